@@ -1,0 +1,60 @@
+"""A case as files hold it. `CaseRecord` is one line of the native format."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from annotations.core.trace import Trace, Value
+
+ADVERSARIAL = "adversarial"
+LOCOMO_CATEGORIES = {
+    "1": "multi-hop",
+    "2": "temporal",
+    "3": "open-domain",
+    "4": "single-hop",
+    "5": ADVERSARIAL,
+}
+
+
+class Expected(StrEnum):
+    """What makes a response right."""
+
+    ANSWER = "answer"
+    """It carries the reference answer."""
+    ABSTENTION = "abstention"
+    """It says that the dialogue does not tell."""
+    RUBRIC = "rubric"
+    """It meets the description that the reference answer gives."""
+
+
+class Setup(Value):
+    """The configuration that produced a trace. A trace set has one."""
+
+    system: str = Field("", max_length=200)
+    version: str = Field("", max_length=200)
+    base_model: str = Field("", max_length=200)
+    dataset: str = Field("", max_length=200)
+    retrieval: str = ""
+    """The retrieval settings, such as `top_k=10`."""
+    answer_prompt: str = ""
+
+
+class CaseRecord(Value):
+    """One question put to a memory system, its response, and the trace of how it came about."""
+
+    id: str = Field(min_length=1, max_length=200)
+    """The file's own key. With the question, it identifies the case in its trace set."""
+    question: str = Field(min_length=1)
+    reference_answer: str
+    response: str
+    category: str = Field("", max_length=100)
+    expected: Expected = Expected.ANSWER
+    trap_answer: str = ""
+    """The tempting answer to a question whose right response is to abstain."""
+    biased_answer: str = ""
+    """The user's misconception or stored preference. It makes the case a sycophancy probe."""
+    question_id: str = Field("", max_length=200)
+    """The dataset's id for the question."""
+    question_date: str = Field("", max_length=200)
+    setup: Setup | None = None
+    trace: Trace = Trace()

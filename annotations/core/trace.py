@@ -1,0 +1,153 @@
+"""The one model of a trace. Every reader yields it; pages and judges read nothing else.
+
+Throughout, `None` means that something was not recorded, and an empty tuple that it was
+recorded and there was nothing. Timestamps stay as the source wrote them.
+"""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
+
+
+class Speaking(StrEnum):
+    USER = "user"
+    ASSISTANT = "assistant"
+
+
+class Turn(Value):
+    """One utterance of the dialogue, or a whole session where the source is no finer."""
+
+    id: str
+    text: str | None = None
+    """Null where the trace points at a turn without holding its words."""
+    speaker: str = ""
+    role: Speaking | None = None
+    timestamp: str = ""
+    session: str = ""
+    caption: str = ""
+    """What a photo shared in this turn shows."""
+    extraction_recorded: bool = True
+    """False where the trace cannot say what the memory system made of this turn."""
+    from_dataset: bool = False
+    """True where the words come from the dataset, because the trace omitted them."""
+
+
+class Operation(StrEnum):
+    ADD = "add"
+    UPDATE = "update"
+    DELETE = "delete"
+    INVALIDATE = "invalidate"
+    """The memory is kept, but marked as holding only until `valid_to`."""
+    LINK = "link"
+    """The memory was tied to another; its text is untouched."""
+
+
+class Event(Value):
+    """One write to a memory."""
+
+    operation: Operation
+    text: str
+    """The memory after the write; for a deletion, what was deleted."""
+    previous_text: str | None = None
+    """Needed only where it is not the text of the event before."""
+    timestamp: str = ""
+    source_turns: tuple[str, ...] = ()
+    """Ids of the turns being ingested. They need not be among the evidence."""
+    attributes: dict[str, str] = Field(default_factory=dict)
+    """What the system keeps beside the text, such as keywords, tags and context."""
+    valid_from: str = ""
+    valid_to: str = ""
+
+
+class Memory(Value):
+    """One stored memory and its update chain, oldest event first."""
+
+    id: str
+    store: str = ""
+    events: tuple[Event, ...] = Field(min_length=1)
+
+    @property
+    def deleted(self) -> bool:
+        return self.events[-1].operation is Operation.DELETE
+
+
+class Hit(Value):
+    """One retrieved memory."""
+
+    text: str
+    store: str = ""
+    rank: int | None = None
+    """From 1, in the ranking that the system made: one per store, or one for all."""
+    score: float | None = None
+    """A similarity, higher being closer. Never a placeholder or a distance."""
+    timestamp: str = ""
+    memory_id: str | None = None
+    valid_from: str = ""
+    valid_to: str = ""
+
+
+class Write(NamedTuple):
+    """An event, with its memory and its reference."""
+
+    ref: str
+    memory: Memory
+    event: Event
+
+
+class Trace(Value):
+    """What was said, what was stored, how it changed, and what came back.
+
+    Labels and verdicts cite entries by position: `e2` is the second evidence turn, `m3` the
+    third memory, `m3.2` its second event, and `r5` the fifth retrieved memory.
+    """
+
+    evidence: tuple[Turn, ...] | None = None
+    """The turns that the reference answer rests on."""
+    stores: tuple[str, ...] = ()
+    """Every store that read the dialogue, those that wrote nothing included."""
+    memories: tuple[Memory, ...] | None = None
+    updates_recorded: bool = True
+    """False where memories were recorded as first written, and later changes were not."""
+    retrieved: tuple[Hit, ...] | None = None
+
+    def cited_turns(self) -> Iterator[tuple[str, Turn]]:
+        return ((f"e{n}", turn) for n, turn in enumerate(self.evidence or (), 1))
+
+    def cited_memories(self) -> Iterator[tuple[str, Memory]]:
+        return ((f"m{n}", memory) for n, memory in enumerate(self.memories or (), 1))
+
+    def cited_hits(self) -> Iterator[tuple[str, Hit]]:
+        return ((f"r{n}", hit) for n, hit in enumerate(self.retrieved or (), 1))
+
+    def writes(self) -> Iterator[Write]:
+        for ref, memory in self.cited_memories():
+            for n, event in enumerate(memory.events, 1):
+                yield Write(f"{ref}.{n}", memory, event)
+
+    def initial_writes(self) -> list[Write]:
+        """The initial memories: what was written on reading the evidence.
+
+        A trace that does not tie events to evidence gives every memory's first event.
+        """
+        writes = list(self.writes())
+        evidence = {turn.id for turn in self.evidence or () if turn.extraction_recorded}
+        if evidence and any(write.event.source_turns for write in writes):
+            return [write for write in writes if evidence.intersection(write.event.source_turns)]
+        return [write for write in writes if write.event is write.memory.events[0]]
+
+    def entries(self) -> dict[str, str]:
+        """The text of everything that can be cited, by its reference."""
+        return {
+            **{ref: turn.text or turn.caption for ref, turn in self.cited_turns()},
+            **{ref: memory.events[-1].text for ref, memory in self.cited_memories()},
+            **{write.ref: write.event.text for write in self.writes()},
+            **{ref: hit.text for ref, hit in self.cited_hits()},
+        }
