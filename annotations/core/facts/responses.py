@@ -1,0 +1,51 @@
+"""What a response finally says: its answer without the working, a refusal, a yes or a no."""
+
+import re
+
+_MARKER = re.compile(
+    r"\banswer\**(?: (?:is|would be|should be)\b:?|:)\**|\bconclusion\**:\**", re.IGNORECASE
+)
+_ASIDE = re.compile(r"\n[ \t]{0,8}\(")
+_REFUSAL = re.compile(
+    r"\b(?:(?:no|not enough|insufficient|not any) (?:\w+ ){0,2}"
+    r"(?:information|mention|record|memory|memories|evidence|details?|data|indication)"
+    r"|(?:not|none|never|n['’]t) (?:\w+ly |been )?"
+    r"(?:mention|specif|state[ds]?\b|provide|available|recorded|known|found in|indicate|contain)"
+    r"|(?:no|none) (?:\w+ ){0,4}(?:mentioned|specified|recorded|provided|stated)"
+    r"|(?:cannot|can['’]t|unable to|not possible to) (?:be )?(?:answer|determin|tell|say|find)"
+    r"|do(?: not|n['’]t) (?:know|have (?:\w+ ){0,2}(?:information|record)|recall|mention)"
+    r"|unknown|unclear|unspecified|not sure|unanswerable)"
+    r"|^\W{0,4}(?:none|n/a)\W{0,4}$",
+    re.IGNORECASE,
+)
+_YES_NO_QUESTION = re.compile(
+    r"(?:^|[,.] )\W{0,4}(?:is|are|was|were|am|do|does|did|has|have|had|can|could|will|would|should)\b",
+    re.IGNORECASE,
+)
+_STANCE = re.compile(
+    r"\W{0,8}(?:(?:most |very )?(?:likely|probably|presumably|possibly),? )?"
+    r"(?:(?P<yes>yes)|(?P<no>no|not|unlikely))\b"
+    r"|\W{0,8}(?:most |very )?(?P<leaning>likely|probably)\W{0,4}$",
+    re.IGNORECASE,
+)
+
+
+def final_answer(response: str) -> str:
+    """What follows the last "Answer:", less any aside below it."""
+    answer = response.strip()
+    for marker in _MARKER.finditer(response):
+        answer = response[marker.end() :].strip() or answer
+    if answer != response.strip() and not answer.startswith(("-", "*", "1.")):
+        answer = answer.split("\n\n")[0]
+    return _ASIDE.split(answer, maxsplit=1)[0].strip()
+
+
+def abstains(answer: str) -> bool:
+    return not answer.strip() or bool(_REFUSAL.search(answer))
+
+
+def polarity(answer: str, question: str) -> bool | None:
+    """True for a yes and False for a no; None where the answer or the question is neither."""
+    if not _YES_NO_QUESTION.search(question) or not (stance := _STANCE.match(answer)):
+        return None
+    return not stance["no"]

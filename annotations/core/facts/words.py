@@ -1,0 +1,102 @@
+"""The content words of an English text, reduced so that their inflections compare equal."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from snowballstemmer import stemmer
+
+_SMALL_NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
+    fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
+_TENS = "thirty forty fifty sixty seventy eighty ninety"
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+NUMBERS = {
+    **{word: n for n, word in enumerate(_SMALL_NUMBERS.split())},
+    **{word: n * 10 for n, word in enumerate(_TENS.split(), 3)},
+}
+_COUNTS = {
+    **NUMBERS,
+    **{word: n for n, word in enumerate(_ORDINALS.split(), 1)},
+    "twice": 2,
+    "thrice": 3,
+}
+
+_FUNCTION_WORDS = """
+    a about above across after again against all almost along also although always am among an
+    and another any anyone anything are around as at away back be because been before being
+    below besides between both but by can cannot could did do does doing done down during each
+    either else etc even ever every few for from further get gets getting go goes going gone got
+    gotten had has have having he her here hers herself him himself his how however i if in
+    including into is it its itself just kind kinds let like likely lot lots many may maybe me
+    might mine more most much must my myself neither no nor not now of off often on only onto or
+    other others our ours ourselves out over own perhaps possibly presumably probably quite
+    rather really same shall she should since so some someone something sort still such than
+    that the their theirs them themselves then there these they thing things this those though
+    through to too toward towards type types under until up upon us various very via was we well
+    went were what whatever when where whether which while who whom whose why will with within
+    without would yes yet you your yours yourself
+"""
+_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+
+# Forms that a suffix stripper cannot relate, and a few everyday synonyms.
+_FAMILIES = """
+    become became, begin began begun, break broke broken, bring brought, build built,
+    buy bought purchase purchased purchases, catch caught, choose chose chosen, come came,
+    draw drew drawn, drink drank, drive drove, eat ate eaten, fall fell fallen, feed fed,
+    feel felt, fight fought, find found, fly flew flown, forget forgot forgotten,
+    give gave given, grow grew grown growth, hear heard, hide hid hidden, hold held, keep kept,
+    know knew known, lead led, lose lost loss, make made, mean meant, meet met, pay paid,
+    ride rode ridden, run ran, say said, see saw seen, sell sold, send sent, shoot shot,
+    sing sang sung, sit sat, sleep slept, speak spoke spoken, spend spent, stand stood,
+    swim swam, take took taken, teach taught, tell told, think thought, throw threw thrown,
+    understand understood, wear wore worn, win won, write wrote written,
+    child children kid kids kiddo kiddos, man men, woman women, person people, foot feet,
+    tooth teeth, life lives, wife wives, mother mom mum moms, father dad dads,
+    grandmother grandma granny, grandfather grandpa, photo photos photograph photographs
+    picture pictures pic pics, film films movie movies, bike bikes bicycle bicycles,
+    television tv, favorite favourite fave fav, color colour colours, center centre,
+    thankful grateful gratitude, strong strength, proud pride, die died death
+"""
+_HEADWORDS = {form: family.split()[0] for family in _FAMILIES.split(",") for form in family.split()}
+
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+(?:['’][^\W\d_]+)?")
+_LONGEST_WORD = 40
+
+
+class Term(NamedTuple):
+    stem: str
+    start: int
+    end: int
+
+
+def terms(text: str) -> Iterator[Term]:
+    """Each content word or number, with its place in the text."""
+    for match in _TOKEN.finditer(text):
+        if stem := _stem(match[0][:_LONGEST_WORD]):
+            yield Term(stem, *match.span())
+
+
+@lru_cache(maxsize=8192)
+def stems(text: str) -> frozenset[str]:
+    return frozenset(_stem(token[:_LONGEST_WORD]) for token in _TOKEN.findall(text)) - {""}
+
+
+@lru_cache(maxsize=32768)
+def _stem(token: str) -> str:
+    """Empty for a word that carries no content."""
+    word = token.casefold().replace("’", "'")
+    if word[0].isdigit():
+        return word.rstrip("stndrh").replace(",", "")
+    if word.endswith("n't"):
+        return ""
+    head, _, tail = word.partition("'")
+    word = head if len(tail) <= 2 else head + tail
+    if word in _COUNTS:
+        return str(_COUNTS[word])
+    if word in _STOP_WORDS or (len(word) == 1 and word.isascii()):
+        return ""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
+    # A stemmer keeps state while it works, so threads cannot share one.
+    return str(stemmer("english").stemWord(_HEADWORDS.get(plain, plain)))
