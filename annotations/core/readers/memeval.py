@@ -1,0 +1,133 @@
+"""The shapes that MemEval's trace files share."""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from annotations.core.files import Item
+from annotations.core.readers.format import Notice
+from annotations.core.readers.questions import is_trap, reference
+from annotations.core.records import CaseRecord, Setup
+from annotations.core.trace import Hit, Trace, Value
+
+MEM0 = "mem0"
+A_MEM = "A-mem"
+MEMORY_OS = "MemoryOS"
+OPENCLAW = "OpenClaw"
+LOCOMO = "LoCoMo"
+LONGMEMEVAL = "LongMemEval"
+
+
+class Note(Value):
+    """An A-mem memory."""
+
+    content: str = ""
+    keywords: list[str] | str = ""
+    tags: list[str] | str = ""
+    context: str = ""
+
+    def attributes(self) -> dict[str, str]:
+        kept = {"keywords": self.keywords, "tags": self.tags, "context": self.context}
+        return {
+            name: value if isinstance(value, str) else ", ".join(value)
+            for name, value in kept.items()
+            if value
+        }
+
+
+class RawEvent(Value):
+    id: str = ""
+    event: str = ""
+    memory: str | Note = ""
+    previous_memory: str | Note | None = None
+    connected_to: str = ""
+    file: str = ""
+    error: str = ""
+    """The marker that stands in for the events of a session that had none."""
+
+
+class Entry(Value):
+    """What one store made of one evidence turn, or of one session."""
+
+    evidence_sentence: str = ""
+    time_stamp: str = ""
+    session_id: str = ""
+    has_answer: bool = False
+    initial_results: tuple[RawEvent, ...] = ()
+    update_chain: tuple[RawEvent, ...] = ()
+    error: str = ""
+
+
+class Person(Value):
+    name: str = ""
+    memories: tuple[Entry, ...] = ()
+
+
+class RawHit(Value):
+    memory: str
+    timestamp: str = ""
+    score: float | None = None
+
+
+class Question(Value):
+    qa_question: str = Field(min_length=1)
+    qa_answer: str
+    qa_response: str
+    qa_category: str = Field("", max_length=100)
+    question_id: str = Field("", max_length=200)
+    question_date: str = Field("", max_length=200)
+
+    def case(
+        self, key: str, trace: Trace, setup: Setup | None, *, fills_in_traps: bool = False
+    ) -> CaseRecord:
+        answer, trap = self.qa_answer, ""
+        if fills_in_traps and is_trap(self.qa_question, self.qa_category):
+            answer, trap = "", answer
+        return CaseRecord(
+            id=key,
+            question=self.qa_question,
+            response=self.qa_response,
+            **reference(answer, self.qa_category, question_id=self.question_id, trap=trap),
+            question_id=self.question_id,
+            question_date=self.question_date,
+            setup=setup,
+            trace=trace,
+        )
+
+
+class TwoSpeakers(Question):
+    """A record with a store for each speaker."""
+
+    person1: Person = Person()
+    person2: Person = Person()
+    speaker_1_memories: tuple[RawHit, ...] | None = None
+    speaker_2_memories: tuple[RawHit, ...] | None = None
+
+
+def key_of(item: Item) -> str:
+    """MemEval's own key for a record: its conversation, and its position there."""
+    return str(item.position) if item.key is None else f"{item.key}_{item.position}"
+
+
+def store_name(name: str) -> str:
+    """The runners add the conversation's number to a speaker's name."""
+    speaker, _, number = name.rpartition("_")
+    return speaker if speaker and number.isdigit() else name
+
+
+def ranked(hits: Iterable[RawHit], store: str, *, scored: bool = True) -> list[Hit]:
+    return [
+        Hit(
+            text=hit.memory,
+            store=store,
+            rank=rank,
+            score=hit.score if scored else None,
+            timestamp=hit.timestamp,
+        )
+        for rank, hit in enumerate(hits, 1)
+    ]
+
+
+def failed_run(item: Item, error: object) -> Notice:
+    reason = " ".join(str(error).split())[:300]
+    return Notice.about(item, f"the run failed here, so there is no case ({reason})")
