@@ -1,0 +1,86 @@
+"""What a strategy needs from a model, and the ways in which asking one can fail."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    step: str
+    """What is being asked, for people who read the stored call."""
+    prompt: tuple[Message, ...]
+    schema: dict[str, Any]
+    sample: int = 0
+    """Tells apart the votes of a judge that sits on a panel more than once."""
+    repair: tuple[Message, ...] = ()
+    """An invalid reply and our objection to it."""
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return self.prompt + self.repair
+
+    @property
+    def tokens(self) -> int:
+        return sum(estimate_tokens(message.content) for message in self.messages)
+
+    def fingerprint(self, model_settings: str) -> str:
+        """Equal for requests that one reply answers. A repair answers the original request."""
+        prompt = [message.content for message in self.prompt]
+        parts = json.dumps([model_settings, prompt, self.schema, self.sample])
+        return hashlib.sha256(parts.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    """Part of `prompt_tokens`."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    model: str = ""
+    finish_reason: str = "stop"
+    refusal: str = ""
+    thinking: str = ""
+    usage: Usage | None = None
+
+
+class JudgeFailed(Exception):
+    """A judge gave no usable answer. It concerns this case alone."""
+
+
+class InvalidReply(JudgeFailed):
+    """A reply arrived whole, and is not what was asked for."""
+
+    def __init__(self, text: str, problem: str) -> None:
+        super().__init__(f"Invalid reply: {problem}")
+        self.text = text
+        self.problem = problem
+
+
+class Chat(Protocol):
+    def ask(self, request: Request, read: Callable[[str], T]) -> T:
+        """Return what `read` makes of the reply, or raise `JudgeFailed`.
+
+        `read` raises `InvalidReply`, which tells a chat that stores replies not to reuse one.
+        """
+
+
+def estimate_tokens(text: str) -> int:
+    """A token for every three bytes, which errs high: English prose takes about four."""
+    return math.ceil(len(text.encode(errors="replace")) / 3)

@@ -1,0 +1,112 @@
+"""At each step the judges give opinions, read each other's and revise; consensus, else a vote."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from annotations.core.guideline import GuidelineText
+from annotations.core.records import CaseRecord
+from annotations.core.taxonomy import Outcome
+from diagnostics.core.chat import JudgeFailed
+from diagnostics.core.judgement import Ballot, Judgement, Panelist, plurality, quorum, unscored
+from diagnostics.core.opinions import Finding, Opinion, Question, ask_opinion
+from diagnostics.core.prompts import prompt
+from diagnostics.core.protocols import Protocol, as_diagnosis
+from diagnostics.core.questions import Questioner
+from diagnostics.core.trace_text import quote, tagged
+
+DEFAULT_ROUNDS = 3
+_QUOTED_CHARACTERS = 600
+_TOKENS_AN_OPINION = 280
+_PASSES = {Outcome.CORRECT, Finding.HOLDS}
+
+
+def discuss(
+    case: CaseRecord,
+    panel: Sequence[Panelist],
+    protocol: Protocol,
+    guideline: GuidelineText,
+    rounds: int = DEFAULT_ROUNDS,
+) -> Judgement:
+    """The ballots are each judge's last word on the step that ended the discussion."""
+    budget = min(judge.budget for judge in panel) - _TOKENS_AN_OPINION * len(panel)
+    table = _Table(panel, rounds)
+    try:
+        diagnosis = protocol.follow(Questioner(case, guideline, budget), table.decide)
+    except JudgeFailed as failure:
+        diagnosis = unscored(str(failure))
+    return Judgement(diagnosis, table.ballots(), table.split, table.tie, table.trimmed)
+
+
+@dataclass
+class _Table:
+    panel: Sequence[Panelist]
+    rounds: int
+    opinions: dict[int, Opinion] = field(default_factory=dict)
+    failures: dict[int, str] = field(default_factory=dict)
+    split: bool = False
+    tie: bool = False
+    trimmed: bool = False
+
+    def decide(self, question: Question) -> Opinion:
+        self.trimmed |= question.trimmed
+        self._open(question)
+        for number in range(2, self.rounds + 1):
+            if self._agreed():
+                break
+            self._revise(question, number)
+        self.split |= not self._agreed()
+        return self._count()
+
+    def ballots(self) -> tuple[Ballot, ...]:
+        said = {seat: as_diagnosis(opinion) for seat, opinion in self.opinions.items()}
+        said |= {seat: unscored(cause) for seat, cause in self.failures.items()}
+        return tuple(Ballot(self.panel[seat].name, said[seat]) for seat in sorted(said))
+
+    def _open(self, question: Question) -> None:
+        self.opinions, self.failures = {}, {}
+        for seat, judge in enumerate(self.panel):
+            try:
+                self.opinions[seat] = ask_opinion(judge.chat, question, judge.sample)
+            except JudgeFailed as failure:
+                self.failures[seat] = str(failure)
+        if len(self.opinions) < (needed := quorum(len(self.panel))):
+            cause = f"No quorum: {len(self.opinions)} of the {needed} valid opinions needed."
+            failures = [f"{self.panel[seat].name}: {why}" for seat, why in self.failures.items()]
+            raise JudgeFailed("\n".join([cause, *failures]))
+
+    def _revise(self, question: Question, number: int) -> None:
+        heard = dict(self.opinions)
+        for seat in heard:
+            lines = (_report(other, opinion, seat) for other, opinion in heard.items())
+            others = prompt("discussion", round=str(number - 1), opinions=tagged("opinions", lines))
+            again = replace(
+                question,
+                step=f"{question.step}, round {number}",
+                record=f"{question.record}\n\n{others}",
+            )
+            judge = self.panel[seat]
+            # A judge who cannot be reached now stands by the valid opinion that it gave before.
+            with suppress(JudgeFailed):
+                self.opinions[seat] = ask_opinion(judge.chat, again, judge.sample)
+
+    def _agreed(self) -> bool:
+        return len({opinion.choice for opinion in self.opinions.values()}) == 1
+
+    def _count(self) -> Opinion:
+        """First whether the step passes, so that judges who differ only on the fault prevail."""
+        opinions = list(self.opinions.values())
+        passes, tied_sides = plurality([opinion.choice in _PASSES for opinion in opinions])
+        side = [opinion for opinion in opinions if (opinion.choice in _PASSES) == passes]
+        choice, tied_choices = plurality([opinion.choice for opinion in side])
+        self.tie |= tied_sides or tied_choices
+        winners = [opinion for opinion in side if opinion.choice is choice]
+        return replace(winners[0], confidence=len(winners) / len(opinions))
+
+
+def _report(seat: int, opinion: Opinion, reader: int) -> str:
+    # Judges go by number, so that none defers to a famous name.
+    who = f"judge {seat + 1}" + (" (you)" if seat == reader else "")
+    cited = ", ".join(opinion.citations) or "nothing"
+    reasoning = quote(opinion.reasoning[:_QUOTED_CHARACTERS])
+    return f'{who} chose "{opinion.choice}", citing {cited}: {reasoning}'

@@ -1,0 +1,148 @@
+"""Sends one request to an OpenAI-compatible server. No other module imports `openai`."""
+
+import json
+import os
+from dataclasses import asdict
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from diagnostics.core.chat import Reply, Request, Usage
+from diagnostics.core.failures import CallFailed, Remedy, classify_error
+from diagnostics.core.providers import KEY_VARIABLE, Model, Provider
+
+_CONNECT_SECONDS = 10
+_QUOTED_CHARACTERS = 300
+_SHORTEST_SECRET = 8
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _PromptDetails(BaseModel):
+    cached_tokens: NonNegativeInt | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+    prompt_cache_hit_tokens: NonNegativeInt | None = None
+
+    def counted(self) -> Usage | None:
+        if not self.prompt_tokens:
+            return None
+        details = self.prompt_tokens_details or _PromptDetails()
+        cached = details.cached_tokens or self.prompt_cache_hit_tokens or 0
+        return Usage(
+            self.prompt_tokens, self.completion_tokens or 0, min(cached, self.prompt_tokens)
+        )
+
+
+class _Completion(BaseModel):
+    """The SDK takes a server's word for the shape of its reply; this does not."""
+
+    model: str | None = None
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+class Endpoint:
+    """Safe to share between threads. It makes one attempt; the caller owns retries."""
+
+    def __init__(self, model: Model, key_env: str, timeout: float) -> None:
+        import openai
+
+        self._model = model
+        self._key = _read_key(key_env)
+        own_account = model.base_url == Provider.OPENAI.preset.base_url
+        ambient: dict[str, Any] = dict.fromkeys(
+            () if own_account else ("OpenAI-Organization", "OpenAI-Project"), openai.omit
+        )
+        self._client = openai.OpenAI(
+            base_url=model.base_url,
+            # Given no key, the SDK would send OPENAI_API_KEY to whatever server this is.
+            api_key=self._key or "none",
+            default_headers=ambient,
+            max_retries=0,
+            timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._client.close()
+
+    def send(self, request: Request) -> Reply:
+        """Return whatever the model said, or raise `CallFailed`."""
+        import openai
+
+        body = {
+            "messages": [asdict(message) for message in request.messages],
+            "response_format": self._model.response_format(request),
+            **self._model.parameters(),
+        }
+        try:
+            response = self._client.chat.completions.with_raw_response.create(
+                model=self._model.name, messages=[], extra_body=body
+            )
+        except openai.APIStatusError as error:
+            said = error.body.get("message") if isinstance(error.body, dict) else error.body
+            raise classify_error(
+                self._model.provider,
+                error.status_code,
+                {self._clean(str(code)) for code in (error.code, error.type) if code},
+                self._clean(str(said or "no message"))[:_QUOTED_CHARACTERS],
+                error.response.headers,
+            ) from None
+        except openai.APITimeoutError:
+            raise CallFailed(Remedy.RETRY, "The server did not answer in time.") from None
+        except openai.APIConnectionError:
+            cause = f"The connection to {self._model.base_url} failed."
+            raise CallFailed(Remedy.RETRY, cause) from None
+        return self._reply(response.text)
+
+    def _reply(self, body: str) -> Reply:
+        try:
+            completion = _Completion.model_validate(json.loads(body))
+        except (ValidationError, ValueError):
+            cause = f"The answer is not a chat completion: {self._clean(body)[:_QUOTED_CHARACTERS]}"
+            raise CallFailed(Remedy.RETRY, cause) from None
+        choice = completion.choices[0]
+        return Reply(
+            text=self._clean(choice.message.content),
+            model=self._clean(completion.model),
+            finish_reason=choice.finish_reason or "stop",
+            refusal=self._clean(choice.message.refusal),
+            thinking=self._clean(choice.message.reasoning or choice.message.reasoning_content),
+            usage=completion.usage.counted() if completion.usage else None,
+        )
+
+    def _clean(self, text: str | None) -> str:
+        """Without the key, which servers echo, and without what a database cannot store."""
+        text = (text or "").replace("\0", "").encode(errors="replace").decode()
+        # Local servers take placeholders such as "x", which would match ordinary text.
+        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+
+
+def _read_key(variable: str) -> str:
+    if not variable:
+        return ""
+    if not KEY_VARIABLE.match(variable):
+        raise CallFailed(Remedy.PAUSE, "The name of a key's variable must end in _API_KEY.")
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise CallFailed(Remedy.PAUSE, f"{variable} is not set where this judge is called.")
+    if not (key.isascii() and key.isprintable()):
+        raise CallFailed(Remedy.PAUSE, f"{variable} holds characters that no API key has.")
+    return key
