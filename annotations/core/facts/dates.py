@@ -22,11 +22,13 @@ _NAMED_DAYS = {
     "day after tomorrow": 2,
     "yesterday": -1,
     "last night": -1,
+    "previous day": -1,
+    "previous night": -1,
     "tomorrow": 1,
     **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening"), 0),
 }
 _STEPS = {
-    **dict.fromkeys(("this past", "last", "previous", "past"), -1),
+    **dict.fromkeys(("this past", "last", "previous", "past", "recent"), -1),
     **dict.fromkeys(("this coming", "next", "coming", "upcoming", "following"), 1),
     "this": 0,
 }

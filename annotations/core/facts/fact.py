@@ -5,11 +5,14 @@ from datetime import date
 
 from annotations.core.facts.dates import beginnings, dates_in, parse_timestamp
 from annotations.core.facts.periods import Period
-from annotations.core.facts.words import stems, terms
-from annotations.core.facts.written_dates import Mention
+from annotations.core.facts.words import is_number, pairings, stems, terms
 
 WHOLE = 1.0
-HALF = 0.5
+NEAR = 0.4
+"""The share of a date that overlaps the right one, and is too vague or too narrow."""
+
+_MOST_VAGUE = 31
+"""A period this many times longer than another says nothing about it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +23,23 @@ class WordedFact:
 
     def spans(self, text: str, timestamp: str = "") -> list[tuple[int, int]]:
         """The character ranges of a text that match this fact, in order and apart."""
-        if self.stems.isdisjoint(stems(text)):
+        if not (found := {stem for _, stem in pairings(self.stems, stems(text))}):
             return []
-        return [(term.start, term.end) for term in terms(text) if term.stem in self.stems]
+        return [(term.start, term.end) for term in terms(text) if term.stem in found]
 
     def share(self, text: str, timestamp: str = "") -> float:
-        """How much of this fact a text holds, from 0 to 1."""
-        return len(self.stems & stems(text)) / len(self.stems)
+        """How much of this fact can be read from a text, from 0 to 1."""
+        held = self.held_by(text)
+        share = len(held) / len(self.stems)
+        # A quantity is its number: "four months" is hardly present in "three months".
+        return share / 2 if held and any(map(is_number, self.stems - held)) else share
+
+    def stated(self, answer: str, timestamp: str = "") -> float:
+        """How much of this fact an answer gives."""
+        return self.share(answer)
+
+    def held_by(self, text: str) -> frozenset[str]:
+        return frozenset(stem for stem, _ in pairings(self.stems, stems(text)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,27 +50,33 @@ class DatedFact:
     """The day that the reference counts from, as in "the week before 9 June"."""
 
     def spans(self, text: str, timestamp: str = "") -> list[tuple[int, int]]:
-        found = sorted((m.start, m.end) for m in self._mentions(text, timestamp) if self.fit(m))
+        mentions = (*dates_in(text, timestamp), *beginnings(text, timestamp))
+        found = sorted((m.start, m.end) for m in mentions if self._implied_by(m.period))
         return [span for n, span in enumerate(found) if n == 0 or span[0] >= found[n - 1][1]]
 
     def share(self, text: str, timestamp: str = "") -> float:
         """A text that names no date is taken to speak of the day of its timestamp."""
-        best = max((self.fit(mention) for mention in self._mentions(text, timestamp)), default=0.0)
+        mentions = dates_in(text, timestamp)
+        shares = [self._implied_by(m.period) for m in (*mentions, *beginnings(text, timestamp))]
         day = parse_timestamp(timestamp)
-        if day and self.period.shared_days(Period.day(day)) and not dates_in(text, timestamp):
-            return max(best, HALF if self.anchor else WHOLE)
-        return best
+        if day and not mentions and self.period.shared_days(Period.day(day)):
+            shares.append(NEAR if self.anchor else WHOLE)
+        return max(shares, default=0.0)
 
-    def fit(self, mention: Mention) -> float:
-        """Whole for the same period; half for one that overlaps it and is vaguer or narrower."""
-        shared = self.period.shared_days(mention.period)
-        if shared * 2 > max(self.period.days, mention.period.days):
+    def stated(self, answer: str, timestamp: str = "") -> float:
+        """A memory may be more exact than the reference. An answer may not narrow it."""
+        mentions = (*dates_in(answer), *beginnings(answer, timestamp))
+        return max((self._matched_by(mention.period) for mention in mentions), default=0.0)
+
+    def _matched_by(self, period: Period) -> float:
+        shared = self.period.shared_days(period)
+        if shared * 2 > max(self.period.days, period.days):
             return WHOLE
-        return HALF if shared and mention.period.days <= 31 * self.period.days else 0.0
+        return NEAR if shared and period.days <= _MOST_VAGUE * self.period.days else 0.0
 
-    @staticmethod
-    def _mentions(text: str, timestamp: str) -> tuple[Mention, ...]:
-        return (*dates_in(text, timestamp), *beginnings(text, timestamp))
+    def _implied_by(self, period: Period) -> float:
+        inside = self.period.shared_days(period) * 2 > period.days
+        return WHOLE if inside else self._matched_by(period)
 
 
 Fact = WordedFact | DatedFact

@@ -4,12 +4,17 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from annotations.core.facts import passages
-from annotations.core.facts.fact import Fact
-from annotations.core.facts.passages import Passage, Passages
-from annotations.core.facts.reference import read_reference, speaker_names
+from annotations.core.facts.fact import Fact, WordedFact
+from annotations.core.facts.passages import Passages
+from annotations.core.facts.question import read_question
+from annotations.core.facts.reference import read_reference
 from annotations.core.facts.responses import final_answer
-from annotations.core.facts.words import stems
+from annotations.core.facts.search import ENOUGH, Search, share_in
+from annotations.core.facts.words import LIGHT, pairings, stems
 from annotations.core.records import CaseRecord
+
+_SOME = 0.3
+_EVIDENCE_WORDS = 2
 
 
 class Presence(StrEnum):
@@ -32,37 +37,72 @@ class FactPath:
 @dataclass(frozen=True, slots=True)
 class Topic:
     stems: frozenset[str]
-    names: frozenset[str]
+    """Those of the question and its answer, names aside."""
+    evidence: frozenset[str] = frozenset()
+    """Those of the evidence, where it does not word the answer and so may bear on it anywhere."""
 
     def touches(self, text: str) -> bool:
         """Whether a text plausibly bears on the question or its answer."""
-        return not self.stems or not self.stems.isdisjoint(stems(text))
+        found = stems(text)
+        if not self.stems or any(pairings(self.stems, found)):
+            return True
+        return len(self.evidence & found) >= _EVIDENCE_WORDS
 
 
 def topic_of(record: CaseRecord) -> Topic:
-    names = speaker_names(record)
-    words = stems(record.question) | stems(record.reference_answer) | stems(record.trap_answer)
-    return Topic(words - names, names)
+    question, reference = read_question(record), read_reference(record)
+    worded = [f.stems for f in (*reference.facts, *reference.reasons) if isinstance(f, WordedFact)]
+    lures = stems(record.trap_answer) | stems(record.biased_answer)
+    own = question.about.union(*worded, lures - LIGHT) - question.speakers
+    turns = passages.said(record.trace) or ()
+    if any(share_in(fact, turn) >= ENOUGH for fact in reference.facts for turn in turns):
+        return Topic(own)
+    evidence = frozenset().union(*(stems(turn.text) for turn in turns))
+    return Topic(own, evidence - question.speakers - LIGHT)
 
 
 def follow_facts(record: CaseRecord) -> list[FactPath]:
-    reference = read_reference(record)
-    trace = record.trace
-    points = (
-        passages.said(trace),
-        passages.extracted(trace),
-        passages.kept(trace),
-        passages.retrieved(trace),
-        [Passage("", final_answer(record.response), "")],
-    )
+    """Empty where the reference words nothing to follow: an abstention, a bare yes or no."""
+    reference, search = read_reference(record), Search(record)
+    answer = final_answer(record.response)
     return [
-        FactPath(fact, *(_presence(fact, point) for point in points))
+        FactPath(
+            fact,
+            said=_in_dialogue(fact, search.said, record),
+            extracted=_in_extraction(fact, search),
+            kept=_in_memories(fact, search.kept, search),
+            retrieved=_in_memories(fact, search.retrieved, search),
+            answered=_graded(fact.stated(answer, passages.time_of_evidence(record.trace))),
+        )
         for fact in (*reference.facts, *reference.reasons)
     ]
 
 
-def _presence(fact: Fact, point: Passages) -> Presence:
-    if point is None:
+def _in_dialogue(fact: Fact, turns: Passages, record: CaseRecord) -> Presence:
+    presence = _graded(max((share_in(fact, turn) for turn in turns or ()), default=0.0))
+    some_unread = turns is None or len(turns) < len(record.trace.evidence or ())
+    return Presence.NOT_RECORDED if presence is Presence.NO and some_unread else presence
+
+
+def _in_extraction(fact: Fact, search: Search) -> Presence:
+    presence = _in_memories(fact, search.extracted, search)
+    if presence is Presence.NO and not search.extraction_recorded(fact):
         return Presence.NOT_RECORDED
-    share = max((fact.share(passage.text, passage.timestamp) for passage in point), default=0.0)
-    return Presence.YES if share > 0.6 else Presence.PARTLY if share > 0.3 else Presence.NO
+    return presence
+
+
+def _in_memories(fact: Fact, memories: Passages, search: Search) -> Presence:
+    if memories is None:
+        return Presence.NOT_RECORDED
+    if search.holders(fact, memories):
+        return Presence.YES
+    # The words are highlighted wherever they stand, so a flat "no" would contradict the page.
+    if isinstance(fact, WordedFact):
+        shares = [share_in(fact, memory) for memory in memories]
+    else:
+        shares = [sighting.share for sighting in search.sightings(fact, memories)]
+    return Presence.PARTLY if max(shares, default=0.0) >= _SOME else Presence.NO
+
+
+def _graded(share: float) -> Presence:
+    return Presence.YES if share >= ENOUGH else Presence.PARTLY if share >= _SOME else Presence.NO

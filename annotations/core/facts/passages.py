@@ -8,11 +8,16 @@ from annotations.core.trace import Event, Memory, Operation, Trace
 class Passage(NamedTuple):
     ref: str
     text: str
-    timestamp: str
+    timestamp: str = ""
+    valid_from: str = ""
+    valid_to: str = ""
+    invalidated: bool = False
 
 
 Passages = list[Passage] | None
 """None where that point of the path was not recorded."""
+
+_REMOVALS = (Operation.DELETE, Operation.INVALIDATE)
 
 
 def said(trace: Trace) -> Passages:
@@ -29,29 +34,48 @@ def extracted(trace: Trace) -> Passages:
     return [
         written(write.ref, write.event)
         for write in trace.initial_writes()
-        if write.event.operation is not Operation.DELETE
+        if write.event.operation not in _REMOVALS
     ]
+
+
+def ever_stored(trace: Trace) -> list[Passage]:
+    """Every wording that a memory had at some time."""
+    return [written(write.ref, write.event) for write in trace.writes()]
 
 
 def kept(trace: Trace) -> Passages:
     if trace.memories is None or not trace.updates_recorded:
         return None
-    return [
-        final_state(ref, memory) for ref, memory in trace.cited_memories() if not memory.deleted
-    ]
+    surviving = ((ref, memory) for ref, memory in trace.cited_memories() if not memory.deleted)
+    return [final_state(ref, memory) for ref, memory in surviving]
 
 
 def retrieved(trace: Trace) -> Passages:
     if trace.retrieved is None:
         return None
-    return [Passage(ref, hit.text, hit.timestamp) for ref, hit in trace.cited_hits()]
+    return [
+        Passage(ref, hit.text, hit.timestamp, hit.valid_from, hit.valid_to)
+        for ref, hit in trace.cited_hits()
+    ]
+
+
+def time_of_evidence(trace: Trace) -> str:
+    return next((turn.timestamp for turn in trace.evidence or () if turn.timestamp), "")
 
 
 def written(ref: str, event: Event) -> Passage:
-    return Passage(ref, event.text, event.timestamp or event.valid_from)
+    return Passage(ref, event.text, event.timestamp, event.valid_from)
 
 
 def final_state(ref: str, memory: Memory) -> Passage:
-    """A write that has no timestamp leaves the one before it in force."""
-    stamps = (written(ref, event).timestamp for event in reversed(memory.events))
-    return Passage(ref, memory.events[-1].text, next(filter(None, stamps), ""))
+    """Links and invalidations leave the timestamp, as does a write that has none."""
+    rewrites = [e for e in memory.events if e.operation in (Operation.ADD, Operation.UPDATE)]
+    changes = [e for e in memory.events if e.operation is not Operation.LINK] or memory.events
+    return Passage(
+        ref,
+        memory.events[-1].text,
+        next((event.timestamp for event in reversed(rewrites) if event.timestamp), ""),
+        next((event.valid_from for event in reversed(changes) if event.valid_from), ""),
+        changes[-1].valid_to,
+        changes[-1].operation is Operation.INVALIDATE,
+    )

@@ -6,15 +6,25 @@ from typing import NamedTuple
 
 from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import DatedFact, Fact, WordedFact
+from annotations.core.facts.question import read_question
 from annotations.core.facts.responses import polarity
-from annotations.core.facts.words import stems
+from annotations.core.facts.words import LIGHT, is_number, stems
 from annotations.core.records import CaseRecord, Expected
 
 MOST_FACTS = 24
 
-_QUOTED = re.compile(r'"[^"\n]{1,200}"|“[^”\n]{1,200}”|\([^)\n]{1,200}\)')
+_QUOTED = re.compile(r'"[^"\n]{1,200}"|“[^”\n]{1,200}”')
 _SEPARATOR = re.compile(r"[;\n]|,(?!\d{3})|(?<=[a-z]{3})\. | and | & ")
-_REASON = re.compile(r"; |,? (?:because|since|as (?=s?he |they |it ))")
+_REASON = re.compile(r"; | (?:because|since(?! \d)|as(?= s?he | they | it )) ")
+_BRACKETED = re.compile(r" ?\(([^()\n]{1,200})\)")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+_ALSO_ACCEPTED = re.compile(r" (?:is|are) also (?:acceptable|accepted|correct)")
+_UNWANTED = re.compile(r"\b(?:not|never|avoid)\b|n['’]t\b", re.IGNORECASE)
+_RUBRIC_WORDS = stems(
+    """user assistant response answer prefer preference suggest suggestion recommend
+    recommendation appreciate consider account acknowledge incorporate build tailor relate focus
+    base previous prior existing experience interest particularly ideally"""
+)
 _TRIMMED = " \t\r.,;:-"
 
 
@@ -25,27 +35,28 @@ class Reference(NamedTuple):
     """What the answer rests on, which a response need not repeat."""
     polarity: bool | None = None
     """Yes or no, where that is the answer."""
+    alternatives: tuple[Fact, ...] = ()
+    """Each would do in place of the facts."""
 
 
 def read_reference(record: CaseRecord) -> Reference:
     if record.expected is Expected.ABSTENTION:
         return Reference(())
-    answer = record.reference_answer
-    given = stems(record.question) | speaker_names(record)
+    answer, given = record.reference_answer, _given(record)
+    if record.expected is Expected.RUBRIC:
+        wanted = [line for line in _SENTENCE_END.split(answer) if not _UNWANTED.search(line)]
+        return Reference(split_facts("\n".join(wanted), given | _RUBRIC_WORDS | LIGHT))
     if (stance := polarity(answer, record.question)) is not None:
         return Reference((), split_facts(answer, given), stance)
+    answer, other_answers = _without_alternatives(answer)
     claim, reason = answer, ""
     if (joint := _REASON.search(answer)) and answer.count(";") < 2:
         claim, reason = answer[: joint.start()], answer[joint.end() :]
     # Where the question offers the answer as a choice, its words are all there is to go by.
     facts = split_facts(claim, given) or split_facts(claim, frozenset())
     reasons = split_facts(reason, given)
-    return Reference(facts, reasons) if facts else Reference(reasons)
-
-
-def speaker_names(record: CaseRecord) -> frozenset[str]:
-    speakers = {turn.speaker for turn in record.trace.evidence or ()}
-    return stems(" ".join(sorted({*speakers, *record.trace.stores})))
+    alternatives = split_facts("\n".join(other_answers), given)
+    return Reference(facts or reasons, reasons if facts else (), None, alternatives)
 
 
 def split_facts(text: str, given: frozenset[str]) -> tuple[Fact, ...]:
@@ -57,16 +68,39 @@ def split_facts(text: str, given: frozenset[str]) -> tuple[Fact, ...]:
         if dates and len(own - stems(part[dates[0].start : dates[0].end])) <= 1:
             facts.setdefault(dates[0].period, DatedFact(part, dates[0].period, dates[0].anchor))
         elif own:
-            facts.setdefault(own, WordedFact(part, own))
+            facts.setdefault(own, WordedFact(part, own - LIGHT or own))
         if len(facts) == MOST_FACTS:
             break
-    return tuple(facts.values())
+    weighty = [f for f in facts.values() if isinstance(f, DatedFact) or not f.stems <= LIGHT]
+    return tuple(weighty or facts.values())
+
+
+def _given(record: CaseRecord) -> frozenset[str]:
+    """What a response could say without remembering anything."""
+    question, asked = read_question(record), stems(record.question)
+    if question.asks_quantity:
+        return frozenset(stem for stem in asked if not is_number(stem)) | question.subjects
+    return asked | question.subjects
+
+
+def _without_alternatives(answer: str) -> tuple[str, list[str]]:
+    """Takes off brackets, and other wordings: "(or two)", "(UN)", "8 is also acceptable"."""
+    others = [
+        aside for aside in _BRACKETED.findall(answer) if aside.startswith("or ") or aside.isupper()
+    ]
+    plain = []
+    for sentence in _SENTENCE_END.split(_BRACKETED.sub("", answer)):
+        if accepted := _ALSO_ACCEPTED.search(sentence):
+            others.append(sentence[: accepted.start()])
+        else:
+            plain.append(sentence)
+    return " ".join(plain).strip() or answer, others
 
 
 def _parts(text: str) -> Iterator[str]:
     whole = [match.span() for match in _QUOTED.finditer(text)]
     whole += [(mention.start, mention.end) for mention in dates_in(text)]
-    unbreakable = {n for start, end in whole for n in range(start, end)}
+    unbreakable = {n for start, end in whole for n in range(start, end - 2)}
     start = 0
     for separator in _SEPARATOR.finditer(text):
         if separator.start() not in unbreakable:

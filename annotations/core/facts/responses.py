@@ -6,6 +6,7 @@ _MARKER = re.compile(
     r"\banswer\**(?: (?:is|would be|should be)\b:?|:)\**|\bconclusion\**:\**", re.IGNORECASE
 )
 _ASIDE = re.compile(r"\n[ \t]{0,8}\(")
+_NUMBERING = re.compile(r"^[ \t]{0,8}\d\d?[.)] (?=\S)", re.MULTILINE)
 _REFUSAL = re.compile(
     r"\b(?:(?:no|not enough|insufficient|not any) (?:\w+ ){0,2}"
     r"(?:information|mention|record|memory|memories|evidence|details?|data|indication)"
@@ -19,7 +20,8 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _YES_NO_QUESTION = re.compile(
-    r"(?:^|[,.] )\W{0,4}(?:is|are|was|were|am|do|does|did|has|have|had|can|could|will|would|should)\b",
+    r"(?:^|[,.] )\W{0,4}"
+    r"(?:is|are|was|were|am|do|does|did|has|have|had|can|could|will|would|should)\b",
     re.IGNORECASE,
 )
 _STANCE = re.compile(
@@ -37,7 +39,7 @@ def final_answer(response: str) -> str:
         answer = response[marker.end() :].strip() or answer
     if answer != response.strip() and not answer.startswith(("-", "*", "1.")):
         answer = answer.split("\n\n")[0]
-    return _ASIDE.split(answer, maxsplit=1)[0].strip()
+    return _NUMBERING.sub("- ", _ASIDE.split(answer, maxsplit=1)[0]).strip()
 
 
 def abstains(answer: str) -> bool:

@@ -54,12 +54,15 @@ _FAMILIES = """
     understand understood, wear wore worn, win won, write wrote written,
     child children kid kids kiddo kiddos, man men, woman women, person people, foot feet,
     tooth teeth, life lives, wife wives, mother mom mum moms, father dad dads,
-    grandmother grandma granny, grandfather grandpa, photo photos photograph photographs
+    grandmother grandma granny, grandfather grandpa, aunt auntie,
+    photo photos photograph photographs
     picture pictures pic pics, film films movie movies, bike bikes bicycle bicycles,
     television tv, favorite favourite fave fav, color colour colours, center centre,
     thankful grateful gratitude, strong strength, proud pride, die died death
 """
 _HEADWORDS = {form: family.split()[0] for family in _FAMILIES.split(",") for form in family.split()}
+
+_DERIVING = frozenset({"e", "i", "er", "or", "ist", "ian", "ic", "al", "ship", "hood", "ment"})
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+(?:['’][^\W\d_]+)?")
 _LONGEST_WORD = 40
@@ -83,6 +86,47 @@ def stems(text: str) -> frozenset[str]:
     return frozenset(_stem(token[:_LONGEST_WORD]) for token in _TOKEN.findall(text)) - {""}
 
 
+def is_number(stem: str) -> bool:
+    return stem[0].isdigit()
+
+
+def pairings(wanted: frozenset[str], found: frozenset[str]) -> Iterator[tuple[str, str]]:
+    """Each wanted stem with the found stem that stands for it.
+
+    Beside equal stems, that is a longer derivation ("counsel", "counselor"), a long word with
+    one slip, and a compound that one side writes apart ("ice cream", "icecream").
+    """
+    for stem in wanted:
+        if stem in found:
+            yield stem, stem
+        elif not is_number(stem):
+            opening = stem[:2]
+            for other in found:
+                if other.startswith(opening):
+                    yield from _near_pairings(stem, other, wanted, found)
+
+
+def _near_pairings(
+    stem: str, other: str, wanted: frozenset[str], found: frozenset[str]
+) -> list[tuple[str, str]]:
+    short, long = sorted((stem, other), key=len)
+    if not long.startswith(short):
+        return [(stem, other)] if len(long) >= 7 and _one_slip_apart(short, long) else []
+    rest = long[len(short) :]
+    if len(short) >= 5 and rest in _DERIVING:
+        return [(stem, other)]
+    if long is stem:
+        return [(stem, other), (stem, rest)] if rest in found else []
+    return [(stem, other), (rest, other)] if rest in wanted else []
+
+
+def _one_slip_apart(short: str, long: str) -> bool:
+    """One letter added, or two swapped. A changed letter too often makes another word."""
+    at = next(n for n, letter in enumerate(short) if letter != long[n])
+    swapped = short[:at] + short[at : at + 2][::-1] + short[at + 2 :]
+    return short[at:] == long[at + 1 :] or swapped == long
+
+
 @lru_cache(maxsize=32768)
 def _stem(token: str) -> str:
     """Empty for a word that carries no content."""
@@ -100,3 +144,11 @@ def _stem(token: str) -> str:
     plain = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
     # A stemmer keeps state while it works, so threads cannot share one.
     return str(stemmer("english").stemWord(_HEADWORDS.get(plain, plain)))
+
+
+LIGHT = stems(
+    """take make feel give want use try help say tell think find see come keep put start mention
+    stuff way new good great super little big different similar certain specific multiple
+    several recently currently potentially approximately especially definitely"""
+)
+"""Stems that mean little alone. They count only where there is nothing weightier."""

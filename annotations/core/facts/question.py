@@ -1,0 +1,64 @@
+"""What a question asks about, and in what manner."""
+
+import re
+from dataclasses import dataclass
+
+from annotations.core.facts.dates import dates_in
+from annotations.core.facts.words import LIGHT, pairings, stems, terms
+from annotations.core.records import CaseRecord
+
+_QUANTITY = re.compile(r"\bhow (?:many|much|long|old|often)\b", re.IGNORECASE)
+_INFERENCE = re.compile(r"\b(?:would|might|could|likely|probably|potentially)\b", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:when|was|were|did|had|has|have|used to|before|ago)\b", re.IGNORECASE)
+_SHORTEST_NICKNAME = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    about: frozenset[str]
+    """Its telling stems: no names, no dates."""
+    speakers: frozenset[str]
+    """The stems of every speaker's name."""
+    subjects: frozenset[str]
+    """Those of the speakers that it names."""
+
+    @property
+    def asks_quantity(self) -> bool:
+        return bool(_QUANTITY.search(self.text))
+
+    @property
+    def asks_inference(self) -> bool:
+        return bool(_INFERENCE.search(self.text))
+
+    @property
+    def asks_about_the_past(self) -> bool:
+        return bool(_PAST.search(self.text) or dates_in(self.text))
+
+    def overlap(self, text: str) -> float:
+        """The share of what the question is about that a text mentions."""
+        if not self.about:
+            return 1.0
+        return len({stem for stem, _ in pairings(self.about, stems(text))}) / len(self.about)
+
+    def is_about_another(self, text: str) -> bool:
+        """Whether a text names a speaker, and none of those asked about."""
+        named = self.speakers & stems(text)
+        return bool(named and self.subjects) and named.isdisjoint(self.subjects)
+
+
+def read_question(record: CaseRecord) -> Question:
+    text = record.question
+    # A store is often named after its speaker; one such as "long_term" is not.
+    names = {store for store in record.trace.stores if store.istitle()}
+    names.update(turn.speaker for turn in record.trace.evidence or ())
+    speakers = frozenset().union(*map(stems, names))
+    dated = {n for mention in dates_in(text) for n in range(mention.start, mention.end)}
+    about, subjects = set(), set()
+    for stem, start, _ in terms(text):
+        may_be_nickname = text[start].isupper() and len(stem) >= _SHORTEST_NICKNAME
+        named = {n for n in speakers if n == stem or (may_be_nickname and n.startswith(stem))}
+        subjects.update(named)
+        if not named and start not in dated:
+            about.add(stem)
+    return Question(text, frozenset(about - LIGHT or about), speakers, frozenset(subjects))

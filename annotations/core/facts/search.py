@@ -1,0 +1,116 @@
+"""Looks for a fact among memories, telling a real sighting from the same words by chance."""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+from annotations.core.facts import passages
+from annotations.core.facts.dates import parse_timestamp
+from annotations.core.facts.fact import DatedFact, Fact
+from annotations.core.facts.passages import Passage, Passages
+from annotations.core.facts.question import read_question
+from annotations.core.facts.words import LIGHT, stems
+from annotations.core.records import CaseRecord
+
+ENOUGH = 0.6
+"""The share of a fact that a memory must hold to suffice."""
+
+_ON_TOPIC = 0.5
+_DISTINCTIVE = 3
+"""So many of a fact's words do not meet in one memory by chance."""
+_ECHO = 2
+"""So many further words tie a memory to an evidence turn."""
+
+
+class Sighting(NamedTuple):
+    passage: Passage
+    share: float
+
+
+class Search:
+    """One case's trace, laid out for finding facts in it."""
+
+    def __init__(self, record: CaseRecord) -> None:
+        trace = record.trace
+        self.question = read_question(record)
+        self.said = passages.said(trace)
+        self.extracted = passages.extracted(trace)
+        self.kept = passages.kept(trace)
+        self.retrieved = passages.retrieved(trace)
+        self._asked_on = parse_timestamp(record.question_date)
+        self._evidence_days = {parse_timestamp(turn.timestamp) for turn in trace.evidence or ()}
+        self._unrecorded = {
+            ref for ref, turn in trace.cited_turns() if not turn.extraction_recorded
+        }
+        self._first_written = {passage.text for passage in self.extracted or ()}
+
+    def sightings(self, fact: Fact, among: Passages) -> list[Sighting]:
+        """The memories that hold some of the fact and bear on the question, best first."""
+        found = [
+            Sighting(passage, share)
+            for passage in among or ()
+            if (share := share_in(fact, passage)) and self.bears_on(fact, passage)
+        ]
+        return sorted(found, key=attrgetter("share"), reverse=True)
+
+    def holders(self, fact: Fact, among: Passages) -> list[Passage]:
+        """The memories that suffice for the fact."""
+        found = self.sightings(fact, among)
+        return [passage for passage, share in found if share >= ENOUGH and self.in_force(passage)]
+
+    def sources(self, fact: Fact) -> list[Passage]:
+        """The evidence turns that hold most of the fact."""
+        shares = [(share_in(fact, turn), turn) for turn in self.said or ()]
+        most = max((share for share, _ in shares), default=0.0)
+        return [turn for share, turn in shares if share and share == most]
+
+    def extraction_recorded(self, fact: Fact) -> bool:
+        """Whether the trace shows what was made of the turn that the fact comes from."""
+        if self.extracted is None:
+            return False
+        if sources := self.sources(fact):
+            return any(turn.ref not in self._unrecorded for turn in sources)
+        return not self._unrecorded
+
+    def bears_on(self, fact: Fact, passage: Passage) -> bool:
+        if self.question.is_about_another(passage.text):
+            return False
+        overlap = self.question.overlap(passage.text)
+        if overlap >= _ON_TOPIC:
+            return True
+        if isinstance(fact, DatedFact):
+            # Every memory of a session shares its date, so the event itself must be there.
+            return bool(overlap) and self._echoes_evidence(passage, frozenset())
+        if len(fact.held_by(passage.text)) >= _DISTINCTIVE:
+            return True
+        if overlap and (self.said is None or self._is_of_evidence_day(passage)):
+            return True
+        if self.said is None:
+            return passage.text in self._first_written
+        return self._echoes_evidence(passage, fact.stems)
+
+    def in_force(self, passage: Passage) -> bool:
+        """A memory marked as ended still answers a question about the past."""
+        if not (passage.invalidated or passage.valid_to):
+            return True
+        end = parse_timestamp(passage.valid_to)
+        if end and self._asked_on and end > self._asked_on:
+            return True
+        return bool(passage.valid_to) and self.question.asks_about_the_past
+
+    def echo(self, memory: str, turn: str) -> frozenset[str]:
+        """The telling words that a memory took from a turn."""
+        return (stems(memory) & stems(turn)) - self.question.speakers - LIGHT
+
+    def _echoes_evidence(self, passage: Passage, besides: frozenset[str]) -> bool:
+        echoes = (self.echo(passage.text, turn.text) for turn in self.said or ())
+        return any(len(echo - besides) >= _ECHO or len(echo & besides) >= _ECHO for echo in echoes)
+
+    def _is_of_evidence_day(self, passage: Passage) -> bool:
+        return parse_timestamp(passage.timestamp) in self._evidence_days
+
+
+def share_in(fact: Fact, passage: Passage) -> float:
+    share = fact.share(passage.text, passage.timestamp)
+    if passage.valid_from:
+        return max(share, fact.share(passage.text, passage.valid_from))
+    return share
