@@ -60,7 +60,7 @@ class Event(Value):
     """Needed only where it is not the text of the event before."""
     timestamp: str = ""
     source_turns: tuple[str, ...] = ()
-    """Ids of the turns being ingested. They need not be among the evidence."""
+    """Ids of the turns, or of the session, being ingested. They need not be evidence."""
     attributes: dict[str, str] = Field(default_factory=dict)
     """What the system keeps beside the text, such as keywords, tags and context."""
     valid_from: str = ""
@@ -138,7 +138,8 @@ class Trace(Value):
         A trace that does not tie events to evidence gives every memory's first event.
         """
         writes = list(self.writes())
-        evidence = {turn.id for turn in self.evidence or () if turn.extraction_recorded}
+        recorded = [turn for turn in self.evidence or () if turn.extraction_recorded]
+        evidence = {name for turn in recorded for name in (turn.id, turn.session) if name}
         if evidence and any(write.event.source_turns for write in writes):
             return [write for write in writes if evidence.intersection(write.event.source_turns)]
         return [write for write in writes if write.event is write.memory.events[0]]

@@ -51,6 +51,10 @@ def json_items(source: Source) -> Iterator[Item | BadFile]:
     return _lines(source) if _is_one_a_line(source.quietly()) else _objects(source)
 
 
+def is_empty(source: Source) -> bool:
+    return not Cursor(source.quietly()).peek()
+
+
 def _is_collection(cursor: Cursor) -> bool:
     """Whether the object holds records. A record itself has some plain value, such as an id."""
     plain = False

@@ -3,7 +3,8 @@
 import gzip
 import stat
 import zlib
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,8 +37,27 @@ class Source:
         """The same file, for a look ahead that should not move the progress bar."""
         return Source(self.path, self.name)
 
+    def after(self, bytes_read: int) -> "Source":
+        """The same file, with its progress counted on from that of the files before it."""
+        if (progress := self.progress) is None:
+            return self
+        return Source(self.path, self.name, lambda count: progress(bytes_read + count))
+
     def bad(self, cause: str, place: str = "") -> BadFile:
         return BadFile(self.name, place, cause)
+
+    def exists(self) -> bool:
+        with self._explaining():
+            return self.path.exists()
+
+    def is_folder(self) -> bool:
+        with self._explaining():
+            return self.path.is_dir()
+
+    def size(self) -> int:
+        """How many bytes the file has on disk."""
+        with self._explaining():
+            return self.path.stat().st_size
 
     def head(self) -> bytes:
         """The first unpacked bytes, to tell what kind of file this is."""
@@ -45,9 +65,14 @@ class Source:
 
     def chunks(self) -> Generator[bytes, None, None]:
         """The content, unpacked if it is gzip."""
-        try:
+        with self._explaining():
             self._check_size()
             yield from self._read()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
         except EOFError:
             raise self.bad("the gzip data stops short; copy or download the file again") from None
         except (gzip.BadGzipFile, zlib.error) as error:

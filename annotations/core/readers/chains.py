@@ -1,9 +1,11 @@
 """Building update chains out of the events that MemEval's runners record."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from annotations.core.readers.memeval import Note, RawEvent
+from annotations.core.readers.openclaw import file_after
 from annotations.core.trace import Event, Memory, Operation
 
 OPERATIONS = {
@@ -14,6 +16,7 @@ OPERATIONS = {
     "UPDATE_NEIGHBOR": Operation.UPDATE,
 }
 NO_WRITE = ("NONE", "NOOP")
+Raw = TypeVar("Raw", bound=RawEvent)
 
 
 class UnknownEvent(Exception):
@@ -43,13 +46,23 @@ class Chain:
         return Memory(id=self.id, store=self.store, events=tuple(events))
 
 
-def writes(events: Iterable[RawEvent]) -> list[RawEvent]:
+def chained(store: str, steps: Iterable[Step]) -> list[Memory]:
+    """The memories of a store, from its writes in the order in which they happened."""
+    chains: dict[str, Chain] = {}
+    for number, step in enumerate(steps, 1):
+        # OpenClaw's ids are hashes of the content, so there the file is what lasts.
+        name = step.raw.file or step.raw.id or f"unnamed-{number}"
+        chain = chains.setdefault(name, Chain(name, store))
+        if step.raw.file and chain.steps and step.raw.event.upper() == "UPDATE":
+            whole = file_after(chain.steps[-1].raw.text, step.raw.text)
+            step = replace(step, raw=step.raw.model_copy(update={"memory": whole}))
+        chain.steps.append(step)
+    return [chain.memory() for chain in chains.values()]
+
+
+def writes(events: Iterable[Raw]) -> list[Raw]:
     """The events that changed something."""
     return [raw for raw in events if not raw.error and raw.event.upper() not in NO_WRITE]
-
-
-def text_of(memory: str | Note) -> str:
-    return memory if isinstance(memory, str) else memory.content
 
 
 def _event(step: Step, text_before: str | None) -> Event:
@@ -57,8 +70,9 @@ def _event(step: Step, text_before: str | None) -> Event:
     operation = OPERATIONS.get(raw.event.upper())
     if operation is None:
         raise UnknownEvent(raw.event)
-    previous = text_of(raw.previous_memory or "") or None
-    text = text_of(raw.memory)
+    previous = raw.previous_memory
+    previous = (previous.content if isinstance(previous, Note) else previous) or None
+    text = raw.text
     if not text and operation in (Operation.DELETE, Operation.LINK):
         text = previous or text_before or ""
     return Event(
@@ -67,5 +81,5 @@ def _event(step: Step, text_before: str | None) -> Event:
         previous_text=None if previous == text_before else previous,
         timestamp=step.timestamp,
         source_turns=step.source_turns,
-        attributes={} if isinstance(raw.memory, str) else raw.memory.attributes(),
+        attributes=raw.attributes(),
     )

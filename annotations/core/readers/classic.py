@@ -5,31 +5,26 @@ from typing import NamedTuple
 
 from annotations.core.files import Item, parse
 from annotations.core.readers.chains import Chain, Step, writes
-from annotations.core.readers.format import Fields, Format, Notice
+from annotations.core.readers.format import Fields, Format
 from annotations.core.readers.memeval import (
     A_MEM,
     MEM0,
     Entry,
     Note,
     RawEvent,
+    Store,
     TwoSpeakers,
-    failed_run,
     key_of,
-    ranked,
-    store_name,
+    names,
+    retrieved,
 )
-from annotations.core.readers.placeholders import betray_a_mem, without_scores
+from annotations.core.readers.scores import betray_a_mem, in_overall_order, unscored
 from annotations.core.readers.utterances import spoken
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Memory, Trace, Turn
 
 NOTHING_EXTRACTED = "No memory in that message"
 SETUPS = {system: Setup(system=system) for system in (MEM0, A_MEM)}
-
-
-class Store(NamedTuple):
-    name: str
-    entries: Sequence[Entry]
 
 
 class Reading(NamedTuple):
@@ -43,27 +38,25 @@ def matches(fields: Fields) -> bool:
     return "qa_question" in fields
 
 
-def read(item: Item) -> CaseRecord | Notice:
-    if isinstance(item.value, dict) and (error := item.value.get("error")):
-        return failed_run(item, error)
+def read(item: Item) -> CaseRecord:
     record = parse(TwoSpeakers, item)
-    stores = [Store(store_name(p.name), p.memories) for p in (record.person1, record.person2)]
-    lists = (record.speaker_1_memories, record.speaker_2_memories)
-    hits = ranked(lists[0] or (), stores[0].name) + ranked(lists[1] or (), stores[1].name)
-    system = system_of(stores) or (A_MEM if betray_a_mem(hits) else "")
-    if system == A_MEM:
-        hits = without_scores(hits)
-    evidence, memories = write_side(stores, system)
-    trace = Trace(
-        evidence=evidence,
-        stores=tuple(store.name for store in stores if store.name),
-        memories=memories,
-        retrieved=None if lists == (None, None) else tuple(hits),
-    )
+    system, trace = traced(record.stores())
     return record.case(key_of(item), trace, SETUPS.get(system), fills_in_traps=system == A_MEM)
 
 
-def system_of(stores: Sequence[Store]) -> str:
+def traced(stores: Sequence[Store]) -> tuple[str, Trace]:
+    """The memory system, where the content tells, and the trace."""
+    hits = retrieved(stores)
+    system = _system(stores) or (A_MEM if hits and betray_a_mem(hits) else "")
+    if hits and system == A_MEM:
+        hits = in_overall_order(hits)
+    elif hits and not any(hit.score for hit in hits):
+        hits = unscored(hits)
+    evidence, memories = _write_side(stores, system)
+    return system, Trace(evidence=evidence, stores=names(stores), memories=memories, retrieved=hits)
+
+
+def _system(stores: Sequence[Store]) -> str:
     for store in stores:
         for entry in store.entries:
             for raw in entry.initial_results or entry.update_chain:
@@ -71,7 +64,7 @@ def system_of(stores: Sequence[Store]) -> str:
     return ""
 
 
-def write_side(
+def _write_side(
     stores: Sequence[Store], system: str
 ) -> tuple[tuple[Turn, ...] | None, tuple[Memory, ...] | None]:
     """The evidence and the memories, each None where it was not recorded."""
@@ -89,7 +82,7 @@ def write_side(
 
 def _readings_by_turn(stores: Sequence[Store]) -> list[list[Reading]]:
     """mem0 gives a turn the same position in every store; A-mem files it under its speaker."""
-    columns = [[Reading(name, entry) for entry in entries] for name, entries in stores if entries]
+    columns = [[Reading(s.name, entry) for entry in s.entries] for s in stores if s.entries]
     if len({len(column) for column in columns}) == 1:
         rows = [list(row) for row in zip(*columns, strict=True)]
         if all(len({entry.evidence_sentence for _, entry in row} - {""}) <= 1 for row in rows):
@@ -124,7 +117,7 @@ class Chains:
     def add(self, store: str, entry: Entry, turn_id: str) -> None:
         histories: dict[str, list[RawEvent]] = {}
         for raw in writes(entry.update_chain):
-            histories.setdefault(_id(raw), []).append(raw)
+            histories.setdefault(raw.id or raw.text, []).append(raw)
         initial = writes(entry.initial_results)
         for raw in initial:
             self._chain(store, raw).store = store
@@ -148,14 +141,10 @@ class Chains:
 
     def _chain(self, store: str, raw: RawEvent) -> Chain:
         # A-mem's notes are in one pool, and a neighbour need not be this speaker's.
-        key = ("" if self._one_store else store, _id(raw))
+        key = ("" if self._one_store else store, raw.id or raw.text)
         if key not in self._chains:
             self._chains[key] = Chain(id=key[1], store=key[0])
         return self._chains[key]
-
-
-def _id(raw: RawEvent) -> str:
-    return raw.id or (raw.memory if isinstance(raw.memory, str) else raw.memory.content)
 
 
 def _insert(chain: Chain, step: Step) -> None:

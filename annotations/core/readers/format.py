@@ -1,6 +1,6 @@
 """What a reader is, and what it yields."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,3 +36,20 @@ class Format:
     matches: Callable[[Fields], bool]
     read: Callable[[Item], CaseRecord | Notice]
     """Raises `BadFile` for a record that it cannot use."""
+
+
+@dataclass(frozen=True)
+class TraceFile:
+    """A file of a known format. Each iteration streams it from the start.
+
+    A bad record is yielded as a `BadFile`; a fault that ends the reading is raised as one.
+    """
+
+    name: str
+    format: str
+    size: int
+    """How many bytes a whole reading reports as progress."""
+    _read: Callable[[], Iterator[Result]]
+
+    def __iter__(self) -> Iterator[Result]:
+        return self._read()

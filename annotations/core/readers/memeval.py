@@ -1,11 +1,11 @@
 """The shapes that MemEval's trace files share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from pydantic import Field
 
 from annotations.core.files import Item
-from annotations.core.readers.format import Notice
 from annotations.core.readers.questions import is_trap, reference
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Trace, Value
@@ -36,14 +36,20 @@ class Note(Value):
 
 
 class RawEvent(Value):
-    id: str = ""
+    id: str | None = None
     event: str = ""
     memory: str | Note = ""
     previous_memory: str | Note | None = None
-    connected_to: str = ""
     file: str = ""
     error: str = ""
     """The marker that stands in for the events of a session that had none."""
+
+    @property
+    def text(self) -> str:
+        return self.memory if isinstance(self.memory, str) else self.memory.content
+
+    def attributes(self) -> dict[str, str]:
+        return {} if isinstance(self.memory, str) else self.memory.attributes()
 
 
 class Entry(Value):
@@ -65,8 +71,15 @@ class Person(Value):
 
 class RawHit(Value):
     memory: str
-    timestamp: str = ""
+    timestamp: str | None = None
     score: float | None = None
+    file: str | None = None
+
+
+class Store(NamedTuple):
+    name: str
+    entries: Sequence[Entry]
+    hits: Sequence[RawHit] | None
 
 
 class Question(Value):
@@ -103,10 +116,18 @@ class TwoSpeakers(Question):
     speaker_1_memories: tuple[RawHit, ...] | None = None
     speaker_2_memories: tuple[RawHit, ...] | None = None
 
+    def stores(self) -> list[Store]:
+        return [
+            Store(store_name(self.person1.name), self.person1.memories, self.speaker_1_memories),
+            Store(store_name(self.person2.name), self.person2.memories, self.speaker_2_memories),
+        ]
+
 
 def key_of(item: Item) -> str:
     """MemEval's own key for a record: its conversation, and its position there."""
-    return str(item.position) if item.key is None else f"{item.key}_{item.position}"
+    if item.key is not None:
+        return f"{item.key}_{item.position}"
+    return str(item.value.get("trace_id") or item.value.get("question_id") or item.position)
 
 
 def store_name(name: str) -> str:
@@ -115,19 +136,22 @@ def store_name(name: str) -> str:
     return speaker if speaker and number.isdigit() else name
 
 
-def ranked(hits: Iterable[RawHit], store: str, *, scored: bool = True) -> list[Hit]:
-    return [
+def names(stores: Iterable[Store]) -> tuple[str, ...]:
+    return tuple(store.name for store in stores if store.name)
+
+
+def retrieved(stores: Sequence[Store]) -> tuple[Hit, ...] | None:
+    if all(store.hits is None for store in stores):
+        return None
+    return tuple(
         Hit(
             text=hit.memory,
-            store=store,
+            store=store.name,
             rank=rank,
-            score=hit.score if scored else None,
-            timestamp=hit.timestamp,
+            score=hit.score,
+            timestamp=hit.timestamp or "",
+            memory_id=hit.file,
         )
-        for rank, hit in enumerate(hits, 1)
-    ]
-
-
-def failed_run(item: Item, error: object) -> Notice:
-    reason = " ".join(str(error).split())[:300]
-    return Notice.about(item, f"the run failed here, so there is no case ({reason})")
+        for store in stores
+        for rank, hit in enumerate(store.hits or (), 1)
+    )

@@ -7,7 +7,9 @@ from annotations.core.records import CaseRecord
 
 
 def matches(fields: Fields) -> bool:
-    return "reference_answer" in fields
+    return "reference_answer" in fields or (
+        {"id", "question"} <= fields.keys() and not {"answer", "category"} <= fields.keys()
+    )
 
 
 def completed(case: CaseRecord) -> CaseRecord:

@@ -14,11 +14,8 @@ def other_kind(fields: Fields) -> str | None:
         return "this file holds labels, not traces; read it with import_labels"
     if "conversation" in fields and "qa" in fields:
         return "this is the LoCoMo dataset, which has no responses; read it with import_dialogues"
-    if "haystack_sessions" in fields and "hypothesis" not in fields:
-        return (
-            "this is the LongMemEval dataset, which has no responses; read it with "
-            "import_dialogues, or give it to import_traces together with a hypotheses file"
-        )
+    if "memory_backend" in fields and "question" not in fields:
+        return "this is the manifest of a MemEval run; name the run's folder instead"
     if "golden_answer" in fields and "error_type" in fields:
         return "this is an audit of LoCoMo's reference answers, and holds no traces"
     if "person1" in fields and not any(name.startswith(("qa_", "error")) for name in fields):

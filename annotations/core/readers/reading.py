@@ -1,80 +1,45 @@
-"""Telling a trace file's format from its content, and reading it."""
+"""Opening trace files, whatever their format."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from annotations.core.errors import BadFile
-from annotations.core.files import Item, Progress, Source, json_items
-from annotations.core.files.validation import describe
-from annotations.core.readers.chains import UnknownEvent
-from annotations.core.readers.classic import CLASSIC
-from annotations.core.readers.format import Format, Result
-from annotations.core.readers.native import NATIVE
-from annotations.core.readers.other_kinds import other_kind
-
-FORMATS = (NATIVE, CLASSIC)
-RECORDS_TO_DETECT = 100
-
-
-@dataclass(frozen=True)
-class TraceFile:
-    """A file of a known format. Each iteration streams it from the start.
-
-    A bad record is yielded as a `BadFile`; a fault that ends the reading is raised as one.
-    """
-
-    name: str
-    format: str
-    _read: Callable[[], Iterator[Result]]
-
-    def __iter__(self) -> Iterator[Result]:
-        return self._read()
+from annotations.core.files import Progress, Source
+from annotations.core.readers import hypotheses
+from annotations.core.readers.dispatch import detect, results
+from annotations.core.readers.format import TraceFile
+from annotations.core.readers.run_directory import open_run
 
 
 def read_traces(
     path: Path, *, name: str | None = None, progress: Progress | None = None
 ) -> TraceFile:
-    """Open a trace file. `progress` is told how many of its bytes have been read so far."""
-    source = Source.at(path, name=name, progress=progress)
-    found = _detect(source.quietly())
-    return TraceFile(source.name, found.name, partial(_results, source, found))
+    """Open a trace file or a run directory. `progress` hears how many bytes have been read."""
+    return read_trace_files([path], names=[name or str(path)], progress=progress)[0]
 
 
-def _detect(source: Source) -> Format:
-    first: Item | BadFile | None = None
-    for item in islice(json_items(source), RECORDS_TO_DETECT):
-        first = first or item
-        if isinstance(item, Item) and isinstance(item.value, dict):
-            if advice := other_kind(item.value):
-                raise source.bad(advice)
-            if found := next((each for each in FORMATS if each.matches(item.value)), None):
-                return found
-    if first is None:
-        raise source.bad("the file holds no records")
-    if isinstance(first, BadFile):
-        raise first
-    raise first.bad(
-        "this is no trace format that we know; a native record needs the fields id, question, "
-        "reference_answer and response"
-    )
+def read_trace_files(
+    paths: Sequence[Path], *, names: Sequence[str] | None = None, progress: Progress | None = None
+) -> list[TraceFile]:
+    """Open the files of one import, refusing it before any is read if one is of no use.
 
-
-def _results(source: Source, found: Format) -> Iterator[Result]:
-    for item in json_items(source):
-        yield item if isinstance(item, BadFile) else _result(item, found)
-
-
-def _result(item: Item, found: Format) -> Result:
-    try:
-        return found.read(item)
-    except BadFile as error:
-        return error
-    except ValidationError as error:
-        return describe(error, item)
-    except UnknownEvent as error:
-        return item.bad(str(error), "event")
+    A LongMemEval dataset among them supplies the questions to the hypotheses, and is not itself
+    returned. Read in order, the files count `progress` up to the sum of their sizes.
+    """
+    shown = names or [str(path) for path in paths]
+    sources = [Source(path, name, progress) for path, name in zip(paths, shown, strict=True)]
+    detected = [(source, None if source.is_folder() else detect(source)) for source in sources]
+    datasets = [s for s, found in detected if found and found.format is hypotheses.DATASET]
+    if datasets and not any(f and f.format is hypotheses.HYPOTHESES for _, f in detected):
+        raise datasets[0].bad(hypotheses.NO_HYPOTHESES)
+    files: list[TraceFile] = []
+    for given, found in detected:
+        source = given.after(sum(file.size for file in files))
+        if found is None:
+            files.append(open_run(source))
+        elif found.format is hypotheses.HYPOTHESES:
+            files.append(hypotheses.with_datasets(source, datasets))
+        elif found.format is not hypotheses.DATASET:
+            read = partial(results, source, found)
+            files.append(TraceFile(source.name, found.format.name, source.size(), read))
+    return files
