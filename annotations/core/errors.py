@@ -1,16 +1,24 @@
 """The ways a request can be turned down. Their messages are written for the person who asked."""
 
+from http import HTTPStatus
+
 
 class Refused(Exception):
     """The input or the request is wrong. Nothing was written."""
+
+    status = HTTPStatus.BAD_REQUEST
 
 
 class Forbidden(Refused):
     """This person's roles do not allow it."""
 
+    status = HTTPStatus.FORBIDDEN
+
 
 class Conflict(Refused):
     """The request was sound, but somebody or something else got there first."""
+
+    status = HTTPStatus.CONFLICT
 
 
 class BadFile(Refused):

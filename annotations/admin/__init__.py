@@ -1,0 +1,1 @@
+from annotations.admin import labels as labels

@@ -1,0 +1,44 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from annotations.core.errors import Refused
+from annotations.models import Study, TraceSet
+
+
+class WorkbenchCommand(BaseCommand):
+    """Turns a refusal into a message and exit status 1."""
+
+    requires_system_checks = ()
+    suppressed_base_arguments = {
+        "--force-color",
+        "--no-color",
+        "--pythonpath",
+        "--settings",
+        "--traceback",
+        "--verbosity",
+        "--version",
+    }
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return super().execute(*args, **options)
+        except Refused as error:
+            raise CommandError(str(error)) from error
+
+    def warn(self, message: str) -> None:
+        self.stderr.write(message, self.style.WARNING)
+
+
+def find_study(slug: str) -> Study:
+    if study := Study.objects.filter(slug=slug).first():
+        return study
+    known = ", ".join(Study.objects.values_list("slug", flat=True)) or "none"
+    raise Refused(f"There is no study {slug!r}. Studies: {known}.")
+
+
+def find_trace_set(study: Study, name: str) -> TraceSet:
+    if trace_set := study.trace_sets.filter(name=name).first():
+        return trace_set
+    known = ", ".join(study.trace_sets.values_list("name", flat=True)) or "none"
+    raise Refused(f"The study {study.slug!r} has no trace set {name!r}. Its sets: {known}.")

@@ -1,0 +1,31 @@
+from annotations.models.cases import Case, StoredTrace, Tally
+from annotations.models.history import HistoryEntry
+from annotations.models.jobs import Job, Worker
+from annotations.models.labels import Decision, Gold, Label
+from annotations.models.seats import Seat, Skip, Unblinding
+from annotations.models.sources import Condition, Source, TraceSet
+from annotations.models.studies import Guideline, Membership, Role, Study
+from annotations.models.tokens import ApiToken
+
+__all__ = [
+    "ApiToken",
+    "Case",
+    "Condition",
+    "Decision",
+    "Gold",
+    "Guideline",
+    "HistoryEntry",
+    "Job",
+    "Label",
+    "Membership",
+    "Role",
+    "Seat",
+    "Skip",
+    "Source",
+    "StoredTrace",
+    "Study",
+    "Tally",
+    "TraceSet",
+    "Unblinding",
+    "Worker",
+]

@@ -1,0 +1,78 @@
+from django.db import models
+from django.urls import reverse
+
+from annotations.core.settlement import Status
+from annotations.models.columns import choices_of, one_of
+from annotations.models.sources import Source, TraceSet
+from annotations.models.studies import Study
+
+
+class PublishedCases(models.Manager["Case"]):
+    def get_queryset(self) -> models.QuerySet["Case"]:
+        # A subquery, because a join tempts the planner away from the indexes that give the order.
+        return super().get_queryset().exclude(source__in=Source.objects.filter(published=False))
+
+
+class Case(models.Model):
+    """One question in a trace set. Its primary key gives the import order."""
+
+    public_id = models.CharField("id", max_length=21, unique=True)
+    study = models.ForeignKey(Study, models.PROTECT, related_name="cases")
+    trace_set = models.ForeignKey(TraceSet, models.PROTECT, related_name="cases")
+    source = models.ForeignKey(Source, models.PROTECT, related_name="+")
+    source_key = models.CharField(max_length=200)
+    category = models.CharField(max_length=100, blank=True)
+    question = models.TextField()
+    reference_answer = models.TextField(blank=True)
+    response = models.TextField(blank=True)
+    shuffle_rank = models.BigIntegerField()
+    queue_position = models.BigIntegerField(
+        help_text="The shuffle rank, or a negative number for a case that was moved to the front."
+    )
+    required_labels = models.PositiveSmallIntegerField()
+    status = models.CharField(max_length=10, choices=choices_of(Status), default=Status.OPEN.value)
+    practice = models.BooleanField(default=False)
+
+    objects = PublishedCases()
+    with_hidden = models.Manager["Case"]()
+
+    class Meta:
+        constraints = [one_of("status", Status)]
+        indexes = [
+            models.Index(name="case_queue", fields=["study", "status", "queue_position"]),
+            models.Index(name="case_practice", fields=["study"], condition=models.Q(practice=True)),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.source_key}: {self.question[:80]}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("case", args=[self.study.slug, self.public_id])
+
+
+class StoredTrace(models.Model):
+    """A case's whole record, kept apart so that queues, lists and reports never load it."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="trace")
+    source = models.ForeignKey(Source, models.PROTECT, related_name="+")
+    digest = models.CharField(max_length=64)
+    record = models.TextField(help_text="A line of the native format.")
+
+    def __str__(self) -> str:
+        return f"Trace of case {self.case_id}"
+
+
+class Tally(models.Model):
+    """Cases by status, so that showing progress costs the same in a study of any size."""
+
+    trace_set = models.ForeignKey(TraceSet, models.CASCADE, related_name="tallies")
+    category = models.CharField(max_length=100, blank=True)
+    open = models.PositiveIntegerField(default=0)
+    disputed = models.PositiveIntegerField(default=0)
+    gold = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="tally_once", fields=["trace_set", "category"])]
+
+    def __str__(self) -> str:
+        return f"Tally of {self.category} in set {self.trace_set_id}"

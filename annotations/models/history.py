@@ -1,0 +1,56 @@
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from annotations.core.taxonomy import Outcome
+from annotations.models.cases import Case
+from annotations.models.columns import choices_of
+
+
+def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
+    raise TypeError("A case's history is append-only.")
+
+
+class AppendOnly(models.QuerySet["HistoryEntry"]):
+    update = delete = _refuse
+
+
+class HistoryEntry(models.Model):
+    """One thing that happened to a case. A label's revisions and a discussion are such entries."""
+
+    class Kind(models.TextChoices):
+        LABELLED = "labelled"
+        REVISED = "revised", "Revised while blind"
+        WITHDRAWN = "withdrawn", "Withdrew the label"
+        POSITION = "position", "Took the position"
+        COMMENT = "comment", "Commented"
+        ADJUDICATED = "adjudicated", "Decided"
+        IMPORTED = "imported", "Imported as gold"
+        REOPENED = "reopened"
+        SETTLED = "settled", "Became gold"
+        UNSETTLED = "unsettled", "Ceased to be gold"
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="history")
+    kind = models.CharField(max_length=20, choices=Kind)
+    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    outcome = models.CharField(max_length=12, choices=choices_of(Outcome), blank=True)
+    text = models.TextField(blank=True)
+    details = models.JSONField(default=dict)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = AppendOnly.as_manager()
+
+    class Meta:
+        verbose_name_plural = "history"
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.outcome}".strip()
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            _refuse()
+        super().save(*args, **kwargs)
+
+    delete = _refuse

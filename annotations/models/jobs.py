@@ -1,0 +1,41 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Job(models.Model):
+    """Background work. This row is its state; the broker only wakes a worker."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    handler = models.CharField(max_length=50, help_text="A key of the JOB_HANDLERS setting.")
+    subject_id = models.BigIntegerField(help_text="The row that the handler works on.")
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    due_at = models.DateTimeField(
+        default=timezone.now, help_text="When it may start; while running, when the lease ends."
+    )
+    lease = models.UUIDField(null=True)
+    attempts = models.PositiveSmallIntegerField(default=0, help_text="Starts since any progress.")
+    woken_at = models.DateTimeField(default=timezone.now)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [
+            models.Index(name="job_due", fields=["state", "due_at"]),
+            models.Index(name="job_subject", fields=["handler", "subject_id"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.handler} {self.subject_id}"
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=255, primary_key=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

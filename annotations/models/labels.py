@@ -1,0 +1,98 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from annotations.core.assessment import Assessment, Confidence
+from annotations.core.settlement import Resolution, Ruling
+from annotations.core.taxonomy import Outcome, UnjudgeableReason
+from annotations.models.cases import Case
+from annotations.models.columns import choices_of, one_of
+from annotations.models.history import HistoryEntry
+
+
+class Finding(models.Model):
+    """The columns that labels, decisions and gold share."""
+
+    outcome = models.CharField(max_length=12, choices=choices_of(Outcome))
+    unjudgeable_reason = models.CharField(
+        max_length=20, choices=choices_of(UnjudgeableReason), blank=True
+    )
+    flags = models.JSONField(default=list)
+    guideline_version = models.PositiveIntegerField(null=True, help_text="Unknown for an import.")
+
+    class Meta:
+        abstract = True
+
+
+class Label(Finding):
+    """One annotator's present position on a case. Its revisions are in the case's history."""
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="labels", db_index=False)
+    annotator = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    blind_outcome = models.CharField(max_length=12, choices=choices_of(Outcome))
+    note = models.TextField(blank=True)
+    confidence = models.CharField(max_length=6, choices=choices_of(Confidence), blank=True)
+    citations = models.JSONField(default=list)
+    aids = models.BooleanField(null=True, help_text="Unknown unless made on the labelling page.")
+    seconds = models.FloatField(null=True)
+    revision = models.ForeignKey(HistoryEntry, models.PROTECT, related_name="+", db_index=False)
+    labelled_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="one_label_a_person", fields=["case", "annotator"]),
+            one_of("outcome", Outcome),
+            one_of("blind_outcome", Outcome),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.annotator}: {self.outcome}"
+
+    @property
+    def assessment(self) -> Assessment:
+        return Assessment.checked(**{name: getattr(self, name) for name in Assessment.model_fields})
+
+
+class Decision(Finding):
+    """A ruling on a case; the latest one stands. A reopening has no outcome."""
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="decisions")
+    ruling = models.CharField(max_length=12, choices=choices_of(Ruling))
+    adjudicator = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    rationale = models.TextField(blank=True)
+    entry = models.OneToOneField(HistoryEntry, models.PROTECT, related_name="+")
+    precedent = models.TextField(blank=True, help_text="The lesson, as the guideline shows it.")
+
+    class Meta:
+        constraints = [
+            one_of("ruling", Ruling),
+            models.CheckConstraint(
+                name="only_a_reopening_lacks_an_outcome",
+                condition=models.Q(ruling=Ruling.REOPENED.value, outcome="")
+                | (
+                    ~models.Q(ruling=Ruling.REOPENED.value)
+                    & models.Q(outcome__in=[outcome.value for outcome in Outcome])
+                ),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.ruling} {self.outcome}".strip()
+
+
+class Gold(Finding):
+    """A case's settled outcome. Only `services.gold.settle_cases` writes it."""
+
+    case = models.OneToOneField(Case, models.PROTECT, primary_key=True, related_name="gold")
+    resolution = models.CharField(max_length=12, choices=choices_of(Resolution))
+    decision = models.ForeignKey(Decision, models.PROTECT, null=True, related_name="+")
+    decided_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "gold"
+        constraints = [one_of("outcome", Outcome), one_of("resolution", Resolution)]
+
+    def __str__(self) -> str:
+        return f"{self.outcome} ({self.resolution})"

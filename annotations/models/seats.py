@@ -1,0 +1,65 @@
+from datetime import datetime
+
+from django.conf import settings
+from django.db import models
+
+from annotations.models.cases import Case
+
+
+class Seat(models.Model):
+    """One of a case's labelling places: free, held on a lease, or filled by a label."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="seats", db_index=False)
+    number = models.PositiveSmallIntegerField()
+    annotator = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    lease_expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="seat_number_once", fields=["case", "number"]),
+            models.UniqueConstraint(name="one_seat_a_person", fields=["case", "annotator"]),
+            models.CheckConstraint(
+                name="lease_has_a_holder",
+                condition=models.Q(lease_expires_at=None) | models.Q(annotator__isnull=False),
+            ),
+        ]
+        indexes = [
+            models.Index(
+                name="seat_leases",
+                fields=["annotator"],
+                condition=models.Q(lease_expires_at__isnull=False),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Seat {self.number} of case {self.case_id}"
+
+    def is_free(self, now: datetime) -> bool:
+        if self.lease_expires_at:
+            return self.lease_expires_at <= now
+        return self.annotator_id is None
+
+
+class Encounter(models.Model):
+    """Something that happened once between a person and a case."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        abstract = True
+        constraints = [models.UniqueConstraint(name="%(class)s_once", fields=["case", "user"])]
+
+    def __str__(self) -> str:
+        return f"{self._meta.verbose_name} of case {self.case_id} by user {self.user_id}"
+
+
+class Skip(Encounter):
+    """The annotator put the case aside."""
+
+
+class Unblinding(Encounter):
+    """The person has seen what others said: their blind label is fixed, or they can give none."""

@@ -1,0 +1,58 @@
+from django.conf import settings
+from django.db import models
+
+from annotations.models.studies import Study
+
+
+class Condition(models.TextChoices):
+    ZERO_SHOT = "zero-shot", "Zero-shot"
+    CHAT_HISTORY = "chat-history", "Chat history"
+    REBUTTAL = "rebuttal", "In-context rebuttal"
+    MEMORY = "memory", "Memory"
+
+
+class TraceSet(models.Model):
+    """One configuration of one memory system on one dataset."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="trace_sets")
+    name = models.CharField(max_length=100)
+    system = models.CharField(max_length=200, blank=True)
+    version = models.CharField(max_length=200, blank=True)
+    base_model = models.CharField(max_length=200, blank=True)
+    dataset = models.CharField(max_length=200, blank=True)
+    retrieval = models.TextField("retrieval settings", blank=True)
+    answer_prompt = models.TextField(blank=True)
+    condition = models.CharField(max_length=20, choices=Condition, default=Condition.MEMORY)
+    group = models.CharField(max_length=100, blank=True)
+    queued = models.BooleanField("in the labelling queue", default=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(name="set_name_once", fields=["study", "name"])]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Source(models.Model):
+    """A file that was imported. Its cases stay hidden until it is published."""
+
+    class Kind(models.TextChoices):
+        TRACES = "traces"
+        LABELS = "labels"
+        DIALOGUES = "dialogues"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="sources")
+    kind = models.CharField(max_length=20, choices=Kind)
+    name = models.CharField(max_length=255)
+    format = models.CharField(max_length=100, blank=True)
+    sha256 = models.CharField(max_length=64, blank=True)
+    records = models.PositiveIntegerField(default=0)
+    published = models.BooleanField(default=False)
+    imported_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name

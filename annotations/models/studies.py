@@ -1,0 +1,112 @@
+import secrets
+
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+
+from annotations.core.guideline import GuidelineText
+from annotations.models.columns import one_of
+
+MAX_LABELS_PER_CASE = 20
+
+
+def new_seed() -> int:
+    return secrets.randbits(31)
+
+
+class Study(models.Model):
+    slug = models.SlugField(unique=True, help_text="Part of every case id, so it never changes.")
+    name = models.CharField(max_length=200)
+    labels_per_case = models.PositiveSmallIntegerField(
+        default=2, validators=[MinValueValidator(1), MaxValueValidator(MAX_LABELS_PER_CASE)]
+    )
+    overlap = models.PositiveSmallIntegerField(
+        "share of cases labelled more than once (%)",
+        default=100,
+        validators=[MaxValueValidator(100)],
+        help_text="The rest get one label. The choice of cases is random.",
+    )
+    excluded_categories = models.JSONField(default=list, blank=True)
+    show_system = models.BooleanField("annotators see the system's name", default=False)
+    reading_aids = models.BooleanField(
+        "automatic reading aids",
+        default=True,
+        help_text="Fact tracing, highlights, folding and resolved dates. They share their rules "
+        "with the tracer, so they could inflate agreement with it.",
+    )
+    self_adjudication = models.BooleanField(
+        "adjudicators may decide cases that they labelled", default=False
+    )
+    lease_minutes = models.PositiveSmallIntegerField(
+        default=15,
+        validators=[MinValueValidator(1), MaxValueValidator(24 * 60)],
+        help_text="How long an idle annotator keeps a case before others can take it.",
+    )
+    shuffle_seed = models.PositiveIntegerField(default=new_seed, editable=False)
+    illustrative = models.BooleanField(
+        default=False, editable=False, help_text="Invented cases, whose figures mean nothing."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name_plural = "studies"
+        ordering = ["name"]
+        constraints = [
+            models.CheckConstraint(
+                name="study_settings_in_range",
+                condition=models.Q(labels_per_case__gte=1, overlap__lte=100),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("study", args=[self.slug])
+
+
+class Role(models.TextChoices):
+    ANNOTATOR = "annotator"
+    ADJUDICATOR = "adjudicator"
+    RESEARCHER = "researcher"
+
+
+class Membership(models.Model):
+    """One role of one person in one study."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="role_held_once", fields=["study", "user", "role"]),
+            one_of("role", Role.values),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user}, {self.role} in {self.study}"
+
+
+class Guideline(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="guidelines")
+    version = models.PositiveIntegerField()
+    content = models.JSONField()
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        get_latest_by = "version"
+        constraints = [
+            models.UniqueConstraint(name="guideline_version_once", fields=["study", "version"])
+        ]
+
+    def __str__(self) -> str:
+        return f"Guideline {self.version} of {self.study}"
+
+    @property
+    def text(self) -> GuidelineText:
+        return GuidelineText.model_validate(self.content)

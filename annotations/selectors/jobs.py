@@ -1,0 +1,16 @@
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotations.models import Job, Worker
+
+SILENCE = timedelta(seconds=20)
+
+
+def unfinished_jobs() -> QuerySet[Job]:
+    return Job.objects.filter(state__in=[Job.State.PENDING, Job.State.RUNNING])
+
+
+def worker_is_alive() -> bool:
+    return Worker.objects.filter(seen_at__gte=timezone.now() - SILENCE).exists()

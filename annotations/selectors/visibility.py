@@ -1,0 +1,101 @@
+"""Every rule about who may see what."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.contrib.auth.models import AnonymousUser, User
+from django.db.models import Exists, F, OuterRef, QuerySet
+
+from annotations.core.errors import Forbidden
+from annotations.core.settlement import Status
+from annotations.models import Case, Decision, Label, Membership, Role, Seat, Study, Unblinding
+
+
+@dataclass(frozen=True)
+class Access:
+    """A person in a study. Site administrators are researchers in every study."""
+
+    user: User
+    study: Study
+
+    @cached_property
+    def roles(self) -> frozenset[str]:
+        held = Membership.objects.filter(study=self.study, user=self.user)
+        roles = frozenset(held.values_list("role", flat=True))
+        return roles | {Role.RESEARCHER} if self.user.is_superuser else roles
+
+    @property
+    def annotator(self) -> bool:
+        return Role.ANNOTATOR in self.roles
+
+    @property
+    def adjudicator(self) -> bool:
+        return Role.ADJUDICATOR in self.roles
+
+    @property
+    def researcher(self) -> bool:
+        return Role.RESEARCHER in self.roles
+
+    @property
+    def sees_system(self) -> bool:
+        """Whether the trace set and its system may be named to this person."""
+        return self.study.show_system or self.researcher or not self.annotator
+
+    def require(self, *roles: Role) -> None:
+        if self.roles.isdisjoint(roles):
+            wanted = " and ".join(f"{role}s" for role in roles)
+            raise Forbidden(f"This is for the {wanted} of {self.study}.")
+
+
+def studies_of(user: User | AnonymousUser, role: Role | None = None) -> QuerySet[Study]:
+    if not isinstance(user, User) or not user.is_active:
+        return Study.objects.none()
+    if user.is_superuser and role in (None, Role.RESEARCHER):
+        return Study.objects.all()
+    memberships = Membership.objects.filter(user=user, role__in=[role] if role else Role.values)
+    return Study.objects.filter(pk__in=memberships.values("study"))
+
+
+def is_researcher(user: User | AnonymousUser) -> bool:
+    """Whether the person may enter the admin and create studies."""
+    return user.is_superuser or studies_of(user, Role.RESEARCHER).exists()
+
+
+def cases_of(user: User | AnonymousUser) -> QuerySet[Case]:
+    """Members may read any case of their studies; what others said about it is guarded apart."""
+    return Case.objects.filter(study__in=studies_of(user)).select_related("study", "trace_set")
+
+
+def is_unblinded(user: User, case: Case) -> bool:
+    return Unblinding.objects.filter(case=case, user=user).exists()
+
+
+def may_see_opinions(access: Access, case: Case) -> bool:
+    """Whether others' labels, the discussion, the history, the status and gold may be shown.
+
+    Being an annotator outweighs any other role while the person could still label the case.
+    Show them through `services.discussion.read_discussion`, which records the unblinding.
+    """
+    oversees = access.adjudicator or access.researcher
+    if not access.annotator:
+        return oversees
+    labelled = Label.objects.filter(case=case, annotator=access.user).exists()
+    if is_unblinded(access.user, case):
+        return labelled or oversees
+    if case.status == Status.OPEN:
+        return False
+    seated = Seat.objects.filter(case=case, annotator=access.user).exists()
+    return labelled or (oversees and not seated)
+
+
+def visible_precedents(access: Access) -> QuerySet[Decision]:
+    """Published decisions that still stand, less any on a case that this person is labelling."""
+    labelling = Seat.objects.filter(
+        case=OuterRef("case"), annotator=access.user, lease_expires_at__isnull=False
+    )
+    return (
+        Decision.objects.filter(case__study=access.study, case__gold__decision=F("pk"))
+        .exclude(precedent="")
+        .filter(~Exists(labelling))
+        .order_by("pk")
+    )

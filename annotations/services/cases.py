@@ -1,0 +1,76 @@
+"""Creating cases, and holding one still while it changes."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Count, Q
+
+from annotations.core import identity
+from annotations.core.records import CaseRecord
+from annotations.core.settlement import Status
+from annotations.models import Case, Seat, Source, Study, Tally, TraceSet
+
+
+def required_labels(study: Study, public_id: str) -> int:
+    return identity.required_labels(
+        seed=study.shuffle_seed,
+        public_id=public_id,
+        labels_per_case=study.labels_per_case,
+        overlap=study.overlap,
+    )
+
+
+@transaction.atomic
+def create_cases(
+    *, trace_set: TraceSet, source: Source, records: Sequence[CaseRecord]
+) -> list[Case]:
+    """Add cases with their seats and without their traces, hidden until the source is published."""
+    cases = Case.with_hidden.bulk_create(_new_case(trace_set, source, each) for each in records)
+    Seat.objects.bulk_create(
+        Seat(case_id=case.pk, number=number)
+        for case in cases
+        for number in range(1, case.required_labels + 1)
+    )
+    return cases
+
+
+@transaction.atomic
+def publish_source(*, source: Source) -> None:
+    source.published = True
+    source.save()
+    added = Case.objects.filter(source=source).values("trace_set", "category").order_by()
+    for row in added.annotate(cases=Count("pk", filter=Q(status=Status.OPEN))):
+        tally, _ = Tally.objects.select_for_update().get_or_create(
+            trace_set_id=row["trace_set"], category=row["category"]
+        )
+        tally.open += row["cases"]
+        tally.save(update_fields=["open"])
+
+
+def lock_case(case: Case) -> None:
+    """Make every other writer to this case wait for the transaction, and read it afresh."""
+    case.refresh_from_db(
+        fields=["status", "required_labels"], from_queryset=Case.with_hidden.select_for_update()
+    )
+
+
+def _new_case(trace_set: TraceSet, source: Source, record: CaseRecord) -> Case:
+    study = trace_set.study
+    public_id = identity.case_id(
+        study=study.slug, trace_set=trace_set.name, source_key=record.id, question=record.question
+    )
+    rank = identity.shuffle_rank(seed=study.shuffle_seed, public_id=public_id)
+    return Case(
+        public_id=public_id,
+        study_id=study.pk,
+        trace_set_id=trace_set.pk,
+        source_id=source.pk,
+        source_key=record.id,
+        category=record.category,
+        question=record.question,
+        reference_answer=record.reference_answer,
+        response=record.response,
+        shuffle_rank=rank,
+        queue_position=rank,
+        required_labels=required_labels(study, public_id),
+    )

@@ -1,0 +1,134 @@
+from collections.abc import Mapping
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from annotations.core.assessment import Assessment
+from annotations.core.errors import Conflict, Forbidden, Refused
+from annotations.core.settlement import Ruling, Status
+from annotations.models import Case, Decision, HistoryEntry, Role
+from annotations.selectors.decisions import case_version, is_party, standing_decision
+from annotations.selectors.guidelines import guideline_version
+from annotations.selectors.visibility import Access
+from annotations.services.cases import lock_case
+from annotations.services.gold import settle_cases
+from annotations.services.history import new_entry
+from annotations.services.seats import release_seat
+
+
+@transaction.atomic
+def decide_case(
+    *, access: Access, case: Case, assessment: Assessment, seen_version: int | None = None
+) -> Decision:
+    """Rule on a case, with the assessment's note as the rationale.
+
+    Overruling somebody else's decision needs `seen_version`, as proof of having read it.
+    """
+    _begin_ruling(access, case, assessment.note)
+    standing = standing_decision(case)
+    if standing and standing.adjudicator == access.user and _says(standing, assessment):
+        return standing
+    if standing and standing.adjudicator not in (None, access.user) and seen_version is None:
+        raise Conflict(f"{_told(standing)} To overrule it, send the case's version.")
+    _refuse_stale_view(case, seen_version)
+    release_seat(access=access, case=case)
+    [decision] = record_decisions(
+        {case: assessment},
+        ruling=Ruling.ADJUDICATED,
+        adjudicator=access.user,
+        version=guideline_version(access.study),
+    )
+    return decision
+
+
+def record_decisions(
+    assessments: Mapping[Case, Assessment],
+    *,
+    ruling: Ruling,
+    adjudicator: User | None = None,
+    version: int | None = None,
+    source: str | None = None,
+) -> list[Decision]:
+    """Write decisions on locked cases, inside the caller's transaction."""
+    entries = HistoryEntry.objects.bulk_create(
+        new_entry(case, ruling, adjudicator, assessment, guideline_version=version, source=source)
+        for case, assessment in assessments.items()
+    )
+    decisions = Decision.objects.bulk_create(
+        Decision(
+            case=case,
+            ruling=ruling,
+            adjudicator=adjudicator,
+            entry=entry,
+            outcome=assessment.outcome,
+            unjudgeable_reason=assessment.unjudgeable_reason or "",
+            rationale=assessment.note,
+            flags=list(assessment.flags),
+            guideline_version=version,
+        )
+        for (case, assessment), entry in zip(assessments.items(), entries, strict=True)
+    )
+    settle_cases(list(assessments))
+    return decisions
+
+
+@transaction.atomic
+def reopen_case(
+    *, access: Access, case: Case, rationale: str, seen_version: int | None = None
+) -> None:
+    """Take a case's gold away, until its annotators agree afresh or it is decided again."""
+    _begin_ruling(access, case, rationale)
+    _refuse_stale_view(case, seen_version)
+    if case.status != Status.GOLD:
+        raise Conflict("Only a case that has gold can be reopened.")
+    entry = HistoryEntry.objects.create(
+        case=case, kind=HistoryEntry.Kind.REOPENED, actor=access.user, text=rationale
+    )
+    Decision.objects.create(
+        case=case, ruling=Ruling.REOPENED, adjudicator=access.user, rationale=rationale, entry=entry
+    )
+    settle_cases([case])
+
+
+@transaction.atomic
+def publish_precedent(*, access: Access, case: Case, lesson: str) -> None:
+    """Show the standing decision's lesson in the guideline. A blank lesson takes it down."""
+    access.require(Role.ADJUDICATOR)
+    lock_case(case)
+    decision = standing_decision(case)
+    if decision is None:
+        raise Conflict("Only a decision that still stands can be a precedent.")
+    decision.precedent = lesson.strip()
+    decision.save(update_fields=["precedent"])
+
+
+def _begin_ruling(access: Access, case: Case, rationale: str) -> None:
+    access.require(Role.ADJUDICATOR)
+    if not rationale.strip():
+        raise Refused("A decision needs a rationale.")
+    lock_case(case)
+    if is_party(access, case):
+        raise Forbidden("You labelled this case, so another adjudicator must rule on it.")
+
+
+def _says(decision: Decision, assessment: Assessment) -> bool:
+    return (decision.outcome, decision.unjudgeable_reason, decision.rationale, decision.flags) == (
+        assessment.outcome,
+        assessment.unjudgeable_reason or "",
+        assessment.note,
+        list(assessment.flags),
+    )
+
+
+def _told(decision: Decision) -> str:
+    who = decision.adjudicator or "An import"
+    return f"{who} has just decided this case: {decision.get_outcome_display()}."
+
+
+def _refuse_stale_view(case: Case, seen_version: int | None) -> None:
+    if seen_version is None or seen_version == case_version(case):
+        return
+    standing = standing_decision(case)
+    if standing and standing.entry_id > seen_version:
+        raise Conflict(f"{_told(standing)} Yours was not stored.")
+    raise Conflict("The case has changed since you opened it. Read what is new, then try again.")

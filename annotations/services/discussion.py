@@ -1,0 +1,70 @@
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from annotations.core.assessment import Assessment
+from annotations.core.errors import Forbidden, Refused
+from annotations.models import Case, Gold, HistoryEntry, Label, Unblinding
+from annotations.selectors.visibility import Access, is_unblinded, may_see_opinions
+from annotations.services.cases import lock_case
+from annotations.services.labels import save_label
+
+
+@dataclass(frozen=True)
+class Discussion:
+    """Everything that people have said about a case."""
+
+    labels: list[Label]
+    history: list[HistoryEntry]
+    gold: Gold | None
+
+    @property
+    def version(self) -> int:
+        return self.history[-1].pk if self.history else 0
+
+
+@transaction.atomic
+def read_discussion(*, access: Access, case: Case) -> Discussion | None:
+    """What was said, or None for a person who must stay blind. Reading it ends their blindness."""
+    lock_case(case)
+    if not may_see_opinions(access, case):
+        return None
+    history = list(case.history.select_related("actor").order_by("pk"))
+    if any(_is_opinion_of_another(entry, access) for entry in history):
+        Unblinding.objects.get_or_create(case=case, user=access.user)
+    return Discussion(
+        labels=list(case.labels.select_related("annotator").order_by("pk")),
+        history=history,
+        gold=Gold.objects.filter(case=case).select_related("decision__adjudicator").first(),
+    )
+
+
+@transaction.atomic
+def post_comment(*, access: Access, case: Case, text: str) -> None:
+    lock_case(case)
+    if not may_see_opinions(access, case):
+        raise Forbidden("This case's discussion is not open to you.")
+    if not text.strip():
+        raise Refused("Write a comment first.")
+    last = case.history.order_by("pk").last()
+    said = {"kind": HistoryEntry.Kind.COMMENT, "actor_id": access.user.pk, "text": text}
+    if not (last and all(getattr(last, name) == value for name, value in said.items())):
+        HistoryEntry.objects.create(case=case, **said)
+
+
+@transaction.atomic
+def change_position(*, access: Access, case: Case, assessment: Assessment) -> None:
+    """Restate a label in the discussion, keeping what the new assessment leaves out."""
+    lock_case(case)
+    label = Label.objects.filter(case=case, annotator=access.user).first()
+    if label is None or not is_unblinded(access.user, case):
+        raise Forbidden("Only a case's annotators take positions, once its discussion is open.")
+    changes = assessment.model_dump(exclude_unset=True) | {
+        "unjudgeable_reason": assessment.unjudgeable_reason
+    }
+    save_label(access=access, case=case, assessment=label.assessment.model_copy(update=changes))
+
+
+def _is_opinion_of_another(entry: HistoryEntry, access: Access) -> bool:
+    imported = entry.kind == HistoryEntry.Kind.IMPORTED
+    return imported or entry.actor_id not in (None, access.user.pk)

@@ -1,0 +1,94 @@
+"""The one writer of gold, of a case's status and of the tallies."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import mode
+
+from django.db.models import F
+
+from annotations.core.settlement import Position, Resolution, Ruling, Status, settle
+from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Tally
+
+GOLD_COLUMNS = ["outcome", "unjudgeable_reason", "flags", "guideline_version", "resolution"]
+
+
+def settle_cases(cases: Sequence[Case]) -> None:
+    """Make gold follow from the labels and decisions.
+
+    Call it in the transaction that changed them, with at most a few thousand locked cases.
+    """
+    labels = defaultdict(list)
+    for label in Label.objects.filter(case__in=cases).order_by("pk"):
+        labels[label.case_id].append(label)
+    decisions = {d.case_id: d for d in Decision.objects.filter(case__in=cases).order_by("pk")}
+    statuses, golds = {}, {}
+    for case in cases:
+        statuses[case], golds[case.pk] = _derive(case, labels[case.pk], decisions.get(case.pk))
+    had_gold = [case.pk for case in cases if case.status == Status.GOLD]
+    _write_gold(Gold.objects.in_bulk(had_gold), golds)
+    _write_statuses({case: new for case, new in statuses.items() if new != case.status})
+
+
+def _derive(
+    case: Case, labels: list[Label], decision: Decision | None
+) -> tuple[Status, Gold | None]:
+    ruled_at = decision.entry_id if decision else 0
+    status, resolution = settle(
+        [
+            Position(each.outcome, each.blind_outcome, each.revision_id > ruled_at)
+            for each in labels
+        ],
+        required=case.required_labels,
+        ruling=Ruling(decision.ruling) if decision else None,
+    )
+    if resolution is None:
+        return status, None
+    if resolution not in (Resolution.ADJUDICATED, Resolution.IMPORTED):
+        decision = None
+    grounds: Sequence[Label | Decision] = [decision] if decision else labels
+    versions = [each.guideline_version for each in grounds if each.guideline_version]
+    return status, Gold(
+        case_id=case.pk,
+        outcome=grounds[0].outcome,
+        unjudgeable_reason=mode(each.unjudgeable_reason for each in grounds),
+        flags=sorted({flag for each in (*labels, *grounds) for flag in each.flags}),
+        guideline_version=max(versions, default=None),
+        resolution=resolution,
+        decision=decision,
+    )
+
+
+def _content(gold: Gold | None) -> list[object]:
+    return [getattr(gold, column) for column in [*GOLD_COLUMNS, "decision_id"]] if gold else []
+
+
+def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None]) -> None:
+    changed = {pk: gold for pk, gold in after.items() if _content(gold) != _content(before.get(pk))}
+    if replaced := changed.keys() & before.keys():
+        Gold.objects.filter(pk__in=replaced).delete()
+    Gold.objects.bulk_create(gold for gold in changed.values() if gold)
+    # A decision has an entry of its own, which says all that one from here would.
+    HistoryEntry.objects.bulk_create(
+        HistoryEntry(
+            case_id=pk,
+            kind=HistoryEntry.Kind.SETTLED if gold else HistoryEntry.Kind.UNSETTLED,
+            outcome=gold.outcome if gold else "",
+            details={"resolution": gold.resolution} if gold else {},
+        )
+        for pk, gold in changed.items()
+        if not (gold and gold.decision_id)
+    )
+
+
+def _write_statuses(changes: dict[Case, Status]) -> None:
+    shifts: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
+    for case, status in changes.items():
+        shifts[case.trace_set_id, case.category].update({case.status: -1, str(status): 1})
+        case.status = status.value
+    for status in set(changes.values()):
+        moved = [case.pk for case in changes if case.status == status]
+        Case.with_hidden.filter(pk__in=moved).update(status=status)
+    for (trace_set_id, category), shift in sorted(shifts.items()):
+        Tally.objects.filter(trace_set_id=trace_set_id, category=category).update(
+            **{column: F(column) + by for column, by in shift.items()}
+        )

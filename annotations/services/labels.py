@@ -1,0 +1,130 @@
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db import transaction
+
+from annotations.core.assessment import Assessment
+from annotations.core.errors import Conflict, Refused
+from annotations.core.settlement import Ruling
+from annotations.core.taxonomy import Outcome
+from annotations.models import Case, HistoryEntry, Label, Role, Skip
+from annotations.selectors.decisions import standing_decision
+from annotations.selectors.guidelines import guideline_version
+from annotations.selectors.records import load_record
+from annotations.selectors.visibility import Access, is_unblinded
+from annotations.services.cases import lock_case
+from annotations.services.gold import settle_cases
+from annotations.services.history import new_entry
+from annotations.services.seats import lease_end, release_seats, take_seat
+
+Kind = HistoryEntry.Kind
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """How a label was made, where that is known."""
+
+    aids: bool | None = None
+    seconds: float | None = None
+    guideline_version: int | None = None
+
+
+class LabelledElsewhere(Conflict):
+    def __init__(self, label: Label) -> None:
+        super().__init__(
+            f"You have labelled this case {Outcome(label.outcome).display} in another tab. "
+            "Save again to replace that label with this one."
+        )
+        self.revision = label.revision_id
+
+
+def label_columns(assessment: Assessment) -> dict[str, Any]:
+    """The assessment as a label's columns, where "not given" is blank."""
+    values = assessment.model_dump(mode="json")
+    return {name: "" if value is None else value for name, value in values.items()}
+
+
+@transaction.atomic
+def save_label(
+    *,
+    access: Access,
+    case: Case,
+    assessment: Assessment,
+    circumstances: Circumstances | None = None,
+    seen_revision: int | None = None,
+) -> Label:
+    """Store an annotator's label or revise it. Saving the same thing again changes nothing.
+
+    Once they have seen another's label, it changes their position and leaves the blind label.
+    With `seen_revision` (0 for none), a label that changed since then is not overwritten.
+    """
+    access.require(Role.ANNOTATOR)
+    _check_citations(case, assessment)
+    lock_case(case)
+    label = Label.objects.filter(case=case, annotator=access.user).first()
+    if label is None:
+        take_seat(access=access, case=case, until=None)
+        Skip.objects.filter(case=case, user=access.user).delete()
+        label, kind = Label(case=case, annotator=access.user), Kind.LABELLED
+    elif label.assessment == assessment and not _reopened_since(label):
+        return label
+    else:
+        _refuse_if_ruled_on(case)
+        if seen_revision not in (None, label.revision_id):
+            raise LabelledElsewhere(label)
+        kind = Kind.POSITION if is_unblinded(access.user, case) else Kind.REVISED
+
+    how = circumstances or Circumstances()
+    version = how.guideline_version or guideline_version(access.study)
+    details = asdict(how) | {"guideline_version": version}
+    label.revision = new_entry(case, kind, access.user, assessment, **details)
+    label.revision.save()
+    for column, value in label_columns(assessment).items():
+        setattr(label, column, value)
+    label.guideline_version = version
+    if kind != Kind.POSITION:
+        label.blind_outcome = label.outcome
+        label.aids = label.aids or (label.aids if how.aids is None else how.aids)
+        if how.seconds is not None:
+            label.seconds = round((label.seconds or 0) + how.seconds, 1)
+    label.save()
+    settle_cases([case])
+    return label
+
+
+@transaction.atomic
+def withdraw_label(*, access: Access, case: Case) -> Label:
+    """Undo a blind label. The history keeps it, and the annotator keeps the seat on a lease."""
+    access.require(Role.ANNOTATOR)
+    lock_case(case)
+    label = Label.objects.filter(case=case, annotator=access.user).first()
+    if label is None:
+        raise Conflict("You have no label on this case to undo.")
+    _refuse_if_ruled_on(case)
+    if is_unblinded(access.user, case):
+        raise Conflict("You have seen another's label, so yours stays. You can change position.")
+    release_seats(access=access)
+    take_seat(access=access, case=case, until=lease_end(access.study))
+    HistoryEntry.objects.create(
+        case=case, kind=Kind.WITHDRAWN, actor=access.user, outcome=label.outcome
+    )
+    label.delete()
+    settle_cases([case])
+    return label
+
+
+def _check_citations(case: Case, assessment: Assessment) -> None:
+    if assessment.citations and (
+        unknown := set(assessment.citations) - load_record(case).trace.entries().keys()
+    ):
+        raise Refused(f"The trace has no entry {', '.join(sorted(unknown))}.")
+
+
+def _reopened_since(label: Label) -> bool:
+    later = label.case.decisions.filter(entry__gt=label.revision_id).order_by("pk").last()
+    return later is not None and later.ruling == Ruling.REOPENED
+
+
+def _refuse_if_ruled_on(case: Case) -> None:
+    if standing_decision(case):
+        raise Conflict("This case has been ruled on, so its labels are closed.")

@@ -1,0 +1,118 @@
+"""Handing out and taking back seats. A seat changes only while its case is locked."""
+
+from datetime import datetime, timedelta
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from annotations.core.errors import Conflict
+from annotations.core.settlement import Status
+from annotations.models import Case, Membership, Role, Seat, Skip, Study
+from annotations.selectors.queue import claimable_cases, held_seats, is_queued
+from annotations.selectors.visibility import Access, is_unblinded
+from annotations.services.cases import lock_case
+
+
+def lease_end(study: Study) -> datetime:
+    return timezone.now() + timedelta(minutes=study.lease_minutes)
+
+
+def claim_next_case(*, access: Access) -> Case | None:
+    """The case that the annotator holds, else the first in the queue with a seat free."""
+    access.require(Role.ANNOTATOR)
+    # Passing over locked cases keeps annotators from queueing behind each other. Waiting for
+    # them afterwards keeps the last free seat from being missed.
+    for skip_locked in (True, False):
+        while True:
+            try:
+                if case := _claim(access, skip_locked=skip_locked):
+                    return case
+                break
+            except (Conflict, IntegrityError):
+                continue
+    return None
+
+
+def _claim(access: Access, *, skip_locked: bool) -> Case | None:
+    with transaction.atomic():
+        # Two tabs asking at once take turns here, and so get the same case.
+        memberships = Membership.objects.filter(study=access.study, user=access.user)
+        if not memberships.filter(role=Role.ANNOTATOR).select_for_update().exists():
+            return None
+        if case := _resume(access):
+            return case
+        case = claimable_cases(access).select_for_update(skip_locked=skip_locked).first()
+        if case is None or _occupy(case, access, until=lease_end(access.study)):
+            return case
+    raise Conflict("The seat went to somebody else.")
+
+
+def _resume(access: Access) -> Case | None:
+    for seat in held_seats(access).select_related("case"):
+        lock_case(seat.case)
+        if seat.case.status == Status.OPEN and renew_lease(access=access, case=seat.case):
+            return seat.case
+        release_seat(access=access, case=seat.case)
+    return None
+
+
+def take_seat(*, access: Access, case: Case, until: datetime | None) -> None:
+    """Seat the annotator on a locked case: on a lease, or for good where `until` is None."""
+    if case.seats.filter(annotator=access.user).update(lease_expires_at=until):
+        return
+    if is_unblinded(access.user, case):
+        raise Conflict("You have seen what others said about this case, so you cannot label it.")
+    if not is_queued(case) or not _occupy(case, access, until=until):
+        raise Conflict(
+            "This case has no seat for you: others hold or have filled them, or it has left the "
+            "queue. If you had one, its lease ran out."
+        )
+
+
+def _occupy(case: Case, access: Access, *, until: datetime | None) -> bool:
+    now = timezone.now()
+    seats = list(case.seats.all())
+    free = [seat for seat in seats if seat.is_free(now)]
+    if len(seats) - len(free) >= case.required_labels:
+        # Any free seat here outlived a lowering of the study's labels per case.
+        Seat.objects.filter(pk__in=[seat.pk for seat in free]).delete()
+        return False
+    # An expired lease is taken last, since its holder may be just about to save.
+    seat = min(free, key=lambda seat: (seat.annotator_id is not None, seat.number))
+    seat.annotator, seat.lease_expires_at = access.user, until
+    seat.save(update_fields=["annotator", "lease_expires_at"])
+    return True
+
+
+def renew_lease(*, access: Access, case: Case) -> bool:
+    return bool(
+        held_seats(access).filter(case=case).update(lease_expires_at=lease_end(access.study))
+    )
+
+
+@transaction.atomic
+def keep_seat(*, access: Access, case: Case) -> bool:
+    """Extend the lease of an annotator who is still reading."""
+    lock_case(case)
+    return renew_lease(access=access, case=case)
+
+
+def release_seat(*, access: Access, case: Case) -> None:
+    held_seats(access).filter(case=case).update(annotator=None, lease_expires_at=None)
+
+
+def release_seats(*, access: Access) -> None:
+    held_seats(access).update(annotator=None, lease_expires_at=None)
+
+
+@transaction.atomic
+def skip_case(*, access: Access, case: Case) -> None:
+    access.require(Role.ANNOTATOR)
+    lock_case(case)
+    if held_seats(access).filter(case=case).exists():
+        release_seat(access=access, case=case)
+        Skip.objects.get_or_create(case=case, user=access.user)
+
+
+def restore_skipped(*, access: Access) -> None:
+    Skip.objects.filter(user=access.user, case__study=access.study).delete()

@@ -1,0 +1,28 @@
+from typing import Any
+
+from celery import shared_task, signals
+
+from annotations.services import jobs
+from annotations.worker import Pulse
+
+pulse = Pulse()
+
+
+@shared_task(name=jobs.TASK_NAME)
+def run_job(job_id: int) -> None:
+    jobs.run_job(job_id)
+
+
+@signals.worker_ready.connect
+def start_pulse(**kwargs: Any) -> None:
+    pulse.start()
+
+
+@signals.worker_shutting_down.connect
+def hand_back_jobs(**kwargs: Any) -> None:
+    jobs.shutting_down.set()
+
+
+@signals.worker_shutdown.connect
+def stop_pulse(**kwargs: Any) -> None:
+    pulse.stop()

@@ -1,0 +1,38 @@
+from django import template
+from django.template import RequestContext
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+
+from annotations.core.assessment import Flag
+from annotations.core.taxonomy import Outcome
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: RequestContext, text: str, route: str, *args: str) -> str:
+    try:
+        url = reverse(route, args=args)
+    except NoReverseMatch:
+        return ""
+    if context.request.path == url:
+        return format_html('<a href="{}" aria-current="page">{}</a>', url, text)
+    return format_html('<a href="{}">{}</a>', url, text)
+
+
+@register.filter
+def outcome_badge(code: str | None) -> str:
+    if not code:
+        return ""
+    outcome = Outcome(code)
+    return format_html(
+        '<span class="badge stage-{}" title="{}">{}</span>',
+        "none" if outcome.stage is None else outcome.stage.value,
+        outcome.full_name,
+        outcome.display,
+    )
+
+
+@register.filter
+def flag_badge(flag: str) -> str:
+    return format_html('<span class="badge warning">{}</span>', Flag(flag).display)

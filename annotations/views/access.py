@@ -1,0 +1,50 @@
+"""The gate in front of every page of a study."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
+from django.views.decorators.cache import never_cache
+
+from annotations.models import Case, Role
+from annotations.selectors.visibility import Access, studies_of
+
+StudyView = Callable[Concatenate[HttpRequest, Access, ...], HttpResponseBase]
+
+
+def signed_in(request: HttpRequest) -> User:
+    """The request's user. LoginRequiredMiddleware has turned everybody else away."""
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponseBase]]:
+    """Hand the view, and its template, an `Access` in place of the URL's `study`.
+
+    An outsider gets 404, and a member with none of the roles 403.
+    """
+
+    def decorate(view: StudyView) -> Callable[..., HttpResponseBase]:
+        @never_cache
+        @wraps(view)
+        def gated(request: HttpRequest, study: str, **kwargs: Any) -> HttpResponseBase:
+            user = signed_in(request)
+            access = Access(user, get_object_or_404(studies_of(user), slug=study))
+            access.require(*roles or Role)
+            response = view(request, access, **kwargs)
+            if isinstance(response, TemplateResponse):
+                own = response.context_data or {}
+                response.context_data = {"access": access, "study": access.study, **own}
+            return response
+
+        return gated
+
+    return decorate
+
+
+def case_or_404(access: Access, case_id: str) -> Case:
+    return get_object_or_404(access.study.cases, public_id=case_id)

@@ -1,0 +1,37 @@
+"""The embedded web server."""
+
+import signal
+import socket
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from waitress.server import create_server
+
+from annotations.core.errors import Refused
+from annotations.worker import local_worker
+
+THREADS = 4
+MAX_BODY_BYTES = 2 * 1024**3
+
+
+def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:
+    """Serve until interrupted, with a worker in this process unless Redis is configured."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise Refused(f"Cannot listen on {host}:{port}: {error}. Try another --port.") from None
+    name = f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS += [name, socket.gethostname()]
+    server = create_server(
+        get_wsgi_application(),
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=500,
+        max_request_body_size=MAX_BODY_BYTES,
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with local_worker():
+        on_ready(f"http://{name}:{listener.getsockname()[1]}/")
+        server.run()

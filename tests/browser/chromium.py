@@ -1,0 +1,51 @@
+import os
+import shutil
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.builders import PASSWORD
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+
+def launch(playwright):
+    path = os.environ.get("MEMEVAL_TEST_CHROMIUM") or next(
+        filter(None, map(shutil.which, NAMES)), None
+    )
+    if not path:
+        pytest.skip("Chromium is not installed; put it on PATH or set MEMEVAL_TEST_CHROMIUM")
+    return playwright.chromium.launch(
+        executable_path=path, args=["--disable-gpu", "--disable-quic"]
+    )
+
+
+def watch(context, origin, problems):
+    """Collect script errors, breaches of the content security policy and foreign requests."""
+    context.on("weberror", lambda error: problems.append(str(error.error)))
+    context.on(
+        "console",
+        lambda message: "Content Security Policy" in message.text and problems.append(message.text),
+    )
+    context.on(
+        "request",
+        lambda request: (
+            request.url.startswith((origin, "data:", "blob:")) or problems.append(request.url)
+        ),
+    )
+
+
+def sign_in(page, name, password=PASSWORD):
+    page.goto("/accounts/login/")
+    page.get_by_label("Username").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("button", name="Sign out").wait_for()
+
+
+def serious_violations(page):
+    return [
+        (page.url, violation["id"], [node["html"][:160] for node in violation["nodes"][:3]])
+        for violation in Axe().run(page).response["violations"]
+        if violation["impact"] in ("serious", "critical")
+    ]

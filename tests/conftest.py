@@ -1,0 +1,117 @@
+import os
+import shutil
+
+import pytest
+from django.conf import settings as django_settings
+from django.test import Client
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from annotations.services.studies import create_study
+from annotations.services.tokens import create_token
+from tests.builders import member
+from tests.installation import Installation
+from tests.servers import Postgres, Redis
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("MEMEVAL_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may skip here. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def redis_server():
+    server = Redis()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if django_settings.POSTGRESQL:
+        django_settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres").port
+
+
+@pytest.fixture(scope="session")
+def migrated(request, tmp_path_factory):
+    """A database to copy, since migrating one for each test is slow: a file, or a name."""
+    home = tmp_path_factory.mktemp("migrated")
+    if not django_settings.POSTGRESQL:
+        Installation(home).run("migrate")
+        return home / "memeval.sqlite3"
+    server = request.getfixturevalue("postgres")
+    name = server.create_database()
+    Installation(home, DATABASE_URL=server.url(name)).run("migrate")
+    return name
+
+
+@pytest.fixture
+def installation(request, tmp_path, migrated):
+    """An empty installation on the kind of database that the suite is running on."""
+    made = Installation(tmp_path / "home", MEMEVAL_JOB_LEASE_SECONDS="3")
+    if django_settings.POSTGRESQL:
+        server = request.getfixturevalue("postgres")
+        made.environment["DATABASE_URL"] = server.url(server.create_database(migrated))
+    else:
+        shutil.copy(migrated, made.home)
+    yield made
+    made.stop()
+
+
+@pytest.fixture
+def study(db):
+    return create_study(slug="pets", name="Pets")
+
+
+@pytest.fixture
+def ann(study):
+    return member(study, "ann", "annotator")
+
+
+@pytest.fixture
+def bob(study):
+    return member(study, "bob", "annotator")
+
+
+@pytest.fixture
+def judy(study):
+    return member(study, "judy", "adjudicator")
+
+
+@pytest.fixture
+def rhea(study):
+    return member(study, "rhea", "researcher")
+
+
+@pytest.fixture
+def client_of():
+    def signed_in(access):
+        client = Client()
+        client.force_login(access.user, "django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return signed_in
+
+
+@pytest.fixture
+def api_of():
+    def with_token(access):
+        token = create_token(user=access.user, name="test")
+        return Client(headers={"Authorization": f"Token {token}"})
+
+    return with_token
