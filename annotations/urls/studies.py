@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from annotations.views import studies
+
+urlpatterns = [
+    path("", studies.home, name="home"),
+    path("studies/<slug:study>/", studies.dashboard, name="study"),
+]

@@ -1,0 +1,69 @@
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from annotations.core.errors import Conflict, Refused
+from annotations.models import Role, Study
+from annotations.services.team import grant_roles
+
+
+@dataclass(frozen=True)
+class Account:
+    user: User
+    created: bool
+    generated_password: str | None
+
+
+@transaction.atomic
+def add_user(
+    *,
+    name: str,
+    study: Study | None = None,
+    roles: Collection[Role] = (),
+    admin: bool = False,
+    password: str | None = None,
+) -> Account:
+    """Create an account or add to one. No role or right is ever taken away.
+
+    Without `password`, an account keeps the one it has, and gets a generated one if it has none.
+    """
+    if password == "":
+        raise Refused("The password is empty.")
+    known = User.objects.filter(username=User.normalize_username(name)).first()
+    user = known or create_account(name=name)
+    generated = None
+    if password is None and not user.has_usable_password():
+        password = generated = secrets.token_hex(10)
+    # Hashing the same password afresh would sign the person out everywhere.
+    if password and not (user.has_usable_password() and user.check_password(password)):
+        user.set_password(password)
+    if admin:
+        user.is_superuser = user.is_staff = True
+    user.save()
+    if study:
+        grant_roles(study=study, user=user, roles=roles)
+    return Account(user, created=known is None, generated_password=generated)
+
+
+@transaction.atomic
+def create_account(*, name: str, password: str | None = None) -> User:
+    """A new account. Nobody can sign in to one that has no password."""
+    user = User(username=User.normalize_username(name))
+    user.set_password(password)
+    try:
+        user.clean_fields()
+    except ValidationError:
+        raise Refused(
+            f"{name!r} cannot be a username. Use up to 150 letters, digits and @ . + - _"
+        ) from None
+    if twin := User.objects.filter(username__iexact=user.username).first():
+        raise Conflict(f"There is already an account called {twin.username!r}.")
+    try:
+        user.save()
+    except IntegrityError:
+        raise Conflict(f"There is already an account called {name!r}.") from None
+    return user

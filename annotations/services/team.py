@@ -1,0 +1,46 @@
+from collections.abc import Collection
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from annotations.core.errors import Conflict
+from annotations.models import Case, Membership, Role, Study
+from annotations.selectors.queue import held_seats
+from annotations.selectors.visibility import Access
+from annotations.services.seats import release_seats
+from annotations.services.studies import lock_study
+
+
+def grant_roles(*, study: Study, user: User, roles: Collection[Role]) -> None:
+    Membership.objects.bulk_create(
+        (Membership(study=study, user=user, role=role) for role in roles), ignore_conflicts=True
+    )
+
+
+@transaction.atomic
+def change_roles(*, access: Access, user: User, roles: Collection[Role]) -> None:
+    """Give a member exactly these roles; none removes them. Their labels always stay."""
+    study = access.study
+    # Two researchers who remove each other take turns here, and the second is refused.
+    lock_study(study)
+    Access(access.user, study).require(Role.RESEARCHER)
+    held = study.memberships.filter(user=user)
+    if not held.exists():
+        raise Conflict(f"{user} is not in this study. Send them an invitation.")
+    researchers = study.memberships.filter(role=Role.RESEARCHER)
+    if (
+        Role.RESEARCHER not in roles
+        and researchers.filter(user=user).exists()
+        and not researchers.filter(user__is_active=True).exclude(user=user).exists()
+    ):
+        raise Conflict(f"{user} is the study's only researcher. Make somebody else one first.")
+    held.exclude(role__in=roles).delete()
+    grant_roles(study=study, user=user, roles=roles)
+    if Role.ANNOTATOR not in roles:
+        _free_seats(Access(user, study))
+
+
+def _free_seats(leaver: Access) -> None:
+    cases = Case.with_hidden.filter(pk__in=held_seats(leaver).values("case"))
+    list(cases.order_by("pk").select_for_update().values_list("pk"))
+    release_seats(access=leaver)

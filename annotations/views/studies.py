@@ -1,0 +1,35 @@
+from collections.abc import Collection
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from annotations.models import Role, Study
+from annotations.selectors.team import own_studies
+from annotations.selectors.visibility import Access, is_researcher
+from annotations.views.access import signed_in, study_view
+
+
+@never_cache
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    studies = own_studies(user)
+    if len(studies) == 1 and Role.RESEARCHER not in studies[0].roles:
+        return _to_work(studies[0].study, studies[0].roles)
+    context = {"studies": studies, "may_create": is_researcher(user)}
+    return TemplateResponse(request, "studies/home.html", context)
+
+
+@require_safe
+@study_view()
+def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
+    if not access.researcher:
+        return _to_work(access.study, access.roles)
+    return TemplateResponse(request, "studies/dashboard.html")
+
+
+def _to_work(study: Study, roles: Collection[str]) -> HttpResponse:
+    return redirect("label" if Role.ANNOTATOR in roles else "inbox", study.slug)
