@@ -2,9 +2,9 @@
 
 import re
 from datetime import date
-from functools import lru_cache
 from typing import NamedTuple
 
+from annotations.core.facts.caching import cached_by_text
 from annotations.core.facts.periods import WEEKDAYS, Period, shifted
 from annotations.core.facts.written_dates import (
     COUNT,
@@ -55,7 +55,7 @@ class RelativeDate(NamedTuple):
         return self.period.display
 
 
-@lru_cache(maxsize=4096)
+@cached_by_text
 def parse_timestamp(text: str) -> date | None:
     """The day of a timestamp, or None where it names no day with its year."""
     if compact := _COMPACT.fullmatch(text.strip()):
@@ -78,7 +78,7 @@ def relative_dates(text: str, timestamp: str) -> list[RelativeDate]:
     ]
 
 
-@lru_cache(maxsize=8192)
+@cached_by_text
 def dates_in(text: str, timestamp: str = "") -> tuple[Mention, ...]:
     """Every date in a text, written or relative."""
     anchor = parse_timestamp(timestamp)
@@ -86,14 +86,15 @@ def dates_in(text: str, timestamp: str = "") -> tuple[Mention, ...]:
     return (*written_dates(text), *relative)
 
 
-def beginnings(text: str, timestamp: str) -> list[Mention]:
+@cached_by_text
+def beginnings(text: str, timestamp: str) -> tuple[Mention, ...]:
     """When each duration began, had it lasted until `timestamp`: "for 7 years" gives a year."""
     if (anchor := parse_timestamp(timestamp)) is None:
-        return []
-    return [
+        return ()
+    return tuple(
         Mention(*match.span(), counted(anchor, match["count"], match["units"].lower(), -1), anchor)
         for match in _DURATION.finditer(text)
-    ]
+    )
 
 
 def _resolve(match: re.Match[str], anchor: date) -> Period:

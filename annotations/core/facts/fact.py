@@ -5,7 +5,7 @@ from datetime import date
 
 from annotations.core.facts.dates import beginnings, dates_in, parse_timestamp
 from annotations.core.facts.periods import Period
-from annotations.core.facts.words import is_number, pairings, stems, terms
+from annotations.core.facts.words import is_number, name_pairs, pairings, stems, terms
 
 WHOLE = 1.0
 NEAR = 0.4
@@ -30,9 +30,11 @@ class WordedFact:
     def share(self, text: str, timestamp: str = "") -> float:
         """How much of this fact can be read from a text, from 0 to 1."""
         held = self.held_by(text)
-        share = len(held) / len(self.stems)
-        # A quantity is its number: "four months" is hardly present in "three months".
-        return share / 2 if held and any(map(is_number, self.stems - held)) else share
+        share = len(held) / len(self.stems) if held else 0.0
+        # "Four months" is hardly present in "three months", nor "Lake Como" in "Lake Garda".
+        if 0 < share < 1 and (any(map(is_number, self.stems - held)) or self._renamed(text, held)):
+            return share / 2
+        return share
 
     def stated(self, answer: str, timestamp: str = "") -> float:
         """How much of this fact an answer gives."""
@@ -40,6 +42,15 @@ class WordedFact:
 
     def held_by(self, text: str) -> frozenset[str]:
         return frozenset(stem for stem, _ in pairings(self.stems, stems(text)))
+
+    def _renamed(self, text: str, held: frozenset[str]) -> bool:
+        """Whether the text has half of a name in this fact, joined to another half."""
+        return any(
+            (first in held and second in self.stems - held and first == other_first)
+            or (second in held and first in self.stems - held and second == other_second)
+            for first, second in name_pairs(self.text)
+            for other_first, other_second in name_pairs(text)
+        )
 
 
 @dataclass(frozen=True, slots=True)

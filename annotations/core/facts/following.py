@@ -86,7 +86,9 @@ def _in_dialogue(fact: Fact, turns: Passages, record: CaseRecord) -> Presence:
 
 def _in_extraction(fact: Fact, search: Search) -> Presence:
     presence = _in_memories(fact, search.extracted, search)
-    if presence is Presence.NO and not search.extraction_recorded(fact):
+    if presence is Presence.NO and not search.extraction_recorded(
+        turn.ref for turn in search.sources(fact)
+    ):
         return Presence.NOT_RECORDED
     return presence
 

@@ -10,6 +10,7 @@ from annotations.core.records import CaseRecord
 _QUANTITY = re.compile(r"\bhow (?:many|much|long|old|often)\b", re.IGNORECASE)
 _INFERENCE = re.compile(r"\b(?:would|might|could|likely|probably|potentially)\b", re.IGNORECASE)
 _PAST = re.compile(r"\b(?:when|was|were|did|had|has|have|used to|before|ago)\b", re.IGNORECASE)
+_MEASURES = stems("long time day week month year date")
 _SHORTEST_NICKNAME = 3
 
 
@@ -61,4 +62,6 @@ def read_question(record: CaseRecord) -> Question:
         subjects.update(named)
         if not named and start not in dated:
             about.add(stem)
-    return Question(text, frozenset(about - LIGHT or about), speakers, frozenset(subjects))
+    return Question(
+        text, frozenset(about - LIGHT - _MEASURES or about), speakers, frozenset(subjects)
+    )

@@ -1,6 +1,7 @@
 """Splits a reference answer into the facts that it asserts."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import DatedFact, Fact, WordedFact
 from annotations.core.facts.question import read_question
 from annotations.core.facts.responses import polarity
-from annotations.core.facts.words import LIGHT, is_number, stems
+from annotations.core.facts.words import LIGHT, is_number, stems, terms
 from annotations.core.records import CaseRecord, Expected
 
 MOST_FACTS = 24
@@ -52,8 +53,7 @@ def read_reference(record: CaseRecord) -> Reference:
     claim, reason = answer, ""
     if (joint := _REASON.search(answer)) and answer.count(";") < 2:
         claim, reason = answer[: joint.start()], answer[joint.end() :]
-    # Where the question offers the answer as a choice, its words are all there is to go by.
-    facts = split_facts(claim, given) or split_facts(claim, frozenset())
+    facts = split_facts(claim, given) or _choice(claim, record.question)
     reasons = split_facts(reason, given)
     alternatives = split_facts("\n".join(other_answers), given)
     return Reference(facts or reasons, reasons if facts else (), None, alternatives)
@@ -73,6 +73,13 @@ def split_facts(text: str, given: frozenset[str]) -> tuple[Fact, ...]:
             break
     weighty = [f for f in facts.values() if isinstance(f, DatedFact) or not f.stems <= LIGHT]
     return tuple(weighty or facts.values())
+
+
+def _choice(claim: str, question: str) -> tuple[Fact, ...]:
+    """An answer that the question offers is told from the others by the words they do not share."""
+    counts = Counter(term.stem for term in terms(question))
+    shared = frozenset(stem for stem, count in counts.items() if count > 1)
+    return split_facts(claim, shared) or split_facts(claim, frozenset())
 
 
 def _given(record: CaseRecord) -> frozenset[str]:

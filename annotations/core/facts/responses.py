@@ -3,7 +3,7 @@
 import re
 
 _MARKER = re.compile(
-    r"\banswer\**(?: (?:is|would be|should be)\b:?|:)\**|\bconclusion\**:\**", re.IGNORECASE
+    r"\banswer\**(?: (?:is|would be|should be)\b:?|:)\**|\bconclu(?:sion|de)\**:\**", re.IGNORECASE
 )
 _ASIDE = re.compile(r"\n[ \t]{0,8}\(")
 _NUMBERING = re.compile(r"^[ \t]{0,8}\d\d?[.)] (?=\S)", re.MULTILINE)

@@ -1,5 +1,6 @@
 """Looks for a fact among memories, telling a real sighting from the same words by chance."""
 
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from annotations.core.facts.passages import Passage, Passages
 from annotations.core.facts.question import read_question
 from annotations.core.facts.words import LIGHT, stems
 from annotations.core.records import CaseRecord
+from annotations.core.trace import Trace
 
 ENOUGH = 0.6
 """The share of a fact that a memory must hold to suffice."""
@@ -18,7 +20,7 @@ _ON_TOPIC = 0.5
 _DISTINCTIVE = 3
 """So many of a fact's words do not meet in one memory by chance."""
 _ECHO = 2
-"""So many further words tie a memory to an evidence turn."""
+"""So many shared words tie a memory to an evidence turn."""
 
 
 class Sighting(NamedTuple):
@@ -37,11 +39,12 @@ class Search:
         self.kept = passages.kept(trace)
         self.retrieved = passages.retrieved(trace)
         self._asked_on = parse_timestamp(record.question_date)
-        self._evidence_days = {parse_timestamp(turn.timestamp) for turn in trace.evidence or ()}
+        days = {parse_timestamp(turn.timestamp) for turn in trace.evidence or ()}
+        self._evidence_days = days - {None}
         self._unrecorded = {
             ref for ref, turn in trace.cited_turns() if not turn.extraction_recorded
         }
-        self._first_written = {passage.text for passage in self.extracted or ()}
+        self._descendants = _descendants(trace)
 
     def sightings(self, fact: Fact, among: Passages) -> list[Sighting]:
         """The memories that hold some of the fact and bear on the question, best first."""
@@ -52,10 +55,10 @@ class Search:
         ]
         return sorted(found, key=attrgetter("share"), reverse=True)
 
-    def holders(self, fact: Fact, among: Passages) -> list[Passage]:
+    def holders(self, fact: Fact, among: Passages, enough: float = ENOUGH) -> list[Passage]:
         """The memories that suffice for the fact."""
         found = self.sightings(fact, among)
-        return [passage for passage, share in found if share >= ENOUGH and self.in_force(passage)]
+        return [passage for passage, share in found if share >= enough and self.in_force(passage)]
 
     def sources(self, fact: Fact) -> list[Passage]:
         """The evidence turns that hold most of the fact."""
@@ -63,15 +66,15 @@ class Search:
         most = max((share for share, _ in shares), default=0.0)
         return [turn for share, turn in shares if share and share == most]
 
-    def extraction_recorded(self, fact: Fact) -> bool:
-        """Whether the trace shows what was made of the turn that the fact comes from."""
+    def extraction_recorded(self, turns: Iterable[str]) -> bool:
+        """Whether the trace shows what came of one of these turns; given none, of them all."""
         if self.extracted is None:
             return False
-        if sources := self.sources(fact):
-            return any(turn.ref not in self._unrecorded for turn in sources)
-        return not self._unrecorded
+        refs = set(turns)
+        return not refs <= self._unrecorded if refs else not self._unrecorded
 
     def bears_on(self, fact: Fact, passage: Passage) -> bool:
+        """Whether a memory speaks of the matter asked about, or stems from the evidence."""
         if self.question.is_about_another(passage.text):
             return False
         overlap = self.question.overlap(passage.text)
@@ -79,14 +82,13 @@ class Search:
             return True
         if isinstance(fact, DatedFact):
             # Every memory of a session shares its date, so the event itself must be there.
-            return bool(overlap) and self._echoes_evidence(passage, frozenset())
-        if len(fact.held_by(passage.text)) >= _DISTINCTIVE:
-            return True
-        if overlap and (self.said is None or self._is_of_evidence_day(passage)):
-            return True
-        if self.said is None:
-            return passage.text in self._first_written
-        return self._echoes_evidence(passage, fact.stems)
+            return bool(overlap) and (self.said is None or self._echoes_evidence(passage))
+        return (
+            passage.text in self._descendants
+            or parse_timestamp(passage.timestamp) in self._evidence_days
+            or len(fact.held_by(passage.text)) >= _DISTINCTIVE
+            or (self._echoes_evidence(passage) if self.said else bool(overlap))
+        )
 
     def in_force(self, passage: Passage) -> bool:
         """A memory marked as ended still answers a question about the past."""
@@ -101,12 +103,14 @@ class Search:
         """The telling words that a memory took from a turn."""
         return (stems(memory) & stems(turn)) - self.question.speakers - LIGHT
 
-    def _echoes_evidence(self, passage: Passage, besides: frozenset[str]) -> bool:
-        echoes = (self.echo(passage.text, turn.text) for turn in self.said or ())
-        return any(len(echo - besides) >= _ECHO or len(echo & besides) >= _ECHO for echo in echoes)
+    def _echoes_evidence(self, passage: Passage) -> bool:
+        return any(len(self.echo(passage.text, turn.text)) >= _ECHO for turn in self.said or ())
 
-    def _is_of_evidence_day(self, passage: Passage) -> bool:
-        return parse_timestamp(passage.timestamp) in self._evidence_days
+
+def _descendants(trace: Trace) -> set[str]:
+    """Every wording of the memories that are known to come from the evidence."""
+    tied = (write.memory for write in trace.initial_writes() if write.event.source_turns)
+    return {event.text for memory in tied for event in memory.events}
 
 
 def share_in(fact: Fact, passage: Passage) -> float:

@@ -4,9 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from snowballstemmer import stemmer
+
+from annotations.core.facts.caching import cached_by_text
 
 _SMALL_NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
     fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
@@ -58,7 +61,7 @@ _FAMILIES = """
     photo photos photograph photographs
     picture pictures pic pics, film films movie movies, bike bikes bicycle bicycles,
     television tv, favorite favourite fave fav, color colour colours, center centre,
-    thankful grateful gratitude, strong strength, proud pride, die died death
+    thankful grateful gratitude appreciative, strong strength, proud pride, die died death
 """
 _HEADWORDS = {form: family.split()[0] for family in _FAMILIES.split(",") for form in family.split()}
 
@@ -81,9 +84,20 @@ def terms(text: str) -> Iterator[Term]:
             yield Term(stem, *match.span())
 
 
-@lru_cache(maxsize=8192)
+@cached_by_text
 def stems(text: str) -> frozenset[str]:
     return frozenset(_stem(token[:_LONGEST_WORD]) for token in _TOKEN.findall(text)) - {""}
+
+
+@cached_by_text
+def name_pairs(text: str) -> frozenset[tuple[str, str]]:
+    """The stems of every two capitalised words that stand side by side."""
+    capitalised = (term for term in terms(text) if text[term.start].isupper())
+    return frozenset(
+        (first.stem, second.stem)
+        for first, second in pairwise(capitalised)
+        if text[first.end : second.start] == " "
+    )
 
 
 def is_number(stem: str) -> bool:
@@ -148,7 +162,7 @@ def _stem(token: str) -> str:
 
 LIGHT = stems(
     """take make feel give want use try help say tell think find see come keep put start mention
-    stuff way new good great super little big different similar certain specific multiple
-    several recently currently potentially approximately especially definitely"""
+    become show stuff way new good great super little big different similar certain specific
+    multiple several recently currently potentially approximately especially definitely"""
 )
 """Stems that mean little alone. They count only where there is nothing weightier."""

@@ -35,6 +35,7 @@ _OFFSET = re.compile(
     r"(?P<way>before|prior to|preceding|after|following|of) (?:the )?$",
     FLAGS,
 )
+_ANY_DATE = re.compile(rf"\d|\b{_MONTH}", FLAGS)
 _OFFSET_REACH = 45
 _RANGE_JOINT = re.compile(r" ?(?:[-–]|to|until|through) ?", FLAGS)
 
@@ -77,6 +78,8 @@ def counted(anchor: date, count: str, unit: str, direction: int) -> Period:
 
 def _plain_dates(text: str) -> Iterator[Mention]:
     """The most exact forms come first, so that they win where forms overlap."""
+    if not _ANY_DATE.search(text):
+        return
     for pattern, read in _FORMS:
         for match in pattern.finditer(text):
             try:
@@ -101,7 +104,7 @@ def _with_offset(text: str, mention: Mention) -> Mention:
 
 def _range(text: str, opening: Mention, closing: Mention) -> Mention | None:
     joint = text[opening.end : closing.start]
-    between = joint == " and " and text[: opening.start][-8:].lower() == "between "
+    between = joint == " and " and text.endswith(("between ", "Between "), 0, opening.start)
     if not (between or _RANGE_JOINT.fullmatch(joint)):
         return None
     first, last = opening.period, closing.period

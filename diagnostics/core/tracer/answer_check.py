@@ -79,7 +79,7 @@ def _check_rubric(reference: Reference, response: str) -> Check:
     worded = [fact.stems for fact in reference.facts if isinstance(fact, WordedFact)]
     met = [fact for fact in reference.facts if fact.stated(response) >= _CARRIED]
     whole = WordedFact("", frozenset().union(*worded))
-    if met and (not whole.stems or whole.stated(response) >= _RUBRIC_MET):
+    if met and (not worded or whole.stated(response) >= _RUBRIC_MET):
         return Check(True, f"The response takes up the rubric's {listed(met)}.", 0.55)
     missed = tuple(fact for fact in reference.facts if fact not in met) or reference.facts
     return Check(False, f"The response passes over the rubric's {listed(missed)}.", 0.55, missed)

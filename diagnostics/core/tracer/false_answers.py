@@ -40,7 +40,7 @@ def _asserts(memory: Passage, claims: tuple[Fact, ...], search: Search) -> bool:
     return (
         any(share_in(claim, memory) >= ENOUGH for claim in claims)
         and question.overlap(memory.text) >= _SAME_STATEMENT
-        and question.speakers & stems(memory.text) <= (question.subjects or question.speakers)
+        and (not question.subjects or question.speakers & stems(memory.text) == question.subjects)
     )
 
 

@@ -10,21 +10,25 @@ from typing import NamedTuple
 
 from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
-from annotations.core.facts.passages import Passage
-from annotations.core.facts.search import Search, share_in
+from annotations.core.facts.search import ENOUGH, Search, share_in
 from annotations.core.facts.words import LIGHT, stems
+from annotations.core.trace import Trace, Turn
 from diagnostics.core.tracer.wording import quoted
 
-_GROUNDED = 1 / 3
+_ENOUGH_OF_PREMISE = 0.4
+_HALF = 0.5
 _NEARBY_DAYS = 7
-_GIST_WORDS = 2
+_PHRASE = 2
+"""So many shared words are more than chance."""
 
 
 class Basis(Enum):
     SAID = auto()
     """The evidence words the fact."""
+    REWORDED = auto()
+    """The evidence has a word of it, and probably says the rest in another way."""
     UNSEEN = auto()
-    """It does not, or was not recorded. The fact may have been in a photo."""
+    """It has none, or was not recorded. The fact may have been in a photo."""
     PREMISE = auto()
     """This is not the answer, but something that the answer is worked out from."""
 
@@ -36,31 +40,41 @@ class Lead(NamedTuple):
     """References of the evidence that it comes from."""
 
     @property
+    def enough(self) -> float:
+        """The share that a memory must hold. Only part of a premise matters to the answer."""
+        return _ENOUGH_OF_PREMISE if self.basis is Basis.PREMISE else ENOUGH
+
+    @property
     def name(self) -> str:
         if self.basis is Basis.PREMISE:
-            return f"what the answer rests on ({quoted(self.fact.text)})"
+            return f"what turn {self.turns[0]} contributes to the answer"
         return quoted(self.fact.text)
 
 
-def leads_for(missed: tuple[Fact, ...], search: Search) -> list[Lead]:
+def leads_for(missed: tuple[Fact, ...], search: Search, trace: Trace) -> list[Lead]:
+    """Empty where the answer must be worked out, and the trace does not say from what."""
     leads = [_grounded(fact, search) for fact in missed]
-    unseen = [lead for lead in leads if lead.basis is Basis.UNSEEN]
-    if leads and not any(_is_worked_out(lead.fact, search) for lead in unseen):
-        return leads
     said = [lead for lead in leads if lead.basis is Basis.SAID]
-    return said or [_premise(turn, search) for turn in search.said or ()] or leads
+    unsaid = [lead for lead in leads if lead.basis is not Basis.SAID]
+    if not leads or any(_is_worked_out(lead.fact, search) for lead in unsaid):
+        return said or [_premise(ref, turn, search, trace) for ref, turn in trace.cited_turns()]
+    return [lead for lead in leads if not (said and lead.basis is Basis.REWORDED)]
 
 
 def _grounded(fact: Fact, search: Search) -> Lead:
     sources = search.sources(fact)
     refs = tuple(turn.ref for turn in sources)
+    share = share_in(fact, sources[0]) if sources else 0.0
     if isinstance(fact, DatedFact):
-        if sources and share_in(fact, sources[0]) == WHOLE:
+        if share == WHOLE:
             return Lead(fact, Basis.SAID, refs)
         return _date_as_said(fact, search) or Lead(fact, Basis.UNSEEN)
-    if sources and share_in(fact, sources[0]) >= _GROUNDED:
-        return Lead(replace(fact, stems=fact.held_by(sources[0].text)), Basis.SAID, refs)
-    return Lead(fact, Basis.UNSEEN)
+    if not sources:
+        return Lead(fact, Basis.UNSEEN)
+    held = fact.held_by(sources[0].text)
+    if len(held) >= _PHRASE or share >= _HALF:
+        return Lead(replace(fact, stems=held), Basis.SAID, refs)
+    return Lead(fact, Basis.REWORDED, refs)
 
 
 def _date_as_said(fact: DatedFact, search: Search) -> Lead | None:
@@ -77,18 +91,31 @@ def _date_as_said(fact: DatedFact, search: Search) -> Lead | None:
 def _is_worked_out(fact: Fact, search: Search) -> bool:
     if search.holders(fact, search.retrieved):
         return False
+    if isinstance(fact, DatedFact):
+        return search.said is not None
+    return search.question.asks_quantity or search.question.asks_inference
+
+
+def _premise(ref: str, turn: Turn, search: Search, trace: Trace) -> Lead:
+    """The words of a turn that its most pertinent memory took over; without one, all of them."""
     question = search.question
-    return isinstance(fact, DatedFact) or question.asks_quantity or question.asks_inference
+    if text := f"{turn.text or ''} {turn.caption}".strip():
+        whole = stems(text) - question.speakers - LIGHT
+        echoes = [search.echo(memory.text, text) for memory in search.extracted or ()]
+        gists = [echo for echo in echoes if _is_pertinent(echo, whole, search)]
+    else:
+        whole = frozenset()
+        writes = (w.event for w in trace.initial_writes() if turn.id in w.event.source_turns)
+        gists = [stems(e.text) - question.speakers for e in writes if question.overlap(e.text)]
+    gist = max(gists, key=lambda gist: (len(gist & question.about), len(gist)), default=whole)
+    return Lead(WordedFact(text, gist), Basis.PREMISE, (ref,))
 
 
-def _premise(turn: Passage, search: Search) -> Lead:
-    """The turn's gist: the words of it that the most pertinent initial memory took over."""
-    about = search.question.about
-    echoes = [search.echo(memory.text, turn.text) for memory in search.extracted or ()]
-    asked = about & stems(turn.text)
-    pertinent = [
-        echo for echo in echoes if len(echo) >= _GIST_WORDS and (echo & asked or not asked)
-    ]
-    whole_turn = stems(turn.text) - search.question.speakers - LIGHT or frozenset({turn.text})
-    gist = max(pertinent, key=lambda echo: (len(echo & about), len(echo)), default=whole_turn)
-    return Lead(WordedFact(turn.text, gist), Basis.PREMISE, (turn.ref,))
+def _is_pertinent(echo: frozenset[str], whole: frozenset[str], search: Search) -> bool:
+    """A memory keeps what the turn says of the matter asked about, or much of the turn."""
+    asked = whole & search.question.about
+    if len(echo) < _PHRASE:
+        return False
+    if asked or search.question.asks_inference:
+        return bool(echo & asked) or len(echo) >= _ENOUGH_OF_PREMISE * len(whole)
+    return True

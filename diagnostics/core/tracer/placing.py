@@ -5,15 +5,24 @@ from annotations.core.facts.search import Search
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.tracer.finding import Finding, fault
-from diagnostics.core.tracer.leads import Lead
+from diagnostics.core.tracer.leads import Basis, Lead
 from diagnostics.core.tracer.storage_faults import extraction_fault, moved_timestamp, update_fault
 from diagnostics.core.tracer.usage_faults import usage_fault
 
+_PREMISE_DOUBT = 0.7
+
 
 def place(lead: Lead, search: Search, record: CaseRecord) -> Finding:
-    if hits := search.holders(lead.fact, search.retrieved):
+    finding = _place(lead, search, record)
+    if lead.basis is Basis.PREMISE:
+        return finding._replace(confidence=finding.confidence * _PREMISE_DOUBT)
+    return finding
+
+
+def _place(lead: Lead, search: Search, record: CaseRecord) -> Finding:
+    if hits := search.holders(lead.fact, search.retrieved, lead.enough):
         return usage_fault(lead, hits, search, record)
-    if kept := search.holders(lead.fact, search.kept):
+    if kept := search.holders(lead.fact, search.kept, lead.enough):
         if search.retrieved is None:
             reasoning = f"The store kept {lead.name}, and retrieval was not recorded."
             return Finding(Stage.RETRIEVAL, None, reasoning, (kept[0].ref,))
@@ -21,12 +30,12 @@ def place(lead: Lead, search: Search, record: CaseRecord) -> Finding:
             return moved
         reasoning = f"The store kept {lead.name} ({kept[0].ref}), and no retrieved memory has it."
         return fault(Outcome.NOT_RECALLED, reasoning, 0.6, *lead.turns, kept[0].ref)
-    if stored := search.holders(lead.fact, ever_stored(record.trace)):
+    if stored := search.holders(lead.fact, ever_stored(record.trace), lead.enough):
         if search.kept is None:
             reasoning = f"A memory held {lead.name}, and what became of it was not recorded."
             return Finding(Stage.UPDATE, None, reasoning, (stored[0].ref,))
         return update_fault(lead, stored, search, record)
-    if not search.extraction_recorded(lead.fact):
+    if not search.extraction_recorded(lead.turns):
         reasoning = f"The trace does not record whether {lead.name} was extracted."
         return Finding(Stage.EXTRACTION, None, reasoning, lead.turns)
     return extraction_fault(lead, search, record)

@@ -22,6 +22,7 @@ _VAGUE_THING = re.compile(
     r"\b(?:some(?:thing|one|body|where)?|a certain|various|several|unspecified)\b", re.IGNORECASE
 )
 _SAME_STATEMENT = 0.5
+_QUANTITY_WORDS = 3
 
 
 def extraction_fault(lead: Lead, search: Search, record: CaseRecord) -> Finding:
@@ -77,14 +78,14 @@ def moved_timestamp(lead: Lead, kept: list[Passage], search: Search) -> Finding 
 def _fate(lead: Lead, held: Passage, memory: Memory, record: CaseRecord) -> Finding:
     ref, number = _position(held.ref)
     final, opening = final_state(ref, memory), f"{held.ref} held {lead.name}"
-    if number == len(memory.events) or share_in(lead.fact, final) >= ENOUGH:
-        if memory.deleted or final.invalidated or final.valid_to:
-            how = "deleted" if memory.deleted else "marked as ended"
-            reasoning = f"Memory {ref} held {lead.name} and was {how}; no other memory has it."
-            return fault(Outcome.DELETED, reasoning, 0.6, f"{ref}.{len(memory.events)}")
+    intact = number == len(memory.events) or share_in(lead.fact, final) >= lead.enough
+    if intact and (memory.deleted or final.invalidated or final.valid_to):
+        how = "deleted" if memory.deleted else "marked as ended"
+        reasoning = f"Memory {ref} held {lead.name} and was {how}; no other memory has it."
+        return fault(Outcome.DELETED, reasoning, 0.6, f"{ref}.{len(memory.events)}")
     after = min(number + 1, len(memory.events))
     changed = written(f"{ref}.{after}", memory.events[after - 1])
-    if _replaces(lead.fact, held.text, final, record):
+    if lead.basis is not Basis.PREMISE and _replaces(lead.fact, held.text, final, record):
         reasoning = f"{opening}; after updates, {_reads(final)}, which says otherwise."
         return fault(Outcome.CORRUPTED, reasoning, 0.55, held.ref, changed.ref)
     if changed.text == held.text:
@@ -125,7 +126,7 @@ def _replaces(fact: Fact, before: str, memory: Passage, record: CaseRecord) -> b
         is_new = any(phrase not in before.casefold() for phrase in phrases)
         return is_new and not share_in(fact, memory)
     added = stems(memory.text) - stems(before) - stems(record.question) - LIGHT
-    if any(map(is_number, fact.stems)):
+    if len(fact.stems) <= _QUANTITY_WORDS and any(map(is_number, fact.stems)):
         return any(map(is_number, added))
     answer = final_answer(record.response)
     claim = stems(answer) - stems(record.question) - LIGHT

@@ -1,7 +1,7 @@
 """Why a response is wrong although the fact was retrieved."""
 
 from annotations.core.facts.dates import dates_in
-from annotations.core.facts.fact import DatedFact
+from annotations.core.facts.fact import WHOLE, DatedFact
 from annotations.core.facts.passages import Passage
 from annotations.core.facts.responses import abstains, final_answer
 from annotations.core.facts.search import Search
@@ -32,16 +32,24 @@ def usage_fault(lead: Lead, hits: list[Passage], search: Search, record: CaseRec
     if lead.basis is Basis.PREMISE:
         return fault(Outcome.REASONING, f"{found}; the response concludes wrongly.", 0.55, hit.ref)
     if isinstance(fact, DatedFact):
-        if fact.stated(answer) or not dates_in(answer):
-            reasoning = f"{found}; the response gives it too narrowly or too loosely."
-            return fault(Outcome.DETAIL, reasoning, 0.9, hit.ref)
-        return fault(Outcome.REASONING, f"{found}; the response works out another.", 0.85, hit.ref)
+        return _date_fault(fact, answer, found, hit)
     if any(map(is_number, fact.stems)) and any(map(is_number, stems(answer))):
         reasoning = f"{found}; the response arrives at another number."
         return fault(Outcome.REASONING, reasoning, 0.65, hit.ref)
     if fact.stated(answer):
         return fault(Outcome.DETAIL, f"{found}; the response gives only part of it.", 0.65, hit.ref)
     return fault(Outcome.IGNORED, f"{found}, and the response leaves it out.", 0.7, hit.ref)
+
+
+def _date_fault(fact: DatedFact, answer: str, found: str, hit: Passage) -> Finding:
+    stated = fact.stated(answer)
+    if stated == WHOLE:
+        reasoning = f"It agrees with the dialogue and with {hit.ref}, so the reference may be off."
+        return fault(Outcome.DETAIL, reasoning, 0.4, hit.ref)
+    if stated or not dates_in(answer):
+        reasoning = f"{found}; the response gives it too narrowly or too loosely."
+        return fault(Outcome.DETAIL, reasoning, 0.9, hit.ref)
+    return fault(Outcome.REASONING, f"{found}; the response gives another date.", 0.85, hit.ref)
 
 
 def _ranks(record: CaseRecord) -> dict[str, int]:

@@ -7,11 +7,11 @@ from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.tracer.answer_check import Check, check_answer
 from diagnostics.core.tracer.false_answers import place_false_answer
 from diagnostics.core.tracer.finding import Finding
-from diagnostics.core.tracer.leads import leads_for
+from diagnostics.core.tracer.leads import Basis, leads_for
 from diagnostics.core.tracer.placing import place
 
 _NOTHING_TO_FOLLOW = Finding(
-    Stage.EXTRACTION, None, "Neither the reference nor the evidence gives words to follow."
+    Stage.EXTRACTION, None, "The answer must be worked out, and its evidence was not recorded."
 )
 
 
@@ -35,7 +35,11 @@ def _earliest(check: Check, record: CaseRecord) -> Finding:
     search = Search(record)
     if record.expected is Expected.ABSTENTION:
         return place_false_answer(search, record)
-    findings = [place(lead, search, record) for lead in leads_for(check.missed, search)]
+    leads = leads_for(check.missed, search, record.trace)
+    findings = [place(lead, search, record) for lead in leads]
+    if search.question.asks_inference and all(lead.basis is Basis.PREMISE for lead in leads):
+        # Such turns are hints to the same conclusion, so one that came back is enough.
+        findings = [each for each in findings if each.stage is Stage.UTILIZATION] or findings
     return min(
         findings,
         key=lambda finding: (finding.stage, -finding.confidence),
