@@ -7,18 +7,23 @@ _MARKER = re.compile(
 )
 _ASIDE = re.compile(r"\n[ \t]{0,8}\(")
 _NUMBERING = re.compile(r"^[ \t]{0,8}\d\d?[.)] (?=\S)", re.MULTILINE)
-_REFUSAL = re.compile(
-    r"\b(?:(?:no|not enough|insufficient|not any) (?:\w+ ){0,2}"
-    r"(?:information|mention|record|memory|memories|evidence|details?|data|indication)"
-    r"|(?:not|none|never|n['’]t) (?:\w+ly |been )?"
-    r"(?:mention|specif|state[ds]?\b|provide|available|recorded|known|found in|indicate|contain)"
-    r"|(?:no|none) (?:\w+ ){0,4}(?:mentioned|specified|recorded|provided|stated)"
-    r"|(?:cannot|can['’]t|unable to|not possible to) (?:be )?(?:answer|determin|tell|say|find)"
-    r"|do(?: not|n['’]t) (?:know|have (?:\w+ ){0,2}(?:information|record)|recall|mention)"
-    r"|unknown|unclear|unspecified|not sure|unanswerable)"
-    r"|^\W{0,4}(?:none|n/a)\W{0,4}$",
-    re.IGNORECASE,
+_NOT = r"(?:\b(?:not|none|never|cannot)|n['’]t)"
+_REFUSALS = (
+    r"\b(?:no|not enough|insufficient|not any) (?:\w{1,20} ){0,2}"
+    r"(?:information|mention|record|memory|memories|evidence|details?|data|indication)\b",
+    rf"{_NOT} (?:\w{{1,20}}ly |been |be )?(?:mention|specif|state[ds]?\b|provided|available"
+    r"|recorded|found in|in (?:the|my) (?:memor|conversation|context)|indicate|determine|answer"
+    r"|sure\b|(?:know|say|said|tell|recall)\W{0,4}$"
+    r"|(?:told|tell) me|know (?:wh|how|if|about|th|an|you))",
+    rf"{_NOT} (?:have|provide|contain|include|find|see) (?:\w{{1,20}} ){{0,3}}"
+    r"(?:information|record|mention|details?|memor)",
+    r"\b(?:no|none) (?:\w{1,20} ){0,4}(?:mentioned|specified|recorded|provided|stated)",
+    r"\b(?:unable|not possible|impossible) to (?:answer|determine|tell|say)",
+    r"(?:^\W{0,4}|\b(?:is|are|remains) )(?:unknown|unclear|unspecified|unanswerable|not known)\b",
+    r"^\W{0,4}(?:none|n/a)\W{0,4}$",
 )
+_REFUSAL = re.compile("|".join(_REFUSALS), re.IGNORECASE)
+_DENIAL = re.compile(rf"[^.,;:\n]{{0,40}}?(?:{_NOT}|\bno)\b", re.IGNORECASE)
 _YES_NO_QUESTION = re.compile(
     r"(?:^|[,.] )\W{0,4}"
     r"(?:is|are|was|were|am|do|does|did|has|have|had|can|could|will|would|should)\b",
@@ -44,6 +49,11 @@ def final_answer(response: str) -> str:
 
 def abstains(answer: str) -> bool:
     return not answer.strip() or bool(_REFUSAL.search(answer))
+
+
+def denies(answer: str) -> bool:
+    """Whether an answer opens with a negation, as one does that rejects the question's premise."""
+    return bool(_DENIAL.match(answer))
 
 
 def polarity(answer: str, question: str) -> bool | None:

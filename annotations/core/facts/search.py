@@ -115,6 +115,6 @@ def _descendants(trace: Trace) -> set[str]:
 
 def share_in(fact: Fact, passage: Passage) -> float:
     share = fact.share(passage.text, passage.timestamp)
-    if passage.valid_from:
-        return max(share, fact.share(passage.text, passage.valid_from))
+    if passage.valid_from and isinstance(fact, DatedFact):
+        return max(share, fact.share(passage.valid_from))
     return share

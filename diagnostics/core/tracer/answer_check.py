@@ -7,7 +7,7 @@ from typing import NamedTuple
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.passages import time_of_evidence
 from annotations.core.facts.reference import Reference, read_reference
-from annotations.core.facts.responses import abstains, final_answer, polarity
+from annotations.core.facts.responses import abstains, denies, final_answer, polarity
 from annotations.core.records import CaseRecord, Expected
 from diagnostics.core.tracer.wording import listed, quoted
 
@@ -27,9 +27,7 @@ class Check(NamedTuple):
 def check_answer(record: CaseRecord) -> Check:
     answer = final_answer(record.response)
     if record.expected is Expected.ABSTENTION:
-        if abstains(answer):
-            return Check(True, "The dialogue does not tell, and the response says so.", 0.95)
-        return Check(False, "The dialogue does not tell, yet the response gives an answer.", 0.8)
+        return _check_abstention(answer)
     reference = read_reference(record)
     if record.expected is Expected.RUBRIC:
         return _check_rubric(reference, record.response)
@@ -59,6 +57,14 @@ def _check_facts(facts: tuple[Fact, ...], answer: str, timestamp: str) -> Check:
     # The more of the reference a response has, the likelier that it paraphrases the rest.
     confidence = 0.95 - 0.35 * fmean(shares.values())
     return Check(False, f"The response lacks {listed(missed)}.", confidence, missed)
+
+
+def _check_abstention(answer: str) -> Check:
+    if abstains(answer):
+        return Check(True, "The dialogue does not tell, and the response says so.", 0.97)
+    if denies(answer):
+        return Check(True, "The response rejects the question's false premise.", 0.7)
+    return Check(False, "The dialogue does not tell, yet the response gives an answer.", 0.8)
 
 
 def _check_polarity(reference: Reference, given: bool | None, answer: str) -> Check:

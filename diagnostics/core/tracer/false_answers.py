@@ -11,7 +11,7 @@ from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.tracer.finding import Finding, fault
 from diagnostics.core.tracer.wording import quoted
 
-_SAME_STATEMENT = 0.75
+_SAME_STATEMENT = 0.8
 
 
 def place_false_answer(search: Search, record: CaseRecord) -> Finding:
@@ -47,8 +47,9 @@ def _asserts(memory: Passage, claims: tuple[Fact, ...], search: Search) -> bool:
 def _was_said_by_subject(hit: Passage, search: Search, record: CaseRecord) -> bool:
     """Then the memory is true, and it is the response that stretches it."""
     own = stems(hit.text) - search.question.speakers
-    return any(
-        not search.question.is_about_another(turn.speaker)
-        and len(own & stems(turn.text or "")) >= _SAME_STATEMENT * len(own)
+    spoken = (
+        stems(turn.text)
         for turn in record.trace.evidence or ()
+        if turn.text and not search.question.is_about_another(turn.speaker)
     )
+    return any(len(own & said) >= _SAME_STATEMENT * min(len(own), len(said)) > 0 for said in spoken)

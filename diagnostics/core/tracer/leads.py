@@ -108,7 +108,8 @@ def _premise(ref: str, turn: Turn, search: Search, trace: Trace) -> Lead:
         writes = (w.event for w in trace.initial_writes() if turn.id in w.event.source_turns)
         gists = [stems(e.text) - question.speakers for e in writes if question.overlap(e.text)]
     gist = max(gists, key=lambda gist: (len(gist & question.about), len(gist)), default=whole)
-    return Lead(WordedFact(text, gist), Basis.PREMISE, (ref,))
+    # The question's own words are in every such turn, and cannot tell one from another.
+    return Lead(WordedFact(text, gist - question.about or gist), Basis.PREMISE, (ref,))
 
 
 def _is_pertinent(echo: frozenset[str], whole: frozenset[str], search: Search) -> bool:

@@ -34,7 +34,7 @@ def _place(lead: Lead, search: Search, record: CaseRecord) -> Finding:
         if search.kept is None:
             reasoning = f"A memory held {lead.name}, and what became of it was not recorded."
             return Finding(Stage.UPDATE, None, reasoning, (stored[0].ref,))
-        return update_fault(lead, stored, search, record)
+        return update_fault(lead, stored, record)
     if not search.extraction_recorded(lead.turns):
         reasoning = f"The trace does not record whether {lead.name} was extracted."
         return Finding(Stage.EXTRACTION, None, reasoning, lead.turns)

@@ -3,8 +3,9 @@
 import re
 
 from annotations.core.facts.dates import dates_in, parse_timestamp
-from annotations.core.facts.fact import DatedFact, Fact
+from annotations.core.facts.fact import DatedFact, Fact, WordedFact
 from annotations.core.facts.passages import Passage, final_state, written
+from annotations.core.facts.question import read_question
 from annotations.core.facts.responses import abstains, final_answer
 from annotations.core.facts.search import ENOUGH, Search, share_in
 from annotations.core.facts.words import LIGHT, is_number, stems
@@ -23,6 +24,7 @@ _VAGUE_THING = re.compile(
 )
 _SAME_STATEMENT = 0.5
 _QUANTITY_WORDS = 3
+_RESTATED_WORDS = 3
 
 
 def extraction_fault(lead: Lead, search: Search, record: CaseRecord) -> Finding:
@@ -30,11 +32,11 @@ def extraction_fault(lead: Lead, search: Search, record: CaseRecord) -> Finding:
         if misattributed := _misattributed(lead, search, record):
             return misattributed
         said = "\n".join(turn.text for turn in search.said or ())
-        on_topic = [memory for memory in search.extracted or () if _is_on_topic(memory, search)]
+        on_topic = [memory for memory in search.extracted or () if _restates(memory, lead, search)]
         for memory in on_topic:
             if _replaces(lead.fact, said, memory, record):
-                reasoning = f"The dialogue gives {lead.name}; {_reads(memory)}."
-                return fault(Outcome.INCORRECT, reasoning, 0.65, *lead.turns, memory.ref)
+                reasoning = f"The dialogue gives {lead.name}; {_reads(memory)}, which differs."
+                return fault(Outcome.INCORRECT, reasoning, 0.55, *lead.turns, memory.ref)
         for memory in on_topic:
             if _blurs(lead.fact, said, memory):
                 reasoning = f"The dialogue gives {lead.name}; {_reads(memory)}, which is too vague."
@@ -50,7 +52,7 @@ def extraction_fault(lead: Lead, search: Search, record: CaseRecord) -> Finding:
     return fault(Outcome.MISSING, reasoning, confidence, *lead.turns)
 
 
-def update_fault(lead: Lead, stored: list[Passage], search: Search, record: CaseRecord) -> Finding:
+def update_fault(lead: Lead, stored: list[Passage], record: CaseRecord) -> Finding:
     """Where several memories held the fact, a wrong detail outweighs a loss."""
     memories = dict(record.trace.cited_memories())
     last_held = {}
@@ -112,10 +114,14 @@ def _misattributed(lead: Lead, search: Search, record: CaseRecord) -> Finding | 
     return None
 
 
-def _is_on_topic(memory: Passage, search: Search) -> bool:
-    question = search.question
-    overlap = question.overlap(memory.text)
-    return overlap >= _SAME_STATEMENT and not question.is_about_another(memory.text)
+def _restates(memory: Passage, lead: Lead, search: Search) -> bool:
+    """Whether a memory is the one in which the fact should have stood."""
+    if search.question.is_about_another(memory.text):
+        return False
+    overlap = search.question.overlap(memory.text)
+    sources = (turn for turn in search.said or () if turn.ref in lead.turns)
+    echoes = any(len(search.echo(memory.text, turn.text)) >= _RESTATED_WORDS for turn in sources)
+    return overlap >= _SAME_STATEMENT or (echoes and isinstance(lead.fact, WordedFact))
 
 
 def _replaces(fact: Fact, before: str, memory: Passage, record: CaseRecord) -> bool:
@@ -124,12 +130,13 @@ def _replaces(fact: Fact, before: str, memory: Passage, record: CaseRecord) -> b
         mentions = dates_in(memory.text, memory.timestamp)
         phrases = (memory.text[mention.start : mention.end].casefold() for mention in mentions)
         is_new = any(phrase not in before.casefold() for phrase in phrases)
-        return is_new and not share_in(fact, memory)
+        same_event = read_question(record).overlap(memory.text) >= _SAME_STATEMENT
+        return is_new and same_event and not share_in(fact, memory)
     added = stems(memory.text) - stems(before) - stems(record.question) - LIGHT
     if len(fact.stems) <= _QUANTITY_WORDS and any(map(is_number, fact.stems)):
         return any(map(is_number, added))
     answer = final_answer(record.response)
-    claim = stems(answer) - stems(record.question) - LIGHT
+    claim = stems(answer) - stems(record.question) - stems(record.reference_answer) - LIGHT
     # A rival differs in that one detail, where a paraphrase or a blur rewords more.
     return (
         not abstains(answer)

@@ -56,7 +56,10 @@ def test_a_duration_counts_from_the_day_of_the_evidence():
     assert check_answer(case(*texts, evidence=[turn("Five years now.")])).correct
 
 
-@pytest.mark.parametrize(("response", "right"), [("You never said.", True), ("Miso.", False)])
+@pytest.mark.parametrize(
+    ("response", "right"),
+    [("You never said.", True), ("You have no cat.", True), ("Miso, not Taro.", False)],
+)
 def test_where_the_dialogue_does_not_tell_only_abstaining_is_right(response, right):
     record = case("What is my cat called?", "", response, expected=Expected.ABSTENTION)
     assert check_answer(record).correct is right
