@@ -627,6 +627,66 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Release",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        max_length=50,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[A-Za-z0-9][A-Za-z0-9._-]*\\Z",
+                                "Start with a letter or digit, and use only those, dots, hyphens and underscores.",
+                            )
+                        ],
+                    ),
+                ),
+                ("guideline_version", models.PositiveIntegerField()),
+                ("cases", models.PositiveIntegerField()),
+                ("gzipped_csv", models.BinaryField()),
+                ("sha256", models.CharField(help_text="Of the CSV, unpacked.", max_length=64)),
+                (
+                    "card",
+                    models.JSONField(help_text="The data card, as it was worded at the time."),
+                ),
+                (
+                    "without_gold",
+                    models.JSONField(help_text="How many cases had no gold, by trace set."),
+                ),
+                (
+                    "pseudonyms",
+                    models.JSONField(help_text="By the names that people had at the time."),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="releases",
+                        to="annotations.study",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 (
@@ -1048,6 +1108,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="skip",
             constraint=models.UniqueConstraint(fields=("case", "user"), name="skip_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="release",
+            constraint=models.UniqueConstraint(fields=("study", "name"), name="release_name_once"),
         ),
         migrations.AddConstraint(
             model_name="membership",

@@ -2,6 +2,7 @@ from annotations.models.cases import Case, StoredTrace, Tally
 from annotations.models.history import HistoryEntry
 from annotations.models.jobs import Job, Worker
 from annotations.models.labels import Decision, Gold, Label
+from annotations.models.releases import Release
 from annotations.models.seats import Seat, Skip, Unblinding
 from annotations.models.sources import Condition, Source, TraceSet
 from annotations.models.studies import Guideline, Membership, Role, Study
@@ -18,6 +19,7 @@ __all__ = [
     "Job",
     "Label",
     "Membership",
+    "Release",
     "Role",
     "Seat",
     "Skip",

@@ -1,0 +1,82 @@
+"""Agreement among any number of raters, which may differ from case to case."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from annotations.core.statistics.estimates import Estimate, Statistic, Undefined, wilson
+from annotations.core.statistics.kappa import NO_VARIETY, TOO_FEW, guarded
+
+RESAMPLES = 2000
+RESAMPLES_AT_ONCE = 100
+SEED = 0
+
+
+@dataclass(frozen=True)
+class Agreement:
+    raw: Statistic
+    fleiss: Statistic
+    alpha: Statistic
+
+
+def measure_agreement(ratings: Mapping[tuple[str, ...], int]) -> Agreement:
+    """From each pattern of ratings and how many cases have it. Lone ratings are left out."""
+    patterns: Counter[tuple[str, ...]] = Counter()
+    for pattern, cases in ratings.items():
+        if len(pattern) > 1 and cases:
+            patterns[tuple(sorted(pattern))] += cases
+    n = patterns.total()
+    if not n:
+        none = Undefined("no case has two labels to compare")
+        return Agreement(none, none, none)
+    raw = wilson(sum(_agreeing(pattern) * cases for pattern, cases in patterns.items()), n)
+    if n < 2:
+        return Agreement(raw, TOO_FEW, TOO_FEW)
+    if len(set().union(*patterns)) < 2:
+        return Agreement(raw, NO_VARIETY, NO_VARIETY)
+    return Agreement(
+        raw, _coefficient(patterns, by_rating=False), _coefficient(patterns, by_rating=True)
+    )
+
+
+def _agreeing(pattern: tuple[str, ...]) -> float:
+    """The share of a case's pairs of raters that agree."""
+    same = sum(count * (count - 1) for count in Counter(pattern).values())
+    return same / (len(pattern) * (len(pattern) - 1))
+
+
+def _coefficient(patterns: Counter[tuple[str, ...]], *, by_rating: bool) -> Estimate:
+    """Fleiss' κ, which weighs cases alike, or Krippendorff's α, which weighs ratings alike.
+
+    Resampling cases is one multinomial draw over their distinct patterns, however many they are.
+    """
+    import numpy as np
+
+    n, order = patterns.total(), sorted(patterns)
+    categories = sorted(set().union(*order))
+    shares = np.array([[each.count(kind) / len(each) for kind in categories] for each in order])
+    agreeing = np.array([_agreeing(each) for each in order])
+    weights = np.array([len(each) if by_rating else 1 for each in order])
+    counts = np.array([patterns[each] for each in order])
+
+    def observed_and_chance(samples: np.ndarray) -> np.ndarray:
+        mass = samples * weights
+        total = mass.sum(axis=1)
+        chance = (((mass @ shares) / total[:, None]) ** 2).sum(axis=1)
+        if by_rating:
+            chance = (total * chance - 1) / (total - 1)
+        return np.stack([mass @ agreeing / total, chance])
+
+    observed, chance = map(float, observed_and_chance(counts[None])[:, 0])
+    value = (observed - chance) / (1 - chance)
+    random = np.random.default_rng(SEED)
+    seen, expected = np.hstack(
+        [
+            observed_and_chance(random.multinomial(n, counts / n, RESAMPLES_AT_ONCE))
+            for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
+        ]
+    )
+    varied = expected < 1 - 1e-12
+    low, high = np.quantile((seen - expected)[varied] / (1 - expected[varied]), [0.025, 0.975])
+    bounds = (min(float(low), value), max(float(high), value))
+    return Estimate(value, *guarded(bounds, observed=observed, chance=chance, n=n), n)

@@ -1,0 +1,114 @@
+"""What a study's blind labels say about its annotators' agreement."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+from annotations.core.statistics.agreement import Agreement, measure_agreement
+from annotations.core.statistics.estimates import Statistic, wilson
+from annotations.core.statistics.kappa import cohen_kappa, cross_table
+from annotations.core.taxonomy import Outcome
+
+BlindLabels = Mapping[tuple[tuple[str, Outcome], ...], int]
+"""How many cases have each set of (annotator, outcome), sorted by annotator."""
+
+
+@dataclass(frozen=True)
+class StudyAgreement:
+    by_stage: Agreement
+    by_label: Agreement
+    cases_by_raters: dict[int, int]
+    """The cases compared, by how many judgeable labels each has."""
+    single_cases: int
+    """Cases with one label only."""
+    unjudgeable_labels: int
+    unjudgeable_cases: int
+    """Cases with several labels, but fewer than two that are not `unjudgeable`."""
+
+    @property
+    def cases(self) -> int:
+        return sum(self.cases_by_raters.values())
+
+
+@dataclass(frozen=True)
+class PairAgreement:
+    first: str
+    second: str
+    cases: int
+    raw_by_stage: Statistic
+    kappa_by_stage: Statistic
+    raw_by_label: Statistic
+    kappa_by_label: Statistic
+
+
+@dataclass(frozen=True)
+class Confusion:
+    first: Outcome
+    second: Outcome
+    cases: int
+
+    @property
+    def within_stage(self) -> bool:
+        return self.first.stage is self.second.stage
+
+
+def overall_agreement(blind: BlindLabels) -> StudyAgreement:
+    stages: Counter[tuple[str, ...]] = Counter()
+    outcomes: Counter[tuple[str, ...]] = Counter()
+    raters: Counter[int] = Counter()
+    single = unjudgeable_labels = unjudgeable_cases = 0
+    for labels, cases in blind.items():
+        judged = tuple(outcome for _, outcome in labels if outcome is not Outcome.UNJUDGEABLE)
+        unjudgeable_labels += (len(labels) - len(judged)) * cases
+        if len(labels) == 1:
+            single += cases
+        elif len(judged) < 2:
+            unjudgeable_cases += cases
+        else:
+            raters[len(judged)] += cases
+            outcomes[judged] += cases
+            stages[tuple(str(outcome.stage) for outcome in judged)] += cases
+    return StudyAgreement(
+        by_stage=measure_agreement(stages),
+        by_label=measure_agreement(outcomes),
+        cases_by_raters=dict(sorted(raters.items())),
+        single_cases=single,
+        unjudgeable_labels=unjudgeable_labels,
+        unjudgeable_cases=unjudgeable_cases,
+    )
+
+
+def pair_agreements(blind: BlindLabels) -> list[PairAgreement]:
+    """Every two annotators who both judged a case, those with most cases first."""
+    tables: defaultdict[tuple[str, str], Counter[tuple[Outcome, Outcome]]] = defaultdict(Counter)
+    for labels, cases in blind.items():
+        judged = [label for label in labels if label[1] is not Outcome.UNJUDGEABLE]
+        for (first, one), (second, other) in combinations(judged, 2):
+            tables[first, second][one, other] += cases
+    pairs = []
+    for (first, second), outcomes in sorted(tables.items()):
+        stages: Counter[tuple[object, object]] = Counter()
+        for (one, other), cases in outcomes.items():
+            stages[one.stage, other.stage] += cases
+        by_stage, by_label = (
+            _raw_and_kappa(t) for t in (cross_table(stages), cross_table(outcomes))
+        )
+        pairs.append(PairAgreement(first, second, outcomes.total(), *by_stage, *by_label))
+    return sorted(pairs, key=lambda pair: -pair.cases)
+
+
+def confusions(blind: BlindLabels) -> list[Confusion]:
+    """Pairs of outcomes given to one case, most frequent first. A case counts once a pair."""
+    counts: Counter[tuple[Outcome, Outcome]] = Counter()
+    order = list(Outcome).index
+    for labels, cases in blind.items():
+        for pair in combinations(sorted({outcome for _, outcome in labels}, key=order), 2):
+            counts[pair] += cases
+    found = [Confusion(*pair, cases) for pair, cases in counts.items()]
+    return sorted(found, key=lambda each: (-each.cases, order(each.first), order(each.second)))
+
+
+def _raw_and_kappa(table: list[list[int]]) -> tuple[Statistic, Statistic]:
+    agreed = sum(row[index] for index, row in enumerate(table))
+    return wilson(agreed, sum(map(sum, table))), cohen_kappa(table)

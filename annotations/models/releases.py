@@ -1,0 +1,67 @@
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.validators import RegexValidator
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from annotations.models.studies import Study
+
+
+def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
+    raise TypeError("A release never changes.")
+
+
+class Frozen(models.QuerySet["Release"]):
+    update = delete = _refuse
+
+
+class Releases(models.Manager["Release"]):
+    def get_queryset(self) -> models.QuerySet["Release"]:
+        return Frozen(self.model, using=self._db).defer("gzipped_csv")
+
+
+class Release(models.Model):
+    """A named, frozen copy of a study's gold."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="releases")
+    name = models.CharField(
+        max_length=50,
+        validators=[
+            RegexValidator(
+                r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z",
+                "Start with a letter or digit, and use only those, dots, hyphens and underscores.",
+            )
+        ],
+    )
+    guideline_version = models.PositiveIntegerField()
+    cases = models.PositiveIntegerField()
+    gzipped_csv = models.BinaryField()
+    sha256 = models.CharField(max_length=64, help_text="Of the CSV, unpacked.")
+    card = models.JSONField(help_text="The data card, as it was worded at the time.")
+    without_gold = models.JSONField(help_text="How many cases had no gold, by trace set.")
+    pseudonyms = models.JSONField(help_text="By the names that people had at the time.")
+    created_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = Releases()
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [models.UniqueConstraint(name="release_name_once", fields=["study", "name"])]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            _refuse()
+        super().save(*args, **kwargs)
+
+    def get_absolute_url(self) -> str:
+        return reverse("release", args=[self.study.slug, self.name])
+
+    delete = _refuse

@@ -1,0 +1,88 @@
+"""Gold and labels as rows, in import order. Each table is one query, and so one moment's state."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
+
+from django.db.models import F, QuerySet, Sum
+
+from annotations.core.tables.rows import GoldRow, LabelRow, joined_labels
+from annotations.core.taxonomy import Outcome
+from annotations.models import Case, Study, Tally, TraceSet
+
+CASE_COLUMNS = ("public_id", "source_key", "category", "question", "reference_answer", "response")
+OUTCOME_CELLS = {
+    each.value: (None if each.stage is None else each.stage.value, each.value, each.full_name)
+    for each in Outcome
+}
+
+
+def cases_in(study: Study, trace_set: TraceSet | None = None) -> QuerySet[Case]:
+    return (trace_set or study).cases.all()
+
+
+def cases_without_gold(study: Study, trace_set: TraceSet | None = None) -> int:
+    tallies = trace_set.tallies if trace_set else Tally.objects.filter(trace_set__study=study)
+    count: int = tallies.aggregate(cases=Sum(F("open") + F("disputed"), default=0))["cases"]
+    return count
+
+
+def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[GoldRow]:
+    joined = (
+        cases_in(study, trace_set)
+        .filter(gold__isnull=False)
+        .order_by("pk")
+        .values_list(
+            "labels__annotator__username",
+            "labels__blind_outcome",
+            "trace_set__name",
+            *CASE_COLUMNS,
+            "gold__outcome",
+            "gold__resolution",
+            "gold__decision__adjudicator__username",
+            "gold__decision__rationale",
+            "gold__flags",
+            "gold__unjudgeable_reason",
+            "gold__guideline_version",
+            "gold__decided_at",
+        )
+    )
+    for _, group in groupby(joined.iterator(), itemgetter(3)):
+        rows = list(group)
+        *case, outcome, resolution, adjudicator, rationale, flags, reason, version, at = rows[0][2:]
+        labels = joined_labels([row[:2] for row in rows if row[0]])
+        grounds = (resolution, labels, adjudicator or "", rationale or "")
+        remarks = ("|".join(flags), reason, version, _timestamp(at))
+        yield GoldRow._make((study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks))
+
+
+def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[LabelRow]:
+    joined = (
+        cases_in(study, trace_set)
+        .filter(labels__isnull=False)
+        .order_by("pk", "labels__pk")
+        .values_list(
+            "trace_set__name",
+            *CASE_COLUMNS,
+            "labels__outcome",
+            "labels__annotator__username",
+            "labels__blind_outcome",
+            "labels__note",
+            "labels__confidence",
+            "labels__aids",
+            "labels__seconds",
+            "labels__flags",
+            "labels__unjudgeable_reason",
+            "labels__guideline_version",
+            "labels__labelled_at",
+        )
+    )
+    for row in joined.iterator():
+        case, (outcome, *label, flags, reason, version, at) = row[:7], row[7:]
+        remarks = ("|".join(flags), reason, version, _timestamp(at))
+        yield LabelRow._make((study.slug, *case, *OUTCOME_CELLS[outcome], *label, *remarks))
+
+
+def _timestamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")

@@ -1,0 +1,37 @@
+"""What a release froze. All of it is read from the stored CSV."""
+
+import gzip
+from collections.abc import Iterator
+from io import BytesIO, TextIOWrapper
+
+from annotations.core.errors import Refused
+from annotations.core.tables.rows import GoldRow, read_gold_csv
+from annotations.core.taxonomy import Outcome
+from annotations.models import Release, Study
+
+
+def find_release(study: Study, name: str) -> Release:
+    if release := study.releases.filter(name=name).first():
+        return release
+    known = ", ".join(study.releases.values_list("name", flat=True)) or "none"
+    raise Refused(f"The study {study.slug!r} has no release {name!r}. Its releases: {known}.")
+
+
+def release_chunks(release: Release) -> Iterator[bytes]:
+    with _unpacked(release) as file:
+        while chunk := file.read(1 << 16):
+            yield chunk
+
+
+def release_rows(release: Release) -> Iterator[GoldRow]:
+    with TextIOWrapper(_unpacked(release), encoding="utf-8", newline="") as lines:
+        yield from read_gold_csv(lines)
+
+
+def frozen_gold(release: Release) -> dict[str, Outcome]:
+    """Each released case's outcome, by the case's public id."""
+    return {row.case_id: Outcome(row.label) for row in release_rows(release)}
+
+
+def _unpacked(release: Release) -> gzip.GzipFile:
+    return gzip.GzipFile(fileobj=BytesIO(release.gzipped_csv))

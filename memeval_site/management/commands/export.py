@@ -1,0 +1,111 @@
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from annotations.core.errors import Refused
+from annotations.core.tables.formats import FileFormat
+from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
+from annotations.selectors.exports import Export, ExportRequest, export_gold, export_labels
+from annotations.selectors.releases import find_release
+
+KINDS: dict[str, Callable[[ExportRequest], Export]] = {
+    "gold": export_gold,
+    "labels": export_labels,
+}
+
+
+class Command(WorkbenchCommand):
+    help = "Write a study's gold, or another of its tables, to standard output or a file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("kind", nargs="?", choices=list(KINDS), default="gold")
+        parser.add_argument(
+            "--format",
+            choices=[each.value for each in FileFormat],
+            help="default: by the suffix of FILE, else csv; traces are always jsonl",
+        )
+        parser.add_argument("--set", metavar="NAME", help="one trace set (default: all)")
+        parser.add_argument("--release", metavar="NAME", help="the gold that this release froze")
+        parser.add_argument(
+            "--pseudonymise",
+            action="store_true",
+            help="replace annotators' and adjudicators' names",
+        )
+        parser.add_argument("-o", "--output", metavar="FILE", type=Path)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        study, output = find_study(options["study"]), options["output"]
+        request = ExportRequest(
+            study=study,
+            file_format=_file_format(options["format"], output),
+            trace_set=find_trace_set(study, options["set"]) if options["set"] else None,
+            release=find_release(study, options["release"]) if options["release"] else None,
+            pseudonymise=options["pseudonymise"],
+        )
+        export = KINDS[options["kind"]](request)
+        if output:
+            _write_file(Path(output), export.chunks)
+        else:
+            self._print(export)
+        for warning in export.warnings:
+            self.warn(warning)
+        if export.without_gold is not None:
+            when = "at the release" if request.release else "yet"
+            self.warn(f"Cases with no gold {when}: {export.without_gold:,}.")
+
+    def _print(self, export: Export) -> None:
+        stream = getattr(self.stdout, "buffer", None)
+        if export.file_format is FileFormat.XLSX and (stream is None or self.stdout.isatty()):
+            raise Refused("An xlsx file is not text. Name a file with -o.")
+        if stream is None:
+            self.stdout.write(b"".join(export.chunks).decode(), ending="")
+            return
+        # Bytes, so that neither the locale nor the platform's line endings can alter the file.
+        try:
+            stream.writelines(export.chunks)
+            stream.flush()
+        except BrokenPipeError:
+            # The reader has had enough, as `head` does. Python would fail again on its last flush.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            sys.exit(0)
+        except OSError as error:
+            raise Refused(f"Cannot write the export: {error.strerror}.") from None
+
+
+def _file_format(named: str | None, output: Path | None) -> FileFormat | None:
+    if named:
+        return FileFormat(named)
+    suffix = Path(output).suffix.lower() if output else ""
+    return FileFormat(suffix[1:]) if suffix in (".csv", ".jsonl", ".xlsx") else None
+
+
+def _write_file(path: Path, chunks: Iterable[bytes]) -> None:
+    try:
+        if path.exists() and not path.is_file():
+            # A pipe or a device must be written to, not replaced.
+            with path.open("wb") as stream:
+                stream.writelines(chunks)
+        else:
+            _replace(path.resolve(), chunks)
+    except OSError as error:
+        raise Refused(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _replace(path: Path, chunks: Iterable[bytes]) -> None:
+    """Leave the whole new file, or else whatever was there."""
+    draft = path.with_name(f".memeval-{token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
