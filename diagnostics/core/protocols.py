@@ -40,20 +40,26 @@ def as_diagnosis(opinion: Opinion) -> Diagnosis:
     )
 
 
+def stages_to_ask(trace: Trace) -> list[Stage]:
+    stages = recorded_stages(trace)
+    if all(write.event.operation is Operation.ADD for write in trace.writes()):
+        stages.discard(Stage.UPDATE)
+    return sorted(stages)
+
+
 def _stage_by_stage(questioner: Questioner, decide: Decide) -> Diagnosis:
     """Stop at the first stage that fails.
 
     A stage that was not recorded is passed over. It stays in doubt until a later one holds.
     """
     trace = questioner.case.trace
-    recorded = recorded_stages(trace)
+    recorded, to_ask = recorded_stages(trace), stages_to_ask(trace)
     heard: list[tuple[str, Opinion]] = []
     in_doubt: list[Stage] = []
     for stage in Stage:
         if stage not in recorded:
             in_doubt.append(stage)
-            continue
-        if stage is Stage.UPDATE and _never_updated(trace):
+        if stage not in to_ask:
             continue
         question = questioner.about_stage(stage)
         opinion = decide(question)
@@ -68,10 +74,6 @@ def _stage_by_stage(questioner: Questioner, decide: Decide) -> Diagnosis:
             return _conclude(heard, opinion.choice)
     missing = ", ".join(stage.name.lower() for stage in in_doubt if stage < Stage.UTILIZATION)
     return _conclude(heard, None, f"The fault cannot be placed. Not recorded: {missing}.")
-
-
-def _never_updated(trace: Trace) -> bool:
-    return all(write.event.operation is Operation.ADD for write in trace.writes())
 
 
 def _conclude(heard: list[tuple[str, Opinion]], outcome: Outcome | None, *notes: str) -> Diagnosis:

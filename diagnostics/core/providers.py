@@ -95,11 +95,14 @@ class Prices(Value):
     completion: float
     cached: float | None = None
 
+    @property
+    def cached_prompt(self) -> float:
+        return self.prompt if self.cached is None else self.cached
+
     def of(self, usage: Usage) -> float:
-        cached = self.prompt if self.cached is None else self.cached
         return (
             (usage.prompt_tokens - usage.cached_tokens) * self.prompt
-            + usage.cached_tokens * cached
+            + usage.cached_tokens * self.cached_prompt
             + usage.completion_tokens * self.completion
         ) / 1_000_000
 
@@ -136,6 +139,8 @@ class Model(Value):
         schema = {"name": "verdict", "strict": True, "schema": request.schema}
         return {"type": "json_schema", "json_schema": schema}
 
-    def fingerprint(self, request: Request) -> str:
-        settings = json.dumps([self.provider, self.base_url, self.parameters()], sort_keys=True)
-        return request.fingerprint(settings)
+    @property
+    def identity(self) -> str:
+        """The settings that shape a whole reply. The limits only decide whether there is one."""
+        limits = {"context_tokens", "reply_tokens"}
+        return json.dumps(self.model_dump(mode="json", exclude=limits), sort_keys=True)

@@ -1,0 +1,73 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.forms import ModelForm, Textarea
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
+
+from annotations.core.errors import Forbidden, Refused
+from annotations.selectors.visibility import is_researcher
+from diagnostics.models import Judge
+from diagnostics.services.judges import save_judge, try_judge
+
+
+@admin.register(Judge)
+class JudgeAdmin(admin.ModelAdmin[Judge]):
+    """Researchers look. A judge decides where a key is sent, so only site administrators edit."""
+
+    list_display = ["name", "provider", "model", "concurrency", "prompt_price", "completion_price"]
+    actions = None
+    fieldsets = [
+        (None, {"fields": ["name", "provider", "model", "base_url", "key_env"]}),
+        (
+            "Prices per million tokens",
+            {
+                "fields": ["prompt_price", "completion_price", "cached_price"],
+                "description": "Estimates, spend and spending caps need the first two. "
+                "Use one currency for all judges.",
+            },
+        ),
+        ("Limits", {"fields": ["context_tokens", "reply_tokens", "concurrency", "timeout_seconds"]}),
+        ("Sampling", {"fields": ["temperature", "extra_body"]}),
+    ]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.test_view))
+        return [path("<int:pk>/test/", view, name="diagnostics_judge_test"), *super().get_urls()]
+
+    def test_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise Forbidden("Only site administrators can test a judge.")
+        judge = get_object_or_404(Judge, pk=pk)
+        try:
+            seconds = try_judge(judge=judge)
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+        else:
+            messages.success(request, f"{judge} gave a valid reply in {seconds:.1f} s.")
+        return redirect("admin:diagnostics_judge_change", pk)
+
+    def save_model(
+        self, request: HttpRequest, obj: Judge, form: ModelForm[Judge], change: bool
+    ) -> None:
+        save_judge(judge=obj)
+
+    def get_form(self, *arguments: Any, **options: Any) -> type[ModelForm[Judge]]:
+        return super().get_form(*arguments, widgets={"extra_body": Textarea({"rows": 3})}, **options)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Judge | None = None) -> list[str]:
+        # Runs refer to a judge by its name.
+        return ["name"] if obj else []
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return is_researcher(request.user)
+
+    def has_view_permission(self, request: HttpRequest, obj: Judge | None = None) -> bool:
+        return is_researcher(request.user)
+
+    def has_change_permission(self, request: HttpRequest, obj: Judge | None = None) -> bool:
+        return request.user.is_superuser
+
+    has_add_permission = has_delete_permission = has_change_permission

@@ -1,0 +1,121 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from annotations.admin.scoped import OwnStudyFilter, StudyScopedAdmin
+from annotations.core.errors import Refused
+from annotations.selectors.visibility import is_researcher
+from annotations.views.access import signed_in
+from diagnostics.core.money import money
+from diagnostics.forms.runs import LimitsForm, RunForm
+from diagnostics.models import Run, Verdict
+from diagnostics.selectors.runs import estimate_run, run_progress
+from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_run
+
+
+@admin.register(Run)
+class RunAdmin(StudyScopedAdmin[Run]):
+    list_display = ["name", "study", "strategy", "judges", "status", "done", "spend", "created_at"]
+    list_filter = [("study", OwnStudyFilter), "strategy"]
+    list_select_related = ["study", "job"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return is_researcher(request.user)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        verdicts = Verdict.objects.filter(run=OuterRef("pk")).values("run")
+        counted = Subquery(verdicts.annotate(count=Count("pk")).values("count"))
+        return super().get_queryset(request).annotate(verdict_count=counted)
+
+    def get_urls(self) -> list[URLPattern]:
+        guard = self.admin_site.admin_view
+        return [
+            path("<int:pk>/progress/", guard(self.progress_view), name="diagnostics_run_progress"),
+            path(
+                "<int:pk>/steer/",
+                guard(require_POST(self.steer_view)),
+                name="diagnostics_run_steer",
+            ),
+            *super().get_urls(),
+        ]
+
+    def judges(self, run: Run) -> str:
+        return "Imported" if run.imported else ", ".join(run.snapshot.plan.panel)
+
+    def status(self, run: Run) -> str:
+        return run.status.label
+
+    @admin.display(description="cases done")
+    def done(self, run: Run) -> str:
+        return f"{getattr(run, 'verdict_count', None) or 0:,} of {run.case_count:,}"
+
+    def spend(self, run: Run) -> str:
+        return "unknown" if run.spent is None else money(run.spent)
+
+    def add_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+        form = RunForm(signed_in(request), request.POST or None, initial=request.GET.dict())
+        context: dict[str, Any] = {"title": "Start a run", "form": form}
+        if form.is_valid():
+            run = form.run
+            estimated = request.POST.get("estimated") == form.digest()
+            if "start" in request.POST and (estimated or not run.snapshot.judges):
+                return redirect(start_run(run=run))
+            context |= {"estimate": estimate_run(run.study, run.trace_set, run.snapshot)}
+        return self._page(request, "start.html", context)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *arguments: Any, **options: Any
+    ) -> HttpResponse:
+        run = self.object_or_404(request, object_id)
+        limits = LimitsForm(initial=vars(run), label_suffix="")
+        context = {"title": f"Run {run}", "run": run, "progress": run_progress(run)}
+        return self._page(request, "detail.html", context | {"limits": limits})
+
+    def progress_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        run = get_object_or_404(self.get_queryset(request), pk=pk)
+        progress = run_progress(run)
+        if not progress.working or request.GET.get("shown") != run.status:
+            return HttpResponseClientRefresh()
+        context = {"run": run, "progress": progress}
+        return TemplateResponse(request, "admin/diagnostics/run/progress.html", context)
+
+    def steer_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        run = get_object_or_404(self.get_queryset(request), pk=pk)
+        try:
+            match request.POST.get("action"):
+                case "pause":
+                    pause_run(run=run, cause=f"{request.user} paused it.")
+                case "cancel":
+                    cancel_run(run=run)
+                case "resume" | "retry" as action:
+                    _set_limits(run, request)
+                    resume_run(run=run, retry_unscored=action == "retry")
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+        return redirect(run)
+
+    def object_or_404(self, request: HttpRequest, object_id: str) -> Run:
+        pk = object_id if object_id.isdecimal() else None
+        return get_object_or_404(self.get_queryset(request), pk=pk)
+
+    def _page(self, request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
+        context = {**self.admin_site.each_context(request), "opts": self.opts, **context}
+        return TemplateResponse(request, f"admin/diagnostics/run/{name}", context)
+
+
+def _set_limits(run: Run, request: HttpRequest) -> None:
+    if "spending_cap" not in request.POST:
+        return
+    form = LimitsForm(request.POST)
+    if not form.is_valid():
+        name, problems = next(iter(form.errors.items()))
+        raise Refused(f"{form[name].label}: {problems[0]}")
+    run.concurrency = form.cleaned_data["concurrency"] or run.concurrency
+    run.spending_cap = form.cleaned_data["spending_cap"]

@@ -1,0 +1,86 @@
+from typing import Any, Generic
+
+from django.contrib import admin
+from django.db.models import Field, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils.text import Truncator
+
+from annotations.admin.scoped import StudyScopedAdmin
+from annotations.models import Role
+from annotations.selectors.records import load_record
+from annotations.selectors.visibility import studies_of
+from diagnostics.models import Call, Run, Verdict
+from diagnostics.selectors.verdicts import Said, visible_to
+
+
+class OwnRunFilter(admin.RelatedFieldListFilter):
+    def field_choices(
+        self, field: "Field[Any, Any]", request: HttpRequest, model_admin: admin.ModelAdmin[Any]
+    ) -> list[tuple[str, Any]]:
+        runs = Run.objects.filter(study__in=studies_of(request.user, Role.RESEARCHER))
+        rows = runs.values_list("pk", "study__name", "name")
+        return [(str(pk), f"{study}: {name}") for pk, study, name in rows]
+
+    def has_output(self) -> bool:
+        return True
+
+
+class BesideTheTrace(StudyScopedAdmin[Said], Generic[Said]):
+    """A verdict and a call open the same page: all that one run made of one case."""
+
+    study_path = "run__study"
+    list_select_related = ["case", "run"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Said]:
+        return visible_to(request.user, super().get_queryset(request))
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *arguments: Any, **options: Any
+    ) -> HttpResponse:
+        if not (row := self.get_object(request, object_id)):
+            raise Http404
+        verdict = row.run.verdicts.filter(case=row.case).first()
+        context = {
+            **self.admin_site.each_context(request),
+            "opts": self.opts,
+            "title": row.case.question,
+            "run": row.run,
+            "case": row.case,
+            "record": load_record(row.case),
+            "verdict": verdict,
+            "cited": verdict.citations if verdict else [],
+            "calls": row.run.calls.filter(case=row.case).order_by("pk"),
+            "chosen_call": row if isinstance(row, Call) else None,
+        }
+        return TemplateResponse(request, "admin/diagnostics/verdict/detail.html", context)
+
+
+@admin.register(Verdict)
+class VerdictAdmin(BesideTheTrace[Verdict]):
+    list_display = ["case", "run", "verdict", "sureness", "why"]
+    list_filter = [("run", OwnRunFilter), "standing", "outcome", "split", "tie", "trimmed"]
+    search_fields = ["=case__public_id", "case__question"]
+
+    @admin.display(ordering="outcome")
+    def verdict(self, verdict: Verdict) -> str:
+        return str(verdict)
+
+    @admin.display(description="confidence", ordering="confidence")
+    def sureness(self, verdict: Verdict) -> str:
+        return "" if verdict.confidence is None else f"{verdict.confidence:.2f}"
+
+    def why(self, verdict: Verdict) -> str:
+        return Truncator(verdict.reasoning).chars(140)
+
+
+@admin.register(Call)
+class CallAdmin(BesideTheTrace[Call]):
+    list_display = ["case", "run", "judge_name", "step", "status", "tokens", "error"]
+    list_filter = [("run", OwnRunFilter), "status"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Call]:
+        return super().get_queryset(request).defer("messages", "reply", "thinking")
+
+    def tokens(self, call: Call) -> str:
+        return f"{call.prompt_tokens + call.completion_tokens:,}"

@@ -1,0 +1,157 @@
+import hashlib
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+
+from annotations.core.errors import Refused
+from annotations.models import Role, TraceSet
+from annotations.models.columns import choices_of
+from annotations.selectors.visibility import studies_of
+from diagnostics.core.discussion import DEFAULT_ROUNDS
+from diagnostics.core.judgement import TRACER, Strategy
+from diagnostics.core.plan import MAX_ROUNDS, Plan
+from diagnostics.core.protocols import Protocol
+from diagnostics.models import Judge, Run
+from diagnostics.models.judges import MAX_CONCURRENCY
+from diagnostics.models.runs import DEFAULT_CONCURRENCY
+from diagnostics.services.runs import prepare_run
+
+PANEL_SEATS = 5
+_STRATEGIES = {
+    Strategy.TRACER: "Tracer: follows the fact by rules, with no model and no cost",
+    Strategy.SINGLE: "Single: one judge",
+    Strategy.VOTING: "Voting: each judge alone, and the plurality wins",
+    Strategy.DISCUSSION: "Discussion: judges read each other and revise",
+}
+
+
+class LimitsForm(forms.Form):
+    concurrency = forms.IntegerField(
+        label="Calls at once",
+        min_value=1,
+        max_value=MAX_CONCURRENCY,
+        initial=DEFAULT_CONCURRENCY,
+        required=False,
+    )
+    spending_cap = forms.FloatField(
+        required=False, help_text="In the currency of the judges' prices. The run pauses below it."
+    )
+
+
+class _Seats(forms.MultiWidget):
+    use_fieldset = True
+
+    def decompress(self, value: list[str] | None) -> list[str]:
+        return value or []
+
+
+class _PanelField(forms.MultiValueField):
+    def __init__(self, names: list[str], **options: Any) -> None:
+        choices = [("", "—"), *((name, name) for name in names)]
+        seats = range(1, PANEL_SEATS + 1)
+        widgets = [forms.Select({"aria-label": f"Judge {seat}"}, choices) for seat in seats]
+        fields = [forms.ChoiceField(choices=choices, required=False) for _ in seats]
+        super().__init__(fields, widget=_Seats(widgets), required=False, **options)
+
+    def compress(self, data_list: list[str]) -> list[str]:
+        return [name for name in data_list if name]
+
+
+class _TraceSetField(forms.ModelChoiceField[TraceSet]):
+    def label_from_instance(self, obj: TraceSet) -> str:
+        return f"{obj.study}: {obj}"
+
+
+class RunForm(LimitsForm):
+    """A valid one holds the unsaved `run`."""
+
+    study = forms.ModelChoiceField(None, empty_label=None)
+    trace_set = _TraceSetField(None, required=False, empty_label="All of the study's sets")
+    limit = forms.IntegerField(
+        label="Only the first",
+        min_value=1,
+        max_value=10**9,
+        required=False,
+        help_text="Cases, in the shuffled order in which annotators get them.",
+    )
+    strategy = forms.ChoiceField(
+        choices=[(str(key), text) for key, text in _STRATEGIES.items()],
+        initial=Strategy.TRACER.value,
+        widget=forms.RadioSelect,
+    )
+    protocol = forms.ChoiceField(
+        choices=choices_of(Protocol),
+        required=False,
+        help_text="Staged asks stage by stage, each with only its own data, as the MemEval study "
+        "did. Whole trace asks once, and the judge must look downstream before it blames a stage.",
+    )
+    rounds = forms.IntegerField(
+        label="Most rounds",
+        min_value=1,
+        max_value=MAX_ROUNDS,
+        initial=DEFAULT_ROUNDS,
+        required=False,
+    )
+    stop_early = forms.BooleanField(label="Stop asking once the vote is decided", required=False)
+    name = forms.CharField(max_length=100, required=False, help_text="By default, the strategy.")
+
+    def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, label_suffix="", **options)
+        self.user = user
+        studies = studies_of(user, Role.RESEARCHER)
+        sets = TraceSet.objects.filter(study__in=studies).select_related("study")
+        for name, queryset in (("study", studies), ("trace_set", sets)):
+            field = self.fields[name]
+            assert isinstance(field, forms.ModelChoiceField)
+            field.queryset = queryset
+        judges = list(Judge.objects.values_list("name", flat=True))
+        self.fields["panel"] = _PanelField(
+            [*judges, TRACER],
+            label="Judges",
+            help_text="On a panel the first judge breaks ties, and one named twice is asked twice."
+            if judges
+            else "There are no judges yet. A site administrator adds them under Judges.",
+        )
+        order = "study trace_set limit strategy panel protocol rounds stop_early"
+        self.order_fields(order.split())
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        data = self.cleaned_data
+        if data["trace_set"] and data["trace_set"].study != data["study"]:
+            raise ValidationError({"trace_set": "This set belongs to another study."})
+        asks_models = data["strategy"] != Strategy.TRACER
+        try:
+            self.run: Run = prepare_run(
+                study=data["study"],
+                plan=self._plan(),
+                name=data["name"],
+                trace_set=data["trace_set"],
+                concurrency=data["concurrency"],
+                spending_cap=data["spending_cap"] if asks_models else None,
+                started_by=self.user,
+            )
+        except Refused as refusal:
+            raise ValidationError(str(refusal)) from None
+
+    def digest(self) -> str:
+        """Changes with anything that an estimate rests on."""
+        basis = f"{self.run.study.pk} {self.run.trace_set_id} {self.run.snapshot.model_dump_json()}"
+        return hashlib.sha256(basis.encode()).hexdigest()
+
+    def _plan(self) -> Plan:
+        """The page hides the fields that a strategy has no use for, so they are ignored."""
+        data = self.cleaned_data
+        strategy = Strategy(data["strategy"])
+        seats = {Strategy.TRACER: 0, Strategy.SINGLE: 1}.get(strategy)
+        return Plan(
+            strategy=strategy,
+            panel=data["panel"][:seats],
+            protocol=data["protocol"] or Protocol.STAGED,
+            rounds=data["rounds"] or DEFAULT_ROUNDS,
+            stop_early=data["stop_early"] and strategy is Strategy.VOTING,
+            limit=data["limit"],
+        )

@@ -1,0 +1,154 @@
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from rich.console import Console
+from rich.progress import MofNCompleteColumn
+from rich.progress import Progress as ProgressBar
+
+from annotations.core.errors import Conflict, Refused
+from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
+from annotations.models import Study
+from annotations.worker import local_worker
+from diagnostics.core.diagnosis import Standing
+from diagnostics.core.judgement import Strategy
+from diagnostics.core.money import money
+from diagnostics.core.plan import Plan
+from diagnostics.core.protocols import Protocol
+from diagnostics.models import Judge, Run
+from diagnostics.selectors.runs import Progress, estimate_run, run_progress, runs_of
+from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_run
+
+INCOMPLETE = 3
+POLL_SECONDS = 0.2
+PATIENCE_SECONDS = 5
+PLAN_OPTIONS = ("strategy", "panel", "protocol", "rounds", "stop_early", "limit")
+
+
+class Command(WorkbenchCommand):
+    help = "Run an evaluator over a study's cases, and wait for the end."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("study")
+        add("--strategy", required=True, choices=list(map(str, Strategy)))
+        add("--judge", action="append", dest="panel", metavar="NAME", help="once for each seat")
+        add("--protocol", choices=list(map(str, Protocol)), help="default: staged")
+        add("--rounds", type=int, metavar="N", help="of a discussion; default: 3")
+        add("--stop-early", action="store_true", default=None, help="end a vote once it is decided")
+        add("--run", default="", metavar="NAME", help="a known name resumes, and retries unscored")
+        add("--set", dest="set_name", metavar="NAME", help="default: all sets")
+        add("--limit", type=int, metavar="N", help="the first N cases of the study's shuffle")
+        add("--concurrency", type=int, metavar="N", help="calls at once; default: 8")
+        add("--cap", type=float, metavar="AMOUNT", help="pause before spending more than this")
+        add("--dry-run", action="store_true", help="print the estimate, and start nothing")
+
+    def handle(self, *, study: str, dry_run: bool, **options: Any) -> None:
+        run = self._requested_run(find_study(study), options)
+        if dry_run:
+            self.stdout.write(_estimate(run))
+            return
+        if run.pk:
+            resume_run(run=run, retry_unscored=True)
+        else:
+            self.stderr.write(_estimate(run), str)
+            start_run(run=run)
+        for judge in Judge.objects.filter(name__in=run.snapshot.plan.judge_names):
+            if judge.concurrency < run.concurrency:
+                self.warn(f"{judge} takes {judge.concurrency} calls at once; the admin sets that.")
+        with local_worker():
+            try:
+                progress = self._watch(run)
+            except KeyboardInterrupt:
+                with suppress(Conflict):
+                    pause_run(run=run, cause="It was interrupted.")
+                self.warn("Pausing once the calls in flight are stored.")
+                progress = self._watch(run)
+        self._conclude(run, progress)
+
+    def _requested_run(self, study: Study, options: dict[str, Any]) -> Run:
+        asked = {name: options[name] for name in PLAN_OPTIONS if options[name] is not None}
+        trace_set = find_trace_set(study, options["set_name"]) if options["set_name"] else None
+        run = runs_of(study).filter(name=options["run"]).first()
+        if run is None:
+            return prepare_run(
+                study=study,
+                plan=Plan.model_validate(asked),
+                name=options["run"],
+                trace_set=trace_set,
+                concurrency=options["concurrency"],
+                spending_cap=options["cap"],
+            )
+        if run.imported:
+            raise Refused(f"The run {run.name!r} holds imported verdicts. Choose another name.")
+        planned = run.snapshot.plan.model_dump(mode="json")
+        if differing := [name for name in asked if asked[name] != planned[name]]:
+            was = ", ".join(f"{name} {planned[name]}" for name in differing)
+            raise Refused(f"The run {run.name!r} began with {was}. Choose another name.")
+        if trace_set and trace_set != run.trace_set:
+            raise Refused(f"The run {run.name!r} is over {run.trace_set or 'all sets'}.")
+        if options["concurrency"] is not None:
+            run.concurrency = options["concurrency"]
+        if options["cap"] is not None:
+            run.spending_cap = options["cap"]
+        return run
+
+    def _watch(self, run: Run) -> Progress:
+        console = Console(stderr=True)
+        columns = (*ProgressBar.get_default_columns(), MofNCompleteColumn())
+        patient_until, told = time.monotonic() + PATIENCE_SECONDS, ""
+        with ProgressBar(
+            *columns, console=console, transient=True, disable=not sys.stderr.isatty()
+        ) as bar:
+            task = bar.add_task("Evaluating", total=run.case_count)
+            while True:
+                run.refresh_from_db()
+                progress = run_progress(run)
+                bar.update(task, completed=progress.done)
+                if not progress.working:
+                    return progress
+                if progress.cause not in ("", told, run.cause) and time.monotonic() > patient_until:
+                    console.print(told := progress.cause, markup=False, highlight=False)
+                time.sleep(POLL_SECONDS)
+
+    def _conclude(self, run: Run, progress: Progress) -> None:
+        self.stdout.write(
+            f"Run {run}: {run.status}, {progress.done:,} of {progress.total:,} cases: "
+            f"{progress.scored:,} scored, {progress.undetermined:,} undetermined, "
+            f"{progress.unscored:,} unscored."
+        )
+        if run.snapshot.judges:
+            spent = "" if run.spent is None else f", spent {money(run.spent)}"
+            self.stdout.write(
+                f"{run.sent_calls:,} calls sent, {run.reused_calls:,} reused, "
+                f"{run.prompt_tokens + run.completion_tokens:,} tokens{spent}."
+            )
+        again = f"Repeat the command with --run {run.name!r} to"
+        if run.status == Run.State.CANCELLED:
+            raise CommandError("The run was cancelled.", returncode=INCOMPLETE)
+        if run.status == Run.State.PAUSED:
+            message = f"Paused. {_one_line(progress.cause)}\n{again} resume."
+            raise CommandError(message, returncode=INCOMPLETE)
+        if failed := run.verdicts.filter(standing=Standing.UNSCORED).first():
+            message = f"Unscored, for example: {_one_line(failed.reasoning)}\n{again} retry."
+            raise CommandError(message, returncode=INCOMPLETE)
+
+
+def _estimate(run: Run) -> str:
+    estimate = estimate_run(run.study, run.trace_set, run.snapshot)
+    lines = [f"Run {run}: {estimate.cases:,} cases."]
+    for title, amount in (("Likely", estimate.likely), ("At most", estimate.most)):
+        if amount.calls:
+            cost = "no prices set" if amount.cost is None else f"cost {money(amount.cost)}"
+            lines.append(
+                f"{title}: {amount.calls:,} calls, {amount.prompt_tokens:,} prompt and "
+                f"{amount.completion_tokens:,} reply tokens, {cost}."
+            )
+    return "\n".join(lines)
+
+
+def _one_line(text: str) -> str:
+    """A server's words, without the control characters that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from annotations.core.errors import Refused
+from annotations.core.files import Source
+from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
+from annotations.models import Study, TraceSet
+from diagnostics.selectors.runs import run_progress
+from diagnostics.services.verdict_import import import_verdicts
+
+
+class Command(WorkbenchCommand):
+    help = "Read MemEval's single, voting or discussion results as a run."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("study")
+        add("files", nargs="+", type=Path, metavar="FILE")
+        add("--run", required=True, metavar="NAME")
+        add("--set", dest="set_name", metavar="NAME", help="default: the study's only set")
+        add("--skip-invalid", action="store_true", help="leave out rows that fit no case")
+
+    def handle(self, *, study: str, files: list[Path], run: str, **options: Any) -> None:
+        report = import_verdicts(
+            trace_set=_trace_set(find_study(study), options["set_name"]),
+            name=run,
+            files=[Source.at(path) for path in files],
+            skip_invalid=options["skip_invalid"],
+        )
+        for error in report.skipped:
+            self.warn(f"Skipped {error}")
+        self.stdout.write(
+            f"Run {report.run}: {report.added:,} verdicts added, {report.unchanged:,} unchanged, "
+            f"{len(report.skipped):,} skipped. "
+            f"{run_progress(report.run).unscored:,} are failed calls, and count as unscored."
+        )
+
+
+def _trace_set(study: Study, name: str | None) -> TraceSet:
+    if name:
+        return find_trace_set(study, name)
+    sets = list(study.trace_sets.all())
+    if len(sets) != 1:
+        known = ", ".join(each.name for each in sets) or "none; import traces first"
+        raise Refused(f"Name the trace set with --set. The study's sets: {known}.")
+    return sets[0]

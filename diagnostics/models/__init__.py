@@ -1,0 +1,6 @@
+from diagnostics.models.calls import Call
+from diagnostics.models.judges import Judge
+from diagnostics.models.runs import Run
+from diagnostics.models.verdicts import Verdict, Vote
+
+__all__ = ["Call", "Judge", "Run", "Verdict", "Vote"]

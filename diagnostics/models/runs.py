@@ -1,0 +1,83 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from annotations.models import Job, Study, TraceSet
+from annotations.models.columns import choices_of, one_of
+from diagnostics.core.judgement import Strategy
+from diagnostics.core.plan import Snapshot
+from diagnostics.models.judges import CONCURRENCY_RANGE
+
+DEFAULT_CONCURRENCY = 8
+
+
+class RunState(models.TextChoices):
+    RUNNING = "running"
+    PAUSED = "paused"
+    CANCELLED = "cancelled"
+    FINISHED = "finished"
+
+
+class Run(models.Model):
+    """One strategy applied to cases. A case without a verdict is still to do."""
+
+    State = RunState
+    JOB_HANDLER = "run"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=100)
+    strategy = models.CharField(max_length=12, choices=choices_of(Strategy))
+    trace_set = models.ForeignKey(
+        TraceSet, models.CASCADE, null=True, blank=True, related_name="+", help_text="Or all sets."
+    )
+    configuration = models.JSONField(
+        null=True, blank=True, help_text="The snapshot. Imported verdicts have none."
+    )
+    state = models.CharField(max_length=10, choices=RunState, default=RunState.RUNNING)
+    cause = models.TextField(blank=True, help_text="Why it is paused.")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
+    concurrency = models.PositiveSmallIntegerField(
+        default=DEFAULT_CONCURRENCY, validators=CONCURRENCY_RANGE
+    )
+    spending_cap = models.FloatField(null=True, blank=True)
+    case_count = models.PositiveIntegerField("cases", default=0)
+    sent_calls = models.PositiveIntegerField(default=0)
+    reused_calls = models.PositiveIntegerField(default=0)
+    prompt_tokens = models.PositiveBigIntegerField(default=0)
+    completion_tokens = models.PositiveBigIntegerField(default=0)
+    spent = models.FloatField(null=True, blank=True, help_text="Null where prices are unknown.")
+    started_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
+    created_at = models.DateTimeField("started", default=timezone.now)
+    resumed_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(name="run_name_once", fields=["study", "name"]),
+            one_of("strategy", Strategy),
+            one_of("state", RunState.values),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("admin:diagnostics_run_change", args=[self.pk])
+
+    @property
+    def imported(self) -> bool:
+        return self.configuration is None
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return Snapshot.model_validate(self.configuration)
+
+    @property
+    def status(self) -> RunState:
+        """The state to show and act on: a run whose job has failed is as good as paused."""
+        failed = self.state == RunState.RUNNING and self.job and self.job.state == Job.State.FAILED
+        return RunState.PAUSED if failed else RunState(self.state)

@@ -1,0 +1,79 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from annotations.core.taxonomy import FAULTS, Outcome
+from annotations.models import Case
+from annotations.models.columns import choices_of
+from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.models.runs import Run
+
+_OUTCOMES = (Outcome.CORRECT, *FAULTS)
+
+
+class StoredDiagnosis(models.Model):
+    standing = models.CharField(max_length=12, choices=choices_of(Standing))
+    outcome = models.CharField(max_length=12, choices=choices_of(_OUTCOMES), blank=True)
+    confidence = models.FloatField(null=True)
+    citations = models.JSONField(default=list)
+    reasoning = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+        constraints = [
+            models.CheckConstraint(
+                name="%(class)s_has_outcome_when_scored",
+                condition=models.Q(
+                    standing=Standing.SCORED.value, outcome__in=[str(each) for each in _OUTCOMES]
+                )
+                | models.Q(
+                    standing__in=[Standing.UNDETERMINED.value, Standing.UNSCORED.value], outcome=""
+                ),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return Outcome(self.outcome).display if self.outcome else self.standing.capitalize()
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(
+            standing=Standing(self.standing),
+            outcome=Outcome(self.outcome) if self.outcome else None,
+            confidence=self.confidence,
+            citations=self.citations,
+            reasoning=self.reasoning,
+        )
+
+
+class Verdict(StoredDiagnosis):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="verdicts", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+    split = models.BooleanField("judges split", default=False)
+    tie = models.BooleanField(default=False)
+    trimmed = models.BooleanField("trace trimmed", default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta(StoredDiagnosis.Meta):
+        constraints = [
+            *StoredDiagnosis.Meta.constraints,
+            models.UniqueConstraint(name="one_verdict_a_case", fields=["run", "case"]),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("admin:diagnostics_verdict_change", args=[self.pk])
+
+
+class Vote(StoredDiagnosis):
+    """One judge's own diagnosis in a vote, or its last word in a discussion."""
+
+    verdict = models.ForeignKey(Verdict, models.CASCADE, related_name="votes", db_index=False)
+    position = models.PositiveSmallIntegerField(help_text="The judge's place on the panel, from 0.")
+    judge = models.CharField(max_length=200)
+
+    class Meta(StoredDiagnosis.Meta):
+        ordering = ["position"]
+        constraints = [
+            *StoredDiagnosis.Meta.constraints,
+            models.UniqueConstraint(name="one_vote_a_place", fields=["verdict", "position"]),
+        ]

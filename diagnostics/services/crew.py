@@ -1,0 +1,96 @@
+"""The threads that work on one run, and what they share."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from django.db import DEFAULT_DB_ALIAS, connections
+
+WATCH_SECONDS = 0.25
+
+
+class Stopped(Exception):
+    """The case in hand is left for later."""
+
+
+class Crew:
+    """Its threads take turns on the job's own database connection.
+
+    They spend their time waiting for models. A connection each would exhaust PostgreSQL's,
+    and on SQLite would crowd annotators out of the write lock.
+    """
+
+    def __init__(self, spent: float | None, spending_cap: float | None) -> None:
+        self.database = threading.Lock()
+        self.pause_cause = ""
+        self._stopping = threading.Event()
+        self._errors: list[Exception] = []
+        self._money = threading.Condition()
+        self._cap = spending_cap
+        self._spent = spent or 0
+        self._reserved: list[float] = []
+
+    def work(self, task: Callable[[], None], threads: int, should_stop: Callable[[], bool]) -> None:
+        """Run `task` in each thread until all return, and raise what any of them raised."""
+        connection = connections[DEFAULT_DB_ALIAS]
+
+        def work_on_connection() -> None:
+            connections[DEFAULT_DB_ALIAS] = connection
+            with self._stopping_on_error():
+                task()
+
+        crew = [threading.Thread(target=work_on_connection, daemon=True) for _ in range(threads)]
+        connection.inc_thread_sharing()
+        for thread in crew:
+            thread.start()
+        for thread in crew:
+            while thread.is_alive():
+                with self._stopping_on_error(), self.database:
+                    if should_stop():
+                        self._stopping.set()
+                thread.join(WATCH_SECONDS)
+        connection.dec_thread_sharing()
+        if self._errors:
+            raise self._errors[0]
+
+    def wait(self, seconds: float = 0) -> None:
+        if self._stopping.wait(seconds):
+            raise Stopped
+
+    def pause(self, cause: str) -> Stopped:
+        self.pause_cause = self.pause_cause or cause
+        self._stopping.set()
+        return Stopped()
+
+    @contextmanager
+    def reserving(self, most: float) -> Iterator[None]:
+        """Set aside the most that a call can cost, so that calls in flight cannot pass the cap."""
+        with self._money:
+            while self._cap is not None and self._spent + sum(self._reserved) + most > self._cap:
+                if not self._reserved:
+                    raise self.pause(
+                        f"The next call could pass the spending cap of {self._cap:g}. "
+                        "Raise the cap to go on."
+                    )
+                self._money.wait()
+            self._reserved.append(most)
+        try:
+            yield
+        finally:
+            with self._money:
+                self._reserved.remove(most)
+                self._money.notify_all()
+
+    def spend(self, cost: float) -> None:
+        with self._money:
+            self._spent += cost
+
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Stopped:
+            pass
+        except Exception as error:
+            self._errors.append(error)
+            self._stopping.set()

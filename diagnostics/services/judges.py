@@ -1,0 +1,48 @@
+import time
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import transaction
+
+from annotations.core.errors import Refused
+from annotations.core.guideline import default_guideline
+from annotations.core.records import CaseRecord
+from annotations.core.taxonomy import Stage
+from diagnostics.core.chat import JudgeFailed
+from diagnostics.core.failures import CallFailed, check_reply
+from diagnostics.core.questions import Questioner
+from diagnostics.endpoint import Endpoint
+from diagnostics.models import Judge
+
+_TEST_SECONDS = 60
+_TEST_CASE = CaseRecord(
+    id="test", question="Which instrument does Noor play?", reference_answer="oboe", response="Oboe"
+)
+
+
+@transaction.atomic
+def save_judge(*, judge: Judge) -> Judge:
+    try:
+        judge.full_clean()
+    except ValidationError as error:
+        field, (message, *_) = next(iter(error.message_dict.items()))
+        place = "" if field == NON_FIELD_ERRORS else f" ({field.replace('_', ' ')})"
+        raise Refused(f"Cannot save the judge {judge.name!r}{place}. {message}") from None
+    judge.save()
+    return judge
+
+
+def try_judge(*, judge: Judge) -> float:
+    """Put one invented answer check to the judge as a run would, and return its seconds."""
+    settings = judge.settings
+    model, timeout = settings.model, min(settings.timeout_seconds, _TEST_SECONDS)
+    try:
+        questioner = Questioner(_TEST_CASE, default_guideline(), model.prompt_budget)
+        question = questioner.about_stage(Stage.ANSWER)
+        with Endpoint(model, settings.key_env, timeout) as endpoint:
+            started = time.monotonic()
+            reply = endpoint.send(question.request())
+        check_reply(model.provider, question.request(), reply)
+        question.read(reply.text)
+    except (CallFailed, JudgeFailed) as failure:
+        raise Refused(f"{judge.name}: {failure}") from None
+    return time.monotonic() - started

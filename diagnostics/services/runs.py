@@ -1,0 +1,172 @@
+"""Starting a run, and steering one."""
+
+import math
+from itertools import count
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import F, Sum
+from django.utils import timezone
+
+from annotations.core.errors import Conflict, Refused
+from annotations.models import Study, TraceSet
+from annotations.services.jobs import start_job
+from diagnostics.core.diagnosis import Standing
+from diagnostics.core.plan import Plan, Snapshot
+from diagnostics.models import Call, Run
+from diagnostics.models.judges import MAX_CONCURRENCY
+from diagnostics.models.runs import DEFAULT_CONCURRENCY
+from diagnostics.selectors.runs import planned_cases, runs_of
+from diagnostics.selectors.snapshots import current_settings, take_snapshot
+
+_LONGEST_NAME = 100
+
+
+def prepare_run(
+    *,
+    study: Study,
+    plan: Plan,
+    name: str = "",
+    trace_set: TraceSet | None = None,
+    concurrency: int | None = None,
+    spending_cap: float | None = None,
+    started_by: User | None = None,
+) -> Run:
+    """Check a request, and return its run unsaved, to be estimated or started."""
+    snapshot = take_snapshot(study, plan)
+    run = Run(
+        study=study,
+        name=checked_name(name or _free_name(study, plan.strategy)),
+        strategy=plan.strategy,
+        trace_set=trace_set,
+        configuration=snapshot.model_dump(mode="json"),
+        concurrency=DEFAULT_CONCURRENCY if concurrency is None else concurrency,
+        spending_cap=spending_cap,
+        case_count=planned_cases(study, trace_set, snapshot).count(),
+        spent=0 if snapshot.priced else None,
+        started_by=started_by,
+    )
+    if runs_of(study).filter(name=run.name).exists():
+        raise _name_taken(run)
+    if not run.case_count:
+        raise Refused(f"There are no cases to evaluate in {trace_set or study}. Import some first.")
+    _check_limits(run)
+    return run
+
+
+@transaction.atomic
+def start_run(*, run: Run) -> Run:
+    """Save a prepared run and hand it to the workers."""
+    try:
+        run.save()
+    except IntegrityError:
+        raise _name_taken(run) from None
+    _hand_to_workers(run)
+    return run
+
+
+def pause_run(*, run: Run, cause: str = "") -> None:
+    """Calls in flight are completed and stored, and no new one is made."""
+    _move(run, [Run.State.RUNNING], state=Run.State.PAUSED, cause=cause)
+
+
+def cancel_run(*, run: Run) -> None:
+    """End a run for good. Its verdicts and stored replies stay."""
+    _move(
+        run,
+        [Run.State.RUNNING, Run.State.PAUSED],
+        state=Run.State.CANCELLED,
+        cause="",
+        finished_at=timezone.now(),
+    )
+
+
+@transaction.atomic
+def resume_run(*, run: Run, retry_unscored: bool = False) -> None:
+    """Go on with what is left, under the `concurrency` and `spending_cap` now set on `run`."""
+    concurrency, spending_cap = run.concurrency, run.spending_cap
+    run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    if run.imported:
+        raise Refused(f"The verdicts of {run.name!r} were imported, so it cannot be resumed.")
+    if run.state == Run.State.CANCELLED:
+        raise Conflict(f"{run.name!r} was cancelled. A new run will reuse its stored replies.")
+    run.concurrency, run.spending_cap = concurrency, spending_cap
+    _adopt_mended_judges(run)
+    _check_limits(run)
+    if retry_unscored:
+        run.verdicts.filter(standing=Standing.UNSCORED).delete()
+    _hand_to_workers(run)
+
+
+def checked_name(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+        raise Refused(f"A run's name is one line of 1 to {_LONGEST_NAME} characters.")
+    return name
+
+
+def _hand_to_workers(run: Run) -> None:
+    run.job = start_job(handler=Run.JOB_HANDLER, subject_id=run.pk)
+    run.state, run.cause = Run.State.RUNNING, ""
+    run.resumed_at, run.finished_at = timezone.now(), None
+    run.save()
+
+
+def _move(run: Run, states: list[str], **changes: object) -> None:
+    moved = Run.objects.filter(pk=run.pk, state__in=states).update(**changes)
+    run.refresh_from_db()
+    if not moved:
+        raise Conflict(f"{run.name!r} is already {run.state}.")
+
+
+def _check_limits(run: Run) -> None:
+    if not 1 <= run.concurrency <= MAX_CONCURRENCY:
+        raise Refused(f"Concurrency must be from 1 to {MAX_CONCURRENCY}, not {run.concurrency}.")
+    if run.spending_cap is None:
+        return
+    if not (math.isfinite(run.spending_cap) and run.spending_cap > 0):
+        raise Refused("A spending cap must be a number above 0.")
+    if unpriced := [judge.name for judge in run.snapshot.judges if not judge.prices]:
+        raise Refused(f"A spending cap needs prices, and none are set for {', '.join(unpriced)}.")
+
+
+def _adopt_mended_judges(run: Run) -> None:
+    """Take up new keys, limits and prices, but never mix two models' replies under one name."""
+    snapshot = run.snapshot
+    judges = current_settings(snapshot.plan)
+    for judge in judges:
+        answered = run.calls.filter(
+            judge_name=judge.name, status__in=[Call.Status.VALID, Call.Status.REUSED]
+        )
+        if judge.model.identity != snapshot.judge(judge.name).model.identity and answered.exists():
+            raise Conflict(
+                f"The model, address or sampling of {judge.name} has changed since it answered "
+                f"in {run.name!r}. Change it back, or start a new run."
+            )
+    snapshot = snapshot.model_copy(update={"judges": judges})
+    run.configuration = snapshot.model_dump(mode="json")
+    if not snapshot.priced:
+        run.spent = None
+    elif run.spent is None:
+        run.spent = _price_past_calls(run, snapshot)
+
+
+def _price_past_calls(run: Run, snapshot: Snapshot) -> float:
+    for judge in snapshot.judges:
+        if prices := judge.prices:
+            per_million = (
+                (F("prompt_tokens") - F("cached_tokens")) * prices.prompt
+                + F("cached_tokens") * prices.cached_prompt
+                + F("completion_tokens") * prices.completion
+            )
+            run.calls.filter(judge_name=judge.name, cost=None).update(cost=per_million / 1e6)
+    return run.calls.aggregate(total=Sum("cost"))["total"] or 0
+
+
+def _free_name(study: Study, stem: str) -> str:
+    taken = set(runs_of(study).values_list("name", flat=True))
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return str(next(name for name in names if name not in taken))
+
+
+def _name_taken(run: Run) -> Conflict:
+    return Conflict(f"{run.study} already has a run called {run.name!r}.")
