@@ -109,7 +109,9 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-JOB_HANDLERS: dict[str, str] = {}
+JOB_HANDLERS: dict[str, str] = {
+    "run": "diagnostics.services.running.work_on_run",
+}
 JOB_LEASE_SECONDS = env.int("MEMEVAL_JOB_LEASE_SECONDS", 30)
 
 LOGIN_URL = "login"

@@ -29,7 +29,10 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
                 "Use one currency for all judges.",
             },
         ),
-        ("Limits", {"fields": ["context_tokens", "reply_tokens", "concurrency", "timeout_seconds"]}),
+        (
+            "Limits",
+            {"fields": ["context_tokens", "reply_tokens", "concurrency", "timeout_seconds"]},
+        ),
         ("Sampling", {"fields": ["temperature", "extra_body"]}),
     ]
 
@@ -55,7 +58,9 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
         save_judge(judge=obj)
 
     def get_form(self, *arguments: Any, **options: Any) -> type[ModelForm[Judge]]:
-        return super().get_form(*arguments, widgets={"extra_body": Textarea({"rows": 3})}, **options)
+        return super().get_form(
+            *arguments, widgets={"extra_body": Textarea({"rows": 3})}, **options
+        )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Judge | None = None) -> list[str]:
         # Runs refer to a judge by its name.

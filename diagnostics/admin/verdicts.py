@@ -1,4 +1,4 @@
-from typing import Any, Generic
+from typing import Any
 
 from django.contrib import admin
 from django.db.models import Field, QuerySet
@@ -26,7 +26,7 @@ class OwnRunFilter(admin.RelatedFieldListFilter):
         return True
 
 
-class BesideTheTrace(StudyScopedAdmin[Said], Generic[Said]):
+class BesideTheTrace(StudyScopedAdmin[Said]):
     """A verdict and a call open the same page: all that one run made of one case."""
 
     study_path = "run__study"

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
 from annotations.core.errors import Refused
-from annotations.models import Role, TraceSet
+from annotations.models import Role, Study, TraceSet
 from annotations.models.columns import choices_of
 from annotations.selectors.visibility import studies_of
 from diagnostics.core.discussion import DEFAULT_ROUNDS
@@ -67,7 +67,7 @@ class _TraceSetField(forms.ModelChoiceField[TraceSet]):
 class RunForm(LimitsForm):
     """A valid one holds the unsaved `run`."""
 
-    study = forms.ModelChoiceField(None, empty_label=None)
+    study = forms.ModelChoiceField[Study](None, empty_label=None)
     trace_set = _TraceSetField(None, required=False, empty_label="All of the study's sets")
     limit = forms.IntegerField(
         label="Only the first",
@@ -98,7 +98,8 @@ class RunForm(LimitsForm):
     name = forms.CharField(max_length=100, required=False, help_text="By default, the strategy.")
 
     def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", **options)
+        super().__init__(*arguments, **options)
+        self.label_suffix = ""
         self.user = user
         studies = studies_of(user, Role.RESEARCHER)
         sets = TraceSet.objects.filter(study__in=studies).select_related("study")

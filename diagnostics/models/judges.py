@@ -1,3 +1,4 @@
+import math
 import re
 from urllib.parse import urlsplit
 
@@ -13,7 +14,8 @@ from diagnostics.core.providers import KEY_VARIABLE, Model, Prices, Provider
 MAX_CONCURRENCY = 256
 CONCURRENCY_RANGE = [MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)]
 _PRESET = "Leave it empty for the provider's preset."
-_OURS_TO_SET = {"model", "messages", "response_format", "stream", "n", "max_tokens"}
+_OURS_TO_SET = {"model", "messages", "response_format", "stream", "n"}
+_LENGTH_FIELDS = {"max_tokens", "max_completion_tokens"}
 
 
 def validate_address(address: str) -> None:
@@ -28,10 +30,15 @@ def validate_address(address: str) -> None:
         raise ValidationError("An address may hold no password or query. Keys go in a variable.")
 
 
+def validate_price(price: float) -> None:
+    if not 0 <= price < math.inf:
+        raise ValidationError("A price is a finite number, 0 or more.")
+
+
 def validate_extra_body(fields: object) -> None:
     if not isinstance(fields, dict):
         raise ValidationError('Give a JSON object, such as {"reasoning_effort": "low"}.')
-    if taken := sorted(fields.keys() & {*_OURS_TO_SET, "max_completion_tokens"}):
+    if taken := sorted(fields.keys() & (_OURS_TO_SET | _LENGTH_FIELDS)):
         raise ValidationError(f"The workbench sets {', '.join(taken)} itself.")
 
 
@@ -92,10 +99,10 @@ class Judge(models.Model):
         validators=[validate_extra_body],
         help_text='A JSON object, such as {"reasoning_effort": "low"}.',
     )
-    prompt_price = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0)])
-    completion_price = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0)])
+    prompt_price = models.FloatField(null=True, blank=True, validators=[validate_price])
+    completion_price = models.FloatField(null=True, blank=True, validators=[validate_price])
     cached_price = models.FloatField(
-        "cached prompt price", null=True, blank=True, validators=[MinValueValidator(0)]
+        "cached prompt price", null=True, blank=True, validators=[validate_price]
     )
     resting_until = models.DateTimeField(
         null=True, editable=False, help_text="After a rate limit, no worker calls it before then."

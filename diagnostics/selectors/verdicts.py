@@ -8,7 +8,7 @@ from annotations.models import Role, Seat, Unblinding
 from annotations.selectors.visibility import studies_of
 from diagnostics.models import Call, Verdict
 
-Said = TypeVar("Said", Verdict, Call)
+Said = TypeVar("Said", bound=Verdict | Call)
 
 
 def visible_to(user: User | AnonymousUser, rows: QuerySet[Said]) -> QuerySet[Said]:

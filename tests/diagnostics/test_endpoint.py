@@ -10,16 +10,10 @@ from diagnostics.core.providers import Model, Prices, Provider
 from diagnostics.core.questions import Questioner
 from diagnostics.endpoint import Endpoint
 from tests.diagnostics.core.judging import boat_case
-from tests.scripted_server import HANG_UP, Response, ScriptedServer, completion, error, in_turn
+from tests.scripted_server import HANG_UP, Response, completion, error, in_turn
 
 REQUEST = Questioner(boat_case(), default_guideline(), 100_000).about_whole_trace().request()
 KEY = "invented-key-0123456789"
-
-
-@pytest.fixture
-def server():
-    with ScriptedServer() as server:
-        yield server
 
 
 def send(server, provider="openai", name="m", key_env="", timeout=10):
