@@ -6,9 +6,10 @@ recorded and there was nothing. Timestamps stay as the source wrote them.
 
 from collections.abc import Iterator
 from enum import StrEnum
+from math import isfinite
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 
 class Value(BaseModel):
@@ -92,6 +93,11 @@ class Hit(Value):
     memory_id: str | None = None
     valid_from: str = ""
     valid_to: str = ""
+
+    @field_validator("score")
+    @classmethod
+    def _finite(cls, score: float | None) -> float | None:
+        return score if score is not None and isfinite(score) else None
 
 
 class Write(NamedTuple):

@@ -1,6 +1,9 @@
 """The records of a JSON file, however it lays them out."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from enum import Enum, auto
+from itertools import count
 from json import JSONDecodeError
 from typing import Any, NamedTuple
 
@@ -8,10 +11,18 @@ from annotations.core.errors import BadFile
 from annotations.core.files.cursor import NOT_SPACE, Cursor
 from annotations.core.files.decoding import OverLimit, decode, explain
 from annotations.core.files.source import Source
-from annotations.core.files.text import text_chunks, text_lines
+from annotations.core.files.text import text_blocks, text_chunks
 
 LOOK_AHEAD = 4_000_000
 """How many characters of an object are read to tell a record from a collection of records."""
+
+
+class Layout(Enum):
+    """What a file's first object is."""
+
+    RECORD = auto()
+    ENVELOPE = auto()
+    KEYED = auto()
 
 
 class Item(NamedTuple):
@@ -44,40 +55,41 @@ def json_items(source: Source) -> Iterator[Item | BadFile]:
     first = ahead.peek()
     if not first:
         raise source.bad("the file is empty")
-    if first not in "[{":
+    if first == "[":
+        return _collections(source, enveloped=False)
+    if first == "{" and (layout := _layout(ahead)) is not Layout.RECORD:
+        return _collections(source, enveloped=layout is Layout.ENVELOPE)
+    line, next_line = _first_lines(source)
+    records_follow = next_line.startswith("{") and next_line.endswith("}")
+    if first != "{" and not records_follow:
         raise ahead.bad("this is not JSON or JSON Lines, which start with { or [")
-    if first == "[" or _is_collection(ahead):
-        return _collections(source)
-    return _lines(source) if _is_one_a_line(source.quietly()) else _objects(source)
+    if next_line.startswith("{") or line.endswith("}") or not next_line:
+        return _lines(source)
+    return _objects(source)
 
 
 def is_empty(source: Source) -> bool:
     return not Cursor(source.quietly()).peek()
 
 
-def _is_collection(cursor: Cursor) -> bool:
-    """Whether the object holds records. A record itself has some plain value, such as an id."""
-    plain = False
-    containers = 0
-    try:
+def _layout(cursor: Cursor) -> Layout:
+    """A record has some plain value, such as an id, where a keyed collection has none."""
+    plain = containers = False
+    # Reading meets a fault again, after the sound records that come before it.
+    with suppress(BadFile):
         for key in cursor.members():
             opening = cursor.peek()
             if key == "record_id":
-                return False
+                return Layout.RECORD
             if key == "records" and opening == "[":
-                return True
+                return Layout.ENVELOPE
             if opening in ("[", "{"):
-                containers += 1
-                if key[:1].isdigit() and not plain:
-                    return True
-            else:
+                containers = True
+            elif key != "schema_version":
                 plain = True
-            if not _skip_value(cursor):
+            if key.isdigit() or not _skip_value(cursor):
                 break
-    except BadFile:
-        # Reading meets the same fault again, after the sound records that come before it.
-        return containers > 0 and not plain
-    return not plain
+    return Layout.KEYED if containers and not plain else Layout.RECORD
 
 
 def _skip_value(cursor: Cursor) -> bool:
@@ -88,29 +100,33 @@ def _skip_value(cursor: Cursor) -> bool:
     return True
 
 
-def _is_one_a_line(source: Source) -> bool:
-    head = next((chunk for chunk in text_chunks(source) if not chunk.isspace()), "")
+def _first_lines(source: Source) -> tuple[str, str]:
+    """The first two lines that are not blank, as far as the first chunk holds them."""
+    head = next((chunk for chunk in text_chunks(source.quietly()) if not chunk.isspace()), "")
     first, _, rest = head.lstrip().partition("\n")
-    return not rest or first.rstrip().endswith("}") or rest.lstrip("\n").startswith("{")
+    return first.rstrip(), rest.lstrip().partition("\n")[0].rstrip()
 
 
 def _lines(source: Source) -> Iterator[Item | BadFile]:
-    position = 0
-    for number, line in enumerate(text_lines(source), 1):
-        if not (start := NOT_SPACE.search(line)):
+    positions = count()
+    for first, block in text_blocks(source):
+        if block.isspace():
             continue
-        place = f"line {number}"
-        try:
-            value, end = decode(line.rstrip(), start.start())
-            if extra := NOT_SPACE.search(line, end):
-                raise JSONDecodeError("More text follows the record", line, extra.start())
-        except JSONDecodeError as error:
-            yield source.bad(explain(error), f"{place}, column {error.pos + 1}")
-        except OverLimit as error:
-            yield source.bad(str(error), place)
-        else:
-            yield Item(value, source.name, place, position)
-        position += 1
+        for number, line in enumerate(block.split("\n"), first):
+            if start := NOT_SPACE.search(line):
+                yield _line(source, line.rstrip(), start.start(), number, next(positions))
+
+
+def _line(source: Source, line: str, start: int, number: int, position: int) -> Item | BadFile:
+    try:
+        value, end = decode(line, start)
+        if extra := NOT_SPACE.search(line, end):
+            raise JSONDecodeError("More text follows the record", line, extra.start())
+    except JSONDecodeError as error:
+        return source.bad(explain(error), f"line {number}, column {error.pos + 1}")
+    except OverLimit as error:
+        return source.bad(str(error), f"line {number}")
+    return Item(value, source.name, f"line {number}", position)
 
 
 def _objects(source: Source) -> Iterator[Item]:
@@ -121,13 +137,13 @@ def _objects(source: Source) -> Iterator[Item]:
         position += 1
 
 
-def _collections(source: Source) -> Iterator[Item]:
+def _collections(source: Source, *, enveloped: bool) -> Iterator[Item]:
     cursor = Cursor(source)
     while opening := cursor.peek():
         if opening == "[":
             yield from _array(cursor, source.name)
         elif opening == "{":
-            yield from _keyed(cursor, source.name)
+            yield from (_enveloped if enveloped else _keyed)(cursor, source.name)
         else:
             raise cursor.bad("this is not valid JSON (more text follows the end)")
 
@@ -137,13 +153,17 @@ def _array(cursor: Cursor, file: str) -> Iterator[Item]:
         yield Item(cursor.value(), file, f"record {position + 1}", position)
 
 
-def _keyed(cursor: Cursor, file: str) -> Iterator[Item]:
-    enveloped = False
+def _enveloped(cursor: Cursor, file: str) -> Iterator[Item]:
     for key in cursor.members():
-        if key == "records" and cursor.peek() == "[":
-            enveloped = True
+        if key == "records":
             yield from _array(cursor, file)
-        elif enveloped or key in ("schema_version", "metadata"):
+        else:
+            cursor.value()
+
+
+def _keyed(cursor: Cursor, file: str) -> Iterator[Item]:
+    for key in cursor.members():
+        if key in ("schema_version", "metadata"):
             cursor.value()
         elif cursor.peek() == "[":
             for position in cursor.elements():

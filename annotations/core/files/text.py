@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from io import IncrementalNewlineDecoder
+from io import IncrementalNewlineDecoder, StringIO
 from itertools import chain
 
 from annotations.core.files import limits
@@ -72,23 +72,27 @@ def text_chunks(source: Source, *, windows_1252: bool = False) -> Iterator[str]:
             yield storable(text) if wide or "\0" in text else text
 
 
-def text_lines(source: Source, *, windows_1252: bool = False) -> Iterator[str]:
-    """Every line with its line feed, blank ones included, as `csv.reader` wants them."""
+def text_blocks(source: Source, *, windows_1252: bool = False) -> Iterator[tuple[int, str]]:
+    """The text in runs of whole lines, each with the number of its first line."""
     number = 1
     start: list[str] = []
     for chunk in text_chunks(source, windows_1252=windows_1252):
-        first, *others = chunk.split("\n")
-        start.append(first)
-        if sum(map(len, start)) > limits.RECORD_CHARACTERS:
+        lines, feed, rest = chunk.rpartition("\n")
+        if sum(map(len, start)) + len(chunk.partition("\n")[0]) > limits.RECORD_CHARACTERS:
             raise source.bad(limits.record_too_large(), f"line {number}")
-        if others:
-            yield "".join(start) + "\n"
-            start = [others.pop()]
-            for line in others:
-                yield line + "\n"
-            number += len(others) + 1
+        if feed:
+            yield number, "".join([*start, lines, feed])
+            number += chunk.count("\n")
+            start.clear()
+        start.append(rest)
     if last := "".join(start):
-        yield last
+        yield number, last
+
+
+def text_lines(source: Source, *, windows_1252: bool = False) -> Iterator[str]:
+    """Every line with its line feed, blank ones included, as `csv.reader` wants them."""
+    for _, block in text_blocks(source, windows_1252=windows_1252):
+        yield from StringIO(block, newline="\n")
 
 
 def _encoding(head: bytes) -> str:

@@ -52,6 +52,8 @@ def describe(error: ValidationError, item: Item) -> BadFile:
 
 
 def _path(steps: Sequence[int | str]) -> str:
+    # pydantic names the branch of a union as if it were a field.
+    steps = [step for step in steps if step != "str" and "[" not in str(step)]
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
     return path.removeprefix(".")
 

@@ -16,6 +16,7 @@ from annotations.core.readers.memeval import (
     RawEvent,
     RawHit,
 )
+from annotations.core.readers.openclaw import with_whole_files
 from annotations.core.readers.scores import similarities_only, unscored
 from annotations.core.trace import Hit, Trace
 
@@ -87,7 +88,9 @@ def hits_of(candidates: Sequence[Candidate], store: str, system: str) -> tuple[H
 
 def traced(system: str, steps: Mapping[str, Sequence[Step]], hits: Sequence[Hit] | None) -> Trace:
     """The trace of these stores' steps. The runner records no evidence."""
-    memories = tuple(memory for store in steps for memory in chained(store, steps[store]))
+    memories = tuple(
+        memory for store in steps for memory in chained(store, with_whole_files(steps[store]))
+    )
     stores = dict.fromkeys([*steps, *(hit.store for hit in hits or ())])
     return Trace(
         stores=tuple(filter(None, stores)),

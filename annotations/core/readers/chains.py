@@ -1,11 +1,10 @@
 """Building update chains out of the events that MemEval's runners record."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from annotations.core.readers.memeval import Note, RawEvent
-from annotations.core.readers.openclaw import file_after
 from annotations.core.trace import Event, Memory, Operation
 
 OPERATIONS = {
@@ -19,9 +18,8 @@ NO_WRITE = ("NONE", "NOOP")
 Raw = TypeVar("Raw", bound=RawEvent)
 
 
-class UnknownEvent(Exception):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"an event is called {name[:40]!r}; expected {', '.join(OPERATIONS)}")
+class BadEvent(Exception):
+    """An event that has the right shape, but cannot go into a chain."""
 
 
 @dataclass(slots=True)
@@ -52,24 +50,20 @@ def chained(store: str, steps: Iterable[Step]) -> list[Memory]:
     for number, step in enumerate(steps, 1):
         # OpenClaw's ids are hashes of the content, so there the file is what lasts.
         name = step.raw.file or step.raw.id or f"unnamed-{number}"
-        chain = chains.setdefault(name, Chain(name, store))
-        if step.raw.file and chain.steps and step.raw.event.upper() == "UPDATE":
-            whole = file_after(chain.steps[-1].raw.text, step.raw.text)
-            step = replace(step, raw=step.raw.model_copy(update={"memory": whole}))
-        chain.steps.append(step)
+        chains.setdefault(name, Chain(name, store)).steps.append(step)
     return [chain.memory() for chain in chains.values()]
 
 
 def writes(events: Iterable[Raw]) -> list[Raw]:
     """The events that changed something."""
-    return [raw for raw in events if not raw.error and raw.event.upper() not in NO_WRITE]
+    return [raw for raw in events if not raw.error and raw.event not in NO_WRITE]
 
 
 def _event(step: Step, text_before: str | None) -> Event:
     raw = step.raw
-    operation = OPERATIONS.get(raw.event.upper())
+    operation = OPERATIONS.get(raw.event)
     if operation is None:
-        raise UnknownEvent(raw.event)
+        raise BadEvent(f"expected one of {', '.join(OPERATIONS)}, found {raw.event[:40]!r}")
     previous = raw.previous_memory
     previous = (previous.content if isinstance(previous, Note) else previous) or None
     text = raw.text

@@ -10,7 +10,7 @@ from annotations.core.errors import BadFile
 from annotations.core.files import Item, Source, json_items
 from annotations.core.files.validation import describe
 from annotations.core.readers import hypotheses, sessions
-from annotations.core.readers.chains import UnknownEvent
+from annotations.core.readers.chains import BadEvent
 from annotations.core.readers.classic import CLASSIC
 from annotations.core.readers.events import EVENTS
 from annotations.core.readers.failures import FAILURES
@@ -89,7 +89,7 @@ def read_item(item: Item, reader: Format) -> Result:
         return error
     except ValidationError as error:
         return describe(error, item)
-    except UnknownEvent as error:
+    except BadEvent as error:
         return item.bad(str(error), "event")
 
 

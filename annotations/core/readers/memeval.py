@@ -1,9 +1,9 @@
 """The shapes that MemEval's trace files share."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from annotations.core.files import Item
 from annotations.core.readers.questions import is_trap, reference
@@ -37,7 +37,7 @@ class Note(Value):
 
 class RawEvent(Value):
     id: str | None = None
-    event: str = ""
+    event: Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)] = ""
     memory: str | Note = ""
     previous_memory: str | Note | None = None
     file: str = ""

@@ -13,7 +13,6 @@ from annotations.core.readers.event_shapes import Manifest
 from annotations.core.readers.failures import failed_run
 from annotations.core.readers.format import Result, TraceFile
 from annotations.core.readers.run_logs import log_items, record_id
-from annotations.core.records import CaseRecord
 
 NAME = "MemEval 2.0 run directory"
 TRACE_FILES = ("traces.jsonl", "legacy_traces.jsonl", "legacy_trace.json")
@@ -54,15 +53,18 @@ def _results(traces: Source, manifest: Manifest, errors: Source | None) -> Itera
     found = detect(traces)
     if found.format is events.EVENTS:
         reader = replace(events.EVENTS, read=partial(events.read, manifest=manifest))
-        outcomes = (read_item(i, reader) if isinstance(i, Item) else i for i in log_items(traces))
+        for item in log_items(traces):
+            yield read_item(item, reader) if isinstance(item, Item) else item
     else:
-        outcomes = (outcome for outcome in results(traces, found))
-    answered = set()
-    for outcome in outcomes:
-        if isinstance(outcome, CaseRecord):
-            answered.add(outcome.id)
-        yield outcome
-    for item in log_items(errors.quietly()) if errors else ():
+        yield from results(traces, found)
+    if errors:
+        yield from _failures(errors.quietly(), traces.quietly())
+
+
+def _failures(errors: Source, traces: Source) -> Iterator[Result]:
+    """The questions that failed, except those that a resumed run went on to answer."""
+    answered = {record_id(item) or record_id(item, "trace_id") for item in json_items(traces)}
+    for item in log_items(errors):
         if isinstance(item, BadFile):
             yield item
         elif isinstance(item, Item) and (name := record_id(item)) and name not in answered:

@@ -8,9 +8,9 @@ from annotations.core.files import Item, Source, json_items
 from annotations.core.readers.format import Notice
 
 
-def record_id(item: Item | BadFile) -> str | None:
-    if isinstance(item, Item) and isinstance(item.value, dict) and "record_id" in item.value:
-        return str(item.value["record_id"])
+def record_id(item: Item | BadFile, field: str = "record_id") -> str | None:
+    if isinstance(item, Item) and isinstance(item.value, dict) and field in item.value:
+        return str(item.value[field])
     return None
 
 

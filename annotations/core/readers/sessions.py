@@ -21,6 +21,7 @@ from annotations.core.readers.memeval import (
     names,
     retrieved,
 )
+from annotations.core.readers.openclaw import with_whole_files
 from annotations.core.readers.utterances import spoken
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Memory, Trace, Turn
@@ -88,7 +89,7 @@ def _memories(store: Store, evidence: Sequence[Turn]) -> list[Memory]:
         sources = tuple(turn.id for turn in evidence if turn.session == session) or (session,)
         events = writes(entry.update_chain) or writes(entry.initial_results)
         steps.extend(Step(raw, entry.time_stamp, sources) for raw in events)
-    return chained(store.name, steps)
+    return chained(store.name, with_whole_files(steps, {turn.id for turn in evidence}))
 
 
 def _touches(memory: Memory, turns: dict[str, Turn]) -> bool:
