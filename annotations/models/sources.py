@@ -11,6 +11,11 @@ class Condition(models.TextChoices):
     MEMORY = "memory", "Memory"
 
 
+class PublishedSets(models.Manager["TraceSet"]):
+    def get_queryset(self) -> models.QuerySet["TraceSet"]:
+        return super().get_queryset().filter(published=True)
+
+
 class TraceSet(models.Model):
     """One configuration of one memory system on one dataset."""
 
@@ -25,6 +30,12 @@ class TraceSet(models.Model):
     condition = models.CharField(max_length=20, choices=Condition, default=Condition.MEMORY)
     group = models.CharField(max_length=100, blank=True)
     queued = models.BooleanField("in the labelling queue", default=True)
+    published = models.BooleanField(
+        default=True, editable=False, help_text="False until its first import ends."
+    )
+
+    objects = PublishedSets()
+    with_hidden = models.Manager["TraceSet"]()
 
     class Meta:
         ordering = ["pk"]

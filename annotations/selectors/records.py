@@ -11,7 +11,7 @@ def load_records(cases: Sequence[Case]) -> list[CaseRecord]:
     traces = StoredTrace.objects.filter(case__in=cases, source__published=True)
     stored = dict(traces.values_list("case", "record"))
     return [
-        CaseRecord.model_validate_json(stored[case.pk]) if case.pk in stored else _bare(case)
+        CaseRecord.model_validate_json(stored[case.pk]) if case.pk in stored else bare_record(case)
         for case in cases
     ]
 
@@ -20,7 +20,7 @@ def load_record(case: Case) -> CaseRecord:
     return load_records([case])[0]
 
 
-def _bare(case: Case) -> CaseRecord:
+def bare_record(case: Case) -> CaseRecord:
     abstain = case.category == ADVERSARIAL and not case.reference_answer
     return CaseRecord(
         id=case.source_key,

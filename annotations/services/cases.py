@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 
 from annotations.core import identity
 from annotations.core.records import CaseRecord
@@ -17,6 +17,15 @@ def required_labels(study: Study, public_id: str) -> int:
         public_id=public_id,
         labels_per_case=study.labels_per_case,
         overlap=study.overlap,
+    )
+
+
+def public_id_of(trace_set: TraceSet, record: CaseRecord) -> str:
+    return identity.case_id(
+        study=trace_set.study.slug,
+        trace_set=trace_set.name,
+        source_key=record.id,
+        question=record.question,
     )
 
 
@@ -47,6 +56,20 @@ def publish_source(*, source: Source) -> None:
         tally.save(update_fields=["open"])
 
 
+def amend_case(*, case_id: int, record: CaseRecord) -> None:
+    """Give a case the category and the reference answer that it lacked, inside a transaction."""
+    case = Case.with_hidden.select_for_update().get(pk=case_id)
+    if record.category != case.category and case.source.published:
+        for category, by in ((case.category, -1), (record.category, 1)):
+            tally, _ = Tally.objects.get_or_create(
+                trace_set_id=case.trace_set_id, category=category
+            )
+            Tally.objects.filter(pk=tally.pk).update(**{case.status: F(case.status) + by})
+        Tally.objects.filter(trace_set=case.trace_set_id, open=0, disputed=0, gold=0).delete()
+    case.category, case.reference_answer = record.category, record.reference_answer
+    case.save(update_fields=["category", "reference_answer"])
+
+
 def lock_case(case: Case) -> None:
     """Make every other writer to this case wait for the transaction, and read it afresh."""
     case.refresh_from_db(
@@ -56,9 +79,7 @@ def lock_case(case: Case) -> None:
 
 def _new_case(trace_set: TraceSet, source: Source, record: CaseRecord) -> Case:
     study = trace_set.study
-    public_id = identity.case_id(
-        study=study.slug, trace_set=trace_set.name, source_key=record.id, question=record.question
-    )
+    public_id = public_id_of(trace_set, record)
     rank = identity.shuffle_rank(seed=study.shuffle_seed, public_id=public_id)
     return Case(
         public_id=public_id,

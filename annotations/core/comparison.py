@@ -1,0 +1,53 @@
+"""How a record that arrives differs from the one that a case already has."""
+
+from enum import Enum, auto
+
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Trace
+
+NO_TRACE = Trace()
+DETAILS = (
+    "reference_answer",
+    "category",
+    "trap_answer",
+    "biased_answer",
+    "question_id",
+    "question_date",
+)
+
+
+class Difference(Enum):
+    NONE = auto()
+    FILLS_IN = auto()
+
+
+def compare(held: CaseRecord, arriving: CaseRecord) -> Difference | str:
+    """Whether the arriving record adds anything, or else the name of what it contradicts."""
+    if not same_text(held.response, arriving.response):
+        return "response"
+    for name in DETAILS:
+        old, new = getattr(held, name), getattr(arriving, name)
+        if old and new and not same_text(old, new):
+            return name.replace("_", " ")
+    if NO_TRACE not in (held.trace, arriving.trace) and held.trace != arriving.trace:
+        return "trace"
+    return Difference.NONE if merged(held, arriving) == held else Difference.FILLS_IN
+
+
+def merged(held: CaseRecord, arriving: CaseRecord) -> CaseRecord:
+    """The held record, with its gaps filled from the arriving one."""
+    gaps = {name: getattr(arriving, name) for name in DETAILS if not getattr(held, name)}
+    if held.trace == NO_TRACE and arriving.trace != NO_TRACE:
+        gaps |= {"trace": arriving.trace, "setup": arriving.setup, "expected": arriving.expected}
+    return held.model_copy(update=gaps)
+
+
+def same_text(one: str, other: str) -> bool:
+    """Editors and spreadsheets change line endings and trim cells, so spacing does not count."""
+    return one == other or one.split() == other.split()
+
+
+def quoted(text: str, length: int = 60) -> str:
+    """The start of a user's text, for a message."""
+    line = " ".join(text.split())
+    return repr(line if len(line) <= length else f"{line[:length]}…")

@@ -1,0 +1,94 @@
+"""What an import takes in, and what it has to tell afterwards."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from hashlib import file_digest
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from annotations.core.errors import BadFile
+from annotations.core.files import Progress
+from annotations.core.readers import Notice, read_trace_files
+from annotations.core.records import CaseRecord
+
+Entry = TypeVar("Entry", covariant=True)
+
+MESSAGES_KEPT = 20
+SAMPLES_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Feed(Generic[Entry]):
+    """The entries of one file, or some made in code."""
+
+    name: str
+    entries: Iterable[Entry | BadFile | Notice]
+    format: str = ""
+    path: Path | None = None
+    size: int = 0
+    """How many bytes a whole reading reports as progress."""
+
+    def sha256(self) -> str:
+        if self.path is None or not self.path.is_file():
+            return ""
+        with self.path.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+
+
+@dataclass
+class Report:
+    """What an import did, or would do. Every entry is in exactly one of the first five counts."""
+
+    added: int = 0
+    filled: int = 0
+    """Traces for cases that had none."""
+    unchanged: int = 0
+    conflicting: int = 0
+    invalid: int = 0
+    created_cases: int = 0
+    """Cases made for labels that had none."""
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    more_notices: int = 0
+    samples: list[str] = field(default_factory=list)
+
+    @property
+    def skipped(self) -> int:
+        return self.conflicting + self.invalid
+
+    @property
+    def more_problems(self) -> int:
+        return self.skipped - len(self.problems)
+
+    def skip(self, problem: BadFile) -> None:
+        if isinstance(problem, Clash):
+            self.conflicting += 1
+        else:
+            self.invalid += 1
+        if len(self.problems) < MESSAGES_KEPT:
+            self.problems.append(str(problem))
+
+    def note(self, notice: Notice | str) -> None:
+        if len(self.notices) < MESSAGES_KEPT:
+            self.notices.append(str(notice))
+        else:
+            self.more_notices += 1
+
+    def sample(self, text: str) -> None:
+        if text and len(self.samples) < SAMPLES_KEPT:
+            self.samples.append(text[:300])
+
+
+class Clash(BadFile):
+    """An entry that is sound, but contradicts what the study holds."""
+
+
+def trace_feeds(
+    paths: Sequence[Path], *, names: Sequence[str] | None = None, progress: Progress | None = None
+) -> list[Feed[CaseRecord]]:
+    shown = names or [str(path) for path in paths]
+    by_name = dict(zip(shown, paths, strict=True))
+    return [
+        Feed(file.name, file, file.format, by_name.get(file.name), file.size)
+        for file in read_trace_files(paths, names=shown, progress=progress)
+    ]

@@ -1,0 +1,6 @@
+"""Readers of label files: MemEval's own, and tables as people and spreadsheets save them."""
+
+from annotations.core.labels.reading import label_feeds
+from annotations.core.labels.rows import LabelRow
+
+__all__ = ["LabelRow", "label_feeds"]

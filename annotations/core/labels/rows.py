@@ -1,0 +1,53 @@
+"""One label from a file, before its case is found."""
+
+from dataclasses import dataclass
+
+from annotations.core.assessment import Assessment
+from annotations.core.errors import BadFile
+from annotations.core.feeds import Clash
+from annotations.core.readers.questions import reference
+from annotations.core.records import CaseRecord
+from annotations.core.taxonomy import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class LabelRow:
+    """Whatever is given of the question and the response must match the case."""
+
+    assessment: Assessment
+    case_id: str = ""
+    source_key: str = ""
+    trace_set: str = ""
+    question: str = ""
+    response: str | None = None
+    reference_answer: str = ""
+    category: str = ""
+    annotator: str = ""
+    blind_outcome: Outcome | None = None
+    aids: bool | None = None
+    seconds: float | None = None
+    file: str = ""
+    place: str = ""
+
+    @property
+    def subject(self) -> str:
+        return self.question or self.source_key or self.case_id
+
+    def bad(self, cause: str) -> BadFile:
+        return BadFile(self.file, self.place, cause)
+
+    def clash(self, cause: str) -> Clash:
+        return Clash(self.file, self.place, cause)
+
+    def case(self) -> CaseRecord:
+        """A case with no trace, for a label that has none to go to."""
+        if not (self.source_key and self.question) or self.response is None:
+            raise self.bad("creating its case needs a source_key, a question and a response")
+        if len(self.source_key) > 200 or max(len(self.category), len(self.trace_set)) > 100:
+            raise self.bad("a source_key holds 200 characters, a category or a trace_set 100")
+        return CaseRecord(
+            id=self.source_key,
+            question=self.question,
+            response=self.response,
+            **reference(self.reference_answer, self.category),
+        )

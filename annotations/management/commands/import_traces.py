@@ -1,0 +1,43 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from annotations.core.feeds import trace_feeds
+from annotations.management.importing import ImportCommand
+from annotations.models import Condition
+from annotations.services.imports.staging import DEFAULT_SET
+from annotations.services.imports.trace_sets import SetChoice
+from annotations.services.imports.traces import import_traces
+
+
+class Command(ImportCommand):
+    help = "Import trace files, of any known format, as cases. All of them go in, or none."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--set", metavar="NAME", default=DEFAULT_SET, help="the trace set")
+        parser.add_argument("--system", metavar="S", default="", help="the memory system")
+        parser.add_argument("--condition", choices=Condition.values, help="for the audit")
+        parser.add_argument(
+            "--group", metavar="NAME", default="", help="the sets that the audit compares it with"
+        )
+        parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
+        parser.add_argument(
+            "--skip-invalid", action="store_true", help="leave out bad and conflicting records"
+        )
+
+    def handle(self, *, study: str, dry_run: bool, skip_invalid: bool, **options: Any) -> None:
+        into = SetChoice(
+            options["set"], options["system"], options["condition"] or "", options["group"]
+        )
+        with self.reading(trace_feeds, options["files"]) as feeds:
+            report = import_traces(
+                study=study, feeds=feeds, into=into, dry_run=dry_run, skip_invalid=skip_invalid
+            )
+        formats = "; ".join(dict.fromkeys(feed.format for feed in feeds))
+        self.tell(
+            report,
+            {"new": report.added, "filled in": report.filled},
+            heading=f"{'Dry run, nothing written. ' * dry_run}Cases for {study}/{into.name} "
+            f"({formats})",
+        )

@@ -1,0 +1,69 @@
+"""What the import commands share: their arguments, the progress bar and the report."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from django.core.management import CommandParser
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+from annotations.core import files
+from annotations.core.feeds import Feed, Report
+from annotations.management.base import WorkbenchCommand
+
+Entry = TypeVar("Entry", covariant=True)
+
+
+class Opener(Protocol[Entry]):
+    def __call__(
+        self, paths: Sequence[Path], *, progress: files.Progress
+    ) -> Sequence[Feed[Entry]]: ...
+
+
+class ImportCommand(WorkbenchCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("study", metavar="STUDY", help="its slug; created if need be")
+        parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
+
+    @contextmanager
+    def reading(self, opener: Opener[Entry], paths: list[Any]) -> Iterator[Sequence[Feed[Entry]]]:
+        """The files as feeds, with a bar on standard error that follows their reading."""
+        console = Console(file=self.stderr._out)
+        bar = Progress(
+            "Reading",
+            BarColumn(),
+            DownloadColumn(),
+            TimeRemainingColumn(elapsed_when_finished=True),
+            console=console,
+            refresh_per_second=4,
+        )
+        task = bar.add_task("")
+        feeds = opener(list(map(Path, paths)), progress=lambda n: bar.update(task, completed=n))
+        bar.update(task, total=sum(feed.size for feed in feeds))
+        with bar:
+            yield feeds
+
+    def tell(self, report: Report, counts: dict[str, int], *, heading: str) -> None:
+        """Print the warnings, then the first count and whichever others are not zero."""
+        for notice in report.notices:
+            self.warn(_printable(notice))
+        if report.more_notices:
+            self.warn(f"… and {report.more_notices:,} more notices.")
+        for problem in report.problems:
+            self.warn(f"Skipped {_printable(problem)}")
+        if report.more_problems:
+            self.warn(f"… and {report.more_problems:,} more skipped.")
+        counts |= {
+            "unchanged": report.unchanged,
+            "conflicting (skipped)": report.conflicting,
+            "invalid (skipped)": report.invalid,
+        }
+        first = next(iter(counts))
+        told = [f"{count:,} {what}" for what, count in counts.items() if count or what == first]
+        self.stdout.write(f"{heading}: {', '.join(told)}.")
+
+
+def _printable(message: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in message)

@@ -1,0 +1,1 @@
+"""Bringing traces, labels and dialogues into a study. Each import is all or nothing."""

@@ -1,0 +1,149 @@
+"""Importing labels. History cannot be hidden or taken back, so they go in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from itertools import islice
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from annotations.core.errors import BadFile, Refused
+from annotations.core.feeds import Feed, Report
+from annotations.core.labels import LabelRow
+from annotations.core.readers import Notice
+from annotations.models import Case, Source, Study, TraceSet
+from annotations.services.cases import create_cases, publish_source
+from annotations.services.imports.label_matching import NewCase, Target, match_rows, rows_of
+from annotations.services.imports.label_writers import AsAnnotator, AsGold, Rows, Writer
+from annotations.services.imports.staging import check_name, stage_source, staging
+
+BATCH_LABELS = 900
+PROBLEMS_TOLD = 5
+
+
+def import_labels(
+    *,
+    study: str,
+    feeds: Sequence[Feed[LabelRow]],
+    annotator: str | None = None,
+    trace_set: str | None = None,
+    create_missing: bool = False,
+    user: User | None = None,
+    dry_run: bool = False,
+    skip_invalid: bool = False,
+) -> Report:
+    """Store the feeds' labels as that annotator's work, or as gold where none is named."""
+    check_name("set's name", trace_set, 100)
+    report = Report()
+    rows: list[LabelRow] = []
+    for feed in feeds:
+        own = rows_of(_read(feed, report), "annotator", annotator, report)
+        rows += rows_of(own, "trace_set", trace_set, report)
+    with staging(study, dry_run=dry_run) as target:
+        writer = AsGold() if annotator is None else AsAnnotator(target, annotator)
+        matched = match_rows(
+            target, rows, trace_set=trace_set, create=create_missing, report=report
+        )
+        labels = _one_a_case(matched, report)
+        with nullcontext() if dry_run else transaction.atomic():
+            _drop_obstructed(labels, writer, report, lock=not dry_run)
+            if report.skipped and not skip_invalid:
+                raise _refusal(report)
+            report.added = len(labels)
+            report.created_cases = sum(isinstance(case, NewCase) for case in labels)
+            if not dry_run:
+                _write(target, feeds, labels, writer, user)
+    return report
+
+
+def _read(feed: Feed[LabelRow], report: Report) -> list[LabelRow]:
+    rows = []
+    for entry in feed.entries:
+        if isinstance(entry, Notice):
+            report.note(entry)
+        elif isinstance(entry, BadFile):
+            report.skip(entry)
+        else:
+            rows.append(entry if entry.file == feed.name else replace(entry, file=feed.name))
+            report.sample(f"{entry.assessment.outcome.display}: {entry.subject}")
+    return rows
+
+
+def _one_a_case(matched: list[tuple[LabelRow, Target]], report: Report) -> dict[Target, LabelRow]:
+    """Where rows disagree about a case, none of them is taken."""
+    by_case = defaultdict(list)
+    for row, case in matched:
+        by_case[case].append(row)
+    labels = {}
+    for case, rows in by_case.items():
+        if len({row.assessment.outcome for row in rows}) == 1:
+            labels[case] = rows[0]
+            report.unchanged += len(rows) - 1
+            continue
+        for row in rows:
+            other = next(o for o in rows if o.assessment.outcome != row.assessment.outcome)
+            place = other.place if other.file == row.file else f"{other.file}, {other.place},"
+            report.skip(row.bad(f"{place} gives the same case another label"))
+    return labels
+
+
+def _drop_obstructed(
+    labels: dict[Target, LabelRow], writer: Writer, report: Report, *, lock: bool
+) -> None:
+    # Every case is locked before any tally, which is the order that annotators lock them in.
+    known = {case: row for case, row in labels.items() if isinstance(case, int)}
+    for batch in _batches(known, lock=lock):
+        for case, problem in writer.obstacles(batch):
+            del labels[case.pk]
+            if problem:
+                report.skip(problem)
+            else:
+                report.unchanged += 1
+
+
+def _batches(labels: dict[int, LabelRow], *, lock: bool = False) -> Iterator[Rows]:
+    cases = Case.with_hidden.only("trace_set", "category", "status", "required_labels")
+    cases = cases.select_for_update() if lock else cases
+    keys = iter(sorted(labels))
+    while batch := list(islice(keys, BATCH_LABELS)):
+        yield {case: labels[case.pk] for case in cases.filter(pk__in=batch).order_by("pk")}
+
+
+def _write(
+    study: Study,
+    feeds: Sequence[Feed[LabelRow]],
+    labels: dict[Target, LabelRow],
+    writer: Writer,
+    user: User | None,
+) -> None:
+    for name, feed in {feed.name: feed for feed in feeds}.items():
+        if own := {case: row for case, row in labels.items() if row.file == name}:
+            source = stage_source(study, Source.Kind.LABELS, feed, user)
+            source.records = len(own)
+            by_key = _with_cases(source, own)
+            publish_source(source=source)
+            for batch in _batches(by_key):
+                writer.write(batch, source.name)
+
+
+def _with_cases(source: Source, labels: dict[Target, LabelRow]) -> dict[int, LabelRow]:
+    by_key = {case: row for case, row in labels.items() if isinstance(case, int)}
+    by_set = defaultdict(list)
+    for case in labels:
+        if isinstance(case, NewCase):
+            by_set[case.trace_set].append(case)
+    for name, missing in by_set.items():
+        trace_set, _ = TraceSet.objects.get_or_create(study=source.study, name=name)
+        records = [case.record for case in missing]
+        made = create_cases(trace_set=trace_set, source=source, records=records)
+        by_key |= {case.pk: labels[new] for case, new in zip(made, missing, strict=True)}
+    return by_key
+
+
+def _refusal(report: Report) -> Refused:
+    told = report.problems[:PROBLEMS_TOLD]
+    if rest := report.skipped - len(told):
+        told.append(f"… and {rest:,} more.")
+    return Refused("\n".join(told))

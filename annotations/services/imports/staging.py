@@ -1,0 +1,106 @@
+"""Imports take turns in a study, and write rows that stay hidden until their source is published.
+
+The turn is a lock that dies with its process. Whoever holds it therefore knows that any hidden
+row is the leftover of a dead import.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePath
+from zlib import crc32
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import Error, connection, transaction
+from django.db.models import Model, ProtectedError, QuerySet
+from filelock import FileLock
+
+from annotations.core.errors import Refused
+from annotations.core.feeds import Feed
+from annotations.models import Case, Source, StoredTrace, Study, TraceSet
+from annotations.services.studies import create_study
+
+DEFAULT_SET = "default"
+ROWS_PER_DELETE = 2000
+
+
+@contextmanager
+def staging(slug: str, *, dry_run: bool = False) -> Iterator[Study]:
+    """The study, created if need be, to one import at a time. For a dry run it may be unsaved.
+
+    What is still hidden at the end is removed, and so is a new study that gained nothing.
+    """
+    if dry_run:
+        yield Study.objects.filter(slug=slug).first() or _rehearse_study(slug)
+        return
+    with _turn(slug):
+        existing = Study.objects.filter(slug=slug).first()
+        study = existing or create_study(slug=slug)
+        try:
+            _purge(study)
+            yield study
+        finally:
+            # Where the database itself has failed, the next import clears up.
+            with suppress(Error):
+                _purge(study)
+                if not existing:
+                    _drop_if_unused(study)
+
+
+def stage_source(study: Study, kind: Source.Kind, feed: Feed[object], user: User | None) -> Source:
+    return Source.objects.create(
+        study=study,
+        kind=kind,
+        name=PurePath(feed.name).name[-255:],
+        format=feed.format,
+        sha256=feed.sha256(),
+        imported_by=user,
+    )
+
+
+def check_name(what: str, name: str | None, length: int) -> None:
+    if name is not None and (len(name) > length or not name.isprintable()):
+        raise Refused(f"A {what} is one line of at most {length} characters.")
+
+
+def _rehearse_study(slug: str) -> Study:
+    with transaction.atomic():
+        create_study(slug=slug)
+        transaction.set_rollback(True)
+    return Study(pk=0, slug=slug)
+
+
+@contextmanager
+def _turn(slug: str) -> Iterator[None]:
+    key = crc32(slug.encode(errors="replace"))
+    if connection.vendor == "sqlite":
+        with FileLock(settings.MEMEVAL_HOME / "locks" / f"import-{key}"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [key])
+    try:
+        yield
+    finally:
+        with suppress(Error), connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
+
+
+def _purge(study: Study) -> None:
+    for source in study.sources.filter(published=False):
+        _delete(StoredTrace.objects.filter(source=source))
+        _delete(Case.with_hidden.filter(source=source))
+        source.delete()
+    TraceSet.with_hidden.filter(study=study, published=False).delete()
+
+
+def _delete(rows: QuerySet[Model]) -> None:
+    """In short transactions, so that annotators can save in between."""
+    while batch := list(rows.values_list("pk", flat=True)[:ROWS_PER_DELETE]):
+        rows.filter(pk__in=batch).only("pk").delete()
+
+
+def _drop_if_unused(study: Study) -> None:
+    if not study.memberships.exists():
+        with suppress(ProtectedError):
+            study.delete()

@@ -1,0 +1,72 @@
+"""Choosing the set that an import fills, and describing it."""
+
+from dataclasses import dataclass
+
+from annotations.core.errors import Refused
+from annotations.core.feeds import Report
+from annotations.core.records import Setup
+from annotations.models import Condition, Study, TraceSet
+from annotations.services.imports.staging import DEFAULT_SET, check_name
+
+
+@dataclass(frozen=True)
+class SetChoice:
+    """Whatever is left blank stays as the set or the records have it."""
+
+    name: str = DEFAULT_SET
+    system: str = ""
+    condition: str = ""
+    group: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.name.strip():
+            raise Refused("A trace set needs a name.")
+        check_name("set's name", self.name, 100)
+        check_name("system's name", self.system, 200)
+        check_name("group's name", self.group, 100)
+        if self.condition not in ("", *Condition.values):
+            raise Refused(f"A condition is one of {', '.join(Condition.values)}.")
+
+    def given(self) -> dict[str, str]:
+        stated = {"system": self.system, "condition": self.condition, "group": self.group}
+        return {name: value for name, value in stated.items() if value}
+
+
+def stage_set(study: Study, choice: SetChoice, *, dry_run: bool) -> TraceSet:
+    """The set of that name. A new one is hidden, and for a dry run unsaved."""
+    if existing := study.trace_sets.filter(name=choice.name).first():
+        return existing
+    trace_set = TraceSet(study=study, name=choice.name, published=False, **choice.given())
+    if not dry_run:
+        trace_set.save()
+    return trace_set
+
+
+def refuse_mixing(trace_set: TraceSet, choice: SetChoice) -> None:
+    """New cases under another description most likely belong in a set of their own."""
+    for name, value in choice.given().items():
+        if (held := getattr(trace_set, name)) and held != value:
+            raise Refused(
+                f"The set {trace_set.name!r} has the {name} {held!r}, not {value!r}. A set is one "
+                "configuration of one system: import these traces into a set of their own."
+            )
+
+
+def describe_set(
+    trace_set: TraceSet, choice: SetChoice, setups: list[Setup], report: Report
+) -> list[str]:
+    """Fill the set's fields without saving it, and name those that changed."""
+    changes = choice.given()
+    for name in Setup.model_fields.keys() - changes.keys():
+        held = getattr(trace_set, name)
+        stated = list(dict.fromkeys(filter(None, (getattr(setup, name) for setup in setups))))
+        if stated and not held:
+            changes[name] = stated[0]
+        if len({held.casefold(), *map(str.casefold, stated)} - {""}) > 1:
+            report.note(
+                f"The records and the set {trace_set.name!r} do not all name the same "
+                f"{name.replace('_', ' ')}. A set should be one configuration of one system."
+            )
+    for name, value in changes.items():
+        setattr(trace_set, name, value)
+    return list(changes)

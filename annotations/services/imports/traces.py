@@ -1,0 +1,220 @@
+"""Importing traces: hidden batches, then one short transaction that publishes them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from tempfile import TemporaryFile
+from typing import IO
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from annotations.core.comparison import Difference, compare, merged, quoted
+from annotations.core.errors import BadFile
+from annotations.core.feeds import Clash, Feed, Report
+from annotations.core.readers import Notice
+from annotations.core.records import CaseRecord, Setup
+from annotations.models import Case, Source, StoredTrace, TraceSet
+from annotations.selectors.records import bare_record
+from annotations.services.cases import amend_case, create_cases, public_id_of, publish_source
+from annotations.services.imports.staging import stage_source, staging
+from annotations.services.imports.trace_sets import (
+    SetChoice,
+    describe_set,
+    refuse_mixing,
+    stage_set,
+)
+
+BATCH_CASES = 500
+BATCH_CHARACTERS = 4_000_000
+SETUPS_KEPT = 10
+
+
+def import_traces(
+    *,
+    study: str,
+    feeds: Sequence[Feed[CaseRecord]],
+    into: SetChoice | None = None,
+    user: User | None = None,
+    dry_run: bool = False,
+    skip_invalid: bool = False,
+) -> Report:
+    """Add the feeds' cases to the study of that slug, which is created if need be."""
+    choice = into or SetChoice()
+    with staging(study, dry_run=dry_run) as target, TemporaryFile() as amendments:
+        trace_set = stage_set(target, choice, dry_run=dry_run)
+        run = _Import(trace_set, amendments, dry_run=dry_run, skip_invalid=skip_invalid)
+        for feed in feeds:
+            source = None if dry_run else stage_source(target, Source.Kind.TRACES, feed, user)
+            run.take(feed, source)
+            if run.report.added:
+                refuse_mixing(trace_set, choice)
+        described = describe_set(trace_set, choice, run.setups, run.report)
+        if not dry_run and (run.sources or run.report.unchanged):
+            run.publish(described)
+        return run.report
+
+
+@dataclass(frozen=True, slots=True)
+class _Arrival:
+    public_id: str
+    record: CaseRecord
+    line: str
+    digest: str
+
+
+class _Import:
+    def __init__(
+        self, trace_set: TraceSet, amendments: IO[bytes], *, dry_run: bool, skip_invalid: bool
+    ) -> None:
+        self.trace_set = trace_set
+        self.dry_run = dry_run
+        self.skip_invalid = skip_invalid
+        self.report = Report()
+        self.setups: list[Setup] = []
+        self.sources: list[Source] = []
+        # Changes to rows that people can see wait here for the publishing transaction.
+        self.amendments = amendments
+        # The digests of what this import has accepted and the database cannot tell it about.
+        self.unwritten: dict[str, str] = {}
+
+    def take(self, feed: Feed[CaseRecord], source: Source | None) -> None:
+        before = self.report.added + self.report.filled
+        for batch in self._batches(feed):
+            new, fills = self._sort(feed, batch)
+            if source and (new or fills):
+                self._write(source, new, fills)
+        if source and (taken := self.report.added + self.report.filled - before):
+            source.records = taken
+            self.sources.append(source)
+
+    @transaction.atomic
+    def publish(self, described: list[str]) -> None:
+        self.trace_set.published = True
+        self.trace_set.save(update_fields=["published", *described])
+        self.amendments.seek(0)
+        for amendment in self.amendments:
+            case_id, source_id, line = amendment.decode().rstrip("\n").split(" ", 2)
+            amend_case(case_id=int(case_id), record=CaseRecord.model_validate_json(line))
+            StoredTrace.objects.update_or_create(
+                case_id=int(case_id),
+                defaults={"source_id": int(source_id), "digest": _digest(line), "record": line},
+            )
+        for source in self.sources:
+            publish_source(source=source)
+
+    def _batches(self, feed: Feed[CaseRecord]) -> Iterator[list[_Arrival]]:
+        batch: list[_Arrival] = []
+        characters = 0
+        for entry in feed.entries:
+            if isinstance(entry, Notice):
+                self.report.note(entry)
+            elif isinstance(entry, BadFile):
+                self._reject(entry)
+            else:
+                batch.append(self._arrival(entry))
+                characters += len(batch[-1].line)
+                if len(batch) >= BATCH_CASES or characters >= BATCH_CHARACTERS:
+                    yield batch
+                    batch, characters = [], 0
+        if batch:
+            yield batch
+
+    def _arrival(self, record: CaseRecord) -> _Arrival:
+        line = record.model_dump_json(exclude_defaults=True)
+        return _Arrival(public_id_of(self.trace_set, record), record, line, _digest(line))
+
+    def _sort(
+        self, feed: Feed[CaseRecord], batch: list[_Arrival]
+    ) -> tuple[list[_Arrival], dict[Case, _Arrival]]:
+        """Count the batch, and return its new cases and what fills in known ones."""
+        cases = Case.objects if self.dry_run else Case.with_hidden
+        known = cases.filter(public_id__in=[each.public_id for each in batch])
+        digests = dict(known.values_list("public_id", "trace__digest"))
+        differing = [e.public_id for e in batch if digests.get(e.public_id, e.digest) != e.digest]
+        held = self._held(differing)
+        new, fills = [], {}
+        for arrival in batch:
+            self.report.sample(arrival.record.question)
+            if earlier := self.unwritten.get(arrival.public_id):
+                self._count_repeat(feed, arrival, earlier)
+            elif arrival.public_id not in digests:
+                self.report.added += 1
+                self._accept(arrival)
+                new.append(arrival)
+            elif arrival.public_id not in held:
+                self.report.unchanged += 1
+            elif filled := self._fill(feed, held[arrival.public_id][1], arrival):
+                fills[held[arrival.public_id][0]] = filled
+        return new, fills
+
+    def _held(self, public_ids: list[str]) -> dict[str, tuple[Case, CaseRecord]]:
+        cases = list(Case.with_hidden.filter(public_id__in=public_ids))
+        lines = dict(StoredTrace.objects.filter(case__in=cases).values_list("case", "record"))
+        return {
+            case.public_id: (
+                case,
+                CaseRecord.model_validate_json(line)
+                if (line := lines.get(case.pk))
+                else bare_record(case),
+            )
+            for case in cases
+        }
+
+    def _count_repeat(self, feed: Feed[CaseRecord], arrival: _Arrival, earlier: str) -> None:
+        if earlier == arrival.digest:
+            self.report.unchanged += 1
+        else:
+            cause = "an earlier record has the same key and question, and other content"
+            self._reject(Clash(feed.name, f"record {arrival.record.id}", cause))
+
+    def _fill(self, feed: Feed[CaseRecord], held: CaseRecord, arrival: _Arrival) -> _Arrival | None:
+        difference = compare(held, arrival.record)
+        if difference is Difference.FILLS_IN:
+            self.report.filled += 1
+            self._accept(arrival)
+            return self._arrival(merged(held, arrival.record))
+        if difference is Difference.NONE:
+            self.report.unchanged += 1
+        else:
+            cause = (
+                f"conflict: the set {self.trace_set.name!r} already has this case "
+                f"({quoted(held.question)}) with another {difference}; traces of another system "
+                "or run need a set of their own"
+            )
+            self._reject(Clash(feed.name, f"record {held.id}", cause))
+        return None
+
+    def _accept(self, arrival: _Arrival) -> None:
+        self.unwritten[arrival.public_id] = arrival.digest
+        setup = arrival.record.setup
+        if setup and setup not in self.setups and len(self.setups) < SETUPS_KEPT:
+            self.setups.append(setup)
+
+    def _reject(self, problem: BadFile) -> None:
+        if not self.skip_invalid:
+            raise problem
+        self.report.skip(problem)
+
+    @transaction.atomic
+    def _write(self, source: Source, new: list[_Arrival], fills: dict[Case, _Arrival]) -> None:
+        records = [each.record for each in new]
+        cases = create_cases(trace_set=self.trace_set, source=source, records=records)
+        traces = list(zip(cases, new, strict=True))
+        stored = set(StoredTrace.objects.filter(case__in=fills).values_list("case", flat=True))
+        for case, fill in fills.items():
+            shown = (fill.record.category, fill.record.reference_answer)
+            if case.pk in stored or shown != (case.category, case.reference_answer):
+                self.amendments.write(f"{case.pk} {source.pk} {fill.line}\n".encode())
+            else:
+                traces.append((case, fill))
+        StoredTrace.objects.bulk_create(
+            StoredTrace(case_id=case.pk, source_id=source.pk, digest=each.digest, record=each.line)
+            for case, each in traces
+        )
+        for _, each in traces:
+            del self.unwritten[each.public_id]
+
+
+def _digest(line: str) -> str:
+    return sha256(line.encode()).hexdigest()
