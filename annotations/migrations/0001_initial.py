@@ -802,6 +802,12 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=True, verbose_name="in the labelling queue"),
                 ),
                 (
+                    "published",
+                    models.BooleanField(
+                        default=True, editable=False, help_text="False until its first import ends."
+                    ),
+                ),
+                (
                     "study",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT,
