@@ -6,7 +6,10 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from annotations.core.data_card import DataCard
 from annotations.models.studies import Study
+
+RELEASE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 
 
 def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
@@ -30,7 +33,7 @@ class Release(models.Model):
         max_length=50,
         validators=[
             RegexValidator(
-                r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z",
+                rf"\A{RELEASE_NAME}\Z",
                 "Start with a letter or digit, and use only those, dots, hyphens and underscores.",
             )
         ],
@@ -65,3 +68,7 @@ class Release(models.Model):
         return reverse("release", args=[self.study.slug, self.name])
 
     delete = _refuse
+
+    @property
+    def data_card(self) -> DataCard:
+        return DataCard.model_validate(self.card)

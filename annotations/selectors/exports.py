@@ -1,13 +1,21 @@
 """The files that a study can be exported as. The page, the command and the API share them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
-from annotations.core.tables import Table
+from annotations.core.errors import Refused
+from annotations.core.records import Setup
+from annotations.core.tables import Table, line_chunks
 from annotations.core.tables.formats import FileFormat, table_chunks
+from annotations.core.tables.memeval_labels import Entry, memeval_labels
 from annotations.core.tables.rows import GoldRow, LabelRow
-from annotations.models import Release, Study, TraceSet
-from annotations.selectors.gold import cases_without_gold, gold_rows, label_rows
+from annotations.core.tables.writers import batches
+from annotations.models import Case, Release, Study, TraceSet
+from annotations.selectors.gold import cases_in, gold_progress, gold_rows, label_rows
+from annotations.selectors.pseudonyms import pseudonyms
+from annotations.selectors.records import load_records
+from annotations.selectors.releases import release_chunks, release_rows
 
 
 @dataclass(frozen=True)
@@ -28,17 +36,101 @@ class Export:
     warnings: Sequence[str] = ()
 
 
-def table_export(request: ExportRequest, table: Table, without_gold: int | None = None) -> Export:
-    """Any table, as CSV unless the request names another format."""
+def table_export(request: ExportRequest, table: Table) -> Export:
+    """A table that no release holds, as CSV unless the request names another format."""
+    _refuse_release(request, table.name)
     file_format = request.file_format or FileFormat.CSV
-    return Export(table.name, file_format, table_chunks(table, file_format), without_gold)
+    return Export(table.name, file_format, table_chunks(table, file_format))
 
 
 def export_gold(request: ExportRequest) -> Export:
-    table = Table("gold", GoldRow._fields, gold_rows(request.study, request.trace_set))
-    return table_export(request, table, cases_without_gold(request.study, request.trace_set))
+    if request.release:
+        return _export_release(request, request.release)
+    rows = gold_rows(request.study, request.trace_set)
+    if request.pseudonymise:
+        names = pseudonyms(request.study)
+        rows = (row.renamed(names) for row in rows)
+    without_gold = gold_progress(request.study, request.trace_set).without_gold
+    return _export_rows(request, "gold", GoldRow._fields, rows, without_gold)
 
 
 def export_labels(request: ExportRequest) -> Export:
-    table = Table("labels", LabelRow._fields, label_rows(request.study, request.trace_set))
-    return table_export(request, table, cases_without_gold(request.study, request.trace_set))
+    _refuse_release(request, "labels")
+    rows = label_rows(request.study, request.trace_set)
+    if request.pseudonymise:
+        names = pseudonyms(request.study)
+        rows = (row.renamed(names) for row in rows)
+    without_gold = gold_progress(request.study, request.trace_set).without_gold
+    return _export_rows(request, "labels", LabelRow._fields, rows, without_gold)
+
+
+def export_traces(request: ExportRequest) -> Export:
+    _refuse_release(request, "traces")
+    if request.file_format not in (None, FileFormat.JSONL):
+        raise Refused("Traces are exported in the native format only, which is jsonl.")
+    if request.pseudonymise:
+        raise Refused("Traces name no annotator, and the speakers in them cannot be pseudonymised.")
+    sets = [request.trace_set] if request.trace_set else list(request.study.trace_sets.all())
+    warnings = []
+    if len(sets) > 1:
+        warnings.append(
+            f"This file joins {len(sets)} trace sets, and a line does not name its set. "
+            "To import them elsewhere, export one set at a time."
+        )
+    lines = _native_lines(
+        cases_in(request.study, request.trace_set).order_by("pk").iterator(), sets
+    )
+    return Export("traces", FileFormat.JSONL, line_chunks(lines), warnings=warnings)
+
+
+def _export_release(request: ExportRequest, release: Release) -> Export:
+    rows, without_gold = release_rows(release), sum(release.without_gold.values())
+    if trace_set := request.trace_set:
+        rows = (row for row in rows if row.trace_set == trace_set.name)
+        without_gold = release.without_gold.get(trace_set.name, 0)
+    if request.pseudonymise:
+        rows = (row.renamed(release.pseudonyms) for row in rows)
+    if trace_set or request.pseudonymise or request.file_format not in (None, FileFormat.CSV):
+        return _export_rows(request, "gold", GoldRow._fields, rows, without_gold)
+    return Export("gold", FileFormat.CSV, release_chunks(release), without_gold)
+
+
+def _export_rows(
+    request: ExportRequest,
+    name: str,
+    columns: Sequence[str],
+    rows: Iterator[GoldRow | LabelRow],
+    without_gold: int,
+) -> Export:
+    file_format = request.file_format or FileFormat.CSV
+    if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
+        file = memeval_labels(_in_parts(rows), zipped=file_format is FileFormat.MEMEVAL_ZIP)
+        return Export(name, file_format, file.chunks, without_gold, file.warnings)
+    chunks = table_chunks(Table(name, columns, rows), file_format)
+    return Export(name, file_format, chunks, without_gold)
+
+
+def _in_parts(rows: Iterable[GoldRow | LabelRow]) -> Iterator[Entry]:
+    for batch in batches(rows):
+        cases = Case.objects.filter(public_id__in=[row.case_id for row in batch])
+        files = dict(cases.values_list("public_id", "source__name"))
+        for row in batch:
+            annotator = [row.annotator] if isinstance(row, LabelRow) else []
+            yield Entry(
+                " ".join([row.trace_set, PurePath(files[row.case_id]).stem, *annotator]), row
+            )
+
+
+def _native_lines(cases: Iterable[Case], sets: Iterable[TraceSet]) -> Iterator[str]:
+    setups = {each.pk: Setup.model_validate(each, from_attributes=True) for each in sets}
+    for batch in batches(cases):
+        for case, record in zip(batch, load_records(batch), strict=True):
+            own = record.setup.model_dump(exclude_defaults=True) if record.setup else {}
+            setup = setups.get(case.trace_set_id, Setup()).model_copy(update=own)
+            whole = record.model_copy(update={"setup": None if setup == Setup() else setup})
+            yield whole.model_dump_json()
+
+
+def _refuse_release(request: ExportRequest, kind: str) -> None:
+    if request.release:
+        raise Refused(f"A release freezes gold only, so it has no {kind} to export.")

@@ -1,12 +1,14 @@
 """Gold and labels as rows, in import order. Each table is one query, and so one moment's state."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 
+from annotations.core.settlement import Status
 from annotations.core.tables.rows import GoldRow, LabelRow, joined_labels
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Study, Tally, TraceSet
@@ -18,14 +20,25 @@ OUTCOME_CELLS = {
 }
 
 
+@dataclass(frozen=True)
+class GoldProgress:
+    open: int
+    disputed: int
+    gold: int
+
+    @property
+    def without_gold(self) -> int:
+        return self.open + self.disputed
+
+
 def cases_in(study: Study, trace_set: TraceSet | None = None) -> QuerySet[Case]:
     return (trace_set or study).cases.all()
 
 
-def cases_without_gold(study: Study, trace_set: TraceSet | None = None) -> int:
+def gold_progress(study: Study, trace_set: TraceSet | None = None) -> GoldProgress:
     tallies = trace_set.tallies if trace_set else Tally.objects.filter(trace_set__study=study)
-    count: int = tallies.aggregate(cases=Sum(F("open") + F("disputed"), default=0))["cases"]
-    return count
+    totals = tallies.aggregate(*(Sum(status.value) for status in Status))
+    return GoldProgress(**{status.value: totals[f"{status}__sum"] or 0 for status in Status})
 
 
 def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[GoldRow]:

@@ -6,6 +6,7 @@ from io import BytesIO, TextIOWrapper
 
 from annotations.core.errors import Refused
 from annotations.core.tables.rows import GoldRow, read_gold_csv
+from annotations.core.tables.writers import drain
 from annotations.core.taxonomy import Outcome
 from annotations.models import Release, Study
 
@@ -18,9 +19,7 @@ def find_release(study: Study, name: str) -> Release:
 
 
 def release_chunks(release: Release) -> Iterator[bytes]:
-    with _unpacked(release) as file:
-        while chunk := file.read(1 << 16):
-            yield chunk
+    return drain(_unpacked(release))
 
 
 def release_rows(release: Release) -> Iterator[GoldRow]:

@@ -30,6 +30,23 @@ class StudyAgreement:
     def cases(self) -> int:
         return sum(self.cases_by_raters.values())
 
+    @property
+    def notes(self) -> list[str]:
+        """What the figures rest on, to be shown with them."""
+        sizes = ", ".join(f"{n:,} with {size} labels" for size, n in self.cases_by_raters.items())
+        notes = [
+            f"Cases compared: {sizes or 'none'}.",
+            f"Labels left out as unjudgeable: {self.unjudgeable_labels:,}. Cases left out: "
+            f"{self.single_cases:,} with one label, {self.unjudgeable_cases:,} with fewer than "
+            "two that are not unjudgeable.",
+        ]
+        if len(self.cases_by_raters) > 1:
+            notes.append(
+                "Cases differ in their number of labels. Krippendorff's α is made for that; "
+                "Fleiss' κ is not, and is generalised here by giving each case the same weight."
+            )
+        return notes
+
 
 @dataclass(frozen=True)
 class PairAgreement:

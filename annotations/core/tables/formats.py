@@ -10,6 +10,7 @@ class FileFormat(StrEnum):
     JSONL = "jsonl"
     XLSX = "xlsx"
     MEMEVAL = "memeval"
+    MEMEVAL_ZIP = "memeval-zip"
 
     @property
     def display(self) -> str:
@@ -23,6 +24,10 @@ class FileFormat(StrEnum):
     def media_type(self) -> str:
         return _FORMATS[self][2]
 
+    @property
+    def binary(self) -> bool:
+        return self in (FileFormat.XLSX, FileFormat.MEMEVAL_ZIP)
+
 
 _FORMATS = {
     FileFormat.CSV: ("CSV", ".csv", "text/csv; charset=utf-8"),
@@ -33,6 +38,7 @@ _FORMATS = {
         "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     ),
     FileFormat.MEMEVAL: ("MemEval labels", ".json", "application/json"),
+    FileFormat.MEMEVAL_ZIP: ("MemEval labels, one file a part (zip)", ".zip", "application/zip"),
 }
 _WRITERS = {
     FileFormat.CSV: csv_chunks,

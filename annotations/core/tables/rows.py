@@ -1,8 +1,8 @@
 """The columns of the gold and label tables. Scripts rely on them, so new ones go at the end."""
 
 import csv
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 from annotations.core.tables.escaping import unescape_formula
 
@@ -36,6 +36,12 @@ class GoldRow(NamedTuple):
         parts = (each.rpartition(":") for each in self.annotator_labels.split("|") if each)
         return [(name, outcome) for name, _, outcome in parts]
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return self._replace(
+            annotator_labels=joined_labels((names[who], what) for who, what in self.blind_labels),
+            adjudicator=self.adjudicator and names[self.adjudicator],
+        )
+
 
 class LabelRow(NamedTuple):
     study: str
@@ -60,6 +66,9 @@ class LabelRow(NamedTuple):
     guideline_version: int | None
     labelled_at: str
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return self._replace(annotator=names[self.annotator])
+
 
 def joined_labels(blind_labels: Iterable[tuple[str, str]]) -> str:
     return "|".join([f"{name}:{outcome}" for name, outcome in sorted(blind_labels)])
@@ -68,9 +77,10 @@ def joined_labels(blind_labels: Iterable[tuple[str, str]]) -> str:
 def read_gold_csv(lines: Iterable[str]) -> Iterator[GoldRow]:
     """The rows that a gold CSV of our own was written from."""
     csv.field_size_limit(LONGEST_CELL)
-    for cells in csv.DictReader(lines):
-        numbers = {name: cells.pop(name) for name in ("stage", "guideline_version")}
-        yield GoldRow(
-            **{name: unescape_formula(text) for name, text in cells.items()},  # type: ignore[arg-type]
-            **{name: int(text) if text else None for name, text in numbers.items()},  # type: ignore[arg-type]
-        )
+    records = csv.reader(lines)
+    columns = next(records)
+    for record in records:
+        cells: dict[str, Any] = dict(zip(columns, map(unescape_formula, record), strict=True))
+        for number in ("stage", "guideline_version"):
+            cells[number] = int(cells[number]) if cells[number] else None
+        yield GoldRow(**cells)

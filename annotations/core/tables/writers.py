@@ -2,7 +2,7 @@ import csv
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from io import StringIO
+from io import BufferedIOBase, StringIO
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO, TypeVar
@@ -28,7 +28,7 @@ class Table:
 def csv_chunks(table: Table) -> Iterator[bytes]:
     """RFC 4180 in UTF-8, without a byte order mark."""
     yield _csv([table.columns])
-    yield from map(_csv, _batches(table.rows))
+    yield from map(_csv, batches(table.rows))
 
 
 def jsonl_chunks(table: Table) -> Iterator[bytes]:
@@ -37,7 +37,7 @@ def jsonl_chunks(table: Table) -> Iterator[bytes]:
 
 
 def line_chunks(json_lines: Iterable[str]) -> Iterator[bytes]:
-    for batch in _batches(json_lines):
+    for batch in batches(json_lines):
         text = "\n".join(batch) + "\n"
         # JSON allows these raw, but `str.splitlines` and some editors break the line at them.
         for separator in "\x85\u2028\u2029":
@@ -80,10 +80,11 @@ def xlsx_chunks(table: Table) -> Iterator[bytes]:
     finally:
         # Saving is also what makes openpyxl remove its own temporary file.
         book.save(file)
-    return _drain(file)
+    return drain(file)
 
 
-def _drain(file: IO[bytes]) -> Iterator[bytes]:
+def drain(file: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
+    """The whole file, which is then closed."""
     with file:
         file.seek(0)
         while chunk := file.read(1 << 16):
@@ -103,7 +104,7 @@ def _plain(cell: Cell) -> Cell:
     return str(cell).lower() if isinstance(cell, bool) else cell
 
 
-def _batches(items: Iterable[T]) -> Iterator[list[T]]:
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, ROWS_A_CHUNK)):
         yield batch

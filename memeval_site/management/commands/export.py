@@ -9,12 +9,19 @@ from typing import Any
 from annotations.core.errors import Refused
 from annotations.core.tables.formats import FileFormat
 from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
-from annotations.selectors.exports import Export, ExportRequest, export_gold, export_labels
+from annotations.selectors.exports import (
+    Export,
+    ExportRequest,
+    export_gold,
+    export_labels,
+    export_traces,
+)
 from annotations.selectors.releases import find_release
 
 KINDS: dict[str, Callable[[ExportRequest], Export]] = {
     "gold": export_gold,
     "labels": export_labels,
+    "traces": export_traces,
 }
 
 
@@ -60,8 +67,8 @@ class Command(WorkbenchCommand):
 
     def _print(self, export: Export) -> None:
         stream = getattr(self.stdout, "buffer", None)
-        if export.file_format is FileFormat.XLSX and (stream is None or self.stdout.isatty()):
-            raise Refused("An xlsx file is not text. Name a file with -o.")
+        if export.file_format.binary and (stream is None or self.stdout.isatty()):
+            raise Refused(f"The format {export.file_format} is not text. Name a file with -o.")
         if stream is None:
             self.stdout.write(b"".join(export.chunks).decode(), ending="")
             return

@@ -1,0 +1,86 @@
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from annotations.core.errors import Refused
+from annotations.core.tables.formats import FileFormat
+from annotations.models import Release, Study, TraceSet
+from annotations.models.columns import choices_of
+from annotations.selectors.exports import ExportRequest
+
+
+class SetForm(forms.Form):
+    """Narrows a page or an export to one trace set."""
+
+    set = forms.ModelChoiceField(
+        TraceSet.objects.none(),
+        to_field_name="name",
+        required=False,
+        label="Trace set",
+        empty_label="All sets",
+        error_messages={"invalid_choice": "The study has no such trace set."},
+    )
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.study = study
+        self._offer("set", study.trace_sets.all())
+
+    def checked(self) -> dict[str, Any]:
+        """The cleaned data. These forms are all menus, so only an edited address can be wrong."""
+        if not self.is_valid():
+            raise Refused(" ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items()))
+        return self.cleaned_data
+
+    def _offer(self, name: str, rows: QuerySet[Any]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ModelChoiceField)
+        field.queryset = rows
+
+
+class GoldCsvForm(SetForm):
+    release = forms.ModelChoiceField(
+        Release.objects.none(),
+        to_field_name="name",
+        required=False,
+        empty_label="Current state",
+        error_messages={"invalid_choice": "The study has no such release."},
+    )
+    # A checkbox would read "0" as true.
+    pseudonymise = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(study, *args, **kwargs)
+        self._offer("release", study.releases.all())
+
+    def export_request(self) -> ExportRequest:
+        asked = self.checked()
+        return ExportRequest(
+            study=self.study,
+            file_format=FileFormat(asked["format"]) if asked.get("format") else None,
+            trace_set=asked["set"],
+            release=asked["release"],
+            pseudonymise=asked["pseudonymise"],
+        )
+
+
+class ExportForm(GoldCsvForm):
+    kind = forms.ChoiceField(
+        label="Content", required=False, choices=[("gold", "Gold"), ("labels", "Individual labels")]
+    )
+    format = forms.ChoiceField(required=False, choices=choices_of(FileFormat))
+    pseudonymise = forms.BooleanField(
+        required=False,
+        label="Pseudonymise annotators and adjudicators",
+        help_text="Names that people typed into notes and rationales stay.",
+    )
+
+
+class ReleaseForm(forms.Form):
+    name = forms.CharField(max_length=50, help_text="Such as v1.0.")
+    pseudonymise = forms.BooleanField(
+        required=False,
+        label="Freeze pseudonyms in place of names",
+        help_text="Choose this if you will publish the file, so that the SHA-256 is that file's.",
+    )

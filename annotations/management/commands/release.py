@@ -1,0 +1,24 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotations.management.base import WorkbenchCommand, find_study
+from annotations.services.releases import create_release
+
+
+class Command(WorkbenchCommand):
+    help = "Freeze a study's gold under a name, and print its data card as Markdown."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("name", help="such as v1.0")
+        parser.add_argument(
+            "--pseudonymise", action="store_true", help="freeze pseudonyms in place of names"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        release = create_release(
+            study=find_study(options["study"]),
+            name=options["name"],
+            pseudonymise=options["pseudonymise"],
+        )
+        self.stdout.write(release.data_card.markdown())

@@ -1,0 +1,89 @@
+import gzip
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from io import BytesIO
+
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from annotations.core.data_card import GoldCounts, ReleaseFacts, write_data_card
+from annotations.core.errors import Conflict, Refused
+from annotations.core.tables import Table, csv_chunks
+from annotations.core.tables.rows import GoldRow
+from annotations.models import Release, Study
+from annotations.selectors.agreement import model_labels, study_agreement
+from annotations.selectors.gold import gold_progress, gold_rows
+from annotations.selectors.guidelines import guideline_version
+from annotations.selectors.pseudonyms import pseudonyms
+from annotations.selectors.snapshot import snapshot
+
+
+def create_release(
+    *, study: Study, name: str, pseudonymise: bool = False, created_by: User | None = None
+) -> Release:
+    """Freeze the study's gold as it is at one moment. People can go on labelling meanwhile."""
+    release = Release(study=study, name=name, created_by=created_by)
+    try:
+        Release._meta.get_field("name").clean(name, release)
+    except ValidationError as error:
+        raise Refused(f"Cannot name a release {name!r}. {error.messages[0]}") from None
+    with snapshot():
+        counts = _freeze_csv(release, pseudonymise)
+        if not counts.total:
+            raise Refused(f"The study {study.slug!r} has no gold to release yet.")
+        _describe(release, counts, pseudonymise)
+    try:
+        with transaction.atomic():
+            release.save()
+    except IntegrityError:
+        raise Conflict(
+            f"There is already a release {name!r}, and it never changes. Choose another name."
+        ) from None
+    return release
+
+
+def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
+    names, rows = pseudonyms(release.study), gold_rows(release.study)
+    if pseudonymise:
+        rows = (row.renamed(names) for row in rows)
+    release.pseudonyms = {each: each for each in names.values()} if pseudonymise else names
+    counts, digest, packed = GoldCounts(), sha256(), BytesIO()
+    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
+        for chunk in csv_chunks(Table("gold", GoldRow._fields, _counted(rows, counts))):
+            digest.update(chunk)
+            file.write(chunk)
+    release.gzipped_csv, release.sha256 = packed.getvalue(), digest.hexdigest()
+    release.cases = counts.total
+    return counts
+
+
+def _counted(rows: Iterable[GoldRow], counts: GoldCounts) -> Iterator[GoldRow]:
+    for row in rows:
+        counts.add(row)
+        yield row
+
+
+def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> None:
+    study = release.study
+    progress, sets = gold_progress(study), study.trace_sets.all()
+    sources = study.sources.filter(published=True).order_by("pk")
+    release.guideline_version = guideline_version(study)
+    release.without_gold = {each.name: gold_progress(study, each).without_gold for each in sets}
+    facts = ReleaseFacts(
+        study=study.name,
+        name=release.name,
+        created_at=release.created_at,
+        sha256=release.sha256,
+        guideline_version=release.guideline_version,
+        illustrative=study.illustrative,
+        pseudonymised=pseudonymised,
+        gold=counts,
+        open_cases=progress.open,
+        disputed_cases=progress.disputed,
+        agreement=study_agreement(study),
+        model_labels=model_labels(study),
+        sets=list(sets.values_list("name", "system", "version", "base_model", "dataset")),
+        sources=list(sources.values_list("name", "kind", "records", "sha256")),
+    )
+    release.card = write_data_card(facts).model_dump(mode="json")

@@ -1,0 +1,104 @@
+"""Exports and releases."""
+
+from collections import Counter
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.http import require_http_methods, require_safe
+
+from annotations.core.errors import Refused
+from annotations.core.gold_changes import ChangeKind, gold_changes
+from annotations.forms.gold import ExportForm, ReleaseForm
+from annotations.models import Role
+from annotations.selectors.exports import export_gold, export_labels
+from annotations.selectors.gold import gold_progress, gold_rows
+from annotations.selectors.releases import release_rows
+from annotations.selectors.visibility import Access
+from annotations.services.releases import create_release
+from annotations.views.access import study_view
+from annotations.views.downloads import download
+from annotations.views.paging import PAGE_SIZE, Page
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@study_view(Role.RESEARCHER)
+def gold(request: HttpRequest, access: Access) -> HttpResponseBase:
+    if request.method != "POST":
+        return _gold_page(request, access)
+    form, status = ReleaseForm(request.POST, auto_id="release_%s"), Refused.status
+    if form.is_valid():
+        try:
+            made = create_release(study=access.study, created_by=access.user, **form.cleaned_data)
+        except Refused as error:
+            form.add_error("name", str(error))
+            status = error.status
+        else:
+            messages.success(request, f"Release {made} is frozen.")
+            return redirect(made)
+    return _gold_page(request, access, status, release_form=form)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def export(request: HttpRequest, access: Access) -> HttpResponseBase:
+    form = ExportForm(access.study, request.GET)
+    try:
+        asked = form.export_request()
+        made = (export_labels if form.cleaned_data["kind"] == "labels" else export_gold)(asked)
+    except Refused as error:
+        return _gold_page(request, access, error.status, export_form=form, refusal=error)
+    if made.warnings and "anyway" not in request.GET:
+        return _gold_page(request, access, export_form=form, warnings=made.warnings)
+    return download(asked, made, for_excel=True)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def release(request: HttpRequest, access: Access, name: str) -> TemplateResponse:
+    found = get_object_or_404(access.study.releases, name=name)
+    return TemplateResponse(request, "gold/release.html", {"release": found})
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def release_card(request: HttpRequest, access: Access, name: str) -> HttpResponse:
+    card = get_object_or_404(access.study.releases, name=name).data_card
+    disposition = f'attachment; filename="{access.study.slug}-{name}-card.md"'
+    return HttpResponse(
+        card.markdown(),
+        "text/markdown; charset=utf-8",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def release_changes(request: HttpRequest, access: Access, name: str) -> TemplateResponse:
+    found = get_object_or_404(access.study.releases, name=name)
+    changes = gold_changes(release_rows(found), gold_rows(access.study))
+    counts = Counter(change.kind for change in changes)
+    shown = Paginator(changes, PAGE_SIZE).get_page(request.GET.get("page"))
+    number = shown.number
+    context = {
+        "release": found,
+        "counts": {kind.value: counts[kind] for kind in ChangeKind},
+        "page": Page(
+            list(shown), number, number - 1 or None, number + 1 if shown.has_next() else None
+        ),
+    }
+    return TemplateResponse(request, "gold/changes.html", context)
+
+
+def _gold_page(
+    request: HttpRequest, access: Access, status: int = 200, **context: object
+) -> TemplateResponse:
+    defaults = {
+        "progress": gold_progress(access.study),
+        "releases": access.study.releases.select_related("created_by"),
+        "export_form": ExportForm(access.study),
+        "release_form": ReleaseForm(auto_id="release_%s"),
+    }
+    return TemplateResponse(request, "gold/gold.html", defaults | context, status=status)
