@@ -1,13 +1,13 @@
 """What an import takes in, and what it has to tell afterwards."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import file_digest
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from annotations.core.errors import BadFile
-from annotations.core.files import Progress
+from annotations.core.files import Progress, Source
 from annotations.core.readers import Notice, read_trace_files
 from annotations.core.records import CaseRecord
 
@@ -81,6 +81,17 @@ class Report:
 
 class Clash(BadFile):
     """An entry that is sound, but contradicts what the study holds."""
+
+
+def sources_at(
+    paths: Sequence[Path], names: Sequence[str] | None, progress: Progress | None
+) -> Iterator[Source]:
+    """The files, each counting its progress on from the sizes of those before it."""
+    read = 0
+    for path, name in zip(paths, names or map(str, paths), strict=True):
+        source = Source(path, name, progress)
+        yield source.after(read)
+        read += source.size()
 
 
 def trace_feeds(

@@ -1,4 +1,5 @@
 from annotations.models.cases import Case, StoredTrace, Tally
+from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt
 from annotations.models.history import HistoryEntry
 from annotations.models.jobs import Job, Worker
 from annotations.models.labels import Decision, Gold, Label
@@ -12,7 +13,11 @@ __all__ = [
     "ApiToken",
     "Case",
     "Condition",
+    "DatasetQuestion",
     "Decision",
+    "Dialogue",
+    "DialogueSession",
+    "Doubt",
     "Gold",
     "Guideline",
     "HistoryEntry",

@@ -2,12 +2,28 @@
 
 from collections.abc import Sequence
 
+from annotations.core.dialogues.evidence import completed
 from annotations.core.records import ADVERSARIAL, CaseRecord, Expected
 from annotations.models import Case, StoredTrace
+from annotations.selectors.dataset_questions import candidates_of, choose
 
 
 def load_records(cases: Sequence[Case]) -> list[CaseRecord]:
-    """The cases' records, in the same order. A case without a trace has nothing recorded."""
+    """The cases' records in the same order, with evidence filled in from datasets. Two queries."""
+    records = []
+    for case, record, candidates in zip(
+        cases, stored_records(cases), candidates_of(cases), strict=True
+    ):
+        if question := choose(case, candidates, record.question_id):
+            trace = completed(record.trace, question.evidence)
+            records.append(record.model_copy(update={"trace": trace}))
+        else:
+            records.append(record)
+    return records
+
+
+def stored_records(cases: Sequence[Case]) -> list[CaseRecord]:
+    """The records exactly as they were imported. A case without a trace has nothing recorded."""
     traces = StoredTrace.objects.filter(case__in=cases, source__published=True)
     stored = dict(traces.values_list("case", "record"))
     return [

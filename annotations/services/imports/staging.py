@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from annotations.core.errors import Refused
 from annotations.core.feeds import Feed
-from annotations.models import Case, Source, StoredTrace, Study, TraceSet
+from annotations.models import Case, DialogueSession, Source, StoredTrace, Study, TraceSet
 from annotations.services.studies import create_study
 
 DEFAULT_SET = "default"
@@ -90,6 +90,7 @@ def _purge(study: Study) -> None:
     for source in study.sources.filter(published=False):
         _delete(StoredTrace.objects.filter(source=source))
         _delete(Case.with_hidden.filter(source=source))
+        _delete(DialogueSession.objects.filter(source=source))
         source.delete()
     TraceSet.with_hidden.filter(study=study, published=False).delete()
 

@@ -1,0 +1,67 @@
+"""A case's whole dialogue, and what audits say about its question."""
+
+from annotations.core.comparison import same_text
+from annotations.core.dialogues import question_key
+from annotations.core.dialogues.entries import UTTERANCES, Session
+from annotations.core.dialogues.evidence import find_turn, partners_of
+from annotations.core.trace import Turn
+from annotations.models import Case, Dialogue, DialogueSession, Doubt
+from annotations.selectors.dataset_questions import Candidate, candidates_of, choose, position_of
+from annotations.selectors.records import load_record, stored_records
+
+
+def has_dialogue(case: Case) -> bool:
+    return _question_of(case) is not None
+
+
+def dialogue_of(case: Case) -> list[Turn] | None:
+    """Every turn in order, each with its session and timestamp."""
+    question = _question_of(case)
+    return _turns(question) if question else None
+
+
+def evidence_positions(case: Case) -> dict[str, int]:
+    """Where each evidence entry of `load_record(case)`, such as `e1`, is in `dialogue_of(case)`."""
+    question = _question_of(case)
+    if question is None:
+        return {}
+    turns = _turns(question)
+    indexes = {(turn.id, turn.timestamp): index for index, turn in enumerate(turns)}
+    trace = load_record(case).trace
+    partners = partners_of(trace.evidence or (), question.evidence)
+    return {
+        ref: indexes[found.id, found.timestamp]
+        for (ref, turn), partner in zip(trace.cited_turns(), partners, strict=True)
+        if (found := partner or find_turn(turn, turns))
+    }
+
+
+def doubts_about(case: Case) -> list[Doubt]:
+    doubts = Doubt.objects.filter(
+        study=case.study_id, question_key=question_key(case.question), source__published=True
+    )
+    # The same words can be asked again as a trap, with another reference answer.
+    return [
+        doubt
+        for doubt in doubts.order_by("pk")
+        if same_text(doubt.reference_answer, case.reference_answer)
+        or (doubt.position is not None and doubt.position == position_of(case))
+    ]
+
+
+def _question_of(case: Case) -> Candidate | None:
+    [candidates] = candidates_of([case])
+    question_id = stored_records([case])[0].question_id if len(candidates) > 1 else ""
+    return choose(case, candidates, question_id)
+
+
+def _turns(question: Candidate) -> list[Turn]:
+    dialogue = Dialogue.objects.get(pk=question.dialogue_id)
+    digests = [digest for _, _, digest in dialogue.sessions]
+    stored = DialogueSession.objects.filter(study=dialogue.study_id, digest__in=digests)
+    words = dict(stored.values_list("digest", "utterances"))
+    return [
+        turn
+        for name, timestamp, digest in dialogue.sessions
+        for turn in Session(name, timestamp, UTTERANCES.validate_json(words[digest])).turns()
+    ]

@@ -1,0 +1,132 @@
+"""Importing datasets' dialogues and audits: hidden rows, then one transaction to publish them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from annotations.core import dialogues
+from annotations.core.dialogues import DatasetEntry, DatasetSample, question_key
+from annotations.core.dialogues.entries import EVIDENCE, UTTERANCES, digest
+from annotations.core.errors import BadFile
+from annotations.core.feeds import Clash, Feed, Report
+from annotations.core.readers import Notice
+from annotations.models import DatasetQuestion, Dialogue, DialogueSession, Doubt, Source, Study
+from annotations.services.cases import publish_source
+from annotations.services.imports.staging import stage_source, staging
+
+
+def import_dialogues(
+    *,
+    study: str,
+    feeds: Sequence[Feed[DatasetEntry]],
+    user: User | None = None,
+    dry_run: bool = False,
+    skip_invalid: bool = False,
+) -> Report:
+    """Store the feeds' dialogues and doubts, for the cases that the study has or will have."""
+    with staging(study, dry_run=dry_run) as target:
+        run = _Import(target, dry_run=dry_run)
+        sources = []
+        for feed in feeds:
+            source = None if dry_run else stage_source(target, Source.Kind.DIALOGUES, feed, user)
+            before = run.report.added
+            for entry in feed.entries:
+                if problem := run.take(feed.name, entry, source):
+                    if not skip_invalid:
+                        raise problem
+                    run.report.skip(problem)
+            if source and run.report.added > before:
+                source.records = run.report.added - before
+                sources.append(source)
+        with transaction.atomic():
+            for source in sources:
+                publish_source(source=source)
+        return run.report
+
+
+class _Import:
+    def __init__(self, study: Study, *, dry_run: bool) -> None:
+        self.report = Report()
+        own = {"study": study.pk} | ({"source__published": True} if dry_run else {})
+        self.dialogues = dict(Dialogue.objects.filter(**own).values_list("key", "digest"))
+        self.doubts = set(Doubt.objects.filter(**own).values_list("digest", flat=True))
+
+    def take(
+        self, file: str, entry: DatasetEntry | BadFile | Notice, source: Source | None
+    ) -> BadFile | None:
+        if isinstance(entry, BadFile):
+            return entry
+        if isinstance(entry, DatasetSample):
+            return self._take_sample(file, entry, source)
+        if isinstance(entry, Notice):
+            self.report.note(entry)
+        else:
+            self._take_doubt(entry, source)
+        return None
+
+    def _take_sample(self, file: str, sample: DatasetSample, source: Source | None) -> Clash | None:
+        words = [
+            UTTERANCES.dump_json(session.utterances, exclude_defaults=True).decode()
+            for session in sample.sessions
+        ]
+        digests = list(map(digest, words))
+        outline = [[s.name, s.timestamp, d] for s, d in zip(sample.sessions, digests, strict=True)]
+        questions = [
+            (
+                question_key(q.question),
+                EVIDENCE.dump_json(q.evidence, exclude_defaults=True).decode(),
+            )
+            for q in sample.questions
+        ]
+        whole = digest(json.dumps([outline, questions]))
+        for asked in sample.questions[:1]:
+            self.report.sample(asked.question)
+        if held := self.dialogues.get(sample.key):
+            if held != whole:
+                cause = "conflict: the study already has another version of this dialogue"
+                return Clash(file, f"record {sample.key}", cause)
+            self.report.unchanged += 1
+            return None
+        self.dialogues[sample.key] = whole
+        self.report.added += 1
+        if source:
+            dialogue = Dialogue(key=sample.key, digest=whole, sessions=outline, **_owners(source))
+            _store(dialogue, dict(zip(digests, words, strict=True)), questions)
+        return None
+
+    def _take_doubt(self, doubt: dialogues.Doubt, source: Source | None) -> None:
+        self.report.sample(doubt.question)
+        fields = asdict(doubt)
+        whole = digest(json.dumps(fields))
+        if whole in self.doubts:
+            self.report.unchanged += 1
+            return
+        self.doubts.add(whole)
+        self.report.added += 1
+        if source:
+            key = question_key(fields.pop("question"))
+            Doubt.objects.create(digest=whole, question_key=key, **fields, **_owners(source))
+
+
+@transaction.atomic
+def _store(dialogue: Dialogue, sessions: dict[str, str], questions: list[tuple[str, str]]) -> None:
+    dialogue.save()
+    owners = _owners(dialogue.source)
+    known = DialogueSession.objects.filter(study=dialogue.study_id, digest__in=sessions)
+    DialogueSession.objects.bulk_create(
+        DialogueSession(digest=new, utterances=sessions[new], **owners)
+        for new in sessions.keys() - set(known.values_list("digest", flat=True))
+    )
+    DatasetQuestion.objects.bulk_create(
+        DatasetQuestion(
+            dialogue=dialogue, position=position, question_key=key, evidence=evidence, **owners
+        )
+        for position, (key, evidence) in enumerate(questions)
+    )
+
+
+def _owners(source: Source) -> dict[str, Study | Source]:
+    return {"study": source.study, "source": source}
