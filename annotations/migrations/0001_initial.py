@@ -758,6 +758,154 @@ class Migration(migrations.Migration):
                 "get_latest_by": "version",
             },
         ),
+        migrations.CreateModel(
+            name="Doubt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(help_text="The audit's id for the question.", max_length=200),
+                ),
+                ("digest", models.CharField(max_length=32)),
+                ("question_key", models.CharField(max_length=32)),
+                ("position", models.PositiveIntegerField(null=True)),
+                ("reference_answer", models.TextField(blank=True)),
+                ("kind", models.CharField(max_length=100)),
+                ("reasoning", models.TextField(blank=True)),
+                ("suggested_answer", models.TextField(blank=True)),
+                ("credit", models.CharField(max_length=200)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotations.source",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotations.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DialogueSession",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=32)),
+                ("utterances", models.TextField()),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotations.source",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotations.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Dialogue",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(help_text="The dataset's id for it.", max_length=200)),
+                ("digest", models.CharField(max_length=32)),
+                (
+                    "sessions",
+                    models.JSONField(help_text="The name, timestamp and digest of each, in order."),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotations.source",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotations.study",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DatasetQuestion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("question_key", models.CharField(max_length=32)),
+                ("position", models.PositiveIntegerField()),
+                (
+                    "evidence",
+                    models.TextField(
+                        help_text="Whole turns, so that loading a trace reads no dialogue."
+                    ),
+                ),
+                (
+                    "dialogue",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="questions",
+                        to="annotations.dialogue",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotations.source",
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotations.study",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="case",
             name="study",
@@ -1137,6 +1285,26 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("study", "version"), name="guideline_version_once"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="doubt",
+            index=models.Index(fields=["study", "question_key"], name="doubted_question"),
+        ),
+        migrations.AddConstraint(
+            model_name="doubt",
+            constraint=models.UniqueConstraint(fields=("study", "digest"), name="doubt_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="dialoguesession",
+            constraint=models.UniqueConstraint(fields=("study", "digest"), name="session_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="dialogue",
+            constraint=models.UniqueConstraint(fields=("study", "key"), name="dialogue_once"),
+        ),
+        migrations.AddIndex(
+            model_name="datasetquestion",
+            index=models.Index(fields=["study", "question_key"], name="dataset_question"),
         ),
         migrations.AddConstraint(
             model_name="traceset",
