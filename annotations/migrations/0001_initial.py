@@ -387,6 +387,7 @@ class Migration(migrations.Migration):
                 (
                     "annotator",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
@@ -411,6 +412,81 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="PracticeLabel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("correct", "Correct"),
+                            ("1.1", "1.1 Missing"),
+                            ("1.2", "1.2 Incorrect"),
+                            ("1.3", "1.3 Ambiguous"),
+                            ("2.1", "2.1 Wrong detail"),
+                            ("2.2", "2.2 Deleted"),
+                            ("2.3", "2.3 Weakened"),
+                            ("3.1", "3.1 Not recalled"),
+                            ("3.2", "3.2 Outranked"),
+                            ("4.1", "4.1 Ignored"),
+                            ("4.2", "4.2 Reasoning"),
+                            ("4.3", "4.3 Format or detail"),
+                            ("unjudgeable", "Unjudgeable"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "gold_outcome",
+                    models.CharField(
+                        choices=[
+                            ("correct", "Correct"),
+                            ("1.1", "1.1 Missing"),
+                            ("1.2", "1.2 Incorrect"),
+                            ("1.3", "1.3 Ambiguous"),
+                            ("2.1", "2.1 Wrong detail"),
+                            ("2.2", "2.2 Deleted"),
+                            ("2.3", "2.3 Weakened"),
+                            ("3.1", "3.1 Not recalled"),
+                            ("3.2", "3.2 Outranked"),
+                            ("4.1", "4.1 Ignored"),
+                            ("4.2", "4.2 Reasoning"),
+                            ("4.3", "4.3 Format or detail"),
+                            ("unjudgeable", "Unjudgeable"),
+                        ],
+                        help_text="As the feedback gave it.",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "case",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotations.case",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Seat",
@@ -1174,6 +1250,10 @@ class Migration(migrations.Migration):
                 name="only_a_reopening_lacks_an_outcome",
             ),
         ),
+        migrations.AddIndex(
+            model_name="label",
+            index=models.Index(fields=["annotator", "revision"], name="label_by_recency"),
+        ),
         migrations.AddConstraint(
             model_name="label",
             constraint=models.UniqueConstraint(
@@ -1231,6 +1311,10 @@ class Migration(migrations.Migration):
                 ),
                 name="annotations_label_known_blind_outcome",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="practicelabel",
+            constraint=models.UniqueConstraint(fields=("case", "user"), name="practicelabel_once"),
         ),
         migrations.AddIndex(
             model_name="seat",

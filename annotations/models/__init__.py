@@ -3,6 +3,7 @@ from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSess
 from annotations.models.history import HistoryEntry
 from annotations.models.jobs import Job, Worker
 from annotations.models.labels import Decision, Gold, Label
+from annotations.models.practice import PracticeLabel
 from annotations.models.releases import Release
 from annotations.models.seats import Seat, Skip, Unblinding
 from annotations.models.sources import Condition, Source, TraceSet
@@ -24,6 +25,7 @@ __all__ = [
     "Job",
     "Label",
     "Membership",
+    "PracticeLabel",
     "Release",
     "Role",
     "Seat",

@@ -28,7 +28,9 @@ class Label(Finding):
     """One annotator's present position on a case. Its revisions are in the case's history."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="labels", db_index=False)
-    annotator = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    annotator = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False
+    )
     blind_outcome = models.CharField(max_length=12, choices=choices_of(Outcome))
     note = models.TextField(blank=True)
     confidence = models.CharField(max_length=6, choices=choices_of(Confidence), blank=True)
@@ -44,6 +46,7 @@ class Label(Finding):
             one_of("outcome", Outcome),
             one_of("blind_outcome", Outcome),
         ]
+        indexes = [models.Index(name="label_by_recency", fields=["annotator", "revision"])]
 
     def __str__(self) -> str:
         return f"{self.annotator}: {self.outcome}"

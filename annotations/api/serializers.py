@@ -1,0 +1,150 @@
+"""Cases, labels, decisions and gold as the API takes and gives them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from annotations.core.assessment import MAX_TEXT, Assessment, Confidence, Flag
+from annotations.core.records import CaseRecord, Expected
+from annotations.core.settlement import Resolution, Status
+from annotations.core.taxonomy import Outcome, UnjudgeableReason
+from annotations.core.trace import Trace
+from annotations.models import Case, Gold, Label
+from annotations.models.columns import choices_of
+from annotations.selectors.decisions import case_version
+from annotations.selectors.records import load_record
+from annotations.selectors.visibility import Access
+from annotations.services.discussion import Discussion
+
+OUTCOMES = choices_of(Outcome)
+
+
+class ReasonField(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> Any:
+        """Takes the reason's name as well as its code."""
+        code = str(data).strip().lower().replace(" ", "_").replace("-", "_")
+        return super().to_internal_value(code)
+
+
+class FindingSerializer(serializers.Serializer[Any]):
+    unjudgeable_reason = ReasonField(
+        choices_of(UnjudgeableReason), required=False, allow_blank=True, allow_null=True
+    )
+    flags = serializers.ListField(child=serializers.ChoiceField(choices_of(Flag)), required=False)
+
+    def get_fields(self) -> dict[str, Any]:
+        # Declared here because `label` is also an attribute of every serializer.
+        return {
+            "label": serializers.ChoiceField(OUTCOMES, source="outcome"),
+            **super().get_fields(),
+        }
+
+    def assessment(self) -> Assessment:
+        return Assessment.checked(**self.validated_data)
+
+
+class LabelInputSerializer(FindingSerializer):
+    note = serializers.CharField(required=False, allow_blank=True, max_length=MAX_TEXT)
+    confidence = serializers.ChoiceField(
+        choices_of(Confidence), required=False, allow_blank=True, allow_null=True
+    )
+    citations = serializers.ListField(
+        child=serializers.CharField(max_length=20),
+        required=False,
+        help_text="Entries of the trace: `e1`, `m3`, `m3.2`, `r5`.",
+    )
+
+
+class LabelSerializer(LabelInputSerializer):
+    annotator = serializers.CharField(source="annotator.username")
+    blind_label = serializers.ChoiceField(OUTCOMES, source="blind_outcome")
+    guideline_version = serializers.IntegerField(allow_null=True)
+    labelled_at = serializers.DateTimeField()
+
+
+class DecisionInputSerializer(FindingSerializer):
+    rationale = serializers.CharField(source="note", max_length=MAX_TEXT)
+    version = serializers.IntegerField(
+        required=False, help_text="The case's, as you read it. A stale one is refused with 409."
+    )
+
+
+class DecisionSerializer(FindingSerializer):
+    adjudicator = serializers.CharField(source="adjudicator.username", allow_null=True)
+    rationale = serializers.CharField(allow_blank=True)
+
+
+class GoldSerializer(FindingSerializer):
+    resolution = serializers.ChoiceField(choices_of(Resolution))
+    decision = DecisionSerializer(allow_null=True)
+    guideline_version = serializers.IntegerField(allow_null=True)
+    decided_at = serializers.DateTimeField()
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A case as one person may see it."""
+
+    access: Access
+    case: Case
+    discussion: Discussion | None
+
+    @cached_property
+    def record(self) -> CaseRecord:
+        return load_record(self.case)
+
+    @property
+    def trace_set(self) -> str | None:
+        return self.case.trace_set.name if self.access.sees_system else None
+
+    @property
+    def status(self) -> str | None:
+        return self.case.status if self.discussion else None
+
+    @property
+    def version(self) -> int | None:
+        if self.discussion:
+            return self.discussion.version
+        return case_version(self.case) if self.access.adjudicator else None
+
+    @property
+    def labels(self) -> list[Label]:
+        if self.discussion:
+            return self.discussion.labels
+        return list(self.case.labels.filter(annotator=self.access.user))
+
+    @property
+    def gold(self) -> Gold | None:
+        return self.discussion.gold if self.discussion else None
+
+
+@extend_schema_field(Trace)
+class TraceField(serializers.Field[Trace, Any, Any, Any]):
+    def to_representation(self, value: Trace) -> Any:
+        return value.model_dump(mode="json")
+
+
+class CaseDetailSerializer(serializers.Serializer[Shown]):
+    id = serializers.CharField(source="case.public_id")
+    study = serializers.CharField(source="access.study.slug")
+    trace_set = serializers.CharField(allow_null=True, help_text="Null where the study hides it.")
+    source_key = serializers.CharField(source="case.source_key")
+    category = serializers.CharField(source="case.category", allow_blank=True)
+    question = serializers.CharField(source="case.question")
+    reference_answer = serializers.CharField(source="case.reference_answer", allow_blank=True)
+    response = serializers.CharField(source="case.response", allow_blank=True)
+    expected = serializers.ChoiceField(choices_of(Expected), source="record.expected")
+    trace = TraceField(source="record.trace")
+    status = serializers.ChoiceField(
+        choices_of(Status), allow_null=True, help_text="Null while you must stay blind."
+    )
+    version = serializers.IntegerField(allow_null=True)
+    labels = LabelSerializer(many=True)
+    gold = GoldSerializer(allow_null=True)
+
+
+class NextCaseSerializer(serializers.Serializer[dict[str, Shown]]):
+    case = CaseDetailSerializer()

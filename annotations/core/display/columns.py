@@ -1,0 +1,245 @@
+"""A trace arranged for reading: repeats merged, entries tied together, the unrelated folded."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from annotations.core.display.chains import Chain, known_times, lay_out_chain
+from annotations.core.display.folding import Group, fold_runs, fold_to_end
+from annotations.core.display.marking import Marked, Marker
+from annotations.core.facts.dates import parse_timestamp
+from annotations.core.facts.following import follow_facts, topic_of
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Event, Hit, Memory, Turn, Write
+
+Item = TypeVar("Item")
+
+_BEST_HITS = 3
+
+UNRELATED = "unrelated"
+ELSEWHERE = "from elsewhere in the dialogue"
+
+
+@dataclass(frozen=True)
+class Card:
+    refs: list[str]
+    """Its reference, then those of its repeats."""
+    memories: list[str]
+    """The memories that it belongs to. Cards that share one light up together."""
+
+
+@dataclass(frozen=True)
+class TurnCard(Card):
+    turn: Turn
+    text: Marked
+    caption: Marked
+    silent_stores: list[str]
+    """The stores that read the turn and wrote nothing."""
+
+
+@dataclass(frozen=True)
+class InitialCard(Card):
+    event: Event
+    stores: list[str]
+    text: Marked
+    attributes: dict[str, Marked]
+
+
+@dataclass(frozen=True)
+class ChainCard(Card):
+    stores: list[str]
+    chain: Chain
+
+
+@dataclass(frozen=True)
+class HitCard(Card):
+    hits: list[Hit]
+    text: Marked
+    stored_at: str
+    """The timestamp at storage, where it is not the one that came back."""
+
+
+class Columns:
+    def __init__(self, record: CaseRecord, *, aids: bool) -> None:
+        self.record = record
+        self.trace = trace = record.trace
+        self.aids = aids
+        self.facts = follow_facts(record) if aids else []
+        self._topic = topic_of(record) if aids else None
+        self._marker = Marker([path.fact for path in self.facts], aids=aids)
+        self._initial = trace.initial_writes()
+        self._memories = dict(trace.cited_memories())
+
+    @property
+    def reference(self) -> Marked:
+        return self._marker.mark(self.record.reference_answer)
+
+    @property
+    def response(self) -> Marked:
+        return self._marker.mark(self.record.response)
+
+    @cached_property
+    def extraction_recorded(self) -> bool:
+        turns = self.trace.evidence
+        read = not turns or any(turn.extraction_recorded for turn in turns)
+        return self.trace.memories is not None and (read or bool(self._initial))
+
+    @cached_property
+    def turns(self) -> list[TurnCard]:
+        return [self._turn_card(ref, turn) for ref, turn in self.trace.cited_turns()]
+
+    @cached_property
+    def initial(self) -> list[Group[InitialCard]]:
+        repeats = _merged(
+            self._initial, lambda w: (w.event.text, w.event.operation, w.event.timestamp)
+        )
+        cards = [self._initial_card(writes) for writes in repeats]
+        cards.sort(key=lambda card: not _holds_fact(card.text))
+        return fold_to_end(cards, lambda card: self._fold(card.text, [card.event.text]))
+
+    @cached_property
+    def chains(self) -> list[Group[ChainCard]]:
+        initial_refs = {write.ref for write in self._initial}
+        from_evidence = {_memory_ref(write) for write in self._initial}
+        repeats = _merged(
+            self._memories,
+            lambda ref: (
+                ref in from_evidence,
+                *((e.operation, e.text, e.valid_to) for e in self._memories[ref].events),
+            ),
+        )
+        cards = [self._chain_card(refs, initial_refs) for refs in repeats]
+        holding = {card.refs[0] for card in cards if self._ever_holds_fact(card.refs[0])}
+        cards.sort(key=lambda card: card.refs[0] not in holding)
+
+        def reason(card: ChainCard) -> str:
+            ref = card.refs[0]
+            if ref not in from_evidence:
+                return ELSEWHERE
+            texts = [event.text for event in self._memories[ref].events]
+            return "" if ref in holding else self._fold([], texts)
+
+        return fold_to_end(cards, reason)
+
+    @cached_property
+    def retrieved(self) -> list[Group[HitCard]]:
+        ranked = sorted(self.trace.cited_hits(), key=lambda cited: cited[1].rank or 0)
+        repeats = _merged(ranked, lambda c: (c[1].text, c[1].timestamp, c[1].valid_to))
+        cards = [self._hit_card(dict(cited)) for cited in repeats]
+        return fold_runs(cards, lambda card: self._fold(card.text, [card.hits[0].text]))
+
+    @cached_property
+    def best_hits(self) -> list[HitCard]:
+        """For each fact, the first retrieved memory that matches it best, wherever it ranks."""
+        cards = [card for group in self.retrieved for card in group.entries]
+        best = set()
+        for number in range(1, len(self.facts) + 1):
+            words = [len({p.text.lower() for p in c.text if p.fact == number}) for c in cards]
+            if any(words):
+                best.add(words.index(max(words)))
+        return [cards[position] for position in sorted(best)[:_BEST_HITS]]
+
+    def _fold(self, marked: Marked, texts: list[str]) -> str:
+        related = not self._topic or _holds_fact(marked) or any(map(self._topic.touches, texts))
+        return "" if related else UNRELATED
+
+    def _ever_holds_fact(self, ref: str) -> bool:
+        memory = self._memories[ref]
+        timed = zip(memory.events, known_times(memory), strict=True)
+        return any(self._marker.matches(event.text, time) for event, time in timed)
+
+    def _turn_card(self, ref: str, turn: Turn) -> TurnCard:
+        writes = [w for w in self._initial if {turn.id, turn.session} & {*w.event.source_turns}]
+        linked = not self._initial or any(write.event.source_turns for write in self._initial)
+        known = turn.extraction_recorded and self.extraction_recorded and linked
+        wrote = {write.memory.store for write in writes}
+        return TurnCard(
+            refs=[ref],
+            memories=_distinct(map(_memory_ref, writes)),
+            turn=turn,
+            text=self._marker.mark(turn.text or "", turn.timestamp),
+            caption=self._marker.mark(turn.caption),
+            silent_stores=[store for store in self.trace.stores if known and store not in wrote],
+        )
+
+    def _initial_card(self, writes: list[Write]) -> InitialCard:
+        event = writes[0].event
+        return InitialCard(
+            refs=[write.ref for write in writes],
+            memories=_distinct(map(_memory_ref, writes)),
+            event=event,
+            stores=_distinct(write.memory.store for write in writes),
+            text=self._marker.mark(event.text, event.timestamp),
+            attributes={name: self._marker.mark(text) for name, text in event.attributes.items()},
+        )
+
+    def _chain_card(self, refs: list[str], initial_refs: set[str]) -> ChainCard:
+        memory = self._memories[refs[0]]
+        return ChainCard(
+            refs=refs,
+            memories=refs,
+            stores=_distinct(self._memories[ref].store for ref in refs),
+            chain=lay_out_chain(
+                refs[0], memory, initial_refs, self._marker, has_facts=bool(self.facts)
+            ),
+        )
+
+    def _hit_card(self, hits: dict[str, Hit]) -> HitCard:
+        first = next(iter(hits.values()))
+        refs = [
+            ref
+            for ref, memory in self._memories.items()
+            if any(_is_copy(hit, memory) for hit in hits.values())
+        ]
+        stored = [_stored_at(self._memories[ref]) for ref in refs]
+        moved = (
+            first.timestamp and stored and not any(_same_day(first.timestamp, s) for s in stored)
+        )
+        return HitCard(
+            refs=list(hits),
+            memories=refs,
+            hits=list(hits.values()),
+            text=self._marker.mark(first.text, first.timestamp),
+            stored_at=stored[0] if moved else "",
+        )
+
+
+def _is_copy(hit: Hit, memory: Memory) -> bool:
+    """Most systems return no ids, and some put a prefix before the stored words."""
+    if hit.memory_id == memory.id:
+        return True
+    same_store = hit.store == memory.store or not (hit.store and memory.store)
+    return same_store and any(
+        hit.text == event.text or hit.text.endswith(f": {event.text}") for event in memory.events
+    )
+
+
+def _stored_at(memory: Memory) -> str:
+    return next((event.timestamp for event in memory.events if event.timestamp), "")
+
+
+def _same_day(retrieved_at: str, stored_at: str) -> bool:
+    """True also where the time of storage is unknown, since then nothing is known to have moved."""
+    days = parse_timestamp(retrieved_at), parse_timestamp(stored_at)
+    return days[0] == days[1] if all(days) else stored_at in ("", retrieved_at)
+
+
+def _holds_fact(text: Marked) -> bool:
+    return any(piece.fact for piece in text)
+
+
+def _memory_ref(write: Write) -> str:
+    return write.ref.partition(".")[0]
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _merged(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())

@@ -1,0 +1,78 @@
+"""The forms that the labelling and discussion pages post."""
+
+from typing import Any, TypeVar
+
+from django import forms
+from django.http import HttpRequest
+
+from annotations.core.assessment import MAX_TEXT, Assessment, Confidence, Flag
+from annotations.core.errors import Conflict, Refused
+from annotations.core.taxonomy import Outcome, UnjudgeableReason
+from annotations.models.columns import choices_of
+from annotations.services.labels import Circumstances
+
+A_DAY = 24 * 60 * 60
+
+
+class TextField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        """Browsers send line breaks as CRLF."""
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class ListField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+
+class NoteForm(forms.Form):
+    """Carries who opened the page, as another person may have signed in since."""
+
+    author = forms.IntegerField()
+    note = TextField(required=False, max_length=MAX_TEXT)
+
+
+class VersionedNoteForm(NoteForm):
+    version = forms.IntegerField()
+
+
+class AssessmentForm(VersionedNoteForm):
+    outcome = forms.ChoiceField(
+        choices=choices_of(Outcome), error_messages={"required": "Choose one first."}
+    )
+    unjudgeable_reason = forms.ChoiceField(choices=choices_of(UnjudgeableReason), required=False)
+    confidence = forms.ChoiceField(choices=choices_of(Confidence), required=False)
+    citations = ListField(required=False)
+    flags = forms.MultipleChoiceField(choices=choices_of(Flag), required=False)
+
+    def assessment(self) -> Assessment:
+        given = {name: self.cleaned_data[name] for name in Assessment.model_fields}
+        if given["outcome"] != Outcome.UNJUDGEABLE:
+            del given["unjudgeable_reason"]
+        return Assessment.checked(**given)
+
+
+class LabelForm(AssessmentForm):
+    aids = forms.BooleanField(required=False)
+    seconds = forms.FloatField(required=False, min_value=0)
+    guideline_version = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+
+    def circumstances(self) -> Circumstances:
+        seconds = self.cleaned_data["seconds"]
+        return Circumstances(
+            aids=self.cleaned_data["aids"],
+            seconds=seconds and min(seconds, A_DAY),
+            guideline_version=self.cleaned_data["guideline_version"],
+        )
+
+
+Form = TypeVar("Form", bound=NoteForm)
+
+
+def posted(form_class: type[Form], request: HttpRequest) -> Form:
+    """The valid form. A refusal leaves the page as it is, input and all."""
+    form = form_class(request.POST)
+    for name, errors in form.errors.items():
+        raise Refused(f"{form[name].label}: {errors[0]}")
+    if form.cleaned_data["author"] != request.user.pk:
+        raise Conflict(f"You are now signed in as {request.user}, who did not open this page.")
+    return form

@@ -1,0 +1,69 @@
+"""What awaits adjudicators, and the annotators of a disputed case."""
+
+from enum import StrEnum
+
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Left
+
+from annotations.core.settlement import Status
+from annotations.models import Case, HistoryEntry, Label, Unblinding
+from annotations.selectors.visibility import Access
+
+
+class Gap(StrEnum):
+    """How far apart the positions are."""
+
+    ACROSS = "across"
+    WITHIN = "within"
+
+    @property
+    def display(self) -> str:
+        return "Different stages" if self is Gap.ACROSS else "Within one stage"
+
+
+def _disputed(access: Access) -> QuerySet[Case]:
+    return Case.objects.filter(study=access.study, status=Status.DISPUTED).order_by(
+        "queue_position"
+    )
+
+
+def _labelled(access: Access) -> Exists:
+    return Exists(Label.objects.filter(case=OuterRef("pk"), annotator=access.user))
+
+
+def _unblinded(access: Access) -> Exists:
+    return Exists(Unblinding.objects.filter(case=OuterRef("pk"), user=access.user))
+
+
+def adjudication_queue(access: Access, gap: Gap) -> QuerySet[Case]:
+    # An outcome's first character is its stage, or the letter of "correct" or "unjudgeable".
+    labels = Label.objects.annotate(stage=Left("outcome", 1))
+    elsewhere = labels.filter(case=OuterRef("case")).exclude(stage=OuterRef("stage"))
+    across = Exists(labels.filter(Exists(elsewhere), case=OuterRef("pk")))
+    cases = _disputed(access).filter(across if gap is Gap.ACROSS else ~across)
+    if access.study.self_adjudication:
+        return cases.filter(~_labelled(access) | _unblinded(access))
+    return cases.filter(~_labelled(access))
+
+
+def next_dispute(access: Access, *, after: Case) -> Case | None:
+    """The next in the queue, disputes across stages first, going round at the end."""
+    queues = [adjudication_queue(access, gap).exclude(pk=after.pk) for gap in Gap]
+    if adjudication_queue(access, Gap.WITHIN).filter(pk=after.pk).exists():
+        queues.reverse()
+    same, other = queues
+    later = same.filter(queue_position__gt=after.queue_position)
+    return later.first() or other.first() or same.first()
+
+
+def unopened_discussions(access: Access) -> QuerySet[Case]:
+    """Never list these: naming one tells its annotator, still blind, that somebody disagrees."""
+    return _disputed(access).filter(_labelled(access), ~_unblinded(access))
+
+
+def open_discussions(access: Access) -> QuerySet[Case]:
+    """Adds `last_speaker`, the id of whoever last commented or took a position."""
+    kinds = [HistoryEntry.Kind.COMMENT, HistoryEntry.Kind.POSITION, HistoryEntry.Kind.REOPENED]
+    said = HistoryEntry.objects.filter(case=OuterRef("pk"), kind__in=kinds).order_by("-pk")
+    cases = _disputed(access).filter(_labelled(access), _unblinded(access))
+    return cases.annotate(last_speaker=Subquery(said.values("actor")[:1]))

@@ -1,0 +1,28 @@
+"""An annotator's own work, with nothing that hints at anybody else's."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from annotations.core.assessment import Assessment
+from annotations.models import Case, Gold, HistoryEntry, Label, Unblinding
+from annotations.selectors.visibility import Access
+
+
+def own_labels(access: Access) -> QuerySet[Label]:
+    """The latest first."""
+    in_study = Case.with_hidden.filter(pk=OuterRef("case"), study=access.study)
+    labels = Label.objects.filter(Exists(in_study), annotator=access.user)
+    return labels.select_related("case").order_by("-revision")
+
+
+def with_closure(labels: QuerySet[Label]) -> QuerySet[Label]:
+    """Adds `closed`: whether it is too late to revise or undo the label blind."""
+    unblinded = Unblinding.objects.filter(case=OuterRef("case"), user=OuterRef("annotator"))
+    ruled_on = Gold.objects.filter(case=OuterRef("case"), decision__isnull=False)
+    return labels.annotate(closed=Q(Exists(unblinded)) | Q(Exists(ruled_on)))
+
+
+def undone_assessment(access: Access, case: Case) -> Assessment | None:
+    """What the annotator last said about a case on which they have no label now."""
+    kinds = [HistoryEntry.Kind.LABELLED, HistoryEntry.Kind.REVISED]
+    entry = case.history.filter(actor=access.user, kind__in=kinds).order_by("pk").last()
+    return entry and Assessment(outcome=entry.outcome, note=entry.text, **entry.details)

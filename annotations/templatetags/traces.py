@@ -1,0 +1,110 @@
+from html import escape
+from itertools import groupby
+
+from django import template
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import mark_safe
+
+from annotations.core.display.columns import Card
+from annotations.core.display.marking import Marked, Piece
+from annotations.core.facts.dates import parse_timestamp
+from annotations.core.facts.following import Presence
+from annotations.core.trace import Event, Hit
+
+register = template.Library()
+
+SIGNS = {
+    Presence.YES: ("✓", "yes"),
+    Presence.PARTLY: ("~", "partly"),
+    Presence.NO: ("✗", "not found"),
+    Presence.NOT_RECORDED: ("?", "not recorded"),
+}
+CITE_BOX = (
+    '<label class="cite" title="Cite (X)">{0}<input type="checkbox" name="citations" value="{0}" '
+    'aria-label="Cite {0}" tabindex="-1"{1}></label>'
+)
+
+
+@register.filter
+def marked(pieces: Marked) -> str:
+    stretches = []
+    for change, run in groupby(pieces, lambda piece: piece.change):
+        html = "".join(map(_piece, run))
+        stretches.append(f"<{change}>{html}</{change}>" if change else html)
+    return mark_safe("".join(stretches))
+
+
+def _piece(piece: Piece) -> str:
+    html = escape(piece.text)
+    if piece.fact:
+        html = f'<mark data-fact="{piece.fact}">{html}</mark>'
+    if piece.resolves_to:
+        html += f'<span class="resolved"> = {escape(piece.resolves_to)}</span>'
+    return html
+
+
+@register.filter
+def day(timestamp: str) -> str:
+    """The day alone, with the timestamp as recorded in the tooltip."""
+    date = parse_timestamp(timestamp)
+    shown = f"{date.day} {date:%b %Y}" if date else timestamp
+    return format_html('<span title="{}">{}</span>', timestamp, shown) if timestamp else ""
+
+
+@register.filter
+def validity(held: Event | Hit) -> str:
+    if not (held.valid_from or held.valid_to):
+        return ""
+    start = day(held.valid_from) or "an unknown date"
+    if held.valid_to:
+        ended = '<span class="badge warning">Held from {} until {}</span>'
+        return format_html(ended, start, day(held.valid_to))
+    return format_html('<span class="badge">Valid since {}</span>', start)
+
+
+@register.filter
+def presence_cell(presence: Presence) -> str:
+    sign, words = SIGNS[presence]
+    cell = '<td class="{}"><span role="img" aria-label="{}" title="{}">{}</span></td>'
+    return format_html(cell, presence, words, words.capitalize(), sign)
+
+
+@register.filter
+def attributes(named: dict[str, Marked]) -> str:
+    rows = ((name.capitalize(), marked(text)) for name, text in named.items())
+    html = format_html_join("", '<div><dt>{}</dt> <dd class="text">{}</dd></div>', rows)
+    return format_html('<dl class="attributes">{}</dl>', html) if named else ""
+
+
+@register.filter
+def placings(hits: list[Hit]) -> str:
+    """Where a memory, and each repeat of it, came back."""
+    rows = (
+        (
+            f"#{hit.rank}" if hit.rank else "",
+            hit.store,
+            "" if hit.score is None else _score(hit.score),
+        )
+        for hit in hits
+    )
+    return format_html_join("", '<span><b>{} {}</b> <span title="Score">{}</span></span>', rows)
+
+
+def _score(score: float) -> str:
+    return f"{score:.2f}" if score == round(score, 2) else f"{score:.3g}"
+
+
+@register.simple_tag
+def ties(card: Card) -> str:
+    html = 'data-refs="{}" data-memories="{}"'
+    return format_html(html, " ".join(card.refs), " ".join(card.memories))
+
+
+@register.simple_tag(takes_context=True)
+def cite(context: template.Context, refs: list[str]) -> str:
+    """An entry's reference, as a box to tick on the pages that take citations."""
+    if not context.get("citing"):
+        return format_html('<span class="cite">{}</span>', refs[0])
+    given = context.get("given")
+    ticked = " checked" if given and set(refs) & set(given.citations) else ""
+    return format_html(CITE_BOX, refs[0], ticked)

@@ -1,0 +1,129 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.views.decorators.http import require_POST, require_safe
+
+from annotations.core.settlement import Status
+from annotations.forms.assessments import AssessmentForm, NoteForm, VersionedNoteForm, posted
+from annotations.models import Role
+from annotations.selectors.decisions import case_version, is_party
+from annotations.selectors.disputes import (
+    Gap,
+    adjudication_queue,
+    next_dispute,
+    open_discussions,
+    unopened_discussions,
+)
+from annotations.selectors.visibility import Access, is_unblinded
+from annotations.services.decisions import decide_case, publish_precedent, reopen_case
+from annotations.services.discussion import change_position, post_comment, read_discussion
+from annotations.views.access import case_or_404, study_view
+from annotations.views.paging import page_of
+from annotations.views.reading import go_to, reading_context
+
+
+@require_safe
+@study_view(Role.ANNOTATOR, Role.ADJUDICATOR)
+def inbox(request: HttpRequest, access: Access) -> HttpResponse:
+    context: dict[str, object] = {}
+    if access.adjudicator:
+        queues = {gap: adjudication_queue(access, gap) for gap in Gap}
+        context["queues"] = [
+            (gap, cases.count(), page_of(request, cases.prefetch_related("labels")))
+            for gap, cases in queues.items()
+        ]
+    if access.annotator:
+        context["unopened"] = unopened_discussions(access).count()
+        context["discussions"] = page_of(request, open_discussions(access))
+    return TemplateResponse(request, "discussion/inbox.html", context)
+
+
+@require_POST
+@study_view(Role.ANNOTATOR)
+def open_next_discussion(request: HttpRequest, access: Access) -> HttpResponse:
+    case = unopened_discussions(access).first()
+    slug = access.study.slug
+    return go_to(request, "case", slug, case.public_id) if case else go_to(request, "inbox", slug)
+
+
+@require_safe
+@study_view()
+def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    case = case_or_404(access, case_id)
+    discussion = read_discussion(access=access, case=case)
+    labels = discussion.labels if discussion else []
+    decision = discussion and discussion.gold and discussion.gold.decision
+    labelled = any(label.annotator == access.user for label in labels)
+    context = reading_context(access, case)
+    entries = context["columns"].trace.entries()
+    context |= {
+        "discussion": discussion,
+        "version": discussion.version if discussion else case_version(case),
+        "positions": [
+            (label, [(ref, entries.get(ref, "")) for ref in label.citations]) for label in labels
+        ],
+        "decision": decision,
+        "may_rule": access.adjudicator and not is_party(access, case),
+        "may_restate": access.annotator
+        and labelled
+        and not decision
+        and is_unblinded(access.user, case),
+        "next_case": access.adjudicator and next_dispute(access, after=case),
+        "unopened": access.annotator and unopened_discussions(access).exists(),
+    }
+    return TemplateResponse(request, "discussion/case.html", context)
+
+
+@require_POST
+@study_view(Role.ADJUDICATOR)
+def decide(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    case, form = case_or_404(access, case_id), posted(AssessmentForm, request)
+    from_queue = case.status == Status.DISPUTED
+    following = next_dispute(access, after=case)
+    decision = decide_case(
+        access=access,
+        case=case,
+        assessment=form.assessment(),
+        seen_version=form.cleaned_data["version"],
+    )
+    messages.success(request, f"Decided {case.source_key}: {decision.get_outcome_display()}.")
+    if from_queue and not following:
+        return go_to(request, "inbox", access.study.slug)
+    shown = following if from_queue and following else case
+    return go_to(request, "case", access.study.slug, shown.public_id)
+
+
+@require_POST
+@study_view(Role.ANNOTATOR)
+def take_position(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    assessment = posted(AssessmentForm, request).assessment()
+    change_position(access=access, case=case_or_404(access, case_id), assessment=assessment)
+    return go_to(request, "case", access.study.slug, case_id)
+
+
+@require_POST
+@study_view()
+def comment(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    text = posted(NoteForm, request).cleaned_data["note"]
+    post_comment(access=access, case=case_or_404(access, case_id), text=text)
+    return go_to(request, "case", access.study.slug, case_id)
+
+
+@require_POST
+@study_view(Role.ADJUDICATOR)
+def reopen(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    data = posted(VersionedNoteForm, request).cleaned_data
+    case = case_or_404(access, case_id)
+    reopen_case(access=access, case=case, rationale=data["note"], seen_version=data["version"])
+    return go_to(request, "case", access.study.slug, case_id)
+
+
+@require_POST
+@study_view(Role.ADJUDICATOR)
+def precedent(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    lesson = posted(NoteForm, request).cleaned_data["note"]
+    publish_precedent(access=access, case=case_or_404(access, case_id), lesson=lesson)
+    messages.success(
+        request, "The guideline shows it." if lesson else "Taken out of the guideline."
+    )
+    return go_to(request, "case", access.study.slug, case_id)

@@ -1,0 +1,55 @@
+"""What every page that shows a trace has in common."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.http import require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from annotations.core.assessment import Confidence
+from annotations.core.display.columns import Columns
+from annotations.core.taxonomy import Outcome, Stage, UnjudgeableReason
+from annotations.models import Case
+from annotations.selectors.dialogues import (
+    dialogue_of,
+    doubts_about,
+    evidence_positions,
+    has_dialogue,
+)
+from annotations.selectors.records import load_record
+from annotations.selectors.visibility import Access
+from annotations.views.access import case_or_404, study_view
+
+CHOICES = {
+    "stages": [(stage, stage.outcomes) for stage in Stage],
+    "unjudgeable": Outcome.UNJUDGEABLE,
+    "reasons": list(UnjudgeableReason),
+    "confidences": list(Confidence),
+}
+
+
+def reading_context(access: Access, case: Case) -> dict[str, Any]:
+    return {
+        "case": case,
+        "columns": Columns(load_record(case), aids=access.study.reading_aids),
+        "doubts": doubts_about(case),
+        "has_dialogue": has_dialogue(case),
+        **CHOICES,
+    }
+
+
+def go_to(request: HttpRequest, route: str, *args: str) -> HttpResponse:
+    """A redirect that loads a whole page, also in answer to htmx."""
+    response = redirect(route, *args)
+    return HttpResponseClientRedirect(response.url) if "HX-Request" in request.headers else response
+
+
+@require_safe
+@study_view()
+def dialogue(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    case = case_or_404(access, case_id)
+    refs = {position: ref for ref, position in evidence_positions(case).items()}
+    turns = [(turn, refs.get(n)) for n, turn in enumerate(dialogue_of(case) or ())]
+    return TemplateResponse(request, "trace/dialogue.html", {"turns": turns})

@@ -1,0 +1,63 @@
+// Single-key shortcuts. An element takes one with data-key; a module, with onKey.
+
+const handlers = new Map();
+const TYPING = "textarea, input:not([type=radio], [type=checkbox])";
+const PRESSABLE = "a, button, summary";
+
+export function onKey(keys, handler) {
+  for (const key of keys) handlers.set(key, handler);
+}
+
+function activate(control) {
+  if (control.matches(TYPING)) {
+    control.focus();
+  } else if (control.matches("select")) {
+    control.selectedIndex = (control.selectedIndex + 1) % control.length;
+    control.dispatchEvent(new Event("input", { bubbles: true }));
+  } else {
+    control.click();
+  }
+}
+
+function whileTyping(event) {
+  const field = event.target;
+  const searching = field.type === "search";
+  if (event.key === "Escape" || (searching && event.key === "Enter")) {
+    event.preventDefault();
+    (field.closest("dialog")?.querySelector("[role=region]") ?? document.body).focus();
+    field.blur();
+  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    field.form?.querySelector("[data-key=Enter], :scope > [data-saves]")?.click();
+  }
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.isComposing) return;
+  if (event.target.matches(TYPING)) return whileTyping(event);
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Enter" && event.target.matches(PRESSABLE)) return;
+
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const dialog = document.querySelector("dialog[open]");
+  const control = (dialog ?? document).querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const handler = dialog ? undefined : handlers.get(key);
+  if (dialog && !control && key === dialog.dataset.openedBy) return dialog.close();
+  if (!control && !handler) return;
+  event.preventDefault();
+  // Keys pressed while a save is under way were meant for a case that is not on show yet.
+  if (document.querySelector(".htmx-request")) return;
+  if (handler) handler(key);
+  else if (!event.repeat) activate(control);
+});
+
+export function openDialog(dialog, opener) {
+  dialog.dataset.openedBy = opener.dataset.key ?? "";
+  dialog.showModal();
+  dialog.querySelector("[role=region]")?.focus({ preventScroll: true });
+}
+
+document.addEventListener("click", (event) => {
+  const opener = event.target.closest("[data-opens]");
+  if (opener) openDialog(document.getElementById(opener.dataset.opens), opener);
+});

@@ -1,0 +1,151 @@
+// Moving through a trace: selection, folds, citations, search and the sheets.
+
+import { onKey, openDialog } from "./keys.js";
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const selected = () => document.querySelector(".selected");
+
+function unfoldTo(element) {
+  for (let fold = element.closest("details"); fold; fold = fold.parentElement.closest("details")) {
+    fold.open = true;
+  }
+}
+
+function lightPath(entry) {
+  const own = entry.closest("[data-memories]");
+  const memories = new Set(own.dataset.memories.split(" ").filter(Boolean));
+  for (const column of all(".entries")) {
+    if (column.contains(own)) continue;
+    const tied = all("[data-memories]", column).filter((card) =>
+      card.dataset.memories.split(" ").some((memory) => memories.has(memory)),
+    );
+    for (const card of tied) card.classList.add("lit");
+    // A turn gives rise to many memories, and opening all their folds would bury the relevant.
+    if (!own.matches(".entries[aria-label^=Dialogue] *")) tied.forEach(unfoldTo);
+    tied.find((card) => card.checkVisibility())?.scrollIntoView({ block: "nearest" });
+  }
+}
+
+function select(stop) {
+  for (const each of all(".selected, .lit")) each.classList.remove("selected", "lit");
+  if (!stop) return;
+  stop.classList.add("selected");
+  if (stop.matches(".entry")) {
+    stop.tabIndex = -1;
+    lightPath(stop);
+  }
+  stop.focus({ preventScroll: true });
+}
+
+function goTo(stop) {
+  select(stop);
+  stop?.scrollIntoView({ block: "nearest" });
+}
+
+const stopsIn = (column) => all(".entry, summary", column).filter((stop) => stop.checkVisibility());
+const currentColumn = () => document.activeElement.closest(".entries") ?? selected()?.closest(".entries");
+
+function moveAcross(by) {
+  const columns = all(".entries");
+  const from = columns.indexOf(currentColumn());
+  const column = columns.at(from < 0 ? Math.min(by, 0) : (from + by) % columns.length);
+  if (!column) return;
+  const stops = stopsIn(column);
+  goTo(stops.find((stop) => stop.matches(".lit")) ?? stops[0]);
+  if (!stops.length) column.focus();
+}
+
+function moveAlong(by) {
+  if (!currentColumn()) return moveAcross(1);
+  const stops = stopsIn(currentColumn());
+  const next = stops[stops.indexOf(selected()) + by];
+  if (next) goTo(next);
+  else currentColumn().scrollBy({ top: by * 120 });
+}
+
+onKey(["l", "ArrowRight"], () => moveAcross(1));
+onKey(["h", "ArrowLeft"], () => moveAcross(-1));
+onKey(["j", "ArrowDown"], () => moveAlong(1));
+onKey(["k", "ArrowUp"], () => moveAlong(-1));
+onKey(["x"], () => selected()?.querySelector(":scope > header [name=citations]")?.click());
+onKey(["Escape"], () => select(null));
+
+function rangesOf(term, text) {
+  const walker = document.createTreeWalker(text, NodeFilter.SHOW_TEXT);
+  const nodes = [];
+  let whole = "";
+  while (walker.nextNode()) {
+    nodes.push([walker.currentNode, whole.length]);
+    whole += walker.currentNode.data;
+  }
+  const point = (offset) => {
+    const [node, start] = nodes.findLast(([, start]) => start <= offset);
+    return [node, offset - start];
+  };
+  return [...whole.matchAll(term)].map(({ index, 0: match }) => {
+    const range = new Range();
+    range.setStart(...point(index));
+    range.setEnd(...point(index + match.length));
+    return range;
+  });
+}
+
+function search(field) {
+  const words = field.value.trim();
+  const term = new RegExp(words.replace(/[^\p{L}\p{N}\s]/gu, (sign) => `\\u{${sign.codePointAt(0).toString(16)}}`), "giu");
+  const found = [];
+  for (const text of all(`${field.dataset.search} .text`)) {
+    const ranges = words ? rangesOf(term, text) : [];
+    if ("filter" in field.dataset) text.hidden = Boolean(words) && !ranges.length;
+    if (ranges.length && words.length > 2) unfoldTo(text);
+    found.push(...ranges);
+  }
+  const highlight = new Highlight();
+  for (const range of found) highlight.add(range);
+  CSS.highlights.set("search", highlight);
+  field.parentElement.querySelector("output").value = words && `${found.length} found`;
+  for (const column of all(".entries")) {
+    const first = found.find((range) => column.contains(range.startContainer));
+    first?.startContainer.parentElement.scrollIntoView({ block: "nearest" });
+  }
+}
+
+document.addEventListener("input", ({ target }) => target.dataset.search && search(target));
+
+document.addEventListener("click", ({ target }) => {
+  const control = target.closest("[data-unfold], [data-enlarge], [data-reveal]")?.dataset ?? {};
+  if ("unfold" in control) {
+    const open = all(".fold").some((fold) => !fold.open);
+    for (const fold of all(".fold")) fold.open = open;
+  } else if ("enlarge" in control) {
+    document.querySelector(".response").classList.toggle("enlarged");
+  } else if ("reveal" in control) {
+    const refs = [control.reveal, control.reveal.split(".")[0]];
+    const entry = refs.map((ref) => document.querySelector(`[data-refs~="${ref}"]`)).find(Boolean);
+    if (entry) unfoldTo(entry);
+    goTo(entry);
+  } else if (target.closest(".entry") && !target.closest("summary, .cite")) {
+    select(target.closest(".entry"));
+  }
+});
+
+function showSheet(opener) {
+  openDialog(document.getElementById("sheet"), opener);
+  const ref = selected()?.dataset.refs;
+  const turn = document.querySelector(`[data-evidence="${ref}"]`) ?? document.querySelector("[data-evidence]");
+  turn?.scrollIntoView({ block: "center" });
+}
+
+// A system that reasons aloud puts its answer last, so a long response opens at its end.
+function fitResponse() {
+  const response = document.querySelector(".response");
+  if (!response || response.scrollHeight <= response.clientHeight + 1) return;
+  document.querySelector("[data-enlarge]").hidden = false;
+  response.scrollTop = response.scrollHeight;
+}
+
+document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
+  if (target.id === "sheet-content") showSheet(detail.requestConfig.elt);
+  else fitResponse();
+});
+fitResponse();

@@ -1,0 +1,128 @@
+// Nothing typed is lost: drafts, active time, the seat's lease, and saves that fail.
+
+const IDLE_MS = 60_000;
+const DRAFTED = "textarea, select, [type=radio], [type=checkbox], [name=seconds]";
+
+const problem = document.getElementById("problem");
+const desk = () => document.querySelector(".desk");
+const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
+
+function report(message, { signIn = false } = {}) {
+  problem.hidden = !message;
+  problem.querySelector("span").textContent = message;
+  problem.querySelector("a").hidden = !signIn;
+}
+
+// Storage can be full or switched off, and labelling must go on without it.
+function withStorage(action) {
+  try {
+    return action(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+function saveDraft(form) {
+  if (!form?.dataset.draft) return;
+  const fields = [...form.querySelectorAll(DRAFTED)].filter((f) => !("checked" in f) || f.type === "hidden" || f.checked);
+  const draft = fields.map((field) => [field.name, field.value]);
+  withStorage((storage) => storage.setItem(form.dataset.draft, JSON.stringify(draft)));
+}
+
+function restoreDraft(form) {
+  const draft = withStorage((storage) => JSON.parse(storage.getItem(form.dataset.draft)));
+  for (const field of draft ? form.querySelectorAll(DRAFTED) : []) {
+    const values = draft.filter(([name]) => name === field.name).map(([, value]) => value);
+    if (field.matches("[type=radio], [type=checkbox]")) field.checked = values.includes(field.value);
+    else field.value = values[0] ?? field.value;
+  }
+}
+
+let lastActive = 0;
+let lastHeld = 0;
+
+function begin() {
+  lastActive = lastHeld = performance.now();
+  document.querySelectorAll("[data-draft]").forEach(restoreDraft);
+  if (desk().dataset.address) history.replaceState(null, "", desk().dataset.address);
+}
+
+async function holdSeat(form) {
+  lastHeld = performance.now();
+  const headers = { "X-CSRFToken": csrfToken(), "HX-Request": "true" };
+  const response = await fetch(form.dataset.hold, { method: "POST", headers }).catch(() => null);
+  if (response?.status === 409 && form.isConnected) report(await response.text());
+}
+
+// Time counts while the page is in view, and a pause counts for a minute at most.
+function noteActivity() {
+  const [form, now] = [desk(), performance.now()];
+  const seconds = form.elements?.seconds;
+  if (seconds) seconds.value = (Number(seconds.value) + Math.min(now - lastActive, IDLE_MS) / 1000).toFixed(3);
+  lastActive = now;
+  if (form.dataset.hold && now - lastHeld > (form.dataset.leaseMinutes * 60_000) / 3) holdSeat(form);
+}
+
+for (const type of ["keydown", "pointerdown", "pointermove", "wheel"]) {
+  document.addEventListener(type, noteActivity, { capture: true, passive: true });
+}
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden) noteActivity();
+  else lastActive = performance.now();
+});
+document.addEventListener("input", ({ target }) => target.matches(DRAFTED) && saveDraft(target.form));
+
+// The form that a request stores, as opposed to one that merely surrounds its button.
+const savedForm = (element) => (element.matches("form, [data-saves]") ? element.closest("form") : null);
+
+function whatIsMissing({ elements }) {
+  if (elements.outcome && !elements.outcome.value) return "Choose an outcome first: type its code, or 0 for correct.";
+  if (elements.outcome?.value === "unjudgeable" && !elements.unjudgeable_reason.value) {
+    return "Say why the case is unjudgeable: press 1, 2 or 3.";
+  }
+  return "";
+}
+
+document.addEventListener("htmx:configRequest", (event) => {
+  const { elt, headers, parameters } = event.detail;
+  // Signing in again changes the token, so the one in the form may be stale.
+  headers["X-CSRFToken"] = csrfToken();
+  delete parameters.csrfmiddlewaretoken;
+  const form = savedForm(elt);
+  if (!form) return;
+  report(whatIsMissing(form));
+  if (!problem.hidden) return event.preventDefault();
+  if (!form.reportValidity()) return event.preventDefault();
+  saveDraft(form);
+});
+
+function explain(xhr) {
+  const plain = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  if (xhr.responseURL.startsWith(problem.querySelector("a").href) || (xhr.status === 403 && !plain)) {
+    return ["You are signed out.", { signIn: true }];
+  }
+  if (xhr.status === 0) return ["The server cannot be reached."];
+  if (xhr.status === 404) return ["This is not open to you any more."];
+  if (xhr.status >= 400) return [plain ? xhr.responseText : `The server failed (${xhr.status}).`];
+  return [];
+}
+
+function conclude(event) {
+  const { xhr, elt } = event.detail;
+  const form = savedForm(elt);
+  const [cause, options] = explain(xhr);
+  if (cause) {
+    event.preventDefault();
+    if (form && xhr.getResponseHeader("Label-Version")) form.elements.version.value = xhr.getResponseHeader("Label-Version");
+    report(form ? `Not saved. ${cause} Your input is kept, so you can try again.` : cause, options);
+  } else {
+    report("");
+    if (form?.dataset.draft) withStorage((storage) => storage.removeItem(form.dataset.draft));
+  }
+}
+
+for (const type of ["htmx:beforeOnLoad", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(type, conclude);
+}
+document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "work" && begin());
+begin();
