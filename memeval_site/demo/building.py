@@ -1,0 +1,67 @@
+"""Setting the demo up, on a first start and on every later one."""
+
+import hmac
+from collections.abc import Callable
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from annotations.core.feeds import Feed
+from annotations.models import Role, Study
+from annotations.services.accounts import add_user
+from annotations.services.imports.trace_sets import SetChoice
+from annotations.services.imports.traces import import_traces
+from annotations.services.jobs import run_job
+from annotations.services.studies import create_study
+from annotations.services.team import grant_roles
+from diagnostics.core.judgement import Strategy
+from diagnostics.core.plan import Plan
+from diagnostics.services.runs import prepare_run, start_run
+from memeval_site.demo.content import read_content
+from memeval_site.demo.labelling import play_labelling
+from memeval_site.home import stored_secret
+
+PASSWORD_LENGTH = 16
+
+
+@transaction.atomic
+def prepare_demo() -> dict[str, str]:
+    """Build whichever studies are missing, and return the visitor's passwords by username.
+
+    Being one transaction, it leaves nothing when interrupted, and two starts take turns.
+    """
+    passwords = {role.value: _password(role) for role in Role}
+    visitor = {role: add_user(name=role.value, password=passwords[role]).user for role in Role}
+    for slug, fill in STUDIES.items():
+        if not Study.objects.filter(slug=slug).exists():
+            fill(_new_study(slug, visitor))
+    return passwords
+
+
+def _password(role: Role) -> str:
+    secret = stored_secret(settings.MEMEVAL_HOME / "password_secret")
+    return hmac.digest(secret.encode(), role.encode(), "sha256").hex()[:PASSWORD_LENGTH]
+
+
+def _new_study(slug: str, visitor: dict[Role, User]) -> Study:
+    study = create_study(slug=slug, illustrative=True)
+    for role, user in visitor.items():
+        grant_roles(study=study, user=user, roles=[role])
+    return study
+
+
+def _fill_diagnosis(study: Study) -> None:
+    content = read_content()
+    study.name, study.shuffle_seed = content.work.name, content.work.shuffle_seed
+    study.save(update_fields=["name", "shuffle_seed"])
+    for name, records in content.records.items():
+        import_traces(study=study.slug, feeds=[Feed(f"{name}.toml", records)], into=SetChoice(name))
+    play_labelling(study, content)
+    run = start_run(run=prepare_run(study=study, plan=Plan(strategy=Strategy.TRACER)))
+    assert run.job_id, "a started run has a job"
+    run_job(run.job_id)
+
+
+STUDIES: dict[str, Callable[[Study], None]] = {"demo": _fill_diagnosis}
+"""How to fill each study, by its slug."""

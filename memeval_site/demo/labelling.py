@@ -1,0 +1,65 @@
+"""Playing the scripted labels, discussions and decisions through the services that people use."""
+
+from django.contrib.auth.models import User
+
+from annotations.core.assessment import Assessment, Flag
+from annotations.models import Case, Role, Study
+from annotations.selectors.visibility import Access
+from annotations.services.accounts import create_account
+from annotations.services.decisions import decide_case, publish_precedent
+from annotations.services.discussion import change_position, post_comment, read_discussion
+from annotations.services.labels import save_label
+from annotations.services.team import grant_roles
+from memeval_site.demo.content import Content
+from memeval_site.demo.script import Answer, Dispute, Opinion
+
+FIRST, SECOND, DECIDER = "model-a", "model-b", "model-c"
+MODELS = {FIRST: Role.ANNOTATOR, SECOND: Role.ANNOTATOR, DECIDER: Role.ADJUDICATOR}
+
+
+def play_labelling(study: Study, content: Content) -> None:
+    for name, role in MODELS.items():
+        grant_roles(study=study, user=create_account(name=name), roles=[role])
+    members = User.objects.filter(memberships__study=study)
+    team = {user.username: Access(user, study) for user in members}
+    cases = {
+        f"{case.trace_set.name}/{case.source_key}": case
+        for case in study.cases.select_related("trace_set")
+    }
+    work = content.work
+    for annotator, names in ((FIRST, work.unanimous + work.labelled_once), (SECOND, work.unanimous)):
+        for name in names:
+            intended = _intended(content.answers[name], with_reason=annotator == FIRST)
+            save_label(access=team[annotator], case=cases[name], assessment=intended)
+    for name, dispute in work.disputes.items():
+        _play_dispute(dispute, cases[name], content.answers[name], team)
+
+
+def _play_dispute(dispute: Dispute, case: Case, answer: Answer, team: dict[str, Access]) -> None:
+    for opinion in dispute.labels:
+        save_label(access=team[opinion.by], case=case, assessment=_stated(opinion, answer))
+    for remark in dispute.thread:
+        read_discussion(access=team[remark.by], case=case)
+        post_comment(access=team[remark.by], case=case, text=remark.text)
+        if remark.agrees:
+            change_position(access=team[remark.by], case=case, assessment=_intended(answer))
+    if dispute.rationale:
+        decision = _intended(answer).model_copy(update={"note": dispute.rationale})
+        decide_case(access=team[DECIDER], case=case, assessment=decision)
+    if dispute.precedent:
+        publish_precedent(access=team[DECIDER], case=case, lesson=dispute.precedent)
+
+
+def _intended(answer: Answer, *, with_reason: bool = True) -> Assessment:
+    return Assessment(
+        outcome=answer.outcome,
+        unjudgeable_reason=answer.unjudgeable_reason,
+        note=answer.why if with_reason else "",
+        flags=(Flag.MODEL_LABELLED,),
+    )
+
+
+def _stated(opinion: Opinion, answer: Answer) -> Assessment:
+    if opinion.outcome is None:
+        return _intended(answer)
+    return Assessment(outcome=opinion.outcome, note=opinion.note, flags=(Flag.MODEL_LABELLED,))
