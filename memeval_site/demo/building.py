@@ -32,7 +32,11 @@ def prepare_demo() -> dict[str, str]:
     Being one transaction, it leaves nothing when interrupted, and two starts take turns.
     """
     passwords = {role.value: _password(role) for role in Role}
-    visitor = {role: add_user(name=role.value, password=passwords[role]).user for role in Role}
+    # Only a site administrator may add the judges that a researcher will want to try.
+    visitor = {
+        role: add_user(name=role.value, password=passwords[role], admin=role is Role.RESEARCHER).user
+        for role in Role
+    }
     for slug, fill in STUDIES.items():
         if not Study.objects.filter(slug=slug).exists():
             fill(_new_study(slug, visitor))

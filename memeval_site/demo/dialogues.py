@@ -6,7 +6,6 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from annotations.core.records import LOCOMO_CATEGORIES
 from annotations.core.trace import Turn, Value
 
 
@@ -16,10 +15,6 @@ class Question(Value):
     adversarial_answer: str = ""
     evidence: tuple[str, ...]
     category: str
-
-    @property
-    def category_name(self) -> str:
-        return LOCOMO_CATEGORIES[self.category]
 
 
 class _Sample(Value):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from annotations.core.records import ADVERSARIAL, CaseRecord, Expected
+from annotations.core.readers.questions import reference
+from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Trace
 from memeval_site.demo.dialogues import Dialogue, Question
 from memeval_site.demo.script import Answer, Ranking, Step, System
@@ -22,15 +23,11 @@ def case_records(system: System, dialogues: list[Dialogue]) -> Iterator[CaseReco
         }
         for number, question in enumerate(dialogue.questions):
             key = f"{dialogue.id}_{number}"
-            adversarial = question.category_name == ADVERSARIAL
             yield CaseRecord(
                 id=key,
                 question=question.question,
-                reference_answer=question.answer,
                 response=system.cases[key].response,
-                category=question.category_name,
-                expected=Expected.ABSTENTION if adversarial else Expected.ANSWER,
-                trap_answer=question.adversarial_answer,
+                **reference(question.answer, question.category, trap=question.adversarial_answer),
                 setup=system.setup,
                 trace=_trace(dialogue, question, system.cases[key], pool),
             )

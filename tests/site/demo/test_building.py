@@ -1,0 +1,105 @@
+import stat
+
+import pytest
+from django.contrib.auth import authenticate
+from django.contrib.auth.models import User
+from django.test import RequestFactory
+
+from annotations.core.assessment import Flag
+from annotations.core.settlement import Resolution, Status
+from annotations.core.taxonomy import Outcome
+from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Role, Study
+from annotations.selectors.visibility import Access, visible_precedents
+from annotations.services.seats import claim_next_case
+from diagnostics.models import Run
+from memeval_site.demo import building
+from memeval_site.demo.building import prepare_demo
+from memeval_site.demo.content import read_content
+from tests.builders import label
+
+pytestmark = pytest.mark.django_db
+
+
+def visitor(role):
+    return Access(User.objects.get(username=role), Study.objects.get(slug="demo"))
+
+
+def name_of(case):
+    return f"{case.trace_set.name}/{case.source_key}"
+
+
+def row_counts():
+    return [model.objects.count() for model in (User, Study, Case, Label, HistoryEntry, Run)]
+
+
+def test_there_is_work_in_every_state():
+    prepare_demo()
+    waiting = Case.objects.filter(status=Status.OPEN)
+    assert {case.labels.count() for case in waiting} == {0, 1}
+    disputed = Case.objects.filter(status=Status.DISPUTED)
+    stages = [{Outcome(each.outcome).stage for each in case.labels.all()} for case in disputed]
+    assert set(map(len, stages)) == {1, 2}
+    mine = disputed.filter(labels__annotator__username="annotator")
+    assert mine.filter(history__kind=HistoryEntry.Kind.COMMENT).exists()
+    assert set(Gold.objects.values_list("resolution", flat=True)) == {
+        Resolution.UNANIMOUS,
+        Resolution.CONSENSUS,
+        Resolution.ADJUDICATED,
+    }
+    assert visible_precedents(visitor("annotator")).count() == 1
+    answers = read_content().answers
+    for gold in Gold.objects.all():
+        assert gold.outcome == answers[name_of(gold.case)].outcome
+
+
+def test_nothing_passes_for_the_work_of_people():
+    prepare_demo()
+    assert Study.objects.get(slug="demo").illustrative
+    for model in (Label, Decision, Gold):
+        assert {tuple(row.flags) for row in model.objects.all()} == {(Flag.MODEL_LABELLED,)}
+    others = User.objects.exclude(username__in=Role.values)
+    assert {user.username[:6] for user in others} == {"model-"}
+    assert not any(user.has_usable_password() for user in others)
+
+
+def test_the_tracer_has_finished_every_case():
+    prepare_demo()
+    run = Run.objects.get(study__slug="demo")
+    assert (run.strategy, run.state, run.verdicts.count()) == ("tracer", Run.State.FINISHED, 40)
+
+
+def test_the_visitors_first_label_can_make_gold_and_survives_a_restart():
+    passwords = prepare_demo()
+    annotator = visitor("annotator")
+    case = claim_next_case(access=annotator)
+    assert name_of(case) == "fact-store/allotment_0"
+    label(annotator, case, "2.3")
+    before = row_counts()
+    assert prepare_demo() == passwords
+    assert row_counts() == before
+    assert Gold.objects.get(case=case).outcome == "2.3"
+
+
+def test_each_role_has_its_own_private_password(settings, tmp_path):
+    elsewhere = prepare_demo()
+    settings.MEMEVAL_HOME = tmp_path
+    passwords = prepare_demo()
+    assert len({*passwords.values(), *elsewhere.values()}) == 6
+    assert stat.S_IMODE((tmp_path / "password_secret").stat().st_mode) == 0o600
+    for role in Role.values:
+        assert authenticate(RequestFactory().get("/"), username=role, password=passwords[role])
+        assert visitor(role).roles == {role}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_interrupted_first_start_leaves_nothing_in_the_way(monkeypatch):
+    def interrupt(job_id):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(building, "run_job", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            prepare_demo()
+    assert not any(row_counts())
+    prepare_demo()
+    assert Case.objects.filter(study__slug="demo").count() == 40
