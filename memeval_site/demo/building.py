@@ -34,7 +34,9 @@ def prepare_demo() -> dict[str, str]:
     passwords = {role.value: _password(role) for role in Role}
     # Only a site administrator may add the judges that a researcher will want to try.
     visitor = {
-        role: add_user(name=role.value, password=passwords[role], admin=role is Role.RESEARCHER).user
+        role: add_user(
+            name=role.value, password=passwords[role], admin=role is Role.RESEARCHER
+        ).user
         for role in Role
     }
     for slug, fill in STUDIES.items():

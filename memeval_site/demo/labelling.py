@@ -27,7 +27,10 @@ def play_labelling(study: Study, content: Content) -> None:
         for case in study.cases.select_related("trace_set")
     }
     work = content.work
-    for annotator, names in ((FIRST, work.unanimous + work.labelled_once), (SECOND, work.unanimous)):
+    for annotator, names in (
+        (FIRST, work.unanimous + work.labelled_once),
+        (SECOND, work.unanimous),
+    ):
         for name in names:
             intended = _intended(content.answers[name], with_reason=annotator == FIRST)
             save_label(access=team[annotator], case=cases[name], assessment=intended)

@@ -1,9 +1,7 @@
 """The wheel, installed outside the checkout."""
 
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
