@@ -6,6 +6,7 @@ from collections.abc import Callable
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
+from filelock import FileLock
 
 from annotations.core.feeds import Feed
 from annotations.models import Role, Study
@@ -25,24 +26,21 @@ from memeval_site.home import stored_secret
 PASSWORD_LENGTH = 16
 
 
-@transaction.atomic
 def prepare_demo() -> dict[str, str]:
-    """Build whichever studies are missing, and return the visitor's passwords by username.
-
-    Being one transaction, it leaves nothing when interrupted, and two starts take turns.
-    """
+    """Build whichever studies are missing, and return the visitor's passwords by username."""
     passwords = {role.value: _password(role) for role in Role}
-    # Only a site administrator may add the judges that a researcher will want to try.
-    visitor = {
-        role: add_user(
-            name=role.value, password=passwords[role], admin=role is Role.RESEARCHER
-        ).user
-        for role in Role
-    }
-    for slug, fill in STUDIES.items():
-        if not Study.objects.filter(slug=slug).exists():
-            fill(_new_study(slug, visitor))
+    # Two starts take turns, and one that is interrupted leaves nothing behind.
+    with FileLock(settings.MEMEVAL_HOME / "demo.lock"), transaction.atomic():
+        visitor = {role: _account(role, passwords[role]) for role in Role}
+        for slug, fill in STUDIES.items():
+            if not Study.objects.filter(slug=slug).exists():
+                fill(_new_study(slug, visitor))
     return passwords
+
+
+def _account(role: Role, password: str) -> User:
+    # Only a site administrator may add the judges that a researcher will want to try.
+    return add_user(name=role.value, password=password, admin=role is Role.RESEARCHER).user
 
 
 def _password(role: Role) -> str:

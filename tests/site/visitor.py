@@ -26,10 +26,9 @@ class Visitor:
     def sign_in(self, name, password):
         page = self.read("/accounts/login/")
         token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', page)[1]
-        _, reached = self.get(
-            "/accounts/login/", username=name, password=password, csrfmiddlewaretoken=token
-        )
-        assert reached != "/accounts/login/", f"{name} was not let in"
+        form = {"username": name, "password": password, "csrfmiddlewaretoken": token}
+        _, reached = self.get("/accounts/login/", next="/healthz", **form)
+        assert reached == "/healthz", f"{name} was not let in"
         return self
 
 
