@@ -4,6 +4,7 @@ The standard library's decoder is used, rather than a streaming parser, because 
 write NaN and Infinity, which those parsers refuse, and because it is several times faster.
 """
 
+import gc
 import re
 from json import JSONDecodeError, JSONDecoder
 from typing import Any
@@ -51,17 +52,12 @@ def explain(error: JSONDecodeError) -> str:
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value] if type(value) in (dict, list) else []
+    level = [value]
     for _ in range(limits.NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
+        # The garbage collector lists containers' children several times faster than a loop can.
+        if not (level := gc.get_referents(*level)):
             return False
-    return True
+    return any(isinstance(child, dict | list) for child in level)
 
 
 def _storable(value: Any) -> Any:
