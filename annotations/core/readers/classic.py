@@ -159,16 +159,18 @@ def _insert(chain: Chain, step: Step) -> None:
 def _step_of(chain: Chain, raw: RawEvent, turn_id: str) -> Step:
     """The step of the chain that an initial result is. Among identical ones, the first."""
     for step in chain.steps:
-        if (
-            step.raw.event == raw.event
-            and step.raw.memory == raw.memory
-            and raw.previous_memory in (None, step.raw.previous_memory)
-            and turn_id not in step.source_turns
-        ):
+        if turn_id not in step.source_turns and _same_write(step.raw, raw):
             return step
     step = Step(raw)
     chain.steps.insert(0 if raw.event == "ADD" else len(chain.steps), step)
     return step
+
+
+def _same_write(chained: RawEvent, initial: RawEvent) -> bool:
+    """Only texts are compared, as A-mem may have changed a note's tags between the two copies."""
+    return chained.event == initial.event and (
+        chained.text == initial.text and initial.previous_memory in (None, chained.previous_memory)
+    )
 
 
 CLASSIC = Format("MemEval classic traces", matches, read)

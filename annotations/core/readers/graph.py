@@ -97,7 +97,7 @@ class SearchResults(GraphObject):
 
 
 def episode_turn(episode: Episode) -> Turn:
-    kind = episode.role_type or episode.role
+    kind = (episode.role_type or episode.role).strip().lower()
     role = Speaking(kind) if kind in tuple(Speaking) else None
     speaker = episode.role_name or (episode.role if episode.role_type or not role else "")
     if episode.source == "message" and not speaker:

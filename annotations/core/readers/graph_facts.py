@@ -1,7 +1,9 @@
 """A native record that holds Zep's or Graphiti's own objects in the place of a trace."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Self
+
+from pydantic import model_validator
 
 from annotations.core.files import Item, parse
 from annotations.core.readers import native
@@ -38,8 +40,19 @@ class Graph(Value):
     """The uuids or names of the episodes that the reference answer rests on."""
     search: SearchResults | None = None
 
+    @model_validator(mode="after")
+    def _evidence_is_known(self) -> Self:
+        known = {name for e in self._episodes().values() for name in (e.uuid, e.name)}
+        for name in self.evidence or ():
+            if known and name not in known:
+                raise ValueError(f"evidence names {name[:60]!r}, which is none of the episodes")
+        return self
+
+    def _episodes(self) -> dict[str, Episode]:
+        return {e.uuid: e for e in (*self.episodes, *(a.episode for a in self.added or ()))}
+
     def trace(self) -> Trace:
-        episodes = {e.uuid: e for e in (*self.episodes, *(a.episode for a in self.added or ()))}
+        episodes = self._episodes()
         evidence = self._evidence(episodes)
         memories = None
         if self.edges is not None or self.added is not None:

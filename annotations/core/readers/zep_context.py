@@ -11,11 +11,11 @@ from annotations.core.trace import Hit
 ZEP = "Zep"
 FACTS = "facts"
 TAG = re.compile(r"<(/?)([A-Z][A-Z_]{2,30})>")
-ENTRY_START = re.compile(r"^[ \t]*(?:- |(?=Name: ))", re.MULTILINE)
+ENTRY_START = re.compile(r"^[ \t]*(?:[-–•] |(?=Name: ))", re.MULTILINE)
 COMMENT = re.compile(r"^[ \t]*#.*\n?", re.MULTILINE)
 OPEN_ENDS = ("", "present", "date unknown", "none")
 MOMENT = r"(date unknown|None|[Pp]resent|\d{4}-\d\d-\d\d[\d :.TZ+-]{0,30}?)"
-DATE_RANGE = re.compile(rf"\((?:Date range: )?{MOMENT} - {MOMENT}\)$")
+DATE_RANGE = re.compile(rf"\((?:Date range: )?{MOMENT} [-–] {MOMENT}\)$")
 
 
 def is_context_block(context: str) -> bool:

@@ -126,6 +126,13 @@ def test_a_change_to_a_neighbour_is_not_in_the_notes_own_chain():
     assert initial(case) == [note.events[0].text]
 
 
+def test_a_note_is_added_once_even_if_its_two_copies_differ_in_tags(read):
+    record = content("classic_amem.json")["0"][0]
+    record["person2"]["memories"][0]["initial_results"][0]["memory"]["tags"] = ["hobby"]
+    [note] = read({"0": [record]})[0].trace.memories
+    assert [event.source_turns for event in note.events] == [("evidence-1",)]
+
+
 def test_an_envelope_needs_only_the_question_the_answer_and_the_response():
     traced, _, bare = cases("envelope.json")
     assert traced.trace == cases("classic_mem0.json")[0].trace

@@ -75,3 +75,16 @@ def test_an_edge_can_come_from_a_librarys_own_object():
     )
     [event] = edge_memory(Edge.model_validate(edge)).events
     assert (event.source_turns, event.valid_from) == (("p",), "2024-03-04T00:00:00+00:00")
+
+
+def test_evidence_that_is_none_of_the_episodes_is_refused(read):
+    record = content("facts_zep.jsonl")[0]
+    record["zep"]["evidence"] = ["ep-9"]
+    assert "evidence names 'ep-9'" in read([record])[0].cause
+
+
+def test_evidence_without_episodes_still_finds_its_facts(read):
+    record = content("facts_zep.jsonl")[0]
+    del record["zep"]["episodes"]
+    [case] = read([record])
+    assert (case.trace.evidence[0].text, initial(case)) == (None, ["Noor lives in Leeds"])
