@@ -3,6 +3,7 @@ from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSess
 from annotations.models.history import HistoryEntry
 from annotations.models.jobs import Job, Worker
 from annotations.models.labels import Decision, Gold, Label
+from annotations.models.links import Invitation, PasswordReset
 from annotations.models.practice import PracticeLabel
 from annotations.models.releases import Release
 from annotations.models.seats import Seat, Skip, Unblinding
@@ -22,9 +23,11 @@ __all__ = [
     "Gold",
     "Guideline",
     "HistoryEntry",
+    "Invitation",
     "Job",
     "Label",
     "Membership",
+    "PasswordReset",
     "PracticeLabel",
     "Release",
     "Role",

@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations.models import Membership, Role, Study
+from annotations.models import Label, Membership, Role, Study
 from annotations.selectors.visibility import Access, studies_of
 
 
@@ -13,6 +14,18 @@ from annotations.selectors.visibility import Access, studies_of
 class OwnStudy:
     study: Study
     roles: list[Role]
+
+
+@dataclass(frozen=True)
+class Member:
+    user: User
+    roles: list[Role]
+    invited_as: str
+
+    @property
+    def not_blind(self) -> bool:
+        sees_all = Role.RESEARCHER in self.roles or self.user.is_superuser
+        return Role.ANNOTATOR in self.roles and sees_all
 
 
 def own_studies(user: User) -> list[OwnStudy]:
@@ -24,6 +37,31 @@ def own_studies(user: User) -> list[OwnStudy]:
         OwnStudy(study, [role for role in Role if role in held[study.pk] | everywhere])
         for study in studies_of(user)
     ]
+
+
+def members(study: Study) -> list[Member]:
+    held = defaultdict(set)
+    for membership in study.memberships.select_related("user").order_by("user__username"):
+        held[membership.user].add(membership.role)
+    addressees = dict(study.invitations.order_by("pk").values_list("accepted_by", "addressee"))
+    return [
+        Member(user, [role for role in Role if role in roles], addressees.get(user.pk, ""))
+        for user, roles in held.items()
+    ]
+
+
+def annotators(study: Study) -> QuerySet[User]:
+    """Everybody who may label the study or has done so, whether or not they are still in it."""
+    role = Membership.objects.filter(study=study, user=OuterRef("pk"), role=Role.ANNOTATOR)
+    labels = Label.objects.filter(case__study=study, annotator=OuterRef("pk"))
+    return User.objects.filter(Exists(role) | Exists(labels)).order_by("username")
+
+
+def studies_run_only_by(user: User) -> QuerySet[Study]:
+    researchers = Membership.objects.filter(role=Role.RESEARCHER, user__is_active=True)
+    return Study.objects.filter(pk__in=researchers.filter(user=user).values("study")).exclude(
+        pk__in=researchers.exclude(user=user).values("study")
+    )
 
 
 def blindness_warning(access: Access) -> str | None:

@@ -42,7 +42,7 @@ def add_user(
     if password and not (user.has_usable_password() and user.check_password(password)):
         user.set_password(password)
     if admin:
-        user.is_superuser = user.is_staff = True
+        user.is_superuser = True
     user.save()
     if study:
         grant_roles(study=study, user=user, roles=roles)

@@ -6,6 +6,7 @@ from django.db import transaction
 from annotations.core.errors import Conflict
 from annotations.models import Case, Membership, Role, Study
 from annotations.selectors.queue import held_seats
+from annotations.selectors.team import studies_run_only_by
 from annotations.selectors.visibility import Access
 from annotations.services.seats import release_seats
 from annotations.services.studies import lock_study
@@ -27,12 +28,7 @@ def change_roles(*, access: Access, user: User, roles: Collection[Role]) -> None
     held = study.memberships.filter(user=user)
     if not held.exists():
         raise Conflict(f"{user} is not in this study. Send them an invitation.")
-    researchers = study.memberships.filter(role=Role.RESEARCHER)
-    if (
-        Role.RESEARCHER not in roles
-        and researchers.filter(user=user).exists()
-        and not researchers.filter(user__is_active=True).exclude(user=user).exists()
-    ):
+    if Role.RESEARCHER not in roles and study in studies_run_only_by(user):
         raise Conflict(f"{user} is the study's only researcher. Make somebody else one first.")
     held.exclude(role__in=roles).delete()
     grant_roles(study=study, user=user, roles=roles)

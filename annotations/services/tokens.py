@@ -11,3 +11,7 @@ def create_token(*, user: User, name: str) -> str:
     token = secrets.token_hex(20)
     ApiToken.objects.create(user=user, name=name, digest=secret_digest(token))
     return token
+
+
+def revoke_token(*, user: User, token_id: int) -> None:
+    user.api_tokens.filter(pk=token_id).delete()

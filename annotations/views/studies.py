@@ -6,9 +6,14 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from annotations.core.errors import Forbidden
+from annotations.forms.studies import NewStudyForm
 from annotations.models import Role, Study
+from annotations.selectors.dashboard import overview, staffing
 from annotations.selectors.team import own_studies
+from annotations.selectors.throughput import FEWEST_TIMED, throughput
 from annotations.selectors.visibility import Access, is_researcher
+from annotations.services.studies import create_study
 from annotations.views.access import signed_in, study_view
 
 
@@ -23,12 +28,29 @@ def home(request: HttpRequest) -> HttpResponse:
     return TemplateResponse(request, "studies/home.html", context)
 
 
+def new_study(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    if not is_researcher(user):
+        raise Forbidden("Only researchers and site administrators can create a study.")
+    form = NewStudyForm(request.POST or None)
+    if form.is_valid():
+        return redirect(create_study(researcher=user, **form.cleaned_data))
+    return TemplateResponse(request, "studies/new.html", {"form": form})
+
+
 @require_safe
 @study_view()
 def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     if not access.researcher:
         return _to_work(access.study, access.roles)
-    return TemplateResponse(request, "studies/dashboard.html")
+    study = access.study
+    context = {
+        "overview": overview(study),
+        "staffing": staffing(study),
+        "throughput": throughput(study),
+        "fewest_timed": FEWEST_TIMED,
+    }
+    return TemplateResponse(request, "studies/dashboard.html", context)
 
 
 def _to_work(study: Study, roles: Collection[str]) -> HttpResponse:

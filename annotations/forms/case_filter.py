@@ -1,0 +1,77 @@
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django_filters import BaseCSVFilter, BooleanFilter, CharFilter, ChoiceFilter, FilterSet
+
+from annotations.core.assessment import Flag
+from annotations.core.settlement import Status
+from annotations.core.taxonomy import Outcome
+from annotations.models import Case, Study
+from annotations.models.columns import choices_of
+from annotations.selectors.cases import categories, has_flag, has_label, mentions
+from annotations.selectors.team import annotators
+
+Cases = QuerySet[Case]
+
+
+class SeveralChoicesFilter(BaseCSVFilter, ChoiceFilter):  # type: ignore[misc]
+    pass
+
+
+class CaseFilter(FilterSet):  # type: ignore[misc]
+    """The query parameters of a list of cases. They reveal labels and gold: researchers only."""
+
+    q = CharFilter(
+        label="Search",
+        method="search",
+        max_length=200,
+        widget=forms.SearchInput({"placeholder": "Words, key or id"}),
+    )
+    set = ChoiceFilter("trace_set__name", label="Set", empty_label="Any")
+    category = ChoiceFilter(label="Category", empty_label="Any")
+    status = ChoiceFilter(label="Status", choices=choices_of(Status), empty_label="Any")
+    outcome = ChoiceFilter(
+        "gold__outcome", label="Gold", choices=choices_of(Outcome), empty_label="Any"
+    )
+    annotator = ChoiceFilter(label="Annotator", method="labelled_by", empty_label="Any")
+    flag = ChoiceFilter(label="Flag", method="flagged", choices=choices_of(Flag), empty_label="Any")
+    practice = BooleanFilter(
+        label="Practice",
+        widget=forms.Select(choices=[("", "Any"), ("true", "Yes"), ("false", "No")]),
+    )
+    between = SeveralChoicesFilter(
+        label="Blind labels",
+        method="torn_between",
+        choices=choices_of(Outcome),
+        widget=forms.HiddenInput,
+        help_text="Outcomes, separated by commas, that are all among the case's blind labels.",
+    )
+
+    def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for parameter, names in {
+            "set": study.trace_sets.values_list("name", flat=True),
+            "category": categories(study),
+            "annotator": annotators(study).values_list("username", flat=True),
+        }.items():
+            self.filters[parameter].extra["choices"] = [(name, name) for name in names if name]
+
+    def filter_queryset(self, queryset: Cases) -> Cases:
+        # Dropping a filter that is wrong would pass off other cases as its result.
+        found: Cases = queryset.none() if self.errors else super().filter_queryset(queryset)
+        return found
+
+    def search(self, cases: Cases, name: str, text: str) -> Cases:
+        return cases.filter(mentions(text))
+
+    def labelled_by(self, cases: Cases, name: str, username: str) -> Cases:
+        return cases.filter(has_label(annotator__username=username))
+
+    def flagged(self, cases: Cases, name: str, flag: str) -> Cases:
+        return cases.filter(has_flag(flag))
+
+    def torn_between(self, cases: Cases, name: str, outcomes: list[str]) -> Cases:
+        return cases.filter(
+            *(has_label(blind_outcome=each) for each in Outcome if each in outcomes)
+        )

@@ -1,0 +1,84 @@
+from typing import Any
+
+from django import forms
+from django.utils.text import slugify
+
+from annotations.models import Study, TraceSet
+from annotations.selectors.cases import categories
+from annotations.services.settings import Description, Settings
+
+
+class NewStudyForm(forms.ModelForm[Study]):
+    slug = forms.SlugField(
+        label="Short name (optional)",
+        max_length=50,
+        required=False,
+        help_text="For addresses and commands; by default it is made from the name. It is part of "
+        "every case id, so it never changes.",
+        error_messages={"invalid": "Use only a to z, digits, hyphens and underscores."},
+    )
+
+    class Meta:
+        model = Study
+        fields = ["name", "slug"]
+        error_messages = {"slug": {"unique": "Another study has this short name."}}
+
+    def clean_slug(self) -> str:
+        name = self.cleaned_data.get("name", "")
+        slug: str = self.cleaned_data["slug"] or slugify(name)[:50].strip("-")
+        if name and not slug:
+            raise forms.ValidationError("None can be made from this name. Choose one.")
+        return slug
+
+
+class SettingsForm(forms.ModelForm[Study]):
+    # Ticks mark what is left out, so a set or category imported while the page is open stays in.
+    excluded_sets = forms.ModelMultipleChoiceField(
+        TraceSet.objects.none(),
+        label="Sets to hold back",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    excluded_categories = forms.MultipleChoiceField(
+        label="Categories to hold back", required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    class Meta:
+        model = Study
+        fields = list(Settings.__annotations__)
+        labels = {"lease_minutes": "Lease (minutes)"}
+        help_texts = {
+            "labels_per_case": "Changing it loses no label. Raise it, and gold that rests on fewer "
+            "labels waits for another; decisions stand.",
+            "show_system": "Knowing the system can sway a label.",
+        }
+
+    def __init__(self, data: Any, study: Study) -> None:
+        # Validation writes to the instance, so it gets a copy of its own.
+        super().__init__(data, instance=Study.objects.get(pk=study.pk))
+        sets = study.trace_sets.all()
+        self.initial["excluded_sets"] = [each.pk for each in sets if not each.queued]
+        self.fields["excluded_sets"].queryset = sets  # type: ignore[attr-defined]
+        self.fields["excluded_categories"].choices = [  # type: ignore[attr-defined]
+            (name, name or "No category")
+            for name in sorted({*categories(study), *study.excluded_categories})
+        ]
+
+
+class TraceSetForm(forms.ModelForm[TraceSet]):
+    class Meta:
+        model = TraceSet
+        fields = list(Description.__annotations__)
+        widgets = {
+            "retrieval": forms.Textarea({"rows": 2}),
+            "answer_prompt": forms.Textarea({"rows": 5}),
+        }
+        help_texts = {
+            "condition": "What the answering model was given.",
+            "group": "An audit compares this set with the zero-shot and chat-history sets of the "
+            "same group: one answering model on one task.",
+        }
+
+    def clean(self) -> dict[str, Any]:
+        # Browsers send line breaks as CRLF, which would alter a recorded prompt.
+        return {name: text.replace("\r\n", "\n") for name, text in self.cleaned_data.items()}

@@ -1,0 +1,38 @@
+"""Links that let their bearer in, once. Only the digest of a link's secret is stored."""
+
+from django.conf import settings
+from django.db import models
+
+from annotations.models.studies import Study
+
+
+class SecretLink(models.Model):
+    digest = models.CharField(max_length=64, unique=True)
+    issued_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        abstract = True
+
+
+class Invitation(SecretLink):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="invitations")
+    roles = models.JSONField()
+    addressee = models.CharField(max_length=100, blank=True)
+    accepted_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+"
+    )
+
+    def __str__(self) -> str:
+        return f"Invitation to {self.study}"
+
+
+class PasswordReset(SecretLink):
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    replaces = models.CharField(
+        max_length=64,
+        help_text="A digest of the password's hash, so that any change ends the link.",
+    )
+
+    def __str__(self) -> str:
+        return f"Password reset for {self.user}"

@@ -1,0 +1,95 @@
+"""How fast labels are being made. Imported labels say nothing about that, so they are left out."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from math import ceil
+from statistics import fmean
+
+from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+from django.utils import timezone
+
+from annotations.models import HistoryEntry, Label, Study
+from annotations.selectors.queue import queued_cases
+from annotations.selectors.team import annotators
+
+DAYS = 14
+FEWEST_TIMED = 20
+MOST_TIMED = 200
+
+
+@dataclass(frozen=True)
+class Output:
+    annotator: str
+    labels: int
+    """All of them, imported ones included."""
+    recent: int
+    latest: datetime | None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    timed: int
+    seconds_each: float
+    minutes: int
+
+    @property
+    def hours(self) -> float:
+        return self.minutes / 60
+
+
+@dataclass(frozen=True)
+class Throughput:
+    days: list[tuple[date, int]]
+    people: list[Output]
+    wanted: int
+    """The labels that queued cases still lack."""
+    estimate: Estimate | None
+
+    @property
+    def peak(self) -> int:
+        return max(labels for _, labels in self.days)
+
+
+def throughput(study: Study) -> Throughput:
+    labels = Label.objects.filter(case__study=study)
+    start = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    start -= timedelta(days=DAYS - 1)
+    recent = _made_here(labels.filter(labelled_at__gte=start)).order_by("labelled_at")
+    rows = list(recent.values_list("annotator_id", "labelled_at", "seconds", named=True))
+    by_day = Counter(timezone.localdate(row.labelled_at) for row in rows)
+    by_person = Counter(row.annotator_id for row in rows)
+    latest = {row.annotator_id: row.labelled_at for row in rows}
+    totals = dict(labels.values_list("annotator").annotate(Count("pk")))
+    days = [start.date() + timedelta(days=step) for step in range(DAYS)]
+    wanted = _labels_wanted(study)
+    return Throughput(
+        days=[(day, by_day[day]) for day in days],
+        people=[
+            Output(user.username, totals.get(user.pk, 0), by_person[user.pk], latest.get(user.pk))
+            for user in annotators(study)
+        ],
+        wanted=wanted,
+        estimate=_estimate(wanted, [row.seconds for row in rows if row.seconds][-MOST_TIMED:]),
+    )
+
+
+def _made_here(labels: QuerySet[Label]) -> QuerySet[Label]:
+    imported = HistoryEntry.objects.filter(
+        case=OuterRef("case"), actor=OuterRef("annotator"), details__has_key="source"
+    )
+    return labels.filter(~Exists(imported))
+
+
+def _labels_wanted(study: Study) -> int:
+    queued = queued_cases(study).order_by()
+    required: int = queued.aggregate(labels=Sum("required_labels", default=0))["labels"]
+    return required - Label.objects.filter(case__in=queued).count()
+
+
+def _estimate(wanted: int, timings: list[float]) -> Estimate | None:
+    if not wanted or len(timings) < FEWEST_TIMED:
+        return None
+    # The median would promise too much, since a few hard cases take much of the time.
+    each = fmean(timings)
+    return Estimate(timed=len(timings), seconds_each=each, minutes=ceil(wanted * each / 60))

@@ -1,0 +1,83 @@
+"""What a researcher can change about a study."""
+
+from collections.abc import Collection
+from typing import TypedDict, Unpack
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Model
+
+from annotations.core.errors import Refused
+from annotations.core.settlement import Status
+from annotations.models import Role, TraceSet
+from annotations.selectors.visibility import Access
+from annotations.services.seating import Reseating, reseat_cases
+from annotations.services.studies import lock_study
+
+
+class Settings(TypedDict, total=False):
+    name: str
+    labels_per_case: int
+    overlap: int
+    excluded_categories: list[str]
+    show_system: bool
+    reading_aids: bool
+    self_adjudication: bool
+    lease_minutes: int
+
+
+class Description(TypedDict, total=False):
+    system: str
+    version: str
+    base_model: str
+    dataset: str
+    retrieval: str
+    answer_prompt: str
+    condition: str
+    group: str
+
+
+@transaction.atomic
+def change_settings(
+    *,
+    access: Access,
+    excluded_sets: Collection[TraceSet] | None = None,
+    **changes: Unpack[Settings],
+) -> Reseating:
+    """Change the settings given and leave the rest. No label and no held seat is lost."""
+    access.require(Role.RESEARCHER)
+    study = access.study
+    lock_study(study)
+    before = (study.labels_per_case, study.overlap)
+    _save(study, **changes)
+    if excluded_sets is not None:
+        excluded = [each.pk for each in excluded_sets]
+        study.trace_sets.filter(pk__in=excluded, queued=True).update(queued=False)
+        study.trace_sets.filter(queued=False).exclude(pk__in=excluded).update(queued=True)
+    if (study.labels_per_case, study.overlap) == before:
+        return Reseating()
+    return reseat_cases(study)
+
+
+def describe_trace_set(*, access: Access, name: str, **changes: Unpack[Description]) -> None:
+    access.require(Role.RESEARCHER)
+    _save(access.study.trace_sets.get(name=name), **changes)
+
+
+def mark_practice(*, access: Access, case_ids: Collection[str], practice: bool) -> int:
+    """Returns how many of the cases now are as asked. Only one with gold can be marked."""
+    access.require(Role.RESEARCHER)
+    cases = access.study.cases.filter(public_id__in=case_ids)
+    return (cases.filter(status=Status.GOLD) if practice else cases).update(practice=practice)
+
+
+def _save(row: Model, **changes: object) -> None:
+    for column, value in changes.items():
+        setattr(row, column, value)
+    try:
+        row.clean_fields()
+    except ValidationError as error:
+        row.refresh_from_db()
+        column, [cause, *_] = next(iter(error.message_dict.items()))
+        raise Refused(f"{column}: {cause}") from None
+    row.save(update_fields=changes)

@@ -1,0 +1,42 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+from django.template.response import TemplateResponse
+
+from annotations.forms.case_filter import CaseFilter
+from annotations.models import Role
+from annotations.selectors.cases import listed_cases
+from annotations.selectors.visibility import Access
+from annotations.services.settings import mark_practice
+from annotations.views.access import study_view
+from annotations.views.paging import page_of
+
+
+@study_view(Role.RESEARCHER)
+def cases(request: HttpRequest, access: Access) -> HttpResponse:
+    if request.method == "POST":
+        _mark_practice(request, access)
+        return redirect(request.get_full_path())
+    found = CaseFilter(request.GET, listed_cases(access.study), study=access.study)
+    context = {
+        "form": found.form,
+        "page": page_of(request, found.qs),
+        "filtered": any(request.GET.get(parameter) for parameter in found.filters),
+    }
+    return TemplateResponse(request, "studies/cases.html", context)
+
+
+def _mark_practice(request: HttpRequest, access: Access) -> None:
+    chosen = {each for each in request.POST.getlist("case") if each.isalnum()}
+    if not chosen:
+        messages.warning(request, "Tick some cases first.")
+        return
+    practice = request.POST.get("practice") == "true"
+    done = mark_practice(access=access, case_ids=chosen, practice=practice)
+    counted = f"{done} case{pluralize(done)}"
+    messages.success(
+        request, f"Marked {counted} as practice." if practice else f"Unmarked {counted}."
+    )
+    if practice and done < len(chosen):
+        messages.warning(request, f"Left out {len(chosen) - done} without gold.")

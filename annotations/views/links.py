@@ -1,0 +1,61 @@
+"""The pages behind invitation and reset links. Opening one, as a link preview does, spends nothing."""
+
+from axes.utils import reset as lift_lockout
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import SetPasswordForm
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from annotations.forms.accounts import SignUpForm
+from annotations.models import Study
+from annotations.selectors.links import find_invitation, find_password_reset
+from annotations.selectors.team import blindness_warning
+from annotations.selectors.visibility import Access
+from annotations.services.links import accept_invitation, reset_password, sign_up
+from annotations.views.access import signed_in
+
+BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    found = find_invitation(secret)
+    form = None
+    if not isinstance(request.user, User):
+        form = SignUpForm(request.POST or None)
+        if form.is_valid():
+            name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
+            login(request, sign_up(secret=secret, name=name, password=password), BACKEND)
+            return _welcome(request, found.study)
+    elif request.method == "POST":
+        accept_invitation(secret=secret, user=request.user)
+        return _welcome(request, found.study)
+    context = {"invitation": found, "form": form}
+    return TemplateResponse(request, "accounts/invitation.html", context)
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+def password_reset(request: HttpRequest, secret: str) -> HttpResponse:
+    form = SetPasswordForm(find_password_reset(secret).user, request.POST or None)
+    if not form.is_valid():
+        return TemplateResponse(request, "accounts/password_reset.html", {"form": form})
+    user = reset_password(secret=secret, password=form.cleaned_data["new_password1"])
+    lift_lockout(username=user.username)
+    login(request, user, BACKEND)
+    return redirect("home")
+
+
+def _welcome(request: HttpRequest, study: Study) -> HttpResponse:
+    if warning := blindness_warning(Access(signed_in(request), study)):
+        messages.warning(request, warning)
+    return redirect(study)

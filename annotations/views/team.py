@@ -1,0 +1,106 @@
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.http.request import split_domain_port
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from annotations.core.errors import Conflict
+from annotations.forms.team import InvitationForm, RolesForm
+from annotations.models import Role
+from annotations.selectors.links import open_invitations, reset_obstacle
+from annotations.selectors.team import Member, blindness_warning, members
+from annotations.selectors.visibility import Access
+from annotations.services.links import (
+    INVITATION_DAYS,
+    RESET_HOURS,
+    invite,
+    issue_password_reset,
+    revoke_invitation,
+)
+from annotations.services.team import change_roles
+from annotations.views.access import study_view
+
+LOOPBACK = {"localhost", "127.0.0.1", "[::1]"}
+
+
+@study_view(Role.RESEARCHER)
+def team(request: HttpRequest, access: Access) -> HttpResponse:
+    form = InvitationForm(request.POST or None, initial={"roles": [Role.ANNOTATOR]})
+    if form.is_valid():
+        secret = invite(access=access, **form.cleaned_data)
+        context = _link(request, "invitation", secret) | form.cleaned_data
+        return TemplateResponse(
+            request, "studies/invitation_link.html", context | {"days": INVITATION_DAYS}
+        )
+    context = {
+        "members": members(access.study),
+        "invitations": open_invitations().filter(study=access.study).order_by("pk"),
+        "form": form,
+    }
+    return TemplateResponse(request, "studies/team.html", context)
+
+
+@require_POST
+@study_view(Role.RESEARCHER)
+def revoke(request: HttpRequest, access: Access, invitation_id: int) -> HttpResponse:
+    revoke_invitation(access=access, invitation_id=invitation_id)
+    messages.success(request, "The invitation is revoked.")
+    return redirect("team", access.study.slug)
+
+
+@study_view(Role.RESEARCHER)
+def member(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
+    person = _member_or_404(access, user_id)
+    form = RolesForm(request.POST or None, initial={"roles": person.roles})
+    removing = "remove" in request.POST
+    if removing or form.is_valid():
+        try:
+            return _change(request, access, person, [] if removing else form.cleaned_data["roles"])
+        except Conflict as conflict:
+            messages.error(request, str(conflict))
+            return redirect(request.path)
+    context = {
+        "member": person,
+        "form": form,
+        "reset_obstacle": reset_obstacle(issuer=access.user, user=person.user),
+    }
+    return TemplateResponse(request, "studies/member.html", context)
+
+
+@require_POST
+@study_view(Role.RESEARCHER)
+def reset_link(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
+    person = _member_or_404(access, user_id)
+    secret = issue_password_reset(issuer=access.user, user=person.user)
+    context = _link(request, "password-reset", secret) | {"member": person, "hours": RESET_HOURS}
+    return TemplateResponse(request, "studies/reset_link.html", context)
+
+
+def _change(
+    request: HttpRequest, access: Access, person: Member, roles: list[Role]
+) -> HttpResponse:
+    user, study = person.user, access.study
+    change_roles(access=access, user=user, roles=roles)
+    if roles:
+        messages.success(request, f"{user} is now {' and '.join(roles)}.")
+    else:
+        messages.success(request, f"{user} has left {study}. Their labels stay.")
+    if warning := blindness_warning(Access(user, study)):
+        messages.warning(request, warning)
+    still_runs_it = Access(access.user, study).researcher
+    return redirect("team", study.slug) if still_runs_it else redirect("home")
+
+
+def _member_or_404(access: Access, user_id: int) -> Member:
+    for each in members(access.study):
+        if each.user.pk == user_id:
+            return each
+    raise Http404
+
+
+def _link(request: HttpRequest, route: str, secret: str) -> dict[str, object]:
+    host, _ = split_domain_port(request.get_host())
+    url = request.build_absolute_uri(reverse(route, args=[secret]))
+    return {"secret": url, "local": host in LOOPBACK}
