@@ -53,13 +53,13 @@ class Throughput:
 
 def throughput(study: Study) -> Throughput:
     labels = Label.objects.filter(case__study=study)
-    start = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     start -= timedelta(days=DAYS - 1)
     recent = _made_here(labels.filter(labelled_at__gte=start)).order_by("labelled_at")
-    rows = list(recent.values_list("annotator_id", "labelled_at", "seconds", named=True))
-    by_day = Counter(timezone.localdate(row.labelled_at) for row in rows)
-    by_person = Counter(row.annotator_id for row in rows)
-    latest = {row.annotator_id: row.labelled_at for row in rows}
+    rows = list(recent.values_list("annotator", "labelled_at", "seconds"))
+    by_day = Counter(moment.date() for _, moment, _ in rows)
+    by_person = Counter(person for person, _, _ in rows)
+    latest = {person: moment for person, moment, _ in rows}
     totals = dict(labels.values_list("annotator").annotate(Count("pk")))
     days = [start.date() + timedelta(days=step) for step in range(DAYS)]
     wanted = _labels_wanted(study)
@@ -70,7 +70,7 @@ def throughput(study: Study) -> Throughput:
             for user in annotators(study)
         ],
         wanted=wanted,
-        estimate=_estimate(wanted, [row.seconds for row in rows if row.seconds][-MOST_TIMED:]),
+        estimate=_estimate(wanted, [seconds for _, _, seconds in rows if seconds][-MOST_TIMED:]),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count
 
+from annotations.core.errors import Conflict
 from annotations.core.settlement import Status
 from annotations.models import Case, Label, Seat, Study
 from annotations.services.cases import required_labels
@@ -25,8 +26,14 @@ class Reseating:
 
 def reseat_cases(study: Study) -> Reseating:
     """Give every case the seats that the settings ask for, inside the caller's transaction."""
+    if study.sources.filter(published=False).exists():
+        # It would go on making cases with the settings that it started with.
+        raise Conflict(
+            "The number of labels cannot change during an import. Wait for it to end, or run it "
+            "again if it was interrupted."
+        )
     # All are locked before any tally is, or this could deadlock with somebody saving a label.
-    cases = Case.with_hidden.filter(study=study).order_by("pk").select_for_update()
+    cases = Case.objects.filter(study=study).order_by("pk").select_for_update()
     resized = defaultdict(list)
     for pk, public_id, present in cases.values_list("pk", "public_id", "required_labels"):
         if (required := required_labels(study, public_id)) != present:
@@ -35,7 +42,7 @@ def reseat_cases(study: Study) -> Reseating:
     for required, pks in resized.items():
         for start in range(0, len(pks), BATCH):
             batch = pks[start : start + BATCH]
-            Case.with_hidden.filter(pk__in=batch).update(required_labels=required)
+            Case.objects.filter(pk__in=batch).update(required_labels=required)
             _fit_seats(batch, required)
             moves.update(_settle(batch, required))
     return Reseating(

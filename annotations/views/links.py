@@ -1,4 +1,4 @@
-"""The pages behind invitation and reset links. Opening one, as a link preview does, spends nothing."""
+"""The pages behind invitation and reset links. Opening one, as previews do, spends nothing."""
 
 from axes.utils import reset as lift_lockout
 from django.contrib import messages

@@ -4,6 +4,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
 from django.template.response import TemplateResponse
 
+from annotations.core.errors import Conflict
 from annotations.forms.studies import SettingsForm, TraceSetForm
 from annotations.models import Role
 from annotations.selectors.visibility import Access
@@ -16,10 +17,15 @@ from annotations.views.access import study_view
 def settings(request: HttpRequest, access: Access) -> HttpResponse:
     form = SettingsForm(request.POST or None, access.study)
     if form.is_valid():
-        moved = change_settings(access=access, **form.cleaned_data)
-        messages.success(request, "The settings are saved.")
-        _announce(request, moved)
-        return redirect("settings", access.study.slug)
+        try:
+            moved = change_settings(access=access, **form.cleaned_data)
+        except Conflict as conflict:
+            form.add_error("labels_per_case", str(conflict))
+            access.study.refresh_from_db()
+        else:
+            messages.success(request, "The settings are saved.")
+            _announce(request, moved)
+            return redirect("settings", access.study.slug)
     context = {"form": form, "sets": access.study.trace_sets.all()}
     return TemplateResponse(request, "studies/settings.html", context)
 

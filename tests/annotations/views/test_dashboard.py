@@ -1,0 +1,83 @@
+from datetime import timedelta
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from annotations.core.assessment import Assessment
+from annotations.models import HistoryEntry, Label
+from annotations.selectors.dashboard import Standing
+from annotations.selectors.throughput import Estimate
+from annotations.services.labels import Circumstances, save_label
+from annotations.services.settings import change_settings
+from annotations.services.team import change_roles
+from tests.builders import add_cases, label
+
+
+@pytest.fixture
+def dashboard(rhea, client_of):
+    client = client_of(rhea)
+    return lambda: client.get(reverse("study", args=["pets"]))
+
+
+def test_it_counts_cases_and_the_labels_that_queued_ones_lack(study, ann, bob, rhea, dashboard):
+    agreed, disputed, begun, _ = add_cases(study, 4)
+    held, _ = add_cases(study, 2, trace_set="later")
+    for case in (agreed, disputed, begun, held):
+        label(ann, case, "1.1")
+    label(bob, agreed, "1.1")
+    label(bob, disputed, "3.1")
+    change_settings(access=rhea, excluded_sets=[held.trace_set])
+
+    page = dashboard()
+
+    overview = page.context["overview"]
+    assert overview.whole == Standing(open=4, disputed=1, gold=1)
+    assert [standing for _, standing in overview.sets] == [Standing(2, 1, 1), Standing(2)]
+    assert page.context["throughput"].wanted == 3
+    assert "2 open cases are held back" in page.text
+    assert "no adjudicator" in page.text
+    assert "Invite annotators" not in page.text
+
+
+def test_throughput_leaves_out_old_and_imported_labels(study, ann, rhea, dashboard):
+    _, yesterday, old, imported = (label(ann, case, "1.1") for case in add_cases(study, 4))
+    for made, days in ((yesterday, 1), (old, 14)):
+        Label.objects.filter(pk=made.pk).update(labelled_at=timezone.now() - timedelta(days=days))
+    HistoryEntry.objects.create(
+        case=imported.case, kind="labelled", actor=ann.user, details={"source": "labels.csv"}
+    )
+    change_roles(access=rhea, user=ann.user, roles=[])
+
+    page = dashboard()
+
+    throughput = page.context["throughput"]
+    assert [labels for _, labels in throughput.days] == [0] * 12 + [1, 1]
+    assert [(each.annotator, each.labels, each.recent) for each in throughput.people] == [
+        ("ann", 4, 2)
+    ]
+    assert "Invite annotators" in page.text
+
+
+def test_the_time_left_needs_twenty_timed_labels_and_takes_their_mean(study, ann, dashboard):
+    def timed(case, seconds):
+        assessment, how = Assessment(outcome="1.1"), Circumstances(seconds=seconds)
+        save_label(access=ann, case=case, assessment=assessment, circumstances=how)
+
+    *easy, hard = add_cases(study, 20)
+    for case in easy:
+        timed(case, 30)
+    assert dashboard().context["throughput"].estimate is None
+
+    timed(hard, 630)
+
+    assert dashboard().context["throughput"].estimate == Estimate(20, seconds_each=60, minutes=20)
+
+
+@pytest.mark.parametrize("sets", [1, 4])
+def test_its_queries_do_not_grow(study, ann, dashboard, django_assert_num_queries, sets):
+    for number in range(sets):
+        label(ann, *add_cases(study, trace_set=f"set{number}"), "1.1")
+
+    with django_assert_num_queries(12):
+        dashboard()
