@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.db.models import QuerySet
-from django_filters import BaseCSVFilter, BooleanFilter, CharFilter, ChoiceFilter, FilterSet
+from django_filters import BaseCSVFilter, CharFilter, ChoiceFilter, FilterSet
 
 from annotations.core.assessment import Flag
 from annotations.core.settlement import Status
@@ -36,9 +36,11 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
     )
     annotator = ChoiceFilter(label="Annotator", method="labelled_by", empty_label="Any")
     flag = ChoiceFilter(label="Flag", method="flagged", choices=choices_of(Flag), empty_label="Any")
-    practice = BooleanFilter(
+    practice = ChoiceFilter(
         label="Practice",
-        widget=forms.Select(choices=[("", "Any"), ("true", "Yes"), ("false", "No")]),
+        method="for_practice",
+        choices=[("true", "Yes"), ("false", "No")],
+        empty_label="Any",
     )
     between = SeveralChoicesFilter(
         label="Blind labels",
@@ -70,6 +72,9 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
 
     def flagged(self, cases: Cases, name: str, flag: str) -> Cases:
         return cases.filter(has_flag(flag))
+
+    def for_practice(self, cases: Cases, name: str, answer: str) -> Cases:
+        return cases.filter(practice=answer == "true")
 
     def torn_between(self, cases: Cases, name: str, outcomes: list[str]) -> Cases:
         return cases.filter(
