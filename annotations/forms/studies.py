@@ -21,13 +21,14 @@ class NewStudyForm(forms.ModelForm[Study]):
     class Meta:
         model = Study
         fields = ["name", "slug"]
-        error_messages = {"slug": {"unique": "Another study has this short name."}}
 
     def clean_slug(self) -> str:
         name = self.cleaned_data.get("name", "")
         slug: str = self.cleaned_data["slug"] or slugify(name)[:50].strip("-")
         if name and not slug:
             raise forms.ValidationError("None can be made from this name. Choose one.")
+        if Study.objects.filter(slug__iexact=slug).exists():
+            raise forms.ValidationError(f"Another study has this short name: {slug}.")
         return slug
 
 
