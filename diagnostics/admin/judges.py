@@ -47,9 +47,9 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
         try:
             seconds = try_judge(judge=judge)
         except Refused as refusal:
-            messages.error(request, str(refusal))
+            messages.error(request, f"The test failed. {refusal}")
         else:
-            messages.success(request, f"{judge} gave a valid reply in {seconds:.1f} s.")
+            messages.success(request, f"The judge {judge} gave a valid reply in {seconds:.1f} s.")
         return redirect("admin:diagnostics_judge_change", pk)
 
     def save_model(

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.db.models import Count, OuterRef, QuerySet, Subquery
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
@@ -22,7 +22,7 @@ from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_r
 
 @admin.register(Run)
 class RunAdmin(StudyScopedAdmin[Run]):
-    list_display = ["name", "study", "strategy", "judges", "status", "done", "spend", "created_at"]
+    list_display = ["name", "study", "evaluator", "status", "done", "spend", "started"]
     list_filter = [("study", OwnStudyFilter), "strategy"]
     list_select_related = ["study", "job"]
 
@@ -46,8 +46,13 @@ class RunAdmin(StudyScopedAdmin[Run]):
             *super().get_urls(),
         ]
 
-    def judges(self, run: Run) -> str:
-        return "Imported" if run.imported else ", ".join(run.snapshot.plan.panel)
+    def evaluator(self, run: Run) -> str:
+        panel = "imported" if run.imported else ", ".join(run.snapshot.plan.panel)
+        return run.get_strategy_display() + (f" ({panel})" if panel else "")
+
+    @admin.display(ordering="created_at")
+    def started(self, run: Run) -> str:
+        return f"{run.created_at:%d %b %Y}"
 
     def status(self, run: Run) -> str:
         return run.status.label
@@ -73,9 +78,10 @@ class RunAdmin(StudyScopedAdmin[Run]):
     def change_view(
         self, request: HttpRequest, object_id: str, *arguments: Any, **options: Any
     ) -> HttpResponse:
-        run = self.object_or_404(request, object_id)
+        if not (run := self.get_object(request, object_id)):
+            raise Http404
         limits = LimitsForm(initial=vars(run), label_suffix="")
-        context = {"title": f"Run {run}", "run": run, "progress": run_progress(run)}
+        context = {"title": f"Run “{run}”", "run": run, "progress": run_progress(run)}
         return self._page(request, "detail.html", context | {"limits": limits})
 
     def progress_view(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -100,10 +106,6 @@ class RunAdmin(StudyScopedAdmin[Run]):
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect(run)
-
-    def object_or_404(self, request: HttpRequest, object_id: str) -> Run:
-        pk = object_id if object_id.isdecimal() else None
-        return get_object_or_404(self.get_queryset(request), pk=pk)
 
     def _page(self, request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
         context = {**self.admin_site.each_context(request), "opts": self.opts, **context}

@@ -10,6 +10,7 @@ from annotations.admin.scoped import StudyScopedAdmin
 from annotations.models import Role
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import studies_of
+from annotations.templatetags.workbench import outcome_badge
 from diagnostics.models import Call, Run, Verdict
 from diagnostics.selectors.verdicts import Said, visible_to
 
@@ -31,6 +32,10 @@ class BesideTheTrace(StudyScopedAdmin[Said]):
 
     study_path = "run__study"
     list_select_related = ["case", "run"]
+
+    @admin.display(description="case", ordering="case")
+    def question(self, row: Said) -> str:
+        return f"{row.case.source_key}: {Truncator(row.case.question).chars(120)}"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Said]:
         return visible_to(request.user, super().get_queryset(request))
@@ -58,29 +63,29 @@ class BesideTheTrace(StudyScopedAdmin[Said]):
 
 @admin.register(Verdict)
 class VerdictAdmin(BesideTheTrace[Verdict]):
-    list_display = ["case", "run", "verdict", "sureness", "why"]
+    list_display = ["question", "run", "verdict", "sureness", "why"]
     list_filter = [("run", OwnRunFilter), "standing", "outcome", "split", "tie", "trimmed"]
     search_fields = ["=case__public_id", "case__question"]
 
     @admin.display(ordering="outcome")
     def verdict(self, verdict: Verdict) -> str:
-        return str(verdict)
+        return outcome_badge(verdict.outcome) or str(verdict)
 
     @admin.display(description="confidence", ordering="confidence")
     def sureness(self, verdict: Verdict) -> str:
         return "" if verdict.confidence is None else f"{verdict.confidence:.2f}"
 
     def why(self, verdict: Verdict) -> str:
-        return Truncator(verdict.reasoning).chars(140)
+        return Truncator(verdict.reasoning).chars(80)
 
 
 @admin.register(Call)
 class CallAdmin(BesideTheTrace[Call]):
-    list_display = ["case", "run", "judge_name", "step", "status", "tokens", "error"]
+    list_display = ["question", "run", "judge_name", "step", "status", "problem"]
     list_filter = [("run", OwnRunFilter), "status"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Call]:
         return super().get_queryset(request).defer("messages", "reply", "thinking")
 
-    def tokens(self, call: Call) -> str:
-        return f"{call.prompt_tokens + call.completion_tokens:,}"
+    def problem(self, call: Call) -> str:
+        return Truncator(call.error).chars(80)

@@ -309,7 +309,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("judge_name", models.CharField(max_length=50)),
+                ("judge_name", models.CharField(max_length=50, verbose_name="judge")),
                 ("step", models.CharField(max_length=100)),
                 ("fingerprint", models.CharField(max_length=64)),
                 (

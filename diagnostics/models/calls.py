@@ -24,7 +24,7 @@ class Call(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="calls", db_index=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="+")
     judge = models.ForeignKey(Judge, models.SET_NULL, null=True, related_name="+", db_index=False)
-    judge_name = models.CharField(max_length=50)
+    judge_name = models.CharField("judge", max_length=50)
     step = models.CharField(max_length=100)
     fingerprint = models.CharField(max_length=64)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)

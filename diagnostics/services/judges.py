@@ -44,5 +44,5 @@ def try_judge(*, judge: Judge) -> float:
         check_reply(model.provider, question.request(), reply)
         question.read(reply.text)
     except (CallFailed, JudgeFailed) as failure:
-        raise Refused(f"{judge.name}: {failure}") from None
+        raise Refused(str(failure)) from None
     return time.monotonic() - started

@@ -17,11 +17,13 @@ from annotations.selectors.exports import (
     export_traces,
 )
 from annotations.selectors.releases import find_release
+from diagnostics.selectors.exports import export_verdicts
 
 KINDS: dict[str, Callable[[ExportRequest], Export]] = {
     "gold": export_gold,
     "labels": export_labels,
     "traces": export_traces,
+    "verdicts": export_verdicts,
 }
 
 

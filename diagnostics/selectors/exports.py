@@ -1,0 +1,76 @@
+"""Verdicts as a table. Scripts rely on its columns, so new ones go at the end."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+from annotations.core.errors import Refused
+from annotations.core.tables import Table
+from annotations.models import Study, TraceSet
+from annotations.selectors.exports import Export, ExportRequest, table_export
+from annotations.selectors.gold import CASE_COLUMNS, OUTCOME_CELLS
+from diagnostics.models import Verdict
+
+
+class VerdictRow(NamedTuple):
+    study: str
+    trace_set: str
+    case_id: str
+    source_key: str
+    category: str
+    question: str
+    reference_answer: str
+    response: str
+    stage: int | None
+    label: str
+    label_name: str
+    run: str
+    strategy: str
+    standing: str
+    confidence: float | None
+    split: bool
+    tie: bool
+    trimmed: bool
+    reasoning: str
+    citations: str
+    votes: str
+
+
+def export_verdicts(request: ExportRequest) -> Export:
+    if request.release:
+        raise Refused("A release freezes gold, not verdicts. Leave out --release.")
+    rows = verdict_rows(request.study, request.trace_set)
+    return table_export(request, Table("verdicts", VerdictRow._fields, rows))
+
+
+def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[VerdictRow]:
+    """Run by run, in import order. Where there is no outcome, `label` says why."""
+    verdicts = Verdict.objects.filter(run__study=study)
+    if trace_set:
+        verdicts = verdicts.filter(case__trace_set=trace_set)
+    joined = verdicts.order_by("run_id", "case_id", "votes__position").values_list(
+        "pk",
+        "votes__judge",
+        "votes__outcome",
+        "votes__standing",
+        "case__trace_set__name",
+        *(f"case__{column}" for column in CASE_COLUMNS),
+        "outcome",
+        "run__name",
+        "run__strategy",
+        "standing",
+        "confidence",
+        "split",
+        "tie",
+        "trimmed",
+        "reasoning",
+        "citations",
+    )
+    for _, group in groupby(joined.iterator(), itemgetter(0)):
+        rows = list(group)
+        case, (outcome, run, strategy, standing, *details, citations) = rows[0][4:11], rows[0][11:]
+        label = OUTCOME_CELLS[outcome] if outcome else (None, standing, standing.capitalize())
+        votes = "|".join(f"{row[1]}:{row[2] or row[3]}" for row in rows if row[1])
+        verdict = (run, strategy, standing, *details, "|".join(citations), votes)
+        yield VerdictRow._make((study.slug, *case, *label, *verdict))
