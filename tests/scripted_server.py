@@ -75,10 +75,11 @@ def opinion(choice, **fields):
 
 
 def finds(outcome):
-    """A judge who passes every step until `outcome` is on offer."""
+    """A judge who passes every step until `outcome` is on offer, or no step is left."""
 
     def script(request):
-        return opinion(next(c for c in (outcome, "wrong", "holds") if c in request.choices))
+        offered = request.choices
+        return opinion(next((c for c in (outcome, "wrong", "holds") if c in offered), offered[-1]))
 
     return script
 

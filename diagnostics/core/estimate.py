@@ -15,6 +15,8 @@ from diagnostics.core.questions import Questioner
 _PUBLISHED_STAGES = (781, 379, 43, 94, 243)
 """Where the MemEval study's experts placed 1,540 cases. It tells how far a case usually gets."""
 _USUAL_REPLY_TOKENS = 150
+_USUAL_SHARE_OF_BOUND = 3 / 4
+"""A request reckons its tokens at three bytes each, and English takes about four."""
 _SHARE_DISPUTED = 0.25
 
 
@@ -45,7 +47,8 @@ def estimate(snapshot: Snapshot, sample: Sequence[CaseRecord], cases: int) -> Es
         for case in sample:
             questioner = Questioner(case, snapshot.guideline, judge.model.prompt_budget)
             for chance, tokens in _prompts(questioner, plan.protocol):
-                likely.append((judge, scale * chance * likely_rounds, Usage(tokens, usual_reply)))
+                usual = Usage(round(tokens * _USUAL_SHARE_OF_BOUND), usual_reply)
+                likely.append((judge, scale * chance * likely_rounds, usual))
                 most.append((judge, scale * rounds, Usage(tokens, judge.model.reply_tokens)))
     return Estimate(cases, _total(likely, snapshot.priced), _total(most, snapshot.priced))
 

@@ -80,25 +80,31 @@ class ReplyForm:
         return "\n".join(f'- "{key}": {meaning}' for key, _, meaning, _ in self._keys())
 
     def example(self) -> str:
-        return json.dumps({key: example for key, _, _, example in self._keys()})
+        """Its values are blank, because models copy the values of an example."""
+        return "{" + ", ".join(f'"{key}": {blank}' for key, _, _, blank in self._keys()) + "}"
 
-    def _keys(self) -> list[tuple[str, dict[str, Any], str, object]]:
+    def _keys(self) -> list[tuple[str, dict[str, Any], str, str]]:
         text = {"type": "string"}
-        keys: list[tuple[str, dict[str, Any], str, object]] = [
-            ("reasoning", text, "one to three sentences", "...")
+        keys: list[tuple[str, dict[str, Any], str, str]] = [
+            ("reasoning", text, "one to three sentences", '"..."')
         ]
         if self.cites:
             meaning = "the entries that you rely on, by the references in square brackets"
-            keys.append(("citations", {"type": "array", "items": text}, meaning, ["..."]))
+            keys.append(("citations", {"type": "array", "items": text}, meaning, '["..."]'))
         if self.looks_downstream:
             places = list(map(str, Sighting))
             meaning = f"the latest place where the fact is whole, one of {json.dumps(places)}"
-            keys.append(("last_seen", text | {"enum": places}, meaning, "..."))
+            keys.append(("last_seen", text | {"enum": places}, meaning, '"..."'))
         choices = list(map(str, self.choices))
         return [
             *keys,
-            ("choice", text | {"enum": choices}, f"one of {json.dumps(choices)}", "..."),
-            ("confidence", {"type": "number"}, "from 0 to 1, how likely you are right", 0.7),
+            ("choice", text | {"enum": choices}, f"one of {json.dumps(choices)}", '"..."'),
+            (
+                "confidence",
+                {"type": "number"},
+                "a number from 0 to 1, how likely you are right",
+                "...",
+            ),
         ]
 
 

@@ -10,6 +10,7 @@ from diagnostics.core.providers import Model, Prices
 
 MAX_PANEL = 9
 MAX_ROUNDS = 10
+MAX_LIMIT = 10**9
 
 
 class Plan(Value):
@@ -36,8 +37,8 @@ class Plan(Value):
             raise Refused("Only a vote can stop early.")
         if not 1 <= self.rounds <= MAX_ROUNDS:
             raise Refused(f"A discussion has 1 to {MAX_ROUNDS} rounds, not {self.rounds}.")
-        if self.limit is not None and self.limit < 1:
-            raise Refused(f"The limit must be at least 1 case, not {self.limit}.")
+        if self.limit is not None and not 1 <= self.limit <= MAX_LIMIT:
+            raise Refused(f"The limit must be from 1 to {MAX_LIMIT:,} cases, not {self.limit}.")
 
 
 _PANEL_SIZES = {

@@ -11,7 +11,7 @@ from annotations.models.columns import choices_of
 from annotations.selectors.visibility import studies_of
 from diagnostics.core.discussion import DEFAULT_ROUNDS
 from diagnostics.core.judgement import TRACER, Strategy
-from diagnostics.core.plan import MAX_ROUNDS, Plan
+from diagnostics.core.plan import MAX_LIMIT, MAX_ROUNDS, Plan
 from diagnostics.core.protocols import Protocol
 from diagnostics.models import Judge, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
@@ -72,7 +72,7 @@ class RunForm(LimitsForm):
     limit = forms.IntegerField(
         label="Only the first",
         min_value=1,
-        max_value=10**9,
+        max_value=MAX_LIMIT,
         required=False,
         help_text="Cases, in the shuffled order in which annotators get them.",
     )

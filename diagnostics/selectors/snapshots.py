@@ -1,6 +1,6 @@
 """The configuration that a run would have if it began now."""
 
-from annotations.core.errors import Refused
+from annotations.core.errors import Conflict, Refused
 from annotations.models import Study
 from diagnostics.core import tracer
 from diagnostics.core.judgement import TRACER, Strategy
@@ -12,7 +12,7 @@ from diagnostics.models import Judge
 def take_snapshot(study: Study, plan: Plan) -> Snapshot:
     plan.check()
     guideline = study.guidelines.latest()
-    prompts, rules = code_versions(plan)
+    prompts, rules = _code_versions(plan)
     return Snapshot(
         plan=plan,
         judges=current_settings(plan),
@@ -24,7 +24,12 @@ def take_snapshot(study: Study, plan: Plan) -> Snapshot:
     )
 
 
-def code_versions(plan: Plan) -> tuple[str, str]:
+def check_code_unchanged(snapshot: Snapshot) -> None:
+    if _code_versions(snapshot.plan) != (snapshot.prompt_version, snapshot.tracer_version):
+        raise Conflict("The prompts or the tracer have changed since it began. Start a new run.")
+
+
+def _code_versions(plan: Plan) -> tuple[str, str]:
     """Of the prompts and of the tracer, each empty where the plan does not use it."""
     traces = plan.strategy is Strategy.TRACER or TRACER in plan.panel
     return prompt_version() if plan.judge_names else "", str(tracer.VERSION) if traces else ""

@@ -23,7 +23,7 @@ from diagnostics.core.strategies import judge_case
 from diagnostics.endpoint import Endpoint
 from diagnostics.models import Run
 from diagnostics.selectors.runs import cases_to_do
-from diagnostics.selectors.snapshots import code_versions
+from diagnostics.selectors.snapshots import check_code_unchanged
 from diagnostics.services.calling import CaseChat, Line
 from diagnostics.services.calls import write_off_calls
 from diagnostics.services.crew import Crew, Stopped
@@ -60,10 +60,7 @@ def work_on_run(lease: Lease, run_id: int) -> timedelta | None:
 
 def _work(run: Run, lease: Lease, mine: QuerySet[Run]) -> None:
     snapshot, to_do = run.snapshot, cases_to_do(run)
-    if not to_do:
-        return
-    if code_versions(snapshot.plan) != (snapshot.prompt_version, snapshot.tracer_version):
-        raise Refused("The prompts or the tracer have changed since it began. Start a new run.")
+    check_code_unchanged(snapshot)
     if snapshot.judges:
         _ask_judges(run, lease, mine, to_do)
         return

@@ -17,7 +17,7 @@ from diagnostics.models import Call, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.models.runs import DEFAULT_CONCURRENCY
 from diagnostics.selectors.runs import planned_cases, runs_of
-from diagnostics.selectors.snapshots import current_settings, take_snapshot
+from diagnostics.selectors.snapshots import check_code_unchanged, current_settings, take_snapshot
 
 _LONGEST_NAME = 100
 
@@ -90,6 +90,7 @@ def resume_run(*, run: Run, retry_unscored: bool = False) -> None:
         raise Refused(f"The verdicts of {run.name!r} were imported, so it cannot be resumed.")
     if run.state == Run.State.CANCELLED:
         raise Conflict(f"{run.name!r} was cancelled. A new run will reuse its stored replies.")
+    check_code_unchanged(run.snapshot)
     run.concurrency, run.spending_cap = concurrency, spending_cap
     _adopt_mended_judges(run)
     _check_limits(run)

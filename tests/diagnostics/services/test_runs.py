@@ -67,7 +67,7 @@ def test_a_vote_keeps_each_judges_own_diagnosis_and_the_tracer_can_join(study, s
         (["single", "a"], {"cap": 5}, "needs prices"),
         (["single", "a"], {"cap": float("nan")}, "above 0"),
         (["single", "a"], {"at_once": 0}, "Concurrency"),
-        ([], {"limit": 0}, "at least 1"),
+        ([], {"limit": 0}, "from 1 to"),
         ([], {"name": "two\nlines"}, "one line"),
     ],
 )
@@ -124,6 +124,8 @@ def test_a_run_never_mixes_two_versions_of_the_rules(study, monkeypatch):
     run = start(study)
     monkeypatch.setattr("diagnostics.core.tracer.VERSION", "next")
     assert "have changed" in work(run).cause
+    with pytest.raises(Conflict, match="have changed"):
+        resume_run(run=run)
 
 
 def test_a_run_keeps_its_snapshot_when_the_judge_is_edited(study, server):

@@ -1,0 +1,126 @@
+"""How fast runs go, and what each strategy asks for. No figure here is an accuracy.
+
+MEMEVAL_TEST_DATA=path/to/data python -m benchmarks.judges [throughput] [prompts] [tracer]
+"""
+
+import re
+import sqlite3
+import sys
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import cycle, islice, product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from annotations.core.readers import read_traces
+from annotations.core.records import CaseRecord
+from tests.installation import Installation
+from tests.real_data import FOLDER, MEM0_4O
+from tests.scripted_server import Received, ScriptedServer, finds
+
+CONCURRENCY = 32
+REPLY_SECONDS = 1
+OUTCOMES = ["correct"] * 781 + ["1.1"] * 379 + ["2.3"] * 43 + ["3.1"] * 94 + ["4.2"] * 243
+"""The stages in the shares that the MemEval study's experts found."""
+PANEL = ("--judge", "a", "--judge", "b", "--judge", "c")
+STRATEGIES = {
+    "single": ("single", *PANEL[:2]),
+    "voting": ("voting", *PANEL),
+    "voting, stop early": ("voting", *PANEL, "--stop-early"),
+    "discussion": ("discussion", *PANEL),
+}
+
+
+def scripted_judge(request: Received) -> object:
+    """Judges agree, except that on one case in four the second holds out for its own outcome."""
+    question = re.search(r"^question: .*", request.text, re.MULTILINE)[0].encode()
+    if request.model == "b" and zlib.adler32(question) % 4 == 0:
+        question += b"again"
+    return finds(OUTCOMES[zlib.crc32(question) % len(OUTCOMES)])(request)
+
+
+@contextmanager
+def study_of(cases: int) -> Iterator[Installation]:
+    """The real traces, repeated under numbered questions so that no reply can be reused."""
+    records = [each for each in read_traces(FOLDER / MEM0_4O) if isinstance(each, CaseRecord)]
+    with TemporaryDirectory() as folder:
+        installation = Installation(Path(folder))
+        for name in ("DATABASE_URL", "REDIS_URL"):
+            installation.environment.pop(name, None)
+        with (traces := Path(folder, "traces.jsonl")).open("w", encoding="utf-8") as file:
+            for number, record in enumerate(islice(cycle(records), cases)):
+                changes = {"id": str(number), "question": f"{number}. {record.question}"}
+                print(record.model_copy(update=changes).model_dump_json(), file=file)
+        installation.run("import_traces", "bench", traces)
+        yield installation
+        installation.stop()
+
+
+def evaluate(installation: Installation, *options: str) -> None:
+    installation.run("evaluate", "bench", "--concurrency", CONCURRENCY, "--strategy", *options)
+
+
+def add_judges(installation: Installation, url: str) -> None:
+    for name in "abc":
+        installation.run("add_judge", name, "--model", name, "--base-url", url)
+
+
+def throughput(cases: int = 1000) -> None:
+    with study_of(cases) as installation, ScriptedServer(scripted_judge, REPLY_SECONDS) as server:
+        add_judges(installation, server.url)
+        started = time.monotonic()
+        evaluate(installation, *STRATEGIES["single"])
+        whole = time.monotonic() - started
+    calls = server.requests
+    calling = calls[-1].at + REPLY_SECONDS - calls[0].at
+    ideal = len(calls) * REPLY_SECONDS / CONCURRENCY
+    print(
+        f"{cases:,} cases, {len(calls):,} calls, at most {server.most_in_flight} at once. "
+        f"Ideal {ideal:.1f} s; first call to last reply {calling:.1f} s ({ideal / calling:.1%}); "
+        f"whole command {whole:.1f} s ({ideal / whole:.1%})."
+    )
+
+
+def prompts(cases: int = 199) -> None:
+    print("| Strategy | Protocol | Calls a case | Prompt characters a case |\n|---|---|---|---|")
+    with study_of(cases) as installation, ScriptedServer(scripted_judge) as server:
+        add_judges(installation, server.url)
+        for (name, options), protocol in product(STRATEGIES.items(), ("staged", "whole-trace")):
+            server.requests.clear()
+            with closing(database(installation)) as connection:
+                connection.execute("DELETE FROM diagnostics_call")
+            evaluate(installation, *options, "--protocol", protocol)
+            characters = sum(len(request.text) for request in server.requests) / cases
+            calls = len(server.requests) / cases
+            print(f"| {name} | {protocol} | {calls:.2f} | {round(characters, -2):,.0f} |")
+
+
+def tracer(cases: int = 15_400) -> None:
+    """Meanwhile another process takes the write lock again and again, as annotators would."""
+    with study_of(cases) as installation, closing(database(installation)) as connection:
+        waits, started = [], time.monotonic()
+        command = installation.start("evaluate", "bench", "--strategy", "tracer")
+        while command.poll() is None:
+            asked = time.monotonic()
+            connection.executescript("BEGIN IMMEDIATE; COMMIT")
+            waits.append(time.monotonic() - asked)
+            time.sleep(0.05)
+        print(command.log.read_text().splitlines()[-1])
+        print(
+            f"The command took {time.monotonic() - started:.1f} s. "
+            f"The longest wait for the write lock was {max(waits) * 1000:.0f} ms."
+        )
+
+
+def database(installation: Installation) -> sqlite3.Connection:
+    return sqlite3.connect(installation.home / "memeval.sqlite3", timeout=20, isolation_level=None)
+
+
+if __name__ == "__main__":
+    if not (FOLDER / MEM0_4O).exists():
+        sys.exit(f"Point MEMEVAL_TEST_DATA at a folder that holds {MEM0_4O}.")
+    for benchmark in (throughput, prompts, tracer):
+        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
+            benchmark()
