@@ -37,6 +37,10 @@ class Setup(Value):
     retrieval: str = ""
     """The retrieval settings, such as `top_k=10`."""
     answer_prompt: str = ""
+    both_sides_ingested: bool | None = None
+    """Whether the memory system was given the assistant's turns as well as the user's."""
+    beside_thread: bool | None = None
+    """Whether the answering model saw the dialogue itself as well as the memories."""
 
 
 class CaseRecord(Value):

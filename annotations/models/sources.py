@@ -27,6 +27,8 @@ class TraceSet(models.Model):
     dataset = models.CharField(max_length=200, blank=True)
     retrieval = models.TextField("retrieval settings", blank=True)
     answer_prompt = models.TextField(blank=True)
+    both_sides_ingested = models.BooleanField(null=True, blank=True)
+    beside_thread = models.BooleanField("memory beside the thread", null=True, blank=True)
     condition = models.CharField(max_length=20, choices=Condition, default=Condition.MEMORY)
     group = models.CharField(max_length=100, blank=True)
     queued = models.BooleanField("in the labelling queue", default=True)

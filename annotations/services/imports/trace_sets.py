@@ -8,6 +8,8 @@ from annotations.core.records import Setup
 from annotations.models import Condition, Study, TraceSet
 from annotations.services.imports.staging import DEFAULT_SET, check_name
 
+UNSTATED = ("", None)
+
 
 @dataclass(frozen=True)
 class SetChoice:
@@ -58,11 +60,11 @@ def describe_set(
     """Fill the set's fields without saving it, and name those that changed."""
     changes = choice.given()
     for name in Setup.model_fields.keys() - changes.keys():
-        held = getattr(trace_set, name)
-        stated = list(dict.fromkeys(filter(None, (getattr(setup, name) for setup in setups))))
-        if stated and not held:
-            changes[name] = stated[0]
-        if len({held.casefold(), *map(str.casefold, stated)} - {""}) > 1:
+        held, *stated = (getattr(each, name) for each in (trace_set, *setups))
+        known = [value for value in (held, *stated) if value not in UNSTATED]
+        if known and held in UNSTATED:
+            changes[name] = known[0]
+        if len({str(value).casefold() for value in known}) > 1:
             report.note(
                 f"The records and the set {trace_set.name!r} do not all name the same "
                 f"{name.replace('_', ' ')}. A set should be one configuration of one system."
