@@ -1089,6 +1089,13 @@ class Migration(migrations.Migration):
                 ("dataset", models.CharField(blank=True, max_length=200)),
                 ("retrieval", models.TextField(blank=True, verbose_name="retrieval settings")),
                 ("answer_prompt", models.TextField(blank=True)),
+                ("both_sides_ingested", models.BooleanField(blank=True, null=True)),
+                (
+                    "beside_thread",
+                    models.BooleanField(
+                        blank=True, null=True, verbose_name="memory beside the thread"
+                    ),
+                ),
                 (
                     "condition",
                     models.CharField(
