@@ -111,6 +111,7 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 JOB_HANDLERS: dict[str, str] = {
     "run": "diagnostics.services.running.work_on_run",
+    "upload": "annotations.services.imports.uploads.work_on_upload",
 }
 JOB_LEASE_SECONDS = env.int("MEMEVAL_JOB_LEASE_SECONDS", 30)
 

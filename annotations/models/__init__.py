@@ -10,6 +10,7 @@ from annotations.models.seats import Seat, Skip, Unblinding
 from annotations.models.sources import Condition, Source, TraceSet
 from annotations.models.studies import Guideline, Membership, Role, Study
 from annotations.models.tokens import ApiToken
+from annotations.models.uploads import Upload
 
 __all__ = [
     "ApiToken",
@@ -39,5 +40,6 @@ __all__ = [
     "Tally",
     "TraceSet",
     "Unblinding",
+    "Upload",
     "Worker",
 ]

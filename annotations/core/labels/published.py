@@ -4,6 +4,7 @@ from annotations.core.assessment import Assessment
 from annotations.core.files import Item, parse
 from annotations.core.labels.codes import outcome_of
 from annotations.core.labels.rows import LabelRow
+from annotations.core.readers.format import Fields
 from annotations.core.taxonomy import Outcome
 from annotations.core.trace import Value
 
@@ -16,6 +17,10 @@ class Published(Value):
     qa_response: str
     qa_category: str = ""
     labels: tuple[str, ...]
+
+
+def matches(fields: Fields) -> bool:
+    return "labels" in fields and "qa_question" in fields
 
 
 def read(item: Item) -> LabelRow:

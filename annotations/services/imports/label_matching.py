@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from annotations.core.comparison import quoted, same_text
+from annotations.core.comparison import quoted
 from annotations.core.errors import BadFile, Refused
 from annotations.core.feeds import Report
 from annotations.core.labels import LabelRow
+from annotations.core.labels.spreadsheet_text import same_cell
 from annotations.core.records import CaseRecord
 from annotations.models import Study
 from annotations.services.imports.staging import DEFAULT_SET
@@ -50,7 +51,7 @@ def rows_of(
         return rows
     if wanted not in names:
         listed = ", ".join(map(quoted, names[:FEW_ROWS]))
-        raise BadFile(file, "", f"no row has the {what} {wanted!r}; its {what}s are {listed}")
+        raise Refused(f"{file}: no row has the {what} {wanted!r}; its {what}s are {listed}")
     kept = [row for row in rows if getattr(row, column) == wanted]
     report.note(f"{file}: {len(rows) - len(kept):,} rows of other {what}s are left out")
     return kept
@@ -117,7 +118,7 @@ class _Finder:
             raise row.bad(f"its case_id belongs to {case.source_key}, not to {row.source_key}")
         if case is None:
             return self._new_case(row)
-        if row.question and not same_text(row.question, case.question):
+        if row.question and not same_cell(row.question, case.question):
             raise row.bad(f"it asks {quoted(row.question)}, but its case {quoted(case.question)}")
         _check_response(row, case.response)
         return case.pk
@@ -139,7 +140,7 @@ class _Finder:
                 else "it has neither a case_id nor a source_key"
             )
         keyed = [c for c in self.by_key.get(row.source_key, ()) if wanted in (None, c.trace_set)]
-        fitting = [c for c in keyed if not row.question or same_text(row.question, c.question)]
+        fitting = [c for c in keyed if not row.question or same_cell(row.question, c.question)]
         if len(fitting) > 1:
             sets = sorted({case.trace_set for case in fitting})
             remedy = (
@@ -165,7 +166,7 @@ class _Finder:
 
 
 def _check_response(row: LabelRow, response: str) -> None:
-    if row.response and not same_text(row.response, response):
+    if row.response and not same_cell(row.response, response):
         cause = (
             f"it judges the response {quoted(row.response)}, but the case's is {quoted(response)}"
         )

@@ -1,0 +1,81 @@
+"""The columns of a label table, and what their cells mean."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+
+from annotations.core.assessment import Assessment
+from annotations.core.comparison import quoted
+from annotations.core.errors import BadFile, Refused
+from annotations.core.labels.codes import outcome_of, plain
+from annotations.core.labels.rows import LabelRow
+from annotations.core.taxonomy import Outcome
+
+COLUMNS = (
+    *("label", "case_id", "source_key", "trace_set", "question", "response", "reference_answer"),
+    *("category", "note", "rationale", "unjudgeable_reason", "flags", "confidence"),
+    *("annotator", "blind_label", "aids", "seconds"),
+)
+BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
+NO_HEADER = "a label table needs a column label, and a column case_id or source_key"
+# What pandas, R and databases write into an empty cell.
+NOTHING = {"", "na", "n_a", "nan", "null", "none", "n"}
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def column_of(heading: str) -> str | None:
+    return BY_LETTERS.get(plain(heading).replace("_", ""))
+
+
+def is_header(headings: Iterable[str]) -> bool:
+    columns = set(map(column_of, headings))
+    return "label" in columns and not columns.isdisjoint({"case_id", "source_key"})
+
+
+def label_row(cells: Mapping[str, str], file: str, place: str) -> LabelRow | BadFile:
+    """`cells` is keyed by the names in COLUMNS."""
+
+    def text(column: str) -> str:
+        return cells.get(column, "").strip()
+
+    def word(column: str) -> str:
+        return "" if (found := plain(text(column))) in NOTHING else found
+
+    try:
+        return LabelRow(
+            Assessment.checked(
+                outcome=_outcome(text("label")),
+                unjudgeable_reason=word("unjudgeable_reason"),
+                note=cells.get("rationale") or cells.get("note"),
+                confidence=word("confidence"),
+                flags=[f for f in map(plain, re.split("[|,;]", text("flags"))) if f not in NOTHING],
+            ),
+            case_id=text("case_id").lower(),
+            source_key=text("source_key"),
+            trace_set=text("trace_set"),
+            question=text("question"),
+            response=cells.get("response"),
+            reference_answer=cells.get("reference_answer", ""),
+            category=text("category"),
+            annotator=text("annotator"),
+            blind_outcome=outcome_of(text("blind_label")) if word("blind_label") else None,
+            aids=TRUTHS.get(word("aids")),
+            seconds=_seconds(text("seconds")) if word("seconds") else None,
+            file=file,
+            place=place,
+        )
+    except (ValueError, Refused) as error:
+        return BadFile(file, place, str(error))
+
+
+def _outcome(written: str) -> Outcome:
+    if not written:
+        raise ValueError("its label is empty; a response that is right takes the label correct")
+    return outcome_of(written)
+
+
+def _seconds(written: str) -> float:
+    number = written.replace(",", ".")
+    if re.fullmatch(r"\d+(\.\d*)?([eE][-+]?\d+)?", number) and math.isfinite(float(number)):
+        return float(number)
+    raise ValueError(f"seconds: {quoted(written)} is not a number of seconds")

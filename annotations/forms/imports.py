@@ -1,0 +1,100 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.core.files.uploadedfile import UploadedFile
+from django.utils.datastructures import MultiValueDict
+
+from annotations.models import Condition, Source, Upload
+from annotations.services.imports.files import Choices
+from annotations.services.imports.staging import DEFAULT_SET
+
+
+class SeveralFiles(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    widget = SeveralFiles
+
+    def clean(self, data: Any, initial: Any = None) -> list[UploadedFile[bytes]]:
+        clean_one = super().clean
+        return [clean_one(file) for file in data or [None]]
+
+
+class UploadForm(forms.Form):
+    chosen = FilesField(
+        label="Files",
+        help_text="One or several files of one kind. You see what they hold before anything is "
+        "imported.",
+    )
+
+
+class ChoicesForm(forms.Form):
+    """Dialogues need no more than this."""
+
+    skip_invalid = forms.BooleanField(
+        required=False, label="Leave out the conflicting and invalid records, and import the rest"
+    )
+
+    def choices(self) -> Choices:
+        return Choices(**self.cleaned_data)
+
+
+class TraceChoicesForm(ChoicesForm):
+    trace_set = forms.CharField(
+        max_length=100,
+        widget=forms.TextInput({"list": "trace-sets"}),
+        help_text="One configuration of one memory system. A new name makes a new set.",
+    )
+    system = forms.CharField(
+        max_length=200, required=False, help_text="Blank takes it from the files or the set."
+    )
+    condition = forms.ChoiceField(
+        choices=[("", "As the set has it; Memory for a new one"), *Condition.choices],
+        required=False,
+    )
+    group = forms.CharField(
+        max_length=100, required=False, help_text="The audit compares the sets of one group."
+    )
+
+
+class LabelChoicesForm(ChoicesForm):
+    store_as = forms.ChoiceField(
+        choices=[
+            ("gold", "Gold, which settles the cases"),
+            ("annotator", "One annotator's labels"),
+        ],
+        widget=forms.RadioSelect,
+    )
+    annotator = forms.CharField(
+        max_length=150,
+        required=False,
+        validators=[UnicodeUsernameValidator()],
+        help_text="Their user name. An unknown name gets an account that cannot sign in.",
+    )
+    trace_set = forms.CharField(
+        max_length=100,
+        required=False,
+        widget=forms.TextInput({"list": "trace-sets"}),
+        help_text="Needed where the files' keys fit cases in several sets.",
+    )
+    create_cases = forms.BooleanField(required=False, label="Create cases for labels with no trace")
+
+    def clean(self) -> dict[str, Any]:
+        store_as, named = self.cleaned_data.pop("store_as", ""), self.data.get("annotator", "")
+        if store_as == "annotator" and not named.strip():
+            self.add_error("annotator", "Name the annotator whose labels these are.")
+        if store_as == "gold" and named.strip():
+            self.add_error("annotator", "Gold is nobody's label: leave this blank.")
+        return self.cleaned_data
+
+
+def choices_form(upload: Upload, data: MultiValueDict[str, str] | None = None) -> ChoicesForm:
+    initial = dict(upload.choices)
+    if upload.kind == Source.Kind.TRACES:
+        return TraceChoicesForm(data, initial={"trace_set": DEFAULT_SET} | initial)
+    if upload.kind == Source.Kind.LABELS:
+        store_as = "annotator" if initial.get("annotator") else "gold"
+        return LabelChoicesForm(data, initial={"store_as": store_as} | initial)
+    return ChoicesForm(data, initial=initial)

@@ -1,0 +1,66 @@
+import uuid
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from annotations.core.feeds import Report
+from annotations.models.jobs import Job
+from annotations.models.sources import Source
+from annotations.models.studies import Study
+
+REPORT = TypeAdapter(Report)
+
+
+class Upload(models.Model):
+    """Files sent through the browser, on their way from a preview to an import."""
+
+    class State(models.TextChoices):
+        CHECKING = "checking"
+        READY = "ready", "Awaiting confirmation"
+        IMPORTING = "importing"
+        DONE = "done", "Imported"
+        REFUSED = "refused"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
+    uploaded_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    token = models.UUIDField(default=uuid.uuid4, unique=True)
+    names = models.JSONField(help_text="The files' own names. On disk they are numbered.")
+    kind = models.CharField(max_length=20, choices=Source.Kind, blank=True)
+    format = models.TextField(blank=True)
+    choices = models.JSONField(default=dict, help_text="Where the files go, and as what.")
+    state = models.CharField(max_length=10, choices=State, default=State.CHECKING)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    percent = models.PositiveSmallIntegerField(default=0)
+    outcome = models.JSONField(null=True, help_text="The latest report.")
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return ", ".join(self.names)
+
+    def get_absolute_url(self) -> str:
+        return reverse("upload", args=[self.study.slug, self.token])
+
+    @property
+    def folder(self) -> Path:
+        return Path(settings.MEMEVAL_HOME, "uploads", self.token.hex)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.folder / str(number) for number in range(len(self.names))]
+
+    @property
+    def report(self) -> Report | None:
+        return REPORT.validate_python(self.outcome) if self.outcome else None
+
+    @property
+    def crashed(self) -> bool:
+        return self.job is not None and self.job.state == Job.State.FAILED
+
+    @property
+    def busy(self) -> bool:
+        return self.state in (self.State.CHECKING, self.State.IMPORTING) and not self.crashed

@@ -1,0 +1,91 @@
+"""Importing files whose kind nobody has stated."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from annotations.core import files
+from annotations.core.dialogues import dialogue_feeds
+from annotations.core.dialogues.reading import dataset_of
+from annotations.core.errors import Refused
+from annotations.core.feeds import Feed, Report, sources_at, trace_feeds
+from annotations.core.labels import holds_labels, label_feeds
+from annotations.models import Source
+from annotations.services.imports.dialogues import import_dialogues
+from annotations.services.imports.labels import import_labels
+from annotations.services.imports.staging import DEFAULT_SET
+from annotations.services.imports.trace_sets import SetChoice
+from annotations.services.imports.traces import import_traces
+
+Kind = Source.Kind
+OPENERS: dict[Kind, Callable[..., Sequence[Feed[Any]]]] = {
+    Kind.TRACES: trace_feeds,
+    Kind.LABELS: label_feeds,
+    Kind.DIALOGUES: dialogue_feeds,
+}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of all the kinds of import. Each kind reads its own."""
+
+    trace_set: str = ""
+    system: str = ""
+    condition: str = ""
+    group: str = ""
+    annotator: str = ""
+    """Blank for gold."""
+    create_cases: bool = False
+    skip_invalid: bool = False
+
+
+def open_files(
+    paths: Sequence[Path], *, names: Sequence[str], progress: files.Progress | None = None
+) -> tuple[Kind, Sequence[Feed[Any]]]:
+    kinds = {_kind_of(source): source.name for source in sources_at(paths, names, None)}
+    if Kind.LABELS in kinds and len(kinds) > 1:
+        told = "; ".join(f"{name} holds {kind}" for kind, name in kinds.items())
+        raise Refused(f"Upload one kind of file at a time: {told}.")
+    # LongMemEval's hypotheses are traces that come with their dataset.
+    kind = Kind.TRACES if Kind.TRACES in kinds else next(iter(kinds))
+    return kind, OPENERS[kind](paths, names=names, progress=progress)
+
+
+def import_feeds(
+    *,
+    study: str,
+    kind: Kind,
+    feeds: Sequence[Feed[Any]],
+    choices: Choices,
+    user: User,
+    preview: bool,
+) -> Report:
+    """A preview writes nothing, and counts the problems instead of stopping at the first."""
+    common: dict[str, Any] = {
+        "study": study,
+        "feeds": feeds,
+        "user": user,
+        "dry_run": preview,
+        "skip_invalid": preview or choices.skip_invalid,
+    }
+    if kind == Kind.TRACES:
+        name = choices.trace_set or DEFAULT_SET
+        into = SetChoice(name, choices.system, choices.condition, choices.group)
+        return import_traces(into=into, **common)
+    if kind == Kind.LABELS:
+        return import_labels(
+            annotator=choices.annotator or None,
+            trace_set=choices.trace_set or None,
+            create_missing=choices.create_cases,
+            **common,
+        )
+    return import_dialogues(**common)
+
+
+def _kind_of(source: files.Source) -> Kind:
+    if holds_labels(source):
+        return Kind.LABELS
+    return Kind.DIALOGUES if dataset_of(source) else Kind.TRACES

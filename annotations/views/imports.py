@@ -1,0 +1,69 @@
+"""Uploading files, previewing them and following their import."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.http import HttpResponseClientRefresh
+
+from annotations.core.errors import Refused
+from annotations.forms.imports import UploadForm, choices_form
+from annotations.models import Role, Upload
+from annotations.selectors.jobs import worker_is_alive
+from annotations.selectors.visibility import Access
+from annotations.services.imports.uploads import discard_upload, receive_upload, submit_upload
+from annotations.views.access import study_view
+from annotations.views.paging import page_of
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@study_view(Role.RESEARCHER)
+def imports(request: HttpRequest, access: Access) -> HttpResponseBase:
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        return redirect(receive_upload(access=access, files=form.cleaned_data["chosen"]))
+    sources = access.study.sources.filter(published=True).select_related("imported_by")
+    waiting = access.study.uploads.exclude(state__in=[Upload.State.DONE, Upload.State.REFUSED])
+    context = {
+        "form": form,
+        "uploads": waiting.select_related("job", "uploaded_by").order_by("-pk"),
+        "page": page_of(request, sources.order_by("-pk")),
+    }
+    status = Refused.status if form.errors else 200
+    return TemplateResponse(request, "imports/imports.html", context, status=status)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@study_view(Role.RESEARCHER)
+def upload(request: HttpRequest, access: Access, token: UUID) -> HttpResponseBase:
+    found = get_object_or_404(access.study.uploads.select_related("job"), token=token)
+    form = choices_form(found, request.POST if request.method == "POST" else None)
+    # A second click finds the upload under way, and is shown that.
+    if form.is_bound and found.state != Upload.State.READY:
+        return redirect(found)
+    if form.is_valid():
+        confirm = "confirm" in request.POST
+        submit_upload(access=access, upload=found, choices=form.choices(), confirm=confirm)
+        return redirect(found)
+    context = {"upload": found, "form": form, "worker_is_alive": worker_is_alive()}
+    status = Refused.status if form.errors else 200
+    return TemplateResponse(request, "imports/upload.html", context, status=status)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def upload_progress(request: HttpRequest, access: Access, token: UUID) -> HttpResponse:
+    found = access.study.uploads.select_related("job").filter(token=token).first()
+    if found is None or not found.busy:
+        return HttpResponseClientRefresh()
+    context = {"upload": found, "worker_is_alive": worker_is_alive()}
+    return TemplateResponse(request, "imports/progress.html", context)
+
+
+@require_POST
+@study_view(Role.RESEARCHER)
+def discard(request: HttpRequest, access: Access, token: UUID) -> HttpResponseBase:
+    discard_upload(access=access, upload=get_object_or_404(access.study.uploads, token=token))
+    return redirect("imports", access.study.slug)
