@@ -7,6 +7,7 @@ from memeval_site.health import healthz
 
 urlpatterns = [
     path("", include("annotations.urls")),
+    path("", include("diagnostics.urls")),
     path("accounts/login/", auth_views.LoginView.as_view(), name="login"),
     path("accounts/logout/", auth_views.LogoutView.as_view(), name="logout"),
     path("admin/", admin.site.urls),

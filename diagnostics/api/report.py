@@ -1,0 +1,29 @@
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotations.api.access import study_access
+from annotations.models import Role
+from diagnostics.core.statistics.report import Report
+from diagnostics.forms.findings import ScopeForm
+
+
+class ReportView(APIView):
+    @extend_schema(
+        operation_id="report",
+        parameters=[
+            OpenApiParameter("run", description="Adds this run, and what rests on its verdicts."),
+            OpenApiParameter("set", description="Default: all trace sets."),
+            OpenApiParameter("release", description="Default: current gold."),
+            OpenApiParameter(
+                "precision", float, description="Wanted half-width of corrected shares, in points."
+            ),
+        ],
+        responses=Report,
+    )
+    def get(self, request: Request, study: str) -> Response:
+        """A study's findings, as `report --json` prints them. For its researchers."""
+        access = study_access(request, study, Role.RESEARCHER)
+        analysis = ScopeForm(access.study, request.query_params).analysis(access)
+        return Response(analysis.report().as_json())

@@ -1,0 +1,1 @@
+"""Scores, failure profiles and corrected shares. docs/statistics.md defines them."""

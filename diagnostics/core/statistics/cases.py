@@ -1,0 +1,94 @@
+"""The little that statistics need to know of a case.
+
+Outcomes and stages are plain strings here, as the database and the JSON report spell them.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from pydantic import field_validator
+
+from annotations.core.taxonomy import FAULTS, Outcome, Stage
+from annotations.core.trace import Value
+from diagnostics.core.diagnosis import Standing
+
+UNJUDGEABLE = Outcome.UNJUDGEABLE.value
+UNDETERMINED = Standing.UNDETERMINED.value
+UNSCORED = Standing.UNSCORED.value
+
+LABELS = tuple(outcome.value for outcome in (Outcome.CORRECT, *FAULTS))
+STAGES = tuple(str(stage) for stage in Stage)
+CORRECT, *FAILURE_STAGES = STAGES
+STAGE_OF = {label: str(Outcome(label).stage) for label in LABELS} | {UNDETERMINED: UNDETERMINED}
+
+Outcomes = Mapping[int, str]
+"""By case: one of `LABELS`, or for a verdict also `undetermined` or `unscored`."""
+
+
+class Change(StrEnum):
+    """What became of a question from one trace set to another."""
+
+    FIXED = "fixed"
+    BROKEN = "broken"
+    MOVED = "moved"
+
+
+class CaseRow(NamedTuple):
+    id: int
+    trace_set: str
+    category: str
+    gold: str
+    """Empty where there is none."""
+    disputed: bool = False
+    imported: bool = False
+    model_labelled: bool = False
+
+    @property
+    def judged(self) -> bool:
+        return self.gold not in ("", UNJUDGEABLE)
+
+
+class NamedCase(Value):
+    case_id: str
+    source_key: str
+    question: str
+
+
+class Selection(Value):
+    """The cases behind a figure. Gold and verdict are each a stage or an outcome."""
+
+    gold: str | None = None
+    verdict: str | None = None
+    in_set: str | None = None
+    category: str | None = None
+    change: Change | None = None
+    """Since the set `against`, by gold or by the run's verdicts."""
+    against: str | None = None
+    by_run: bool | None = None
+
+    @field_validator("gold", "verdict")
+    @classmethod
+    def _known(cls, key: str | None) -> str | None:
+        if key not in (None, *STAGES, *STAGE_OF):
+            raise ValueError("neither a stage nor an outcome")
+        return key
+
+
+def by_stage(labels: Mapping[str, int]) -> Counter[str]:
+    stages: Counter[str] = Counter()
+    for label, count in labels.items():
+        stages[STAGE_OF[label]] += count
+    return stages
+
+
+def rated_outcomes(cases: Iterable[CaseRow], verdicts: Outcomes | None) -> dict[int, str]:
+    """The outcomes that count towards rates: a run's, or without one, gold's."""
+    if verdicts is None:
+        return {case.id: case.gold for case in cases if case.judged}
+    return {
+        case.id: verdicts[case.id]
+        for case in cases
+        if case.gold != UNJUDGEABLE and verdicts.get(case.id, UNSCORED) != UNSCORED
+    }

@@ -1,0 +1,99 @@
+"""Everything that says how far to trust one run."""
+
+from collections.abc import Mapping, Sequence, Set
+
+from annotations.core.statistics.blind_labels import StudyAgreement
+from annotations.core.trace import Value
+from diagnostics.core.statistics.cases import UNJUDGEABLE, UNSCORED, CaseRow, Outcomes
+from diagnostics.core.statistics.scoring import (
+    Bias,
+    Confusion,
+    Score,
+    StageAccuracy,
+    confusion,
+    pair_up,
+    score,
+    score_groups,
+    scored,
+    stage_accuracy,
+    stage_pairs,
+    upstream_bias,
+)
+from diagnostics.core.statistics.shares import Figure
+
+UNKNOWN_AIDS = "not recorded"
+
+
+class RunScore(Score):
+    name: str
+    unscored: int
+    """With or without gold. Adversarial and unjudgeable cases are left out, as everywhere."""
+    gold_without_verdict: int
+    confusion: Confusion
+
+
+class ExpertAgreement(Value):
+    """Among the annotators' blind labels."""
+
+    stage: Figure
+    label: Figure
+    kappa: Figure
+    """Fleiss', on stages."""
+
+
+class Evaluation(RunScore):
+    experts: ExpertAgreement
+    label_confusion: Confusion
+    by_stage: dict[str, StageAccuracy]
+    bias: Bias
+    by_category: dict[str, Score]
+    by_set: dict[str, Score]
+    by_judge: dict[str, Score]
+    by_aids: dict[str, Score]
+    by_sampling: dict[str, Score]
+    """Inside and outside the random sample. Empty where all gold is inside."""
+
+
+def score_run(name: str, cases: Sequence[CaseRow], verdicts: Outcomes) -> RunScore:
+    pairs = pair_up(cases, verdicts)
+    return RunScore(
+        **dict(score(pairs)),
+        name=name,
+        unscored=sum(
+            verdicts.get(case.id) == UNSCORED for case in cases if case.gold != UNJUDGEABLE
+        ),
+        gold_without_verdict=sum(case.judged for case in cases) - pairs.total(),
+        confusion=confusion(stage_pairs(pairs)),
+    )
+
+
+def evaluate_run(
+    name: str,
+    cases: Sequence[CaseRow],
+    verdicts: Outcomes,
+    *,
+    votes: Mapping[str, Outcomes],
+    aids: Mapping[int, str],
+    hand_picked: Set[int],
+    experts: StudyAgreement,
+) -> Evaluation:
+    pairs = pair_up(cases, verdicts)
+    stages = stage_pairs(pairs)
+
+    def sampling(case: CaseRow) -> str:
+        return "outside" if case.id in hand_picked else "inside"
+
+    return Evaluation(
+        **dict(score_run(name, cases, verdicts)),
+        experts=ExpertAgreement(
+            stage=experts.by_stage.raw, label=experts.by_label.raw, kappa=experts.by_stage.fleiss
+        ),
+        label_confusion=confusion(scored(pairs)),
+        by_stage=stage_accuracy(stages),
+        bias=upstream_bias(stages),
+        by_category=score_groups(cases, verdicts, lambda case: case.category),
+        by_set=score_groups(cases, verdicts, lambda case: case.trace_set),
+        by_judge={judge: score(pair_up(cases, own)) for judge, own in votes.items()},
+        by_aids=score_groups(cases, verdicts, lambda case: aids.get(case.id, UNKNOWN_AIDS)),
+        by_sampling=score_groups(cases, verdicts, sampling) if hand_picked else {},
+    )

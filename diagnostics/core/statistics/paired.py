@@ -1,0 +1,69 @@
+"""Two yes-or-no measurements of the same cases."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from math import exp, fsum, lgamma, log, sqrt
+
+from annotations.core.statistics import Z95, Estimate, Statistic, Undefined
+from annotations.core.trace import Value
+from diagnostics.core.statistics.shares import Figure, Share
+
+SIGNIFICANCE = 0.05
+
+
+class Paired(Value):
+    first: Share
+    second: Share
+    only_first: int
+    only_second: int
+    difference: Figure
+    """The second rate less the first."""
+    p: float | None
+    """Of McNemar's exact test, two-sided."""
+
+
+def compare_paired(pairs: Mapping[tuple[bool, bool], int]) -> Paired:
+    counts = Counter(pairs)
+    total, both = counts.total(), counts[True, True]
+    only_first, only_second = counts[True, False], counts[False, True]
+    return Paired(
+        first=Share.of(both + only_first, total),
+        second=Share.of(both + only_second, total),
+        only_first=only_first,
+        only_second=only_second,
+        difference=_difference(only_first, only_second, total),
+        p=sign_test(only_first, only_second) if total else None,
+    )
+
+
+def sign_test(heads: int, tails: int) -> float:
+    """The chance that a fair coin splits at least this unevenly."""
+    tosses = heads + tails
+    scale = lgamma(tosses + 1) - tosses * log(2)
+    tail = fsum(
+        exp(scale - lgamma(count + 1) - lgamma(tosses - count + 1))
+        for count in range(min(heads, tails) + 1)
+    )
+    return min(2 * tail, 1.0)
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Adjust for making several tests. None stands for a test that could not be made."""
+    ranked = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p, place) in enumerate(ranked):
+        highest = max(highest, min(p * (len(ranked) - rank), 1.0))
+        adjusted[place] = highest
+    return adjusted
+
+
+def _difference(only_first: int, only_second: int, total: int) -> Statistic:
+    """Bonett and Price's interval, which does not shrink to a point when no case differs."""
+    if not total:
+        return Undefined("no cases in common")
+    lost, gained = (only_first + 1) / (total + 2), (only_second + 1) / (total + 2)
+    centre = gained - lost
+    reach = Z95 * sqrt((gained + lost - centre**2) / (total + 2))
+    value = (only_second - only_first) / total
+    return Estimate(value, max(centre - reach, -1.0), min(centre + reach, 1.0), total)

@@ -1,0 +1,34 @@
+"""Only `queue_position` changes. The shuffle rank, which defines the random sample, never does."""
+
+from django.db import transaction
+from django.db.models import F, Min
+
+from annotations.models import Case, Role, Study, TraceSet
+from annotations.selectors.visibility import Access
+from diagnostics.models import Run
+from diagnostics.selectors.findings_review import doubtful_verdicts, moved_cases
+
+
+@transaction.atomic
+def queue_for_review(
+    *, access: Access, run: Run, trace_set: TraceSet | None = None, limit: int | None = None
+) -> int:
+    """Move the run's doubtful cases to the very front of the queue, and say how many."""
+    _begin(access)
+    doubtful = doubtful_verdicts(run, trace_set).filter(run__study=access.study)
+    ids = list(doubtful.values_list("case", flat=True)[:limit])
+    front = moved_cases(access.study).aggregate(front=Min("queue_position", default=0))["front"]
+    moved = [Case(pk=pk, queue_position=place) for place, pk in enumerate(ids, front - len(ids))]
+    Case.with_hidden.bulk_update(moved, ["queue_position"], batch_size=200)
+    return len(moved)
+
+
+@transaction.atomic
+def restore_shuffle(*, access: Access) -> int:
+    _begin(access)
+    return moved_cases(access.study).update(queue_position=F("shuffle_rank"))
+
+
+def _begin(access: Access) -> None:
+    access.require(Role.RESEARCHER)
+    Study.objects.select_for_update(no_key=True).get(pk=access.study.pk)
