@@ -2,6 +2,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 
 from annotations.core.errors import Refused
 from annotations.models import Study
@@ -11,17 +12,12 @@ from diagnostics.selectors.findings import Analysis
 from diagnostics.selectors.findings_rows import Scope
 from diagnostics.selectors.runs import runs_of
 
+_WORDING = {"run": ("Run", None), "set": ("Trace set", "All sets"), "release": ("Gold", "Current")}
+
 
 class ScopeForm(forms.Form):
     """What findings are about. The admin, the API and `report` all take these four."""
 
-    run = forms.ModelChoiceField(None, required=False, to_field_name="name", empty_label=None)
-    set = forms.ModelChoiceField(
-        None, label="Trace set", required=False, to_field_name="name", empty_label="All sets"
-    )
-    release = forms.ModelChoiceField(
-        None, label="Gold", required=False, to_field_name="name", empty_label="Current"
-    )
     precision = forms.FloatField(
         label="Wanted precision (± points)",
         required=False,
@@ -33,9 +29,20 @@ class ScopeForm(forms.Form):
     def __init__(self, study: Study, data: Mapping[str, Any]) -> None:
         super().__init__(data, label_suffix="")
         self.study = study
-        choices = {"run": runs_of(study), "set": study.trace_sets, "release": study.releases}
-        for name, rows in choices.items():
-            self._choice(name).queryset = rows.all()  # type: ignore[attr-defined]
+        self.named: dict[str, QuerySet[Any]] = {
+            "run": runs_of(study),
+            "set": study.trace_sets.all(),
+            "release": study.releases.all(),
+        }
+        for name, (label, unchosen) in _WORDING.items():
+            self.fields[name] = forms.ModelChoiceField(
+                self.named[name],
+                label=label,
+                empty_label=unchosen,
+                required=False,
+                to_field_name="name",
+            )
+        self.order_fields(list(self.named))
 
     def analysis(self, viewer: Access | None = None) -> Analysis:
         if not self.is_valid():
@@ -44,16 +51,12 @@ class ScopeForm(forms.Form):
         scope = Scope(self.study, chosen["set"], chosen["run"], chosen["release"], viewer)
         return Analysis(scope, chosen["precision"] or DEFAULT_PRECISION)
 
-    def _choice(self, name: str) -> "forms.ModelChoiceField[Any]":
-        field = self.fields[name]
-        assert isinstance(field, forms.ModelChoiceField)
-        return field
-
     def _problem(self, name: str) -> str:
         if name == "precision":
             return "Give the precision in percentage points, from 0.1 to 50."
-        known = ", ".join(map(str, self._choice(name).queryset or ())) or "none"
-        return f"The study {self.study.slug!r} has no {name} {self.data[name]!r}. Its {name}s: {known}."
+        known = ", ".join(map(str, self.named[name])) or "none"
+        asked = f"{name} {self.data[name]!r}"
+        return f"The study {self.study.slug!r} has no {asked}. Its {name}s: {known}."
 
 
 class ReviewForm(forms.Form):

@@ -206,7 +206,10 @@ class Analysis:
             fitting = (case.id for case in cases if outcomes.get(case.id) == worst.label)
             shown = list(islice((pk for pk in fitting if pk not in self.hidden), EXAMPLES))
             worst = worst.model_copy(update={"examples": rows.named_cases(shown)})
-        return profile.model_copy(update={"caveats": tuple(caveats), "bottleneck": worst})
+        checked = score(pair_up(cases, outcomes)).stage_match if run else None
+        return profile.model_copy(
+            update={"caveats": tuple(caveats), "bottleneck": worst, "stage_match": checked}
+        )
 
     def _correction(self, name: str, run: Run) -> Correction:
         sample = self._samples[name]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
@@ -36,6 +37,7 @@ def case_rows(scope: Scope) -> list[CaseRow]:
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
+    rows: list[tuple[Any, ...]]
     if scope.release:
         frozen = {
             row.case_id: (row.label, row.resolution, row.flags)
@@ -77,7 +79,9 @@ def votes_of(run: Run) -> dict[str, Outcomes]:
     ):
         turn = turns[case, judge] = turns.get((case, judge), 0) + 1
         seats[judge, turn][case] = outcome or standing
-    return {judge if turn == 1 else f"{judge} ({turn})": own for (judge, turn), own in seats.items()}
+    return {
+        judge if turn == 1 else f"{judge} ({turn})": own for (judge, turn), own in seats.items()
+    }
 
 
 def reading_aids(scope: Scope) -> dict[int, str]:

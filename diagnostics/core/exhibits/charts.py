@@ -1,9 +1,11 @@
 """An exhibit as a figure for a paper. Importing this module loads matplotlib."""
 
 import warnings
+from functools import partial
 from io import BytesIO
 from textwrap import fill
 from threading import Lock
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -16,7 +18,7 @@ COLOURS = ("#2456c9", "#c96a12", "#6b7484", "#13866f", "#a62664", "#703bbd")
 MARKERS = "osD^vP"
 WIDTH = 6.5
 MOST_INCHES = 40
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 8,
     # Otherwise a name with two dollar signs would be typeset as mathematics.
     "text.parse_math": False,
@@ -57,9 +59,7 @@ def _intervals(axes: Axes, exhibit: Exhibit, axis: Axis) -> tuple[float, float]:
                 axes.hlines(y, estimate.low, estimate.high, color=colour, linewidth=1.2)
                 axes.scatter(estimate.value, y, 16, colour, marker=marker, clip_on=False, zorder=3)
     names = [_label(exhibit.columns[column]) for column in exhibit.plotted]
-    axes.legend(
-        axes.lines, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False
-    )
+    axes.legend(axes.lines, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
     if axis.signed:
         axes.axvline(0, color="#565e6c", linewidth=0.8)
     axes.set_xticks(axis.ticks, [axis.label(tick) for tick in axis.ticks])
@@ -108,11 +108,11 @@ def _annotate(axes: Axes, exhibit: Exhibit, note: str) -> None:
     box = drawn.transformed(axes.transAxes.inverted())
     inches = drawn.width / axes.figure.dpi
     caption = fill(printable(f"{exhibit.caption} {note}").strip(), max(int(inches * 18), 70))
-    place = {"xycoords": "axes fraction", "textcoords": "offset points", "annotation_clip": False}
-    axes.annotate(
-        printable(exhibit.title), (box.x0, box.y1), (0, 6), size=10, weight="bold", **place
+    write = partial(
+        axes.annotate, xycoords="axes fraction", textcoords="offset points", annotation_clip=False
     )
-    axes.annotate(caption, (box.x0, box.y0), (0, -8), va="top", size=7, color="#444", **place)
+    write(printable(exhibit.title), (box.x0, box.y1), (0, 6), size=10, weight="bold")
+    write(caption, (box.x0, box.y0), (0, -8), va="top", size=7, color="#444")
 
 
 def _label(text: str) -> str:

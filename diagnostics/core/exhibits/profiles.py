@@ -40,7 +40,7 @@ def profile_section(profile: Profile, gold: str) -> Section:
         f"{profile.trace_set}, by {f'run {profile.run}' if profile.run else 'gold'}",
         basis_name(profile.run, gold),
         lead=_lead(profile),
-        caveats=profile.caveats,
+        caveats=[*_trust(profile), *profile.caveats],
         headline={"QA accuracy": Measure.of(profile.accuracy)}
         | {
             f"Lost in {name_of(stage).lower()}": Measure.of(profile.by_stage[stage])
@@ -56,6 +56,15 @@ def profile_section(profile: Profile, gold: str) -> Section:
 def cases_of(profile: Profile, key: str, category: str | None = None) -> Selection:
     side = "verdict" if profile.run else "gold"
     return Selection.model_validate({side: key, "in_set": profile.trace_set, "category": category})
+
+
+def _trust(profile: Profile) -> list[str]:
+    if not profile.stage_match:
+        return []
+    if not profile.stage_match.total:
+        return ["No gold checks the run on this set, so its errors here are unknown."]
+    match = Measure.of(profile.stage_match)
+    return [f"The intervals ignore the run's errors. Its Stage Match on this set is {match}."]
 
 
 def _lead(profile: Profile) -> str:
@@ -99,13 +108,13 @@ def _funnel(profile: Profile) -> Exhibit:
 
 
 def _classes(profile: Profile) -> Exhibit:
-    groups = {None: profile.by_label, **profile.by_category}
+    groups = [(None, profile.by_label), *profile.by_category.items()]
     rows = [
         Row(
             name_of(label),
             [
                 Measure.of(shares[label], cases=cases_of(profile, label, category))
-                for category, shares in groups.items()
+                for category, shares in groups
             ],
             STAGE_OF[label],
         )

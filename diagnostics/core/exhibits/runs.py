@@ -7,7 +7,7 @@ from diagnostics.core.exhibits.evaluator import SCORE_COLUMNS, score_row
 from diagnostics.core.exhibits.layout import Exhibit, Row, Section
 from diagnostics.core.money import money
 from diagnostics.core.statistics.comparisons import RunEntry, RunPair
-from diagnostics.core.statistics.paired import Paired, holm
+from diagnostics.core.statistics.paired import Paired
 
 NONE_IN_COMMON = "no cases in common"
 
@@ -36,7 +36,6 @@ def runs_section(
 
 
 def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) -> Exhibit:
-    adjusted = holm([pair.p for pair in pairs.values()])
     rows = [
         Row(
             name,
@@ -45,11 +44,11 @@ def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) ->
                 Measure.of(pair.first, NONE_IN_COMMON),
                 Count(pair.only_second),
                 Count(pair.only_first),
-                p_text(p),
+                p_text(pair.adjusted_p),
                 Measure(pair.difference, Unit.POINTS),
             ],
         )
-        for (name, pair), p in zip(pairs.items(), adjusted, strict=True)
+        for name, pair in pairs.items()
     ]
     return Exhibit(
         key,

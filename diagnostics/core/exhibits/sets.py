@@ -26,6 +26,14 @@ def sets_section(
     if any(any(row.cells) for row in described):
         exhibits.append(Exhibit("setups", "The sets", "", "Trace set", SETUP_COLUMNS, described))
     caveats = [f"{each.trace_set}: {caveat}" for each in profiles for caveat in each.caveats]
+    unchecked = [
+        each.trace_set for each in profiles if each.stage_match and not each.stage_match.total
+    ]
+    if unchecked:
+        caveats.append(
+            f"No gold checks the run on {', '.join(unchecked)}. A difference may come from the "
+            "evaluator's errors, which the intervals ignore."
+        )
     return Section(
         "run" if run else "gold",
         f"Trace sets, by {f'run {run}' if run else 'gold'}",
@@ -61,7 +69,7 @@ def _accuracy(pairs: Sequence[SetPair]) -> Exhibit:
                 Measure.of(pair.accuracy.first),
                 Measure.of(pair.accuracy.second),
                 *_changes(pair),
-                p_text(pair.adjusted_p),
+                p_text(pair.accuracy.adjusted_p),
                 Measure(pair.accuracy.difference, Unit.POINTS),
             ],
         )

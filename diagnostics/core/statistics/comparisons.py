@@ -9,6 +9,7 @@ from diagnostics.core.statistics.cases import (
     CORRECT,
     FAILURE_STAGES,
     STAGE_OF,
+    STAGES,
     UNDETERMINED,
     CaseRow,
     Change,
@@ -28,8 +29,6 @@ class SetPair(Value):
     run: str | None
     """The run that both sides rest on, or null for gold."""
     accuracy: Paired
-    adjusted_p: float | None = None
-    """Holm's, over all pairs of sets."""
     by_stage: dict[str, Paired]
     changes: dict[Change, int]
 
@@ -49,8 +48,6 @@ class RunPair(Value):
     second: str
     stage_match: Paired
     failure_stage_match: Paired
-    adjusted_p: float | None = None
-    """Holm's, for Stage Match, over all the runs compared with the first."""
 
 
 def change_between(before: str, after: str) -> Change | None:
@@ -81,9 +78,10 @@ def compare_sets(
         )
         if stages:
             pairs.append(_set_pair(first, second, run, stages))
-    adjusted = holm([pair.accuracy.p for pair in pairs])
+    adjusted = holm([pair.accuracy for pair in pairs])
     return [
-        pair.model_copy(update={"adjusted_p": p}) for pair, p in zip(pairs, adjusted, strict=True)
+        pair.model_copy(update={"accuracy": accuracy})
+        for pair, accuracy in zip(pairs, adjusted, strict=True)
     ]
 
 
@@ -101,22 +99,18 @@ def compare_runs(
         for name, verdicts in runs.items()
     }
     ours = hits.pop(reference)
-    pairs = []
-    for name, theirs in hits.items():
-        common = ours.keys() & theirs.keys()
-        failures = [case for case in common if gold[case] != CORRECT]
-        overall, on_failures = (
-            compare_paired(Counter((ours[case], theirs[case]) for case in chosen))
-            for chosen in (common, failures)
+
+    def tests(stages: Sequence[str]) -> list[Paired]:
+        chosen = [case for case in ours if gold[case] in stages]
+        tables = (
+            Counter((ours[case], theirs[case]) for case in chosen if case in theirs)
+            for theirs in hits.values()
         )
-        pairs.append(
-            RunPair(
-                first=reference, second=name, stage_match=overall, failure_stage_match=on_failures
-            )
-        )
-    adjusted = holm([pair.stage_match.p for pair in pairs])
+        return holm([compare_paired(table) for table in tables])
+
     return [
-        pair.model_copy(update={"adjusted_p": p}) for pair, p in zip(pairs, adjusted, strict=True)
+        RunPair(first=reference, second=name, stage_match=overall, failure_stage_match=failures)
+        for name, overall, failures in zip(hits, tests(STAGES), tests(FAILURE_STAGES), strict=True)
     ]
 
 

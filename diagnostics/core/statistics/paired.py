@@ -20,6 +20,8 @@ class Paired(Value):
     """The second rate less the first."""
     p: float | None
     """Of McNemar's exact test, two-sided."""
+    adjusted_p: float | None = None
+    """Holm's, over the same comparison of other sets or runs."""
 
 
 def compare_paired(pairs: Mapping[tuple[bool, bool], int]) -> Paired:
@@ -47,14 +49,13 @@ def sign_test(heads: int, tails: int) -> float:
     return min(2 * tail, 1.0)
 
 
-def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Adjust for making several tests. None stands for a test that could not be made."""
-    ranked = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
-    adjusted: list[float | None] = [None] * len(p_values)
-    highest = 0.0
+def holm(family: Sequence[Paired]) -> list[Paired]:
+    """Adjust for making several tests."""
+    ranked = sorted((each.p, place) for place, each in enumerate(family) if each.p is not None)
+    adjusted, highest = list(family), 0.0
     for rank, (p, place) in enumerate(ranked):
         highest = max(highest, min(p * (len(ranked) - rank), 1.0))
-        adjusted[place] = highest
+        adjusted[place] = family[place].model_copy(update={"adjusted_p": highest})
     return adjusted
 
 

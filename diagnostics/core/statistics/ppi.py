@@ -76,7 +76,7 @@ class PoweredShare:
         measured with one case added to each cell of the table.
         """
         padded = Counter(self.sample)
-        padded.update(product((False, True), repeat=2))
+        padded.update(product((False, True), (False, True)))
         scale = self.size / padded.total()
         wary = replace(self, sample={cell: count * scale for cell, count in padded.items()})
         return self.judged * max(wary.variance(0) / wary.variance(self.weight), 1)

@@ -17,7 +17,7 @@ from diagnostics.core.statistics.cases import (
     by_stage,
 )
 from diagnostics.core.statistics.paired import SIGNIFICANCE, sign_test
-from diagnostics.core.statistics.shares import Share
+from diagnostics.core.statistics.shares import Match, Share
 
 
 class Step(Value):
@@ -45,6 +45,8 @@ class Profile(Value):
     """The run that it rests on, or null for gold."""
     cases: int
     """In the set, less the adversarial and the unjudgeable."""
+    stage_match: Match | None = None
+    """Of that run in this set: how far the profile can be trusted."""
     accuracy: Share
     by_stage: dict[str, Share]
     by_label: dict[str, Share]
