@@ -17,6 +17,18 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Findings",
+            fields=[],
+            options={
+                "verbose_name": "findings",
+                "verbose_name_plural": "findings",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("annotations.study",),
+        ),
+        migrations.CreateModel(
             name="Judge",
             fields=[
                 (
