@@ -75,7 +75,7 @@ WHITENOISE_USE_FINDERS = True
 
 USE_I18N = False
 TIME_ZONE = "UTC"
-DATETIME_FORMAT = "j M Y, H:i e"
+FORMAT_MODULE_PATH = "memeval_site.formats"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 if database_url := env.str("DATABASE_URL", ""):

@@ -121,7 +121,7 @@ class Shown:
         return self.discussion.gold if self.discussion else None
 
 
-@extend_schema_field(Trace)
+@extend_schema_field(Trace)  # type: ignore[arg-type]
 class TraceField(serializers.Field[Trace, Any, Any, Any]):
     def to_representation(self, value: Trace) -> Any:
         return value.model_dump(mode="json")

@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 from django.forms import BoundField
+from django.http import QueryDict
 
 from annotations.core.assessment import MAX_TEXT
 from annotations.core.guideline import Guidance, GuidelineText
@@ -21,9 +22,9 @@ class GuidelineForm(forms.Form):
     decision_path = _text("Decision path", 8, help_text="One step a line.")
     rules = _text("Rules", 12, help_text="One rule a line.")
 
-    def __init__(self, *args: Any, guideline: Guideline) -> None:
+    def __init__(self, data: QueryDict | None, *, guideline: Guideline) -> None:
         text = guideline.text
-        super().__init__(*args, initial={"based_on": guideline.version, **text.model_dump()})
+        super().__init__(data, initial={"based_on": guideline.version, **text.model_dump()})
         for outcome, guidance in text.outcomes.items():
             for part, words in guidance:
                 self.fields[f"{outcome.name}_{part}"] = _text(part.capitalize(), 4, initial=words)

@@ -25,4 +25,4 @@ def undone_assessment(access: Access, case: Case) -> Assessment | None:
     """What the annotator last said about a case on which they have no label now."""
     kinds = [HistoryEntry.Kind.LABELLED, HistoryEntry.Kind.REVISED]
     entry = case.history.filter(actor=access.user, kind__in=kinds).order_by("pk").last()
-    return entry and Assessment(outcome=entry.outcome, note=entry.text, **entry.details)
+    return Assessment(outcome=entry.outcome, note=entry.text, **entry.details) if entry else None

@@ -39,7 +39,7 @@ def _piece(piece: Piece) -> str:
     if piece.fact:
         html = f'<mark data-fact="{piece.fact}">{html}</mark>'
     if piece.resolves_to:
-        html += f'<span class="resolved"> = {escape(piece.resolves_to)}</span>'
+        html += f'<span class="resolved"> =&nbsp;{escape(piece.resolves_to)}</span>'
     return html
 
 

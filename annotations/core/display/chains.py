@@ -4,10 +4,10 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from annotations.core.display.folding import Group, fold_runs
-from annotations.core.display.marking import Marked, Marker
+from annotations.core.display.marking import Marked, Marker, Passage
 from annotations.core.trace import Event, Memory, Operation
 
-_SHORT_CHAIN = 2
+_SHORT_CHAIN = 3
 _ENDINGS = (Operation.DELETE, Operation.INVALIDATE)
 
 
@@ -21,8 +21,10 @@ class Step:
     attributes: dict[str, Marked]
     """Those that changed."""
     changes: bool
-    drops_fact: bool
-    touches_fact: bool
+    matches: int
+    """How many words of the facts the memory holds after this step."""
+    drops_words: bool
+    adds_words: bool
 
 
 @dataclass(frozen=True)
@@ -30,24 +32,18 @@ class Chain:
     steps: list[Group[Step]]
     changes: int
     """How many writes after the initial one changed the memory."""
+    matches: int
+    """The most words of the facts that it ever held."""
     last: Event
     final: Marked
-
-
-def known_times(memory: Memory) -> list[str]:
-    """Each event's timestamp. One without takes that of an earlier event with the same words."""
-    seen: dict[str, str] = {}
-    for event in memory.events:
-        seen[event.text] = event.timestamp or seen.get(event.text, "")
-    return [event.timestamp or seen[event.text] for event in memory.events]
 
 
 def lay_out_chain(
     ref: str, memory: Memory, initial_refs: Container[str], marker: Marker, *, has_facts: bool
 ) -> Chain:
-    times = known_times(memory)
+    states = _states(memory)
     steps = [
-        _step(f"{ref}.{n + 1}", memory, n, times, marker, f"{ref}.{n + 1}" in initial_refs)
+        _step(f"{ref}.{n + 1}", initial_refs, memory.events[: n + 1], states[: n + 1], marker)
         for n in range(len(memory.events))
     ]
     start = next((n for n, step in enumerate(steps) if step.initial), 0)
@@ -55,55 +51,61 @@ def lay_out_chain(
         start -= 1
     earlier, later = steps[: start + 1], steps[start + 1 :]
     changes = sum(step.changes for step in later)
-    fold_rewordings = has_facts and changes > _SHORT_CHAIN
 
     def reason(step: Step) -> str:
-        if step.event.operation in _ENDINGS or step.touches_fact:
+        if step.event.operation in _ENDINGS or step.drops_words or step.adds_words:
             return ""
-        if fold_rewordings:
+        if has_facts and changes > _SHORT_CHAIN:
             return "other update"
         return "" if step.changes else "no-change update"
 
     groups = fold_runs(later, reason)
     if len(earlier) > 1 or (earlier and changes):
         groups.insert(0, Group(earlier, "earlier write"))
-    last = memory.events[-1]
-    return Chain(groups, changes, last, marker.mark(last.text, times[-1]))
+    matches = max(step.matches for step in steps)
+    return Chain(groups, changes, matches, memory.events[-1], marker.mark(*states[-1]))
+
+
+def _states(memory: Memory) -> list[Passage]:
+    states = [Passage("")]
+    for event in memory.events:
+        before = states[-1]
+        unsure = not event.timestamp and (before.inherited or before.text != event.text)
+        states.append(Passage(event.text, event.timestamp or before.timestamp, unsure))
+    return states[1:]
 
 
 def _step(
-    ref: str, memory: Memory, n: int, times: list[str], marker: Marker, initial: bool
+    ref: str,
+    initial_refs: Container[str],
+    events: tuple[Event, ...],
+    states: list[Passage],
+    marker: Marker,
 ) -> Step:
-    event, time = memory.events[n], times[n]
-    before = memory.events[n - 1] if n else None
-    old = event.previous_text or (before.text if before else None)
-    old_time = times[n - 1] if n else ""
-    if old is None or event.operation in _ENDINGS:
-        text = marker.mark(event.text, time)
-    else:
-        text = (
-            []
-            if old == event.text
-            else marker.diff(old, event.text, old_time=old_time, new_time=time)
-        )
-    old_attributes = before.attributes if before else {}
+    """The last of the events, against the one before it."""
+    event, new = events[-1], states[-1]
+    old = states[-2] if len(states) > 1 else Passage("")
+    old_attributes = events[-2].attributes if len(events) > 1 else {}
     attributes = {
-        name: marker.diff(old_attributes[name], value)
-        if name in old_attributes
-        else marker.mark(value)
+        name: _difference(Passage(old_attributes.get(name, "")), Passage(value), marker)
         for name, value in event.attributes.items()
         if old_attributes.get(name) != value
     }
-    reworded = before is None or before.text != event.text
-    had = marker.matches(before.text, old_time) if before else set()
-    has = marker.matches(event.text, time or old_time)
+    had, has = marker.matches(old), marker.matches(new)
     return Step(
         ref=ref,
         event=event,
-        initial=initial,
-        text=text,
+        initial=ref in initial_refs,
+        text=_difference(old._replace(text=event.previous_text or old.text), new, marker),
         attributes=attributes,
-        changes=reworded or bool(attributes) or event.operation in _ENDINGS,
-        drops_fact=reworded and len(has) < len(had),
-        touches_fact=reworded and len(has) != len(had),
+        changes=old.text != new.text or bool(attributes) or event.operation in _ENDINGS,
+        matches=has.total(),
+        drops_words=bool(had - has),
+        adds_words=bool(has - had),
     )
+
+
+def _difference(old: Passage, new: Passage, marker: Marker) -> Marked:
+    if old.text == new.text:
+        return []
+    return marker.diff(old, new) if old.text else marker.mark(*new)

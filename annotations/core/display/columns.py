@@ -1,22 +1,24 @@
 """A trace arranged for reading: repeats merged, entries tied together, the unrelated folded."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from annotations.core.display.chains import Chain, known_times, lay_out_chain
+from annotations.core.display.chains import Chain, lay_out_chain
 from annotations.core.display.folding import Group, fold_runs, fold_to_end
-from annotations.core.display.marking import Marked, Marker
+from annotations.core.display.marking import Marked, Marker, Passage
 from annotations.core.facts.dates import parse_timestamp
-from annotations.core.facts.following import follow_facts, topic_of
+from annotations.core.facts.following import Presence, follow_facts, topic_of
 from annotations.core.records import CaseRecord
-from annotations.core.trace import Event, Hit, Memory, Turn, Write
+from annotations.core.trace import Event, Hit, Memory, Operation, Turn, Write
 
 Item = TypeVar("Item")
 
 _BEST_HITS = 3
+_BLANK_LINES = re.compile(r"\n\s*\n")
 
 UNRELATED = "unrelated"
 ELSEWHERE = "from elsewhere in the dialogue"
@@ -78,7 +80,7 @@ class Columns:
 
     @property
     def response(self) -> Marked:
-        return self._marker.mark(self.record.response)
+        return self._marker.mark(_BLANK_LINES.sub("\n", self.record.response))
 
     @cached_property
     def extraction_recorded(self) -> bool:
@@ -93,10 +95,11 @@ class Columns:
     @cached_property
     def initial(self) -> list[Group[InitialCard]]:
         repeats = _merged(
-            self._initial, lambda w: (w.event.text, w.event.operation, w.event.timestamp)
+            self._initial,
+            lambda w: (w.event.text, w.event.timestamp, w.event.operation is Operation.DELETE),
         )
         cards = [self._initial_card(writes) for writes in repeats]
-        cards.sort(key=lambda card: not _holds_fact(card.text))
+        cards.sort(key=lambda card: -self._marker.matches(_passage(card.event)).total())
         return fold_to_end(cards, lambda card: self._fold(card.text, [card.event.text]))
 
     @cached_property
@@ -111,15 +114,14 @@ class Columns:
             ),
         )
         cards = [self._chain_card(refs, initial_refs) for refs in repeats]
-        holding = {card.refs[0] for card in cards if self._ever_holds_fact(card.refs[0])}
-        cards.sort(key=lambda card: card.refs[0] not in holding)
+        cards.sort(key=lambda card: -card.chain.matches)
 
         def reason(card: ChainCard) -> str:
             ref = card.refs[0]
             if ref not in from_evidence:
                 return ELSEWHERE
             texts = [event.text for event in self._memories[ref].events]
-            return "" if ref in holding else self._fold([], texts)
+            return "" if card.chain.matches else self._fold([], texts)
 
         return fold_to_end(cards, reason)
 
@@ -132,23 +134,19 @@ class Columns:
 
     @cached_property
     def best_hits(self) -> list[HitCard]:
-        """For each fact, the first retrieved memory that matches it best, wherever it ranks."""
+        """For each fact that came back, the memory that matches it best, wherever it ranks."""
         cards = [card for group in self.retrieved for card in group.entries]
+        matches = [self._marker.matches(_passage(card.hits[0])) for card in cards]
         best = set()
-        for number in range(1, len(self.facts) + 1):
-            words = [len({p.text.lower() for p in c.text if p.fact == number}) for c in cards]
-            if any(words):
+        for number, path in enumerate(self.facts, 1):
+            words = [counts[number] for counts in matches]
+            if path.retrieved is Presence.YES and any(words):
                 best.add(words.index(max(words)))
         return [cards[position] for position in sorted(best)[:_BEST_HITS]]
 
     def _fold(self, marked: Marked, texts: list[str]) -> str:
         related = not self._topic or _holds_fact(marked) or any(map(self._topic.touches, texts))
         return "" if related else UNRELATED
-
-    def _ever_holds_fact(self, ref: str) -> bool:
-        memory = self._memories[ref]
-        timed = zip(memory.events, known_times(memory), strict=True)
-        return any(self._marker.matches(event.text, time) for event, time in timed)
 
     def _turn_card(self, ref: str, turn: Turn) -> TurnCard:
         writes = [w for w in self._initial if {turn.id, turn.session} & {*w.event.source_turns}]
@@ -224,6 +222,10 @@ def _same_day(retrieved_at: str, stored_at: str) -> bool:
     """True also where the time of storage is unknown, since then nothing is known to have moved."""
     days = parse_timestamp(retrieved_at), parse_timestamp(stored_at)
     return days[0] == days[1] if all(days) else stored_at in ("", retrieved_at)
+
+
+def _passage(entry: Event | Hit) -> Passage:
+    return Passage(entry.text, entry.timestamp)
 
 
 def _holds_fact(text: Marked) -> bool:

@@ -1,6 +1,7 @@
 """Text cut into pieces, each carrying what the page should point out about it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from enum import StrEnum
@@ -33,45 +34,51 @@ class Piece(NamedTuple):
 Marked = list[Piece]
 
 
+class Passage(NamedTuple):
+    text: str
+    timestamp: str = ""
+    inherited: bool = False
+    """The timestamp is an earlier write's: good enough to match on, too unsure to print."""
+
+
 class Marker:
     """Marks the words of a case's facts and resolves relative dates, unless the aids are off."""
 
     def __init__(self, facts: Sequence[Fact], *, aids: bool) -> None:
         self._facts = facts
         self._aids = aids
-        self._found: dict[tuple[str, str], list[tuple[int, int, int]]] = {}
+        self._found: dict[Passage, list[tuple[int, int, int]]] = {}
 
-    def mark(self, text: str, timestamp: str = "") -> Marked:
-        return list(self._pieces(text, timestamp, 0, len(text), Change.NONE))
+    def mark(self, text: str, timestamp: str = "", inherited: bool = False) -> Marked:
+        return list(self._pieces(Passage(text, timestamp, inherited), 0, len(text), Change.NONE))
 
-    def diff(self, old: str, new: str, *, old_time: str = "", new_time: str = "") -> Marked:
+    def diff(self, old: Passage, new: Passage) -> Marked:
         """The new text, with the words that it dropped from the old one struck out in place."""
         pieces: Marked = []
-        for kept, old_range, new_range in _changes(old, new):
+        for kept, old_range, new_range in _changes(old.text, new.text):
             if not kept:
-                pieces += self._pieces(old, old_time, *old_range, Change.REMOVED)
-            change = Change.NONE if kept else Change.ADDED
-            pieces += self._pieces(new, new_time, *new_range, change)
+                pieces += self._pieces(old, *old_range, Change.REMOVED)
+            pieces += self._pieces(new, *new_range, Change.NONE if kept else Change.ADDED)
         return pieces
 
-    def matches(self, text: str, timestamp: str = "") -> set[tuple[int, str]]:
-        """Which words of which facts the text holds."""
-        return {(n, text[start:end].lower()) for start, end, n in self._spans(text, timestamp)}
+    def matches(self, passage: Passage) -> Counter[int]:
+        """For each fact, how many different words of the passage match it."""
+        words = {(n, passage.text[start:end].lower()) for start, end, n in self._spans(passage)}
+        return Counter(number for number, _ in words)
 
-    def _spans(self, text: str, timestamp: str) -> list[tuple[int, int, int]]:
-        if (text, timestamp) not in self._found:
-            self._found[text, timestamp] = [
+    def _spans(self, passage: Passage) -> list[tuple[int, int, int]]:
+        if passage not in self._found:
+            self._found[passage] = [
                 (start, end, number)
                 for number, fact in enumerate(self._facts, 1)
-                for start, end in fact.spans(text, timestamp)
+                for start, end in fact.spans(passage.text, passage.timestamp)
             ]
-        return self._found[text, timestamp]
+        return self._found[passage]
 
-    def _pieces(
-        self, text: str, timestamp: str, start: int, end: int, change: Change
-    ) -> Iterator[Piece]:
-        spans = self._spans(text, timestamp)
-        resolving = self._aids and timestamp and change is not Change.REMOVED
+    def _pieces(self, passage: Passage, start: int, end: int, change: Change) -> Iterator[Piece]:
+        text, timestamp, inherited = passage
+        spans = self._spans(passage)
+        resolving = self._aids and timestamp and not inherited and change is not Change.REMOVED
         dates = {d.end: d.display for d in relative_dates(text, timestamp)} if resolving else {}
         cuts = {start, end, *dates, *(edge for span in spans for edge in span[:2])}
         for left, right in pairwise(sorted(cut for cut in cuts if start <= cut <= end)):

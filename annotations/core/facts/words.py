@@ -129,9 +129,10 @@ def _near_pairings(
     rest = long[len(short) :]
     if len(short) >= 5 and rest in _DERIVING:
         return [(stem, other)]
-    if long is stem:
-        return [(stem, other), (stem, rest)] if rest in found else []
-    return [(stem, other), (rest, other)] if rest in wanted else []
+    # Standing alone, a short second half keeps the final e that the compound's stem has lost.
+    halves = {rest, f"{rest}e"} & (found if long is stem else wanted)
+    pairs = [(stem, half) if long is stem else (half, other) for half in halves]
+    return [(stem, other), *pairs] if pairs else []
 
 
 def _one_slip_apart(short: str, long: str) -> bool:
