@@ -90,4 +90,4 @@ class AccountAdmin(admin.ModelAdmin[User]):
                 f"Labels, decisions or other work ({len(protected):,} records), which always "
                 "stay. Deactivate the account instead."
             )
-        return rows, counts, needed, ties
+        return rows, counts, set() if ties else needed, ties

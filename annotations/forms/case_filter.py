@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 from django_filters import BaseCSVFilter, CharFilter, ChoiceFilter, FilterSet
+from django_filters.widgets import BaseCSVWidget
 
 from annotations.core.assessment import Flag
 from annotations.core.settlement import Status
@@ -13,6 +14,10 @@ from annotations.selectors.cases import categories, has_flag, has_label, mention
 from annotations.selectors.team import annotators
 
 Cases = QuerySet[Case]
+
+
+class HiddenList(BaseCSVWidget, forms.HiddenInput):  # type: ignore[misc]
+    surrogate = forms.HiddenInput
 
 
 class SeveralChoicesFilter(BaseCSVFilter, ChoiceFilter):  # type: ignore[misc]
@@ -46,7 +51,7 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
         label="Blind labels",
         method="torn_between",
         choices=choices_of(Outcome),
-        widget=forms.HiddenInput,
+        widget=HiddenList,
         help_text="Outcomes, separated by commas, that are all among the case's blind labels.",
     )
 
