@@ -2,10 +2,12 @@
 
 import json
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from diagnostics.core.chat import Reply, Request, Usage
 from diagnostics.core.failures import CallFailed, Remedy, classify_error
@@ -56,6 +58,15 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
 
 
+class _Embedding(BaseModel):
+    index: int = 0
+    embedding: list[FiniteFloat] = Field(min_length=1)
+
+
+class _Embeddings(BaseModel):
+    data: list[_Embedding]
+
+
 class Endpoint:
     """Safe to share between threads. It makes one attempt; the caller owns retries."""
 
@@ -85,17 +96,38 @@ class Endpoint:
 
     def send(self, request: Request) -> Reply:
         """Return whatever the model said, or raise `CallFailed`."""
-        import openai
-
         body = {
             "messages": [asdict(message) for message in request.messages],
-            "response_format": self._model.response_format(request),
             **self._model.parameters(),
         }
-        try:
+        if request.schema is not None:
+            body["response_format"] = self._model.response_format(request)
+        with self._classifying():
             response = self._client.chat.completions.with_raw_response.create(
                 model=self._model.name, messages=[], extra_body=body
             )
+        return self._reply(response.text)
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """Return a vector for each text, or raise `CallFailed`."""
+        with self._classifying():
+            response = self._client.embeddings.with_raw_response.create(
+                model=self._model.name, input=list(texts), encoding_format="float"
+            )
+        try:
+            rows = _Embeddings.model_validate_json(response.text).data
+        except ValidationError:
+            rows = []
+        if len(rows) != len(texts):
+            raise CallFailed(Remedy.RETRY, "The answer does not hold a vector for each text.")
+        return [row.embedding for row in sorted(rows, key=lambda row: row.index)]
+
+    @contextmanager
+    def _classifying(self) -> Iterator[None]:
+        import openai
+
+        try:
+            yield
         except openai.APIStatusError as error:
             said = error.body.get("message") if isinstance(error.body, dict) else error.body
             raise classify_error(
@@ -110,7 +142,6 @@ class Endpoint:
         except openai.APIConnectionError:
             cause = f"The connection to {self._model.base_url} failed."
             raise CallFailed(Remedy.RETRY, cause) from None
-        return self._reply(response.text)
 
     def _reply(self, body: str) -> Reply:
         try:
@@ -142,7 +173,7 @@ def _read_key(variable: str) -> str:
         raise CallFailed(Remedy.PAUSE, "The name of a key's variable must end in _API_KEY.")
     key = os.environ.get(variable, "").strip()
     if not key:
-        raise CallFailed(Remedy.PAUSE, f"{variable} is not set where this judge is called.")
+        raise CallFailed(Remedy.PAUSE, f"{variable} is not set where this model is called.")
     if not (key.isascii() and key.isprintable()):
         raise CallFailed(Remedy.PAUSE, f"{variable} holds characters that no API key has.")
     return key

@@ -21,7 +21,8 @@ class Request:
     step: str
     """What is being asked, for people who read the stored call."""
     prompt: tuple[Message, ...]
-    schema: dict[str, Any]
+    schema: dict[str, Any] | None
+    """Of the reply. An empty one asks for any JSON object, and None for plain text."""
     sample: int = 0
     """Tells apart the votes of a judge that sits on a panel more than once."""
     repair: tuple[Message, ...] = ()

@@ -68,7 +68,7 @@ def _meaning(provider: Provider, status: int, codes: set[str]) -> tuple[Remedy, 
     if status == 403:
         return Remedy.PAUSE, "The API key may not use this model"
     if status in (404, 405, 422) or codes & _BAD_SETTINGS:
-        return Remedy.PAUSE, "The server does not accept this judge's address, model or settings"
+        return Remedy.PAUSE, "The server does not accept this address, model or settings"
     if status in (408, 409) or status >= 500:
         return Remedy.RETRY, "The server failed"
     return Remedy.GIVE_UP, "The server rejected the request"
@@ -96,7 +96,7 @@ def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
         raise CallFailed(Remedy.GIVE_UP, f"The model refused: {reply.refusal}")
     match reply.finish_reason:
         case "length":
-            raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the judge's reply limit.")
+            raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the reply limit.")
         case "content_filter":
             raise CallFailed(Remedy.GIVE_UP, "The provider's content filter withheld the reply.")
         case "insufficient_system_resource" | "aborted":

@@ -134,7 +134,7 @@ class Model(Value):
         return fields | preset.extra_body | self.extra_body
 
     def response_format(self, request: Request) -> dict[str, Any]:
-        if not self.provider.preset.takes_schema:
+        if not (request.schema and self.provider.preset.takes_schema):
             return {"type": "json_object"}
         schema = {"name": "verdict", "strict": True, "schema": request.schema}
         return {"type": "json_schema", "json_schema": schema}

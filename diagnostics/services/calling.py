@@ -124,11 +124,11 @@ class Line:
                     self._rests, self._rested_at = self._rests + 1, time.monotonic()
                 if self._rests > RESTS_IN_A_ROW:
                     raise self._pause(f"{failure} Waiting {RESTS_IN_A_ROW} times did not help.")
-                calls.rest_judge(judge=self._row, seconds=_wait(failure, self._rests))
+                calls.rest_judge(judge=self._row, seconds=retry_wait(failure, self._rests))
 
     def _back_off(self, failure: CallFailed, failures: int) -> None:
         if failures < ATTEMPTS:
-            self._crew.wait(_wait(failure, failures))
+            self._crew.wait(retry_wait(failure, failures))
             return
         self._outages += 1
         if self._outages >= OUTAGES_IN_A_ROW:
@@ -150,6 +150,6 @@ class CaseChat:
         return self.line.ask(self.case_id, request, read)
 
 
-def _wait(failure: CallFailed, times: int) -> float:
+def retry_wait(failure: CallFailed, times: int) -> float:
     backoff = min(LONGEST_BACKOFF, FIRST_WAIT * 2.0 ** (times - 1)) * random.uniform(0.75, 1)
     return max(backoff, failure.wait or 0)
