@@ -1,0 +1,65 @@
+"""Graphiti's results as recorder events. It reads them by their fields, and imports no Graphiti."""
+
+from contextlib import nullcontext
+
+from pydantic import ValidationError
+
+from annotations.core.errors import Refused
+from annotations.core.readers.graph import (
+    Edge,
+    SearchResults,
+    edge_memory,
+    episode_turn,
+    search_hits,
+)
+from annotations.core.readers.graph_facts import Added
+from annotations.core.recording.log import MemoryLog
+from annotations.core.trace import Hit, Operation
+
+
+def note_graphiti_episode(log: MemoryLog, result: object) -> None:
+    """Note what `add_episode` returned.
+
+    Inside `ingesting`, the facts are linked to those turns. Outside, the episode becomes the
+    turn, with its uuid as the id.
+    """
+    try:
+        added = Added.model_validate(result)
+    except ValidationError:
+        raise _not_from("add_episode", result) from None
+    with nullcontext() if log.current_turns else log.ingesting(episode_turn(added.episode)):
+        for edge in added.edges:
+            _note_edge(log, edge, stated_here=added.episode.uuid in edge.episodes)
+
+
+def graphiti_hits(results: object) -> tuple[Hit, ...]:
+    """What `search` or `search_` returned, as retrieved memories."""
+    try:
+        found = SearchResults.model_validate(results)
+    except ValidationError:
+        raise _not_from("search", results) from None
+    # Any object passes for results whose every list is left out.
+    if not found.model_fields_set:
+        raise _not_from("search", results)
+    return search_hits(found)
+
+
+def _note_edge(log: MemoryLog, edge: Edge, *, stated_here: bool) -> None:
+    held = log.memory(edge.uuid)
+    if held is None and stated_here:
+        log.add(edge.uuid, edge.fact, valid_from=edge.valid_at)
+    elif held is None:
+        log.adopt(edge_memory(edge.model_copy(update={"invalid_at": "", "expired_at": ""})))
+    elif held.events[-1].text != edge.fact:
+        log.update(edge.uuid, edge.fact)
+    elif stated_here:
+        log.restate(edge.uuid)
+    ends = {e.valid_to for e in held.events if e.operation is Operation.INVALIDATE} if held else ()
+    if edge.invalidated and edge.invalid_at not in ends:
+        log.invalidate(edge.uuid, valid_to=edge.invalid_at)
+
+
+def _not_from(method: str, value: object) -> Refused:
+    return Refused(
+        f"This {type(value).__name__} is not what Graphiti's awaited `{method}` returns."
+    )
