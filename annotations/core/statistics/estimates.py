@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from math import sqrt
+from math import ceil, floor, sqrt
 from typing import ClassVar
 
 Z95 = 1.959963984540054
@@ -16,10 +16,16 @@ class Estimate:
     defined: ClassVar[bool] = True
 
     def as_percent(self) -> str:
-        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
+        return "{:.1%} ({:.1%} to {:.1%})".format(*self._thousandths())
 
     def as_number(self) -> str:
-        return f"{self.value:z.3f} ({self.low:z.3f} to {self.high:z.3f})"
+        return "{:z.3f} ({:z.3f} to {:z.3f})".format(*self._thousandths())
+
+    def _thousandths(self) -> tuple[float, float, float]:
+        """Bounds that would round to one point, and so read as certainty, round outwards."""
+        if round(self.low, 3) != round(self.high, 3):
+            return self.value, self.low, self.high
+        return self.value, floor(self.low * 1000) / 1000, ceil(self.high * 1000) / 1000
 
 
 @dataclass(frozen=True)
