@@ -8,9 +8,11 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from filelock import FileLock
 
+from annotations.core.dialogues import dialogue_feeds
 from annotations.core.feeds import Feed
 from annotations.models import Role, Study
 from annotations.services.accounts import add_user
+from annotations.services.imports.dialogues import import_dialogues
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
@@ -19,7 +21,7 @@ from annotations.services.team import grant_roles
 from diagnostics.core.judgement import Strategy
 from diagnostics.core.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
-from memeval_site.demo.content import read_content
+from memeval_site.demo.content import DIALOGUES, read_content
 from memeval_site.demo.labelling import play_labelling
 from memeval_site.home import stored_secret
 
@@ -61,6 +63,7 @@ def _fill_diagnosis(study: Study) -> None:
     study.save(update_fields=["name", "shuffle_seed"])
     for name, records in content.records.items():
         import_traces(study=study.slug, feeds=[Feed(f"{name}.toml", records)], into=SetChoice(name))
+    import_dialogues(study=study.slug, feeds=dialogue_feeds([DIALOGUES]))
     play_labelling(study, content)
     run = start_run(run=prepare_run(study=study, plan=Plan(strategy=Strategy.TRACER)))
     assert run.job_id, "a started run has a job"

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter
 
+from annotations.core.dialogues import DatasetSample, dialogue_feeds
 from annotations.core.trace import Turn, Value
+
+AS_TRACED = {"extraction_recorded": True, "from_dataset": False}
 
 
 class Question(Value):
@@ -17,9 +19,10 @@ class Question(Value):
     category: str
 
 
-class _Sample(Value):
+class _Answers(Value):
+    """The part of a sample that an import of dialogues has no use for."""
+
     sample_id: str
-    conversation: dict[str, Any]
     qa: tuple[Question, ...]
 
 
@@ -31,21 +34,15 @@ class Dialogue:
 
 
 def read_dialogues(path: Path) -> list[Dialogue]:
-    samples = TypeAdapter(list[_Sample]).validate_json(path.read_bytes())
-    return [Dialogue(each.sample_id, _turns(each.conversation), each.qa) for each in samples]
+    [feed] = dialogue_feeds([path])
+    turns = {each.key: _turns(each) for each in feed.entries if isinstance(each, DatasetSample)}
+    samples = TypeAdapter(list[_Answers]).validate_json(path.read_bytes())
+    return [Dialogue(each.sample_id, turns[each.sample_id], each.qa) for each in samples]
 
 
-def _turns(conversation: dict[str, Any]) -> dict[str, Turn]:
+def _turns(sample: DatasetSample) -> dict[str, Turn]:
     return {
-        said["dia_id"]: Turn(
-            id=said["dia_id"],
-            speaker=said["speaker"],
-            text=said["text"],
-            caption=said.get("blip_caption", ""),
-            session=session,
-            timestamp=conversation[f"{session}_date_time"],
-        )
-        for session, turns in conversation.items()
-        if isinstance(turns, list)
-        for said in turns
+        turn.id: turn.model_copy(update=AS_TRACED)
+        for session in sample.sessions
+        for turn in session.turns()
     }

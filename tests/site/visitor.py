@@ -27,8 +27,8 @@ class Visitor:
         page = self.read("/accounts/login/")
         token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', page)[1]
         form = {"username": name, "password": password, "csrfmiddlewaretoken": token}
-        _, reached = self.get("/accounts/login/", next="/healthz", **form)
-        assert reached == "/healthz", f"{name} was not let in"
+        _, reached = self.get("/accounts/login/", **form)
+        assert reached != "/accounts/login/", f"{name} was not let in"
         return self
 
 

@@ -9,6 +9,8 @@ from annotations.core.assessment import Flag
 from annotations.core.settlement import Resolution, Status
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Role, Study
+from annotations.selectors.dialogues import dialogue_of, evidence_positions
+from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access, visible_precedents
 from annotations.services.seats import claim_next_case
 from diagnostics.models import Run
@@ -66,6 +68,14 @@ def test_the_tracer_has_finished_every_case():
     prepare_demo()
     run = Run.objects.get(study__slug="demo")
     assert (run.strategy, run.state, run.verdicts.count()) == ("tracer", Run.State.FINISHED, 40)
+
+
+def test_every_case_finds_its_evidence_in_its_dialogue():
+    prepare_demo()
+    for case in Study.objects.get(slug="demo").cases.all():
+        dialogue = dialogue_of(case)
+        found = [dialogue[position].text for position in evidence_positions(case).values()]
+        assert found == [turn.text for turn in load_record(case).trace.evidence]
 
 
 def test_the_visitors_first_label_can_make_gold_and_survives_a_restart():

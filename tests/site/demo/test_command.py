@@ -58,7 +58,8 @@ def test_two_starts_at_once_share_one_demo_and_keep_clear_of_real_data(tmp_path,
     assert printed_passwords(first) == passwords
     assert list(passwords) == ["annotator", "adjudicator", "researcher"]
     for name, password in passwords.items():
-        Visitor(second).sign_in(name, password)
+        page, _ = Visitor(second).sign_in(name, password).get("/")
+        assert "where did the memory lose it?" in page
     sockets = psutil.Process(second.pid).net_connections()
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
     with closing(sqlite3.connect(tmp_path / "demo" / "memeval.sqlite3")) as database:
