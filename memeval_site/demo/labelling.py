@@ -22,20 +22,17 @@ def play_labelling(study: Study, content: Content) -> None:
         grant_roles(study=study, user=create_account(name=name), roles=[role])
     members = User.objects.filter(memberships__study=study)
     team = {user.username: Access(user, study) for user in members}
-    cases = {
-        f"{case.trace_set.name}/{case.source_key}": case
-        for case in study.cases.select_related("trace_set")
-    }
     work = content.work
-    for annotator, names in (
-        (FIRST, work.unanimous + work.labelled_once),
-        (SECOND, work.unanimous),
-    ):
-        for name in names:
-            intended = _intended(content.answers[name], with_reason=annotator == FIRST)
-            save_label(access=team[annotator], case=cases[name], assessment=intended)
-    for name, dispute in work.disputes.items():
-        _play_dispute(dispute, cases[name], content.answers[name], team)
+    queue = study.cases.select_related("trace_set").order_by("queue_position")
+    for place, case in enumerate(queue[: work.labelled_twice + work.labelled_once]):
+        name = f"{case.trace_set.name}/{case.source_key}"
+        answer = content.answers[name]
+        if dispute := work.disputes.get(name):
+            _play_dispute(dispute, case, answer, team)
+            continue
+        save_label(access=team[FIRST], case=case, assessment=_intended(answer))
+        if place < work.labelled_twice:
+            save_label(access=team[SECOND], case=case, assessment=_intended(answer, note=""))
 
 
 def _play_dispute(dispute: Dispute, case: Case, answer: Answer, team: dict[str, Access]) -> None:
@@ -47,17 +44,17 @@ def _play_dispute(dispute: Dispute, case: Case, answer: Answer, team: dict[str, 
         if remark.agrees:
             change_position(access=team[remark.by], case=case, assessment=_intended(answer))
     if dispute.rationale:
-        decision = _intended(answer).model_copy(update={"note": dispute.rationale})
+        decision = _intended(answer, note=dispute.rationale)
         decide_case(access=team[DECIDER], case=case, assessment=decision)
     if dispute.precedent:
         publish_precedent(access=team[DECIDER], case=case, lesson=dispute.precedent)
 
 
-def _intended(answer: Answer, *, with_reason: bool = True) -> Assessment:
+def _intended(answer: Answer, *, note: str | None = None) -> Assessment:
     return Assessment(
         outcome=answer.outcome,
         unjudgeable_reason=answer.unjudgeable_reason,
-        note=answer.why if with_reason else "",
+        note=answer.why if note is None else note,
         flags=(Flag.MODEL_LABELLED,),
     )
 

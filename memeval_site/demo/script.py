@@ -97,6 +97,8 @@ class Work(Scripted):
     name: str
     trace_sets: tuple[str, ...]
     shuffle_seed: int
-    unanimous: tuple[str, ...]
-    labelled_once: tuple[str, ...]
+    labelled_twice: int
+    """How many cases at the front of the queue. Those without a dispute are unanimous."""
+    labelled_once: int
+    """How many after them."""
     disputes: dict[str, Dispute]

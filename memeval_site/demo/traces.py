@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from annotations.core.readers.questions import reference
 from annotations.core.records import CaseRecord
-from annotations.core.trace import Event, Hit, Memory, Trace
+from annotations.core.trace import Event, Hit, Memory, Operation, Trace
 from memeval_site.demo.dialogues import Dialogue, Question
 from memeval_site.demo.script import Answer, Ranking, Step, System
 
@@ -51,18 +51,17 @@ def _trace(dialogue: Dialogue, question: Question, answer: Answer, pool: Pool) -
 
 def _events(steps: list[Step], dialogue: Dialogue, system: System) -> tuple[Event, ...]:
     first = dialogue.turns[steps[0].turn]
-    text, timestamp = f"{first.speaker} says: {first.text}", first.timestamp
+    text = f"{first.speaker} says: {first.text}"
     attributes: dict[str, str] = {}
     events = []
     for step in steps:
-        if step.text:
-            text, timestamp = step.text, dialogue.turns[step.turn].timestamp
-        attributes = attributes | step.attributes
+        text, attributes = step.text or text, attributes | step.attributes
+        dated = step.text or step.operation in (Operation.ADD, Operation.DELETE)
         events.append(
             Event(
                 operation=step.operation,
                 text=text,
-                timestamp=timestamp,
+                timestamp=dialogue.turns[step.turn].timestamp if dated else "",
                 source_turns=_read_together(step.turn, dialogue, system.turns_per_write),
                 attributes=attributes,
             )
@@ -79,6 +78,6 @@ def _read_together(turn: str, dialogue: Dialogue, size: int) -> tuple[str, ...]:
 
 def _hits(store: str, ranking: Ranking, pool: Pool) -> Iterator[Hit]:
     for rank, name in enumerate(ranking, 1):
-        latest = pool[store, name].events[-1]
+        latest = next(event for event in reversed(pool[store, name].events) if event.timestamp)
         score = ranking[name] if isinstance(ranking, dict) else None
         yield Hit(text=latest.text, store=store, rank=rank, score=score, timestamp=latest.timestamp)

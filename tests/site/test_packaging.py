@@ -53,7 +53,7 @@ def test_demo_and_serve_give_pages_static_files_and_the_admin(installed):
     installed.environment["MEMEVAL_HOME"] = str(installed.home / "demo")
     for server in (demo, installed.serve()):
         visitor = Visitor(server).sign_in("researcher", printed_passwords(demo)["researcher"])
-        assert "where did the memory lose it?" in visitor.read("/studies/demo/")
+        assert "Demo: memory faults" in visitor.read("/studies/demo/")
         assert "Runs" in visitor.read("/admin/")
         assert visitor.read("/static/css/site.css") == (ROOT / "static/css/site.css").read_text()
         assert "#header" in visitor.read("/static/admin/css/base.css")

@@ -49,9 +49,17 @@ def test_there_is_work_in_every_state():
         Resolution.ADJUDICATED,
     }
     assert visible_precedents(visitor("annotator")).count() == 1
-    answers = read_content().answers
+
+
+def test_the_labelled_cases_are_a_random_sample_and_come_out_as_written():
+    prepare_demo()
+    content = read_content()
+    shuffled = list(Case.objects.order_by("shuffle_rank"))
+    labelled = [case for case in shuffled if case.status != Status.OPEN]
+    assert labelled == shuffled[: len(labelled)]
+    assert content.work.disputes.keys() <= set(map(name_of, labelled))
     for gold in Gold.objects.all():
-        assert gold.outcome == answers[name_of(gold.case)].outcome
+        assert gold.outcome == content.answers[name_of(gold.case)].outcome
 
 
 def test_nothing_passes_for_the_work_of_people():

@@ -15,6 +15,11 @@ from tests.servers import free_port, wait_until
 from tests.site.visitor import Visitor, printed_passwords
 
 DEMO = ("demo", "--port", 0, "--no-browser")
+# The real hasher takes most of a second for each password.
+QUICK_SETTINGS = """
+from memeval_site.settings import *
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+"""
 
 
 @pytest.fixture
@@ -48,6 +53,8 @@ def test_two_starts_at_once_share_one_demo_and_keep_clear_of_real_data(tmp_path,
     )
     request.addfinalizer(installation.stop)
     (tmp_path / "memeval.sqlite3").write_text("real work")
+    (tmp_path / "quick.py").write_text(QUICK_SETTINGS)
+    installation.environment |= {"PYTHONPATH": str(tmp_path), "DJANGO_SETTINGS_MODULE": "quick"}
 
     first = installation.start(*DEMO)
     second = installation.serve(*DEMO)
@@ -59,7 +66,7 @@ def test_two_starts_at_once_share_one_demo_and_keep_clear_of_real_data(tmp_path,
     assert list(passwords) == ["annotator", "adjudicator", "researcher"]
     for name, password in passwords.items():
         page, _ = Visitor(second).sign_in(name, password).get("/")
-        assert "where did the memory lose it?" in page
+        assert "Demo: memory faults" in page
     sockets = psutil.Process(second.pid).net_connections()
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
     with closing(sqlite3.connect(tmp_path / "demo" / "memeval.sqlite3")) as database:

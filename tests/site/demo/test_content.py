@@ -74,7 +74,9 @@ def test_only_new_words_move_a_timestamp(records):
     chains = {memory.id: memory.events for memory in trace.memories}
     assert chains["tobias-swarm"][0].timestamp == "9:05 pm on 10 June, 2024"
     assert chains["tobias-swarm"][1].timestamp == "11:30 am on 18 August, 2024"
-    assert chains["ines-bees"][2].timestamp == chains["ines-bees"][1].timestamp
+    stamps = {hit.text: hit.timestamp for hit in trace.retrieved}
+    assert stamps[chains["tobias-swarm"][-1].text] == "11:30 am on 18 August, 2024"
+    assert stamps[chains["ines-bees"][-1].text] == "8:15 am on 25 April, 2024"
 
 
 def test_a_photo_that_nobody_read_leaves_an_empty_extraction(records):
