@@ -49,3 +49,8 @@ def serious_violations(page):
         for violation in Axe().run(page).response["violations"]
         if violation["impact"] in ("serious", "critical")
     ]
+
+
+def type_keys(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
