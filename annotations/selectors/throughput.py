@@ -9,7 +9,7 @@ from statistics import fmean
 from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 from django.utils import timezone
 
-from annotations.models import HistoryEntry, Label, Study
+from annotations.models import Case, HistoryEntry, Label, Study, Tally
 from annotations.selectors.queue import queued_cases
 from annotations.selectors.team import annotators
 
@@ -52,7 +52,7 @@ class Throughput:
 
 
 def throughput(study: Study) -> Throughput:
-    labels = Label.objects.filter(case__study=study)
+    labels = _labels_on(Case.with_hidden.filter(study=study))
     start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     start -= timedelta(days=DAYS - 1)
     recent = _made_here(labels.filter(labelled_at__gte=start)).order_by("labelled_at")
@@ -81,10 +81,20 @@ def _made_here(labels: QuerySet[Label]) -> QuerySet[Label]:
     return labels.filter(~Exists(imported))
 
 
+def _labels_on(cases: QuerySet[Case]) -> QuerySet[Label]:
+    # A join would have SQLite walk the cases, of which a large study labels few.
+    return Label.objects.filter(Exists(cases.filter(pk=OuterRef("case"))))
+
+
 def _labels_wanted(study: Study) -> int:
     queued = queued_cases(study).order_by()
-    required: int = queued.aggregate(labels=Sum("required_labels", default=0))["labels"]
-    return required - Label.objects.filter(case__in=queued).count()
+    if study.overlap == 100:
+        tallies = Tally.objects.filter(trace_set__study=study, trace_set__queued=True)
+        tallies = tallies.exclude(category__in=study.excluded_categories)
+        required = study.labels_per_case * sum(tallies.values_list("open", flat=True))
+    else:
+        required = queued.aggregate(labels=Sum("required_labels", default=0))["labels"]
+    return required - _labels_on(queued).count()
 
 
 def _estimate(wanted: int, timings: list[float]) -> Estimate | None:

@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotations.core.assessment import Assessment
-from annotations.models import HistoryEntry, Label
+from annotations.models import HistoryEntry, Label, Seat
 from annotations.selectors.dashboard import Standing
 from annotations.selectors.throughput import Estimate
 from annotations.services.labels import Circumstances, save_label
@@ -38,6 +38,13 @@ def test_it_counts_cases_and_the_labels_that_queued_ones_lack(study, ann, bob, r
     assert "2 open cases are held back" in page.text
     assert "no adjudicator" in page.text
     assert "Invite annotators" not in page.text
+
+
+def test_the_labels_to_go_follow_the_overlap(study, rhea, dashboard):
+    add_cases(study, 40)
+    change_settings(access=rhea, overlap=50)
+
+    assert 40 < dashboard().context["throughput"].wanted == Seat.objects.count() < 80
 
 
 def test_throughput_leaves_out_old_and_imported_labels(study, ann, rhea, dashboard):
