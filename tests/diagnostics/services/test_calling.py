@@ -174,6 +174,7 @@ def test_a_judges_limit_holds_across_workers(study, server):
     add_cases(study, 12)
     add_judge(server, concurrency=3)
     server.delay = 0.05
+    server.script = lambda asked: wait_until(lambda: server.most_in_flight > 2) and CORRECT(asked)
     runs = [start(study, "single", "a", at_once=6, protocol=p) for p in ("staged", "whole-trace")]
     for thread in list(map(in_background, runs)):
         thread.join()
