@@ -10,12 +10,19 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import cycle, islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from annotations.core.guideline import default_guideline
 from annotations.core.readers import read_traces
 from annotations.core.records import CaseRecord
+from diagnostics.core.plan import JudgeSettings, Plan, Snapshot
+from diagnostics.core.protocols import Protocol
+from diagnostics.core.providers import Model
+from diagnostics.core.strategies import judge_case
+from tests.diagnostics.core.judging import ScriptedChat
 from tests.installation import Installation
 from tests.real_data import FOLDER, MEM0_4O
 from tests.scripted_server import Received, ScriptedServer, finds
@@ -24,33 +31,35 @@ CONCURRENCY = 32
 REPLY_SECONDS = 1
 OUTCOMES = ["correct"] * 781 + ["1.1"] * 379 + ["2.3"] * 43 + ["3.1"] * 94 + ["4.2"] * 243
 """The stages in the shares that the MemEval study's experts found."""
-PANEL = ("--judge", "a", "--judge", "b", "--judge", "c")
-STRATEGIES = {
-    "single": ("single", *PANEL[:2]),
-    "voting": ("voting", *PANEL),
-    "voting, stop early": ("voting", *PANEL, "--stop-early"),
-    "discussion": ("discussion", *PANEL),
+PLANS = {
+    "single": Plan(strategy="single", panel=("a",)),
+    "voting": Plan(strategy="voting", panel=("a", "b", "c")),
+    "voting, stop early": Plan(strategy="voting", panel=("a", "b", "c"), stop_early=True),
+    "discussion": Plan(strategy="discussion", panel=("a", "b", "c")),
 }
 
 
-def scripted_judge(request: Received) -> object:
+def scripted_judge(request: Received, name: str = "a") -> object:
     """Judges agree, except that on one case in four the second holds out for its own outcome."""
     question = re.search(r"^question: .*", request.text, re.MULTILINE)[0].encode()
-    if request.model == "b" and zlib.adler32(question) % 4 == 0:
+    if name == "b" and zlib.adler32(question) % 4 == 0:
         question += b"again"
     return finds(OUTCOMES[zlib.crc32(question) % len(OUTCOMES)])(request)
+
+
+def real_cases() -> list[CaseRecord]:
+    return [each for each in read_traces(FOLDER / MEM0_4O) if isinstance(each, CaseRecord)]
 
 
 @contextmanager
 def study_of(cases: int) -> Iterator[Installation]:
     """The real traces, repeated under numbered questions so that no reply can be reused."""
-    records = [each for each in read_traces(FOLDER / MEM0_4O) if isinstance(each, CaseRecord)]
     with TemporaryDirectory() as folder:
         installation = Installation(Path(folder))
         for name in ("DATABASE_URL", "REDIS_URL"):
             installation.environment.pop(name, None)
         with (traces := Path(folder, "traces.jsonl")).open("w", encoding="utf-8") as file:
-            for number, record in enumerate(islice(cycle(records), cases)):
+            for number, record in enumerate(islice(cycle(real_cases()), cases)):
                 changes = {"id": str(number), "question": f"{number}. {record.question}"}
                 print(record.model_copy(update=changes).model_dump_json(), file=file)
         installation.run("import_traces", "bench", traces)
@@ -58,20 +67,12 @@ def study_of(cases: int) -> Iterator[Installation]:
         installation.stop()
 
 
-def evaluate(installation: Installation, *options: str) -> None:
-    installation.run("evaluate", "bench", "--concurrency", CONCURRENCY, "--strategy", *options)
-
-
-def add_judges(installation: Installation, url: str) -> None:
-    for name in "abc":
-        installation.run("add_judge", name, "--model", name, "--base-url", url)
-
-
 def throughput(cases: int = 1000) -> None:
     with study_of(cases) as installation, ScriptedServer(scripted_judge, REPLY_SECONDS) as server:
-        add_judges(installation, server.url)
+        installation.run("add_judge", "a", "--model", "a", "--base-url", server.url)
+        options = ("--strategy", "single", "--judge", "a", "--concurrency", CONCURRENCY)
         started = time.monotonic()
-        evaluate(installation, *STRATEGIES["single"])
+        installation.run("evaluate", "bench", *options)
         whole = time.monotonic() - started
     calls = server.requests
     calling = calls[-1].at + REPLY_SECONDS - calls[0].at
@@ -83,18 +84,26 @@ def throughput(cases: int = 1000) -> None:
     )
 
 
-def prompts(cases: int = 199) -> None:
+def prompts() -> None:
+    cases = real_cases()
+    model = Model(provider="vllm", name="m", base_url="", context_tokens=128_000, reply_tokens=500)
+    judges = [
+        JudgeSettings(name=name, model=model, key_env="", timeout_seconds=1, prices=None)
+        for name in "abc"
+    ]
     print("| Strategy | Protocol | Calls a case | Prompt characters a case |\n|---|---|---|---|")
-    with study_of(cases) as installation, ScriptedServer(scripted_judge) as server:
-        add_judges(installation, server.url)
-        for (name, options), protocol in product(STRATEGIES.items(), ("staged", "whole-trace")):
-            server.requests.clear()
-            with closing(database(installation)) as connection:
-                connection.execute("DELETE FROM diagnostics_call")
-            evaluate(installation, *options, "--protocol", protocol)
-            characters = sum(len(request.text) for request in server.requests) / cases
-            calls = len(server.requests) / cases
-            print(f"| {name} | {protocol} | {calls:.2f} | {round(characters, -2):,.0f} |")
+    for (title, plan), protocol in product(PLANS.items(), Protocol):
+        snapshot = Snapshot.model_construct(
+            plan=plan.model_copy(update={"protocol": protocol}),
+            judges=judges,
+            guideline=default_guideline(),
+        )
+        chats = {name: ScriptedChat(partial(scripted_judge, name=name)) for name in "abc"}
+        for case in cases:
+            judge_case(case, snapshot, chats)
+        sizes = [len(request.text) for chat in chats.values() for request in chat.requests]
+        calls, characters = len(sizes) / len(cases), round(sum(sizes) / len(cases), -2)
+        print(f"| {title} | {protocol} | {calls:.2f} | {characters:,.0f} |")
 
 
 def tracer(cases: int = 15_400) -> None:

@@ -1,9 +1,10 @@
 """The job that gives a run's cases their verdicts."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
+from itertools import chain
 
 from django.db import Error as DatabaseFailure
 from django.db.models import QuerySet
@@ -31,7 +32,7 @@ from diagnostics.services.verdicts import record_verdicts
 
 logger = logging.getLogger(__name__)
 
-TRACER_BATCH = 100
+BATCH = 50
 
 
 def work_on_run(lease: Lease, run_id: int) -> timedelta | None:
@@ -64,11 +65,10 @@ def _work(run: Run, lease: Lease, mine: QuerySet[Run]) -> None:
     if snapshot.judges:
         _ask_judges(run, lease, mine, to_do)
         return
-    for start in range(0, len(to_do), TRACER_BATCH):
+    for batch in _batches(to_do):
         if lease.should_stop or not mine.exists():
             return
-        records = _load(to_do[start : start + TRACER_BATCH])
-        judgements = {pk: _judge(record, snapshot, {}) for pk, record in records.items()}
+        judgements = {pk: _judge(record, snapshot, {}) for pk, record in batch}
         with lease.holding():
             record_verdicts(run=run, judgements=judgements)
 
@@ -77,17 +77,20 @@ def _ask_judges(run: Run, lease: Lease, mine: QuerySet[Run], to_do: list[int]) -
     snapshot = run.snapshot
     crew = Crew(run.spent, run.spending_cap)
     lines: dict[str, Line] = {}
-    remaining = iter(to_do)
+    remaining = chain.from_iterable(_batches(to_do))
+
+    def next_case() -> tuple[int, CaseRecord] | None:
+        with crew.database:
+            crew.wait()
+            return next(remaining, None)
 
     def judge_cases() -> None:
-        for case_id in remaining:
-            crew.wait()
-            with crew.database:
-                records = _load([case_id])
+        while case := next_case():
+            case_id, record = case
             chats = {name: CaseChat(line, case_id) for name, line in lines.items()}
-            judgements = {pk: _judge(record, snapshot, chats) for pk, record in records.items()}
+            judgement = _judge(record, snapshot, chats)
             with crew.database, lease.holding():
-                record_verdicts(run=run, judgements=judgements)
+                record_verdicts(run=run, judgements={case_id: judgement})
 
     with lease.holding():
         write_off_calls(run.calls.all())
@@ -104,9 +107,11 @@ def _ask_judges(run: Run, lease: Lease, mine: QuerySet[Run], to_do: list[int]) -
         raise Refused(crew.pause_cause)
 
 
-def _load(case_ids: Sequence[int]) -> dict[int, CaseRecord]:
-    cases = list(Case.objects.filter(pk__in=case_ids))
-    return {case.pk: record for case, record in zip(cases, load_records(cases), strict=True)}
+def _batches(case_ids: Sequence[int]) -> Iterator[list[tuple[int, CaseRecord]]]:
+    for start in range(0, len(case_ids), BATCH):
+        wanted = case_ids[start : start + BATCH]
+        cases = list(Case.objects.filter(pk__in=wanted).order_by("shuffle_rank"))
+        yield [(case.pk, record) for case, record in zip(cases, load_records(cases), strict=True)]
 
 
 def _judge(record: CaseRecord, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:

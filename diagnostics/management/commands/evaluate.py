@@ -22,7 +22,7 @@ from diagnostics.selectors.runs import Progress, estimate_run, run_progress, run
 from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_run
 
 INCOMPLETE = 3
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.5
 PATIENCE_SECONDS = 5
 PLAN_OPTIONS = ("strategy", "panel", "protocol", "rounds", "stop_early", "limit")
 
