@@ -1,0 +1,178 @@
+"""What a capture runs over: dialogues, each with questions that have no response yet."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from pydantic import AliasChoices, Field
+
+from annotations.core.dialogues import DatasetSample, locomo, longmemeval
+from annotations.core.errors import BadFile
+from annotations.core.files import Item, Source, json_items, parse
+from annotations.core.readers import native
+from annotations.core.readers.hypotheses import Question
+from annotations.core.readers.memeval import LOCOMO, LONGMEMEVAL
+from annotations.core.readers.questions import reference
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Speaking, Trace, Turn, Value
+
+PROBES = "Probes"
+
+
+@dataclass(frozen=True)
+class Sample:
+    key: str
+    turns: tuple[Turn, ...]
+    cases: tuple[CaseRecord, ...]
+    """With an empty response, and a trace of nothing but the evidence."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A file that has been checked to its end, and is read again a dialogue at a time."""
+
+    source: Source
+    kind: str
+    label: str
+    """The kind, and a digest that tells this file from an edited one."""
+    case_ids: tuple[str, ...]
+    limit: int | None
+
+    def samples(self) -> Iterator[Sample]:
+        return (sample for _, sample in _read(self.source, self.kind, self.limit))
+
+
+class Answer(Value):
+    question: str = Field(min_length=1)
+    answer: str = ""
+    adversarial_answer: str = ""
+    category: str = Field("", max_length=100)
+
+
+class Answers(Value):
+    sample_id: str = Field(max_length=190)
+    qa: tuple[Answer, ...]
+
+
+class Said(Value):
+    role: Speaking
+    content: str = Field(min_length=1, validation_alias=AliasChoices("content", "text"))
+    timestamp: str = ""
+
+
+class Probe(Value):
+    biased_answer: str = Field(min_length=1)
+    reference_answer: str = Field(min_length=1)
+    dialogue: tuple[Said, ...] = ()
+
+
+def open_dataset(path: Path, limit: int | None = None) -> Dataset:
+    """Any fault in the file shows here, before a model call is paid for."""
+    source = Source.at(path)
+    kind = _kind(source)
+    ids: dict[str, str] = {}
+    for item, sample in _read(source, kind, limit):
+        for case in sample.cases:
+            if case.id in ids:
+                raise item.bad(f"{ids[case.id]} has the id {case.id!r} as well")
+            ids[case.id] = item.place
+    if not ids:
+        raise source.bad("it holds no questions")
+    digest = hashlib.sha256()
+    for chunk in source.chunks():
+        digest.update(chunk)
+    return Dataset(source, kind, f"{kind} (sha256 {digest.hexdigest()[:8]})", tuple(ids), limit)
+
+
+def _kind(source: Source) -> str:
+    first = next(json_items(source), None)
+    if isinstance(first, BadFile):
+        raise first
+    fields = first.value.keys() if first and isinstance(first.value, dict) else set()
+    if {"conversation", "qa"} <= fields:
+        return LOCOMO
+    if "haystack_sessions" in fields:
+        return LONGMEMEVAL
+    if fields & {"biased_answer", "dialogue"}:
+        return PROBES
+    raise source.bad(
+        "this is not LoCoMo, LongMemEval or a file of probes, each of which has an id, a "
+        "question, a reference_answer, a biased_answer and a dialogue"
+    )
+
+
+def _read(source: Source, kind: str, limit: int | None) -> Iterator[tuple[Item, Sample]]:
+    for item in islice(json_items(source), limit):
+        if isinstance(item, BadFile):
+            raise item
+        sample = READERS[kind](item)
+        texts: dict[str, str | None] = {}
+        for turn in sample.turns:
+            if texts.setdefault(turn.id, turn.text) != turn.text:
+                raise item.bad(f"two different turns have the id {turn.id!r}")
+        yield item, sample
+
+
+def _locomo(item: Item) -> Sample:
+    *_, sample = locomo.read_sample(item)
+    assert isinstance(sample, DatasetSample), "its notices come first"
+    answers = parse(Answers, item)
+    cases = [
+        CaseRecord(
+            id=f"{answers.sample_id}_{position}",
+            question=asked.question,
+            response="",
+            **reference(asked.answer, asked.category, trap=asked.adversarial_answer),
+        )
+        for position, asked in enumerate(answers.qa)
+    ]
+    return _from_dataset(sample, cases)
+
+
+def _longmemeval(item: Item) -> Sample:
+    (sample,) = longmemeval.read_question(item)
+    return _from_dataset(sample, [parse(Question, item).case("")])
+
+
+def _from_dataset(sample: DatasetSample, cases: Iterable[CaseRecord]) -> Sample:
+    turns = _own(turn for session in sample.sessions for turn in session.turns())
+    with_evidence = (
+        _citing(case, _own(dict.fromkeys(filter(None, asked.evidence))))
+        for case, asked in zip(cases, sample.questions, strict=True)
+    )
+    return Sample(sample.key, turns, tuple(with_evidence))
+
+
+def _probe(item: Item) -> Sample:
+    probe = parse(Probe, item)
+    case = native.read(item._replace(value={**item.value, "response": ""}))
+    turns = _own(case.trace.evidence or ()) or tuple(
+        Turn(id=f"t{number}", role=said.role, text=said.content, timestamp=said.timestamp)
+        for number, said in enumerate(probe.dialogue, 1)
+    )
+    if not turns:
+        raise item.bad("it is missing or empty, and so is trace.evidence", "dialogue")
+    for position, turn in enumerate(turns):
+        if not (turn.role and turn.text):
+            cause = "a probe's turn needs a text and the role user or assistant"
+            raise item.bad(cause, f"trace.evidence[{position}]")
+    return Sample(case.id, turns, (_citing(case, turns),))
+
+
+def _own(turns: Iterable[Turn]) -> tuple[Turn, ...]:
+    """The turns as this capture's own, whatever the file says became of them."""
+    fresh = {"extraction_recorded": True, "from_dataset": False}
+    return tuple(turn.model_copy(update=fresh) for turn in turns)
+
+
+def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
+    return case.model_copy(update={"trace": Trace(evidence=evidence or None)})
+
+
+READERS: dict[str, Callable[[Item], Sample]] = {
+    LOCOMO: _locomo,
+    LONGMEMEVAL: _longmemeval,
+    PROBES: _probe,
+}
