@@ -54,6 +54,7 @@ class GoldCounts:
     sets: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
     guideline_versions: Counter[int | None] = field(default_factory=Counter)
+    people: set[str] = field(default_factory=set)
 
     def add(self, row: GoldRow) -> None:
         self.outcomes[row.label] += 1
@@ -62,6 +63,7 @@ class GoldCounts:
         self.sets[row.trace_set] += 1
         self.flags.update(filter(None, row.flags.split("|")))
         self.guideline_versions[row.guideline_version] += 1
+        self.people.update(filter(None, [row.adjudicator, *dict(row.blind_labels)]))
 
     @property
     def total(self) -> int:
@@ -153,7 +155,7 @@ def _summary(facts: ReleaseFacts) -> Section:
         "Cases without gold": f"{facts.open_cases:,} open, {facts.disputed_cases:,} disputed",
         "Flagged for a doubtful reference": f"{facts.gold.flags[Flag.DOUBTFUL_REFERENCE]:,}",
         "Guideline version": str(facts.guideline_version),
-        "Cases by the version that they were labelled under": "; ".join(
+        "Cases by guideline version": "; ".join(
             f"{f'version {version}' if version else 'unknown'}: {n:,}" for version, n in versions
         ),
         "People in the CSV": "pseudonymised" if facts.pseudonymised else "named",
@@ -200,4 +202,5 @@ def _line(cells: Sequence[str]) -> str:
 
 
 def _literal(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~#$]", r"\\\g<0>", " ".join(text.split()))
+    printable = "".join(each if each.isprintable() else " " for each in text)
+    return re.sub(r"[\\`*_\[\]<>|&~#$]", r"\\\g<0>", printable)

@@ -14,7 +14,7 @@ from annotations.core.tables.writers import batches
 from annotations.models import Case, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in, gold_progress, gold_rows, label_rows
 from annotations.selectors.pseudonyms import pseudonyms
-from annotations.selectors.records import load_records
+from annotations.selectors.records import stored_records
 from annotations.selectors.releases import release_chunks, release_rows
 
 
@@ -124,7 +124,7 @@ def _in_parts(rows: Iterable[GoldRow | LabelRow]) -> Iterator[Entry]:
 def _native_lines(cases: Iterable[Case], sets: Iterable[TraceSet]) -> Iterator[str]:
     setups = {each.pk: Setup.model_validate(each, from_attributes=True) for each in sets}
     for batch in batches(cases):
-        for case, record in zip(batch, load_records(batch), strict=True):
+        for case, record in zip(batch, stored_records(batch), strict=True):
             own = record.setup.model_dump(exclude_defaults=True) if record.setup else {}
             setup = setups.get(case.trace_set_id, Setup()).model_copy(update=own)
             whole = record.model_copy(update={"setup": None if setup == Setup() else setup})

@@ -47,7 +47,6 @@ def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
     names, rows = pseudonyms(release.study), gold_rows(release.study)
     if pseudonymise:
         rows = (row.renamed(names) for row in rows)
-    release.pseudonyms = {each: each for each in names.values()} if pseudonymise else names
     counts, digest, packed = GoldCounts(), sha256(), BytesIO()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
         for chunk in csv_chunks(Table("gold", GoldRow._fields, _counted(rows, counts))):
@@ -55,6 +54,7 @@ def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
             file.write(chunk)
     release.gzipped_csv, release.sha256 = packed.getvalue(), digest.hexdigest()
     release.cases = counts.total
+    release.pseudonyms = {name: name if pseudonymise else names[name] for name in counts.people}
     return counts
 
 

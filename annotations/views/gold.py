@@ -49,7 +49,7 @@ def export(request: HttpRequest, access: Access) -> HttpResponseBase:
         asked = form.export_request()
         made = (export_labels if form.cleaned_data["kind"] == "labels" else export_gold)(asked)
     except Refused as error:
-        return _gold_page(request, access, error.status, export_form=form, refusal=error)
+        return _gold_page(request, access, error.status, export_form=form, refusal=str(error))
     if made.warnings and "anyway" not in request.GET:
         return _gold_page(request, access, export_form=form, warnings=made.warnings)
     return download(asked, made, for_excel=True)

@@ -1,4 +1,5 @@
 import json
+import subprocess
 from hashlib import sha256
 from io import StringIO
 from zipfile import ZipFile
@@ -8,7 +9,7 @@ from django.core.management import CommandError, call_command
 from openpyxl import load_workbook
 
 from annotations.models import Gold, Source, Study
-from annotations.selectors.records import load_records
+from annotations.selectors.records import stored_records
 from tests.builders import add_cases, decide, record
 from tests.real_data import A_MEM, LABELS, MEM0_4O, real_file
 from tests.settled import RATIONALE, csv_rows, export, settle_some
@@ -151,7 +152,7 @@ def test_real_traces_and_their_setup_survive_export_and_import(db, tmp_path):
     run("import_traces", "second", tmp_path / "traces.jsonl")
     first, second = Study.objects.order_by("slug")
     before, after = (
-        [each.model_dump(exclude={"setup"}) for each in load_records(study.cases.order_by("pk"))]
+        [each.model_dump(exclude={"setup"}) for each in stored_records(study.cases.order_by("pk"))]
         for study in (first, second)
     )
     assert len(before) == 199
@@ -199,3 +200,18 @@ def test_standard_output_gets_the_bytes_that_a_release_hashed(cases, study, caps
     printed = capsysbinary.readouterr()
     assert sha256(printed.out).hexdigest() == study.releases.get().sha256
     assert b"no gold at the release: 2" in printed.err
+
+
+def test_a_reader_that_stops_early_causes_no_traceback(installation):
+    lines = (record(f"q{number}").model_dump_json() for number in range(500))
+    (installation.home / "many.jsonl").write_text("\n".join(lines))
+    installation.run("import_traces", "pets", "many.jsonl")
+    with subprocess.Popen(
+        [*installation.program, "export", "pets", "traces"],
+        env=installation.environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        assert json.loads(process.stdout.readline())["id"] == "q0"
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

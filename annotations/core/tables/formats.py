@@ -38,7 +38,7 @@ _FORMATS = {
         "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     ),
     FileFormat.MEMEVAL: ("MemEval labels", ".json", "application/json"),
-    FileFormat.MEMEVAL_ZIP: ("MemEval labels, one file a part (zip)", ".zip", "application/zip"),
+    FileFormat.MEMEVAL_ZIP: ("MemEval labels in parts (memeval-zip)", ".zip", "application/zip"),
 }
 _WRITERS = {
     FileFormat.CSV: csv_chunks,

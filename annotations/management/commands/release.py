@@ -21,4 +21,6 @@ class Command(WorkbenchCommand):
             name=options["name"],
             pseudonymise=options["pseudonymise"],
         )
-        self.stdout.write(release.data_card.markdown())
+        # The release is made by now, so a terminal that lacks κ must not turn it into a failure.
+        encoding = self.stdout.encoding or "utf-8"
+        self.stdout.write(release.data_card.markdown().encode(encoding, "replace").decode(encoding))

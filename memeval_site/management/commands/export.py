@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from secrets import token_hex
+from traceback import clear_frames
 from typing import Any
 
 from annotations.core.errors import Refused
@@ -48,6 +49,15 @@ class Command(WorkbenchCommand):
         parser.add_argument("-o", "--output", metavar="FILE", type=Path)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            self._export(options)
+        except BaseException as error:
+            # Its frames hold an open cursor, which complains if it outlives the connection.
+            for each in filter(None, (error, error.__context__)):
+                clear_frames(each.__traceback__)
+            raise
+
+    def _export(self, options: dict[str, Any]) -> None:
         study, output = find_study(options["study"]), options["output"]
         request = ExportRequest(
             study=study,

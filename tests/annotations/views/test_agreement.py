@@ -12,6 +12,7 @@ def test_the_page_shows_the_figures_and_links_confusions_to_their_cases(
         page = client.get(PAGE, {"set": "default"}).text
     assert '25.0% <span class="quiet small">(4.6% to 69.9%)' in page
     assert '?between=2.3,3.1&amp;set=default">3 cases' in page
+    assert client.get("/studies/pets/cases/?between=2.3,3.1&set=default").text.count("Which") == 3
     assert "ann and bob" in page
     assert "Labels left out as unjudgeable: 2." in page
     assert "Model-labelled: 2 of these labels" in page

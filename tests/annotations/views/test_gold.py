@@ -79,7 +79,7 @@ def test_the_comparison_lists_what_changed(client, study, cases, judy):
     assert "same as this release" in client.get(RELEASE + "changes/").text
     decide(judy, cases[0], "4.3")
     page = client.get(RELEASE + "changes/", {"page": "nonsense"}).text
-    assert cases[0].question in page
+    assert f'href="{cases[0].get_absolute_url()}">{cases[0].question}' in page
     assert cases[1].question not in page
 
 
