@@ -1,5 +1,6 @@
 """What the import commands share: their arguments, the progress bar and the report."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,7 +43,7 @@ class ImportCommand(WorkbenchCommand):
         task = bar.add_task("")
         feeds = opener(list(map(Path, paths)), progress=lambda n: bar.update(task, completed=n))
         bar.update(task, total=sum(feed.size for feed in feeds))
-        with bar:
+        with bar, _rarely_collecting():
             yield feeds
 
     def tell(self, report: Report, counts: dict[str, int], *, heading: str) -> None:
@@ -63,6 +64,17 @@ class ImportCommand(WorkbenchCommand):
         first = next(iter(counts))
         told = [f"{count:,} {what}" for what, count in counts.items() if count or what == first]
         self.stdout.write(f"{heading}: {', '.join(told)}.")
+
+
+@contextmanager
+def _rarely_collecting() -> Iterator[None]:
+    """Reading makes millions of short-lived objects and no cycles."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _printable(message: str) -> str:

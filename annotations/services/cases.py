@@ -1,6 +1,6 @@
 """Creating cases, and holding one still while it changes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import Count, F, Q
@@ -9,6 +9,7 @@ from annotations.core import identity
 from annotations.core.records import CaseRecord
 from annotations.core.settlement import Status
 from annotations.models import Case, Seat, Source, Study, Tally, TraceSet
+from annotations.services.bulk import insert_rows
 
 
 def required_labels(study: Study, public_id: str) -> int:
@@ -30,17 +31,56 @@ def public_id_of(trace_set: TraceSet, record: CaseRecord) -> str:
 
 
 @transaction.atomic
+def insert_cases(
+    *, trace_set: TraceSet, source: Source, records: Mapping[str, CaseRecord]
+) -> dict[str, int]:
+    """Add cases with their seats and without their traces, hidden until the source is published.
+
+    The records come by their `public_id_of`, and so do the primary keys that are returned.
+    """
+    study = trace_set.study
+    seats = {public_id: required_labels(study, public_id) for public_id in records}
+    rows = []
+    for public_id, record in records.items():
+        rank = identity.shuffle_rank(seed=study.shuffle_seed, public_id=public_id)
+        rows.append(
+            {
+                "public_id": public_id,
+                "study": study.pk,
+                "trace_set": trace_set.pk,
+                "source": source.pk,
+                "source_key": record.id,
+                "category": record.category,
+                "question": record.question,
+                "reference_answer": record.reference_answer,
+                "response": record.response,
+                "shuffle_rank": rank,
+                "queue_position": rank,
+                "required_labels": seats[public_id],
+            }
+        )
+    insert_rows(Case, rows)
+    made = Case.with_hidden.filter(source=source).order_by("-pk")[: len(records)]
+    keys = dict(made.values_list("public_id", "pk"))
+    insert_rows(
+        Seat,
+        [
+            {"case": keys[public_id], "number": number}
+            for public_id, count in seats.items()
+            for number in range(1, count + 1)
+        ],
+    )
+    return keys
+
+
 def create_cases(
     *, trace_set: TraceSet, source: Source, records: Sequence[CaseRecord]
 ) -> list[Case]:
-    """Add cases with their seats and without their traces, hidden until the source is published."""
-    cases = Case.with_hidden.bulk_create(_new_case(trace_set, source, each) for each in records)
-    Seat.objects.bulk_create(
-        Seat(case_id=case.pk, number=number)
-        for case in cases
-        for number in range(1, case.required_labels + 1)
-    )
-    return cases
+    """As `insert_cases`, for a caller that goes on to work with the cases."""
+    by_id = {public_id_of(trace_set, record): record for record in records}
+    keys = insert_cases(trace_set=trace_set, source=source, records=by_id)
+    made = Case.with_hidden.filter(source=source, pk__gte=min(keys.values(), default=0))
+    return list(made.order_by("pk")[: len(keys)])
 
 
 @transaction.atomic
@@ -74,24 +114,4 @@ def lock_case(case: Case) -> None:
     """Make every other writer to this case wait for the transaction, and read it afresh."""
     case.refresh_from_db(
         fields=["status", "required_labels"], from_queryset=Case.with_hidden.select_for_update()
-    )
-
-
-def _new_case(trace_set: TraceSet, source: Source, record: CaseRecord) -> Case:
-    study = trace_set.study
-    public_id = public_id_of(trace_set, record)
-    rank = identity.shuffle_rank(seed=study.shuffle_seed, public_id=public_id)
-    return Case(
-        public_id=public_id,
-        study_id=study.pk,
-        trace_set_id=trace_set.pk,
-        source_id=source.pk,
-        source_key=record.id,
-        category=record.category,
-        question=record.question,
-        reference_answer=record.reference_answer,
-        response=record.response,
-        shuffle_rank=rank,
-        queue_position=rank,
-        required_labels=required_labels(study, public_id),
     )

@@ -97,17 +97,22 @@ def _record(item: Item) -> LabelRow | BadFile:
 
 def _table(source: Source, rows: Iterator[Row]) -> Entries:
     columns: list[str | None] = []
+    has_rows = False
     for row in rows:
         if row.is_header or ("label" in map(str.casefold, row.cells) and is_header(row.cells)):
             columns = _columns(source, row)
         elif "".join(row.cells[len(columns) :]).strip():
             cause = "it has more cells than the header; a cell with a comma needs quotation marks"
+            has_rows = True
             yield source.bad(cause, row.place)
         elif not _is_remark(row.cells):
             cells = {name: cell for name, cell in zip(columns, row.cells, strict=False) if name}
+            has_rows = True
             yield label_row(cells, source.name, row.place)
     if not columns:
-        raise source.bad(f"no header was found; {NO_HEADER}")
+        raise source.bad(f"this is not JSON, and no row is a header; {NO_HEADER}")
+    if not has_rows:
+        raise source.bad("the table has a header and no rows")
 
 
 def _columns(source: Source, header: Row) -> list[str | None]:
@@ -119,6 +124,6 @@ def _columns(source: Source, header: Row) -> list[str | None]:
 
 
 def _is_remark(cells: Sequence[str]) -> bool:
-    """An empty row, or a line that starts with # and has no other cell."""
+    """An empty row, or one cell that is a comment or a Markdown fence."""
     filled = [cell for cell in cells if cell.strip()]
-    return not filled or (len(filled) == 1 and filled[0].startswith("#"))
+    return not filled or (len(filled) == 1 and filled[0].startswith(("#", "```")))

@@ -1,7 +1,7 @@
 """Importing files whose kind nobody has stated."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,15 @@ class Choices:
     """Blank for gold."""
     create_cases: bool = False
     skip_invalid: bool = False
+
+    def same_as(self, other: "Choices", kind: str) -> bool:
+        """Whether both would get the same preview."""
+        unnamed = DEFAULT_SET if kind == Kind.TRACES else ""
+        one, another = (
+            replace(each, trace_set=each.trace_set or unnamed, skip_invalid=False)
+            for each in (self, other)
+        )
+        return one == another
 
 
 def open_files(

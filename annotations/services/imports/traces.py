@@ -9,14 +9,15 @@ from typing import IO
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.core.comparison import Difference, compare, merged, quoted
+from annotations.core.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.errors import BadFile
 from annotations.core.feeds import Clash, Feed, Report
 from annotations.core.readers import Notice
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, StoredTrace, TraceSet
 from annotations.selectors.records import bare_record
-from annotations.services.cases import amend_case, create_cases, public_id_of, publish_source
+from annotations.services.bulk import insert_rows
+from annotations.services.cases import amend_case, insert_cases, public_id_of, publish_source
 from annotations.services.imports.staging import stage_source, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
@@ -25,8 +26,8 @@ from annotations.services.imports.trace_sets import (
     stage_set,
 )
 
-BATCH_CASES = 500
-BATCH_CHARACTERS = 4_000_000
+BATCH_CASES = 900
+BATCH_CHARACTERS = 8_000_000
 SETUPS_KEPT = 10
 
 
@@ -59,6 +60,7 @@ def import_traces(
 class _Arrival:
     public_id: str
     record: CaseRecord
+    """Without its trace: a batch of those keeps the garbage collector busier than the import."""
     line: str
     digest: str
 
@@ -122,7 +124,8 @@ class _Import:
 
     def _arrival(self, record: CaseRecord) -> _Arrival:
         line = record.model_dump_json(exclude_defaults=True)
-        return _Arrival(public_id_of(self.trace_set, record), record, line, _digest(line))
+        bare = record.model_copy(update={"trace": NO_TRACE})
+        return _Arrival(public_id_of(self.trace_set, record), bare, line, _digest(line))
 
     def _sort(
         self, feed: Feed[CaseRecord], batch: list[_Arrival]
@@ -169,11 +172,12 @@ class _Import:
             self._reject(Clash(feed.name, f"record {arrival.record.id}", cause))
 
     def _fill(self, feed: Feed[CaseRecord], held: CaseRecord, arrival: _Arrival) -> _Arrival | None:
-        difference = compare(held, arrival.record)
+        arriving = CaseRecord.model_validate_json(arrival.line)
+        difference = compare(held, arriving)
         if difference is Difference.FILLS_IN:
             self.report.filled += 1
             self._accept(arrival)
-            return self._arrival(merged(held, arrival.record))
+            return self._arrival(merged(held, arriving))
         if difference is Difference.NONE:
             self.report.unchanged += 1
         else:
@@ -198,21 +202,24 @@ class _Import:
 
     @transaction.atomic
     def _write(self, source: Source, new: list[_Arrival], fills: dict[Case, _Arrival]) -> None:
-        records = [each.record for each in new]
-        cases = create_cases(trace_set=self.trace_set, source=source, records=records)
-        traces = list(zip(cases, new, strict=True))
+        records = {each.public_id: each.record for each in new}
+        keys = insert_cases(trace_set=self.trace_set, source=source, records=records)
+        traces = {keys[each.public_id]: each for each in new}
         stored = set(StoredTrace.objects.filter(case__in=fills).values_list("case", flat=True))
         for case, fill in fills.items():
             shown = (fill.record.category, fill.record.reference_answer)
             if case.pk in stored or shown != (case.category, case.reference_answer):
                 self.amendments.write(f"{case.pk} {source.pk} {fill.line}\n".encode())
             else:
-                traces.append((case, fill))
-        StoredTrace.objects.bulk_create(
-            StoredTrace(case_id=case.pk, source_id=source.pk, digest=each.digest, record=each.line)
-            for case, each in traces
+                traces[case.pk] = fill
+        insert_rows(
+            StoredTrace,
+            [
+                {"case": pk, "source": source.pk, "digest": each.digest, "record": each.line}
+                for pk, each in traces.items()
+            ],
         )
-        for _, each in traces:
+        for each in traces.values():
             del self.unwritten[each.public_id]
 
 

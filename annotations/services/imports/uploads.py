@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
@@ -58,9 +58,12 @@ def submit_upload(*, access: Access, upload: Upload, choices: Choices, confirm: 
     access.require(Role.RESEARCHER)
     if not Upload.objects.select_for_update().filter(pk=upload.pk, state=State.READY).exists():
         raise Conflict("This upload is not awaiting confirmation.")
-    unseen = choices.skip_invalid and choices != replace(choices_of(upload), skip_invalid=True)
+    changed = not choices.same_as(choices_of(upload), upload.kind)
+    if changed:
+        upload.outcome = None
     upload.choices = asdict(choices)
-    _start(upload, State.IMPORTING if confirm and not unseen else State.CHECKING)
+    importing = confirm and not (changed and choices.skip_invalid)
+    _start(upload, State.IMPORTING if importing else State.CHECKING)
 
 
 @transaction.atomic
@@ -144,7 +147,7 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
 
 
 def _start(upload: Upload, state: State) -> None:
-    upload.state, upload.percent, upload.outcome, upload.error = state, 0, None, ""
+    upload.state, upload.percent, upload.error = state, 0, ""
     upload.job = start_job(handler="upload", subject_id=upload.pk)
     upload.save()
 

@@ -1,0 +1,118 @@
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from annotations.models import Case, Gold, Job, Source, Upload
+from annotations.services import jobs
+from tests.builders import add_cases, record
+
+PAGE = "/studies/pets/imports/"
+TRACES = "".join(record(key).model_dump_json() + "\n" for key in ("q1", "q2"))
+CONFIRM = {"trace_set": "default", "confirm": ""}
+
+
+@pytest.fixture
+def client(client_of, rhea, transactional_db, monkeypatch):
+    monkeypatch.setattr(jobs, "_wake", lambda job_id: None)
+    return client_of(rhea)
+
+
+def work():
+    upload = Upload.objects.latest("pk")
+    jobs.run_job(upload.job_id)
+    return Upload.objects.get(pk=upload.pk)
+
+
+def send(client, *contents):
+    files = [SimpleUploadedFile(f"file-{n}", text.encode()) for n, text in enumerate(contents)]
+    return client.post(PAGE, {"chosen": files}).url
+
+
+def test_an_upload_is_previewed_then_imported_and_its_files_removed(client):
+    url = send(client, TRACES)
+    assert "No worker is running" in client.get(url).text
+    upload = work()
+    assert (upload.kind, upload.report.added, Case.with_hidden.count()) == ("traces", 2, 0)
+    assert record("q1").question in client.get(url).text
+    for _ in range(2):
+        client.post(url, CONFIRM)
+    assert Job.objects.count() == 2
+    assert (work().state, Case.objects.count(), upload.folder.exists()) == ("done", 2, False)
+    assert "file-0" in client.get(PAGE).text
+
+
+def test_problems_refuse_an_import_until_they_are_skipped(client):
+    url = send(client, TRACES + '{"id": "q3"}\n')
+    assert work().report.invalid == 1
+    client.post(url, CONFIRM)
+    assert "line 3" in work().error
+    page = client.get(url).text
+    assert "Nothing was imported" in page
+    assert "skip_invalid" in page
+    client.post(url, CONFIRM | {"skip_invalid": "on"})
+    assert (work().state, Case.objects.count()) == ("done", 2)
+
+
+def test_skipping_under_other_choices_is_previewed_first(client):
+    url = send(client, TRACES)
+    work()
+    client.post(url, CONFIRM | {"skip_invalid": "on", "trace_set": "other"})
+    assert (work().state, Case.objects.count()) == ("ready", 0)
+
+
+def test_a_label_table_is_recognised_and_imported_as_gold(client, study):
+    add_cases(study)
+    url = send(client, "source_key;label\nq1;2,3\n")
+    assert work().kind == "labels"
+    assert client.post(url, {"store_as": "annotator", "confirm": ""}).status_code == 400
+    client.post(url, {"store_as": "gold", "confirm": ""})
+    work()
+    assert Gold.objects.get().outcome == "2.3"
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [(['{"a": 1}'], "no trace format"), ([TRACES, "source_key,label\nq1,0"], "one kind of file")],
+)
+def test_files_of_no_use_are_refused_and_removed(client, contents, message):
+    url = send(client, *contents)
+    assert not work().folder.exists()
+    assert message in client.get(url).text
+
+
+def test_a_worker_that_stops_midway_leaves_the_import_to_the_next(client, monkeypatch):
+    url = send(client, TRACES)
+    work()
+    client.post(url, CONFIRM)
+    with monkeypatch.context() as stopping:
+        stopping.setattr(jobs.Lease, "should_stop", True)
+        assert (work().state, Source.objects.count()) == ("importing", 0)
+    assert (work().state, Case.objects.count()) == ("done", 2)
+
+
+def test_discarded_and_forgotten_uploads_leave_no_files(client):
+    send(client, TRACES)
+    forgotten = work()
+    Upload.objects.update(created_at=timezone.now() - timedelta(days=2))
+    url = send(client, TRACES)
+    discarded = Upload.objects.get()
+    client.post(url + "discard/")
+    assert not Upload.objects.exists()
+    assert not any(each.folder.exists() for each in (forgotten, discarded))
+
+
+def test_only_researchers_reach_an_upload(client, client_of, ann):
+    url = send(client, TRACES)
+    other = client_of(ann)
+    answers = [other.get(PAGE), other.get(url + "progress/"), other.post(url + "discard/")]
+    assert [answer.status_code for answer in (*answers, other.post(url))] == [403] * 4
+
+
+def test_the_list_takes_the_same_queries_at_any_length(client, study, django_assert_num_queries):
+    for _ in range(3):
+        add_cases(study)
+        send(client, TRACES)
+    with django_assert_num_queries(6):
+        client.get(PAGE)
