@@ -82,4 +82,7 @@ class TraceSetForm(forms.ModelForm[TraceSet]):
 
     def clean(self) -> dict[str, Any]:
         # Browsers send line breaks as CRLF, which would alter a recorded prompt.
-        return {name: text.replace("\r\n", "\n") for name, text in self.cleaned_data.items()}
+        return {
+            name: value.replace("\r\n", "\n") if isinstance(value, str) else value
+            for name, value in self.cleaned_data.items()
+        }

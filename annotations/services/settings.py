@@ -33,6 +33,8 @@ class Description(TypedDict, total=False):
     dataset: str
     retrieval: str
     answer_prompt: str
+    both_sides_ingested: bool | None
+    beside_thread: bool | None
     condition: str
     group: str
 

@@ -101,7 +101,7 @@ def test_a_set_is_described_and_keeps_its_name(study, rhea, client_of):
     [case] = add_cases(study)
     sent = {"name": "new", "system": "mem0", "condition": "memory", "answer_prompt": "Say\r\nit"}
 
-    client_of(rhea).post(url("trace-set", case.trace_set_id), sent)
+    client_of(rhea).post(url("trace-set", case.trace_set_id), sent | {"beside_thread": "false"})
 
-    stored = TraceSet.objects.values_list("name", "system", "answer_prompt").get()
-    assert stored == ("default", "mem0", "Say\nit")
+    stored = TraceSet.objects.values_list("name", "system", "answer_prompt", "beside_thread").get()
+    assert stored == ("default", "mem0", "Say\nit", False)
