@@ -76,7 +76,8 @@ class VerdictAdmin(BesideTheTrace[Verdict]):
         return "" if verdict.confidence is None else f"{verdict.confidence:.2f}"
 
     def why(self, verdict: Verdict) -> str:
-        return Truncator(verdict.reasoning).chars(80)
+        deciding_step = verdict.reasoning.rstrip().rpartition("\n")[2]
+        return Truncator(deciding_step).chars(80)
 
 
 @admin.register(Call)
