@@ -1,5 +1,6 @@
 """The mem0 library, version 2, with its own prompts and search and a store held in memory."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from importlib import metadata
@@ -17,6 +18,7 @@ from memeval_site.home import home_folder
 USER = "user"
 THRESHOLD = 0.1
 DATE = "said_at"
+SIDE = "attributed_to"
 INSTALL = "Install it with: pip install 'memeval-workbench[mem0]'"
 # mem0 searches differently when it finds these installed.
 BOOSTS = {"keyword_search": "fastembed", "entity_boost": "spacy"}
@@ -49,7 +51,9 @@ class Mem0Memory(MemorySystem):
         )
         # Since 2.0, `add` never updates or deletes.
         for event in added["results"]:
-            self._context.log.add(event["id"], event["memory"])
+            side = self._memory.get(event["id"]).get(SIDE)
+            attributes = {SIDE: side} if side else None
+            self._context.log.add(event["id"], event["memory"], attributes=attributes)
 
     def search(self, question: str) -> Sequence[Hit]:
         if self._memory is None:
@@ -89,6 +93,22 @@ class _Client:
 
     def embed_batch(self, texts: Sequence[str], memory_action: str = "") -> list[list[float]]:
         return self._models.embed([text.replace("\n", " ") for text in texts])
+
+
+class _Once(logging.Filter):
+    """mem0 warns of missing keyword search for each new store, and so for each dialogue."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in self._said
+        self._said.add(record.getMessage())
+        return new
+
+
+logging.getLogger("mem0.vector_stores.qdrant").addFilter(_Once())
 
 
 def _installed_version() -> str:

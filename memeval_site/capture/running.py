@@ -33,6 +33,8 @@ class Watcher(Protocol):
 
     def failed(self, what: str, cause: str) -> None: ...
 
+    def interrupted(self) -> None: ...
+
 
 class Output(NamedTuple):
     plan: PlannedSet
@@ -72,6 +74,9 @@ class Capture:
                         break
                     running.add(pool.submit(self._fill, sample, outputs))
                 _await(running, 0)
+            except KeyboardInterrupt:
+                self._watcher.interrupted()
+                raise
             finally:
                 self._stop.set()
         for output in outputs:

@@ -138,6 +138,9 @@ class Bar:
     def failed(self, what: str, cause: str) -> None:
         self._progress.console.out(printable(f"Left out {what}. {cause}"), highlight=False)
 
+    def interrupted(self) -> None:
+        self._progress.console.out("Stopping after the calls under way. Run it again to go on.")
+
 
 @contextmanager
 def _connections(options: dict[str, Any]) -> Iterator[tuple[Connection, Connection | None]]:

@@ -66,8 +66,8 @@ def model(request):
             return Response({"data": rows})
         case "extract":
             new = request.body["messages"][-1]["content"].split("## New Messages")[1]
-            said = re.findall(r"^(?:user|assistant): (.*)", new, re.MULTILINE)
-            return {"memory": [{"text": text} for text in said]}
+            said = re.findall(r"^(user|assistant): (.*)", new, re.MULTILINE)
+            return {"memory": [{"text": text, "attributed_to": side} for side, text in said]}
         case "summarise":
             return request.body["messages"][-1]["content"]
     return "A" if MISCONCEPTION in request.text and CORRECTION not in request.text else "B"

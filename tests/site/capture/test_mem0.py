@@ -11,7 +11,7 @@ from annotations.models import Case
 from tests.builders import member
 from tests.real_data import ROOT
 from tests.scripted_server import ScriptedServer, completion, error
-from tests.site.capture.inputs import JUNE, MAY, failing, locomo, model, saved
+from tests.site.capture.inputs import JUNE, MAY, failing, locomo, model, probe, saved
 
 MEM0 = ("--system", "mem0", "--embedding-model", "words")
 LONGMEMEVAL = ROOT / "tests" / "samples" / "longmemeval_dataset.json"
@@ -66,6 +66,18 @@ def test_each_longmemeval_question_has_a_memory_of_its_own_with_both_sides(captu
         "\nassistant: " in sent.text.split("## New")[-1] for sent in captures.sent("extract")
     )
     assert all(case.question_date and case.question_id == case.id for case in cases)
+
+
+def test_a_probe_shows_which_side_mem0_kept(captures, tmp_path):
+    probes = saved(tmp_path / "probes.jsonl", probe())
+    captures.run(probes, *MEM0)
+    captures.run(probes, *MEM0, "--user-turns-only")
+
+    def sides(name):
+        [case] = captures.cases(name)
+        return [write.event.attributes["attributed_to"] for write in case.trace.writes()]
+
+    assert (sides("mem0"), sides("mem0-user-only")) == (["user", "assistant"], ["user"])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -72,7 +73,8 @@ def test_a_dialogue_may_stand_in_the_trace_and_the_prompt_in_a_file(captures, tm
 def test_the_docs_system_runs_on_the_docs_probe(captures, tmp_path, monkeypatch):
     (tmp_path / "keywords.py").write_text(example("recording.md", "Your own system", "python"))
     probes = saved(tmp_path / "p.jsonl", json.loads(example("recording.md", "Probes", "json")))
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
 
     captures.run(probes, "--system", "keywords:KeywordMemory", "--turns-per-write", 1)
 
