@@ -1,7 +1,7 @@
 from django.contrib import admin
 
 from annotations.admin.scoped import OwnStudyFilter, StudyScopedAdmin
-from annotations.models import Case, Gold, Label, Study, TraceSet
+from annotations.models import Case, Gold, Label, PracticeLabel, Study, TraceSet
 
 
 @admin.register(Study)
@@ -36,3 +36,10 @@ class GoldAdmin(StudyScopedAdmin[Gold]):
     study_path = "case__study"
     list_display = ["case", "outcome", "resolution", "decided_at"]
     list_filter = [("case__study", OwnStudyFilter), "resolution", "outcome"]
+
+
+@admin.register(PracticeLabel)
+class PracticeLabelAdmin(StudyScopedAdmin[PracticeLabel]):
+    study_path = "case__study"
+    list_display = ["case", "user", "outcome", "gold_outcome", "created_at"]
+    list_filter = [("case__study", OwnStudyFilter)]

@@ -41,6 +41,11 @@ class Access:
         """Whether the trace set and its system may be named to this person."""
         return self.study.show_system or self.researcher or not self.annotator
 
+    @property
+    def browses_cases(self) -> bool:
+        """Whether this person may list cases with labels, which would unblind an annotator."""
+        return self.researcher or (self.adjudicator and not self.annotator)
+
     def require(self, *roles: Role) -> None:
         if self.roles.isdisjoint(roles):
             wanted = " and ".join(f"{role}s" for role in roles)

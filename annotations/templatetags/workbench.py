@@ -1,6 +1,6 @@
 from django import template
 from django.template import RequestContext
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 
 from annotations.core.assessment import Flag
@@ -11,10 +11,7 @@ register = template.Library()
 
 @register.simple_tag(takes_context=True)
 def nav_link(context: RequestContext, text: str, route: str, *args: str) -> str:
-    try:
-        url = reverse(route, args=args)
-    except NoReverseMatch:
-        return ""
+    url = reverse(route, args=args)
     if context.request.path == url:
         return format_html('<a href="{}" aria-current="page">{}</a>', url, text)
     return format_html('<a href="{}">{}</a>', url, text)

@@ -4,6 +4,7 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 from django.template.response import TemplateResponse
 
+from annotations.core.errors import Forbidden
 from annotations.forms.case_filter import CaseFilter
 from annotations.models import Role
 from annotations.selectors.cases import listed_cases
@@ -13,8 +14,10 @@ from annotations.views.access import study_view
 from annotations.views.paging import page_of
 
 
-@study_view(Role.RESEARCHER)
+@study_view(Role.RESEARCHER, Role.ADJUDICATOR)
 def cases(request: HttpRequest, access: Access) -> HttpResponse:
+    if not access.browses_cases:
+        raise Forbidden("This list shows labels. As you annotate too, find cases from your inbox.")
     if request.method == "POST":
         _mark_practice(request, access)
         return redirect(request.get_full_path())

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST, require_safe
 from annotations.core.settlement import Status
 from annotations.forms.assessments import AssessmentForm, NoteForm, VersionedNoteForm, posted
 from annotations.models import Role
+from annotations.selectors.cases import mentions
 from annotations.selectors.decisions import case_version, is_party
 from annotations.selectors.disputes import (
     Gap,
@@ -18,7 +19,7 @@ from annotations.selectors.visibility import Access, is_unblinded
 from annotations.services.decisions import decide_case, publish_precedent, reopen_case
 from annotations.services.discussion import change_position, post_comment, read_discussion
 from annotations.views.access import case_or_404, study_view
-from annotations.views.paging import page_of
+from annotations.views.paging import PAGE_SIZE, page_of
 from annotations.views.reading import go_to, reading_context
 
 
@@ -32,6 +33,8 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
             (gap, cases.count(), page_of(request, cases.prefetch_related("labels")))
             for gap, cases in queues.items()
         ]
+        if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
+            context["found"] = access.study.cases.filter(mentions(words))[:PAGE_SIZE]
     if access.annotator:
         context["unopened"] = unopened_discussions(access).count()
         context["discussions"] = page_of(request, open_discussions(access))
