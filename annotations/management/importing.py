@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
@@ -27,6 +27,13 @@ class ImportCommand(WorkbenchCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", metavar="STUDY", help="its slug; created if need be")
         parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return super().execute(*args, **options)
+        except CommandError as error:
+            # Messages quote files, whose text must not steer the terminal.
+            raise CommandError("\n".join(map(_printable, str(error).split("\n")))) from error
 
     @contextmanager
     def reading(self, opener: Opener[Entry], paths: list[Any]) -> Iterator[Sequence[Feed[Entry]]]:

@@ -36,7 +36,7 @@ def insert_cases(
 ) -> dict[str, int]:
     """Add cases with their seats and without their traces, hidden until the source is published.
 
-    The records come by their `public_id_of`, and so do the primary keys that are returned.
+    The records, at most a few thousand, come by their `public_id_of`. So do the returned keys.
     """
     study = trace_set.study
     seats = {public_id: required_labels(study, public_id) for public_id in records}
@@ -60,8 +60,7 @@ def insert_cases(
             }
         )
     insert_rows(Case, rows)
-    made = Case.with_hidden.filter(source=source).order_by("-pk")[: len(records)]
-    keys = dict(made.values_list("public_id", "pk"))
+    keys = dict(Case.with_hidden.filter(public_id__in=records).values_list("public_id", "pk"))
     insert_rows(
         Seat,
         [
@@ -79,8 +78,7 @@ def create_cases(
     """As `insert_cases`, for a caller that goes on to work with the cases."""
     by_id = {public_id_of(trace_set, record): record for record in records}
     keys = insert_cases(trace_set=trace_set, source=source, records=by_id)
-    made = Case.with_hidden.filter(source=source, pk__gte=min(keys.values(), default=0))
-    return list(made.order_by("pk")[: len(keys)])
+    return list(Case.with_hidden.filter(pk__in=keys.values()).order_by("pk"))
 
 
 @transaction.atomic

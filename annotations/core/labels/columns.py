@@ -18,6 +18,7 @@ COLUMNS = (
 )
 BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
 NO_HEADER = "a label table needs a column label, and a column case_id or source_key"
+VERDICTS = "this file holds an evaluator's verdicts, which cannot stand in for people's labels"
 # What pandas, R and databases write into an empty cell.
 NOTHING = {"", "na", "n_a", "nan", "null", "none", "n"}
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -30,6 +31,12 @@ def column_of(heading: str) -> str | None:
 def is_header(headings: Iterable[str]) -> bool:
     columns = set(map(column_of, headings))
     return "label" in columns and not columns.isdisjoint({"case_id", "source_key"})
+
+
+def is_verdicts(headings: Iterable[str]) -> bool:
+    """An evaluator's output has labels too, and must not pass for people's."""
+    names = set(map(plain, headings))
+    return "conv_id_question_id" in names or {"run", "strategy"} <= names
 
 
 def label_row(cells: Mapping[str, str], file: str, place: str) -> LabelRow | BadFile:

@@ -9,7 +9,14 @@ from annotations.core.feeds import Feed, sources_at
 from annotations.core.files import Item, Progress, Source, json_items
 from annotations.core.files.text import text_chunks
 from annotations.core.labels import published
-from annotations.core.labels.columns import NO_HEADER, column_of, is_header, label_row
+from annotations.core.labels.columns import (
+    NO_HEADER,
+    VERDICTS,
+    column_of,
+    is_header,
+    is_verdicts,
+    label_row,
+)
 from annotations.core.labels.rows import LabelRow
 from annotations.core.labels.sheets import (
     Row,
@@ -48,8 +55,8 @@ def _open(source: Source) -> tuple[str, Entries]:
     fields = _first_fields(source)
     if published.matches(fields):
         return published.FORMAT, _records(source)
-    if "conv_id_question_id" in fields:
-        raise source.bad("this file holds a judge's results; read it with import_verdicts")
+    if is_verdicts(fields):
+        raise source.bad(f"{VERDICTS}; MemEval's judge results are read with import_verdicts")
     if "label" not in map(column_of, fields):
         raise source.bad(
             "its first record has no label; traces are read with import_traces and datasets "
@@ -116,6 +123,8 @@ def _table(source: Source, rows: Iterator[Row]) -> Entries:
 
 
 def _columns(source: Source, header: Row) -> list[str | None]:
+    if is_verdicts(header.cells):
+        raise source.bad(VERDICTS)
     columns = list(map(column_of, header.cells))
     for column in filter(None, columns):
         if columns.count(column) > 1:

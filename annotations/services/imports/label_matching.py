@@ -144,7 +144,7 @@ class _Finder:
         if len(fitting) > 1:
             sets = sorted({case.trace_set for case in fitting})
             remedy = (
-                f"in the sets {', '.join(sets)}; choose one with --set or a trace_set column"
+                f"in the sets {', '.join(sets)}; name the set (--set) or add a trace_set column"
                 if len(sets) > 1
                 else "with different questions; add a question or a case_id column"
             )
@@ -154,7 +154,7 @@ class _Finder:
         asking = f" that asks {quoted(row.question)}" if keyed else ""
         raise row.bad(
             f"{where} has no case {quoted(row.source_key)}{asking}; import its trace first, or "
-            "admit labels without traces with --create-cases"
+            "create cases for labels with no trace (--create-cases)"
         )
 
     def _new_case(self, row: LabelRow) -> NewCase:

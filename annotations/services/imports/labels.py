@@ -136,9 +136,11 @@ def _with_cases(source: Source, labels: dict[Target, LabelRow]) -> dict[int, Lab
             by_set[case.trace_set].append(case)
     for name, missing in by_set.items():
         trace_set, _ = TraceSet.objects.get_or_create(study=source.study, name=name)
-        records = [case.record for case in missing]
-        made = create_cases(trace_set=trace_set, source=source, records=records)
-        by_key |= {case.pk: labels[new] for case, new in zip(made, missing, strict=True)}
+        for start in range(0, len(missing), BATCH_LABELS):
+            batch = missing[start : start + BATCH_LABELS]
+            records = [case.record for case in batch]
+            made = create_cases(trace_set=trace_set, source=source, records=records)
+            by_key |= {case.pk: labels[new] for case, new in zip(made, batch, strict=True)}
     return by_key
 
 

@@ -36,6 +36,14 @@ def test_the_published_labels_are_refused_on_another_models_traces(db):
     assert not Gold.objects.exists()
 
 
+def test_a_files_text_cannot_steer_the_terminal(db, tmp_path):
+    lines = [record("\x1b[2J", response=said).model_dump_json() for said in ("Yes", "No")]
+    (tmp_path / "traces").write_text("\n".join(lines))
+    with pytest.raises(CommandError, match="same key and question") as refusal:
+        call_command("import_traces", "s", tmp_path / "traces")
+    assert "\x1b" not in str(refusal.value)
+
+
 def count(installation, rows):
     url = installation.environment.get("DATABASE_URL")
     path = installation.home / "memeval.sqlite3"

@@ -87,6 +87,7 @@ def test_a_class_may_be_written_in_several_ways(code):
     [
         ("key,verdict\na,1.1\n", "needs a column label"),
         ("source_key,label\n", "no rows"),
+        ("source_key,label,run,strategy\na,1.1,first,tracer\n", "an evaluator's verdicts"),
         ("source_key,label,Label\na,1.1,1.2\n", "label occurs twice"),
         ("source_key,label\na,1,1\n", "line 2: it has more cells"),
         ("source_key,label\na,\n", "line 2: its label is empty"),
