@@ -2,8 +2,8 @@ from typing import Any
 
 from celery import shared_task, signals
 
-from annotations.services import jobs
-from annotations.worker import Pulse
+from annotations.services import housekeeping, jobs
+from annotations.worker import HOUSEKEEPING_TASK, Pulse
 
 pulse = Pulse()
 
@@ -11,6 +11,16 @@ pulse = Pulse()
 @shared_task(name=jobs.TASK_NAME)
 def run_job(job_id: int) -> None:
     jobs.run_job(job_id)
+
+
+@shared_task(name="memeval.sweep_jobs")
+def sweep_jobs() -> None:
+    jobs.sweep_jobs()
+
+
+@shared_task(name=HOUSEKEEPING_TASK)
+def keep_house() -> None:
+    housekeeping.keep_house()
 
 
 @signals.worker_ready.connect

@@ -15,13 +15,16 @@ from annotations.services import jobs
 
 logger = logging.getLogger(__name__)
 
+HOUSEKEEPING_TASK = "memeval.keep_house"
 SWEEP_SECONDS = 1
 SWEEPS_PER_HEARTBEAT = 5
-EMBEDDED_THREADS = 8
 
 
 class Pulse:
-    """Tells the database that this worker lives, and sweeps up jobs whose message was lost."""
+    """Tells the database that this worker lives, and sweeps up jobs whose message was lost.
+
+    An embedded worker has no beat process, so there it also calls for housekeeping.
+    """
 
     def __init__(self) -> None:
         self._stopped = threading.Event()
@@ -37,9 +40,11 @@ class Pulse:
 
     def _beat(self) -> None:
         name = f"{socket.gethostname()}:{os.getpid()}"
-        sweeps = 0
+        sweeps, sweeps_per_housekeeping = 0, settings.HOUSEKEEPING_SECONDS // SWEEP_SECONDS
         while not self._stopped.is_set():
             with _surviving_an_outage():
+                if not settings.REDIS_URL and sweeps % sweeps_per_housekeeping == 0:
+                    current_app.send_task(HOUSEKEEPING_TASK)
                 if sweeps % SWEEPS_PER_HEARTBEAT == 0:
                     jobs.record_heartbeat(worker=name)
                 jobs.sweep_jobs()
@@ -70,8 +75,6 @@ def local_worker() -> Iterator[None]:
         return
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     worker = current_app.WorkController(
-        pool_cls="threads",
-        concurrency=EMBEDDED_THREADS,
         without_heartbeat=True,
         without_gossip=True,
         without_mingle=True,

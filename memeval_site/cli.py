@@ -2,34 +2,74 @@
 
 import os
 import sys
+import textwrap
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
-from django.db import OperationalError
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.db import DatabaseError, InterfaceError, OperationalError
 
-from memeval_site.database import prepare_database
+from annotations.core.errors import Refused
+from memeval_site.database import OWN_APPS, prepare_database
 from memeval_site.home import home_folder
+from memeval_site.outages import outage_behind
 
-WITHOUT_DATABASE = {"capture", "check", "help", "makemigrations", "migrate", "showmigrations"}
+WITHOUT_DATABASE = {
+    "capture",
+    "check",
+    "help",
+    "makemigrations",
+    "migrate",
+    "restore",
+    "showmigrations",
+}
+FIRST_STEPS = ["demo", "serve", "add_user", "import_traces"]
 
 
 def main() -> None:
-    command = sys.argv[1] if len(sys.argv) > 1 else "help"
     try:
-        if command == "demo":
-            _isolate_demo()
-        django.setup()
-        asks_for_help = command.startswith("-") or {"-h", "--help"} & set(sys.argv)
-        if command not in WITHOUT_DATABASE and not asks_for_help:
-            prepare_database()
-        execute_from_command_line()
-    except ImproperlyConfigured as error:
+        _run(sys.argv[1:] or ["help"])
+    except (ImproperlyConfigured, Refused) as error:
         sys.exit(str(error))
-    except OperationalError as error:
-        sys.exit(f"The database cannot be used: {error}")
+    except (DatabaseError, InterfaceError, OSError) as error:
+        if outage := outage_behind(error):
+            sys.exit(f"{outage} ({' '.join(str(error).split())})")
+        # A damaged file raises the base class itself. The other subclasses are bugs.
+        if type(error) in (DatabaseError, OperationalError):
+            sys.exit(f"The database cannot be used: {error}")
+        raise
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _run(arguments: list[str]) -> None:
+    command = arguments[0]
+    if command == "demo":
+        _isolate_demo()
+    django.setup()
+    if arguments in (["help"], ["--help"], ["-h"]):
+        sys.stdout.write(_overview())
+        return
+    asks_for_help = {"-h", "--help"} & set(arguments)
+    if command in get_commands() and command not in WITHOUT_DATABASE and not asks_for_help:
+        prepare_database()
+    execute_from_command_line()
+
+
+def _overview() -> str:
+    own = {name: app for name, app in get_commands().items() if app in {*OWN_APPS, "memeval_site"}}
+    lines = ["usage: memeval COMMAND [options]", ""]
+    for name in [*FIRST_STEPS, *sorted(own.keys() - FIRST_STEPS)]:
+        purpose = load_command_class(own[name], name).help
+        lines += textwrap.wrap(
+            purpose, 100, initial_indent=f"  {name:<18}", subsequent_indent=" " * 20
+        )
+    lines += [
+        "",
+        "`memeval COMMAND --help` shows a command's options.",
+        "Django's own commands work too; `memeval help --commands` lists them all.",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def _isolate_demo() -> None:

@@ -1,10 +1,21 @@
+import logging
+import time
 from collections.abc import Callable
+from http import HTTPStatus
+from ipaddress import ip_address
+from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.encoding import escape_uri_path
 
 from annotations.core.errors import Refused
+from annotations.core.files.limits import size
+from memeval_site.error_pages import explain
+
+logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -14,6 +25,57 @@ POLICY = (
 )
 
 
+def trusted_proxy(get_response: Handler) -> Handler:
+    """Believe what the HTTPS proxy says about the client, and nobody on the open internet."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        meta = request.META
+        if settings.BEHIND_PROXY and _is_nearby(meta.get("REMOTE_ADDR", "")):
+            # The proxy adds the last entry. Those before it are the client's own claims.
+            client = meta.get("HTTP_X_FORWARDED_FOR", "").rpartition(",")[2].strip()
+            meta["REMOTE_ADDR"] = client if _is_address(client) else meta.get("REMOTE_ADDR", "")
+        else:
+            meta.pop("HTTP_X_FORWARDED_PROTO", None)
+        return get_response(request)
+
+    return middleware
+
+
+def _is_nearby(peer: str) -> bool:
+    """A peer with no address is on a Unix socket."""
+    return not _is_address(peer) or not ip_address(peer).is_global
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def request_log(get_response: Handler) -> Handler:
+    """A line for each request. A web server's own access log would give away secret links."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        started = time.monotonic()
+        response = get_response(request)
+        match = request.resolver_match
+        if match and match.url_name != "healthz":
+            path = f"/{match.route}" if "secret" in match.kwargs else escape_uri_path(request.path)
+            logger.info(
+                "%s %s %s %s %.0f ms",
+                request.META.get("REMOTE_ADDR"),
+                request.method,
+                path,
+                response.status_code,
+                (time.monotonic() - started) * 1000,
+            )
+        return response
+
+    return middleware
+
+
 def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
@@ -21,6 +83,25 @@ def content_security_policy(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class SizeLimitMiddleware(MiddlewareMixin):
+    """Only somebody who is signed in may send a large request, and only as files.
+
+    It stands before the CSRF check, which would read the body, files and all.
+    """
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        length = request.META.get("CONTENT_LENGTH", "")
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if request.content_type == "multipart/form-data" and request.user.is_authenticated:
+            limit = settings.MAX_UPLOAD_BYTES
+        if not length.isdecimal() or int(length) <= limit:
+            return None
+        reason = f"The request is larger than the limit of {size(limit)}."
+        if request.content_type == "multipart/form-data" and not request.user.is_authenticated:
+            reason += " Sign in to upload files."
+        return explain(request, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Too large", reason)
 
 
 class RefusalMiddleware(MiddlewareMixin):

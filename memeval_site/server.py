@@ -12,7 +12,6 @@ from annotations.core.errors import Refused
 from annotations.worker import local_worker
 
 THREADS = 4
-MAX_BODY_BYTES = 2 * 1024**3
 
 
 def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:
@@ -29,7 +28,9 @@ def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:
         sockets=[listener],
         threads=THREADS,
         connection_limit=500,
-        max_request_body_size=MAX_BODY_BYTES,
+        max_request_body_size=settings.MAX_UPLOAD_BYTES,
+        # Our middleware decides whom to trust, by one rule for this server and for gunicorn.
+        clear_untrusted_proxy_headers=False,
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with local_worker():

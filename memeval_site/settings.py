@@ -1,22 +1,41 @@
 from pathlib import Path
 
 import django_stubs_ext
-import environ
-from django.core.exceptions import ImproperlyConfigured
 
+from memeval_site import environment
 from memeval_site.home import home_folder, stored_secret
+from memeval_site.outages import shorten_outage
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
+environment.refuse_misspellings()
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the templates and static files inside the package; a checkout, beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 MEMEVAL_HOME = home_folder()
 
-DEBUG = env.bool("MEMEVAL_DEBUG", False)
-SECRET_KEY = env.str("MEMEVAL_SECRET_KEY", "") or stored_secret(MEMEVAL_HOME / "secret_key")
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("MEMEVAL_ALLOWED_HOSTS", default=[])]
+DEBUG = environment.flag("MEMEVAL_DEBUG")
+SECRET_KEY = environment.secret("MEMEVAL_SECRET_KEY") or stored_secret(MEMEVAL_HOME / "secret_key")
+
+# The loopback names stay allowed, for a container's own health check.
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if address := environment.public_address("MEMEVAL_URL"):
+    ALLOWED_HOSTS.append(address.host)
+    CSRF_TRUSTED_ORIGINS = [address.origin]
+# Neither server speaks TLS, so an HTTPS address means that a proxy stands in front.
+BEHIND_PROXY = bool(address and address.https)
+if address and BEHIND_PROXY:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = address.origin.removeprefix("https://")
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # Entering a domain in the browsers' preload list is for its owner to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2_500_000
+MAX_UPLOAD_BYTES = 2_000_000_000
 
 INSTALLED_APPS = [
     "memeval_site",
@@ -37,12 +56,16 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "memeval_site.middleware.trusted_proxy",
     "django.middleware.security.SecurityMiddleware",
-    "django.middleware.gzip.GZipMiddleware",
+    # Outside gzip, whose weak ETags WhiteNoise would never match.
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "memeval_site.middleware.request_log",
+    "django.middleware.gzip.GZipMiddleware",
     "memeval_site.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "memeval_site.middleware.SizeLimitMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
@@ -72,48 +95,57 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+# A browser asks whether its copy still holds, so no page meets the scripts of an older version.
+WHITENOISE_MAX_AGE = 0
 
 USE_I18N = False
 TIME_ZONE = "UTC"
 FORMAT_MODULE_PATH = "memeval_site.formats"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-if database_url := env.str("DATABASE_URL", ""):
-    if not database_url.startswith(("postgres://", "postgresql://")):
-        raise ImproperlyConfigured("DATABASE_URL must start with postgresql://, or be unset.")
-    DATABASES = {"default": env.db_url_config(database_url)}
-else:
-    DATABASES = {
-        "default": {
-            "ENGINE": "django.db.backends.sqlite3",
-            "NAME": MEMEVAL_HOME / "memeval.sqlite3",
-            # Concurrent writers fail with "database is locked" unless all three are set.
-            "OPTIONS": {
-                "transaction_mode": "IMMEDIATE",
-                "timeout": 20,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-            },
-        }
+DATABASES = {
+    "default": environment.postgresql("DATABASE_URL")
+    or {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": MEMEVAL_HOME / "memeval.sqlite3",
+        # Concurrent writers fail with "database is locked" unless all three are set.
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
     }
+}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 
-REDIS_URL = env.str("REDIS_URL", "")
-if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
-    raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://, or be unset.")
+REDIS_URL = environment.redis_url("REDIS_URL")
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"socket_connect_timeout": 2, "max_retries": 0} if REDIS_URL else {"polling_interval": 0.1}
+    {"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
+    if REDIS_URL
+    else {"polling_interval": 0.1}
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+HOUSEKEEPING_SECONDS = 600
+CELERY_BEAT_SCHEDULE = {
+    "housekeeping": {"task": "memeval.keep_house", "schedule": HOUSEKEEPING_SECONDS},
+    "sweep": {"task": "memeval.sweep_jobs", "schedule": 30, "options": {"expires": 30}},
+}
+# Beat's health check is the age of its schedule file.
+CELERY_BEAT_SYNC_EVERY = 1
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_CONCURRENCY = 8
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 JOB_HANDLERS: dict[str, str] = {
     "run": "diagnostics.services.running.work_on_run",
     "upload": "annotations.services.imports.uploads.work_on_upload",
 }
-JOB_LEASE_SECONDS = env.int("MEMEVAL_JOB_LEASE_SECONDS", 30)
+JOB_LEASE_SECONDS = environment.whole_number(
+    "MEMEVAL_JOB_LEASE_SECONDS", default=30, lowest=1, highest=3600
+)
 
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "home"
@@ -133,7 +165,7 @@ AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 AXES_RESET_ON_SUCCESS = True
 AXES_VERBOSE = False
 # Browsers share cookies across ports, so the demo's would otherwise sign people out of real work.
-SESSION_COOKIE_NAME = env.str("MEMEVAL_SESSION_COOKIE", "memeval_session")
+SESSION_COOKIE_NAME = environment.word("MEMEVAL_SESSION_COOKIE", default="memeval_session")
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["annotations.api.authentication.TokenAuthentication"],
@@ -149,13 +181,22 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
 }
 
+LOG_LEVEL = environment.choice("MEMEVAL_LOG_LEVEL", "warning", "info", "error").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": "line",
+            "level": LOG_LEVEL,
+            "filters": [shorten_outage],
+        }
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        **{app: {"level": LOG_LEVEL} for app in ("annotations", "diagnostics", "memeval_site")},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},

@@ -3,7 +3,11 @@ from django.contrib.auth import views as auth_views
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
+from memeval_site.error_pages import bad_request, server_error
 from memeval_site.health import healthz
+
+handler400 = bad_request
+handler500 = server_error
 
 urlpatterns = [
     path("", include("annotations.urls")),

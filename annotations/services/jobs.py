@@ -78,7 +78,7 @@ class Lease:
         while not finished.wait(settings.JOB_LEASE_SECONDS / 3):
             try:
                 self._lost = not self.job().update(due_at=_lease_end())
-            except DatabaseError as error:
+            except (DatabaseError, InterfaceError) as error:
                 logger.warning("Could not renew the lease of job %s: %s", self.job_id, error)
             finally:
                 connection.close()
@@ -99,9 +99,13 @@ def run_job(job_id: int) -> None:
     ):
         return
     job = Job.objects.get(pk=job_id)
+    logger.info("Job %s starts.", job)
     try:
         if job.attempts > MAX_ATTEMPTS:
-            raise Refused(f"Its worker stopped {MAX_ATTEMPTS} times without making progress.")
+            raise Refused(
+                f"It was interrupted {MAX_ATTEMPTS} times without making progress. The worker's "
+                "log has the cause, such as a full disk or too little memory."
+            )
         with lease.kept_alive():
             wait = import_string(settings.JOB_HANDLERS[job.handler])(lease, job.subject_id)
     except LeaseLost:
@@ -109,6 +113,7 @@ def run_job(job_id: int) -> None:
     except (OperationalError, InterfaceError) as error:
         logger.warning("Job %s lost the database, and resumes after its lease: %s", job, error)
     except Refused as error:
+        logger.warning("Job %s failed: %s", job, error)
         lease.job().update(state=Job.State.FAILED, error=str(error))
     except Exception as error:
         logger.exception("Job %s failed.", job)
@@ -116,6 +121,7 @@ def run_job(job_id: int) -> None:
         lease.job().update(state=Job.State.FAILED, error=message)
     else:
         _finish(lease, wait)
+        logger.info("Job %s %s.", job, "is done" if wait is None else "is handed back")
 
 
 def sweep_jobs() -> None:

@@ -1,0 +1,138 @@
+"""Settings from the environment. One that cannot be used stops the start, and is named.
+
+An empty variable counts as unset. A message repeats no value that could hold a password.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, NoReturn
+from urllib.parse import SplitResult, urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+from environ import Env
+
+VARIABLES = (
+    "DATABASE_URL",
+    "MEMEVAL_DEBUG",
+    "MEMEVAL_HOME",
+    "MEMEVAL_JOB_LEASE_SECONDS",
+    "MEMEVAL_LOG_LEVEL",
+    "MEMEVAL_SECRET_KEY",
+    "MEMEVAL_SESSION_COOKIE",
+    "MEMEVAL_URL",
+    "REDIS_URL",
+)
+PREFIX = "MEMEVAL_"
+SHORTEST_SECRET = 50
+USUAL_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True)
+class PublicAddress:
+    host: str
+    origin: str
+
+    @property
+    def https(self) -> bool:
+        return self.origin.startswith("https:")
+
+
+def refuse_misspellings() -> None:
+    """Other names pass: Kubernetes, for one, makes up variables from a service's name."""
+    known = [name.removeprefix(PREFIX) for name in VARIABLES]
+    for name in os.environ:
+        if name.startswith(PREFIX) and name not in VARIABLES:
+            for close in get_close_matches(name.removeprefix(PREFIX), known, n=1, cutoff=0.8):
+                meant = VARIABLES[known.index(close)]
+                _refuse(name, f"is not a setting. Did you mean {meant}?")
+
+
+def choice(name: str, *options: str) -> str:
+    """One of the options, of which the first is the default."""
+    value = _read(name).lower() or options[0]
+    if value not in options:
+        _refuse(name, f"must be one of {', '.join(options)}, not {value!r}.")
+    return value
+
+
+def flag(name: str) -> bool:
+    return choice(name, "false", "true", "0", "1") in {"true", "1"}
+
+
+def whole_number(name: str, *, default: int, lowest: int, highest: int) -> int:
+    value = _read(name) or str(default)
+    if not re.fullmatch(r"[0-9]{1,9}", value) or not lowest <= int(value) <= highest:
+        _refuse(name, f"must be a whole number from {lowest} to {highest}, not {value!r}.")
+    return int(value)
+
+
+def word(name: str, *, default: str) -> str:
+    value = _read(name) or default
+    if not re.fullmatch(r"\w+", value, re.ASCII):
+        _refuse(name, f"may hold only letters, digits and underscores, not {value!r}.")
+    return value
+
+
+def secret(name: str) -> str:
+    value = _read(name)
+    if value and len(value) < SHORTEST_SECRET:
+        _refuse(name, f"needs {SHORTEST_SECRET} characters or more. Unset, one is generated.")
+    return value
+
+
+def public_address(name: str) -> PublicAddress | None:
+    shape = "https://memeval.example.org, with no path"
+    url = _url(name, shape, "http", "https")
+    if url is None:
+        return None
+    host = url.hostname or ""
+    extras = url.path.strip("/") or url.query or url.fragment or "@" in url.netloc
+    if extras or not re.fullmatch(r"[a-z0-9][a-z0-9.-]*|[0-9a-f:]+", host):
+        _refuse(name, f"must look like {shape}.")
+    host = f"[{host}]" if ":" in host else host
+    port = "" if url.port in (None, USUAL_PORTS[url.scheme]) else f":{url.port}"
+    return PublicAddress(host, f"{url.scheme}://{host}{port}")
+
+
+def postgresql(name: str) -> dict[str, Any] | None:
+    shape = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded"
+    url = _url(name, shape, "postgresql", "postgres")
+    if url is None:
+        return None
+    if not url.path.strip("/") or url.fragment:
+        _refuse(name, f"must look like {shape}.")
+    database: dict[str, Any] = Env.db_url_config(_read(name))
+    # Left alone, a request waits two minutes for a server that does not answer.
+    database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {})}
+    return database
+
+
+def redis_url(name: str) -> str:
+    shape = "redis://HOST:PORT/NUMBER, or the same with rediss://"
+    url = _url(name, shape, "redis", "rediss")
+    if url and not (url.hostname and re.fullmatch(r"/?[0-9]*", url.path)):
+        _refuse(name, f"must look like {shape}.")
+    return _read(name)
+
+
+def _url(name: str, shape: str, *schemes: str) -> SplitResult | None:
+    if not (value := _read(name)):
+        return None
+    try:
+        url = urlsplit(value)
+        usable = url.scheme in schemes and url.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        _refuse(name, f"must look like {shape}.")
+    return url
+
+
+def _read(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _refuse(name: str, cause: str) -> NoReturn:
+    raise ImproperlyConfigured(f"{name} {cause}")

@@ -1,0 +1,210 @@
+import json
+import shutil
+import sqlite3
+import threading
+from contextlib import closing
+from hashlib import sha256
+from io import StringIO
+from zipfile import ZipFile
+
+import pytest
+from django.apps import apps
+from django.contrib.auth.models import Permission, User
+from django.core.management import CommandError, call_command
+from django.db import connection
+
+from annotations.models import Label, Release
+from memeval_site.backups import writing
+from memeval_site.demo.building import prepare_demo
+from tests.builders import add_cases, label, member
+from tests.installation import Installation
+from tests.real_data import ROOT
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+LATER_MIGRATION = """
+from django.db import migrations
+
+def shout(apps, editor):
+    for label in apps.get_model("annotations", "Label").objects.all():
+        case = label.case
+        case.question = case.question.upper()
+        case.save()
+        case.history.create(kind="comment")
+
+class Migration(migrations.Migration):
+    dependencies = [("annotations", "{last}")]
+    operations = [migrations.RunPython(shout)]
+"""
+LAST_MIGRATION = """
+from django.db import migrations, models
+
+class Migration(migrations.Migration):
+    dependencies = [("annotations", "9001_shout")]
+    operations = [migrations.AddField("HistoryEntry", "later", models.IntegerField(null=True))]
+"""
+
+
+def run(*arguments):
+    output = StringIO()
+    call_command(*map(str, arguments), stdout=output, stderr=output)
+    return output.getvalue()
+
+
+def everything():
+    """Every row, by the present models rather than by the backup's own idea of them."""
+    return {
+        model._meta.label: list(model._base_manager.order_by("pk").values())
+        for model in apps.get_models(include_auto_created=True)
+        if model._meta.app_label not in ("axes", "sessions")
+    }
+
+
+def members(path):
+    with ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def rewrite(path, *, tables=(), vouch=True, **changes):
+    files = members(path)
+    manifest = json.loads(files["manifest.json"]) | changes
+    for table in manifest["tables"]:
+        if table["name"] in tables:
+            files[f"tables/{table['name']}.jsonl"] = content = tables[table["name"]]
+            if vouch:
+                table.update(sha256=sha256(content).hexdigest(), rows=content.count(b"\n"))
+    with ZipFile(path, "w") as archive:
+        for name, content in (files | {"manifest.json": json.dumps(manifest)}).items():
+            archive.writestr(name, content)
+
+
+@pytest.fixture
+def backup(ann, tmp_path):
+    label(ann, add_cases(ann.study, 2)[0], "2.3", note='Vague: "dog" 🐕\n\u2028')
+    path = tmp_path / "backup.zip"
+    assert "cases: 2, labels: 1" in run("backup", path)
+    return path
+
+
+def test_every_row_survives_a_move_to_the_other_kind_of_database_and_back(
+    backup, postgres, tmp_path
+):
+    prepare_demo()
+    run("release", "demo", "v1")
+    User.objects.get(username="ann").user_permissions.add(Permission.objects.first())
+    before = everything()
+    run("backup", backup)
+
+    other = Installation(tmp_path / "other")
+    if connection.vendor == "sqlite":
+        other.environment["DATABASE_URL"] = postgres.url(postgres.create_database())
+    other.run("restore", backup)
+    other.run("add_user", "newcomer")
+    other.run("backup", tmp_path / "back.zip")
+    Label.objects.update(note="spoilt")
+    run("restore", tmp_path / "back.zip", "--replace")
+
+    User.objects.get(username="newcomer").delete()
+    assert everything() == before
+    assert before["diagnostics.Verdict"]
+    assert User.objects.create_user("next").pk > max(row["id"] for row in before["auth.User"])
+    assert bytes(Release.objects.get().gzipped_csv).startswith(b"\x1f\x8b")
+
+
+def test_a_backup_is_of_one_moment_and_holds_nobody_up(backup, bob, monkeypatch):
+    def label_meanwhile():
+        label(bob, bob.study.cases.first(), "2.3")
+        connection.close()
+
+    def write_table(archive, name, model, original=writing._write_table):
+        if name == "annotations_gold":
+            thread = threading.Thread(target=label_meanwhile)
+            thread.start()
+            thread.join()
+        return original(archive, name, model)
+
+    monkeypatch.setattr(writing, "_write_table", write_table)
+    assert "labels: 1" in run("backup", backup)
+    assert (Label.objects.count(), members(backup)["tables/annotations_gold.jsonl"]) == (2, b"")
+
+
+def test_a_backup_is_private_and_replaces_only_a_backup_and_only_when_whole(backup, monkeypatch):
+    def fill_the_disk(row):
+        raise OSError(28, "No space left on device")
+
+    assert backup.stat().st_mode & 0o777 == 0o600
+    before, thesis = backup.read_bytes(), backup.with_name("thesis.tex")
+    thesis.write_text("Chapter 1")
+    with pytest.raises(CommandError, match="is not a backup"):
+        run("backup", thesis)
+    monkeypatch.setattr(writing, "line_of", fill_the_disk)
+    with pytest.raises(CommandError, match="No space left"):
+        run("backup", backup)
+    assert (backup.read_bytes(), set(backup.parent.iterdir())) == (before, {backup, thesis})
+
+
+def test_a_restore_that_is_refused_changes_nothing(backup, study):
+    def refuses(message, *options):
+        with pytest.raises(CommandError, match=message):
+            run("restore", backup, *options)
+        assert everything() == before
+        backup.write_bytes(whole)
+
+    member(study, "late", "annotator")
+    before, whole = everything(), backup.read_bytes()
+    refuses("already holds data")
+    backup.write_bytes(whole[:-100])
+    refuses("not a backup, or it is damaged", "--replace")
+    backup.unlink()
+    refuses("cannot be read", "--replace")
+    rewrite(backup, tables={"annotations_label": b""}, vouch=False)
+    refuses("annotations_label: the backup is damaged", "--replace")
+    rewrite(backup, memeval_backup=2)
+    refuses("newer version", "--replace")
+    rewrite(backup, migrations=[["annotations", "9001_later"]])
+    refuses("9001_later.*newer version", "--replace")
+    rewrite(backup, tables={"auth_user": b""})
+    refuses("refers to a missing one", "--replace")
+
+
+@pytest.fixture
+def later_version(tmp_path):
+    """The environment of a version with two more migrations: one of data, then one of tables."""
+    folder = tmp_path / "later"
+    shutil.copytree(ROOT / "annotations/migrations", folder / "later_migrations")
+    last = max(path.stem for path in (folder / "later_migrations").glob("0*.py"))
+    (folder / "later_migrations/9001_shout.py").write_text(LATER_MIGRATION.format(last=last))
+    (folder / "later_migrations/9002_widen.py").write_text(LAST_MIGRATION)
+    (folder / "later_settings.py").write_text(
+        "from memeval_site.settings import *\n"
+        "MIGRATION_MODULES = {'annotations': 'later_migrations'}"
+    )
+    return {"PYTHONPATH": str(folder), "DJANGO_SETTINGS_MODULE": "later_settings"}
+
+
+def test_a_later_version_restores_through_the_recorded_state(backup, installation, later_version):
+    installation.environment |= later_version
+    installation.run("restore", backup)
+    installation.run("backup", backup)
+    assert b"WHICH BREED DID ANN ADOPT? (Q1)" in members(backup)["tables/annotations_case.jsonl"]
+    with pytest.raises(CommandError, match="newer version"):
+        run("restore", backup, "--replace")
+
+
+def test_the_embedded_database_is_copied_before_an_upgrade_and_then_refuses_the_old_version(
+    tmp_path, later_version
+):
+    installation = Installation(tmp_path / "home")
+    installation.run("add_user", "ann")
+    assert not (installation.home / "copies").exists()
+    present = dict(installation.environment)
+    installation.environment |= later_version
+    said = installation.run("migrate").stderr
+
+    [copy] = (installation.home / "copies").iterdir()
+    assert str(copy) in said
+    with closing(sqlite3.connect(copy)) as database:
+        assert database.execute("SELECT username FROM auth_user").fetchall() == [("ann",)]
+        assert ("9001_shout",) not in database.execute("SELECT name FROM django_migrations")
+    installation.environment = present
+    assert "from a newer version" in installation.run("add_user", "bob", status=1).stderr

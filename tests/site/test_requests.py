@@ -1,0 +1,114 @@
+"""What happens to a request before and after its view."""
+
+import logging
+import sqlite3
+
+import pytest
+from axes.models import AccessAttempt
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import OperationalError, connection
+from django.test import Client
+
+from annotations.models import Upload
+from memeval_site.outages import shorten_outage
+from tests.builders import PASSWORD
+
+pytestmark = pytest.mark.django_db
+
+LOGIN = "/accounts/login/"
+LARGE = b" " * 3_000_000
+
+
+def failing(code=None, *, on=""):
+    """A database that fails every statement which starts so."""
+
+    def execute(run, sql, *rest):
+        if not sql.startswith(on):
+            return run(sql, *rest)
+        cause = sqlite3.OperationalError("the driver's words")
+        cause.sqlite_errorcode = code
+        raise OperationalError(*cause.args) from cause
+
+    return connection.execute_wrapper(execute)
+
+
+def test_an_outage_in_the_session_middleware_is_explained_to_each_kind_of_client(
+    ann, client_of, api_of
+):
+    browser, script = client_of(ann), api_of(ann)
+    browser.raise_request_exception = script.raise_request_exception = False
+    with failing():
+        page = browser.get("/")
+        fragment = browser.get("/", headers={"HX-Request": "true"})
+        api = script.post("/api/v1/studies/pets/next/")
+        health = browser.get("/healthz")
+    assert {each.status_code for each in (page, fragment, api, health)} == {503}
+    assert fragment["Content-Type"].startswith("text/plain")
+    assert fragment.text.startswith("The database cannot be reached.")
+    assert fragment.text in page.text
+    assert api.json() == {"detail": fragment.text, "fields": {}}
+
+
+def test_a_session_that_cannot_be_stored_is_not_blamed_on_the_client(ann):
+    with failing(sqlite3.SQLITE_FULL, on='UPDATE "django_session"'):
+        response = Client().post(LOGIN, {"username": "ann", "password": PASSWORD})
+    assert (response.status_code, "disk is full" in response.text) == (503, True)
+
+
+def test_a_bug_is_not_passed_off_as_an_outage(ann, api_of, caplog):
+    script = api_of(ann)
+    script.raise_request_exception = False
+    caplog.handler.addFilter(shorten_outage)
+    with failing(sqlite3.SQLITE_ERROR):
+        response = script.post("/api/v1/studies/pets/next/")
+    assert (response.status_code, response.json()["fields"]) == (500, {})
+    assert "Traceback" in caplog.text
+
+
+def test_only_a_signed_in_upload_may_be_large(rhea, client_of, api_of):
+    def upload(client):
+        file = SimpleUploadedFile("traces.jsonl", LARGE)
+        return client.post("/studies/pets/imports/", {"chosen": file})
+
+    refused = api_of(rhea).put("/api/v1/cases/x/label/", LARGE, "application/json")
+    assert (refused.status_code, "2.5 MB" in refused.json()["detail"]) == (413, True)
+    assert upload(Client()).status_code == 413
+    assert client_of(rhea).post(LOGIN, {"username": LARGE.decode()}).status_code == 413
+    assert upload(client_of(rhea)).url == Upload.objects.get().get_absolute_url()
+
+
+@pytest.mark.parametrize(
+    ("behind_proxy", "peer", "forwarded", "throttled"),
+    [
+        (True, "172.18.0.1", "192.0.2.1, 203.0.113.9", "203.0.113.9"),
+        (True, "172.18.0.1", "nonsense", "172.18.0.1"),
+        (True, "11.0.0.1", "203.0.113.9", "11.0.0.1"),
+        (False, "127.0.0.1", "203.0.113.9", "127.0.0.1"),
+    ],
+)
+def test_sign_ins_are_throttled_by_an_address_that_the_client_cannot_choose(
+    settings, behind_proxy, peer, forwarded, throttled
+):
+    settings.BEHIND_PROXY = behind_proxy
+    client = Client(REMOTE_ADDR=peer, headers={"X-Forwarded-For": forwarded})
+    client.post(LOGIN, {"username": "ann", "password": "wrong"})
+    assert AccessAttempt.objects.get().ip_address == throttled
+
+
+def test_an_unknown_host_is_told_which_setting_lets_it_in(client):
+    response = client.get(LOGIN, headers={"Host": "lab.example.org"})
+    assert (response.status_code, "MEMEVAL_URL" in response.text) == (400, True)
+
+
+def test_a_browser_revalidates_static_files_and_is_spared_their_download(client):
+    first = client.get("/static/css/site.css", headers={"Accept-Encoding": "gzip"})
+    first.file_to_stream.close()
+    again = client.get("/static/css/site.css", headers={"If-None-Match": first["ETag"]})
+    assert ("max-age=0" in first["Cache-Control"], again.status_code) == (True, 304)
+
+
+def test_the_request_log_keeps_a_secret_link_secret(client, caplog):
+    caplog.set_level(logging.INFO, "memeval_site")
+    client.get("/accounts/invitation/open-sesame/")
+    assert "GET /accounts/invitation/" in caplog.text
+    assert "open-sesame" not in caplog.text
