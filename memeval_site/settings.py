@@ -179,6 +179,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_NAME_OVERRIDES": {"OutcomeEnum": "annotations.api.serializers.OUTCOMES"},
 }
 
 LOG_LEVEL = environment.choice("MEMEVAL_LOG_LEVEL", "warning", "info", "error").upper()

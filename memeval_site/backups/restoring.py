@@ -71,7 +71,7 @@ def _drop_tables() -> None:
 
 
 def _migrate_to(recorded: list[MigrationKey]) -> ProjectState:
-    executor = MigrationExecutor(connection)
+    executor = MigrationExecutor(connection, _settle_constraints)
     if not set(recorded) <= set(executor.loader.graph.nodes):
         # Some have been squashed since, and only the originals stop at the recorded state.
         executor.loader.replace_migrations = False
@@ -82,14 +82,15 @@ def _migrate_to(recorded: list[MigrationKey]) -> ProjectState:
 
 
 def _migrate_on() -> None:
-    def settle(action: str, *details: Any) -> None:
-        # PostgreSQL alters no table that has checks pending, and no commit comes to run them.
-        if action == "apply_success" and connection.vendor == "postgresql":
-            connection.check_constraints()
-
-    executor = MigrationExecutor(connection, settle)
+    executor = MigrationExecutor(connection, _settle_constraints)
     executor.migrate(executor.loader.graph.leaf_nodes())
     emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
+
+
+def _settle_constraints(action: str, *details: object) -> None:
+    """Do after each migration what its commit would: run pending checks, and defer new ones."""
+    if action == "apply_success" and connection.vendor == "postgresql":
+        connection.check_constraints()
 
 
 def _load(backup: Backup, state: ProjectState) -> None:

@@ -102,7 +102,7 @@ def test_an_unknown_host_is_told_which_setting_lets_it_in(client):
 
 def test_a_browser_revalidates_static_files_and_is_spared_their_download(client):
     first = client.get("/static/css/site.css", headers={"Accept-Encoding": "gzip"})
-    first.file_to_stream.close()
+    assert b"".join(first.streaming_content)
     again = client.get("/static/css/site.css", headers={"If-None-Match": first["ETag"]})
     assert ("max-age=0" in first["Cache-Control"], again.status_code) == (True, 304)
 
