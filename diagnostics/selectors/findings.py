@@ -5,6 +5,7 @@ from itertools import islice
 
 from annotations.core.records import ADVERSARIAL
 from annotations.selectors.agreement import study_agreement
+from annotations.selectors.snapshot import snapshot
 from diagnostics.core.statistics.cases import CaseRow, Outcomes, rated_outcomes
 from diagnostics.core.statistics.comparisons import (
     Questions,
@@ -36,6 +37,7 @@ class Analysis:
         self.precision = precision
         self._verdicts: dict[int, Outcomes] = {}
 
+    @snapshot()
     def report(self) -> Report:
         scope = self.scope
         return Report(

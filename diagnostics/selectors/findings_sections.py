@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from annotations.selectors.snapshot import snapshot
 from diagnostics.core.exhibits.corrected import corrected_section
 from diagnostics.core.exhibits.evaluator import evaluator_section, summary_section
 from diagnostics.core.exhibits.layout import Provenance, Section
@@ -48,6 +49,7 @@ def provenance_of(analysis: Analysis) -> Provenance:
     return Provenance(f"{scope.study.slug}{only}", analysis.caveats)
 
 
+@snapshot()
 def all_sections(analysis: Analysis) -> list[Section]:
     gold = gold_section(analysis.gold, _gold_name(analysis))
     return [gold, *(section for topic in Topic for section in sections_of(analysis, topic))]

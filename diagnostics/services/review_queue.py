@@ -1,7 +1,7 @@
 """Only `queue_position` changes. The shuffle rank, which defines the random sample, never does."""
 
 from django.db import transaction
-from django.db.models import F, Min
+from django.db.models import F
 
 from annotations.models import Case, Role, Study, TraceSet
 from annotations.selectors.visibility import Access
@@ -13,12 +13,12 @@ from diagnostics.selectors.findings_review import doubtful_verdicts, moved_cases
 def queue_for_review(
     *, access: Access, run: Run, trace_set: TraceSet | None = None, limit: int | None = None
 ) -> int:
-    """Move the run's doubtful cases to the very front of the queue, and say how many."""
+    """Put the run's doubtful cases behind those already at the front, and say how many."""
     _begin(access)
     doubtful = doubtful_verdicts(run, trace_set).filter(run__study=access.study)
     ids = list(doubtful.values_list("case", flat=True)[:limit])
-    front = moved_cases(access.study).aggregate(front=Min("queue_position", default=0))["front"]
-    moved = [Case(pk=pk, queue_position=place) for place, pk in enumerate(ids, front - len(ids))]
+    moved_cases(access.study).update(queue_position=F("queue_position") - len(ids))
+    moved = [Case(pk=pk, queue_position=place) for place, pk in enumerate(ids, -len(ids))]
     Case.with_hidden.bulk_update(moved, ["queue_position"], batch_size=200)
     return len(moved)
 
