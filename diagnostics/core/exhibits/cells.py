@@ -7,10 +7,10 @@ from typing import Self
 from annotations.core.statistics import Estimate, Statistic, wilson
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.statistics.cases import STAGES, UNDETERMINED, Selection
-from diagnostics.core.statistics.shares import Share
+from diagnostics.core.statistics.shares import Match, Share
 
 TWO_DECIMALS_FROM = 1000
-"""From this many cases on, one decimal would give different counts the same percentage."""
+"""From this many cases on, one decimal would give two runs with different scores the same."""
 
 
 class Unit(StrEnum):
@@ -25,11 +25,13 @@ class Measure:
     unit: Unit = Unit.PERCENT
     count: int | None = None
     cases: Selection | None = None
+    decimals: int = 1
 
     @classmethod
     def of(cls, share: Share, if_empty: str = "no cases", cases: Selection | None = None) -> Self:
         statistic = wilson(share.count, share.total, if_empty=if_empty)
-        return cls(statistic, count=share.count, cases=cases if share.count else None)
+        decimals = 2 if isinstance(share, Match) and share.total >= TWO_DECIMALS_FROM else 1
+        return cls(statistic, Unit.PERCENT, share.count, cases if share.count else None, decimals)
 
     @property
     def estimate(self) -> Estimate | None:
@@ -64,10 +66,9 @@ class Measure:
         return f"{self.text} ({'; '.join(filter(None, (self.interval, self.size)))})"
 
     def _number(self, value: float) -> str:
-        digits = 2 if self.estimate and self.estimate.n >= TWO_DECIMALS_FROM else 1
         if self.unit is Unit.PERCENT:
-            return f"{value * 100:.{digits}f}"
-        text = f"{value * 100:+z.{digits}f}" if self.unit is Unit.POINTS else f"{value:z.2f}"
+            return f"{value * 100:.{self.decimals}f}"
+        text = f"{value * 100:+z.1f}" if self.unit is Unit.POINTS else f"{value:z.2f}"
         return text.replace("-", "−")
 
 
@@ -103,7 +104,8 @@ def category_name(category: str) -> str:
 
 def selection_title(selection: Selection) -> str:
     if selection.change:
-        return f"{selection.change.capitalize()} from {selection.against} to {selection.in_set}"
+        change, basis = selection.change.capitalize(), "the run" if selection.by_run else "gold"
+        return f"{change} from {selection.against} to {selection.in_set}, by {basis}"
     parts = [
         selection.gold and f"Gold: {name_of(selection.gold)}",
         selection.verdict and f"Verdict: {name_of(selection.verdict)}",

@@ -16,7 +16,7 @@ from diagnostics.core.exhibits.layout import Axis, Exhibit
 
 COLOURS = ("#2456c9", "#c96a12", "#6b7484", "#13866f", "#a62664", "#703bbd")
 MARKERS = "osD^vP"
-WIDTH = 6.5
+PLOT_INCHES = 3.25
 MOST_INCHES = 40
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -68,7 +68,7 @@ def _intervals(axes: Axes, exhibit: Exhibit, axis: Axis) -> tuple[float, float]:
     axes.grid(axis="x", color="#e3e6eb")
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(left=False)
-    return WIDTH / 2, len(rows) * (lanes + 1) * 0.16
+    return PLOT_INCHES, len(rows) * (lanes + 1) * 0.16
 
 
 def _heat_map(axes: Axes, exhibit: Exhibit) -> tuple[float, float]:
@@ -93,12 +93,14 @@ def _heat_map(axes: Axes, exhibit: Exhibit) -> tuple[float, float]:
     columns, rows = len(exhibit.columns), len(exhibit.rows)
     edges = [[place - 0.5 for place in range(count + 1)] for count in (columns, rows)]
     axes.pcolormesh(*edges, shades, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
-    axes.set_xticks(range(columns), map(_label, exhibit.columns), rotation=30, ha="left")
+    width = 1.1 if measured else 0.75
+    names = [_label(name, round(width * 16)) for name in exhibit.columns]
+    axes.set_xticks(range(columns), names)
     axes.set_yticks(range(rows), [_label(row.label) for row in exhibit.rows])
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
-    return columns * (1.1 if measured else 0.5), rows * 0.33
+    return columns * width, rows * 0.33
 
 
 def _annotate(axes: Axes, exhibit: Exhibit, note: str) -> None:
@@ -107,7 +109,8 @@ def _annotate(axes: Axes, exhibit: Exhibit, note: str) -> None:
     assert drawn
     box = drawn.transformed(axes.transAxes.inverted())
     inches = drawn.width / axes.figure.dpi
-    caption = fill(printable(f"{exhibit.caption} {note}").strip(), max(int(inches * 18), 70))
+    words = " ".join(filter(None, [exhibit.caption, exhibit.legend, note]))
+    caption = fill(printable(words), max(int(inches * 18), 70))
     write = partial(
         axes.annotate, xycoords="axes fraction", textcoords="offset points", annotation_clip=False
     )
@@ -115,5 +118,5 @@ def _annotate(axes: Axes, exhibit: Exhibit, note: str) -> None:
     write(caption, (box.x0, box.y0), (0, -8), va="top", size=7, color="#444")
 
 
-def _label(text: str) -> str:
-    return fill(printable(text), 40)
+def _label(text: str, letters: int = 40) -> str:
+    return fill(printable(text), letters)

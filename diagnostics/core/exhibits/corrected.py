@@ -13,7 +13,7 @@ def corrected_section(correction: Correction, gold: str) -> Section:
         f"run {correction.run} and the random sample in {gold}",
         lead=f"No corrected shares. {withheld}" if withheld else _plan(correction),
         caveats=_caveats(correction),
-        advice="Label this case to lengthen the sample." if correction.ends_at else "",
+        advice="The sample grows once this case is labelled:" if correction.ends_at else "",
         examples=[correction.ends_at] if correction.ends_at else [],
         exhibits=[] if withheld else [_shares(correction)],
     )

@@ -78,10 +78,8 @@ def _lead(run: RunScore) -> str:
     if run.gold_without_verdict:
         gaps += f", {run.gold_without_verdict:,} without a verdict"
     if total:
-        return (
-            f"On {counted(total, 'case')} with gold and a verdict, {run.undetermined:,} of them "
-            f"undetermined. Gold left out: {gaps}."
-        )
+        compared = f"{counted(total, 'case')}, {run.undetermined:,} of them undetermined"
+        return f"Compared with gold: {compared}. Not compared: {gaps}."
     if run.unscored_with_gold or run.gold_without_verdict:
         return f"Stage Match is undefined: no case with gold has been scored ({gaps})."
     return "Stage Match is undefined: there is no gold to compare the verdicts with."
@@ -131,11 +129,12 @@ def _confusion(key: str, level: str, table: Confusion, keys: Sequence[str]) -> E
     return Exhibit(
         key,
         f"Confusion by {level}",
-        "Rows are gold and columns the verdict. Shading is the share of the row.",
+        "Rows are gold and columns the verdict.",
         "Gold",
         [*(each if "." in each else name_of(each) for each in verdicts), "n"],
         rows,
         shaded=range(len(verdicts)),
+        legend="Shading is the share of the row.",
     )
 
 

@@ -6,8 +6,8 @@ from math import ceil
 from diagnostics.core.exhibits.cells import Cell, Measure, Unit
 from diagnostics.core.statistics.cases import NamedCase, Selection
 
-_TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5)
-_MOST_STEPS = 5
+_TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
+_MOST_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Exhibit:
     rows: Sequence[Row]
     plotted: Sequence[int] = ()
     shaded: Sequence[int] = ()
+    legend: str = ""
+    """The part of the caption that only a drawing needs."""
 
     @property
     def has_chart(self) -> bool:

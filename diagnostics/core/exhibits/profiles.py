@@ -2,7 +2,7 @@
 
 from diagnostics.core.exhibits.cells import Count, Measure, category_name, counted, name_of
 from diagnostics.core.exhibits.layout import Exhibit, Row, Section, basis_name
-from diagnostics.core.statistics.cases import STAGE_OF, UNDETERMINED, Selection
+from diagnostics.core.statistics.cases import CORRECT, STAGE_OF, UNDETERMINED, Selection
 from diagnostics.core.statistics.profiles import Bottleneck, Profile
 from diagnostics.core.statistics.report import GoldSummary
 
@@ -41,11 +41,7 @@ def profile_section(profile: Profile, gold: str) -> Section:
         basis_name(profile.run, gold),
         lead=_lead(profile),
         caveats=[*_trust(profile), *profile.caveats],
-        headline={"QA accuracy": Measure.of(profile.accuracy)}
-        | {
-            f"Lost in {name_of(stage).lower()}": Measure.of(profile.by_stage[stage])
-            for stage in REMEDIES
-        },
+        headline={_headline(stage): Measure.of(share) for stage, share in profile.by_stage.items()},
         advice=REMEDIES[worst.stage] if worst else "",
         examples=worst.examples if worst else (),
         more_examples=cases_of(profile, worst.stage) if worst else None,
@@ -56,6 +52,11 @@ def profile_section(profile: Profile, gold: str) -> Section:
 def cases_of(profile: Profile, key: str, category: str | None = None) -> Selection:
     side = "verdict" if profile.run else "gold"
     return Selection.model_validate({side: key, "in_set": profile.trace_set, "category": category})
+
+
+def _headline(stage: str) -> str:
+    special = {CORRECT: "QA accuracy", UNDETERMINED: "Wrong, stage undetermined"}
+    return special.get(stage) or f"Lost in {name_of(stage).lower()}"
 
 
 def _trust(profile: Profile) -> list[str]:
@@ -83,7 +84,7 @@ def _doubt(worst: Bottleneck) -> str:
     if worst.rival == UNDETERMINED:
         return " The undetermined failures are enough to overturn this."
     if worst.rival:
-        return " With so few cases, its lead over the next stage could be chance."
+        return f" Its lead over {name_of(worst.rival).lower()} could be chance."
     return ""
 
 

@@ -1,6 +1,7 @@
 """Trace sets side by side."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 from diagnostics.core.exhibits.cells import Cell, Count, Measure, Unit, name_of, p_text
 from diagnostics.core.exhibits.layout import Exhibit, Row, Section, basis_name
@@ -22,9 +23,8 @@ def sets_section(
     """Of profiles that all rest on the same thing: gold is never set against a run's verdicts."""
     run = profiles[0].run
     exhibits = [_shares(profiles), *([_accuracy(pairs), _stages(pairs)] if pairs else [])]
-    described = [Row(each.trace_set, setups[each.trace_set]) for each in profiles]
-    if any(any(row.cells) for row in described):
-        exhibits.append(Exhibit("setups", "The sets", "", "Trace set", SETUP_COLUMNS, described))
+    if described := _setups({each.trace_set: setups[each.trace_set] for each in profiles}):
+        exhibits.append(described)
     caveats = [f"{each.trace_set}: {caveat}" for each in profiles for caveat in each.caveats]
     unchecked = [
         each.trace_set for each in profiles if each.stage_match and not each.stage_match.total
@@ -119,6 +119,13 @@ def _stages(pairs: Sequence[SetPair]) -> Exhibit:
         rows,
         plotted=range(len(stages)),
     )
+
+
+def _setups(setups: Mapping[str, Sequence[str]]) -> Exhibit | None:
+    known = [any(column) for column in zip(*setups.values(), strict=True)]
+    rows = [Row(name, list(compress(setup, known))) for name, setup in setups.items()]
+    columns = list(compress(SETUP_COLUMNS, known))
+    return Exhibit("setups", "The sets", "", "Trace set", columns, rows) if columns else None
 
 
 def _label(pair: SetPair) -> str:

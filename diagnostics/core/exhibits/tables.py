@@ -70,10 +70,10 @@ def _values(cell: Cell, width: int) -> list[tables.Cell]:
 
 def _latex_lines(exhibit: Exhibit, note: str) -> Iterator[str]:
     caption = " ".join(filter(None, [f"{exhibit.title}.", exhibit.caption, note]))
-    yield r"% Needs \usepackage{booktabs,adjustbox}"
+    yield r"% Needs \usepackage{booktabs,graphicx}"
     yield r"\begin{table}\centering\small"
     yield rf"\caption{{{_escape(caption)}}}"
-    yield r"\begin{adjustbox}{max width=\linewidth}"
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{l{'r' * len(exhibit.columns)}}}"
     yield r"\toprule"
     yield " & ".join(map(_escape, [exhibit.heading, *exhibit.columns])) + r" \\"
@@ -81,8 +81,7 @@ def _latex_lines(exhibit: Exhibit, note: str) -> Iterator[str]:
     for row in exhibit.rows:
         yield " & ".join(map(_latex_cell, [row.label, *row.cells])) + r" \\"
     yield r"\bottomrule"
-    yield r"\end{tabular}"
-    yield r"\end{adjustbox}"
+    yield r"\end{tabular}}"
     yield r"\end{table}"
 
 

@@ -102,10 +102,10 @@ def _bottleneck(labels: Mapping[str, int]) -> Bottleneck | None:
     if not stages[leader]:
         return None
     rival = None
-    if sign_test(stages[leader], stages[second]) > SIGNIFICANCE:
-        rival = second
-    elif stages[second] + stages[UNDETERMINED] >= stages[leader]:
+    if stages[UNDETERMINED] and stages[second] + stages[UNDETERMINED] >= stages[leader]:
         rival = UNDETERMINED
+    elif sign_test(stages[leader], stages[second]) > SIGNIFICANCE:
+        rival = second
     return Bottleneck(
         stage=leader,
         of_failures=Share.of(stages[leader], stages.total() - stages[CORRECT]),
