@@ -108,10 +108,9 @@ def test_real_traces_go_through_a_dispute_to_the_csv_and_a_stage_match(lead, inv
     lead.goto("/admin/diagnostics/run/add/")
     press(lead, "Start run")
     scored = sum(row["category"] != "adversarial" for row in rows)
-    stage_match = lead.get_by_role("row").filter(has_text=re.compile(r"^\s*Stage Match"))
-    expect(stage_match).to_contain_text(
-        re.compile(rf"\d+\.\d+%[\s\S]*of {scored}\b"), timeout=60_000
-    )
+    stage_match = lead.locator("dt:text-is('Stage Match') + dd")
+    figure = re.compile(rf"\d\.\d%\s*[\d.]+–[\d.]+ · \d/{scored}\b")
+    expect(stage_match).to_contain_text(figure, timeout=60_000)
 
 
 def test_an_empty_study_reaches_a_release_by_consensus_and_adjudication(lead, invited, tmp_path):

@@ -1,0 +1,81 @@
+"""The labelling page in Chromium on the published traces, and the embedded server's start."""
+
+import time
+from collections.abc import Iterator
+from statistics import median
+from urllib.request import urlopen
+
+import psutil
+from playwright.sync_api import sync_playwright
+
+from benchmarks.workload import STUDY, Row, add_people, p95, real_file, scratch_installation
+from tests.browser.chromium import launch, type_keys
+from tests.real_data import LOCOMO
+
+LABELS = 190
+# A task queued from an animation frame runs once that frame has been painted.
+STOPWATCH = """() => {
+  window.painted = new Promise((resolve) => {
+    let pressed;
+    const note = (event) => { if (event.key === "Enter") pressed = event.timeStamp; };
+    document.addEventListener("keydown", note, {capture: true, once: true});
+    document.addEventListener("htmx:afterSwap", () => requestAnimationFrame(() => {
+      const channel = new MessageChannel();
+      channel.port1.onmessage = () => resolve(performance.now() - pressed);
+      channel.port2.postMessage(null);
+    }), {once: true});
+  });
+}"""
+
+
+def page() -> Iterator[Row]:
+    with scratch_installation() as installation, sync_playwright() as playwright:
+        installation.run("import_traces", STUDY, real_file())
+        installation.run("import_dialogues", STUDY, real_file(LOCOMO))
+        [person], url = add_people(installation, "annotator", 1), installation.serve().url
+        context = launch(playwright).new_context(viewport={"width": 1440, "height": 900})
+        context.add_cookies([{"name": "memeval_session", "value": person["session"], "url": url}])
+        tab, requests = context.new_page(), []
+        tab.on("requestfinished", lambda request: requests.append(request))
+        tab.goto(f"{url}/studies/{STUDY}/label/", wait_until="networkidle")
+        # A browser with a window also asks for the icon.
+        sizes = [len(urlopen(f"{url}/static/icon.svg").read())]
+        for size in (request.sizes() for request in requests if "icon.svg" not in request.url):
+            sizes.append(size["responseHeadersSize"] + size["responseBodySize"])
+        times = []
+        for _ in range(LABELS):
+            type_keys(tab, "2 3")
+            tab.evaluate(STOPWATCH)
+            time.sleep(0.15)
+            tab.keyboard.press("Enter")
+            times.append(tab.evaluate("window.painted"))
+    yield Row(
+        "Enter to next case painted",
+        "median 80 ms, p95 150 ms",
+        f"{median(times):.0f} ms, {p95(times):.0f} ms",
+        median(times) <= 80 and p95(times) <= 150,
+    )
+    yield Row(
+        "First load of the labelling page",
+        "150 kB, 10 requests",
+        f"{sum(sizes) / 1000:.0f} kB, {len(sizes)} requests",
+        sum(sizes) <= 150_000 and len(sizes) <= 10,
+    )
+
+
+def start() -> Iterator[Row]:
+    with scratch_installation() as installation:
+        for occasion in ("first start", "later start"):
+            started = time.perf_counter()
+            server = installation.serve()
+            urlopen(f"{server.url}/accounts/login/").read()
+            seconds = time.perf_counter() - started
+            time.sleep(5)
+            megabytes = psutil.Process(server.pid).memory_info().rss / 1e6
+            installation.stop()
+            yield Row(
+                f"Embedded server, {occasion}",
+                "first page in 3 s, 150 MB idle",
+                f"{seconds:.1f} s, {megabytes:.0f} MB",
+                seconds <= 3 and megabytes <= 150,
+            )
