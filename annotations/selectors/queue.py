@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.core.settlement import Status
 from annotations.models import Case, Label, Seat, Skip, Study, Tally, TraceSet, Unblinding
 from annotations.selectors.visibility import Access
+
+# Selected and not filtered on, so that the database starts from the person's rows, not the study's.
+_WHEREABOUTS = ("case__study", "case__trace_set", "case__category", "case__status")
 
 
 @dataclass(frozen=True)
@@ -21,28 +24,26 @@ class Progress:
         return self.done + self.left
 
 
-def _unqueued(study: Study, path: str = "") -> Q:
-    sets = TraceSet.objects.filter(study=study, queued=False)
-    return Q(**{f"{path}trace_set__in": sets}) | Q(
-        **{f"{path}category__in": study.excluded_categories}
-    )
-
-
 def queued_cases(study: Study) -> QuerySet[Case]:
-    cases = Case.objects.filter(study=study, status=Status.OPEN)
-    return cases.exclude(_unqueued(study)).order_by("queue_position")
+    parked = TraceSet.with_hidden.filter(study=study, queued=False)
+    cases = Case.objects.filter(study=study, status=Status.OPEN).exclude(trace_set__in=parked)
+    if study.excluded_categories:
+        cases = cases.exclude(category__in=study.excluded_categories)
+    return cases.order_by("queue_position")
 
 
 def is_queued(case: Case) -> bool:
     return queued_cases(case.study).filter(pk=case.pk).exists()
 
 
-def held_seats(access: Access) -> QuerySet[Seat]:
-    """Seats on lease to this person. One that expired is theirs until somebody takes it."""
-    in_study = Case.objects.filter(pk=OuterRef("case"), study=access.study)
-    return Seat.objects.filter(
-        Exists(in_study), annotator=access.user, lease_expires_at__isnull=False
-    )
+def leases(access: Access) -> QuerySet[Seat]:
+    """Seats on lease to this person in any study. An expired one is theirs until it is taken."""
+    return Seat.objects.filter(annotator=access.user, lease_expires_at__isnull=False)
+
+
+def held_cases(access: Access) -> list[Case]:
+    seats = leases(access).select_related("case")
+    return [seat.case for seat in seats if seat.case.study_id == access.study.pk]
 
 
 def claimable_cases(access: Access) -> QuerySet[Case]:
@@ -61,15 +62,22 @@ def skipped_count(access: Access) -> int:
 
 
 def progress(access: Access) -> Progress:
-    study = access.study
-    tallies = Tally.objects.filter(trace_set__study=study).exclude(_unqueued(study))
-    waiting = Q(case__status=Status.OPEN) & ~_unqueued(study, "case__")
-    mine = Label.objects.filter(annotator=access.user, case__study=study).aggregate(
-        done=Count("pk"), waiting=Count("pk", filter=waiting)
-    )
-    own_label = Label.objects.filter(case=OuterRef("case"), annotator=access.user)
-    barred = Unblinding.objects.filter(
-        waiting, ~Exists(own_label), user=access.user, case__study=study
-    )
-    open_cases = tallies.aggregate(cases=Sum("open", default=0))["cases"]
-    return Progress(done=mine["done"], left=open_cases - mine["waiting"] - barred.count())
+    study, user = access.study, access.user
+    tallies = Tally.objects.filter(trace_set__study=study, trace_set__queued=True)
+    queued = {
+        (trace_set, category): cases
+        for trace_set, category, cases in tallies.values_list("trace_set", "category", "open")
+        if category not in study.excluded_categories
+    }
+    done, left = 0, sum(queued.values())
+    own = Label.objects.filter(annotator=user).values_list(*_WHEREABOUTS)
+    for study_id, trace_set, category, status, labels in own.annotate(Count("pk")):
+        done += labels * (study_id == study.pk)
+        left -= labels * (status == Status.OPEN and (trace_set, category) in queued)
+    seen = Unblinding.objects.filter(user=user).values_list("case", *_WHEREABOUTS[1:])
+    barred = {
+        case for case, *place, status in seen if status == Status.OPEN and (*place,) in queued
+    }
+    if barred:
+        barred -= set(own.values_list("case", flat=True))
+    return Progress(done, left - len(barred))

@@ -52,6 +52,13 @@ class Access:
             raise Forbidden(f"This is for the {wanted} of {self.study}.")
 
 
+def find_access(user: User, slug: str) -> Access | None:
+    """None where there is no such study and where the person is not in it, alike."""
+    study = Study.objects.filter(slug=slug).order_by("slug").first()
+    access = Access(user, study) if study else None
+    return access if access and access.roles else None
+
+
 def studies_of(user: User | AnonymousUser, role: Role | None = None) -> QuerySet[Study]:
     if not isinstance(user, User) or not user.is_active:
         return Study.objects.none()

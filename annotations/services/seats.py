@@ -8,7 +8,7 @@ from django.utils import timezone
 from annotations.core.errors import Conflict
 from annotations.core.settlement import Status
 from annotations.models import Case, Membership, Role, Seat, Skip, Study
-from annotations.selectors.queue import claimable_cases, held_seats, is_queued
+from annotations.selectors.queue import claimable_cases, held_cases, is_queued, leases
 from annotations.selectors.visibility import Access, is_unblinded
 from annotations.services.cases import lock_case
 
@@ -34,25 +34,26 @@ def claim_next_case(*, access: Access) -> Case | None:
 
 
 def _claim(access: Access, *, skip_locked: bool) -> Case | None:
+    role = Membership.objects.filter(study=access.study, user=access.user, role=Role.ANNOTATOR)
+    claimable = claimable_cases(access).select_for_update(skip_locked=skip_locked)
     with transaction.atomic():
         # Two tabs asking at once take turns here, and so get the same case.
-        memberships = Membership.objects.filter(study=access.study, user=access.user)
-        if not memberships.filter(role=Role.ANNOTATOR).select_for_update().exists():
+        if not role.select_for_update().exists():
             return None
         if case := _resume(access):
             return case
-        case = claimable_cases(access).select_for_update(skip_locked=skip_locked).first()
+        case = claimable.first()
         if case is None or _occupy(case, access, until=lease_end(access.study)):
             return case
     raise Conflict("The seat went to somebody else.")
 
 
 def _resume(access: Access) -> Case | None:
-    for seat in held_seats(access).select_related("case"):
-        lock_case(seat.case)
-        if seat.case.status == Status.OPEN and renew_lease(access=access, case=seat.case):
-            return seat.case
-        release_seat(access=access, case=seat.case)
+    for case in held_cases(access):
+        lock_case(case)
+        if case.status == Status.OPEN and _renew_lease(access, case):
+            return case
+        release_seat(access=access, case=case)
     return None
 
 
@@ -84,32 +85,31 @@ def _occupy(case: Case, access: Access, *, until: datetime | None) -> bool:
     return True
 
 
-def renew_lease(*, access: Access, case: Case) -> bool:
-    return bool(
-        held_seats(access).filter(case=case).update(lease_expires_at=lease_end(access.study))
-    )
+def _renew_lease(access: Access, case: Case) -> bool:
+    return bool(leases(access).filter(case=case).update(lease_expires_at=lease_end(access.study)))
 
 
 @transaction.atomic
 def keep_seat(*, access: Access, case: Case) -> bool:
     """Extend the lease of an annotator who is still reading."""
     lock_case(case)
-    return renew_lease(access=access, case=case)
+    return _renew_lease(access, case)
 
 
 def release_seat(*, access: Access, case: Case) -> None:
-    held_seats(access).filter(case=case).update(annotator=None, lease_expires_at=None)
+    leases(access).filter(case=case).update(annotator=None, lease_expires_at=None)
 
 
 def release_seats(*, access: Access) -> None:
-    held_seats(access).update(annotator=None, lease_expires_at=None)
+    held = leases(access).filter(case__in=held_cases(access))
+    held.update(annotator=None, lease_expires_at=None)
 
 
 @transaction.atomic
 def skip_case(*, access: Access, case: Case) -> None:
     access.require(Role.ANNOTATOR)
     lock_case(case)
-    if held_seats(access).filter(case=case).exists():
+    if leases(access).filter(case=case).exists():
         release_seat(access=access, case=case)
         Skip.objects.get_or_create(case=case, user=access.user)
 

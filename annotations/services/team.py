@@ -4,8 +4,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotations.core.errors import Conflict
-from annotations.models import Case, Membership, Role, Study
-from annotations.selectors.queue import held_seats
+from annotations.models import Membership, Role, Study
 from annotations.selectors.team import studies_run_only_by
 from annotations.selectors.visibility import Access
 from annotations.services.seats import release_seats
@@ -33,10 +32,4 @@ def change_roles(*, access: Access, user: User, roles: Collection[Role]) -> None
     held.exclude(role__in=roles).delete()
     grant_roles(study=study, user=user, roles=roles)
     if Role.ANNOTATOR not in roles:
-        _free_seats(Access(user, study))
-
-
-def _free_seats(leaver: Access) -> None:
-    cases = Case.with_hidden.filter(pk__in=held_seats(leaver).values("case"))
-    list(cases.order_by("pk").select_for_update().values_list("pk"))
-    release_seats(access=leaver)
+        release_seats(access=Access(user, study))

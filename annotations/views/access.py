@@ -5,13 +5,13 @@ from functools import wraps
 from typing import Any, Concatenate
 
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 
 from annotations.models import Case, Role
-from annotations.selectors.visibility import Access, studies_of
+from annotations.selectors.visibility import Access, find_access
 
 StudyView = Callable[Concatenate[HttpRequest, Access, ...], HttpResponseBase]
 
@@ -32,8 +32,9 @@ def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponse
         @never_cache
         @wraps(view)
         def gated(request: HttpRequest, study: str, **kwargs: Any) -> HttpResponseBase:
-            user = signed_in(request)
-            access = Access(user, get_object_or_404(studies_of(user), slug=study))
+            access = find_access(signed_in(request), study)
+            if access is None:
+                raise Http404
             access.require(*roles or Role)
             response = view(request, access, **kwargs)
             if isinstance(response, TemplateResponse):
