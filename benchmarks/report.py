@@ -27,7 +27,7 @@ from django.test import Client
 from benchmarks.coverage import CELLS, LABEL_OF
 
 CASES = 15_400
-REPEATS = 5
+REPEATS = 3
 CATEGORIES = ("single-hop", "multi-hop", "temporal", "open-domain")
 TOPICS = ("evaluator", "runs", "profiles", "sets", "corrected")
 

@@ -105,7 +105,7 @@ class Analysis:
     def run_entries(self) -> list[RunEntry]:
         return [
             RunEntry(
-                **dict(score(pair_up(self.cases, self.verdicts(run)))),
+                **dict(score(pair_up(self.bases[None], self.verdicts(run)))),
                 name=run.name,
                 verdicts=len(self.verdicts(run)),
                 calls=None if run.imported else run.sent_calls + run.reused_calls,
@@ -120,7 +120,7 @@ class Analysis:
         if len(self._runs) < 2:
             return []
         verdicts = {run.name: self.verdicts(run) for run in self._runs}
-        return compare_runs(self.cases, (self.scope.run or self._runs[0]).name, verdicts)
+        return compare_runs(self.bases[None], (self.scope.run or self._runs[0]).name, verdicts)
 
     @cached_property
     def profiles(self) -> list[Profile]:
@@ -208,7 +208,7 @@ class Analysis:
             fitting = (case.id for case in cases if outcomes.get(case.id) == worst.label)
             shown = list(islice((pk for pk in fitting if pk not in self.hidden), EXAMPLES))
             worst = worst.model_copy(update={"examples": rows.named_cases(shown)})
-        checked = score(pair_up(cases, outcomes)).stage_match if run else None
+        checked = score(pair_up(rated_outcomes(cases, None), outcomes)).stage_match if run else None
         return profile.model_copy(
             update={"caveats": tuple(caveats), "bottleneck": worst, "stage_match": checked}
         )

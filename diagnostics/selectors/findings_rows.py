@@ -50,15 +50,16 @@ def case_rows(scope: Scope) -> list[CaseRow]:
     else:
         gold = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()))
         rows = list(cases.values_list("pk", "trace_set", "category", "status", *gold))
+    disputed, imported, by_model = Status.DISPUTED, Resolution.IMPORTED, Flag.MODEL_LABELLED
     return [
         CaseRow(
             pk,
             names[trace_set],
             category,
-            gold=outcome or "",
-            disputed=status == Status.DISPUTED,
-            imported=resolution == Resolution.IMPORTED,
-            model_labelled=Flag.MODEL_LABELLED in (flags or ""),
+            outcome or "",
+            status == disputed,
+            resolution == imported,
+            by_model in (flags or ""),
         )
         for pk, trace_set, category, status, outcome, resolution, flags in rows
     ]
@@ -70,18 +71,18 @@ def verdicts_of(run: Run) -> Outcomes:
 
 
 def votes_of(run: Run) -> dict[str, Outcomes]:
-    """By judge. One who sits twice on the panel is told apart by the seat."""
-    seats: defaultdict[tuple[str, int], dict[int, str]] = defaultdict(dict)
-    turns: Counter[tuple[int, str]] = Counter()
-    votes = Vote.objects.filter(verdict__run=run).order_by("position")
+    """By judge. One who sits twice on the panel is numbered."""
+    judges: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    votes = Vote.objects.filter(verdict__run=run).order_by("verdict__case", "position")
     for judge, case, outcome, standing in votes.values_list(
         "judge", "verdict__case", "outcome", "standing"
     ):
-        turn = turns[case, judge] = turns.get((case, judge), 0) + 1
-        seats[judge, turn][case] = outcome or standing
-    return {
-        judge if turn == 1 else f"{judge} ({turn})": own for (judge, turn), own in seats.items()
-    }
+        name, turn = judge, 1
+        while case in judges[name]:
+            turn += 1
+            name = f"{judge} ({turn})"
+        judges[name][case] = outcome or standing
+    return dict(judges)
 
 
 def reading_aids(scope: Scope) -> dict[int, str]:
@@ -103,9 +104,11 @@ def questions_by_set(scope: Scope) -> dict[str, Questions]:
         )
     ]
     repeated = {text for (_, text), count in Counter(row[:2] for row in rows).items() if count > 1}
-    sets: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
+    numbers: dict[Hashable, int] = {}
+    sets: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for trace_set, text, key, pk in rows:
-        sets[trace_set][(text, key) if text in repeated else text] = pk
+        identity = (text, key) if text in repeated else text
+        sets[trace_set][numbers.setdefault(identity, len(numbers))] = pk
     return {name: sets[pk] for pk, name in scope.study.trace_sets.values_list("pk", "name")}
 
 

@@ -1,19 +1,14 @@
 """Sections as plain text for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from io import StringIO
 from textwrap import fill
 
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
+from rich.cells import cell_len
 
 from diagnostics.core.exhibits.cells import Cell, Measure, printable
 from diagnostics.core.exhibits.layout import Exhibit, Provenance, Section
 
 PROSE_WIDTH = 100
-UNLIMITED = 100_000
 
 
 def report_text(provenance: Provenance, sections: Sequence[Section]) -> str:
@@ -41,22 +36,22 @@ def _prose(text: str) -> str:
 
 
 def _table(exhibit: Exhibit) -> str:
-    columns = [Column(_text(name), justify="right") for name in exhibit.columns]
-    table = Table(
-        Column(_text(exhibit.heading)),
-        *columns,
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=(0, 0, 0, 1),
-    )
+    lines = [[printable(name) for name in (exhibit.heading, *exhibit.columns)]]
     for row in exhibit.rows:
-        table.add_row(_text(row.label), *map(_text, row.cells))
-    console = Console(file=(file := StringIO()), width=UNLIMITED, color_system=None)
-    console.print(table)
-    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+        both = zip(*map(_two_lines, [row.label, *row.cells]), strict=True)
+        lines += [list(line) for line in both if any(line)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(_aligned(line, widths) for line in lines)
 
 
-def _text(cell: Cell) -> Text:
+def _two_lines(cell: Cell) -> tuple[str, str]:
     if isinstance(cell, Measure) and cell.estimate:
-        return Text(f"{cell.text} ({cell.interval})\n{cell.size}")
-    return Text(printable(str(cell)))
+        return f"{cell.text} ({cell.interval})", cell.size
+    return printable(str(cell)), ""
+
+
+def _aligned(line: Sequence[str], widths: Sequence[int]) -> str:
+    gaps = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
+    figures = [gap + text for gap, text in zip(gaps[1:], line[1:], strict=True)]
+    return "  ".join([line[0] + gaps[0], *figures]).rstrip()

@@ -1,7 +1,7 @@
 """Trace sets on the questions that they share, and runs on the cases that they share."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from annotations.core.trace import Value
@@ -11,16 +11,15 @@ from diagnostics.core.statistics.cases import (
     STAGE_OF,
     STAGES,
     UNDETERMINED,
-    CaseRow,
+    UNSCORED,
     Change,
     Outcomes,
-    rated_outcomes,
 )
 from diagnostics.core.statistics.paired import Paired, compare_paired, holm
-from diagnostics.core.statistics.scoring import Score
+from diagnostics.core.statistics.scoring import Score, pair_up
 
-Questions = Mapping[Hashable, int]
-"""One trace set's cases, by a key that is the same for the same question in any set."""
+Questions = Mapping[int, int]
+"""One trace set's cases, by a number that is the same for the same question in any set."""
 
 
 class SetPair(Value):
@@ -70,14 +69,19 @@ def shared_cases(
 def compare_sets(
     sets: Mapping[str, Questions], run: str | None, outcomes: Outcomes
 ) -> list[SetPair]:
-    pairs = []
-    for first, second in combinations(sets, 2):
-        stages = Counter(
-            (STAGE_OF[outcomes[one]], STAGE_OF[outcomes[other]])
-            for one, other in shared_cases(sets[first], sets[second], outcomes)
-        )
-        if stages:
-            pairs.append(_set_pair(first, second, run, stages))
+    stages = {
+        name: {
+            question: STAGE_OF[outcomes[case]]
+            for question, case in questions.items()
+            if case in outcomes
+        }
+        for name, questions in sets.items()
+    }
+    pairs = [
+        _set_pair(first, second, run, shared)
+        for first, second in combinations(sets, 2)
+        if (shared := pair_up(stages[first], stages[second]))
+    ]
     adjusted = holm([pair.accuracy for pair in pairs])
     return [
         pair.model_copy(update={"accuracy": accuracy})
@@ -85,32 +89,27 @@ def compare_sets(
     ]
 
 
-def compare_runs(
-    cases: Sequence[CaseRow], reference: str, runs: Mapping[str, Outcomes]
-) -> list[RunPair]:
+def compare_runs(gold: Outcomes, reference: str, runs: Mapping[str, Outcomes]) -> list[RunPair]:
     """Every other run against the reference."""
-    gold = {case.id: STAGE_OF[case.gold] for case in cases if case.judged}
-    hits = {
-        name: {
-            case: STAGE_OF[verdict] == gold[case]
-            for case, verdict in rated_outcomes(cases, verdicts).items()
-            if case in gold
-        }
+    columns = {
+        name: list(map(STAGE_OF.get, (verdicts.get(case, UNSCORED) for case in gold)))
         for name, verdicts in runs.items()
     }
-    ours = hits.pop(reference)
+    truths, references = [STAGE_OF[label] for label in gold.values()], columns.pop(reference)
+    tables = [Counter(zip(truths, references, each, strict=True)) for each in columns.values()]
 
-    def tests(stages: Sequence[str]) -> list[Paired]:
-        chosen = [case for case in ours if gold[case] in stages]
-        tables = (
-            Counter((ours[case], theirs[case]) for case in chosen if case in theirs)
-            for theirs in hits.values()
-        )
-        return holm([compare_paired(table) for table in tables])
+    def test(table: Counter[tuple[str, str | None, str | None]], stages: Sequence[str]) -> Paired:
+        hits: Counter[tuple[bool, bool]] = Counter()
+        for (truth, ours, theirs), count in table.items():
+            if ours and theirs and truth in stages:
+                hits[ours == truth, theirs == truth] += count
+        return compare_paired(hits)
 
+    overall = holm([test(table, STAGES) for table in tables])
+    failures = holm([test(table, FAILURE_STAGES) for table in tables])
     return [
-        RunPair(first=reference, second=name, stage_match=overall, failure_stage_match=failures)
-        for name, overall, failures in zip(hits, tests(STAGES), tests(FAILURE_STAGES), strict=True)
+        RunPair(first=reference, second=name, stage_match=one, failure_stage_match=other)
+        for name, one, other in zip(columns, overall, failures, strict=True)
     ]
 
 

@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence, Set
 
 from annotations.core.statistics.blind_labels import StudyAgreement
 from annotations.core.trace import Value
-from diagnostics.core.statistics.cases import UNJUDGEABLE, UNSCORED, CaseRow, Outcomes
+from diagnostics.core.statistics.cases import (
+    UNJUDGEABLE,
+    UNSCORED,
+    CaseRow,
+    Outcomes,
+    rated_outcomes,
+)
 from diagnostics.core.statistics.scoring import (
     Bias,
     Confusion,
@@ -55,14 +61,15 @@ class Evaluation(RunScore):
 
 
 def score_run(name: str, cases: Sequence[CaseRow], verdicts: Outcomes) -> RunScore:
-    pairs = pair_up(cases, verdicts)
+    gold = rated_outcomes(cases, None)
+    pairs = pair_up(gold, verdicts)
     return RunScore(
         **dict(score(pairs)),
         name=name,
         unscored=sum(
             verdicts.get(case.id) == UNSCORED for case in cases if case.gold != UNJUDGEABLE
         ),
-        gold_without_verdict=sum(case.judged for case in cases) - pairs.total(),
+        gold_without_verdict=len(gold) - pairs.total(),
         confusion=confusion(stage_pairs(pairs)),
     )
 
@@ -77,12 +84,11 @@ def evaluate_run(
     hand_picked: Set[int],
     experts: StudyAgreement,
 ) -> Evaluation:
-    pairs = pair_up(cases, verdicts)
+    judged = [case for case in cases if case.judged]
+    gold = {case.id: case.gold for case in judged}
+    pairs = pair_up(gold, verdicts)
     stages = stage_pairs(pairs)
-
-    def sampling(case: CaseRow) -> str:
-        return "outside" if case.id in hand_picked else "inside"
-
+    sampling = ("outside" if case in hand_picked else "inside" for case in gold)
     return Evaluation(
         **dict(score_run(name, cases, verdicts)),
         experts=ExpertAgreement(
@@ -91,9 +97,9 @@ def evaluate_run(
         label_confusion=confusion(scored(pairs)),
         by_stage=stage_accuracy(stages),
         bias=upstream_bias(stages),
-        by_category=score_groups(cases, verdicts, lambda case: case.category),
-        by_set=score_groups(cases, verdicts, lambda case: case.trace_set),
-        by_judge={judge: score(pair_up(cases, own)) for judge, own in votes.items()},
-        by_aids=score_groups(cases, verdicts, lambda case: aids.get(case.id, UNKNOWN_AIDS)),
-        by_sampling=score_groups(cases, verdicts, sampling) if hand_picked else {},
+        by_category=score_groups(gold, verdicts, (case.category for case in judged)),
+        by_set=score_groups(gold, verdicts, (case.trace_set for case in judged)),
+        by_judge={judge: score(pair_up(gold, own)) for judge, own in votes.items()},
+        by_aids=score_groups(gold, verdicts, (aids.get(case, UNKNOWN_AIDS) for case in gold)),
+        by_sampling=score_groups(gold, verdicts, sampling) if hand_picked else {},
     )

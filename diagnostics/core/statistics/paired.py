@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from math import exp, fsum, lgamma, log, sqrt
+from math import exp, lgamma, log, sqrt
 
 from annotations.core.statistics import Z95, Estimate, Statistic, Undefined
 from annotations.core.trace import Value
@@ -40,12 +40,12 @@ def compare_paired(pairs: Mapping[tuple[bool, bool], int]) -> Paired:
 
 def sign_test(heads: int, tails: int) -> float:
     """The chance that a fair coin splits at least this unevenly."""
-    tosses = heads + tails
-    scale = lgamma(tosses + 1) - tosses * log(2)
-    tail = fsum(
-        exp(scale - lgamma(count + 1) - lgamma(tosses - count + 1))
-        for count in range(min(heads, tails) + 1)
-    )
+    tosses, fewer = heads + tails, min(heads, tails)
+    ways = lgamma(tosses + 1) - lgamma(fewer + 1) - lgamma(tosses - fewer + 1)
+    tail = term = exp(ways - tosses * log(2))
+    for count in range(fewer, 0, -1):
+        term *= count / (tosses - count + 1)
+        tail += term
     return min(2 * tail, 1.0)
 
 

@@ -11,6 +11,7 @@ from diagnostics.core.statistics.cases import (
     STAGE_OF,
     STAGES,
     UNDETERMINED,
+    UNJUDGEABLE,
     CaseRow,
     NamedCase,
     Outcomes,
@@ -60,21 +61,22 @@ def build_profile(
     trace_set: str, run: str | None, cases: Sequence[CaseRow], outcomes: Outcomes
 ) -> Profile:
     categories: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for case in cases:
-        if case.id in outcomes:
-            categories[case.category][outcomes[case.id]] += 1
+    counts = Counter((case.category, outcomes.get(case.id)) for case in cases)
+    for (category, outcome), count in counts.items():
+        if outcome:
+            categories[category][outcome] = count
     labels = sum(categories.values(), Counter[str]())
     stages = by_stage(labels)
     unplaced = (UNDETERMINED,) if labels[UNDETERMINED] else ()
     return Profile(
         trace_set=trace_set,
         run=run,
-        cases=sum(case.judged or not case.gold for case in cases),
+        cases=sum(case.gold != UNJUDGEABLE for case in cases),
         accuracy=Share.of(stages[CORRECT], stages.total()),
         by_stage=_shares(stages, STAGES + unplaced),
         by_label=_shares(labels, LABELS + unplaced),
         by_category={
-            name: _shares(counts, LABELS + unplaced) for name, counts in sorted(categories.items())
+            name: _shares(each, LABELS + unplaced) for name, each in sorted(categories.items())
         },
         funnel=_funnel(stages),
         bottleneck=_bottleneck(labels),

@@ -1,7 +1,7 @@
 """How well verdicts match gold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from annotations.core.statistics import cohen_kappa, cross_table
 from annotations.core.taxonomy import Stage
@@ -13,7 +13,6 @@ from diagnostics.core.statistics.cases import (
     STAGES,
     UNDETERMINED,
     UNSCORED,
-    CaseRow,
     Outcomes,
 )
 from diagnostics.core.statistics.paired import sign_test
@@ -55,10 +54,10 @@ class Bias(Value):
     retrieval_blamed_on_extraction: Share
 
 
-def pair_up(cases: Iterable[CaseRow], verdicts: Outcomes) -> Pairs:
-    return Counter(
-        (case.gold, verdicts[case.id]) for case in cases if case.id in verdicts and case.judged
-    )
+def pair_up(first: Mapping[int, str], second: Mapping[int, str]) -> Pairs:
+    """Over the keys that both have. Reports spend their time here, hence no loop over cases."""
+    pairs = Counter(zip(first.values(), map(second.get, first), strict=True))
+    return Counter({(one, other): count for (one, other), count in pairs.items() if other})
 
 
 def scored(pairs: Pairs) -> Pairs:
@@ -88,14 +87,14 @@ def score(pairs: Pairs) -> Score:
     )
 
 
-def score_groups(
-    cases: Iterable[CaseRow], verdicts: Outcomes, group_of: Callable[[CaseRow], str]
-) -> dict[str, Score]:
-    groups = defaultdict(list)
-    for case in cases:
-        if case.id in verdicts and case.judged:
-            groups[group_of(case)].append(case)
-    return {name: score(pair_up(group, verdicts)) for name, group in sorted(groups.items())}
+def score_groups(gold: Outcomes, verdicts: Outcomes, groups: Iterable[str]) -> dict[str, Score]:
+    """`groups` names the group of each case of `gold`, in its order."""
+    counts = Counter(zip(groups, gold.values(), map(verdicts.get, gold), strict=True))
+    tables: defaultdict[str, Pairs] = defaultdict(Counter)
+    for (group, label, verdict), count in counts.items():
+        if verdict:
+            tables[group][label, verdict] = count
+    return {group: score(pairs) for group, pairs in sorted(tables.items())}
 
 
 def confusion(pairs: Mapping[tuple[str, str], int]) -> Confusion:
