@@ -3,7 +3,7 @@ from typing import Any
 from celery import shared_task, signals
 
 from annotations.services import housekeeping, jobs
-from annotations.worker import HOUSEKEEPING_TASK, Pulse
+from annotations.worker import Pulse
 
 pulse = Pulse()
 
@@ -18,7 +18,7 @@ def sweep_jobs() -> None:
     jobs.sweep_jobs()
 
 
-@shared_task(name=HOUSEKEEPING_TASK)
+@shared_task(name="memeval.keep_house")
 def keep_house() -> None:
     housekeeping.keep_house()
 

@@ -12,19 +12,16 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 
 from annotations.services import jobs
+from annotations.services.housekeeping import keep_house
 
 logger = logging.getLogger(__name__)
 
-HOUSEKEEPING_TASK = "memeval.keep_house"
 SWEEP_SECONDS = 1
 SWEEPS_PER_HEARTBEAT = 5
 
 
 class Pulse:
-    """Tells the database that this worker lives, and sweeps up jobs whose message was lost.
-
-    An embedded worker has no beat process, so there it also calls for housekeeping.
-    """
+    """Tells the database that this worker lives, and sweeps up jobs whose message was lost."""
 
     def __init__(self) -> None:
         self._stopped = threading.Event()
@@ -40,11 +37,9 @@ class Pulse:
 
     def _beat(self) -> None:
         name = f"{socket.gethostname()}:{os.getpid()}"
-        sweeps, sweeps_per_housekeeping = 0, settings.HOUSEKEEPING_SECONDS // SWEEP_SECONDS
+        sweeps = 0
         while not self._stopped.is_set():
             with _surviving_an_outage():
-                if not settings.REDIS_URL and sweeps % sweeps_per_housekeeping == 0:
-                    current_app.send_task(HOUSEKEEPING_TASK)
                 if sweeps % SWEEPS_PER_HEARTBEAT == 0:
                     jobs.record_heartbeat(worker=name)
                 jobs.sweep_jobs()
@@ -59,9 +54,17 @@ class Pulse:
 def _surviving_an_outage() -> Iterator[None]:
     try:
         yield
-    except (DatabaseError, InterfaceError) as error:
-        logger.warning("The worker cannot use the database: %s", error)
+    except (DatabaseError, InterfaceError, OSError) as error:
+        logger.warning("The worker cannot use the database or the disk: %s", error)
         connection.close()
+
+
+def _stand_in_for_beat() -> None:
+    while not jobs.shutting_down.is_set():
+        with _surviving_an_outage():
+            keep_house()
+        connection.close()
+        jobs.shutting_down.wait(settings.HOUSEKEEPING_SECONDS)
 
 
 @contextmanager
@@ -81,6 +84,7 @@ def local_worker() -> Iterator[None]:
         ready_callback=signals.worker_ready.send,
     )
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
+    threading.Thread(target=_stand_in_for_beat, name="housekeeping", daemon=True).start()
     try:
         yield
     finally:

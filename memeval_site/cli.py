@@ -1,5 +1,6 @@
 """The entry point of `memeval` and `manage.py`."""
 
+import gc
 import os
 import sys
 import textwrap
@@ -46,7 +47,11 @@ def _run(arguments: list[str]) -> None:
     command = arguments[0]
     if command == "demo":
         _isolate_demo()
+    # What loads now stays for good, so searching it for garbage would only slow the start.
+    gc.disable()
     django.setup()
+    gc.freeze()
+    gc.enable()
     if arguments in (["help"], ["--help"], ["-h"]):
         sys.stdout.write(_overview())
         return

@@ -5,11 +5,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection, transaction
+from django.db.migrations import RunPython, RunSQL, SeparateDatabaseAndState
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from filelock import FileLock
 
@@ -36,7 +40,34 @@ def prepare_database() -> None:
             raise ImproperlyConfigured(
                 "The database at DATABASE_URL is from an older version. Run `memeval migrate`."
             )
-        call_command("migrate", verbosity=0, skip_checks=True)
+        if _can_start_from_models(loader):
+            _create_from_models(loader)
+        else:
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _can_start_from_models(loader: MigrationLoader) -> bool:
+    """Whether the embedded database is empty, and our migrations only do what the models say."""
+    by_hand = any(
+        isinstance(operation, RunPython | RunSQL | SeparateDatabaseAndState)
+        for (app, _), migration in loader.disk_migrations.items()
+        if app in OWN_APPS
+        for operation in migration.operations
+    )
+    return connection.vendor == "sqlite" and not by_hand and not loader.applied_migrations
+
+
+def _create_from_models(loader: MigrationLoader) -> None:
+    """The tables that migrating would end with. SQLite takes seconds to get there step by step."""
+    with schema_transaction():
+        with connection.schema_editor() as editor:
+            for model in apps.get_models():
+                if model._meta.can_migrate(connection):
+                    editor.create_model(model)
+        recorder = MigrationRecorder(connection)
+        for app, name in sorted(_known_migrations(loader)):
+            recorder.record_applied(app, name)
+        emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 
 def schema_lock() -> FileLock:
@@ -48,9 +79,12 @@ def is_behind(loader: MigrationLoader) -> bool:
 
 
 def unknown_migrations(loader: MigrationLoader, keys: Iterable[MigrationKey]) -> list[str]:
-    known = set(loader.disk_migrations)
-    known.update(*(migration.replaces for migration in loader.disk_migrations.values()))
-    return sorted(".".join(key) for key in keys if key not in known)
+    return sorted(".".join(key) for key in set(keys) - _known_migrations(loader))
+
+
+def _known_migrations(loader: MigrationLoader) -> set[MigrationKey]:
+    squashed = (migration.replaces for migration in loader.disk_migrations.values())
+    return set(loader.disk_migrations).union(*squashed)
 
 
 def refuse_newer_database(loader: MigrationLoader) -> None:

@@ -15,7 +15,8 @@ from django.http import HttpRequest, JsonResponse
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
-from redis import Redis, RedisError
+from kombu import Connection
+from kombu.exceptions import KombuError
 
 from annotations.models import Job, Worker
 from annotations.selectors.jobs import SILENCE, unfinished_jobs
@@ -80,9 +81,9 @@ def _broker() -> Reading:
     if not settings.REDIS_URL:
         return Reading("Broker", True, "Inside the server's process")
     try:
-        with Redis.from_url(settings.REDIS_URL, socket_timeout=2) as client:
-            client.ping()
-    except RedisError:
+        with Connection(settings.REDIS_URL, transport_options={"socket_timeout": 2}) as broker:
+            broker.ensure_connection(max_retries=0)
+    except KombuError:
         advice = "Labelling goes on. Runs and uploads wait, and resume when Redis is back."
         return Reading("Broker", False, "Redis does not answer", advice)
     return Reading("Broker", True, "Redis answers")

@@ -19,8 +19,6 @@ from django.db import DatabaseError, InterfaceError, OperationalError, connectio
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
-from kombu.exceptions import KombuError
-from redis import RedisError
 
 from annotations.core.errors import Refused
 from annotations.models import Job, Worker
@@ -117,7 +115,8 @@ def run_job(job_id: int) -> None:
         lease.job().update(state=Job.State.FAILED, error=str(error))
     except Exception as error:
         logger.exception("Job %s failed.", job)
-        message = f"An unexpected {type(error).__name__}; the worker's log has the details."
+        cause = getattr(error, "strerror", None) or f"An unexpected {type(error).__name__}"
+        message = f"{cause}; the worker's log has the details."
         lease.job().update(state=Job.State.FAILED, error=message)
     else:
         _finish(lease, wait)
@@ -156,7 +155,8 @@ def _finish(lease: Lease, wait: timedelta | None) -> None:
 def _wake(job_id: int) -> None:
     try:
         current_app.send_task(TASK_NAME, args=[job_id], retry=False)
-    except (KombuError, RedisError, OSError) as error:
+    except Exception as error:
+        # The job is stored and the sweep will find it, so no error here may fail the caller.
         logger.warning("The broker is unreachable, so job %s waits for it: %s", job_id, error)
 
 

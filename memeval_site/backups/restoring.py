@@ -8,6 +8,7 @@ from django.core.management.color import no_style
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import DataError, IntegrityError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.state import ProjectState
 from django.db.models import Model
 
@@ -74,8 +75,7 @@ def _migrate_to(recorded: list[MigrationKey]) -> ProjectState:
     executor = MigrationExecutor(connection, _settle_constraints)
     if not set(recorded) <= set(executor.loader.graph.nodes):
         # Some have been squashed since, and only the originals stop at the recorded state.
-        executor.loader.replace_migrations = False
-        executor.loader.build_graph()
+        executor.loader = MigrationLoader(connection, replace_migrations=False)
     whole = executor.migration_plan(executor.loader.graph.leaf_nodes())
     plan = [step for step in whole if (step[0].app_label, step[0].name) in recorded]
     return executor.migrate(recorded, plan=plan)

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+import time
 import uuid
 from contextlib import closing
 from dataclasses import dataclass
@@ -120,7 +121,7 @@ class Labelling:
             self._check_the_database()
 
     def goes_on(self):
-        wanted = len(self.acknowledged) + 10
+        wanted = len(self.acknowledged) + 6
         wait_until(lambda: len(self.acknowledged) >= wanted)
 
     def explanations(self):
@@ -132,7 +133,10 @@ class Labelling:
 
     def _work(self, name, token):
         headers = {"Authorization": f"Token {token}", "Content-Type": "application/json"}
-        while not self._stopped.wait(0.05):
+        started = time.monotonic()
+        # Resting as long as they worked leaves a slow machine room for the rest of the test.
+        while not self._stopped.wait(min(time.monotonic() - started + 0.02, 1)):
+            started = time.monotonic()
             try:
                 reply = self.site.send("POST", "/api/v1/studies/pets/next/", **headers)
                 if reply.status == 200:

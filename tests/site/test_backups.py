@@ -1,8 +1,5 @@
 import json
-import shutil
-import sqlite3
 import threading
-from contextlib import closing
 from hashlib import sha256
 from io import StringIO
 from zipfile import ZipFile
@@ -18,31 +15,8 @@ from memeval_site.backups import writing
 from memeval_site.demo.building import prepare_demo
 from tests.builders import add_cases, label, member
 from tests.installation import Installation
-from tests.real_data import ROOT
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-LATER_MIGRATION = """
-from django.db import migrations
-
-def shout(apps, editor):
-    for label in apps.get_model("annotations", "Label").objects.all():
-        case = label.case
-        case.question = case.question.upper()
-        case.save()
-        case.history.create(kind="comment")
-
-class Migration(migrations.Migration):
-    dependencies = [("annotations", "{last}")]
-    operations = [migrations.RunPython(shout)]
-"""
-LAST_MIGRATION = """
-from django.db import migrations, models
-
-class Migration(migrations.Migration):
-    dependencies = [("annotations", "9001_shout")]
-    operations = [migrations.AddField("HistoryEntry", "later", models.IntegerField(null=True))]
-"""
 
 
 def run(*arguments):
@@ -167,21 +141,6 @@ def test_a_restore_that_is_refused_changes_nothing(backup, study):
     refuses("refers to a missing one", "--replace")
 
 
-@pytest.fixture
-def later_version(tmp_path):
-    """The environment of a version with two more migrations: one of data, then one of tables."""
-    folder = tmp_path / "later"
-    shutil.copytree(ROOT / "annotations/migrations", folder / "later_migrations")
-    last = max(path.stem for path in (folder / "later_migrations").glob("0*.py"))
-    (folder / "later_migrations/9001_shout.py").write_text(LATER_MIGRATION.format(last=last))
-    (folder / "later_migrations/9002_widen.py").write_text(LAST_MIGRATION)
-    (folder / "later_settings.py").write_text(
-        "from memeval_site.settings import *\n"
-        "MIGRATION_MODULES = {'annotations': 'later_migrations'}"
-    )
-    return {"PYTHONPATH": str(folder), "DJANGO_SETTINGS_MODULE": "later_settings"}
-
-
 def test_a_later_version_restores_through_the_recorded_state(backup, installation, later_version):
     installation.environment |= later_version
     installation.run("restore", backup)
@@ -189,22 +148,3 @@ def test_a_later_version_restores_through_the_recorded_state(backup, installatio
     assert b"WHICH BREED DID ANN ADOPT? (Q1)" in members(backup)["tables/annotations_case.jsonl"]
     with pytest.raises(CommandError, match="newer version"):
         run("restore", backup, "--replace")
-
-
-def test_the_embedded_database_is_copied_before_an_upgrade_and_then_refuses_the_old_version(
-    tmp_path, later_version
-):
-    installation = Installation(tmp_path / "home")
-    installation.run("add_user", "ann")
-    assert not (installation.home / "copies").exists()
-    present = dict(installation.environment)
-    installation.environment |= later_version
-    said = installation.run("migrate").stderr
-
-    [copy] = (installation.home / "copies").iterdir()
-    assert str(copy) in said
-    with closing(sqlite3.connect(copy)) as database:
-        assert database.execute("SELECT username FROM auth_user").fetchall() == [("ann",)]
-        assert ("9001_shout",) not in database.execute("SELECT name FROM django_migrations")
-    installation.environment = present
-    assert "from a newer version" in installation.run("add_user", "bob", status=1).stderr

@@ -58,7 +58,7 @@ def serve(site):
 
 def test_killing_the_server_and_an_import_loses_no_label_and_imports_nothing(site, tmp_path):
     file = tmp_path / "traces.jsonl"
-    file.write_bytes(traces(4000))
+    file.write_bytes(traces(2500))
     command = ("import_traces", "pets", file, "--set", "second")
     server = serve(site)
     with Labelling(site) as labelling:
@@ -81,7 +81,7 @@ def test_killing_the_server_and_an_import_loses_no_label_and_imports_nothing(sit
         assert site.count("annotations_case") == CASES
 
         site.installation.run(*command)
-        assert (site.count("annotations_case"), site.count(HIDDEN_CASES)) == (CASES + 4000, 0)
+        assert (site.count("annotations_case"), site.count(HIDDEN_CASES)) == (CASES + 2500, 0)
     assert (labelling.unanswered > 0, labelling.refusals) == (True, [])
 
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from annotations.models import Case, Job, Source, TraceSet, Upload
 from annotations.services.cases import create_cases
 from annotations.services.housekeeping import keep_house
+from memeval_site.celery import app
 from tests.builders import add_cases, record
 
 pytestmark = pytest.mark.django_db
@@ -15,13 +16,15 @@ pytestmark = pytest.mark.django_db
 LONG_AGO = timezone.now() - timedelta(days=30)
 
 
-def test_it_removes_expired_sessions_and_old_done_jobs():
+def test_beat_has_expired_sessions_and_old_done_jobs_removed():
     Session.objects.create(session_key="old", expire_date=LONG_AGO)
     Session.objects.create(session_key="live", expire_date=timezone.now() + timedelta(days=1))
     for state in Job.State.values:
         Job.objects.create(handler="old", subject_id=1, state=state, due_at=LONG_AGO)
     Job.objects.create(handler="new", subject_id=1, state="done")
-    keep_house()
+    app.autodiscover_tasks(["annotations"], force=True)
+    for entry in app.conf.beat_schedule.values():
+        app.tasks[entry["task"]]()
     assert Session.objects.get().pk == "live"
     assert Job.objects.count() == 4
     assert Job.objects.get(state="done").handler == "new"

@@ -1,0 +1,57 @@
+import re
+import sqlite3
+from contextlib import closing
+
+from tests.installation import Installation
+
+
+def schema(installation):
+    """The clauses of each table and index, in any order."""
+    with closing(sqlite3.connect(installation.home / "memeval.sqlite3")) as database:
+        statements = database.execute("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL")
+        return {
+            name: set(re.split(r', (?=CONSTRAINT|"\w+" )', sql.partition("(")[2][:-1]))
+            for name, sql in statements
+        }
+
+
+def test_a_first_start_makes_the_tables_that_the_migrations_make(tmp_path):
+    first_start, migrated = Installation(tmp_path / "first"), Installation(tmp_path / "migrated")
+    first_start.run("clearsessions")
+    migrated.run("migrate")
+    assert "annotations_label" in schema(migrated)
+    assert schema(first_start) == schema(migrated)
+
+
+def test_an_upgrade_copies_the_embedded_database_and_shuts_the_old_version_out(
+    tmp_path, later_version
+):
+    installation = Installation(tmp_path / "home")
+    installation.run("add_user", "ann")
+    assert not (installation.home / "copies").exists()
+    present = dict(installation.environment)
+    installation.environment |= later_version
+    said = installation.run("migrate").stderr
+
+    [copy] = (installation.home / "copies").iterdir()
+    assert str(copy) in said
+    with closing(sqlite3.connect(copy)) as database:
+        assert database.execute("SELECT username FROM auth_user").fetchall() == [("ann",)]
+        assert ("9001_shout",) not in database.execute("SELECT name FROM django_migrations")
+    installation.environment = present
+    assert "from a newer version" in installation.run("add_user", "bob", status=1).stderr
+
+
+def test_a_damaged_database_gets_a_message(tmp_path):
+    (tmp_path / "memeval.sqlite3").write_text("not a database" * 100)
+    assert (
+        "The database cannot be used"
+        in Installation(tmp_path).run("clearsessions", status=1).stderr
+    )
+
+
+def test_help_leads_with_our_commands_and_makes_no_database(tmp_path):
+    lines = Installation(tmp_path).run("help").stdout.splitlines()
+    names = [line.split()[0] for line in lines if line.startswith("  ")]
+    assert (names[:2], "restore" in names, "runserver" in names) == (["demo", "serve"], True, False)
+    assert not (tmp_path / "memeval.sqlite3").exists()
