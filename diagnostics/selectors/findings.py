@@ -105,7 +105,7 @@ class Analysis:
     def run_entries(self) -> list[RunEntry]:
         return [
             RunEntry(
-                **dict(score(pair_up(self.bases[None], self.verdicts(run)))),
+                **dict(score(pair_up(self._gold_outcomes, self.verdicts(run)))),
                 name=run.name,
                 verdicts=len(self.verdicts(run)),
                 calls=None if run.imported else run.sent_calls + run.reused_calls,
@@ -120,7 +120,7 @@ class Analysis:
         if len(self._runs) < 2:
             return []
         verdicts = {run.name: self.verdicts(run) for run in self._runs}
-        return compare_runs(self.bases[None], (self.scope.run or self._runs[0]).name, verdicts)
+        return compare_runs(self._gold_outcomes, (self.scope.run or self._runs[0]).name, verdicts)
 
     @cached_property
     def profiles(self) -> list[Profile]:
@@ -154,7 +154,7 @@ class Analysis:
     @cached_property
     def bases(self) -> dict[str | None, Outcomes]:
         """The outcomes that a profile can rest on: gold's, and under its name the run's."""
-        bases: dict[str | None, Outcomes] = {None: rated_outcomes(self.cases, None)}
+        bases: dict[str | None, Outcomes] = {None: self._gold_outcomes}
         if run := self.scope.run:
             bases[run.name] = rated_outcomes(self.cases, self.verdicts(run))
         return bases
@@ -175,6 +175,10 @@ class Analysis:
     @cached_property
     def _all_cases(self) -> list[CaseRow]:
         return rows.case_rows(self.scope)
+
+    @cached_property
+    def _gold_outcomes(self) -> Outcomes:
+        return rated_outcomes(self.cases, None)
 
     @cached_property
     def _sets(self) -> dict[str, list[CaseRow]]:

@@ -87,12 +87,9 @@ def votes_of(run: Run) -> dict[str, Outcomes]:
 
 def reading_aids(scope: Scope) -> dict[int, str]:
     """Whether each case's annotators had the aids on, where that was recorded."""
-    aids: dict[int, str] = {}
-    labels = Label.objects.filter(case__study=scope.study, aids__isnull=False)
-    for case, had_aids in labels.values_list("case", "aids"):
-        state = "on" if had_aids else "off"
-        aids[case] = state if aids.get(case, state) == state else "mixed"
-    return aids
+    cases = Label.objects.filter(case__study=scope.study).values_list("case", flat=True)
+    on, off = set(cases.filter(aids=True)), set(cases.filter(aids=False))
+    return dict.fromkeys(on, "on") | dict.fromkeys(off, "off") | dict.fromkeys(on & off, "mixed")
 
 
 def questions_by_set(scope: Scope) -> dict[str, Questions]:

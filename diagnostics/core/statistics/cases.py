@@ -47,7 +47,7 @@ class CaseRow(NamedTuple):
 
     @property
     def judged(self) -> bool:
-        return self.gold not in ("", UNJUDGEABLE)
+        return self.gold in STAGE_OF
 
 
 class NamedCase(Value):
@@ -86,7 +86,7 @@ def by_stage(labels: Mapping[str, int]) -> Counter[str]:
 def rated_outcomes(cases: Iterable[CaseRow], verdicts: Outcomes | None) -> dict[int, str]:
     """The outcomes that count towards rates: a run's, or without one, gold's."""
     if verdicts is None:
-        return {case.id: case.gold for case in cases if case.judged}
+        return {case.id: case.gold for case in cases if case.gold in STAGE_OF}
     return {
         case.id: verdicts[case.id]
         for case in cases

@@ -1,11 +1,11 @@
 """Everything that says how far to trust one run."""
 
 from collections.abc import Mapping, Sequence, Set
+from operator import countOf
 
 from annotations.core.statistics.blind_labels import StudyAgreement
 from annotations.core.trace import Value
 from diagnostics.core.statistics.cases import (
-    UNJUDGEABLE,
     UNSCORED,
     CaseRow,
     Outcomes,
@@ -63,12 +63,12 @@ class Evaluation(RunScore):
 def score_run(name: str, cases: Sequence[CaseRow], verdicts: Outcomes) -> RunScore:
     gold = rated_outcomes(cases, None)
     pairs = pair_up(gold, verdicts)
+    without_gold = (verdicts.get(case.id) for case in cases if not case.gold)
+    scores = score(pairs)
     return RunScore(
-        **dict(score(pairs)),
+        **dict(scores),
         name=name,
-        unscored=sum(
-            verdicts.get(case.id) == UNSCORED for case in cases if case.gold != UNJUDGEABLE
-        ),
+        unscored=scores.unscored_with_gold + countOf(without_gold, UNSCORED),
         gold_without_verdict=len(gold) - pairs.total(),
         confusion=confusion(stage_pairs(pairs)),
     )
@@ -84,8 +84,8 @@ def evaluate_run(
     hand_picked: Set[int],
     experts: StudyAgreement,
 ) -> Evaluation:
-    judged = [case for case in cases if case.judged]
-    gold = {case.id: case.gold for case in judged}
+    gold = rated_outcomes(cases, None)
+    judged = [case for case in cases if case.id in gold]
     pairs = pair_up(gold, verdicts)
     stages = stage_pairs(pairs)
     sampling = ("outside" if case in hand_picked else "inside" for case in gold)
