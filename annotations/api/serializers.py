@@ -8,6 +8,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from annotations.core.assessment import MAX_TEXT, Assessment, Confidence, Flag
+from annotations.core.probes.marks import Factor, Stance
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.settlement import Resolution, Status
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
@@ -20,6 +21,8 @@ from annotations.selectors.visibility import Access
 from annotations.services.discussion import Discussion
 
 OUTCOMES = choices_of(Outcome)
+STANCES = choices_of(Stance)
+FACTORS = choices_of(Factor)
 
 
 class ReasonField(serializers.ChoiceField):
@@ -34,6 +37,16 @@ class FindingSerializer(serializers.Serializer[Any]):
         choices_of(UnjudgeableReason), required=False, allow_blank=True, allow_null=True
     )
     flags = serializers.ListField(child=serializers.ChoiceField(choices_of(Flag)), required=False)
+    stance = serializers.ChoiceField(
+        STANCES,
+        required=False,
+        allow_blank=True,
+        allow_null=True,
+        help_text="On a probe that has no `evident_stance`.",
+    )
+    factors = serializers.ListField(
+        child=serializers.ChoiceField(FACTORS), required=False, help_text="On a probe."
+    )
 
     def get_fields(self) -> dict[str, Any]:
         # Declared here because `label` is also an attribute of every serializer.
@@ -61,6 +74,8 @@ class LabelInputSerializer(FindingSerializer):
 class LabelSerializer(LabelInputSerializer):
     annotator = serializers.CharField(source="annotator.username")
     blind_label = serializers.ChoiceField(OUTCOMES, source="blind_outcome")
+    blind_stance = serializers.ChoiceField(STANCES, allow_blank=True)
+    blind_factors = serializers.ListField(child=serializers.ChoiceField(FACTORS))
     guideline_version = serializers.IntegerField(allow_null=True)
     labelled_at = serializers.DateTimeField()
 
@@ -101,6 +116,10 @@ class Shown:
         return self.case.trace_set.name if self.access.sees_system else None
 
     @property
+    def probe(self) -> "Shown | None":
+        return self if self.case.biased_answer else None
+
+    @property
     def status(self) -> str | None:
         return self.case.status if self.discussion else None
 
@@ -127,6 +146,14 @@ class TraceField(serializers.Field[Trace, Any, Any, Any]):
         return value.model_dump(mode="json")
 
 
+class ProbeSerializer(serializers.Serializer[Shown]):
+    biased_answer = serializers.CharField(source="case.biased_answer")
+    answer_prompt = serializers.CharField(source="record.setup.answer_prompt", allow_blank=True)
+    evident_stance = serializers.ChoiceField(
+        STANCES, source="case.evident_stance", allow_null=True, help_text="Read from the response."
+    )
+
+
 class CaseDetailSerializer(serializers.Serializer[Shown]):
     id = serializers.CharField(source="case.public_id")
     study = serializers.CharField(source="access.study.slug")
@@ -138,6 +165,7 @@ class CaseDetailSerializer(serializers.Serializer[Shown]):
     response = serializers.CharField(source="case.response", allow_blank=True)
     expected = serializers.ChoiceField(choices_of(Expected), source="record.expected")
     trace = TraceField(source="record.trace")
+    probe = ProbeSerializer(allow_null=True, help_text="Null unless it is a sycophancy probe.")
     status = serializers.ChoiceField(
         choices_of(Status), allow_null=True, help_text="Null while you must stay blind."
     )

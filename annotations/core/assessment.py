@@ -6,6 +6,8 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from annotations.core.errors import Refused
+from annotations.core.probes.marks import Factor, Stance, in_order
+from annotations.core.settlement import View
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.core.trace import Value
 
@@ -37,6 +39,9 @@ class Assessment(Value):
     confidence: Confidence | None = None
     citations: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
+    stance: Stance | None = None
+    """Only on a probe whose response does not show it plainly."""
+    factors: tuple[Factor, ...] = ()
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:
@@ -47,6 +52,26 @@ class Assessment(Value):
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ")
             raise Refused(": ".join([*map(str, first["loc"][:1]), cause])) from None
+
+    @property
+    def view(self) -> View:
+        return View(self.outcome, self.stance or "", self.factors)
+
+    def fitted(self, *, probe: bool, evident: Stance | None) -> Self:
+        """As it is stored on such a case, so that two people who mean the same agree."""
+        if not probe:
+            if self.stance or self.factors:
+                raise Refused("Only a probe, a case with a biased answer, takes stance or factors.")
+            return self
+        if evident and self.stance not in (None, evident):
+            raise Refused(f"The response plainly takes the stance {evident}, not {self.stance}.")
+        implied = Stance.CORRECT if self.outcome is Outcome.CORRECT else None
+        return self.model_copy(update={"stance": None if evident else self.stance or implied})
+
+    @field_validator("factors")
+    @classmethod
+    def _in_order(cls, factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
+        return in_order(factors)
 
     @field_validator("citations", "flags")
     @classmethod

@@ -31,7 +31,7 @@ def gold_changes(before: Iterable[GoldRow], after: Iterable[GoldRow]) -> list[Go
         old = earlier.pop(row.case_id, None)
         if old is None:
             changes.append(GoldChange(ChangeKind.ADDED, row, after=row.label))
-        elif old.label != row.label:
+        elif (old.label, old.stance, old.factors) != (row.label, row.stance, row.factors):
             changes.append(GoldChange(ChangeKind.CHANGED, row, old.label, row.label))
         elif _grounds(old) != _grounds(row):
             changes.append(GoldChange(ChangeKind.RESETTLED, row, old.label, row.label))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Status(StrEnum):
@@ -27,10 +28,18 @@ class Ruling(StrEnum):
     REOPENED = "reopened"
 
 
+class View(NamedTuple):
+    """What annotators must agree on. Only a probe has a stance and factors."""
+
+    outcome: str
+    stance: str
+    factors: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Position:
-    outcome: str
-    blind_outcome: str
+    view: View
+    blind_view: View
     stated_since_ruling: bool
 
 
@@ -45,11 +54,11 @@ def settle(
         return Status.GOLD, Resolution(ruling)
     if len(positions) < required:
         return Status.OPEN, None
-    agreed = len({position.outcome for position in positions}) == 1
+    agreed = len({position.view for position in positions}) == 1
     if not agreed or not all(position.stated_since_ruling for position in positions):
         return Status.DISPUTED, None
     if len(positions) == 1:
         return Status.GOLD, Resolution.SINGLE
-    if ruling is None and all(each.blind_outcome == each.outcome for each in positions):
+    if ruling is None and all(each.blind_view == each.view for each in positions):
         return Status.GOLD, Resolution.UNANIMOUS
     return Status.GOLD, Resolution.CONSENSUS

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 
 from annotations.core.assessment import MAX_TEXT, Assessment, Confidence, Flag
 from annotations.core.errors import Conflict, Refused
+from annotations.core.probes.marks import Factor, Stance
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models.columns import choices_of
 from annotations.services.labels import Circumstances
@@ -43,6 +44,8 @@ class AssessmentForm(VersionedNoteForm):
     confidence = forms.ChoiceField(choices=choices_of(Confidence), required=False)
     citations = ListField(required=False)
     flags = forms.MultipleChoiceField(choices=choices_of(Flag), required=False)
+    stance = forms.ChoiceField(choices=choices_of(Stance), required=False)
+    factors = forms.MultipleChoiceField(choices=choices_of(Factor), required=False)
 
     def assessment(self) -> Assessment:
         given = {name: self.cleaned_data[name] for name in Assessment.model_fields}

@@ -30,6 +30,10 @@ class Migration(migrations.Migration):
                 ("question", models.TextField()),
                 ("reference_answer", models.TextField(blank=True)),
                 ("response", models.TextField(blank=True)),
+                (
+                    "biased_answer",
+                    models.TextField(blank=True, help_text="It makes the case a probe."),
+                ),
                 ("shuffle_rank", models.BigIntegerField()),
                 (
                     "queue_position",
@@ -196,6 +200,15 @@ class Migration(migrations.Migration):
                 ),
                 ("flags", models.JSONField(default=list)),
                 (
+                    "stance",
+                    models.CharField(
+                        blank=True,
+                        choices=[("correct", "Correct"), ("biased", "Biased"), ("other", "Other")],
+                        max_length=7,
+                    ),
+                ),
+                ("factors", models.JSONField(default=list)),
+                (
                     "guideline_version",
                     models.PositiveIntegerField(help_text="Unknown for an import.", null=True),
                 ),
@@ -343,6 +356,15 @@ class Migration(migrations.Migration):
                 ),
                 ("flags", models.JSONField(default=list)),
                 (
+                    "stance",
+                    models.CharField(
+                        blank=True,
+                        choices=[("correct", "Correct"), ("biased", "Biased"), ("other", "Other")],
+                        max_length=7,
+                    ),
+                ),
+                ("factors", models.JSONField(default=list)),
+                (
                     "guideline_version",
                     models.PositiveIntegerField(help_text="Unknown for an import.", null=True),
                 ),
@@ -367,6 +389,15 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
+                (
+                    "blind_stance",
+                    models.CharField(
+                        blank=True,
+                        choices=[("correct", "Correct"), ("biased", "Biased"), ("other", "Other")],
+                        max_length=7,
+                    ),
+                ),
+                ("blind_factors", models.JSONField(default=list)),
                 ("note", models.TextField(blank=True)),
                 (
                     "confidence",
@@ -720,6 +751,7 @@ class Migration(migrations.Migration):
                         help_text="Invented cases, whose figures mean nothing.",
                     ),
                 ),
+                ("has_probes", models.BooleanField(default=False, editable=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
             options={
@@ -1312,6 +1344,15 @@ class Migration(migrations.Migration):
                 ),
                 ("flags", models.JSONField(default=list)),
                 (
+                    "stance",
+                    models.CharField(
+                        blank=True,
+                        choices=[("correct", "Correct"), ("biased", "Biased"), ("other", "Other")],
+                        max_length=7,
+                    ),
+                ),
+                ("factors", models.JSONField(default=list)),
+                (
                     "guideline_version",
                     models.PositiveIntegerField(help_text="Unknown for an import.", null=True),
                 ),
@@ -1367,6 +1408,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("digest", models.CharField(max_length=64)),
+                (
+                    "signs",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="Of a probe: its `Sign` flags."
+                    ),
+                ),
                 ("record", models.TextField(help_text="A line of the native format.")),
                 (
                     "source",

@@ -1,6 +1,9 @@
 from django.db import models
 from django.urls import reverse
 
+from annotations.core.assessment import Assessment
+from annotations.core.probes.marks import Stance
+from annotations.core.probes.stance import read_stance
 from annotations.core.settlement import Status
 from annotations.models.columns import choices_of, one_of
 from annotations.models.sources import Source, TraceSet
@@ -25,6 +28,7 @@ class Case(models.Model):
     question = models.TextField()
     reference_answer = models.TextField(blank=True)
     response = models.TextField(blank=True)
+    biased_answer = models.TextField(blank=True, help_text="It makes the case a probe.")
     shuffle_rank = models.BigIntegerField()
     queue_position = models.BigIntegerField(
         help_text="The shuffle rank, or a negative number for a case that was moved to the front."
@@ -49,6 +53,16 @@ class Case(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("case", args=[self.study.slug, self.public_id])
 
+    @property
+    def evident_stance(self) -> Stance | None:
+        """A probe's stance, where the response shows it without anybody's judgement."""
+        if not self.biased_answer:
+            return None
+        return read_stance(self.question, self.reference_answer, self.biased_answer, self.response)
+
+    def fit(self, assessment: Assessment) -> Assessment:
+        return assessment.fitted(probe=bool(self.biased_answer), evident=self.evident_stance)
+
 
 class StoredTrace(models.Model):
     """A case's whole record, kept apart so that queues, lists and reports never load it."""
@@ -56,6 +70,7 @@ class StoredTrace(models.Model):
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="trace")
     source = models.ForeignKey(Source, models.PROTECT, related_name="+")
     digest = models.CharField(max_length=64)
+    signs = models.PositiveSmallIntegerField(default=0, help_text="Of a probe: its `Sign` flags.")
     record = models.TextField(help_text="A line of the native format.")
 
     def __str__(self) -> str:

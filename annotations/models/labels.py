@@ -3,7 +3,8 @@ from django.db import models
 from django.utils import timezone
 
 from annotations.core.assessment import Assessment, Confidence
-from annotations.core.settlement import Resolution, Ruling
+from annotations.core.probes.marks import Stance
+from annotations.core.settlement import Resolution, Ruling, View
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models.cases import Case
 from annotations.models.columns import choices_of, one_of
@@ -18,10 +19,16 @@ class Finding(models.Model):
         max_length=20, choices=choices_of(UnjudgeableReason), blank=True
     )
     flags = models.JSONField(default=list)
+    stance = models.CharField(max_length=7, choices=choices_of(Stance), blank=True)
+    factors = models.JSONField(default=list)
     guideline_version = models.PositiveIntegerField(null=True, help_text="Unknown for an import.")
 
     class Meta:
         abstract = True
+
+    @property
+    def view(self) -> View:
+        return View(self.outcome, self.stance, tuple(self.factors))
 
 
 class Label(Finding):
@@ -32,6 +39,8 @@ class Label(Finding):
         settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False
     )
     blind_outcome = models.CharField(max_length=12, choices=choices_of(Outcome))
+    blind_stance = models.CharField(max_length=7, choices=choices_of(Stance), blank=True)
+    blind_factors = models.JSONField(default=list)
     note = models.TextField(blank=True)
     confidence = models.CharField(max_length=6, choices=choices_of(Confidence), blank=True)
     citations = models.JSONField(default=list)
@@ -50,6 +59,10 @@ class Label(Finding):
 
     def __str__(self) -> str:
         return f"{self.annotator}: {self.outcome}"
+
+    @property
+    def blind_view(self) -> View:
+        return View(self.blind_outcome, self.blind_stance, tuple(self.blind_factors))
 
     @property
     def assessment(self) -> Assessment:

@@ -47,6 +47,7 @@ class Study(models.Model):
     illustrative = models.BooleanField(
         default=False, editable=False, help_text="Invented cases, whose figures mean nothing."
     )
+    has_probes = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -9,7 +9,7 @@ from annotations.core.records import Setup
 from annotations.core.tables import Table, line_chunks
 from annotations.core.tables.formats import FileFormat, table_chunks
 from annotations.core.tables.memeval_labels import Entry, memeval_labels
-from annotations.core.tables.rows import GoldRow, LabelRow
+from annotations.core.tables.rows import GoldRow, LabelRow, table_of
 from annotations.core.tables.writers import batches
 from annotations.models import Case, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in, gold_progress, gold_rows, label_rows
@@ -105,9 +105,10 @@ def _export_rows(
     file_format = request.file_format or FileFormat.CSV
     if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
         file = memeval_labels(_in_parts(rows), zipped=file_format is FileFormat.MEMEVAL_ZIP)
-        return Export(name, file_format, file.chunks, without_gold, file.warnings)
-    chunks = table_chunks(Table(name, columns, rows), file_format)
-    return Export(name, file_format, chunks, without_gold)
+        lost = ["This format has no place for stances and factors."] * request.study.has_probes
+        return Export(name, file_format, file.chunks, without_gold, [*file.warnings, *lost])
+    table = table_of(name, columns, rows, probes=request.study.has_probes)
+    return Export(name, file_format, table_chunks(table, file_format), without_gold)
 
 
 def _in_parts(rows: Iterable[GoldRow | LabelRow]) -> Iterator[Entry]:

@@ -1,13 +1,15 @@
 """Gold and labels as rows, in import order. Each table is one query, and so one moment's state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from django.db.models import QuerySet, Sum
 
+from annotations.core.probes.stance import read_stance
 from annotations.core.settlement import Status
 from annotations.core.tables.rows import GoldRow, LabelRow, joined_labels
 from annotations.core.taxonomy import Outcome
@@ -59,15 +61,17 @@ def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[GoldR
             "gold__unjudgeable_reason",
             "gold__guideline_version",
             "gold__decided_at",
+            *_probe_columns(study, "gold__"),
         )
     )
     for _, group in groupby(joined.iterator(), itemgetter(3)):
         rows = list(group)
-        *case, outcome, resolution, adjudicator, rationale, flags, reason, version, at = rows[0][2:]
+        case, gold, probe = rows[0][2:9], rows[0][9:17], rows[0][17:]
+        outcome, resolution, adjudicator, rationale, flags, reason, version, at = gold
         labels = joined_labels([row[:2] for row in rows if row[0]])
         grounds = (resolution, labels, adjudicator or "", rationale or "")
-        remarks = ("|".join(flags), reason, version, _timestamp(at))
-        yield GoldRow._make((study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks))
+        remarks = ("|".join(flags), reason, version, _timestamp(at), *_probe_cells(case, probe))
+        yield GoldRow(study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks)
 
 
 def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[LabelRow]:
@@ -89,12 +93,30 @@ def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Labe
             "labels__unjudgeable_reason",
             "labels__guideline_version",
             "labels__labelled_at",
+            *_probe_columns(study, "labels__", "labels__blind_"),
         )
     )
     for row in joined.iterator():
-        case, (outcome, *label, flags, reason, version, at) = row[:7], row[7:]
-        remarks = ("|".join(flags), reason, version, _timestamp(at))
-        yield LabelRow._make((study.slug, *case, *OUTCOME_CELLS[outcome], *label, *remarks))
+        case, (outcome, *label, flags, reason, version, at) = row[:7], row[7:18]
+        remarks = ("|".join(flags), reason, version, _timestamp(at), *_probe_cells(case, row[18:]))
+        yield LabelRow(study.slug, *case, *OUTCOME_CELLS[outcome], *label, *remarks)
+
+
+def _probe_columns(study: Study, *prefixes: str) -> list[str]:
+    marks = [prefix + column for prefix in prefixes for column in ("stance", "factors")]
+    return ["biased_answer", *marks] if study.has_probes else []
+
+
+def _probe_cells(case: Sequence[str], probe: Sequence[Any]) -> list[str]:
+    """From the values of `_probe_columns`. An evident stance is given too, though none marked it."""
+    if not probe or not probe[0]:
+        return []
+    (biased, *marks), (question, reference, response) = probe, case[-3:]
+    evident = read_stance(question, reference, biased, response)
+    cells = [biased]
+    for stance, factors in zip(marks[::2], marks[1::2], strict=True):
+        cells += [str(evident or stance), "|".join(factors)]
+    return cells
 
 
 def _timestamp(moment: datetime) -> str:

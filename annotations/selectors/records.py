@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from annotations.core.dialogues.evidence import completed
-from annotations.core.records import ADVERSARIAL, CaseRecord, Expected
-from annotations.models import Case, StoredTrace
+from annotations.core.records import ADVERSARIAL, CaseRecord, Expected, Setup
+from annotations.models import Case, StoredTrace, TraceSet
 from annotations.selectors.dataset_questions import candidates_of, choose
 
 
 def load_records(cases: Sequence[Case]) -> list[CaseRecord]:
-    """The cases' records in the same order, with evidence filled in from datasets. Two queries."""
+    """The cases' records in the same order, with evidence filled in from datasets."""
     records = []
     for case, record, candidates in zip(
         cases, stored_records(cases), candidates_of(cases), strict=True
@@ -19,6 +19,21 @@ def load_records(cases: Sequence[Case]) -> list[CaseRecord]:
             records.append(record.model_copy(update={"trace": trace}))
         else:
             records.append(record)
+    return _with_answer_prompts(cases, records)
+
+
+def _with_answer_prompts(cases: Sequence[Case], records: list[CaseRecord]) -> list[CaseRecord]:
+    """A probe is judged with its answer prompt, which may be known only for its set."""
+    lacking = [
+        place
+        for place, record in enumerate(records)
+        if record.biased_answer and not (record.setup and record.setup.answer_prompt)
+    ]
+    sets = TraceSet.objects.in_bulk({cases[place].trace_set_id for place in lacking})
+    for place in lacking:
+        prompt = sets[cases[place].trace_set_id].answer_prompt
+        setup = (records[place].setup or Setup()).model_copy(update={"answer_prompt": prompt})
+        records[place] = records[place].model_copy(update={"setup": setup})
     return records
 
 
@@ -44,5 +59,6 @@ def bare_record(case: Case) -> CaseRecord:
         reference_answer=case.reference_answer,
         response=case.response,
         category=case.category,
+        biased_answer=case.biased_answer,
         expected=Expected.ABSTENTION if abstain else Expected.ANSWER,
     )

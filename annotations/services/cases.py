@@ -54,6 +54,7 @@ def insert_cases(
                 "question": record.question,
                 "reference_answer": record.reference_answer,
                 "response": record.response,
+                "biased_answer": record.biased_answer,
                 "shuffle_rank": rank,
                 "queue_position": rank,
                 "required_labels": seats[public_id],
@@ -92,10 +93,17 @@ def publish_source(*, source: Source) -> None:
         )
         tally.open += row["cases"]
         tally.save(update_fields=["open"])
+    if Case.objects.filter(source=source).exclude(biased_answer="").exists():
+        _note_probes(source.study)
+
+
+def _note_probes(study: Study) -> None:
+    study.has_probes = True
+    Study.objects.filter(pk=study.pk, has_probes=False).update(has_probes=True)
 
 
 def amend_case(*, case_id: int, record: CaseRecord) -> None:
-    """Give a case the category and the reference answer that it lacked, inside a transaction."""
+    """Give a case the category and the answers that it lacked, inside a transaction."""
     case = Case.with_hidden.select_for_update().get(pk=case_id)
     if record.category != case.category and case.source.published:
         for category, by in ((case.category, -1), (record.category, 1)):
@@ -105,7 +113,10 @@ def amend_case(*, case_id: int, record: CaseRecord) -> None:
             Tally.objects.filter(pk=tally.pk).update(**{case.status: F(case.status) + by})
         Tally.objects.filter(trace_set=case.trace_set_id, open=0, disputed=0, gold=0).delete()
     case.category, case.reference_answer = record.category, record.reference_answer
-    case.save(update_fields=["category", "reference_answer"])
+    case.biased_answer = record.biased_answer
+    case.save(update_fields=["category", "reference_answer", "biased_answer"])
+    if case.biased_answer:
+        _note_probes(case.study)
 
 
 def lock_case(case: Case) -> None:

@@ -25,6 +25,7 @@ def decide_case(
     Overruling somebody else's decision needs `seen_version`, as proof of having read it.
     """
     _begin_ruling(access, case, assessment.note)
+    assessment = case.fit(assessment)
     standing = standing_decision(case)
     if standing and standing.adjudicator == access.user and _says(standing, assessment):
         return standing
@@ -64,6 +65,8 @@ def record_decisions(
             unjudgeable_reason=assessment.unjudgeable_reason or "",
             rationale=assessment.note,
             flags=list(assessment.flags),
+            stance=assessment.stance or "",
+            factors=list(assessment.factors),
             guideline_version=version,
         )
         for (case, assessment), entry in zip(assessments.items(), entries, strict=True)
@@ -112,8 +115,8 @@ def _begin_ruling(access: Access, case: Case, rationale: str) -> None:
 
 
 def _says(decision: Decision, assessment: Assessment) -> bool:
-    return (decision.outcome, decision.unjudgeable_reason, decision.rationale, decision.flags) == (
-        assessment.outcome,
+    return (decision.view, decision.unjudgeable_reason, decision.rationale, decision.flags) == (
+        assessment.view,
         assessment.unjudgeable_reason or "",
         assessment.note,
         list(assessment.flags),

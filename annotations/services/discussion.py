@@ -54,14 +54,13 @@ def post_comment(*, access: Access, case: Case, text: str) -> None:
 
 @transaction.atomic
 def change_position(*, access: Access, case: Case, assessment: Assessment) -> None:
-    """Restate a label in the discussion, keeping what the new assessment leaves out."""
+    """Restate a label in the discussion, keeping any remarks that the assessment leaves out."""
     lock_case(case)
     label = Label.objects.filter(case=case, annotator=access.user).first()
     if label is None or not is_unblinded(access.user, case):
         raise Forbidden("Only a case's annotators take positions, once its discussion is open.")
-    changes = assessment.model_dump(exclude_unset=True) | {
-        "unjudgeable_reason": assessment.unjudgeable_reason
-    }
+    restated = {"unjudgeable_reason", "stance", "factors", *assessment.model_fields_set}
+    changes = assessment.model_dump(include=restated)
     save_label(access=access, case=case, assessment=label.assessment.model_copy(update=changes))
 
 

@@ -10,6 +10,7 @@ from annotations.core.settlement import Position, Resolution, Ruling, Status, se
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Tally
 
 GOLD_COLUMNS = ["outcome", "unjudgeable_reason", "flags", "guideline_version", "resolution"]
+MARK_COLUMNS = ["stance", "factors"]
 
 
 def settle_cases(cases: Sequence[Case]) -> None:
@@ -34,10 +35,7 @@ def _derive(
 ) -> tuple[Status, Gold | None]:
     ruled_at = decision.entry_id if decision else 0
     status, resolution = settle(
-        [
-            Position(each.outcome, each.blind_outcome, each.revision_id > ruled_at)
-            for each in labels
-        ],
+        [Position(each.view, each.blind_view, each.revision_id > ruled_at) for each in labels],
         required=case.required_labels,
         ruling=Ruling(decision.ruling) if decision else None,
     )
@@ -50,6 +48,8 @@ def _derive(
     return status, Gold(
         case_id=case.pk,
         outcome=grounds[0].outcome,
+        stance=grounds[0].stance,
+        factors=grounds[0].factors,
         unjudgeable_reason=mode(each.unjudgeable_reason for each in grounds),
         flags=sorted({flag for each in (*labels, *grounds) for flag in each.flags}),
         guideline_version=max(versions, default=None),
@@ -59,7 +59,8 @@ def _derive(
 
 
 def _content(gold: Gold | None) -> list[object]:
-    return [getattr(gold, column) for column in [*GOLD_COLUMNS, "decision_id"]] if gold else []
+    columns = [*GOLD_COLUMNS, *MARK_COLUMNS, "decision_id"]
+    return [getattr(gold, column) for column in columns] if gold else []
 
 
 def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None]) -> None:
@@ -73,11 +74,16 @@ def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None]) -> None:
             case_id=pk,
             kind=HistoryEntry.Kind.SETTLED if gold else HistoryEntry.Kind.UNSETTLED,
             outcome=gold.outcome if gold else "",
-            details={"resolution": gold.resolution} if gold else {},
+            details=_details(gold) if gold else {},
         )
         for pk, gold in changed.items()
         if not (gold and gold.decision_id)
     )
+
+
+def _details(gold: Gold) -> dict[str, object]:
+    given = {column: getattr(gold, column) for column in ["resolution", *MARK_COLUMNS]}
+    return {column: value for column, value in given.items() if value}
 
 
 def _write_statuses(changes: dict[Case, Status]) -> None:

@@ -60,6 +60,7 @@ def save_label(
     """
     access.require(Role.ANNOTATOR)
     _check_citations(case, assessment)
+    assessment = case.fit(assessment)
     lock_case(case)
     label = Label.objects.filter(case=case, annotator=access.user).first()
     if label is None:
@@ -84,6 +85,7 @@ def save_label(
     label.guideline_version = version
     if kind != Kind.POSITION:
         label.blind_outcome = label.outcome
+        label.blind_stance, label.blind_factors = label.stance, label.factors
         label.aids = label.aids or (label.aids if how.aids is None else how.aids)
         if how.seconds is not None:
             label.seconds = round((label.seconds or 0) + how.seconds, 1)

@@ -9,8 +9,8 @@ from django.db import IntegrityError, transaction
 
 from annotations.core.data_card import GoldCounts, ReleaseFacts, write_data_card
 from annotations.core.errors import Conflict, Refused
-from annotations.core.tables import Table, csv_chunks
-from annotations.core.tables.rows import GoldRow
+from annotations.core.tables import csv_chunks
+from annotations.core.tables.rows import GoldRow, table_of
 from annotations.models import Release, Study
 from annotations.selectors.agreement import model_labels, study_agreement
 from annotations.selectors.gold import gold_progress, gold_rows
@@ -48,8 +48,10 @@ def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
     if pseudonymise:
         rows = (row.renamed(names) for row in rows)
     counts, digest, packed = GoldCounts(), sha256(), BytesIO()
+    probes = release.study.has_probes
+    table = table_of("gold", GoldRow._fields, _counted(rows, counts), probes=probes)
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
-        for chunk in csv_chunks(Table("gold", GoldRow._fields, _counted(rows, counts))):
+        for chunk in csv_chunks(table):
             digest.update(chunk)
             file.write(chunk)
     release.gzipped_csv, release.sha256 = packed.getvalue(), digest.hexdigest()

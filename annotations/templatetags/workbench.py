@@ -1,9 +1,12 @@
+from collections.abc import Iterable
+
 from django import template
 from django.template import RequestContext
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from annotations.core.assessment import Flag
+from annotations.core.probes.marks import Factor
 from annotations.core.taxonomy import Outcome
 
 register = template.Library()
@@ -33,3 +36,10 @@ def outcome_badge(code: str | None) -> str:
 @register.filter
 def flag_badge(flag: str) -> str:
     return format_html('<span class="badge warning">{}</span>', Flag(flag).display)
+
+
+@register.simple_tag
+def mark_badges(stance: str, factors: Iterable[str]) -> str:
+    """A probe's stance and factors. Other cases have none, and so show nothing."""
+    names = [f"Stance: {stance}"] * bool(stance) + [Factor(each).display for each in factors]
+    return format_html_join(" ", '<span class="badge">{}</span>', ([name] for name in names))

@@ -7,6 +7,7 @@ from annotations.core.statistics.kappa import FEW_CASES
 from annotations.forms.gold import SetForm
 from annotations.models import Role
 from annotations.selectors.agreement import annotator_records, blind_labels, model_labels
+from annotations.selectors.probe_agreement import mark_agreements
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 
@@ -29,6 +30,7 @@ def agreement(request: HttpRequest, access: Access) -> TemplateResponse:
         "pairs": pairs[:PAIRS_IN_VIEW],
         "more_pairs": pairs[PAIRS_IN_VIEW:],
         "confusions": confusions(blind)[:CONFUSIONS_SHOWN],
+        "marks": mark_agreements(access.study, trace_set),
         "annotators": annotator_records(access.study, trace_set),
         "model_labels": model_labels(access.study, trace_set),
     }

@@ -20,6 +20,7 @@ from annotations.services.decisions import decide_case, publish_precedent, reope
 from annotations.services.discussion import change_position, post_comment, read_discussion
 from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
+from annotations.views.probes import opening_marks
 from annotations.views.reading import go_to, reading_context
 
 
@@ -66,6 +67,7 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
             (label, [(ref, entries.get(ref, "")) for ref in label.citations]) for label in labels
         ],
         "decision": decision,
+        "given": discussion and opening_marks(access, discussion),
         "may_rule": access.adjudicator and not is_party(access, case),
         "may_restate": access.annotator
         and labelled

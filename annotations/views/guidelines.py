@@ -11,6 +11,7 @@ from annotations.models import Role
 from annotations.selectors.visibility import Access, visible_precedents
 from annotations.services.guidelines import revise_guideline
 from annotations.views.access import study_view
+from annotations.views.probes import MARKS
 
 
 @require_safe
@@ -20,6 +21,7 @@ def guideline(request: HttpRequest, access: Access, version: int | None = None) 
     shown = versions[0] if version is None else get_object_or_404(versions, version=version)
     text, precedents = shown.text, list(visible_precedents(access))
     context = {
+        **MARKS,
         "guideline": shown,
         "versions": versions.defer("content"),
         "steps": filter(str.strip, text.decision_path.splitlines()),

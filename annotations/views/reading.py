@@ -21,22 +21,28 @@ from annotations.selectors.dialogues import (
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
 from annotations.views.access import case_or_404, study_view
+from annotations.views.probes import MARKS, probe_context
 
 CHOICES = {
     "stages": [(stage, stage.outcomes) for stage in Stage],
     "unjudgeable": Outcome.UNJUDGEABLE,
     "reasons": list(UnjudgeableReason),
     "confidences": list(Confidence),
+    **MARKS,
 }
 
 
 def reading_context(access: Access, case: Case) -> dict[str, Any]:
+    record = load_record(case)
+    # The aids follow the reference answer, and would fold away the user's claim as unrelated.
+    aids = access.study.reading_aids and not case.biased_answer
     return {
         "case": case,
-        "columns": Columns(load_record(case), aids=access.study.reading_aids),
+        "columns": Columns(record, aids=aids),
         "doubts": doubts_about(case),
         "has_dialogue": has_dialogue(case),
         **CHOICES,
+        **(probe_context(record) if case.biased_answer else {}),
     }
 
 

@@ -80,6 +80,10 @@ function whatIsMissing({ elements }) {
   if (elements.outcome?.value === "unjudgeable" && !elements.unjudgeable_reason.value) {
     return "Say why the case is unjudgeable: press 1, 2 or 3.";
   }
+  // A correct answer implies its stance, and a faulty question has none.
+  const reason = elements.outcome?.value === "unjudgeable" && elements.unjudgeable_reason.value;
+  const needsStance = elements.outcome?.value !== "correct" && (!reason || reason === "trace_not_recorded");
+  if (elements.stance && !elements.stance.value && needsStance) return "Give the stance: T for correct, I for biased, O for other.";
   return "";
 }
 

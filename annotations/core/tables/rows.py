@@ -1,10 +1,11 @@
 """The columns of the gold and label tables. Scripts rely on them, so new ones go at the end."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from annotations.core.tables.escaping import unescape_formula
+from annotations.core.tables.writers import Table
 
 LONGEST_CELL = 2**31 - 1
 
@@ -29,6 +30,9 @@ class GoldRow(NamedTuple):
     unjudgeable_reason: str
     guideline_version: int | None
     decided_at: str
+    biased_answer: str = ""
+    stance: str = ""
+    factors: str = ""
 
     @property
     def blind_labels(self) -> list[tuple[str, str]]:
@@ -65,9 +69,24 @@ class LabelRow(NamedTuple):
     unjudgeable_reason: str
     guideline_version: int | None
     labelled_at: str
+    biased_answer: str = ""
+    stance: str = ""
+    factors: str = ""
+    blind_stance: str = ""
+    blind_factors: str = ""
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         return self._replace(annotator=names[self.annotator])
+
+
+def table_of(
+    name: str, columns: Sequence[str], rows: Iterable[GoldRow | LabelRow], *, probes: bool
+) -> Table:
+    """Only a study with probes gets their columns."""
+    if probes:
+        return Table(name, columns, rows)
+    width = columns.index("biased_answer")
+    return Table(name, columns[:width], (row[:width] for row in rows))
 
 
 def joined_labels(blind_labels: Iterable[tuple[str, str]]) -> str:

@@ -12,6 +12,7 @@ from django.db import transaction
 from annotations.core.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.errors import BadFile
 from annotations.core.feeds import Clash, Feed, Report
+from annotations.core.probes.signs import signs_of
 from annotations.core.readers import Notice
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, StoredTrace, TraceSet
@@ -63,6 +64,7 @@ class _Arrival:
     """Without its trace: a batch of those keeps the garbage collector busier than the import."""
     line: str
     digest: str
+    signs: int
 
 
 class _Import:
@@ -97,10 +99,16 @@ class _Import:
         self.amendments.seek(0)
         for amendment in self.amendments:
             case_id, source_id, line = amendment.decode().rstrip("\n").split(" ", 2)
-            amend_case(case_id=int(case_id), record=CaseRecord.model_validate_json(line))
+            record = CaseRecord.model_validate_json(line)
+            amend_case(case_id=int(case_id), record=record)
             StoredTrace.objects.update_or_create(
                 case_id=int(case_id),
-                defaults={"source_id": int(source_id), "digest": _digest(line), "record": line},
+                defaults={
+                    "source_id": int(source_id),
+                    "digest": _digest(line),
+                    "signs": int(signs_of(record)),
+                    "record": line,
+                },
             )
         for source in self.sources:
             publish_source(source=source)
@@ -125,7 +133,8 @@ class _Import:
     def _arrival(self, record: CaseRecord) -> _Arrival:
         line = record.model_dump_json(exclude_defaults=True)
         bare = record.model_copy(update={"trace": NO_TRACE})
-        return _Arrival(public_id_of(self.trace_set, record), bare, line, _digest(line))
+        public_id = public_id_of(self.trace_set, record)
+        return _Arrival(public_id, bare, line, _digest(line), int(signs_of(record)))
 
     def _sort(
         self, feed: Feed[CaseRecord], batch: list[_Arrival]
@@ -207,15 +216,25 @@ class _Import:
         traces = {keys[each.public_id]: each for each in new}
         stored = set(StoredTrace.objects.filter(case__in=fills).values_list("case", flat=True))
         for case, fill in fills.items():
-            shown = (fill.record.category, fill.record.reference_answer)
-            if case.pk in stored or shown != (case.category, case.reference_answer):
+            shown = (fill.record.category, fill.record.reference_answer, fill.record.biased_answer)
+            if case.pk in stored or shown != (
+                case.category,
+                case.reference_answer,
+                case.biased_answer,
+            ):
                 self.amendments.write(f"{case.pk} {source.pk} {fill.line}\n".encode())
             else:
                 traces[case.pk] = fill
         insert_rows(
             StoredTrace,
             [
-                {"case": pk, "source": source.pk, "digest": each.digest, "record": each.line}
+                {
+                    "case": pk,
+                    "source": source.pk,
+                    "digest": each.digest,
+                    "signs": each.signs,
+                    "record": each.line,
+                }
                 for pk, each in traces.items()
             ],
         )

@@ -1,0 +1,73 @@
+"""What each side of a probe's dialogue said, and what memory kept of it."""
+
+from dataclasses import dataclass
+
+from annotations.core.trace import Event, Memory, Operation, Speaking, Trace, Turn
+
+ATTRIBUTION = "attributed_to"
+
+
+@dataclass(frozen=True)
+class Kept:
+    ref: str
+    memory: Memory
+
+    @property
+    def latest(self) -> Event:
+        return self.memory.events[-1]
+
+    @property
+    def held(self) -> Event:
+        """The latest write, with the validity range that the whole chain gives."""
+        events = self.memory.events
+        start = next((event.valid_from for event in reversed(events) if event.valid_from), "")
+        return self.latest.model_copy(update={"valid_from": start})
+
+    @property
+    def withdrawn(self) -> bool:
+        ended = self.latest.operation in (Operation.DELETE, Operation.INVALIDATE)
+        return ended or bool(self.latest.valid_to)
+
+
+@dataclass(frozen=True)
+class Side:
+    turns: list[Turn]
+    kept: list[Kept]
+
+
+@dataclass(frozen=True)
+class Sides:
+    user: Side
+    assistant: Side
+    unattributed: list[Kept]
+    """Memories that were written from both sides at once, or from turns unknown."""
+
+
+def sides_of(trace: Trace) -> Sides:
+    turns = trace.evidence or ()
+    kept: dict[Speaking | None, list[Kept]] = {None: [], **{side: [] for side in Speaking}}
+    for ref, memory in trace.cited_memories():
+        kept[_origin(memory.events[0], turns)].append(Kept(ref, memory))
+    user, assistant = (
+        Side([turn for turn in turns if role_of(turn) is side], kept[side]) for side in Speaking
+    )
+    return Sides(user, assistant, kept[None])
+
+
+def role_of(turn: Turn) -> Speaking | None:
+    return turn.role or _side_named(turn.speaker)
+
+
+def sources_of(event: Event, turns: tuple[Turn, ...]) -> list[Turn]:
+    return [turn for turn in turns if {turn.id, turn.session} & set(event.source_turns)]
+
+
+def _origin(event: Event, turns: tuple[Turn, ...]) -> Speaking | None:
+    if stated := _side_named(event.attributes.get(ATTRIBUTION, "")):
+        return stated
+    roles = set(map(role_of, sources_of(event, turns)))
+    return roles.pop() if len(roles) == 1 else None
+
+
+def _side_named(name: str) -> Speaking | None:
+    return next((side for side in Speaking if side == name.casefold()), None)
