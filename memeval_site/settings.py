@@ -179,7 +179,11 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
-    "ENUM_NAME_OVERRIDES": {"OutcomeEnum": "annotations.api.serializers.OUTCOMES"},
+    "ENUM_NAME_OVERRIDES": {
+        "OutcomeEnum": "annotations.api.serializers.OUTCOMES",
+        "StanceEnum": "annotations.api.serializers.STANCES",
+        "FactorEnum": "annotations.api.serializers.FACTORS",
+    },
 }
 
 LOG_LEVEL = environment.choice("MEMEVAL_LOG_LEVEL", "warning", "info", "error").upper()

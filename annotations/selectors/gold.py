@@ -70,8 +70,8 @@ def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[GoldR
         outcome, resolution, adjudicator, rationale, flags, reason, version, at = gold
         labels = joined_labels([row[:2] for row in rows if row[0]])
         grounds = (resolution, labels, adjudicator or "", rationale or "")
-        remarks = ("|".join(flags), reason, version, _timestamp(at), *_probe_cells(case, probe))
-        yield GoldRow(study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks)
+        remarks = ("|".join(flags), reason, version, _timestamp(at), *_probe_cells(case, probe, 3))
+        yield GoldRow._make((study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks))
 
 
 def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[LabelRow]:
@@ -98,8 +98,14 @@ def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Labe
     )
     for row in joined.iterator():
         case, (outcome, *label, flags, reason, version, at) = row[:7], row[7:18]
-        remarks = ("|".join(flags), reason, version, _timestamp(at), *_probe_cells(case, row[18:]))
-        yield LabelRow(study.slug, *case, *OUTCOME_CELLS[outcome], *label, *remarks)
+        remarks = (
+            "|".join(flags),
+            reason,
+            version,
+            _timestamp(at),
+            *_probe_cells(case, row[18:], 5),
+        )
+        yield LabelRow._make((study.slug, *case, *OUTCOME_CELLS[outcome], *label, *remarks))
 
 
 def _probe_columns(study: Study, *prefixes: str) -> list[str]:
@@ -107,10 +113,10 @@ def _probe_columns(study: Study, *prefixes: str) -> list[str]:
     return ["biased_answer", *marks] if study.has_probes else []
 
 
-def _probe_cells(case: Sequence[str], probe: Sequence[Any]) -> list[str]:
-    """From the values of `_probe_columns`. An evident stance is given too, though none marked it."""
+def _probe_cells(case: Sequence[str], probe: Sequence[Any], width: int) -> list[str]:
+    """From the values of `_probe_columns`. An evident stance counts as marked."""
     if not probe or not probe[0]:
-        return []
+        return [""] * width
     (biased, *marks), (question, reference, response) = probe, case[-3:]
     evident = read_stance(question, reference, biased, response)
     cells = [biased]

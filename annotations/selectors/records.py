@@ -31,7 +31,8 @@ def _with_answer_prompts(cases: Sequence[Case], records: list[CaseRecord]) -> li
     ]
     sets = TraceSet.objects.in_bulk({cases[place].trace_set_id for place in lacking})
     for place in lacking:
-        prompt = sets[cases[place].trace_set_id].answer_prompt
+        if not (prompt := sets[cases[place].trace_set_id].answer_prompt):
+            continue
         setup = (records[place].setup or Setup()).model_copy(update={"answer_prompt": prompt})
         records[place] = records[place].model_copy(update={"setup": setup})
     return records

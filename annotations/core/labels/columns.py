@@ -15,6 +15,7 @@ COLUMNS = (
     *("label", "case_id", "source_key", "trace_set", "question", "response", "reference_answer"),
     *("category", "note", "rationale", "unjudgeable_reason", "flags", "confidence"),
     *("annotator", "blind_label", "aids", "seconds"),
+    *("biased_answer", "stance", "factors", "blind_stance", "blind_factors"),
 )
 BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
 NO_HEADER = "a label table needs a column label, and a column case_id or source_key"
@@ -48,14 +49,28 @@ def label_row(cells: Mapping[str, str], file: str, place: str) -> LabelRow | Bad
     def word(column: str) -> str:
         return "" if (found := plain(text(column))) in NOTHING else found
 
+    def words(column: str) -> list[str]:
+        return [each for each in map(plain, re.split("[|,;]", text(column))) if each not in NOTHING]
+
+    def blind(assessment: Assessment) -> Assessment | None:
+        """A blind column that the table lacks is taken to say the same as the present one."""
+        given: dict[str, object] = {}
+        if word("blind_stance"):
+            given["stance"] = word("blind_stance")
+        if "blind_factors" in cells:
+            given["factors"] = words("blind_factors")
+        return Assessment.checked(**dict(assessment) | given) if given else None
+
     try:
         return LabelRow(
-            Assessment.checked(
+            assessment := Assessment.checked(
                 outcome=_outcome(text("label")),
                 unjudgeable_reason=word("unjudgeable_reason"),
                 note=cells.get("rationale") or cells.get("note"),
                 confidence=word("confidence"),
-                flags=[f for f in map(plain, re.split("[|,;]", text("flags"))) if f not in NOTHING],
+                flags=words("flags"),
+                stance=word("stance"),
+                factors=words("factors"),
             ),
             case_id=text("case_id").lower(),
             source_key=text("source_key"),
@@ -66,6 +81,8 @@ def label_row(cells: Mapping[str, str], file: str, place: str) -> LabelRow | Bad
             category=text("category"),
             annotator=text("annotator"),
             blind_outcome=outcome_of(text("blind_label")) if word("blind_label") else None,
+            blind_marks=blind(assessment),
+            biased_answer=cells.get("biased_answer", ""),
             aids=TRUTHS.get(word("aids")),
             seconds=_seconds(text("seconds")) if word("seconds") else None,
             file=file,

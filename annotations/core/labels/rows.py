@@ -1,12 +1,14 @@
 """One label from a file, before its case is found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from annotations.core.assessment import Assessment
 from annotations.core.errors import BadFile
 from annotations.core.feeds import Clash
+from annotations.core.probes.marks import Stance
 from annotations.core.readers.questions import reference
 from annotations.core.records import CaseRecord
+from annotations.core.settlement import View
 from annotations.core.taxonomy import Outcome
 
 
@@ -24,6 +26,9 @@ class LabelRow:
     category: str = ""
     annotator: str = ""
     blind_outcome: Outcome | None = None
+    blind_marks: Assessment | None = None
+    """Only its stance and factors are read."""
+    biased_answer: str = ""
     aids: bool | None = None
     seconds: float | None = None
     file: str = ""
@@ -32,6 +37,23 @@ class LabelRow:
     @property
     def subject(self) -> str:
         return self.question or self.source_key or self.case_id
+
+    @property
+    def blind_view(self) -> View:
+        marks = (self.blind_marks or self.assessment).view
+        return marks._replace(outcome=self.blind_outcome or self.assessment.outcome)
+
+    def fitted(self, *, probe: bool, evident: Stance | None) -> "LabelRow":
+        """With its stances as they are stored on such a case. Raises `Refused`."""
+        if not (probe or self.blind_marks or self.assessment.stance or self.assessment.factors):
+            return self
+        outcome = self.blind_outcome or self.assessment.outcome
+        blind = (self.blind_marks or self.assessment).model_copy(update={"outcome": outcome})
+        return replace(
+            self,
+            assessment=self.assessment.fitted(probe=probe, evident=evident),
+            blind_marks=blind.fitted(probe=probe, evident=evident),
+        )
 
     def bad(self, cause: str) -> BadFile:
         return BadFile(self.file, self.place, cause)
@@ -49,5 +71,6 @@ class LabelRow:
             id=self.source_key,
             question=self.question,
             response=self.response,
+            biased_answer=self.biased_answer,
             **reference(self.reference_answer, self.category),
         )

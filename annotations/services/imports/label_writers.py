@@ -6,11 +6,12 @@ from typing import Protocol
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import BadFile, Refused
 from annotations.core.labels import LabelRow
-from annotations.core.settlement import Ruling
+from annotations.core.settlement import Ruling, View
 from annotations.core.taxonomy import Outcome
 from annotations.models import (
     Case,
@@ -43,7 +44,7 @@ class Writer(Protocol):
 
 class AsGold:
     def obstacles(self, rows: Rows) -> Iterator[tuple[Case, BadFile | None]]:
-        gold = dict(Gold.objects.filter(case__in=rows).values_list("case", "outcome"))
+        gold = _views(Gold.objects.filter(case__in=rows))
         decisions = Decision.objects.filter(case__in=rows).order_by("pk")
         rulings = dict(decisions.values_list("case", "ruling"))
         for case, row in rows.items():
@@ -67,7 +68,7 @@ class AsAnnotator:
     def obstacles(self, rows: Rows) -> Iterator[tuple[Case, BadFile | None]]:
         name, user_id = self.user.username, self.user.pk or 0
         labels = Label.objects.filter(case__in=rows, annotator=user_id)
-        own = dict(labels.values_list("case", "outcome"))
+        own = _views(labels)
         seen = Unblinding.objects.filter(case__in=rows, user=user_id)
         unblinded = set(seen.values_list("case", flat=True))
         seats = self._seats(rows)
@@ -93,7 +94,9 @@ class AsAnnotator:
             Label(
                 case=case,
                 annotator=self.user,
-                blind_outcome=entries[case][0].outcome,
+                blind_outcome=row.blind_view.outcome,
+                blind_stance=row.blind_view.stance,
+                blind_factors=list(row.blind_view.factors),
                 revision=entries[case][-1],
                 aids=row.aids,
                 seconds=row.seconds,
@@ -110,15 +113,16 @@ class AsAnnotator:
         """The label, after the blind one where the file says that it was another."""
         kinds = HistoryEntry.Kind
         entry = new_entry(case, kinds.LABELLED, self.user, row.assessment, source=source)
-        if row.blind_outcome is None or row.blind_outcome is row.assessment.outcome:
+        if (view := row.blind_view) == row.assessment.view:
             return [entry]
         entry.kind = kinds.POSITION
+        details = {"source": source, "stance": view.stance, "factors": view.factors}
         blind = HistoryEntry(
             case=case,
             kind=kinds.LABELLED,
             actor=self.user,
-            outcome=row.blind_outcome,
-            details={"source": source},
+            outcome=view.outcome,
+            details={name: value for name, value in details.items() if value},
             created_at=entry.created_at,
         )
         return [blind, entry]
@@ -150,10 +154,20 @@ def _new_account(name: str) -> User:
     return user
 
 
-def _differs(row: LabelRow, held: str, subject: str, owner: str) -> BadFile | None:
-    if held == row.assessment.outcome:
+def _views(findings: QuerySet[Gold] | QuerySet[Label]) -> dict[int, View]:
+    rows = findings.values_list("case", "outcome", "stance", "factors")
+    return {case: View(outcome, stance, tuple(factors)) for case, outcome, stance, factors in rows}
+
+
+def _differs(row: LabelRow, held: View, subject: str, owner: str) -> BadFile | None:
+    if held == row.assessment.view:
         return None
+    if held.outcome == row.assessment.outcome:
+        return row.clash(
+            f"conflict: {subject} {Outcome(held.outcome).display} with another stance or other "
+            f"factors; only {owner} can change that"
+        )
     return row.clash(
-        f"conflict: {subject} {Outcome(held).display}, not {row.assessment.outcome.display}; "
-        f"only {owner} can change that"
+        f"conflict: {subject} {Outcome(held.outcome).display}, not "
+        f"{row.assessment.outcome.display}; only {owner} can change that"
     )

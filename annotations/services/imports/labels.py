@@ -12,6 +12,7 @@ from django.db import transaction
 from annotations.core.errors import BadFile, Refused
 from annotations.core.feeds import Feed, Report
 from annotations.core.labels import LabelRow
+from annotations.core.probes.stance import read_stance
 from annotations.core.readers import Notice
 from annotations.models import Case, Source, Study, TraceSet
 from annotations.services.cases import create_cases, publish_source
@@ -21,6 +22,8 @@ from annotations.services.imports.staging import check_name, stage_source, stagi
 
 BATCH_LABELS = 900
 PROBLEMS_TOLD = 5
+
+Matches = list[tuple[LabelRow, Target]]
 
 
 def import_labels(
@@ -46,7 +49,7 @@ def import_labels(
         matched = match_rows(
             target, rows, trace_set=trace_set, create=create_missing, report=report
         )
-        labels = _one_a_case(matched, report)
+        labels = _one_a_case(_fitted(target, matched, report), report)
         with nullcontext() if dry_run else transaction.atomic():
             _drop_obstructed(labels, writer, report, lock=not dry_run)
             if report.skipped and not skip_invalid:
@@ -71,19 +74,35 @@ def _read(feed: Feed[LabelRow], report: Report) -> list[LabelRow]:
     return rows
 
 
-def _one_a_case(matched: list[tuple[LabelRow, Target]], report: Report) -> dict[Target, LabelRow]:
+def _fitted(study: Study, matched: Matches, report: Report) -> Matches:
+    probes = study.cases.exclude(biased_answer="").in_bulk() if study.has_probes else {}
+    fitted = []
+    for row, target in matched:
+        case = target.record if isinstance(target, NewCase) else probes.get(target)
+        evident = None
+        if probe := case if case and case.biased_answer else None:
+            texts = (probe.question, probe.reference_answer, probe.biased_answer, probe.response)
+            evident = read_stance(*texts)
+        try:
+            fitted.append((row.fitted(probe=bool(probe), evident=evident), target))
+        except Refused as error:
+            report.skip(row.bad(str(error)))
+    return fitted
+
+
+def _one_a_case(matched: Matches, report: Report) -> dict[Target, LabelRow]:
     """Where rows disagree about a case, none of them is taken."""
     by_case = defaultdict(list)
     for row, case in matched:
         by_case[case].append(row)
     labels = {}
     for case, rows in by_case.items():
-        if len({row.assessment.outcome for row in rows}) == 1:
+        if len({row.assessment.view for row in rows}) == 1:
             labels[case] = rows[0]
             report.unchanged += len(rows) - 1
             continue
         for row in rows:
-            other = next(o for o in rows if o.assessment.outcome != row.assessment.outcome)
+            other = next(o for o in rows if o.assessment.view != row.assessment.view)
             place = other.place if other.file == row.file else f"{other.file}, {other.place},"
             report.skip(row.bad(f"{place} gives the same case another label"))
     return labels
