@@ -16,6 +16,7 @@ from memeval_site.database import MigrationKey
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+ROWS_IN_MEMORY = 200
 PASSING_APPS = {"axes", "sessions"}
 """Who is signed in, and who failed to, is not worth keeping and not safe to hand around."""
 
@@ -70,7 +71,7 @@ def line_of(row: Sequence[object]) -> bytes:
     return json.dumps(row, default=_text_of, separators=(",", ":")).encode() + b"\n"
 
 
-def parameters_of(line: bytes, fields: Sequence[Field[Any, Any]]) -> list[object]:
+def parameters_of(line: bytes, fields: Sequence[Field[Any, Any]]) -> list[Any]:
     """A line's values, as this database's driver takes them."""
     return [
         None if value is None and field.null else _parameter(field, value)

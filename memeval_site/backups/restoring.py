@@ -1,6 +1,6 @@
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from django.apps import apps
 from django.core.exceptions import ValidationError
@@ -13,7 +13,14 @@ from django.db.migrations.state import ProjectState
 from django.db.models import Model
 
 from annotations.core.errors import BadFile, Refused
-from memeval_site.backups.format import Manifest, Table, kept_models, parameters_of, stored_fields
+from memeval_site.backups.format import (
+    ROWS_IN_MEMORY,
+    Manifest,
+    Table,
+    kept_models,
+    parameters_of,
+    stored_fields,
+)
 from memeval_site.backups.reading import Backup, verified_backup
 from memeval_site.database import (
     MigrationKey,
@@ -117,8 +124,10 @@ def _load_table(backup: Backup, table: Table, model: type[Model]) -> None:
     quote = connection.ops.quote_name
     fields = [stored_fields(model)[column] for column in table.columns]
     columns, places = ", ".join(map(quote, table.columns)), ", ".join(["%s"] * len(fields))
-    rows: Any = (parameters_of(line, fields) for line in backup.lines(table))
+    insert = f"INSERT INTO {quote(table.name)} ({columns}) VALUES ({places})"
+    rows = (parameters_of(line, fields) for line in backup.lines(table))
     with connection.cursor() as cursor:
         # A migration may have made rows of its own, which the backup has as well.
         cursor.execute(f"DELETE FROM {quote(table.name)}")
-        cursor.executemany(f"INSERT INTO {quote(table.name)} ({columns}) VALUES ({places})", rows)
+        while batch := list(islice(rows, ROWS_IN_MEMORY)):
+            cursor.executemany(insert, batch)

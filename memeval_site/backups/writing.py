@@ -14,6 +14,7 @@ from memeval_site.backups.format import (
     FORMAT,
     MANIFEST,
     PASSING_APPS,
+    ROWS_IN_MEMORY,
     Manifest,
     Table,
     kept_models,
@@ -22,8 +23,6 @@ from memeval_site.backups.format import (
     stored_fields,
 )
 from memeval_site.drafts import draft_of
-
-ROWS_IN_MEMORY = 200
 
 
 def write_backup(path: Path) -> Manifest:
