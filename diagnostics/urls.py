@@ -1,7 +1,17 @@
-from django.urls import path
+from django.urls import include, path
 
+from diagnostics.api import runs, verdicts
 from diagnostics.api.report import ReportView
 
-urlpatterns = [
-    path("api/v1/studies/<slug:study>/report/", ReportView.as_view(), name="api-report"),
+in_study = [
+    path("runs/", runs.Runs.as_view(), name="api-runs"),
+    path("runs/<int:run_id>/", runs.RunDetail.as_view(), name="api-run"),
+    path("runs/<int:run_id>/pause/", runs.RunPause.as_view(), name="api-run-pause"),
+    path("runs/<int:run_id>/resume/", runs.RunResume.as_view(), name="api-run-resume"),
+    path("runs/<int:run_id>/retry/", runs.RunRetry.as_view(), name="api-run-retry"),
+    path("runs/<int:run_id>/cancel/", runs.RunCancel.as_view(), name="api-run-cancel"),
+    path("runs/<int:run_id>/verdicts/", verdicts.Verdicts.as_view(), name="api-verdicts"),
+    path("report/", ReportView.as_view(), name="api-report"),
 ]
+
+urlpatterns = [path("api/v1/studies/<slug:study>/", include(in_study))]

@@ -63,6 +63,7 @@ MIDDLEWARE = [
     "memeval_site.middleware.request_log",
     "django.middleware.gzip.GZipMiddleware",
     "memeval_site.middleware.content_security_policy",
+    "annotations.api.errors.errors_as_json",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "memeval_site.middleware.SizeLimitMiddleware",
@@ -169,18 +170,30 @@ SESSION_COOKIE_NAME = environment.word("MEMEVAL_SESSION_COOKIE", default="memeva
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["annotations.api.authentication.TokenAuthentication"],
+    "DEFAULT_PARSER_CLASSES": [
+        "annotations.api.parsers.JSONParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "annotations.api.schema.AutoSchema",
     "EXCEPTION_HANDLER": "annotations.api.errors.error_response",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "MemEval Workbench API",
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
+    "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
+    "SORT_OPERATIONS": False,
+    "PARSER_WHITELIST": ["annotations.api.parsers.JSONParser"],
+    "SERVE_AUTHENTICATION": [],
     "ENUM_NAME_OVERRIDES": {
         "OutcomeEnum": "annotations.api.serializers.OUTCOMES",
+        "DiagnosedOutcomeEnum": "diagnostics.api.verdicts.DIAGNOSED",
+        "RunStateEnum": "diagnostics.models.runs.RunState",
+        "UploadStateEnum": "annotations.api.uploads.UPLOAD_STATES",
         "StanceEnum": "annotations.api.serializers.STANCES",
         "FactorEnum": "annotations.api.serializers.FACTORS",
     },

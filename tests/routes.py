@@ -41,8 +41,8 @@ def _admin(models, *, lists, rows):
 
 
 AUDIENCES = (
-    _names(EVERYBODY, "login logout healthz api-schema invitation password-reset")
-    | _names(SIGNED_IN, "home account new-token revoke-token admin:logout")
+    _names(EVERYBODY, "login logout healthz api-schema api-docs invitation password-reset")
+    | _names(SIGNED_IN, "home account new-token revoke-token admin:logout api-studies")
     | _names(MEMBERS, "study case comment dialogue guideline guideline-version api-case")
     | _names(ANNOTATORS, "label unskip label-case hold skip undo my-labels api-next api-label")
     | _names(ANNOTATORS, "practice practice-case next-discussion position")
@@ -53,6 +53,9 @@ AUDIENCES = (
     | _names(RESEARCHERS, "imports upload upload-progress discard-upload edit-guideline")
     | _names(RESEARCHERS, "agreement gold export release release-card release-changes")
     | _names(RESEARCHERS, "api-gold-csv api-report")
+    | _names(RESEARCHERS, "api-study api-sets api-set api-uploads api-upload api-cases api-labels")
+    | _names(RESEARCHERS, "api-gold api-releases api-release api-runs api-run api-verdicts")
+    | _names(RESEARCHERS, "api-run-pause api-run-resume api-run-retry api-run-cancel")
     | _names(RESEARCHERS, "admin:findings admin:findings-cases admin:findings-review")
     | _names(RESEARCHERS, "admin:findings-report admin:findings-file")
     | _names(RESEARCHERS, "admin:diagnostics_run_progress admin:diagnostics_run_steer")
@@ -138,7 +141,7 @@ def plant_site():
 
     with ScriptedServer() as server:
         add_judge(server)
-        evaluate(study, "single", "a", name="planted-run")
+        run = evaluate(study, "single", "a", name="planted-run")
     Verdict.objects.update(reasoning="planted-verdict")
     upload = Upload.objects.create(
         study=study, uploaded_by=researcher.user, names=["planted-file"], state="refused"
@@ -152,6 +155,8 @@ def plant_site():
         "reset": issue_password_reset(issuer=researcher.user, user=annotator.user),
         "token_id": ApiToken.objects.get().pk,
         "token": upload.token,
+        "upload_id": upload.token,
+        "run_id": run.pk,
         "name": create_release(study=study, name="v1").name,
         "version": 1,
         "topic": "evaluator",

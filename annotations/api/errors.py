@@ -1,27 +1,64 @@
 """The API's one error shape: `{"detail": "…", "fields": {"name": ["…"]}}`."""
 
+from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
-from rest_framework.exceptions import ValidationError
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.response import Response
+from rest_framework.settings import api_settings
 from rest_framework.views import exception_handler
 
 from annotations.core.errors import Refused
+from annotations.core.files import storable
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+CAUSES: dict[int, str] = {
+    HTTPStatus.BAD_REQUEST: "The request is malformed or too large, or names an unknown host.",
+    HTTPStatus.NOT_FOUND: "There is no such route. /api/docs/ lists them.",
+    HTTPStatus.INTERNAL_SERVER_ERROR: "The server failed. Its log has the cause.",
+}
 
 
 def error_response(exception: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(exception, Refused):
-        return Response({"detail": str(exception), "fields": {}}, exception.status)
+        return Response({"detail": storable(str(exception)), "fields": {}}, exception.status)
+    if isinstance(exception, Http404):
+        exception = NotFound("This does not exist, or is in a study that you are not a member of.")
     response = exception_handler(exception, context)
     if response is None:
         return None
     if isinstance(exception, ValidationError) and isinstance(exception.detail, dict):
-        fields = {name: _messages(errors) for name, errors in exception.detail.items()}
-        detail = " ".join(f"{name}: {' '.join(errors)}" for name, errors in fields.items())
-        response.data = {"detail": detail, "fields": fields}
+        fields = {storable(name): _messages(errors) for name, errors in exception.detail.items()}
+        general = fields.pop(api_settings.NON_FIELD_ERRORS_KEY, [])
+        named = (f"{name}: {' '.join(errors)}" for name, errors in fields.items())
+        response.data = {"detail": " ".join([*general, *named]), "fields": fields}
     else:
         response.data = {"detail": " ".join(_messages(response.data)), "fields": {}}
     return response
+
+
+def errors_as_json(get_response: Handler) -> Handler:
+    """Gives the same shape to the errors under /api/ that Django answers with a page."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if not request.path_info.startswith("/api/"):
+            return response
+        status = response.status_code
+        if status == HTTPStatus.MOVED_PERMANENTLY:
+            # Sent on to the missing slash by a 301, a client would repeat a POST as a GET.
+            response.status_code = HTTPStatus.PERMANENT_REDIRECT
+        elif status >= HTTPStatus.BAD_REQUEST and response["Content-Type"] != "application/json":
+            error = {"detail": CAUSES.get(status, f"{response.reason_phrase}."), "fields": {}}
+            shaped = JsonResponse(error)
+            response.content, response["Content-Type"] = shaped.content, shaped["Content-Type"]
+            response["Content-Length"] = len(shaped.content)
+        return response
+
+    return middleware
 
 
 def _messages(errors: object) -> list[str]:
@@ -29,4 +66,5 @@ def _messages(errors: object) -> list[str]:
         errors = list(errors.values())
     if isinstance(errors, list):
         return [message for error in errors for message in _messages(error)]
-    return [str(errors)]
+    # A message may quote the input, and a lone surrogate cannot be sent as UTF-8.
+    return [storable(str(errors))]

@@ -1,9 +1,9 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.files.uploadedfile import UploadedFile
-from django.utils.datastructures import MultiValueDict
 
 from annotations.models import Condition, Source, Upload
 from annotations.services.imports.files import Choices
@@ -90,7 +90,7 @@ class LabelChoicesForm(ChoicesForm):
         return self.cleaned_data
 
 
-def choices_form(upload: Upload, data: MultiValueDict[str, str] | None = None) -> ChoicesForm:
+def choices_form(upload: Upload, data: Mapping[str, Any] | None = None) -> ChoicesForm:
     initial = dict(upload.choices)
     if upload.kind == Source.Kind.TRACES:
         return TraceChoicesForm(data, initial={"trace_set": DEFAULT_SET} | initial)

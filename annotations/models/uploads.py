@@ -16,7 +16,7 @@ REPORT = TypeAdapter(Report)
 
 
 class Upload(models.Model):
-    """Files sent through the browser, on their way from a preview to an import."""
+    """Files sent by a browser or a script, on their way from a preview to an import."""
 
     class State(models.TextChoices):
         CHECKING = "checking"

@@ -1,8 +1,9 @@
 """Finding cases, for people who may see their labels."""
 
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Sum
 
-from annotations.models import Case, Label, Study, Tally
+from annotations.core.settlement import Status
+from annotations.models import Case, Label, Study, Tally, TraceSet
 
 SEARCHED = ("question", "reference_answer", "response")
 
@@ -13,6 +14,17 @@ def listed_cases(study: Study) -> QuerySet[Case]:
     return study.cases.order_by("pk").prefetch_related(
         "trace_set", "gold", Prefetch("labels", labels)
     )
+
+
+def gold_cases(study: Study) -> QuerySet[Case]:
+    cases = study.cases.filter(gold__isnull=False)
+    return cases.select_related("gold").prefetch_related("trace_set", "gold__decision__adjudicator")
+
+
+def counted_sets(study: Study) -> QuerySet[TraceSet]:
+    """The study's sets, each with its number of `open`, `disputed` and `gold` cases."""
+    counts = {status.value: Sum(f"tallies__{status}", default=0) for status in Status}
+    return study.trace_sets.annotate(**counts)
 
 
 def categories(study: Study) -> list[str]:

@@ -73,6 +73,11 @@ def is_researcher(user: User | AnonymousUser) -> bool:
     return user.is_superuser or studies_of(user, Role.RESEARCHER).exists()
 
 
+def require_study_creator(user: User) -> None:
+    if not is_researcher(user):
+        raise Forbidden("Only researchers and site administrators can create a study.")
+
+
 def cases_of(user: User | AnonymousUser) -> QuerySet[Case]:
     """Members may read any case of their studies; what others said about it is guarded apart."""
     return Case.objects.filter(study__in=studies_of(user)).select_related("study", "trace_set")

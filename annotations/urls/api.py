@@ -1,10 +1,25 @@
-from django.urls import path
+from django.urls import include, path
 
-from annotations.api import gold, labelling
+from annotations.api import cases, gold, labelling, releases, sets, studies, uploads
+
+in_study = [
+    path("", studies.StudyDetail.as_view(), name="api-study"),
+    path("sets/", sets.TraceSets.as_view(), name="api-sets"),
+    path("sets/<int:set_id>/", sets.TraceSetDetail.as_view(), name="api-set"),
+    path("uploads/", uploads.Uploads.as_view(), name="api-uploads"),
+    path("uploads/<uuid:upload_id>/", uploads.UploadDetail.as_view(), name="api-upload"),
+    path("next/", labelling.NextCase.as_view(), name="api-next"),
+    path("cases/", cases.Cases.as_view(), name="api-cases"),
+    path("labels/", cases.Labels.as_view(), name="api-labels"),
+    path("gold/", cases.Gold.as_view(), name="api-gold"),
+    path("gold.csv", gold.GoldCsv.as_view(), name="api-gold-csv"),
+    path("releases/", releases.Releases.as_view(), name="api-releases"),
+    path("releases/<release:name>/", releases.ReleaseDetail.as_view(), name="api-release"),
+]
 
 urlpatterns = [
-    path("studies/<slug:study>/next/", labelling.NextCase.as_view(), name="api-next"),
-    path("studies/<slug:study>/gold.csv", gold.GoldCsv.as_view(), name="api-gold-csv"),
+    path("studies/", studies.Studies.as_view(), name="api-studies"),
+    path("studies/<slug:study>/", include(in_study)),
     path("cases/<slug:case_id>/", labelling.CaseDetail.as_view(), name="api-case"),
     path("cases/<slug:case_id>/label/", labelling.CaseLabel.as_view(), name="api-label"),
     path("cases/<slug:case_id>/decision/", labelling.CaseDecision.as_view(), name="api-decision"),

@@ -6,13 +6,12 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from annotations.core.errors import Forbidden
 from annotations.forms.studies import NewStudyForm
 from annotations.models import Role, Study
 from annotations.selectors.dashboard import overview, staffing
 from annotations.selectors.team import own_studies
 from annotations.selectors.throughput import FEWEST_TIMED, throughput
-from annotations.selectors.visibility import Access, is_researcher
+from annotations.selectors.visibility import Access, is_researcher, require_study_creator
 from annotations.services.studies import create_study
 from annotations.views.access import signed_in, study_view
 
@@ -30,8 +29,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def new_study(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    if not is_researcher(user):
-        raise Forbidden("Only researchers and site administrators can create a study.")
+    require_study_creator(user)
     form = NewStudyForm(request.POST or None)
     if form.is_valid():
         return redirect(create_study(researcher=user, **form.cleaned_data))

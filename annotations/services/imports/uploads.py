@@ -27,20 +27,28 @@ SECONDS_BETWEEN_UPDATES = 0.5
 AT_REST = ~Q(state__in=[State.CHECKING, State.IMPORTING]) | Q(job__state=Job.State.FAILED)
 
 
-def receive_upload(*, access: Access, files: Sequence[UploadedFile[bytes]]) -> Upload:
-    """Keep the files and start their preview."""
+def receive_upload(
+    *,
+    access: Access,
+    files: Sequence[UploadedFile[bytes]],
+    kind: str = "",
+    choices: Choices | None = None,
+    preview: bool = True,
+) -> Upload:
+    """Keep the files and start their preview or import. With a `kind`, others are refused."""
     access.require(Role.RESEARCHER)
     for stale in Upload.objects.filter(AT_REST, created_at__lt=timezone.now() - KEPT_FOR):
         _remove(stale)
     names = [storable(file.name or "upload") for file in files]
-    upload = Upload(study=access.study, uploaded_by=access.user, names=names)
+    upload = Upload(study=access.study, uploaded_by=access.user, names=names, kind=kind)
+    upload.choices = asdict(choices) if choices else {}
     storage = FileSystemStorage(upload.folder, file_permissions_mode=0o600)
     try:
         for path, file in zip(upload.paths, files, strict=True):
             storage.save(path.name, file)
         with transaction.atomic():
             upload.save()
-            _start(upload, State.CHECKING)
+            _start(upload, State.CHECKING if preview else State.IMPORTING)
     except BaseException as error:
         _remove_files(upload)
         if isinstance(error, OSError):
@@ -127,6 +135,8 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
         kind, feeds = open_files(upload.paths, names=upload.names, progress=meter)
     except Refused as refusal:
         return {"state": State.REFUSED, "error": str(refusal)}
+    if upload.kind not in ("", kind):
+        return {"state": State.REFUSED, "error": f"{upload}: these are {kind}, not {upload.kind}."}
     upload.kind, upload.format = kind, "; ".join(dict.fromkeys(feed.format for feed in feeds))
     meter.total = sum(feed.size for feed in feeds) or 1
     try:

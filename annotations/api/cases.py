@@ -1,0 +1,82 @@
+"""A study's cases, labels and gold. All three lists page through the cases that pass the filter."""
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.api.access import study_access
+from annotations.api.listing import Listing
+from annotations.api.serializers import GoldSerializer, LabelSerializer
+from annotations.core.settlement import Status
+from annotations.forms.case_filter import CaseFilter
+from annotations.models import Case, Role, Study
+from annotations.models.columns import choices_of
+from annotations.selectors.cases import gold_cases, has_label, listed_cases
+
+
+class CaseRowSerializer(serializers.Serializer[Case]):
+    id = serializers.CharField(source="public_id")
+    trace_set = serializers.CharField(source="trace_set.name")
+    source_key = serializers.CharField()
+    category = serializers.CharField(allow_blank=True)
+    question = serializers.CharField()
+    reference_answer = serializers.CharField(allow_blank=True)
+    response = serializers.CharField(allow_blank=True)
+    status = serializers.ChoiceField(choices_of(Status))
+    practice = serializers.BooleanField()
+
+
+class LabelRowSerializer(LabelSerializer):
+    case = CaseRowSerializer()
+    aids = serializers.BooleanField(allow_null=True)
+    seconds = serializers.FloatField(allow_null=True)
+
+
+class GoldRowSerializer(GoldSerializer):
+    case = CaseRowSerializer()
+
+
+class CaseListing(Listing):
+    filters = CaseFilter
+
+    def cases(self, slug: str) -> list[Case]:
+        study = study_access(self.request, slug, Role.RESEARCHER).study
+        return self.page(self.candidates(study), study=study)
+
+    def candidates(self, study: Study) -> QuerySet[Case]:
+        return study.cases.prefetch_related("trace_set")
+
+
+class Cases(CaseListing):
+    @extend_schema(responses=CaseRowSerializer(many=True))
+    def get(self, request: Request, study: str) -> Response:
+        """List the cases, in import order and without their traces."""
+        return self.respond(CaseRowSerializer, self.cases(study))
+
+
+class Labels(CaseListing):
+    def candidates(self, study: Study) -> QuerySet[Case]:
+        return listed_cases(study).filter(has_label())
+
+    @extend_schema(responses=LabelRowSerializer(many=True))
+    def get(self, request: Request, study: str) -> Response:
+        """List the labels. The filters choose cases, and `page_size` counts cases.
+
+        With `annotator`, only that person's labels are given.
+        """
+        labels = [label for case in self.cases(study) for label in case.labels.all()]
+        if name := request.query_params.get("annotator"):
+            labels = [label for label in labels if label.annotator.username == name]
+        return self.respond(LabelRowSerializer, labels)
+
+
+class Gold(CaseListing):
+    def candidates(self, study: Study) -> QuerySet[Case]:
+        return gold_cases(study)
+
+    @extend_schema(responses=GoldRowSerializer(many=True))
+    def get(self, request: Request, study: str) -> Response:
+        """List the current gold."""
+        return self.respond(GoldRowSerializer, [case.gold for case in self.cases(study)])

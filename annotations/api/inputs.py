@@ -1,0 +1,49 @@
+"""Reading a request. A misspelt name is refused, since ignoring it would give a wrong result."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, TypeVar
+
+from django.forms import BaseForm
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+
+from annotations.models import Study, TraceSet
+
+Form = TypeVar("Form", bound=BaseForm)
+
+
+def body(
+    request: Request, shape: type[serializers.Serializer[Any]], study: Study | None = None
+) -> dict[str, Any]:
+    given = shape(data=request.data, partial=request.method == "PATCH", context={"study": study})
+    if isinstance(request.data, Mapping):
+        refuse_unknown(request.data, [name for name, f in given.fields.items() if not f.read_only])
+    given.is_valid(raise_exception=True)
+    return dict(given.validated_data)
+
+
+def valid(form: Form) -> Form:
+    """The form of the page that does the same job, which holds the rules."""
+    if not form.is_valid():
+        raise ValidationError({name: list(errors) for name, errors in form.errors.items()})
+    return form
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    if unknown := [name for name in given if name not in known]:
+        cause = f"Not accepted here. Choose from: {', '.join(known)}."
+        raise ValidationError({name: [cause] for name in unknown})
+
+
+class TraceSetField(serializers.CharField):
+    """A set of the study, by its name."""
+
+    def run_validation(self, data: Any = serializers.empty) -> TraceSet | None:
+        name = super().run_validation(data)
+        if name is None:
+            return None
+        study: Study = self.context["study"]
+        if found := study.trace_sets.filter(name=name).first():
+            return found
+        raise ValidationError(f"The study has no trace set {name!r}.")

@@ -1,0 +1,105 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.api.access import study_access
+from annotations.api.inputs import TraceSetField, body, valid
+from annotations.api.listing import Listing, Resource
+from annotations.forms.studies import NewStudyForm, SettingsForm
+from annotations.models import Role, Study
+from annotations.selectors.gold import gold_progress
+from annotations.selectors.visibility import require_study_creator, studies_of
+from annotations.services.settings import Settings, change_settings
+from annotations.services.studies import create_study
+
+
+class NewStudySerializer(serializers.Serializer[Any]):
+    slug = serializers.SlugField(max_length=50, help_text="It never changes.")
+    name = serializers.CharField(max_length=200, required=False, help_text="By default, the slug.")
+
+
+class SettingsSerializer(serializers.ModelSerializer[Study]):
+    excluded_categories = serializers.ListField(
+        child=serializers.CharField(allow_blank=True), help_text="Held back from the queue."
+    )
+    excluded_sets = serializers.ListField(
+        child=TraceSetField(), help_text="Held back from the queue, by name."
+    )
+
+    class Meta:
+        model = Study
+        fields = [*Settings.__annotations__, "excluded_sets"]
+
+    def validate_excluded_categories(self, names: list[str]) -> Any:
+        return SettingsForm(None, self.context["study"]).fields["excluded_categories"].clean(names)
+
+
+class CaseCountsSerializer(serializers.Serializer[Any]):
+    open = serializers.IntegerField()
+    disputed = serializers.IntegerField()
+    gold = serializers.IntegerField()
+
+
+class StudyRowSerializer(serializers.ModelSerializer[Study]):
+    class Meta:
+        model = Study
+        fields = read_only_fields = ["slug", "name", "illustrative", "created_at"]
+
+
+class StudySerializer(serializers.ModelSerializer[Study]):
+    excluded_categories = serializers.ListField(child=serializers.CharField(allow_blank=True))
+    excluded_sets = serializers.SerializerMethodField()
+    cases = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Study
+        fields = read_only_fields = list(
+            dict.fromkeys(
+                [*StudyRowSerializer.Meta.fields, *SettingsSerializer.Meta.fields, "cases"]
+            )
+        )
+
+    def get_excluded_sets(self, study: Study) -> list[str]:
+        return list(study.trace_sets.filter(queued=False).values_list("name", flat=True))
+
+    @extend_schema_field(CaseCountsSerializer)
+    def get_cases(self, study: Study) -> Any:
+        return CaseCountsSerializer(gold_progress(study)).data
+
+
+class Studies(Listing):
+    @extend_schema(responses=StudyRowSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """List the studies that you are a member of."""
+        return self.respond(StudyRowSerializer, self.page(studies_of(request.user)))
+
+    @extend_schema(request=NewStudySerializer, responses={201: StudySerializer})
+    def post(self, request: Request) -> Response:
+        """Create a study. You become its researcher, and must be one of some study already."""
+        assert isinstance(request.user, User)
+        require_study_creator(request.user)
+        given = body(request, NewStudySerializer)
+        form = valid(NewStudyForm({"name": given["slug"]} | given))
+        study = create_study(researcher=request.user, **form.cleaned_data)
+        return Response(StudySerializer(study).data, 201)
+
+
+class StudyDetail(Resource):
+    @extend_schema(responses=StudySerializer)
+    def get(self, request: Request, study: str) -> Response:
+        """Read a study's settings and progress."""
+        return Response(StudySerializer(study_access(request, study, Role.RESEARCHER).study).data)
+
+    @extend_schema(request=SettingsSerializer, responses=StudySerializer)
+    def patch(self, request: Request, study: str) -> Response:
+        """Change the settings given. No label is lost.
+
+        Raising `labels_per_case` or `overlap` reopens gold that rests on fewer labels.
+        """
+        access = study_access(request, study, Role.RESEARCHER)
+        change_settings(access=access, **body(request, SettingsSerializer, access.study))
+        return Response(StudySerializer(access.study).data)

@@ -1,0 +1,169 @@
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from django_filters import CharFilter, FilterSet
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.api.access import study_access
+from annotations.api.inputs import TraceSetField, body
+from annotations.api.listing import Listing, Resource
+from annotations.models import Role
+from annotations.models.columns import choices_of
+from diagnostics.core.judgement import Strategy
+from diagnostics.core.plan import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, Plan
+from diagnostics.core.protocols import Protocol
+from diagnostics.models import Run
+from diagnostics.models.judges import MAX_CONCURRENCY
+from diagnostics.selectors.runs import run_progress, runs_of
+from diagnostics.services.runs import cancel_run, pause_run, prepare_run, resume_run, start_run
+
+
+class PlanSerializer(serializers.Serializer[Any]):
+    strategy = serializers.ChoiceField(choices_of(Strategy))
+    judges = serializers.ListField(
+        source="panel",
+        child=serializers.CharField(),
+        max_length=MAX_PANEL,
+        required=False,
+        help_text="By name. The first breaks ties, and `tracer` may join a vote.",
+    )
+    protocol = serializers.ChoiceField(choices_of(Protocol), required=False)
+    rounds = serializers.IntegerField(min_value=1, max_value=MAX_ROUNDS, required=False)
+    stop_early = serializers.BooleanField(required=False)
+    limit = serializers.IntegerField(
+        min_value=1,
+        max_value=MAX_LIMIT,
+        required=False,
+        allow_null=True,
+        help_text="Only this many cases, from the front of the study's shuffle.",
+    )
+
+
+class LimitsSerializer(serializers.Serializer[Any]):
+    concurrency = serializers.IntegerField(min_value=1, max_value=MAX_CONCURRENCY, required=False)
+    spending_cap = serializers.FloatField(
+        required=False, allow_null=True, help_text="In the currency of the judges' prices."
+    )
+
+
+class NewRunSerializer(PlanSerializer, LimitsSerializer):
+    name = serializers.CharField(required=False, help_text="By default, the strategy.")
+    trace_set = TraceSetField(required=False, allow_null=True, help_text="By default, all sets.")
+
+
+class RunRowSerializer(serializers.Serializer[Run]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    strategy = serializers.ChoiceField(choices_of(Strategy))
+    trace_set = serializers.CharField(allow_null=True, help_text="Null for all sets.")
+    state = serializers.ChoiceField(
+        Run.State.choices, source="status", help_text="Poll while it is `running`."
+    )
+    created_at = serializers.DateTimeField()
+    finished_at = serializers.DateTimeField(allow_null=True)
+
+
+class RunProgressSerializer(serializers.Serializer[Any]):
+    total = serializers.IntegerField()
+    done = serializers.IntegerField()
+    scored = serializers.IntegerField()
+    undetermined = serializers.IntegerField()
+    unscored = serializers.IntegerField(help_text="The evaluator failed on these. `retry/` them.")
+    cause = serializers.CharField(allow_blank=True, help_text="Why it is paused or waiting.")
+
+
+class RunSerializer(RunRowSerializer):
+    plan = serializers.SerializerMethodField(help_text="Null for imported verdicts.")
+    concurrency = serializers.IntegerField()
+    spending_cap = serializers.FloatField(allow_null=True)
+    progress = serializers.SerializerMethodField()
+    sent_calls = serializers.IntegerField()
+    reused_calls = serializers.IntegerField()
+    prompt_tokens = serializers.IntegerField()
+    completion_tokens = serializers.IntegerField()
+    spent = serializers.FloatField(allow_null=True, help_text="Null where prices are unknown.")
+
+    @extend_schema_field(PlanSerializer(allow_null=True))
+    def get_plan(self, run: Run) -> Any:
+        return None if run.imported else PlanSerializer(run.snapshot.plan).data
+
+    @extend_schema_field(RunProgressSerializer)
+    def get_progress(self, run: Run) -> Any:
+        return RunProgressSerializer(run_progress(run)).data
+
+
+class RunFilter(FilterSet):  # type: ignore[misc]
+    name = CharFilter(label="The run of this name")
+
+
+def own_run(request: Request, study: str, run_id: int) -> Run:
+    access = study_access(request, study, Role.RESEARCHER)
+    return get_object_or_404(runs_of(access.study), pk=run_id)
+
+
+class Runs(Listing):
+    filters = RunFilter
+
+    @extend_schema(responses=RunRowSerializer(many=True))
+    def get(self, request: Request, study: str) -> Response:
+        """List the runs."""
+        runs = runs_of(study_access(request, study, Role.RESEARCHER).study)
+        return self.respond(RunRowSerializer, self.page(runs.select_related("trace_set", "job")))
+
+    @extend_schema(request=NewRunSerializer, responses={201: RunSerializer})
+    def post(self, request: Request, study: str) -> Response:
+        """Start a run. A name that is taken gets 409, so a repeated request cannot pay twice."""
+        access = study_access(request, study, Role.RESEARCHER)
+        given = body(request, NewRunSerializer, access.study)
+        plan = Plan(**{name: given.pop(name) for name in Plan.model_fields if name in given})
+        run = prepare_run(study=access.study, plan=plan, started_by=access.user, **given)
+        return Response(RunSerializer(start_run(run=run)).data, 201)
+
+
+class RunDetail(Resource):
+    @extend_schema(responses=RunSerializer)
+    def get(self, request: Request, study: str, run_id: int) -> Response:
+        """Read a run and its progress."""
+        return Response(RunSerializer(own_run(request, study, run_id)).data)
+
+
+class RunPause(Resource):
+    @extend_schema(request=None, responses=RunSerializer)
+    def post(self, request: Request, study: str, run_id: int) -> Response:
+        """Pause a run. Calls in flight are completed and stored."""
+        run = own_run(request, study, run_id)
+        pause_run(run=run, cause=f"{request.user} paused it.")
+        return Response(RunSerializer(run).data)
+
+
+class RunCancel(Resource):
+    @extend_schema(request=None, responses=RunSerializer)
+    def post(self, request: Request, study: str, run_id: int) -> Response:
+        """End a run for good. Its verdicts stay."""
+        run = own_run(request, study, run_id)
+        cancel_run(run=run)
+        return Response(RunSerializer(run).data)
+
+
+class RunResume(Resource):
+    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
+    def post(self, request: Request, study: str, run_id: int) -> Response:
+        """Go on with the cases that are left. Limits that are not given stay as they are."""
+        return _resume(request, own_run(request, study, run_id), retry_unscored=False)
+
+
+class RunRetry(Resource):
+    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
+    def post(self, request: Request, study: str, run_id: int) -> Response:
+        """Resume a run, and ask again about its unscored cases."""
+        return _resume(request, own_run(request, study, run_id), retry_unscored=True)
+
+
+def _resume(request: Request, run: Run, *, retry_unscored: bool) -> Response:
+    for name, limit in body(request, LimitsSerializer).items():
+        setattr(run, name, limit)
+    resume_run(run=run, retry_unscored=retry_unscored)
+    return Response(RunSerializer(run).data)
