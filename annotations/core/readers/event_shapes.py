@@ -56,6 +56,11 @@ class TraceEvent(Value):
     metrics: Metrics = Metrics()
     error: Failure | str | None = None
 
+    @field_validator("stage", "status")
+    @classmethod
+    def _as_keyword(cls, word: str) -> str:
+        return word.strip().lower()
+
     @model_validator(mode="before")
     @classmethod
     def _attach_backend_results(cls, value: Any) -> Any:

@@ -133,3 +133,11 @@ def test_a_folder_without_traces_is_refused(run):
         read_traces(run)
     with pytest.raises(BadFile, match="not a MemEval run; name the files in it"):
         read_traces(run.parent)
+
+
+def test_stages_and_statuses_are_read_in_any_case(read):
+    records = content("events_amem.jsonl")
+    as_written = read(records)
+    for event in (event for record in records for event in record["events"]):
+        event |= {name: f" {event[name].title()} " for name in ("stage", "status")}
+    assert read(records) == as_written
