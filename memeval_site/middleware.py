@@ -94,12 +94,14 @@ class SizeLimitMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         length = request.META.get("CONTENT_LENGTH", "")
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if request.content_type == "multipart/form-data" and request.user.is_authenticated:
+        files = request.content_type == "multipart/form-data"
+        # The API checks its token before it reads a body.
+        if files and (request.path_info.startswith("/api/v1/") or request.user.is_authenticated):
             limit = settings.MAX_UPLOAD_BYTES
         if not length.isdecimal() or int(length) <= limit:
             return None
         reason = f"The request is larger than the limit of {size(limit)}."
-        if request.content_type == "multipart/form-data" and not request.user.is_authenticated:
+        if files and limit != settings.MAX_UPLOAD_BYTES:
             reason += " Sign in to upload files."
         return explain(request, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Too large", reason)
 

@@ -15,11 +15,7 @@ from annotations.core.files import storable
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
-CAUSES: dict[int, str] = {
-    HTTPStatus.BAD_REQUEST: "The request is malformed or too large, or names an unknown host.",
-    HTTPStatus.NOT_FOUND: "There is no such route. /api/docs/ lists them.",
-    HTTPStatus.INTERNAL_SERVER_ERROR: "The server failed. Its log has the cause.",
-}
+NO_ROUTE = "There is no such route. /api/docs/ lists them."
 
 
 def error_response(exception: Exception, context: dict[str, Any]) -> Response | None:
@@ -52,8 +48,8 @@ def errors_as_json(get_response: Handler) -> Handler:
             # Sent on to the missing slash by a 301, a client would repeat a POST as a GET.
             response.status_code = HTTPStatus.PERMANENT_REDIRECT
         elif status >= HTTPStatus.BAD_REQUEST and response["Content-Type"] != "application/json":
-            error = {"detail": CAUSES.get(status, f"{response.reason_phrase}."), "fields": {}}
-            shaped = JsonResponse(error)
+            detail = NO_ROUTE if status == HTTPStatus.NOT_FOUND else f"{response.reason_phrase}."
+            shaped = JsonResponse({"detail": detail, "fields": {}})
             response.content, response["Content-Type"] = shaped.content, shaped["Content-Type"]
             response["Content-Length"] = len(shaped.content)
         return response

@@ -1,3 +1,5 @@
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 from django import forms
@@ -57,12 +59,12 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
 
     def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for parameter, names in {
-            "set": study.trace_sets.values_list("name", flat=True),
-            "category": categories(study),
-            "annotator": annotators(study).values_list("username", flat=True),
-        }.items():
-            self.filters[parameter].extra["choices"] = [(name, name) for name in names if name]
+        offer_names(
+            self,
+            set=lambda: study.trace_sets.values_list("name", flat=True),
+            category=lambda: categories(study),
+            annotator=lambda: annotators(study).values_list("username", flat=True),
+        )
 
     def filter_queryset(self, queryset: Cases) -> Cases:
         # Dropping a filter that is wrong would pass off other cases as its result.
@@ -85,3 +87,13 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
         return cases.filter(
             *(has_label(blind_outcome=each) for each in Outcome if each in outcomes)
         )
+
+
+def offer_names(filters: FilterSet, **readers: Callable[[], Iterable[str]]) -> None:
+    """The names are read only where the parameter is given or its menu is shown."""
+    for parameter, read in readers.items():
+        filters.filters[parameter].extra["choices"] = partial(_choices, cache(read))
+
+
+def _choices(read: Callable[[], Iterable[str]]) -> list[tuple[str, str]]:
+    return [(name, name) for name in read() if name]

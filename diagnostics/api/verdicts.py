@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from annotations.api.cases import CaseRowSerializer
 from annotations.api.listing import Listing
 from annotations.core.taxonomy import FAULTS, Outcome
+from annotations.forms.case_filter import offer_names
 from annotations.models import Study
 from annotations.models.columns import choices_of
 from annotations.selectors.cases import categories
@@ -53,9 +54,11 @@ class VerdictFilter(FilterSet):  # type: ignore[misc]
 
     def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        sets = study.trace_sets.values_list("name", flat=True)
-        for parameter, names in {"set": sets, "category": categories(study)}.items():
-            self.filters[parameter].extra["choices"] = [(name, name) for name in names if name]
+        offer_names(
+            self,
+            set=lambda: study.trace_sets.values_list("name", flat=True),
+            category=lambda: categories(study),
+        )
 
 
 class Verdicts(Listing):

@@ -3,7 +3,7 @@ const reference = document.getElementById("reference");
 SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.schema,
-  deepLinking: true,
+  deepLinking: false, // It would put a link inside each route's button.
   defaultModelsExpandDepth: -1,
   syntaxHighlight: false,
   validatorUrl: null,

@@ -13,13 +13,10 @@ def test_a_researcher_finds_the_reference_and_tries_a_route(page_of, rhea):
     page.get_by_role("textbox").fill(f"Token {token}")
     page.get_by_role("button", name="Apply credentials").click()
     page.get_by_role("button", name="Close", exact=True).last.click()
-    page.screenshot(path="/tmp/api-docs1.png")
     page.get_by_text("List the studies that you are a member of").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"slug": "pets"')
     page.get_by_text("Start a run").click()
     expect(page.get_by_text("cannot pay twice")).to_be_visible()
-    page.locator(".live-responses-table").scroll_into_view_if_needed()
-    page.screenshot(path="/tmp/api-docs2.png")
     assert serious_violations(page) == []

@@ -56,12 +56,13 @@ def call(site):
     for role in (Role.ANNOTATOR, Role.ADJUDICATOR):
         Membership.objects.create(study=access.study, user=access.user, role=role)
     Unblinding.objects.create(case=site.cases[1], user=access.user)
-    headers = {"Authorization": f"Token {create_token(user=access.user, name='fuzzing')}"}
+    token = create_token(user=access.user, name="fuzzing")
+    headers = {"Authorization": f"Token {token}", "Accept-Encoding": "identity"}
     ids = site.values | {"case_id": site.cases[0].public_id}
 
     def call(case):
         case.path_parameters = {
-            each.name: ids[each.name] for each in case.operation.path_parameters
+            each.name: str(ids[each.name]) for each in case.operation.path_parameters
         }
         with transaction.atomic():
             response = case.call_and_validate(headers=headers, checks=CHECKS)

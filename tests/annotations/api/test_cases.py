@@ -72,7 +72,7 @@ def test_a_bad_parameter_is_refused_and_never_ignored(api, name, value):
 
 def test_a_page_takes_a_fixed_number_of_queries(api, cases):
     counts = {name: queries(api, f"{STUDY}{name}/") for name in ("cases", "labels", "gold", "sets")}
-    assert counts == {"cases": 8, "labels": 10, "gold": 10, "sets": 4}
+    assert counts == {"cases": 5, "labels": 7, "gold": 7, "sets": 4}
 
 
 def test_the_first_page_costs_the_same_in_a_larger_study(api, study, ann, judy):

@@ -77,3 +77,11 @@ def test_it_says_what_an_upload_waits_for_and_why_its_job_failed(api):
     Job.objects.update(state=Job.State.FAILED, error="The disk is full.")
     upload = api.get(f"{UPLOADS}{upload['id']}/").json()
     assert (upload["state"], upload["cause"]) == ("failed", "The disk is full.")
+
+
+def test_a_token_is_enough_to_send_a_large_file(api, client, settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = len(TRACES) // 2
+    assert post(api, "traces", TRACES).status_code == 202
+    assert refusal(post(client, "traces", TRACES)) == (401,)
+    settings.MAX_UPLOAD_BYTES = len(TRACES)
+    assert refusal(post(api, "traces", TRACES)) == (413,)
