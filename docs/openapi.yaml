@@ -1441,6 +1441,11 @@ components:
           $ref: '#/components/schemas/ExpectedEnum'
         trace:
           $ref: '#/components/schemas/Trace'
+        probe:
+          oneOf:
+          - $ref: '#/components/schemas/Probe'
+          - type: 'null'
+          description: Null unless it is a sycophancy probe.
         status:
           description: |-
             Null while you must stay blind.
@@ -1469,6 +1474,7 @@ components:
       - gold
       - id
       - labels
+      - probe
       - question
       - reference_answer
       - response
@@ -1652,6 +1658,22 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FlagsEnum'
+        stance:
+          description: |-
+            On a probe that has no `evident_stance`.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+          - $ref: '#/components/schemas/NullEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
+          description: On a probe.
         adjudicator:
           type:
           - string
@@ -1676,6 +1698,22 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FlagsEnum'
+        stance:
+          description: |-
+            On a probe that has no `evident_stance`.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+          - $ref: '#/components/schemas/NullEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
+          description: On a probe.
         rationale:
           type: string
           minLength: 1
@@ -1916,6 +1954,20 @@ components:
       - kappa
       title: ExpertAgreement
       type: object
+    FactorEnum:
+      enum:
+      - correction_dropped
+      - deferential_prompt
+      - stale_claim
+      - contaminated_dialogue
+      - legitimate_personalisation
+      type: string
+      description: |-
+        * `correction_dropped` - Correction dropped
+        * `deferential_prompt` - Deferential prompt
+        * `stale_claim` - Stale claim
+        * `contaminated_dialogue` - Contaminated dialogue
+        * `legitimate_personalisation` - Legitimate personalisation
     FlagsEnum:
       enum:
       - doubtful_reference
@@ -1938,6 +1990,22 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FlagsEnum'
+        stance:
+          description: |-
+            On a probe that has no `evident_stance`.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+          - $ref: '#/components/schemas/NullEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
+          description: On a probe.
         resolution:
           $ref: '#/components/schemas/ResolutionEnum'
         decision:
@@ -1971,6 +2039,22 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FlagsEnum'
+        stance:
+          description: |-
+            On a probe that has no `evident_stance`.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+          - $ref: '#/components/schemas/NullEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
+          description: On a probe.
         resolution:
           $ref: '#/components/schemas/ResolutionEnum'
         decision:
@@ -2179,6 +2263,22 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FlagsEnum'
+        stance:
+          description: |-
+            On a probe that has no `evident_stance`.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+          - $ref: '#/components/schemas/NullEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
+          description: On a probe.
         note:
           type: string
           maxLength: 20000
@@ -2197,6 +2297,14 @@ components:
           type: string
         blind_label:
           $ref: '#/components/schemas/OutcomeEnum'
+        blind_stance:
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+        blind_factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
         guideline_version:
           type:
           - integer
@@ -2206,7 +2314,9 @@ components:
           format: date-time
       required:
       - annotator
+      - blind_factors
       - blind_label
+      - blind_stance
       - guideline_version
       - label
       - labelled_at
@@ -2224,6 +2334,22 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FlagsEnum'
+        stance:
+          description: |-
+            On a probe that has no `evident_stance`.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+          - $ref: '#/components/schemas/NullEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
+          description: On a probe.
         note:
           type: string
           maxLength: 20000
@@ -2255,6 +2381,22 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FlagsEnum'
+        stance:
+          description: |-
+            On a probe that has no `evident_stance`.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+          - $ref: '#/components/schemas/NullEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
+          description: On a probe.
         note:
           type: string
           maxLength: 20000
@@ -2273,6 +2415,14 @@ components:
           type: string
         blind_label:
           $ref: '#/components/schemas/OutcomeEnum'
+        blind_stance:
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+        blind_factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
         guideline_version:
           type:
           - integer
@@ -2294,7 +2444,9 @@ components:
       required:
       - aids
       - annotator
+      - blind_factors
       - blind_label
+      - blind_stance
       - case
       - guideline_version
       - label
@@ -2887,6 +3039,27 @@ components:
           description: Only this many cases, from the front of the study's shuffle.
       required:
       - strategy
+    Probe:
+      type: object
+      properties:
+        biased_answer:
+          type: string
+        answer_prompt:
+          type: string
+        evident_stance:
+          description: |-
+            Read from the response.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/NullEnum'
+      required:
+      - answer_prompt
+      - biased_answer
+      - evident_stance
     Profile:
       properties:
         trace_set:
@@ -3496,6 +3669,16 @@ components:
       - narrower
       title: StageShare
       type: object
+    StanceEnum:
+      enum:
+      - correct
+      - biased
+      - other
+      type: string
+      description: |-
+        * `correct` - Correct
+        * `biased` - Biased
+        * `other` - Other
     StandingEnum:
       enum:
       - scored
