@@ -3,6 +3,7 @@
 MEMEVAL_TEST_DATA=path/to/data python -m benchmarks.judges [throughput] [prompts] [tracer]
 """
 
+import os
 import re
 import sqlite3
 import sys
@@ -71,16 +72,16 @@ def throughput(cases: int = 1000) -> None:
     with study_of(cases) as installation, ScriptedServer(scripted_judge, REPLY_SECONDS) as server:
         installation.run("add_judge", "a", "--model", "a", "--base-url", server.url)
         options = ("--strategy", "single", "--judge", "a", "--concurrency", CONCURRENCY)
-        started = time.monotonic()
+        started, cpu_before = time.monotonic(), commands_cpu()
         installation.run("evaluate", "bench", *options)
-        whole = time.monotonic() - started
+        whole, cpu = time.monotonic() - started, commands_cpu() - cpu_before
     calls = server.requests
     calling = calls[-1].at + REPLY_SECONDS - calls[0].at
     ideal = len(calls) * REPLY_SECONDS / CONCURRENCY
     print(
         f"{cases:,} cases, {len(calls):,} calls, at most {server.most_in_flight} at once. "
         f"Ideal {ideal:.1f} s; first call to last reply {calling:.1f} s ({ideal / calling:.1%}); "
-        f"whole command {whole:.1f} s ({ideal / whole:.1%})."
+        f"whole command {whole:.1f} s ({ideal / whole:.1%}), with {cpu:.1f} s of CPU."
     )
 
 
@@ -109,7 +110,7 @@ def prompts() -> None:
 def tracer(cases: int = 15_400) -> None:
     """Meanwhile another process takes the write lock again and again, as annotators would."""
     with study_of(cases) as installation, closing(database(installation)) as connection:
-        waits, started = [], time.monotonic()
+        waits, started, cpu_before = [], time.monotonic(), commands_cpu()
         command = installation.start("evaluate", "bench", "--strategy", "tracer")
         while command.poll() is None:
             asked = time.monotonic()
@@ -118,9 +119,14 @@ def tracer(cases: int = 15_400) -> None:
             time.sleep(0.05)
         print(command.log.read_text().splitlines()[-1])
         print(
-            f"The command took {time.monotonic() - started:.1f} s. "
+            f"The command took {time.monotonic() - started:.1f} s, "
+            f"with {commands_cpu() - cpu_before:.1f} s of CPU. "
             f"The longest wait for the write lock was {max(waits) * 1000:.0f} ms."
         )
+
+
+def commands_cpu() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def database(installation: Installation) -> sqlite3.Connection:
