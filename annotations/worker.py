@@ -7,9 +7,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from celery import current_app, signals
+from celery import signals
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
+from django.utils.module_loading import import_string
 
 from annotations.services import jobs
 from annotations.services.housekeeping import keep_house
@@ -77,7 +78,7 @@ def local_worker() -> Iterator[None]:
         yield
         return
     os.environ["CELERY_SKIP_CHECKS"] = "1"
-    worker = current_app.WorkController(
+    worker = import_string(settings.JOB_CELERY_APP).WorkController(
         without_heartbeat=True,
         without_gossip=True,
         without_mingle=True,

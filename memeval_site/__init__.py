@@ -1,3 +1,3 @@
-from memeval_site.celery import app as celery_app
+import os
 
-__all__ = ["celery_app"]
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memeval_site.settings")

@@ -1,5 +1,7 @@
-from django.contrib.admin.apps import AdminConfig
+from django.contrib.admin.apps import SimpleAdminConfig
 
 
-class WorkbenchAdminConfig(AdminConfig):
+class WorkbenchAdminConfig(SimpleAdminConfig):
+    """The URLs load the admin's pages, which spares commands the wait."""
+
     default_site = "memeval_site.admin_site.WorkbenchAdminSite"

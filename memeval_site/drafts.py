@@ -6,11 +6,13 @@ from secrets import token_hex
 
 
 @contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
-    """An empty, private file that takes the path's place once it is whole and on the disk."""
+def draft_of(path: Path, *, private: bool = True) -> Iterator[Path]:
+    """An empty file that takes the path's place once it is whole and on the disk."""
     draft = path.with_name(f".memeval-{token_hex(8)}.part")
-    draft.touch(mode=0o600, exist_ok=False)
+    draft.touch(mode=0o600 if private else 0o666, exist_ok=False)
     try:
+        if not private and path.exists():
+            draft.chmod(path.stat().st_mode)
         yield draft
         _flush(draft, os.O_RDWR)
         draft.replace(path)

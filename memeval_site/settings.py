@@ -140,6 +140,8 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = 8
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+# Named and not imported, so that a command which starts no job does not wait for Celery to load.
+JOB_CELERY_APP = "memeval_site.celery.app"
 JOB_HANDLERS: dict[str, str] = {
     "run": "diagnostics.services.running.work_on_run",
     "upload": "annotations.services.imports.uploads.work_on_upload",

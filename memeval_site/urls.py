@@ -7,6 +7,8 @@ from annotations.api.docs import docs
 from memeval_site.error_pages import bad_request, server_error
 from memeval_site.health import healthz
 
+admin.autodiscover()
+
 handler400 = bad_request
 handler500 = server_error
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 class Value(BaseModel):
     model_config = ConfigDict(
-        frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
+        frozen=True, defer_build=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
     )
 
 

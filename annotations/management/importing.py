@@ -12,6 +12,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColu
 
 from annotations.core import files
 from annotations.core.feeds import Feed, Report
+from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 
 Entry = TypeVar("Entry", covariant=True)
@@ -33,7 +34,7 @@ class ImportCommand(WorkbenchCommand):
             return super().execute(*args, **options)
         except CommandError as error:
             # Messages quote files, whose text must not steer the terminal.
-            raise CommandError("\n".join(map(_printable, str(error).split("\n")))) from error
+            raise CommandError("\n".join(map(printable, str(error).split("\n")))) from error
 
     @contextmanager
     def reading(self, opener: Opener[Entry], paths: list[Any]) -> Iterator[Sequence[Feed[Entry]]]:
@@ -56,11 +57,11 @@ class ImportCommand(WorkbenchCommand):
     def tell(self, report: Report, counts: dict[str, int], *, heading: str) -> None:
         """Print the warnings, then the first count and whichever others are not zero."""
         for notice in report.notices:
-            self.warn(_printable(notice))
+            self.warn(printable(notice))
         if report.more_notices:
             self.warn(f"… and {report.more_notices:,} more notices.")
         for problem in report.problems:
-            self.warn(f"Skipped {_printable(problem)}")
+            self.warn(f"Skipped {printable(problem)}")
         if report.more_problems:
             self.warn(f"… and {report.more_problems:,} more skipped.")
         counts |= {
@@ -82,7 +83,3 @@ def _rarely_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
-
-
-def _printable(message: str) -> str:
-    return "".join(char if char.isprintable() else " " for char in message)

@@ -50,8 +50,8 @@ def add_user(
 
 
 @transaction.atomic
-def create_account(*, name: str, password: str | None = None) -> User:
-    """A new account. Nobody can sign in to one that has no password."""
+def unsaved_account(*, name: str, password: str | None = None) -> User:
+    """A valid new account. Nobody can sign in to one that has no password."""
     user = User(username=User.normalize_username(name))
     user.set_password(password)
     try:
@@ -62,6 +62,11 @@ def create_account(*, name: str, password: str | None = None) -> User:
         ) from None
     if twin := User.objects.filter(username__iexact=user.username).first():
         raise Conflict(f"There is already an account called {twin.username!r}.")
+    return user
+
+
+def create_account(*, name: str, password: str | None = None) -> User:
+    user = unsaved_account(name=name, password=password)
     try:
         user.save()
     except IntegrityError:

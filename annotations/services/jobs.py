@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 
-from celery import current_app
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.db.models import F, Q, QuerySet
@@ -154,7 +153,7 @@ def _finish(lease: Lease, wait: timedelta | None) -> None:
 
 def _wake(job_id: int) -> None:
     try:
-        current_app.send_task(TASK_NAME, args=[job_id], retry=False)
+        import_string(settings.JOB_CELERY_APP).send_task(TASK_NAME, args=[job_id], retry=False)
     except Exception as error:
         # The job is stored and the sweep will find it, so no error here may fail the caller.
         logger.warning("The broker is unreachable, so job %s waits for it: %s", job_id, error)

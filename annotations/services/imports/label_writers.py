@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotations.core.errors import BadFile, Refused
+from annotations.core.errors import BadFile
 from annotations.core.labels import LabelRow
 from annotations.core.settlement import Ruling, View
 from annotations.core.taxonomy import Outcome
@@ -26,6 +25,7 @@ from annotations.models import (
     Study,
     Unblinding,
 )
+from annotations.services.accounts import unsaved_account
 from annotations.services.decisions import record_decisions
 from annotations.services.gold import settle_cases
 from annotations.services.history import new_entry
@@ -63,7 +63,7 @@ class AsAnnotator:
 
     def __init__(self, study: Study, name: str) -> None:
         self.study = study
-        self.user = User.objects.filter(username=name).first() or _new_account(name)
+        self.user = User.objects.filter(username=name).first() or unsaved_account(name=name)
 
     def obstacles(self, rows: Rows) -> Iterator[tuple[Case, BadFile | None]]:
         name, user_id = self.user.username, self.user.pk or 0
@@ -142,16 +142,6 @@ class AsAnnotator:
             elif len(seats) - len(free) < case.required_labels:
                 chosen[case] = min(free, key=lambda seat: seat.annotator_id is not None)
         return chosen
-
-
-def _new_account(name: str) -> User:
-    user = User(username=name)
-    user.set_unusable_password()
-    try:
-        user.full_clean()
-    except ValidationError as error:
-        raise Refused(f"Cannot create the annotator {name!r}. {error.messages[0]}") from None
-    return user
 
 
 def _views(findings: QuerySet[Gold] | QuerySet[Label]) -> dict[int, View]:

@@ -11,7 +11,6 @@ from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
 from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.files import storable
@@ -37,8 +36,6 @@ def receive_upload(
 ) -> Upload:
     """Keep the files and start their preview or import. With a `kind`, others are refused."""
     access.require(Role.RESEARCHER)
-    for stale in Upload.objects.filter(AT_REST, created_at__lt=timezone.now() - KEPT_FOR):
-        _remove(stale)
     names = [storable(file.name or "upload") for file in files]
     upload = Upload(study=access.study, uploaded_by=access.user, names=names, kind=kind)
     upload.choices = asdict(choices) if choices else {}

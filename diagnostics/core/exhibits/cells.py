@@ -123,10 +123,3 @@ def p_text(p: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def printable(text: str) -> str:
-    """On one line, without the control characters that a terminal or a file format would obey."""
-    if text.isprintable():
-        return text
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -11,7 +11,8 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from diagnostics.core.exhibits.cells import Count, Measure, printable
+from annotations.core.terminal import printable
+from diagnostics.core.exhibits.cells import Count, Measure
 from diagnostics.core.exhibits.layout import Axis, Exhibit
 
 COLOURS = ("#2456c9", "#c96a12", "#6b7484", "#13866f", "#a62664", "#703bbd")

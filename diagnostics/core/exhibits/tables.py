@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from annotations.core import tables
-from diagnostics.core.exhibits.cells import Cell, Count, Measure, Unit, printable
+from annotations.core.terminal import printable
+from diagnostics.core.exhibits.cells import Cell, Count, Measure, Unit
 from diagnostics.core.exhibits.layout import Exhibit
 
 _PARTS = ("", " low", " high", " count", " n")

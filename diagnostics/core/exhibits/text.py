@@ -5,7 +5,8 @@ from textwrap import fill
 
 from rich.cells import cell_len
 
-from diagnostics.core.exhibits.cells import Cell, Measure, printable
+from annotations.core.terminal import printable
+from diagnostics.core.exhibits.cells import Cell, Measure
 from diagnostics.core.exhibits.layout import Exhibit, Provenance, Section
 
 PROSE_WIDTH = 100

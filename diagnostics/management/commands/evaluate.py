@@ -9,6 +9,7 @@ from rich.progress import MofNCompleteColumn
 from rich.progress import Progress as ProgressBar
 
 from annotations.core.errors import Conflict, Refused
+from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
 from annotations.models import Study
 from annotations.worker import local_worker
@@ -129,10 +130,10 @@ class Command(WorkbenchCommand):
         if run.status == Run.State.CANCELLED:
             raise CommandError("The run was cancelled.", returncode=INCOMPLETE)
         if run.status == Run.State.PAUSED:
-            message = f"Paused. {_one_line(progress.cause)}\n{again} resume."
+            message = f"Paused. {printable(progress.cause)}\n{again} resume."
             raise CommandError(message, returncode=INCOMPLETE)
         if failed := run.verdicts.filter(standing=Standing.UNSCORED).first():
-            message = f"Unscored, for example: {_one_line(failed.reasoning)}\n{again} retry."
+            message = f"Unscored, for example: {printable(failed.reasoning)}\n{again} retry."
             raise CommandError(message, returncode=INCOMPLETE)
 
 
@@ -147,8 +148,3 @@ def _estimate(run: Run) -> str:
                 f"{amount.completion_tokens:,} reply tokens, {cost}."
             )
     return "\n".join(lines)
-
-
-def _one_line(text: str) -> str:
-    """A server's words, without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)

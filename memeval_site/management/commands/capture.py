@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from annotations.core.errors import BadFile, Conflict
+from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 from annotations.models import Condition
-from diagnostics.core.exhibits.cells import printable
 from diagnostics.core.providers import Provider
 from memeval_site.capture.calls import Connection
 from memeval_site.capture.connecting import connect

@@ -3,7 +3,6 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from secrets import token_hex
 from traceback import clear_frames
 from typing import Any
 
@@ -19,6 +18,7 @@ from annotations.selectors.exports import (
 )
 from annotations.selectors.releases import find_release
 from diagnostics.selectors.exports import export_verdicts
+from memeval_site.drafts import draft_of
 
 KINDS: dict[str, Callable[[ExportRequest], Export]] = {
     "gold": export_gold,
@@ -110,21 +110,7 @@ def _write_file(path: Path, chunks: Iterable[bytes]) -> None:
             with path.open("wb") as stream:
                 stream.writelines(chunks)
         else:
-            _replace(path.resolve(), chunks)
+            with draft_of(path.resolve(), private=False) as draft, draft.open("wb") as stream:
+                stream.writelines(chunks)
     except OSError as error:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _replace(path: Path, chunks: Iterable[bytes]) -> None:
-    """Leave the whole new file, or else whatever was there."""
-    draft = path.with_name(f".memeval-{token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            file.writelines(chunks)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
