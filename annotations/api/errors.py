@@ -27,7 +27,7 @@ def error_response(exception: Exception, context: dict[str, Any]) -> Response | 
     if response is None:
         return None
     if isinstance(exception, ValidationError) and isinstance(exception.detail, dict):
-        fields = {storable(name): _messages(errors) for name, errors in exception.detail.items()}
+        fields = {storable(str(name)): _messages(each) for name, each in exception.detail.items()}
         general = fields.pop(api_settings.NON_FIELD_ERRORS_KEY, [])
         named = (f"{name}: {' '.join(errors)}" for name, errors in fields.items())
         response.data = {"detail": " ".join([*general, *named]), "fields": fields}

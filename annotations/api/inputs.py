@@ -26,7 +26,7 @@ def body(
 def valid(form: Form) -> Form:
     """The form of the page that does the same job, which holds the rules."""
     if not form.is_valid():
-        raise ValidationError({name: list(errors) for name, errors in form.errors.items()})
+        raise ValidationError({name: list(map(str, each)) for name, each in form.errors.items()})
     return form
 
 

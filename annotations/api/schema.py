@@ -34,7 +34,7 @@ class AutoSchema(openapi.AutoSchema):
     def get_summary(self) -> str:
         return self._sentences()[0].removesuffix(".")
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return "".join(self._sentences()[1:])
 
     def get_override_parameters(self) -> list[Any]:

@@ -8,6 +8,7 @@ from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from annotations.api.access import study_access
 from annotations.api.inputs import body, refuse_unknown, valid
@@ -94,7 +95,7 @@ class UploadSerializer(serializers.Serializer[Upload]):
         return upload.job.error if upload.job and upload.crashed else upload.error
 
 
-class Uploads(Resource):
+class Uploads(APIView):
     parser_classes = [MultiPartParser]
 
     @extend_schema(

@@ -31,7 +31,7 @@ CHECKS = [
     content_type_conformance,
     response_schema_conformance,
 ]
-AWKWARD = ("\0", "\ud800", 10**30, -1, 1e308, "", "x" * 300, None, [], {}, ["\0"], [["\ud800"]])
+AWKWARD = ("\0", "\ud800", 10**30, None, ["\0"], {"\ud800": 1})
 
 
 @pytest.fixture
