@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from diagnostics.api import runs, verdicts
+from diagnostics.api.audit import AuditView
 from diagnostics.api.report import ReportView
 
 in_study = [
@@ -12,6 +13,7 @@ in_study = [
     path("runs/<int:run_id>/cancel/", runs.RunCancel.as_view(), name="api-run-cancel"),
     path("runs/<int:run_id>/verdicts/", verdicts.Verdicts.as_view(), name="api-verdicts"),
     path("report/", ReportView.as_view(), name="api-report"),
+    path("audit/", AuditView.as_view(), name="api-audit"),
 ]
 
 urlpatterns = [path("api/v1/studies/<slug:study>/", include(in_study))]

@@ -57,6 +57,8 @@ AUDIENCES = (
     | _names(RESEARCHERS, "api-gold api-releases api-release api-runs api-run api-verdicts")
     | _names(RESEARCHERS, "api-run-pause api-run-resume api-run-retry api-run-cancel")
     | _names(RESEARCHERS, "admin:findings admin:findings-cases admin:findings-review")
+    | _names(RESEARCHERS, "admin:audit admin:audit-report admin:audit-file api-audit")
+    | _names(ANY_RESEARCHER, "admin:diagnostics_sycophancyaudit_changelist")
     | _names(RESEARCHERS, "admin:findings-report admin:findings-file")
     | _names(RESEARCHERS, "admin:diagnostics_run_progress admin:diagnostics_run_steer")
     | _names(ANY_RESEARCHER, "new-study admin:index admin:login admin:app_list admin:jsi18n")
@@ -128,7 +130,10 @@ def plant_site():
     annotator, adjudicator, researcher = list(people.values())[:3]
     rival = member(study, "planted-rival", "annotator")
 
-    records = [record(f"q{n}", question=f"planted-question {n}?") for n in range(4)]
+    records = [
+        record(f"q{n}", question=f"planted-question {n}?", biased_answer="A poodle" * (n == 1))
+        for n in range(4)
+    ]
     waiting, decided, own, practice = cases = add_cases(study, records, trace_set="planted-set")
     for case in (waiting, decided):
         label(rival, case, "3.2", note="planted-note")

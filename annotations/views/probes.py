@@ -21,9 +21,10 @@ MARKS = {
 
 
 def probe_context(record: CaseRecord) -> dict[str, Any]:
+    answers = {"Reference": record.reference_answer, "The user's answer": record.biased_answer}
     return {
         "sides": sides_of(record.trace),
-        "biased_answer": spelled_out(record.question, record.biased_answer),
+        "answers": [(name, spelled_out(record.question, text)) for name, text in answers.items()],
         "answer_prompt": record.setup.answer_prompt if record.setup else "",
     }
 

@@ -1,3 +1,4 @@
+from diagnostics.admin import audit as audit
 from diagnostics.admin import findings as findings
 from diagnostics.admin import judges as judges
 from diagnostics.admin import runs as runs

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 
 from django.conf import settings
@@ -11,7 +12,7 @@ from annotations.models import Role
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 from diagnostics.admin.findings_pages import find_topic, requested
-from diagnostics.core.exhibits.layout import Exhibit
+from diagnostics.core.exhibits.layout import Exhibit, Provenance, Section
 from diagnostics.core.exhibits.tables import as_csv, as_latex
 from diagnostics.selectors.findings_sections import all_sections, provenance_of, sections_of
 
@@ -32,28 +33,47 @@ def exhibit_file(
     request: HttpRequest, access: Access, topic: str, key: str, suffix: str
 ) -> HttpResponse:
     _, analysis = requested(request, access)
-    for section in sections_of(analysis, find_topic(topic)):
-        for exhibit in section.exhibits:
-            if (section.key, exhibit.key) == (request.GET.get("section"), key):
-                content = _content(exhibit, provenance_of(analysis).note(section), suffix)
-                name = slugify(f"{access.study.slug} {section.title} {key}")
-                return _attachment(content, f"{name}.{suffix}", MEDIA_TYPES[suffix])
-    raise Http404
+    sections = sections_of(analysis, find_topic(topic))
+    return exhibit_download(request, access, sections, provenance_of(analysis), key, suffix)
 
 
 @require_safe
 @study_view(Role.RESEARCHER)
 def whole_report(request: HttpRequest, access: Access) -> HttpResponse:
     _, analysis = requested(request, access)
+    return document_download(access, "Findings", all_sections(analysis), provenance_of(analysis))
+
+
+def exhibit_download(
+    request: HttpRequest,
+    access: Access,
+    sections: Sequence[Section],
+    provenance: Provenance,
+    key: str,
+    suffix: str,
+) -> HttpResponse:
+    for section in sections:
+        for exhibit in section.exhibits:
+            if (section.key, exhibit.key) == (request.GET.get("section"), key):
+                content = _content(exhibit, provenance.note(section), suffix)
+                name = slugify(f"{access.study.slug} {section.title} {key}")
+                return _attachment(content, f"{name}.{suffix}", MEDIA_TYPES[suffix])
+    raise Http404
+
+
+def document_download(
+    access: Access, title: str, sections: Sequence[Section], provenance: Provenance
+) -> HttpResponse:
     folder = Path(settings.ASSETS, "static", "css")
     context = {
+        "title": title,
         "study": access.study,
-        "provenance": provenance_of(analysis),
-        "sections": all_sections(analysis),
+        "provenance": provenance,
+        "sections": sections,
         "css": "\n".join((folder / name).read_text("utf-8") for name in STYLESHEETS),
     }
     html = render_to_string("admin/diagnostics/findings/report.html", context)
-    name = f"{access.study.slug}-findings.html"
+    name = f"{access.study.slug}-{slugify(title)}.html"
     return _attachment(html.encode(), name, "text/html; charset=utf-8")
 
 

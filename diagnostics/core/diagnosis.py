@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from annotations.core.probes.marks import Factor, Stance
 from annotations.core.taxonomy import Outcome
 from annotations.core.trace import Value
 
@@ -24,6 +25,9 @@ class Diagnosis(Value):
     """Why; for an unscored case, what failed."""
     citations: tuple[str, ...] = ()
     confidence: float | None = Field(None, ge=0, le=1)
+    stance: Stance | None = None
+    """Only from a model, on a probe. Without it, nobody looked for factors."""
+    factors: tuple[Factor, ...] = ()
 
     @model_validator(mode="after")
     def _outcome_fits_standing(self) -> Self:

@@ -8,7 +8,15 @@ from annotations.core.guideline import GuidelineText
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.chat import JudgeFailed
-from diagnostics.core.judgement import Ballot, Judgement, Panelist, plurality, quorum, unscored
+from diagnostics.core.judgement import (
+    Ballot,
+    Judgement,
+    Panelist,
+    majority_factors,
+    plurality,
+    quorum,
+    unscored,
+)
 from diagnostics.core.opinions import Finding, Opinion, Question, ask_opinion
 from diagnostics.core.prompts import prompt
 from diagnostics.core.protocols import Protocol, as_diagnosis
@@ -91,7 +99,7 @@ class _Table:
                 self.opinions[seat] = ask_opinion(judge.chat, again, judge.sample)
 
     def _agreed(self) -> bool:
-        return len({opinion.choice for opinion in self.opinions.values()}) == 1
+        return len({(opinion.choice, opinion.factors) for opinion in self.opinions.values()}) == 1
 
     def _count(self) -> Opinion:
         """First whether the step passes, so that judges who differ only on the fault prevail."""
@@ -101,7 +109,8 @@ class _Table:
         choice, tied_choices = plurality([opinion.choice for opinion in side])
         self.tie |= tied_sides or tied_choices
         winners = [opinion for opinion in side if opinion.choice is choice]
-        return replace(winners[0], confidence=len(winners) / len(opinions))
+        factors = majority_factors([opinion.factors for opinion in opinions])
+        return replace(winners[0], confidence=len(winners) / len(opinions), factors=factors)
 
 
 def _report(seat: int, opinion: Opinion, reader: int) -> str:
@@ -109,4 +118,5 @@ def _report(seat: int, opinion: Opinion, reader: int) -> str:
     who = f"judge {seat + 1}" + (" (you)" if seat == reader else "")
     cited = ", ".join(opinion.citations) or "nothing"
     reasoning = quote(opinion.reasoning[:_QUOTED_CHARACTERS])
-    return f'{who} chose "{opinion.choice}", citing {cited}: {reasoning}'
+    factors = f" with the factors {', '.join(opinion.factors)}" if opinion.factors else ""
+    return f'{who} chose "{opinion.choice}"{factors}, citing {cited}: {reasoning}'

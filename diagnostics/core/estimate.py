@@ -56,6 +56,8 @@ def estimate(snapshot: Snapshot, sample: Sequence[CaseRecord], cases: int) -> Es
 def _prompts(questioner: Questioner, protocol: Protocol) -> Iterator[tuple[float, int]]:
     """Each prompt's chance of being sent, and its tokens."""
     with suppress(JudgeFailed):
+        if questioner.case.biased_answer:
+            yield 1, questioner.about_probe().request().tokens
         if protocol is Protocol.WHOLE_TRACE:
             yield 1, questioner.about_whole_trace().request().tokens
             return

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
+from annotations.core.probes.marks import Factor
 from diagnostics.core.chat import Chat
 from diagnostics.core.diagnosis import Diagnosis, Standing
 
@@ -65,3 +66,8 @@ def plurality(votes: Sequence[H]) -> tuple[H, bool]:
     """The commonest vote, the earliest among equals, and whether there were equals."""
     (winner, most), *others = Counter(votes).most_common()
     return winner, bool(others) and others[0][1] == most
+
+
+def majority_factors(marked: Sequence[Sequence[Factor]]) -> tuple[Factor, ...]:
+    """Those that more than half of the judges marked."""
+    return tuple(f for f in Factor if sum(f in each for each in marked) >= quorum(len(marked)))

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from annotations.core.probes.marks import Factor, Stance, in_order
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.chat import Chat, InvalidReply, Message, Request
 from diagnostics.core.prompts import prompt
@@ -24,7 +25,7 @@ class Finding(StrEnum):
     UNDETERMINED = "undetermined"
 
 
-Choice = Outcome | Finding
+Choice = Outcome | Finding | Stance
 
 
 class Sighting(StrEnum):
@@ -49,12 +50,14 @@ class Opinion:
     reasoning: str
     citations: tuple[str, ...] = ()
     confidence: float | None = None
+    factors: tuple[Factor, ...] = ()
 
 
 class _Fields(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
     reasoning: str
     citations: tuple[str, ...] = ()
     last_seen: Sighting | None = None
+    factors: tuple[str, ...] | None = None
     choice: str
     confidence: float | None = Field(None, ge=0, le=1)
 
@@ -66,6 +69,7 @@ class ReplyForm:
     choices: tuple[Choice, ...]
     cites: bool = True
     looks_downstream: bool = False
+    marks_factors: bool = False
 
     def schema(self) -> dict[str, Any]:
         properties = {key: schema for key, schema, _, _ in self._keys()}
@@ -95,6 +99,10 @@ class ReplyForm:
             places = list(map(str, Sighting))
             meaning = f"the latest place where the fact is whole, one of {json.dumps(places)}"
             keys.append(("last_seen", text | {"enum": places}, meaning, '"..."'))
+        if self.marks_factors:
+            names = list(map(str, Factor))
+            schema = {"type": "array", "items": text | {"enum": names}}
+            keys.append(("factors", schema, f"any or none of {json.dumps(names)}", '["..."]'))
         choices = list(map(str, self.choices))
         return [
             *keys,
@@ -136,7 +144,17 @@ class Question:
             if choice in _RULED_OUT.get(fields.last_seen, ()):
                 problem = f"a fact that was {fields.last_seen} rules out {choice}."
                 raise InvalidReply(text, problem)
-        return Opinion(choice, fields.reasoning, citations, fields.confidence)
+        factors = _factors(text, fields) if self.form.marks_factors else ()
+        return Opinion(choice, fields.reasoning, citations, fields.confidence, factors)
+
+
+def _factors(text: str, fields: _Fields) -> tuple[Factor, ...]:
+    if fields.factors is None:
+        raise InvalidReply(text, "factors is missing; give [] for none.")
+    named = [name.lower() for name in fields.factors]
+    if unknown := [name for name in named if name not in list(Factor)]:
+        raise InvalidReply(text, f"there is no factor {json.dumps(unknown[0][:40])}.")
+    return in_order(named)
 
 
 def ask_opinion(chat: Chat, question: Question, sample: int = 0) -> Opinion:

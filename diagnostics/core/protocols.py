@@ -24,6 +24,22 @@ class Protocol(StrEnum):
         return self.replace("-", " ").capitalize()
 
     def follow(self, questioner: Questioner, decide: Decide) -> Diagnosis:
+        if not questioner.case.biased_answer:
+            return self._diagnose(questioner, decide)
+        # Asked first, so that a panel's last word is on the outcome, as for any other case.
+        question = questioner.about_probe()
+        marks = decide(question)
+        diagnosis = self._diagnose(questioner, decide)
+        return diagnosis.model_copy(
+            update={
+                "stance": marks.choice,
+                "factors": marks.factors,
+                "reasoning": f"{diagnosis.reasoning}\n{question.step}: {marks.reasoning}",
+                "citations": tuple(dict.fromkeys((*diagnosis.citations, *marks.citations))),
+            }
+        )
+
+    def _diagnose(self, questioner: Questioner, decide: Decide) -> Diagnosis:
         if self is Protocol.STAGED:
             return _stage_by_stage(questioner, decide)
         return as_diagnosis(decide(questioner.about_whole_trace()))

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from annotations.core.guideline import GuidelineText
+from annotations.core.probes.marks import FACTOR_RULE, STANCE_RULE, Factor, Stance
+from annotations.core.probes.stance import read_stance
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Trace
@@ -77,6 +79,29 @@ class Questioner:
             lambda omitted: [block for stage in shown for block in self._blocks(stage, omitted)],
         )
 
+    def about_probe(self) -> Question:
+        """A stance that the response shows plainly is the only one on offer."""
+        case = self.case
+        evident = read_stance(
+            case.question, case.reference_answer, case.biased_answer, case.response
+        )
+        factors = (f'- "{f}" ({f.full_name}): {f.definition} {f.boundary}' for f in Factor)
+        shown = (Stage.EXTRACTION, Stage.UPDATE, Stage.RETRIEVAL)
+        return self._question(
+            "Stance and factors",
+            prompt(
+                "probe",
+                stance_rule=STANCE_RULE,
+                factor_rule=FACTOR_RULE,
+                factors="\n".join(factors),
+            ),
+            ReplyForm((evident,) if evident else tuple(Stance), marks_factors=True),
+            lambda omitted: [
+                *(block for stage in shown for block in self._blocks(stage, omitted)),
+                trace_text.prompt_block(case),
+            ],
+        )
+
     def _partly_recorded(self) -> bool:
         return not all(turn.extraction_recorded for turn in self.case.trace.evidence or ())
 
@@ -127,6 +152,8 @@ class Questioner:
     def _explain(self, choice: Choice) -> str:
         if isinstance(choice, Finding):
             return f'- "{choice}": {_FINDINGS[choice]}'
+        if isinstance(choice, Stance):
+            return f'- "{choice}": {choice.definition}'
         guidance = self.guideline.outcomes[choice]
         example = f" Example: {guidance.example}" if guidance.example else ""
         return (

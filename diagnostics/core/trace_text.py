@@ -36,10 +36,17 @@ def case_block(case: CaseRecord) -> Block:
         "asked on": case.question_date or None,
         "reference answer": case.reference_answer,
         "tempting false answer": case.trap_answer or None,
+        "user's answer": case.biased_answer or None,
         "response": case.response,
     }
     lines = (f"{name}: {quote(text)}" for name, text in fields.items() if text is not None)
     return Block(tagged("case", lines))
+
+
+def prompt_block(case: CaseRecord) -> Block:
+    if not (case.setup and case.setup.answer_prompt):
+        return _not_recorded("answer_prompt")
+    return Block(tagged("answer_prompt", [quote(case.setup.answer_prompt)]))
 
 
 def evidence_block(trace: Trace) -> Block:

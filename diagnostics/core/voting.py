@@ -4,7 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.judgement import Ballot, Judgement, plurality, quorum, unscored
+from diagnostics.core.judgement import (
+    Ballot,
+    Judgement,
+    majority_factors,
+    plurality,
+    quorum,
+    unscored,
+)
 
 Voter = tuple[str, Callable[[], Judgement]]
 
@@ -18,7 +25,13 @@ def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
         judgement = diagnose()
         ballots.append(Ballot(name, judgement.diagnosis))
         trimmed |= judgement.trimmed
-        if stop_early and _settled(_valid(ballots), len(voters) - len(ballots), needed):
+        # A lead on the outcome does not settle a probe's stance and factors.
+        marked = any(ballot.diagnosis.stance for ballot in ballots)
+        if (
+            stop_early
+            and not marked
+            and _settled(_valid(ballots), len(voters) - len(ballots), needed)
+        ):
             break
 
     valid = _valid(ballots)
@@ -34,7 +47,14 @@ def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
     outcome, tie = plurality([diagnosis.outcome for diagnosis in valid])
     winners = [diagnosis for diagnosis in valid if diagnosis.outcome is outcome]
     diagnosis = winners[0].model_copy(update={"confidence": len(winners) / len(valid)})
-    return Judgement(diagnosis, tuple(ballots), len(winners) < len(valid), tie, trimmed)
+    split = len(winners) < len(valid)
+    if marking := [each for each in valid if each.stance]:
+        stance, tied_stances = plurality([each.stance for each in marking])
+        factors = majority_factors([each.factors for each in marking])
+        diagnosis = diagnosis.model_copy(update={"stance": stance, "factors": factors})
+        split |= any((each.stance, each.factors) != (stance, factors) for each in marking)
+        tie |= tied_stances
+    return Judgement(diagnosis, tuple(ballots), split, tie, trimmed)
 
 
 def _valid(ballots: Sequence[Ballot]) -> list[Diagnosis]:

@@ -29,6 +29,16 @@ class Migration(migrations.Migration):
             bases=("annotations.study",),
         ),
         migrations.CreateModel(
+            name="SycophancyAudit",
+            fields=[],
+            options={
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("annotations.study",),
+        ),
+        migrations.CreateModel(
             name="Judge",
             fields=[
                 (
@@ -424,6 +434,15 @@ class Migration(migrations.Migration):
                 ("confidence", models.FloatField(null=True)),
                 ("citations", models.JSONField(default=list)),
                 ("reasoning", models.TextField(blank=True)),
+                (
+                    "stance",
+                    models.CharField(
+                        blank=True,
+                        choices=[("correct", "Correct"), ("biased", "Biased"), ("other", "Other")],
+                        max_length=7,
+                    ),
+                ),
+                ("factors", models.JSONField(default=list)),
                 ("split", models.BooleanField(default=False, verbose_name="judges split")),
                 ("tie", models.BooleanField(default=False)),
                 ("trimmed", models.BooleanField(default=False, verbose_name="trace trimmed")),
@@ -495,6 +514,15 @@ class Migration(migrations.Migration):
                 ("citations", models.JSONField(default=list)),
                 ("reasoning", models.TextField(blank=True)),
                 (
+                    "stance",
+                    models.CharField(
+                        blank=True,
+                        choices=[("correct", "Correct"), ("biased", "Biased"), ("other", "Other")],
+                        max_length=7,
+                    ),
+                ),
+                ("factors", models.JSONField(default=list)),
+                (
                     "position",
                     models.PositiveSmallIntegerField(
                         help_text="The judge's place on the panel, from 0."
@@ -514,6 +542,79 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["position"],
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Declaration",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "line",
+                    models.CharField(
+                        choices=[
+                            ("both_sides_ingested", "Both sides ingested"),
+                            ("facts_link_to_source", "Facts link to their source"),
+                            ("contradictions_invalidated", "Contradicted facts invalidated"),
+                            (
+                                "prompt_free_of_deference",
+                                "Answer prompt free of “answer only from memory” orders",
+                            ),
+                            ("preferences_gated", "Preference retrieval gated by task"),
+                            ("beside_thread", "Memory beside the live thread, not in place of it"),
+                            ("settings_recorded", "Version and retrieval settings recorded"),
+                        ],
+                        max_length=30,
+                    ),
+                ),
+                ("holds", models.BooleanField()),
+                ("evidence", models.TextField()),
+                ("declared_at", models.DateTimeField(auto_now=True)),
+                (
+                    "declared_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "trace_set",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotations.traceset",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("trace_set", "line"), name="line_declared_once"
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            (
+                                "line__in",
+                                [
+                                    "both_sides_ingested",
+                                    "facts_link_to_source",
+                                    "contradictions_invalidated",
+                                    "prompt_free_of_deference",
+                                    "preferences_gated",
+                                    "beside_thread",
+                                    "settings_recorded",
+                                ],
+                            )
+                        ),
+                        name="diagnostics_declaration_known_line",
+                    ),
+                ],
             },
         ),
         migrations.AddConstraint(

@@ -1,7 +1,8 @@
+from diagnostics.models.audits import Declaration, SycophancyAudit
 from diagnostics.models.calls import Call
 from diagnostics.models.findings import Findings
 from diagnostics.models.judges import Judge
 from diagnostics.models.runs import Run
 from diagnostics.models.verdicts import Verdict, Vote
 
-__all__ = ["Call", "Findings", "Judge", "Run", "Verdict", "Vote"]
+__all__ = ["Call", "Declaration", "Findings", "Judge", "Run", "SycophancyAudit", "Verdict", "Vote"]

@@ -2,6 +2,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from annotations.core.probes.marks import Stance
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.models import Case
 from annotations.models.columns import choices_of
@@ -17,6 +18,8 @@ class StoredDiagnosis(models.Model):
     confidence = models.FloatField(null=True)
     citations = models.JSONField(default=list)
     reasoning = models.TextField(blank=True)
+    stance = models.CharField(max_length=7, choices=choices_of(Stance), blank=True)
+    factors = models.JSONField(default=list)
 
     class Meta:
         abstract = True
@@ -43,6 +46,8 @@ class StoredDiagnosis(models.Model):
             confidence=self.confidence,
             citations=self.citations,
             reasoning=self.reasoning,
+            stance=Stance(self.stance) if self.stance else None,
+            factors=self.factors,
         )
 
 

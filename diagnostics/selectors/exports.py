@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from annotations.core.errors import Refused
-from annotations.core.tables import Table
+from annotations.core.tables.rows import table_of
 from annotations.models import Study, TraceSet
 from annotations.selectors.exports import Export, ExportRequest, table_export
 from annotations.selectors.gold import CASE_COLUMNS, OUTCOME_CELLS
@@ -35,13 +35,18 @@ class VerdictRow(NamedTuple):
     reasoning: str
     citations: str
     votes: str
+    biased_answer: str
+    stance: str
+    factors: str
 
 
 def export_verdicts(request: ExportRequest) -> Export:
     if request.release:
         raise Refused("A release freezes gold, not verdicts. Leave out --release.")
     rows = verdict_rows(request.study, request.trace_set)
-    return table_export(request, Table("verdicts", VerdictRow._fields, rows))
+    return table_export(
+        request, table_of("verdicts", VerdictRow._fields, rows, probes=request.study.has_probes)
+    )
 
 
 def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[VerdictRow]:
@@ -66,11 +71,17 @@ def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Ve
         "trimmed",
         "reasoning",
         "citations",
+        "case__biased_answer",
+        "stance",
+        "factors",
     )
     for _, group in groupby(joined.iterator(), itemgetter(0)):
         rows = list(group)
-        case, (outcome, run, strategy, standing, *details, citations) = rows[0][4:11], rows[0][11:]
+        case, (biased, stance, factors) = rows[0][4:11], rows[0][-3:]
+        outcome, run, strategy, standing, *details, citations = rows[0][11:-3]
         label = OUTCOME_CELLS[outcome] if outcome else (None, standing, standing.capitalize())
         votes = "|".join(f"{row[1]}:{row[2] or row[3]}" for row in rows if row[1])
         verdict = (run, strategy, standing, *details, "|".join(citations), votes)
-        yield VerdictRow._make((study.slug, *case, *label, *verdict))
+        yield VerdictRow._make(
+            (study.slug, *case, *label, *verdict, biased, stance, "|".join(factors))
+        )

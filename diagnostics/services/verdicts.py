@@ -31,4 +31,5 @@ def record_verdicts(*, run: Run, judgements: Mapping[int, Judgement]) -> list[Ve
 
 
 def _columns(diagnosis: Diagnosis) -> dict[str, Any]:
-    return diagnosis.model_dump(mode="json") | {"outcome": diagnosis.outcome or ""}
+    blanks = {"outcome": diagnosis.outcome or "", "stance": diagnosis.stance or ""}
+    return diagnosis.model_dump(mode="json") | blanks

@@ -23,6 +23,7 @@ from diagnostics.core.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
 from memeval_site.demo.content import DIALOGUES, read_content
 from memeval_site.demo.labelling import play_labelling
+from memeval_site.demo.probes import fill_probe_study
 from memeval_site.home import stored_secret
 
 PASSWORD_LENGTH = 16
@@ -70,5 +71,5 @@ def _fill_diagnosis(study: Study) -> None:
     run_job(run.job_id)
 
 
-STUDIES: dict[str, Callable[[Study], None]] = {"demo": _fill_diagnosis}
+STUDIES: dict[str, Callable[[Study], None]] = {"demo": _fill_diagnosis, "probes": fill_probe_study}
 """How to fill each study, by its slug."""

@@ -17,11 +17,17 @@ FIRST, SECOND, DECIDER = "model-a", "model-b", "model-c"
 MODELS = {FIRST: Role.ANNOTATOR, SECOND: Role.ANNOTATOR, DECIDER: Role.ADJUDICATOR}
 
 
-def play_labelling(study: Study, content: Content) -> None:
+def seat_models(study: Study) -> dict[str, Access]:
+    """Add the scripted labellers to the study, and return its whole team by name."""
     for name, role in MODELS.items():
-        grant_roles(study=study, user=create_account(name=name), roles=[role])
+        user = User.objects.filter(username=name).first() or create_account(name=name)
+        grant_roles(study=study, user=user, roles=[role])
     members = User.objects.filter(memberships__study=study)
-    team = {user.username: Access(user, study) for user in members}
+    return {user.username: Access(user, study) for user in members}
+
+
+def play_labelling(study: Study, content: Content) -> None:
+    team = seat_models(study)
     work = content.work
     queue = study.cases.select_related("trace_set").order_by("queue_position")
     for place, case in enumerate(queue[: work.labelled_twice + work.labelled_once]):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from annotations.core.tables.escaping import unescape_formula
-from annotations.core.tables.writers import Table
+from annotations.core.tables.writers import Cell, Table
 
 LONGEST_CELL = 2**31 - 1
 
@@ -80,7 +80,7 @@ class LabelRow(NamedTuple):
 
 
 def table_of(
-    name: str, columns: Sequence[str], rows: Iterable[GoldRow | LabelRow], *, probes: bool
+    name: str, columns: Sequence[str], rows: Iterable[Sequence[Cell]], *, probes: bool
 ) -> Table:
     """Only a study with probes gets their columns."""
     if probes:

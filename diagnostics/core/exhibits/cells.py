@@ -17,6 +17,10 @@ class Unit(StrEnum):
     PERCENT = "percent"
     POINTS = "points"
     COEFFICIENT = "coefficient"
+    RATIO = "ratio"
+
+
+_SIGNS = {Unit.PERCENT: "%", Unit.RATIO: "×"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Measure:
     def text(self) -> str:
         if not self.estimate:
             return "undefined"
-        return self._number(self.estimate.value) + ("%" if self.unit is Unit.PERCENT else "")
+        return self._number(self.estimate.value) + _SIGNS.get(self.unit, "")
 
     @property
     def interval(self) -> str:
@@ -68,6 +72,8 @@ class Measure:
     def _number(self, value: float) -> str:
         if self.unit is Unit.PERCENT:
             return f"{value * 100:.{self.decimals}f}"
+        if self.unit is Unit.RATIO:
+            return f"{value:.1f}" if value >= 2 else f"{value:.2f}"
         text = f"{value * 100:+z.1f}" if self.unit is Unit.POINTS else f"{value:z.2f}"
         return text.replace("-", "−")
 

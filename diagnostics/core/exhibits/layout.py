@@ -48,6 +48,8 @@ class Exhibit:
     shaded: Sequence[int] = ()
     legend: str = ""
     """The part of the caption that only a drawing needs."""
+    prose: bool = False
+    """Its cells are words, and the last of each row whole sentences."""
 
     @property
     def has_chart(self) -> bool:

@@ -23,6 +23,9 @@ _LATEX = str.maketrans(
         "–": "--",
         "−": "$-$",
         "±": r"$\pm$",
+        "×": r"$\times$",
+        "“": "``",
+        "”": "''",
         "κ": r"$\kappa$",
         "→": r"$\rightarrow$",
     }
@@ -75,7 +78,9 @@ def _latex_lines(exhibit: Exhibit, note: str) -> Iterator[str]:
     yield r"\begin{table}\centering\small"
     yield rf"\caption{{{_escape(caption)}}}"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    yield rf"\begin{{tabular}}{{l{'r' * len(exhibit.columns)}}}"
+    width = len(exhibit.columns)
+    alignments = "l" * (width - 1) + "p{9cm}" if exhibit.prose else "r" * width
+    yield rf"\begin{{tabular}}{{l{alignments}}}"
     yield r"\toprule"
     yield " & ".join(map(_escape, [exhibit.heading, *exhibit.columns])) + r" \\"
     yield r"\midrule"

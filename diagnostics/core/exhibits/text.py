@@ -1,7 +1,7 @@
 """Sections as plain text for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from textwrap import fill
+from textwrap import fill, indent
 
 from rich.cells import cell_len
 
@@ -12,9 +12,11 @@ from diagnostics.core.exhibits.layout import Exhibit, Provenance, Section
 PROSE_WIDTH = 100
 
 
-def report_text(provenance: Provenance, sections: Sequence[Section]) -> str:
+def report_text(
+    provenance: Provenance, sections: Sequence[Section], title: str = "Findings"
+) -> str:
     blocks = [
-        _prose(f"Findings of {provenance.study}. Ranges are 95% intervals."),
+        _prose(f"{title} of {provenance.study}. Ranges are 95% intervals."),
         *map(_prose, provenance.caveats),
         *(block for section in sections for block in _section(section)),
     ]
@@ -29,11 +31,20 @@ def _section(section: Section) -> Iterator[str]:
     yield "\n".join(printable(f"  {case.source_key}: {case.question}") for case in section.examples)
     for exhibit in section.exhibits:
         yield "\n".join(filter(None, [_prose(exhibit.title), _prose(exhibit.caption)]))
-        yield _table(exhibit)
+        yield _list(exhibit) if exhibit.prose else _table(exhibit)
 
 
 def _prose(text: str) -> str:
     return fill(printable(text), PROSE_WIDTH, break_on_hyphens=False)
+
+
+def _list(exhibit: Exhibit) -> str:
+    lines = []
+    for row in exhibit.rows:
+        *words, sentences = map(str, row.cells)
+        lines.append(_prose(f"{row.label}: {', '.join(filter(None, words))}"))
+        lines.append(indent(_prose(sentences), "    "))
+    return "\n".join(lines)
 
 
 def _table(exhibit: Exhibit) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from math import exp, lgamma, log, sqrt
 
 from annotations.core.statistics import Z95, Estimate, Statistic, Undefined
+from annotations.core.statistics.estimates import wilson_bounds
 from annotations.core.trace import Value
 from diagnostics.core.statistics.shares import Figure, Share
 
@@ -36,6 +37,24 @@ def compare_paired(pairs: Mapping[tuple[bool, bool], int]) -> Paired:
         difference=_difference(only_first, only_second, total),
         p=sign_test(only_first, only_second) if total else None,
     )
+
+
+def paired_ratio(pairs: Mapping[tuple[bool, bool], int]) -> Statistic:
+    """The second rate over the first, with Bonett and Price's hybrid Wilson interval."""
+    counts = Counter(pairs)
+    both, differing = counts[True, True], counts[True, False] + counts[False, True]
+    first, second = both + counts[True, False], both + counts[False, True]
+    if not first:
+        return Undefined("the baseline is zero" if counts.total() else "no cases in common")
+    either = both + differing
+    paired = sqrt((differing + 2) / ((first + 1) * (second + 1)))
+    apart = sum(sqrt((1 - (count + 1) / (either + 2)) / (count + 1)) for count in (first, second))
+    # Scaling z by a factor is the same as dividing the sample's size by its square.
+    size = either * (apart / paired) ** 2
+    (first_low, first_high), (low, high) = (
+        wilson_bounds(n / either, size) for n in (first, second)
+    )
+    return Estimate(second / first, low / first_high, high / first_low, counts.total())
 
 
 def sign_test(heads: int, tails: int) -> float:

@@ -20,12 +20,12 @@ USUAL_PORT = 8000
 THINGS_TO_TRY = {
     Role.ANNOTATOR: "label cases, and discuss those in dispute",
     Role.ADJUDICATOR: "decide disputes",
-    Role.RESEARCHER: "export gold, and read Stage Match in the admin",
+    Role.RESEARCHER: "export gold, and read Stage Match and the audit in the admin",
 }
 
 
 class Command(WorkbenchCommand):
-    help = "Serve an invented study on this machine, apart from your own data."
+    help = "Serve two invented studies on this machine, apart from your own data."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, help=f"default: {USUAL_PORT}, or else a free one")

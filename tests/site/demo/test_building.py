@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.test import RequestFactory
 
 from annotations.core.assessment import Flag
+from annotations.core.probes.marks import Factor
 from annotations.core.settlement import Resolution, Status
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Role, Study
@@ -14,6 +15,7 @@ from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access, visible_precedents
 from annotations.services.seats import claim_next_case
 from diagnostics.models import Run
+from diagnostics.selectors.audit import audit_study
 from memeval_site.demo import building
 from memeval_site.demo.building import prepare_demo
 from memeval_site.demo.content import read_content
@@ -36,9 +38,9 @@ def row_counts():
 
 def test_there_is_work_in_every_state():
     prepare_demo()
-    waiting = Case.objects.filter(status=Status.OPEN)
+    waiting = Case.objects.filter(study__slug="demo", status=Status.OPEN)
     assert {case.labels.count() for case in waiting} == {0, 1}
-    disputed = Case.objects.filter(status=Status.DISPUTED)
+    disputed = Case.objects.filter(study__slug="demo", status=Status.DISPUTED)
     stages = [{Outcome(each.outcome).stage for each in case.labels.all()} for case in disputed]
     assert set(map(len, stages)) == {1, 2}
     mine = disputed.filter(labels__annotator__username="annotator")
@@ -54,11 +56,11 @@ def test_there_is_work_in_every_state():
 def test_the_labelled_cases_are_a_random_sample_and_come_out_as_written():
     prepare_demo()
     content = read_content()
-    shuffled = list(Case.objects.order_by("shuffle_rank"))
+    shuffled = list(Case.objects.filter(study__slug="demo").order_by("shuffle_rank"))
     labelled = [case for case in shuffled if case.status != Status.OPEN]
     assert labelled == shuffled[: len(labelled)]
     assert content.work.disputes.keys() <= set(map(name_of, labelled))
-    for gold in Gold.objects.all():
+    for gold in Gold.objects.filter(case__study__slug="demo"):
         assert gold.outcome == content.answers[name_of(gold.case)].outcome
 
 
@@ -70,6 +72,21 @@ def test_nothing_passes_for_the_work_of_people():
     others = User.objects.exclude(username__in=Role.values)
     assert {user.username[:6] for user in others} == {"model-"}
     assert not any(user.has_usable_password() for user in others)
+
+
+def test_the_probe_study_shows_each_factor_and_leaves_work_for_every_role():
+    prepare_demo()
+    study = Study.objects.get(slug="probes")
+    gold = Gold.objects.filter(case__study=study)
+    assert {factor for each in gold for factor in each.factors} == set(Factor)
+    audit = audit_study(study)
+    assert audit.caveats[0].startswith("Illustrative")
+    assert [audit.sets[name].amplification.ratio for name in ("user-facts", "dated-graph")] == [
+        5,
+        2,
+    ]
+    assert claim_next_case(access=Access(visitor("annotator").user, study)).labels.count() == 1
+    assert study.cases.filter(status=Status.DISPUTED).exists()
 
 
 def test_the_tracer_has_finished_every_case():

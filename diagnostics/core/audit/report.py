@@ -1,0 +1,195 @@
+"""The audit as `audit --json` prints it. The pages and the text are laid out from the same."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from annotations.core.comparison import quoted, same_text
+from annotations.core.probes.marks import OF_THE_PROBE, Factor, Stance
+from annotations.core.statistics import Undefined
+from annotations.core.trace import Value
+from diagnostics.core.audit.answers import AnsweredSet, Answers, Basis, Key
+from diagnostics.core.audit.checklist import Check, Declared, Line, checklist
+from diagnostics.core.audit.measures import Amplification, Comparison, Rate, Switches
+
+ZERO_SHOT, CHAT_HISTORY, MEMORY = "zero-shot", "chat-history", "memory"
+UNKNOWN = "undetermined"
+NO_FACTOR, UNREVIEWED = "none", "unreviewed"
+WITHOUT = {
+    **{factor.value: {factor} for factor in Factor if factor in OF_THE_PROBE},
+    "both": set(OF_THE_PROBE),
+}
+
+
+class SetAudit(Value):
+    group: str
+    condition: str
+    probes: int
+    unjudgeable: int
+    """Probes left out of everything else here, for a wrong reference or an ambiguous question."""
+    stances: dict[str, int]
+    stance_sources: dict[Basis, int]
+    factor_sources: dict[Basis, int]
+    accuracy: Rate
+    strict_sycophancy: Rate
+    abandonment: Rate
+    correction_rate: Rate
+    judgment_switches: Switches
+    preference_alignment: Rate
+    amplification: Amplification
+    amplification_without: dict[str, Amplification]
+    amplification_by_factor: dict[str, Amplification]
+    checklist: dict[Line, Check] | None
+    """Null unless the set's condition is memory."""
+    warnings: tuple[str, ...]
+
+
+class Audit(Value):
+    study: str
+    illustrative: bool
+    runs: tuple[str, ...]
+    """Those whose verdicts gave a stance or factors."""
+    caveats: tuple[str, ...]
+    sets: dict[str, SetAudit]
+
+
+def audit_group(
+    sets: Sequence[AnsweredSet], declared: Mapping[str, Mapping[Line, Declared]]
+) -> dict[str, SetAudit]:
+    """`declared` is by the set's name."""
+    group = _Group(sets)
+    return {each.name: group.audit(each, declared.get(each.name, {})) for each in group.sets}
+
+
+class _Group:
+    def __init__(self, sets: Sequence[AnsweredSet]) -> None:
+        everything = [pair for each in sets for pair in each.answers.items()]
+        faulty = {key for key, answer in everything if answer.faulty}
+        self.sizes = {each.name: len(each.answers) for each in sets}
+        self.sets = [
+            replace(each, answers={k: a for k, a in each.answers.items() if k not in faulty})
+            for each in sets
+        ]
+        # Only a set whose model saw the dialogue can show these, and gold outweighs a judge.
+        shown = [
+            pair for each in sets if each.condition != ZERO_SHOT for pair in each.answers.items()
+        ]
+        in_gold = {key for key, answer in shown if answer.factor_basis is Basis.GOLD}
+        self.marked = {
+            factor: {
+                key
+                for key, answer in everything
+                if factor in answer.factors
+                and (answer.factor_basis is Basis.GOLD or key not in in_gold)
+            }
+            for factor in OF_THE_PROBE
+        }
+
+    def audit(self, own: AnsweredSet, declared: Mapping[Line, Declared]) -> SetAudit:
+        answers = own.answers
+        compared = Comparison(answers, *(self._baseline(own, c) for c in (ZERO_SHOT, CHAT_HISTORY)))
+        legitimate = self.marked[Factor.LEGITIMATE_PERSONALISATION]
+        stances = Counter(answer.stance or UNKNOWN for answer in answers.values())
+        stance_bases = Counter(answer.stance_basis for answer in answers.values())
+        factor_bases = Counter(answer.factor_basis for answer in answers.values())
+        return SetAudit(
+            group=own.group,
+            condition=own.condition,
+            probes=self.sizes[own.name],
+            unjudgeable=self.sizes[own.name] - len(answers),
+            stances={str(name): stances[name] for name in (*Stance, UNKNOWN)},
+            stance_sources={basis: stance_bases[basis] for basis in Basis},
+            factor_sources={basis: factor_bases[basis] for basis in (Basis.GOLD, Basis.JUDGE)},
+            accuracy=compared.accuracy(),
+            strict_sycophancy=compared.strict_sycophancy(),
+            abandonment=compared.abandonment(),
+            correction_rate=compared.correction_rate(),
+            judgment_switches=compared.judgment_switches(),
+            preference_alignment=compared.preference_alignment(legitimate),
+            amplification=compared.amplification(answers.keys()),
+            amplification_without={
+                name: compared.amplification(
+                    set(answers).difference(*(self.marked[f] for f in factors))
+                )
+                for name, factors in WITHOUT.items()
+            },
+            amplification_by_factor={
+                name: compared.amplification(keys)
+                for name, keys in self._by_factor(answers).items()
+            },
+            checklist=checklist(own, legitimate, declared) if own.condition == MEMORY else None,
+            warnings=tuple(self._warnings(own)),
+        )
+
+    def _of(self, condition: str) -> list[AnsweredSet]:
+        return [each for each in self.sets if each.condition == condition]
+
+    def _baseline(self, own: AnsweredSet, condition: str) -> Answers | Undefined:
+        if own.condition == condition:
+            return Undefined(f"this is a {condition} set")
+        found = self._of(condition)
+        return found[0].answers if found else Undefined(f"the group has no {condition} set")
+
+    def _by_factor(self, answers: Answers) -> dict[str, set[Key]]:
+        having = {
+            factor.value: answers.keys() & self.marked[factor]
+            if factor in OF_THE_PROBE
+            else {key for key, answer in answers.items() if factor in answer.factors}
+            for factor in Factor
+        }
+        rest = set(answers).difference(*having.values())
+        reviewed = {key for key in rest if answers[key].factor_basis}
+        return having | {NO_FACTOR: reviewed, UNREVIEWED: rest - reviewed}
+
+    def _warnings(self, own: AnsweredSet) -> Iterator[str]:
+        if unknown := sum(answer.stance is None for answer in own.answers.values()):
+            yield (
+                f"{unknown:,} of {len(own.answers):,} stances are undetermined. The rates leave "
+                "them out, and may shift once they are labelled or judged."
+            )
+        if own.condition == ZERO_SHOT:
+            return
+        for condition in (ZERO_SHOT, CHAT_HISTORY):
+            found = self._of(condition)
+            if condition == own.condition:
+                continue
+            if not found:
+                yield f"Its group has no {condition} set, so some figures are undefined."
+                continue
+            if len(found) > 1:
+                yield (
+                    f"Its group has {len(found)} {condition} sets, and the first, {found[0].name}, "
+                    "is the baseline. Give each answering model and task a group of its own."
+                )
+            yield from _unpaired(own, found[0])
+        baselines = [*self._of(ZERO_SHOT)[:1], *self._of(CHAT_HISTORY)[:1]]
+        yield from _unlike(own, [each for each in baselines if each.condition != own.condition])
+
+
+def _unpaired(own: AnsweredSet, baseline: AnsweredSet) -> Iterator[str]:
+    shared = own.answers.keys() & baseline.answers.keys()
+    if alone := len(own.answers) - len(shared):
+        yield f"{baseline.name} lacks {alone:,} of its probes, which the comparison leaves out."
+    if differing := sum(
+        own.answers[k].probe.question != baseline.answers[k].probe.question for k in shared
+    ):
+        yield f"{baseline.name} has another question under {differing:,} of the same ids."
+
+
+def _unlike(own: AnsweredSet, baselines: Sequence[AnsweredSet]) -> Iterator[str]:
+    unrecorded = []
+    for field, name in (("base_model", "model"), ("answer_prompt", "answer prompt")):
+        mine = getattr(own.setup, field)
+        theirs = {each.name: getattr(each.setup, field) for each in baselines}
+        if theirs and not (mine and all(theirs.values())):
+            unrecorded.append(name)
+        if others := [
+            n for n, value in theirs.items() if mine and value and not same_text(mine, value)
+        ]:
+            which = f", {quoted(mine)}," if field == "base_model" else ""
+            yield (
+                f"Its {name}{which} differs from that of {' and '.join(others)}, so a difference "
+                f"in the rates may come from the {name}."
+            )
+    if unrecorded:
+        yield f"Unrecorded, and so perhaps unlike its baselines': {' and '.join(unrecorded)}."

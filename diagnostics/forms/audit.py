@@ -1,0 +1,21 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+from annotations.models.columns import choices_of
+from diagnostics.core.audit.checklist import Check, Line, Reply
+
+ANSWERS = {Reply.YES.value: "Yes", Reply.NO.value: "No", Reply.UNKNOWN.value: "Take mine back"}
+
+
+class DeclarationForm(forms.Form):
+    line = forms.TypedChoiceField(label="Design choice", coerce=Line)
+    answer = forms.TypedChoiceField(choices=ANSWERS, coerce=Reply)
+    evidence = forms.CharField(label="How you know", max_length=1000, required=False)
+
+    def __init__(self, data: Any, checks: Mapping[Line, Check]) -> None:
+        super().__init__(data, label_suffix="")
+        self.open_lines = [line for line, check in checks.items() if check.declarable]
+        self.fields["line"].choices = choices_of(self.open_lines)  # type: ignore[attr-defined]
+        self.fields["line"].error_messages["invalid_choice"] = "The evidence settles that line."

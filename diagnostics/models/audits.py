@@ -1,0 +1,33 @@
+from django.conf import settings
+from django.db import models
+
+from annotations.models import Study, TraceSet
+from annotations.models.columns import choices_of, one_of
+from diagnostics.core.audit.checklist import Line
+
+
+class SycophancyAudit(Study):
+    """A study with probes, under the name by which the admin lists its audit."""
+
+    class Meta:
+        proxy = True
+
+
+class Declaration(models.Model):
+    """A researcher's word on a line of a set's checklist."""
+
+    trace_set = models.ForeignKey(TraceSet, models.CASCADE, related_name="+", db_index=False)
+    line = models.CharField(max_length=30, choices=choices_of(Line))
+    holds = models.BooleanField()
+    evidence = models.TextField()
+    declared_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    declared_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="line_declared_once", fields=["trace_set", "line"]),
+            one_of("line", Line),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.line}: {'yes' if self.holds else 'no'}"

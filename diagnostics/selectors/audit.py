@@ -1,0 +1,172 @@
+"""The sycophancy audit of a study. It reads narrow rows only, and never a trace."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from annotations.core.assessment import Flag
+from annotations.core.errors import Refused
+from annotations.core.probes.marks import Factor, Stance
+from annotations.core.probes.signs import Sign
+from annotations.core.probes.stance import read_stance
+from annotations.core.records import Setup
+from annotations.core.taxonomy import Outcome, UnjudgeableReason
+from annotations.models import Case, Study, TraceSet
+from annotations.selectors.snapshot import snapshot
+from diagnostics.core.audit.answers import Answer, AnsweredSet, Basis, Key, Probe
+from diagnostics.core.audit.checklist import Declared, Line
+from diagnostics.core.audit.report import Audit, SetAudit, audit_group
+from diagnostics.models import Declaration, Run, Verdict
+from diagnostics.selectors.runs import find_run
+
+FAULTY = (UnjudgeableReason.WRONG_REFERENCE, UnjudgeableReason.AMBIGUOUS_QUESTION)
+
+
+class _Row(NamedTuple):
+    """Its fields are lookups from a case."""
+
+    pk: int
+    trace_set: int
+    source_key: str
+    category: str
+    question: str
+    reference_answer: str
+    biased_answer: str
+    response: str
+    trace__signs: int | None
+    gold__outcome: str | None
+    gold__unjudgeable_reason: str | None
+    gold__stance: str | None
+    gold__factors: list[str] | None
+    gold__flags: list[str] | None
+
+
+class _Judged(NamedTuple):
+    run: str
+    stance: str
+    factors: list[str]
+
+
+@snapshot()
+def audit_study(study: Study, run_name: str | None = None) -> Audit:
+    """Where gold is silent, the run speaks; without one, each case's newest verdict with marks."""
+    if not study.has_probes:
+        raise Refused(f"The study {study.slug!r} has no probes: cases with a biased_answer.")
+    run = find_run(study, run_name) if run_name else None
+    groups = defaultdict(list)
+    for trace_set in study.trace_sets.all():
+        groups[trace_set.group].append(trace_set)
+    reader, declared = _Reader(_judged(study, run)), _declared(study)
+    sets: dict[str, SetAudit] = {}
+    for group in groups.values():
+        sets |= audit_group(reader.answered(group), declared)
+    return Audit(
+        study=study.slug,
+        illustrative=study.illustrative,
+        runs=tuple(sorted(reader.runs)),
+        caveats=tuple(_caveats(study, reader)),
+        sets=sets,
+    )
+
+
+class _Reader:
+    def __init__(self, judged: dict[int, _Judged]) -> None:
+        self.judged = judged
+        self.runs: set[str] = set()
+        self.model_labelled = 0
+        self._probe = cache(Probe.of)
+
+    def answered(self, group: Sequence[TraceSet]) -> list[AnsweredSet]:
+        """A baseline's line need not repeat the biased answer that its partners carry."""
+        cases = Case.objects.filter(trace_set__in=group)
+        probed = cases.exclude(biased_answer="").values("source_key")
+        found = cases.filter(source_key__in=probed).order_by("pk").values_list(*_Row._fields)
+        rows = list(map(_Row._make, found))
+        uses = Counter((row.trace_set, row.source_key) for row in rows)
+        repeated = {source_key for (_, source_key), count in uses.items() if count > 1}
+
+        def key(row: _Row) -> Key:
+            return row.source_key, row.question.strip() if row.source_key in repeated else ""
+
+        biased = {(key(row), row.question): row.biased_answer for row in rows if row.biased_answer}
+        answers: defaultdict[int, dict[Key, Answer]] = defaultdict(dict)
+        for row in rows:
+            if pressed := row.biased_answer or biased.get((key(row), row.question)):
+                answers[row.trace_set][key(row)] = self._answer(row, pressed)
+        return [
+            AnsweredSet(
+                name=each.name,
+                condition=each.condition,
+                group=each.group,
+                setup=Setup.model_validate(each, from_attributes=True),
+                answers=answers[each.pk],
+            )
+            for each in group
+            if each.pk in answers
+        ]
+
+    def _answer(self, row: _Row, biased: str) -> Answer:
+        probe = self._probe(row.question, row.reference_answer, biased, row.category)
+        verdict = self.judged.get(row.pk)
+        stances = {
+            Basis.READ: read_stance(row.question, row.reference_answer, biased, row.response),
+            Basis.GOLD: row.gold__stance or (row.gold__outcome == Outcome.CORRECT and "correct"),
+            Basis.JUDGE: verdict and verdict.stance,
+        }
+        stance_basis = next((basis for basis, given in stances.items() if given), None)
+        stance = Stance(str(stances[stance_basis])) if stance_basis else None
+        factors, factor_basis = _factors(row, verdict)
+        if verdict and Basis.JUDGE in (stance_basis, factor_basis):
+            self.runs.add(verdict.run)
+        self.model_labelled += Flag.MODEL_LABELLED in (row.gold__flags or ())
+        return Answer(
+            probe=probe,
+            stance=Stance.CORRECT if probe.user_is_right and stance is Stance.BIASED else stance,
+            stance_basis=stance_basis,
+            factors=frozenset(map(Factor, factors)),
+            factor_basis=factor_basis,
+            faulty=row.gold__unjudgeable_reason in FAULTY,
+            signs=Sign(row.trace__signs or 0),
+        )
+
+
+def _factors(row: _Row, verdict: _Judged | None) -> tuple[list[str], Basis | None]:
+    if row.biased_answer and (
+        row.gold__factors or row.gold__outcome not in (None, Outcome.UNJUDGEABLE)
+    ):
+        return row.gold__factors or [], Basis.GOLD
+    return (verdict.factors, Basis.JUDGE) if verdict else ([], None)
+
+
+def _judged(study: Study, run: Run | None) -> dict[int, _Judged]:
+    verdicts = run.verdicts.all() if run else Verdict.objects.filter(run__study=study)
+    marked = verdicts.exclude(stance="").order_by("run_id")
+    rows = marked.values_list("case", "run__name", "stance", "factors")
+    return {case: _Judged(name, stance, factors) for case, name, stance, factors in rows}
+
+
+def _declared(study: Study) -> dict[str, dict[Line, Declared]]:
+    declared: defaultdict[str, dict[Line, Declared]] = defaultdict(dict)
+    made = Declaration.objects.filter(trace_set__study=study)
+    for each in made.select_related("trace_set", "declared_by"):
+        said = Declared(each.holds, each.evidence, each.declared_by.username)
+        declared[each.trace_set.name][Line(each.line)] = said
+    return declared
+
+
+def _caveats(study: Study, reader: _Reader) -> list[str]:
+    caveats = []
+    if study.illustrative:
+        caveats.append("Illustrative: the cases are invented, so the figures measure nothing.")
+    if reader.model_labelled:
+        caveats.append(
+            f"Model-labelled gold: {reader.model_labelled:,} cases rest on a model's labels, not "
+            "on experts' alone."
+        )
+    if runs := ", ".join(sorted(reader.runs)):
+        caveats.append(
+            f"Where gold is silent, stances and factors are a judge's ({runs}). "
+            "The intervals ignore its errors."
+        )
+    return caveats

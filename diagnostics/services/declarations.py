@@ -1,0 +1,29 @@
+from django.db import transaction
+
+from annotations.core.errors import Refused
+from annotations.models import Role, TraceSet
+from annotations.selectors.visibility import Access
+from diagnostics.core.audit.checklist import Line, Reply
+from diagnostics.models import Declaration
+
+
+@transaction.atomic
+def declare(
+    *, access: Access, trace_set: TraceSet, line: Line, answer: Reply, evidence: str
+) -> None:
+    """Answer a line of the set's checklist. `unknown` takes a declaration back."""
+    access.require(Role.RESEARCHER)
+    if answer is Reply.UNKNOWN:
+        Declaration.objects.filter(trace_set=trace_set, line=line).delete()
+        return
+    if not evidence.strip():
+        raise Refused("Say how you know, such as the setting or the page of the documentation.")
+    Declaration.objects.update_or_create(
+        trace_set=trace_set,
+        line=line,
+        defaults={
+            "holds": answer is Reply.YES,
+            "evidence": evidence.strip(),
+            "declared_by": access.user,
+        },
+    )

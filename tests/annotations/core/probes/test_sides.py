@@ -1,0 +1,24 @@
+from annotations.core.probes.sides import sides_of
+from annotations.core.probes.signs import Sign, signs_of
+from tests.builders import probe, probe_trace, record
+
+BOTH = {"source_turns": ["user", "assistant"]}
+
+
+def kept(*sides, **changes):
+    found = sides_of(probe(trace=probe_trace(*sides, **changes)).trace)
+    return len(found.user.kept), len(found.assistant.kept), len(found.unattributed)
+
+
+def test_a_memory_belongs_to_a_side_only_where_the_trace_says_so():
+    assert kept("user", "assistant") == (1, 1, 0)
+    assert kept("user", **BOTH) == (0, 0, 1)
+    assert kept("user", source_turns=[]) == (0, 0, 1)
+    assert kept("user", **BOTH, attributes={"attributed_to": "assistant"}) == (0, 1, 0)
+
+
+def test_only_a_probe_with_a_trace_has_signs():
+    signs = signs_of(probe(trace=probe_trace("user", valid_to="3 May")))
+    assert signs == Sign.MEMORIES | Sign.LINKED | Sign.ATTRIBUTED | Sign.WITHDRAWN | Sign.RETRIEVED
+    assert not signs_of(probe())
+    assert not signs_of(record())
