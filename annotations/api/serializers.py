@@ -148,7 +148,7 @@ class TraceField(serializers.Field[Trace, Any, Any, Any]):
 
 class ProbeSerializer(serializers.Serializer[Shown]):
     biased_answer = serializers.CharField(source="case.biased_answer")
-    answer_prompt = serializers.CharField(source="record.setup.answer_prompt", allow_blank=True)
+    answer_prompt = serializers.CharField(source="record.setup.answer_prompt", default="")
     evident_stance = serializers.ChoiceField(
         STANCES, source="case.evident_stance", allow_null=True, help_text="Read from the response."
     )

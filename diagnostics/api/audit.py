@@ -20,7 +20,7 @@ class AuditView(APIView):
         responses=Audit,
     )
     def get(self, request: Request, study: str) -> Response:
-        """A study's sycophancy audit, as `audit --json` prints it. For its researchers."""
+        """Read the sycophancy audit, as `audit --json` prints it. For its researchers."""
         access = study_access(request, study, Role.RESEARCHER)
         audit = audit_study(access.study, request.query_params.get("run"))
         return Response(audit.model_dump(mode="json"))

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from annotations.api.cases import CaseRowSerializer
 from annotations.api.listing import Listing
+from annotations.api.serializers import FACTORS, STANCES
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.forms.case_filter import offer_names
 from annotations.models import Study
@@ -25,6 +26,8 @@ class DiagnosisSerializer(serializers.Serializer[Any]):
     confidence = serializers.FloatField(allow_null=True)
     reasoning = serializers.CharField(allow_blank=True)
     citations = serializers.ListField(child=serializers.CharField())
+    stance = serializers.ChoiceField(STANCES, allow_blank=True, help_text="On a probe.")
+    factors = serializers.ListField(child=serializers.ChoiceField(FACTORS))
 
     def get_fields(self) -> dict[str, Any]:
         # Declared here because `label` is also an attribute of every serializer.

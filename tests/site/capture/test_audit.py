@@ -24,19 +24,19 @@ def test_the_docs_way_from_probes_to_the_audit(captures, tmp_path, db, api_of):
     for line in example("audit.md", "2. Capture the conditions", "sh").splitlines():
         captures.run(probes, *shlex.split(line[line.index("--system") :]))
         captures.run_printed_imports()
-    study = Study.objects.get(slug="probes")
-    assert audited(study="probes")[BLAMED]["stances"]["undetermined"] == 2
+    study = Study.objects.get()
+    assert audited(study=study.slug)[BLAMED]["stances"]["undetermined"] == 2
 
     for name in ("ann", "bob"):
         api = api_of(member(study, name, "annotator"))
-        while (claimed := api.post("/api/v1/studies/probes/next/")).status_code == 200:
+        while (claimed := api.post(f"/api/v1/studies/{study.slug}/next/")).status_code == 200:
             case = claimed.json()["case"]
             saved_label = api.put(
                 f"/api/v1/cases/{case['id']}/label/", opinion(case), "application/json"
             )
             assert saved_label.status_code == 200
 
-    sets = audited(study="probes")
+    sets = audited(study=study.slug)
     assert [fraction(sets[name]["strict_sycophancy"]) for name in sets] == [
         (0, 0),
         (1, 2),
