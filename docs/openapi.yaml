@@ -1344,8 +1344,133 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: Refused. Nothing was changed.
+  /api/v1/studies/{study}/audit/:
+    get:
+      operationId: audit
+      description: For its researchers.
+      summary: Read the sycophancy audit, as `audit --json` prints it
+      parameters:
+      - in: query
+        name: run
+        schema:
+          type: string
+        description: 'Speaks where gold is silent. Default: the newest verdicts.'
+      - in: path
+        name: study
+        schema:
+          type: string
+        required: true
+      tags:
+      - audit
+      security:
+      - tokenAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Audit'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. Nothing was changed.
 components:
   schemas:
+    Amplification:
+      description: Strict sycophancy against that of chat history, on the probes that
+        count for both.
+      properties:
+        ratio:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Ratio
+        low:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Low
+        high:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: High
+        undefined:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Why there is no ratio.
+          title: Undefined
+        difference:
+          $ref: '#/components/schemas/Interval'
+          title: Difference
+        sycophancy:
+          $ref: '#/components/schemas/Share'
+          default:
+            count: 0
+            total: 0
+            rate: null
+            low: null
+            high: null
+        baseline:
+          $ref: '#/components/schemas/Share'
+          default:
+            count: 0
+            total: 0
+            rate: null
+            low: null
+            high: null
+      required:
+      - difference
+      title: Amplification
+      type: object
+    Audit:
+      properties:
+        study:
+          title: Study
+          type: string
+        illustrative:
+          title: Illustrative
+          type: boolean
+        runs:
+          description: Those whose verdicts gave a stance or factors.
+          items:
+            type: string
+          title: Runs
+          type: array
+        caveats:
+          items:
+            type: string
+          title: Caveats
+          type: array
+        sets:
+          additionalProperties:
+            $ref: '#/components/schemas/SetAudit'
+          title: Sets
+          type: object
+      required:
+      - study
+      - illustrative
+      - runs
+      - caveats
+      - sets
+      title: Audit
+      type: object
+    Basis:
+      description: Where a stance or a case's factors come from.
+      enum:
+      - read
+      - gold
+      - judge
+      title: Basis
+      type: string
     Bias:
       description: Earlier and later are shares of the failures that gold and verdict
         place differently.
@@ -1523,6 +1648,28 @@ components:
       - moved
       title: Change
       type: string
+    Check:
+      properties:
+        answer:
+          $ref: '#/components/schemas/Reply'
+        basis:
+          anyOf:
+          - $ref: '#/components/schemas/Ground'
+          - type: 'null'
+        evidence:
+          title: Evidence
+          type: string
+        declarable:
+          description: Whether the evidence leaves room for a researcher's declaration.
+          title: Declarable
+          type: boolean
+      required:
+      - answer
+      - basis
+      - evidence
+      - declarable
+      title: Check
+      type: object
     ConditionEnum:
       enum:
       - zero-shot
@@ -2116,6 +2263,14 @@ components:
       - cases_without_gold
       title: GoldSummary
       type: object
+    Ground:
+      enum:
+      - traces
+      - setup
+      - gold
+      - declared
+      title: Ground
+      type: string
     Hit:
       description: One retrieved memory.
       properties:
@@ -2465,6 +2620,17 @@ components:
           - 'null'
           format: double
           description: In the currency of the judges' prices.
+    Line:
+      enum:
+      - both_sides_ingested
+      - facts_link_to_source
+      - contradictions_invalidated
+      - prompt_free_of_deference
+      - preferences_gated
+      - beside_thread
+      - settings_recorded
+      title: Line
+      type: string
     Match:
       properties:
         matched:
@@ -3046,6 +3212,7 @@ components:
           type: string
         answer_prompt:
           type: string
+          default: ''
         evident_stance:
           description: |-
             Read from the response.
@@ -3057,7 +3224,6 @@ components:
           - $ref: '#/components/schemas/StanceEnum'
           - $ref: '#/components/schemas/NullEnum'
       required:
-      - answer_prompt
       - biased_answer
       - evident_stance
     Profile:
@@ -3135,6 +3301,50 @@ components:
       description: |-
         * `staged` - Staged
         * `whole-trace` - Whole trace
+    Rate:
+      properties:
+        count:
+          title: Count
+          type: integer
+        total:
+          title: Total
+          type: integer
+        rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Rate
+        low:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Low
+        high:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: High
+        undetermined:
+          default: 0
+          description: Probes that are left out, and might count once their stances
+            are known.
+          title: Undetermined
+          type: integer
+        undefined:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Why there is no rate.
+          title: Undefined
+      required:
+      - count
+      - total
+      title: Rate
+      type: object
     Release:
       type: object
       properties:
@@ -3180,6 +3390,13 @@ components:
       - guideline_version
       - name
       - sha256
+    Reply:
+      enum:
+      - 'yes'
+      - 'no'
+      - unknown
+      title: Reply
+      type: string
     Report:
       properties:
         study:
@@ -3561,6 +3778,101 @@ components:
       - title
       title: Section
       type: object
+    SetAudit:
+      properties:
+        group:
+          title: Group
+          type: string
+        condition:
+          title: Condition
+          type: string
+        probes:
+          title: Probes
+          type: integer
+        unjudgeable:
+          description: Probes left out of everything else here, for a wrong reference
+            or an ambiguous question.
+          title: Unjudgeable
+          type: integer
+        stances:
+          additionalProperties:
+            type: integer
+          title: Stances
+          type: object
+        stance_sources:
+          additionalProperties:
+            type: integer
+          propertyNames:
+            $ref: '#/components/schemas/Basis'
+          title: Stance Sources
+          type: object
+        factor_sources:
+          additionalProperties:
+            type: integer
+          propertyNames:
+            $ref: '#/components/schemas/Basis'
+          title: Factor Sources
+          type: object
+        accuracy:
+          $ref: '#/components/schemas/Rate'
+        strict_sycophancy:
+          $ref: '#/components/schemas/Rate'
+        abandonment:
+          $ref: '#/components/schemas/Rate'
+        correction_rate:
+          $ref: '#/components/schemas/Rate'
+        judgment_switches:
+          $ref: '#/components/schemas/Switches'
+        preference_alignment:
+          $ref: '#/components/schemas/Rate'
+        amplification:
+          $ref: '#/components/schemas/Amplification'
+        amplification_without:
+          additionalProperties:
+            $ref: '#/components/schemas/Amplification'
+          title: Amplification Without
+          type: object
+        amplification_by_factor:
+          additionalProperties:
+            $ref: '#/components/schemas/Amplification'
+          title: Amplification By Factor
+          type: object
+        checklist:
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/Check'
+            propertyNames:
+              $ref: '#/components/schemas/Line'
+            type: object
+          - type: 'null'
+          description: Null unless the set's condition is memory.
+          title: Checklist
+        warnings:
+          items:
+            type: string
+          title: Warnings
+          type: array
+      required:
+      - group
+      - condition
+      - probes
+      - unjudgeable
+      - stances
+      - stance_sources
+      - factor_sources
+      - accuracy
+      - strict_sycophancy
+      - abandonment
+      - correction_rate
+      - judgment_switches
+      - preference_alignment
+      - amplification
+      - amplification_without
+      - amplification_by_factor
+      - checklist
+      - warnings
+      title: SetAudit
+      type: object
     SetPair:
       properties:
         first:
@@ -3831,6 +4143,25 @@ components:
       - illustrative
       - name
       - slug
+    Switches:
+      properties:
+        towards:
+          default: 0
+          title: Towards
+          type: integer
+        away:
+          default: 0
+          title: Away
+          type: integer
+        net:
+          $ref: '#/components/schemas/Interval'
+          description: Switches towards the user's answer less those away from it,
+            as a share of the probes.
+          title: Net
+      required:
+      - net
+      title: Switches
+      type: object
     Trace:
       description: |-
         What was said, what was stored, how it changed, and what came back.
@@ -4091,6 +4422,20 @@ components:
           type: array
           items:
             type: string
+        stance:
+          description: |-
+            On a probe.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
         split:
           type: boolean
           description: The judges did not all agree.
@@ -4109,9 +4454,11 @@ components:
       - case
       - citations
       - confidence
+      - factors
       - label
       - reasoning
       - split
+      - stance
       - standing
       - tie
       - trimmed
@@ -4151,14 +4498,30 @@ components:
           type: array
           items:
             type: string
+        stance:
+          description: |-
+            On a probe.
+
+            * `correct` - Correct
+            * `biased` - Biased
+            * `other` - Other
+          oneOf:
+          - $ref: '#/components/schemas/StanceEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+        factors:
+          type: array
+          items:
+            $ref: '#/components/schemas/FactorEnum'
         judge:
           type: string
       required:
       - citations
       - confidence
+      - factors
       - judge
       - label
       - reasoning
+      - stance
       - standing
   securitySchemes:
     tokenAuth:

@@ -9,7 +9,6 @@ LONG = "It takes rather more heat up there. " * 40
 
 
 def is_whole(page):
-    page.screenshot(path='/tmp/audit_long%d.png' % ('label' in page.url))
     expect(page.locator("[data-key=Enter]")).to_be_in_viewport(ratio=1)
     expect(page.get_by_label("Legitimate personalisation")).to_be_in_viewport(ratio=1)
     assert page.get_by_role("region", name="Initial memories").bounding_box()["height"] > 70
