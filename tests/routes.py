@@ -58,7 +58,7 @@ AUDIENCES = (
     | _names(RESEARCHERS, "api-run-pause api-run-resume api-run-retry api-run-cancel")
     | _names(RESEARCHERS, "admin:findings admin:findings-cases admin:findings-review")
     | _names(RESEARCHERS, "admin:audit admin:audit-report admin:audit-file api-audit")
-    | _names(ANY_RESEARCHER, "admin:diagnostics_sycophancyaudit_changelist")
+    | _names(ANY_RESEARCHER, "admin:diagnostics_sycophancyaudit_changelist admin:status")
     | _names(RESEARCHERS, "admin:findings-report admin:findings-file")
     | _names(RESEARCHERS, "admin:diagnostics_run_progress admin:diagnostics_run_steer")
     | _names(ANY_RESEARCHER, "new-study admin:index admin:login admin:app_list admin:jsi18n")

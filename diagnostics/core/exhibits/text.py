@@ -60,6 +60,8 @@ def _table(exhibit: Exhibit) -> str:
 def _two_lines(cell: Cell) -> tuple[str, str]:
     if isinstance(cell, Measure) and cell.estimate:
         return f"{cell.text} ({cell.interval})", cell.size
+    if isinstance(cell, Measure):
+        return cell.text, printable(cell.interval)
     return printable(str(cell)), ""
 
 
