@@ -1,0 +1,68 @@
+"""What programs can rely on, flattened into lines: a later version may only add some."""
+
+import inspect
+
+from django.core.management import get_commands, load_command_class
+from drf_spectacular.generators import SchemaGenerator
+
+from annotations import recorder
+from annotations.core.records import CaseRecord
+
+APPS = ("annotations", "diagnostics", "memeval_site")
+PROSE = {"description", "summary", "title", "tags", "examples"}
+
+
+def command_lines():
+    for name, app in get_commands().items():
+        if app in APPS and name != "migrate":
+            command = load_command_class(app, name)
+            inherited = command.suppressed_base_arguments
+            actions = command.create_parser("memeval", name)._actions
+            for position, action in enumerate(a for a in actions if not a.option_strings):
+                yield f"command {name} argument {position}"
+                yield from (f"command {name} argument {position} {c}" for c in action.choices or ())
+            for action in actions:
+                for flag in set(action.option_strings) - inherited:
+                    yield f"command {name} {flag}"
+                    yield from (f"command {name} {flag} {each}" for each in action.choices or ())
+
+
+def recorder_lines():
+    for name in recorder.__all__:
+        exported = getattr(recorder, name)
+        members = (
+            inspect.getmembers(exported, inspect.isfunction) if inspect.isclass(exported) else []
+        )
+        own = [
+            (f"{name}.{n}", f) for n, f in members if f.__module__.startswith(APPS) and n[0] != "_"
+        ]
+        for called, function in [(name, exported), *own]:
+            yield f"python {called}"
+            yield from (
+                f"python {called} {each}" for each in inspect.signature(function).parameters
+            )
+
+
+def schema_lines(path, node):
+    if isinstance(node, dict):
+        for key, value in node.items():
+            # A property may be called "title" too.
+            if key not in PROSE or path.endswith(" properties"):
+                yield from schema_lines(f"{path} {key}", value)
+    elif isinstance(node, list):
+        for each in node:
+            name = each.get("name", "") if isinstance(each, dict) else ""
+            yield from schema_lines(f"{path} {name}".rstrip(), each)
+    else:
+        yield f"{path} {node}"
+
+
+def surface():
+    api = SchemaGenerator().get_schema(public=True)
+    return {
+        *command_lines(),
+        *recorder_lines(),
+        *schema_lines("api", api["paths"]),
+        *schema_lines("api", api["components"]),
+        *schema_lines("native", CaseRecord.model_json_schema()),
+    }

@@ -1,0 +1,68 @@
+"""What a released version offered still works, and what it stored still opens."""
+
+import csv
+import json
+import lzma
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+
+from annotations.models import Gold
+from tests.installation import Installation
+from tests.released.freeze import EXPORTS, FOLDER
+from tests.released.surface import surface
+
+pytestmark = pytest.mark.parametrize(
+    "version", sorted(path.parent for path in FOLDER.glob("*/surface.txt")), ids=lambda p: p.name
+)
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
+def records(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def exports_as_released(installation, version, names):
+    for name in names:
+        installation.run("export", *EXPORTS[name], "-o", installation.home / name)
+        then, now = version / name, installation.home / name
+        if name == "release.csv":
+            assert now.read_bytes() == then.read_bytes()
+        elif name.endswith(".csv"):
+            # New columns may follow the released ones.
+            assert [row[: len(rows(then)[0])] for row in rows(now)] == rows(then)
+        else:
+            assert records(now) == records(then)
+
+
+def test_commands_routes_and_fields_are_only_ever_added(version):
+    released = (version / "surface.txt").read_text(encoding="utf-8").splitlines()
+    assert sorted(set(released) - surface()) == []
+
+
+def test_its_embedded_database_opens_whole(version, tmp_path):
+    database = lzma.decompress((version / "memeval.sqlite3.xz").read_bytes())
+    (tmp_path / "memeval.sqlite3").write_bytes(database)
+    exports_as_released(Installation(tmp_path), version, EXPORTS)
+
+
+def test_its_backup_restores(version, installation):
+    installation.run("restore", version / "backup.zip")
+    exports_as_released(installation, version, ["labels.csv", "release.csv"])
+
+
+def test_its_exports_import(version, db, tmp_path):
+    header, *gold = rows(version / "gold.csv")
+    own = [row for row in gold if row[header.index("trace_set")] == "fact-store"]
+    with (labels := tmp_path / "gold.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *own])
+    quiet = {"stdout": StringIO(), "stderr": StringIO()}
+    call_command("import_traces", "again", version / "traces.jsonl", set="fact-store", **quiet)
+    call_command("import_labels", "again", labels, gold=True, **quiet)
+    outcomes = Gold.objects.order_by("case").values_list("outcome", flat=True)
+    assert list(outcomes) == [row[header.index("label")] for row in own] != []
