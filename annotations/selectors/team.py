@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations.models import Label, Membership, Role, Study
+from annotations.models import Case, Label, Membership, Role, Study
 from annotations.selectors.visibility import Access, studies_of
 
 
@@ -53,7 +53,9 @@ def members(study: Study) -> list[Member]:
 def annotators(study: Study) -> QuerySet[User]:
     """Everybody who may label the study or has done so, whether or not they are still in it."""
     role = Membership.objects.filter(study=study, user=OuterRef("pk"), role=Role.ANNOTATOR)
-    labels = Label.objects.filter(case__study=study, annotator=OuterRef("pk"))
+    # A join would have SQLite walk the study's cases for everybody who has no label.
+    in_study = Case.with_hidden.filter(pk=OuterRef("case"), study=study)
+    labels = Label.objects.filter(Exists(in_study), annotator=OuterRef("pk"))
     return User.objects.filter(Exists(role) | Exists(labels)).order_by("username")
 
 

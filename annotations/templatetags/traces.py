@@ -91,7 +91,7 @@ def placings(hits: list[Hit]) -> str:
 
 
 def _score(score: float) -> str:
-    return f"{score:.2f}" if score == round(score, 2) else f"{score:.3g}"
+    return f"({score:.2f})" if score == round(score, 2) else f"({score:.3g})"
 
 
 @register.simple_tag

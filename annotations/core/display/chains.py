@@ -68,8 +68,15 @@ def lay_out_chain(
 
 def _states(memory: Memory) -> list[Passage]:
     states = [Passage("")]
+    attributes: dict[str, str] = {}
     for event in memory.events:
         before = states[-1]
+        retagged = event.operation is Operation.LINK or event.attributes != attributes
+        attributes = event.attributes
+        if retagged and before.timestamp and before.text == event.text:
+            # New tags or links leave the words, and so what "last week" in them means.
+            states.append(before)
+            continue
         unsure = not event.timestamp and (before.inherited or before.text != event.text)
         states.append(Passage(event.text, event.timestamp or before.timestamp, unsure))
     return states[1:]

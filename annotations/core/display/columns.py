@@ -130,7 +130,11 @@ class Columns:
         ranked = sorted(self.trace.cited_hits(), key=lambda cited: cited[1].rank or 0)
         repeats = _merged(ranked, lambda c: (c[1].text, c[1].timestamp, c[1].valid_to))
         cards = [self._hit_card(dict(cited)) for cited in repeats]
-        return fold_runs(cards, lambda card: self._fold(card.text, [card.hits[0].text]))
+
+        def reason(card: HitCard) -> str:
+            return "" if card is cards[0] else self._fold(card.text, [card.hits[0].text])
+
+        return fold_runs(cards, reason)
 
     @cached_property
     def best_hits(self) -> list[HitCard]:

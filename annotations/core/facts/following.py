@@ -15,6 +15,7 @@ from annotations.core.records import CaseRecord
 
 _SOME = 0.3
 _EVIDENCE_WORDS = 2
+_ANSWER_CHARACTERS = 80
 
 
 class Presence(StrEnum):
@@ -37,7 +38,7 @@ class FactPath:
 @dataclass(frozen=True, slots=True)
 class Topic:
     stems: frozenset[str]
-    """Those of the question and its answer, names aside."""
+    """Those of the question, its answer and the response, names aside."""
     evidence: frozenset[str] = frozenset()
     """Those of the evidence, where it does not word the answer and so may bear on it anywhere."""
 
@@ -53,6 +54,8 @@ def topic_of(record: CaseRecord) -> Topic:
     question, reference = read_question(record), read_reference(record)
     worded = [f.stems for f in (*reference.facts, *reference.reasons) if isinstance(f, WordedFact)]
     lures = stems(record.trap_answer) | stems(record.biased_answer)
+    # What the response drew on explains a wrong answer, however far it is from the question.
+    lures |= stems(final_answer(record.response)[:_ANSWER_CHARACTERS])
     own = question.about.union(*worded, lures - LIGHT) - question.speakers
     turns = passages.said(record.trace) or ()
     if any(share_in(fact, turn) >= ENOUGH for fact in reference.facts for turn in turns):
