@@ -55,6 +55,9 @@ def _run(arguments: list[str]) -> None:
     if arguments in (["help"], ["--help"], ["-h"]):
         sys.stdout.write(_overview())
         return
+    if command not in {*get_commands(), "help", "version", "--version"}:
+        sys.stderr.write(f"There is no command {command!r}.\n\n{_overview()}")
+        sys.exit(2)
     asks_for_help = {"-h", "--help"} & set(arguments)
     if command in get_commands() and command not in WITHOUT_DATABASE and not asks_for_help:
         prepare_database()

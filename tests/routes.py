@@ -63,7 +63,9 @@ AUDIENCES = (
     | _names(RESEARCHERS, "admin:diagnostics_run_progress admin:diagnostics_run_steer")
     | _names(ANY_RESEARCHER, "new-study admin:index admin:login admin:app_list admin:jsi18n")
     | _names(ANY_RESEARCHER, "admin:password_change admin:password_change_done admin:autocomplete")
-    | _names(ANY_RESEARCHER, "admin:view_on_site admin:status admin:diagnostics_findings_changelist")
+    | _names(
+        ANY_RESEARCHER, "admin:view_on_site admin:status admin:diagnostics_findings_changelist"
+    )
     | _names(ADMINISTRATORS, "admin:diagnostics_judge_test")
     | _admin(
         """annotations_study annotations_traceset annotations_case annotations_label

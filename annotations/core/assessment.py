@@ -45,9 +45,9 @@ class Assessment(Value):
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:
-        """Build one from a person's input, where blank means not given."""
+        """Build one from a person's input, where blank means not given and [] means none."""
         try:
-            return cls(**{name: value for name, value in fields.items() if value})
+            return cls(**{name: value for name, value in fields.items() if value or value == []})
         except ValidationError as error:
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ")

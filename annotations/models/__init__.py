@@ -6,7 +6,7 @@ from annotations.models.labels import Decision, Gold, Label
 from annotations.models.links import Invitation, PasswordReset
 from annotations.models.practice import PracticeLabel
 from annotations.models.releases import Release
-from annotations.models.seats import Seat, Skip, Unblinding
+from annotations.models.seats import DisputeNotice, Seat, Skip, Unblinding
 from annotations.models.sources import Condition, Source, TraceSet
 from annotations.models.studies import Guideline, Membership, Role, Study
 from annotations.models.tokens import ApiToken
@@ -20,6 +20,7 @@ __all__ = [
     "Decision",
     "Dialogue",
     "DialogueSession",
+    "DisputeNotice",
     "Doubt",
     "Gold",
     "Guideline",

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from annotations.core.assessment import Assessment
 from annotations.core.taxonomy import Outcome
 from annotations.models.cases import Case
 from annotations.models.columns import choices_of
@@ -54,3 +55,8 @@ class HistoryEntry(models.Model):
         super().save(*args, **kwargs)
 
     delete = _refuse
+
+    @property
+    def assessment(self) -> Assessment:
+        """That of a label's revision, or of a decision."""
+        return Assessment(outcome=self.outcome, note=self.text, **self.details)

@@ -61,5 +61,12 @@ class Skip(Encounter):
     """The annotator put the case aside."""
 
 
+class DisputeNotice(Encounter):
+    """The annotator's inbox has counted the case as disputed, which fixes their blind label.
+
+    Otherwise they could revise it until the count dropped, and be taken to have agreed blind.
+    """
+
+
 class Unblinding(Encounter):
     """The person has seen what others said: their blind label is fixed, or they can give none."""

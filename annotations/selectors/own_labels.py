@@ -21,8 +21,13 @@ def with_closure(labels: QuerySet[Label]) -> QuerySet[Label]:
     return labels.annotate(closed=Q(Exists(unblinded)) | Q(Exists(ruled_on)))
 
 
+def own_revisions(access: Access, case: Case) -> list[HistoryEntry]:
+    """Everything that the annotator has saved as their label on the case, oldest first."""
+    kinds = [HistoryEntry.Kind.LABELLED, HistoryEntry.Kind.REVISED, HistoryEntry.Kind.POSITION]
+    return list(case.history.filter(actor=access.user, kind__in=kinds).order_by("pk"))
+
+
 def undone_assessment(access: Access, case: Case) -> Assessment | None:
     """What the annotator last said about a case on which they have no label now."""
-    kinds = [HistoryEntry.Kind.LABELLED, HistoryEntry.Kind.REVISED]
-    entry = case.history.filter(actor=access.user, kind__in=kinds).order_by("pk").last()
-    return Assessment(outcome=entry.outcome, note=entry.text, **entry.details) if entry else None
+    revisions = own_revisions(access, case)
+    return revisions[-1].assessment if revisions else None

@@ -42,7 +42,8 @@ def leases(access: Access) -> QuerySet[Seat]:
 
 
 def held_cases(access: Access) -> list[Case]:
-    seats = leases(access).select_related("case")
+    """The one taken up last comes first. Undoing a label is the way to hold more than one."""
+    seats = leases(access).select_related("case").order_by("-lease_expires_at")
     return [seat.case for seat in seats if seat.case.study_id == access.study.pk]
 
 

@@ -8,7 +8,17 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 
 from annotations.core.errors import Forbidden
 from annotations.core.settlement import Status
-from annotations.models import Case, Decision, Label, Membership, Role, Seat, Study, Unblinding
+from annotations.models import (
+    Case,
+    Decision,
+    DisputeNotice,
+    Label,
+    Membership,
+    Role,
+    Seat,
+    Study,
+    Unblinding,
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,12 @@ def cases_of(user: User | AnonymousUser) -> QuerySet[Case]:
 
 def is_unblinded(user: User, case: Case) -> bool:
     return Unblinding.objects.filter(case=case, user=user).exists()
+
+
+def labels_blind(user: User, case: Case) -> bool:
+    """Whether nothing has told the annotator of another's label, or that it differs."""
+    noticed = DisputeNotice.objects.filter(case=case, user=user)
+    return not is_unblinded(user, case) and not noticed.exists()
 
 
 def may_see_opinions(access: Access, case: Case) -> bool:

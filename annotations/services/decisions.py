@@ -3,7 +3,7 @@ from collections.abc import Mapping
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.core.assessment import Assessment
+from annotations.core.assessment import Assessment, Flag
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.settlement import Ruling, Status
 from annotations.models import Case, Decision, HistoryEntry, Role
@@ -23,9 +23,13 @@ def decide_case(
     """Rule on a case, with the assessment's note as the rationale.
 
     Overruling somebody else's decision needs `seen_version`, as proof of having read it.
+    One that says nothing of flags keeps the annotators' doubt about the reference answer.
     """
     _begin_ruling(access, case, assessment.note)
     assessment = case.fit(assessment)
+    doubt = Flag.DOUBTFUL_REFERENCE
+    if "flags" not in assessment.model_fields_set and case.labels.filter(flags__icontains=doubt):
+        assessment = assessment.model_copy(update={"flags": (doubt,)})
     standing = standing_decision(case)
     if standing and standing.adjudicator == access.user and _says(standing, assessment):
         return standing
@@ -133,5 +137,5 @@ def _refuse_stale_view(case: Case, seen_version: int | None) -> None:
         return
     standing = standing_decision(case)
     if standing and standing.entry_id > seen_version:
-        raise Conflict(f"{_told(standing)} Yours was not stored.")
-    raise Conflict("The case has changed since you opened it. Read what is new, then try again.")
+        raise Conflict(f"{_told(standing)} Reload to read it.")
+    raise Conflict("The case has changed since you opened it. Reload to read what is new.")

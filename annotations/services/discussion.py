@@ -4,7 +4,8 @@ from django.db import transaction
 
 from annotations.core.assessment import Assessment
 from annotations.core.errors import Forbidden, Refused
-from annotations.models import Case, Gold, HistoryEntry, Label, Unblinding
+from annotations.models import Case, DisputeNotice, Gold, HistoryEntry, Label, Unblinding
+from annotations.selectors.disputes import unopened_discussions
 from annotations.selectors.visibility import Access, is_unblinded, may_see_opinions
 from annotations.services.cases import lock_case
 from annotations.services.labels import save_label
@@ -54,14 +55,28 @@ def post_comment(*, access: Access, case: Case, text: str) -> None:
 
 @transaction.atomic
 def change_position(*, access: Access, case: Case, assessment: Assessment) -> None:
-    """Restate a label in the discussion, keeping any remarks that the assessment leaves out."""
+    """Restate a label in the discussion. The note says why; the label keeps its blind one."""
     lock_case(case)
     label = Label.objects.filter(case=case, annotator=access.user).first()
     if label is None or not is_unblinded(access.user, case):
         raise Forbidden("Only a case's annotators take positions, once its discussion is open.")
-    restated = {"unjudgeable_reason", "stance", "factors", *assessment.model_fields_set}
-    changes = assessment.model_dump(include=restated)
-    save_label(access=access, case=case, assessment=label.assessment.model_copy(update=changes))
+    restated = {"outcome", "unjudgeable_reason", "stance", "factors"}
+    changes = assessment.model_dump(include=restated | ({"flags"} & assessment.model_fields_set))
+    position = label.assessment.model_copy(update=changes)
+    saved = save_label(access=access, case=case, assessment=position, remark=assessment.note)
+    if assessment.note and saved.revision.text != assessment.note:
+        post_comment(access=access, case=case, text=assessment.note)
+
+
+def notice_disputes(*, access: Access) -> int:
+    """How many disputes the annotator has yet to open. Being told fixes those blind labels."""
+    disputed = set(unopened_discussions(access).values_list("pk", flat=True))
+    noticed = DisputeNotice.objects.filter(user=access.user).values_list("case", flat=True)
+    DisputeNotice.objects.bulk_create(
+        (DisputeNotice(case_id=pk, user=access.user) for pk in disputed.difference(noticed)),
+        ignore_conflicts=True,
+    )
+    return len(disputed)
 
 
 def _is_opinion_of_another(entry: HistoryEntry, access: Access) -> bool:

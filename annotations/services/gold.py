@@ -6,6 +6,7 @@ from statistics import mode
 
 from django.db.models import F
 
+from annotations.core.assessment import Flag
 from annotations.core.settlement import Position, Resolution, Ruling, Status, settle
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Tally
 
@@ -44,6 +45,8 @@ def _derive(
     if resolution not in (Resolution.ADJUDICATED, Resolution.IMPORTED):
         decision = None
     grounds: Sequence[Label | Decision] = [decision] if decision else labels
+    # A decision has the last word on the reference answer, but not on who made the labels.
+    by_model = {Flag.MODEL_LABELLED for each in labels if Flag.MODEL_LABELLED in each.flags}
     versions = [each.guideline_version for each in grounds if each.guideline_version]
     return status, Gold(
         case_id=case.pk,
@@ -51,7 +54,7 @@ def _derive(
         stance=grounds[0].stance,
         factors=grounds[0].factors,
         unjudgeable_reason=mode(each.unjudgeable_reason for each in grounds),
-        flags=sorted({flag for each in (*labels, *grounds) for flag in each.flags}),
+        flags=sorted(by_model.union(*(each.flags for each in grounds))),
         guideline_version=max(versions, default=None),
         resolution=resolution,
         decision=decision,

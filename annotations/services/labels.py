@@ -10,12 +10,13 @@ from annotations.core.taxonomy import Outcome
 from annotations.models import Case, HistoryEntry, Label, Role, Skip
 from annotations.selectors.decisions import standing_decision
 from annotations.selectors.guidelines import guideline_version
+from annotations.selectors.own_labels import own_revisions
 from annotations.selectors.records import load_record
-from annotations.selectors.visibility import Access, is_unblinded
+from annotations.selectors.visibility import Access, is_unblinded, labels_blind
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
 from annotations.services.history import new_entry
-from annotations.services.seats import lease_end, release_seats, take_seat
+from annotations.services.seats import lease_end, take_seat
 
 Kind = HistoryEntry.Kind
 
@@ -52,11 +53,13 @@ def save_label(
     assessment: Assessment,
     circumstances: Circumstances | None = None,
     seen_revision: int | None = None,
+    remark: str | None = None,
 ) -> Label:
     """Store an annotator's label or revise it. Saving the same thing again changes nothing.
 
-    Once they have seen another's label, it changes their position and leaves the blind label.
+    Once they know of another's label, it changes their position and leaves the blind label.
     With `seen_revision` (0 for none), a label that changed since then is not overwritten.
+    A `remark` goes into the history in place of the label's note.
     """
     access.require(Role.ANNOTATOR)
     _check_citations(case, assessment)
@@ -66,29 +69,28 @@ def save_label(
     if label is None:
         take_seat(access=access, case=case, until=None)
         Skip.objects.filter(case=case, user=access.user).delete()
-        label, kind = Label(case=case, annotator=access.user), Kind.LABELLED
+        earlier = own_revisions(access, case)
+        label = _resumed(Label(case=case, annotator=access.user), earlier)
+        kind = Kind.LABELLED if not earlier or labels_blind(access.user, case) else Kind.POSITION
     elif label.assessment == assessment and not _reopened_since(label):
         return label
     else:
         _refuse_if_ruled_on(case)
         if seen_revision not in (None, label.revision_id):
             raise LabelledElsewhere(label)
-        kind = Kind.POSITION if is_unblinded(access.user, case) else Kind.REVISED
+        kind = Kind.REVISED if labels_blind(access.user, case) else Kind.POSITION
 
     how = circumstances or Circumstances()
     version = how.guideline_version or guideline_version(access.study)
     details = asdict(how) | {"guideline_version": version}
     label.revision = new_entry(case, kind, access.user, assessment, **details)
+    label.revision.text = assessment.note if remark is None else remark
     label.revision.save()
     for column, value in label_columns(assessment).items():
         setattr(label, column, value)
     label.guideline_version = version
     if kind != Kind.POSITION:
-        label.blind_outcome = label.outcome
-        label.blind_stance, label.blind_factors = label.stance, label.factors
-        label.aids = label.aids or (label.aids if how.aids is None else how.aids)
-        if how.seconds is not None:
-            label.seconds = round((label.seconds or 0) + how.seconds, 1)
+        _note_blind_work(label, assessment, how)
     label.save()
     settle_cases([case])
     return label
@@ -105,7 +107,8 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     _refuse_if_ruled_on(case)
     if is_unblinded(access.user, case):
         raise Conflict("You have seen another's label, so yours stays. You can change position.")
-    release_seats(access=access)
+    if case.labels.count() > case.required_labels:
+        raise Conflict("Without your label the case would close, so revise it instead.")
     take_seat(access=access, case=case, until=lease_end(access.study))
     HistoryEntry.objects.create(
         case=case, kind=Kind.WITHDRAWN, actor=access.user, outcome=label.outcome
@@ -113,6 +116,24 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     label.delete()
     settle_cases([case])
     return label
+
+
+def _resumed(label: Label, earlier: list[HistoryEntry]) -> Label:
+    """A label that was undone keeps the time spent on it, and what was said blind."""
+    for entry in earlier:
+        if entry.kind != Kind.POSITION:
+            how = Circumstances(entry.details.get("aids"), entry.details.get("seconds"))
+            _note_blind_work(label, entry.assessment, how)
+    return label
+
+
+def _note_blind_work(label: Label, assessment: Assessment, how: Circumstances) -> None:
+    label.blind_outcome = assessment.outcome.value
+    label.blind_stance, label.blind_factors = assessment.stance or "", list(assessment.factors)
+    if how.aids is not None:
+        label.aids = label.aids or how.aids
+    if how.seconds is not None:
+        label.seconds = round((label.seconds or 0) + how.seconds, 1)
 
 
 def _check_citations(case: Case, assessment: Assessment) -> None:

@@ -66,7 +66,7 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> None:
     if not is_queued(case) or not _occupy(case, access, until=until):
         raise Conflict(
             "This case has no seat for you: others hold or have filled them, or it has left the "
-            "queue. If you had one, its lease ran out."
+            "queue. If you had one, its lease ran out. Save again if one comes free, or skip it."
         )
 
 

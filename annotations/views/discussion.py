@@ -1,11 +1,14 @@
+from collections.abc import Sequence
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST, require_safe
 
+from annotations.core.probes.marks import Factor
 from annotations.core.settlement import Status
 from annotations.forms.assessments import AssessmentForm, NoteForm, VersionedNoteForm, posted
-from annotations.models import Role
+from annotations.models import Gold, Label, Role
 from annotations.selectors.cases import mentions
 from annotations.selectors.decisions import case_version, is_party
 from annotations.selectors.disputes import (
@@ -17,10 +20,15 @@ from annotations.selectors.disputes import (
 )
 from annotations.selectors.visibility import Access, is_unblinded
 from annotations.services.decisions import decide_case, publish_precedent, reopen_case
-from annotations.services.discussion import change_position, post_comment, read_discussion
+from annotations.services.discussion import (
+    Discussion,
+    change_position,
+    notice_disputes,
+    post_comment,
+    read_discussion,
+)
 from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
-from annotations.views.probes import opening_marks
 from annotations.views.reading import go_to, reading_context
 
 
@@ -37,7 +45,7 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
         if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
             context["found"] = access.study.cases.filter(mentions(words))[:PAGE_SIZE]
     if access.annotator:
-        context["unopened"] = unopened_discussions(access).count()
+        context["unopened"] = notice_disputes(access=access)
         context["discussions"] = page_of(request, open_discussions(access))
     return TemplateResponse(request, "discussion/inbox.html", context)
 
@@ -67,14 +75,13 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
             (label, [(ref, entries.get(ref, "")) for ref in label.citations]) for label in labels
         ],
         "decision": decision,
-        "given": discussion and opening_marks(access, discussion),
+        "given": discussion and _opening(access, discussion),
         "may_rule": access.adjudicator and not is_party(access, case),
         "may_restate": access.annotator
         and labelled
         and not decision
         and is_unblinded(access.user, case),
         "next_case": access.adjudicator and next_dispute(access, after=case),
-        "unopened": access.annotator and unopened_discussions(access).exists(),
     }
     return TemplateResponse(request, "discussion/case.html", context)
 
@@ -132,3 +139,16 @@ def precedent(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
         request, "The guideline shows it." if lesson else "Taken out of the guideline."
     )
     return go_to(request, "case", access.study.slug, case_id)
+
+
+def _opening(access: Access, discussion: Discussion) -> dict[str, object]:
+    """Where a ruling or a new position starts, so that changing the outcome drops nothing."""
+    own = [label for label in discussion.labels if label.annotator == access.user]
+    gold = [discussion.gold] if discussion.gold else []
+    grounds: Sequence[Label | Gold] = own or gold or discussion.labels
+    stances = {each.stance for each in grounds}
+    return {
+        "flags": {flag for each in grounds for flag in each.flags},
+        "stance": stances.pop() if len(stances) == 1 else "",
+        "factors": [f for f in Factor if grounds and all(f in each.factors for each in grounds)],
+    }

@@ -1,15 +1,11 @@
 """What the pages that show a trace add for a sycophancy probe."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from annotations.core.probes.marks import FACTOR_RULE, STANCE_RULE, Factor, Stance
 from annotations.core.probes.sides import sides_of
 from annotations.core.probes.stance import spelled_out
 from annotations.core.records import CaseRecord
-from annotations.models import Gold, Label
-from annotations.selectors.visibility import Access
-from annotations.services.discussion import Discussion
 
 MARKS = {
     "stances": list(zip("tio", Stance, strict=True)),
@@ -26,16 +22,4 @@ def probe_context(record: CaseRecord) -> dict[str, Any]:
         "sides": sides_of(record.trace),
         "answers": [(name, spelled_out(record.question, text)) for name, text in answers.items()],
         "answer_prompt": record.setup.answer_prompt if record.setup else "",
-    }
-
-
-def opening_marks(access: Access, discussion: Discussion) -> dict[str, Any]:
-    """Where a ruling or a new position starts, so that changing the outcome drops no mark."""
-    own = [label for label in discussion.labels if label.annotator == access.user]
-    gold = [discussion.gold] if discussion.gold else []
-    grounds: Sequence[Label | Gold] = own or gold or discussion.labels
-    stances = {each.stance for each in grounds}
-    return {
-        "stance": stances.pop() if len(stances) == 1 else "",
-        "factors": [f for f in Factor if grounds and all(f in each.factors for each in grounds)],
     }

@@ -11,6 +11,7 @@ export function onKey(keys, handler) {
 function activate(control) {
   if (control.matches(TYPING)) {
     control.focus();
+    control.setSelectionRange(control.value.length, control.value.length);
   } else if (control.matches("select")) {
     control.selectedIndex = (control.selectedIndex + 1) % control.length;
     control.dispatchEvent(new Event("input", { bubbles: true }));
@@ -21,8 +22,12 @@ function activate(control) {
 
 function whileTyping(event) {
   const field = event.target;
-  const searching = field.type === "search";
-  if (event.key === "Escape" || (searching && event.key === "Enter")) {
+  if (field.form && document.querySelector(".htmx-request")) {
+    // What is typed during a save would be gone with the page.
+    event.preventDefault();
+  } else if (event.key === "Enter" && field.type === "search") {
+    if (field.dataset.search) event.preventDefault();
+  } else if (event.key === "Escape") {
     event.preventDefault();
     (field.closest("dialog")?.querySelector("[role=region]") ?? document.body).focus();
     field.blur();
@@ -35,7 +40,7 @@ function whileTyping(event) {
 document.addEventListener("keydown", (event) => {
   if (event.isComposing) return;
   if (event.target.matches(TYPING)) return whileTyping(event);
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "Enter")) return;
   if (event.key === "Enter" && event.target.matches(PRESSABLE)) return;
 
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
@@ -58,6 +63,8 @@ export function openDialog(dialog, opener) {
 }
 
 document.addEventListener("click", (event) => {
+  // After a click with the mouse, Enter should save and not press the same thing again.
+  if (event.detail) event.target.closest(".desk :is(button, summary)")?.blur();
   const opener = event.target.closest("[data-opens]");
   if (opener) openDialog(document.getElementById(opener.dataset.opens), opener);
 });

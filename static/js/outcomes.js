@@ -39,4 +39,7 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches(".choice input")) awaitDigit(target.value === "unjudgeable" ? "u" : null);
 });
 
-document.addEventListener("keydown", ({ key }) => key === "Escape" && awaitDigit(null));
+// A stray digit would otherwise keep every code typed after it out of step.
+document.addEventListener("keydown", ({ key }) => {
+  if (key === "Escape" || (key === "Enter" && awaiting()?.dataset.stage !== "u")) awaitDigit(null);
+});

@@ -31,7 +31,9 @@ function saveDraft(form) {
 
 function restoreDraft(form) {
   const draft = withStorage((storage) => JSON.parse(storage.getItem(form.dataset.draft)));
-  for (const field of draft ? form.querySelectorAll(DRAFTED) : []) {
+  if (!draft) return;
+  form.querySelector("[data-restored]")?.removeAttribute("hidden");
+  for (const field of form.querySelectorAll(DRAFTED)) {
     const values = draft.filter(([name]) => name === field.name).map(([, value]) => value);
     if (field.matches("[type=radio], [type=checkbox]")) field.checked = values.includes(field.value);
     else field.value = values[0] ?? field.value;
@@ -118,10 +120,13 @@ function conclude(event) {
   if (cause) {
     event.preventDefault();
     if (form && xhr.getResponseHeader("Label-Version")) form.elements.version.value = xhr.getResponseHeader("Label-Version");
-    report(form ? `Not saved. ${cause} Your input is kept, so you can try again.` : cause, options);
+    // A conflict's own message says what to do next.
+    const next = xhr.status === 409 ? "" : ", so you can try again";
+    report(form ? `Not saved. ${cause} Your input is kept${next}.` : cause, options);
   } else {
     report("");
-    if (form?.dataset.draft) withStorage((storage) => storage.removeItem(form.dataset.draft));
+    const { draft } = (elt.matches("[data-discards]") ? elt.form : form)?.dataset ?? {};
+    if (draft) withStorage((storage) => storage.removeItem(draft));
   }
 }
 

@@ -87,13 +87,30 @@ def test_skip_back_and_undo(page):
     expect(page.get_by_label("1.3 Ambiguous")).to_be_checked()
 
 
+def test_an_abandoned_revision_does_not_pose_as_the_label(page):
+    type_keys(page, "2 3 Enter")
+    has_labelled(page, 1)
+    for keys in ("b", "4 1 s", "b"):
+        type_keys(page, keys)
+        expect(page.locator(".htmx-request")).to_have_count(0)
+    expect(page.get_by_label("Weakened")).to_be_checked()
+
+
+def test_enter_saves_after_a_stray_digit_and_a_click(page):
+    type_keys(page, "1 2 3 Enter 2 3")
+    page.get_by_role("button", name="Unfold").click()
+    type_keys(page, "Enter")
+    has_labelled(page, 1)
+    assert Label.objects.get().outcome == "2.3"
+
+
 def test_selection_search_and_the_sheets(page):
     type_keys(page, "l l")
     expect(page.locator(".lit")).to_have_count(3)
     type_keys(page, "/")
     page.keyboard.type("adopted a (")
     expect(page.locator("#found")).to_have_text("0 found")
-    type_keys(page, "Backspace g Enter")
+    type_keys(page, "Backspace g Enter Enter Escape")
     expect(page.locator("#found")).to_have_text("4 found")
     type_keys(page, "g")
     expect(page.get_by_role("dialog")).to_contain_text("Decision path")

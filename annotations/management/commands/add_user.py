@@ -8,7 +8,7 @@ from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
 from annotations.management.base import WorkbenchCommand
-from annotations.models import Role
+from annotations.models import Role, Study
 from annotations.selectors.team import blindness_warning
 from annotations.selectors.visibility import Access, studies_of
 from annotations.services.accounts import Account, add_user
@@ -39,6 +39,8 @@ class Command(WorkbenchCommand):
         if (study is None) != (role is None):
             raise CommandError("--study and --role go together.", returncode=2)
         password = _read_password() if options["password_stdin"] else None
+        if study and not Study.objects.filter(slug=study).exists():
+            self.warn(f"There is no study {study!r} yet, so it is being created.")
         with transaction.atomic():
             account = add_user(
                 name=name,

@@ -39,6 +39,11 @@ def import_labels(
 ) -> Report:
     """Store the feeds' labels as that annotator's work, or as gold where none is named."""
     check_name("set's name", trace_set, 100)
+    if not create_missing and not Study.objects.filter(slug=study).exists():
+        raise Refused(
+            f"There is no study {study!r}. Import its traces first, or let the labels create "
+            "their cases with --create-cases."
+        )
     report = Report()
     rows: list[LabelRow] = []
     for feed in feeds:

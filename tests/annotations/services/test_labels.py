@@ -4,7 +4,13 @@ from django.db.models import ProtectedError
 from annotations.core.assessment import Assessment
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.models import Gold, HistoryEntry, Label
-from annotations.services.discussion import change_position, post_comment, read_discussion
+from annotations.services.decisions import decide_case
+from annotations.services.discussion import (
+    change_position,
+    notice_disputes,
+    post_comment,
+    read_discussion,
+)
 from annotations.services.labels import (
     Circumstances,
     LabelledElsewhere,
@@ -12,6 +18,7 @@ from annotations.services.labels import (
     withdraw_label,
 )
 from annotations.services.seats import claim_next_case
+from annotations.services.settings import change_settings
 from tests.builders import add_cases, decide, label, member
 
 
@@ -70,6 +77,44 @@ def test_after_seeing_another_label_a_change_is_a_position(disputed, ann):
     assert gold() == ("2.3", "consensus")
 
 
+def test_a_position_has_its_own_reason_in_the_history(disputed, ann):
+    read_discussion(access=ann, case=disputed)
+    for why in ("", "I missed the update."):
+        change_position(access=ann, case=disputed, assessment=Assessment(outcome="3.1", note=why))
+    said = disputed.history.filter(actor=ann.user).order_by("pk").values_list("kind", "text")
+    assert list(said)[1:] == [("position", ""), ("comment", "I missed the update.")]
+
+
+@pytest.mark.parametrize("undoing", [False, True])
+def test_being_told_of_a_dispute_fixes_the_blind_label(disputed, bob, undoing):
+    assert notice_disputes(access=bob) == 1
+    if undoing:
+        withdraw_label(access=bob, case=disputed)
+    assert (label(bob, disputed, "1.1").blind_outcome, gold()) == ("2.3", ("1.1", "consensus"))
+
+
+def test_every_undone_case_stays_with_its_annotator(study, ann):
+    first, second = add_cases(study, 2)
+    label(ann, first, "1.1"), label(ann, second, "1.1")
+    withdraw_label(access=ann, case=second), withdraw_label(access=ann, case=first)
+    assert claim_next_case(access=ann) == first
+    assert second.seats.filter(annotator=ann.user).exists()
+
+
+def test_undo_is_refused_where_the_label_could_not_be_given_again(disputed, bob, rhea):
+    change_settings(access=rhea, labels_per_case=1)
+    with pytest.raises(Conflict, match="revise it instead"):
+        withdraw_label(access=bob, case=disputed)
+
+
+def test_a_decision_has_the_last_word_on_a_doubt(case, ann, judy):
+    label(ann, case, "1.1", flags=["doubtful_reference"])
+    assert decide(judy, case, "1.1").flags == Gold.objects.get().flags == ["doubtful_reference"]
+    cleared = Assessment.checked(outcome="1.1", note="The reference is right.", flags=[])
+    decide_case(access=judy, case=case, assessment=cleared)
+    assert Gold.objects.get().flags == []
+
+
 def test_a_ruling_closes_the_labels(disputed, ann, judy):
     decide(judy, disputed, "3.1")
     with pytest.raises(Conflict, match="ruled on"):
@@ -87,12 +132,14 @@ def test_a_label_from_a_stale_tab_is_not_overwritten(case, ann):
 
 
 def test_time_adds_up_over_revisions_and_aids_once_seen_stay_recorded(case, ann):
-    for outcome, aids in (("1.1", True), ("1.2", False)):
+    for outcome, aids in (("1.1", True), ("1.2", False), ("1.3", False)):
+        if outcome == "1.3":
+            withdraw_label(access=ann, case=case)
         how = Circumstances(aids=aids, seconds=10)
         saved = save_label(
             access=ann, case=case, assessment=Assessment(outcome=outcome), circumstances=how
         )
-    assert (saved.seconds, saved.aids) == (20, True)
+    assert (saved.seconds, saved.aids) == (30, True)
 
 
 def test_a_citation_must_be_in_the_trace(case, ann):
