@@ -3,9 +3,11 @@
 from functools import cached_property
 from itertools import islice
 
+from annotations.core.labels.published import FORMAT as PUBLISHED_LABELS
 from annotations.core.records import ADVERSARIAL
 from annotations.selectors.agreement import study_agreement
 from annotations.selectors.snapshot import snapshot
+from diagnostics.core.judgement import Strategy
 from diagnostics.core.statistics.cases import CaseRow, Outcomes, rated_outcomes
 from diagnostics.core.statistics.comparisons import (
     Questions,
@@ -75,6 +77,12 @@ class Analysis:
             )
         if (run := self.scope.run) and run.status != Run.State.FINISHED:
             caveats.append(f"Run {run} is {run.status}, so its figures are incomplete.")
+        published = self.scope.study.sources.filter(format=PUBLISHED_LABELS)
+        if run and run.strategy == Strategy.TRACER and published.exists():
+            caveats.append(
+                "The tracer was tuned on some of MemEval's published labels, so its scores on "
+                "those cases are optimistic."
+            )
         return caveats
 
     @cached_property
