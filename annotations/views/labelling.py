@@ -124,5 +124,7 @@ def _frame(
     if label := context.get("label"):
         earlier = earlier.filter(revision__lt=label.revision_id)
     context |= {"work": work, "progress": progress(access), "previous": earlier.first()}
+    # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.
+    context["undoable"] = label if label and not label.closed else context.get("saved")
     whole = "HX-Request" not in request.headers
     return TemplateResponse(request, "labelling/page.html" if whole else work, context)

@@ -11,6 +11,7 @@ from annotations.core.readers import read_traces
 from annotations.models import Case
 from annotations.recorder import Hit, Recorder, Refused, Turn
 from diagnostics.models import Verdict
+from tests.diagnostics.runs import evaluate
 from tests.manual import example
 from tests.real_data import ROOT
 
@@ -40,7 +41,7 @@ def cases(path):
     return list(read_traces(path))
 
 
-@pytest.mark.django_db(transaction=True)
+@pytest.mark.django_db
 def test_the_docs_example_runs_without_django_and_gets_the_diagnosis_that_they_promise(path):
     script = example("recording.md", "The recorder", "python")
     script += "import sys; assert 'django' not in sys.modules"
@@ -48,7 +49,7 @@ def test_the_docs_example_runs_without_django_and_gets_the_diagnosis_that_they_p
     subprocess.run([sys.executable, "-c", script], cwd=path.parent, env=environment, check=True)
 
     call_command("import_traces", "mine", path)
-    call_command("evaluate", "mine", "--strategy", "tracer")
+    evaluate(Case.objects.get().study)
 
     assert Case.objects.get().trace_set.retrieval == "top_k=1"
     assert Verdict.objects.get().outcome.startswith("2.")

@@ -6,7 +6,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.builders import PASSWORD
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The headless shell is the same engine, and opens a page in half the time.
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 def launch(playwright):
@@ -43,10 +44,11 @@ def sign_in(page, name, password=PASSWORD):
     page.get_by_role("button", name="Sign out").wait_for()
 
 
-def serious_violations(page):
+def serious_violations(page, *, only=None):
+    options = {"resultTypes": ["violations"]} | ({"runOnly": [only]} if only else {})
     return [
         (page.url, violation["id"], [node["html"][:160] for node in violation["nodes"][:3]])
-        for violation in Axe().run(page).response["violations"]
+        for violation in Axe().run(page, options=options).response["violations"]
         if violation["impact"] in ("serious", "critical")
     ]
 

@@ -1,31 +1,36 @@
-import pytest
-
 from annotations.models import Study
+from diagnostics.selectors.findings_sections import Topic
 from tests.browser.chromium import serious_violations, type_keys
 from tests.builders import label, member
 from tests.routes import AUDIENCES, plant_site
 
+FINDINGS = "/admin/diagnostics/findings/planted/"
 VISITORS = ("anonymous", "annotator", "adjudicator", "administrator")
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_no_page_has_a_serious_violation(page_of, new_page, live_server, scheme):
+def in_light_and_dark(page):
+    violations = serious_violations(page)
+    page.emulate_media(color_scheme="dark")
+    violations += serious_violations(page, only="color-contrast")
+    page.emulate_media(color_scheme="light")
+    return violations
+
+
+def test_no_page_has_a_serious_violation(page_of, new_page, live_server):
     site = plant_site()
     label(member(Study.objects.get(slug="planted"), "planted-rival"), site.cases[2], "3.1")
-    pages = {name: page_of(site.people[name], color_scheme=scheme) for name in VISITORS[1:]}
-    pages["anonymous"] = new_page(live_server.url, color_scheme=scheme)
+    pages = {name: page_of(site.people[name]) for name in VISITORS[1:]}
+    pages["anonymous"] = new_page(live_server.url)
     violations, checked = [], set()
     for name, url in site.urls():
-        # Colours are shared, so dark needs only the pages that bring styles of their own.
-        stock = name.startswith(("admin:annotations_", "admin:au", "admin:axes", "admin:pass"))
-        if url.startswith("/api/v1/") or name.endswith("_history") or (stock and scheme == "dark"):
+        if url.startswith("/api/v1/") or name in checked:
             continue
         page = next(pages[each] for each in VISITORS if each in AUDIENCES[name])
         probe = page.request.get(url, max_redirects=0)
         is_page = probe.ok and probe.text().lstrip().lower().startswith("<!doctype")
         if is_page and "attachment" not in probe.headers.get("content-disposition", ""):
             page.goto(url)
-            violations += serious_violations(page)
+            violations += in_light_and_dark(page)
             checked.add(name)
 
     for page, url, keys in (
@@ -35,10 +40,11 @@ def test_no_page_has_a_serious_violation(page_of, new_page, live_server, scheme)
         (pages["adjudicator"], "/studies/planted/inbox/", "j"),
         (pages["adjudicator"], site.cases[1].get_absolute_url(), "u"),
         (pages["administrator"], "/studies/planted/", ""),
+        *((pages["administrator"], f"{FINDINGS}{topic}/", "") for topic in Topic),
     ):
         page.goto(url)
         type_keys(page, keys)
         page.wait_for_function("() => !document.querySelector('.htmx-request')")
-        violations += serious_violations(page)
+        violations += in_light_and_dark(page)
     assert violations == []
     assert {"login", "label", "case", "practice-case", "admin:findings"} <= checked

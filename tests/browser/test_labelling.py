@@ -137,10 +137,12 @@ def test_a_draft_survives_a_reload_and_goes_once_saved(page):
 )
 def test_a_save_with_the_server_down_can_be_retried(page, fail, message):
     fill_in(page)
-    page.route("**/label/*/", fail)
+    failures = [fail]
+    page.route(
+        "**/label/*/", lambda route: failures.pop()(route) if failures else route.continue_()
+    )
     type_keys(page, "Enter")
     keeps_the_input_after(page, message)
-    page.unroute("**/label/*/")
     type_keys(page, "Enter")
     has_labelled(page, 1)
     expect(page.get_by_role("alert")).to_be_hidden()

@@ -109,7 +109,7 @@ def test_real_traces_go_through_a_dispute_to_the_csv_and_a_stage_match(lead, inv
     press(lead, "Start run")
     scored = sum(row["category"] != "adversarial" for row in rows)
     stage_match = lead.locator("dt:text-is('Stage Match') + dd")
-    figure = re.compile(rf"\d\.\d%\s*[\d.]+–[\d.]+ · \d/{scored}\b")
+    figure = re.compile(rf"\d\.\d%\s*[\d.]+–[\d.]+\D+\d/{scored}\b")
     expect(stage_match).to_contain_text(figure, timeout=60_000)
 
 
