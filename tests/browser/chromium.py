@@ -45,7 +45,9 @@ def sign_in(page, name, password=PASSWORD):
 
 
 def serious_violations(page, *, only=None):
-    options = {"resultTypes": ["violations"]} | ({"runOnly": [only]} if only else {})
+    # Preloading style sheets would make axe itself breach the content security policy.
+    options = {"resultTypes": ["violations"], "preload": False}
+    options |= {"runOnly": [only]} if only else {}
     return [
         (page.url, violation["id"], [node["html"][:160] for node in violation["nodes"][:3]])
         for violation in Axe().run(page, options=options).response["violations"]

@@ -23,7 +23,9 @@ def test_no_page_has_a_serious_violation(page_of, new_page, live_server):
     pages["anonymous"] = new_page(live_server.url)
     violations, checked = [], set()
     for name, url in site.urls():
-        if url.startswith("/api/v1/") or name in checked:
+        # The admin has one and the same history page for every model.
+        name_of_page = "history" if name.endswith("_history") else name
+        if url.startswith("/api/v1/") or name_of_page in checked:
             continue
         page = next(pages[each] for each in VISITORS if each in AUDIENCES[name])
         probe = page.request.get(url, max_redirects=0)
@@ -31,7 +33,7 @@ def test_no_page_has_a_serious_violation(page_of, new_page, live_server):
         if is_page and "attachment" not in probe.headers.get("content-disposition", ""):
             page.goto(url)
             violations += in_light_and_dark(page)
-            checked.add(name)
+            checked.add(name_of_page)
 
     for page, url, keys in (
         (pages["annotator"], "/studies/planted/label/", "e 2 3 l l"),

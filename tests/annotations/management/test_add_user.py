@@ -29,7 +29,7 @@ def test_it_prints_a_generated_password_and_then_the_token(add_user):
     assert lines[0] == "Created ann, annotator in pets."
     assert user.check_password(lines[1].removeprefix("Password: "))
     assert Study.objects.get(slug="pets").guidelines.count() == 1
-    assert warnings == ""
+    assert warnings == "There is no study 'pets' yet, so it is being created.\n"
 
 
 def test_running_it_again_adds_roles_and_leaves_the_password_alone(add_user, ann):
