@@ -9,8 +9,8 @@ from annotations.selectors.visibility import Access
 from annotations.services.cases import create_cases, publish_source
 from annotations.services.decisions import decide_case
 from annotations.services.labels import save_label
+from tests.installation import PASSWORD
 
-PASSWORD = "a long test password"
 MAY = "2:10 pm on 3 May, 2023"
 
 

@@ -9,6 +9,7 @@ from tests.real_data import ROOT
 from tests.servers import wait_until
 
 MANAGE = (sys.executable, ROOT / "manage.py")
+PASSWORD = "a long test password"
 
 
 class Installation:
