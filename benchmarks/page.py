@@ -13,6 +13,7 @@ from tests.browser.chromium import launch, type_keys
 from tests.real_data import LOCOMO
 
 LABELS = 190
+READING_SECONDS = 0.3
 # A task queued from an animation frame runs once that frame has been painted.
 STOPWATCH = """() => {
   window.painted = new Promise((resolve) => {
@@ -46,7 +47,7 @@ def page() -> Iterator[Row]:
         for _ in range(LABELS):
             type_keys(tab, "2 3")
             tab.evaluate(STOPWATCH)
-            time.sleep(0.15)
+            time.sleep(READING_SECONDS)
             tab.keyboard.press("Enter")
             times.append(tab.evaluate("window.painted"))
     yield Row(

@@ -45,7 +45,7 @@ AUDIENCES = (
     | _names(SIGNED_IN, "home account new-token revoke-token admin:logout api-studies")
     | _names(MEMBERS, "study case comment dialogue guideline guideline-version api-case")
     | _names(ANNOTATORS, "label unskip label-case hold skip undo my-labels api-next api-label")
-    | _names(ANNOTATORS, "practice practice-case next-discussion position")
+    | _names(ANNOTATORS, "read-ahead practice practice-case next-discussion position")
     | _names(ANNOTATORS | ADJUDICATORS, "inbox")
     | _names(ADJUDICATORS, "decide precedent reopen api-decision")
     | _names(ADJUDICATORS | RESEARCHERS, "cases")

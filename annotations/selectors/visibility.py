@@ -88,11 +88,6 @@ def require_study_creator(user: User) -> None:
         raise Forbidden("Only researchers and site administrators can create a study.")
 
 
-def cases_of(user: User | AnonymousUser) -> QuerySet[Case]:
-    """Members may read any case of their studies; what others said about it is guarded apart."""
-    return Case.objects.filter(study__in=studies_of(user)).select_related("study", "trace_set")
-
-
 def is_unblinded(user: User, case: Case) -> bool:
     return Unblinding.objects.filter(case=case, user=user).exists()
 

@@ -18,7 +18,8 @@ from annotations.services.labels import LabelledElsewhere, save_label, withdraw_
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import page_of
-from annotations.views.reading import go_to, reading_context
+from annotations.views.read_ahead import draw, drawn_ahead
+from annotations.views.reading import CHOICES, aids_apply, go_to
 
 
 @require_safe
@@ -109,9 +110,14 @@ def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResp
 def _show(
     request: HttpRequest, access: Access, case: Case, label: Label | None = None, **context: Any
 ) -> HttpResponse:
-    context |= reading_context(access, case) | {
+    given = label.assessment if label else undone_assessment(access, case)
+    reading = drawn_ahead(access, case) if "saved" in context and not given else None
+    context |= CHOICES | {
+        "case": case,
+        "reading": reading or draw(access, case, given),
+        "aids": aids_apply(access, case),
         "label": label,
-        "given": label.assessment if label else undone_assessment(access, case),
+        "given": given,
         "guideline_version": guideline_version(access.study),
     }
     return _frame(request, access, "labelling/case.html", context)

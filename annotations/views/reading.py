@@ -32,13 +32,16 @@ CHOICES = {
 }
 
 
+def aids_apply(access: Access, case: Case) -> bool:
+    # The aids follow the reference answer, and would fold away a probe's claim as unrelated.
+    return access.study.reading_aids and not case.biased_answer
+
+
 def reading_context(access: Access, case: Case) -> dict[str, Any]:
     record = load_record(case)
-    # The aids follow the reference answer, and would fold away the user's claim as unrelated.
-    aids = access.study.reading_aids and not case.biased_answer
     return {
         "case": case,
-        "columns": Columns(record, aids=aids),
+        "columns": Columns(record, aids=aids_apply(access, case)),
         "doubts": doubts_about(case),
         "has_dialogue": has_dialogue(case),
         **CHOICES,

@@ -49,10 +49,18 @@ function begin() {
   if (desk().dataset.address) history.replaceState(null, "", desk().dataset.address);
 }
 
+function post(url) {
+  const headers = { "X-CSRFToken": csrfToken(), "HX-Request": "true" };
+  return fetch(url, { method: "POST", headers }).catch(() => null);
+}
+
+function readAhead(form) {
+  if (form.dataset.ahead && form.isConnected && !form.matches(".htmx-request")) post(form.dataset.ahead);
+}
+
 async function holdSeat(form) {
   lastHeld = performance.now();
-  const headers = { "X-CSRFToken": csrfToken(), "HX-Request": "true" };
-  const response = await fetch(form.dataset.hold, { method: "POST", headers }).catch(() => null);
+  const response = await post(form.dataset.hold);
   if (response?.status === 409 && form.isConnected) report(await response.text());
 }
 
@@ -133,5 +141,13 @@ function conclude(event) {
 for (const type of ["htmx:beforeOnLoad", "htmx:sendError", "htmx:timeout"]) {
   document.addEventListener(type, conclude);
 }
-document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "work" && begin());
+// htmx would tell each of the old trace's elements, one by one, that it is about to go.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.shouldSwap && detail.target.id === "work") document.querySelector(".columns")?.remove();
+});
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.id !== "work") return;
+  begin();
+  setTimeout(readAhead, 80, desk());
+});
 begin();

@@ -139,7 +139,7 @@ def test_a_save_with_the_server_down_can_be_retried(page, fail, message):
     fill_in(page)
     failures = [fail]
     page.route(
-        "**/label/*/", lambda route: failures.pop()(route) if failures else route.continue_()
+        "**/label/c*/", lambda route: failures.pop()(route) if failures else route.continue_()
     )
     type_keys(page, "Enter")
     keeps_the_input_after(page, message)

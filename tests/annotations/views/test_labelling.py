@@ -52,6 +52,20 @@ def test_saving_stores_everything_and_answers_with_the_next_case(study, ann, cli
     assert stored.get() == extras | {"note": "a\nb", "seconds": 7.5, "aids": True}
 
 
+@pytest.mark.parametrize("taken", [False, True])
+def test_reading_ahead_claims_nothing_and_never_shows_the_wrong_case(study, ann, client_of, taken):
+    first, second, third = sorted(add_cases(study, 3), key=lambda case: case.queue_position)
+    client = client_of(ann)
+    client.get(LABEL)
+    client.post(f"{LABEL}ahead/")
+    assert Seat.objects.exclude(annotator=None).count() == 1
+    for name in ("cat", "dan") if taken else ():
+        label(member(study, name, "annotator"), second, "1.1")
+    answer = save(client, ann, f"{LABEL}{first.public_id}/")
+    assert (third if taken else second).question in answer.text
+    assert ("trace/columns.html" in [each.name for each in answer.templates]) == taken
+
+
 def test_a_page_opened_by_one_person_cannot_be_saved_as_another(case, ann, bob, client_of):
     answer = save(client_of(bob), ann, f"{LABEL}{case.public_id}/")
     assert (answer.status_code, Label.objects.count()) == (409, 0)
