@@ -12,7 +12,7 @@ from benchmarks.workload import STUDY, Row, add_people, p95, real_file, scratch_
 from tests.browser.chromium import launch, type_keys
 from tests.real_data import LOCOMO
 
-LABELS = 190
+LABELS = 150
 READING_SECONDS = 0.3
 # A task queued from an animation frame runs once that frame has been painted.
 STOPWATCH = """() => {

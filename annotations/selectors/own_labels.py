@@ -24,7 +24,8 @@ def with_closure(labels: QuerySet[Label]) -> QuerySet[Label]:
 def own_revisions(access: Access, case: Case) -> list[HistoryEntry]:
     """Everything that the annotator has saved as their label on the case, oldest first."""
     kinds = [HistoryEntry.Kind.LABELLED, HistoryEntry.Kind.REVISED, HistoryEntry.Kind.POSITION]
-    return list(case.history.filter(actor=access.user, kind__in=kinds).order_by("pk"))
+    entries = HistoryEntry.objects.filter(case=case).order_by("pk")
+    return [each for each in entries if each.actor_id == access.user.pk and each.kind in kinds]
 
 
 def undone_assessment(access: Access, case: Case) -> Assessment | None:

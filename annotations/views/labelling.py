@@ -129,7 +129,8 @@ def _frame(
     earlier = own_labels(access)
     if label := context.get("label"):
         earlier = earlier.filter(revision__lt=label.revision_id)
-    context |= {"work": work, "progress": progress(access), "previous": earlier.first()}
+    previous = context.get("saved") or earlier.first()
+    context |= {"work": work, "progress": progress(access), "previous": previous}
     # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.
     context["undoable"] = label if label and not label.closed else context.get("saved")
     whole = "HX-Request" not in request.headers

@@ -141,9 +141,9 @@ function conclude(event) {
 for (const type of ["htmx:beforeOnLoad", "htmx:sendError", "htmx:timeout"]) {
   document.addEventListener(type, conclude);
 }
-// htmx would tell each of the old trace's elements, one by one, that it is about to go.
+// htmx removes the old case after adding the new one, and losing the focus then lays out both.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (detail.shouldSwap && detail.target.id === "work") document.querySelector(".columns")?.remove();
+  if (detail.shouldSwap && detail.target.id === "work") detail.target.replaceChildren();
 });
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id !== "work") return;
