@@ -18,7 +18,7 @@ from annotations.services.labels import LabelledElsewhere, save_label, withdraw_
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import page_of
-from annotations.views.read_ahead import draw, drawn_ahead
+from annotations.views.read_ahead import draw, take_drawn
 from annotations.views.reading import CHOICES, aids_apply, go_to
 
 
@@ -110,14 +110,16 @@ def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResp
 def _show(
     request: HttpRequest, access: Access, case: Case, label: Label | None = None, **context: Any
 ) -> HttpResponse:
-    given = label.assessment if label else undone_assessment(access, case)
-    reading = drawn_ahead(access, case) if "saved" in context and not given else None
+    drawn = take_drawn(access, case)
+    if drawn and "saved" in context:
+        context |= {"reading": drawn.html, "progress": drawn.progress}
+    else:
+        given = label.assessment if label else undone_assessment(access, case)
+        context |= {"reading": draw(access, case, given), "given": given}
     context |= CHOICES | {
         "case": case,
-        "reading": reading or draw(access, case, given),
         "aids": aids_apply(access, case),
         "label": label,
-        "given": given,
         "guideline_version": guideline_version(access.study),
     }
     return _frame(request, access, "labelling/case.html", context)
@@ -126,12 +128,16 @@ def _show(
 def _frame(
     request: HttpRequest, access: Access, work: str, context: dict[str, Any]
 ) -> HttpResponse:
-    earlier = own_labels(access)
-    if label := context.get("label"):
-        earlier = earlier.filter(revision__lt=label.revision_id)
-    previous = context.get("saved") or earlier.first()
-    context |= {"work": work, "progress": progress(access), "previous": previous}
+    label = context.get("label")
+    if "progress" not in context:
+        context["progress"] = progress(access)
+    context |= {"work": work, "previous": context.get("saved") or _previous(access, label)}
     # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.
     context["undoable"] = label if label and not label.closed else context.get("saved")
     whole = "HX-Request" not in request.headers
     return TemplateResponse(request, "labelling/page.html" if whole else work, context)
+
+
+def _previous(access: Access, label: Label | None) -> Label | None:
+    earlier = own_labels(access)
+    return (earlier.filter(revision__lt=label.revision_id) if label else earlier).first()

@@ -4,6 +4,8 @@ Nothing is claimed: where somebody else takes that case, or another process take
 next one is simply drawn then.
 """
 
+from typing import NamedTuple
+
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
@@ -11,7 +13,8 @@ from django.views.decorators.http import require_POST
 
 from annotations.core.assessment import Assessment
 from annotations.models import Case, Role
-from annotations.selectors.queue import claimable_cases
+from annotations.selectors.own_labels import undone_assessment
+from annotations.selectors.queue import Progress, claimable_cases, progress
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 from annotations.views.reading import aids_apply, reading_context
@@ -19,18 +22,32 @@ from annotations.views.reading import aids_apply, reading_context
 KEPT_SECONDS = 600
 
 
+class Drawn(NamedTuple):
+    case_id: str
+    aids: bool
+    html: str
+    progress: Progress
+    """As it will be once the case in hand is saved."""
+
+
 @require_POST
 @study_view(Role.ANNOTATOR)
 def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
-    if case := claimable_cases(access).first():
-        cache.set(_key(access), (_identity(access, case), draw(access, case)), KEPT_SECONDS)
+    case = claimable_cases(access).first()
+    if case and not undone_assessment(access, case):
+        now = progress(access)
+        then = Progress(now.done + 1, now.left - 1)
+        drawn = Drawn(case.public_id, aids_apply(access, case), draw(access, case), then)
+        cache.set(_key(access), drawn, KEPT_SECONDS)
     return HttpResponse(status=204)
 
 
-def drawn_ahead(access: Access, case: Case) -> str | None:
-    identity, html = cache.get(_key(access), (None, None))
+def take_drawn(access: Access, case: Case) -> Drawn | None:
+    """What was drawn ahead, if it is of this case. Either way it serves only once."""
+    drawn: Drawn | None = cache.get(_key(access))
     cache.delete(_key(access))
-    return html if identity == _identity(access, case) else None
+    wanted = (case.public_id, aids_apply(access, case))
+    return drawn if drawn and (drawn.case_id, drawn.aids) == wanted else None
 
 
 def draw(access: Access, case: Case, given: Assessment | None = None) -> str:
@@ -40,7 +57,3 @@ def draw(access: Access, case: Case, given: Assessment | None = None) -> str:
 
 def _key(access: Access) -> str:
     return f"read-ahead:{access.user.pk}"
-
-
-def _identity(access: Access, case: Case) -> tuple[str, bool]:
-    return case.public_id, aids_apply(access, case)

@@ -6,6 +6,7 @@ from django.template.loader import render_to_string
 from annotations.core.display.columns import Columns
 from annotations.core.readers import read_traces
 from annotations.models import Case, Label, PracticeLabel, Seat
+from annotations.selectors.queue import progress
 from annotations.services.seats import claim_next_case
 from tests.builders import add_cases, decide, label, member, record
 from tests.real_data import TRACES, real_file
@@ -64,6 +65,7 @@ def test_reading_ahead_claims_nothing_and_never_shows_the_wrong_case(study, ann,
     answer = save(client, ann, f"{LABEL}{first.public_id}/")
     assert (third if taken else second).question in answer.text
     assert ("trace/columns.html" in [each.name for each in answer.templates]) == taken
+    assert answer.context["progress"] == progress(ann)
 
 
 def test_a_page_opened_by_one_person_cannot_be_saved_as_another(case, ann, bob, client_of):
