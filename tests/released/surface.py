@@ -29,18 +29,13 @@ def command_lines():
 
 def recorder_lines():
     for name in recorder.__all__:
+        yield f"python {name}"
         exported = getattr(recorder, name)
-        members = (
-            inspect.getmembers(exported, inspect.isfunction) if inspect.isclass(exported) else []
-        )
-        own = [
-            (f"{name}.{n}", f) for n, f in members if f.__module__.startswith(APPS) and n[0] != "_"
-        ]
-        for called, function in [(name, exported), *own]:
-            yield f"python {called}"
-            yield from (
-                f"python {called} {each}" for each in inspect.signature(function).parameters
-            )
+        for method, function in [("", exported), *inspect.getmembers(exported)]:
+            public = method == "__init__" or not method.startswith("_")
+            if public and inspect.isfunction(function) and function.__module__.startswith(APPS):
+                parameters = inspect.signature(function).parameters
+                yield from (f"python {name}.{method} {each}" for each in parameters)
 
 
 def schema_lines(path, node):
