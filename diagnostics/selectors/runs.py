@@ -5,6 +5,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import Refused
+from annotations.core.files import storable
 from annotations.models import Case, Study, TraceSet
 from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records
@@ -40,7 +41,7 @@ def runs_of(study: Study) -> QuerySet[Run]:
 
 
 def find_run(study: Study, name: str) -> Run:
-    if run := runs_of(study).filter(name=name).first():
+    if run := runs_of(study).filter(name=storable(name)).first():
         return run
     known = ", ".join(runs_of(study).values_list("name", flat=True)) or "none"
     raise Refused(f"The study {study.slug!r} has no run {name!r}. Its runs: {known}.")
