@@ -1,31 +1,28 @@
 """How fast runs go, and what each strategy asks for. No figure here is an accuracy.
 
-MEMEVAL_TEST_DATA=path/to/data python -m benchmarks.judges [throughput] [prompts] [tracer]
+MEMEVAL_TEST_DATA=path/to/data python -m benchmarks.judges [throughput] [prompts]
 """
 
 import os
 import re
-import sqlite3
 import sys
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice, product
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from annotations.core.guideline import default_guideline
 from annotations.core.readers import read_traces
 from annotations.core.records import CaseRecord
+from benchmarks.workload import real_file, scratch_installation
 from diagnostics.core.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.protocols import Protocol
 from diagnostics.core.providers import Model
 from diagnostics.core.strategies import judge_case
 from tests.diagnostics.core.judging import ScriptedChat
 from tests.installation import Installation
-from tests.real_data import FOLDER, MEM0_4O
 from tests.scripted_server import Received, ScriptedServer, finds
 
 CONCURRENCY = 32
@@ -49,23 +46,19 @@ def scripted_judge(request: Received, name: str = "a") -> object:
 
 
 def real_cases() -> list[CaseRecord]:
-    return [each for each in read_traces(FOLDER / MEM0_4O) if isinstance(each, CaseRecord)]
+    return [each for each in read_traces(real_file()) if isinstance(each, CaseRecord)]
 
 
 @contextmanager
 def study_of(cases: int) -> Iterator[Installation]:
     """The real traces, repeated under numbered questions so that no reply can be reused."""
-    with TemporaryDirectory() as folder:
-        installation = Installation(Path(folder))
-        for name in ("DATABASE_URL", "REDIS_URL"):
-            installation.environment.pop(name, None)
-        with (traces := Path(folder, "traces.jsonl")).open("w", encoding="utf-8") as file:
+    with scratch_installation() as installation:
+        with (traces := installation.home / "traces.jsonl").open("w", encoding="utf-8") as file:
             for number, record in enumerate(islice(cycle(real_cases()), cases)):
                 changes = {"id": str(number), "question": f"{number}. {record.question}"}
                 print(record.model_copy(update=changes).model_dump_json(), file=file)
         installation.run("import_traces", "bench", traces)
         yield installation
-        installation.stop()
 
 
 def throughput(cases: int = 1000) -> None:
@@ -107,35 +100,11 @@ def prompts() -> None:
         print(f"| {title} | {protocol} | {calls:.2f} | {characters:,.0f} |")
 
 
-def tracer(cases: int = 15_400) -> None:
-    """Meanwhile another process takes the write lock again and again, as annotators would."""
-    with study_of(cases) as installation, closing(database(installation)) as connection:
-        waits, started, cpu_before = [], time.monotonic(), commands_cpu()
-        command = installation.start("evaluate", "bench", "--strategy", "tracer")
-        while command.poll() is None:
-            asked = time.monotonic()
-            connection.executescript("BEGIN IMMEDIATE; COMMIT")
-            waits.append(time.monotonic() - asked)
-            time.sleep(0.05)
-        print(command.log.read_text().splitlines()[-1])
-        print(
-            f"The command took {time.monotonic() - started:.1f} s, "
-            f"with {commands_cpu() - cpu_before:.1f} s of CPU. "
-            f"The longest wait for the write lock was {max(waits) * 1000:.0f} ms."
-        )
-
-
 def commands_cpu() -> float:
     return os.times().children_user + os.times().children_system
 
 
-def database(installation: Installation) -> sqlite3.Connection:
-    return sqlite3.connect(installation.home / "memeval.sqlite3", timeout=20, isolation_level=None)
-
-
 if __name__ == "__main__":
-    if not (FOLDER / MEM0_4O).exists():
-        sys.exit(f"Point MEMEVAL_TEST_DATA at a folder that holds {MEM0_4O}.")
-    for benchmark in (throughput, prompts, tracer):
+    for benchmark in (throughput, prompts):
         if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
             benchmark()
