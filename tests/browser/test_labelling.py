@@ -136,11 +136,13 @@ def test_a_draft_survives_a_reload_and_goes_once_saved(page):
     ],
 )
 def test_a_save_with_the_server_down_can_be_retried(page, fail, message):
-    fill_in(page)
     failures = [fail]
     page.route(
         "**/label/c*/", lambda route: failures.pop()(route) if failures else route.continue_()
     )
+    # A page that is already open may send its next request before the interception applies.
+    page.reload()
+    fill_in(page)
     type_keys(page, "Enter")
     keeps_the_input_after(page, message)
     type_keys(page, "Enter")
