@@ -44,7 +44,8 @@ def sqlite_steps(api, url):
     steps = []
     connection.connection.set_progress_handler(lambda: steps.append(1), 1)
     try:
-        assert api.get(url).json()["next"]
+        response = api.get(url)
     finally:
         connection.connection.set_progress_handler(None, 0)
+    assert response.json()["next"] if url.startswith("/api/") else response.status_code == 200
     return len(steps)

@@ -1,6 +1,7 @@
 from django.contrib import admin
+from django.db.models.expressions import RawSQL
 
-from annotations.admin.scoped import OwnStudyFilter, StudyScopedAdmin
+from annotations.admin.scoped import M, OwnStudyFilter, StudyScopedAdmin
 from annotations.models import Case, Gold, Label, PracticeLabel, Study, TraceSet
 
 
@@ -21,25 +22,33 @@ class CaseAdmin(StudyScopedAdmin[Case]):
     list_display = ["source_key", "question", "trace_set", "category", "status"]
     list_filter = [("study", OwnStudyFilter), "status"]
     search_fields = ["=public_id", "question"]
+    list_select_related = ["trace_set"]
+    sqlite_ordering = ["-study_id", "-pk"]
     exclude = ["source"]
 
 
-@admin.register(Label)
-class LabelAdmin(StudyScopedAdmin[Label]):
+class OfACaseAdmin(StudyScopedAdmin[M]):
     study_path = "case__study"
+    # The ORM would shorten "case__id" to this table's own column, which the cases' index lacks.
+    sqlite_ordering = ["-case__study_id", RawSQL("annotations_case.id", []).desc()]
+
+
+@admin.register(Label)
+class LabelAdmin(OfACaseAdmin[Label]):
     list_display = ["case", "annotator", "outcome", "blind_outcome", "labelled_at"]
     list_filter = [("case__study", OwnStudyFilter), "outcome"]
+    list_select_related = ["case", "annotator"]
 
 
 @admin.register(Gold)
-class GoldAdmin(StudyScopedAdmin[Gold]):
-    study_path = "case__study"
+class GoldAdmin(OfACaseAdmin[Gold]):
     list_display = ["case", "outcome", "resolution", "decided_at"]
     list_filter = [("case__study", OwnStudyFilter), "resolution", "outcome"]
+    list_select_related = ["case"]
 
 
 @admin.register(PracticeLabel)
-class PracticeLabelAdmin(StudyScopedAdmin[PracticeLabel]):
-    study_path = "case__study"
+class PracticeLabelAdmin(OfACaseAdmin[PracticeLabel]):
     list_display = ["case", "user", "outcome", "gold_outcome", "created_at"]
     list_filter = [("case__study", OwnStudyFilter)]
+    list_select_related = ["case", "user"]

@@ -1,9 +1,12 @@
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from django.contrib import admin
+from django.db import connection
 from django.db.models import Field, Model, QuerySet
 from django.http import HttpRequest
 
+from annotations.admin.paging import NearPaginator
 from annotations.models import Role
 from annotations.selectors.visibility import is_researcher, studies_of
 
@@ -24,10 +27,21 @@ class StudyScopedAdmin(admin.ModelAdmin[M]):
 
     study_path = "study"
     show_full_result_count = False
+    sqlite_ordering: Sequence[Any] = ()
+    """That of the index by which SQLite finds the rows. For any other, it would sort them all."""
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
-        own = studies_of(request.user, Role.RESEARCHER)
+        # A list, so that the planner knows how many rows the studies have.
+        own = list(studies_of(request.user, Role.RESEARCHER))
         return super().get_queryset(request).filter(**{f"{self.study_path}__in": own})
+
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
+        return list(self.sqlite_ordering) if connection.vendor == "sqlite" else []
+
+    def get_paginator(
+        self, request: HttpRequest, queryset: QuerySet[M], per_page: int, *arguments: Any, **_: Any
+    ) -> NearPaginator:
+        return NearPaginator(request, queryset, per_page)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return is_researcher(request.user)

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -15,7 +14,7 @@ from annotations.selectors.visibility import is_researcher
 from annotations.views.access import signed_in
 from diagnostics.core.money import money
 from diagnostics.forms.runs import LimitsForm, RunForm
-from diagnostics.models import Run, Verdict
+from diagnostics.models import Run
 from diagnostics.selectors.runs import estimate_run, run_progress
 from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_run
 
@@ -28,11 +27,6 @@ class RunAdmin(StudyScopedAdmin[Run]):
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return is_researcher(request.user)
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        verdicts = Verdict.objects.filter(run=OuterRef("pk")).values("run")
-        counted = Subquery(verdicts.annotate(count=Count("pk")).values("count"))
-        return super().get_queryset(request).annotate(verdict_count=counted)
 
     def get_urls(self) -> list[URLPattern]:
         guard = self.admin_site.admin_view
@@ -59,7 +53,8 @@ class RunAdmin(StudyScopedAdmin[Run]):
 
     @admin.display(description="cases done")
     def done(self, run: Run) -> str:
-        return f"{getattr(run, 'verdict_count', None) or 0:,} of {run.case_count:,}"
+        done = run.case_count if run.state == Run.State.FINISHED else run.verdicts.count()
+        return f"{done:,} of {run.case_count:,}"
 
     def spend(self, run: Run) -> str:
         return "unknown" if run.spent is None else money(run.spent)

@@ -7,20 +7,17 @@ from django.template.response import TemplateResponse
 from django.utils.text import Truncator
 
 from annotations.admin.scoped import StudyScopedAdmin
-from annotations.models import Role
 from annotations.selectors.records import load_record
-from annotations.selectors.visibility import studies_of
 from annotations.templatetags.workbench import outcome_badge
-from diagnostics.models import Call, Run, Verdict
-from diagnostics.selectors.verdicts import Said, visible_to
+from diagnostics.models import Call, Verdict
+from diagnostics.selectors.verdicts import Said, researched_runs, visible_to
 
 
 class OwnRunFilter(admin.RelatedFieldListFilter):
     def field_choices(
         self, field: "Field[Any, Any]", request: HttpRequest, model_admin: admin.ModelAdmin[Any]
     ) -> list[tuple[str, Any]]:
-        runs = Run.objects.filter(study__in=studies_of(request.user, Role.RESEARCHER))
-        rows = runs.values_list("pk", "study__name", "name")
+        rows = researched_runs(request.user).values_list("pk", "study__name", "name")
         return [(str(pk), f"{study}: {name}") for pk, study, name in rows]
 
     def has_output(self) -> bool:
@@ -30,7 +27,6 @@ class OwnRunFilter(admin.RelatedFieldListFilter):
 class BesideTheTrace(StudyScopedAdmin[Said]):
     """A verdict and a call open the same page: all that one run made of one case."""
 
-    study_path = "run__study"
     list_select_related = ["case", "run"]
 
     @admin.display(description="case", ordering="case")
@@ -38,7 +34,8 @@ class BesideTheTrace(StudyScopedAdmin[Said]):
         return f"{row.case.source_key}: {Truncator(row.case.question).chars(120)}"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Said]:
-        return visible_to(request.user, super().get_queryset(request))
+        # The order of an index, so that no page sorts a run.
+        return visible_to(request.user, self.model.objects.order_by("-run_id", "-case_id"))
 
     def change_view(
         self, request: HttpRequest, object_id: str, *arguments: Any, **options: Any

@@ -6,14 +6,18 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from annotations.core.settlement import Status
 from annotations.models import Role, Seat, Unblinding
 from annotations.selectors.visibility import studies_of
-from diagnostics.models import Call, Verdict
+from diagnostics.models import Call, Run, Verdict
 
 Said = TypeVar("Said", bound=Verdict | Call)
 
 
+def researched_runs(user: User | AnonymousUser) -> QuerySet[Run]:
+    return Run.objects.filter(study__in=studies_of(user, Role.RESEARCHER))
+
+
 def visible_to(user: User | AnonymousUser, rows: QuerySet[Said]) -> QuerySet[Said]:
     """Researchers see their studies' verdicts, but never on a case they could still label."""
-    rows = rows.filter(run__study__in=studies_of(user, Role.RESEARCHER))
+    rows = rows.filter(run__in=list(researched_runs(user).values_list("pk", flat=True)))
     annotating = list(studies_of(user, Role.ANNOTATOR))
     if not annotating:
         return rows

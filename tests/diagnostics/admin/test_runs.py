@@ -67,8 +67,10 @@ def test_progress_is_polled_until_the_run_changes_state(study, rhea, client_of):
     run, client = start(study), client_of(rhea)
     url = f"{RUNS}{run.pk}/progress/?shown=running"
     assert "0 of 1 case" in client.get(url).text
+    assert ">0 of 1<" in client.get(RUNS).text
     work(run)
     assert client.get(url).headers["HX-Refresh"] == "true"
+    assert ">1 of 1<" in client.get(RUNS).text
 
 
 def test_calls_are_read_beside_the_trace_as_text(study, rhea, client_of, server):
