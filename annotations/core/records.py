@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from annotations.core.trace import Trace, Value
+from annotations.core.trace import Documented, Trace
 
 ADVERSARIAL = "adversarial"
 LOCOMO_CATEGORIES = {
@@ -27,7 +27,7 @@ class Expected(StrEnum):
     """It meets the description that the reference answer gives."""
 
 
-class Setup(Value):
+class Setup(Documented):
     """The configuration that produced a trace. A trace set has one."""
 
     system: str = Field("", max_length=200)
@@ -43,7 +43,7 @@ class Setup(Value):
     """Whether the answering model saw the dialogue itself as well as the memories."""
 
 
-class CaseRecord(Value):
+class CaseRecord(Documented):
     """One question put to a memory system, its response, and the trace of how it came about."""
 
     id: str = Field(min_length=1, max_length=200)

@@ -13,9 +13,12 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 
 class Value(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, defer_build=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+class Documented(Value):
+    # A part of the native format, whose docstrings go into its schema. Reading them slows start-up.
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class Speaking(StrEnum):
@@ -23,7 +26,7 @@ class Speaking(StrEnum):
     ASSISTANT = "assistant"
 
 
-class Turn(Value):
+class Turn(Documented):
     """One utterance of the dialogue, or a whole session where the source is no finer."""
 
     id: str
@@ -51,7 +54,7 @@ class Operation(StrEnum):
     """The memory was tied to another; its text is untouched."""
 
 
-class Event(Value):
+class Event(Documented):
     """One write to a memory."""
 
     operation: Operation
@@ -68,7 +71,7 @@ class Event(Value):
     valid_to: str = ""
 
 
-class Memory(Value):
+class Memory(Documented):
     """One stored memory and its update chain, oldest event first."""
 
     id: str
@@ -80,7 +83,7 @@ class Memory(Value):
         return self.events[-1].operation is Operation.DELETE
 
 
-class Hit(Value):
+class Hit(Documented):
     """One retrieved memory."""
 
     text: str
@@ -108,7 +111,7 @@ class Write(NamedTuple):
     event: Event
 
 
-class Trace(Value):
+class Trace(Documented):
     """What was said, what was stored, how it changed, and what came back.
 
     Labels and verdicts cite entries by position: `e2` is the second evidence turn, `m3` the

@@ -23,8 +23,6 @@ class Cursor:
         self._text = ""
         self._at = 0
         self._dropped = 0
-        self._dropped_lines = 0
-        self._dropped_columns = 0
 
     @property
     def offset(self) -> int:
@@ -68,7 +66,7 @@ class Cursor:
             yield key
 
     def bad(self, cause: str) -> BadFile:
-        line, column = self._locate(self._at)
+        line, column = self._locate()
         return self._source.bad(cause, f"line {line}, column {column}")
 
     def _entries(self, opening: str, closing: str) -> Iterator[int]:
@@ -96,10 +94,16 @@ class Cursor:
         closed = self._text.rstrip().endswith(("}", "]")) and error.pos < len(self._text)
         return self.bad(STOPS_SHORT if ran_out(error) and not closed else explain(error))
 
-    def _locate(self, at: int) -> tuple[int, int]:
-        line_start = self._text.rfind("\n", 0, at) + 1
-        column = at - line_start + (0 if line_start else self._dropped_columns)
-        return self._dropped_lines + self._text.count("\n", 0, at) + 1, column + 1
+    def _locate(self) -> tuple[int, int]:
+        """The line and the column, by reading again, which spares sound files the counting."""
+        line, column, left = 1, 1, self.offset
+        for chunk in text_chunks(self._source.quietly()):
+            lines = chunk[:left].split("\n")
+            line += len(lines) - 1
+            column = len(lines[-1]) + (column if len(lines) == 1 else 1)
+            if (left := left - len(chunk)) <= 0:
+                break
+        return line, column
 
     def _read_more(self) -> bool:
         """Drop what was consumed and double the rest, so that retries stay linear in cost."""
@@ -115,8 +119,6 @@ class Cursor:
                 break
         if not more:
             return False
-        line, column = self._locate(self._at)
-        self._dropped_lines, self._dropped_columns = line - 1, column - 1
         self._dropped += self._at
         self._text = "".join([self._text[self._at :], *more])
         self._at = 0

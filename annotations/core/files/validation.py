@@ -18,6 +18,7 @@ CAUSES = {
 EXPECTED = {
     "string_type": "text",
     "model_type": "an object",
+    "dataclass_type": "an object",
     "dict_type": "an object",
     "list_type": "a list",
     "tuple_type": "a list",

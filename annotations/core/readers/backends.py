@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import model_validator
@@ -14,16 +15,16 @@ from annotations.core.readers.memeval import (
     OPENCLAW,
     Note,
     RawEvent,
-    RawHit,
 )
 from annotations.core.readers.openclaw import with_whole_files
 from annotations.core.readers.scores import similarities_only, unscored
-from annotations.core.trace import Hit, Trace
+from annotations.core.trace import Hit, Trace, Value
 
 SYSTEMS = {"mem0": MEM0, "amem": A_MEM, "memoryos": MEMORY_OS, "openclaw": OPENCLAW}
 MESSAGE_PAIR = re.compile(r".+:turn\d+")
 
 
+@dataclass(frozen=True, slots=True)
 class FlatEvent(RawEvent):
     """An event with whatever the backend added to it, which the runner keeps under `raw`."""
 
@@ -49,7 +50,7 @@ class FlatEvent(RawEvent):
     def attributes(self) -> dict[str, str]:
         if self.keywords or self.tags or self.context:
             return Note(keywords=self.keywords, tags=self.tags, context=self.context).attributes()
-        return super().attributes()
+        return RawEvent.attributes(self)
 
     def step(self, session: str = "", timestamp: str = "") -> Step:
         session = self.session_id or session
@@ -64,7 +65,11 @@ class FlatEvent(RawEvent):
         return MEMORY_OS if MESSAGE_PAIR.fullmatch(self.id or "") else ""
 
 
-class Candidate(RawHit):
+class Candidate(Value):
+    memory: str
+    timestamp: str | None = None
+    score: float | None = None
+    file: str | None = None
     memory_id: str | None = None
     rank: int | None = None
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from annotations.core.files import Item, parse
-from annotations.core.readers.chains import Chain, Step, writes
+from annotations.core.readers.chains import Chain, Step, memories_of, writes
 from annotations.core.readers.format import Fields, Format
 from annotations.core.readers.memeval import (
     A_MEM,
@@ -118,9 +118,7 @@ class Chains:
         histories: dict[str, list[RawEvent]] = {}
         for raw in writes(entry.update_chain):
             histories.setdefault(raw.id or raw.text, []).append(raw)
-        initial = writes(entry.initial_results)
-        for raw in initial:
-            self._chain(store, raw).store = store
+        initial = [(self._chain(store, raw), raw) for raw in writes(entry.initial_results)]
         for history in histories.values():
             chain = self._chain(store, history[0])
             known = [step.raw for step in chain.steps]
@@ -129,21 +127,21 @@ class Chains:
                     known.remove(raw)
                 else:
                     _insert(chain, Step(raw))
-        for raw in initial:
-            step = _step_of(self._chain(store, raw), raw, turn_id)
+        for chain, raw in initial:
+            chain.store = store
+            step = _step_of(chain, raw, turn_id)
             step.timestamp = step.timestamp or entry.time_stamp
             step.source_turns += (turn_id,)
 
     def memories(self, stores: list[str]) -> tuple[Memory, ...]:
         order = [*stores, ""]
-        chains = sorted(self._chains.values(), key=lambda chain: order.index(chain.store))
-        return tuple(chain.memory() for chain in chains)
+        return memories_of(sorted(self._chains.values(), key=lambda c: order.index(c.store)))
 
     def _chain(self, store: str, raw: RawEvent) -> Chain:
         # A-mem's notes are in one pool, and a neighbour need not be this speaker's.
         key = ("" if self._one_store else store, raw.id or raw.text)
         if key not in self._chains:
-            self._chains[key] = Chain(id=key[1], store=key[0])
+            self._chains[key] = Chain(key[1], key[0], [])
         return self._chains[key]
 
 

@@ -27,7 +27,7 @@ def with_whole_files(steps: Iterable[Step], evidence: Collection[str] = ()) -> l
             text = before.raw.text.rstrip("\n") + "\n" + step.raw.text.lstrip("\n")
             if (rebuilt := rebuilt + len(text)) > limits.RECORD_CHARACTERS:
                 raise BadEvent(f"with {file} rebuilt, {limits.record_too_large()}")
-            step = replace(step, raw=step.raw.model_copy(update={"memory": text}))
+            step = replace(step, raw=replace(step.raw, memory=text))
             routine = len(text) > LONG_FILE and not any(t in evidence for t in step.source_turns)
             if routine and appending[file]:
                 sources = tuple(dict.fromkeys(before.source_turns + step.source_turns))

@@ -83,7 +83,7 @@ def _evidence(session: str, entry: Entry, answer_sessions: Sequence[str]) -> lis
     return [turn.model_copy(update={"extraction_recorded": False}) for turn in turns]
 
 
-def _memories(store: Store, evidence: Sequence[Turn]) -> list[Memory]:
+def _memories(store: Store, evidence: Sequence[Turn]) -> tuple[Memory, ...]:
     steps: list[Step] = []
     for session, entry in _sessions(store):
         sources = tuple(turn.id for turn in evidence if turn.session == session) or (session,)

@@ -7,21 +7,20 @@ from annotations.core.readers import backends, classic, sessions
 from annotations.core.readers.backends import Candidate, FlatEvent
 from annotations.core.readers.chains import writes
 from annotations.core.readers.format import Fields, Format
-from annotations.core.readers.memeval import Entry, Question, Store, key_of, store_name
+from annotations.core.readers.memeval import Entry, Question, RawHit, Store, key_of, store_name
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Trace, Value
 
 
-class Subject(Value):
+class EventSubject(Value):
     subject_id: str = ""
     retrieval: tuple[Candidate, ...] | None = None
-
-
-class EventSubject(Subject):
     memories: tuple[FlatEvent, ...] = ()
 
 
-class EntrySubject(Subject):
+class EntrySubject(Value):
+    subject_id: str = ""
+    retrieval: tuple[RawHit, ...] | None = None
     memories: tuple[Entry, ...] = ()
 
 

@@ -102,6 +102,6 @@ def _delete(rows: QuerySet[Model]) -> None:
 
 
 def _drop_if_unused(study: Study) -> None:
-    if not study.memberships.exists():
+    if not (study.sources.exists() or study.memberships.exists()):
         with suppress(ProtectedError):
             study.delete()
