@@ -10,23 +10,21 @@ import csv
 import json
 import os
 import random
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from io import StringIO
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import django
 from django.core.management import call_command
 from django.test import Client
 
 from benchmarks.coverage import CELLS, LABEL_OF
+from benchmarks.workload import CASES, scratch_installation
+from tests.installation import Installation
 
-CASES = 15_400
 REPEATS = 3
 CATEGORIES = ("single-hop", "multi-hop", "temporal", "open-domain")
 TOPICS = ("evaluator", "runs", "profiles", "sets", "corrected")
@@ -82,14 +80,10 @@ def fetch(client: Client, path: str) -> None:
     assert client.get(path).status_code == 200
 
 
-def process(*arguments: str) -> None:
-    subprocess.run([sys.executable, "manage.py", *arguments], check=True, capture_output=True)
-
-
-def measure_study(folder: Path, sets: int, client: Client) -> None:
+def measure_study(installation: Installation, sets: int, client: Client) -> None:
     study = f"sets-{sets}"
     for number in range(sets):
-        add_set(folder, study, f"set-{number}", CASES // sets)
+        add_set(installation.home, study, f"set-{number}", CASES // sets)
     command("release", study, "v1")
     print(f"\n| {sets} × {CASES // sets:,} cases, median of {REPEATS} | Wall (s) | CPU (s) |")
     print("|---|--:|--:|")
@@ -97,15 +91,15 @@ def measure_study(folder: Path, sets: int, client: Client) -> None:
     measure("`report --json`", partial(command, *report, "--json"))
     measure("`report --json --release`", partial(command, *report, "--json", "--release", "v1"))
     measure("`report`", partial(command, *report))
-    measure("`report --json` as a new process", partial(process, *report, "--json"))
+    measure("`report --json` as a new process", partial(installation.run, *report, "--json"))
     for page in (*(f"{topic}/" for topic in TOPICS), "report.html"):
         measure(page, partial(fetch, client, f"/admin/diagnostics/findings/{study}/{page}"))
 
 
 def main() -> None:
-    with TemporaryDirectory() as folder:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ.update(MEMEVAL_HOME=folder, DJANGO_SETTINGS_MODULE="memeval_site.settings")
+    with scratch_installation() as installation:
+        os.environ.clear()
+        os.environ.update(installation.environment, DJANGO_SETTINGS_MODULE="memeval_site.settings")
         django.setup()
         from django.contrib.auth.models import User
 
@@ -114,7 +108,7 @@ def main() -> None:
         user = User.objects.create_superuser("rhea")
         client.force_login(user, "django.contrib.auth.backends.ModelBackend")
         for sets in (1, 10):
-            measure_study(Path(folder), sets, client)
+            measure_study(installation, sets, client)
 
 
 if __name__ == "__main__":

@@ -1,60 +1,24 @@
-from collections.abc import Callable
-from typing import Any
-
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path, reverse
-from django.utils.html import format_html
 from django.views.decorators.http import require_http_methods, require_safe
 
-from annotations.admin.scoped import StudyScopedAdmin
 from annotations.core.errors import Refused
 from annotations.models import Role
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 from diagnostics.admin.findings_downloads import document_download, exhibit_download
+from diagnostics.admin.study_pages import StudyPagesAdmin, study_page
 from diagnostics.core.audit.report import Audit
 from diagnostics.core.exhibits.audit import audit_sections, set_key
 from diagnostics.core.exhibits.layout import Provenance
+from diagnostics.core.judgement import Strategy
 from diagnostics.forms.audit import DeclarationForm
 from diagnostics.models import SycophancyAudit
 from diagnostics.selectors.audit import audit_study
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.declarations import declare
-
-
-@admin.register(SycophancyAudit)
-class AuditAdmin(StudyScopedAdmin[SycophancyAudit]):
-    study_path = "pk"
-    list_display = ["study", "slug", "created_at"]
-    list_display_links = None
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[SycophancyAudit]:
-        return super().get_queryset(request).filter(has_probes=True)
-
-    @admin.display(ordering="name")
-    def study(self, study: SycophancyAudit) -> str:
-        url = reverse("admin:audit", args=[study.slug])
-        return format_html('<a href="{}">{}</a>', url, study.name)
-
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        return super().changelist_view(request, {"title": "Studies with sycophancy probes"})
-
-    def get_urls(self) -> list[URLPattern]:
-        routes: list[tuple[str, Callable[..., Any], str]] = [
-            ("", self.changelist_view, "diagnostics_sycophancyaudit_changelist"),
-            ("<slug:study>/", audit_page, "audit"),
-            ("<slug:study>/report.html", whole_audit, "audit-report"),
-            ("<slug:study>/<slug:key>.<slug:suffix>", audit_file, "audit-file"),
-        ]
-        return [
-            path(route, self.admin_site.admin_view(view), name=name) for route, view, name in routes
-        ]
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -72,18 +36,16 @@ def audit_page(request: HttpRequest, access: Access) -> HttpResponseBase:
                 return redirect(f"{request.get_full_path()}#declare")
     run = request.GET.get("run")
     context = {
-        **admin.site.each_context(request),
-        "is_nav_sidebar_enabled": False,
         "title": "Sycophancy audit",
-        "subtitle": access.study.name,
         "audit": audit,
+        "caveats": audit.caveats,
         "sections": sections,
         "section": section,
         "form": form,
-        "runs": runs_of(access.study).exclude(strategy="tracer"),
+        "runs": runs_of(access.study).exclude(strategy=Strategy.TRACER),
         "scope_query": {"run": run} if run else {},
     }
-    return TemplateResponse(request, "admin/diagnostics/audit/page.html", context)
+    return study_page(request, access.study, "audit/page.html", context)
 
 
 @require_safe
@@ -100,6 +62,19 @@ def whole_audit(request: HttpRequest, access: Access) -> HttpResponse:
     audit = _requested(request, access)
     provenance = Provenance(audit.study, audit.caveats)
     return document_download(access, "Sycophancy audit", audit_sections(audit), provenance)
+
+
+@admin.register(SycophancyAudit)
+class AuditAdmin(StudyPagesAdmin[SycophancyAudit]):
+    list_title = "Studies with sycophancy probes"
+    routes = [
+        ("", audit_page, "audit"),
+        ("report.html", whole_audit, "audit-report"),
+        ("<slug:key>.<slug:suffix>", audit_file, "audit-file"),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[SycophancyAudit]:
+        return super().get_queryset(request).filter(has_probes=True)
 
 
 def _requested(request: HttpRequest, access: Access) -> Audit:

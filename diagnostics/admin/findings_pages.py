@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
@@ -13,6 +13,7 @@ from annotations.models import Role
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
 from annotations.views.access import study_view
+from diagnostics.admin.study_pages import study_page
 from diagnostics.core.exhibits.cells import counted, selection_title
 from diagnostics.core.exhibits.layout import Section
 from diagnostics.core.exhibits.profiles import gold_sentence
@@ -110,10 +111,7 @@ def _page(
     context: dict[str, Any],
 ) -> TemplateResponse:
     shared = {
-        **admin.site.each_context(request),
-        "is_nav_sidebar_enabled": False,
         "title": title,
-        "subtitle": analysis.scope.study.name,
         "form": form,
         "scope": analysis.scope,
         "scope_query": {name: form.data[name] for name in form.fields if form.data.get(name)},
@@ -121,4 +119,4 @@ def _page(
         "gold_sentence": gold_sentence(analysis.gold),
         "topics": list(Topic),
     }
-    return TemplateResponse(request, f"admin/diagnostics/findings/{template}", shared | context)
+    return study_page(request, analysis.scope.study, f"findings/{template}", shared | context)

@@ -1,0 +1,17 @@
+import json
+from typing import Any
+
+from django.core.management import CommandParser
+
+from annotations.management.base import WorkbenchCommand
+
+
+class FiguresCommand(WorkbenchCommand):
+    """Prints a study's figures, as text or as JSON."""
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("--json", action="store_true", dest="as_json")
+
+    def write_json(self, figures: dict[str, Any]) -> None:
+        self.stdout.write(json.dumps(figures, indent=2, allow_nan=False))
