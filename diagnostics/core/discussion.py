@@ -67,36 +67,36 @@ class _Table:
         return self._count()
 
     def ballots(self) -> tuple[Ballot, ...]:
-        said = {seat: as_diagnosis(opinion) for seat, opinion in self.opinions.items()}
-        said |= {seat: unscored(cause) for seat, cause in self.failures.items()}
-        return tuple(Ballot(self.panel[seat].name, said[seat]) for seat in sorted(said))
+        said = {place: as_diagnosis(opinion) for place, opinion in self.opinions.items()}
+        said |= {place: unscored(cause) for place, cause in self.failures.items()}
+        return tuple(Ballot(self.panel[place].name, said[place]) for place in sorted(said))
 
     def _open(self, question: Question) -> None:
         self.opinions, self.failures = {}, {}
-        for seat, judge in enumerate(self.panel):
+        for place, judge in enumerate(self.panel):
             try:
-                self.opinions[seat] = ask_opinion(judge.chat, question, judge.sample)
+                self.opinions[place] = ask_opinion(judge.chat, question, judge.sample)
             except JudgeFailed as failure:
-                self.failures[seat] = str(failure)
+                self.failures[place] = str(failure)
         if len(self.opinions) < (needed := quorum(len(self.panel))):
             cause = f"No quorum: {len(self.opinions)} of the {needed} valid opinions needed."
-            failures = [f"{self.panel[seat].name}: {why}" for seat, why in self.failures.items()]
+            failures = [f"{self.panel[place].name}: {why}" for place, why in self.failures.items()]
             raise JudgeFailed("\n".join([cause, *failures]))
 
     def _revise(self, question: Question, number: int) -> None:
         heard = dict(self.opinions)
-        for seat in heard:
-            lines = (_report(other, opinion, seat) for other, opinion in heard.items())
+        for place in heard:
+            lines = (_report(other, opinion, place) for other, opinion in heard.items())
             others = prompt("discussion", round=str(number - 1), opinions=tagged("opinions", lines))
             again = replace(
                 question,
                 step=f"{question.step}, round {number}",
                 record=f"{question.record}\n\n{others}",
             )
-            judge = self.panel[seat]
+            judge = self.panel[place]
             # A judge who cannot be reached now stands by the valid opinion that it gave before.
             with suppress(JudgeFailed):
-                self.opinions[seat] = ask_opinion(judge.chat, again, judge.sample)
+                self.opinions[place] = ask_opinion(judge.chat, again, judge.sample)
 
     def _agreed(self) -> bool:
         return len({(opinion.choice, opinion.factors) for opinion in self.opinions.values()}) == 1
@@ -113,9 +113,9 @@ class _Table:
         return replace(winners[0], confidence=len(winners) / len(opinions), factors=factors)
 
 
-def _report(seat: int, opinion: Opinion, reader: int) -> str:
+def _report(place: int, opinion: Opinion, reader: int) -> str:
     # Judges go by number, so that none defers to a famous name.
-    who = f"judge {seat + 1}" + (" (you)" if seat == reader else "")
+    who = f"judge {place + 1}" + (" (you)" if place == reader else "")
     cited = ", ".join(opinion.citations) or "nothing"
     reasoning = quote(opinion.reasoning[:_QUOTED_CHARACTERS])
     factors = f" with the factors {', '.join(opinion.factors)}" if opinion.factors else ""

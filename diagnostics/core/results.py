@@ -88,9 +88,9 @@ class _Debate(Value):
         """A failed later round repeats a judge's earlier opinion, which may be a failure too."""
         latest: dict[int, _Opinion] = {}
         for each in self.discussion_history:
-            for seat, opinion in enumerate(each.opinions):
-                if seat not in latest or not opinion.reason.startswith(_REPEATED):
-                    latest[seat] = opinion
+            for place, opinion in enumerate(each.opinions):
+                if place not in latest or not opinion.reason.startswith(_REPEATED):
+                    latest[place] = opinion
         return list(latest.values())
 
     def rests_on_failures(self) -> bool:

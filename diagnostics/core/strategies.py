@@ -15,17 +15,17 @@ from diagnostics.core.voting import vote
 
 def judge_case(case: CaseRecord, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:
     plan = snapshot.plan
-    seats = range(len(plan.panel))
+    places = range(len(plan.panel))
 
-    def panelist(seat: int) -> Panelist:
-        name = plan.panel[seat]
+    def panelist(place: int) -> Panelist:
+        name = plan.panel[place]
         budget = snapshot.judge(name).model.prompt_budget
-        return Panelist(name, chats[name], budget, sample=plan.panel[:seat].count(name))
+        return Panelist(name, chats[name], budget, sample=plan.panel[:place].count(name))
 
-    def alone(seat: int) -> Judgement:
-        if plan.panel[seat] == TRACER:
+    def alone(place: int) -> Judgement:
+        if plan.panel[place] == TRACER:
             return Judgement(trace_fault(case))
-        return judge_alone(case, panelist(seat), plan.protocol, snapshot.guideline)
+        return judge_alone(case, panelist(place), plan.protocol, snapshot.guideline)
 
     match plan.strategy:
         case Strategy.TRACER:
@@ -33,8 +33,8 @@ def judge_case(case: CaseRecord, snapshot: Snapshot, chats: Mapping[str, Chat]) 
         case Strategy.SINGLE:
             return alone(0)
         case Strategy.VOTING:
-            voters = [(plan.panel[seat], partial(alone, seat)) for seat in seats]
+            voters = [(plan.panel[place], partial(alone, place)) for place in places]
             return vote(voters, stop_early=plan.stop_early)
         case Strategy.DISCUSSION:
-            panel = [panelist(seat) for seat in seats]
+            panel = [panelist(place) for place in places]
             return discuss(case, panel, plan.protocol, snapshot.guideline, plan.rounds)

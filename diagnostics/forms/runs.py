@@ -18,7 +18,7 @@ from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.models.runs import DEFAULT_CONCURRENCY
 from diagnostics.services.runs import prepare_run
 
-PANEL_SEATS = 5
+PANEL_PLACES = 5
 _STRATEGIES = {
     Strategy.TRACER: "Tracer: follows the fact by rules, with no model and no cost",
     Strategy.SINGLE: "Single: one judge",
@@ -40,7 +40,7 @@ class LimitsForm(forms.Form):
     )
 
 
-class _Seats(forms.MultiWidget):
+class _Places(forms.MultiWidget):
     use_fieldset = True
 
     def decompress(self, value: list[str] | None) -> list[str]:
@@ -50,10 +50,10 @@ class _Seats(forms.MultiWidget):
 class _PanelField(forms.MultiValueField):
     def __init__(self, names: list[str], **options: Any) -> None:
         choices = [("", "—"), *((name, name) for name in names)]
-        seats = range(1, PANEL_SEATS + 1)
-        widgets = [forms.Select({"aria-label": f"Judge {seat}"}, choices) for seat in seats]
-        fields = [forms.ChoiceField(choices=choices, required=False) for _ in seats]
-        super().__init__(fields, widget=_Seats(widgets), required=False, **options)
+        places = range(1, PANEL_PLACES + 1)
+        widgets = [forms.Select({"aria-label": f"Judge {place}"}, choices) for place in places]
+        fields = [forms.ChoiceField(choices=choices, required=False) for _ in places]
+        super().__init__(fields, widget=_Places(widgets), required=False, **options)
 
     def compress(self, data_list: list[str]) -> list[str]:
         return [name for name in data_list if name]
@@ -147,10 +147,10 @@ class RunForm(LimitsForm):
         """The page hides the fields that a strategy has no use for, so they are ignored."""
         data = self.cleaned_data
         strategy = Strategy(data["strategy"])
-        seats = {Strategy.TRACER: 0, Strategy.SINGLE: 1}.get(strategy)
+        places = {Strategy.TRACER: 0, Strategy.SINGLE: 1}.get(strategy)
         return Plan(
             strategy=strategy,
-            panel=data["panel"][:seats],
+            panel=data["panel"][:places],
             protocol=data["protocol"] or Protocol.STAGED,
             rounds=data["rounds"] or DEFAULT_ROUNDS,
             stop_early=data["stop_early"] and strategy is Strategy.VOTING,

@@ -35,7 +35,7 @@ class Command(WorkbenchCommand):
         add = parser.add_argument
         add("study")
         add("--strategy", required=True, choices=list(map(str, Strategy)))
-        add("--judge", action="append", dest="panel", metavar="NAME", help="once for each seat")
+        add("--judge", action="append", dest="panel", metavar="NAME", help="once for each judge")
         add("--protocol", choices=list(map(str, Protocol)), help="default: staged")
         add("--rounds", type=int, metavar="N", help="of a discussion; default: 3")
         add("--stop-early", action="store_true", default=None, help="end a vote once it is decided")
