@@ -32,7 +32,7 @@ class StudyScopedAdmin(admin.ModelAdmin[M]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
         # A list, so that the planner knows how many rows the studies have.
-        own = list(studies_of(request.user, Role.RESEARCHER))
+        own = list(studies_of(request.user, Role.RESEARCHER).values_list("pk", flat=True))
         return super().get_queryset(request).filter(**{f"{self.study_path}__in": own})
 
     def get_ordering(self, request: HttpRequest) -> list[Any]:
