@@ -1,5 +1,6 @@
 """Reads MemEval's judge results, in which a failed call can pass for a label."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +28,7 @@ _FAILED = (
     "分析失败:",
 )
 _REPEATED = ("Discussion failed, keep previous opinion:", "讨论失败，保持原意见:")
+_OUR_EXPORT = re.compile(rb"\W*study\W.*\btrace_set\W.*\bcase_id\W")
 
 
 def _known_label(label: str | None) -> str | None:
@@ -127,6 +129,11 @@ class Result:
 
 def read_results(source: Source) -> Iterator[Result | BadFile]:
     """A bad row is yielded as a `BadFile`; a fault that ends the reading is raised as one."""
+    if _OUR_EXPORT.match(source.head()[:1000]):
+        raise source.bad(
+            "this is a table from `export`, and only MemEval's result files can be imported as "
+            "verdicts; to move runs to another installation, use `backup` and `restore`"
+        )
     for item in json_items(source):
         try:
             yield item if isinstance(item, BadFile) else _result(item)

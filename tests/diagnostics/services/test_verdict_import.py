@@ -1,12 +1,14 @@
 import json
 
 import pytest
+from django.core.management import CommandError
 
 from annotations.core.errors import BadFile, Conflict
 from annotations.core.files import Source
 from diagnostics.models import Run
 from diagnostics.services.verdict_import import import_verdicts
 from tests.builders import add_cases, record
+from tests.diagnostics.findings import printed
 from tests.diagnostics.runs import evaluate, results
 
 
@@ -120,3 +122,12 @@ def test_a_run_made_here_takes_no_imports(study, bring):
     evaluate(study)
     with pytest.raises(Conflict):
         bring(row("1.1"), name="tracer")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_our_own_export_is_refused_as_such(study, bring, tmp_path, suffix):
+    bring(row("1.1"))
+    path = tmp_path / f"v.{suffix}"
+    printed("export", "pets", "verdicts", "--format", suffix, "-o", path)
+    with pytest.raises(CommandError, match=f"v.{suffix}: this is a table from `export`"):
+        printed("import_verdicts", "pets", path, "--run", "again", "--skip-invalid")
