@@ -17,6 +17,7 @@ from annotations.selectors.snapshot import snapshot
 from diagnostics.core.audit.answers import Answer, AnsweredSet, Basis, Key, Probe
 from diagnostics.core.audit.checklist import Declared, Line
 from diagnostics.core.audit.report import Audit, SetAudit, audit_group
+from diagnostics.core.exhibits.layout import ILLUSTRATIVE
 from diagnostics.models import Declaration, Run, Verdict
 from diagnostics.selectors.runs import find_run
 
@@ -156,9 +157,7 @@ def _declared(study: Study) -> dict[str, dict[Line, Declared]]:
 
 
 def _caveats(study: Study, reader: _Reader) -> list[str]:
-    caveats = []
-    if study.illustrative:
-        caveats.append("Illustrative: the cases are invented, so the figures measure nothing.")
+    caveats = [ILLUSTRATIVE] if study.illustrative else []
     if reader.model_labelled:
         caveats.append(
             f"Model-labelled gold: {reader.model_labelled:,} cases rest on a model's labels, not "

@@ -7,7 +7,8 @@ from annotations.core.labels.published import FORMAT as PUBLISHED_LABELS
 from annotations.core.records import ADVERSARIAL
 from annotations.selectors.agreement import study_agreement
 from annotations.selectors.snapshot import snapshot
-from diagnostics.core.judgement import Strategy
+from diagnostics.core.exhibits.layout import ILLUSTRATIVE
+from diagnostics.core.judgement import TRACER, Strategy
 from diagnostics.core.statistics.cases import CaseRow, Outcomes, rated_outcomes
 from diagnostics.core.statistics.comparisons import (
     Questions,
@@ -47,7 +48,7 @@ class Analysis:
             trace_set=scope.trace_set.name if scope.trace_set else None,
             release=scope.release.name if scope.release else None,
             illustrative=scope.study.illustrative,
-            caveats=(*self.caveats, *self.gold_caveats),
+            caveats=(*self.caveats, *self.other_run_caveats, *self.gold_caveats),
             gold=self.gold,
             run=self.evaluation,
             runs=self.run_entries,
@@ -67,23 +68,18 @@ class Analysis:
 
     @cached_property
     def caveats(self) -> list[str]:
-        caveats = []
-        if self.scope.study.illustrative:
-            caveats.append("Illustrative: the cases are invented, so the figures measure nothing.")
+        caveats = [ILLUSTRATIVE] if self.scope.study.illustrative else []
         if count := self.gold.model_labelled:
             caveats.append(
                 f"Model-labelled gold: {count:,} of {self.gold.total:,} cases rest on a model's "
                 "labels, not on experts' alone."
             )
-        if (run := self.scope.run) and run.status != Run.State.FINISHED:
-            caveats.append(f"Run {run} is {run.status}, so its figures are incomplete.")
-        published = self.scope.study.sources.filter(format=PUBLISHED_LABELS)
-        if run and run.strategy == Strategy.TRACER and published.exists():
-            caveats.append(
-                "The tracer was tuned on some of MemEval's published labels, so its scores on "
-                "those cases are optimistic."
-            )
-        return caveats
+        return caveats + (_run_caveats(run) if (run := self.scope.run) else [])
+
+    @cached_property
+    def other_run_caveats(self) -> list[str]:
+        """Of the runs that only the comparison of runs shows."""
+        return [each for run in self._runs if run != self.scope.run for each in _run_caveats(run)]
 
     @cached_property
     def gold_caveats(self) -> list[str]:
@@ -232,3 +228,17 @@ class Analysis:
             return correction
         [first_open] = rows.named_cases([sample.rest[0].id])
         return correction.model_copy(update={"ends_at": first_open})
+
+
+def _run_caveats(run: Run) -> list[str]:
+    caveats = []
+    if run.status != Run.State.FINISHED:
+        caveats.append(f"Run {run} is {run.status}, so its figures are incomplete.")
+    panel = () if run.imported else run.snapshot.plan.panel
+    traces = run.strategy == Strategy.TRACER or TRACER in panel
+    if traces and run.study.sources.filter(format=PUBLISHED_LABELS).exists():
+        caveats.append(
+            f"Run {run} uses the tracer, which was tuned on some of MemEval's published labels, "
+            "so its scores on those cases are optimistic."
+        )
+    return caveats

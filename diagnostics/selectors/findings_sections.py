@@ -61,8 +61,8 @@ def sections_of(analysis: Analysis, topic: Topic) -> list[Section]:
         case Topic.EVALUATOR if analysis.evaluation:
             return [evaluator_section(analysis.evaluation, gold, analysis.gold_caveats)]
         case Topic.RUNS if analysis.run_entries:
-            entries, pairs = analysis.run_entries, analysis.run_pairs
-            return [runs_section(entries, pairs, gold, analysis.gold_caveats)]
+            caveats = [*analysis.other_run_caveats, *analysis.gold_caveats]
+            return [runs_section(analysis.run_entries, analysis.run_pairs, gold, caveats)]
         case Topic.PROFILES:
             return [profile_section(profile, gold) for profile in analysis.profiles]
         case Topic.SETS:

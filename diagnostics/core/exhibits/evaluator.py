@@ -24,10 +24,13 @@ SCORE_COLUMNS = (MEASURES[0], "Majority baseline", *MEASURES[1:], "κ", "Unscore
 
 def summary_section(run: RunScore, gold: str, caveats: Sequence[str]) -> Section:
     exhibits = [_stage_confusion(run)] if run.stage_match.total else []
+    # A downloaded table lacks the lead, and must still say what it leaves out.
+    missing = run.unscored_with_gold + run.gold_without_verdict
+    less = f", less {counted(missing, 'case')} that the run did not score" if missing else ""
     return Section(
         "evaluator",
         f"Run {run.name}",
-        f"run {run.name} against {gold}",
+        f"run {run.name} against {gold}{less}",
         lead=_lead(run),
         caveats=caveats,
         headline=_headline(run) if exhibits else {},
@@ -191,8 +194,8 @@ def _breakdowns(run: Evaluation) -> list[Exhibit]:
         _scores(
             "judges",
             "Judge",
-            "Each judge's own vote, or its last word in a discussion. Where a vote stops early, "
-            "later judges see only the harder cases.",
+            "Each judge's own vote, or its last word in a discussion, which the others have "
+            "swayed. Where a vote stops early, later judges see only the harder cases.",
             run.by_judge,
         ),
         _scores(

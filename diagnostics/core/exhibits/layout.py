@@ -6,6 +6,7 @@ from math import ceil
 from diagnostics.core.exhibits.cells import Cell, Measure, Unit
 from diagnostics.core.statistics.cases import NamedCase, Selection
 
+ILLUSTRATIVE = "Illustrative: the cases are invented, so the figures measure nothing."
 _TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
 _MOST_STEPS = 4
 

@@ -30,10 +30,9 @@ def sets_section(
         each.trace_set for each in profiles if each.stage_match and not each.stage_match.total
     ]
     if unchecked:
-        caveats.append(
-            f"No gold checks the run on {', '.join(unchecked)}. A difference may come from the "
-            "evaluator's errors, which the intervals ignore."
-        )
+        caveats.append(f"No gold checks the run on {', '.join(unchecked)}.")
+    if run:
+        caveats.append("A difference may come from the run's errors, which the intervals ignore.")
     return Section(
         "run" if run else "gold",
         f"Trace sets, by {f'run {run}' if run else 'gold'}",

@@ -4,7 +4,8 @@ import pytest
 from django.core.management import CommandError
 
 from annotations.core.assessment import Assessment, Flag
-from annotations.models import Study
+from annotations.core.labels.published import FORMAT
+from annotations.models import Source, Study
 from annotations.services.labels import Circumstances, save_label
 from annotations.services.releases import create_release
 from benchmarks.coverage import CELLS, LABEL_OF
@@ -12,7 +13,7 @@ from diagnostics.core.judgement import Ballot, Judgement
 from diagnostics.models import Run
 from tests.builders import add_cases, label, record
 from tests.diagnostics.findings import give_gold, give_verdicts, plant, printed, report, said
-from tests.diagnostics.runs import evaluate
+from tests.diagnostics.runs import add_judge, evaluate
 from tests.real_data import LABELS, MEM0_4O, real_file
 
 
@@ -56,7 +57,19 @@ def test_the_published_labels_give_their_stages_and_a_measured_stage_match(study
     assert (found["gold"]["total"], found["gold"]["adversarial"]) == (152, 47)
     [run] = found["runs"]
     assert run["stage_match"]["low"] > run["baseline"]["stage_match"]["high"]
-    assert f"{run['stage_match']['matched']}/152" in printed("report", "pets")
+    text = printed("report", "pets")
+    assert f"{run['stage_match']['matched']}/152" in text
+    assert "Run tracer uses the tracer, which was tuned on" in text
+
+
+def test_a_vote_that_the_tracer_joins_is_said_to_be_tuned_as_well(study, server):
+    add_cases(study)
+    Source.objects.update(format=FORMAT)
+    add_judge(server)
+    evaluate(study, "single", "a")
+    evaluate(study, "voting", "a", "tracer")
+    [caveat] = report(study)["caveats"]
+    assert caveat.startswith("Run voting uses the tracer")
 
 
 def test_what_counts_towards_no_rate_is_counted_apart(study):
@@ -70,6 +83,8 @@ def test_what_counts_towards_no_rate_is_counted_apart(study):
     assert (gold["total"], gold["adversarial"], gold["unjudgeable"]) == (4, 1, 1)
     assert run["confusion"] == {"1": {"1": 1}, "4": {"undetermined": 1}}
     assert (run["unscored"], run["unscored_with_gold"], run["gold_without_verdict"]) == (2, 1, 1)
+    rests_on = "Rests on run judge against current gold, less 2 cases that the run did not score."
+    assert rests_on in printed("report", "pets", "--run", "judge")
 
 
 def test_an_empty_study_has_a_report_and_no_run(study):
@@ -138,6 +153,7 @@ def test_sets_are_paired_by_question_and_gold_is_never_set_against_a_run(study):
     assert (pair["first"], pair["second"], pair["run"]) == ("old", "new", "judge")
     assert pair["changes"] == {"fixed": 2, "broken": 1, "moved": 1}
     assert pair["by_stage"]["1"]["difference"]["value"] == -3 / 6
+    assert "may come from the run's errors" in printed("report", "pets", "--run", "judge")
     only_new = report(study, "--run", "judge", "--set", "new")
     assert (only_new["gold"]["total"], len(only_new["profiles"])) == (0, 1)
 
@@ -156,12 +172,11 @@ def test_invented_model_labelled_and_unfinished_figures_say_so(study):
     Run.objects.update(state="paused")
     create_release(study=study, name="v1")
 
-    for gold in ([], ["--release", "v1"]):
-        text = printed("report", "pets", "--run", "judge", *gold)
-        caveats = " ".join(report(study, "--run", "judge", *gold)["caveats"])
+    for options in ([], ["--run", "judge"], ["--run", "judge", "--release", "v1"]):
+        text = printed("report", "pets", *options)
+        caveats = " ".join(report(study, *options)["caveats"])
         for words in ("Illustrative", "Model-labelled gold: 1 of 2", "judge is paused"):
-            assert words in text
-            assert words in caveats
+            assert (text.count(words), caveats.count(words)) == (1, 1)
 
 
 @pytest.mark.parametrize(
