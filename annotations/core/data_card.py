@@ -12,6 +12,7 @@ from annotations.core.settlement import Resolution
 from annotations.core.statistics.blind_labels import StudyAgreement
 from annotations.core.tables.rows import GoldRow
 from annotations.core.taxonomy import Outcome, Stage
+from annotations.core.terminal import printable
 from annotations.core.trace import Value
 
 SETTLED_BY = {
@@ -202,5 +203,4 @@ def _line(cells: Sequence[str]) -> str:
 
 
 def _literal(text: str) -> str:
-    printable = "".join(each if each.isprintable() else " " for each in text)
-    return re.sub(r"[\\`*_\[\]<>|&~#$]", r"\\\g<0>", printable)
+    return re.sub(r"[\\`*_\[\]<>|&~#$]", r"\\\g<0>", printable(text))

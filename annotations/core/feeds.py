@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from annotations.core.errors import BadFile
-from annotations.core.files import Progress, Source
-from annotations.core.readers import Notice, read_trace_files
-from annotations.core.records import CaseRecord
+from annotations.core.files import Item, Progress, Source
 
 Entry = TypeVar("Entry", covariant=True)
 
@@ -18,8 +16,27 @@ SAMPLES_KEPT = 3
 
 
 @dataclass(frozen=True)
+class Notice:
+    """Something to tell the person importing. It is neither a case nor an error."""
+
+    file: str
+    place: str
+    message: str
+
+    @classmethod
+    def about(cls, item: Item, message: str) -> "Notice":
+        return cls(item.file, item.place, message)
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.file, self.place, self.message) if part)
+
+
+@dataclass(frozen=True)
 class Feed(Generic[Entry]):
-    """The entries of one file, or some made in code."""
+    """The entries of one file, or some made in code. A file's are streamed, and only once.
+
+    A bad record is yielded as a `BadFile`; a fault that ends the reading is raised as one.
+    """
 
     name: str
     entries: Iterable[Entry | BadFile | Notice]
@@ -92,14 +109,3 @@ def sources_at(
         source = Source(path, name, progress)
         yield source.after(read)
         read += source.size()
-
-
-def trace_feeds(
-    paths: Sequence[Path], *, names: Sequence[str] | None = None, progress: Progress | None = None
-) -> list[Feed[CaseRecord]]:
-    shown = names or [str(path) for path in paths]
-    by_name = dict(zip(shown, paths, strict=True))
-    return [
-        Feed(file.name, file, file.format, by_name.get(file.name), file.size)
-        for file in read_trace_files(paths, names=shown, progress=progress)
-    ]

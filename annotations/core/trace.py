@@ -54,6 +54,10 @@ class Operation(StrEnum):
     """The memory was tied to another; its text is untouched."""
 
 
+ENDINGS = (Operation.DELETE, Operation.INVALIDATE)
+"""The writes after which a memory no longer holds."""
+
+
 class Event(Documented):
     """One write to a memory."""
 

@@ -8,13 +8,12 @@ from pydantic import Field
 
 from annotations.core.comparison import same_text
 from annotations.core.dialogues.entries import Asked, DatasetSample, Doubt, Session, Utterance
+from annotations.core.feeds import Notice
 from annotations.core.files import Item, parse
-from annotations.core.readers import Notice
+from annotations.core.readers.utterances import LOCOMO_TURN_ID
 from annotations.core.trace import Turn, Value
 
 SESSION = re.compile(r"session_(\d{1,6})")
-# The published ids include `D:11:26`, `D30:05` and several in one string.
-TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)")
 AUDIT_POSITION = re.compile(r"_qa(\d{1,6})$")
 AUDIT_CREDIT = "LoCoMo audit (dial481/locomo-audit, CC BY-NC 4.0)"
 
@@ -97,4 +96,4 @@ def _sessions(item: Item, conversation: Mapping[str, Any]) -> Iterator[Session]:
 
 
 def _turn_ids(written: str) -> list[str]:
-    return [f"D{session}:{turn}" for session, turn in TURN_ID.findall(written)] or [written]
+    return [f"D{session}:{turn}" for session, turn in LOCOMO_TURN_ID.findall(written)] or [written]

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from annotations.core.dialogues import locomo, longmemeval
 from annotations.core.dialogues.entries import DatasetEntry
 from annotations.core.errors import BadFile
-from annotations.core.feeds import Feed, sources_at
+from annotations.core.feeds import Feed, Notice, sources_at
 from annotations.core.files import Item, Progress, Source, json_items
-from annotations.core.readers import Notice
 
 
 class Dataset(NamedTuple):

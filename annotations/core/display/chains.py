@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from annotations.core.display.folding import Group, fold_runs
 from annotations.core.display.marking import Marked, Marker, Passage
-from annotations.core.trace import Event, Memory, Operation
+from annotations.core.trace import ENDINGS, Event, Memory, Operation
 
 _SHORT_CHAIN = 3
-_ENDINGS = (Operation.DELETE, Operation.INVALIDATE)
 
 
 @dataclass(frozen=True)
@@ -47,13 +46,13 @@ def lay_out_chain(
         for n in range(len(memory.events))
     ]
     start = next((n for n, step in enumerate(steps) if step.initial), 0)
-    if memory.events[start].operation in _ENDINGS:
+    if memory.events[start].operation in ENDINGS:
         start -= 1
     earlier, later = steps[: start + 1], steps[start + 1 :]
     changes = sum(step.changes for step in later)
 
     def reason(step: Step) -> str:
-        if step.event.operation in _ENDINGS or step.drops_words or step.adds_words:
+        if step.event.operation in ENDINGS or step.drops_words or step.adds_words:
             return ""
         if has_facts and changes > _SHORT_CHAIN:
             return "other update"
@@ -105,7 +104,7 @@ def _step(
         initial=ref in initial_refs,
         text=_difference(old._replace(text=event.previous_text or old.text), new, marker),
         attributes=attributes,
-        changes=old.text != new.text or bool(attributes) or event.operation in _ENDINGS,
+        changes=old.text != new.text or bool(attributes) or event.operation in ENDINGS,
         matches=has.total(),
         drops_words=bool(had - has),
         adds_words=bool(has - had),

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from annotations.core.trace import Event, Memory, Operation, Trace
+from annotations.core.trace import ENDINGS, Event, Memory, Operation, Trace
 
 
 class Passage(NamedTuple):
@@ -16,8 +16,6 @@ class Passage(NamedTuple):
 
 Passages = list[Passage] | None
 """None where that point of the path was not recorded."""
-
-_REMOVALS = (Operation.DELETE, Operation.INVALIDATE)
 
 
 def said(trace: Trace) -> Passages:
@@ -34,7 +32,7 @@ def extracted(trace: Trace) -> Passages:
     return [
         written(write.ref, write.event)
         for write in trace.initial_writes()
-        if write.event.operation not in _REMOVALS
+        if write.event.operation not in ENDINGS
     ]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from annotations.core.trace import Event, Memory, Operation, Speaking, Trace, Turn
+from annotations.core.trace import ENDINGS, Event, Memory, Speaking, Trace, Turn
 
 ATTRIBUTION = "attributed_to"
 
@@ -25,8 +25,7 @@ class Kept:
 
     @property
     def withdrawn(self) -> bool:
-        ended = self.latest.operation in (Operation.DELETE, Operation.INVALIDATE)
-        return ended or bool(self.latest.valid_to)
+        return self.latest.operation in ENDINGS or bool(self.latest.valid_to)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from annotations.core.feeds import Notice
 from annotations.core.files import Item, parse
 from annotations.core.readers import backends
 from annotations.core.readers.chains import Step, writes
@@ -15,7 +16,7 @@ from annotations.core.readers.event_shapes import (
     Manifest,
 )
 from annotations.core.readers.failures import failed_run
-from annotations.core.readers.format import Fields, Format, Notice
+from annotations.core.readers.format import Fields, Format
 from annotations.core.readers.memeval import LOCOMO, LONGMEMEVAL, Question
 from annotations.core.readers.scores import unscored
 from annotations.core.records import CaseRecord, Setup

@@ -1,7 +1,8 @@
 """What MemEval's runners write in the place of a case when the run fails."""
 
+from annotations.core.feeds import Notice
 from annotations.core.files import Item
-from annotations.core.readers.format import Fields, Format, Notice
+from annotations.core.readers.format import Fields, Format
 
 LONGEST_REASON = 300
 

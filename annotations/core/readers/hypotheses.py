@@ -8,8 +8,9 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from annotations.core.errors import BadFile
+from annotations.core.feeds import Feed, Notice
 from annotations.core.files import Item, Source, json_items, parse
-from annotations.core.readers.format import Fields, Format, Notice, Result, TraceFile
+from annotations.core.readers.format import Fields, Format, Result
 from annotations.core.readers.memeval import LONGMEMEVAL
 from annotations.core.readers.questions import reference
 from annotations.core.records import CaseRecord, Setup
@@ -86,12 +87,12 @@ class Question(Value):
         )
 
 
-def with_datasets(source: Source, datasets: Sequence[Source]) -> TraceFile:
+def with_datasets(source: Source, datasets: Sequence[Source]) -> Feed[CaseRecord]:
     """The hypotheses as cases. Progress follows the datasets, which dwarf them."""
     if not datasets:
         raise source.bad(NO_DATASET)
     size = sum(dataset.size() for dataset in datasets)
-    return TraceFile(source.name, HYPOTHESES.name, size, partial(_results, source, datasets))
+    return Feed(source.name, _results(source, datasets), HYPOTHESES.name, source.path, size)
 
 
 def _results(source: Source, datasets: Sequence[Source]) -> Iterator[Result]:

@@ -1,6 +1,5 @@
 """The results of mem0's own LoCoMo harness, which record nothing of what was stored."""
 
-import re
 from collections.abc import Sequence
 
 from pydantic import Field
@@ -9,12 +8,11 @@ from annotations.core.files import Item, parse
 from annotations.core.readers.format import Fields, Format
 from annotations.core.readers.memeval import LOCOMO, MEM0, RawHit, Store, key_of, retrieved
 from annotations.core.readers.questions import reference
+from annotations.core.readers.utterances import LOCOMO_TURN_ID
 from annotations.core.readers.zep_context import ZEP, context_hits, is_context_block
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Trace, Turn, Value
 
-# LoCoMo joins some ids into one string, and has `D:3:14` and `D3:04` among them.
-TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)")
 SPEAKERS = ("speaker 1", "speaker 2")
 
 
@@ -71,7 +69,7 @@ def _retrieval(record: Answered) -> tuple[str, tuple[Hit, ...] | None]:
 def _evidence(ids: Sequence[str]) -> tuple[Turn, ...] | None:
     turns = tuple(
         Turn(id=f"D{session}:{turn}", session=f"session_{session}", extraction_recorded=False)
-        for session, turn in dict.fromkeys(TURN_ID.findall(" ".join(ids)))
+        for session, turn in dict.fromkeys(LOCOMO_TURN_ID.findall(" ".join(ids)))
     )
     return turns or None
 

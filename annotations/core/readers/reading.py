@@ -1,26 +1,25 @@
 """Opening trace files, whatever their format."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from annotations.core.feeds import Feed
 from annotations.core.files import Progress, Source
 from annotations.core.readers import hypotheses
 from annotations.core.readers.dispatch import detect, results
-from annotations.core.readers.format import TraceFile
+from annotations.core.readers.format import Result
 from annotations.core.readers.run_directory import open_run
+from annotations.core.records import CaseRecord
 
 
-def read_traces(
-    path: Path, *, name: str | None = None, progress: Progress | None = None
-) -> TraceFile:
-    """Open a trace file or a run directory. `progress` hears how many bytes have been read."""
-    return read_trace_files([path], names=[name or str(path)], progress=progress)[0]
+def read_traces(path: Path) -> Iterable[Result]:
+    """The entries of one trace file or run directory."""
+    return trace_feeds([path])[0].entries
 
 
-def read_trace_files(
+def trace_feeds(
     paths: Sequence[Path], *, names: Sequence[str] | None = None, progress: Progress | None = None
-) -> list[TraceFile]:
+) -> list[Feed[CaseRecord]]:
     """Open the files of one import, refusing it before any is read if one is of no use.
 
     A LongMemEval dataset among them supplies the questions to the hypotheses, and is not itself
@@ -32,14 +31,14 @@ def read_trace_files(
     datasets = [s for s, found in detected if found and found.format is hypotheses.DATASET]
     if datasets and not any(f and f.format is hypotheses.HYPOTHESES for _, f in detected):
         raise datasets[0].bad(hypotheses.NO_HYPOTHESES)
-    files: list[TraceFile] = []
+    feeds: list[Feed[CaseRecord]] = []
     for given, found in detected:
-        source = given.after(sum(file.size for file in files))
+        source = given.after(sum(feed.size for feed in feeds))
         if found is None:
-            files.append(open_run(source))
+            feeds.append(open_run(source))
         elif found.format is hypotheses.HYPOTHESES:
-            files.append(hypotheses.with_datasets(source, datasets))
+            feeds.append(hypotheses.with_datasets(source, datasets))
         elif found.format is not hypotheses.DATASET:
-            read = partial(results, source, found)
-            files.append(TraceFile(source.name, found.format.name, source.size(), read))
-    return files
+            entries = results(source, found)
+            feeds.append(Feed(source.name, entries, found.format.name, source.path, source.size()))
+    return feeds

@@ -5,21 +5,23 @@ from dataclasses import replace
 from functools import partial
 
 from annotations.core.errors import BadFile
+from annotations.core.feeds import Feed
 from annotations.core.files import Item, Source, json_items, parse
 from annotations.core.files.items import is_empty
 from annotations.core.readers import events
 from annotations.core.readers.dispatch import detect, read_item, results
 from annotations.core.readers.event_shapes import Manifest
 from annotations.core.readers.failures import failed_run
-from annotations.core.readers.format import Result, TraceFile
+from annotations.core.readers.format import Result
 from annotations.core.readers.run_logs import log_items, record_id
+from annotations.core.records import CaseRecord
 
 NAME = "MemEval 2.0 run directory"
 TRACE_FILES = ("traces.jsonl", "legacy_traces.jsonl", "legacy_trace.json")
 """The same cases three times over, the fullest first."""
 
 
-def open_run(folder: Source) -> TraceFile:
+def open_run(folder: Source) -> Feed[CaseRecord]:
     traces = next(filter(None, (_file(folder, name) for name in TRACE_FILES)), None)
     errors = _file(folder, "errors.jsonl")
     if traces is None and errors:
@@ -28,8 +30,7 @@ def open_run(folder: Source) -> TraceFile:
         raise folder.bad(
             f"this folder has no {TRACE_FILES[0]}, so it is not a MemEval run; name the files in it"
         )
-    read = partial(_results, traces, _manifest(folder), errors)
-    return TraceFile(folder.name, NAME, traces.size(), read)
+    return Feed(folder.name, _results(traces, _manifest(folder), errors), NAME, size=traces.size())
 
 
 def _file(folder: Source, name: str) -> Source | None:

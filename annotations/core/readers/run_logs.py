@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from annotations.core.errors import BadFile
+from annotations.core.feeds import Notice
 from annotations.core.files import Item, Source, json_items
-from annotations.core.readers.format import Notice
 
 
 def record_id(item: Item | BadFile, field: str = "record_id") -> str | None:

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.core.feeds import trace_feeds
+from annotations.core.readers import trace_feeds
 from annotations.management.importing import ImportCommand
 from annotations.models import Condition
 from annotations.services.imports.staging import DEFAULT_SET

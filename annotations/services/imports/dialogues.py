@@ -11,8 +11,7 @@ from annotations.core import dialogues
 from annotations.core.dialogues import DatasetEntry, DatasetSample, question_key
 from annotations.core.dialogues.entries import EVIDENCE, UTTERANCES, digest
 from annotations.core.errors import BadFile
-from annotations.core.feeds import Clash, Feed, Report
-from annotations.core.readers import Notice
+from annotations.core.feeds import Clash, Feed, Notice, Report
 from annotations.models import DatasetQuestion, Dialogue, DialogueSession, Doubt, Source, Study
 from annotations.services.cases import publish_source
 from annotations.services.imports.staging import stage_source, staging

@@ -11,8 +11,9 @@ from annotations.core import files
 from annotations.core.dialogues import dialogue_feeds
 from annotations.core.dialogues.reading import dataset_of
 from annotations.core.errors import Refused
-from annotations.core.feeds import Feed, Report, sources_at, trace_feeds
+from annotations.core.feeds import Feed, Report, sources_at
 from annotations.core.labels import holds_labels, label_feeds
+from annotations.core.readers import trace_feeds
 from annotations.models import Source
 from annotations.services.imports.dialogues import import_dialogues
 from annotations.services.imports.labels import import_labels

@@ -10,10 +10,9 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotations.core.errors import BadFile, Refused
-from annotations.core.feeds import Feed, Report
+from annotations.core.feeds import Feed, Notice, Report
 from annotations.core.labels import LabelRow
 from annotations.core.probes.stance import read_stance
-from annotations.core.readers import Notice
 from annotations.models import Case, Source, Study, TraceSet
 from annotations.services.cases import create_cases, publish_source
 from annotations.services.imports.label_matching import NewCase, Target, match_rows, rows_of

@@ -11,9 +11,8 @@ from django.db import transaction
 
 from annotations.core.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.errors import BadFile
-from annotations.core.feeds import Clash, Feed, Report
+from annotations.core.feeds import Clash, Feed, Notice, Report
 from annotations.core.probes.signs import signs_of
-from annotations.core.readers import Notice
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, StoredTrace, TraceSet
 from annotations.selectors.records import bare_record

@@ -81,7 +81,8 @@ def discard_upload(*, access: Access, upload: Upload) -> None:
         jobs = jobs.exclude(state=Job.State.RUNNING)
     if not jobs.update(state=Job.State.DONE) and upload.busy:
         raise Conflict("The import has started, and will end by itself.")
-    _remove(upload)
+    upload.delete()
+    _remove_files(upload)
 
 
 def choices_of(upload: Upload) -> Choices:
@@ -157,11 +158,6 @@ def _start(upload: Upload, state: State) -> None:
     upload.state, upload.percent, upload.error = state, 0, ""
     upload.job = start_job(handler="upload", subject_id=upload.pk)
     upload.save()
-
-
-def _remove(upload: Upload) -> None:
-    upload.delete()
-    _remove_files(upload)
 
 
 def _remove_files(upload: Upload) -> None:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from annotations.core.readers import read_traces
+from annotations.core.readers import trace_feeds
 
 
 @pytest.fixture
@@ -12,6 +12,6 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "traces.json"
         path.write_text(json.dumps(content))
-        return list(read_traces(path, name="traces.json"))
+        return list(trace_feeds([path], names=["traces.json"])[0].entries)
 
     return read

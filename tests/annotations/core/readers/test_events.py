@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.readers import Notice, read_traces
+from annotations.core.feeds import Notice
+from annotations.core.readers import read_traces
 from annotations.core.records import Setup
 from tests.annotations.core.readers.examples import cases, chain, content
 from tests.samples import RUN

@@ -6,7 +6,8 @@ from random import Random
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.readers import Notice, read_trace_files, read_traces
+from annotations.core.feeds import Notice
+from annotations.core.readers import read_traces, trace_feeds
 from annotations.core.records import CaseRecord
 from tests.annotations.core.readers.examples import content
 from tests.samples import DATASET, FOLDER, HYPOTHESES, RUN, TRACE_FILES
@@ -38,7 +39,7 @@ def dumps(path):
     ],
 )
 def test_the_format_is_told_from_the_content(name, expected):
-    assert read_traces(FOLDER / name).format == expected
+    assert trace_feeds([FOLDER / name])[0].format == expected
 
 
 @pytest.mark.parametrize(
@@ -69,9 +70,9 @@ def test_a_bad_first_record_does_not_hide_the_format(read):
 
 def test_progress_runs_on_across_the_files_of_an_import():
     seen = []
-    files = read_trace_files([TRACE_FILES[0], HYPOTHESES, RUN, DATASET], progress=seen.append)
+    files = trace_feeds([TRACE_FILES[0], HYPOTHESES, RUN, DATASET], progress=seen.append)
     assert seen == []
-    assert all(list(file) for file in files)
+    assert all(list(file.entries) for file in files)
     assert seen == sorted(seen)
     assert seen[-1] == sum(file.size for file in files)
 
@@ -131,7 +132,7 @@ def test_no_damage_crashes_a_reader_or_yields_what_cannot_be_stored(tmp_path, pa
     for _ in range(80):
         (tmp_path / "damaged").write_bytes(mutated(random, text))
         with suppress(BadFile):
-            for found in read_trace_files([tmp_path / "damaged", *partners])[0]:
+            for found in trace_feeds([tmp_path / "damaged", *partners])[0].entries:
                 if isinstance(found, CaseRecord):
                     stored = found.model_dump_json()
                     assert r"\u0000" not in stored

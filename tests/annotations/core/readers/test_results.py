@@ -3,7 +3,7 @@ import json
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.readers import read_trace_files, read_traces
+from annotations.core.readers import read_traces, trace_feeds
 from annotations.core.readers.zep_context import context_hits
 from tests.annotations.core.readers.examples import cases, content
 from tests.samples import DATASET, HYPOTHESES
@@ -61,8 +61,8 @@ def test_a_context_of_unknown_form_is_kept_whole():
 
 @pytest.mark.parametrize("paths", [[HYPOTHESES, DATASET], [DATASET, HYPOTHESES]])
 def test_hypotheses_take_their_questions_from_the_dataset(paths):
-    [file] = read_trace_files(paths)
-    bike, diet, car = file
+    [file] = trace_feeds(paths)
+    bike, diet, car = file.entries
     assert (bike.id, bike.reference_answer) == ("bike01", "Brompton")
     assert bike.response == "You bought a folding bike."
     [turn] = bike.trace.evidence
@@ -76,7 +76,7 @@ def test_a_repeated_or_unknown_hypothesis_is_reported(tmp_path):
     path = tmp_path / "hypotheses.json"
     answers = [("bike01", "A"), ("bike01", "B"), ("boat09", "C")]
     path.write_text(json.dumps([{"question_id": i, "hypothesis": h} for i, h in answers]))
-    repeated, case, unknown = read_trace_files([path, DATASET])[0]
+    repeated, case, unknown = trace_feeds([path, DATASET])[0].entries
     assert (repeated.place, case.response) == ("record 1", "B")
     assert unknown.place == "record 3, field question_id"
     assert "has no question boat09" in unknown.cause

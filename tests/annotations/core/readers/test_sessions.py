@@ -1,7 +1,8 @@
 import pytest
 
+from annotations.core.feeds import Notice
 from annotations.core.files import limits
-from annotations.core.readers import Notice, read_traces
+from annotations.core.readers import read_traces
 from annotations.core.readers.openclaw import is_rewrite
 from tests.annotations.core.readers.examples import cases, chain, content, initial
 from tests.samples import FOLDER
