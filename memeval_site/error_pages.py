@@ -18,7 +18,7 @@ def explain(request: HttpRequest, status: int, heading: str, reason: str) -> Htt
         return JsonResponse({"detail": reason, "fields": {}}, status=status)
     if "HX-Request" in request.headers:
         return HttpResponse(reason, "text/plain; charset=utf-8", status)
-    page = render_to_string("failed.html", {"heading": heading, "reason": reason})
+    page = render_to_string("refused.html", {"heading": heading, "reason": reason})
     return HttpResponse(page, status=status)
 
 
