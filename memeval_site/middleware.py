@@ -56,6 +56,8 @@ def _is_address(text: str) -> bool:
 
 def request_log(get_response: Handler) -> Handler:
     """A line for each request. A web server's own access log would give away secret links."""
+    for name in ("django.request", "django.security.csrf"):
+        logging.getLogger(name).addFilter(_hide_secret)
 
     def middleware(request: HttpRequest) -> HttpResponse:
         started = time.monotonic()
@@ -74,6 +76,14 @@ def request_log(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+def _hide_secret(record: logging.LogRecord) -> bool:
+    """Django logs the path of a request that failed, whose link is therefore still good."""
+    match = getattr(getattr(record, "request", None), "resolver_match", None)
+    if match and "secret" in match.kwargs:
+        record.msg, record.args = record.getMessage().replace(match.kwargs["secret"], "…"), None
+    return True
 
 
 def content_security_policy(get_response: Handler) -> Handler:

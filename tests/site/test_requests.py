@@ -107,8 +107,14 @@ def test_a_browser_revalidates_static_files_and_is_spared_their_download(client)
     assert ("max-age=0" in first["Cache-Control"], again.status_code) == (True, 304)
 
 
-def test_the_request_log_keeps_a_secret_link_secret(client, caplog):
+def test_the_log_keeps_a_secret_link_secret_even_when_its_request_fails(caplog):
     caplog.set_level(logging.INFO, "memeval_site")
-    client.get("/accounts/invitation/open-sesame/")
-    assert "GET /accounts/invitation/" in caplog.text
+    link = "/accounts/invitation/open-sesame/"
+    client = Client(enforce_csrf_checks=True, raise_request_exception=False)
+    client.get(link)
+    assert "MEMEVAL_URL" in client.post(link).text
+    with failing():
+        client.get(link)
+    for line in ("GET ", "(CSRF cookie not set.): ", "Service Unavailable: "):
+        assert f"{line}/accounts/invitation/" in caplog.text
     assert "open-sesame" not in caplog.text
