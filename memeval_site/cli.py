@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import textwrap
+from importlib import metadata
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -45,6 +46,9 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     command = arguments[0]
+    if command in ("version", "--version"):
+        sys.stdout.write(f"{_version()}\n")
+        return
     if command == "demo":
         _isolate_demo()
     # What loads now stays for good, so searching it for garbage would only slow the start.
@@ -55,13 +59,20 @@ def _run(arguments: list[str]) -> None:
     if arguments in (["help"], ["--help"], ["-h"]):
         sys.stdout.write(_overview())
         return
-    if command not in {*get_commands(), "help", "version", "--version"}:
+    if command not in {*get_commands(), "help"}:
         sys.stderr.write(f"There is no command {command!r}.\n\n{_overview()}")
         sys.exit(2)
     asks_for_help = {"-h", "--help"} & set(arguments)
     if command in get_commands() and command not in WITHOUT_DATABASE and not asks_for_help:
         prepare_database()
     execute_from_command_line()
+
+
+def _version() -> str:
+    try:
+        return f"MemEval Workbench {metadata.version('memeval-workbench')}"
+    except metadata.PackageNotFoundError:
+        return "MemEval Workbench, from a checkout that is not installed"
 
 
 def _overview() -> str:

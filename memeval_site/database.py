@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from django.apps import apps
@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
-from django.db import connection, transaction
+from django.db import DatabaseError, connection, transaction
 from django.db.migrations import RunPython, RunSQL, SeparateDatabaseAndState
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
@@ -23,6 +23,8 @@ from memeval_site.drafts import draft_of
 MigrationKey = tuple[str, str]
 
 OWN_APPS = {"annotations", "diagnostics"}
+SIGNS_OF_USE = ("auth_user", "annotations_study", "diagnostics_judge")
+"""Whatever people make hangs on one of these."""
 
 
 def prepare_database() -> None:
@@ -70,8 +72,34 @@ def _create_from_models(loader: MigrationLoader) -> None:
         emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 
-def schema_lock() -> FileLock:
-    return FileLock(settings.MEMEVAL_HOME / "migrate.lock", is_singleton=True)
+@contextmanager
+def schema_lock() -> Iterator[None]:
+    """The open database, to one process at a time."""
+    with FileLock(settings.MEMEVAL_HOME / "migrate.lock", is_singleton=True):
+        _connect()
+        yield
+
+
+def _connect() -> None:
+    if connection.vendor == "sqlite":
+        # SQLite would let the machine's other users read its sessions and password hashes.
+        with suppress(FileExistsError):
+            Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
+        return
+    try:
+        connection.ensure_connection()
+    except (DatabaseError, ImproperlyConfigured) as error:
+        cause = " ".join(str(error).split())
+        raise ImproperlyConfigured(f"DATABASE_URL: cannot connect: {cause}") from None
+
+
+def holds_data() -> bool:
+    with connection.cursor() as cursor:
+        for table in set(SIGNS_OF_USE) & set(connection.introspection.table_names(cursor)):
+            cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
+            if cursor.fetchone():
+                return True
+    return False
 
 
 def is_behind(loader: MigrationLoader) -> bool:

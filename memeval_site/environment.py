@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, NoReturn
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 from environ import Env
@@ -27,6 +27,7 @@ VARIABLES = (
 PREFIX = "MEMEVAL_"
 SHORTEST_SECRET = 50
 USUAL_PORTS = {"http": 80, "https": 443}
+REDIS_TLS_OPTIONS = {"ssl_ca_certs", "ssl_cert_reqs", "ssl_certfile", "ssl_keyfile"}
 
 
 @dataclass(frozen=True)
@@ -112,9 +113,17 @@ def postgresql(name: str) -> dict[str, Any] | None:
 def redis_url(name: str) -> str:
     shape = "redis://HOST:PORT/NUMBER, or the same with rediss://"
     url = _url(name, shape, "redis", "rediss")
-    if url and not (url.hostname and re.fullmatch(r"/?[0-9]*", url.path)):
+    if url is None:
+        return ""
+    if not (url.hostname and re.fullmatch(r"/?[0-9]*", url.path)):
         _refuse(name, f"must look like {shape}.")
-    return _read(name)
+    options, tls = dict(parse_qsl(url.query)), url.scheme == "rediss"
+    if options and not (tls and options.keys() <= REDIS_TLS_OPTIONS):
+        _refuse(name, f"takes only {', '.join(sorted(REDIS_TLS_OPTIONS))}, and only with rediss.")
+    # Left alone, Celery accepts any certificate.
+    if tls and options.setdefault("ssl_cert_reqs", "required") not in {"required", "none"}:
+        _refuse(name, "takes required or none for ssl_cert_reqs.")
+    return url._replace(query=urlencode(options)).geturl()
 
 
 def _url(name: str, shape: str, *schemes: str) -> SplitResult | None:

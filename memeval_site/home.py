@@ -11,11 +11,13 @@ from platformdirs import user_data_path
 
 def home_folder() -> Path:
     named = os.environ.get("MEMEVAL_HOME")
-    home = Path(named).expanduser().resolve() if named else user_data_path("memeval")
+    home = Path(named) if named else user_data_path("memeval")
     try:
+        home = home.expanduser().resolve()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise ImproperlyConfigured(f"MEMEVAL_HOME: cannot use {home}: {error.strerror}") from None
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise ImproperlyConfigured(f"MEMEVAL_HOME: cannot use {home}: {cause}") from None
     return home
 
 

@@ -15,12 +15,14 @@ def schema(installation):
         }
 
 
-def test_a_first_start_makes_the_tables_that_the_migrations_make(tmp_path):
+def test_a_first_start_makes_a_private_file_with_the_tables_of_the_migrations(tmp_path):
     first_start, migrated = Installation(tmp_path / "first"), Installation(tmp_path / "migrated")
     first_start.run("clearsessions")
     migrated.run("migrate")
     assert "annotations_label" in schema(migrated)
     assert schema(first_start) == schema(migrated)
+    for each in (first_start, migrated):
+        assert (each.home / "memeval.sqlite3").stat().st_mode & 0o777 == 0o600
 
 
 def test_an_upgrade_copies_the_embedded_database_and_shuts_the_old_version_out(
@@ -55,3 +57,7 @@ def test_help_leads_with_our_commands_and_makes_no_database(tmp_path):
     names = [line.split()[0] for line in lines if line.startswith("  ")]
     assert (names[:2], "restore" in names, "runserver" in names) == (["demo", "serve"], True, False)
     assert not (tmp_path / "memeval.sqlite3").exists()
+
+
+def test_the_version_is_ours_and_not_djangos(tmp_path):
+    assert Installation(tmp_path).run("--version").stdout.startswith("MemEval Workbench")

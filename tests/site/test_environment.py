@@ -1,13 +1,16 @@
 import re
+import ssl
 import sys
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from kombu import Connection
 
 from memeval_site import environment
 from memeval_site.home import stored_secret
 from tests.installation import MANAGE, Installation
 from tests.real_data import ROOT
+from tests.servers import free_port
 
 SETTINGS = compile((ROOT / "memeval_site/settings.py").read_text(), "settings.py", "exec")
 
@@ -32,6 +35,7 @@ def settings_with(monkeypatch):
         ("DATABASE_URL", "postgresql://me:hunter2@localhost"),
         ("DATABASE_URL", "postgresql://me:hunter2#x@localhost/work"),
         ("MEMEVAL_DEBUG", "flase"),
+        ("MEMEVAL_HOME", "~nobody-of-this-name/work"),
         ("MEMEVAL_JOB_LEASE_SECONDS", "0"),
         ("MEMEVAL_JOB_LEASE_SECONDS", "30s"),
         ("MEMEVAL_LOG_LEVEL", "loud"),
@@ -46,10 +50,12 @@ def settings_with(monkeypatch):
         ("MEMEVAL_URL", "https://[::1"),
         ("REDIS_URL", "localhost:6379"),
         ("REDIS_URL", "redis://:hunter2@localhost/first"),
+        ("REDIS_URL", "redis://:hunter2@localhost/0?db=1"),
+        ("REDIS_URL", "rediss://:hunter2@localhost/0?ssl_cert_reqs=yes"),
     ],
 )
 def test_a_bad_setting_is_named_and_no_password_is_shown(settings_with, name, value):
-    with pytest.raises(ImproperlyConfigured, match=f"^{name} ") as raised:
+    with pytest.raises(ImproperlyConfigured, match=f"^{name}[ :]") as raised:
         settings_with(**{name: value})
     assert "hunter2" not in str(raised.value)
 
@@ -77,6 +83,22 @@ def test_the_public_address_gives_hosts_origins_and_cookies(
     assert (found["ALLOWED_HOSTS"][-1], found["CSRF_TRUSTED_ORIGINS"]) == (host, [origin])
     for name in ("SESSION_COOKIE_SECURE", "CSRF_COOKIE_SECURE", "SECURE_HSTS_SECONDS"):
         assert bool(found.get(name)) is secure
+
+
+def test_the_certificate_of_redis_is_checked(settings_with):
+    found = settings_with(REDIS_URL="rediss://localhost/0?ssl_ca_certs=/etc/lab.pem")
+    assert Connection(found["CELERY_BROKER_URL"]).ssl == {
+        "ssl_ca_certs": "/etc/lab.pem",
+        "ssl_cert_reqs": ssl.CERT_REQUIRED,
+    }
+
+
+@pytest.mark.parametrize(("query", "cause"), [("", "refused"), ("?ssl=true", 'option "ssl"')])
+def test_a_database_that_cannot_be_opened_is_named(tmp_path, query, cause):
+    url = f"postgresql://me:hunter2@127.0.0.1:{free_port()}/work{query}"
+    said = Installation(tmp_path, DATABASE_URL=url).run("migrate", status=1).stderr
+    assert said.startswith("DATABASE_URL")
+    assert (cause in said, "hunter2" in said) == (True, False)
 
 
 def test_the_generated_secret_is_private_and_lasts(tmp_path):

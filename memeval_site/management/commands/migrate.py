@@ -16,18 +16,21 @@ from memeval_site.database import (
 class Command(migrate.Command):
     help = "Bring the database up to this version. The embedded one is copied first."
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def execute(self, *args: Any, **options: Any) -> str | None:
         with schema_lock():
-            loader = MigrationLoader(connection)
-            refuse_newer_database(loader)
-            only_looking = options["plan"] or options["check_unapplied"]
-            changing = not only_looking and (is_behind(loader) or options["migration_name"])
-            if connection.vendor != "sqlite" or not changing:
-                super().handle(*args, **options)
-                return
-            if loader.applied_migrations:
-                copy = copy_embedded_database("migrate")
-                self.stderr.write(f"The database as it was is in {copy}.", self.style.WARNING)
-            # Django records a migration after committing it, and a kill can fall in between.
-            with schema_transaction():
-                super().handle(*args, **options)
+            return super().execute(*args, **options)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        loader = MigrationLoader(connection)
+        refuse_newer_database(loader)
+        only_looking = options["plan"] or options["check_unapplied"]
+        changing = not only_looking and (is_behind(loader) or options["migration_name"])
+        if connection.vendor != "sqlite" or not changing:
+            super().handle(*args, **options)
+            return
+        if loader.applied_migrations:
+            copy = copy_embedded_database("migrate")
+            self.stderr.write(f"The database as it was is in {copy}.", self.style.WARNING)
+        # Django records a migration after committing it, and a kill can fall in between.
+        with schema_transaction():
+            super().handle(*args, **options)
