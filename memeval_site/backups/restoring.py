@@ -25,12 +25,10 @@ from memeval_site.backups.reading import Backup, verified_backup
 from memeval_site.database import (
     MigrationKey,
     copy_embedded_database,
+    holds_data,
     schema_lock,
     schema_transaction,
 )
-
-SIGNS_OF_USE = ("auth_user", "annotations_study", "diagnostics_judge")
-"""Whatever people make hangs on one of these."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +41,10 @@ class Restored:
 def restore_backup(path: Path, *, replace: bool) -> Restored:
     """Make the database the backup's, in one transaction that includes any upgrade."""
     with verified_backup(path) as backup, schema_lock():
-        keep_copy = replace and connection.vendor == "sqlite" and _holds_data()
+        keep_copy = replace and connection.vendor == "sqlite" and holds_data()
         copy = copy_embedded_database("restore") if keep_copy else None
         with schema_transaction():
-            if not replace and _holds_data():
+            if not replace and holds_data():
                 raise Refused(
                     "This installation already holds data. Back it up, then add --replace to "
                     "put the backup in its place."
@@ -60,21 +58,12 @@ def restore_backup(path: Path, *, replace: bool) -> Restored:
     return Restored(backup.manifest, copy)
 
 
-def _holds_data() -> bool:
-    with connection.cursor() as cursor:
-        for table in set(SIGNS_OF_USE) & set(connection.introspection.table_names(cursor)):
-            cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
-            if cursor.fetchone():
-                return True
-    return False
-
-
 def _drop_tables() -> None:
     """Ours, of whatever version, and no others that share the database."""
-    prefixes = ("django_", *(f"{app.label}_" for app in apps.get_app_configs()))
+    prefixes = {model._meta.db_table.partition("_")[0] for model in apps.get_models()}
     with connection.schema_editor() as editor:
         for table in connection.introspection.table_names():
-            if table.startswith(prefixes):
+            if table.partition("_")[0] in prefixes:
                 editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
 
 

@@ -1,7 +1,7 @@
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
 
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
@@ -22,6 +22,7 @@ from memeval_site.backups.format import (
     member_of,
     stored_fields,
 )
+from memeval_site.database import holds_data
 from memeval_site.drafts import draft_of
 
 
@@ -30,6 +31,12 @@ def write_backup(path: Path) -> Manifest:
     try:
         if path.exists() and not _may_be_replaced(path):
             raise Refused(f"{path} exists and is not a backup. Choose another name.")
+        # A scheduled backup that lacks the server's environment finds a new, empty database.
+        if is_zipfile(path) and not holds_data():
+            raise Refused(
+                f"This installation is empty, so {path} was left as it is. Check that "
+                "MEMEVAL_HOME and DATABASE_URL are the server's."
+            )
         with (
             draft_of(path.resolve()) as draft,
             ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=3) as archive,

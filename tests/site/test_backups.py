@@ -117,6 +117,20 @@ def test_a_backup_is_private_and_replaces_only_a_backup_and_only_when_whole(back
     assert (backup.read_bytes(), set(backup.parent.iterdir())) == (before, {backup, thesis})
 
 
+def test_an_empty_installation_does_not_replace_a_backup(backup, tmp_path):
+    before = backup.read_bytes()
+    said = Installation(tmp_path / "elsewhere").run("backup", backup, status=1).stderr
+    assert ("MEMEVAL_HOME" in said, backup.read_bytes()) == (True, before)
+
+
+def test_a_restore_leaves_the_tables_of_other_programs(backup):
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE TABLE messages_sent (id integer)")
+        run("restore", backup, "--replace")
+        assert "messages_sent" in connection.introspection.table_names(cursor)
+        cursor.execute("DROP TABLE messages_sent")
+
+
 def test_a_restore_that_is_refused_changes_nothing(backup, study):
     def refuses(message, *options):
         with pytest.raises(CommandError, match=message):
