@@ -1,5 +1,7 @@
-"""The wheel, installed outside the checkout."""
+"""The wheel, built from the files that Docker is given and installed outside the checkout."""
 
+import re
+import shutil
 import subprocess
 import sys
 
@@ -18,7 +20,11 @@ def python(*arguments):
 @pytest.fixture(scope="module")
 def site_packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    python("-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
+    source = folder / "source"
+    source.mkdir()
+    for name in re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", folder, source)
     [wheel] = folder.glob("memeval_workbench-*.whl")
     target = folder / "site-packages"
     offline = ("--no-deps", "--no-index", "--disable-pip-version-check")
