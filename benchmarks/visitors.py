@@ -15,21 +15,21 @@ class Visitor:
     def __init__(self, url: str, person: dict) -> None:
         self.connection = HTTPConnection(url.removeprefix("http://"), timeout=60)
         self.person = person
-        self.headers = {
-            "Accept-Encoding": "gzip",
-            "Authorization": f"Token {person['token']}",
-            "Cookie": f"memeval_session={person['session']}; csrftoken={CSRF}",
-            "X-CSRFToken": CSRF,
-        }
 
     def send(self, method: str, path: str, body: str | None = None, **headers: str) -> str:
+        headers["Accept-Encoding"] = "gzip"
+        if path.startswith("/api/"):
+            headers["Authorization"] = f"Token {self.person['token']}"
+        else:
+            headers["Cookie"] = f"memeval_session={self.person['session']}; csrftoken={CSRF}"
+            headers["X-CSRFToken"] = CSRF
         try:
-            self.connection.request(method, path, body, self.headers | headers)
+            self.connection.request(method, path, body, headers)
             response = self.connection.getresponse()
         except (RemoteDisconnected, BrokenPipeError, ConnectionResetError):
             # The server closed an idle connection. A browser would reconnect too.
             self.connection.close()
-            self.connection.request(method, path, body, self.headers | headers)
+            self.connection.request(method, path, body, headers)
             response = self.connection.getresponse()
         content = response.read()
         if response.status != 200:

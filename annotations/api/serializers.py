@@ -16,6 +16,7 @@ from annotations.core.trace import Trace
 from annotations.models import Case, Gold, Label
 from annotations.models.columns import choices_of
 from annotations.selectors.decisions import case_version
+from annotations.selectors.own_labels import own_label
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import Discussion
@@ -133,7 +134,8 @@ class Shown:
     def labels(self) -> list[Label]:
         if self.discussion:
             return self.discussion.labels
-        return list(self.case.labels.filter(annotator=self.access.user))
+        label = own_label(self.access, self.case)
+        return [label] if label else []
 
     @property
     def gold(self) -> Gold | None:

@@ -4,8 +4,14 @@ from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Sum
 
 from annotations.core.settlement import Status
 from annotations.models import Case, Label, Study, Tally, TraceSet
+from annotations.selectors.prepared import Prepared
 
 SEARCHED = ("question", "reference_answer", "response")
+
+
+@Prepared
+def case_named(*, public_id: str) -> QuerySet[Case]:
+    return Case.objects.filter(public_id=public_id).select_related("study")
 
 
 def listed_cases(study: Study) -> QuerySet[Case]:

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from annotations.core.dialogues import question_key
 from annotations.core.dialogues.entries import EVIDENCE, Evidence
 from annotations.models import Case, DatasetQuestion
+from annotations.selectors.prepared import Prepared
 
 
 class Candidate(NamedTuple):
@@ -23,15 +26,20 @@ class Candidate(NamedTuple):
 def candidates_of(cases: Sequence[Case]) -> list[list[Candidate]]:
     """For each case, the datasets' questions that have its words. One query."""
     keys = [(case.study_id, question_key(case.question)) for case in cases]
-    rows = DatasetQuestion.objects.filter(
-        study__in={study for study, _ in keys},
-        question_key__in={key for _, key in keys},
-        source__published=True,
-    ).values_list("study", "question_key", "dialogue", "dialogue__key", "position", "evidence")
+    rows = _questions(
+        studies=list({study for study, _ in keys}), keys=list({key for _, key in keys})
+    )
     found = defaultdict(list)
     for row in rows:
         found[row[:2]].append(Candidate(*row[2:]))
     return [sorted(found[key]) for key in keys]
+
+
+@Prepared
+def _questions(*, studies: list[int], keys: list[str]) -> QuerySet[DatasetQuestion, Any]:
+    return DatasetQuestion.objects.filter(
+        study__in=studies, question_key__in=keys, source__published=True
+    ).values_list("study", "question_key", "dialogue", "dialogue__key", "position", "evidence")
 
 
 def choose(case: Case, candidates: list[Candidate], question_id: str = "") -> Candidate | None:

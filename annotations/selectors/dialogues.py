@@ -1,5 +1,7 @@
 """A case's whole dialogue, and what audits say about its question."""
 
+from django.db.models import QuerySet
+
 from annotations.core.comparison import same_text
 from annotations.core.dialogues import question_key
 from annotations.core.dialogues.entries import UTTERANCES, Session
@@ -7,6 +9,7 @@ from annotations.core.dialogues.evidence import find_turn, partners_of
 from annotations.core.trace import Turn
 from annotations.models import Case, Dialogue, DialogueSession, Doubt
 from annotations.selectors.dataset_questions import Candidate, candidates_of, choose, position_of
+from annotations.selectors.prepared import Prepared
 from annotations.selectors.records import load_record, stored_records
 
 
@@ -37,16 +40,19 @@ def evidence_positions(case: Case) -> dict[str, int]:
 
 
 def doubts_about(case: Case) -> list[Doubt]:
-    doubts = Doubt.objects.filter(
-        study=case.study_id, question_key=question_key(case.question), source__published=True
-    )
     # The same words can be asked again as a trap, with another reference answer.
     return [
         doubt
-        for doubt in doubts.order_by("pk")
+        for doubt in _doubts(study=case.study_id, key=question_key(case.question))
         if same_text(doubt.reference_answer, case.reference_answer)
         or (doubt.position is not None and doubt.position == position_of(case))
     ]
+
+
+@Prepared
+def _doubts(*, study: int, key: str) -> QuerySet[Doubt]:
+    doubts = Doubt.objects.filter(study=study, question_key=key, source__published=True)
+    return doubts.order_by("pk")
 
 
 def _question_of(case: Case) -> Candidate | None:

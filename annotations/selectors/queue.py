@@ -1,16 +1,21 @@
 """What an annotator has left to label."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
+from functools import partial
+from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.core.settlement import Status
 from annotations.models import Case, Label, Seat, Skip, Study, Tally, TraceSet, Unblinding
+from annotations.selectors.prepared import Prepared
 from annotations.selectors.visibility import Access
 
 # Selected and not filtered on, so that the database starts from the person's rows, not the study's.
-_WHEREABOUTS = ("case__study", "case__trace_set", "case__category", "case__status")
+_WHEREABOUTS = ("case__trace_set", "case__category", "case__status")
 
 
 @dataclass(frozen=True)
@@ -25,36 +30,67 @@ class Progress:
 
 
 def queued_cases(study: Study) -> QuerySet[Case]:
+    return _queued(study.pk, study.excluded_categories)
+
+
+def _queued(study: int, excluded: list[str]) -> QuerySet[Case]:
     parked = TraceSet.with_hidden.filter(study=study, queued=False)
     cases = Case.objects.filter(study=study, status=Status.OPEN).exclude(trace_set__in=parked)
-    if study.excluded_categories:
-        cases = cases.exclude(category__in=study.excluded_categories)
-    return cases.order_by("queue_position")
+    return cases.exclude(category__in=excluded).order_by("queue_position")
 
 
 def is_queued(case: Case) -> bool:
     return queued_cases(case.study).filter(pk=case.pk).exists()
 
 
-def leases(access: Access) -> QuerySet[Seat]:
+def leases(user: int) -> QuerySet[Seat]:
     """Seats on lease to this person in any study. An expired one is theirs until it is taken."""
-    return Seat.objects.filter(annotator=access.user, lease_expires_at__isnull=False)
+    return Seat.objects.filter(annotator=user, lease_expires_at__isnull=False)
 
 
 def held_cases(access: Access) -> list[Case]:
     """The one taken up last comes first. Undoing a label is the way to hold more than one."""
-    seats = leases(access).select_related("case").order_by("-lease_expires_at")
+    seats = _held_seats(user=access.user.pk)
     return [seat.case for seat in seats if seat.case.study_id == access.study.pk]
 
 
-def claimable_cases(access: Access) -> QuerySet[Case]:
-    seats = Seat.objects.filter(case=OuterRef("pk"))
-    return queued_cases(access.study).filter(
-        ~Exists(seats.filter(annotator=access.user)),
-        Exists(seats.filter(Q(annotator=None) | Q(lease_expires_at__lte=timezone.now()))),
-        ~Exists(Skip.objects.filter(case=OuterRef("pk"), user=access.user)),
-        ~Exists(Unblinding.objects.filter(case=OuterRef("pk"), user=access.user)),
+@Prepared
+def _held_seats(*, user: int) -> QuerySet[Seat]:
+    return leases(user).select_related("case").order_by("-lease_expires_at")
+
+
+class Locking(Enum):
+    """What to do about the row of the case that is found."""
+
+    NONE = auto()
+    SKIP_LOCKED = auto()
+    WAIT = auto()
+
+
+def next_claimable(access: Access, locking: Locking = Locking.NONE) -> Case | None:
+    """The first case in the queue that has a seat for this annotator."""
+    study = access.study
+    return _CLAIMABLE[locking].first(
+        study=study.pk, excluded=study.excluded_categories, user=access.user.pk, now=timezone.now()
     )
+
+
+def _claimable(
+    locking: Locking, *, study: int, excluded: list[str], user: int, now: datetime
+) -> QuerySet[Case]:
+    seats = Seat.objects.filter(case=OuterRef("pk"))
+    cases = _queued(study, excluded).filter(
+        ~Exists(seats.filter(annotator=user)),
+        Exists(seats.filter(Q(annotator=None) | Q(lease_expires_at__lte=now))),
+        ~Exists(Skip.objects.filter(case=OuterRef("pk"), user=user)),
+        ~Exists(Unblinding.objects.filter(case=OuterRef("pk"), user=user)),
+    )
+    if locking is not Locking.NONE:
+        cases = cases.select_for_update(skip_locked=locking is Locking.SKIP_LOCKED)
+    return cases[:1]
+
+
+_CLAIMABLE = {locking: Prepared(partial(_claimable, locking)) for locking in Locking}
 
 
 def skipped_count(access: Access) -> int:
@@ -63,22 +99,36 @@ def skipped_count(access: Access) -> int:
 
 
 def progress(access: Access) -> Progress:
-    study, user = access.study, access.user
-    tallies = Tally.objects.filter(trace_set__study=study, trace_set__queued=True)
+    study, user = access.study, access.user.pk
     queued = {
         (trace_set, category): cases
-        for trace_set, category, cases in tallies.values_list("trace_set", "category", "open")
+        for trace_set, category, cases in _open_tallies(study=study.pk)
         if category not in study.excluded_categories
     }
     done, left = 0, sum(queued.values())
-    own = Label.objects.filter(annotator=user).values_list(*_WHEREABOUTS)
-    for study_id, trace_set, category, status, labels in own.annotate(Count("pk")):
+    for study_id, trace_set, category, status, labels in _label_counts(user=user):
         done += labels * (study_id == study.pk)
         left -= labels * (status == Status.OPEN and (trace_set, category) in queued)
-    seen = Unblinding.objects.filter(user=user).values_list("case", *_WHEREABOUTS[1:])
-    barred = {
-        case for case, *place, status in seen if status == Status.OPEN and (*place,) in queued
-    }
-    if barred:
-        barred -= set(own.values_list("case", flat=True))
-    return Progress(done, left - len(barred))
+    for trace_set, category, status, cases in _barred_counts(user=user):
+        left -= cases * (status == Status.OPEN and (trace_set, category) in queued)
+    return Progress(done, left)
+
+
+@Prepared
+def _open_tallies(*, study: int) -> QuerySet[Tally, tuple[int, str, int]]:
+    tallies = Tally.objects.filter(trace_set__study=study, trace_set__queued=True)
+    return tallies.values_list("trace_set", "category", "open")
+
+
+@Prepared
+def _label_counts(*, user: int) -> QuerySet[Label, Any]:
+    labels = Label.objects.filter(annotator=user)
+    return labels.values_list("case__study", *_WHEREABOUTS).annotate(Count("pk"))
+
+
+@Prepared
+def _barred_counts(*, user: int) -> QuerySet[Unblinding, Any]:
+    """Cases that the person has seen others' labels of without giving one."""
+    labelled = Label.objects.filter(case=OuterRef("case"), annotator=user)
+    seen = Unblinding.objects.filter(~Exists(labelled), user=user)
+    return seen.values_list(*_WHEREABOUTS).annotate(Count("pk"))

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
+
 from annotations.core.dialogues.evidence import completed
 from annotations.core.records import ADVERSARIAL, CaseRecord, Expected, Setup
 from annotations.models import Case, StoredTrace, TraceSet
 from annotations.selectors.dataset_questions import candidates_of, choose
+from annotations.selectors.prepared import Prepared
 
 
 def load_records(cases: Sequence[Case]) -> list[CaseRecord]:
@@ -40,12 +43,17 @@ def _with_answer_prompts(cases: Sequence[Case], records: list[CaseRecord]) -> li
 
 def stored_records(cases: Sequence[Case]) -> list[CaseRecord]:
     """The records exactly as they were imported. A case without a trace has nothing recorded."""
-    traces = StoredTrace.objects.filter(case__in=cases, source__published=True)
-    stored = dict(traces.values_list("case", "record"))
+    stored = dict(_traces(cases=[case.pk for case in cases]))
     return [
         CaseRecord.model_validate_json(stored[case.pk]) if case.pk in stored else bare_record(case)
         for case in cases
     ]
+
+
+@Prepared
+def _traces(*, cases: list[int]) -> QuerySet[StoredTrace, tuple[int, str]]:
+    traces = StoredTrace.objects.filter(case__in=cases, source__published=True)
+    return traces.values_list("case", "record")
 
 
 def load_record(case: Case) -> CaseRecord:

@@ -19,6 +19,7 @@ from annotations.models import (
     Study,
     Unblinding,
 )
+from annotations.selectors.prepared import Prepared
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,7 @@ class Access:
 
     @cached_property
     def roles(self) -> frozenset[str]:
-        held = Membership.objects.filter(study=self.study, user=self.user)
-        roles = frozenset(held.values_list("role", flat=True))
+        roles = frozenset(_roles(study=self.study.pk, user=self.user.pk))
         return roles | {Role.RESEARCHER} if self.user.is_superuser else roles
 
     @property
@@ -62,9 +62,19 @@ class Access:
             raise Forbidden(f"This is for the {wanted} of {self.study}.")
 
 
+@Prepared
+def _roles(*, study: int, user: int) -> QuerySet[Membership, str]:
+    return Membership.objects.filter(study=study, user=user).values_list("role", flat=True)
+
+
+@Prepared
+def _study(*, slug: str) -> QuerySet[Study]:
+    return Study.objects.filter(slug=slug)
+
+
 def find_access(user: User, slug: str) -> Access | None:
     """None where there is no such study and where the person is not in it, alike."""
-    study = Study.objects.filter(slug=slug).order_by("slug").first()
+    study = _study.first(slug=slug)
     access = Access(user, study) if study else None
     return access if access and access.roles else None
 

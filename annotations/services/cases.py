@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
-from django.db.models import Count, F, Q
+from django.db.models import Count, F, Q, QuerySet
 
 from annotations.core import identity
 from annotations.core.records import CaseRecord
 from annotations.core.settlement import Status
 from annotations.models import Case, Seat, Source, Study, Tally, TraceSet
+from annotations.selectors.prepared import Prepared
 from annotations.services.bulk import insert_rows
 
 
@@ -121,6 +122,10 @@ def amend_case(*, case_id: int, record: CaseRecord) -> None:
 
 def lock_case(case: Case) -> None:
     """Make every other writer to this case wait for the transaction, and read it afresh."""
-    case.refresh_from_db(
-        fields=["status", "required_labels"], from_queryset=Case.with_hidden.select_for_update()
-    )
+    [(case.status, case.required_labels)] = _locked(case=case.pk)
+
+
+@Prepared
+def _locked(*, case: int) -> QuerySet[Case, tuple[str, int]]:
+    cases = Case.with_hidden.select_for_update().filter(pk=case)
+    return cases.values_list("status", "required_labels")

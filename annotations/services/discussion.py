@@ -6,6 +6,7 @@ from annotations.core.assessment import Assessment
 from annotations.core.errors import Forbidden, Refused
 from annotations.models import Case, DisputeNotice, Gold, HistoryEntry, Label, Unblinding
 from annotations.selectors.disputes import unopened_discussions
+from annotations.selectors.own_labels import own_label
 from annotations.selectors.visibility import Access, is_unblinded, may_see_opinions
 from annotations.services.cases import lock_case
 from annotations.services.labels import save_label
@@ -57,7 +58,7 @@ def post_comment(*, access: Access, case: Case, text: str) -> None:
 def change_position(*, access: Access, case: Case, assessment: Assessment) -> None:
     """Restate a label in the discussion. The note says why; the label keeps its blind one."""
     lock_case(case)
-    label = Label.objects.filter(case=case, annotator=access.user).first()
+    label = own_label(access, case)
     if label is None or not is_unblinded(access.user, case):
         raise Forbidden("Only a case's annotators take positions, once its discussion is open.")
     restated = {"outcome", "unjudgeable_reason", "stance", "factors"}

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import mode
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from annotations.core.assessment import Flag
 from annotations.core.settlement import Position, Resolution, Ruling, Status, settle
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Tally
+from annotations.selectors.prepared import Prepared
 
 GOLD_COLUMNS = ["outcome", "unjudgeable_reason", "flags", "guideline_version", "resolution"]
 MARK_COLUMNS = ["stance", "factors"]
@@ -19,16 +20,27 @@ def settle_cases(cases: Sequence[Case]) -> None:
 
     Call it in the transaction that changed them, with at most a few thousand locked cases.
     """
+    keys = [case.pk for case in cases]
     labels = defaultdict(list)
-    for label in Label.objects.filter(case__in=cases).order_by("pk"):
+    for label in _labels(cases=keys):
         labels[label.case_id].append(label)
-    decisions = {d.case_id: d for d in Decision.objects.filter(case__in=cases).order_by("pk")}
+    decisions = {decision.case_id: decision for decision in _decisions(cases=keys)}
     statuses, golds = {}, {}
     for case in cases:
         statuses[case], golds[case.pk] = _derive(case, labels[case.pk], decisions.get(case.pk))
     had_gold = [case.pk for case in cases if case.status == Status.GOLD]
     _write_gold(Gold.objects.in_bulk(had_gold), golds)
     _write_statuses({case: new for case, new in statuses.items() if new != case.status})
+
+
+@Prepared
+def _labels(*, cases: list[int]) -> QuerySet[Label]:
+    return Label.objects.filter(case__in=cases).order_by("pk")
+
+
+@Prepared
+def _decisions(*, cases: list[int]) -> QuerySet[Decision]:
+    return Decision.objects.filter(case__in=cases).order_by("pk")
 
 
 def _derive(

@@ -7,10 +7,10 @@ from annotations.core.assessment import Assessment
 from annotations.core.errors import Conflict, Refused
 from annotations.core.settlement import Ruling
 from annotations.core.taxonomy import Outcome
-from annotations.models import Case, HistoryEntry, Label, Role, Skip
+from annotations.models import Case, HistoryEntry, Label, Role
 from annotations.selectors.decisions import standing_decision
 from annotations.selectors.guidelines import guideline_version
-from annotations.selectors.own_labels import own_revisions
+from annotations.selectors.own_labels import own_label, own_revisions
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access, is_unblinded, labels_blind
 from annotations.services.cases import lock_case
@@ -65,10 +65,9 @@ def save_label(
     _check_citations(case, assessment)
     assessment = case.fit(assessment)
     lock_case(case)
-    label = Label.objects.filter(case=case, annotator=access.user).first()
+    label = own_label(access, case)
     if label is None:
         take_seat(access=access, case=case, until=None)
-        Skip.objects.filter(case=case, user=access.user).delete()
         earlier = own_revisions(access, case)
         label = _resumed(Label(case=case, annotator=access.user), earlier)
         kind = Kind.LABELLED if not earlier or labels_blind(access.user, case) else Kind.POSITION
@@ -101,7 +100,7 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     """Undo a blind label. The history keeps it, and the annotator keeps the seat on a lease."""
     access.require(Role.ANNOTATOR)
     lock_case(case)
-    label = Label.objects.filter(case=case, annotator=access.user).first()
+    label = own_label(access, case)
     if label is None:
         raise Conflict("You have no label on this case to undo.")
     _refuse_if_ruled_on(case)

@@ -3,12 +3,14 @@
 from datetime import datetime, timedelta
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import Conflict
 from annotations.core.settlement import Status
 from annotations.models import Case, Membership, Role, Seat, Skip, Study
-from annotations.selectors.queue import claimable_cases, held_cases, is_queued, leases
+from annotations.selectors.prepared import Prepared
+from annotations.selectors.queue import Locking, held_cases, is_queued, leases, next_claimable
 from annotations.selectors.visibility import Access, is_unblinded
 from annotations.services.cases import lock_case
 
@@ -22,10 +24,10 @@ def claim_next_case(*, access: Access) -> Case | None:
     access.require(Role.ANNOTATOR)
     # Passing over locked cases keeps annotators from queueing behind each other. Waiting for
     # them afterwards keeps the last free seat from being missed.
-    for skip_locked in (True, False):
+    for locking in (Locking.SKIP_LOCKED, Locking.WAIT):
         while True:
             try:
-                if case := _claim(access, skip_locked=skip_locked):
+                if case := _claim(access, locking):
                     return case
                 break
             except (Conflict, IntegrityError):
@@ -33,19 +35,23 @@ def claim_next_case(*, access: Access) -> Case | None:
     return None
 
 
-def _claim(access: Access, *, skip_locked: bool) -> Case | None:
-    role = Membership.objects.filter(study=access.study, user=access.user, role=Role.ANNOTATOR)
-    claimable = claimable_cases(access).select_for_update(skip_locked=skip_locked)
+def _claim(access: Access, locking: Locking) -> Case | None:
     with transaction.atomic():
         # Two tabs asking at once take turns here, and so get the same case.
-        if not role.select_for_update().exists():
+        if not _lock_annotator(study=access.study.pk, user=access.user.pk):
             return None
         if case := _resume(access):
             return case
-        case = claimable.first()
+        case = next_claimable(access, locking)
         if case is None or _occupy(case, access, until=lease_end(access.study)):
             return case
     raise Conflict("The seat went to somebody else.")
+
+
+@Prepared
+def _lock_annotator(*, study: int, user: int) -> QuerySet[Membership, tuple[int]]:
+    role = Membership.objects.filter(study=study, user=user, role=Role.ANNOTATOR)
+    return role.select_for_update().values_list("pk")
 
 
 def _resume(access: Access) -> Case | None:
@@ -68,11 +74,12 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> None:
             "This case has no seat for you: others hold or have filled them, or it has left the "
             "queue. If you had one, its lease ran out. Save again if one comes free, or skip it."
         )
+    Skip.objects.filter(case=case, user=access.user).delete()
 
 
 def _occupy(case: Case, access: Access, *, until: datetime | None) -> bool:
     now = timezone.now()
-    seats = list(case.seats.all())
+    seats = _seats(case=case.pk)
     free = [seat for seat in seats if seat.is_free(now)]
     if len(seats) - len(free) >= case.required_labels:
         # Any free seat here outlived a lowering of the study's labels per case.
@@ -85,8 +92,14 @@ def _occupy(case: Case, access: Access, *, until: datetime | None) -> bool:
     return True
 
 
+@Prepared
+def _seats(*, case: int) -> QuerySet[Seat]:
+    return Seat.objects.filter(case=case)
+
+
 def _renew_lease(access: Access, case: Case) -> bool:
-    return bool(leases(access).filter(case=case).update(lease_expires_at=lease_end(access.study)))
+    lease = leases(access.user.pk).filter(case=case)
+    return bool(lease.update(lease_expires_at=lease_end(access.study)))
 
 
 @transaction.atomic
@@ -97,11 +110,11 @@ def keep_seat(*, access: Access, case: Case) -> bool:
 
 
 def release_seat(*, access: Access, case: Case) -> None:
-    leases(access).filter(case=case).update(annotator=None, lease_expires_at=None)
+    leases(access.user.pk).filter(case=case).update(annotator=None, lease_expires_at=None)
 
 
 def release_seats(*, access: Access) -> None:
-    held = leases(access).filter(case__in=held_cases(access))
+    held = leases(access.user.pk).filter(case__in=held_cases(access))
     held.update(annotator=None, lease_expires_at=None)
 
 
@@ -109,7 +122,7 @@ def release_seats(*, access: Access) -> None:
 def skip_case(*, access: Access, case: Case) -> None:
     access.require(Role.ANNOTATOR)
     lock_case(case)
-    if leases(access).filter(case=case).exists():
+    if leases(access.user.pk).filter(case=case).exists():
         release_seat(access=access, case=case)
         Skip.objects.get_or_create(case=case, user=access.user)
 

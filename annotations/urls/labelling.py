@@ -1,10 +1,10 @@
 from django.urls import include, path
 
-from annotations.views import discussion, guidelines, labelling, practice, read_ahead, reading
+from annotations.views import discussion, guidelines, labelling, practice, reading
 
 in_study = [
     path("label/", labelling.label_next, name="label"),
-    path("label/ahead/", read_ahead.read_ahead, name="read-ahead"),
+    path("label/ahead/", labelling.read_ahead, name="read-ahead"),
     path("label/unskip/", labelling.unskip, name="unskip"),
     path("label/<slug:case_id>/", labelling.label_case, name="label-case"),
     path("label/<slug:case_id>/hold/", labelling.hold, name="hold"),

@@ -6,11 +6,11 @@ from typing import Any, Concatenate
 
 from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, HttpResponseBase
-from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 
 from annotations.models import Case, Role
+from annotations.selectors.cases import case_named
 from annotations.selectors.visibility import Access, find_access
 
 StudyView = Callable[Concatenate[HttpRequest, Access, ...], HttpResponseBase]
@@ -48,4 +48,7 @@ def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponse
 
 
 def case_or_404(access: Access, case_id: str) -> Case:
-    return get_object_or_404(access.study.cases, public_id=case_id)
+    case = case_named.first(public_id=case_id)
+    if case is None or case.study_id != access.study.pk:
+        raise Http404
+    return case

@@ -29,7 +29,7 @@ from annotations.services.discussion import (
 )
 from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
-from annotations.views.reading import go_to, reading_context
+from annotations.views.reading import Reading, go_to
 
 
 @require_safe
@@ -66,9 +66,9 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
     labels = discussion.labels if discussion else []
     decision = discussion and discussion.gold and discussion.gold.decision
     labelled = any(label.annotator == access.user for label in labels)
-    context = reading_context(access, case)
-    entries = context["columns"].trace.entries()
-    context |= {
+    reading = Reading.of(access, case)
+    entries = reading.record.trace.entries()
+    context = reading.context() | {
         "discussion": discussion,
         "version": discussion.version if discussion else case_version(case),
         "positions": [

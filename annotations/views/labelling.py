@@ -12,13 +12,13 @@ from annotations.models import Case, Label, Role
 from annotations.selectors.guidelines import guideline_version
 from annotations.selectors.own_labels import own_labels, undone_assessment, with_closure
 from annotations.selectors.practice import practice_left
-from annotations.selectors.queue import progress, skipped_count
+from annotations.selectors.queue import next_claimable, progress, skipped_count
 from annotations.selectors.visibility import Access
 from annotations.services.labels import LabelledElsewhere, save_label, withdraw_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.views.access import case_or_404, study_view
+from annotations.views.drawing import draw
 from annotations.views.paging import page_of
-from annotations.views.read_ahead import draw, take_drawn
 from annotations.views.reading import CHOICES, aids_apply, go_to
 
 
@@ -81,6 +81,15 @@ def hold(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
     return HttpResponse(status=204)
 
 
+@require_POST
+@study_view(Role.ANNOTATOR)
+def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
+    """Draw the likely next case, without claiming it, so that a save need not wait for that."""
+    if case := next_claimable(access):
+        draw(access, case)
+    return HttpResponse(status=204)
+
+
 @require_safe
 @study_view(Role.ANNOTATOR)
 def my_labels(request: HttpRequest, access: Access) -> HttpResponse:
@@ -110,14 +119,11 @@ def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResp
 def _show(
     request: HttpRequest, access: Access, case: Case, label: Label | None = None, **context: Any
 ) -> HttpResponse:
-    drawn = take_drawn(access, case)
-    if drawn and "saved" in context:
-        context |= {"reading": drawn.html, "progress": drawn.progress}
-    else:
-        given = label.assessment if label else undone_assessment(access, case)
-        context |= {"reading": draw(access, case, given), "given": given}
+    given = label.assessment if label else undone_assessment(access, case)
     context |= CHOICES | {
         "case": case,
+        "reading": draw(access, case, given),
+        "given": given,
         "aids": aids_apply(access, case),
         "label": label,
         "guideline_version": guideline_version(access.study),
@@ -129,8 +135,7 @@ def _frame(
     request: HttpRequest, access: Access, work: str, context: dict[str, Any]
 ) -> HttpResponse:
     label = context.get("label")
-    if "progress" not in context:
-        context["progress"] = progress(access)
+    context["progress"] = progress(access)
     context |= {"work": work, "previous": context.get("saved") or _previous(access, label)}
     # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.
     context["undoable"] = label if label and not label.closed else context.get("saved")

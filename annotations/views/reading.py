@@ -1,6 +1,7 @@
 """What every page that shows a trace has in common."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -10,8 +11,9 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from annotations.core.assessment import Confidence
 from annotations.core.display.columns import Columns
+from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage, UnjudgeableReason
-from annotations.models import Case
+from annotations.models import Case, Doubt
 from annotations.selectors.dialogues import (
     dialogue_of,
     doubts_about,
@@ -37,16 +39,30 @@ def aids_apply(access: Access, case: Case) -> bool:
     return access.study.reading_aids and not case.biased_answer
 
 
-def reading_context(access: Access, case: Case) -> dict[str, Any]:
-    record = load_record(case)
-    return {
-        "case": case,
-        "columns": Columns(record, aids=aids_apply(access, case)),
-        "doubts": doubts_about(case),
-        "has_dialogue": has_dialogue(case),
-        **CHOICES,
-        **(probe_context(record) if case.biased_answer else {}),
-    }
+@dataclass(frozen=True)
+class Reading:
+    """What a page shows of a case, apart from what people have said about it."""
+
+    case: Case
+    record: CaseRecord
+    aids: bool
+    doubts: list[Doubt]
+    has_dialogue: bool
+
+    @classmethod
+    def of(cls, access: Access, case: Case) -> Self:
+        aids = aids_apply(access, case)
+        return cls(case, load_record(case), aids, doubts_about(case), has_dialogue(case))
+
+    def context(self) -> dict[str, Any]:
+        return {
+            "case": self.case,
+            "columns": Columns(self.record, aids=self.aids),
+            "doubts": self.doubts,
+            "has_dialogue": self.has_dialogue,
+            **CHOICES,
+            **(probe_context(self.record) if self.case.biased_answer else {}),
+        }
 
 
 def go_to(request: HttpRequest, route: str, *args: str) -> HttpResponse:

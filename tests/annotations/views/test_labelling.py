@@ -1,11 +1,12 @@
 import re
 
 import pytest
+from django.core.cache import cache
 from django.template.loader import render_to_string
 
 from annotations.core.display.columns import Columns
 from annotations.core.readers import read_traces
-from annotations.models import Case, Label, PracticeLabel, Seat
+from annotations.models import Case, Label, PracticeLabel, Seat, StoredTrace
 from annotations.selectors.queue import progress
 from annotations.services.seats import claim_next_case
 from tests.builders import add_cases, decide, label, member, record
@@ -57,6 +58,7 @@ def test_saving_stores_everything_and_answers_with_the_next_case(study, ann, cli
 def test_reading_ahead_claims_nothing_and_never_shows_the_wrong_case(study, ann, client_of, taken):
     first, second, third = sorted(add_cases(study, 3), key=lambda case: case.queue_position)
     client = client_of(ann)
+    cache.clear()
     client.get(LABEL)
     client.post(f"{LABEL}ahead/")
     assert Seat.objects.exclude(annotator=None).count() == 1
@@ -66,6 +68,22 @@ def test_reading_ahead_claims_nothing_and_never_shows_the_wrong_case(study, ann,
     assert (third if taken else second).question in answer.text
     assert ("trace/columns.html" in [each.name for each in answer.templates]) == taken
     assert answer.context["progress"] == progress(ann)
+
+
+def test_what_is_drawn_for_one_annotator_shows_nothing_of_theirs_to_another(
+    case, ann, bob, client_of
+):
+    label(ann, case, "2.3", citations=["m1.2"])
+    assert client_of(ann).get(f"{LABEL}{case.public_id}/").text.count(" checked") == 2
+    assert " checked" not in client_of(bob).get(LABEL).text
+
+
+def test_a_trace_that_changes_is_drawn_afresh(case, ann, client_of):
+    client = client_of(ann)
+    assert "Nothing retrieved" not in client.get(LABEL).text
+    changed = record(trace=record().trace.model_dump() | {"retrieved": []})
+    StoredTrace.objects.update(record=changed.model_dump_json())
+    assert "Nothing retrieved" in client.get(LABEL).text
 
 
 def test_a_page_opened_by_one_person_cannot_be_saved_as_another(case, ann, bob, client_of):

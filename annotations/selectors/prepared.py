@@ -1,0 +1,83 @@
+"""Queries whose SQL is built once.
+
+The ORM takes ten times as long to build a small query as the database takes to answer it, and a
+label needs twenty. Use this on the path from one case to the next, and plain querysets elsewhere.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+from django.db.models.sql.compiler import SQLCompiler
+
+Arguments = ParamSpec("Arguments")
+Row = TypeVar("Row")
+
+Shape = tuple[tuple[str, int | None], ...]
+"""Each argument's name, and its length if it is a list."""
+
+
+@dataclass(frozen=True)
+class _Slot:
+    position: int
+
+
+class _Statement(NamedTuple):
+    queryset: QuerySet[Any, Any]
+    compiler: SQLCompiler
+    sql: str
+    parameters: tuple[Any, ...]
+
+
+class Prepared(Generic[Arguments, Row]):
+    """Decorates a function that returns a queryset. Calling it, with keywords, gives the rows.
+
+    The function runs once, on placeholders. So it may only hand its arguments to lookups, and
+    everything that varies must be an argument: a number, a string, a time or a list of those.
+    """
+
+    def __init__(self, build: Callable[Arguments, QuerySet[Any, Row]]) -> None:
+        self._build: Callable[..., QuerySet[Any, Row]] = build
+        self._statement = lru_cache(maxsize=16)(self._compile)
+
+    def __call__(self, *_: Arguments.args, **arguments: Arguments.kwargs) -> list[Row]:
+        connection = connections[DEFAULT_DB_ALIAS]
+        shape = []
+        values: list[object] = []
+        for name, value in arguments.items():
+            shape.append((name, len(value) if isinstance(value, list) else None))
+            values += value if isinstance(value, list) else [value]
+        try:
+            statement = self._statement(tuple(shape))
+        except EmptyResultSet:
+            return []
+        adapt = connection.ops.adapt_unknown_value
+        parameters = tuple(
+            adapt(values[each.position]) if isinstance(each, _Slot) else each
+            for each in statement.parameters
+        )
+        # The ORM still runs the query and makes the rows, on copies that are this thread's own.
+        compiler, rows = copy(statement.compiler), statement.queryset.all()
+        vars(compiler).update(connection=connection, as_sql=lambda: (statement.sql, parameters))
+        vars(rows.query).update(get_compiler=lambda *_, **__: compiler)
+        return list(rows)
+
+    def first(self, *_: Arguments.args, **arguments: Arguments.kwargs) -> Row | None:
+        return next(iter(self(*_, **arguments)), None)
+
+    def _compile(self, shape: Shape) -> _Statement:
+        placeholders: dict[str, object] = {}
+        used = 0
+        for name, length in shape:
+            slots = [_Slot(used + n) for n in range(1 if length is None else length)]
+            placeholders[name] = RawSQL(", ".join(["%s"] * len(slots)), slots) if slots else []
+            used += len(slots)
+        queryset = self._build(**placeholders)
+        compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        return _Statement(queryset, compiler, *compiler.as_sql())

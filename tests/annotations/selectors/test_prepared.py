@@ -1,0 +1,62 @@
+from datetime import timedelta
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+
+from annotations.models import Case, Seat, Study
+from annotations.selectors.prepared import Prepared
+from annotations.services.studies import create_study
+from tests.builders import add_cases
+from tests.threads import in_threads
+
+
+def cases(*, keys, but, study):
+    found = Case.objects.filter(source_key__in=keys, study__slug=study).exclude(source_key__in=but)
+    return found.select_related("study").order_by("pk")
+
+
+@pytest.mark.parametrize("keys", [[], ["q1"], ["q3", "q1", "q2"], ["%s", "q2' OR '1"]])
+@pytest.mark.parametrize("but", [[], ["q1"], ["q2", "q3"]])
+def test_it_gives_the_rows_of_the_plain_queryset(study, keys, but):
+    add_cases(study, 3)
+    add_cases(create_study(slug="other"), 3)
+    prepared = Prepared(cases)
+    for slug in ("pets", "other", "none"):
+        expected = list(cases(keys=keys, but=but, study=slug))
+        assert prepared(keys=keys, but=but, study=slug) == expected
+        assert prepared.first(study=slug, but=but, keys=keys) == next(iter(expected), None)
+
+
+def test_it_builds_once_and_reads_afresh_each_time(study, django_assert_num_queries):
+    add_cases(study)
+    built = []
+    prepared = Prepared(lambda **given: built.append(given) or cases(**given))
+    for held_back in (["a"], ["b"]):
+        Study.objects.update(excluded_categories=held_back)
+        with django_assert_num_queries(1):
+            [case] = prepared(keys=["q1"], but=[], study="pets")
+            assert case.study.excluded_categories == held_back
+    assert len(built) == 1
+
+
+def test_it_compares_times_as_the_database_stores_them(study, ann):
+    add_cases(study)
+    now = timezone.now()
+    Seat.objects.filter(number=1).update(annotator=ann.user, lease_expires_at=now)
+    expired = Prepared(lambda at: Seat.objects.filter(lease_expires_at__lte=at))
+    assert [seat.lease_expires_at for seat in expired(at=now)] == [now]
+    assert expired(at=now - timedelta(microseconds=1)) == []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_each_thread_reads_through_its_own_connection():
+    names = Prepared(lambda slug: Study.objects.filter(slug=slug).values_list("name", flat=True))
+    assert names(slug="a") == []
+
+    def read_uncommitted(slug):
+        with transaction.atomic():
+            create_study(slug=slug)
+            return names(slug=slug)
+
+    assert in_threads(read_uncommitted, "abcd") == [["a"], ["b"], ["c"], ["d"]]
