@@ -1,15 +1,15 @@
 """The files that a study can be exported as. The page, the command and the API share them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from annotations.core.errors import Refused
 from annotations.core.records import Setup
-from annotations.core.tables import Table, line_chunks
+from annotations.core.tables import line_chunks
 from annotations.core.tables.formats import FileFormat, table_chunks
 from annotations.core.tables.memeval_labels import Entry, memeval_labels
-from annotations.core.tables.rows import GoldRow, LabelRow, table_of
+from annotations.core.tables.rows import CaseRow, GoldRow, LabelRow, table_of
 from annotations.core.tables.writers import batches
 from annotations.models import Case, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in, gold_progress, gold_rows, label_rows
@@ -36,36 +36,29 @@ class Export:
     warnings: Sequence[str] = ()
 
 
-def table_export(request: ExportRequest, table: Table) -> Export:
-    """A table that no release holds, as CSV unless the request names another format."""
-    _refuse_release(request, table.name)
+def export_table(
+    request: ExportRequest, name: str, kind: type[CaseRow], rows: Iterable[CaseRow]
+) -> Export:
+    """As CSV, unless the request names another format."""
     file_format = request.file_format or FileFormat.CSV
-    return Export(table.name, file_format, table_chunks(table, file_format))
+    table = table_of(name, kind, rows, probes=request.study.has_probes)
+    return Export(name, file_format, table_chunks(table, file_format))
 
 
 def export_gold(request: ExportRequest) -> Export:
     if request.release:
         return _export_release(request, request.release)
-    rows = gold_rows(request.study, request.trace_set)
-    if request.pseudonymise:
-        names = pseudonyms(request.study)
-        rows = (row.renamed(names) for row in rows)
-    without_gold = gold_progress(request.study, request.trace_set).without_gold
-    return _export_rows(request, "gold", GoldRow._fields, rows, without_gold)
+    return _export_current(request, "gold", GoldRow, gold_rows(request.study, request.trace_set))
 
 
 def export_labels(request: ExportRequest) -> Export:
-    _refuse_release(request, "labels")
+    refuse_release(request, "labels")
     rows = label_rows(request.study, request.trace_set)
-    if request.pseudonymise:
-        names = pseudonyms(request.study)
-        rows = (row.renamed(names) for row in rows)
-    without_gold = gold_progress(request.study, request.trace_set).without_gold
-    return _export_rows(request, "labels", LabelRow._fields, rows, without_gold)
+    return _export_current(request, "labels", LabelRow, rows)
 
 
 def export_traces(request: ExportRequest) -> Export:
-    _refuse_release(request, "traces")
+    refuse_release(request, "traces")
     if request.file_format not in (None, FileFormat.JSONL):
         raise Refused("Traces are exported in the native format only, which is jsonl.")
     if request.pseudonymise:
@@ -83,6 +76,16 @@ def export_traces(request: ExportRequest) -> Export:
     return Export("traces", FileFormat.JSONL, line_chunks(lines), warnings=warnings)
 
 
+def _export_current(
+    request: ExportRequest, name: str, kind: type[CaseRow], rows: Iterable[GoldRow | LabelRow]
+) -> Export:
+    if request.pseudonymise:
+        names = pseudonyms(request.study)
+        rows = (row.renamed(names) for row in rows)
+    without_gold = gold_progress(request.study, request.trace_set).without_gold
+    return _export_rows(request, name, kind, rows, without_gold)
+
+
 def _export_release(request: ExportRequest, release: Release) -> Export:
     rows, without_gold = release_rows(release), sum(release.without_gold.values())
     if trace_set := request.trace_set:
@@ -91,27 +94,26 @@ def _export_release(request: ExportRequest, release: Release) -> Export:
     if request.pseudonymise:
         rows = (row.renamed(release.pseudonyms) for row in rows)
     if trace_set or request.pseudonymise or request.file_format not in (None, FileFormat.CSV):
-        return _export_rows(request, "gold", GoldRow._fields, rows, without_gold)
+        return _export_rows(request, "gold", GoldRow, rows, without_gold)
     return Export("gold", FileFormat.CSV, release_chunks(release), without_gold)
 
 
 def _export_rows(
     request: ExportRequest,
     name: str,
-    columns: Sequence[str],
-    rows: Iterator[GoldRow | LabelRow],
+    kind: type[CaseRow],
+    rows: Iterable[CaseRow],
     without_gold: int,
 ) -> Export:
-    file_format = request.file_format or FileFormat.CSV
+    file_format = request.file_format
     if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
         file = memeval_labels(_in_parts(rows), zipped=file_format is FileFormat.MEMEVAL_ZIP)
         lost = ["This format has no place for stances and factors."] * request.study.has_probes
         return Export(name, file_format, file.chunks, without_gold, [*file.warnings, *lost])
-    table = table_of(name, columns, rows, probes=request.study.has_probes)
-    return Export(name, file_format, table_chunks(table, file_format), without_gold)
+    return replace(export_table(request, name, kind, rows), without_gold=without_gold)
 
 
-def _in_parts(rows: Iterable[GoldRow | LabelRow]) -> Iterator[Entry]:
+def _in_parts(rows: Iterable[CaseRow]) -> Iterator[Entry]:
     for batch in batches(rows):
         cases = Case.objects.filter(public_id__in=[row.case_id for row in batch])
         files = dict(cases.values_list("public_id", "source__name"))
@@ -132,6 +134,6 @@ def _native_lines(cases: Iterable[Case], sets: Iterable[TraceSet]) -> Iterator[s
             yield whole.model_dump_json()
 
 
-def _refuse_release(request: ExportRequest, kind: str) -> None:
+def refuse_release(request: ExportRequest, kind: str) -> None:
     if request.release:
         raise Refused(f"A release freezes gold only, so it has no {kind} to export.")

@@ -71,7 +71,7 @@ def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[GoldR
         labels = joined_labels([row[:2] for row in rows if row[0]])
         grounds = (resolution, labels, adjudicator or "", rationale or "")
         remarks = ("|".join(flags), reason, version, _timestamp(at), *_probe_cells(case, probe, 3))
-        yield GoldRow._make((study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks))
+        yield GoldRow.from_cells((study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks))
 
 
 def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[LabelRow]:
@@ -105,7 +105,7 @@ def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Labe
             _timestamp(at),
             *_probe_cells(case, row[18:], 5),
         )
-        yield LabelRow._make((study.slug, *case, *OUTCOME_CELLS[outcome], *label, *remarks))
+        yield LabelRow.from_cells((study.slug, *case, *OUTCOME_CELLS[outcome], *label, *remarks))
 
 
 def _probe_columns(study: Study, *prefixes: str) -> list[str]:

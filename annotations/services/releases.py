@@ -49,7 +49,7 @@ def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
         rows = (row.renamed(names) for row in rows)
     counts, digest, packed = GoldCounts(), sha256(), BytesIO()
     probes = release.study.has_probes
-    table = table_of("gold", GoldRow._fields, _counted(rows, counts), probes=probes)
+    table = table_of("gold", GoldRow, _counted(rows, counts), probes=probes)
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
         for chunk in csv_chunks(table):
             digest.update(chunk)

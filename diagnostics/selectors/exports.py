@@ -1,30 +1,19 @@
 """Verdicts as a table. Scripts rely on its columns, so new ones go at the end."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
 
-from annotations.core.errors import Refused
-from annotations.core.tables.rows import table_of
+from annotations.core.tables.rows import CaseRow
 from annotations.models import Study, TraceSet
-from annotations.selectors.exports import Export, ExportRequest, table_export
+from annotations.selectors.exports import Export, ExportRequest, export_table, refuse_release
 from annotations.selectors.gold import CASE_COLUMNS, OUTCOME_CELLS
 from diagnostics.models import Verdict
 
 
-class VerdictRow(NamedTuple):
-    study: str
-    trace_set: str
-    case_id: str
-    source_key: str
-    category: str
-    question: str
-    reference_answer: str
-    response: str
-    stage: int | None
-    label: str
-    label_name: str
+@dataclass(slots=True)
+class VerdictRow(CaseRow):
     run: str
     strategy: str
     standing: str
@@ -41,12 +30,9 @@ class VerdictRow(NamedTuple):
 
 
 def export_verdicts(request: ExportRequest) -> Export:
-    if request.release:
-        raise Refused("A release freezes gold, not verdicts. Leave out --release.")
+    refuse_release(request, "verdicts")
     rows = verdict_rows(request.study, request.trace_set)
-    return table_export(
-        request, table_of("verdicts", VerdictRow._fields, rows, probes=request.study.has_probes)
-    )
+    return export_table(request, "verdicts", VerdictRow, rows)
 
 
 def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[VerdictRow]:
@@ -82,6 +68,6 @@ def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Ve
         label = OUTCOME_CELLS[outcome] if outcome else (None, standing, standing.capitalize())
         votes = "|".join(f"{row[1]}:{row[2] or row[3]}" for row in rows if row[1])
         verdict = (run, strategy, standing, *details, "|".join(citations), votes)
-        yield VerdictRow._make(
+        yield VerdictRow.from_cells(
             (study.slug, *case, *label, *verdict, biased, stance, "|".join(factors))
         )

@@ -1,16 +1,21 @@
 """The columns of the gold and label tables. Scripts rely on them, so new ones go at the end."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from operator import attrgetter
+from typing import Any, Self
 
 from annotations.core.tables.escaping import unescape_formula
-from annotations.core.tables.writers import Cell, Table
+from annotations.core.tables.writers import Table
 
 LONGEST_CELL = 2**31 - 1
 
 
-class GoldRow(NamedTuple):
+@dataclass(slots=True)
+class CaseRow:
+    """The columns that every table starts with."""
+
     study: str
     trace_set: str
     case_id: str
@@ -22,6 +27,14 @@ class GoldRow(NamedTuple):
     stage: int | None
     label: str
     label_name: str
+
+    @classmethod
+    def from_cells(cls, cells: Iterable[Any]) -> Self:
+        return cls(*cells)
+
+
+@dataclass(slots=True)
+class GoldRow(CaseRow):
     resolution: str
     annotator_labels: str
     adjudicator: str
@@ -41,24 +54,15 @@ class GoldRow(NamedTuple):
         return [(name, outcome) for name, _, outcome in parts]
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        return self._replace(
+        return replace(
+            self,
             annotator_labels=joined_labels((names[who], what) for who, what in self.blind_labels),
             adjudicator=self.adjudicator and names[self.adjudicator],
         )
 
 
-class LabelRow(NamedTuple):
-    study: str
-    trace_set: str
-    case_id: str
-    source_key: str
-    category: str
-    question: str
-    reference_answer: str
-    response: str
-    stage: int | None
-    label: str
-    label_name: str
+@dataclass(slots=True)
+class LabelRow(CaseRow):
     annotator: str
     blind_label: str
     note: str
@@ -76,17 +80,15 @@ class LabelRow(NamedTuple):
     blind_factors: str = ""
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        return self._replace(annotator=names[self.annotator])
+        return replace(self, annotator=names[self.annotator])
 
 
-def table_of(
-    name: str, columns: Sequence[str], rows: Iterable[Sequence[Cell]], *, probes: bool
-) -> Table:
+def table_of(name: str, kind: type[CaseRow], rows: Iterable[CaseRow], *, probes: bool) -> Table:
     """Only a study with probes gets their columns."""
-    if probes:
-        return Table(name, columns, rows)
-    width = columns.index("biased_answer")
-    return Table(name, columns[:width], (row[:width] for row in rows))
+    columns = [column.name for column in fields(kind)]
+    if not probes:
+        del columns[columns.index("biased_answer") :]
+    return Table(name, columns, map(attrgetter(*columns), rows))
 
 
 def joined_labels(blind_labels: Iterable[tuple[str, str]]) -> str:
