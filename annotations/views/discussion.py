@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST, require_safe
@@ -8,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from annotations.core.probes.marks import Factor
 from annotations.core.settlement import Status
 from annotations.forms.assessments import AssessmentForm, NoteForm, VersionedNoteForm, posted
-from annotations.models import Gold, Label, Role
+from annotations.models import Case, Gold, Label, Role
 from annotations.selectors.cases import mentions
 from annotations.selectors.decisions import case_version, is_party
 from annotations.selectors.disputes import (
@@ -31,6 +32,8 @@ from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
 from annotations.views.reading import Reading, go_to
 
+MOST_COUNTED = 250
+
 
 @require_safe
 @study_view(Role.ANNOTATOR, Role.ADJUDICATOR)
@@ -39,7 +42,7 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     if access.adjudicator:
         queues = {gap: adjudication_queue(access, gap) for gap in Gap}
         context["queues"] = [
-            (gap, cases.count(), page_of(request, cases.prefetch_related("labels")))
+            (gap, _length(cases), page_of(request, cases.prefetch_related("labels")))
             for gap, cases in queues.items()
         ]
         if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
@@ -139,6 +142,12 @@ def precedent(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
         request, "The guideline shows it." if lesson else "Taken out of the guideline."
     )
     return go_to(request, "case", access.study.slug, case_id)
+
+
+def _length(queue: QuerySet[Case]) -> str:
+    """Each dispute's labels must be read to count it, so a long queue is not counted to its end."""
+    counted = queue.values("pk")[: MOST_COUNTED + 1].count()
+    return f"over {MOST_COUNTED}" if counted > MOST_COUNTED else str(counted)
 
 
 def _opening(access: Access, discussion: Discussion) -> dict[str, object]:
