@@ -7,24 +7,14 @@ from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.db.models import Count
 
 from annotations.models import Role, Study, Tally, TraceSet
-
-
-@dataclass(frozen=True)
-class Standing:
-    open: int = 0
-    disputed: int = 0
-    gold: int = 0
-
-    @property
-    def total(self) -> int:
-        return self.open + self.disputed + self.gold
+from annotations.selectors.gold import GoldProgress
 
 
 @dataclass(frozen=True)
 class Overview:
-    whole: Standing
-    sets: list[tuple[TraceSet, Standing]]
-    categories: list[tuple[str, Standing]]
+    whole: GoldProgress
+    sets: list[tuple[TraceSet, GoldProgress]]
+    categories: list[tuple[str, GoldProgress]]
     held_back: int
     """Open cases whose set or category is out of the queue."""
 
@@ -64,8 +54,8 @@ def staffing(study: Study) -> Staffing:
     return Staffing(counts.get(Role.ANNOTATOR, 0), counts.get(Role.ADJUDICATOR, 0))
 
 
-def _added_up(tallies: Collection[Tally]) -> Standing:
-    return Standing(
+def _added_up(tallies: Collection[Tally]) -> GoldProgress:
+    return GoldProgress(
         open=sum(each.open for each in tallies),
         disputed=sum(each.disputed for each in tallies),
         gold=sum(each.gold for each in tallies),

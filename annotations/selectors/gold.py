@@ -24,9 +24,15 @@ OUTCOME_CELLS = {
 
 @dataclass(frozen=True)
 class GoldProgress:
-    open: int
-    disputed: int
-    gold: int
+    """Cases by status."""
+
+    open: int = 0
+    disputed: int = 0
+    gold: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.without_gold + self.gold
 
     @property
     def without_gold(self) -> int:

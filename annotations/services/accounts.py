@@ -49,7 +49,6 @@ def add_user(
     return Account(user, created=known is None, generated_password=generated)
 
 
-@transaction.atomic
 def unsaved_account(*, name: str, password: str | None = None) -> User:
     """A valid new account. Nobody can sign in to one that has no password."""
     user = User(username=User.normalize_username(name))
@@ -66,9 +65,12 @@ def unsaved_account(*, name: str, password: str | None = None) -> User:
 
 
 def create_account(*, name: str, password: str | None = None) -> User:
-    user = unsaved_account(name=name, password=password)
+    return save_account(unsaved_account(name=name, password=password))
+
+
+def save_account(user: User) -> User:
     try:
         user.save()
     except IntegrityError:
-        raise Conflict(f"There is already an account called {name!r}.") from None
+        raise Conflict(f"There is already an account called {user.username!r}.") from None
     return user

@@ -2,15 +2,17 @@ from django.db import transaction
 
 from annotations.core.errors import Conflict
 from annotations.core.guideline import GuidelineText
-from annotations.models import Guideline, Role, Study
+from annotations.models import Guideline, Role
 from annotations.selectors.visibility import Access
+from annotations.services.studies import lock_study
 
 
 @transaction.atomic
 def revise_guideline(*, access: Access, text: GuidelineText, based_on: int) -> Guideline:
     """Add a version. Earlier ones stay as they are, because labels refer to them."""
     access.require(Role.RESEARCHER)
-    study = Study.objects.select_for_update(no_key=True).get(pk=access.study.pk)
+    study = access.study
+    lock_study(study)
     latest = study.guidelines.latest()
     if latest.text == text:
         return latest

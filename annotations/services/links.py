@@ -18,7 +18,7 @@ from annotations.selectors.links import (
     reset_obstacle,
 )
 from annotations.selectors.visibility import Access
-from annotations.services.accounts import create_account
+from annotations.services.accounts import save_account, unsaved_account
 from annotations.services.team import grant_roles
 
 INVITATION_DAYS = 7
@@ -61,11 +61,12 @@ def accept_invitation(*, secret: str, user: User) -> None:
     grant_roles(study=invitation.study, user=user, roles=invitation.roles)
 
 
-@transaction.atomic
 def sign_up(*, secret: str, name: str, password: str) -> User:
     """Accept an invitation with a new account, which is not kept if the link is dead."""
-    user = create_account(name=name, password=password)
-    accept_invitation(secret=secret, user=user)
+    # Hashing takes a while, and a transaction on SQLite keeps every annotator waiting.
+    user = unsaved_account(name=name, password=password)
+    with transaction.atomic():
+        accept_invitation(secret=secret, user=save_account(user))
     return user
 
 
@@ -86,14 +87,14 @@ def issue_password_reset(*, issuer: User, user: User) -> str:
     return secret
 
 
-@transaction.atomic
 def reset_password(*, secret: str, password: str) -> User:
     reset = find_password_reset(secret)
-    spent, _ = PasswordReset.objects.filter(digest=reset.digest).delete()
-    if not spent:
-        raise DeadLink
     reset.user.set_password(password)
-    reset.user.save(update_fields=["password"])
+    with transaction.atomic():
+        spent, _ = PasswordReset.objects.filter(digest=reset.digest).delete()
+        if not spent:
+            raise DeadLink
+        reset.user.save(update_fields=["password"])
     return reset.user
 
 

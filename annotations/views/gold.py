@@ -3,7 +3,6 @@
 from collections import Counter
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -20,7 +19,7 @@ from annotations.selectors.visibility import Access
 from annotations.services.releases import create_release
 from annotations.views.access import study_view
 from annotations.views.downloads import download
-from annotations.views.paging import PAGE_SIZE, Page
+from annotations.views.paging import page_of
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -80,14 +79,10 @@ def release_changes(request: HttpRequest, access: Access, name: str) -> Template
     found = get_object_or_404(access.study.releases, name=name)
     changes = gold_changes(release_rows(found), gold_rows(access.study))
     counts = Counter(change.kind for change in changes)
-    shown = Paginator(changes, PAGE_SIZE).get_page(request.GET.get("page"))
-    number = shown.number
     context = {
         "release": found,
         "counts": {kind.value: counts[kind] for kind in ChangeKind},
-        "page": Page(
-            list(shown), number, number - 1 or None, number + 1 if shown.has_next() else None
-        ),
+        "page": page_of(request, changes),
     }
     return TemplateResponse(request, "gold/changes.html", context)
 

@@ -19,7 +19,7 @@ class Page(Generic[Row]):
     next: int | None
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any, Row]) -> Page[Row]:
+def page_of(request: HttpRequest, rows: QuerySet[Any, Row] | list[Row]) -> Page[Row]:
     asked = request.GET.get("page", "")
     number = max(int(asked[:7]), 1) if asked.isdecimal() else 1
     found = list(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])

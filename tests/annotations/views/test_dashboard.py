@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from annotations.core.assessment import Assessment
 from annotations.models import HistoryEntry, Label, Seat
-from annotations.selectors.dashboard import Standing
+from annotations.selectors.gold import GoldProgress
 from annotations.selectors.throughput import Estimate
 from annotations.services.labels import Circumstances, save_label
 from annotations.services.settings import change_settings
@@ -32,8 +32,8 @@ def test_it_counts_cases_and_the_labels_that_queued_ones_lack(study, ann, bob, r
     page = dashboard()
 
     overview = page.context["overview"]
-    assert overview.whole == Standing(open=4, disputed=1, gold=1)
-    assert [standing for _, standing in overview.sets] == [Standing(2, 1, 1), Standing(2)]
+    assert overview.whole == GoldProgress(open=4, disputed=1, gold=1)
+    assert [counts for _, counts in overview.sets] == [GoldProgress(2, 1, 1), GoldProgress(2)]
     assert page.context["throughput"].wanted == 3
     assert "2 open cases are held back" in page.text
     assert "no adjudicator" in page.text
