@@ -4,10 +4,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotations.api.access import case_access, study_access
+from annotations.api.inputs import refuse_unknown
 from annotations.api.serializers import (
     CaseDetailSerializer,
     DecisionInputSerializer,
     DecisionSerializer,
+    FindingSerializer,
     LabelInputSerializer,
     LabelSerializer,
     NextCaseSerializer,
@@ -45,8 +47,7 @@ class CaseLabel(APIView):
     def put(self, request: Request, case_id: str) -> Response:
         """Store or revise your label. Sending it again changes nothing."""
         access, case = case_access(request, case_id, Role.ANNOTATOR)
-        given = LabelInputSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
+        given = _finding(request, LabelInputSerializer, LabelSerializer)
         label = save_label(access=access, case=case, assessment=given.assessment())
         return Response(LabelSerializer(label).data)
 
@@ -56,8 +57,7 @@ class CaseDecision(APIView):
     def put(self, request: Request, case_id: str) -> Response:
         """Rule on the case. Overruling another adjudicator needs the case's `version`."""
         access, case = case_access(request, case_id, Role.ADJUDICATOR)
-        given = DecisionInputSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
+        given = _finding(request, DecisionInputSerializer, DecisionSerializer)
         decision = decide_case(
             access=access,
             case=case,
@@ -65,3 +65,14 @@ class CaseDecision(APIView):
             seen_version=given.validated_data.get("version"),
         )
         return Response(DecisionSerializer(decision).data)
+
+
+def _finding(
+    request: Request, shape: type[FindingSerializer], answer: type[FindingSerializer]
+) -> FindingSerializer:
+    """The valid body. A client may send back the rest of an earlier answer, which is ignored."""
+    given = shape(data=request.data)
+    given.is_valid(raise_exception=True)
+    if extra := [name for name in request.data if name not in given.fields]:
+        refuse_unknown((name for name in extra if name not in answer().fields), given.fields)
+    return given

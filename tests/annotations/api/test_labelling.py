@@ -39,12 +39,20 @@ def test_it_claims_labels_and_then_has_nothing_left(case, ann, api_of):
         ({"label": "unjudgeable"}, "needs a reason"),
         ({"label": "1.1", "unjudgeable_reason": "wrong_reference"}, "Only an unjudgeable"),
         ({"label": "1.1", "note": "a\0b"}, "Null characters"),
+        ({"label": "1.1", "notes": "Breed lost"}, "notes: Not accepted"),
     ],
 )
 def test_it_refuses_a_bad_label_with_the_cause(case, ann, api_of, body, cause):
     response = put(api_of(ann), case, "label", **body)
     assert (response.status_code, Label.objects.count()) == (400, 0)
     assert cause in response.json()["detail"]
+
+
+def test_a_label_can_be_sent_back_as_it_came_and_stays_the_senders(case, ann, api_of):
+    api = api_of(ann)
+    answer = put(api, case, "label", label="1.1").json()
+    again = put(api, case, "label", **answer | {"note": "Breed lost", "annotator": "bob"})
+    assert again.json() == answer | {"note": "Breed lost"}
 
 
 def test_it_takes_an_unjudgeable_reason_by_name(case, ann, api_of):
