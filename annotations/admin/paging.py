@@ -1,12 +1,13 @@
 from functools import cached_property
 from typing import Any
 
-from django.contrib.admin.views.main import IS_FACETS_VAR, PAGE_VAR
+from django.contrib.admin.views.main import PAGE_VAR
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 PAGES_AHEAD = 10
+SHOW_COUNTS = "_facets"
 
 
 class NearPaginator(Paginator[Any]):
@@ -20,7 +21,7 @@ class NearPaginator(Paginator[Any]):
         asked = request.GET.get(PAGE_VAR, "")
         number = max(int(asked[:9]), 1) if asked.isdecimal() else 1
         self._rows = rows.order_by().values("pk")
-        self._most = None if IS_FACETS_VAR in request.GET else (number - 1 + PAGES_AHEAD) * per_page
+        self._most = None if SHOW_COUNTS in request.GET else (number - 1 + PAGES_AHEAD) * per_page
 
     @cached_property
     def count(self) -> int:

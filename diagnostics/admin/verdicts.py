@@ -35,7 +35,8 @@ class BesideTheTrace(StudyScopedAdmin[Said]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Said]:
         # The order of an index, so that no page sorts a run.
-        return visible_to(request.user, self.model.objects.order_by("-run_id", "-case_id"))
+        rows: QuerySet[Any] = self.model.objects.order_by("-run_id", "-case_id")
+        return visible_to(request.user, rows)
 
     def change_view(
         self, request: HttpRequest, object_id: str, *arguments: Any, **options: Any
