@@ -1,6 +1,7 @@
 """The configuration that a run would have if it began now."""
 
 from annotations.core.errors import Conflict, Refused
+from annotations.core.files import storable
 from annotations.models import Study
 from diagnostics.core import tracer
 from diagnostics.core.judgement import TRACER, Strategy
@@ -40,7 +41,7 @@ def current_settings(plan: Plan) -> tuple[JudgeSettings, ...]:
 
 
 def find_judge(name: str) -> Judge:
-    if judge := Judge.objects.filter(name=name).first():
+    if judge := Judge.objects.filter(name=storable(name)).first():
         return judge
     known = ", ".join(Judge.objects.values_list("name", flat=True)) or "none (see add_judge)"
     raise Refused(f"There is no judge {name!r}. Judges: {known}.")

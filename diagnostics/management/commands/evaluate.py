@@ -9,6 +9,7 @@ from rich.progress import MofNCompleteColumn
 from rich.progress import Progress as ProgressBar
 
 from annotations.core.errors import Conflict, Refused
+from annotations.core.files import storable
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
 from annotations.models import Study
@@ -72,7 +73,7 @@ class Command(WorkbenchCommand):
     def _requested_run(self, study: Study, options: dict[str, Any]) -> Run:
         asked = {name: options[name] for name in PLAN_OPTIONS if options[name] is not None}
         trace_set = find_trace_set(study, options["set_name"]) if options["set_name"] else None
-        run = runs_of(study).filter(name=options["run"]).first()
+        run = runs_of(study).filter(name=storable(options["run"])).first()
         if run is None:
             return prepare_run(
                 study=study,

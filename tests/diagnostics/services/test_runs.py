@@ -1,4 +1,5 @@
 import pytest
+from django.core.management import CommandError, call_command
 
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Job
@@ -169,3 +170,12 @@ def test_the_estimate_bounds_the_most_expensive_run(study, server):
     assert work(run).sent_calls == estimate.most.calls == 20
     assert run.prompt_tokens < estimate.most.prompt_tokens < 1.5 * run.prompt_tokens
     assert run.spent < estimate.most.cost
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["tracer", "--run"], "one line of 1 to 100"), (["single", "--judge"], "There is no judge")],
+)
+def test_a_name_that_is_not_text_is_refused(study, options, message):
+    with pytest.raises(CommandError, match=message):
+        call_command("evaluate", "pets", "--strategy", *options, "\udcff")
