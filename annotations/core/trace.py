@@ -150,12 +150,16 @@ class Trace(Documented):
 
         A trace that does not tie events to evidence gives every memory's first event.
         """
-        writes = list(self.writes())
+        if evidence := self.tied_evidence():
+            return [w for w in self.writes() if evidence.intersection(w.event.source_turns)]
+        return [write for write in self.writes() if write.event is write.memory.events[0]]
+
+    def tied_evidence(self) -> set[str]:
+        """The names that events know the evidence by. Empty if the trace does not tie the two."""
+        if not any(write.event.source_turns for write in self.writes()):
+            return set()
         recorded = [turn for turn in self.evidence or () if turn.extraction_recorded]
-        evidence = {name for turn in recorded for name in (turn.id, turn.session) if name}
-        if evidence and any(write.event.source_turns for write in writes):
-            return [write for write in writes if evidence.intersection(write.event.source_turns)]
-        return [write for write in writes if write.event is write.memory.events[0]]
+        return {name for turn in recorded for name in (turn.id, turn.session) if name}
 
     def entries(self) -> dict[str, str]:
         """The text of everything that can be cited, by its reference."""

@@ -12,6 +12,7 @@ from annotations.core.facts.responses import final_answer
 from annotations.core.facts.search import ENOUGH, Search, share_in
 from annotations.core.facts.words import LIGHT, pairings, stems
 from annotations.core.records import CaseRecord
+from annotations.core.trace import Trace
 
 _SOME = 0.3
 _EVIDENCE_WORDS = 2
@@ -72,7 +73,7 @@ def follow_facts(record: CaseRecord) -> list[FactPath]:
         FactPath(
             fact,
             said=_in_dialogue(fact, search.said, record),
-            extracted=_in_extraction(fact, search),
+            extracted=_in_extraction(fact, search, record.trace),
             kept=_in_memories(fact, search.kept, search),
             retrieved=_in_memories(fact, search.retrieved, search),
             answered=_graded(fact.stated(answer, passages.time_of_evidence(record.trace))),
@@ -87,8 +88,12 @@ def _in_dialogue(fact: Fact, turns: Passages, record: CaseRecord) -> Presence:
     return Presence.NOT_RECORDED if presence is Presence.NO and some_unread else presence
 
 
-def _in_extraction(fact: Fact, search: Search) -> Presence:
-    presence = _in_memories(fact, search.extracted, search)
+def _in_extraction(fact: Fact, search: Search, trace: Trace) -> Presence:
+    written = search.extracted
+    if written and not trace.tied_evidence():
+        # Any write may be the one that read the evidence, such as an append to a file.
+        written = passages.ever_stored(trace)
+    presence = _in_memories(fact, written, search)
     if presence is Presence.NO and not search.extraction_recorded(
         turn.ref for turn in search.sources(fact)
     ):

@@ -34,6 +34,15 @@ def test_each_part_of_a_list_has_its_own_path():
     }
 
 
+def test_an_update_extracts_a_fact_unless_it_is_known_to_have_read_something_else():
+    notes = memory("Ines likes tea", update("Ines likes tea. Ines plays the oboe."))
+    asked = ("What does Ines play?", "oboe")
+    untied = case(*asked, memories=[notes], retrieved=[])
+    assert paths(untied) == {"oboe": "not-recorded yes yes no no"}
+    tied = case(*asked, evidence=[turn("I play the oboe.")], memories=[notes], retrieved=[])
+    assert paths(tied) == {"oboe": "yes no yes no no"}
+
+
 def test_a_relative_date_is_lost_when_its_timestamp_moves():
     stored = "Ines launched her boat last week"
     record = intact(
