@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
@@ -42,3 +44,10 @@ def find_trace_set(study: Study, name: str) -> TraceSet:
         return trace_set
     known = ", ".join(study.trace_sets.values_list("name", flat=True)) or "none"
     raise Refused(f"The study {study.slug!r} has no trace set {name!r}. Its sets: {known}.")
+
+
+def file_paths(arguments: Sequence[str]) -> list[Path]:
+    """`Path` would take an empty argument for the current folder."""
+    if "" in arguments:
+        raise Refused("A file's name is empty. Did a shell variable or a search come up empty?")
+    return list(map(Path, arguments))

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColu
 from annotations.core import files
 from annotations.core.feeds import Feed, Report
 from annotations.core.terminal import printable
-from annotations.management.base import WorkbenchCommand
+from annotations.management.base import WorkbenchCommand, file_paths
 
 Entry = TypeVar("Entry", covariant=True)
 
@@ -27,7 +27,7 @@ class Opener(Protocol[Entry]):
 class ImportCommand(WorkbenchCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", metavar="STUDY", help="its slug; created if need be")
-        parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
+        parser.add_argument("files", metavar="FILE", nargs="+")
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
@@ -37,7 +37,7 @@ class ImportCommand(WorkbenchCommand):
             raise CommandError("\n".join(map(printable, str(error).split("\n")))) from error
 
     @contextmanager
-    def reading(self, opener: Opener[Entry], paths: list[Any]) -> Iterator[Sequence[Feed[Entry]]]:
+    def reading(self, opener: Opener[Entry], names: list[str]) -> Iterator[Sequence[Feed[Entry]]]:
         """The files as feeds, with a bar on standard error that follows their reading."""
         console = Console(file=self.stderr._out)
         bar = Progress(
@@ -49,7 +49,7 @@ class ImportCommand(WorkbenchCommand):
             refresh_per_second=4,
         )
         task = bar.add_task("")
-        feeds = opener(list(map(Path, paths)), progress=lambda n: bar.update(task, completed=n))
+        feeds = opener(file_paths(names), progress=lambda n: bar.update(task, completed=n))
         bar.update(task, total=sum(feed.size for feed in feeds))
         with bar, _rarely_collecting():
             yield feeds

@@ -44,6 +44,11 @@ def test_a_files_text_cannot_steer_the_terminal(db, tmp_path):
     assert "\x1b" not in str(refusal.value)
 
 
+def test_an_empty_file_argument_is_not_taken_for_the_current_folder(db):
+    with pytest.raises(CommandError, match="name is empty"):
+        call_command("import_traces", "s", "")
+
+
 def count(installation, rows):
     url = installation.environment.get("DATABASE_URL")
     path = installation.home / "memeval.sqlite3"
