@@ -36,7 +36,7 @@ def receive_upload(
 ) -> Upload:
     """Keep the files and start their preview or import. With a `kind`, others are refused."""
     access.require(Role.RESEARCHER)
-    names = [storable(file.name or "upload") for file in files]
+    names = _told_apart([storable(file.name or "upload") for file in files])
     upload = Upload(study=access.study, uploaded_by=access.user, names=names, kind=kind)
     upload.choices = asdict(choices) if choices else {}
     storage = FileSystemStorage(upload.folder, file_permissions_mode=0o600)
@@ -152,6 +152,11 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
     except Refused as refusal:
         return {"state": State.READY, "error": str(refusal)}
     return {"state": State.READY if preview else State.DONE, "outcome": asdict(report)}
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    """Files from different folders may share a name, which messages and sources know them by."""
+    return [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
 
 
 def _start(upload: Upload, state: State) -> None:

@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -50,6 +52,23 @@ def test_a_bad_record_fails_the_upload_unless_it_is_skipped(api):
     assert "sent: line 3" in failed["cause"]
     report = ended(api, "traces", TRACES + "{}\n", skip_invalid=True)["report"]
     assert (report["added"], report["invalid"]) == (2, 1)
+
+
+@pytest.mark.parametrize(("dry_run", "badge"), [(True, "Checked, not imported"), (False, "Failed")])
+def test_the_page_shows_an_upload_as_the_api_does(api, client_of, rhea, dry_run, badge):
+    ended(api, "traces", TRACES + "{}\n", dry_run=dry_run)
+    assert f">{badge}<" in client_of(rhea).get("/studies/pets/imports/").text
+
+
+def test_files_of_one_name_are_each_recorded_with_their_own_hash(api, study):
+    add_cases(study, 2)
+    contents = [LABELS.encode(), LABELS.replace("q1", "q2").encode()]
+    files = [SimpleUploadedFile("labels.csv", content) for content in contents]
+    api.post(UPLOADS, {"kind": "labels", "files": files, "store_as": "gold"})
+    jobs.run_job(Job.objects.latest("pk").pk)
+    assert dict(study.sources.filter(kind="labels").values_list("name", "sha256")) == {
+        f"labels.csv ({n})": sha256(content).hexdigest() for n, content in enumerate(contents, 1)
+    }
 
 
 def test_labels_become_gold_only_where_that_is_asked_for(api, study, ann):
