@@ -9,12 +9,13 @@ from annotations.core.comparison import quoted
 from annotations.core.errors import BadFile, Refused
 from annotations.core.labels.codes import outcome_of, plain
 from annotations.core.labels.rows import LabelRow
+from annotations.core.settlement import Resolution
 from annotations.core.taxonomy import Outcome
 
 COLUMNS = (
     *("label", "case_id", "source_key", "trace_set", "question", "response", "reference_answer"),
     *("category", "note", "rationale", "unjudgeable_reason", "flags", "confidence"),
-    *("annotator", "blind_label", "aids", "seconds"),
+    *("annotator", "blind_label", "aids", "seconds", "resolution"),
     *("biased_answer", "stance", "factors", "blind_stance", "blind_factors"),
 )
 BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
@@ -85,6 +86,7 @@ def label_row(cells: Mapping[str, str], file: str, place: str) -> LabelRow | Bad
             biased_answer=cells.get("biased_answer", ""),
             aids=TRUTHS.get(word("aids")),
             seconds=_seconds(text("seconds")) if word("seconds") else None,
+            is_gold=word("resolution") in tuple(Resolution),
             file=file,
             place=place,
         )

@@ -31,6 +31,8 @@ class LabelRow:
     biased_answer: str = ""
     aids: bool | None = None
     seconds: float | None = None
+    is_gold: bool = False
+    """It is a row of a gold export."""
     file: str = ""
     place: str = ""
 

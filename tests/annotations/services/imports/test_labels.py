@@ -143,3 +143,14 @@ def test_a_changed_position_keeps_its_blind_label(study):
     add_cases(study)
     take(row(blind_outcome="1.1"), annotator="guest")
     assert Label.objects.values_list("blind_outcome", "outcome").get() == ("1.1", "2.3")
+
+
+def test_a_gold_export_becomes_an_annotators_labels_only_with_a_warning(
+    study, judy, tmp_path, capsys
+):
+    decide(judy, add_cases(study)[0], "1.1")
+    call_command("export", "pets", "-o", tmp_path / "gold.csv")
+    for slug, whose in (("settled", ["--gold"]), ("labelled", ["--annotator", "guest"])):
+        call_command("import_labels", slug, tmp_path / "gold.csv", "--create-cases", *whose)
+        warned = "count as guest's blind labels" in capsys.readouterr().err
+        assert warned == (slug == "labelled")
