@@ -82,6 +82,7 @@ def _change(
     request: HttpRequest, access: Access, person: Member, roles: list[Role]
 ) -> HttpResponse:
     user, study = person.user, access.study
+    browsed = Access(user, study).browses_cases
     change_roles(access=access, user=user, roles=roles)
     if roles:
         messages.success(request, f"{user} is now {' and '.join(roles)}.")
@@ -89,6 +90,10 @@ def _change(
         messages.success(request, f"{user} has left {study}. Their labels stay.")
     if warning := blindness_warning(Access(user, study)):
         messages.warning(request, warning)
+    elif browsed and Role.ANNOTATOR in roles:
+        messages.warning(
+            request, f"{user} could read others' labels until now, so may not be blind to them."
+        )
     still_runs_it = Access(access.user, study).researcher
     return redirect("team", study.slug) if still_runs_it else redirect("home")
 

@@ -66,6 +66,9 @@ def test_the_team_page_changes_roles_and_warns_of_lost_blindness(ann, rhea, clie
     changed = client.post(page, {"roles": ["annotator", "researcher"]}, follow=True).text
     assert "ann is both an annotator and a researcher" in changed
     assert "Not blind" in changed
+    for warned in (True, False):
+        changed = client.post(page, {"roles": ["annotator"]}, follow=True).text
+        assert ("may not be blind" in changed) == warned
     assert "Their labels stay" in client.post(page, {"remove": ""}, follow=True).text
     last = client.post(url("member", rhea.user.pk), {"remove": ""}, follow=True)
     assert "only researcher" in last.text
