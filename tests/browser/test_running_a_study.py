@@ -1,8 +1,9 @@
 from playwright.sync_api import expect
 
 from annotations.models import Study
-from tests.browser.chromium import serious_violations
-from tests.builders import PASSWORD, add_cases, label, member
+from annotations.services.settings import mark_practice
+from tests.browser.chromium import serious_violations, type_keys
+from tests.builders import PASSWORD, add_cases, decide, label, member
 
 
 def test_a_researcher_sets_up_a_study_and_follows_it(page_of, new_page, live_server, rhea):
@@ -57,3 +58,29 @@ def test_a_researcher_sets_up_a_study_and_follows_it(page_of, new_page, live_ser
     page.get_by_label("Labels per case").fill("3")
     press("Save settings")
     expect(page.get_by_text("1 gold case now waits for another label.")).to_be_visible()
+
+
+def test_the_guideline_editor_says_when_nothing_was_saved(page_of, rhea):
+    page = page_of(rhea)
+    page.goto("/studies/pets/guideline/edit/")
+    last = page.get_by_label("Boundary").last
+    save = page.get_by_role("button", name="Save as a new version")
+    last.fill(" ")
+    save.click()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    last.fill("Ask Rhea first.")
+    save.click()
+    expect(page.get_by_role("cell", name="Ask Rhea first.")).to_be_visible()
+
+
+def test_a_newcomer_practises_by_keyboard_and_then_labels(page_of, ann, judy, rhea):
+    practice, waiting = add_cases(ann.study, 2)
+    decide(judy, practice, "2.3")
+    mark_practice(access=rhea, case_ids=[practice.public_id], practice=True)
+    page = page_of(ann)
+    page.goto("/studies/pets/label/")
+    type_keys(page, "1 1 Enter")
+    page.wait_for_url(f"**/practice/{practice.public_id}/")
+    expect(page.locator(".feedback")).to_contain_text("Gold differs: 2.3")
+    type_keys(page, "Enter")
+    expect(page.locator("[data-case]")).to_have_attribute("data-case", waiting.public_id)
