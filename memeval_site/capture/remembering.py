@@ -1,6 +1,5 @@
 """Running a memory system over one dialogue, and keeping the result until it is answered."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from memeval_site.capture.calls import Models
 from memeval_site.capture.design import Design
 from memeval_site.capture.samples import Sample
 from memeval_site.capture.system import Context, open_system
+from memeval_site.drafts import draft_of
 
 
 def remember(
@@ -60,12 +60,8 @@ class Unanswered:
 
     def save(self, sample: Sample, cases: Sequence[CaseRecord]) -> None:
         self._folder.mkdir(exist_ok=True)
-        draft = self._path(sample).with_suffix(".draft")
-        with draft.open("wb") as file:
+        with draft_of(self._path(sample), private=False) as draft, draft.open("wb") as file:
             file.writelines(native_line(c.model_copy(update={"setup": self._setup})) for c in cases)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._path(sample))
 
     def discard(self, sample: Sample) -> None:
         self._path(sample).unlink(missing_ok=True)

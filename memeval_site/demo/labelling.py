@@ -17,7 +17,7 @@ FIRST, SECOND, DECIDER = "model-a", "model-b", "model-c"
 MODELS = {FIRST: Role.ANNOTATOR, SECOND: Role.ANNOTATOR, DECIDER: Role.ADJUDICATOR}
 
 
-def seat_models(study: Study) -> dict[str, Access]:
+def scripted_team(study: Study) -> dict[str, Access]:
     """Add the scripted labellers to the study, and return its whole team by name."""
     for name, role in MODELS.items():
         user = User.objects.filter(username=name).first() or create_account(name=name)
@@ -27,7 +27,7 @@ def seat_models(study: Study) -> dict[str, Access]:
 
 
 def play_labelling(study: Study, content: Content) -> None:
-    team = seat_models(study)
+    team = scripted_team(study)
     work = content.work
     queue = study.cases.select_related("trace_set").order_by("queue_position")
     for place, case in enumerate(queue[: work.labelled_twice + work.labelled_once]):

@@ -12,7 +12,7 @@ from annotations.models import Condition, Study
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 from annotations.services.labels import save_label
-from memeval_site.demo.labelling import FIRST, SECOND, seat_models
+from memeval_site.demo.labelling import FIRST, SECOND, scripted_team
 from memeval_site.demo.script import Scripted
 
 SCRIPT = Path(__file__).with_name("probes.toml")
@@ -68,7 +68,7 @@ def fill_probe_study(study: Study) -> None:
         records = [_record(key, probe, each) for key, probe in script.probes.items()]
         into = SetChoice(name, condition=each.condition)
         import_traces(study=study.slug, feeds=[Feed(SCRIPT.name, records)], into=into)
-    team = seat_models(study)
+    team = scripted_team(study)
     for case in study.cases.select_related("trace_set"):
         if case.trace_set.condition != Condition.MEMORY and case.evident_stance:
             continue
