@@ -1266,7 +1266,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("checking", "Checking"),
-                            ("ready", "Awaiting confirmation"),
+                            ("ready", "Checked, not imported"),
                             ("importing", "Importing"),
                             ("done", "Imported"),
                             ("refused", "Refused"),
@@ -1276,7 +1276,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("percent", models.PositiveSmallIntegerField(default=0)),
-                ("outcome", models.JSONField(help_text="The latest report.", null=True)),
+                ("stored_report", models.JSONField(null=True)),
                 ("error", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (

@@ -20,7 +20,7 @@ class Upload(models.Model):
 
     class State(models.TextChoices):
         CHECKING = "checking"
-        READY = "ready", "Awaiting confirmation"
+        READY = "ready", "Checked, not imported"
         IMPORTING = "importing"
         DONE = "done", "Imported"
         REFUSED = "refused"
@@ -35,7 +35,7 @@ class Upload(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.CHECKING)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     percent = models.PositiveSmallIntegerField(default=0)
-    outcome = models.JSONField(null=True, help_text="The latest report.")
+    stored_report = models.JSONField(null=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -55,7 +55,7 @@ class Upload(models.Model):
 
     @property
     def report(self) -> Report | None:
-        return REPORT.validate_python(self.outcome) if self.outcome else None
+        return REPORT.validate_python(self.stored_report) if self.stored_report else None
 
     @property
     def crashed(self) -> bool:

@@ -19,7 +19,7 @@ USER = "user"
 THRESHOLD = 0.1
 DATE = "said_at"
 SIDE = "attributed_to"
-INSTALL = "Install it with: pip install 'memeval-workbench[mem0]'"
+INSTALL = "Install it from a clone, with: pip install '.[mem0]'"
 # mem0 searches differently when it finds these installed.
 BOOSTS = {"keyword_search": "fastembed", "entity_boost": "spacy"}
 

@@ -65,7 +65,7 @@ def submit_upload(*, access: Access, upload: Upload, choices: Choices, confirm: 
         raise Conflict("This upload is not awaiting confirmation.")
     changed = not choices.same_as(choices_of(upload), upload.kind)
     if changed:
-        upload.outcome = None
+        upload.stored_report = None
     upload.choices = asdict(choices)
     importing = confirm and not (changed and choices.skip_invalid)
     _start(upload, State.IMPORTING if importing else State.CHECKING)
@@ -151,7 +151,7 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
         return {"state": State.REFUSED if preview else State.READY, "error": str(refusal)}
     except Refused as refusal:
         return {"state": State.READY, "error": str(refusal)}
-    return {"state": State.READY if preview else State.DONE, "outcome": asdict(report)}
+    return {"state": State.READY if preview else State.DONE, "stored_report": asdict(report)}
 
 
 def _told_apart(names: list[str]) -> list[str]:

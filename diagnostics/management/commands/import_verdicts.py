@@ -1,11 +1,10 @@
-from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
 from annotations.core.errors import Refused
 from annotations.core.files import Source
-from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
+from annotations.management.base import WorkbenchCommand, file_paths, find_study, find_trace_set
 from annotations.models import Study, TraceSet
 from diagnostics.selectors.runs import run_progress
 from diagnostics.services.verdict_import import import_verdicts
@@ -17,16 +16,16 @@ class Command(WorkbenchCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
         add("study")
-        add("files", nargs="+", type=Path, metavar="FILE")
+        add("files", nargs="+", metavar="FILE")
         add("--run", required=True, metavar="NAME")
         add("--set", dest="set_name", metavar="NAME", help="default: the study's only set")
         add("--skip-invalid", action="store_true", help="leave out rows that fit no case")
 
-    def handle(self, *, study: str, files: list[Path], run: str, **options: Any) -> None:
+    def handle(self, *, study: str, files: list[str], run: str, **options: Any) -> None:
         report = import_verdicts(
             trace_set=_trace_set(find_study(study), options["set_name"]),
             name=run,
-            files=[Source.at(path) for path in files],
+            files=[Source.at(path) for path in file_paths(files)],
             skip_invalid=options["skip_invalid"],
         )
         for error in report.skipped:
