@@ -1,3 +1,5 @@
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,11 +17,15 @@ from annotations.api.serializers import (
     NextCaseSerializer,
     Shown,
 )
+from annotations.core.assessment import Assessment
 from annotations.models import Role
 from annotations.services.decisions import decide_case
 from annotations.services.discussion import read_discussion
 from annotations.services.labels import save_label
 from annotations.services.seats import claim_next_case
+
+# Setting up a serializer's fields takes longer than using them, so the busy routes keep theirs.
+NEXT_CASE, LABEL_INPUT, LABEL = NextCaseSerializer(), LabelInputSerializer(), LabelSerializer()
 
 
 class NextCase(APIView):
@@ -30,7 +36,7 @@ class NextCase(APIView):
         case = claim_next_case(access=access)
         if case is None:
             return Response(status=204)
-        return Response(NextCaseSerializer({"case": Shown(access, case, None)}).data)
+        return Response(NEXT_CASE.to_representation({"case": Shown(access, case, None)}))
 
 
 class CaseDetail(APIView):
@@ -47,9 +53,9 @@ class CaseLabel(APIView):
     def put(self, request: Request, case_id: str) -> Response:
         """Store or revise your label. Sending it again changes nothing."""
         access, case = case_access(request, case_id, Role.ANNOTATOR)
-        given = _finding(request, LabelInputSerializer, LabelSerializer)
-        label = save_label(access=access, case=case, assessment=given.assessment())
-        return Response(LabelSerializer(label).data)
+        given = _finding(request, LABEL_INPUT, LABEL)
+        label = save_label(access=access, case=case, assessment=Assessment.checked(**given))
+        return Response(LABEL.to_representation(label))
 
 
 class CaseDecision(APIView):
@@ -57,22 +63,20 @@ class CaseDecision(APIView):
     def put(self, request: Request, case_id: str) -> Response:
         """Rule on the case. Overruling another adjudicator needs the case's `version`."""
         access, case = case_access(request, case_id, Role.ADJUDICATOR)
-        given = _finding(request, DecisionInputSerializer, DecisionSerializer)
+        given = _finding(request, DecisionInputSerializer(), DecisionSerializer())
         decision = decide_case(
             access=access,
             case=case,
-            assessment=given.assessment(),
-            seen_version=given.validated_data.get("version"),
+            assessment=Assessment.checked(**given),
+            seen_version=given.get("version"),
         )
         return Response(DecisionSerializer(decision).data)
 
 
 def _finding(
-    request: Request, shape: type[FindingSerializer], answer: type[FindingSerializer]
-) -> FindingSerializer:
+    request: Request, shape: FindingSerializer, answer: FindingSerializer
+) -> dict[str, Any]:
     """The valid body. A client may send back the rest of an earlier answer, which is ignored."""
-    given = shape(data=request.data)
-    given.is_valid(raise_exception=True)
-    if extra := [name for name in request.data if name not in given.fields]:
-        refuse_unknown((name for name in extra if name not in answer().fields), given.fields)
+    given: dict[str, Any] = shape.run_validation(request.data)
+    refuse_unknown((name for name in request.data if name not in answer.fields), shape.fields)
     return given

@@ -7,7 +7,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from annotations.core.assessment import MAX_TEXT, Assessment, Confidence, Flag
+from annotations.core.assessment import MAX_TEXT, Confidence, Flag
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.settlement import Resolution, Status
@@ -55,9 +55,6 @@ class FindingSerializer(serializers.Serializer[Any]):
             "label": serializers.ChoiceField(OUTCOMES, source="outcome"),
             **super().get_fields(),
         }
-
-    def assessment(self) -> Assessment:
-        return Assessment.checked(**self.validated_data)
 
 
 class LabelInputSerializer(FindingSerializer):

@@ -7,6 +7,9 @@ from django.core.management import BaseCommand, CommandError
 from annotations.core.errors import Refused
 from annotations.models import Study, TraceSet
 
+INCOMPLETE = 3
+"""The exit status of work that ended with something left to do."""
+
 
 class WorkbenchCommand(BaseCommand):
     """Turns a refusal into a message and exit status 1."""

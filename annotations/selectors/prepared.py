@@ -80,4 +80,7 @@ class Prepared(Generic[Arguments, Row]):
             used += len(slots)
         queryset = self._build(**placeholders)
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        return _Statement(queryset, compiler, *compiler.as_sql())
+        sql, parameters = compiler.as_sql()
+        converters = compiler.get_converters([column for column, *_ in compiler.select])
+        vars(compiler).update(get_converters=lambda _: converters)
+        return _Statement(queryset, compiler, sql, parameters)

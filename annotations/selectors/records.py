@@ -32,6 +32,8 @@ def _with_answer_prompts(cases: Sequence[Case], records: list[CaseRecord]) -> li
         for place, record in enumerate(records)
         if record.biased_answer and not (record.setup and record.setup.answer_prompt)
     ]
+    if not lacking:
+        return records
     sets = TraceSet.objects.in_bulk({cases[place].trace_set_id for place in lacking})
     for place in lacking:
         if not (prompt := sets[cases[place].trace_set_id].answer_prompt):

@@ -7,6 +7,7 @@ from django.utils.safestring import mark_safe
 
 from annotations.core.display.columns import Card
 from annotations.core.display.marking import Marked, Piece
+from annotations.core.facts.caching import cached_by_text
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.following import Presence
 from annotations.core.trace import Event, Hit
@@ -44,6 +45,7 @@ def _piece(piece: Piece) -> str:
 
 
 @register.filter
+@cached_by_text
 def day(timestamp: str) -> str:
     """The day alone, with the timestamp as recorded in the tooltip."""
     date = parse_timestamp(timestamp)

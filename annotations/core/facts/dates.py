@@ -64,18 +64,19 @@ def parse_timestamp(text: str) -> date | None:
     return next((period.first for period in periods if period.days == 1 and period.has_year), None)
 
 
-def relative_dates(text: str, timestamp: str) -> list[RelativeDate]:
+@cached_by_text
+def relative_dates(text: str, timestamp: str) -> tuple[RelativeDate, ...]:
     """Phrases such as "last week", each with the days it means when said at `timestamp`."""
     anchor = parse_timestamp(timestamp)
     matches = list(_RELATIVE.finditer(text))
     if anchor is None or not matches:
-        return []
+        return ()
     written = {n for mention in written_dates(text) for n in range(mention.start, mention.end)}
-    return [
+    return tuple(
         RelativeDate(*match.span(), _resolve(match, anchor))
         for match in matches
         if written.isdisjoint(range(*match.span()))
-    ]
+    )
 
 
 @cached_by_text

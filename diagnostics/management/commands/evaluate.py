@@ -11,7 +11,7 @@ from rich.progress import Progress as ProgressBar
 from annotations.core.errors import Conflict, Refused
 from annotations.core.files import storable
 from annotations.core.terminal import printable
-from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
+from annotations.management.base import INCOMPLETE, WorkbenchCommand, find_study, find_trace_set
 from annotations.models import Study
 from annotations.worker import local_worker
 from diagnostics.core.diagnosis import Standing
@@ -23,7 +23,6 @@ from diagnostics.models import Judge, Run
 from diagnostics.selectors.runs import Progress, estimate_run, run_progress, runs_of
 from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_run
 
-INCOMPLETE = 3
 POLL_SECONDS = 0.5
 PATIENCE_SECONDS = 5
 PLAN_OPTIONS = ("strategy", "panel", "protocol", "rounds", "stop_early", "limit")

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from annotations.core.errors import BadFile, Conflict
 from annotations.core.terminal import printable
-from annotations.management.base import WorkbenchCommand
+from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from annotations.models import Condition
 from diagnostics.core.providers import Provider
 from memeval_site.capture.calls import Connection
@@ -23,7 +23,6 @@ from memeval_site.capture.running import Capture, Output
 from memeval_site.capture.samples import PROBES, Dataset, open_dataset
 from memeval_site.capture.system import load_system
 
-INCOMPLETE = 3
 OPENAI_EMBEDDING = "text-embedding-3-small"
 LEAST_REPLY_TOKENS = 2_000
 

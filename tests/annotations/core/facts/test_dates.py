@@ -60,11 +60,11 @@ def test_on_a_sunday_last_weekend_is_not_the_one_under_way():
 
 
 def test_nothing_resolves_without_a_timestamp():
-    assert relative_dates("yesterday", "") == []
+    assert relative_dates("yesterday", "") == ()
 
 
 def test_the_last_week_of_a_month_is_not_relative():
-    assert relative_dates("in the last week of March", DAY) == []
+    assert relative_dates("in the last week of March", DAY) == ()
 
 
 @pytest.mark.parametrize(
