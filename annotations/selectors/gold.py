@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
-from django.db.models import QuerySet, Sum
+from django.db.models import Func, OuterRef, QuerySet, Subquery, Sum, Value
+from django.db.models.functions import Concat
 
 from annotations.core.probes.stance import read_stance
 from annotations.core.settlement import Status
-from annotations.core.tables.rows import GoldRow, LabelRow, joined_labels
+from annotations.core.tables.rows import GoldRow, LabelRow, joined_labels, split_labels
 from annotations.core.taxonomy import Outcome
-from annotations.models import Case, Study, Tally, TraceSet
+from annotations.models import Case, Label, Study, Tally, TraceSet
 
 CASE_COLUMNS = ("public_id", "source_key", "category", "question", "reference_answer", "response")
 OUTCOME_CELLS = {
@@ -39,6 +38,16 @@ class GoldProgress:
         return self.open + self.disputed
 
 
+class _Joined(Func):
+    """All the rows' values, with `|` between them. Django has that for PostgreSQL only."""
+
+    template = "%(function)s(%(expressions)s, '|')"
+    function = "string_agg"
+
+    def as_sqlite(self, *arguments: Any, **options: Any) -> Any:
+        return self.as_sql(*arguments, function="group_concat", **options)
+
+
 def cases_in(study: Study, trace_set: TraceSet | None = None) -> QuerySet[Case]:
     return (trace_set or study).cases.all()
 
@@ -50,15 +59,16 @@ def gold_progress(study: Study, trace_set: TraceSet | None = None) -> GoldProgre
 
 
 def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[GoldRow]:
+    pair = Concat("annotator__username", Value(":"), "blind_outcome")
+    blind = Label.objects.filter(case=OuterRef("pk")).alias(pair=pair)
     joined = (
         cases_in(study, trace_set)
         .filter(gold__isnull=False)
         .order_by("pk")
         .values_list(
-            "labels__annotator__username",
-            "labels__blind_outcome",
             "trace_set__name",
             *CASE_COLUMNS,
+            Subquery(blind.values(joined=_Joined("pair"))),
             "gold__outcome",
             "gold__resolution",
             "gold__decision__adjudicator__username",
@@ -70,11 +80,10 @@ def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[GoldR
             *_probe_columns(study, "gold__"),
         )
     )
-    for _, group in groupby(joined.iterator(), itemgetter(3)):
-        rows = list(group)
-        case, gold, probe = rows[0][2:9], rows[0][9:17], rows[0][17:]
+    for row in joined.iterator():
+        case, (pairs, *gold), probe = row[:7], row[7:16], row[16:]
         outcome, resolution, adjudicator, rationale, flags, reason, version, at = gold
-        labels = joined_labels([row[:2] for row in rows if row[0]])
+        labels = joined_labels(split_labels(pairs or ""))
         grounds = (resolution, labels, adjudicator or "", rationale or "")
         remarks = ("|".join(flags), reason, version, _timestamp(at), *_probe_cells(case, probe, 3))
         yield GoldRow.from_cells((study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks))

@@ -49,9 +49,7 @@ class GoldRow(CaseRow):
 
     @property
     def blind_labels(self) -> list[tuple[str, str]]:
-        """Pairs of a name and an outcome."""
-        parts = (each.rpartition(":") for each in self.annotator_labels.split("|") if each)
-        return [(name, outcome) for name, _, outcome in parts]
+        return split_labels(self.annotator_labels)
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         return replace(
@@ -93,6 +91,12 @@ def table_of(name: str, kind: type[CaseRow], rows: Iterable[CaseRow], *, probes:
 
 def joined_labels(blind_labels: Iterable[tuple[str, str]]) -> str:
     return "|".join([f"{name}:{outcome}" for name, outcome in sorted(blind_labels)])
+
+
+def split_labels(joined: str) -> list[tuple[str, str]]:
+    """Pairs of a name and an outcome."""
+    parts = (each.rpartition(":") for each in joined.split("|") if each)
+    return [(name, outcome) for name, _, outcome in parts]
 
 
 def read_gold_csv(lines: Iterable[str]) -> Iterator[GoldRow]:
