@@ -29,7 +29,10 @@ LISTS = {
     "My labels": ("annotator", f"/studies/{STUDY}/my-labels/"),
     "cases in the API": ("researcher", f"/api/v1/studies/{STUDY}/cases/"),
     "labels in the API": ("researcher", f"/api/v1/studies/{STUDY}/labels/"),
+    "verdicts in the API": ("researcher", f"/api/v1/studies/{STUDY}/runs/1/verdicts/"),
     "cases in the admin": ("researcher", "/admin/annotations/case/"),
+    "labels in the admin": ("researcher", "/admin/annotations/label/"),
+    "gold in the admin": ("researcher", "/admin/annotations/gold/"),
     "verdicts in the admin": ("researcher", "/admin/diagnostics/verdict/"),
 }
 
@@ -45,6 +48,11 @@ def timed(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return (time.perf_counter() - started) * 1000
+
+
+def median_cost(installation: Installation, *arguments: object) -> Cost:
+    costs = [cost_of(installation, *arguments) for _ in range(3)]
+    return sorted(costs, key=lambda cost: cost.seconds)[1]
 
 
 def import_labels(installation: Installation, keys: list[str], name: str, dissent: int) -> None:
@@ -91,8 +99,8 @@ def measure(cases: int) -> Measurements:
             fetch = partial(Visitor(server.url, people[role]).send, "GET", path)
             found.milliseconds[f"First page: {name}"] = median(timed(fetch) for _ in range(REPEATS))
         gold = installation.home / "gold.csv"
-        found.commands["Gold CSV"] = cost_of(installation, "export", STUDY, "-o", gold)
-        found.commands["Report"] = cost_of(
+        found.commands["Gold CSV"] = median_cost(installation, "export", STUDY, "-o", gold)
+        found.commands["Report"] = median_cost(
             installation, "report", STUDY, "--run", "tracer", "--json"
         )
     return found
