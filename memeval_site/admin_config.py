@@ -1,3 +1,4 @@
+from axes.apps import AppConfig as AxesConfig
 from django.contrib.admin.apps import SimpleAdminConfig
 
 
@@ -5,3 +6,7 @@ class WorkbenchAdminConfig(SimpleAdminConfig):
     """The URLs load the admin's pages, which spares commands the wait."""
 
     default_site = "memeval_site.admin_site.WorkbenchAdminSite"
+
+
+class SignInsConfig(AxesConfig):  # type: ignore[misc]
+    verbose_name = "Sign-ins"

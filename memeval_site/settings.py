@@ -48,7 +48,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
-    "axes",
+    "memeval_site.admin_config.SignInsConfig",
     "django_filters",
     "django_htmx",
     "drf_spectacular",

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import CommandParser
 
@@ -21,4 +22,6 @@ class Command(WorkbenchCommand):
 
     def announce(self, url: str) -> None:
         self.stdout.write(f"MemEval Workbench is at {url} (Ctrl+C stops it)")
+        for origin in settings.CSRF_TRUSTED_ORIGINS:
+            self.stdout.write(f"Your team's address, from MEMEVAL_URL, is {origin}/")
         self.stdout.flush()
