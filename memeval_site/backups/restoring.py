@@ -60,10 +60,10 @@ def restore_backup(path: Path, *, replace: bool) -> Restored:
 
 def _drop_tables() -> None:
     """Ours, of whatever version, and no others that share the database."""
-    prefixes = {model._meta.db_table.partition("_")[0] for model in apps.get_models()}
+    prefixes = tuple(model._meta.db_table.partition("_")[0] + "_" for model in apps.get_models())
     with connection.schema_editor() as editor:
         for table in connection.introspection.table_names():
-            if table.partition("_")[0] in prefixes:
+            if table.startswith(prefixes):
                 editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
 
 

@@ -123,12 +123,13 @@ def test_an_empty_installation_does_not_replace_a_backup(backup, tmp_path):
     assert ("MEMEVAL_HOME" in said, backup.read_bytes()) == (True, before)
 
 
-def test_a_restore_leaves_the_tables_of_other_programs(backup):
+@pytest.mark.parametrize("table", ["messages_sent", "annotations"])
+def test_a_restore_leaves_the_tables_of_other_programs(backup, table):
     with connection.cursor() as cursor:
-        cursor.execute("CREATE TABLE messages_sent (id integer)")
+        cursor.execute(f"CREATE TABLE {table} (id integer)")
         run("restore", backup, "--replace")
-        assert "messages_sent" in connection.introspection.table_names(cursor)
-        cursor.execute("DROP TABLE messages_sent")
+        assert table in connection.introspection.table_names(cursor)
+        cursor.execute(f"DROP TABLE {table}")
 
 
 def test_a_restore_that_is_refused_changes_nothing(backup, study):
