@@ -15,12 +15,14 @@ from annotations.selectors.visibility import Access
 from annotations.views.reading import Reading
 
 KEPT_SECONDS = 900
+LONGEST_KEPT = 250_000
+"""The cache holds 300 entries in each process, whatever their size."""
 
 
 def draw(access: Access, case: Case, given: Assessment | None = None) -> str:
     reading = Reading.of(access, case)
     shown = (
-        case.public_id,
+        (case.public_id, case.category, case.reference_answer, case.biased_answer),
         reading.record.model_dump_json(),
         reading.aids,
         reading.has_dialogue,
@@ -32,5 +34,6 @@ def draw(access: Access, case: Case, given: Assessment | None = None) -> str:
     if html is None:
         context = reading.context() | {"study": access.study, "given": given}
         html = render_to_string("labelling/reading.html", context)
-        cache.set(key, html, KEPT_SECONDS)
+        if len(html) <= LONGEST_KEPT:
+            cache.set(key, html, KEPT_SECONDS)
     return mark_safe(html)
