@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import timedelta
+from pathlib import PurePath
 from typing import Any
 
 from django.core.files.storage import FileSystemStorage
@@ -156,7 +157,10 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
 
 def _told_apart(names: list[str]) -> list[str]:
     """Files from different folders may share a name, which messages and sources know them by."""
-    return [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
+    return [
+        f"{PurePath(name).stem} ({n}){PurePath(name).suffix}" if names.count(name) > 1 else name
+        for n, name in enumerate(names, 1)
+    ]
 
 
 def _start(upload: Upload, state: State) -> None:

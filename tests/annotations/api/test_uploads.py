@@ -67,7 +67,7 @@ def test_files_of_one_name_are_each_recorded_with_their_own_hash(api, study):
     api.post(UPLOADS, {"kind": "labels", "files": files, "store_as": "gold"})
     jobs.run_job(Job.objects.latest("pk").pk)
     assert dict(study.sources.filter(kind="labels").values_list("name", "sha256")) == {
-        f"labels.csv ({n})": sha256(content).hexdigest() for n, content in enumerate(contents, 1)
+        f"labels ({n}).csv": sha256(content).hexdigest() for n, content in enumerate(contents, 1)
     }
 
 
