@@ -8,5 +8,5 @@ class WorkbenchAdminConfig(SimpleAdminConfig):
     default_site = "memeval_site.admin_site.WorkbenchAdminSite"
 
 
-class SignInsConfig(AxesConfig):  # type: ignore[misc]
+class SignInsConfig(AxesConfig):
     verbose_name = "Sign-ins"

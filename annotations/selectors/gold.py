@@ -44,8 +44,8 @@ class _Joined(Func):
     template = "%(function)s(%(expressions)s, '|')"
     function = "string_agg"
 
-    def as_sqlite(self, *arguments: Any, **options: Any) -> Any:
-        return self.as_sql(*arguments, function="group_concat", **options)
+    def as_sqlite(self, compiler: Any, connection: Any, **options: Any) -> Any:
+        return self.as_sql(compiler, connection, function="group_concat", **options)
 
 
 def cases_in(study: Study, trace_set: TraceSet | None = None) -> QuerySet[Case]:
