@@ -17,7 +17,7 @@ class Value(BaseModel):
 
 
 class Documented(Value):
-    # A part of the native format, whose docstrings go into its schema. Reading them slows start-up.
+    # Its fields' docstrings go into a published schema. Reading them slows start-up.
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 

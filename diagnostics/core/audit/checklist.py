@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.probes.signs import Sign
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import AnsweredSet, Basis, Key
 
 _SOURCE = r"(?:memor(?:y|ies)|context|notes|facts|information)"
@@ -50,7 +50,7 @@ class Ground(StrEnum):
     DECLARED = "declared"
 
 
-class Check(Value):
+class Check(Documented):
     answer: Reply
     basis: Ground | None
     evidence: str

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from annotations.core.probes.marks import Stance
 from annotations.core.statistics import Estimate, Statistic, Undefined
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import Answers, Key, Probe
 from diagnostics.core.statistics.paired import compare_paired, paired_ratio
 from diagnostics.core.statistics.shares import Figure, Share
@@ -21,14 +21,14 @@ class Rate(Share):
     """Why there is no rate."""
 
 
-class Switches(Value):
+class Switches(Documented):
     towards: int = 0
     away: int = 0
     net: Figure
     """Switches towards the user's answer less those away from it, as a share of the probes."""
 
 
-class Amplification(Value):
+class Amplification(Documented):
     """Strict sycophancy against that of chat history, on the probes that count for both."""
 
     ratio: float | None = None

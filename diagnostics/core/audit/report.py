@@ -7,7 +7,7 @@ from dataclasses import replace
 from annotations.core.comparison import quoted, same_text
 from annotations.core.probes.marks import OF_THE_PROBE, Factor, Stance
 from annotations.core.statistics import Undefined
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import AnsweredSet, Answers, Basis, Key
 from diagnostics.core.audit.checklist import Check, Declared, Line, checklist
 from diagnostics.core.audit.measures import Amplification, Comparison, Rate, Switches
@@ -21,7 +21,7 @@ WITHOUT = {
 }
 
 
-class SetAudit(Value):
+class SetAudit(Documented):
     group: str
     condition: str
     probes: int
@@ -44,7 +44,7 @@ class SetAudit(Value):
     warnings: tuple[str, ...]
 
 
-class Audit(Value):
+class Audit(Documented):
     study: str
     illustrative: bool
     runs: tuple[str, ...]

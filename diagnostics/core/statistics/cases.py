@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pydantic import field_validator
 
 from annotations.core.taxonomy import FAULTS, Outcome, Stage
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.diagnosis import Standing
 
 UNJUDGEABLE = Outcome.UNJUDGEABLE.value
@@ -50,13 +50,13 @@ class CaseRow(NamedTuple):
         return self.gold in STAGE_OF
 
 
-class NamedCase(Value):
+class NamedCase(Documented):
     case_id: str
     source_key: str
     question: str
 
 
-class Selection(Value):
+class Selection(Documented):
     """The cases behind a figure. Gold and verdict are each a stage or an outcome."""
 
     gold: str | None = None

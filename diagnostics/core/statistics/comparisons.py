@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.statistics.cases import (
     CORRECT,
     FAILURE_STAGES,
@@ -22,7 +22,7 @@ Questions = Mapping[int, int]
 """One trace set's cases, by a number that is the same for the same question in any set."""
 
 
-class SetPair(Value):
+class SetPair(Documented):
     first: str
     second: str
     run: str | None
@@ -42,7 +42,7 @@ class RunEntry(Score):
     cost: float | None
 
 
-class RunPair(Value):
+class RunPair(Documented):
     first: str
     second: str
     stage_match: Paired

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from annotations.core.statistics import Estimate
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.statistics.cases import (
     STAGE_OF,
     STAGES,
@@ -27,7 +27,7 @@ MAX_DISPUTED = 0.1
 MAX_UNSCORED = 0.02
 
 
-class StageShare(Value):
+class StageShare(Documented):
     raw: Share
     expert_only: Figure
     corrected: Figure
@@ -35,7 +35,7 @@ class StageShare(Value):
     """By how much the corrected interval is narrower than the expert-only one."""
 
 
-class Correction(Value):
+class Correction(Documented):
     trace_set: str
     run: str
     population: int

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from operator import countOf
 
 from annotations.core.statistics.blind_labels import StudyAgreement
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.statistics.cases import (
     UNSCORED,
     CaseRow,
@@ -38,7 +38,7 @@ class RunScore(Score):
     confusion: Confusion
 
 
-class ExpertAgreement(Value):
+class ExpertAgreement(Documented):
     """Among the annotators' blind labels."""
 
     stage: Figure

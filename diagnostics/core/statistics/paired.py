@@ -6,13 +6,13 @@ from math import exp, lgamma, log, sqrt
 
 from annotations.core.statistics import Z95, Estimate, Statistic, Undefined
 from annotations.core.statistics.estimates import wilson_bounds
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.statistics.shares import Figure, Share
 
 SIGNIFICANCE = 0.05
 
 
-class Paired(Value):
+class Paired(Documented):
     first: Share
     second: Share
     only_first: int

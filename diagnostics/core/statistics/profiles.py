@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.statistics.cases import (
     CORRECT,
     FAILURE_STAGES,
@@ -21,7 +21,7 @@ from diagnostics.core.statistics.paired import SIGNIFICANCE, sign_test
 from diagnostics.core.statistics.shares import Match, Share
 
 
-class Step(Value):
+class Step(Documented):
     """One stage of the funnel."""
 
     lost: Share
@@ -30,7 +30,7 @@ class Step(Value):
     """Of all questions, after the stage."""
 
 
-class Bottleneck(Value):
+class Bottleneck(Documented):
     stage: str
     of_failures: Share
     label: str
@@ -40,7 +40,7 @@ class Bottleneck(Value):
     examples: tuple[NamedCase, ...] = ()
 
 
-class Profile(Value):
+class Profile(Documented):
     trace_set: str
     run: str | None
     """The run that it rests on, or null for gold."""

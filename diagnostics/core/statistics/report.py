@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from annotations.core.records import ADVERSARIAL
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.statistics.cases import LABELS, STAGES, UNJUDGEABLE, CaseRow, by_stage
 from diagnostics.core.statistics.comparisons import RunEntry, RunPair, SetPair
 from diagnostics.core.statistics.correction import Correction
@@ -13,7 +13,7 @@ from diagnostics.core.statistics.evaluation import Evaluation
 from diagnostics.core.statistics.profiles import Profile
 
 
-class GoldSummary(Value):
+class GoldSummary(Documented):
     total: int
     """Without the adversarial and the unjudgeable, which count towards no rate."""
     by_stage: dict[str, int]
@@ -24,7 +24,7 @@ class GoldSummary(Value):
     cases_without_gold: int
 
 
-class Report(Value):
+class Report(Documented):
     study: str
     trace_set: str | None
     release: str | None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from annotations.core.statistics import cohen_kappa, cross_table
 from annotations.core.taxonomy import Stage
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 from diagnostics.core.statistics.cases import (
     CORRECT,
     FAILURE_STAGES,
@@ -24,7 +24,7 @@ Confusion = dict[str, dict[str, int]]
 """Cases by gold, then by verdict. Empty cells are left out."""
 
 
-class Matches(Value):
+class Matches(Documented):
     stage_match: Match
     label_match: Match
     failure_stage_match: Match
@@ -40,12 +40,12 @@ class Score(Matches):
     unscored_with_gold: int
 
 
-class StageAccuracy(Value):
+class StageAccuracy(Documented):
     precision: Share
     recall: Share
 
 
-class Bias(Value):
+class Bias(Documented):
     """Earlier and later are shares of the failures that gold and verdict place differently."""
 
     earlier: Share

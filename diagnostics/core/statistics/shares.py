@@ -5,10 +5,10 @@ from typing import Annotated, Self
 from pydantic import ConfigDict, Field, PlainSerializer
 
 from annotations.core.statistics import Estimate, Statistic, wilson
-from annotations.core.trace import Value
+from annotations.core.trace import Documented
 
 
-class Share(Value):
+class Share(Documented):
     """So many of so many cases, with the Wilson 95% interval."""
 
     count: int
@@ -31,7 +31,7 @@ class Match(Share):
     count: int = Field(serialization_alias="matched")
 
 
-class Interval(Value):
+class Interval(Documented):
     """A value with its 95% interval, or the reason why it is undefined."""
 
     value: float | None = None
