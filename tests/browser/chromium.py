@@ -48,9 +48,13 @@ def serious_violations(page, *, only=None):
     # Preloading style sheets would make axe itself breach the content security policy.
     options = {"resultTypes": ["violations"], "preload": False}
     options |= {"runOnly": [only]} if only else {}
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    # The whole result, with all that passed, is slow to bring over from the browser.
+    found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
     return [
         (page.url, violation["id"], [node["html"][:160] for node in violation["nodes"][:3]])
-        for violation in Axe().run(page, options=options).response["violations"]
+        for violation in found
         if violation["impact"] in ("serious", "critical")
     ]
 

@@ -136,5 +136,5 @@ def test_without_the_extra_it_says_what_to_install(captures, dataset, monkeypatc
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "version", missing)
-    with pytest.raises(CommandError, match=r"memeval-workbench\[mem0\]"):
+    with pytest.raises(CommandError, match=r"pip install .*\[mem0\]"):
         captures.run(dataset, *MEM0)
