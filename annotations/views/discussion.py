@@ -32,7 +32,7 @@ from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
 from annotations.views.reading import Reading, go_to
 
-MOST_COUNTED = 250
+MOST_COUNTED = 100
 
 
 @require_safe
