@@ -10,7 +10,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.db import Error, connection
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 from django.http import HttpRequest, JsonResponse
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
@@ -19,7 +19,7 @@ from kombu import Connection
 from kombu.exceptions import KombuError
 
 from annotations.models import Job, Worker
-from annotations.selectors.jobs import SILENCE, unfinished_jobs
+from annotations.selectors.jobs import living_workers, unfinished_jobs
 
 FULL_BYTES = 1_000_000
 LOW_BYTES = 1_000_000_000
@@ -45,7 +45,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 def require_worker() -> None:
     """The health check of a worker's container."""
-    if not _living_workers().filter(name__startswith=f"{socket.gethostname()}:").exists():
+    if not living_workers().filter(name__startswith=f"{socket.gethostname()}:").exists():
         sys.exit("No worker on this host has a recent heartbeat.")
 
 
@@ -89,7 +89,7 @@ def _broker() -> Reading:
 
 
 def _workers() -> Reading:
-    alive = _living_workers().count()
+    alive = living_workers().count()
     last = Worker.objects.aggregate(last=Max("seen_at"))["last"]
     state = f"{alive} alive, last heartbeat {naturaltime(last)}" if last else "None is running"
     return Reading("Workers", alive > 0, state, "Runs and uploads wait until a worker is started.")
@@ -104,10 +104,6 @@ def _backlog() -> Reading:
         state += f", the oldest due {naturaltime(oldest.due_at)}"
     well = oldest is None or now - oldest.due_at < LONG_WAIT
     return Reading("Jobs", well, state, "If the workers are alive and busy, add more of them.")
-
-
-def _living_workers() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen_at__gte=timezone.now() - SILENCE)
 
 
 def _free_bytes() -> int:

@@ -12,5 +12,9 @@ def unfinished_jobs() -> QuerySet[Job]:
     return Job.objects.filter(state__in=[Job.State.PENDING, Job.State.RUNNING])
 
 
+def living_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gte=timezone.now() - SILENCE)
+
+
 def worker_is_alive() -> bool:
-    return Worker.objects.filter(seen_at__gte=timezone.now() - SILENCE).exists()
+    return living_workers().exists()
