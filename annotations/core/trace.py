@@ -55,7 +55,7 @@ class Operation(StrEnum):
 
 
 ENDINGS = (Operation.DELETE, Operation.INVALIDATE)
-"""The writes after which a memory no longer holds."""
+"""The writes that end a memory."""
 
 
 class Event(Documented):
