@@ -85,10 +85,10 @@ class Report:
         if len(self.problems) < MESSAGES_KEPT:
             self.problems.append(str(problem))
 
-    def note(self, notice: Notice | str) -> None:
-        if len(self.notices) < MESSAGES_KEPT:
-            self.notices.append(str(notice))
-        else:
+    def note(self, notice: Notice | str, *, first: bool = False) -> None:
+        self.notices.insert(0 if first else MESSAGES_KEPT, str(notice))
+        if len(self.notices) > MESSAGES_KEPT:
+            self.notices.pop()
             self.more_notices += 1
 
     def sample(self, text: str) -> None:

@@ -59,6 +59,19 @@ def annotators(study: Study) -> QuerySet[User]:
     return User.objects.filter(Exists(role) | Exists(labels)).order_by("username")
 
 
+def attribution_notice(study: Study, name: str) -> str | None:
+    """What to tell whoever imports labels in the name of somebody who is no annotator here."""
+    held = Membership.objects.filter(study=study.pk, user__username=User.normalize_username(name))
+    if held.filter(role=Role.ANNOTATOR).exists():
+        return None
+    if held.exists():
+        return f"{name} is not an annotator here. The labels are theirs; an import gives no role."
+    return (
+        f"{name} is not a member of this study, and stays out: the labels are theirs, but an "
+        "import gives no role and undoes no removal. To let them in, invite them on the Team page."
+    )
+
+
 def studies_run_only_by(user: User) -> QuerySet[Study]:
     researchers = Membership.objects.filter(role=Role.RESEARCHER, user__is_active=True)
     return Study.objects.filter(pk__in=researchers.filter(user=user).values("study")).exclude(

@@ -18,8 +18,6 @@ from annotations.models import (
     Gold,
     HistoryEntry,
     Label,
-    Membership,
-    Role,
     Seat,
     Skip,
     Study,
@@ -59,11 +57,12 @@ class AsGold:
 
 
 class AsAnnotator:
-    """An account that does not exist yet is made without a way to sign in."""
+    """An account that does not exist yet is made without a way to sign in. None gets a role."""
 
     def __init__(self, study: Study, name: str) -> None:
         self.study = study
-        self.user = User.objects.filter(username=name).first() or unsaved_account(name=name)
+        known = User.objects.filter(username=User.normalize_username(name)).first()
+        self.user = known or unsaved_account(name=name)
 
     def obstacles(self, rows: Rows) -> Iterator[tuple[Case, BadFile | None]]:
         name, user_id = self.user.username, self.user.pk or 0
@@ -84,7 +83,6 @@ class AsAnnotator:
     def write(self, rows: Rows, source: str) -> None:
         if self.user.pk is None:
             self.user.save()
-        Membership.objects.get_or_create(study=self.study, user=self.user, role=Role.ANNOTATOR)
         seats = [seat.pk for seat in self._seats(rows).values()]
         Seat.objects.filter(pk__in=seats).update(annotator=self.user, lease_expires_at=None)
         Skip.objects.filter(case__in=rows, user=self.user).delete()

@@ -14,6 +14,7 @@ from annotations.core.feeds import Feed, Notice, Report
 from annotations.core.labels import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Case, Source, Study, TraceSet
+from annotations.selectors.team import attribution_notice
 from annotations.services.cases import create_cases, publish_source
 from annotations.services.imports.label_matching import NewCase, Target, match_rows, rows_of
 from annotations.services.imports.label_writers import AsAnnotator, AsGold, Rows, Writer
@@ -57,6 +58,8 @@ def import_labels(
             )
     with staging(study, dry_run=dry_run) as target:
         writer = AsGold() if annotator is None else AsAnnotator(target, annotator)
+        if annotator and (notice := attribution_notice(target, annotator)):
+            report.note(notice, first=True)
         matched = match_rows(
             target, rows, trace_set=trace_set, create=create_missing, report=report
         )

@@ -11,7 +11,7 @@ from annotations.services.decisions import reopen_case
 from annotations.services.imports.labels import import_labels
 from annotations.services.seats import claim_next_case
 from annotations.services.studies import create_study
-from tests.builders import add_cases, decide, label, record
+from tests.builders import add_cases, decide, label, member, record
 
 
 def row(key="q1", outcome="2.3", **fields):
@@ -58,10 +58,22 @@ def test_an_annotators_labels_fill_seats_and_settle_like_any_other(study, ann):
     take(row("q1"), row("q2"), annotator="guest")
     guest = User.objects.get(username="guest")
     assert not guest.has_usable_password()
-    assert guest.memberships.get().role == "annotator"
+    assert not guest.memberships.exists()
     assert list(study.cases.order_by("pk").values_list("status", flat=True)) == ["gold", "disputed"]
     assert agreed.seats.filter(annotator=guest, lease_expires_at=None).count() == 1
     assert agreed.history.get(actor=guest).details == {"source": "labels.csv"}
+
+
+@pytest.mark.parametrize("roles", [[], ["adjudicator"]], ids=["outsider", "adjudicator"])
+def test_an_import_gives_no_role_and_says_so(study, roles):
+    add_cases(study)
+    cy = member(study, "cy", *roles).user
+    for dry_run in (True, False):
+        [notice] = take(row(), annotator="cy", dry_run=dry_run).notices
+        assert "an import gives no role" in notice
+        assert ("stays out" in notice) == (not roles)
+    assert Label.objects.get().annotator == cy
+    assert [each.role for each in cy.memberships.all()] == roles
 
 
 def test_an_import_takes_no_seat_that_is_filled_or_held(study, ann, bob):
