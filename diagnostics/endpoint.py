@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
@@ -13,6 +13,10 @@ from diagnostics.core.chat import Reply, Request, Usage
 from diagnostics.core.failures import CallFailed, Remedy, classify_error
 from diagnostics.core.providers import KEY_VARIABLE, Model, Provider
 
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+_NEVER_PROXIED = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
 _CONNECT_SECONDS = 10
 _QUOTED_CHARACTERS = 300
 _SHORTEST_SECRET = 8
@@ -71,22 +75,9 @@ class Endpoint:
     """Safe to share between threads. It makes one attempt; the caller owns retries."""
 
     def __init__(self, model: Model, key_env: str, timeout: float) -> None:
-        import openai
-
         self._model = model
         self._key = _read_key(key_env)
-        own_account = model.base_url == Provider.OPENAI.preset.base_url
-        ambient: dict[str, Any] = dict.fromkeys(
-            () if own_account else ("OpenAI-Organization", "OpenAI-Project"), openai.omit
-        )
-        self._client = openai.OpenAI(
-            base_url=model.base_url,
-            # Given no key, the SDK would send OPENAI_API_KEY to whatever server this is.
-            api_key=self._key or "none",
-            default_headers=ambient,
-            max_retries=0,
-            timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-        )
+        self._client = _client(model.base_url, self._key, timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -164,6 +155,34 @@ class Endpoint:
         text = (text or "").replace("\0", "").encode(errors="replace").decode()
         # Local servers take placeholders such as "x", which would match ordinary text.
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+
+
+def _client(address: str, key: str, timeout: float) -> "OpenAI":
+    """A client that sends nothing from the environment to an address it was not meant for."""
+    import openai
+
+    openai_address = Provider.OPENAI.preset.base_url
+    gateway = os.environ.get("OPENAI_BASE_URL", "").rstrip("/") or openai_address
+    custom_headers = address == gateway and bool(os.environ.get("OPENAI_CUSTOM_HEADERS"))
+    client = openai.OpenAI(
+        base_url=address,
+        # Given no key, the SDK would send OPENAI_API_KEY to whatever server this is.
+        api_key=key or "none",
+        max_retries=0,
+        timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+        http_client=openai.DefaultHttpxClient(
+            # A redirect to another server drops the key, but would keep these headers.
+            follow_redirects=not custom_headers,
+            mounts=_NEVER_PROXIED,
+        ),
+    )
+    client.admin_api_key = None
+    if address != openai_address:
+        client.organization = client.project = None
+    if not custom_headers:
+        # The SDK has no argument that stops it from reading the variable.
+        client._custom_headers = {}
+    return client
 
 
 def _read_key(variable: str) -> str:

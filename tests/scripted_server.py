@@ -12,6 +12,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+AMBIENT = {
+    "OPENAI_API_KEY": "ambient-key",
+    "OPENAI_ADMIN_KEY": "ambient-admin-key",
+    "OPENAI_ORG_ID": "ambient-organisation",
+    "OPENAI_PROJECT_ID": "ambient-project",
+    "OPENAI_WEBHOOK_SECRET": "ambient-webhook",
+    "OPENAI_CUSTOM_HEADERS": "X-Gateway-Key: ambient\nauthorization: ambient\nUser-Agent: ambient",
+}
+"""What the OpenAI library reads from the environment unasked."""
+
 
 @dataclass
 class Received:

@@ -10,7 +10,7 @@ from django.core.management import CommandError
 from annotations.models import Case
 from tests.builders import member
 from tests.real_data import ROOT
-from tests.scripted_server import ScriptedServer, completion, error
+from tests.scripted_server import AMBIENT, ScriptedServer, completion, error
 from tests.site.capture.inputs import JUNE, MAY, failing, locomo, model, probe, saved
 
 MEM0 = ("--system", "mem0", "--embedding-model", "words")
@@ -114,6 +114,19 @@ def test_a_key_goes_only_to_the_server_that_it_is_named_for(captures, dataset, m
 
     assert seen(captures.server) == {("/v1/chat/completions", "Bearer secret-of-LOCAL")}
     assert seen(embedder) == {("/v1/embeddings", "Bearer none")}
+
+
+def test_no_server_is_sent_what_the_environment_holds_for_another(captures, dataset, monkeypatch):
+    for name, value in AMBIENT.items():
+        monkeypatch.setenv(name, value)
+    with ScriptedServer(model) as embedder, ScriptedServer(model) as gateway:
+        for name in ("OPENAI_BASE_URL", "OPENAI_API_BASE"):
+            monkeypatch.setenv(name, gateway.url)
+        captures.run(dataset, *MEM0, "--embedding-base-url", embedder.url)
+    assert gateway.requests == []
+    for server in (captures.server, embedder):
+        assert server.requests
+        assert "ambient" not in str([request.headers for request in server.requests])
 
 
 def test_telemetry_is_off_by_the_time_that_mem0_is_imported(captures, dataset, monkeypatch):
