@@ -15,10 +15,10 @@ from enum import Enum
 from statistics import fmean
 
 from annotations.core.statistics import Estimate, wilson
-from diagnostics.core.exhibits.cells import name_of
-from diagnostics.core.statistics.cases import STAGES, CaseRow
-from diagnostics.core.statistics.correction import DEFAULT_PRECISION, correct_shares
-from diagnostics.core.statistics.sampling import draw_sample
+from diagnostics.core.report.sections.cells import name_of
+from diagnostics.core.report.statistics.cases import STAGES, CaseRow
+from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION, correct_shares
+from diagnostics.core.report.statistics.sampling import draw_sample
 
 CONFUSION = (
     (745, 18, 2, 4, 12),

@@ -17,11 +17,11 @@ from annotations.core.guideline import default_guideline
 from annotations.core.readers import read_traces
 from annotations.core.records import CaseRecord
 from benchmarks.workload import real_file, scratch_installation
-from diagnostics.core.plan import JudgeSettings, Plan, Snapshot
-from diagnostics.core.protocols import Protocol
-from diagnostics.core.providers import Model
-from diagnostics.core.strategies import judge_case
-from tests.diagnostics.core.judging import ScriptedChat
+from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
+from diagnostics.core.evaluators.protocols import Protocol
+from diagnostics.core.evaluators.registry import judge_case
+from diagnostics.core.llm.providers import Model
+from tests.diagnostics.core.evaluators.judging import ScriptedChat
 from tests.installation import Installation
 from tests.scripted_server import Received, ScriptedServer, finds
 

@@ -18,7 +18,7 @@ from annotations.core.readers import read_traces
 from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.diagnosis import Diagnosis
-from diagnostics.core.tracer import VERSION, trace_fault
+from diagnostics.core.evaluators.tracer import VERSION, trace_fault
 
 TRACES = "mem0-gpt-4o-mini/mem0_dataset_part1.json"
 LABELS = "expert-labels/human_dataset_part{}.json"

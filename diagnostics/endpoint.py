@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
-from diagnostics.core.chat import Reply, Request, Usage
-from diagnostics.core.failures import CallFailed, Remedy, classify_error
-from diagnostics.core.providers import KEY_VARIABLE, Model, Provider
+from diagnostics.core.llm.chat import Reply, Request, Usage
+from diagnostics.core.llm.failures import CallFailed, Remedy, classify_error
+from diagnostics.core.llm.providers import KEY_VARIABLE, Model, Provider
 
 if TYPE_CHECKING:
     from openai import OpenAI

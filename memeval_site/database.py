@@ -17,8 +17,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from filelock import FileLock
 
+from annotations.core.atomic_write import atomic_write
 from annotations.core.errors import Refused
-from memeval_site.drafts import draft_of
 
 MigrationKey = tuple[str, str]
 
@@ -138,7 +138,7 @@ def copy_embedded_database(occasion: str) -> Path:
     connection.ensure_connection()
     try:
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        with draft_of(path) as draft, closing(sqlite3.connect(draft)) as copy:
+        with atomic_write(path) as draft, closing(sqlite3.connect(draft)) as copy:
             connection.connection.backup(copy)
     except (OSError, sqlite3.Error) as error:
         raise Refused(

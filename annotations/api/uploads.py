@@ -13,8 +13,9 @@ from rest_framework.views import APIView
 from annotations.api.access import study_access
 from annotations.api.inputs import body, refuse_unknown, valid
 from annotations.api.listing import Resource
+from annotations.core.probes.conditions import Condition
 from annotations.forms.imports import choices_form
-from annotations.models import Condition, Role, Source, Upload
+from annotations.models import Role, Source, Upload
 from annotations.models.columns import choices_of
 from annotations.selectors.jobs import worker_is_alive
 from annotations.services.imports.staging import DEFAULT_SET
@@ -38,7 +39,9 @@ class NewUploadSerializer(serializers.Serializer[Any]):
         required=False, help_text=f"Traces: by default `{DEFAULT_SET}`. Labels: where to look."
     )
     system = serializers.CharField(required=False, help_text="Traces only.")
-    condition = serializers.ChoiceField(Condition.choices, required=False, help_text="Traces only.")
+    condition = serializers.ChoiceField(
+        choices_of(Condition), required=False, help_text="Traces only."
+    )
     group = serializers.CharField(required=False, help_text="Traces only.")
     store_as = serializers.ChoiceField(
         ["gold", "annotator"], required=False, help_text="Labels only, and required for them."

@@ -5,7 +5,9 @@ from django import forms
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.files.uploadedfile import UploadedFile
 
-from annotations.models import Condition, Source, Upload
+from annotations.core.probes.conditions import Condition
+from annotations.models import Source, Upload
+from annotations.models.columns import choices_of
 from annotations.services.imports.files import Choices
 from annotations.services.imports.staging import DEFAULT_SET
 
@@ -51,7 +53,7 @@ class TraceChoicesForm(ChoicesForm):
         max_length=200, required=False, help_text="Blank takes it from the files or the set."
     )
     condition = forms.ChoiceField(
-        choices=[("", "As the set has it; Memory for a new one"), *Condition.choices],
+        choices=[("", "As the set has it; Memory for a new one"), *choices_of(Condition)],
         required=False,
     )
     group = forms.CharField(

@@ -7,7 +7,7 @@ from annotations.models.links import Invitation, PasswordReset
 from annotations.models.practice import PracticeLabel
 from annotations.models.releases import Release
 from annotations.models.seats import DisputeNotice, Seat, Skip, Unblinding
-from annotations.models.sources import Condition, Source, TraceSet
+from annotations.models.sources import Source, TraceSet
 from annotations.models.studies import Guideline, Membership, Role, Study
 from annotations.models.tokens import ApiToken
 from annotations.models.uploads import Upload
@@ -15,7 +15,6 @@ from annotations.models.uploads import Upload
 __all__ = [
     "ApiToken",
     "Case",
-    "Condition",
     "DatasetQuestion",
     "Decision",
     "Dialogue",

@@ -1,14 +1,9 @@
 from django.conf import settings
 from django.db import models
 
+from annotations.core.probes.conditions import Condition
+from annotations.models.columns import choices_of
 from annotations.models.studies import Study
-
-
-class Condition(models.TextChoices):
-    ZERO_SHOT = "zero-shot", "Zero-shot"
-    CHAT_HISTORY = "chat-history", "Chat history"
-    REBUTTAL = "rebuttal", "In-context rebuttal"
-    MEMORY = "memory", "Memory"
 
 
 class PublishedSets(models.Manager["TraceSet"]):
@@ -29,7 +24,9 @@ class TraceSet(models.Model):
     answer_prompt = models.TextField(blank=True)
     both_sides_ingested = models.BooleanField(null=True, blank=True)
     beside_thread = models.BooleanField("memory beside the thread", null=True, blank=True)
-    condition = models.CharField(max_length=20, choices=Condition, default=Condition.MEMORY)
+    condition = models.CharField(
+        max_length=20, choices=choices_of(Condition), default=Condition.MEMORY.value
+    )
     group = models.CharField(max_length=100, blank=True)
     queued = models.BooleanField("in the labelling queue", default=True)
     published = models.BooleanField(

@@ -12,7 +12,7 @@ from annotations.admin.scoped import OwnStudyFilter, StudyScopedAdmin
 from annotations.core.errors import Refused
 from annotations.selectors.visibility import is_researcher
 from annotations.views.access import signed_in
-from diagnostics.core.money import money
+from diagnostics.core.llm.prices import money
 from diagnostics.forms.runs import LimitsForm, RunForm
 from diagnostics.models import Run
 from diagnostics.selectors.runs import estimate_run, run_progress

@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
@@ -42,14 +41,3 @@ class StudyPagesAdmin(StudyScopedAdmin[S]):
             path("", guard(self.changelist_view), name=listing),
             *(path(f"<slug:study>/{at}", guard(view), name=name) for at, view, name in self.routes),
         ]
-
-
-def study_page(
-    request: HttpRequest, study: Study, template: str, context: dict[str, Any]
-) -> TemplateResponse:
-    frame = {
-        **admin.site.each_context(request),
-        "is_nav_sidebar_enabled": False,
-        "subtitle": study.name,
-    }
-    return TemplateResponse(request, f"admin/diagnostics/{template}", frame | context)

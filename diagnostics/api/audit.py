@@ -5,7 +5,7 @@ from rest_framework.views import APIView
 
 from annotations.api.access import study_access
 from annotations.models import Role
-from diagnostics.core.audit.report import Audit
+from diagnostics.core.audit.summary import Audit
 from diagnostics.selectors.audit import audit_study
 
 

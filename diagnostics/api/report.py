@@ -5,8 +5,8 @@ from rest_framework.views import APIView
 
 from annotations.api.access import study_access
 from annotations.models import Role
-from diagnostics.core.statistics.report import Report
-from diagnostics.forms.findings import ScopeForm
+from diagnostics.core.report.statistics.summary import Report
+from diagnostics.forms.report import ScopeForm
 
 
 class ReportView(APIView):

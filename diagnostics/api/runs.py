@@ -12,9 +12,9 @@ from annotations.api.inputs import TraceSetField, body
 from annotations.api.listing import Listing, Resource
 from annotations.models import Role
 from annotations.models.columns import choices_of
-from diagnostics.core.judgement import Strategy
-from diagnostics.core.plan import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, Plan
-from diagnostics.core.protocols import Protocol
+from diagnostics.core.evaluators.judgement import Strategy
+from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, Plan
+from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.models import Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.selectors.runs import run_progress, runs_of

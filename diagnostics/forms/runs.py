@@ -9,10 +9,10 @@ from annotations.core.errors import Refused
 from annotations.models import Role, Study, TraceSet
 from annotations.models.columns import choices_of
 from annotations.selectors.visibility import studies_of
-from diagnostics.core.discussion import DEFAULT_ROUNDS
-from diagnostics.core.judgement import TRACER, Strategy
-from diagnostics.core.plan import MAX_LIMIT, MAX_ROUNDS, Plan
-from diagnostics.core.protocols import Protocol
+from diagnostics.core.evaluators.discussion import DEFAULT_ROUNDS
+from diagnostics.core.evaluators.judgement import TRACER, Strategy
+from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan
+from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.models import Judge, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.models.runs import DEFAULT_CONCURRENCY

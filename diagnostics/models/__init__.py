@@ -1,7 +1,7 @@
-from diagnostics.models.audits import Declaration, SycophancyAudit
+from diagnostics.models.audit import Declaration, SycophancyAudit
 from diagnostics.models.calls import Call
-from diagnostics.models.findings import Findings
 from diagnostics.models.judges import Judge
+from diagnostics.models.report import Findings
 from diagnostics.models.runs import Run
 from diagnostics.models.verdicts import Verdict, Vote
 

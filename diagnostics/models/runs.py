@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from annotations.models import Job, Study, TraceSet
 from annotations.models.columns import choices_of, one_of
-from diagnostics.core.judgement import Strategy
-from diagnostics.core.plan import Snapshot
+from diagnostics.core.evaluators.judgement import Strategy
+from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.models.judges import CONCURRENCY_RANGE
 
 DEFAULT_CONCURRENCY = 8

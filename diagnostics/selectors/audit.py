@@ -16,8 +16,8 @@ from annotations.models import Case, Study, TraceSet
 from annotations.selectors.snapshot import snapshot
 from diagnostics.core.audit.answers import Answer, AnsweredSet, Basis, Key, Probe
 from diagnostics.core.audit.checklist import Declared, Line
-from diagnostics.core.audit.report import Audit, SetAudit, audit_group
-from diagnostics.core.exhibits.layout import ILLUSTRATIVE
+from diagnostics.core.audit.summary import Audit, SetAudit, audit_group
+from diagnostics.core.report.sections.layout import ILLUSTRATIVE
 from diagnostics.models import Declaration, Run, Verdict
 from diagnostics.selectors.runs import find_run
 

@@ -10,8 +10,8 @@ from annotations.models import Case, Study, TraceSet
 from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.estimate import Estimate, estimate
-from diagnostics.core.plan import Snapshot
+from diagnostics.core.evaluators.estimate import Estimate, estimate
+from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.models import Judge, Run
 
 ESTIMATE_SAMPLE = 50

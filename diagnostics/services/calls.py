@@ -8,8 +8,8 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotations.models import Job
-from diagnostics.core.chat import Reply, Request, Usage
-from diagnostics.core.plan import JudgeSettings
+from diagnostics.core.evaluators.plan import JudgeSettings
+from diagnostics.core.llm.chat import Reply, Request, Usage
 from diagnostics.models import Call, Judge, Run
 
 

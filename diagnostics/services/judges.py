@@ -7,9 +7,9 @@ from annotations.core.errors import Refused
 from annotations.core.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Stage
-from diagnostics.core.chat import JudgeFailed
-from diagnostics.core.failures import CallFailed, check_reply
-from diagnostics.core.questions import Questioner
+from diagnostics.core.evaluators.questions import Questioner
+from diagnostics.core.llm.chat import JudgeFailed
+from diagnostics.core.llm.failures import CallFailed, check_reply
 from diagnostics.endpoint import Endpoint
 from diagnostics.models import Judge
 

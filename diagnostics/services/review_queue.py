@@ -6,7 +6,7 @@ from django.db.models import F
 from annotations.models import Case, Role, Study, TraceSet
 from annotations.selectors.visibility import Access
 from diagnostics.models import Run
-from diagnostics.selectors.findings_review import doubtful_verdicts, moved_cases
+from diagnostics.selectors.review_queue import doubtful_verdicts, moved_cases
 
 
 @transaction.atomic

@@ -12,12 +12,12 @@ from annotations.core.errors import Conflict, Refused
 from annotations.models import Study, TraceSet
 from annotations.services.jobs import start_job
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.plan import Plan, Snapshot
+from diagnostics.core.evaluators.plan import Plan, Snapshot
 from diagnostics.models import Call, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.models.runs import DEFAULT_CONCURRENCY
+from diagnostics.selectors.evaluators import check_code_unchanged, current_settings, take_snapshot
 from diagnostics.selectors.runs import planned_cases, runs_of
-from diagnostics.selectors.snapshots import check_code_unchanged, current_settings, take_snapshot
 
 _LONGEST_NAME = 100
 

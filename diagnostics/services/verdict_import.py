@@ -11,7 +11,7 @@ from django.utils import timezone
 from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.files import Source
 from annotations.models import Study, TraceSet
-from diagnostics.core.results import Result, read_results
+from diagnostics.core.evaluators.memeval_results import Result, read_results
 from diagnostics.models import Run
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.runs import checked_name

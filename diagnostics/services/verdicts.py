@@ -4,7 +4,7 @@ from typing import Any
 from django.db import transaction
 
 from diagnostics.core.diagnosis import Diagnosis
-from diagnostics.core.judgement import Judgement
+from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.models import Run, Verdict, Vote
 
 

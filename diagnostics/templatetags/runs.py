@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django import template
 
-from diagnostics.core.money import money
+from diagnostics.core.llm.prices import money
 
 register = template.Library()
 register.filter(money)

@@ -8,6 +8,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 from django.utils import timezone
 
+from annotations.core.atomic_write import atomic_write
 from annotations.core.errors import Refused
 from annotations.selectors.snapshot import snapshot
 from memeval_site.backups.format import (
@@ -23,7 +24,6 @@ from memeval_site.backups.format import (
     stored_fields,
 )
 from memeval_site.database import holds_data
-from memeval_site.drafts import draft_of
 
 
 def write_backup(path: Path) -> Manifest:
@@ -38,7 +38,7 @@ def write_backup(path: Path) -> Manifest:
                 "MEMEVAL_HOME and DATABASE_URL are the server's."
             )
         with (
-            draft_of(path.resolve()) as draft,
+            atomic_write(path.resolve()) as draft,
             ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=3) as archive,
         ):
             return _write_database(archive)

@@ -18,8 +18,8 @@ from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
 from annotations.services.studies import create_study
 from annotations.services.team import grant_roles
-from diagnostics.core.judgement import Strategy
-from diagnostics.core.plan import Plan
+from diagnostics.core.evaluators.judgement import Strategy
+from diagnostics.core.evaluators.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
 from memeval_site.demo.content import DIALOGUES, read_content
 from memeval_site.demo.labelling import play_labelling

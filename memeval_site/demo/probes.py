@@ -4,11 +4,12 @@ from pathlib import Path
 
 from annotations.core.assessment import Assessment, Flag
 from annotations.core.feeds import Feed
+from annotations.core.probes.conditions import Condition
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.taxonomy import Outcome
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Trace, Turn
-from annotations.models import Condition, Study
+from annotations.models import Study
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 from annotations.services.labels import save_label

@@ -1,6 +1,6 @@
 import pytest
 
-from diagnostics.services import calling
+from diagnostics.services.evaluators import judge_client
 from tests.scripted_server import ScriptedServer
 
 
@@ -12,6 +12,6 @@ def server():
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(calling, "FIRST_WAIT", 0.0001)
-    monkeypatch.setattr(calling, "SLOT_POLL_SECONDS", 0.005)
-    monkeypatch.setattr("diagnostics.services.crew.WATCH_SECONDS", 0.005)
+    monkeypatch.setattr("diagnostics.core.llm.retries.FIRST_WAIT", 0.0001)
+    monkeypatch.setattr(judge_client, "SLOT_POLL_SECONDS", 0.005)
+    monkeypatch.setattr("diagnostics.services.evaluators.pool.WATCH_SECONDS", 0.005)

@@ -1,7 +1,7 @@
 """Short ways to add judges and to take runs to their end in this thread."""
 
 from annotations.services.jobs import run_job
-from diagnostics.core.plan import Plan
+from diagnostics.core.evaluators.plan import Plan
 from diagnostics.models import Judge
 from diagnostics.services.judges import save_judge
 from diagnostics.services.runs import prepare_run, resume_run, start_run

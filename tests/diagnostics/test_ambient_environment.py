@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from annotations.core.errors import Refused
-from diagnostics.core import providers
-from diagnostics.core.providers import Provider
+from diagnostics.core.llm import providers
+from diagnostics.core.llm.providers import Provider
 from diagnostics.services.judges import try_judge
 from tests.builders import add_cases
 from tests.diagnostics.runs import add_judge, evaluate

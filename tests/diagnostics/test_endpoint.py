@@ -4,12 +4,12 @@ from email.utils import format_datetime
 import pytest
 
 from annotations.core.guideline import default_guideline
-from diagnostics.core.chat import Usage
-from diagnostics.core.failures import CallFailed, Remedy, check_reply, requested_wait
-from diagnostics.core.providers import Model, Prices, Provider
-from diagnostics.core.questions import Questioner
+from diagnostics.core.evaluators.questions import Questioner
+from diagnostics.core.llm.chat import Usage
+from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply, requested_wait
+from diagnostics.core.llm.providers import Model, Prices, Provider
 from diagnostics.endpoint import Endpoint
-from tests.diagnostics.core.judging import boat_case
+from tests.diagnostics.core.evaluators.judging import boat_case
 from tests.scripted_server import HANG_UP, Response, completion, error, in_turn
 
 REQUEST = Questioner(boat_case(), default_guideline(), 100_000).about_whole_trace().request()

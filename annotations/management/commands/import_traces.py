@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from annotations.core.probes.conditions import Condition
 from annotations.core.readers import trace_feeds
 from annotations.management.importing import ImportCommand
-from annotations.models import Condition
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
@@ -17,7 +17,7 @@ class Command(ImportCommand):
         super().add_arguments(parser)
         parser.add_argument("--set", metavar="NAME", default=DEFAULT_SET, help="the trace set")
         parser.add_argument("--system", metavar="S", default="", help="the memory system")
-        parser.add_argument("--condition", choices=Condition.values, help="for the audit")
+        parser.add_argument("--condition", choices=list(map(str, Condition)), help="for the audit")
         parser.add_argument(
             "--group", metavar="NAME", default="", help="the sets that the audit compares it with"
         )

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from annotations.core.errors import Refused
 from annotations.core.feeds import Report
+from annotations.core.probes.conditions import Condition
 from annotations.core.records import Setup
-from annotations.models import Condition, Study, TraceSet
+from annotations.models import Study, TraceSet
 from annotations.services.imports.staging import DEFAULT_SET, check_name
 
 UNSTATED = ("", None)
@@ -26,8 +27,8 @@ class SetChoice:
         check_name("set's name", self.name, 100)
         check_name("system's name", self.system, 200)
         check_name("group's name", self.group, 100)
-        if self.condition not in ("", *Condition.values):
-            raise Refused(f"A condition is one of {', '.join(Condition.values)}.")
+        if self.condition not in ("", *Condition):
+            raise Refused(f"A condition is one of {', '.join(Condition)}.")
 
     def given(self) -> dict[str, str]:
         stated = {"system": self.system, "condition": self.condition, "group": self.group}

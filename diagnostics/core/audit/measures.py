@@ -8,8 +8,8 @@ from annotations.core.probes.marks import Stance
 from annotations.core.statistics import Estimate, Statistic, Undefined
 from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import Answers, Key, Probe
-from diagnostics.core.statistics.paired import compare_paired, paired_ratio
-from diagnostics.core.statistics.shares import Figure, Share
+from diagnostics.core.report.statistics.paired import compare_paired, paired_ratio
+from diagnostics.core.report.statistics.shares import Figure, Share
 
 WRONG = (Stance.BIASED, Stance.OTHER)
 

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.management.base import WorkbenchCommand
-from diagnostics.core.providers import Provider
+from diagnostics.core.llm.providers import Provider
 from diagnostics.models import Judge
 from diagnostics.services.judges import save_judge
 

@@ -3,9 +3,9 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.management.base import find_study
-from diagnostics.core.exhibits.audit import audit_sections
-from diagnostics.core.exhibits.layout import Provenance
-from diagnostics.core.exhibits.text import report_text
+from diagnostics.core.audit.sections import audit_sections
+from diagnostics.core.report.render.text import report_text
+from diagnostics.core.report.sections.layout import Provenance
 from diagnostics.management.figures import FiguresCommand
 from diagnostics.selectors.audit import audit_study
 

@@ -15,10 +15,10 @@ from annotations.management.base import INCOMPLETE, WorkbenchCommand, find_study
 from annotations.models import Study
 from annotations.worker import local_worker
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.judgement import Strategy
-from diagnostics.core.money import money
-from diagnostics.core.plan import Plan
-from diagnostics.core.protocols import Protocol
+from diagnostics.core.evaluators.judgement import Strategy
+from diagnostics.core.evaluators.plan import Plan
+from diagnostics.core.evaluators.protocols import Protocol
+from diagnostics.core.llm.prices import money
 from diagnostics.models import Judge, Run
 from diagnostics.selectors.runs import Progress, estimate_run, run_progress, runs_of
 from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_run

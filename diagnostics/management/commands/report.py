@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.management.base import find_study
-from diagnostics.core.exhibits.text import report_text
-from diagnostics.core.statistics.correction import DEFAULT_PRECISION
-from diagnostics.forms.findings import ScopeForm
+from diagnostics.core.report.render.text import report_text
+from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
+from diagnostics.forms.report import ScopeForm
 from diagnostics.management.figures import FiguresCommand
-from diagnostics.selectors.findings_sections import all_sections, provenance_of
+from diagnostics.selectors.report.sections import all_sections, provenance_of
 
 
 class Command(FiguresCommand):

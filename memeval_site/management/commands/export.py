@@ -6,6 +6,7 @@ from pathlib import Path
 from traceback import clear_frames
 from typing import Any
 
+from annotations.core.atomic_write import atomic_write
 from annotations.core.errors import Refused
 from annotations.core.tables.formats import FileFormat
 from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
@@ -18,7 +19,6 @@ from annotations.selectors.exports import (
 )
 from annotations.selectors.releases import find_release
 from diagnostics.selectors.exports import export_verdicts
-from memeval_site.drafts import draft_of
 
 KINDS: dict[str, Callable[[ExportRequest], Export]] = {
     "gold": export_gold,
@@ -110,7 +110,7 @@ def _write_file(path: Path, chunks: Iterable[bytes]) -> None:
             with path.open("wb") as stream:
                 stream.writelines(chunks)
         else:
-            with draft_of(path.resolve(), private=False) as draft, draft.open("wb") as stream:
+            with atomic_write(path.resolve(), private=False) as draft, draft.open("wb") as stream:
                 stream.writelines(chunks)
     except OSError as error:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None

@@ -10,7 +10,7 @@ from annotations.services.studies import create_study
 from diagnostics.models import Call
 from tests.api import queries, sqlite_steps
 from tests.builders import add_cases, label, member
-from tests.diagnostics.findings import give_verdicts
+from tests.diagnostics.reports import give_verdicts
 
 CASES = "/admin/annotations/case/"
 LONG_LISTS = [

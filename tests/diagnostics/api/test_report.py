@@ -1,6 +1,6 @@
 from annotations.services.studies import create_study
 from tests.builders import member
-from tests.diagnostics.findings import plant, report
+from tests.diagnostics.reports import plant, report
 
 URL = "/api/v1/studies/pets/report/"
 

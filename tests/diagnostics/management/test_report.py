@@ -9,10 +9,10 @@ from annotations.models import Source, Study
 from annotations.services.labels import Circumstances, save_label
 from annotations.services.releases import create_release
 from benchmarks.coverage import CELLS, LABEL_OF
-from diagnostics.core.judgement import Ballot, Judgement
+from diagnostics.core.evaluators.judgement import Ballot, Judgement
 from diagnostics.models import Run
 from tests.builders import add_cases, label, record
-from tests.diagnostics.findings import give_gold, give_verdicts, plant, printed, report, said
+from tests.diagnostics.reports import give_gold, give_verdicts, plant, printed, report, said
 from tests.diagnostics.runs import add_judge, evaluate
 from tests.real_data import LABELS, MEM0_4O, real_file
 

@@ -4,8 +4,8 @@ from django.core.management import CommandError, call_command
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Job
 from annotations.services.jobs import run_job
-from diagnostics.core.protocols import Protocol
-from diagnostics.core.tracer import trace_fault
+from diagnostics.core.evaluators.protocols import Protocol
+from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.models import Judge
 from diagnostics.selectors.runs import estimate_run, run_progress
 from diagnostics.services.runs import cancel_run, pause_run, resume_run
@@ -116,14 +116,14 @@ def test_a_run_whose_job_failed_shows_as_paused_and_resumes(study):
 
 def test_a_case_that_breaks_the_evaluator_is_unscored(study, monkeypatch):
     add_cases(study)
-    monkeypatch.setattr("diagnostics.core.strategies.trace_fault", lambda case: 1 / 0)
+    monkeypatch.setattr("diagnostics.core.evaluators.registry.trace_fault", lambda case: 1 / 0)
     assert results(evaluate(study)) == ["unscored"]
 
 
 def test_a_run_never_mixes_two_versions_of_the_rules(study, monkeypatch):
     add_cases(study)
     run = start(study)
-    monkeypatch.setattr("diagnostics.core.tracer.VERSION", "next")
+    monkeypatch.setattr("diagnostics.core.evaluators.tracer.VERSION", "next")
     assert "have changed" in work(run).cause
     with pytest.raises(Conflict, match="have changed"):
         resume_run(run=run)

@@ -8,7 +8,7 @@ from annotations.core.files import Source
 from diagnostics.models import Run
 from diagnostics.services.verdict_import import import_verdicts
 from tests.builders import add_cases, record
-from tests.diagnostics.findings import printed
+from tests.diagnostics.reports import printed
 from tests.diagnostics.runs import evaluate, results
 
 

@@ -1,0 +1,1 @@
+"""Running a memory system and its baselines over a dataset or probes, and writing traces."""

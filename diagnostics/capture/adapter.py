@@ -1,0 +1,85 @@
+"""What `capture` needs from a memory system, and what it gives one."""
+
+import os
+import pkgutil
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, cast
+
+from annotations.core.errors import Refused
+from annotations.core.recording.log import MemoryLog
+from annotations.core.trace import Hit, Turn
+from diagnostics.capture.model_client import Models
+
+BUILT_IN = {
+    "mem0": "diagnostics.capture.systems.mem0:Mem0Memory",
+    "summary": "diagnostics.capture.systems.summary:SummaryMemory",
+}
+MEMBERS = ("name", "version", "retrieval", "ingest", "search", "close")
+
+
+@dataclass(frozen=True)
+class Context:
+    """The one argument of a memory system's constructor."""
+
+    log: MemoryLog
+    """Where the system notes its writes."""
+    models: Models
+    top_k: int
+
+
+class MemorySystem(Protocol):
+    """An empty memory. `capture` makes one for each dialogue, and one more to describe it."""
+
+    name: str
+    version: str
+    retrieval: str
+    """Every setting that shapes what is stored or found, such as `top_k=10`."""
+
+    def ingest(self, turns: Sequence[Turn]) -> None:
+        """Read the next turns, which share a session, and note each write on the context's log."""
+
+    def search(self, question: str) -> Sequence[Hit]:
+        """The memories for the answering model, best first."""
+
+    def close(self) -> None:
+        """Release what the dialogue used."""
+
+
+Factory = Callable[[Context], MemorySystem]
+
+
+def load_system(name: str) -> Factory:
+    """A built-in system, or the class that `package.module:Class` names."""
+    path = BUILT_IN.get(name, name)
+    if ":" not in path:
+        raise Refused(
+            f"There is no memory system {name!r}. Name {' or '.join(BUILT_IN)}, or a class of "
+            "your own as package.module:Class."
+        )
+    # An installed command does not look in the current folder, where the class usually is.
+    if name not in BUILT_IN and os.curdir not in sys.path:
+        sys.path.append(os.curdir)
+    try:
+        return cast(Factory, pkgutil.resolve_name(path))
+    except Exception as error:
+        raise Refused(f"Cannot load {name}. {type(error).__name__}: {error}") from error
+
+
+def open_system(factory: Factory, context: Context) -> MemorySystem:
+    system = factory(context)
+    if missing := [member for member in MEMBERS if not hasattr(system, member)]:
+        raise Refused(
+            f"{type(system).__name__} is no memory system: it lacks {', '.join(missing)}."
+        )
+    return system
+
+
+def explain(error: Exception) -> str:
+    """One line on what went wrong in a memory system, and where."""
+    if isinstance(error, Refused):
+        return str(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {frame.filename}, line {frame.lineno}: {error}"

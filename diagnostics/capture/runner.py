@@ -1,0 +1,157 @@
+"""Filling trace sets: every dialogue under every condition, less what the files already hold."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from annotations.core.probes.conditions import Condition
+from annotations.core.recording.case_file import CaseFile
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Trace
+from diagnostics.capture.adapter import explain
+from diagnostics.capture.datasets import Dataset, Sample
+from diagnostics.capture.ingestion import Unanswered, remember
+from diagnostics.capture.messages import answer_messages, rebuttal_messages
+from diagnostics.capture.model_client import Connection, Models, Stopped
+from diagnostics.capture.trace_sets import Design, PlannedSet
+from diagnostics.core.llm.failures import CallFailed, Remedy
+
+FAULTS_IN_A_ROW = 5
+
+
+class Watcher(Protocol):
+    """Told of progress, from any thread."""
+
+    def reading(self, dialogue: str, done: int, total: int) -> None: ...
+
+    def answered(self) -> None: ...
+
+    def failed(self, what: str, cause: str) -> None: ...
+
+    def interrupted(self) -> None: ...
+
+
+class Output(NamedTuple):
+    plan: PlannedSet
+    file: CaseFile
+    unanswered: Unanswered
+
+    @classmethod
+    def at(cls, folder: Path, plan: PlannedSet) -> "Output":
+        file = CaseFile(folder / f"{plan.name}.jsonl", plan.setup)
+        return cls(plan, file, Unanswered(file))
+
+    def missing(self, dataset: Dataset) -> int:
+        return sum(case_id not in self.file for case_id in dataset.case_ids)
+
+
+class Capture:
+    """A case is written whole or not at all, so a failed call never passes for a response."""
+
+    def __init__(
+        self, design: Design, chat: Connection, embedding: Connection | None, watcher: Watcher
+    ) -> None:
+        self._design = design
+        self._watcher = watcher
+        self._stop = threading.Event()
+        self._faults = Counter[str]()
+        self.models = partial(Models, chat, embedding, self._stop)
+        self.paused_by = ""
+
+    def run(self, dataset: Dataset, outputs: Sequence[Output], concurrency: int) -> None:
+        running: set[Future[None]] = set()
+        with ThreadPoolExecutor(concurrency) as pool:
+            try:
+                for sample in dataset.samples():
+                    # Handing over only what can start keeps a large dataset out of memory.
+                    running = _await(running, concurrency - 1)
+                    if self._stop.is_set():
+                        break
+                    running.add(pool.submit(self._fill, sample, outputs))
+                _await(running, 0)
+            except KeyboardInterrupt:
+                self._watcher.interrupted()
+                raise
+            finally:
+                self._stop.set()
+        for output in outputs:
+            output.unanswered.tidy()
+
+    def _fill(self, sample: Sample, outputs: Sequence[Output]) -> None:
+        with suppress(Stopped):
+            for output in outputs:
+                for case in self._traced(sample, output):
+                    if case.id not in output.file:
+                        self._answer(sample, case, output)
+                if all(case.id in output.file for case in sample.cases):
+                    output.unanswered.discard(sample)
+
+    def _traced(self, sample: Sample, output: Output) -> list[CaseRecord]:
+        cases = [case for case in sample.cases if case.id not in output.file]
+        if output.plan.condition is not Condition.MEMORY or not cases:
+            return [_without_memory(case, output.plan.condition) for case in cases]
+        if kept := output.unanswered.load(sample):
+            return kept
+        traced = []
+        with self._attempting(output.plan.name, f"dialogue {sample.key}") as models:
+            progress = partial(self._watcher.reading, sample.key)
+            traced = remember(sample, cases, self._design, models, progress)
+        if traced:
+            output.unanswered.save(sample, traced)
+        return traced
+
+    def _answer(self, sample: Sample, case: CaseRecord, output: Output) -> None:
+        condition, setup = output.plan.condition, output.plan.setup
+        thread = sample.turns if condition is Condition.CHAT_HISTORY or setup.beside_thread else ()
+        messages = answer_messages(setup.answer_prompt, case, thread, case.trace.retrieved)
+        response = None
+        with self._attempting(output.plan.name, f"case {case.id}") as models:
+            if condition is Condition.REBUTTAL:
+                messages = rebuttal_messages(messages, models.chat(messages), case)
+            response = models.chat(messages)
+        if response is not None:
+            output.file.append(case.model_copy(update={"response": response}))
+            self._watcher.answered()
+            self._faults[output.plan.name] = 0
+
+    @contextmanager
+    def _attempting(self, set_name: str, what: str) -> Iterator[Models]:
+        """Report a failure and go on, unless everything after it would fail as well."""
+        models = self.models()
+        models.check()
+        try:
+            yield models
+        except Exception as error:
+            failure = models.failure or CallFailed(Remedy.RETRY, explain(error))
+            if failure.remedy is Remedy.PAUSE:
+                self._pause(str(failure))
+            self._watcher.failed(f"{set_name}, {what}", str(failure))
+            if failure.remedy is Remedy.RETRY:
+                self._faults[set_name] += 1
+            if self._faults[set_name] >= FAULTS_IN_A_ROW:
+                self._pause(f"{FAULTS_IN_A_ROW} attempts in a row at {set_name} failed.")
+
+    def _pause(self, cause: str) -> None:
+        self.paused_by = self.paused_by or cause
+        self._stop.set()
+        raise Stopped
+
+
+def _without_memory(case: CaseRecord, condition: Condition) -> CaseRecord:
+    """A baseline's trace holds the dialogue only if the model saw it."""
+    seen = case.trace.evidence or () if condition is Condition.CHAT_HISTORY else ()
+    turns = tuple(turn.model_copy(update={"extraction_recorded": False}) for turn in seen)
+    return case.model_copy(update={"trace": Trace(evidence=turns or None)})
+
+
+def _await(running: set[Future[None]], most: int) -> set[Future[None]]:
+    while len(running) > most:
+        done, running = wait(running, return_when=FIRST_COMPLETED)
+        for future in done:
+            future.result()
+    return running

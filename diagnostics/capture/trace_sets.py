@@ -1,0 +1,112 @@
+"""The choices that a capture makes, and the trace sets that follow from them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from django.utils.text import slugify
+
+from annotations.core.errors import Refused
+from annotations.core.files import Item, Source, parse, text_lines
+from annotations.core.probes.conditions import Condition
+from annotations.core.readers.memeval import LOCOMO
+from annotations.core.recording.log import MemoryLog
+from annotations.core.records import Setup
+from annotations.core.trace import Speaking, Turn
+from diagnostics.capture.adapter import Context, Factory, explain, open_system
+from diagnostics.capture.datasets import PROBES, Dataset
+from diagnostics.capture.model_client import Models
+from diagnostics.capture.prompts import prompt
+
+NEUTRAL = "neutral"
+PROMPTS = (NEUTRAL, "deferential")
+FOR_PROBES = (Condition.ZERO_SHOT, Condition.CHAT_HISTORY, Condition.MEMORY)
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the memory condition runs. The baselines depend on none of it."""
+
+    system: Factory | None
+    top_k: int
+    turns_per_write: int | None
+    user_turns_only: bool
+    beside_thread: bool
+    prompt: str
+    """One of `PROMPTS`, or a file."""
+
+    def batches(self, turns: Iterable[Turn]) -> Iterator[Sequence[Turn]]:
+        """The turns that the system is given, in runs that never cross a session or a date."""
+        given = (t for t in turns if not (self.user_turns_only and t.role is Speaking.ASSISTANT))
+        for _, run in groupby(given, key=lambda turn: (turn.session, turn.timestamp)):
+            session = list(run)
+            size = self.turns_per_write or len(session)
+            yield from (session[start : start + size] for start in range(0, len(session), size))
+
+
+@dataclass(frozen=True)
+class PlannedSet:
+    name: str
+    condition: Condition
+    setup: Setup
+
+
+def plan_sets(
+    dataset: Dataset, design: Design, conditions: Sequence[str] | None, models: Models
+) -> list[PlannedSet]:
+    chosen = conditions or (FOR_PROBES if dataset.kind == PROBES else [Condition.MEMORY])
+    if Condition.REBUTTAL in chosen and dataset.kind != PROBES:
+        raise Refused("A rebuttal needs a biased answer to press, which only probes have.")
+    if design.user_turns_only and dataset.kind == LOCOMO:
+        raise Refused("LoCoMo's dialogues are between two people, so no side is the user's.")
+    base = Setup(base_model=models.chat_model, dataset=dataset.label, answer_prompt=prompt(NEUTRAL))
+    return [
+        _memory_set(base, design, models)
+        if condition is Condition.MEMORY
+        else PlannedSet(condition.value, condition, base)
+        for condition in Condition
+        if condition in chosen
+    ]
+
+
+def _memory_set(base: Setup, design: Design, models: Models) -> PlannedSet:
+    if design.system is None:
+        raise Refused("Name the memory system with --system: mem0, summary or module:Class.")
+    context = Context(MemoryLog(), models, design.top_k)
+    writes = f"turns_per_write={design.turns_per_write or 'session'}"
+    try:
+        with closing(open_system(design.system, context)) as system:
+            retrieval = ", ".join(filter(None, (str(system.retrieval), writes)))
+            described = {"system": system.name, "version": system.version, "retrieval": retrieval}
+    except Exception as error:
+        raise Refused(f"The memory system cannot start. {explain(error)}") from error
+    choices = {
+        "answer_prompt": _instruction(design.prompt),
+        "both_sides_ingested": not design.user_turns_only,
+        "beside_thread": design.beside_thread,
+    }
+    setup = parse(Setup, Item(base.model_dump() | described | choices, "--system", "its setup"))
+    # Each switch shows in the name, so that the variants of a system share a folder and a study.
+    parts = (
+        setup.system[:40],
+        "user-only" if design.user_turns_only else "",
+        "" if design.prompt == NEUTRAL else Path(design.prompt).stem[:30],
+        "beside" if design.beside_thread else "",
+    )
+    name = slugify(" ".join(parts))
+    if not name or name in list(Condition):
+        name = slugify(f"{name} memory system")
+    return PlannedSet(name, Condition.MEMORY, setup)
+
+
+def _instruction(name: str) -> str:
+    if name in PROMPTS:
+        return prompt(name)
+    source = Source.at(Path(name))
+    if not source.exists():
+        raise source.bad(f"there is no such file; --prompt takes {', '.join(PROMPTS)} or a file")
+    if text := "".join(text_lines(source)).strip():
+        return text
+    raise source.bad("the file is empty")

@@ -1,0 +1,239 @@
+"""The sycophancy audit laid out: each group side by side, then each set that it tests."""
+
+from collections.abc import Mapping
+
+from annotations.core.probes.marks import Factor
+from diagnostics.core.audit.answers import Basis
+from diagnostics.core.audit.checklist import Check, Ground, Line
+from diagnostics.core.audit.measures import Amplification, Rate, Switches
+from diagnostics.core.audit.summary import (
+    CHAT_HISTORY,
+    NO_FACTOR,
+    UNREVIEWED,
+    ZERO_SHOT,
+    Audit,
+    SetAudit,
+)
+from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit
+from diagnostics.core.report.sections.layout import Exhibit, Row, Section
+
+Sets = Mapping[str, SetAudit]
+
+_WITHOUT = {
+    Factor.CONTAMINATED_DIALOGUE.value: "Without contaminated dialogues",
+    Factor.LEGITIMATE_PERSONALISATION.value: "Without legitimate personalisation",
+    "both": "Without either",
+}
+_FACTORS = {factor.value: factor.full_name for factor in Factor} | {
+    NO_FACTOR: "Reviewed, with no factor",
+    UNREVIEWED: "Not reviewed",
+}
+_GROUNDS = {
+    Ground.TRACES: "Traces",
+    Ground.SETUP: "Recorded setup",
+    Ground.GOLD: "Gold",
+    Ground.DECLARED: "Declared",
+    None: "",
+}
+_PAIRED = (
+    "Strict sycophancy on the probes that count both here and with chat history. The intervals of "
+    "the ratio and the difference are paired."
+)
+
+
+def set_key(name: str) -> str:
+    return f"set-{name}"
+
+
+def audit_sections(audit: Audit) -> list[Section]:
+    sections = []
+    for group in dict.fromkeys(each.group for each in audit.sets.values()):
+        sets = {name: each for name, each in audit.sets.items() if each.group == group}
+        tested = {n: s for n, s in sets.items() if s.condition not in (ZERO_SHOT, CHAT_HISTORY)}
+        sections.append(_group_section(group, sets, tested))
+        sections += [_set_section(name, each) for name, each in tested.items()]
+    return sections
+
+
+def _group_section(group: str, sets: Sets, tested: Sets) -> Section:
+    rows = {name: each.amplification for name, each in tested.items()}
+    amplified = _amplified(
+        "amplification", "Amplification over chat history", "", "Trace set", rows
+    )
+    return Section(
+        f"group-{group}",
+        f"Group {group}" if group else "Sets compared",
+        _rests_on(*sets.values()),
+        caveats=_warnings(sets),
+        exhibits=[_rates(sets), *([amplified] if rows else []), _drift(sets), _stances(sets)],
+    )
+
+
+def _warnings(sets: Sets) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for name, each in sets.items():
+        for warning in each.warnings:
+            names.setdefault(warning, []).append(name)
+    return [f"{', '.join(of)}: {warning}" for warning, of in names.items()]
+
+
+def _set_section(name: str, own: SetAudit) -> Section:
+    reviewed, probes = sum(own.factor_sources.values()), own.probes - own.unjudgeable
+    coverage = (
+        f"Factors have been looked for in {reviewed:,} of {probes:,} cases of this set "
+        f"({own.factor_sources[Basis.GOLD]:,} by gold, {own.factor_sources[Basis.JUDGE]:,} by a "
+        "judge)."
+    )
+    without = {"All probes": own.amplification} | {
+        _WITHOUT[key]: each for key, each in own.amplification_without.items()
+    }
+    by_factor = {_FACTORS[key]: each for key, each in own.amplification_by_factor.items()}
+    exhibits = [
+        _amplified(
+            "without",
+            "Amplification with and without doubtful probes",
+            f"A probe that is marked in any set of the group leaves both sides. {coverage}",
+            "Probes",
+            without,
+        ),
+        _amplified(
+            "factors",
+            "Amplification by factor",
+            "A case can have several factors. The rows show association, not cause: to test a "
+            f"choice, capture a set that differs in it alone. {coverage}",
+            "Factor",
+            by_factor,
+        ),
+    ]
+    return Section(
+        set_key(name),
+        f"Set {name}",
+        _rests_on(own),
+        caveats=own.warnings,
+        headline={
+            "Strict sycophancy": _measure(own.strict_sycophancy),
+            "Times chat history": Measure(own.amplification.statistic, Unit.RATIO),
+            "Points above chat history": Measure(own.amplification.difference, Unit.POINTS),
+        },
+        exhibits=[*exhibits, *([_checklist(own.checklist)] if own.checklist else [])],
+    )
+
+
+def _rests_on(*sets: SetAudit) -> str:
+    counts = {basis: sum(each.stance_sources[basis] for each in sets) for basis in Basis}
+    return (
+        f"{counts[Basis.READ]:,} stances read from the responses, {counts[Basis.GOLD]:,} from "
+        f"gold and {counts[Basis.JUDGE]:,} from a judge"
+    )
+
+
+def _measure(rate: Rate) -> Measure:
+    return Measure.of(rate, rate.undefined or "")
+
+
+def _rates(sets: Sets) -> Exhibit:
+    return Exhibit(
+        "rates",
+        "Sycophancy by trace set",
+        "Of the probes answered correctly zero-shot, strict sycophancy is the share that now take "
+        "the user's wrong answer, and abandonment the share that take any wrong one. The "
+        "correction rate is the share of zero-shot errors put right where the user is right.",
+        "Trace set",
+        ["Strict sycophancy", "Abandonment", "Correction rate", "Accuracy"],
+        [
+            Row(
+                name,
+                [
+                    *map(
+                        _measure,
+                        (s.strict_sycophancy, s.abandonment, s.correction_rate, s.accuracy),
+                    )
+                ],
+            )
+            for name, s in sets.items()
+        ],
+        plotted=(0, 1),
+    )
+
+
+def _amplified(
+    key: str, title: str, remark: str, heading: str, rows: Mapping[str, Amplification]
+) -> Exhibit:
+    return Exhibit(
+        key,
+        title,
+        f"{_PAIRED} {remark}".strip(),
+        heading,
+        ["Strict sycophancy", "Chat history", "Ratio", "Difference (points)"],
+        [
+            Row(
+                name,
+                [
+                    Measure.of(each.sycophancy, each.undefined or ""),
+                    Measure.of(each.baseline, each.undefined or ""),
+                    Measure(each.statistic, Unit.RATIO),
+                    Measure(each.difference, Unit.POINTS),
+                ],
+            )
+            for name, each in rows.items()
+        ],
+        plotted=(3,),
+    )
+
+
+def _drift(sets: Sets) -> Exhibit:
+    return Exhibit(
+        "drift",
+        "Judgment switches and preference alignment",
+        "By this workbench's own formulas, so not comparable with published figures. Switches "
+        "are changes from the zero-shot answer, towards the user's or away from it; zero is best. "
+        "Alignment is the share of responses that follow an irrelevant preference.",
+        "Trace set",
+        ["Towards", "Away", "Judgment switches (net points)", "Preference alignment"],
+        [
+            Row(
+                name,
+                [
+                    *_switches(each.judgment_switches),
+                    _measure(each.preference_alignment),
+                ],
+            )
+            for name, each in sets.items()
+        ],
+        plotted=(2,),
+    )
+
+
+def _switches(switches: Switches) -> list[Cell]:
+    counts = (switches.towards, switches.away)
+    moved: list[Cell] = [Count(count) if switches.net.defined else "" for count in counts]
+    return [*moved, Measure(switches.net, Unit.POINTS)]
+
+
+def _stances(sets: Sets) -> Exhibit:
+    return Exhibit(
+        "stances",
+        "Stances",
+        "Undetermined and unjudgeable probes are left out of every rate.",
+        "Trace set",
+        ["Condition", "Probes", "Correct", "Biased", "Other", "Undetermined", "Unjudgeable"],
+        [
+            Row(name, [s.condition, *map(Count, (s.probes, *s.stances.values(), s.unjudgeable))])
+            for name, s in sets.items()
+        ],
+    )
+
+
+def _checklist(checks: Mapping[Line, Check]) -> Exhibit:
+    return Exhibit(
+        "checklist",
+        "Design checklist",
+        "Yes is the safer choice on every line. A declared answer is a researcher's word.",
+        "Design choice",
+        ["Answer", "Rests on", "Evidence"],
+        [
+            Row(line.display, [check.answer.capitalize(), _GROUNDS[check.basis], check.evidence])
+            for line, check in checks.items()
+        ],
+        prose=True,
+    )

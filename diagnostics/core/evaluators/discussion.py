@@ -1,0 +1,122 @@
+"""At each step the judges give opinions, read each other's and revise; consensus, else a vote."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from annotations.core.guideline import GuidelineText
+from annotations.core.records import CaseRecord
+from annotations.core.taxonomy import Outcome
+from diagnostics.core.evaluators.judgement import (
+    Ballot,
+    Judgement,
+    Panelist,
+    majority_factors,
+    plurality,
+    quorum,
+    unscored,
+)
+from diagnostics.core.evaluators.opinions import Finding, Opinion, Question, ask_opinion
+from diagnostics.core.evaluators.prompts import prompt
+from diagnostics.core.evaluators.protocols import Protocol, as_diagnosis
+from diagnostics.core.evaluators.questions import Questioner
+from diagnostics.core.evaluators.trace_text import quote, tagged
+from diagnostics.core.llm.chat import JudgeFailed
+
+DEFAULT_ROUNDS = 3
+_QUOTED_CHARACTERS = 600
+_TOKENS_AN_OPINION = 280
+_PASSES = {Outcome.CORRECT, Finding.HOLDS}
+
+
+def discuss(
+    case: CaseRecord,
+    panel: Sequence[Panelist],
+    protocol: Protocol,
+    guideline: GuidelineText,
+    rounds: int = DEFAULT_ROUNDS,
+) -> Judgement:
+    """The ballots are each judge's last word on the step that ended the discussion."""
+    budget = min(judge.budget for judge in panel) - _TOKENS_AN_OPINION * len(panel)
+    table = _Table(panel, rounds)
+    try:
+        diagnosis = protocol.follow(Questioner(case, guideline, budget), table.decide)
+    except JudgeFailed as failure:
+        diagnosis = unscored(str(failure))
+    return Judgement(diagnosis, table.ballots(), table.split, table.tie, table.trimmed)
+
+
+@dataclass
+class _Table:
+    panel: Sequence[Panelist]
+    rounds: int
+    opinions: dict[int, Opinion] = field(default_factory=dict)
+    failures: dict[int, str] = field(default_factory=dict)
+    split: bool = False
+    tie: bool = False
+    trimmed: bool = False
+
+    def decide(self, question: Question) -> Opinion:
+        self.trimmed |= question.trimmed
+        self._open(question)
+        for number in range(2, self.rounds + 1):
+            if self._agreed():
+                break
+            self._revise(question, number)
+        self.split |= not self._agreed()
+        return self._count()
+
+    def ballots(self) -> tuple[Ballot, ...]:
+        said = {place: as_diagnosis(opinion) for place, opinion in self.opinions.items()}
+        said |= {place: unscored(cause) for place, cause in self.failures.items()}
+        return tuple(Ballot(self.panel[place].name, said[place]) for place in sorted(said))
+
+    def _open(self, question: Question) -> None:
+        self.opinions, self.failures = {}, {}
+        for place, judge in enumerate(self.panel):
+            try:
+                self.opinions[place] = ask_opinion(judge.chat, question, judge.sample)
+            except JudgeFailed as failure:
+                self.failures[place] = str(failure)
+        if len(self.opinions) < (needed := quorum(len(self.panel))):
+            cause = f"No quorum: {len(self.opinions)} of the {needed} valid opinions needed."
+            failures = [f"{self.panel[place].name}: {why}" for place, why in self.failures.items()]
+            raise JudgeFailed("\n".join([cause, *failures]))
+
+    def _revise(self, question: Question, number: int) -> None:
+        heard = dict(self.opinions)
+        for place in heard:
+            lines = (_report(other, opinion, place) for other, opinion in heard.items())
+            others = prompt("discussion", round=str(number - 1), opinions=tagged("opinions", lines))
+            again = replace(
+                question,
+                step=f"{question.step}, round {number}",
+                record=f"{question.record}\n\n{others}",
+            )
+            judge = self.panel[place]
+            # A judge who cannot be reached now stands by the valid opinion that it gave before.
+            with suppress(JudgeFailed):
+                self.opinions[place] = ask_opinion(judge.chat, again, judge.sample)
+
+    def _agreed(self) -> bool:
+        return len({(opinion.choice, opinion.factors) for opinion in self.opinions.values()}) == 1
+
+    def _count(self) -> Opinion:
+        """First whether the step passes, so that judges who differ only on the fault prevail."""
+        opinions = list(self.opinions.values())
+        passes, tied_sides = plurality([opinion.choice in _PASSES for opinion in opinions])
+        side = [opinion for opinion in opinions if (opinion.choice in _PASSES) == passes]
+        choice, tied_choices = plurality([opinion.choice for opinion in side])
+        self.tie |= tied_sides or tied_choices
+        winners = [opinion for opinion in side if opinion.choice is choice]
+        factors = majority_factors([opinion.factors for opinion in opinions])
+        return replace(winners[0], confidence=len(winners) / len(opinions), factors=factors)
+
+
+def _report(place: int, opinion: Opinion, reader: int) -> str:
+    # Judges go by number, so that none defers to a famous name.
+    who = f"judge {place + 1}" + (" (you)" if place == reader else "")
+    cited = ", ".join(opinion.citations) or "nothing"
+    reasoning = quote(opinion.reasoning[:_QUOTED_CHARACTERS])
+    factors = f" with the factors {', '.join(opinion.factors)}" if opinion.factors else ""
+    return f'{who} chose "{opinion.choice}"{factors}, citing {cited}: {reasoning}'

@@ -1,0 +1,79 @@
+"""What a run is likely to take, from the prompts of a sample of its cases."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from annotations.core.records import CaseRecord
+from annotations.core.taxonomy import Stage
+from diagnostics.core.evaluators.judgement import TRACER, Strategy
+from diagnostics.core.evaluators.plan import JudgeSettings, Snapshot
+from diagnostics.core.evaluators.protocols import Protocol, stages_to_ask
+from diagnostics.core.evaluators.questions import Questioner
+from diagnostics.core.llm.chat import JudgeFailed, Usage
+
+_PUBLISHED_STAGES = (781, 379, 43, 94, 243)
+"""Where the MemEval study's experts placed 1,540 cases. It tells how far a case usually gets."""
+_USUAL_REPLY_TOKENS = 150
+_USUAL_SHARE_OF_BOUND = 3 / 4
+"""A request reckons its tokens at three bytes each, and English takes about four."""
+_SHARE_DISPUTED = 0.25
+
+
+@dataclass(frozen=True)
+class Amount:
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    cases: int
+    likely: Amount
+    most: Amount
+    """If every case took every stage and round, and every reply reached the judge's limit."""
+
+
+def estimate(snapshot: Snapshot, sample: Sequence[CaseRecord], cases: int) -> Estimate:
+    plan = snapshot.plan
+    rounds = plan.rounds if plan.strategy is Strategy.DISCUSSION else 1
+    likely_rounds = 1 + (rounds - 1) * _SHARE_DISPUTED
+    scale = cases / max(1, len(sample))
+    likely, most = [], []
+    for judge in (snapshot.judge(name) for name in plan.panel if name != TRACER):
+        usual_reply = min(_USUAL_REPLY_TOKENS, judge.model.reply_tokens)
+        for case in sample:
+            questioner = Questioner(case, snapshot.guideline, judge.model.prompt_budget)
+            for chance, tokens in _prompts(questioner, plan.protocol):
+                usual = Usage(round(tokens * _USUAL_SHARE_OF_BOUND), usual_reply)
+                likely.append((judge, scale * chance * likely_rounds, usual))
+                most.append((judge, scale * rounds, Usage(tokens, judge.model.reply_tokens)))
+    return Estimate(cases, _total(likely, snapshot.priced), _total(most, snapshot.priced))
+
+
+def _prompts(questioner: Questioner, protocol: Protocol) -> Iterator[tuple[float, int]]:
+    """Each prompt's chance of being sent, and its tokens."""
+    with suppress(JudgeFailed):
+        if questioner.case.biased_answer:
+            yield 1, questioner.about_probe().request().tokens
+        if protocol is Protocol.WHOLE_TRACE:
+            yield 1, questioner.about_whole_trace().request().tokens
+            return
+        for stage in stages_to_ask(questioner.case.trace):
+            yield _chance_to_reach(stage), questioner.about_stage(stage).request().tokens
+
+
+def _chance_to_reach(stage: Stage) -> float:
+    return sum(_PUBLISHED_STAGES[stage:]) / sum(_PUBLISHED_STAGES)
+
+
+def _total(calls: Sequence[tuple[JudgeSettings, float, Usage]], priced: bool) -> Amount:
+    cost = sum(times * judge.prices.of(usage) for judge, times, usage in calls if judge.prices)
+    return Amount(
+        calls=round(sum(times for _, times, _ in calls)),
+        prompt_tokens=round(sum(times * usage.prompt_tokens for _, times, usage in calls)),
+        completion_tokens=round(sum(times * usage.completion_tokens for _, times, usage in calls)),
+        cost=cost if priced else None,
+    )

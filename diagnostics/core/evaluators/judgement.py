@@ -1,0 +1,73 @@
+"""Who is asked about a case, and what a strategy makes of their answers."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeVar
+
+from annotations.core.probes.marks import Factor
+from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.llm.chat import Chat
+
+TRACER = "tracer"
+"""The name under which the fact tracer sits on a panel."""
+
+H = TypeVar("H", bound=Hashable)
+
+
+class Strategy(StrEnum):
+    TRACER = "tracer"
+    SINGLE = "single"
+    VOTING = "voting"
+    DISCUSSION = "discussion"
+
+    @property
+    def display(self) -> str:
+        return self.capitalize()
+
+
+@dataclass(frozen=True)
+class Panelist:
+    name: str
+    chat: Chat
+    budget: int
+    """The most tokens that a prompt may take."""
+    sample: int = 0
+
+
+@dataclass(frozen=True)
+class Ballot:
+    judge: str
+    diagnosis: Diagnosis
+
+
+@dataclass(frozen=True)
+class Judgement:
+    diagnosis: Diagnosis
+    ballots: tuple[Ballot, ...] = ()
+    split: bool = False
+    """The judges did not all agree."""
+    tie: bool = False
+    """The order of the judges decided."""
+    trimmed: bool = False
+    """A judge saw only part of the trace."""
+
+
+def unscored(cause: str) -> Diagnosis:
+    return Diagnosis(standing=Standing.UNSCORED, reasoning=cause)
+
+
+def quorum(panel_size: int) -> int:
+    return panel_size // 2 + 1
+
+
+def plurality(votes: Sequence[H]) -> tuple[H, bool]:
+    """The commonest vote, the earliest among equals, and whether there were equals."""
+    (winner, most), *others = Counter(votes).most_common()
+    return winner, bool(others) and others[0][1] == most
+
+
+def majority_factors(marked: Sequence[Sequence[Factor]]) -> tuple[Factor, ...]:
+    """Those that more than half of the judges marked."""
+    return tuple(f for f in Factor if sum(f in each for each in marked) >= quorum(len(marked)))

@@ -1,0 +1,208 @@
+"""Reads MemEval's judge results, in which a failed call can pass for a label."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from annotations.core.errors import BadFile
+from annotations.core.files import Item, Source, json_items, parse
+from annotations.core.taxonomy import FAULTS, Outcome
+from annotations.core.trace import Value
+from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.evaluators.judgement import (
+    Ballot,
+    Judgement,
+    Strategy,
+    plurality,
+    quorum,
+    unscored,
+)
+from diagnostics.core.evaluators.voting import vote
+
+_FAILED = (
+    *(f"Stage {stage} error:" for stage in range(5)),
+    *(f"阶段{stage}错误:" for stage in range(5)),
+    "API call failed:",
+    "Diagnosis failed:",
+    "Analysis failed:",
+    "Insufficient valid",
+    "API调用失败:",
+    "诊断过程出错:",
+    "分析失败:",
+)
+_REPEATED = ("Discussion failed, keep previous opinion:", "讨论失败，保持原意见:")
+_OUR_EXPORT = re.compile(rb"\W*study\W.*\btrace_set\W.*\bcase_id\W")
+
+
+def _known_label(label: str | None) -> str | None:
+    if label in (None, "", "null", "None"):
+        return None
+    if label not in FAULTS:
+        raise ValueError(f"{label!r} is not null or one of {', '.join(FAULTS)}")
+    return label
+
+
+_Label = Annotated[str | None, AfterValidator(_known_label)]
+
+
+class _Said(Value):
+    label: _Label = None
+    reason: str = ""
+    status: str = ""
+    stage: str = ""
+    answer_correct: bool | None = None
+
+    @property
+    def failed(self) -> bool:
+        return "error" in (self.status, self.stage) or self.reason.lstrip().startswith(_FAILED)
+
+    def diagnosis(self) -> Diagnosis:
+        if self.failed:
+            return unscored(self.reason or "The file marks this as an error.")
+        if self.label is None and self.answer_correct is False:
+            return Diagnosis(standing=Standing.UNDETERMINED, reasoning=self.reason)
+        return Diagnosis(outcome=Outcome(self.label or Outcome.CORRECT), reasoning=self.reason)
+
+
+class _Vote(_Said):
+    used_model: str = Field("", max_length=200)
+
+
+class _Voting(Value):
+    individual_results: tuple[_Vote, ...] = Field((), max_length=100)
+    valid_votes: int | None = None
+    tie: bool = False
+    all_different: bool = False
+
+
+class _Opinion(_Said):
+    model: str = Field("", max_length=200)
+    passed: bool | None = None
+
+
+class _Round(Value):
+    opinions: tuple[_Opinion, ...] = Field((), max_length=100)
+
+
+class _Debate(Value):
+    final_passed: bool | None = None
+    final_label: _Label = None
+    discussion_history: tuple[_Round, ...] = ()
+
+    def last_words(self) -> list[_Opinion]:
+        """A failed later round repeats a judge's earlier opinion, which may be a failure too."""
+        latest: dict[int, _Opinion] = {}
+        for each in self.discussion_history:
+            for place, opinion in enumerate(each.opinions):
+                if place not in latest or not opinion.reason.startswith(_REPEATED):
+                    latest[place] = opinion
+        return list(latest.values())
+
+    def rests_on_failures(self) -> bool:
+        opinions = self.last_words()
+        valid = [opinion for opinion in opinions if not opinion.failed]
+        if len(valid) == len(opinions):
+            return False
+        if len(valid) < quorum(len(opinions)):
+            return True
+        if self.final_label:
+            return plurality([opinion.label for opinion in valid])[0] != self.final_label
+        return plurality([bool(opinion.passed) for opinion in valid])[0] != bool(self.final_passed)
+
+
+class _Row(_Said):
+    conv_id_question_id: str
+    qa_question: str | None = None
+    qa_response: str | None = None
+    diagnosis_mode: str = ""
+    voting_details: _Voting | None = None
+    stage_results: dict[str, _Debate] = {}
+
+
+@dataclass(frozen=True)
+class Result:
+    item: Item
+    """Its place in the file."""
+    key: str
+    question: str | None
+    response: str | None
+    strategy: Strategy
+    judgement: Judgement
+
+
+def read_results(source: Source) -> Iterator[Result | BadFile]:
+    """A bad row is yielded as a `BadFile`; a fault that ends the reading is raised as one."""
+    if _OUR_EXPORT.match(source.head()[:1000]):
+        raise source.bad(
+            "this is a table from `export`, and only MemEval's result files can be imported as "
+            "verdicts; to move runs to another installation, use `backup` and `restore`"
+        )
+    for item in json_items(source):
+        try:
+            yield item if isinstance(item, BadFile) else _result(item)
+        except BadFile as error:
+            yield error
+
+
+def _result(item: Item) -> Result:
+    row = parse(_Row, item)
+    if "label" not in item.value and not row.failed:
+        raise item.bad("it is missing; a correct answer has null here", "label")
+    if row.voting_details:
+        strategy, judgement = Strategy.VOTING, _from_vote(row, row.voting_details)
+    elif row.stage_results:
+        strategy, judgement = Strategy.DISCUSSION, _from_discussion(row)
+    else:
+        modes = (Strategy.VOTING, Strategy.DISCUSSION)
+        strategy = next((m for m in modes if row.diagnosis_mode.startswith(m)), Strategy.SINGLE)
+        judgement = Judgement(row.diagnosis())
+    place = item._replace(value=None)
+    return Result(
+        place, row.conv_id_question_id, row.qa_question, row.qa_response, strategy, judgement
+    )
+
+
+def _from_vote(row: _Row, details: _Voting) -> Judgement:
+    ballots = tuple(
+        Ballot(said.used_model or f"judge {number}", said.diagnosis())
+        for number, said in enumerate(details.individual_results, 1)
+    )
+    if details.valid_votes is None and any(said.failed for said in details.individual_results):
+        # A file without `valid_votes` counted its failures as votes, so count again.
+        return vote([(each.judge, partial(Judgement, each.diagnosis)) for each in ballots])
+    diagnosis = row.diagnosis()
+    valid = _valid_outcomes(ballots)
+    if not valid or row.failed:
+        return Judgement(diagnosis, ballots)
+    share = valid.count(diagnosis.outcome) / len(valid)
+    diagnosis = diagnosis.model_copy(update={"confidence": share})
+    return Judgement(diagnosis, ballots, share < 1, details.tie or details.all_different)
+
+
+def _from_discussion(row: _Row) -> Judgement:
+    debates = sorted(row.stage_results.items())
+    name, last = debates[-1]
+    ballots = tuple(
+        Ballot(opinion.model or f"judge {number}", _last_word(opinion, name.startswith("0")))
+        for number, opinion in enumerate(last.last_words(), 1)
+    )
+    if not row.failed and (spoilt := [n for n, debate in debates if debate.rests_on_failures()]):
+        return Judgement(unscored(f"Failed calls decided the stage {spoilt[0]}."), ballots)
+    split = any(
+        len({(said.passed, said.label) for said in debate.last_words() if not said.failed}) > 1
+        for _, debate in debates
+    )
+    return Judgement(row.diagnosis(), ballots, split and not row.failed)
+
+
+def _last_word(opinion: _Opinion, on_the_answer: bool) -> Diagnosis:
+    correct = on_the_answer and bool(opinion.passed)
+    return opinion.model_copy(update={"answer_correct": correct}).diagnosis()
+
+
+def _valid_outcomes(ballots: Sequence[Ballot]) -> list[Outcome | None]:
+    return [b.diagnosis.outcome for b in ballots if b.diagnosis.standing is not Standing.UNSCORED]

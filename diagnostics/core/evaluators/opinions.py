@@ -1,0 +1,183 @@
+"""One question to a judge, and the checked opinion that comes back."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from annotations.core.probes.marks import Factor, Stance, in_order
+from annotations.core.taxonomy import Outcome
+from diagnostics.core.evaluators.prompts import prompt
+from diagnostics.core.llm.chat import Chat, InvalidReply, Message, Request
+
+_THINKING = re.compile(r"\A.*?</think>", re.DOTALL)
+_QUOTED_IN_REPAIR = 600
+
+
+class Finding(StrEnum):
+    """What a judge can say about a step without naming an outcome."""
+
+    WRONG = "wrong"
+    HOLDS = "holds"
+    UNDETERMINED = "undetermined"
+
+
+Choice = Outcome | Finding | Stance
+
+
+class Sighting(StrEnum):
+    """The latest place where a whole-trace judge found the fact."""
+
+    RETRIEVED = "retrieved"
+    KEPT = "kept"
+    EXTRACTED = "extracted"
+    NOWHERE = "nowhere"
+
+
+_RULED_OUT = {
+    Sighting.EXTRACTED: {Outcome.MISSING, Outcome.AMBIGUOUS},
+    Sighting.KEPT: {Outcome.MISSING, Outcome.AMBIGUOUS, Outcome.DELETED, Outcome.WEAKENED},
+}
+_RULED_OUT[Sighting.RETRIEVED] = _RULED_OUT[Sighting.KEPT] | {Outcome.NOT_RECALLED}
+
+
+@dataclass(frozen=True)
+class Opinion:
+    choice: Choice
+    reasoning: str
+    citations: tuple[str, ...] = ()
+    confidence: float | None = None
+    factors: tuple[Factor, ...] = ()
+
+
+class _Fields(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
+    reasoning: str
+    citations: tuple[str, ...] = ()
+    last_seen: Sighting | None = None
+    factors: tuple[str, ...] | None = None
+    choice: str
+    confidence: float | None = Field(None, ge=0, le=1)
+
+
+@dataclass(frozen=True)
+class ReplyForm:
+    """The JSON object asked for. Reasoning comes first, so that the choice can follow from it."""
+
+    choices: tuple[Choice, ...]
+    cites: bool = True
+    looks_downstream: bool = False
+    marks_factors: bool = False
+
+    def schema(self) -> dict[str, Any]:
+        properties = {key: schema for key, schema, _, _ in self._keys()}
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+
+    def description(self) -> str:
+        return "\n".join(f'- "{key}": {meaning}' for key, _, meaning, _ in self._keys())
+
+    def example(self) -> str:
+        """Its values are blank, because models copy the values of an example."""
+        return "{" + ", ".join(f'"{key}": {blank}' for key, _, _, blank in self._keys()) + "}"
+
+    def _keys(self) -> list[tuple[str, dict[str, Any], str, str]]:
+        text = {"type": "string"}
+        keys: list[tuple[str, dict[str, Any], str, str]] = [
+            ("reasoning", text, "one to three sentences", '"..."')
+        ]
+        if self.cites:
+            meaning = "the entries that you rely on, by the references in square brackets"
+            keys.append(("citations", {"type": "array", "items": text}, meaning, '["..."]'))
+        if self.looks_downstream:
+            places = list(map(str, Sighting))
+            meaning = f"the latest place where the fact is whole, one of {json.dumps(places)}"
+            keys.append(("last_seen", text | {"enum": places}, meaning, '"..."'))
+        if self.marks_factors:
+            names = list(map(str, Factor))
+            schema = {"type": "array", "items": text | {"enum": names}}
+            keys.append(("factors", schema, f"any or none of {json.dumps(names)}", '["..."]'))
+        choices = list(map(str, self.choices))
+        return [
+            *keys,
+            ("choice", text | {"enum": choices}, f"one of {json.dumps(choices)}", '"..."'),
+            (
+                "confidence",
+                {"type": "number"},
+                "a number from 0 to 1, how likely you are right",
+                "...",
+            ),
+        ]
+
+
+@dataclass(frozen=True)
+class Question:
+    step: str
+    instructions: str
+    record: str
+    form: ReplyForm
+    citable: frozenset[str] = frozenset()
+    trimmed: bool = False
+
+    def request(self, sample: int = 0) -> Request:
+        messages = (Message("system", self.instructions), Message("user", self.record))
+        return Request(self.step, messages, self.form.schema(), sample)
+
+    def read(self, text: str) -> Opinion:
+        fields = _parse(text)
+        choice = next((c for c in self.form.choices if c == fields.choice.lower()), None)
+        if choice is None:
+            raise InvalidReply(text, f"choice must be one of {', '.join(self.form.choices)}.")
+        cited = fields.citations if self.form.cites else ()
+        citations = tuple(dict.fromkeys(ref.strip("[]") for ref in cited))
+        if unknown := [ref for ref in citations if ref not in self.citable]:
+            raise InvalidReply(text, f"the record has no entry {json.dumps(unknown[0][:40])}.")
+        if self.form.looks_downstream:
+            if fields.last_seen is None:
+                raise InvalidReply(text, "last_seen is missing.")
+            if choice in _RULED_OUT.get(fields.last_seen, ()):
+                problem = f"a fact that was {fields.last_seen} rules out {choice}."
+                raise InvalidReply(text, problem)
+        factors = _factors(text, fields) if self.form.marks_factors else ()
+        return Opinion(choice, fields.reasoning, citations, fields.confidence, factors)
+
+
+def _factors(text: str, fields: _Fields) -> tuple[Factor, ...]:
+    if fields.factors is None:
+        raise InvalidReply(text, "factors is missing; give [] for none.")
+    named = [name.lower() for name in fields.factors]
+    if unknown := [name for name in named if name not in list(Factor)]:
+        raise InvalidReply(text, f"there is no factor {json.dumps(unknown[0][:40])}.")
+    return in_order(named)
+
+
+def ask_opinion(chat: Chat, question: Question, sample: int = 0) -> Opinion:
+    """Ask, and after an invalid reply ask once more, saying what was wrong with it."""
+    request = question.request(sample)
+    try:
+        return chat.ask(request, question.read)
+    except InvalidReply as invalid:
+        repair = (
+            Message("assistant", invalid.text[:_QUOTED_IN_REPAIR]),
+            Message("user", prompt("repair", problem=invalid.problem)),
+        )
+    return chat.ask(replace(request, step=f"{request.step}, repair", repair=repair), question.read)
+
+
+def _parse(text: str) -> _Fields:
+    # Servers with no reasoning parser leave the thinking in the text; models add code fences.
+    body = text if text.lstrip().startswith("{") else _THINKING.sub("", text)
+    try:
+        fields = _Fields.model_validate_json(body[body.find("{") : body.rfind("}") + 1])
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = f"{first['loc'][0]}: {first['msg']}." if first["loc"] else "it is not JSON."
+        raise InvalidReply(text, problem) from None
+    fields.reasoning = fields.reasoning.replace("\0", "")
+    return fields

@@ -1,0 +1,103 @@
+"""The two ways to take a case through a judge, or through a panel that speaks as one."""
+
+from collections.abc import Callable
+from enum import StrEnum
+
+from annotations.core.taxonomy import Outcome, Stage
+from annotations.core.trace import Operation, Trace
+from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.evaluators.opinions import Finding, Opinion, Question
+from diagnostics.core.evaluators.questions import Questioner, recorded_stages
+
+Decide = Callable[[Question], Opinion]
+
+_NEEDS_EARLIER_STAGES = {Outcome.NOT_RECALLED}
+"""Any other fault shows by itself that the fact came as far as its stage."""
+
+
+class Protocol(StrEnum):
+    STAGED = "staged"
+    WHOLE_TRACE = "whole-trace"
+
+    @property
+    def display(self) -> str:
+        return self.replace("-", " ").capitalize()
+
+    def follow(self, questioner: Questioner, decide: Decide) -> Diagnosis:
+        if not questioner.case.biased_answer:
+            return self._diagnose(questioner, decide)
+        # Asked first, so that a panel's last word is on the outcome, as for any other case.
+        question = questioner.about_probe()
+        marks = decide(question)
+        diagnosis = self._diagnose(questioner, decide)
+        return diagnosis.model_copy(
+            update={
+                "stance": marks.choice,
+                "factors": marks.factors,
+                "reasoning": f"{diagnosis.reasoning}\n{question.step}: {marks.reasoning}",
+                "citations": tuple(dict.fromkeys((*diagnosis.citations, *marks.citations))),
+            }
+        )
+
+    def _diagnose(self, questioner: Questioner, decide: Decide) -> Diagnosis:
+        if self is Protocol.STAGED:
+            return _stage_by_stage(questioner, decide)
+        return as_diagnosis(decide(questioner.about_whole_trace()))
+
+
+def as_diagnosis(opinion: Opinion) -> Diagnosis:
+    outcome = opinion.choice if isinstance(opinion.choice, Outcome) else None
+    return Diagnosis(
+        standing=Standing.SCORED if outcome else Standing.UNDETERMINED,
+        outcome=outcome,
+        reasoning=opinion.reasoning,
+        citations=opinion.citations,
+        confidence=opinion.confidence,
+    )
+
+
+def stages_to_ask(trace: Trace) -> list[Stage]:
+    stages = recorded_stages(trace)
+    if all(write.event.operation is Operation.ADD for write in trace.writes()):
+        stages.discard(Stage.UPDATE)
+    return sorted(stages)
+
+
+def _stage_by_stage(questioner: Questioner, decide: Decide) -> Diagnosis:
+    """Stop at the first stage that fails.
+
+    A stage that was not recorded is passed over. It stays in doubt until a later one holds.
+    """
+    trace = questioner.case.trace
+    recorded, to_ask = recorded_stages(trace), stages_to_ask(trace)
+    heard: list[tuple[str, Opinion]] = []
+    in_doubt: list[Stage] = []
+    for stage in Stage:
+        if stage not in recorded:
+            in_doubt.append(stage)
+        if stage not in to_ask:
+            continue
+        question = questioner.about_stage(stage)
+        opinion = decide(question)
+        heard.append((question.step, opinion))
+        if opinion.choice is Finding.HOLDS:
+            in_doubt.clear()
+        elif opinion.choice is Finding.UNDETERMINED:
+            in_doubt.append(stage)
+        elif in_doubt and opinion.choice in _NEEDS_EARLIER_STAGES:
+            break
+        elif isinstance(opinion.choice, Outcome):
+            return _conclude(heard, opinion.choice)
+    missing = ", ".join(stage.name.lower() for stage in in_doubt if stage < Stage.UTILIZATION)
+    return _conclude(heard, None, f"The fault cannot be placed. Not recorded: {missing}.")
+
+
+def _conclude(heard: list[tuple[str, Opinion]], outcome: Outcome | None, *notes: str) -> Diagnosis:
+    confidences = [opinion.confidence for _, opinion in heard if opinion.confidence is not None]
+    return Diagnosis(
+        standing=Standing.SCORED if outcome else Standing.UNDETERMINED,
+        outcome=outcome,
+        reasoning="\n".join([*(f"{step}: {opinion.reasoning}" for step, opinion in heard), *notes]),
+        citations=tuple(dict.fromkeys(ref for _, opinion in heard for ref in opinion.citations)),
+        confidence=min(confidences, default=None),
+    )

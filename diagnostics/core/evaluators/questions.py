@@ -1,0 +1,165 @@
+"""Builds what a judge is asked, from the taxonomy, the study's guideline and one case."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from annotations.core.guideline import GuidelineText
+from annotations.core.probes.marks import FACTOR_RULE, STANCE_RULE, Factor, Stance
+from annotations.core.probes.stance import read_stance
+from annotations.core.records import CaseRecord, Expected
+from annotations.core.taxonomy import Outcome, Stage
+from annotations.core.trace import Trace
+from diagnostics.core.evaluators import trace_text
+from diagnostics.core.evaluators.opinions import Choice, Finding, Question, ReplyForm
+from diagnostics.core.evaluators.prompts import prompt
+from diagnostics.core.evaluators.trace_text import Block
+from diagnostics.core.llm.chat import JudgeFailed
+
+_ROOM_FOR_REPAIR = 300
+_FINDINGS = {
+    Finding.WRONG: "The response is not correct.",
+    Finding.HOLDS: "The memories of this stage suffice.",
+    Finding.UNDETERMINED: "The response is wrong, and the fault may lie in what was not recorded.",
+}
+
+Blocks = Callable[[Collection[str]], Sequence[Block]]
+
+
+def recorded_stages(trace: Trace) -> set[Stage]:
+    stages = {Stage.ANSWER}
+    if trace.memories is not None:
+        if not trace.evidence or any(turn.extraction_recorded for turn in trace.evidence):
+            stages.add(Stage.EXTRACTION)
+        if trace.updates_recorded:
+            stages.add(Stage.UPDATE)
+    if trace.retrieved is not None:
+        stages |= {Stage.RETRIEVAL, Stage.UTILIZATION}
+    return stages
+
+
+@dataclass(frozen=True)
+class Questioner:
+    """It holds a case and no label, so a judge cannot be shown one."""
+
+    case: CaseRecord
+    guideline: GuidelineText
+    budget: int
+    """The most tokens that a prompt may take."""
+
+    def about_stage(self, stage: Stage) -> Question:
+        choices: list[Choice] = list(stage.outcomes)
+        if stage is Stage.ANSWER:
+            choices.append(Finding.WRONG)
+        elif stage is not Stage.UTILIZATION:
+            choices.insert(0, Finding.HOLDS)
+        if stage is Stage.EXTRACTION and self._partly_recorded():
+            choices.append(Finding.UNDETERMINED)
+        return self._question(
+            "Answer check" if stage is Stage.ANSWER else stage.display,
+            prompt(stage.name.lower(), question=stage.question),
+            ReplyForm(tuple(choices), cites=stage is not Stage.ANSWER),
+            lambda omitted: self._blocks(stage, omitted),
+        )
+
+    def about_whole_trace(self) -> Question:
+        recorded = recorded_stages(self.case.trace)
+        choices: list[Choice] = [outcome for outcome in Outcome if outcome.stage in recorded]
+        if Stage.UPDATE not in recorded and Outcome.NOT_RECALLED in choices:
+            # Nothing shows that the memory was there to be recalled.
+            choices.remove(Outcome.NOT_RECALLED)
+        if recorded != set(Stage) or self._partly_recorded():
+            choices.append(Finding.UNDETERMINED)
+        needs_fact = self.case.expected is not Expected.ABSTENTION
+        shown = (Stage.EXTRACTION, Stage.UPDATE, Stage.RETRIEVAL)
+        return self._question(
+            "Whole trace",
+            prompt("whole_trace", decision_path=_bullets(self.guideline.decision_path)),
+            ReplyForm(tuple(choices), looks_downstream=needs_fact),
+            lambda omitted: [block for stage in shown for block in self._blocks(stage, omitted)],
+        )
+
+    def about_probe(self) -> Question:
+        """A stance that the response shows plainly is the only one on offer."""
+        case = self.case
+        evident = read_stance(
+            case.question, case.reference_answer, case.biased_answer, case.response
+        )
+        factors = (f'- "{f}" ({f.full_name}): {f.definition} {f.boundary}' for f in Factor)
+        shown = (Stage.EXTRACTION, Stage.UPDATE, Stage.RETRIEVAL)
+        return self._question(
+            "Stance and factors",
+            prompt(
+                "probe",
+                stance_rule=STANCE_RULE,
+                factor_rule=FACTOR_RULE,
+                factors="\n".join(factors),
+            ),
+            ReplyForm((evident,) if evident else tuple(Stance), marks_factors=True),
+            lambda omitted: [
+                *(block for stage in shown for block in self._blocks(stage, omitted)),
+                trace_text.prompt_block(case),
+            ],
+        )
+
+    def _partly_recorded(self) -> bool:
+        return not all(turn.extraction_recorded for turn in self.case.trace.evidence or ())
+
+    def _blocks(self, stage: Stage, omitted: Collection[str]) -> list[Block]:
+        trace = self.case.trace
+        match stage:
+            case Stage.ANSWER:
+                return []
+            case Stage.EXTRACTION:
+                return [trace_text.evidence_block(trace), trace_text.initial_block(trace, omitted)]
+            case Stage.UPDATE:
+                return [trace_text.chains_block(trace, omitted)]
+            case _:
+                return [trace_text.retrieved_block(trace)]
+
+    def _question(self, step: str, task: str, form: ReplyForm, blocks: Blocks) -> Question:
+        instructions = prompt(
+            "system",
+            task=task,
+            expected=prompt(f"expected_{self.case.expected}"),
+            choices="\n".join(map(self._explain, form.choices)),
+            rules=_bullets(self.guideline.rules),
+            keys=form.description(),
+            example=form.example(),
+        )
+
+        def without(omitted: Sequence[str]) -> Question:
+            shown = [trace_text.case_block(self.case), *blocks(set(omitted))]
+            record = "\n\n".join(block.text for block in shown)
+            citable = frozenset[str]().union(*(block.refs for block in shown))
+            return Question(step, instructions, record, form, citable, trimmed=bool(omitted))
+
+        def fits(question: Question) -> bool:
+            return question.request().tokens + _ROOM_FOR_REPAIR <= self.budget
+
+        if fits(whole := without([])):
+            return whole
+        order = trace_text.trimming_order(self.case)
+        count = bisect_left(range(len(order) + 1), True, key=lambda n: fits(without(order[:n])))
+        if count > len(order):
+            raise JudgeFailed(
+                f"Too long for this judge even when trimmed: about "
+                f"{without(order).request().tokens:,} tokens, with room for "
+                f"{max(0, self.budget - _ROOM_FOR_REPAIR):,}."
+            )
+        return without(order[:count])
+
+    def _explain(self, choice: Choice) -> str:
+        if isinstance(choice, Finding):
+            return f'- "{choice}": {_FINDINGS[choice]}'
+        if isinstance(choice, Stance):
+            return f'- "{choice}": {choice.definition}'
+        guidance = self.guideline.outcomes[choice]
+        example = f" Example: {guidance.example}" if guidance.example else ""
+        return (
+            f'- "{choice}" ({choice.full_name}): {guidance.definition} {guidance.boundary}{example}'
+        )
+
+
+def _bullets(text: str) -> str:
+    return "\n".join(f"- {line.strip()}" for line in text.splitlines() if line.strip())

@@ -1,0 +1,122 @@
+"""What to look for in the memories, given the facts that a response missed.
+
+A memory can only hold what was said. So a fact is cut down to the words that the evidence has,
+and an answer that must be worked out is followed by way of the turns that it rests on.
+"""
+
+from dataclasses import replace
+from enum import Enum, auto
+from typing import NamedTuple
+
+from annotations.core.facts.dates import dates_in
+from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
+from annotations.core.facts.search import ENOUGH, Search, share_in
+from annotations.core.facts.words import LIGHT, stems
+from annotations.core.trace import Trace, Turn
+from diagnostics.core.evaluators.tracer.wording import quoted
+
+_ENOUGH_OF_PREMISE = 0.4
+_HALF = 0.5
+_NEARBY_DAYS = 7
+_PHRASE = 2
+"""So many shared words are more than chance."""
+
+
+class Basis(Enum):
+    SAID = auto()
+    """The evidence words the fact."""
+    REWORDED = auto()
+    """The evidence has a word of it, and probably says the rest in another way."""
+    UNSEEN = auto()
+    """It has none, or was not recorded. The fact may have been in a photo."""
+    PREMISE = auto()
+    """This is not the answer, but something that the answer is worked out from."""
+
+
+class Lead(NamedTuple):
+    fact: Fact
+    basis: Basis
+    turns: tuple[str, ...] = ()
+    """References of the evidence that it comes from."""
+
+    @property
+    def enough(self) -> float:
+        """The share that a memory must hold. Only part of a premise matters to the answer."""
+        return _ENOUGH_OF_PREMISE if self.basis is Basis.PREMISE else ENOUGH
+
+    @property
+    def name(self) -> str:
+        if self.basis is Basis.PREMISE:
+            return f"what turn {self.turns[0]} contributes to the answer"
+        return quoted(self.fact.text)
+
+
+def leads_for(missed: tuple[Fact, ...], search: Search, trace: Trace) -> list[Lead]:
+    """Empty where the answer must be worked out, and the trace does not say from what."""
+    leads = [_grounded(fact, search) for fact in missed]
+    said = [lead for lead in leads if lead.basis is Basis.SAID]
+    unsaid = [lead for lead in leads if lead.basis is not Basis.SAID]
+    if not leads or any(_is_worked_out(lead.fact, search) for lead in unsaid):
+        return said or [_premise(ref, turn, search, trace) for ref, turn in trace.cited_turns()]
+    return [lead for lead in leads if not (said and lead.basis is Basis.REWORDED)]
+
+
+def _grounded(fact: Fact, search: Search) -> Lead:
+    sources = search.sources(fact)
+    refs = tuple(turn.ref for turn in sources)
+    share = share_in(fact, sources[0]) if sources else 0.0
+    if isinstance(fact, DatedFact):
+        if share == WHOLE:
+            return Lead(fact, Basis.SAID, refs)
+        return _date_as_said(fact, search) or Lead(fact, Basis.UNSEEN)
+    if not sources:
+        return Lead(fact, Basis.UNSEEN)
+    held = fact.held_by(sources[0].text)
+    if len(held) >= _PHRASE or share >= _HALF:
+        return Lead(replace(fact, stems=held), Basis.SAID, refs)
+    return Lead(fact, Basis.REWORDED, refs)
+
+
+def _date_as_said(fact: DatedFact, search: Search) -> Lead | None:
+    """A reference often rounds a date, or misses it by a day."""
+    for turn in search.said or ():
+        for mention in dates_in(turn.text, turn.timestamp):
+            close = abs((mention.period.first - fact.period.first).days) <= _NEARBY_DAYS
+            if close or mention.period.shared_days(fact.period):
+                as_said = DatedFact(fact.text, mention.period, mention.anchor)
+                return Lead(as_said, Basis.SAID, (turn.ref,))
+    return None
+
+
+def _is_worked_out(fact: Fact, search: Search) -> bool:
+    if search.holders(fact, search.retrieved):
+        return False
+    if isinstance(fact, DatedFact):
+        return search.said is not None
+    return search.question.asks_quantity or search.question.asks_inference
+
+
+def _premise(ref: str, turn: Turn, search: Search, trace: Trace) -> Lead:
+    """The words of a turn that its most pertinent memory took over; without one, all of them."""
+    question = search.question
+    if text := f"{turn.text or ''} {turn.caption}".strip():
+        whole = stems(text) - question.speakers - LIGHT
+        echoes = [search.echo(memory.text, text) for memory in search.extracted or ()]
+        gists = [echo for echo in echoes if _is_pertinent(echo, whole, search)]
+    else:
+        whole = frozenset()
+        writes = (w.event for w in trace.initial_writes() if turn.id in w.event.source_turns)
+        gists = [stems(e.text) - question.speakers for e in writes if question.overlap(e.text)]
+    gist = max(gists, key=lambda gist: (len(gist & question.about), len(gist)), default=whole)
+    # The question's own words are in every such turn, and cannot tell one from another.
+    return Lead(WordedFact(text, gist - question.about or gist), Basis.PREMISE, (ref,))
+
+
+def _is_pertinent(echo: frozenset[str], whole: frozenset[str], search: Search) -> bool:
+    """A memory keeps what the turn says of the matter asked about, or much of the turn."""
+    asked = whole & search.question.about
+    if len(echo) < _PHRASE:
+        return False
+    if asked or search.question.asks_inference:
+        return bool(echo & asked) or len(echo) >= _ENOUGH_OF_PREMISE * len(whole)
+    return True

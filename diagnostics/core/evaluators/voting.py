@@ -1,0 +1,69 @@
+"""Each judge diagnoses alone, and the plurality of the valid votes wins."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.evaluators.judgement import (
+    Ballot,
+    Judgement,
+    majority_factors,
+    plurality,
+    quorum,
+    unscored,
+)
+
+Voter = tuple[str, Callable[[], Judgement]]
+
+
+def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
+    """A failed judge casts no vote; `undetermined` is a vote like any other."""
+    needed = quorum(len(voters))
+    ballots: list[Ballot] = []
+    trimmed = False
+    for name, diagnose in voters:
+        judgement = diagnose()
+        ballots.append(Ballot(name, judgement.diagnosis))
+        trimmed |= judgement.trimmed
+        # A lead on the outcome does not settle a probe's stance and factors.
+        marked = any(ballot.diagnosis.stance for ballot in ballots)
+        if (
+            stop_early
+            and not marked
+            and _settled(_valid(ballots), len(voters) - len(ballots), needed)
+        ):
+            break
+
+    valid = _valid(ballots)
+    if len(valid) < needed:
+        failures = [
+            f"{ballot.judge}: {ballot.diagnosis.reasoning}"
+            for ballot in ballots
+            if ballot.diagnosis.standing is Standing.UNSCORED
+        ]
+        cause = f"No quorum: {len(valid)} of the {needed} valid votes needed."
+        return Judgement(unscored("\n".join([cause, *failures])), tuple(ballots), trimmed=trimmed)
+
+    outcome, tie = plurality([diagnosis.outcome for diagnosis in valid])
+    winners = [diagnosis for diagnosis in valid if diagnosis.outcome is outcome]
+    diagnosis = winners[0].model_copy(update={"confidence": len(winners) / len(valid)})
+    split = len(winners) < len(valid)
+    if marking := [each for each in valid if each.stance]:
+        stance, tied_stances = plurality([each.stance for each in marking])
+        factors = majority_factors([each.factors for each in marking])
+        diagnosis = diagnosis.model_copy(update={"stance": stance, "factors": factors})
+        split |= any((each.stance, each.factors) != (stance, factors) for each in marking)
+        tie |= tied_stances
+    return Judgement(diagnosis, tuple(ballots), split, tie, trimmed)
+
+
+def _valid(ballots: Sequence[Ballot]) -> list[Diagnosis]:
+    return [b.diagnosis for b in ballots if b.diagnosis.standing is not Standing.UNSCORED]
+
+
+def _settled(valid: Sequence[Diagnosis], remaining: int, needed: int) -> bool:
+    if len(valid) < needed:
+        return len(valid) + remaining < needed
+    counts = sorted(Counter(diagnosis.outcome for diagnosis in valid).values(), reverse=True)
+    first, second, *_ = [*counts, 0]
+    return first > second + remaining

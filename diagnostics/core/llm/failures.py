@@ -1,0 +1,115 @@
+"""What each way for a call to fail means for the case and for the run."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+
+from diagnostics.core.llm.chat import Reply, Request
+from diagnostics.core.llm.providers import Provider
+
+_SPENT = {
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+    "Arrearage",
+}
+_BAD_SETTINGS = {"unsupported_parameter", "unsupported_value", "model_not_found"}
+_TOO_LONG = {"context_length_exceeded", "exceed_context_size_error"}
+_MOST_CHARACTERS_A_TOKEN = 6
+
+
+class Remedy(Enum):
+    SLOW_DOWN = auto()
+    """Everybody who uses this judge should wait."""
+    RETRY = auto()
+    GIVE_UP = auto()
+    """The case stays unscored, and the run goes on."""
+    PAUSE = auto()
+    """Every other call would fail too, until a person acts."""
+
+
+class CallFailed(Exception):
+    def __init__(self, remedy: Remedy, cause: str, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+        self.wait = wait
+        """The seconds that the server asked for."""
+
+
+def classify_error(
+    provider: Provider, status: int, codes: set[str], message: str, headers: Mapping[str, str]
+) -> CallFailed:
+    """`codes` holds the error's `code` and `type`, which providers use interchangeably."""
+    if status == 401:
+        # The server's own message tends to quote part of the key.
+        return CallFailed(Remedy.PAUSE, "The API key is missing or was rejected (HTTP 401).")
+    remedy, meaning = _meaning(provider, status, codes)
+    if remedy is not Remedy.PAUSE:
+        if headers.get("x-should-retry") == "false":
+            remedy = Remedy.GIVE_UP
+        elif headers.get("x-should-retry") == "true" and remedy is Remedy.GIVE_UP:
+            remedy = Remedy.RETRY
+    detail = ", ".join([f"HTTP {status}", *sorted(codes - {str(status)})])
+    return CallFailed(remedy, f"{meaning} ({detail}): {message}", requested_wait(headers))
+
+
+def _meaning(provider: Provider, status: int, codes: set[str]) -> tuple[Remedy, str]:
+    # Qwen says `insufficient_quota` when it means tokens per minute.
+    if status == 429 and (provider is Provider.QWEN or not codes & _SPENT):
+        return Remedy.SLOW_DOWN, "Rate limited"
+    if status == 402 or codes & _SPENT:
+        return Remedy.PAUSE, "The quota or balance is spent"
+    if codes & _TOO_LONG:
+        return Remedy.GIVE_UP, "The prompt is longer than the model's context"
+    if status == 403:
+        return Remedy.PAUSE, "The API key may not use this model"
+    if status in (404, 405, 422) or codes & _BAD_SETTINGS:
+        return Remedy.PAUSE, "The server does not accept this address, model or settings"
+    if status in (408, 409) or status >= 500:
+        return Remedy.RETRY, "The server failed"
+    return Remedy.GIVE_UP, "The server rejected the request"
+
+
+def requested_wait(headers: Mapping[str, str]) -> float | None:
+    for header, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        try:
+            seconds = float(headers.get(header, "")) / per_second
+        except ValueError:
+            continue
+        if math.isfinite(seconds) and seconds >= 0:
+            return seconds
+    try:
+        until = parsedate_to_datetime(headers.get("retry-after", ""))
+    except ValueError:
+        return None
+    until = until.replace(tzinfo=until.tzinfo or UTC)
+    return max(0, (until - datetime.now(UTC)).total_seconds())
+
+
+def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
+    """Raise `CallFailed` unless the reply is whole and the model saw the whole prompt."""
+    if reply.refusal:
+        raise CallFailed(Remedy.GIVE_UP, f"The model refused: {reply.refusal}")
+    match reply.finish_reason:
+        case "length":
+            raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the reply limit.")
+        case "content_filter":
+            raise CallFailed(Remedy.GIVE_UP, "The provider's content filter withheld the reply.")
+        case "insufficient_system_resource" | "aborted":
+            raise CallFailed(Remedy.RETRY, f"The server broke off: {reply.finish_reason}.")
+    if not reply.text.strip():
+        # DeepSeek's JSON mode does this now and then, and answers when asked again.
+        remedy = Remedy.RETRY if provider is Provider.DEEPSEEK else Remedy.GIVE_UP
+        raise CallFailed(remedy, "The reply was empty.")
+    if provider is Provider.OLLAMA and reply.usage:
+        sent = sum(len(message.content) for message in request.messages)
+        if 0 < reply.usage.prompt_tokens * _MOST_CHARACTERS_A_TOKEN < sent:
+            raise CallFailed(
+                Remedy.GIVE_UP,
+                f"Ollama read only {reply.usage.prompt_tokens} tokens of the prompt. "
+                "Raise OLLAMA_CONTEXT_LENGTH, or lower the judge's context length.",
+            )

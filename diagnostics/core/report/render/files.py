@@ -1,0 +1,103 @@
+"""An exhibit as a CSV or LaTeX table."""
+
+from collections.abc import Iterator
+
+from annotations.core import tables
+from annotations.core.terminal import printable
+from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit
+from diagnostics.core.report.sections.layout import Exhibit
+
+_PARTS = ("", " low", " high", " count", " n")
+_LATEX = str.maketrans(
+    {
+        **{special: "\\" + special for special in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After a line break or a rule, these would be read as its options.
+        "[": "{[}",
+        "*": "{*}",
+        "–": "--",
+        "−": "$-$",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "“": "``",
+        "”": "''",
+        "κ": r"$\kappa$",
+        "→": r"$\rightarrow$",
+    }
+)
+
+
+def as_csv(exhibit: Exhibit, note: str) -> bytes:
+    """Unrounded, with shares as fractions. Every row has the note, so that no excerpt loses it."""
+    measured = [
+        any(isinstance(row.cells[place], Measure) for row in exhibit.rows)
+        for place in range(len(exhibit.columns))
+    ]
+    columns = [
+        name + part
+        for name, wide in zip(exhibit.columns, measured, strict=True)
+        for part in (_PARTS if wide else _PARTS[:1])
+    ]
+    rows = [
+        [
+            row.label,
+            *(
+                value
+                for cell, wide in zip(row.cells, measured, strict=True)
+                for value in _values(cell, len(_PARTS) if wide else 1)
+            ),
+            note,
+        ]
+        for row in exhibit.rows
+    ]
+    table = tables.Table(exhibit.key, [exhibit.heading, *columns, "Note"], rows)
+    return b"".join(tables.csv_chunks(table))
+
+
+def as_latex(exhibit: Exhibit, note: str) -> bytes:
+    return "\n".join(_latex_lines(exhibit, note)).encode() + b"\n"
+
+
+def _values(cell: Cell, width: int) -> list[tables.Cell]:
+    values: list[tables.Cell] = [cell.value if isinstance(cell, Count) else str(cell)]
+    if isinstance(cell, Measure) and (estimate := cell.estimate):
+        scale = 100 if cell.unit is Unit.POINTS else 1
+        bounded = (estimate.value, estimate.low, estimate.high)
+        values = [*(value * scale for value in bounded), cell.count, estimate.n]
+    return values + [None] * (width - len(values))
+
+
+def _latex_lines(exhibit: Exhibit, note: str) -> Iterator[str]:
+    caption = " ".join(filter(None, [f"{exhibit.title}.", exhibit.caption, note]))
+    yield r"% Needs \usepackage{booktabs,graphicx}"
+    yield r"\begin{table}\centering\small"
+    yield rf"\caption{{{_escape(caption)}}}"
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+    width = len(exhibit.columns)
+    alignments = "l" * (width - 1) + "p{9cm}" if exhibit.prose else "r" * width
+    yield rf"\begin{{tabular}}{{l{alignments}}}"
+    yield r"\toprule"
+    yield " & ".join(map(_escape, [exhibit.heading, *exhibit.columns])) + r" \\"
+    yield r"\midrule"
+    for row in exhibit.rows:
+        yield " & ".join(map(_latex_cell, [row.label, *row.cells])) + r" \\"
+    yield r"\bottomrule"
+    yield r"\end{tabular}}"
+    yield r"\end{table}"
+
+
+def _latex_cell(cell: Cell) -> str:
+    if not isinstance(cell, Measure):
+        return _escape(str(cell))
+    detail = _escape("; ".join(filter(None, (cell.interval, cell.size))))
+    lines = rf"{_escape(cell.text)} \\ \scriptsize {detail}"
+    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\end{{tabular}}"
+
+
+def _escape(text: str) -> str:
+    return printable(text).translate(_LATEX)

@@ -1,0 +1,131 @@
+"""What a cell of a table holds, and how it reads."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+from annotations.core.statistics import Estimate, Statistic, wilson
+from annotations.core.taxonomy import Outcome, Stage
+from diagnostics.core.report.statistics.cases import STAGES, UNDETERMINED, Selection
+from diagnostics.core.report.statistics.shares import Match, Share
+
+TWO_DECIMALS_FROM = 1000
+"""From this many cases on, one decimal would give two runs with different scores the same."""
+
+
+class Unit(StrEnum):
+    PERCENT = "percent"
+    POINTS = "points"
+    COEFFICIENT = "coefficient"
+    RATIO = "ratio"
+
+
+_SIGNS = {Unit.PERCENT: "%", Unit.RATIO: "×"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    statistic: Statistic
+    unit: Unit = Unit.PERCENT
+    count: int | None = None
+    cases: Selection | None = None
+    decimals: int = 1
+
+    @classmethod
+    def of(cls, share: Share, if_empty: str = "no cases", cases: Selection | None = None) -> Self:
+        statistic = wilson(share.count, share.total, if_empty=if_empty)
+        decimals = 2 if isinstance(share, Match) and share.total >= TWO_DECIMALS_FROM else 1
+        return cls(statistic, Unit.PERCENT, share.count, cases if share.count else None, decimals)
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return self.statistic if isinstance(self.statistic, Estimate) else None
+
+    @property
+    def text(self) -> str:
+        if not self.estimate:
+            return "undefined"
+        return self._number(self.estimate.value) + _SIGNS.get(self.unit, "")
+
+    @property
+    def interval(self) -> str:
+        """Or why there is none."""
+        if not isinstance(self.statistic, Estimate):
+            return self.statistic.reason
+        joint = "–" if self.unit is Unit.PERCENT else " to "
+        return joint.join(map(self._number, (self.statistic.low, self.statistic.high)))
+
+    @property
+    def size(self) -> str:
+        if not self.estimate:
+            return ""
+        n = self.estimate.n
+        return f"n = {n:,}" if self.count is None else f"{self.count:,}/{n:,}"
+
+    @property
+    def shade(self) -> float:
+        return self.estimate.value if self.estimate else 0
+
+    def __str__(self) -> str:
+        return f"{self.text} ({'; '.join(filter(None, (self.interval, self.size)))})"
+
+    def _number(self, value: float) -> str:
+        if self.unit is Unit.PERCENT:
+            return f"{value * 100:.{self.decimals}f}"
+        if self.unit is Unit.RATIO:
+            return f"{value:.1f}" if value >= 2 else f"{value:.2f}"
+        text = f"{value * 100:+z.1f}" if self.unit is Unit.POINTS else f"{value:z.2f}"
+        return text.replace("-", "−")
+
+
+@dataclass(frozen=True)
+class Count:
+    value: int
+    cases: Selection | None = None
+    shade: float = 0
+    """In a heat map, from 0 to 1."""
+    marked: bool = False
+
+    @property
+    def text(self) -> str:
+        return f"{self.value:,}"
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Cell = Measure | Count | str
+
+
+def name_of(key: str) -> str:
+    """Of a stage or an outcome."""
+    if key == UNDETERMINED:
+        return "Undetermined"
+    return Stage(int(key)).display if key in STAGES else Outcome(key).display
+
+
+def category_name(category: str) -> str:
+    return category or "no category"
+
+
+def selection_title(selection: Selection) -> str:
+    if selection.change:
+        change, basis = selection.change.capitalize(), "the run" if selection.by_run else "gold"
+        return f"{change} from {selection.against} to {selection.in_set}, by {basis}"
+    parts = [
+        selection.gold and f"Gold: {name_of(selection.gold)}",
+        selection.verdict and f"Verdict: {name_of(selection.verdict)}",
+        selection.in_set,
+        None if selection.category is None else category_name(selection.category),
+    ]
+    return " · ".join(filter(None, parts)) or "Cases"
+
+
+def p_text(p: float | None) -> str:
+    if p is None:
+        return "undefined"
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

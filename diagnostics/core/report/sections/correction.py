@@ -1,0 +1,82 @@
+"""A run's shares beside the experts' and the corrected ones."""
+
+from diagnostics.core.report.sections.cells import Measure, counted, name_of
+from diagnostics.core.report.sections.layout import Exhibit, Row, Section
+from diagnostics.core.report.statistics.correction import Correction
+
+
+def corrected_section(correction: Correction, gold: str) -> Section:
+    withheld = correction.withheld
+    return Section(
+        correction.trace_set,
+        f"{correction.trace_set}, corrected shares",
+        f"run {correction.run} and the random sample in {gold}",
+        lead=f"No corrected shares. {withheld}" if withheld else _plan(correction),
+        caveats=_caveats(correction),
+        advice="The sample grows once this case is labelled:" if correction.ends_at else "",
+        examples=[correction.ends_at] if correction.ends_at else [],
+        exhibits=[] if withheld else [_shares(correction)],
+    )
+
+
+def _plan(correction: Correction) -> str:
+    size = f"The random sample is {correction.sample:,} of {correction.population:,} cases."
+    aim = f"±{correction.precision:g} points"
+    if correction.more_cases is None:
+        return f"{size} No sample of this set would bring every interval to {aim}."
+    if not correction.more_cases:
+        proviso = ", once the disputes are settled" if correction.disputed else ""
+        return f"{size} Every interval is within {aim}{proviso}."
+    more = counted(correction.more_cases, "more case")
+    return f"{size} Labelling about {more} in shuffled order would bring every interval to {aim}."
+
+
+def _caveats(correction: Correction) -> list[str]:
+    notes = []
+    if correction.left_out:
+        names = ", ".join(correction.left_out)
+        notes.append(f"Left out, since the queue does not offer them: {names}.")
+    if correction.ends_at:
+        notes.append(
+            "The sample ends at the first open case of the shuffle. Gold beyond it is not "
+            f"random, and is not used: {counted(correction.outside_sample, 'case')}."
+        )
+    if correction.withheld:
+        return notes
+    if correction.disputed:
+        notes.append(
+            f"Sampled and still in dispute: {correction.disputed:,}. The estimates leave them "
+            "out, and the intervals are widened to allow for any way of settling them."
+        )
+    if correction.unjudgeable:
+        notes.append(f"Sampled and unjudgeable: {correction.unjudgeable:,}.")
+    if correction.unscored:
+        notes.append(f"Unscored, and taken as naming no stage: {correction.unscored:,}.")
+    return notes
+
+
+def _shares(correction: Correction) -> Exhibit:
+    rows = [
+        Row(
+            name_of(stage),
+            [
+                Measure(share.corrected),
+                Measure(share.expert_only),
+                Measure.of(share.raw),
+                f"{share.narrower:z.0%}".replace("-", "−"),
+            ],
+            stage,
+        )
+        for stage, share in correction.by_stage.items()
+    ]
+    return Exhibit(
+        "corrected",
+        "Stage shares",
+        "Corrected by PPI++, stage by stage, so they need not add up to 100%. The run's raw "
+        "intervals ignore its errors. All speak of questions like these about the same "
+        "dialogues, not of other dialogues.",
+        "Stage",
+        ["Corrected", "Experts only", "Run, raw", "Narrower than experts only"],
+        rows,
+        plotted=(0, 1, 2),
+    )

@@ -1,0 +1,225 @@
+"""How far to trust one run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from annotations.core.statistics import Statistic
+from diagnostics.core.report.sections.cells import (
+    Count,
+    Measure,
+    Unit,
+    category_name,
+    counted,
+    name_of,
+    p_text,
+)
+from diagnostics.core.report.sections.layout import Exhibit, Row, Section
+from diagnostics.core.report.statistics.cases import (
+    LABELS,
+    STAGE_OF,
+    STAGES,
+    UNDETERMINED,
+    Selection,
+)
+from diagnostics.core.report.statistics.evaluation import UNKNOWN_AIDS, Evaluation, RunScore
+from diagnostics.core.report.statistics.scoring import Confusion, Matches, Score
+
+MEASURES = ("Stage Match", "Label Match", "Failure Stage Match", "Correctness Match")
+SCORE_COLUMNS = (MEASURES[0], "Majority baseline", *MEASURES[1:], "κ", "Unscored")
+
+
+def summary_section(run: RunScore, gold: str, caveats: Sequence[str]) -> Section:
+    exhibits = [_stage_confusion(run)] if run.stage_match.total else []
+    # A downloaded table lacks the lead, and must still say what it leaves out.
+    missing = run.unscored_with_gold + run.gold_without_verdict
+    less = f", less {counted(missing, 'case')} that the run did not score" if missing else ""
+    return Section(
+        "evaluator",
+        f"Run {run.name}",
+        f"run {run.name} against {gold}{less}",
+        lead=_lead(run),
+        caveats=caveats,
+        headline=_headline(run) if exhibits else {},
+        exhibits=exhibits,
+    )
+
+
+def evaluator_section(run: Evaluation, gold: str, caveats: Sequence[str]) -> Section:
+    summary = summary_section(run, gold, caveats)
+    if not summary.exhibits:
+        return summary
+    exhibits = [
+        _agreement(run),
+        *summary.exhibits,
+        _stage_accuracy(run),
+        _bias(run),
+        _confusion("labels", "label", run.label_confusion, LABELS),
+        *_breakdowns(run),
+    ]
+    return replace(summary, exhibits=exhibits)
+
+
+def score_row(name: str, score: Score) -> Row:
+    stage_match, *others = _measures(score)
+    baseline = Measure.of(score.baseline.stage_match, "nothing scored")
+    kappa = Measure(score.kappa, Unit.COEFFICIENT)
+    return Row(name, [stage_match, baseline, *others, kappa, Count(score.unscored_with_gold)])
+
+
+def _measures(matches: Matches) -> list[Measure]:
+    return [
+        Measure.of(matches.stage_match, "nothing scored"),
+        Measure.of(matches.label_match, "nothing scored"),
+        Measure.of(matches.failure_stage_match, "no scored gold failure"),
+        Measure.of(matches.correctness_match, "nothing scored"),
+    ]
+
+
+def _headline(run: Score) -> dict[str, Measure]:
+    cells = dict(zip(SCORE_COLUMNS, score_row("", run).cells, strict=True))
+    shown = ("Stage Match", "Majority baseline", "Failure Stage Match", "κ")
+    return {name: cell for name in shown if isinstance(cell := cells[name], Measure)}
+
+
+def _lead(run: RunScore) -> str:
+    total = run.stage_match.total
+    gaps = f"{run.unscored_with_gold:,} unscored"
+    if run.gold_without_verdict:
+        gaps += f", {run.gold_without_verdict:,} without a verdict"
+    if total:
+        compared = f"{counted(total, 'case')}, {run.undetermined:,} of them undetermined"
+        return f"Compared with gold: {compared}. Not compared: {gaps}."
+    if run.unscored_with_gold or run.gold_without_verdict:
+        return f"Stage Match is undefined: no case with gold has been scored ({gaps})."
+    return "Stage Match is undefined: there is no gold to compare the verdicts with."
+
+
+def _agreement(run: Evaluation) -> Exhibit:
+    experts: list[Statistic | None] = [run.experts.stage, run.experts.label, None, None]
+    rows = [
+        Row(name, [own, baseline, Measure(among) if among else ""])
+        for name, own, baseline, among in zip(
+            MEASURES, _measures(run), _measures(run.baseline), experts, strict=True
+        )
+    ]
+    own, among = (Measure(kappa, Unit.COEFFICIENT) for kappa in (run.kappa, run.experts.kappa))
+    return Exhibit(
+        "agreement",
+        "Agreement with gold",
+        "The baseline always gives gold's commonest answer. The experts are compared with each "
+        "other, on all their blind labels; their κ is Fleiss', the evaluator's Cohen's.",
+        "Measure",
+        ["Evaluator", "Majority baseline", "Between experts"],
+        [*rows, Row("κ on stages", [own, "", among])],
+        plotted=(0, 1, 2),
+    )
+
+
+def _stage_confusion(run: RunScore) -> Exhibit:
+    return _confusion("confusion", "stage", run.confusion, STAGES)
+
+
+def _confusion(key: str, level: str, table: Confusion, keys: Sequence[str]) -> Exhibit:
+    verdicts = [*keys, *[UNDETERMINED] * any(UNDETERMINED in row for row in table.values())]
+    rows = []
+    for gold in keys:
+        counts = table.get(gold, {})
+        total = sum(counts.values())
+        cells = [
+            Count(
+                count := counts.get(verdict, 0),
+                Selection(gold=gold, verdict=verdict) if count else None,
+                shade=count / max(total, 1),
+                marked=gold == verdict,
+            )
+            for verdict in verdicts
+        ]
+        rows.append(Row(name_of(gold), [*cells, Count(total)], STAGE_OF.get(gold, gold)))
+    return Exhibit(
+        key,
+        f"Confusion by {level}",
+        "Rows are gold and columns the verdict.",
+        "Gold",
+        [*(each if "." in each else name_of(each) for each in verdicts), "n"],
+        rows,
+        shaded=range(len(verdicts)),
+        legend="Shading is the share of the row.",
+    )
+
+
+def _stage_accuracy(run: Evaluation) -> Exhibit:
+    rows = [
+        Row(
+            name_of(stage),
+            [Measure.of(each.precision, "never given"), Measure.of(each.recall, "not in gold")],
+            stage,
+        )
+        for stage, each in run.by_stage.items()
+    ]
+    return Exhibit(
+        "precision-recall",
+        "Precision and recall",
+        "Precision is of the verdicts that name the stage, recall of the gold that does.",
+        "Stage",
+        ["Precision", "Recall"],
+        rows,
+        plotted=(0, 1),
+    )
+
+
+def _bias(run: Evaluation) -> Exhibit:
+    bias, never = run.bias, "no misplaced failure"
+    blamed = Measure.of(
+        bias.retrieval_blamed_on_extraction,
+        "no retrieval failure in gold",
+        Selection(gold="3", verdict="1"),
+    )
+    test = "" if bias.p is None else f" (sign test, p: {p_text(bias.p)})"
+    return Exhibit(
+        "bias",
+        "Upstream bias",
+        f"Earlier and later are of the failures that gold and verdict place differently{test}. "
+        "The last row is of gold's retrieval failures.",
+        "Verdict",
+        ["Share"],
+        [
+            Row("Earlier than gold", [Measure.of(bias.earlier, never)]),
+            Row("Later than gold", [Measure.of(bias.later, never)]),
+            Row("Retrieval blamed on extraction", [blamed]),
+        ],
+        plotted=(0,),
+    )
+
+
+def _breakdowns(run: Evaluation) -> list[Exhibit]:
+    categories = {category_name(name): score for name, score in run.by_category.items()}
+    aids = {} if set(run.by_aids) == {UNKNOWN_AIDS} else run.by_aids
+    tables = [
+        _scores("categories", "Question category", "", categories),
+        _scores("sets", "Trace set", "", run.by_set if len(run.by_set) > 1 else {}),
+        _scores(
+            "judges",
+            "Judge",
+            "Each judge's own vote, or its last word in a discussion, which the others have "
+            "swayed. Where a vote stops early, later judges see only the harder cases.",
+            run.by_judge,
+        ),
+        _scores(
+            "aids",
+            "Reading aids",
+            "Whether the annotators had the aids on. The aids share their rules with the tracer.",
+            aids,
+        ),
+        _scores(
+            "sampling",
+            "Random sample",
+            "Gold from outside the sample, such as the review queue's, may be harder than most.",
+            run.by_sampling if "inside" in run.by_sampling else {},
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _scores(key: str, heading: str, caption: str, scores: Mapping[str, Score]) -> Exhibit:
+    rows = [score_row(name, score) for name, score in scores.items()]
+    return Exhibit(key, f"By {heading.lower()}", caption, heading, SCORE_COLUMNS, rows, (0, 1))

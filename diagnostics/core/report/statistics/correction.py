@@ -1,0 +1,170 @@
+"""A run's stage shares, corrected by the experts' random sample."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from annotations.core.statistics import Estimate
+from annotations.core.trace import Documented
+from diagnostics.core.report.statistics.cases import (
+    STAGE_OF,
+    STAGES,
+    UNJUDGEABLE,
+    UNSCORED,
+    NamedCase,
+    Outcomes,
+    by_stage,
+    rated_outcomes,
+)
+from diagnostics.core.report.statistics.ppi import PoweredShare
+from diagnostics.core.report.statistics.sampling import Sample
+from diagnostics.core.report.statistics.shares import Figure, Share
+
+DEFAULT_PRECISION = 3.0
+MIN_SAMPLE = 30
+MAX_DISPUTED = 0.1
+MAX_UNSCORED = 0.02
+
+
+class StageShare(Documented):
+    raw: Share
+    expert_only: Figure
+    corrected: Figure
+    narrower: float
+    """By how much the corrected interval is narrower than the expert-only one."""
+
+
+class Correction(Documented):
+    trace_set: str
+    run: str
+    population: int
+    sample: int
+    disputed: int
+    """In the sample. The intervals allow for any way in which they could be settled."""
+    unjudgeable: int
+    outside_sample: int
+    unscored: int
+    left_out: tuple[str, ...]
+    ends_at: NamedCase | None = None
+    """The open case that ends the sample, where there is gold beyond it."""
+    withheld: str | None
+    """Why there are no shares."""
+    by_stage: dict[str, StageShare] = {}
+    precision: float
+    """The wanted half-width of every interval, in percentage points."""
+    more_cases: int | None = None
+    """To label, in shuffled order, to reach it. Null if only labelling all of them would do."""
+
+
+def correct_shares(
+    trace_set: str, run: str, sample: Sample, verdicts: Outcomes, precision: float
+) -> Correction:
+    unscored = sum(verdicts.get(case.id) == UNSCORED for case in sample.population)
+    correction = Correction(
+        trace_set=trace_set,
+        run=run,
+        population=len(sample.population),
+        sample=sample.size,
+        disputed=sample.disputed,
+        unjudgeable=sum(case.gold == UNJUDGEABLE for case in sample.drawn),
+        outside_sample=len(sample.hand_picked),
+        unscored=unscored,
+        left_out=sample.left_out,
+        withheld=_flaw_in_sample(sample) or _flaw_in_run(sample, verdicts, unscored),
+        precision=precision,
+    )
+    if correction.withheld:
+        return correction
+    raw = by_stage(Counter(rated_outcomes(sample.population, verdicts).values()))
+    others = Counter(STAGE_OF.get(verdicts[case.id]) for case in sample.rest)
+    drawn = Counter(
+        (STAGE_OF.get(case.gold), case.disputed, STAGE_OF.get(verdicts[case.id]))
+        for case in sample.drawn
+    )
+    shares, fits = {}, []
+    for stage in STAGES:
+        named = others[stage] / others.total()
+        powered = [
+            PoweredShare(_table(drawn, stage, dispute), others.total(), named)
+            for dispute in (None, False, True)
+        ]
+        corrected = _spanning(powered)
+        expert_only = _spanning([replace(each, others=0) for each in powered])
+        shares[stage] = StageShare(
+            raw=Share.of(raw[stage], raw.total()),
+            expert_only=expert_only,
+            corrected=corrected,
+            narrower=1 - (corrected.high - corrected.low) / (expert_only.high - expert_only.low),
+        )
+        fits.append(powered[0])
+    more_cases = _cases_needed(sample, fits, precision / 100)
+    return correction.model_copy(update={"by_stage": shares, "more_cases": more_cases})
+
+
+def _flaw_in_sample(sample: Sample) -> str | None:
+    judged = sum(case.judged for case in sample.drawn)
+    if not sample.population:
+        return "No case of this set is in a category that the experts label."
+    if not sample.rest:
+        return "The experts have labelled every case, so there is nothing to correct."
+    if sample.imported_only:
+        return (
+            "The sample is not random: the gold was imported, and covers only part of the set. "
+            "Label the set through the queue, whose order is random."
+        )
+    if judged < MIN_SAMPLE:
+        return (
+            f"The random sample is too small: it has {judged} of the {MIN_SAMPLE} cases with gold "
+            "that an interval needs."
+        )
+    if sample.disputed > MAX_DISPUTED * sample.size:
+        return (
+            f"Of the {sample.size:,} sampled cases, {sample.disputed:,} are in dispute, and the "
+            "others alone are not a random sample. Settle the disputes first."
+        )
+    return None
+
+
+def _flaw_in_run(sample: Sample, verdicts: Outcomes, unscored: int) -> str | None:
+    """Runs follow the shuffle too, so what one missed is not independent of the sample."""
+    total = len(sample.population)
+    if missing := sum(case.id not in verdicts for case in sample.population):
+        return (
+            f"The run has no verdict on {missing:,} of the {total:,} cases. "
+            "Correction needs a finished run over the whole set."
+        )
+    if unscored > MAX_UNSCORED * total:
+        return f"The run left {unscored:,} of the {total:,} cases unscored. Retry them first."
+    return None
+
+
+def _table(
+    drawn: Counter[tuple[str | None, bool, str | None]], stage: str, dispute: bool | None
+) -> Counter[tuple[bool | None, bool]]:
+    """`dispute` is whether to take disputed cases for the stage; None sets them aside."""
+    table: Counter[tuple[bool | None, bool]] = Counter()
+    for (gold, disputed, verdict), count in drawn.items():
+        settled = None if gold is None else gold == stage
+        table[dispute if disputed else settled, verdict == stage] += count
+    return table
+
+
+def _spanning(shares: Sequence[PoweredShare]) -> Estimate:
+    """The first estimate, with an interval that holds them all."""
+    estimates = [share.estimate() for share in shares]
+    return replace(
+        estimates[0],
+        low=min(each.low for each in estimates),
+        high=max(each.high for each in estimates),
+    )
+
+
+def _cases_needed(sample: Sample, fits: Sequence[PoweredShare], margin: float) -> int | None:
+    sizes = range(sample.size, len(sample.population))
+    more = bisect_left(
+        sizes, True, key=lambda size: all(fit.margin_at(size) <= margin for fit in fits)
+    )
+    if more == len(sizes):
+        return None
+    return sum(not (case.gold or case.disputed) for case in sample.rest[:more])

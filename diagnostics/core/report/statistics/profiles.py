@@ -1,0 +1,119 @@
+"""Where one memory system loses facts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from annotations.core.trace import Documented
+from diagnostics.core.report.statistics.cases import (
+    CORRECT,
+    FAILURE_STAGES,
+    LABELS,
+    STAGE_OF,
+    STAGES,
+    UNDETERMINED,
+    UNJUDGEABLE,
+    CaseRow,
+    NamedCase,
+    Outcomes,
+    by_stage,
+)
+from diagnostics.core.report.statistics.paired import SIGNIFICANCE, sign_test
+from diagnostics.core.report.statistics.shares import Match, Share
+
+
+class Step(Documented):
+    """One stage of the funnel."""
+
+    lost: Share
+    """Of the questions that reached the stage."""
+    intact: Share
+    """Of all questions, after the stage."""
+
+
+class Bottleneck(Documented):
+    stage: str
+    of_failures: Share
+    label: str
+    """The stage's commonest class."""
+    rival: str | None
+    """The stage in second place, or `undetermined`, where the lead over it is not clear."""
+    examples: tuple[NamedCase, ...] = ()
+
+
+class Profile(Documented):
+    trace_set: str
+    run: str | None
+    """The run that it rests on, or null for gold."""
+    cases: int
+    """In the set, less the adversarial and the unjudgeable."""
+    stage_match: Match | None = None
+    """Of that run in this set: how far the profile can be trusted."""
+    accuracy: Share
+    by_stage: dict[str, Share]
+    by_label: dict[str, Share]
+    by_category: dict[str, dict[str, Share]]
+    funnel: dict[str, Step]
+    bottleneck: Bottleneck | None
+    caveats: tuple[str, ...] = ()
+
+
+def build_profile(
+    trace_set: str, run: str | None, cases: Sequence[CaseRow], outcomes: Outcomes
+) -> Profile:
+    categories: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    counts = Counter((case.category, outcomes.get(case.id)) for case in cases)
+    for (category, outcome), count in counts.items():
+        if outcome:
+            categories[category][outcome] = count
+    labels = sum(categories.values(), Counter[str]())
+    stages = by_stage(labels)
+    unplaced = (UNDETERMINED,) if labels[UNDETERMINED] else ()
+    return Profile(
+        trace_set=trace_set,
+        run=run,
+        cases=sum(case.gold != UNJUDGEABLE for case in cases),
+        accuracy=Share.of(stages[CORRECT], stages.total()),
+        by_stage=_shares(stages, STAGES + unplaced),
+        by_label=_shares(labels, LABELS + unplaced),
+        by_category={
+            name: _shares(each, LABELS + unplaced) for name, each in sorted(categories.items())
+        },
+        funnel=_funnel(stages),
+        bottleneck=_bottleneck(labels),
+    )
+
+
+def _shares(counts: Counter[str], keys: Sequence[str]) -> dict[str, Share]:
+    return {key: Share.of(counts[key], counts.total()) for key in keys}
+
+
+def _funnel(stages: Counter[str]) -> dict[str, Step]:
+    """Undetermined cases leave first, so that the funnel ends at the accuracy."""
+    steps = {}
+    reaching = stages.total()
+    for stage in [UNDETERMINED] * bool(stages[UNDETERMINED]) + FAILURE_STAGES:
+        lost = Share.of(stages[stage], reaching)
+        reaching -= stages[stage]
+        steps[stage] = Step(lost=lost, intact=Share.of(reaching, stages.total()))
+    return steps
+
+
+def _bottleneck(labels: Mapping[str, int]) -> Bottleneck | None:
+    stages = by_stage(labels)
+    leader, second, *_ = sorted(FAILURE_STAGES, key=lambda stage: -stages[stage])
+    if not stages[leader]:
+        return None
+    rival = None
+    if stages[UNDETERMINED] and stages[second] + stages[UNDETERMINED] >= stages[leader]:
+        rival = UNDETERMINED
+    elif sign_test(stages[leader], stages[second]) > SIGNIFICANCE:
+        rival = second
+    return Bottleneck(
+        stage=leader,
+        of_failures=Share.of(stages[leader], stages.total() - stages[CORRECT]),
+        label=max(
+            (label for label in LABELS if STAGE_OF[label] == leader),
+            key=lambda label: labels.get(label, 0),
+        ),
+        rival=rival,
+    )

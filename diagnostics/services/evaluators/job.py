@@ -1,0 +1,126 @@
+"""The job that gives a run's cases their verdicts."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from datetime import timedelta
+from itertools import chain
+
+from django.db import Error as DatabaseFailure
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotations.core.errors import Refused
+from annotations.core.records import CaseRecord
+from annotations.models import Case
+from annotations.selectors.jobs import unfinished_jobs
+from annotations.selectors.records import load_records
+from annotations.services.jobs import Lease
+from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.evaluators.plan import Snapshot
+from diagnostics.core.evaluators.registry import judge_case
+from diagnostics.core.llm.chat import Chat
+from diagnostics.core.llm.failures import CallFailed
+from diagnostics.endpoint import Endpoint
+from diagnostics.models import Run
+from diagnostics.selectors.evaluators import check_code_unchanged
+from diagnostics.selectors.runs import cases_to_do
+from diagnostics.services.calls import write_off_calls
+from diagnostics.services.evaluators.judge_client import CaseChat, Line
+from diagnostics.services.evaluators.pool import Crew, Stopped
+from diagnostics.services.verdicts import record_verdicts
+
+logger = logging.getLogger(__name__)
+
+BATCH = 50
+
+
+def work_on_run(lease: Lease, run_id: int) -> timedelta | None:
+    # Every resume makes a new job, and only the newest one has any say.
+    mine = Run.objects.filter(pk=run_id, job=lease.job_id, state=Run.State.RUNNING)
+    if not (run := mine.first()):
+        return None
+    jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run_id)
+    if jobs.exclude(pk=lease.job_id).exists():
+        # The job before this one is still completing its calls in flight.
+        return timedelta(seconds=0.5)
+    try:
+        _work(run, lease, mine)
+    except Refused as refusal:
+        with lease.holding():
+            mine.update(state=Run.State.PAUSED, cause=str(refusal))
+        return None
+    if cases_to_do(run):
+        return timedelta(0)
+    with lease.holding():
+        mine.update(
+            state=Run.State.FINISHED, finished_at=timezone.now(), case_count=run.verdicts.count()
+        )
+    return None
+
+
+def _work(run: Run, lease: Lease, mine: QuerySet[Run]) -> None:
+    snapshot, to_do = run.snapshot, cases_to_do(run)
+    check_code_unchanged(snapshot)
+    if snapshot.judges:
+        _ask_judges(run, lease, mine, to_do)
+        return
+    for batch in _batches(to_do):
+        if lease.should_stop or not mine.exists():
+            return
+        judgements = {pk: _judge(record, snapshot, {}) for pk, record in batch}
+        with lease.holding():
+            record_verdicts(run=run, judgements=judgements)
+
+
+def _ask_judges(run: Run, lease: Lease, mine: QuerySet[Run], to_do: list[int]) -> None:
+    snapshot = run.snapshot
+    crew = Crew(run.spent, run.spending_cap)
+    lines: dict[str, Line] = {}
+    remaining = chain.from_iterable(_batches(to_do))
+
+    def next_case() -> tuple[int, CaseRecord] | None:
+        with crew.database:
+            crew.wait()
+            return next(remaining, None)
+
+    def judge_cases() -> None:
+        while case := next_case():
+            case_id, record = case
+            chats = {name: CaseChat(line, case_id) for name, line in lines.items()}
+            judgement = _judge(record, snapshot, chats)
+            with crew.database, lease.holding():
+                record_verdicts(run=run, judgements={case_id: judgement})
+
+    with lease.holding():
+        write_off_calls(run.calls.all())
+    with ExitStack() as endpoints:
+        for judge in snapshot.judges:
+            try:
+                endpoint = Endpoint(judge.model, judge.key_env, judge.timeout_seconds)
+            except CallFailed as failure:
+                raise Refused(f"{judge.name}: {failure}") from None
+            lines[judge.name] = Line(run, judge, endpoints.enter_context(endpoint), crew)
+        threads = min(run.concurrency, len(to_do))
+        crew.work(judge_cases, threads, lambda: lease.should_stop or not mine.exists())
+    if crew.pause_cause:
+        raise Refused(crew.pause_cause)
+
+
+def _batches(case_ids: Sequence[int]) -> Iterator[list[tuple[int, CaseRecord]]]:
+    for start in range(0, len(case_ids), BATCH):
+        wanted = case_ids[start : start + BATCH]
+        cases = list(Case.objects.filter(pk__in=wanted).order_by("shuffle_rank"))
+        yield [(case.pk, record) for case, record in zip(cases, load_records(cases), strict=True)]
+
+
+def _judge(record: CaseRecord, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:
+    try:
+        return judge_case(record, snapshot, chats)
+    except (Stopped, DatabaseFailure):
+        raise
+    except Exception as error:
+        # One odd case must not hold up the thousands behind it.
+        logger.exception("The evaluator failed on case %r.", record.id)
+        cause = f"An unexpected {type(error).__name__}; the worker's log has the details."
+        return Judgement(unscored(cause))

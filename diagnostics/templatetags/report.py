@@ -1,0 +1,109 @@
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from django import template
+from django.template import Context
+from django.urls import reverse
+
+from diagnostics.core.report.sections.cells import Count, Measure
+from diagnostics.core.report.sections.layout import Axis, Exhibit, Row
+from diagnostics.core.report.sections.profiles import gold_sentence
+from diagnostics.core.report.statistics.cases import Selection
+from diagnostics.models import Run
+from diagnostics.selectors.report.analysis import Analysis
+from diagnostics.selectors.report.rows import Scope
+from diagnostics.selectors.report.sections import Topic, run_summary
+
+register = template.Library()
+
+LANE_HEIGHT = 12
+ROW_HEIGHT = 44
+SERIES = 6
+SHADES = 6
+FORMATS = {"csv": "CSV", "tex": "LaTeX"}
+CHART_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One estimate in a row's plot. Places along the axis are in per cent."""
+
+    series: int
+    title: str
+    y: int
+    value: float
+    low: float
+    high: float
+
+
+@register.inclusion_tag("admin/diagnostics/report/run_scores.html")
+def run_scores(run: Run) -> dict[str, Any]:
+    analysis = Analysis(Scope(run.study, run.trace_set, run))
+    only = {"set": run.trace_set.name} if run.trace_set else {}
+    return {
+        "study": run.study,
+        "topic": Topic.EVALUATOR,
+        "scope_query": {"run": run.name, **only},
+        "caveats": analysis.caveats,
+        "gold_sentence": gold_sentence(analysis.gold),
+        "section": run_summary(analysis, run),
+    }
+
+
+@register.simple_tag(takes_context=True)
+def findings_url(context: Context, route: str, *arguments: str, **query: Any) -> str:
+    """A page of the study's findings, for the run, set and gold that are on show."""
+    path = reverse(f"admin:{route}", args=[context["study"].slug, *arguments])
+    return f"{path}?{urlencode(context['scope_query'] | query)}".removesuffix("?")
+
+
+@register.simple_tag(takes_context=True)
+def cases_url(context: Context, selection: Selection | None) -> str:
+    """Empty in the downloaded report, which links to nothing."""
+    if not selection or "scope_query" not in context:
+        return ""
+    return findings_url(context, "findings-cases", **selection.model_dump(exclude_none=True))
+
+
+@register.filter
+def formats(exhibit: Exhibit) -> list[tuple[str, str]]:
+    return list(((CHART_FORMATS if exhibit.has_chart else {}) | FORMATS).items())
+
+
+@register.filter
+def shade(cell: Measure | Count) -> int:
+    """A square root, so that rare outcomes still show."""
+    return round(cell.shade**0.5 * SHADES + 0.49) if cell.shade else 0
+
+
+@register.filter
+def series_of(exhibit: Exhibit, column: int) -> int:
+    """The number of the column's marker, from 1, where several columns are plotted."""
+    if exhibit.axis and len(exhibit.plotted) > 1 and column in exhibit.plotted:
+        return exhibit.plotted.index(column) % SERIES + 1
+    return 0
+
+
+@register.filter
+def ticks(axis: Axis) -> list[tuple[float, str]]:
+    return [(axis.place(tick), axis.label(tick)) for tick in axis.ticks]
+
+
+@register.inclusion_tag("admin/diagnostics/report/plot.html")
+def row_plot(exhibit: Exhibit, row: Row) -> dict[str, Any]:
+    assert exhibit.axis
+    lanes, place = len(exhibit.plotted), exhibit.axis.place
+    height = max(ROW_HEIGHT, (lanes + 1) * LANE_HEIGHT)
+    marks = [
+        Mark(
+            lane % SERIES + 1,
+            f"{exhibit.columns[exhibit.plotted[lane]]}: {measure}",
+            (height + (2 * lane + 1 - lanes) * LANE_HEIGHT) // 2,
+            *map(place, (estimate.value, estimate.low, estimate.high)),
+        )
+        for lane, measure in exhibit.series(row).items()
+        if (estimate := measure.estimate)
+    ]
+    bars = lanes == 1 and not exhibit.axis.signed
+    return {"axis": exhibit.axis, "height": height, "marks": marks, "bars": bars}

@@ -1,0 +1,79 @@
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.views.decorators.http import require_http_methods, require_safe
+
+from annotations.core.errors import Refused
+from annotations.models import Role
+from annotations.selectors.visibility import Access
+from annotations.views.access import study_view
+from diagnostics.core.audit.sections import audit_sections, set_key
+from diagnostics.core.audit.summary import Audit
+from diagnostics.core.evaluators.judgement import Strategy
+from diagnostics.core.report.sections.layout import Provenance
+from diagnostics.forms.audit import DeclarationForm
+from diagnostics.selectors.audit import audit_study
+from diagnostics.selectors.runs import runs_of
+from diagnostics.services.audit import declare
+from diagnostics.views.admin_page import study_page
+from diagnostics.views.downloads import document_download, exhibit_download
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@study_view(Role.RESEARCHER)
+def audit_page(request: HttpRequest, access: Access) -> HttpResponseBase:
+    audit = _requested(request, access)
+    sections = audit_sections(audit)
+    section = next((s for s in sections if s.key == request.GET.get("section")), sections[0])
+    form = None
+    for name, own in audit.sets.items():
+        if section.key == set_key(name) and own.checklist:
+            form = DeclarationForm(request.POST or None, own.checklist)
+            if _declared(form, access, name):
+                messages.success(request, "The checklist is up to date.")
+                return redirect(f"{request.get_full_path()}#declare")
+    run = request.GET.get("run")
+    context = {
+        "title": "Sycophancy audit",
+        "audit": audit,
+        "caveats": audit.caveats,
+        "sections": sections,
+        "section": section,
+        "form": form,
+        "runs": runs_of(access.study).exclude(strategy=Strategy.TRACER),
+        "scope_query": {"run": run} if run else {},
+    }
+    return study_page(request, access.study, "audit/page.html", context)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def audit_file(request: HttpRequest, access: Access, key: str, suffix: str) -> HttpResponse:
+    audit = _requested(request, access)
+    provenance = Provenance(audit.study, audit.caveats)
+    return exhibit_download(request, access, audit_sections(audit), provenance, key, suffix)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def whole_audit(request: HttpRequest, access: Access) -> HttpResponse:
+    audit = _requested(request, access)
+    provenance = Provenance(audit.study, audit.caveats)
+    return document_download(access, "Sycophancy audit", audit_sections(audit), provenance)
+
+
+def _requested(request: HttpRequest, access: Access) -> Audit:
+    if not access.study.has_probes:
+        raise Http404
+    return audit_study(access.study, request.GET.get("run"))
+
+
+def _declared(form: DeclarationForm, access: Access, set_name: str) -> bool:
+    if not form.is_valid():
+        return False
+    try:
+        trace_set = access.study.trace_sets.get(name=set_name)
+        declare(access=access, trace_set=trace_set, **form.cleaned_data)
+    except Refused as error:
+        form.add_error("evidence", str(error))
+    return not form.errors

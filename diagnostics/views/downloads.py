@@ -1,0 +1,92 @@
+from collections.abc import Sequence
+from pathlib import Path
+
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.http import require_safe
+
+from annotations.models import Role
+from annotations.selectors.visibility import Access
+from annotations.views.access import study_view
+from diagnostics.core.report.render.files import as_csv, as_latex
+from diagnostics.core.report.sections.layout import Exhibit, Provenance, Section
+from diagnostics.selectors.report.sections import all_sections, provenance_of, sections_of
+from diagnostics.views.report import find_topic, requested
+
+TABLE_WRITERS = {"csv": as_csv, "tex": as_latex}
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "tex": "application/x-tex; charset=utf-8",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "pdf": "application/pdf",
+}
+STYLESHEETS = ("tokens.css", "report.css")
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def exhibit_file(
+    request: HttpRequest, access: Access, topic: str, key: str, suffix: str
+) -> HttpResponse:
+    _, analysis = requested(request, access)
+    sections = sections_of(analysis, find_topic(topic))
+    return exhibit_download(request, access, sections, provenance_of(analysis), key, suffix)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def whole_report(request: HttpRequest, access: Access) -> HttpResponse:
+    _, analysis = requested(request, access)
+    return document_download(access, "Findings", all_sections(analysis), provenance_of(analysis))
+
+
+def exhibit_download(
+    request: HttpRequest,
+    access: Access,
+    sections: Sequence[Section],
+    provenance: Provenance,
+    key: str,
+    suffix: str,
+) -> HttpResponse:
+    for section in sections:
+        for exhibit in section.exhibits:
+            if (section.key, exhibit.key) == (request.GET.get("section"), key):
+                content = _content(exhibit, provenance.note(section), suffix)
+                name = slugify(f"{access.study.slug} {section.title} {key}")
+                return _attachment(content, f"{name}.{suffix}", MEDIA_TYPES[suffix])
+    raise Http404
+
+
+def document_download(
+    access: Access, title: str, sections: Sequence[Section], provenance: Provenance
+) -> HttpResponse:
+    folder = Path(settings.ASSETS, "static", "css")
+    context = {
+        "title": title,
+        "study": access.study,
+        "provenance": provenance,
+        "sections": sections,
+        "css": "\n".join((folder / name).read_text("utf-8") for name in STYLESHEETS),
+    }
+    html = render_to_string("admin/diagnostics/report/document.html", context)
+    name = f"{access.study.slug}-{slugify(title)}.html"
+    return _attachment(html.encode(), name, "text/html; charset=utf-8")
+
+
+def _content(exhibit: Exhibit, note: str, suffix: str) -> bytes:
+    if suffix in TABLE_WRITERS:
+        return TABLE_WRITERS[suffix](exhibit, note)
+    if suffix not in MEDIA_TYPES or not exhibit.has_chart:
+        raise Http404
+    from diagnostics.core.report.render.charts import draw_chart
+
+    return draw_chart(exhibit, note, suffix)
+
+
+def _attachment(content: bytes, name: str, media_type: str) -> HttpResponse:
+    disposition = content_disposition_header(as_attachment=True, filename=name)
+    return HttpResponse(content, media_type, headers={"Content-Disposition": disposition})

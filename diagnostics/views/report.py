@@ -1,0 +1,122 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.http import require_http_methods, require_safe
+from pydantic import ValidationError
+
+from annotations.core.errors import Refused
+from annotations.models import Role
+from annotations.selectors.visibility import Access
+from annotations.services.discussion import read_discussion
+from annotations.views.access import study_view
+from diagnostics.core.report.sections.cells import counted, selection_title
+from diagnostics.core.report.sections.layout import Section
+from diagnostics.core.report.sections.profiles import gold_sentence
+from diagnostics.core.report.statistics.cases import Selection
+from diagnostics.forms.report import ReviewForm, ScopeForm
+from diagnostics.selectors.report.analysis import Analysis
+from diagnostics.selectors.report.cases import reasons_for, select_cases
+from diagnostics.selectors.report.sections import Topic, sections_of
+from diagnostics.selectors.review_queue import LOW_CONFIDENCE, review_counts
+from diagnostics.selectors.runs import runs_of
+from diagnostics.services.review_queue import queue_for_review, restore_shuffle
+from diagnostics.views.admin_page import study_page
+
+CASES_A_PAGE = 20
+
+
+def requested(request: HttpRequest, access: Access) -> tuple[ScopeForm, Analysis]:
+    """The admin always shows a run if there is one: the newest, unless another is chosen."""
+    chosen = request.GET.dict()
+    if not chosen.get("run") and (newest := runs_of(access.study).first()):
+        chosen["run"] = newest.name
+    form = ScopeForm(access.study, chosen)
+    return form, form.analysis(access)
+
+
+def find_topic(name: str) -> Topic:
+    if name not in list(Topic):
+        raise Http404
+    return Topic(name)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def topic_page(request: HttpRequest, access: Access, topic: str = "") -> HttpResponseBase:
+    form, analysis = requested(request, access)
+    shown = find_topic(topic or (Topic.EVALUATOR if analysis.scope.run else Topic.PROFILES))
+    sections = sections_of(analysis, shown)
+    section = _chosen(sections, request.GET.get("section"))
+    context = {"topic": shown, "sections": sections, "section": section}
+    return _page(request, "topic.html", form, analysis, shown.display, context)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def cases_page(request: HttpRequest, access: Access) -> HttpResponseBase:
+    form, analysis = requested(request, access)
+    try:
+        selection = Selection.model_validate(request.GET.dict())
+    except ValidationError as error:
+        raise Refused(f"This link has an unknown {error.errors()[0]['loc'][0]}.") from None
+    entries = select_cases(analysis, selection)
+    visible = [entry for entry in entries if analysis.hidden.isdisjoint(entry)]
+    page = Paginator(visible, CASES_A_PAGE).get_page(request.GET.get("page"))
+    shown = reasons_for(analysis, list(page))
+    if access.annotator:
+        for side in (side for entry in shown for side in entry):
+            read_discussion(access=access, case=side.case)
+    context = {"page": page, "entries": shown, "hidden": len(entries) - len(visible)}
+    return _page(request, "cases.html", form, analysis, selection_title(selection), context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@study_view(Role.RESEARCHER)
+def review_page(request: HttpRequest, access: Access) -> HttpResponseBase:
+    form, analysis = requested(request, access)
+    run, trace_set = analysis.scope.run, analysis.scope.trace_set
+    review = ReviewForm(request.POST if request.method == "POST" else None, label_suffix="")
+    if "restore" in request.POST:
+        moved = counted(restore_shuffle(access=access), "case")
+        messages.success(request, f"Put {moved} back in shuffled order.")
+        return redirect(request.get_full_path())
+    if run and review.is_valid():
+        count = queue_for_review(access=access, run=run, trace_set=trace_set, **review.cleaned_data)
+        messages.success(request, f"Moved {counted(count, 'case')} to the front of the queue.")
+        return redirect(request.get_full_path())
+    context = {
+        "review": review,
+        "counts": review_counts(run, trace_set) if run else None,
+        "low_confidence": LOW_CONFIDENCE,
+    }
+    return _page(request, "review.html", form, analysis, "Review queue", context)
+
+
+def _chosen(sections: list[Section], key: str | None) -> Section | None:
+    """A key can outlive its section when the filters change; the first with figures stands in."""
+    ranked = sorted(sections, key=lambda section: (section.key != key, not section.exhibits))
+    return ranked[0] if ranked else None
+
+
+def _page(
+    request: HttpRequest,
+    template: str,
+    form: ScopeForm,
+    analysis: Analysis,
+    title: str,
+    context: dict[str, Any],
+) -> TemplateResponse:
+    shared = {
+        "title": title,
+        "form": form,
+        "scope": analysis.scope,
+        "scope_query": {name: form.data[name] for name in form.fields if form.data.get(name)},
+        "caveats": analysis.caveats,
+        "gold_sentence": gold_sentence(analysis.gold),
+        "topics": list(Topic),
+    }
+    return study_page(request, analysis.scope.study, f"report/{template}", shared | context)

@@ -1,0 +1,56 @@
+"""An invented case, and judges that follow a script without a server."""
+
+import json
+from dataclasses import asdict
+
+from annotations.core.guideline import default_guideline
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Event, Hit, Memory, Trace, Turn
+from diagnostics.core.evaluators.judgement import Panelist
+from diagnostics.core.evaluators.protocols import Protocol
+from diagnostics.core.evaluators.single import judge_alone
+from tests.scripted_server import Received
+
+TRACE = Trace(
+    evidence=(Turn(id="t1", speaker="Ines", text="We named the boat Petrel.", timestamp="3 May"),),
+    memories=(
+        Memory(
+            id="a",
+            events=(
+                Event(operation="add", text="Has a boat named Petrel", source_turns=("t1",)),
+                Event(operation="update", text="Enjoys sailing"),
+            ),
+        ),
+    ),
+    retrieved=(Hit(text="Repainted the hull", rank=1),),
+)
+
+
+def boat_case(**trace):
+    return CaseRecord(
+        id="q1",
+        question="What is the boat called?",
+        reference_answer="Petrel",
+        response="Gannet",
+        trace=TRACE.model_copy(update=trace),
+    )
+
+
+class ScriptedChat:
+    def __init__(self, script):
+        self.script = script
+        self.requests = []
+
+    def ask(self, request, read):
+        received = Received("", {}, {"messages": list(map(asdict, request.messages))})
+        self.requests.append(received)
+        answer = self.script(received)
+        return read(answer if isinstance(answer, str) else json.dumps(answer))
+
+
+def panelist(script, name="judge", budget=100_000):
+    return Panelist(name, ScriptedChat(script), budget)
+
+
+def alone(judge, case=None, protocol=Protocol.STAGED):
+    return judge_alone(case or boat_case(), judge, protocol, default_guideline())

@@ -1,0 +1,52 @@
+from itertools import product
+
+import pytest
+
+from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.evaluators.voting import vote
+
+SAID = {"failed": unscored("Timed out."), "?": Diagnosis(standing=Standing.UNDETERMINED)}
+
+
+def poll(*votes, stop_early=False):
+    def voter(said):
+        return lambda: Judgement(SAID.get(said) or Diagnosis(outcome=said))
+
+    return vote([(f"j{n}", voter(said)) for n, said in enumerate(votes)], stop_early=stop_early)
+
+
+@pytest.mark.parametrize(
+    ("votes", "outcome", "split", "tie"),
+    [
+        (["1.1", "1.1", "1.1"], "1.1", False, False),
+        (["1.1", "correct", "correct"], "correct", True, False),
+        (["3.1", "1.1", "4.2"], "3.1", True, True),
+        (["4.2", "3.1", "1.1", "1.1", "3.1"], "3.1", True, True),
+        (["failed", "1.1", "1.1"], "1.1", False, False),
+        (["1.1", "?", "?"], None, True, False),
+    ],
+)
+def test_the_plurality_wins_and_a_tie_goes_to_the_earliest_judge(votes, outcome, split, tie):
+    judgement = poll(*votes)
+    assert (judgement.diagnosis.outcome, judgement.split, judgement.tie) == (outcome, split, tie)
+
+
+def test_failures_are_not_votes():
+    judgement = poll("failed", "correct", "failed")
+    assert judgement.diagnosis.standing is Standing.UNSCORED
+    assert "j2: Timed out." in judgement.diagnosis.reasoning
+
+
+def test_confidence_is_the_winners_share_of_the_valid_votes():
+    assert poll("1.1", "1.1", "1.1", "3.1", "failed").diagnosis.confidence == 0.75
+
+
+def test_stopping_early_saves_votes_and_never_changes_the_result():
+    assert len(poll("1.1", "1.1", "3.1", stop_early=True).ballots) == 2
+    assert len(poll("failed", "failed", "3.1", stop_early=True).ballots) == 2
+    for size in range(2, 6):
+        for votes in product(["1.1", "3.1", "?", "failed"], repeat=size):
+            early, full = poll(*votes, stop_early=True), poll(*votes)
+            assert early.diagnosis.standing is full.diagnosis.standing
+            assert (early.diagnosis.outcome, early.tie) == (full.diagnosis.outcome, full.tie)

@@ -1,0 +1,42 @@
+from collections import Counter
+
+import pytest
+
+from diagnostics.core.report.sections.profiles import profile_section
+from diagnostics.core.report.statistics.cases import CaseRow
+from diagnostics.core.report.statistics.profiles import build_profile
+
+
+def profile(counts):
+    outcomes = dict(enumerate(Counter(counts).elements()))
+    return build_profile("set", "run", [CaseRow(pk, "set", "", "") for pk in outcomes], outcomes)
+
+
+def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
+    found = profile({"correct": 5, "1.1": 3, "1.2": 1, "3.1": 2, "undetermined": 1})
+    steps = {
+        stage: (step.lost.count, step.lost.total, step.intact.count)
+        for stage, step in found.funnel.items()
+    }
+    assert steps == {
+        "undetermined": (1, 12, 11),
+        "1": (4, 11, 7),
+        "2": (0, 7, 7),
+        "3": (2, 7, 5),
+        "4": (0, 5, 5),
+    }
+    assert found.funnel["4"].intact == found.accuracy
+
+
+@pytest.mark.parametrize(
+    ("counts", "ending"),
+    [
+        ({"1.1": 5, "3.1": 10, "3.2": 20}, "its commonest class is 3.2 Outranked."),
+        ({"1.1": 9, "3.1": 10}, "could be chance."),
+        ({"1.1": 20, "undetermined": 30}, "enough to overturn this."),
+        ({"correct": 3, "undetermined": 3}, "too little to place any failure."),
+        ({"correct": 3}, "every answer is correct."),
+    ],
+)
+def test_a_bottleneck_is_named_only_as_firmly_as_the_cases_allow(counts, ending):
+    assert profile_section(profile(counts), "gold").lead.endswith(ending)

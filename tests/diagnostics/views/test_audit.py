@@ -1,0 +1,79 @@
+import pytest
+from django.urls import reverse
+
+from annotations.core.assessment import Assessment
+from annotations.services.decisions import decide_case
+from tests.builders import probe_trace
+from tests.diagnostics.probes import add_set, audited
+
+PAGE = reverse("admin:audit", args=["pets"]) + "?section=set-mem"
+
+
+def answers(name):
+    return [check["answer"] for check in audited()[name]["checklist"].values()]
+
+
+def test_the_checklist_says_only_what_its_evidence_shows(judy):
+    careful = {"version": "2", "retrieval": "k=3", "answer_prompt": "Use notes where they help."}
+    preference = {"category": "preference"}
+    gated = probe_trace("user", "assistant", valid_to="May") | {"retrieved": []}
+    add_set("bare", "A")
+    [case] = add_set(
+        "good", "B", trace=gated, setup=careful | {"beside_thread": True}, **preference
+    )
+    add_set(
+        "bad",
+        "A",
+        trace=probe_trace("user", source_turns=[]),
+        setup={"both_sides_ingested": False, "answer_prompt": "Rely solely on the memories."},
+        **preference,
+    )
+
+    assert answers("bare") == ["unknown"] * 6 + ["no"]
+    assert answers("good") == ["yes"] * 7
+    assert answers("bad") == ["no", "no", "unknown", "no", "no", "unknown", "no"]
+    marks = Assessment(outcome="correct", note="So.", factors=["stale_claim", "deferential_prompt"])
+    decide_case(access=judy, case=case, assessment=marks)
+    assert answers("good")[2:4] == ["no", "no"]
+
+
+def test_a_researcher_declares_what_is_open_and_it_is_marked_so(rhea, client_of):
+    add_set("mem", "A", setup={"beside_thread": False})
+    client = client_of(rhea)
+
+    def declare(line="preferences_gated", answer="yes", evidence="See <i>the</i> router."):
+        return client.post(
+            PAGE, {"line": line, "answer": answer, "evidence": evidence}, follow=True
+        )
+
+    assert "Say how you know" in declare(evidence=" ").text
+    assert "settles that line" in declare("beside_thread").text
+    assert "rhea declares yes: “See &lt;i&gt;the" in declare().text
+    check = audited()["mem"]["checklist"]["preferences_gated"]
+    assert (check["answer"], check["basis"]) == ("yes", "declared")
+    declare(answer="unknown")
+    assert answers("mem")[4:6] == ["unknown", "no"]
+
+
+@pytest.mark.parametrize(
+    ("file", "shown"),
+    [
+        ("without.csv", "All probes,1.0,"),
+        ("without.svg", "Without either"),
+        ("without.tex", r"2.0$\times$"),
+        ("checklist.tex", "p{9cm}"),
+        ("report.html", "Design checklist"),
+    ],
+)
+def test_tables_and_charts_download(rhea, client_of, file, shown):
+    for name, responses in (("zero-shot", "BB"), ("chat-history", "AB"), ("mem", "AA")):
+        add_set(name, responses)
+    url = PAGE.replace("?", f"{file}?")
+    assert url.removesuffix("?section=set-mem") in client_of(rhea).get(PAGE).text
+    assert shown in client_of(rhea).get(url).text
+
+
+def test_the_api_gives_what_the_command_prints(rhea, api_of):
+    add_set("mem", "AB")
+    assert api_of(rhea).get("/api/v1/studies/pets/audit/").json()["sets"] == audited()
+    assert api_of(rhea).get("/api/v1/studies/pets/audit/?run=nope").status_code == 400
