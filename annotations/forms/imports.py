@@ -73,7 +73,8 @@ class LabelChoicesForm(ChoicesForm):
         max_length=150,
         required=False,
         validators=[UnicodeUsernameValidator()],
-        help_text="Their user name. An unknown name gets an account that cannot sign in.",
+        help_text="Their user name. The import gives them no role, and an unknown name gets an "
+        "account that cannot sign in.",
     )
     trace_set = forms.CharField(
         max_length=100,

@@ -1,4 +1,8 @@
+from typing import Any
+
 from django import forms
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
 from annotations.models import Role
 
@@ -26,3 +30,14 @@ class InvitationForm(RolesForm):
         required=False,
         help_text="A reminder for the study's researchers.",
     )
+
+    def __init__(self, *args: Any, unclaimed: QuerySet[User], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if unclaimed.exists() or self.data.get("account"):
+            self.fields["account"] = forms.ModelChoiceField(
+                unclaimed,
+                label="Their imported labels (optional)",
+                required=False,
+                empty_label="None",
+                help_text="They take the account that the import made, with its name and labels.",
+            )

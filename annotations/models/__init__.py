@@ -3,7 +3,7 @@ from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSess
 from annotations.models.history import HistoryEntry
 from annotations.models.jobs import Job, Worker
 from annotations.models.labels import Decision, Gold, Label
-from annotations.models.links import Invitation, PasswordReset
+from annotations.models.links import Invitation, PasswordReset, UsedPasswordReset
 from annotations.models.practice import PracticeLabel
 from annotations.models.releases import Release
 from annotations.models.seats import DisputeNotice, Seat, Skip, Unblinding
@@ -41,5 +41,6 @@ __all__ = [
     "TraceSet",
     "Unblinding",
     "Upload",
+    "UsedPasswordReset",
     "Worker",
 ]

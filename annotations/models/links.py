@@ -22,6 +22,13 @@ class Invitation(SecretLink):
     accepted_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+"
     )
+    account = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="An account that an import made, which whoever accepts takes as their own.",
+    )
 
     def __str__(self) -> str:
         return f"Invitation to {self.study}"
@@ -36,3 +43,15 @@ class PasswordReset(SecretLink):
 
     def __str__(self) -> str:
         return f"Password reset for {self.user}"
+
+
+class UsedPasswordReset(models.Model):
+    """What the account's owner is shown of a reset link after its use."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="used_resets")
+    issued_by = models.CharField(max_length=150, help_text="A name, which outlasts its account.")
+    used_at = models.DateTimeField(auto_now_add=True)
+    password_replaced = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"Used password reset for {self.user}"

@@ -2,14 +2,16 @@
 
 from http import HTTPStatus
 
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import Refused
-from annotations.models import Invitation, Label, Membership, PasswordReset, Role
+from annotations.models import HistoryEntry, Invitation, Label, Membership, PasswordReset, Role
 from annotations.models.tokens import secret_digest
-from annotations.selectors.visibility import studies_of
+from annotations.selectors.team import annotators
+from annotations.selectors.visibility import Access, studies_of
 
 
 class DeadLink(Refused):
@@ -31,25 +33,56 @@ def open_invitations() -> QuerySet[Invitation]:
         issued_by__is_active=True,
         accepted_by=None,
         expires_at__gt=timezone.now(),
-    ).select_related("study", "issued_by")
+    ).select_related("study", "issued_by", "account")
 
 
 def find_invitation(secret: str) -> Invitation:
-    if invitation := open_invitations().filter(digest=secret_digest(secret)).first():
-        return invitation
-    raise DeadLink
+    invitation = open_invitations().filter(digest=secret_digest(secret)).first()
+    if invitation is None:
+        raise DeadLink
+    issuer = Access(invitation.issued_by, invitation.study)
+    if invitation.account and not unclaimed_accounts(issuer).contains(invitation.account):
+        raise DeadLink
+    return invitation
+
+
+def unclaimed_accounts(access: Access) -> QuerySet[User]:
+    """Accounts that an import made for the study's labels, and this researcher may hand over."""
+    run = studies_of(access.user, Role.RESEARCHER)
+    return annotators(access.study).filter(
+        ~Exists(Membership.objects.filter(user=OuterRef("pk"))),
+        ~Exists(Label.objects.filter(annotator=OuterRef("pk")).exclude(case__study__in=run)),
+        password__startswith=UNUSABLE_PASSWORD_PREFIX,
+        last_login=None,
+        is_active=True,
+        is_superuser=False,
+    )
 
 
 def find_password_reset(secret: str) -> PasswordReset:
-    resets = PasswordReset.objects.filter(expires_at__gt=timezone.now())
-    reset = resets.filter(digest=secret_digest(secret)).select_related("user", "issued_by").first()
+    if reset := _usable_reset(Q(digest=secret_digest(secret))):
+        return reset
+    raise DeadLink
+
+
+def pending_password_reset(user: User) -> PasswordReset | None:
+    return _usable_reset(Q(user=user))
+
+
+def _usable_reset(which: Q) -> PasswordReset | None:
+    resets = PasswordReset.objects.filter(which, expires_at__gt=timezone.now())
+    reset = resets.select_related("user", "issued_by").first()
     if (
         reset is None
         or reset.replaces != secret_digest(reset.user.password)
         or reset_obstacle(issuer=reset.issued_by, user=reset.user)
     ):
-        raise DeadLink
+        return None
     return reset
+
+
+def password_came_by_link(user: User) -> bool:
+    return user.used_resets.filter(password_replaced=False).exists()
 
 
 def reset_obstacle(*, issuer: User, user: User) -> str | None:
@@ -61,10 +94,14 @@ def reset_obstacle(*, issuer: User, user: User) -> str | None:
     if not user.is_active:
         return "This account is deactivated."
     run = studies_of(issuer, Role.RESEARCHER)
+    work = HistoryEntry.objects.filter(actor=user)
+    if user.has_usable_password():
+        # Any researcher can import labels in any name, so those say nothing about its owner.
+        work = work.exclude(details__has_key="source")
     if (
         not user.memberships.filter(study__in=run).exists()
         or user.memberships.exclude(study__in=run).exists()
-        or Label.objects.filter(annotator=user).exclude(case__study__in=run).exists()
+        or work.exclude(case__study__in=run).exists()
     ):
         return "This account has a part in a study that you do not run. Ask an administrator."
     return None

@@ -59,12 +59,18 @@ def annotators(study: Study) -> QuerySet[User]:
     return User.objects.filter(Exists(role) | Exists(labels)).order_by("username")
 
 
+def outside_annotators(study: Study) -> QuerySet[User]:
+    """Those with labels and no role: removed members, and the authors of imported labels."""
+    return annotators(study).exclude(pk__in=study.memberships.values("user"))
+
+
 def attribution_notice(study: Study, name: str) -> str | None:
     """What to tell whoever imports labels in the name of somebody who is no annotator here."""
-    held = Membership.objects.filter(study=study.pk, user__username=User.normalize_username(name))
+    named = User.objects.filter(username=User.normalize_username(name))
+    held = Membership.objects.filter(study=study.pk, user__in=named)
     if held.filter(role=Role.ANNOTATOR).exists():
         return None
-    if held.exists():
+    if held.exists() or named.filter(is_superuser=True).exists():
         return f"{name} is not an annotator here. The labels are theirs; an import gives no role."
     return (
         f"{name} is not a member of this study, and stays out: the labels are theirs, but an "

@@ -27,7 +27,7 @@ def add_user(
     admin: bool = False,
     password: str | None = None,
 ) -> Account:
-    """Create an account or add to one. No role or right is ever taken away.
+    """Create an account or add to one. No role is ever taken away.
 
     Without `password`, an account keeps the one it has, and gets a generated one if it has none.
     """
@@ -41,12 +41,24 @@ def add_user(
     # Hashing the same password afresh would sign the person out everywhere.
     if password and not (user.has_usable_password() and user.check_password(password)):
         user.set_password(password)
+        save_password(user)
     if admin:
         user.is_superuser = True
     user.save()
     if study:
         grant_roles(study=study, user=user, roles=roles)
     return Account(user, created=known is None, generated_password=generated)
+
+
+@transaction.atomic
+def save_password(user: User) -> None:
+    """Store the password that was set on `user`, which ends the account's sessions.
+
+    A reset link may have been used by its issuer, so the tokens made under its password go too.
+    """
+    user.save(update_fields=["password"])
+    if user.used_resets.filter(password_replaced=False).update(password_replaced=True):
+        user.api_tokens.all().delete()
 
 
 def unsaved_account(*, name: str, password: str | None = None) -> User:

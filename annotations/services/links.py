@@ -16,24 +16,30 @@ from annotations.selectors.links import (
     find_invitation,
     find_password_reset,
     reset_obstacle,
+    unclaimed_accounts,
 )
 from annotations.selectors.visibility import Access
-from annotations.services.accounts import save_account, unsaved_account
+from annotations.services.accounts import save_account, save_password, unsaved_account
 from annotations.services.team import grant_roles
 
 INVITATION_DAYS = 7
 RESET_HOURS = 24
 
 
-def invite(*, access: Access, roles: Collection[Role], addressee: str = "") -> str:
+def invite(
+    *, access: Access, roles: Collection[Role], addressee: str = "", account: User | None = None
+) -> str:
     access.require(Role.RESEARCHER)
     if not roles:
         raise Refused("An invitation needs at least one role.")
+    if account and not unclaimed_accounts(access).contains(account):
+        raise Forbidden(f"The account {account} is not yours to hand over.")
     secret = _new_secret()
     Invitation.objects.create(
         study=access.study,
         roles=[role for role in Role.values if role in roles],
         addressee=addressee,
+        account=account,
         digest=secret_digest(secret),
         issued_by=access.user,
         expires_at=timezone.now() + timedelta(days=INVITATION_DAYS),
@@ -53,6 +59,8 @@ def revoke_invitation(*, access: Access, invitation_id: int) -> None:
 @transaction.atomic
 def accept_invitation(*, secret: str, user: User) -> None:
     invitation = find_invitation(secret)
+    if invitation.account not in (None, user):
+        raise Forbidden(f"This invitation is for {invitation.account}.")
     held = invitation.study.memberships.filter(user=user).values_list("role", flat=True)
     if set(invitation.roles) <= set(held):
         raise Conflict("You have these roles already, so the link is still good for somebody else.")
@@ -67,6 +75,21 @@ def sign_up(*, secret: str, name: str, password: str) -> User:
     user = unsaved_account(name=name, password=password)
     with transaction.atomic():
         accept_invitation(secret=secret, user=save_account(user))
+    return user
+
+
+def claim_account(*, secret: str, password: str) -> User:
+    """Accept an invitation that hands over an account, and give that its first password."""
+    user = find_invitation(secret).account
+    if user is None:
+        raise DeadLink
+    unusable = user.password
+    user.set_password(password)
+    with transaction.atomic():
+        accept_invitation(secret=secret, user=user)
+        # Of two invitations to one account that are accepted at once, only the first holds.
+        if not User.objects.filter(pk=user.pk, password=unusable).update(password=user.password):
+            raise DeadLink
     return user
 
 
@@ -88,13 +111,16 @@ def issue_password_reset(*, issuer: User, user: User) -> str:
 
 
 def reset_password(*, secret: str, password: str) -> User:
+    """Whoever had the account before is left with no session and no token."""
     reset = find_password_reset(secret)
     reset.user.set_password(password)
     with transaction.atomic():
         spent, _ = PasswordReset.objects.filter(digest=reset.digest).delete()
         if not spent:
             raise DeadLink
-        reset.user.save(update_fields=["password"])
+        save_password(reset.user)
+        reset.user.api_tokens.all().delete()
+        reset.user.used_resets.create(issued_by=reset.issued_by.username)
     return reset.user
 
 

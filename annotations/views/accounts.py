@@ -9,6 +9,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from annotations.forms.accounts import TokenForm
+from annotations.selectors.links import password_came_by_link, pending_password_reset
+from annotations.services.accounts import save_password
 from annotations.services.tokens import create_token, revoke_token
 from annotations.views.access import signed_in
 
@@ -18,7 +20,9 @@ from annotations.views.access import signed_in
 def account(request: HttpRequest) -> HttpResponse:
     form = PasswordChangeForm(signed_in(request), request.POST or None)
     if form.is_valid():
-        update_session_auth_hash(request, form.save())
+        user = form.save(commit=False)
+        save_password(user)
+        update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed, and other browsers are signed out.")
         return redirect("account")
     return _account_page(request, form, TokenForm())
@@ -45,9 +49,13 @@ def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
 def _account_page(
     request: HttpRequest, password_form: PasswordChangeForm, token_form: TokenForm
 ) -> HttpResponse:
+    user = signed_in(request)
     context = {
         "password_form": password_form,
         "token_form": token_form,
-        "tokens": signed_in(request).api_tokens.order_by("pk"),
+        "tokens": user.api_tokens.order_by("pk"),
+        "pending_reset": pending_password_reset(user),
+        "used_resets": user.used_resets.order_by("-pk"),
+        "password_came_by_link": password_came_by_link(user),
     }
     return TemplateResponse(request, "accounts/account.html", context)

@@ -13,11 +13,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from annotations.forms.accounts import SignUpForm
-from annotations.models import Study
+from annotations.models import Invitation, Study
 from annotations.selectors.links import find_invitation, find_password_reset
 from annotations.selectors.team import blindness_warning
 from annotations.selectors.visibility import Access
-from annotations.services.links import accept_invitation, reset_password, sign_up
+from annotations.services.links import accept_invitation, claim_account, reset_password, sign_up
 from annotations.views.access import signed_in
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
@@ -28,6 +28,8 @@ BACKEND = "django.contrib.auth.backends.ModelBackend"
 @sensitive_post_parameters()
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     found = find_invitation(secret)
+    if found.account:
+        return _claim(request, found, secret)
     form = None
     if not isinstance(request.user, User):
         form = SignUpForm(request.POST or None)
@@ -46,13 +48,27 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 def password_reset(request: HttpRequest, secret: str) -> HttpResponse:
-    form = SetPasswordForm(find_password_reset(secret).user, request.POST or None)
+    reset = find_password_reset(secret)
+    form = SetPasswordForm(reset.user, request.POST or None)
     if not form.is_valid():
-        return TemplateResponse(request, "accounts/password_reset.html", {"form": form})
+        context = {"form": form, "issued_by": reset.issued_by}
+        return TemplateResponse(request, "accounts/password_reset.html", context)
     user = reset_password(secret=secret, password=form.cleaned_data["new_password1"])
     lift_lockout(username=user.username)
     login(request, user, BACKEND)
     return redirect("home")
+
+
+def _claim(request: HttpRequest, found: Invitation, secret: str) -> HttpResponse:
+    assert found.account
+    form = SetPasswordForm(found.account, request.POST or None)
+    if not form.is_valid():
+        context = {"invitation": found, "form": form}
+        return TemplateResponse(request, "accounts/invitation.html", context)
+    user = claim_account(secret=secret, password=form.cleaned_data["new_password1"])
+    lift_lockout(username=user.username)
+    login(request, user, BACKEND)
+    return _welcome(request, found.study)
 
 
 def _welcome(request: HttpRequest, study: Study) -> HttpResponse:

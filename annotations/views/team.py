@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 from annotations.core.errors import Conflict
 from annotations.forms.team import InvitationForm, RolesForm
 from annotations.models import Role
-from annotations.selectors.links import open_invitations, reset_obstacle
-from annotations.selectors.team import Member, blindness_warning, members
+from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
+from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
 from annotations.selectors.visibility import Access
 from annotations.services.links import (
     INVITATION_DAYS,
@@ -27,7 +27,11 @@ LOOPBACK = {"localhost", "127.0.0.1", "[::1]"}
 
 @study_view(Role.RESEARCHER)
 def team(request: HttpRequest, access: Access) -> HttpResponse:
-    form = InvitationForm(request.POST or None, initial={"roles": [Role.ANNOTATOR]})
+    form = InvitationForm(
+        request.POST or None,
+        initial={"roles": [Role.ANNOTATOR]},
+        unclaimed=unclaimed_accounts(access),
+    )
     if form.is_valid():
         secret = invite(access=access, **form.cleaned_data)
         context = _link(request, "invitation", secret) | form.cleaned_data
@@ -36,6 +40,7 @@ def team(request: HttpRequest, access: Access) -> HttpResponse:
         )
     context = {
         "members": members(access.study),
+        "outsiders": outside_annotators(access.study),
         "invitations": open_invitations().filter(study=access.study).order_by("pk"),
         "form": form,
     }
