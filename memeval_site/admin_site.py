@@ -3,13 +3,18 @@ from typing import Any
 from django.contrib.admin import AdminSite
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
-from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.contrib.contenttypes.models import ContentType
+from django.contrib.contenttypes.views import shortcut
+from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
+from django.db.models import Model, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils.decorators import method_decorator
 
-from annotations.selectors.visibility import is_researcher
+from annotations.models import Release, Role, Upload
+from annotations.selectors.visibility import is_researcher, studies_of
+from annotations.views.accounts import account
 from memeval_site.health import readings
 
 
@@ -23,7 +28,16 @@ class WorkbenchAdminSite(AdminSite):
         return is_researcher(request.user)
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
-        return [path("status/", self.admin_view(self.status), name="status"), *super().get_urls()]
+        return [
+            path("status/", self.admin_view(self.status), name="status"),
+            # It comes before Django's route of this name, which finds any row of any study.
+            path(
+                "r/<path:content_type_id>/<path:object_id>/",
+                self.admin_view(self.view_on_site),
+                name="view_on_site",
+            ),
+            *super().get_urls(),
+        ]
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         apps = super().get_app_list(request, app_label)
@@ -36,6 +50,32 @@ class WorkbenchAdminSite(AdminSite):
     def status(self, request: HttpRequest) -> HttpResponse:
         context = self.each_context(request) | {"title": "Status", "readings": readings()}
         return TemplateResponse(request, "admin/status.html", context)
+
+    def view_on_site(
+        self, request: HttpRequest, content_type_id: str, object_id: str
+    ) -> HttpResponse:
+        try:
+            model = ContentType.objects.get(pk=content_type_id).model_class()
+            self._visible_rows(request, model).get(pk=object_id)
+        except (ObjectDoesNotExist, ValueError):
+            raise Http404 from None
+        return shortcut(request, content_type_id, object_id)
+
+    def _visible_rows(self, request: HttpRequest, model: type[Model] | None) -> QuerySet[Any]:
+        if model in (Release, Upload):
+            own = studies_of(request.user, Role.RESEARCHER)
+            return QuerySet(model).filter(study__in=own)
+        if model and self.is_registered(model):
+            model_admin = self.get_model_admin(model)
+            if model_admin.has_view_permission(request):
+                return model_admin.get_queryset(request)
+        raise Http404
+
+    def password_change(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        """The account page, which knows when a new password must revoke tokens."""
+        return account(request)
 
     @method_decorator(login_not_required)
     def login(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.apps import apps
 from django.contrib.auth.models import User
+from django.contrib.contenttypes.models import ContentType
 from django.urls import get_resolver, reverse
 
 from annotations.models import ApiToken, Case, Invitation, Upload
@@ -63,9 +64,8 @@ AUDIENCES = (
     | _names(RESEARCHERS, "admin:diagnostics_run_progress admin:diagnostics_run_steer")
     | _names(ANY_RESEARCHER, "new-study admin:index admin:login admin:app_list admin:jsi18n")
     | _names(ANY_RESEARCHER, "admin:password_change admin:password_change_done admin:autocomplete")
-    | _names(
-        ANY_RESEARCHER, "admin:view_on_site admin:status admin:diagnostics_findings_changelist"
-    )
+    | _names(ANY_RESEARCHER, "admin:diagnostics_findings_changelist")
+    | _names(RESEARCHERS, "admin:view_on_site")
     | _names(ADMINISTRATORS, "admin:diagnostics_judge_test")
     | _admin(
         """annotations_study annotations_traceset annotations_case annotations_label
@@ -170,8 +170,8 @@ def plant_site():
         "key": "agreement",
         "suffix": "csv",
         "app_label": "annotations",
-        "content_type_id": 0,
-        "object_id": 0,
+        "content_type_id": ContentType.objects.get_for_model(study).pk,
+        "object_id": study.pk,
     }
     invite(access=researcher, roles=["annotator"])
     values["invitation_id"] = Invitation.objects.get(study=study).pk

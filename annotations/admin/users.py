@@ -49,7 +49,9 @@ class AccountAdmin(admin.ModelAdmin[User]):
     actions = None
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("memberships__study")
+        # Django's history page looks the row up first, and so would tell who exists.
+        accounts = super().get_queryset(request).prefetch_related("memberships__study")
+        return accounts if request.user.is_superuser else accounts.none()
 
     def roles(self, user: User) -> str:
         return ", ".join(f"{each.role} in {each.study}" for each in user.memberships.all())
