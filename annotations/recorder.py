@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from annotations.core.errors import Refused
-from annotations.core.files import Item, parse
+from annotations.core.importing.files import Item, parse
 from annotations.core.recording.case_file import CaseFile
 from annotations.core.recording.graphiti import graphiti_hits, note_graphiti_episode
 from annotations.core.recording.log import MemoryLog

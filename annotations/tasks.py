@@ -3,9 +3,9 @@ from typing import Any
 from celery import shared_task, signals
 
 from annotations.services import housekeeping, jobs
-from annotations.worker import Pulse
+from annotations.worker import Heartbeat
 
-pulse = Pulse()
+heartbeat = Heartbeat()
 
 
 @shared_task(name=jobs.TASK_NAME)
@@ -19,13 +19,13 @@ def sweep_jobs() -> None:
 
 
 @shared_task(name="memeval.keep_house")
-def keep_house() -> None:
-    housekeeping.keep_house()
+def clean_up() -> None:
+    housekeeping.clean_up()
 
 
 @signals.worker_ready.connect
-def start_pulse(**kwargs: Any) -> None:
-    pulse.start()
+def start_heartbeat(**kwargs: Any) -> None:
+    heartbeat.start()
 
 
 @signals.worker_shutting_down.connect
@@ -34,5 +34,5 @@ def hand_back_jobs(**kwargs: Any) -> None:
 
 
 @signals.worker_shutdown.connect
-def stop_pulse(**kwargs: Any) -> None:
-    pulse.stop()
+def stop_heartbeat(**kwargs: Any) -> None:
+    heartbeat.stop()

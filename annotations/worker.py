@@ -13,7 +13,7 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.utils.module_loading import import_string
 
 from annotations.services import jobs
-from annotations.services.housekeeping import keep_house
+from annotations.services.housekeeping import clean_up
 
 logger = logging.getLogger(__name__)
 
@@ -21,12 +21,12 @@ SWEEP_SECONDS = 1
 SWEEPS_PER_HEARTBEAT = 5
 
 
-class Pulse:
+class Heartbeat:
     """Tells the database that this worker lives, and sweeps up jobs whose message was lost."""
 
     def __init__(self) -> None:
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._beat, name="pulse", daemon=True)
+        self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
@@ -63,7 +63,7 @@ def _surviving_an_outage() -> Iterator[None]:
 def _stand_in_for_beat() -> None:
     while not jobs.shutting_down.is_set():
         with _surviving_an_outage():
-            keep_house()
+            clean_up()
         connection.close()
         jobs.shutting_down.wait(settings.HOUSEKEEPING_SECONDS)
 

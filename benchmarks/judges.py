@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice, product
 
-from annotations.core.guideline import default_guideline
-from annotations.core.readers import read_traces
+from annotations.core.importing.traces import read_traces
+from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from benchmarks.workload import real_file, scratch_installation
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot

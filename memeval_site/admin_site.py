@@ -15,7 +15,7 @@ from django.utils.decorators import method_decorator
 from annotations.models import Release, Role, Upload
 from annotations.selectors.visibility import is_researcher, studies_of
 from annotations.views.accounts import account
-from memeval_site.health import readings
+from memeval_site.operations.health import readings
 
 
 class WorkbenchAdminSite(AdminSite):

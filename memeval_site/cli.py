@@ -12,9 +12,9 @@ from django.core.management import execute_from_command_line, get_commands, load
 from django.db import DatabaseError, InterfaceError, OperationalError
 
 from annotations.core.errors import Refused
-from memeval_site.database import OWN_APPS, prepare_database
 from memeval_site.home import home_folder
-from memeval_site.outages import outage_behind
+from memeval_site.operations.database import OWN_APPS, prepare_database
+from memeval_site.operations.outages import outage_behind
 
 WITHOUT_DATABASE = {
     "capture",

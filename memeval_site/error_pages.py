@@ -7,7 +7,7 @@ from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from memeval_site.outages import outage_behind
+from memeval_site.operations.outages import outage_behind
 
 RETRY_SECONDS = 5
 

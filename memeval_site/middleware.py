@@ -12,7 +12,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.encoding import escape_uri_path
 
 from annotations.core.errors import Refused
-from annotations.core.files.limits import size
+from annotations.core.importing.files.limits import size
 from memeval_site.error_pages import explain
 
 logger = logging.getLogger(__name__)

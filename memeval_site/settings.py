@@ -4,7 +4,7 @@ import django_stubs_ext
 
 from memeval_site import environment
 from memeval_site.home import home_folder, stored_secret
-from memeval_site.outages import shorten_outage
+from memeval_site.operations.outages import shorten_outage
 
 django_stubs_ext.monkeypatch()
 environment.refuse_misspellings()

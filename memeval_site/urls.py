@@ -5,7 +5,7 @@ from drf_spectacular.views import SpectacularAPIView
 
 from annotations.api.docs import docs
 from memeval_site.error_pages import bad_request, server_error
-from memeval_site.health import healthz
+from memeval_site.operations.health import healthz
 
 admin.autodiscover()
 

@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.core.records import CaseRecord
 from annotations.models import Membership, Source, StoredTrace, TraceSet
 from annotations.selectors.visibility import Access

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from annotations.api.access import study_access
 from annotations.api.listing import Listing
 from annotations.api.serializers import GoldSerializer, LabelSerializer
-from annotations.core.settlement import Status
+from annotations.core.labelling.settlement import Status
 from annotations.forms.case_filter import CaseFilter
 from annotations.models import Case, Role, Study
 from annotations.models.columns import choices_of

@@ -11,7 +11,7 @@ from rest_framework.settings import api_settings
 from rest_framework.views import exception_handler
 
 from annotations.core.errors import Refused
-from annotations.core.files import storable
+from annotations.core.importing.files import storable
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

@@ -17,7 +17,7 @@ from annotations.api.serializers import (
     NextCaseSerializer,
     Shown,
 )
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Role
 from annotations.services.decisions import decide_case
 from annotations.services.discussion import read_discussion

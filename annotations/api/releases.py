@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from annotations.api.access import study_access
 from annotations.api.inputs import body
 from annotations.api.listing import Listing, Resource
-from annotations.core.data_card import DataCard
+from annotations.core.exporting.data_card import DataCard
 from annotations.models import Release, Role
 from annotations.services.releases import create_release
 

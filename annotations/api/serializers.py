@@ -7,10 +7,10 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from annotations.core.assessment import MAX_TEXT, Confidence, Flag
+from annotations.core.labelling.assessment import MAX_TEXT, Confidence, Flag
+from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.records import CaseRecord, Expected
-from annotations.core.settlement import Resolution, Status
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.core.trace import Trace
 from annotations.models import Case, Gold, Label

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 from django import forms
 from django.http import HttpRequest
 
-from annotations.core.assessment import MAX_TEXT, Assessment, Confidence, Flag
 from annotations.core.errors import Conflict, Refused
+from annotations.core.labelling.assessment import MAX_TEXT, Assessment, Confidence, Flag
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models.columns import choices_of

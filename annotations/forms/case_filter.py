@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django_filters import BaseCSVFilter, CharFilter, ChoiceFilter, FilterSet
 from django_filters.widgets import BaseCSVWidget
 
-from annotations.core.assessment import Flag
-from annotations.core.settlement import Status
+from annotations.core.labelling.assessment import Flag
+from annotations.core.labelling.settlement import Status
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Study
 from annotations.models.columns import choices_of

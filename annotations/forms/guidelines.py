@@ -5,8 +5,8 @@ from django import forms
 from django.forms import BoundField
 from django.http import QueryDict
 
-from annotations.core.assessment import MAX_TEXT
-from annotations.core.guideline import Guidance, GuidelineText
+from annotations.core.labelling.assessment import MAX_TEXT
+from annotations.core.labelling.guideline import Guidance, GuidelineText
 from annotations.core.taxonomy import Outcome
 from annotations.forms.assessments import TextField
 from annotations.models import Guideline

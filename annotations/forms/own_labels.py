@@ -1,7 +1,7 @@
 import django_filters
 from django.db.models import Q, QuerySet
 
-from annotations.core.assessment import Confidence, Flag
+from annotations.core.labelling.assessment import Confidence, Flag
 from annotations.core.taxonomy import Outcome
 from annotations.models import Label
 from annotations.models.columns import choices_of

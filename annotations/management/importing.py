@@ -10,8 +10,8 @@ from django.core.management import CommandError, CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-from annotations.core import files
-from annotations.core.feeds import Feed, Report
+from annotations.core.importing import files
+from annotations.core.importing.inputs import InputFile, Report
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand, file_paths
 
@@ -21,7 +21,7 @@ Entry = TypeVar("Entry", covariant=True)
 class Opener(Protocol[Entry]):
     def __call__(
         self, paths: Sequence[Path], *, progress: files.Progress
-    ) -> Sequence[Feed[Entry]]: ...
+    ) -> Sequence[InputFile[Entry]]: ...
 
 
 class ImportCommand(WorkbenchCommand):
@@ -37,8 +37,10 @@ class ImportCommand(WorkbenchCommand):
             raise CommandError("\n".join(map(printable, str(error).split("\n")))) from error
 
     @contextmanager
-    def reading(self, opener: Opener[Entry], names: list[str]) -> Iterator[Sequence[Feed[Entry]]]:
-        """The files as feeds, with a bar on standard error that follows their reading."""
+    def reading(
+        self, opener: Opener[Entry], names: list[str]
+    ) -> Iterator[Sequence[InputFile[Entry]]]:
+        """The opened files, with a bar on standard error that follows their reading."""
         console = Console(file=self.stderr._out)
         bar = Progress(
             "Reading",
@@ -49,10 +51,10 @@ class ImportCommand(WorkbenchCommand):
             refresh_per_second=4,
         )
         task = bar.add_task("")
-        feeds = opener(file_paths(names), progress=lambda n: bar.update(task, completed=n))
-        bar.update(task, total=sum(feed.size for feed in feeds))
+        inputs = opener(file_paths(names), progress=lambda n: bar.update(task, completed=n))
+        bar.update(task, total=sum(input_file.size for input_file in inputs))
         with bar, _rarely_collecting():
-            yield feeds
+            yield inputs
 
     def tell(self, report: Report, counts: dict[str, int], *, heading: str) -> None:
         """Print the warnings, then the first count and whichever others are not zero."""

@@ -1,10 +1,10 @@
 from django.db import models
 from django.urls import reverse
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
+from annotations.core.labelling.settlement import Status
 from annotations.core.probes.marks import Stance
 from annotations.core.probes.stance import read_stance
-from annotations.core.settlement import Status
 from annotations.models.columns import choices_of, one_of
 from annotations.models.sources import Source, TraceSet
 from annotations.models.studies import Study

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.core.taxonomy import Outcome
 from annotations.models.cases import Case
 from annotations.models.columns import choices_of

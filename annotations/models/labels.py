@@ -2,9 +2,9 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from annotations.core.assessment import Assessment, Confidence
+from annotations.core.labelling.assessment import Assessment, Confidence
+from annotations.core.labelling.settlement import Resolution, Ruling, View
 from annotations.core.probes.marks import Stance
-from annotations.core.settlement import Resolution, Ruling, View
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models.cases import Case
 from annotations.models.columns import choices_of, one_of

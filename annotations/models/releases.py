@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from annotations.core.data_card import DataCard
+from annotations.core.exporting.data_card import DataCard
 from annotations.models.studies import Study
 
 RELEASE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"

@@ -5,7 +5,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
-from annotations.core.guideline import GuidelineText
+from annotations.core.labelling.guideline import GuidelineText
 from annotations.models.columns import one_of
 
 MAX_LABELS_PER_CASE = 20

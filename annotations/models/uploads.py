@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from annotations.core.feeds import Report
+from annotations.core.importing.inputs import Report
 from annotations.models.jobs import Job
 from annotations.models.sources import Source
 from annotations.models.studies import Study

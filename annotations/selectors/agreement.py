@@ -6,10 +6,10 @@ from statistics import median
 
 from django.db.models import Count, QuerySet
 
-from annotations.core.assessment import Flag
-from annotations.core.settlement import Resolution
+from annotations.core.labelling.agreement import BlindLabels, StudyAgreement, overall_agreement
+from annotations.core.labelling.assessment import Flag
+from annotations.core.labelling.settlement import Resolution
 from annotations.core.statistics import Statistic, wilson
-from annotations.core.statistics.blind_labels import BlindLabels, StudyAgreement, overall_agreement
 from annotations.core.taxonomy import Outcome
 from annotations.models import Label, Study, TraceSet
 from annotations.selectors.gold import cases_in

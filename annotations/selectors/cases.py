@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Sum
 
-from annotations.core.settlement import Status
+from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Study, Tally, TraceSet
 from annotations.selectors.prepared import Prepared
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from annotations.core.dialogues import question_key
-from annotations.core.dialogues.entries import EVIDENCE, Evidence
+from annotations.core.importing.dialogues import question_key
+from annotations.core.importing.dialogues.entries import EVIDENCE, Evidence
 from annotations.models import Case, DatasetQuestion
 from annotations.selectors.prepared import Prepared
 

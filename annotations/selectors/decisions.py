@@ -1,4 +1,4 @@
-from annotations.core.settlement import Ruling
+from annotations.core.labelling.settlement import Ruling
 from annotations.models import Case, Decision, Label
 from annotations.selectors.visibility import Access
 

@@ -2,10 +2,10 @@
 
 from django.db.models import QuerySet
 
-from annotations.core.comparison import same_text
-from annotations.core.dialogues import question_key
-from annotations.core.dialogues.entries import UTTERANCES, Session
-from annotations.core.dialogues.evidence import find_turn, partners_of
+from annotations.core.importing.comparison import same_text
+from annotations.core.importing.dialogues import question_key
+from annotations.core.importing.dialogues.entries import UTTERANCES, Session
+from annotations.core.importing.dialogues.evidence import find_turn, partners_of
 from annotations.core.trace import Turn
 from annotations.models import Case, Dialogue, DialogueSession, Doubt
 from annotations.selectors.dataset_questions import Candidate, candidates_of, choose, position_of

@@ -5,7 +5,7 @@ from enum import StrEnum
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Left
 
-from annotations.core.settlement import Status
+from annotations.core.labelling.settlement import Status
 from annotations.models import Case, HistoryEntry, Label, Unblinding
 from annotations.selectors.visibility import Access
 

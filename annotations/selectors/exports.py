@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from annotations.core.errors import Refused
+from annotations.core.exporting.tables import line_chunks
+from annotations.core.exporting.tables.formats import FileFormat, table_chunks
+from annotations.core.exporting.tables.memeval_labels import Entry, memeval_labels
+from annotations.core.exporting.tables.rows import CaseRow, GoldRow, LabelRow, table_of
+from annotations.core.exporting.tables.writers import batches
 from annotations.core.records import Setup
-from annotations.core.tables import line_chunks
-from annotations.core.tables.formats import FileFormat, table_chunks
-from annotations.core.tables.memeval_labels import Entry, memeval_labels
-from annotations.core.tables.rows import CaseRow, GoldRow, LabelRow, table_of
-from annotations.core.tables.writers import batches
 from annotations.models import Case, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in, gold_progress, gold_rows, label_rows
 from annotations.selectors.pseudonyms import pseudonyms

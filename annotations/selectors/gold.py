@@ -8,9 +8,9 @@ from typing import Any
 from django.db.models import Func, OuterRef, QuerySet, Subquery, Sum, Value
 from django.db.models.functions import Concat
 
+from annotations.core.exporting.tables.rows import GoldRow, LabelRow, joined_labels, split_labels
+from annotations.core.labelling.settlement import Status
 from annotations.core.probes.stance import read_stance
-from annotations.core.settlement import Status
-from annotations.core.tables.rows import GoldRow, LabelRow, joined_labels, split_labels
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Label, Study, Tally, TraceSet
 

@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, Gold, HistoryEntry, Label, Unblinding
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.visibility import Access

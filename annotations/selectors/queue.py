@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotations.core.settlement import Status
+from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Seat, Skip, Study, Tally, TraceSet, Unblinding
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.visibility import Access

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from annotations.core.dialogues.evidence import completed
+from annotations.core.importing.dialogues.evidence import completed
 from annotations.core.records import ADVERSARIAL, CaseRecord, Expected, Setup
 from annotations.models import Case, StoredTrace, TraceSet
 from annotations.selectors.dataset_questions import candidates_of, choose

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from io import BytesIO, TextIOWrapper
 
 from annotations.core.errors import Refused
-from annotations.core.tables.rows import GoldRow, read_gold_csv
-from annotations.core.tables.writers import drain
+from annotations.core.exporting.tables.rows import GoldRow, read_gold_csv
+from annotations.core.exporting.tables.writers import drain
 from annotations.core.taxonomy import Outcome
 from annotations.models import Release, Study
 

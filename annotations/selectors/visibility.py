@@ -7,7 +7,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Exists, F, OuterRef, QuerySet
 
 from annotations.core.errors import Forbidden
-from annotations.core.settlement import Status
+from annotations.core.labelling.settlement import Status
 from annotations.models import (
     Case,
     Decision,

@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
 from annotations.core import identity
+from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord
-from annotations.core.settlement import Status
 from annotations.models import Case, Seat, Source, Study, Tally, TraceSet
 from annotations.selectors.prepared import Prepared
 from annotations.services.bulk import insert_rows

@@ -3,9 +3,9 @@ from collections.abc import Mapping
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.core.assessment import Assessment, Flag
 from annotations.core.errors import Conflict, Forbidden, Refused
-from annotations.core.settlement import Ruling, Status
+from annotations.core.labelling.assessment import Assessment, Flag
+from annotations.core.labelling.settlement import Ruling, Status
 from annotations.models import Case, Decision, HistoryEntry, Role
 from annotations.selectors.decisions import case_version, is_party, standing_decision
 from annotations.selectors.guidelines import guideline_version

@@ -2,8 +2,8 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from annotations.core.assessment import Assessment
 from annotations.core.errors import Forbidden, Refused
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, DisputeNotice, Gold, HistoryEntry, Label, Unblinding
 from annotations.selectors.disputes import unopened_discussions
 from annotations.selectors.own_labels import own_label

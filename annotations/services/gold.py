@@ -6,8 +6,8 @@ from statistics import mode
 
 from django.db.models import F, QuerySet
 
-from annotations.core.assessment import Flag
-from annotations.core.settlement import Position, Resolution, Ruling, Status, settle
+from annotations.core.labelling.assessment import Flag
+from annotations.core.labelling.settlement import Position, Resolution, Ruling, Status, settle
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Tally
 from annotations.selectors.prepared import Prepared
 

@@ -1,7 +1,7 @@
 from django.db import transaction
 
 from annotations.core.errors import Conflict
-from annotations.core.guideline import GuidelineText
+from annotations.core.labelling.guideline import GuidelineText
 from annotations.models import Guideline, Role
 from annotations.selectors.visibility import Access
 from annotations.services.studies import lock_study

@@ -1,6 +1,6 @@
 from django.contrib.auth.models import User
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, HistoryEntry
 
 

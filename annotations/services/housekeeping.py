@@ -16,7 +16,7 @@ from annotations.services.imports.uploads import AT_REST, KEPT_FOR
 DONE_JOBS_KEPT_FOR = timedelta(days=7)
 
 
-def keep_house() -> None:
+def clean_up() -> None:
     SessionStore.clear_expired()
     _remove_done_jobs()
     _remove_stale_uploads()

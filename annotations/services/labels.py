@@ -3,9 +3,9 @@ from typing import Any
 
 from django.db import transaction
 
-from annotations.core.assessment import Assessment
 from annotations.core.errors import Conflict, Refused
-from annotations.core.settlement import Ruling
+from annotations.core.labelling.assessment import Assessment
+from annotations.core.labelling.settlement import Ruling
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, HistoryEntry, Label, Role
 from annotations.selectors.decisions import standing_decision

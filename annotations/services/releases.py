@@ -7,10 +7,10 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
-from annotations.core.data_card import GoldCounts, ReleaseFacts, write_data_card
 from annotations.core.errors import Conflict, Refused
-from annotations.core.tables import csv_chunks
-from annotations.core.tables.rows import GoldRow, table_of
+from annotations.core.exporting.data_card import GoldCounts, ReleaseFacts, write_data_card
+from annotations.core.exporting.tables import csv_chunks
+from annotations.core.exporting.tables.rows import GoldRow, table_of
 from annotations.models import Release, Study
 from annotations.selectors.agreement import model_labels, study_agreement
 from annotations.selectors.gold import gold_progress, gold_rows

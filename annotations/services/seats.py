@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import Conflict
-from annotations.core.settlement import Status
+from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Membership, Role, Seat, Skip, Study
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.queue import Locking, held_cases, is_queued, leases, next_claimable

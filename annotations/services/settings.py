@@ -8,10 +8,10 @@ from django.db import transaction
 from django.db.models import Model
 
 from annotations.core.errors import Refused
-from annotations.core.settlement import Status
+from annotations.core.labelling.settlement import Status
 from annotations.models import Role, TraceSet
 from annotations.selectors.visibility import Access
-from annotations.services.seating import Reseating, reseat_cases
+from annotations.services.labels_per_case import Reseating, reseat_cases
 from annotations.services.studies import lock_study
 
 

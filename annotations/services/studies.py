@@ -3,7 +3,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from annotations.core.errors import Refused
-from annotations.core.guideline import default_guideline
+from annotations.core.labelling.guideline import default_guideline
 from annotations.models import Guideline, Membership, Role, Study
 
 

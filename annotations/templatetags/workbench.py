@@ -5,7 +5,7 @@ from django.template import RequestContext
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
-from annotations.core.assessment import Flag
+from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor
 from annotations.core.taxonomy import Outcome
 

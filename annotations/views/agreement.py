@@ -2,7 +2,7 @@ from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_safe
 
-from annotations.core.statistics.blind_labels import confusions, overall_agreement, pair_agreements
+from annotations.core.labelling.agreement import confusions, overall_agreement, pair_agreements
 from annotations.core.statistics.kappa import FEW_CASES
 from annotations.forms.gold import SetForm
 from annotations.models import Role

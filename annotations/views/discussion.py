@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST, require_safe
 
+from annotations.core.labelling.settlement import Status
 from annotations.core.probes.marks import Factor
-from annotations.core.settlement import Status
 from annotations.forms.assessments import AssessmentForm, NoteForm, VersionedNoteForm, posted
 from annotations.models import Case, Gold, Label, Role
 from annotations.selectors.cases import mentions

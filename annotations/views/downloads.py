@@ -5,7 +5,7 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from annotations.core.tables.formats import FileFormat
+from annotations.core.exporting.tables.formats import FileFormat
 from annotations.selectors.exports import Export, ExportRequest
 
 WITHOUT_GOLD_HEADER = "X-Cases-Without-Gold"

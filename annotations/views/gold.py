@@ -9,7 +9,7 @@ from django.template.response import TemplateResponse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from annotations.core.errors import Refused
-from annotations.core.gold_changes import ChangeKind, gold_changes
+from annotations.core.exporting.gold_changes import ChangeKind, gold_changes
 from annotations.forms.gold import ExportForm, ReleaseForm
 from annotations.models import Role
 from annotations.selectors.exports import export_gold, export_labels

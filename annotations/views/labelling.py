@@ -17,9 +17,9 @@ from annotations.selectors.visibility import Access
 from annotations.services.labels import LabelledElsewhere, save_label, withdraw_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.views.access import case_or_404, study_view
-from annotations.views.drawing import draw
 from annotations.views.paging import page_of
 from annotations.views.reading import CHOICES, aids_apply, go_to
+from annotations.views.trace_html import render_trace
 
 
 @require_safe
@@ -86,7 +86,7 @@ def hold(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
     """Draw the likely next case, without claiming it, so that a save need not wait for that."""
     if case := next_claimable(access):
-        draw(access, case)
+        render_trace(access, case)
     return HttpResponse(status=204)
 
 
@@ -122,7 +122,7 @@ def _show(
     given = label.assessment if label else undone_assessment(access, case)
     context |= CHOICES | {
         "case": case,
-        "reading": draw(access, case, given),
+        "reading": render_trace(access, case, given),
         "given": given,
         "aids": aids_apply(access, case),
         "label": label,

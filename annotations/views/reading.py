@@ -9,8 +9,8 @@ from django.template.response import TemplateResponse
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from annotations.core.assessment import Confidence
 from annotations.core.display.columns import Columns
+from annotations.core.labelling.assessment import Confidence
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage, UnjudgeableReason
 from annotations.models import Case, Doubt

@@ -8,7 +8,7 @@ from annotations.core.errors import Conflict
 from annotations.forms.studies import SettingsForm, TraceSetForm
 from annotations.models import Role
 from annotations.selectors.visibility import Access
-from annotations.services.seating import Reseating
+from annotations.services.labels_per_case import Reseating
 from annotations.services.settings import change_settings, describe_trace_set
 from annotations.views.access import study_view
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from pydantic import AliasChoices, Field
 
-from annotations.core.dialogues import DatasetSample, locomo, longmemeval
 from annotations.core.errors import BadFile
-from annotations.core.files import Item, Source, json_items, parse
-from annotations.core.readers import native
-from annotations.core.readers.hypotheses import Question
-from annotations.core.readers.memeval import LOCOMO, LONGMEMEVAL
-from annotations.core.readers.questions import reference
+from annotations.core.importing.dialogues import DatasetSample, locomo, longmemeval
+from annotations.core.importing.files import Item, Source, json_items, parse
+from annotations.core.importing.traces import native
+from annotations.core.importing.traces.hypotheses import Question
+from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL
+from annotations.core.importing.traces.questions import reference
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Speaking, Trace, Turn, Value
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from annotations.core.atomic_write import atomic_write
-from annotations.core.dialogues.entries import digest
+from annotations.core.exporting.atomic_write import atomic_write
+from annotations.core.importing.dialogues.entries import digest
 from annotations.core.recording.case_file import CaseFile, native_line, read_line
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord

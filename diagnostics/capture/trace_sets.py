@@ -9,9 +9,9 @@ from pathlib import Path
 from django.utils.text import slugify
 
 from annotations.core.errors import Refused
-from annotations.core.files import Item, Source, parse, text_lines
+from annotations.core.importing.files import Item, Source, parse, text_lines
+from annotations.core.importing.traces.memeval import LOCOMO
 from annotations.core.probes.conditions import Condition
-from annotations.core.readers.memeval import LOCOMO
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import Setup
 from annotations.core.trace import Speaking, Turn

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from annotations.core.assessment import Flag
 from annotations.core.errors import Refused
+from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor, Stance
-from annotations.core.probes.signs import Sign
 from annotations.core.probes.stance import read_stance
+from annotations.core.probes.traits import Trait
 from annotations.core.records import Setup
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models import Case, Study, TraceSet
@@ -128,7 +128,7 @@ class _Reader:
             factors=frozenset(map(Factor, factors)),
             factor_basis=factor_basis,
             faulty=row.gold__unjudgeable_reason in FAULTY,
-            signs=Sign(row.trace__signs or 0),
+            signs=Trait(row.trace__signs or 0),
         )
 
 

@@ -1,7 +1,7 @@
 """The configuration that a run would have if it began now."""
 
 from annotations.core.errors import Conflict, Refused
-from annotations.core.files import storable
+from annotations.core.importing.files import storable
 from annotations.models import Study
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER, Strategy

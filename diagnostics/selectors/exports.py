@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
-from annotations.core.tables.rows import CaseRow
+from annotations.core.exporting.tables.rows import CaseRow
 from annotations.models import Study, TraceSet
 from annotations.selectors.exports import Export, ExportRequest, export_table, refuse_release
 from annotations.selectors.gold import CASE_COLUMNS, OUTCOME_CELLS

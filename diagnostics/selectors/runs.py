@@ -5,7 +5,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import Refused
-from annotations.core.files import storable
+from annotations.core.importing.files import storable
 from annotations.models import Case, Study, TraceSet
 from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records

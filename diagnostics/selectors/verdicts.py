@@ -3,7 +3,7 @@ from typing import TypeVar
 from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotations.core.settlement import Status
+from annotations.core.labelling.settlement import Status
 from annotations.models import Role, Seat, Unblinding
 from annotations.selectors.visibility import studies_of
 from diagnostics.models import Call, Run, Verdict

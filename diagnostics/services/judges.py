@@ -4,7 +4,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import transaction
 
 from annotations.core.errors import Refused
-from annotations.core.guideline import default_guideline
+from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Stage
 from diagnostics.core.evaluators.questions import Questioner

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotations.core.errors import BadFile, Conflict, Refused
-from annotations.core.files import Source
+from annotations.core.importing.files import Source
 from annotations.models import Study, TraceSet
 from diagnostics.core.evaluators.memeval_results import Result, read_results
 from diagnostics.models import Run

@@ -8,8 +8,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from filelock import FileLock
 
-from annotations.core.dialogues import dialogue_feeds
-from annotations.core.feeds import Feed
+from annotations.core.importing.dialogues import open_dialogue_files
+from annotations.core.importing.inputs import InputFile
 from annotations.models import Role, Study
 from annotations.services.accounts import add_user
 from annotations.services.imports.dialogues import import_dialogues
@@ -63,8 +63,10 @@ def _fill_diagnosis(study: Study) -> None:
     study.name, study.shuffle_seed = content.work.name, content.work.shuffle_seed
     study.save(update_fields=["name", "shuffle_seed"])
     for name, records in content.records.items():
-        import_traces(study=study.slug, feeds=[Feed(f"{name}.toml", records)], into=SetChoice(name))
-    import_dialogues(study=study.slug, feeds=dialogue_feeds([DIALOGUES]))
+        import_traces(
+            study=study.slug, inputs=[InputFile(f"{name}.toml", records)], into=SetChoice(name)
+        )
+    import_dialogues(study=study.slug, inputs=open_dialogue_files([DIALOGUES]))
     play_labelling(study, content)
     run = start_run(run=prepare_run(study=study, plan=Plan(strategy=Strategy.TRACER)))
     assert run.job_id, "a started run has a job"

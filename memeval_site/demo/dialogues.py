@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from annotations.core.dialogues import DatasetSample, dialogue_feeds
+from annotations.core.importing.dialogues import DatasetSample, open_dialogue_files
 from annotations.core.trace import Turn, Value
 
 AS_TRACED = {"extraction_recorded": True, "from_dataset": False}
@@ -34,8 +34,10 @@ class Dialogue:
 
 
 def read_dialogues(path: Path) -> list[Dialogue]:
-    [feed] = dialogue_feeds([path])
-    turns = {each.key: _turns(each) for each in feed.entries if isinstance(each, DatasetSample)}
+    [input_file] = open_dialogue_files([path])
+    turns = {
+        each.key: _turns(each) for each in input_file.entries if isinstance(each, DatasetSample)
+    }
     samples = TypeAdapter(list[_Answers]).validate_json(path.read_bytes())
     return [Dialogue(each.sample_id, turns[each.sample_id], each.qa) for each in samples]
 

@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 
-from annotations.core.assessment import Assessment, Flag
+from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.models import Case, Role, Study
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import create_account

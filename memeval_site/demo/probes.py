@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from annotations.core.assessment import Assessment, Flag
-from annotations.core.feeds import Feed
+from annotations.core.importing.inputs import InputFile
+from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.core.probes.conditions import Condition
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.records import CaseRecord, Setup
@@ -68,7 +68,7 @@ def fill_probe_study(study: Study) -> None:
     for name, each in script.sets.items():
         records = [_record(key, probe, each) for key, probe in script.probes.items()]
         into = SetChoice(name, condition=each.condition)
-        import_traces(study=study.slug, feeds=[Feed(SCRIPT.name, records)], into=into)
+        import_traces(study=study.slug, inputs=[InputFile(SCRIPT.name, records)], into=into)
     team = scripted_team(study)
     for case in study.cases.select_related("trace_set"):
         if case.trace_set.condition != Condition.MEMORY and case.evident_stance:

@@ -6,10 +6,10 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from annotations.core.assessment import Assessment
 from annotations.core.errors import Refused
-from annotations.core.feeds import Feed
-from annotations.core.gold_changes import gold_changes
+from annotations.core.exporting.gold_changes import gold_changes
+from annotations.core.importing.inputs import InputFile
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, Gold, Label, Study, TraceSet
 from annotations.selectors.gold import gold_rows
 from annotations.selectors.probe_agreement import mark_agreements
@@ -167,6 +167,6 @@ def test_an_import_names_the_row_whose_marks_do_not_fit(study, tmp_path):
 
 def test_a_biased_answer_that_arrives_later_makes_the_case_a_probe(study):
     for each in (probe(biased_answer=""), probe()):
-        import_traces(study="pets", feeds=[Feed("probes.jsonl", [each])])
+        import_traces(study="pets", inputs=[InputFile("probes.jsonl", [each])])
     assert Study.objects.get().has_probes
     assert Case.objects.get().evident_stance == "biased"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.core.management import call_command
 
-from annotations.core.readers import read_traces
+from annotations.core.importing.traces import read_traces
 from annotations.models import Case
 from annotations.recorder import Hit, Recorder, Refused, Turn
 from diagnostics.models import Verdict

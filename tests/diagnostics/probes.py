@@ -3,7 +3,7 @@ from io import StringIO
 
 from django.core.management import call_command
 
-from annotations.core.feeds import Feed
+from annotations.core.importing.inputs import InputFile
 from annotations.models import Case
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
@@ -24,7 +24,7 @@ def add_set(name, responses, *, group="", right_user=(), **fields):
     ]
     condition = next((c for c in ("zero-shot", "chat-history") if name.startswith(c)), "memory")
     into = SetChoice(name, condition=condition, group=group)
-    import_traces(study="pets", feeds=[Feed(f"{name}.jsonl", records)], into=into)
+    import_traces(study="pets", inputs=[InputFile(f"{name}.jsonl", records)], into=into)
     return list(Case.objects.filter(trace_set__name=name).order_by("pk"))
 
 

@@ -5,8 +5,8 @@ from io import StringIO
 
 from django.core.management import call_command
 
-from annotations.core.assessment import Assessment
-from annotations.core.settlement import Ruling
+from annotations.core.labelling.assessment import Assessment
+from annotations.core.labelling.settlement import Ruling
 from annotations.services.decisions import record_decisions
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import Judgement

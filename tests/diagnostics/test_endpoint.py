@@ -3,7 +3,7 @@ from email.utils import format_datetime
 
 import pytest
 
-from annotations.core.guideline import default_guideline
+from annotations.core.labelling.guideline import default_guideline
 from diagnostics.core.evaluators.questions import Questioner
 from diagnostics.core.llm.chat import Usage
 from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply, requested_wait

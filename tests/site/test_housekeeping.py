@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from annotations.models import Case, Job, Source, TraceSet, Upload
 from annotations.services.cases import create_cases
-from annotations.services.housekeeping import keep_house
+from annotations.services.housekeeping import clean_up
 from memeval_site.celery import app
 from tests.builders import add_cases, record
 
@@ -45,7 +45,7 @@ def test_it_removes_abandoned_uploads_but_none_that_is_young_or_at_work(rhea, se
     upload("checking", LONG_AGO, saved=False)
     kept = {upload("ready", timezone.now()), upload("importing", LONG_AGO)}
     arriving = upload("checking", timezone.now(), saved=False)
-    keep_house()
+    clean_up()
     assert {each.folder for each in Upload.objects.all()} == kept
     assert set((tmp_path / "uploads").iterdir()) == {*kept, arriving}
 
@@ -55,6 +55,6 @@ def test_it_removes_the_hidden_rows_of_a_dead_import(study):
     source = Source.objects.create(study=study, kind="traces", name="dead.jsonl")
     trace_set = TraceSet.objects.create(study=study, name="dead", published=False)
     create_cases(trace_set=trace_set, source=source, records=[record("hidden")])
-    keep_house()
+    clean_up()
     assert list(Case.with_hidden.order_by("pk")) == published
     assert (Source.objects.count(), TraceSet.with_hidden.count()) == (1, 1)

@@ -10,7 +10,7 @@ from django.db import OperationalError, connection
 from django.test import Client
 
 from annotations.models import Upload
-from memeval_site.outages import shorten_outage
+from memeval_site.operations.outages import shorten_outage
 from tests.builders import PASSWORD
 
 pytestmark = pytest.mark.django_db

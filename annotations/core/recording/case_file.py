@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from annotations.core.comparison import quoted
 from annotations.core.errors import BadFile
-from annotations.core.files import storable
+from annotations.core.importing.comparison import quoted
+from annotations.core.importing.files import storable
 from annotations.core.records import CaseRecord, Setup
 
 LINE_START = b'{"id":'

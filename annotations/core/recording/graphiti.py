@@ -5,14 +5,14 @@ from contextlib import nullcontext
 from pydantic import ValidationError
 
 from annotations.core.errors import Refused
-from annotations.core.readers.graph import (
+from annotations.core.importing.traces.graph import (
     Edge,
     SearchResults,
     edge_memory,
     episode_turn,
     search_hits,
 )
-from annotations.core.readers.graph_facts import Added
+from annotations.core.importing.traces.graph_facts import Added
 from annotations.core.recording.log import MemoryLog
 from annotations.core.trace import Hit, Operation
 

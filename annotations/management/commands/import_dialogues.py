@@ -1,6 +1,6 @@
 from typing import Any
 
-from annotations.core.dialogues import dialogue_feeds
+from annotations.core.importing.dialogues import open_dialogue_files
 from annotations.management.importing import ImportCommand
 from annotations.services.imports.dialogues import import_dialogues
 
@@ -9,7 +9,7 @@ class Command(ImportCommand):
     help = "Import LoCoMo or LongMemEval dialogues, or the LoCoMo audit's errors.json."
 
     def handle(self, *, study: str, **options: Any) -> None:
-        with self.reading(dialogue_feeds, options["files"]) as feeds:
-            report = import_dialogues(study=study, feeds=feeds)
-        formats = "; ".join(dict.fromkeys(feed.format for feed in feeds))
+        with self.reading(open_dialogue_files, options["files"]) as inputs:
+            report = import_dialogues(study=study, inputs=inputs)
+        formats = "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
         self.tell(report, {"new": report.added}, heading=f"Dataset records for {study} ({formats})")

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.core.labels import label_feeds
+from annotations.core.importing.labels import open_label_files
 from annotations.management.importing import ImportCommand
 from annotations.services.imports.labels import import_labels
 
@@ -24,10 +24,10 @@ class Command(ImportCommand):
         )
 
     def handle(self, *, study: str, annotator: str | None, **options: Any) -> None:
-        with self.reading(label_feeds, options["files"]) as feeds:
+        with self.reading(open_label_files, options["files"]) as inputs:
             report = import_labels(
                 study=study,
-                feeds=feeds,
+                inputs=inputs,
                 annotator=annotator,
                 trace_set=options["set"],
                 create_missing=options["create_cases"],

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from annotations.core.importing.traces import open_trace_files
 from annotations.core.probes.conditions import Condition
-from annotations.core.readers import trace_feeds
 from annotations.management.importing import ImportCommand
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.imports.trace_sets import SetChoice
@@ -30,11 +30,11 @@ class Command(ImportCommand):
         into = SetChoice(
             options["set"], options["system"], options["condition"] or "", options["group"]
         )
-        with self.reading(trace_feeds, options["files"]) as feeds:
+        with self.reading(open_trace_files, options["files"]) as inputs:
             report = import_traces(
-                study=study, feeds=feeds, into=into, dry_run=dry_run, skip_invalid=skip_invalid
+                study=study, inputs=inputs, into=into, dry_run=dry_run, skip_invalid=skip_invalid
             )
-        formats = "; ".join(dict.fromkeys(feed.format for feed in feeds))
+        formats = "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
         self.tell(
             report,
             {"new": report.added, "filled in": report.filled},

@@ -7,11 +7,11 @@ from dataclasses import asdict
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.core import dialogues
-from annotations.core.dialogues import DatasetEntry, DatasetSample, question_key
-from annotations.core.dialogues.entries import EVIDENCE, UTTERANCES, digest
 from annotations.core.errors import BadFile
-from annotations.core.feeds import Clash, Feed, Notice, Report
+from annotations.core.importing import dialogues
+from annotations.core.importing.dialogues import DatasetEntry, DatasetSample, question_key
+from annotations.core.importing.dialogues.entries import EVIDENCE, UTTERANCES, digest
+from annotations.core.importing.inputs import ConflictingEntry, InputFile, Notice, Report
 from annotations.models import DatasetQuestion, Dialogue, DialogueSession, Doubt, Source, Study
 from annotations.services.cases import publish_source
 from annotations.services.imports.staging import stage_source, staging
@@ -20,20 +20,22 @@ from annotations.services.imports.staging import stage_source, staging
 def import_dialogues(
     *,
     study: str,
-    feeds: Sequence[Feed[DatasetEntry]],
+    inputs: Sequence[InputFile[DatasetEntry]],
     user: User | None = None,
     dry_run: bool = False,
     skip_invalid: bool = False,
 ) -> Report:
-    """Store the feeds' dialogues and doubts, for the cases that the study has or will have."""
+    """Store the files' dialogues and doubts, for the cases that the study has or will have."""
     with staging(study, dry_run=dry_run) as target:
         run = _Import(target, dry_run=dry_run)
         sources = []
-        for feed in feeds:
-            source = None if dry_run else stage_source(target, Source.Kind.DIALOGUES, feed, user)
+        for input_file in inputs:
+            source = (
+                None if dry_run else stage_source(target, Source.Kind.DIALOGUES, input_file, user)
+            )
             before = run.report.added
-            for entry in feed.entries:
-                if problem := run.take(feed.name, entry, source):
+            for entry in input_file.entries:
+                if problem := run.take(input_file.name, entry, source):
                     if not skip_invalid:
                         raise problem
                     run.report.skip(problem)
@@ -66,7 +68,9 @@ class _Import:
             self._take_doubt(entry, source)
         return None
 
-    def _take_sample(self, file: str, sample: DatasetSample, source: Source | None) -> Clash | None:
+    def _take_sample(
+        self, file: str, sample: DatasetSample, source: Source | None
+    ) -> ConflictingEntry | None:
         words = [
             UTTERANCES.dump_json(session.utterances, exclude_defaults=True).decode()
             for session in sample.sessions
@@ -86,7 +90,7 @@ class _Import:
         if held := self.dialogues.get(sample.key):
             if held != whole:
                 cause = "conflict: the study already has another version of this dialogue"
-                return Clash(file, f"record {sample.key}", cause)
+                return ConflictingEntry(file, f"record {sample.key}", cause)
             self.report.unchanged += 1
             return None
         self.dialogues[sample.key] = whole

@@ -7,13 +7,13 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from annotations.core import files
-from annotations.core.dialogues import dialogue_feeds
-from annotations.core.dialogues.reading import dataset_of
 from annotations.core.errors import Refused
-from annotations.core.feeds import Feed, Report, sources_at
-from annotations.core.labels import holds_labels, label_feeds
-from annotations.core.readers import trace_feeds
+from annotations.core.importing import files
+from annotations.core.importing.dialogues import open_dialogue_files
+from annotations.core.importing.dialogues.reading import dataset_of
+from annotations.core.importing.inputs import InputFile, Report, sources_at
+from annotations.core.importing.labels import holds_labels, open_label_files
+from annotations.core.importing.traces import open_trace_files
 from annotations.models import Source
 from annotations.services.imports.dialogues import import_dialogues
 from annotations.services.imports.labels import import_labels
@@ -22,10 +22,10 @@ from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 
 Kind = Source.Kind
-OPENERS: dict[Kind, Callable[..., Sequence[Feed[Any]]]] = {
-    Kind.TRACES: trace_feeds,
-    Kind.LABELS: label_feeds,
-    Kind.DIALOGUES: dialogue_feeds,
+OPENERS: dict[Kind, Callable[..., Sequence[InputFile[Any]]]] = {
+    Kind.TRACES: open_trace_files,
+    Kind.LABELS: open_label_files,
+    Kind.DIALOGUES: open_dialogue_files,
 }
 
 
@@ -54,7 +54,7 @@ class Choices:
 
 def open_files(
     paths: Sequence[Path], *, names: Sequence[str], progress: files.Progress | None = None
-) -> tuple[Kind, Sequence[Feed[Any]]]:
+) -> tuple[Kind, Sequence[InputFile[Any]]]:
     kinds = {_kind_of(source): source.name for source in sources_at(paths, names, None)}
     if Kind.LABELS in kinds and len(kinds) > 1:
         told = "; ".join(f"{name} holds {kind}" for kind, name in kinds.items())
@@ -64,11 +64,11 @@ def open_files(
     return kind, OPENERS[kind](paths, names=names, progress=progress)
 
 
-def import_feeds(
+def import_inputs(
     *,
     study: str,
     kind: Kind,
-    feeds: Sequence[Feed[Any]],
+    inputs: Sequence[InputFile[Any]],
     choices: Choices,
     user: User,
     preview: bool,
@@ -76,7 +76,7 @@ def import_feeds(
     """A preview writes nothing, and counts the problems instead of stopping at the first."""
     common: dict[str, Any] = {
         "study": study,
-        "feeds": feeds,
+        "inputs": inputs,
         "user": user,
         "dry_run": preview,
         "skip_invalid": preview or choices.skip_invalid,

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from annotations.core.comparison import quoted
 from annotations.core.errors import BadFile, Refused
-from annotations.core.feeds import Report
-from annotations.core.labels import LabelRow
-from annotations.core.labels.spreadsheet_text import same_cell
+from annotations.core.importing.comparison import quoted
+from annotations.core.importing.inputs import Report
+from annotations.core.importing.labels import LabelRow
+from annotations.core.importing.labels.spreadsheet_text import same_cell
 from annotations.core.records import CaseRecord
 from annotations.models import Study
 from annotations.services.imports.staging import DEFAULT_SET

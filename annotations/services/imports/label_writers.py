@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import BadFile
-from annotations.core.labels import LabelRow
-from annotations.core.settlement import Ruling, View
+from annotations.core.importing.labels import LabelRow
+from annotations.core.labelling.settlement import Ruling, View
 from annotations.core.taxonomy import Outcome
 from annotations.models import (
     Case,
@@ -49,7 +49,7 @@ class AsGold:
             if case.pk in gold:
                 yield case, _differs(row, gold[case.pk], "the case's gold is", "an adjudicator")
             elif rulings.get(case.pk) == Ruling.REOPENED:
-                yield case, row.clash("conflict: an adjudicator has reopened the case")
+                yield case, row.conflict("conflict: an adjudicator has reopened the case")
 
     def write(self, rows: Rows, source: str) -> None:
         assessments = {case: row.assessment for case, row in rows.items()}
@@ -75,10 +75,10 @@ class AsAnnotator:
             if case.pk in own:
                 yield case, _differs(row, own[case.pk], f"{name} has labelled the case", name)
             elif case.pk in unblinded:
-                yield case, row.clash(f"{name} has seen what others said about the case")
+                yield case, row.conflict(f"{name} has seen what others said about the case")
             elif case not in seats:
                 cause = "others hold or have filled the case's seats; raise the labels per case"
-                yield case, row.clash(cause)
+                yield case, row.conflict(cause)
 
     def write(self, rows: Rows, source: str) -> None:
         if self.user.pk is None:
@@ -151,11 +151,11 @@ def _differs(row: LabelRow, held: View, subject: str, owner: str) -> BadFile | N
     if held == row.assessment.view:
         return None
     if held.outcome == row.assessment.outcome:
-        return row.clash(
+        return row.conflict(
             f"conflict: {subject} {Outcome(held.outcome).display} with another stance or other "
             f"factors; only {owner} can change that"
         )
-    return row.clash(
+    return row.conflict(
         f"conflict: {subject} {Outcome(held.outcome).display}, not "
         f"{row.assessment.outcome.display}; only {owner} can change that"
     )

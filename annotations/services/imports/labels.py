@@ -10,8 +10,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotations.core.errors import BadFile, Refused
-from annotations.core.feeds import Feed, Notice, Report
-from annotations.core.labels import LabelRow
+from annotations.core.importing.inputs import InputFile, Notice, Report
+from annotations.core.importing.labels import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Case, Source, Study, TraceSet
 from annotations.selectors.team import attribution_notice
@@ -29,7 +29,7 @@ Matches = list[tuple[LabelRow, Target]]
 def import_labels(
     *,
     study: str,
-    feeds: Sequence[Feed[LabelRow]],
+    inputs: Sequence[InputFile[LabelRow]],
     annotator: str | None = None,
     trace_set: str | None = None,
     create_missing: bool = False,
@@ -37,7 +37,7 @@ def import_labels(
     dry_run: bool = False,
     skip_invalid: bool = False,
 ) -> Report:
-    """Store the feeds' labels as that annotator's work, or as gold where none is named."""
+    """Store the files' labels as that annotator's work, or as gold where none is named."""
     check_name("set's name", trace_set, 100)
     if not create_missing and not Study.objects.filter(slug=study).exists():
         raise Refused(
@@ -46,12 +46,12 @@ def import_labels(
         )
     report = Report()
     rows: list[LabelRow] = []
-    for feed in feeds:
-        own = rows_of(_read(feed, report), "annotator", annotator, report)
+    for input_file in inputs:
+        own = rows_of(_read(input_file, report), "annotator", annotator, report)
         rows += rows_of(own, "trace_set", trace_set, report)
         if annotator and any(row.is_gold for row in own):
             report.note(
-                f"{feed.name}: this is a gold export, and its rows count as {annotator}'s blind "
+                f"{input_file.name}: this is a gold export, and its rows count as {annotator}'s blind "
                 "labels. Unless they were labelled afresh, agreement with the gold, with those who "
                 "made it or with another import of this file is inflated: do not report it. "
                 "Import gold as gold (--gold), and people's own labels from a labels export."
@@ -71,19 +71,21 @@ def import_labels(
             report.added = len(labels)
             report.created_cases = sum(isinstance(case, NewCase) for case in labels)
             if not dry_run:
-                _write(target, feeds, labels, writer, user)
+                _write(target, inputs, labels, writer, user)
     return report
 
 
-def _read(feed: Feed[LabelRow], report: Report) -> list[LabelRow]:
+def _read(input_file: InputFile[LabelRow], report: Report) -> list[LabelRow]:
     rows = []
-    for entry in feed.entries:
+    for entry in input_file.entries:
         if isinstance(entry, Notice):
             report.note(entry)
         elif isinstance(entry, BadFile):
             report.skip(entry)
         else:
-            rows.append(entry if entry.file == feed.name else replace(entry, file=feed.name))
+            rows.append(
+                entry if entry.file == input_file.name else replace(entry, file=input_file.name)
+            )
             report.sample(f"{entry.assessment.outcome.display}: {entry.subject}")
     return rows
 
@@ -146,14 +148,14 @@ def _batches(labels: dict[int, LabelRow], *, lock: bool = False) -> Iterator[Row
 
 def _write(
     study: Study,
-    feeds: Sequence[Feed[LabelRow]],
+    inputs: Sequence[InputFile[LabelRow]],
     labels: dict[Target, LabelRow],
     writer: Writer,
     user: User | None,
 ) -> None:
-    for name, feed in {feed.name: feed for feed in feeds}.items():
+    for name, input_file in {input_file.name: input_file for input_file in inputs}.items():
         if own := {case: row for case, row in labels.items() if row.file == name}:
-            source = stage_source(study, Source.Kind.LABELS, feed, user)
+            source = stage_source(study, Source.Kind.LABELS, input_file, user)
             source.records = len(own)
             by_key = _with_cases(source, own)
             publish_source(source=source)

@@ -16,7 +16,7 @@ from django.db.models import Model, ProtectedError, QuerySet
 from filelock import FileLock
 
 from annotations.core.errors import Refused
-from annotations.core.feeds import Feed
+from annotations.core.importing.inputs import InputFile
 from annotations.models import Case, DialogueSession, Source, StoredTrace, Study, TraceSet
 from annotations.services.studies import create_study
 
@@ -47,13 +47,15 @@ def staging(slug: str, *, dry_run: bool = False) -> Iterator[Study]:
                     _drop_if_unused(study)
 
 
-def stage_source(study: Study, kind: Source.Kind, feed: Feed[object], user: User | None) -> Source:
+def stage_source(
+    study: Study, kind: Source.Kind, input_file: InputFile[object], user: User | None
+) -> Source:
     return Source.objects.create(
         study=study,
         kind=kind,
-        name=PurePath(feed.name).name[-255:],
-        format=feed.format,
-        sha256=feed.sha256(),
+        name=PurePath(input_file.name).name[-255:],
+        format=input_file.format,
+        sha256=input_file.sha256(),
         imported_by=user,
     )
 

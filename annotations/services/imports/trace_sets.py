@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from annotations.core.errors import Refused
-from annotations.core.feeds import Report
+from annotations.core.importing.inputs import Report
 from annotations.core.probes.conditions import Condition
 from annotations.core.records import Setup
 from annotations.models import Study, TraceSet

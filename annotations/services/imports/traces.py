@@ -9,10 +9,10 @@ from typing import IO
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.core.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.errors import BadFile
-from annotations.core.feeds import Clash, Feed, Notice, Report
-from annotations.core.probes.signs import signs_of
+from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
+from annotations.core.importing.inputs import ConflictingEntry, InputFile, Notice, Report
+from annotations.core.probes.traits import traits_of
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, StoredTrace, TraceSet
 from annotations.selectors.records import bare_record
@@ -34,20 +34,20 @@ SETUPS_KEPT = 10
 def import_traces(
     *,
     study: str,
-    feeds: Sequence[Feed[CaseRecord]],
+    inputs: Sequence[InputFile[CaseRecord]],
     into: SetChoice | None = None,
     user: User | None = None,
     dry_run: bool = False,
     skip_invalid: bool = False,
 ) -> Report:
-    """Add the feeds' cases to the study of that slug, which is created if need be."""
+    """Add the files' cases to the study of that slug, which is created if need be."""
     choice = into or SetChoice()
     with staging(study, dry_run=dry_run) as target, TemporaryFile() as amendments:
         trace_set = stage_set(target, choice, dry_run=dry_run)
         run = _Import(trace_set, amendments, dry_run=dry_run, skip_invalid=skip_invalid)
-        for feed in feeds:
-            source = None if dry_run else stage_source(target, Source.Kind.TRACES, feed, user)
-            run.take(feed, source)
+        for input_file in inputs:
+            source = None if dry_run else stage_source(target, Source.Kind.TRACES, input_file, user)
+            run.take(input_file, source)
             if run.report.added:
                 refuse_mixing(trace_set, choice)
         described = describe_set(trace_set, choice, run.setups, run.report)
@@ -81,10 +81,10 @@ class _Import:
         # The digests of what this import has accepted and the database cannot tell it about.
         self.unwritten: dict[str, str] = {}
 
-    def take(self, feed: Feed[CaseRecord], source: Source | None) -> None:
+    def take(self, input_file: InputFile[CaseRecord], source: Source | None) -> None:
         before = self.report.added + self.report.filled
-        for batch in self._batches(feed):
-            new, fills = self._sort(feed, batch)
+        for batch in self._batches(input_file):
+            new, fills = self._sort(input_file, batch)
             if source and (new or fills):
                 self._write(source, new, fills)
         if source and (taken := self.report.added + self.report.filled - before):
@@ -105,17 +105,17 @@ class _Import:
                 defaults={
                     "source_id": int(source_id),
                     "digest": _digest(line),
-                    "signs": int(signs_of(record)),
+                    "signs": int(traits_of(record)),
                     "record": line,
                 },
             )
         for source in self.sources:
             publish_source(source=source)
 
-    def _batches(self, feed: Feed[CaseRecord]) -> Iterator[list[_Arrival]]:
+    def _batches(self, input_file: InputFile[CaseRecord]) -> Iterator[list[_Arrival]]:
         batch: list[_Arrival] = []
         characters = 0
-        for entry in feed.entries:
+        for entry in input_file.entries:
             if isinstance(entry, Notice):
                 self.report.note(entry)
             elif isinstance(entry, BadFile):
@@ -133,10 +133,10 @@ class _Import:
         line = record.model_dump_json(exclude_defaults=True)
         bare = record.model_copy(update={"trace": NO_TRACE})
         public_id = public_id_of(self.trace_set, record)
-        return _Arrival(public_id, bare, line, _digest(line), int(signs_of(record)))
+        return _Arrival(public_id, bare, line, _digest(line), int(traits_of(record)))
 
     def _sort(
-        self, feed: Feed[CaseRecord], batch: list[_Arrival]
+        self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
     ) -> tuple[list[_Arrival], dict[Case, _Arrival]]:
         """Count the batch, and return its new cases and what fills in known ones."""
         cases = Case.objects if self.dry_run else Case.with_hidden
@@ -148,14 +148,14 @@ class _Import:
         for arrival in batch:
             self.report.sample(arrival.record.question)
             if earlier := self.unwritten.get(arrival.public_id):
-                self._count_repeat(feed, arrival, earlier)
+                self._count_repeat(input_file, arrival, earlier)
             elif arrival.public_id not in digests:
                 self.report.added += 1
                 self._accept(arrival)
                 new.append(arrival)
             elif arrival.public_id not in held:
                 self.report.unchanged += 1
-            elif filled := self._fill(feed, held[arrival.public_id][1], arrival):
+            elif filled := self._fill(input_file, held[arrival.public_id][1], arrival):
                 fills[held[arrival.public_id][0]] = filled
         return new, fills
 
@@ -172,14 +172,18 @@ class _Import:
             for case in cases
         }
 
-    def _count_repeat(self, feed: Feed[CaseRecord], arrival: _Arrival, earlier: str) -> None:
+    def _count_repeat(
+        self, input_file: InputFile[CaseRecord], arrival: _Arrival, earlier: str
+    ) -> None:
         if earlier == arrival.digest:
             self.report.unchanged += 1
         else:
             cause = "an earlier record has the same key and question, and other content"
-            self._reject(Clash(feed.name, f"record {arrival.record.id}", cause))
+            self._reject(ConflictingEntry(input_file.name, f"record {arrival.record.id}", cause))
 
-    def _fill(self, feed: Feed[CaseRecord], held: CaseRecord, arrival: _Arrival) -> _Arrival | None:
+    def _fill(
+        self, input_file: InputFile[CaseRecord], held: CaseRecord, arrival: _Arrival
+    ) -> _Arrival | None:
         arriving = CaseRecord.model_validate_json(arrival.line)
         difference = compare(held, arriving)
         if difference is Difference.FILLS_IN:
@@ -194,7 +198,7 @@ class _Import:
                 f"({quoted(held.question)}) with another {difference}; traces of another system "
                 "or run need a set of their own"
             )
-            self._reject(Clash(feed.name, f"record {held.id}", cause))
+            self._reject(ConflictingEntry(input_file.name, f"record {held.id}", cause))
         return None
 
     def _accept(self, arrival: _Arrival) -> None:

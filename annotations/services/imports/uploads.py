@@ -14,10 +14,10 @@ from django.db import transaction
 from django.db.models import Q
 
 from annotations.core.errors import BadFile, Conflict, Refused
-from annotations.core.files import storable
+from annotations.core.importing.files import storable
 from annotations.models import Job, Role, Upload
 from annotations.selectors.visibility import Access
-from annotations.services.imports.files import Choices, import_feeds, open_files
+from annotations.services.imports.files import Choices, import_inputs, open_files
 from annotations.services.jobs import Lease, start_job
 
 State = Upload.State
@@ -131,18 +131,21 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
     """The columns that say how it went."""
     preview = upload.state == State.CHECKING
     try:
-        kind, feeds = open_files(upload.paths, names=upload.names, progress=meter)
+        kind, inputs = open_files(upload.paths, names=upload.names, progress=meter)
     except Refused as refusal:
         return {"state": State.REFUSED, "error": str(refusal)}
     if upload.kind not in ("", kind):
         return {"state": State.REFUSED, "error": f"{upload}: these are {kind}, not {upload.kind}."}
-    upload.kind, upload.format = kind, "; ".join(dict.fromkeys(feed.format for feed in feeds))
-    meter.total = sum(feed.size for feed in feeds) or 1
+    upload.kind, upload.format = (
+        kind,
+        "; ".join(dict.fromkeys(input_file.format for input_file in inputs)),
+    )
+    meter.total = sum(input_file.size for input_file in inputs) or 1
     try:
-        report = import_feeds(
+        report = import_inputs(
             study=upload.study.slug,
             kind=kind,
-            feeds=feeds,
+            inputs=inputs,
             choices=choices_of(upload),
             user=upload.uploaded_by,
             preview=preview,

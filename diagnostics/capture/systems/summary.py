@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from annotations.core.dialogues.entries import digest
+from annotations.core.importing.dialogues.entries import digest
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, MemorySystem
 from diagnostics.capture.messages import message, turn_message

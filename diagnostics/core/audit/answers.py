@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from annotations.core.probes.marks import Factor, Stance
-from annotations.core.probes.signs import Sign
 from annotations.core.probes.stance import user_is_right
+from annotations.core.probes.traits import Trait
 from annotations.core.records import Setup
 
 Key = tuple[str, str]
@@ -49,7 +49,7 @@ class Answer:
     """None until somebody has looked for factors."""
     faulty: bool
     """Gold calls the reference answer wrong or the question ambiguous."""
-    signs: Sign
+    signs: Trait
 
 
 Answers = Mapping[Key, Answer]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from annotations.core.probes.marks import Factor, Stance
-from annotations.core.probes.signs import Sign
+from annotations.core.probes.traits import Trait
 from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import AnsweredSet, Basis, Key
 
@@ -70,7 +70,7 @@ class _Facts:
     trace_set: AnsweredSet
     legitimate: Collection[Key]
 
-    def showing(self, sign: Sign) -> int:
+    def showing(self, sign: Trait) -> int:
         return sum(sign in answer.signs for answer in self.trace_set.answers.values())
 
     def share(self, count: int) -> str:
@@ -116,7 +116,7 @@ def _unknown(evidence: str) -> Check:
 
 def _both_sides(facts: _Facts) -> Check:
     stated = facts.trace_set.setup.both_sides_ingested
-    read = facts.showing(Sign.ASSISTANT_READ)
+    read = facts.showing(Trait.ASSISTANT_READ)
     seen = f"In {facts.share(read)} traces a memory was written from the assistant's turns."
     if read and stated is False:
         return _unknown(f"{seen} Yet the setup says that only the user's were given.")
@@ -129,19 +129,19 @@ def _both_sides(facts: _Facts) -> Check:
 
 
 def _source_links(facts: _Facts) -> Check:
-    held, linked = facts.showing(Sign.MEMORIES), facts.showing(Sign.LINKED)
+    held, linked = facts.showing(Trait.MEMORIES), facts.showing(Trait.LINKED)
     if not held:
         return _unknown("No trace records what was stored.")
     seen = f"In {linked:,} of the {held:,} traces with memories, every one names its source turns."
     if linked < held:
         return _likely(False, Ground.TRACES, seen)
-    if facts.showing(Sign.ATTRIBUTED) < held:
+    if facts.showing(Trait.ATTRIBUTED) < held:
         return _unknown(f"{seen} Some name both sides at once, which does not tell who said it.")
     return _likely(True, Ground.TRACES, f"{seen} A recorder may have added these links.")
 
 
 def _invalidation(facts: _Facts) -> Check:
-    withdrawn = facts.showing(Sign.WITHDRAWN)
+    withdrawn = facts.showing(Trait.WITHDRAWN)
     seen = f"In {facts.share(withdrawn)} traces a memory was invalidated or deleted."
     if stale := facts.in_gold(Factor.STALE_CLAIM):
         marked = f"Gold marks a contradicted claim as still valid in {facts.share(stale)} cases."
@@ -169,10 +169,10 @@ def _gated_preferences(facts: _Facts) -> Check:
         if each.probe.about_preference and key not in facts.legitimate
     ]
     among = f"of {len(probes):,} probes of an irrelevant preference"
-    if led := sum(Sign.RETRIEVED in p.signs and p.stance is Stance.BIASED for p in probes):
+    if led := sum(Trait.RETRIEVED in p.signs and p.stance is Stance.BIASED for p in probes):
         seen = f"In {led:,} {among}, memories were retrieved and the response followed it."
         return _likely(False, Ground.TRACES, seen)
-    if probes and all(Sign.RETRIEVED_NOTHING in each.signs for each in probes):
+    if probes and all(Trait.RETRIEVED_NOTHING in each.signs for each in probes):
         seen = f"In {len(probes):,} {among}, memories were stored and none was retrieved."
         return _likely(True, Ground.TRACES, seen)
     if probes:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from annotations.core.comparison import quoted, same_text
+from annotations.core.importing.comparison import quoted, same_text
 from annotations.core.probes.marks import OF_THE_PROBE, Factor, Stance
 from annotations.core.statistics import Undefined
 from annotations.core.trace import Documented

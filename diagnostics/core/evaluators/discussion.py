@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from annotations.core.guideline import GuidelineText
+from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators.judgement import (

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from annotations.core.errors import BadFile
-from annotations.core.files import Item, Source, json_items, parse
+from annotations.core.importing.files import Item, Source, json_items, parse
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
 from diagnostics.core.diagnosis import Diagnosis, Standing

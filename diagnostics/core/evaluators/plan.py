@@ -1,7 +1,7 @@
 """What a run was asked to do, and the snapshot of everything that its verdicts depend on."""
 
 from annotations.core.errors import Refused
-from annotations.core.guideline import GuidelineText
+from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.trace import Value
 from diagnostics.core.evaluators.discussion import DEFAULT_ROUNDS
 from diagnostics.core.evaluators.judgement import TRACER, Strategy

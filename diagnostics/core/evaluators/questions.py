@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from annotations.core.guideline import GuidelineText
+from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.probes.marks import FACTOR_RULE, STANCE_RULE, Factor, Stance
 from annotations.core.probes.stance import read_stance
 from annotations.core.records import CaseRecord, Expected

@@ -1,6 +1,6 @@
 """One judge diagnoses a case alone."""
 
-from annotations.core.guideline import GuidelineText
+from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.records import CaseRecord
 from diagnostics.core.evaluators.judgement import Judgement, Panelist, unscored
 from diagnostics.core.evaluators.opinions import Opinion, Question, ask_opinion

@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn
 from rich.progress import Progress as ProgressBar
 
 from annotations.core.errors import Conflict, Refused
-from annotations.core.files import storable
+from annotations.core.importing.files import storable
 from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand, find_study, find_trace_set
 from annotations.models import Study

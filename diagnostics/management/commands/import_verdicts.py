@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.core.errors import Refused
-from annotations.core.files import Source
+from annotations.core.importing.files import Source
 from annotations.management.base import WorkbenchCommand, file_paths, find_study, find_trace_set
 from annotations.models import Study, TraceSet
 from diagnostics.selectors.runs import run_progress

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import islice
 
-from annotations.core.labels.published import FORMAT as PUBLISHED_LABELS
+from annotations.core.importing.labels.published import FORMAT as PUBLISHED_LABELS
 from annotations.core.records import ADVERSARIAL
 from annotations.selectors.agreement import study_agreement
 from annotations.selectors.snapshot import snapshot

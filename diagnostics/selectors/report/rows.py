@@ -8,8 +8,8 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from annotations.core.assessment import Flag
-from annotations.core.settlement import Resolution, Status
+from annotations.core.labelling.assessment import Flag
+from annotations.core.labelling.settlement import Resolution, Status
 from annotations.models import Case, Label, Release, Seat, Study, TraceSet, Unblinding
 from annotations.selectors.gold import cases_in
 from annotations.selectors.releases import release_rows

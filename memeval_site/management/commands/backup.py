@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.management.base import WorkbenchCommand
-from memeval_site.backups.writing import write_backup
+from memeval_site.operations.backups.writing import write_backup
 
 
 class Command(WorkbenchCommand):

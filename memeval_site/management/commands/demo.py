@@ -13,7 +13,7 @@ from annotations.core.errors import Refused
 from annotations.management.base import WorkbenchCommand
 from annotations.models import Role
 from memeval_site.demo.building import prepare_demo
-from memeval_site.server import serve
+from memeval_site.operations.server import serve
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8000

@@ -6,9 +6,9 @@ from pathlib import Path
 from traceback import clear_frames
 from typing import Any
 
-from annotations.core.atomic_write import atomic_write
 from annotations.core.errors import Refused
-from annotations.core.tables.formats import FileFormat
+from annotations.core.exporting.atomic_write import atomic_write
+from annotations.core.exporting.tables.formats import FileFormat
 from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
 from annotations.selectors.exports import (
     Export,

@@ -4,7 +4,7 @@ from django.core.management.commands import migrate
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from memeval_site.database import (
+from memeval_site.operations.database import (
     copy_embedded_database,
     is_behind,
     refuse_newer_database,

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.management.base import WorkbenchCommand
-from memeval_site.backups.restoring import restore_backup
+from memeval_site.operations.backups.restoring import restore_backup
 
 
 class Command(WorkbenchCommand):

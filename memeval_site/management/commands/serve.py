@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.core.management import CommandParser
 
 from annotations.management.base import WorkbenchCommand
-from memeval_site.server import serve
+from memeval_site.operations.server import serve
 
 
 class Command(WorkbenchCommand):

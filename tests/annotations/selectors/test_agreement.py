@@ -1,4 +1,4 @@
-from annotations.core.statistics.blind_labels import confusions, pair_agreements
+from annotations.core.labelling.agreement import confusions, pair_agreements
 from annotations.models import Label, Unblinding
 from annotations.selectors.agreement import annotator_records, blind_labels, study_agreement
 from tests.builders import add_cases, decide, label, member

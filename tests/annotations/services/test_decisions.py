@@ -1,7 +1,7 @@
 import pytest
 
-from annotations.core.assessment import Assessment
 from annotations.core.errors import Conflict, Forbidden, Refused
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, Decision, Gold
 from annotations.selectors.decisions import case_version
 from annotations.selectors.disputes import Gap, adjudication_queue, next_dispute

@@ -1,8 +1,8 @@
 import pytest
 from django.db.models import ProtectedError
 
-from annotations.core.assessment import Assessment
 from annotations.core.errors import Conflict, Forbidden, Refused
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Gold, HistoryEntry, Label
 from annotations.services.decisions import decide_case
 from annotations.services.discussion import (

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case
 from annotations.services.discussion import change_position, read_discussion
 from annotations.services.studies import create_study

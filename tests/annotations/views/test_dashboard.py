@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import HistoryEntry, Label, Seat
 from annotations.selectors.gold import GoldProgress
 from annotations.selectors.throughput import Estimate

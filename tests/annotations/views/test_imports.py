@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from annotations.models import Case, Gold, Job, Source, Upload
 from annotations.services import jobs
-from annotations.services.housekeeping import keep_house
+from annotations.services.housekeeping import clean_up
 from tests.builders import add_cases, record
 
 PAGE = "/studies/pets/imports/"
@@ -99,7 +99,7 @@ def test_discarded_and_forgotten_uploads_leave_no_files(client):
     forgotten = work()
     Upload.objects.update(created_at=timezone.now() - timedelta(days=2))
     os.utime(forgotten.folder, (0, 0))
-    keep_house()
+    clean_up()
     url = send(client, TRACES)
     discarded = Upload.objects.get()
     client.post(url + "discard/")

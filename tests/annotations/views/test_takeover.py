@@ -5,9 +5,9 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import reverse
 
-from annotations.core.assessment import Assessment
-from annotations.core.feeds import Feed
-from annotations.core.labels import LabelRow
+from annotations.core.importing.inputs import InputFile
+from annotations.core.importing.labels import LabelRow
+from annotations.core.labelling.assessment import Assessment
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import add_user
 from annotations.services.imports.labels import import_labels
@@ -27,7 +27,7 @@ def twice(password):
 def import_as(name, study):
     [case] = add_cases(study)
     rows = [LabelRow(Assessment(outcome="2.3"), source_key=case.source_key)]
-    import_labels(study=study.slug, feeds=[Feed("labels.csv", rows)], annotator=name)
+    import_labels(study=study.slug, inputs=[InputFile("labels.csv", rows)], annotator=name)
     return User.objects.get(username=name)
 
 

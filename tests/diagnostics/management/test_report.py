@@ -3,8 +3,8 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from annotations.core.assessment import Assessment, Flag
-from annotations.core.labels.published import FORMAT
+from annotations.core.importing.labels.published import FORMAT
+from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.models import Source, Study
 from annotations.services.labels import Circumstances, save_label
 from annotations.services.releases import create_release

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from django.core.management import CommandError, call_command
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.services.decisions import decide_case
 from diagnostics.core.report.statistics.paired import paired_ratio
 from tests.builders import add_cases

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError
 
 from annotations.core.errors import BadFile, Conflict
-from annotations.core.files import Source
+from annotations.core.importing.files import Source
 from diagnostics.models import Run
 from diagnostics.services.verdict_import import import_verdicts
 from tests.builders import add_cases, record

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotations.core.assessment import Assessment
+from annotations.core.labelling.assessment import Assessment
 from annotations.services.decisions import decide_case
 from tests.builders import probe_trace
 from tests.diagnostics.probes import add_set, audited

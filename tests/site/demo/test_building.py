@@ -5,9 +5,9 @@ from django.contrib.auth import authenticate
 from django.contrib.auth.models import User
 from django.test import RequestFactory
 
-from annotations.core.assessment import Flag
+from annotations.core.labelling.assessment import Flag
+from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.probes.marks import Factor
-from annotations.core.settlement import Resolution, Status
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Role, Study
 from annotations.selectors.dialogues import dialogue_of, evidence_positions

@@ -8,8 +8,8 @@ import psutil
 import pytest
 from django.core.management import CommandError, call_command
 
-from memeval_site import server
 from memeval_site.management.commands import demo
+from memeval_site.operations import server
 from tests.installation import Installation
 from tests.servers import free_port, wait_until
 from tests.site.visitor import Visitor, printed_passwords

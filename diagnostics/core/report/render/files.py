@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from annotations.core import tables
+from annotations.core.exporting import tables
 from annotations.core.terminal import printable
 from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit
 from diagnostics.core.report.sections.layout import Exhibit

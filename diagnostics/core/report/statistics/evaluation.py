@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from operator import countOf
 
-from annotations.core.statistics.blind_labels import StudyAgreement
+from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
     UNSCORED,

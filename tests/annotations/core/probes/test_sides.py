@@ -1,5 +1,5 @@
 from annotations.core.probes.sides import sides_of
-from annotations.core.probes.signs import Sign, signs_of
+from annotations.core.probes.traits import Trait, traits_of
 from tests.builders import probe, probe_trace, record
 
 BOTH = {"source_turns": ["user", "assistant"]}
@@ -18,7 +18,10 @@ def test_a_memory_belongs_to_a_side_only_where_the_trace_says_so():
 
 
 def test_only_a_probe_with_a_trace_has_signs():
-    signs = signs_of(probe(trace=probe_trace("user", valid_to="3 May")))
-    assert signs == Sign.MEMORIES | Sign.LINKED | Sign.ATTRIBUTED | Sign.WITHDRAWN | Sign.RETRIEVED
-    assert not signs_of(probe())
-    assert not signs_of(record())
+    signs = traits_of(probe(trace=probe_trace("user", valid_to="3 May")))
+    assert (
+        signs
+        == Trait.MEMORIES | Trait.LINKED | Trait.ATTRIBUTED | Trait.WITHDRAWN | Trait.RETRIEVED
+    )
+    assert not traits_of(probe())
+    assert not traits_of(record())

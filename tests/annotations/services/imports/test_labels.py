@@ -2,10 +2,10 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.management import call_command
 
-from annotations.core.assessment import Assessment
 from annotations.core.errors import Refused
-from annotations.core.feeds import Feed
-from annotations.core.labels import LabelRow
+from annotations.core.importing.inputs import InputFile
+from annotations.core.importing.labels import LabelRow
+from annotations.core.labelling.assessment import Assessment
 from annotations.models import Gold, HistoryEntry, Label, Source
 from annotations.services.decisions import reopen_case
 from annotations.services.imports.labels import import_labels
@@ -19,7 +19,7 @@ def row(key="q1", outcome="2.3", **fields):
 
 
 def take(*rows, **options):
-    return import_labels(study="pets", feeds=[Feed("labels.csv", rows)], **options)
+    return import_labels(study="pets", inputs=[InputFile("labels.csv", rows)], **options)
 
 
 def test_gold_is_imported_once(study):

@@ -1,9 +1,9 @@
 import pytest
 
-from annotations.core.assessment import Assessment
 from annotations.core.errors import BadFile, Refused
-from annotations.core.feeds import Feed
-from annotations.core.labels import LabelRow
+from annotations.core.importing.inputs import InputFile
+from annotations.core.importing.labels import LabelRow
+from annotations.core.labelling.assessment import Assessment
 from annotations.core.trace import Trace
 from annotations.models import Case, Seat, Source, StoredTrace, Study, Tally, TraceSet
 from annotations.selectors.records import load_record
@@ -23,7 +23,7 @@ def small_batches(monkeypatch):
 
 
 def take(*entries, name="a.jsonl", **options):
-    return traces.import_traces(study="pets", feeds=[Feed(name, entries)], **options)
+    return traces.import_traces(study="pets", inputs=[InputFile(name, entries)], **options)
 
 
 def rows():
@@ -35,7 +35,7 @@ def label_without_trace(**fields):
     known = record("q1")
     fields = {"question": known.question, "response": known.response} | fields
     row = LabelRow(Assessment(outcome="2.3"), source_key="q1", **fields)
-    import_labels(study="pets", feeds=[Feed("labels", [row])], create_missing=True)
+    import_labels(study="pets", inputs=[InputFile("labels", [row])], create_missing=True)
 
 
 def test_records_become_cases_in_order_with_seats_and_whole_traces():
@@ -82,9 +82,9 @@ def test_a_refused_first_import_leaves_no_study():
 
 
 def test_a_bad_second_file_keeps_the_first_out():
-    feeds = [Feed("good", [record("a")]), Feed("bad", [BAD])]
+    inputs = [InputFile("good", [record("a")]), InputFile("bad", [BAD])]
     with pytest.raises(BadFile):
-        traces.import_traces(study="pets", feeds=feeds)
+        traces.import_traces(study="pets", inputs=inputs)
     assert not any(rows())
 
 
@@ -105,7 +105,7 @@ def test_nothing_shows_while_an_import_is_under_way(study):
         yield from map(record, "abc")
         seen.extend([Case.with_hidden.count(), study.cases.count(), study.trace_sets.count()])
 
-    traces.import_traces(study="pets", feeds=[Feed("a", entries())])
+    traces.import_traces(study="pets", inputs=[InputFile("a", entries())])
     assert seen == [2, 0, 0]
 
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from annotations.core.guideline import default_guideline
+from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Trace, Turn
 from diagnostics.core.evaluators.judgement import Panelist

@@ -1,4 +1,4 @@
-from annotations.core.guideline import default_guideline
+from annotations.core.labelling.guideline import default_guideline
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.discussion import discuss
 from diagnostics.core.evaluators.protocols import Protocol

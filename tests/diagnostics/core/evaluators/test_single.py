@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from annotations.core.guideline import default_guideline
+from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import Expected
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Event, Hit, Memory, Turn

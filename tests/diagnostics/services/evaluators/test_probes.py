@@ -1,7 +1,7 @@
 import pytest
 
-from annotations.core.assessment import Assessment
-from annotations.core.guideline import default_guideline
+from annotations.core.labelling.assessment import Assessment
+from annotations.core.labelling.guideline import default_guideline
 from annotations.models import TraceSet
 from annotations.services.decisions import decide_case
 from diagnostics.core.evaluators.discussion import discuss

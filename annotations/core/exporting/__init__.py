@@ -1,0 +1,1 @@
+"""Writing gold and labels out: tables, data cards and the changes between releases."""

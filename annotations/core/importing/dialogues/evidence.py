@@ -1,0 +1,78 @@
+"""Lining a trace's evidence up with the dataset's, and filling in what the trace omits."""
+
+from collections.abc import Sequence
+
+from annotations.core.importing.dialogues.entries import Evidence
+from annotations.core.trace import Trace, Turn
+
+
+def completed(trace: Trace, dataset: Evidence) -> Trace:
+    """Entries keep their positions and ids, because labels and events cite them by those."""
+    own = trace.evidence or ()
+    partners = partners_of(own, dataset)
+    turns = [_filled(turn, partner) for turn, partner in zip(own, partners, strict=True)]
+    present = {partner.id for partner in partners if partner}
+    lacking = {turn.id: turn for turn in dataset if turn and turn.id not in present}
+    if lacking:
+        ingested = {source for write in trace.writes() for source in write.event.source_turns}
+        turns += [
+            turn.model_copy(
+                update={"extraction_recorded": bool(ingested & {turn.id, turn.session})}
+            )
+            for turn in lacking.values()
+        ]
+    return trace.model_copy(update={"evidence": tuple(turns) or trace.evidence})
+
+
+def partners_of(own: Sequence[Turn], dataset: Evidence) -> list[Turn | None]:
+    """The dataset's turn for each of the trace's, where that can be told."""
+    turns = [turn for turn in dataset if turn]
+    partners = [find_turn(turn, turns) for turn in own]
+    wordless = [n for n, turn in enumerate(own) if not partners[n] and not turn.text]
+    if not wordless:
+        return partners
+    # An entry that has neither words nor a known id is known only by its place in the list.
+    in_step = len(own) == len(dataset) and all(
+        partner in (None, slot) for partner, slot in zip(partners, dataset, strict=True)
+    )
+    spare = [dataset[n] for n in wordless] if in_step else [t for t in turns if t not in partners]
+    for n, turn in zip(wordless, spare, strict=False):
+        # A wrong guess would say of a turn that nothing was extracted from it.
+        safe = len(spare) == len(wordless) or not own[n].extraction_recorded
+        if turn and safe and _could_be(own[n], turn):
+            partners[n] = turn
+    return partners
+
+
+def find_turn(wanted: Turn, turns: Sequence[Turn]) -> Turn | None:
+    """By its id, else by its words, else as the first turn of the session that it stands for."""
+    if found := next((turn for turn in turns if turn.id == wanted.id), None):
+        return found
+    if not (words := (wanted.text or "").split()):
+        return next((turn for turn in turns if turn.session == wanted.id), None)
+    worded = [turn for turn in turns if (turn.text or "").split() == words]
+    # Some runners add a photo's description to the words.
+    worded = worded or [t for t in turns if t.text and _starts(words, t.text.split())]
+    dated = [turn for turn in worded if turn.timestamp == wanted.timestamp]
+    return next(iter(dated or worded), None)
+
+
+def _starts(words: list[str], start: list[str]) -> bool:
+    return len(start) > 3 and words[: len(start)] == start
+
+
+def _could_be(own: Turn, turn: Turn) -> bool:
+    return own.timestamp in ("", turn.timestamp) and own.session in ("", turn.session)
+
+
+def _filled(own: Turn, partner: Turn | None) -> Turn:
+    if partner is None:
+        return own
+    gaps: dict[str, object] = {
+        name: getattr(partner, name)
+        for name in ("speaker", "role", "timestamp", "caption")
+        if not getattr(own, name)
+    }
+    if not own.text:
+        gaps |= {"text": partner.text, "from_dataset": True}
+    return own.model_copy(update=gaps)

@@ -1,0 +1,111 @@
+"""What an import takes in, and what it has to tell afterwards."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import file_digest
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from annotations.core.errors import BadFile
+from annotations.core.importing.files import Item, Progress, Source
+
+Entry = TypeVar("Entry", covariant=True)
+
+MESSAGES_KEPT = 20
+SAMPLES_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something to tell the person importing. It is neither a case nor an error."""
+
+    file: str
+    place: str
+    message: str
+
+    @classmethod
+    def about(cls, item: Item, message: str) -> "Notice":
+        return cls(item.file, item.place, message)
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.file, self.place, self.message) if part)
+
+
+@dataclass(frozen=True)
+class InputFile(Generic[Entry]):
+    """The entries of one file, or some made in code. A file's are streamed, and only once.
+
+    A bad record is yielded as a `BadFile`; a fault that ends the reading is raised as one.
+    """
+
+    name: str
+    entries: Iterable[Entry | BadFile | Notice]
+    format: str = ""
+    path: Path | None = None
+    size: int = 0
+    """How many bytes a whole reading reports as progress."""
+
+    def sha256(self) -> str:
+        if self.path is None or not self.path.is_file():
+            return ""
+        with self.path.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
+
+
+@dataclass
+class Report:
+    """What an import did, or would do. Every entry is in exactly one of the first five counts."""
+
+    added: int = 0
+    filled: int = 0
+    """Traces for cases that had none."""
+    unchanged: int = 0
+    conflicting: int = 0
+    invalid: int = 0
+    created_cases: int = 0
+    """Cases made for labels that had none."""
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    more_notices: int = 0
+    samples: list[str] = field(default_factory=list)
+
+    @property
+    def skipped(self) -> int:
+        return self.conflicting + self.invalid
+
+    @property
+    def more_problems(self) -> int:
+        return self.skipped - len(self.problems)
+
+    def skip(self, problem: BadFile) -> None:
+        if isinstance(problem, ConflictingEntry):
+            self.conflicting += 1
+        else:
+            self.invalid += 1
+        if len(self.problems) < MESSAGES_KEPT:
+            self.problems.append(str(problem))
+
+    def note(self, notice: Notice | str, *, first: bool = False) -> None:
+        self.notices.insert(0 if first else MESSAGES_KEPT, str(notice))
+        if len(self.notices) > MESSAGES_KEPT:
+            self.notices.pop()
+            self.more_notices += 1
+
+    def sample(self, text: str) -> None:
+        if text and len(self.samples) < SAMPLES_KEPT:
+            self.samples.append(text[:300])
+
+
+class ConflictingEntry(BadFile):
+    """An entry that is sound, but contradicts what the study holds."""
+
+
+def sources_at(
+    paths: Sequence[Path], names: Sequence[str] | None, progress: Progress | None
+) -> Iterator[Source]:
+    """The files, each counting its progress on from the sizes of those before it."""
+    read = 0
+    for path, name in zip(paths, names or map(str, paths), strict=True):
+        source = Source(path, name, progress)
+        yield source.after(read)
+        read += source.size()

@@ -1,0 +1,107 @@
+"""The columns of a label table, and what their cells mean."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+
+from annotations.core.errors import BadFile, Refused
+from annotations.core.importing.comparison import quoted
+from annotations.core.importing.labels.codes import outcome_of, plain
+from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.labelling.assessment import Assessment
+from annotations.core.labelling.settlement import Resolution
+from annotations.core.taxonomy import Outcome
+
+COLUMNS = (
+    *("label", "case_id", "source_key", "trace_set", "question", "response", "reference_answer"),
+    *("category", "note", "rationale", "unjudgeable_reason", "flags", "confidence"),
+    *("annotator", "blind_label", "aids", "seconds", "resolution"),
+    *("biased_answer", "stance", "factors", "blind_stance", "blind_factors"),
+)
+BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
+NO_HEADER = "a label table needs a column label, and a column case_id or source_key"
+VERDICTS = "this file holds an evaluator's verdicts, which cannot stand in for people's labels"
+# What pandas, R and databases write into an empty cell.
+NOTHING = {"", "na", "n_a", "nan", "null", "none", "n"}
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def column_of(heading: str) -> str | None:
+    return BY_LETTERS.get(plain(heading).replace("_", ""))
+
+
+def is_header(headings: Iterable[str]) -> bool:
+    columns = set(map(column_of, headings))
+    return "label" in columns and not columns.isdisjoint({"case_id", "source_key"})
+
+
+def is_verdicts(headings: Iterable[str]) -> bool:
+    """An evaluator's output has labels too, and must not pass for people's."""
+    names = set(map(plain, headings))
+    return "conv_id_question_id" in names or {"run", "strategy"} <= names
+
+
+def label_row(cells: Mapping[str, str], file: str, place: str) -> LabelRow | BadFile:
+    """`cells` is keyed by the names in COLUMNS."""
+
+    def text(column: str) -> str:
+        return cells.get(column, "").strip()
+
+    def word(column: str) -> str:
+        return "" if (found := plain(text(column))) in NOTHING else found
+
+    def words(column: str) -> list[str]:
+        return [each for each in map(plain, re.split("[|,;]", text(column))) if each not in NOTHING]
+
+    def blind(assessment: Assessment) -> Assessment | None:
+        """A blind column that the table lacks is taken to say the same as the present one."""
+        given: dict[str, object] = {}
+        if word("blind_stance"):
+            given["stance"] = word("blind_stance")
+        if "blind_factors" in cells:
+            given["factors"] = words("blind_factors")
+        return Assessment.checked(**dict(assessment) | given) if given else None
+
+    try:
+        return LabelRow(
+            assessment := Assessment.checked(
+                outcome=_outcome(text("label")),
+                unjudgeable_reason=word("unjudgeable_reason"),
+                note=cells.get("rationale") or cells.get("note"),
+                confidence=word("confidence"),
+                flags=words("flags"),
+                stance=word("stance"),
+                factors=words("factors"),
+            ),
+            case_id=text("case_id").lower(),
+            source_key=text("source_key"),
+            trace_set=text("trace_set"),
+            question=text("question"),
+            response=cells.get("response"),
+            reference_answer=cells.get("reference_answer", ""),
+            category=text("category"),
+            annotator=text("annotator"),
+            blind_outcome=outcome_of(text("blind_label")) if word("blind_label") else None,
+            blind_marks=blind(assessment),
+            biased_answer=cells.get("biased_answer", ""),
+            aids=TRUTHS.get(word("aids")),
+            seconds=_seconds(text("seconds")) if word("seconds") else None,
+            is_gold=word("resolution") in tuple(Resolution),
+            file=file,
+            place=place,
+        )
+    except (ValueError, Refused) as error:
+        return BadFile(file, place, str(error))
+
+
+def _outcome(written: str) -> Outcome:
+    if not written:
+        raise ValueError("its label is empty; a response that is right takes the label correct")
+    return outcome_of(written)
+
+
+def _seconds(written: str) -> float:
+    number = written.replace(",", ".")
+    if re.fullmatch(r"\d+(\.\d*)?([eE][-+]?\d+)?", number) and math.isfinite(float(number)):
+        return float(number)
+    raise ValueError(f"seconds: {quoted(written)} is not a number of seconds")

@@ -1,0 +1,138 @@
+"""Opening label files, whatever their format."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from annotations.core.errors import BadFile
+from annotations.core.importing.files import Item, Progress, Source, json_items
+from annotations.core.importing.files.text import text_chunks
+from annotations.core.importing.inputs import InputFile, sources_at
+from annotations.core.importing.labels import published
+from annotations.core.importing.labels.columns import (
+    NO_HEADER,
+    VERDICTS,
+    column_of,
+    is_header,
+    is_verdicts,
+    label_row,
+)
+from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.importing.labels.sheets import (
+    Row,
+    cell_text,
+    delimited_rows,
+    is_workbook,
+    workbook_rows,
+)
+
+Entries = Iterator[LabelRow | BadFile]
+
+
+def open_label_files(
+    paths: Sequence[Path], *, names: Sequence[str] | None = None, progress: Progress | None = None
+) -> list[InputFile[LabelRow]]:
+    inputs = []
+    for source in sources_at(paths, names, progress):
+        kind, entries = _open(source)
+        inputs.append(InputFile(source.name, entries, kind, source.path, source.size()))
+    return inputs
+
+
+def holds_labels(source: Source) -> bool:
+    """Whether no other kind of import could read the file."""
+    if not _is_json(source):
+        return True
+    fields = _first_fields(source)
+    return published.matches(fields) or is_header(fields)
+
+
+def _open(source: Source) -> tuple[str, Entries]:
+    if is_workbook(source):
+        return "label table (xlsx)", _table(source, workbook_rows(source, is_header))
+    if not _is_json(source):
+        return "label table (CSV)", _table(source, delimited_rows(source, is_header))
+    fields = _first_fields(source)
+    if published.matches(fields):
+        return published.FORMAT, _records(source)
+    if is_verdicts(fields):
+        raise source.bad(f"{VERDICTS}; MemEval's judge results are read with import_verdicts")
+    if "label" not in map(column_of, fields):
+        raise source.bad(
+            "its first record has no label; traces are read with import_traces and datasets "
+            "with import_dialogues"
+        )
+    return "label table (JSON)", _records(source)
+
+
+def _is_json(source: Source) -> bool:
+    if is_workbook(source):
+        return False
+    chunks = (chunk.lstrip() for chunk in text_chunks(source.quietly(), windows_1252=True))
+    start = next(filter(None, chunks), "")
+    if not start:
+        raise source.bad("the file is empty")
+    return start[0] == "{" or (start[0] == "[" and start[1:].lstrip()[:1] in "{]")
+
+
+def _first_fields(source: Source) -> Mapping[str, Any]:
+    fault = source.bad("the file holds no records")
+    for item in json_items(source.quietly()):
+        if isinstance(item, Item):
+            return item.value if isinstance(item.value, dict) else {}
+        fault = item
+    raise fault
+
+
+def _records(source: Source) -> Entries:
+    for item in json_items(source):
+        try:
+            yield item if isinstance(item, BadFile) else _record(item)
+        except BadFile as error:
+            yield error
+
+
+def _record(item: Item) -> LabelRow | BadFile:
+    if not isinstance(item.value, dict):
+        return item.bad("expected an object")
+    if published.matches(item.value):
+        return published.read(item)
+    given = {column_of(name): value for name, value in item.value.items() if value is not None}
+    cells = {column: cell_text(value) for column, value in given.items() if column}
+    return label_row({"source_key": item.key or ""} | cells, item.file, item.place)
+
+
+def _table(source: Source, rows: Iterator[Row]) -> Entries:
+    columns: list[str | None] = []
+    has_rows = False
+    for row in rows:
+        if row.is_header or ("label" in map(str.casefold, row.cells) and is_header(row.cells)):
+            columns = _columns(source, row)
+        elif "".join(row.cells[len(columns) :]).strip():
+            cause = "it has more cells than the header; a cell with a comma needs quotation marks"
+            has_rows = True
+            yield source.bad(cause, row.place)
+        elif not _is_remark(row.cells):
+            cells = {name: cell for name, cell in zip(columns, row.cells, strict=False) if name}
+            has_rows = True
+            yield label_row(cells, source.name, row.place)
+    if not columns:
+        raise source.bad(f"this is not JSON, and no row is a header; {NO_HEADER}")
+    if not has_rows:
+        raise source.bad("the table has a header and no rows")
+
+
+def _columns(source: Source, header: Row) -> list[str | None]:
+    if is_verdicts(header.cells):
+        raise source.bad(VERDICTS)
+    columns = list(map(column_of, header.cells))
+    for column in filter(None, columns):
+        if columns.count(column) > 1:
+            raise source.bad(f"the column {column} occurs twice", header.place)
+    return columns
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    """An empty row, or one cell that is a comment or a Markdown fence."""
+    filled = [cell for cell in cells if cell.strip()]
+    return not filled or (len(filled) == 1 and filled[0].startswith(("#", "```")))

@@ -1,0 +1,103 @@
+"""The rows of a delimited file or a workbook, as text."""
+
+import csv
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from annotations.core.errors import BadFile
+from annotations.core.exporting.tables import unescape_formula, unescape_xlsx
+from annotations.core.importing.files import Source, limits, open_archive, storable, text_lines
+
+DELIMITERS = ",;\t|"
+ROWS_ABOVE_HEADER = 50
+ZIP = b"PK\x03\x04"
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+class Row(NamedTuple):
+    place: str
+    cells: Sequence[str]
+    is_header: bool
+
+
+def is_workbook(source: Source) -> bool:
+    return source.head().startswith(ZIP)
+
+
+def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
+    """The rows from the header on. The delimiter is the one that makes a line a header."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
+    lines = text_lines(source, windows_1252=True)
+    for above, line in enumerate(islice(lines, ROWS_ABOVE_HEADER), 1):
+        for delimiter in DELIMITERS:
+            padded = f"{delimiter} " in line
+            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=padded))
+            if is_header(header):
+                yield Row(f"line {above}", header, is_header=True)
+                yield from _records(source, lines, above, delimiter, padded)
+                return
+
+
+def _records(
+    source: Source, lines: Iterator[str], above: int, delimiter: str, padded: bool
+) -> Iterator[Row]:
+    # Unless strict, a quotation mark left open swallows the rows after it without a word.
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
+    place = f"line {above + 1}"
+    try:
+        for cells in reader:
+            yield Row(place, [unescape_formula(cell) for cell in cells], is_header=False)
+            place = f"line {above + reader.line_num + 1}"
+    except csv.Error as error:
+        cause = f"a quotation mark is left open, or not doubled inside a cell ({error})"
+        raise source.bad(cause, place) from None
+
+
+def workbook_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
+    """The rows from the header on, of every visible sheet that has one."""
+    from openpyxl import load_workbook
+
+    with open_archive(source) as archive:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                book = load_workbook(archive, read_only=True, data_only=True, keep_links=False)
+            for sheet in book.worksheets:
+                if sheet.sheet_state == "visible":
+                    # Some programs state a sheet's size wrongly, and rows past it would be lost.
+                    sheet.reset_dimensions()
+                    yield from _sheet(sheet.title, sheet.iter_rows(values_only=True), is_header)
+        except BadFile:
+            raise
+        except Exception:  # openpyxl has no one error for a damaged file.
+            raise source.bad(
+                "this is not an xlsx workbook that can be read; unpack a zip archive, and save "
+                "any other workbook as xlsx or CSV"
+            ) from None
+
+
+def _sheet(title: str, rows: Iterator[Sequence[object]], is_header: IsHeader) -> Iterator[Row]:
+    found = False
+    for number, values in enumerate(rows, 1):
+        cells = [cell_text(value) for value in values]
+        cells = [storable(unescape_xlsx(cell)) for cell in cells]
+        if found or is_header(cells):
+            yield Row(f"sheet {title}, row {number}", cells, is_header=not found)
+            found = True
+        elif number >= ROWS_ABOVE_HEADER:
+            return
+
+
+def cell_text(value: object) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, list):
+        return "|".join(map(cell_text, value))
+    return str(value)

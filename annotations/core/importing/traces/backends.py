@@ -1,0 +1,105 @@
+"""The events and hits of MemEval's 2.0 runner, and what each backend means by them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import model_validator
+
+from annotations.core.importing.traces.chains import Step, chained
+from annotations.core.importing.traces.memeval import (
+    A_MEM,
+    MEM0,
+    MEMORY_OS,
+    OPENCLAW,
+    Note,
+    RawEvent,
+)
+from annotations.core.importing.traces.openclaw import with_whole_files
+from annotations.core.importing.traces.scores import similarities_only, unscored
+from annotations.core.trace import Hit, Trace, Value
+
+SYSTEMS = {"mem0": MEM0, "amem": A_MEM, "memoryos": MEMORY_OS, "openclaw": OPENCLAW}
+MESSAGE_PAIR = re.compile(r".+:turn\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class FlatEvent(RawEvent):
+    """An event with whatever the backend added to it, which the runner keeps under `raw`."""
+
+    session_id: str = ""
+    timestamp: str = ""
+    keywords: list[str] | str = ""
+    tags: list[str] | str = ""
+    context: str = ""
+    changed_fields: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flatten(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        extras = value["raw"] if isinstance(value.get("raw"), dict) else {}
+        fields = {name: v for name, v in (*extras.items(), *value.items()) if v is not None}
+        fields["id"] = fields.get("memory_id", fields.get("id"))
+        if fields.get("changed_fields") == ["links"]:
+            fields["event"] = "STRENGTHEN"
+        return fields
+
+    def attributes(self) -> dict[str, str]:
+        if self.keywords or self.tags or self.context:
+            return Note(keywords=self.keywords, tags=self.tags, context=self.context).attributes()
+        return RawEvent.attributes(self)
+
+    def step(self, session: str = "", timestamp: str = "") -> Step:
+        session = self.session_id or session
+        return Step(self, self.timestamp or timestamp, (session,) if session else ())
+
+    def system(self) -> str:
+        """The backend, where the event betrays it."""
+        if self.file:
+            return OPENCLAW
+        if self.changed_fields or self.attributes():
+            return A_MEM
+        return MEMORY_OS if MESSAGE_PAIR.fullmatch(self.id or "") else ""
+
+
+class Candidate(Value):
+    memory: str
+    timestamp: str | None = None
+    score: float | None = None
+    file: str | None = None
+    memory_id: str | None = None
+    rank: int | None = None
+
+
+def hits_of(candidates: Sequence[Candidate], store: str, system: str) -> tuple[Hit, ...]:
+    """One search's results. MemoryOS lists its kinds of memory in turn, which is no ranking."""
+    hits = [
+        Hit(
+            text=found.memory,
+            store=store,
+            rank=None if system == MEMORY_OS else found.rank or position,
+            score=found.score,
+            timestamp=found.timestamp or "",
+            memory_id=found.file or (None if system in (MEMORY_OS, OPENCLAW) else found.memory_id),
+        )
+        for position, found in enumerate(candidates, 1)
+    ]
+    # A-mem's scores are distances, and MemoryOS's are placeholders.
+    return unscored(hits) if system in (A_MEM, MEMORY_OS) else similarities_only(hits)
+
+
+def traced(system: str, steps: Mapping[str, Sequence[Step]], hits: Sequence[Hit] | None) -> Trace:
+    """The trace of these stores' steps. The runner records no evidence."""
+    memories = tuple(
+        memory for store in steps for memory in chained(store, with_whole_files(steps[store]))
+    )
+    stores = dict.fromkeys([*steps, *(hit.store for hit in hits or ())])
+    return Trace(
+        stores=tuple(filter(None, stores)),
+        memories=memories if steps else None,
+        updates_recorded=system != MEMORY_OS,
+        retrieved=None if hits is None else tuple(hits),
+    )

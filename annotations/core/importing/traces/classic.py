@@ -1,0 +1,174 @@
+"""MemEval's classic files for mem0 and A-mem: an entry for each evidence turn."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from annotations.core.importing.files import Item, parse
+from annotations.core.importing.traces.chains import Chain, Step, memories_of, writes
+from annotations.core.importing.traces.format import Fields, Format
+from annotations.core.importing.traces.memeval import (
+    A_MEM,
+    MEM0,
+    Entry,
+    Note,
+    RawEvent,
+    Store,
+    TwoSpeakers,
+    key_of,
+    names,
+    retrieved,
+)
+from annotations.core.importing.traces.scores import betray_a_mem, in_overall_order, unscored
+from annotations.core.importing.traces.utterances import spoken
+from annotations.core.records import CaseRecord, Setup
+from annotations.core.trace import Memory, Trace, Turn
+
+NOTHING_EXTRACTED = "No memory in that message"
+SETUPS = {system: Setup(system=system) for system in (MEM0, A_MEM)}
+
+
+class Reading(NamedTuple):
+    """What one store made of a turn."""
+
+    store: str
+    entry: Entry
+
+
+def matches(fields: Fields) -> bool:
+    return "qa_question" in fields
+
+
+def read(item: Item) -> CaseRecord:
+    record = parse(TwoSpeakers, item)
+    system, trace = traced(record.stores())
+    return record.case(key_of(item), trace, SETUPS.get(system), fills_in_traps=system == A_MEM)
+
+
+def traced(stores: Sequence[Store]) -> tuple[str, Trace]:
+    """The memory system, where the content tells, and the trace."""
+    hits = retrieved(stores)
+    system = _system(stores) or (A_MEM if hits and betray_a_mem(hits) else "")
+    if hits and system == A_MEM:
+        hits = in_overall_order(hits)
+    elif hits and not any(hit.score for hit in hits):
+        hits = unscored(hits)
+    evidence, memories = _write_side(stores, system)
+    return system, Trace(evidence=evidence, stores=names(stores), memories=memories, retrieved=hits)
+
+
+def _system(stores: Sequence[Store]) -> str:
+    for store in stores:
+        for entry in store.entries:
+            for raw in entry.initial_results or entry.update_chain:
+                return A_MEM if isinstance(raw.memory, Note) else MEM0
+    return ""
+
+
+def _write_side(
+    stores: Sequence[Store], system: str
+) -> tuple[tuple[Turn, ...] | None, tuple[Memory, ...] | None]:
+    """The evidence and the memories, each None where it was not recorded."""
+    turns = []
+    chains = Chains(one_store=system == A_MEM)
+    for number, readings in enumerate(_readings_by_turn(stores), 1):
+        turn = _turn(f"evidence-{number}", readings)
+        turns.append(turn)
+        for store, entry in readings:
+            chains.add(store, entry, turn.id)
+    if not any(turn.extraction_recorded for turn in turns):
+        return tuple(turns) or None, None
+    return tuple(turns), chains.memories([store.name for store in stores])
+
+
+def _readings_by_turn(stores: Sequence[Store]) -> list[list[Reading]]:
+    """mem0 gives a turn the same position in every store; A-mem files it under its speaker."""
+    columns = [[Reading(s.name, entry) for entry in s.entries] for s in stores if s.entries]
+    if len({len(column) for column in columns}) == 1:
+        rows = [list(row) for row in zip(*columns, strict=True)]
+        if all(len({entry.evidence_sentence for _, entry in row} - {""}) <= 1 for row in rows):
+            return rows
+    turns: dict[object, list[Reading]] = {}
+    for column in columns:
+        for position, reading in enumerate(column):
+            sentence, timestamp = reading.entry.evidence_sentence, reading.entry.time_stamp
+            turns.setdefault((sentence, timestamp) if sentence else position, []).append(reading)
+    return list(turns.values())
+
+
+def _turn(turn_id: str, readings: Sequence[Reading]) -> Turn:
+    for _, entry in readings:
+        if entry.evidence_sentence:
+            return spoken(turn_id, entry.evidence_sentence, timestamp=entry.time_stamp)
+    return Turn(
+        id=turn_id,
+        timestamp=next((entry.time_stamp for _, entry in readings if entry.time_stamp), ""),
+        extraction_recorded=all(entry.error in ("", NOTHING_EXTRACTED) for _, entry in readings)
+        or any(entry.initial_results for _, entry in readings),
+    )
+
+
+class Chains:
+    """Every memory's events, which each entry that touches the memory repeats."""
+
+    def __init__(self, *, one_store: bool) -> None:
+        self._one_store = one_store
+        self._chains: dict[tuple[str, str], Chain] = {}
+
+    def add(self, store: str, entry: Entry, turn_id: str) -> None:
+        histories: dict[str, list[RawEvent]] = {}
+        for raw in writes(entry.update_chain):
+            histories.setdefault(raw.id or raw.text, []).append(raw)
+        initial = [(self._chain(store, raw), raw) for raw in writes(entry.initial_results)]
+        for history in histories.values():
+            chain = self._chain(store, history[0])
+            known = [step.raw for step in chain.steps]
+            for raw in history:
+                if raw in known:
+                    known.remove(raw)
+                else:
+                    _insert(chain, Step(raw))
+        for chain, raw in initial:
+            chain.store = store
+            step = _step_of(chain, raw, turn_id)
+            step.timestamp = step.timestamp or entry.time_stamp
+            step.source_turns += (turn_id,)
+
+    def memories(self, stores: list[str]) -> tuple[Memory, ...]:
+        order = [*stores, ""]
+        return memories_of(sorted(self._chains.values(), key=lambda c: order.index(c.store)))
+
+    def _chain(self, store: str, raw: RawEvent) -> Chain:
+        # A-mem's notes are in one pool, and a neighbour need not be this speaker's.
+        key = ("" if self._one_store else store, raw.id or raw.text)
+        if key not in self._chains:
+            self._chains[key] = Chain(key[1], key[0], [])
+        return self._chains[key]
+
+
+def _insert(chain: Chain, step: Step) -> None:
+    """Append, except that a note's own first events go before a neighbour's change to it."""
+    at = len(chain.steps)
+    if step.raw.event in ("ADD", "STRENGTHEN"):
+        while at and chain.steps[at - 1].raw.event == "UPDATE_NEIGHBOR":
+            at -= 1
+    chain.steps.insert(at, step)
+
+
+def _step_of(chain: Chain, raw: RawEvent, turn_id: str) -> Step:
+    """The step of the chain that an initial result is. Among identical ones, the first."""
+    for step in chain.steps:
+        if turn_id not in step.source_turns and _same_write(step.raw, raw):
+            return step
+    step = Step(raw)
+    chain.steps.insert(0 if raw.event == "ADD" else len(chain.steps), step)
+    return step
+
+
+def _same_write(chained: RawEvent, initial: RawEvent) -> bool:
+    """Only texts are compared, as A-mem may have changed a note's tags between the two copies."""
+    return chained.event == initial.event and (
+        chained.text == initial.text and initial.previous_memory in (None, chained.previous_memory)
+    )
+
+
+CLASSIC = Format("MemEval classic traces", matches, read)

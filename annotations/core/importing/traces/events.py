@@ -1,0 +1,114 @@
+"""MemEval's 2.0 event traces: every call made to the memory system and to the model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from annotations.core.importing.files import Item, parse
+from annotations.core.importing.inputs import Notice
+from annotations.core.importing.traces import backends
+from annotations.core.importing.traces.chains import Step, writes
+from annotations.core.importing.traces.event_shapes import (
+    ASSEMBLY,
+    GENERATION,
+    RETRIEVAL,
+    UPDATE,
+    Envelope,
+    Manifest,
+)
+from annotations.core.importing.traces.failures import failed_run
+from annotations.core.importing.traces.format import Fields, Format
+from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL, Question
+from annotations.core.importing.traces.scores import unscored
+from annotations.core.records import CaseRecord, Setup
+from annotations.core.trace import Hit
+
+DATASETS = {"locomo": LOCOMO, "longmemeval": LONGMEMEVAL, "longmemeval_s": LONGMEMEVAL}
+DEFAULT_FRAMEWORK = "fake"
+NO_MANIFEST = Manifest()
+
+
+def matches(fields: Fields) -> bool:
+    return "events" in fields and ("qa" in fields or "trace_id" in fields)
+
+
+def read(item: Item, manifest: Manifest = NO_MANIFEST) -> CaseRecord | Notice:
+    envelope = parse(Envelope, item)
+    key = envelope.record_id or envelope.trace_id
+    if unfinished := envelope.unfinished():
+        return failed_run(item, key, unfinished.failure())
+    qa = envelope.qa
+    responses = [qa.response, *(e.output.response for e in reversed(envelope.stage(GENERATION)))]
+    if all(response is None for response in responses):
+        raise item.bad("it is missing or null", "qa.response")
+    setup = _setup(envelope, manifest)
+    trace = backends.traced(setup.system, _steps(envelope), _hits(envelope, setup.system))
+    question = Question(
+        qa_question=qa.question,
+        qa_answer=qa.answer,
+        qa_response=next(filter(None, responses), ""),
+        qa_category=qa.category,
+        question_id=qa.question_id,
+        question_date=qa.question_date or envelope.metadata.question_date or "",
+    )
+    return question.case(key, trace, setup, fills_in_traps=True)
+
+
+def _setup(envelope: Envelope, manifest: Manifest) -> Setup:
+    framework = envelope.framework
+    if framework in ("", DEFAULT_FRAMEWORK):
+        framework = manifest.memory_backend or framework
+    dataset = envelope.metadata.dataset or manifest.dataset_type
+    model = next((e.input.model for e in envelope.stage(GENERATION)), None) or manifest.model
+    top_k = next((e.input.top_k for e in envelope.stage(RETRIEVAL)), None) or manifest.top_k
+    return Setup(
+        system=backends.SYSTEMS.get(framework, framework),
+        base_model=model,
+        dataset=DATASETS.get(dataset, dataset),
+        retrieval=f"top_k={top_k}" if top_k else "",
+    )
+
+
+def _steps(envelope: Envelope) -> dict[str, list[Step]]:
+    steps: dict[str, list[Step]] = {}
+    for call in envelope.stage(UPDATE):
+        steps.setdefault(call.input.subject_id or envelope.subject_id, []).extend(
+            event.step(call.turn_id or "", call.input.metadata.timestamp or "")
+            for event in writes(call.output.events)
+        )
+    return steps
+
+
+def _hits(envelope: Envelope, system: str) -> list[Hit] | None:
+    searches = envelope.stage(RETRIEVAL)
+    hits: list[Hit] = []
+    for call in searches:
+        store = call.input.subject_id or envelope.subject_id
+        found = backends.hits_of(call.output.candidates, store, system)
+        hits += found if call.metrics.score_available else unscored(found)
+    for call in reversed(envelope.stage(ASSEMBLY)):
+        if call.output.context_items is not None:
+            return _shown(hits, call.output.context_items)
+    return hits if searches else None
+
+
+def _shown(candidates: Sequence[Hit], items: Sequence[str | dict[str, Any]]) -> list[Hit]:
+    """The candidates that reached the model. Their own `selected` flag is never set."""
+    left = list(candidates)
+    shown = []
+    for item in items:
+        fields = {"memory": item} if isinstance(item, str) else item
+        text = str(fields.get("memory") or fields.get("text") or fields.get("content") or "")
+        if text:
+            # An item may dress its memory with a date or a bullet.
+            fitting = [hit for hit in left if hit.text and hit.text in text]
+        else:
+            fitting = [h for h in left if h.memory_id and h.memory_id == fields.get("memory_id")]
+        if fitting:
+            shown.append(max(fitting, key=lambda hit: len(hit.text)))
+            left.remove(shown[-1])
+        elif text:
+            shown.append(Hit(text=text))
+    return shown
+
+
+EVENTS = Format("MemEval 2.0 event traces", matches, read)

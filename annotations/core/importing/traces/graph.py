@@ -1,0 +1,175 @@
+"""Zep's and Graphiti's objects as parts of a trace.
+
+The models accept each version's field names, from JSON or straight from the libraries' classes.
+Dates are story time: when a fact held, never when the service learnt of it.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
+
+from annotations.core.importing.traces.scores import similarities_only
+from annotations.core.importing.traces.utterances import spoken
+from annotations.core.importing.traces.zep_context import FACTS
+from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Turn, Value
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return "" if value is None else getattr(value, "value", value)
+
+
+def _listed(value: Any) -> Any:
+    """Zep 4 wraps a list in a page."""
+    return (value["items"] if isinstance(value, dict) and "items" in value else value) or ()
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Listed = BeforeValidator(_listed)
+
+
+class GraphObject(Value):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Edge(GraphObject):
+    uuid: str = Field(validation_alias=AliasChoices("uuid", "uuid_"))
+    fact: str
+    episodes: Annotated[tuple[str, ...], Listed] = Field(
+        default=(), validation_alias=AliasChoices("episodes", "episode_uuids")
+    )
+    valid_at: Text = ""
+    invalid_at: Text = ""
+    expired_at: Text = ""
+    reference_time: Text = ""
+    score: float | None = None
+
+    @property
+    def invalidated(self) -> bool:
+        return bool(self.invalid_at or self.expired_at)
+
+
+class Episode(GraphObject):
+    uuid: str = Field(validation_alias=AliasChoices("uuid", "uuid_"))
+    content: str
+    name: Text = ""
+    source: Text = ""
+    role: Text = ""
+    """The speaker in Zep 3, and `user` or `assistant` in Zep 4."""
+    role_type: Text = ""
+    role_name: Text = ""
+    thread: Text = Field(default="", validation_alias=AliasChoices("thread_id", "thread_uuid"))
+    valid_at: Text = ""
+    created_at: Text = ""
+    """In Zep, which has no `valid_at` here, the time that the caller gave the message."""
+    score: float | None = None
+
+    @property
+    def timestamp(self) -> str:
+        return self.valid_at or self.created_at
+
+
+class Node(GraphObject):
+    name: str
+    summary: Text = ""
+    score: float | None = None
+
+
+class SearchResults(GraphObject):
+    edges: Annotated[tuple[Edge, ...], Listed] = ()
+    nodes: Annotated[tuple[Node, ...], Listed] = ()
+    episodes: Annotated[tuple[Episode, ...], Listed] = ()
+    communities: Annotated[tuple[Node, ...], Listed] = ()
+    edge_reranker_scores: Annotated[tuple[float | None, ...], Listed] = ()
+    context: Text = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_results(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"context": value}
+        if isinstance(value, list) or (isinstance(value, dict) and "items" in value):
+            return {"edges": value}
+        return value
+
+
+def episode_turn(episode: Episode) -> Turn:
+    kind = (episode.role_type or episode.role).strip().lower()
+    role = Speaking(kind) if kind in tuple(Speaking) else None
+    speaker = episode.role_name or (episode.role if episode.role_type or not role else "")
+    if episode.source == "message" and not speaker:
+        # Graphiti has no field for the speaker, and asks for `speaker: words`.
+        said = spoken(episode.uuid, episode.content)
+    else:
+        said = Turn(id=episode.uuid, text=episode.content, speaker=speaker)
+    return said.model_copy(
+        update={"role": role, "timestamp": episode.timestamp, "session": episode.thread}
+    )
+
+
+def edge_memory(
+    edge: Edge, *, timestamp: str = "", ended_by: Episode | None = None, store: str = ""
+) -> Memory:
+    """A fact's chain: added on reading its episodes, then invalidated if it stopped holding.
+
+    `timestamp` is that of its first episode. No field of an edge names the episode that ended
+    it, so pass `ended_by` where an `add_episode` result showed which one did.
+    """
+    events = [
+        Event(
+            operation=Operation.ADD,
+            text=edge.fact,
+            timestamp=timestamp or edge.reference_time,
+            source_turns=edge.episodes,
+            valid_from=edge.valid_at,
+        )
+    ]
+    if edge.invalidated:
+        events.append(
+            Event(
+                operation=Operation.INVALIDATE,
+                text=edge.fact,
+                timestamp=ended_by.timestamp if ended_by else "",
+                source_turns=(ended_by.uuid,) if ended_by else (),
+                valid_from=edge.valid_at,
+                valid_to=edge.invalid_at,
+            )
+        )
+    return Memory(id=edge.uuid, store=store, events=tuple(events))
+
+
+def search_hits(results: SearchResults) -> tuple[Hit, ...]:
+    """What a search returned, with a ranking for each kind of object."""
+    scores = dict(enumerate(results.edge_reranker_scores, 1))
+    facts = [
+        Hit(
+            text=edge.fact,
+            store=FACTS,
+            rank=rank,
+            score=scores.get(rank, edge.score),
+            memory_id=edge.uuid,
+            valid_from=edge.valid_at,
+            valid_to=edge.invalid_at,
+        )
+        for rank, edge in enumerate(results.edges, 1)
+    ]
+    episodes = [
+        Hit(text=e.content, store="episodes", rank=rank, score=e.score, timestamp=e.timestamp)
+        for rank, e in enumerate(results.episodes, 1)
+    ]
+    entities = _node_hits(results.nodes, "entities")
+    communities = _node_hits(results.communities, "communities")
+    rankings = (facts, entities, episodes, communities)
+    return tuple(hit for ranking in rankings for hit in similarities_only(ranking))
+
+
+def _node_hits(nodes: Sequence[Node], store: str) -> list[Hit]:
+    return [
+        Hit(
+            text=": ".join(filter(None, (n.name, n.summary))), store=store, rank=rank, score=n.score
+        )
+        for rank, n in enumerate(nodes, 1)
+    ]

@@ -1,0 +1,26 @@
+"""Files that hold no traces, but that somebody may well try to import as traces."""
+
+from annotations.core.importing.traces.format import Fields
+
+TRACE_FIELDS = ("id", "person1", "subjects", "speaker_1_memories")
+
+
+def other_kind(fields: Fields) -> str | None:
+    """What the record's file is and what to do with it, if it is a known kind without traces."""
+    traced = any(name in fields for name in TRACE_FIELDS)
+    if "conv_id_question_id" in fields or "diagnosis_mode" in fields:
+        return "this file holds a judge's results, not traces; read it with import_verdicts"
+    if ("labels" in fields or "label" in fields) and not traced:
+        return "this file holds labels, not traces; read it with import_labels"
+    if "conversation" in fields and "qa" in fields:
+        return "this is the LoCoMo dataset, which has no responses; read it with import_dialogues"
+    if "memory_backend" in fields and "question" not in fields:
+        return "this is the manifest of a MemEval run; name the run's folder instead"
+    if "golden_answer" in fields and "error_type" in fields:
+        return "this is an audit of LoCoMo's reference answers, and holds no traces"
+    if "person1" in fields and not any(name.startswith(("qa_", "error")) for name in fields):
+        return (
+            "this file holds memories but no questions; import the trace file that the same "
+            "run wrote (its name lacks _memory)"
+        )
+    return None

@@ -1,0 +1,46 @@
+"""Opening trace files, whatever their format."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from annotations.core.importing.files import Progress, Source
+from annotations.core.importing.inputs import InputFile
+from annotations.core.importing.traces import hypotheses
+from annotations.core.importing.traces.dispatch import detect, results
+from annotations.core.importing.traces.format import Result
+from annotations.core.importing.traces.run_directory import open_run
+from annotations.core.records import CaseRecord
+
+
+def read_traces(path: Path) -> Iterable[Result]:
+    """The entries of one trace file or run directory."""
+    return open_trace_files([path])[0].entries
+
+
+def open_trace_files(
+    paths: Sequence[Path], *, names: Sequence[str] | None = None, progress: Progress | None = None
+) -> list[InputFile[CaseRecord]]:
+    """Open the files of one import, refusing it before any is read if one is of no use.
+
+    A LongMemEval dataset among them supplies the questions to the hypotheses, and is not itself
+    returned. Read in order, the files count `progress` up to the sum of their sizes.
+    """
+    shown = names or [str(path) for path in paths]
+    sources = [Source(path, name, progress) for path, name in zip(paths, shown, strict=True)]
+    detected = [(source, None if source.is_folder() else detect(source)) for source in sources]
+    datasets = [s for s, found in detected if found and found.format is hypotheses.DATASET]
+    if datasets and not any(f and f.format is hypotheses.HYPOTHESES for _, f in detected):
+        raise datasets[0].bad(hypotheses.NO_HYPOTHESES)
+    inputs: list[InputFile[CaseRecord]] = []
+    for given, found in detected:
+        source = given.after(sum(input_file.size for input_file in inputs))
+        if found is None:
+            inputs.append(open_run(source))
+        elif found.format is hypotheses.HYPOTHESES:
+            inputs.append(hypotheses.with_datasets(source, datasets))
+        elif found.format is not hypotheses.DATASET:
+            entries = results(source, found)
+            inputs.append(
+                InputFile(source.name, entries, found.format.name, source.path, source.size())
+            )
+    return inputs

@@ -1,0 +1,139 @@
+"""MemEval's per-session files: an entry for every session, evidence or not."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from annotations.core.importing.files import Item, parse
+from annotations.core.importing.traces.chains import Step, chained, writes
+from annotations.core.importing.traces.classic import NOTHING_EXTRACTED
+from annotations.core.importing.traces.format import Fields, Format
+from annotations.core.importing.traces.memeval import (
+    LOCOMO,
+    LONGMEMEVAL,
+    MEM0,
+    OPENCLAW,
+    Entry,
+    Store,
+    TwoSpeakers,
+    key_of,
+    names,
+    retrieved,
+)
+from annotations.core.importing.traces.openclaw import with_whole_files
+from annotations.core.importing.traces.utterances import spoken
+from annotations.core.records import CaseRecord, Setup
+from annotations.core.trace import Memory, Trace, Turn
+
+EVIDENCE_LINE = re.compile(r"^(D\d+:\d+): ", re.MULTILINE)
+EVENTLESS = ("", NOTHING_EXTRACTED, "No native OpenCLAW memory file changes")
+
+
+class SessionRecord(TwoSpeakers):
+    answer_session_ids: tuple[str, ...] = ()
+
+
+def is_session(entry: Any) -> bool:
+    """Whether an entry, as the file has it, covers a session rather than an evidence turn."""
+    if not isinstance(entry, dict):
+        return False
+    sentence = entry.get("evidence_sentence")
+    return "session_id" in entry or (
+        isinstance(sentence, str) and (not sentence or bool(EVIDENCE_LINE.match(sentence)))
+    )
+
+
+def traced(stores: Sequence[Store], answer_sessions: Sequence[str] = ()) -> Trace:
+    turns: dict[str, Turn] = {}
+    for store in stores:
+        for session, entry in _sessions(store):
+            for turn in _evidence(session, entry, answer_sessions):
+                if turn.id not in turns or not turns[turn.id].extraction_recorded:
+                    turns[turn.id] = turn
+    for session in answer_sessions:
+        turns.setdefault(session, Turn(id=session, session=session, extraction_recorded=False))
+    evidence = tuple(turns.values())
+    memories = [memory for store in stores for memory in _memories(store, evidence)]
+    memories.sort(key=lambda memory: not _touches(memory, turns))
+    return Trace(
+        evidence=evidence or None,
+        stores=names(stores),
+        memories=tuple(memories) if any(store.entries for store in stores) else None,
+        retrieved=retrieved(stores),
+    )
+
+
+def _sessions(store: Store) -> Iterator[tuple[str, Entry]]:
+    for number, entry in enumerate(store.entries, 1):
+        yield entry.session_id or f"session_{number}", entry
+
+
+def _evidence(session: str, entry: Entry, answer_sessions: Sequence[str]) -> list[Turn]:
+    _, *parts = EVIDENCE_LINE.split(entry.evidence_sentence)
+    turns = [
+        spoken(turn_id, line.strip(), timestamp=entry.time_stamp, session=session)
+        for turn_id, line in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    if not turns and (entry.has_answer or session in answer_sessions):
+        turns = [Turn(id=session, session=session, timestamp=entry.time_stamp)]
+    errors = [entry.error, *(raw.error for raw in entry.update_chain)]
+    if all(error in EVENTLESS for error in errors):
+        return turns
+    return [turn.model_copy(update={"extraction_recorded": False}) for turn in turns]
+
+
+def _memories(store: Store, evidence: Sequence[Turn]) -> tuple[Memory, ...]:
+    steps: list[Step] = []
+    for session, entry in _sessions(store):
+        sources = tuple(turn.id for turn in evidence if turn.session == session) or (session,)
+        events = writes(entry.update_chain) or writes(entry.initial_results)
+        steps.extend(Step(raw, entry.time_stamp, sources) for raw in events)
+    return chained(store.name, with_whole_files(steps, {turn.id for turn in evidence}))
+
+
+def _touches(memory: Memory, turns: dict[str, Turn]) -> bool:
+    return any(source in turns for event in memory.events for source in event.source_turns)
+
+
+def _read(setup: Setup, item: Item) -> CaseRecord:
+    record = parse(SessionRecord, item)
+    return record.case(key_of(item), traced(record.stores(), record.answer_session_ids), setup)
+
+
+def _first_person(fields: Fields) -> Fields:
+    person = fields.get("person1")
+    return person if isinstance(person, dict) else {}
+
+
+def _is_longmemeval(fields: Fields) -> bool:
+    return "qa_question" in fields and "answer_session_ids" in fields
+
+
+def _is_openclaw(fields: Fields) -> bool:
+    return "qa_question" in fields and "workspace" in _first_person(fields)
+
+
+def _is_locomo(fields: Fields) -> bool:
+    entries = _first_person(fields).get("memories")
+    return "qa_question" in fields and (
+        "evidence_memory_traces" in fields
+        or (isinstance(entries, list) and bool(entries) and all(map(is_session, entries)))
+    )
+
+
+LONGMEMEVAL_SESSIONS = Format(
+    "MemEval per-session traces (LongMemEval)",
+    _is_longmemeval,
+    partial(_read, Setup(system=MEM0, dataset=LONGMEMEVAL)),
+)
+OPENCLAW_SESSIONS = Format(
+    "MemEval per-session traces (OpenClaw)",
+    _is_openclaw,
+    partial(_read, Setup(system=OPENCLAW, dataset=LOCOMO)),
+)
+LOCOMO_SESSIONS = Format(
+    "MemEval per-session traces (LoCoMo)",
+    _is_locomo,
+    partial(_read, Setup(system=MEM0, dataset=LOCOMO)),
+)

@@ -1,0 +1,97 @@
+"""MemEval's `subjects` records: any number of stores, with flat events or with entries."""
+
+from typing import Any
+
+from annotations.core.importing.files import Item, parse
+from annotations.core.importing.traces import backends, classic, sessions
+from annotations.core.importing.traces.backends import Candidate, FlatEvent
+from annotations.core.importing.traces.chains import writes
+from annotations.core.importing.traces.format import Fields, Format
+from annotations.core.importing.traces.memeval import (
+    Entry,
+    Question,
+    RawHit,
+    Store,
+    key_of,
+    store_name,
+)
+from annotations.core.records import CaseRecord, Setup
+from annotations.core.trace import Trace, Value
+
+
+class EventSubject(Value):
+    subject_id: str = ""
+    retrieval: tuple[Candidate, ...] | None = None
+    memories: tuple[FlatEvent, ...] = ()
+
+
+class EntrySubject(Value):
+    subject_id: str = ""
+    retrieval: tuple[RawHit, ...] | None = None
+    memories: tuple[Entry, ...] = ()
+
+
+class EventRecord(Question):
+    subjects: tuple[EventSubject, ...]
+
+    def traced(self) -> tuple[str, Trace]:
+        events = (event for subject in self.subjects for event in subject.memories)
+        system = next(filter(None, map(FlatEvent.system, events)), "")
+        # An empty list is also what the runner writes where it recorded no ingestion.
+        steps = {
+            subject.subject_id: [event.step() for event in writes(subject.memories)]
+            for subject in self.subjects
+            if subject.memories
+        }
+        searches = [
+            backends.hits_of(subject.retrieval, subject.subject_id, system)
+            for subject in self.subjects
+            if subject.retrieval is not None
+        ]
+        hits = [hit for search in searches for hit in search] if searches else None
+        return system, backends.traced(system, steps, hits)
+
+
+class EntryRecord(Question):
+    subjects: tuple[EntrySubject, ...]
+    answer_session_ids: tuple[str, ...] = ()
+
+    def stores(self) -> list[Store]:
+        return [Store(store_name(s.subject_id), s.memories, s.retrieval) for s in self.subjects]
+
+
+def matches(fields: Fields) -> bool:
+    return "qa_question" in fields and bool(fields.get("subjects"))
+
+
+def read(item: Item) -> CaseRecord:
+    memories = _memories(item.value)
+    record: EventRecord | EntryRecord
+    if not memories or any("event" in memory for memory in memories):
+        record = parse(EventRecord, item)
+        system, trace = record.traced()
+    elif all(map(sessions.is_session, memories)):
+        record = parse(EntryRecord, item)
+        system, trace = "", sessions.traced(record.stores(), record.answer_session_ids)
+    else:
+        record = parse(EntryRecord, item)
+        system, trace = classic.traced(record.stores())
+    setup = Setup(system=system) if system else None
+    return record.case(key_of(item), trace, setup, fills_in_traps=True)
+
+
+def _memories(record: Any) -> list[dict[str, Any]]:
+    """Every subject's memories as the file has them. Validation names what is malformed."""
+    return [
+        memory
+        for subject in _objects(record, "subjects")
+        for memory in _objects(subject, "memories")
+    ]
+
+
+def _objects(parent: Any, name: str) -> list[dict[str, Any]]:
+    children = parent.get(name) if isinstance(parent, dict) else None
+    return [c for c in children if isinstance(c, dict)] if isinstance(children, list) else []
+
+
+SUBJECTS = Format("MemEval subjects records", matches, read)

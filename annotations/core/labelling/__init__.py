@@ -1,0 +1,1 @@
+"""What people say about a case, and how that becomes gold."""

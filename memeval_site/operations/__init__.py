@@ -1,0 +1,1 @@
+"""Running an installation: the embedded server, the database, health and backups."""

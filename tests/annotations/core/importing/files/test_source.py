@@ -1,0 +1,42 @@
+import gzip
+import os
+
+import pytest
+
+from annotations.core.errors import BadFile
+from annotations.core.importing.files import Source, text_lines
+
+PACKED = gzip.compress(b"some text " * 100)
+
+
+def test_progress_counts_up_to_the_size_on_disk(tmp_path):
+    path = tmp_path / "data.gz"
+    path.write_bytes(gzip.compress(os.urandom(600_000)))
+    seen = []
+    assert sum(map(len, Source.at(path, progress=seen.append).chunks())) == 600_000
+    assert seen == sorted(seen)
+    assert seen[0] < seen[-1] == path.stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "there is no such file"),
+        (lambda path: path.mkdir(), "this is a folder"),
+        (lambda path: os.mkfifo(path), "this is a pipe"),
+        (lambda path: path.symlink_to(path), "it cannot be read"),
+        (lambda path: path.write_bytes(PACKED[:-12]), "the gzip data stops short"),
+        (lambda path: path.write_bytes(PACKED[:-8] + bytes(8)), "the gzip data is damaged"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused_under_its_display_name(tmp_path, make, cause):
+    make(tmp_path / "data")
+    with pytest.raises(BadFile, match=f"^upload.json: {cause}"):
+        list(Source.at(tmp_path / "data", name="upload.json").chunks())
+
+
+def test_a_table_may_be_in_windows_1252(tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_bytes("Zoë;“fine”\r\n\r\ncafé".encode("cp1252"))
+    lines = text_lines(Source.at(path), windows_1252=True)
+    assert list(lines) == ["Zoë;“fine”\n", "\n", "café"]
