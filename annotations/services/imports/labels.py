@@ -51,9 +51,10 @@ def import_labels(
         rows += rows_of(own, "trace_set", trace_set, report)
         if annotator and any(row.is_gold for row in own):
             report.note(
-                f"{input_file.name}: this is a gold export, and its rows count as {annotator}'s blind "
-                "labels. Unless they were labelled afresh, agreement with the gold, with those who "
-                "made it or with another import of this file is inflated: do not report it. "
+                f"{input_file.name}: this is a gold export, and its rows count as {annotator}'s "
+                "blind labels. Unless they were labelled afresh, agreement with the gold, with "
+                "those who made it or with another import of this file is inflated: do not "
+                "report it. "
                 "Import gold as gold (--gold), and people's own labels from a labels export."
             )
     with staging(study, dry_run=dry_run) as target:
