@@ -6,11 +6,13 @@ from functools import partial
 from benchmarks.load import embedded, team
 from benchmarks.page import page, start
 from benchmarks.scale import scale
+from benchmarks.stalls import stalls
 
 PARTS = {
     "page": page,
     "start": start,
     "embedded": embedded,
+    "stalls": stalls,
     "team": team,
     "commands": partial(scale, tenfold=False),
     "scale": scale,

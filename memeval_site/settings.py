@@ -107,7 +107,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {
     "default": environment.postgresql("DATABASE_URL")
     or {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "memeval_site.operations.sqlite",
         "NAME": MEMEVAL_HOME / "memeval.sqlite3",
         # Concurrent writers fail with "database is locked" unless all three are set.
         "OPTIONS": {
@@ -144,7 +144,15 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 JOB_CELERY_APP = "memeval_site.celery.app"
 JOB_HANDLERS: dict[str, str] = {
     "run": "diagnostics.services.evaluators.job.work_on_run",
+    "steps": "annotations.services.steps.work_on_steps",
     "upload": "annotations.services.imports.uploads.work_on_upload",
+}
+STEP_KINDS = {
+    "amendments": "annotations.services.imports.amendments.AmendCases",
+    "gold": "annotations.services.imports.label_writers.WriteGold",
+    "labels": "annotations.services.imports.label_writers.WriteLabels",
+    "seats": "annotations.services.labels_per_case.FitSeats",
+    "verdicts": "diagnostics.services.verdict_import.WriteVerdicts",
 }
 JOB_LEASE_SECONDS = environment.whole_number(
     "MEMEVAL_JOB_LEASE_SECONDS", default=30, lowest=1, highest=3600

@@ -6,6 +6,7 @@ from django.core.management import BaseCommand, CommandError
 
 from annotations.core.errors import Refused
 from annotations.models import Study, TraceSet
+from annotations.services.steps import complete_change
 
 INCOMPLETE = 3
 """The exit status of work that ended with something left to do."""
@@ -37,6 +38,7 @@ class WorkbenchCommand(BaseCommand):
 
 def find_study(slug: str) -> Study:
     if study := Study.objects.filter(slug=slug).first():
+        complete_change(study)
         return study
     known = ", ".join(Study.objects.values_list("slug", flat=True)) or "none"
     raise Refused(f"There is no study {slug!r}. Studies: {known}.")

@@ -8,6 +8,7 @@ from annotations.models.practice import PracticeLabel
 from annotations.models.releases import Release
 from annotations.models.seats import DisputeNotice, Seat, Skip, Unblinding
 from annotations.models.sources import Source, TraceSet
+from annotations.models.steps import PendingStep
 from annotations.models.studies import Guideline, Membership, Role, Study
 from annotations.models.tokens import ApiToken
 from annotations.models.uploads import Upload
@@ -29,6 +30,7 @@ __all__ = [
     "Label",
     "Membership",
     "PasswordReset",
+    "PendingStep",
     "PracticeLabel",
     "Release",
     "Role",

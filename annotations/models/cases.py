@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 from django.db import models
 from django.urls import reverse
 
@@ -62,6 +64,10 @@ class Case(models.Model):
 
     def fit(self, assessment: Assessment) -> Assessment:
         return assessment.fitted(probe=bool(self.biased_answer), evident=self.evident_stance)
+
+
+def trace_digest(line: str) -> str:
+    return sha256(line.encode()).hexdigest()
 
 
 class StoredTrace(models.Model):

@@ -48,6 +48,9 @@ class Study(models.Model):
         default=False, editable=False, help_text="Invented cases, whose figures mean nothing."
     )
     has_probes = models.BooleanField(default=False, editable=False)
+    changing = models.BooleanField(
+        default=False, editable=False, help_text="Its pending steps are committed."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -4,18 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from annotations.core.batches import batches
 from annotations.core.errors import Refused
 from annotations.core.exporting.tables import line_chunks
 from annotations.core.exporting.tables.formats import FileFormat, table_chunks
 from annotations.core.exporting.tables.memeval_labels import Entry, memeval_labels
 from annotations.core.exporting.tables.rows import CaseRow, GoldRow, LabelRow, table_of
-from annotations.core.exporting.tables.writers import batches
+from annotations.core.exporting.tables.writers import ROWS_A_CHUNK
 from annotations.core.records import Setup
 from annotations.models import Case, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in, gold_progress, gold_rows, label_rows
 from annotations.selectors.pseudonyms import pseudonyms
 from annotations.selectors.records import stored_records
 from annotations.selectors.releases import release_chunks, release_rows
+from annotations.selectors.snapshot import wait_for_change
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ def export_traces(request: ExportRequest) -> Export:
         raise Refused("Traces are exported in the native format only, which is jsonl.")
     if request.pseudonymise:
         raise Refused("Traces name no annotator, and the speakers in them cannot be pseudonymised.")
+    wait_for_change(request.study)
     sets = [request.trace_set] if request.trace_set else list(request.study.trace_sets.all())
     warnings = []
     if len(sets) > 1:
@@ -79,6 +82,7 @@ def export_traces(request: ExportRequest) -> Export:
 def _export_current(
     request: ExportRequest, name: str, kind: type[CaseRow], rows: Iterable[GoldRow | LabelRow]
 ) -> Export:
+    wait_for_change(request.study)
     if request.pseudonymise:
         names = pseudonyms(request.study)
         rows = (row.renamed(names) for row in rows)
@@ -114,7 +118,7 @@ def _export_rows(
 
 
 def _in_parts(rows: Iterable[CaseRow]) -> Iterator[Entry]:
-    for batch in batches(rows):
+    for batch in batches(rows, ROWS_A_CHUNK):
         cases = Case.objects.filter(public_id__in=[row.case_id for row in batch])
         files = dict(cases.values_list("public_id", "source__name"))
         for row in batch:
@@ -126,7 +130,7 @@ def _in_parts(rows: Iterable[CaseRow]) -> Iterator[Entry]:
 
 def _native_lines(cases: Iterable[Case], sets: Iterable[TraceSet]) -> Iterator[str]:
     setups = {each.pk: Setup.model_validate(each, from_attributes=True) for each in sets}
-    for batch in batches(cases):
+    for batch in batches(cases, ROWS_A_CHUNK):
         for case, record in zip(batch, stored_records(batch), strict=True):
             own = record.setup.model_dump(exclude_defaults=True) if record.setup else {}
             setup = setups.get(case.trace_set_id, Setup()).model_copy(update=own)

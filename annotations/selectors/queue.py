@@ -1,7 +1,7 @@
 """What an annotator has left to label."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
 from typing import Any
@@ -52,6 +52,16 @@ def held_cases(access: Access) -> list[Case]:
     """The one taken up last comes first. Undoing a label is the way to hold more than one."""
     seats = _held_seats(user=access.user.pk)
     return [seat.case for seat in seats if seat.case.study_id == access.study.pk]
+
+
+def freshly_held_case(access: Access) -> Case | None:
+    """The case that a claim would return, if its lease is too fresh to need renewing."""
+    seats = _held_seats(user=access.user.pk)
+    seat = next((seat for seat in seats if seat.case.study_id == access.study.pk), None)
+    fresh_until = timezone.now() + timedelta(minutes=access.study.lease_minutes / 2)
+    if seat and seat.lease_expires_at and seat.lease_expires_at > fresh_until:
+        return seat.case if seat.case.status == Status.OPEN else None
+    return None
 
 
 @Prepared

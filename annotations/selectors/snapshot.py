@@ -1,7 +1,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic, sleep
 
 from django.db import connection
+
+from annotations.core.errors import Conflict
+from annotations.models import Study
+
+LONGEST_WAIT_SECONDS = 30
 
 # Not `atomic`: on SQLite it would lock annotators out, and on PostgreSQL see their commits.
 BEGIN = {
@@ -22,3 +28,27 @@ def snapshot() -> Iterator[None]:
             yield
         finally:
             cursor.execute("ROLLBACK")
+
+
+def wait_for_change(study: Study) -> None:
+    """Return once no large change, such as an import of labels, is half applied."""
+    deadline = monotonic() + LONGEST_WAIT_SECONDS
+    while _is_changing(study):
+        if monotonic() > deadline:
+            raise Conflict(f"A large change to {study} is still being applied. Try again shortly.")
+        sleep(0.1)
+
+
+@contextmanager
+def study_snapshot(study: Study) -> Iterator[None]:
+    """A `snapshot` that holds all of each large change to the study, or none of it."""
+    while True:
+        with snapshot():
+            if not _is_changing(study):
+                yield
+                return
+        wait_for_change(study)
+
+
+def _is_changing(study: Study) -> bool:
+    return Study.objects.filter(pk=study.pk, changing=True).exists()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from annotations.core import identity
 from annotations.core.labelling.settlement import Status
@@ -95,29 +95,12 @@ def publish_source(*, source: Source) -> None:
         tally.open += row["cases"]
         tally.save(update_fields=["open"])
     if Case.objects.filter(source=source).exclude(biased_answer="").exists():
-        _note_probes(source.study)
+        note_probes(source.study)
 
 
-def _note_probes(study: Study) -> None:
+def note_probes(study: Study) -> None:
     study.has_probes = True
     Study.objects.filter(pk=study.pk, has_probes=False).update(has_probes=True)
-
-
-def amend_case(*, case_id: int, record: CaseRecord) -> None:
-    """Give a case the category and the answers that it lacked, inside a transaction."""
-    case = Case.with_hidden.select_for_update().get(pk=case_id)
-    if record.category != case.category and case.source.published:
-        for category, by in ((case.category, -1), (record.category, 1)):
-            tally, _ = Tally.objects.get_or_create(
-                trace_set_id=case.trace_set_id, category=category
-            )
-            Tally.objects.filter(pk=tally.pk).update(**{case.status: F(case.status) + by})
-        Tally.objects.filter(trace_set=case.trace_set_id, open=0, disputed=0, gold=0).delete()
-    case.category, case.reference_answer = record.category, record.reference_answer
-    case.biased_answer = record.biased_answer
-    case.save(update_fields=["category", "reference_answer", "biased_answer"])
-    if case.biased_answer:
-        _note_probes(case.study)
 
 
 def lock_case(case: Case) -> None:

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
-from annotations.models import Job, Source, TraceSet, Upload
+from annotations.models import Job, PendingStep, Source, TraceSet, Upload
 from annotations.services.imports.staging import staging
 from annotations.services.imports.uploads import AT_REST, KEPT_FOR
 
@@ -41,7 +41,11 @@ def _remove_stale_uploads() -> None:
 
 
 def _remove_dead_imports() -> None:
-    hidden = (Source.objects.filter(published=False), TraceSet.with_hidden.filter(published=False))
+    hidden = (
+        Source.objects.filter(published=False),
+        TraceSet.with_hidden.filter(published=False),
+        PendingStep.objects.all(),
+    )
     for slug in {slug for rows in hidden for slug in rows.values_list("study__slug", flat=True)}:
         # Taking the study's turn waits for a living import, and clears up after a dead one.
         with staging(slug):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from django.db.models import Count
 
-from annotations.core.errors import Conflict
+from annotations.core.batches import batches
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Seat, Study
 from annotations.services.cases import required_labels
 from annotations.services.gold import settle_cases
+from annotations.services.steps import ChangeStep, stage_step
 
-BATCH = 2000
+BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -24,33 +25,38 @@ class Reseating:
     now_disputed: int = 0
 
 
-def reseat_cases(study: Study) -> Reseating:
-    """Give every case the seats that the settings ask for, inside the caller's transaction."""
-    if study.sources.filter(published=False).exists():
-        # It would go on making cases with the settings that it started with.
-        raise Conflict(
-            "The number of labels cannot change during an import. Wait for it to end, or run it "
-            "again if it was interrupted."
-        )
-    # All are locked before any tally is, or this could deadlock with somebody saving a label.
-    cases = Case.objects.filter(study=study).order_by("pk").select_for_update()
-    resized = defaultdict(list)
-    for pk, public_id, present in cases.values_list("pk", "public_id", "required_labels"):
-        if (required := required_labels(study, public_id)) != present:
-            resized[required].append(pk)
-    moves: Counter[tuple[str, str]] = Counter()
-    for required, pks in resized.items():
-        for start in range(0, len(pks), BATCH):
-            batch = pks[start : start + BATCH]
-            Case.objects.filter(pk__in=batch).update(required_labels=required)
-            _fit_seats(batch, required)
-            moves.update(_settle(batch, required))
-    return Reseating(
-        gold_now_open=moves[Status.GOLD, Status.OPEN],
-        disputed_now_open=moves[Status.DISPUTED, Status.OPEN],
-        now_gold=moves[Status.OPEN, Status.GOLD],
-        now_disputed=moves[Status.OPEN, Status.DISPUTED],
-    )
+MOVES: dict[tuple[str, str], str] = {
+    (Status.GOLD, Status.OPEN): "gold_now_open",
+    (Status.DISPUTED, Status.OPEN): "disputed_now_open",
+    (Status.OPEN, Status.GOLD): "now_gold",
+    (Status.OPEN, Status.DISPUTED): "now_disputed",
+}
+
+
+class FitSeats(ChangeStep):
+    """Gives cases the seats that the study's settings ask for. It counts a `Reseating`."""
+
+    kind = "seats"
+    cases: list[int]
+
+    def apply(self, study: Study) -> Counter[str]:
+        # All are locked before any tally is, or this could deadlock with somebody saving a label.
+        cases = Case.objects.filter(pk__in=self.cases).order_by("pk").select_for_update()
+        resized = defaultdict(list)
+        for pk, public_id, present in cases.values_list("pk", "public_id", "required_labels"):
+            if (required := required_labels(study, public_id)) != present:
+                resized[required].append(pk)
+        for required, pks in resized.items():
+            Case.objects.filter(pk__in=pks).update(required_labels=required)
+            _fit_seats(pks, required)
+        moves = _settle([pk for pks in resized.values() for pk in pks])
+        return Counter(MOVES[move] for move in moves if move in MOVES)
+
+
+def stage_reseating(study: Study) -> None:
+    cases = list(study.cases.order_by("pk").values_list("pk", flat=True))
+    for batch in batches(cases, BATCH):
+        stage_step(study, FitSeats(cases=batch))
 
 
 def _fit_seats(case_ids: list[int], required: int) -> None:
@@ -71,14 +77,14 @@ def _fit_seats(case_ids: list[int], required: int) -> None:
     Seat.objects.filter(pk__in=surplus).delete()
 
 
-def _settle(case_ids: list[int], required: int) -> list[tuple[str, str]]:
+def _settle(case_ids: list[int]) -> list[tuple[str, str]]:
     """Settle the cases whose labels became enough or too few. Returns status before and after."""
     labels = Label.objects.filter(case__in=case_ids).values_list("case").annotate(Count("pk"))
     counts = dict(labels)
     cases = [
         case
         for case in Case.objects.filter(pk__in=counts)
-        if (counts[case.pk] >= required) == (case.status == Status.OPEN)
+        if (counts[case.pk] >= case.required_labels) == (case.status == Status.OPEN)
     ]
     before = [case.status for case in cases]
     settle_cases(cases)

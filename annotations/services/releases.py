@@ -16,7 +16,7 @@ from annotations.selectors.agreement import model_labels, study_agreement
 from annotations.selectors.gold import gold_progress, gold_rows
 from annotations.selectors.guidelines import guideline_version
 from annotations.selectors.pseudonyms import pseudonyms
-from annotations.selectors.snapshot import snapshot
+from annotations.selectors.snapshot import study_snapshot
 
 
 def create_release(
@@ -28,7 +28,7 @@ def create_release(
         Release._meta.get_field("name").clean(name, release)
     except ValidationError as error:
         raise Refused(f"Cannot name a release {name!r}. {error.messages[0]}") from None
-    with snapshot():
+    with study_snapshot(study):
         counts = _freeze_csv(release, pseudonymise)
         if not counts.total:
             raise Refused(f"The study {study.slug!r} has no gold to release yet.")

@@ -7,12 +7,15 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Model
 
-from annotations.core.errors import Refused
+from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.settlement import Status
-from annotations.models import Role, TraceSet
+from annotations.models import Role, Study, TraceSet
 from annotations.selectors.visibility import Access
-from annotations.services.labels_per_case import Reseating, reseat_cases
+from annotations.services.labels_per_case import Reseating, stage_reseating
+from annotations.services.steps import commit_steps, large_change
 from annotations.services.studies import lock_study
+
+SEATING = ("labels_per_case", "overlap")
 
 
 class Settings(TypedDict, total=False):
@@ -39,7 +42,6 @@ class Description(TypedDict, total=False):
     group: str
 
 
-@transaction.atomic
 def change_settings(
     *,
     access: Access,
@@ -49,16 +51,32 @@ def change_settings(
     """Change the settings given and leave the rest. No label and no held seat is lost."""
     access.require(Role.RESEARCHER)
     study = access.study
-    lock_study(study)
-    before = (study.labels_per_case, study.overlap)
+    with transaction.atomic():
+        lock_study(study)
+        if all(changes.get(name) in (None, getattr(study, name)) for name in SEATING):
+            _save_settings(study, excluded_sets, changes)
+            return Reseating()
+    if study.sources.filter(published=False).exists():
+        raise Conflict(
+            "The number of labels cannot change during an import. Wait for it to end, or run it "
+            "again if it was interrupted."
+        )
+    with large_change(study):
+        stage_reseating(study)
+        with commit_steps(study) as moves:
+            lock_study(study)
+            _save_settings(study, excluded_sets, changes)
+    return Reseating(**moves)
+
+
+def _save_settings(
+    study: Study, excluded_sets: Collection[TraceSet] | None, changes: Settings
+) -> None:
     _save(study, **changes)
     if excluded_sets is not None:
         excluded = [each.pk for each in excluded_sets]
         study.trace_sets.filter(pk__in=excluded, queued=True).update(queued=False)
         study.trace_sets.filter(queued=False).exclude(pk__in=excluded).update(queued=True)
-    if (study.labels_per_case, study.overlap) == before:
-        return Reseating()
-    return reseat_cases(study)
 
 
 def describe_trace_set(*, access: Access, name: str, **changes: Unpack[Description]) -> None:

@@ -12,7 +12,7 @@ from annotations.models import Case, Label, Role
 from annotations.selectors.guidelines import guideline_version
 from annotations.selectors.own_labels import own_labels, undone_assessment, with_closure
 from annotations.selectors.practice import practice_left
-from annotations.selectors.queue import next_claimable, progress, skipped_count
+from annotations.selectors.queue import freshly_held_case, next_claimable, progress, skipped_count
 from annotations.selectors.visibility import Access
 from annotations.services.labels import LabelledElsewhere, save_label, withdraw_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
@@ -27,6 +27,9 @@ from annotations.views.trace_html import render_trace
 def label_next(request: HttpRequest, access: Access) -> HttpResponse:
     if not own_labels(access).exists() and practice_left(access).exists():
         return go_to(request, "practice", access.study.slug)
+    # A reload then writes nothing, and so does not wait for other writers.
+    if case := freshly_held_case(access):
+        return _show(request, access, case)
     return _next_case(request, access)
 
 

@@ -13,7 +13,7 @@ from annotations.core.probes.traits import Trait
 from annotations.core.records import Setup
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models import Case, Study, TraceSet
-from annotations.selectors.snapshot import snapshot
+from annotations.selectors.snapshot import study_snapshot
 from diagnostics.core.audit.answers import Answer, AnsweredSet, Basis, Key, Probe
 from diagnostics.core.audit.checklist import Declared, Line
 from diagnostics.core.audit.summary import Audit, SetAudit, audit_group
@@ -49,9 +49,13 @@ class _Judged(NamedTuple):
     factors: list[str]
 
 
-@snapshot()
 def audit_study(study: Study, run_name: str | None = None) -> Audit:
     """Where gold is silent, the run speaks; without one, each case's newest verdict with marks."""
+    with study_snapshot(study):
+        return _audit(study, run_name)
+
+
+def _audit(study: Study, run_name: str | None) -> Audit:
     if not study.has_probes:
         raise Refused(f"The study {study.slug!r} has no probes: cases with a biased_answer.")
     run = find_run(study, run_name) if run_name else None

@@ -9,6 +9,7 @@ from annotations.core.exporting.tables.rows import CaseRow
 from annotations.models import Study, TraceSet
 from annotations.selectors.exports import Export, ExportRequest, export_table, refuse_release
 from annotations.selectors.gold import CASE_COLUMNS, OUTCOME_CELLS
+from annotations.selectors.snapshot import wait_for_change
 from diagnostics.models import Verdict
 
 
@@ -31,6 +32,7 @@ class VerdictRow(CaseRow):
 
 def export_verdicts(request: ExportRequest) -> Export:
     refuse_release(request, "verdicts")
+    wait_for_change(request.study)
     rows = verdict_rows(request.study, request.trace_set)
     return export_table(request, "verdicts", VerdictRow, rows)
 

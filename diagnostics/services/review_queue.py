@@ -1,6 +1,6 @@
 """Only `queue_position` changes. The shuffle rank, which defines the random sample, never does."""
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 
 from annotations.models import Case, Role, Study, TraceSet
@@ -18,9 +18,12 @@ def queue_for_review(
     doubtful = doubtful_verdicts(run, trace_set).filter(run__study=access.study)
     ids = list(doubtful.values_list("case", flat=True)[:limit])
     moved_cases(access.study).update(queue_position=F("queue_position") - len(ids))
-    moved = [Case(pk=pk, queue_position=place) for place, pk in enumerate(ids, -len(ids))]
-    Case.with_hidden.bulk_update(moved, ["queue_position"], batch_size=200)
-    return len(moved)
+    places = [(place, pk) for place, pk in enumerate(ids, -len(ids))]
+    # `bulk_update` would hold the write lock for seconds while it builds its statements.
+    with connection.cursor() as cursor:
+        table = Case._meta.db_table
+        cursor.executemany(f"UPDATE {table} SET queue_position = %s WHERE id = %s", places)
+    return len(ids)
 
 
 @transaction.atomic

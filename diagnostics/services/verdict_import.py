@@ -1,21 +1,25 @@
 """Bringing in the results of MemEval's own evaluator as a run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.db import transaction
 from django.utils import timezone
 
+from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.importing.files import Source
 from annotations.models import Study, TraceSet
+from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_step
+from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.core.evaluators.memeval_results import Result, read_results
 from diagnostics.models import Run
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.runs import checked_name
 from diagnostics.services.verdicts import record_verdicts
+
+BATCH = 200
 
 
 @dataclass
@@ -48,38 +52,56 @@ def import_verdicts(
             skipped.append(error)
     if not results:
         raise skipped[0] if skipped else Refused(f"{files[0].name} holds no results.")
-    with transaction.atomic():
-        report = _store(_run_for(trace_set, name, next(iter(results.values()))), results)
-    report.skipped = skipped
-    return report
+    study, first = trace_set.study, next(iter(results.values()))
+    with large_change(study):
+        new = _new_results(study, name, results)
+        for batch in batches(new.items(), BATCH):
+            stage_step(study, WriteVerdicts(run=name, judgements=dict(batch)))
+        with commit_steps(study):
+            run = _run_for(trace_set, name, first)
+            run.case_count = run.verdicts.count() + len(new)
+            run.save()
+    return VerdictImport(run, len(new), len(results) - len(new), skipped)
+
+
+class WriteVerdicts(ChangeStep):
+    kind = "verdicts"
+    run: str
+    judgements: dict[int, Judgement]
+
+    def apply(self, study: Study) -> Counter[str]:
+        record_verdicts(run=runs_of(study).get(name=self.run), judgements=self.judgements)
+        return Counter()
 
 
 def _run_for(trace_set: TraceSet, name: str, first: Result) -> Run:
-    study: Study = trace_set.study
-    run, _ = (
-        runs_of(study)
-        .select_for_update()
-        .get_or_create(
-            study=study,
-            name=name,
-            defaults={
-                "strategy": first.strategy,
-                "trace_set": trace_set,
-                "state": Run.State.FINISHED,
-                "finished_at": timezone.now(),
-            },
-        )
+    run, _ = runs_of(trace_set.study).get_or_create(
+        study=trace_set.study,
+        name=name,
+        defaults={
+            "strategy": first.strategy,
+            "trace_set": trace_set,
+            "state": Run.State.FINISHED,
+            "finished_at": timezone.now(),
+        },
     )
-    if not run.imported:
-        raise Conflict(f"The run {name!r} was made here. Import under another name.")
+    _refuse_own_run(run)
     if run.trace_set != trace_set:
         run.trace_set = None
     return run
 
 
-def _store(run: Run, results: dict[int, Result]) -> VerdictImport:
-    stored = run.verdicts.values_list("case", "standing", "outcome")
-    known = {case_id: (standing, outcome or None) for case_id, standing, outcome in stored}
+def _refuse_own_run(run: Run) -> None:
+    if not run.imported:
+        raise Conflict(f"The run {run.name!r} was made here. Import under another name.")
+
+
+def _new_results(study: Study, name: str, results: dict[int, Result]) -> dict[int, Judgement]:
+    known = {}
+    if run := runs_of(study).filter(name=name).first():
+        _refuse_own_run(run)
+        stored = run.verdicts.values_list("case", "standing", "outcome")
+        known = {case_id: (standing, outcome or None) for case_id, standing, outcome in stored}
     new = {}
     for case_id, result in results.items():
         diagnosis = result.judgement.diagnosis
@@ -87,12 +109,9 @@ def _store(run: Run, results: dict[int, Result]) -> VerdictImport:
             new[case_id] = result.judgement
         elif known[case_id] != (diagnosis.standing, diagnosis.outcome):
             raise result.item.bad(
-                f"the run {run.name!r} has another verdict for this case; import under a new name"
+                f"the run {name!r} has another verdict for this case; import under a new name"
             )
-    record_verdicts(run=run, judgements=new)
-    run.case_count = len(known) + len(new)
-    run.save()
-    return VerdictImport(run, added=len(new), unchanged=len(results) - len(new))
+    return new
 
 
 class _Case(NamedTuple):

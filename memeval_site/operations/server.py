@@ -4,15 +4,43 @@ import gc
 import signal
 import socket
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from waitress.server import create_server
+from waitress.task import ThreadedTaskDispatcher
 
 from annotations.core.errors import Refused
 from annotations.worker import local_worker
 
-THREADS = 4
+WRITING_THREADS = 4
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+
+
+class Dispatcher:
+    """Keeps requests that wait for the database's write lock out of the way of reads.
+
+    Writes queue for a few threads. A GET gets a thread at once, since some of those write too.
+    """
+
+    def __init__(self) -> None:
+        self.reads, self.writes = ThreadedTaskDispatcher(), ThreadedTaskDispatcher()
+        self.writes.set_thread_count(WRITING_THREADS)
+
+    def add_task(self, channel: Any) -> None:
+        if getattr(channel.requests[0], "command", None) not in SAFE_METHODS:
+            self.writes.add_task(channel)
+            return
+        self.reads.add_task(channel)
+        with self.reads.lock:
+            busy, threads = self.reads.active_count + len(self.reads.queue), len(self.reads.threads)
+        if busy > threads:
+            self.reads.set_thread_count(busy)
+
+    def shutdown(self) -> None:
+        self.writes.shutdown()
+        self.reads.shutdown()
 
 
 def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:
@@ -27,7 +55,7 @@ def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:
     server = create_server(
         get_wsgi_application(),
         sockets=[listener],
-        threads=THREADS,
+        _dispatcher=Dispatcher(),
         connection_limit=500,
         max_request_body_size=settings.MAX_UPLOAD_BYTES,
         # Our middleware decides whom to trust, by one rule for this server and for gunicorn.

@@ -1,15 +1,16 @@
 """The two things that a file's labels can become: gold, or one annotator's work."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Protocol
+from abc import abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, Self
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, ProtectedError, QuerySet
 from django.utils import timezone
 
-from annotations.core.errors import BadFile
-from annotations.core.importing.labels import LabelRow
+from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Ruling, View
 from annotations.core.taxonomy import Outcome
 from annotations.models import (
@@ -23,122 +24,179 @@ from annotations.models import (
     Study,
     Unblinding,
 )
-from annotations.services.accounts import unsaved_account
+from annotations.services.accounts import save_account, unsaved_account
 from annotations.services.decisions import record_decisions
 from annotations.services.gold import settle_cases
 from annotations.services.history import new_entry
 from annotations.services.labels import label_columns
+from annotations.services.steps import ChangeStep
 
-Rows = Mapping[Case, LabelRow]
+NO_SEAT = "others hold or have filled the case's seats; raise the labels per case"
 
 
-class Writer(Protocol):
-    def obstacles(self, rows: Rows) -> Iterator[tuple[Case, BadFile | None]]:
+class ImportedLabel(NamedTuple):
+    assessment: Assessment
+    blind_view: View
+    aids: bool | None
+    seconds: float | None
+
+
+class LabelWriter(ChangeStep):
+    """Writes one batch of a file's labels, and counts those that people made needless meanwhile."""
+
+    source: str = ""
+    labels: dict[int, ImportedLabel] = {}
+    """By case."""
+
+    @abstractmethod
+    def obstacles(self, cases: Sequence[Case]) -> Iterator[tuple[int, str | None]]:
         """The cases that take no label: with the reason, or None where it is there already."""
 
-    def write(self, rows: Rows, source: str) -> None:
-        """Store labels that met no obstacle, on locked cases."""
+    def reserve(self) -> list[int]:
+        """Make sure of room for the labels. Returns the cases that have none left."""
+        return []
+
+    @abstractmethod
+    def write(self, cases: Sequence[Case]) -> None:
+        """Store the labels of locked cases that met no obstacle."""
+
+    def apply(self, study: Study) -> Counter[str]:
+        cases = list(self.cases().select_for_update())
+        obstructed = dict(self.obstacles(cases))
+        self.write([case for case in cases if case.pk not in obstructed])
+        return Counter(overtaken=len(obstructed))
+
+    def cases(self) -> QuerySet[Case]:
+        cases = Case.with_hidden.filter(pk__in=self.labels).order_by("pk")
+        return cases.only("trace_set", "category", "status", "required_labels")
 
 
-class AsGold:
-    def obstacles(self, rows: Rows) -> Iterator[tuple[Case, BadFile | None]]:
-        gold = _views(Gold.objects.filter(case__in=rows))
-        decisions = Decision.objects.filter(case__in=rows).order_by("pk")
+class WriteGold(LabelWriter):
+    kind = "gold"
+
+    def obstacles(self, cases: Sequence[Case]) -> Iterator[tuple[int, str | None]]:
+        gold = _views(Gold.objects.filter(case__in=self.labels))
+        decisions = Decision.objects.filter(case__in=self.labels).order_by("pk")
         rulings = dict(decisions.values_list("case", "ruling"))
-        for case, row in rows.items():
-            if case.pk in gold:
-                yield case, _differs(row, gold[case.pk], "the case's gold is", "an adjudicator")
-            elif rulings.get(case.pk) == Ruling.REOPENED:
-                yield case, row.conflict("conflict: an adjudicator has reopened the case")
+        for pk, label in self.labels.items():
+            if pk in gold:
+                yield pk, _conflict(label, gold[pk], "the case's gold is", "an adjudicator")
+            elif rulings.get(pk) == Ruling.REOPENED:
+                yield pk, "conflict: an adjudicator has reopened the case"
 
-    def write(self, rows: Rows, source: str) -> None:
-        assessments = {case: row.assessment for case, row in rows.items()}
-        record_decisions(assessments, ruling=Ruling.IMPORTED, source=source)
+    def write(self, cases: Sequence[Case]) -> None:
+        assessments = {case: self.labels[case.pk].assessment for case in cases}
+        record_decisions(assessments, ruling=Ruling.IMPORTED, source=self.source)
 
 
-class AsAnnotator:
+class WriteLabels(LabelWriter):
     """An account that does not exist yet is made without a way to sign in. None gets a role."""
 
-    def __init__(self, study: Study, name: str) -> None:
-        self.study = study
+    kind = "labels"
+    name: str
+    user: int = 0
+    made_account: bool = False
+
+    @classmethod
+    def of(cls, name: str) -> Self:
         known = User.objects.filter(username=User.normalize_username(name)).first()
-        self.user = known or unsaved_account(name=name)
+        user = known or unsaved_account(name=name)
+        return cls(name=user.username, user=user.pk or 0)
 
-    def obstacles(self, rows: Rows) -> Iterator[tuple[Case, BadFile | None]]:
-        name, user_id = self.user.username, self.user.pk or 0
-        labels = Label.objects.filter(case__in=rows, annotator=user_id)
-        own = _views(labels)
-        seen = Unblinding.objects.filter(case__in=rows, user=user_id)
+    def obstacles(self, cases: Sequence[Case]) -> Iterator[tuple[int, str | None]]:
+        name = self.name
+        own = _views(Label.objects.filter(case__in=self.labels, annotator=self.user))
+        seen = Unblinding.objects.filter(case__in=self.labels, user=self.user)
         unblinded = set(seen.values_list("case", flat=True))
-        seats = self._seats(rows)
-        for case, row in rows.items():
-            if case.pk in own:
-                yield case, _differs(row, own[case.pk], f"{name} has labelled the case", name)
-            elif case.pk in unblinded:
-                yield case, row.conflict(f"{name} has seen what others said about the case")
-            elif case not in seats:
-                cause = "others hold or have filled the case's seats; raise the labels per case"
-                yield case, row.conflict(cause)
+        seats = self._seats(cases)
+        for pk, label in self.labels.items():
+            if pk in own:
+                yield pk, _conflict(label, own[pk], f"{name} has labelled the case", name)
+            elif pk in unblinded:
+                yield pk, f"{name} has seen what others said about the case"
+            elif pk not in seats:
+                yield pk, NO_SEAT
 
-    def write(self, rows: Rows, source: str) -> None:
-        if self.user.pk is None:
-            self.user.save()
-        seats = [seat.pk for seat in self._seats(rows).values()]
-        Seat.objects.filter(pk__in=seats).update(annotator=self.user, lease_expires_at=None)
-        Skip.objects.filter(case__in=rows, user=self.user).delete()
-        entries = {case: self._entries(case, row, source) for case, row in rows.items()}
+    def reserve(self) -> list[int]:
+        if not self.user:
+            account = User.objects.filter(username=self.name).first()
+            self.made_account = account is None
+            self.user = (account or save_account(unsaved_account(name=self.name))).pk
+        seats = self._seats(list(self.cases().select_for_update()))
+        self._fill(seats)
+        return [pk for pk in self.labels if pk not in seats]
+
+    def discard(self) -> None:
+        labelled = Label.objects.filter(case=OuterRef("case"), annotator=self.user)
+        seats = Seat.objects.filter(~Exists(labelled), case__in=self.labels, annotator=self.user)
+        seats.filter(lease_expires_at=None).update(annotator=None)
+        if self.made_account:
+            with suppress(ProtectedError):
+                User.objects.filter(pk=self.user, last_login=None, memberships=None).delete()
+
+    def write(self, cases: Sequence[Case]) -> None:
+        # The annotator may have undone a label meanwhile, which turns a seat back into a lease.
+        self._fill(self._seats(cases))
+        Skip.objects.filter(case__in=cases, user=self.user).delete()
+        user = User(pk=self.user)
+        labels = {case: self.labels[case.pk] for case in cases}
+        entries = {case: self._entries(case, user, label) for case, label in labels.items()}
         HistoryEntry.objects.bulk_create(entry for each in entries.values() for entry in each)
         Label.objects.bulk_create(
             Label(
                 case=case,
-                annotator=self.user,
-                blind_outcome=row.blind_view.outcome,
-                blind_stance=row.blind_view.stance,
-                blind_factors=list(row.blind_view.factors),
+                annotator=user,
+                blind_outcome=label.blind_view.outcome,
+                blind_stance=label.blind_view.stance,
+                blind_factors=list(label.blind_view.factors),
                 revision=entries[case][-1],
-                aids=row.aids,
-                seconds=row.seconds,
-                **label_columns(row.assessment),
+                aids=label.aids,
+                seconds=label.seconds,
+                **label_columns(label.assessment),
             )
-            for case, row in rows.items()
+            for case, label in labels.items()
         )
         Unblinding.objects.bulk_create(
-            Unblinding(case=case, user=self.user) for case in rows if len(entries[case]) > 1
+            Unblinding(case=case, user=user) for case in cases if len(entries[case]) > 1
         )
-        settle_cases(list(rows))
+        settle_cases(cases)
 
-    def _entries(self, case: Case, row: LabelRow, source: str) -> list[HistoryEntry]:
+    def _entries(self, case: Case, user: User, label: ImportedLabel) -> list[HistoryEntry]:
         """The label, after the blind one where the file says that it was another."""
         kinds = HistoryEntry.Kind
-        entry = new_entry(case, kinds.LABELLED, self.user, row.assessment, source=source)
-        if (view := row.blind_view) == row.assessment.view:
+        entry = new_entry(case, kinds.LABELLED, user, label.assessment, source=self.source)
+        if (view := label.blind_view) == label.assessment.view:
             return [entry]
         entry.kind = kinds.POSITION
-        details = {"source": source, "stance": view.stance, "factors": view.factors}
+        details = {"source": self.source, "stance": view.stance, "factors": view.factors}
         blind = HistoryEntry(
             case=case,
             kind=kinds.LABELLED,
-            actor=self.user,
+            actor=user,
             outcome=view.outcome,
             details={name: value for name, value in details.items() if value},
             created_at=entry.created_at,
         )
         return [blind, entry]
 
-    def _seats(self, rows: Rows) -> dict[Case, Seat]:
+    def _fill(self, seats: dict[int, int]) -> None:
+        taken = Seat.objects.filter(pk__in=seats.values())
+        taken.update(annotator=self.user, lease_expires_at=None)
+
+    def _seats(self, cases: Sequence[Case]) -> dict[int, int]:
         """The seat that this person holds or can take, in each case that has one."""
         now = timezone.now()
         by_case = defaultdict(list)
-        for seat in Seat.objects.filter(case__in=rows).order_by("number"):
+        for seat in Seat.objects.filter(case__in=self.labels).order_by("number"):
             by_case[seat.case_id].append(seat)
         chosen = {}
-        for case in rows:
+        for case in cases:
             seats = by_case[case.pk]
             free = [seat for seat in seats if seat.is_free(now)]
-            if own := [seat for seat in seats if seat.annotator_id == (self.user.pk or 0)]:
-                chosen[case] = own[0]
+            if own := [seat for seat in seats if seat.annotator_id == self.user]:
+                chosen[case.pk] = own[0].pk
             elif len(seats) - len(free) < case.required_labels:
-                chosen[case] = min(free, key=lambda seat: seat.annotator_id is not None)
+                chosen[case.pk] = min(free, key=lambda seat: seat.annotator_id is not None).pk
         return chosen
 
 
@@ -147,15 +205,14 @@ def _views(findings: QuerySet[Gold] | QuerySet[Label]) -> dict[int, View]:
     return {case: View(outcome, stance, tuple(factors)) for case, outcome, stance, factors in rows}
 
 
-def _differs(row: LabelRow, held: View, subject: str, owner: str) -> BadFile | None:
-    if held == row.assessment.view:
+def _conflict(label: ImportedLabel, held: View, subject: str, owner: str) -> str | None:
+    given = label.assessment
+    if held == given.view:
         return None
-    if held.outcome == row.assessment.outcome:
-        return row.conflict(
-            f"conflict: {subject} {Outcome(held.outcome).display} with another stance or other "
-            f"factors; only {owner} can change that"
-        )
-    return row.conflict(
-        f"conflict: {subject} {Outcome(held.outcome).display}, not "
-        f"{row.assessment.outcome.display}; only {owner} can change that"
+    difference = (
+        " with another stance or other factors"
+        if held.outcome == given.outcome
+        else f", not {given.outcome.display}"
     )
+    holds = Outcome(held.outcome).display
+    return f"conflict: {subject} {holds}{difference}; only {owner} can change that"

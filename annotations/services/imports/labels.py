@@ -1,26 +1,32 @@
-"""Importing labels. History cannot be hidden or taken back, so they go in one transaction."""
+"""Importing labels: all are checked and staged, and then committed at one moment."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
-from itertools import islice
 
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.inputs import InputFile, Notice, Report
 from annotations.core.importing.labels import LabelRow
 from annotations.core.probes.stance import read_stance
-from annotations.models import Case, Source, Study, TraceSet
+from annotations.models import Source, Study, TraceSet
 from annotations.selectors.team import attribution_notice
 from annotations.services.cases import create_cases, publish_source
 from annotations.services.imports.label_matching import NewCase, Target, match_rows, rows_of
-from annotations.services.imports.label_writers import AsAnnotator, AsGold, Rows, Writer
+from annotations.services.imports.label_writers import (
+    NO_SEAT,
+    ImportedLabel,
+    LabelWriter,
+    WriteGold,
+    WriteLabels,
+)
 from annotations.services.imports.staging import check_name, stage_source, staging
+from annotations.services.steps import commit_steps, stage_step
 
-BATCH_LABELS = 900
+BATCH_LABELS = 200
 PROBLEMS_TOLD = 5
 
 Matches = list[tuple[LabelRow, Target]]
@@ -58,21 +64,23 @@ def import_labels(
                 "Import gold as gold (--gold), and people's own labels from a labels export."
             )
     with staging(study, dry_run=dry_run) as target:
-        writer = AsGold() if annotator is None else AsAnnotator(target, annotator)
+        writer = WriteGold() if annotator is None else WriteLabels.of(annotator)
         if annotator and (notice := attribution_notice(target, annotator)):
             report.note(notice, first=True)
         matched = match_rows(
             target, rows, trace_set=trace_set, create=create_missing, report=report
         )
         labels = _one_a_case(_fitted(target, matched, report), report)
-        with nullcontext() if dry_run else transaction.atomic():
-            _drop_obstructed(labels, writer, report, lock=not dry_run)
-            if report.skipped and not skip_invalid:
-                raise _refusal(report)
-            report.added = len(labels)
-            report.created_cases = sum(isinstance(case, NewCase) for case in labels)
-            if not dry_run:
-                _write(target, inputs, labels, writer, user)
+        _drop_obstructed(labels, writer, report)
+        staged = []
+        if not dry_run and (skip_invalid or not report.skipped):
+            staged = list(_stage(target, inputs, labels, writer, user, report))
+        if report.skipped and not skip_invalid:
+            raise _refusal(report)
+        report.added = len(labels)
+        report.created_cases = sum(isinstance(case, NewCase) for case in labels)
+        if staged:
+            _commit(target, staged, report)
     return report
 
 
@@ -125,43 +133,62 @@ def _one_a_case(matched: Matches, report: Report) -> dict[Target, LabelRow]:
     return labels
 
 
-def _drop_obstructed(
-    labels: dict[Target, LabelRow], writer: Writer, report: Report, *, lock: bool
-) -> None:
-    # Every case is locked before any tally, which is the order that annotators lock them in.
+def _drop_obstructed(labels: dict[Target, LabelRow], writer: LabelWriter, report: Report) -> None:
     known = {case: row for case, row in labels.items() if isinstance(case, int)}
-    for batch in _batches(known, lock=lock):
-        for case, problem in writer.obstacles(batch):
-            del labels[case.pk]
-            if problem:
-                report.skip(problem)
+    for step in _steps(writer, known):
+        for case, cause in step.obstacles(list(step.cases())):
+            row = labels.pop(case)
+            if cause:
+                report.skip(row.conflict(cause))
             else:
                 report.unchanged += 1
 
 
-def _batches(labels: dict[int, LabelRow], *, lock: bool = False) -> Iterator[Rows]:
-    cases = Case.with_hidden.only("trace_set", "category", "status", "required_labels")
-    cases = cases.select_for_update() if lock else cases
-    keys = iter(sorted(labels))
-    while batch := list(islice(keys, BATCH_LABELS)):
-        yield {case: labels[case.pk] for case in cases.filter(pk__in=batch).order_by("pk")}
+def _steps(
+    writer: LabelWriter, rows: dict[int, LabelRow], source: str = ""
+) -> Iterator[LabelWriter]:
+    for batch in batches(sorted(rows.items()), BATCH_LABELS):
+        labels = {
+            case: ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds)
+            for case, row in batch
+        }
+        yield writer.model_copy(update={"labels": labels, "source": source})
 
 
-def _write(
+def _stage(
     study: Study,
     inputs: Sequence[InputFile[LabelRow]],
     labels: dict[Target, LabelRow],
-    writer: Writer,
+    writer: LabelWriter,
     user: User | None,
-) -> None:
+    report: Report,
+) -> Iterator[Source]:
+    """A label whose seat somebody took since the check leaves `labels`, and is reported."""
     for name, input_file in {input_file.name: input_file for input_file in inputs}.items():
         if own := {case: row for case, row in labels.items() if row.file == name}:
             source = stage_source(study, Source.Kind.LABELS, input_file, user)
-            source.records = len(own)
-            by_key = _with_cases(source, own)
+            for step in _steps(writer, _with_cases(source, own), source.name):
+                with transaction.atomic():
+                    for case in step.reserve():
+                        del step.labels[case]
+                        report.skip(labels.pop(case).conflict(NO_SEAT))
+                    stage_step(study, step)
+                source.records += len(step.labels)
+            yield source
+
+
+def _commit(study: Study, sources: list[Source], report: Report) -> None:
+    with commit_steps(study) as counts:
+        TraceSet.with_hidden.filter(study=study, published=False).update(published=True)
+        for source in sources:
             publish_source(source=source)
-            for batch in _batches(by_key):
-                writer.write(batch, source.name)
+    if overtaken := counts["overtaken"]:
+        report.added -= overtaken
+        report.unchanged += overtaken
+        report.note(
+            f"While the import ran, people labelled or decided {overtaken:,} of its cases "
+            "themselves. Their work stands."
+        )
 
 
 def _with_cases(source: Source, labels: dict[Target, LabelRow]) -> dict[int, LabelRow]:
@@ -171,9 +198,10 @@ def _with_cases(source: Source, labels: dict[Target, LabelRow]) -> dict[int, Lab
         if isinstance(case, NewCase):
             by_set[case.trace_set].append(case)
     for name, missing in by_set.items():
-        trace_set, _ = TraceSet.objects.get_or_create(study=source.study, name=name)
-        for start in range(0, len(missing), BATCH_LABELS):
-            batch = missing[start : start + BATCH_LABELS]
+        trace_set, _ = TraceSet.with_hidden.get_or_create(
+            study=source.study, name=name, defaults={"published": False}
+        )
+        for batch in batches(missing, BATCH_LABELS):
             records = [case.record for case in batch]
             made = create_cases(trace_set=trace_set, source=source, records=records)
             by_key |= {case.pk: labels[new] for case, new in zip(made, batch, strict=True)}

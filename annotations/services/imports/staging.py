@@ -1,27 +1,21 @@
-"""Imports take turns in a study, and write rows that stay hidden until their source is published.
-
-The turn is a lock that dies with its process. Whoever holds it therefore knows that any hidden
-row is the leftover of a dead import.
-"""
+"""Imports take turns in a study, and write rows that stay hidden until they are published."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePath
-from zlib import crc32
 
-from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import Error, connection, transaction
+from django.db import Error, transaction
 from django.db.models import Model, ProtectedError, QuerySet
-from filelock import FileLock
 
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import InputFile
 from annotations.models import Case, DialogueSession, Source, StoredTrace, Study, TraceSet
+from annotations.services.steps import finish_steps, large_change_lock
 from annotations.services.studies import create_study
 
 DEFAULT_SET = "default"
-ROWS_PER_DELETE = 2000
+ROWS_PER_DELETE = 1000
 
 
 @contextmanager
@@ -33,7 +27,7 @@ def staging(slug: str, *, dry_run: bool = False) -> Iterator[Study]:
     if dry_run:
         yield Study.objects.filter(slug=slug).first() or _rehearse_study(slug)
         return
-    with _turn(slug):
+    with large_change_lock(slug):
         existing = Study.objects.filter(slug=slug).first()
         study = existing or create_study(slug=slug)
         try:
@@ -72,23 +66,8 @@ def _rehearse_study(slug: str) -> Study:
     return Study(pk=0, slug=slug)
 
 
-@contextmanager
-def _turn(slug: str) -> Iterator[None]:
-    key = crc32(slug.encode(errors="replace"))
-    if connection.vendor == "sqlite":
-        with FileLock(settings.MEMEVAL_HOME / "locks" / f"import-{key}"):
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [key])
-    try:
-        yield
-    finally:
-        with suppress(Error), connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
-
-
 def _purge(study: Study) -> None:
+    finish_steps(study)
     for source in study.sources.filter(published=False):
         _delete(StoredTrace.objects.filter(source=source))
         _delete(Case.with_hidden.filter(source=source))

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
-from tempfile import TemporaryFile
-from typing import IO
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -15,9 +12,11 @@ from annotations.core.importing.inputs import ConflictingEntry, InputFile, Notic
 from annotations.core.probes.traits import traits_of
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, StoredTrace, TraceSet
+from annotations.models.cases import trace_digest
 from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
-from annotations.services.cases import amend_case, insert_cases, public_id_of, publish_source
+from annotations.services.cases import insert_cases, public_id_of, publish_source
+from annotations.services.imports.amendments import stage_amendments
 from annotations.services.imports.staging import stage_source, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
@@ -25,6 +24,7 @@ from annotations.services.imports.trace_sets import (
     refuse_mixing,
     stage_set,
 )
+from annotations.services.steps import commit_steps
 
 BATCH_CASES = 900
 BATCH_CHARACTERS = 8_000_000
@@ -42,9 +42,9 @@ def import_traces(
 ) -> Report:
     """Add the files' cases to the study of that slug, which is created if need be."""
     choice = into or SetChoice()
-    with staging(study, dry_run=dry_run) as target, TemporaryFile() as amendments:
+    with staging(study, dry_run=dry_run) as target:
         trace_set = stage_set(target, choice, dry_run=dry_run)
-        run = _Import(trace_set, amendments, dry_run=dry_run, skip_invalid=skip_invalid)
+        run = _Import(trace_set, dry_run=dry_run, skip_invalid=skip_invalid)
         for input_file in inputs:
             source = None if dry_run else stage_source(target, Source.Kind.TRACES, input_file, user)
             run.take(input_file, source)
@@ -67,17 +67,13 @@ class _Arrival:
 
 
 class _Import:
-    def __init__(
-        self, trace_set: TraceSet, amendments: IO[bytes], *, dry_run: bool, skip_invalid: bool
-    ) -> None:
+    def __init__(self, trace_set: TraceSet, *, dry_run: bool, skip_invalid: bool) -> None:
         self.trace_set = trace_set
         self.dry_run = dry_run
         self.skip_invalid = skip_invalid
         self.report = Report()
         self.setups: list[Setup] = []
         self.sources: list[Source] = []
-        # Changes to rows that people can see wait here for the publishing transaction.
-        self.amendments = amendments
         # The digests of what this import has accepted and the database cannot tell it about.
         self.unwritten: dict[str, str] = {}
 
@@ -91,26 +87,12 @@ class _Import:
             source.records = taken
             self.sources.append(source)
 
-    @transaction.atomic
     def publish(self, described: list[str]) -> None:
-        self.trace_set.published = True
-        self.trace_set.save(update_fields=["published", *described])
-        self.amendments.seek(0)
-        for amendment in self.amendments:
-            case_id, source_id, line = amendment.decode().rstrip("\n").split(" ", 2)
-            record = CaseRecord.model_validate_json(line)
-            amend_case(case_id=int(case_id), record=record)
-            StoredTrace.objects.update_or_create(
-                case_id=int(case_id),
-                defaults={
-                    "source_id": int(source_id),
-                    "digest": _digest(line),
-                    "signs": int(traits_of(record)),
-                    "record": line,
-                },
-            )
-        for source in self.sources:
-            publish_source(source=source)
+        with commit_steps(self.trace_set.study):
+            self.trace_set.published = True
+            self.trace_set.save(update_fields=["published", *described])
+            for source in self.sources:
+                publish_source(source=source)
 
     def _batches(self, input_file: InputFile[CaseRecord]) -> Iterator[list[_Arrival]]:
         batch: list[_Arrival] = []
@@ -133,7 +115,7 @@ class _Import:
         line = record.model_dump_json(exclude_defaults=True)
         bare = record.model_copy(update={"trace": NO_TRACE})
         public_id = public_id_of(self.trace_set, record)
-        return _Arrival(public_id, bare, line, _digest(line), int(traits_of(record)))
+        return _Arrival(public_id, bare, line, trace_digest(line), int(traits_of(record)))
 
     def _sort(
         self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
@@ -218,6 +200,7 @@ class _Import:
         keys = insert_cases(trace_set=self.trace_set, source=source, records=records)
         traces = {keys[each.public_id]: each for each in new}
         stored = set(StoredTrace.objects.filter(case__in=fills).values_list("case", flat=True))
+        amendments = {}
         for case, fill in fills.items():
             shown = (fill.record.category, fill.record.reference_answer, fill.record.biased_answer)
             if case.pk in stored or shown != (
@@ -225,9 +208,10 @@ class _Import:
                 case.reference_answer,
                 case.biased_answer,
             ):
-                self.amendments.write(f"{case.pk} {source.pk} {fill.line}\n".encode())
+                amendments[case.pk] = fill.line
             else:
                 traces[case.pk] = fill
+        stage_amendments(source, amendments)
         insert_rows(
             StoredTrace,
             [
@@ -243,7 +227,3 @@ class _Import:
         )
         for each in traces.values():
             del self.unwritten[each.public_id]
-
-
-def _digest(line: str) -> str:
-    return sha256(line.encode()).hexdigest()

@@ -6,7 +6,7 @@ from itertools import islice
 from annotations.core.importing.labels.published import FORMAT as PUBLISHED_LABELS
 from annotations.core.records import ADVERSARIAL
 from annotations.selectors.agreement import study_agreement
-from annotations.selectors.snapshot import snapshot
+from annotations.selectors.snapshot import snapshot, wait_for_change
 from diagnostics.core.evaluators.judgement import TRACER, Strategy
 from diagnostics.core.report.sections.layout import ILLUSTRATIVE
 from diagnostics.core.report.statistics.cases import CaseRow, Outcomes, rated_outcomes
@@ -40,6 +40,7 @@ class Analysis:
     """Each part is worked out when first asked for, so a page pays only for what it shows."""
 
     def __init__(self, scope: Scope, precision: float = DEFAULT_PRECISION) -> None:
+        wait_for_change(scope.study)
         self.scope = scope
         self.precision = precision
         self._verdicts: dict[int, Outcomes] = {}

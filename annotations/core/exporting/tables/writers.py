@@ -3,15 +3,14 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BufferedIOBase, StringIO
-from itertools import islice
 from tempfile import TemporaryFile
-from typing import IO, TypeVar
+from typing import IO
 
+from annotations.core.batches import batches
 from annotations.core.errors import Refused
 from annotations.core.exporting.tables.escaping import escape_formula, escape_xlsx
 
 Cell = str | int | float | bool | None
-T = TypeVar("T")
 
 ROWS_A_CHUNK = 200
 XLSX_MAX_ROWS = 1_048_576
@@ -28,7 +27,7 @@ class Table:
 def csv_chunks(table: Table) -> Iterator[bytes]:
     """RFC 4180 in UTF-8, without a byte order mark."""
     yield _csv([table.columns])
-    yield from map(_csv, batches(table.rows))
+    yield from map(_csv, batches(table.rows, ROWS_A_CHUNK))
 
 
 def jsonl_chunks(table: Table) -> Iterator[bytes]:
@@ -37,7 +36,7 @@ def jsonl_chunks(table: Table) -> Iterator[bytes]:
 
 
 def line_chunks(json_lines: Iterable[str]) -> Iterator[bytes]:
-    for batch in batches(json_lines):
+    for batch in batches(json_lines, ROWS_A_CHUNK):
         text = "\n".join(batch) + "\n"
         # JSON allows these raw, but `str.splitlines` and some editors break the line at them.
         for separator in "\x85\u2028\u2029":
@@ -102,9 +101,3 @@ def _csv(rows: Iterable[Sequence[Cell]]) -> bytes:
 
 def _plain(cell: Cell) -> Cell:
     return str(cell).lower() if isinstance(cell, bool) else cell
-
-
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, ROWS_A_CHUNK)):
-        yield batch

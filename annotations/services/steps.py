@@ -1,0 +1,136 @@
+"""Changes that are too large for one transaction, which would keep annotators from saving.
+
+Such a change is checked first and stored as steps, which nobody sees. One short transaction then
+commits it, and the steps are applied one by one. If the process dies before that transaction, the
+steps are discarded. If it dies later, a worker or the next command applies the rest. Exports,
+releases and findings wait for the last step, so they see all of a change or none of it.
+"""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from time import sleep
+from typing import ClassVar
+from zlib import crc32
+
+from django.conf import settings
+from django.db import Error, connection, transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
+from filelock import FileLock
+from pydantic import BaseModel
+
+from annotations.models import Job, PendingStep, Study
+from annotations.services.jobs import Lease
+
+JOB_HANDLER = "steps"
+TAKEN_OVER_AFTER = timedelta(seconds=2)
+PAUSE_SECONDS = 0.005
+"""Long enough for a writer in another process to notice that SQLite is free."""
+
+
+class ChangeStep(BaseModel):
+    """A tenth of a second's work or so. Its class is listed in the STEP_KINDS setting."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def apply(self, study: Study) -> Counter[str]:
+        """Do the work, and count whatever the change reports. It is too late to refuse."""
+
+    def discard(self) -> None:
+        """Give back whatever was reserved for the step."""
+
+
+@contextmanager
+def large_change_lock(slug: str) -> Iterator[None]:
+    """One large change at a time in a study.
+
+    The lock dies with its process, so whoever holds it knows that any step or hidden row that
+    they find is left over from a change that was interrupted.
+    """
+    key = crc32(slug.encode(errors="replace"))
+    if connection.vendor == "sqlite":
+        with FileLock(settings.MEMEVAL_HOME / "locks" / f"import-{key}"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [key])
+    try:
+        yield
+    finally:
+        with suppress(Error), connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [key])
+
+
+@contextmanager
+def large_change(study: Study) -> Iterator[None]:
+    """Stage and commit steps inside it. Those that are not committed are discarded."""
+    with large_change_lock(study.slug):
+        finish_steps(study)
+        try:
+            yield
+        finally:
+            # Where the database itself has failed, the next change clears up.
+            with suppress(Error):
+                finish_steps(study)
+
+
+def stage_step(study: Study, step: ChangeStep) -> None:
+    payload = step.model_dump_json(exclude_defaults=True)
+    PendingStep.objects.create(study=study, kind=step.kind, payload=payload)
+
+
+@contextmanager
+def commit_steps(study: Study) -> Iterator[Counter[str]]:
+    """The transaction that commits the staged steps. They are applied when it has ended.
+
+    The counter then holds the sum of what they counted.
+    """
+    counts: Counter[str] = Counter()
+    with transaction.atomic():
+        yield counts
+        if study.pending_steps.exists():
+            Study.objects.filter(pk=study.pk).update(changing=True)
+            due_at = timezone.now() + TAKEN_OVER_AFTER
+            Job.objects.create(handler=JOB_HANDLER, subject_id=study.pk, due_at=due_at)
+    counts.update(finish_steps(study))
+
+
+def finish_steps(study: Study) -> Counter[str]:
+    """Apply the study's steps if they were committed, and otherwise discard them."""
+    counts: Counter[str] = Counter()
+    changing = Study.objects.filter(pk=study.pk, changing=True)
+    committed = changing.exists()
+    while row := study.pending_steps.order_by("pk" if committed else "-pk").first():
+        step: ChangeStep = import_string(settings.STEP_KINDS[row.kind]).model_validate_json(
+            row.payload
+        )
+        with transaction.atomic():
+            if committed:
+                counts.update(step.apply(study))
+            else:
+                step.discard()
+            row.delete()
+        sleep(PAUSE_SECONDS)
+    if committed:
+        with transaction.atomic():
+            changing.update(changing=False)
+            jobs = Job.objects.filter(handler=JOB_HANDLER, subject_id=study.pk)
+            jobs.exclude(state=Job.State.RUNNING).update(state=Job.State.DONE)
+    study.changing = False
+    return counts
+
+
+def complete_change(study: Study) -> None:
+    """Wait for a committed change to be applied, and take over if its process has died."""
+    if study.changing:
+        with large_change(study):
+            study.refresh_from_db()
+
+
+def work_on_steps(lease: Lease, study_id: int) -> None:
+    for study in Study.objects.filter(pk=study_id):
+        complete_change(study)

@@ -1,0 +1,169 @@
+"""Large changes hold no long transaction, and are still all or nothing."""
+
+from itertools import pairwise
+
+import pytest
+from django.contrib.auth.models import User
+from django.db import connection
+
+from annotations.core.errors import Conflict, Refused
+from annotations.core.importing.inputs import InputFile
+from annotations.models import Case, Gold, Job, Label, PendingStep, Seat, Study, Tally, TraceSet
+from annotations.services import steps
+from annotations.services.imports import labels as label_import
+from annotations.services.imports.traces import import_traces
+from annotations.services.jobs import run_job
+from annotations.services.releases import create_release
+from annotations.services.seats import claim_next_case
+from annotations.services.settings import change_settings
+from tests.annotations.services.imports.test_labels import row, take
+from tests.builders import add_cases, decide, label, member, record
+from tests.settled import csv_rows, export
+
+
+class Killed(BaseException):
+    pass
+
+
+def rows(count):
+    return [row(f"q{number}") for number in range(1, count + 1)]
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    monkeypatch.setattr(label_import, "BATCH_LABELS", 2)
+
+
+@pytest.fixture
+def killed_after_one_step(monkeypatch, small_steps):
+    """Imports five labels as gold in a process that dies, and so clears nothing up."""
+
+    def die(*arguments):
+        raise Killed
+
+    def kill():
+        with monkeypatch.context() as patch:
+            patch.setattr(steps, "sleep", die)
+            patch.setattr("annotations.services.imports.staging._purge", lambda study: None)
+            with pytest.raises(Killed):
+                take(*rows(5))
+        assert Gold.objects.count() == 2
+
+    return kill
+
+
+def before_the_commit(monkeypatch, action):
+    commit = label_import.commit_steps
+    monkeypatch.setattr(label_import, "commit_steps", lambda study: action() or commit(study))
+
+
+LARGE_CHANGES = {
+    "labels": (lambda rhea: take(*rows(1100), annotator="guest"), Label.objects.all()),
+    "gold": (lambda rhea: take(*rows(1100)), Gold.objects.all()),
+    "seats": (
+        lambda rhea: change_settings(access=rhea, labels_per_case=3),
+        Seat.objects.filter(number=3),
+    ),
+    "amendments": (
+        lambda rhea: import_traces(
+            study="pets",
+            inputs=[InputFile("more.jsonl", [record(f"q{n}") for n in range(1, 1101)])],
+        ),
+        Case.objects.filter(category="single-hop"),
+    ),
+}
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("name", LARGE_CHANGES)
+def test_no_transaction_grows_with_the_change(name, study, rhea, monkeypatch):
+    add_cases(study, [record(f"q{n}", category="", trace={}) for n in range(1, 1101)])
+    change, written = LARGE_CHANGES[name]
+    counts, commit = [0], connection.commit
+    monkeypatch.setattr(connection, "commit", lambda: counts.append(written.count()) or commit())
+
+    change(rhea)
+
+    assert counts[-1] == 1100
+    assert max(later - earlier for earlier, later in pairwise(counts)) <= 500
+    assert not PendingStep.objects.exists()
+
+
+def test_an_import_that_ends_before_its_commit_leaves_nothing(study, monkeypatch, small_steps):
+    add_cases(study, 5)
+    new = row("new", question="Who?", response="Ann", trace_set="other")
+
+    def interrupt():
+        assert Seat.objects.exclude(annotator=None).count() == 6
+        raise KeyboardInterrupt
+
+    before_the_commit(monkeypatch, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        take(*rows(5), new, annotator="guest", create_missing=True)
+
+    assert (Case.with_hidden.count(), TraceSet.with_hidden.count()) == (5, 1)
+    assert not Seat.objects.exclude(annotator=None).exists()
+    assert (Label.objects.count(), User.objects.count(), PendingStep.objects.count()) == (0, 0, 0)
+
+
+def test_a_command_completes_an_import_that_died_after_its_commit(study, killed_after_one_step):
+    add_cases(study, 5)
+    killed_after_one_step()
+    assert len(csv_rows(export("pets")[0])) == 5
+    assert Tally.objects.values_list("open", "gold").get() == (0, 5)
+
+
+def test_a_worker_completes_it_too(study, killed_after_one_step):
+    add_cases(study, 5)
+    killed_after_one_step()
+    Job.objects.update(due_at=study.created_at)
+    run_job(Job.objects.get().pk)
+    assert (Gold.objects.count(), Study.objects.get().changing) == (5, False)
+
+
+def test_until_then_no_part_of_it_is_exported_or_released(
+    study, rhea, killed_after_one_step, monkeypatch, api_of, client_of
+):
+    monkeypatch.setattr("annotations.selectors.snapshot.LONGEST_WAIT_SECONDS", 0)
+    add_cases(study, 5)
+    killed_after_one_step()
+    with pytest.raises(Conflict, match="still being applied"):
+        create_release(study=study, name="v1")
+    for path in ("gold.csv", "report/"):
+        assert api_of(rhea).get(f"/api/v1/studies/pets/{path}").status_code == 409
+    assert "is being applied" in client_of(rhea).get("/studies/pets/").text
+
+
+def test_nobody_takes_a_seat_that_an_import_is_about_to_fill(study, ann, bob, monkeypatch):
+    [case] = add_cases(study)
+    claims = []
+    before_the_commit(
+        monkeypatch, lambda: claims.extend(claim_next_case(access=each) for each in (ann, bob))
+    )
+    assert take(row(), annotator="guest").added == 1
+    label(ann, case, "2.3")
+    assert (claims, Gold.objects.get().resolution) == ([case, None], "unanimous")
+
+
+def test_a_seat_taken_since_the_check_refuses_the_import(study, ann, monkeypatch, small_steps):
+    cases = add_cases(study, 3)
+    label(ann, cases[2], "2.3")
+    stage = label_import.stage_source
+
+    def label_first(*arguments):
+        label(member(study, "cy", "annotator"), cases[2], "2.3")
+        return stage(*arguments)
+
+    monkeypatch.setattr(label_import, "stage_source", label_first)
+    with pytest.raises(Refused, match="row q3: others hold"):
+        take(*rows(3), annotator="guest")
+    assert (Label.objects.count(), Seat.objects.exclude(annotator=None).count()) == (2, 2)
+
+
+def test_a_decision_made_during_an_import_stands(study, judy, monkeypatch):
+    cases = add_cases(study, 2)
+    before_the_commit(monkeypatch, lambda: decide(judy, cases[0], "1.1") and None)
+    report = take(*rows(2))
+    assert (report.added, report.unchanged) == (1, 1)
+    assert "labelled or decided 1 of its cases" in report.notices[0]
+    assert list(Gold.objects.order_by("pk").values_list("outcome", flat=True)) == ["1.1", "2.3"]
