@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.contrib.admin import AdminSite
@@ -14,6 +16,8 @@ from django.utils.decorators import method_decorator
 
 from annotations.models import Release, Role, Upload
 from annotations.selectors.visibility import is_researcher, studies_of
+from annotations.services.discussion import notice_others_labels
+from annotations.views.access import signed_in
 from annotations.views.accounts import account
 from memeval_site.operations.health import readings
 
@@ -26,6 +30,15 @@ class WorkbenchAdminSite(AdminSite):
 
     def has_permission(self, request: HttpRequest) -> bool:
         return is_researcher(request.user)
+
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
+        @wraps(view)
+        def noticed(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            user = signed_in(request)
+            notice_others_labels(user=user, studies=studies_of(user, Role.RESEARCHER))
+            return view(request, *args, **kwargs)
+
+        return super().admin_view(noticed, cacheable)
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         return [
@@ -73,7 +86,7 @@ class WorkbenchAdminSite(AdminSite):
 
     def password_change(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
+    ) -> Any:
         """The account page, which knows when a new password must revoke tokens."""
         return account(request)
 

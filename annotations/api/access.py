@@ -5,6 +5,7 @@ from rest_framework.request import Request
 from annotations.models import Case, Role
 from annotations.selectors.cases import case_named
 from annotations.selectors.visibility import Access, find_access
+from annotations.views.access import notice_as_researcher
 
 
 def study_access(request: Request, slug: str, *roles: Role) -> Access:
@@ -25,4 +26,6 @@ def _admitted(access: Access | None, roles: tuple[Role, ...]) -> Access:
     if access is None or not access.roles:
         raise Http404
     access.require(*roles or Role)
+    if Role.RESEARCHER in roles:
+        notice_as_researcher(access)
     return access

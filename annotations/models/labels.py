@@ -49,6 +49,14 @@ class Label(Finding):
     revision = models.ForeignKey(HistoryEntry, models.PROTECT, related_name="+", db_index=False)
     labelled_at = models.DateTimeField(default=timezone.now)
 
+    # Added by `selectors.visibility.with_state`.
+    fixed: bool
+    """Nothing may remove or change the blind label any more, so a save is a change of position."""
+    closed: bool
+    """It is fixed, and the labelling page leaves any change of position to the discussion."""
+    undoable: bool
+    """It is not fixed, and without it the case would want a label again."""
+
     class Meta:
         constraints = [
             models.UniqueConstraint(name="one_label_a_person", fields=["case", "annotator"]),

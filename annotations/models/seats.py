@@ -65,6 +65,7 @@ class DisputeNotice(Encounter):
     """The annotator's inbox has counted the case as disputed, which fixes their blind label.
 
     Otherwise they could revise it until the count dropped, and be taken to have agreed blind.
+    For an annotator who is also a researcher, any page that could show a dispute does the same.
     """
 
 

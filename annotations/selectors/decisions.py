@@ -1,6 +1,6 @@
 from annotations.core.labelling.settlement import Ruling
-from annotations.models import Case, Decision, Label
-from annotations.selectors.visibility import Access
+from annotations.models import Case, Decision
+from annotations.selectors.visibility import Access, holds, labelled_by
 
 
 def standing_decision(case: Case) -> Decision | None:
@@ -16,5 +16,4 @@ def case_version(case: Case) -> int:
 
 def is_party(access: Access, case: Case) -> bool:
     """Whether having labelled the case bars this person from ruling on it."""
-    own_label = Label.objects.filter(case=case, annotator=access.user)
-    return not access.study.self_adjudication and own_label.exists()
+    return not access.study.self_adjudication and holds(labelled_by(access.user.pk), case)

@@ -6,8 +6,8 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Left
 
 from annotations.core.labelling.settlement import Status
-from annotations.models import Case, HistoryEntry, Label, Unblinding
-from annotations.selectors.visibility import Access
+from annotations.models import Case, HistoryEntry, Label
+from annotations.selectors.visibility import Access, hidden_from, labelled_by, unblinded
 
 
 class Gap(StrEnum):
@@ -27,23 +27,18 @@ def _disputed(access: Access) -> QuerySet[Case]:
     )
 
 
-def _labelled(access: Access) -> Exists:
-    return Exists(Label.objects.filter(case=OuterRef("pk"), annotator=access.user))
-
-
-def _unblinded(access: Access) -> Exists:
-    return Exists(Unblinding.objects.filter(case=OuterRef("pk"), user=access.user))
-
-
 def adjudication_queue(access: Access, gap: Gap) -> QuerySet[Case]:
     # An outcome's first character is its stage, or the letter of "correct" or "unjudgeable".
     labels = Label.objects.annotate(stage=Left("outcome", 1))
     elsewhere = labels.filter(case=OuterRef("case")).exclude(stage=OuterRef("stage"))
     across = Exists(labels.filter(Exists(elsewhere), case=OuterRef("pk")))
     cases = _disputed(access).filter(across if gap is Gap.ACROSS else ~across)
-    if access.study.self_adjudication:
-        return cases.filter(~_labelled(access) | _unblinded(access))
-    return cases.filter(~_labelled(access))
+    if access.annotator:
+        cases = cases.exclude(hidden_from(access.user.pk))
+    own = labelled_by(access.user.pk)
+    return cases.filter(
+        ~own | unblinded(access.user.pk) if access.study.self_adjudication else ~own
+    )
 
 
 def next_dispute(access: Access, *, after: Case) -> Case | None:
@@ -58,12 +53,12 @@ def next_dispute(access: Access, *, after: Case) -> Case | None:
 
 def unopened_discussions(access: Access) -> QuerySet[Case]:
     """Never list these: naming one tells its annotator, still blind, that somebody disagrees."""
-    return _disputed(access).filter(_labelled(access), ~_unblinded(access))
+    return _disputed(access).filter(labelled_by(access.user.pk), ~unblinded(access.user.pk))
 
 
 def open_discussions(access: Access) -> QuerySet[Case]:
     """Adds `last_speaker`, the id of whoever last commented or took a position."""
     kinds = [HistoryEntry.Kind.COMMENT, HistoryEntry.Kind.POSITION, HistoryEntry.Kind.REOPENED]
     said = HistoryEntry.objects.filter(case=OuterRef("pk"), kind__in=kinds).order_by("-pk")
-    cases = _disputed(access).filter(_labelled(access), _unblinded(access))
+    cases = _disputed(access).filter(labelled_by(access.user.pk), unblinded(access.user.pk))
     return cases.annotate(last_speaker=Subquery(said.values("actor")[:1]))

@@ -1,11 +1,11 @@
 """An annotator's own work, with nothing that hints at anybody else's."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.core.labelling.assessment import Assessment
-from annotations.models import Case, Gold, HistoryEntry, Label, Unblinding
+from annotations.models import Case, HistoryEntry, Label
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.visibility import Access
+from annotations.selectors.visibility import Access, with_state
 
 
 def own_labels(access: Access) -> QuerySet[Label]:
@@ -23,14 +23,7 @@ def own_label(access: Access, case: Case) -> Label | None:
 
 @Prepared
 def _label(*, case: int, user: int) -> QuerySet[Label]:
-    return Label.objects.filter(case=case, annotator=user)
-
-
-def with_closure(labels: QuerySet[Label]) -> QuerySet[Label]:
-    """Adds `closed`: whether it is too late to revise or undo the label blind."""
-    unblinded = Unblinding.objects.filter(case=OuterRef("case"), user=OuterRef("annotator"))
-    ruled_on = Gold.objects.filter(case=OuterRef("case"), decision__isnull=False)
-    return labels.annotate(closed=Q(Exists(unblinded)) | Q(Exists(ruled_on)))
+    return with_state(Label.objects.filter(case=case, annotator=user))
 
 
 def own_revisions(access: Access, case: Case) -> list[HistoryEntry]:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Seat, Skip, Study, Tally, TraceSet, Unblinding
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.visibility import Access
+from annotations.selectors.visibility import Access, unblinded
 
 # Selected and not filtered on, so that the database starts from the person's rows, not the study's.
 _WHEREABOUTS = ("case__trace_set", "case__category", "case__status")
@@ -93,7 +93,7 @@ def _claimable(
         ~Exists(seats.filter(annotator=user)),
         Exists(seats.filter(Q(annotator=None) | Q(lease_expires_at__lte=now))),
         ~Exists(Skip.objects.filter(case=OuterRef("pk"), user=user)),
-        ~Exists(Unblinding.objects.filter(case=OuterRef("pk"), user=user)),
+        ~unblinded(user),
     )
     if locking is not Locking.NONE:
         cases = cases.select_for_update(skip_locked=locking is Locking.SKIP_LOCKED)

@@ -1,10 +1,10 @@
-"""Every rule about who may see what."""
+"""Every rule about who may see what, who is blind, and whose blind label is fixed."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from django.contrib.auth.models import AnonymousUser, User
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from annotations.core.errors import Forbidden
 from annotations.core.labelling.settlement import Status
@@ -12,6 +12,8 @@ from annotations.models import (
     Case,
     Decision,
     DisputeNotice,
+    Gold,
+    HistoryEntry,
     Label,
     Membership,
     Role,
@@ -98,14 +100,50 @@ def require_study_creator(user: User) -> None:
         raise Forbidden("Only researchers and site administrators can create a study.")
 
 
-def is_unblinded(user: User, case: Case) -> bool:
-    return Unblinding.objects.filter(case=case, user=user).exists()
+def labelled_by(user: int) -> Exists:
+    """Like the three below, a condition on cases. `holds` asks it of a single one."""
+    return Exists(Label.objects.filter(case=OuterRef("pk"), annotator=user))
 
 
-def labels_blind(user: User, case: Case) -> bool:
-    """Whether nothing has told the annotator of another's label, or that it differs."""
-    noticed = DisputeNotice.objects.filter(case=case, user=user)
-    return not is_unblinded(user, case) and not noticed.exists()
+def unblinded(user: int | OuterRef, case: str = "pk") -> Exists:
+    """The person has been shown what others said."""
+    return Exists(Unblinding.objects.filter(case=OuterRef(case), user=user))
+
+
+def knows_of_others(user: int | OuterRef, case: str = "pk") -> Q:
+    """The person has been shown what others said, or told that it differs from their label."""
+    noticed = DisputeNotice.objects.filter(case=OuterRef(case), user=user)
+    return Q(unblinded(user, case)) | Q(Exists(noticed))
+
+
+def hidden_from(annotator: int) -> Q:
+    """The annotator has a part in the case or could take one, and has been shown nothing of it.
+
+    No list may show them its labels, status, gold or verdicts.
+    """
+    seated = Exists(Seat.objects.filter(case=OuterRef("pk"), annotator=annotator))
+    return (Q(status=Status.OPEN) | Q(seated)) & ~Q(unblinded(annotator))
+
+
+def holds(condition: Q | Exists, case: Case) -> bool:
+    return Case.with_hidden.filter(condition, pk=case.pk).exists()
+
+
+def with_state(labels: QuerySet[Label]) -> QuerySet[Label]:
+    """Adds what each label's annotator may still do with it, as `Label` describes."""
+    annotator, case = OuterRef("annotator"), OuterRef("case")
+    ruled_on = Q(Exists(Gold.objects.filter(case=case, decision__isnull=False)))
+    # A reopening does not free it: whatever is saved after one is a position, which keeps it fixed.
+    ruled_since = Q(Exists(Decision.objects.filter(case=case, entry__gt=OuterRef("revision"))))
+    restated = Q(revision__kind=HistoryEntry.Kind.POSITION)
+    fixed = knows_of_others(annotator, "case") | ruled_on | ruled_since | restated
+    given = Label.objects.filter(case=case).values("case").annotate(n=Count("pk")).values("n")
+    states = {
+        "fixed": fixed,
+        "closed": Q(unblinded(annotator, "case")) | ruled_on,
+        "undoable": ~fixed & Q(case__required_labels__gte=given),
+    }
+    return labels.annotate(**states)
 
 
 def may_see_opinions(access: Access, case: Case) -> bool:
@@ -117,13 +155,10 @@ def may_see_opinions(access: Access, case: Case) -> bool:
     oversees = access.adjudicator or access.researcher
     if not access.annotator:
         return oversees
-    labelled = Label.objects.filter(case=case, annotator=access.user).exists()
-    if is_unblinded(access.user, case):
-        return labelled or oversees
-    if case.status == Status.OPEN:
-        return False
-    seated = Seat.objects.filter(case=case, annotator=access.user).exists()
-    return labelled or (oversees and not seated)
+    labelled = holds(labelled_by(access.user.pk), case)
+    if holds(hidden_from(access.user.pk), case):
+        return labelled and case.status != Status.OPEN
+    return labelled or oversees
 
 
 def visible_precedents(access: Access) -> QuerySet[Decision]:

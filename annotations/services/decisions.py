@@ -6,7 +6,7 @@ from django.db import transaction
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.core.labelling.settlement import Ruling, Status
-from annotations.models import Case, Decision, HistoryEntry, Role
+from annotations.models import Case, Decision, HistoryEntry, Role, Unblinding
 from annotations.selectors.decisions import case_version, is_party, standing_decision
 from annotations.selectors.guidelines import guideline_version
 from annotations.selectors.visibility import Access
@@ -37,6 +37,9 @@ def decide_case(
         raise Conflict(f"{_told(standing)} To overrule it, send the case's version.")
     _refuse_stale_view(case, seen_version)
     release_seat(access=access, case=case)
+    if case.labels.exclude(annotator=access.user).exists():
+        # The decision can take a flag from their labels, and so tell its author of it.
+        Unblinding.objects.get_or_create(case=case, user=access.user)
     [decision] = record_decisions(
         {case: assessment},
         ruling=Ruling.ADJUDICATED,
@@ -128,8 +131,8 @@ def _says(decision: Decision, assessment: Assessment) -> bool:
 
 
 def _told(decision: Decision) -> str:
-    who = decision.adjudicator or "An import"
-    return f"{who} has just decided this case: {decision.get_outcome_display()}."
+    """Without the outcome, since whoever reads this may still have to label the case blind."""
+    return f"{decision.adjudicator or 'An import'} has just decided this case."
 
 
 def _refuse_stale_view(case: Case, seen_version: int | None) -> None:

@@ -1,13 +1,22 @@
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.core.errors import Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment
-from annotations.models import Case, DisputeNotice, Gold, HistoryEntry, Label, Unblinding
+from annotations.models import Case, DisputeNotice, Gold, HistoryEntry, Label, Study, Unblinding
 from annotations.selectors.disputes import unopened_discussions
 from annotations.selectors.own_labels import own_label
-from annotations.selectors.visibility import Access, is_unblinded, may_see_opinions
+from annotations.selectors.visibility import (
+    Access,
+    holds,
+    knows_of_others,
+    may_see_opinions,
+    unblinded,
+)
 from annotations.services.cases import lock_case
 from annotations.services.labels import save_label
 
@@ -59,7 +68,7 @@ def change_position(*, access: Access, case: Case, assessment: Assessment) -> No
     """Restate a label in the discussion. The note says why; the label keeps its blind one."""
     lock_case(case)
     label = own_label(access, case)
-    if label is None or not is_unblinded(access.user, case):
+    if label is None or not holds(unblinded(access.user.pk), case):
         raise Forbidden("Only a case's annotators take positions, once its discussion is open.")
     restated = {"outcome", "unjudgeable_reason", "stance", "factors"}
     changes = assessment.model_dump(include=restated | ({"flags"} & assessment.model_fields_set))
@@ -71,13 +80,28 @@ def change_position(*, access: Access, case: Case, assessment: Assessment) -> No
 
 def notice_disputes(*, access: Access) -> int:
     """How many disputes the annotator has yet to open. Being told fixes those blind labels."""
-    disputed = set(unopened_discussions(access).values_list("pk", flat=True))
-    noticed = DisputeNotice.objects.filter(user=access.user).values_list("case", flat=True)
-    DisputeNotice.objects.bulk_create(
-        (DisputeNotice(case_id=pk, user=access.user) for pk in disputed.difference(noticed)),
-        ignore_conflicts=True,
-    )
-    return len(disputed)
+    disputed = unopened_discussions(access)
+    _notice(access.user, disputed)
+    # One that arose a moment ago is not fixed yet, and so must not be counted.
+    return disputed.filter(knows_of_others(access.user.pk)).count()
+
+
+def notice_others_labels(*, user: User, studies: Iterable[Study]) -> None:
+    """Fix a researcher's own blind labels wherever their pages could show them another's."""
+    others = Label.objects.filter(case=OuterRef("pk")).exclude(annotator=user)
+    own = Label.objects.filter(annotator=user).values("case")
+    _notice(user, Case.objects.filter(Exists(others), pk__in=own, study__in=studies))
+
+
+def _notice(user: User, cases: QuerySet[Case]) -> None:
+    new = cases.exclude(knows_of_others(user.pk)).order_by("pk").values_list("pk", flat=True)
+    # Asking first keeps a page that has nothing to record from waiting for SQLite's write lock.
+    if new.exists():
+        with transaction.atomic():
+            DisputeNotice.objects.bulk_create(
+                (DisputeNotice(case_id=pk, user=user) for pk in new.select_for_update()),
+                ignore_conflicts=True,
+            )
 
 
 def _is_opinion_of_another(entry: HistoryEntry, access: Access) -> bool:

@@ -12,7 +12,7 @@ from annotations.selectors.decisions import standing_decision
 from annotations.selectors.guidelines import guideline_version
 from annotations.selectors.own_labels import own_label, own_revisions
 from annotations.selectors.records import load_record
-from annotations.selectors.visibility import Access, is_unblinded, labels_blind
+from annotations.selectors.visibility import Access, holds, knows_of_others
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
 from annotations.services.history import new_entry
@@ -57,7 +57,7 @@ def save_label(
 ) -> Label:
     """Store an annotator's label or revise it. Saving the same thing again changes nothing.
 
-    Once they know of another's label, it changes their position and leaves the blind label.
+    Once their blind label is fixed, it changes their position and leaves the blind label.
     With `seen_revision` (0 for none), a label that changed since then is not overwritten.
     A `remark` goes into the history in place of the label's note.
     """
@@ -70,14 +70,16 @@ def save_label(
         take_seat(access=access, case=case, until=None)
         earlier = own_revisions(access, case)
         label = _resumed(Label(case=case, annotator=access.user), earlier)
-        kind = Kind.LABELLED if not earlier or labels_blind(access.user, case) else Kind.POSITION
+        # Version 0.1 let a fixed label be undone, and that one must come back as it was.
+        fixed = earlier and holds(knows_of_others(access.user.pk), case)
+        kind = Kind.POSITION if fixed else Kind.LABELLED
     elif label.assessment == assessment and not _reopened_since(label):
         return label
     else:
         _refuse_if_ruled_on(case)
         if seen_revision not in (None, label.revision_id):
             raise LabelledElsewhere(label)
-        kind = Kind.REVISED if labels_blind(access.user, case) else Kind.POSITION
+        kind = Kind.POSITION if label.fixed else Kind.REVISED
 
     how = circumstances or Circumstances()
     version = how.guideline_version or guideline_version(access.study)
@@ -104,9 +106,12 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     if label is None:
         raise Conflict("You have no label on this case to undo.")
     _refuse_if_ruled_on(case)
-    if is_unblinded(access.user, case):
-        raise Conflict("You have seen another's label, so yours stays. You can change position.")
-    if case.labels.count() > case.required_labels:
+    if label.fixed:
+        raise Conflict(
+            "Your blind label is fixed, because you have seen another's, have been told of a "
+            "dispute, or the case has had a ruling. You can still change position."
+        )
+    if not label.undoable:
         raise Conflict("Without your label the case would close, so revise it instead.")
     take_seat(access=access, case=case, until=lease_end(access.study))
     HistoryEntry.objects.create(

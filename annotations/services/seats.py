@@ -11,7 +11,7 @@ from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Membership, Role, Seat, Skip, Study
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.queue import Locking, held_cases, is_queued, leases, next_claimable
-from annotations.selectors.visibility import Access, is_unblinded
+from annotations.selectors.visibility import Access, holds, unblinded
 from annotations.services.cases import lock_case
 
 
@@ -67,7 +67,7 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> None:
     """Seat the annotator on a locked case: on a lease, or for good where `until` is None."""
     if case.seats.filter(annotator=access.user).update(lease_expires_at=until):
         return
-    if is_unblinded(access.user, case):
+    if holds(unblinded(access.user.pk), case):
         raise Conflict("You have seen what others said about this case, so you cannot label it.")
     if not is_queued(case) or not _occupy(case, access, until=until):
         raise Conflict(

@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from annotations.models import Case, Role
 from annotations.selectors.cases import case_named
 from annotations.selectors.visibility import Access, find_access
+from annotations.services.discussion import notice_others_labels
 
 StudyView = Callable[Concatenate[HttpRequest, Access, ...], HttpResponseBase]
 
@@ -36,6 +37,8 @@ def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponse
             if access is None:
                 raise Http404
             access.require(*roles or Role)
+            if Role.RESEARCHER in roles:
+                notice_as_researcher(access)
             response = view(request, access, **kwargs)
             if isinstance(response, TemplateResponse):
                 own = response.context_data or {}
@@ -45,6 +48,11 @@ def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponse
         return gated
 
     return decorate
+
+
+def notice_as_researcher(access: Access) -> None:
+    if access.annotator:
+        notice_others_labels(user=access.user, studies=[access.study])
 
 
 def case_or_404(access: Access, case_id: str) -> Case:

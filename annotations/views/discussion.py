@@ -19,7 +19,7 @@ from annotations.selectors.disputes import (
     open_discussions,
     unopened_discussions,
 )
-from annotations.selectors.visibility import Access, is_unblinded
+from annotations.selectors.visibility import Access, holds, unblinded
 from annotations.services.decisions import decide_case, publish_precedent, reopen_case
 from annotations.services.discussion import (
     Discussion,
@@ -58,7 +58,10 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
 def open_next_discussion(request: HttpRequest, access: Access) -> HttpResponse:
     case = unopened_discussions(access).first()
     slug = access.study.slug
-    return go_to(request, "case", slug, case.public_id) if case else go_to(request, "inbox", slug)
+    # The address alone names the dispute, whether or not the browser goes there.
+    if case and read_discussion(access=access, case=case):
+        return go_to(request, "case", slug, case.public_id)
+    return go_to(request, "inbox", slug)
 
 
 @require_safe
@@ -83,7 +86,7 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
         "may_restate": access.annotator
         and labelled
         and not decision
-        and is_unblinded(access.user, case),
+        and holds(unblinded(access.user.pk), case),
         "next_case": access.adjudicator and next_dispute(access, after=case),
     }
     return TemplateResponse(request, "discussion/case.html", context)

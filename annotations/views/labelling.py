@@ -10,10 +10,10 @@ from annotations.forms.assessments import LabelForm, posted
 from annotations.forms.own_labels import OwnLabelFilter
 from annotations.models import Case, Label, Role
 from annotations.selectors.guidelines import guideline_version
-from annotations.selectors.own_labels import own_labels, undone_assessment, with_closure
+from annotations.selectors.own_labels import own_label, own_labels, undone_assessment
 from annotations.selectors.practice import practice_left
 from annotations.selectors.queue import freshly_held_case, next_claimable, progress, skipped_count
-from annotations.selectors.visibility import Access
+from annotations.selectors.visibility import Access, with_state
 from annotations.services.labels import LabelledElsewhere, save_label, withdraw_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.views.access import case_or_404, study_view
@@ -38,11 +38,11 @@ def label_next(request: HttpRequest, access: Access) -> HttpResponse:
 def label_case(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
     case = case_or_404(access, case_id)
     if request.method != "POST":
-        label = get_object_or_404(with_closure(own_labels(access)), case=case)
+        label = get_object_or_404(with_state(own_labels(access)), case=case)
         return _show(request, access, case, label=label)
     form = posted(LabelForm, request)
     try:
-        saved = save_label(
+        save_label(
             access=access,
             case=case,
             assessment=form.assessment(),
@@ -52,7 +52,7 @@ def label_case(request: HttpRequest, access: Access, case_id: str) -> HttpRespon
     except LabelledElsewhere as error:
         headers = {"Label-Version": error.revision}
         return HttpResponse(str(error), "text/plain; charset=utf-8", error.status, headers=headers)
-    return _go_on(request, access, saved=saved)
+    return _go_on(request, access, saved=own_label(access, case))
 
 
 @require_POST
@@ -96,7 +96,7 @@ def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
 @require_safe
 @study_view(Role.ANNOTATOR)
 def my_labels(request: HttpRequest, access: Access) -> HttpResponse:
-    filters = OwnLabelFilter(request.GET, with_closure(own_labels(access)))
+    filters = OwnLabelFilter(request.GET, with_state(own_labels(access)))
     context = {
         "form": filters.form,
         "page": page_of(request, filters.qs),
@@ -141,7 +141,7 @@ def _frame(
     context["progress"] = progress(access)
     context |= {"work": work, "previous": context.get("saved") or _previous(access, label)}
     # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.
-    context["undoable"] = label if label and not label.closed else context.get("saved")
+    context["latest"] = label or context.get("saved")
     whole = "HX-Request" not in request.headers
     return TemplateResponse(request, "labelling/page.html" if whole else work, context)
 

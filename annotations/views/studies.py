@@ -13,7 +13,7 @@ from annotations.selectors.team import own_studies
 from annotations.selectors.throughput import FEWEST_TIMED, throughput
 from annotations.selectors.visibility import Access, is_researcher, require_study_creator
 from annotations.services.studies import create_study
-from annotations.views.access import signed_in, study_view
+from annotations.views.access import notice_as_researcher, signed_in, study_view
 
 
 @never_cache
@@ -41,6 +41,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
 def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     if not access.researcher:
         return _to_work(access.study, access.roles)
+    notice_as_researcher(access)
     study = access.study
     context = {
         "overview": overview(study),

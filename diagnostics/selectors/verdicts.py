@@ -1,11 +1,10 @@
 from typing import TypeVar
 
 from django.contrib.auth.models import AnonymousUser, User
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations.core.labelling.settlement import Status
-from annotations.models import Role, Seat, Unblinding
-from annotations.selectors.visibility import studies_of
+from annotations.models import Case, Role
+from annotations.selectors.visibility import hidden_from, studies_of
 from diagnostics.models import Call, Run, Verdict
 
 Said = TypeVar("Said", bound=Verdict | Call)
@@ -19,9 +18,7 @@ def visible_to(user: User | AnonymousUser, rows: QuerySet[Said]) -> QuerySet[Sai
     """Researchers see their studies' verdicts, but never on a case they could still label."""
     rows = rows.filter(run__in=list(researched_runs(user).values_list("pk", flat=True)))
     annotating = list(studies_of(user, Role.ANNOTATOR))
-    if not annotating:
+    if not (annotating and user.pk):
         return rows
-    unblinded = Exists(Unblinding.objects.filter(case=OuterRef("case"), user=user.pk))
-    seated = Exists(Seat.objects.filter(case=OuterRef("case"), annotator=user.pk))
-    closed_to_them = ~Q(case__status=Status.OPEN) & ~seated
-    return rows.filter(~Q(run__study__in=annotating) | unblinded | closed_to_them)
+    hidden = Case.with_hidden.filter(hidden_from(user.pk), study__in=annotating)
+    return rows.exclude(Exists(hidden.filter(pk=OuterRef("case"))))

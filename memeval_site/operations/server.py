@@ -18,29 +18,30 @@ WRITING_THREADS = 4
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
-class Dispatcher:
+class Dispatcher(ThreadedTaskDispatcher):
     """Keeps requests that wait for the database's write lock out of the way of reads.
 
     Writes queue for a few threads. A GET gets a thread at once, since some of those write too.
     """
 
     def __init__(self) -> None:
-        self.reads, self.writes = ThreadedTaskDispatcher(), ThreadedTaskDispatcher()
+        super().__init__()
+        self.writes = ThreadedTaskDispatcher()
         self.writes.set_thread_count(WRITING_THREADS)
 
-    def add_task(self, channel: Any) -> None:
-        if getattr(channel.requests[0], "command", None) not in SAFE_METHODS:
-            self.writes.add_task(channel)
+    def add_task(self, task: Any) -> None:
+        if getattr(task.requests[0], "command", None) not in SAFE_METHODS:
+            self.writes.add_task(task)
             return
-        self.reads.add_task(channel)
-        with self.reads.lock:
-            busy, threads = self.reads.active_count + len(self.reads.queue), len(self.reads.threads)
+        super().add_task(task)
+        with self.lock:
+            busy, threads = self.active_count + len(self.queue), len(self.threads)
         if busy > threads:
-            self.reads.set_thread_count(busy)
+            self.set_thread_count(busy)
 
-    def shutdown(self) -> None:
-        self.writes.shutdown()
-        self.reads.shutdown()
+    def shutdown(self, cancel_pending: bool = True, timeout: int = 5) -> bool:
+        self.writes.shutdown(cancel_pending, timeout)
+        return super().shutdown(cancel_pending, timeout)
 
 
 def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:

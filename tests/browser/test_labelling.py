@@ -87,6 +87,20 @@ def test_skip_back_and_undo(page):
     expect(page.get_by_label("1.3 Ambiguous")).to_be_checked()
 
 
+def test_a_label_that_the_inbox_has_fixed_cannot_be_undone(page, ann, bob):
+    type_keys(page, "2 3 Enter")
+    has_labelled(page, 1)
+    label(bob, Label.objects.get().case, "1.1")
+    page.goto("/studies/pets/inbox/")
+    page.goto(LABEL)
+    type_keys(page, "b")
+    expect(page.get_by_role("button", name="Save position")).to_be_visible()
+    type_keys(page, "z 1 1 Enter")
+    expect(page.get_by_role("status").first).to_contain_text("Your blind label stays 2.3")
+    assert Label.objects.get(annotator=ann.user).blind_outcome == "2.3"
+    assert Gold.objects.get().resolution == "consensus"
+
+
 def test_an_abandoned_revision_does_not_pose_as_the_label(page):
     type_keys(page, "2 3 Enter")
     has_labelled(page, 1)

@@ -24,6 +24,7 @@ from annotations.models import (
     Study,
     Unblinding,
 )
+from annotations.selectors.visibility import knows_of_others
 from annotations.services.accounts import save_account, unsaved_account
 from annotations.services.decisions import record_decisions
 from annotations.services.gold import settle_cases
@@ -106,8 +107,9 @@ class WriteLabels(LabelWriter):
     def obstacles(self, cases: Sequence[Case]) -> Iterator[tuple[int, str | None]]:
         name = self.name
         own = _views(Label.objects.filter(case__in=self.labels, annotator=self.user))
-        seen = Unblinding.objects.filter(case__in=self.labels, user=self.user)
-        unblinded = set(seen.values_list("case", flat=True))
+        unblinded = set(
+            self.cases().filter(knows_of_others(self.user)).values_list("pk", flat=True)
+        )
         seats = self._seats(cases)
         for pk, label in self.labels.items():
             if pk in own:

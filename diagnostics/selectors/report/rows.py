@@ -5,15 +5,15 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
-from annotations.models import Case, Label, Release, Seat, Study, TraceSet, Unblinding
+from annotations.models import Case, Label, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in
 from annotations.selectors.releases import release_rows
-from annotations.selectors.visibility import Access
+from annotations.selectors.visibility import Access, hidden_from
 from diagnostics.core.report.statistics.cases import CaseRow, NamedCase, Outcomes
 from diagnostics.core.report.statistics.comparisons import Questions
 from diagnostics.models import Run, Vote
@@ -113,10 +113,7 @@ def hidden_cases(scope: Scope) -> set[int]:
     """Cases that the viewer could still label blind, and so must not meet under an outcome."""
     if not (scope.viewer and scope.viewer.annotator):
         return set()
-    user = scope.viewer.user
-    seated = Exists(Seat.objects.filter(case=OuterRef("pk"), annotator=user))
-    unblinded = Exists(Unblinding.objects.filter(case=OuterRef("pk"), user=user))
-    blind = scope.cases.filter(Q(status=Status.OPEN) | seated, ~unblinded)
+    blind = scope.cases.filter(hidden_from(scope.viewer.user.pk))
     return set(blind.values_list("pk", flat=True))
 
 

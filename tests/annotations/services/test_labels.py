@@ -85,10 +85,9 @@ def test_a_position_has_its_own_reason_in_the_history(disputed, ann):
     assert list(said)[1:] == [("position", ""), ("comment", "I missed the update.")]
 
 
-@pytest.mark.parametrize("undoing", [False, True])
-def test_being_told_of_a_dispute_fixes_the_blind_label(disputed, bob, undoing):
+def test_being_told_of_a_dispute_fixes_the_blind_label(disputed, bob):
     assert notice_disputes(access=bob) == 1
-    if undoing:
+    with pytest.raises(Conflict, match="is fixed"):
         withdraw_label(access=bob, case=disputed)
     assert (label(bob, disputed, "1.1").blind_outcome, gold()) == ("2.3", ("1.1", "consensus"))
 
