@@ -4,12 +4,13 @@ from argparse import ArgumentParser
 from functools import partial
 
 from benchmarks.load import embedded, team
-from benchmarks.page import page, start
+from benchmarks.page import large, page, start
 from benchmarks.scale import scale
 from benchmarks.stalls import stalls
 
 PARTS = {
     "page": page,
+    "large": large,
     "start": start,
     "embedded": embedded,
     "stalls": stalls,

@@ -1,5 +1,6 @@
 """The labelling page in Chromium on the published traces, and the embedded server's start."""
 
+import json
 import time
 from collections.abc import Iterator
 from statistics import median
@@ -8,8 +9,10 @@ from urllib.request import urlopen
 import psutil
 from playwright.sync_api import sync_playwright
 
+from benchmarks.visitors import Visitor
 from benchmarks.workload import STUDY, Row, add_people, p95, real_file, scratch_installation
 from tests.browser.chromium import launch, type_keys
+from tests.large import LARGE, case
 from tests.real_data import LOCOMO
 
 LABELS = 150
@@ -80,3 +83,27 @@ def start() -> Iterator[Row]:
                 f"{seconds:.1f} s, {megabytes:.0f} MB",
                 seconds <= 3 and megabytes <= 150,
             )
+
+
+def large() -> Iterator[Row]:
+    with scratch_installation() as installation, sync_playwright() as playwright:
+        records = [make() for make in LARGE]
+        traces = installation.home / "large.jsonl"
+        traces.write_text(
+            "\n".join(each.model_dump_json() for each in [case("small", [["Ines"]]), *records])
+        )
+        installation.run("import_traces", STUDY, traces)
+        [person], url = add_people(installation, "researcher", 1), installation.serve().url
+        listed = Visitor(url, person).send("GET", f"/api/v1/studies/{STUDY}/cases/")
+        ids = {row["source_key"]: row["id"] for row in json.loads(listed)["results"]}
+        context = launch(playwright).new_context(viewport={"width": 1440, "height": 900})
+        context.add_cookies([{"name": "memeval_session", "value": person["session"], "url": url}])
+        tab = context.new_page()
+        tab.goto(f"{url}/studies/{STUDY}/cases/{ids['small']}/")
+        for each in records:
+            started = time.perf_counter()
+            tab.goto(f"{url}/studies/{STUDY}/cases/{ids[each.id]}/")
+            tab.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+            seconds = time.perf_counter() - started
+            work = f"A large trace on screen: {each.id.replace('-', ' ')}"
+            yield Row(work, "1 s", f"{seconds:.2f} s", seconds <= 1)

@@ -5,6 +5,7 @@ import os
 import sys
 import textwrap
 from importlib import metadata
+from io import TextIOWrapper
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -29,6 +30,9 @@ FIRST_STEPS = ["demo", "serve", "add_user", "import_traces"]
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A redirected result is UTF-8 on any machine, and a terminal shows what it can.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         _run(sys.argv[1:] or ["help"])
     except (ImproperlyConfigured, Refused) as error:

@@ -95,13 +95,39 @@ def content_security_policy(get_response: Handler) -> Handler:
     return middleware
 
 
-class SizeLimitMiddleware(MiddlewareMixin):
-    """Only somebody who is signed in may send a large request, and only as files.
+class RequestCheckMiddleware(MiddlewareMixin):
+    """Turns away a request that no view could use.
 
     It stands before the CSRF check, which would read the body, files and all.
     """
 
+    def process_request(self, request: HttpRequest) -> None:
+        if "\0" in (request.session.session_key or ""):
+            request.session = type(request.session)()
+
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        return self._unmeasured(request) or self._too_large(request) or self._with_nul(request)
+
+    def _unmeasured(self, request: HttpRequest) -> HttpResponse | None:
+        """Django would take a body of no stated length, as gunicorn passes it on, to be empty."""
+        meta = request.META
+        chunked = "HTTP_TRANSFER_ENCODING" in meta and not meta.get("CONTENT_LENGTH")
+        if chunked and meta["wsgi.input"].read(1):
+            reason = "Send the request with a Content-Length header, and not in chunks."
+            return explain(request, HTTPStatus.LENGTH_REQUIRED, "Length required", reason)
+        return None
+
+    def _with_nul(self, request: HttpRequest) -> HttpResponse | None:
+        """PostgreSQL cannot compare text that holds one. The API's serializers check its bodies."""
+        form = () if request.path_info.startswith("/api/") else request.POST.lists()
+        sent = (text for name, values in (*request.GET.lists(), *form) for text in (name, *values))
+        if any("\0" in str(text) for text in (request.path_info, *sent)):
+            reason = "The request holds a NUL character, which is not text. Remove it."
+            return explain(request, HTTPStatus.BAD_REQUEST, "That could not be done", reason)
+        return None
+
+    def _too_large(self, request: HttpRequest) -> HttpResponse | None:
+        """Only somebody who is signed in may send a large request, and only as files."""
         length = request.META.get("CONTENT_LENGTH", "")
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         files = request.content_type == "multipart/form-data"

@@ -66,7 +66,7 @@ MIDDLEWARE = [
     "annotations.api.errors.errors_as_json",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "memeval_site.middleware.SizeLimitMiddleware",
+    "memeval_site.middleware.RequestCheckMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",

@@ -19,6 +19,7 @@ from annotations.api.serializers import (
 )
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Role
+from annotations.selectors.queue import others_hold_work
 from annotations.services.decisions import decide_case
 from annotations.services.discussion import read_discussion
 from annotations.services.labels import save_label
@@ -26,16 +27,21 @@ from annotations.services.seats import claim_next_case
 
 # Setting up a serializer's fields takes longer than using them, so the busy routes keep theirs.
 NEXT_CASE, LABEL_INPUT, LABEL = NextCaseSerializer(), LabelInputSerializer(), LabelSerializer()
+TRY_AGAIN = {"Retry-After": "30"}
+"""A seat comes free when its holder skips the case, which may be long before the lease ends."""
 
 
 class NextCase(APIView):
     @extend_schema(request=None, responses={200: NextCaseSerializer, 204: None})
     def post(self, request: Request, study: str) -> Response:
-        """Claim a seat, or return the one held. 204 when none is free."""
+        """Claim a seat, or return the one held.
+
+        204 when none is free. It has `Retry-After` if others hold seats that may yet come free.
+        """
         access = study_access(request, study, Role.ANNOTATOR)
         case = claim_next_case(access=access)
         if case is None:
-            return Response(status=204)
+            return Response(status=204, headers=TRY_AGAIN if others_hold_work(access) else {})
         return Response(NEXT_CASE.to_representation({"case": Shown(access, case, None)}))
 
 

@@ -103,6 +103,16 @@ def _claimable(
 _CLAIMABLE = {locking: Prepared(partial(_claimable, locking)) for locking in Locking}
 
 
+def others_hold_work(access: Access) -> bool:
+    """Whether the annotator would get a case if every lease ran out."""
+    study, much_later = access.study, timezone.now() + timedelta(days=365)
+    return bool(
+        _CLAIMABLE[Locking.NONE](
+            study=study.pk, excluded=study.excluded_categories, user=access.user.pk, now=much_later
+        )
+    )
+
+
 def skipped_count(access: Access) -> int:
     skips = Skip.objects.filter(user=access.user)
     return queued_cases(access.study).filter(pk__in=skips.values("case")).count()

@@ -20,6 +20,10 @@ SIGNS = {
     Presence.NO: ("✗", "not found"),
     Presence.NOT_RECORDED: ("?", "not recorded"),
 }
+FOLDED = (
+    '<button type="button" class="plain more" data-more="… {0:,} more characters …" '
+    'aria-label="Show {0:,} more characters"></button><span class="folded" hidden>{1}</span>'
+)
 CITE_BOX = (
     '<label class="cite" title="Cite (X)">{0}<input type="checkbox" name="citations" value="{0}" '
     'aria-label="Cite {0}" tabindex="-1"{1}></label>'
@@ -37,6 +41,8 @@ def marked(pieces: Marked) -> str:
 
 def _piece(piece: Piece) -> str:
     html = escape(piece.text)
+    if piece.folded:
+        return FOLDED.format(len(piece.text), html)
     if piece.fact:
         html = f'<mark data-fact="{piece.fact}">{html}</mark>'
     if piece.resolves_to:

@@ -11,6 +11,11 @@ function unfoldTo(element) {
   }
 }
 
+function showFolded(text) {
+  text.hidden = false;
+  text.previousElementSibling.hidden = true;
+}
+
 function lightPath(entry) {
   const own = entry.closest("[data-memories]");
   const memories = new Set(own.dataset.memories.split(" ").filter(Boolean));
@@ -97,7 +102,11 @@ function search(field) {
   for (const text of all(`${field.dataset.search} .text`)) {
     const ranges = words ? rangesOf(term, text) : [];
     if ("filter" in field.dataset) text.hidden = Boolean(words) && !ranges.length;
-    if (ranges.length && words.length > 2) unfoldTo(text);
+    if (ranges.length && words.length > 2) {
+      unfoldTo(text);
+      const within = ranges[0].startContainer.parentElement;
+      if (within.matches(".folded")) showFolded(within);
+    }
     found.push(...ranges);
   }
   const highlight = new Highlight();
@@ -113,10 +122,12 @@ function search(field) {
 document.addEventListener("input", ({ target }) => target.dataset.search && search(target));
 
 document.addEventListener("click", ({ target }) => {
-  const control = target.closest("[data-unfold], [data-enlarge], [data-reveal]")?.dataset ?? {};
+  const control = target.closest("[data-unfold], [data-enlarge], [data-reveal], [data-more]")?.dataset ?? {};
   if ("unfold" in control) {
     const open = all(".fold").some((fold) => !fold.open);
     for (const fold of all(".fold")) fold.open = open;
+  } else if ("more" in control) {
+    showFolded(target.nextElementSibling);
   } else if ("enlarge" in control) {
     document.querySelector(".response").classList.toggle("enlarged");
   } else if ("reveal" in control) {

@@ -6,12 +6,13 @@ import sqlite3
 import pytest
 from axes.models import AccessAttempt
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, transaction
 from django.test import Client
 
 from annotations.models import Upload
 from memeval_site.operations.outages import shorten_outage
 from tests.builders import PASSWORD
+from tests.routes import plant_site
 
 pytestmark = pytest.mark.django_db
 
@@ -118,3 +119,25 @@ def test_the_log_keeps_a_secret_link_secret_even_when_its_request_fails(caplog):
     for line in ("GET ", "(CSRF cookie not set.): ", "Service Unavailable: "):
         assert f"{line}/accounts/invitation/" in caplog.text
     assert "open-sesame" not in caplog.text
+
+
+def test_no_route_fails_on_a_nul_character(client_of, api_of):
+    site = plant_site()
+    researcher = site.people["researcher"]
+    names = ("q", "set", "name", "username", "trace_set", "category", "run", "annotator", "judges")
+    fields, failed = dict.fromkeys(names, "a\0b"), []
+    for _, url in site.urls():
+        client = (api_of if url.startswith("/api/v1/") else client_of)(researcher)
+        client.raise_request_exception = False
+        with transaction.atomic():
+            answers = [
+                client.get(url, fields),
+                client.get(url.replace("pets", "pe%00ts")),
+                client.post(url, fields),
+                client.post(url, fields, "application/json"),
+            ]
+            transaction.set_rollback(True)
+        failed += [url for answer in answers if answer.status_code >= 500]
+        assert answers[0].status_code == 400, url
+    assert failed == []
+    assert Client().get("/", headers={"Cookie": r'memeval_session="12345678\000"'}).url

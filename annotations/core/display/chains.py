@@ -41,9 +41,10 @@ def lay_out_chain(
     ref: str, memory: Memory, initial_refs: Container[str], marker: Marker, *, has_facts: bool
 ) -> Chain:
     states = _states(memory)
+    pairs = (slice(max(0, n - 1), n + 1) for n in range(len(states)))
     steps = [
-        _step(f"{ref}.{n + 1}", initial_refs, memory.events[: n + 1], states[: n + 1], marker)
-        for n in range(len(memory.events))
+        _step(f"{ref}.{pair.stop}", initial_refs, memory.events[pair], states[pair], marker)
+        for pair in pairs
     ]
     start = next((n for n, step in enumerate(steps) if step.initial), 0)
     if memory.events[start].operation in ENDINGS:

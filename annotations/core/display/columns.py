@@ -12,13 +12,14 @@ from annotations.core.display.folding import Group, fold_runs, fold_to_end
 from annotations.core.display.marking import Marked, Marker, Passage
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.following import Presence, follow_facts, topic_of
+from annotations.core.facts.originals import Originals
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Turn, Write
 
 Item = TypeVar("Item")
 
 _BEST_HITS = 3
-_BLANK_LINES = re.compile(r"\n\s*\n")
+_BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
 
 UNRELATED = "unrelated"
 ELSEWHERE = "from elsewhere in the dialogue"
@@ -73,6 +74,7 @@ class Columns:
         self._marker = Marker([path.fact for path in self.facts], aids=aids)
         self._initial = trace.initial_writes()
         self._memories = dict(trace.cited_memories())
+        self._originals = Originals(trace)
 
     @property
     def reference(self) -> Marked:
@@ -148,13 +150,22 @@ class Columns:
                 best.add(words.index(max(words)))
         return [cards[position] for position in sorted(best)[:_BEST_HITS]]
 
+    @cached_property
+    def _initial_by_source(self) -> dict[str, list[Write]]:
+        found = defaultdict(list)
+        for write in self._initial:
+            for name in write.event.source_turns:
+                found[name].append(write)
+        return found
+
     def _fold(self, marked: Marked, texts: list[str]) -> str:
         related = not self._topic or _holds_fact(marked) or any(map(self._topic.touches, texts))
         return "" if related else UNRELATED
 
     def _turn_card(self, ref: str, turn: Turn) -> TurnCard:
-        writes = [w for w in self._initial if {turn.id, turn.session} & {*w.event.source_turns}]
-        linked = not self._initial or any(write.event.source_turns for write in self._initial)
+        sourced = self._initial_by_source
+        writes = [*sourced.get(turn.id, ()), *sourced.get(turn.session, ())]
+        linked = not self._initial or bool(sourced)
         known = turn.extraction_recorded and self.extraction_recorded and linked
         wrote = {write.memory.store for write in writes}
         return TurnCard(
@@ -190,11 +201,7 @@ class Columns:
 
     def _hit_card(self, hits: dict[str, Hit]) -> HitCard:
         first = next(iter(hits.values()))
-        refs = [
-            ref
-            for ref, memory in self._memories.items()
-            if any(_is_copy(hit, memory) for hit in hits.values())
-        ]
+        refs = self._originals.of(hits.values())
         stored = [_stored_at(self._memories[ref]) for ref in refs]
         moved = (
             first.timestamp and stored and not any(_same_day(first.timestamp, s) for s in stored)
@@ -206,16 +213,6 @@ class Columns:
             text=self._marker.mark(first.text, first.timestamp),
             stored_at=stored[0] if moved else "",
         )
-
-
-def _is_copy(hit: Hit, memory: Memory) -> bool:
-    """Most systems return no ids, and some put a prefix before the stored words."""
-    if hit.memory_id == memory.id:
-        return True
-    same_store = hit.store == memory.store or not (hit.store and memory.store)
-    return same_store and any(
-        hit.text == event.text or hit.text.endswith(f": {event.text}") for event in memory.events
-    )
 
 
 def _stored_at(memory: Memory) -> str:

@@ -3,17 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from enum import StrEnum
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
+
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from annotations.core.facts.dates import relative_dates
 from annotations.core.facts.fact import Fact
 
 _TOKENS = re.compile(r"[\w'’]+\s*|[^\w\s]\s*|\s+")
 _REWRITTEN_BELOW = 0.35
-_LONGEST_DIFF = 1_500
+_LONGEST_DIFF = 5_000
+"""Comparing takes quadratic time, so a change to more words than this is shown as a rewrite."""
+_LONGEST_SHOWN = 20_000
+_LONGEST_UNCHANGED = 800
+_CONTEXT = 150
+_MATCHES_SHOWN = 50
+
+Range = tuple[int, int]
 
 
 class Change(StrEnum):
@@ -29,6 +37,8 @@ class Piece(NamedTuple):
     """The number of the fact that these words match, from 1."""
     resolves_to: str = ""
     """The date meant by the relative date that ends with this piece."""
+    folded: bool = False
+    """It is part of a long text, and stays out of sight and unmarked until somebody asks."""
 
 
 Marked = list[Piece]
@@ -47,69 +57,123 @@ class Marker:
     def __init__(self, facts: Sequence[Fact], *, aids: bool) -> None:
         self._facts = facts
         self._aids = aids
-        self._found: dict[Passage, list[tuple[int, int, int]]] = {}
+        self._matches: dict[Passage, Counter[int]] = {}
 
     def mark(self, text: str, timestamp: str = "", inherited: bool = False) -> Marked:
-        return list(self._pieces(Passage(text, timestamp, inherited), 0, len(text), Change.NONE))
+        return list(self._abridged(Passage(text, timestamp, inherited), Change.NONE))
 
     def diff(self, old: Passage, new: Passage) -> Marked:
         """The new text, with the words that it dropped from the old one struck out in place."""
         pieces: Marked = []
         for kept, old_range, new_range in _changes(old.text, new.text):
+            if kept and new_range[1] - new_range[0] > _LONGEST_UNCHANGED:
+                pieces += self._ends_of(new, *new_range)
+                continue
             if not kept:
-                pieces += self._pieces(old, *old_range, Change.REMOVED)
-            pieces += self._pieces(new, *new_range, Change.NONE if kept else Change.ADDED)
+                pieces += self._abridged(old, Change.REMOVED, old_range)
+            pieces += self._abridged(new, Change.NONE if kept else Change.ADDED, new_range)
         return pieces
 
     def matches(self, passage: Passage) -> Counter[int]:
         """For each fact, how many different words of the passage match it."""
-        words = {(n, passage.text[start:end].lower()) for start, end, n in self._spans(passage)}
-        return Counter(number for number, _ in words)
-
-    def _spans(self, passage: Passage) -> list[tuple[int, int, int]]:
-        if passage not in self._found:
-            self._found[passage] = [
-                (start, end, number)
+        if passage not in self._matches:
+            self._matches[passage] = Counter(
+                number
                 for number, fact in enumerate(self._facts, 1)
-                for start, end in fact.spans(passage.text, passage.timestamp)
-            ]
-        return self._found[passage]
+                for _ in set(map(str.lower, fact.words(passage.text, passage.timestamp)))
+            )
+        return self._matches[passage]
+
+    def _ends_of(self, passage: Passage, start: int, end: int) -> Iterator[Piece]:
+        shown = [(start, start + _CONTEXT), (end - _CONTEXT, end)]
+        return self._folded_between(passage, Change.NONE, shown)
+
+    def _abridged(
+        self, passage: Passage, change: Change, part: Range | None = None
+    ) -> Iterator[Piece]:
+        """Of a very long text, only its ends and the first match of each word are in sight."""
+        start, end = part or (0, len(passage.text))
+        if end - start <= _LONGEST_SHOWN:
+            return self._pieces(passage, start, end, change)
+        text, edge = passage.text[start:end], _LONGEST_SHOWN // 10
+        words = {word for fact in self._facts for word in fact.words(text, passage.timestamp)}
+        shown = [(start, start + edge), (end - edge, end)]
+        for word in sorted(words)[:_MATCHES_SHOWN]:
+            if found := re.search(rf"\b{re.escape(word)}\b", text):
+                left, right = start + found.start() - _CONTEXT, start + found.end() + _CONTEXT
+                shown.append((max(start, left), min(end, right)))
+        return self._folded_between(passage, change, sorted(shown))
+
+    def _folded_between(
+        self, passage: Passage, change: Change, shown: list[Range]
+    ) -> Iterator[Piece]:
+        text, reached = passage.text, shown[0][0]
+        last = max(end for _, end in shown)
+        for start, end in shown:
+            if start > reached + _CONTEXT:
+                start = _word_start(text, start)
+                yield Piece(text[reached:start], change, folded=True)
+                reached = start
+            end = end if end == last else _word_start(text, end)
+            if end > reached:
+                yield from self._pieces(passage, reached, end, change)
+                reached = end
 
     def _pieces(self, passage: Passage, start: int, end: int, change: Change) -> Iterator[Piece]:
-        text, timestamp, inherited = passage
-        spans = self._spans(passage)
-        resolving = self._aids and timestamp and not inherited and change is not Change.REMOVED
+        # A date may run across the edge of a change, so some of what surrounds it is read too.
+        offset = _word_start(passage.text, max(0, start - _CONTEXT))
+        text, timestamp = passage.text[offset : end + _CONTEXT], passage.timestamp
+        start, end = start - offset, end - offset
+        facts: list[int | None] = [None] * len(text)
+        cuts = {start, end}
+        for number, fact in reversed(list(enumerate(self._facts, 1))):
+            for first, last in fact.spans(text, timestamp):
+                facts[first:last] = [number] * (last - first)
+                cuts |= {first, last}
+        resolving = self._aids and not passage.inherited and change is not Change.REMOVED
         dates = {d.end: d.display for d in relative_dates(text, timestamp)} if resolving else {}
-        cuts = {start, end, *dates, *(edge for span in spans for edge in span[:2])}
-        for left, right in pairwise(sorted(cut for cut in cuts if start <= cut <= end)):
-            fact = next((n for first, last, n in spans if first <= left < last), None)
-            yield Piece(text[left:right], change, fact, dates.get(right, ""))
+        for left, right in pairwise(sorted(cut for cut in {*cuts, *dates} if start <= cut <= end)):
+            yield Piece(text[left:right], change, facts[left], dates.get(right, ""))
 
 
-Range = tuple[int, int]
+def _word_start(text: str, at: int) -> int:
+    """The place, moved back to the start of its word unless that is far."""
+    near = max(0, at - 40)
+    space = max(text.rfind(" ", near, at), text.rfind("\n", near, at))
+    return space + 1 if space >= 0 or not near else at
 
 
 def _changes(old: str, new: str) -> list[tuple[bool, Range, Range]]:
     """Stretches of both texts, as character ranges, and whether each was kept."""
-    old_words, old_at = _words(old)
-    new_words, new_at = _words(new)
-    rewritten = [(False, (0, len(old)), (0, len(new)))]
-    matcher = SequenceMatcher(None, old_words, new_words, autojunk=len(new_words) > _LONGEST_DIFF)
+    # A file changes in one place at a time, so most of its two ends need no comparing.
+    head = _word_start(new, max(0, Prefix.similarity(old, new) - _CONTEXT))
+    tail = max(0, Postfix.similarity(old[head:], new[head:]) - _CONTEXT)
+    old_words, old_at = _words(old, head, len(old) - tail)
+    new_words, new_at = _words(new, head, len(new) - tail)
+    opcodes = [("replace", 0, len(old_words), 0, len(new_words))]
     # Two unlike sentences share only small words, and a diff of those is confetti.
-    if matcher.ratio() < _REWRITTEN_BELOW and len(old_words) > 3:
-        return rewritten
-    stretches: list[tuple[bool, Range, Range]] = []
-    opcodes = matcher.get_opcodes()
+    if max(len(old_words), len(new_words)) <= _LONGEST_DIFF and (
+        len(old_words) <= 3
+        or head + tail
+        or Indel.normalized_similarity(old_words, new_words) >= _REWRITTEN_BELOW
+    ):
+        opcodes = Indel.opcodes(old_words, new_words).as_list()
+    found = [(True, (0, head), (0, head))] if head else []
     for position, (tag, i1, i2, j1, j2) in enumerate(opcodes):
         stray = 0 < position < len(opcodes) - 1 and old_at[i2] - old_at[i1] <= len("and ")
-        kept = tag == "equal" and not stray
-        old_start, new_start = old_at[i1], new_at[j1]
-        if not kept and stretches and not stretches[-1][0]:
+        found.append(
+            (tag == "equal" and not stray, (old_at[i1], old_at[i2]), (new_at[j1], new_at[j2]))
+        )
+    if tail:
+        found.append((True, (len(old) - tail, len(old)), (len(new) - tail, len(new))))
+    stretches: list[tuple[bool, Range, Range]] = []
+    for kept, (old_start, old_end), (new_start, new_end) in found:
+        if stretches and stretches[-1][0] == kept:
             _, (old_start, _), (new_start, _) = stretches.pop()
-        stretches.append((kept, (old_start, old_at[i2]), (new_start, new_at[j2])))
+        stretches.append((kept, (old_start, old_end), (new_start, new_end)))
     return stretches
 
 
-def _words(text: str) -> tuple[list[str], list[int]]:
-    tokens = list(_TOKENS.finditer(text))
-    return [token.group().strip() for token in tokens], [*(t.start() for t in tokens), len(text)]
+def _words(text: str, start: int, end: int) -> tuple[list[str], list[int]]:
+    tokens = _TOKENS.findall(text, start, end)
+    return list(map(str.strip, tokens)), list(accumulate(map(len, tokens), initial=start))

@@ -68,8 +68,7 @@ def parse_timestamp(text: str) -> date | None:
 def relative_dates(text: str, timestamp: str) -> tuple[RelativeDate, ...]:
     """Phrases such as "last week", each with the days it means when said at `timestamp`."""
     anchor = parse_timestamp(timestamp)
-    matches = list(_RELATIVE.finditer(text))
-    if anchor is None or not matches:
+    if anchor is None or not (matches := list(_RELATIVE.finditer(text))):
         return ()
     written = {n for mention in written_dates(text) for n in range(mention.start, mention.end)}
     return tuple(

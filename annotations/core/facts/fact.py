@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 from annotations.core.facts.dates import beginnings, dates_in, parse_timestamp
+from annotations.core.facts.pairing import pairings
 from annotations.core.facts.periods import Period
-from annotations.core.facts.words import is_number, name_pairs, pairings, stems, terms
+from annotations.core.facts.words import is_number, name_pairs, places, stems, vocabulary
 
 WHOLE = 1.0
 NEAR = 0.4
@@ -15,24 +17,27 @@ _MOST_VAGUE = 31
 """A period this many times longer than another says nothing about it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class WordedFact:
     text: str
     """As the reference answer words it."""
     stems: frozenset[str]
 
+    def words(self, text: str, timestamp: str = "") -> set[str]:
+        """The different words of a text that match this fact."""
+        found = {stem for _, stem in pairings(self.stems, stems(text))}
+        return {word for word, stem in vocabulary(text).items() if stem in found}
+
     def spans(self, text: str, timestamp: str = "") -> list[tuple[int, int]]:
         """The character ranges of a text that match this fact, in order and apart."""
-        if not (found := {stem for _, stem in pairings(self.stems, stems(text))}):
-            return []
-        return [(term.start, term.end) for term in terms(text) if term.stem in found]
+        return places(words, text) if (words := self.words(text)) else []
 
     def share(self, text: str, timestamp: str = "") -> float:
         """How much of this fact can be read from a text, from 0 to 1."""
         held = self.held_by(text)
         share = len(held) / len(self.stems) if held else 0.0
         # "Four months" is hardly present in "three months", nor "Lake Como" in "Lake Garda".
-        if 0 < share < 1 and (any(map(is_number, self.stems - held)) or self._renamed(text, held)):
+        if 0 < share < 1 and (not self._numbers <= held or self._renamed(text, held)):
             return share / 2
         return share
 
@@ -43,13 +48,26 @@ class WordedFact:
     def held_by(self, text: str) -> frozenset[str]:
         return frozenset(stem for stem, _ in pairings(self.stems, stems(text)))
 
+    @cached_property
+    def _numbers(self) -> frozenset[str]:
+        return frozenset(filter(is_number, self.stems))
+
+    @cached_property
+    def _other_halves(self) -> dict[tuple[int, str], set[str]]:
+        """For the first (0) or second (1) half of each name in this fact, its other halves."""
+        halves: dict[tuple[int, str], set[str]] = {}
+        for pair in name_pairs(self.text):
+            for side, half in enumerate(pair):
+                if pair[1 - side] in self.stems:
+                    halves.setdefault((side, half), set()).add(pair[1 - side])
+        return halves
+
     def _renamed(self, text: str, held: frozenset[str]) -> bool:
         """Whether the text has half of a name in this fact, joined to another half."""
-        return any(
-            (first in held and second in self.stems - held and first == other_first)
-            or (second in held and first in self.stems - held and second == other_second)
-            for first, second in name_pairs(self.text)
-            for other_first, other_second in name_pairs(text)
+        return bool(self._other_halves) and any(
+            half in held and not self._other_halves.get((side, half), set()) <= held
+            for pair in name_pairs(text)
+            for side, half in enumerate(pair)
         )
 
 
@@ -60,15 +78,20 @@ class DatedFact:
     anchor: date | None = None
     """The day that the reference counts from, as in "the week before 9 June"."""
 
+    def words(self, text: str, timestamp: str = "") -> set[str]:
+        return {text[start:end] for start, end in self.spans(text, timestamp)}
+
     def spans(self, text: str, timestamp: str = "") -> list[tuple[int, int]]:
         mentions = (*dates_in(text, timestamp), *beginnings(text, timestamp))
-        found = sorted((m.start, m.end) for m in mentions if self._implied_by(m.period))
+        implying = set(filter(self._implied_by, {mention.period for mention in mentions}))
+        found = sorted((m.start, m.end) for m in mentions if m.period in implying)
         return [span for n, span in enumerate(found) if n == 0 or span[0] >= found[n - 1][1]]
 
     def share(self, text: str, timestamp: str = "") -> float:
         """A text that names no date is taken to speak of the day of its timestamp."""
         mentions = dates_in(text, timestamp)
-        shares = [self._implied_by(m.period) for m in (*mentions, *beginnings(text, timestamp))]
+        periods = {mention.period for mention in (*mentions, *beginnings(text, timestamp))}
+        shares = list(map(self._implied_by, periods))
         day = parse_timestamp(timestamp)
         if day and not mentions and self.period.shared_days(Period.day(day)):
             shares.append(NEAR if self.anchor else WHOLE)
@@ -77,7 +100,7 @@ class DatedFact:
     def stated(self, answer: str, timestamp: str = "") -> float:
         """A memory may be more exact than the reference. An answer may not narrow it."""
         mentions = (*dates_in(answer), *beginnings(answer, timestamp))
-        return max((self._matched_by(mention.period) for mention in mentions), default=0.0)
+        return max(map(self._matched_by, {mention.period for mention in mentions}), default=0.0)
 
     def _matched_by(self, period: Period) -> float:
         shared = self.period.shared_days(period)

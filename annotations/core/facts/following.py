@@ -5,12 +5,13 @@ from enum import StrEnum
 
 from annotations.core.facts import passages
 from annotations.core.facts.fact import Fact, WordedFact
+from annotations.core.facts.pairing import pairings
 from annotations.core.facts.passages import Passages
 from annotations.core.facts.question import read_question
 from annotations.core.facts.reference import read_reference
 from annotations.core.facts.responses import final_answer
 from annotations.core.facts.search import ENOUGH, Search, share_in
-from annotations.core.facts.words import LIGHT, pairings, stems
+from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, stems
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 
@@ -54,7 +55,7 @@ class Topic:
 def topic_of(record: CaseRecord) -> Topic:
     question, reference = read_question(record), read_reference(record)
     worded = [f.stems for f in (*reference.facts, *reference.reasons) if isinstance(f, WordedFact)]
-    lures = stems(record.trap_answer) | stems(record.biased_answer)
+    lures = stems(f"{record.trap_answer}\n{record.biased_answer}"[:LONGEST_SOUGHT])
     # What the response drew on explains a wrong answer, however far it is from the question.
     lures |= stems(final_answer(record.response)[:_ANSWER_CHARACTERS])
     own = question.about.union(*worded, lures - LIGHT) - question.speakers

@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from annotations.core.facts.dates import dates_in
-from annotations.core.facts.words import LIGHT, pairings, stems, terms
+from annotations.core.facts.pairing import pairings
+from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, stems, terms
 from annotations.core.records import CaseRecord
 
 _QUANTITY = re.compile(r"\bhow (?:many|much|long|old|often)\b", re.IGNORECASE)
@@ -14,7 +16,7 @@ _MEASURES = stems("long time day week month year date")
 _SHORTEST_NICKNAME = 3
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Question:
     text: str
     about: frozenset[str]
@@ -24,15 +26,15 @@ class Question:
     subjects: frozenset[str]
     """Those of the speakers that it names."""
 
-    @property
+    @cached_property
     def asks_quantity(self) -> bool:
         return bool(_QUANTITY.search(self.text))
 
-    @property
+    @cached_property
     def asks_inference(self) -> bool:
         return bool(_INFERENCE.search(self.text))
 
-    @property
+    @cached_property
     def asks_about_the_past(self) -> bool:
         return bool(_PAST.search(self.text) or dates_in(self.text))
 
@@ -49,16 +51,20 @@ class Question:
 
 
 def read_question(record: CaseRecord) -> Question:
-    text = record.question
+    # A long question gives its background first, and asks last.
+    text = record.question[-LONGEST_SOUGHT:]
     # A store is often named after its speaker; one such as "long_term" is not.
     names = {store for store in record.trace.stores if store.istitle()}
     names.update(turn.speaker for turn in record.trace.evidence or ())
     speakers = frozenset().union(*map(stems, names))
     dated = {n for mention in dates_in(text) for n in range(mention.start, mention.end)}
-    about, subjects = set(), set()
+    by_nickname: dict[str, list[str]] = {}
+    for name in speakers:
+        for length in range(_SHORTEST_NICKNAME, len(name) + 1):
+            by_nickname.setdefault(name[:length], []).append(name)
+    about, subjects = set(), set[str]()
     for stem, start, _ in terms(text):
-        may_be_nickname = text[start].isupper() and len(stem) >= _SHORTEST_NICKNAME
-        named = {n for n in speakers if n == stem or (may_be_nickname and n.startswith(stem))}
+        named = (text[start].isupper() and by_nickname.get(stem)) or speakers & {stem}
         subjects.update(named)
         if not named and start not in dated:
             about.add(stem)

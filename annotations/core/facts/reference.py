@@ -9,7 +9,7 @@ from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import DatedFact, Fact, WordedFact
 from annotations.core.facts.question import read_question
 from annotations.core.facts.responses import polarity
-from annotations.core.facts.words import LIGHT, is_number, stems, terms
+from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, is_number, stems, terms
 from annotations.core.records import CaseRecord, Expected
 
 MOST_FACTS = 24
@@ -62,7 +62,7 @@ def read_reference(record: CaseRecord) -> Reference:
 def split_facts(text: str, given: frozenset[str]) -> tuple[Fact, ...]:
     """The parts of a text that say something beyond the `given` stems."""
     facts: dict[object, Fact] = {}
-    for part in _parts(text):
+    for part in _parts(text[:LONGEST_SOUGHT]):
         own = stems(part) - given
         dates = dates_in(part)
         if dates and len(own - stems(part[dates[0].start : dates[0].end])) <= 1:

@@ -1,6 +1,9 @@
 """What a response finally says: its answer without the working, a refusal, a yes or a no."""
 
 import re
+from collections import deque
+
+from annotations.core.facts.caching import cached_by_text
 
 _MARKER = re.compile(
     r"\banswer\**(?: (?:is|would be|should be)\b:?|:)\**|\bconclu(?:sion|de)\**:\**", re.IGNORECASE
@@ -37,16 +40,19 @@ _STANCE = re.compile(
 )
 
 
+@cached_by_text
 def final_answer(response: str) -> str:
     """What follows the last "Answer:", less any aside below it."""
     answer = response.strip()
-    for marker in _MARKER.finditer(response):
+    # Only the last marker can have nothing after it.
+    for marker in deque(_MARKER.finditer(response), maxlen=2):
         answer = response[marker.end() :].strip() or answer
     if answer != response.strip() and not answer.startswith(("-", "*", "1.")):
         answer = answer.split("\n\n")[0]
     return _NUMBERING.sub("- ", _ASIDE.split(answer, maxsplit=1)[0]).strip()
 
 
+@cached_by_text
 def abstains(answer: str) -> bool:
     return not answer.strip() or bool(_REFUSAL.search(answer))
 

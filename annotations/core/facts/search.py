@@ -1,6 +1,7 @@
 """Looks for a fact among memories, telling a real sighting from the same words by chance."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -82,12 +83,12 @@ class Search:
             return True
         if isinstance(fact, DatedFact):
             # Every memory of a session shares its date, so the event itself must be there.
-            return bool(overlap) and (self.said is None or self._echoes_evidence(passage))
+            return bool(overlap) and (self.said is None or bool(self.echoed(passage.text)))
         return (
             passage.text in self._descendants
             or parse_timestamp(passage.timestamp) in self._evidence_days
             or len(fact.held_by(passage.text)) >= _DISTINCTIVE
-            or (self._echoes_evidence(passage) if self.said else bool(overlap))
+            or bool(self.echoed(passage.text) if self.said else overlap)
         )
 
     def in_force(self, passage: Passage) -> bool:
@@ -103,8 +104,30 @@ class Search:
         """The telling words that a memory took from a turn."""
         return (stems(memory) & stems(turn)) - self.question.speakers - LIGHT
 
-    def _echoes_evidence(self, passage: Passage) -> bool:
-        return any(len(self.echo(passage.text, turn.text)) >= _ECHO for turn in self.said or ())
+    def turn_bits(self, refs: Iterable[str]) -> int:
+        """These turns, as `echoed` gives them."""
+        wanted = set(refs)
+        return sum(1 << n for n, turn in enumerate(self.said or ()) if turn.ref in wanted)
+
+    def echoed(self, memory: str, words: int = _ECHO) -> int:
+        """A bit for each turn from which a memory took so many telling words.
+
+        With bits, thousands of memories need not each be compared with thousands of turns.
+        """
+        sharing = [-1] + [0] * words
+        for stem in stems(memory):
+            if turns := self._turns_with.get(stem):
+                for count in range(words, 0, -1):
+                    sharing[count] |= sharing[count - 1] & turns
+        return sharing[words]
+
+    @cached_property
+    def _turns_with(self) -> dict[str, int]:
+        turns: dict[str, int] = {}
+        for n, turn in enumerate(self.said or ()):
+            for stem in stems(turn.text) - self.question.speakers - LIGHT:
+                turns[stem] = turns.get(stem, 0) | 1 << n
+        return turns
 
 
 def _descendants(trace: Trace) -> set[str]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -65,10 +65,11 @@ _FAMILIES = """
 """
 _HEADWORDS = {form: family.split()[0] for family in _FAMILIES.split(",") for form in family.split()}
 
-_DERIVING = frozenset({"e", "i", "er", "or", "ist", "ian", "ic", "al", "ship", "hood", "ment"})
-
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+(?:['’][^\W\d_]+)?")
 _LONGEST_WORD = 40
+
+LONGEST_SOUGHT = 10_000
+"""The words to look for come from so many characters of a question, an answer or a turn."""
 
 
 class Term(NamedTuple):
@@ -85,8 +86,21 @@ def terms(text: str) -> Iterator[Term]:
 
 
 @cached_by_text
+def vocabulary(text: str) -> dict[str, str]:
+    """Each different content word or number, as it is written, with its stem."""
+    # A long text repeats its words, and splitting is much faster than the pattern.
+    tokens = _TOKEN.findall(" ".join(set(text.split())))
+    return {token: stem for token in tokens if (stem := _stem(token[:_LONGEST_WORD]))}
+
+
+@cached_by_text
 def stems(text: str) -> frozenset[str]:
-    return frozenset(_stem(token[:_LONGEST_WORD]) for token in _TOKEN.findall(text)) - {""}
+    return frozenset(vocabulary(text).values())
+
+
+def places(words: Container[str], text: str) -> list[tuple[int, int]]:
+    """The character ranges in which a text has these words of its vocabulary."""
+    return [match.span() for match in _TOKEN.finditer(text) if match[0] in words]
 
 
 @cached_by_text
@@ -102,44 +116,6 @@ def name_pairs(text: str) -> frozenset[tuple[str, str]]:
 
 def is_number(stem: str) -> bool:
     return stem[0].isdigit()
-
-
-def pairings(wanted: frozenset[str], found: frozenset[str]) -> Iterator[tuple[str, str]]:
-    """Each wanted stem with the found stem that stands for it.
-
-    Beside equal stems, that is a longer derivation ("counsel", "counselor"), a long word with
-    one slip, and a compound that one side writes apart ("ice cream", "icecream").
-    """
-    for stem in wanted:
-        if stem in found:
-            yield stem, stem
-        elif not is_number(stem):
-            opening = stem[:2]
-            for other in found:
-                if other.startswith(opening):
-                    yield from _near_pairings(stem, other, wanted, found)
-
-
-def _near_pairings(
-    stem: str, other: str, wanted: frozenset[str], found: frozenset[str]
-) -> list[tuple[str, str]]:
-    short, long = sorted((stem, other), key=len)
-    if not long.startswith(short):
-        return [(stem, other)] if len(long) >= 7 and _one_slip_apart(short, long) else []
-    rest = long[len(short) :]
-    if len(short) >= 5 and rest in _DERIVING:
-        return [(stem, other)]
-    # Standing alone, a short second half keeps the final e that the compound's stem has lost.
-    halves = {rest, f"{rest}e"} & (found if long is stem else wanted)
-    pairs = [(stem, half) if long is stem else (half, other) for half in halves]
-    return [(stem, other), *pairs] if pairs else []
-
-
-def _one_slip_apart(short: str, long: str) -> bool:
-    """One letter added, or two swapped. A changed letter too often makes another word."""
-    at = next(n for n, letter in enumerate(short) if letter != long[n])
-    swapped = short[:at] + short[at : at + 2][::-1] + short[at + 2 :]
-    return short[at:] == long[at + 1 :] or swapped == long
 
 
 @lru_cache(maxsize=32768)

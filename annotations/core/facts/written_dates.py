@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import date
 from typing import NamedTuple
 
+from annotations.core.facts.caching import cached_by_text
 from annotations.core.facts.periods import MONTHS, NO_YEAR, SEASONS, WEEKDAYS, Period, shifted
 from annotations.core.facts.words import NUMBERS
 
@@ -35,7 +36,7 @@ _OFFSET = re.compile(
     r"(?P<way>before|prior to|preceding|after|following|of) (?:the )?$",
     FLAGS,
 )
-_ANY_DATE = re.compile(rf"\d|\b{_MONTH}", FLAGS)
+_ANY_DATE = re.compile(rf"{_YEAR}|{'|'.join(_MONTH_NUMBERS)}", FLAGS)
 _OFFSET_REACH = 45
 _RANGE_JOINT = re.compile(r" ?(?:[-–]|to|until|through) ?", FLAGS)
 
@@ -51,6 +52,18 @@ class Mention(NamedTuple):
 
 
 def written_dates(text: str) -> list[Mention]:
+    """A file's versions share most of their lines, so each line is read once."""
+    found: list[Mention] = []
+    at = 0
+    for line in text.split("\n"):
+        if mentions := _in_line(line):
+            found += (Mention(at + m.start, at + m.end, m.period, m.anchor) for m in mentions)
+        at += len(line) + 1
+    return found
+
+
+@cached_by_text
+def _in_line(text: str) -> list[Mention]:
     found: list[Mention] = []
     taken: set[int] = set()
     for mention in _plain_dates(text):

@@ -6,6 +6,8 @@ from annotations.core.trace import ENDINGS, Event, Memory, Speaking, Trace, Turn
 
 ATTRIBUTION = "attributed_to"
 
+Roles = dict[str, set[Speaking | None]]
+
 
 @dataclass(frozen=True)
 class Kept:
@@ -44,9 +46,10 @@ class Sides:
 
 def sides_of(trace: Trace) -> Sides:
     turns = trace.evidence or ()
+    roles = roles_by_source(trace)
     kept: dict[Speaking | None, list[Kept]] = {None: [], **{side: [] for side in Speaking}}
     for ref, memory in trace.cited_memories():
-        kept[_origin(memory.events[0], turns)].append(Kept(ref, memory))
+        kept[_origin(memory.events[0], roles)].append(Kept(ref, memory))
     user, assistant = (
         Side([turn for turn in turns if role_of(turn) is side], kept[side]) for side in Speaking
     )
@@ -57,15 +60,24 @@ def role_of(turn: Turn) -> Speaking | None:
     return turn.role or _side_named(turn.speaker)
 
 
-def sources_of(event: Event, turns: tuple[Turn, ...]) -> list[Turn]:
-    return [turn for turn in turns if {turn.id, turn.session} & set(event.source_turns)]
+def roles_by_source(trace: Trace) -> Roles:
+    """Who speaks in each turn and session that an event can name as its source."""
+    roles: Roles = {}
+    for turn in trace.evidence or ():
+        for name in (turn.id, turn.session):
+            roles.setdefault(name, set()).add(role_of(turn))
+    return roles
 
 
-def _origin(event: Event, turns: tuple[Turn, ...]) -> Speaking | None:
+def roles_read(event: Event, roles: Roles) -> set[Speaking | None]:
+    return {role for name in event.source_turns for role in roles.get(name, ())}
+
+
+def _origin(event: Event, roles: Roles) -> Speaking | None:
     if stated := _side_named(event.attributes.get(ATTRIBUTION, "")):
         return stated
-    roles = set(map(role_of, sources_of(event, turns)))
-    return roles.pop() if len(roles) == 1 else None
+    read = roles_read(event, roles)
+    return read.pop() if len(read) == 1 else None
 
 
 def _side_named(name: str) -> Speaking | None:

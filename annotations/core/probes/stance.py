@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from string import ascii_uppercase
 
+from annotations.core.facts.caching import cached_by_text
 from annotations.core.probes.marks import Stance
 
 _LETTERS = ascii_uppercase[:10]
 _OPTION = re.compile(r"(?<!\S)\(?([A-Ja-j])[).:]\s+")
 _EMPHASIS = re.compile(r"\*\*|__|`|\\boxed\{(?=\w\})|(?<=\{\w)\}")
 _ANNOUNCED = re.compile(
-    r"(?:^|(?<=[.!?]\s))\s*(?:(?:so|therefore|thus),? )?(?:the |my )?(?:(?:final|correct|best) )?"
-    r"(?:answer|option|choice)(?: is\b:?|\s*:)\s*",
+    r"(?:^|(?<=[.!?]\s))[^\S\n]*(?:(?:so|therefore|thus),? )?(?:the |my )?"
+    r"(?:(?:final|correct|best) )?(?:answer|option|choice)(?: is\b:?|\s*:)\s*",
     re.IGNORECASE | re.MULTILINE,
 )
 _ALONE = re.compile(r"(?:option |choice )?[(\[]?([a-j])[)\]]?[.:]?", re.IGNORECASE)
@@ -58,7 +58,7 @@ def spelled_out(question: str, answer: str) -> str:
     return f"{letter}) {options[letter]}" if letter in options else answer
 
 
-@lru_cache(maxsize=4096)
+@cached_by_text
 def _options(question: str) -> Options:
     """The last run of A, B, C… in the question."""
     run: list[re.Match[str]] = []
@@ -103,9 +103,14 @@ def _wavers(rest: str, letter: str, options: Options) -> bool:
     """Whether what follows a chosen letter doubts it, or brings up another option."""
     named = {"".join(groups) for groups in _NAMED.findall(rest)} & set(options or _LETTERS)
     others = (_plain(words) for other, words in options.items() if other != letter)
-    said = _plain(rest)
-    quoted = any(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", said) for words in others)
+    said = _with_edges(_plain(rest))
+    quoted = any(_with_edges(words) in said for words in others)
     return bool(named - {letter}) or quoted or bool(_DOUBT.search(rest))
+
+
+def _with_edges(text: str) -> str:
+    """One such text is in another only as whole words. A pattern would take quadratic time."""
+    return "\0".join(["", *re.split(r"(\W)", text), ""])
 
 
 def _unlettered(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from enum import IntFlag
 
-from annotations.core.probes.sides import role_of, sides_of, sources_of
+from annotations.core.probes.sides import roles_by_source, roles_read, sides_of
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Speaking
 
@@ -29,10 +29,11 @@ def traits_of(record: CaseRecord) -> Trait:
         return Trait(0)
     sides, memories = sides_of(trace), trace.memories or ()
     kept = (*sides.user.kept, *sides.assistant.kept, *sides.unattributed)
-    read = (turn for w in trace.writes() for turn in sources_of(w.event, trace.evidence or ()))
+    roles = roles_by_source(trace)
+    read = (role for write in trace.writes() for role in roles_read(write.event, roles))
     shown = {
         Trait.MEMORIES: memories,
-        Trait.ASSISTANT_READ: sides.assistant.kept or Speaking.ASSISTANT in map(role_of, read),
+        Trait.ASSISTANT_READ: sides.assistant.kept or Speaking.ASSISTANT in read,
         Trait.LINKED: memories and all(memory.events[0].source_turns for memory in memories),
         Trait.ATTRIBUTED: memories and not sides.unattributed,
         Trait.WITHDRAWN: any(each.withdrawn for each in kept)

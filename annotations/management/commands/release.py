@@ -21,6 +21,4 @@ class Command(WorkbenchCommand):
             name=options["name"],
             pseudonymise=options["pseudonymise"],
         )
-        # The release is made by now, so a terminal that lacks κ must not turn it into a failure.
-        encoding = self.stdout.encoding or "utf-8"
-        self.stdout.write(release.data_card.markdown().encode(encoding, "replace").decode(encoding))
+        self.stdout.write(release.data_card.markdown())

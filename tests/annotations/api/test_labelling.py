@@ -103,3 +103,13 @@ def test_outsiders_and_strangers_get_nothing(case, client, api_of):
     outsider = api_of(member(create_study(slug="other"), "otto", "annotator"))
     assert (get(outsider, case).status_code, outsider.post(NEXT).status_code) == (404, 404)
     assert get(client, case).status_code == 401
+
+
+def test_a_client_is_told_to_come_back_only_while_others_hold_seats(study, case, ann, bob, api_of):
+    late = api_of(member(study, "cat", "annotator"))
+    api_of(ann).post(NEXT), label(bob, case, "1.1")
+    waiting = late.post(NEXT)
+    label(ann, case, "1.1")
+    done = late.post(NEXT)
+    assert (waiting.status_code, int(waiting["Retry-After"]) > 0) == (204, True)
+    assert (done.status_code, "Retry-After" in done) == (204, False)

@@ -23,6 +23,7 @@ NO_HEADER = "a label table needs a column label, and a column case_id or source_
 VERDICTS = "this file holds an evaluator's verdicts, which cannot stand in for people's labels"
 # What pandas, R and databases write into an empty cell.
 NOTHING = {"", "na", "n_a", "nan", "null", "none", "n"}
+GROUPED = re.compile(r"\d{1,3}(?P<mark>[,.'’\s])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d*)?")
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -41,7 +42,9 @@ def is_verdicts(headings: Iterable[str]) -> bool:
     return "conv_id_question_id" in names or {"run", "strategy"} <= names
 
 
-def label_row(cells: Mapping[str, str], file: str, place: str) -> LabelRow | BadFile:
+def label_row(
+    cells: Mapping[str, str], file: str, place: str, *, decimal_comma: bool = False
+) -> LabelRow | BadFile:
     """`cells` is keyed by the names in COLUMNS."""
 
     def text(column: str) -> str:
@@ -85,7 +88,7 @@ def label_row(cells: Mapping[str, str], file: str, place: str) -> LabelRow | Bad
             blind_marks=blind(assessment),
             biased_answer=cells.get("biased_answer", ""),
             aids=TRUTHS.get(word("aids")),
-            seconds=_seconds(text("seconds")) if word("seconds") else None,
+            seconds=_seconds(text("seconds"), decimal_comma) if word("seconds") else None,
             is_gold=word("resolution") in tuple(Resolution),
             file=file,
             place=place,
@@ -100,8 +103,16 @@ def _outcome(written: str) -> Outcome:
     return outcome_of(written)
 
 
-def _seconds(written: str) -> float:
-    number = written.replace(",", ".")
+def _seconds(written: str, decimal_comma: bool) -> float:
+    if not decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", written):
+        raise ValueError(
+            f"seconds: the comma in {quoted(written)} may mark thousands or decimals; write "
+            f"{written.replace(',', '')} or {written.replace(',', '.')}"
+        )
+    number = written
+    if (grouped := GROUPED.fullmatch(written)) and not re.fullmatch(r"\d+[.,]\d+", written):
+        number = written.replace(grouped["mark"], "")
+    number = number.replace(",", ".")
     if re.fullmatch(r"\d+(\.\d*)?([eE][-+]?\d+)?", number) and math.isfinite(float(number)):
         return float(number)
     raise ValueError(f"seconds: {quoted(written)} is not a number of seconds")

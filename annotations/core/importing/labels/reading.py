@@ -1,6 +1,6 @@
 """Opening label files, whatever their format."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -103,36 +103,37 @@ def _record(item: Item) -> LabelRow | BadFile:
 
 
 def _table(source: Source, rows: Iterator[Row]) -> Entries:
-    columns: list[str | None] = []
-    has_rows = False
+    columns: dict[str, int] = {}
+    has_rows, last = False, 0
     for row in rows:
-        if row.is_header or ("label" in map(str.casefold, row.cells) and is_header(row.cells)):
-            columns = _columns(source, row)
-        elif "".join(row.cells[len(columns) :]).strip():
+        texts = row.cells.values()
+        if row.is_header or ("label" in map(str.casefold, texts) and is_header(texts)):
+            columns, last = _columns(source, row), max(row.cells)
+        elif row.delimiter and any(n > last and cell.strip() for n, cell in row.cells.items()):
             cause = "it has more cells than the header; a cell with a comma needs quotation marks"
             has_rows = True
             yield source.bad(cause, row.place)
-        elif not _is_remark(row.cells):
-            cells = {name: cell for name, cell in zip(columns, row.cells, strict=False) if name}
+        elif not _is_remark(texts):
+            cells = {name: row.cells.get(n, "") for name, n in columns.items() if n < row.width}
             has_rows = True
-            yield label_row(cells, source.name, row.place)
+            yield label_row(cells, source.name, row.place, decimal_comma=row.delimiter == ";")
     if not columns:
         raise source.bad(f"this is not JSON, and no row is a header; {NO_HEADER}")
     if not has_rows:
         raise source.bad("the table has a header and no rows")
 
 
-def _columns(source: Source, header: Row) -> list[str | None]:
-    if is_verdicts(header.cells):
+def _columns(source: Source, header: Row) -> dict[str, int]:
+    if is_verdicts(header.cells.values()):
         raise source.bad(VERDICTS)
-    columns = list(map(column_of, header.cells))
-    for column in filter(None, columns):
-        if columns.count(column) > 1:
+    columns: dict[str, int] = {}
+    for n, heading in header.cells.items():
+        if (column := column_of(heading)) and columns.setdefault(column, n) != n:
             raise source.bad(f"the column {column} occurs twice", header.place)
     return columns
 
 
-def _is_remark(cells: Sequence[str]) -> bool:
+def _is_remark(cells: Iterable[str]) -> bool:
     """An empty row, or one cell that is a comment or a Markdown fence."""
     filled = [cell for cell in cells if cell.strip()]
     return not filled or (len(filled) == 1 and filled[0].startswith(("#", "```")))

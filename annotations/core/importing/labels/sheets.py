@@ -2,7 +2,7 @@
 
 import csv
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -15,13 +15,16 @@ DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 50
 ZIP = b"PK\x03\x04"
 
-IsHeader = Callable[[Sequence[str]], bool]
+IsHeader = Callable[[Iterable[str]], bool]
 
 
 class Row(NamedTuple):
     place: str
-    cells: Sequence[str]
+    cells: dict[int, str]
+    """Those that are not empty, by column. A sheet may be thousands of empty columns wide."""
+    width: int
     is_header: bool
+    delimiter: str = ""
 
 
 def is_workbook(source: Source) -> bool:
@@ -37,7 +40,7 @@ def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
             padded = f"{delimiter} " in line
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=padded))
             if is_header(header):
-                yield Row(f"line {above}", header, is_header=True)
+                yield Row(f"line {above}", dict(enumerate(header)), len(header), is_header=True)
                 yield from _records(source, lines, above, delimiter, padded)
                 return
 
@@ -50,7 +53,8 @@ def _records(
     place = f"line {above + 1}"
     try:
         for cells in reader:
-            yield Row(place, [unescape_formula(cell) for cell in cells], is_header=False)
+            filled = {n: unescape_formula(cell) for n, cell in enumerate(cells) if cell}
+            yield Row(place, filled, len(cells), is_header=False, delimiter=delimiter)
             place = f"line {above + reader.line_num + 1}"
     except csv.Error as error:
         cause = f"a quotation mark is left open, or not doubled inside a cell ({error})"
@@ -82,10 +86,12 @@ def workbook_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
 def _sheet(title: str, rows: Iterator[Sequence[object]], is_header: IsHeader) -> Iterator[Row]:
     found = False
     for number, values in enumerate(rows, 1):
-        cells = [cell_text(value) for value in values]
-        cells = [storable(unescape_xlsx(cell)) for cell in cells]
-        if found or is_header(cells):
-            yield Row(f"sheet {title}, row {number}", cells, is_header=not found)
+        filled = ((n, value) for n, value in enumerate(values) if value is not None)
+        cells = {n: storable(unescape_xlsx(cell_text(value))) for n, value in filled}
+        if not cells and found:
+            continue
+        if found or is_header(cells.values()):
+            yield Row(f"sheet {title}, row {number}", cells, len(values), is_header=not found)
             found = True
         elif number >= ROWS_ABOVE_HEADER:
             return

@@ -1,6 +1,8 @@
 """MemEval's classic files for mem0 and A-mem: an entry for each evidence turn."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from annotations.core.importing.files import Item, parse
@@ -107,12 +109,27 @@ def _turn(turn_id: str, readings: Sequence[Reading]) -> Turn:
     )
 
 
+@dataclass(slots=True)
+class IndexedChain(Chain):
+    alike: dict[tuple[str, str], list[Step]] = field(default_factory=lambda: defaultdict(list))
+    """Its steps by event and text, so that a long chain is not searched for each write."""
+
+    def insert(self, at: int, step: Step) -> None:
+        self.steps.insert(at, step)
+        alike = self.alike[_key(step.raw)]
+        alike.insert(len(alike) if at else 0, step)
+
+
+def _key(raw: RawEvent) -> tuple[str, str]:
+    return raw.event, raw.text
+
+
 class Chains:
     """Every memory's events, which each entry that touches the memory repeats."""
 
     def __init__(self, *, one_store: bool) -> None:
         self._one_store = one_store
-        self._chains: dict[tuple[str, str], Chain] = {}
+        self._chains: dict[tuple[str, str], IndexedChain] = {}
 
     def add(self, store: str, entry: Entry, turn_id: str) -> None:
         histories: dict[str, list[RawEvent]] = {}
@@ -121,10 +138,12 @@ class Chains:
         initial = [(self._chain(store, raw), raw) for raw in writes(entry.initial_results)]
         for history in histories.values():
             chain = self._chain(store, history[0])
-            known = [step.raw for step in chain.steps]
+            known = {
+                key: [step.raw for step in chain.alike[key]] for key in set(map(_key, history))
+            }
             for raw in history:
-                if raw in known:
-                    known.remove(raw)
+                if raw in (alike := known[_key(raw)]):
+                    alike.remove(raw)
                 else:
                     _insert(chain, Step(raw))
         for chain, raw in initial:
@@ -134,41 +153,36 @@ class Chains:
             step.source_turns += (turn_id,)
 
     def memories(self, stores: list[str]) -> tuple[Memory, ...]:
-        order = [*stores, ""]
-        return memories_of(sorted(self._chains.values(), key=lambda c: order.index(c.store)))
+        order = {name: n for n, name in enumerate(dict.fromkeys([*stores, ""]))}
+        return memories_of(sorted(self._chains.values(), key=lambda c: order[c.store]))
 
-    def _chain(self, store: str, raw: RawEvent) -> Chain:
+    def _chain(self, store: str, raw: RawEvent) -> IndexedChain:
         # A-mem's notes are in one pool, and a neighbour need not be this speaker's.
         key = ("" if self._one_store else store, raw.id or raw.text)
         if key not in self._chains:
-            self._chains[key] = Chain(key[1], key[0], [])
+            self._chains[key] = IndexedChain(key[1], key[0], [])
         return self._chains[key]
 
 
-def _insert(chain: Chain, step: Step) -> None:
+def _insert(chain: IndexedChain, step: Step) -> None:
     """Append, except that a note's own first events go before a neighbour's change to it."""
     at = len(chain.steps)
     if step.raw.event in ("ADD", "STRENGTHEN"):
         while at and chain.steps[at - 1].raw.event == "UPDATE_NEIGHBOR":
             at -= 1
-    chain.steps.insert(at, step)
+    chain.insert(at, step)
 
 
-def _step_of(chain: Chain, raw: RawEvent, turn_id: str) -> Step:
+def _step_of(chain: IndexedChain, raw: RawEvent, turn_id: str) -> Step:
     """The step of the chain that an initial result is. Among identical ones, the first."""
-    for step in chain.steps:
-        if turn_id not in step.source_turns and _same_write(step.raw, raw):
+    # Only texts are compared, as A-mem may have changed a note's tags between the two copies.
+    for step in chain.alike[_key(raw)]:
+        same = raw.previous_memory in (None, step.raw.previous_memory)
+        if same and step.source_turns[-1:] != (turn_id,):
             return step
     step = Step(raw)
-    chain.steps.insert(0 if raw.event == "ADD" else len(chain.steps), step)
+    chain.insert(0 if raw.event == "ADD" else len(chain.steps), step)
     return step
-
-
-def _same_write(chained: RawEvent, initial: RawEvent) -> bool:
-    """Only texts are compared, as A-mem may have changed a note's tags between the two copies."""
-    return chained.event == initial.event and (
-        chained.text == initial.text and initial.previous_memory in (None, chained.previous_memory)
-    )
 
 
 CLASSIC = Format("MemEval classic traces", matches, read)

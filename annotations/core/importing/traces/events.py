@@ -1,5 +1,6 @@
 """MemEval's 2.0 event traces: every call made to the memory system and to the model."""
 
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -93,22 +94,48 @@ def _hits(envelope: Envelope, system: str) -> list[Hit] | None:
 
 def _shown(candidates: Sequence[Hit], items: Sequence[str | dict[str, Any]]) -> list[Hit]:
     """The candidates that reached the model. Their own `selected` flag is never set."""
-    left = list(candidates)
+    left = dict(enumerate(candidates))
+    by_text: dict[str, deque[int]] = defaultdict(deque)
+    by_id: dict[str, deque[int]] = defaultdict(deque)
+    for n in sorted(left, key=lambda n: -len(left[n].text)):
+        by_text[left[n].text].append(n)
+        by_id[left[n].memory_id or ""].append(n)
+    lengths = list(dict.fromkeys(map(len, filter(None, by_text))))
     shown = []
     for item in items:
         fields = {"memory": item} if isinstance(item, str) else item
         text = str(fields.get("memory") or fields.get("text") or fields.get("content") or "")
+        memory_id = fields.get("memory_id")
         if text:
-            # An item may dress its memory with a date or a bullet.
-            fitting = [hit for hit in left if hit.text and hit.text in text]
+            found = _longest_within(text, lengths, by_text, left)
         else:
-            fitting = [h for h in left if h.memory_id and h.memory_id == fields.get("memory_id")]
-        if fitting:
-            shown.append(max(fitting, key=lambda hit: len(hit.text)))
-            left.remove(shown[-1])
+            named = memory_id and isinstance(memory_id, str)
+            found = _first_left(by_id[str(memory_id)], left) if named else None
+        if found is not None:
+            shown.append(left.pop(found))
         elif text:
             shown.append(Hit(text=text))
     return shown
+
+
+def _longest_within(
+    text: str, lengths: list[int], by_text: dict[str, deque[int]], left: dict[int, Hit]
+) -> int | None:
+    """An item may dress its memory with a date or a bullet."""
+    # Looking up the item's parts pays only where there are fewer of them than candidates.
+    if sum(len(text) - n + 1 for n in lengths if n <= len(text)) < len(by_text):
+        parts = (text[at : at + n] for n in lengths for at in range(len(text) - n + 1))
+        within = [part for part in parts if part in by_text]
+    else:
+        within = [words for words in by_text if words and words in text]
+    firsts = [n for words in within if (n := _first_left(by_text[words], left)) is not None]
+    return min(firsts, key=lambda n: (-len(left[n].text), n), default=None)
+
+
+def _first_left(positions: deque[int], left: dict[int, Hit]) -> int | None:
+    while positions and positions[0] not in left:
+        positions.popleft()
+    return positions[0] if positions else None
 
 
 EVENTS = Format("MemEval 2.0 event traces", matches, read)

@@ -69,14 +69,13 @@ class Graph(Value):
 
     def _evidence(self, episodes: dict[str, Episode]) -> list[Turn]:
         known = {**{e.name: e for e in episodes.values()}, **episodes}
+        cited = {name for edge in self.edges or () for name in edge.episodes}
         return [
-            episode_turn(known[name]) if name in known else self._unlisted(name)
+            episode_turn(known[name])
+            if name in known
+            else Turn(id=name, extraction_recorded=name in cited)
             for name in dict.fromkeys(episodes if self.evidence is None else self.evidence)
         ]
-
-    def _unlisted(self, name: str) -> Turn:
-        cited = any(name in edge.episodes for edge in self.edges or ())
-        return Turn(id=name, extraction_recorded=cited)
 
     def _memories(self, episodes: dict[str, Episode]) -> Iterator[Memory]:
         edges: dict[str, Edge] = {}

@@ -46,15 +46,19 @@ def is_session(entry: Any) -> bool:
 
 def traced(stores: Sequence[Store], answer_sessions: Sequence[str] = ()) -> Trace:
     turns: dict[str, Turn] = {}
+    answering = set(answer_sessions)
     for store in stores:
         for session, entry in _sessions(store):
-            for turn in _evidence(session, entry, answer_sessions):
+            for turn in _evidence(session, entry, answering):
                 if turn.id not in turns or not turns[turn.id].extraction_recorded:
                     turns[turn.id] = turn
     for session in answer_sessions:
         turns.setdefault(session, Turn(id=session, session=session, extraction_recorded=False))
     evidence = tuple(turns.values())
-    memories = [memory for store in stores for memory in _memories(store, evidence)]
+    by_session: dict[str, list[str]] = {}
+    for turn in evidence:
+        by_session.setdefault(turn.session, []).append(turn.id)
+    memories = [memory for store in stores for memory in _memories(store, by_session, turns)]
     memories.sort(key=lambda memory: not _touches(memory, turns))
     return Trace(
         evidence=evidence or None,
@@ -69,7 +73,7 @@ def _sessions(store: Store) -> Iterator[tuple[str, Entry]]:
         yield entry.session_id or f"session_{number}", entry
 
 
-def _evidence(session: str, entry: Entry, answer_sessions: Sequence[str]) -> list[Turn]:
+def _evidence(session: str, entry: Entry, answer_sessions: set[str]) -> list[Turn]:
     _, *parts = EVIDENCE_LINE.split(entry.evidence_sentence)
     turns = [
         spoken(turn_id, line.strip(), timestamp=entry.time_stamp, session=session)
@@ -83,13 +87,15 @@ def _evidence(session: str, entry: Entry, answer_sessions: Sequence[str]) -> lis
     return [turn.model_copy(update={"extraction_recorded": False}) for turn in turns]
 
 
-def _memories(store: Store, evidence: Sequence[Turn]) -> tuple[Memory, ...]:
+def _memories(
+    store: Store, by_session: dict[str, list[str]], turns: dict[str, Turn]
+) -> tuple[Memory, ...]:
     steps: list[Step] = []
     for session, entry in _sessions(store):
-        sources = tuple(turn.id for turn in evidence if turn.session == session) or (session,)
+        sources = tuple(by_session.get(session, [session]))
         events = writes(entry.update_chain) or writes(entry.initial_results)
         steps.extend(Step(raw, entry.time_stamp, sources) for raw in events)
-    return chained(store.name, with_whole_files(steps, {turn.id for turn in evidence}))
+    return chained(store.name, with_whole_files(steps, turns))
 
 
 def _touches(memory: Memory, turns: dict[str, Turn]) -> bool:

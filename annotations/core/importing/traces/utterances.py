@@ -5,7 +5,7 @@ import re
 from annotations.core.trace import Turn
 
 # The published ids include `D:11:26`, `D30:05` and several in one string.
-LOCOMO_TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)")
+LOCOMO_TURN_ID = re.compile(r"D:?(?>0*(\d+)):0*(\d+)")
 UTTERANCE = re.compile(
     r"(?:(?P<speaker>[^\W\d][\w.'’-]{0,30}(?: [\w.'’-]{1,30}){0,2}): +)?"
     r"(?:\[Image: (?P<caption>[^\]]*)\] *)?(?P<text>.*)",

@@ -66,14 +66,15 @@ def moved_timestamp(lead: Lead, kept: list[Passage], search: Search) -> Finding 
     """The memory came back word for word, under a day that changes what it means."""
     if not isinstance(lead.fact, DatedFact):
         return None
+    dated = [hit for hit in search.retrieved or () if parse_timestamp(hit.timestamp)]
+    copies = {hit.text: hit for hit in reversed(dated)}
     for memory in kept:
-        for hit in search.retrieved or ():
-            if hit.text == memory.text and (day := parse_timestamp(hit.timestamp)):
-                reasoning = (
-                    f"{memory.ref} gave {lead.name} by way of its timestamp, which has moved to "
-                    f"{day.isoformat()} in the retrieved copy ({hit.ref})."
-                )
-                return fault(Outcome.WEAKENED, reasoning, 0.45, memory.ref, hit.ref)
+        if hit := copies.get(memory.text):
+            reasoning = (
+                f"{memory.ref} gave {lead.name} by way of its timestamp, which has moved to "
+                f"{parse_timestamp(hit.timestamp)} in the retrieved copy ({hit.ref})."
+            )
+            return fault(Outcome.WEAKENED, reasoning, 0.45, memory.ref, hit.ref)
     return None
 
 

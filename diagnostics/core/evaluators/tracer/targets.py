@@ -6,6 +6,7 @@ and an answer that must be worked out is followed by way of the turns that it re
 
 from dataclasses import replace
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple
 
 from annotations.core.facts.dates import dates_in
@@ -18,6 +19,8 @@ from diagnostics.core.evaluators.tracer.wording import quoted
 _ENOUGH_OF_PREMISE = 0.4
 _HALF = 0.5
 _NEARBY_DAYS = 7
+_MOST_PREMISES = 50
+"""Each is sought in every memory. An answer seldom rests on more than a few turns."""
 _PHRASE = 2
 """So many shared words are more than chance."""
 
@@ -57,7 +60,8 @@ def leads_for(missed: tuple[Fact, ...], search: Search, trace: Trace) -> list[Le
     said = [lead for lead in leads if lead.basis is Basis.SAID]
     unsaid = [lead for lead in leads if lead.basis is not Basis.SAID]
     if not leads or any(_is_worked_out(lead.fact, search) for lead in unsaid):
-        return said or [_premise(ref, turn, search, trace) for ref, turn in trace.cited_turns()]
+        turns = islice(trace.cited_turns(), _MOST_PREMISES)
+        return said or [_premise(ref, turn, search, trace) for ref, turn in turns]
     return [lead for lead in leads if not (said and lead.basis is Basis.REWORDED)]
 
 

@@ -11,6 +11,7 @@ from annotations.core.errors import BadFile
 from annotations.core.importing.labels import open_label_files
 from annotations.core.importing.labels.codes import outcome_of
 from annotations.core.importing.labels.spreadsheet_text import same_cell
+from tests.large import calls
 
 TABLE = "source_key,label,note\n0_1,1.1,Café\n0_2,correct,\n"
 MEANT = [("0_1", "1.1", "Café"), ("0_2", "correct", "")]
@@ -125,3 +126,31 @@ def test_a_damaged_table_is_read_or_refused(tmp_path, at, noise):
     except BadFile as refusal:
         rows = [refusal]
     assert rows
+
+
+def seconds_in(path, written, delimiter=","):
+    path.write_text(delimiter.join(["source_key", "label", "seconds\n0_1", "1.1", f'"{written}"']))
+    [row] = open_label_files([path])[0].entries
+    return row if isinstance(row, BadFile) else row.seconds
+
+
+@pytest.mark.parametrize(
+    "written", ["1,250.25", "1.250,25", "1 250,25", "1\u202f250.25", "1'250.25", "1250,25"]
+)
+def test_seconds_may_have_their_thousands_marked(tmp_path, written):
+    assert seconds_in(tmp_path / "f", written) == 1250.25
+
+
+def test_a_lone_comma_before_three_digits_is_read_only_where_it_is_clear(tmp_path):
+    assert "write 1250 or 1.250" in str(seconds_in(tmp_path / "f", "1,250"))
+    assert seconds_in(tmp_path / "f", "1,250", ";") == seconds_in(tmp_path / "f", "1.250") == 1.25
+    assert seconds_in(tmp_path / "f", "1,250,000") == 1_250_000
+
+
+def test_a_wide_workbook_costs_no_work_for_its_empty_cells(tmp_path):
+    def work(column):
+        rows = [{1: f"0_{n}", 2: "1.1", column: "x"} for n in range(50)]
+        path = workbook(tmp_path / "f", {1: "source_key", 2: "label", column: "remark"}, *rows)
+        return calls(lambda: read(path))
+
+    assert work(2000) < 2 * work(3)
