@@ -84,4 +84,4 @@ def add_people(installation: Installation, role: str, count: int) -> list[dict]:
 
 
 def p95(values: list[float]) -> float:
-    return quantiles(values, n=20)[-1]
+    return quantiles(values, n=20, method="inclusive")[-1]

@@ -9,7 +9,7 @@ from statistics import fmean
 from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 from django.utils import timezone
 
-from annotations.models import Case, HistoryEntry, Label, Study, Tally
+from annotations.models import Case, Label, Study, Tally
 from annotations.selectors.queue import queued_cases
 from annotations.selectors.team import annotators
 
@@ -55,7 +55,8 @@ def throughput(study: Study) -> Throughput:
     labels = _labels_on(Case.with_hidden.filter(study=study))
     start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     start -= timedelta(days=DAYS - 1)
-    recent = _made_here(labels.filter(labelled_at__gte=start)).order_by("labelled_at")
+    made_here = labels.exclude(guideline_version=None)
+    recent = made_here.filter(labelled_at__gte=start).order_by("labelled_at")
     rows = list(recent.values_list("annotator", "labelled_at", "seconds"))
     by_day = Counter(moment.date() for _, moment, _ in rows)
     by_person = Counter(person for person, _, _ in rows)
@@ -72,13 +73,6 @@ def throughput(study: Study) -> Throughput:
         wanted=wanted,
         estimate=_estimate(wanted, [seconds for _, _, seconds in rows if seconds][-MOST_TIMED:]),
     )
-
-
-def _made_here(labels: QuerySet[Label]) -> QuerySet[Label]:
-    imported = HistoryEntry.objects.filter(
-        case=OuterRef("case"), actor=OuterRef("annotator"), details__has_key="source"
-    )
-    return labels.filter(~Exists(imported))
 
 
 def _labels_on(cases: QuerySet[Case]) -> QuerySet[Label]:
