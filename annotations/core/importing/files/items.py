@@ -1,28 +1,16 @@
 """The records of a JSON file, however it lays them out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from enum import Enum, auto
-from itertools import count
-from json import JSONDecodeError
 from typing import Any, NamedTuple
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files.cursor import NOT_SPACE, Cursor
-from annotations.core.importing.files.decoding import OverLimit, decode, explain
+from annotations.core.importing.files.json_reader import JsonReader
 from annotations.core.importing.files.source import Source
-from annotations.core.importing.files.text import text_blocks, text_chunks
+from annotations.core.importing.files.text import json_text
 
 LOOK_AHEAD = 4_000_000
 """How many characters of an object are read to tell a record from a collection of records."""
-
-
-class Layout(Enum):
-    """What a file's first object is."""
-
-    RECORD = auto()
-    ENVELOPE = auto()
-    KEYED = auto()
 
 
 class Item(NamedTuple):
@@ -41,6 +29,10 @@ class Item(NamedTuple):
         return BadFile(self.file, f"{self.place}, field {field}" if field else self.place, cause)
 
 
+Layout = Callable[[JsonReader], Iterator[Item]]
+"""Reads the records out of an object that holds several."""
+
+
 def json_items(source: Source) -> Iterator[Item | BadFile]:
     """Stream the records of any of these layouts:
 
@@ -51,122 +43,100 @@ def json_items(source: Source) -> Iterator[Item | BadFile]:
     A bad line of JSON Lines is yielded as a `BadFile`, since the lines after it can still be
     read. Any other fault is raised.
     """
-    ahead = Cursor(source.quietly())
+    ahead, reader = JsonReader(source.quietly()), JsonReader(source)
     first = ahead.peek()
     if not first:
         raise source.bad("the file is empty")
     if first == "[":
-        return _collections(source, enveloped=False)
-    if first == "{" and (layout := _layout(ahead)) is not Layout.RECORD:
-        return _collections(source, enveloped=layout is Layout.ENVELOPE)
+        return _collections(reader, _keyed)
+    if first == "{" and (layout := _layout(ahead)):
+        return _collections(reader, layout)
     line, next_line = _first_lines(source)
     records_follow = next_line.startswith("{") and next_line.endswith("}")
     if first != "{" and not records_follow:
         raise ahead.bad("this is not JSON or JSON Lines, which start with { or [")
     if next_line.startswith("{") or line.endswith("}") or not next_line:
-        return _lines(source)
-    return _objects(source)
+        return _lines(reader)
+    return _objects(reader)
 
 
 def is_empty(source: Source) -> bool:
-    return not Cursor(source.quietly()).peek()
+    return not JsonReader(source.quietly()).peek()
 
 
-def _layout(cursor: Cursor) -> Layout:
-    """A record has some plain value, such as an id, where a keyed collection has none."""
+def _layout(reader: JsonReader) -> Layout | None:
+    """None for a record, which has some plain value, such as an id, where a collection has none."""
     plain = containers = False
     # Reading meets a fault again, after the sound records that come before it.
     with suppress(BadFile):
-        for key in cursor.members():
-            opening = cursor.peek()
+        for key in reader.members():
+            opening = reader.peek()
             if key == "record_id":
-                return Layout.RECORD
+                return None
             if key == "records" and opening == "[":
-                return Layout.ENVELOPE
+                return _enveloped
             if opening in ("[", "{"):
                 containers = True
             elif key != "schema_version":
                 plain = True
-            if key.isdigit() or not _skip_value(cursor):
+            if key.isdigit() or not _skip_value(reader):
                 break
-    return Layout.KEYED if containers and not plain else Layout.RECORD
+    return _keyed if containers and not plain else None
 
 
-def _skip_value(cursor: Cursor) -> bool:
-    for _ in cursor.elements() if cursor.peek() == "[" else [0]:
-        cursor.value()
-        if cursor.offset > LOOK_AHEAD:
+def _skip_value(reader: JsonReader) -> bool:
+    for _ in reader.elements() if reader.peek() == "[" else [0]:
+        reader.value()
+        if reader.offset > LOOK_AHEAD:
             return False
     return True
 
 
 def _first_lines(source: Source) -> tuple[str, str]:
     """The first two lines that are not blank, as far as the first chunk holds them."""
-    head = next((chunk for chunk in text_chunks(source.quietly()) if not chunk.isspace()), "")
+    head = next((chunk for chunk in json_text(source.quietly()) if not chunk.isspace()), "")
     first, _, rest = head.lstrip().partition("\n")
     return first.rstrip(), rest.lstrip().partition("\n")[0].rstrip()
 
 
-def _lines(source: Source) -> Iterator[Item | BadFile]:
-    positions = count()
-    for first, block in text_blocks(source):
-        if block.isspace():
-            continue
-        for number, line in enumerate(block.split("\n"), first):
-            if start := NOT_SPACE.search(line):
-                yield _line(source, line.rstrip(), start.start(), number, next(positions))
+def _lines(reader: JsonReader) -> Iterator[Item | BadFile]:
+    for position, _ in enumerate(iter(reader.peek, "")):
+        number, _column = reader.locate()
+        item = Item(reader.line(), reader.source.name, f"line {number}", position)
+        yield item.value if isinstance(item.value, BadFile) else item
 
 
-def _line(source: Source, line: str, start: int, number: int, position: int) -> Item | BadFile:
-    try:
-        value, end = decode(line, start)
-        if extra := NOT_SPACE.search(line, end):
-            raise JSONDecodeError("More text follows the record", line, extra.start())
-    except JSONDecodeError as error:
-        return source.bad(explain(error), f"line {number}, column {error.pos + 1}")
-    except OverLimit as error:
-        return source.bad(str(error), f"line {number}")
-    return Item(value, source.name, f"line {number}", position)
+def _objects(reader: JsonReader) -> Iterator[Item]:
+    for position, _ in enumerate(iter(reader.peek, "")):
+        yield Item(reader.value(), reader.source.name, f"record {position + 1}", position)
 
 
-def _objects(source: Source) -> Iterator[Item]:
-    cursor = Cursor(source)
-    position = 0
-    while cursor.peek():
-        yield Item(cursor.value(), source.name, f"record {position + 1}", position)
-        position += 1
+def _collections(reader: JsonReader, layout: Layout) -> Iterator[Item]:
+    while opening := reader.peek():
+        if opening not in "[{":
+            raise reader.bad("this is not valid JSON (more text follows the end)")
+        yield from _array(reader) if opening == "[" else layout(reader)
 
 
-def _collections(source: Source, *, enveloped: bool) -> Iterator[Item]:
-    cursor = Cursor(source)
-    while opening := cursor.peek():
-        if opening == "[":
-            yield from _array(cursor, source.name)
-        elif opening == "{":
-            yield from (_enveloped if enveloped else _keyed)(cursor, source.name)
-        else:
-            raise cursor.bad("this is not valid JSON (more text follows the end)")
+def _array(reader: JsonReader) -> Iterator[Item]:
+    for position in reader.elements():
+        yield Item(reader.value(), reader.source.name, f"record {position + 1}", position)
 
 
-def _array(cursor: Cursor, file: str) -> Iterator[Item]:
-    for position in cursor.elements():
-        yield Item(cursor.value(), file, f"record {position + 1}", position)
-
-
-def _enveloped(cursor: Cursor, file: str) -> Iterator[Item]:
-    for key in cursor.members():
+def _enveloped(reader: JsonReader) -> Iterator[Item]:
+    for key in reader.members():
         if key == "records":
-            yield from _array(cursor, file)
+            yield from _array(reader)
         else:
-            cursor.value()
+            reader.value()
 
 
-def _keyed(cursor: Cursor, file: str) -> Iterator[Item]:
-    for key in cursor.members():
+def _keyed(reader: JsonReader) -> Iterator[Item]:
+    for key in reader.members():
         if key in ("schema_version", "metadata"):
-            cursor.value()
-        elif cursor.peek() == "[":
-            for position in cursor.elements():
-                yield Item(cursor.value(), file, f"record {key}_{position}", position, key)
+            reader.value()
+        elif reader.peek() == "[":
+            for item in _array(reader):
+                yield item._replace(place=f"record {key}_{item.position}", key=key)
         else:
-            yield Item(cursor.value(), file, f"record {key}", key=key)
+            yield Item(reader.value(), reader.source.name, f"record {key}", key=key)

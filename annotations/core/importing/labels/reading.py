@@ -6,7 +6,7 @@ from typing import Any
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import Item, Progress, Source, json_items
-from annotations.core.importing.files.text import text_chunks
+from annotations.core.importing.files.text import json_text
 from annotations.core.importing.inputs import InputFile, sources_at
 from annotations.core.importing.labels import published
 from annotations.core.importing.labels.columns import (
@@ -68,7 +68,7 @@ def _open(source: Source) -> tuple[str, Entries]:
 def _is_json(source: Source) -> bool:
     if is_workbook(source):
         return False
-    chunks = (chunk.lstrip() for chunk in text_chunks(source.quietly(), windows_1252=True))
+    chunks = (chunk.lstrip() for chunk in json_text(source.quietly(), errors="replace"))
     start = next(filter(None, chunks), "")
     if not start:
         raise source.bad("the file is empty")

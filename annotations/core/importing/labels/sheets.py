@@ -34,7 +34,7 @@ def is_workbook(source: Source) -> bool:
 def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
     """The rows from the header on. The delimiter is the one that makes a line a header."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
-    lines = text_lines(source, windows_1252=True)
+    lines = text_lines(source)
     for above, line in enumerate(islice(lines, ROWS_ABOVE_HEADER), 1):
         for delimiter in DELIMITERS:
             padded = f"{delimiter} " in line

@@ -116,6 +116,17 @@ def test_a_place_is_right_far_into_the_file(tmp_path, monkeypatch):
         items(tmp_path, "[" + "1,\n" * 40 + "2, " * 30 + "oops, 3, 4, 5, 6, 7, 8]")
 
 
+def test_a_missing_comma_is_not_taken_for_a_string_that_goes_on(tmp_path, monkeypatch):
+    monkeypatch.setattr("annotations.core.importing.files.limits.RECORD_CHARACTERS", 1000)
+    with pytest.raises(BadFile, match="line 1, column 10: this is not valid JSON"):
+        items(tmp_path, '[{"a": 1 "b": 2}' + ", {}" * 100_000 + "]")
+
+
+def test_a_string_with_escaped_quotes_may_span_chunks(tmp_path):
+    records = [{"text": 'say "hi" \\' * 50_000, "id": 10**30}] * 2
+    assert values(tmp_path, json.dumps(records)) == records
+
+
 JSON = st.recursive(
     st.none()
     | st.booleans()

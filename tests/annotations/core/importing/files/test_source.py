@@ -35,8 +35,24 @@ def test_a_file_that_cannot_be_read_is_refused_under_its_display_name(tmp_path, 
         list(Source.at(tmp_path / "data", name="upload.json").chunks())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("note", ["→ ✓ ✗", "charset=windows-1252 é", "记忆丢失了", "€5 ½ ±2°"])
+def test_no_note_makes_a_table_pass_for_another_encoding(tmp_path, encoding, note):
+    lines = ["source_key,label,note\n", *[f"0_1,1.1,{note}\n"] * 5]
+    (tmp_path / "labels.csv").write_bytes("".join(lines).encode(encoding))
+    assert list(text_lines(Source.at(tmp_path / "labels.csv"))) == lines
+
+
+@pytest.mark.parametrize(("encoding", "chunks"), [("cp1252", 128), ("utf-8", 128), ("utf-8", 1)])
+def test_a_tables_only_accent_may_come_late(tmp_path, monkeypatch, encoding, chunks):
+    monkeypatch.setattr("annotations.core.importing.files.text.SAMPLE_CHUNKS", chunks)
+    lines = [*["0_1,1.1,plain words\n"] * 20_000, "0_2,1.1,café"]
+    (tmp_path / "labels.csv").write_bytes("".join(lines).encode(encoding))
+    assert list(text_lines(Source.at(tmp_path / "labels.csv"))) == lines
+
+
 def test_a_table_may_be_in_windows_1252(tmp_path):
     path = tmp_path / "labels.csv"
     path.write_bytes("Zoë;“fine”\r\n\r\ncafé".encode("cp1252"))
-    lines = text_lines(Source.at(path), windows_1252=True)
+    lines = text_lines(Source.at(path))
     assert list(lines) == ["Zoë;“fine”\n", "\n", "café"]

@@ -1,0 +1,186 @@
+"""Feeds a file to the standard library's JSON parser, one record at a time.
+
+`json` parses every value. This module only steps over the brackets and commas between records,
+because no streaming parser reads what Python programs write: ijson refuses NaN, garbles lone
+surrogates and gives no place for an error, and json-stream refuses lone surrogates, overlooks
+missing commas and is ten times slower.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from json import JSONDecodeError, JSONDecoder
+from typing import Any
+
+from annotations.core.errors import BadFile
+from annotations.core.importing.files import limits
+from annotations.core.importing.files.source import CHUNK_BYTES, Source
+from annotations.core.importing.files.text import json_text, storable
+
+DECODER = JSONDecoder(parse_constant=lambda _: None)
+# Files that were joined end to end keep their byte order marks.
+NOT_SPACE = re.compile(r"[^ \t\n\ufeff]")
+UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+LONGEST_TOKEN = len(r"\ud83d\ude00")
+STOPS_SHORT = "the JSON stops short; the file was cut off or is still being written"
+
+
+class JsonReader:
+    """NaN and Infinity are read as None, and all text is storable."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._chunks = json_text(source)
+        self._text = ""
+        self._at = 0
+        self._dropped = 0
+        self._located, self._line, self._column = 0, 1, 1
+
+    @property
+    def offset(self) -> int:
+        return self._dropped + self._at
+
+    def peek(self) -> str:
+        """The next character that is not white space, or nothing at the end of the file."""
+        while not (found := NOT_SPACE.search(self._text, self._at)):
+            self._at = len(self._text)
+            if not self._read_more():
+                return ""
+        self._at = found.start()
+        return found.group()
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, end = self._decode(self._text, self._at)
+            except JSONDecodeError as error:
+                cut_off = _is_cut_off(self._text[error.pos :])
+                if not (cut_off and self._read_more()):
+                    self._at = error.pos
+                    closed = self._text[error.pos :].rstrip().endswith(("}", "]"))
+                    cause = STOPS_SHORT if cut_off and not closed else _not_json(error)
+                    raise self.bad(cause) from None
+            else:
+                # A number at the end of the text in hand may go on in the next chunk.
+                if len(self._text) - end > LONGEST_TOKEN or not self._read_more():
+                    self._at = end
+                    return value
+
+    def line(self) -> Any | BadFile:
+        """The one value that the rest of this line holds, or what is wrong with it."""
+        while (end := self._text.find("\n", self._at)) < 0:
+            if not self._read_more():
+                end = len(self._text)
+                break
+        line = self._text[self._at : end].rstrip()
+        try:
+            value, length = self._decode(line, 0)
+            if extra := NOT_SPACE.search(line, length):
+                raise JSONDecodeError("More text follows the record", line, extra.start())
+        except JSONDecodeError as error:
+            self._at += error.pos
+            value = self.bad(_not_json(error))
+        except BadFile as error:
+            value = error
+        self._at = end
+        return value
+
+    def elements(self, brackets: str = "[]") -> Iterator[int]:
+        """Step through an array. The caller consumes an element for each position."""
+        self._take(brackets[0])
+        position = 0
+        while self.peek() != brackets[1]:
+            if position:
+                self._take(",")
+            yield position
+            position += 1
+        self._at += 1
+
+    def members(self) -> Iterator[str]:
+        """Step through an object. The caller consumes a value for each key."""
+        for _ in self.elements("{}"):
+            if self.peek() != '"':
+                raise self._expected("a name in double quotes")
+            key = self.value()
+            self._take(":")
+            yield key
+
+    def locate(self) -> tuple[int, int]:
+        """The line and the column that have been reached."""
+        before, line_feed, last = self._text[self._located : self._at].rpartition("\n")
+        self._line += before.count("\n") + len(line_feed)
+        self._column = len(last) + (1 if line_feed else self._column)
+        self._located = self._at
+        return self._line, self._column
+
+    def bad(self, cause: str) -> BadFile:
+        line, column = self.locate()
+        return self.source.bad(cause, f"line {line}, column {column}")
+
+    def _take(self, character: str) -> None:
+        if self.peek() != character:
+            raise self._expected(f"'{character}'")
+        self._at += 1
+
+    def _expected(self, what: str) -> BadFile:
+        return self.bad(
+            f"this is not valid JSON (expecting {what})" if self.peek() else STOPS_SHORT
+        )
+
+    def _decode(self, text: str, start: int) -> tuple[Any, int]:
+        try:
+            value, end = DECODER.raw_decode(text, start)
+        except JSONDecodeError:
+            raise
+        except RecursionError:
+            raise self.bad(limits.nested_too_deeply()) from None
+        except ValueError:
+            raise self.bad("a number has too many digits") from None
+        if end - start > limits.RECORD_CHARACTERS:
+            raise self.bad(limits.record_too_large())
+        if _is_too_deep(value):
+            raise self.bad(limits.nested_too_deeply())
+        return _storable(value) if UNSTORABLE_ESCAPE.search(text, start, end) else value, end
+
+    def _read_more(self) -> bool:
+        """Drop what was consumed and double the rest, so that retries stay linear in cost."""
+        held = len(self._text) - self._at
+        room = limits.RECORD_CHARACTERS + LONGEST_TOKEN - held
+        if room < 0:
+            raise self.bad(limits.record_too_large())
+        if more := "".join(islice(self._chunks, 1 + min(held, room) // CHUNK_BYTES)):
+            self.locate()
+            self._dropped += self._at
+            self._text = self._text[self._at :] + more
+            self._at = self._located = 0
+        return bool(more)
+
+
+def _is_cut_off(rest: str) -> bool:
+    """Whether the text from a fault on may be a token, or a string, that has yet to end."""
+    return len(rest) <= LONGEST_TOKEN or re.sub(r"\\.", "_", rest).rfind('"') == 0
+
+
+def _not_json(error: JSONDecodeError) -> str:
+    found = error.doc[error.pos : error.pos + LONGEST_TOKEN]
+    return f"this is not valid JSON ({error.msg}: {found!r})"
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [[value]]
+    for _ in range(limits.NESTING + 1):
+        children = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [c for some in children for c in some if type(c) in (dict, list)]):
+            return False
+    return True
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, list):
+        return [_storable(child) for child in value]
+    if isinstance(value, dict):
+        return {storable(key): _storable(child) for key, child in value.items()}
+    return value
