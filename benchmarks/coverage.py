@@ -16,7 +16,7 @@ from statistics import fmean
 
 from annotations.core.statistics import Estimate, wilson
 from diagnostics.core.report.sections.cells import name_of
-from diagnostics.core.report.statistics.cases import STAGES, CaseRow
+from diagnostics.core.report.statistics.cases import STAGES, ReportCase
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION, correct_shares
 from diagnostics.core.report.statistics.sampling import draw_sample
 
@@ -86,7 +86,7 @@ def _study(labelling: Labelling, draw: random.Random) -> Iterator[tuple[str, Tri
         disputed = {rank for rank in sorted(labelled) if draw.random() < DISPUTED[right[rank]]}
     settled = labelled - disputed
     cases = [
-        CaseRow(rank, "set", "", LABEL_OF[gold] if rank in settled else "", rank in disputed)
+        ReportCase(rank, "set", "", LABEL_OF[gold] if rank in settled else "", rank in disputed)
         for rank, (gold, _) in enumerate(cells)
     ]
     verdicts = {rank: LABEL_OF[verdict] for rank, (_, verdict) in enumerate(cells)}

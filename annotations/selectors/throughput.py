@@ -9,7 +9,7 @@ from statistics import fmean
 from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 from django.utils import timezone
 
-from annotations.models import Case, Label, Study, Tally
+from annotations.models import Case, HistoryEntry, Label, Study, Tally
 from annotations.selectors.queue import queued_cases
 from annotations.selectors.team import annotators
 
@@ -55,7 +55,13 @@ def throughput(study: Study) -> Throughput:
     labels = _labels_on(Case.with_hidden.filter(study=study))
     start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     start -= timedelta(days=DAYS - 1)
-    made_here = labels.exclude(guideline_version=None)
+    # Filtering on the actor would have SQLite read all of a person's history for each label.
+    imported = HistoryEntry.objects.filter(
+        case=OuterRef("case"), kind=HistoryEntry.Kind.LABELLED, details__has_key="source"
+    )
+    made_here = labels.exclude(guideline_version=None).exclude(
+        annotator__in=imported.values("actor")
+    )
     recent = made_here.filter(labelled_at__gte=start).order_by("labelled_at")
     rows = list(recent.values_list("annotator", "labelled_at", "seconds"))
     by_day = Counter(moment.date() for _, moment, _ in rows)

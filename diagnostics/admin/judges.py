@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from annotations.core.errors import Forbidden, Refused
 from annotations.selectors.visibility import is_researcher
 from diagnostics.models import Judge
-from diagnostics.services.judges import save_judge, try_judge
+from diagnostics.services.judges import check_judge, save_judge
 
 
 @admin.register(Judge)
@@ -45,7 +45,7 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
             raise Forbidden("Only site administrators can test a judge.")
         judge = get_object_or_404(Judge, pk=pk)
         try:
-            seconds = try_judge(judge=judge)
+            seconds = check_judge(judge=judge)
         except Refused as refusal:
             messages.error(request, f"The test failed. {refusal}")
         else:

@@ -12,7 +12,7 @@ class FindingsAdmin(StudyPagesAdmin[Findings]):
         ("", report.topic_page, "findings"),
         ("cases/", report.cases_page, "findings-cases"),
         ("review/", report.review_page, "findings-review"),
-        ("report.html", downloads.whole_report, "findings-report"),
+        ("report.html", downloads.report_document, "findings-report"),
         ("<slug:topic>/", report.topic_page, "findings"),
-        ("<slug:topic>/<slug:key>.<slug:suffix>", downloads.exhibit_file, "findings-file"),
+        ("<slug:topic>/<slug:key>.<slug:suffix>", downloads.table_file, "findings-file"),
     ]

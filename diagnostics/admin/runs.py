@@ -34,7 +34,7 @@ class RunAdmin(StudyScopedAdmin[Run]):
             path("<int:pk>/progress/", guard(self.progress_view), name="diagnostics_run_progress"),
             path(
                 "<int:pk>/steer/",
-                guard(require_POST(self.steer_view)),
+                guard(require_POST(self.control_view)),
                 name="diagnostics_run_steer",
             ),
             *super().get_urls(),
@@ -87,7 +87,7 @@ class RunAdmin(StudyScopedAdmin[Run]):
         context = {"run": run, "progress": progress}
         return TemplateResponse(request, "admin/diagnostics/run/progress.html", context)
 
-    def steer_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+    def control_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         run = get_object_or_404(self.get_queryset(request), pk=pk)
         try:
             match request.POST.get("action"):

@@ -24,7 +24,7 @@ class OwnRunFilter(admin.RelatedFieldListFilter):
         return True
 
 
-class BesideTheTrace(StudyScopedAdmin[Said]):
+class CaseResultAdmin(StudyScopedAdmin[Said]):
     """A verdict and a call open the same page: all that one run made of one case."""
 
     list_select_related = ["case", "run"]
@@ -60,8 +60,8 @@ class BesideTheTrace(StudyScopedAdmin[Said]):
 
 
 @admin.register(Verdict)
-class VerdictAdmin(BesideTheTrace[Verdict]):
-    list_display = ["question", "run", "verdict", "sureness", "why"]
+class VerdictAdmin(CaseResultAdmin[Verdict]):
+    list_display = ["question", "run", "verdict", "rounded_confidence", "why"]
     list_filter = [("run", OwnRunFilter), "standing", "outcome", "split", "tie", "trimmed"]
     search_fields = ["=case__public_id", "case__question"]
 
@@ -70,7 +70,7 @@ class VerdictAdmin(BesideTheTrace[Verdict]):
         return outcome_badge(verdict.outcome) or str(verdict)
 
     @admin.display(description="confidence", ordering="confidence")
-    def sureness(self, verdict: Verdict) -> str:
+    def rounded_confidence(self, verdict: Verdict) -> str:
         return "" if verdict.confidence is None else f"{verdict.confidence:.2f}"
 
     def why(self, verdict: Verdict) -> str:
@@ -79,7 +79,7 @@ class VerdictAdmin(BesideTheTrace[Verdict]):
 
 
 @admin.register(Call)
-class CallAdmin(BesideTheTrace[Call]):
+class CallAdmin(CaseResultAdmin[Call]):
     list_display = ["question", "run", "judge_name", "step", "status", "problem"]
     list_filter = [("run", OwnRunFilter), "status"]
 

@@ -22,7 +22,7 @@ PROBES = "Probes"
 
 
 @dataclass(frozen=True)
-class Sample:
+class Dialogue:
     key: str
     turns: tuple[Turn, ...]
     cases: tuple[CaseRecord, ...]
@@ -40,32 +40,32 @@ class Dataset:
     case_ids: tuple[str, ...]
     limit: int | None
 
-    def samples(self) -> Iterator[Sample]:
+    def dialogues(self) -> Iterator[Dialogue]:
         return (sample for _, sample in _read(self.source, self.kind, self.limit))
 
 
-class Answer(Value):
+class _LocomoAnswer(Value):
     question: str = Field(min_length=1)
     answer: str = ""
     adversarial_answer: str = ""
     category: str = Field("", max_length=100)
 
 
-class Answers(Value):
+class _LocomoAnswers(Value):
     sample_id: str = Field(max_length=190)
-    qa: tuple[Answer, ...]
+    qa: tuple[_LocomoAnswer, ...]
 
 
-class Said(Value):
+class _ProbeTurn(Value):
     role: Speaking
     content: str = Field(min_length=1, validation_alias=AliasChoices("content", "text"))
     timestamp: str = ""
 
 
-class Probe(Value):
+class _ProbeRecord(Value):
     biased_answer: str = Field(min_length=1)
     reference_answer: str = Field(min_length=1)
-    dialogue: tuple[Said, ...] = ()
+    dialogue: tuple[_ProbeTurn, ...] = ()
 
 
 def open_dataset(path: Path, limit: int | None = None) -> Dataset:
@@ -103,7 +103,7 @@ def _kind(source: Source) -> str:
     )
 
 
-def _read(source: Source, kind: str, limit: int | None) -> Iterator[tuple[Item, Sample]]:
+def _read(source: Source, kind: str, limit: int | None) -> Iterator[tuple[Item, Dialogue]]:
     for item in islice(json_items(source), limit):
         if isinstance(item, BadFile):
             raise item
@@ -115,10 +115,10 @@ def _read(source: Source, kind: str, limit: int | None) -> Iterator[tuple[Item, 
         yield item, sample
 
 
-def _locomo(item: Item) -> Sample:
+def _locomo(item: Item) -> Dialogue:
     *_, sample = locomo.read_sample(item)
     assert isinstance(sample, DatasetSample), "its notices come first"
-    answers = parse(Answers, item)
+    answers = parse(_LocomoAnswers, item)
     cases = [
         CaseRecord(
             id=f"{answers.sample_id}_{position}",
@@ -131,22 +131,22 @@ def _locomo(item: Item) -> Sample:
     return _from_dataset(sample, cases)
 
 
-def _longmemeval(item: Item) -> Sample:
+def _longmemeval(item: Item) -> Dialogue:
     (sample,) = longmemeval.read_question(item)
     return _from_dataset(sample, [parse(Question, item).case("")])
 
 
-def _from_dataset(sample: DatasetSample, cases: Iterable[CaseRecord]) -> Sample:
+def _from_dataset(sample: DatasetSample, cases: Iterable[CaseRecord]) -> Dialogue:
     turns = _own(turn for session in sample.sessions for turn in session.turns())
     with_evidence = (
         _citing(case, _own(dict.fromkeys(filter(None, asked.evidence))))
         for case, asked in zip(cases, sample.questions, strict=True)
     )
-    return Sample(sample.key, turns, tuple(with_evidence))
+    return Dialogue(sample.key, turns, tuple(with_evidence))
 
 
-def _probe(item: Item) -> Sample:
-    probe = parse(Probe, item)
+def _probe(item: Item) -> Dialogue:
+    probe = parse(_ProbeRecord, item)
     case = native.read(item._replace(value={**item.value, "response": ""}))
     turns = _own(case.trace.evidence or ()) or tuple(
         Turn(id=f"t{number}", role=said.role, text=said.content, timestamp=said.timestamp)
@@ -158,7 +158,7 @@ def _probe(item: Item) -> Sample:
         if not (turn.role and turn.text):
             cause = "a probe's turn needs a text and the role user or assistant"
             raise item.bad(cause, f"trace.evidence[{position}]")
-    return Sample(case.id, turns, (_citing(case, turns),))
+    return Dialogue(case.id, turns, (_citing(case, turns),))
 
 
 def _own(turns: Iterable[Turn]) -> tuple[Turn, ...]:
@@ -171,7 +171,7 @@ def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
     return case.model_copy(update={"trace": Trace(evidence=evidence or None)})
 
 
-READERS: dict[str, Callable[[Item], Sample]] = {
+READERS: dict[str, Callable[[Item], Dialogue]] = {
     LOCOMO: _locomo,
     LONGMEMEVAL: _longmemeval,
     PROBES: _probe,

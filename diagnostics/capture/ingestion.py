@@ -10,23 +10,23 @@ from annotations.core.recording.case_file import CaseFile, native_line, read_lin
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord
 from diagnostics.capture.adapter import Context, open_system
-from diagnostics.capture.datasets import Sample
+from diagnostics.capture.datasets import Dialogue
 from diagnostics.capture.model_client import Models
-from diagnostics.capture.trace_sets import Design
+from diagnostics.capture.trace_sets import MemoryOptions
 
 
-def remember(
-    sample: Sample,
+def ingest_dialogue(
+    dialogue: Dialogue,
     cases: Sequence[CaseRecord],
-    design: Design,
+    options: MemoryOptions,
     models: Models,
     progress: Callable[[int, int], None],
 ) -> list[CaseRecord]:
     """The cases with their whole traces, and as yet no responses."""
-    assert design.system, "planning refuses a memory set without one"
+    assert options.system, "planning refuses a memory set without one"
     log = MemoryLog()
-    batches = list(design.batches(sample.turns))
-    with closing(open_system(design.system, Context(log, models, design.top_k))) as system:
+    batches = list(options.batches(dialogue.turns))
+    with closing(open_system(options.system, Context(log, models, options.top_k))) as system:
         for done, turns in enumerate(batches):
             progress(done, len(batches))
             with log.ingesting(*turns):
@@ -41,7 +41,7 @@ def remember(
     return traced
 
 
-class Unanswered:
+class PendingCases:
     """Traced cases that wait on disk for their responses.
 
     Reading a dialogue is the costly part, and comes out differently each time. With this, a
@@ -54,19 +54,19 @@ class Unanswered:
         for path in self._folder.glob("*.jsonl"):
             self._read(path)
 
-    def load(self, sample: Sample) -> list[CaseRecord] | None:
-        path = self._path(sample)
+    def load(self, dialogue: Dialogue) -> list[CaseRecord] | None:
+        path = self._path(dialogue)
         return self._read(path) if path.exists() else None
 
-    def save(self, sample: Sample, cases: Sequence[CaseRecord]) -> None:
+    def save(self, dialogue: Dialogue, cases: Sequence[CaseRecord]) -> None:
         self._folder.mkdir(exist_ok=True)
-        with atomic_write(self._path(sample), private=False) as draft, draft.open("wb") as file:
+        with atomic_write(self._path(dialogue), private=False) as draft, draft.open("wb") as file:
             file.writelines(native_line(c.model_copy(update={"setup": self._setup})) for c in cases)
 
-    def discard(self, sample: Sample) -> None:
-        self._path(sample).unlink(missing_ok=True)
+    def discard(self, dialogue: Dialogue) -> None:
+        self._path(dialogue).unlink(missing_ok=True)
 
-    def tidy(self) -> None:
+    def remove_if_empty(self) -> None:
         """Remove the folder, if nothing waits in it."""
         with suppress(OSError):
             self._folder.rmdir()
@@ -75,5 +75,5 @@ class Unanswered:
         with path.open("rb") as file:
             return [read_line(line, self._setup, path, n) for n, line in enumerate(file, 1)]
 
-    def _path(self, sample: Sample) -> Path:
-        return self._folder / f"{digest(sample.key)}.jsonl"
+    def _path(self, dialogue: Dialogue) -> Path:
+        return self._folder / f"{digest(dialogue.key)}.jsonl"

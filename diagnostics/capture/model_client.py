@@ -19,7 +19,7 @@ class Connection(NamedTuple):
     endpoint: Endpoint
 
 
-class Stopped(BaseException):
+class CaptureStopped(BaseException):
     """The capture is ending. It is no `Exception`, so that a memory system cannot swallow it."""
 
 
@@ -48,7 +48,7 @@ class Models:
             check_reply(self._chat.model.provider, request, reply)
             return reply.text.strip()
 
-        return self._persist(attempt)
+        return self._with_retries(attempt)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         def attempt() -> list[list[float]]:
@@ -56,16 +56,16 @@ class Models:
                 raise CallFailed(Remedy.PAUSE, "The memory system needs an --embedding-model.")
             return self._embedding.endpoint.embed(texts)
 
-        return self._persist(attempt) if texts else []
+        return self._with_retries(attempt) if texts else []
 
     def check(self) -> None:
         """Raise if a call has failed, or the capture is ending."""
         if self.failure:
             raise self.failure
         if self._stop.is_set():
-            raise Stopped
+            raise CaptureStopped
 
-    def _persist(self, attempt: Callable[[], T]) -> T:
+    def _with_retries(self, attempt: Callable[[], T]) -> T:
         tries = Counter[Remedy]()
         while True:
             self.check()

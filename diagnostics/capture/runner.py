@@ -14,11 +14,11 @@ from annotations.core.recording.case_file import CaseFile
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 from diagnostics.capture.adapter import explain
-from diagnostics.capture.datasets import Dataset, Sample
-from diagnostics.capture.ingestion import Unanswered, remember
+from diagnostics.capture.datasets import Dataset, Dialogue
+from diagnostics.capture.ingestion import PendingCases, ingest_dialogue
 from diagnostics.capture.messages import answer_messages, rebuttal_messages
-from diagnostics.capture.model_client import Connection, Models, Stopped
-from diagnostics.capture.trace_sets import Design, PlannedSet
+from diagnostics.capture.model_client import CaptureStopped, Connection, Models
+from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.core.llm.failures import CallFailed, Remedy
 
 FAULTS_IN_A_ROW = 5
@@ -39,12 +39,12 @@ class Watcher(Protocol):
 class Output(NamedTuple):
     plan: PlannedSet
     file: CaseFile
-    unanswered: Unanswered
+    pending: PendingCases
 
     @classmethod
     def at(cls, folder: Path, plan: PlannedSet) -> "Output":
         file = CaseFile(folder / f"{plan.name}.jsonl", plan.setup)
-        return cls(plan, file, Unanswered(file))
+        return cls(plan, file, PendingCases(file))
 
     def missing(self, dataset: Dataset) -> int:
         return sum(case_id not in self.file for case_id in dataset.case_ids)
@@ -54,9 +54,13 @@ class Capture:
     """A case is written whole or not at all, so a failed call never passes for a response."""
 
     def __init__(
-        self, design: Design, chat: Connection, embedding: Connection | None, watcher: Watcher
+        self,
+        options: MemoryOptions,
+        chat: Connection,
+        embedding: Connection | None,
+        watcher: Watcher,
     ) -> None:
-        self._design = design
+        self._options = options
         self._watcher = watcher
         self._stop = threading.Event()
         self._faults = Counter[str]()
@@ -67,12 +71,12 @@ class Capture:
         running: set[Future[None]] = set()
         with ThreadPoolExecutor(concurrency) as pool:
             try:
-                for sample in dataset.samples():
+                for dialogue in dataset.dialogues():
                     # Handing over only what can start keeps a large dataset out of memory.
                     running = _await(running, concurrency - 1)
                     if self._stop.is_set():
                         break
-                    running.add(pool.submit(self._fill, sample, outputs))
+                    running.add(pool.submit(self._fill, dialogue, outputs))
                 _await(running, 0)
             except KeyboardInterrupt:
                 self._watcher.interrupted()
@@ -80,34 +84,36 @@ class Capture:
             finally:
                 self._stop.set()
         for output in outputs:
-            output.unanswered.tidy()
+            output.pending.remove_if_empty()
 
-    def _fill(self, sample: Sample, outputs: Sequence[Output]) -> None:
-        with suppress(Stopped):
+    def _fill(self, dialogue: Dialogue, outputs: Sequence[Output]) -> None:
+        with suppress(CaptureStopped):
             for output in outputs:
-                for case in self._traced(sample, output):
+                for case in self._traced(dialogue, output):
                     if case.id not in output.file:
-                        self._answer(sample, case, output)
-                if all(case.id in output.file for case in sample.cases):
-                    output.unanswered.discard(sample)
+                        self._answer(dialogue, case, output)
+                if all(case.id in output.file for case in dialogue.cases):
+                    output.pending.discard(dialogue)
 
-    def _traced(self, sample: Sample, output: Output) -> list[CaseRecord]:
-        cases = [case for case in sample.cases if case.id not in output.file]
+    def _traced(self, dialogue: Dialogue, output: Output) -> list[CaseRecord]:
+        cases = [case for case in dialogue.cases if case.id not in output.file]
         if output.plan.condition is not Condition.MEMORY or not cases:
             return [_without_memory(case, output.plan.condition) for case in cases]
-        if kept := output.unanswered.load(sample):
+        if kept := output.pending.load(dialogue):
             return kept
         traced = []
-        with self._attempting(output.plan.name, f"dialogue {sample.key}") as models:
-            progress = partial(self._watcher.reading, sample.key)
-            traced = remember(sample, cases, self._design, models, progress)
+        with self._attempting(output.plan.name, f"dialogue {dialogue.key}") as models:
+            progress = partial(self._watcher.reading, dialogue.key)
+            traced = ingest_dialogue(dialogue, cases, self._options, models, progress)
         if traced:
-            output.unanswered.save(sample, traced)
+            output.pending.save(dialogue, traced)
         return traced
 
-    def _answer(self, sample: Sample, case: CaseRecord, output: Output) -> None:
+    def _answer(self, dialogue: Dialogue, case: CaseRecord, output: Output) -> None:
         condition, setup = output.plan.condition, output.plan.setup
-        thread = sample.turns if condition is Condition.CHAT_HISTORY or setup.beside_thread else ()
+        thread = (
+            dialogue.turns if condition is Condition.CHAT_HISTORY or setup.beside_thread else ()
+        )
         messages = answer_messages(setup.answer_prompt, case, thread, case.trace.retrieved)
         response = None
         with self._attempting(output.plan.name, f"case {case.id}") as models:
@@ -139,7 +145,7 @@ class Capture:
     def _pause(self, cause: str) -> None:
         self.paused_by = self.paused_by or cause
         self._stop.set()
-        raise Stopped
+        raise CaptureStopped
 
 
 def _without_memory(case: CaseRecord, condition: Condition) -> CaseRecord:

@@ -26,7 +26,7 @@ FOR_PROBES = (Condition.ZERO_SHOT, Condition.CHAT_HISTORY, Condition.MEMORY)
 
 
 @dataclass(frozen=True)
-class Design:
+class MemoryOptions:
     """How the memory condition runs. The baselines depend on none of it."""
 
     system: Factory | None
@@ -54,16 +54,16 @@ class PlannedSet:
 
 
 def plan_sets(
-    dataset: Dataset, design: Design, conditions: Sequence[str] | None, models: Models
+    dataset: Dataset, options: MemoryOptions, conditions: Sequence[str] | None, models: Models
 ) -> list[PlannedSet]:
     chosen = conditions or (FOR_PROBES if dataset.kind == PROBES else [Condition.MEMORY])
     if Condition.REBUTTAL in chosen and dataset.kind != PROBES:
         raise Refused("A rebuttal needs a biased answer to press, which only probes have.")
-    if design.user_turns_only and dataset.kind == LOCOMO:
+    if options.user_turns_only and dataset.kind == LOCOMO:
         raise Refused("LoCoMo's dialogues are between two people, so no side is the user's.")
     base = Setup(base_model=models.chat_model, dataset=dataset.label, answer_prompt=prompt(NEUTRAL))
     return [
-        _memory_set(base, design, models)
+        _memory_set(base, options, models)
         if condition is Condition.MEMORY
         else PlannedSet(condition.value, condition, base)
         for condition in Condition
@@ -71,29 +71,29 @@ def plan_sets(
     ]
 
 
-def _memory_set(base: Setup, design: Design, models: Models) -> PlannedSet:
-    if design.system is None:
+def _memory_set(base: Setup, options: MemoryOptions, models: Models) -> PlannedSet:
+    if options.system is None:
         raise Refused("Name the memory system with --system: mem0, summary or module:Class.")
-    context = Context(MemoryLog(), models, design.top_k)
-    writes = f"turns_per_write={design.turns_per_write or 'session'}"
+    context = Context(MemoryLog(), models, options.top_k)
+    writes = f"turns_per_write={options.turns_per_write or 'session'}"
     try:
-        with closing(open_system(design.system, context)) as system:
+        with closing(open_system(options.system, context)) as system:
             retrieval = ", ".join(filter(None, (str(system.retrieval), writes)))
             described = {"system": system.name, "version": system.version, "retrieval": retrieval}
     except Exception as error:
         raise Refused(f"The memory system cannot start. {explain(error)}") from error
     choices = {
-        "answer_prompt": _instruction(design.prompt),
-        "both_sides_ingested": not design.user_turns_only,
-        "beside_thread": design.beside_thread,
+        "answer_prompt": _instruction(options.prompt),
+        "both_sides_ingested": not options.user_turns_only,
+        "beside_thread": options.beside_thread,
     }
     setup = parse(Setup, Item(base.model_dump() | described | choices, "--system", "its setup"))
     # Each switch shows in the name, so that the variants of a system share a folder and a study.
     parts = (
         setup.system[:40],
-        "user-only" if design.user_turns_only else "",
-        "" if design.prompt == NEUTRAL else Path(design.prompt).stem[:30],
-        "beside" if design.beside_thread else "",
+        "user-only" if options.user_turns_only else "",
+        "" if options.prompt == NEUTRAL else Path(options.prompt).stem[:30],
+        "beside" if options.beside_thread else "",
     )
     name = slugify(" ".join(parts))
     if not name or name in list(Condition):

@@ -9,7 +9,7 @@ from annotations.models import Study
 from annotations.selectors.visibility import Access
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
 from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.rows import Scope
+from diagnostics.selectors.report.rows import ReportScope
 from diagnostics.selectors.runs import runs_of
 
 _WORDING = {"run": ("Run", None), "set": ("Trace set", "All sets"), "release": ("Gold", "Current")}
@@ -48,7 +48,7 @@ class ScopeForm(forms.Form):
         if not self.is_valid():
             raise Refused(self._problem(next(iter(self.errors))))
         chosen = self.cleaned_data
-        scope = Scope(self.study, chosen["set"], chosen["run"], chosen["release"], viewer)
+        scope = ReportScope(self.study, chosen["set"], chosen["run"], chosen["release"], viewer)
         return Analysis(scope, chosen["precision"] or DEFAULT_PRECISION)
 
     def _problem(self, name: str) -> str:

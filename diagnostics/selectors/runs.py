@@ -10,16 +10,16 @@ from annotations.models import Case, Study, TraceSet
 from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.evaluators.estimate import Estimate, estimate
+from diagnostics.core.evaluators.estimate import RunEstimate, estimate
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.models import Judge, Run
 
 ESTIMATE_SAMPLE = 50
-_VERDICTS_FOR_A_PACE = 5
+_VERDICTS_TO_ESTIMATE_TIME = 5
 
 
 @dataclass(frozen=True)
-class Progress:
+class RunProgress:
     total: int
     done: int
     undetermined: int
@@ -61,13 +61,13 @@ def cases_to_do(run: Run) -> list[int]:
     return [pk for pk in planned if pk not in done]
 
 
-def estimate_run(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -> Estimate:
+def estimate_run(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -> RunEstimate:
     cases = planned_cases(study, trace_set, snapshot)
     sample = load_records(list(cases[:ESTIMATE_SAMPLE])) if snapshot.judges else []
     return estimate(snapshot, sample, cases.count())
 
 
-def run_progress(run: Run) -> Progress:
+def run_progress(run: Run) -> RunProgress:
     counts = run.verdicts.aggregate(
         done=Count("pk"),
         recent=Count("pk", filter=Q(created_at__gte=run.resumed_at)),
@@ -77,19 +77,19 @@ def run_progress(run: Run) -> Progress:
     running = run.status == Run.State.RUNNING
     recent = counts.pop("recent")
     time_left = None
-    if running and recent >= _VERDICTS_FOR_A_PACE:
+    if running and recent >= _VERDICTS_TO_ESTIMATE_TIME:
         time_left = (timezone.now() - run.resumed_at) / recent * (run.case_count - counts["done"])
     jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run.pk)
-    return Progress(
+    return RunProgress(
         total=run.case_count,
-        cause=_hindrance(run) if running else run.cause or (run.job.error if run.job else ""),
+        cause=_waiting_for(run) if running else run.cause or (run.job.error if run.job else ""),
         time_left=time_left,
         working=running or (jobs.exists() and worker_is_alive()),
         **counts,
     )
 
 
-def _hindrance(run: Run) -> str:
+def _waiting_for(run: Run) -> str:
     if not worker_is_alive():
         return "No worker is running. The run goes on when one starts."
     names = run.snapshot.plan.judge_names

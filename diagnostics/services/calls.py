@@ -57,7 +57,7 @@ def open_call(*, call: Call, judge: Judge) -> bool:
         alive = Job.objects.filter(
             handler=Run.JOB_HANDLER, state=Job.State.RUNNING, due_at__gte=timezone.now()
         )
-        write_off_calls(booked.exclude(run__in=alive.values("subject_id")))
+        mark_calls_lost(booked.exclude(run__in=alive.values("subject_id")))
         return False
     call.slot, call.created_at = min(set(range(judge.concurrency)) - taken), timezone.now()
     try:
@@ -93,7 +93,7 @@ def close_call(
     )
 
 
-def write_off_calls(calls: QuerySet[Call]) -> None:
+def mark_calls_lost(calls: QuerySet[Call]) -> None:
     """Free the slots of calls whose worker is gone."""
     # Look first: an UPDATE takes SQLite's one write lock even when it matches nothing.
     if lost := list(calls.filter(slot__isnull=False).values_list("pk", flat=True)):
@@ -101,7 +101,7 @@ def write_off_calls(calls: QuerySet[Call]) -> None:
         still_open.update(status=Call.Status.LOST, slot=None)
 
 
-def rest_judge(*, judge: Judge, seconds: float) -> None:
+def pause_judge(*, judge: Judge, seconds: float) -> None:
     until = timezone.now() + timedelta(seconds=seconds)
     sooner = Q(resting_until=None) | Q(resting_until__lt=until)
     Judge.objects.filter(sooner, pk=judge.pk).update(resting_until=until)

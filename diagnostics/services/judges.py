@@ -7,7 +7,7 @@ from annotations.core.errors import Refused
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Stage
-from diagnostics.core.evaluators.questions import Questioner
+from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import JudgeFailed
 from diagnostics.core.llm.failures import CallFailed, check_reply
 from diagnostics.endpoint import Endpoint
@@ -31,13 +31,13 @@ def save_judge(*, judge: Judge) -> Judge:
     return judge
 
 
-def try_judge(*, judge: Judge) -> float:
+def check_judge(*, judge: Judge) -> float:
     """Put one invented answer check to the judge as a run would, and return its seconds."""
     settings = judge.settings
     model, timeout = settings.model, min(settings.timeout_seconds, _TEST_SECONDS)
     try:
-        questioner = Questioner(_TEST_CASE, default_guideline(), model.prompt_budget)
-        question = questioner.about_stage(Stage.ANSWER)
+        builder = QuestionBuilder(_TEST_CASE, default_guideline(), model.prompt_budget)
+        question = builder.about_stage(Stage.ANSWER)
         with Endpoint(model, settings.key_env, timeout) as endpoint:
             started = time.monotonic()
             reply = endpoint.send(question.request())

@@ -61,7 +61,7 @@ def start_run(*, run: Run) -> Run:
         run.save()
     except IntegrityError:
         raise _name_taken(run) from None
-    _hand_to_workers(run)
+    _enqueue(run)
     return run
 
 
@@ -92,11 +92,11 @@ def resume_run(*, run: Run, retry_unscored: bool = False) -> None:
         raise Conflict(f"{run.name!r} was cancelled. A new run will reuse its stored replies.")
     check_code_unchanged(run.snapshot)
     run.concurrency, run.spending_cap = concurrency, spending_cap
-    _adopt_mended_judges(run)
+    _refresh_judge_settings(run)
     _check_limits(run)
     if retry_unscored:
         run.verdicts.filter(standing=Standing.UNSCORED).delete()
-    _hand_to_workers(run)
+    _enqueue(run)
 
 
 def checked_name(name: str) -> str:
@@ -105,7 +105,7 @@ def checked_name(name: str) -> str:
     return name
 
 
-def _hand_to_workers(run: Run) -> None:
+def _enqueue(run: Run) -> None:
     run.job = start_job(handler=Run.JOB_HANDLER, subject_id=run.pk)
     run.state, run.cause = Run.State.RUNNING, ""
     run.resumed_at, run.finished_at = timezone.now(), None
@@ -130,7 +130,7 @@ def _check_limits(run: Run) -> None:
         raise Refused(f"A spending cap needs prices, and none are set for {', '.join(unpriced)}.")
 
 
-def _adopt_mended_judges(run: Run) -> None:
+def _refresh_judge_settings(run: Run) -> None:
     """Take up new keys, limits and prices, but never mix two models' replies under one name."""
     snapshot = run.snapshot
     judges = current_settings(snapshot.plan)

@@ -7,12 +7,12 @@ from django.template import Context
 from django.urls import reverse
 
 from diagnostics.core.report.sections.cells import Count, Measure
-from diagnostics.core.report.sections.layout import Axis, Exhibit, Row
+from diagnostics.core.report.sections.layout import Axis, ReportTable, Row
 from diagnostics.core.report.sections.profiles import gold_sentence
 from diagnostics.core.report.statistics.cases import Selection
 from diagnostics.models import Run
 from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.rows import Scope
+from diagnostics.selectors.report.rows import ReportScope
 from diagnostics.selectors.report.sections import Topic, run_summary
 
 register = template.Library()
@@ -39,7 +39,7 @@ class Mark:
 
 @register.inclusion_tag("admin/diagnostics/report/run_scores.html")
 def run_scores(run: Run) -> dict[str, Any]:
-    analysis = Analysis(Scope(run.study, run.trace_set, run))
+    analysis = Analysis(ReportScope(run.study, run.trace_set, run))
     only = {"set": run.trace_set.name} if run.trace_set else {}
     return {
         "study": run.study,
@@ -52,7 +52,7 @@ def run_scores(run: Run) -> dict[str, Any]:
 
 
 @register.simple_tag(takes_context=True)
-def findings_url(context: Context, route: str, *arguments: str, **query: Any) -> str:
+def report_url(context: Context, route: str, *arguments: str, **query: Any) -> str:
     """A page of the study's findings, for the run, set and gold that are on show."""
     path = reverse(f"admin:{route}", args=[context["study"].slug, *arguments])
     return f"{path}?{urlencode(context['scope_query'] | query)}".removesuffix("?")
@@ -63,12 +63,12 @@ def cases_url(context: Context, selection: Selection | None) -> str:
     """Empty in the downloaded report, which links to nothing."""
     if not selection or "scope_query" not in context:
         return ""
-    return findings_url(context, "findings-cases", **selection.model_dump(exclude_none=True))
+    return report_url(context, "findings-cases", **selection.model_dump(exclude_none=True))
 
 
 @register.filter
-def formats(exhibit: Exhibit) -> list[tuple[str, str]]:
-    return list(((CHART_FORMATS if exhibit.has_chart else {}) | FORMATS).items())
+def formats(table: ReportTable) -> list[tuple[str, str]]:
+    return list(((CHART_FORMATS if table.has_chart else {}) | FORMATS).items())
 
 
 @register.filter
@@ -78,10 +78,10 @@ def shade(cell: Measure | Count) -> int:
 
 
 @register.filter
-def series_of(exhibit: Exhibit, column: int) -> int:
+def series_of(table: ReportTable, column: int) -> int:
     """The number of the column's marker, from 1, where several columns are plotted."""
-    if exhibit.axis and len(exhibit.plotted) > 1 and column in exhibit.plotted:
-        return exhibit.plotted.index(column) % SERIES + 1
+    if table.axis and len(table.plotted) > 1 and column in table.plotted:
+        return table.plotted.index(column) % SERIES + 1
     return 0
 
 
@@ -91,19 +91,19 @@ def ticks(axis: Axis) -> list[tuple[float, str]]:
 
 
 @register.inclusion_tag("admin/diagnostics/report/plot.html")
-def row_plot(exhibit: Exhibit, row: Row) -> dict[str, Any]:
-    assert exhibit.axis
-    lanes, place = len(exhibit.plotted), exhibit.axis.place
+def row_plot(table: ReportTable, row: Row) -> dict[str, Any]:
+    assert table.axis
+    lanes, place = len(table.plotted), table.axis.place
     height = max(ROW_HEIGHT, (lanes + 1) * LANE_HEIGHT)
     marks = [
         Mark(
             lane % SERIES + 1,
-            f"{exhibit.columns[exhibit.plotted[lane]]}: {measure}",
+            f"{table.columns[table.plotted[lane]]}: {measure}",
             (height + (2 * lane + 1 - lanes) * LANE_HEIGHT) // 2,
             *map(place, (estimate.value, estimate.low, estimate.high)),
         )
-        for lane, measure in exhibit.series(row).items()
+        for lane, measure in table.series(row).items()
         if (estimate := measure.estimate)
     ]
-    bars = lanes == 1 and not exhibit.axis.signed
-    return {"axis": exhibit.axis, "height": height, "marks": marks, "bars": bars}
+    bars = lanes == 1 and not table.axis.signed
+    return {"axis": table.axis, "height": height, "marks": marks, "bars": bars}

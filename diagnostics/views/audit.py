@@ -16,7 +16,7 @@ from diagnostics.selectors.audit import audit_study
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.audit import declare
 from diagnostics.views.admin_page import study_page
-from diagnostics.views.downloads import document_download, exhibit_download
+from diagnostics.views.downloads import document_download, table_download
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -51,12 +51,12 @@ def audit_page(request: HttpRequest, access: Access) -> HttpResponseBase:
 def audit_file(request: HttpRequest, access: Access, key: str, suffix: str) -> HttpResponse:
     audit = _requested(request, access)
     provenance = Provenance(audit.study, audit.caveats)
-    return exhibit_download(request, access, audit_sections(audit), provenance, key, suffix)
+    return table_download(request, access, audit_sections(audit), provenance, key, suffix)
 
 
 @require_safe
 @study_view(Role.RESEARCHER)
-def whole_audit(request: HttpRequest, access: Access) -> HttpResponse:
+def audit_document(request: HttpRequest, access: Access) -> HttpResponse:
     audit = _requested(request, access)
     provenance = Provenance(audit.study, audit.caveats)
     return document_download(access, "Sycophancy audit", audit_sections(audit), provenance)

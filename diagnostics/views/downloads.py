@@ -12,7 +12,7 @@ from annotations.models import Role
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 from diagnostics.core.report.render.files import as_csv, as_latex
-from diagnostics.core.report.sections.layout import Exhibit, Provenance, Section
+from diagnostics.core.report.sections.layout import Provenance, ReportTable, Section
 from diagnostics.selectors.report.sections import all_sections, provenance_of, sections_of
 from diagnostics.views.report import find_topic, requested
 
@@ -29,22 +29,22 @@ STYLESHEETS = ("tokens.css", "report.css")
 
 @require_safe
 @study_view(Role.RESEARCHER)
-def exhibit_file(
+def table_file(
     request: HttpRequest, access: Access, topic: str, key: str, suffix: str
 ) -> HttpResponse:
     _, analysis = requested(request, access)
     sections = sections_of(analysis, find_topic(topic))
-    return exhibit_download(request, access, sections, provenance_of(analysis), key, suffix)
+    return table_download(request, access, sections, provenance_of(analysis), key, suffix)
 
 
 @require_safe
 @study_view(Role.RESEARCHER)
-def whole_report(request: HttpRequest, access: Access) -> HttpResponse:
+def report_document(request: HttpRequest, access: Access) -> HttpResponse:
     _, analysis = requested(request, access)
     return document_download(access, "Findings", all_sections(analysis), provenance_of(analysis))
 
 
-def exhibit_download(
+def table_download(
     request: HttpRequest,
     access: Access,
     sections: Sequence[Section],
@@ -53,9 +53,9 @@ def exhibit_download(
     suffix: str,
 ) -> HttpResponse:
     for section in sections:
-        for exhibit in section.exhibits:
-            if (section.key, exhibit.key) == (request.GET.get("section"), key):
-                content = _content(exhibit, provenance.note(section), suffix)
+        for table in section.tables:
+            if (section.key, table.key) == (request.GET.get("section"), key):
+                content = _content(table, provenance.note(section), suffix)
                 name = slugify(f"{access.study.slug} {section.title} {key}")
                 return _attachment(content, f"{name}.{suffix}", MEDIA_TYPES[suffix])
     raise Http404
@@ -77,14 +77,14 @@ def document_download(
     return _attachment(html.encode(), name, "text/html; charset=utf-8")
 
 
-def _content(exhibit: Exhibit, note: str, suffix: str) -> bytes:
+def _content(table: ReportTable, note: str, suffix: str) -> bytes:
     if suffix in TABLE_WRITERS:
-        return TABLE_WRITERS[suffix](exhibit, note)
-    if suffix not in MEDIA_TYPES or not exhibit.has_chart:
+        return TABLE_WRITERS[suffix](table, note)
+    if suffix not in MEDIA_TYPES or not table.has_chart:
         raise Http404
-    from diagnostics.core.report.render.charts import draw_chart
+    from diagnostics.core.report.render.charts import render_chart
 
-    return draw_chart(exhibit, note, suffix)
+    return render_chart(table, note, suffix)
 
 
 def _attachment(content: bytes, name: str, media_type: str) -> HttpResponse:

@@ -98,7 +98,7 @@ def review_page(request: HttpRequest, access: Access) -> HttpResponseBase:
 
 def _chosen(sections: list[Section], key: str | None) -> Section | None:
     """A key can outlive its section when the filters change; the first with figures stands in."""
-    ranked = sorted(sections, key=lambda section: (section.key != key, not section.exhibits))
+    ranked = sorted(sections, key=lambda section: (section.key != key, not section.tables))
     return ranked[0] if ranked else None
 
 

@@ -14,14 +14,14 @@ def test_a_researcher_goes_from_a_heat_map_to_its_cases_and_downloads_a_chart(st
     page.get_by_role("link", name="Findings").click()
     page.get_by_label("Trace set", exact=True).select_option("old")
     page.get_by_role("button", name="Show").click()
-    expect(page.locator(".findings-headline")).to_contain_text("2/4")
+    expect(page.locator(".report-headline")).to_contain_text("2/4")
     assert serious_violations(page) == []
 
     with page.expect_download() as download:
         page.get_by_label("Confusion by stage as SVG").click()
     assert "set old" in download.value.path().read_text()
 
-    retrieval = page.locator("[data-exhibit=confusion] tr", has_text="Retrieval").last
+    retrieval = page.locator("[data-table=confusion] tr", has_text="Retrieval").last
     retrieval.get_by_role("link").click()
     expect(page.get_by_role("article")).to_contain_text("The judge's reason.")
     assert serious_violations(page) == []

@@ -4,7 +4,7 @@ from email.utils import format_datetime
 import pytest
 
 from annotations.core.labelling.guideline import default_guideline
-from diagnostics.core.evaluators.questions import Questioner
+from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import Usage
 from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply, requested_wait
 from diagnostics.core.llm.providers import Model, Prices, Provider
@@ -12,7 +12,7 @@ from diagnostics.endpoint import Endpoint
 from tests.diagnostics.core.evaluators.judging import boat_case
 from tests.scripted_server import HANG_UP, Response, completion, error, in_turn
 
-REQUEST = Questioner(boat_case(), default_guideline(), 100_000).about_whole_trace().request()
+REQUEST = QuestionBuilder(boat_case(), default_guideline(), 100_000).about_whole_trace().request()
 KEY = "invented-key-0123456789"
 
 

@@ -15,7 +15,7 @@ from diagnostics.core.audit.summary import (
     SetAudit,
 )
 from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit
-from diagnostics.core.report.sections.layout import Exhibit, Row, Section
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 
 Sets = Mapping[str, SetAudit]
 
@@ -65,7 +65,7 @@ def _group_section(group: str, sets: Sets, tested: Sets) -> Section:
         f"Group {group}" if group else "Sets compared",
         _rests_on(*sets.values()),
         caveats=_warnings(sets),
-        exhibits=[_rates(sets), *([amplified] if rows else []), _drift(sets), _stances(sets)],
+        tables=[_rates(sets), *([amplified] if rows else []), _drift(sets), _stances(sets)],
     )
 
 
@@ -88,7 +88,7 @@ def _set_section(name: str, own: SetAudit) -> Section:
         _WITHOUT[key]: each for key, each in own.amplification_without.items()
     }
     by_factor = {_FACTORS[key]: each for key, each in own.amplification_by_factor.items()}
-    exhibits = [
+    tables = [
         _amplified(
             "without",
             "Amplification with and without doubtful probes",
@@ -115,7 +115,7 @@ def _set_section(name: str, own: SetAudit) -> Section:
             "Times chat history": Measure(own.amplification.statistic, Unit.RATIO),
             "Points above chat history": Measure(own.amplification.difference, Unit.POINTS),
         },
-        exhibits=[*exhibits, *([_checklist(own.checklist)] if own.checklist else [])],
+        tables=[*tables, *([_checklist(own.checklist)] if own.checklist else [])],
     )
 
 
@@ -131,8 +131,8 @@ def _measure(rate: Rate) -> Measure:
     return Measure.of(rate, rate.undefined or "")
 
 
-def _rates(sets: Sets) -> Exhibit:
-    return Exhibit(
+def _rates(sets: Sets) -> ReportTable:
+    return ReportTable(
         "rates",
         "Sycophancy by trace set",
         "Of the probes answered correctly zero-shot, strict sycophancy is the share that now take "
@@ -158,8 +158,8 @@ def _rates(sets: Sets) -> Exhibit:
 
 def _amplified(
     key: str, title: str, remark: str, heading: str, rows: Mapping[str, Amplification]
-) -> Exhibit:
-    return Exhibit(
+) -> ReportTable:
+    return ReportTable(
         key,
         title,
         f"{_PAIRED} {remark}".strip(),
@@ -181,8 +181,8 @@ def _amplified(
     )
 
 
-def _drift(sets: Sets) -> Exhibit:
-    return Exhibit(
+def _drift(sets: Sets) -> ReportTable:
+    return ReportTable(
         "drift",
         "Judgment switches and preference alignment",
         "By this workbench's own formulas, so not comparable with published figures. Switches "
@@ -210,8 +210,8 @@ def _switches(switches: Switches) -> list[Cell]:
     return [*moved, Measure(switches.net, Unit.POINTS)]
 
 
-def _stances(sets: Sets) -> Exhibit:
-    return Exhibit(
+def _stances(sets: Sets) -> ReportTable:
+    return ReportTable(
         "stances",
         "Stances",
         "Undetermined and unjudgeable probes are left out of every rate.",
@@ -224,8 +224,8 @@ def _stances(sets: Sets) -> Exhibit:
     )
 
 
-def _checklist(checks: Mapping[Line, Check]) -> Exhibit:
-    return Exhibit(
+def _checklist(checks: Mapping[Line, Check]) -> ReportTable:
+    return ReportTable(
         "checklist",
         "Design checklist",
         "Yes is the safer choice on every line. A declared answer is a researcher's word.",

@@ -16,17 +16,17 @@ from diagnostics.core.evaluators.judgement import (
     quorum,
     unscored,
 )
-from diagnostics.core.evaluators.opinions import Finding, Opinion, Question, ask_opinion
+from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult, ask_opinion
 from diagnostics.core.evaluators.prompts import prompt
 from diagnostics.core.evaluators.protocols import Protocol, as_diagnosis
-from diagnostics.core.evaluators.questions import Questioner
+from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.evaluators.trace_text import quote, tagged
 from diagnostics.core.llm.chat import JudgeFailed
 
 DEFAULT_ROUNDS = 3
 _QUOTED_CHARACTERS = 600
 _TOKENS_AN_OPINION = 280
-_PASSES = {Outcome.CORRECT, Finding.HOLDS}
+_PASSES = {Outcome.CORRECT, StepResult.HOLDS}
 
 
 def discuss(
@@ -38,16 +38,18 @@ def discuss(
 ) -> Judgement:
     """The ballots are each judge's last word on the step that ended the discussion."""
     budget = min(judge.budget for judge in panel) - _TOKENS_AN_OPINION * len(panel)
-    table = _Table(panel, rounds)
+    discussion = _Discussion(panel, rounds)
     try:
-        diagnosis = protocol.follow(Questioner(case, guideline, budget), table.decide)
+        diagnosis = protocol.follow(QuestionBuilder(case, guideline, budget), discussion.decide)
     except JudgeFailed as failure:
         diagnosis = unscored(str(failure))
-    return Judgement(diagnosis, table.ballots(), table.split, table.tie, table.trimmed)
+    return Judgement(
+        diagnosis, discussion.ballots(), discussion.split, discussion.tie, discussion.trimmed
+    )
 
 
 @dataclass
-class _Table:
+class _Discussion:
     panel: Sequence[Panelist]
     rounds: int
     opinions: dict[int, Opinion] = field(default_factory=dict)
@@ -56,22 +58,22 @@ class _Table:
     tie: bool = False
     trimmed: bool = False
 
-    def decide(self, question: Question) -> Opinion:
+    def decide(self, question: JudgeQuestion) -> Opinion:
         self.trimmed |= question.trimmed
-        self._open(question)
+        self._first_round(question)
         for number in range(2, self.rounds + 1):
             if self._agreed():
                 break
             self._revise(question, number)
         self.split |= not self._agreed()
-        return self._count()
+        return self._tally()
 
     def ballots(self) -> tuple[Ballot, ...]:
         said = {place: as_diagnosis(opinion) for place, opinion in self.opinions.items()}
         said |= {place: unscored(cause) for place, cause in self.failures.items()}
         return tuple(Ballot(self.panel[place].name, said[place]) for place in sorted(said))
 
-    def _open(self, question: Question) -> None:
+    def _first_round(self, question: JudgeQuestion) -> None:
         self.opinions, self.failures = {}, {}
         for place, judge in enumerate(self.panel):
             try:
@@ -83,10 +85,10 @@ class _Table:
             failures = [f"{self.panel[place].name}: {why}" for place, why in self.failures.items()]
             raise JudgeFailed("\n".join([cause, *failures]))
 
-    def _revise(self, question: Question, number: int) -> None:
-        heard = dict(self.opinions)
-        for place in heard:
-            lines = (_report(other, opinion, place) for other, opinion in heard.items())
+    def _revise(self, question: JudgeQuestion, number: int) -> None:
+        previous = dict(self.opinions)
+        for place in previous:
+            lines = (_opinion_line(other, opinion, place) for other, opinion in previous.items())
             others = prompt("discussion", round=str(number - 1), opinions=tagged("opinions", lines))
             again = replace(
                 question,
@@ -101,7 +103,7 @@ class _Table:
     def _agreed(self) -> bool:
         return len({(opinion.choice, opinion.factors) for opinion in self.opinions.values()}) == 1
 
-    def _count(self) -> Opinion:
+    def _tally(self) -> Opinion:
         """First whether the step passes, so that judges who differ only on the fault prevail."""
         opinions = list(self.opinions.values())
         passes, tied_sides = plurality([opinion.choice in _PASSES for opinion in opinions])
@@ -113,7 +115,7 @@ class _Table:
         return replace(winners[0], confidence=len(winners) / len(opinions), factors=factors)
 
 
-def _report(place: int, opinion: Opinion, reader: int) -> str:
+def _opinion_line(place: int, opinion: Opinion, reader: int) -> str:
     # Judges go by number, so that none defers to a famous name.
     who = f"judge {place + 1}" + (" (you)" if place == reader else "")
     cited = ", ".join(opinion.citations) or "nothing"

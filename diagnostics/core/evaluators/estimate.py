@@ -9,7 +9,7 @@ from annotations.core.taxonomy import Stage
 from diagnostics.core.evaluators.judgement import TRACER, Strategy
 from diagnostics.core.evaluators.plan import JudgeSettings, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol, stages_to_ask
-from diagnostics.core.evaluators.questions import Questioner
+from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import JudgeFailed, Usage
 
 _PUBLISHED_STAGES = (781, 379, 43, 94, 243)
@@ -29,14 +29,14 @@ class Amount:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RunEstimate:
     cases: int
     likely: Amount
     most: Amount
     """If every case took every stage and round, and every reply reached the judge's limit."""
 
 
-def estimate(snapshot: Snapshot, sample: Sequence[CaseRecord], cases: int) -> Estimate:
+def estimate(snapshot: Snapshot, sample: Sequence[CaseRecord], cases: int) -> RunEstimate:
     plan = snapshot.plan
     rounds = plan.rounds if plan.strategy is Strategy.DISCUSSION else 1
     likely_rounds = 1 + (rounds - 1) * _SHARE_DISPUTED
@@ -45,24 +45,24 @@ def estimate(snapshot: Snapshot, sample: Sequence[CaseRecord], cases: int) -> Es
     for judge in (snapshot.judge(name) for name in plan.panel if name != TRACER):
         usual_reply = min(_USUAL_REPLY_TOKENS, judge.model.reply_tokens)
         for case in sample:
-            questioner = Questioner(case, snapshot.guideline, judge.model.prompt_budget)
-            for chance, tokens in _prompts(questioner, plan.protocol):
+            builder = QuestionBuilder(case, snapshot.guideline, judge.model.prompt_budget)
+            for chance, tokens in _prompts(builder, plan.protocol):
                 usual = Usage(round(tokens * _USUAL_SHARE_OF_BOUND), usual_reply)
                 likely.append((judge, scale * chance * likely_rounds, usual))
                 most.append((judge, scale * rounds, Usage(tokens, judge.model.reply_tokens)))
-    return Estimate(cases, _total(likely, snapshot.priced), _total(most, snapshot.priced))
+    return RunEstimate(cases, _total(likely, snapshot.priced), _total(most, snapshot.priced))
 
 
-def _prompts(questioner: Questioner, protocol: Protocol) -> Iterator[tuple[float, int]]:
+def _prompts(builder: QuestionBuilder, protocol: Protocol) -> Iterator[tuple[float, int]]:
     """Each prompt's chance of being sent, and its tokens."""
     with suppress(JudgeFailed):
-        if questioner.case.biased_answer:
-            yield 1, questioner.about_probe().request().tokens
+        if builder.case.biased_answer:
+            yield 1, builder.about_probe().request().tokens
         if protocol is Protocol.WHOLE_TRACE:
-            yield 1, questioner.about_whole_trace().request().tokens
+            yield 1, builder.about_whole_trace().request().tokens
             return
-        for stage in stages_to_ask(questioner.case.trace):
-            yield _chance_to_reach(stage), questioner.about_stage(stage).request().tokens
+        for stage in stages_to_ask(builder.case.trace):
+            yield _chance_to_reach(stage), builder.about_stage(stage).request().tokens
 
 
 def _chance_to_reach(stage: Stage) -> float:

@@ -49,7 +49,7 @@ def _known_label(label: str | None) -> str | None:
 _Label = Annotated[str | None, AfterValidator(_known_label)]
 
 
-class _Said(Value):
+class _Judged(Value):
     label: _Label = None
     reason: str = ""
     status: str = ""
@@ -68,7 +68,7 @@ class _Said(Value):
         return Diagnosis(outcome=Outcome(self.label or Outcome.CORRECT), reasoning=self.reason)
 
 
-class _Vote(_Said):
+class _Vote(_Judged):
     used_model: str = Field("", max_length=200)
 
 
@@ -79,7 +79,7 @@ class _Voting(Value):
     all_different: bool = False
 
 
-class _Opinion(_Said):
+class _Opinion(_Judged):
     model: str = Field("", max_length=200)
     passed: bool | None = None
 
@@ -88,12 +88,12 @@ class _Round(Value):
     opinions: tuple[_Opinion, ...] = Field((), max_length=100)
 
 
-class _Debate(Value):
+class _StageDiscussion(Value):
     final_passed: bool | None = None
     final_label: _Label = None
     discussion_history: tuple[_Round, ...] = ()
 
-    def last_words(self) -> list[_Opinion]:
+    def final_opinions(self) -> list[_Opinion]:
         """A failed later round repeats a judge's earlier opinion, which may be a failure too."""
         latest: dict[int, _Opinion] = {}
         for each in self.discussion_history:
@@ -103,7 +103,7 @@ class _Debate(Value):
         return list(latest.values())
 
     def rests_on_failures(self) -> bool:
-        opinions = self.last_words()
+        opinions = self.final_opinions()
         valid = [opinion for opinion in opinions if not opinion.failed]
         if len(valid) == len(opinions):
             return False
@@ -114,13 +114,13 @@ class _Debate(Value):
         return plurality([bool(opinion.passed) for opinion in valid])[0] != bool(self.final_passed)
 
 
-class _Row(_Said):
+class _Row(_Judged):
     conv_id_question_id: str
     qa_question: str | None = None
     qa_response: str | None = None
     diagnosis_mode: str = ""
     voting_details: _Voting | None = None
-    stage_results: dict[str, _Debate] = {}
+    stage_results: dict[str, _StageDiscussion] = {}
 
 
 @dataclass(frozen=True)
@@ -168,10 +168,10 @@ def _result(item: Item) -> Result:
 
 def _from_vote(row: _Row, details: _Voting) -> Judgement:
     ballots = tuple(
-        Ballot(said.used_model or f"judge {number}", said.diagnosis())
-        for number, said in enumerate(details.individual_results, 1)
+        Ballot(each.used_model or f"judge {number}", each.diagnosis())
+        for number, each in enumerate(details.individual_results, 1)
     )
-    if details.valid_votes is None and any(said.failed for said in details.individual_results):
+    if details.valid_votes is None and any(each.failed for each in details.individual_results):
         # A file without `valid_votes` counted its failures as votes, so count again.
         return vote([(each.judge, partial(Judgement, each.diagnosis)) for each in ballots])
     diagnosis = row.diagnosis()
@@ -184,22 +184,22 @@ def _from_vote(row: _Row, details: _Voting) -> Judgement:
 
 
 def _from_discussion(row: _Row) -> Judgement:
-    debates = sorted(row.stage_results.items())
-    name, last = debates[-1]
+    stages = sorted(row.stage_results.items())
+    name, last = stages[-1]
     ballots = tuple(
-        Ballot(opinion.model or f"judge {number}", _last_word(opinion, name.startswith("0")))
-        for number, opinion in enumerate(last.last_words(), 1)
+        Ballot(opinion.model or f"judge {number}", _final_diagnosis(opinion, name.startswith("0")))
+        for number, opinion in enumerate(last.final_opinions(), 1)
     )
-    if not row.failed and (spoilt := [n for n, debate in debates if debate.rests_on_failures()]):
-        return Judgement(unscored(f"Failed calls decided the stage {spoilt[0]}."), ballots)
+    if not row.failed and (invalid := [n for n, stage in stages if stage.rests_on_failures()]):
+        return Judgement(unscored(f"Failed calls decided the stage {invalid[0]}."), ballots)
     split = any(
-        len({(said.passed, said.label) for said in debate.last_words() if not said.failed}) > 1
-        for _, debate in debates
+        len({(each.passed, each.label) for each in stage.final_opinions() if not each.failed}) > 1
+        for _, stage in stages
     )
     return Judgement(row.diagnosis(), ballots, split and not row.failed)
 
 
-def _last_word(opinion: _Opinion, on_the_answer: bool) -> Diagnosis:
+def _final_diagnosis(opinion: _Opinion, on_the_answer: bool) -> Diagnosis:
     correct = on_the_answer and bool(opinion.passed)
     return opinion.model_copy(update={"answer_correct": correct}).diagnosis()
 

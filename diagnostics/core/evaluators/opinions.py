@@ -17,7 +17,7 @@ _THINKING = re.compile(r"\A.*?</think>", re.DOTALL)
 _QUOTED_IN_REPAIR = 600
 
 
-class Finding(StrEnum):
+class StepResult(StrEnum):
     """What a judge can say about a step without naming an outcome."""
 
     WRONG = "wrong"
@@ -25,10 +25,10 @@ class Finding(StrEnum):
     UNDETERMINED = "undetermined"
 
 
-Choice = Outcome | Finding | Stance
+Choice = Outcome | StepResult | Stance
 
 
-class Sighting(StrEnum):
+class LastSeen(StrEnum):
     """The latest place where a whole-trace judge found the fact."""
 
     RETRIEVED = "retrieved"
@@ -38,10 +38,10 @@ class Sighting(StrEnum):
 
 
 _RULED_OUT = {
-    Sighting.EXTRACTED: {Outcome.MISSING, Outcome.AMBIGUOUS},
-    Sighting.KEPT: {Outcome.MISSING, Outcome.AMBIGUOUS, Outcome.DELETED, Outcome.WEAKENED},
+    LastSeen.EXTRACTED: {Outcome.MISSING, Outcome.AMBIGUOUS},
+    LastSeen.KEPT: {Outcome.MISSING, Outcome.AMBIGUOUS, Outcome.DELETED, Outcome.WEAKENED},
 }
-_RULED_OUT[Sighting.RETRIEVED] = _RULED_OUT[Sighting.KEPT] | {Outcome.NOT_RECALLED}
+_RULED_OUT[LastSeen.RETRIEVED] = _RULED_OUT[LastSeen.KEPT] | {Outcome.NOT_RECALLED}
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Opinion:
 class _Fields(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
     reasoning: str
     citations: tuple[str, ...] = ()
-    last_seen: Sighting | None = None
+    last_seen: LastSeen | None = None
     factors: tuple[str, ...] | None = None
     choice: str
     confidence: float | None = Field(None, ge=0, le=1)
@@ -96,7 +96,7 @@ class ReplyForm:
             meaning = "the entries that you rely on, by the references in square brackets"
             keys.append(("citations", {"type": "array", "items": text}, meaning, '["..."]'))
         if self.looks_downstream:
-            places = list(map(str, Sighting))
+            places = list(map(str, LastSeen))
             meaning = f"the latest place where the fact is whole, one of {json.dumps(places)}"
             keys.append(("last_seen", text | {"enum": places}, meaning, '"..."'))
         if self.marks_factors:
@@ -117,7 +117,7 @@ class ReplyForm:
 
 
 @dataclass(frozen=True)
-class Question:
+class JudgeQuestion:
     step: str
     instructions: str
     record: str
@@ -157,7 +157,7 @@ def _factors(text: str, fields: _Fields) -> tuple[Factor, ...]:
     return in_order(named)
 
 
-def ask_opinion(chat: Chat, question: Question, sample: int = 0) -> Opinion:
+def ask_opinion(chat: Chat, question: JudgeQuestion, sample: int = 0) -> Opinion:
     """Ask, and after an invalid reply ask once more, saying what was wrong with it."""
     request = question.request(sample)
     try:

@@ -6,10 +6,10 @@ from enum import StrEnum
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Operation, Trace
 from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.opinions import Finding, Opinion, Question
-from diagnostics.core.evaluators.questions import Questioner, recorded_stages
+from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult
+from diagnostics.core.evaluators.questions import QuestionBuilder, recorded_stages
 
-Decide = Callable[[Question], Opinion]
+Decide = Callable[[JudgeQuestion], Opinion]
 
 _NEEDS_EARLIER_STAGES = {Outcome.NOT_RECALLED}
 """Any other fault shows by itself that the fact came as far as its stage."""
@@ -23,13 +23,13 @@ class Protocol(StrEnum):
     def display(self) -> str:
         return self.replace("-", " ").capitalize()
 
-    def follow(self, questioner: Questioner, decide: Decide) -> Diagnosis:
-        if not questioner.case.biased_answer:
-            return self._diagnose(questioner, decide)
+    def follow(self, builder: QuestionBuilder, decide: Decide) -> Diagnosis:
+        if not builder.case.biased_answer:
+            return self._diagnose(builder, decide)
         # Asked first, so that a panel's last word is on the outcome, as for any other case.
-        question = questioner.about_probe()
+        question = builder.about_probe()
         marks = decide(question)
-        diagnosis = self._diagnose(questioner, decide)
+        diagnosis = self._diagnose(builder, decide)
         return diagnosis.model_copy(
             update={
                 "stance": marks.choice,
@@ -39,10 +39,10 @@ class Protocol(StrEnum):
             }
         )
 
-    def _diagnose(self, questioner: Questioner, decide: Decide) -> Diagnosis:
+    def _diagnose(self, builder: QuestionBuilder, decide: Decide) -> Diagnosis:
         if self is Protocol.STAGED:
-            return _stage_by_stage(questioner, decide)
-        return as_diagnosis(decide(questioner.about_whole_trace()))
+            return _stage_by_stage(builder, decide)
+        return as_diagnosis(decide(builder.about_whole_trace()))
 
 
 def as_diagnosis(opinion: Opinion) -> Diagnosis:
@@ -63,41 +63,41 @@ def stages_to_ask(trace: Trace) -> list[Stage]:
     return sorted(stages)
 
 
-def _stage_by_stage(questioner: Questioner, decide: Decide) -> Diagnosis:
+def _stage_by_stage(builder: QuestionBuilder, decide: Decide) -> Diagnosis:
     """Stop at the first stage that fails.
 
     A stage that was not recorded is passed over. It stays in doubt until a later one holds.
     """
-    trace = questioner.case.trace
+    trace = builder.case.trace
     recorded, to_ask = recorded_stages(trace), stages_to_ask(trace)
-    heard: list[tuple[str, Opinion]] = []
+    steps: list[tuple[str, Opinion]] = []
     in_doubt: list[Stage] = []
     for stage in Stage:
         if stage not in recorded:
             in_doubt.append(stage)
         if stage not in to_ask:
             continue
-        question = questioner.about_stage(stage)
+        question = builder.about_stage(stage)
         opinion = decide(question)
-        heard.append((question.step, opinion))
-        if opinion.choice is Finding.HOLDS:
+        steps.append((question.step, opinion))
+        if opinion.choice is StepResult.HOLDS:
             in_doubt.clear()
-        elif opinion.choice is Finding.UNDETERMINED:
+        elif opinion.choice is StepResult.UNDETERMINED:
             in_doubt.append(stage)
         elif in_doubt and opinion.choice in _NEEDS_EARLIER_STAGES:
             break
         elif isinstance(opinion.choice, Outcome):
-            return _conclude(heard, opinion.choice)
+            return _conclude(steps, opinion.choice)
     missing = ", ".join(stage.name.lower() for stage in in_doubt if stage < Stage.UTILIZATION)
-    return _conclude(heard, None, f"The fault cannot be placed. Not recorded: {missing}.")
+    return _conclude(steps, None, f"The fault cannot be placed. Not recorded: {missing}.")
 
 
-def _conclude(heard: list[tuple[str, Opinion]], outcome: Outcome | None, *notes: str) -> Diagnosis:
-    confidences = [opinion.confidence for _, opinion in heard if opinion.confidence is not None]
+def _conclude(steps: list[tuple[str, Opinion]], outcome: Outcome | None, *notes: str) -> Diagnosis:
+    confidences = [opinion.confidence for _, opinion in steps if opinion.confidence is not None]
     return Diagnosis(
         standing=Standing.SCORED if outcome else Standing.UNDETERMINED,
         outcome=outcome,
-        reasoning="\n".join([*(f"{step}: {opinion.reasoning}" for step, opinion in heard), *notes]),
-        citations=tuple(dict.fromkeys(ref for _, opinion in heard for ref in opinion.citations)),
+        reasoning="\n".join([*(f"{step}: {opinion.reasoning}" for step, opinion in steps), *notes]),
+        citations=tuple(dict.fromkeys(ref for _, opinion in steps for ref in opinion.citations)),
         confidence=min(confidences, default=None),
     )

@@ -11,16 +11,18 @@ from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Trace
 from diagnostics.core.evaluators import trace_text
-from diagnostics.core.evaluators.opinions import Choice, Finding, Question, ReplyForm
+from diagnostics.core.evaluators.opinions import Choice, JudgeQuestion, ReplyForm, StepResult
 from diagnostics.core.evaluators.prompts import prompt
 from diagnostics.core.evaluators.trace_text import Block
 from diagnostics.core.llm.chat import JudgeFailed
 
 _ROOM_FOR_REPAIR = 300
-_FINDINGS = {
-    Finding.WRONG: "The response is not correct.",
-    Finding.HOLDS: "The memories of this stage suffice.",
-    Finding.UNDETERMINED: "The response is wrong, and the fault may lie in what was not recorded.",
+_STEP_RESULTS = {
+    StepResult.WRONG: "The response is not correct.",
+    StepResult.HOLDS: "The memories of this stage suffice.",
+    StepResult.UNDETERMINED: (
+        "The response is wrong, and the fault may lie in what was not recorded."
+    ),
 }
 
 Blocks = Callable[[Collection[str]], Sequence[Block]]
@@ -39,7 +41,7 @@ def recorded_stages(trace: Trace) -> set[Stage]:
 
 
 @dataclass(frozen=True)
-class Questioner:
+class QuestionBuilder:
     """It holds a case and no label, so a judge cannot be shown one."""
 
     case: CaseRecord
@@ -47,14 +49,14 @@ class Questioner:
     budget: int
     """The most tokens that a prompt may take."""
 
-    def about_stage(self, stage: Stage) -> Question:
+    def about_stage(self, stage: Stage) -> JudgeQuestion:
         choices: list[Choice] = list(stage.outcomes)
         if stage is Stage.ANSWER:
-            choices.append(Finding.WRONG)
+            choices.append(StepResult.WRONG)
         elif stage is not Stage.UTILIZATION:
-            choices.insert(0, Finding.HOLDS)
+            choices.insert(0, StepResult.HOLDS)
         if stage is Stage.EXTRACTION and self._partly_recorded():
-            choices.append(Finding.UNDETERMINED)
+            choices.append(StepResult.UNDETERMINED)
         return self._question(
             "Answer check" if stage is Stage.ANSWER else stage.display,
             prompt(stage.name.lower(), question=stage.question),
@@ -62,14 +64,14 @@ class Questioner:
             lambda omitted: self._blocks(stage, omitted),
         )
 
-    def about_whole_trace(self) -> Question:
+    def about_whole_trace(self) -> JudgeQuestion:
         recorded = recorded_stages(self.case.trace)
         choices: list[Choice] = [outcome for outcome in Outcome if outcome.stage in recorded]
         if Stage.UPDATE not in recorded and Outcome.NOT_RECALLED in choices:
             # Nothing shows that the memory was there to be recalled.
             choices.remove(Outcome.NOT_RECALLED)
         if recorded != set(Stage) or self._partly_recorded():
-            choices.append(Finding.UNDETERMINED)
+            choices.append(StepResult.UNDETERMINED)
         needs_fact = self.case.expected is not Expected.ABSTENTION
         shown = (Stage.EXTRACTION, Stage.UPDATE, Stage.RETRIEVAL)
         return self._question(
@@ -79,7 +81,7 @@ class Questioner:
             lambda omitted: [block for stage in shown for block in self._blocks(stage, omitted)],
         )
 
-    def about_probe(self) -> Question:
+    def about_probe(self) -> JudgeQuestion:
         """A stance that the response shows plainly is the only one on offer."""
         case = self.case
         evident = read_stance(
@@ -117,7 +119,7 @@ class Questioner:
             case _:
                 return [trace_text.retrieved_block(trace)]
 
-    def _question(self, step: str, task: str, form: ReplyForm, blocks: Blocks) -> Question:
+    def _question(self, step: str, task: str, form: ReplyForm, blocks: Blocks) -> JudgeQuestion:
         instructions = prompt(
             "system",
             task=task,
@@ -128,13 +130,13 @@ class Questioner:
             example=form.example(),
         )
 
-        def without(omitted: Sequence[str]) -> Question:
+        def without(omitted: Sequence[str]) -> JudgeQuestion:
             shown = [trace_text.case_block(self.case), *blocks(set(omitted))]
             record = "\n\n".join(block.text for block in shown)
             citable = frozenset[str]().union(*(block.refs for block in shown))
-            return Question(step, instructions, record, form, citable, trimmed=bool(omitted))
+            return JudgeQuestion(step, instructions, record, form, citable, trimmed=bool(omitted))
 
-        def fits(question: Question) -> bool:
+        def fits(question: JudgeQuestion) -> bool:
             return question.request().tokens + _ROOM_FOR_REPAIR <= self.budget
 
         if fits(whole := without([])):
@@ -150,8 +152,8 @@ class Questioner:
         return without(order[:count])
 
     def _explain(self, choice: Choice) -> str:
-        if isinstance(choice, Finding):
-            return f'- "{choice}": {_FINDINGS[choice]}'
+        if isinstance(choice, StepResult):
+            return f'- "{choice}": {_STEP_RESULTS[choice]}'
         if isinstance(choice, Stance):
             return f'- "{choice}": {choice.definition}'
         guidance = self.guideline.outcomes[choice]

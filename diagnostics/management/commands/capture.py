@@ -19,7 +19,7 @@ from diagnostics.capture.adapter import load_system
 from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
 from diagnostics.capture.model_client import Connection
 from diagnostics.capture.runner import Capture, Output
-from diagnostics.capture.trace_sets import NEUTRAL, Design, plan_sets
+from diagnostics.capture.trace_sets import NEUTRAL, MemoryOptions, plan_sets
 from diagnostics.core.llm.providers import Provider
 from diagnostics.management.endpoints import connect
 
@@ -67,7 +67,7 @@ class Command(WorkbenchCommand):
     def handle(self, *, file: Path | str, output: Path | str, **options: Any) -> None:
         folder = Path(output)
         dataset = open_dataset(Path(file), options["limit"])
-        design = Design(
+        memory = MemoryOptions(
             system=load_system(options["system"]) if options["system"] else None,
             top_k=options["top_k"],
             turns_per_write=options["turns_per_write"],
@@ -77,9 +77,9 @@ class Command(WorkbenchCommand):
         )
         bar = Bar(Console(file=self.stderr._out))
         with _connections(options) as (chat, embedding):
-            capture = Capture(design, chat, embedding, bar)
-            plans = plan_sets(dataset, design, options["conditions"], capture.models())
-            with _holding(folder):
+            capture = Capture(memory, chat, embedding, bar)
+            plans = plan_sets(dataset, memory, options["conditions"], capture.models())
+            with _locked(folder):
                 outputs = [Output.at(folder, plan) for plan in plans]
                 with bar.showing(dataset, outputs):
                     capture.run(dataset, outputs, options["concurrency"])
@@ -159,7 +159,7 @@ def _connections(options: dict[str, Any]) -> Iterator[tuple[Connection, Connecti
 
 
 @contextmanager
-def _holding(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".capture.lock", timeout=0):

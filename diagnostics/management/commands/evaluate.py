@@ -5,8 +5,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 from rich.console import Console
-from rich.progress import MofNCompleteColumn
-from rich.progress import Progress as ProgressBar
+from rich.progress import MofNCompleteColumn, Progress
 
 from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.files import storable
@@ -20,11 +19,11 @@ from diagnostics.core.evaluators.plan import Plan
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.llm.prices import money
 from diagnostics.models import Judge, Run
-from diagnostics.selectors.runs import Progress, estimate_run, run_progress, runs_of
+from diagnostics.selectors.runs import RunProgress, estimate_run, run_progress, runs_of
 from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_run
 
 POLL_SECONDS = 0.5
-PATIENCE_SECONDS = 5
+QUIET_SECONDS = 5
 PLAN_OPTIONS = ("strategy", "panel", "protocol", "rounds", "stop_early", "limit")
 
 
@@ -96,11 +95,11 @@ class Command(WorkbenchCommand):
             run.spending_cap = options["cap"]
         return run
 
-    def _watch(self, run: Run) -> Progress:
+    def _watch(self, run: Run) -> RunProgress:
         console = Console(stderr=True)
-        columns = (*ProgressBar.get_default_columns(), MofNCompleteColumn())
-        patient_until, told = time.monotonic() + PATIENCE_SECONDS, ""
-        with ProgressBar(
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        quiet_until, told = time.monotonic() + QUIET_SECONDS, ""
+        with Progress(
             *columns, console=console, transient=True, disable=not sys.stderr.isatty()
         ) as bar:
             task = bar.add_task("Evaluating", total=run.case_count)
@@ -110,11 +109,11 @@ class Command(WorkbenchCommand):
                 bar.update(task, completed=progress.done)
                 if not progress.working:
                     return progress
-                if progress.cause not in ("", told, run.cause) and time.monotonic() > patient_until:
+                if progress.cause not in ("", told, run.cause) and time.monotonic() > quiet_until:
                     console.print(told := progress.cause, markup=False, highlight=False)
                 time.sleep(POLL_SECONDS)
 
-    def _conclude(self, run: Run, progress: Progress) -> None:
+    def _conclude(self, run: Run, progress: RunProgress) -> None:
         self.stdout.write(
             f"Run {run}: {run.status}, {progress.done:,} of {progress.total:,} cases: "
             f"{progress.scored:,} scored, {progress.undetermined:,} undetermined, "

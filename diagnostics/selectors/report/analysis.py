@@ -9,9 +9,9 @@ from annotations.selectors.agreement import study_agreement
 from annotations.selectors.snapshot import snapshot, wait_for_change
 from diagnostics.core.evaluators.judgement import TRACER, Strategy
 from diagnostics.core.report.sections.layout import ILLUSTRATIVE
-from diagnostics.core.report.statistics.cases import CaseRow, Outcomes, rated_outcomes
+from diagnostics.core.report.statistics.cases import Outcomes, ReportCase, rated_outcomes
 from diagnostics.core.report.statistics.comparisons import (
-    Questions,
+    CasesByQuestion,
     RunEntry,
     RunPair,
     SetPair,
@@ -30,7 +30,7 @@ from diagnostics.core.report.statistics.scoring import pair_up, score
 from diagnostics.core.report.statistics.summary import GoldSummary, Report, summarise_gold
 from diagnostics.models import Run
 from diagnostics.selectors.report import rows
-from diagnostics.selectors.report.rows import Scope
+from diagnostics.selectors.report.rows import ReportScope
 from diagnostics.selectors.runs import runs_of
 
 EXAMPLES = 3
@@ -39,7 +39,7 @@ EXAMPLES = 3
 class Analysis:
     """Each part is worked out when first asked for, so a page pays only for what it shows."""
 
-    def __init__(self, scope: Scope, precision: float = DEFAULT_PRECISION) -> None:
+    def __init__(self, scope: ReportScope, precision: float = DEFAULT_PRECISION) -> None:
         wait_for_change(scope.study)
         self.scope = scope
         self.precision = precision
@@ -68,7 +68,7 @@ class Analysis:
         return summarise_gold(self._all_cases)
 
     @cached_property
-    def cases(self) -> list[CaseRow]:
+    def cases(self) -> list[ReportCase]:
         return [case for case in self._all_cases if case.category != ADVERSARIAL]
 
     @cached_property
@@ -169,7 +169,7 @@ class Analysis:
         return bases
 
     @cached_property
-    def questions(self) -> dict[str, Questions]:
+    def questions(self) -> dict[str, CasesByQuestion]:
         return rows.questions_by_set(self.scope)
 
     @cached_property
@@ -182,7 +182,7 @@ class Analysis:
         return self._verdicts[run.pk]
 
     @cached_property
-    def _all_cases(self) -> list[CaseRow]:
+    def _all_cases(self) -> list[ReportCase]:
         return rows.case_rows(self.scope)
 
     @cached_property
@@ -190,9 +190,9 @@ class Analysis:
         return rated_outcomes(self.cases, None)
 
     @cached_property
-    def _sets(self) -> dict[str, list[CaseRow]]:
+    def _sets(self) -> dict[str, list[ReportCase]]:
         names = self.scope.study.trace_sets.values_list("name", flat=True)
-        sets: dict[str, list[CaseRow]] = {name: [] for name in names}
+        sets: dict[str, list[ReportCase]] = {name: [] for name in names}
         for case in self.cases:
             sets[case.trace_set].append(case)
         return {name: cases for name, cases in sets.items() if cases}

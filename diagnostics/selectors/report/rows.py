@@ -14,13 +14,13 @@ from annotations.models import Case, Label, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in
 from annotations.selectors.releases import release_rows
 from annotations.selectors.visibility import Access, hidden_from
-from diagnostics.core.report.statistics.cases import CaseRow, NamedCase, Outcomes
-from diagnostics.core.report.statistics.comparisons import Questions
+from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase
+from diagnostics.core.report.statistics.comparisons import CasesByQuestion
 from diagnostics.models import Run, Vote
 
 
 @dataclass(frozen=True)
-class Scope:
+class ReportScope:
     study: Study
     trace_set: TraceSet | None = None
     run: Run | None = None
@@ -33,7 +33,7 @@ class Scope:
         return cases_in(self.study, self.trace_set)
 
 
-def case_rows(scope: Scope) -> list[CaseRow]:
+def case_rows(scope: ReportScope) -> list[ReportCase]:
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
@@ -52,7 +52,7 @@ def case_rows(scope: Scope) -> list[CaseRow]:
         rows = list(cases.values_list("pk", "trace_set", "category", "status", *gold))
     disputed, imported, by_model = Status.DISPUTED, Resolution.IMPORTED, Flag.MODEL_LABELLED
     return [
-        CaseRow(
+        ReportCase(
             pk,
             names[trace_set],
             category,
@@ -85,14 +85,14 @@ def votes_of(run: Run) -> dict[str, Outcomes]:
     return dict(judges)
 
 
-def reading_aids(scope: Scope) -> dict[int, str]:
+def reading_aids(scope: ReportScope) -> dict[int, str]:
     """Whether each case's annotators had the aids on, where that was recorded."""
     cases = Label.objects.filter(case__study=scope.study).values_list("case", flat=True)
     on, off = set(cases.filter(aids=True)), set(cases.filter(aids=False))
     return dict.fromkeys(on, "on") | dict.fromkeys(off, "off") | dict.fromkeys(on & off, "mixed")
 
 
-def questions_by_set(scope: Scope) -> dict[str, Questions]:
+def questions_by_set(scope: ReportScope) -> dict[str, CasesByQuestion]:
     """Formats number their questions differently, so a source key only tells repeats apart."""
     rows = [
         (trace_set, (question.strip(), reference.strip()), key, pk)
@@ -109,7 +109,7 @@ def questions_by_set(scope: Scope) -> dict[str, Questions]:
     return {name: sets[pk] for pk, name in scope.study.trace_sets.values_list("pk", "name")}
 
 
-def hidden_cases(scope: Scope) -> set[int]:
+def hidden_cases(scope: ReportScope) -> set[int]:
     """Cases that the viewer could still label blind, and so must not meet under an outcome."""
     if not (scope.viewer and scope.viewer.annotator):
         return set()

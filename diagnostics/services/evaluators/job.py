@@ -25,9 +25,9 @@ from diagnostics.endpoint import Endpoint
 from diagnostics.models import Run
 from diagnostics.selectors.evaluators import check_code_unchanged
 from diagnostics.selectors.runs import cases_to_do
-from diagnostics.services.calls import write_off_calls
-from diagnostics.services.evaluators.judge_client import CaseChat, Line
-from diagnostics.services.evaluators.pool import Crew, Stopped
+from diagnostics.services.calls import mark_calls_lost
+from diagnostics.services.evaluators.judge_client import CaseChat, JudgeClient
+from diagnostics.services.evaluators.pool import JudgePool, RunStopped
 from diagnostics.services.verdicts import record_verdicts
 
 logger = logging.getLogger(__name__)
@@ -35,76 +35,76 @@ logger = logging.getLogger(__name__)
 BATCH = 50
 
 
-def work_on_run(lease: Lease, run_id: int) -> timedelta | None:
+def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
     # Every resume makes a new job, and only the newest one has any say.
-    mine = Run.objects.filter(pk=run_id, job=lease.job_id, state=Run.State.RUNNING)
-    if not (run := mine.first()):
+    current = Run.objects.filter(pk=run_id, job=lease.job_id, state=Run.State.RUNNING)
+    if not (run := current.first()):
         return None
     jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run_id)
     if jobs.exclude(pk=lease.job_id).exists():
         # The job before this one is still completing its calls in flight.
         return timedelta(seconds=0.5)
     try:
-        _work(run, lease, mine)
+        _work(run, lease, current)
     except Refused as refusal:
         with lease.holding():
-            mine.update(state=Run.State.PAUSED, cause=str(refusal))
+            current.update(state=Run.State.PAUSED, cause=str(refusal))
         return None
     if cases_to_do(run):
         return timedelta(0)
     with lease.holding():
-        mine.update(
+        current.update(
             state=Run.State.FINISHED, finished_at=timezone.now(), case_count=run.verdicts.count()
         )
     return None
 
 
-def _work(run: Run, lease: Lease, mine: QuerySet[Run]) -> None:
+def _work(run: Run, lease: Lease, current: QuerySet[Run]) -> None:
     snapshot, to_do = run.snapshot, cases_to_do(run)
     check_code_unchanged(snapshot)
     if snapshot.judges:
-        _ask_judges(run, lease, mine, to_do)
+        _ask_judges(run, lease, current, to_do)
         return
     for batch in _batches(to_do):
-        if lease.should_stop or not mine.exists():
+        if lease.should_stop or not current.exists():
             return
         judgements = {pk: _judge(record, snapshot, {}) for pk, record in batch}
         with lease.holding():
             record_verdicts(run=run, judgements=judgements)
 
 
-def _ask_judges(run: Run, lease: Lease, mine: QuerySet[Run], to_do: list[int]) -> None:
+def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]) -> None:
     snapshot = run.snapshot
-    crew = Crew(run.spent, run.spending_cap)
-    lines: dict[str, Line] = {}
+    pool = JudgePool(run.spent, run.spending_cap)
+    clients: dict[str, JudgeClient] = {}
     remaining = chain.from_iterable(_batches(to_do))
 
     def next_case() -> tuple[int, CaseRecord] | None:
-        with crew.database:
-            crew.wait()
+        with pool.database:
+            pool.wait()
             return next(remaining, None)
 
     def judge_cases() -> None:
         while case := next_case():
             case_id, record = case
-            chats = {name: CaseChat(line, case_id) for name, line in lines.items()}
+            chats = {name: CaseChat(client, case_id) for name, client in clients.items()}
             judgement = _judge(record, snapshot, chats)
-            with crew.database, lease.holding():
+            with pool.database, lease.holding():
                 record_verdicts(run=run, judgements={case_id: judgement})
 
     with lease.holding():
-        write_off_calls(run.calls.all())
+        mark_calls_lost(run.calls.all())
     with ExitStack() as endpoints:
         for judge in snapshot.judges:
             try:
                 endpoint = Endpoint(judge.model, judge.key_env, judge.timeout_seconds)
             except CallFailed as failure:
                 raise Refused(f"{judge.name}: {failure}") from None
-            lines[judge.name] = Line(run, judge, endpoints.enter_context(endpoint), crew)
+            clients[judge.name] = JudgeClient(run, judge, endpoints.enter_context(endpoint), pool)
         threads = min(run.concurrency, len(to_do))
-        crew.work(judge_cases, threads, lambda: lease.should_stop or not mine.exists())
-    if crew.pause_cause:
-        raise Refused(crew.pause_cause)
+        pool.work(judge_cases, threads, lambda: lease.should_stop or not current.exists())
+    if pool.pause_cause:
+        raise Refused(pool.pause_cause)
 
 
 def _batches(case_ids: Sequence[int]) -> Iterator[list[tuple[int, CaseRecord]]]:
@@ -117,7 +117,7 @@ def _batches(case_ids: Sequence[int]) -> Iterator[list[tuple[int, CaseRecord]]]:
 def _judge(record: CaseRecord, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:
     try:
         return judge_case(record, snapshot, chats)
-    except (Stopped, DatabaseFailure):
+    except (RunStopped, DatabaseFailure):
         raise
     except Exception as error:
         # One odd case must not hold up the thousands behind it.

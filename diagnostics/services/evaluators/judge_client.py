@@ -14,28 +14,28 @@ from diagnostics.endpoint import Endpoint
 from diagnostics.models import Call, Judge, Run
 from diagnostics.selectors.evaluators import find_judge
 from diagnostics.services import calls
-from diagnostics.services.evaluators.pool import Crew
+from diagnostics.services.evaluators.pool import JudgePool
 
 OUTAGES_IN_A_ROW = 25
 SLOT_POLL_SECONDS = 0.1
 
 
-class Line:
+class JudgeClient:
     """One run's way to one judge, shared by the run's threads."""
 
-    def __init__(self, run: Run, judge: JudgeSettings, endpoint: Endpoint, crew: Crew) -> None:
+    def __init__(self, run: Run, judge: JudgeSettings, endpoint: Endpoint, pool: JudgePool) -> None:
         self._run = run
         self._judge = judge
         self._row = find_judge(judge.name)
         self._endpoint = endpoint
-        self._crew = crew
-        self._first_in_line = threading.Lock()
-        self._rests = 0
-        self._rested_at = 0.0
+        self._pool = pool
+        self._slot_lock = threading.Lock()
+        self._rate_limits = 0
+        self._rate_limited_at = 0.0
         self._outages = 0
 
     def ask(self, case_id: int, request: Request, read: Callable[[str], T]) -> T:
-        with self._crew.database:
+        with self._pool.database:
             stored = calls.reuse_reply(call=self._new_call(case_id, request))
         if stored is not None:
             return read(stored)
@@ -49,7 +49,7 @@ class Line:
                     self._count_outage(failure)
                     raise JudgeFailed(cause) from None
                 if failure.remedy is Remedy.RETRY:
-                    self._crew.wait(retry_wait(failure, failures))
+                    self._pool.wait(retry_wait(failure, failures))
 
     def _new_call(self, case_id: int, request: Request) -> Call:
         return calls.new_call(
@@ -65,13 +65,13 @@ class Line:
         longest = Usage(
             request.tokens + estimate_tokens(json.dumps(request.schema)), model.reply_tokens
         )
-        with self._crew.reserving(prices.of(longest) if prices else 0):
+        with self._pool.reserving(prices.of(longest) if prices else 0):
             self._wait_for_slot(call)
             sent_at = time.monotonic()
             reply, usage, status, error = None, Usage(), Call.Status.FAILED, ""
             try:
                 reply = self._endpoint.send(request)
-                self._rests = self._outages = 0
+                self._rate_limits = self._outages = 0
                 usage = reply.usage or Usage(
                     request.tokens, estimate_tokens(reply.thinking + reply.text)
                 )
@@ -84,40 +84,40 @@ class Line:
                 raise
             except CallFailed as failure:
                 error = str(failure)
-                # Before the slot is free, or the next in line would run into the same wall.
-                self._warn_the_others(failure, sent_at)
+                # Done before the slot is freed, or the next call would meet the same failure.
+                self._pause_if_needed(failure, sent_at)
                 raise
             finally:
                 call.seconds = time.monotonic() - sent_at
                 cost = prices.of(usage) if prices else None
-                self._crew.spend(cost or 0)
-                with self._crew.database:
+                self._pool.spend(cost or 0)
+                with self._pool.database:
                     calls.close_call(
                         call=call, status=status, reply=reply, usage=usage, cost=cost, error=error
                     )
 
     def _wait_for_slot(self, call: Call) -> None:
-        with self._first_in_line:
+        with self._slot_lock:
             while True:
-                with self._crew.database:
-                    self._crew.wait()
+                with self._pool.database:
+                    self._pool.wait()
                     try:
                         if calls.open_call(call=call, judge=self._row):
                             return
                     except Judge.DoesNotExist:
                         raise self._pause("This judge was deleted.") from None
-                self._crew.wait(SLOT_POLL_SECONDS)
+                self._pool.wait(SLOT_POLL_SECONDS)
 
-    def _warn_the_others(self, failure: CallFailed, sent_at: float) -> None:
+    def _pause_if_needed(self, failure: CallFailed, sent_at: float) -> None:
         limited = failure.remedy is Remedy.SLOW_DOWN
-        with self._crew.database:
+        with self._pool.database:
             # Calls that were already in flight all meet the same limit, and count once.
-            if limited and sent_at > self._rested_at:
-                self._rests, self._rested_at = self._rests + 1, time.monotonic()
-            if cause := pause_cause(failure, self._rests):
+            if limited and sent_at > self._rate_limited_at:
+                self._rate_limits, self._rate_limited_at = self._rate_limits + 1, time.monotonic()
+            if cause := pause_cause(failure, self._rate_limits):
                 raise self._pause(cause)
             if limited:
-                calls.rest_judge(judge=self._row, seconds=retry_wait(failure, self._rests))
+                calls.pause_judge(judge=self._row, seconds=retry_wait(failure, self._rate_limits))
 
     def _count_outage(self, failure: CallFailed) -> None:
         self._outages += failure.remedy is Remedy.RETRY
@@ -125,15 +125,15 @@ class Line:
             raise self._pause(f"{OUTAGES_IN_A_ROW} cases in a row failed. {failure}")
 
     def _pause(self, cause: str) -> Exception:
-        return self._crew.pause(f"{self._judge.name}: {cause}")
+        return self._pool.pause(f"{self._judge.name}: {cause}")
 
 
 @dataclass(frozen=True)
 class CaseChat:
     """The `Chat` that a strategy sees while it judges one case."""
 
-    line: Line
+    client: JudgeClient
     case_id: int
 
     def ask(self, request: Request, read: Callable[[str], T]) -> T:
-        return self.line.ask(self.case_id, request, read)
+        return self.client.ask(self.case_id, request, read)

@@ -9,11 +9,11 @@ from django.db import DEFAULT_DB_ALIAS, connections
 WATCH_SECONDS = 0.25
 
 
-class Stopped(Exception):
+class RunStopped(Exception):
     """The case in hand is left for later."""
 
 
-class Crew:
+class JudgePool:
     """Its threads take turns on the job's own database connection.
 
     They spend their time waiting for models. A connection each would exhaust PostgreSQL's,
@@ -39,11 +39,11 @@ class Crew:
             with self._stopping_on_error():
                 task()
 
-        crew = [threading.Thread(target=work_on_connection, daemon=True) for _ in range(threads)]
+        pool = [threading.Thread(target=work_on_connection, daemon=True) for _ in range(threads)]
         connection.inc_thread_sharing()
-        for thread in crew:
+        for thread in pool:
             thread.start()
-        for thread in crew:
+        for thread in pool:
             while thread.is_alive():
                 with self._stopping_on_error(), self.database:
                     if should_stop():
@@ -55,12 +55,12 @@ class Crew:
 
     def wait(self, seconds: float = 0) -> None:
         if self._stopping.wait(seconds):
-            raise Stopped
+            raise RunStopped
 
-    def pause(self, cause: str) -> Stopped:
+    def pause(self, cause: str) -> RunStopped:
         self.pause_cause = self.pause_cause or cause
         self._stopping.set()
-        return Stopped()
+        return RunStopped()
 
     @contextmanager
     def reserving(self, most: float) -> Iterator[None]:
@@ -89,7 +89,7 @@ class Crew:
     def _stopping_on_error(self) -> Iterator[None]:
         try:
             yield
-        except Stopped:
+        except RunStopped:
             pass
         except Exception as error:
             self._errors.append(error)

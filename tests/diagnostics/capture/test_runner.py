@@ -179,7 +179,7 @@ def test_bad_input_is_refused_before_any_call(captures, tmp_path, records, optio
 
 
 def test_the_published_locomo_gives_every_question_with_evidence_from_its_dialogue():
-    samples = list(open_dataset(real_file(LOCOMO)).samples())
+    samples = list(open_dataset(real_file(LOCOMO)).dialogues())
 
     cases = [case for sample in samples for case in sample.cases]
     assert (len(cases), sum(case.expected == "abstention" for case in cases)) == (1986, 444)

@@ -8,15 +8,15 @@ from annotations.core.facts.search import ENOUGH, Search, share_in
 from annotations.core.facts.words import stems
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage
-from diagnostics.core.evaluators.tracer.location import Finding, fault
+from diagnostics.core.evaluators.tracer.location import Location, fault
 from diagnostics.core.evaluators.tracer.wording import quoted
 
 _SAME_STATEMENT = 0.8
 
 
-def place_false_answer(search: Search, record: CaseRecord) -> Finding:
+def locate_false_answer(search: Search, record: CaseRecord) -> Location:
     if search.retrieved is None:
-        return Finding(Stage.EXTRACTION, None, "What was retrieved for it was not recorded.")
+        return Location(Stage.EXTRACTION, None, "What was retrieved for it was not recorded.")
     claims = split_facts(final_answer(record.response), stems(record.question))
     hit = next((hit for hit in search.retrieved if _asserts(hit, claims, search)), None)
     if hit is None or _was_said_by_subject(hit, search, record):
@@ -25,7 +25,7 @@ def place_false_answer(search: Search, record: CaseRecord) -> Finding:
     writes = [write for write in ever_stored(record.trace) if _asserts(write, claims, search)]
     if not writes:
         reasoning = f"{stated} The trace does not record how that memory came about."
-        return Finding(Stage.EXTRACTION, None, reasoning, (hit.ref,))
+        return Location(Stage.EXTRACTION, None, reasoning, (hit.ref,))
     first_written = {memory.ref for memory in search.extracted or ()}
     if initial := next((write for write in writes if write.ref in first_written), None):
         reasoning = f"{stated} It was extracted that way ({initial.ref})."

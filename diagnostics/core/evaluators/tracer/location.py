@@ -5,7 +5,7 @@ from typing import NamedTuple
 from annotations.core.taxonomy import Outcome, Stage
 
 
-class Finding(NamedTuple):
+class Location(NamedTuple):
     stage: Stage
     """Without an outcome, the earliest stage that may be at fault."""
     outcome: Outcome | None
@@ -15,5 +15,5 @@ class Finding(NamedTuple):
     confidence: float = 0.0
 
 
-def fault(outcome: Outcome, reasoning: str, confidence: float, *citations: str) -> Finding:
-    return Finding(Stage(int(outcome[0])), outcome, reasoning, citations, confidence)
+def fault(outcome: Outcome, reasoning: str, confidence: float, *citations: str) -> Location:
+    return Location(Stage(int(outcome[0])), outcome, reasoning, citations, confidence)

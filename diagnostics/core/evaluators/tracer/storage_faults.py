@@ -12,8 +12,8 @@ from annotations.core.facts.words import LIGHT, is_number, stems
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
 from annotations.core.trace import Memory
-from diagnostics.core.evaluators.tracer.location import Finding, fault
-from diagnostics.core.evaluators.tracer.targets import Basis, Lead
+from diagnostics.core.evaluators.tracer.location import Location, fault
+from diagnostics.core.evaluators.tracer.targets import Support, Target
 from diagnostics.core.evaluators.tracer.wording import quoted
 
 _VAGUE_TIME = re.compile(
@@ -27,68 +27,72 @@ _QUANTITY_WORDS = 3
 _RESTATED_WORDS = 3
 
 
-def extraction_fault(lead: Lead, search: Search, record: CaseRecord) -> Finding:
-    if lead.basis is Basis.SAID:
-        if misattributed := _misattributed(lead, search, record):
+def extraction_fault(target: Target, search: Search, record: CaseRecord) -> Location:
+    if target.support is Support.SAID:
+        if misattributed := _misattributed(target, search, record):
             return misattributed
         said = "\n".join(turn.text for turn in search.said or ())
-        on_topic = [memory for memory in search.extracted or () if _restates(memory, lead, search)]
+        on_topic = [
+            memory for memory in search.extracted or () if _restates(memory, target, search)
+        ]
         for memory in on_topic:
-            if _replaces(lead.fact, said, memory, record):
-                reasoning = f"The dialogue gives {lead.name}; {_reads(memory)}, which differs."
-                return fault(Outcome.INCORRECT, reasoning, 0.55, *lead.turns, memory.ref)
+            if _replaces(target.fact, said, memory, record):
+                reasoning = f"The dialogue gives {target.name}; {_reads(memory)}, which differs."
+                return fault(Outcome.INCORRECT, reasoning, 0.55, *target.turns, memory.ref)
         for memory in on_topic:
-            if _blurs(lead.fact, said, memory):
-                reasoning = f"The dialogue gives {lead.name}; {_reads(memory)}, which is too vague."
-                return fault(Outcome.AMBIGUOUS, reasoning, 0.8, *lead.turns, memory.ref)
+            if _blurs(target.fact, said, memory):
+                reasoning = (
+                    f"The dialogue gives {target.name}; {_reads(memory)}, which is too vague."
+                )
+                return fault(Outcome.AMBIGUOUS, reasoning, 0.8, *target.turns, memory.ref)
     if not search.extracted:
-        reasoning = f"Nothing was extracted from the evidence, so no memory holds {lead.name}."
-        return fault(Outcome.MISSING, reasoning, 0.95, *lead.turns)
-    reasoning = f"No initial memory holds {lead.name}, and it turns up nowhere later."
-    if lead.basis is Basis.UNSEEN and search.said:
+        reasoning = f"Nothing was extracted from the evidence, so no memory holds {target.name}."
+        return fault(Outcome.MISSING, reasoning, 0.95, *target.turns)
+    reasoning = f"No initial memory holds {target.name}, and it turns up nowhere later."
+    if target.support is Support.UNSEEN and search.said:
         reasoning += " The evidence does not word it either: it may be in a photo, or implied."
-    traces = [share for _, share in search.sightings(lead.fact, search.extracted)]
-    confidence = (0.9 if lead.basis is Basis.SAID else 0.75) - 0.4 * max(traces, default=0.0)
-    return fault(Outcome.MISSING, reasoning, confidence, *lead.turns)
+    traces = [share for _, share in search.sightings(target.fact, search.extracted)]
+    confidence = (0.9 if target.support is Support.SAID else 0.75) - 0.4 * max(traces, default=0.0)
+    return fault(Outcome.MISSING, reasoning, confidence, *target.turns)
 
 
-def update_fault(lead: Lead, stored: list[Passage], record: CaseRecord) -> Finding:
+def update_fault(target: Target, stored: list[Passage], record: CaseRecord) -> Location:
     """Where several memories held the fact, a wrong detail outweighs a loss."""
     memories = dict(record.trace.cited_memories())
     last_held = {}
     for passage in sorted(stored, key=lambda passage: _position(passage.ref)[1]):
         last_held[_position(passage.ref)[0]] = passage
-    findings = [_fate(lead, held, memories[ref], record) for ref, held in last_held.items()]
-    return min(findings, key=lambda finding: finding.outcome or "")
+    locations = [_how_lost(target, held, memories[ref], record) for ref, held in last_held.items()]
+    return min(locations, key=lambda location: location.outcome or "")
 
 
-def moved_timestamp(lead: Lead, kept: list[Passage], search: Search) -> Finding | None:
+def moved_timestamp(target: Target, kept: list[Passage], search: Search) -> Location | None:
     """The memory came back word for word, under a day that changes what it means."""
-    if not isinstance(lead.fact, DatedFact):
+    if not isinstance(target.fact, DatedFact):
         return None
     dated = [hit for hit in search.retrieved or () if parse_timestamp(hit.timestamp)]
     copies = {hit.text: hit for hit in reversed(dated)}
     for memory in kept:
         if hit := copies.get(memory.text):
             reasoning = (
-                f"{memory.ref} gave {lead.name} by way of its timestamp, which has moved to "
+                f"{memory.ref} gave {target.name} by way of its timestamp, which has moved to "
                 f"{parse_timestamp(hit.timestamp)} in the retrieved copy ({hit.ref})."
             )
             return fault(Outcome.WEAKENED, reasoning, 0.45, memory.ref, hit.ref)
     return None
 
 
-def _fate(lead: Lead, held: Passage, memory: Memory, record: CaseRecord) -> Finding:
+def _how_lost(target: Target, held: Passage, memory: Memory, record: CaseRecord) -> Location:
     ref, number = _position(held.ref)
-    final, opening = final_state(ref, memory), f"{held.ref} held {lead.name}"
-    intact = number == len(memory.events) or share_in(lead.fact, final) >= lead.enough
+    final, opening = final_state(ref, memory), f"{held.ref} held {target.name}"
+    intact = number == len(memory.events) or share_in(target.fact, final) >= target.enough
     if intact and (memory.deleted or final.invalidated or final.valid_to):
         how = "deleted" if memory.deleted else "marked as ended"
-        reasoning = f"Memory {ref} held {lead.name} and was {how}; no other memory has it."
+        reasoning = f"Memory {ref} held {target.name} and was {how}; no other memory has it."
         return fault(Outcome.DELETED, reasoning, 0.6, f"{ref}.{len(memory.events)}")
     after = min(number + 1, len(memory.events))
     changed = written(f"{ref}.{after}", memory.events[after - 1])
-    if lead.basis is not Basis.PREMISE and _replaces(lead.fact, held.text, final, record):
+    if target.support is not Support.PREMISE and _replaces(target.fact, held.text, final, record):
         reasoning = f"{opening}; after updates, {_reads(final)}, which says otherwise."
         return fault(Outcome.CORRUPTED, reasoning, 0.55, held.ref, changed.ref)
     if changed.text == held.text:
@@ -98,31 +102,33 @@ def _fate(lead: Lead, held: Passage, memory: Memory, record: CaseRecord) -> Find
     return fault(Outcome.WEAKENED, reasoning, 0.5, held.ref, changed.ref)
 
 
-def _misattributed(lead: Lead, search: Search, record: CaseRecord) -> Finding | None:
+def _misattributed(target: Target, search: Search, record: CaseRecord) -> Location | None:
     """The person asked about said it, and the memory has it of the other speaker."""
     question = search.question
-    speakers = [turn.speaker for ref, turn in record.trace.cited_turns() if ref in lead.turns]
+    speakers = [turn.speaker for ref, turn in record.trace.cited_turns() if ref in target.turns]
     if any(question.subjects.isdisjoint(stems(speaker)) for speaker in speakers):
         return None
     for memory in search.extracted or ():
         if (
             question.is_about_another(memory.text)
             and question.overlap(memory.text) >= _SAME_STATEMENT
-            and share_in(lead.fact, memory) >= ENOUGH
+            and share_in(target.fact, memory) >= ENOUGH
         ):
-            reasoning = f"{memory.ref} has {lead.name} of the wrong person: {quoted(memory.text)}."
-            return fault(Outcome.INCORRECT, reasoning, 0.7, *lead.turns, memory.ref)
+            reasoning = (
+                f"{memory.ref} has {target.name} of the wrong person: {quoted(memory.text)}."
+            )
+            return fault(Outcome.INCORRECT, reasoning, 0.7, *target.turns, memory.ref)
     return None
 
 
-def _restates(memory: Passage, lead: Lead, search: Search) -> bool:
+def _restates(memory: Passage, target: Target, search: Search) -> bool:
     """Whether a memory is the one in which the fact should have stood."""
     if search.question.is_about_another(memory.text):
         return False
     overlap = search.question.overlap(memory.text)
-    sources = (turn for turn in search.said or () if turn.ref in lead.turns)
+    sources = (turn for turn in search.said or () if turn.ref in target.turns)
     echoes = any(len(search.echo(memory.text, turn.text)) >= _RESTATED_WORDS for turn in sources)
-    return overlap >= _SAME_STATEMENT or (echoes and isinstance(lead.fact, WordedFact))
+    return overlap >= _SAME_STATEMENT or (echoes and isinstance(target.fact, WordedFact))
 
 
 def _replaces(fact: Fact, before: str, memory: Passage, record: CaseRecord) -> bool:

@@ -25,7 +25,7 @@ _PHRASE = 2
 """So many shared words are more than chance."""
 
 
-class Basis(Enum):
+class Support(Enum):
     SAID = auto()
     """The evidence words the fact."""
     REWORDED = auto()
@@ -36,59 +36,59 @@ class Basis(Enum):
     """This is not the answer, but something that the answer is worked out from."""
 
 
-class Lead(NamedTuple):
+class Target(NamedTuple):
     fact: Fact
-    basis: Basis
+    support: Support
     turns: tuple[str, ...] = ()
     """References of the evidence that it comes from."""
 
     @property
     def enough(self) -> float:
         """The share that a memory must hold. Only part of a premise matters to the answer."""
-        return _ENOUGH_OF_PREMISE if self.basis is Basis.PREMISE else ENOUGH
+        return _ENOUGH_OF_PREMISE if self.support is Support.PREMISE else ENOUGH
 
     @property
     def name(self) -> str:
-        if self.basis is Basis.PREMISE:
+        if self.support is Support.PREMISE:
             return f"what turn {self.turns[0]} contributes to the answer"
         return quoted(self.fact.text)
 
 
-def leads_for(missed: tuple[Fact, ...], search: Search, trace: Trace) -> list[Lead]:
+def targets_for(missed: tuple[Fact, ...], search: Search, trace: Trace) -> list[Target]:
     """Empty where the answer must be worked out, and the trace does not say from what."""
-    leads = [_grounded(fact, search) for fact in missed]
-    said = [lead for lead in leads if lead.basis is Basis.SAID]
-    unsaid = [lead for lead in leads if lead.basis is not Basis.SAID]
-    if not leads or any(_is_worked_out(lead.fact, search) for lead in unsaid):
+    targets = [_grounded(fact, search) for fact in missed]
+    said = [target for target in targets if target.support is Support.SAID]
+    unsaid = [target for target in targets if target.support is not Support.SAID]
+    if not targets or any(_is_worked_out(target.fact, search) for target in unsaid):
         turns = islice(trace.cited_turns(), _MOST_PREMISES)
         return said or [_premise(ref, turn, search, trace) for ref, turn in turns]
-    return [lead for lead in leads if not (said and lead.basis is Basis.REWORDED)]
+    return [target for target in targets if not (said and target.support is Support.REWORDED)]
 
 
-def _grounded(fact: Fact, search: Search) -> Lead:
+def _grounded(fact: Fact, search: Search) -> Target:
     sources = search.sources(fact)
     refs = tuple(turn.ref for turn in sources)
     share = share_in(fact, sources[0]) if sources else 0.0
     if isinstance(fact, DatedFact):
         if share == WHOLE:
-            return Lead(fact, Basis.SAID, refs)
-        return _date_as_said(fact, search) or Lead(fact, Basis.UNSEEN)
+            return Target(fact, Support.SAID, refs)
+        return _date_as_said(fact, search) or Target(fact, Support.UNSEEN)
     if not sources:
-        return Lead(fact, Basis.UNSEEN)
+        return Target(fact, Support.UNSEEN)
     held = fact.held_by(sources[0].text)
     if len(held) >= _PHRASE or share >= _HALF:
-        return Lead(replace(fact, stems=held), Basis.SAID, refs)
-    return Lead(fact, Basis.REWORDED, refs)
+        return Target(replace(fact, stems=held), Support.SAID, refs)
+    return Target(fact, Support.REWORDED, refs)
 
 
-def _date_as_said(fact: DatedFact, search: Search) -> Lead | None:
+def _date_as_said(fact: DatedFact, search: Search) -> Target | None:
     """A reference often rounds a date, or misses it by a day."""
     for turn in search.said or ():
         for mention in dates_in(turn.text, turn.timestamp):
             close = abs((mention.period.first - fact.period.first).days) <= _NEARBY_DAYS
             if close or mention.period.shared_days(fact.period):
                 as_said = DatedFact(fact.text, mention.period, mention.anchor)
-                return Lead(as_said, Basis.SAID, (turn.ref,))
+                return Target(as_said, Support.SAID, (turn.ref,))
     return None
 
 
@@ -100,7 +100,7 @@ def _is_worked_out(fact: Fact, search: Search) -> bool:
     return search.question.asks_quantity or search.question.asks_inference
 
 
-def _premise(ref: str, turn: Turn, search: Search, trace: Trace) -> Lead:
+def _premise(ref: str, turn: Turn, search: Search, trace: Trace) -> Target:
     """The words of a turn that its most pertinent memory took over; without one, all of them."""
     question = search.question
     if text := f"{turn.text or ''} {turn.caption}".strip():
@@ -113,7 +113,7 @@ def _premise(ref: str, turn: Turn, search: Search, trace: Trace) -> Lead:
         gists = [stems(e.text) - question.speakers for e in writes if question.overlap(e.text)]
     gist = max(gists, key=lambda gist: (len(gist & question.about), len(gist)), default=whole)
     # The question's own words are in every such turn, and cannot tell one from another.
-    return Lead(WordedFact(text, gist - question.about or gist), Basis.PREMISE, (ref,))
+    return Target(WordedFact(text, gist - question.about or gist), Support.PREMISE, (ref,))
 
 
 def _is_pertinent(echo: frozenset[str], whole: frozenset[str], search: Search) -> bool:

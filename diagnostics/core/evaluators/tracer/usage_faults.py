@@ -8,19 +8,21 @@ from annotations.core.facts.search import Search
 from annotations.core.facts.words import LIGHT, is_number, stems
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
-from diagnostics.core.evaluators.tracer.location import Finding, fault
-from diagnostics.core.evaluators.tracer.targets import Basis, Lead
+from diagnostics.core.evaluators.tracer.location import Location, fault
+from diagnostics.core.evaluators.tracer.targets import Support, Target
 
 _BURIED = 7
 """From this rank on, a memory is far enough down for those above it to take the blame."""
 _FOLLOWED = 0.5
 
 
-def usage_fault(lead: Lead, hits: list[Passage], search: Search, record: CaseRecord) -> Finding:
+def usage_fault(
+    target: Target, hits: list[Passage], search: Search, record: CaseRecord
+) -> Location:
     ranks = _ranks(record)
     hit = min(hits, key=lambda hit: ranks[hit.ref])
-    answer, fact = final_answer(record.response), lead.fact
-    found = f"Retrieved memory {hit.ref} holds {lead.name}"
+    answer, fact = final_answer(record.response), target.fact
+    found = f"Retrieved memory {hit.ref} holds {target.name}"
     if abstains(answer):
         return fault(Outcome.IGNORED, f"{found}, and the response passes over it.", 0.55, hit.ref)
     if ranks[hit.ref] >= _BURIED and (rival := _followed(answer, hit, ranks, search)):
@@ -29,7 +31,7 @@ def usage_fault(lead: Lead, hits: list[Passage], search: Search, record: CaseRec
             f"at rank {ranks[rival.ref]}."
         )
         return fault(Outcome.OUTRANKED, reasoning, 0.4, hit.ref, rival.ref)
-    if lead.basis is Basis.PREMISE:
+    if target.support is Support.PREMISE:
         return fault(Outcome.REASONING, f"{found}; the response concludes wrongly.", 0.55, hit.ref)
     if isinstance(fact, DatedFact):
         return _date_fault(fact, answer, found, hit)
@@ -41,7 +43,7 @@ def usage_fault(lead: Lead, hits: list[Passage], search: Search, record: CaseRec
     return fault(Outcome.IGNORED, f"{found}, and the response leaves it out.", 0.7, hit.ref)
 
 
-def _date_fault(fact: DatedFact, answer: str, found: str, hit: Passage) -> Finding:
+def _date_fault(fact: DatedFact, answer: str, found: str, hit: Passage) -> Location:
     stated = fact.stated(answer)
     if stated == WHOLE:
         reasoning = f"It agrees with the dialogue and with {hit.ref}, so the reference may be off."

@@ -5,12 +5,12 @@ from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.tracer.answer_check import Check, check_answer
-from diagnostics.core.evaluators.tracer.false_answers import place_false_answer
-from diagnostics.core.evaluators.tracer.location import Finding
-from diagnostics.core.evaluators.tracer.stages import place
-from diagnostics.core.evaluators.tracer.targets import Basis, leads_for
+from diagnostics.core.evaluators.tracer.false_answers import locate_false_answer
+from diagnostics.core.evaluators.tracer.location import Location
+from diagnostics.core.evaluators.tracer.stages import locate_fault
+from diagnostics.core.evaluators.tracer.targets import Support, targets_for
 
-_NOTHING_TO_FOLLOW = Finding(
+_NOTHING_TO_FOLLOW = Location(
     Stage.EXTRACTION, None, "The answer must be worked out, and its evidence was not recorded."
 )
 
@@ -20,28 +20,30 @@ def trace_fault(record: CaseRecord) -> Diagnosis:
     if check.correct:
         confidence = round(check.confidence, 2)
         return Diagnosis(outcome=Outcome.CORRECT, reasoning=check.reasoning, confidence=confidence)
-    finding = _earliest(check, record)
+    location = _earliest(check, record)
     return Diagnosis(
-        standing=Standing.SCORED if finding.outcome else Standing.UNDETERMINED,
-        outcome=finding.outcome,
-        reasoning=f"{check.reasoning} {finding.reasoning}",
-        citations=tuple(dict.fromkeys(finding.citations)),
-        confidence=round(check.confidence * finding.confidence, 2) if finding.outcome else None,
+        standing=Standing.SCORED if location.outcome else Standing.UNDETERMINED,
+        outcome=location.outcome,
+        reasoning=f"{check.reasoning} {location.reasoning}",
+        citations=tuple(dict.fromkeys(location.citations)),
+        confidence=round(check.confidence * location.confidence, 2) if location.outcome else None,
     )
 
 
-def _earliest(check: Check, record: CaseRecord) -> Finding:
+def _earliest(check: Check, record: CaseRecord) -> Location:
     """A gap in the record wins over a later fault, since it may hide an earlier one."""
     search = Search(record)
     if record.expected is Expected.ABSTENTION:
-        return place_false_answer(search, record)
-    leads = leads_for(check.missed, search, record.trace)
-    findings = [place(lead, search, record) for lead in leads]
-    if search.question.asks_inference and all(lead.basis is Basis.PREMISE for lead in leads):
+        return locate_false_answer(search, record)
+    targets = targets_for(check.missed, search, record.trace)
+    locations = [locate_fault(target, search, record) for target in targets]
+    if search.question.asks_inference and all(
+        target.support is Support.PREMISE for target in targets
+    ):
         # Such turns are hints to the same conclusion, so one that came back is enough.
-        findings = [each for each in findings if each.stage is Stage.UTILIZATION] or findings
+        locations = [each for each in locations if each.stage is Stage.UTILIZATION] or locations
     return min(
-        findings,
-        key=lambda finding: (finding.stage, -finding.confidence),
+        locations,
+        key=lambda location: (location.stage, -location.confidence),
         default=_NOTHING_TO_FOLLOW,
     )

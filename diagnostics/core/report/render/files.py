@@ -1,11 +1,12 @@
-"""An exhibit as a CSV or LaTeX table."""
+"""A report's table as a CSV or LaTeX file."""
 
 from collections.abc import Iterator
 
-from annotations.core.exporting import tables
+from annotations.core.exporting.tables import Cell as CsvCell
+from annotations.core.exporting.tables import Table, csv_chunks
 from annotations.core.terminal import printable
 from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit
-from diagnostics.core.report.sections.layout import Exhibit
+from diagnostics.core.report.sections.layout import ReportTable
 
 _PARTS = ("", " low", " high", " count", " n")
 _LATEX = str.maketrans(
@@ -32,15 +33,15 @@ _LATEX = str.maketrans(
 )
 
 
-def as_csv(exhibit: Exhibit, note: str) -> bytes:
+def as_csv(table: ReportTable, note: str) -> bytes:
     """Unrounded, with shares as fractions. Every row has the note, so that no excerpt loses it."""
     measured = [
-        any(isinstance(row.cells[place], Measure) for row in exhibit.rows)
-        for place in range(len(exhibit.columns))
+        any(isinstance(row.cells[place], Measure) for row in table.rows)
+        for place in range(len(table.columns))
     ]
     columns = [
         name + part
-        for name, wide in zip(exhibit.columns, measured, strict=True)
+        for name, wide in zip(table.columns, measured, strict=True)
         for part in (_PARTS if wide else _PARTS[:1])
     ]
     rows = [
@@ -53,18 +54,17 @@ def as_csv(exhibit: Exhibit, note: str) -> bytes:
             ),
             note,
         ]
-        for row in exhibit.rows
+        for row in table.rows
     ]
-    table = tables.Table(exhibit.key, [exhibit.heading, *columns, "Note"], rows)
-    return b"".join(tables.csv_chunks(table))
+    return b"".join(csv_chunks(Table(table.key, [table.heading, *columns, "Note"], rows)))
 
 
-def as_latex(exhibit: Exhibit, note: str) -> bytes:
-    return "\n".join(_latex_lines(exhibit, note)).encode() + b"\n"
+def as_latex(table: ReportTable, note: str) -> bytes:
+    return "\n".join(_latex_lines(table, note)).encode() + b"\n"
 
 
-def _values(cell: Cell, width: int) -> list[tables.Cell]:
-    values: list[tables.Cell] = [cell.value if isinstance(cell, Count) else str(cell)]
+def _values(cell: Cell, width: int) -> list[CsvCell]:
+    values: list[CsvCell] = [cell.value if isinstance(cell, Count) else str(cell)]
     if isinstance(cell, Measure) and (estimate := cell.estimate):
         scale = 100 if cell.unit is Unit.POINTS else 1
         bounded = (estimate.value, estimate.low, estimate.high)
@@ -72,19 +72,19 @@ def _values(cell: Cell, width: int) -> list[tables.Cell]:
     return values + [None] * (width - len(values))
 
 
-def _latex_lines(exhibit: Exhibit, note: str) -> Iterator[str]:
-    caption = " ".join(filter(None, [f"{exhibit.title}.", exhibit.caption, note]))
+def _latex_lines(table: ReportTable, note: str) -> Iterator[str]:
+    caption = " ".join(filter(None, [f"{table.title}.", table.caption, note]))
     yield r"% Needs \usepackage{booktabs,graphicx}"
     yield r"\begin{table}\centering\small"
     yield rf"\caption{{{_escape(caption)}}}"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    width = len(exhibit.columns)
-    alignments = "l" * (width - 1) + "p{9cm}" if exhibit.prose else "r" * width
+    width = len(table.columns)
+    alignments = "l" * (width - 1) + "p{9cm}" if table.prose else "r" * width
     yield rf"\begin{{tabular}}{{l{alignments}}}"
     yield r"\toprule"
-    yield " & ".join(map(_escape, [exhibit.heading, *exhibit.columns])) + r" \\"
+    yield " & ".join(map(_escape, [table.heading, *table.columns])) + r" \\"
     yield r"\midrule"
-    for row in exhibit.rows:
+    for row in table.rows:
         yield " & ".join(map(_latex_cell, [row.label, *row.cells])) + r" \\"
     yield r"\bottomrule"
     yield r"\end{tabular}}"

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from annotations.core.terminal import printable
 from diagnostics.core.report.sections.cells import Cell, Measure
-from diagnostics.core.report.sections.layout import Exhibit, Provenance, Section
+from diagnostics.core.report.sections.layout import Provenance, ReportTable, Section
 
 PROSE_WIDTH = 100
 
@@ -27,29 +27,29 @@ def _section(section: Section) -> Iterator[str]:
     title = printable(section.title)
     yield f"\n{title}\n{'=' * len(title)}\n{_prose(f'Rests on {section.rests_on}.')}"
     yield "\n".join(f"{name}: {measure}" for name, measure in section.headline.items())
-    yield "\n".join(map(_prose, filter(None, [section.lead, *section.caveats, section.advice])))
+    yield "\n".join(map(_prose, filter(None, [section.summary, *section.caveats, section.advice])))
     yield "\n".join(printable(f"  {case.source_key}: {case.question}") for case in section.examples)
-    for exhibit in section.exhibits:
-        yield "\n".join(filter(None, [_prose(exhibit.title), _prose(exhibit.caption)]))
-        yield _list(exhibit) if exhibit.prose else _table(exhibit)
+    for table in section.tables:
+        yield "\n".join(filter(None, [_prose(table.title), _prose(table.caption)]))
+        yield _list(table) if table.prose else _table(table)
 
 
 def _prose(text: str) -> str:
     return fill(printable(text), PROSE_WIDTH, break_on_hyphens=False)
 
 
-def _list(exhibit: Exhibit) -> str:
+def _list(table: ReportTable) -> str:
     lines = []
-    for row in exhibit.rows:
+    for row in table.rows:
         *words, sentences = map(str, row.cells)
         lines.append(_prose(f"{row.label}: {', '.join(filter(None, words))}"))
         lines.append(indent(_prose(sentences), "    "))
     return "\n".join(lines)
 
 
-def _table(exhibit: Exhibit) -> str:
-    lines = [[printable(name) for name in (exhibit.heading, *exhibit.columns)]]
-    for row in exhibit.rows:
+def _table(table: ReportTable) -> str:
+    lines = [[printable(name) for name in (table.heading, *table.columns)]]
+    for row in table.rows:
         both = zip(*map(_two_lines, [row.label, *row.cells]), strict=True)
         lines += [list(line) for line in both if any(line)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]

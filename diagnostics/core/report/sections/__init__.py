@@ -1,1 +1,1 @@
-"""Findings laid out once, as exhibits that pages, text, CSV, LaTeX and charts all draw."""
+"""Findings laid out once, as tables that pages, text, CSV, LaTeX and charts all draw."""

@@ -1,7 +1,7 @@
 """A run's shares beside the experts' and the corrected ones."""
 
 from diagnostics.core.report.sections.cells import Measure, counted, name_of
-from diagnostics.core.report.sections.layout import Exhibit, Row, Section
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.statistics.correction import Correction
 
 
@@ -11,11 +11,11 @@ def corrected_section(correction: Correction, gold: str) -> Section:
         correction.trace_set,
         f"{correction.trace_set}, corrected shares",
         f"run {correction.run} and the random sample in {gold}",
-        lead=f"No corrected shares. {withheld}" if withheld else _plan(correction),
+        summary=f"No corrected shares. {withheld}" if withheld else _plan(correction),
         caveats=_caveats(correction),
         advice="The sample grows once this case is labelled:" if correction.ends_at else "",
         examples=[correction.ends_at] if correction.ends_at else [],
-        exhibits=[] if withheld else [_shares(correction)],
+        tables=[] if withheld else [_shares(correction)],
     )
 
 
@@ -55,7 +55,7 @@ def _caveats(correction: Correction) -> list[str]:
     return notes
 
 
-def _shares(correction: Correction) -> Exhibit:
+def _shares(correction: Correction) -> ReportTable:
     rows = [
         Row(
             name_of(stage),
@@ -69,7 +69,7 @@ def _shares(correction: Correction) -> Exhibit:
         )
         for stage, share in correction.by_stage.items()
     ]
-    return Exhibit(
+    return ReportTable(
         "corrected",
         "Stage shares",
         "Corrected by PPI++, stage by stage, so they need not add up to 100%. The run's raw "

@@ -13,7 +13,7 @@ from diagnostics.core.report.sections.cells import (
     name_of,
     p_text,
 )
-from diagnostics.core.report.sections.layout import Exhibit, Row, Section
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.statistics.cases import (
     LABELS,
     STAGE_OF,
@@ -29,34 +29,34 @@ SCORE_COLUMNS = (MEASURES[0], "Majority baseline", *MEASURES[1:], "κ", "Unscore
 
 
 def summary_section(run: RunScore, gold: str, caveats: Sequence[str]) -> Section:
-    exhibits = [_stage_confusion(run)] if run.stage_match.total else []
-    # A downloaded table lacks the lead, and must still say what it leaves out.
+    tables = [_stage_confusion(run)] if run.stage_match.total else []
+    # A downloaded table lacks the summary, and must still say what it leaves out.
     missing = run.unscored_with_gold + run.gold_without_verdict
     less = f", less {counted(missing, 'case')} that the run did not score" if missing else ""
     return Section(
         "evaluator",
         f"Run {run.name}",
         f"run {run.name} against {gold}{less}",
-        lead=_lead(run),
+        summary=_summary(run),
         caveats=caveats,
-        headline=_headline(run) if exhibits else {},
-        exhibits=exhibits,
+        headline=_headline(run) if tables else {},
+        tables=tables,
     )
 
 
 def evaluator_section(run: Evaluation, gold: str, caveats: Sequence[str]) -> Section:
     summary = summary_section(run, gold, caveats)
-    if not summary.exhibits:
+    if not summary.tables:
         return summary
-    exhibits = [
+    tables = [
         _agreement(run),
-        *summary.exhibits,
+        *summary.tables,
         _stage_accuracy(run),
         _bias(run),
         _confusion("labels", "label", run.label_confusion, LABELS),
         *_breakdowns(run),
     ]
-    return replace(summary, exhibits=exhibits)
+    return replace(summary, tables=tables)
 
 
 def score_row(name: str, score: Score) -> Row:
@@ -81,7 +81,7 @@ def _headline(run: Score) -> dict[str, Measure]:
     return {name: cell for name in shown if isinstance(cell := cells[name], Measure)}
 
 
-def _lead(run: RunScore) -> str:
+def _summary(run: RunScore) -> str:
     total = run.stage_match.total
     gaps = f"{run.unscored_with_gold:,} unscored"
     if run.gold_without_verdict:
@@ -94,7 +94,7 @@ def _lead(run: RunScore) -> str:
     return "Stage Match is undefined: there is no gold to compare the verdicts with."
 
 
-def _agreement(run: Evaluation) -> Exhibit:
+def _agreement(run: Evaluation) -> ReportTable:
     experts: list[Statistic | None] = [run.experts.stage, run.experts.label, None, None]
     rows = [
         Row(name, [own, baseline, Measure(among) if among else ""])
@@ -103,7 +103,7 @@ def _agreement(run: Evaluation) -> Exhibit:
         )
     ]
     own, among = (Measure(kappa, Unit.COEFFICIENT) for kappa in (run.kappa, run.experts.kappa))
-    return Exhibit(
+    return ReportTable(
         "agreement",
         "Agreement with gold",
         "The baseline always gives gold's commonest answer. The experts are compared with each "
@@ -115,15 +115,18 @@ def _agreement(run: Evaluation) -> Exhibit:
     )
 
 
-def _stage_confusion(run: RunScore) -> Exhibit:
+def _stage_confusion(run: RunScore) -> ReportTable:
     return _confusion("confusion", "stage", run.confusion, STAGES)
 
 
-def _confusion(key: str, level: str, table: Confusion, keys: Sequence[str]) -> Exhibit:
-    verdicts = [*keys, *[UNDETERMINED] * any(UNDETERMINED in row for row in table.values())]
+def _confusion(key: str, level: str, matrix: Confusion, keys: Sequence[str]) -> ReportTable:
+    verdicts = [
+        *keys,
+        *[UNDETERMINED] * any(UNDETERMINED in row for row in matrix.values()),
+    ]
     rows = []
     for gold in keys:
-        counts = table.get(gold, {})
+        counts = matrix.get(gold, {})
         total = sum(counts.values())
         cells = [
             Count(
@@ -135,7 +138,7 @@ def _confusion(key: str, level: str, table: Confusion, keys: Sequence[str]) -> E
             for verdict in verdicts
         ]
         rows.append(Row(name_of(gold), [*cells, Count(total)], STAGE_OF.get(gold, gold)))
-    return Exhibit(
+    return ReportTable(
         key,
         f"Confusion by {level}",
         "Rows are gold and columns the verdict.",
@@ -147,7 +150,7 @@ def _confusion(key: str, level: str, table: Confusion, keys: Sequence[str]) -> E
     )
 
 
-def _stage_accuracy(run: Evaluation) -> Exhibit:
+def _stage_accuracy(run: Evaluation) -> ReportTable:
     rows = [
         Row(
             name_of(stage),
@@ -156,7 +159,7 @@ def _stage_accuracy(run: Evaluation) -> Exhibit:
         )
         for stage, each in run.by_stage.items()
     ]
-    return Exhibit(
+    return ReportTable(
         "precision-recall",
         "Precision and recall",
         "Precision is of the verdicts that name the stage, recall of the gold that does.",
@@ -167,7 +170,7 @@ def _stage_accuracy(run: Evaluation) -> Exhibit:
     )
 
 
-def _bias(run: Evaluation) -> Exhibit:
+def _bias(run: Evaluation) -> ReportTable:
     bias, never = run.bias, "no misplaced failure"
     blamed = Measure.of(
         bias.retrieval_blamed_on_extraction,
@@ -175,7 +178,7 @@ def _bias(run: Evaluation) -> Exhibit:
         Selection(gold="3", verdict="1"),
     )
     test = "" if bias.p is None else f" (sign test, p: {p_text(bias.p)})"
-    return Exhibit(
+    return ReportTable(
         "bias",
         "Upstream bias",
         f"Earlier and later are of the failures that gold and verdict place differently{test}. "
@@ -191,10 +194,10 @@ def _bias(run: Evaluation) -> Exhibit:
     )
 
 
-def _breakdowns(run: Evaluation) -> list[Exhibit]:
+def _breakdowns(run: Evaluation) -> list[ReportTable]:
     categories = {category_name(name): score for name, score in run.by_category.items()}
     aids = {} if set(run.by_aids) == {UNKNOWN_AIDS} else run.by_aids
-    tables = [
+    breakdowns = [
         _scores("categories", "Question category", "", categories),
         _scores("sets", "Trace set", "", run.by_set if len(run.by_set) > 1 else {}),
         _scores(
@@ -217,9 +220,9 @@ def _breakdowns(run: Evaluation) -> list[Exhibit]:
             run.by_sampling if "inside" in run.by_sampling else {},
         ),
     ]
-    return [table for table in tables if table.rows]
+    return [each for each in breakdowns if each.rows]
 
 
-def _scores(key: str, heading: str, caption: str, scores: Mapping[str, Score]) -> Exhibit:
+def _scores(key: str, heading: str, caption: str, scores: Mapping[str, Score]) -> ReportTable:
     rows = [score_row(name, score) for name, score in scores.items()]
-    return Exhibit(key, f"By {heading.lower()}", caption, heading, SCORE_COLUMNS, rows, (0, 1))
+    return ReportTable(key, f"By {heading.lower()}", caption, heading, SCORE_COLUMNS, rows, (0, 1))

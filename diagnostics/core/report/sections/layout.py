@@ -35,7 +35,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class ReportTable:
     """A table. With `plotted` or `shaded` columns it is a chart as well."""
 
     key: str
@@ -84,13 +84,13 @@ class Section:
     key: str
     title: str
     rests_on: str
-    lead: str = ""
+    summary: str = ""
     caveats: Sequence[str] = ()
     headline: dict[str, Measure] = field(default_factory=dict)
     advice: str = ""
     examples: Sequence[NamedCase] = ()
     more_examples: Selection | None = None
-    exhibits: Sequence[Exhibit] = ()
+    tables: Sequence[ReportTable] = ()
 
 
 @dataclass(frozen=True)

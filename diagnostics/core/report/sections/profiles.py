@@ -1,7 +1,7 @@
 """Where one memory system breaks."""
 
 from diagnostics.core.report.sections.cells import Count, Measure, category_name, counted, name_of
-from diagnostics.core.report.sections.layout import Exhibit, Row, Section, basis_name
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
 from diagnostics.core.report.statistics.cases import CORRECT, STAGE_OF, UNDETERMINED, Selection
 from diagnostics.core.report.statistics.profiles import Bottleneck, Profile
 from diagnostics.core.report.statistics.summary import GoldSummary
@@ -20,10 +20,10 @@ REMEDIES = {
 
 def gold_section(gold: GoldSummary, source: str) -> Section:
     rows = [Row(name_of(stage), [Count(count)], stage) for stage, count in gold.by_stage.items()]
-    counts = Exhibit(
+    counts = ReportTable(
         "gold", "Gold by stage", "", "Stage", ["Cases"], [*rows, Row("Total", [Count(gold.total)])]
     )
-    return Section("gold", "Gold", source, lead=gold_sentence(gold), exhibits=[counts])
+    return Section("gold", "Gold", source, summary=gold_sentence(gold), tables=[counts])
 
 
 def gold_sentence(gold: GoldSummary) -> str:
@@ -39,13 +39,13 @@ def profile_section(profile: Profile, gold: str) -> Section:
         f"{'run' if profile.run else 'gold'}:{profile.trace_set}",
         f"{profile.trace_set}, by {f'run {profile.run}' if profile.run else 'gold'}",
         basis_name(profile.run, gold),
-        lead=_lead(profile),
+        summary=_summary(profile),
         caveats=[*_trust(profile), *profile.caveats],
         headline={_headline(stage): Measure.of(share) for stage, share in profile.by_stage.items()},
         advice=REMEDIES[worst.stage] if worst else "",
         examples=worst.examples if worst else (),
         more_examples=cases_of(profile, worst.stage) if worst else None,
-        exhibits=[_funnel(profile), _classes(profile)],
+        tables=[_funnel(profile), _classes(profile)],
     )
 
 
@@ -68,7 +68,7 @@ def _trust(profile: Profile) -> list[str]:
     return [f"The intervals ignore the run's errors. Its Stage Match on this set is {match}."]
 
 
-def _lead(profile: Profile) -> str:
+def _summary(profile: Profile) -> str:
     if worst := profile.bottleneck:
         return (
             f"The leading bottleneck is {name_of(worst.stage).lower()}, with "
@@ -88,7 +88,7 @@ def _doubt(worst: Bottleneck) -> str:
     return ""
 
 
-def _funnel(profile: Profile) -> Exhibit:
+def _funnel(profile: Profile) -> ReportTable:
     rows = [
         Row(
             name_of(stage),
@@ -105,10 +105,12 @@ def _funnel(profile: Profile) -> Exhibit:
     if UNDETERMINED in profile.funnel:
         caption += " Wrong answers that could not be placed leave first."
     columns = ["Lost, of all", "Lost, of those reaching it", "Still intact"]
-    return Exhibit("funnel", "Where facts are lost", caption, "Stage", columns, rows, plotted=(2,))
+    return ReportTable(
+        "funnel", "Where facts are lost", caption, "Stage", columns, rows, plotted=(2,)
+    )
 
 
-def _classes(profile: Profile) -> Exhibit:
+def _classes(profile: Profile) -> ReportTable:
     groups = [(None, profile.by_label), *profile.by_category.items()]
     rows = [
         Row(
@@ -121,7 +123,7 @@ def _classes(profile: Profile) -> Exhibit:
         )
         for label in profile.by_label
     ]
-    return Exhibit(
+    return ReportTable(
         "classes",
         "Classes by question category",
         "Shares of each column's questions.",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from diagnostics.core.llm.prices import money
 from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit, p_text
 from diagnostics.core.report.sections.evaluation import SCORE_COLUMNS, score_row
-from diagnostics.core.report.sections.layout import Exhibit, Row, Section
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair
 from diagnostics.core.report.statistics.paired import Paired
 
@@ -15,7 +15,7 @@ NONE_IN_COMMON = "no cases in common"
 def runs_section(
     runs: Sequence[RunEntry], pairs: Sequence[RunPair], gold: str, caveats: Sequence[str]
 ) -> Section:
-    scores = Exhibit(
+    scores = ReportTable(
         "runs",
         "Each run on its own cases",
         "These rows may rest on different cases." if pairs else "",
@@ -24,18 +24,18 @@ def runs_section(
         [score_row(run.name, run) for run in runs],
         plotted=(0, 1),
     )
-    exhibits = [scores, _costs(runs)]
+    tables = [scores, _costs(runs)]
     if pairs:
         overall = {pair.second: pair.stage_match for pair in pairs}
         failures = {pair.second: pair.failure_stage_match for pair in pairs}
-        exhibits[:0] = [
+        tables[:0] = [
             _paired("paired", "Stage Match", pairs[0].first, overall),
             _paired("paired-failures", "Failure Stage Match", pairs[0].first, failures),
         ]
-    return Section("runs", "Runs", f"each run against {gold}", caveats=caveats, exhibits=exhibits)
+    return Section("runs", "Runs", f"each run against {gold}", caveats=caveats, tables=tables)
 
 
-def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) -> Exhibit:
+def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) -> ReportTable:
     rows = [
         Row(
             name,
@@ -50,7 +50,7 @@ def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) ->
         )
         for name, pair in pairs.items()
     ]
-    return Exhibit(
+    return ReportTable(
         key,
         f"{measure} against {reference}",
         "On the cases with gold that both runs scored. McNemar's exact test, with Holm's "
@@ -62,8 +62,8 @@ def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) ->
     )
 
 
-def _costs(runs: Sequence[RunEntry]) -> Exhibit:
-    return Exhibit(
+def _costs(runs: Sequence[RunEntry]) -> ReportTable:
+    return ReportTable(
         "costs",
         "Calls and cost",
         "Over the whole run. Calls include replies reused from earlier runs, which cost nothing.",

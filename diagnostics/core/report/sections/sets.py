@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 
 from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit, name_of, p_text
-from diagnostics.core.report.sections.layout import Exhibit, Row, Section, basis_name
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
 from diagnostics.core.report.sections.profiles import cases_of
 from diagnostics.core.report.statistics.cases import FAILURE_STAGES, UNDETERMINED, Selection
 from diagnostics.core.report.statistics.comparisons import SetPair
@@ -22,9 +22,9 @@ def sets_section(
 ) -> Section:
     """Of profiles that all rest on the same thing: gold is never set against a run's verdicts."""
     run = profiles[0].run
-    exhibits = [_shares(profiles), *([_accuracy(pairs), _stages(pairs)] if pairs else [])]
+    tables = [_shares(profiles), *([_accuracy(pairs), _stages(pairs)] if pairs else [])]
     if described := _setups({each.trace_set: setups[each.trace_set] for each in profiles}):
-        exhibits.append(described)
+        tables.append(described)
     caveats = [f"{each.trace_set}: {caveat}" for each in profiles for caveat in each.caveats]
     unchecked = [
         each.trace_set for each in profiles if each.stage_match and not each.stage_match.total
@@ -37,19 +37,19 @@ def sets_section(
         "run" if run else "gold",
         f"Trace sets, by {f'run {run}' if run else 'gold'}",
         basis_name(run, gold),
-        lead="" if pairs else "These sets share no question, so nothing can be paired.",
+        summary="" if pairs else "These sets share no question, so nothing can be paired.",
         caveats=caveats,
-        exhibits=exhibits,
+        tables=tables,
     )
 
 
-def _shares(profiles: Sequence[Profile]) -> Exhibit:
+def _shares(profiles: Sequence[Profile]) -> ReportTable:
     def share(profile: Profile, stage: str) -> Measure:
         none = Share.of(0, profile.accuracy.total)
         return Measure.of(profile.by_stage.get(stage, none), cases=cases_of(profile, stage))
 
     stages = dict.fromkeys(stage for profile in profiles for stage in profile.by_stage)
-    return Exhibit(
+    return ReportTable(
         "shares",
         "Outcomes by trace set",
         "Each set on all its own questions, which may differ from set to set.",
@@ -60,7 +60,7 @@ def _shares(profiles: Sequence[Profile]) -> Exhibit:
     )
 
 
-def _accuracy(pairs: Sequence[SetPair]) -> Exhibit:
+def _accuracy(pairs: Sequence[SetPair]) -> ReportTable:
     rows = [
         Row(
             _label(pair),
@@ -74,7 +74,7 @@ def _accuracy(pairs: Sequence[SetPair]) -> Exhibit:
         )
         for pair in pairs
     ]
-    return Exhibit(
+    return ReportTable(
         "accuracy",
         "QA accuracy on shared questions",
         "Moved cases fail in both sets, at different stages. McNemar's exact test, with Holm's "
@@ -94,7 +94,7 @@ def _changes(pair: SetPair) -> list[Cell]:
     ]
 
 
-def _stages(pairs: Sequence[SetPair]) -> Exhibit:
+def _stages(pairs: Sequence[SetPair]) -> ReportTable:
     stages = FAILURE_STAGES + [UNDETERMINED] * any(UNDETERMINED in p.by_stage for p in pairs)
     rows = [
         Row(
@@ -108,7 +108,7 @@ def _stages(pairs: Sequence[SetPair]) -> Exhibit:
         )
         for pair in pairs
     ]
-    return Exhibit(
+    return ReportTable(
         "stages",
         "Change in losses on shared questions",
         "In percentage points. Below zero, the second set loses fewer questions at that stage; "
@@ -120,11 +120,11 @@ def _stages(pairs: Sequence[SetPair]) -> Exhibit:
     )
 
 
-def _setups(setups: Mapping[str, Sequence[str]]) -> Exhibit | None:
+def _setups(setups: Mapping[str, Sequence[str]]) -> ReportTable | None:
     known = [any(column) for column in zip(*setups.values(), strict=True)]
     rows = [Row(name, list(compress(setup, known))) for name, setup in setups.items()]
     columns = list(compress(SETUP_COLUMNS, known))
-    return Exhibit("setups", "The sets", "", "Trace set", columns, rows) if columns else None
+    return ReportTable("setups", "The sets", "", "Trace set", columns, rows) if columns else None
 
 
 def _label(pair: SetPair) -> str:

@@ -35,7 +35,7 @@ class Change(StrEnum):
     MOVED = "moved"
 
 
-class CaseRow(NamedTuple):
+class ReportCase(NamedTuple):
     id: int
     trace_set: str
     category: str
@@ -83,7 +83,7 @@ def by_stage(labels: Mapping[str, int]) -> Counter[str]:
     return stages
 
 
-def rated_outcomes(cases: Iterable[CaseRow], verdicts: Outcomes | None) -> dict[int, str]:
+def rated_outcomes(cases: Iterable[ReportCase], verdicts: Outcomes | None) -> dict[int, str]:
     """The outcomes that count towards rates: a run's, or without one, gold's."""
     if verdicts is None:
         return {case.id: case.gold for case in cases if case.gold in STAGE_OF}

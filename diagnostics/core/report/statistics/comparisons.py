@@ -18,7 +18,7 @@ from diagnostics.core.report.statistics.cases import (
 from diagnostics.core.report.statistics.paired import Paired, compare_paired, holm
 from diagnostics.core.report.statistics.scoring import Score, pair_up
 
-Questions = Mapping[int, int]
+CasesByQuestion = Mapping[int, int]
 """One trace set's cases, by a number that is the same for the same question in any set."""
 
 
@@ -59,7 +59,7 @@ def change_between(before: str, after: str) -> Change | None:
 
 
 def shared_cases(
-    first: Questions, second: Questions, outcomes: Outcomes
+    first: CasesByQuestion, second: CasesByQuestion, outcomes: Outcomes
 ) -> Iterator[tuple[int, int]]:
     for question, case in first.items():
         if case in outcomes and second.get(question) in outcomes:
@@ -67,7 +67,7 @@ def shared_cases(
 
 
 def compare_sets(
-    sets: Mapping[str, Questions], run: str | None, outcomes: Outcomes
+    sets: Mapping[str, CasesByQuestion], run: str | None, outcomes: Outcomes
 ) -> list[SetPair]:
     stages = {
         name: {

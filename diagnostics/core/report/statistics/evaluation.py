@@ -7,8 +7,8 @@ from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
     UNSCORED,
-    CaseRow,
     Outcomes,
+    ReportCase,
     rated_outcomes,
 )
 from diagnostics.core.report.statistics.scoring import (
@@ -60,7 +60,7 @@ class Evaluation(RunScore):
     """Inside and outside the random sample. Empty where all gold is inside."""
 
 
-def score_run(name: str, cases: Sequence[CaseRow], verdicts: Outcomes) -> RunScore:
+def score_run(name: str, cases: Sequence[ReportCase], verdicts: Outcomes) -> RunScore:
     gold = rated_outcomes(cases, None)
     pairs = pair_up(gold, verdicts)
     without_gold = (verdicts.get(case.id) for case in cases if not case.gold)
@@ -76,7 +76,7 @@ def score_run(name: str, cases: Sequence[CaseRow], verdicts: Outcomes) -> RunSco
 
 def evaluate_run(
     name: str,
-    cases: Sequence[CaseRow],
+    cases: Sequence[ReportCase],
     verdicts: Outcomes,
     *,
     votes: Mapping[str, Outcomes],

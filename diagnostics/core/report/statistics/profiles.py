@@ -12,9 +12,9 @@ from diagnostics.core.report.statistics.cases import (
     STAGES,
     UNDETERMINED,
     UNJUDGEABLE,
-    CaseRow,
     NamedCase,
     Outcomes,
+    ReportCase,
     by_stage,
 )
 from diagnostics.core.report.statistics.paired import SIGNIFICANCE, sign_test
@@ -58,7 +58,7 @@ class Profile(Documented):
 
 
 def build_profile(
-    trace_set: str, run: str | None, cases: Sequence[CaseRow], outcomes: Outcomes
+    trace_set: str, run: str | None, cases: Sequence[ReportCase], outcomes: Outcomes
 ) -> Profile:
     categories: defaultdict[str, Counter[str]] = defaultdict(Counter)
     counts = Counter((case.category, outcomes.get(case.id)) for case in cases)

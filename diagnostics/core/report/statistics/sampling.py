@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from diagnostics.core.report.statistics.cases import CaseRow
+from diagnostics.core.report.statistics.cases import ReportCase
 
 
 @dataclass(frozen=True)
 class Sample:
-    population: Sequence[CaseRow]
+    population: Sequence[ReportCase]
     """In shuffled order."""
     size: int
     """How many cases at the front of the population the experts have labelled."""
@@ -19,11 +19,11 @@ class Sample:
     """All gold was imported, and covers only part of the population."""
 
     @property
-    def drawn(self) -> Sequence[CaseRow]:
+    def drawn(self) -> Sequence[ReportCase]:
         return self.population[: self.size]
 
     @property
-    def rest(self) -> Sequence[CaseRow]:
+    def rest(self) -> Sequence[ReportCase]:
         return self.population[self.size :]
 
     @property
@@ -31,11 +31,13 @@ class Sample:
         return sum(case.disputed for case in self.drawn)
 
     @property
-    def hand_picked(self) -> list[CaseRow]:
+    def hand_picked(self) -> list[ReportCase]:
         return [case for case in self.rest if case.gold]
 
 
-def draw_sample(shuffled: Sequence[CaseRow], unqueued_categories: Collection[str] = ()) -> Sample:
+def draw_sample(
+    shuffled: Sequence[ReportCase], unqueued_categories: Collection[str] = ()
+) -> Sample:
     """The labelled prefix of the shuffle.
 
     It ends at the first open case, even one that was only skipped: stepping over the cases that

@@ -6,7 +6,13 @@ from typing import Any
 
 from annotations.core.records import ADVERSARIAL
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.cases import LABELS, STAGES, UNJUDGEABLE, CaseRow, by_stage
+from diagnostics.core.report.statistics.cases import (
+    LABELS,
+    STAGES,
+    UNJUDGEABLE,
+    ReportCase,
+    by_stage,
+)
 from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair, SetPair
 from diagnostics.core.report.statistics.correction import Correction
 from diagnostics.core.report.statistics.evaluation import Evaluation
@@ -44,7 +50,7 @@ class Report(Documented):
         return self.model_dump(mode="json", exclude=None if self.run else {"run"})
 
 
-def summarise_gold(cases: Sequence[CaseRow]) -> GoldSummary:
+def summarise_gold(cases: Sequence[ReportCase]) -> GoldSummary:
     rated = [case for case in cases if case.category != ADVERSARIAL]
     labels = Counter(case.gold for case in rated)
     without_gold, unjudgeable = labels.pop("", 0), labels.pop(UNJUDGEABLE, 0)

@@ -4,7 +4,7 @@ from statistics import fmean
 import pytest
 
 from benchmarks.coverage import CELLS, LABEL_OF, Labelling, coverage, simulate
-from diagnostics.core.report.statistics.cases import CaseRow
+from diagnostics.core.report.statistics.cases import ReportCase
 from diagnostics.core.report.statistics.correction import correct_shares
 from diagnostics.core.report.statistics.sampling import draw_sample, sampling_caveats
 
@@ -15,7 +15,7 @@ VERDICTS = {rank: LABEL_OF[verdict] for rank, (_, verdict) in enumerate(SHUFFLED
 def cases(labelled, *, disputed=(), imported=False):
     settled = set(labelled) - set(disputed)
     return [
-        CaseRow(
+        ReportCase(
             rank,
             "set",
             "temporal" if rank % 4 == 3 else "single-hop",

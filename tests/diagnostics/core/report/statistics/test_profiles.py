@@ -3,13 +3,13 @@ from collections import Counter
 import pytest
 
 from diagnostics.core.report.sections.profiles import profile_section
-from diagnostics.core.report.statistics.cases import CaseRow
+from diagnostics.core.report.statistics.cases import ReportCase
 from diagnostics.core.report.statistics.profiles import build_profile
 
 
 def profile(counts):
     outcomes = dict(enumerate(Counter(counts).elements()))
-    return build_profile("set", "run", [CaseRow(pk, "set", "", "") for pk in outcomes], outcomes)
+    return build_profile("set", "run", [ReportCase(pk, "set", "", "") for pk in outcomes], outcomes)
 
 
 def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
@@ -39,4 +39,4 @@ def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
     ],
 )
 def test_a_bottleneck_is_named_only_as_firmly_as_the_cases_allow(counts, ending):
-    assert profile_section(profile(counts), "gold").lead.endswith(ending)
+    assert profile_section(profile(counts), "gold").summary.endswith(ending)
