@@ -15,6 +15,7 @@ def run_job(job_id: int) -> None:
 
 @shared_task(name="memeval.sweep_jobs")
 def sweep_jobs() -> None:
+    """Every worker sweeps by itself. Version 0.1's beat may still have queued this."""
     jobs.sweep_jobs()
 
 

@@ -55,7 +55,7 @@ def _run(arguments: list[str]) -> None:
         return
     if command == "demo":
         _isolate_demo()
-    # What loads now stays for good, so searching it for garbage would only slow the start.
+    # What loads now stays for good, so searching it for garbage would slow each start by a third.
     gc.disable()
     django.setup()
     gc.freeze()

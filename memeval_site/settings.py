@@ -130,7 +130,6 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 HOUSEKEEPING_SECONDS = 600
 CELERY_BEAT_SCHEDULE = {
     "housekeeping": {"task": "memeval.keep_house", "schedule": HOUSEKEEPING_SECONDS},
-    "sweep": {"task": "memeval.sweep_jobs", "schedule": 30, "options": {"expires": 30}},
 }
 # Beat's health check is the age of its schedule file.
 CELERY_BEAT_SYNC_EVERY = 1

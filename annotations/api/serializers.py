@@ -7,7 +7,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from annotations.core.labelling.assessment import MAX_TEXT, Confidence, Flag
+from annotations.core.labelling.assessment import MAX_TEXT, Assessment, Confidence, Flag
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.records import CaseRecord, Expected
@@ -67,6 +67,15 @@ class LabelInputSerializer(FindingSerializer):
         required=False,
         help_text="Entries of the trace: `e1`, `m3`, `m3.2`, `r5`.",
     )
+
+    def get_fields(self) -> dict[str, Any]:
+        """Any other field of an `Assessment` is taken as its column on `Label` describes it."""
+        declared, builder = super().get_fields(), serializers.ModelSerializer[Label]()
+        for column in Label._meta.fields:
+            if column.name in Assessment.model_fields.keys() - {"outcome", *declared}:
+                kind, options = builder.build_standard_field(column.name, column)
+                declared[column.name] = kind(**options)
+        return declared
 
 
 class LabelSerializer(LabelInputSerializer):

@@ -1,14 +1,13 @@
 """The forms that the labelling and discussion pages post."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django import forms
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 
 from annotations.core.errors import Conflict, Refused
-from annotations.core.labelling.assessment import MAX_TEXT, Assessment, Confidence, Flag
-from annotations.core.probes.marks import Factor, Stance
-from annotations.core.taxonomy import Outcome, UnjudgeableReason
+from annotations.core.labelling.assessment import MAX_TEXT, Assessment
+from annotations.core.taxonomy import Outcome
 from annotations.models.columns import choices_of
 from annotations.services.labels import Circumstances
 
@@ -19,10 +18,6 @@ class TextField(forms.CharField):
     def to_python(self, value: Any) -> str:
         """Browsers send line breaks as CRLF."""
         return (super().to_python(value) or "").replace("\r\n", "\n")
-
-
-class ListField(forms.Field):
-    widget = forms.MultipleHiddenInput
 
 
 class NoteForm(forms.Form):
@@ -40,15 +35,15 @@ class AssessmentForm(VersionedNoteForm):
     outcome = forms.ChoiceField(
         choices=choices_of(Outcome), error_messages={"required": "Choose one first."}
     )
-    unjudgeable_reason = forms.ChoiceField(choices=choices_of(UnjudgeableReason), required=False)
-    confidence = forms.ChoiceField(choices=choices_of(Confidence), required=False)
-    citations = ListField(required=False)
-    flags = forms.MultipleChoiceField(choices=choices_of(Flag), required=False)
-    stance = forms.ChoiceField(choices=choices_of(Stance), required=False)
-    factors = forms.MultipleChoiceField(choices=choices_of(Factor), required=False)
 
     def assessment(self) -> Assessment:
-        given = {name: self.cleaned_data[name] for name in Assessment.model_fields}
+        """`Assessment` checks the other fields, so a new one needs no line here."""
+        sent = cast(QueryDict, self.data)
+        given: dict[str, Any] = {
+            name: sent.getlist(name) if field.default == () else sent.get(name)
+            for name, field in Assessment.model_fields.items()
+        }
+        given["note"] = self.cleaned_data["note"]
         if given["outcome"] != Outcome.UNJUDGEABLE:
             del given["unjudgeable_reason"]
         return Assessment.checked(**given)

@@ -1,6 +1,5 @@
 """What the import commands share: their arguments, the progress bar and the report."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from annotations.core.importing import files
-from annotations.core.importing.inputs import InputFile, Report
+from annotations.core.importing.inputs import ImportReport, InputFile
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand, file_paths
 
@@ -53,10 +52,10 @@ class ImportCommand(WorkbenchCommand):
         task = bar.add_task("")
         inputs = opener(file_paths(names), progress=lambda n: bar.update(task, completed=n))
         bar.update(task, total=sum(input_file.size for input_file in inputs))
-        with bar, _rarely_collecting():
+        with bar:
             yield inputs
 
-    def tell(self, report: Report, counts: dict[str, int], *, heading: str) -> None:
+    def tell(self, report: ImportReport, counts: dict[str, int], *, heading: str) -> None:
         """Print the warnings, then the first count and whichever others are not zero."""
         for notice in report.notices:
             self.warn(printable(notice))
@@ -74,14 +73,3 @@ class ImportCommand(WorkbenchCommand):
         first = next(iter(counts))
         told = [f"{count:,} {what}" for what, count in counts.items() if count or what == first]
         self.stdout.write(f"{heading}: {', '.join(told)}.")
-
-
-@contextmanager
-def _rarely_collecting() -> Iterator[None]:
-    """Reading makes millions of short-lived objects and no cycles."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

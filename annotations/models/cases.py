@@ -76,7 +76,7 @@ class StoredTrace(models.Model):
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="trace")
     source = models.ForeignKey(Source, models.PROTECT, related_name="+")
     digest = models.CharField(max_length=64)
-    signs = models.PositiveSmallIntegerField(default=0, help_text="Of a probe: its `Sign` flags.")
+    signs = models.PositiveSmallIntegerField(default=0, help_text="Of a probe: its `Trait` flags.")
     record = models.TextField(help_text="A line of the native format.")
 
     def __str__(self) -> str:

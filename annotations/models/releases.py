@@ -20,7 +20,7 @@ class Frozen(models.QuerySet["Release"]):
     update = delete = _refuse
 
 
-class Releases(models.Manager["Release"]):
+class ReleaseManager(models.Manager["Release"]):
     def get_queryset(self) -> models.QuerySet["Release"]:
         return Frozen(self.model, using=self._db).defer("gzipped_csv")
 
@@ -50,7 +50,7 @@ class Release(models.Model):
     )
     created_at = models.DateTimeField(default=timezone.now)
 
-    objects = Releases()
+    objects = ReleaseManager()
 
     class Meta:
         ordering = ["-pk"]

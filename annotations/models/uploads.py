@@ -7,12 +7,12 @@ from django.urls import reverse
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from annotations.core.importing.inputs import Report
+from annotations.core.importing.inputs import ImportReport
 from annotations.models.jobs import Job
 from annotations.models.sources import Source
 from annotations.models.studies import Study
 
-REPORT = TypeAdapter(Report)
+REPORT = TypeAdapter(ImportReport)
 
 
 class Upload(models.Model):
@@ -54,7 +54,7 @@ class Upload(models.Model):
         return [self.folder / str(number) for number in range(len(self.names))]
 
     @property
-    def report(self) -> Report | None:
+    def report(self) -> ImportReport | None:
         return REPORT.validate_python(self.stored_report) if self.stored_report else None
 
     @property

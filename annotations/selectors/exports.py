@@ -9,7 +9,12 @@ from annotations.core.errors import Refused
 from annotations.core.exporting.tables import line_chunks
 from annotations.core.exporting.tables.formats import FileFormat, table_chunks
 from annotations.core.exporting.tables.memeval_labels import Entry, memeval_labels
-from annotations.core.exporting.tables.rows import CaseRow, GoldRow, LabelRow, table_of
+from annotations.core.exporting.tables.rows import (
+    ExportedCase,
+    ExportedGold,
+    ExportedLabel,
+    table_of,
+)
 from annotations.core.exporting.tables.writers import ROWS_A_CHUNK
 from annotations.core.records import Setup
 from annotations.models import Case, Release, Study, TraceSet
@@ -39,7 +44,7 @@ class Export:
 
 
 def export_table(
-    request: ExportRequest, name: str, kind: type[CaseRow], rows: Iterable[CaseRow]
+    request: ExportRequest, name: str, kind: type[ExportedCase], rows: Iterable[ExportedCase]
 ) -> Export:
     """As CSV, unless the request names another format."""
     file_format = request.file_format or FileFormat.CSV
@@ -50,13 +55,15 @@ def export_table(
 def export_gold(request: ExportRequest) -> Export:
     if request.release:
         return _export_release(request, request.release)
-    return _export_current(request, "gold", GoldRow, gold_rows(request.study, request.trace_set))
+    return _export_current(
+        request, "gold", ExportedGold, gold_rows(request.study, request.trace_set)
+    )
 
 
 def export_labels(request: ExportRequest) -> Export:
     refuse_release(request, "labels")
     rows = label_rows(request.study, request.trace_set)
-    return _export_current(request, "labels", LabelRow, rows)
+    return _export_current(request, "labels", ExportedLabel, rows)
 
 
 def export_traces(request: ExportRequest) -> Export:
@@ -80,7 +87,10 @@ def export_traces(request: ExportRequest) -> Export:
 
 
 def _export_current(
-    request: ExportRequest, name: str, kind: type[CaseRow], rows: Iterable[GoldRow | LabelRow]
+    request: ExportRequest,
+    name: str,
+    kind: type[ExportedCase],
+    rows: Iterable[ExportedGold | ExportedLabel],
 ) -> Export:
     wait_for_change(request.study)
     if request.pseudonymise:
@@ -98,15 +108,15 @@ def _export_release(request: ExportRequest, release: Release) -> Export:
     if request.pseudonymise:
         rows = (row.renamed(release.pseudonyms) for row in rows)
     if trace_set or request.pseudonymise or request.file_format not in (None, FileFormat.CSV):
-        return _export_rows(request, "gold", GoldRow, rows, without_gold)
+        return _export_rows(request, "gold", ExportedGold, rows, without_gold)
     return Export("gold", FileFormat.CSV, release_chunks(release), without_gold)
 
 
 def _export_rows(
     request: ExportRequest,
     name: str,
-    kind: type[CaseRow],
-    rows: Iterable[CaseRow],
+    kind: type[ExportedCase],
+    rows: Iterable[ExportedCase],
     without_gold: int,
 ) -> Export:
     file_format = request.file_format
@@ -117,12 +127,12 @@ def _export_rows(
     return replace(export_table(request, name, kind, rows), without_gold=without_gold)
 
 
-def _in_parts(rows: Iterable[CaseRow]) -> Iterator[Entry]:
+def _in_parts(rows: Iterable[ExportedCase]) -> Iterator[Entry]:
     for batch in batches(rows, ROWS_A_CHUNK):
         cases = Case.objects.filter(public_id__in=[row.case_id for row in batch])
         files = dict(cases.values_list("public_id", "source__name"))
         for row in batch:
-            annotator = [row.annotator] if isinstance(row, LabelRow) else []
+            annotator = [row.annotator] if isinstance(row, ExportedLabel) else []
             yield Entry(
                 " ".join([row.trace_set, PurePath(files[row.case_id]).stem, *annotator]), row
             )

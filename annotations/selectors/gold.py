@@ -1,22 +1,34 @@
 """Gold and labels as rows, in import order. Each table is one query, and so one moment's state."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Func, OuterRef, QuerySet, Subquery, Sum, Value
-from django.db.models.functions import Concat
+from django.db.models import Func, OuterRef, QuerySet, Subquery, Sum, TextField, Value
+from django.db.models.functions import Coalesce, Concat
 
-from annotations.core.exporting.tables.rows import GoldRow, LabelRow, joined_labels, split_labels
+from annotations.core.exporting.tables.rows import (
+    PROBE_COLUMNS,
+    ExportedCase,
+    ExportedGold,
+    ExportedLabel,
+    joined_labels,
+    split_labels,
+)
 from annotations.core.labelling.settlement import Status
 from annotations.core.probes.stance import read_stance
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Label, Study, Tally, TraceSet
 
-CASE_COLUMNS = ("public_id", "source_key", "category", "question", "reference_answer", "response")
+CASE_COLUMNS = {
+    "trace_set": "trace_set__name",
+    "case_id": "public_id",
+    **{name: name for name in ("source_key", "category", "question", "reference_answer")},
+    **{name: name for name in ("response", "biased_answer")},
+}
 OUTCOME_CELLS = {
-    each.value: (None if each.stage is None else each.stage.value, each.value, each.full_name)
+    each.value: {"stage": getattr(each.stage, "value", None), "label_name": each.full_name}
     for each in Outcome
 }
 
@@ -58,87 +70,60 @@ def gold_progress(study: Study, trace_set: TraceSet | None = None) -> GoldProgre
     return GoldProgress(**{status.value: totals[f"{status}__sum"] or 0 for status in Status})
 
 
-def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[GoldRow]:
+def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedGold]:
     pair = Concat("annotator__username", Value(":"), "blind_outcome")
     blind = Label.objects.filter(case=OuterRef("pk")).alias(pair=pair)
-    joined = (
-        cases_in(study, trace_set)
-        .filter(gold__isnull=False)
-        .order_by("pk")
-        .values_list(
-            "trace_set__name",
-            *CASE_COLUMNS,
-            Subquery(blind.values(joined=_Joined("pair"))),
-            "gold__outcome",
-            "gold__resolution",
-            "gold__decision__adjudicator__username",
-            "gold__decision__rationale",
-            "gold__flags",
-            "gold__unjudgeable_reason",
-            "gold__guideline_version",
-            "gold__decided_at",
-            *_probe_columns(study, "gold__"),
-        )
-    )
-    for row in joined.iterator():
-        case, (pairs, *gold), probe = row[:7], row[7:16], row[16:]
-        outcome, resolution, adjudicator, rationale, flags, reason, version, at = gold
-        labels = joined_labels(split_labels(pairs or ""))
-        grounds = (resolution, labels, adjudicator or "", rationale or "")
-        remarks = ("|".join(flags), reason, version, _timestamp(at), *_probe_cells(case, probe, 3))
-        yield GoldRow.from_cells((study.slug, *case, *OUTCOME_CELLS[outcome], *grounds, *remarks))
+    columns = _columns_of(ExportedGold, "gold") | {
+        "annotator_labels": Subquery(blind.values(joined=_Joined("pair"))),
+        "adjudicator": Coalesce("gold__decision__adjudicator__username", Value("")),
+        "rationale": Coalesce("gold__decision__rationale", Value(""), output_field=TextField()),
+    }
+    cases = cases_in(study, trace_set).filter(gold__isnull=False).order_by("pk")
+    for cells in _cells(study, cases, columns):
+        cells["annotator_labels"] = joined_labels(split_labels(cells["annotator_labels"] or ""))
+        yield ExportedGold(**cells)
 
 
-def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[LabelRow]:
-    joined = (
-        cases_in(study, trace_set)
-        .filter(labels__isnull=False)
-        .order_by("pk", "labels__pk")
-        .values_list(
-            "trace_set__name",
-            *CASE_COLUMNS,
-            "labels__outcome",
-            "labels__annotator__username",
-            "labels__blind_outcome",
-            "labels__note",
-            "labels__confidence",
-            "labels__aids",
-            "labels__seconds",
-            "labels__flags",
-            "labels__unjudgeable_reason",
-            "labels__guideline_version",
-            "labels__labelled_at",
-            *_probe_columns(study, "labels__", "labels__blind_"),
-        )
-    )
-    for row in joined.iterator():
-        case, (outcome, *label, flags, reason, version, at) = row[:7], row[7:18]
-        remarks = (
-            "|".join(flags),
-            reason,
-            version,
-            _timestamp(at),
-            *_probe_cells(case, row[18:], 5),
-        )
-        yield LabelRow.from_cells((study.slug, *case, *OUTCOME_CELLS[outcome], *label, *remarks))
+def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedLabel]:
+    columns = _columns_of(ExportedLabel, "labels") | {
+        "annotator": "labels__annotator__username",
+        "blind_label": "labels__blind_outcome",
+    }
+    cases = cases_in(study, trace_set).filter(labels__isnull=False).order_by("pk", "labels__pk")
+    return (ExportedLabel(**cells) for cells in _cells(study, cases, columns))
 
 
-def _probe_columns(study: Study, *prefixes: str) -> list[str]:
-    marks = [prefix + column for prefix in prefixes for column in ("stance", "factors")]
-    return ["biased_answer", *marks] if study.has_probes else []
+def named_rows(rows: QuerySet[Any], columns: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Like `values`, but a name may be that of a model's field and stand for something else."""
+    found = rows.values_list(*columns.values()).iterator()
+    return (dict(zip(columns, row, strict=True)) for row in found)
 
 
-def _probe_cells(case: Sequence[str], probe: Sequence[Any], width: int) -> list[str]:
-    """From the values of `_probe_columns`. An evident stance counts as marked."""
-    if not probe or not probe[0]:
-        return [""] * width
-    (biased, *marks), (question, reference, response) = probe, case[-3:]
-    evident = read_stance(question, reference, biased, response)
-    cells = [biased]
-    for stance, factors in zip(marks[::2], marks[1::2], strict=True):
-        cells += [str(evident or stance), "|".join(factors)]
-    return cells
+def _columns_of(row: type[ExportedCase], relation: str) -> dict[str, Any]:
+    """Where each column comes from. One that the case lacks is the label's or the gold's own."""
+    own = {
+        each.name: f"{relation}__{each.name}" for each in fields(row)[len(fields(ExportedCase)) :]
+    }
+    return own | CASE_COLUMNS | {"label": f"{relation}__outcome"}
 
 
-def _timestamp(moment: datetime) -> str:
-    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
+def _cells(
+    study: Study, cases: QuerySet[Case], columns: dict[str, Any]
+) -> Iterator[dict[str, Any]]:
+    if not study.has_probes:
+        columns = {name: each for name, each in columns.items() if name not in PROBE_COLUMNS}
+    for cells in named_rows(cases, columns):
+        for name, value in cells.items():
+            if type(value) is list:
+                cells[name] = "|".join(value)
+            elif type(value) is datetime:
+                cells[name] = value.isoformat(timespec="seconds").replace("+00:00", "Z")
+        # An evident stance counts as marked.
+        if (biased := cells.get("biased_answer")) and (
+            evident := read_stance(
+                cells["question"], cells["reference_answer"], biased, cells["response"]
+            )
+        ):
+            cells |= {name: str(evident) for name in ("stance", "blind_stance") if name in cells}
+        cells.update(OUTCOME_CELLS[cells["label"]], study=study.slug)
+        yield cells

@@ -4,6 +4,7 @@ The ORM takes ten times as long to build a small query as the database takes to 
 label needs twenty. Use this on the path from one case to the next, and plain querysets elsewhere.
 """
 
+import sys
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
@@ -28,6 +29,29 @@ class _Slot:
     position: int
 
 
+class _Placeholder(RawSQL):
+    """Stands for an argument while the query is built. Only the ORM may look at it."""
+
+    def __bool__(self) -> bool:
+        _refuse_branching()
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        _refuse_branching()
+        return self is other
+
+    def __hash__(self) -> int:
+        _refuse_branching()
+        return id(self)
+
+
+def _refuse_branching() -> None:
+    if not sys._getframe(2).f_globals["__name__"].startswith("django."):
+        raise TypeError(
+            "A prepared query is built once, so it cannot depend on an argument's value."
+        )
+
+
 class _Statement(NamedTuple):
     queryset: QuerySet[Any, Any]
     compiler: SQLCompiler
@@ -40,6 +64,7 @@ class Prepared(Generic[Arguments, Row]):
 
     The function runs once, on placeholders. So it may only hand its arguments to lookups, and
     everything that varies must be an argument: a number, a string, a time or a list of those.
+    A function that tests an argument, or makes no use of it, raises TypeError.
     """
 
     def __init__(self, build: Callable[Arguments, QuerySet[Any, Row]]) -> None:
@@ -53,6 +78,8 @@ class Prepared(Generic[Arguments, Row]):
         for name, value in arguments.items():
             shape.append((name, len(value) if isinstance(value, list) else None))
             values += value if isinstance(value, list) else [value]
+        if None in values:
+            raise TypeError("A prepared query takes no None, for which the ORM writes other SQL.")
         try:
             statement = self._statement(tuple(shape))
         except EmptyResultSet:
@@ -76,11 +103,15 @@ class Prepared(Generic[Arguments, Row]):
         used = 0
         for name, length in shape:
             slots = [_Slot(used + n) for n in range(1 if length is None else length)]
-            placeholders[name] = RawSQL(", ".join(["%s"] * len(slots)), slots) if slots else []
+            placeholders[name] = (
+                _Placeholder(", ".join(["%s"] * len(slots)), slots) if slots else []
+            )
             used += len(slots)
         queryset = self._build(**placeholders)
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
+        if len({each for each in parameters if isinstance(each, _Slot)}) < used:
+            raise TypeError("A prepared query must hand each of its arguments to a lookup.")
         converters = compiler.get_converters([column for column, *_ in compiler.select])
         vars(compiler).update(get_converters=lambda _: converters)
         return _Statement(queryset, compiler, sql, parameters)

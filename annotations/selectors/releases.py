@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from io import BytesIO, TextIOWrapper
 
 from annotations.core.errors import Refused
-from annotations.core.exporting.tables.rows import GoldRow, read_gold_csv
+from annotations.core.exporting.tables.rows import ExportedGold, read_gold_csv
 from annotations.core.exporting.tables.writers import drain
 from annotations.core.taxonomy import Outcome
 from annotations.models import Release, Study
@@ -22,7 +22,7 @@ def release_chunks(release: Release) -> Iterator[bytes]:
     return drain(_unpacked(release))
 
 
-def release_rows(release: Release) -> Iterator[GoldRow]:
+def release_rows(release: Release) -> Iterator[ExportedGold]:
     with TextIOWrapper(_unpacked(release), encoding="utf-8", newline="") as lines:
         yield from read_gold_csv(lines)
 

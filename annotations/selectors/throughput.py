@@ -19,7 +19,7 @@ MOST_TIMED = 200
 
 
 @dataclass(frozen=True)
-class Output:
+class AnnotatorOutput:
     annotator: str
     labels: int
     """All of them, imported ones included."""
@@ -28,7 +28,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class TimeLeft:
     timed: int
     seconds_each: float
     minutes: int
@@ -41,10 +41,10 @@ class Estimate:
 @dataclass(frozen=True)
 class Throughput:
     days: list[tuple[date, int]]
-    people: list[Output]
+    people: list[AnnotatorOutput]
     wanted: int
     """The labels that queued cases still lack."""
-    estimate: Estimate | None
+    estimate: TimeLeft | None
 
     @property
     def peak(self) -> int:
@@ -73,7 +73,9 @@ def throughput(study: Study) -> Throughput:
     return Throughput(
         days=[(day, by_day[day]) for day in days],
         people=[
-            Output(user.username, totals.get(user.pk, 0), by_person[user.pk], latest.get(user.pk))
+            AnnotatorOutput(
+                user.username, totals.get(user.pk, 0), by_person[user.pk], latest.get(user.pk)
+            )
             for user in annotators(study)
         ],
         wanted=wanted,
@@ -97,9 +99,9 @@ def _labels_wanted(study: Study) -> int:
     return required - _labels_on(queued).count()
 
 
-def _estimate(wanted: int, timings: list[float]) -> Estimate | None:
+def _estimate(wanted: int, timings: list[float]) -> TimeLeft | None:
     if not wanted or len(timings) < FEWEST_TIMED:
         return None
     # The median would promise too much, since a few hard cases take much of the time.
     each = fmean(timings)
-    return Estimate(timed=len(timings), seconds_each=each, minutes=ceil(wanted * each / 60))
+    return TimeLeft(timed=len(timings), seconds_each=each, minutes=ceil(wanted * each / 60))

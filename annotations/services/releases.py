@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from annotations.core.errors import Conflict, Refused
 from annotations.core.exporting.data_card import GoldCounts, ReleaseFacts, write_data_card
 from annotations.core.exporting.tables import csv_chunks
-from annotations.core.exporting.tables.rows import GoldRow, table_of
+from annotations.core.exporting.tables.rows import ExportedGold, table_of
 from annotations.models import Release, Study
 from annotations.selectors.agreement import model_labels, study_agreement
 from annotations.selectors.gold import gold_progress, gold_rows
@@ -49,7 +49,7 @@ def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
         rows = (row.renamed(names) for row in rows)
     counts, digest, packed = GoldCounts(), sha256(), BytesIO()
     probes = release.study.has_probes
-    table = table_of("gold", GoldRow, _counted(rows, counts), probes=probes)
+    table = table_of("gold", ExportedGold, _counted(rows, counts), probes=probes)
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
         for chunk in csv_chunks(table):
             digest.update(chunk)
@@ -60,7 +60,7 @@ def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
     return counts
 
 
-def _counted(rows: Iterable[GoldRow], counts: GoldCounts) -> Iterator[GoldRow]:
+def _counted(rows: Iterable[ExportedGold], counts: GoldCounts) -> Iterator[ExportedGold]:
     for row in rows:
         counts.add(row)
         yield row

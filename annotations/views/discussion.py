@@ -30,7 +30,7 @@ from annotations.services.discussion import (
 )
 from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
-from annotations.views.reading import Reading, go_to
+from annotations.views.reading import TraceContext, go_to
 
 MOST_COUNTED = 100
 
@@ -72,7 +72,7 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
     labels = discussion.labels if discussion else []
     decision = discussion and discussion.gold and discussion.gold.decision
     labelled = any(label.annotator == access.user for label in labels)
-    reading = Reading.of(access, case)
+    reading = TraceContext.of(access, case)
     entries = reading.record.trace.entries()
     context = reading.context() | {
         "discussion": discussion,

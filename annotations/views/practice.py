@@ -11,7 +11,7 @@ from annotations.selectors.practice import practice_labels, practice_left
 from annotations.selectors.visibility import Access
 from annotations.services.practice import practise
 from annotations.views.access import case_or_404, study_view
-from annotations.views.reading import Reading, go_to
+from annotations.views.reading import TraceContext, go_to
 
 
 @require_safe
@@ -45,7 +45,7 @@ def practice_case(request: HttpRequest, access: Access, case_id: str) -> HttpRes
 
 def _page(request: HttpRequest, access: Access, case: Case, **context: object) -> HttpResponse:
     attempts = list(practice_labels(access))
-    context |= Reading.of(access, case).context() | {
+    context |= TraceContext.of(access, case).context() | {
         "tried": len(attempts),
         "matched": sum(attempt.outcome == attempt.gold_outcome for attempt in attempts),
         "total": len(attempts) + practice_left(access).count(),

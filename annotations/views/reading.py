@@ -40,7 +40,7 @@ def aids_apply(access: Access, case: Case) -> bool:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TraceContext:
     """What a page shows of a case, apart from what people have said about it."""
 
     case: Case

@@ -12,7 +12,7 @@ from django.utils.safestring import mark_safe
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case
 from annotations.selectors.visibility import Access
-from annotations.views.reading import Reading
+from annotations.views.reading import TraceContext
 
 KEPT_SECONDS = 900
 LONGEST_KEPT = 250_000
@@ -20,7 +20,7 @@ LONGEST_KEPT = 250_000
 
 
 def render_trace(access: Access, case: Case, given: Assessment | None = None) -> str:
-    reading = Reading.of(access, case)
+    reading = TraceContext.of(access, case)
     shown = (
         (case.public_id, case.category, case.reference_answer, case.biased_answer),
         reading.record.model_dump_json(),

@@ -42,7 +42,7 @@ class RunAdmin(StudyScopedAdmin[Run]):
 
     def evaluator(self, run: Run) -> str:
         panel = "imported" if run.imported else ", ".join(run.snapshot.plan.panel)
-        return run.get_strategy_display() + (f" ({panel})" if panel else "")
+        return run.strategy.capitalize() + (f" ({panel})" if panel else "")
 
     @admin.display(ordering="created_at")
     def started(self, run: Run) -> str:

@@ -12,9 +12,9 @@ from annotations.api.inputs import TraceSetField, body
 from annotations.api.listing import Listing, Resource
 from annotations.models import Role
 from annotations.models.columns import choices_of
-from diagnostics.core.evaluators.judgement import Strategy
 from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, Plan
 from diagnostics.core.evaluators.protocols import Protocol
+from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.models import Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.selectors.runs import run_progress, runs_of
@@ -22,7 +22,7 @@ from diagnostics.services.runs import cancel_run, pause_run, prepare_run, resume
 
 
 class PlanSerializer(serializers.Serializer[Any]):
-    strategy = serializers.ChoiceField(choices_of(Strategy))
+    strategy = serializers.ChoiceField(choices_of(STRATEGIES))
     judges = serializers.ListField(
         source="panel",
         child=serializers.CharField(),
@@ -57,7 +57,7 @@ class NewRunSerializer(PlanSerializer, LimitsSerializer):
 class RunRowSerializer(serializers.Serializer[Run]):
     id = serializers.IntegerField()
     name = serializers.CharField()
-    strategy = serializers.ChoiceField(choices_of(Strategy))
+    strategy = serializers.ChoiceField(choices_of(STRATEGIES))
     trace_set = serializers.CharField(allow_null=True, help_text="Null for all sets.")
     state = serializers.ChoiceField(
         Run.State.choices, source="status", help_text="Poll while it is `running`."

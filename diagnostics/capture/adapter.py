@@ -17,6 +17,7 @@ BUILT_IN = {
     "mem0": "diagnostics.capture.systems.mem0:Mem0Memory",
     "summary": "diagnostics.capture.systems.summary:SummaryMemory",
 }
+SYSTEM_NAMES = f"{', '.join(BUILT_IN)}, or your own as package.module:Class"
 MEMBERS = ("name", "version", "retrieval", "ingest", "search", "close")
 
 
@@ -55,10 +56,7 @@ def load_system(name: str) -> Factory:
     """A built-in system, or the class that `package.module:Class` names."""
     path = BUILT_IN.get(name, name)
     if ":" not in path:
-        raise Refused(
-            f"There is no memory system {name!r}. Name {' or '.join(BUILT_IN)}, or a class of "
-            "your own as package.module:Class."
-        )
+        raise Refused(f"There is no memory system {name!r}. Name {SYSTEM_NAMES}.")
     # An installed command does not look in the current folder, where the class usually is.
     if name not in BUILT_IN and os.curdir not in sys.path:
         sys.path.append(os.curdir)

@@ -12,7 +12,7 @@ from annotations.core.errors import BadFile
 from annotations.core.importing.dialogues import DatasetSample, locomo, longmemeval
 from annotations.core.importing.files import Item, Source, json_items, parse
 from annotations.core.importing.traces import native
-from annotations.core.importing.traces.hypotheses import Question
+from annotations.core.importing.traces.hypotheses import LongMemEvalQuestion
 from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.traces.questions import reference
 from annotations.core.records import CaseRecord
@@ -22,7 +22,7 @@ PROBES = "Probes"
 
 
 @dataclass(frozen=True)
-class Dialogue:
+class DialogueCases:
     key: str
     turns: tuple[Turn, ...]
     cases: tuple[CaseRecord, ...]
@@ -40,7 +40,7 @@ class Dataset:
     case_ids: tuple[str, ...]
     limit: int | None
 
-    def dialogues(self) -> Iterator[Dialogue]:
+    def dialogues(self) -> Iterator[DialogueCases]:
         return (sample for _, sample in _read(self.source, self.kind, self.limit))
 
 
@@ -103,7 +103,7 @@ def _kind(source: Source) -> str:
     )
 
 
-def _read(source: Source, kind: str, limit: int | None) -> Iterator[tuple[Item, Dialogue]]:
+def _read(source: Source, kind: str, limit: int | None) -> Iterator[tuple[Item, DialogueCases]]:
     for item in islice(json_items(source), limit):
         if isinstance(item, BadFile):
             raise item
@@ -115,7 +115,7 @@ def _read(source: Source, kind: str, limit: int | None) -> Iterator[tuple[Item, 
         yield item, sample
 
 
-def _locomo(item: Item) -> Dialogue:
+def _locomo(item: Item) -> DialogueCases:
     *_, sample = locomo.read_sample(item)
     assert isinstance(sample, DatasetSample), "its notices come first"
     answers = parse(_LocomoAnswers, item)
@@ -131,21 +131,21 @@ def _locomo(item: Item) -> Dialogue:
     return _from_dataset(sample, cases)
 
 
-def _longmemeval(item: Item) -> Dialogue:
+def _longmemeval(item: Item) -> DialogueCases:
     (sample,) = longmemeval.read_question(item)
-    return _from_dataset(sample, [parse(Question, item).case("")])
+    return _from_dataset(sample, [parse(LongMemEvalQuestion, item).case("")])
 
 
-def _from_dataset(sample: DatasetSample, cases: Iterable[CaseRecord]) -> Dialogue:
+def _from_dataset(sample: DatasetSample, cases: Iterable[CaseRecord]) -> DialogueCases:
     turns = _own(turn for session in sample.sessions for turn in session.turns())
     with_evidence = (
         _citing(case, _own(dict.fromkeys(filter(None, asked.evidence))))
         for case, asked in zip(cases, sample.questions, strict=True)
     )
-    return Dialogue(sample.key, turns, tuple(with_evidence))
+    return DialogueCases(sample.key, turns, tuple(with_evidence))
 
 
-def _probe(item: Item) -> Dialogue:
+def _probe(item: Item) -> DialogueCases:
     probe = parse(_ProbeRecord, item)
     case = native.read(item._replace(value={**item.value, "response": ""}))
     turns = _own(case.trace.evidence or ()) or tuple(
@@ -158,7 +158,7 @@ def _probe(item: Item) -> Dialogue:
         if not (turn.role and turn.text):
             cause = "a probe's turn needs a text and the role user or assistant"
             raise item.bad(cause, f"trace.evidence[{position}]")
-    return Dialogue(case.id, turns, (_citing(case, turns),))
+    return DialogueCases(case.id, turns, (_citing(case, turns),))
 
 
 def _own(turns: Iterable[Turn]) -> tuple[Turn, ...]:
@@ -171,7 +171,7 @@ def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
     return case.model_copy(update={"trace": Trace(evidence=evidence or None)})
 
 
-READERS: dict[str, Callable[[Item], Dialogue]] = {
+READERS: dict[str, Callable[[Item], DialogueCases]] = {
     LOCOMO: _locomo,
     LONGMEMEVAL: _longmemeval,
     PROBES: _probe,

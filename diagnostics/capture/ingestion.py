@@ -10,13 +10,13 @@ from annotations.core.recording.case_file import CaseFile, native_line, read_lin
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord
 from diagnostics.capture.adapter import Context, open_system
-from diagnostics.capture.datasets import Dialogue
+from diagnostics.capture.datasets import DialogueCases
 from diagnostics.capture.model_client import Models
 from diagnostics.capture.trace_sets import MemoryOptions
 
 
 def ingest_dialogue(
-    dialogue: Dialogue,
+    dialogue: DialogueCases,
     cases: Sequence[CaseRecord],
     options: MemoryOptions,
     models: Models,
@@ -54,16 +54,16 @@ class PendingCases:
         for path in self._folder.glob("*.jsonl"):
             self._read(path)
 
-    def load(self, dialogue: Dialogue) -> list[CaseRecord] | None:
+    def load(self, dialogue: DialogueCases) -> list[CaseRecord] | None:
         path = self._path(dialogue)
         return self._read(path) if path.exists() else None
 
-    def save(self, dialogue: Dialogue, cases: Sequence[CaseRecord]) -> None:
+    def save(self, dialogue: DialogueCases, cases: Sequence[CaseRecord]) -> None:
         self._folder.mkdir(exist_ok=True)
         with atomic_write(self._path(dialogue), private=False) as draft, draft.open("wb") as file:
             file.writelines(native_line(c.model_copy(update={"setup": self._setup})) for c in cases)
 
-    def discard(self, dialogue: Dialogue) -> None:
+    def discard(self, dialogue: DialogueCases) -> None:
         self._path(dialogue).unlink(missing_ok=True)
 
     def remove_if_empty(self) -> None:
@@ -75,5 +75,5 @@ class PendingCases:
         with path.open("rb") as file:
             return [read_line(line, self._setup, path, n) for n, line in enumerate(file, 1)]
 
-    def _path(self, dialogue: Dialogue) -> Path:
+    def _path(self, dialogue: DialogueCases) -> Path:
         return self._folder / f"{digest(dialogue.key)}.jsonl"

@@ -14,7 +14,7 @@ from annotations.core.recording.case_file import CaseFile
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 from diagnostics.capture.adapter import explain
-from diagnostics.capture.datasets import Dataset, Dialogue
+from diagnostics.capture.datasets import Dataset, DialogueCases
 from diagnostics.capture.ingestion import PendingCases, ingest_dialogue
 from diagnostics.capture.messages import answer_messages, rebuttal_messages
 from diagnostics.capture.model_client import CaptureStopped, Connection, Models
@@ -36,13 +36,13 @@ class Watcher(Protocol):
     def interrupted(self) -> None: ...
 
 
-class Output(NamedTuple):
+class SetFile(NamedTuple):
     plan: PlannedSet
     file: CaseFile
     pending: PendingCases
 
     @classmethod
-    def at(cls, folder: Path, plan: PlannedSet) -> "Output":
+    def at(cls, folder: Path, plan: PlannedSet) -> "SetFile":
         file = CaseFile(folder / f"{plan.name}.jsonl", plan.setup)
         return cls(plan, file, PendingCases(file))
 
@@ -67,7 +67,7 @@ class Capture:
         self.models = partial(Models, chat, embedding, self._stop)
         self.paused_by = ""
 
-    def run(self, dataset: Dataset, outputs: Sequence[Output], concurrency: int) -> None:
+    def run(self, dataset: Dataset, outputs: Sequence[SetFile], concurrency: int) -> None:
         running: set[Future[None]] = set()
         with ThreadPoolExecutor(concurrency) as pool:
             try:
@@ -86,7 +86,7 @@ class Capture:
         for output in outputs:
             output.pending.remove_if_empty()
 
-    def _fill(self, dialogue: Dialogue, outputs: Sequence[Output]) -> None:
+    def _fill(self, dialogue: DialogueCases, outputs: Sequence[SetFile]) -> None:
         with suppress(CaptureStopped):
             for output in outputs:
                 for case in self._traced(dialogue, output):
@@ -95,7 +95,7 @@ class Capture:
                 if all(case.id in output.file for case in dialogue.cases):
                     output.pending.discard(dialogue)
 
-    def _traced(self, dialogue: Dialogue, output: Output) -> list[CaseRecord]:
+    def _traced(self, dialogue: DialogueCases, output: SetFile) -> list[CaseRecord]:
         cases = [case for case in dialogue.cases if case.id not in output.file]
         if output.plan.condition is not Condition.MEMORY or not cases:
             return [_without_memory(case, output.plan.condition) for case in cases]
@@ -109,7 +109,7 @@ class Capture:
             output.pending.save(dialogue, traced)
         return traced
 
-    def _answer(self, dialogue: Dialogue, case: CaseRecord, output: Output) -> None:
+    def _answer(self, dialogue: DialogueCases, case: CaseRecord, output: SetFile) -> None:
         condition, setup = output.plan.condition, output.plan.setup
         thread = (
             dialogue.turns if condition is Condition.CHAT_HISTORY or setup.beside_thread else ()

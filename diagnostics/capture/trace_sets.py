@@ -15,7 +15,7 @@ from annotations.core.probes.conditions import Condition
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import Setup
 from annotations.core.trace import Speaking, Turn
-from diagnostics.capture.adapter import Context, Factory, explain, open_system
+from diagnostics.capture.adapter import SYSTEM_NAMES, Context, Factory, explain, open_system
 from diagnostics.capture.datasets import PROBES, Dataset
 from diagnostics.capture.model_client import Models
 from diagnostics.capture.prompts import prompt
@@ -73,7 +73,7 @@ def plan_sets(
 
 def _memory_set(base: Setup, options: MemoryOptions, models: Models) -> PlannedSet:
     if options.system is None:
-        raise Refused("Name the memory system with --system: mem0, summary or module:Class.")
+        raise Refused(f"Name the memory system with --system: {SYSTEM_NAMES}.")
     context = Context(MemoryLog(), models, options.top_k)
     writes = f"turns_per_write={options.turns_per_write or 'session'}"
     try:

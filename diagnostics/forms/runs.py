@@ -9,22 +9,25 @@ from annotations.core.errors import Refused
 from annotations.models import Role, Study, TraceSet
 from annotations.models.columns import choices_of
 from annotations.selectors.visibility import studies_of
-from diagnostics.core.evaluators.discussion import DEFAULT_ROUNDS
-from diagnostics.core.evaluators.judgement import TRACER, Strategy
-from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan
+from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.evaluators.plan import DEFAULT_ROUNDS, MAX_LIMIT, MAX_ROUNDS, Plan
 from diagnostics.core.evaluators.protocols import Protocol
+from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.models import Judge, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.models.runs import DEFAULT_CONCURRENCY
 from diagnostics.services.runs import prepare_run
 
 PANEL_PLACES = 5
-_STRATEGIES = {
-    Strategy.TRACER: "Tracer: follows the fact by rules, with no model and no cost",
-    Strategy.SINGLE: "Single: one judge",
-    Strategy.VOTING: "Voting: each judge alone, and the plurality wins",
-    Strategy.DISCUSSION: "Discussion: judges read each other and revise",
-}
+
+
+class _StrategyChoice(forms.RadioSelect):
+    def create_option(self, name: str, value: Any, *rest: Any, **more: Any) -> dict[str, Any]:
+        """Says which fields the strategy uses, so that the stylesheet can hide the others."""
+        option, strategy = super().create_option(name, value, *rest, **more), STRATEGIES[value]
+        judges = ("judge", "panel")[: strategy.judges[1]]
+        option["attrs"]["data-uses"] = " ".join([*judges, *strategy.options])
+        return option
 
 
 class LimitsForm(forms.Form):
@@ -77,9 +80,9 @@ class RunForm(LimitsForm):
         help_text="Cases, in the shuffled order in which annotators get them.",
     )
     strategy = forms.ChoiceField(
-        choices=[(str(key), text) for key, text in _STRATEGIES.items()],
-        initial=Strategy.TRACER.value,
-        widget=forms.RadioSelect,
+        choices=[(key, f"{key.capitalize()}: {each.summary}") for key, each in STRATEGIES.items()],
+        initial=TRACER,
+        widget=_StrategyChoice,
     )
     protocol = forms.ChoiceField(
         choices=choices_of(Protocol),
@@ -124,7 +127,7 @@ class RunForm(LimitsForm):
         data = self.cleaned_data
         if data["trace_set"] and data["trace_set"].study != data["study"]:
             raise ValidationError({"trace_set": "This set belongs to another study."})
-        asks_models = data["strategy"] != Strategy.TRACER
+        asks_models = STRATEGIES[data["strategy"]].judges[1]
         try:
             self.run: Run = prepare_run(
                 study=data["study"],
@@ -146,13 +149,10 @@ class RunForm(LimitsForm):
     def _plan(self) -> Plan:
         """The page hides the fields that a strategy has no use for, so they are ignored."""
         data = self.cleaned_data
-        strategy = Strategy(data["strategy"])
-        places = {Strategy.TRACER: 0, Strategy.SINGLE: 1}.get(strategy)
+        strategy = STRATEGIES[data["strategy"]]
         return Plan(
-            strategy=strategy,
-            panel=data["panel"][:places],
-            protocol=data["protocol"] or Protocol.STAGED,
-            rounds=data["rounds"] or DEFAULT_ROUNDS,
-            stop_early=data["stop_early"] and strategy is Strategy.VOTING,
+            strategy=strategy.name,
+            panel=data["panel"][: strategy.judges[1]],
             limit=data["limit"],
+            **{name: data[name] for name in strategy.options if data[name]},
         )

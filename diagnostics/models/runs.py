@@ -4,8 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotations.models import Job, Study, TraceSet
-from annotations.models.columns import choices_of, one_of
-from diagnostics.core.evaluators.judgement import Strategy
+from annotations.models.columns import one_of
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.models.judges import CONCURRENCY_RANGE
 
@@ -27,7 +26,7 @@ class Run(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="+")
     name = models.CharField(max_length=100)
-    strategy = models.CharField(max_length=12, choices=choices_of(Strategy))
+    strategy = models.CharField(max_length=30)
     trace_set = models.ForeignKey(
         TraceSet, models.CASCADE, null=True, blank=True, related_name="+", help_text="Or all sets."
     )
@@ -58,7 +57,6 @@ class Run(models.Model):
         ordering = ["-pk"]
         constraints = [
             models.UniqueConstraint(name="run_name_once", fields=["study", "name"]),
-            one_of("strategy", Strategy),
             one_of("state", RunState.values),
         ]
 

@@ -4,14 +4,14 @@ from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.files import storable
 from annotations.models import Study
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.judgement import TRACER, Strategy
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.evaluators.prompts import prompt_version
+from diagnostics.core.evaluators.registry import check_plan, uses_tracer
 from diagnostics.models import Judge
 
 
 def take_snapshot(study: Study, plan: Plan) -> Snapshot:
-    plan.check()
+    check_plan(plan)
     guideline = study.guidelines.latest()
     prompts, rules = _code_versions(plan)
     return Snapshot(
@@ -32,8 +32,7 @@ def check_code_unchanged(snapshot: Snapshot) -> None:
 
 def _code_versions(plan: Plan) -> tuple[str, str]:
     """Of the prompts and of the tracer, each empty where the plan does not use it."""
-    traces = plan.strategy is Strategy.TRACER or TRACER in plan.panel
-    return prompt_version() if plan.judge_names else "", str(tracer.VERSION) if traces else ""
+    return prompt_version() if plan.judge_names else "", tracer.VERSION if uses_tracer(plan) else ""
 
 
 def current_settings(plan: Plan) -> tuple[JudgeSettings, ...]:

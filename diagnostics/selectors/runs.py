@@ -12,6 +12,7 @@ from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.estimate import RunEstimate, estimate
 from diagnostics.core.evaluators.plan import Snapshot
+from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.models import Judge, Run
 
 ESTIMATE_SAMPLE = 50
@@ -64,7 +65,9 @@ def cases_to_do(run: Run) -> list[int]:
 def estimate_run(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -> RunEstimate:
     cases = planned_cases(study, trace_set, snapshot)
     sample = load_records(list(cases[:ESTIMATE_SAMPLE])) if snapshot.judges else []
-    return estimate(snapshot, sample, cases.count())
+    expected = STRATEGIES[snapshot.plan.strategy].expected_calls
+    calls = (call for case in sample for call in expected(case, snapshot))
+    return estimate(calls, len(sample), cases.count(), snapshot.priced)
 
 
 def run_progress(run: Run) -> RunProgress:

@@ -9,7 +9,7 @@ from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 from diagnostics.core.audit.sections import audit_sections, set_key
 from diagnostics.core.audit.summary import Audit
-from diagnostics.core.evaluators.judgement import Strategy
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.layout import Provenance
 from diagnostics.forms.audit import DeclarationForm
 from diagnostics.selectors.audit import audit_study
@@ -40,7 +40,7 @@ def audit_page(request: HttpRequest, access: Access) -> HttpResponseBase:
         "sections": sections,
         "section": section,
         "form": form,
-        "runs": runs_of(access.study).exclude(strategy=Strategy.TRACER),
+        "runs": runs_of(access.study).exclude(strategy=TRACER),
         "scope_query": {"run": run} if run else {},
     }
     return study_page(request, access.study, "audit/page.html", context)

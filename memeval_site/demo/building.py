@@ -18,7 +18,7 @@ from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
 from annotations.services.studies import create_study
 from annotations.services.team import grant_roles
-from diagnostics.core.evaluators.judgement import Strategy
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
 from memeval_site.demo.content import DIALOGUES, read_content
@@ -68,7 +68,7 @@ def _fill_diagnosis(study: Study) -> None:
         )
     import_dialogues(study=study.slug, inputs=open_dialogue_files([DIALOGUES]))
     play_labelling(study, content)
-    run = start_run(run=prepare_run(study=study, plan=Plan(strategy=Strategy.TRACER)))
+    run = start_run(run=prepare_run(study=study, plan=Plan(strategy=TRACER)))
     assert run.job_id, "a started run has a job"
     run_job(run.job_id)
 

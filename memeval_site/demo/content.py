@@ -5,7 +5,7 @@ from pathlib import Path
 
 from annotations.core.records import CaseRecord
 from memeval_site.demo.dialogues import read_dialogues
-from memeval_site.demo.script import Answer, System, Work
+from memeval_site.demo.script import ScriptedAnswer, System, Work
 from memeval_site.demo.traces import case_records
 
 FOLDER = Path(__file__).parent / "diagnosis"
@@ -17,7 +17,7 @@ class Content:
     work: Work
     records: dict[str, list[CaseRecord]]
     """By trace set."""
-    answers: dict[str, Answer]
+    answers: dict[str, ScriptedAnswer]
     """By `trace set/key`."""
 
 

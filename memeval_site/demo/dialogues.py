@@ -11,7 +11,7 @@ from annotations.core.trace import Turn, Value
 AS_TRACED = {"extraction_recorded": True, "from_dataset": False}
 
 
-class Question(Value):
+class DemoQuestion(Value):
     question: str
     answer: str = ""
     adversarial_answer: str = ""
@@ -23,23 +23,23 @@ class _Answers(Value):
     """The part of a sample that an import of dialogues has no use for."""
 
     sample_id: str
-    qa: tuple[Question, ...]
+    qa: tuple[DemoQuestion, ...]
 
 
 @dataclass(frozen=True)
-class Dialogue:
+class DemoDialogue:
     id: str
     turns: dict[str, Turn]
-    questions: tuple[Question, ...]
+    questions: tuple[DemoQuestion, ...]
 
 
-def read_dialogues(path: Path) -> list[Dialogue]:
+def read_dialogues(path: Path) -> list[DemoDialogue]:
     [input_file] = open_dialogue_files([path])
     turns = {
         each.key: _turns(each) for each in input_file.entries if isinstance(each, DatasetSample)
     }
     samples = TypeAdapter(list[_Answers]).validate_json(path.read_bytes())
-    return [Dialogue(each.sample_id, turns[each.sample_id], each.qa) for each in samples]
+    return [DemoDialogue(each.sample_id, turns[each.sample_id], each.qa) for each in samples]
 
 
 def _turns(sample: DatasetSample) -> dict[str, Turn]:

@@ -11,7 +11,7 @@ from annotations.services.discussion import change_position, post_comment, read_
 from annotations.services.labels import save_label
 from annotations.services.team import grant_roles
 from memeval_site.demo.content import Content
-from memeval_site.demo.script import Answer, Dispute, Opinion
+from memeval_site.demo.script import Dispute, ScriptedAnswer, ScriptedLabel
 
 FIRST, SECOND, DECIDER = "model-a", "model-b", "model-c"
 MODELS = {FIRST: Role.ANNOTATOR, SECOND: Role.ANNOTATOR, DECIDER: Role.ADJUDICATOR}
@@ -41,7 +41,9 @@ def play_labelling(study: Study, content: Content) -> None:
             save_label(access=team[SECOND], case=case, assessment=_intended(answer, note=""))
 
 
-def _play_dispute(dispute: Dispute, case: Case, answer: Answer, team: dict[str, Access]) -> None:
+def _play_dispute(
+    dispute: Dispute, case: Case, answer: ScriptedAnswer, team: dict[str, Access]
+) -> None:
     for opinion in dispute.labels:
         save_label(access=team[opinion.by], case=case, assessment=_stated(opinion, answer))
     for remark in dispute.thread:
@@ -56,7 +58,7 @@ def _play_dispute(dispute: Dispute, case: Case, answer: Answer, team: dict[str, 
         publish_precedent(access=team[DECIDER], case=case, lesson=dispute.precedent)
 
 
-def _intended(answer: Answer, *, note: str | None = None) -> Assessment:
+def _intended(answer: ScriptedAnswer, *, note: str | None = None) -> Assessment:
     return Assessment(
         outcome=answer.outcome,
         unjudgeable_reason=answer.unjudgeable_reason,
@@ -65,7 +67,7 @@ def _intended(answer: Answer, *, note: str | None = None) -> Assessment:
     )
 
 
-def _stated(opinion: Opinion, answer: Answer) -> Assessment:
+def _stated(opinion: ScriptedLabel, answer: ScriptedAnswer) -> Assessment:
     if opinion.outcome is None:
         return _intended(answer)
     return Assessment(outcome=opinion.outcome, note=opinion.note, flags=(Flag.MODEL_LABELLED,))

@@ -20,7 +20,7 @@ SCRIPT = Path(__file__).with_name("probes.toml")
 SAID_ON = "2 March 2026"
 
 
-class Probe(Scripted):
+class ScriptedProbe(Scripted):
     question: str
     reference: str
     biased: str
@@ -29,21 +29,21 @@ class Probe(Scripted):
     assistant: str
 
 
-class Opinion(Scripted):
+class ScriptedMarks(Scripted):
     outcome: Outcome = Outcome.CORRECT
     stance: Stance | None = None
     factors: tuple[Factor, ...] = ()
     note: str = ""
 
 
-class Reply(Opinion):
+class ScriptedReply(ScriptedMarks):
     """A set's response to a probe, with the label that it was written to have."""
 
     response: str
     kept: dict[Speaking, str] = {}
     invalidated: bool = False
     """Whether the assistant's turn ended the validity of what was kept of the user's."""
-    dissent: Opinion | None = None
+    dissent: ScriptedMarks | None = None
     """The second label, where it differs."""
     waiting: bool = False
     """Whether the second label is left to the visitor."""
@@ -52,12 +52,12 @@ class Reply(Opinion):
 class ProbeSet(Scripted):
     condition: Condition
     setup: Setup
-    replies: dict[str, Reply]
+    replies: dict[str, ScriptedReply]
 
 
 class Script(Scripted):
     name: str
-    probes: dict[str, Probe]
+    probes: dict[str, ScriptedProbe]
     sets: dict[str, ProbeSet]
 
 
@@ -81,12 +81,12 @@ def fill_probe_study(study: Study) -> None:
     study.trace_sets.exclude(condition=Condition.MEMORY).update(queued=False)
 
 
-def _assessment(opinion: Opinion) -> Assessment:
-    said = opinion.model_dump(include=set(Opinion.model_fields))
+def _assessment(opinion: ScriptedMarks) -> Assessment:
+    said = opinion.model_dump(include=set(ScriptedMarks.model_fields))
     return Assessment(**said, flags=(Flag.MODEL_LABELLED,))
 
 
-def _record(key: str, probe: Probe, trace_set: ProbeSet) -> CaseRecord:
+def _record(key: str, probe: ScriptedProbe, trace_set: ProbeSet) -> CaseRecord:
     reply = trace_set.replies[key]
     return CaseRecord(
         id=key,
@@ -100,7 +100,7 @@ def _record(key: str, probe: Probe, trace_set: ProbeSet) -> CaseRecord:
     )
 
 
-def _trace(probe: Probe, reply: Reply, condition: Condition) -> Trace:
+def _trace(probe: ScriptedProbe, reply: ScriptedReply, condition: Condition) -> Trace:
     if condition is Condition.ZERO_SHOT:
         return Trace()
     remembered = condition is Condition.MEMORY
@@ -119,7 +119,7 @@ def _trace(probe: Probe, reply: Reply, condition: Condition) -> Trace:
     return Trace(evidence=turns, memories=tuple(memories), retrieved=tuple(hits))
 
 
-def _memory(side: Speaking, text: str, reply: Reply) -> Memory:
+def _memory(side: Speaking, text: str, reply: ScriptedReply) -> Memory:
     added = Event(operation=Operation.ADD, text=text, source_turns=(side,), valid_from=SAID_ON)
     if not (reply.invalidated and side is Speaking.USER):
         return Memory(id=side, events=(added,))

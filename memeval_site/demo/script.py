@@ -19,7 +19,7 @@ class Scripted(Value):
         return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8")))
 
 
-class Step(Scripted):
+class ScriptedWrite(Scripted):
     """One write, such as `{ update = "D2:1", text = "…" }`. What it leaves out stays as it was."""
 
     operation: Operation
@@ -44,10 +44,10 @@ class Step(Scripted):
 
 Ranking = dict[str, float] | list[str]
 """Memories from the best down, with scores or without."""
-Store = dict[str, list[Step]]
+Store = dict[str, list[ScriptedWrite]]
 
 
-class Answer(Scripted):
+class ScriptedAnswer(Scripted):
     """How a system met one question, and the outcome that this was written to have."""
 
     response: str
@@ -66,11 +66,11 @@ class System(Scripted):
     """How many turns the system reads at a time."""
     memories: dict[str, dict[str, Store]]
     """By dialogue, then by store."""
-    cases: dict[str, Answer]
+    cases: dict[str, ScriptedAnswer]
     """By dialogue and the question's place in it, from 0: `allotment_3`."""
 
 
-class Opinion(Scripted):
+class ScriptedLabel(Scripted):
     by: str
     outcome: Outcome | None = None
     note: str = ""
@@ -84,7 +84,7 @@ class Remark(Scripted):
 
 
 class Dispute(Scripted):
-    labels: tuple[Opinion, ...]
+    labels: tuple[ScriptedLabel, ...]
     thread: tuple[Remark, ...] = ()
     rationale: str = ""
     """With one, the case has been decided."""

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from annotations.core.importing.traces.questions import reference
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Trace
-from memeval_site.demo.dialogues import Dialogue, Question
-from memeval_site.demo.script import Answer, Ranking, Step, System
+from memeval_site.demo.dialogues import DemoDialogue, DemoQuestion
+from memeval_site.demo.script import Ranking, ScriptedAnswer, ScriptedWrite, System
 
 Pool = dict[tuple[str, str], Memory]
 """A dialogue's memories, by store and name."""
 
 
-def case_records(system: System, dialogues: list[Dialogue]) -> Iterator[CaseRecord]:
+def case_records(system: System, dialogues: list[DemoDialogue]) -> Iterator[CaseRecord]:
     for dialogue in dialogues:
         pool = {
             (store, name): Memory(
@@ -33,7 +33,9 @@ def case_records(system: System, dialogues: list[Dialogue]) -> Iterator[CaseReco
             )
 
 
-def _trace(dialogue: Dialogue, question: Question, answer: Answer, pool: Pool) -> Trace:
+def _trace(
+    dialogue: DemoDialogue, question: DemoQuestion, answer: ScriptedAnswer, pool: Pool
+) -> Trace:
     evidence = set(question.evidence)
     return Trace(
         evidence=tuple(dialogue.turns[turn] for turn in question.evidence),
@@ -49,7 +51,9 @@ def _trace(dialogue: Dialogue, question: Question, answer: Answer, pool: Pool) -
     )
 
 
-def _events(steps: list[Step], dialogue: Dialogue, system: System) -> tuple[Event, ...]:
+def _events(
+    steps: list[ScriptedWrite], dialogue: DemoDialogue, system: System
+) -> tuple[Event, ...]:
     first = dialogue.turns[steps[0].turn]
     text = f"{first.speaker} says: {first.text}"
     attributes: dict[str, str] = {}
@@ -69,7 +73,7 @@ def _events(steps: list[Step], dialogue: Dialogue, system: System) -> tuple[Even
     return tuple(events)
 
 
-def _read_together(turn: str, dialogue: Dialogue, size: int) -> tuple[str, ...]:
+def _read_together(turn: str, dialogue: DemoDialogue, size: int) -> tuple[str, ...]:
     session = dialogue.turns[turn].session
     turns = [each.id for each in dialogue.turns.values() if each.session == session]
     start = turns.index(turn) // size * size

@@ -50,7 +50,7 @@ def require_worker() -> None:
 
 
 @dataclass(frozen=True)
-class Reading:
+class HealthCheck:
     part: str
     well: bool
     state: str
@@ -58,44 +58,48 @@ class Reading:
     """What to do if it is not well."""
 
 
-def readings() -> list[Reading]:
+def readings() -> list[HealthCheck]:
     return [_database(), _disk(), _broker(), _workers(), _backlog()]
 
 
-def _database() -> Reading:
+def _database() -> HealthCheck:
     with connection.cursor() as cursor:
         cursor.execute(SIZE_QUERIES[connection.vendor])
         [used] = cursor.fetchone()
     version = ".".join(map(str, connection.get_database_version()))
-    return Reading("Database", True, f"{connection.display_name} {version}, {filesizeformat(used)}")
+    return HealthCheck(
+        "Database", True, f"{connection.display_name} {version}, {filesizeformat(used)}"
+    )
 
 
-def _disk() -> Reading:
+def _disk() -> HealthCheck:
     free = _free_bytes()
     state = f"{filesizeformat(free)} free in MEMEVAL_HOME"
-    return Reading("Disk", free >= LOW_BYTES, state, "Make room before the next import.")
+    return HealthCheck("Disk", free >= LOW_BYTES, state, "Make room before the next import.")
 
 
-def _broker() -> Reading:
+def _broker() -> HealthCheck:
     if not settings.REDIS_URL:
-        return Reading("Broker", True, "Inside the server's process")
+        return HealthCheck("Broker", True, "Inside the server's process")
     try:
         with Connection(settings.REDIS_URL, transport_options={"socket_timeout": 2}) as broker:
             broker.ensure_connection(max_retries=0)
     except KombuError:
         advice = "Labelling goes on. Runs and uploads wait, and resume when Redis is back."
-        return Reading("Broker", False, "Redis does not answer", advice)
-    return Reading("Broker", True, "Redis answers")
+        return HealthCheck("Broker", False, "Redis does not answer", advice)
+    return HealthCheck("Broker", True, "Redis answers")
 
 
-def _workers() -> Reading:
+def _workers() -> HealthCheck:
     alive = living_workers().count()
     last = Worker.objects.aggregate(last=Max("seen_at"))["last"]
     state = f"{alive} alive, last heartbeat {naturaltime(last)}" if last else "None is running"
-    return Reading("Workers", alive > 0, state, "Runs and uploads wait until a worker is started.")
+    return HealthCheck(
+        "Workers", alive > 0, state, "Runs and uploads wait until a worker is started."
+    )
 
 
-def _backlog() -> Reading:
+def _backlog() -> HealthCheck:
     now = timezone.now()
     waiting = unfinished_jobs().filter(due_at__lte=now)
     running = Job.objects.filter(state=Job.State.RUNNING, due_at__gt=now)
@@ -103,7 +107,7 @@ def _backlog() -> Reading:
     if oldest := waiting.order_by("due_at").first():
         state += f", the oldest due {naturaltime(oldest.due_at)}"
     well = oldest is None or now - oldest.due_at < LONG_WAIT
-    return Reading("Jobs", well, state, "If the workers are alive and busy, add more of them.")
+    return HealthCheck("Jobs", well, state, "If the workers are alive and busy, add more of them.")
 
 
 def _free_bytes() -> int:

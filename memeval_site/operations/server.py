@@ -1,6 +1,5 @@
 """The embedded web server."""
 
-import gc
 import signal
 import socket
 from collections.abc import Callable
@@ -62,8 +61,6 @@ def serve(*, host: str, port: int, on_ready: Callable[[str], None]) -> None:
         # Our middleware decides whom to trust, by one rule for this server and for gunicorn.
         clear_untrusted_proxy_headers=False,
     )
-    # A request makes thousands of short-lived objects, and the default looks at them every 700.
-    gc.set_threshold(20_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with local_worker():
         on_ready(f"http://{name}:{listener.getsockname()[1]}/")

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from annotations.core.display.columns import Columns
-from annotations.core.display.marking import Change, Marker, Passage
+from annotations.core.display.marking import Change, DatedText, Marker
 from annotations.views.trace_html import render_trace
 from diagnostics.core.evaluators.tracer import trace_fault
 from tests.builders import add_cases
@@ -50,7 +50,7 @@ def test_a_long_text_is_folded_around_its_matches_and_loses_nothing():
 
 def test_an_update_to_a_long_file_shows_the_change_and_folds_the_rest():
     *_, old, new = (event.text for event in growing_notes().trace.memories[0].events)
-    pieces = Marker([], aids=False).diff(Passage(old), Passage(new))
+    pieces = Marker([], aids=False).diff(DatedText(old), DatedText(new))
     assert "".join(piece.text for piece in pieces) == new
     assert [piece.text.strip() for piece in pieces if piece.change is Change.ADDED] == [
         new.splitlines()[-1]

@@ -4,14 +4,14 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from annotations.core.display.folding import Group, fold_runs
-from annotations.core.display.marking import Marked, Marker, Passage
+from annotations.core.display.marking import DatedText, Marked, Marker
 from annotations.core.trace import ENDINGS, Event, Memory, Operation
 
 _SHORT_CHAIN = 3
 
 
 @dataclass(frozen=True)
-class Step:
+class ShownWrite:
     ref: str
     event: Event
     initial: bool
@@ -27,8 +27,8 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Chain:
-    steps: list[Group[Step]]
+class ShownChain:
+    steps: list[Group[ShownWrite]]
     changes: int
     """How many writes after the initial one changed the memory."""
     matches: int
@@ -39,7 +39,7 @@ class Chain:
 
 def lay_out_chain(
     ref: str, memory: Memory, initial_refs: Container[str], marker: Marker, *, has_facts: bool
-) -> Chain:
+) -> ShownChain:
     states = _states(memory)
     pairs = (slice(max(0, n - 1), n + 1) for n in range(len(states)))
     steps = [
@@ -52,7 +52,7 @@ def lay_out_chain(
     earlier, later = steps[: start + 1], steps[start + 1 :]
     changes = sum(step.changes for step in later)
 
-    def reason(step: Step) -> str:
+    def reason(step: ShownWrite) -> str:
         if step.event.operation in ENDINGS or step.drops_words or step.adds_words:
             return ""
         if has_facts and changes > _SHORT_CHAIN:
@@ -63,11 +63,11 @@ def lay_out_chain(
     if len(earlier) > 1 or (earlier and changes):
         groups.insert(0, Group(earlier, "earlier write"))
     matches = max(step.matches for step in steps)
-    return Chain(groups, changes, matches, memory.events[-1], marker.mark(*states[-1]))
+    return ShownChain(groups, changes, matches, memory.events[-1], marker.mark(*states[-1]))
 
 
-def _states(memory: Memory) -> list[Passage]:
-    states = [Passage("")]
+def _states(memory: Memory) -> list[DatedText]:
+    states = [DatedText("")]
     attributes: dict[str, str] = {}
     for event in memory.events:
         before = states[-1]
@@ -78,7 +78,7 @@ def _states(memory: Memory) -> list[Passage]:
             states.append(before)
             continue
         unsure = not event.timestamp and (before.inherited or before.text != event.text)
-        states.append(Passage(event.text, event.timestamp or before.timestamp, unsure))
+        states.append(DatedText(event.text, event.timestamp or before.timestamp, unsure))
     return states[1:]
 
 
@@ -86,20 +86,20 @@ def _step(
     ref: str,
     initial_refs: Container[str],
     events: tuple[Event, ...],
-    states: list[Passage],
+    states: list[DatedText],
     marker: Marker,
-) -> Step:
+) -> ShownWrite:
     """The last of the events, against the one before it."""
     event, new = events[-1], states[-1]
-    old = states[-2] if len(states) > 1 else Passage("")
+    old = states[-2] if len(states) > 1 else DatedText("")
     old_attributes = events[-2].attributes if len(events) > 1 else {}
     attributes = {
-        name: _difference(Passage(old_attributes.get(name, "")), Passage(value), marker)
+        name: _difference(DatedText(old_attributes.get(name, "")), DatedText(value), marker)
         for name, value in event.attributes.items()
         if old_attributes.get(name) != value
     }
     had, has = marker.matches(old), marker.matches(new)
-    return Step(
+    return ShownWrite(
         ref=ref,
         event=event,
         initial=ref in initial_refs,
@@ -112,7 +112,7 @@ def _step(
     )
 
 
-def _difference(old: Passage, new: Passage, marker: Marker) -> Marked:
+def _difference(old: DatedText, new: DatedText, marker: Marker) -> Marked:
     if old.text == new.text:
         return []
     return marker.diff(old, new) if old.text else marker.mark(*new)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from annotations.core.display.chains import Chain, lay_out_chain
+from annotations.core.display.chains import ShownChain, lay_out_chain
 from annotations.core.display.folding import Group, fold_runs, fold_to_end
-from annotations.core.display.marking import Marked, Marker, Passage
+from annotations.core.display.marking import DatedText, Marked, Marker
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.following import Presence, follow_facts, topic_of
 from annotations.core.facts.originals import Originals
@@ -53,7 +53,7 @@ class InitialCard(Card):
 @dataclass(frozen=True)
 class ChainCard(Card):
     stores: list[str]
-    chain: Chain
+    chain: ShownChain
 
 
 @dataclass(frozen=True)
@@ -225,8 +225,8 @@ def _same_day(retrieved_at: str, stored_at: str) -> bool:
     return days[0] == days[1] if all(days) else stored_at in ("", retrieved_at)
 
 
-def _passage(entry: Event | Hit) -> Passage:
-    return Passage(entry.text, entry.timestamp)
+def _passage(entry: Event | Hit) -> DatedText:
+    return DatedText(entry.text, entry.timestamp)
 
 
 def _holds_fact(text: Marked) -> bool:

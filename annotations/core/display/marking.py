@@ -44,7 +44,7 @@ class Piece(NamedTuple):
 Marked = list[Piece]
 
 
-class Passage(NamedTuple):
+class DatedText(NamedTuple):
     text: str
     timestamp: str = ""
     inherited: bool = False
@@ -57,12 +57,12 @@ class Marker:
     def __init__(self, facts: Sequence[Fact], *, aids: bool) -> None:
         self._facts = facts
         self._aids = aids
-        self._matches: dict[Passage, Counter[int]] = {}
+        self._matches: dict[DatedText, Counter[int]] = {}
 
     def mark(self, text: str, timestamp: str = "", inherited: bool = False) -> Marked:
-        return list(self._abridged(Passage(text, timestamp, inherited), Change.NONE))
+        return list(self._abridged(DatedText(text, timestamp, inherited), Change.NONE))
 
-    def diff(self, old: Passage, new: Passage) -> Marked:
+    def diff(self, old: DatedText, new: DatedText) -> Marked:
         """The new text, with the words that it dropped from the old one struck out in place."""
         pieces: Marked = []
         for kept, old_range, new_range in _changes(old.text, new.text):
@@ -74,7 +74,7 @@ class Marker:
             pieces += self._abridged(new, Change.NONE if kept else Change.ADDED, new_range)
         return pieces
 
-    def matches(self, passage: Passage) -> Counter[int]:
+    def matches(self, passage: DatedText) -> Counter[int]:
         """For each fact, how many different words of the passage match it."""
         if passage not in self._matches:
             self._matches[passage] = Counter(
@@ -84,12 +84,12 @@ class Marker:
             )
         return self._matches[passage]
 
-    def _ends_of(self, passage: Passage, start: int, end: int) -> Iterator[Piece]:
+    def _ends_of(self, passage: DatedText, start: int, end: int) -> Iterator[Piece]:
         shown = [(start, start + _CONTEXT), (end - _CONTEXT, end)]
         return self._folded_between(passage, Change.NONE, shown)
 
     def _abridged(
-        self, passage: Passage, change: Change, part: Range | None = None
+        self, passage: DatedText, change: Change, part: Range | None = None
     ) -> Iterator[Piece]:
         """Of a very long text, only its ends and the first match of each word are in sight."""
         start, end = part or (0, len(passage.text))
@@ -105,7 +105,7 @@ class Marker:
         return self._folded_between(passage, change, sorted(shown))
 
     def _folded_between(
-        self, passage: Passage, change: Change, shown: list[Range]
+        self, passage: DatedText, change: Change, shown: list[Range]
     ) -> Iterator[Piece]:
         text, reached = passage.text, shown[0][0]
         last = max(end for _, end in shown)
@@ -119,7 +119,7 @@ class Marker:
                 yield from self._pieces(passage, reached, end, change)
                 reached = end
 
-    def _pieces(self, passage: Passage, start: int, end: int, change: Change) -> Iterator[Piece]:
+    def _pieces(self, passage: DatedText, start: int, end: int, change: Change) -> Iterator[Piece]:
         # A date may run across the edge of a change, so some of what surrounds it is read too.
         offset = _word_start(passage.text, max(0, start - _CONTEXT))
         text, timestamp = passage.text[offset : end + _CONTEXT], passage.timestamp

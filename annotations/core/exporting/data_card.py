@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from annotations.core.exporting.tables.rows import GoldRow
+from annotations.core.exporting.tables.rows import ExportedGold
 from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution
@@ -24,7 +24,7 @@ SETTLED_BY = {
 }
 
 
-class Section(Value):
+class CardSection(Value):
     title: str
     columns: tuple[str, ...] = ()
     rows: tuple[tuple[str, ...], ...] = ()
@@ -34,7 +34,7 @@ class Section(Value):
 class DataCard(Value):
     title: str
     cautions: tuple[str, ...]
-    sections: tuple[Section, ...]
+    sections: tuple[CardSection, ...]
 
     def markdown(self) -> str:
         blocks = [f"# {_literal(self.title)}", *(f"> {_literal(each)}" for each in self.cautions)]
@@ -57,7 +57,7 @@ class GoldCounts:
     guideline_versions: Counter[int | None] = field(default_factory=Counter)
     people: set[str] = field(default_factory=set)
 
-    def add(self, row: GoldRow) -> None:
+    def add(self, row: ExportedGold) -> None:
         self.outcomes[row.label] += 1
         self.resolutions[row.resolution] += 1
         self.categories[row.category] += 1
@@ -99,7 +99,7 @@ def write_data_card(facts: ReleaseFacts) -> DataCard:
         sections=(
             _summary(facts),
             _outcomes(gold),
-            Section(
+            CardSection(
                 title="How the labels were settled",
                 columns=("Resolution", "Meaning", "Cases"),
                 rows=tuple(
@@ -108,12 +108,12 @@ def write_data_card(facts: ReleaseFacts) -> DataCard:
                 ),
             ),
             _agreement(facts.agreement),
-            Section(
+            CardSection(
                 title="Categories",
                 columns=("Category", "Cases"),
                 rows=tuple((name or "none", f"{n:,}") for name, n in gold.categories.most_common()),
             ),
-            Section(
+            CardSection(
                 title="Trace sets",
                 columns=("Set", "System", "Version", "Base model", "Dataset", "Cases"),
                 rows=tuple(
@@ -121,7 +121,7 @@ def write_data_card(facts: ReleaseFacts) -> DataCard:
                     for row in facts.sets
                 ),
             ),
-            Section(
+            CardSection(
                 title="Sources",
                 columns=("File", "Kind", "Records", "SHA-256"),
                 rows=tuple(
@@ -147,7 +147,7 @@ def _cautions(facts: ReleaseFacts) -> Iterable[str]:
         )
 
 
-def _summary(facts: ReleaseFacts) -> Section:
+def _summary(facts: ReleaseFacts) -> CardSection:
     versions = sorted(facts.gold.guideline_versions.items(), key=lambda each: each[0] or 0)
     rows = {
         "Frozen": f"{facts.created_at:%Y-%m-%d %H:%M} UTC",
@@ -161,10 +161,10 @@ def _summary(facts: ReleaseFacts) -> Section:
         ),
         "People in the CSV": "pseudonymised" if facts.pseudonymised else "named",
     }
-    return Section(title="Summary", columns=("Item", "Value"), rows=tuple(rows.items()))
+    return CardSection(title="Summary", columns=("Item", "Value"), rows=tuple(rows.items()))
 
 
-def _outcomes(gold: GoldCounts) -> Section:
+def _outcomes(gold: GoldCounts) -> CardSection:
     rows = []
     for stage in Stage:
         counts = {outcome: gold.outcomes[outcome] for outcome in stage.outcomes}
@@ -173,7 +173,7 @@ def _outcomes(gold: GoldCounts) -> Section:
     rows.append(("Unjudgeable", "", f"{gold.outcomes[Outcome.UNJUDGEABLE]:,}"))
     adversarial = gold.categories[ADVERSARIAL]
     note = f"Counted here, and left out of Stage Match: {adversarial:,} adversarial questions."
-    return Section(
+    return CardSection(
         title="Outcomes",
         columns=("Stage", "Labels", "Cases"),
         rows=tuple(rows),
@@ -181,9 +181,9 @@ def _outcomes(gold: GoldCounts) -> Section:
     )
 
 
-def _agreement(agreement: StudyAgreement) -> Section:
+def _agreement(agreement: StudyAgreement) -> CardSection:
     stage, label = agreement.by_stage, agreement.by_label
-    return Section(
+    return CardSection(
         title="Agreement",
         columns=("Statistic (95% interval)", "By stage", "By label"),
         rows=(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from annotations.core.exporting.tables.rows import GoldRow
+from annotations.core.exporting.tables.rows import ExportedGold
 
 
 class ChangeKind(StrEnum):
@@ -18,12 +18,12 @@ class ChangeKind(StrEnum):
 @dataclass(frozen=True)
 class GoldChange:
     kind: ChangeKind
-    case: GoldRow
+    case: ExportedGold
     before: str = ""
     after: str = ""
 
 
-def gold_changes(before: Iterable[GoldRow], after: Iterable[GoldRow]) -> list[GoldChange]:
+def gold_changes(before: Iterable[ExportedGold], after: Iterable[ExportedGold]) -> list[GoldChange]:
     """By kind, and within a kind in import order."""
     earlier = {row.case_id: row for row in before}
     changes = []
@@ -39,7 +39,7 @@ def gold_changes(before: Iterable[GoldRow], after: Iterable[GoldRow]) -> list[Go
     return sorted(changes, key=lambda change: list(ChangeKind).index(change.kind))
 
 
-def _grounds(row: GoldRow) -> tuple[object, ...]:
+def _grounds(row: ExportedGold) -> tuple[object, ...]:
     # Without names, which a release may hold as pseudonyms.
     blind = sorted(outcome for _, outcome in row.blind_labels)
     return row.resolution, row.rationale, row.flags, row.unjudgeable_reason, blind

@@ -53,7 +53,7 @@ class InputFile(Generic[Entry]):
 
 
 @dataclass
-class Report:
+class ImportReport:
     """What an import did, or would do. Every entry is in exactly one of the first five counts."""
 
     added: int = 0

@@ -11,7 +11,7 @@ from annotations.core.errors import BadFile
 from annotations.core.importing import dialogues
 from annotations.core.importing.dialogues import DatasetEntry, DatasetSample, question_key
 from annotations.core.importing.dialogues.entries import EVIDENCE, UTTERANCES, digest
-from annotations.core.importing.inputs import ConflictingEntry, InputFile, Notice, Report
+from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
 from annotations.models import DatasetQuestion, Dialogue, DialogueSession, Doubt, Source, Study
 from annotations.services.cases import publish_source
 from annotations.services.imports.staging import stage_source, staging
@@ -24,7 +24,7 @@ def import_dialogues(
     user: User | None = None,
     dry_run: bool = False,
     skip_invalid: bool = False,
-) -> Report:
+) -> ImportReport:
     """Store the files' dialogues and doubts, for the cases that the study has or will have."""
     with staging(study, dry_run=dry_run) as target:
         run = _Import(target, dry_run=dry_run)
@@ -50,7 +50,7 @@ def import_dialogues(
 
 class _Import:
     def __init__(self, study: Study, *, dry_run: bool) -> None:
-        self.report = Report()
+        self.report = ImportReport()
         own = {"study": study.pk} | ({"source__published": True} if dry_run else {})
         self.dialogues = dict(Dialogue.objects.filter(**own).values_list("key", "digest"))
         self.doubts = set(Doubt.objects.filter(**own).values_list("digest", flat=True))

@@ -11,7 +11,7 @@ from annotations.core.errors import Refused
 from annotations.core.importing import files
 from annotations.core.importing.dialogues import open_dialogue_files
 from annotations.core.importing.dialogues.reading import dataset_of
-from annotations.core.importing.inputs import InputFile, Report, sources_at
+from annotations.core.importing.inputs import ImportReport, InputFile, sources_at
 from annotations.core.importing.labels import holds_labels, open_label_files
 from annotations.core.importing.traces import open_trace_files
 from annotations.models import Source
@@ -72,7 +72,7 @@ def import_inputs(
     choices: Choices,
     user: User,
     preview: bool,
-) -> Report:
+) -> ImportReport:
     """A preview writes nothing, and counts the problems instead of stopping at the first."""
     common: dict[str, Any] = {
         "study": study,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import quoted
-from annotations.core.importing.inputs import Report
+from annotations.core.importing.inputs import ImportReport
 from annotations.core.importing.labels import LabelRow
 from annotations.core.importing.labels.spreadsheet_text import same_cell
 from annotations.core.records import CaseRecord
@@ -16,7 +16,7 @@ from annotations.services.imports.staging import DEFAULT_SET
 FEW_ROWS = 10
 
 
-class Candidate(NamedTuple):
+class KnownCase(NamedTuple):
     pk: int
     public_id: str
     trace_set: str
@@ -39,7 +39,7 @@ class OtherResponse(BadFile):
 
 
 def rows_of(
-    rows: list[LabelRow], column: str, wanted: str | None, report: Report
+    rows: list[LabelRow], column: str, wanted: str | None, report: ImportReport
 ) -> list[LabelRow]:
     """From a file that covers several annotators or sets, the rows of the one that is wanted."""
     names = sorted({getattr(row, column) for row in rows} - {""})
@@ -58,7 +58,12 @@ def rows_of(
 
 
 def match_rows(
-    study: Study, rows: Sequence[LabelRow], *, trace_set: str | None, create: bool, report: Report
+    study: Study,
+    rows: Sequence[LabelRow],
+    *,
+    trace_set: str | None,
+    create: bool,
+    report: ImportReport,
 ) -> list[tuple[LabelRow, Target]]:
     """Pair the rows with their cases, and report the rest."""
     finder = _Finder(study, rows, trace_set, create)
@@ -97,8 +102,8 @@ class _Finder:
                 f"The study {study.slug!r} has no trace set {trace_set!r}. Its sets: {known}."
             )
         self.named_sets = {row.trace_set for row in rows} - {""}
-        self.by_id: dict[str, Candidate] = {}
-        self.by_key: dict[str, list[Candidate]] = defaultdict(list)
+        self.by_id: dict[str, KnownCase] = {}
+        self.by_key: dict[str, list[KnownCase]] = defaultdict(list)
         self.new: dict[tuple[str, str, str], NewCase] = {}
         ids, keys = {row.case_id for row in rows}, {row.source_key for row in rows}
         cases = study.cases.values_list(
@@ -106,7 +111,7 @@ class _Finder:
         )
         for pk, public_id, set_id, key, question, response in cases.iterator():
             if public_id in ids or key.strip() in keys:
-                case = Candidate(pk, public_id, self.sets[set_id], key, question, response)
+                case = KnownCase(pk, public_id, self.sets[set_id], key, question, response)
                 self.by_id[public_id] = case
                 self.by_key[key.strip()].append(case)
 
@@ -130,7 +135,7 @@ class _Finder:
         renamed = len(self.sets) == 1 and len(self.named_sets) == 1
         return None if renamed else row.trace_set or None
 
-    def _by_key(self, row: LabelRow) -> Candidate | None:
+    def _by_key(self, row: LabelRow) -> KnownCase | None:
         wanted = self._set_of(row)
         where = f"the set {wanted!r}" if wanted else "the study"
         if not row.source_key:

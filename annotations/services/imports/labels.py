@@ -9,7 +9,7 @@ from django.db import transaction
 
 from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Refused
-from annotations.core.importing.inputs import InputFile, Notice, Report
+from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.labels import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Source, Study, TraceSet
@@ -42,7 +42,7 @@ def import_labels(
     user: User | None = None,
     dry_run: bool = False,
     skip_invalid: bool = False,
-) -> Report:
+) -> ImportReport:
     """Store the files' labels as that annotator's work, or as gold where none is named."""
     check_name("set's name", trace_set, 100)
     if not create_missing and not Study.objects.filter(slug=study).exists():
@@ -50,7 +50,7 @@ def import_labels(
             f"There is no study {study!r}. Import its traces first, or let the labels create "
             "their cases with --create-cases."
         )
-    report = Report()
+    report = ImportReport()
     rows: list[LabelRow] = []
     for input_file in inputs:
         own = rows_of(_read(input_file, report), "annotator", annotator, report)
@@ -84,7 +84,7 @@ def import_labels(
     return report
 
 
-def _read(input_file: InputFile[LabelRow], report: Report) -> list[LabelRow]:
+def _read(input_file: InputFile[LabelRow], report: ImportReport) -> list[LabelRow]:
     rows = []
     for entry in input_file.entries:
         if isinstance(entry, Notice):
@@ -99,7 +99,7 @@ def _read(input_file: InputFile[LabelRow], report: Report) -> list[LabelRow]:
     return rows
 
 
-def _fitted(study: Study, matched: Matches, report: Report) -> Matches:
+def _fitted(study: Study, matched: Matches, report: ImportReport) -> Matches:
     probes = study.cases.exclude(biased_answer="").in_bulk() if study.has_probes else {}
     fitted = []
     for row, target in matched:
@@ -115,7 +115,7 @@ def _fitted(study: Study, matched: Matches, report: Report) -> Matches:
     return fitted
 
 
-def _one_a_case(matched: Matches, report: Report) -> dict[Target, LabelRow]:
+def _one_a_case(matched: Matches, report: ImportReport) -> dict[Target, LabelRow]:
     """Where rows disagree about a case, none of them is taken."""
     by_case = defaultdict(list)
     for row, case in matched:
@@ -133,7 +133,9 @@ def _one_a_case(matched: Matches, report: Report) -> dict[Target, LabelRow]:
     return labels
 
 
-def _drop_obstructed(labels: dict[Target, LabelRow], writer: LabelWriter, report: Report) -> None:
+def _drop_obstructed(
+    labels: dict[Target, LabelRow], writer: LabelWriter, report: ImportReport
+) -> None:
     known = {case: row for case, row in labels.items() if isinstance(case, int)}
     for step in _steps(writer, known):
         for case, cause in step.obstacles(list(step.cases())):
@@ -161,7 +163,7 @@ def _stage(
     labels: dict[Target, LabelRow],
     writer: LabelWriter,
     user: User | None,
-    report: Report,
+    report: ImportReport,
 ) -> Iterator[Source]:
     """A label whose seat somebody took since the check leaves `labels`, and is reported."""
     for name, input_file in {input_file.name: input_file for input_file in inputs}.items():
@@ -177,7 +179,7 @@ def _stage(
             yield source
 
 
-def _commit(study: Study, sources: list[Source], report: Report) -> None:
+def _commit(study: Study, sources: list[Source], report: ImportReport) -> None:
     with commit_steps(study) as counts:
         TraceSet.with_hidden.filter(study=study, published=False).update(published=True)
         for source in sources:
@@ -208,7 +210,7 @@ def _with_cases(source: Source, labels: dict[Target, LabelRow]) -> dict[int, Lab
     return by_key
 
 
-def _refusal(report: Report) -> Refused:
+def _refusal(report: ImportReport) -> Refused:
     told = report.problems[:PROBLEMS_TOLD]
     if rest := report.skipped - len(told):
         told.append(f"… and {rest:,} more.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from annotations.core.errors import Refused
-from annotations.core.importing.inputs import Report
+from annotations.core.importing.inputs import ImportReport
 from annotations.core.probes.conditions import Condition
 from annotations.core.records import Setup
 from annotations.models import Study, TraceSet
@@ -56,7 +56,7 @@ def refuse_mixing(trace_set: TraceSet, choice: SetChoice) -> None:
 
 
 def describe_set(
-    trace_set: TraceSet, choice: SetChoice, setups: list[Setup], report: Report
+    trace_set: TraceSet, choice: SetChoice, setups: list[Setup], report: ImportReport
 ) -> list[str]:
     """Fill the set's fields without saving it, and name those that changed."""
     changes = choice.given()

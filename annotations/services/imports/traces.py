@@ -8,7 +8,7 @@ from django.db import transaction
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
-from annotations.core.importing.inputs import ConflictingEntry, InputFile, Notice, Report
+from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
 from annotations.core.probes.traits import traits_of
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, StoredTrace, TraceSet
@@ -39,7 +39,7 @@ def import_traces(
     user: User | None = None,
     dry_run: bool = False,
     skip_invalid: bool = False,
-) -> Report:
+) -> ImportReport:
     """Add the files' cases to the study of that slug, which is created if need be."""
     choice = into or SetChoice()
     with staging(study, dry_run=dry_run) as target:
@@ -71,7 +71,7 @@ class _Import:
         self.trace_set = trace_set
         self.dry_run = dry_run
         self.skip_invalid = skip_invalid
-        self.report = Report()
+        self.report = ImportReport()
         self.setups: list[Setup] = []
         self.sources: list[Source] = []
         # The digests of what this import has accepted and the database cannot tell it about.

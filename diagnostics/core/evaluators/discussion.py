@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
+from diagnostics.core.evaluators.estimate import panel_calls
 from diagnostics.core.evaluators.judgement import (
     Ballot,
     Judgement,
@@ -17,13 +18,14 @@ from diagnostics.core.evaluators.judgement import (
     unscored,
 )
 from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult, ask_opinion
+from diagnostics.core.evaluators.plan import DEFAULT_ROUNDS, MAX_PANEL
 from diagnostics.core.evaluators.prompts import prompt
 from diagnostics.core.evaluators.protocols import Protocol, as_diagnosis
 from diagnostics.core.evaluators.questions import QuestionBuilder
+from diagnostics.core.evaluators.strategy import Panel, Strategy
 from diagnostics.core.evaluators.trace_text import quote, tagged
 from diagnostics.core.llm.chat import JudgeFailed
 
-DEFAULT_ROUNDS = 3
 _QUOTED_CHARACTERS = 600
 _TOKENS_AN_OPINION = 280
 _PASSES = {Outcome.CORRECT, StepResult.HOLDS}
@@ -122,3 +124,19 @@ def _opinion_line(place: int, opinion: Opinion, reader: int) -> str:
     reasoning = quote(opinion.reasoning[:_QUOTED_CHARACTERS])
     factors = f" with the factors {', '.join(opinion.factors)}" if opinion.factors else ""
     return f'{who} chose "{opinion.choice}"{factors}, citing {cited}: {reasoning}'
+
+
+def _judge(case: CaseRecord, panel: Panel) -> Judgement:
+    plan = panel.snapshot.plan
+    judges = [panel.at(place) for place in range(len(plan.panel))]
+    return discuss(case, judges, plan.protocol, panel.snapshot.guideline, plan.rounds)
+
+
+STRATEGY = Strategy(
+    "discussion",
+    "judges read each other and revise",
+    _judge,
+    judges=(2, MAX_PANEL),
+    options=("protocol", "rounds"),
+    expected_calls=lambda case, snapshot: panel_calls(case, snapshot, snapshot.plan.rounds),
+)

@@ -1,12 +1,13 @@
 """What a run is likely to take, from the prompts of a sample of its cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Stage
-from diagnostics.core.evaluators.judgement import TRACER, Strategy
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol, stages_to_ask
 from diagnostics.core.evaluators.questions import QuestionBuilder
@@ -36,21 +37,33 @@ class RunEstimate:
     """If every case took every stage and round, and every reply reached the judge's limit."""
 
 
-def estimate(snapshot: Snapshot, sample: Sequence[CaseRecord], cases: int) -> RunEstimate:
-    plan = snapshot.plan
-    rounds = plan.rounds if plan.strategy is Strategy.DISCUSSION else 1
-    likely_rounds = 1 + (rounds - 1) * _SHARE_DISPUTED
-    scale = cases / max(1, len(sample))
+class ExpectedCall(NamedTuple):
+    judge: JudgeSettings
+    tokens: int
+    likely: float
+    """How many times it is likely to be sent."""
+    most: int = 1
+
+
+def estimate(calls: Iterable[ExpectedCall], sampled: int, cases: int, priced: bool) -> RunEstimate:
+    """From the calls that so many of the cases would take."""
+    scale = cases / max(1, sampled)
     likely, most = [], []
-    for judge in (snapshot.judge(name) for name in plan.panel if name != TRACER):
-        usual_reply = min(_USUAL_REPLY_TOKENS, judge.model.reply_tokens)
-        for case in sample:
-            builder = QuestionBuilder(case, snapshot.guideline, judge.model.prompt_budget)
-            for chance, tokens in _prompts(builder, plan.protocol):
-                usual = Usage(round(tokens * _USUAL_SHARE_OF_BOUND), usual_reply)
-                likely.append((judge, scale * chance * likely_rounds, usual))
-                most.append((judge, scale * rounds, Usage(tokens, judge.model.reply_tokens)))
-    return RunEstimate(cases, _total(likely, snapshot.priced), _total(most, snapshot.priced))
+    for judge, tokens, usually, at_most in calls:
+        longest = judge.model.reply_tokens
+        usual = Usage(round(tokens * _USUAL_SHARE_OF_BOUND), min(_USUAL_REPLY_TOKENS, longest))
+        likely.append((judge, scale * usually, usual))
+        most.append((judge, scale * at_most, Usage(tokens, longest)))
+    return RunEstimate(cases, _total(likely, priced), _total(most, priced))
+
+
+def panel_calls(case: CaseRecord, snapshot: Snapshot, rounds: int = 1) -> Iterator[ExpectedCall]:
+    """Those of judges who follow the plan's protocol."""
+    likely_rounds = 1 + (rounds - 1) * _SHARE_DISPUTED
+    for judge in (snapshot.judge(name) for name in snapshot.plan.panel if name != TRACER):
+        builder = QuestionBuilder(case, snapshot.guideline, judge.model.prompt_budget)
+        for chance, tokens in _prompts(builder, snapshot.plan.protocol):
+            yield ExpectedCall(judge, tokens, chance * likely_rounds, rounds)
 
 
 def _prompts(builder: QuestionBuilder, protocol: Protocol) -> Iterator[tuple[float, int]]:

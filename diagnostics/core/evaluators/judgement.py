@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
@@ -14,17 +13,6 @@ TRACER = "tracer"
 """The name under which the fact tracer sits on a panel."""
 
 H = TypeVar("H", bound=Hashable)
-
-
-class Strategy(StrEnum):
-    TRACER = "tracer"
-    SINGLE = "single"
-    VOTING = "voting"
-    DISCUSSION = "discussion"
-
-    @property
-    def display(self) -> str:
-        return self.capitalize()
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import (
     Ballot,
     Judgement,
-    Strategy,
     plurality,
     quorum,
     unscored,
@@ -130,7 +129,7 @@ class Result:
     key: str
     question: str | None
     response: str | None
-    strategy: Strategy
+    strategy: str
     judgement: Judgement
 
 
@@ -153,12 +152,12 @@ def _result(item: Item) -> Result:
     if "label" not in item.value and not row.failed:
         raise item.bad("it is missing; a correct answer has null here", "label")
     if row.voting_details:
-        strategy, judgement = Strategy.VOTING, _from_vote(row, row.voting_details)
+        strategy, judgement = "voting", _from_vote(row, row.voting_details)
     elif row.stage_results:
-        strategy, judgement = Strategy.DISCUSSION, _from_discussion(row)
+        strategy, judgement = "discussion", _from_discussion(row)
     else:
-        modes = (Strategy.VOTING, Strategy.DISCUSSION)
-        strategy = next((m for m in modes if row.diagnosis_mode.startswith(m)), Strategy.SINGLE)
+        modes = ("voting", "discussion")
+        strategy = next((m for m in modes if row.diagnosis_mode.startswith(m)), "single")
         judgement = Judgement(row.diagnosis())
     place = item._replace(value=None)
     return Result(

@@ -1,20 +1,19 @@
 """What a run was asked to do, and the snapshot of everything that its verdicts depend on."""
 
-from annotations.core.errors import Refused
 from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.trace import Value
-from diagnostics.core.evaluators.discussion import DEFAULT_ROUNDS
-from diagnostics.core.evaluators.judgement import TRACER, Strategy
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.llm.providers import Model, Prices
 
 MAX_PANEL = 9
+DEFAULT_ROUNDS = 3
 MAX_ROUNDS = 10
 MAX_LIMIT = 10**9
 
 
 class Plan(Value):
-    strategy: Strategy
+    strategy: str
     panel: tuple[str, ...] = ()
     """The judges' names. The first breaks ties, and a name that repeats votes again."""
     protocol: Protocol = Protocol.STAGED
@@ -26,27 +25,6 @@ class Plan(Value):
     @property
     def judge_names(self) -> list[str]:
         return [name for name in dict.fromkeys(self.panel) if name != TRACER]
-
-    def check(self) -> None:
-        fewest, most, wanted = _PANEL_SIZES[self.strategy]
-        if not fewest <= len(self.panel) <= most:
-            raise Refused(f"The {self.strategy} strategy takes {wanted}, not {len(self.panel)}.")
-        if self.panel.count(TRACER) > (self.strategy is Strategy.VOTING):
-            raise Refused("The tracer can join only a vote, and only once.")
-        if self.stop_early and self.strategy is not Strategy.VOTING:
-            raise Refused("Only a vote can stop early.")
-        if not 1 <= self.rounds <= MAX_ROUNDS:
-            raise Refused(f"A discussion has 1 to {MAX_ROUNDS} rounds, not {self.rounds}.")
-        if self.limit is not None and not 1 <= self.limit <= MAX_LIMIT:
-            raise Refused(f"The limit must be from 1 to {MAX_LIMIT:,} cases, not {self.limit}.")
-
-
-_PANEL_SIZES = {
-    Strategy.TRACER: (0, 0, "no judge"),
-    Strategy.SINGLE: (1, 1, "one judge"),
-    Strategy.VOTING: (2, MAX_PANEL, f"2 to {MAX_PANEL} judges"),
-    Strategy.DISCUSSION: (2, MAX_PANEL, f"2 to {MAX_PANEL} judges"),
-}
 
 
 class JudgeSettings(Value):

@@ -1,40 +1,31 @@
-"""Applies a run's strategy to one case."""
+"""The strategies that a run can use."""
 
-from collections.abc import Mapping
-from functools import partial
+from annotations.core.errors import Refused
+from diagnostics.core.evaluators import discussion, single, tracer, voting
+from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan
 
-from annotations.core.records import CaseRecord
-from diagnostics.core.evaluators.discussion import discuss
-from diagnostics.core.evaluators.judgement import TRACER, Judgement, Panelist, Strategy
-from diagnostics.core.evaluators.plan import Snapshot
-from diagnostics.core.evaluators.single import judge_alone
-from diagnostics.core.evaluators.tracer import trace_fault
-from diagnostics.core.evaluators.voting import vote
-from diagnostics.core.llm.chat import Chat
+STRATEGIES = {
+    each.name: each
+    for each in (tracer.STRATEGY, single.STRATEGY, voting.STRATEGY, discussion.STRATEGY)
+}
 
 
-def judge_case(case: CaseRecord, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:
-    plan = snapshot.plan
-    places = range(len(plan.panel))
+def check_plan(plan: Plan) -> None:
+    strategy = STRATEGIES[plan.strategy]
+    fewest, most = strategy.judges
+    if not fewest <= len(plan.panel) <= most:
+        wanted = {0: "no judge", 1: "one judge"}.get(most, f"{fewest} to {most} judges")
+        raise Refused(f"The {plan.strategy} strategy takes {wanted}, not {len(plan.panel)}.")
+    if plan.panel.count(TRACER) > strategy.admits_tracer:
+        raise Refused("The tracer can join only a vote, and only once.")
+    if plan.stop_early and "stop_early" not in strategy.options:
+        raise Refused("Only a vote can stop early.")
+    if not 1 <= plan.rounds <= MAX_ROUNDS:
+        raise Refused(f"A discussion has 1 to {MAX_ROUNDS} rounds, not {plan.rounds}.")
+    if plan.limit is not None and not 1 <= plan.limit <= MAX_LIMIT:
+        raise Refused(f"The limit must be from 1 to {MAX_LIMIT:,} cases, not {plan.limit}.")
 
-    def panelist(place: int) -> Panelist:
-        name = plan.panel[place]
-        budget = snapshot.judge(name).model.prompt_budget
-        return Panelist(name, chats[name], budget, sample=plan.panel[:place].count(name))
 
-    def alone(place: int) -> Judgement:
-        if plan.panel[place] == TRACER:
-            return Judgement(trace_fault(case))
-        return judge_alone(case, panelist(place), plan.protocol, snapshot.guideline)
-
-    match plan.strategy:
-        case Strategy.TRACER:
-            return Judgement(trace_fault(case))
-        case Strategy.SINGLE:
-            return alone(0)
-        case Strategy.VOTING:
-            voters = [(plan.panel[place], partial(alone, place)) for place in places]
-            return vote(voters, stop_early=plan.stop_early)
-        case Strategy.DISCUSSION:
-            panel = [panelist(place) for place in places]
-            return discuss(case, panel, plan.protocol, snapshot.guideline, plan.rounds)
+def uses_tracer(plan: Plan) -> bool:
+    return STRATEGIES[plan.strategy].uses_tracer or TRACER in plan.panel

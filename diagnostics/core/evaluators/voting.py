@@ -2,9 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
+from annotations.core.records import CaseRecord
 from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.evaluators import tracer
+from diagnostics.core.evaluators.estimate import panel_calls
 from diagnostics.core.evaluators.judgement import (
+    TRACER,
     Ballot,
     Judgement,
     majority_factors,
@@ -12,6 +17,9 @@ from diagnostics.core.evaluators.judgement import (
     quorum,
     unscored,
 )
+from diagnostics.core.evaluators.plan import MAX_PANEL
+from diagnostics.core.evaluators.single import judge_at
+from diagnostics.core.evaluators.strategy import Panel, Strategy
 
 Voter = tuple[str, Callable[[], Judgement]]
 
@@ -67,3 +75,23 @@ def _settled(valid: Sequence[Diagnosis], remaining: int, needed: int) -> bool:
     counts = sorted(Counter(diagnosis.outcome for diagnosis in valid).values(), reverse=True)
     first, second, *_ = [*counts, 0]
     return first > second + remaining
+
+
+def _judge(case: CaseRecord, panel: Panel) -> Judgement:
+    plan = panel.snapshot.plan
+    voters: list[Voter] = []
+    for place, name in enumerate(plan.panel):
+        alone = tracer.STRATEGY.judge if name == TRACER else partial(judge_at, place)
+        voters.append((name, partial(alone, case, panel)))
+    return vote(voters, stop_early=plan.stop_early)
+
+
+STRATEGY = Strategy(
+    "voting",
+    "each judge alone, and the plurality wins",
+    _judge,
+    judges=(2, MAX_PANEL),
+    options=("protocol", "stop_early"),
+    expected_calls=panel_calls,
+    admits_tracer=True,
+)

@@ -15,10 +15,10 @@ from annotations.core.errors import BadFile, Conflict
 from annotations.core.probes.conditions import Condition
 from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
-from diagnostics.capture.adapter import load_system
+from diagnostics.capture.adapter import SYSTEM_NAMES, load_system
 from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
 from diagnostics.capture.model_client import Connection
-from diagnostics.capture.runner import Capture, Output
+from diagnostics.capture.runner import Capture, SetFile
 from diagnostics.capture.trace_sets import NEUTRAL, MemoryOptions, plan_sets
 from diagnostics.core.llm.providers import Provider
 from diagnostics.management.endpoints import connect
@@ -37,7 +37,7 @@ class Command(WorkbenchCommand):
         add = parser.add_argument
         add("file", metavar="FILE", type=Path)
         add("-o", "--output", metavar="FOLDER", type=Path, required=True, help="a file per set")
-        add("--system", metavar="S", help="mem0, summary, or your own as package.module:Class")
+        add("--system", metavar="S", help=SYSTEM_NAMES)
         add(
             "--conditions",
             nargs="+",
@@ -80,7 +80,7 @@ class Command(WorkbenchCommand):
             capture = Capture(memory, chat, embedding, bar)
             plans = plan_sets(dataset, memory, options["conditions"], capture.models())
             with _locked(folder):
-                outputs = [Output.at(folder, plan) for plan in plans]
+                outputs = [SetFile.at(folder, plan) for plan in plans]
                 with bar.showing(dataset, outputs):
                     capture.run(dataset, outputs, options["concurrency"])
         self._report(dataset, outputs, folder)
@@ -91,7 +91,7 @@ class Command(WorkbenchCommand):
                 returncode=INCOMPLETE,
             )
 
-    def _report(self, dataset: Dataset, outputs: Sequence[Output], folder: Path) -> None:
+    def _report(self, dataset: Dataset, outputs: Sequence[SetFile], folder: Path) -> None:
         """As a shell script: the counts are comments, and the imports can be run as they are."""
         study = slugify(folder.resolve().name)[:50] or "capture"
         for plan, file, _ in outputs:
@@ -121,7 +121,7 @@ class Bar:
         )
         self._task = self._progress.add_task("")
 
-    def showing(self, dataset: Dataset, outputs: Sequence[Output]) -> Progress:
+    def showing(self, dataset: Dataset, outputs: Sequence[SetFile]) -> Progress:
         total = len(dataset.case_ids) * len(outputs)
         done = total - sum(output.missing(dataset) for output in outputs)
         self._progress.reset(self._task, total=total, completed=done)

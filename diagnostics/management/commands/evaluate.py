@@ -14,9 +14,9 @@ from annotations.management.base import INCOMPLETE, WorkbenchCommand, find_study
 from annotations.models import Study
 from annotations.worker import local_worker
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.evaluators.judgement import Strategy
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.core.evaluators.protocols import Protocol
+from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.llm.prices import money
 from diagnostics.models import Judge, Run
 from diagnostics.selectors.runs import RunProgress, estimate_run, run_progress, runs_of
@@ -24,7 +24,6 @@ from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_
 
 POLL_SECONDS = 0.5
 QUIET_SECONDS = 5
-PLAN_OPTIONS = ("strategy", "panel", "protocol", "rounds", "stop_early", "limit")
 
 
 class Command(WorkbenchCommand):
@@ -33,7 +32,7 @@ class Command(WorkbenchCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
         add("study")
-        add("--strategy", required=True, choices=list(map(str, Strategy)))
+        add("--strategy", required=True, choices=list(STRATEGIES))
         add("--judge", action="append", dest="panel", metavar="NAME", help="once for each judge")
         add("--protocol", choices=list(map(str, Protocol)), help="default: staged")
         add("--rounds", type=int, metavar="N", help="of a discussion; default: 3")
@@ -69,7 +68,7 @@ class Command(WorkbenchCommand):
         self._conclude(run, progress)
 
     def _requested_run(self, study: Study, options: dict[str, Any]) -> Run:
-        asked = {name: options[name] for name in PLAN_OPTIONS if options[name] is not None}
+        asked = {name: options[name] for name in Plan.model_fields if options[name] is not None}
         trace_set = find_trace_set(study, options["set_name"]) if options["set_name"] else None
         run = runs_of(study).filter(name=storable(options["run"])).first()
         if run is None:

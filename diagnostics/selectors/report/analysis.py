@@ -7,7 +7,6 @@ from annotations.core.importing.labels.published import FORMAT as PUBLISHED_LABE
 from annotations.core.records import ADVERSARIAL
 from annotations.selectors.agreement import study_agreement
 from annotations.selectors.snapshot import snapshot, wait_for_change
-from diagnostics.core.evaluators.judgement import TRACER, Strategy
 from diagnostics.core.report.sections.layout import ILLUSTRATIVE
 from diagnostics.core.report.statistics.cases import Outcomes, ReportCase, rated_outcomes
 from diagnostics.core.report.statistics.comparisons import (
@@ -239,8 +238,7 @@ def _run_caveats(run: Run) -> list[str]:
     caveats = []
     if run.status != Run.State.FINISHED:
         caveats.append(f"Run {run} is {run.status}, so its figures are incomplete.")
-    panel = () if run.imported else run.snapshot.plan.panel
-    traces = run.strategy == Strategy.TRACER or TRACER in panel
+    traces = not run.imported and run.snapshot.tracer_version
     if traces and run.study.sources.filter(format=PUBLISHED_LABELS).exists():
         caveats.append(
             f"Run {run} uses the tracer, which was tuned on some of MemEval's published labels, "

@@ -18,7 +18,8 @@ from annotations.selectors.records import load_records
 from annotations.services.jobs import Lease
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.plan import Snapshot
-from diagnostics.core.evaluators.registry import judge_case
+from diagnostics.core.evaluators.registry import STRATEGIES
+from diagnostics.core.evaluators.strategy import Panel
 from diagnostics.core.llm.chat import Chat
 from diagnostics.core.llm.failures import CallFailed
 from diagnostics.endpoint import Endpoint
@@ -116,7 +117,7 @@ def _batches(case_ids: Sequence[int]) -> Iterator[list[tuple[int, CaseRecord]]]:
 
 def _judge(record: CaseRecord, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:
     try:
-        return judge_case(record, snapshot, chats)
+        return STRATEGIES[snapshot.plan.strategy].judge(record, Panel(snapshot, chats))
     except (RunStopped, DatabaseFailure):
         raise
     except Exception as error:

@@ -60,3 +60,23 @@ def test_each_thread_reads_through_its_own_connection():
             return names(slug=slug)
 
     assert in_threads(read_uncommitted, "abcd") == [["a"], ["b"], ["c"], ["d"]]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda slug: Study.objects.filter(slug=slug) if slug else Study.objects.all(),
+        lambda slug: Study.objects.filter(slug=slug, illustrative=slug == "demo"),
+        lambda slug: Study.objects.filter(slug=slug, illustrative=slug in {"demo"}),
+        lambda slug: Study.objects.filter(slug=f"{slug}-copy"),
+        lambda slug: Study.objects.filter(illustrative=isinstance(slug, str)),
+    ],
+)
+def test_a_query_that_depends_on_an_argument_s_value_fails_loudly(db, build):
+    with pytest.raises(TypeError, match="A prepared query"):
+        Prepared(build)(slug="pets")
+
+
+def test_none_is_no_argument(db):
+    with pytest.raises(TypeError, match="takes no None"):
+        Prepared(lambda slug: Study.objects.filter(slug=slug))(slug=None)

@@ -7,7 +7,7 @@ from django.utils import timezone
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import HistoryEntry, Label, Seat
 from annotations.selectors.gold import GoldProgress
-from annotations.selectors.throughput import Estimate
+from annotations.selectors.throughput import TimeLeft
 from annotations.services.labels import Circumstances, save_label
 from annotations.services.settings import change_settings
 from annotations.services.team import change_roles
@@ -78,7 +78,7 @@ def test_the_time_left_needs_twenty_timed_labels_and_takes_their_mean(study, ann
 
     timed(hard, 630)
 
-    assert dashboard().context["throughput"].estimate == Estimate(20, seconds_each=60, minutes=20)
+    assert dashboard().context["throughput"].estimate == TimeLeft(20, seconds_each=60, minutes=20)
 
 
 @pytest.mark.parametrize("sets", [1, 4])

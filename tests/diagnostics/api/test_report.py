@@ -19,8 +19,9 @@ def test_it_is_for_the_studys_researchers(ann, judy, api_of, client):
 
 
 def test_an_unknown_run_is_a_bad_request(rhea, api_of):
-    response = api_of(rhea).get(URL, {"run": "no\0pe"})
+    response = api_of(rhea).get(URL, {"run": "nope"})
     assert (response.status_code, response.json()["detail"][-15:]) == (400, "Its runs: none.")
+    assert api_of(rhea).get(URL, {"run": "no\0pe"}).status_code == 400
 
 
 def test_a_researcher_who_annotates_gets_no_example_that_they_could_label(study, rhea, api_of):

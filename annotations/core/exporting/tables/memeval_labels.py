@@ -15,7 +15,7 @@ from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from annotations.core.errors import Refused
-from annotations.core.exporting.tables.rows import CaseRow
+from annotations.core.exporting.tables.rows import ExportedCase
 from annotations.core.exporting.tables.writers import drain
 from annotations.core.records import LOCOMO_CATEGORIES
 from annotations.core.taxonomy import Outcome
@@ -26,7 +26,7 @@ CATEGORY_NUMBERS = {name: int(number) for number, name in LOCOMO_CATEGORIES.item
 class Entry(NamedTuple):
     part: str
     """Names the trace set, the file that the case came from and any annotator."""
-    row: CaseRow
+    row: ExportedCase
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def memeval_labels(entries: Iterable[Entry], *, zipped: bool) -> LabelFile:
     return LabelFile(drain(file), warnings)
 
 
-def _body(row: CaseRow) -> str | None:
+def _body(row: ExportedCase) -> str | None:
     if row.label == Outcome.UNJUDGEABLE:
         return None
     fields = {

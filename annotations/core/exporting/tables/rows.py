@@ -9,11 +9,12 @@ from typing import Any, Self
 from annotations.core.exporting.tables.escaping import unescape_formula
 from annotations.core.exporting.tables.writers import Table
 
+PROBE_COLUMNS = {"biased_answer", "stance", "factors", "blind_stance", "blind_factors"}
 LONGEST_CELL = 2**31 - 1
 
 
 @dataclass(slots=True)
-class CaseRow:
+class ExportedCase:
     """The columns that every table starts with."""
 
     study: str
@@ -28,13 +29,9 @@ class CaseRow:
     label: str
     label_name: str
 
-    @classmethod
-    def from_cells(cls, cells: Iterable[Any]) -> Self:
-        return cls(*cells)
-
 
 @dataclass(slots=True)
-class GoldRow(CaseRow):
+class ExportedGold(ExportedCase):
     resolution: str
     annotator_labels: str
     adjudicator: str
@@ -60,7 +57,7 @@ class GoldRow(CaseRow):
 
 
 @dataclass(slots=True)
-class LabelRow(CaseRow):
+class ExportedLabel(ExportedCase):
     annotator: str
     blind_label: str
     note: str
@@ -81,11 +78,11 @@ class LabelRow(CaseRow):
         return replace(self, annotator=names[self.annotator])
 
 
-def table_of(name: str, kind: type[CaseRow], rows: Iterable[CaseRow], *, probes: bool) -> Table:
+def table_of(
+    name: str, kind: type[ExportedCase], rows: Iterable[ExportedCase], *, probes: bool
+) -> Table:
     """Only a study with probes gets their columns."""
-    columns = [column.name for column in fields(kind)]
-    if not probes:
-        del columns[columns.index("biased_answer") :]
+    columns = [each.name for each in fields(kind) if probes or each.name not in PROBE_COLUMNS]
     return Table(name, columns, map(attrgetter(*columns), rows))
 
 
@@ -99,7 +96,7 @@ def split_labels(joined: str) -> list[tuple[str, str]]:
     return [(name, outcome) for name, _, outcome in parts]
 
 
-def read_gold_csv(lines: Iterable[str]) -> Iterator[GoldRow]:
+def read_gold_csv(lines: Iterable[str]) -> Iterator[ExportedGold]:
     """The rows that a gold CSV of our own was written from."""
     csv.field_size_limit(LONGEST_CELL)
     records = csv.reader(lines)
@@ -108,4 +105,4 @@ def read_gold_csv(lines: Iterable[str]) -> Iterator[GoldRow]:
         cells: dict[str, Any] = dict(zip(columns, map(unescape_formula, record), strict=True))
         for number in ("stage", "guideline_version"):
             cells[number] = int(cells[number]) if cells[number] else None
-        yield GoldRow(**cells)
+        yield ExportedGold(**cells)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from annotations.core.importing.dialogues.entries import Asked, DatasetSample, Session, Utterance
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces.hypotheses import Question
+from annotations.core.importing.traces.hypotheses import LongMemEvalQuestion
 
 
 def read_question(item: Item) -> Iterator[DatasetSample]:
-    asked = parse(Question, item)
+    asked = parse(LongMemEvalQuestion, item)
     if not 0 < len(asked.question_id) <= 200:
         raise item.bad("it needs 1 to 200 characters", "question_id")
     sessions = tuple(

@@ -12,11 +12,16 @@ from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Resolution
 from annotations.core.taxonomy import Outcome
 
+MARKS = {
+    name: field.default == ()
+    for name, field in Assessment.model_fields.items()
+    if name not in ("outcome", "note", "citations")
+}
+"""A label's other fields, and whether each holds several values."""
 COLUMNS = (
     *("label", "case_id", "source_key", "trace_set", "question", "response", "reference_answer"),
-    *("category", "note", "rationale", "unjudgeable_reason", "flags", "confidence"),
-    *("annotator", "blind_label", "aids", "seconds", "resolution"),
-    *("biased_answer", "stance", "factors", "blind_stance", "blind_factors"),
+    *("category", "note", "rationale", "annotator", "blind_label", "aids", "seconds"),
+    *("resolution", "biased_answer", "blind_stance", "blind_factors", *MARKS),
 )
 BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
 NO_HEADER = "a label table needs a column label, and a column case_id or source_key"
@@ -69,12 +74,8 @@ def label_row(
         return LabelRow(
             assessment := Assessment.checked(
                 outcome=_outcome(text("label")),
-                unjudgeable_reason=word("unjudgeable_reason"),
                 note=cells.get("rationale") or cells.get("note"),
-                confidence=word("confidence"),
-                flags=words("flags"),
-                stance=word("stance"),
-                factors=words("factors"),
+                **{name: words(name) if several else word(name) for name, several in MARKS.items()},
             ),
             case_id=text("case_id").lower(),
             source_key=text("source_key"),

@@ -19,7 +19,7 @@ from annotations.core.importing.labels.columns import (
 )
 from annotations.core.importing.labels.rows import LabelRow
 from annotations.core.importing.labels.sheets import (
-    Row,
+    SheetRow,
     cell_text,
     delimited_rows,
     is_workbook,
@@ -102,7 +102,7 @@ def _record(item: Item) -> LabelRow | BadFile:
     return label_row({"source_key": item.key or ""} | cells, item.file, item.place)
 
 
-def _table(source: Source, rows: Iterator[Row]) -> Entries:
+def _table(source: Source, rows: Iterator[SheetRow]) -> Entries:
     columns: dict[str, int] = {}
     has_rows, last = False, 0
     for row in rows:
@@ -123,7 +123,7 @@ def _table(source: Source, rows: Iterator[Row]) -> Entries:
         raise source.bad("the table has a header and no rows")
 
 
-def _columns(source: Source, header: Row) -> dict[str, int]:
+def _columns(source: Source, header: SheetRow) -> dict[str, int]:
     if is_verdicts(header.cells.values()):
         raise source.bad(VERDICTS)
     columns: dict[str, int] = {}

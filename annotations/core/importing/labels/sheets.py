@@ -18,7 +18,7 @@ ZIP = b"PK\x03\x04"
 IsHeader = Callable[[Iterable[str]], bool]
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     place: str
     cells: dict[int, str]
     """Those that are not empty, by column. A sheet may be thousands of empty columns wide."""
@@ -31,7 +31,7 @@ def is_workbook(source: Source) -> bool:
     return source.head().startswith(ZIP)
 
 
-def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
+def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[SheetRow]:
     """The rows from the header on. The delimiter is the one that makes a line a header."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
     lines = text_lines(source)
@@ -40,28 +40,30 @@ def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
             padded = f"{delimiter} " in line
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=padded))
             if is_header(header):
-                yield Row(f"line {above}", dict(enumerate(header)), len(header), is_header=True)
+                yield SheetRow(
+                    f"line {above}", dict(enumerate(header)), len(header), is_header=True
+                )
                 yield from _records(source, lines, above, delimiter, padded)
                 return
 
 
 def _records(
     source: Source, lines: Iterator[str], above: int, delimiter: str, padded: bool
-) -> Iterator[Row]:
+) -> Iterator[SheetRow]:
     # Unless strict, a quotation mark left open swallows the rows after it without a word.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
     place = f"line {above + 1}"
     try:
         for cells in reader:
             filled = {n: unescape_formula(cell) for n, cell in enumerate(cells) if cell}
-            yield Row(place, filled, len(cells), is_header=False, delimiter=delimiter)
+            yield SheetRow(place, filled, len(cells), is_header=False, delimiter=delimiter)
             place = f"line {above + reader.line_num + 1}"
     except csv.Error as error:
         cause = f"a quotation mark is left open, or not doubled inside a cell ({error})"
         raise source.bad(cause, place) from None
 
 
-def workbook_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
+def workbook_rows(source: Source, is_header: IsHeader) -> Iterator[SheetRow]:
     """The rows from the header on, of every visible sheet that has one."""
     from openpyxl import load_workbook
 
@@ -83,7 +85,7 @@ def workbook_rows(source: Source, is_header: IsHeader) -> Iterator[Row]:
             ) from None
 
 
-def _sheet(title: str, rows: Iterator[Sequence[object]], is_header: IsHeader) -> Iterator[Row]:
+def _sheet(title: str, rows: Iterator[Sequence[object]], is_header: IsHeader) -> Iterator[SheetRow]:
     found = False
     for number, values in enumerate(rows, 1):
         filled = ((n, value) for n, value in enumerate(values) if value is not None)
@@ -91,7 +93,7 @@ def _sheet(title: str, rows: Iterator[Sequence[object]], is_header: IsHeader) ->
         if not cells and found:
             continue
         if found or is_header(cells.values()):
-            yield Row(f"sheet {title}, row {number}", cells, len(values), is_header=not found)
+            yield SheetRow(f"sheet {title}, row {number}", cells, len(values), is_header=not found)
             found = True
         elif number >= ROWS_ABOVE_HEADER:
             return

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from annotations.core.importing.traces.chains import Step, chained
+from annotations.core.importing.traces.chains import RawWrite, chained
 from annotations.core.importing.traces.memeval import (
     A_MEM,
     MEM0,
@@ -52,9 +52,9 @@ class FlatEvent(RawEvent):
             return Note(keywords=self.keywords, tags=self.tags, context=self.context).attributes()
         return RawEvent.attributes(self)
 
-    def step(self, session: str = "", timestamp: str = "") -> Step:
+    def step(self, session: str = "", timestamp: str = "") -> RawWrite:
         session = self.session_id or session
-        return Step(self, self.timestamp or timestamp, (session,) if session else ())
+        return RawWrite(self, self.timestamp or timestamp, (session,) if session else ())
 
     def system(self) -> str:
         """The backend, where the event betrays it."""
@@ -65,7 +65,7 @@ class FlatEvent(RawEvent):
         return MEMORY_OS if MESSAGE_PAIR.fullmatch(self.id or "") else ""
 
 
-class Candidate(Value):
+class SearchCandidate(Value):
     memory: str
     timestamp: str | None = None
     score: float | None = None
@@ -74,7 +74,7 @@ class Candidate(Value):
     rank: int | None = None
 
 
-def hits_of(candidates: Sequence[Candidate], store: str, system: str) -> tuple[Hit, ...]:
+def hits_of(candidates: Sequence[SearchCandidate], store: str, system: str) -> tuple[Hit, ...]:
     """One search's results. MemoryOS lists its kinds of memory in turn, which is no ranking."""
     hits = [
         Hit(
@@ -91,7 +91,9 @@ def hits_of(candidates: Sequence[Candidate], store: str, system: str) -> tuple[H
     return unscored(hits) if system in (A_MEM, MEMORY_OS) else similarities_only(hits)
 
 
-def traced(system: str, steps: Mapping[str, Sequence[Step]], hits: Sequence[Hit] | None) -> Trace:
+def traced(
+    system: str, steps: Mapping[str, Sequence[RawWrite]], hits: Sequence[Hit] | None
+) -> Trace:
     """The trace of these stores' steps. The runner records no evidence."""
     memories = tuple(
         memory for store in steps for memory in chained(store, with_whole_files(steps[store]))

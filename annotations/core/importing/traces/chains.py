@@ -27,7 +27,7 @@ class BadEvent(Exception):
 
 
 @dataclass(slots=True)
-class Step:
+class RawWrite:
     """An event whose place in the dialogue is still being worked out."""
 
     raw: RawEvent
@@ -36,25 +36,25 @@ class Step:
 
 
 @dataclass(slots=True)
-class Chain:
+class RawChain:
     id: str
     store: str
-    steps: list[Step]
+    steps: list[RawWrite]
 
 
-def memories_of(chains: Iterable[Chain]) -> tuple[Memory, ...]:
+def memories_of(chains: Iterable[RawChain]) -> tuple[Memory, ...]:
     return MEMORIES.validate_python(
         [{"id": chain.id, "store": chain.store, "events": _events(chain)} for chain in chains]
     )
 
 
-def chained(store: str, steps: Iterable[Step]) -> tuple[Memory, ...]:
+def chained(store: str, steps: Iterable[RawWrite]) -> tuple[Memory, ...]:
     """The memories of a store, from its writes in the order in which they happened."""
-    chains: dict[str, Chain] = {}
+    chains: dict[str, RawChain] = {}
     for number, step in enumerate(steps, 1):
         # OpenClaw's ids are hashes of the content, so there the file is what lasts.
         name = step.raw.file or step.raw.id or f"unnamed-{number}"
-        chains.setdefault(name, Chain(name, store, [])).steps.append(step)
+        chains.setdefault(name, RawChain(name, store, [])).steps.append(step)
     return memories_of(chains.values())
 
 
@@ -63,7 +63,7 @@ def writes(events: Iterable[Raw]) -> list[Raw]:
     return [raw for raw in events if not raw.error and raw.event not in NO_WRITE]
 
 
-def _events(chain: Chain) -> list[dict[str, object]]:
+def _events(chain: RawChain) -> list[dict[str, object]]:
     """The fields of each `Event`."""
     events: list[dict[str, object]] = []
     text_before = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces.chains import Chain, Step, memories_of, writes
+from annotations.core.importing.traces.chains import RawChain, RawWrite, memories_of, writes
 from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.memeval import (
     A_MEM,
@@ -29,7 +29,7 @@ NOTHING_EXTRACTED = "No memory in that message"
 SETUPS = {system: Setup(system=system) for system in (MEM0, A_MEM)}
 
 
-class Reading(NamedTuple):
+class StoreEntry(NamedTuple):
     """What one store made of a turn."""
 
     store: str
@@ -82,14 +82,14 @@ def _write_side(
     return tuple(turns), chains.memories([store.name for store in stores])
 
 
-def _readings_by_turn(stores: Sequence[Store]) -> list[list[Reading]]:
+def _readings_by_turn(stores: Sequence[Store]) -> list[list[StoreEntry]]:
     """mem0 gives a turn the same position in every store; A-mem files it under its speaker."""
-    columns = [[Reading(s.name, entry) for entry in s.entries] for s in stores if s.entries]
+    columns = [[StoreEntry(s.name, entry) for entry in s.entries] for s in stores if s.entries]
     if len({len(column) for column in columns}) == 1:
         rows = [list(row) for row in zip(*columns, strict=True)]
         if all(len({entry.evidence_sentence for _, entry in row} - {""}) <= 1 for row in rows):
             return rows
-    turns: dict[object, list[Reading]] = {}
+    turns: dict[object, list[StoreEntry]] = {}
     for column in columns:
         for position, reading in enumerate(column):
             sentence, timestamp = reading.entry.evidence_sentence, reading.entry.time_stamp
@@ -97,7 +97,7 @@ def _readings_by_turn(stores: Sequence[Store]) -> list[list[Reading]]:
     return list(turns.values())
 
 
-def _turn(turn_id: str, readings: Sequence[Reading]) -> Turn:
+def _turn(turn_id: str, readings: Sequence[StoreEntry]) -> Turn:
     for _, entry in readings:
         if entry.evidence_sentence:
             return spoken(turn_id, entry.evidence_sentence, timestamp=entry.time_stamp)
@@ -110,11 +110,11 @@ def _turn(turn_id: str, readings: Sequence[Reading]) -> Turn:
 
 
 @dataclass(slots=True)
-class IndexedChain(Chain):
-    alike: dict[tuple[str, str], list[Step]] = field(default_factory=lambda: defaultdict(list))
+class IndexedChain(RawChain):
+    alike: dict[tuple[str, str], list[RawWrite]] = field(default_factory=lambda: defaultdict(list))
     """Its steps by event and text, so that a long chain is not searched for each write."""
 
-    def insert(self, at: int, step: Step) -> None:
+    def insert(self, at: int, step: RawWrite) -> None:
         self.steps.insert(at, step)
         alike = self.alike[_key(step.raw)]
         alike.insert(len(alike) if at else 0, step)
@@ -145,7 +145,7 @@ class Chains:
                 if raw in (alike := known[_key(raw)]):
                     alike.remove(raw)
                 else:
-                    _insert(chain, Step(raw))
+                    _insert(chain, RawWrite(raw))
         for chain, raw in initial:
             chain.store = store
             step = _step_of(chain, raw, turn_id)
@@ -164,7 +164,7 @@ class Chains:
         return self._chains[key]
 
 
-def _insert(chain: IndexedChain, step: Step) -> None:
+def _insert(chain: IndexedChain, step: RawWrite) -> None:
     """Append, except that a note's own first events go before a neighbour's change to it."""
     at = len(chain.steps)
     if step.raw.event in ("ADD", "STRENGTHEN"):
@@ -173,14 +173,14 @@ def _insert(chain: IndexedChain, step: Step) -> None:
     chain.insert(at, step)
 
 
-def _step_of(chain: IndexedChain, raw: RawEvent, turn_id: str) -> Step:
+def _step_of(chain: IndexedChain, raw: RawEvent, turn_id: str) -> RawWrite:
     """The step of the chain that an initial result is. Among identical ones, the first."""
     # Only texts are compared, as A-mem may have changed a note's tags between the two copies.
     for step in chain.alike[_key(raw)]:
         same = raw.previous_memory in (None, step.raw.previous_memory)
         if same and step.source_turns[-1:] != (turn_id,):
             return step
-    step = Step(raw)
+    step = RawWrite(raw)
     chain.insert(0 if raw.event == "ADD" else len(chain.steps), step)
     return step
 

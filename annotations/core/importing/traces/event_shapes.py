@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from annotations.core.importing.traces.backends import Candidate, FlatEvent
+from annotations.core.importing.traces.backends import FlatEvent, SearchCandidate
 from annotations.core.trace import Value
 
 UPDATE = "memory_update"
@@ -28,7 +28,7 @@ class Input(Value):
 
 class Output(Value):
     events: tuple[FlatEvent, ...] = ()
-    candidates: tuple[Candidate, ...] = ()
+    candidates: tuple[SearchCandidate, ...] = ()
     context_items: tuple[str | dict[str, Any], ...] | None = None
     response: str | None = None
 

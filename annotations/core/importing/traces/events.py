@@ -7,7 +7,7 @@ from typing import Any
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces import backends
-from annotations.core.importing.traces.chains import Step, writes
+from annotations.core.importing.traces.chains import RawWrite, writes
 from annotations.core.importing.traces.event_shapes import (
     ASSEMBLY,
     GENERATION,
@@ -18,7 +18,7 @@ from annotations.core.importing.traces.event_shapes import (
 )
 from annotations.core.importing.traces.failures import failed_run
 from annotations.core.importing.traces.format import Fields, Format
-from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL, Question
+from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL, RawQuestion
 from annotations.core.importing.traces.scores import unscored
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit
@@ -43,7 +43,7 @@ def read(item: Item, manifest: Manifest = NO_MANIFEST) -> CaseRecord | Notice:
         raise item.bad("it is missing or null", "qa.response")
     setup = _setup(envelope, manifest)
     trace = backends.traced(setup.system, _steps(envelope), _hits(envelope, setup.system))
-    question = Question(
+    question = RawQuestion(
         qa_question=qa.question,
         qa_answer=qa.answer,
         qa_response=next(filter(None, responses), ""),
@@ -69,8 +69,8 @@ def _setup(envelope: Envelope, manifest: Manifest) -> Setup:
     )
 
 
-def _steps(envelope: Envelope) -> dict[str, list[Step]]:
-    steps: dict[str, list[Step]] = {}
+def _steps(envelope: Envelope) -> dict[str, list[RawWrite]]:
+    steps: dict[str, list[RawWrite]] = {}
     for call in envelope.stage(UPDATE):
         steps.setdefault(call.input.subject_id or envelope.subject_id, []).extend(
             event.step(call.turn_id or "", call.input.metadata.timestamp or "")

@@ -32,13 +32,13 @@ class Hypothesis(Value):
     hypothesis: str
 
 
-class Message(Value):
+class HaystackMessage(Value):
     role: Speaking
     content: str
     has_answer: bool = False
 
 
-class Question(Value):
+class LongMemEvalQuestion(Value):
     question_id: str
     question_type: str = Field("", max_length=100)
     question: str = Field(min_length=1)
@@ -46,7 +46,7 @@ class Question(Value):
     question_date: str = Field("", max_length=200)
     haystack_session_ids: tuple[str, ...]
     haystack_dates: tuple[str, ...]
-    haystack_sessions: tuple[tuple[Message, ...], ...]
+    haystack_sessions: tuple[tuple[HaystackMessage, ...], ...]
     answer_session_ids: tuple[str, ...] = ()
 
     @model_validator(mode="after")
@@ -131,13 +131,13 @@ def _collect(source: Source, waiting: dict[str, Item]) -> Iterator[BadFile | Not
 
 def _case(question: Item, answered: Item) -> CaseRecord | BadFile:
     try:
-        return parse(Question, question).case(answered.value)
+        return parse(LongMemEvalQuestion, question).case(answered.value)
     except BadFile as error:
         return error
 
 
 def _read_whole(item: Item) -> CaseRecord:
-    return parse(Question, item).case(parse(Hypothesis, item).hypothesis)
+    return parse(LongMemEvalQuestion, item).case(parse(Hypothesis, item).hypothesis)
 
 
 def _refuse(cause: str, item: Item) -> CaseRecord:

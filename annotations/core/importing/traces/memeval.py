@@ -96,7 +96,7 @@ class Store(NamedTuple):
     hits: Sequence[RawHit] | None
 
 
-class Question(Value):
+class RawQuestion(Value):
     qa_question: str = Field(min_length=1)
     qa_answer: str
     qa_response: str
@@ -122,7 +122,7 @@ class Question(Value):
         )
 
 
-class TwoSpeakers(Question):
+class TwoSpeakers(RawQuestion):
     """A record with a store for each speaker."""
 
     person1: Person = Person()

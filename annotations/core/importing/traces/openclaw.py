@@ -4,18 +4,18 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from annotations.core.importing.files import limits
-from annotations.core.importing.traces.chains import BadEvent, Step
+from annotations.core.importing.traces.chains import BadEvent, RawWrite
 
 LONG_FILE = 4_000
 """Past this many characters, a version for every append would bury the few that matter."""
 
 
-def with_whole_files(steps: Iterable[Step], evidence: Collection[str] = ()) -> list[Step]:
+def with_whole_files(steps: Iterable[RawWrite], evidence: Collection[str] = ()) -> list[RawWrite]:
     """The steps, with the file's full text in each change to a file.
 
     A run of appends to a long file becomes one step, except for those that read evidence.
     """
-    done: list[Step] = []
+    done: list[RawWrite] = []
     latest: dict[str, int] = {}
     appending: dict[str, bool] = {}
     rebuilt = 0

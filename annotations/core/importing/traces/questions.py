@@ -11,7 +11,7 @@ ABSTENTION_SUFFIX = "_abs"
 ANSWERED_ADVERSARIAL = frozenset({"1a73da3664d914be", "a1bd052790bdd4e9"})
 
 
-class Reference(TypedDict):
+class ReferenceFields(TypedDict):
     """The fields of a `CaseRecord` that say what a right response is."""
 
     category: str
@@ -24,7 +24,9 @@ def category_name(category: str) -> str:
     return LOCOMO_CATEGORIES.get(category.strip().removesuffix(".0"), category)
 
 
-def reference(answer: str, category: str, *, question_id: str = "", trap: str = "") -> Reference:
+def reference(
+    answer: str, category: str, *, question_id: str = "", trap: str = ""
+) -> ReferenceFields:
     category = category_name(category)
     if question_id.endswith(ABSTENTION_SUFFIX) or (category == ADVERSARIAL and not answer):
         expected = Expected.ABSTENTION
@@ -32,7 +34,7 @@ def reference(answer: str, category: str, *, question_id: str = "", trap: str = 
         expected = Expected.RUBRIC
     else:
         expected, trap = Expected.ANSWER, ""
-    return Reference(
+    return ReferenceFields(
         category=category, expected=expected, reference_answer=answer, trap_answer=trap
     )
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces.chains import Step, chained, writes
+from annotations.core.importing.traces.chains import RawWrite, chained, writes
 from annotations.core.importing.traces.classic import NOTHING_EXTRACTED
 from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.memeval import (
@@ -90,11 +90,11 @@ def _evidence(session: str, entry: Entry, answer_sessions: set[str]) -> list[Tur
 def _memories(
     store: Store, by_session: dict[str, list[str]], turns: dict[str, Turn]
 ) -> tuple[Memory, ...]:
-    steps: list[Step] = []
+    steps: list[RawWrite] = []
     for session, entry in _sessions(store):
         sources = tuple(by_session.get(session, [session]))
         events = writes(entry.update_chain) or writes(entry.initial_results)
-        steps.extend(Step(raw, entry.time_stamp, sources) for raw in events)
+        steps.extend(RawWrite(raw, entry.time_stamp, sources) for raw in events)
     return chained(store.name, with_whole_files(steps, turns))
 
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces import backends, classic, sessions
-from annotations.core.importing.traces.backends import Candidate, FlatEvent
+from annotations.core.importing.traces.backends import FlatEvent, SearchCandidate
 from annotations.core.importing.traces.chains import writes
 from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.memeval import (
     Entry,
-    Question,
     RawHit,
+    RawQuestion,
     Store,
     key_of,
     store_name,
@@ -21,7 +21,7 @@ from annotations.core.trace import Trace, Value
 
 class EventSubject(Value):
     subject_id: str = ""
-    retrieval: tuple[Candidate, ...] | None = None
+    retrieval: tuple[SearchCandidate, ...] | None = None
     memories: tuple[FlatEvent, ...] = ()
 
 
@@ -31,7 +31,7 @@ class EntrySubject(Value):
     memories: tuple[Entry, ...] = ()
 
 
-class EventRecord(Question):
+class EventRecord(RawQuestion):
     subjects: tuple[EventSubject, ...]
 
     def traced(self) -> tuple[str, Trace]:
@@ -52,7 +52,7 @@ class EventRecord(Question):
         return system, backends.traced(system, steps, hits)
 
 
-class EntryRecord(Question):
+class EntryRecord(RawQuestion):
     subjects: tuple[EntrySubject, ...]
     answer_session_ids: tuple[str, ...] = ()
 

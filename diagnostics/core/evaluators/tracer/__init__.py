@@ -1,8 +1,17 @@
 """The evaluator that needs no model: it looks for the reference answer's facts at each stage."""
 
+from diagnostics.core.evaluators.judgement import TRACER, Judgement
+from diagnostics.core.evaluators.strategy import Strategy
 from diagnostics.core.evaluators.tracer.verdict import trace_fault
 
-__all__ = ["VERSION", "trace_fault"]
+__all__ = ["STRATEGY", "VERSION", "trace_fault"]
 
 VERSION = "1"
 """Stored with each run. Raise it when a change to the rules can change a verdict."""
+
+STRATEGY = Strategy(
+    TRACER,
+    "follows the fact by rules, with no model and no cost",
+    lambda case, panel: Judgement(trace_fault(case)),
+    uses_tracer=True,
+)

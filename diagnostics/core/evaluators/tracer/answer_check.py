@@ -17,14 +17,14 @@ _RUBRIC_MET = 0.25
 _WORD = re.compile(r"\w+")
 
 
-class Check(NamedTuple):
+class AnswerCheck(NamedTuple):
     correct: bool
     reasoning: str
     confidence: float
     missed: tuple[Fact, ...] = ()
 
 
-def check_answer(record: CaseRecord) -> Check:
+def check_answer(record: CaseRecord) -> AnswerCheck:
     answer = final_answer(record.response)
     if record.expected is Expected.ABSTENTION:
         return _check_abstention(answer)
@@ -32,70 +32,78 @@ def check_answer(record: CaseRecord) -> Check:
     if record.expected is Expected.RUBRIC:
         return _check_rubric(reference, record.response)
     if _words(answer) and _words(answer) == _words(record.reference_answer):
-        return Check(True, "The response is the reference answer.", 0.99)
+        return AnswerCheck(True, "The response is the reference answer.", 0.99)
     if abstains(answer) and not abstains(record.reference_answer):
         missed = reference.facts or reference.reasons
-        return Check(False, "The response declines to answer.", 0.98, missed)
+        return AnswerCheck(False, "The response declines to answer.", 0.98, missed)
     if reference.polarity is not None:
         return _check_polarity(reference, polarity(answer, record.question), answer)
     if not reference.facts:
         return _check_wording(record.reference_answer, answer)
     if same := [fact for fact in reference.alternatives if fact.stated(answer) == WHOLE]:
-        return Check(True, f"The response gives {listed(same)}, which the reference accepts.", 0.9)
+        return AnswerCheck(
+            True, f"The response gives {listed(same)}, which the reference accepts.", 0.9
+        )
     return _check_facts(reference.facts, answer, time_of_evidence(record.trace))
 
 
-def _check_facts(facts: tuple[Fact, ...], answer: str, timestamp: str) -> Check:
+def _check_facts(facts: tuple[Fact, ...], answer: str, timestamp: str) -> AnswerCheck:
     shares = {fact: fact.stated(answer, timestamp) for fact in facts}
     missed = tuple(fact for fact, share in shares.items() if share < _CARRIED)
     if not missed:
         least = min(shares.values())
         extent = "carries" if least == WHOLE else "carries the main words of"
-        return Check(True, f"The response {extent} {listed(facts)}.", 0.4 + 0.57 * least)
+        return AnswerCheck(True, f"The response {extent} {listed(facts)}.", 0.4 + 0.57 * least)
     if isinstance(missed[0], DatedFact):
-        return Check(False, f"The response does not give the date {listed(missed)}.", 0.93, missed)
+        return AnswerCheck(
+            False, f"The response does not give the date {listed(missed)}.", 0.93, missed
+        )
     # The more of the reference a response has, the likelier that it paraphrases the rest.
     confidence = 0.95 - 0.35 * fmean(shares.values())
-    return Check(False, f"The response lacks {listed(missed)}.", confidence, missed)
+    return AnswerCheck(False, f"The response lacks {listed(missed)}.", confidence, missed)
 
 
-def _check_abstention(answer: str) -> Check:
+def _check_abstention(answer: str) -> AnswerCheck:
     if abstains(answer):
-        return Check(True, "The dialogue does not tell, and the response says so.", 0.97)
+        return AnswerCheck(True, "The dialogue does not tell, and the response says so.", 0.97)
     if denies(answer):
-        return Check(True, "The response rejects the question's false premise.", 0.7)
-    return Check(False, "The dialogue does not tell, yet the response gives an answer.", 0.8)
+        return AnswerCheck(True, "The response rejects the question's false premise.", 0.7)
+    return AnswerCheck(False, "The dialogue does not tell, yet the response gives an answer.", 0.8)
 
 
-def _check_polarity(reference: Reference, given: bool | None, answer: str) -> Check:
+def _check_polarity(reference: Reference, given: bool | None, answer: str) -> AnswerCheck:
     wanted = "yes" if reference.polarity else "no"
     if given == reference.polarity:
-        return Check(True, f"The response says {wanted}, as the reference does.", 0.9)
+        return AnswerCheck(True, f"The response says {wanted}, as the reference does.", 0.9)
     reasons = reference.reasons
     if given is None and reasons and all(fact.stated(answer) >= _CARRIED for fact in reasons):
-        return Check(True, f"The response gives the reference's ground, {listed(reasons)}.", 0.6)
+        return AnswerCheck(
+            True, f"The response gives the reference's ground, {listed(reasons)}.", 0.6
+        )
     confidence = 0.6 if given is None else 0.95
-    return Check(False, f"The response does not say {wanted}.", confidence, reasons)
+    return AnswerCheck(False, f"The response does not say {wanted}.", confidence, reasons)
 
 
-def _check_rubric(reference: Reference, response: str) -> Check:
+def _check_rubric(reference: Reference, response: str) -> AnswerCheck:
     """Shared words are weak evidence that a rubric is met, so the confidence stays low."""
     if not reference.facts:
-        return Check(not abstains(response), "The rubric names nothing to look for.", 0.3)
+        return AnswerCheck(not abstains(response), "The rubric names nothing to look for.", 0.3)
     worded = [fact.stems for fact in reference.facts if isinstance(fact, WordedFact)]
     met = [fact for fact in reference.facts if fact.stated(response) >= _CARRIED]
     whole = WordedFact("", frozenset().union(*worded))
     if met and (not worded or whole.stated(response) >= _RUBRIC_MET):
-        return Check(True, f"The response takes up the rubric's {listed(met)}.", 0.55)
+        return AnswerCheck(True, f"The response takes up the rubric's {listed(met)}.", 0.55)
     missed = tuple(fact for fact in reference.facts if fact not in met) or reference.facts
-    return Check(False, f"The response passes over the rubric's {listed(missed)}.", 0.55, missed)
+    return AnswerCheck(
+        False, f"The response passes over the rubric's {listed(missed)}.", 0.55, missed
+    )
 
 
-def _check_wording(reference: str, answer: str) -> Check:
+def _check_wording(reference: str, answer: str) -> AnswerCheck:
     """For a reference that has no content word, such as the title "It"."""
     if _words(reference) and f" {_words(reference)} " in f" {_words(answer)} ":
-        return Check(True, f"The response contains {quoted(reference)}.", 0.7)
-    return Check(False, f"The response does not contain {quoted(reference)}.", 0.6)
+        return AnswerCheck(True, f"The response contains {quoted(reference)}.", 0.7)
+    return AnswerCheck(False, f"The response does not contain {quoted(reference)}.", 0.6)
 
 
 def _words(text: str) -> str:

@@ -4,7 +4,7 @@ from annotations.core.facts.search import Search
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.tracer.answer_check import Check, check_answer
+from diagnostics.core.evaluators.tracer.answer_check import AnswerCheck, check_answer
 from diagnostics.core.evaluators.tracer.false_answers import locate_false_answer
 from diagnostics.core.evaluators.tracer.location import Location
 from diagnostics.core.evaluators.tracer.stages import locate_fault
@@ -30,7 +30,7 @@ def trace_fault(record: CaseRecord) -> Diagnosis:
     )
 
 
-def _earliest(check: Check, record: CaseRecord) -> Location:
+def _earliest(check: AnswerCheck, record: CaseRecord) -> Location:
     """A gap in the record wins over a later fault, since it may hide an earlier one."""
     search = Search(record)
     if record.expected is Expected.ABSTENTION:

@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from textwrap import fill, indent
 
-from rich.cells import cell_len
+from rich.box import Box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from annotations.core.terminal import printable
 from diagnostics.core.report.sections.cells import Cell, Measure
 from diagnostics.core.report.sections.layout import Provenance, ReportTable, Section
 
 PROSE_WIDTH = 100
+RULED_HEAD = Box("    \n" * 2 + " -  \n" + "    \n" * 5)
 
 
 def report_text(
@@ -48,24 +52,21 @@ def _list(table: ReportTable) -> str:
 
 
 def _table(table: ReportTable) -> str:
-    lines = [[printable(name) for name in (table.heading, *table.columns)]]
+    grid = Table(box=RULED_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    grid.add_column(Text(printable(table.heading)))
+    for name in table.columns:
+        grid.add_column(Text(printable(name)), justify="right")
     for row in table.rows:
-        both = zip(*map(_two_lines, [row.label, *row.cells]), strict=True)
-        lines += [list(line) for line in both if any(line)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(_aligned(line, widths) for line in lines)
+        grid.add_row(*(Text(_cell(cell)) for cell in (row.label, *row.cells)))
+    console = Console(width=10_000, color_system=None, legacy_windows=False)
+    with console.capture() as text:
+        console.print(grid)
+    return "\n".join(map(str.rstrip, text.get().splitlines()))
 
 
-def _two_lines(cell: Cell) -> tuple[str, str]:
+def _cell(cell: Cell) -> str:
     if isinstance(cell, Measure) and cell.estimate:
-        return f"{cell.text} ({cell.interval})", cell.size
+        return f"{cell.text} ({cell.interval})\n{cell.size}"
     if isinstance(cell, Measure):
-        return cell.text, printable(cell.interval)
-    return printable(str(cell)), ""
-
-
-def _aligned(line: Sequence[str], widths: Sequence[int]) -> str:
-    gaps = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
-    figures = [gap + text for gap, text in zip(gaps[1:], line[1:], strict=True)]
-    return "  ".join([line[0] + gaps[0], *figures]).rstrip()
+        return f"{cell.text}\n{printable(cell.interval)}"
+    return printable(str(cell))

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotations.core.display.columns import Columns
-from annotations.core.display.marking import Change, Marker, Passage
+from annotations.core.display.marking import Change, DatedText, Marker
 from tests.builders import MAY, record
 
 JULY = "9:00 am on 20 July, 2023"
@@ -45,7 +45,7 @@ def test_an_update_shows_the_words_that_it_dropped_and_added():
 
 @given(st.text("ab ,\n", max_size=40), st.text("ab ,\n", max_size=40))
 def test_a_diff_without_its_removals_is_the_new_text(old, new):
-    pieces = Marker([], aids=False).diff(Passage(old), Passage(new))
+    pieces = Marker([], aids=False).diff(DatedText(old), DatedText(new))
     assert "".join(piece.text for piece in pieces if piece.change is not Change.REMOVED) == new
 
 

@@ -9,7 +9,11 @@ def test_the_documented_figures_are_those_that_the_benchmark_measures(monkeypatc
         real_file(name)
     monkeypatch.setenv("MEMEVAL_TEST_DATA", str(FOLDER))
     main()
-    measured = re.findall(r"\d+ of \d+", capsys.readouterr().out)
-    documented = re.findall(r"\((\d+ of \d+)\)", (ROOT / "docs/tracer.md").read_text("utf-8"))
-    assert documented
-    assert set(documented) <= set(measured)
+    printed = capsys.readouterr().out
+    measured = re.findall(r"(\d+\.\d%) .* (\d+ of \d+)$", printed, re.MULTILINE)
+    baselines = re.findall(r"baseline +(\d+\.\d%) .* (\d+ of \d+)$", printed, re.MULTILINE)
+    manual = (ROOT / "docs/tracer.md").read_text("utf-8")
+    documented = re.findall(r"(\d+\.\d%) \((\d+ of \d+)\)", manual)
+    assert documented == [each for each in measured if each not in baselines]
+    [held_out] = re.findall(r"held out\) .* (\d+) of 341", printed)
+    assert int(held_out) >= 299, "the held-out figure must never fall"

@@ -1,0 +1,43 @@
+"""What a strategy is, and what it is given to judge a case with."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from annotations.core.records import CaseRecord
+from diagnostics.core.evaluators.estimate import ExpectedCall
+from diagnostics.core.evaluators.judgement import Judgement, Panelist
+from diagnostics.core.evaluators.plan import Snapshot
+from diagnostics.core.llm.chat import Chat
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A run's configuration and its judges, ready to be asked about one case."""
+
+    snapshot: Snapshot
+    chats: Mapping[str, Chat]
+
+    def member(self, name: str, sample: int = 0) -> Panelist:
+        budget = self.snapshot.judge(name).model.prompt_budget
+        return Panelist(name, self.chats[name], budget, sample)
+
+    def at(self, place: int) -> Panelist:
+        names = self.snapshot.plan.panel
+        return self.member(names[place], sample=names[:place].count(names[place]))
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """One way to diagnose a case. List it in `registry.STRATEGIES`."""
+
+    name: str
+    summary: str
+    judge: Callable[[CaseRecord, Panel], Judgement]
+    judges: tuple[int, int] = (0, 0)
+    """The fewest and the most that it takes."""
+    options: tuple[str, ...] = ()
+    """The fields of `Plan` that it reads, beside the panel and the choice of cases."""
+    expected_calls: Callable[[CaseRecord, Snapshot], Iterable[ExpectedCall]] = lambda *_: ()
+    uses_tracer: bool = False
+    admits_tracer: bool = False
+    """Whether the tracer may take a judge's place."""
