@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
+from django.db import DataError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
@@ -106,7 +107,15 @@ class RequestCheckMiddleware(MiddlewareMixin):
             request.session = type(request.session)()
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
-        return self._unmeasured(request) or self._too_large(request) or self._with_nul(request)
+        if "\0" in request.path_info:
+            return self._refuse_nul(request)
+        return self._unmeasured(request) or self._too_large(request)
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        """Forms refuse a NUL by field. This is for a look-up that takes a parameter as it is."""
+        if isinstance(exception, DataError) and "NUL" in str(exception):
+            return self._refuse_nul(request)
+        return None
 
     def _unmeasured(self, request: HttpRequest) -> HttpResponse | None:
         """Django would take a body of no stated length, as gunicorn passes it on, to be empty."""
@@ -117,14 +126,9 @@ class RequestCheckMiddleware(MiddlewareMixin):
             return explain(request, HTTPStatus.LENGTH_REQUIRED, "Length required", reason)
         return None
 
-    def _with_nul(self, request: HttpRequest) -> HttpResponse | None:
-        """PostgreSQL cannot compare text that holds one. The API's serializers check its bodies."""
-        form = () if request.path_info.startswith("/api/") else request.POST.lists()
-        sent = (text for name, values in (*request.GET.lists(), *form) for text in (name, *values))
-        if any("\0" in str(text) for text in (request.path_info, *sent)):
-            reason = "The request holds a NUL character, which is not text. Remove it."
-            return explain(request, HTTPStatus.BAD_REQUEST, "That could not be done", reason)
-        return None
+    def _refuse_nul(self, request: HttpRequest) -> HttpResponse:
+        reason = "The request holds a NUL character, which is not text. Remove it."
+        return explain(request, HTTPStatus.BAD_REQUEST, "That could not be done", reason)
 
     def _too_large(self, request: HttpRequest) -> HttpResponse | None:
         """Only somebody who is signed in may send a large request, and only as files."""

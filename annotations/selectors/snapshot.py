@@ -33,10 +33,11 @@ def snapshot() -> Iterator[None]:
 def wait_for_change(study: Study) -> None:
     """Return once no large change, such as an import of labels, is half applied."""
     deadline = monotonic() + LONGEST_WAIT_SECONDS
-    while _is_changing(study):
+    while study.changing:
         if monotonic() > deadline:
             raise Conflict(f"A large change to {study} is still being applied. Try again shortly.")
         sleep(0.1)
+        study.refresh_from_db(fields=["changing"])
 
 
 @contextmanager
@@ -44,11 +45,8 @@ def study_snapshot(study: Study) -> Iterator[None]:
     """A `snapshot` that holds all of each large change to the study, or none of it."""
     while True:
         with snapshot():
-            if not _is_changing(study):
+            study.refresh_from_db(fields=["changing"])
+            if not study.changing:
                 yield
                 return
         wait_for_change(study)
-
-
-def _is_changing(study: Study) -> bool:
-    return Study.objects.filter(pk=study.pk, changing=True).exists()

@@ -19,7 +19,7 @@ SAYS = {
     "gold.md": "  -",
     "importing.md": "5 new",
     "statistics.md": "Stage Match",
-    "tracer.md": ",2.3,Weakened,",
+    "tracer.md": ",2.3,Memory weakened,",
 }
 
 

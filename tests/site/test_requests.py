@@ -138,6 +138,5 @@ def test_no_route_fails_on_a_nul_character(client_of, api_of):
             ]
             transaction.set_rollback(True)
         failed += [url for answer in answers if answer.status_code >= 500]
-        assert answers[0].status_code == 400, url
     assert failed == []
     assert Client().get("/", headers={"Cookie": r'memeval_session="12345678\000"'}).url

@@ -116,7 +116,7 @@ def test_a_run_whose_job_failed_shows_as_paused_and_resumes(study):
 
 def test_a_case_that_breaks_the_evaluator_is_unscored(study, monkeypatch):
     add_cases(study)
-    monkeypatch.setattr("diagnostics.core.evaluators.registry.trace_fault", lambda case: 1 / 0)
+    monkeypatch.setattr("diagnostics.core.evaluators.tracer.trace_fault", lambda case: 1 / 0)
     assert results(evaluate(study)) == ["unscored"]
 
 

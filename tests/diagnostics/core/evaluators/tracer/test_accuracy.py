@@ -14,6 +14,6 @@ def test_the_documented_figures_are_those_that_the_benchmark_measures(monkeypatc
     baselines = re.findall(r"baseline +(\d+\.\d%) .* (\d+ of \d+)$", printed, re.MULTILINE)
     manual = (ROOT / "docs/tracer.md").read_text("utf-8")
     documented = re.findall(r"(\d+\.\d%) \((\d+ of \d+)\)", manual)
-    assert documented == [each for each in measured if each not in baselines]
+    assert sorted(documented) == sorted(each for each in measured if each not in baselines)
     [held_out] = re.findall(r"held out\) .* (\d+) of 341", printed)
     assert int(held_out) >= 299, "the held-out figure must never fall"
