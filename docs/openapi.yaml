@@ -305,7 +305,8 @@ paths:
   /api/v1/studies/{study}/next/:
     post:
       operationId: post_next_case
-      description: 204 when none is free.
+      description: 204 when none is free. It has `Retry-After` if others hold seats
+        that may yet come free.
       summary: Claim a seat, or return the one held
       parameters:
       - in: path

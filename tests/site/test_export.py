@@ -8,7 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from openpyxl import load_workbook
 
-from annotations.models import Gold, Source, Study
+from annotations.models import Source, Study
 from annotations.selectors.records import stored_records
 from tests.builders import add_cases, decide, record
 from tests.real_data import A_MEM, LABELS, MEM0_4O, real_file
@@ -186,8 +186,8 @@ def test_a_request_that_cannot_be_met_is_refused(cases, monkeypatch, tmp_path, a
         export("pets", *arguments)
 
 
-def test_an_export_that_fails_midway_leaves_the_old_file(cases, tmp_path):
-    Gold.objects.filter(case=cases[3]).update(flags=7)
+def test_an_export_that_fails_midway_leaves_the_old_file(cases, tmp_path, monkeypatch):
+    monkeypatch.setattr("annotations.core.exporting.tables.writers.batches", None)
     (tmp_path / "gold.csv").write_text("old")
     with pytest.raises(TypeError):
         export("pets", "-o", tmp_path / "gold.csv")

@@ -24,7 +24,7 @@ SETTLED_BY = {
 }
 
 
-class CardSection(Value):
+class Section(Value):
     title: str
     columns: tuple[str, ...] = ()
     rows: tuple[tuple[str, ...], ...] = ()
@@ -34,7 +34,7 @@ class CardSection(Value):
 class DataCard(Value):
     title: str
     cautions: tuple[str, ...]
-    sections: tuple[CardSection, ...]
+    sections: tuple[Section, ...]
 
     def markdown(self) -> str:
         blocks = [f"# {_literal(self.title)}", *(f"> {_literal(each)}" for each in self.cautions)]
@@ -99,7 +99,7 @@ def write_data_card(facts: ReleaseFacts) -> DataCard:
         sections=(
             _summary(facts),
             _outcomes(gold),
-            CardSection(
+            Section(
                 title="How the labels were settled",
                 columns=("Resolution", "Meaning", "Cases"),
                 rows=tuple(
@@ -108,12 +108,12 @@ def write_data_card(facts: ReleaseFacts) -> DataCard:
                 ),
             ),
             _agreement(facts.agreement),
-            CardSection(
+            Section(
                 title="Categories",
                 columns=("Category", "Cases"),
                 rows=tuple((name or "none", f"{n:,}") for name, n in gold.categories.most_common()),
             ),
-            CardSection(
+            Section(
                 title="Trace sets",
                 columns=("Set", "System", "Version", "Base model", "Dataset", "Cases"),
                 rows=tuple(
@@ -121,7 +121,7 @@ def write_data_card(facts: ReleaseFacts) -> DataCard:
                     for row in facts.sets
                 ),
             ),
-            CardSection(
+            Section(
                 title="Sources",
                 columns=("File", "Kind", "Records", "SHA-256"),
                 rows=tuple(
@@ -147,7 +147,7 @@ def _cautions(facts: ReleaseFacts) -> Iterable[str]:
         )
 
 
-def _summary(facts: ReleaseFacts) -> CardSection:
+def _summary(facts: ReleaseFacts) -> Section:
     versions = sorted(facts.gold.guideline_versions.items(), key=lambda each: each[0] or 0)
     rows = {
         "Frozen": f"{facts.created_at:%Y-%m-%d %H:%M} UTC",
@@ -161,10 +161,10 @@ def _summary(facts: ReleaseFacts) -> CardSection:
         ),
         "People in the CSV": "pseudonymised" if facts.pseudonymised else "named",
     }
-    return CardSection(title="Summary", columns=("Item", "Value"), rows=tuple(rows.items()))
+    return Section(title="Summary", columns=("Item", "Value"), rows=tuple(rows.items()))
 
 
-def _outcomes(gold: GoldCounts) -> CardSection:
+def _outcomes(gold: GoldCounts) -> Section:
     rows = []
     for stage in Stage:
         counts = {outcome: gold.outcomes[outcome] for outcome in stage.outcomes}
@@ -173,7 +173,7 @@ def _outcomes(gold: GoldCounts) -> CardSection:
     rows.append(("Unjudgeable", "", f"{gold.outcomes[Outcome.UNJUDGEABLE]:,}"))
     adversarial = gold.categories[ADVERSARIAL]
     note = f"Counted here, and left out of Stage Match: {adversarial:,} adversarial questions."
-    return CardSection(
+    return Section(
         title="Outcomes",
         columns=("Stage", "Labels", "Cases"),
         rows=tuple(rows),
@@ -181,9 +181,9 @@ def _outcomes(gold: GoldCounts) -> CardSection:
     )
 
 
-def _agreement(agreement: StudyAgreement) -> CardSection:
+def _agreement(agreement: StudyAgreement) -> Section:
     stage, label = agreement.by_stage, agreement.by_label
-    return CardSection(
+    return Section(
         title="Agreement",
         columns=("Statistic (95% interval)", "By stage", "By label"),
         rows=(
