@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: demo install test lint bench screenshots lock
+.PHONY: demo install test lint bench screenshots schemas lock
 
 demo: install
 	@$(BIN)/memeval demo $(ARGS)
@@ -24,6 +24,11 @@ bench: $(VENV)/installed-dev
 
 screenshots: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.screenshots
+
+schemas: $(VENV)/installed
+	MEMEVAL_HOME=$(VENV)/home $(BIN)/python manage.py spectacular --file docs/openapi.yaml
+	$(BIN)/python -c "import json; from annotations.core.records import CaseRecord as record; \
+		print(json.dumps(record.model_json_schema(), indent=2))" > docs/trace.schema.json
 
 # Needs uv. The locks hold versions only, so they work with any package index.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header

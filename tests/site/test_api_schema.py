@@ -16,7 +16,7 @@ def test_the_schema_is_valid_and_made_without_a_warning():
 
 def test_the_served_schema_is_the_published_one():
     served = Client().get("/api/schema/").text
-    renew = "python manage.py spectacular --file docs/openapi.yaml"
+    renew = "make schemas"
     assert served == PUBLISHED.read_text(encoding="utf-8"), f"If you meant it, run: {renew}"
     outcomes = yaml.safe_load(served)["components"]["schemas"]["OutcomeEnum"]["enum"]
     assert outcomes == list(Outcome)
