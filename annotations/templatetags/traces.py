@@ -79,23 +79,22 @@ def presence_cell(presence: Presence) -> str:
 
 @register.filter
 def attributes(named: dict[str, Marked]) -> str:
+    if not named:
+        return ""
     rows = ((name.capitalize(), marked(text)) for name, text in named.items())
     html = format_html_join("", '<div><dt>{}</dt> <dd class="text">{}</dd></div>', rows)
-    return format_html('<dl class="attributes">{}</dl>', html) if named else ""
+    return format_html('<dl class="attributes">{}</dl>', html)
 
 
 @register.filter
 def placings(hits: list[Hit]) -> str:
     """Where a memory, and each repeat of it, came back."""
     rows = (
-        (
-            f"#{hit.rank}" if hit.rank else "",
-            hit.store,
-            "" if hit.score is None else _score(hit.score),
-        )
+        f"<span><b>{f'#{hit.rank}' if hit.rank else ''} {escape(hit.store)}</b> "
+        f'<span title="Score">{"" if hit.score is None else _score(hit.score)}</span></span>'
         for hit in hits
     )
-    return format_html_join("", '<span><b>{} {}</b> <span title="Score">{}</span></span>', rows)
+    return mark_safe("".join(rows))
 
 
 def _score(score: float) -> str:
@@ -104,15 +103,15 @@ def _score(score: float) -> str:
 
 @register.simple_tag
 def ties(card: Card) -> str:
-    html = 'data-refs="{}" data-memories="{}"'
-    return format_html(html, " ".join(card.refs), " ".join(card.memories))
+    """References are made here, of a letter and numbers, so they need no escaping."""
+    return mark_safe(f'data-refs="{" ".join(card.refs)}" data-memories="{" ".join(card.memories)}"')
 
 
 @register.simple_tag(takes_context=True)
 def cite(context: template.Context, refs: list[str]) -> str:
     """An entry's reference, as a box to tick on the pages that take citations."""
     if not context.get("citing"):
-        return format_html('<span class="cite">{}</span>', refs[0])
+        return mark_safe(f'<span class="cite">{refs[0]}</span>')
     given = context.get("given")
     ticked = " checked" if given and set(refs) & set(given.citations) else ""
-    return format_html(CITE_BOX, refs[0], ticked)
+    return mark_safe(CITE_BOX.format(refs[0], ticked))
