@@ -2,7 +2,9 @@ from django.urls import include, path
 
 from diagnostics.api import runs, verdicts
 from diagnostics.api.audit import AuditView
+from diagnostics.api.deletions import Deletions
 from diagnostics.api.report import ReportView
+from diagnostics.views.deletion import deletion
 
 in_study = [
     path("runs/", runs.Runs.as_view(), name="api-runs"),
@@ -12,8 +14,12 @@ in_study = [
     path("runs/<int:run_id>/retry/", runs.RunRetry.as_view(), name="api-run-retry"),
     path("runs/<int:run_id>/cancel/", runs.RunCancel.as_view(), name="api-run-cancel"),
     path("runs/<int:run_id>/verdicts/", verdicts.Verdicts.as_view(), name="api-verdicts"),
+    path("deletions/", Deletions.as_view(), name="api-deletions"),
     path("report/", ReportView.as_view(), name="api-report"),
     path("audit/", AuditView.as_view(), name="api-audit"),
 ]
 
-urlpatterns = [path("api/v1/studies/<slug:study>/", include(in_study))]
+urlpatterns = [
+    path("api/v1/studies/<slug:study>/", include(in_study)),
+    path("studies/<slug:study>/delete/", deletion, name="delete"),
+]

@@ -12,7 +12,7 @@ from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.encoding import escape_uri_path
 
-from annotations.core.errors import Refused
+from annotations.core.errors import Refused, for_browser
 from annotations.core.importing.files.limits import size
 from memeval_site.error_pages import explain
 
@@ -152,6 +152,7 @@ class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if not isinstance(exception, Refused):
             return None
+        reason = for_browser(str(exception))
         if "HX-Request" in request.headers:
-            return HttpResponse(str(exception), "text/plain; charset=utf-8", exception.status)
-        return render(request, "refused.html", {"reason": exception}, status=exception.status)
+            return HttpResponse(reason, "text/plain; charset=utf-8", exception.status)
+        return render(request, "refused.html", {"reason": reason}, status=exception.status)

@@ -148,6 +148,16 @@ JOB_HANDLERS: dict[str, str] = {
 }
 STEP_KINDS = {
     "amendments": "annotations.services.imports.amendments.AmendCases",
+    "delete-cases": "annotations.services.deletion.removal.DeleteCases",
+    "delete-rows": "annotations.services.deletion.removal.DeleteRows",
+    "delete-study": "annotations.services.deletion.removal.DeleteStudy",
+    "remove-empty": "annotations.services.deletion.removal.RemoveEmpty",
+    "hand-over-sessions": "annotations.services.deletion.imports.HandOverSessions",
+    "remove-accounts": "annotations.services.deletion.imports.RemoveUnusedAccounts",
+    "restore-traces": "annotations.services.deletion.imports.RestoreTraces",
+    "undo-labels": "annotations.services.deletion.imports.UndoLabels",
+    "recount-runs": "diagnostics.services.deletion.RecountRuns",
+    "rerank": "annotations.services.queue_order.RankCases",
     "gold": "annotations.services.imports.label_writers.WriteGold",
     "labels": "annotations.services.imports.label_writers.WriteLabels",
     "seats": "annotations.services.labels_per_case.FitSeats",

@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.records import CaseRecord
 from annotations.models import Membership, Source, StoredTrace, TraceSet
+from annotations.models.cases import trace_columns
 from annotations.selectors.visibility import Access
 from annotations.services.cases import create_cases, publish_source
 from annotations.services.decisions import decide_case
@@ -74,11 +75,13 @@ def add_cases(study, records=1, *, trace_set="default"):
     if isinstance(records, int):
         first = study.cases.count() + 1
         records = [record(f"q{number}") for number in range(first, first + records)]
-    source = Source.objects.create(study=study, kind=Source.Kind.TRACES, name="traces.jsonl")
+    source = Source.objects.create(
+        study=study, kind=Source.Kind.TRACES, name="traces.jsonl", sets=[trace_set]
+    )
     trace_set, _ = TraceSet.objects.get_or_create(study=study, name=trace_set)
     cases = create_cases(trace_set=trace_set, source=source, records=records)
     StoredTrace.objects.bulk_create(
-        StoredTrace(case=case, source=source, record=each.model_dump_json())
+        StoredTrace(case=case, source=source, **trace_columns(each))
         for case, each in zip(cases, records, strict=True)
     )
     publish_source(source=source)

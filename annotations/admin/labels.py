@@ -1,8 +1,10 @@
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
+from django.http import HttpRequest
 
 from annotations.admin.scoped import M, OwnStudyFilter, StudyScopedAdmin
-from annotations.models import Case, Gold, Label, PracticeLabel, Study, TraceSet
+from annotations.models import Case, Deletion, Gold, Label, PracticeLabel, Study, TraceSet
 
 
 @admin.register(Study)
@@ -52,3 +54,14 @@ class PracticeLabelAdmin(OfACaseAdmin[PracticeLabel]):
     list_display = ["case", "user", "outcome", "gold_outcome", "created_at"]
     list_filter = [("case__study", OwnStudyFilter)]
     list_select_related = ["case", "user"]
+
+
+@admin.register(Deletion)
+class DeletionAdmin(StudyScopedAdmin[Deletion]):
+    list_display = ["what", "study_slug", "deleted_by", "created_at"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Deletion]:
+        """Site administrators also see those of studies that are gone."""
+        return (
+            Deletion.objects.all() if request.user.is_superuser else super().get_queryset(request)
+        )

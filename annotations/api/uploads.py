@@ -44,7 +44,9 @@ class NewUploadSerializer(serializers.Serializer[Any]):
     )
     group = serializers.CharField(required=False, help_text="Traces only.")
     store_as = serializers.ChoiceField(
-        ["gold", "annotator"], required=False, help_text="Labels only, and required for them."
+        ["gold", "annotator", "each_annotator"],
+        required=False,
+        help_text="Labels only, and required for them.",
     )
     annotator = serializers.CharField(required=False, help_text="Whose labels these are.")
     create_cases = serializers.BooleanField(
@@ -63,6 +65,7 @@ class ImportReportSerializer(serializers.Serializer[Any]):
     conflicting = serializers.IntegerField()
     invalid = serializers.IntegerField()
     created_cases = serializers.IntegerField(help_text="Cases made for labels that had none.")
+    summary = serializers.CharField(allow_blank=True)
     problems = serializers.ListField(child=serializers.CharField())
     more_problems = serializers.IntegerField()
     notices = serializers.ListField(child=serializers.CharField())

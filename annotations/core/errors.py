@@ -1,6 +1,9 @@
 """The ways a request can be turned down. Their messages are written for the person who asked."""
 
+import re
 from http import HTTPStatus
+
+_COMMAND_HINT = re.compile(r" \((?:--|memeval )[^()]*\)")
 
 
 class Refused(Exception):
@@ -29,3 +32,8 @@ class BadFile(Refused):
         self.file = file
         self.place = place
         self.cause = cause
+
+
+def for_browser(message: str) -> str:
+    """A message names commands and options only in brackets, which pages and the API leave out."""
+    return _COMMAND_HINT.sub("", message)

@@ -1,10 +1,11 @@
 """A case as files hold it. `CaseRecord` is one line of the native format."""
 
+import re
 from enum import StrEnum
 
 from pydantic import Field
 
-from annotations.core.trace import Documented, Trace
+from annotations.core.trace import Documented, Memory, Trace
 
 ADVERSARIAL = "adversarial"
 LOCOMO_CATEGORIES = {
@@ -14,6 +15,8 @@ LOCOMO_CATEGORIES = {
     "4": "single-hop",
     "5": ADVERSARIAL,
 }
+
+_DIALOGUE_AND_POSITION = re.compile(r"(?:(conv-\d+)|\d+)_\d+")
 
 
 class Expected(StrEnum):
@@ -60,5 +63,16 @@ class CaseRecord(Documented):
     question_id: str = Field("", max_length=200)
     """The dataset's id for the question."""
     question_date: str = Field("", max_length=200)
+    dialogue_id: str = Field("", max_length=200)
+    """The same for all the questions that were put to one memory."""
     setup: Setup | None = None
     trace: Trace = Trace()
+    whole_store: tuple[Memory, ...] | None = None
+    """Every memory of the dialogue, on one of its cases only. People can search it."""
+
+    @property
+    def dialogue(self) -> str:
+        """Its dialogue's name, or blank. MemEval's files each number theirs from 0."""
+        if self.dialogue_id or not (key := _DIALOGUE_AND_POSITION.fullmatch(self.id)):
+            return self.dialogue_id
+        return key[1] or " and ".join(self.trace.stores)[:200]

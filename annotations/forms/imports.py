@@ -66,6 +66,7 @@ class LabelChoicesForm(ChoicesForm):
         choices=[
             ("gold", "Gold, which settles the cases"),
             ("annotator", "One annotator's labels"),
+            ("each_annotator", "Each person's own labels, by the annotator column"),
         ],
         widget=forms.RadioSelect,
     )
@@ -90,7 +91,9 @@ class LabelChoicesForm(ChoicesForm):
             self.add_error("annotator", "Name the annotator whose labels these are.")
         if store_as == "gold" and named.strip():
             self.add_error("annotator", "Gold is nobody's label: leave this blank.")
-        return self.cleaned_data
+        if store_as == "each_annotator" and named.strip():
+            self.add_error("annotator", "The table names them: leave this blank.")
+        return self.cleaned_data | {"each_annotator": store_as == "each_annotator"}
 
 
 def choices_form(upload: Upload, data: Mapping[str, Any] | None = None) -> ChoicesForm:
@@ -98,6 +101,6 @@ def choices_form(upload: Upload, data: Mapping[str, Any] | None = None) -> Choic
     if upload.kind == Source.Kind.TRACES:
         return TraceChoicesForm(data, initial={"trace_set": DEFAULT_SET} | initial)
     if upload.kind == Source.Kind.LABELS:
-        store_as = "annotator" if initial.get("annotator") else "gold"
+        store_as = next(filter(initial.get, ("annotator", "each_annotator")), "gold")
         return LabelChoicesForm(data, initial={"store_as": store_as} | initial)
     return ChoicesForm(data, initial=initial)

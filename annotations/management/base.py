@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from annotations.core.errors import Refused
-from annotations.models import Study, TraceSet
+from annotations.models import Study
 from annotations.services.steps import complete_change
 
 INCOMPLETE = 3
@@ -37,18 +37,12 @@ class WorkbenchCommand(BaseCommand):
 
 
 def find_study(slug: str) -> Study:
+    for changing in Study.objects.filter(changing=True, slug=slug):
+        complete_change(changing)
     if study := Study.objects.filter(slug=slug).first():
-        complete_change(study)
         return study
     known = ", ".join(Study.objects.values_list("slug", flat=True)) or "none"
     raise Refused(f"There is no study {slug!r}. Studies: {known}.")
-
-
-def find_trace_set(study: Study, name: str) -> TraceSet:
-    if trace_set := study.trace_sets.filter(name=name).first():
-        return trace_set
-    known = ", ".join(study.trace_sets.values_list("name", flat=True)) or "none"
-    raise Refused(f"The study {study.slug!r} has no trace set {name!r}. Its sets: {known}.")
 
 
 def file_paths(arguments: Sequence[str]) -> list[Path]:

@@ -73,3 +73,5 @@ class ImportCommand(WorkbenchCommand):
         first = next(iter(counts))
         told = [f"{count:,} {what}" for what, count in counts.items() if count or what == first]
         self.stdout.write(f"{heading}: {', '.join(told)}.")
+        if report.summary:
+            self.stdout.write(printable(report.summary))

@@ -1,4 +1,5 @@
-from annotations.models.cases import Case, StoredTrace, Tally
+from annotations.models.cases import Case, ReplacedTrace, StoredTrace, Tally
+from annotations.models.deletions import Deletion
 from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt
 from annotations.models.history import HistoryEntry
 from annotations.models.jobs import Job, Worker
@@ -10,6 +11,7 @@ from annotations.models.seats import DisputeNotice, Seat, Skip, Unblinding
 from annotations.models.sources import Source, TraceSet
 from annotations.models.steps import PendingStep
 from annotations.models.studies import Guideline, Membership, Role, Study
+from annotations.models.submissions import Submission
 from annotations.models.tokens import ApiToken
 from annotations.models.uploads import Upload
 
@@ -18,6 +20,7 @@ __all__ = [
     "Case",
     "DatasetQuestion",
     "Decision",
+    "Deletion",
     "Dialogue",
     "DialogueSession",
     "DisputeNotice",
@@ -33,12 +36,14 @@ __all__ = [
     "PendingStep",
     "PracticeLabel",
     "Release",
+    "ReplacedTrace",
     "Role",
     "Seat",
     "Skip",
     "Source",
     "StoredTrace",
     "Study",
+    "Submission",
     "Tally",
     "TraceSet",
     "Unblinding",

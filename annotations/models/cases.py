@@ -1,4 +1,5 @@
 from hashlib import sha256
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -7,6 +8,8 @@ from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Status
 from annotations.core.probes.marks import Stance
 from annotations.core.probes.stance import read_stance
+from annotations.core.probes.traits import traits_of
+from annotations.core.records import CaseRecord
 from annotations.models.columns import choices_of, one_of
 from annotations.models.sources import Source, TraceSet
 from annotations.models.studies import Study
@@ -66,8 +69,15 @@ class Case(models.Model):
         return assessment.fitted(probe=bool(self.biased_answer), evident=self.evident_stance)
 
 
-def trace_digest(line: str) -> str:
-    return sha256(line.encode()).hexdigest()
+def trace_columns(record: CaseRecord) -> dict[str, Any]:
+    """The columns of a `StoredTrace` that follow from its record."""
+    line = record.model_dump_json(exclude_defaults=True)
+    return {
+        "digest": sha256(line.encode()).hexdigest(),
+        "signs": int(traits_of(record)),
+        "dialogue": record.dialogue,
+        "record": line,
+    }
 
 
 class StoredTrace(models.Model):
@@ -77,10 +87,25 @@ class StoredTrace(models.Model):
     source = models.ForeignKey(Source, models.PROTECT, related_name="+")
     digest = models.CharField(max_length=64)
     signs = models.PositiveSmallIntegerField(default=0, help_text="Of a probe: its `Trait` flags.")
+    dialogue = models.CharField(max_length=200, blank=True)
     record = models.TextField(help_text="A line of the native format.")
+
+    class Meta:
+        indexes = [models.Index(name="trace_of_dialogue", fields=["dialogue"])]
 
     def __str__(self) -> str:
         return f"Trace of case {self.case_id}"
+
+
+class ReplacedTrace(models.Model):
+    """A record as it was before an import filled it in, kept so that the import can be undone."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+    source = models.ForeignKey(Source, models.PROTECT, related_name="+")
+    record = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Earlier trace of case {self.case_id}"
 
 
 class Tally(models.Model):

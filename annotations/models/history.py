@@ -8,6 +8,7 @@ from annotations.core.labelling.assessment import Assessment
 from annotations.core.taxonomy import Outcome
 from annotations.models.cases import Case
 from annotations.models.columns import choices_of
+from annotations.models.sources import Source
 
 
 def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
@@ -32,6 +33,7 @@ class HistoryEntry(models.Model):
         REOPENED = "reopened"
         SETTLED = "settled", "Became gold"
         UNSETTLED = "unsettled", "Ceased to be gold"
+        IMPORT_UNDONE = "import_undone", "An import was undone"
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="history")
     kind = models.CharField(max_length=20, choices=Kind)
@@ -39,6 +41,9 @@ class HistoryEntry(models.Model):
     outcome = models.CharField(max_length=12, choices=choices_of(Outcome), blank=True)
     text = models.TextField(blank=True)
     details = models.JSONField(default=dict)
+    source = models.ForeignKey(
+        Source, models.PROTECT, null=True, related_name="+", help_text="The import that wrote it."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = AppendOnly.as_manager()

@@ -58,6 +58,8 @@ class Source(models.Model):
     format = models.CharField(max_length=100, blank=True)
     sha256 = models.CharField(max_length=64, blank=True)
     records = models.PositiveIntegerField(default=0)
+    sets = models.JSONField(default=list, help_text="The names of those that it wrote to.")
+    annotators = models.JSONField(default=list, help_text="Whose labels it stored. None for gold.")
     published = models.BooleanField(default=False)
     imported_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
@@ -66,3 +68,9 @@ class Source(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def contents(self) -> str:
+        if self.kind != self.Kind.LABELS:
+            return self.kind
+        return f"labels by {', '.join(self.annotators)}" if self.annotators else "gold"

@@ -43,6 +43,12 @@ class Study(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(24 * 60)],
         help_text="How long an idle annotator keeps a case before others can take it.",
     )
+    paired_order = models.BooleanField(
+        "the same questions, in the same order, for every set",
+        default=False,
+        help_text="A small budget of labels then gives paired comparisons of the sets. Annotators "
+        "meet each question once for every set, in a row. Choose it before labelling starts.",
+    )
     shuffle_seed = models.PositiveIntegerField(default=new_seed, editable=False)
     illustrative = models.BooleanField(
         default=False, editable=False, help_text="Invented cases, whose figures mean nothing."

@@ -36,6 +36,9 @@ class Upload(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     percent = models.PositiveSmallIntegerField(default=0)
     stored_report = models.JSONField(null=True)
+    preview_basis = models.CharField(
+        max_length=50, blank=True, help_text="The study's imports and deletions at the preview."
+    )
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 

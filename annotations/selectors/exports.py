@@ -134,7 +134,10 @@ def _in_parts(rows: Iterable[ExportedCase]) -> Iterator[Entry]:
         for row in batch:
             annotator = [row.annotator] if isinstance(row, ExportedLabel) else []
             yield Entry(
-                " ".join([row.trace_set, PurePath(files[row.case_id]).stem, *annotator]), row
+                " ".join(
+                    [row.trace_set, PurePath(files.get(row.case_id, "deleted")).stem, *annotator]
+                ),
+                row,
             )
 
 

@@ -90,7 +90,7 @@ def reset_obstacle(*, issuer: User, user: User) -> str | None:
     if user == issuer:
         return "Change your own password on your account page."
     if user.is_superuser:
-        return "An administrator's password is reset on the server, with `memeval add_user`."
+        return "An administrator's password can be reset only by whoever runs the server."
     if not user.is_active:
         return "This account is deactivated."
     run = studies_of(issuer, Role.RESEARCHER)

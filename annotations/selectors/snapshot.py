@@ -37,7 +37,7 @@ def wait_for_change(study: Study) -> None:
         if monotonic() > deadline:
             raise Conflict(f"A large change to {study} is still being applied. Try again shortly.")
         sleep(0.1)
-        study.refresh_from_db(fields=["changing"])
+        study.changing = Study.objects.filter(pk=study.pk, changing=True).exists()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from django.db import transaction
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.core.labelling.settlement import Ruling, Status
-from annotations.models import Case, Decision, HistoryEntry, Role, Unblinding
+from annotations.models import Case, Decision, HistoryEntry, Role, Source, Unblinding
 from annotations.selectors.decisions import case_version, is_party, standing_decision
 from annotations.selectors.guidelines import guideline_version
 from annotations.selectors.visibility import Access
@@ -55,7 +55,7 @@ def record_decisions(
     ruling: Ruling,
     adjudicator: User | None = None,
     version: int | None = None,
-    source: str | None = None,
+    source: Source | None = None,
 ) -> list[Decision]:
     """Write decisions on locked cases, inside the caller's transaction."""
     entries = HistoryEntry.objects.bulk_create(
@@ -97,7 +97,7 @@ def reopen_case(
     Decision.objects.create(
         case=case, ruling=Ruling.REOPENED, adjudicator=access.user, rationale=rationale, entry=entry
     )
-    settle_cases([case])
+    settle_cases([case], "An adjudicator reopened it.")
 
 
 @transaction.atomic

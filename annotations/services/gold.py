@@ -15,10 +15,11 @@ GOLD_COLUMNS = ["outcome", "unjudgeable_reason", "flags", "guideline_version", "
 MARK_COLUMNS = ["stance", "factors"]
 
 
-def settle_cases(cases: Sequence[Case]) -> None:
+def settle_cases(cases: Sequence[Case], cause: str = "A label was changed.") -> None:
     """Make gold follow from the labels and decisions.
 
-    Call it in the transaction that changed them, with at most a few thousand locked cases.
+    Call it in the transaction that changed them, with at most a few thousand locked cases. The
+    history of a case that loses its gold gives the `cause`.
     """
     keys = [case.pk for case in cases]
     labels = defaultdict(list)
@@ -29,7 +30,7 @@ def settle_cases(cases: Sequence[Case]) -> None:
     for case in cases:
         statuses[case], golds[case.pk] = _derive(case, labels[case.pk], decisions.get(case.pk))
     had_gold = [case.pk for case in cases if case.status == Status.GOLD]
-    _write_gold(Gold.objects.in_bulk(had_gold), golds)
+    _write_gold(Gold.objects.in_bulk(had_gold), golds, cause)
     _write_statuses({case: new for case, new in statuses.items() if new != case.status})
 
 
@@ -78,7 +79,7 @@ def _content(gold: Gold | None) -> list[object]:
     return [getattr(gold, column) for column in columns] if gold else []
 
 
-def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None]) -> None:
+def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None], cause: str) -> None:
     changed = {pk: gold for pk, gold in after.items() if _content(gold) != _content(before.get(pk))}
     if replaced := changed.keys() & before.keys():
         Gold.objects.filter(pk__in=replaced).delete()
@@ -89,7 +90,7 @@ def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None]) -> None:
             case_id=pk,
             kind=HistoryEntry.Kind.SETTLED if gold else HistoryEntry.Kind.UNSETTLED,
             outcome=gold.outcome if gold else "",
-            details=_details(gold) if gold else {},
+            details=_details(gold) if gold else {"cause": cause},
         )
         for pk, gold in changed.items()
         if not (gold and gold.decision_id)

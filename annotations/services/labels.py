@@ -118,7 +118,7 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
         case=case, kind=Kind.WITHDRAWN, actor=access.user, outcome=label.outcome
     )
     label.delete()
-    settle_cases([case])
+    settle_cases([case], "A label was withdrawn.")
     return label
 
 

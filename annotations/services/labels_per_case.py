@@ -87,5 +87,5 @@ def _settle(case_ids: list[int]) -> list[tuple[str, str]]:
         if (counts[case.pk] >= case.required_labels) == (case.status == Status.OPEN)
     ]
     before = [case.status for case in cases]
-    settle_cases(cases)
+    settle_cases(cases, "A change of the study's settings asks for more labels.")
     return [(status, case.status) for status, case in zip(before, cases, strict=True)]

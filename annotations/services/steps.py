@@ -127,7 +127,7 @@ def finish_steps(study: Study) -> Counter[str]:
 def complete_change(study: Study) -> None:
     """Wait for a committed change to be applied, and take over if its process has died."""
     if study.changing:
-        with large_change(study):
+        with large_change(study), suppress(Study.DoesNotExist):
             study.refresh_from_db()
 
 

@@ -5,11 +5,13 @@ from django.template import RequestContext
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
+from annotations.core.errors import for_browser
 from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor
 from annotations.core.taxonomy import Outcome
 
 register = template.Library()
+register.filter(for_browser)
 
 
 @register.simple_tag(takes_context=True)

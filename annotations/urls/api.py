@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotations.api import cases, gold, labelling, releases, sets, studies, uploads
+from annotations.api import cases, gold, imports, labelling, releases, sets, studies, uploads
 
 in_study = [
     path("", studies.StudyDetail.as_view(), name="api-study"),
@@ -8,6 +8,7 @@ in_study = [
     path("sets/<int:set_id>/", sets.TraceSetDetail.as_view(), name="api-set"),
     path("uploads/", uploads.Uploads.as_view(), name="api-uploads"),
     path("uploads/<uuid:upload_id>/", uploads.UploadDetail.as_view(), name="api-upload"),
+    path("imports/", imports.Imports.as_view(), name="api-imports"),
     path("next/", labelling.NextCase.as_view(), name="api-next"),
     path("cases/", cases.Cases.as_view(), name="api-cases"),
     path("labels/", cases.Labels.as_view(), name="api-labels"),

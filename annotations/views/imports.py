@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -12,10 +13,18 @@ from annotations.core.errors import Refused
 from annotations.forms.imports import UploadForm, choices_form
 from annotations.models import Role, Upload
 from annotations.selectors.jobs import worker_is_alive
+from annotations.selectors.sources import imports_of
 from annotations.selectors.visibility import Access
-from annotations.services.imports.uploads import discard_upload, receive_upload, submit_upload
+from annotations.services.imports.uploads import (
+    discard_upload,
+    receive_upload,
+    renew_stale_preview,
+    submit_upload,
+)
 from annotations.views.access import study_view
-from annotations.views.paging import page_of
+from annotations.views.paging import PAGE_SIZE, page_of
+
+_AGAIN = "previewed_again"
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -24,12 +33,15 @@ def imports(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
         return redirect(receive_upload(access=access, files=form.cleaned_data["chosen"]))
-    sources = access.study.sources.filter(published=True).select_related("imported_by")
+    sources = imports_of(access.study)
     waiting = access.study.uploads.exclude(state__in=[Upload.State.DONE, Upload.State.REFUSED])
     context = {
         "form": form,
         "uploads": waiting.select_related("job", "uploaded_by").order_by("-pk"),
         "page": page_of(request, sources.order_by("-pk")),
+        "deletions": access.study.deletions.select_related("deleted_by").order_by("-pk")[
+            :PAGE_SIZE
+        ],
     }
     status = Refused.status if form.errors else 200
     return TemplateResponse(request, "imports/imports.html", context, status=status)
@@ -45,8 +57,24 @@ def upload(request: HttpRequest, access: Access, token: UUID) -> HttpResponseBas
         return redirect(found)
     if form.is_valid():
         confirm = "confirm" in request.POST
-        submit_upload(access=access, upload=found, choices=form.choices(), confirm=confirm)
+        seen = request.POST.get("version", "")
+        importing = submit_upload(
+            access=access,
+            upload=found,
+            choices=form.choices(),
+            confirm=confirm,
+            seen=int(seen) if seen.isdecimal() else None,
+        )
+        if confirm and not importing:
+            request.session[_AGAIN] = token.hex
         return redirect(found)
+    renew_stale_preview(upload=found)
+    if not found.busy and request.session.pop(_AGAIN, "") == token.hex:
+        messages.warning(
+            request,
+            "Nothing is imported yet, because the choices were not those of the preview. "
+            "Read this one, then press Import.",
+        )
     context = {"upload": found, "form": form, "worker_is_alive": worker_is_alive()}
     status = Refused.status if form.errors else 200
     return TemplateResponse(request, "imports/upload.html", context, status=status)

@@ -42,5 +42,5 @@ def current_settings(plan: Plan) -> tuple[JudgeSettings, ...]:
 def find_judge(name: str) -> Judge:
     if judge := Judge.objects.filter(name=storable(name)).first():
         return judge
-    known = ", ".join(Judge.objects.values_list("name", flat=True)) or "none (see add_judge)"
+    known = ", ".join(Judge.objects.values_list("name", flat=True)) or "none (memeval add_judge)"
     raise Refused(f"There is no judge {name!r}. Judges: {known}.")

@@ -52,6 +52,7 @@ def _can_start_from_models(loader: MigrationLoader) -> bool:
     """Whether the embedded database is empty, and our migrations only do what the models say."""
     by_hand = any(
         isinstance(operation, RunPython | RunSQL | SeparateDatabaseAndState)
+        and not operation.elidable
         for (app, _), migration in loader.disk_migrations.items()
         if app in OWN_APPS
         for operation in migration.operations

@@ -47,7 +47,7 @@ _STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 _FAMILIES = """
     become became, begin began begun, break broke broken, bring brought, build built,
     buy bought purchase purchased purchases, catch caught, choose chose chosen, come came,
-    draw drew drawn, drink drank, drive drove, eat ate eaten, fall fell fallen, input_file fed,
+    draw drew drawn, drink drank, drive drove, eat ate eaten, fall fell fallen, feed fed,
     feel felt, fight fought, find found, fly flew flown, forget forgot forgotten,
     give gave given, grow grew grown growth, hear heard, hide hid hidden, hold held, keep kept,
     know knew known, lead led, lose lost loss, make made, mean meant, meet met, pay paid,

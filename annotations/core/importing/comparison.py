@@ -14,6 +14,8 @@ DETAILS = (
     "question_id",
     "question_date",
 )
+EXTRAS = ("dialogue_id", "whole_store")
+"""What a record can gain, and never contradicts."""
 
 
 class Difference(Enum):
@@ -36,7 +38,9 @@ def compare(held: CaseRecord, arriving: CaseRecord) -> Difference | str:
 
 def merged(held: CaseRecord, arriving: CaseRecord) -> CaseRecord:
     """The held record, with its gaps filled from the arriving one."""
-    gaps = {name: getattr(arriving, name) for name in DETAILS if not getattr(held, name)}
+    gaps = {
+        name: getattr(arriving, name) for name in (*DETAILS, *EXTRAS) if not getattr(held, name)
+    }
     if held.trace == NO_TRACE and arriving.trace != NO_TRACE:
         gaps |= {"trace": arriving.trace, "setup": arriving.setup, "expected": arriving.expected}
     return held.model_copy(update=gaps)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import file_digest
+from operator import attrgetter
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from annotations.core.errors import BadFile
+from annotations.core.errors import BadFile, Conflict
 from annotations.core.importing.files import Item, Progress, Source
 
 Entry = TypeVar("Entry", covariant=True)
@@ -68,6 +69,12 @@ class ImportReport:
     notices: list[str] = field(default_factory=list)
     more_notices: int = 0
     samples: list[str] = field(default_factory=list)
+    summary: str = ""
+    """Whatever else the import achieved, as sentences."""
+    held_in: str = ""
+    """Another set that already has these traces."""
+    annotators: list[str] = field(default_factory=list)
+    """Those that a label table names."""
 
     @property
     def skipped(self) -> int:
@@ -76,6 +83,14 @@ class ImportReport:
     @property
     def more_problems(self) -> int:
         return self.skipped - len(self.problems)
+
+    def confirm(self, preview: "ImportReport | None") -> None:
+        """Call it last before anything becomes visible."""
+        counts = attrgetter("added", "filled", "unchanged", "conflicting", "invalid", "notices")
+        if preview and counts(self) != counts(preview):
+            raise PreviewOutdated(
+                "The study has changed since the preview. This is what an import would do now."
+            )
 
     def skip(self, problem: BadFile) -> None:
         if isinstance(problem, ConflictingEntry):
@@ -94,6 +109,10 @@ class ImportReport:
     def sample(self, text: str) -> None:
         if text and len(self.samples) < SAMPLES_KEPT:
             self.samples.append(text[:300])
+
+
+class PreviewOutdated(Conflict):
+    """An import would now do something else than its preview showed."""
 
 
 class ConflictingEntry(BadFile):

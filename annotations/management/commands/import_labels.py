@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.core.importing.labels import open_label_files
+from annotations.core.terminal import printable
 from annotations.management.importing import ImportCommand
 from annotations.services.imports.labels import import_labels
 
@@ -15,6 +16,11 @@ class Command(ImportCommand):
         whose = parser.add_mutually_exclusive_group(required=True)
         whose.add_argument("--gold", action="store_true", help="settle the cases with them")
         whose.add_argument("--annotator", metavar="NAME", help="store them as this person's")
+        whose.add_argument(
+            "--each-annotator",
+            action="store_true",
+            help="store each as the annotator's that its row names",
+        )
         parser.add_argument("--set", metavar="NAME", help="the trace set that they judge")
         parser.add_argument(
             "--create-cases", action="store_true", help="admit labels that have no trace"
@@ -29,12 +35,16 @@ class Command(ImportCommand):
                 study=study,
                 inputs=inputs,
                 annotator=annotator,
+                each_annotator=options["each_annotator"],
                 trace_set=options["set"],
                 create_missing=options["create_cases"],
                 skip_invalid=options["skip_invalid"],
             )
+        people = ", ".join(report.annotators) if options["each_annotator"] else annotator
         self.tell(
             report,
             {"new": report.added, "of them on new cases without a trace": report.created_cases},
-            heading=f"Labels by {annotator} for {study}" if annotator else f"Gold for {study}",
+            heading=f"Gold for {study}"
+            if options["gold"]
+            else f"Labels by {printable(people or 'nobody')} for {study}",
         )

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from django.db.models import F
 
 from annotations.core.batches import batches
-from annotations.core.probes.traits import traits_of
 from annotations.core.records import CaseRecord
-from annotations.models import Case, Source, StoredTrace, Study, Tally
-from annotations.models.cases import trace_digest
+from annotations.models import Case, ReplacedTrace, Source, StoredTrace, Study, Tally
+from annotations.models.cases import trace_columns
 from annotations.services.cases import note_probes
 from annotations.services.steps import ChangeStep, stage_step
 
@@ -24,19 +23,12 @@ class AmendCases(ChangeStep):
 
     def apply(self, study: Study) -> Counter[str]:
         cases = Case.objects.filter(pk__in=self.lines).order_by("pk").select_for_update()
+        earlier = StoredTrace.objects.filter(case__in=self.lines).exclude(source=self.source)
+        ReplacedTrace.objects.bulk_create(
+            ReplacedTrace(**row) for row in earlier.values("case_id", "source_id", "record")
+        )
         for case in cases:
-            line = self.lines[case.pk]
-            record = CaseRecord.model_validate_json(line)
-            _amend(case, record)
-            StoredTrace.objects.update_or_create(
-                case=case,
-                defaults={
-                    "source_id": self.source,
-                    "digest": trace_digest(line),
-                    "signs": int(traits_of(record)),
-                    "record": line,
-                },
-            )
+            replace_record(case, self.source, self.lines[case.pk])
         if any(case.biased_answer for case in cases):
             note_probes(study)
         return Counter()
@@ -47,8 +39,11 @@ def stage_amendments(source: Source, lines: Mapping[int, str]) -> None:
         stage_step(source.study, AmendCases(source=source.pk, lines=dict(batch)))
 
 
-def _amend(case: Case, record: CaseRecord) -> None:
-    """Give a case the category and the answers that it lacked."""
+def replace_record(case: Case, source_id: int, line: str) -> None:
+    """Give a locked case this record, with its category and answers."""
+    record = CaseRecord.model_validate_json(line)
+    columns = trace_columns(record) | {"source_id": source_id}
+    StoredTrace.objects.update_or_create(case=case, defaults=columns)
     if record.category != case.category:
         for category, by in ((case.category, -1), (record.category, 1)):
             tally, _ = Tally.objects.get_or_create(

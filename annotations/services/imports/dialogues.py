@@ -1,6 +1,7 @@
 """Importing datasets' dialogues and audits: hidden rows, then one transaction to publish them."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -12,7 +13,15 @@ from annotations.core.importing import dialogues
 from annotations.core.importing.dialogues import DatasetEntry, DatasetSample, question_key
 from annotations.core.importing.dialogues.entries import EVIDENCE, UTTERANCES, digest
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
-from annotations.models import DatasetQuestion, Dialogue, DialogueSession, Doubt, Source, Study
+from annotations.models import (
+    Case,
+    DatasetQuestion,
+    Dialogue,
+    DialogueSession,
+    Doubt,
+    Source,
+    Study,
+)
 from annotations.services.cases import publish_source
 from annotations.services.imports.staging import stage_source, staging
 
@@ -24,6 +33,7 @@ def import_dialogues(
     user: User | None = None,
     dry_run: bool = False,
     skip_invalid: bool = False,
+    preview: ImportReport | None = None,
 ) -> ImportReport:
     """Store the files' dialogues and doubts, for the cases that the study has or will have."""
     with staging(study, dry_run=dry_run) as target:
@@ -42,6 +52,8 @@ def import_dialogues(
             if source and run.report.added > before:
                 source.records = run.report.added - before
                 sources.append(source)
+        run.report_cases()
+        run.report.confirm(preview)
         with transaction.atomic():
             for source in sources:
                 publish_source(source=source)
@@ -51,6 +63,8 @@ def import_dialogues(
 class _Import:
     def __init__(self, study: Study, *, dry_run: bool) -> None:
         self.report = ImportReport()
+        self.study = study
+        self.questions: set[str] = set()
         own = {"study": study.pk} | ({"source__published": True} if dry_run else {})
         self.dialogues = dict(Dialogue.objects.filter(**own).values_list("key", "digest"))
         self.doubts = set(Doubt.objects.filter(**own).values_list("digest", flat=True))
@@ -67,6 +81,15 @@ class _Import:
         else:
             self._take_doubt(entry, source)
         return None
+
+    def report_cases(self) -> None:
+        if self.questions:
+            asked = Case.objects.filter(study=self.study.pk).values_list("question", flat=True)
+            found = Counter(question_key(each) in self.questions for each in asked.iterator())
+            self.report.summary = (
+                f"{found[True]:,} of the study's {found.total():,} cases ask one of these "
+                "dialogues' questions, and so have a dialogue."
+            )
 
     def _take_sample(
         self, file: str, sample: DatasetSample, source: Source | None
@@ -85,6 +108,7 @@ class _Import:
             for q in sample.questions
         ]
         whole = digest(json.dumps([outline, questions]))
+        self.questions.update(key for key, _ in questions)
         for asked in sample.questions[:1]:
             self.report.sample(asked.question)
         if held := self.dialogues.get(sample.key):

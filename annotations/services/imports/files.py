@@ -38,9 +38,14 @@ class Choices:
     condition: str = ""
     group: str = ""
     annotator: str = ""
-    """Blank for gold."""
+    each_annotator: bool = False
+    """Labels are gold unless one of these two says whose they are."""
     create_cases: bool = False
     skip_invalid: bool = False
+
+    @classmethod
+    def suggested_by(cls, report: ImportReport) -> "Choices":
+        return cls(trace_set=report.held_in, each_annotator=bool(report.annotators))
 
     def same_as(self, other: "Choices", kind: str) -> bool:
         """Whether both would get the same preview."""
@@ -71,15 +76,17 @@ def import_inputs(
     inputs: Sequence[InputFile[Any]],
     choices: Choices,
     user: User,
-    preview: bool,
+    dry_run: bool,
+    preview: ImportReport | None,
 ) -> ImportReport:
-    """A preview writes nothing, and counts the problems instead of stopping at the first."""
+    """A dry run counts the problems. An import that would depart from its `preview` is refused."""
     common: dict[str, Any] = {
         "study": study,
         "inputs": inputs,
         "user": user,
-        "dry_run": preview,
-        "skip_invalid": preview or choices.skip_invalid,
+        "dry_run": dry_run,
+        "skip_invalid": dry_run or choices.skip_invalid,
+        "preview": preview,
     }
     if kind == Kind.TRACES:
         name = choices.trace_set or DEFAULT_SET
@@ -88,6 +95,7 @@ def import_inputs(
     if kind == Kind.LABELS:
         return import_labels(
             annotator=choices.annotator or None,
+            each_annotator=choices.each_annotator,
             trace_set=choices.trace_set or None,
             create_missing=choices.create_cases,
             **common,

@@ -21,6 +21,7 @@ from annotations.models import (
     Label,
     Seat,
     Skip,
+    Source,
     Study,
     Unblinding,
 )
@@ -45,26 +46,34 @@ class ImportedLabel(NamedTuple):
 class LabelWriter(ChangeStep):
     """Writes one batch of a file's labels, and counts those that people made needless meanwhile."""
 
-    source: str = ""
+    source: int = 0
     labels: dict[int, ImportedLabel] = {}
     """By case."""
 
     @abstractmethod
-    def obstacles(self, cases: Sequence[Case]) -> Iterator[tuple[int, str | None]]:
-        """The cases that take no label: with the reason, or None where it is there already."""
+    def obstacles(
+        self, cases: Sequence[Case], promised: Counter[int]
+    ) -> Iterator[tuple[int, str | None]]:
+        """The cases that take no label: with the reason, or None where it is there already.
+
+        `promised` counts the seats that this import will take for other people, by case.
+        """
 
     def reserve(self) -> list[int]:
         """Make sure of room for the labels. Returns the cases that have none left."""
         return []
 
     @abstractmethod
-    def write(self, cases: Sequence[Case]) -> None:
+    def write(self, cases: Sequence[Case], source: Source) -> None:
         """Store the labels of locked cases that met no obstacle."""
 
     def apply(self, study: Study) -> Counter[str]:
         cases = list(self.cases().select_for_update())
-        obstructed = dict(self.obstacles(cases))
-        self.write([case for case in cases if case.pk not in obstructed])
+        obstructed = dict(self.obstacles(cases, Counter()))
+        self.write(
+            [case for case in cases if case.pk not in obstructed],
+            Source.objects.get(pk=self.source),
+        )
         return Counter(overtaken=len(obstructed))
 
     def cases(self) -> QuerySet[Case]:
@@ -75,7 +84,9 @@ class LabelWriter(ChangeStep):
 class WriteGold(LabelWriter):
     kind = "gold"
 
-    def obstacles(self, cases: Sequence[Case]) -> Iterator[tuple[int, str | None]]:
+    def obstacles(
+        self, cases: Sequence[Case], promised: Counter[int]
+    ) -> Iterator[tuple[int, str | None]]:
         gold = _views(Gold.objects.filter(case__in=self.labels))
         decisions = Decision.objects.filter(case__in=self.labels).order_by("pk")
         rulings = dict(decisions.values_list("case", "ruling"))
@@ -85,9 +96,9 @@ class WriteGold(LabelWriter):
             elif rulings.get(pk) == Ruling.REOPENED:
                 yield pk, "conflict: an adjudicator has reopened the case"
 
-    def write(self, cases: Sequence[Case]) -> None:
+    def write(self, cases: Sequence[Case], source: Source) -> None:
         assessments = {case: self.labels[case.pk].assessment for case in cases}
-        record_decisions(assessments, ruling=Ruling.IMPORTED, source=self.source)
+        record_decisions(assessments, ruling=Ruling.IMPORTED, source=source)
 
 
 class WriteLabels(LabelWriter):
@@ -104,13 +115,15 @@ class WriteLabels(LabelWriter):
         user = known or unsaved_account(name=name)
         return cls(name=user.username, user=user.pk or 0)
 
-    def obstacles(self, cases: Sequence[Case]) -> Iterator[tuple[int, str | None]]:
+    def obstacles(
+        self, cases: Sequence[Case], promised: Counter[int]
+    ) -> Iterator[tuple[int, str | None]]:
         name = self.name
         own = _views(Label.objects.filter(case__in=self.labels, annotator=self.user))
         unblinded = set(
             self.cases().filter(knows_of_others(self.user)).values_list("pk", flat=True)
         )
-        seats = self._seats(cases)
+        seats = self._seats(cases, promised)
         for pk, label in self.labels.items():
             if pk in own:
                 yield pk, _conflict(label, own[pk], f"{name} has labelled the case", name)
@@ -124,7 +137,7 @@ class WriteLabels(LabelWriter):
             account = User.objects.filter(username=self.name).first()
             self.made_account = account is None
             self.user = (account or save_account(unsaved_account(name=self.name))).pk
-        seats = self._seats(list(self.cases().select_for_update()))
+        seats = self._seats(list(self.cases().select_for_update()), Counter())
         self._fill(seats)
         return [pk for pk in self.labels if pk not in seats]
 
@@ -136,13 +149,13 @@ class WriteLabels(LabelWriter):
             with suppress(ProtectedError):
                 User.objects.filter(pk=self.user, last_login=None, memberships=None).delete()
 
-    def write(self, cases: Sequence[Case]) -> None:
+    def write(self, cases: Sequence[Case], source: Source) -> None:
         # The annotator may have undone a label meanwhile, which turns a seat back into a lease.
-        self._fill(self._seats(cases))
+        self._fill(self._seats(cases, Counter()))
         Skip.objects.filter(case__in=cases, user=self.user).delete()
         user = User(pk=self.user)
         labels = {case: self.labels[case.pk] for case in cases}
-        entries = {case: self._entries(case, user, label) for case, label in labels.items()}
+        entries = {case: self._entries(case, source, user, label) for case, label in labels.items()}
         HistoryEntry.objects.bulk_create(entry for each in entries.values() for entry in each)
         Label.objects.bulk_create(
             Label(
@@ -163,18 +176,21 @@ class WriteLabels(LabelWriter):
         )
         settle_cases(cases)
 
-    def _entries(self, case: Case, user: User, label: ImportedLabel) -> list[HistoryEntry]:
+    def _entries(
+        self, case: Case, source: Source, user: User, label: ImportedLabel
+    ) -> list[HistoryEntry]:
         """The label, after the blind one where the file says that it was another."""
         kinds = HistoryEntry.Kind
-        entry = new_entry(case, kinds.LABELLED, user, label.assessment, source=self.source)
+        entry = new_entry(case, kinds.LABELLED, user, label.assessment, source)
         if (view := label.blind_view) == label.assessment.view:
             return [entry]
         entry.kind = kinds.POSITION
-        details = {"source": self.source, "stance": view.stance, "factors": view.factors}
+        details = {"source": source.name, "stance": view.stance, "factors": view.factors}
         blind = HistoryEntry(
             case=case,
             kind=kinds.LABELLED,
             actor=user,
+            source=source,
             outcome=view.outcome,
             details={name: value for name, value in details.items() if value},
             created_at=entry.created_at,
@@ -185,7 +201,7 @@ class WriteLabels(LabelWriter):
         taken = Seat.objects.filter(pk__in=seats.values())
         taken.update(annotator=self.user, lease_expires_at=None)
 
-    def _seats(self, cases: Sequence[Case]) -> dict[int, int]:
+    def _seats(self, cases: Sequence[Case], promised: Counter[int]) -> dict[int, int]:
         """The seat that this person holds or can take, in each case that has one."""
         now = timezone.now()
         by_case = defaultdict(list)
@@ -197,7 +213,8 @@ class WriteLabels(LabelWriter):
             free = [seat for seat in seats if seat.is_free(now)]
             if own := [seat for seat in seats if seat.annotator_id == self.user]:
                 chosen[case.pk] = own[0].pk
-            elif len(seats) - len(free) < case.required_labels:
+            elif len(seats) - len(free) + promised[case.pk] < case.required_labels:
+                promised[case.pk] += 1
                 chosen[case.pk] = min(free, key=lambda seat: seat.annotator_id is not None).pk
         return chosen
 

@@ -1,6 +1,6 @@
 """Importing labels: all are checked and staged, and then committed at one moment."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from annotations.core.importing.labels import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Source, Study, TraceSet
 from annotations.selectors.team import attribution_notice
-from annotations.services.cases import create_cases, publish_source
+from annotations.services.cases import create_cases, public_id_of, publish_source, required_labels
 from annotations.services.imports.label_matching import NewCase, Target, match_rows, rows_of
 from annotations.services.imports.label_writers import (
     NO_SEAT,
@@ -30,6 +30,7 @@ BATCH_LABELS = 200
 PROBLEMS_TOLD = 5
 
 Matches = list[tuple[LabelRow, Target]]
+Work = tuple[LabelWriter, dict[Target, LabelRow]]
 
 
 def import_labels(
@@ -37,18 +38,20 @@ def import_labels(
     study: str,
     inputs: Sequence[InputFile[LabelRow]],
     annotator: str | None = None,
+    each_annotator: bool = False,
     trace_set: str | None = None,
     create_missing: bool = False,
     user: User | None = None,
     dry_run: bool = False,
     skip_invalid: bool = False,
+    preview: ImportReport | None = None,
 ) -> ImportReport:
-    """Store the files' labels as that annotator's work, or as gold where none is named."""
+    """Store the files' labels as that annotator's work, as that of each row's own, or as gold."""
     check_name("set's name", trace_set, 100)
     if not create_missing and not Study.objects.filter(slug=study).exists():
         raise Refused(
             f"There is no study {study!r}. Import its traces first, or let the labels create "
-            "their cases with --create-cases."
+            "their cases (--create-cases)."
         )
     report = ImportReport()
     rows: list[LabelRow] = []
@@ -63,25 +66,59 @@ def import_labels(
                 "report it. "
                 "Import gold as gold (--gold), and people's own labels from a labels export."
             )
+    report.annotators = sorted({row.annotator for row in rows} - {""})
+    if report.annotators and not (annotator or each_annotator):
+        report.note(
+            "The table names its annotators, and as gold it settles their cases with no agreement "
+            "figures. You can store each person's labels as their own instead (--each-annotator)."
+        )
     with staging(study, dry_run=dry_run) as target:
-        writer = WriteGold() if annotator is None else WriteLabels.of(annotator)
-        if annotator and (notice := attribution_notice(target, annotator)):
-            report.note(notice, first=True)
         matched = match_rows(
             target, rows, trace_set=trace_set, create=create_missing, report=report
         )
-        labels = _one_a_case(_fitted(target, matched, report), report)
-        _drop_obstructed(labels, writer, report)
+        by_owner: dict[str | None, Matches] = defaultdict(list)
+        for row, case in _fitted(target, matched, report):
+            by_owner[row.annotator if each_annotator else annotator].append((row, case))
+        work = list(_plan(target, by_owner, report))
         staged = []
         if not dry_run and (skip_invalid or not report.skipped):
-            staged = list(_stage(target, inputs, labels, writer, user, report))
+            staged = list(_stage(target, inputs, work, user, report))
         if report.skipped and not skip_invalid:
             raise _refusal(report)
-        report.added = len(labels)
-        report.created_cases = sum(isinstance(case, NewCase) for case in labels)
+        report.added = sum(len(labels) for _, labels in work)
+        new = {case for _, labels in work for case in labels if isinstance(case, NewCase)}
+        report.created_cases = len(new)
+        report.confirm(preview)
         if staged:
             _commit(target, staged, report)
     return report
+
+
+def _plan(
+    study: Study, by_owner: dict[str | None, Matches], report: ImportReport
+) -> Iterator[Work]:
+    """Each person's labels, or the gold, less what cannot be stored."""
+    promised: Counter[int] = Counter()
+    on_new_case: Counter[NewCase] = Counter()
+    for name, matched in by_owner.items():
+        try:
+            writer = WriteGold() if name is None else WriteLabels.of(name)
+        except Refused as error:
+            if matched[0][0].annotator != name:
+                raise
+            for row, _ in matched:
+                report.skip(row.bad(str(error) if name else "it names no annotator"))
+            continue
+        if name and (notice := attribution_notice(study, name)):
+            report.note(notice, first=True)
+        labels = _one_a_case(matched, report)
+        _drop_obstructed(labels, writer, promised, report)
+        for case in [case for case in labels if isinstance(case, NewCase)]:
+            on_new_case[case] += 1
+            public_id = public_id_of(TraceSet(study=study, name=case.trace_set), case.record)
+            if on_new_case[case] > required_labels(study, public_id):
+                report.skip(labels.pop(case).conflict(NO_SEAT))
+        yield writer, labels
 
 
 def _read(input_file: InputFile[LabelRow], report: ImportReport) -> list[LabelRow]:
@@ -134,11 +171,14 @@ def _one_a_case(matched: Matches, report: ImportReport) -> dict[Target, LabelRow
 
 
 def _drop_obstructed(
-    labels: dict[Target, LabelRow], writer: LabelWriter, report: ImportReport
+    labels: dict[Target, LabelRow],
+    writer: LabelWriter,
+    promised: Counter[int],
+    report: ImportReport,
 ) -> None:
     known = {case: row for case, row in labels.items() if isinstance(case, int)}
     for step in _steps(writer, known):
-        for case, cause in step.obstacles(list(step.cases())):
+        for case, cause in step.obstacles(list(step.cases()), promised):
             row = labels.pop(case)
             if cause:
                 report.skip(row.conflict(cause))
@@ -147,7 +187,7 @@ def _drop_obstructed(
 
 
 def _steps(
-    writer: LabelWriter, rows: dict[int, LabelRow], source: str = ""
+    writer: LabelWriter, rows: dict[int, LabelRow], source: int = 0
 ) -> Iterator[LabelWriter]:
     for batch in batches(sorted(rows.items()), BATCH_LABELS):
         labels = {
@@ -160,22 +200,34 @@ def _steps(
 def _stage(
     study: Study,
     inputs: Sequence[InputFile[LabelRow]],
-    labels: dict[Target, LabelRow],
-    writer: LabelWriter,
+    work: list[Work],
     user: User | None,
     report: ImportReport,
 ) -> Iterator[Source]:
-    """A label whose seat somebody took since the check leaves `labels`, and is reported."""
+    """A label whose seat somebody took since the check leaves `work`, and is reported."""
+    made: dict[NewCase, int] = {}
     for name, input_file in {input_file.name: input_file for input_file in inputs}.items():
-        if own := {case: row for case, row in labels.items() if row.file == name}:
-            source = stage_source(study, Source.Kind.LABELS, input_file, user)
-            for step in _steps(writer, _with_cases(source, own), source.name):
+        source = None
+        for writer, labels in work:
+            if not (own := [case for case, row in labels.items() if row.file == name]):
+                continue
+            source = source or stage_source(study, Source.Kind.LABELS, input_file, user)
+            new = [case for case in own if isinstance(case, NewCase) and case not in made]
+            made |= _create_cases(source, new)
+            targets = {made[case] if isinstance(case, NewCase) else case: case for case in own}
+            for step in _steps(
+                writer, {pk: labels[case] for pk, case in targets.items()}, source.pk
+            ):
                 with transaction.atomic():
-                    for case in step.reserve():
-                        del step.labels[case]
-                        report.skip(labels.pop(case).conflict(NO_SEAT))
+                    for pk in step.reserve():
+                        del step.labels[pk]
+                        report.skip(labels.pop(targets[pk]).conflict(NO_SEAT))
                     stage_step(study, step)
                 source.records += len(step.labels)
+                sets = step.cases().values_list("trace_set__name", flat=True)
+                source.sets = sorted({*source.sets, *sets})
+            source.annotators += [writer.name] if isinstance(writer, WriteLabels) else []
+        if source:
             yield source
 
 
@@ -193,12 +245,11 @@ def _commit(study: Study, sources: list[Source], report: ImportReport) -> None:
         )
 
 
-def _with_cases(source: Source, labels: dict[Target, LabelRow]) -> dict[int, LabelRow]:
-    by_key = {case: row for case, row in labels.items() if isinstance(case, int)}
+def _create_cases(source: Source, cases: list[NewCase]) -> dict[NewCase, int]:
+    keys = {}
     by_set = defaultdict(list)
-    for case in labels:
-        if isinstance(case, NewCase):
-            by_set[case.trace_set].append(case)
+    for case in cases:
+        by_set[case.trace_set].append(case)
     for name, missing in by_set.items():
         trace_set, _ = TraceSet.with_hidden.get_or_create(
             study=source.study, name=name, defaults={"published": False}
@@ -206,8 +257,8 @@ def _with_cases(source: Source, labels: dict[Target, LabelRow]) -> dict[int, Lab
         for batch in batches(missing, BATCH_LABELS):
             records = [case.record for case in batch]
             made = create_cases(trace_set=trace_set, source=source, records=records)
-            by_key |= {case.pk: labels[new] for case, new in zip(made, batch, strict=True)}
-    return by_key
+            keys |= {new: case.pk for case, new in zip(made, batch, strict=True)}
+    return keys
 
 
 def _refusal(report: ImportReport) -> Refused:

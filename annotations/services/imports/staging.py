@@ -28,6 +28,8 @@ def staging(slug: str, *, dry_run: bool = False) -> Iterator[Study]:
         yield Study.objects.filter(slug=slug).first() or _rehearse_study(slug)
         return
     with large_change_lock(slug):
+        for changing in Study.objects.filter(changing=True, slug=slug):
+            finish_steps(changing)
         existing = Study.objects.filter(slug=slug).first()
         study = existing or create_study(slug=slug)
         try:

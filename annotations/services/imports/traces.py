@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -9,10 +10,9 @@ from django.db import transaction
 from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
-from annotations.core.probes.traits import traits_of
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, StoredTrace, TraceSet
-from annotations.models.cases import trace_digest
+from annotations.models.cases import trace_columns
 from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of, publish_source
@@ -29,6 +29,7 @@ from annotations.services.steps import commit_steps
 BATCH_CASES = 900
 BATCH_CHARACTERS = 8_000_000
 SETUPS_KEPT = 10
+RECORDS_TO_RECOGNISE = 50
 
 
 def import_traces(
@@ -39,6 +40,7 @@ def import_traces(
     user: User | None = None,
     dry_run: bool = False,
     skip_invalid: bool = False,
+    preview: ImportReport | None = None,
 ) -> ImportReport:
     """Add the files' cases to the study of that slug, which is created if need be."""
     choice = into or SetChoice()
@@ -51,6 +53,7 @@ def import_traces(
             if run.report.added:
                 refuse_mixing(trace_set, choice)
         described = describe_set(trace_set, choice, run.setups, run.report)
+        run.report.confirm(preview)
         if not dry_run and (run.sources or run.report.unchanged):
             run.publish(described)
         return run.report
@@ -61,9 +64,15 @@ class _Arrival:
     public_id: str
     record: CaseRecord
     """Without its trace: a batch of those keeps the garbage collector busier than the import."""
-    line: str
-    digest: str
-    signs: int
+    columns: dict[str, Any]
+
+    @property
+    def line(self) -> str:
+        return str(self.columns["record"])
+
+    @property
+    def digest(self) -> str:
+        return str(self.columns["digest"])
 
 
 class _Import:
@@ -79,12 +88,14 @@ class _Import:
 
     def take(self, input_file: InputFile[CaseRecord], source: Source | None) -> None:
         before = self.report.added + self.report.filled
-        for batch in self._batches(input_file):
+        for number, batch in enumerate(self._batches(input_file)):
             new, fills = self._sort(input_file, batch)
+            if new and not number:
+                self._recognise(input_file.name, batch[:RECORDS_TO_RECOGNISE])
             if source and (new or fills):
                 self._write(source, new, fills)
         if source and (taken := self.report.added + self.report.filled - before):
-            source.records = taken
+            source.records, source.sets = taken, [self.trace_set.name]
             self.sources.append(source)
 
     def publish(self, described: list[str]) -> None:
@@ -112,10 +123,8 @@ class _Import:
             yield batch
 
     def _arrival(self, record: CaseRecord) -> _Arrival:
-        line = record.model_dump_json(exclude_defaults=True)
-        bare = record.model_copy(update={"trace": NO_TRACE})
-        public_id = public_id_of(self.trace_set, record)
-        return _Arrival(public_id, bare, line, trace_digest(line), int(traits_of(record)))
+        bare = record.model_copy(update={"trace": NO_TRACE, "whole_store": None})
+        return _Arrival(public_id_of(self.trace_set, record), bare, trace_columns(record))
 
     def _sort(
         self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
@@ -140,6 +149,20 @@ class _Import:
             elif filled := self._fill(input_file, held[arrival.public_id][1], arrival):
                 fills[held[arrival.public_id][0]] = filled
         return new, fills
+
+    def _recognise(self, file: str, first: list[_Arrival]) -> None:
+        """By its records, so that a file which was renamed, packed or saved again is known too."""
+        for other in TraceSet.objects.filter(study=self.trace_set.study_id).select_related("study"):
+            wanted = {(public_id_of(other, each.record), each.digest) for each in first}
+            cases = Case.objects.filter(public_id__in=[public_id for public_id, _ in wanted])
+            if set(cases.values_list("public_id", "trace__digest")) == wanted:
+                self.report.held_in = other.name
+                self.report.note(
+                    f"{file}: the study already has these traces, in the set {other.name!r}. In "
+                    f"the set {self.trace_set.name!r} they are a second copy, with no labels.",
+                    first=True,
+                )
+                return
 
     def _held(self, public_ids: list[str]) -> dict[str, tuple[Case, CaseRecord]]:
         cases = list(Case.with_hidden.filter(public_id__in=public_ids))
@@ -214,16 +237,7 @@ class _Import:
         stage_amendments(source, amendments)
         insert_rows(
             StoredTrace,
-            [
-                {
-                    "case": pk,
-                    "source": source.pk,
-                    "digest": each.digest,
-                    "signs": each.signs,
-                    "record": each.line,
-                }
-                for pk, each in traces.items()
-            ],
+            [{"case": pk, "source": source.pk, **each.columns} for pk, each in traces.items()],
         )
         for each in traces.values():
             del self.unwritten[each.public_id]

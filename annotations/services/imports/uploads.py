@@ -11,11 +11,11 @@ from typing import Any
 from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Max, Q
 
 from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.importing.files import storable
-from annotations.models import Job, Role, Upload
+from annotations.models import Job, Role, Study, Upload
 from annotations.selectors.visibility import Access
 from annotations.services.imports.files import Choices, import_inputs, open_files
 from annotations.services.jobs import Lease, start_job
@@ -56,20 +56,31 @@ def receive_upload(
 
 
 @transaction.atomic
-def submit_upload(*, access: Access, upload: Upload, choices: Choices, confirm: bool) -> None:
-    """Import a previewed upload, or preview it again with other choices.
+def submit_upload(
+    *, access: Access, upload: Upload, choices: Choices, confirm: bool, seen: int | None = None
+) -> bool:
+    """Import an upload exactly as its preview showed it, or else preview it again.
 
-    Only problems that were seen can be skipped, so skipping under new choices previews first.
+    `seen` is the job that made the preview which the person read. Returns whether it imports.
     """
     access.require(Role.RESEARCHER)
-    if not Upload.objects.select_for_update().filter(pk=upload.pk, state=State.READY).exists():
+    upload.refresh_from_db(from_queryset=Upload.objects.select_for_update())
+    if upload.state != State.READY:
         raise Conflict("This upload is not awaiting confirmation.")
-    changed = not choices.same_as(choices_of(upload), upload.kind)
-    if changed:
-        upload.stored_report = None
+    shown = choices.same_as(choices_of(upload), upload.kind) and seen in (None, upload.job_id)
+    importing = confirm and shown and upload.report is not None
     upload.choices = asdict(choices)
-    importing = confirm and not (changed and choices.skip_invalid)
     _start(upload, State.IMPORTING if importing else State.CHECKING)
+    return importing
+
+
+def renew_stale_preview(*, upload: Upload) -> None:
+    """Preview a waiting upload again if anything has been imported or deleted since."""
+    if upload.state == State.READY and upload.preview_basis != _basis(upload.study):
+        with transaction.atomic():
+            upload.refresh_from_db(from_queryset=Upload.objects.select_for_update())
+            if upload.state == State.READY:
+                _start(upload, State.CHECKING)
 
 
 @transaction.atomic
@@ -102,9 +113,9 @@ def work_on_upload(lease: Lease, upload_id: int) -> timedelta | None:
     with transaction.atomic():
         Upload.objects.filter(pk=upload_id).update(kind=upload.kind, format=upload.format, **ending)
         with lease.holding():
-            if ending["state"] != State.READY:
+            if ending["state"] in (State.DONE, State.REFUSED):
                 transaction.on_commit(lambda: _remove_files(upload))
-    return None
+    return timedelta(0) if ending["state"] == State.CHECKING else None
 
 
 class _Interrupted(Exception):
@@ -128,18 +139,16 @@ class _Meter:
 
 
 def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
-    """The columns that say how it went."""
-    preview = upload.state == State.CHECKING
+    """The columns that say how it went. The state `checking` asks for another preview."""
+    checking, basis = upload.state == State.CHECKING, _basis(upload.study)
     try:
         kind, inputs = open_files(upload.paths, names=upload.names, progress=meter)
     except Refused as refusal:
         return {"state": State.REFUSED, "error": str(refusal)}
     if upload.kind not in ("", kind):
         return {"state": State.REFUSED, "error": f"{upload}: these are {kind}, not {upload.kind}."}
-    upload.kind, upload.format = (
-        kind,
-        "; ".join(dict.fromkeys(input_file.format for input_file in inputs)),
-    )
+    upload.kind = kind
+    upload.format = "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
     meter.total = sum(input_file.size for input_file in inputs) or 1
     try:
         report = import_inputs(
@@ -148,14 +157,29 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
             inputs=inputs,
             choices=choices_of(upload),
             user=upload.uploaded_by,
-            preview=preview,
+            dry_run=checking,
+            preview=None if checking else upload.report,
         )
-    except BadFile as refusal:
-        # A preview skips bad records, so there this is a fault of the whole file.
-        return {"state": State.REFUSED if preview else State.READY, "error": str(refusal)}
     except Refused as refusal:
-        return {"state": State.READY, "error": str(refusal)}
-    return {"state": State.READY if preview else State.DONE, "stored_report": asdict(report)}
+        if upload.report and not checking:
+            return {"state": State.CHECKING, "error": str(refusal)}
+        # A preview skips bad records, so there a bad file is bad as a whole.
+        state = State.REFUSED if checking and isinstance(refusal, BadFile) else State.READY
+        return {
+            "state": state,
+            "error": str(refusal),
+            "stored_report": None,
+            "preview_basis": basis,
+        }
+    if checking and not upload.choices and (better := Choices.suggested_by(report)) != Choices():
+        return {"state": State.CHECKING, "choices": asdict(better)}
+    state = State.READY if checking else State.DONE
+    return {"state": state, "stored_report": asdict(report), "preview_basis": basis}
+
+
+def _basis(study: Study) -> str:
+    imports = study.sources.filter(published=True).aggregate(last=Max("pk"))["last"]
+    return f"{imports} {study.deletions.count()} {study.labels_per_case} {study.overlap}"
 
 
 def _told_apart(names: list[str]) -> list[str]:

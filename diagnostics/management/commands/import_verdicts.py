@@ -4,8 +4,9 @@ from django.core.management import CommandParser
 
 from annotations.core.errors import Refused
 from annotations.core.importing.files import Source
-from annotations.management.base import WorkbenchCommand, file_paths, find_study, find_trace_set
+from annotations.management.base import WorkbenchCommand, file_paths, find_study
 from annotations.models import Study, TraceSet
+from annotations.selectors.sources import find_trace_set
 from diagnostics.selectors.runs import run_progress
 from diagnostics.services.verdict_import import import_verdicts
 

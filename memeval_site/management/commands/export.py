@@ -9,7 +9,7 @@ from typing import Any
 from annotations.core.errors import Refused
 from annotations.core.exporting.atomic_write import atomic_write
 from annotations.core.exporting.tables.formats import FileFormat
-from annotations.management.base import WorkbenchCommand, find_study, find_trace_set
+from annotations.management.base import WorkbenchCommand, find_study
 from annotations.selectors.exports import (
     Export,
     ExportRequest,
@@ -18,6 +18,7 @@ from annotations.selectors.exports import (
     export_traces,
 )
 from annotations.selectors.releases import find_release
+from annotations.selectors.sources import find_trace_set
 from diagnostics.selectors.exports import export_verdicts
 
 KINDS: dict[str, Callable[[ExportRequest], Export]] = {

@@ -33,7 +33,8 @@ def open_dialogue_files(
         if dataset is None:
             raise source.bad(
                 "this is not LoCoMo, LongMemEval or the LoCoMo audit's errors.json; traces are "
-                "read with import_traces and labels with import_labels"
+                "imported as traces (memeval import_traces), and labels as labels "
+                "(memeval import_labels)"
             )
         entries = _entries(source, dataset)
         inputs.append(InputFile(source.name, entries, dataset.name, source.path, source.size()))

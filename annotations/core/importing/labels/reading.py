@@ -56,11 +56,13 @@ def _open(source: Source) -> tuple[str, Entries]:
     if published.matches(fields):
         return published.FORMAT, _records(source)
     if is_verdicts(fields):
-        raise source.bad(f"{VERDICTS}; MemEval's judge results are read with import_verdicts")
+        raise source.bad(
+            f"{VERDICTS}; MemEval's judge results become a run (memeval import_verdicts)"
+        )
     if "label" not in map(column_of, fields):
         raise source.bad(
-            "its first record has no label; traces are read with import_traces and datasets "
-            "with import_dialogues"
+            "its first record has no label; import traces as traces (memeval import_traces) and "
+            "datasets as dialogues (memeval import_dialogues)"
         )
     return "label table (JSON)", _records(source)
 

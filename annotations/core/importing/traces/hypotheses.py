@@ -18,12 +18,12 @@ from annotations.core.trace import Speaking, Trace, Turn, Value
 
 SETUP = Setup(dataset=LONGMEMEVAL)
 NO_DATASET = (
-    "LongMemEval hypotheses hold no questions; name the dataset's file beside this one, as in "
-    "import_traces STUDY hypotheses.jsonl longmemeval_s.json"
+    "LongMemEval hypotheses hold no questions; import the dataset's file together with this one "
+    "(memeval import_traces STUDY hypotheses.jsonl longmemeval_s.json)"
 )
 NO_HYPOTHESES = (
-    "this is the LongMemEval dataset, which has no responses; read it with import_dialogues, "
-    "or give it to import_traces together with a hypotheses file"
+    "this is the LongMemEval dataset, which has no responses; import it alone, as dialogues "
+    "(memeval import_dialogues), or together with a hypotheses file"
 )
 
 

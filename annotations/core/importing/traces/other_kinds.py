@@ -9,11 +9,17 @@ def other_kind(fields: Fields) -> str | None:
     """What the record's file is and what to do with it, if it is a known kind without traces."""
     traced = any(name in fields for name in TRACE_FIELDS)
     if "conv_id_question_id" in fields or "diagnosis_mode" in fields:
-        return "this file holds a judge's results, not traces; read it with import_verdicts"
+        return (
+            "this file holds a judge's results, not traces; they become a run, which only the "
+            "command line can import (memeval import_verdicts)"
+        )
     if ("labels" in fields or "label" in fields) and not traced:
-        return "this file holds labels, not traces; read it with import_labels"
+        return "this file holds labels, not traces; import it as labels (memeval import_labels)"
     if "conversation" in fields and "qa" in fields:
-        return "this is the LoCoMo dataset, which has no responses; read it with import_dialogues"
+        return (
+            "this is the LoCoMo dataset, which has no responses; import it alone, as dialogues "
+            "(memeval import_dialogues)"
+        )
     if "memory_backend" in fields and "question" not in fields:
         return "this is the manifest of a MemEval run; name the run's folder instead"
     if "golden_answer" in fields and "error_type" in fields:

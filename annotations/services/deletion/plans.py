@@ -1,0 +1,115 @@
+"""What a deletion would remove, and the steps that do it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from annotations.core.errors import Conflict
+from annotations.models import (
+    Case,
+    Decision,
+    Dialogue,
+    DialogueSession,
+    Doubt,
+    Gold,
+    HistoryEntry,
+    Label,
+    Source,
+    Study,
+    Tally,
+    TraceSet,
+    Upload,
+)
+from annotations.services.deletion.removal import (
+    DeleteCases,
+    DeleteRows,
+    DeleteStudy,
+    RemoveEmpty,
+    keys_in_batches,
+)
+from annotations.services.steps import ChangeStep
+
+PEOPLES_WORK = ("label", "decision", "comment")
+
+
+@dataclass
+class DeletionPlan:
+    study: Study
+    what: str
+    """As a sentence would name it."""
+    name: str
+    """What a person types to confirm it."""
+    cases: QuerySet[Case] = field(default_factory=Case.objects.none)
+    """Those that go."""
+    counts: Counter[str] = field(default_factory=Counter)
+    steps: list[ChangeStep] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    sets: list[TraceSet] = field(default_factory=list)
+    """Those that go whole."""
+    sources: list[Source] = field(default_factory=list)
+    """The imports that are hidden at once, and their cases with them."""
+    whole_study: bool = False
+
+    @property
+    def losses(self) -> list[str]:
+        return [f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in self.counts.items() if n]
+
+    @property
+    def peoples_work(self) -> int:
+        return sum(self.counts[noun] for noun in PEOPLES_WORK)
+
+    def remove_cases(self, cases: QuerySet[Case]) -> None:
+        self.cases = cases
+        comments = HistoryEntry.objects.filter(kind=HistoryEntry.Kind.COMMENT)
+        self.counts["case"] = cases.count()
+        for noun, rows in {
+            "label": Label.objects,
+            "decision": Decision.objects,
+            "comment": comments,
+            "gold label": Gold.objects,
+        }.items():
+            self.counts[noun] += rows.filter(case__in=cases).count()
+        self.steps += [DeleteCases(cases=keys) for keys in keys_in_batches(cases)]
+
+    def note_emptied_sets(self, names: list[str]) -> None:
+        for trace_set in self.study.trace_sets.filter(name__in=names):
+            if not trace_set.cases.exclude(pk__in=self.cases).exists():
+                self.sets.append(trace_set)
+                self.notes.append(f"The set {trace_set.name!r} has no other case, and goes too.")
+
+    def hide(self) -> None:
+        """Call it in the transaction that commits the steps."""
+        TraceSet.objects.filter(pk__in=[each.pk for each in self.sets]).update(published=False)
+        Tally.objects.filter(trace_set__in=self.sets).delete()
+        Source.objects.filter(pk__in=[each.pk for each in self.sources]).update(published=False)
+        if self.whole_study:
+            self.study.memberships.all().delete()
+            self.study.invitations.all().delete()
+
+
+def plan_for_set(trace_set: TraceSet) -> DeletionPlan:
+    study, name = trace_set.study, trace_set.name
+    traces = study.sources.filter(kind=Source.Kind.TRACES, published=True)
+    own = [source for source in traces if source.sets == [name]]
+    plan = DeletionPlan(study, f"the set {name!r}", name, sets=[trace_set], sources=own)
+    plan.remove_cases(trace_set.cases.all())
+    plan.steps.append(RemoveEmpty())
+    return plan
+
+
+def plan_for_study(study: Study) -> DeletionPlan:
+    working = study.uploads.filter(state__in=[Upload.State.CHECKING, Upload.State.IMPORTING])
+    if any(upload.busy for upload in working.select_related("job")):
+        raise Conflict("An upload is being read. Wait for it to end, or discard it.")
+    plan = DeletionPlan(study, f"the study {study.slug!r}", study.slug, whole_study=True)
+    plan.sets, plan.sources = list(study.trace_sets.all()), list(study.sources.all())
+    plan.counts["trace set"] = len(plan.sets)
+    plan.remove_cases(study.cases.all())
+    plan.counts["release"] = study.releases.count()
+    plan.counts["dialogue"] = Dialogue.objects.filter(study=study).count()
+    plan.notes.append("Its guideline and its team go too. People keep their accounts.")
+    for model in (DialogueSession, Dialogue, Doubt):
+        plan.steps += DeleteRows.of(model.objects.filter(study=study))
+    plan.steps.append(DeleteStudy())
+    return plan

@@ -1,0 +1,109 @@
+"""The steps that remove rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from django.apps import apps
+from django.db.models import Exists, F, Model, OuterRef, QuerySet
+
+from annotations.core.batches import batches
+from annotations.models import (
+    Case,
+    Decision,
+    Gold,
+    HistoryEntry,
+    Label,
+    Release,
+    ReplacedTrace,
+    Source,
+    StoredTrace,
+    Study,
+    Tally,
+    TraceSet,
+)
+from annotations.services.steps import ChangeStep
+
+BATCH = 100
+
+
+def keys_in_batches(rows: QuerySet[Model], size: int = BATCH) -> Iterator[list[int]]:
+    return batches(list(rows.order_by("pk").values_list("pk", flat=True)), size)
+
+
+def unguarded(model: type[Model]) -> QuerySet[Model]:
+    """All the rows, even of a model whose manager hides some or refuses to delete any."""
+    return QuerySet(model)
+
+
+def locked_cases(keys: Sequence[int]) -> list[Case]:
+    return list(Case.with_hidden.filter(pk__in=keys).order_by("pk").select_for_update())
+
+
+def delete_cases(cases: Sequence[Case]) -> None:
+    """Remove locked cases with all that refers to them."""
+    shifts = Counter((case.trace_set_id, case.category, case.status) for case in cases)
+    for (trace_set, category, status), count in sorted(shifts.items()):
+        tally = Tally.objects.filter(trace_set=trace_set, category=category)
+        tally.update(**{status: F(status) - count})
+    for model in (Gold, Decision, Label, HistoryEntry):
+        unguarded(model).filter(case__in=cases).only("pk").delete()
+    Case.with_hidden.filter(pk__in=[case.pk for case in cases]).only("pk").delete()
+
+
+class DeleteCases(ChangeStep):
+    kind = "delete-cases"
+    cases: list[int]
+
+    def apply(self, study: Study) -> Counter[str]:
+        delete_cases(locked_cases(self.cases))
+        return Counter()
+
+
+class DeleteRows(ChangeStep):
+    kind = "delete-rows"
+    model: str
+    rows: list[int]
+
+    @classmethod
+    def of(cls, rows: QuerySet[Model], size: int = BATCH) -> list[ChangeStep]:
+        label = rows.model._meta.label
+        return [cls(model=label, rows=keys) for keys in keys_in_batches(rows, size)]
+
+    def apply(self, study: Study) -> Counter[str]:
+        rows = unguarded(apps.get_model(self.model)).filter(pk__in=self.rows)
+        rows.only("pk").delete()
+        return Counter()
+
+
+class RemoveEmpty(ChangeStep):
+    """Removes the sets that have no case left, and the imports that have nothing left."""
+
+    kind = "remove-empty"
+
+    def apply(self, study: Study) -> Counter[str]:
+        Tally.objects.filter(trace_set__study=study, open=0, disputed=0, gold=0).delete()
+        sets = TraceSet.with_hidden.filter(study=study)
+        sets.exclude(Exists(Case.with_hidden.filter(trace_set=OuterRef("pk")))).delete()
+        names = set(sets.values_list("name", flat=True))
+        for source in study.sources.exclude(kind=Source.Kind.DIALOGUES):
+            owned = (Case, StoredTrace, ReplacedTrace, HistoryEntry)
+            if not any(unguarded(model).filter(source=source).exists() for model in owned):
+                source.delete()
+            elif not names.issuperset(source.sets):
+                source.sets = [name for name in source.sets if name in names]
+                source.save(update_fields=["sets"])
+        if study.has_probes and not study.cases.exclude(biased_answer="").exists():
+            Study.objects.filter(pk=study.pk).update(has_probes=False)
+        return Counter()
+
+
+class DeleteStudy(ChangeStep):
+    """Follows the steps that empty it."""
+
+    kind = "delete-study"
+
+    def apply(self, study: Study) -> Counter[str]:
+        for model in (Release, Source, TraceSet):
+            unguarded(model).filter(study=study).only("pk").delete()
+        Study.objects.filter(pk=study.pk).delete()
+        return Counter()

@@ -1,0 +1,66 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.api.access import study_access
+from annotations.api.inputs import body
+from annotations.api.listing import Listing
+from annotations.core.errors import Refused
+from annotations.models import Deletion, Role
+from diagnostics.selectors.deletion import find_target
+from diagnostics.services.deletion import delete, plan_deletion
+
+
+class NewDeletionSerializer(serializers.Serializer[Any]):
+    set = serializers.CharField(required=False, help_text="A trace set's name.")
+    run = serializers.CharField(required=False, help_text="A run's name.")
+    all = serializers.BooleanField(required=False, help_text="The whole study.")
+    confirm = serializers.CharField(
+        required=False,
+        trim_whitespace=False,
+        help_text="The `name` from the preview. Without it nothing is deleted.",
+    )
+
+    def get_fields(self) -> dict[str, Any]:
+        source = serializers.IntegerField(required=False, help_text="The id of an import to undo.")
+        return super().get_fields() | {"import": source}
+
+
+class DeletionPlanSerializer(serializers.Serializer[Any]):
+    deleted = serializers.BooleanField()
+    what = serializers.CharField()
+    name = serializers.CharField(help_text="Send it as `confirm` to delete.")
+    losses = serializers.ListField(child=serializers.CharField())
+    notes = serializers.ListField(child=serializers.CharField())
+
+
+class DeletionSerializer(serializers.Serializer[Deletion]):
+    what = serializers.CharField()
+    losses = serializers.ListField(child=serializers.CharField())
+    deleted_by = serializers.CharField(source="deleted_by.username", allow_null=True)
+    created_at = serializers.DateTimeField()
+
+
+class Deletions(Listing):
+    @extend_schema(responses=DeletionSerializer(many=True))
+    def get(self, request: Request, study: str) -> Response:
+        """List who deleted what."""
+        deletions = study_access(request, study, Role.RESEARCHER).study.deletions
+        return self.respond(DeletionSerializer, self.page(deletions.select_related("deleted_by")))
+
+    @extend_schema(request=NewDeletionSerializer, responses=DeletionPlanSerializer)
+    def post(self, request: Request, study: str) -> Response:
+        """Say what deleting a set, a run, an import or the study would remove, or do it."""
+        access = study_access(request, study, Role.RESEARCHER)
+        given = body(request, NewDeletionSerializer)
+        target = find_target(access.study, given)
+        plan = plan_deletion(target, access.user)
+        if confirmed := "confirm" in given:
+            if given["confirm"] != plan.name:
+                raise Refused(f"Nothing was deleted. To confirm, send the name {plan.name!r}.")
+            plan = delete(target=target, user=access.user)
+        shown = {"deleted": confirmed, "losses": plan.losses} | vars(plan)
+        return Response(DeletionPlanSerializer(shown).data)

@@ -1,0 +1,35 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from annotations.core.errors import Refused
+from annotations.core.terminal import printable
+from annotations.management.base import WorkbenchCommand, find_study
+from diagnostics.selectors.deletion import find_target
+from diagnostics.services.deletion import delete, plan_deletion
+
+
+class Command(WorkbenchCommand):
+    help = "Delete a set, a run or a study, or undo an import. It first says what would go."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("study", metavar="STUDY")
+        what = parser.add_mutually_exclusive_group(required=True)
+        what.add_argument("--set", metavar="NAME", help="a trace set, with its labels and verdicts")
+        what.add_argument("--run", metavar="NAME", help="a run, with its verdicts")
+        what.add_argument("--import", metavar="ID", help="an import, as `imports` lists it")
+        what.add_argument("--all", action="store_true", help="the whole study")
+        parser.add_argument("--yes", action="store_true", help="delete it; there is no way back")
+
+    def handle(self, *, study: str, yes: bool, **options: Any) -> None:
+        target = find_target(find_study(study), options)
+        plan = delete(target=target) if yes else plan_deletion(target)
+        losses = ", ".join(plan.losses) or "nothing else"
+        verb = "Deleted" if yes else "This would delete"
+        for line in (f"{verb} {plan.what}, with {losses}.", *plan.notes):
+            self.stdout.write(printable(line))
+        if yes:
+            return
+        if plan.peoples_work:
+            self.warn(f"To keep people's labels, first run: memeval export {study} labels -o FILE")
+        raise Refused("Nothing was deleted. Add --yes to delete it.")

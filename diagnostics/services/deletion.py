@@ -1,0 +1,123 @@
+"""Deleting a set, an import, a run or a study. It lives here because verdicts go with cases."""
+
+from collections import Counter
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from annotations.core.errors import Conflict
+from annotations.models import Deletion, Job, Source, Study
+from annotations.selectors.jobs import unfinished_jobs
+from annotations.services.deletion.imports import plan_for_import
+from annotations.services.deletion.plans import DeletionPlan, plan_for_set, plan_for_study
+from annotations.services.deletion.removal import DeleteRows
+from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_step
+from diagnostics.models import Call, Run, Verdict
+from diagnostics.selectors.deletion import Target
+from diagnostics.selectors.runs import planned_cases, runs_of
+
+UNFINISHED = (Run.State.RUNNING, Run.State.PAUSED)
+
+
+def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
+    """What would go. It changes nothing, and refuses what cannot be deleted."""
+    if isinstance(target, Run):
+        plan = DeletionPlan(target.study, f"the run {target.name!r}", target.name)
+    elif isinstance(target, Source):
+        plan = plan_for_import(target, user.username if user else "the command line")
+    else:
+        plan = plan_for_study(target) if isinstance(target, Study) else plan_for_set(target)
+    going = [target] if isinstance(target, Run) else _emptied_runs(plan)
+    verdicts, calls = (
+        model.objects.filter(Q(run__in=going) | Q(case__in=plan.cases), run__study=plan.study)
+        for model in (Verdict, Call)
+    )
+    plan.counts.update({"verdict": verdicts.count(), "stored model call": calls.count()})
+    if going and going != [target]:
+        plan.notes.append(f"These runs have no other case, and go too: {_names(going)}.")
+    if running := _stopped_runs(plan, target):
+        plan.notes.append(f"These runs are in progress, and are stopped first: {_names(running)}.")
+    if plan.cases.exists() and not plan.whole_study and plan.study.releases.exists():
+        plan.notes.append("Releases stay as they were made.")
+    runs = Run.objects.filter(pk__in=[run.pk for run in going])
+    plan.steps[:0] = [
+        *DeleteRows.of(calls, 500),
+        *DeleteRows.of(verdicts, 500),
+        *DeleteRows.of(runs),
+    ]
+    if plan.counts["case"] and not plan.whole_study:
+        plan.steps.append(RecountRuns())
+    return plan
+
+
+def delete(*, target: Target, user: User | None = None, seen: int | None = None) -> DeletionPlan:
+    """`seen` is how much of people's work the person was told would go."""
+    study = target if isinstance(target, Study) else target.study
+    with large_change(study):
+        if not type(target)._default_manager.filter(pk=target.pk).exists():
+            raise Conflict("This has been deleted already.")
+        plan = plan_deletion(target, user)
+        if seen is not None and plan.peoples_work > seen:
+            raise Conflict("People have labelled since you were shown what would go. Look again.")
+        for step in plan.steps:
+            stage_step(study, step)
+        with commit_steps(study) as counts:
+            for run in _stopped_runs(plan, target):
+                _stop(run, f"It was stopped to delete {plan.what}. Resume it to judge the rest.")
+            plan.hide()
+            Deletion.objects.create(
+                study=study,
+                study_slug=study.slug,
+                what=plan.what,
+                losses=plan.losses,
+                deleted_by=user,
+            )
+    kept = counts["kept"]
+    plan.notes = [f"People built on {kept:,} of its labels meanwhile, so those stay."] * bool(kept)
+    return plan
+
+
+class RecountRuns(ChangeStep):
+    kind = "recount-runs"
+
+    def apply(self, study: Study) -> Counter[str]:
+        for run in runs_of(study):
+            cases: QuerySet[Any] = run.verdicts.all()
+            if not run.imported and run.state != Run.State.FINISHED:
+                cases = planned_cases(study, run.trace_set, run.snapshot)
+            Run.objects.filter(pk=run.pk).update(case_count=cases.count())
+        return Counter()
+
+
+def _emptied_runs(plan: DeletionPlan) -> list[Run]:
+    def emptied(run: Run) -> bool:
+        if plan.whole_study or run.trace_set in plan.sets:
+            return True
+        rest = run.verdicts.exclude(case__in=plan.cases)
+        return run.state not in UNFINISHED and run.verdicts.exists() and not rest.exists()
+
+    return list(filter(emptied, runs_of(plan.study)))
+
+
+def _stopped_runs(plan: DeletionPlan, target: Target) -> list[Run]:
+    running = runs_of(plan.study).filter(state=Run.State.RUNNING)
+    if isinstance(target, Run):
+        return list(running.filter(pk=target.pk))
+    if not plan.cases.exists():
+        return []
+    return list(running.filter(Q(trace_set=None) | Q(trace_set__in=plan.cases.values("trace_set"))))
+
+
+def _stop(run: Run, cause: str) -> None:
+    """Its worker loses the job, and so can store no further verdict."""
+    unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run.pk).update(
+        state=Job.State.DONE
+    )
+    Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(
+        state=Run.State.PAUSED, cause=cause
+    )
+
+
+def _names(runs: list[Run]) -> str:
+    return ", ".join(run.name for run in runs)
