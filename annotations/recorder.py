@@ -53,6 +53,7 @@ class Dialogue(MemoryLog):
     def __init__(self, file: CaseFile) -> None:
         super().__init__()
         self._file = file
+        self._name = ""
 
     def answered(
         self,
@@ -76,9 +77,17 @@ class Dialogue(MemoryLog):
             "reference_answer": reference_answer,
             "response": response,
             "trace": self.trace(evidence, retrieved),
+            "dialogue_id": self._name or str(id),
             **details,
         }
-        self._file.append(_checked(CaseRecord, fields, self._file.path, f"case {id}"))
+        case = _checked(CaseRecord, fields, self._file.path, f"case {id}")
+        handed_over = self._handed_over
+        try:
+            self._file.append(case.model_copy(update={"whole_store": self.new_in_store()}))
+        except Refused:
+            self._handed_over = handed_over
+            raise
+        self._name = case.dialogue_id
 
 
 def _checked(model: type[Model], fields: dict[str, Any], path: Path, place: str) -> Model:

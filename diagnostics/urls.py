@@ -5,6 +5,7 @@ from diagnostics.api.audit import AuditView
 from diagnostics.api.deletions import Deletions
 from diagnostics.api.report import ReportView
 from diagnostics.views.deletion import deletion
+from diagnostics.views.labelling_plan import plan
 
 in_study = [
     path("runs/", runs.Runs.as_view(), name="api-runs"),
@@ -22,4 +23,5 @@ in_study = [
 urlpatterns = [
     path("api/v1/studies/<slug:study>/", include(in_study)),
     path("studies/<slug:study>/delete/", deletion, name="delete"),
+    path("studies/<slug:study>/plan/", plan, name="labelling-plan"),
 ]

@@ -302,6 +302,46 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: Refused. Nothing was changed.
+  /api/v1/studies/{study}/imports/:
+    get:
+      operationId: get_imports
+      description: A deletion takes the id of one to undo it.
+      summary: List the imports
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: Follow `next` or `previous` instead of setting this.
+        schema:
+          type: string
+      - name: page_size
+        required: false
+        in: query
+        description: From 1 to 1000; by default 100.
+        schema:
+          type: integer
+      - in: path
+        name: study
+        schema:
+          type: string
+        required: true
+      tags:
+      - imports
+      security:
+      - tokenAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedImportList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. Nothing was changed.
   /api/v1/studies/{study}/next/:
     post:
       operationId: post_next_case
@@ -1296,6 +1336,77 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: Refused. Nothing was changed.
+  /api/v1/studies/{study}/deletions/:
+    get:
+      operationId: get_deletions
+      summary: List who deleted what
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: Follow `next` or `previous` instead of setting this.
+        schema:
+          type: string
+      - name: page_size
+        required: false
+        in: query
+        description: From 1 to 1000; by default 100.
+        schema:
+          type: integer
+      - in: path
+        name: study
+        schema:
+          type: string
+        required: true
+      tags:
+      - deletions
+      security:
+      - tokenAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDeletionList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. Nothing was changed.
+    post:
+      operationId: post_deletions
+      summary: Say what deleting a set, a run, an import or the study would remove,
+        or do it
+      parameters:
+      - in: path
+        name: study
+        schema:
+          type: string
+        required: true
+      tags:
+      - deletions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewDeletionRequest'
+      security:
+      - tokenAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DeletionPlan'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. Nothing was changed.
   /api/v1/studies/{study}/report/:
     get:
       operationId: report
@@ -1872,6 +1983,51 @@ components:
       required:
       - label
       - rationale
+    Deletion:
+      type: object
+      properties:
+        what:
+          type: string
+        losses:
+          type: array
+          items:
+            type: string
+        deleted_by:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - created_at
+      - deleted_by
+      - losses
+      - what
+    DeletionPlan:
+      type: object
+      properties:
+        deleted:
+          type: boolean
+        what:
+          type: string
+        name:
+          type: string
+          description: Send it as `confirm` to delete.
+        losses:
+          type: array
+          items:
+            type: string
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - deleted
+      - losses
+      - name
+      - notes
+      - what
     DiagnosedOutcomeEnum:
       enum:
       - correct
@@ -2320,6 +2476,48 @@ components:
       - text
       title: Hit
       type: object
+    Import:
+      type: object
+      properties:
+        id:
+          type: integer
+        kind:
+          $ref: '#/components/schemas/KindEnum'
+        file:
+          type: string
+        format:
+          type: string
+        sha256:
+          type: string
+        records:
+          type: integer
+        sets:
+          type: array
+          items:
+            type: string
+        annotators:
+          type: array
+          items:
+            type: string
+          description: Empty for gold.
+        imported_by:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - annotators
+      - created_at
+      - file
+      - format
+      - id
+      - imported_by
+      - kind
+      - records
+      - sets
+      - sha256
     ImportReport:
       type: object
       properties:
@@ -2337,6 +2535,8 @@ components:
         created_cases:
           type: integer
           description: Cases made for labels that had none.
+        summary:
+          type: string
         problems:
           type: array
           items:
@@ -2359,6 +2559,7 @@ components:
       - more_problems
       - notices
       - problems
+      - summary
       - unchanged
     Interval:
       description: A value with its 95% interval, or the reason why it is undefined.
@@ -2718,6 +2919,27 @@ components:
       - question
       title: NamedCase
       type: object
+    NewDeletionRequest:
+      type: object
+      properties:
+        set:
+          type: string
+          minLength: 1
+          description: A trace set's name.
+        run:
+          type: string
+          minLength: 1
+          description: A run's name.
+        all:
+          type: boolean
+          description: The whole study.
+        confirm:
+          type: string
+          minLength: 1
+          description: The `name` from the preview. Without it nothing is deleted.
+        import:
+          type: integer
+          description: The id of an import to undo.
     NewReleaseRequest:
       type: object
       properties:
@@ -2844,6 +3066,7 @@ components:
 
             * `gold` - gold
             * `annotator` - annotator
+            * `each_annotator` - each_annotator
         annotator:
           type: string
           minLength: 1
@@ -2927,6 +3150,25 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/CaseRow'
+    PaginatedDeletionList:
+      type: object
+      required:
+      - results
+      properties:
+        next:
+          type: string
+          nullable: true
+          format: uri
+          example: http://api.example.org/accounts/?cursor=cD00ODY%3D"
+        previous:
+          type: string
+          nullable: true
+          format: uri
+          example: http://api.example.org/accounts/?cursor=cj0xJnA9NDg3
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Deletion'
     PaginatedGoldRowList:
       type: object
       required:
@@ -2946,6 +3188,25 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/GoldRow'
+    PaginatedImportList:
+      type: object
+      required:
+      - results
+      properties:
+        next:
+          type: string
+          nullable: true
+          format: uri
+          example: http://api.example.org/accounts/?cursor=cD00ODY%3D"
+        previous:
+          type: string
+          nullable: true
+          format: uri
+          example: http://api.example.org/accounts/?cursor=cj0xJnA9NDg3
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Import'
     PaginatedLabelRowList:
       type: object
       required:
@@ -3172,6 +3433,12 @@ components:
           minimum: 1
           description: How long an idle annotator keeps a case before others can take
             it.
+        paired_order:
+          type: boolean
+          title: The same questions, in the same order, for every set
+          description: A small budget of labels then gives paired comparisons of the
+            sets. Annotators meet each question once for every set, in a row. Choose
+            it before labelling starts.
         excluded_sets:
           type: array
           items:
@@ -4030,10 +4297,12 @@ components:
       enum:
       - gold
       - annotator
+      - each_annotator
       type: string
       description: |-
         * `gold` - gold
         * `annotator` - annotator
+        * `each_annotator` - each_annotator
     StrategyEnum:
       enum:
       - tracer
@@ -4097,6 +4366,13 @@ components:
           readOnly: true
           description: How long an idle annotator keeps a case before others can take
             it.
+        paired_order:
+          type: boolean
+          readOnly: true
+          title: The same questions, in the same order, for every set
+          description: A small budget of labels then gives paired comparisons of the
+            sets. Annotators meet each question once for every set, in a row. Choose
+            it before labelling starts.
         excluded_sets:
           type: array
           items:
@@ -4116,6 +4392,7 @@ components:
       - lease_minutes
       - name
       - overlap
+      - paired_order
       - reading_aids
       - self_adjudication
       - show_system

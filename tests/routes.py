@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.urls import get_resolver, reverse
 
-from annotations.models import ApiToken, Case, Invitation, Upload
+from annotations.models import ApiToken, Case, Deletion, Invitation, Upload
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import post_comment
 from annotations.services.links import invite, issue_password_reset
@@ -44,7 +44,7 @@ def _admin(models, *, lists, rows):
 AUDIENCES = (
     _names(EVERYBODY, "login logout healthz api-schema api-docs invitation password-reset")
     | _names(SIGNED_IN, "home account new-token revoke-token admin:logout api-studies")
-    | _names(MEMBERS, "study case comment dialogue guideline guideline-version api-case")
+    | _names(MEMBERS, "study case comment memory dialogue guideline guideline-version api-case")
     | _names(ANNOTATORS, "label unskip label-case hold skip undo my-labels api-next api-label")
     | _names(ANNOTATORS, "read-ahead practice practice-case next-discussion position")
     | _names(ANNOTATORS | ADJUDICATORS, "inbox")
@@ -53,7 +53,7 @@ AUDIENCES = (
     | _names(RESEARCHERS, "settings trace-set team member reset-link revoke-invitation")
     | _names(RESEARCHERS, "imports upload upload-progress discard-upload edit-guideline")
     | _names(RESEARCHERS, "agreement gold export release release-card release-changes")
-    | _names(RESEARCHERS, "api-gold-csv api-report")
+    | _names(RESEARCHERS, "api-gold-csv api-report api-imports api-deletions delete labelling-plan")
     | _names(RESEARCHERS, "api-study api-sets api-set api-uploads api-upload api-cases api-labels")
     | _names(RESEARCHERS, "api-gold api-releases api-release api-runs api-run api-verdicts")
     | _names(RESEARCHERS, "api-run-pause api-run-resume api-run-retry api-run-cancel")
@@ -70,7 +70,7 @@ AUDIENCES = (
     | _admin(
         """annotations_study annotations_traceset annotations_case annotations_label
         annotations_gold annotations_practicelabel diagnostics_run diagnostics_verdict
-        diagnostics_call""",
+        diagnostics_call annotations_deletion""",
         lists=ANY_RESEARCHER,
         rows=RESEARCHERS,
     )
@@ -153,6 +153,7 @@ def plant_site():
     upload = Upload.objects.create(
         study=study, uploaded_by=researcher.user, names=["planted-file"], state="refused"
     )
+    Deletion.objects.create(study=study, study_slug=study.slug, what="planted-set", losses=[])
     create_token(user=researcher.user, name="script")
     values = {
         "study": study.slug,

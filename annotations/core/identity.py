@@ -4,6 +4,7 @@ import json
 from hashlib import blake2b
 
 RANKS = 2**56
+_TOGETHER = 2**16
 
 
 def case_id(*, study: str, trace_set: str, source_key: str, question: str) -> str:
@@ -11,8 +12,12 @@ def case_id(*, study: str, trace_set: str, source_key: str, question: str) -> st
     return "c" + _digest(study, trace_set, source_key, question.strip())[:10].hex()
 
 
-def shuffle_rank(*, seed: int, public_id: str) -> int:
-    return _draw("rank", seed, public_id)
+def shuffle_rank(*, seed: int, public_id: str, question: str | None = None) -> int:
+    """With the `question`, its cases in all sets come together."""
+    if question is None:
+        return _draw("rank", seed, public_id)
+    place = _draw("question", seed, " ".join(question.casefold().split()))
+    return place - place % _TOGETHER + _draw("rank", seed, public_id) % _TOGETHER
 
 
 def required_labels(*, seed: int, public_id: str, labels_per_case: int, overlap: int) -> int:

@@ -68,7 +68,7 @@ class CaseRecord(Documented):
     setup: Setup | None = None
     trace: Trace = Trace()
     whole_store: tuple[Memory, ...] | None = None
-    """Every memory of the dialogue, on one of its cases only. People can search it."""
+    """Every memory of the dialogue that no earlier case lists here. People can search them."""
 
     @property
     def dialogue(self) -> str:

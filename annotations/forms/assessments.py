@@ -8,6 +8,7 @@ from django.http import HttpRequest, QueryDict
 from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.assessment import MAX_TEXT, Assessment
 from annotations.core.taxonomy import Outcome
+from annotations.forms.editing import EditForm
 from annotations.models.columns import choices_of
 from annotations.services.labels import Circumstances
 
@@ -25,6 +26,11 @@ class NoteForm(forms.Form):
 
     author = forms.IntegerField()
     note = TextField(required=False, max_length=MAX_TEXT)
+
+
+class PrecedentForm(EditForm, NoteForm):
+    def present(self) -> dict[str, Any]:
+        return {"note": self.initial["note"]}
 
 
 class VersionedNoteForm(NoteForm):
@@ -66,9 +72,9 @@ class LabelForm(AssessmentForm):
 Form = TypeVar("Form", bound=NoteForm)
 
 
-def posted(form_class: type[Form], request: HttpRequest) -> Form:
+def posted(form_class: type[Form], request: HttpRequest, **initial: object) -> Form:
     """The valid form. A refusal leaves the page as it is, input and all."""
-    form = form_class(request.POST)
+    form = form_class(request.POST, initial=initial)
     for name, errors in form.errors.items():
         raise Refused(f"{form[name].label}: {errors[0]}")
     if form.cleaned_data["author"] != request.user.pk:

@@ -9,6 +9,7 @@ from annotations.core.labelling.assessment import MAX_TEXT
 from annotations.core.labelling.guideline import Guidance, GuidelineText
 from annotations.core.taxonomy import Outcome
 from annotations.forms.assessments import TextField
+from annotations.forms.editing import EditForm
 from annotations.models import Guideline
 
 
@@ -17,7 +18,7 @@ def _text(label: str, rows: int, **options: Any) -> TextField:
     return TextField(label=label, widget=widget, max_length=MAX_TEXT, **options)
 
 
-class GuidelineForm(forms.Form):
+class GuidelineForm(EditForm):
     based_on = forms.IntegerField(widget=forms.HiddenInput)
     decision_path = _text("Decision path", 8, help_text="One step a line.")
     rules = _text("Rules", 12, help_text="One rule a line.")

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.text import slugify
 
+from annotations.forms.editing import EditForm
 from annotations.models import Study, TraceSet
 from annotations.selectors.cases import categories
 from annotations.services.settings import Description, Settings
@@ -32,7 +33,7 @@ class NewStudyForm(forms.ModelForm[Study]):
         return slug
 
 
-class SettingsForm(forms.ModelForm[Study]):
+class SettingsForm(EditForm, forms.ModelForm[Study]):
     # Ticks mark what is left out, so a set or category imported while the page is open stays in.
     excluded_sets = forms.ModelMultipleChoiceField(
         TraceSet.objects.none(),
@@ -66,7 +67,7 @@ class SettingsForm(forms.ModelForm[Study]):
         ]
 
 
-class TraceSetForm(forms.ModelForm[TraceSet]):
+class TraceSetForm(EditForm, forms.ModelForm[TraceSet]):
     class Meta:
         model = TraceSet
         fields = list(Description.__annotations__)

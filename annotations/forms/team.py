@@ -4,6 +4,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
+from annotations.forms.editing import EditForm
 from annotations.models import Role
 
 DUTIES = {
@@ -21,6 +22,10 @@ class RolesForm(forms.Form):
         help_text="Somebody who is both annotator and researcher is not blind.",
         error_messages={"required": "Choose at least one role."},
     )
+
+
+class MemberForm(EditForm, RolesForm):
+    pass
 
 
 class InvitationForm(RolesForm):

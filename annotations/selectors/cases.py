@@ -4,6 +4,7 @@ from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Sum
 
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Study, Tally, TraceSet
+from annotations.selectors.disputes import marking_reopened
 from annotations.selectors.prepared import Prepared
 
 SEARCHED = ("question", "reference_answer", "response")
@@ -17,7 +18,7 @@ def case_named(*, public_id: str) -> QuerySet[Case]:
 def listed_cases(study: Study) -> QuerySet[Case]:
     """The study's cases in import order, each with its set, gold and labels."""
     labels = Label.objects.select_related("annotator").order_by("pk")
-    return study.cases.order_by("pk").prefetch_related(
+    return marking_reopened(study.cases.order_by("pk")).prefetch_related(
         "trace_set", "gold", Prefetch("labels", labels)
     )
 

@@ -14,18 +14,18 @@ from annotations.selectors.records import load_record, stored_records
 
 
 def has_dialogue(case: Case) -> bool:
-    return _question_of(case) is not None
+    return dataset_question_of(case) is not None
 
 
 def dialogue_of(case: Case) -> list[Turn] | None:
     """Every turn in order, each with its session and timestamp."""
-    question = _question_of(case)
+    question = dataset_question_of(case)
     return _turns(question) if question else None
 
 
 def evidence_positions(case: Case) -> dict[str, int]:
     """Where each evidence entry of `load_record(case)`, such as `e1`, is in `dialogue_of(case)`."""
-    question = _question_of(case)
+    question = dataset_question_of(case)
     if question is None:
         return {}
     turns = _turns(question)
@@ -55,7 +55,7 @@ def _doubts(*, study: int, key: str) -> QuerySet[Doubt]:
     return doubts.order_by("pk")
 
 
-def _question_of(case: Case) -> Candidate | None:
+def dataset_question_of(case: Case) -> Candidate | None:
     [candidates] = candidates_of([case])
     question_id = stored_records([case])[0].question_id if len(candidates) > 1 else ""
     return choose(case, candidates, question_id)

@@ -1,12 +1,13 @@
 """What awaits adjudicators, and the annotators of a disputed case."""
 
 from enum import StrEnum
+from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Left
 
-from annotations.core.labelling.settlement import Status
-from annotations.models import Case, HistoryEntry, Label
+from annotations.core.labelling.settlement import Ruling, Status
+from annotations.models import Case, Decision, HistoryEntry, Label, Role, Study
 from annotations.selectors.visibility import Access, hidden_from, labelled_by, unblinded
 
 
@@ -62,3 +63,22 @@ def open_discussions(access: Access) -> QuerySet[Case]:
     said = HistoryEntry.objects.filter(case=OuterRef("pk"), kind__in=kinds).order_by("-pk")
     cases = _disputed(access).filter(labelled_by(access.user.pk), unblinded(access.user.pk))
     return cases.annotate(last_speaker=Subquery(said.values("actor")[:1]))
+
+
+def marking_reopened(cases: QuerySet[Case]) -> QuerySet[Any]:
+    """Adds `reopened`: the latest ruling took the case's gold away."""
+    latest = Decision.objects.filter(case=OuterRef("pk")).order_by("-pk").values("ruling")[:1]
+    return cases.alias(ruling=Subquery(latest)).annotate(reopened=Q(ruling=Ruling.REOPENED))
+
+
+def undecidable_disputes(study: Study) -> int:
+    """How many disputes every adjudicator is a party to, and so barred from deciding."""
+    adjudicators = study.memberships.filter(role=Role.ADJUDICATOR, user__is_active=True)
+    if study.self_adjudication and adjudicators.exists():
+        return 0
+    cases = Case.objects.filter(study=study, status=Status.DISPUTED)
+    for user in adjudicators.values_list("user", flat=True):
+        if not Label.objects.filter(annotator=user).exists():
+            return 0
+        cases = cases.filter(labelled_by(user))
+    return cases.count()

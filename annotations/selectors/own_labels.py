@@ -1,11 +1,16 @@
 """An annotator's own work, with nothing that hints at anybody else's."""
 
+from datetime import datetime
+
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations.core.labelling.assessment import Assessment
-from annotations.models import Case, HistoryEntry, Label
+from annotations.models import Case, HistoryEntry, Label, Skip
 from annotations.selectors.prepared import Prepared
+from annotations.selectors.queue import queued_cases
 from annotations.selectors.visibility import Access, with_state
+
+Kind = HistoryEntry.Kind
+SAVES = (Kind.LABELLED, Kind.REVISED, Kind.POSITION)
 
 
 def own_labels(access: Access) -> QuerySet[Label]:
@@ -26,11 +31,27 @@ def _label(*, case: int, user: int) -> QuerySet[Label]:
     return with_state(Label.objects.filter(case=case, annotator=user))
 
 
+def own_entries(access: Access, case: Case) -> list[HistoryEntry]:
+    """The person's part of the case's history, oldest first."""
+    return [each for each in _history(case=case.pk) if each.actor_id == access.user.pk]
+
+
 def own_revisions(access: Access, case: Case) -> list[HistoryEntry]:
     """Everything that the annotator has saved as their label on the case, oldest first."""
-    kinds = [HistoryEntry.Kind.LABELLED, HistoryEntry.Kind.REVISED, HistoryEntry.Kind.POSITION]
-    entries = _history(case=case.pk)
-    return [each for each in entries if each.actor_id == access.user.pk and each.kind in kinds]
+    return [each for each in own_entries(access, case) if each.kind in SAVES]
+
+
+def saves_in_force(access: Access, case: Case) -> list[HistoryEntry]:
+    """The saves that Undo can go back through, the present label last."""
+    saves: list[HistoryEntry] = []
+    for entry in own_entries(access, case):
+        if entry.kind == Kind.WITHDRAWN:
+            saves.clear()
+        elif entry.details.get("undo"):
+            saves.pop()
+        elif entry.kind in SAVES:
+            saves.append(entry)
+    return saves
 
 
 @Prepared
@@ -38,7 +59,19 @@ def _history(*, case: int) -> QuerySet[HistoryEntry]:
     return HistoryEntry.objects.filter(case=case).order_by("pk")
 
 
-def undone_assessment(access: Access, case: Case) -> Assessment | None:
-    """What the annotator last said about a case on which they have no label now."""
-    revisions = own_revisions(access, case)
-    return revisions[-1].assessment if revisions else None
+def skipped_cases(access: Access) -> QuerySet[Skip]:
+    """Those that are still in the queue, the latest first."""
+    queued = queued_cases(access.study).filter(pk=OuterRef("case"))
+    skips = Skip.objects.filter(Exists(queued), user=access.user)
+    return skips.select_related("case").order_by("-created_at")
+
+
+def previous_case(access: Access, before: datetime | None) -> Case | None:
+    """The one that the annotator last labelled or skipped, before that moment."""
+    labels, skips = own_labels(access).select_related("revision"), skipped_cases(access)
+    if before:
+        labels = labels.filter(revision__created_at__lt=before)
+        skips = skips.filter(created_at__lt=before)
+    visits = [(each.revision.created_at, each.case) for each in labels[:1]]
+    visits += [(each.created_at, each.case) for each in skips[:1]]
+    return max(visits, key=lambda visit: visit[0])[1] if visits else None

@@ -113,9 +113,9 @@ def others_hold_work(access: Access) -> bool:
     )
 
 
-def skipped_count(access: Access) -> int:
-    skips = Skip.objects.filter(user=access.user)
-    return queued_cases(access.study).filter(pk__in=skips.values("case")).count()
+def has_free_seat(case: Case) -> bool:
+    now = timezone.now()
+    return sum(not seat.is_free(now) for seat in case.seats.all()) < case.required_labels
 
 
 def progress(access: Access) -> Progress:

@@ -105,3 +105,10 @@ def _estimate(wanted: int, timings: list[float]) -> TimeLeft | None:
     # The median would promise too much, since a few hard cases take much of the time.
     each = fmean(timings)
     return TimeLeft(timed=len(timings), seconds_each=each, minutes=ceil(wanted * each / 60))
+
+
+def seconds_a_label(study: Study) -> float | None:
+    """The mean of the team's latest timed labels, however long ago."""
+    timed = _labels_on(Case.with_hidden.filter(study=study)).filter(seconds__gt=0)
+    latest = list(timed.order_by("-pk").values_list("seconds", flat=True)[:MOST_TIMED])
+    return fmean(filter(None, latest)) if len(latest) >= FEWEST_TIMED else None

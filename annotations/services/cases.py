@@ -22,6 +22,11 @@ def required_labels(study: Study, public_id: str) -> int:
     )
 
 
+def shuffle_rank(study: Study, public_id: str, question: str) -> int:
+    shared = question if study.paired_order else None
+    return identity.shuffle_rank(seed=study.shuffle_seed, public_id=public_id, question=shared)
+
+
 def public_id_of(trace_set: TraceSet, record: CaseRecord) -> str:
     return identity.case_id(
         study=trace_set.study.slug,
@@ -43,7 +48,7 @@ def insert_cases(
     seats = {public_id: required_labels(study, public_id) for public_id in records}
     rows = []
     for public_id, record in records.items():
-        rank = identity.shuffle_rank(seed=study.shuffle_seed, public_id=public_id)
+        rank = shuffle_rank(study, public_id, record.question)
         rows.append(
             {
                 "public_id": public_id,

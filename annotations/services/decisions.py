@@ -13,6 +13,7 @@ from annotations.selectors.visibility import Access
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
 from annotations.services.history import new_entry
+from annotations.services.labels import check_citations
 from annotations.services.seats import release_seat
 
 
@@ -26,6 +27,7 @@ def decide_case(
     One that says nothing of flags keeps the annotators' doubt about the reference answer.
     """
     _begin_ruling(access, case, assessment.note)
+    check_citations(case, assessment)
     assessment = case.fit(assessment)
     doubt = Flag.DOUBTFUL_REFERENCE
     if "flags" not in assessment.model_fields_set and case.labels.filter(flags__icontains=doubt):

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations.core.errors import Forbidden, Refused
+from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, DisputeNotice, Gold, HistoryEntry, Label, Study, Unblinding
 from annotations.selectors.disputes import unopened_discussions
@@ -64,7 +64,9 @@ def post_comment(*, access: Access, case: Case, text: str) -> None:
 
 
 @transaction.atomic
-def change_position(*, access: Access, case: Case, assessment: Assessment) -> None:
+def change_position(
+    *, access: Access, case: Case, assessment: Assessment, seen_version: int | None = None
+) -> None:
     """Restate a label in the discussion. The note says why; the label keeps its blind one."""
     lock_case(case)
     label = own_label(access, case)
@@ -72,7 +74,11 @@ def change_position(*, access: Access, case: Case, assessment: Assessment) -> No
         raise Forbidden("Only a case's annotators take positions, once its discussion is open.")
     restated = {"outcome", "unjudgeable_reason", "stance", "factors"}
     changes = assessment.model_dump(include=restated | ({"flags"} & assessment.model_fields_set))
+    if found := tuple(sorted({*label.citations, *assessment.citations})):
+        changes["citations"] = found
     position = label.assessment.model_copy(update=changes)
+    if seen_version and label.revision_id > seen_version and position != label.assessment:
+        raise Conflict("You have taken a position in another tab since. Reload to see it.")
     saved = save_label(access=access, case=case, assessment=position, remark=assessment.note)
     if assessment.note and saved.revision.text != assessment.note:
         post_comment(access=access, case=case, text=assessment.note)

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
-from annotations.models import Job, PendingStep, Source, TraceSet, Upload
+from annotations.models import Job, PendingStep, Source, Submission, TraceSet, Upload
 from annotations.services.imports.staging import staging
 from annotations.services.imports.uploads import AT_REST, KEPT_FOR
 
@@ -18,6 +18,7 @@ DONE_JOBS_KEPT_FOR = timedelta(days=7)
 
 def clean_up() -> None:
     SessionStore.clear_expired()
+    Submission.objects.filter(created_at__lt=timezone.now() - DONE_JOBS_KEPT_FOR).delete()
     _remove_done_jobs()
     _remove_stale_uploads()
     _remove_dead_imports()

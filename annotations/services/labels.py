@@ -10,9 +10,9 @@ from annotations.core.taxonomy import Outcome
 from annotations.models import Case, HistoryEntry, Label, Role
 from annotations.selectors.decisions import standing_decision
 from annotations.selectors.guidelines import guideline_version
-from annotations.selectors.own_labels import own_label, own_revisions
-from annotations.selectors.records import load_record
+from annotations.selectors.own_labels import own_label, own_revisions, saves_in_force
 from annotations.selectors.visibility import Access, holds, knows_of_others
+from annotations.selectors.whole_memory import cited_texts
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
 from annotations.services.history import new_entry
@@ -62,7 +62,7 @@ def save_label(
     A `remark` goes into the history in place of the label's note.
     """
     access.require(Role.ANNOTATOR)
-    _check_citations(case, assessment)
+    check_citations(case, assessment)
     assessment = case.fit(assessment)
     lock_case(case)
     label = own_label(access, case)
@@ -84,7 +84,7 @@ def save_label(
     how = circumstances or Circumstances()
     version = how.guideline_version or guideline_version(access.study)
     details = asdict(how) | {"guideline_version": version}
-    label.revision = new_entry(case, kind, access.user, assessment, **details)
+    label.revision = new_entry(case, kind, access.user, assessment, None, **details)
     label.revision.text = assessment.note if remark is None else remark
     label.revision.save()
     for column, value in label_columns(assessment).items():
@@ -98,8 +98,34 @@ def save_label(
 
 
 @transaction.atomic
+def undo_label(*, access: Access, case: Case, seen_revision: int | None = None) -> Label | None:
+    """Take back the last save. Returns the earlier label that it restores, or None for none."""
+    access.require(Role.ANNOTATOR)
+    lock_case(case)
+    label = own_label(access, case)
+    if label and seen_revision not in (None, label.revision_id):
+        raise Conflict("This label has changed since the page showed it, so nothing was undone.")
+    saves = saves_in_force(access, case) if label and not label.fixed else []
+    if label is None or len(saves) < 2:
+        withdraw_label(access=access, case=case)
+        return None
+    earlier = saves[-2]
+    label.guideline_version = version = earlier.details.get("guideline_version")
+    label.revision = new_entry(
+        case, Kind.REVISED, access.user, earlier.assessment, guideline_version=version, undo=True
+    )
+    label.revision.save()
+    for column, value in label_columns(earlier.assessment).items():
+        setattr(label, column, value)
+    _note_blind_work(label, earlier.assessment, Circumstances())
+    label.save()
+    settle_cases([case])
+    return label
+
+
+@transaction.atomic
 def withdraw_label(*, access: Access, case: Case) -> Label:
-    """Undo a blind label. The history keeps it, and the annotator keeps the seat on a lease."""
+    """Remove a blind label. The history keeps it, and the annotator keeps the seat on a lease."""
     access.require(Role.ANNOTATOR)
     lock_case(case)
     label = own_label(access, case)
@@ -140,10 +166,12 @@ def _note_blind_work(label: Label, assessment: Assessment, how: Circumstances) -
         label.seconds = round((label.seconds or 0) + how.seconds, 1)
 
 
-def _check_citations(case: Case, assessment: Assessment) -> None:
-    if assessment.citations and (
-        unknown := set(assessment.citations) - load_record(case).trace.entries().keys()
-    ):
+def check_citations(case: Case, assessment: Assessment) -> None:
+    """One that the case's history has may stay, even if its memory has been deleted since."""
+    if unknown := set(assessment.citations) - cited_texts(case, assessment.citations).keys():
+        for details in case.history.values_list("details", flat=True):
+            unknown -= set(details.get("citations", ()))
+    if unknown:
         raise Refused(f"The trace has no entry {', '.join(sorted(unknown))}.")
 
 

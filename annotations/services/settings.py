@@ -12,6 +12,7 @@ from annotations.core.labelling.settlement import Status
 from annotations.models import Role, Study, TraceSet
 from annotations.selectors.visibility import Access
 from annotations.services.labels_per_case import Reseating, stage_reseating
+from annotations.services.queue_order import stage_ranking
 from annotations.services.steps import commit_steps, large_change
 from annotations.services.studies import lock_study
 
@@ -27,6 +28,7 @@ class Settings(TypedDict, total=False):
     reading_aids: bool
     self_adjudication: bool
     lease_minutes: int
+    paired_order: bool
 
 
 class Description(TypedDict, total=False):
@@ -53,16 +55,23 @@ def change_settings(
     study = access.study
     with transaction.atomic():
         lock_study(study)
-        if all(changes.get(name) in (None, getattr(study, name)) for name in SEATING):
+        reseat, reorder = (
+            any(changes.get(name) not in (None, getattr(study, name)) for name in names)
+            for names in (SEATING, ["paired_order"])
+        )
+        if not (reseat or reorder):
             _save_settings(study, excluded_sets, changes)
             return Reseating()
     if study.sources.filter(published=False).exists():
         raise Conflict(
-            "The number of labels cannot change during an import. Wait for it to end, or run it "
-            "again if it was interrupted."
+            "The number of labels and the order cannot change during an import. Wait for it to "
+            "end, or run it again if it was interrupted."
         )
     with large_change(study):
-        stage_reseating(study)
+        if reseat:
+            stage_reseating(study)
+        if reorder:
+            stage_ranking(study)
         with commit_steps(study) as moves:
             lock_study(study)
             _save_settings(study, excluded_sets, changes)

@@ -4,6 +4,7 @@ from itertools import groupby
 from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
+from django.utils.text import capfirst
 
 from annotations.core.display.columns import Card
 from annotations.core.display.marking import Marked, Piece
@@ -19,6 +20,7 @@ SIGNS = {
     Presence.PARTLY: ("~", "partly"),
     Presence.NO: ("✗", "not found"),
     Presence.NOT_RECORDED: ("?", "not recorded"),
+    Presence.ELSEWHERE: ("elsewhere", "in a memory that this trace does not show: search with W"),
 }
 FOLDED = (
     '<button type="button" class="plain more" data-more="… {0:,} more characters …" '
@@ -74,7 +76,7 @@ def validity(held: Event | Hit) -> str:
 def presence_cell(presence: Presence) -> str:
     sign, words = SIGNS[presence]
     cell = '<td class="{}"><span role="img" aria-label="{}" title="{}">{}</span></td>'
-    return format_html(cell, presence, words, words.capitalize(), sign)
+    return format_html(cell, presence, words, capfirst(words), sign)
 
 
 @register.filter

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotations.views import discussion, guidelines, labelling, practice, reading
+from annotations.views import discussion, guidelines, labelling, practice, reading, whole_memory
 
 in_study = [
     path("label/", labelling.label_next, name="label"),
@@ -19,6 +19,7 @@ in_study = [
     path("cases/<slug:case_id>/comment/", discussion.comment, name="comment"),
     path("cases/<slug:case_id>/decide/", discussion.decide, name="decide"),
     path("cases/<slug:case_id>/dialogue/", reading.dialogue, name="dialogue"),
+    path("cases/<slug:case_id>/memory/", whole_memory.memory, name="memory"),
     path("cases/<slug:case_id>/position/", discussion.take_position, name="position"),
     path("cases/<slug:case_id>/precedent/", discussion.precedent, name="precedent"),
     path("cases/<slug:case_id>/reopen/", discussion.reopen, name="reopen"),

@@ -13,6 +13,7 @@ from annotations.selectors.links import password_came_by_link, pending_password_
 from annotations.services.accounts import save_password
 from annotations.services.tokens import create_token, revoke_token
 from annotations.views.access import signed_in
+from annotations.views.submissions import SecretResponse
 
 
 @never_cache
@@ -36,7 +37,7 @@ def new_token(request: HttpRequest) -> HttpResponse:
         return _account_page(request, PasswordChangeForm(user), form)
     name = form.cleaned_data["name"]
     context = {"name": name, "secret": create_token(user=user, name=name)}
-    return TemplateResponse(request, "accounts/token.html", context)
+    return SecretResponse(request, "accounts/token.html", context)
 
 
 @require_POST

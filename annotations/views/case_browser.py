@@ -8,6 +8,7 @@ from annotations.core.errors import Forbidden
 from annotations.forms.case_filter import CaseFilter
 from annotations.models import Role
 from annotations.selectors.cases import listed_cases
+from annotations.selectors.gold import gold_progress
 from annotations.selectors.visibility import Access
 from annotations.services.settings import mark_practice
 from annotations.views.access import study_view
@@ -22,10 +23,14 @@ def cases(request: HttpRequest, access: Access) -> HttpResponse:
         _mark_practice(request, access)
         return redirect(request.get_full_path())
     found = CaseFilter(request.GET, listed_cases(access.study), study=access.study)
+    filtered = any(request.GET.get(parameter) for parameter in found.filters)
+    total = gold_progress(access.study).total
     context = {
         "form": found.form,
         "page": page_of(request, found.qs),
-        "filtered": any(request.GET.get(parameter) for parameter in found.filters),
+        "filtered": filtered,
+        "matching": found.qs.values("pk").count() if filtered else total,
+        "total": total,
     }
     return TemplateResponse(request, "studies/cases.html", context)
 

@@ -6,20 +6,28 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST, require_safe
 
-from annotations.core.labelling.settlement import Status
+from annotations.core.labelling.settlement import Ruling, Status
 from annotations.core.probes.marks import Factor
-from annotations.forms.assessments import AssessmentForm, NoteForm, VersionedNoteForm, posted
+from annotations.forms.assessments import (
+    AssessmentForm,
+    NoteForm,
+    PrecedentForm,
+    VersionedNoteForm,
+    posted,
+)
 from annotations.models import Case, Gold, Label, Role
 from annotations.selectors.cases import mentions
-from annotations.selectors.decisions import case_version, is_party
+from annotations.selectors.decisions import case_version, is_party, standing_decision
 from annotations.selectors.disputes import (
     Gap,
     adjudication_queue,
+    marking_reopened,
     next_dispute,
     open_discussions,
     unopened_discussions,
 )
 from annotations.selectors.visibility import Access, holds, unblinded
+from annotations.selectors.whole_memory import cited_texts
 from annotations.services.decisions import decide_case, publish_precedent, reopen_case
 from annotations.services.discussion import (
     Discussion,
@@ -42,14 +50,21 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     if access.adjudicator:
         queues = {gap: adjudication_queue(access, gap) for gap in Gap}
         context["queues"] = [
-            (gap, _length(cases), page_of(request, cases.prefetch_related("labels")))
+            (
+                gap,
+                _length(cases),
+                page_of(request, marking_reopened(cases).prefetch_related("labels"), f"{gap}_page"),
+            )
             for gap, cases in queues.items()
         ]
         if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
             context["found"] = access.study.cases.filter(mentions(words))[:PAGE_SIZE]
     if access.annotator:
         context["unopened"] = notice_disputes(access=access)
-        context["discussions"] = page_of(request, open_discussions(access))
+        context["reopened"] = (
+            marking_reopened(unopened_discussions(access)).filter(reopened=True).count()
+        )
+        context["discussions"] = page_of(request, marking_reopened(open_discussions(access)))
     return TemplateResponse(request, "discussion/inbox.html", context)
 
 
@@ -73,7 +88,11 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
     decision = discussion and discussion.gold and discussion.gold.decision
     labelled = any(label.annotator == access.user for label in labels)
     reading = TraceContext.of(access, case)
-    entries = reading.record.trace.entries()
+    history = discussion.history if discussion else []
+    refs = {ref for entry in history for ref in entry.details.get("citations", ())}
+    entries = cited_texts(case, refs)
+    rulings = [entry for entry in history if entry.kind in list(Ruling)]
+    last_said = {entry.kind: entry.pk for entry in history if entry.actor == access.user}
     context = reading.context() | {
         "discussion": discussion,
         "version": discussion.version if discussion else case_version(case),
@@ -81,6 +100,13 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
             (label, [(ref, entries.get(ref, "")) for ref in label.citations]) for label in labels
         ],
         "decision": decision,
+        "decision_cites": decision
+        and [(ref, entries.get(ref, "")) for ref in decision.entry.details.get("citations", ())],
+        "reopening": case.status != Status.GOLD
+        and rulings
+        and rulings[-1].kind == Ruling.REOPENED
+        and rulings[-1],
+        "last_said": last_said,
         "given": discussion and _opening(access, discussion),
         "may_rule": access.adjudicator and not is_party(access, case),
         "may_restate": access.annotator
@@ -114,8 +140,13 @@ def decide(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 @require_POST
 @study_view(Role.ANNOTATOR)
 def take_position(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    assessment = posted(AssessmentForm, request).assessment()
-    change_position(access=access, case=case_or_404(access, case_id), assessment=assessment)
+    form = posted(AssessmentForm, request)
+    change_position(
+        access=access,
+        case=case_or_404(access, case_id),
+        assessment=form.assessment(),
+        seen_version=form.cleaned_data["version"],
+    )
     return go_to(request, "case", access.study.slug, case_id)
 
 
@@ -139,8 +170,11 @@ def reopen(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 @require_POST
 @study_view(Role.ADJUDICATOR)
 def precedent(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    lesson = posted(NoteForm, request).cleaned_data["note"]
-    publish_precedent(access=access, case=case_or_404(access, case_id), lesson=lesson)
+    case = case_or_404(access, case_id)
+    decision = standing_decision(case)
+    published = decision.precedent if decision else ""
+    lesson = posted(PrecedentForm, request, note=published).cleaned_data["note"]
+    publish_precedent(access=access, case=case, lesson=lesson)
     messages.success(
         request, "The guideline shows it." if lesson else "Taken out of the guideline."
     )

@@ -53,7 +53,7 @@ def edit_guideline(request: HttpRequest, access: Access) -> HttpResponse:
             )
         except Conflict as error:
             form.add_error(None, str(error))
-            form.data = {**request.POST.dict(), "based_on": latest.version}
+            form.data = {**request.POST.dict(), "based_on": latest.version, "seen": ""}
         else:
             messages.success(request, f"The guideline is at version {saved.version}.")
             return redirect("guideline", access.study.slug)

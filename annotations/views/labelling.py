@@ -1,20 +1,34 @@
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotations.core.errors import Conflict
 from annotations.forms.assessments import LabelForm, posted
 from annotations.forms.own_labels import OwnLabelFilter
-from annotations.models import Case, Label, Role
+from annotations.models import Case, Label, Role, Skip
 from annotations.selectors.guidelines import guideline_version
-from annotations.selectors.own_labels import own_label, own_labels, undone_assessment
+from annotations.selectors.own_labels import (
+    SAVES,
+    own_entries,
+    own_label,
+    own_labels,
+    previous_case,
+    skipped_cases,
+)
 from annotations.selectors.practice import practice_left
-from annotations.selectors.queue import freshly_held_case, next_claimable, progress, skipped_count
+from annotations.selectors.queue import (
+    freshly_held_case,
+    has_free_seat,
+    next_claimable,
+    progress,
+)
 from annotations.selectors.visibility import Access, with_state
-from annotations.services.labels import LabelledElsewhere, save_label, withdraw_label
+from annotations.selectors.whole_memory import cited_from_store
+from annotations.services.labels import LabelledElsewhere, save_label, undo_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import page_of
@@ -38,8 +52,14 @@ def label_next(request: HttpRequest, access: Access) -> HttpResponse:
 def label_case(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
     case = case_or_404(access, case_id)
     if request.method != "POST":
-        label = get_object_or_404(with_state(own_labels(access)), case=case)
-        return _show(request, access, case, label=label)
+        if label := own_label(access, case):
+            return _show(request, access, case, label=label)
+        if skipped := skipped_cases(access).filter(case=case).first():
+            return _show(request, access, case, skip=skipped, seat_is_free=has_free_seat(case))
+        if Skip.objects.filter(case=case, user=access.user).exists():
+            messages.info(request, "The case that you skipped needs no label from you any more.")
+            return go_to(request, "my-labels", access.study.slug)
+        raise Http404
     form = posted(LabelForm, request)
     try:
         save_label(
@@ -65,8 +85,14 @@ def skip(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 @require_POST
 @study_view(Role.ANNOTATOR)
 def undo(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    withdraw_label(access=access, case=case_or_404(access, case_id))
-    return _go_on(request, access)
+    case, seen = case_or_404(access, case_id), request.GET.get("version", "")
+    if not undo_label(
+        access=access, case=case, seen_revision=int(seen) if seen.isdecimal() else None
+    ):
+        return _go_on(request, access)
+    if "HX-Request" not in request.headers:
+        return redirect("label-case", access.study.slug, case_id)
+    return _show(request, access, case, label=own_label(access, case), restored=True)
 
 
 @require_POST
@@ -87,7 +113,7 @@ def hold(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 @require_POST
 @study_view(Role.ANNOTATOR)
 def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
-    """Draw the likely next case, without claiming it, so that a save need not wait for that."""
+    """Render the likely next case, without claiming it, so that a save need not wait for that."""
     if case := next_claimable(access):
         render_trace(access, case)
     return HttpResponse(status=204)
@@ -102,6 +128,7 @@ def my_labels(request: HttpRequest, access: Access) -> HttpResponse:
         "page": page_of(request, filters.qs),
         "progress": progress(access),
         "practice_left": practice_left(access).count(),
+        "skipped": page_of(request, skipped_cases(access), "skipped_page"),
     }
     return TemplateResponse(request, "labelling/my_labels.html", context)
 
@@ -115,20 +142,24 @@ def _go_on(request: HttpRequest, access: Access, **context: Any) -> HttpResponse
 def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResponse:
     if case := claim_next_case(access=access):
         return _show(request, access, case, **context)
-    context["skipped"] = skipped_count(access)
+    context["skipped"] = skipped_cases(access).count()
     return _frame(request, access, "labelling/queue_empty.html", context)
 
 
 def _show(
     request: HttpRequest, access: Access, case: Case, label: Label | None = None, **context: Any
 ) -> HttpResponse:
-    given = label.assessment if label else undone_assessment(access, case)
+    history = own_entries(access, case)
+    earlier = [each for each in history if each.kind in SAVES]
+    given = label.assessment if label else earlier[-1].assessment if earlier else None
     context |= CHOICES | {
         "case": case,
         "reading": render_trace(access, case, given),
         "given": given,
         "aids": aids_apply(access, case),
         "label": label,
+        "draft_basis": history[-1].pk if history else 0,
+        "cited": cited_from_store(case, given.citations if given else ()),
         "guideline_version": guideline_version(access.study),
     }
     return _frame(request, access, "labelling/case.html", context)
@@ -137,15 +168,14 @@ def _show(
 def _frame(
     request: HttpRequest, access: Access, work: str, context: dict[str, Any]
 ) -> HttpResponse:
-    label = context.get("label")
-    context["progress"] = progress(access)
-    context |= {"work": work, "previous": context.get("saved") or _previous(access, label)}
+    label, saved, skip = (context.get(name) for name in ("label", "saved", "skip"))
+    shown_at = label.revision.created_at if label else skip.created_at if skip else None
+    context |= {
+        "work": work,
+        "progress": progress(access),
+        "previous": saved.case if saved else previous_case(access, shown_at),
+    }
     # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.
-    context["latest"] = label or context.get("saved")
+    context["latest"] = label or saved
     whole = "HX-Request" not in request.headers
     return TemplateResponse(request, "labelling/page.html" if whole else work, context)
-
-
-def _previous(access: Access, label: Label | None) -> Label | None:
-    earlier = own_labels(access)
-    return (earlier.filter(revision__lt=label.revision_id) if label else earlier).first()

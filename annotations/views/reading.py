@@ -1,6 +1,7 @@
 """What every page that shows a trace has in common."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Self
 
 from django.http import HttpRequest, HttpResponse
@@ -77,4 +78,6 @@ def dialogue(request: HttpRequest, access: Access, case_id: str) -> HttpResponse
     case = case_or_404(access, case_id)
     refs = {position: ref for ref, position in evidence_positions(case).items()}
     turns = [(turn, refs.get(n)) for n, turn in enumerate(dialogue_of(case) or ())]
-    return TemplateResponse(request, "trace/dialogue.html", {"turns": turns})
+    by_session = groupby(turns, lambda each: (each[0].session, each[0].timestamp))
+    sessions = [(timestamp or name, list(own)) for (name, timestamp), own in by_session]
+    return TemplateResponse(request, "trace/dialogue.html", {"sessions": sessions})

@@ -18,7 +18,7 @@ def settings(request: HttpRequest, access: Access) -> HttpResponse:
     form = SettingsForm(request.POST or None, access.study)
     if form.is_valid():
         try:
-            moved = change_settings(access=access, **form.cleaned_data)
+            moved = change_settings(access=access, **form.changes)
         except Conflict as conflict:
             form.add_error("labels_per_case", str(conflict))
             access.study.refresh_from_db()
@@ -35,7 +35,7 @@ def trace_set(request: HttpRequest, access: Access, set_id: int) -> HttpResponse
     found = get_object_or_404(access.study.trace_sets, pk=set_id)
     form = TraceSetForm(request.POST or None, instance=found)
     if form.is_valid():
-        describe_trace_set(access=access, name=found.name, **form.cleaned_data)
+        describe_trace_set(access=access, name=found.name, **form.changes)
         messages.success(request, f"The description of {found} is saved.")
         return redirect("settings", access.study.slug)
     return TemplateResponse(request, "studies/trace_set.html", {"form": form, "set": found})

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 from annotations.forms.studies import NewStudyForm
 from annotations.models import Role, Study
 from annotations.selectors.dashboard import overview, staffing
+from annotations.selectors.disputes import undecidable_disputes
 from annotations.selectors.team import own_studies
 from annotations.selectors.throughput import FEWEST_TIMED, throughput
 from annotations.selectors.visibility import Access, is_researcher, require_study_creator
@@ -46,6 +47,7 @@ def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "overview": overview(study),
         "staffing": staffing(study),
+        "undecidable": undecidable_disputes(study),
         "throughput": throughput(study),
         "fewest_timed": FEWEST_TIMED,
     }

@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotations.core.errors import Conflict
-from annotations.forms.team import InvitationForm, RolesForm
+from annotations.forms.team import InvitationForm, MemberForm
 from annotations.models import Role
 from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
 from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
@@ -21,6 +21,7 @@ from annotations.services.links import (
 )
 from annotations.services.team import change_roles
 from annotations.views.access import study_view
+from annotations.views.submissions import SecretResponse
 
 LOOPBACK = {"localhost", "127.0.0.1", "[::1]"}
 
@@ -35,7 +36,7 @@ def team(request: HttpRequest, access: Access) -> HttpResponse:
     if form.is_valid():
         secret = invite(access=access, **form.cleaned_data)
         context = _link(request, "invitation", secret) | form.cleaned_data
-        return TemplateResponse(
+        return SecretResponse(
             request, "studies/invitation_link.html", context | {"days": INVITATION_DAYS}
         )
     context = {
@@ -58,7 +59,7 @@ def revoke(request: HttpRequest, access: Access, invitation_id: int) -> HttpResp
 @study_view(Role.RESEARCHER)
 def member(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
     person = _member_or_404(access, user_id)
-    form = RolesForm(request.POST or None, initial={"roles": person.roles})
+    form = MemberForm(request.POST or None, initial={"roles": person.roles})
     removing = "remove" in request.POST
     if removing or form.is_valid():
         try:
@@ -71,7 +72,8 @@ def member(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
         "form": form,
         "reset_obstacle": reset_obstacle(issuer=access.user, user=person.user),
     }
-    return TemplateResponse(request, "studies/member.html", context)
+    page = "remove_member" if "remove" in request.GET else "member"
+    return TemplateResponse(request, f"studies/{page}.html", context)
 
 
 @require_POST
@@ -80,7 +82,7 @@ def reset_link(request: HttpRequest, access: Access, user_id: int) -> HttpRespon
     person = _member_or_404(access, user_id)
     secret = issue_password_reset(issuer=access.user, user=person.user)
     context = _link(request, "password-reset", secret) | {"member": person, "hours": RESET_HOURS}
-    return TemplateResponse(request, "studies/reset_link.html", context)
+    return SecretResponse(request, "studies/reset_link.html", context)
 
 
 def _change(

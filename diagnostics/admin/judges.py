@@ -8,9 +8,14 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from annotations.core.errors import Forbidden, Refused
+from annotations.forms.editing import EditForm
 from annotations.selectors.visibility import is_researcher
 from diagnostics.models import Judge
 from diagnostics.services.judges import check_judge, save_judge
+
+
+class JudgeForm(EditForm, ModelForm[Judge]):
+    pass
 
 
 @admin.register(Judge)
@@ -19,6 +24,7 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
 
     list_display = ["name", "provider", "model", "concurrency", "prompt_price", "completion_price"]
     actions = None
+    form = JudgeForm
     fieldsets = [
         (None, {"fields": ["name", "provider", "model", "base_url", "key_env"]}),
         (
@@ -61,6 +67,10 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
         return super().get_form(
             *arguments, widgets={"extra_body": Textarea({"rows": 3})}, **options
         )
+
+    def get_fieldsets(self, request: HttpRequest, obj: Judge | None = None) -> Any:
+        seen = [(None, {"fields": ["seen"], "classes": ["hidden"]})]
+        return [*self.fieldsets, *seen * self.has_change_permission(request)]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Judge | None = None) -> list[str]:
         # Runs refer to a judge by its name.

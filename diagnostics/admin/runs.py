@@ -13,7 +13,7 @@ from annotations.core.errors import Refused
 from annotations.selectors.visibility import is_researcher
 from annotations.views.access import signed_in
 from diagnostics.core.llm.prices import money
-from diagnostics.forms.runs import LimitsForm, RunForm
+from diagnostics.forms.runs import ResumeForm, RunForm
 from diagnostics.models import Run
 from diagnostics.selectors.runs import estimate_run, run_progress
 from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_run
@@ -75,7 +75,7 @@ class RunAdmin(StudyScopedAdmin[Run]):
     ) -> HttpResponse:
         if not (run := self.get_object(request, object_id)):
             raise Http404
-        limits = LimitsForm(initial=vars(run), label_suffix="")
+        limits = ResumeForm(initial=vars(run), label_suffix="")
         context = {"title": f"Run “{run}”", "run": run, "progress": run_progress(run)}
         return self._page(request, "detail.html", context | {"limits": limits})
 
@@ -110,7 +110,7 @@ class RunAdmin(StudyScopedAdmin[Run]):
 def _set_limits(run: Run, request: HttpRequest) -> None:
     if "spending_cap" not in request.POST:
         return
-    form = LimitsForm(request.POST)
+    form = ResumeForm(request.POST, initial=vars(run))
     if not form.is_valid():
         name, problems = next(iter(form.errors.items()))
         raise Refused(f"{form[name].label}: {problems[0]}")

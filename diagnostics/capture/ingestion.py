@@ -37,7 +37,8 @@ def ingest_dialogue(
             # A search that forgets to return would otherwise pass for one that was not recorded.
             trace = log.trace(case.trace.evidence, list(system.search(case.question)))
             models.check()
-            traced.append(case.model_copy(update={"trace": trace}))
+            store = {"dialogue_id": dialogue.key, "whole_store": log.new_in_store()}
+            traced.append(case.model_copy(update={"trace": trace, **store}))
     return traced
 
 

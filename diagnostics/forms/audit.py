@@ -3,19 +3,35 @@ from typing import Any
 
 from django import forms
 
+from annotations.forms.editing import EditForm
 from annotations.models.columns import choices_of
 from diagnostics.core.audit.checklist import Check, Line, Reply
 
 ANSWERS = {Reply.YES.value: "Yes", Reply.NO.value: "No", Reply.UNKNOWN.value: "Take mine back"}
 
 
-class DeclarationForm(forms.Form):
+class DeclarationForm(EditForm):
     line = forms.TypedChoiceField(label="Design choice", coerce=Line)
     answer = forms.TypedChoiceField(choices=ANSWERS, coerce=Reply)
     evidence = forms.CharField(label="How you know", max_length=1000, required=False)
 
     def __init__(self, data: Any, checks: Mapping[Line, Check]) -> None:
         super().__init__(data, label_suffix="")
+        self.checks = checks
         self.open_lines = [line for line, check in checks.items() if check.declarable]
         self.fields["line"].choices = choices_of(self.open_lines)  # type: ignore[attr-defined]
         self.fields["line"].error_messages["invalid_choice"] = "The evidence settles that line."
+
+    def present(self) -> dict[str, Any]:
+        return {
+            line.value: f"{check.answer}: {check.evidence}" for line, check in self.checks.items()
+        }
+
+    def clean_line(self) -> Line:
+        line: Line = self.cleaned_data["line"]
+        if self.changed_meanwhile(line):
+            raise forms.ValidationError(
+                "Somebody changed that line while the page was open. Read it above; declaring "
+                "again replaces it."
+            )
+        return line

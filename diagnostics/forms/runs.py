@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
 from annotations.core.errors import Refused
+from annotations.forms.editing import EditForm
 from annotations.models import Role, Study, TraceSet
 from annotations.models.columns import choices_of
 from annotations.selectors.visibility import studies_of
@@ -41,6 +42,10 @@ class LimitsForm(forms.Form):
     spending_cap = forms.FloatField(
         required=False, help_text="In the currency of the judges' prices. The run pauses below it."
     )
+
+
+class ResumeForm(EditForm, LimitsForm):
+    pass
 
 
 class _Places(forms.MultiWidget):

@@ -2,7 +2,8 @@
 
 const handlers = new Map();
 const TYPING = "textarea, input:not([type=radio], [type=checkbox])";
-const PRESSABLE = "a, button, summary";
+// Space opens a fold, so Enter is free to save there.
+const PRESSABLE = "a, button, summary:not(.desk *)";
 
 export function onKey(keys, handler) {
   for (const key of keys) handlers.set(key, handler);
@@ -65,6 +66,7 @@ export function openDialog(dialog, opener) {
 document.addEventListener("click", (event) => {
   // After a click with the mouse, Enter should save and not press the same thing again.
   if (event.detail) event.target.closest(".desk :is(button, summary)")?.blur();
+  event.target.closest("#problem a")?.blur();
   const opener = event.target.closest("[data-opens]");
   if (opener) openDialog(document.getElementById(opener.dataset.opens), opener);
 });

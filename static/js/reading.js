@@ -101,7 +101,7 @@ function search(field) {
   const found = [];
   for (const text of all(`${field.dataset.search} .text`)) {
     const ranges = words ? rangesOf(term, text) : [];
-    if ("filter" in field.dataset) text.hidden = Boolean(words) && !ranges.length;
+    if ("filter" in field.dataset) text.parentElement.hidden = Boolean(words) && !ranges.length;
     if (ranges.length && words.length > 2) {
       unfoldTo(text);
       const within = ranges[0].startContainer.parentElement;
@@ -121,6 +121,24 @@ function search(field) {
 
 document.addEventListener("input", ({ target }) => target.dataset.search && search(target));
 
+// A hit in the dialogue opens among the turns around it, with the words still highlighted.
+function showInContext(turn) {
+  for (const each of all("#dialogue .turn")) each.hidden = false;
+  turn.focus({ preventScroll: true });
+  turn.scrollIntoView({ block: "center" });
+}
+
+document.addEventListener("keydown", (event) => {
+  const turn = event.target.closest("#dialogue .turn");
+  if (!turn && !("filter" in event.target.dataset)) return;
+  const shown = all("#dialogue .turn:not([hidden])");
+  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (event.key === "Enter" && shown.length) showInContext(turn ?? shown[0]);
+  else if (by) shown[shown.indexOf(turn) + by]?.focus();
+  else return;
+  event.preventDefault();
+});
+
 document.addEventListener("click", ({ target }) => {
   const control = target.closest("[data-unfold], [data-enlarge], [data-reveal], [data-more]")?.dataset ?? {};
   if ("unfold" in control) {
@@ -135,13 +153,18 @@ document.addEventListener("click", ({ target }) => {
     const entry = refs.map((ref) => document.querySelector(`[data-refs~="${ref}"]`)).find(Boolean);
     if (entry) unfoldTo(entry);
     goTo(entry);
-  } else if (target.closest(".entry") && !target.closest("summary, .cite")) {
+  } else if (target.closest("#dialogue:has([hidden]) .turn")) {
+    showInContext(target.closest(".turn"));
+  } else if (target.closest("#work .entry") && !target.closest("summary, .cite")) {
     select(target.closest(".entry"));
   }
 });
 
+const showCitations = () => import("./memory.js").then((sheet) => sheet.showCitations());
+
 function showSheet(opener) {
   openDialog(document.getElementById("sheet"), opener);
+  document.getElementById("memory-search")?.focus();
   const ref = selected()?.dataset.refs;
   const turn = document.querySelector(`[data-evidence="${ref}"]`) ?? document.querySelector("[data-evidence]");
   turn?.scrollIntoView({ block: "center" });
@@ -157,6 +180,8 @@ function fitResponse() {
 
 document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
   if (target.id === "sheet-content") showSheet(detail.requestConfig.elt);
-  else fitResponse();
+  if (target.querySelector("#memories") || target.id === "memories") showCitations();
+  if (target.id === "work") fitResponse();
 });
+addEventListener("resize", fitResponse);
 fitResponse();

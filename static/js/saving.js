@@ -22,22 +22,56 @@ function withStorage(action) {
   }
 }
 
+// A draft's key ends with the person's last save on the case, so it never replaces newer work.
+const readDraft = (key) => withStorage((storage) => JSON.parse(storage.getItem(key)));
+const dropDraft = (key) => withStorage((storage) => storage.removeItem(key));
+
 function saveDraft(form) {
   if (!form?.dataset.draft) return;
   const fields = [...form.querySelectorAll(DRAFTED)].filter((f) => !("checked" in f) || f.type === "hidden" || f.checked);
-  const draft = fields.map((field) => [field.name, field.value]);
-  withStorage((storage) => storage.setItem(form.dataset.draft, JSON.stringify(draft)));
+  const draft = fields.map((field) => [field.name, field.value, field.closest("#cited label")?.textContent.trim()]);
+  withStorage((storage) => {
+    storage.setItem(form.dataset.draft, JSON.stringify(draft));
+    if (form.dataset.hold) sessionStorage.typing = JSON.stringify({ ...form.dataset, question: form.querySelector("h1").firstChild.data });
+  });
+}
+
+export function citeFromStore(ref, text) {
+  const list = document.getElementById("cited");
+  if (!list.querySelector(`[value="${ref}"]`)) {
+    list.insertAdjacentHTML("beforeend", '<label class="option"><input type="checkbox" name="citations"> <span></span></label>');
+    list.lastChild.querySelector("input").setAttribute("value", ref);
+    list.lastChild.querySelector("span").textContent = text;
+  }
+  return list.querySelector(`[value="${ref}"]`);
 }
 
 function restoreDraft(form) {
-  const draft = withStorage((storage) => JSON.parse(storage.getItem(form.dataset.draft)));
+  const draft = readDraft(form.dataset.draft);
   if (!draft) return;
   form.querySelector("[data-restored]")?.removeAttribute("hidden");
+  for (const [, ref, text] of draft) if (text) citeFromStore(ref, text);
   for (const field of form.querySelectorAll(DRAFTED)) {
     const values = draft.filter(([name]) => name === field.name).map(([, value]) => value);
     if (field.matches("[type=radio], [type=checkbox]")) field.checked = values.includes(field.value);
     else field.value = values[0] ?? field.value;
   }
+}
+
+// After a lost seat, a reload brings another case, and the note would be out of reach.
+function offerStrandedNote() {
+  const typing = withStorage(() => JSON.parse(sessionStorage.typing));
+  const { case: shown, previous, person } = desk().dataset;
+  const note = readDraft(typing?.draft)?.find(([name]) => name === "note")?.[1];
+  if (!note || typing.person !== person || [shown, previous].includes(typing.case)) return;
+  const notice = document.getElementById("stranded");
+  notice.querySelector("b").textContent = typing.question;
+  notice.querySelector("q").textContent = note;
+  notice.querySelector("button").onclick = () => {
+    sessionStorage.removeItem("typing");
+    notice.hidden = true;
+  };
+  notice.hidden = false;
 }
 
 let lastActive = 0;
@@ -134,7 +168,7 @@ function conclude(event) {
   } else {
     report("");
     const { draft } = (elt.matches("[data-discards]") ? elt.form : form)?.dataset ?? {};
-    if (draft) withStorage((storage) => storage.removeItem(draft));
+    if (draft) dropDraft(draft);
   }
 }
 
@@ -151,3 +185,4 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   setTimeout(readAhead, 80, desk());
 });
 begin();
+offerStrandedNote();

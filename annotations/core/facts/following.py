@@ -1,7 +1,8 @@
 """Follows each fact of a reference answer from the dialogue to the response."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 from annotations.core.facts import passages
 from annotations.core.facts.fact import Fact, WordedFact
@@ -25,6 +26,8 @@ class Presence(StrEnum):
     PARTLY = "partly"
     NO = "no"
     NOT_RECORDED = "not-recorded"
+    ELSEWHERE = "elsewhere"
+    """It is not in the memories that the trace shows, yet a later stage has it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,25 @@ class FactPath:
     kept: Presence
     retrieved: Presence
     answered: Presence
+
+    @property
+    def followed(self) -> bool:
+        """False for a fact that nothing words, such as a duration that must be worked out."""
+        stages = (self.said, self.extracted, self.kept, self.retrieved)
+        return Presence.YES in stages or self.said is not Presence.NO
+
+    def reconciled(self) -> Self:
+        """What came back was stored, whether or not the trace shows where."""
+        later, changes = self.retrieved, {}
+        for stage in ("kept", "extracted"):
+            own = getattr(self, stage)
+            if (own is Presence.NO and later in (Presence.YES, Presence.PARTLY)) or (
+                own is Presence.PARTLY and later is Presence.YES
+            ):
+                changes[stage] = Presence.ELSEWHERE
+            elif own in (Presence.YES, Presence.PARTLY):
+                later = own
+        return replace(self, **changes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +100,7 @@ def follow_facts(record: CaseRecord) -> list[FactPath]:
             kept=_in_memories(fact, search.kept, search),
             retrieved=_in_memories(fact, search.retrieved, search),
             answered=_graded(fact.stated(answer, passages.time_of_evidence(record.trace))),
-        )
+        ).reconciled()
         for fact in (*reference.facts, *reference.reasons)
     ]
 

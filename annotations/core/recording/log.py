@@ -13,6 +13,7 @@ class MemoryLog:
     def __init__(self) -> None:
         self._turns: dict[str, Turn] = {}
         self._memories: dict[str, Memory] = {}
+        self._handed_over: dict[str, Memory] = {}
         self.current_turns: tuple[Turn, ...] = ()
 
     @contextmanager
@@ -103,6 +104,12 @@ class MemoryLog:
             memories=self._bearing_on(turns, hits or ()) if turns else tuple(memories),
             retrieved=hits,
         )
+
+    def new_in_store(self) -> tuple[Memory, ...] | None:
+        """A case's `whole_store`: all that is new since the last call, or None for nothing."""
+        new = [m for m in self._memories.values() if self._handed_over.get(m.id) is not m]
+        self._handed_over = dict(self._memories)
+        return tuple(new) or None
 
     def _bearing_on(self, evidence: tuple[Turn, ...], hits: tuple[Hit, ...]) -> tuple[Memory, ...]:
         turn_ids = {turn.id for turn in evidence}

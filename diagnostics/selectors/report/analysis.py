@@ -20,7 +20,9 @@ from diagnostics.core.report.statistics.comparisons import (
 from diagnostics.core.report.statistics.correction import (
     DEFAULT_PRECISION,
     Correction,
+    LabellingNeed,
     correct_shares,
+    labelling_need,
 )
 from diagnostics.core.report.statistics.evaluation import Evaluation, evaluate_run
 from diagnostics.core.report.statistics.profiles import Profile, build_profile
@@ -158,6 +160,15 @@ class Analysis:
             for name in self._sets
             if not run.trace_set or run.trace_set.name == name
         ]
+
+    @cached_property
+    def labelling_needs(self) -> dict[str, LabellingNeed]:
+        verdicts = self.verdicts(self.scope.run) if self.scope.run else {}
+        return {
+            each.trace_set: need
+            for each in self.corrections
+            if (need := labelling_need(each, self._samples[each.trace_set], verdicts))
+        }
 
     @cached_property
     def bases(self) -> dict[str | None, Outcomes]:

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from annotations.core.errors import Conflict, Forbidden
 from annotations.models import Case, Label, Seat, Source, Tally, TraceSet
-from annotations.selectors.queue import Progress, progress, skipped_count
+from annotations.selectors.own_labels import skipped_cases
+from annotations.selectors.queue import Progress, progress
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from tests.builders import add_cases, decide, label, member, record
 from tests.threads import in_threads
@@ -73,7 +74,7 @@ def test_reading_on_keeps_the_seat(study, ann, bob, cat):
 def test_a_skipped_case_goes_to_others_and_can_be_taken_up_again(study, ann):
     [case] = add_cases(study)
     skip_case(access=ann, case=claim(ann))
-    assert (claim(ann), skipped_count(ann)) == (None, 1)
+    assert (claim(ann), skipped_cases(ann).count()) == (None, 1)
     assert not case.seats.exclude(annotator=None).exists()
     restore_skipped(access=ann)
     assert claim(ann) == case

@@ -4,10 +4,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
 
 from annotations.core.statistics import Estimate
+from annotations.core.statistics.estimates import Z95
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
+    FAILURE_STAGES,
     STAGE_OF,
     STAGES,
     UNJUDGEABLE,
@@ -100,6 +104,36 @@ def correct_shares(
         fits.append(powered[0])
     more_cases = _cases_needed(sample, fits, precision / 100)
     return correction.model_copy(update={"by_stage": shares, "more_cases": more_cases})
+
+
+class LabellingNeed(NamedTuple):
+    cases: int
+    whole_set: bool
+    assumed: bool
+
+
+def labelling_need(
+    correction: Correction, sample: Sample, verdicts: Outcomes
+) -> LabellingNeed | None:
+    """The cases to label for the wanted precision. None where the run says too little to plan by.
+
+    Until the sample can show what the run is worth, this takes the run's shares for the truth, and
+    counts on the experts alone.
+    """
+    unlabelled = [not (case.gold or case.disputed) for case in sample.rest]
+    more = correction.more_cases
+    if correction.withheld:
+        stages = by_stage(Counter(rated_outcomes(sample.population, verdicts).values()))
+        if not any(stages[stage] for stage in FAILURE_STAGES):
+            return None
+        spread = max(count * (stages.total() - count) for count in stages.values())
+        size = ceil(spread * (Z95 / stages.total() / (correction.precision / 100)) ** 2)
+        size = max(size, MIN_SAMPLE)
+        more = (
+            sum(unlabelled[: max(size - sample.size, 0)]) if size < len(sample.population) else None
+        )
+    cases = sum(unlabelled) if more is None else more
+    return LabellingNeed(cases, more is None, assumed=bool(correction.withheld and cases))
 
 
 def _flaw_in_sample(sample: Sample) -> str | None:

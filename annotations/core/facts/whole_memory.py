@@ -1,0 +1,81 @@
+"""Every memory that the cases of one dialogue show, for people to search.
+
+The tracer does not read it. Over hundreds of memories, words match by chance too often.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+
+from annotations.core.facts.originals import Originals
+from annotations.core.facts.words import stems
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Turn
+
+PREFIX = "s"
+MOST_WORDS = 12
+
+
+@dataclass
+class KnownMemory:
+    ref: str
+    """What cites it. It stays the same when more of the dialogue's cases are imported."""
+    memory: Memory
+    sources: list[Turn] = field(default_factory=list)
+    only_retrieved: bool = False
+    """It came back for some question, and no trace shows how it was written."""
+
+    @cached_property
+    def words(self) -> str:
+        texts = (text for e in self.memory.events for text in (e.text, *e.attributes.values()))
+        return "\n".join(dict.fromkeys(texts)).casefold()
+
+
+class WholeMemory:
+    def __init__(self, records: Iterable[CaseRecord]) -> None:
+        self.memories: dict[str, KnownMemory] = {}
+        self.cases = 0
+        self.is_whole = False
+        """Whether the store itself was recorded, and not only what each question touched."""
+        hits: dict[str, Hit] = {}
+        for record in records:
+            self.cases += 1
+            self.is_whole |= record.whole_store is not None
+            for memory in (*(record.trace.memories or ()), *(record.whole_store or ())):
+                self._add(memory, record.trace)
+            hits |= {hit.text: hit for hit in record.trace.retrieved or ()}
+        written = Originals(Trace(memories=tuple(each.memory for each in self.memories.values())))
+        for hit in hits.values():
+            if not written.of([hit]):
+                event = Event(
+                    operation=Operation.ADD, **hit.model_dump(include=set(Event.model_fields))
+                )
+                self._add(Memory(id="", store=hit.store, events=(event,)), None)
+
+    def search(self, query: str) -> list[tuple[KnownMemory, bool]]:
+        """Those with most of the words first, each with whether it has them all."""
+        if known := self.memories.get(query.strip()):
+            return [(known, True)]
+        words = query.casefold().split()[:MOST_WORDS]
+        telling = [word for word in words if stems(word)] or words
+        # A stem can be shorter than any word of its family, and would then be found everywhere.
+        forms = [{word, *(s for s in stems(word) if len(s) > 3)} for word in telling]
+        scored = [
+            (sum(any(form in known.words for form in each) for each in forms), known)
+            for known in self.memories.values()
+        ]
+        ranked = sorted(scored, key=lambda each: -each[0])
+        return [(known, score == len(forms)) for score, known in ranked if score or not forms]
+
+    def _add(self, memory: Memory, trace: Trace | None) -> None:
+        identity = repr((memory.id, memory.events[0].text)).encode()
+        ref = PREFIX + blake2b(identity, digest_size=5).hexdigest()
+        known = self.memories.setdefault(ref, KnownMemory(ref, memory, only_retrieved=not trace))
+        if len(memory.events) > len(known.memory.events):
+            known.memory = memory
+        # Some formats number the turns afresh in each case, so only its own trace can name them.
+        named = {turn for event in memory.events for turn in event.source_turns}
+        for turn in trace.evidence or () if trace else ():
+            if turn.id in named and turn.text not in {None, *(t.text for t in known.sources)}:
+                known.sources.append(turn)

@@ -1,0 +1,41 @@
+"""How much more labelling would give each set's stage shares a useful precision."""
+
+from dataclasses import dataclass
+
+from annotations.models import Study
+from annotations.selectors.throughput import seconds_a_label
+from diagnostics.models import Run
+from diagnostics.selectors.report.analysis import Analysis
+from diagnostics.selectors.report.rows import ReportScope
+from diagnostics.selectors.runs import runs_of
+
+
+@dataclass(frozen=True)
+class SetPlan:
+    trace_set: str
+    run: Run
+    cases: int
+    labels: int
+    hours: float | None
+    """None until the team's pace is known."""
+    whole_set: bool
+    """Only labelling all of it would do."""
+    assumed: bool
+    """The sample is too small to show how much the run helps, so no help is counted on."""
+
+
+def labelling_plan(study: Study) -> list[SetPlan]:
+    """For each set, from the newest finished run that places its faults."""
+    pace, plans = seconds_a_label(study), {}
+    labels_a_case = 1 + (study.labels_per_case - 1) * study.overlap / 100
+    names = list(study.trace_sets.values_list("name", flat=True))
+    for run in runs_of(study).filter(state=Run.State.FINISHED):
+        covered = [run.trace_set.name] if run.trace_set else names
+        if plans.keys() >= set(covered):
+            continue
+        for name, need in Analysis(ReportScope(study, run.trace_set, run)).labelling_needs.items():
+            labels = round(need.cases * labels_a_case)
+            hours = None if pace is None else labels * pace / 3600
+            plan = SetPlan(name, run, need.cases, labels, hours, need.whole_set, need.assumed)
+            plans.setdefault(name, plan)
+    return [plans[name] for name in names if name in plans]
