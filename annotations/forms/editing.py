@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.http import QueryDict
+from django.utils.datastructures import MultiValueDict
 from django.utils.http import urlencode
 
 from annotations.core.importing.comparison import quoted
@@ -66,7 +67,7 @@ class EditForm(forms.Form):
 
     def _value(self, data: Any, name: str) -> Any:
         widget = self.fields[name].widget if name in self.fields else forms.TextInput()
-        value = widget.value_from_datadict(data, {}, name)
+        value = widget.value_from_datadict(data, MultiValueDict(), name)
         if isinstance(value, str):
             return value.replace("\r\n", "\n").strip() or None
         return sorted(value) if isinstance(value, list) else value

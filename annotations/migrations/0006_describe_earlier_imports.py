@@ -1,5 +1,6 @@
 """Gives what version 0.1 imported the columns that imports now fill."""
 
+from typing import Any
 import json
 import re
 
@@ -8,7 +9,7 @@ from django.db import migrations
 KEY = re.compile(r"(?:(conv-\d+)|\d+)_\d+")
 
 
-def describe_imports(apps, schema_editor):
+def describe_imports(apps: Any, schema_editor: object) -> None:
     Source, HistoryEntry, TraceSet = (
         apps.get_model("annotations", name) for name in ("Source", "HistoryEntry", "TraceSet")
     )
@@ -33,11 +34,11 @@ def describe_imports(apps, schema_editor):
         source.save()
 
 
-def name_dialogues(apps, schema_editor):
+def name_dialogues(apps: Any, schema_editor: object) -> None:
     traces = apps.get_model("annotations", "StoredTrace").objects
     keys = list(traces.values_list("pk", flat=True))
     for start in range(0, len(keys), 500):
-        named = {}
+        named: dict[str, list[int]] = {}
         for pk, line in traces.filter(pk__in=keys[start : start + 500]).values_list("pk", "record"):
             record = json.loads(line)
             if key := KEY.fullmatch(record["id"]):

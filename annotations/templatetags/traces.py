@@ -20,7 +20,10 @@ SIGNS = {
     Presence.PARTLY: ("~", "partly"),
     Presence.NO: ("✗", "not found"),
     Presence.NOT_RECORDED: ("?", "not recorded"),
-    Presence.ELSEWHERE: ("elsewhere", "in a memory that this trace does not show: search with W"),
+    Presence.ELSEWHERE: (
+        "elsewhere",
+        "not found here, but later on: another turn or memory supplied it",
+    ),
 }
 FOLDED = (
     '<button type="button" class="plain more" data-more="… {0:,} more characters …" '

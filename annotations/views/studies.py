@@ -44,10 +44,11 @@ def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
         return _to_work(access.study, access.roles)
     notice_as_researcher(access)
     study = access.study
+    progress = overview(study)
     context = {
-        "overview": overview(study),
+        "overview": progress,
         "staffing": staffing(study),
-        "undecidable": undecidable_disputes(study),
+        "undecidable": progress.whole.disputed and undecidable_disputes(study),
         "throughput": throughput(study),
         "fewest_timed": FEWEST_TIMED,
     }

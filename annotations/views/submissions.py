@@ -23,11 +23,11 @@ LONGEST_WAIT_SECONDS = 30
 
 
 class SecretResponse(TemplateResponse):
-    """The one kind of page that reports a change without a redirect, as it can be shown once only."""
+    """A page that reports a change without a redirect, because it can be shown only once."""
 
 
 class SubmitOnceMiddleware(MiddlewareMixin):
-    """For forms with `{% form_tokens %}`. A repeat is the same copy of one, with the same values."""
+    """For forms with `{% form_tokens %}`. A repeat is the same copy, with the same values."""
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         if request.method != "POST" or request.path_info.startswith("/api/"):

@@ -26,7 +26,8 @@ class SetPlan:
 
 def labelling_plan(study: Study) -> list[SetPlan]:
     """For each set, from the newest finished run that places its faults."""
-    pace, plans = seconds_a_label(study), {}
+    pace = seconds_a_label(study)
+    plans: dict[str, SetPlan] = {}
     labels_a_case = 1 + (study.labels_per_case - 1) * study.overlap / 100
     names = list(study.trace_sets.values_list("name", flat=True))
     for run in runs_of(study).filter(state=Run.State.FINISHED):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 from annotations.core.facts import passages
 from annotations.core.facts.fact import Fact, WordedFact
@@ -47,7 +47,8 @@ class FactPath:
 
     def reconciled(self) -> Self:
         """What came back was stored, whether or not the trace shows where."""
-        later, changes = self.retrieved, {}
+        later = self.retrieved
+        changes: dict[str, Any] = {}
         for stage in ("kept", "extracted"):
             own = getattr(self, stage)
             if (own is Presence.NO and later in (Presence.YES, Presence.PARTLY)) or (

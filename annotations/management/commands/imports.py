@@ -22,7 +22,7 @@ class Command(WorkbenchCommand):
     def handle(self, *, study: str, **options: Any) -> None:
         sources = imports_of(find_study(study))
         if options["json"]:
-            self.stdout.write(json.dumps(ImportSerializer(sources, many=True).data, indent=2))
+            self.stdout.write(json.dumps([ImportSerializer(s).data for s in sources], indent=2))
             return
         table = Table("Id", "File", "Holds", "Set", "Records", "Imported", "By", box=None)
         for source in sources:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -63,12 +64,13 @@ class DeletionPlan:
         self.cases = cases
         comments = HistoryEntry.objects.filter(kind=HistoryEntry.Kind.COMMENT)
         self.counts["case"] = cases.count()
-        for noun, rows in {
-            "label": Label.objects,
-            "decision": Decision.objects,
+        attached: dict[str, QuerySet[Any]] = {
+            "label": Label.objects.all(),
+            "decision": Decision.objects.exclude(adjudicator=None),
             "comment": comments,
-            "gold label": Gold.objects,
-        }.items():
+            "gold label": Gold.objects.all(),
+        }
+        for noun, rows in attached.items():
             self.counts[noun] += rows.filter(case__in=cases).count()
         self.steps += [DeleteCases(cases=keys) for keys in keys_in_batches(cases)]
 

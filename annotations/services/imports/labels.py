@@ -246,7 +246,7 @@ def _commit(study: Study, sources: list[Source], report: ImportReport) -> None:
 
 
 def _create_cases(source: Source, cases: list[NewCase]) -> dict[NewCase, int]:
-    keys = {}
+    keys: dict[NewCase, int] = {}
     by_set = defaultdict(list)
     for case in cases:
         by_set[case.trace_set].append(case)

@@ -162,7 +162,8 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
         )
     except Refused as refusal:
         if upload.report and not checking:
-            return {"state": State.CHECKING, "error": str(refusal)}
+            foreseen = upload.report.skipped and not choices_of(upload).skip_invalid
+            return {"state": State.READY if foreseen else State.CHECKING, "error": str(refusal)}
         # A preview skips bad records, so there a bad file is bad as a whole.
         state = State.REFUSED if checking and isinstance(refusal, BadFile) else State.READY
         return {

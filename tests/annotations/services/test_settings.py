@@ -113,3 +113,19 @@ def test_only_researchers_change_anything(ann):
         change_settings(access=ann, show_system=True)
     with pytest.raises(Forbidden):
         mark_practice(access=ann, case_ids=[], practice=True)
+
+
+def test_a_paired_order_gives_every_set_the_same_questions_in_turn(study, rhea):
+    def order(name):
+        cases = study.cases.filter(trace_set__name=name).order_by("queue_position")
+        return list(cases.values_list("source_key", flat=True))
+
+    records = [record(f"q{number}") for number in range(20)]
+    add_cases(study, records, trace_set="a"), add_cases(study, records, trace_set="b")
+    unpaired = order("a")
+    assert unpaired != order("b")
+    change_settings(access=rhea, paired_order=True)
+    add_cases(rhea.study, records[::-1], trace_set="c")
+    assert order("a") == order("b") == order("c") != [each.id for each in records]
+    change_settings(access=rhea, paired_order=False)
+    assert order("a") == unpaired

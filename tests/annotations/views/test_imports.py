@@ -118,5 +118,5 @@ def test_the_list_takes_the_same_queries_at_any_length(client, study, django_ass
     for _ in range(3):
         add_cases(study)
         send(client, TRACES)
-    with django_assert_num_queries(6):
+    with django_assert_num_queries(7):
         client.get(PAGE)

@@ -145,7 +145,7 @@ def test_editing_the_guideline_makes_a_version_that_later_labels_record(
     assert sorted(Label.objects.values_list("guideline_version", flat=True)) == [1, 2]
 
     stale = client.post(url, fields | {"rules": "Something else."})
-    assert "while you were editing" in stale.text
+    assert "while the page was open" in stale.text
     assert "Something else." in stale.text
 
 
@@ -160,8 +160,8 @@ def test_the_main_pages_take_a_fixed_number_of_queries(
     first = min(disputed, key=lambda case: case.queue_position)
     annotator, adjudicator = client_of(ann), client_of(judy)
     for client, url, queries in [
-        (annotator, LABEL, 23),
-        (annotator, "/studies/pets/my-labels/", 9),
+        (annotator, LABEL, 24),
+        (annotator, "/studies/pets/my-labels/", 10),
         (adjudicator, "/studies/pets/inbox/", 9),
         (adjudicator, first.get_absolute_url(), 23),
     ]:

@@ -34,13 +34,32 @@ def test_each_part_of_a_list_has_its_own_path():
     }
 
 
+def test_a_fact_that_came_back_is_never_shown_as_lost_before():
+    found = case(
+        "What does Ines play?",
+        "oboe",
+        evidence=[turn("I play the oboe.")],
+        memories=[memory("Ines likes tea")],
+        retrieved=[{"text": "Ines plays the oboe"}],
+    )
+    assert paths(found) == {"oboe": "yes elsewhere elsewhere yes no"}
+
+
+def test_a_duration_that_must_be_worked_out_cannot_be_followed():
+    said = [turn("I took up the oboe in spring, and it is autumn now.")]
+    duration = case(
+        "How long has Ines played?", "six months", evidence=said, memories=[], retrieved=[]
+    )
+    assert [path.followed for path in follow_facts(duration)] == [False]
+
+
 def test_an_update_extracts_a_fact_unless_it_is_known_to_have_read_something_else():
     notes = memory("Ines likes tea", update("Ines likes tea. Ines plays the oboe."))
     asked = ("What does Ines play?", "oboe")
     untied = case(*asked, memories=[notes], retrieved=[])
     assert paths(untied) == {"oboe": "not-recorded yes yes no no"}
     tied = case(*asked, evidence=[turn("I play the oboe.")], memories=[notes], retrieved=[])
-    assert paths(tied) == {"oboe": "yes no yes no no"}
+    assert paths(tied) == {"oboe": "yes elsewhere yes no no"}
 
 
 def test_a_relative_date_is_lost_when_its_timestamp_moves():

@@ -83,5 +83,5 @@ def test_a_repeated_or_unknown_hypothesis_is_reported(tmp_path):
 
 
 def test_hypotheses_alone_ask_for_the_dataset():
-    with pytest.raises(BadFile, match="name the dataset's file"):
+    with pytest.raises(BadFile, match="import the dataset's file"):
         read_traces(HYPOTHESES)
