@@ -63,11 +63,11 @@ class CaseRecord(Documented):
     question_id: str = Field("", max_length=200)
     """The dataset's id for the question."""
     question_date: str = Field("", max_length=200)
-    dialogue_id: str = Field("", max_length=200)
+    dialogue_id: str = Field("", max_length=200, exclude_if=lambda name: not name)
     """The same for all the questions that were put to one memory."""
     setup: Setup | None = None
     trace: Trace = Trace()
-    whole_store: tuple[Memory, ...] | None = None
+    whole_store: tuple[Memory, ...] | None = Field(None, exclude_if=lambda store: store is None)
     """Every memory of the dialogue that no earlier case lists here. People can search them."""
 
     @property

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.core.management import call_command
 
+from annotations.core.facts.whole_memory import WholeMemory
 from annotations.core.importing.traces import read_traces
 from annotations.models import Case
 from annotations.recorder import Hit, Recorder, Refused, Turn
@@ -171,3 +172,19 @@ def test_any_text_from_any_thread_reads_back(path):
         list(pool.map(lambda n: recorder.dialogue().answered(n, **asked), range(20)))
 
     assert [case.response for case in cases(path)] == ["one\ntwo\u2028 \ufffd \ufffd 犬"] * 20
+
+
+def test_the_whole_store_is_kept_once_for_a_dialogue(path, dialogue):
+    for key in ("q1", "q2"):
+        dialogue.answered(key, **ASKED, evidence=["t1"], retrieved=[])
+    with dialogue.ingesting(CITY):
+        dialogue.delete(3)
+    dialogue.answered("q3", **ASKED, evidence=["t1"], retrieved=[])
+    written = list(read_traces(path))
+    assert [len(case.whole_store or ()) for case in written] == [3, 0, 1]
+    assert {(case.dialogue, len(case.trace.memories)) for case in written} == {("q1", 1)}
+    whole = WholeMemory(written)
+    assert (whole.is_whole, [known.memory.deleted for known, _ in whole.search("moved")]) == (
+        True,
+        [True],
+    )

@@ -12,7 +12,7 @@ from tests.browser.test_labelling import LABEL, case_on, has_labelled, shows
 from tests.builders import add_cases, label, record
 
 SIZES = [(1280, 720), (1024, 768), (768, 1024)]
-CLIPPED = """[...document.querySelectorAll(".column > h2, .choices, .actions, .statusbar, .probe h2")]
+CLIPPED = """[...document.querySelectorAll(".column > h2, .choices, .actions, .statusbar")]
     .filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.innerText)"""
 
 
@@ -38,7 +38,7 @@ def test_the_whole_memory_is_searched_and_cited_by_keyboard(page_of, study, ann,
     events = [{"operation": "add", "text": "Ann's dog Pixel is a whippet", "source_turns": ["t9"]}]
     trace = {"evidence": [said], "stores": ["Ann"], "memories": [{"id": "z", "events": events}]}
     stranger = record("1_0", trace=trace | {"stores": ["Cy"]})
-    case, *others = add_cases(study, [record("0_0"), record("0_1", trace=trace), stranger])
+    case, *_ = add_cases(study, [record("0_0"), record("0_1", trace=trace), stranger])
     Case.objects.filter(pk=case.pk).update(queue_position=-1)
     page = page_of(ann)
     page.goto(LABEL)

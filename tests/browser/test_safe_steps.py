@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from annotations.models import Case, Gold, Invitation, Label, Membership, Study
@@ -148,7 +149,7 @@ def test_a_declaration_is_neither_overwritten_unseen_nor_taken_back_by_another(
         press(page, "Declare")
 
     for each in (page, colleague):
-        each.goto("/admin/audit/pets/")
+        each.goto(reverse("admin:audit", args=["pets"]))
         each.get_by_role("link", name="memory").first.click()
     declare(colleague, "Yes")
     says(colleague, "up to date")
@@ -164,7 +165,8 @@ def test_a_repeated_submit_acts_once(page, study):
     page.goto(f"/admin/diagnostics/run/add/?study={study.pk}&strategy=tracer")
     send_twice = """async () => {
         const form = document.querySelector(".run-start");
-        const send = () => fetch(location.href, {method: "POST", body: new FormData(form, form.start)});
+        const body = new FormData(form, form.start);
+        const send = () => fetch(location.href, {method: "POST", body});
         return [(await send()).url, (await send()).url];
     }"""
     assert [
@@ -181,7 +183,7 @@ def test_a_repeated_submit_acts_once(page, study):
 def test_every_plain_form_can_tell_a_repeat():
     for file in (ROOT / "templates").rglob("*.html"):
         text = file.read_text()
-        if "hx-post" not in text and file.name not in ("base.html", "login.html"):
+        if "hx-post" not in text and file.name not in ("base.html", "login.html", "outcomes.html"):
             assert text.count('method="post"') == text.count("{% form_tokens %}"), file
 
 

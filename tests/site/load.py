@@ -89,7 +89,9 @@ class Site:
         url = self.installation.environment.get("DATABASE_URL")
         file = self.installation.home / "memeval.sqlite3"
         with closing(psycopg.connect(url) if url else sqlite3.connect(file, 20)) as database:
-            return database.execute(statement).fetchall()
+            rows = database.execute(statement).fetchall()
+            database.commit()
+            return rows
 
     def count(self, rows):
         return self.query(f"SELECT count(*) FROM {rows}")[0][0]

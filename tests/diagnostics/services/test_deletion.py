@@ -135,9 +135,10 @@ def test_a_killed_deletion_shows_nothing_of_the_set_and_the_next_command_ends_it
         applied.append(step)
         return apply(step, study)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(DeleteCases, "apply", die_at_the_second)
-        run("delete", "pets", "--set", "a", "--yes")
+        with pytest.raises(KeyboardInterrupt):
+            run("delete", "pets", "--set", "a", "--yes")
     assert (Case.with_hidden.count(), Case.objects.count(), gold_progress(study).total) == (
         51,
         1,
