@@ -163,6 +163,7 @@ STEP_KINDS = {
     "gold": "annotations.services.imports.label_writers.WriteGold",
     "labels": "annotations.services.imports.label_writers.WriteLabels",
     "seats": "annotations.services.labels_per_case.FitSeats",
+    "harness-verdicts": "diagnostics.services.harness.WriteHarnessVerdicts",
     "verdicts": "diagnostics.services.verdict_import.WriteVerdicts",
 }
 JOB_LEASE_SECONDS = environment.whole_number(

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
@@ -13,6 +14,7 @@ from rest_framework.views import APIView
 from annotations.api.access import study_access
 from annotations.api.inputs import body, refuse_unknown, valid
 from annotations.api.listing import Resource
+from annotations.core.importing.traces.results.options import parse_fields
 from annotations.core.probes.conditions import Condition
 from annotations.forms.imports import choices_form
 from annotations.models import Role, Source, Upload
@@ -43,6 +45,15 @@ class NewUploadSerializer(serializers.Serializer[Any]):
         choices_of(Condition), required=False, help_text="Traces only."
     )
     group = serializers.CharField(required=False, help_text="Traces only.")
+    base_model = serializers.CharField(required=False, help_text="Traces only.")
+    records = serializers.CharField(
+        required=False, help_text="Results: the keys above the records."
+    )
+    field = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="Results: `NAME=PATH`, once for each.",
+    )
     store_as = serializers.ChoiceField(
         ["gold", "annotator", "each_annotator"],
         required=False,
@@ -72,6 +83,19 @@ class ImportReportSerializer(serializers.Serializer[Any]):
     more_notices = serializers.IntegerField()
 
 
+class FieldUseSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    path = serializers.CharField()
+    first = serializers.CharField(help_text="Its value in the first record.")
+
+
+class LayoutSerializer(serializers.Serializer[Any]):
+    file = serializers.CharField()
+    records = serializers.ListField(child=serializers.CharField())
+    paths = serializers.DictField(child=serializers.CharField(), help_text="With a sample value.")
+    taken = FieldUseSerializer(source="fields", many=True)
+
+
 class UploadSerializer(serializers.Serializer[Upload]):
     id = serializers.UUIDField(source="token")
     kind = serializers.ChoiceField(Source.Kind.choices, allow_blank=True)
@@ -81,6 +105,7 @@ class UploadSerializer(serializers.Serializer[Upload]):
     percent = serializers.SerializerMethodField()
     cause = serializers.SerializerMethodField(help_text="Why it failed, or what it waits for.")
     report = ImportReportSerializer(allow_null=True)
+    layouts = LayoutSerializer(many=True, help_text="How each file of results was read.")
     created_at = serializers.DateTimeField()
 
     @extend_schema_field(serializers.ChoiceField(UPLOAD_STATES))
@@ -112,12 +137,21 @@ class Uploads(APIView):
         access = study_access(request, study, Role.RESEARCHER)
         given = body(request, NewUploadSerializer)
         kind, files, dry_run = given.pop("kind"), given.pop("files"), given.pop("dry_run", False)
+        reading: dict[str, Any] = {}
         if kind == Source.Kind.TRACES:
             given.setdefault("trace_set", DEFAULT_SET)
+            reading = {
+                "records": given.pop("records", ""),
+                "paths": parse_fields(given.pop("field", ())),
+            }
         form = choices_form(Upload(kind=kind), given)
         refuse_unknown([name for name, value in given.items() if value], form.fields)
         upload = receive_upload(
-            access=access, files=files, kind=kind, choices=valid(form).choices(), preview=dry_run
+            access=access,
+            files=files,
+            kind=kind,
+            choices=replace(valid(form).choices(), **reading),
+            preview=dry_run,
         )
         return Response(UploadSerializer(upload).data, 202)
 

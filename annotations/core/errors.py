@@ -3,7 +3,7 @@
 import re
 from http import HTTPStatus
 
-_COMMAND_HINT = re.compile(r" \((?:--|memeval )[^()]*\)")
+_COMMAND_HINT = re.compile(r" \((?:--|memeval )[^()\n]*\)")
 
 
 class Refused(Exception):

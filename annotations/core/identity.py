@@ -36,3 +36,8 @@ def _draw(*parts: str | int) -> int:
 
 def _digest(*parts: str | int) -> bytes:
     return blake2b(json.dumps(parts).encode()).digest()
+
+
+def question_key(question: str) -> str:
+    """What joins a case to a dataset. Traces number conversations their own way, or not at all."""
+    return blake2b(" ".join(question.casefold().split()).encode(), digest_size=16).hexdigest()

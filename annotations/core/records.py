@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from annotations.core.trace import Documented, Memory, Trace
+from annotations.core.trace import Documented, Memory, Trace, Value
 
 ADVERSARIAL = "adversarial"
 LOCOMO_CATEGORIES = {
@@ -76,3 +76,18 @@ class CaseRecord(Documented):
         if self.dialogue_id or not (key := _DIALOGUE_AND_POSITION.fullmatch(self.id)):
             return self.dialogue_id
         return key[1] or " and ".join(self.trace.stores)[:200]
+
+
+class HarnessVerdict(Value):
+    """What a harness's own judge said of a response."""
+
+    correct: bool | None
+    """None where the judge's call failed."""
+    votes: dict[str, bool | None] = {}
+    reason: str = ""
+
+
+class ResultRecord(CaseRecord):
+    """A case from a harness's results. Its verdict is no part of the stored record."""
+
+    verdict: HarnessVerdict | None = Field(None, exclude=True)

@@ -5,6 +5,7 @@ from django import forms
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.files.uploadedfile import UploadedFile
 
+from annotations.core.importing.traces.results.options import FIELDS
 from annotations.core.probes.conditions import Condition
 from annotations.models import Source, Upload
 from annotations.models.columns import choices_of
@@ -52,6 +53,9 @@ class TraceChoicesForm(ChoicesForm):
     system = forms.CharField(
         max_length=200, required=False, help_text="Blank takes it from the files or the set."
     )
+    base_model = forms.CharField(
+        max_length=200, required=False, help_text="The model that answered."
+    )
     condition = forms.ChoiceField(
         choices=[("", "As the set has it; Memory for a new one"), *choices_of(Condition)],
         required=False,
@@ -59,6 +63,45 @@ class TraceChoicesForm(ChoicesForm):
     group = forms.CharField(
         max_length=100, required=False, help_text="The audit compares the sets of one group."
     )
+
+
+class ResultChoicesForm(TraceChoicesForm):
+    """For a harness's results, whose fields are picked from the file's own paths."""
+
+    NONE = "-"
+
+    def __init__(
+        self, data: Any, *, initial: dict[str, Any], layouts: list[dict[str, Any]]
+    ) -> None:
+        given = {
+            f"path_{name}": path or self.NONE for name, path in initial.get("paths", {}).items()
+        }
+        super().__init__(data, initial=initial | given)
+        paths = {path: value for each in layouts for path, value in each["paths"].items()}
+        taken = {use["name"]: use["path"] for each in layouts for use in each["fields"]}
+        lists = {initial.get("records", ""), *(key for each in layouts for key in each["records"])}
+        self.fields["records"] = self._pick(
+            "Records under", "Anywhere", {key: key for key in sorted(lists - {""})}
+        )
+        for name in FIELDS:
+            listed = {path: f"{path}: {value[:40]}" for path, value in paths.items()}
+            listed |= {} if name in ("question", "response") else {self.NONE: "The file has none"}
+            usual = f"As found: {taken[name]}" if name in taken else "None found"
+            self.fields[f"path_{name}"] = self._pick(
+                name.replace("_", " ").capitalize(), usual, listed
+            )
+
+    def _pick(self, label: str, usual: str, listed: dict[str, str]) -> forms.ChoiceField:
+        widget = forms.Select({"data-previews": True})
+        return forms.ChoiceField(
+            label=label, choices={"": usual} | listed, required=False, widget=widget
+        )
+
+    def choices(self) -> Choices:
+        data = dict(self.cleaned_data)
+        picked = {name: path for name in FIELDS if (path := data.pop(f"path_{name}"))}
+        paths = {name: "" if path == self.NONE else path for name, path in picked.items()}
+        return Choices(**data, paths=paths)
 
 
 class LabelChoicesForm(ChoicesForm):
@@ -99,7 +142,10 @@ class LabelChoicesForm(ChoicesForm):
 def choices_form(upload: Upload, data: Mapping[str, Any] | None = None) -> ChoicesForm:
     initial = dict(upload.choices)
     if upload.kind == Source.Kind.TRACES:
-        return TraceChoicesForm(data, initial={"trace_set": DEFAULT_SET} | initial)
+        initial = {"trace_set": DEFAULT_SET} | initial
+        if upload.layouts:
+            return ResultChoicesForm(data, initial=initial, layouts=upload.layouts)
+        return TraceChoicesForm(data, initial=initial)
     if upload.kind == Source.Kind.LABELS:
         store_as = next(filter(initial.get, ("annotator", "each_annotator")), "gold")
         return LabelChoicesForm(data, initial={"store_as": store_as} | initial)

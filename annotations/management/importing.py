@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from annotations.core.importing import files
-from annotations.core.importing.inputs import ImportReport, InputFile
+from annotations.core.importing.inputs import ImportReport, InputFile, Layout
+from annotations.core.importing.traces.results.options import FIELDS
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand, file_paths
 
@@ -21,6 +22,25 @@ class Opener(Protocol[Entry]):
     def __call__(
         self, paths: Sequence[Path], *, progress: files.Progress
     ) -> Sequence[InputFile[Entry]]: ...
+
+
+def add_reading_arguments(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--records", metavar="PATH", default="", help="where a results file has its records"
+    )
+    parser.add_argument(
+        "--field",
+        metavar="NAME=PATH",
+        action="append",
+        default=[],
+        help=f"the path, such as item.asked, of one of: {', '.join(FIELDS)}",
+    )
+
+
+def layout_lines(layout: Layout) -> list[str]:
+    width = max(len(use.path) for use in layout.fields)
+    uses = (f"  {use.name:<17}{use.path:<{width}}  {use.first}" for use in layout.fields)
+    return list(map(printable, [f"{layout.file} is read so, with its first case:", *uses]))
 
 
 class ImportCommand(WorkbenchCommand):
@@ -57,6 +77,8 @@ class ImportCommand(WorkbenchCommand):
 
     def tell(self, report: ImportReport, counts: dict[str, int], *, heading: str) -> None:
         """Print the warnings, then the first count and whichever others are not zero."""
+        for layout in report.layouts:
+            self.stdout.write("\n".join(layout_lines(layout)))
         for notice in report.notices:
             self.warn(printable(notice))
         if report.more_notices:

@@ -44,6 +44,7 @@ class DatasetQuestion(DatasetRow):
     question_key = models.CharField(max_length=32)
     position = models.PositiveIntegerField()
     evidence = models.TextField(help_text="Whole turns, so that loading a trace reads no dialogue.")
+    known = models.JSONField(null=True, help_text="A `KnownQuestion`. Version 0.1 kept none.")
 
     class Meta:
         indexes = [models.Index(name="dataset_question", fields=["study", "question_key"])]

@@ -36,6 +36,7 @@ class Upload(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     percent = models.PositiveSmallIntegerField(default=0)
     stored_report = models.JSONField(null=True)
+    layouts = models.JSONField(default=list, help_text="Those of files whose format is unknown.")
     preview_basis = models.CharField(
         max_length=50, blank=True, help_text="The study's imports and deletions at the preview."
     )

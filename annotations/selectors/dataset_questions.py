@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+from annotations.core.identity import question_key
 from annotations.core.importing.dialogues import question_key
 from annotations.core.importing.dialogues.entries import EVIDENCE, Evidence
+from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
 from annotations.models import Case, DatasetQuestion
 from annotations.selectors.prepared import Prepared
 
@@ -54,3 +56,14 @@ def position_of(case: Case) -> int | None:
     """The question's place in its conversation, where the key is MemEval's."""
     _, separator, suffix = case.source_key.rpartition("_")
     return int(suffix) if separator and suffix.isdecimal() else None
+
+
+def known_questions(slug: str) -> Dataset:
+    """What the study's datasets say of each of their questions."""
+    rows = DatasetQuestion.objects.filter(
+        study__slug=slug, source__published=True, known__isnull=False
+    )
+    known = defaultdict(list)
+    for key, fields in rows.order_by("pk").values_list("question_key", "known"):
+        known[key].append(KnownQuestion(*fields))
+    return dict(known)

@@ -2,6 +2,7 @@
 
 from django.db.models import QuerySet
 
+from annotations.core.identity import question_key
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues import question_key
 from annotations.core.importing.dialogues.entries import UTTERANCES, Session

@@ -78,6 +78,11 @@ def large_change(study: Study) -> Iterator[None]:
                 finish_steps(study)
 
 
+def step_class(kind: str) -> type[ChangeStep]:
+    found: type[ChangeStep] = import_string(settings.STEP_KINDS[kind])
+    return found
+
+
 def stage_step(study: Study, step: ChangeStep) -> None:
     payload = step.model_dump_json(exclude_defaults=True)
     PendingStep.objects.create(study=study, kind=step.kind, payload=payload)
@@ -105,9 +110,7 @@ def finish_steps(study: Study) -> Counter[str]:
     changing = Study.objects.filter(pk=study.pk, changing=True)
     committed = changing.exists()
     while row := study.pending_steps.order_by("pk" if committed else "-pk").first():
-        step: ChangeStep = import_string(settings.STEP_KINDS[row.kind]).model_validate_json(
-            row.payload
-        )
+        step = step_class(row.kind).model_validate_json(row.payload)
         with transaction.atomic():
             if committed:
                 counts.update(step.apply(study))

@@ -40,6 +40,9 @@ class PlanSerializer(serializers.Serializer[Any]):
         allow_null=True,
         help_text="Only this many cases, from the front of the study's shuffle.",
     )
+    answers_from = serializers.CharField(
+        required=False, allow_null=True, help_text="The run that says which responses are right."
+    )
 
 
 class LimitsSerializer(serializers.Serializer[Any]):

@@ -67,8 +67,8 @@ class _PanelField(forms.MultiValueField):
         return [name for name in data_list if name]
 
 
-class _TraceSetField(forms.ModelChoiceField[TraceSet]):
-    def label_from_instance(self, obj: TraceSet) -> str:
+class _StudyPartField(forms.ModelChoiceField[TraceSet | Run]):
+    def label_from_instance(self, obj: TraceSet | Run) -> str:
         return f"{obj.study}: {obj}"
 
 
@@ -76,7 +76,7 @@ class RunForm(LimitsForm):
     """A valid one holds the unsaved `run`."""
 
     study = forms.ModelChoiceField[Study](None, empty_label=None)
-    trace_set = _TraceSetField(None, required=False, empty_label="All of the study's sets")
+    trace_set = _StudyPartField(None, required=False, empty_label="All of the study's sets")
     limit = forms.IntegerField(
         label="Only the first",
         min_value=1,
@@ -103,6 +103,13 @@ class RunForm(LimitsForm):
         required=False,
     )
     stop_early = forms.BooleanField(label="Stop asking once the vote is decided", required=False)
+    answers_from = _StudyPartField(
+        None,
+        label="Right or wrong from",
+        required=False,
+        empty_label="This run's own check",
+        help_text="With another run, such as a harness's judge, this one only places the faults.",
+    )
     name = forms.CharField(max_length=100, required=False, help_text="By default, the strategy.")
 
     def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
@@ -111,7 +118,10 @@ class RunForm(LimitsForm):
         self.user = user
         studies = studies_of(user, Role.RESEARCHER)
         sets = TraceSet.objects.filter(study__in=studies).select_related("study")
-        for name, queryset in (("study", studies), ("trace_set", sets)):
+        runs = Run.objects.filter(study__in=studies, state=Run.State.FINISHED).select_related(
+            "study"
+        )
+        for name, queryset in (("study", studies), ("trace_set", sets), ("answers_from", runs)):
             field = self.fields[name]
             assert isinstance(field, forms.ModelChoiceField)
             field.queryset = queryset
@@ -123,15 +133,16 @@ class RunForm(LimitsForm):
             if judges
             else "There are no judges yet. A site administrator adds them under Judges.",
         )
-        order = "study trace_set limit strategy panel protocol rounds stop_early"
+        order = "study trace_set limit strategy panel protocol rounds stop_early answers_from"
         self.order_fields(order.split())
 
     def clean(self) -> None:
         if self.errors:
             return
         data = self.cleaned_data
-        if data["trace_set"] and data["trace_set"].study != data["study"]:
-            raise ValidationError({"trace_set": "This set belongs to another study."})
+        for name in ("trace_set", "answers_from"):
+            if data[name] and data[name].study != data["study"]:
+                raise ValidationError({name: "This belongs to another study."})
         asks_models = STRATEGIES[data["strategy"]].judges[1]
         try:
             self.run: Run = prepare_run(
@@ -159,5 +170,6 @@ class RunForm(LimitsForm):
             strategy=strategy.name,
             panel=data["panel"][: strategy.judges[1]],
             limit=data["limit"],
+            answers_from=data["answers_from"] and data["answers_from"].name,
             **{name: data[name] for name in strategy.options if data[name]},
         )

@@ -17,7 +17,7 @@ from diagnostics.models import Call, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.models.runs import DEFAULT_CONCURRENCY
 from diagnostics.selectors.evaluators import check_code_unchanged, current_settings, take_snapshot
-from diagnostics.selectors.runs import planned_cases, runs_of
+from diagnostics.selectors.runs import find_run, planned_cases, runs_of
 
 _LONGEST_NAME = 100
 
@@ -34,6 +34,13 @@ def prepare_run(
 ) -> Run:
     """Check a request, and return its run unsaved, to be estimated or started."""
     snapshot = take_snapshot(study, plan)
+    if plan.answers_from:
+        source = find_run(study, plan.answers_from)
+        if source.state != Run.State.FINISHED:
+            raise Refused(f"{source.name!r} is {source.state}. Answers come from a finished run.")
+        if trace_set and source.trace_set not in (None, trace_set):
+            raise Refused(f"{source.name!r} judged the set {source.trace_set}, not {trace_set}.")
+        trace_set = trace_set or source.trace_set
     run = Run(
         study=study,
         name=checked_name(name or _free_name(study, plan.strategy)),

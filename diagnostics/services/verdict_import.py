@@ -10,8 +10,15 @@ from django.utils import timezone
 from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.importing.files import Source
+from annotations.core.importing.inputs import InputFile
+from annotations.core.records import CaseRecord
+from annotations.models import Source as Import
 from annotations.models import Study, TraceSet
-from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_step
+from annotations.services.cases import insert_cases, public_id_of, publish_source
+from annotations.services.deletion.imports import BARE_CASES
+from annotations.services.imports.staging import stage_source, staging
+from annotations.services.imports.trace_sets import SetChoice, stage_set
+from annotations.services.steps import ChangeStep, commit_steps, stage_step
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.core.evaluators.memeval_results import Result, read_results
 from diagnostics.models import Run
@@ -28,21 +35,54 @@ class VerdictImport:
     added: int = 0
     unchanged: int = 0
     skipped: list[BadFile] = field(default_factory=list)
+    created_cases: int = 0
 
 
 def import_verdicts(
-    *, trace_set: TraceSet, name: str, files: Sequence[Source], skip_invalid: bool = False
+    *,
+    study: str,
+    trace_set: str,
+    name: str,
+    files: Sequence[Source],
+    create_cases: bool = False,
+    skip_invalid: bool = False,
 ) -> VerdictImport:
     """Create the run, or add to one that was imported. A verdict in it is never replaced."""
     checked_name(name)
+    with staging(study) as target:
+        into = stage_set(target, SetChoice(trace_set), dry_run=False)
+        found, skipped = _match(into, files, create_cases, skip_invalid)
+        results = {case: row for case, row in found.items() if isinstance(case, int)}
+        missing = {case: row for case, row in found.items() if isinstance(case, str)}
+        sources = [_create_cases(into, file, missing, results) for file in files]
+        new = _new_results(target, name, results)
+        for batch in batches(new.items(), BATCH):
+            stage_step(target, WriteVerdicts(run=name, judgements=dict(batch)))
+        with commit_steps(target):
+            TraceSet.with_hidden.filter(pk=into.pk).update(published=True)
+            for source in filter(None, sources):
+                publish_source(source=source)
+            run = _run_for(into, name, next(iter(results.values())))
+            run.case_count = run.verdicts.count() + len(new)
+            run.save()
+    return VerdictImport(run, len(new), len(results) - len(new), skipped, len(missing))
+
+
+def _match(
+    trace_set: TraceSet, files: Sequence[Source], create: bool, skip_invalid: bool
+) -> tuple[dict[int | str, Result], list[BadFile]]:
+    """Results by their case's primary key, or by the public id of a case to create."""
     cases = _Cases(trace_set)
-    results: dict[int, Result] = {}
+    results: dict[int | str, Result] = {}
     skipped = []
     for row in (row for file in files for row in read_results(file)):
         try:
             if isinstance(row, BadFile):
                 raise row
-            first = results.setdefault(cases.find(row), row)
+            is_new = create and not cases.asking(row)
+            first = results.setdefault(
+                public_id_of(trace_set, row.case()) if is_new else cases.find(row), row
+            )
             if first.judgement != row.judgement:
                 where = f"{first.item.file}, {first.item.place}"
                 raise row.item.bad(f"its case has a different result in {where}")
@@ -52,16 +92,22 @@ def import_verdicts(
             skipped.append(error)
     if not results:
         raise skipped[0] if skipped else Refused(f"{files[0].name} holds no results.")
-    study, first = trace_set.study, next(iter(results.values()))
-    with large_change(study):
-        new = _new_results(study, name, results)
-        for batch in batches(new.items(), BATCH):
-            stage_step(study, WriteVerdicts(run=name, judgements=dict(batch)))
-        with commit_steps(study):
-            run = _run_for(trace_set, name, first)
-            run.case_count = run.verdicts.count() + len(new)
-            run.save()
-    return VerdictImport(run, len(new), len(results) - len(new), skipped)
+    return results, skipped
+
+
+def _create_cases(
+    trace_set: TraceSet, file: Source, missing: dict[str, Result], results: dict[int, Result]
+) -> Import | None:
+    if not (own := [each for each in missing.items() if each[1].item.file == file.name]):
+        return None
+    opened: InputFile[CaseRecord] = InputFile(file.name, (), BARE_CASES, file.path)
+    source = stage_source(trace_set.study, Import.Kind.TRACES, opened, None)
+    source.records, source.sets = len(own), [trace_set.name]
+    for batch in batches(own, BATCH):
+        records = {public_id: row.case() for public_id, row in batch}
+        keys = insert_cases(trace_set=trace_set, source=source, records=records)
+        results |= {keys[public_id]: row for public_id, row in batch}
+    return source
 
 
 class WriteVerdicts(ChangeStep):
@@ -133,13 +179,18 @@ class _Cases:
             self._by_key[key].append(case)
             self._by_question[_words(question)].append(case)
 
-    def find(self, result: Result) -> int:
+    def asking(self, result: Result) -> list[_Case]:
         if result.question is None:
-            found = self._by_key.get(result.key, [])
-        else:
-            found = self._by_question.get(_words(result.question), [])
+            return self._by_key.get(result.key, [])
+        return self._by_question.get(_words(result.question), [])
+
+    def find(self, result: Result) -> int:
+        found = self.asking(result)
         if not found:
-            raise result.item.bad(f"the set {self._set.name!r} has no such question")
+            raise result.item.bad(
+                f"the set {self._set.name!r} has no such question; import its trace, or make a "
+                "case without one (--create-cases)"
+            )
         if result.response is not None:
             found = [case for case in found if case.response == _words(result.response)]
         if not found:

@@ -82,9 +82,11 @@ def test_skip_back_and_undo(page):
     type_keys(page, "1 3 Enter")
     expect(page.get_by_role("status").first).to_contain_text("1.3")
     type_keys(page, "z")
+    expect(page.get_by_role("status").first).to_contain_text("stands again")
+    type_keys(page, "z")
     has_labelled(page, 0)
     shows(page, labelled)
-    expect(page.get_by_label("1.3 Ambiguous")).to_be_checked()
+    expect(page.get_by_label("1.1 Missing")).to_be_checked()
 
 
 def test_a_label_that_the_inbox_has_fixed_cannot_be_undone(page, ann, bob):

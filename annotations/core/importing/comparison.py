@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from annotations.core.records import CaseRecord
+from annotations.core.records import CaseRecord, ResultRecord
 from annotations.core.trace import Trace
 
 NO_TRACE = Trace()
@@ -27,6 +27,8 @@ def compare(held: CaseRecord, arriving: CaseRecord) -> Difference | str:
     """Whether the arriving record adds anything, or else the name of what it contradicts."""
     if not same_text(held.response, arriving.response):
         return "response"
+    if _is_reread(held, arriving):
+        return Difference.NONE if merged(held, arriving) == held else Difference.FILLS_IN
     for name in DETAILS:
         old, new = getattr(held, name), getattr(arriving, name)
         if old and new and not same_text(old, new):
@@ -41,9 +43,31 @@ def merged(held: CaseRecord, arriving: CaseRecord) -> CaseRecord:
     gaps = {
         name: getattr(arriving, name) for name in (*DETAILS, *EXTRAS) if not getattr(held, name)
     }
-    if held.trace == NO_TRACE and arriving.trace != NO_TRACE:
+    if _is_reread(held, arriving):
+        gaps |= {name: getattr(arriving, name) for name in ("reference_answer", "expected")}
+        gaps |= {"category": arriving.category or held.category, "trace": arriving.trace}
+    elif held.trace == NO_TRACE and arriving.trace != NO_TRACE:
         gaps |= {"trace": arriving.trace, "setup": arriving.setup, "expected": arriving.expected}
     return held.model_copy(update=gaps)
+
+
+def _is_reread(held: CaseRecord, arriving: CaseRecord) -> bool:
+    """It is the same result, read better: with its dataset at hand, or by a later version."""
+    if not isinstance(arriving, ResultRecord) or held.trace.memories is not None:
+        return False
+    answers = [each.reference_answer or each.trap_answer for each in (held, arriving)]
+    if all(answers) and not same_text(*answers):
+        return False
+    if held.trace.evidence not in (None, arriving.trace.evidence) or held.trace == NO_TRACE:
+        return held.trace == NO_TRACE == arriving.trace
+    if held.trace.retrieved is None or held.trace.retrieved == arriving.trace.retrieved:
+        return True
+    rest = " ".join(" ".join(hit.text for hit in held.trace.retrieved).split())
+    for hit in arriving.trace.retrieved or ():
+        _, found, rest = rest.partition(" ".join(hit.text.partition("\n")[0].split()) or " ")
+        if not found:
+            return False
+    return len(arriving.trace.retrieved or ()) >= len(held.trace.retrieved)
 
 
 def same_text(one: str, other: str) -> bool:

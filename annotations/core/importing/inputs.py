@@ -33,6 +33,34 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class FieldUse:
+    name: str
+    path: str
+    first: str
+    """Its value in the first record."""
+
+
+@dataclass
+class Layout:
+    """How a file of unknown format was read, and what else it offers."""
+
+    file: str
+    records: list[str]
+    """The keys under which it has records."""
+    paths: dict[str, str]
+    """Each with a sample value."""
+    fields: list[FieldUse]
+
+
+class UnclearLayout(BadFile):
+    """The file can be read once somebody says which of its paths hold what."""
+
+    def __init__(self, layout: Layout, cause: str) -> None:
+        super().__init__(layout.file, "", cause)
+        self.layout = layout
+
+
+@dataclass(frozen=True)
 class InputFile(Generic[Entry]):
     """The entries of one file, or some made in code. A file's are streamed, and only once.
 
@@ -45,6 +73,7 @@ class InputFile(Generic[Entry]):
     path: Path | None = None
     size: int = 0
     """How many bytes a whole reading reports as progress."""
+    layout: Layout | None = None
 
     def sha256(self) -> str:
         if self.path is None or not self.path.is_file():
@@ -71,6 +100,7 @@ class ImportReport:
     samples: list[str] = field(default_factory=list)
     summary: str = ""
     """Whatever else the import achieved, as sentences."""
+    layouts: list[Layout] = field(default_factory=list)
     held_in: str = ""
     """Another set that already has these traces."""
     annotators: list[str] = field(default_factory=list)

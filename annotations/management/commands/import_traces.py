@@ -1,22 +1,27 @@
+from functools import partial
 from typing import Any
 
 from django.core.management import CommandParser
 
 from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.traces.results.options import parse_fields
 from annotations.core.probes.conditions import Condition
-from annotations.management.importing import ImportCommand
+from annotations.management.importing import ImportCommand, add_reading_arguments
+from annotations.services.imports.files import reading_options
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 
 
 class Command(ImportCommand):
-    help = "Import trace files, of any known format, as cases. All of them go in, or none."
+    help = "Import traces, or any harness's results, as cases. All of them go in, or none."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--set", metavar="NAME", default=DEFAULT_SET, help="the trace set")
         parser.add_argument("--system", metavar="S", default="", help="the memory system")
+        parser.add_argument("--base-model", metavar="M", default="", help="the model that answered")
+        add_reading_arguments(parser)
         parser.add_argument("--condition", choices=list(map(str, Condition)), help="for the audit")
         parser.add_argument(
             "--group", metavar="NAME", default="", help="the sets that the audit compares it with"
@@ -28,9 +33,14 @@ class Command(ImportCommand):
 
     def handle(self, *, study: str, dry_run: bool, skip_invalid: bool, **options: Any) -> None:
         into = SetChoice(
-            options["set"], options["system"], options["condition"] or "", options["group"]
+            options["set"],
+            options["system"],
+            options["condition"] or "",
+            options["group"],
+            options["base_model"],
         )
-        with self.reading(open_trace_files, options["files"]) as inputs:
+        reading = reading_options(study, options["records"], parse_fields(options["field"]))
+        with self.reading(partial(open_trace_files, options=reading), options["files"]) as inputs:
             report = import_traces(
                 study=study, inputs=inputs, into=into, dry_run=dry_run, skip_invalid=skip_invalid
             )

@@ -43,6 +43,8 @@ from annotations.services.steps import ChangeStep
 Kind = HistoryEntry.Kind
 BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN)
 CASES_NAMED = 10
+BARE_CASES = "MemEval verdicts"
+"""The format of the one import of cases that brings no traces."""
 
 
 def plan_for_import(source: Source, undone_by: str) -> DeletionPlan:
@@ -69,7 +71,9 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
         "a later import has added to its traces. Undo that one first",
     )
     _refuse(
-        filled.filter(~Exists(replaced), source__kind=Source.Kind.TRACES),
+        filled.filter(~Exists(replaced), source__kind=Source.Kind.TRACES).exclude(
+            source__format=BARE_CASES
+        ),
         "it changed traces whose earlier form was not kept. Delete their set instead",
     )
     plan.sources.append(source)

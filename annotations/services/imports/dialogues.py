@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotations.core.errors import BadFile
+from annotations.core.identity import question_key
 from annotations.core.importing import dialogues
 from annotations.core.importing.dialogues import DatasetEntry, DatasetSample, question_key
 from annotations.core.importing.dialogues.entries import EVIDENCE, UTTERANCES, digest
@@ -116,12 +117,14 @@ class _Import:
                 cause = "conflict: the study already has another version of this dialogue"
                 return ConflictingEntry(file, f"record {sample.key}", cause)
             self.report.unchanged += 1
+            if source:
+                _complete(source.study, sample)
             return None
         self.dialogues[sample.key] = whole
         self.report.added += 1
         if source:
             dialogue = Dialogue(key=sample.key, digest=whole, sessions=outline, **_owners(source))
-            _store(dialogue, dict(zip(digests, words, strict=True)), questions)
+            _store(dialogue, dict(zip(digests, words, strict=True)), questions, sample)
         return None
 
     def _take_doubt(self, doubt: dialogues.Doubt, source: Source | None) -> None:
@@ -139,7 +142,12 @@ class _Import:
 
 
 @transaction.atomic
-def _store(dialogue: Dialogue, sessions: dict[str, str], questions: list[tuple[str, str]]) -> None:
+def _store(
+    dialogue: Dialogue,
+    sessions: dict[str, str],
+    questions: list[tuple[str, str]],
+    sample: DatasetSample,
+) -> None:
     dialogue.save()
     owners = _owners(dialogue.source)
     known = DialogueSession.objects.filter(study=dialogue.study_id, digest__in=sessions)
@@ -149,10 +157,24 @@ def _store(dialogue: Dialogue, sessions: dict[str, str], questions: list[tuple[s
     )
     DatasetQuestion.objects.bulk_create(
         DatasetQuestion(
-            dialogue=dialogue, position=position, question_key=key, evidence=evidence, **owners
+            dialogue=dialogue,
+            position=position,
+            question_key=key,
+            evidence=evidence,
+            known=sample.questions[position].known,
+            **owners,
         )
         for position, (key, evidence) in enumerate(questions)
     )
+
+
+def _complete(study: Study, sample: DatasetSample) -> None:
+    """Give the questions that version 0.1 imported their answers and categories."""
+    bare = DatasetQuestion.objects.filter(study=study, dialogue__key=sample.key, known__isnull=True)
+    questions = list(bare.only("position"))
+    for question in questions:
+        question.known = sample.questions[question.position].known
+    DatasetQuestion.objects.bulk_update(questions, ["known"])
 
 
 def _owners(source: Source) -> dict[str, Study | Source]:

@@ -1,20 +1,25 @@
 """Importing files whose kind nobody has stated."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
 
-from annotations.core.errors import Refused
+from annotations.core.errors import BadFile, Refused
 from annotations.core.importing import files
 from annotations.core.importing.dialogues import open_dialogue_files
 from annotations.core.importing.dialogues.reading import dataset_of
+from annotations.core.importing.files.sheets import is_json
 from annotations.core.importing.inputs import ImportReport, InputFile, sources_at
 from annotations.core.importing.labels import holds_labels, open_label_files
 from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.models import Source
+from annotations.selectors.dataset_questions import known_questions
 from annotations.services.imports.dialogues import import_dialogues
 from annotations.services.imports.labels import import_labels
 from annotations.services.imports.staging import DEFAULT_SET
@@ -23,7 +28,6 @@ from annotations.services.imports.traces import import_traces
 
 Kind = Source.Kind
 OPENERS: dict[Kind, Callable[..., Sequence[InputFile[Any]]]] = {
-    Kind.TRACES: open_trace_files,
     Kind.LABELS: open_label_files,
     Kind.DIALOGUES: open_dialogue_files,
 }
@@ -37,6 +41,10 @@ class Choices:
     system: str = ""
     condition: str = ""
     group: str = ""
+    base_model: str = ""
+    records: str = ""
+    paths: dict[str, str] = field(default_factory=dict)
+    """With `records`, how to read a harness's results."""
     annotator: str = ""
     each_annotator: bool = False
     """Labels are gold unless one of these two says whose they are."""
@@ -58,7 +66,11 @@ class Choices:
 
 
 def open_files(
-    paths: Sequence[Path], *, names: Sequence[str], progress: files.Progress | None = None
+    paths: Sequence[Path],
+    *,
+    names: Sequence[str],
+    options: ReadingOptions,
+    progress: files.Progress | None = None,
 ) -> tuple[Kind, Sequence[InputFile[Any]]]:
     kinds = {_kind_of(source): source.name for source in sources_at(paths, names, None)}
     if Kind.LABELS in kinds and len(kinds) > 1:
@@ -66,6 +78,8 @@ def open_files(
         raise Refused(f"Upload one kind of file at a time: {told}.")
     # LongMemEval's hypotheses are traces that come with their dataset.
     kind = Kind.TRACES if Kind.TRACES in kinds else next(iter(kinds))
+    if kind == Kind.TRACES:
+        return kind, open_trace_files(paths, names=names, progress=progress, options=options)
     return kind, OPENERS[kind](paths, names=names, progress=progress)
 
 
@@ -90,7 +104,7 @@ def import_inputs(
     }
     if kind == Kind.TRACES:
         name = choices.trace_set or DEFAULT_SET
-        into = SetChoice(name, choices.system, choices.condition, choices.group)
+        into = SetChoice(name, choices.system, choices.condition, choices.group, choices.base_model)
         return import_traces(into=into, **common)
     if kind == Kind.LABELS:
         return import_labels(
@@ -104,6 +118,14 @@ def import_inputs(
 
 
 def _kind_of(source: files.Source) -> Kind:
-    if holds_labels(source):
-        return Kind.LABELS
-    return Kind.DIALOGUES if dataset_of(source) else Kind.TRACES
+    """The reader of traces reports any fault of the file."""
+    with suppress(BadFile):
+        if holds_labels(source):
+            return Kind.LABELS
+        if is_json(source) and dataset_of(source):
+            return Kind.DIALOGUES
+    return Kind.TRACES
+
+
+def reading_options(study: str, records: str, paths: dict[str, str]) -> ReadingOptions:
+    return ReadingOptions(records, paths, cache(partial(known_questions, study)))

@@ -1,6 +1,6 @@
 """Choosing the set that an import fills, and describing it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import ImportReport
@@ -20,19 +20,20 @@ class SetChoice:
     system: str = ""
     condition: str = ""
     group: str = ""
+    base_model: str = ""
 
     def __post_init__(self) -> None:
         if not self.name.strip():
             raise Refused("A trace set needs a name.")
         check_name("set's name", self.name, 100)
         check_name("system's name", self.system, 200)
+        check_name("model's name", self.base_model, 200)
         check_name("group's name", self.group, 100)
         if self.condition not in ("", *Condition):
             raise Refused(f"A condition is one of {', '.join(Condition)}.")
 
     def given(self) -> dict[str, str]:
-        stated = {"system": self.system, "condition": self.condition, "group": self.group}
-        return {name: value for name, value in stated.items() if value}
+        return {name: value for name, value in asdict(self).items() if value and name != "name"}
 
 
 def stage_set(study: Study, choice: SetChoice, *, dry_run: bool) -> TraceSet:
@@ -50,7 +51,7 @@ def refuse_mixing(trace_set: TraceSet, choice: SetChoice) -> None:
     for name, value in choice.given().items():
         if (held := getattr(trace_set, name)) and held != value:
             raise Refused(
-                f"The set {trace_set.name!r} has the {name} {held!r}, not {value!r}. A set is one "
+                f"The set {trace_set.name!r} has the {name.replace('_', ' ')} {held!r}, not {value!r}. A set is one "
                 "configuration of one system: import these traces into a set of their own."
             )
 

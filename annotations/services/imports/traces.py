@@ -1,5 +1,6 @@
 """Importing traces: hidden batches, then one short transaction that publishes them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,13 +11,14 @@ from django.db import transaction
 from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
-from annotations.core.records import CaseRecord, Setup
+from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from annotations.models import Case, Source, StoredTrace, TraceSet
 from annotations.models.cases import trace_columns
 from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of, publish_source
 from annotations.services.imports.amendments import stage_amendments
+from annotations.services.imports.harness import harness_summary, stage_verdicts
 from annotations.services.imports.staging import stage_source, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
@@ -52,6 +54,8 @@ def import_traces(
             run.take(input_file, source)
             if run.report.added:
                 refuse_mixing(trace_set, choice)
+        if run.said:
+            run.report.summary = harness_summary(run.said, trace_set.name)
         described = describe_set(trace_set, choice, run.setups, run.report)
         run.report.confirm(preview)
         if not dry_run and (run.sources or run.report.unchanged):
@@ -83,13 +87,18 @@ class _Import:
         self.report = ImportReport()
         self.setups: list[Setup] = []
         self.sources: list[Source] = []
+        self.said: Counter[bool | None] = Counter()
         # The digests of what this import has accepted and the database cannot tell it about.
         self.unwritten: dict[str, str] = {}
 
     def take(self, input_file: InputFile[CaseRecord], source: Source | None) -> None:
         before = self.report.added + self.report.filled
+        self.report.layouts += filter(None, [input_file.layout])
         for number, batch in enumerate(self._batches(input_file)):
-            new, fills = self._sort(input_file, batch)
+            new, fills, verdicts = self._sort(input_file, batch)
+            self.said.update(verdict.correct for verdict in verdicts.values())
+            if source:
+                stage_verdicts(self.trace_set, verdicts)
             if new and not number:
                 self._recognise(input_file.name, batch[:RECORDS_TO_RECOGNISE])
             if source and (new or fills):
@@ -99,11 +108,16 @@ class _Import:
             self.sources.append(source)
 
     def publish(self, described: list[str]) -> None:
-        with commit_steps(self.trace_set.study):
+        with commit_steps(self.trace_set.study) as counts:
             self.trace_set.published = True
             self.trace_set.save(update_fields=["published", *described])
             for source in self.sources:
                 publish_source(source=source)
+        if kept := counts["kept"]:
+            self.report.note(
+                f"The harness's run already had another verdict on {kept:,} cases, and keeps those. "
+                "To take the new ones, delete that run and import the file again."
+            )
 
     def _batches(self, input_file: InputFile[CaseRecord]) -> Iterator[list[_Arrival]]:
         batch: list[_Arrival] = []
@@ -128,15 +142,16 @@ class _Import:
 
     def _sort(
         self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
-    ) -> tuple[list[_Arrival], dict[Case, _Arrival]]:
-        """Count the batch, and return its new cases and what fills in known ones."""
+    ) -> tuple[list[_Arrival], dict[Case, _Arrival], dict[str, HarnessVerdict]]:
+        """Count the batch, and return its new cases, what fills in known ones, and any verdicts."""
         cases = Case.objects if self.dry_run else Case.with_hidden
         known = cases.filter(public_id__in=[each.public_id for each in batch])
         digests = dict(known.values_list("public_id", "trace__digest"))
         differing = [e.public_id for e in batch if digests.get(e.public_id, e.digest) != e.digest]
         held = self._held(differing)
-        new, fills = [], {}
+        new, fills, verdicts = [], {}, {}
         for arrival in batch:
+            skipped = self.report.skipped
             self.report.sample(arrival.record.question)
             if earlier := self.unwritten.get(arrival.public_id):
                 self._count_repeat(input_file, arrival, earlier)
@@ -148,7 +163,10 @@ class _Import:
                 self.report.unchanged += 1
             elif filled := self._fill(input_file, held[arrival.public_id][1], arrival):
                 fills[held[arrival.public_id][0]] = filled
-        return new, fills
+            verdict = getattr(arrival.record, "verdict", None)
+            if verdict and skipped == self.report.skipped:
+                verdicts[arrival.public_id] = verdict
+        return new, fills, verdicts
 
     def _recognise(self, file: str, first: list[_Arrival]) -> None:
         """By its records, so that a file which was renamed, packed or saved again is known too."""
@@ -189,7 +207,7 @@ class _Import:
     def _fill(
         self, input_file: InputFile[CaseRecord], held: CaseRecord, arrival: _Arrival
     ) -> _Arrival | None:
-        arriving = CaseRecord.model_validate_json(arrival.line)
+        arriving = arrival.record.model_validate_json(arrival.line)
         difference = compare(held, arriving)
         if difference is Difference.FILLS_IN:
             self.report.filled += 1

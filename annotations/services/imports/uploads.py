@@ -15,9 +15,10 @@ from django.db.models import Max, Q
 
 from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.importing.files import storable
-from annotations.models import Job, Role, Study, Upload
+from annotations.core.importing.inputs import UnclearLayout
+from annotations.models import Job, Role, Source, Study, Upload
 from annotations.selectors.visibility import Access
-from annotations.services.imports.files import Choices, import_inputs, open_files
+from annotations.services.imports.files import Choices, import_inputs, open_files, reading_options
 from annotations.services.jobs import Lease, start_job
 
 State = Upload.State
@@ -111,7 +112,8 @@ def work_on_upload(lease: Lease, upload_id: int) -> timedelta | None:
         return timedelta(0)
     # The upload is locked before its job, in the order that discarding takes them.
     with transaction.atomic():
-        Upload.objects.filter(pk=upload_id).update(kind=upload.kind, format=upload.format, **ending)
+        found = {"kind": upload.kind, "format": upload.format, "layouts": upload.layouts}
+        Upload.objects.filter(pk=upload_id).update(**found | ending)
         with lease.holding():
             if ending["state"] in (State.DONE, State.REFUSED):
                 transaction.on_commit(lambda: _remove_files(upload))
@@ -141,28 +143,36 @@ class _Meter:
 def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
     """The columns that say how it went. The state `checking` asks for another preview."""
     checking, basis = upload.state == State.CHECKING, _basis(upload.study)
+    choices = choices_of(upload)
+    options = reading_options(upload.study.slug, choices.records, choices.paths)
     try:
-        kind, inputs = open_files(upload.paths, names=upload.names, progress=meter)
+        kind, inputs = open_files(upload.paths, names=upload.names, options=options, progress=meter)
+    except UnclearLayout as unclear:
+        upload.kind = upload.kind or Source.Kind.TRACES
+        state = State.READY if upload.kind == Source.Kind.TRACES else State.REFUSED
+        ending = {"state": state, "stored_report": None, "preview_basis": basis}
+        return ending | {"error": str(unclear), "layouts": [asdict(unclear.layout)]}
     except Refused as refusal:
         return {"state": State.REFUSED, "error": str(refusal)}
     if upload.kind not in ("", kind):
         return {"state": State.REFUSED, "error": f"{upload}: these are {kind}, not {upload.kind}."}
     upload.kind = kind
     upload.format = "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
+    upload.layouts = [asdict(each.layout) for each in inputs if each.layout]
     meter.total = sum(input_file.size for input_file in inputs) or 1
     try:
         report = import_inputs(
             study=upload.study.slug,
             kind=kind,
             inputs=inputs,
-            choices=choices_of(upload),
+            choices=choices,
             user=upload.uploaded_by,
             dry_run=checking,
             preview=None if checking else upload.report,
         )
     except Refused as refusal:
         if upload.report and not checking:
-            foreseen = upload.report.skipped and not choices_of(upload).skip_invalid
+            foreseen = upload.report.skipped and not choices.skip_invalid
             return {"state": State.READY if foreseen else State.CHECKING, "error": str(refusal)}
         # A preview skips bad records, so there a bad file is bad as a whole.
         state = State.REFUSED if checking and isinstance(refusal, BadFile) else State.READY

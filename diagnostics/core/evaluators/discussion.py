@@ -37,12 +37,15 @@ def discuss(
     protocol: Protocol,
     guideline: GuidelineText,
     rounds: int = DEFAULT_ROUNDS,
+    correct: bool | None = None,
 ) -> Judgement:
     """The ballots are each judge's last word on the step that ended the discussion."""
     budget = min(judge.budget for judge in panel) - _TOKENS_AN_OPINION * len(panel)
     discussion = _Discussion(panel, rounds)
     try:
-        diagnosis = protocol.follow(QuestionBuilder(case, guideline, budget), discussion.decide)
+        diagnosis = protocol.follow(
+            QuestionBuilder(case, guideline, budget, correct), discussion.decide
+        )
     except JudgeFailed as failure:
         diagnosis = unscored(str(failure))
     return Judgement(
@@ -129,7 +132,9 @@ def _opinion_line(place: int, opinion: Opinion, reader: int) -> str:
 def _judge(case: CaseRecord, panel: Panel) -> Judgement:
     plan = panel.snapshot.plan
     judges = [panel.at(place) for place in range(len(plan.panel))]
-    return discuss(case, judges, plan.protocol, panel.snapshot.guideline, plan.rounds)
+    return discuss(
+        case, judges, plan.protocol, panel.snapshot.guideline, plan.rounds, panel.correct
+    )
 
 
 STRATEGY = Strategy(

@@ -61,7 +61,8 @@ def panel_calls(case: CaseRecord, snapshot: Snapshot, rounds: int = 1) -> Iterat
     """Those of judges who follow the plan's protocol."""
     likely_rounds = 1 + (rounds - 1) * _SHARE_DISPUTED
     for judge in (snapshot.judge(name) for name in snapshot.plan.panel if name != TRACER):
-        builder = QuestionBuilder(case, snapshot.guideline, judge.model.prompt_budget)
+        correct = False if snapshot.plan.answers_from else None
+        builder = QuestionBuilder(case, snapshot.guideline, judge.model.prompt_budget, correct)
         for chance, tokens in _prompts(builder, snapshot.plan.protocol):
             yield ExpectedCall(judge, tokens, chance * likely_rounds, rounds)
 
@@ -74,7 +75,7 @@ def _prompts(builder: QuestionBuilder, protocol: Protocol) -> Iterator[tuple[flo
         if protocol is Protocol.WHOLE_TRACE:
             yield 1, builder.about_whole_trace().request().tokens
             return
-        for stage in stages_to_ask(builder.case.trace):
+        for stage in stages_to_ask(builder):
             yield _chance_to_reach(stage), builder.about_stage(stage).request().tokens
 
 

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, Field
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import Item, Source, json_items, parse
+from annotations.core.importing.traces.questions import is_trap, reference
+from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
 from diagnostics.core.diagnosis import Diagnosis, Standing
@@ -117,6 +119,8 @@ class _Row(_Judged):
     conv_id_question_id: str
     qa_question: str | None = None
     qa_response: str | None = None
+    qa_answer: str = ""
+    qa_category: str = Field("", max_length=100)
     diagnosis_mode: str = ""
     voting_details: _Voting | None = None
     stage_results: dict[str, _StageDiscussion] = {}
@@ -131,6 +135,16 @@ class Result:
     response: str | None
     strategy: str
     judgement: Judgement
+    answer: str = ""
+    category: str = ""
+
+    def case(self) -> CaseRecord:
+        """A case with no trace, for a verdict whose trace is not at hand."""
+        if not (self.question and 0 < len(self.key) <= 200) or self.response is None:
+            raise self.item.bad("creating its case needs its key, qa_question and qa_response")
+        trap = self.answer if is_trap(self.question, self.category) else ""
+        fields = reference("" if trap else self.answer, self.category, trap=trap)
+        return CaseRecord(id=self.key, question=self.question, response=self.response, **fields)
 
 
 def read_results(source: Source) -> Iterator[Result | BadFile]:
@@ -161,7 +175,14 @@ def _result(item: Item) -> Result:
         judgement = Judgement(row.diagnosis())
     place = item._replace(value=None)
     return Result(
-        place, row.conv_id_question_id, row.qa_question, row.qa_response, strategy, judgement
+        place,
+        row.conv_id_question_id,
+        row.qa_question,
+        row.qa_response,
+        strategy,
+        judgement,
+        row.qa_answer,
+        row.qa_category,
     )
 
 

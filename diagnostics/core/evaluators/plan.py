@@ -21,6 +21,8 @@ class Plan(Value):
     stop_early: bool = False
     limit: int | None = None
     """Take only this many cases, from the front of the study's shuffle."""
+    answers_from: str | None = None
+    """The run that says which responses are right, so that this one only places the faults."""
 
     @property
     def judge_names(self) -> list[str]:

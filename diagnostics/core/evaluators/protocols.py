@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from enum import StrEnum
 
+from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage
-from annotations.core.trace import Operation, Trace
+from annotations.core.trace import Operation
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult
 from diagnostics.core.evaluators.questions import QuestionBuilder, recorded_stages
@@ -40,7 +41,9 @@ class Protocol(StrEnum):
         )
 
     def _diagnose(self, builder: QuestionBuilder, decide: Decide) -> Diagnosis:
-        if self is Protocol.STAGED:
+        if builder.correct:
+            return Diagnosis(outcome=Outcome.CORRECT)
+        if self is Protocol.STAGED or (builder.correct is False and not has_trace(builder.case)):
             return _stage_by_stage(builder, decide)
         return as_diagnosis(decide(builder.about_whole_trace()))
 
@@ -56,8 +59,13 @@ def as_diagnosis(opinion: Opinion) -> Diagnosis:
     )
 
 
-def stages_to_ask(trace: Trace) -> list[Stage]:
-    stages = recorded_stages(trace)
+def has_trace(case: CaseRecord) -> bool:
+    return recorded_stages(case.trace) != {Stage.ANSWER}
+
+
+def stages_to_ask(builder: QuestionBuilder) -> list[Stage]:
+    trace = builder.case.trace
+    stages = recorded_stages(trace) - (set() if builder.correct is None else {Stage.ANSWER})
     if all(write.event.operation is Operation.ADD for write in trace.writes()):
         stages.discard(Stage.UPDATE)
     return sorted(stages)
@@ -69,7 +77,7 @@ def _stage_by_stage(builder: QuestionBuilder, decide: Decide) -> Diagnosis:
     A stage that was not recorded is passed over. It stays in doubt until a later one holds.
     """
     trace = builder.case.trace
-    recorded, to_ask = recorded_stages(trace), stages_to_ask(trace)
+    recorded, to_ask = recorded_stages(trace), stages_to_ask(builder)
     steps: list[tuple[str, Opinion]] = []
     in_doubt: list[Stage] = []
     for stage in Stage:

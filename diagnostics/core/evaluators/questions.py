@@ -48,6 +48,8 @@ class QuestionBuilder:
     guideline: GuidelineText
     budget: int
     """The most tokens that a prompt may take."""
+    correct: bool | None = None
+    """Whether the response is right, where that is not the judge's to say."""
 
     def about_stage(self, stage: Stage) -> JudgeQuestion:
         choices: list[Choice] = list(stage.outcomes)
@@ -67,6 +69,8 @@ class QuestionBuilder:
     def about_whole_trace(self) -> JudgeQuestion:
         recorded = recorded_stages(self.case.trace)
         choices: list[Choice] = [outcome for outcome in Outcome if outcome.stage in recorded]
+        if self.correct is False:
+            choices.remove(Outcome.CORRECT)
         if Stage.UPDATE not in recorded and Outcome.NOT_RECALLED in choices:
             # Nothing shows that the memory was there to be recalled.
             choices.remove(Outcome.NOT_RECALLED)

@@ -14,7 +14,11 @@ from diagnostics.core.llm.chat import JudgeFailed
 
 
 def judge_alone(
-    case: CaseRecord, judge: Panelist, protocol: Protocol, guideline: GuidelineText
+    case: CaseRecord,
+    judge: Panelist,
+    protocol: Protocol,
+    guideline: GuidelineText,
+    correct: bool | None = None,
 ) -> Judgement:
     asked: list[JudgeQuestion] = []
 
@@ -23,7 +27,7 @@ def judge_alone(
         return ask_opinion(judge.chat, question, judge.sample)
 
     try:
-        diagnosis = protocol.follow(QuestionBuilder(case, guideline, judge.budget), decide)
+        diagnosis = protocol.follow(QuestionBuilder(case, guideline, judge.budget, correct), decide)
     except JudgeFailed as failure:
         diagnosis = unscored(str(failure))
     return Judgement(diagnosis, trimmed=any(question.trimmed for question in asked))
@@ -31,7 +35,9 @@ def judge_alone(
 
 def judge_at(place: int, case: CaseRecord, panel: Panel) -> Judgement:
     snapshot = panel.snapshot
-    return judge_alone(case, panel.at(place), snapshot.plan.protocol, snapshot.guideline)
+    return judge_alone(
+        case, panel.at(place), snapshot.plan.protocol, snapshot.guideline, panel.correct
+    )
 
 
 STRATEGY = Strategy(

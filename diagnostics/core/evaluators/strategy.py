@@ -16,6 +16,8 @@ class Panel:
 
     snapshot: Snapshot
     chats: Mapping[str, Chat]
+    correct: bool | None = None
+    """Whether the response is right, where another run has settled that."""
 
     def member(self, name: str, sample: int = 0) -> Panelist:
         budget = self.snapshot.judge(name).model.prompt_budget

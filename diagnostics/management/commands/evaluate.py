@@ -38,6 +38,7 @@ class Command(WorkbenchCommand):
         add("--protocol", choices=list(map(str, Protocol)), help="default: staged")
         add("--rounds", type=int, metavar="N", help="of a discussion; default: 3")
         add("--stop-early", action="store_true", default=None, help="end a vote once it is decided")
+        add("--answers-from", metavar="RUN", help="take right or wrong from it; only place faults")
         add("--run", default="", metavar="NAME", help="a known name resumes, and retries unscored")
         add("--set", dest="set_name", metavar="NAME", help="default: all sets")
         add("--limit", type=int, metavar="N", help="the first N cases of the study's shuffle")

@@ -5,8 +5,9 @@ from django.core.management import CommandParser
 from annotations.core.errors import Refused
 from annotations.core.importing.files import Source
 from annotations.management.base import WorkbenchCommand, file_paths, find_study
-from annotations.models import Study, TraceSet
+from annotations.models import TraceSet
 from annotations.selectors.sources import find_trace_set
+from annotations.services.imports.staging import DEFAULT_SET
 from diagnostics.selectors.runs import run_progress
 from diagnostics.services.verdict_import import import_verdicts
 
@@ -20,11 +21,14 @@ class Command(WorkbenchCommand):
         add("files", nargs="+", metavar="FILE")
         add("--run", required=True, metavar="NAME")
         add("--set", dest="set_name", metavar="NAME", help="default: the study's only set")
+        add("--create-cases", action="store_true", help="admit verdicts that have no trace")
         add("--skip-invalid", action="store_true", help="leave out rows that fit no case")
 
     def handle(self, *, study: str, files: list[str], run: str, **options: Any) -> None:
         report = import_verdicts(
-            trace_set=_trace_set(find_study(study), options["set_name"]),
+            study=study,
+            trace_set=_set_name(study, options["set_name"], options["create_cases"]),
+            create_cases=options["create_cases"],
             name=run,
             files=[Source.at(path) for path in file_paths(files)],
             skip_invalid=options["skip_invalid"],
@@ -35,14 +39,19 @@ class Command(WorkbenchCommand):
             f"Run {report.run}: {report.added:,} verdicts added, {report.unchanged:,} unchanged, "
             f"{len(report.skipped):,} skipped. "
             f"{run_progress(report.run).unscored:,} are failed calls, and count as unscored."
+            + f" {report.created_cases:,} cases were made without a trace."
+            * bool(report.created_cases)
         )
 
 
-def _trace_set(study: Study, name: str | None) -> TraceSet:
+def _set_name(slug: str, name: str | None, create: bool) -> str:
+    if create and (name or not TraceSet.objects.filter(study__slug=slug).exists()):
+        return name or DEFAULT_SET
+    study = find_study(slug)
     if name:
-        return find_trace_set(study, name)
+        return find_trace_set(study, name).name
     sets = list(study.trace_sets.all())
     if len(sets) != 1:
         known = ", ".join(each.name for each in sets) or "none; import traces first"
         raise Refused(f"Name the trace set with --set. The study's sets: {known}.")
-    return sets[0]
+    return sets[0].name

@@ -5,17 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
 from itertools import chain
+from typing import NamedTuple
 
 from django.db import Error as DatabaseFailure
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from annotations.core.batches import batches
 from annotations.core.errors import Refused
 from annotations.core.records import CaseRecord
 from annotations.models import Case
 from annotations.selectors.jobs import unfinished_jobs
 from annotations.selectors.records import load_records
 from annotations.services.jobs import Lease
+from diagnostics.core.diagnosis import Diagnosis
+from diagnostics.core.evaluators.given_answers import with_given_answer
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.registry import STRATEGIES
@@ -23,9 +27,9 @@ from diagnostics.core.evaluators.strategy import Panel
 from diagnostics.core.llm.chat import Chat
 from diagnostics.core.llm.failures import CallFailed
 from diagnostics.endpoint import Endpoint
-from diagnostics.models import Run
+from diagnostics.models import Run, Verdict
 from diagnostics.selectors.evaluators import check_code_unchanged
-from diagnostics.selectors.runs import cases_to_do
+from diagnostics.selectors.runs import cases_to_do, find_run
 from diagnostics.services.calls import mark_calls_lost
 from diagnostics.services.evaluators.judge_client import CaseChat, JudgeClient
 from diagnostics.services.evaluators.pool import JudgePool, RunStopped
@@ -34,6 +38,13 @@ from diagnostics.services.verdicts import record_verdicts
 logger = logging.getLogger(__name__)
 
 BATCH = 50
+
+
+class _Case(NamedTuple):
+    pk: int
+    record: CaseRecord
+    given: Diagnosis | None
+    """The verdict of the run that the plan takes its answers from."""
 
 
 def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
@@ -66,10 +77,10 @@ def _work(run: Run, lease: Lease, current: QuerySet[Run]) -> None:
     if snapshot.judges:
         _ask_judges(run, lease, current, to_do)
         return
-    for batch in _batches(to_do):
+    for batch in _batches(run, to_do):
         if lease.should_stop or not current.exists():
             return
-        judgements = {pk: _judge(record, snapshot, {}) for pk, record in batch}
+        judgements = {case.pk: _judge(case, snapshot, {}) for case in batch}
         with lease.holding():
             record_verdicts(run=run, judgements=judgements)
 
@@ -78,20 +89,19 @@ def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]
     snapshot = run.snapshot
     pool = JudgePool(run.spent, run.spending_cap)
     clients: dict[str, JudgeClient] = {}
-    remaining = chain.from_iterable(_batches(to_do))
+    remaining = chain.from_iterable(_batches(run, to_do))
 
-    def next_case() -> tuple[int, CaseRecord] | None:
+    def next_case() -> _Case | None:
         with pool.database:
             pool.wait()
             return next(remaining, None)
 
     def judge_cases() -> None:
         while case := next_case():
-            case_id, record = case
-            chats = {name: CaseChat(client, case_id) for name, client in clients.items()}
-            judgement = _judge(record, snapshot, chats)
+            chats = {name: CaseChat(client, case.pk) for name, client in clients.items()}
+            judgement = _judge(case, snapshot, chats)
             with pool.database, lease.holding():
-                record_verdicts(run=run, judgements={case_id: judgement})
+                record_verdicts(run=run, judgements={case.pk: judgement})
 
     with lease.holding():
         mark_calls_lost(run.calls.all())
@@ -108,16 +118,25 @@ def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]
         raise Refused(pool.pause_cause)
 
 
-def _batches(case_ids: Sequence[int]) -> Iterator[list[tuple[int, CaseRecord]]]:
-    for start in range(0, len(case_ids), BATCH):
-        wanted = case_ids[start : start + BATCH]
+def _batches(run: Run, case_ids: Sequence[int]) -> Iterator[list[_Case]]:
+    name = run.snapshot.plan.answers_from
+    answers = find_run(run.study, name).verdicts.all() if name else Verdict.objects.none()
+    for wanted in batches(case_ids, BATCH):
         cases = list(Case.objects.filter(pk__in=wanted).order_by("shuffle_rank"))
-        yield [(case.pk, record) for case, record in zip(cases, load_records(cases), strict=True)]
+        given = {each.case_id: each.diagnosis for each in answers.filter(case__in=wanted)}
+        records = zip(cases, load_records(cases), strict=True)
+        yield [_Case(case.pk, record, given.get(case.pk)) for case, record in records]
 
 
-def _judge(record: CaseRecord, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:
+def _judge(case: _Case, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:
+    def judge(correct: bool | None) -> Judgement:
+        return STRATEGIES[plan.strategy].judge(record, Panel(snapshot, chats, correct))
+
+    record, plan = case.record, snapshot.plan
     try:
-        return STRATEGIES[snapshot.plan.strategy].judge(record, Panel(snapshot, chats))
+        if plan.answers_from:
+            return with_given_answer(record, case.given, f"The run {plan.answers_from}", judge)
+        return judge(None)
     except (RunStopped, DatabaseFailure):
         raise
     except Exception as error:

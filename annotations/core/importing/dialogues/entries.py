@@ -5,6 +5,7 @@ from hashlib import blake2b
 
 from pydantic import TypeAdapter
 
+from annotations.core.importing.traces.results.options import KnownQuestion
 from annotations.core.trace import Speaking, Turn, Value
 
 Evidence = tuple[Turn | None, ...]
@@ -52,6 +53,7 @@ class Session:
 class Asked:
     question: str
     evidence: Evidence
+    known: KnownQuestion
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,3 @@ DatasetEntry = DatasetSample | Doubt
 
 def digest(text: str) -> str:
     return blake2b(text.encode(), digest_size=16).hexdigest()
-
-
-def question_key(question: str) -> str:
-    """What joins a case to a dataset. Traces number conversations their own way, or not at all."""
-    return digest(" ".join(question.casefold().split()))

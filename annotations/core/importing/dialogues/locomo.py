@@ -16,6 +16,9 @@ from annotations.core.importing.dialogues.entries import (
 )
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.inputs import Notice
+from annotations.core.importing.traces.memeval import LOCOMO
+from annotations.core.importing.traces.questions import category_name
+from annotations.core.importing.traces.results.options import KnownQuestion
 from annotations.core.importing.traces.utterances import LOCOMO_TURN_ID
 from annotations.core.trace import Turn, Value
 
@@ -39,6 +42,9 @@ class RawSession(Value):
 class RawQuestion(Value):
     question: str
     evidence: tuple[str, ...] | str = ()
+    answer: Any = ""
+    adversarial_answer: Any = ""
+    category: Any = ""
 
 
 class RawSample(Value):
@@ -69,7 +75,12 @@ def read_sample(item: Item) -> Iterator[DatasetSample | Notice]:
             if turn_id not in turns:
                 place = f"{sample.sample_id}, question {position}"
                 yield Notice(item.file, place, f"its evidence {turn_id!r} is no turn; left out")
-        questions.append(Asked(asked.question, tuple(evidence)))
+        category, answer, trap = (
+            "" if each is None else str(each)
+            for each in (asked.category, asked.answer, asked.adversarial_answer)
+        )
+        known = KnownQuestion(LOCOMO, sample.sample_id, category_name(category), answer, trap)
+        questions.append(Asked(asked.question, tuple(evidence), known))
     yield DatasetSample(sample.sample_id, sessions, tuple(questions))
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from annotations.core.importing.dialogues.entries import Asked, DatasetSample, Session, Utterance
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces.hypotheses import LongMemEvalQuestion
+from annotations.core.importing.traces.memeval import LONGMEMEVAL
+from annotations.core.importing.traces.results.options import KnownQuestion
 
 
 def read_question(item: Item) -> Iterator[DatasetSample]:
@@ -17,6 +19,6 @@ def read_question(item: Item) -> Iterator[DatasetSample]:
             asked.haystack_session_ids, asked.haystack_dates, asked.haystack_sessions, strict=True
         )
     )
-    yield DatasetSample(
-        asked.question_id, sessions, (Asked(asked.question, tuple(asked.evidence())),)
-    )
+    key = asked.question_id
+    known = KnownQuestion(LONGMEMEVAL, key, asked.question_type, asked.answer, question_id=key)
+    yield DatasetSample(key, sessions, (Asked(asked.question, tuple(asked.evidence()), known),))

@@ -9,6 +9,7 @@ from annotations.core.importing.dialogues import locomo, longmemeval
 from annotations.core.importing.dialogues.entries import DatasetEntry
 from annotations.core.importing.files import Item, Progress, Source, json_items
 from annotations.core.importing.inputs import InputFile, Notice, sources_at
+from annotations.core.importing.traces.other_kinds import is_result
 
 
 class Dataset(NamedTuple):
@@ -46,6 +47,8 @@ def dataset_of(source: Source) -> Dataset | None:
     if isinstance(first, BadFile):
         raise first
     fields = first.value.keys() if first and isinstance(first.value, dict) else set()
+    if is_result(fields):
+        return None
     return next((dataset for dataset in DATASETS if dataset.fields <= fields), None)
 
 

@@ -60,6 +60,18 @@ def json_items(source: Source) -> Iterator[Item | BadFile]:
     return _objects(reader)
 
 
+def has_lines(source: Source) -> bool:
+    line, next_line = _first_lines(source)
+    whole = line.startswith("{") and line.endswith("}")
+    return next_line.startswith("{") and (
+        whole or (next_line.endswith("}") and line[:1] not in "[{")
+    )
+
+
+def json_lines(source: Source) -> Iterator[Item | BadFile]:
+    return _lines(JsonReader(source))
+
+
 def is_empty(source: Source) -> bool:
     return not JsonReader(source.quietly()).peek()
 

@@ -8,6 +8,7 @@ missing commas and is ten times slower.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from json import JSONDecodeError, JSONDecoder
 from typing import Any
@@ -17,11 +18,12 @@ from annotations.core.importing.files import limits
 from annotations.core.importing.files.source import CHUNK_BYTES, Source
 from annotations.core.importing.files.text import json_text, storable
 
-DECODER = JSONDecoder(parse_constant=lambda _: None)
+DECODER = JSONDecoder(parse_constant=lambda _: None, strict=False)
 # Files that were joined end to end keep their byte order marks.
 NOT_SPACE = re.compile(r"[^ \t\n\ufeff]")
 UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 LONGEST_TOKEN = len(r"\ud83d\ude00")
+LONGEST_BROKEN_RECORD = 250_000
 STOPS_SHORT = "the JSON stops short; the file was cut off or is still being written"
 
 
@@ -79,12 +81,32 @@ class JsonReader:
             if extra := NOT_SPACE.search(line, length):
                 raise JSONDecodeError("More text follows the record", line, extra.start())
         except JSONDecodeError as error:
+            if line[error.pos :].startswith('"'):
+                length = end - self._at
+                if rest := self._over_lines():
+                    return rest[0]
+                end = self._at + length
             self._at += error.pos
             value = self.bad(_not_json(error))
         except BadFile as error:
             value = error
         self._at = end
         return value
+
+    def _over_lines(self) -> tuple[Any] | None:
+        """A record whose strings hold raw line breaks, as hand-rolled scripts write them."""
+        while len(self._text) - self._at < LONGEST_BROKEN_RECORD and self._read_more():
+            pass
+        with suppress(JSONDecodeError, BadFile):
+            value, length = self._decode(self._text[self._at : self._at + LONGEST_BROKEN_RECORD], 0)
+            if (
+                not self._text[self._at + length : self._at + length + 80]
+                .partition("\n")[0]
+                .strip()
+            ):
+                self._at += length
+                return (value,)
+        return None
 
     def elements(self, brackets: str = "[]") -> Iterator[int]:
         """Step through an array. The caller consumes an element for each position."""

@@ -6,7 +6,15 @@ from typing import Any
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import Item, Progress, Source, json_items
-from annotations.core.importing.files.text import json_text
+from annotations.core.importing.files.sheets import (
+    SheetRow,
+    cell_text,
+    delimited_rows,
+    is_json,
+    is_workbook,
+    table_rows,
+    workbook_rows,
+)
 from annotations.core.importing.inputs import InputFile, sources_at
 from annotations.core.importing.labels import published
 from annotations.core.importing.labels.columns import (
@@ -18,13 +26,6 @@ from annotations.core.importing.labels.columns import (
     label_row,
 )
 from annotations.core.importing.labels.rows import LabelRow
-from annotations.core.importing.labels.sheets import (
-    SheetRow,
-    cell_text,
-    delimited_rows,
-    is_workbook,
-    workbook_rows,
-)
 
 Entries = Iterator[LabelRow | BadFile]
 
@@ -41,8 +42,8 @@ def open_label_files(
 
 def holds_labels(source: Source) -> bool:
     """Whether no other kind of import could read the file."""
-    if not _is_json(source):
-        return True
+    if not is_json(source):
+        return any(table_rows(source.quietly(), is_header))
     fields = _first_fields(source)
     return published.matches(fields) or is_header(fields)
 
@@ -50,7 +51,7 @@ def holds_labels(source: Source) -> bool:
 def _open(source: Source) -> tuple[str, Entries]:
     if is_workbook(source):
         return "label table (xlsx)", _table(source, workbook_rows(source, is_header))
-    if not _is_json(source):
+    if not is_json(source):
         return "label table (CSV)", _table(source, delimited_rows(source, is_header))
     fields = _first_fields(source)
     if published.matches(fields):
@@ -65,16 +66,6 @@ def _open(source: Source) -> tuple[str, Entries]:
             "datasets as dialogues (memeval import_dialogues)"
         )
     return "label table (JSON)", _records(source)
-
-
-def _is_json(source: Source) -> bool:
-    if is_workbook(source):
-        return False
-    chunks = (chunk.lstrip() for chunk in json_text(source.quietly(), errors="replace"))
-    start = next(filter(None, chunks), "")
-    if not start:
-        raise source.bad("the file is empty")
-    return start[0] == "{" or (start[0] == "[" and start[1:].lstrip()[:1] in "{]")
 
 
 def _first_fields(source: Source) -> Mapping[str, Any]:

@@ -1,6 +1,7 @@
 """Telling a record's format from its content, and handing it to that format's reader."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,7 +17,6 @@ from annotations.core.importing.traces.events import EVENTS
 from annotations.core.importing.traces.failures import FAILURES
 from annotations.core.importing.traces.format import Format, Result
 from annotations.core.importing.traces.graph_facts import GRAPH_FACTS
-from annotations.core.importing.traces.mem0_results import CONTEXT_RESULTS, MEM0_RESULTS
 from annotations.core.importing.traces.native import NATIVE
 from annotations.core.importing.traces.other_kinds import other_kind
 from annotations.core.importing.traces.run_logs import log_items, record_id, unwrapped
@@ -36,14 +36,8 @@ FORMATS = (
     hypotheses.ANSWERED_DATASET,
     hypotheses.DATASET,
     hypotheses.HYPOTHESES,
-    CONTEXT_RESULTS,
-    MEM0_RESULTS,
 )
 RECORDS_TO_DETECT = 100
-UNKNOWN = (
-    "this is no trace format that we know; a native record needs the fields id, question, "
-    "reference_answer and response"
-)
 
 
 class Detected(NamedTuple):
@@ -51,31 +45,31 @@ class Detected(NamedTuple):
     is_run_log: bool
 
 
-def detect(source: Source) -> Detected:
-    """The format of the first record that has one, other than a failure."""
-    fault: BadFile | None = None
-    failure: Detected | None = None
-    for item in islice(json_items(source.quietly()), RECORDS_TO_DETECT):
-        if isinstance(item, BadFile):
-            fault = fault or item
-            continue
+def detect(source: Source) -> Detected | None:
+    """The format of the first record that has one, other than a failure. None if none has."""
+    failure, unknown = None, False
+    for item in _first_items(source):
         for record in unwrapped(item):
             if isinstance(record.value, dict) and (advice := other_kind(record.value)):
                 raise source.bad(advice)
             found = _format_of(record)
-            if found is None:
-                fault = fault or record.bad(UNKNOWN)
-            elif found is FAILURES:
+            if found is FAILURES:
                 failure = Detected(found, is_run_log=False)
-            else:
+            elif found:
                 logged = found is EVENTS or record is not item
                 return Detected(found, is_run_log=logged and record_id(item) is not None)
-    if failure:
-        return failure
-    raise fault or source.bad("the file holds no records")
+            unknown |= found is None
+    return None if unknown else failure
 
 
-def results(source: Source, found: Detected) -> Iterator[Result]:
+def _first_items(source: Source) -> Iterator[Item]:
+    """The reader of results meets any fault again, and streams what is too large here."""
+    with suppress(BadFile):
+        items = islice(json_items(source.quietly()), RECORDS_TO_DETECT)
+        yield from (item for item in items if isinstance(item, Item))
+
+
+def read_records(source: Source, found: Detected) -> Iterator[Result]:
     """Each record is read as what it is. One of no format is checked against the file's."""
     usual = CLASSIC if found.format is FAILURES else found.format
     for item in log_items(source) if found.is_run_log else json_items(source):

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
 
+from annotations.core.importing.traces.context_blocks import FACTS
 from annotations.core.importing.traces.scores import similarities_only
 from annotations.core.importing.traces.utterances import spoken
-from annotations.core.importing.traces.zep_context import FACTS
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Turn, Value
 
 

@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces import native
+from annotations.core.importing.traces.context_blocks import ZEP, context_hits
 from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.graph import (
     Edge,
@@ -18,7 +19,6 @@ from annotations.core.importing.traces.graph import (
     episode_turn,
     search_hits,
 )
-from annotations.core.importing.traces.zep_context import ZEP, context_hits
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Memory, Trace, Turn, Value
 

@@ -13,10 +13,13 @@ from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.traces.format import Fields, Format, Result
 from annotations.core.importing.traces.memeval import LONGMEMEVAL
 from annotations.core.importing.traces.questions import reference
-from annotations.core.records import CaseRecord, Setup
+from annotations.core.importing.traces.results.finding import flatten
+from annotations.core.importing.traces.results.judges import read_verdict
+from annotations.core.records import CaseRecord, ResultRecord, Setup
 from annotations.core.trace import Speaking, Trace, Turn, Value
 
 SETUP = Setup(dataset=LONGMEMEVAL)
+JUDGED = "autoeval_label"
 NO_DATASET = (
     "LongMemEval hypotheses hold no questions; import the dataset's file together with this one "
     "(memeval import_traces STUDY hypotheses.jsonl longmemeval_s.json)"
@@ -126,18 +129,21 @@ def _collect(source: Source, waiting: dict[str, Item]) -> Iterator[BadFile | Not
         if earlier := waiting.get(answer.question_id):
             message = f"{answer.question_id} is answered again later; only its last answer is read"
             yield Notice.about(earlier, message)
-        waiting[answer.question_id] = item._replace(value=answer.hypothesis)
+        waiting[answer.question_id] = item
 
 
 def _case(question: Item, answered: Item) -> CaseRecord | BadFile:
     try:
-        return parse(LongMemEvalQuestion, question).case(answered.value)
+        return _answered(question, answered)
     except BadFile as error:
         return error
 
 
-def _read_whole(item: Item) -> CaseRecord:
-    return parse(LongMemEvalQuestion, item).case(parse(Hypothesis, item).hypothesis)
+def _answered(question: Item, answered: Item) -> CaseRecord:
+    case = parse(LongMemEvalQuestion, question).case(parse(Hypothesis, answered).hypothesis)
+    if JUDGED not in answered.value:
+        return case
+    return ResultRecord(**dict(case), verdict=read_verdict(flatten(answered.value), JUDGED))
 
 
 def _refuse(cause: str, item: Item) -> CaseRecord:
@@ -149,13 +155,15 @@ def _is_dataset(fields: Fields) -> bool:
 
 
 def _is_hypothesis(fields: Fields) -> bool:
-    return "hypothesis" in fields and "question_id" in fields
+    return {"hypothesis", "question_id"} <= fields.keys() and (
+        "question" not in fields or _is_dataset(fields)
+    )
 
 
 ANSWERED_DATASET = Format(
     "LongMemEval questions with hypotheses",
     lambda fields: _is_dataset(fields) and _is_hypothesis(fields),
-    _read_whole,
+    lambda item: _answered(item, item),
 )
 DATASET = Format("LongMemEval dataset", _is_dataset, partial(_refuse, NO_HYPOTHESES))
 HYPOTHESES = Format("LongMemEval hypotheses", _is_hypothesis, partial(_refuse, NO_DATASET))

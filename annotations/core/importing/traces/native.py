@@ -3,13 +3,19 @@
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.questions import category_name, reference
+from annotations.core.importing.traces.results.names import field_of, is_retrieval
 from annotations.core.records import CaseRecord
+
+REQUIRED = {"id", "question", "reference_answer", "response"}
+ONLY_OURS = {"trace", "setup", "biased_answer", "trap_answer", "whole_store"}
 
 
 def matches(fields: Fields) -> bool:
-    return "reference_answer" in fields or (
-        {"id", "question"} <= fields.keys() and not {"answer", "category"} <= fields.keys()
-    )
+    """One that adds a harness's own fields to our four is left to the reader of results."""
+    if "question" in fields and not fields.keys().isdisjoint(ONLY_OURS):
+        return "reference_answer" in fields or "id" in fields
+    foreign = fields.keys() - CaseRecord.model_fields.keys()
+    return fields.keys() >= REQUIRED and not any(field_of(n) or is_retrieval(n) for n in foreign)
 
 
 def completed(case: CaseRecord) -> CaseRecord:

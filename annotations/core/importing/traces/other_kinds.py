@@ -1,12 +1,24 @@
 """Files that hold no traces, but that somebody may well try to import as traces."""
 
+from collections.abc import Iterable
+
 from annotations.core.importing.traces.format import Fields
+from annotations.core.importing.traces.results.names import field_of, plain
 
 TRACE_FIELDS = ("id", "person1", "subjects", "speaker_1_memories")
 
 
+def is_result(names: Iterable[str]) -> bool:
+    """A harness's record may have a `label` or an `error_type` of its own."""
+    names = set(map(plain, names))
+    ours = names & {"case_id", "source_key", "haystack_sessions", "conv_id_question_id"}
+    return not ours and {"question", "response"} <= set(map(field_of, names))
+
+
 def other_kind(fields: Fields) -> str | None:
     """What the record's file is and what to do with it, if it is a known kind without traces."""
+    if is_result(fields):
+        return None
     traced = any(name in fields for name in TRACE_FIELDS)
     if "conv_id_question_id" in fields or "diagnosis_mode" in fields:
         return (

@@ -6,8 +6,10 @@ from pathlib import Path
 from annotations.core.importing.files import Progress, Source
 from annotations.core.importing.inputs import InputFile
 from annotations.core.importing.traces import hypotheses
-from annotations.core.importing.traces.dispatch import detect, results
+from annotations.core.importing.traces.dispatch import detect, read_records
 from annotations.core.importing.traces.format import Result
+from annotations.core.importing.traces.results.options import ReadingOptions
+from annotations.core.importing.traces.results.reading import open_results
 from annotations.core.importing.traces.run_directory import open_run
 from annotations.core.records import CaseRecord
 
@@ -18,7 +20,11 @@ def read_traces(path: Path) -> Iterable[Result]:
 
 
 def open_trace_files(
-    paths: Sequence[Path], *, names: Sequence[str] | None = None, progress: Progress | None = None
+    paths: Sequence[Path],
+    *,
+    names: Sequence[str] | None = None,
+    progress: Progress | None = None,
+    options: ReadingOptions | None = None,
 ) -> list[InputFile[CaseRecord]]:
     """Open the files of one import, refusing it before any is read if one is of no use.
 
@@ -27,7 +33,9 @@ def open_trace_files(
     """
     shown = names or [str(path) for path in paths]
     sources = [Source(path, name, progress) for path, name in zip(paths, shown, strict=True)]
-    detected = [(source, None if source.is_folder() else detect(source)) for source in sources]
+    options = options or ReadingOptions()
+    told = bool(options.records or options.fields)
+    detected = [(each, None if each.is_folder() or told else detect(each)) for each in sources]
     datasets = [s for s, found in detected if found and found.format is hypotheses.DATASET]
     if datasets and not any(f and f.format is hypotheses.HYPOTHESES for _, f in detected):
         raise datasets[0].bad(hypotheses.NO_HYPOTHESES)
@@ -35,11 +43,11 @@ def open_trace_files(
     for given, found in detected:
         source = given.after(sum(input_file.size for input_file in inputs))
         if found is None:
-            inputs.append(open_run(source))
+            inputs.append(open_run(source) if source.is_folder() else open_results(source, options))
         elif found.format is hypotheses.HYPOTHESES:
             inputs.append(hypotheses.with_datasets(source, datasets))
         elif found.format is not hypotheses.DATASET:
-            entries = results(source, found)
+            entries = read_records(source, found)
             inputs.append(
                 InputFile(source.name, entries, found.format.name, source.path, source.size())
             )

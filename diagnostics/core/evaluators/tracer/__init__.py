@@ -12,6 +12,6 @@ VERSION = "1"
 STRATEGY = Strategy(
     TRACER,
     "follows the fact by rules, with no model and no cost",
-    lambda case, panel: Judgement(trace_fault(case)),
+    lambda case, panel: Judgement(trace_fault(case, panel.correct)),
     uses_tracer=True,
 )

@@ -1,5 +1,6 @@
 """Checks the response, then takes the earliest stage that lost one of the facts it missed."""
 
+from annotations.core.facts.reference import read_reference
 from annotations.core.facts.search import Search
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
@@ -15,8 +16,15 @@ _NOTHING_TO_FOLLOW = Location(
 )
 
 
-def trace_fault(record: CaseRecord) -> Diagnosis:
+def trace_fault(record: CaseRecord, correct: bool | None = None) -> Diagnosis:
+    """`correct` says whether the response is right, in place of the tracer's own check."""
+    if correct:
+        return Diagnosis(outcome=Outcome.CORRECT)
     check = check_answer(record)
+    if correct is False and check.correct:
+        reference = read_reference(record)
+        reasoning = "Its words do not show what is wrong with it, so every fact is followed."
+        check = AnswerCheck(False, reasoning, 0.7, reference.facts or reference.reasons)
     if check.correct:
         confidence = round(check.confidence, 2)
         return Diagnosis(outcome=Outcome.CORRECT, reasoning=check.reasoning, confidence=confidence)

@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from annotations.core.errors import BadFile
 from annotations.core.exporting.tables import unescape_formula, unescape_xlsx
-from annotations.core.importing.files import Source, limits, open_archive, storable, text_lines
+from annotations.core.importing.files import limits
+from annotations.core.importing.files.archives import open_archive
+from annotations.core.importing.files.source import Source
+from annotations.core.importing.files.text import json_text, storable, text_lines
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 50
@@ -29,6 +32,22 @@ class SheetRow(NamedTuple):
 
 def is_workbook(source: Source) -> bool:
     return source.head().startswith(ZIP)
+
+
+def is_json(source: Source) -> bool:
+    if is_workbook(source):
+        return False
+    chunks = (chunk.lstrip() for chunk in json_text(source.quietly(), errors="replace"))
+    start = next(filter(None, chunks), "")
+    if not start:
+        raise source.bad("the file is empty")
+    lines = start.split("\n", 2)
+    titled = len(lines) > 1 and lines[1].startswith('{"') and lines[1].rstrip().endswith("}")
+    return titled or start[0] == "{" or (start[0] == "[" and start[1:].lstrip()[:1] in "{]")
+
+
+def table_rows(source: Source, is_header: IsHeader) -> Iterator[SheetRow]:
+    return (workbook_rows if is_workbook(source) else delimited_rows)(source, is_header)
 
 
 def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[SheetRow]:

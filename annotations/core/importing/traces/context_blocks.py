@@ -1,0 +1,132 @@
+"""The block of text that a memory system, such as Zep, assembles for a prompt."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from annotations.core.importing.files import storable
+from annotations.core.importing.traces.memeval import HITS
+from annotations.core.trace import Hit
+
+ZEP = "Zep"
+FACTS = "facts"
+TAG = re.compile(r"<(/?)([A-Z][A-Z_]{2,30})>")
+ENTRY_START = re.compile(r"^[ \t]*(?:[-–•] |(?=Name: ))", re.MULTILINE)
+COMMENT = re.compile(r"^[ \t]*#.*\n?|(?<=\S)  # .*", re.MULTILINE)
+BULLET = re.compile(r"[ \t]{0,16}(?:[-–•*]|\d{1,3}[.)]|\[\d{1,3}\]) +(?=\S)")
+NUMBERED_SECTION = re.compile(r"^#{1,6} *[A-Za-z ]{1,30} #?\d{1,4}\b.*", re.MULTILINE)
+SECTION_NAMES = {
+    "fact": FACTS,
+    "entit": "entities",
+    "episode": "episodes",
+    "observation": "observations",
+}
+OPEN_ENDS = ("", "present", "date unknown", "none")
+MOMENT = r"(date unknown|None|[Pp]resent|\d{4}-\d\d-\d\d[\d :.TZ+-]{0,30}?)"
+DATE_RANGE = re.compile(rf"\((?:Date range: )?{MOMENT} [-–] {MOMENT}\)$")
+
+
+def is_context_block(context: str) -> bool:
+    return "</FACTS>" in context
+
+
+def context_hits(context: str) -> tuple[Hit, ...]:
+    """A hit for each entry, with its section as the store. Text with no entries is one hit."""
+    if sections := list(_sections(context)):
+        entries = [(store, *entry, True) for store, body in sections for entry in _entries(body)]
+    else:
+        entries = list(_untagged(context))
+        if not any(ranked for *_, ranked in entries):
+            return (Hit(text=context.strip()),) if context.strip() else ()
+    ranks: Counter[str] = Counter()
+    hits = []
+    for store, text, start, end, ranked in entries:
+        ranks[store] += ranked
+        rank = ranks[store] if ranked else None
+        hits.append(
+            {
+                "text": text,
+                "store": store,
+                "rank": rank,
+                "valid_from": _date(start),
+                "valid_to": _date(end),
+            }
+        )
+    return HITS.validate_python(hits)
+
+
+def _untagged(context: str) -> Iterator[tuple[str, str, object, object, bool]]:
+    """Sections such as `## Memory 3`, or bullets under headings. Other prose has no rank."""
+    opening, *numbered = NUMBERED_SECTION.split(context)
+    if numbered:
+        yield from _untagged(opening)
+        yield from (("", text, "", "", True) for text in map(str.strip, numbered) if text)
+        return
+    store, continues = "", False
+    entries: list[tuple[str, list[str], bool]] = []
+    for line in context.splitlines():
+        bullet, words = BULLET.match(line), line.partition("  # ")[0].strip()
+        if bullet:
+            entries.append((store, [line[bullet.end() :].partition("  # ")[0]], True))
+        elif (
+            not words
+            or words.startswith("#")
+            or words.endswith(":")
+            or " represent relevant " in words
+        ):
+            named = [name for word, name in SECTION_NAMES.items() if word in words.casefold()]
+            store = named[0] if len(named) == 1 else store
+            continues = False
+            continue
+        elif continues:
+            entries[-1][1].append(words)
+        else:
+            entries.append((store, [words], False))
+        continues = True
+    for store, lines, ranked in entries:
+        yield store, *_dated("\n".join(lines).strip()), ranked
+
+
+def _dated(text: str) -> tuple[str, str, str]:
+    if text.endswith(")") and (dates := DATE_RANGE.search(text, max(len(text) - 120, 0))):
+        return text[: dates.start()].rstrip(), dates[1], dates[2]
+    return text, "", ""
+
+
+def _sections(context: str) -> Iterator[tuple[str, str]]:
+    starts: dict[str, int] = {}
+    for tag in TAG.finditer(context):
+        closing, name = tag.groups()
+        if not closing:
+            starts[name] = tag.end()
+        elif name in starts:
+            yield name.lower().replace("_", " "), context[starts[name] : tag.start()]
+            starts.clear()
+
+
+def _entries(body: str) -> Iterator[tuple[str, object, object]]:
+    if (listed := _json_list(body)) is not None:
+        for entry in listed:
+            words = (entry.get(name) for name in ("entity_name", "fact", "summary", "content"))
+            text = storable(": ".join(str(part) for part in words if part))
+            yield text, entry.get("valid_at"), entry.get("invalid_at")
+        return
+    body = COMMENT.sub("", body)
+    parts = ENTRY_START.split(body) if ENTRY_START.search(body) else body.splitlines()
+    yield from map(_dated, filter(None, map(str.strip, parts)))
+
+
+def _json_list(body: str) -> list[dict[str, Any]] | None:
+    try:
+        listed = json.loads(body)
+    except (RecursionError, ValueError):
+        return None
+    if isinstance(listed, list) and all(isinstance(entry, dict) for entry in listed):
+        return listed
+    return None
+
+
+def _date(moment: object) -> str:
+    return "" if str(moment).lower() in OPEN_ENDS else storable(str(moment))

@@ -1,0 +1,146 @@
+"""Turning one record into a case, by a map of its fields."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from annotations.core.facts.responses import abstains
+from annotations.core.identity import question_key
+from annotations.core.importing.comparison import same_text
+from annotations.core.importing.inputs import Notice
+from annotations.core.importing.traces.failures import failed_run
+from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL, key_of
+from annotations.core.importing.traces.questions import (
+    ABSTENTION_SUFFIX,
+    category_name,
+    is_trap,
+    reference,
+)
+from annotations.core.importing.traces.results.finding import Found, Values, parsed
+from annotations.core.importing.traces.results.hits import read_hits
+from annotations.core.importing.traces.results.judges import read_verdict
+from annotations.core.importing.traces.results.mapping import FieldMap, text_of
+from annotations.core.importing.traces.results.names import plain
+from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
+from annotations.core.importing.traces.utterances import LOCOMO_TURN_ID
+from annotations.core.records import LOCOMO_CATEGORIES, ResultRecord, Setup
+from annotations.core.trace import Trace, Turn
+
+_LONGMEMEVAL_CATEGORY = re.compile(
+    r"single-session-\w+|multi-session|temporal-reasoning|knowledge-update"
+)
+_LONGMEMEVAL_SESSION = re.compile(r"answer_\w+")
+_CATEGORIES = {plain(name): name for name in LOCOMO_CATEGORIES.values()}
+
+
+class CaseMaker:
+    def __init__(self, fields: FieldMap, dataset: Dataset, *, own_ids: bool) -> None:
+        self.fields = fields
+        self.dataset = dataset
+        self.own_ids = own_ids
+        """The person named the path of the id."""
+        self.traps = 0
+        self._positions: Counter[str] = Counter()
+
+    def text(self, values: Values, name: str) -> str:
+        return text_of(values, self.fields.paths[name]) if name in self.fields.paths else ""
+
+    def known(self, values: Values) -> Sequence[KnownQuestion]:
+        return (
+            self.dataset.get(question_key(self.text(values, "question")), ())
+            if self.dataset
+            else ()
+        )
+
+    def case(self, found: Found) -> ResultRecord | Notice:
+        values, item, paths = found.values, found.item, self.fields.paths
+        key = self._key(found)
+        question, response = self.text(values, "question"), self.text(values, "response")
+        if (error := values.get("error")) and not response.strip():
+            return failed_run(item, key, error)
+        answer, trap = self.text(values, "reference_answer"), self.text(values, "trap")
+        category = category_name(self.text(values, "category").strip())
+        category = _CATEGORIES.get(plain(category), category)
+        known = self._choose(self.known(values), category, answer)
+        needs_reference = not (trap or known or is_trap(question, category))
+        for name in ("question", "response", *["reference_answer"] * needs_reference):
+            if paths.get(name) not in values:
+                raise item.bad("it is missing or null", paths.get(name, name))
+        cited = " ".join(_texts(parsed(values.get(paths.get("evidence", ""), ""))))
+        dataset, evidence = _evidence(cited, category)
+        question_id = next(
+            (
+                each
+                for each in (self.text(values, "id"), *cited.split())
+                if each.endswith(ABSTENTION_SUFFIX)
+            ),
+            "",
+        )
+        if known:
+            category, question_id, trap = known.category, known.question_id, trap or known.trap
+            answer = answer or known.answer
+        if answer and is_trap(question, category):
+            if not abstains(answer):
+                self.traps, trap = self.traps + 1, answer
+            answer = ""
+        system, hits = read_hits(values, self.fields.retrieved)
+        verdict = paths.get("judged_correct")
+        return ResultRecord(
+            id=key,
+            question=question,
+            response=response,
+            **reference(answer, category, question_id=question_id, trap=trap),
+            question_date=self.text(values, "date"),
+            dialogue_id=(known.dialogue if known else self._dialogue(found))[:200],
+            setup=Setup(system=system, dataset=known.dataset if known else dataset),
+            trace=Trace(evidence=evidence, retrieved=hits),
+            verdict=read_verdict(values, verdict) if verdict else None,
+        )
+
+    def _key(self, found: Found) -> str:
+        item, dialogue = found.item, self.text(found.values, "dialogue")
+        self._positions[dialogue] += 1
+        # Version 0.1 read mem0's layout, and its cases keep their ids.
+        in_mem0_layout = {"question", "response", "category"} <= item.value.keys() and (
+            "answer" in item.value or "adversarial_answer" in item.value
+        )
+        if in_mem0_layout and not self.own_ids and type(item.value["question"]) is str:
+            return key_of(item)
+        if own := self.text(found.values, "id"):
+            return own
+        if found.keys[-1:] == ("*",):
+            return str(item.key)
+        return f"{dialogue}_{self._positions[dialogue] - 1}" if dialogue else key_of(item)
+
+    def _dialogue(self, found: Found) -> str:
+        """A key such as `user_3` names a conversation, and one such as `results` does not."""
+        numbered = [key for key in found.keys if any(map(str.isdecimal, key))]
+        return self.text(found.values, "dialogue") or ".".join(numbered)
+
+    def _choose(
+        self, known: Sequence[KnownQuestion], category: str, answer: str
+    ) -> KnownQuestion | None:
+        """The same words can be asked again as a trap, or of another dialogue."""
+        known = [each for each in known if each.category == category] or known
+        known = [each for each in known if same_text(each.answer or each.trap, answer)] or known
+        alike = {each._replace(answer="", trap="") for each in known}
+        return known[0] if len(alike) == 1 else None
+
+
+def _texts(value: object) -> list[str]:
+    return [
+        each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
+    ]
+
+
+def _evidence(cited: str, category: str) -> tuple[str, tuple[Turn, ...] | None]:
+    """The dataset that the ids or the category give away, and the turns that the ids name."""
+    if _LONGMEMEVAL_SESSION.search(cited):
+        return LONGMEMEVAL, None
+    turns = tuple(
+        Turn(id=f"D{session}:{turn}", session=f"session_{session}", extraction_recorded=False)
+        for session, turn in dict.fromkeys(LOCOMO_TURN_ID.findall(cited))
+    )
+    if _LONGMEMEVAL_CATEGORY.fullmatch(category) and not turns:
+        return LONGMEMEVAL, None
+    return (LOCOMO, turns) if turns else ("", None)

@@ -1,0 +1,196 @@
+"""Finding the records in a file whose layout is unknown, without holding the file in memory."""
+
+import ast
+import json
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from annotations.core.errors import BadFile
+from annotations.core.importing.files import Item, Source, limits
+from annotations.core.importing.files.items import has_lines, json_lines
+from annotations.core.importing.files.json_reader import JsonReader
+from annotations.core.importing.files.sheets import is_json, table_rows
+from annotations.core.importing.traces.results.names import ANSWER, field_of
+
+Keys = tuple[str, ...]
+Values = dict[str, Any]
+"""A record's values by path, such as `evaluation.is_correct`."""
+
+DEEPEST_FIELD = 4
+DEEPEST_RECORDS = 6
+MOST_MEMBERS = 2000
+"""An object with more is no record, so the rest of it need not be kept."""
+
+
+class Found(NamedTuple):
+    keys: Keys
+    """Those that lead to its array, or to the object of which it is a member."""
+    item: Item
+    values: Values
+
+
+def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Values:
+    values = {}
+    for key, value in record.items():
+        if value is not None:
+            values[prefix + key] = value
+            if type(value) is dict and depth < DEEPEST_FIELD:
+                values |= flatten(value, f"{prefix}{key}.", depth + 1)
+    return values
+
+
+class Finder:
+    """Yields every object that has a question, and those in arrays that could be records."""
+
+    def __init__(self, source: Source, question: str | None = None) -> None:
+        self.source = source
+        self.question = question
+        """Its path, where the person has named it."""
+
+    def __iter__(self) -> Iterator[Found | BadFile]:
+        if not is_json(self.source):
+            yield from self._rows()
+        elif has_lines(self.source):
+            for item in json_lines(self.source):
+                yield from [item] if isinstance(item, BadFile) else self._within((), item)
+        else:
+            reader, position = JsonReader(self.source), 0
+            while opening := reader.peek():
+                if opening not in "[{":
+                    raise reader.bad("this is not valid JSON (more text follows the end)")
+                rest = yield from self._walk(reader, (), position)
+                yield from self._unnamed(rest, position)
+                position += 1
+
+    def asks(self, paths: Iterable[str]) -> bool:
+        if self.question:
+            return self.question in paths
+        return any(field_of(path) == "question" for path in paths)
+
+    def _walk(self, reader: JsonReader, keys: Keys, position: int) -> Generator[Found, None, Any]:
+        """Returns the value, less any records in it."""
+        opening = reader.peek()
+        if opening not in ("[", "{") or len(keys) > DEEPEST_RECORDS:
+            return reader.value()
+        start, kept = reader.offset, []
+        if opening == "[":
+            for number in reader.elements():
+                value = reader.value()
+                if isinstance(value, dict):
+                    yield from self._within(keys, self._item(value, keys, number))
+                if reader.offset - start < limits.RECORD_CHARACTERS // 8:
+                    kept.append(value)
+            return kept
+        members: dict[str, Any] = {}
+        for number, key in enumerate(reader.members()):
+            value = yield from self._walk(reader, (*keys, key), number)
+            if len(members) < MOST_MEMBERS and reader.offset - start < limits.RECORD_CHARACTERS:
+                members[key] = value
+        values = flatten(members)
+        answers = {field_of(path) for path in values} & {"response", ANSWER}
+        if not (self.asks(values) and (answers or self.question)):
+            return members
+        if not keys:
+            yield Found((), self._item(members, (), position), values)
+        else:
+            item = Item(members, self.source.name, f"record {keys[-1]}", position, keys[-1])
+            yield Found((*keys[:-1], "*"), item, values)
+        return None
+
+    def _within(self, keys: Keys, item: Item, inherited: Values | None = None) -> Iterator[Found]:
+        """An array's element is a record, or holds some, as a conversation holds its questions."""
+        if not isinstance(item.value, dict):
+            return
+        values = flatten(item.value)
+        inner = [
+            (path, value)
+            for path, value in ({} if self.asks(values) else values).items()
+            if type(value) is list
+            and value
+            and type(value[0]) is dict
+            and self.asks(flatten(value[0]))
+        ]
+        if not inner:
+            yield Found(keys, item, (inherited or {}) | values)
+        shared = {path: value for path, value in values.items() if path.endswith("_id")}
+        for path, records in inner:
+            own = (*keys, str(item.position), *path.split("."))
+            for number, record in enumerate(records):
+                place = f"{item.place}, {path} {number + 1}"
+                child = Item(record, item.file, place, number, str(item.position))
+                yield from self._within(own, child, shared)
+
+    def _unnamed(self, rest: Any, position: int) -> Iterator[Found]:
+        """What is left of a top-level object, so that a refusal can list its paths."""
+        if isinstance(rest, dict) and not any(type(each) is list for each in rest.values()):
+            alike = {tuple(each) if isinstance(each, dict) else None for each in rest.values()}
+            keyed = len(rest) > 1 and len(alike) == 1 and None not in alike
+            for record in rest.values() if keyed else [rest]:
+                yield Found((), self._item(record, (), position), flatten(record))
+
+    def _item(self, value: Any, keys: Keys, position: int) -> Item:
+        if not keys or keys == ("records",):
+            return Item(value, self.source.name, f"record {position + 1}", position)
+        return Item(value, self.source.name, f"record {keys[-1]}_{position}", position, keys[-1])
+
+    def _rows(self) -> Iterator[Found | BadFile]:
+        def named(cells: Iterable[str]) -> bool:
+            filled = [cell.strip() for cell in cells if cell.strip()]
+            return len(filled) > 1 and self.asks(filled)
+
+        def wide(cells: Iterable[str]) -> bool:
+            return sum(bool(cell.strip()) for cell in cells) > 2
+
+        quiet = self.source.quietly()
+        is_header: Callable[[Iterable[str]], bool] = (
+            named if any(table_rows(quiet, named)) else wide
+        )
+        header: dict[int, str] = {}
+        sheet = position = 0
+        for row in table_rows(self.source, is_header):
+            cells = {n: cell for n, cell in row.cells.items() if cell.strip()}
+            if row.is_header or {n: cell.strip() for n, cell in cells.items()} == header:
+                header = {n: cell.strip() for n, cell in cells.items()}
+                sheet += row.is_header
+                if len(set(header.values())) < len(header):
+                    raise self.source.bad("two columns have the same name", row.place)
+            elif row.delimiter and max(cells, default=0) > max(header):
+                cause = (
+                    "it has more cells than the header; a cell with a comma needs quotation marks"
+                )
+                yield self.source.bad(cause, row.place)
+            elif len(cells) > 1:
+                record = {name: Cell(cells.get(n, "")) for n, name in header.items()}
+                keys = (f"sheet {sheet}",) if sheet > 1 else ()
+                yield Found(
+                    keys, Item(record, self.source.name, row.place, position), _nested(record)
+                )
+                position += 1
+
+
+class Cell(str):
+    """A table's cell. It may spell out a list or an object, as JSON or as Python prints it."""
+
+    __slots__ = ()
+
+    def parsed(self) -> Any:
+        if self.lstrip()[:1] in ("[", "{"):
+            for parse in (json.loads, ast.literal_eval):
+                with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                    return parse(self.strip())
+        return self
+
+
+def parsed(value: Any) -> Any:
+    return value.parsed() if type(value) is Cell else value
+
+
+def _nested(row: dict[str, Any]) -> Values:
+    """Columns such as `votes.first` and `votes.second` are also one object, `votes`."""
+    values = dict(row)
+    for name, cell in row.items():
+        outer, _, inner = name.rpartition(".")
+        if outer and type(values.setdefault(outer, {})) is dict:
+            values[outer][inner] = cell
+    return values

@@ -1,0 +1,180 @@
+"""Which of a file's paths holds which of our fields. A wrong guess is worse than a refusal."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from annotations.core.importing.traces.results.finding import Values, parsed
+from annotations.core.importing.traces.results.hits import SPEAKER, can_be_hits, read_hits
+from annotations.core.importing.traces.results.judges import read_verdict, votes_in, yes_or_no
+from annotations.core.importing.traces.results.names import (
+    ANSWER,
+    PREFERRED,
+    field_of,
+    is_retrieval,
+    plain,
+)
+
+REQUIRED = ("question", "reference_answer", "response")
+
+
+class Unclear(Exception):
+    def __init__(self, field: str, cause: str, candidates: Sequence[str] = ()) -> None:
+        super().__init__(cause)
+        self.field = field
+        self.candidates = candidates
+
+
+@dataclass(frozen=True)
+class FieldMap:
+    paths: dict[str, str]
+    """By the names of `--field`, less `retrieved`, and by those of `PREFERRED`."""
+    retrieved: tuple[str, ...]
+
+
+class Proposal:
+    """From a sample of records that between them have every path of the file."""
+
+    def __init__(self, sample: Sequence[Values], given: Mapping[str, str]) -> None:
+        self.sample = sample
+        self.given = given
+        every = dict.fromkeys(path for values in sample for path in values)
+        self.paths = [path for path in every if path not in given.values()]
+        self.found: dict[str, str] = {}
+        self.retrieved: tuple[str, ...] = ()
+        self.problems: list[Unclear] = []
+        for name, path in given.items():
+            if path and path not in every:
+                self.problems.append(Unclear(name, f"no record has the path {path!r}"))
+        for step in (self._question, self._answers, self._verdict, self._retrieved):
+            try:
+                step()
+            except Unclear as problem:
+                self.problems.append(problem)
+        for name, wanted in PREFERRED.items():
+            named = (p for w in wanted for p in self.paths if plain(p.rpartition(".")[2]) == w)
+            fitting = (p for p in named if name == "evidence" or self._is_text(p))
+            if path := given.get(name, next(fitting, "")):
+                self.found[name] = path
+
+    @property
+    def field_map(self) -> FieldMap:
+        return FieldMap(self.found, self.retrieved)
+
+    def _question(self) -> None:
+        if not self._settle("question", self._named("question")):
+            raise Unclear("question", "no field is named like a question")
+
+    def _answers(self) -> None:
+        """`answer` is whichever of the reference and the response has no name of its own."""
+        sides = ("reference_answer", "response")
+        named = {side: self._named(side) for side in sides}
+        answers = self._named(ANSWER)
+        open_sides = [side for side in sides if not named[side] and side not in self.given]
+        if len(open_sides) == 1:
+            named[open_sides[0]] = answers
+        elif not open_sides and not self.given.keys() & set(sides):
+            others = [path for side in sides for path in named[side]]
+            for answer in answers:
+                if not any(self._agree(answer, other, text_of) for other in others):
+                    cause = f"{answer} differs from {' and '.join(others)}, and could be either"
+                    raise Unclear("response", cause, [answer, *others])
+        missing = [side for side in sides if not self._settle(side, named[side])]
+        if missing == ["reference_answer"] and "adversarial_answer" in self.paths:
+            return
+        for side in missing:
+            cause = f"no field is clearly the {side.replace('_', ' ')}"
+            self.problems.append(Unclear(side, cause, answers if len(missing) == 2 else ()))
+
+    def _verdict(self) -> None:
+        def is_verdict(path: str) -> bool:
+            given = [parsed(each[path]) for each in self.sample if each.get(path, "") != ""]
+            read = [votes_in(value) or yes_or_no(value) is not None for value in given]
+            graded = any(isinstance(v, int | float) and v not in (0, 1, -1) for v in given)
+            return 2 * sum(map(bool, read)) >= len(given) > 0 and not graded
+
+        named = [p for p in self.paths if field_of(p) == "judged_correct" and is_verdict(p)]
+        # `evaluation` and `evaluation.correct` are one verdict, and `votes.1` is part of one.
+        whole = [p for p in named if not any(p.startswith(f"{other}.") for other in named)]
+        whole.sort(key=lambda path: not any(votes_in(each.get(path)) for each in self.sample))
+        self._settle("judged_correct", whole, lambda each, path: read_verdict(each, path).correct)
+
+    def _retrieved(self) -> None:
+        if "retrieved" in self.given:
+            self.retrieved = tuple(filter(None, [self.given["retrieved"]]))
+            return
+        named = [
+            path
+            for path in filter(is_retrieval, self.paths)
+            if all(can_be_hits(each[path]) for each in self.sample if path in each)
+        ]
+        named = [p for p in named if not any(other.startswith(f"{p}.") for other in named)]
+        names = {path: plain(path.rpartition(".")[2]) for path in named}
+        stores = [p for p in named if SPEAKER.fullmatch(names[p]) or self._is_store(p, names[p])]
+        stores.sort(key=lambda path: ("graph" in names[path], names[path]))
+        rivals = [(path,) for path in named if path not in stores]
+        rivals = [tuple(stores), *rivals] if stores else rivals
+        # A harness often keeps the list of hits and also the prompt's text that it made of them.
+        rivals.sort(
+            key=lambda paths: any(
+                isinstance(parsed(each.get(paths[0])), str) for each in self.sample
+            )
+        )
+        if rivals and not all(self._repeats(rivals[0], other) for other in rivals[1:]):
+            raise Unclear(
+                "retrieved", f"{' and '.join(named)} could each be what was retrieved", named
+            )
+        self.retrieved = rivals[0] if rivals else ()
+
+    def _is_store(self, path: str, name: str) -> bool:
+        lists = all(isinstance(parsed(each[path]), list) for each in self.sample if path in each)
+        return lists and name.startswith("retrieved_") and "context" not in name
+
+    def _repeats(self, paths: Sequence[str], other: Sequence[str]) -> bool:
+        for each in self.sample:
+            hits, copy = (read_hits(each, side)[1] or () for side in (paths, other))
+            words = " ".join(" ".join(hit.text for hit in copy).split())
+            if copy and not (hits and all(" ".join(hit.text.split()) in words for hit in hits)):
+                return False
+        return True
+
+    def _named(self, field: str) -> list[str]:
+        return [path for path in self.paths if field_of(path) == field and self._is_text(path)]
+
+    def _is_text(self, path: str) -> bool:
+        values = [each[path] for each in self.sample if path in each]
+        parts = (part for value in values for part in (value if type(value) is list else [value]))
+        return not any(isinstance(part, dict | list) for part in parts)
+
+    def _settle(
+        self,
+        field: str,
+        candidates: Sequence[str],
+        read: Callable[[Values, str], Any] | None = None,
+    ) -> bool:
+        if field in self.given:
+            candidates = [self.given[field]] * bool(self.given[field])
+        if not all(self._agree(candidates[0], other, read or text_of) for other in candidates[1:]):
+            cause = f"{' and '.join(candidates)} could each be the {field.replace('_', ' ')}"
+            raise Unclear(field, cause, candidates)
+        if candidates:
+            self.found[field] = candidates[0]
+        return bool(candidates)
+
+    def _agree(self, one: str, other: str, read: Callable[[Values, str], Any]) -> bool:
+        return all(read(each, one) == read(each, other) for each in self.sample)
+
+
+def text_of(values: Values, path: str) -> str:
+    """Of a list of acceptable answers, the first, with the others in brackets."""
+    value = values.get(path, "")
+    if plain(path).endswith("s"):
+        value = parsed(value)
+    if isinstance(value, list):
+        first, *others = dict.fromkeys(map(_word, value or [""]))
+        return first + "".join(f" (or {other})" for other in others)
+    return _word(value)
+
+
+def _word(value: Any) -> str:
+    return ("Yes" if value else "No") if isinstance(value, bool) else str(value)

@@ -1,0 +1,85 @@
+"""The names that harnesses give to each of our fields."""
+
+import re
+from functools import lru_cache
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+ANSWER = "answer"
+"""It is the reference in some files and the response in others."""
+
+NAMES = {
+    "question": _names("question query question_text"),
+    "reference_answer": _names(
+        """golden_answer golden_answers gold_answer gold_answers gold expected_answer expected
+        expected_output expected_response original_answer reference references reference_answer
+        reference_answers ground_truth ground_truths ground_truth_answer groundtruth gt_answer
+        correct_answer true_answer standard_answer target target_answer"""
+    ),
+    "response": _names(
+        """response hypothesis prediction pred predicted predicted_answer pred_answer generated
+        generated_answer generated_response system_answer system_response ai_response ai_answer
+        model_answer model_response model_output llm_answer llm_response agent_answer
+        agent_response actual_answer actual_output final_answer output completion"""
+    ),
+    "judged_correct": _names(
+        """llm_score grade correct is_correct judged_correct llm_judgments llm_judgment llm_judge
+        llm_judge_score llm_label judge judge_score judge_label judge_result judge_verdict
+        judge_correct judgment judgments judgement judgements verdict autoeval_label"""
+    ),
+    ANSWER: _names("answer answers"),
+}
+
+PREFERRED = {
+    "id": ("question_id", "query_id", "qid", "qa_id", "id"),
+    "category": ("category", "question_category", "question_type", "qa_type"),
+    "dialogue": ("sample_id", "conversation_id", "conv_id", "dialogue_id"),
+    "evidence": ("evidence", "evidence_ids", "answer_session_ids"),
+    "trap": ("adversarial_answer",),
+    "date": ("question_date",),
+}
+"""Where a file has several of these, the first is right, or any would do."""
+
+OF_A_JUDGE = re.compile(r"judg|eval|grad|verdict")
+IN_A_VERDICT = _names("label score result value passed pass")
+NOT_A_JUDGE = re.compile(r"bleu|rouge|f1|exact|bert|(?:^|[._])em(?:$|[._])")
+REASONS = _names("reason reasoning explanation rationale")
+_RETRIEVED = re.compile(
+    r"(?:\w+_)?(?:memories|contexts?)|retriev(?:ed|al|als)(?:_\w+)?|search_results?|hits|facts"
+)
+_ABOUT_RETRIEVAL = re.compile(
+    r"(?:^|_)(?:ids?|scores?|num|count|time|tokens?|latency|method|mode|query|gold|all|full)(?:_|$)"
+)
+
+
+@lru_cache(maxsize=4096)
+def plain(key: str) -> str:
+    """`Golden Answer` and `goldenAnswer` become `golden_answer`."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key)
+    return "_".join(re.findall(r"[^\W_]+", parted.casefold()))
+
+
+@lru_cache(maxsize=4096)
+def field_of(path: str) -> str | None:
+    """Which of `NAMES` a path's last key is."""
+    *outer, name = map(plain, path.split("."))
+    within = ".".join(outer)
+    if name in IN_A_VERDICT and OF_A_JUDGE.search(within):
+        name = "verdict"
+    if name.endswith("_prediction"):
+        name = "prediction"
+    if name in ("text", "content") and outer and outer[-1] != "verdict":
+        name = outer[-1]
+    found = next((field for field, names in NAMES.items() if name in names), None)
+    if found == "judged_correct":
+        return None if NOT_A_JUDGE.search(within) else found
+    # What stands under a judge's key, such as `evaluation.response`, is the judge's own.
+    return None if OF_A_JUDGE.search(within) and found == "response" else found
+
+
+def is_retrieval(path: str) -> bool:
+    name = plain(path.rpartition(".")[2])
+    return bool(_RETRIEVED.fullmatch(name)) and not _ABOUT_RETRIEVAL.search(name)

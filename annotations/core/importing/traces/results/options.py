@@ -1,0 +1,53 @@
+"""What a person or a dataset tells the reader about a results file, and what it says back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from annotations.core.errors import Refused
+
+FIELDS = (
+    "id",
+    "question",
+    "reference_answer",
+    "response",
+    "category",
+    "retrieved",
+    "judged_correct",
+)
+
+
+class KnownQuestion(NamedTuple):
+    """A dataset's word on one of its questions."""
+
+    dataset: str
+    dialogue: str
+    category: str
+    answer: str
+    trap: str = ""
+    question_id: str = ""
+
+
+Dataset = Mapping[str, Sequence[KnownQuestion]]
+"""By `question_key`."""
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    records: str = ""
+    """The keys that lead to the records."""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """Paths by the names of `FIELDS`. A blank path says that the file has no such field."""
+    dataset: Callable[[], Dataset] = dict
+    """Called only for a file that needs it."""
+
+
+def parse_fields(pairs: Sequence[str]) -> dict[str, str]:
+    """From `NAME=PATH`."""
+    fields = {}
+    for pair in pairs:
+        name, equals, path = pair.partition("=")
+        if not equals or name.strip() not in FIELDS:
+            raise Refused(f"{pair!r} is not NAME=PATH, where NAME is one of {', '.join(FIELDS)}.")
+        fields[name.strip()] = path.strip()
+    return fields
