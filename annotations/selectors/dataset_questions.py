@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from annotations.core.identity import question_key
-from annotations.core.importing.dialogues import question_key
 from annotations.core.importing.dialogues.entries import EVIDENCE, Evidence
 from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
 from annotations.models import Case, DatasetQuestion
@@ -65,5 +64,5 @@ def known_questions(slug: str) -> Dataset:
     )
     known = defaultdict(list)
     for key, fields in rows.order_by("pk").values_list("question_key", "known"):
-        known[key].append(KnownQuestion(*fields))
+        known[key].append(KnownQuestion._make(fields or ()))
     return dict(known)

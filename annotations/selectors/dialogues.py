@@ -4,7 +4,6 @@ from django.db.models import QuerySet
 
 from annotations.core.identity import question_key
 from annotations.core.importing.comparison import same_text
-from annotations.core.importing.dialogues import question_key
 from annotations.core.importing.dialogues.entries import UTTERANCES, Session
 from annotations.core.importing.dialogues.evidence import find_turn, partners_of
 from annotations.core.trace import Turn

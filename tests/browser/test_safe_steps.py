@@ -226,3 +226,16 @@ def test_the_dashboard_and_lists_say_what_waits(page, page_of, study, ann, bob):
     annotator.goto(agreed.get_absolute_url())
     says(annotator, "take a position, even if it is the same")
     says(annotator, "An adjudicator reopened it.")
+
+
+def test_the_fields_of_unknown_results_are_picked_from_lists(page):
+    upload(page, "asked,truth,said\nWhich instrument?,Cello,Oboe\n")
+    says(page, "no field is named like a question")
+    assert "--field" not in page.locator("main").inner_text()
+    for field, path in (("Question", "asked"), ("Reference answer", "truth"), ("Response", "said")):
+        with page.expect_navigation():
+            page.get_by_label(field, exact=True).select_option(path)
+    expect(page.get_by_role("row", name="response said")).to_contain_text("Oboe")
+    press(page, "Import")
+    says(page, "Result")
+    assert Case.objects.get().reference_answer == "Cello"

@@ -11,7 +11,7 @@ from django.db import transaction
 from annotations.core.errors import BadFile
 from annotations.core.identity import question_key
 from annotations.core.importing import dialogues
-from annotations.core.importing.dialogues import DatasetEntry, DatasetSample, question_key
+from annotations.core.importing.dialogues import DatasetEntry, DatasetSample
 from annotations.core.importing.dialogues.entries import EVIDENCE, UTTERANCES, digest
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
 from annotations.models import (

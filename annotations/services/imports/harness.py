@@ -1,6 +1,7 @@
 """Keeping the verdicts that a results file brings. The diagnostics app stores them as a run."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import ClassVar
 
 from annotations.core.batches import batches
@@ -31,11 +32,32 @@ def stage_verdicts(trace_set: TraceSet, verdicts: dict[str, HarnessVerdict]) -> 
         stage_step(trace_set.study, step.model_validate(fields))
 
 
-def harness_summary(said: Counter[bool | None], trace_set: str) -> str:
-    judged = said[True] + said[False]
-    share = f" ({said[True] / judged:.1%})" if judged else ""
-    failed = f" {said[None]:,} more have no valid verdict, and are unscored." * bool(said[None])
-    return (
-        f"The harness's own judge accepts {said[True]:,} of {judged:,} responses{share}.{failed} "
-        f"Its verdicts are the run {harness_run_name(trace_set)!r}."
-    )
+class JudgeTally:
+    def __init__(self) -> None:
+        self.verdicts: Counter[bool | None] = Counter()
+        self.votes: Counter[bool | None] = Counter()
+
+    def add(self, verdicts: Iterable[HarnessVerdict]) -> None:
+        for verdict in verdicts:
+            self.verdicts[verdict.correct] += 1
+            self.votes.update(verdict.votes.values())
+
+    def summary(self, trace_set: str) -> str:
+        """A harness with several votes reports either their majority or their mean, so both stand."""
+        if not self.verdicts:
+            return ""
+        accepted, failed = self.verdicts[True], self.verdicts[None]
+        judged = self.verdicts.total() - failed
+        share = f" ({accepted / judged:.1%})" if judged else ""
+        sentences = [
+            f"The harness's own judge accepts {accepted:,} of {judged:,} responses{share}."
+        ]
+        if votes := self.votes[True] + self.votes[False]:
+            mean = self.votes[True] / votes
+            sentences.append(
+                f"That is by the majority of its votes; their mean is {mean * judged:,.0f} of "
+                f"{judged:,} ({mean:.1%})."
+            )
+        if failed:
+            sentences.append(f"{failed:,} more have no valid verdict, and are unscored.")
+        return " ".join([*sentences, f"Its verdicts are the run {harness_run_name(trace_set)!r}."])

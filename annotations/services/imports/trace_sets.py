@@ -51,8 +51,9 @@ def refuse_mixing(trace_set: TraceSet, choice: SetChoice) -> None:
     for name, value in choice.given().items():
         if (held := getattr(trace_set, name)) and held != value:
             raise Refused(
-                f"The set {trace_set.name!r} has the {name.replace('_', ' ')} {held!r}, not {value!r}. A set is one "
-                "configuration of one system: import these traces into a set of their own."
+                f"The set {trace_set.name!r} has the {name.replace('_', ' ')} {held!r}, not "
+                f"{value!r}. A set is one configuration of one system: import these traces into "
+                "a set of their own."
             )
 
 

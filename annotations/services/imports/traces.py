@@ -1,6 +1,5 @@
 """Importing traces: hidden batches, then one short transaction that publishes them."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +17,7 @@ from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of, publish_source
 from annotations.services.imports.amendments import stage_amendments
-from annotations.services.imports.harness import harness_summary, stage_verdicts
+from annotations.services.imports.harness import JudgeTally, stage_verdicts
 from annotations.services.imports.staging import stage_source, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
@@ -54,8 +53,7 @@ def import_traces(
             run.take(input_file, source)
             if run.report.added:
                 refuse_mixing(trace_set, choice)
-        if run.said:
-            run.report.summary = harness_summary(run.said, trace_set.name)
+        run.report.summary = run.judge.summary(trace_set.name)
         described = describe_set(trace_set, choice, run.setups, run.report)
         run.report.confirm(preview)
         if not dry_run and (run.sources or run.report.unchanged):
@@ -87,7 +85,7 @@ class _Import:
         self.report = ImportReport()
         self.setups: list[Setup] = []
         self.sources: list[Source] = []
-        self.said: Counter[bool | None] = Counter()
+        self.judge = JudgeTally()
         # The digests of what this import has accepted and the database cannot tell it about.
         self.unwritten: dict[str, str] = {}
 
@@ -96,7 +94,7 @@ class _Import:
         self.report.layouts += filter(None, [input_file.layout])
         for number, batch in enumerate(self._batches(input_file)):
             new, fills, verdicts = self._sort(input_file, batch)
-            self.said.update(verdict.correct for verdict in verdicts.values())
+            self.judge.add(verdicts.values())
             if source:
                 stage_verdicts(self.trace_set, verdicts)
             if new and not number:
@@ -115,8 +113,8 @@ class _Import:
                 publish_source(source=source)
         if kept := counts["kept"]:
             self.report.note(
-                f"The harness's run already had another verdict on {kept:,} cases, and keeps those. "
-                "To take the new ones, delete that run and import the file again."
+                f"The harness's run already had another verdict on {kept:,} cases, and keeps "
+                "those. To take the new ones, delete that run and import the file again."
             )
 
     def _batches(self, input_file: InputFile[CaseRecord]) -> Iterator[list[_Arrival]]:

@@ -4,7 +4,6 @@ from annotations.core.importing.dialogues.entries import (
     DatasetEntry,
     DatasetSample,
     Doubt,
-    question_key,
 )
 from annotations.core.importing.dialogues.reading import open_dialogue_files
 

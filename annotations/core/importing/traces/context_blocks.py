@@ -17,6 +17,7 @@ ENTRY_START = re.compile(r"^[ \t]*(?:[-–•] |(?=Name: ))", re.MULTILINE)
 COMMENT = re.compile(r"^[ \t]*#.*\n?|(?<=\S)  # .*", re.MULTILINE)
 BULLET = re.compile(r"[ \t]{0,16}(?:[-–•*]|\d{1,3}[.)]|\[\d{1,3}\]) +(?=\S)")
 NUMBERED_SECTION = re.compile(r"^#{1,6} *[A-Za-z ]{1,30} #?\d{1,4}\b.*", re.MULTILINE)
+PREAMBLE = " represent relevant context"
 SECTION_NAMES = {
     "fact": FACTS,
     "entit": "entities",
@@ -64,27 +65,22 @@ def _untagged(context: str) -> Iterator[tuple[str, str, object, object, bool]]:
         yield from _untagged(opening)
         yield from (("", text, "", "", True) for text in map(str.strip, numbered) if text)
         return
-    store, continues = "", False
+    store, continues, after_gap = "", False, True
     entries: list[tuple[str, list[str], bool]] = []
     for line in context.splitlines():
-        bullet, words = BULLET.match(line), line.partition("  # ")[0].strip()
-        if bullet:
-            entries.append((store, [line[bullet.end() :].partition("  # ")[0]], True))
-        elif (
-            not words
-            or words.startswith("#")
-            or words.endswith(":")
-            or " represent relevant " in words
-        ):
+        words = line.partition("  # ")[0].strip()
+        if bullet := BULLET.match(words):
+            entries.append((store, [words[bullet.end() :]], True))
+            continues = not DATE_RANGE.search(words, max(len(words) - 120, 0))
+        elif words.startswith("#") or (after_gap and words.endswith(":")) or PREAMBLE in words:
             named = [name for word, name in SECTION_NAMES.items() if word in words.casefold()]
-            store = named[0] if len(named) == 1 else store
-            continues = False
-            continue
-        elif continues:
+            store, continues = named[0] if len(named) == 1 else store, False
+        elif words and continues:
             entries[-1][1].append(words)
-        else:
+        elif words:
             entries.append((store, [words], False))
-        continues = True
+            continues = True
+        after_gap = not words or not continues
     for store, lines, ranked in entries:
         yield store, *_dated("\n".join(lines).strip()), ranked
 

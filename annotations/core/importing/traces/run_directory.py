@@ -54,12 +54,14 @@ def _manifest(folder: Source) -> Manifest:
 
 def _results(traces: Source, manifest: Manifest, errors: Source | None) -> Iterator[Result]:
     found = detect(traces)
+    if found is None:
+        raise traces.bad("it holds no records of a MemEval run")
     if found.format is events.EVENTS:
         reader = replace(events.EVENTS, read=partial(events.read, manifest=manifest))
         for item in log_items(traces):
             yield read_item(item, reader) if isinstance(item, Item) else item
     else:
-        yield from results(traces, found)
+        yield from read_records(traces, found)
     if errors:
         yield from _failures(errors.quietly(), traces.quietly())
 

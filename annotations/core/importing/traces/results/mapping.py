@@ -112,7 +112,7 @@ class Proposal:
         names = {path: plain(path.rpartition(".")[2]) for path in named}
         stores = [p for p in named if SPEAKER.fullmatch(names[p]) or self._is_store(p, names[p])]
         stores.sort(key=lambda path: ("graph" in names[path], names[path]))
-        rivals = [(path,) for path in named if path not in stores]
+        rivals: list[tuple[str, ...]] = [(path,) for path in named if path not in stores]
         rivals = [tuple(stores), *rivals] if stores else rivals
         # A harness often keeps the list of hits and also the prompt's text that it made of them.
         rivals.sort(
