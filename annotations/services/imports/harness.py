@@ -43,7 +43,7 @@ class JudgeTally:
             self.votes.update(verdict.votes.values())
 
     def summary(self, trace_set: str) -> str:
-        """A harness with several votes reports either their majority or their mean, so both stand."""
+        """A harness reports either the majority of its votes or their mean, so both stand."""
         if not self.verdicts:
             return ""
         accepted, failed = self.verdicts[True], self.verdicts[None]

@@ -20,7 +20,9 @@ def bring(study, tmp_path):
         path = tmp_path / "results.json"
         path.write_text(json.dumps(rows))
         files = [Source.at(path, name="results.json")]
-        return import_verdicts(trace_set=cases[0].trace_set, name=name, files=files, **options)
+        return import_verdicts(
+            study="pets", trace_set=cases[0].trace_set.name, name=name, files=files, **options
+        )
 
     return bring
 

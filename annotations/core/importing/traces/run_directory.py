@@ -9,7 +9,7 @@ from annotations.core.importing.files import Item, Source, json_items, parse
 from annotations.core.importing.files.items import is_empty
 from annotations.core.importing.inputs import InputFile
 from annotations.core.importing.traces import events
-from annotations.core.importing.traces.dispatch import detect, read_item
+from annotations.core.importing.traces.dispatch import detect, read_item, read_records
 from annotations.core.importing.traces.event_shapes import Manifest
 from annotations.core.importing.traces.failures import failed_run
 from annotations.core.importing.traces.format import Result

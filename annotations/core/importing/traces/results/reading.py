@@ -16,7 +16,7 @@ from annotations.core.importing.inputs import FieldUse, InputFile, Layout, Notic
 from annotations.core.importing.traces.format import Result
 from annotations.core.importing.traces.results.cases import CaseMaker
 from annotations.core.importing.traces.results.finding import Finder, Found, Keys, Values
-from annotations.core.importing.traces.results.mapping import Proposal, Unclear
+from annotations.core.importing.traces.results.mapping import REQUIRED, Proposal, Unclear
 from annotations.core.importing.traces.results.options import FIELDS, ReadingOptions
 from annotations.core.importing.traces.results.survey import (
     Collection,
@@ -52,6 +52,11 @@ class _Reader:
         problems = proposal.problems
         if [each.field for each in problems] == ["reference_answer"] and not problems[0].candidates:
             problems = [] if dataset and all(map(self.maker.known, sample)) else problems
+        if problems and len(self.layout.paths) < len(REQUIRED) and "question" not in proposal.found:
+            raise source.bad(
+                "this is no trace format that we know; a record needs a question, a reference "
+                "answer and a response"
+            )
         if problems:
             raise self._unclear(problems)
         self.notices: list[str] = []
@@ -123,7 +128,7 @@ class _Reader:
             answer, response = paths.get("reference_answer", "PATH"), paths["response"]
             raise UnclearLayout(
                 self.layout,
-                f"the references and the responses seem to be swapped: of {matches['known']:,} "
+                f"the references and the responses seem swapped: of {matches['known']:,} "
                 f"questions, {response} has the dataset's reference answer for "
                 f"{matches['response']:,}, and {answer} for {matches['answer']:,}. Exchange the two "
                 f"({_options({'reference_answer': response, 'response': answer})})",

@@ -234,7 +234,8 @@ def test_abstention_is_expected_of_a_trap_and_of_an_abs_id(read):
     ("block", "hits"),
     [
         (
-            "Facts:\n\n - Lived in Lille. (2019-01-01 - 2022-03-01)  # note\n\nEntities:\n - Ghent: A city.\n\nIt is wet.",
+            "Facts:\n\n - Lived in Lille. (2019-01-01 - 2022-03-01)  # note\n\n"
+            "Entities:\n - Ghent: A city.\n\nIt is wet.",
             [
                 ("facts", 1, "Lived in Lille.", "2022-03-01"),
                 ("entities", 1, "Ghent: A city.\nIt is wet.", ""),

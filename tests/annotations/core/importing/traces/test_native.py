@@ -64,7 +64,8 @@ def test_the_examples_in_the_manual_are_read(read):
 @pytest.mark.parametrize("path", TRACE_FILES, ids=lambda path: path.name)
 def test_every_format_survives_being_written_as_native(read, path):
     original = cases(path.name)
-    assert read([case.model_dump(mode="json") for case in original]) == original
+    written = [case.model_dump(mode="json") for case in original]
+    assert [case.model_dump(mode="json") for case in read(written)] == written
 
 
 def some(things, least=0):
