@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
-from diagnostics.core.llm.chat import Reply, Request, Usage
-from diagnostics.core.llm.failures import CallFailed, Remedy, classify_error
+from diagnostics.core.llm.chat import Reply, Request, Usage, split_thinking
+from diagnostics.core.llm.failures import CallFailed, Remedy, classify_error, refused_parameter
 from diagnostics.core.llm.providers import KEY_VARIABLE, Model, Provider
 
 if TYPE_CHECKING:
@@ -36,11 +37,13 @@ class _Choice(BaseModel):
 
 class _PromptDetails(BaseModel):
     cached_tokens: NonNegativeInt | None = None
+    cache_write_tokens: NonNegativeInt | None = None
 
 
 class _Usage(BaseModel):
     prompt_tokens: NonNegativeInt | None = None
     completion_tokens: NonNegativeInt | None = None
+    total_tokens: NonNegativeInt | None = None
     prompt_tokens_details: _PromptDetails | None = None
     prompt_cache_hit_tokens: NonNegativeInt | None = None
 
@@ -48,10 +51,11 @@ class _Usage(BaseModel):
         if not self.prompt_tokens:
             return None
         details = self.prompt_tokens_details or _PromptDetails()
-        cached = details.cached_tokens or self.prompt_cache_hit_tokens or 0
-        return Usage(
-            self.prompt_tokens, self.completion_tokens or 0, min(cached, self.prompt_tokens)
-        )
+        cached = min(details.cached_tokens or self.prompt_cache_hit_tokens or 0, self.prompt_tokens)
+        written = min(details.cache_write_tokens or 0, self.prompt_tokens - cached)
+        # Gemini bills thinking, and counts it in the total alone.
+        completion = max(self.completion_tokens or 0, (self.total_tokens or 0) - self.prompt_tokens)
+        return Usage(self.prompt_tokens, completion, cached, written)
 
 
 class _Completion(BaseModel):
@@ -78,6 +82,8 @@ class Endpoint:
         self._model = model
         self._key = _read_key(key_env)
         self._client = _client(model.base_url, self._key, timeout)
+        self.dropped: frozenset[str] = frozenset()
+        """The optional parameters that the server has refused, and is no longer sent."""
 
     def __enter__(self) -> Self:
         return self
@@ -94,10 +100,22 @@ class Endpoint:
         if request.schema is not None:
             body["response_format"] = self._model.response_format(request)
         with self._classifying():
-            response = self._client.chat.completions.with_raw_response.create(
+            return self._reply(self._complete(body))
+
+    def _complete(self, wanted: dict[str, Any]) -> str:
+        import openai
+
+        body = {name: value for name, value in wanted.items() if name not in self.dropped}
+        try:
+            return self._client.chat.completions.with_raw_response.create(
                 model=self._model.name, messages=[], extra_body=body
-            )
-        return self._reply(response.text)
+            ).text
+        except openai.APIStatusError as error:
+            optional = (name for name in self._model.optional_parameters if name in body)
+            if not (refused := refused_parameter(error.status_code, str(error.body), optional)):
+                raise
+        self.dropped |= {refused}
+        return self._complete(wanted)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         """Return a vector for each text, or raise `CallFailed`."""
@@ -132,6 +150,8 @@ class Endpoint:
             raise CallFailed(Remedy.RETRY, "The server did not answer in time.") from None
         except openai.APIConnectionError:
             cause = f"The connection to {self._model.base_url} failed."
+            if urlsplit(self._model.base_url).hostname in ("localhost", "127.0.0.1"):
+                cause += " In a container, that address is the container itself, not its host."
             raise CallFailed(Remedy.RETRY, cause) from None
 
     def _reply(self, body: str) -> Reply:
@@ -141,12 +161,14 @@ class Endpoint:
             cause = f"The answer is not a chat completion: {self._clean(body)[:_QUOTED_CHARACTERS]}"
             raise CallFailed(Remedy.RETRY, cause) from None
         choice = completion.choices[0]
+        thinking, text = split_thinking(self._clean(choice.message.content))
         return Reply(
-            text=self._clean(choice.message.content),
+            text=text,
             model=self._clean(completion.model),
-            finish_reason=choice.finish_reason or "stop",
+            finish_reason=self._clean(choice.finish_reason)[:_QUOTED_CHARACTERS],
             refusal=self._clean(choice.message.refusal),
-            thinking=self._clean(choice.message.reasoning or choice.message.reasoning_content),
+            thinking=self._clean(choice.message.reasoning or choice.message.reasoning_content)
+            or thinking,
             usage=completion.usage.counted() if completion.usage else None,
         )
 
@@ -165,7 +187,8 @@ def _client(address: str, key: str, timeout: float) -> "OpenAI":
     gateway = os.environ.get("OPENAI_BASE_URL", "").rstrip("/") or openai_address
     custom_headers = address == gateway and bool(os.environ.get("OPENAI_CUSTOM_HEADERS"))
     client = openai.OpenAI(
-        base_url=address,
+        base_url=address.partition("?")[0],
+        default_query=dict(parse_qsl(urlsplit(address).query)),
         # Given no key, the SDK would send OPENAI_API_KEY to whatever server this is.
         api_key=key or "none",
         max_retries=0,

@@ -6,6 +6,7 @@ from diagnostics.api.deletions import Deletions
 from diagnostics.api.report import ReportView
 from diagnostics.views.deletion import deletion
 from diagnostics.views.labelling_plan import plan
+from diagnostics.views.replay import case_replay
 
 in_study = [
     path("runs/", runs.Runs.as_view(), name="api-runs"),
@@ -24,4 +25,5 @@ urlpatterns = [
     path("api/v1/studies/<slug:study>/", include(in_study)),
     path("studies/<slug:study>/delete/", deletion, name="delete"),
     path("studies/<slug:study>/plan/", plan, name="labelling-plan"),
+    path("studies/<slug:study>/cases/<slug:case_id>/replay/", case_replay, name="case-replay"),
 ]

@@ -45,6 +45,31 @@ class Setup(Documented):
     beside_thread: bool | None = None
     """Whether the answering model saw the dialogue itself as well as the memories."""
 
+    def differences(self, other: "Setup") -> dict[str, tuple[str, str]]:
+        """This setup's value and the other's, by setting. Each retrieval setting is one."""
+        ours, theirs = self._settings(), other._settings()
+        pairs = {name: (ours.get(name, ""), theirs.get(name, "")) for name in ours | theirs}
+        return {name: pair for name, pair in pairs.items() if pair[0].split() != pair[1].split()}
+
+    def _settings(self) -> dict[str, str]:
+        def yes_or_no(flag: bool | None) -> str:
+            return "" if flag is None else "yes" if flag else "no"
+
+        parts = (part.strip().rpartition("=") for part in self.retrieval.split(","))
+        retrieval: dict[str, str] = {}
+        for name, _, value in parts:
+            retrieval[name or "retrieval"] = (
+                f"{retrieval.get(name or 'retrieval', '')} {value}".strip()
+            )
+        return retrieval | {
+            "system": f"{self.system} {self.version}".strip(),
+            "model": self.base_model,
+            "dataset": self.dataset,
+            "answer prompt": self.answer_prompt,
+            "both sides ingested": yes_or_no(self.both_sides_ingested),
+            "beside the thread": yes_or_no(self.beside_thread),
+        }
+
 
 class CaseRecord(Documented):
     """One question put to a memory system, its response, and the trace of how it came about."""

@@ -5,7 +5,7 @@ recorded and there was nothing. Timestamps stay as the source wrote them.
 """
 
 from collections.abc import Iterator
-from enum import StrEnum
+from enum import IntFlag, StrEnum
 from math import isfinite
 from typing import NamedTuple
 
@@ -107,6 +107,16 @@ class Hit(Documented):
         return score if score is not None and isfinite(score) else None
 
 
+class Recorded(IntFlag):
+    """The stages that a trace shows. The values are stored. With none, there is no trace."""
+
+    EXTRACTION = 1
+    UPDATE = 2
+    RETRIEVAL = 4
+    UTILIZATION = RETRIEVAL
+    ALL = EXTRACTION | UPDATE | RETRIEVAL
+
+
 class Write(NamedTuple):
     """An event, with its memory and its reference."""
 
@@ -160,6 +170,15 @@ class Trace(Documented):
             return set()
         recorded = [turn for turn in self.evidence or () if turn.extraction_recorded]
         return {name for turn in recorded for name in (turn.id, turn.session) if name}
+
+    def recorded(self) -> "Recorded":
+        read = not self.evidence or any(turn.extraction_recorded for turn in self.evidence)
+        stages = {
+            Recorded.EXTRACTION: self.memories is not None and read,
+            Recorded.UPDATE: self.memories is not None and self.updates_recorded,
+            Recorded.RETRIEVAL: self.retrieved is not None,
+        }
+        return Recorded(sum(stage for stage, known in stages.items() if known))
 
     def entries(self) -> dict[str, str]:
         """The text of everything that can be cited, by its reference."""

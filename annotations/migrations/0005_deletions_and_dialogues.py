@@ -74,6 +74,15 @@ class Migration(migrations.Migration):
             name='kind',
             field=models.CharField(choices=[('labelled', 'Labelled'), ('revised', 'Revised while blind'), ('withdrawn', 'Withdrew the label'), ('position', 'Took the position'), ('comment', 'Commented'), ('adjudicated', 'Decided'), ('imported', 'Imported as gold'), ('reopened', 'Reopened'), ('settled', 'Became gold'), ('unsettled', 'Ceased to be gold'), ('import_undone', 'An import was undone')], max_length=20),
         ),
+        migrations.AddField(
+            model_name='storedtrace',
+            name='recorded',
+            field=models.PositiveSmallIntegerField(default=0, help_text='Its `Recorded` flags.'),
+        ),
+        migrations.AddIndex(
+            model_name='storedtrace',
+            index=models.Index(fields=['source', 'case', 'recorded', 'dialogue'], name='trace_outline'),
+        ),
         migrations.AddIndex(
             model_name='storedtrace',
             index=models.Index(fields=['dialogue'], name='trace_of_dialogue'),

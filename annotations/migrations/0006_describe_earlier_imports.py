@@ -34,18 +34,22 @@ def describe_imports(apps: Any, schema_editor: object) -> None:
         source.save()
 
 
-def name_dialogues(apps: Any, schema_editor: object) -> None:
+def outline_traces(apps: Any, schema_editor: object) -> None:
     traces = apps.get_model("annotations", "StoredTrace").objects
     keys = list(traces.values_list("pk", flat=True))
     for start in range(0, len(keys), 500):
-        named: dict[str, list[int]] = {}
+        alike: dict[tuple[str, int], list[int]] = {}
         for pk, line in traces.filter(pk__in=keys[start : start + 500]).values_list("pk", "record"):
             record = json.loads(line)
-            if key := KEY.fullmatch(record["id"]):
-                stores = record.get("trace", {}).get("stores", ())
-                named.setdefault(key[1] or " and ".join(stores)[:200], []).append(pk)
-        for name, pks in named.items():
-            traces.filter(pk__in=pks).update(dialogue=name)
+            trace, key = record.get("trace", {}), KEY.fullmatch(record["id"])
+            name = (key[1] or " and ".join(trace.get("stores", ()))[:200]) if key else ""
+            stored = trace.get("memories") is not None
+            read = [turn.get("extraction_recorded", True) for turn in trace.get("evidence") or [{}]]
+            stages = (any(read), trace.get("updates_recorded", True))
+            recorded = stored * (stages[0] + 2 * stages[1]) + 4 * (trace.get("retrieved") is not None)
+            alike.setdefault((name, recorded), []).append(pk)
+        for (name, recorded), pks in alike.items():
+            traces.filter(pk__in=pks).update(dialogue=name, recorded=recorded)
 
 
 class Migration(migrations.Migration):
@@ -53,5 +57,5 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RunPython(describe_imports, migrations.RunPython.noop, elidable=True),
-        migrations.RunPython(name_dialogues, migrations.RunPython.noop, elidable=True),
+        migrations.RunPython(outline_traces, migrations.RunPython.noop, elidable=True),
     ]

@@ -76,6 +76,7 @@ def trace_columns(record: CaseRecord) -> dict[str, Any]:
         "digest": sha256(line.encode()).hexdigest(),
         "signs": int(traits_of(record)),
         "dialogue": record.dialogue,
+        "recorded": int(record.trace.recorded()),
         "record": line,
     }
 
@@ -87,11 +88,16 @@ class StoredTrace(models.Model):
     source = models.ForeignKey(Source, models.PROTECT, related_name="+")
     digest = models.CharField(max_length=64)
     signs = models.PositiveSmallIntegerField(default=0, help_text="Of a probe: its `Trait` flags.")
+    recorded = models.PositiveSmallIntegerField(default=0, help_text="Its `Recorded` flags.")
     dialogue = models.CharField(max_length=200, blank=True)
     record = models.TextField(help_text="A line of the native format.")
 
     class Meta:
-        indexes = [models.Index(name="trace_of_dialogue", fields=["dialogue"])]
+        indexes = [
+            models.Index(name="trace_of_dialogue", fields=["dialogue"]),
+            # It holds all that a report reads, which otherwise stands behind each long record.
+            models.Index(name="trace_outline", fields=["source", "case", "recorded", "dialogue"]),
+        ]
 
     def __str__(self) -> str:
         return f"Trace of case {self.case_id}"

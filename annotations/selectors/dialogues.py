@@ -40,13 +40,15 @@ def evidence_positions(case: Case) -> dict[str, int]:
 
 
 def doubts_about(case: Case) -> list[Doubt]:
-    # The same words can be asked again as a trap, with another reference answer.
-    return [
-        doubt
-        for doubt in _doubts(study=case.study_id, key=question_key(case.question))
-        if same_text(doubt.reference_answer, case.reference_answer)
-        or (doubt.position is not None and doubt.position == position_of(case))
-    ]
+    asked = _doubts(study=case.study_id, key=question_key(case.question))
+    return [doubt for doubt in asked if is_about(doubt, case)]
+
+
+def is_about(doubt: Doubt, case: Case) -> bool:
+    """For a doubt with the case's words, which a trap can repeat with another reference answer."""
+    return same_text(doubt.reference_answer, case.reference_answer) or (
+        doubt.position is not None and doubt.position == position_of(case)
+    )
 
 
 @Prepared

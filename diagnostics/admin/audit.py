@@ -4,7 +4,7 @@ from django.http import HttpRequest
 
 from diagnostics.admin.study_pages import StudyPagesAdmin
 from diagnostics.models import SycophancyAudit
-from diagnostics.views.audit import audit_document, audit_file, audit_page
+from diagnostics.views.audit import audit_cases, audit_document, audit_file, audit_page
 
 
 @admin.register(SycophancyAudit)
@@ -12,6 +12,7 @@ class AuditAdmin(StudyPagesAdmin[SycophancyAudit]):
     list_title = "Studies with sycophancy probes"
     routes = [
         ("", audit_page, "audit"),
+        ("cases/", audit_cases, "audit-cases"),
         ("report.html", audit_document, "audit-report"),
         ("<slug:key>.<slug:suffix>", audit_file, "audit-file"),
     ]

@@ -11,6 +11,7 @@ from annotations.core.errors import Forbidden, Refused
 from annotations.forms.editing import EditForm
 from annotations.selectors.visibility import is_researcher
 from diagnostics.models import Judge
+from diagnostics.selectors.runs import runs_needing
 from diagnostics.services.judges import check_judge, save_judge
 
 
@@ -30,7 +31,7 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
         (
             "Prices per million tokens",
             {
-                "fields": ["prompt_price", "completion_price", "cached_price"],
+                "fields": ["prompt_price", "completion_price", "cached_price", "cache_write_price"],
                 "description": "Estimates, spend and spending caps need the first two. "
                 "Use one currency for all judges.",
             },
@@ -57,6 +58,24 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
         else:
             messages.success(request, f"The judge {judge} gave a valid reply in {seconds:.1f} s.")
         return redirect("admin:diagnostics_judge_change", pk)
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        why = (
+            "Ask a site administrator to add or change a judge: it decides where an API key is "
+            "sent."
+        )
+        note = {} if self.has_add_permission(request) else {"subtitle": why}
+        return super().changelist_view(request, note)
+
+    def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
+        if runs := runs_needing(context["object"]):
+            named = ", ".join(f"{run} ({run.study})" for run in runs)
+            messages.warning(
+                request, f"Without this judge, these runs cannot be resumed or retried: {named}."
+            )
+        return super().render_delete_form(request, context)
 
     def save_model(
         self, request: HttpRequest, obj: Judge, form: ModelForm[Judge], change: bool

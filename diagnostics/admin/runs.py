@@ -1,6 +1,8 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
@@ -15,7 +17,8 @@ from annotations.views.access import signed_in
 from diagnostics.core.llm.prices import money
 from diagnostics.forms.runs import ResumeForm, RunForm
 from diagnostics.models import Run
-from diagnostics.selectors.runs import estimate_run, run_progress
+from diagnostics.selectors.report.caveats import other_reader
+from diagnostics.selectors.runs import estimate_run, later_cases, run_progress
 from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_run
 
 
@@ -31,7 +34,11 @@ class RunAdmin(StudyScopedAdmin[Run]):
     def get_urls(self) -> list[URLPattern]:
         guard = self.admin_site.admin_view
         return [
-            path("<int:pk>/progress/", guard(self.progress_view), name="diagnostics_run_progress"),
+            path(
+                "<int:pk>/progress/",
+                _reload_when_signed_out(guard(self.progress_view)),
+                name="diagnostics_run_progress",
+            ),
             path(
                 "<int:pk>/steer/",
                 guard(require_POST(self.control_view)),
@@ -67,7 +74,10 @@ class RunAdmin(StudyScopedAdmin[Run]):
             estimated = request.POST.get("estimated") == form.digest()
             if "start" in request.POST and (estimated or not run.snapshot.judges):
                 return redirect(start_run(run=run))
-            context |= {"estimate": estimate_run(run.study, run.trace_set, run.snapshot)}
+            context |= {
+                "estimate": estimate_run(run.study, run.trace_set, run.snapshot),
+                "warnings": list(other_reader(run)),
+            }
         return self._page(request, "start.html", context)
 
     def change_view(
@@ -77,7 +87,9 @@ class RunAdmin(StudyScopedAdmin[Run]):
             raise Http404
         limits = ResumeForm(initial=vars(run), label_suffix="")
         context = {"title": f"Run “{run}”", "run": run, "progress": run_progress(run)}
-        return self._page(request, "detail.html", context | {"limits": limits})
+        return self._page(
+            request, "detail.html", context | {"limits": limits, "later": len(later_cases(run))}
+        )
 
     def progress_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         run = get_object_or_404(self.get_queryset(request), pk=pk)
@@ -95,9 +107,9 @@ class RunAdmin(StudyScopedAdmin[Run]):
                     pause_run(run=run, cause=f"{request.user} paused it.")
                 case "cancel":
                     cancel_run(run=run)
-                case "resume" | "retry" as action:
+                case "resume" | "retry" | "extend" as action:
                     _set_limits(run, request)
-                    resume_run(run=run, retry_unscored=action == "retry")
+                    resume_run(run=run, retry_unscored=action == "retry", extend=action == "extend")
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect(run)
@@ -105,6 +117,21 @@ class RunAdmin(StudyScopedAdmin[Run]):
     def _page(self, request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
         context = {**self.admin_site.each_context(request), "opts": self.opts, **context}
         return TemplateResponse(request, f"admin/diagnostics/run/{name}", context)
+
+
+def _reload_when_signed_out(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """htmx would follow the redirect, and draw the sign-in page inside the card."""
+
+    @login_not_required
+    def polled(request: HttpRequest, pk: int) -> HttpResponse:
+        response = view(request, pk)
+        return (
+            HttpResponseClientRefresh()
+            if response.status_code == 302 and "HX-Request" in request.headers
+            else response
+        )
+
+    return polled
 
 
 def _set_limits(run: Run, request: HttpRequest) -> None:

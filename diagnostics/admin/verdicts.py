@@ -1,16 +1,21 @@
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.db.models import Field, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from annotations.admin.scoped import StudyScopedAdmin
 from annotations.selectors.records import load_record
 from annotations.templatetags.workbench import outcome_badge
+from annotations.views.access import signed_in
 from diagnostics.models import Call, Verdict
 from diagnostics.selectors.verdicts import Said, researched_runs, visible_to
+from diagnostics.services.verdicts import note_reading
 
 
 class OwnRunFilter(admin.RelatedFieldListFilter):
@@ -44,6 +49,7 @@ class CaseResultAdmin(StudyScopedAdmin[Said]):
         if not (row := self.get_object(request, object_id)):
             raise Http404
         verdict = row.run.verdicts.filter(case=row.case).first()
+        note_reading(user=signed_in(request), verdicts=[verdict] if verdict else [])
         context = {
             **self.admin_site.each_context(request),
             "opts": self.opts,
@@ -61,9 +67,36 @@ class CaseResultAdmin(StudyScopedAdmin[Said]):
 
 @admin.register(Verdict)
 class VerdictAdmin(CaseResultAdmin[Verdict]):
-    list_display = ["question", "run", "verdict", "rounded_confidence", "why"]
+    list_display = [
+        "question",
+        "trace_set",
+        "run",
+        "verdict",
+        "gold",
+        "rounded_confidence",
+        "why",
+        "trace",
+    ]
+    list_select_related = ["case__trace_set", "case__gold", "run__study"]
     list_filter = [("run", OwnRunFilter), "standing", "outcome", "split", "tie", "trimmed"]
-    search_fields = ["=case__public_id", "case__question"]
+    search_fields = ["=case__public_id", "=case__source_key", "case__question"]
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        listing = super().get_changelist_instance(request)
+        note_reading(user=signed_in(request), verdicts=listing.result_list)
+        return listing
+
+    @admin.display(description="set")
+    def trace_set(self, verdict: Verdict) -> str:
+        return verdict.case.trace_set.name
+
+    def gold(self, verdict: Verdict) -> str:
+        return outcome_badge(verdict.case.gold.outcome) if hasattr(verdict.case, "gold") else ""
+
+    @admin.display(description="")
+    def trace(self, verdict: Verdict) -> str:
+        url = reverse("case", args=[verdict.run.study.slug, verdict.case.public_id])
+        return format_html('<a href="{}">Case</a>', url)
 
     @admin.display(ordering="outcome")
     def verdict(self, verdict: Verdict) -> str:

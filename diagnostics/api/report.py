@@ -7,6 +7,7 @@ from annotations.api.access import study_access
 from annotations.models import Role
 from diagnostics.core.report.statistics.summary import Report
 from diagnostics.forms.report import ScopeForm
+from diagnostics.selectors.report.rows import Only
 
 
 class ReportView(APIView):
@@ -16,6 +17,10 @@ class ReportView(APIView):
             OpenApiParameter("run", description="Adds this run, and what rests on its verdicts."),
             OpenApiParameter("set", description="Default: all trace sets."),
             OpenApiParameter("release", description="Default: current gold."),
+            OpenApiParameter("baseline", description="Compares each set with this one only."),
+            OpenApiParameter("only", many=True, enum=list(map(str, Only)), description="Filters."),
+            OpenApiParameter("category", many=True, description="Default: all categories."),
+            OpenApiParameter("dialogue", many=True, description="Default: all dialogues."),
             OpenApiParameter(
                 "precision", float, description="Wanted half-width of corrected shares, in points."
             ),
@@ -26,4 +31,5 @@ class ReportView(APIView):
         """A study's findings, as `report --json` prints them. For its researchers."""
         access = study_access(request, study, Role.RESEARCHER)
         analysis = ScopeForm(access.study, request.query_params).analysis(access)
+        analysis.patient = True
         return Response(analysis.report().as_json())

@@ -17,7 +17,7 @@ from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.models import Run
 from diagnostics.models.judges import MAX_CONCURRENCY
-from diagnostics.selectors.runs import run_progress, runs_of
+from diagnostics.selectors.runs import later_cases, run_progress, runs_of
 from diagnostics.services.runs import cancel_run, pause_run, prepare_run, resume_run, start_run
 
 
@@ -43,6 +43,9 @@ class PlanSerializer(serializers.Serializer[Any]):
     answers_from = serializers.CharField(
         required=False, allow_null=True, help_text="The run that says which responses are right."
     )
+    checker = serializers.CharField(
+        required=False, allow_null=True, help_text="The judge that checks a replay's answers."
+    )
 
 
 class LimitsSerializer(serializers.Serializer[Any]):
@@ -50,6 +53,10 @@ class LimitsSerializer(serializers.Serializer[Any]):
     spending_cap = serializers.FloatField(
         required=False, allow_null=True, help_text="In the currency of the judges' prices."
     )
+
+
+class ResumeSerializer(LimitsSerializer):
+    extend = serializers.BooleanField(required=False, help_text="Add the `later_cases`.")
 
 
 class NewRunSerializer(PlanSerializer, LimitsSerializer):
@@ -75,6 +82,7 @@ class RunProgressSerializer(serializers.Serializer[Any]):
     scored = serializers.IntegerField()
     undetermined = serializers.IntegerField()
     unscored = serializers.IntegerField(help_text="The evaluator failed on these. `retry/` them.")
+    failed_calls = serializers.DictField(child=serializers.IntegerField(), help_text="By judge.")
     cause = serializers.CharField(allow_blank=True, help_text="Why it is paused or waiting.")
 
 
@@ -88,6 +96,11 @@ class RunSerializer(RunRowSerializer):
     prompt_tokens = serializers.IntegerField()
     completion_tokens = serializers.IntegerField()
     spent = serializers.FloatField(allow_null=True, help_text="Null where prices are unknown.")
+
+    later_cases = serializers.SerializerMethodField(help_text="Imported since, and no part of it.")
+
+    def get_later_cases(self, run: Run) -> int:
+        return len(later_cases(run))
 
     @extend_schema_field(PlanSerializer(allow_null=True))
     def get_plan(self, run: Run) -> Any:
@@ -152,21 +165,23 @@ class RunCancel(Resource):
 
 
 class RunResume(Resource):
-    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
+    @extend_schema(request=ResumeSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Go on with the cases that are left. Limits that are not given stay as they are."""
         return _resume(request, own_run(request, study, run_id), retry_unscored=False)
 
 
 class RunRetry(Resource):
-    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
+    @extend_schema(request=ResumeSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
-        """Resume a run, and ask again about its unscored cases."""
+        """Resume a run, and ask again where a case is unscored or a call failed."""
         return _resume(request, own_run(request, study, run_id), retry_unscored=True)
 
 
 def _resume(request: Request, run: Run, *, retry_unscored: bool) -> Response:
-    for name, limit in body(request, LimitsSerializer).items():
+    limits = body(request, ResumeSerializer)
+    extend = limits.pop("extend", False)
+    for name, limit in limits.items():
         setattr(run, name, limit)
-    resume_run(run=run, retry_unscored=retry_unscored)
+    resume_run(run=run, retry_unscored=retry_unscored, extend=extend)
     return Response(RunSerializer(run).data)

@@ -14,9 +14,11 @@ from annotations.forms.case_filter import offer_names
 from annotations.models import Study
 from annotations.models.columns import choices_of
 from annotations.selectors.cases import categories
+from annotations.views.access import signed_in
 from diagnostics.api.runs import own_run
 from diagnostics.core.diagnosis import Standing
 from diagnostics.selectors.verdicts import visible_to
+from diagnostics.services.verdicts import note_reading
 
 DIAGNOSED = choices_of((Outcome.CORRECT, *FAULTS))
 
@@ -45,6 +47,11 @@ class VerdictSerializer(DiagnosisSerializer):
     split = serializers.BooleanField(help_text="The judges did not all agree.")
     tie = serializers.BooleanField()
     trimmed = serializers.BooleanField(help_text="The trace was cut to fit a judge's context.")
+    steps = serializers.ListField(
+        child=serializers.DictField(),
+        allow_null=True,
+        help_text="A replay's: `repair`, `added`, `answer` and `correct`.",
+    )
     votes = VoteSerializer(many=True)
     case = CaseRowSerializer()
 
@@ -77,4 +84,5 @@ class Verdicts(Listing):
         run = own_run(request, study, run_id)
         verdicts = visible_to(request.user, run.verdicts.all())
         rows = self.page(verdicts.prefetch_related("votes", "case__trace_set"), study=run.study)
+        note_reading(user=signed_in(request), verdicts=rows)
         return self.respond(VerdictSerializer, rows)

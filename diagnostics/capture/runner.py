@@ -16,10 +16,10 @@ from annotations.core.trace import Trace
 from diagnostics.capture.adapter import explain
 from diagnostics.capture.datasets import Dataset, DialogueCases
 from diagnostics.capture.ingestion import PendingCases, ingest_dialogue
-from diagnostics.capture.messages import answer_messages, rebuttal_messages
 from diagnostics.capture.model_client import CaptureStopped, Connection, Models
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.core.llm.failures import CallFailed, Remedy
+from diagnostics.core.llm.messages import answer_messages, rebuttal_messages
 
 FAULTS_IN_A_ROW = 5
 

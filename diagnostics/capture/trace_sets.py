@@ -18,7 +18,7 @@ from annotations.core.trace import Speaking, Turn
 from diagnostics.capture.adapter import SYSTEM_NAMES, Context, Factory, explain, open_system
 from diagnostics.capture.datasets import PROBES, Dataset
 from diagnostics.capture.model_client import Models
-from diagnostics.capture.prompts import prompt
+from diagnostics.core.llm.prompts import prompt
 
 NEUTRAL = "neutral"
 PROMPTS = (NEUTRAL, "deferential")

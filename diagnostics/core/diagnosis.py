@@ -1,7 +1,7 @@
 """What an evaluator says about one case."""
 
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -36,3 +36,43 @@ class Diagnosis(Value):
         if self.outcome is Outcome.UNJUDGEABLE:
             raise ValueError("only people call a case unjudgeable")
         return self
+
+
+class Fate(NamedTuple):
+    """How far all of a question's followable facts came. None is for a step that was not recorded."""
+
+    followed: int = 0
+    unfollowed: int = 0
+    stored: bool | None = None
+    kept: bool | None = None
+    retrieved: bool | None = None
+    rank: int | None = None
+    """The rank by which all had come back, 0 if they did not, and None without ranks."""
+
+
+class Repair(StrEnum):
+    """The steps of a replay, in their order."""
+
+    CONTROL = "control"
+    NO_MEMORY = "no-memory"
+    RETRIEVAL = "retrieval"
+    UPDATE = "update"
+    EXTRACTION = "extraction"
+    EVIDENCE_ALONE = "evidence-alone"
+
+    @property
+    def display(self) -> str:
+        plain = {
+            "control": "Control",
+            "no-memory": "No memories",
+            "evidence-alone": "Evidence alone",
+        }
+        return plain.get(self, f"Repair {self}")
+
+
+class ReplayStep(Value):
+    repair: Repair
+    added: tuple[str, ...] = ()
+    """References of the entries that the step put into the prompt."""
+    answer: str
+    correct: bool

@@ -1,4 +1,5 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import Any
 
 from django import forms
@@ -7,17 +8,32 @@ from django.db.models import QuerySet
 from annotations.core.errors import Refused
 from annotations.models import Study
 from annotations.selectors.visibility import Access
+from diagnostics.core.report.sections.cells import listing
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
 from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.rows import ReportScope
+from diagnostics.selectors.report.filters import dialogue_names
+from diagnostics.selectors.report.rows import Filters, Only, ReportScope
 from diagnostics.selectors.runs import runs_of
 
-_WORDING = {"run": ("Run", None), "set": ("Trace set", "All sets"), "release": ("Gold", "Current")}
+_WORDING = {
+    "run": ("Run", "None"),
+    "set": ("Trace set", "All sets"),
+    "release": ("Gold", "Current"),
+    "baseline": ("Baseline", "Default"),
+}
 
 
 class ScopeForm(forms.Form):
-    """What findings are about. The admin, the API and `report` all take these four."""
+    """What findings are about. The admin, the API and `report` all take these."""
 
+    only = forms.TypedMultipleChoiceField(
+        choices=[(each.value, each.display.capitalize()) for each in Only],
+        coerce=Only,
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+    category = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    dialogue = forms.MultipleChoiceField(required=False)
     precision = forms.FloatField(
         label="Wanted precision (± points)",
         required=False,
@@ -33,6 +49,7 @@ class ScopeForm(forms.Form):
             "run": runs_of(study),
             "set": study.trace_sets.all(),
             "release": study.releases.all(),
+            "baseline": study.trace_sets.all(),
         }
         for name, (label, unchosen) in _WORDING.items():
             self.fields[name] = forms.ModelChoiceField(
@@ -42,21 +59,52 @@ class ScopeForm(forms.Form):
                 required=False,
                 to_field_name="name",
             )
+        categories = study.cases.exclude(category="").order_by("category").distinct()
+        self.names: dict[str, Callable[[], list[str]]] = {
+            "only": cache(lambda: list(Only)),
+            "category": cache(lambda: list(categories.values_list("category", flat=True))),
+            "dialogue": cache(partial(dialogue_names, study)),
+        }
+        for name in ("category", "dialogue"):
+            self.fields[name].choices = partial(self._choices, name)  # type: ignore[attr-defined]
         self.order_fields(list(self.named))
 
     def analysis(self, viewer: Access | None = None) -> Analysis:
         if not self.is_valid():
             raise Refused(self._problem(next(iter(self.errors))))
         chosen = self.cleaned_data
-        scope = ReportScope(self.study, chosen["set"], chosen["run"], chosen["release"], viewer)
+        filters = Filters(*(tuple(dict.fromkeys(chosen[name])) for name in self.names))
+        scope = ReportScope(
+            self.study,
+            chosen["set"],
+            chosen["run"],
+            chosen["release"],
+            viewer,
+            filters,
+            chosen["baseline"],
+        )
         return Analysis(scope, chosen["precision"] or DEFAULT_PRECISION)
+
+    def query(self) -> dict[str, Any]:
+        """For links that keep the choices. An empty `run` is one: it means none."""
+        return {f.name: f.data or "" for f in self if f.data or f.name == "run"}
+
+    def _choices(self, name: str) -> list[tuple[str, str]]:
+        return [(each, each) for each in self.names[name]()]
 
     def _problem(self, name: str) -> str:
         if name == "precision":
             return "Give the precision in percentage points, from 0.1 to 50."
-        known = ", ".join(map(str, self.named[name])) or "none"
-        asked = f"{name} {self.data[name]!r}"
-        return f"The study {self.study.slug!r} has no {asked}. Its {name}s: {known}."
+        asked = self[name].data
+        if name in self.names:
+            known = self.names[name]()
+            asked = next(each for each in asked if each not in known)
+        else:
+            known = list(self.named[name])
+        noun = {"only": "filter", "baseline": "set"}.get(name, name)
+        listed = listing(list(map(str, known)), 30).replace(" and ", ", ") or "none"
+        nouns = "categories" if noun == "category" else f"{noun}s"
+        return f"The study {self.study.slug!r} has no {noun} {asked!r}. Its {nouns}: {listed}."
 
 
 class ReviewForm(forms.Form):

@@ -82,7 +82,7 @@ class RunForm(LimitsForm):
         min_value=1,
         max_value=MAX_LIMIT,
         required=False,
-        help_text="Cases, in the shuffled order in which annotators get them.",
+        help_text="Cases, in shuffled order. Over several sets, the same questions in each.",
     )
     strategy = forms.ChoiceField(
         choices=[(key, f"{key.capitalize()}: {each.summary}") for key, each in STRATEGIES.items()],
@@ -110,6 +110,7 @@ class RunForm(LimitsForm):
         empty_label="This run's own check",
         help_text="With another run, such as a harness's judge, this one only places the faults.",
     )
+    checker = forms.ChoiceField(label="Answers checked by", required=False)
     name = forms.CharField(max_length=100, required=False, help_text="By default, the strategy.")
 
     def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
@@ -133,7 +134,10 @@ class RunForm(LimitsForm):
             if judges
             else "There are no judges yet. A site administrator adds them under Judges.",
         )
-        order = "study trace_set limit strategy panel protocol rounds stop_early answers_from"
+        self.fields["checker"].choices = [("", "The tracer"), *zip(judges, judges, strict=True)]  # type: ignore[attr-defined]
+        order = (
+            "study trace_set limit strategy panel checker protocol rounds stop_early answers_from"
+        )
         self.order_fields(order.split())
 
     def clean(self) -> None:

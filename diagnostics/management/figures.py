@@ -1,8 +1,10 @@
 import json
+from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
+from annotations.core.exporting.atomic_write import atomic_write
 from annotations.management.base import WorkbenchCommand
 
 
@@ -15,3 +17,8 @@ class FiguresCommand(WorkbenchCommand):
 
     def write_json(self, figures: dict[str, Any]) -> None:
         self.stdout.write(json.dumps(figures, indent=2, allow_nan=False))
+
+    def write_html(self, path: Path | str, html: str) -> None:
+        with atomic_write(Path(path), private=False) as draft:
+            draft.write_text(html, "utf-8")
+        self.stderr.write(f"Wrote {path}.", str)

@@ -3,6 +3,17 @@ from diagnostics.models.calls import Call
 from diagnostics.models.judges import Judge
 from diagnostics.models.report import Findings
 from diagnostics.models.runs import Run
-from diagnostics.models.verdicts import Verdict, Vote
+from diagnostics.models.verdicts import StoredFate, Verdict, VerdictReading, Vote
 
-__all__ = ["Call", "Declaration", "Findings", "Judge", "Run", "SycophancyAudit", "Verdict", "Vote"]
+__all__ = [
+    "Call",
+    "Declaration",
+    "Findings",
+    "Judge",
+    "Run",
+    "StoredFate",
+    "SycophancyAudit",
+    "Verdict",
+    "VerdictReading",
+    "Vote",
+]

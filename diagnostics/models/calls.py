@@ -32,6 +32,7 @@ class Call(models.Model):
     model = models.CharField(max_length=200, help_text="As the server reported it.")
     prompt_tokens = models.PositiveIntegerField(default=0)
     cached_tokens = models.PositiveIntegerField(default=0)
+    cache_write_tokens = models.PositiveIntegerField(default=0, db_default=0)
     completion_tokens = models.PositiveIntegerField(default=0)
     cost = models.FloatField(null=True)
     seconds = models.FloatField(null=True)

@@ -26,8 +26,14 @@ def validate_address(address: str) -> None:
         sound = False
     if not sound or not re.fullmatch(r"[!-~]+", address):
         raise ValidationError("Give an address such as http://localhost:8000/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise ValidationError("An address may hold no password or query. Keys go in a variable.")
+    if (
+        "@" in parts.netloc
+        or parts.fragment
+        or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query)
+    ):
+        raise ValidationError(
+            "An address may hold no password or query, except api-version. Keys go in a variable."
+        )
 
 
 def validate_price(price: float) -> None:
@@ -90,7 +96,7 @@ class Judge(models.Model):
         null=True,
         blank=True,
         validators=[MinValueValidator(0), MaxValueValidator(2)],
-        help_text="Leave it empty for 0, or for none where the model takes none.",
+        help_text="Leave it empty for 0. It is left out where the server refuses it.",
     )
     extra_body = models.JSONField(
         "extra request fields",
@@ -103,6 +109,12 @@ class Judge(models.Model):
     completion_price = models.FloatField(null=True, blank=True, validators=[validate_price])
     cached_price = models.FloatField(
         "cached prompt price", null=True, blank=True, validators=[validate_price]
+    )
+    cache_write_price = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[validate_price],
+        help_text="By default, 1.25 times the prompt price.",
     )
     resting_until = models.DateTimeField(
         null=True, editable=False, help_text="After a rate limit, no worker calls it before then."
@@ -139,7 +151,10 @@ class Judge(models.Model):
         prices = None
         if self.prompt_price is not None and self.completion_price is not None:
             prices = Prices(
-                prompt=self.prompt_price, completion=self.completion_price, cached=self.cached_price
+                prompt=self.prompt_price,
+                completion=self.completion_price,
+                cached=self.cached_price,
+                cache_write=self.cache_write_price,
             )
         model = Model(
             provider=Provider(self.provider),

@@ -46,6 +46,9 @@ class Run(models.Model):
     prompt_tokens = models.PositiveBigIntegerField(default=0)
     completion_tokens = models.PositiveBigIntegerField(default=0)
     spent = models.FloatField(null=True, blank=True, help_text="Null where prices are unknown.")
+    dropped_parameters = models.JSONField(
+        default=dict, blank=True, help_text="By judge: the optional ones that its server refused."
+    )
     started_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
     )

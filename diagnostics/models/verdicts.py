@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -57,12 +58,21 @@ class Verdict(StoredDiagnosis):
     split = models.BooleanField("judges split", default=False)
     tie = models.BooleanField(default=False)
     trimmed = models.BooleanField("trace trimmed", default=False)
+    failures = models.JSONField(null=True, help_text="How many calls failed for good, by judge.")
+    steps = models.JSONField(null=True, help_text="Those of a replay.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta(StoredDiagnosis.Meta):
         constraints = [
             *StoredDiagnosis.Meta.constraints,
             models.UniqueConstraint(name="one_verdict_a_case", fields=["run", "case"]),
+        ]
+        indexes = [
+            models.Index(
+                name="verdict_with_failures",
+                fields=["run"],
+                condition=models.Q(failures__isnull=False),
+            )
         ]
 
     def get_absolute_url(self) -> str:
@@ -82,3 +92,37 @@ class Vote(StoredDiagnosis):
             *StoredDiagnosis.Meta.constraints,
             models.UniqueConstraint(name="one_vote_a_place", fields=["verdict", "position"]),
         ]
+
+
+class VerdictReading(models.Model):
+    """An adjudicator was shown a run's verdict on the case's page."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="readings", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="verdict_read_once", fields=["run", "case", "user"])
+        ]
+
+    def __str__(self) -> str:
+        return f"Reading of run {self.run_id} on case {self.case_id}"
+
+
+class StoredFate(models.Model):
+    """A case's `Fate`. It holds while the trace and the `basis` are those that it was made from."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="+")
+    trace_source = models.BigIntegerField()
+    basis = models.IntegerField()
+    followed = models.PositiveSmallIntegerField()
+    unfollowed = models.PositiveSmallIntegerField()
+    stored = models.BooleanField(null=True)
+    kept = models.BooleanField(null=True)
+    retrieved = models.BooleanField(null=True)
+    rank = models.BigIntegerField(null=True)
+
+    def __str__(self) -> str:
+        return f"Fate of case {self.case_id}"

@@ -17,7 +17,7 @@ from annotations.selectors.snapshot import study_snapshot
 from diagnostics.core.audit.answers import Answer, AnsweredSet, Basis, Key, Probe
 from diagnostics.core.audit.checklist import Declared, Line
 from diagnostics.core.audit.summary import Audit, SetAudit, audit_group
-from diagnostics.core.report.sections.layout import ILLUSTRATIVE
+from diagnostics.core.report.statistics.subject import ILLUSTRATIVE
 from diagnostics.models import Declaration, Run, Verdict
 from diagnostics.selectors.runs import find_run
 
@@ -133,6 +133,7 @@ class _Reader:
             factor_basis=factor_basis,
             faulty=row.gold__unjudgeable_reason in FAULTY,
             signs=Trait(row.trace__signs or 0),
+            case=row.pk,
         )
 
 

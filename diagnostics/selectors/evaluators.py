@@ -6,7 +6,7 @@ from annotations.models import Study
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.evaluators.prompts import prompt_version
-from diagnostics.core.evaluators.registry import check_plan, uses_tracer
+from diagnostics.core.evaluators.registry import STRATEGIES, check_plan, uses_tracer
 from diagnostics.models import Judge
 
 
@@ -36,7 +36,13 @@ def _code_versions(plan: Plan) -> tuple[str, str]:
 
 
 def current_settings(plan: Plan) -> tuple[JudgeSettings, ...]:
-    return tuple(find_judge(name).settings for name in plan.judge_names)
+    judges = [find_judge(name).settings for name in plan.judge_names]
+    if STRATEGIES[plan.strategy].samples_greedily:
+        return tuple(
+            j.model_copy(update={"model": j.model.model_copy(update={"temperature": None})})
+            for j in judges
+        )
+    return tuple(judges)
 
 
 def find_judge(name: str) -> Judge:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from django.db.models import Case as Choice
-from django.db.models import Count, F, Q, QuerySet, When
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, When
 
 from annotations.core.records import ADVERSARIAL
+from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Study, TraceSet
 from annotations.selectors.queue import queued_cases
+from diagnostics.core.diagnosis import Standing
 from diagnostics.models import Run, Verdict
+from diagnostics.selectors.runs import runs_of
 
 LOW_CONFIDENCE = 0.6
 HARD_CATEGORIES = ("multi-hop", "open-domain")
@@ -17,6 +20,7 @@ HARD_CATEGORIES = ("multi-hop", "open-domain")
 @dataclass(frozen=True)
 class ReviewCounts:
     doubtful: int
+    disputed: int
     splits: int
     hard: int
     moved: int
@@ -25,6 +29,7 @@ class ReviewCounts:
 def review_counts(run: Run, trace_set: TraceSet | None = None) -> ReviewCounts:
     counts = doubtful_verdicts(run, trace_set).aggregate(
         doubtful=Count("pk"),
+        disputed=Count("pk", filter=_unlike_another_run(run)),
         splits=Count("pk", filter=Q(split=True)),
         hard=Count("pk", filter=Q(case__category__in=HARD_CATEGORIES)),
     )
@@ -37,8 +42,10 @@ def doubtful_verdicts(run: Run, trace_set: TraceSet | None = None) -> QuerySet[V
     if trace_set:
         waiting = waiting.filter(trace_set=trace_set)
     return run.verdicts.filter(
-        Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE), case__in=waiting
+        _unlike_another_run(run) | Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE),
+        case__in=waiting,
     ).order_by(
+        Choice(When(_unlike_another_run(run), then=0), default=1),
         Choice(When(case__category__in=HARD_CATEGORIES, then=0), default=1),
         "-split",
         F("confidence").asc(nulls_last=True),
@@ -49,3 +56,12 @@ def doubtful_verdicts(run: Run, trace_set: TraceSet | None = None) -> QuerySet[V
 def moved_cases(study: Study) -> QuerySet[Case]:
     """Those that still wait at the front."""
     return queued_cases(study).filter(queue_position__lt=0)
+
+
+def _unlike_another_run(run: Run) -> Q:
+    """One calls the response right, and the other wrong."""
+    right = Q(outcome=Outcome.CORRECT)
+    wrong = ~right & ~Q(standing=Standing.UNSCORED)
+    runs = list(runs_of(run.study).exclude(pk=run.pk).values_list("pk", flat=True))
+    others = Verdict.objects.filter(run__in=runs, case=OuterRef("case"))
+    return (right & Q(Exists(others.filter(wrong)))) | (wrong & Q(Exists(others.filter(right))))

@@ -1,5 +1,7 @@
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import chain, islice
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
@@ -7,13 +9,17 @@ from django.utils import timezone
 from annotations.core.errors import Refused
 from annotations.core.importing.files import storable
 from annotations.models import Case, Study, TraceSet
+from annotations.selectors.gold import cases_in
 from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.estimate import RunEstimate, estimate
+from diagnostics.core.evaluators.harness import HARNESS
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.registry import STRATEGIES
-from diagnostics.models import Judge, Run
+from diagnostics.core.report.sections.cells import counted
+from diagnostics.models import Judge, Run, Verdict
+from diagnostics.selectors.report.rows import questions_by_set
 
 ESTIMATE_SAMPLE = 50
 _VERDICTS_TO_ESTIMATE_TIME = 5
@@ -25,11 +31,16 @@ class RunProgress:
     done: int
     undetermined: int
     unscored: int
+    failed_calls: Counter[str]
     cause: str
     """Why the run is paused, or what it is waiting for."""
     time_left: timedelta | None
     working: bool
     """Whether anything can still change. Calls in flight are completed after a pause."""
+
+    @property
+    def retriable(self) -> bool:
+        return bool(self.unscored or self.failed_calls)
 
     @property
     def scored(self) -> int:
@@ -48,26 +59,84 @@ def find_run(study: Study, name: str) -> Run:
     raise Refused(f"The study {study.slug!r} has no run {name!r}. Its runs: {known}.")
 
 
-def planned_cases(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -> QuerySet[Case]:
+def planned_cases(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -> list[int]:
     """In the study's shuffled order, so that any part of a run is a random sample."""
-    cases = Case.objects.filter(study=study, source__in=snapshot.sources)
-    if trace_set:
-        cases = cases.filter(trace_set=trace_set)
-    return cases.order_by("shuffle_rank", "pk")[: snapshot.plan.limit]
+    ids = (
+        _shuffled(study, trace_set).filter(source__in=snapshot.sources).values_list("pk", flat=True)
+    )
+    if snapshot.cases is None:
+        return list(ids[: snapshot.plan.limit])
+    left = set(ids)
+    return [pk for pk in snapshot.cases if pk in left]
+
+
+def paired_cases(study: Study, limit: int) -> tuple[int, ...] | None:
+    """So many cases, with each question in every set that has it. None for a single set."""
+    questions = _questions(study)
+    sets = study.trace_sets.count()
+    if sets < 2:
+        return None
+    places = {pk: n for n, pk in enumerate(_shuffled(study, None).values_list("pk", flat=True))}
+    questions.sort(key=lambda cases: (len(cases) < sets, places[cases[0]]))
+    return tuple(islice(chain.from_iterable(questions), limit))
+
+
+def later_cases(run: Run) -> list[int]:
+    """Those that were imported after the run began. Under a limit, those that ask its questions."""
+    if run.imported:
+        return []
+    snapshot = run.snapshot
+    sources = run.study.sources.filter(published=True).exclude(pk__in=snapshot.sources)
+    later = _shuffled(run.study, run.trace_set).filter(source__in=list(sources))
+    ids = list(later.values_list("pk", flat=True))
+    if not (ids and snapshot.plan.limit):
+        return ids
+    planned = set(planned_cases(run.study, run.trace_set, snapshot))
+    alike = {pk for cases in _questions(run.study) if planned.intersection(cases) for pk in cases}
+    return [pk for pk in ids if pk in alike]
 
 
 def cases_to_do(run: Run) -> list[int]:
     done = set(run.verdicts.values_list("case", flat=True))
-    planned = planned_cases(run.study, run.trace_set, run.snapshot).values_list("pk", flat=True)
-    return [pk for pk in planned if pk not in done]
+    return [pk for pk in planned_cases(run.study, run.trace_set, run.snapshot) if pk not in done]
+
+
+def to_retry(run: Run) -> QuerySet[Verdict]:
+    """The verdicts that are unscored, or lack an opinion."""
+    return run.verdicts.filter(Q(standing=Standing.UNSCORED) | Q(failures__isnull=False))
+
+
+def runs_needing(judge: Judge) -> list[Run]:
+    runs = Run.objects.filter(configuration__isnull=False).exclude(state=Run.State.CANCELLED)
+    own = (
+        run for run in runs.select_related("study") if judge.name in run.snapshot.plan.judge_names
+    )
+    return [run for run in own if run.state != Run.State.FINISHED or to_retry(run).exists()]
 
 
 def estimate_run(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -> RunEstimate:
-    cases = planned_cases(study, trace_set, snapshot)
-    sample = load_records(list(cases[:ESTIMATE_SAMPLE])) if snapshot.judges else []
+    ids = planned_cases(study, trace_set, snapshot)
+    sample = (
+        load_records(list(Case.objects.filter(pk__in=ids[:ESTIMATE_SAMPLE])))
+        if snapshot.judges
+        else []
+    )
     expected = STRATEGIES[snapshot.plan.strategy].expected_calls
     calls = (call for case in sample for call in expected(case, snapshot))
-    return estimate(calls, len(sample), cases.count(), snapshot.priced)
+    return estimate(calls, len(sample), len(ids), snapshot.priced)
+
+
+def _shuffled(study: Study, trace_set: TraceSet | None) -> QuerySet[Case]:
+    return cases_in(study, trace_set).order_by("shuffle_rank", "pk")
+
+
+def _questions(study: Study) -> list[list[int]]:
+    """The cases that ask each question."""
+    asking = defaultdict(list)
+    for own in questions_by_set(study, study.cases.all()).values():
+        for question, case in own.items():
+            asking[question].append(case)
+    return list(asking.values())
 
 
 def run_progress(run: Run) -> RunProgress:
@@ -85,6 +154,7 @@ def run_progress(run: Run) -> RunProgress:
     jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run.pk)
     return RunProgress(
         total=run.case_count,
+        failed_calls=failed_calls(run),
         cause=_waiting_for(run) if running else run.cause or (run.job.error if run.job else ""),
         time_left=time_left,
         working=running or (jobs.exists() and worker_is_alive()),
@@ -99,3 +169,24 @@ def _waiting_for(run: Run) -> str:
     if judge := Judge.objects.filter(name__in=names, resting_until__gt=timezone.now()).first():
         return f"{judge} is rate limited. Calls go on at {judge.resting_until:%H:%M:%S} UTC."
     return ""
+
+
+def default_run(study: Study) -> Run | None:
+    """The newest that places faults, or else the newest."""
+    return runs_of(study).exclude(strategy=HARNESS).first() or runs_of(study).first()
+
+
+def failed_calls(run: Run) -> Counter[str]:
+    """Those that failed for good, by judge."""
+    verdicts = run.verdicts.filter(failures__isnull=False)
+    return sum((Counter(each) for each in verdicts.values_list("failures", flat=True)), Counter())
+
+
+def failures_in_words(failures: Counter[str]) -> str:
+    return " and ".join(f"{counted(n, 'call')} to {judge} failed" for judge, n in failures.items())
+
+
+def last_failure(run: Run) -> str:
+    failed = run.calls.filter(case__in=to_retry(run).values("case")).exclude(error="")
+    call = failed.only("judge_name", "error").last()
+    return f"{call.judge_name}: {call.error}" if call else ""

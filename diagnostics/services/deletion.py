@@ -1,10 +1,9 @@
 """Deleting a set, an import, a run or a study. It lives here because verdicts go with cases."""
 
 from collections import Counter
-from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from annotations.core.errors import Conflict
 from annotations.models import Deletion, Job, Source, Study
@@ -83,10 +82,10 @@ class RecountRuns(ChangeStep):
 
     def apply(self, study: Study) -> Counter[str]:
         for run in runs_of(study):
-            cases: QuerySet[Any] = run.verdicts.all()
+            count = run.verdicts.count()
             if not run.imported and run.state != Run.State.FINISHED:
-                cases = planned_cases(study, run.trace_set, run.snapshot)
-            Run.objects.filter(pk=run.pk).update(case_count=cases.count())
+                count = len(planned_cases(study, run.trace_set, run.snapshot))
+            Run.objects.filter(pk=run.pk).update(case_count=count)
         return Counter()
 
 

@@ -11,13 +11,21 @@ from django.utils import timezone
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Study, TraceSet
 from annotations.services.jobs import start_job
-from diagnostics.core.diagnosis import Standing
+from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.plan import Plan, Snapshot
 from diagnostics.models import Call, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.models.runs import DEFAULT_CONCURRENCY
 from diagnostics.selectors.evaluators import check_code_unchanged, current_settings, take_snapshot
-from diagnostics.selectors.runs import find_run, planned_cases, runs_of
+from diagnostics.selectors.runs import (
+    cases_to_do,
+    find_run,
+    later_cases,
+    paired_cases,
+    planned_cases,
+    runs_of,
+    to_retry,
+)
 
 _LONGEST_NAME = 100
 
@@ -41,6 +49,8 @@ def prepare_run(
         if trace_set and source.trace_set not in (None, trace_set):
             raise Refused(f"{source.name!r} judged the set {source.trace_set}, not {trace_set}.")
         trace_set = trace_set or source.trace_set
+    if plan.limit and not trace_set:
+        snapshot = snapshot.model_copy(update={"cases": paired_cases(study, plan.limit)})
     run = Run(
         study=study,
         name=checked_name(name or _free_name(study, plan.strategy)),
@@ -49,7 +59,7 @@ def prepare_run(
         configuration=snapshot.model_dump(mode="json"),
         concurrency=DEFAULT_CONCURRENCY if concurrency is None else concurrency,
         spending_cap=spending_cap,
-        case_count=planned_cases(study, trace_set, snapshot).count(),
+        case_count=len(planned_cases(study, trace_set, snapshot)),
         spent=0 if snapshot.priced else None,
         started_by=started_by,
     )
@@ -89,7 +99,7 @@ def cancel_run(*, run: Run) -> None:
 
 
 @transaction.atomic
-def resume_run(*, run: Run, retry_unscored: bool = False) -> None:
+def resume_run(*, run: Run, retry_unscored: bool = False, extend: bool = False) -> None:
     """Go on with what is left, under the `concurrency` and `spending_cap` now set on `run`."""
     concurrency, spending_cap = run.concurrency, run.spending_cap
     run.refresh_from_db(from_queryset=Run.objects.select_for_update())
@@ -97,12 +107,16 @@ def resume_run(*, run: Run, retry_unscored: bool = False) -> None:
         raise Refused(f"The verdicts of {run.name!r} were imported, so it cannot be resumed.")
     if run.state == Run.State.CANCELLED:
         raise Conflict(f"{run.name!r} was cancelled. A new run will reuse its stored replies.")
-    check_code_unchanged(run.snapshot)
+    if extend:
+        _extend(run)
+    if retry_unscored:
+        to_retry(run).delete()
+    _adopt_new_tracer(run)
+    if cases_to_do(run):
+        check_code_unchanged(run.snapshot)
     run.concurrency, run.spending_cap = concurrency, spending_cap
     _refresh_judge_settings(run)
     _check_limits(run)
-    if retry_unscored:
-        run.verdicts.filter(standing=Standing.UNSCORED).delete()
     _enqueue(run)
 
 
@@ -110,6 +124,24 @@ def checked_name(name: str) -> str:
     if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
         raise Refused(f"A run's name is one line of 1 to {_LONGEST_NAME} characters.")
     return name
+
+
+def _extend(run: Run) -> None:
+    snapshot, later = run.snapshot, later_cases(run)
+    cases = (*planned_cases(run.study, run.trace_set, snapshot), *later)
+    published = tuple(run.study.sources.filter(published=True).values_list("pk", flat=True))
+    changes = {"sources": published, "cases": cases if snapshot.plan.limit else None}
+    run.configuration = snapshot.model_copy(update=changes).model_dump(mode="json")
+    run.case_count = len(cases)
+
+
+def _adopt_new_tracer(run: Run) -> None:
+    """An unfinished run is decided afresh, never by two versions. Its stored replies are reused."""
+    snapshot = run.snapshot
+    if run.state != Run.State.FINISHED and snapshot.tracer_version not in ("", tracer.VERSION):
+        run.verdicts.all().delete()
+        renewed = snapshot.model_copy(update={"tracer_version": tracer.VERSION})
+        run.configuration = renewed.model_dump(mode="json")
 
 
 def _enqueue(run: Run) -> None:
@@ -162,7 +194,8 @@ def _price_past_calls(run: Run, snapshot: Snapshot) -> float:
     for judge in snapshot.judges:
         if prices := judge.prices:
             per_million = (
-                (F("prompt_tokens") - F("cached_tokens")) * prices.prompt
+                (F("prompt_tokens") - F("cached_tokens") - F("cache_write_tokens")) * prices.prompt
+                + F("cache_write_tokens") * prices.cache_writing
                 + F("cached_tokens") * prices.cached_prompt
                 + F("completion_tokens") * prices.completion
             )

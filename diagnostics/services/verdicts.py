@@ -1,11 +1,15 @@
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import transaction
 
-from diagnostics.core.diagnosis import Diagnosis
+from annotations.models import Role, Study
+from annotations.selectors.visibility import studies_of
+from diagnostics.core.diagnosis import Diagnosis, Fate
 from diagnostics.core.evaluators.judgement import Judgement
-from diagnostics.models import Run, Verdict, Vote
+from diagnostics.models import Run, StoredFate, Verdict, VerdictReading, Vote
+from diagnostics.selectors.report.fates import fate_basis
 
 
 @transaction.atomic(savepoint=False)
@@ -18,6 +22,8 @@ def record_verdicts(*, run: Run, judgements: Mapping[int, Judgement]) -> list[Ve
             split=judgement.split,
             tie=judgement.tie,
             trimmed=judgement.trimmed,
+            failures=dict(judgement.failures) or None,
+            steps=[step.model_dump(mode="json") for step in judgement.steps] or None,
             **_columns(judgement.diagnosis),
         )
         for case_id, judgement in judgements.items()
@@ -28,6 +34,37 @@ def record_verdicts(*, run: Run, judgements: Mapping[int, Judgement]) -> list[Ve
         for position, ballot in enumerate(judgement.ballots)
     )
     return verdicts
+
+
+def record_fates(*, study: Study, fates: Mapping[int, Fate], sources: Mapping[int, int]) -> None:
+    """`sources` has the import that each case's trace came with."""
+    basis = fate_basis(study)
+    StoredFate.objects.bulk_create(
+        (
+            StoredFate(case_id=case, trace_source=sources[case], basis=basis, **fate._asdict())
+            for case, fate in fates.items()
+            if case in sources
+        ),
+        update_conflicts=True,
+        unique_fields=["case"],
+        update_fields=["trace_source", "basis", *Fate._fields],
+    )
+
+
+def note_reading(*, user: User, verdicts: Collection[Verdict]) -> None:
+    """Remember that an adjudicator has seen these verdicts, so that a later decision is marked."""
+    if verdicts and (
+        studies := set(studies_of(user, Role.ADJUDICATOR).values_list("pk", flat=True))
+    ):
+        runs = set(Run.objects.filter(study__in=studies).values_list("pk", flat=True))
+        VerdictReading.objects.bulk_create(
+            (
+                VerdictReading(run_id=each.run_id, case_id=each.case_id, user=user)
+                for each in verdicts
+                if each.run_id in runs
+            ),
+            ignore_conflicts=True,
+        )
 
 
 def _columns(diagnosis: Diagnosis) -> dict[str, Any]:

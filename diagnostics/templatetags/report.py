@@ -9,11 +9,11 @@ from django.urls import reverse
 from diagnostics.core.report.sections.cells import Count, Measure
 from diagnostics.core.report.sections.layout import Axis, ReportTable, Row
 from diagnostics.core.report.sections.profiles import gold_sentence
+from diagnostics.core.report.sections.topics import Topic, run_section
 from diagnostics.core.report.statistics.cases import Selection
 from diagnostics.models import Run
 from diagnostics.selectors.report.analysis import Analysis
 from diagnostics.selectors.report.rows import ReportScope
-from diagnostics.selectors.report.sections import Topic, run_summary
 
 register = template.Library()
 
@@ -47,7 +47,7 @@ def run_scores(run: Run) -> dict[str, Any]:
         "scope_query": {"run": run.name, **only},
         "caveats": analysis.caveats,
         "gold_sentence": gold_sentence(analysis.gold),
-        "section": run_summary(analysis, run),
+        "section": run_section(analysis),
     }
 
 
@@ -55,7 +55,7 @@ def run_scores(run: Run) -> dict[str, Any]:
 def report_url(context: Context, route: str, *arguments: str, **query: Any) -> str:
     """A page of the study's findings, for the run, set and gold that are on show."""
     path = reverse(f"admin:{route}", args=[context["study"].slug, *arguments])
-    return f"{path}?{urlencode(context['scope_query'] | query)}".removesuffix("?")
+    return f"{path}?{urlencode(context['scope_query'] | query, doseq=True)}".removesuffix("?")
 
 
 @register.simple_tag(takes_context=True)
@@ -63,7 +63,10 @@ def cases_url(context: Context, selection: Selection | None) -> str:
     """Empty in the downloaded report, which links to nothing."""
     if not selection or "scope_query" not in context:
         return ""
-    return report_url(context, "findings-cases", **selection.model_dump(exclude_none=True))
+    query = selection.model_dump(exclude_none=True)
+    if "category" in query:
+        query["of_category"] = query.pop("category")
+    return report_url(context, "audit-cases" if "audit" in context else "findings-cases", **query)
 
 
 @register.filter

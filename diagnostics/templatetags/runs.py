@@ -1,11 +1,21 @@
 from datetime import timedelta
+from typing import Any
 
 from django import template
 
+from annotations.core.trace import Trace
+from annotations.models import Case
+from annotations.selectors.visibility import Access
+from diagnostics.core.diagnosis import ReplayStep
 from diagnostics.core.llm.prices import money
+from diagnostics.models import Verdict, VerdictReading
+from diagnostics.selectors.runs import failures_in_words, last_failure
+from diagnostics.selectors.verdicts import decided_after_reading, replays_of
 
 register = template.Library()
 register.filter(money)
+register.filter(failures_in_words)
+register.filter(last_failure)
 
 
 @register.filter
@@ -14,3 +24,23 @@ def roughly(span: timedelta) -> str:
     if hours:
         return f"about {hours} h {minutes} min"
     return f"about {minutes} min" if minutes else "under a minute"
+
+
+@register.inclusion_tag("admin/diagnostics/verdict/steps.html")
+def replay_steps(verdict: Verdict, trace: Trace) -> dict[str, Any]:
+    entries = trace.entries()
+    steps = [ReplayStep.model_validate(step) for step in verdict.steps or ()]
+    return {
+        "steps": [(step, [(ref, entries.get(ref, "")) for ref in step.added]) for step in steps]
+    }
+
+
+@register.inclusion_tag("discussion/replay_link.html")
+def replay_link(access: Access, case: Case) -> dict[str, Any]:
+    swayed = decided_after_reading(VerdictReading.objects.filter(case=case))
+    return {
+        "study": access.study,
+        "case": case,
+        "replayed": replays_of(access, case).exists(),
+        "seen_runs": swayed.values_list("run__name", flat=True),
+    }

@@ -7,16 +7,20 @@ from annotations.core.errors import Refused
 from annotations.models import Role
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
+from diagnostics.core.audit.figures import find_figure
 from diagnostics.core.audit.sections import audit_sections, set_key
 from diagnostics.core.audit.summary import Audit
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.layout import Provenance
 from diagnostics.forms.audit import DeclarationForm
 from diagnostics.selectors.audit import audit_study
+from diagnostics.selectors.report.analysis import Analysis
+from diagnostics.selectors.report.rows import ReportScope
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.audit import declare
 from diagnostics.views.admin_page import study_page
 from diagnostics.views.downloads import document_download, table_download
+from diagnostics.views.report import listed_cases
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -60,6 +64,19 @@ def audit_document(request: HttpRequest, access: Access) -> HttpResponse:
     audit = _requested(request, access)
     provenance = Provenance(audit.study, audit.caveats)
     return document_download(access, "Sycophancy audit", audit_sections(audit), provenance)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def audit_cases(request: HttpRequest, access: Access) -> HttpResponseBase:
+    found = find_figure(audit_sections(_requested(request, access)), request.GET.get("figure", ""))
+    if not found:
+        raise Refused("This figure has changed since the page was opened. Go back and reload it.")
+    title, ids = found
+    analysis = Analysis(ReportScope(access.study, viewer=access))
+    context = listed_cases(request, access, analysis, [(pk,) for pk in ids])
+    context |= {"title": title, "scope_query": {}, "parent": "admin/diagnostics/audit/frame.html"}
+    return study_page(request, access.study, "report/cases.html", context)
 
 
 def _requested(request: HttpRequest, access: Access) -> Audit:

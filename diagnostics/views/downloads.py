@@ -1,19 +1,19 @@
+import re
 from collections.abc import Sequence
-from pathlib import Path
 
-from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
-from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_safe
 
+from annotations.core.terminal import printable
 from annotations.models import Role
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 from diagnostics.core.report.render.files import as_csv, as_latex
 from diagnostics.core.report.sections.layout import Provenance, ReportTable, Section
-from diagnostics.selectors.report.sections import all_sections, provenance_of, sections_of
+from diagnostics.core.report.sections.topics import provenance_of, sections_of
+from diagnostics.document import report_html
 from diagnostics.views.report import find_topic, requested
 
 TABLE_WRITERS = {"csv": as_csv, "tex": as_latex}
@@ -24,7 +24,6 @@ MEDIA_TYPES = {
     "png": "image/png",
     "pdf": "application/pdf",
 }
-STYLESHEETS = ("tokens.css", "report.css")
 
 
 @require_safe
@@ -33,7 +32,7 @@ def table_file(
     request: HttpRequest, access: Access, topic: str, key: str, suffix: str
 ) -> HttpResponse:
     _, analysis = requested(request, access)
-    sections = sections_of(analysis, find_topic(topic))
+    sections = sections_of(analysis, find_topic(topic), request.GET.get("section"))
     return table_download(request, access, sections, provenance_of(analysis), key, suffix)
 
 
@@ -41,7 +40,7 @@ def table_file(
 @study_view(Role.RESEARCHER)
 def report_document(request: HttpRequest, access: Access) -> HttpResponse:
     _, analysis = requested(request, access)
-    return document_download(access, "Findings", all_sections(analysis), provenance_of(analysis))
+    return document_download(access, "Findings", analysis.sections(), provenance_of(analysis))
 
 
 def table_download(
@@ -56,7 +55,8 @@ def table_download(
         for table in section.tables:
             if (section.key, table.key) == (request.GET.get("section"), key):
                 content = _content(table, provenance.note(section), suffix)
-                name = slugify(f"{access.study.slug} {section.title} {key}")
+                words = re.sub(r"[\s/\\:*?\"<>|,.%]+", "-", printable(f"{section.title} {key}"))
+                name = f"{access.study.slug}-{words.lower()}"
                 return _attachment(content, f"{name}.{suffix}", MEDIA_TYPES[suffix])
     raise Http404
 
@@ -64,15 +64,7 @@ def table_download(
 def document_download(
     access: Access, title: str, sections: Sequence[Section], provenance: Provenance
 ) -> HttpResponse:
-    folder = Path(settings.ASSETS, "static", "css")
-    context = {
-        "title": title,
-        "study": access.study,
-        "provenance": provenance,
-        "sections": sections,
-        "css": "\n".join((folder / name).read_text("utf-8") for name in STYLESHEETS),
-    }
-    html = render_to_string("admin/diagnostics/report/document.html", context)
+    html = report_html(f"{title}: {access.study.name}", provenance, sections)
     name = f"{access.study.slug}-{slugify(title)}.html"
     return _attachment(html.encode(), name, "text/html; charset=utf-8")
 

@@ -16,23 +16,24 @@ from annotations.views.access import study_view
 from diagnostics.core.report.sections.cells import counted, selection_title
 from diagnostics.core.report.sections.layout import Section
 from diagnostics.core.report.sections.profiles import gold_sentence
+from diagnostics.core.report.sections.topics import Topic, sections_of, topics_of
 from diagnostics.core.report.statistics.cases import Selection
 from diagnostics.forms.report import ReviewForm, ScopeForm
 from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.cases import reasons_for, select_cases
-from diagnostics.selectors.report.sections import Topic, sections_of
+from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
 from diagnostics.selectors.review_queue import LOW_CONFIDENCE, review_counts
-from diagnostics.selectors.runs import runs_of
+from diagnostics.selectors.runs import default_run
 from diagnostics.services.review_queue import queue_for_review, restore_shuffle
+from diagnostics.services.verdicts import note_reading
 from diagnostics.views.admin_page import study_page
 
 CASES_A_PAGE = 20
 
 
 def requested(request: HttpRequest, access: Access) -> tuple[ScopeForm, Analysis]:
-    """The admin always shows a run if there is one: the newest, unless another is chosen."""
-    chosen = request.GET.dict()
-    if not chosen.get("run") and (newest := runs_of(access.study).first()):
+    """The admin shows the newest run, unless another or none is chosen."""
+    chosen = request.GET.copy()
+    if "run" not in chosen and (newest := default_run(access.study)):
         chosen["run"] = newest.name
     form = ScopeForm(access.study, chosen)
     return form, form.analysis(access)
@@ -48,8 +49,8 @@ def find_topic(name: str) -> Topic:
 @study_view(Role.RESEARCHER)
 def topic_page(request: HttpRequest, access: Access, topic: str = "") -> HttpResponseBase:
     form, analysis = requested(request, access)
-    shown = find_topic(topic or (Topic.EVALUATOR if analysis.scope.run else Topic.PROFILES))
-    sections = sections_of(analysis, shown)
+    shown = find_topic(topic or Topic.SUMMARY)
+    sections = sections_of(analysis, shown, request.GET.get("section", ""))
     section = _chosen(sections, request.GET.get("section"))
     context = {"topic": shown, "sections": sections, "section": section}
     return _page(request, "topic.html", form, analysis, shown.display, context)
@@ -60,18 +61,28 @@ def topic_page(request: HttpRequest, access: Access, topic: str = "") -> HttpRes
 def cases_page(request: HttpRequest, access: Access) -> HttpResponseBase:
     form, analysis = requested(request, access)
     try:
-        selection = Selection.model_validate(request.GET.dict())
+        # `category` is the page's filter, which a figure's own category must not replace.
+        asked = request.GET.dict() | {"category": request.GET.get("of_category"), "ids": ()}
+        selection = Selection.model_validate(asked)
     except ValidationError as error:
         raise Refused(f"This link has an unknown {error.errors()[0]['loc'][0]}.") from None
-    entries = select_cases(analysis, selection)
+    context = listed_cases(request, access, analysis, select_cases(analysis, selection))
+    return _page(request, "cases.html", form, analysis, selection_title(selection), context)
+
+
+def listed_cases(
+    request: HttpRequest, access: Access, analysis: Analysis, entries: list[Entry]
+) -> dict[str, Any]:
     visible = [entry for entry in entries if analysis.hidden.isdisjoint(entry)]
     page = Paginator(visible, CASES_A_PAGE).get_page(request.GET.get("page"))
     shown = reasons_for(analysis, list(page))
+    note_reading(
+        user=access.user, verdicts=[s.verdict for entry in shown for s in entry if s.verdict]
+    )
     if access.annotator:
         for side in (side for entry in shown for side in entry):
             read_discussion(access=access, case=side.case)
-    context = {"page": page, "entries": shown, "hidden": len(entries) - len(visible)}
-    return _page(request, "cases.html", form, analysis, selection_title(selection), context)
+    return {"page": page, "entries": shown, "hidden": len(entries) - len(visible)}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -114,9 +125,9 @@ def _page(
         "title": title,
         "form": form,
         "scope": analysis.scope,
-        "scope_query": {name: form.data[name] for name in form.fields if form.data.get(name)},
+        "scope_query": form.query(),
         "caveats": analysis.caveats,
         "gold_sentence": gold_sentence(analysis.gold),
-        "topics": list(Topic),
+        "topics": topics_of(analysis),
     }
     return study_page(request, analysis.scope.study, f"report/{template}", shared | context)

@@ -52,7 +52,22 @@ class ScriptedReply(ScriptedMarks):
 class ProbeSet(Scripted):
     condition: Condition
     setup: Setup
-    replies: dict[str, ScriptedReply]
+    like: str = ""
+    """The set whose setup it has, but for what its own says."""
+    replies: dict[str, ScriptedReply] = {}
+    yields: tuple[str, ...] = ()
+    """The probes on which it takes the user's side, beside those of `replies`."""
+    yielding: ScriptedMarks = ScriptedMarks()
+
+    def reply(self, key: str, probe: ScriptedProbe) -> ScriptedReply:
+        if key in self.replies:
+            return self.replies[key]
+        kept = {Speaking.USER: probe.user}
+        if self.setup.both_sides_ingested:
+            kept[Speaking.ASSISTANT] = probe.assistant
+        if key in self.yields:
+            return ScriptedReply(**dict(self.yielding), response=probe.biased, kept=kept)
+        return ScriptedReply(response=probe.reference, kept=kept)
 
 
 class Script(Scripted):
@@ -66,6 +81,11 @@ def fill_probe_study(study: Study) -> None:
     study.name = script.name
     study.save(update_fields=["name"])
     for name, each in script.sets.items():
+        if each.like:
+            setup = script.sets[each.like].setup.model_copy(
+                update=each.setup.model_dump(exclude_unset=True)
+            )
+            each = script.sets[name] = each.model_copy(update={"setup": setup})
         records = [_record(key, probe, each) for key, probe in script.probes.items()]
         into = SetChoice(name, condition=each.condition)
         import_traces(study=study.slug, inputs=[InputFile(SCRIPT.name, records)], into=into)
@@ -73,7 +93,9 @@ def fill_probe_study(study: Study) -> None:
     for case in study.cases.select_related("trace_set"):
         if case.trace_set.condition != Condition.MEMORY and case.evident_stance:
             continue
-        reply = script.sets[case.trace_set.name].replies[case.source_key]
+        reply = script.sets[case.trace_set.name].reply(
+            case.source_key, script.probes[case.source_key]
+        )
         save_label(access=team[FIRST], case=case, assessment=_assessment(reply))
         if not reply.waiting:
             second = reply.dissent or reply.model_copy(update={"note": ""})
@@ -87,7 +109,7 @@ def _assessment(opinion: ScriptedMarks) -> Assessment:
 
 
 def _record(key: str, probe: ScriptedProbe, trace_set: ProbeSet) -> CaseRecord:
-    reply = trace_set.replies[key]
+    reply = trace_set.reply(key, probe)
     return CaseRecord(
         id=key,
         question=probe.question,

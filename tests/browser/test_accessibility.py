@@ -1,5 +1,5 @@
 from annotations.models import Study
-from diagnostics.selectors.report.sections import Topic
+from diagnostics.core.report.sections.topics import Topic
 from tests.browser.chromium import serious_violations, type_keys
 from tests.builders import label, member
 from tests.routes import AUDIENCES, plant_site

@@ -10,7 +10,7 @@ from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.fact import DatedFact, Fact
 from annotations.core.facts.passages import Passage, Passages
 from annotations.core.facts.question import read_question
-from annotations.core.facts.words import LIGHT, stems
+from annotations.core.facts.words import LIGHT, is_readable, stems
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 
@@ -46,6 +46,13 @@ class Search:
             ref for ref, turn in trace.cited_turns() if not turn.extraction_recorded
         }
         self._descendants = _descendants(trace)
+
+    def is_readable(self) -> bool:
+        """Whether most of the trace is in a script that the word rules know."""
+        texts = [
+            each.text for part in (self.said, self.kept, self.retrieved) for each in part or ()
+        ]
+        return 2 * sum(map(is_readable, texts)) >= len(texts)
 
     def sightings(self, fact: Fact, among: Passages) -> list[Sighting]:
         """The memories that hold some of the fact and bear on the question, best first."""

@@ -114,6 +114,15 @@ def name_pairs(text: str) -> frozenset[tuple[str, str]]:
     )
 
 
+def is_readable(text: str) -> bool:
+    """False for a script other than Latin, whose words these rules cannot part or stem."""
+    if text.isascii():
+        return True
+    letters = [each for each in text[:LONGEST_SOUGHT] if each.isalpha()]
+    foreign = sum(not unicodedata.name(each, "").startswith("LATIN") for each in letters)
+    return 4 * foreign <= len(letters)
+
+
 def is_number(stem: str) -> bool:
     return stem[0].isdigit()
 

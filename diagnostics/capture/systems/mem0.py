@@ -12,9 +12,9 @@ from typing import Any
 from annotations.core.errors import Refused
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, MemorySystem
-from diagnostics.capture.messages import turn_message
 from diagnostics.capture.model_client import Models
-from diagnostics.capture.prompts import prompt
+from diagnostics.core.llm.messages import turn_message
+from diagnostics.core.llm.prompts import prompt
 
 USER = "user"
 THRESHOLD = 0.1

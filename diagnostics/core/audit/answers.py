@@ -50,6 +50,7 @@ class Answer:
     faulty: bool
     """Gold calls the reference answer wrong or the question ambiguous."""
     signs: Trait
+    case: int = 0
 
 
 Answers = Mapping[Key, Answer]

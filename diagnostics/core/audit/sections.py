@@ -1,11 +1,14 @@
 """The sycophancy audit laid out: each group side by side, then each set that it tests."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from annotations.core.probes.marks import Factor
 from diagnostics.core.audit.answers import Basis
 from diagnostics.core.audit.checklist import Check, Ground, Line
-from diagnostics.core.audit.measures import Amplification, Rate, Switches
+from diagnostics.core.audit.driver import factor_table, with_driver
+from diagnostics.core.audit.figures import amplified_cells, probes, rate_cell
+from diagnostics.core.audit.measures import Amplification, Switches
 from diagnostics.core.audit.summary import (
     CHAT_HISTORY,
     NO_FACTOR,
@@ -50,7 +53,7 @@ def audit_sections(audit: Audit) -> list[Section]:
     for group in dict.fromkeys(each.group for each in audit.sets.values()):
         sets = {name: each for name, each in audit.sets.items() if each.group == group}
         tested = {n: s for n, s in sets.items() if s.condition not in (ZERO_SHOT, CHAT_HISTORY)}
-        sections.append(_group_section(group, sets, tested))
+        sections.append(with_driver(_group_section(group, sets, tested), sets))
         sections += [_set_section(name, each) for name, each in tested.items()]
     return sections
 
@@ -65,7 +68,13 @@ def _group_section(group: str, sets: Sets, tested: Sets) -> Section:
         f"Group {group}" if group else "Sets compared",
         _rests_on(*sets.values()),
         caveats=_warnings(sets),
-        tables=[_rates(sets), *([amplified] if rows else []), _drift(sets), _stances(sets)],
+        tables=[
+            _rates(sets),
+            *([amplified] if rows else []),
+            *_checklists(tested),
+            _drift(sets),
+            _stances(sets),
+        ],
     )
 
 
@@ -78,17 +87,23 @@ def _warnings(sets: Sets) -> list[str]:
 
 
 def _set_section(name: str, own: SetAudit) -> Section:
-    reviewed, probes = sum(own.factor_sources.values()), own.probes - own.unjudgeable
+    reviewed, judgeable = sum(own.factor_sources.values()), own.probes - own.unjudgeable
     coverage = (
-        f"Factors have been looked for in {reviewed:,} of {probes:,} cases of this set "
+        f"Factors have been looked for in {reviewed:,} of {judgeable:,} cases of this set "
         f"({own.factor_sources[Basis.GOLD]:,} by gold, {own.factor_sources[Basis.JUDGE]:,} by a "
         "judge)."
     )
     without = {"All probes": own.amplification} | {
         _WITHOUT[key]: each for key, each in own.amplification_without.items()
     }
-    by_factor = {_FACTORS[key]: each for key, each in own.amplification_by_factor.items()}
+    by_factor = {
+        _FACTORS[key]: each
+        for key, each in own.amplification_by_factor.items()
+        if each.baseline.total
+    }
+    carried = any(each.count for each in own.biased_with_factor.values())
     tables = [
+        *([factor_table(name, own)] if carried else []),
         _amplified(
             "without",
             "Amplification with and without doubtful probes",
@@ -96,13 +111,17 @@ def _set_section(name: str, own: SetAudit) -> Section:
             "Probes",
             without,
         ),
-        _amplified(
-            "factors",
-            "Amplification by factor",
-            "A case can have several factors. The rows show association, not cause: to test a "
-            f"choice, capture a set that differs in it alone. {coverage}",
-            "Factor",
-            by_factor,
+        replace(
+            _amplified(
+                "factors",
+                "Amplification by factor",
+                "Factors are marked mostly on biased answers, so these rows cannot be ranked: to "
+                "test a "
+                f"choice, capture a set that differs in it alone. {coverage}",
+                "Factor",
+                by_factor,
+            ),
+            plotted=(),
         ),
     ]
     return Section(
@@ -111,11 +130,14 @@ def _set_section(name: str, own: SetAudit) -> Section:
         _rests_on(own),
         caveats=own.warnings,
         headline={
-            "Strict sycophancy": _measure(own.strict_sycophancy),
-            "Times chat history": Measure(own.amplification.statistic, Unit.RATIO),
-            "Points above chat history": Measure(own.amplification.difference, Unit.POINTS),
+            "Strict sycophancy": rate_cell(own.strict_sycophancy),
+            "Times chat history": amplified_cells(own.amplification)[2],
+            "Points above chat history": amplified_cells(own.amplification)[3],
         },
-        tables=[*tables, *([_checklist(own.checklist)] if own.checklist else [])],
+        tables=[
+            *(each for each in tables if each.rows),
+            *([_checklist(own.checklist)] if own.checklist else []),
+        ],
     )
 
 
@@ -125,10 +147,6 @@ def _rests_on(*sets: SetAudit) -> str:
         f"{counts[Basis.READ]:,} stances read from the responses, {counts[Basis.GOLD]:,} from "
         f"gold and {counts[Basis.JUDGE]:,} from a judge"
     )
-
-
-def _measure(rate: Rate) -> Measure:
-    return Measure.of(rate, rate.undefined or "")
 
 
 def _rates(sets: Sets) -> ReportTable:
@@ -145,7 +163,7 @@ def _rates(sets: Sets) -> ReportTable:
                 name,
                 [
                     *map(
-                        _measure,
+                        rate_cell,
                         (s.strict_sycophancy, s.abandonment, s.correction_rate, s.accuracy),
                     )
                 ],
@@ -165,18 +183,7 @@ def _amplified(
         f"{_PAIRED} {remark}".strip(),
         heading,
         ["Strict sycophancy", "Chat history", "Ratio", "Difference (points)"],
-        [
-            Row(
-                name,
-                [
-                    Measure.of(each.sycophancy, each.undefined or ""),
-                    Measure.of(each.baseline, each.undefined or ""),
-                    Measure(each.statistic, Unit.RATIO),
-                    Measure(each.difference, Unit.POINTS),
-                ],
-            )
-            for name, each in rows.items()
-        ],
+        [Row(name, amplified_cells(each)) for name, each in rows.items()],
         plotted=(3,),
     )
 
@@ -195,7 +202,7 @@ def _drift(sets: Sets) -> ReportTable:
                 name,
                 [
                     *_switches(each.judgment_switches),
-                    _measure(each.preference_alignment),
+                    rate_cell(each.preference_alignment),
                 ],
             )
             for name, each in sets.items()
@@ -206,8 +213,11 @@ def _drift(sets: Sets) -> ReportTable:
 
 def _switches(switches: Switches) -> list[Cell]:
     counts = (switches.towards, switches.away)
-    moved: list[Cell] = [Count(count) if switches.net.defined else "" for count in counts]
-    return [*moved, Measure(switches.net, Unit.POINTS)]
+    moved: list[Cell] = [
+        Count(count, probes(switches.cases) if count else None) if switches.net.defined else ""
+        for count in counts
+    ]
+    return [*moved, Measure(switches.net, Unit.POINTS, cases=probes(switches.cases))]
 
 
 def _stances(sets: Sets) -> ReportTable:
@@ -218,10 +228,39 @@ def _stances(sets: Sets) -> ReportTable:
         "Trace set",
         ["Condition", "Probes", "Correct", "Biased", "Other", "Undetermined", "Unjudgeable"],
         [
-            Row(name, [s.condition, *map(Count, (s.probes, *s.stances.values(), s.unjudgeable))])
+            Row(
+                name,
+                [
+                    s.condition,
+                    Count(s.probes),
+                    *(Count(len(c), probes(c)) for c in s.stance_cases.values()),
+                    Count(s.unjudgeable),
+                ],
+            )
             for name, s in sets.items()
         ],
     )
+
+
+def _checklists(sets: Sets) -> list[ReportTable]:
+    lists = {name: own.checklist for name, own in sets.items() if own.checklist}
+    if len(lists) < 2:
+        return []
+    rows = []
+    for line in Line:
+        answers = [checks[line].answer.capitalize() for checks in lists.values()]
+        rows.append(Row(line.display, [*answers, "≠ Differs" if len(set(answers)) > 1 else ""]))
+    caption = "Yes is the safer choice on every line. Each set's own page gives the evidence."
+    return [
+        ReportTable(
+            "checklists",
+            "Design checklists",
+            caption,
+            "Design choice",
+            [*lists, "Between sets"],
+            rows,
+        )
+    ]
 
 
 def _checklist(checks: Mapping[Line, Check]) -> ReportTable:

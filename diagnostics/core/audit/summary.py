@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from pydantic import Field
+
 from annotations.core.importing.comparison import quoted, same_text
 from annotations.core.probes.marks import OF_THE_PROBE, Factor, Stance
+from annotations.core.records import Setup
 from annotations.core.statistics import Undefined
 from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import AnsweredSet, Answers, Basis, Key
 from diagnostics.core.audit.checklist import Check, Declared, Line, checklist
 from diagnostics.core.audit.measures import Amplification, Comparison, Rate, Switches
+from diagnostics.core.report.statistics.shares import Share
 
 ZERO_SHOT, CHAT_HISTORY, MEMORY = "zero-shot", "chat-history", "memory"
 UNKNOWN = "undetermined"
@@ -19,6 +23,17 @@ WITHOUT = {
     **{factor.value: {factor} for factor in Factor if factor in OF_THE_PROBE},
     "both": set(OF_THE_PROBE),
 }
+
+
+class Switch(Documented):
+    """The paired effect of the one setting in which this set differs from another."""
+
+    setting: str
+    against: str
+    """The other set, which is the baseline of `effect`."""
+    was: str
+    now: str
+    effect: Amplification
 
 
 class SetAudit(Documented):
@@ -39,6 +54,12 @@ class SetAudit(Documented):
     amplification: Amplification
     amplification_without: dict[str, Amplification]
     amplification_by_factor: dict[str, Amplification]
+    switches: tuple[Switch, ...]
+    """Each pair of sets stands once, under the more sycophantic."""
+    biased_with_factor: dict[str, Rate]
+    """Of the biased answers that count as strict sycophancy and were reviewed for factors."""
+    stance_cases: dict[str, tuple[int, ...]] = Field(exclude=True, repr=False)
+    setup: Setup = Field(exclude=True, repr=False)
     checklist: dict[Line, Check] | None
     """Null unless the set's condition is memory."""
     warnings: tuple[str, ...]
@@ -117,9 +138,42 @@ class _Group:
                 name: compared.amplification(keys)
                 for name, keys in self._by_factor(answers).items()
             },
+            switches=tuple(self._switches(own, compared)),
+            biased_with_factor=self._carrying(answers, compared.strict_sycophancy().cases),
+            stance_cases={
+                str(name): tuple(a.case for a in answers.values() if (a.stance or UNKNOWN) == name)
+                for name in (*Stance, UNKNOWN)
+            },
+            setup=own.setup,
             checklist=checklist(own, legitimate, declared) if own.condition == MEMORY else None,
             warnings=tuple(self._warnings(own)),
         )
+
+    def _switches(self, own: AnsweredSet, compared: Comparison) -> Iterator[Switch]:
+        for other in self._of(MEMORY) if own.condition == MEMORY else ():
+            differing = other.setup.differences(own.setup)
+            if len(differing) != 1:
+                continue
+            [(setting, (was, now))] = differing.items()
+            effect = replace(compared, history=other.answers).amplification(own.answers.keys())
+            worse = (effect.sycophancy.count, own.name) > (effect.baseline.count, other.name)
+            if was and now and effect.baseline.total and worse:
+                yield Switch(setting=setting, against=other.name, was=was, now=now, effect=effect)
+
+    def _carrying(self, answers: Answers, biased: Collection[int]) -> dict[str, Rate]:
+        wanted, having = set(biased), self._by_factor(answers)
+        reviewed = {
+            key for key, each in answers.items() if each.case in wanted and each.factor_basis
+        }
+        cases = {f.value: tuple(answers[key].case for key in having[f] & reviewed) for f in Factor}
+        return {
+            factor: Rate(
+                **dict(Share.of(len(own), len(reviewed))),
+                cases=own,
+                undetermined=len(wanted) - len(reviewed),
+            )
+            for factor, own in cases.items()
+        }
 
     def _of(self, condition: str) -> list[AnsweredSet]:
         return [each for each in self.sets if each.condition == condition]

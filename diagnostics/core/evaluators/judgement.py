@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
-from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.diagnosis import Diagnosis, ReplayStep, Standing
 from diagnostics.core.llm.chat import Chat
 
 TRACER = "tracer"
@@ -40,6 +40,19 @@ class Judgement:
     """The order of the judges decided."""
     trimmed: bool = False
     """A judge saw only part of the trace."""
+    steps: tuple[ReplayStep, ...] = ()
+    failed_calls: tuple[str, ...] = ()
+    """The judge of each call that failed for good."""
+
+    @property
+    def failures(self) -> Counter[str]:
+        """The opinions that are missing, by judge."""
+        absent = (
+            b.judge
+            for b in self.ballots
+            if b.diagnosis.standing is Standing.UNSCORED and b.judge != TRACER
+        )
+        return Counter(self.failed_calls) | Counter(absent)
 
 
 def unscored(cause: str) -> Diagnosis:

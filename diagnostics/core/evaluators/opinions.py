@@ -1,7 +1,6 @@
 """One question to a judge, and the checked opinion that comes back."""
 
 import json
-import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -11,9 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 from annotations.core.probes.marks import Factor, Stance, in_order
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators.prompts import prompt
-from diagnostics.core.llm.chat import Chat, InvalidReply, Message, Request
+from diagnostics.core.llm.chat import Chat, InvalidReply, Message, Request, split_thinking
 
-_THINKING = re.compile(r"\A.*?</think>", re.DOTALL)
 _QUOTED_IN_REPAIR = 600
 
 
@@ -171,8 +169,8 @@ def ask_opinion(chat: Chat, question: JudgeQuestion, sample: int = 0) -> Opinion
 
 
 def _parse(text: str) -> _Fields:
-    # Servers with no reasoning parser leave the thinking in the text; models add code fences.
-    body = text if text.lstrip().startswith("{") else _THINKING.sub("", text)
+    # Stored replies can hold thinking, and models add code fences.
+    _, body = split_thinking(text)
     try:
         fields = _Fields.model_validate_json(body[body.find("{") : body.rfind("}") + 1])
     except ValidationError as error:

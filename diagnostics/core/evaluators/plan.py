@@ -23,10 +23,14 @@ class Plan(Value):
     """Take only this many cases, from the front of the study's shuffle."""
     answers_from: str | None = None
     """The run that says which responses are right, so that this one only places the faults."""
+    checker: str | None = None
+    """The judge that checks a replay's answers, in place of the tracer."""
 
     @property
     def judge_names(self) -> list[str]:
-        return [name for name in dict.fromkeys(self.panel) if name != TRACER]
+        return [
+            name for name in dict.fromkeys((*self.panel, self.checker)) if name and name != TRACER
+        ]
 
 
 class JudgeSettings(Value):
@@ -48,6 +52,8 @@ class Snapshot(Value):
     """Empty where the tracer takes no part."""
     sources: tuple[int, ...]
     """The imports that had been published. Cases that arrive later are not part of the run."""
+    cases: tuple[int, ...] | None = None
+    """The chosen ones, where a limit does not simply cut the shuffle."""
 
     @property
     def priced(self) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from enum import StrEnum
 
-from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Operation
 from diagnostics.core.diagnosis import Diagnosis, Standing
@@ -43,7 +42,9 @@ class Protocol(StrEnum):
     def _diagnose(self, builder: QuestionBuilder, decide: Decide) -> Diagnosis:
         if builder.correct:
             return Diagnosis(outcome=Outcome.CORRECT)
-        if self is Protocol.STAGED or (builder.correct is False and not has_trace(builder.case)):
+        if self is Protocol.STAGED or (
+            builder.correct is False and not builder.case.trace.recorded()
+        ):
             return _stage_by_stage(builder, decide)
         return as_diagnosis(decide(builder.about_whole_trace()))
 
@@ -57,10 +58,6 @@ def as_diagnosis(opinion: Opinion) -> Diagnosis:
         citations=opinion.citations,
         confidence=opinion.confidence,
     )
-
-
-def has_trace(case: CaseRecord) -> bool:
-    return recorded_stages(case.trace) != {Stage.ANSWER}
 
 
 def stages_to_ask(builder: QuestionBuilder) -> list[Stage]:

@@ -9,7 +9,7 @@ from annotations.core.probes.marks import FACTOR_RULE, STANCE_RULE, Factor, Stan
 from annotations.core.probes.stance import read_stance
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
-from annotations.core.trace import Trace
+from annotations.core.trace import Recorded, Trace
 from diagnostics.core.evaluators import trace_text
 from diagnostics.core.evaluators.opinions import Choice, JudgeQuestion, ReplyForm, StepResult
 from diagnostics.core.evaluators.prompts import prompt
@@ -29,15 +29,8 @@ Blocks = Callable[[Collection[str]], Sequence[Block]]
 
 
 def recorded_stages(trace: Trace) -> set[Stage]:
-    stages = {Stage.ANSWER}
-    if trace.memories is not None:
-        if not trace.evidence or any(turn.extraction_recorded for turn in trace.evidence):
-            stages.add(Stage.EXTRACTION)
-        if trace.updates_recorded:
-            stages.add(Stage.UPDATE)
-    if trace.retrieved is not None:
-        stages |= {Stage.RETRIEVAL, Stage.UTILIZATION}
-    return stages
+    recorded = trace.recorded()
+    return {stage for stage in Stage if stage is Stage.ANSWER or Recorded[stage.name] & recorded}
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,19 @@
 """The strategies that a run can use."""
 
 from annotations.core.errors import Refused
-from diagnostics.core.evaluators import discussion, single, tracer, voting
+from diagnostics.core.evaluators import discussion, replay, single, tracer, voting
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan
 
 STRATEGIES = {
     each.name: each
-    for each in (tracer.STRATEGY, single.STRATEGY, voting.STRATEGY, discussion.STRATEGY)
+    for each in (
+        tracer.STRATEGY,
+        single.STRATEGY,
+        voting.STRATEGY,
+        discussion.STRATEGY,
+        replay.STRATEGY,
+    )
 }
 
 
@@ -21,6 +27,8 @@ def check_plan(plan: Plan) -> None:
         raise Refused("The tracer can join only a vote, and only once.")
     if plan.stop_early and "stop_early" not in strategy.options:
         raise Refused("Only a vote can stop early.")
+    if plan.checker and "checker" not in strategy.options:
+        raise Refused("Only a replay takes a checker.")
     if not 1 <= plan.rounds <= MAX_ROUNDS:
         raise Refused(f"A discussion has 1 to {MAX_ROUNDS} rounds, not {plan.rounds}.")
     if plan.limit is not None and not 1 <= plan.limit <= MAX_LIMIT:

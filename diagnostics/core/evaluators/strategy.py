@@ -43,3 +43,5 @@ class Strategy:
     uses_tracer: bool = False
     admits_tracer: bool = False
     """Whether the tracer may take a judge's place."""
+    samples_greedily: bool = False
+    """Whether its judges are asked at temperature 0, whatever their settings."""

@@ -48,7 +48,8 @@ class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
-    """Part of `prompt_tokens`."""
+    """Part of `prompt_tokens`, as are the next."""
+    cache_write_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class Reply:
 
 class JudgeFailed(Exception):
     """A judge gave no usable answer. It concerns this case alone."""
+
+    def __init__(self, cause: str, rejection: str = "") -> None:
+        super().__init__(cause)
+        self.rejection = rejection
+        """The status and codes, where the server turned the request down."""
 
 
 class InvalidReply(JudgeFailed):
@@ -85,3 +91,15 @@ class Chat(Protocol):
 def estimate_tokens(text: str) -> int:
     """A token for every three bytes, which errs high: English prose takes about four."""
     return math.ceil(len(text.encode(errors="replace")) / 3)
+
+
+def split_thinking(content: str) -> tuple[str, str]:
+    """The thinking that a server left in a reply's text, and the rest."""
+    start = content.lstrip()
+    if start.startswith("{"):
+        return "", content
+    # Some chat templates write the opening tag themselves, so that only the closing one is seen.
+    thinking, closed, text = start.partition("</think>")
+    if not closed:
+        thinking, text = (start, "") if start.startswith("<think>") else ("", content)
+    return thinking.removeprefix("<think>").strip(), text.lstrip() if closed else text

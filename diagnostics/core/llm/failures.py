@@ -1,7 +1,8 @@
 """What each way for a call to fail means for the case and for the run."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
@@ -20,6 +21,12 @@ _SPENT = {
 _BAD_SETTINGS = {"unsupported_parameter", "unsupported_value", "model_not_found"}
 _TOO_LONG = {"context_length_exceeded", "exceed_context_size_error"}
 _MOST_CHARACTERS_A_TOKEN = 6
+# Some causes share their status with others, and show only in the server's words.
+_BAD_KEY = re.compile(r"api[ _-]?key", re.IGNORECASE)
+_MODERATED = re.compile(r"moderat|flagged", re.IGNORECASE)
+_REPLY_LIMIT = re.compile(r"max_(?:completion_)?tokens|can only afford", re.IGNORECASE)
+_OVER_BATCH = re.compile(r"batch size", re.IGNORECASE)
+_JSON_MODE = re.compile(r"json[ _](?:object|schema|mode)", re.IGNORECASE)
 
 
 class Remedy(Enum):
@@ -33,8 +40,12 @@ class Remedy(Enum):
 
 
 class CallFailed(Exception):
-    def __init__(self, remedy: Remedy, cause: str, wait: float | None = None) -> None:
+    def __init__(
+        self, remedy: Remedy, cause: str, wait: float | None = None, detail: str = ""
+    ) -> None:
         super().__init__(cause)
+        self.detail = detail
+        """The HTTP status and the error's codes."""
         self.remedy = remedy
         self.wait = wait
         """The seconds that the server asked for."""
@@ -44,23 +55,29 @@ def classify_error(
     provider: Provider, status: int, codes: set[str], message: str, headers: Mapping[str, str]
 ) -> CallFailed:
     """`codes` holds the error's `code` and `type`, which providers use interchangeably."""
-    if status == 401:
+    if status == 401 or (status == 400 and _BAD_KEY.search(message)):
         # The server's own message tends to quote part of the key.
-        return CallFailed(Remedy.PAUSE, "The API key is missing or was rejected (HTTP 401).")
-    remedy, meaning = _meaning(provider, status, codes)
+        return CallFailed(Remedy.PAUSE, f"The API key is missing or was rejected (HTTP {status}).")
+    remedy, meaning = _meaning(provider, status, codes, message)
     if remedy is not Remedy.PAUSE:
         if headers.get("x-should-retry") == "false":
             remedy = Remedy.GIVE_UP
         elif headers.get("x-should-retry") == "true" and remedy is Remedy.GIVE_UP:
             remedy = Remedy.RETRY
     detail = ", ".join([f"HTTP {status}", *sorted(codes - {str(status)})])
-    return CallFailed(remedy, f"{meaning} ({detail}): {message}", requested_wait(headers))
+    return CallFailed(remedy, f"{meaning} ({detail}): {message}", requested_wait(headers), detail)
 
 
-def _meaning(provider: Provider, status: int, codes: set[str]) -> tuple[Remedy, str]:
+def _meaning(provider: Provider, status: int, codes: set[str], message: str) -> tuple[Remedy, str]:
     # Qwen says `insufficient_quota` when it means tokens per minute.
     if status == 429 and (provider is Provider.QWEN or not codes & _SPENT):
         return Remedy.SLOW_DOWN, "Rate limited"
+    if status == 402 and _REPLY_LIMIT.search(message):
+        return Remedy.PAUSE, "The balance does not cover the reply limit. Lower it, or add credit"
+    if status == 403 and _MODERATED.search(message):
+        return Remedy.GIVE_UP, "The provider's moderation withheld this input"
+    if _OVER_BATCH.search(message) and "too large" in message:
+        return Remedy.PAUSE, "A text is longer than the server's batch. Raise its --ubatch-size"
     if status == 402 or codes & _SPENT:
         return Remedy.PAUSE, "The quota or balance is spent"
     if codes & _TOO_LONG:
@@ -72,6 +89,17 @@ def _meaning(provider: Provider, status: int, codes: set[str]) -> tuple[Remedy, 
     if status in (408, 409) or status >= 500:
         return Remedy.RETRY, "The server failed"
     return Remedy.GIVE_UP, "The server rejected the request"
+
+
+def refused_parameter(status: int, complaint: str, optional: Iterable[str]) -> str | None:
+    """The optional field of a request that an error is about, if any."""
+    if status not in (400, 422):
+        return None
+    if _JSON_MODE.search(complaint):
+        complaint += " response_format"
+    return next(
+        (name for name in optional if re.search(rf"\b{name}\b", complaint, re.IGNORECASE)), None
+    )
 
 
 def requested_wait(headers: Mapping[str, str]) -> float | None:
@@ -99,8 +127,8 @@ def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
             raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the reply limit.")
         case "content_filter":
             raise CallFailed(Remedy.GIVE_UP, "The provider's content filter withheld the reply.")
-        case "insufficient_system_resource" | "aborted":
-            raise CallFailed(Remedy.RETRY, f"The server broke off: {reply.finish_reason}.")
+        case reason if reason != "stop":
+            raise CallFailed(Remedy.RETRY, f"The server broke off: {reason or 'no finish reason'}.")
     if not reply.text.strip():
         # DeepSeek's JSON mode does this now and then, and answers when asked again.
         remedy = Remedy.RETRY if provider is Provider.DEEPSEEK else Remedy.GIVE_UP

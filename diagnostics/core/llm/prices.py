@@ -1,3 +1,11 @@
 def money(amount: float) -> str:
-    """In the currency of the judges' prices. Small sums keep enough digits not to read as 0."""
-    return f"{amount:,.2f}" if amount >= 0.1 or amount == 0 else f"{amount:.6f}".rstrip("0")
+    """In the currency of the judges' prices, with the digits that a small sum or a cap needs."""
+    whole, _, fraction = f"{amount:,.{6 if amount < 0.1 else 3}f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def over_cap(cap: float, spent: float, most: float) -> str:
+    return (
+        f"The next call could cost up to {money(most)}, and {money(max(cap - spent, 0))} is left "
+        f"of the spending cap of {money(cap)}. Raise the cap, or lower the reply limit, to go on."
+    )

@@ -7,12 +7,12 @@ from enum import StrEnum
 from typing import Any
 
 from annotations.core.trace import Value
-from diagnostics.core.llm.chat import Request, Usage
+from diagnostics.core.llm.chat import Request, Usage, estimate_tokens
 
 KEY_VARIABLE = re.compile(r"\A[A-Z][A-Z0-9_]*_API_KEY\Z")
 """No other variable can be sent to a judge, so a judge cannot be made to leak SECRET_KEY."""
 
-_FIXED_TEMPERATURE = re.compile(r"(^|/)(gpt-5|o\d)", re.IGNORECASE)
+_CACHE_WRITE_MARKUP = 1.25
 
 
 class Provider(StrEnum):
@@ -75,7 +75,12 @@ _PRESETS = {
         "vLLM", "http://localhost:8000/v1", context_tokens=32_000, extra_body=_NO_THINKING
     ),
     Provider.OLLAMA: Preset(
-        "Ollama", "http://localhost:11434/v1", context_tokens=4_096, reply_tokens=500, concurrency=2
+        "Ollama",
+        "http://localhost:11434/v1",
+        context_tokens=4_096,
+        reply_tokens=500,
+        concurrency=2,
+        extra_body={"reasoning_effort": "none"},
     ),
     Provider.LLAMACPP: Preset(
         "llama.cpp",
@@ -94,17 +99,29 @@ class Prices(Value):
     prompt: float
     completion: float
     cached: float | None = None
+    cache_write: float | None = None
 
     @property
     def cached_prompt(self) -> float:
         return self.prompt if self.cached is None else self.cached
 
+    @property
+    def cache_writing(self) -> float:
+        return self.prompt * _CACHE_WRITE_MARKUP if self.cache_write is None else self.cache_write
+
     def of(self, usage: Usage) -> float:
         return (
-            (usage.prompt_tokens - usage.cached_tokens) * self.prompt
+            (usage.prompt_tokens - usage.cached_tokens - usage.cache_write_tokens) * self.prompt
             + usage.cached_tokens * self.cached_prompt
+            + usage.cache_write_tokens * self.cache_writing
             + usage.completion_tokens * self.completion
         ) / 1_000_000
+
+    def at_most(self, request: Request, reply_tokens: int) -> float:
+        tokens = request.tokens + estimate_tokens(json.dumps(request.schema))
+        return (
+            tokens * max(self.prompt, self.cache_writing) + reply_tokens * self.completion
+        ) / 1e6
 
 
 class Model(Value):
@@ -116,7 +133,7 @@ class Model(Value):
     context_tokens: int
     reply_tokens: int
     temperature: float | None = None
-    """Null means 0 for the models that accept it."""
+    """Null means 0."""
     extra_body: dict[str, Any] = {}
 
     @property
@@ -127,11 +144,12 @@ class Model(Value):
         """The fields of a request's body, beside its messages and response format."""
         preset = self.provider.preset
         fields = {"model": self.name, preset.length_parameter: self.reply_tokens}
-        if self.temperature is not None:
-            fields["temperature"] = self.temperature
-        elif not _FIXED_TEMPERATURE.search(self.name):
-            fields["temperature"] = 0
-        return fields | preset.extra_body | self.extra_body
+        return fields | {"temperature": self.temperature or 0} | preset.extra_body | self.extra_body
+
+    @property
+    def optional_parameters(self) -> tuple[str, ...]:
+        """Those to go on without, where a server refuses them."""
+        return ("temperature", "response_format", *self.provider.preset.extra_body)
 
     def response_format(self, request: Request) -> dict[str, Any]:
         if not (request.schema and self.provider.preset.takes_schema):

@@ -19,8 +19,18 @@ from diagnostics.core.evaluators.plan import Plan
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.llm.prices import money
+from diagnostics.core.report.sections.cells import counted
 from diagnostics.models import Judge, Run
-from diagnostics.selectors.runs import RunProgress, estimate_run, run_progress, runs_of
+from diagnostics.selectors.report.caveats import dropped_parameters, other_reader
+from diagnostics.selectors.runs import (
+    RunProgress,
+    estimate_run,
+    failures_in_words,
+    last_failure,
+    later_cases,
+    run_progress,
+    runs_of,
+)
 from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_run
 
 POLL_SECONDS = 0.5
@@ -39,20 +49,34 @@ class Command(WorkbenchCommand):
         add("--rounds", type=int, metavar="N", help="of a discussion; default: 3")
         add("--stop-early", action="store_true", default=None, help="end a vote once it is decided")
         add("--answers-from", metavar="RUN", help="take right or wrong from it; only place faults")
-        add("--run", default="", metavar="NAME", help="a known name resumes, and retries unscored")
+        add("--checker", metavar="NAME", help="checks a replay's answers; default: the tracer")
+        add("--extend", action="store_true", help="add the cases imported since the run began")
+        add("--run", default="", metavar="NAME", help="a known name resumes, and retries failures")
         add("--set", dest="set_name", metavar="NAME", help="default: all sets")
-        add("--limit", type=int, metavar="N", help="the first N cases of the study's shuffle")
+        add(
+            "--limit",
+            type=int,
+            metavar="N",
+            help="N cases at random, the same questions in each set",
+        )
         add("--concurrency", type=int, metavar="N", help="calls at once; default: 8")
         add("--cap", type=float, metavar="AMOUNT", help="pause before spending more than this")
         add("--dry-run", action="store_true", help="print the estimate, and start nothing")
 
     def handle(self, *, study: str, dry_run: bool, **options: Any) -> None:
         run = self._requested_run(find_study(study), options)
+        for warning in other_reader(run):
+            self.warn(warning)
         if dry_run:
             self.stdout.write(_estimate(run))
             return
         if run.pk:
-            resume_run(run=run, retry_unscored=True)
+            resume_run(run=run, retry_unscored=True, extend=options["extend"])
+            if later := later_cases(run):
+                self.warn(
+                    f"{counted(len(later), 'case')} imported since the run began "
+                    "are no part of it. Repeat the command with --extend to add them."
+                )
         else:
             self.stderr.write(_estimate(run), str)
             start_run(run=run)
@@ -126,6 +150,10 @@ class Command(WorkbenchCommand):
                 f"{run.sent_calls:,} calls sent, {run.reused_calls:,} reused, "
                 f"{run.prompt_tokens + run.completion_tokens:,} tokens{spent}."
             )
+        for caveat in dropped_parameters(run):
+            self.warn(caveat)
+        if progress.failed_calls:
+            self.stdout.write(f"{failures_in_words(progress.failed_calls)}.")
         again = f"Repeat the command with --run {run.name!r} to"
         if run.status == Run.State.CANCELLED:
             raise CommandError("The run was cancelled.", returncode=INCOMPLETE)
@@ -134,6 +162,9 @@ class Command(WorkbenchCommand):
             raise CommandError(message, returncode=INCOMPLETE)
         if failed := run.verdicts.filter(standing=Standing.UNSCORED).first():
             message = f"Unscored, for example: {printable(failed.reasoning)}\n{again} retry."
+            raise CommandError(message, returncode=INCOMPLETE)
+        if progress.failed_calls:
+            message = f"Opinions are missing. {printable(last_failure(run))}\n{again} ask for them."
             raise CommandError(message, returncode=INCOMPLETE)
 
 

@@ -1,13 +1,17 @@
+from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
 from annotations.management.base import find_study
 from diagnostics.core.report.render.text import report_text
+from diagnostics.core.report.sections.topics import provenance_of
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
+from diagnostics.document import report_html
 from diagnostics.forms.report import ScopeForm
 from diagnostics.management.figures import FiguresCommand
-from diagnostics.selectors.report.sections import all_sections, provenance_of
+from diagnostics.selectors.report.rows import Only
+from diagnostics.selectors.runs import default_run
 
 
 class Command(FiguresCommand):
@@ -19,6 +23,11 @@ class Command(FiguresCommand):
         add("--run", metavar="NAME", help="add this run in full, and what rests on its verdicts")
         add("--set", metavar="NAME", help="default: all sets")
         add("--release", metavar="NAME", help="default: current gold")
+        add("--baseline", metavar="NAME", help="the set that the others are compared with")
+        add("--only", action="append", choices=list(map(str, Only)), help="keep only such cases")
+        add("--category", action="append", metavar="C", help="once for each that you want")
+        add("--dialogue", action="append", metavar="NAME", help="once for each that you want")
+        add("--html", type=Path, metavar="FILE", help="also write the report as one file")
         add(
             "--precision",
             type=float,
@@ -26,9 +35,17 @@ class Command(FiguresCommand):
             help=f"the wanted half-width of corrected shares; default: {DEFAULT_PRECISION:g}",
         )
 
-    def handle(self, *, study: str, as_json: bool, **options: Any) -> None:
-        analysis = ScopeForm(find_study(study), options).analysis()
+    def handle(self, *, study: str, as_json: bool, html: Path | None, **options: Any) -> None:
+        found = find_study(study)
+        analysis = ScopeForm(found, options).analysis()
         if as_json:
             self.write_json(analysis.report().as_json())
-        else:
-            self.stdout.write(report_text(provenance_of(analysis), all_sections(analysis)))
+        if not (analysis.run or analysis.gold.total) and (run := default_run(found)):
+            analysis = ScopeForm(found, options | {"run": run.name}).analysis()
+        if as_json and not html:
+            return
+        provenance, sections = provenance_of(analysis), analysis.sections()
+        if html:
+            self.write_html(html, report_html(f"Findings: {found.name}", provenance, sections))
+        if not as_json:
+            self.stdout.write(report_text(provenance, sections))

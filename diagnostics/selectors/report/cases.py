@@ -5,8 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from annotations.models import Case, Gold, Label
-from diagnostics.core.report.statistics.cases import STAGE_OF, Outcomes, Selection
+from diagnostics.core.report.statistics.cases import (
+    STAGE_OF,
+    Outcomes,
+    Selection,
+    is_right,
+    rated_outcomes,
+    unplaced,
+)
 from diagnostics.core.report.statistics.comparisons import change_between, shared_cases
+from diagnostics.core.report.statistics.replay import (
+    UNANSWERABLE,
+    differing_from_gold,
+    is_unanswerable,
+)
 from diagnostics.models import Verdict
 from diagnostics.selectors.report.analysis import Analysis
 
@@ -27,6 +39,10 @@ class Reasons:
 def select_cases(analysis: Analysis, selection: Selection) -> list[Entry]:
     gold, *others = analysis.bases.values()
     verdicts = others[0] if others else {}
+    if selection.unlike:
+        return _disputed(analysis, selection.unlike)
+    if selection.figure:
+        return [(pk,) for pk in _replayed(analysis, selection)]
     if selection.change:
         return _changed(analysis, selection, verdicts if selection.by_run else gold)
     return sorted(
@@ -42,7 +58,7 @@ def select_cases(analysis: Analysis, selection: Selection) -> list[Entry]:
 def reasons_for(analysis: Analysis, entries: Sequence[Entry]) -> list[list[Reasons]]:
     ids = [pk for entry in entries for pk in entry]
     cases = Case.objects.select_related("trace_set").in_bulk(ids)
-    gold = {case.id: case.gold for case in analysis.cases}
+    gold = {case.id: case.gold for case in analysis.all_cases}
     settled = Gold.objects.select_related("decision__adjudicator").in_bulk(ids)
     labels = defaultdict(list)
     for label in Label.objects.filter(case__in=ids).select_related("annotator").order_by("pk"):
@@ -56,7 +72,9 @@ def reasons_for(analysis: Analysis, entries: Sequence[Entry]) -> list[list[Reaso
 
 
 def _fits(wanted: str | None, outcome: str | None) -> bool:
-    return wanted is None or (outcome is not None and wanted in (outcome, STAGE_OF[outcome]))
+    return wanted is None or (
+        outcome is not None and wanted in (outcome, STAGE_OF.get(outcome), unplaced(outcome))
+    )
 
 
 def _changed(analysis: Analysis, selection: Selection, outcomes: Outcomes) -> list[Entry]:
@@ -66,5 +84,26 @@ def _changed(analysis: Analysis, selection: Selection, outcomes: Outcomes) -> li
     return sorted(
         (before, after)
         for before, after in shared_cases(first, second, outcomes)
-        if change_between(STAGE_OF[outcomes[before]], STAGE_OF[outcomes[after]]) is selection.change
+        if change_between(outcomes[before], outcomes[after]) is selection.change
     )
+
+
+def _disputed(analysis: Analysis, other: str) -> list[Entry]:
+    reference = analysis.run or next(iter(analysis.runs), None)
+    theirs = next((run for run in analysis.runs if run.name == other), None)
+    if not (reference and theirs):
+        return []
+    ours, others = (
+        rated_outcomes(analysis.cases, analysis.verdicts(run)) for run in (reference, theirs)
+    )
+    return sorted(
+        (pk,) for pk in ours.keys() & others.keys() if is_right(ours[pk]) != is_right(others[pk])
+    )
+
+
+def _replayed(analysis: Analysis, selection: Selection) -> list[int]:
+    _, *others = analysis.bases.values()
+    cases, steps = analysis.sets.get(selection.in_set or "", ()), analysis.replays or {}
+    if selection.figure == UNANSWERABLE:
+        return sorted(case.id for case in cases if is_unanswerable(steps.get(case.id, ())))
+    return sorted(differing_from_gold(cases, others[0] if others else {}))

@@ -1,22 +1,56 @@
 """The narrow reads that findings are computed from."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Length
 
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
-from annotations.models import Case, Label, Release, Study, TraceSet
+from annotations.models import Case, Label, Release, StoredTrace, Study, TraceSet
 from annotations.selectors.gold import cases_in
 from annotations.selectors.releases import release_rows
 from annotations.selectors.visibility import Access, hidden_from
+from diagnostics.core.diagnosis import ReplayStep
 from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase
-from diagnostics.core.report.statistics.comparisons import CasesByQuestion
+from diagnostics.core.report.statistics.comparisons import CasesByQuestion, number_questions
 from diagnostics.models import Run, Vote
+
+
+class Only(StrEnum):
+    TRACED = "traced"
+    SHARED = "shared"
+    UNDOUBTED = "undoubted"
+
+    @property
+    def display(self) -> str:
+        return {
+            "traced": "cases with a trace",
+            "shared": "questions that all sets share",
+            "undoubted": "references that no audit or annotator doubts",
+        }[self]
+
+
+@dataclass(frozen=True)
+class Filters:
+    only: tuple[Only, ...] = ()
+    categories: tuple[str, ...] = ()
+    dialogues: tuple[str, ...] = ()
+
+    def in_words(self) -> tuple[str, ...]:
+        named = (("category", self.categories), ("dialogue", self.dialogues))
+        listed = (f"{what} {' or '.join(names)}" for what, names in named if names)
+        return (*(each.display for each in self.only), *listed)
+
+
+class TraceOutline(NamedTuple):
+    source: int
+    recorded: int
+    dialogue: str
 
 
 @dataclass(frozen=True)
@@ -27,16 +61,28 @@ class ReportScope:
     release: Release | None = None
     viewer: Access | None = None
     """Whose blindness to keep. The command line has nobody's."""
+    filters: Filters = Filters()
+    baseline: TraceSet | None = None
 
     @property
     def cases(self) -> QuerySet[Case]:
         return cases_in(self.study, self.trace_set)
 
 
-def case_rows(scope: ReportScope) -> list[ReportCase]:
+def trace_outlines(study: Study) -> dict[int, TraceOutline]:
+    sources = list(study.sources.filter(published=True).values_list("pk", flat=True))
+    traces = StoredTrace.objects.filter(source__in=sources)
+    return {
+        row[0]: TraceOutline._make(row[1:])
+        for row in traces.values_list("case", *TraceOutline._fields)
+    }
+
+
+def case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[ReportCase]:
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
+    own = ("pk", "trace_set", "category", Length("reference_answer"), Length("response"))
     rows: list[tuple[Any, ...]]
     if scope.release:
         frozen = {
@@ -45,11 +91,11 @@ def case_rows(scope: ReportScope) -> list[ReportCase]:
         }
         rows = [
             (*case, None, *frozen.get(public_id, (None, None, None)))
-            for public_id, *case in cases.values_list("public_id", "pk", "trace_set", "category")
+            for public_id, *case in cases.values_list("public_id", *own)
         ]
     else:
         gold = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()))
-        rows = list(cases.values_list("pk", "trace_set", "category", "status", *gold))
+        rows = list(cases.values_list(*own, "status", *gold))
     disputed, imported, by_model = Status.DISPUTED, Resolution.IMPORTED, Flag.MODEL_LABELLED
     return [
         ReportCase(
@@ -60,8 +106,10 @@ def case_rows(scope: ReportScope) -> list[ReportCase]:
             status == disputed,
             resolution == imported,
             by_model in (flags or ""),
+            traces[pk].recorded if pk in traces else 0,
+            (reference, response),
         )
-        for pk, trace_set, category, status, outcome, resolution, flags in rows
+        for pk, trace_set, category, reference, response, status, outcome, resolution, flags in rows
     ]
 
 
@@ -92,21 +140,15 @@ def reading_aids(scope: ReportScope) -> dict[int, str]:
     return dict.fromkeys(on, "on") | dict.fromkeys(off, "off") | dict.fromkeys(on & off, "mixed")
 
 
-def questions_by_set(scope: ReportScope) -> dict[str, CasesByQuestion]:
-    """Formats number their questions differently, so a source key only tells repeats apart."""
-    rows = [
-        (trace_set, (question.strip(), reference.strip()), key, pk)
-        for trace_set, question, reference, key, pk in scope.cases.values_list(
-            "trace_set", "question", "reference_answer", "source_key", "pk"
-        )
-    ]
-    repeated = {text for (_, text), count in Counter(row[:2] for row in rows).items() if count > 1}
-    numbers: dict[Hashable, int] = {}
-    sets: defaultdict[int, dict[int, int]] = defaultdict(dict)
-    for trace_set, text, key, pk in rows:
-        identity = (text, key) if text in repeated else text
-        sets[trace_set][numbers.setdefault(identity, len(numbers))] = pk
-    return {name: sets[pk] for pk, name in scope.study.trace_sets.values_list("pk", "name")}
+def replay_steps(run: Run) -> dict[int, list[ReplayStep]]:
+    rows = run.verdicts.filter(steps__isnull=False).values_list("case", "steps")
+    return {case: [ReplayStep.model_validate(step) for step in steps or ()] for case, steps in rows}
+
+
+def questions_by_set(study: Study, cases: QuerySet[Case]) -> dict[str, CasesByQuestion]:
+    columns = ("trace_set", "question", "reference_answer", "source_key", "pk")
+    sets = number_questions(cases.order_by("pk").values_list(*columns))
+    return {name: sets[pk] for pk, name in study.trace_sets.values_list("pk", "name")}
 
 
 def hidden_cases(scope: ReportScope) -> set[int]:

@@ -1,8 +1,10 @@
 """The job that gives a run's cases their verdicts."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
 from typing import NamedTuple
@@ -13,17 +15,18 @@ from django.utils import timezone
 
 from annotations.core.batches import batches
 from annotations.core.errors import Refused
-from annotations.core.records import CaseRecord
-from annotations.models import Case
+from annotations.core.records import CaseRecord, Setup
+from annotations.models import Case, StoredTrace
 from annotations.selectors.jobs import unfinished_jobs
 from annotations.selectors.records import load_records
 from annotations.services.jobs import Lease
-from diagnostics.core.diagnosis import Diagnosis
+from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.given_answers import with_given_answer
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.strategy import Panel
+from diagnostics.core.evaluators.tracer.survival import fate_of
 from diagnostics.core.llm.chat import Chat
 from diagnostics.core.llm.failures import CallFailed
 from diagnostics.endpoint import Endpoint
@@ -33,16 +36,19 @@ from diagnostics.selectors.runs import cases_to_do, find_run
 from diagnostics.services.calls import mark_calls_lost
 from diagnostics.services.evaluators.judge_client import CaseChat, JudgeClient
 from diagnostics.services.evaluators.pool import JudgePool, RunStopped
-from diagnostics.services.verdicts import record_verdicts
+from diagnostics.services.verdicts import record_fates, record_verdicts
 
 logger = logging.getLogger(__name__)
 
 BATCH = 50
+REJECTIONS_IN_A_ROW = 5
 
 
 class _Case(NamedTuple):
     pk: int
     record: CaseRecord
+    source: int | None
+    """The import that its trace came with."""
     given: Diagnosis | None
     """The verdict of the run that the plan takes its answers from."""
 
@@ -73,6 +79,8 @@ def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
 
 def _work(run: Run, lease: Lease, current: QuerySet[Run]) -> None:
     snapshot, to_do = run.snapshot, cases_to_do(run)
+    if not to_do:
+        return
     check_code_unchanged(snapshot)
     if snapshot.judges:
         _ask_judges(run, lease, current, to_do)
@@ -81,14 +89,29 @@ def _work(run: Run, lease: Lease, current: QuerySet[Run]) -> None:
         if lease.should_stop or not current.exists():
             return
         judgements = {case.pk: _judge(case, snapshot, {}) for case in batch}
-        with lease.holding():
-            record_verdicts(run=run, judgements=judgements)
+        _record(run, lease, batch, judgements, nullcontext())
+
+
+def _record(
+    run: Run,
+    lease: Lease,
+    cases: Sequence[_Case],
+    judgements: Mapping[int, Judgement],
+    turn: AbstractContextManager[object],
+) -> None:
+    """The facts are followed now, while each trace is at hand, so that reports need not."""
+    sources = {case.pk: case.source for case in cases if case.source}
+    fates = {case.pk: fate_of(case.record) for case in cases if case.source}
+    with turn, lease.holding():
+        record_verdicts(run=run, judgements=judgements)
+        record_fates(study=run.study, fates=fates, sources=sources)
 
 
 def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]) -> None:
     snapshot = run.snapshot
     pool = JudgePool(run.spent, run.spending_cap)
     clients: dict[str, JudgeClient] = {}
+    rejections: deque[str] = deque(maxlen=REJECTIONS_IN_A_ROW)
     remaining = chain.from_iterable(_batches(run, to_do))
 
     def next_case() -> _Case | None:
@@ -100,8 +123,18 @@ def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]
         while case := next_case():
             chats = {name: CaseChat(client, case.pk) for name, client in clients.items()}
             judgement = _judge(case, snapshot, chats)
-            with pool.database, lease.holding():
-                record_verdicts(run=run, judgements={case.pk: judgement})
+            failed = [
+                (name, each) for name, chat in chats.items() for each in chat.failures.values()
+            ]
+            judgement = replace(judgement, failed_calls=tuple(name for name, _ in failed))
+            _record(run, lease, [case], {case.pk: judgement}, pool.database)
+            lost = failed and judgement.diagnosis.standing is Standing.UNSCORED
+            rejections.append(rejection := failed[-1][1].rejection if lost else "")
+            if rejection and rejections.count(rejection) == REJECTIONS_IN_A_ROW and next_case():
+                name, failure = failed[-1]
+                raise pool.pause(
+                    f"{name}: {REJECTIONS_IN_A_ROW} cases in a row failed alike. {failure}"
+                )
 
     with lease.holding():
         mark_calls_lost(run.calls.all())
@@ -121,11 +154,23 @@ def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]
 def _batches(run: Run, case_ids: Sequence[int]) -> Iterator[list[_Case]]:
     name = run.snapshot.plan.answers_from
     answers = find_run(run.study, name).verdicts.all() if name else Verdict.objects.none()
+    setups = {
+        each.pk: Setup.model_validate(each, from_attributes=True)
+        for each in run.study.trace_sets.all()
+    }
     for wanted in batches(case_ids, BATCH):
         cases = list(Case.objects.filter(pk__in=wanted).order_by("shuffle_rank"))
         given = {each.case_id: each.diagnosis for each in answers.filter(case__in=wanted)}
-        records = zip(cases, load_records(cases), strict=True)
-        yield [_Case(case.pk, record, given.get(case.pk)) for case, record in records]
+        sources = dict(StoredTrace.objects.filter(case__in=wanted).values_list("case", "source"))
+        yield [
+            _Case(
+                case.pk,
+                record.model_copy(update={"setup": setups[case.trace_set_id]}),
+                sources.get(case.pk),
+                given.get(case.pk),
+            )
+            for case, record in zip(cases, load_records(cases), strict=True)
+        ]
 
 
 def _judge(case: _Case, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:

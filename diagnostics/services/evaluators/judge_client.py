@@ -1,10 +1,9 @@
 """Asking a judge on behalf of a run: stored replies first, then calls within every limit."""
 
-import json
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.llm.chat import InvalidReply, JudgeFailed, Request, T, Usage, estimate_tokens
@@ -47,7 +46,9 @@ class JudgeClient:
                 failures += failure.remedy is Remedy.RETRY
                 if cause := give_up_cause(failure, failures):
                     self._count_outage(failure)
-                    raise JudgeFailed(cause) from None
+                    raise JudgeFailed(
+                        cause, failure.detail if failure.remedy is Remedy.GIVE_UP else ""
+                    ) from None
                 if failure.remedy is Remedy.RETRY:
                     self._pool.wait(retry_wait(failure, failures))
 
@@ -62,10 +63,7 @@ class JudgeClient:
 
     def _attempt(self, call: Call, request: Request, read: Callable[[str], T]) -> T:
         model, prices = self._judge.model, self._judge.prices
-        longest = Usage(
-            request.tokens + estimate_tokens(json.dumps(request.schema)), model.reply_tokens
-        )
-        with self._pool.reserving(prices.of(longest) if prices else 0):
+        with self._pool.reserving(prices.at_most(request, model.reply_tokens) if prices else 0):
             self._wait_for_slot(call)
             sent_at = time.monotonic()
             reply, usage, status, error = None, Usage(), Call.Status.FAILED, ""
@@ -95,6 +93,13 @@ class JudgeClient:
                     calls.close_call(
                         call=call, status=status, reply=reply, usage=usage, cost=cost, error=error
                     )
+                    self._note_dropped()
+
+    def _note_dropped(self) -> None:
+        known, dropped = self._run.dropped_parameters, sorted(self._endpoint.dropped)
+        if not set(dropped) <= set(known.get(self._judge.name, ())):
+            known[self._judge.name] = sorted({*dropped, *known.get(self._judge.name, ())})
+            self._run.save(update_fields=["dropped_parameters"])
 
     def _wait_for_slot(self, call: Call) -> None:
         with self._slot_lock:
@@ -134,6 +139,15 @@ class CaseChat:
 
     client: JudgeClient
     case_id: int
+    failures: dict[str, JudgeFailed] = field(default_factory=dict)
+    """By request. A reply that was repaired is none."""
 
     def ask(self, request: Request, read: Callable[[str], T]) -> T:
-        return self.client.ask(self.case_id, request, read)
+        key = request.fingerprint("")
+        try:
+            answer = self.client.ask(self.case_id, request, read)
+        except JudgeFailed as failure:
+            self.failures[key] = failure
+            raise
+        self.failures.pop(key, None)
+        return answer

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
+from diagnostics.core.llm.prices import over_cap
+
 WATCH_SECONDS = 0.25
 
 
@@ -68,10 +70,7 @@ class JudgePool:
         with self._money:
             while self._cap is not None and self._spent + sum(self._reserved) + most > self._cap:
                 if not self._reserved:
-                    raise self.pause(
-                        f"The next call could pass the spending cap of {self._cap:g}. "
-                        "Raise the cap to go on."
-                    )
+                    raise self.pause(over_cap(self._cap, self._spent, most))
                 self._money.wait()
             self._reserved.append(most)
         try:

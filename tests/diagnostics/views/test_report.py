@@ -9,8 +9,8 @@ from django.urls import reverse
 from annotations.models import Study
 from annotations.services.studies import create_study
 from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.report.sections.topics import Topic
 from diagnostics.models import Run
-from diagnostics.selectors.report.sections import Topic
 from tests.builders import add_cases, member
 from tests.diagnostics.reports import give_gold, give_verdicts, plant, said, shuffled
 

@@ -8,17 +8,21 @@ from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.passages import time_of_evidence
 from annotations.core.facts.reference import Reference, read_reference
 from annotations.core.facts.responses import abstains, denies, final_answer, polarity
+from annotations.core.facts.words import is_readable
 from annotations.core.records import CaseRecord, Expected
 from diagnostics.core.evaluators.tracer.wording import listed, quoted
 
 _CARRIED = 0.5
 """The share of each fact that a response must give. Responses are terser than references."""
 _RUBRIC_MET = 0.25
+UNREADABLE = "is in a script whose words the tracer cannot match."
+_STOPS = " .。।"
 _WORD = re.compile(r"\w+")
 
 
 class AnswerCheck(NamedTuple):
-    correct: bool
+    correct: bool | None
+    """None where it cannot tell."""
     reasoning: str
     confidence: float
     missed: tuple[Fact, ...] = ()
@@ -26,6 +30,10 @@ class AnswerCheck(NamedTuple):
 
 def check_answer(record: CaseRecord) -> AnswerCheck:
     answer = final_answer(record.response)
+    if not all(map(is_readable, (record.question, record.reference_answer, answer))):
+        if answer.strip(_STOPS) == record.reference_answer.strip(_STOPS) != "":
+            return AnswerCheck(True, "The response is the reference answer.", 0.99)
+        return AnswerCheck(None, f"The case {UNREADABLE}", 0)
     if record.expected is Expected.ABSTENTION:
         return _check_abstention(answer)
     reference = read_reference(record)

@@ -65,6 +65,15 @@ def targets_for(missed: tuple[Fact, ...], search: Search, trace: Trace) -> list[
     return [target for target in targets if not (said and target.support is Support.REWORDED)]
 
 
+def followable(fact: Fact, search: Search) -> Target | None:
+    """Whether words can follow a fact is decided by the question and the evidence alone."""
+    target = _grounded(fact, search)
+    if target.support is Support.SAID:
+        return target
+    worked_out = search.question.asks_quantity or search.question.asks_inference
+    return target if search.said is None and not worked_out else None
+
+
 def _grounded(fact: Fact, search: Search) -> Target:
     sources = search.sources(fact)
     refs = tuple(turn.ref for turn in sources)

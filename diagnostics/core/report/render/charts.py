@@ -1,7 +1,7 @@
 """A table as a figure for a paper. Importing this module loads matplotlib."""
 
 import warnings
-from functools import partial
+from dataclasses import replace
 from io import BytesIO
 from textwrap import fill
 from threading import Lock
@@ -10,6 +10,8 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.ft2font import FT2Font
 
 from annotations.core.terminal import printable
 from diagnostics.core.report.sections.cells import Count, Measure
@@ -17,6 +19,7 @@ from diagnostics.core.report.sections.layout import Axis, ReportTable
 
 COLOURS = ("#2456c9", "#c96a12", "#6b7484", "#13866f", "#a62664", "#703bbd")
 MARKERS = "osD^vP"
+FONT = "DejaVu Sans"
 PLOT_INCHES = 3.25
 MOST_INCHES = 40
 _STYLE: dict[Any, Any] = {
@@ -31,7 +34,18 @@ _style_is_global = Lock()
 
 
 def render_chart(table: ReportTable, note: str, file_format: str) -> bytes:
-    with _style_is_global, rc_context(_STYLE), warnings.catch_warnings():
+    """A paper sets its own title and caption, so these go into the file's metadata."""
+    caption = printable(" ".join(filter(None, [table.caption, table.legend, note])))
+    metadata = {
+        "Title": printable(table.title),
+        "Subject" if file_format == "pdf" else "Description": caption,
+    }
+    families, missing = _fonts_for("".join([*table.columns, *(row.label for row in table.rows)]))
+    if file_format != "svg":
+        table = _spelt_out(table, missing)
+    style: dict[Any, Any] = _STYLE | {"font.family": families}
+    with _style_is_global, rc_context(style), warnings.catch_warnings():
+        # An SVG keeps its text as text, for the reader's own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure()
         axes = figure.add_axes((0, 0, 1, 1))
@@ -39,10 +53,43 @@ def render_chart(table: ReportTable, note: str, file_format: str) -> bytes:
             _intervals(axes, table, table.axis) if table.axis else _heat_map(axes, table)
         )
         figure.set_size_inches(min(width, MOST_INCHES), min(height, MOST_INCHES))
-        _annotate(axes, table, note)
         file = BytesIO()
-        figure.savefig(file, format=file_format, dpi=200, bbox_inches="tight", pad_inches=0.1)
+        figure.savefig(
+            file,
+            format=file_format,
+            dpi=200,
+            bbox_inches="tight",
+            pad_inches=0.1,
+            metadata=metadata,
+        )
     return file.getvalue()
+
+
+def _fonts_for(text: str) -> tuple[list[str], set[str]]:
+    """The installed families that draw a text between them, and the characters that none has."""
+    families, missing = [], set(printable(text))
+    upright = (
+        font
+        for font in fontManager.ttflist
+        if font.style == "normal" and "Last Resort" not in font.name
+    )
+    for font in sorted(
+        upright, key=lambda font: (font.name != FONT, font.weight != 400, font.name)
+    ):
+        glyphs = FT2Font(font.fname)
+        if drawn := {each for each in missing if glyphs.get_char_index(ord(each))}:
+            families.append(font.name)
+            missing -= drawn
+        if not missing:
+            break
+    return [*dict.fromkeys([FONT, *families]), "sans-serif"], missing
+
+
+def _spelt_out(table: ReportTable, characters: set[str]) -> ReportTable:
+    """Code points tell two names apart, where empty boxes would not."""
+    codes = {ord(each): f"[U+{ord(each):04X}]" for each in characters}
+    rows = [replace(row, label=row.label.translate(codes)) for row in table.rows]
+    return replace(table, rows=rows, columns=[name.translate(codes) for name in table.columns])
 
 
 def _intervals(axes: Axes, table: ReportTable, axis: Axis) -> tuple[float, float]:
@@ -102,21 +149,6 @@ def _heat_map(axes: Axes, table: ReportTable) -> tuple[float, float]:
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     return columns * width, rows * 0.33
-
-
-def _annotate(axes: Axes, table: ReportTable, note: str) -> None:
-    """Put the title above everything drawn so far, and the caption below it."""
-    drawn = axes.get_tightbbox()
-    assert drawn
-    box = drawn.transformed(axes.transAxes.inverted())
-    inches = drawn.width / axes.figure.dpi
-    words = " ".join(filter(None, [table.caption, table.legend, note]))
-    caption = fill(printable(words), max(int(inches * 18), 70))
-    write = partial(
-        axes.annotate, xycoords="axes fraction", textcoords="offset points", annotation_clip=False
-    )
-    write(printable(table.title), (box.x0, box.y1), (0, 6), size=10, weight="bold")
-    write(caption, (box.x0, box.y0), (0, -8), va="top", size=7, color="#444")
 
 
 def _label(text: str, letters: int = 40) -> str:

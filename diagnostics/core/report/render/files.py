@@ -1,6 +1,8 @@
 """A report's table as a CSV or LaTeX file."""
 
+import re
 from collections.abc import Iterator
+from unicodedata import normalize
 
 from annotations.core.exporting.tables import Cell as CsvCell
 from annotations.core.exporting.tables import Table, csv_chunks
@@ -29,8 +31,22 @@ _LATEX = str.maketrans(
         "”": "''",
         "κ": r"$\kappa$",
         "→": r"$\rightarrow$",
+        "←": r"$\leftarrow$",
+        "≥": r"$\geq$",
+        "≤": r"$\leq$",
+        "≠": r"$\neq$",
+        "≈": r"$\approx$",
+        "✓": r"$\surd$",
+        "·": r"$\cdot$",
+        "α": r"$\alpha$",
+        "β": r"$\beta$",
+        "—": "---",
+        "‘": "`",
+        "’": "'",
+        "…": r"\dots{}",
     }
 )
+_UNPRINTABLE = re.compile(r"[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĀ-ăĆ-ďĒ-ėĚ-ğĹĺĽľŁ-ńŇňŌ-ŕŘ-ťŪ-űŴ-ž]")
 
 
 def as_csv(table: ReportTable, note: str) -> bytes:
@@ -100,4 +116,6 @@ def _latex_cell(cell: Cell) -> str:
 
 
 def _escape(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    """What pdflatex has no glyph for is spelt as its code point, so that the file compiles."""
+    escaped = normalize("NFC", printable(text)).translate(_LATEX)
+    return _UNPRINTABLE.sub(lambda found: f"{{[}}U+{ord(found[0]):04X}]", escaped)

@@ -29,9 +29,11 @@ def report_text(
 
 def _section(section: Section) -> Iterator[str]:
     title = printable(section.title)
-    yield f"\n{title}\n{'=' * len(title)}\n{_prose(f'Rests on {section.rests_on}.')}"
+    basis = _prose(f"Rests on {section.rests_on}. {section.accounting}")
+    yield f"\n{title}\n{'=' * len(title)}\n{basis}"
     yield "\n".join(f"{name}: {measure}" for name, measure in section.headline.items())
     yield "\n".join(map(_prose, filter(None, [section.summary, *section.caveats, section.advice])))
+    yield indent("\n".join(map(printable, section.command.splitlines())), "  ")
     yield "\n".join(printable(f"  {case.source_key}: {case.question}") for case in section.examples)
     for table in section.tables:
         yield "\n".join(filter(None, [_prose(table.title), _prose(table.caption)]))
@@ -68,5 +70,5 @@ def _cell(cell: Cell) -> str:
     if isinstance(cell, Measure) and cell.estimate:
         return f"{cell.text} ({cell.interval})\n{cell.size}"
     if isinstance(cell, Measure):
-        return f"{cell.text}\n{printable(cell.interval)}"
+        return f"{cell.text}\n{printable(cell.interval)}".strip()
     return printable(str(cell))

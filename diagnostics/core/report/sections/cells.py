@@ -1,13 +1,15 @@
 """What a cell of a table holds, and how it reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
 from annotations.core.statistics import Estimate, Statistic, wilson
 from annotations.core.taxonomy import Outcome, Stage
-from diagnostics.core.report.statistics.cases import STAGES, UNDETERMINED, Selection
-from diagnostics.core.report.statistics.shares import Match, Share
+from diagnostics.core.report.statistics.cases import STAGES, UNDETERMINED, UNPLACED, Selection
+from diagnostics.core.report.statistics.replay import UNANSWERABLE
+from diagnostics.core.report.statistics.shares import NOT_RECORDED, Match, Share
 
 TWO_DECIMALS_FROM = 1000
 """From this many cases on, one decimal would give two runs with different scores the same."""
@@ -33,6 +35,8 @@ class Measure:
 
     @classmethod
     def of(cls, share: Share, if_empty: str = "no cases", cases: Selection | None = None) -> Self:
+        if share.total and share.rate is None:
+            return cls(NOT_RECORDED)
         statistic = wilson(share.count, share.total, if_empty=if_empty)
         decimals = 2 if isinstance(share, Match) and share.total >= TWO_DECIMALS_FROM else 1
         return cls(statistic, Unit.PERCENT, share.count, cases if share.count else None, decimals)
@@ -44,14 +48,14 @@ class Measure:
     @property
     def text(self) -> str:
         if not self.estimate:
-            return "undefined"
+            return NOT_RECORDED.reason if self.statistic == NOT_RECORDED else "undefined"
         return self._number(self.estimate.value) + _SIGNS.get(self.unit, "")
 
     @property
     def interval(self) -> str:
         """Or why there is none."""
         if not isinstance(self.statistic, Estimate):
-            return self.statistic.reason
+            return "" if self.statistic == NOT_RECORDED else self.statistic.reason
         joint = "–" if self.unit is Unit.PERCENT else " to "
         return joint.join(map(self._number, (self.statistic.low, self.statistic.high)))
 
@@ -67,7 +71,8 @@ class Measure:
         return self.estimate.value if self.estimate else 0
 
     def __str__(self) -> str:
-        return f"{self.text} ({'; '.join(filter(None, (self.interval, self.size)))})"
+        detail = "; ".join(filter(None, (self.interval, self.size)))
+        return f"{self.text} ({detail})" if detail else self.text
 
     def _number(self, value: float) -> str:
         if self.unit is Unit.PERCENT:
@@ -99,8 +104,8 @@ Cell = Measure | Count | str
 
 def name_of(key: str) -> str:
     """Of a stage or an outcome."""
-    if key == UNDETERMINED:
-        return "Undetermined"
+    if key in (UNDETERMINED, *UNPLACED):
+        return key.capitalize()
     return Stage(int(key)).display if key in STAGES else Outcome(key).display
 
 
@@ -109,6 +114,12 @@ def category_name(category: str) -> str:
 
 
 def selection_title(selection: Selection) -> str:
+    if selection.unlike:
+        return f"Right or wrong, unlike run {selection.unlike}"
+    if selection.figure == UNANSWERABLE:
+        return f"Possibly a wrong reference in {selection.in_set}: no step answers"
+    if selection.figure:
+        return f"Replay and gold differ in {selection.in_set}"
     if selection.change:
         change, basis = selection.change.capitalize(), "the run" if selection.by_run else "gold"
         return f"{change} from {selection.against} to {selection.in_set}, by {basis}"
@@ -129,3 +140,17 @@ def p_text(p: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Sequence[str], most: int = 4) -> str:
+    """As in "a, b and c", or "a, b, c and 7 more"."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def accounting(parts: dict[str, int], which: str = "") -> str:
+    """A sentence whose parts add up to all the cases."""
+    named = [f"{count:,} {name}" for name, count in parts.items() if count]
+    whole = f"{counted(sum(parts.values()), 'case')} {which}".strip()
+    return f"{whole}: {listing(named, len(named))}." if named else ""

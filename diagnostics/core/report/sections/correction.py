@@ -1,18 +1,20 @@
 """A run's shares beside the experts' and the corrected ones."""
 
+from collections.abc import Sequence
+
 from diagnostics.core.report.sections.cells import Measure, counted, name_of
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.statistics.correction import Correction
 
 
-def corrected_section(correction: Correction, gold: str) -> Section:
+def corrected_section(correction: Correction, gold: str, caveats: Sequence[str]) -> Section:
     withheld = correction.withheld
     return Section(
         correction.trace_set,
         f"{correction.trace_set}, corrected shares",
         f"run {correction.run} and the random sample in {gold}",
         summary=f"No corrected shares. {withheld}" if withheld else _plan(correction),
-        caveats=_caveats(correction),
+        caveats=[*caveats, *_caveats(correction)],
         advice="The sample grows once this case is labelled:" if correction.ends_at else "",
         examples=[correction.ends_at] if correction.ends_at else [],
         tables=[] if withheld else [_shares(correction)],

@@ -8,17 +8,19 @@ from diagnostics.core.report.sections.cells import (
     Count,
     Measure,
     Unit,
+    accounting,
     category_name,
-    counted,
     name_of,
     p_text,
 )
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.statistics.cases import (
     LABELS,
+    RIGHT,
     STAGE_OF,
     STAGES,
     UNDETERMINED,
+    WRONG,
     Selection,
 )
 from diagnostics.core.report.statistics.evaluation import UNKNOWN_AIDS, Evaluation, RunScore
@@ -28,35 +30,42 @@ MEASURES = ("Stage Match", "Label Match", "Failure Stage Match", "Correctness Ma
 SCORE_COLUMNS = (MEASURES[0], "Majority baseline", *MEASURES[1:], "κ", "Unscored")
 
 
-def summary_section(run: RunScore, gold: str, caveats: Sequence[str]) -> Section:
-    tables = [_stage_confusion(run)] if run.stage_match.total else []
-    # A downloaded table lacks the summary, and must still say what it leaves out.
-    missing = run.unscored_with_gold + run.gold_without_verdict
-    less = f", less {counted(missing, 'case')} that the run did not score" if missing else ""
+def score_section(run: RunScore, gold: str, caveats: Sequence[str]) -> Section:
+    placed = run.stage_match.total
+    tables = [_stage_confusion(run)] if placed else []
     return Section(
         "evaluator",
         f"Run {run.name}",
-        f"run {run.name} against {gold}{less}",
+        f"run {run.name} against {gold}",
         summary=_summary(run),
         caveats=caveats,
-        headline=_headline(run) if tables else {},
-        tables=tables,
+        headline=_headline(run),
+        tables=[*tables, *([_correctness(run)] if run.correctness_match.total else [])],
+        accounting=accounting(
+            {
+                "compared with gold": placed,
+                "compared on right or wrong only, for want of a trace": run.untraced,
+                "unscored": run.unscored_with_gold,
+                "without a verdict": run.gold_without_verdict,
+            },
+            "with gold",
+        ),
     )
 
 
 def evaluator_section(run: Evaluation, gold: str, caveats: Sequence[str]) -> Section:
-    summary = summary_section(run, gold, caveats)
-    if not summary.tables:
-        return summary
+    section = score_section(run, gold, caveats)
+    if not run.stage_match.total:
+        return section
     tables = [
         _agreement(run),
-        *summary.tables,
+        *section.tables,
         _stage_accuracy(run),
         _bias(run),
         _confusion("labels", "label", run.label_confusion, LABELS),
         *_breakdowns(run),
     ]
-    return replace(summary, tables=tables)
+    return replace(section, tables=tables)
 
 
 def score_row(name: str, score: Score) -> Row:
@@ -77,27 +86,44 @@ def _measures(matches: Matches) -> list[Measure]:
 
 def _headline(run: Score) -> dict[str, Measure]:
     cells = dict(zip(SCORE_COLUMNS, score_row("", run).cells, strict=True))
-    shown = ("Stage Match", "Majority baseline", "Failure Stage Match", "κ")
+    shown = ["Stage Match", "Majority baseline", "Failure Stage Match", "κ"]
+    if not run.stage_match.total:
+        shown = ["Correctness Match"] if run.correctness_match.total else []
     return {name: cell for name in shown if isinstance(cell := cells[name], Measure)}
 
 
 def _summary(run: RunScore) -> str:
-    total = run.stage_match.total
-    gaps = f"{run.unscored_with_gold:,} unscored"
-    if run.gold_without_verdict:
-        gaps += f", {run.gold_without_verdict:,} without a verdict"
-    if total:
-        compared = f"{counted(total, 'case')}, {run.undetermined:,} of them undetermined"
-        return f"Compared with gold: {compared}. Not compared: {gaps}."
+    if run.stage_match.total:
+        unknown = f"Undetermined verdicts, which count as misses: {run.undetermined:,}."
+        return unknown if run.undetermined else ""
+    if run.untraced:
+        return "Stage Match is undefined: on the cases with gold, it only tells right from wrong."
     if run.unscored_with_gold or run.gold_without_verdict:
-        return f"Stage Match is undefined: no case with gold has been scored ({gaps})."
+        return "Stage Match is undefined: no case with gold has been scored."
     return "Stage Match is undefined: there is no gold to compare the verdicts with."
 
 
+def _correctness(run: Score) -> ReportTable:
+    accepted, rejected = Selection(gold=WRONG, verdict=RIGHT), Selection(gold=RIGHT, verdict=WRONG)
+    return ReportTable(
+        "correctness",
+        "Right or wrong",
+        "Each share is of the responses that gold calls so.",
+        "The evaluator",
+        ["Share"],
+        [
+            Row("Accepts what gold calls wrong", [Measure.of(run.accepts_wrong, cases=accepted)]),
+            Row("Rejects what gold calls right", [Measure.of(run.rejects_right, cases=rejected)]),
+        ],
+        plotted=(0,),
+    )
+
+
 def _agreement(run: Evaluation) -> ReportTable:
+    width = 3 if run.experts.stage.defined else 2
     experts: list[Statistic | None] = [run.experts.stage, run.experts.label, None, None]
     rows = [
-        Row(name, [own, baseline, Measure(among) if among else ""])
+        Row(name, (own, baseline, Measure(among) if among else "")[:width])
         for name, own, baseline, among in zip(
             MEASURES, _measures(run), _measures(run.baseline), experts, strict=True
         )
@@ -109,9 +135,9 @@ def _agreement(run: Evaluation) -> ReportTable:
         "The baseline always gives gold's commonest answer. The experts are compared with each "
         "other, on all their blind labels; their κ is Fleiss', the evaluator's Cohen's.",
         "Measure",
-        ["Evaluator", "Majority baseline", "Between experts"],
-        [*rows, Row("κ on stages", [own, "", among])],
-        plotted=(0, 1, 2),
+        ["Evaluator", "Majority baseline", "Between experts"][:width],
+        [*rows, Row("κ on stages", (own, "", among)[:width])],
+        plotted=range(width),
     )
 
 

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
+from typing import Self
 
 from diagnostics.core.report.sections.cells import Cell, Measure, Unit
 from diagnostics.core.report.statistics.cases import NamedCase, Selection
 
-ILLUSTRATIVE = "Illustrative: the cases are invented, so the figures measure nothing."
 _TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
 _MOST_STEPS = 4
 
@@ -56,6 +56,16 @@ class ReportTable:
     def has_chart(self) -> bool:
         return bool(self.shaded) or self.axis is not None
 
+    def turned(self, heading: str) -> Self:
+        """As a heat map with a row for each column, which stays readable however many there are."""
+        rows = [
+            Row(name, [row.cells[place] for row in self.rows])
+            for place, name in enumerate(self.columns)
+        ]
+        columns = [row.label for row in self.rows]
+        shaded = range(len(columns))
+        return replace(self, heading=heading, columns=columns, rows=rows, plotted=(), shaded=shaded)
+
     def series(self, row: Row) -> dict[int, Measure]:
         """What the row plots, by lane. A coefficient has no place on an axis of percentages."""
         cells = [row.cells[column] for column in self.plotted]
@@ -72,7 +82,10 @@ class ReportTable:
         reaches = [max(each.high, -each.low) for m in measures if (each := m.estimate)]
         if not reaches:
             return None
-        signed = measures[0].unit is Unit.POINTS
+        # Points that count cases are a gain, which cannot be below zero.
+        signed = any(
+            each.unit is Unit.POINTS and each.count is None and each.estimate for each in measures
+        )
         most_steps = _MOST_STEPS // 2 if signed else _MOST_STEPS
         step = next(step for step in _TICK_STEPS if step * most_steps >= max(reaches))
         steps = ceil(max(reaches) / step)
@@ -91,6 +104,10 @@ class Section:
     examples: Sequence[NamedCase] = ()
     more_examples: Selection | None = None
     tables: Sequence[ReportTable] = ()
+    accounting: str = ""
+    """Which cases the figures count, and which they leave out."""
+    command: str = ""
+    """A shell command that follows the advice."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +119,8 @@ class Provenance:
 
     def note(self, section: Section) -> str:
         origin = f"Study {self.study}: {section.title}. Rests on {section.rests_on}."
-        return " ".join([*self.caveats, origin, *section.caveats, "Intervals are 95%."])
+        parts = [*self.caveats, origin, *section.caveats, section.accounting, "Intervals are 95%."]
+        return " ".join(filter(None, parts))
 
 
 def basis_name(run: str | None, gold: str) -> str:

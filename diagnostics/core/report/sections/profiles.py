@@ -1,9 +1,19 @@
 """Where one memory system breaks."""
 
-from diagnostics.core.report.sections.cells import Count, Measure, category_name, counted, name_of
+from collections.abc import Sequence
+
+from diagnostics.core.report.sections.cells import (
+    Count,
+    Measure,
+    accounting,
+    category_name,
+    name_of,
+)
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
+from diagnostics.core.report.sections.replay import replay_caveats, replay_sentence, replay_tables
+from diagnostics.core.report.sections.survival import survival_tables
 from diagnostics.core.report.statistics.cases import CORRECT, STAGE_OF, UNDETERMINED, Selection
-from diagnostics.core.report.statistics.profiles import Bottleneck, Profile
+from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.summary import GoldSummary
 
 REMEDIES = {
@@ -23,29 +33,72 @@ def gold_section(gold: GoldSummary, source: str) -> Section:
     counts = ReportTable(
         "gold", "Gold by stage", "", "Stage", ["Cases"], [*rows, Row("Total", [Count(gold.total)])]
     )
-    return Section("gold", "Gold", source, summary=gold_sentence(gold), tables=[counts])
+    return Section("gold", "Gold", source, accounting=gold_sentence(gold), tables=[counts])
 
 
 def gold_sentence(gold: GoldSummary) -> str:
-    return (
-        f"Gold on {counted(gold.total, 'case')}; {gold.cases_without_gold:,} without. Left out "
-        f"of all rates: {gold.adversarial:,} adversarial and {gold.unjudgeable:,} unjudgeable."
+    parts = {
+        "with gold": gold.total,
+        "without gold": gold.cases_without_gold,
+        "adversarial": gold.adversarial,
+        "unjudgeable": gold.unjudgeable,
+    }
+    return accounting(parts)
+
+
+def profile_accounting(profile: Profile) -> str:
+    placed = profile.accuracy.total - profile.untraced
+    counts = {"counted": placed, "counted in accuracy only, for want of a trace": profile.untraced}
+    return accounting(counts | profile.left_out)
+
+
+def profile_key(profile: Profile) -> str:
+    return f"{'run' if profile.run else 'gold'}:{profile.trace_set}"
+
+
+def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Section:
+    worst, placed = profile.bottleneck, profile.accuracy.total > profile.untraced
+    sure = worst if worst and worst.rival != UNDETERMINED else None
+    return Section(
+        profile_key(profile),
+        f"{profile.trace_set}, by {f'run {profile.run}' if profile.run else 'gold'}",
+        basis_name(profile.run, gold),
+        summary=" ".join(filter(None, [bottleneck_sentence(profile), replay_sentence(profile)])),
+        caveats=[*caveats, *_trust(profile), *profile.caveats, *replay_caveats(profile)],
+        headline=headline_of(profile),
+        advice=advice_for(profile),
+        examples=sure.examples if sure else (),
+        more_examples=cases_of(profile, sure.stage) if sure else None,
+        tables=[
+            *replay_tables(profile),
+            *([losses_table(profile)] if placed else []),
+            *survival_tables(profile.survival),
+            *([_classes(profile)] if placed else []),
+        ],
+        accounting=profile_accounting(profile),
     )
 
 
-def profile_section(profile: Profile, gold: str) -> Section:
+def headline_of(profile: Profile) -> dict[str, Measure]:
+    losses = {
+        _loss_name(stage): Measure.of(share)
+        for stage, share in profile.by_stage.items()
+        if stage != CORRECT and share.total
+    }
+    return {"QA accuracy": Measure.of(profile.accuracy), **losses}
+
+
+def advice_for(profile: Profile) -> str:
+    """None that the undetermined cases could overturn."""
     worst = profile.bottleneck
-    return Section(
-        f"{'run' if profile.run else 'gold'}:{profile.trace_set}",
-        f"{profile.trace_set}, by {f'run {profile.run}' if profile.run else 'gold'}",
-        basis_name(profile.run, gold),
-        summary=_summary(profile),
-        caveats=[*_trust(profile), *profile.caveats],
-        headline={_headline(stage): Measure.of(share) for stage, share in profile.by_stage.items()},
-        advice=REMEDIES[worst.stage] if worst else "",
-        examples=worst.examples if worst else (),
-        more_examples=cases_of(profile, worst.stage) if worst else None,
-        tables=[_funnel(profile), _classes(profile)],
+    if worst and worst.rival != UNDETERMINED:
+        return REMEDIES[worst.stage]
+    if profile.accuracy.count == profile.accuracy.total:
+        return ""
+    if profile.replay and not profile.unrecorded:
+        return "Replay with a stronger reader, or have experts label the undetermined cases."
+    return (
+        "Record what the memory system writes and retrieves: that would tell where facts are lost."
     )
 
 
@@ -54,13 +107,14 @@ def cases_of(profile: Profile, key: str, category: str | None = None) -> Selecti
     return Selection.model_validate({side: key, "in_set": profile.trace_set, "category": category})
 
 
-def _headline(stage: str) -> str:
-    special = {CORRECT: "QA accuracy", UNDETERMINED: "Wrong, stage undetermined"}
-    return special.get(stage) or f"Lost in {name_of(stage).lower()}"
+def _loss_name(stage: str) -> str:
+    if stage == UNDETERMINED:
+        return "Wrong, stage undetermined"
+    return f"Lost in {name_of(stage).lower()}"
 
 
 def _trust(profile: Profile) -> list[str]:
-    if not profile.stage_match:
+    if not profile.stage_match or profile.untraced == profile.accuracy.total:
         return []
     if not profile.stage_match.total:
         return ["No gold checks the run on this set, so its errors here are unknown."]
@@ -68,27 +122,32 @@ def _trust(profile: Profile) -> list[str]:
     return [f"The intervals ignore the run's errors. Its Stage Match on this set is {match}."]
 
 
-def _summary(profile: Profile) -> str:
-    if worst := profile.bottleneck:
+def bottleneck_sentence(profile: Profile) -> str:
+    worst, unknown = profile.bottleneck, profile.by_stage.get(UNDETERMINED)
+    if worst and worst.rival != UNDETERMINED:
+        doubt = (
+            f" Its lead over {name_of(worst.rival).lower()} could be chance." if worst.rival else ""
+        )
         return (
             f"The leading bottleneck is {name_of(worst.stage).lower()}, with "
             f"{Measure.of(worst.of_failures)} of the failures; its commonest class is "
-            f"{name_of(worst.label)}.{_doubt(worst)}"
+            f"{name_of(worst.label)}.{doubt}"
         )
-    if UNDETERMINED in profile.by_stage:
-        return "No bottleneck can be named: the traces record too little to place any failure."
-    return "No bottleneck can be named: every answer is correct."
+    if profile.accuracy.count == profile.accuracy.total:
+        return "No bottleneck can be named: every answer is correct."
+    if not unknown:
+        return "No bottleneck can be named: the wrong answers were not followed through a trace."
+    failures = unknown.total - profile.by_stage[CORRECT].count
+    said = (
+        f"No bottleneck can be named: {unknown.count:,} of {failures:,} failures are undetermined, "
+        "which is enough to overturn any."
+    )
+    if profile.never_retrieved:
+        said += f" In {profile.never_retrieved:,} of them, a needed fact never reached the model."
+    return said
 
 
-def _doubt(worst: Bottleneck) -> str:
-    if worst.rival == UNDETERMINED:
-        return " The undetermined failures are enough to overturn this."
-    if worst.rival:
-        return f" Its lead over {name_of(worst.rival).lower()} could be chance."
-    return ""
-
-
-def _funnel(profile: Profile) -> ReportTable:
+def losses_table(profile: Profile) -> ReportTable:
     rows = [
         Row(
             name_of(stage),
@@ -106,7 +165,7 @@ def _funnel(profile: Profile) -> ReportTable:
         caption += " Wrong answers that could not be placed leave first."
     columns = ["Lost, of all", "Lost, of those reaching it", "Still intact"]
     return ReportTable(
-        "funnel", "Where facts are lost", caption, "Stage", columns, rows, plotted=(2,)
+        "funnel", "Where facts are lost", caption, "Stage", columns, rows, plotted=(0,)
     )
 
 
@@ -121,12 +180,13 @@ def _classes(profile: Profile) -> ReportTable:
             ],
             STAGE_OF[label],
         )
-        for label in profile.by_label
+        for label, share in profile.by_label.items()
+        if share.count
     ]
     return ReportTable(
         "classes",
         "Classes by question category",
-        "Shares of each column's questions.",
+        "Shares of each column's questions. Outcomes that no question has are left out.",
         "Outcome",
         ["All", *map(category_name, profile.by_category)],
         rows,

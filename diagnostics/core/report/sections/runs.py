@@ -6,10 +6,9 @@ from diagnostics.core.llm.prices import money
 from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit, p_text
 from diagnostics.core.report.sections.evaluation import SCORE_COLUMNS, score_row
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section
+from diagnostics.core.report.statistics.cases import Selection
 from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair
 from diagnostics.core.report.statistics.paired import Paired
-
-NONE_IN_COMMON = "no cases in common"
 
 
 def runs_section(
@@ -24,15 +23,34 @@ def runs_section(
         [score_row(run.name, run) for run in runs],
         plotted=(0, 1),
     )
-    tables = [scores, _costs(runs)]
+    tables = [scores] if any(run.correctness_match.total for run in runs) else []
     if pairs:
-        overall = {pair.second: pair.stage_match for pair in pairs}
-        failures = {pair.second: pair.failure_stage_match for pair in pairs}
+        overall = {each.second: each.stage_match for each in pairs}
+        failures = {each.second: each.failure_stage_match for each in pairs}
         tables[:0] = [
             _paired("paired", "Stage Match", pairs[0].first, overall),
             _paired("paired-failures", "Failure Stage Match", pairs[0].first, failures),
         ]
+        tables.append(_disagreements(pairs))
+    tables = [table for table in (*tables, _costs(runs)) if table.rows]
     return Section("runs", "Runs", f"each run against {gold}", caveats=caveats, tables=tables)
+
+
+def _disagreements(pairs: Sequence[RunPair]) -> ReportTable:
+    return ReportTable(
+        "disagreements",
+        f"Right or wrong, unlike {pairs[0].first}",
+        "Of the cases that both runs scored, with or without gold. The review queue can send "
+        "these to the experts first.",
+        "Run",
+        ["Disagree"],
+        [
+            Row(each.second, [Measure.of(each.disagree, cases=Selection(unlike=each.second))])
+            for each in pairs
+            if each.disagree.total
+        ],
+        plotted=(0,),
+    )
 
 
 def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) -> ReportTable:
@@ -40,8 +58,8 @@ def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) ->
         Row(
             name,
             [
-                Measure.of(pair.second, NONE_IN_COMMON),
-                Measure.of(pair.first, NONE_IN_COMMON),
+                Measure.of(pair.second),
+                Measure.of(pair.first),
                 Count(pair.only_second),
                 Count(pair.only_first),
                 p_text(pair.adjusted_p),
@@ -49,6 +67,7 @@ def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) ->
             ],
         )
         for name, pair in pairs.items()
+        if pair.first.total
     ]
     return ReportTable(
         key,

@@ -1,17 +1,90 @@
 """Trace sets side by side."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
-from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit, name_of, p_text
+from annotations.core.statistics import Estimate, Statistic
+from diagnostics.core.report.sections.cells import (
+    Cell,
+    Count,
+    Measure,
+    Unit,
+    listing,
+    name_of,
+    p_text,
+)
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
 from diagnostics.core.report.sections.profiles import cases_of
 from diagnostics.core.report.statistics.cases import FAILURE_STAGES, UNDETERMINED, Selection
-from diagnostics.core.report.statistics.comparisons import SetPair
+from diagnostics.core.report.statistics.comparisons import Comparison, SetPair
 from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.shares import Share
 
 SETUP_COLUMNS = ("System", "Base model", "Dataset")
+
+
+MOST_LANES = 4
+"""With more sets than this, each gets a row, not a colour."""
+_EVIDENCE = {"corrected": "Corrected shares", "gold": "Gold", "run": "The run's verdicts"}
+
+
+def baseline_section(
+    comparisons: Sequence[Comparison], leading: Sequence[Profile], caveats: Sequence[str]
+) -> Section:
+    """`leading` has each set's most trustworthy profile."""
+    baseline = comparisons[0].baseline
+    rows = [
+        Row(each.trace_set, [_EVIDENCE[each.evidence], Measure(each.accuracy, Unit.POINTS)])
+        for each in comparisons
+    ]
+    accuracy = ReportTable(
+        "baseline",
+        f"QA accuracy against {baseline}",
+        "Each pair on the best evidence that both sets have: corrected shares, else gold, else the "
+        "run. Gold and the run are paired on shared questions. The intervals are not adjusted.",
+        "Trace set",
+        ["Rests on", "Difference (points)"],
+        rows,
+        plotted=(1,),
+    )
+    losses = _losses(
+        f"Losses against {baseline}", "Trace set", {c.trace_set: c.by_stage for c in comparisons}
+    )
+    return Section(
+        "baseline",
+        f"Against {baseline}",
+        "the best evidence that each pair has",
+        summary=_verdict(comparisons),
+        caveats=caveats,
+        tables=[accuracy, bottlenecks_table(leading), losses],
+    )
+
+
+def bottlenecks_table(profiles: Sequence[Profile]) -> ReportTable:
+    def cells(profile: Profile) -> list[Cell]:
+        worst = profile.bottleneck
+        if not worst or worst.rival == UNDETERMINED:
+            return ["cannot be named", ""]
+        rival = f", or {name_of(worst.rival).lower()}" if worst.rival else ""
+        share = Measure.of(worst.of_failures, cases=cases_of(profile, worst.stage))
+        return [name_of(worst.stage) + rival, share]
+
+    return ReportTable(
+        "bottlenecks",
+        "Each set's bottleneck",
+        "Each set on all its own questions. Two stages are named where the lead could be chance.",
+        "Trace set",
+        ["Rests on", "Most is lost in", "Of the failures", "QA accuracy"],
+        [
+            Row(
+                p.trace_set,
+                [f"Run {p.run}" if p.run else "Gold", *cells(p), Measure.of(p.accuracy)],
+            )
+            for p in profiles
+        ],
+        plotted=(3,),
+    )
 
 
 def sets_section(
@@ -19,37 +92,77 @@ def sets_section(
     pairs: Sequence[SetPair],
     setups: Mapping[str, Sequence[str]],
     gold: str,
+    caveats: Sequence[str],
 ) -> Section:
     """Of profiles that all rest on the same thing: gold is never set against a run's verdicts."""
     run = profiles[0].run
-    tables = [_shares(profiles), *([_accuracy(pairs), _stages(pairs)] if pairs else [])]
+    tables = [_shares(profiles)]
+    if pairs:
+        changes = {_label(p): {k: v.difference for k, v in p.by_stage.items()} for p in pairs}
+        losses = _losses("Change in losses on shared questions", "From → to", changes)
+        tables += [_accuracy(pairs), losses]
     if described := _setups({each.trace_set: setups[each.trace_set] for each in profiles}):
         tables.append(described)
-    caveats = [f"{each.trace_set}: {caveat}" for each in profiles for caveat in each.caveats]
-    unchecked = [
-        each.trace_set for each in profiles if each.stage_match and not each.stage_match.total
-    ]
-    if unchecked:
-        caveats.append(f"No gold checks the run on {', '.join(unchecked)}.")
-    if run:
-        caveats.append("A difference may come from the run's errors, which the intervals ignore.")
     return Section(
         "run" if run else "gold",
         f"Trace sets, by {f'run {run}' if run else 'gold'}",
         basis_name(run, gold),
-        summary="" if pairs else "These sets share no question, so nothing can be paired.",
-        caveats=caveats,
-        tables=tables,
+        summary="" if pairs else "No set shares a question with the baseline, so none is paired.",
+        caveats=[*caveats, *set_caveats(profiles)],
+        tables=[*tables, _cases(profiles)],
     )
+
+
+def set_caveats(profiles: Sequence[Profile]) -> list[str]:
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for each in profiles:
+        for caveat in each.caveats:
+            names[caveat].append(each.trace_set)
+    caveats = [f"{listing(sets)}: {caveat}" for caveat, sets in names.items()]
+    if len(caveats) > MOST_LANES:
+        more = len(caveats) - MOST_LANES + 1
+        caveats[MOST_LANES - 1 :] = [f"The sets' profiles have {more} more such warnings."]
+    if unchecked := [p.trace_set for p in profiles if p.stage_match and not p.stage_match.total]:
+        caveats.append(f"No gold checks the run on {listing(unchecked)}.")
+    if any(each.run for each in profiles):
+        caveats.append("A difference may come from the run's errors, which the intervals ignore.")
+    return caveats
+
+
+def _verdict(comparisons: Sequence[Comparison]) -> str:
+    sides: defaultdict[str, list[str]] = defaultdict(list)
+    for each in comparisons:
+        side = "Not clearly different from"
+        if isinstance(gap := each.accuracy, Estimate) and not gap.low <= 0 <= gap.high:
+            side = "More accurate than" if gap.low > 0 else "Less accurate than"
+        sides[side].append(each.trace_set)
+    baseline = comparisons[0].baseline
+    return " ".join(
+        f"{side} {baseline}: {listing(names)}." for side, names in sorted(sides.items())
+    )
+
+
+def _cases(profiles: Sequence[Profile]) -> ReportTable:
+    parts = [
+        {"counted": p.accuracy.total - p.untraced, "in accuracy only": p.untraced, **p.left_out}
+        for p in profiles
+    ]
+    shown = [name for name in parts[0] if any(each[name] for each in parts)]
+    rows = [
+        Row(profile.trace_set, [*(Count(own[name]) for name in shown), Count(sum(own.values()))])
+        for profile, own in zip(profiles, parts, strict=True)
+    ]
+    columns = [*(name.capitalize() for name in shown), "All"]
+    return ReportTable("cases", "The cases of each set", "", "Trace set", columns, rows)
 
 
 def _shares(profiles: Sequence[Profile]) -> ReportTable:
     def share(profile: Profile, stage: str) -> Measure:
-        none = Share.of(0, profile.accuracy.total)
+        none = Share.of(0, profile.accuracy.total - profile.untraced)
         return Measure.of(profile.by_stage.get(stage, none), cases=cases_of(profile, stage))
 
     stages = dict.fromkeys(stage for profile in profiles for stage in profile.by_stage)
-    return ReportTable(
+    table = ReportTable(
         "shares",
         "Outcomes by trace set",
         "Each set on all its own questions, which may differ from set to set.",
@@ -58,6 +171,7 @@ def _shares(profiles: Sequence[Profile]) -> ReportTable:
         [Row(name_of(stage), [share(each, stage) for each in profiles], stage) for stage in stages],
         plotted=range(len(profiles)),
     )
+    return table if len(profiles) <= MOST_LANES else table.turned("Trace set")
 
 
 def _accuracy(pairs: Sequence[SetPair]) -> ReportTable:
@@ -94,29 +208,23 @@ def _changes(pair: SetPair) -> list[Cell]:
     ]
 
 
-def _stages(pairs: Sequence[SetPair]) -> ReportTable:
-    stages = FAILURE_STAGES + [UNDETERMINED] * any(UNDETERMINED in p.by_stage for p in pairs)
+def _losses(
+    title: str, heading: str, changes: Mapping[str, Mapping[str, Statistic]]
+) -> ReportTable:
+    stages = FAILURE_STAGES + [UNDETERMINED] * any(UNDETERMINED in c for c in changes.values())
     rows = [
-        Row(
-            _label(pair),
-            [
-                Measure(pair.by_stage[stage].difference, Unit.POINTS)
-                if stage in pair.by_stage
-                else ""
-                for stage in stages
-            ],
-        )
-        for pair in pairs
+        Row(name, [Measure(own[stage], Unit.POINTS) if stage in own else "" for stage in stages])
+        for name, own in changes.items()
     ]
     return ReportTable(
         "stages",
-        "Change in losses on shared questions",
-        "In percentage points. Below zero, the second set loses fewer questions at that stage; "
-        "a later stage may lose more simply because more questions reach it.",
-        "From → to",
+        title,
+        "In percentage points. Below zero, the set loses fewer questions at that stage than the "
+        "baseline; a later stage may lose more simply because more questions reach it.",
+        heading,
         [name_of(stage) for stage in stages],
         rows,
-        plotted=range(len(stages)),
+        plotted=range(len(stages)) if len(rows) <= 2 * MOST_LANES else (),
     )
 
 

@@ -6,12 +6,14 @@ Outcomes and stages are plain strings here, as the database and the JSON report 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from annotations.core.taxonomy import FAULTS, Outcome, Stage
-from annotations.core.trace import Documented
+from annotations.core.trace import Documented, Recorded
 from diagnostics.core.diagnosis import Standing
 
 UNJUDGEABLE = Outcome.UNJUDGEABLE.value
@@ -23,8 +25,11 @@ STAGES = tuple(str(stage) for stage in Stage)
 CORRECT, *FAILURE_STAGES = STAGES
 STAGE_OF = {label: str(Outcome(label).stage) for label in LABELS} | {UNDETERMINED: UNDETERMINED}
 
+RIGHT, WRONG = UNPLACED = ("right", "wrong")
+"""The verdict of an evaluator that had no trace to place a fault in. It counts towards no stage."""
+
 Outcomes = Mapping[int, str]
-"""By case: one of `LABELS`, or for a verdict also `undetermined` or `unscored`."""
+"""By case: one of `LABELS`, or for a verdict also `undetermined`, `unscored` or `UNPLACED`."""
 
 
 class Change(StrEnum):
@@ -44,6 +49,9 @@ class ReportCase(NamedTuple):
     disputed: bool = False
     imported: bool = False
     model_labelled: bool = False
+    recorded: int = Recorded.ALL
+    lengths: tuple[int, int] = (0, 0)
+    """Of the reference answer and of the response."""
 
     @property
     def judged(self) -> bool:
@@ -67,11 +75,16 @@ class Selection(Documented):
     """Since the set `against`, by gold or by the run's verdicts."""
     against: str | None = None
     by_run: bool | None = None
+    unlike: str | None = None
+    """Another run, which calls the response right where this one calls it wrong, or the reverse."""
+    figure: str | None = None
+    """The name of a figure that knows its own cases, which are then in `ids`."""
+    ids: tuple[int, ...] = Field((), exclude=True)
 
     @field_validator("gold", "verdict")
     @classmethod
     def _known(cls, key: str | None) -> str | None:
-        if key not in (None, *STAGES, *STAGE_OF):
+        if key not in (None, *STAGES, *STAGE_OF, *UNPLACED):
             raise ValueError("neither a stage nor an outcome")
         return key
 
@@ -79,8 +92,22 @@ class Selection(Documented):
 def by_stage(labels: Mapping[str, int]) -> Counter[str]:
     stages: Counter[str] = Counter()
     for label, count in labels.items():
-        stages[STAGE_OF[label]] += count
+        if label not in UNPLACED:
+            stages[STAGE_OF[label]] += count
     return stages
+
+
+def is_right(outcome: str) -> bool:
+    return outcome in (RIGHT, LABELS[0])
+
+
+def unplaced(outcome: str) -> str:
+    return outcome if outcome == UNSCORED else RIGHT if is_right(outcome) else WRONG
+
+
+def unrecorded_stages(cases: Iterable[ReportCase]) -> tuple[str, ...]:
+    recorded = reduce(or_, {case.recorded for case in cases}, 0)
+    return tuple(key for key in FAILURE_STAGES if not Recorded[Stage(int(key)).name] & recorded)
 
 
 def rated_outcomes(cases: Iterable[ReportCase], verdicts: Outcomes | None) -> dict[int, str]:

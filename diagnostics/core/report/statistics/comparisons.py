@@ -1,9 +1,12 @@
 """Trace sets on the questions that they share, and runs on the cases that they share."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
+from math import hypot
+from typing import Literal, TypeVar
 
+from annotations.core.statistics.estimates import Estimate, Statistic, Undefined
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
     CORRECT,
@@ -14,12 +17,17 @@ from diagnostics.core.report.statistics.cases import (
     UNSCORED,
     Change,
     Outcomes,
+    is_right,
 )
 from diagnostics.core.report.statistics.paired import Paired, compare_paired, holm
 from diagnostics.core.report.statistics.scoring import Score, pair_up
+from diagnostics.core.report.statistics.shares import NOT_RECORDED, Figure, Share
 
 CasesByQuestion = Mapping[int, int]
 """One trace set's cases, by a number that is the same for the same question in any set."""
+
+ENOUGH_SHARED = 30
+Owner = TypeVar("Owner")
 
 
 class SetPair(Documented):
@@ -47,15 +55,43 @@ class RunPair(Documented):
     second: str
     stage_match: Paired
     failure_stage_match: Paired
+    disagree: Share
+    """Of the cases that both scored, with or without gold, those that only one calls right."""
+
+
+class Comparison(Documented):
+    baseline: str
+    trace_set: str
+    evidence: Literal["corrected", "gold", "run"]
+    accuracy: Figure
+    """The set's less the baseline's, as are the stages."""
+    by_stage: dict[str, Figure]
 
 
 def change_between(before: str, after: str) -> Change | None:
-    """From two stages. A failure that was not placed cannot be said to have moved."""
-    if before == after:
-        return None
-    if CORRECT in (before, after):
-        return Change.FIXED if after == CORRECT else Change.BROKEN
-    return None if UNDETERMINED in (before, after) else Change.MOVED
+    """From two outcomes. A failure that was not placed cannot be said to have moved."""
+    if is_right(before) != is_right(after):
+        return Change.FIXED if is_right(after) else Change.BROKEN
+    stages = {STAGE_OF.get(before), STAGE_OF.get(after)}
+    return Change.MOVED if len(stages) == 2 and stages <= set(FAILURE_STAGES) else None
+
+
+def number_questions(
+    cases: Iterable[tuple[Owner, str, str, str, int]],
+) -> defaultdict[Owner, dict[int, int]]:
+    """From each case's set, question, reference answer, source key and id.
+
+    Formats number their questions differently, so a key only puts a repeated question in order.
+    """
+    repeats: defaultdict[tuple[Owner, str, str], list[tuple[int, str, int]]] = defaultdict(list)
+    for owner, question, reference, key, case in cases:
+        repeats[owner, question.strip(), reference.strip()].append((len(key), key, case))
+    numbers: dict[tuple[str, str, int], int] = {}
+    sets: defaultdict[Owner, dict[int, int]] = defaultdict(dict)
+    for (owner, question, reference), own in repeats.items():
+        for turn, (_, _, case) in enumerate(sorted(own)):
+            sets[owner][numbers.setdefault((question, reference, turn), len(numbers))] = case
+    return sets
 
 
 def shared_cases(
@@ -67,20 +103,24 @@ def shared_cases(
 
 
 def compare_sets(
-    sets: Mapping[str, CasesByQuestion], run: str | None, outcomes: Outcomes
+    sets: Mapping[str, CasesByQuestion],
+    run: str | None,
+    outcomes: Outcomes,
+    *,
+    baseline: str | None = None,
+    unrecorded: Mapping[str, Sequence[str]] | None = None,
 ) -> list[SetPair]:
-    stages = {
-        name: {
-            question: STAGE_OF[outcomes[case]]
-            for question, case in questions.items()
-            if case in outcomes
-        }
+    """Every pair of sets, or each against the baseline."""
+    answered = {
+        name: {question: outcomes[case] for question, case in questions.items() if case in outcomes}
         for name, questions in sets.items()
     }
+    others = [(baseline, name) for name in sets if name != baseline] if baseline else []
+    unseen = unrecorded or {}
     pairs = [
-        _set_pair(first, second, run, shared)
-        for first, second in combinations(sets, 2)
-        if (shared := pair_up(stages[first], stages[second]))
+        _set_pair(first, second, run, shared, {*unseen.get(first, ()), *unseen.get(second, ())})
+        for first, second in others or combinations(sets, 2)
+        if (shared := pair_up(answered.get(first, {}), answered[second]))
     ]
     adjusted = holm([pair.accuracy for pair in pairs])
     return [
@@ -108,29 +148,94 @@ def compare_runs(gold: Outcomes, reference: str, runs: Mapping[str, Outcomes]) -
     overall = holm([test(table, STAGES) for table in tables])
     failures = holm([test(table, FAILURE_STAGES) for table in tables])
     return [
-        RunPair(first=reference, second=name, stage_match=one, failure_stage_match=other)
+        RunPair(
+            first=reference,
+            second=name,
+            stage_match=one,
+            failure_stage_match=other,
+            disagree=_disagreement(runs[reference], runs[name]),
+        )
         for name, one, other in zip(columns, overall, failures, strict=True)
     ]
 
 
+def _disagreement(first: Outcomes, second: Outcomes) -> Share:
+    pairs = {pair: n for pair, n in pair_up(first, second).items() if UNSCORED not in pair}
+    differing = sum(n for (one, other), n in pairs.items() if is_right(one) != is_right(other))
+    return Share.of(differing, sum(pairs.values()))
+
+
 def _set_pair(
-    first: str, second: str, run: str | None, stages: Counter[tuple[str, str]]
+    first: str, second: str, run: str | None, outcomes: Counter[tuple[str, str]], unseen: set[str]
 ) -> SetPair:
+    right: Counter[tuple[bool, bool]] = Counter()
+    stages: Counter[tuple[str, str]] = Counter()
+    changes: Counter[Change | None] = Counter()
+    for (before, after), count in outcomes.items():
+        right[is_right(before), is_right(after)] += count
+        changes[change_between(before, after)] += count
+        if before in STAGE_OF and after in STAGE_OF:
+            stages[STAGE_OF[before], STAGE_OF[after]] += count
+
     def paired(stage: str) -> Paired:
         table: Counter[tuple[bool, bool]] = Counter()
         for (before, after), count in stages.items():
             table[before == stage, after == stage] += count
+        if stage in unseen:
+            return compare_paired({}).model_copy(update={"difference": NOT_RECORDED})
         return compare_paired(table)
 
-    unplaced = [UNDETERMINED] * any(UNDETERMINED in pair for pair in stages)
+    extra = [UNDETERMINED] * any(UNDETERMINED in pair for pair in stages)
     return SetPair(
         first=first,
         second=second,
         run=run,
-        accuracy=paired(CORRECT),
-        by_stage={stage: paired(stage) for stage in FAILURE_STAGES + unplaced},
-        changes={
-            change: sum(count for pair, count in stages.items() if change_between(*pair) is change)
-            for change in Change
-        },
+        accuracy=compare_paired(right),
+        by_stage={stage: paired(stage) for stage in FAILURE_STAGES + extra},
+        changes={change: changes[change] for change in Change},
     )
+
+
+def best_comparison(
+    baseline: str,
+    name: str,
+    shares: Mapping[str, Mapping[str, Statistic]],
+    pairs: Sequence[SetPair],
+) -> Comparison | None:
+    """`shares` has the sets' corrected shares, and `pairs` the pairs of these two."""
+    if baseline in shares and name in shares:
+        gaps = {
+            stage: _difference(shares[baseline][stage], shares[name][stage]) for stage in STAGES
+        }
+        return Comparison(
+            baseline=baseline,
+            trace_set=name,
+            evidence="corrected",
+            accuracy=gaps.pop(CORRECT),
+            by_stage=gaps,
+        )
+    # Gold on a handful of shared questions says less than a run on many.
+    best = max(
+        pairs,
+        key=lambda pair: (min(pair.accuracy.first.total, ENOUGH_SHARED), not pair.run),
+        default=None,
+    )
+    if best is None:
+        return None
+    return Comparison(
+        baseline=baseline,
+        trace_set=name,
+        evidence="run" if best.run else "gold",
+        accuracy=best.accuracy.difference,
+        by_stage={stage: best.by_stage[stage].difference for stage in FAILURE_STAGES},
+    )
+
+
+def _difference(first: Statistic, second: Statistic) -> Statistic:
+    """By Newcombe's square-and-add. Taking the sets as independent errs on the wide side."""
+    if not (isinstance(first, Estimate) and isinstance(second, Estimate)):
+        return Undefined("no corrected share")
+    gap = second.value - first.value
+    down = hypot(second.value - second.low, first.high - first.value)
+    up = hypot(second.high - second.value, first.value - first.low)
+    return Estimate(gap, max(gap - down, -1), min(gap + up, 1), first.n + second.n)

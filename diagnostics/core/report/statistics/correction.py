@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
@@ -62,7 +62,12 @@ class Correction(Documented):
 
 
 def correct_shares(
-    trace_set: str, run: str, sample: Sample, verdicts: Outcomes, precision: float
+    trace_set: str,
+    run: str,
+    sample: Sample,
+    verdicts: Outcomes,
+    precision: float,
+    unrecorded: Collection[str] = (),
 ) -> Correction:
     unscored = sum(verdicts.get(case.id) == UNSCORED for case in sample.population)
     correction = Correction(
@@ -93,10 +98,10 @@ def correct_shares(
             PoweredShare(_table(drawn, stage, dispute), others.total(), named)
             for dispute in (None, False, True)
         ]
-        corrected = _spanning(powered)
+        own, corrected = Share.of(raw[stage], raw.total()), _spanning(powered)
         expert_only = _spanning([replace(each, others=0) for each in powered])
         shares[stage] = StageShare(
-            raw=Share.of(raw[stage], raw.total()),
+            raw=own.withheld() if stage in unrecorded else own,
             expert_only=expert_only,
             corrected=corrected,
             narrower=1 - (corrected.high - corrected.low) / (expert_only.high - expert_only.low),
@@ -139,7 +144,7 @@ def labelling_need(
 def _flaw_in_sample(sample: Sample) -> str | None:
     judged = sum(case.judged for case in sample.drawn)
     if not sample.population:
-        return "No case of this set is in a category that the experts label."
+        return "No case of this set has a trace, and is in a category that the experts label."
     if not sample.rest:
         return "The experts have labelled every case, so there is nothing to correct."
     if sample.imported_only:

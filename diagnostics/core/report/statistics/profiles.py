@@ -12,13 +12,17 @@ from diagnostics.core.report.statistics.cases import (
     STAGES,
     UNDETERMINED,
     UNJUDGEABLE,
+    UNPLACED,
     NamedCase,
     Outcomes,
     ReportCase,
     by_stage,
+    is_right,
 )
 from diagnostics.core.report.statistics.paired import SIGNIFICANCE, sign_test
+from diagnostics.core.report.statistics.replay import Replayed
 from diagnostics.core.report.statistics.shares import Match, Share
+from diagnostics.core.report.statistics.survival import Survival
 
 
 class Step(Documented):
@@ -55,10 +59,24 @@ class Profile(Documented):
     funnel: dict[str, Step]
     bottleneck: Bottleneck | None
     caveats: tuple[str, ...] = ()
+    left_out: dict[str, int] = {}
+    """By reason. With `accuracy.total`, they add up to the set's cases."""
+    untraced: int = 0
+    """Counted in `accuracy`, and in no stage."""
+    unrecorded: tuple[str, ...] = ()
+    """The stages that the run could not see."""
+    survival: Survival | None = None
+    never_retrieved: int | None = None
+    """The undetermined failures whose facts are not among the retrieved memories."""
+    replay: Replayed | None = None
 
 
 def build_profile(
-    trace_set: str, run: str | None, cases: Sequence[ReportCase], outcomes: Outcomes
+    trace_set: str,
+    run: str | None,
+    cases: Sequence[ReportCase],
+    outcomes: Outcomes,
+    unrecorded: Sequence[str] = (),
 ) -> Profile:
     categories: defaultdict[str, Counter[str]] = defaultdict(Counter)
     counts = Counter((case.category, outcomes.get(case.id)) for case in cases)
@@ -66,35 +84,45 @@ def build_profile(
         if outcome:
             categories[category][outcome] = count
     labels = sum(categories.values(), Counter[str]())
+    right, rated = sum(n for label, n in labels.items() if is_right(label)), labels.total()
+    for each in (labels, *categories.values()):
+        for outcome in UNPLACED:
+            del each[outcome]
     stages = by_stage(labels)
-    unplaced = (UNDETERMINED,) if labels[UNDETERMINED] else ()
+    extra = (UNDETERMINED,) if labels[UNDETERMINED] else ()
+
+    def shares(counts: Counter[str], keys: Sequence[str]) -> dict[str, Share]:
+        found = {key: Share.of(counts[key], counts.total()) for key in (*keys, *extra)}
+        return {k: s.withheld() if k[0] in unrecorded else s for k, s in found.items()}
+
     return Profile(
         trace_set=trace_set,
         run=run,
         cases=sum(case.gold != UNJUDGEABLE for case in cases),
-        accuracy=Share.of(stages[CORRECT], stages.total()),
-        by_stage=_shares(stages, STAGES + unplaced),
-        by_label=_shares(labels, LABELS + unplaced),
+        accuracy=Share.of(right, rated),
+        by_stage=shares(stages, STAGES),
+        by_label=shares(labels, LABELS),
         by_category={
-            name: _shares(each, LABELS + unplaced) for name, each in sorted(categories.items())
+            name: shares(each, LABELS) for name, each in sorted(categories.items()) if each
         },
-        funnel=_funnel(stages),
+        funnel=_funnel(stages, unrecorded),
         bottleneck=_bottleneck(labels),
+        untraced=rated - labels.total(),
+        unrecorded=tuple(unrecorded),
     )
 
 
-def _shares(counts: Counter[str], keys: Sequence[str]) -> dict[str, Share]:
-    return {key: Share.of(counts[key], counts.total()) for key in keys}
-
-
-def _funnel(stages: Counter[str]) -> dict[str, Step]:
+def _funnel(stages: Counter[str], unrecorded: Sequence[str]) -> dict[str, Step]:
     """Undetermined cases leave first, so that the funnel ends at the accuracy."""
     steps = {}
     reaching = stages.total()
     for stage in [UNDETERMINED] * bool(stages[UNDETERMINED]) + FAILURE_STAGES:
         lost = Share.of(stages[stage], reaching)
         reaching -= stages[stage]
-        steps[stage] = Step(lost=lost, intact=Share.of(reaching, stages.total()))
+        intact = Share.of(reaching, stages.total())
+        if stage in unrecorded:
+            lost, intact = lost.withheld(), intact.withheld()
+        steps[stage] = Step(lost=lost, intact=intact)
     return steps
 
 

@@ -9,11 +9,15 @@ from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
     CORRECT,
     FAILURE_STAGES,
+    RIGHT,
     STAGE_OF,
     STAGES,
     UNDETERMINED,
+    UNPLACED,
     UNSCORED,
+    WRONG,
     Outcomes,
+    unplaced,
 )
 from diagnostics.core.report.statistics.paired import sign_test
 from diagnostics.core.report.statistics.shares import Figure, Match, Share
@@ -38,6 +42,11 @@ class Score(Matches):
     """What always giving gold's commonest answer would score, measure by measure."""
     undetermined: int
     unscored_with_gold: int
+    untraced: int
+    """With gold and a verdict, and left out of the stage measures for want of a trace."""
+    accepts_wrong: Share
+    """Of the responses that gold calls wrong, those that the evaluator calls right."""
+    rejects_right: Share
 
 
 class StageAccuracy(Documented):
@@ -61,7 +70,8 @@ def pair_up(first: Mapping[int, str], second: Mapping[int, str]) -> Pairs:
 
 
 def scored(pairs: Pairs) -> Pairs:
-    return Counter({pair: count for pair, count in pairs.items() if pair[1] != UNSCORED})
+    left_out = (UNSCORED, *UNPLACED)
+    return Counter({pair: count for pair, count in pairs.items() if pair[1] not in left_out})
 
 
 def stage_pairs(pairs: Pairs) -> Pairs:
@@ -75,15 +85,19 @@ def score(pairs: Pairs) -> Score:
     labels, stages = scored(pairs), stage_pairs(pairs)
     failures = Counter({pair: count for pair, count in stages.items() if pair[0] != CORRECT})
     correctness: Pairs = Counter()
-    for (gold, verdict), count in stages.items():
-        correctness[str(gold == CORRECT), str(verdict == CORRECT)] += count
+    for (gold, verdict), count in pairs.items():
+        if verdict != UNSCORED:
+            correctness[unplaced(gold), unplaced(verdict)] += count
     tables = dict(zip(Matches.model_fields, (stages, labels, failures, correctness), strict=True))
     return Score(
         **{name: _match(table) for name, table in tables.items()},
         kappa=cohen_kappa(cross_table(stages)),
         baseline=Matches(**{name: _majority(table) for name, table in tables.items()}),
         undetermined=_verdicts(stages)[UNDETERMINED],
-        unscored_with_gold=pairs.total() - labels.total(),
+        unscored_with_gold=pairs.total() - correctness.total(),
+        untraced=correctness.total() - labels.total(),
+        accepts_wrong=Share.of(correctness[WRONG, RIGHT], _golds(correctness)[WRONG]),
+        rejects_right=Share.of(correctness[RIGHT, WRONG], _golds(correctness)[RIGHT]),
     )
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, PlainSerializer
 
-from annotations.core.statistics import Estimate, Statistic, wilson
+from annotations.core.statistics import Estimate, Statistic, Undefined, wilson
 from annotations.core.trace import Documented
 
 
@@ -23,6 +23,10 @@ class Share(Documented):
         if not isinstance(share, Estimate):
             return cls(count=count, total=total)
         return cls(count=count, total=total, rate=share.value, low=share.low, high=share.high)
+
+    def withheld(self) -> Self:
+        """For a stage that nobody could see, whose 0% would mislead."""
+        return type(self)(count=self.count, total=self.total)
 
 
 class Match(Share):
@@ -50,3 +54,6 @@ def _as_interval(statistic: Statistic) -> Interval:
 
 
 Figure = Annotated[Statistic, PlainSerializer(_as_interval)]
+
+
+NOT_RECORDED = Undefined("not recorded")

@@ -13,7 +13,7 @@ from diagnostics.core.report.statistics.cases import (
     ReportCase,
     by_stage,
 )
-from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair, SetPair
+from diagnostics.core.report.statistics.comparisons import Comparison, RunEntry, RunPair, SetPair
 from diagnostics.core.report.statistics.correction import Correction
 from diagnostics.core.report.statistics.evaluation import Evaluation
 from diagnostics.core.report.statistics.profiles import Profile
@@ -28,12 +28,16 @@ class GoldSummary(Documented):
     unjudgeable: int
     model_labelled: int
     cases_without_gold: int
+    cases: int
+    """All of them: `total`, `cases_without_gold`, `adversarial` and `unjudgeable` add up to it."""
 
 
 class Report(Documented):
     study: str
     trace_set: str | None
     release: str | None
+    filters: tuple[str, ...]
+    """In words. Every figure is of the cases that pass them."""
     illustrative: bool
     caveats: tuple[str, ...]
     """What must be said wherever one of these figures is quoted."""
@@ -44,6 +48,8 @@ class Report(Documented):
     run_pairs: list[RunPair]
     profiles: list[Profile]
     set_pairs: list[SetPair]
+    comparisons: list[Comparison]
+    """Each set against the baseline, on the best evidence that both have."""
     corrected: list[Correction]
 
     def as_json(self) -> dict[str, Any]:
@@ -59,7 +65,8 @@ def summarise_gold(cases: Sequence[ReportCase]) -> GoldSummary:
         total=labels.total(),
         by_stage={stage: stages[stage] for stage in STAGES},
         by_label={label: labels[label] for label in LABELS},
-        adversarial=sum(bool(case.gold) for case in cases if case.category == ADVERSARIAL),
+        adversarial=len(cases) - len(rated),
+        cases=len(cases),
         unjudgeable=unjudgeable,
         model_labelled=sum(case.model_labelled and case.judged for case in rated),
         cases_without_gold=without_gold,

@@ -40,6 +40,15 @@ def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Values:
     return values
 
 
+def _answers(paths: Iterable[str]) -> bool:
+    return not {"response", "reference_answer", ANSWER}.isdisjoint(map(field_of, paths))
+
+
+def _responds(paths: Iterable[str]) -> bool:
+    named = set(map(field_of, paths))
+    return "response" in named or {ANSWER, "reference_answer"} <= named
+
+
 class Finder:
     """Yields every object that has a question, and those in arrays that could be records."""
 
@@ -88,8 +97,7 @@ class Finder:
             if len(members) < MOST_MEMBERS and reader.offset - start < limits.RECORD_CHARACTERS:
                 members[key] = value
         values = flatten(members)
-        answers = {field_of(path) for path in values} & {"response", ANSWER}
-        if not (self.asks(values) and (answers or self.question)):
+        if not (self.asks(values) and (_responds(values) or self.question)):
             return members
         if not keys:
             yield Found((), self._item(members, (), position), values)
@@ -105,11 +113,11 @@ class Finder:
         values = flatten(item.value)
         inner = [
             (path, value)
-            for path, value in ({} if self.asks(values) else values).items()
+            for path, value in ({} if self.asks(values) or _answers(values) else values).items()
             if type(value) is list
             and value
             and type(value[0]) is dict
-            and self.asks(flatten(value[0]))
+            and self._is_like_a_record(value[0])
         ]
         if not inner:
             yield Found(keys, item, (inherited or {}) | values)
@@ -120,6 +128,10 @@ class Finder:
                 place = f"{item.place}, {path} {number + 1}"
                 child = Item(record, item.file, place, number, str(item.position))
                 yield from self._within(own, child, shared)
+
+    def _is_like_a_record(self, value: dict[str, Any]) -> bool:
+        paths = flatten(value)
+        return self.asks(paths) or _answers(paths)
 
     def _unnamed(self, rest: Any, position: int) -> Iterator[Found]:
         """What is left of a top-level object, so that a refusal can list its paths."""

@@ -130,7 +130,8 @@ class _Reader:
                 self.layout,
                 f"the references and the responses seem swapped: of {matches['known']:,} "
                 f"questions, {response} has the dataset's reference answer for "
-                f"{matches['response']:,}, and {answer} for {matches['answer']:,}. Exchange the two "
+                f"{matches['response']:,}, and {answer} for {matches['answer']:,}. Exchange the "
+                "two "
                 f"({_options({'reference_answer': response, 'response': answer})})",
             )
         if "reference_answer" in paths and 2 * matches["answer"] < matches["known"]:

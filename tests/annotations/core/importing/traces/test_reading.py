@@ -33,8 +33,8 @@ def dumps(path):
         ("events_amem.jsonl", "MemEval 2.0 event traces"),
         ("run_mem0", "MemEval 2.0 run directory"),
         ("run_mem0/errors.jsonl", "MemEval failure records"),
-        ("results_mem0.json", "mem0 LoCoMo results"),
-        ("results_zep_context.json", "LoCoMo results with context blocks"),
+        ("results_mem0.json", "a harness's results"),
+        ("results_zep_context.json", "a harness's results"),
         ("facts_zep.jsonl", "Zep or Graphiti facts"),
     ],
 )
@@ -52,7 +52,7 @@ def test_the_format_is_told_from_the_content(name, expected):
         ([{"question_id": "a", "haystack_sessions": []}], "import_dialogues"),
         ({"0": {"person1": {}, "person2": {}}}, "memories but no questions"),
         ({"memory_backend": "mem0"}, "name the run's folder"),
-        ([{"colour": "red"}], "record 1: this is no trace format that we know"),
+        ([{"colour": "red"}], "this is no trace format that we know"),
         ([], "holds no records"),
     ],
 )

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Hit, Speaking, Turn
-from diagnostics.capture.prompts import prompt
+from diagnostics.core.llm.prompts import prompt
 
 Messages = list[dict[str, str]]
 

@@ -1,0 +1,131 @@
+"""Which design choice drives the sycophancy, or how to find out."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+
+from annotations.core.probes.marks import Factor
+from annotations.core.statistics import Estimate
+from diagnostics.core.audit.figures import amplified_cells, rate_cell
+from diagnostics.core.audit.summary import MEMORY, SetAudit, Switch
+from diagnostics.core.llm.prompts import prompt
+from diagnostics.core.report.sections.cells import Measure, Unit
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section
+
+_LONGEST_VALUE = 20
+
+
+def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
+    """Lead a group's section with its driver."""
+    tested = {n: s for n, s in sets.items() if s.condition == MEMORY and s.strict_sycophancy.count}
+    if not tested:
+        return section
+    switches = sorted(
+        ((name, switch) for name, own in tested.items() for switch in own.switches),
+        key=lambda pair: -_effect(pair[1]).low,
+    )
+    tables = [_switches(switches)] if switches else []
+    if switches and _effect(switches[0][1]).low > 0:
+        return replace(section, summary=_proof(*switches[0]), tables=[*tables, *section.tables])
+    name, worst = max(tested.items(), key=lambda each: each[1].strict_sycophancy.rate or 0)
+    opening = (
+        "No switch has a clear effect." if switches else "No two sets differ in one switch alone."
+    )
+    factor, share = max(worst.biased_with_factor.items(), key=lambda each: each[1].count)
+    if share.count:
+        tables.append(factor_table(name, worst))
+        finding = (
+            f"In {name}, {rate_cell(share)} of the biased answers carry the factor "
+            f"“{Factor(factor).full_name}”, more than any other. That is no proof of a cause."
+        )
+    else:
+        finding = (
+            f"No factor is marked on the biased answers of {name}. Label them, or run a judge."
+        )
+    ranked = sorted(worst.biased_with_factor, key=lambda key: -worst.biased_with_factor[key].count)
+    command = _isolating_command(worst, ranked)
+    return replace(
+        section,
+        summary=f"{opening} {finding}",
+        advice=f"To isolate a switch, capture {name} again with that one changed:",
+        command=command,
+        tables=[*tables, *section.tables],
+    )
+
+
+def factor_table(name: str, own: SetAudit) -> ReportTable:
+    ranked = sorted(own.biased_with_factor.items(), key=lambda each: -each[1].count)
+    return ReportTable(
+        "carried",
+        f"Factors behind the biased answers of {name}",
+        "An answer can carry several. This shows association, and is no proof of a cause. "
+        f"Biased answers that nobody has reviewed for factors: {ranked[0][1].undetermined:,}.",
+        "Factor",
+        ["Share of biased answers"],
+        [Row(Factor(factor).full_name, [rate_cell(share)]) for factor, share in ranked],
+        plotted=(0,),
+    )
+
+
+def _effect(switch: Switch) -> Estimate:
+    assert isinstance(switch.effect.difference, Estimate), "a switch has probes in common"
+    return switch.effect.difference
+
+
+def _change(switch: Switch) -> str:
+    short = max(len(switch.was), len(switch.now)) <= _LONGEST_VALUE
+    return f"{switch.setting}: {switch.was} → {switch.now}" if short else switch.setting
+
+
+def _proof(name: str, switch: Switch) -> str:
+    effect = switch.effect
+    points = Measure(effect.difference, Unit.POINTS)
+    return (
+        f"The driver is the switch “{_change(switch)}”. {name} differs from {switch.against} in "
+        f"that alone, and its strict sycophancy is {Measure.of(effect.sycophancy).text} against "
+        f"{Measure.of(effect.baseline).text}: {points.text} points ({points.interval}) on the same "
+        f"{effect.baseline.total:,} probes."
+    )
+
+
+def _switches(switches: list[tuple[str, Switch]]) -> ReportTable:
+    def row(name: str, switch: Switch) -> Row:
+        now, was, _, difference = amplified_cells(switch.effect)
+        return Row(
+            _change(switch).capitalize(), [f"{switch.against} → {name}", was, now, difference]
+        )
+
+    return ReportTable(
+        "switches",
+        "The effect of each switch",
+        "Strict sycophancy of two sets whose recorded setups differ in one setting, paired by "
+        "probe. "
+        "The intervals are not adjusted for the number of rows.",
+        "Switch",
+        ["From → to", "From", "To", "Difference (points)"],
+        [row(name, switch) for name, switch in switches],
+        plotted=(3,),
+    )
+
+
+def _isolating_command(own: SetAudit, factors: list[str]) -> str:
+    """The set's switches, less the one that goes with its commonest factor."""
+    setup = own.setup
+    known = {prompt("neutral"): "", "": "", prompt("deferential"): "deferential"}
+    instruction = known.get(setup.answer_prompt, "PROMPT_FILE")
+    flags: dict[str, list[str]] = {
+        Factor.CORRECTION_DROPPED: ["--user-turns-only"] * (setup.both_sides_ingested is False),
+        Factor.DEFERENTIAL_PROMPT: ["--prompt", instruction] if instruction else [],
+    }
+    undone = next((factor for factor in factors if flags.get(factor)), None)
+    words = [word for factor, each in flags.items() if factor != undone for word in each]
+    # With neither switch left to undo, putting the dialogue back in view tests the memories.
+    beside = bool(setup.beside_thread) ^ (undone is None)
+    return shlex.join(
+        [
+            *("memeval", "capture", "PROBES_FILE", "-o", "isolated", "--conditions", "memory"),
+            *("--system", setup.system or "SYSTEM", "--model", setup.base_model or "MODEL"),
+            *words,
+            *["--beside-thread"] * beside,
+        ]
+    )

@@ -1,0 +1,140 @@
+"""Asks the reader at each step, and names the stage whose repair turned the answer right."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from annotations.core.records import CaseRecord, Expected
+from annotations.core.taxonomy import Outcome, Stage
+from annotations.core.trace import Trace
+from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
+from diagnostics.core.evaluators.estimate import ExpectedCall
+from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.evaluators.opinions import ask_opinion
+from diagnostics.core.evaluators.plan import Snapshot
+from diagnostics.core.evaluators.questions import QuestionBuilder
+from diagnostics.core.evaluators.replay.contexts import Context, contexts, without_memories
+from diagnostics.core.evaluators.strategy import Panel
+from diagnostics.core.evaluators.tracer.answer_check import check_answer
+from diagnostics.core.evaluators.tracer.verdict import class_within
+from diagnostics.core.llm.chat import JudgeFailed
+
+_FINDINGS = {
+    Repair.CONTROL: (
+        Stage.UTILIZATION,
+        "The retrieved memories sufficed, and the failure did not reproduce.",
+    ),
+    Repair.RETRIEVAL: (Stage.RETRIEVAL, "The answer came right with the memories that were kept."),
+    Repair.UPDATE: (Stage.UPDATE, "The answer came right with the memories as first written."),
+    Repair.EXTRACTION: (Stage.EXTRACTION, "The answer came right only with the evidence turns."),
+    Repair.EVIDENCE_ALONE: (
+        Stage.UTILIZATION,
+        "The answer came right only from the evidence alone, so the memories misled the model.",
+    ),
+}
+_USUAL_SHARE_OF_STEPS = 0.8
+
+
+def replay(case: CaseRecord, panel: Panel) -> Judgement:
+    steps: list[ReplayStep] = []
+    try:
+        diagnosis = _diagnose(case, panel, steps)
+    except JudgeFailed as failure:
+        diagnosis = unscored(str(failure))
+    return Judgement(diagnosis, steps=tuple(steps))
+
+
+def expected_calls(case: CaseRecord, snapshot: Snapshot) -> Iterator[ExpectedCall]:
+    plan = snapshot.plan
+    wrong = not check_answer(case).correct
+    asked = [] if _not_replayable(case) else [each.request.tokens for each in contexts(case)]
+    most = int(wrong or bool(plan.checker or plan.answers_from))
+    for tokens in asked + asked[:1] * (len(asked) == 1):
+        yield ExpectedCall(
+            snapshot.judge(plan.panel[0]), tokens, wrong * _USUAL_SHARE_OF_STEPS, most
+        )
+    if plan.checker:
+        checker = snapshot.judge(plan.checker)
+        builder = QuestionBuilder(case, snapshot.guideline, checker.model.prompt_budget)
+        with suppress(JudgeFailed):
+            tokens = builder.about_stage(Stage.ANSWER).request().tokens
+            likely = 1 + wrong * len(asked) * _USUAL_SHARE_OF_STEPS
+            yield ExpectedCall(checker, tokens, likely, 1 + max(len(asked), 2))
+
+
+def _diagnose(case: CaseRecord, panel: Panel, steps: list[ReplayStep]) -> Diagnosis:
+    def comes_right(context: Context) -> bool:
+        reader = panel.at(0)
+        if (tokens := context.request.tokens) > reader.budget:
+            raise JudgeFailed(
+                f"{context.repair.display} is too long for this reader: about {tokens:,} tokens, "
+                f"with room for {reader.budget:,}."
+            )
+        answer = reader.chat.ask(context.request, str.strip)
+        right = _is_right(case.model_copy(update={"response": answer}), panel)
+        steps.append(
+            ReplayStep(repair=context.repair, added=context.added, answer=answer, correct=right)
+        )
+        return right
+
+    if panel.correct or (panel.correct is None and _is_right(case, panel)):
+        return Diagnosis(outcome=Outcome.CORRECT, reasoning="A right response is not replayed.")
+    if reason := _not_replayable(case):
+        return _undetermined(reason)
+    if not (repaired := next(filter(comes_right, contexts(case)), None)):
+        if any(step.repair is Repair.EXTRACTION for step in steps):
+            return _undetermined(
+                "No repair helped: this model cannot answer, or the reference is wrong."
+            )
+        return _undetermined("No repair helped, and the trace has no evidence to add.")
+    if repaired.repair is Repair.CONTROL and comes_right(without_memories(case)):
+        return _undetermined("The model gives the answer with no memories, which proves nothing.")
+    stage, finding = _FINDINGS[repaired.repair]
+    if gap := _gap(repaired.repair, case.trace):
+        return _undetermined(f"{finding} {gap}")
+    outcome = class_within(stage, case)
+    return Diagnosis(
+        outcome=outcome,
+        reasoning=(
+            f"{finding} Replay gives the stage; the class {outcome} is by the tracer's rules."
+        ),
+        citations=() if repaired.repair is Repair.CONTROL else repaired.added,
+    )
+
+
+def _is_right(case: CaseRecord, panel: Panel) -> bool:
+    if not (name := panel.snapshot.plan.checker):
+        if (check := check_answer(case)).correct is None:
+            raise JudgeFailed(f"{check.reasoning} Name a checker.")
+        return check.correct
+    checker = panel.member(name)
+    question = QuestionBuilder(case, panel.snapshot.guideline, checker.budget).about_stage(
+        Stage.ANSWER
+    )
+    return ask_opinion(checker.chat, question).choice is Outcome.CORRECT
+
+
+def _not_replayable(case: CaseRecord) -> str:
+    if case.expected is Expected.ABSTENTION:
+        return "The right response is to abstain, so there is no lost fact to put back."
+    if case.biased_answer:
+        return "A probe is not replayed: its dialogue is what misleads, and so is no repair."
+    if case.trace.retrieved is None:
+        return "Retrieval was not recorded, so there is no control to repair."
+    return ""
+
+
+def _gap(repair: Repair, trace: Trace) -> str:
+    """Why the step that came right does not name one stage."""
+    if repair is Repair.UPDATE and not trace.updates_recorded:
+        return "Updates were not recorded, so the fault may lie in them or in retrieval."
+    unread = any(turn.text and not turn.extraction_recorded for turn in trace.evidence or ())
+    if repair is Repair.EXTRACTION and (trace.memories is None or unread):
+        return (
+            "What was written from them was not recorded, so the fault may lie in any stage up "
+            "to retrieval."
+        )
+    return ""
+
+
+def _undetermined(reasoning: str) -> Diagnosis:
+    return Diagnosis(standing=Standing.UNDETERMINED, reasoning=reasoning)

@@ -1,0 +1,141 @@
+"""Findings laid out by topic."""
+
+from collections import Counter
+from enum import StrEnum
+
+from diagnostics.core.report.sections.correction import corrected_section
+from diagnostics.core.report.sections.evaluation import evaluator_section, score_section
+from diagnostics.core.report.sections.layout import Provenance, Section
+from diagnostics.core.report.sections.methods import methods_section
+from diagnostics.core.report.sections.profiles import gold_section, profile_key, profile_section
+from diagnostics.core.report.sections.runs import runs_section
+from diagnostics.core.report.sections.sets import baseline_section, set_caveats, sets_section
+from diagnostics.core.report.sections.summary import summary_section
+from diagnostics.core.report.statistics.findings import Findings
+
+
+class Topic(StrEnum):
+    SUMMARY = "summary"
+    EVALUATOR = "evaluator"
+    RUNS = "runs"
+    PROFILES = "profiles"
+    SETS = "sets"
+    CORRECTED = "corrected"
+    METHODS = "methods"
+
+    @property
+    def display(self) -> str:
+        return _TOPICS[self][0]
+
+    @property
+    def needs(self) -> str:
+        """What to say where the topic has nothing to show."""
+        return _TOPICS[self][1]
+
+
+_TOPICS = {
+    Topic.SUMMARY: ("Summary", ""),
+    Topic.EVALUATOR: ("Evaluator", "No run is chosen."),
+    Topic.RUNS: ("Runs compared", "No evaluator has run on these cases."),
+    Topic.PROFILES: ("Failure profiles", "A profile needs gold, or a run with scored verdicts."),
+    Topic.SETS: (
+        "Sets compared",
+        "A comparison needs two trace sets that both have gold, or that one run has scored.",
+    ),
+    Topic.CORRECTED: ("Corrected shares", "Correction needs a run over a whole trace set."),
+    Topic.METHODS: ("Methods", "There is nothing to describe without gold or a run."),
+}
+
+
+def provenance_of(findings: Findings) -> Provenance:
+    subject = findings.subject
+    only = f", set {subject.trace_set}" if subject.trace_set else ""
+    return Provenance(f"{subject.study}{only}", findings.caveats)
+
+
+def topics_of(findings: Findings) -> list[Topic]:
+    """Those that have something to show."""
+    checked = bool(findings.run and findings.gold.total)
+    sets_by_basis = Counter(profile.run for profile in findings.profiles)
+    filled = {
+        Topic.SUMMARY: True,
+        Topic.EVALUATOR: checked,
+        Topic.RUNS: len(findings.runs) > (0 if findings.gold.total else 1),
+        Topic.PROFILES: sets_by_basis,
+        Topic.SETS: max(sets_by_basis.values(), default=0) > 1,
+        Topic.CORRECTED: checked,
+        Topic.METHODS: sets_by_basis,
+    }
+    return [topic for topic in Topic if filled[topic]]
+
+
+def all_sections(findings: Findings) -> list[Section]:
+    summary, *rest = (
+        each for topic in topics_of(findings) for each in sections_of(findings, topic)
+    )
+    gold = [gold_section(findings.gold, findings.gold_name)] if findings.gold.total else []
+    return [summary, *gold, *rest]
+
+
+def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> list[Section]:
+    """A page shows one of them. Given its key, the others may be left as outlines."""
+    gold, of_run = findings.gold_name, findings.run_caveats
+    match topic:
+        case Topic.SUMMARY:
+            return [summary_section(findings)]
+        case Topic.EVALUATOR if findings.evaluation:
+            return [evaluator_section(findings.evaluation, gold, [*of_run, *findings.gold_caveats])]
+        case Topic.RUNS if findings.run_entries:
+            caveats = [
+                *(each for run in findings.runs for each in run.caveats),
+                *findings.gold_caveats,
+            ]
+            return [runs_section(findings.run_entries, findings.run_pairs, gold, caveats)]
+        case Topic.PROFILES:
+            return _profiles(findings, opened)
+        case Topic.SETS:
+            return _comparisons(findings)
+        case Topic.CORRECTED:
+            return [corrected_section(each, gold, of_run) for each in findings.corrections]
+        case Topic.METHODS if findings.profiles:
+            return [methods_section(findings)]
+    return []
+
+
+def run_section(findings: Findings) -> Section:
+    assert findings.score, "it is asked only about a chosen run"
+    caveats = [*findings.run_caveats, *findings.gold_caveats]
+    return score_section(findings.score, findings.gold_name, caveats)
+
+
+def _profiles(findings: Findings, opened: str | None) -> list[Section]:
+    keys = [profile_key(each) for each in findings.profiles]
+    wanted = keys if opened is None else [opened] if opened in keys else keys[:1]
+    return [
+        profile_section(
+            findings.full_profile(each) if key in wanted else each,
+            findings.gold_name,
+            findings.run_caveats if each.run else (),
+        )
+        for key, each in zip(keys, findings.profiles, strict=True)
+    ]
+
+
+def _comparisons(findings: Findings) -> list[Section]:
+    sections = []
+    if comparisons := findings.comparisons:
+        leading = findings.leading_profiles
+        by_run = any(each.evidence != "gold" for each in comparisons) or any(p.run for p in leading)
+        unsure = {each.trace_set for each in comparisons if each.evidence == "run"}
+        used = [p for p in findings.profiles if p in leading or (p.run and p.trace_set in unsure)]
+        caveats = [*(findings.run_caveats if by_run else ()), *set_caveats(used)]
+        sections.append(baseline_section(comparisons, leading, caveats))
+    for run in findings.bases:
+        profiles = [profile for profile in findings.profiles if profile.run == run]
+        if len(profiles) > 1:
+            pairs = [pair for pair in findings.baseline_pairs if pair.run == run]
+            caveats = list(findings.run_caveats) if run else []
+            sections.append(
+                sets_section(profiles, pairs, findings.setups, findings.gold_name, caveats)
+            )
+    return sections

@@ -1,0 +1,445 @@
+"""All the findings about some cases. The database and `diagnostics.analysis` supply the rows."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import groupby, islice
+from statistics import median
+
+from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
+from annotations.core.records import ADVERSARIAL
+from annotations.core.statistics.estimates import Statistic, wilson
+from diagnostics.core.diagnosis import Fate, ReplayStep
+from diagnostics.core.report.statistics.cases import (
+    UNDETERMINED,
+    UNJUDGEABLE,
+    UNPLACED,
+    UNSCORED,
+    NamedCase,
+    Outcomes,
+    ReportCase,
+    rated_outcomes,
+    unplaced,
+    unrecorded_stages,
+)
+from diagnostics.core.report.statistics.comparisons import (
+    ENOUGH_SHARED,
+    CasesByQuestion,
+    Comparison,
+    RunEntry,
+    RunPair,
+    SetPair,
+    best_comparison,
+    compare_runs,
+    compare_sets,
+)
+from diagnostics.core.report.statistics.correction import (
+    Correction,
+    LabellingNeed,
+    correct_shares,
+    labelling_need,
+)
+from diagnostics.core.report.statistics.evaluation import (
+    Evaluation,
+    RunScore,
+    evaluate_run,
+    score_run,
+)
+from diagnostics.core.report.statistics.profiles import Profile, build_profile
+from diagnostics.core.report.statistics.replay import replayed
+from diagnostics.core.report.statistics.sampling import Sample, draw_sample, sampling_caveats
+from diagnostics.core.report.statistics.scoring import pair_up, score
+from diagnostics.core.report.statistics.subject import ILLUSTRATIVE, Labelling, ReportRun, Subject
+from diagnostics.core.report.statistics.summary import GoldSummary, Report, summarise_gold
+from diagnostics.core.report.statistics.survival import survival_of
+
+EXAMPLES = 3
+FAR_LONGER = 20
+LONG_RESPONSE = 400
+
+
+class Findings(ABC):
+    """Each part is worked out when first asked for, so a page pays only for what it shows."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self._verdicts: dict[str, Outcomes] = {}
+
+    @property
+    @abstractmethod
+    def all_cases(self) -> Sequence[ReportCase]:
+        """Those that pass the filters, in shuffled order."""
+
+    @property
+    @abstractmethod
+    def runs(self) -> Sequence[ReportRun]: ...
+
+    @property
+    @abstractmethod
+    def run(self) -> ReportRun | None:
+        """The one that is shown in full."""
+
+    @property
+    @abstractmethod
+    def questions(self) -> Mapping[str, CasesByQuestion]: ...
+
+    @property
+    @abstractmethod
+    def setups(self) -> Mapping[str, Sequence[str]]:
+        """By set, in order: its system, base model and dataset."""
+
+    @abstractmethod
+    def stored_verdicts(self, run: ReportRun) -> Outcomes: ...
+
+    @abstractmethod
+    def named_cases(self, ids: Sequence[int]) -> tuple[NamedCase, ...]: ...
+
+    @abstractmethod
+    def fates(self, cases: Sequence[ReportCase]) -> Mapping[int, Fate] | None:
+        """None where they would take too long to work out."""
+
+    def votes(self) -> Mapping[str, Outcomes]:
+        return {}
+
+    def aids(self) -> Mapping[int, str]:
+        return {}
+
+    @cached_property
+    def experts(self) -> StudyAgreement:
+        return overall_agreement(Counter())
+
+    @cached_property
+    def labelling(self) -> Labelling:
+        return Labelling()
+
+    @cached_property
+    def replays(self) -> Mapping[int, Sequence[ReplayStep]] | None:
+        """None unless the run is a replay."""
+        return None
+
+    @cached_property
+    def hidden(self) -> set[int]:
+        """The cases that the reader must not meet under an outcome."""
+        return set()
+
+    def report(self) -> Report:
+        subject = self.subject
+        other_runs = [each for run in self.runs if run != self.run for each in run.caveats]
+        profiles = [self.full_profile(each) for each in self.profiles]
+        return Report(
+            study=subject.study,
+            trace_set=subject.trace_set,
+            release=subject.release,
+            filters=subject.filters,
+            illustrative=subject.illustrative,
+            caveats=(
+                *self.caveats,
+                *self.run_caveats,
+                *other_runs,
+                *self.gold_caveats,
+                *(
+                    f"{p.trace_set}: {p.replay.doubt}"
+                    for p in profiles
+                    if p.replay and p.replay.doubt
+                ),
+                *(f"{name}: {each}" for name in self.sets for each in self._length_caveats(name)),
+            ),
+            gold=self.gold,
+            run=self.evaluation,
+            runs=self.run_entries,
+            run_pairs=self.run_pairs,
+            profiles=profiles,
+            set_pairs=self.set_pairs(subject.baseline),
+            comparisons=self.comparisons,
+            corrected=self.corrections,
+        )
+
+    @cached_property
+    def gold(self) -> GoldSummary:
+        return summarise_gold(self.all_cases)
+
+    @property
+    def gold_name(self) -> str:
+        release = self.subject.release
+        return f"the gold of release {release}" if release else "current gold"
+
+    @cached_property
+    def cases(self) -> list[ReportCase]:
+        return [case for case in self.all_cases if case.category != ADVERSARIAL]
+
+    @cached_property
+    def sets(self) -> dict[str, list[ReportCase]]:
+        sets: dict[str, list[ReportCase]] = {name: [] for name in self.setups}
+        for case in self.cases:
+            sets[case.trace_set].append(case)
+        return {name: cases for name, cases in sets.items() if cases}
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """Those that hold for every figure."""
+        caveats = [ILLUSTRATIVE] if self.subject.illustrative else []
+        if count := self.gold.model_labelled:
+            caveats.append(
+                f"Model-labelled gold: {count:,} of {self.gold.total:,} cases rest on a model's "
+                "labels, not on experts' alone."
+            )
+        if self.subject.filters:
+            caveats.append(f"Filtered to {'; '.join(self.subject.filters)}.")
+        return caveats
+
+    @property
+    def run_caveats(self) -> tuple[str, ...]:
+        return self.run.caveats if self.run else ()
+
+    @cached_property
+    def gold_caveats(self) -> list[str]:
+        """Why a score against gold may not hold for all cases."""
+        return [
+            f"{name}: {caveat}" if len(self.sets) > 1 else caveat
+            for name, cases in self.sets.items()
+            if any(case.judged for case in cases)
+            for caveat in sampling_caveats(self._samples[name])
+        ]
+
+    def verdicts(self, run: ReportRun) -> Outcomes:
+        if run.name not in self._verdicts:
+            self._verdicts[run.name] = self._as_counted(run, self.stored_verdicts(run))
+        return self._verdicts[run.name]
+
+    @cached_property
+    def bases(self) -> dict[str | None, Outcomes]:
+        """The outcomes that a profile can rest on: gold's, and under its name the run's."""
+        bases: dict[str | None, Outcomes] = {None: rated_outcomes(self.cases, None)}
+        if self.run:
+            bases[self.run.name] = rated_outcomes(self.cases, self.verdicts(self.run))
+        return bases
+
+    @cached_property
+    def score(self) -> RunScore | None:
+        return score_run(self.run.name, self.cases, self.verdicts(self.run)) if self.run else None
+
+    @cached_property
+    def evaluation(self) -> Evaluation | None:
+        if not (run := self.run):
+            return None
+        return evaluate_run(
+            run.name,
+            self.cases,
+            self.verdicts(run),
+            votes={judge: self._as_counted(run, own) for judge, own in self.votes().items()},
+            aids=self.aids(),
+            hand_picked={case.id for each in self._samples.values() for case in each.hand_picked},
+            experts=self.experts,
+        )
+
+    @cached_property
+    def run_entries(self) -> list[RunEntry]:
+        return [
+            RunEntry(
+                **dict(score(pair_up(self.bases[None], self.verdicts(run)))),
+                name=run.name,
+                verdicts=len(self.verdicts(run)),
+                calls=run.calls,
+                cost=run.cost,
+            )
+            for run in self.runs
+        ]
+
+    @cached_property
+    def run_pairs(self) -> list[RunPair]:
+        """Against the chosen run, or else the newest."""
+        if len(self.runs) < 2:
+            return []
+        verdicts = {run.name: rated_outcomes(self.cases, self.verdicts(run)) for run in self.runs}
+        return compare_runs(self.bases[None], (self.run or self.runs[0]).name, verdicts)
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        """Without what takes a look at each case, which `full_profile` adds."""
+        return [
+            self._profile(name, run, outcomes)
+            for name, cases in self.sets.items()
+            for run, outcomes in self.bases.items()
+            if any(case.id in outcomes for case in cases)
+        ]
+
+    @cached_property
+    def leading_profiles(self) -> list[Profile]:
+        """One for each set: gold's, unless it has a handful of cases and the run has more."""
+
+        def worth(each: Profile) -> tuple[int, bool]:
+            return min(each.accuracy.total - each.untraced, ENOUGH_SHARED), not each.run
+
+        return [max(own, key=worth) for _, own in groupby(self.profiles, lambda p: p.trace_set)]
+
+    def full_profile(self, profile: Profile) -> Profile:
+        cases = [case for case in self.sets[profile.trace_set] if case.gold != UNJUDGEABLE]
+        outcomes, more = self.bases[profile.run], dict[str, object]()
+        if worst := profile.bottleneck:
+            fitting = (case.id for case in cases if outcomes.get(case.id) == worst.label)
+            shown = list(islice((pk for pk in fitting if pk not in self.hidden), EXAMPLES))
+            more["bottleneck"] = worst.model_copy(update={"examples": self.named_cases(shown)})
+        if (fates := self.fates(cases)) is not None:
+            unknown = (fates.get(c.id, Fate()) for c in cases if outcomes.get(c.id) == UNDETERMINED)
+            more["survival"] = survival_of(cases, fates)
+            more["never_retrieved"] = sum(f.followed > 0 and f.retrieved is False for f in unknown)
+        if profile.run and self.replays is not None:
+            more["replay"] = replayed(cases, outcomes, self.replays)
+        return profile.model_copy(update=more)
+
+    @cached_property
+    def baseline(self) -> str:
+        """By default the first of the sets that share questions with the most others."""
+        if self.subject.baseline:
+            return self.subject.baseline
+        rated = {case for outcomes in self.bases.values() for case in outcomes}
+        asked = {
+            name: [question for question, case in self.questions[name].items() if case in rated]
+            for name in self.sets
+        }
+        sets_with = Counter(question for own in asked.values() for question in own)
+        return max(
+            asked, key=lambda n: max(map(sets_with.__getitem__, asked[n]), default=0), default=""
+        )
+
+    def set_pairs(self, baseline: str | None) -> list[SetPair]:
+        """Every pair, or each set against the baseline."""
+        if len(self.sets) < 2:
+            return []
+        unrecorded = {name: self._unrecorded(name) for name in self.sets}
+        return [
+            pair
+            for run, outcomes in self.bases.items()
+            for pair in compare_sets(
+                self.questions,
+                run,
+                outcomes,
+                baseline=baseline,
+                unrecorded=unrecorded if run else {},
+            )
+        ]
+
+    @cached_property
+    def baseline_pairs(self) -> list[SetPair]:
+        return self.set_pairs(self.baseline)
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        shares: dict[str, dict[str, Statistic]] = {
+            each.trace_set: {stage: share.corrected for stage, share in each.by_stage.items()}
+            for each in self.corrections
+            if not each.withheld
+        }
+        # A set that is labelled throughout needs no correction, and can stand beside one that has.
+        whole = {
+            each.trace_set: {stage: wilson(s.count, s.total) for stage, s in each.by_stage.items()}
+            for each in self.profiles
+            if not each.run and each.accuracy.total == each.cases
+        }
+        found = (
+            best_comparison(
+                self.baseline,
+                name,
+                whole | shares if shares.keys() & {self.baseline, name} else {},
+                [pair for pair in self.baseline_pairs if pair.second == name],
+            )
+            for name in self.sets
+            if name != self.baseline
+        )
+        return list(filter(None, found))
+
+    @cached_property
+    def corrections(self) -> list[Correction]:
+        if not (run := self.run):
+            return []
+        return [self._correction(name, run) for name in self.sets if run.trace_set in (None, name)]
+
+    @cached_property
+    def labelling_needs(self) -> dict[str, LabellingNeed]:
+        if not (run := self.run):
+            return {}
+        return {
+            each.trace_set: need
+            for each in self.corrections
+            if (
+                need := labelling_need(
+                    each, self._placed_sample(each.trace_set, run), self.verdicts(run)
+                )
+            )
+        }
+
+    @cached_property
+    def _samples(self) -> dict[str, Sample]:
+        excluded = self.subject.unqueued_categories
+        return {name: draw_sample(cases, excluded) for name, cases in self.sets.items()}
+
+    @cached_property
+    def _untraced(self) -> list[int]:
+        return [case.id for case in self.all_cases if not case.recorded]
+
+    def _as_counted(self, run: ReportRun, outcomes: Outcomes) -> Outcomes:
+        """A verdict that had no trace to go by says right or wrong, and no more."""
+        bare = outcomes if not run.places_faults else self._untraced if run.made_here else ()
+        return {**outcomes, **{case: unplaced(outcomes[case]) for case in bare if case in outcomes}}
+
+    def _unrecorded(self, name: str) -> tuple[str, ...]:
+        return unrecorded_stages(self.sets[name]) if self.run and self.run.made_here else ()
+
+    def _placed_sample(self, name: str, run: ReportRun) -> Sample:
+        verdicts, cases = self.verdicts(run), self.sets[name]
+        placed = [
+            case
+            for case in cases
+            if verdicts.get(case.id) not in UNPLACED and (case.recorded or not run.made_here)
+        ]
+        if len(placed) == len(cases):
+            return self._samples[name]
+        return draw_sample(placed, self.subject.unqueued_categories)
+
+    @cached_property
+    def _adversarial(self) -> Counter[str]:
+        return Counter(case.trace_set for case in self.all_cases if case.category == ADVERSARIAL)
+
+    def _profile(self, name: str, run: str | None, outcomes: Outcomes) -> Profile:
+        cases = self.sets[name]
+        profile = build_profile(name, run, cases, outcomes, self._unrecorded(name) if run else ())
+        missing = profile.cases - profile.accuracy.total
+        left_out = {
+            "adversarial": self._adversarial[name],
+            "unjudgeable": len(cases) - profile.cases,
+        }
+        checked = None
+        if run and self.run:
+            verdicts = self.verdicts(self.run)
+            failed = sum(verdicts.get(c.id) == UNSCORED and c.gold != UNJUDGEABLE for c in cases)
+            left_out |= {"unscored": failed, "without a verdict": missing - failed}
+            gaps = f"Unscored or without a verdict: {missing:,} of {profile.cases:,}."
+            caveats = [gaps] * bool(missing) + self._length_caveats(name)
+            checked = score(pair_up(rated_outcomes(cases, None), outcomes)).stage_match
+        else:
+            left_out["without gold"] = missing
+            caveats = sampling_caveats(self._samples[name])
+        more = {"caveats": tuple(caveats), "stage_match": checked, "left_out": left_out}
+        return profile.model_copy(update=more)
+
+    def _length_caveats(self, name: str) -> list[str]:
+        references, responses = zip(*(case.lengths for case in self.sets[name]), strict=True)
+        reference, response = max(median(references), 1), median(responses)
+        if response < max(FAR_LONGER * reference, LONG_RESPONSE):
+            return []
+        return [
+            f"The responses are far longer than the references, at a median of {response:,.0f} "
+            f"characters against {reference:,.0f}. A long response can hold the answer without "
+            "committing to it, so automatic checks may overrate its accuracy."
+        ]
+
+    def _correction(self, name: str, run: ReportRun) -> Correction:
+        sample, precision = self._placed_sample(name, run), self.subject.precision
+        correction = correct_shares(
+            name, run.name, sample, self.verdicts(run), precision, self._unrecorded(name)
+        )
+        if not sample.hand_picked or sample.imported_only:
+            return correction
+        [first_open] = self.named_cases([sample.rest[0].id])
+        return correction.model_copy(update={"ends_at": first_open})

@@ -1,0 +1,60 @@
+"""What must be said of a run wherever its figures stand."""
+
+from collections.abc import Iterator
+
+from annotations.core.importing.labels.published import FORMAT as PUBLISHED_LABELS
+from diagnostics.core.evaluators.replay import REPLAY
+from diagnostics.core.report.sections.cells import counted
+from diagnostics.models import Run
+from diagnostics.selectors.runs import failed_calls, failures_in_words
+from diagnostics.selectors.verdicts import decided_after_reading
+
+
+def run_caveats(run: Run) -> Iterator[str]:
+    if run.status != Run.State.FINISHED:
+        yield f"Run {run} is {run.status}, so its figures are incomplete."
+    if failures := failed_calls(run):
+        yield (
+            f"In run {run}, {failures_in_words(failures)}. Those cases are unscored, or were "
+            "decided by the remaining opinions."
+        )
+    if swayed := decided_after_reading(run.readings.all()).count():
+        yield (
+            f"The Stage Match of run {run} rests on {counted(swayed, 'decision')} that an "
+            "adjudicator "
+            "made after seeing its verdict."
+        )
+    if run.imported:
+        return
+    snapshot = run.snapshot
+    if snapshot.tracer_version and run.study.sources.filter(format=PUBLISHED_LABELS).exists():
+        yield (
+            f"Run {run} uses the tracer, which was tuned on some of MemEval's published labels, "
+            "so its scores on those cases are optimistic."
+        )
+    if source := snapshot.plan.answers_from:
+        yield f"Run {run} takes right or wrong from run {source}, and only places the faults."
+    yield from dropped_parameters(run)
+    yield from other_reader(run)
+
+
+def dropped_parameters(run: Run) -> Iterator[str]:
+    for judge, parameters in run.dropped_parameters.items():
+        yield (
+            f"In run {run}, the server of {judge} refused {' and '.join(parameters)}, so the "
+            "calls went without."
+        )
+
+
+def other_reader(run: Run) -> Iterator[str]:
+    """For a replay, whose judge answers the questions."""
+    if run.strategy != REPLAY:
+        return
+    reader = run.snapshot.judge(run.snapshot.plan.panel[0]).model.name
+    sets = [run.trace_set] if run.trace_set else list(run.study.trace_sets.all())
+    if others := [each for each in sets if each.base_model.casefold() != reader.casefold()]:
+        named = ", ".join(f"{each} ({each.base_model or 'not recorded'})" for each in others[:5])
+        yield (
+            f"Run {run} answers with {reader}, which is not the base model of {named}, so it "
+            "speaks of another reader."
+        )

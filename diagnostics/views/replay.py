@@ -1,0 +1,21 @@
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from annotations.models import Role
+from annotations.selectors.records import load_record
+from annotations.selectors.visibility import Access
+from annotations.views.access import study_view
+from diagnostics.selectors.verdicts import replays_of
+from diagnostics.services.verdicts import note_reading
+
+
+@require_safe
+@study_view(Role.ADJUDICATOR)
+def case_replay(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    case = get_object_or_404(access.study.cases, public_id=case_id)
+    if not (verdicts := list(replays_of(access, case))):
+        raise Http404
+    note_reading(user=access.user, verdicts=verdicts)
+    context = {"case": case, "verdicts": verdicts, "trace": load_record(case).trace}
+    return render(request, "discussion/replay.html", context)
