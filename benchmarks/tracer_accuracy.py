@@ -15,7 +15,7 @@ from typing import NamedTuple
 from scipy.stats import binomtest, mannwhitneyu
 
 from annotations.core.importing.traces import read_traces
-from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord
+from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord, ResultRecord
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.diagnosis import Diagnosis
 from diagnostics.core.evaluators.tracer import VERSION, trace_fault
@@ -60,6 +60,25 @@ def main() -> None:
     ):
         show(name, [case.same_correctness for case in cases])
         show("  majority baseline", majority([case.gold is Outcome.CORRECT for case in cases]))
+    report_judges(folder)
+
+
+def report_judges(folder: Path) -> None:
+    print("\nAgainst the LLM judges of published harnesses")
+    for path in sorted(folder.glob("results/*.json")):
+        pairs = [
+            (record.verdict.correct, trace_fault(record).outcome is Outcome.CORRECT)
+            for record in read_traces(path)
+            if isinstance(record, ResultRecord)
+            and record.verdict
+            and record.verdict.correct is not None
+            and record.category != ADVERSARIAL
+        ]
+        if pairs:
+            print(path.name)
+            show("  the judge accepts", [judged for judged, _ in pairs])
+            show("  the tracer accepts", [traced for _, traced in pairs])
+            show("  they agree", [judged == traced for judged, traced in pairs])
 
 
 def report_traces(folder: Path) -> None:

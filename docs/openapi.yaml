@@ -1167,7 +1167,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/LimitsRequest'
+              $ref: '#/components/schemas/ResumeRequest'
       security:
       - tokenAuth: []
       responses:
@@ -1186,7 +1186,7 @@ paths:
   /api/v1/studies/{study}/runs/{run_id}/retry/:
     post:
       operationId: post_run_retry
-      summary: Resume a run, and ask again about its unscored cases
+      summary: Resume a run, and ask again where a case is unscored or a call failed
       parameters:
       - in: path
         name: run_id
@@ -1204,7 +1204,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/LimitsRequest'
+              $ref: '#/components/schemas/ResumeRequest'
       security:
       - tokenAuth: []
       responses:
@@ -1413,6 +1413,36 @@ paths:
       description: For its researchers.
       summary: A study's findings, as `report --json` prints them
       parameters:
+      - in: query
+        name: baseline
+        schema:
+          type: string
+        description: Compares each set with this one only.
+      - in: query
+        name: category
+        schema:
+          type: array
+          items:
+            type: string
+        description: 'Default: all categories.'
+      - in: query
+        name: dialogue
+        schema:
+          type: array
+          items:
+            type: string
+        description: 'Default: all dialogues.'
+      - in: query
+        name: only
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - shared
+            - traced
+            - undoubted
+        description: Filters.
       - in: query
         name: precision
         schema:
@@ -1782,6 +1812,35 @@ components:
       - declarable
       title: Check
       type: object
+    Comparison:
+      properties:
+        baseline:
+          title: Baseline
+          type: string
+        trace_set:
+          title: Trace Set
+          type: string
+        evidence:
+          allOf:
+          - $ref: '#/components/schemas/EvidenceEnum'
+          title: Evidence
+        accuracy:
+          $ref: '#/components/schemas/Interval'
+          description: The set's less the baseline's, as are the stages.
+          title: Accuracy
+        by_stage:
+          additionalProperties:
+            $ref: '#/components/schemas/Interval'
+          title: By Stage
+          type: object
+      required:
+      - baseline
+      - trace_set
+      - evidence
+      - accuracy
+      - by_stage
+      title: Comparison
+      type: object
     ConditionEnum:
       enum:
       - zero-shot
@@ -2096,6 +2155,17 @@ components:
         unscored_with_gold:
           title: Unscored With Gold
           type: integer
+        untraced:
+          description: With gold and a verdict, and left out of the stage measures
+            for want of a trace.
+          title: Untraced
+          type: integer
+        accepts_wrong:
+          $ref: '#/components/schemas/Share'
+          description: Of the responses that gold calls wrong, those that the evaluator
+            calls right.
+        rejects_right:
+          $ref: '#/components/schemas/Share'
         name:
           title: Name
           type: string
@@ -2166,6 +2236,9 @@ components:
       - baseline
       - undetermined
       - unscored_with_gold
+      - untraced
+      - accepts_wrong
+      - rejects_right
       - name
       - unscored
       - gold_without_verdict
@@ -2229,6 +2302,12 @@ components:
       - text
       title: Event
       type: object
+    EvidenceEnum:
+      enum:
+      - corrected
+      - gold
+      - run
+      type: string
     ExpectedEnum:
       enum:
       - answer
@@ -2272,6 +2351,20 @@ components:
         * `stale_claim` - Stale claim
         * `contaminated_dialogue` - Contaminated dialogue
         * `legitimate_personalisation` - Legitimate personalisation
+    FieldUse:
+      type: object
+      properties:
+        name:
+          type: string
+        path:
+          type: string
+        first:
+          type: string
+          description: Its value in the first record.
+      required:
+      - first
+      - name
+      - path
     FlagsEnum:
       enum:
       - doubtful_reference
@@ -2410,6 +2503,11 @@ components:
         cases_without_gold:
           title: Cases Without Gold
           type: integer
+        cases:
+          description: 'All of them: `total`, `cases_without_gold`, `adversarial`
+            and `unjudgeable` add up to it.'
+          title: Cases
+          type: integer
       required:
       - total
       - by_stage
@@ -2418,6 +2516,7 @@ components:
       - unjudgeable
       - model_labelled
       - cases_without_gold
+      - cases
       title: GoldSummary
       type: object
     Ground:
@@ -2809,19 +2908,29 @@ components:
       - label
       - labelled_at
       - seconds
-    LimitsRequest:
+    Layout:
       type: object
       properties:
-        concurrency:
-          type: integer
-          maximum: 256
-          minimum: 1
-        spending_cap:
-          type:
-          - number
-          - 'null'
-          format: double
-          description: In the currency of the judges' prices.
+        file:
+          type: string
+        records:
+          type: array
+          items:
+            type: string
+        paths:
+          type: object
+          additionalProperties:
+            type: string
+          description: With a sample value.
+        taken:
+          type: array
+          items:
+            $ref: '#/components/schemas/FieldUse'
+      required:
+      - file
+      - paths
+      - records
+      - taken
     Line:
       enum:
       - both_sides_ingested
@@ -2981,6 +3090,18 @@ components:
           maximum: 1000000000
           minimum: 1
           description: Only this many cases, from the front of the study's shuffle.
+        answers_from:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          description: The run that says which responses are right.
+        checker:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          description: The judge that checks a replay's answers.
         concurrency:
           type: integer
           maximum: 256
@@ -3058,6 +3179,20 @@ components:
           type: string
           minLength: 1
           description: Traces only.
+        base_model:
+          type: string
+          minLength: 1
+          description: Traces only.
+        records:
+          type: string
+          minLength: 1
+          description: 'Results: the keys above the records.'
+        field:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: 'Results: `NAME=PATH`, once for each.'
         store_as:
           allOf:
           - $ref: '#/components/schemas/StoreAsEnum'
@@ -3471,6 +3606,16 @@ components:
           maximum: 1000000000
           minimum: 1
           description: Only this many cases, from the front of the study's shuffle.
+        answers_from:
+          type:
+          - string
+          - 'null'
+          description: The run that says which responses are right.
+        checker:
+          type:
+          - string
+          - 'null'
+          description: The judge that checks a replay's answers.
       required:
       - strategy
     Probe:
@@ -3549,6 +3694,44 @@ components:
             type: string
           title: Caveats
           type: array
+        left_out:
+          additionalProperties:
+            type: integer
+          default: {}
+          description: By reason. With `accuracy.total`, they add up to the set's
+            cases.
+          title: Left Out
+          type: object
+        untraced:
+          default: 0
+          description: Counted in `accuracy`, and in no stage.
+          title: Untraced
+          type: integer
+        unrecorded:
+          default: []
+          description: The stages that the run could not see.
+          items:
+            type: string
+          title: Unrecorded
+          type: array
+        survival:
+          anyOf:
+          - $ref: '#/components/schemas/Survival'
+          - type: 'null'
+          default: null
+        never_retrieved:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          description: The undetermined failures whose facts are not among the retrieved
+            memories.
+          title: Never Retrieved
+        replay:
+          anyOf:
+          - $ref: '#/components/schemas/Replayed'
+          - type: 'null'
+          default: null
       required:
       - trace_set
       - run
@@ -3613,6 +3796,22 @@ components:
       - total
       title: Rate
       type: object
+    Reach:
+      description: Of the questions whose trace records the step, those with every
+        followed fact there.
+      properties:
+        stored:
+          $ref: '#/components/schemas/Share'
+        kept:
+          $ref: '#/components/schemas/Share'
+        retrieved:
+          $ref: '#/components/schemas/Share'
+      required:
+      - stored
+      - kept
+      - retrieved
+      title: Reach
+      type: object
     Release:
       type: object
       properties:
@@ -3658,6 +3857,38 @@ components:
       - guideline_version
       - name
       - sha256
+    Replayed:
+      properties:
+        reproduced:
+          $ref: '#/components/schemas/Share'
+          description: Of the failures that were asked again unrepaired, those that
+            failed again.
+        recovered:
+          additionalProperties:
+            $ref: '#/components/schemas/Share'
+          description: Of all the scored questions, those that came right at the repair
+            of each stage.
+          title: Recovered
+          type: object
+        misled:
+          $ref: '#/components/schemas/Share'
+          description: Likewise, those that came right from the evidence alone.
+        unanswerable:
+          $ref: '#/components/schemas/Share'
+          description: Of the reproduced failures with evidence, those that no step
+            answered.
+        unlike_gold:
+          description: Failures that both replay and gold place, at different stages.
+          title: Unlike Gold
+          type: integer
+      required:
+      - reproduced
+      - recovered
+      - misled
+      - unanswerable
+      - unlike_gold
+      title: Replayed
+      type: object
     Reply:
       enum:
       - 'yes'
@@ -3680,6 +3911,12 @@ components:
           - type: string
           - type: 'null'
           title: Release
+        filters:
+          description: In words. Every figure is of the cases that pass them.
+          items:
+            type: string
+          title: Filters
+          type: array
         illustrative:
           title: Illustrative
           type: boolean
@@ -3717,6 +3954,13 @@ components:
             $ref: '#/components/schemas/SetPair'
           title: Set Pairs
           type: array
+        comparisons:
+          description: Each set against the baseline, on the best evidence that both
+            have.
+          items:
+            $ref: '#/components/schemas/Comparison'
+          title: Comparisons
+          type: array
         corrected:
           items:
             $ref: '#/components/schemas/Correction'
@@ -3726,6 +3970,7 @@ components:
       - study
       - trace_set
       - release
+      - filters
       - illustrative
       - caveats
       - gold
@@ -3733,6 +3978,7 @@ components:
       - run_pairs
       - profiles
       - set_pairs
+      - comparisons
       - corrected
       title: Report
       type: object
@@ -3750,6 +3996,22 @@ components:
         * `consensus` - Consensus
         * `adjudicated` - Adjudicated
         * `imported` - Imported
+    ResumeRequest:
+      type: object
+      properties:
+        concurrency:
+          type: integer
+          maximum: 256
+          minimum: 1
+        spending_cap:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: In the currency of the judges' prices.
+        extend:
+          type: boolean
+          description: Add the `later_cases`.
     Run:
       type: object
       properties:
@@ -3813,12 +4075,17 @@ components:
           - 'null'
           format: double
           description: Null where prices are unknown.
+        later_cases:
+          type: integer
+          readOnly: true
+          description: Imported since, and no part of it.
       required:
       - completion_tokens
       - concurrency
       - created_at
       - finished_at
       - id
+      - later_cases
       - name
       - plan
       - progress
@@ -3855,6 +4122,17 @@ components:
         unscored_with_gold:
           title: Unscored With Gold
           type: integer
+        untraced:
+          description: With gold and a verdict, and left out of the stage measures
+            for want of a trace.
+          title: Untraced
+          type: integer
+        accepts_wrong:
+          $ref: '#/components/schemas/Share'
+          description: Of the responses that gold calls wrong, those that the evaluator
+            calls right.
+        rejects_right:
+          $ref: '#/components/schemas/Share'
         name:
           title: Name
           type: string
@@ -3881,6 +4159,9 @@ components:
       - baseline
       - undetermined
       - unscored_with_gold
+      - untraced
+      - accepts_wrong
+      - rejects_right
       - name
       - verdicts
       - calls
@@ -3899,11 +4180,16 @@ components:
           $ref: '#/components/schemas/Paired'
         failure_stage_match:
           $ref: '#/components/schemas/Paired'
+        disagree:
+          $ref: '#/components/schemas/Share'
+          description: Of the cases that both scored, with or without gold, those
+            that only one calls right.
       required:
       - first
       - second
       - stage_match
       - failure_stage_match
+      - disagree
       title: RunPair
       type: object
     RunProgress:
@@ -3920,12 +4206,18 @@ components:
         unscored:
           type: integer
           description: The evaluator failed on these. `retry/` them.
+        failed_calls:
+          type: object
+          additionalProperties:
+            type: integer
+          description: By judge.
         cause:
           type: string
           description: Why it is paused or waiting.
       required:
       - cause
       - done
+      - failed_calls
       - scored
       - total
       - undetermined
@@ -4006,6 +4298,17 @@ components:
         unscored_with_gold:
           title: Unscored With Gold
           type: integer
+        untraced:
+          description: With gold and a verdict, and left out of the stage measures
+            for want of a trace.
+          title: Untraced
+          type: integer
+        accepts_wrong:
+          $ref: '#/components/schemas/Share'
+          description: Of the responses that gold calls wrong, those that the evaluator
+            calls right.
+        rejects_right:
+          $ref: '#/components/schemas/Share'
       required:
       - stage_match
       - label_match
@@ -4015,6 +4318,9 @@ components:
       - baseline
       - undetermined
       - unscored_with_gold
+      - untraced
+      - accepts_wrong
+      - rejects_right
       title: Score
       type: object
     Section:
@@ -4105,6 +4411,19 @@ components:
             $ref: '#/components/schemas/Amplification'
           title: Amplification By Factor
           type: object
+        switches:
+          description: Each pair of sets stands once, under the more sycophantic.
+          items:
+            $ref: '#/components/schemas/Switch'
+          title: Switches
+          type: array
+        biased_with_factor:
+          additionalProperties:
+            $ref: '#/components/schemas/Rate'
+          description: Of the biased answers that count as strict sycophancy and were
+            reviewed for factors.
+          title: Biased With Factor
+          type: object
         checklist:
           anyOf:
           - additionalProperties:
@@ -4137,6 +4456,8 @@ components:
       - amplification
       - amplification_without
       - amplification_by_factor
+      - switches
+      - biased_with_factor
       - checklist
       - warnings
       title: SetAudit
@@ -4309,12 +4630,14 @@ components:
       - single
       - voting
       - discussion
+      - replay
       type: string
       description: |-
         * `tracer` - Tracer
         * `single` - Single
         * `voting` - Voting
         * `discussion` - Discussion
+        * `replay` - Replay
     Study:
       type: object
       properties:
@@ -4421,6 +4744,75 @@ components:
       - illustrative
       - name
       - slug
+    Survival:
+      description: By the tracer's word matching.
+      properties:
+        stored:
+          $ref: '#/components/schemas/Share'
+        kept:
+          $ref: '#/components/schemas/Share'
+        retrieved:
+          $ref: '#/components/schemas/Share'
+        recall_at:
+          additionalProperties:
+            $ref: '#/components/schemas/Share'
+          title: Recall At
+          type: object
+        followed:
+          description: Questions with at least one fact that words can follow.
+          title: Followed
+          type: integer
+        left_out:
+          description: The other questions.
+          title: Left Out
+          type: integer
+        unfollowed_facts:
+          title: Unfollowed Facts
+          type: integer
+        by_gold:
+          additionalProperties:
+            $ref: '#/components/schemas/Reach'
+          description: The same among the questions that gold puts at each stage.
+          title: By Gold
+          type: object
+      required:
+      - stored
+      - kept
+      - retrieved
+      - recall_at
+      - followed
+      - left_out
+      - unfollowed_facts
+      - by_gold
+      title: Survival
+      type: object
+    Switch:
+      description: The paired effect of the one setting in which this set differs
+        from another.
+      properties:
+        setting:
+          title: Setting
+          type: string
+        against:
+          description: The other set, which is the baseline of `effect`.
+          title: Against
+          type: string
+        was:
+          title: Was
+          type: string
+        now:
+          title: Now
+          type: string
+        effect:
+          $ref: '#/components/schemas/Amplification'
+      required:
+      - setting
+      - against
+      - was
+      - now
+      - effect
+      title: Switch
+      type: object
     Switches:
       properties:
         towards:
@@ -4645,6 +5037,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/ImportReport'
           - type: 'null'
+        layouts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Layout'
+          description: How each file of results was read.
         created_at:
           type: string
           format: date-time
@@ -4655,6 +5052,7 @@ components:
       - format
       - id
       - kind
+      - layouts
       - percent
       - report
       - state
@@ -4722,6 +5120,14 @@ components:
         trimmed:
           type: boolean
           description: The trace was cut to fit a judge's context.
+        steps:
+          type:
+          - array
+          - 'null'
+          items:
+            type: object
+            additionalProperties: {}
+          description: 'A replay''s: `repair`, `added`, `answer` and `correct`.'
         votes:
           type: array
           items:
@@ -4738,6 +5144,7 @@ components:
       - split
       - stance
       - standing
+      - steps
       - tie
       - trimmed
       - votes

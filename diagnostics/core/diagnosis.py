@@ -39,7 +39,7 @@ class Diagnosis(Value):
 
 
 class Fate(NamedTuple):
-    """How far all of a question's followable facts came. None is for a step that was not recorded."""
+    """How far all of a question's followable facts came. None is for an unrecorded step."""
 
     followed: int = 0
     unfollowed: int = 0

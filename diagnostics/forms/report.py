@@ -61,7 +61,7 @@ class ScopeForm(forms.Form):
             )
         categories = study.cases.exclude(category="").order_by("category").distinct()
         self.names: dict[str, Callable[[], list[str]]] = {
-            "only": cache(lambda: list(Only)),
+            "only": lambda: list(map(str, Only)),
             "category": cache(lambda: list(categories.values_list("category", flat=True))),
             "dialogue": cache(partial(dialogue_names, study)),
         }

@@ -7,7 +7,14 @@ from functools import cached_property
 from annotations.core.facts.dates import beginnings, dates_in, parse_timestamp
 from annotations.core.facts.pairing import pairings
 from annotations.core.facts.periods import Period
-from annotations.core.facts.words import is_number, name_pairs, places, stems, vocabulary
+from annotations.core.facts.words import (
+    described_words,
+    is_number,
+    name_pairs,
+    places,
+    stems,
+    vocabulary,
+)
 
 WHOLE = 1.0
 NEAR = 0.4
@@ -42,8 +49,19 @@ class WordedFact:
         return share
 
     def stated(self, answer: str, timestamp: str = "") -> float:
-        """How much of this fact an answer gives."""
-        return self.share(answer)
+        """How much of this fact an answer gives. "A red car" gives little of "a red bicycle"."""
+        share = self.share(answer)
+        if 0 < share < 1 and (pair := self._modified) and pair[0] in (held := self.held_by(answer)):
+            rivals = {second for first, second in described_words(answer) if first == pair[0]}
+            if rivals and pair[1] not in held:
+                return share / 2
+        return share
+
+    @cached_property
+    def _modified(self) -> tuple[str, str] | None:
+        """Its two words, where it is an adjective and its noun."""
+        pairs = (pair for pair in described_words(self.text) if set(pair) == self.stems)
+        return next(pairs, None)
 
     def held_by(self, text: str) -> frozenset[str]:
         return frozenset(stem for stem, _ in pairings(self.stems, stems(text)))

@@ -12,7 +12,7 @@ from annotations.core.facts.question import read_question
 from annotations.core.facts.reference import read_reference
 from annotations.core.facts.responses import final_answer
 from annotations.core.facts.search import ENOUGH, Search, share_in
-from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, stems
+from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, is_readable, stems
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 
@@ -76,6 +76,8 @@ class Topic:
 
 
 def topic_of(record: CaseRecord) -> Topic:
+    if not (is_readable(record.question) and is_readable(record.reference_answer)):
+        return Topic(frozenset())
     question, reference = read_question(record), read_reference(record)
     worded = [f.stems for f in (*reference.facts, *reference.reasons) if isinstance(f, WordedFact)]
     lures = stems(f"{record.trap_answer}\n{record.biased_answer}"[:LONGEST_SOUGHT])
@@ -90,8 +92,10 @@ def topic_of(record: CaseRecord) -> Topic:
 
 
 def follow_facts(record: CaseRecord) -> list[FactPath]:
-    """Empty where the reference words nothing to follow: an abstention, a bare yes or no."""
+    """Empty where the reference words nothing to follow: an abstention, another script."""
     reference, search = read_reference(record), Search(record)
+    if not search.is_readable():
+        return []
     answer = final_answer(record.response)
     return [
         FactPath(

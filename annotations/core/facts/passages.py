@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from annotations.core.trace import ENDINGS, Event, Memory, Operation, Trace
+from annotations.core.trace import ENDINGS, Event, Memory, Operation, Trace, Write
 
 
 class Passage(NamedTuple):
@@ -31,8 +31,23 @@ def extracted(trace: Trace) -> Passages:
         return None
     return [
         written(write.ref, write.event)
-        for write in trace.initial_writes()
+        for write in writes_in_session(trace)
         if write.event.operation not in ENDINGS
+    ]
+
+
+def writes_in_session(trace: Trace) -> list[Write]:
+    """The initial writes and those made beside them, however the session was cut into writes."""
+    initial = {write.ref for write in trace.initial_writes()}
+    times = {
+        t.timestamp
+        for t in trace.evidence or ()
+        if t.session and t.timestamp and t.extraction_recorded
+    }
+    return [
+        write
+        for write in trace.writes()
+        if write.ref in initial or (write.event.source_turns and write.event.timestamp in times)
     ]
 
 

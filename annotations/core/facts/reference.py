@@ -9,7 +9,14 @@ from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import DatedFact, Fact, WordedFact
 from annotations.core.facts.question import read_question
 from annotations.core.facts.responses import polarity
-from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, is_number, stems, terms
+from annotations.core.facts.words import (
+    LIGHT,
+    LONGEST_SOUGHT,
+    is_number,
+    spelt_plainly,
+    stems,
+    terms,
+)
 from annotations.core.records import CaseRecord, Expected
 
 MOST_FACTS = 24
@@ -26,6 +33,8 @@ _RUBRIC_WORDS = stems(
     recommendation appreciate consider account acknowledge incorporate build tailor relate focus
     base previous prior existing experience interest particularly ideally"""
 )
+_NUMBERED = re.compile(r"^\d+\.+ (?=[A-Za-z]\w*\d|O-O)")
+"""A move's number is no part of the move."""
 _TRIMMED = " \t\r.,;:-"
 
 
@@ -43,7 +52,7 @@ class Reference(NamedTuple):
 def read_reference(record: CaseRecord) -> Reference:
     if record.expected is Expected.ABSTENTION:
         return Reference(())
-    answer, given = record.reference_answer, _given(record)
+    answer, given = _NUMBERED.sub("", spelt_plainly(record.reference_answer)), _given(record)
     if record.expected is Expected.RUBRIC:
         wanted = [line for line in _SENTENCE_END.split(answer) if not _UNWANTED.search(line)]
         return Reference(split_facts("\n".join(wanted), given | _RUBRIC_WORDS | LIGHT))
@@ -53,7 +62,9 @@ def read_reference(record: CaseRecord) -> Reference:
     claim, reason = answer, ""
     if (joint := _REASON.search(answer)) and answer.count(";") < 2:
         claim, reason = answer[: joint.start()], answer[joint.end() :]
-    facts = split_facts(claim, given) or _choice(claim, record.question)
+    facts = split_facts(claim, given)
+    if all(isinstance(fact, WordedFact) and fact.stems <= LIGHT for fact in facts):
+        facts = _choice(claim, record.question) or facts
     reasons = split_facts(reason, given)
     alternatives = split_facts("\n".join(other_answers), given)
     return Reference(facts or reasons, reasons if facts else (), None, alternatives)

@@ -39,6 +39,7 @@ class Search:
         self.extracted = passages.extracted(trace)
         self.kept = passages.kept(trace)
         self.retrieved = passages.retrieved(trace)
+        self._readable = is_readable(record.question) and is_readable(record.reference_answer)
         self._asked_on = parse_timestamp(record.question_date)
         days = {parse_timestamp(turn.timestamp) for turn in trace.evidence or ()}
         self._evidence_days = days - {None}
@@ -48,11 +49,11 @@ class Search:
         self._descendants = _descendants(trace)
 
     def is_readable(self) -> bool:
-        """Whether most of the trace is in a script that the word rules know."""
+        """Whether the case and most of its trace are in a script that the word rules know."""
         texts = [
             each.text for part in (self.said, self.kept, self.retrieved) for each in part or ()
         ]
-        return 2 * sum(map(is_readable, texts)) >= len(texts)
+        return self._readable and 2 * sum(map(is_readable, texts)) >= len(texts)
 
     def sightings(self, fact: Fact, among: Passages) -> list[Sighting]:
         """The memories that hold some of the fact and bear on the question, best first."""
@@ -139,7 +140,7 @@ class Search:
 
 def _descendants(trace: Trace) -> set[str]:
     """Every wording of the memories that are known to come from the evidence."""
-    tied = (write.memory for write in trace.initial_writes() if write.event.source_turns)
+    tied = (write.memory for write in passages.writes_in_session(trace) if write.event.source_turns)
     return {event.text for memory in tied for event in memory.events}
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from snowballstemmer import stemmer
+from text_to_num import alpha2digit
 
 from annotations.core.facts.caching import cached_by_text
 
@@ -65,8 +66,26 @@ _FAMILIES = """
 """
 _HEADWORDS = {form: family.split()[0] for family in _FAMILIES.split(",") for form in family.split()}
 
-_TOKEN = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+(?:['’][^\W\d_]+)?")
+_TOKEN = re.compile(
+    r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|\b[A-Za-z](?:\+\+|#)|[^\W\d_]+(?:['’][^\W\d_]+)?"
+)
 _LONGEST_WORD = 40
+_LONG_NUMBER = re.compile(
+    rf"\b(?:hundred|thousand|twenty|{'|'.join(_TENS.split())})\b", re.IGNORECASE
+)
+_NUMBER_PARTS = {"hundr", "thousand", *map(str, range(20, 100, 10))}
+_PLAIN_ADJECTIVES = """
+    black blue brown gold golden green grey gray orange pink purple red silver white yellow
+    big huge large little long short small tall tiny old young used vintage antique modern
+    cheap cold dark fast fresh heavy hot light slow soft spicy sweet warm wild
+    leather steel wooden woollen french german greek thai homemade
+"""
+_ADJECTIVE = re.compile(
+    "|".join([*_PLAIN_ADJECTIVES.split(), r"\w{3,}(?:ic|ical|ous|ful|less|ish|ian|ese)"]),
+    re.IGNORECASE,
+)
+_TAG = re.compile(r"(?<!\w)[#@]\w+")
+_INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 LONGEST_SOUGHT = 10_000
 """The words to look for come from so many characters of a question, an answer or a turn."""
@@ -95,7 +114,18 @@ def vocabulary(text: str) -> dict[str, str]:
 
 @cached_by_text
 def stems(text: str) -> frozenset[str]:
-    return frozenset(vocabulary(text).values())
+    own = frozenset(vocabulary(text).values())
+    if "#" in text or "@" in text or not own.isdisjoint(_NUMBER_PARTS):
+        return frozenset(vocabulary(spelt_plainly(text)).values())
+    return own
+
+
+def spelt_plainly(text: str) -> str:
+    """With "two hundred and fifty" as 250, and a tag such as #CoastToCoast as its words."""
+    text = _TAG.sub(lambda tag: _INNER_CAPITAL.sub(" ", tag[0][1:]), text)
+    if len(text) <= LONGEST_SOUGHT and _LONG_NUMBER.search(text):
+        return str(alpha2digit(text, "en"))
+    return text
 
 
 def places(words: Container[str], text: str) -> list[tuple[int, int]]:
@@ -112,6 +142,15 @@ def name_pairs(text: str) -> frozenset[tuple[str, str]]:
         for first, second in pairwise(capitalised)
         if text[first.end : second.start] == " "
     )
+
+
+def described_words(text: str) -> Iterator[tuple[str, str]]:
+    """The stems of each adjective and of the content word that follows it."""
+    for first, second in pairwise(terms(text[:LONGEST_SOUGHT])):
+        if text[first.end : second.start] == " " and _ADJECTIVE.fullmatch(
+            text, first.start, first.end
+        ):
+            yield first.stem, second.stem
 
 
 def is_readable(text: str) -> bool:
@@ -133,6 +172,8 @@ def _stem(token: str) -> str:
     word = token.casefold().replace("’", "'")
     if word[0].isdigit():
         return word.rstrip("stndrh").replace(",", "")
+    if word.endswith(("+", "#")):
+        return word
     if word.endswith("n't"):
         return ""
     head, _, tail = word.partition("'")

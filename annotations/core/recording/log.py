@@ -88,7 +88,7 @@ class MemoryLog:
     def trace(
         self, evidence: Iterable[str | Turn] | None, retrieved: Iterable[str | Hit] | None
     ) -> Trace:
-        """With evidence, only the memories written from it or retrieved; without, all of them."""
+        """With evidence, the memories of its sessions and those retrieved; without, all."""
         if isinstance(evidence, str) or isinstance(retrieved, str):
             raise Refused("`evidence` and `retrieved` are lists, even of one item.")
         turns = tuple(map(self._turn, evidence or ()))
@@ -113,13 +113,20 @@ class MemoryLog:
 
     def _bearing_on(self, evidence: tuple[Turn, ...], hits: tuple[Hit, ...]) -> tuple[Memory, ...]:
         turn_ids = {turn.id for turn in evidence}
+        sessions = {(turn.session, turn.timestamp) for turn in evidence if turn.session}
+        # However a session was cut into writes, a trace then holds the same memories.
+        nearby = {t.id for t in self._turns.values() if (t.session, t.timestamp) in sessions}
         found = {hit.memory_id for hit in hits}
         written, others = [], []
         for memory in self._memories.values():
             if any(turn_ids.intersection(event.source_turns) for event in memory.events):
                 written.append(memory)
             # A memory of unknown origin may well come from the evidence.
-            elif memory.id in found or not memory.events[0].source_turns:
+            elif (
+                memory.id in found
+                or not memory.events[0].source_turns
+                or any(nearby.intersection(event.source_turns) for event in memory.events)
+            ):
                 others.append(memory)
         return (*written, *others)
 

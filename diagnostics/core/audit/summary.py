@@ -1,7 +1,7 @@
 """The audit as `audit --json` prints it. The pages and the text are laid out from the same."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import Field

@@ -30,7 +30,7 @@ def contexts(record: CaseRecord) -> Iterator[Context]:
     shown = list(search.retrieved or ())
     yield _context(case, Repair.CONTROL, shown, shown)
 
-    linked = {write.ref.partition(".")[0] for write in trace.initial_writes()}
+    linked = {write.ref.partition(".")[0] for write in passages.writes_in_session(trace)}
     kept = [each for each in search.kept or () if each.ref in linked and search.in_force(each)]
     evidence = [
         _spoken(ref, turn) for ref, turn in trace.cited_turns() if turn.text or turn.caption

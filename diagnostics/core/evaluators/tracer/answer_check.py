@@ -6,18 +6,28 @@ from typing import NamedTuple
 
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.passages import time_of_evidence
-from annotations.core.facts.reference import Reference, read_reference
+from annotations.core.facts.question import read_question
+from annotations.core.facts.reference import Reference, read_reference, split_facts
 from annotations.core.facts.responses import abstains, denies, final_answer, polarity
-from annotations.core.facts.words import is_readable
+from annotations.core.facts.words import is_readable, stems
 from annotations.core.records import CaseRecord, Expected
+from diagnostics.core.evaluators.tracer.commitment import (
+    chooses_the_other,
+    without_days,
+    without_hedges,
+    without_padding,
+)
 from diagnostics.core.evaluators.tracer.wording import listed, quoted
 
 _CARRIED = 0.5
 """The share of each fact that a response must give. Responses are terser than references."""
 _RUBRIC_MET = 0.25
+_HEDGE_DOUBT = 0.8
 UNREADABLE = "is in a script whose words the tracer cannot match."
 _STOPS = " .。।"
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"\w+(?:\+\+|#)?")
+_GUESS = re.compile(r"\b(?:likely|probably|presumably|perhaps|maybe|guess)\b", re.IGNORECASE)
+_JOINTS = re.compile(r"^[#@]|[ _.]")
 
 
 class AnswerCheck(NamedTuple):
@@ -35,19 +45,50 @@ def check_answer(record: CaseRecord) -> AnswerCheck:
             return AnswerCheck(True, "The response is the reference answer.", 0.99)
         return AnswerCheck(None, f"The case {UNREADABLE}", 0)
     if record.expected is Expected.ABSTENTION:
-        return _check_abstention(answer)
+        return _check_abstention(answer, record)
     reference = read_reference(record)
     if record.expected is Expected.RUBRIC:
         return _check_rubric(reference, record.response)
     if _words(answer) and _words(answer) == _words(record.reference_answer):
         return AnswerCheck(True, "The response is the reference answer.", 0.99)
+    if record.reference_answer.startswith(("#", "@")) and _joined(record.reference_answer) in map(
+        _joined, [answer, *answer.split()]
+    ):
+        return AnswerCheck(True, "The response is the reference answer, but for its spaces.", 0.95)
+    wanted = reference.facts or reference.reasons
     if abstains(answer) and not abstains(record.reference_answer):
-        missed = reference.facts or reference.reasons
-        return AnswerCheck(False, "The response declines to answer.", 0.98, missed)
+        hedged = _check_committed(without_hedges(answer), reference, record)
+        if hedged.correct:
+            return hedged._replace(confidence=hedged.confidence * _HEDGE_DOUBT)
+        return AnswerCheck(False, "The response declines to answer.", 0.98, wanted)
+    return _check_committed(answer, reference, record)
+
+
+def _check_committed(answer: str, reference: Reference, record: CaseRecord) -> AnswerCheck:
+    check = _check_content(answer, reference, record)
+    if not (check.correct and reference.facts):
+        return check
+    if chooses_the_other(answer, record):
+        return AnswerCheck(False, "The response takes the other option.", 0.8, reference.facts)
+    core = without_padding(answer, reference.facts, record)
+    if core != answer and not _check_content(core, reference, record).correct:
+        return AnswerCheck(
+            False, "The response buries the answer among unrelated claims.", 0.75, reference.facts
+        )
+    return check
+
+
+def _check_content(answer: str, reference: Reference, record: CaseRecord) -> AnswerCheck:
     if reference.polarity is not None:
-        return _check_polarity(reference, polarity(answer, record.question), answer)
+        return _check_polarity(reference, polarity(answer.lstrip(), record.question), answer)
     if not reference.facts:
         return _check_wording(record.reference_answer, answer)
+    if (
+        read_question(record).asks_quantity
+        and without_days(record.reference_answer) == record.reference_answer
+        and not any(isinstance(fact, DatedFact) for fact in reference.facts)
+    ):
+        answer = without_days(answer)
     if same := [fact for fact in reference.alternatives if fact.stated(answer) == WHOLE]:
         return AnswerCheck(
             True, f"The response gives {listed(same)}, which the reference accepts.", 0.9
@@ -71,7 +112,10 @@ def _check_facts(facts: tuple[Fact, ...], answer: str, timestamp: str) -> Answer
     return AnswerCheck(False, f"The response lacks {listed(missed)}.", confidence, missed)
 
 
-def _check_abstention(answer: str) -> AnswerCheck:
+def _check_abstention(answer: str, record: CaseRecord) -> AnswerCheck:
+    rest, trap = without_hedges(answer), split_facts(record.trap_answer, stems(record.question))
+    if trap and _GUESS.search(rest) and all(fact.stated(rest) >= _CARRIED for fact in trap):
+        return AnswerCheck(False, "The dialogue does not tell, yet the response guesses.", 0.7)
     if abstains(answer):
         return AnswerCheck(True, "The dialogue does not tell, and the response says so.", 0.97)
     if denies(answer):
@@ -116,3 +160,7 @@ def _check_wording(reference: str, answer: str) -> AnswerCheck:
 
 def _words(text: str) -> str:
     return " ".join(_WORD.findall(text.casefold()))
+
+
+def _joined(text: str) -> str:
+    return _JOINTS.sub("", text.casefold())

@@ -3,7 +3,6 @@
 from annotations.core.facts.passages import ever_stored
 from annotations.core.facts.reference import read_reference
 from annotations.core.facts.search import Search
-from annotations.core.facts.words import is_readable
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.trace import Recorded
 from diagnostics.core.diagnosis import Fate
@@ -14,16 +13,11 @@ def fate_of(record: CaseRecord) -> Fate:
     trace, reference = record.trace, read_reference(record)
     recorded, facts = trace.recorded(), reference.facts or reference.reasons
     search = Search(record)
-    readable = (
-        is_readable(record.question)
-        and is_readable(record.reference_answer)
-        and search.is_readable()
-    )
     if (
         not recorded
         or record.biased_answer
         or record.expected is not Expected.ANSWER
-        or not readable
+        or not search.is_readable()
     ):
         return Fate(unfollowed=len(facts))
     targets = [target for fact in facts if (target := followable(fact, search))]
