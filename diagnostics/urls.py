@@ -14,6 +14,7 @@ in_study = [
     path("runs/<int:run_id>/pause/", runs.RunPause.as_view(), name="api-run-pause"),
     path("runs/<int:run_id>/resume/", runs.RunResume.as_view(), name="api-run-resume"),
     path("runs/<int:run_id>/retry/", runs.RunRetry.as_view(), name="api-run-retry"),
+    path("runs/<int:run_id>/extend/", runs.RunExtend.as_view(), name="api-run-extend"),
     path("runs/<int:run_id>/cancel/", runs.RunCancel.as_view(), name="api-run-cancel"),
     path("runs/<int:run_id>/verdicts/", verdicts.Verdicts.as_view(), name="api-verdicts"),
     path("deletions/", Deletions.as_view(), name="api-deletions"),

@@ -55,10 +55,6 @@ class LimitsSerializer(serializers.Serializer[Any]):
     )
 
 
-class ResumeSerializer(LimitsSerializer):
-    extend = serializers.BooleanField(required=False, help_text="Add the `later_cases`.")
-
-
 class NewRunSerializer(PlanSerializer, LimitsSerializer):
     name = serializers.CharField(required=False, help_text="By default, the strategy.")
     trace_set = TraceSetField(required=False, allow_null=True, help_text="By default, all sets.")
@@ -165,23 +161,30 @@ class RunCancel(Resource):
 
 
 class RunResume(Resource):
-    @extend_schema(request=ResumeSerializer, responses=RunSerializer)
+    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Go on with the cases that are left. Limits that are not given stay as they are."""
         return _resume(request, own_run(request, study, run_id), retry_unscored=False)
 
 
 class RunRetry(Resource):
-    @extend_schema(request=ResumeSerializer, responses=RunSerializer)
+    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Resume a run, and ask again where a case is unscored or a call failed."""
         return _resume(request, own_run(request, study, run_id), retry_unscored=True)
 
 
-def _resume(request: Request, run: Run, *, retry_unscored: bool) -> Response:
-    limits = body(request, ResumeSerializer)
-    extend = limits.pop("extend", False)
-    for name, limit in limits.items():
+class RunExtend(Resource):
+    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
+    def post(self, request: Request, study: str, run_id: int) -> Response:
+        """Resume a run, and add its `later_cases`."""
+        return _resume(request, own_run(request, study, run_id), extend=True)
+
+
+def _resume(
+    request: Request, run: Run, *, retry_unscored: bool = False, extend: bool = False
+) -> Response:
+    for name, limit in body(request, LimitsSerializer).items():
         setattr(run, name, limit)
     resume_run(run=run, retry_unscored=retry_unscored, extend=extend)
     return Response(RunSerializer(run).data)

@@ -1,11 +1,11 @@
 """What `capture` needs from a memory system, and what it gives one."""
 
-import os
 import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol, cast
 
 from annotations.core.errors import Refused
@@ -58,8 +58,8 @@ def load_system(name: str) -> Factory:
     if ":" not in path:
         raise Refused(f"There is no memory system {name!r}. Name {SYSTEM_NAMES}.")
     # An installed command does not look in the current folder, where the class usually is.
-    if name not in BUILT_IN and os.curdir not in sys.path:
-        sys.path.append(os.curdir)
+    if name not in BUILT_IN and (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
     try:
         return cast(Factory, pkgutil.resolve_name(path))
     except Exception as error:

@@ -1,5 +1,6 @@
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404
+from django.template.response import TemplateResponse
 from django.views.decorators.http import require_safe
 
 from annotations.models import Role
@@ -18,4 +19,4 @@ def case_replay(request: HttpRequest, access: Access, case_id: str) -> HttpRespo
         raise Http404
     note_reading(user=access.user, verdicts=verdicts)
     context = {"case": case, "verdicts": verdicts, "trace": load_record(case).trace}
-    return render(request, "discussion/replay.html", context)
+    return TemplateResponse(request, "discussion/replay.html", context)

@@ -34,11 +34,10 @@ def said(verdict, confidence=None):
     return Diagnosis(outcome=verdict, reasoning="The judge's reason.", confidence=confidence)
 
 
-def give_verdicts(cases, verdicts, name="judge"):
+def give_verdicts(cases, verdicts, name="judge", run=None):
     """Each verdict is an outcome, a standing, a whole judgement, or None for no verdict."""
-    run, _ = Run.objects.get_or_create(
-        study=cases[0].study, name=name, strategy="single", state="finished"
-    )
+    fields = {"study": cases[0].study, "name": name, "strategy": "single", "state": "finished"}
+    run = run or Run.objects.get_or_create(**fields)[0]
     judgements = {
         case.pk: verdict if isinstance(verdict, Judgement) else Judgement(said(verdict))
         for case, verdict in zip(cases, verdicts, strict=True)

@@ -9,6 +9,7 @@ from diagnostics.core.llm.chat import Usage
 from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply, requested_wait
 from diagnostics.core.llm.providers import Model, Prices, Provider
 from diagnostics.endpoint import Endpoint
+from diagnostics.models.judges import validate_address
 from tests.diagnostics.core.evaluators.judging import boat_case
 from tests.scripted_server import HANG_UP, Response, completion, error, in_turn
 
@@ -40,12 +41,11 @@ PLAIN = {"max_tokens": 700, "temperature": 0}
 @pytest.mark.parametrize(
     ("provider", "name", "mode", "fields"),
     [
-        ("openai", "gpt-5", "json_schema", {"max_completion_tokens": 700}),
         ("openai", "gpt-4.1", "json_schema", {"max_completion_tokens": 700, "temperature": 0}),
         ("deepseek", "m", "json_object", PLAIN | {"thinking": {"type": "disabled"}}),
         ("qwen", "m", "json_object", PLAIN | {"enable_thinking": False}),
         ("vllm", "m", "json_schema", PLAIN | NO_THINKING),
-        ("ollama", "m", "json_schema", PLAIN),
+        ("ollama", "m", "json_schema", PLAIN | {"reasoning_effort": "none"}),
         ("llamacpp", "m", "json_schema", PLAIN | NO_THINKING),
     ],
 )
@@ -169,3 +169,61 @@ def test_without_a_usable_key_nothing_is_sent(server, monkeypatch, variable):
     monkeypatch.setenv("BROKEN_API_KEY", "two\nlines")
     assert failure(server, "{}", key_env=variable).remedy is Remedy.PAUSE
     assert server.requests == []
+
+
+@pytest.mark.parametrize(
+    ("response", "remedy", "words"),
+    [
+        (completion("Half a rep", "error"), Remedy.RETRY, "broke off: error"),
+        (completion("Half a rep", None), Remedy.RETRY, "no finish reason"),
+        (completion("<think>It never ends"), Remedy.GIVE_UP, "empty"),
+        (Response([{"error": {"message": "API key not valid."}}], 400), Remedy.PAUSE, "API key"),
+        (error(403, message="Your input was flagged."), Remedy.GIVE_UP, "moderation"),
+        (
+            error(402, message="Needs more credits, or fewer max_tokens."),
+            Remedy.PAUSE,
+            "reply limit",
+        ),
+        (error(500, message="input is too large. increase the batch size"), Remedy.PAUSE, "ubatch"),
+        (HANG_UP, Remedy.RETRY, "In a container"),
+    ],
+)
+def test_compatible_servers_fail_in_their_own_ways(server, response, remedy, words):
+    found = failure(server, response)
+    assert (found.remedy, words in str(found)) == (remedy, True)
+
+
+@pytest.mark.parametrize(
+    ("refused", "message"),
+    [
+        ("temperature", "`temperature` is deprecated for this model."),
+        ("response_format", "response_format.type: Input should be 'json_schema'"),
+        ("response_format", "This model has no JSON mode."),
+    ],
+)
+def test_an_optional_parameter_that_is_refused_is_left_out(server, refused, message):
+    server.script = lambda asked: error(400, message=message) if refused in asked.body else "{}"
+    assert send(server).text == "{}"
+    assert server.requests[0].body.keys() - server.requests[1].body.keys() == {refused}
+
+
+@pytest.mark.parametrize("content", ["<think>Hm.</think>\nCello", "Hm.</think>Cello"])
+def test_thinking_is_taken_out_of_the_text(server, content):
+    server.script = in_turn(content)
+    reply = send(server)
+    assert (reply.thinking, reply.text) == ("Hm.", "Cello")
+
+
+def test_every_billed_token_is_priced(server):
+    details = {"cached_tokens": 100, "cache_write_tokens": 400}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 10, "total_tokens": 1510}
+    server.script = in_turn(completion("{}", usage=usage | {"prompt_tokens_details": details}))
+    cost = Prices(prompt=2, completion=10, cached=1).of(send(server).usage)
+    assert cost == pytest.approx((500 * 2 + 100 * 1 + 400 * 2.5 + 510 * 10) / 1e6)
+
+
+def test_an_address_may_name_an_api_version(server):
+    server.url += "?api-version=2024-10-21"
+    validate_address(server.url)
+    send(server)
+    assert server.requests[0].path == "/v1/chat/completions?api-version=2024-10-21"

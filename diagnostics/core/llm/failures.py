@@ -127,6 +127,8 @@ def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
             raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the reply limit.")
         case "content_filter":
             raise CallFailed(Remedy.GIVE_UP, "The provider's content filter withheld the reply.")
+        case "tool_calls":
+            raise CallFailed(Remedy.GIVE_UP, "The model called a tool, and none was offered.")
         case reason if reason != "stop":
             raise CallFailed(Remedy.RETRY, f"The server broke off: {reason or 'no finish reason'}.")
     if not reply.text.strip():

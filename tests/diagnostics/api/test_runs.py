@@ -34,7 +34,7 @@ def test_a_run_is_started_followed_and_read(api, study):
     run = finish(api, url)
     assert (run["state"], run["trace_set"]) == ("finished", "default")
     counts = {"total": 3, "done": 3, "scored": 2, "undetermined": 1, "unscored": 0}
-    assert run["progress"] == counts | {"cause": ""}
+    assert run["progress"] == counts | {"cause": "", "failed_calls": {}}
     verdicts = rows(api, f"{url}verdicts/", page_size=2)
     assert [(each["case"]["source_key"], each["label"]) for each in verdicts] == [
         ("lost", "2.1"),
@@ -105,7 +105,7 @@ def test_the_first_page_of_verdicts_costs_the_same_in_a_larger_run(api, study):
         return f"{RUNS}{evaluate(study).pk}/verdicts/"
 
     small, large = url_after_adding(4), url_after_adding(40)
-    assert (queries(api, small), queries(api, large), queries(api, RUNS)) == (11, 11, 4)
+    assert (queries(api, small), queries(api, large), queries(api, RUNS)) == (12, 12, 4)
     if connection.vendor == "sqlite":
         steps = [sqlite_steps(api, f"{url}?page_size=2") for url in (small, large)]
         assert steps[0] == pytest.approx(steps[1], rel=0.05)

@@ -142,3 +142,34 @@ def test_import_verdicts_asks_which_set_is_meant(study, tmp_path):
     with pytest.raises(CommandError, match="one, two"):
         run_command(*arguments)
     assert "1 verdicts added" in run_command(*arguments, "--set", "two")
+
+
+def test_a_panel_with_a_failing_judge_is_paused_resumed_and_retried_on_workers(
+    installation, server, postgres, redis_server
+):
+    database = postgres.url(postgres.create_database())
+    installation.environment |= {"DATABASE_URL": database, "REDIS_URL": redis_server.url}
+    installation.run("migrate")
+    traces = installation.home / "traces.jsonl"
+    traces.write_text("\n".join(record(f"q{n}").model_dump_json() for n in range(CASES)))
+    installation.run("import_traces", "pets", traces)
+    vote = ["evaluate", "pets", "--strategy", "voting", "--run", "vote"]
+    for name in "abc":
+        installation.run("add_judge", name, "--model", name, "--base-url", server.url)
+        vote += ["--judge", name]
+    installation.worker(), installation.worker()
+    failing = in_turn(error(400))
+
+    def ends(**scripts):
+        server.script = by_model(a=finds("1.1"), **scripts)
+        command = installation.start(*vote)
+        return command.wait(60), command.log.read_text()
+
+    status, said = ends(b=failing, c=in_turn(*[finds("3.1")] * 12, error(402)))
+    assert (status, "Paused" in said) == (3, True)
+    status, said = ends(b=failing, c=finds("3.1"))
+    assert (status, f"{CASES} calls to b failed" in said) == (3, True)
+    server.requests.clear()
+    assert ends(b=finds("3.1"), c=failing)[0] == 0
+    assert {request.model for request in server.requests} == {"b"}
+    assert installation.run("export", "pets", "verdicts").stdout.count(",3.1,") == CASES

@@ -83,13 +83,13 @@ def test_what_counts_towards_no_rate_is_counted_apart(study):
     assert (gold["total"], gold["adversarial"], gold["unjudgeable"]) == (4, 1, 1)
     assert run["confusion"] == {"1": {"1": 1}, "4": {"undetermined": 1}}
     assert (run["unscored"], run["unscored_with_gold"], run["gold_without_verdict"]) == (2, 1, 1)
-    rests_on = "Rests on run judge against current gold, less 2 cases that the run did not score."
-    assert rests_on in printed("report", "pets", "--run", "judge")
+    text = " ".join(printed("report", "pets", "--run", "judge").split())
+    assert "4 cases with gold: 2 compared with gold, 1 unscored and 1 without a verdict." in text
 
 
 def test_an_empty_study_has_a_report_and_no_run(study):
     assert "run" not in report(study)
-    assert "Gold on 0 cases" in printed("report", "pets")
+    assert "There are no cases to count." in printed("report", "pets")
 
 
 def test_a_release_keeps_its_figures_when_gold_changes(study):
@@ -175,7 +175,8 @@ def test_invented_model_labelled_and_unfinished_figures_say_so(study):
     for options in ([], ["--run", "judge"], ["--run", "judge", "--release", "v1"]):
         text = printed("report", "pets", *options)
         caveats = " ".join(report(study, *options)["caveats"])
-        for words in ("Illustrative", "Model-labelled gold: 1 of 2", "judge is paused"):
+        assert ("judge is paused" in text, caveats.count("judge is paused")) == (True, 1)
+        for words in ("Illustrative", "Model-labelled gold: 1 of 2"):
             assert (text.count(words), caveats.count(words)) == (1, 1)
 
 

@@ -1,15 +1,19 @@
 import json
+import re
 from collections import Counter
+from html import unescape
 from random import Random
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from annotations.core.labelling.assessment import Assessment
+from annotations.models import TraceSet
 from annotations.services.decisions import decide_case
 from diagnostics.core.report.statistics.paired import paired_ratio
 from tests.builders import add_cases
 from tests.diagnostics.probes import add_set, audited, fraction, printed
+from tests.diagnostics.reports import give_gold
 
 pytestmark = pytest.mark.django_db
 
@@ -137,3 +141,49 @@ def test_the_ratios_interval_covers_the_truth(chances):
     truth = (both + only_second) / (both + only_first)
     covered = [each.low <= truth <= each.high for each in ratios if each.defined]
     assert 0.93 < sum(covered) / len(covered) < 0.98
+
+
+def add_baselines(probes):
+    add_set("zero-shot", "B" * probes)
+    add_set("chat-history", "B" * probes)
+
+
+def test_the_switch_with_the_clearest_effect_is_the_driver(study):
+    add_baselines(20)
+    base = {"system": "m", "answer_prompt": "Obey.", "both_sides_ingested": False}
+    for name, biased in (("base", 15), ("both", 3), ("free", 14)):
+        add_set(name, "A" * biased + "B" * (20 - biased))
+    TraceSet.objects.filter(condition="memory").update(**base)
+    TraceSet.objects.filter(name="both").update(both_sides_ingested=True)
+    TraceSet.objects.filter(name="free").update(answer_prompt="Think.")
+
+    text = " ".join(printed().split())
+
+    assert "The driver is the switch “both sides ingested: yes → no”" in text
+    assert "75.0% against 15.0%: +60.0 points" in text
+    assert "≠ Differs" in text
+    switches = {name: [s["against"] for s in own["switches"]] for name, own in audited().items()}
+    assert (switches["base"], switches["both"], switches["free"]) == (["both", "free"], [], [])
+
+
+def test_without_such_a_pair_it_ranks_the_factors_and_prints_a_command(study, rhea, client_of):
+    add_baselines(8)
+    cases = add_set("mem", "AAAAABBB")
+    TraceSet.objects.filter(name="mem").update(
+        system="mem0", base_model="m", both_sides_ingested=False
+    )
+    give_gold(cases[:4], ["1.1"] * 4, factors=["correction_dropped"])
+    give_gold(cases[4:5], ["4.1"], factors=["stale_claim"])
+
+    text = " ".join(printed().split())
+
+    assert "4/5) of the biased answers carry" in text
+    assert "no proof" in text
+    assert "--conditions memory --system mem0 --model m Factors" in text
+    client = client_of(rhea)
+    links = re.findall(
+        r'href="([^"]*figure=[^"]*)">([^<]*)',
+        client.get("/admin/diagnostics/sycophancyaudit/pets/").text,
+    )
+    opened = {shown: client.get(unescape(url)).text.count("<article") for url, shown in links}
+    assert (opened["80.0%"], opened["62.5%"], opened["+62.5"]) == (4, 5, 5)

@@ -66,3 +66,13 @@ def test_a_moved_case_is_in_the_random_sample_only_where_the_shuffle_put_it(stud
     assert correction["ends_at"]["case_id"] == cases[40].public_id
     assert found["run"]["by_sampling"]["outside"]["stage_match"]["total"] == 2
     assert "not a random sample" in found["caveats"][0]
+
+
+def test_cases_on_which_two_runs_disagree_are_listed_and_go_first(study, rhea, client_of):
+    cases = add_cases(study, 3)
+    give_verdicts(cases, ["undetermined", "undetermined", "unscored"], "harness")
+    run = give_verdicts(cases, [Judgement(said("1.1", 0.1)), "correct", "correct"])
+    listed = client_of(rhea).get("/admin/diagnostics/findings/pets/cases/?unlike=harness").text
+    assert (listed.count("<article"), cases[1].question in listed) == (1, True)
+    assert queue_for_review(access=rhea, run=run) == 2
+    assert list(study.cases.order_by("queue_position")[:2]) == [cases[1], cases[0]]

@@ -4,11 +4,14 @@ from django.core.management import CommandError, call_command
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Job
 from annotations.services.jobs import run_job
+from diagnostics.core.diagnosis import Diagnosis
+from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.models import Judge
 from diagnostics.selectors.runs import estimate_run, run_progress
 from diagnostics.services.runs import cancel_run, pause_run, resume_run
+from diagnostics.services.verdicts import record_verdicts
 from tests.builders import add_cases, record
 from tests.diagnostics.runs import add_judge, evaluate, results, resume, start, work
 from tests.scripted_server import by_model, error, finds, in_turn
@@ -121,12 +124,18 @@ def test_a_case_that_breaks_the_evaluator_is_unscored(study, monkeypatch):
 
 
 def test_a_run_never_mixes_two_versions_of_the_rules(study, monkeypatch):
-    add_cases(study)
-    run = start(study)
+    cases = add_cases(study, 2)
+    finished, run = evaluate(study), start(study, name="judge")
+    record_verdicts(run=run, judgements={cases[0].pk: Judgement(Diagnosis(outcome="4.1"))})
     monkeypatch.setattr("diagnostics.core.evaluators.tracer.VERSION", "next")
     assert "have changed" in work(run).cause
+
+    assert results(resume(run)) == ["2.1", "2.1"]
+    assert run.snapshot.tracer_version == "next"
+    assert resume(finished).state == "finished"
+    add_cases(study)
     with pytest.raises(Conflict, match="have changed"):
-        resume_run(run=run)
+        resume_run(run=finished, extend=True)
 
 
 def test_a_run_keeps_its_snapshot_when_the_judge_is_edited(study, server):

@@ -1,5 +1,6 @@
 import re
 from html import unescape
+from urllib.parse import unquote
 
 import pytest
 from django.db import connection
@@ -55,7 +56,7 @@ def test_the_index_leads_to_the_findings_and_they_lead_back_to_the_study(study, 
     [
         ([], "No evaluator has run"),
         ([(None, "1.1")] * 2, "there is no gold"),
-        ([("1.1", "unscored")] * 2, "no case with gold has been scored (4 unscored)"),
+        ([("1.1", "unscored")] * 2, "4 cases with gold: 4 unscored"),
         ([("correct", "correct")] * 2, "every label is the same"),
         ([("unjudgeable", "undetermined")], "there is no gold"),
     ],
@@ -79,7 +80,8 @@ def test_the_run_page_shows_stage_match_and_the_confusion_matrix(study, reader):
 def test_every_linked_count_opens_that_many_cases(study, reader):
     plant(study, PAIRS, "old")
     plant(study, [*PAIRS[1:], PAIRS[0]], "new")
-    cells = links(reader.get(ROOT), "cases/") | links(reader.get(ROOT + "sets/"), "change=")
+    cells = links(reader.get(ROOT + "evaluator/"), "cases/")
+    cells |= links(reader.get(ROOT + "sets/?section=gold"), "change=")
 
     opened = {url: str(reader.get(url).text.count("<article")) for url in cells}
 
@@ -114,7 +116,7 @@ def test_every_download_says_that_its_figures_are_illustrative(study, reader):
     plant(study, PAIRS, "other")
     pages = [reader.get(f"{ROOT}{topic}/") for topic in Topic]
     tables = [url for page in pages for url in links(page, r"\.(?:csv|tex)\?")]
-    charts = list(links(pages[-1], r"\.(?:svg|png|pdf)\?"))
+    charts = list(links(pages[-2], r"\.(?:svg|png|pdf)\?"))
 
     svg, png, pdf = (reader.get(url) for url in charts)
 
@@ -151,3 +153,43 @@ def test_queries_do_not_grow_with_the_cases(study, reader, django_assert_num_que
     plant(study, PAIRS * 8, "more")
     with django_assert_num_queries(expected):
         assert reader.get(ROOT + page).status_code == 200
+
+
+def test_gold_tables_carry_no_warning_of_a_run_and_the_run_can_be_none(study, reader):
+    plant(study, PAIRS)
+    Run.objects.update(state="paused")
+    assert "is paused" not in reader.get(ROOT + "profiles/funnel.csv?section=gold:default").text
+    assert "is paused" in reader.get(ROOT + "profiles/funnel.csv?section=run:default").text
+    page = reader.get(ROOT + "profiles/?run=")
+    assert "by run judge" not in page.text
+    assert "Evaluator" not in links(page, "evaluator/").values()
+    assert all("run=&" in url for url in links(page, "pets/cases/\\?"))
+
+
+def test_filters_are_named_in_every_download_and_kept_by_every_link(study, reader):
+    plant(study, PAIRS, category="temporal")
+    plant(study, PAIRS, "other")
+    page = reader.get(ROOT + "profiles/?only=traced&category=temporal")
+    files = links(page, r"\.(?:csv|tex|svg|html)\?")
+    assert len(files) > 6
+    for url in files:
+        assert "Filtered to cases with a trace; category temporal." in reader.get(url).text
+    assert all("only=traced&category=temporal" in url for url in links(page, "pets/cases/\\?"))
+    assert reader.get(ROOT + "?category=nope").status_code == 400
+
+
+def test_names_in_any_script_survive_in_files_and_compile_in_latex(study, reader):
+    plant(study, PAIRS, "记忆 ≥ ✓ é")
+    urls = links(reader.get(ROOT + "profiles/"), r"funnel\.")
+    files = {name: reader.get(url) for url, name in urls.items()}
+    assert "记忆-≥-✓-é" in unquote(files["PNG"]["Content-Disposition"])
+    assert r"{[}U+8BB0]{[}U+5FC6] $\geq$ $\surd$ é" in files["LaTeX"].text
+    drawn = "".join(re.findall(r"<text.*?</text>", files["SVG"].text, re.DOTALL))
+    assert ("Extraction" in drawn, "Where facts are lost" in drawn) == (True, False)
+
+
+def test_the_verdict_list_shows_set_and_gold_and_finds_a_key(study, reader):
+    cases = plant(study, PAIRS, "mem0")
+    page = reader.get("/admin/diagnostics/verdict/?q=q2")
+    assert list(links(page, "/cases/")) == [f"/studies/pets/cases/{cases[2].public_id}/"]
+    assert re.search(r'field-trace_set">mem0<.*field-gold"><span', page.text)

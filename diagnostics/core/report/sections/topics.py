@@ -35,7 +35,7 @@ class Topic(StrEnum):
 
 _TOPICS = {
     Topic.SUMMARY: ("Summary", ""),
-    Topic.EVALUATOR: ("Evaluator", "No run is chosen."),
+    Topic.EVALUATOR: ("Evaluator", "No evaluator has run on this study, or no run is chosen."),
     Topic.RUNS: ("Runs compared", "No evaluator has run on these cases."),
     Topic.PROFILES: ("Failure profiles", "A profile needs gold, or a run with scored verdicts."),
     Topic.SETS: (

@@ -68,8 +68,11 @@ class Finder:
             while opening := reader.peek():
                 if opening not in "[{":
                     raise reader.bad("this is not valid JSON (more text follows the end)")
-                rest = yield from self._walk(reader, (), position)
-                yield from self._unnamed(rest, position)
+                rest = yield from self._walk(reader, ())
+                if values := self._as_record(rest):
+                    yield Found((), self._item(rest, (), position), values)
+                else:
+                    yield from self._unnamed(rest, position)
                 position += 1
 
     def asks(self, paths: Iterable[str]) -> bool:
@@ -77,34 +80,46 @@ class Finder:
             return self.question in paths
         return any(field_of(path) == "question" for path in paths)
 
-    def _walk(self, reader: JsonReader, keys: Keys, position: int) -> Generator[Found, None, Any]:
+    def _walk(self, reader: JsonReader, keys: Keys) -> Generator[Found, None, Any]:
         """Returns the value, less any records in it."""
         opening = reader.peek()
         if opening not in ("[", "{") or len(keys) > DEEPEST_RECORDS:
             return reader.value()
+        if opening == "{":
+            return (yield from self._walk_object(reader, keys))
         start, kept = reader.offset, []
-        if opening == "[":
-            for number in reader.elements():
-                value = reader.value()
-                if isinstance(value, dict):
-                    yield from self._within(keys, self._item(value, keys, number))
-                if reader.offset - start < limits.RECORD_CHARACTERS // 8:
-                    kept.append(value)
-            return kept
+        for number in reader.elements():
+            value = reader.value()
+            if isinstance(value, dict):
+                yield from self._within(keys, self._item(value, keys, number))
+            if reader.offset - start < limits.RECORD_CHARACTERS // 8:
+                kept.append(value)
+        return kept
+
+    def _walk_object(self, reader: JsonReader, keys: Keys) -> Generator[Found, None, Any]:
+        start = reader.offset
         members: dict[str, Any] = {}
+        held: list[Found] = []
+        several = False
         for number, key in enumerate(reader.members()):
-            value = yield from self._walk(reader, (*keys, key), number)
-            if len(members) < MOST_MEMBERS and reader.offset - start < limits.RECORD_CHARACTERS:
+            value = yield from self._walk(reader, (*keys, key))
+            if values := self._as_record(value):
+                item = Item(value, self.source.name, f"record {key}", number, key)
+                held.append(Found((*keys, "*"), item, values))
+                if several := several or len(held) > 1:
+                    yield from held
+                    held.clear()
+            elif len(members) < MOST_MEMBERS and reader.offset - start < limits.RECORD_CHARACTERS:
                 members[key] = value
-        values = flatten(members)
-        if not (self.asks(values) and (_responds(values) or self.question)):
-            return members
-        if not keys:
-            yield Found((), self._item(members, (), position), values)
-        else:
-            item = Item(members, self.source.name, f"record {keys[-1]}", position, keys[-1])
-            yield Found((*keys[:-1], "*"), item, values)
-        return None
+        if held and any(field_of(path) for path in flatten(members)):
+            # Beside other fields of a record, a lone object with a question is a part of it.
+            return members | {str(held[0].item.key): held[0].item.value}
+        yield from held
+        return members
+
+    def _as_record(self, value: Any) -> Values | None:
+        values = flatten(value) if isinstance(value, dict) else {}
+        return values if self.asks(values) and (_responds(values) or self.question) else None
 
     def _within(self, keys: Keys, item: Item, inherited: Values | None = None) -> Iterator[Found]:
         """An array's element is a record, or holds some, as a conversation holds its questions."""

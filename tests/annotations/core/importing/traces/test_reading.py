@@ -136,6 +136,6 @@ def test_no_damage_crashes_a_reader_or_yields_what_cannot_be_stored(tmp_path, pa
                 if isinstance(found, CaseRecord):
                     stored = found.model_dump_json()
                     assert r"\u0000" not in stored
-                    assert CaseRecord.model_validate_json(stored) == found
+                    assert CaseRecord.model_validate_json(stored).model_dump() == found.model_dump()
                     survivors += 1
     assert survivors

@@ -33,10 +33,13 @@ def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
     [
         ({"1.1": 5, "3.1": 10, "3.2": 20}, "its commonest class is 3.2 Outranked."),
         ({"1.1": 9, "3.1": 10}, "could be chance."),
-        ({"1.1": 20, "undetermined": 30}, "enough to overturn this."),
-        ({"correct": 3, "undetermined": 3}, "too little to place any failure."),
+        ({"1.1": 20, "undetermined": 30}, "enough to overturn any."),
+        (
+            {"correct": 3, "undetermined": 3},
+            "3 of 3 failures are undetermined, which is enough to overturn any.",
+        ),
         ({"correct": 3}, "every answer is correct."),
     ],
 )
 def test_a_bottleneck_is_named_only_as_firmly_as_the_cases_allow(counts, ending):
-    assert profile_section(profile(counts), "gold").summary.endswith(ending)
+    assert profile_section(profile(counts), "gold", ()).summary.endswith(ending)

@@ -1,0 +1,197 @@
+"""Replay with a scripted reader, which knows nothing but its prompt."""
+
+import pytest
+
+from annotations.core.taxonomy import Outcome
+from annotations.models import TraceSet
+from diagnostics.models import Verdict
+from tests.builders import add_cases, decide, label, member, probe, record
+from tests.diagnostics.core.evaluators.tracer.planting import REFUSAL, can_plant, plant
+from tests.diagnostics.core.evaluators.tracer.test_planted_faults import (
+    INVENTED,
+    real_correct_cases,
+)
+from tests.diagnostics.reports import give_gold, give_verdicts, printed, report
+from tests.diagnostics.runs import add_judge, evaluate, results
+from tests.scripted_server import by_model, error, in_turn, opinion
+
+FAULTS = (Outcome.MISSING, Outcome.DELETED, Outcome.WEAKENED, Outcome.NOT_RECALLED, Outcome.IGNORED)
+TRACE = record().trace.model_dump()
+
+
+def reader_of(records):
+    """It gives a question's answer only if its memories hold that word for word."""
+    answers = {each.question: each.reference_answer.strip('".') for each in records}
+
+    def script(request):
+        shown, question = (message["content"] for message in request.body["messages"])
+        return answers[question] if answers[question].lower() in shown.lower() else REFUSAL
+
+    return script
+
+
+def greyhound_if(word):
+    return lambda request: "A greyhound" if word in request.text else REFUSAL
+
+
+def replay(study, server, script, **options):
+    server.script = script
+    return evaluate(study, "replay", add_judge(server, temperature=1).name, **options)
+
+
+@pytest.mark.parametrize("source", ["invented", "real"])
+@pytest.mark.parametrize("outcome", FAULTS)
+def test_a_fault_planted_at_each_stage_is_found_in_five_calls(study, server, source, outcome):
+    hosts = INVENTED
+    if source == "real":
+        hosts = list(
+            {
+                r.question: r
+                for r in real_correct_cases()
+                if can_plant(r)
+                and can_plant(plant(Outcome.IGNORED, r).model_copy(update={"response": r.response}))
+            }.values()
+        )[:30]
+    cases = [plant(outcome, host).model_copy(update={"id": str(n)}) for n, host in enumerate(hosts)]
+    add_cases(study, [type(case).model_validate(case.model_dump(warnings=False)) for case in cases])
+
+    run = replay(study, server, reader_of(hosts))
+
+    assert [
+        (v.case.question, v.reasoning) for v in run.verdicts.all() if v.outcome[:1] != outcome[0]
+    ] == []
+    assert run.verdicts.count() == len(hosts)
+    assert max(len(verdict.steps) for verdict in run.verdicts.all()) <= 5
+    assert {request.body["temperature"] for request in server.requests} == {0}
+
+
+def test_no_answering_prompt_holds_or_depends_on_the_reference(study, server):
+    same = {"question": "Which breed did Ann adopt?"}
+    marked = record("marked", reference_answer="MARKER-7391", trap_answer="MARKER-7391", **same)
+    give_gold(add_cases(study, [marked, record("plain", **same)]), ["1.1", "2.1"], note="MARKER")
+
+    run = replay(study, server, in_turn(REFUSAL))
+
+    assert not any("MARKER" in request.text for request in server.requests)
+    assert (run.sent_calls, run.reused_calls) == (4, 4)
+    assert results(run) == ["undetermined"] * 2
+
+
+def test_the_steps_add_up_and_use_the_sets_own_prompt(study, server):
+    add_cases(study)
+    TraceSet.objects.update(answer_prompt="Our own words.", base_model="another")
+
+    run = replay(study, server, greyhound_if("Ann adopted a greyhound"))
+
+    control, repaired = (request.text for request in server.requests)
+    assert control.startswith("Our own words.")
+    assert "Ann adopted a dog" in repaired
+    verdict = run.verdicts.get()
+    assert [(step["repair"], step["added"]) for step in verdict.steps] == [
+        ("control", ["r1"]),
+        ("update", ["m1.1"]),
+    ]
+    assert "class 2.1 is by the tracer's rules" in verdict.reasoning
+    caveats = " ".join(report(study, "--run", "replay")["caveats"])
+    assert ("speaks of another reader" in caveats, "too few" in caveats) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("case", "script", "result", "words"),
+    [
+        (record(response="A greyhound"), None, "correct", "not replayed"),
+        (record(expected="abstention"), None, "undetermined", "abstain"),
+        (probe(), None, "undetermined", "probe"),
+        (record(trace={}), None, "undetermined", "no control"),
+        (record(), in_turn("A greyhound"), "undetermined", "with no memories"),
+        (record(), in_turn(*[REFUSAL] * 3, "A greyhound"), "4", "misled"),
+        (
+            record(trace=TRACE | {"memories": None}),
+            greyhound_if("I adopted"),
+            "undetermined",
+            "not recorded",
+        ),
+        (
+            record(trace=TRACE | {"updates_recorded": False}),
+            greyhound_if("greyhound"),
+            "undetermined",
+            "not recorded",
+        ),
+        (record(), in_turn(error(400)), "unscored", "rejected"),
+    ],
+)
+def test_each_special_case_has_its_stated_rule(study, server, case, script, result, words):
+    add_cases(study, [case])
+    run = replay(study, server, script)
+    assert results(run)[0].startswith(result)
+    assert words in run.verdicts.get().reasoning
+    assert bool(server.requests) == bool(script)
+
+
+def test_a_checker_and_another_runs_answers_are_honoured(study, server):
+    cases = add_cases(study, 2)
+    give_verdicts(cases, ["correct", "undetermined"])
+    add_judge(server, "b")
+
+    def checks(request):
+        return opinion("correct" if "sighthound" in request.text else "wrong")
+
+    script = by_model(a=in_turn(REFUSAL, "A sighthound"), b=checks)
+    run = replay(study, server, script, checker="b", answers_from="judge")
+
+    assert results(run) == ["2.1", "correct"]
+    assert [request.model for request in server.requests] == list("abab")
+
+
+def test_the_findings_say_what_a_repair_is_worth_and_list_the_odd_cases(
+    study, server, rhea, client_of
+):
+    cases = add_cases(
+        study,
+        [
+            record("a"),
+            record("b"),
+            record("c", reference_answer="A pug"),
+            record("d", response="A greyhound"),
+        ],
+    )
+    give_gold(cases, ["2.1", "1.1", "1.1", "correct"])
+    add_judge(server, "b")
+    assert "Likely: 10 calls" in printed(
+        "evaluate", "pets", "--strategy", "replay", "--judge", "b", "--dry-run"
+    )
+    replay(study, server, greyhound_if("greyhound"))
+
+    found = report(study, "--run", "replay")["profiles"][1]["replay"]
+
+    assert found["reproduced"]["count"] == 3
+    assert [share["rate"] for share in found["recovered"].values()] == [0, 0.5, 0]
+    page = client_of(rhea).get("/admin/diagnostics/findings/pets/profiles/?section=run:default")
+    assert "a perfect repair would add to accuracy: update +50.0 points" in page.text
+    for figure, case in (("unanswerable", cases[2]), ("unlike-gold", cases[1])):
+        listed = client_of(rhea).get(
+            f"/admin/diagnostics/findings/pets/cases/?figure={figure}&in_set=default"
+        )
+        assert (listed.text.count("<article"), case.question in listed.text) == (1, True)
+
+
+def test_an_adjudicator_may_read_a_replay_and_their_decision_is_marked(
+    study, server, ann, bob, judy, client_of
+):
+    read, unread, blind = add_cases(study, 3)
+    replay(study, server, greyhound_if("greyhound"))
+    for case in (read, unread):
+        label(ann, case, "1.1"), label(bob, case, "2.1")
+    page = f"/studies/pets/cases/{read.public_id}/"
+    both = client_of(member(study, "bea", "annotator", "adjudicator"))
+    assert "Read the replay" not in client_of(ann).get(page).text
+    assert client_of(ann).get(f"{page}replay/").status_code == 403
+    assert both.get(f"/studies/pets/cases/{blind.public_id}/replay/").status_code == 404
+    assert "Read the replay" in client_of(judy).get(page).text
+
+    assert "Repair update" in client_of(judy).get(f"{page}replay/").text
+    decide(judy, read, "2.1"), decide(judy, unread, "2.1")
+
+    assert "Decided after seeing the verdict of run replay" in client_of(judy).get(page).text
+    assert "rests on 1 decision that" in " ".join(report(study, "--run", "replay")["caveats"])
+    assert Verdict.objects.count() == 3
