@@ -1,22 +1,40 @@
-"""Sections as one HTML file that needs no server."""
+"""Sections as one HTML file. It needs no server, and no settings."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from datetime import UTC, datetime
+from functools import cache
 
-from django.conf import settings
-from django.template.loader import render_to_string
+from django.template import Context, Engine
 
+from annotations.assets import ASSETS
 from diagnostics.core.report.sections.layout import Provenance, Section
 
 STYLESHEETS = ("tokens.css", "report.css")
 
 
-def report_html(title: str, provenance: Provenance, sections: Sequence[Section]) -> str:
-    folder = Path(settings.ASSETS, "static", "css")
+def report_html(
+    title: str,
+    provenance: Provenance,
+    sections: Sequence[Section],
+    template: str = "admin/diagnostics/report/document.html",
+    stylesheets: Sequence[str] = STYLESHEETS,
+    **more: object,
+) -> str:
     context = {
         "title": title,
+        "written": f"{datetime.now(UTC):%d %b %Y, %H:%M} UTC",
         "provenance": provenance,
         "sections": sections,
-        "css": "\n".join((folder / name).read_text("utf-8") for name in STYLESHEETS),
+        "css": "\n".join((ASSETS / "static/css" / name).read_text("utf-8") for name in stylesheets),
+        **more,
     }
-    return render_to_string("admin/diagnostics/report/document.html", context)
+    return _engine().get_template(template).render(Context(context, use_l10n=False, use_tz=False))
+
+
+@cache
+def _engine() -> Engine:
+    libraries = {
+        "report": "diagnostics.templatetags.report",
+        "traces": "annotations.templatetags.traces",
+    }
+    return Engine(dirs=[str(ASSETS / "templates")], libraries=libraries)

@@ -1,22 +1,16 @@
-"""The entry point of `memeval` and `manage.py`."""
+"""The entry point of `memeval` and `manage.py`. It loads only what the command needs."""
 
 import gc
 import os
 import sys
-import textwrap
-from importlib import metadata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from io import TextIOWrapper
 
-import django
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, get_commands, load_command_class
-from django.db import DatabaseError, InterfaceError, OperationalError
+from memeval_site.overview import overview
 
-from annotations.core.errors import Refused
-from memeval_site.home import home_folder
-from memeval_site.operations.database import OWN_APPS, prepare_database
-from memeval_site.operations.outages import outage_behind
-
+WITHOUT_SETTINGS = {"compare", "diagnose"}
 WITHOUT_DATABASE = {
     "capture",
     "check",
@@ -26,7 +20,6 @@ WITHOUT_DATABASE = {
     "restore",
     "showmigrations",
 }
-FIRST_STEPS = ["demo", "serve", "add_user", "import_traces"]
 
 
 def main() -> None:
@@ -34,7 +27,69 @@ def main() -> None:
         # A redirected result is UTF-8 on any machine, and a terminal shows what it can.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
-        _run(sys.argv[1:] or ["help"])
+        match sys.argv[1:]:
+            case [] | ["help" | "--help" | "-h"]:
+                sys.stdout.write(overview())
+            case ["version" | "--version", *_]:
+                sys.stdout.write(f"{_version()}\n")
+            case [command, *_] if command in WITHOUT_SETTINGS:
+                _run_alone(command)
+            case arguments:
+                with _explaining_failures():
+                    _run(arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run_alone(command: str) -> None:
+    """The site's own settings would create its folder and its secret."""
+    from django.conf import settings
+
+    settings.configure(USE_I18N=False)
+    with _loading():
+        module = import_module(f"diagnostics.management.commands.{command}")
+    module.Command().run_from_argv(sys.argv)
+
+
+def _run(arguments: list[str]) -> None:
+    command = arguments[0]
+    if command == "demo":
+        _isolate_demo()
+    with _loading():
+        import django
+        from django.core.management import execute_from_command_line, get_commands
+
+        from memeval_site.operations.database import prepare_database
+
+        django.setup()
+    if command not in {*get_commands(), "help"}:
+        sys.stderr.write(f"There is no command {command!r}.\n\n{overview()}")
+        sys.exit(2)
+    asks_for_help = {"-h", "--help"} & set(arguments)
+    if command in get_commands() and command not in WITHOUT_DATABASE and not asks_for_help:
+        prepare_database()
+    execute_from_command_line()
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """What loads now stays for good, so searching it for garbage would slow a start by a third."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
+@contextmanager
+def _explaining_failures() -> Iterator[None]:
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import DatabaseError, InterfaceError, OperationalError
+
+    from annotations.core.errors import Refused
+    from memeval_site.operations.outages import outage_behind
+
+    try:
+        yield
     except (ImproperlyConfigured, Refused) as error:
         sys.exit(str(error))
     except (DatabaseError, InterfaceError, OSError) as error:
@@ -44,59 +99,21 @@ def main() -> None:
         if type(error) in (DatabaseError, OperationalError):
             sys.exit(f"The database cannot be used: {error}")
         raise
-    except KeyboardInterrupt:
-        sys.exit(130)
-
-
-def _run(arguments: list[str]) -> None:
-    command = arguments[0]
-    if command in ("version", "--version"):
-        sys.stdout.write(f"{_version()}\n")
-        return
-    if command == "demo":
-        _isolate_demo()
-    # What loads now stays for good, so searching it for garbage would slow each start by a third.
-    gc.disable()
-    django.setup()
-    gc.freeze()
-    gc.enable()
-    if arguments in (["help"], ["--help"], ["-h"]):
-        sys.stdout.write(_overview())
-        return
-    if command not in {*get_commands(), "help"}:
-        sys.stderr.write(f"There is no command {command!r}.\n\n{_overview()}")
-        sys.exit(2)
-    asks_for_help = {"-h", "--help"} & set(arguments)
-    if command in get_commands() and command not in WITHOUT_DATABASE and not asks_for_help:
-        prepare_database()
-    execute_from_command_line()
 
 
 def _version() -> str:
+    from importlib import metadata
+
     try:
         return f"MemEval Workbench {metadata.version('memeval-workbench')}"
     except metadata.PackageNotFoundError:
         return "MemEval Workbench, from a checkout that is not installed"
 
 
-def _overview() -> str:
-    own = {name: app for name, app in get_commands().items() if app in {*OWN_APPS, "memeval_site"}}
-    lines = ["usage: memeval COMMAND [options]", ""]
-    for name in [*FIRST_STEPS, *sorted(own.keys() - FIRST_STEPS)]:
-        purpose = load_command_class(own[name], name).help
-        lines += textwrap.wrap(
-            purpose, 100, initial_indent=f"  {name:<18}", subsequent_indent=" " * 20
-        )
-    lines += [
-        "",
-        "`memeval COMMAND --help` shows a command's options.",
-        "Django's own commands work too; `memeval help --commands` lists them all.",
-    ]
-    return "\n".join(lines) + "\n"
-
-
 def _isolate_demo() -> None:
     """Give the demo its own folder and database, whatever the environment points at."""
+    from memeval_site.home import home_folder
+
     home = home_folder() / "demo"
     for name in list(os.environ):
         if name in {"DATABASE_URL", "REDIS_URL"} or name.startswith("MEMEVAL_"):

@@ -1,7 +1,6 @@
-from pathlib import Path
-
 import django_stubs_ext
 
+from annotations.assets import ASSETS
 from memeval_site import environment
 from memeval_site.home import home_folder, stored_secret
 from memeval_site.operations.outages import shorten_outage
@@ -9,9 +8,6 @@ from memeval_site.operations.outages import shorten_outage
 django_stubs_ext.monkeypatch()
 environment.refuse_misspellings()
 
-PACKAGE = Path(__file__).resolve().parent
-# A wheel carries the templates and static files inside the package; a checkout, beside it.
-ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 MEMEVAL_HOME = home_folder()
 
 DEBUG = environment.flag("MEMEVAL_DEBUG")

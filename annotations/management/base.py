@@ -5,8 +5,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from annotations.core.errors import Refused
-from annotations.models import Study
-from annotations.services.steps import complete_change
+from annotations.core.terminal import printable
 
 INCOMPLETE = 3
 """The exit status of work that ended with something left to do."""
@@ -30,19 +29,11 @@ class WorkbenchCommand(BaseCommand):
         try:
             return super().execute(*args, **options)
         except Refused as error:
-            raise CommandError(str(error)) from error
+            # Messages quote files, whose text must not steer the terminal.
+            raise CommandError("\n".join(map(printable, str(error).split("\n")))) from error
 
     def warn(self, message: str) -> None:
         self.stderr.write(message, self.style.WARNING)
-
-
-def find_study(slug: str) -> Study:
-    for changing in Study.objects.filter(changing=True, slug=slug):
-        complete_change(changing)
-    if study := Study.objects.filter(slug=slug).first():
-        return study
-    known = ", ".join(Study.objects.values_list("slug", flat=True)) or "none"
-    raise Refused(f"There is no study {slug!r}. Studies: {known}.")
 
 
 def file_paths(arguments: Sequence[str]) -> list[Path]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
@@ -47,13 +47,6 @@ class ImportCommand(WorkbenchCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study", metavar="STUDY", help="its slug; created if need be")
         parser.add_argument("files", metavar="FILE", nargs="+")
-
-    def execute(self, *args: Any, **options: Any) -> str | None:
-        try:
-            return super().execute(*args, **options)
-        except CommandError as error:
-            # Messages quote files, whose text must not steer the terminal.
-            raise CommandError("\n".join(map(printable, str(error).split("\n")))) from error
 
     @contextmanager
     def reading(

@@ -2,26 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import QuerySet
 
 from annotations.core.identity import question_key
-from annotations.core.importing.dialogues.entries import EVIDENCE, Evidence
+from annotations.core.importing.dialogues.matching import Candidate
 from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
 from annotations.models import Case, DatasetQuestion
 from annotations.selectors.prepared import Prepared
-
-
-class Candidate(NamedTuple):
-    dialogue_id: int
-    dialogue_key: str
-    position: int
-    evidence_json: str
-
-    @property
-    def evidence(self) -> Evidence:
-        return EVIDENCE.validate_json(self.evidence_json)
 
 
 def candidates_of(cases: Sequence[Case]) -> list[list[Candidate]]:
@@ -41,20 +30,6 @@ def _questions(*, studies: list[int], keys: list[str]) -> QuerySet[DatasetQuesti
     return DatasetQuestion.objects.filter(
         study__in=studies, question_key__in=keys, source__published=True
     ).values_list("study", "question_key", "dialogue", "dialogue__key", "position", "evidence")
-
-
-def choose(case: Case, candidates: list[Candidate], question_id: str = "") -> Candidate | None:
-    """Words that occur twice are told apart by id or by position, and otherwise not guessed at."""
-    named = [each for each in candidates if each.dialogue_key in (question_id, case.source_key)]
-    placed = [each for each in named or candidates if each.position == position_of(case)]
-    best = placed or named or candidates
-    return best[0] if len({(each.dialogue_id, each.evidence_json) for each in best}) == 1 else None
-
-
-def position_of(case: Case) -> int | None:
-    """The question's place in its conversation, where the key is MemEval's."""
-    _, separator, suffix = case.source_key.rpartition("_")
-    return int(suffix) if separator and suffix.isdecimal() else None
 
 
 def known_questions(slug: str) -> Dataset:

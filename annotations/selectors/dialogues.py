@@ -6,9 +6,10 @@ from annotations.core.identity import question_key
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues.entries import UTTERANCES, Session
 from annotations.core.importing.dialogues.evidence import find_turn, partners_of
+from annotations.core.importing.dialogues.matching import Candidate, choose, position_of
 from annotations.core.trace import Turn
 from annotations.models import Case, Dialogue, DialogueSession, Doubt
-from annotations.selectors.dataset_questions import Candidate, candidates_of, choose, position_of
+from annotations.selectors.dataset_questions import candidates_of
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.records import load_record, stored_records
 
@@ -47,7 +48,7 @@ def doubts_about(case: Case) -> list[Doubt]:
 def is_about(doubt: Doubt, case: Case) -> bool:
     """For a doubt with the case's words, which a trap can repeat with another reference answer."""
     return same_text(doubt.reference_answer, case.reference_answer) or (
-        doubt.position is not None and doubt.position == position_of(case)
+        doubt.position is not None and doubt.position == position_of(case.source_key)
     )
 
 
@@ -60,7 +61,7 @@ def _doubts(*, study: int, key: str) -> QuerySet[Doubt]:
 def dataset_question_of(case: Case) -> Candidate | None:
     [candidates] = candidates_of([case])
     question_id = stored_records([case])[0].question_id if len(candidates) > 1 else ""
-    return choose(case, candidates, question_id)
+    return choose(case.source_key, candidates, question_id)
 
 
 def _turns(question: Candidate) -> list[Turn]:

@@ -4,24 +4,16 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from annotations.core.importing.dialogues.evidence import completed
+from annotations.core.importing.dialogues.matching import with_evidence
 from annotations.core.records import ADVERSARIAL, CaseRecord, Expected, Setup
 from annotations.models import Case, StoredTrace, TraceSet
-from annotations.selectors.dataset_questions import candidates_of, choose
+from annotations.selectors.dataset_questions import candidates_of
 from annotations.selectors.prepared import Prepared
 
 
 def load_records(cases: Sequence[Case]) -> list[CaseRecord]:
     """The cases' records in the same order, with evidence filled in from datasets."""
-    records = []
-    for case, record, candidates in zip(
-        cases, stored_records(cases), candidates_of(cases), strict=True
-    ):
-        if question := choose(case, candidates, record.question_id):
-            trace = completed(record.trace, question.evidence)
-            records.append(record.model_copy(update={"trace": trace}))
-        else:
-            records.append(record)
+    records = list(map(with_evidence, stored_records(cases), candidates_of(cases)))
     return _with_answer_prompts(cases, records)
 
 

@@ -8,12 +8,7 @@ from django.urls import reverse
 
 from diagnostics.core.report.sections.cells import Count, Measure
 from diagnostics.core.report.sections.layout import Axis, ReportTable, Row
-from diagnostics.core.report.sections.profiles import gold_sentence
-from diagnostics.core.report.sections.topics import Topic, run_section
 from diagnostics.core.report.statistics.cases import Selection
-from diagnostics.models import Run
-from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.rows import ReportScope
 
 register = template.Library()
 
@@ -35,20 +30,6 @@ class Mark:
     value: float
     low: float
     high: float
-
-
-@register.inclusion_tag("admin/diagnostics/report/run_scores.html")
-def run_scores(run: Run) -> dict[str, Any]:
-    analysis = Analysis(ReportScope(run.study, run.trace_set, run))
-    only = {"set": run.trace_set.name} if run.trace_set else {}
-    return {
-        "study": run.study,
-        "topic": Topic.EVALUATOR,
-        "scope_query": {"run": run.name, **only},
-        "caveats": analysis.caveats,
-        "gold_sentence": gold_sentence(analysis.gold),
-        "section": run_section(analysis),
-    }
 
 
 @register.simple_tag(takes_context=True)

@@ -8,7 +8,11 @@ from annotations.models import Case
 from annotations.selectors.visibility import Access
 from diagnostics.core.diagnosis import ReplayStep
 from diagnostics.core.llm.prices import money
-from diagnostics.models import Verdict, VerdictReading
+from diagnostics.core.report.sections.profiles import gold_sentence
+from diagnostics.core.report.sections.topics import Topic, run_section
+from diagnostics.models import Run, Verdict, VerdictReading
+from diagnostics.selectors.report.analysis import Analysis
+from diagnostics.selectors.report.rows import ReportScope
 from diagnostics.selectors.runs import failures_in_words, last_failure
 from diagnostics.selectors.verdicts import decided_after_reading, replays_of
 
@@ -43,4 +47,18 @@ def replay_link(access: Access, case: Case) -> dict[str, Any]:
         "case": case,
         "replayed": replays_of(access, case).exists(),
         "seen_runs": swayed.values_list("run__name", flat=True),
+    }
+
+
+@register.inclusion_tag("admin/diagnostics/report/run_scores.html")
+def run_scores(run: Run) -> dict[str, Any]:
+    analysis = Analysis(ReportScope(run.study, run.trace_set, run))
+    only = {"set": run.trace_set.name} if run.trace_set else {}
+    return {
+        "study": run.study,
+        "topic": Topic.EVALUATOR,
+        "scope_query": {"run": run.name, **only},
+        "caveats": analysis.caveats,
+        "gold_sentence": gold_sentence(analysis.gold),
+        "section": run_section(analysis),
     }

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from annotations.api.imports import ImportSerializer
 from annotations.core.terminal import printable
-from annotations.management.base import WorkbenchCommand, find_study
+from annotations.management.base import WorkbenchCommand
+from annotations.management.studies import find_study
 from annotations.selectors.sources import imports_of
 
 

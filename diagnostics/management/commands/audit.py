@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.management.base import find_study
+from annotations.management.studies import find_study
 from diagnostics.core.audit.sections import audit_sections
 from diagnostics.core.report.render.text import report_text
 from diagnostics.core.report.sections.layout import Provenance
@@ -16,6 +16,7 @@ class Command(FiguresCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         add = parser.add_argument
+        add("study")
         add("--run", metavar="NAME", help="speaks where gold is silent; default: newest verdicts")
 
     def handle(self, *, study: str, run: str | None, as_json: bool, **options: Any) -> None:

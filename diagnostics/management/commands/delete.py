@@ -4,7 +4,8 @@ from django.core.management.base import CommandParser
 
 from annotations.core.errors import Refused
 from annotations.core.terminal import printable
-from annotations.management.base import WorkbenchCommand, find_study
+from annotations.management.base import WorkbenchCommand
+from annotations.management.studies import find_study
 from diagnostics.selectors.deletion import find_target
 from diagnostics.services.deletion import delete, plan_deletion
 

@@ -10,7 +10,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.files import storable
 from annotations.core.terminal import printable
-from annotations.management.base import INCOMPLETE, WorkbenchCommand, find_study
+from annotations.management.base import INCOMPLETE, WorkbenchCommand
+from annotations.management.studies import find_study
 from annotations.models import Study
 from annotations.selectors.sources import find_trace_set
 from annotations.worker import local_worker

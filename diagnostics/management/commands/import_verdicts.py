@@ -4,7 +4,8 @@ from django.core.management import CommandParser
 
 from annotations.core.errors import Refused
 from annotations.core.importing.files import Source
-from annotations.management.base import WorkbenchCommand, file_paths, find_study
+from annotations.management.base import WorkbenchCommand, file_paths
+from annotations.management.studies import find_study
 from annotations.models import TraceSet
 from annotations.selectors.sources import find_trace_set
 from annotations.services.imports.staging import DEFAULT_SET

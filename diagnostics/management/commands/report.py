@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.management.base import find_study
+from annotations.management.studies import find_study
 from diagnostics.core.report.render.text import report_text
 from diagnostics.core.report.sections.topics import provenance_of
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
@@ -20,6 +20,7 @@ class Command(FiguresCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
         add = parser.add_argument
+        add("study")
         add("--run", metavar="NAME", help="add this run in full, and what rests on its verdicts")
         add("--set", metavar="NAME", help="default: all sets")
         add("--release", metavar="NAME", help="default: current gold")

@@ -9,7 +9,8 @@ from typing import Any
 from annotations.core.errors import Refused
 from annotations.core.exporting.atomic_write import atomic_write
 from annotations.core.exporting.tables.formats import FileFormat
-from annotations.management.base import WorkbenchCommand, find_study
+from annotations.management.base import WorkbenchCommand
+from annotations.management.studies import find_study
 from annotations.selectors.exports import (
     Export,
     ExportRequest,

@@ -37,7 +37,7 @@ def _section(section: Section) -> Iterator[str]:
     yield "\n".join(printable(f"  {case.source_key}: {case.question}") for case in section.examples)
     for table in section.tables:
         yield "\n".join(filter(None, [_prose(table.title), _prose(table.caption)]))
-        yield _list(table) if table.prose else _table(table)
+        yield _list(table) if table.prose else table_text(table)
 
 
 def _prose(text: str) -> str:
@@ -53,7 +53,7 @@ def _list(table: ReportTable) -> str:
     return "\n".join(lines)
 
 
-def _table(table: ReportTable) -> str:
+def table_text(table: ReportTable) -> str:
     grid = Table(box=RULED_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     grid.add_column(Text(printable(table.heading)))
     for name in table.columns:

@@ -7,7 +7,13 @@ from typing import Self
 
 from annotations.core.statistics import Estimate, Statistic, wilson
 from annotations.core.taxonomy import Outcome, Stage
-from diagnostics.core.report.statistics.cases import STAGES, UNDETERMINED, UNPLACED, Selection
+from diagnostics.core.report.statistics.cases import (
+    STAGES,
+    UNDETERMINED,
+    UNPLACED,
+    UNSCORED,
+    Selection,
+)
 from diagnostics.core.report.statistics.replay import UNANSWERABLE
 from diagnostics.core.report.statistics.shares import NOT_RECORDED, Match, Share
 
@@ -104,7 +110,7 @@ Cell = Measure | Count | str
 
 def name_of(key: str) -> str:
     """Of a stage or an outcome."""
-    if key in (UNDETERMINED, *UNPLACED):
+    if key in (UNDETERMINED, UNSCORED, *UNPLACED):
         return key.capitalize()
     return Stage(int(key)).display if key in STAGES else Outcome(key).display
 

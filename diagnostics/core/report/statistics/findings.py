@@ -143,7 +143,7 @@ class Findings(ABC):
                     for p in profiles
                     if p.replay and p.replay.doubt
                 ),
-                *(f"{name}: {each}" for name in self.sets for each in self._length_caveats(name)),
+                *self.length_caveats,
             ),
             gold=self.gold,
             run=self.evaluation,
@@ -191,6 +191,10 @@ class Findings(ABC):
     @property
     def run_caveats(self) -> tuple[str, ...]:
         return self.run.caveats if self.run else ()
+
+    @property
+    def length_caveats(self) -> list[str]:
+        return [f"{name}: {each}" for name in self.sets for each in self._length_caveats(name)]
 
     @cached_property
     def gold_caveats(self) -> list[str]:

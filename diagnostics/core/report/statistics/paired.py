@@ -10,6 +10,9 @@ from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.shares import Figure, Share
 
 SIGNIFICANCE = 0.05
+_Z80 = 0.8416
+_FEWEST_SIGNIFICANT = 6
+"""With fewer changed cases, no split is significant."""
 
 
 class Paired(Documented):
@@ -87,3 +90,15 @@ def _difference(only_first: int, only_second: int, total: int) -> Statistic:
     reach = Z95 * sqrt((gained + lost - centre**2) / (total + 2))
     value = (only_second - only_first) / total
     return Estimate(value, max(centre - reach, -1.0), min(centre + reach, 1.0), total)
+
+
+def regressed(change: Paired) -> bool:
+    return change.only_first > change.only_second and (change.p or 0) < SIGNIFICANCE
+
+
+def detectable(change: Paired) -> float | None:
+    """The smallest difference that the test finds four times in five, with so many changed cases."""
+    total, changed = change.first.total, change.only_first + change.only_second
+    if total < _FEWEST_SIGNIFICANT:
+        return None
+    return max((Z95 + _Z80) * sqrt(changed), _FEWEST_SIGNIFICANT) / total

@@ -1,0 +1,165 @@
+"""One set of traces, read and put through the tracer."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+
+from annotations.core.display.columns import Columns
+from annotations.core.errors import BadFile, Refused
+from annotations.core.importing.dialogues import DatasetSample, open_dialogue_files, question_key
+from annotations.core.importing.dialogues.entries import EVIDENCE
+from annotations.core.importing.dialogues.matching import Candidate, with_evidence
+from annotations.core.importing.files import Progress
+from annotations.core.importing.inputs import ImportReport, InputFile, Notice
+from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.traces.results.options import ReadingOptions
+from annotations.core.records import CaseRecord, HarnessVerdict, Setup
+from diagnostics.core.diagnosis import Diagnosis, Fate
+from diagnostics.core.evaluators.given_answers import with_given_answer
+from diagnostics.core.evaluators.harness import harness_judgement
+from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.evaluators.tracer import trace_fault
+from diagnostics.core.evaluators.tracer.survival import fate_of
+from diagnostics.core.report.sections.cells import name_of
+
+File = str | PathLike[str]
+Traces = File | Iterable[File] | Iterable[CaseRecord]
+
+
+@dataclass(frozen=True, slots=True)
+class TracedCase:
+    key: str
+    question: str
+    reference_answer: str
+    response: str
+    category: str
+    recorded: int
+    diagnosis: Diagnosis
+    fate: Fate
+    packed: bytes
+    """The whole record, which is seldom needed again and would fill the memory."""
+
+    @property
+    def outcome(self) -> str:
+        return str(self.diagnosis.outcome or self.diagnosis.standing)
+
+    @property
+    def verdict(self) -> str:
+        return name_of(self.outcome)
+
+    @property
+    def record(self) -> CaseRecord:
+        return CaseRecord.model_validate_json(zlib.decompress(self.packed))
+
+    @property
+    def columns(self) -> Columns:
+        record = self.record
+        return Columns(record, aids=not record.biased_answer)
+
+
+@dataclass
+class TracedSet:
+    name: str
+    paths: list[Path]
+    cases: list[TracedCase] = field(default_factory=list)
+    setup: Setup = field(default_factory=Setup)
+    judged: bool = False
+    """Whether right or wrong is the word of the harness's own judge."""
+    reading: ImportReport = field(default_factory=ImportReport)
+
+    def by_tracer_alone(self) -> "TracedSet":
+        if not self.judged:
+            return self
+        cases = [replace(case, diagnosis=trace_fault(case.record)) for case in self.cases]
+        return replace(self, cases=cases, judged=False)
+
+
+class Reader:
+    def __init__(
+        self, dialogues: File | None, records: str, fields: Mapping[str, str] | None
+    ) -> None:
+        self._candidates: defaultdict[str, list[Candidate]] = defaultdict(list)
+        known = defaultdict(list)
+        for number, sample in enumerate(_samples(dialogues)):
+            for position, asked in enumerate(sample.questions):
+                key, evidence = question_key(asked.question), EVIDENCE.dump_json(asked.evidence)
+                self._candidates[key].append(
+                    Candidate(number, sample.key, position, evidence.decode())
+                )
+                known[key].append(asked.known)
+        self._options = ReadingOptions(records, fields or {}, known.copy)
+
+    def read(self, traces: Traces, progress: Progress | None = None) -> TracedSet:
+        given = [traces] if isinstance(traces, str | PathLike) else list(traces)
+        paths = [Path(each) for each in given if not isinstance(each, CaseRecord)]
+        inputs = open_trace_files(paths, progress=progress, options=self._options)
+        inputs.append(
+            InputFile("the records", [each for each in given if isinstance(each, CaseRecord)])
+        )
+        found = TracedSet(paths[0].name.partition(".")[0] or "traces" if paths else "traces", paths)
+        seen: dict[tuple[str, str], bytes] = {}
+        for name, record in _records(inputs, found.reading):
+            verdict = getattr(record, "verdict", None)
+            case = _traced(
+                with_evidence(record, self._candidates.get(question_key(record.question), ())),
+                verdict,
+            )
+            if (earlier := seen.setdefault((case.key, case.question), case.packed)) is case.packed:
+                found.cases.append(case)
+            elif earlier != case.packed:
+                cause = "an earlier record has the same key and question, and other content"
+                raise BadFile(name, f"record {case.key}", cause)
+            found.judged |= verdict is not None
+            found.setup = record.setup or found.setup
+        if not found.cases:
+            raise Refused(f"There are no cases in {', '.join(map(str, paths)) or 'the traces'}.")
+        return found
+
+
+def _samples(dialogues: File | None) -> Iterator[DatasetSample]:
+    for input_file in open_dialogue_files([Path(dialogues)] if dialogues else []):
+        for entry in input_file.entries:
+            if isinstance(entry, BadFile):
+                raise entry
+            if isinstance(entry, DatasetSample):
+                yield entry
+
+
+def _records(
+    inputs: Sequence[InputFile[CaseRecord]], reading: ImportReport
+) -> Iterator[tuple[str, CaseRecord]]:
+    for input_file in inputs:
+        reading.layouts += filter(None, [input_file.layout])
+        for entry in input_file.entries:
+            if isinstance(entry, BadFile):
+                raise entry
+            if isinstance(entry, Notice):
+                reading.note(entry)
+            else:
+                yield input_file.name, entry
+
+
+def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
+    def judge(correct: bool | None) -> Judgement:
+        return Judgement(trace_fault(record, correct))
+
+    if verdict:
+        given = harness_judgement(verdict).diagnosis
+        judgement = with_given_answer(record, given, "The harness's judge", judge)
+    else:
+        judgement = judge(None)
+    line = record.model_dump_json(exclude={"whole_store"}, exclude_defaults=True)
+    return TracedCase(
+        record.id,
+        record.question,
+        record.reference_answer,
+        record.response,
+        record.category,
+        record.trace.recorded(),
+        judgement.diagnosis,
+        fate_of(record),
+        zlib.compress(line.encode(), 1),
+    )

@@ -1,0 +1,151 @@
+"""Where one set of traces loses its facts."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from annotations.core.terminal import printable
+from diagnostics.analysis.cases import File, Reader, TracedSet, Traces
+from diagnostics.analysis.excerpts import path_of
+from diagnostics.analysis.findings import FileFindings
+from diagnostics.analysis.results import Groups, Result, clipped, paragraph
+from diagnostics.core.report.sections.cells import Measure, name_of
+from diagnostics.core.report.sections.layout import Provenance, Section
+from diagnostics.core.report.sections.profiles import (
+    advice_for,
+    bottleneck_sentence,
+    profile_accounting,
+    profile_section,
+)
+from diagnostics.core.report.sections.summary import TRACER_TRUST
+from diagnostics.core.report.sections.survival import reach
+from diagnostics.core.report.sections.topics import provenance_of
+from diagnostics.core.report.statistics.cases import (
+    CORRECT,
+    LABELS,
+    STAGE_OF,
+    UNDETERMINED,
+    UNSCORED,
+)
+from diagnostics.core.report.statistics.profiles import Profile
+from diagnostics.core.report.statistics.summary import Report
+from diagnostics.core.report.statistics.survival import STEPS
+
+BAR = 40
+TRUST = f"{TRACER_TRUST}. It matches words, so a paraphrase can look like a loss."
+
+
+def diagnose(
+    traces: Traces,
+    *,
+    dialogues: File | None = None,
+    records: str = "",
+    fields: Mapping[str, str] | None = None,
+) -> "Diagnosed":
+    """`traces` is a path, several, or `CaseRecord`s. The rest are the command's options."""
+    return Diagnosed(Reader(dialogues, records, fields).read(traces))
+
+
+class Diagnosed(Result):
+    def __init__(self, traced: TracedSet, reading_options: Sequence[str] = ()) -> None:
+        self._traced = traced
+        self._reading_options = reading_options
+        self._findings = FileFindings({traced.name: traced})
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self._report.as_json()
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each case. What was not recorded, or cannot be followed, is None."""
+        return [
+            {
+                "source_key": case.key,
+                "question": case.question,
+                "reference_answer": case.reference_answer,
+                "response": case.response,
+                "category": case.category,
+                "label": case.outcome,
+                "stage": int(STAGE_OF[case.outcome]) if case.diagnosis.outcome else None,
+                "confidence": case.diagnosis.confidence,
+                "reasoning": case.diagnosis.reasoning,
+                **{
+                    step: getattr(case.fate, step) if case.fate.followed else None for step in STEPS
+                },
+            }
+            for case in self._traced.cases
+        ]
+
+    @cached_property
+    def _report(self) -> Report:
+        return self._findings.report()
+
+    def _lines(self) -> Iterator[str]:
+        for profile in self._report.profiles:
+            yield paragraph(
+                f"{self._traced.name}, {profile_accounting(profile)} Ranges are 95% intervals."
+            )
+            yield f"\nAccuracy       {Measure.of(profile.accuracy)}"
+            yield from _survival(profile)
+            yield ""
+            yield from _bars(profile)
+            yield ""
+            yield paragraph(bottleneck_sentence(profile), advice_for(profile))
+            yield from self._examples(profile)
+        if not self._report.profiles:
+            reasons = (
+                each.diagnosis.reasoning for each in self._traced.cases if each.outcome == UNSCORED
+            )
+            yield paragraph("No case counts towards a rate.", next(reasons, "All are adversarial."))
+        yield ""
+        yield paragraph(*self._report.caveats, TRUST)
+        if self._traced.paths:
+            yield "\nNext, put these cases before experts, or prove the cause by replay:"
+            yield from (f"  {printable(command)}" for command in self._commands())
+
+    def _examples(self, profile: Profile) -> Iterator[str]:
+        worst = profile.bottleneck
+        for named in worst.examples if worst and worst.rival != UNDETERMINED else ():
+            case = self._findings.traced[int(named.case_id)]
+            yield ""
+            yield clipped(f"{case.key}  {case.question} ({case.reference_answer})")
+            for step, text in path_of(case.record).items():
+                yield clipped(f"  {step:<11}{text}")
+
+    def _commands(self) -> list[str]:
+        study = re.sub(r"[^a-z0-9]+", "-", self._traced.name.lower()).strip("-")[:50] or "study"
+        files = [*map(str, self._traced.paths), *self._reading_options]
+        answers = " --answers-from default-harness" * self._traced.judged
+        return [
+            shlex.join(["memeval", "import_traces", study, *files]),
+            f"memeval add_user NAME --study {study} --role researcher && memeval serve",
+            "memeval add_judge reader --model "
+            f"{shlex.quote(self._traced.setup.base_model or 'MODEL')}",
+            f"memeval evaluate {study} --strategy replay --judge reader{answers}",
+        ]
+
+    def _contents(self) -> tuple[str, Provenance, Sequence[Section], Groups]:
+        caveats = [*self._findings.run_caveats, TRUST]
+        sections = [profile_section(each, "", caveats) for each in self._report.profiles]
+        groups = {
+            name_of(outcome): [[case] for case in self._traced.cases if case.outcome == outcome]
+            for outcome in (*LABELS[1:], UNDETERMINED, UNSCORED)
+        }
+        return f"Diagnosis: {self._traced.name}", provenance_of(self._findings), sections, groups
+
+
+def _survival(profile: Profile) -> Iterator[str]:
+    if (survival := profile.survival) and survival.followed:
+        steps = ", ".join(f"{step} {reach(getattr(survival, step)).text}" for step in STEPS)
+        yield f"Fact survival  {steps}, of {survival.followed:,} questions that words can follow"
+
+
+def _bars(profile: Profile) -> Iterator[str]:
+    for stage, share in profile.by_stage.items():
+        if stage != CORRECT and share.total:
+            bar = "█" * round(BAR * (share.rate or 0))
+            yield f"{name_of(stage):<15}{bar:·<{BAR}}  {Measure.of(share)}"

@@ -1,0 +1,71 @@
+"""What `diagnose` and `compare` share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+from annotations.core.errors import Refused
+from annotations.core.importing.traces.results.options import parse_fields
+from annotations.core.terminal import printable
+from annotations.management.base import file_paths
+from annotations.management.importing import add_reading_arguments, layout_lines
+from diagnostics.analysis import Compared, Diagnosed
+from diagnostics.analysis.cases import Reader, TracedSet
+from diagnostics.management.figures import FiguresCommand
+
+LONG_WORK_BYTES = 20_000_000
+
+
+class TraceFilesCommand(FiguresCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        add = parser.add_argument
+        add("--dialogues", metavar="FILE", help="the dataset, for the evidence that traces omit")
+        add("--html", type=Path, metavar="FILE", help="also write one page, with every case")
+        add_reading_arguments(parser)
+
+    def read(self, sides: Sequence[list[str]], options: dict[str, Any]) -> list[TracedSet]:
+        inputs = [path.resolve() for names in sides for path in file_paths(names)]
+        if options["html"] and Path(options["html"]).resolve() in inputs:
+            raise Refused(f"--html would overwrite {options['html']}, which holds the traces.")
+        reader = Reader(options["dialogues"], options["records"], parse_fields(options["field"]))
+        return [self._read(reader, file_paths(names)) for names in sides]
+
+    def show(self, result: Diagnosed | Compared, options: dict[str, Any]) -> None:
+        if options["html"]:
+            self.write_html(options["html"], result.html())
+        if options["as_json"]:
+            self.write_json(result.report)
+        else:
+            self.stdout.write(str(result))
+
+    def _read(self, reader: Reader, paths: list[Path]) -> TracedSet:
+        size = sum(path.stat().st_size for path in paths if path.is_file())
+        console = Console(file=self.stderr._out)
+        columns = (
+            "Tracing",
+            BarColumn(),
+            DownloadColumn(),
+            TimeRemainingColumn(elapsed_when_finished=True),
+        )
+        quiet = size < LONG_WORK_BYTES and not console.is_terminal
+        with Progress(
+            *columns,
+            console=console,
+            refresh_per_second=4,
+            transient=console.is_terminal,
+            disable=quiet,
+        ) as bar:
+            task = bar.add_task("", total=size or None)
+            traced = reader.read(paths, lambda read: bar.update(task, completed=read))
+        for layout in traced.reading.layouts:
+            self.stderr.write("\n".join(layout_lines(layout)), str)
+        for notice in traced.reading.notices:
+            self.warn(printable(notice))
+        if more := traced.reading.more_notices:
+            self.warn(f"… and {more:,} more notices.")
+        return traced
