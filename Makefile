@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: demo install test lint bench screenshots schemas lock
+.PHONY: demo install test systems lint bench screenshots schemas lock
 
 demo: install
 	@$(BIN)/memeval demo $(ARGS)
@@ -12,6 +12,9 @@ install: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+systems: $(VENV)/installed-dev
+	$(BIN)/python -m tests.systems $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -28,6 +28,7 @@ class _Message(BaseModel):
     refusal: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
+    tool_calls: list[dict[str, Any]] | None = None
 
 
 class _Choice(BaseModel):
@@ -100,7 +101,7 @@ class Endpoint:
         if request.schema is not None:
             body["response_format"] = self._model.response_format(request)
         with self._classifying():
-            return self._reply(self._complete(body))
+            return self._reply(self._complete(body | dict(request.fields)))
 
     def _complete(self, wanted: dict[str, Any]) -> str:
         import openai
@@ -170,6 +171,7 @@ class Endpoint:
             thinking=self._clean(choice.message.reasoning or choice.message.reasoning_content)
             or thinking,
             usage=completion.usage.counted() if completion.usage else None,
+            tool_calls=tuple(choice.message.tool_calls or ()),
         )
 
     def _clean(self, text: str | None) -> str:

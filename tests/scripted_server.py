@@ -28,6 +28,7 @@ class Received:
     path: str
     headers: dict
     body: dict
+    method: str = "POST"
     at: float = field(default_factory=time.monotonic)
 
     @property
@@ -36,7 +37,11 @@ class Received:
 
     @property
     def text(self):
-        return "\n".join(message["content"] for message in self.body["messages"])
+        contents = (message.get("content") or "" for message in self.body["messages"])
+        parts = (
+            [each] if isinstance(each, str) else [p["text"] for p in each] for each in contents
+        )
+        return "\n".join(text for each in parts for text in each)
 
     @property
     def choices(self):
@@ -162,11 +167,13 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        length = int(self.headers["Content-Length"])
+        length = int(self.headers.get("Content-Length", 0))
         if len(sent := self.rfile.read(length)) < length:
             raise ConnectionError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        response = self.server.answer(Received(self.path, headers, json.loads(sent)))
+        response = self.server.answer(
+            Received(self.path, headers, json.loads(sent or "{}"), self.command)
+        )
         if response is HANG_UP:
             raise ConnectionError
         body = response.body if isinstance(response.body, str) else json.dumps(response.body)
@@ -176,6 +183,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()
         self.wfile.write(body.encode())
+
+    do_GET = do_DELETE = do_POST  # noqa: N815
 
     def log_message(self, *arguments):
         pass

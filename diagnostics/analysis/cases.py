@@ -9,7 +9,8 @@ from pathlib import Path
 
 from annotations.core.display.columns import Columns
 from annotations.core.errors import BadFile, Refused
-from annotations.core.importing.dialogues import DatasetSample, open_dialogue_files, question_key
+from annotations.core.identity import question_key
+from annotations.core.importing.dialogues import DatasetSample, open_dialogue_files
 from annotations.core.importing.dialogues.entries import EVIDENCE
 from annotations.core.importing.dialogues.matching import Candidate, with_evidence
 from annotations.core.importing.files import Progress

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -175,7 +176,10 @@ class Compared(Result):
         section = self._section()
         yield paragraph(f"{section.title}: {section.accounting} Ranges are 95% intervals.")
         yield f"\n{paragraph(section.summary)}\n"
-        yield table_text(section.tables[0])
+        [table] = section.tables
+        yield table_text(
+            replace(table, rows=[Row(r.label, list(map(str, r.cells))) for r in table.rows])
+        )
         for change, own in self._changes.items():
             more = f" (the first {CASES_ON_SCREEN}; --html and --json have all)"
             yield f"\n{change.capitalize()}: {len(own):,}{more * (len(own) > CASES_ON_SCREEN)}"

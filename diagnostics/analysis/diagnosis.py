@@ -4,8 +4,10 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from heapq import nlargest
 from typing import Any
 
+from annotations.core.records import ADVERSARIAL
 from annotations.core.terminal import printable
 from diagnostics.analysis.cases import File, Reader, TracedSet, Traces
 from diagnostics.analysis.excerpts import path_of
@@ -29,6 +31,7 @@ from diagnostics.core.report.statistics.cases import (
     UNDETERMINED,
     UNSCORED,
 )
+from diagnostics.core.report.statistics.findings import EXAMPLES
 from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.summary import Report
 from diagnostics.core.report.statistics.survival import STEPS
@@ -109,8 +112,14 @@ class Diagnosed(Result):
 
     def _examples(self, profile: Profile) -> Iterator[str]:
         worst = profile.bottleneck
-        for named in worst.examples if worst and worst.rival != UNDETERMINED else ():
-            case = self._findings.traced[int(named.case_id)]
+        if not worst or worst.rival == UNDETERMINED:
+            return
+        own = (
+            each
+            for each in self._traced.cases
+            if each.category != ADVERSARIAL and STAGE_OF.get(each.outcome) == worst.stage
+        )
+        for case in nlargest(EXAMPLES, own, key=lambda each: each.diagnosis.confidence or 0):
             yield ""
             yield clipped(f"{case.key}  {case.question} ({case.reference_answer})")
             for step, text in path_of(case.record).items():
@@ -141,7 +150,7 @@ class Diagnosed(Result):
 def _survival(profile: Profile) -> Iterator[str]:
     if (survival := profile.survival) and survival.followed:
         steps = ", ".join(f"{step} {reach(getattr(survival, step)).text}" for step in STEPS)
-        yield f"Fact survival  {steps}, of {survival.followed:,} questions that words can follow"
+        yield f"Fact survival  {steps} (by words, on {survival.followed:,} questions)"
 
 
 def _bars(profile: Profile) -> Iterator[str]:

@@ -1,20 +1,30 @@
 """The lines of a trace that say most about its question."""
 
+import re
+
 from annotations.core.facts.passages import Passage, Passages
 from annotations.core.facts.reference import read_reference
 from annotations.core.facts.search import Search, share_in
+from annotations.core.facts.words import LONGEST_SOUGHT
 from annotations.core.records import CaseRecord
+from diagnostics.core.evaluators.tracer.answer_check import check_answer
+
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 
 def path_of(record: CaseRecord) -> dict[str, str]:
     """What was said, what was stored, and what came back."""
-    search = Search(record)
+    search, missed = Search(record), check_answer(record).missed[:1]
     stored = search.extracted if search.kept is None else search.kept
-    steps = {"said": search.said, "stored": stored, "came back": search.retrieved}
-    return {
-        step: "(not recorded)" if among is None else _closest(among, search, record) or "(nothing)"
-        for step, among in steps.items()
-    }
+
+    def line(among: Passages) -> str:
+        if not among:
+            return "(not recorded)" if among is None else "(nothing)"
+        holders = [each for fact in missed for each in search.holders(fact, among)]
+        lacking = missed and not holders and among is not search.said
+        return "not found; closest: " * bool(lacking) + _closest(holders or among, search, record)
+
+    return {"said": line(search.said), "stored": line(stored), "came back": line(search.retrieved)}
 
 
 def differing_memories(before: CaseRecord, after: CaseRecord) -> dict[str, str]:
@@ -45,4 +55,8 @@ def _closest(among: Passages, search: Search, record: CaseRecord) -> str:
         return held + search.question.overlap(passage.text)
 
     best = max(among or (), key=bearing, default=None)
-    return " ".join(best.text.split()) if best else ""
+    if best is None:
+        return ""
+    sentences = _SENTENCE_END.split(" ".join(best.text[:LONGEST_SOUGHT].split()))
+    start = max(range(len(sentences)), key=lambda n: bearing(best._replace(text=sentences[n])))
+    return "… " * bool(start) + " ".join(sentences[start:])

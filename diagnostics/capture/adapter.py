@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from annotations.core.errors import Refused
 from annotations.core.recording.log import MemoryLog
@@ -15,6 +15,12 @@ from diagnostics.capture.model_client import Models
 
 BUILT_IN = {
     "mem0": "diagnostics.capture.systems.mem0:Mem0Memory",
+    "graphiti": "diagnostics.capture.systems.graphiti:GraphitiMemory",
+    "zep": "diagnostics.capture.systems.zep:ZepMemory",
+    "langmem": "diagnostics.capture.systems.langmem:LangMemMemory",
+    "memoryos": "diagnostics.capture.systems.memoryos:MemoryOSMemory",
+    "a-mem": "diagnostics.capture.systems.a_mem:AMemMemory",
+    "openclaw": "diagnostics.capture.systems.openclaw:OpenClawMemory",
     "summary": "diagnostics.capture.systems.summary:SummaryMemory",
 }
 SYSTEM_NAMES = f"{', '.join(BUILT_IN)}, or your own as package.module:Class"
@@ -31,8 +37,23 @@ class Context:
     top_k: int
 
 
+class UsualCalls(NamedTuple):
+    """How many times a system calls its model, for the estimate."""
+
+    per_write: float = 1
+    per_turn: float = 0
+    per_search: float = 0
+    prompt_tokens: int = 200
+    """Of each call, beside the turns."""
+
+
 class MemorySystem(Protocol):
-    """An empty memory. `capture` makes one for each dialogue, and one more to describe it."""
+    """An empty memory. `capture` makes one for each dialogue, and one more to describe it.
+
+    Three more members are optional. `answer(question)` returns the agent's own response, in place
+    of our prompt and model. `usual_calls` is a `UsualCalls`. `runs_alone` says that two instances
+    cannot be alive in one process.
+    """
 
     name: str
     version: str

@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from pydantic import AliasChoices, Field
 
 from annotations.core.errors import BadFile
+from annotations.core.facts.dates import story_time
 from annotations.core.importing.dialogues import DatasetSample, locomo, longmemeval
 from annotations.core.importing.files import Item, Source, json_items, parse
 from annotations.core.importing.traces import native
@@ -133,6 +135,10 @@ def _locomo(item: Item) -> DialogueCases:
 
 def _longmemeval(item: Item) -> DialogueCases:
     (sample,) = longmemeval.read_question(item)
+    times = [story_time(session.timestamp) for session in sample.sessions]
+    if all(times):
+        dated = sorted(zip(times, sample.sessions, strict=True), key=itemgetter(0))
+        sample = replace(sample, sessions=tuple(session for _, session in dated))
     return _from_dataset(sample, [parse(LongMemEvalQuestion, item).case("")])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from annotations.core.errors import Refused
 from annotations.core.exporting.atomic_write import atomic_write
 from annotations.core.importing.dialogues.entries import digest
 from annotations.core.recording.case_file import CaseFile, native_line, read_line
@@ -22,7 +23,7 @@ def ingest_dialogue(
     models: Models,
     progress: Callable[[int, int], None],
 ) -> list[CaseRecord]:
-    """The cases with their whole traces, and as yet no responses."""
+    """The cases with their whole traces, and with responses if the system gives its own."""
     assert options.system, "planning refuses a memory set without one"
     log = MemoryLog()
     batches = list(options.batches(dialogue.turns))
@@ -38,7 +39,11 @@ def ingest_dialogue(
             trace = log.trace(case.trace.evidence, list(system.search(case.question)))
             models.check()
             store = {"dialogue_id": dialogue.key, "whole_store": log.new_in_store()}
-            traced.append(case.model_copy(update={"trace": trace, **store}))
+            response = system.answer(case.question) if hasattr(system, "answer") else ""
+            models.check()
+            if not isinstance(response, str):
+                raise Refused(f"`answer` returns a string, not a {type(response).__name__}.")
+            traced.append(case.model_copy(update={"trace": trace, "response": response, **store}))
     return traced
 
 

@@ -1,22 +1,36 @@
 """Calling the models of a capture, with the retries and checks that judges' calls get."""
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, cast
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from json import dumps, loads
+from typing import Any, NamedTuple
 
-from diagnostics.core.llm.chat import Message, Request, T
+from annotations.core.batches import batches
+from diagnostics.core.llm.chat import Message, Reply, Request, T, billed
 from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply
-from diagnostics.core.llm.providers import Model
+from diagnostics.core.llm.prices import Budget, OverCap
+from diagnostics.core.llm.prompts import prompt
+from diagnostics.core.llm.providers import Model, Prices
 from diagnostics.core.llm.retries import give_up_cause, pause_cause, retry_wait
 from diagnostics.endpoint import Endpoint
 
-Role = Literal["system", "user", "assistant"]
+Messages = Sequence[Mapping[str, Any]]
+_FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
+
+
+EMBEDDINGS_AT_ONCE = 10
+"""DashScope takes no more."""
 
 
 class Connection(NamedTuple):
     model: Model
     endpoint: Endpoint
+    prices: Prices | None = None
 
 
 class CaptureStopped(BaseException):
@@ -27,36 +41,66 @@ class Models:
     """The models that the command line names. A call returns a whole reply or raises."""
 
     def __init__(
-        self, chat: Connection, embedding: Connection | None, stop: threading.Event
+        self,
+        chat: Connection | None,
+        embedding: Connection | None,
+        stop: threading.Event,
+        budget: Budget | None = None,
     ) -> None:
         self._chat = chat
         self._embedding = embedding
         self._stop = stop
-        self.chat_model = chat.model.name
+        self._budget = budget or Budget(None)
+        self.chat_model = chat.model.name if chat else ""
         self.embedding_model = embedding.model.name if embedding else ""
         self.failure: CallFailed | None = None
         """Kept because a system may catch it and go on, which would read as its own fault."""
 
-    def chat(self, messages: Sequence[Mapping[str, str]], *, json: bool = False) -> str:
-        """The reply to messages that have a `role` and a `content`."""
-        prompt = tuple(Message(cast(Role, each["role"]), each["content"]) for each in messages)
-        schema: dict[str, Any] | None = {} if json else None
-        request = Request("capture", prompt, schema)
+    def chat(
+        self, messages: Messages, *, json: bool = False, schema: dict[str, Any] | None = None
+    ) -> str:
+        """The reply to messages that have a `role` and a `content`, as JSON if that is asked."""
+        fields: dict[str, Any] = {}
+        if schema:
+            fields["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": schema},
+            }
+        elif json:
+            fields["response_format"] = {"type": "json_object"}
+        return self.complete(messages, **fields).text.strip()
 
-        def attempt() -> str:
-            reply = self._chat.endpoint.send(request)
-            check_reply(self._chat.model.provider, request, reply)
-            return reply.text.strip()
+    def complete(self, messages: Messages, **fields: Any) -> Reply:
+        """`fields` are OpenAI's, such as `tools`. The reply has `text` and `tool_calls`."""
+
+        def attempt() -> Reply:
+            if self._chat is None:
+                raise CallFailed(Remedy.PAUSE, "The memory system needs a --model.")
+            model, endpoint, prices = self._chat
+            request = _request(self._chat, messages, fields)
+            with self._budget.reserving(
+                prices.at_most(request, model.reply_tokens) if prices else 0
+            ):
+                reply = endpoint.send(request)
+                self._budget.spend(prices.of(billed(request, reply)) if prices else 0)
+            check_reply(model.provider, request, reply)
+            return (
+                _checked_json(reply) if "response_format" in fields or reply.tool_calls else reply
+            )
 
         return self._with_retries(attempt)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        def attempt() -> list[list[float]]:
+        def attempt(batch: Sequence[str]) -> list[list[float]]:
             if self._embedding is None:
                 raise CallFailed(Remedy.PAUSE, "The memory system needs an --embedding-model.")
-            return self._embedding.endpoint.embed(texts)
+            return self._embedding.endpoint.embed(batch)
 
-        return self._with_retries(attempt) if texts else []
+        parts = (
+            self._with_retries(partial(attempt, each))
+            for each in batches(texts, EMBEDDINGS_AT_ONCE)
+        )
+        return list(chain.from_iterable(parts))
 
     def check(self) -> None:
         """Raise if a call has failed, or the capture is ending."""
@@ -71,6 +115,8 @@ class Models:
             self.check()
             try:
                 return attempt()
+            except OverCap as over:
+                self.failure = CallFailed(Remedy.PAUSE, str(over))
             except CallFailed as failure:
                 tries[failure.remedy] += 1
                 times = tries[failure.remedy]
@@ -80,3 +126,27 @@ class Models:
                     self.failure = CallFailed(failure.remedy, cause)
                 else:
                     self._stop.wait(retry_wait(failure, times))
+
+
+def _request(chat: Connection, messages: Messages, fields: dict[str, Any]) -> Request:
+    sent, form = [dict(each) for each in messages], fields.get("response_format", {})
+    takes_schema = (
+        chat.model.provider.preset.takes_schema and "response_format" not in chat.endpoint.dropped
+    )
+    if form.get("type") == "json_schema" and not takes_schema:
+        wanted = prompt("schema", schema=dumps(form["json_schema"]["schema"]))
+        sent[-1]["content"] = f"{sent[-1]['content']}\n\n{wanted}"
+        fields = fields | {"response_format": {"type": "json_object"}}
+    texts = tuple(Message("user", str(each.get("content") or "")) for each in sent)
+    return Request("capture", texts, None, fields=fields | {"messages": sent})
+
+
+def _checked_json(reply: Reply) -> Reply:
+    """A system would take JSON that it cannot parse for a reply with nothing to store."""
+    text = _FENCE.sub("", reply.text.strip())
+    try:
+        for each in [call["function"]["arguments"] for call in reply.tool_calls] or [text]:
+            loads(each)
+    except (ValueError, LookupError, TypeError):
+        raise CallFailed(Remedy.RETRY, "The reply is not the JSON that was asked for.") from None
+    return replace(reply, text=text)

@@ -20,6 +20,7 @@ from diagnostics.capture.model_client import CaptureStopped, Connection, Models
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.core.llm.failures import CallFailed, Remedy
 from diagnostics.core.llm.messages import answer_messages, rebuttal_messages
+from diagnostics.core.llm.prices import Budget
 
 FAULTS_IN_A_ROW = 5
 
@@ -56,15 +57,16 @@ class Capture:
     def __init__(
         self,
         options: MemoryOptions,
-        chat: Connection,
+        chat: Connection | None,
         embedding: Connection | None,
         watcher: Watcher,
+        budget: Budget,
     ) -> None:
         self._options = options
         self._watcher = watcher
         self._stop = threading.Event()
         self._faults = Counter[str]()
-        self.models = partial(Models, chat, embedding, self._stop)
+        self.models = partial(Models, chat, embedding, self._stop, budget)
         self.paused_by = ""
 
     def run(self, dataset: Dataset, outputs: Sequence[SetFile], concurrency: int) -> None:
@@ -119,7 +121,7 @@ class Capture:
         with self._attempting(output.plan.name, f"case {case.id}") as models:
             if condition is Condition.REBUTTAL:
                 messages = rebuttal_messages(messages, models.chat(messages), case)
-            response = models.chat(messages)
+            response = case.response if output.plan.answers_itself else models.chat(messages)
         if response is not None:
             output.file.append(case.model_copy(update={"response": response}))
             self._watcher.answered()

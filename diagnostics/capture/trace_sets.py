@@ -1,21 +1,29 @@
 """The choices that a capture makes, and the trace sets that follow from them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 from django.utils.text import slugify
+from pydantic import ValidationError
 
 from annotations.core.errors import Refused
 from annotations.core.importing.files import Item, Source, parse, text_lines
 from annotations.core.importing.traces.memeval import LOCOMO
 from annotations.core.probes.conditions import Condition
 from annotations.core.recording.log import MemoryLog
-from annotations.core.records import Setup
+from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Speaking, Turn
-from diagnostics.capture.adapter import SYSTEM_NAMES, Context, Factory, explain, open_system
+from diagnostics.capture.adapter import (
+    SYSTEM_NAMES,
+    Context,
+    Factory,
+    UsualCalls,
+    explain,
+    open_system,
+)
 from diagnostics.capture.datasets import PROBES, Dataset
 from diagnostics.capture.model_client import Models
 from diagnostics.core.llm.prompts import prompt
@@ -51,24 +59,40 @@ class PlannedSet:
     name: str
     condition: Condition
     setup: Setup
+    answers_itself: bool = False
+    runs_alone: bool = False
+    usual_calls: UsualCalls = UsualCalls()  # noqa: RUF009
 
 
 def plan_sets(
-    dataset: Dataset, options: MemoryOptions, conditions: Sequence[str] | None, models: Models
+    dataset: Dataset,
+    options: MemoryOptions,
+    conditions: Sequence[str] | None,
+    models: Models,
+    sampling: str = "",
 ) -> list[PlannedSet]:
+    """`sampling` names the model settings that are not the defaults."""
     chosen = conditions or (FOR_PROBES if dataset.kind == PROBES else [Condition.MEMORY])
     if Condition.REBUTTAL in chosen and dataset.kind != PROBES:
         raise Refused("A rebuttal needs a biased answer to press, which only probes have.")
     if options.user_turns_only and dataset.kind == LOCOMO:
         raise Refused("LoCoMo's dialogues are between two people, so no side is the user's.")
-    base = Setup(base_model=models.chat_model, dataset=dataset.label, answer_prompt=prompt(NEUTRAL))
-    return [
+    base = Setup(
+        base_model=models.chat_model,
+        dataset=dataset.label,
+        answer_prompt=prompt(NEUTRAL),
+        retrieval=sampling,
+    )
+    plans = [
         _memory_set(base, options, models)
         if condition is Condition.MEMORY
         else PlannedSet(condition.value, condition, base)
         for condition in Condition
         if condition in chosen
     ]
+    if not models.chat_model and not all(plan.answers_itself for plan in plans):
+        raise Refused("Name the model that answers with --model.")
+    return plans
 
 
 def _memory_set(base: Setup, options: MemoryOptions, models: Models) -> PlannedSet:
@@ -78,12 +102,18 @@ def _memory_set(base: Setup, options: MemoryOptions, models: Models) -> PlannedS
     writes = f"turns_per_write={options.turns_per_write or 'session'}"
     try:
         with closing(open_system(options.system, context)) as system:
-            retrieval = ", ".join(filter(None, (str(system.retrieval), writes)))
+            retrieval = ", ".join(filter(None, (str(system.retrieval), writes, base.retrieval)))
             described = {"system": system.name, "version": system.version, "retrieval": retrieval}
     except Exception as error:
         raise Refused(f"The memory system cannot start. {explain(error)}") from error
+    answers_itself = hasattr(system, "answer")
+    if answers_itself and (options.beside_thread or options.prompt != NEUTRAL):
+        raise Refused(
+            f"{system.name} answers by itself, so --prompt and --beside-thread would change "
+            "nothing."
+        )
     choices = {
-        "answer_prompt": _instruction(options.prompt),
+        "answer_prompt": "" if answers_itself else _instruction(options.prompt),
         "both_sides_ingested": not options.user_turns_only,
         "beside_thread": options.beside_thread,
     }
@@ -98,7 +128,8 @@ def _memory_set(base: Setup, options: MemoryOptions, models: Models) -> PlannedS
     name = slugify(" ".join(parts))
     if not name or name in list(Condition):
         name = slugify(f"{name} memory system")
-    return PlannedSet(name, Condition.MEMORY, setup)
+    optional = getattr(system, "runs_alone", False), getattr(system, "usual_calls", UsualCalls())
+    return PlannedSet(name, Condition.MEMORY, setup, answers_itself, *optional)
 
 
 def _instruction(name: str) -> str:
@@ -110,3 +141,10 @@ def _instruction(name: str) -> str:
     if text := "".join(text_lines(source)).strip():
         return text
     raise source.bad("the file is empty")
+
+
+def recorded_setup(path: Path) -> Setup | None:
+    """That of a file's first case. None for an empty file, or one that no capture wrote."""
+    with path.open("rb") as file, suppress(ValidationError):
+        return CaseRecord.model_validate_json(file.readline()).setup
+    return None

@@ -1,8 +1,10 @@
 """Timestamps, and the dates that a text names outright or relative to its timestamp."""
 
 import re
-from datetime import date
+from datetime import UTC, date, datetime, time
 from typing import NamedTuple
+
+from dateutil.parser import parse as parse_moment
 
 from annotations.core.facts.caching import cached_by_text
 from annotations.core.facts.periods import WEEKDAYS, Period, shifted
@@ -109,3 +111,15 @@ def _resolve(match: re.Match[str], anchor: date) -> Period:
     if re.fullmatch(_SHORT_WEEKDAY, unit):
         unit = next(weekday for weekday in WEEKDAYS if weekday.startswith(unit[:3]))
     return shifted(anchor, unit, _STEPS[match["step"].lower()])
+
+
+def story_time(timestamp: str) -> datetime | None:
+    """With the time of day, where it has one. Without a zone, it is taken as UTC."""
+    if not (day := parse_timestamp(timestamp)):
+        return None
+    midnight = datetime.combine(day, time(), UTC)
+    try:
+        moment = parse_moment(timestamp, default=midnight, fuzzy=True)
+    except (ValueError, OverflowError):
+        return midnight
+    return moment if moment.date() == day else midnight

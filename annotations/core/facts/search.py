@@ -12,7 +12,7 @@ from annotations.core.facts.passages import Passage, Passages
 from annotations.core.facts.question import read_question
 from annotations.core.facts.words import LIGHT, is_readable, stems
 from annotations.core.records import CaseRecord
-from annotations.core.trace import Trace
+from annotations.core.trace import Operation, Trace
 
 ENOUGH = 0.6
 """The share of a fact that a memory must hold to suffice."""
@@ -46,6 +46,8 @@ class Search:
         self._unrecorded = {
             ref for ref, turn in trace.cited_turns() if not turn.extraction_recorded
         }
+        firsts = (memory.events[0] for memory in trace.memories or ())
+        self._born_ended = {e.text for e in firsts if e.valid_to and e.operation is Operation.ADD}
         self._descendants = _descendants(trace)
 
     def is_readable(self) -> bool:
@@ -101,7 +103,7 @@ class Search:
 
     def in_force(self, passage: Passage) -> bool:
         """A memory marked as ended still answers a question about the past."""
-        if not (passage.invalidated or passage.valid_to):
+        if not passage.invalidated and (not passage.valid_to or passage.text in self._born_ended):
             return True
         end = parse_timestamp(passage.valid_to)
         if end and self._asked_on and end > self._asked_on:

@@ -14,6 +14,7 @@ from annotations.core.importing.traces.graph import (
 )
 from annotations.core.importing.traces.graph_facts import Added
 from annotations.core.recording.log import MemoryLog
+from annotations.core.recording.snapshots import Held
 from annotations.core.trace import Hit, Operation
 
 
@@ -47,14 +48,19 @@ def graphiti_hits(results: object) -> tuple[Hit, ...]:
 def _note_edge(log: MemoryLog, edge: Edge, *, stated_here: bool) -> None:
     held = log.memory(edge.uuid)
     if held is None and stated_here:
-        log.add(edge.uuid, edge.fact, valid_from=edge.valid_at)
-    elif held is None:
+        log.add(edge.uuid, edge.fact, valid_from=edge.valid_at, valid_to=edge.invalid_at)
+        return
+    if held is None:
         log.adopt(edge_memory(edge.model_copy(update={"invalid_at": "", "expired_at": ""})))
     elif held.events[-1].text != edge.fact:
         log.update(edge.uuid, edge.fact)
     elif stated_here:
         log.restate(edge.uuid)
-    ends = {e.valid_to for e in held.events if e.operation is Operation.INVALIDATE} if held else ()
+    ends = (
+        {e.valid_to for e in held.events if e.valid_to or e.operation is Operation.INVALIDATE}
+        if held
+        else ()
+    )
     if edge.invalidated and edge.invalid_at not in ends:
         log.invalidate(edge.uuid, valid_to=edge.invalid_at)
 
@@ -62,4 +68,17 @@ def _note_edge(log: MemoryLog, edge: Edge, *, stated_here: bool) -> None:
 def _not_from(method: str, value: object) -> Refused:
     return Refused(
         f"This {type(value).__name__} is not what Graphiti's awaited `{method}` returns."
+    )
+
+
+def held_fact(edge: object) -> Held:
+    """One of Graphiti's or Zep's edges."""
+    fact = Edge.model_validate(edge)
+    return Held(
+        fact.uuid,
+        fact.fact,
+        valid_from=fact.valid_at,
+        valid_to=fact.invalid_at,
+        invalidated=fact.invalidated,
+        mentions=len(fact.episodes),
     )

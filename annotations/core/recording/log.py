@@ -32,6 +32,15 @@ class MemoryLog:
         finally:
             self.current_turns = ()
 
+    @contextmanager
+    def narrowed(self, turns: Iterable[Turn]) -> Iterator[None]:
+        """Link the writes inside the block to just these of the turns that have been read."""
+        wider, self.current_turns = self.current_turns, tuple(turns)
+        try:
+            yield
+        finally:
+            self.current_turns = wider
+
     def add(
         self,
         memory_id: object,
@@ -39,12 +48,13 @@ class MemoryLog:
         *,
         store: str = "",
         valid_from: str = "",
+        valid_to: str = "",
         attributes: Mapping[str, str] | None = None,
     ) -> None:
         held = self.memory(memory_id)
         if held and not held.deleted:
             raise Refused(f"The memory {held.id!r} was already added. Note a change with `update`.")
-        event = self._event(Operation.ADD, text, attributes, valid_from)
+        event = self._event(Operation.ADD, text, attributes, valid_from, valid_to)
         events = (*held.events, event) if held else (event,)
         self.adopt(Memory(id=str(memory_id), store=store, events=events))
 
@@ -66,6 +76,13 @@ class MemoryLog:
         last = memory.events[-1]
         event = self._event(Operation.INVALIDATE, last.text, None, last.valid_from, valid_to)
         self._extend(memory, event)
+
+    def link(self, memory_id: object, others: Iterable[str]) -> None:
+        """The system tied the memory to others, and left its text."""
+        memory = self._known(memory_id)
+        last = memory.events[-1]
+        attributes = {**last.attributes, "links": ", ".join(others)}
+        self._extend(memory, self._event(Operation.LINK, last.text, attributes, last.valid_from))
 
     def restate(self, memory_id: object) -> None:
         """The system found the fact in these turns too, and wrote nothing because it had it."""

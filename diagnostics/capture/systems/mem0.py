@@ -1,26 +1,27 @@
-"""The mem0 library, version 2, with its own prompts and search and a store held in memory."""
+"""The mem0 library, version 1 or 2, with its own prompts and search and a store held in memory."""
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib import metadata
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from annotations.core.errors import Refused
 from annotations.core.trace import Hit, Turn
-from diagnostics.capture.adapter import Context, MemorySystem
+from diagnostics.capture.adapter import Context, MemorySystem, UsualCalls
+from diagnostics.capture.library import installed, model_settings
 from diagnostics.capture.model_client import Models
-from diagnostics.core.llm.messages import turn_message
+from diagnostics.core.llm.messages import dated_message, turn_message
 from diagnostics.core.llm.prompts import prompt
 
 USER = "user"
 THRESHOLD = 0.1
 DATE = "said_at"
 SIDE = "attributed_to"
-INSTALL = "Install it from a clone, with: pip install '.[mem0]'"
+INSTALL = "pip install 'mem0ai>=2.2,<3', or for version 1: pip install mem0ai==1.0.11"
 # mem0 searches differently when it finds these installed.
 BOOSTS = {"keyword_search": "fastembed", "entity_boost": "spacy"}
 
@@ -38,15 +39,31 @@ class Mem0Memory(MemorySystem):
             "embedder": context.models.embedding_model,
             **{name: "on" if find_spec(module) else "off" for name, module in BOOSTS.items()},
         }
+        self._updates = self.version.startswith("1.")
+        if self._updates:
+            settings = {
+                "top_k": context.top_k,
+                "dates": "in the messages",
+                **model_settings(context),
+            }
+        self.usual_calls = (
+            UsualCalls(2, prompt_tokens=1_500) if self._updates else UsualCalls(prompt_tokens=8_000)
+        )
         self.retrieval = ", ".join(f"{name}={value}" for name, value in settings.items())
+        self._history_read = Counter[str]()
         self._context = context
         self._memory: Any = None
 
     def ingest(self, turns: Sequence[Turn]) -> None:
-        # mem0 refuses `timestamp=`, and tells its model that the dialogue took place today.
+        self._memory = self._memory or _empty_memory(self._context.models)
+        if self._updates:
+            added = self._memory.add(list(map(dated_message, turns)), user_id=USER)
+            for key in dict.fromkeys(event["id"] for event in added["results"]):
+                self._note_history(key)
+            return
+        # mem0 2 refuses `timestamp=`, and tells its model that the dialogue took place today.
         date = turns[0].timestamp
         dating = {"metadata": {DATE: date}, "prompt": prompt("mem0_date", date=date)}
-        self._memory = self._memory or _empty_memory(self._context.models)
         added = self._memory.add(
             [turn_message(turn) for turn in turns], user_id=USER, **(dating if date else {})
         )
@@ -59,23 +76,41 @@ class Mem0Memory(MemorySystem):
     def search(self, question: str) -> Sequence[Hit]:
         if self._memory is None:
             return []
-        found = self._memory.search(
-            question, filters={"user_id": USER}, top_k=self._context.top_k, threshold=THRESHOLD
-        )
+        most = self._context.top_k
+        if self._updates:
+            found = self._memory.search(question, user_id=USER, limit=most)
+        else:
+            found = self._memory.search(
+                question, filters={"user_id": USER}, top_k=most, threshold=THRESHOLD
+            )
         return [
             Hit(
                 text=row["memory"],
                 memory_id=row["id"],
                 score=row["score"],
-                timestamp=(row.get("metadata") or {}).get(DATE, ""),
+                timestamp=self._written_at(row["id"]),
             )
             for row in found["results"]
         ]
 
+    def _written_at(self, key: str) -> str:
+        memory = self._context.log.memory(key)
+        return memory.events[-1].timestamp if memory else ""
+
+    def _note_history(self, key: str) -> None:
+        """What `add` reports of an update or a deletion is only the model's claim."""
+        log, rows = self._context.log, self._memory.history(key)
+        for row in rows[self._history_read[key] :]:
+            if row["event"] == "DELETE":
+                log.delete(key)
+            else:
+                (log.add if row["event"] == "ADD" else log.update)(key, row["new_memory"])
+        self._history_read[key] = len(rows)
+
     def close(self) -> None:
         if self._memory is not None:
             self._memory.vector_store.client.close()
-            self._memory.close()
+            self._memory.db.close()
 
 
 class _Client:
@@ -113,12 +148,9 @@ logging.getLogger("mem0.vector_stores.qdrant").addFilter(_Once())
 
 
 def _installed_version() -> str:
-    try:
-        version = metadata.version("mem0ai")
-    except metadata.PackageNotFoundError:
-        raise Refused(f"mem0 is not installed. {INSTALL}") from None
-    if not version.startswith("2."):
-        raise Refused(f"capture runs mem0 2, and {version} is installed. {INSTALL}")
+    version = installed("mem0ai", INSTALL)
+    if not version.startswith(("1.", "2.")):
+        raise Refused(f"capture runs mem0 1 and 2, not {version}. Install it with: {INSTALL}")
     return version
 
 

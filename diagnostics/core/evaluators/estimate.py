@@ -12,6 +12,7 @@ from diagnostics.core.evaluators.plan import JudgeSettings, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol, stages_to_ask
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import JudgeFailed, Usage
+from diagnostics.core.llm.prices import money
 
 _PUBLISHED_STAGES = (781, 379, 43, 94, 243)
 """Where the MemEval study's experts placed 1,540 cases. It tells how far a case usually gets."""
@@ -27,6 +28,13 @@ class Amount:
     prompt_tokens: int
     completion_tokens: int
     cost: float | None
+
+    def __str__(self) -> str:
+        cost = "no prices set" if self.cost is None else f"cost {money(self.cost)}"
+        return (
+            f"{self.calls:,} calls, {self.prompt_tokens:,} prompt and {self.completion_tokens:,} "
+            f"reply tokens, {cost}"
+        )
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -27,6 +27,8 @@ class Request:
     """Tells apart the votes of a judge that sits on a panel more than once."""
     repair: tuple[Message, ...] = ()
     """An invalid reply and our objection to it."""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """Parts of the body as a memory system words them, such as `tools`. They replace ours."""
 
     @property
     def messages(self) -> tuple[Message, ...]:
@@ -60,6 +62,7 @@ class Reply:
     refusal: str = ""
     thinking: str = ""
     usage: Usage | None = None
+    tool_calls: tuple[dict[str, Any], ...] = ()
 
 
 class JudgeFailed(Exception):
@@ -103,3 +106,9 @@ def split_thinking(content: str) -> tuple[str, str]:
     if not closed:
         thinking, text = (start, "") if start.startswith("<think>") else ("", content)
     return thinking.removeprefix("<think>").strip(), text.lstrip() if closed else text
+
+
+def billed(request: Request, reply: Reply) -> Usage:
+    """By estimate, where the server does not say."""
+    written = reply.thinking + reply.text + "".join(map(json.dumps, reply.tool_calls))
+    return reply.usage or Usage(request.tokens, estimate_tokens(written))

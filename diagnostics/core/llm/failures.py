@@ -127,11 +127,13 @@ def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
             raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the reply limit.")
         case "content_filter":
             raise CallFailed(Remedy.GIVE_UP, "The provider's content filter withheld the reply.")
+        case "tool_calls" | "stop" if "tools" in request.fields:
+            pass
         case "tool_calls":
             raise CallFailed(Remedy.GIVE_UP, "The model called a tool, and none was offered.")
         case reason if reason != "stop":
             raise CallFailed(Remedy.RETRY, f"The server broke off: {reason or 'no finish reason'}.")
-    if not reply.text.strip():
+    if not (reply.text.strip() or "tools" in request.fields):
         # DeepSeek's JSON mode does this now and then, and answers when asked again.
         remedy = Remedy.RETRY if provider is Provider.DEEPSEEK else Remedy.GIVE_UP
         raise CallFailed(remedy, "The reply was empty.")

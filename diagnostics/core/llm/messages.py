@@ -22,6 +22,17 @@ def turn_message(turn: Turn) -> dict[str, str]:
     return message(str(turn.role or Speaking.USER), words)
 
 
+def dated_message(turn: Turn) -> dict[str, str]:
+    said = turn_message(turn)
+    return message(said["role"], _dated(turn.timestamp, said["content"]))
+
+
+def spoken_line(turn: Turn) -> str:
+    """As "Speaker: words", with the side where the speaker has no name."""
+    named = turn.model_copy(update={"speaker": turn.speaker or turn.role or "", "role": None})
+    return turn_message(named)["content"]
+
+
 def answer_messages(
     instruction: str, case: CaseRecord, thread: Iterable[Turn], memories: Sequence[Hit] | None
 ) -> Messages:

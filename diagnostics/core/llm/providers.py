@@ -118,7 +118,9 @@ class Prices(Value):
         ) / 1_000_000
 
     def at_most(self, request: Request, reply_tokens: int) -> float:
-        tokens = request.tokens + estimate_tokens(json.dumps(request.schema))
+        tokens = request.tokens + estimate_tokens(
+            json.dumps(request.fields.get("tools", request.schema))
+        )
         return (
             tokens * max(self.prompt, self.cache_writing) + reply_tokens * self.completion
         ) / 1e6

@@ -1,7 +1,11 @@
+import json
+import math
 import shlex
+import signal
+import threading
 from argparse import ArgumentTypeError
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +13,20 @@ from django.core.management import CommandError, CommandParser
 from django.utils.text import slugify
 from filelock import FileLock, Timeout
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from annotations.core.errors import BadFile, Conflict
+from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.probes.conditions import Condition
 from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from diagnostics.capture.adapter import SYSTEM_NAMES, load_system
 from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
-from diagnostics.capture.model_client import Connection
+from diagnostics.capture.estimate import estimate_capture
 from diagnostics.capture.runner import Capture, SetFile
-from diagnostics.capture.trace_sets import NEUTRAL, MemoryOptions, plan_sets
+from diagnostics.capture.trace_sets import NEUTRAL, MemoryOptions, plan_sets, recorded_setup
+from diagnostics.core.llm.prices import Budget, money
 from diagnostics.core.llm.providers import Provider
-from diagnostics.management.endpoints import connect
-
-OPENAI_EMBEDDING = "text-embedding-3-small"
-LEAST_REPLY_TOKENS = 2_000
+from diagnostics.management.capture_progress import CaptureBar
+from diagnostics.management.endpoints import OPENAI_EMBEDDING, connections
 
 
 class Command(WorkbenchCommand):
@@ -46,6 +48,8 @@ class Command(WorkbenchCommand):
         )
         add("--limit", metavar="N", type=_count, help="only the first N dialogues")
         add("--concurrency", metavar="N", type=_count, default=1, help="dialogues at once")
+        add("--dry-run", action="store_true", help="print the estimate, and start nothing")
+        add("--cap", type=float, metavar="AMOUNT", help="pause before spending more than this")
 
         add = parser.add_argument_group("the memory condition").add_argument
         add("--top-k", metavar="N", type=_count, default=10, help="memories to retrieve")
@@ -55,11 +59,21 @@ class Command(WorkbenchCommand):
         add("--prompt", default=NEUTRAL, help="to answer with: neutral, deferential or a file")
 
         add = parser.add_argument_group("models").add_argument
-        add("--model", metavar="M", required=True, help="writes memories and answers")
+        add("--model", metavar="M", default="", help="writes memories and answers")
         add("--provider", choices=list(map(str, Provider)), default="openai")
         add("--base-url", metavar="URL", default="")
         add("--key-env", metavar="VAR", default="", help="a variable whose name ends in _API_KEY")
         add("--reply-tokens", metavar="N", type=_count, help="the longest reply")
+        add("--temperature", type=float, metavar="T", help="default: 0")
+        add("--extra-body", type=json.loads, metavar="JSON", help="more fields for each request")
+        add("--timeout", type=float, metavar="SECONDS", help="for each call; default: 300")
+        add(
+            "--prices",
+            type=float,
+            nargs=2,
+            metavar=("PROMPT", "COMPLETION"),
+            help="per million tokens",
+        )
         add("--embedding-model", metavar="M", help=f"default at OpenAI: {OPENAI_EMBEDDING}")
         add("--embedding-base-url", metavar="URL", default="", help="if not the model's server")
         add("--embedding-key-env", metavar="VAR", default="")
@@ -75,14 +89,38 @@ class Command(WorkbenchCommand):
             beside_thread=options["beside_thread"],
             prompt=options["prompt"],
         )
-        bar = Bar(Console(file=self.stderr._out))
-        with _connections(options) as (chat, embedding):
-            capture = Capture(memory, chat, embedding, bar)
-            plans = plan_sets(dataset, memory, options["conditions"], capture.models())
-            with _locked(folder):
+        if (cap := options["cap"]) is not None and not (options["prices"] and 0 < cap < math.inf):
+            raise Refused("A spending cap is a number above 0, and needs --prices.")
+        bar, budget = CaptureBar(Console(file=self.stderr._out)), Budget(cap)
+        given = {name: options[name] for name in ("temperature", "extra_body") if options[name]}
+        sampling = ", ".join(f"{name}={json.dumps(value)}" for name, value in given.items())
+        with connections(options) as (chat, embedding):
+            capture = Capture(memory, chat, embedding, bar, budget)
+            plans = plan_sets(dataset, memory, options["conditions"], capture.models(), sampling)
+            estimate = (
+                f"Roughly {estimate_capture(dataset, plans, memory, chat.prices)}."
+                if chat
+                else "No model is called."
+            )
+            (self.stdout if options["dry_run"] else self.stderr).write(estimate, str)
+            if options["dry_run"]:
+                return
+            alone = options["concurrency"] > 1 and any(plan.runs_alone for plan in plans)
+            if alone:
+                self.warn(
+                    "This system cannot run twice in a process, so it reads one dialogue at a time."
+                )
+            with _locked(folder), _interruptible():
                 outputs = [SetFile.at(folder, plan) for plan in plans]
                 with bar.showing(dataset, outputs):
-                    capture.run(dataset, outputs, options["concurrency"])
+                    capture.run(dataset, outputs, 1 if alone else options["concurrency"])
+        if chat and chat.endpoint.dropped:
+            self.warn(
+                f"The server refused {' and '.join(sorted(chat.endpoint.dropped))}, so the calls "
+                "went without."
+            )
+        if options["prices"]:
+            self.stderr.write(f"Spent {money(budget.spent)}, embeddings aside.", str)
         self._report(dataset, outputs, folder)
         if missing := sum(each.missing(dataset) for each in outputs):
             paused = f"Paused. {printable(capture.paused_by)} " if capture.paused_by else ""
@@ -93,69 +131,32 @@ class Command(WorkbenchCommand):
 
     def _report(self, dataset: Dataset, outputs: Sequence[SetFile], folder: Path) -> None:
         """As a shell script: the counts are comments, and the imports can be run as they are."""
-        study = slugify(folder.resolve().name)[:50] or "capture"
         for plan, file, _ in outputs:
             done = sum(case_id in file for case_id in dataset.case_ids)
             self.stdout.write(f"# {plan.name}: {done:,} of {len(dataset.case_ids):,} cases")
-            words = ["memeval", "import_traces", study, str(file.path), "--set", plan.name]
-            if dataset.kind == PROBES or plan.condition is not Condition.MEMORY:
-                words += ["--condition", plan.condition.value]
-            if dataset.kind == PROBES:
-                words += ["--group", plan.setup.base_model[-100:]]
-            if len(file):
+        study = slugify(folder.resolve().name)[:50] or "capture"
+        for path in sorted(folder.glob("*.jsonl")):
+            if setup := recorded_setup(path):
+                condition = path.stem if path.stem in list(Condition) else Condition.MEMORY.value
+                words = ["memeval", "import_traces", study, str(path), "--set", path.stem]
+                if (probes := setup.dataset.startswith(PROBES)) or condition != Condition.MEMORY:
+                    words += ["--condition", condition]
+                if probes:
+                    words += ["--group", setup.base_model[-100:]]
                 self.stdout.write(shlex.join(words))
 
 
-class Bar:
-    def __init__(self, console: Console) -> None:
-        self._progress = Progress(
-            "Cases",
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
-            TextColumn("{task.description}", markup=False),
-            console=console,
-            refresh_per_second=4,
-            # Cases come in bursts, each after a dialogue has been read.
-            speed_estimate_period=3600,
-        )
-        self._task = self._progress.add_task("")
-
-    def showing(self, dataset: Dataset, outputs: Sequence[SetFile]) -> Progress:
-        total = len(dataset.case_ids) * len(outputs)
-        done = total - sum(output.missing(dataset) for output in outputs)
-        self._progress.reset(self._task, total=total, completed=done)
-        return self._progress
-
-    def reading(self, dialogue: str, done: int, total: int) -> None:
-        doing = f"reading {printable(dialogue)}, part {done + 1} of {total}"
-        self._progress.update(self._task, description=doing)
-
-    def answered(self) -> None:
-        self._progress.update(self._task, advance=1, description="")
-
-    def failed(self, what: str, cause: str) -> None:
-        self._progress.console.out(printable(f"Left out {what}. {cause}"), highlight=False)
-
-    def interrupted(self) -> None:
-        self._progress.console.out("Stopping after the calls under way. Run it again to go on.")
-
-
 @contextmanager
-def _connections(options: dict[str, Any]) -> Iterator[tuple[Connection, Connection | None]]:
-    preset = Provider(options["provider"]).preset
-    server = {name: options[name] for name in ("provider", "base_url", "key_env")}
-    server["reply_tokens"] = options["reply_tokens"] or max(preset.reply_tokens, LEAST_REPLY_TOKENS)
-    with ExitStack() as stack:
-        chat = stack.enter_context(connect("answering", options["model"], **server))
-        address = options["embedding_base_url"].rstrip("/") or chat.model.base_url
-        if address != chat.model.base_url:
-            # One server's key is never sent to another.
-            server |= {"provider": Provider.OPENAI.value, "base_url": address, "key_env": ""}
-        server["key_env"] = options["embedding_key_env"] or server["key_env"]
-        at_openai = address == Provider.OPENAI.preset.base_url
-        name = options["embedding_model"] or (OPENAI_EMBEDDING if at_openai else "")
-        yield chat, stack.enter_context(connect("embedding", name, **server)) if name else None
+def _interruptible() -> Iterator[None]:
+    """Stop on SIGTERM as on Ctrl+C, so that each system can release what it holds."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -174,9 +174,5 @@ def _estimate(run: Run) -> str:
     lines = [f"Run {run}: {estimate.cases:,} cases."]
     for title, amount in (("Likely", estimate.likely), ("At most", estimate.most)):
         if amount.calls:
-            cost = "no prices set" if amount.cost is None else f"cost {money(amount.cost)}"
-            lines.append(
-                f"{title}: {amount.calls:,} calls, {amount.prompt_tokens:,} prompt and "
-                f"{amount.completion_tokens:,} reply tokens, {cost}."
-            )
+            lines.append(f"{title}: {amount}.")
     return "\n".join(lines)

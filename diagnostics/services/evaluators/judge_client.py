@@ -6,8 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from diagnostics.core.evaluators.plan import JudgeSettings
-from diagnostics.core.llm.chat import InvalidReply, JudgeFailed, Request, T, Usage, estimate_tokens
+from diagnostics.core.llm.chat import (
+    InvalidReply,
+    JudgeFailed,
+    Request,
+    T,
+    Usage,
+    billed,
+)
 from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply
+from diagnostics.core.llm.prices import OverCap
 from diagnostics.core.llm.retries import give_up_cause, pause_cause, retry_wait
 from diagnostics.endpoint import Endpoint
 from diagnostics.models import Call, Judge, Run
@@ -42,6 +50,8 @@ class JudgeClient:
         while True:
             try:
                 return self._attempt(self._new_call(case_id, request), request, read)
+            except OverCap as over:
+                raise self._pool.pause(str(over)) from None
             except CallFailed as failure:
                 failures += failure.remedy is Remedy.RETRY
                 if cause := give_up_cause(failure, failures):
@@ -63,16 +73,16 @@ class JudgeClient:
 
     def _attempt(self, call: Call, request: Request, read: Callable[[str], T]) -> T:
         model, prices = self._judge.model, self._judge.prices
-        with self._pool.reserving(prices.at_most(request, model.reply_tokens) if prices else 0):
+        with self._pool.budget.reserving(
+            prices.at_most(request, model.reply_tokens) if prices else 0
+        ):
             self._wait_for_slot(call)
             sent_at = time.monotonic()
             reply, usage, status, error = None, Usage(), Call.Status.FAILED, ""
             try:
                 reply = self._endpoint.send(request)
                 self._rate_limits = self._outages = 0
-                usage = reply.usage or Usage(
-                    request.tokens, estimate_tokens(reply.thinking + reply.text)
-                )
+                usage = billed(request, reply)
                 check_reply(model.provider, request, reply)
                 answer = read(reply.text)
                 status = Call.Status.VALID
@@ -88,7 +98,7 @@ class JudgeClient:
             finally:
                 call.seconds = time.monotonic() - sent_at
                 cost = prices.of(usage) if prices else None
-                self._pool.spend(cost or 0)
+                self._pool.budget.spend(cost or 0)
                 with self._pool.database:
                     calls.close_call(
                         call=call, status=status, reply=reply, usage=usage, cost=cost, error=error

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
-from diagnostics.core.llm.prices import over_cap
+from diagnostics.core.llm.prices import Budget
 
 WATCH_SECONDS = 0.25
 
@@ -27,10 +27,7 @@ class JudgePool:
         self.pause_cause = ""
         self._stopping = threading.Event()
         self._errors: list[Exception] = []
-        self._money = threading.Condition()
-        self._cap = spending_cap
-        self._spent = spent or 0
-        self._reserved: list[float] = []
+        self.budget = Budget(spending_cap, spent or 0)
 
     def work(self, task: Callable[[], None], threads: int, should_stop: Callable[[], bool]) -> None:
         """Run `task` in each thread until all return, and raise what any of them raised."""
@@ -63,26 +60,6 @@ class JudgePool:
         self.pause_cause = self.pause_cause or cause
         self._stopping.set()
         return RunStopped()
-
-    @contextmanager
-    def reserving(self, most: float) -> Iterator[None]:
-        """Set aside the most that a call can cost, so that calls in flight cannot pass the cap."""
-        with self._money:
-            while self._cap is not None and self._spent + sum(self._reserved) + most > self._cap:
-                if not self._reserved:
-                    raise self.pause(over_cap(self._cap, self._spent, most))
-                self._money.wait()
-            self._reserved.append(most)
-        try:
-            yield
-        finally:
-            with self._money:
-                self._reserved.remove(most)
-                self._money.notify_all()
-
-    def spend(self, cost: float) -> None:
-        with self._money:
-            self._spent += cost
 
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:

@@ -7,4 +7,4 @@ from annotations.core.importing.dialogues.entries import (
 )
 from annotations.core.importing.dialogues.reading import open_dialogue_files
 
-__all__ = ["DatasetEntry", "DatasetSample", "Doubt", "open_dialogue_files", "question_key"]
+__all__ = ["DatasetEntry", "DatasetSample", "Doubt", "open_dialogue_files"]

@@ -78,11 +78,19 @@ class Node(GraphObject):
     score: float | None = None
 
 
+class Observation(Node):
+    name: Text = ""
+    start_at: Text = ""
+    end_at: Text = ""
+
+
 class SearchResults(GraphObject):
     edges: Annotated[tuple[Edge, ...], Listed] = ()
     nodes: Annotated[tuple[Node, ...], Listed] = ()
     episodes: Annotated[tuple[Episode, ...], Listed] = ()
     communities: Annotated[tuple[Node, ...], Listed] = ()
+    observations: Annotated[tuple[Observation, ...], Listed] = ()
+    thread_summaries: Annotated[tuple[Observation, ...], Listed] = ()
     edge_reranker_scores: Annotated[tuple[float | None, ...], Listed] = ()
     context: Text = ""
 
@@ -111,12 +119,18 @@ def episode_turn(episode: Episode) -> Turn:
 
 
 def edge_memory(
-    edge: Edge, *, timestamp: str = "", ended_by: Episode | None = None, store: str = ""
+    edge: Edge,
+    *,
+    timestamp: str = "",
+    ended_by: Episode | None = None,
+    born_ended: bool = False,
+    store: str = "",
 ) -> Memory:
     """A fact's chain: added on reading its episodes, then invalidated if it stopped holding.
 
     `timestamp` is that of its first episode. No field of an edge names the episode that ended
-    it, so pass `ended_by` where an `add_episode` result showed which one did.
+    it, so pass `ended_by` where an `add_episode` result showed which one did. A fact such as
+    "lived in Oslo until May" has its end from the start, and nothing invalidated it.
     """
     events = [
         Event(
@@ -125,9 +139,10 @@ def edge_memory(
             timestamp=timestamp or edge.reference_time,
             source_turns=edge.episodes,
             valid_from=edge.valid_at,
+            valid_to=edge.invalid_at if born_ended else "",
         )
     ]
-    if edge.invalidated:
+    if edge.invalidated and not born_ended:
         events.append(
             Event(
                 operation=Operation.INVALIDATE,
@@ -162,7 +177,14 @@ def search_hits(results: SearchResults) -> tuple[Hit, ...]:
     ]
     entities = _node_hits(results.nodes, "entities")
     communities = _node_hits(results.communities, "communities")
-    rankings = (facts, entities, episodes, communities)
+    observations = [
+        hit.model_copy(update={"valid_from": each.start_at, "valid_to": each.end_at})
+        for hit, each in zip(
+            _node_hits(results.observations, "observations"), results.observations, strict=True
+        )
+    ]
+    summaries = _node_hits(results.thread_summaries, "summaries")
+    rankings = (facts, entities, episodes, communities, observations, summaries)
     return tuple(hit for ranking in rankings for hit in similarities_only(ranking))
 
 

@@ -80,16 +80,24 @@ class Graph(Value):
     def _memories(self, episodes: dict[str, Episode]) -> Iterator[Memory]:
         edges: dict[str, Edge] = {}
         ended_by: dict[str, Episode] = {}
+        first_ends: dict[str, str] = {}
         for added in self.added or ():
             for edge in added.edges:
                 edges[edge.uuid] = edge
+                stated = added.episode.uuid in edge.episodes[:1]
+                first_ends.setdefault(edge.uuid, edge.invalid_at if stated else "")
                 if edge.invalidated and added.episode.uuid not in edge.episodes:
                     ended_by.setdefault(edge.uuid, added.episode)
         edges.update((edge.uuid, edge) for edge in self.edges or ())
         for edge in edges.values():
             first = episodes.get(edge.episodes[0]) if edge.episodes else None
             timestamp = first.timestamp if first else ""
-            yield edge_memory(edge, timestamp=timestamp, ended_by=ended_by.get(edge.uuid))
+            # Without the writes, only a missing expiry shows that no contradiction ended it.
+            first_end = first_ends.get(edge.uuid, "" if edge.expired_at else edge.invalid_at)
+            born_ended = bool(first_end) and first_end == edge.invalid_at
+            yield edge_memory(
+                edge, timestamp=timestamp, ended_by=ended_by.get(edge.uuid), born_ended=born_ended
+            )
 
     def _hits(self) -> tuple[Hit, ...] | None:
         if self.search is None:

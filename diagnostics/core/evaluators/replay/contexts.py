@@ -10,10 +10,10 @@ from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.passages import Passage
 from annotations.core.facts.search import Search
 from annotations.core.records import CaseRecord
-from annotations.core.trace import Hit, Turn
+from annotations.core.trace import Hit
 from diagnostics.core.diagnosis import Repair
 from diagnostics.core.llm.chat import Message, Request
-from diagnostics.core.llm.messages import answer_messages, turn_message
+from diagnostics.core.llm.messages import answer_messages, spoken_line
 from diagnostics.core.llm.prompts import prompt
 
 
@@ -33,7 +33,9 @@ def contexts(record: CaseRecord) -> Iterator[Context]:
     linked = {write.ref.partition(".")[0] for write in passages.writes_in_session(trace)}
     kept = [each for each in search.kept or () if each.ref in linked and search.in_force(each)]
     evidence = [
-        _spoken(ref, turn) for ref, turn in trace.cited_turns() if turn.text or turn.caption
+        Passage(ref, spoken_line(turn), turn.timestamp)
+        for ref, turn in trace.cited_turns()
+        if turn.text or turn.caption
     ]
     repairs = {
         Repair.RETRIEVAL: kept,
@@ -57,11 +59,6 @@ def _without_answers(record: CaseRecord) -> CaseRecord:
     return CaseRecord(
         **asked, reference_answer="", response="", setup=record.setup, trace=record.trace
     )
-
-
-def _spoken(ref: str, turn: Turn) -> Passage:
-    named = turn.model_copy(update={"speaker": turn.speaker or turn.role or "", "role": None})
-    return Passage(ref, turn_message(named)["content"], turn.timestamp)
 
 
 def _new(offered: Iterable[Passage], shown: Iterable[Passage]) -> list[Passage]:

@@ -140,7 +140,7 @@ def bottleneck_sentence(profile: Profile) -> str:
     failures = unknown.total - profile.by_stage[CORRECT].count
     said = (
         f"No bottleneck can be named: {unknown.count:,} of {failures:,} failures are undetermined, "
-        "which is enough to overturn any."
+        "so each stage's share is only a lower bound."
     )
     if profile.never_retrieved:
         said += f" In {profile.never_retrieved:,} of them, a needed fact never reached the model."

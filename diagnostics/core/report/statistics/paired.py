@@ -97,7 +97,7 @@ def regressed(change: Paired) -> bool:
 
 
 def detectable(change: Paired) -> float | None:
-    """The smallest difference that the test finds four times in five, with so many changed cases."""
+    """The smallest difference that the test finds four times in five, at this rate of change."""
     total, changed = change.first.total, change.only_first + change.only_second
     if total < _FEWEST_SIGNIFICANT:
         return None

@@ -33,10 +33,10 @@ def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
     [
         ({"1.1": 5, "3.1": 10, "3.2": 20}, "its commonest class is 3.2 Outranked."),
         ({"1.1": 9, "3.1": 10}, "could be chance."),
-        ({"1.1": 20, "undetermined": 30}, "enough to overturn any."),
+        ({"1.1": 20, "undetermined": 30}, "only a lower bound."),
         (
             {"correct": 3, "undetermined": 3},
-            "3 of 3 failures are undetermined, which is enough to overturn any.",
+            "3 of 3 failures are undetermined, so each stage's share is only a lower bound.",
         ),
         ({"correct": 3}, "every answer is correct."),
     ],

@@ -1,0 +1,81 @@
+"""Graphiti on an embedded Kuzu graph, with an episode for each turn."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from annotations.core.facts.dates import story_time
+from annotations.core.recording.graphiti import graphiti_hits, held_fact
+from annotations.core.trace import Hit, Turn
+from diagnostics.capture.adapter import Context, UsualCalls
+from diagnostics.capture.library import LibrarySystem, installed, model_settings
+from diagnostics.core.llm.messages import spoken_line
+
+INSTALL = "pip install graphiti-core==0.31.2 kuzu==0.11.3"
+
+
+class GraphitiMemory(LibrarySystem):
+    name = "graphiti"
+    usual_calls = UsualCalls(per_write=0, per_turn=4, prompt_tokens=2_000)
+
+    def __init__(self, context: Context) -> None:
+        settings = {
+            "top_k": context.top_k,
+            "database": f"kuzu {installed('kuzu', INSTALL)}",
+            "episodes": "one a turn",
+            "search": "facts by words and vectors with the invalidated ones",
+            **model_settings(context),
+        }
+        super().__init__(context, installed("graphiti-core", INSTALL), settings)
+        self._run = self.resources.enter_context(asyncio.Runner()).run
+
+    def ingest(self, turns: Sequence[Turn]) -> None:
+        for turn in turns:
+            said_at = story_time(turn.timestamp) or datetime.now(UTC)
+            added = self._run(
+                self._graph.add_episode(turn.id, spoken_line(turn), "conversation", said_at)
+            )
+            self.context.models.check()
+            written = map(held_fact, added.edges)
+            self.snapshots.note([*self.snapshots.held.values(), *written], [turn])
+
+    def search(self, question: str) -> Sequence[Hit]:
+        return graphiti_hits(
+            self._run(self._graph.search(question, num_results=self.context.top_k))
+        )
+
+    @cached_property
+    def _graph(self) -> Any:
+        os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
+        from graphiti_core import Graphiti
+        from graphiti_core.cross_encoder import OpenAIRerankerClient
+        from graphiti_core.driver.driver import GraphProvider
+        from graphiti_core.driver.kuzu_driver import KuzuDriver
+        from graphiti_core.embedder import OpenAIEmbedder, OpenAIEmbedderConfig
+        from graphiti_core.graph_queries import get_fulltext_indices
+        from graphiti_core.llm_client import LLMConfig
+        from graphiti_core.llm_client.openai_generic_client import OpenAIGenericClient
+
+        models, server = (
+            self.context.models,
+            {"api_key": self.gateway.key, "base_url": self.gateway.url},
+        )
+        driver = KuzuDriver()
+        self.resources.callback(driver.db.close)
+        # The driver's own index builder does nothing.
+        for statement in get_fulltext_indices(GraphProvider.KUZU):
+            self._run(driver.execute_query(statement))
+        chat = LLMConfig(model=models.chat_model, **server)
+        [vector] = models.embed(["How long?"])
+        vectors = OpenAIEmbedderConfig(
+            embedding_model=models.embedding_model, embedding_dim=len(vector), **server
+        )
+        return Graphiti(
+            graph_driver=driver,
+            llm_client=OpenAIGenericClient(chat),
+            embedder=OpenAIEmbedder(vectors),
+            cross_encoder=OpenAIRerankerClient(chat),
+        )

@@ -1,0 +1,196 @@
+"""OpenClaw's agent, asked to save each session to its memory files."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any
+from uuid import uuid4
+
+from annotations.core.errors import Refused
+from annotations.core.recording.snapshots import Held
+from annotations.core.trace import Hit, Turn
+from diagnostics.capture.adapter import Context, UsualCalls
+from diagnostics.capture.library import LibrarySystem, model_settings
+from diagnostics.capture.memory_files import MemoryFiles
+from diagnostics.core.llm.messages import spoken_line
+from diagnostics.core.llm.prompts import prompt
+
+INSTALL = "npm install --global openclaw@2026.9.6"
+FILES = ("MEMORY.md", "USER.md", "memory/**/*.md")
+TOOLS = ["read", "write", "edit"]
+DEADLINE_SECONDS = 1800
+CONTEXT_TOKENS = 128_000
+_INHERITED = ("PATH", "LANG", "SYSTEMROOT")
+
+
+class OpenClawMemory(LibrarySystem):
+    name = "openclaw"
+    usual_calls = UsualCalls(per_write=3, prompt_tokens=5_000)
+
+    def __init__(self, context: Context) -> None:
+        settings = {
+            "top_k": f"{context.top_k} chunks",
+            "min_score": 0,
+            "tools": f"{' '.join(TOOLS)} in the workspace",
+            "dreaming": "off",
+            "transcripts_indexed": "no",
+            "dated_files": "lose half their score every 30 days",
+            **model_settings(context),
+        }
+        super().__init__(context, _version(), settings)
+        self._indexed = False
+
+    def ingest(self, turns: Sequence[Turn]) -> None:
+        message = self.folder / "message.txt"
+        said = "\n".join(map(spoken_line, turns))
+        message.write_text(
+            prompt("openclaw", date=turns[0].timestamp or "not known", conversation=said), "utf-8"
+        )
+        self._run(
+            "agent",
+            "--local",
+            "--agent",
+            "main",
+            "--session-id",
+            str(uuid4()),
+            "--message-file",
+            str(message),
+            "--json",
+        )
+        held = (
+            Held(e.id, e.text, e.file, {"heading": e.heading} if e.heading else {})
+            for e in self._files.read()
+        )
+        self.snapshots.note(held, turns)
+        self._indexed = False
+
+    def search(self, question: str) -> Sequence[Hit]:
+        """It finds chunks of a file. Their entries share the chunk's rank."""
+        if not self._indexed:
+            self._run("memory", "index", "--force")
+            self._indexed = True
+        found = self._run(
+            "memory",
+            "search",
+            f"--query={question}",
+            f"--max-results={self.context.top_k}",
+            "--min-score=0",
+            "--json",
+        )
+        hits: dict[str, Hit] = {}
+        for rank, chunk in enumerate(json.loads(found)["results"], 1):
+            for entry in self._files.entries:
+                overlaps = (
+                    entry.lines.start <= chunk["endLine"] and chunk["startLine"] < entry.lines.stop
+                )
+                if entry.file == chunk["path"] and overlaps:
+                    hit = Hit(
+                        text=entry.text,
+                        store=entry.file,
+                        rank=rank,
+                        score=chunk["score"],
+                        timestamp=entry.heading,
+                        memory_id=entry.id,
+                    )
+                    hits.setdefault(entry.id, hit)
+        return list(hits.values())
+
+    @cached_property
+    def _files(self) -> MemoryFiles:
+        return MemoryFiles(self.folder / "workspace", FILES)
+
+    def _run(self, *arguments: str) -> str:
+        done = subprocess.run(
+            [_program(), *arguments],
+            env=self._environment,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=DEADLINE_SECONDS,
+        )
+        self.context.models.check()
+        if done.returncode:
+            raise Refused(
+                f"openclaw {arguments[0]} failed: {(done.stderr or done.stdout).strip()[-500:]}"
+            )
+        return done.stdout
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        """It inherits no key, and has no home but the dialogue's folder."""
+        config = self.folder / "openclaw.json"
+        config.write_text(json.dumps(self._configuration()), "utf-8")
+        (self.folder / "workspace").mkdir()
+        return {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
+            **dict.fromkeys(("HOME", "TMPDIR", "OPENCLAW_HOME"), str(self.folder)),
+            "OPENCLAW_STATE_DIR": str(self.folder / "state"),
+            "OPENCLAW_CONFIG_PATH": str(config),
+            "OPENCLAW_NO_AUTO_UPDATE": "1",
+            "OPENCLAW_OFFLINE": "1",
+        }
+
+    def _configuration(self) -> dict[str, Any]:
+        server, off = {"baseUrl": self.gateway.url, "apiKey": self.gateway.key}, {"enabled": False}
+        model = {
+            "id": "model",
+            "name": self.context.models.chat_model,
+            "contextWindow": CONTEXT_TOKENS,
+            "maxTokens": 8_000,
+        }
+        return {
+            "models": {
+                "mode": "replace",
+                "catalogRefresh": off,
+                "providers": {"capture": server | {"api": "openai-completions", "models": [model]}},
+            },
+            "agents": {
+                "defaults": {
+                    "workspace": str(self.folder / "workspace"),
+                    "model": {"primary": "capture/model"},
+                    "skipBootstrap": True,
+                    "skills": [],
+                }
+            },
+            "memory": {
+                "search": {
+                    "provider": "openai-compatible",
+                    "model": self.context.models.embedding_model,
+                    "remote": server,
+                    "rememberAcrossConversations": False,
+                }
+            },
+            "tools": {
+                "allow": TOOLS,
+                "fs": {"workspaceOnly": True},
+                "toolSearch": False,
+                "codeMode": off,
+            },
+            "plugins": {
+                "allow": ["memory-core"],
+                "entries": {"memory-core": {"config": {"dreaming": off}}},
+            },
+            "logging": {"file": str(self.folder / "openclaw.log")},
+            "update": {"checkOnStart": False},
+            "telemetry": off,
+        }
+
+
+def _program() -> str:
+    if found := shutil.which("openclaw"):
+        return found
+    raise Refused(f"openclaw is not on the PATH. With Node 24, install it with: {INSTALL}")
+
+
+@cache
+def _version() -> str:
+    offline = {**os.environ, "OPENCLAW_NO_AUTO_UPDATE": "1", "OPENCLAW_OFFLINE": "1"}
+    done = subprocess.run([_program(), "--version"], env=offline, capture_output=True, text=True)
+    if done.returncode or not (version := re.search(r"\d+\.\d+\S*", done.stdout)):
+        raise Refused(f"openclaw does not start: {done.stderr.strip()[-300:]}")
+    return version[0]
