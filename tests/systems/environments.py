@@ -11,7 +11,7 @@ FOLDER = Path(sys.prefix, "systems")
 PACKAGES = {
     "mem0-1": [["mem0ai==1.0.11"]],
     "mem0-2": [["mem0ai>=2.2,<3"]],
-    "graphiti": [["graphiti-core==0.31.2", "kuzu==0.11.3"]],
+    "graphiti": [["graphiti-core==0.31.2", "kuzu==0.11.3", "httpx"]],
     "langmem": [["langmem==0.0.30", "orjson"]],
     "memoryos": [["faiss-cpu"], ["--no-deps", "memoryos-pro==0.1.0"]],
     "zep-3": [["zep-cloud==3.30.0"]],

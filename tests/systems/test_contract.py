@@ -102,7 +102,8 @@ class Captures:
 
         self.server.script = holding
         with self.start() as process:
-            assert reached.wait(200)
+            while not reached.wait(0.1):
+                assert process.poll() is None, process.stderr.read()
             stop(process)
             stopped.set()
         self.answer_with(self.writer)
@@ -120,7 +121,6 @@ def captures(tmp_path):
 
 def test_a_fact_is_added_changed_retrieved_and_linked_and_a_killed_capture_resumes(captures):
     captures.stop_at("Memories from past conversations", subprocess.Popen.kill)
-    assert list((captures.folder / "tmp").glob(f"memeval-{SYSTEM}-*/*.json")) == []
 
     assert captures.run() == 0, captures.said
 

@@ -99,7 +99,7 @@ class Writer:
 
     def langmem(self, request):
         said = request.text.partition("<session_")[2]
-        held = re.findall(r"<instance id=(\S+).*?content=(.*?)</instance>", request.text, re.DOTALL)
+        held = re.findall(r"<instance id=(\S+)(.*?)</instance>", request.text, re.DOTALL)
         facts = self.facts(said)
         stale = [key for key, text in held if any(" ".join(topic(fact)) in text for fact in facts)]
         removals = (("RemoveDoc", {"json_doc_id": key}) for key in stale)

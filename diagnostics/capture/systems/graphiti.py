@@ -14,7 +14,7 @@ from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, installed, model_settings
 from diagnostics.core.llm.messages import spoken_line
 
-INSTALL = "pip install graphiti-core==0.31.2 kuzu==0.11.3"
+INSTALL = "pip install graphiti-core==0.31.2 kuzu==0.11.3 httpx"
 
 
 class GraphitiMemory(LibrarySystem):
@@ -22,6 +22,7 @@ class GraphitiMemory(LibrarySystem):
     usual_calls = UsualCalls(per_write=0, per_turn=4, prompt_tokens=2_000)
 
     def __init__(self, context: Context) -> None:
+        installed("httpx", INSTALL)
         settings = {
             "top_k": context.top_k,
             "database": f"kuzu {installed('kuzu', INSTALL)}",
