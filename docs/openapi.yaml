@@ -1167,7 +1167,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/ResumeRequest'
+              $ref: '#/components/schemas/LimitsRequest'
       security:
       - tokenAuth: []
       responses:
@@ -1204,7 +1204,44 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/ResumeRequest'
+              $ref: '#/components/schemas/LimitsRequest'
+      security:
+      - tokenAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. Nothing was changed.
+  /api/v1/studies/{study}/runs/{run_id}/extend/:
+    post:
+      operationId: post_run_extend
+      summary: Resume a run, and add its `later_cases`
+      parameters:
+      - in: path
+        name: run_id
+        schema:
+          type: integer
+        required: true
+      - in: path
+        name: study
+        schema:
+          type: string
+        required: true
+      tags:
+      - runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LimitsRequest'
       security:
       - tokenAuth: []
       responses:
@@ -2931,6 +2968,19 @@ components:
       - paths
       - records
       - taken
+    LimitsRequest:
+      type: object
+      properties:
+        concurrency:
+          type: integer
+          maximum: 256
+          minimum: 1
+        spending_cap:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: In the currency of the judges' prices.
     Line:
       enum:
       - both_sides_ingested
@@ -3996,22 +4046,6 @@ components:
         * `consensus` - Consensus
         * `adjudicated` - Adjudicated
         * `imported` - Imported
-    ResumeRequest:
-      type: object
-      properties:
-        concurrency:
-          type: integer
-          maximum: 256
-          minimum: 1
-        spending_cap:
-          type:
-          - number
-          - 'null'
-          format: double
-          description: In the currency of the judges' prices.
-        extend:
-          type: boolean
-          description: Add the `later_cases`.
     Run:
       type: object
       properties:

@@ -1,5 +1,6 @@
 """Real PostgreSQL and Redis servers on free loopback ports."""
 
+import atexit
 import os
 import shutil
 import signal
@@ -49,6 +50,9 @@ class Postgres:
         self.user = "nobody" if os.geteuid() == 0 else None
         if self.user:
             shutil.chown(self.folder, self.user)
+        # A test that skips or fails before its clean-up must leave no server behind.
+        atexit.register(self.remove)
+        self.process = None
         options = ["-U", "memeval", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"]
         assert self._launch("initdb", *options).wait() == 0
         self.start()
@@ -71,7 +75,9 @@ class Postgres:
         self.process.wait()
 
     def remove(self):
-        self.stop()
+        atexit.unregister(self.remove)
+        if self.process:
+            self.stop()
         shutil.rmtree(self.folder)
 
     def url(self, database="postgres"):

@@ -1,4 +1,11 @@
-from annotations.models.cases import Case, ReplacedTrace, StoredTrace, Tally
+from annotations.models.cases import (
+    Case,
+    CasePattern,
+    PatternCount,
+    ReplacedTrace,
+    StoredTrace,
+    Tally,
+)
 from annotations.models.deletions import Deletion
 from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt
 from annotations.models.history import HistoryEntry
@@ -18,6 +25,7 @@ from annotations.models.uploads import Upload
 __all__ = [
     "ApiToken",
     "Case",
+    "CasePattern",
     "DatasetQuestion",
     "Decision",
     "Deletion",
@@ -33,6 +41,7 @@ __all__ = [
     "Label",
     "Membership",
     "PasswordReset",
+    "PatternCount",
     "PendingStep",
     "PracticeLabel",
     "Release",

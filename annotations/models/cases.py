@@ -128,3 +128,29 @@ class Tally(models.Model):
 
     def __str__(self) -> str:
         return f"Tally of {self.category} in set {self.trace_set_id}"
+
+
+class PatternCount(models.Model):
+    """Cases by their `Pattern` of labels, so that agreement need not read every label."""
+
+    trace_set = models.ForeignKey(TraceSet, models.CASCADE, related_name="+", db_index=False)
+    pattern = models.TextField()
+    cases = models.IntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="pattern_once", fields=["trace_set", "pattern"])
+        ]
+
+    def __str__(self) -> str:
+        return f"Count of {self.pattern} in set {self.trace_set_id}"
+
+
+class CasePattern(models.Model):
+    """Where a labelled case is counted."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="+")
+    pattern = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Pattern of case {self.case_id}"

@@ -63,7 +63,19 @@ class Label(Finding):
             one_of("outcome", Outcome),
             one_of("blind_outcome", Outcome),
         ]
-        indexes = [models.Index(name="label_by_recency", fields=["annotator", "revision"])]
+        indexes = [
+            models.Index(name="label_by_recency", fields=["annotator", "revision"]),
+            models.Index(
+                name="label_timed",
+                fields=["annotator", "revision"],
+                condition=models.Q(seconds__isnull=False),
+            ),
+            models.Index(
+                name="label_made_here",
+                fields=["labelled_at"],
+                condition=models.Q(guideline_version__isnull=False),
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.annotator}: {self.outcome}"

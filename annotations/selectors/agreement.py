@@ -1,19 +1,21 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import groupby
 from operator import itemgetter
 from statistics import median
+from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Sum
 
 from annotations.core.labelling.agreement import BlindLabels, StudyAgreement, overall_agreement
-from annotations.core.labelling.assessment import Flag
-from annotations.core.labelling.settlement import Resolution
+from annotations.core.labelling.patterns import Pattern
 from annotations.core.statistics import Statistic, wilson
 from annotations.core.taxonomy import Outcome
-from annotations.models import Label, Study, TraceSet
+from annotations.models import Label, PatternCount, Study, TraceSet
 from annotations.selectors.gold import cases_in
 
+MOST_TIMED = 1000
+"""A median time is that of so many of a person's latest labels."""
 OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 
 
@@ -34,45 +36,53 @@ def study_agreement(study: Study, trace_set: TraceSet | None = None) -> StudyAgr
 
 
 def blind_labels(study: Study, trace_set: TraceSet | None = None) -> BlindLabels:
-    labels = (
-        cases_in(study, trace_set)
-        .filter(labels__isnull=False)
-        .order_by("pk")
-        .values_list("pk", "labels__annotator__username", "labels__blind_outcome")
-    )
-    return Counter(
-        tuple(sorted([(name, OUTCOMES[outcome]) for _, name, outcome in of_case]))
-        for _, of_case in groupby(labels.iterator(), itemgetter(0))
-    )
+    patterns = label_patterns(study, trace_set)
+    names, blind = _names(patterns), Counter[tuple[tuple[str, Outcome], ...]]()
+    for pattern, cases in patterns:
+        blind[tuple(sorted((names[pk], OUTCOMES[said]) for pk, said in pattern.labels))] += cases
+    return blind
+
+
+def label_patterns(study: Study, trace_set: TraceSet | None = None) -> list[tuple[Pattern, int]]:
+    sets = [trace_set] if trace_set else study.trace_sets.all()
+    counts = PatternCount.objects.filter(trace_set__in=sets, cases__gt=0).order_by("pattern")
+    return [
+        (Pattern.read(text), n) for text, n in counts.values_list("pattern").annotate(Sum("cases"))
+    ]
 
 
 def model_labels(study: Study, trace_set: TraceSet | None = None) -> int:
-    # SQLite cannot look inside a JSON list, so this searches its text.
-    return _labels(study, trace_set).filter(flags__icontains=Flag.MODEL_LABELLED.value).count()
+    return sum(pattern.by_model * cases for pattern, cases in label_patterns(study, trace_set))
 
 
 def annotator_records(study: Study, trace_set: TraceSet | None = None) -> list[AnnotatorRecord]:
     """Each annotator's blind labels against gold, less the gold that is only their own label."""
-    labels = _labels(study, trace_set)
-    pairs: defaultdict[str, Counter[tuple[Outcome, Outcome | None]]] = defaultdict(Counter)
-    for name, blind, gold, resolution, count in labels.values_list(
-        "annotator__username", "blind_outcome", "case__gold__outcome", "case__gold__resolution"
-    ).annotate(count=Count("pk")):
-        checked = gold and resolution != Resolution.SINGLE
-        pairs[name][OUTCOMES[blind], OUTCOMES[gold] if checked else None] += count
-    times = defaultdict(list)
-    for name, seconds in labels.values_list("annotator__username", "seconds").iterator():
-        if seconds is not None:
-            times[name].append(seconds)
-    return [_record(name, pairs[name], times[name]) for name in sorted(pairs)]
+    patterns = label_patterns(study, trace_set)
+    pairs: defaultdict[int, Counter[tuple[Outcome, Outcome | None]]] = defaultdict(Counter)
+    for pattern, cases in patterns:
+        for annotator, said in pattern.labels:
+            pairs[annotator][OUTCOMES[said], OUTCOMES.get(pattern.gold)] += cases
+    own = Exists(cases_in(study, trace_set).filter(pk=OuterRef("case")))
+    timed = Label.objects.filter(own, seconds__isnull=False).order_by("-revision")
+    return [
+        _record(
+            name,
+            pairs[pk],
+            list(timed.filter(annotator=pk).values_list("seconds", flat=True)[:MOST_TIMED]),
+        )
+        for pk, name in _names(patterns).items()
+    ]
 
 
-def _labels(study: Study, trace_set: TraceSet | None) -> QuerySet[Label]:
-    return Label.objects.filter(case__in=cases_in(study, trace_set))
+def _names(patterns: list[tuple[Pattern, int]]) -> dict[int, str]:
+    ids = {annotator for pattern, _ in patterns for annotator, _ in pattern.labels}
+    return dict(
+        sorted(User.objects.filter(pk__in=ids).values_list("pk", "username"), key=itemgetter(1))
+    )
 
 
 def _record(
-    name: str, pairs: Counter[tuple[Outcome, Outcome | None]], times: list[float]
+    name: str, pairs: Counter[tuple[Outcome, Outcome | None]], times: list[Any]
 ) -> AnnotatorRecord:
     compared = same_stage = same_label = 0
     for (blind, gold), count in pairs.items():

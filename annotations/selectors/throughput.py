@@ -6,10 +6,11 @@ from datetime import date, datetime, timedelta
 from math import ceil
 from statistics import fmean
 
-from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+from django.db.models import Exists, OuterRef, QuerySet, Sum
 from django.utils import timezone
 
 from annotations.models import Case, HistoryEntry, Label, Study, Tally
+from annotations.selectors.agreement import label_patterns
 from annotations.selectors.queue import queued_cases
 from annotations.selectors.team import annotators
 
@@ -59,7 +60,7 @@ def throughput(study: Study) -> Throughput:
     imported = HistoryEntry.objects.filter(
         case=OuterRef("case"), kind=HistoryEntry.Kind.LABELLED, details__has_key="source"
     )
-    made_here = labels.exclude(guideline_version=None).exclude(
+    made_here = labels.filter(guideline_version__isnull=False).exclude(
         annotator__in=imported.values("actor")
     )
     recent = made_here.filter(labelled_at__gte=start).order_by("labelled_at")
@@ -67,15 +68,15 @@ def throughput(study: Study) -> Throughput:
     by_day = Counter(moment.date() for _, moment, _ in rows)
     by_person = Counter(person for person, _, _ in rows)
     latest = {person: moment for person, moment, _ in rows}
-    totals = dict(labels.values_list("annotator").annotate(Count("pk")))
+    totals = Counter[int]()
+    for pattern, cases in label_patterns(study):
+        totals.update({annotator: cases for annotator, _ in pattern.labels})
     days = [start.date() + timedelta(days=step) for step in range(DAYS)]
-    wanted = _labels_wanted(study)
+    wanted = _labels_wanted(study, totals.total())
     return Throughput(
         days=[(day, by_day[day]) for day in days],
         people=[
-            AnnotatorOutput(
-                user.username, totals.get(user.pk, 0), by_person[user.pk], latest.get(user.pk)
-            )
+            AnnotatorOutput(user.username, totals[user.pk], by_person[user.pk], latest.get(user.pk))
             for user in annotators(study)
         ],
         wanted=wanted,
@@ -88,7 +89,7 @@ def _labels_on(cases: QuerySet[Case]) -> QuerySet[Label]:
     return Label.objects.filter(Exists(cases.filter(pk=OuterRef("case"))))
 
 
-def _labels_wanted(study: Study) -> int:
+def _labels_wanted(study: Study, given: int) -> int:
     queued = queued_cases(study).order_by()
     if study.overlap == 100:
         tallies = Tally.objects.filter(trace_set__study=study, trace_set__queued=True)
@@ -96,7 +97,9 @@ def _labels_wanted(study: Study) -> int:
         required = study.labels_per_case * sum(tallies.values_list("open", flat=True))
     else:
         required = queued.aggregate(labels=Sum("required_labels", default=0))["labels"]
-    return required - _labels_on(queued).count()
+    # Start from whichever there are fewer of.
+    labels = _labels_on(queued) if given < required else Label.objects.filter(case__in=queued)
+    return required - labels.count()
 
 
 def _estimate(wanted: int, timings: list[float]) -> TimeLeft | None:

@@ -10,6 +10,7 @@ from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Position, Resolution, Ruling, Status, settle
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Tally
 from annotations.selectors.prepared import Prepared
+from annotations.services.patterns import count_patterns, pattern_of
 
 GOLD_COLUMNS = ["outcome", "unjudgeable_reason", "flags", "guideline_version", "resolution"]
 MARK_COLUMNS = ["stance", "factors"]
@@ -32,6 +33,7 @@ def settle_cases(cases: Sequence[Case], cause: str = "A label was changed.") -> 
     had_gold = [case.pk for case in cases if case.status == Status.GOLD]
     _write_gold(Gold.objects.in_bulk(had_gold), golds, cause)
     _write_statuses({case: new for case, new in statuses.items() if new != case.status})
+    count_patterns({case: pattern_of(labels[case.pk], golds[case.pk]) for case in cases})
 
 
 @Prepared

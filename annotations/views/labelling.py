@@ -113,9 +113,11 @@ def hold(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 @require_POST
 @study_view(Role.ANNOTATOR)
 def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
-    """Render the likely next case, without claiming it, so that a save need not wait for that."""
+    """The likely next case's trace, without claiming it, so that a save need not wait for that."""
     if case := next_claimable(access):
-        render_trace(access, case)
+        digest, html = render_trace(access, case)
+        if "Trace-Wanted" in request.headers:
+            return HttpResponse(html, headers={"Trace-Digest": digest})
     return HttpResponse(status=204)
 
 
@@ -154,7 +156,7 @@ def _show(
     given = label.assessment if label else earlier[-1].assessment if earlier else None
     context |= CHOICES | {
         "case": case,
-        "reading": render_trace(access, case, given),
+        "reading": render_trace(access, case, given, request.headers.get("Trace-Held", "")).html,
         "given": given,
         "aids": aids_apply(access, case),
         "label": label,

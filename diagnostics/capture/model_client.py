@@ -11,9 +11,10 @@ from json import dumps, loads
 from typing import Any, NamedTuple
 
 from annotations.core.batches import batches
+from diagnostics.capture.budget import Budget
 from diagnostics.core.llm.chat import Message, Reply, Request, T, billed
 from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply
-from diagnostics.core.llm.prices import Budget, OverCap
+from diagnostics.core.llm.prices import OverCap
 from diagnostics.core.llm.prompts import prompt
 from diagnostics.core.llm.providers import Model, Prices
 from diagnostics.core.llm.retries import give_up_cause, pause_cause, retry_wait

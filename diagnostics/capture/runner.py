@@ -14,13 +14,13 @@ from annotations.core.recording.case_file import CaseFile
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 from diagnostics.capture.adapter import explain
+from diagnostics.capture.budget import Budget
 from diagnostics.capture.datasets import Dataset, DialogueCases
 from diagnostics.capture.ingestion import PendingCases, ingest_dialogue
 from diagnostics.capture.model_client import CaptureStopped, Connection, Models
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.core.llm.failures import CallFailed, Remedy
 from diagnostics.core.llm.messages import answer_messages, rebuttal_messages
-from diagnostics.core.llm.prices import Budget
 
 FAULTS_IN_A_ROW = 5
 

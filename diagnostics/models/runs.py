@@ -36,6 +36,9 @@ class Run(models.Model):
     state = models.CharField(max_length=10, choices=RunState, default=RunState.RUNNING)
     cause = models.TextField(blank=True, help_text="Why it is paused.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
+    helpers = models.JSONField(
+        default=list, blank=True, help_text="The ids of the jobs that share its cases with `job`."
+    )
     concurrency = models.PositiveSmallIntegerField(
         default=DEFAULT_CONCURRENCY, validators=CONCURRENCY_RANGE
     )

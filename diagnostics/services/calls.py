@@ -1,5 +1,6 @@
 """The record of calls, which is also where a judge's slots are taken and given back."""
 
+import random
 from dataclasses import asdict
 from datetime import timedelta
 
@@ -10,6 +11,7 @@ from django.utils import timezone
 from annotations.models import Job
 from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.llm.chat import Reply, Request, Usage
+from diagnostics.core.llm.prices import OverCap
 from diagnostics.models import Call, Judge, Run
 
 
@@ -46,8 +48,11 @@ def reuse_reply(*, call: Call) -> str | None:
     return call.reply
 
 
-def open_call(*, call: Call, judge: Judge) -> bool:
-    """Save the call in a free slot. False means that the judge is resting or fully booked."""
+def open_call(*, call: Call, judge: Judge, cap: float | None = None) -> bool:
+    """Save the call in a free slot. False means that it must wait for the judge or for the cap.
+
+    While it is open, its `cost` is the most that it can cost.
+    """
     judge.refresh_from_db(fields=["concurrency", "resting_until"])
     if judge.resting_until and judge.resting_until > timezone.now():
         return False
@@ -59,13 +64,28 @@ def open_call(*, call: Call, judge: Judge) -> bool:
         )
         mark_calls_lost(booked.exclude(run__in=alive.values("subject_id")))
         return False
-    call.slot, call.created_at = min(set(range(judge.concurrency)) - taken), timezone.now()
+    call.slot, call.created_at = (
+        random.choice(list(set(range(judge.concurrency)) - taken)),
+        timezone.now(),
+    )
     try:
         with transaction.atomic():
+            if cap is not None and not _within_cap(call, cap):
+                return False
             call.save()
     except IntegrityError:
         return False
     return True
+
+
+def _within_cap(call: Call, cap: float) -> bool:
+    """Whether the calls in flight, on any worker, leave room for this one."""
+    run = Run.objects.select_for_update(no_key=True).only("spent").get(pk=call.run_id)
+    spent, most = run.spent or 0, call.cost or 0
+    if spent + most > cap:
+        raise OverCap(cap, spent, most)
+    in_flight = Call.objects.filter(slot__isnull=False).values_list("run", "cost")
+    return spent + most + sum(cost or 0 for owner, cost in in_flight if owner == run.pk) <= cap
 
 
 @transaction.atomic
@@ -98,7 +118,7 @@ def mark_calls_lost(calls: QuerySet[Call]) -> None:
     # Look first: an UPDATE takes SQLite's one write lock even when it matches nothing.
     if lost := list(calls.filter(slot__isnull=False).values_list("pk", flat=True)):
         still_open = Call.objects.filter(pk__in=lost, slot__isnull=False)
-        still_open.update(status=Call.Status.LOST, slot=None)
+        still_open.update(status=Call.Status.LOST, slot=None, cost=None)
 
 
 def pause_judge(*, judge: Judge, seconds: float) -> None:

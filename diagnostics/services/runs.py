@@ -3,6 +3,7 @@
 import math
 from itertools import count
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import F, Sum
@@ -28,6 +29,8 @@ from diagnostics.selectors.runs import (
 )
 
 _LONGEST_NAME = 100
+CALLS_A_JOB = 32
+"""One process cannot keep many more going, so a wider run is split among workers."""
 
 
 def prepare_run(
@@ -146,6 +149,11 @@ def _adopt_new_tracer(run: Run) -> None:
 
 def _enqueue(run: Run) -> None:
     run.job = start_job(handler=Run.JOB_HANDLER, subject_id=run.pk)
+    shared = settings.REDIS_URL and run.snapshot.judges
+    parts = math.ceil(run.concurrency / CALLS_A_JOB) if shared else 1
+    run.helpers = [
+        start_job(handler=Run.JOB_HANDLER, subject_id=run.pk).pk for _ in range(parts - 1)
+    ]
     run.state, run.cause = Run.State.RUNNING, ""
     run.resumed_at, run.finished_at = timezone.now(), None
     run.save()

@@ -1,5 +1,6 @@
 """The embedded web server."""
 
+import re
 import signal
 import socket
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from annotations.core.errors import Refused
 from annotations.worker import local_worker
 
 WRITING_THREADS = 4
+LABELLING = re.compile(r"/(?:label|next|label/c[0-9a-f]+)/$")
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
@@ -21,16 +23,22 @@ class Dispatcher(ThreadedTaskDispatcher):
     """Keeps requests that wait for the database's write lock out of the way of reads.
 
     Writes queue for a few threads. A GET gets a thread at once, since some of those write too.
+    Labels queue for a single thread: several would spend a sixth of their time on taking turns.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.writes = ThreadedTaskDispatcher()
         self.writes.set_thread_count(WRITING_THREADS)
+        self.labels = ThreadedTaskDispatcher()
+        self.labels.set_thread_count(1)
 
     def add_task(self, task: Any) -> None:
-        if getattr(task.requests[0], "command", None) not in SAFE_METHODS:
-            self.writes.add_task(task)
+        request = task.requests[0]
+        if getattr(request, "command", None) not in SAFE_METHODS:
+            (
+                self.labels if LABELLING.search(getattr(request, "path", "")) else self.writes
+            ).add_task(task)
             return
         super().add_task(task)
         with self.lock:
@@ -39,6 +47,7 @@ class Dispatcher(ThreadedTaskDispatcher):
             self.set_thread_count(busy)
 
     def shutdown(self, cancel_pending: bool = True, timeout: int = 5) -> bool:
+        self.labels.shutdown(cancel_pending, timeout)
         self.writes.shutdown(cancel_pending, timeout)
         return super().shutdown(cancel_pending, timeout)
 

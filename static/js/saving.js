@@ -81,15 +81,28 @@ function begin() {
   lastActive = lastHeld = performance.now();
   document.querySelectorAll("[data-draft]").forEach(restoreDraft);
   if (desk().dataset.address) history.replaceState(null, "", desk().dataset.address);
+  setTimeout(readAhead, 80, desk());
 }
 
-function post(url) {
-  const headers = { "X-CSRFToken": csrfToken(), "HX-Request": "true" };
+function post(url, more) {
+  const headers = { "X-CSRFToken": csrfToken(), "HX-Request": "true", ...more };
   return fetch(url, { method: "POST", headers }).catch(() => null);
 }
 
-function readAhead(form) {
-  if (form.dataset.ahead && form.isConnected && !form.matches(".htmx-request")) post(form.dataset.ahead);
+// The likely next case's trace. It is shown only if the answer to a save asks for this very one.
+let ahead = null;
+
+async function readAhead(form) {
+  const idle = () => form.isConnected && !document.querySelector(".htmx-request");
+  if (!form.dataset.ahead || !idle()) return;
+  const response = await post(form.dataset.ahead, { "Trace-Wanted": "true" });
+  const digest = response?.headers.get("Trace-Digest");
+  const html = digest && (await response.text().catch(() => ""));
+  if (!html || !idle()) return;
+  const holder = document.createElement("div");
+  holder.innerHTML = html;
+  htmx.process(holder);
+  ahead = { digest, nodes: [...holder.children] };
 }
 
 async function holdSeat(form) {
@@ -135,6 +148,7 @@ document.addEventListener("htmx:configRequest", (event) => {
   const { elt, headers, parameters } = event.detail;
   // Signing in again changes the token, so the one in the form may be stale.
   headers["X-CSRFToken"] = csrfToken();
+  if (ahead) headers["Trace-Held"] = ahead.digest;
   delete parameters.csrfmiddlewaretoken;
   const form = savedForm(elt);
   if (!form) return;
@@ -181,8 +195,9 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 });
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id !== "work") return;
+  target.querySelector("[data-held]")?.replaceWith(...ahead.nodes);
+  ahead = null;
   begin();
-  setTimeout(readAhead, 80, desk());
 });
 begin();
 offerStrandedNote();

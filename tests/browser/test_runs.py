@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from diagnostics.models import Run
 from tests.browser.chromium import serious_violations
 from tests.builders import add_cases
-from tests.diagnostics.runs import add_judge, work
+from tests.diagnostics.runs import add_judge, start, work
 from tests.scripted_server import ScriptedServer, finds
 
 
@@ -31,3 +31,13 @@ def test_a_researcher_estimates_starts_and_watches_a_vote_then_reads_a_call(stud
     page.get_by_text("a: Retrieval (vote 2)").click()
     expect(page.locator("details[open] > pre")).to_contain_text("Scripted 3.1.")
     assert serious_violations(page) == []
+
+
+def test_a_runs_page_says_when_the_server_stops_answering(study, rhea, page_of):
+    add_cases(study)
+    page = page_of(rhea)
+    page.goto(start(study).get_absolute_url())
+    page.route("**/progress/*", lambda route: route.fulfill(status=503))
+    expect(page.get_by_text("The server does not answer")).to_be_visible()
+    page.unroute("**/progress/*")
+    expect(page.get_by_text("The server does not answer")).to_be_hidden()

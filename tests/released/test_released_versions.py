@@ -53,6 +53,8 @@ def test_its_embedded_database_opens_whole(version, tmp_path):
 
 def test_its_backup_restores(version, installation):
     installation.run("restore", version / "backup.zip")
+    check = "from tests.patterns import assert_patterns_hold as check; assert check()"
+    installation.run("shell", "--no-imports", "--command", check)
     exports_as_released(installation, version, ["labels.csv", "release.csv"])
 
 

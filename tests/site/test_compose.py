@@ -30,8 +30,9 @@ PROGRAMS = {
 
 class Team:
     def __init__(self, home, cleanup):
-        self.postgres, redis, port = Postgres(), Redis(), free_port()
+        self.postgres = Postgres()
         cleanup.callback(self.postgres.remove)
+        redis, port = Redis(), free_port()
         cleanup.callback(redis.stop)
         text = re.sub(r"\$\{\w+:-(.*?)\}", r"\1", (ROOT / "docker-compose.yml").read_text())
         text = re.sub(r"(0\.0\.0\.0|127\.0\.0\.1):8000", f"127.0.0.1:{port}", text)

@@ -21,6 +21,7 @@ from annotations.models import (
     Tally,
     TraceSet,
 )
+from annotations.services.patterns import count_patterns
 from annotations.services.steps import ChangeStep
 
 BATCH = 100
@@ -45,6 +46,7 @@ def delete_cases(cases: Sequence[Case]) -> None:
     for (trace_set, category, status), count in sorted(shifts.items()):
         tally = Tally.objects.filter(trace_set=trace_set, category=category)
         tally.update(**{status: F(status) - count})
+    count_patterns(dict.fromkeys(cases, ""))
     for model in (Gold, Decision, Label, HistoryEntry):
         unguarded(model).filter(case__in=cases).only("pk").delete()
     Case.with_hidden.filter(pk__in=[case.pk for case in cases]).only("pk").delete()

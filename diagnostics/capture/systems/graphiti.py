@@ -69,7 +69,7 @@ class GraphitiMemory(LibrarySystem):
         # The driver's own index builder does nothing.
         for statement in get_fulltext_indices(GraphProvider.KUZU):
             self._run(driver.execute_query(statement))
-        chat = LLMConfig(model=models.chat_model, **server)
+        chat = LLMConfig(self.gateway.key, models.chat_model, self.gateway.url)
         [vector] = models.embed(["How long?"])
         vectors = OpenAIEmbedderConfig(
             embedding_model=models.embedding_model, embedding_dim=len(vector), **server

@@ -33,7 +33,7 @@ class Mem0Memory(MemorySystem):
         self.version = _installed_version()
         if not context.models.embedding_model:
             raise Refused("mem0 needs an --embedding-model.")
-        settings = {
+        settings: dict[str, object] = {
             "top_k": context.top_k,
             "threshold": THRESHOLD,
             "embedder": context.models.embedding_model,

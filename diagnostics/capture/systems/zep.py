@@ -115,7 +115,7 @@ class _Graph4:
         return bool(self._api.episode.get(self.id, episode).processed)
 
     def edges(self) -> Iterator[object]:
-        return iter(self._api.edge.list(self.id))
+        yield from self._api.edge.list(self.id)
 
     def search(self, query: str, most: int) -> list[object]:
         return list(self._api.search_edges(self.id, query=query, page_size=most).items or ())[:most]

@@ -19,11 +19,12 @@ from annotations.core.probes.conditions import Condition
 from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from diagnostics.capture.adapter import SYSTEM_NAMES, load_system
+from diagnostics.capture.budget import Budget
 from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
 from diagnostics.capture.estimate import estimate_capture
 from diagnostics.capture.runner import Capture, SetFile
 from diagnostics.capture.trace_sets import NEUTRAL, MemoryOptions, plan_sets, recorded_setup
-from diagnostics.core.llm.prices import Budget, money
+from diagnostics.core.llm.prices import money
 from diagnostics.core.llm.providers import Provider
 from diagnostics.management.capture_progress import CaptureBar
 from diagnostics.management.endpoints import OPENAI_EMBEDDING, connections

@@ -10,13 +10,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from django.db import Error as DatabaseFailure
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from annotations.core.batches import batches
 from annotations.core.errors import Refused
 from annotations.core.records import CaseRecord, Setup
-from annotations.models import Case, StoredTrace
+from annotations.models import Case, Job, StoredTrace
 from annotations.selectors.jobs import unfinished_jobs
 from annotations.selectors.records import load_records
 from annotations.services.jobs import Lease
@@ -41,6 +41,7 @@ from diagnostics.services.verdicts import record_fates, record_verdicts
 logger = logging.getLogger(__name__)
 
 BATCH = 50
+WAIT_FOR_OTHERS = timedelta(seconds=0.5)
 REJECTIONS_IN_A_ROW = 5
 
 
@@ -53,23 +54,37 @@ class _Case(NamedTuple):
     """The verdict of the run that the plan takes its answers from."""
 
 
+class _Part(NamedTuple):
+    """One of a run's jobs takes the cases whose key leaves this remainder."""
+
+    remainder: int
+    of: int
+
+
 def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
-    # Every resume makes a new job, and only the newest one has any say.
-    current = Run.objects.filter(pk=run_id, job=lease.job_id, state=Run.State.RUNNING)
-    if not (run := current.first()):
+    run = Run.objects.filter(pk=run_id, state=Run.State.RUNNING).first()
+    # Every resume makes new jobs, and only the newest have any say.
+    if not run or lease.job_id not in (own := [run.job_id or 0, *run.helpers]):
         return None
+    current = Run.objects.filter(pk=run_id, job=run.job_id, state=Run.State.RUNNING)
     jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run_id)
-    if jobs.exclude(pk=lease.job_id).exists():
-        # The job before this one is still completing its calls in flight.
-        return timedelta(seconds=0.5)
+    if jobs.exclude(pk__in=own).exists():
+        # The jobs before these are still completing their calls in flight.
+        return WAIT_FOR_OTHERS
+    part = _Part(own.index(lease.job_id), len(own))
     try:
-        _work(run, lease, current)
+        _work(run, lease, current, part)
+        if failed := Job.objects.filter(pk__in=own, state=Job.State.FAILED).first():
+            raise Refused(failed.error)
     except Refused as refusal:
         with lease.holding():
             current.update(state=Run.State.PAUSED, cause=str(refusal))
         return None
-    if cases_to_do(run):
-        return timedelta(0)
+    if left := cases_to_do(run):
+        if any(pk % part.of == part.remainder for pk in left):
+            return timedelta(0)
+        # The first job stays, to notice if another fails.
+        return None if part.remainder else WAIT_FOR_OTHERS
     with lease.holding():
         current.update(
             state=Run.State.FINISHED, finished_at=timezone.now(), case_count=run.verdicts.count()
@@ -77,13 +92,17 @@ def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
     return None
 
 
-def _work(run: Run, lease: Lease, current: QuerySet[Run]) -> None:
-    snapshot, to_do = run.snapshot, cases_to_do(run)
+def _work(run: Run, lease: Lease, current: QuerySet[Run], part: _Part) -> None:
+    snapshot = run.snapshot
+    to_do = [pk for pk in cases_to_do(run) if pk % part.of == part.remainder]
     if not to_do:
         return
     check_code_unchanged(snapshot)
     if snapshot.judges:
-        _ask_judges(run, lease, current, to_do)
+        with lease.holding():
+            mark_calls_lost(run.calls.alias(part=F("case") % part.of).filter(part=part.remainder))
+        threads = len(range(part.remainder, run.concurrency, part.of))
+        _ask_judges(run, lease, current, to_do, threads)
         return
     for batch in _batches(run, to_do):
         if lease.should_stop or not current.exists():
@@ -107,9 +126,11 @@ def _record(
         record_fates(study=run.study, fates=fates, sources=sources)
 
 
-def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]) -> None:
+def _ask_judges(
+    run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int], threads: int
+) -> None:
     snapshot = run.snapshot
-    pool = JudgePool(run.spent, run.spending_cap)
+    pool = JudgePool()
     clients: dict[str, JudgeClient] = {}
     rejections: deque[str] = deque(maxlen=REJECTIONS_IN_A_ROW)
     remaining = chain.from_iterable(_batches(run, to_do))
@@ -136,8 +157,6 @@ def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]
                     f"{name}: {REJECTIONS_IN_A_ROW} cases in a row failed alike. {failure}"
                 )
 
-    with lease.holding():
-        mark_calls_lost(run.calls.all())
     with ExitStack() as endpoints:
         for judge in snapshot.judges:
             try:
@@ -145,8 +164,9 @@ def _ask_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]
             except CallFailed as failure:
                 raise Refused(f"{judge.name}: {failure}") from None
             clients[judge.name] = JudgeClient(run, judge, endpoints.enter_context(endpoint), pool)
-        threads = min(run.concurrency, len(to_do))
-        pool.work(judge_cases, threads, lambda: lease.should_stop or not current.exists())
+        pool.work(
+            judge_cases, min(threads, len(to_do)), lambda: lease.should_stop or not current.exists()
+        )
     if pool.pause_cause:
         raise Refused(pool.pause_cause)
 

@@ -73,37 +73,34 @@ class JudgeClient:
 
     def _attempt(self, call: Call, request: Request, read: Callable[[str], T]) -> T:
         model, prices = self._judge.model, self._judge.prices
-        with self._pool.budget.reserving(
-            prices.at_most(request, model.reply_tokens) if prices else 0
-        ):
-            self._wait_for_slot(call)
-            sent_at = time.monotonic()
-            reply, usage, status, error = None, Usage(), Call.Status.FAILED, ""
-            try:
-                reply = self._endpoint.send(request)
-                self._rate_limits = self._outages = 0
-                usage = billed(request, reply)
-                check_reply(model.provider, request, reply)
-                answer = read(reply.text)
-                status = Call.Status.VALID
-                return answer
-            except InvalidReply as invalid:
-                status, error = Call.Status.INVALID, invalid.problem
-                raise
-            except CallFailed as failure:
-                error = str(failure)
-                # Done before the slot is freed, or the next call would meet the same failure.
-                self._pause_if_needed(failure, sent_at)
-                raise
-            finally:
-                call.seconds = time.monotonic() - sent_at
-                cost = prices.of(usage) if prices else None
-                self._pool.budget.spend(cost or 0)
-                with self._pool.database:
-                    calls.close_call(
-                        call=call, status=status, reply=reply, usage=usage, cost=cost, error=error
-                    )
-                    self._note_dropped()
+        call.cost = prices.at_most(request, model.reply_tokens) if prices else None
+        self._wait_for_slot(call)
+        sent_at = time.monotonic()
+        reply, usage, status, error = None, Usage(), Call.Status.FAILED, ""
+        try:
+            reply = self._endpoint.send(request)
+            self._rate_limits = self._outages = 0
+            usage = billed(request, reply)
+            check_reply(model.provider, request, reply)
+            answer = read(reply.text)
+            status = Call.Status.VALID
+            return answer
+        except InvalidReply as invalid:
+            status, error = Call.Status.INVALID, invalid.problem
+            raise
+        except CallFailed as failure:
+            error = str(failure)
+            # Done before the slot is freed, or the next call would meet the same failure.
+            self._pause_if_needed(failure, sent_at)
+            raise
+        finally:
+            call.seconds = time.monotonic() - sent_at
+            cost = prices.of(usage) if prices else None
+            with self._pool.database:
+                calls.close_call(
+                    call=call, status=status, reply=reply, usage=usage, cost=cost, error=error
+                )
+                self._note_dropped()
 
     def _note_dropped(self) -> None:
         known, dropped = self._run.dropped_parameters, sorted(self._endpoint.dropped)
@@ -117,7 +114,7 @@ class JudgeClient:
                 with self._pool.database:
                     self._pool.wait()
                     try:
-                        if calls.open_call(call=call, judge=self._row):
+                        if calls.open_call(call=call, judge=self._row, cap=self._run.spending_cap):
                             return
                     except Judge.DoesNotExist:
                         raise self._pause("This judge was deleted.") from None

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
-from diagnostics.core.llm.prices import Budget
-
 WATCH_SECONDS = 0.25
 
 
@@ -22,12 +20,11 @@ class JudgePool:
     and on SQLite would crowd annotators out of the write lock.
     """
 
-    def __init__(self, spent: float | None, spending_cap: float | None) -> None:
+    def __init__(self) -> None:
         self.database = threading.Lock()
         self.pause_cause = ""
         self._stopping = threading.Event()
         self._errors: list[Exception] = []
-        self.budget = Budget(spending_cap, spent or 0)
 
     def work(self, task: Callable[[], None], threads: int, should_stop: Callable[[], bool]) -> None:
         """Run `task` in each thread until all return, and raise what any of them raised."""

@@ -32,6 +32,7 @@ from annotations.services.settings import change_settings
 from annotations.services.team import change_roles, grant_roles
 from tests.annotations.services.imports.test_labels import row, take
 from tests.builders import add_cases, decide, label, member
+from tests.patterns import assert_patterns_hold
 
 ROLES = {"ann": ["annotator"], "bob": ["annotator"], "cat": ["annotator", "adjudicator"]}
 people = st.sampled_from(list(ROLES))
@@ -211,6 +212,7 @@ class Team(RuleBasedStateMachine):
         assert Gold.objects.values_list("outcome", "resolution").first() == state.gold
         assert self.case.status == state.status
         assert +Counter(Tally.objects.values("open", "disputed", "gold").get()) == {state.status: 1}
+        assert_patterns_hold()
         if state.ruled_on:
             self.fix(state.positions)
         self.reached.add(state.gold[1] if state.gold else state.status)

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
 from annotations.selectors.visibility import Access
+from annotations.services.jobs import run_job
 from diagnostics.core.llm.prices import money
 from diagnostics.models import Run
 from tests.builders import add_cases, record
@@ -133,3 +134,24 @@ def test_a_refused_parameter_is_dropped_once_and_recorded(study, server):
     run = evaluate(study, "single", add_judge(server).name)
     assert (results(run), len(server.requests)) == (["correct"] * 3, 4)
     assert "the server of a refused temperature" in " ".join(report(study)["caveats"])
+
+
+def test_a_wide_run_is_shared_among_jobs_within_one_cap(study, server, settings, monkeypatch):
+    settings.REDIS_URL = "redis://127.0.0.1:1/0"
+    monkeypatch.setattr("diagnostics.services.runs.CALLS_A_JOB", 1)
+    add_cases(study, 9)
+    add_judge(server, prompt_price=0, completion_price=1000, reply_tokens=100)
+    run = start(study, "single", "a", at_once=3, cap=0.31)
+
+    for job in run.helpers:
+        run_job(job)
+
+    run.refresh_from_db()
+    assert (run.state, run.sent_calls) == ("paused", 5)
+    run_job(run.job_id)
+    run.spending_cap = None
+    assert resume(run).state == "running"
+    for job in run.helpers:
+        run_job(job)
+    run.refresh_from_db()
+    assert (run.state, run.sent_calls, results(run)) == ("finished", 9, ["correct"] * 9)

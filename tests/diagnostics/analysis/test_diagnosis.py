@@ -1,0 +1,115 @@
+import json
+import re
+import shlex
+import subprocess
+import sys
+
+import pandas
+import pytest
+from django.core.management import CommandError
+
+from diagnostics.analysis import Refused, diagnose
+from tests import real_data
+from tests.builders import record
+from tests.diagnostics.reports import printed, report
+from tests.diagnostics.runs import evaluate
+from tests.installation import Installation
+from tests.real_data import ROOT, real_file
+
+EXAMPLE = ROOT / "docs/examples/traces.jsonl"
+
+
+def figures(found):
+    [profile] = found["profiles"]
+    if profile["bottleneck"]:
+        del profile["bottleneck"]["examples"]
+    return found["gold"], found["run"] | {"by_set": None}, profile | {"trace_set": None}
+
+
+@pytest.mark.parametrize(
+    ("name", "answers"),
+    [
+        (real_data.MEM0_4O, None),
+        (real_data.A_MEM, None),
+        ("results/mem0-scored.json", "default-harness"),
+    ],
+)
+def test_it_gives_the_figures_of_a_studys_report(study, name, answers):
+    traces, dialogues = real_file(name), real_file(real_data.LOCOMO)
+    printed("import_dialogues", "pets", dialogues)
+    printed("import_traces", "pets", traces)
+    evaluate(study, answers_from=answers)
+
+    found = json.loads(printed("diagnose", traces, "--dialogues", dialogues, "--json"))
+
+    assert figures(found) == figures(report(study, "--run", "tracer"))
+    assert any("harness's own judge" in each for each in found["caveats"]) == bool(answers)
+
+
+def test_the_screen_shows_the_bottleneck_and_its_commands_run(db, tmp_path):
+    path = tmp_path / "My traces.jsonl"
+    path.write_text("\n".join(record(f"q{n}").model_dump_json() for n in range(8)))
+
+    screen = printed("diagnose", path)
+
+    assert "The leading bottleneck is update" in screen
+    assert "stored 100.0%, kept 0.0%" in screen
+    assert screen.count("said       I adopted a greyhound.") == 3
+    assert "stored     not found; closest: Ann adopted a dog" in screen
+    assert len(screen.splitlines()) < 42
+    for command in re.findall(r"memeval ([^&\n]*)", screen):
+        if command != "serve":
+            printed(*shlex.split(command), *["--dry-run"] * command.startswith("evaluate"))
+
+
+def test_the_command_touches_no_home_and_its_page_needs_nothing_else(tmp_path):
+    installation = Installation(
+        tmp_path, MEMEVAL_HOME=str(tmp_path / "home"), DATABASE_URL="nonsense"
+    )
+    hostile = record(question="<script>Which?</script>\x1b[2J")
+    (tmp_path / "t.jsonl").write_text(hostile.model_dump_json())
+
+    done = installation.run("diagnose", "t.jsonl", EXAMPLE, "--html", "page.html")
+
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["page.html", "t.jsonl"]
+    assert ("\x1b" in done.stdout, "<script" in page) == (False, False)
+    assert (
+        page.count("Update chains</span>")
+        == sum(r["label"] != "correct" for r in diagnose(EXAMPLE).rows) + 1
+    )
+    assert {url[:5] for url in re.findall(r'(?:href|src)="([^"]*)', page)} == {"#part", "data:"}
+
+
+def test_python_needs_no_settings_even_for_a_notebook():
+    script = f"""
+from diagnostics.analysis import compare, diagnose
+for result in (diagnose({str(EXAMPLE)!r}), compare({str(EXAMPLE)!r}, {str(EXAMPLE)!r})):
+    assert "Accuracy" in str(result) and "&lt;table" in result._repr_html_()
+from django.conf import settings
+assert not settings.configured
+"""
+    subprocess.run([sys.executable, "-c", script], env={"PYTHONPATH": str(ROOT)}, check=True)
+
+
+def test_records_give_rows_for_a_data_frame():
+    frame = pandas.DataFrame(
+        diagnose([record("a"), record("a"), record("b", response="A greyhound")]).rows
+    )
+    assert frame[["label", "stage", "kept"]].values.tolist() == [
+        ["2.1", 2, False],
+        ["correct", 0, False],
+    ]
+
+
+def test_bad_input_is_refused_with_its_place(tmp_path):
+    path = tmp_path / "t.jsonl"
+    path.write_text(f"{record().model_dump_json()}\n{{broken\n")
+    with pytest.raises(Refused, match=r"t\.jsonl: line 2"):
+        diagnose(path)
+    with pytest.raises(Refused, match="same key and question"):
+        diagnose([record(), record(response="Else")])
+    with pytest.raises(CommandError, match="would overwrite"):
+        printed("diagnose", path, "--html", path)
+    with pytest.raises(CommandError, match="cannot be written"):
+        printed("diagnose", EXAMPLE, "--html", tmp_path / "none" / "page.html")

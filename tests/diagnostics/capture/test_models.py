@@ -1,0 +1,195 @@
+"""What a capture's models offer a system, and what a capture costs."""
+
+import json
+import sys
+import threading
+from contextlib import closing, suppress
+from types import ModuleType, SimpleNamespace
+
+import openai
+import pytest
+from django.core.management import CommandError
+
+from annotations.core.trace import Operation
+from diagnostics.capture.datasets import open_dataset
+from diagnostics.capture.gateway import Gateway
+from diagnostics.capture.memory_files import MemoryFiles
+from diagnostics.capture.model_client import Models
+from diagnostics.core.llm.failures import CallFailed
+from diagnostics.management.endpoints import connect
+from tests.diagnostics.capture.inputs import locomo, model, saved
+from tests.real_data import ROOT
+from tests.scripted_server import error, in_turn
+from tests.systems.writer import tool_calls
+
+ASKED = [{"role": "user", "content": "Which?"}]
+SCHEMA = {"type": "object", "properties": {"breed": {"type": "string"}}}
+
+
+@pytest.fixture
+def models(request, server):
+    settings = {"provider": getattr(request, "param", "openai"), "key_env": "", "reply_tokens": 9}
+    with connect("answering", "m", base_url=server.url, **settings) as connection:
+        yield Models(connection, connection, threading.Event())
+
+
+@pytest.mark.parametrize(
+    ("models", "mode"), [("openai", "json_schema"), ("qwen", "json_object")], indirect=["models"]
+)
+def test_a_schema_reaches_the_model_in_its_own_dialect(server, models, mode):
+    server.script = in_turn("Sorry.", '```json\n{"breed": "pug"}\n```')
+    assert json.loads(models.chat(ASKED, schema=SCHEMA)) == {"breed": "pug"}
+    assert server.requests[1].body["response_format"]["type"] == mode
+    assert "breed" in json.dumps(server.requests[1].body)
+
+
+def test_embeddings_go_ten_at_a_time(server, models):
+    server.script = model
+    assert len(models.embed(["word"] * 23)) == 23
+    assert [len(request.body["input"]) for request in server.requests] == [10, 10, 3]
+
+
+def test_a_systems_own_client_gets_tool_calls_retries_and_a_failure_that_stays(server, models):
+    server.script = in_turn(error(500), tool_calls(("save", {"fact": "pug"})), error(400))
+    tools = [{"type": "function", "function": {"name": "save"}}]
+    with (
+        closing(Gateway(models)) as gateway,
+        openai.OpenAI(base_url=gateway.url, api_key=gateway.key) as client,
+    ):
+        [chunk] = client.chat.completions.create(
+            model="theirs", messages=ASKED, tools=tools, stream=True
+        )
+        assert chunk.choices[0].delta.tool_calls[0].function.name == "save"
+        with pytest.raises(openai.AuthenticationError):
+            client.with_options(api_key="guess").chat.completions.create(model="m", messages=ASKED)
+        with pytest.raises(openai.BadRequestError):
+            client.chat.completions.create(model="m", messages=ASKED)
+    assert [request.model for request in server.requests] == ["m"] * 3
+    with pytest.raises(CallFailed):
+        models.check()
+
+
+def test_a_dry_run_estimates_and_a_cap_pauses(captures, tmp_path):
+    options = (
+        saved(tmp_path / "l.json", locomo()),
+        "--system",
+        "summary",
+        "--prices",
+        0,
+        100,
+        "--reply-tokens",
+        100,
+    )
+    captures.run(*options, "--dry-run")
+    assert "Roughly 5 calls" in captures.out.getvalue()
+    assert (captures.server.requests, captures.folder.exists()) == ([], False)
+    with pytest.raises(CommandError, match=r"could cost up to 0\.01"):
+        captures.run(*options, "--cap", 0.022)
+    assert len(captures.server.requests) == 3
+    captures.run(*options)
+    assert len(captures.cases("summary")) == 3
+
+
+def test_a_judges_settings_apply_and_are_recorded(captures, tmp_path):
+    more = ("--temperature", 0.5, "--extra-body", '{"seed": 1}')
+    captures.run(saved(tmp_path / "l.json", locomo()), "--system", "summary", *more)
+    assert {(r.body["temperature"], r.body["seed"]) for r in captures.server.requests} == {(0.5, 1)}
+    assert "temperature=0.5" in captures.cases("summary")[0].setup.retrieval
+
+
+def test_an_agent_may_answer_by_itself_and_the_printed_imports_take_every_set(
+    captures, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(ROOT / "docs/examples")
+    file = saved(tmp_path / "l.json", locomo())
+    captures.run(file, "--system", "summary")
+    captures.run(file, "--system", "keyword_memory:Fixed")
+    assert captures.server.requests == []
+    assert captures.cases("keywords")[0].response == "Noor: I adopted a greyhound."
+    assert captures.out.getvalue().count("import_traces my-run") == 2
+
+
+def test_longmemevals_sessions_are_read_in_time_order(tmp_path):
+    dates = ["2023/05/20 (Sat) 14:21", "2023/05/20 (Sat) 02:21", "2022/11/02 (Wed) 23:00"]
+    question = {
+        "question_id": "a",
+        "question": "Which?",
+        "answer": "Pug",
+        "question_type": "multi-session",
+    }
+    haystack = {
+        "haystack_dates": dates,
+        "haystack_session_ids": list("xyz"),
+        "haystack_sessions": [[{"role": "user", "content": name}] for name in "xyz"],
+    }
+    [dialogue] = open_dataset(saved(tmp_path / "l.json", question | haystack)).dialogues()
+    assert [turn.text for turn in dialogue.turns] == list("zyx")
+
+
+def test_a_files_entries_keep_their_identity(tmp_path):
+    files = MemoryFiles(tmp_path, ["*.md"])
+    (tmp_path / "a.md").write_text(
+        "# May\n- Noor has a greyhound\n  called Pip\n- Ivo rows\n\nThey met at school."
+    )
+    before = {entry.text: entry for entry in files.read()}
+    (tmp_path / "a.md").write_text("- Quite new\n- Noor has a dog called Pip")
+    (tmp_path / "b.md").write_text("1. Ivo rows")
+    assert before["Noor has a greyhound called Pip"][1:4:2] == ("May", range(2, 4))
+    assert [entry.id for entry in files.read()] == ["entry-4", "entry-1", "entry-2"]
+
+
+class AgenticMemorySystem:
+    """A double of A-mem, written from its documented behaviour. It swallows its model's errors."""
+
+    def __init__(self, llm_backend, api_key):
+        self.memories, self.llm_controller = {}, SimpleNamespace(llm=None)
+
+    def add_note(self, content, time):
+        note = SimpleNamespace(
+            id=f"n{len(self.memories)}",
+            content=content,
+            keywords=[],
+            tags=[],
+            links=[],
+            context="General",
+        )
+        with suppress(Exception):
+            if self.memories:
+                asked = {"type": "json_schema", "json_schema": {"schema": SCHEMA}}
+                reply = json.loads(
+                    self.llm_controller.llm.get_completion(content, response_format=asked)
+                )
+                note.links.extend(reply["suggested_connections"])
+                self.memories["n0"].tags[:] = reply["tags"]
+        self.memories[note.id] = note
+        return note.id
+
+    def search_agentic(self, query, k):
+        return [{"id": n.id, "content": n.content, "score": 0.1} for n in self.memories.values()][
+            :k
+        ]
+
+
+def test_a_mem_records_notes_links_and_changed_neighbours(captures, tmp_path, monkeypatch):
+    double = ModuleType("agentic_memory.memory_system")
+    double.AgenticMemorySystem = AgenticMemorySystem
+    monkeypatch.setitem(sys.modules, double.__name__, double)
+    options = (saved(tmp_path / "l.json", locomo()), "--system", "a-mem", "--concurrency", 2)
+    with pytest.raises(CommandError, match=r"pip install git\+https://github.com/agiresearch"):
+        captures.run(*options)
+    monkeypatch.setattr("diagnostics.capture.systems.a_mem.installed", lambda *_: "0.0.1")
+    captures.server.script = in_turn(error(400))
+    with pytest.raises(CommandError, match="Cases not written: 3"):
+        captures.run(*options)
+    captures.server.script = in_turn({"suggested_connections": ["n0"], "tags": ["pets"]})
+
+    captures.run(*options)
+
+    first, second, _ = captures.cases("a-mem")[0].trace.memories
+    assert [(e.operation, e.source_turns) for e in first.events] == [
+        ("add", ("D1:1",)),
+        ("update", ("D1:2",)),
+    ]
+    assert first.events[1].attributes["tags"] == "pets"
+    assert second.events[1].operation is Operation.LINK
+    assert "one dialogue at a time" in captures.err.getvalue()

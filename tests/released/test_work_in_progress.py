@@ -1,0 +1,53 @@
+"""Version 0.1 made this database, with labels, a paused vote and an upload that waits."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.installation import Installation
+from tests.scripted_server import ScriptedServer, finds
+
+FOLDER = Path(__file__).parent / "0.1-in-progress"
+MOVE_JUDGE = """
+from diagnostics.models import Judge, Run
+run = Run.objects.get()
+assert (run.state, run.verdicts.count()) == ("paused", 2)
+Judge.objects.update(base_url={url!r})
+run.configuration["judges"][0]["model"]["base_url"] = {url!r}
+run.save()
+"""
+CHECK_LABELS = "from tests.patterns import assert_patterns_hold as check; assert check() == 5"
+CONFIRM_UPLOAD = """
+from annotations.models import Upload
+from annotations.selectors.visibility import Access
+from annotations.services.imports.uploads import choices_of, renew_stale_preview, submit_upload
+from annotations.services.jobs import run_job
+renew_stale_preview(upload=Upload.objects.get(state="ready"))
+run_job(Upload.objects.get().job_id)
+upload = Upload.objects.get()
+access = Access(upload.uploaded_by, upload.study)
+submit_upload(access=access, upload=upload, choices=choices_of(upload), confirm=True)
+run_job(Upload.objects.get().job_id)
+assert upload.study.cases.count() == 10, Upload.objects.values().get()
+"""
+
+
+@pytest.mark.parametrize("way", ["in place", "from its backup"])
+def test_the_run_resumes_and_the_upload_goes_in(way, installation, tmp_path):
+    if way == "in place":
+        installation = Installation(tmp_path / "old")
+        with tarfile.open(FOLDER / "home.tar.xz") as home:
+            for member in home:
+                (path := installation.home / member.name).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(home.extractfile(member).read())
+    else:
+        installation.run("restore", FOLDER / "backup.zip")
+    with ScriptedServer(finds("1.1")) as server:
+        installation.run("shell", "--no-imports", "--command", MOVE_JUDGE.format(url=server.url))
+        done = installation.run("evaluate", "old", "--strategy", "voting", "--run", "vote")
+    assert "finished, 5 of 5" in done.stdout
+    installation.run("shell", "--no-imports", "--command", CHECK_LABELS)
+    # A backup holds no file that waits to be imported.
+    if way == "in place":
+        installation.run("shell", "--no-imports", "--command", CONFIRM_UPLOAD)
