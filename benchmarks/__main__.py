@@ -3,7 +3,9 @@
 from argparse import ArgumentParser
 from functools import partial
 
+from benchmarks.commands import diagnosing, starting
 from benchmarks.load import embedded, team
+from benchmarks.many_sets import many_sets
 from benchmarks.page import large, page, start
 from benchmarks.scale import scale
 from benchmarks.stalls import stalls
@@ -12,6 +14,9 @@ PARTS = {
     "page": page,
     "large": large,
     "start": start,
+    "starting": starting,
+    "diagnosing": diagnosing,
+    "sets": many_sets,
     "embedded": embedded,
     "stalls": stalls,
     "team": team,

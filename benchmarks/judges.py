@@ -1,6 +1,6 @@
 """How fast runs go, and what each strategy asks for. No figure here is an accuracy.
 
-MEMEVAL_TEST_DATA=path/to/data python -m benchmarks.judges [throughput] [prompts]
+MEMEVAL_TEST_DATA=path/to/data python -m benchmarks.judges [throughput] [workers] [prompts]
 """
 
 import os
@@ -11,19 +11,23 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import cycle, islice, product
+from itertools import product
 
 from annotations.core.importing.traces import read_traces
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
+from benchmarks.commands import numbered_traces
+from benchmarks.load import team_servers
 from benchmarks.workload import real_file, scratch_installation
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol
-from diagnostics.core.evaluators.registry import judge_case
+from diagnostics.core.evaluators.registry import STRATEGIES
+from diagnostics.core.evaluators.strategy import Panel
 from diagnostics.core.llm.providers import Model
 from tests.diagnostics.core.evaluators.judging import ScriptedChat
 from tests.installation import Installation
 from tests.scripted_server import Received, ScriptedServer, finds
+from tests.servers import wait_until
 
 CONCURRENCY = 32
 REPLY_SECONDS = 1
@@ -53,10 +57,7 @@ def real_cases() -> list[CaseRecord]:
 def study_of(cases: int) -> Iterator[Installation]:
     """The real traces, repeated under numbered questions so that no reply can be reused."""
     with scratch_installation() as installation:
-        with (traces := installation.home / "traces.jsonl").open("w", encoding="utf-8") as file:
-            for number, record in enumerate(islice(cycle(real_cases()), cases)):
-                changes = {"id": str(number), "question": f"{number}. {record.question}"}
-                print(record.model_copy(update=changes).model_dump_json(), file=file)
+        traces = numbered_traces(installation.home / "traces.jsonl", cases)
         installation.run("import_traces", "bench", traces)
         yield installation
 
@@ -78,6 +79,35 @@ def throughput(cases: int = 1000) -> None:
     )
 
 
+def workers(cases: int = 500, at_once: int = 128) -> None:
+    """On PostgreSQL and Redis, with a judge so quick that the workers are what limits the run."""
+    for count in (1, 2):
+        with (
+            team_servers() as (installation, postgres, _),
+            ScriptedServer(scripted_judge, 0.2) as server,
+        ):
+            installation.run(
+                "import_traces", "bench", numbered_traces(installation.home / "t.jsonl", cases)
+            )
+            installation.run("add_judge", "a", "--model", "a", "--base-url", server.url)
+            postgres.execute(f"UPDATE diagnostics_judge SET concurrency = {at_once}")
+            for worker in [installation.worker() for _ in range(count)]:
+                wait_until(lambda log=worker.log: "[queues]" in log.read_text())
+            time.sleep(2)
+            installation.run(
+                "evaluate",
+                "bench",
+                "--strategy",
+                "single",
+                "--judge",
+                "a",
+                "--concurrency",
+                at_once,
+            )
+        calls = server.requests
+        print(f"Workers: {count}. {len(calls) / (calls[-1].at - calls[0].at):.0f} calls a second.")
+
+
 def prompts() -> None:
     cases = real_cases()
     model = Model(provider="vllm", name="m", base_url="", context_tokens=128_000, reply_tokens=500)
@@ -94,7 +124,7 @@ def prompts() -> None:
         )
         chats = {name: ScriptedChat(partial(scripted_judge, name=name)) for name in "abc"}
         for case in cases:
-            judge_case(case, snapshot, chats)
+            STRATEGIES[plan.strategy].judge(case, Panel(snapshot, chats))
         sizes = [len(request.text) for chat in chats.values() for request in chat.requests]
         calls, characters = len(sizes) / len(cases), round(sum(sizes) / len(cases), -2)
         print(f"| {title} | {protocol} | {calls:.2f} | {characters:,.0f} |")
@@ -105,6 +135,6 @@ def commands_cpu() -> float:
 
 
 if __name__ == "__main__":
-    for benchmark in (throughput, prompts):
+    for benchmark in (throughput, workers, prompts):
         if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
             benchmark()

@@ -4,9 +4,10 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from sqlite3 import connect
+from subprocess import Popen
 from urllib.request import urlopen
 
 from benchmarks.visitors import ApiAnnotator, PageAnnotator
@@ -19,10 +20,12 @@ from benchmarks.workload import (
     p95,
     scratch_installation,
 )
+from tests.installation import Installation
 from tests.real_data import ROOT
 from tests.servers import Postgres, Redis, free_port, wait_until
 
 WAYS = {"page": PageAnnotator, "API": ApiAnnotator}
+RATES = {"page": 80, "API": 130}
 OVERFILLED = """SELECT count(*) FROM annotations_case WHERE required_labels <
     (SELECT count(*) FROM annotations_label WHERE case_id = annotations_case.id)"""
 
@@ -53,37 +56,51 @@ def embedded() -> Iterator[Row]:
         people, url = add_people(installation, "annotator", 20), installation.serve().url
         for way, annotator in WAYS.items():
             started = time.perf_counter()
-            times = label_together([annotator(url, person) for person in people], seconds=20)
+            times = label_together([annotator(url, person) for person in people], seconds=10)
             rate = len(times) / (time.perf_counter() - started)
             with closing(connect(installation.home / "memeval.sqlite3")) as database:
                 [(overfilled,)] = database.execute(OVERFILLED)
             yield Row(
                 f"20 annotators without pauses, embedded, by {way}",
-                "40 labels/s, p95 under 750 ms, none overfilled",
+                f"{RATES[way]} labels/s, none overfilled",
                 f"{rate:.0f} labels/s, p95 {p95(times):.0f} ms, {overfilled} overfilled",
-                rate >= 40 and p95(times) < 750 and not overfilled,
+                rate >= RATES[way] and not overfilled,
             )
 
 
-def team() -> Iterator[Row]:
+@contextmanager
+def team_servers() -> Iterator[tuple[Installation, Postgres, Redis]]:
     with ExitStack() as stack:
-        postgres, redis, port = Postgres(), Redis(), free_port()
-        stack.callback(postgres.remove)
-        stack.callback(redis.stop)
+        stack.callback((postgres := Postgres()).remove)
+        stack.callback((redis := Redis()).stop)
         servers = {"DATABASE_URL": postgres.url(), "REDIS_URL": redis.url}
-        installation = stack.enter_context(scratch_installation(**servers))
+        yield stack.enter_context(scratch_installation(**servers)), postgres, redis
+
+
+@contextmanager
+def gunicorn(installation: Installation) -> Iterator[Popen]:
+    port = free_port()
+    web = installation.start(
+        *f"memeval_site.wsgi --bind 127.0.0.1:{port} --preload --threads 4 --workers 3".split(),
+        "--no-control-socket",
+        program=(sys.executable, "-m", "gunicorn"),
+        cwd=ROOT,
+    )
+    web.url = f"http://127.0.0.1:{port}"
+    try:
+        wait_until(partial(urlopen, f"{web.url}/healthz"), ignoring=OSError)
+        yield web
+    finally:
+        web.terminate()
+        web.wait()
+
+
+def team() -> Iterator[Row]:
+    with team_servers() as (installation, _, _), ExitStack() as stack:
         installation.run("import_traces", STUDY, copied_traces(installation.home, CASES)[0])
-        people, url = add_people(installation, "annotator", 100), f"http://127.0.0.1:{port}"
+        web = stack.enter_context(gunicorn(installation))
+        people, url = add_people(installation, "annotator", 100), web.url
         installation.worker()
-        web = installation.start(
-            *f"memeval_site.wsgi --bind 127.0.0.1:{port} --preload --threads 4 --workers 3".split(),
-            "--no-control-socket",
-            program=(sys.executable, "-m", "gunicorn"),
-            cwd=ROOT,
-        )
-        stack.callback(web.wait)
-        stack.callback(web.terminate)
-        wait_until(partial(urlopen, f"{url}/healthz"), ignoring=OSError)
         for way, annotator in WAYS.items():
             times = label_together([annotator(url, each) for each in people], 30, interval=5)
             yield Row(

@@ -15,7 +15,8 @@ from tests.browser.chromium import launch, type_keys
 from tests.large import LARGE, case
 from tests.real_data import LOCOMO
 
-LABELS = 150
+LABELS = 60
+DELAY_MS = 150
 READING_SECONDS = 0.3
 # A task queued from an animation frame runs once that frame has been painted.
 STOPWATCH = """() => {
@@ -32,6 +33,17 @@ STOPWATCH = """() => {
 }"""
 
 
+def painting_times(tab, reading: float = READING_SECONDS) -> list[float]:
+    times = []
+    for _ in range(LABELS):
+        type_keys(tab, "2 3")
+        tab.evaluate(STOPWATCH)
+        time.sleep(reading)
+        tab.keyboard.press("Enter")
+        times.append(tab.evaluate("window.painted"))
+    return times
+
+
 def page() -> Iterator[Row]:
     with scratch_installation() as installation, sync_playwright() as playwright:
         installation.run("import_traces", STUDY, real_file())
@@ -46,18 +58,23 @@ def page() -> Iterator[Row]:
         sizes = [len(urlopen(f"{url}/static/icon.svg").read())]
         for size in (request.sizes() for request in requests if "icon.svg" not in request.url):
             sizes.append(size["responseHeadersSize"] + size["responseBodySize"])
-        times = []
-        for _ in range(LABELS):
-            type_keys(tab, "2 3")
-            tab.evaluate(STOPWATCH)
-            time.sleep(READING_SECONDS)
-            tab.keyboard.press("Enter")
-            times.append(tab.evaluate("window.painted"))
+        times = painting_times(tab)
+        network = context.new_cdp_session(tab)
+        network.send("Network.enable")
+        unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+        network.send("Network.emulateNetworkConditions", unlimited | {"latency": DELAY_MS})
+        remote = painting_times(tab, READING_SECONDS + DELAY_MS / 1000)
     yield Row(
         "Enter to next case painted",
-        "median 80 ms, p95 150 ms",
+        "median 40 ms, p95 80 ms",
         f"{median(times):.0f} ms, {p95(times):.0f} ms",
-        median(times) <= 80 and p95(times) <= 150,
+        median(times) <= 40 and p95(times) <= 80,
+    )
+    yield Row(
+        f"The same with {DELAY_MS} ms of network delay",
+        f"{DELAY_MS + 40} ms",
+        f"{median(remote):.0f} ms",
+        median(remote) <= DELAY_MS + 40,
     )
     yield Row(
         "First load of the labelling page",

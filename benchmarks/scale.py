@@ -23,6 +23,8 @@ from tests.installation import Installation
 REPEATS = 40
 OUTCOMES = ("correct", "1.1", "correct", "4.2", "correct", "3.1", "2.3")
 LISTS = {
+    "dashboard": ("researcher", f"/studies/{STUDY}/"),
+    "agreement": ("researcher", f"/studies/{STUDY}/agreement/"),
     "case list": ("researcher", f"/studies/{STUDY}/cases/"),
     "disputed cases": ("researcher", f"/studies/{STUDY}/cases/?status=disputed"),
     "adjudicator's inbox": ("adjudicator", f"/studies/{STUDY}/inbox/"),

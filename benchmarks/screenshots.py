@@ -10,7 +10,8 @@ from tests.site.visitor import printed_passwords
 SHOTS = [
     ("labelling", "annotator", "/studies/demo/label/", "l l 2 3"),
     ("discussion", "adjudicator", "/studies/demo/inbox/", "Enter"),
-    ("findings", "researcher", "/admin/diagnostics/findings/demo/profiles/", ""),
+    ("findings", "researcher", "/admin/diagnostics/findings/demo/", ""),
+    ("audit", "researcher", "/admin/diagnostics/sycophancyaudit/probes/", ""),
 ]
 
 

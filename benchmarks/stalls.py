@@ -1,5 +1,6 @@
 """What people wait for while a large change is written to the embedded database."""
 
+import random
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,11 +8,18 @@ from functools import partial
 
 from benchmarks.scale import import_labels, timed
 from benchmarks.visitors import PageAnnotator, Visitor
-from benchmarks.workload import STUDY, Row, add_people, copied_traces, p95, scratch_installation
+from benchmarks.workload import (
+    STUDY,
+    Row,
+    add_people,
+    copied_traces,
+    cost_of,
+    p95,
+    scratch_installation,
+)
 
-LABELS = 20_000
+LABELS = 10_000
 SAVING_ANNOTATORS = 6
-"""More than the embedded server has threads for writing."""
 
 
 def times_during(work: Callable[[], object], requests: list[Callable[[], object]]) -> list[list]:
@@ -22,8 +30,8 @@ def times_during(work: Callable[[], object], requests: list[Callable[[], object]
         def repeat(request: Callable[[], object]) -> list[float]:
             times = []
             while not working.done():
+                time.sleep(random.uniform(0, 1))
                 times.append(timed(request))
-                time.sleep(0.5)
             return times
 
         times = list(pool.map(repeat, requests))
@@ -41,13 +49,19 @@ def stalls() -> Iterator[Row]:
         team = [PageAnnotator(url, person) for person in people]
         for annotator in team:
             annotator.begin()
-        pages = {"the dashboard": f"/studies/{STUDY}/", "a static file": "/static/css/site.css"}
-        reads = [partial(Visitor(url, researcher).send, "GET", path) for path in pages.values()]
-        work = partial(import_labels, installation, keys, "guest", dissent=20)
-        times = times_during(work, reads + [annotator.label for annotator in team])
-    by_name = dict(zip(pages, times, strict=False))
-    by_name["saving a label"] = [each for saves in times[len(pages) :] for each in saves]
-    for name, waits in by_name.items():
-        measured = f"p95 {p95(waits):,.0f} ms, at most {max(waits):,.0f} ms"
-        work_done = f"During an import of {LABELS:,} labels: {name}"
-        yield Row(work_done, "1 s", measured, max(waits) < 1000)
+        dashboard = partial(Visitor(url, researcher).send, "GET", f"/studies/{STUDY}/")
+        command = partial(cost_of, installation)
+        works = {
+            "an import of traces": partial(
+                command, "import_traces", STUDY, traces, "--set", "more"
+            ),
+            "a deletion": partial(command, "delete", STUDY, "--set", "more", "--yes"),
+            "an import of labels": partial(import_labels, installation, keys, "guest", dissent=20),
+            "a tracer run": partial(command, "evaluate", STUDY, "--strategy", "tracer"),
+            "a report": partial(command, "report", STUDY, "--run", "tracer"),
+        }
+        for name, work in works.items():
+            reads, *saves = times_during(work, [dashboard, *(each.label for each in team)])
+            waits = [each for own in saves for each in own]
+            measured = f"p95 {p95(waits):,.0f} ms; the dashboard at most {max(reads):,.0f} ms"
+            yield Row(f"Saving a label during {name}", "p95 150 ms", measured, p95(waits) <= 150)

@@ -15,7 +15,10 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 SAYS = {
     "audit.md": "Strict sycophancy",
     "evaluators.md": "calls",
-    "formats.md": "native traces",
+    "diagnosing.md": "Fact survival",
+    "formats.md": "with its first case",
+    "replay.md": "Likely",
+    "systems.md": "Roughly",
     "gold.md": "  -",
     "importing.md": "5 new",
     "statistics.md": "Stage Match",

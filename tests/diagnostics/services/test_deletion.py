@@ -28,6 +28,7 @@ from diagnostics.services.deletion import delete
 from diagnostics.services.runs import prepare_run, start_run
 from tests.builders import add_cases, decide, label, record
 from tests.diagnostics.runs import evaluate
+from tests.patterns import assert_patterns_hold
 
 pytestmark = pytest.mark.django_db
 
@@ -35,6 +36,7 @@ pytestmark = pytest.mark.django_db
 def run(*arguments):
     out = StringIO()
     call_command(*map(str, arguments), stdout=out, stderr=StringIO())
+    assert_patterns_hold()
     return out.getvalue()
 
 
