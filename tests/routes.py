@@ -48,7 +48,7 @@ AUDIENCES = (
     | _names(ANNOTATORS, "label unskip label-case hold skip undo my-labels api-next api-label")
     | _names(ANNOTATORS, "read-ahead practice practice-case next-discussion position")
     | _names(ANNOTATORS | ADJUDICATORS, "inbox")
-    | _names(ADJUDICATORS, "decide precedent reopen api-decision")
+    | _names(ADJUDICATORS, "decide precedent reopen case-replay api-decision")
     | _names(ADJUDICATORS | RESEARCHERS, "cases")
     | _names(RESEARCHERS, "settings trace-set team member reset-link revoke-invitation")
     | _names(RESEARCHERS, "imports upload upload-progress discard-upload edit-guideline")
@@ -56,9 +56,13 @@ AUDIENCES = (
     | _names(RESEARCHERS, "api-gold-csv api-report api-imports api-deletions delete labelling-plan")
     | _names(RESEARCHERS, "api-study api-sets api-set api-uploads api-upload api-cases api-labels")
     | _names(RESEARCHERS, "api-gold api-releases api-release api-runs api-run api-verdicts")
-    | _names(RESEARCHERS, "api-run-pause api-run-resume api-run-retry api-run-cancel")
+    | _names(
+        RESEARCHERS, "api-run-pause api-run-resume api-run-retry api-run-cancel api-run-extend"
+    )
     | _names(RESEARCHERS, "admin:findings admin:findings-cases admin:findings-review")
-    | _names(RESEARCHERS, "admin:audit admin:audit-report admin:audit-file api-audit")
+    | _names(
+        RESEARCHERS, "admin:audit admin:audit-report admin:audit-file admin:audit-cases api-audit"
+    )
     | _names(ANY_RESEARCHER, "admin:diagnostics_sycophancyaudit_changelist admin:status")
     | _names(RESEARCHERS, "admin:findings-report admin:findings-file")
     | _names(RESEARCHERS, "admin:diagnostics_run_progress admin:diagnostics_run_steer")
@@ -149,7 +153,10 @@ def plant_site():
     with ScriptedServer() as server:
         add_judge(server)
         run = evaluate(study, "single", "a", name="planted-run")
-    Verdict.objects.update(reasoning="planted-verdict")
+    Verdict.objects.update(
+        reasoning="planted-verdict",
+        steps=[{"repair": "control", "answer": "planted-verdict", "correct": False}],
+    )
     upload = Upload.objects.create(
         study=study, uploaded_by=researcher.user, names=["planted-file"], state="refused"
     )

@@ -64,12 +64,9 @@ def annotator_records(study: Study, trace_set: TraceSet | None = None) -> list[A
             pairs[annotator][OUTCOMES[said], OUTCOMES.get(pattern.gold)] += cases
     own = Exists(cases_in(study, trace_set).filter(pk=OuterRef("case")))
     timed = Label.objects.filter(own, seconds__isnull=False).order_by("-revision")
+    latest = timed.values_list("seconds", flat=True)
     return [
-        _record(
-            name,
-            pairs[pk],
-            list(timed.filter(annotator=pk).values_list("seconds", flat=True)[:MOST_TIMED]),
-        )
+        _record(name, pairs[pk], list(latest.filter(annotator=pk)[:MOST_TIMED]))
         for pk, name in _names(patterns).items()
     ]
 

@@ -12,6 +12,8 @@ def test_a_researcher_goes_from_a_heat_map_to_its_cases_and_downloads_a_chart(st
     page = page_of(rhea, color_scheme="dark")
     page.goto(study.get_absolute_url())
     page.get_by_role("link", name="Findings").click()
+    assert serious_violations(page) == []
+    page.get_by_role("link", name="Evaluator").click()
     page.get_by_label("Trace set", exact=True).select_option("old")
     page.get_by_role("button", name="Show").click()
     expect(page.locator(".report-headline")).to_contain_text("2/4")

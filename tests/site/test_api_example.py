@@ -17,4 +17,4 @@ def test_the_pipeline_in_the_docs_runs(
     shutil.copy(FOLDER / "native.jsonl", "traces.jsonl")
     (tmp_path / "labels.csv").write_text("source_key,label\nq1,2.3\nq2,4.1\n")
     exec(example("api.md", "A pipeline", "python"), {})
-    assert capsys.readouterr().out == "Stage Match: 1 of 2\n"
+    assert capsys.readouterr().out == "Stage Match: 1 of 1\n"

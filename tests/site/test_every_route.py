@@ -57,7 +57,9 @@ def test_a_visitor_reaches_only_their_routes_and_nothing_leaks(visitor, client_o
         for method in ("GET", "POST", "PUT", "PATCH", "DELETE") if in_api else ("GET", "POST"):
             response, text = visit(api if in_api else pages, method, url)
             seen |= {secret for secret in OPINIONS + VERDICTS + CONTENTS if secret in text}
-            problems += [
+            # An adjudicator may ask for a replay, and is then on record as having seen it.
+            asked = (visitor, name) == ("adjudicator", "case-replay")
+            problems += [] if asked else [
                 (url, secret) for secret in MUST_NOT_SEE.get(visitor, ()) if secret in text
             ]
             if visitor not in AUDIENCES[name] and not turned_away(response):

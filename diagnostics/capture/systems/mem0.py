@@ -21,7 +21,7 @@ USER = "user"
 THRESHOLD = 0.1
 DATE = "said_at"
 SIDE = "attributed_to"
-INSTALL = "pip install 'mem0ai>=2.2,<3', or for version 1: pip install mem0ai==1.0.11"
+INSTALL = "pip install 'mem0ai>=2.2,<3' (the extra [mem0]), or: pip install mem0ai==1.0.11"
 # mem0 searches differently when it finds these installed.
 BOOSTS = {"keyword_search": "fastembed", "entity_boost": "spacy"}
 

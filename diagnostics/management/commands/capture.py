@@ -136,7 +136,7 @@ class Command(WorkbenchCommand):
             done = sum(case_id in file for case_id in dataset.case_ids)
             self.stdout.write(f"# {plan.name}: {done:,} of {len(dataset.case_ids):,} cases")
         study = slugify(folder.resolve().name)[:50] or "capture"
-        for path in sorted(folder.glob("*.jsonl")):
+        for path in sorted(folder.glob("*.jsonl"), key=_baselines_first):
             if setup := recorded_setup(path):
                 condition = path.stem if path.stem in list(Condition) else Condition.MEMORY.value
                 words = ["memeval", "import_traces", study, str(path), "--set", path.stem]
@@ -177,3 +177,8 @@ def _count(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise ArgumentTypeError("give a whole number, 1 or more")
     return int(text)
+
+
+def _baselines_first(path: Path) -> tuple[int, float]:
+    names = [*Condition, path.stem]
+    return names.index(path.stem), path.stat().st_mtime

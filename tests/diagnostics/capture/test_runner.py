@@ -160,7 +160,7 @@ def test_two_captures_do_not_share_a_folder(captures, dataset):
         ([locomo()], (*SUMMARY, "--user-turns-only"), "between two people"),
         ([locomo()], ("--conditions", "rebuttal"), "only probes have"),
         ([probe()], (), "Name the memory system with --system"),
-        ([probe()], ("--system", "zep"), "no memory system 'zep'"),
+        ([probe()], ("--system", "nope"), "no memory system 'nope'"),
         ([probe()], ("--system", "no_such_module:Memory"), "Cannot load .*ModuleNotFoundError"),
         ([probe()], ("--system", f"{__name__}:Searchless"), "lacks ingest, search, close"),
         ([probe()], ("--system", "mem0"), "needs an --embedding-model"),

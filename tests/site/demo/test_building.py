@@ -91,7 +91,8 @@ def test_the_probe_study_shows_each_factor_and_leaves_work_for_every_role():
 
 def test_the_tracer_has_finished_every_case():
     prepare_demo()
-    run = Run.objects.get(study__slug="demo")
+    run = Run.objects.filter(study__slug="demo").first()
+    assert Run.objects.filter(strategy="harness").count() == 2
     assert (run.strategy, run.state, run.verdicts.count()) == ("tracer", Run.State.FINISHED, 40)
 
 

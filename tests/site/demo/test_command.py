@@ -71,7 +71,7 @@ def test_two_starts_at_once_share_one_demo_and_keep_clear_of_real_data(tmp_path,
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
     with closing(sqlite3.connect(tmp_path / "demo" / "memeval.sqlite3")) as database:
         count = "SELECT count(*) FROM diagnostics_verdict"
-        assert database.execute(count).fetchone() == (40,)
+        assert database.execute(count).fetchone() == (80,)
     assert (tmp_path / "memeval.sqlite3").read_text() == "real work"
     real_database.setblocking(False)
     with pytest.raises(BlockingIOError):

@@ -55,7 +55,11 @@ def test_a_damaged_database_gets_a_message(tmp_path):
 def test_help_leads_with_our_commands_and_makes_no_database(tmp_path):
     lines = Installation(tmp_path).run("help").stdout.splitlines()
     names = [line.split()[0] for line in lines if line.startswith("  ")]
-    assert (names[:2], "restore" in names, "runserver" in names) == (["demo", "serve"], True, False)
+    assert (names[:2], "restore" in names, "runserver" in names) == (
+        ["demo", "diagnose"],
+        True,
+        False,
+    )
     assert not (tmp_path / "memeval.sqlite3").exists()
 
 

@@ -40,7 +40,7 @@ class AnswerCheck(NamedTuple):
 
 def check_answer(record: CaseRecord) -> AnswerCheck:
     answer = final_answer(record.response)
-    if not all(map(is_readable, (record.question, record.reference_answer, answer))):
+    if not all(map(is_readable, (record.reference_answer, answer))):
         if answer.strip(_STOPS) == record.reference_answer.strip(_STOPS) != "":
             return AnswerCheck(True, "The response is the reference answer.", 0.99)
         return AnswerCheck(None, f"The case {UNREADABLE}", 0)

@@ -419,6 +419,8 @@ class Findings(ABC):
             failed = sum(verdicts.get(c.id) == UNSCORED and c.gold != UNJUDGEABLE for c in cases)
             left_out |= {"unscored": failed, "without a verdict": missing - failed}
             gaps = f"Unscored or without a verdict: {missing:,} of {profile.cases:,}."
+            if failed and self.run.calls:
+                gaps += " Wrong responses take more calls, so this may raise the accuracy."
             caveats = [gaps] * bool(missing) + self._length_caveats(name)
             checked = score(pair_up(rated_outcomes(cases, None), outcomes)).stage_match
         else:
