@@ -152,7 +152,7 @@ def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
         judgement = with_given_answer(record, given, "The harness's judge", judge)
     else:
         judgement = judge(None)
-    line = record.model_dump_json(exclude={"whole_store"}, exclude_defaults=True)
+    line = record.model_dump_json(exclude={"whole_store"})
     return TracedCase(
         record.id,
         record.question,

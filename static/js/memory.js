@@ -7,6 +7,7 @@ const cited = (ref) => document.querySelector(`#cited [value="${ref}"]`);
 
 export function showCitations() {
   for (const box of sheet.querySelectorAll("[data-cites]")) {
+    box.disabled = false;
     box.checked = Boolean(cited(box.value)?.checked);
     box.parentElement.hidden = !document.getElementById("cited");
   }

@@ -81,7 +81,6 @@ function begin() {
   lastActive = lastHeld = performance.now();
   document.querySelectorAll("[data-draft]").forEach(restoreDraft);
   if (desk().dataset.address) history.replaceState(null, "", desk().dataset.address);
-  setTimeout(readAhead, 80, desk());
 }
 
 function post(url, more) {
@@ -198,6 +197,11 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   target.querySelector("[data-held]")?.replaceWith(...ahead.nodes);
   ahead = null;
   begin();
+  setTimeout(readAhead, 80, desk());
 });
+// The first case has the network to itself until somebody starts on it.
+for (const type of ["keydown", "pointermove"]) {
+  document.addEventListener(type, () => ahead || readAhead(desk()), { once: true });
+}
 begin();
 offerStrandedNote();

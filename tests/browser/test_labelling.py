@@ -247,8 +247,9 @@ def test_an_adjudicator_clears_the_queue_by_keyboard(page_of, study, ann, bob, j
 def test_the_trace_that_was_sent_ahead_shows_only_if_its_seat_is_theirs(page, study, taken):
     _, second, third = study.cases.order_by("queue_position")
     with page.expect_response("**/ahead/") as ahead:
-        page.reload()
+        page.keyboard.press("l")
     assert second.question in ahead.value.text()
+    page.wait_for_timeout(300)
     assert second.question not in page.content()
     for name in ("cy", "di") * taken:
         label(member(study, name, "annotator"), second, "1.1")

@@ -59,9 +59,11 @@ def test_a_visitor_reaches_only_their_routes_and_nothing_leaks(visitor, client_o
             seen |= {secret for secret in OPINIONS + VERDICTS + CONTENTS if secret in text}
             # An adjudicator may ask for a replay, and is then on record as having seen it.
             asked = (visitor, name) == ("adjudicator", "case-replay")
-            problems += [] if asked else [
-                (url, secret) for secret in MUST_NOT_SEE.get(visitor, ()) if secret in text
-            ]
+            problems += (
+                []
+                if asked
+                else [(url, secret) for secret in MUST_NOT_SEE.get(visitor, ()) if secret in text]
+            )
             if visitor not in AUDIENCES[name] and not turned_away(response):
                 problems.append((method, url, response.status_code))
     assert problems == []

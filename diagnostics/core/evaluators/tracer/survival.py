@@ -28,7 +28,7 @@ def fate_of(record: CaseRecord) -> Fate:
         hits = search.holders(fact, search.retrieved)
         # What came back was kept, and what was kept was stored, whatever the trace shows of it.
         is_kept = bool(hits or search.holders(fact, search.kept))
-        stored &= is_kept or bool(search.holders(fact, ever_stored(trace)))
+        stored = stored and (is_kept or bool(search.holders(fact, ever_stored(trace))))
         kept, retrieved = kept and is_kept, retrieved and bool(hits)
         ranked = [rank for hit in hits if (rank := ranks[hit.ref])]
         deepest = max(deepest, min(ranked)) if ranked and deepest is not None else None

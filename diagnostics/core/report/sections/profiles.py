@@ -56,12 +56,16 @@ def profile_key(profile: Profile) -> str:
     return f"{'run' if profile.run else 'gold'}:{profile.trace_set}"
 
 
+def profile_title(profile: Profile) -> str:
+    return f"{profile.trace_set}, by {f'run {profile.run}' if profile.run else 'gold'}"
+
+
 def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Section:
     worst, placed = profile.bottleneck, profile.accuracy.total > profile.untraced
     sure = worst if worst and worst.rival != UNDETERMINED else None
     return Section(
         profile_key(profile),
-        f"{profile.trace_set}, by {f'run {profile.run}' if profile.run else 'gold'}",
+        profile_title(profile),
         basis_name(profile.run, gold),
         summary=" ".join(filter(None, [bottleneck_sentence(profile), replay_sentence(profile)])),
         caveats=[*caveats, *_trust(profile), *profile.caveats, *replay_caveats(profile)],

@@ -7,7 +7,12 @@ from diagnostics.core.report.sections.correction import corrected_section
 from diagnostics.core.report.sections.evaluation import evaluator_section, score_section
 from diagnostics.core.report.sections.layout import Provenance, Section
 from diagnostics.core.report.sections.methods import methods_section
-from diagnostics.core.report.sections.profiles import gold_section, profile_key, profile_section
+from diagnostics.core.report.sections.profiles import (
+    gold_section,
+    profile_key,
+    profile_section,
+    profile_title,
+)
 from diagnostics.core.report.sections.runs import runs_section
 from diagnostics.core.report.sections.sets import baseline_section, set_caveats, sets_section
 from diagnostics.core.report.sections.summary import summary_section
@@ -113,10 +118,12 @@ def _profiles(findings: Findings, opened: str | None) -> list[Section]:
     wanted = keys if opened is None else [opened] if opened in keys else keys[:1]
     return [
         profile_section(
-            findings.full_profile(each) if key in wanted else each,
+            findings.full_profile(each),
             findings.gold_name,
             findings.run_caveats if each.run else (),
         )
+        if key in wanted
+        else Section(key, profile_title(each), "")
         for key, each in zip(keys, findings.profiles, strict=True)
     ]
 
