@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from annotations.core.display.columns import Columns
 from annotations.core.errors import BadFile, Refused
@@ -16,6 +17,8 @@ from annotations.core.importing.dialogues.matching import Candidate, with_eviden
 from annotations.core.importing.files import Progress
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.traces.failures import FailedRun
+from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from diagnostics.core.diagnosis import Diagnosis, Fate
@@ -24,10 +27,10 @@ from diagnostics.core.evaluators.harness import harness_judgement
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.evaluators.tracer.survival import fate_of
-from diagnostics.core.report.sections.cells import name_of
+from diagnostics.core.report.sections.cells import counted, name_of
 
 File = str | PathLike[str]
-Traces = File | Iterable[File] | Iterable[CaseRecord]
+Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,15 +70,30 @@ class TracedSet:
     paths: list[Path]
     cases: list[TracedCase] = field(default_factory=list)
     setup: Setup = field(default_factory=Setup)
-    judged: bool = False
-    """Whether right or wrong is the word of the harness's own judge."""
+    judged: int = 0
+    """In how many cases right or wrong is the word of the harness's own judge."""
+    failed_runs: int = 0
     reading: ImportReport = field(default_factory=ImportReport)
+
+    @property
+    def caveats(self) -> Iterator[str]:
+        if self.failed_runs:
+            yield (
+                f"The system failed to run on {counted(self.failed_runs, 'question')} of "
+                f"{self.name}. No rate counts those, so accuracy is only that of the rest."
+            )
+        if self.judged:
+            some = f"In {self.judged:,} of {len(self.cases):,} cases, right"
+            yield (
+                f"{some if self.judged < len(self.cases) else 'Right'} or wrong is the verdict of "
+                "the harness's own judge. The tracer only places the faults."
+            )
 
     def by_tracer_alone(self) -> "TracedSet":
         if not self.judged:
             return self
         cases = [replace(case, diagnosis=trace_fault(case.record)) for case in self.cases]
-        return replace(self, cases=cases, judged=False)
+        return replace(self, cases=cases, judged=0)
 
 
 class Reader:
@@ -94,15 +112,23 @@ class Reader:
         self._options = ReadingOptions(records, fields or {}, known.copy)
 
     def read(self, traces: Traces, progress: Progress | None = None) -> TracedSet:
-        given = [traces] if isinstance(traces, str | PathLike) else list(traces)
+        given: list[Any] = (
+            list(traces) if isinstance(traces, Iterable) and not _is_one(traces) else [traces]
+        )
+        if odd := [each for each in given if not _is_one(each)]:
+            raise Refused(f"Give paths or CaseRecords, not a {type(odd[0]).__name__}.")
         paths = [Path(each) for each in given if not isinstance(each, CaseRecord)]
         inputs = open_trace_files(paths, progress=progress, options=self._options)
         inputs.append(
-            InputFile("the records", [each for each in given if isinstance(each, CaseRecord)])
+            InputFile(
+                "the records", [completed(each) for each in given if isinstance(each, CaseRecord)]
+            )
         )
-        found = TracedSet(paths[0].name.partition(".")[0] or "traces" if paths else "traces", paths)
+        found = TracedSet(
+            Path(paths[0].name.removesuffix(".gz")).stem if paths else "traces", paths
+        )
         seen: dict[tuple[str, str], bytes] = {}
-        for name, record in _records(inputs, found.reading):
+        for name, record in _records(inputs, found):
             verdict = getattr(record, "verdict", None)
             case = _traced(
                 with_evidence(record, self._candidates.get(question_key(record.question), ())),
@@ -110,14 +136,18 @@ class Reader:
             )
             if (earlier := seen.setdefault((case.key, case.question), case.packed)) is case.packed:
                 found.cases.append(case)
+                found.judged += verdict is not None
             elif earlier != case.packed:
                 cause = "an earlier record has the same key and question, and other content"
                 raise BadFile(name, f"record {case.key}", cause)
-            found.judged |= verdict is not None
             found.setup = record.setup or found.setup
         if not found.cases:
             raise Refused(f"There are no cases in {', '.join(map(str, paths)) or 'the traces'}.")
         return found
+
+
+def _is_one(given: object) -> bool:
+    return isinstance(given, str | PathLike | CaseRecord)
 
 
 def _samples(dialogues: File | None) -> Iterator[DatasetSample]:
@@ -130,15 +160,16 @@ def _samples(dialogues: File | None) -> Iterator[DatasetSample]:
 
 
 def _records(
-    inputs: Sequence[InputFile[CaseRecord]], reading: ImportReport
+    inputs: Sequence[InputFile[CaseRecord]], found: TracedSet
 ) -> Iterator[tuple[str, CaseRecord]]:
     for input_file in inputs:
-        reading.layouts += filter(None, [input_file.layout])
+        found.reading.layouts += filter(None, [input_file.layout])
         for entry in input_file.entries:
             if isinstance(entry, BadFile):
                 raise entry
             if isinstance(entry, Notice):
-                reading.note(entry)
+                found.reading.note(entry)
+                found.failed_runs += isinstance(entry, FailedRun)
             else:
                 yield input_file.name, entry
 

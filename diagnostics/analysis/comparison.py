@@ -48,9 +48,11 @@ def compare(
 
 class Compared(Result):
     def __init__(self, before: TracedSet, after: TracedSet) -> None:
+        if before.name == after.name and before.paths and after.paths:
+            before, after = (replace(each, name=str(each.paths[0])) for each in (before, after))
         self._names = f"{before.name} → {after.name}"
         self.warnings = list(_warnings(before, after))
-        if before.judged != after.judged:
+        if bool(before.judged) != bool(after.judged):
             before, after = before.by_tracer_alone(), after.by_tracer_alone()
         self._findings = findings = FileFindings({BEFORE: before, AFTER: after})
         rated = {case.id for case in findings.cases}
@@ -205,7 +207,7 @@ def _warnings(before: TracedSet, after: TracedSet) -> Iterator[str]:
             "cannot "
             "be put down to any one of them."
         )
-    if before.judged != after.judged:
+    if bool(before.judged) != bool(after.judged):
         yield "Only one side has its harness's verdicts, so the tracer checks the answers of both."
 
 

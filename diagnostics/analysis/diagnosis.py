@@ -7,6 +7,7 @@ from functools import cached_property
 from heapq import nlargest
 from typing import Any
 
+from annotations.core.facts.search import Search
 from annotations.core.records import ADVERSARIAL
 from annotations.core.terminal import printable
 from diagnostics.analysis.cases import File, Reader, TracedSet, Traces
@@ -52,7 +53,10 @@ def diagnose(
 
 
 class Diagnosed(Result):
-    def __init__(self, traced: TracedSet, reading_options: Sequence[str] = ()) -> None:
+    def __init__(
+        self, traced: TracedSet, reading_options: Sequence[str] = (), dialogues: str | None = None
+    ) -> None:
+        self._dialogues = dialogues
         self._traced = traced
         self._reading_options = reading_options
         self._findings = FileFindings({traced.name: traced})
@@ -119,7 +123,9 @@ class Diagnosed(Result):
             for each in self._traced.cases
             if each.category != ADVERSARIAL and STAGE_OF.get(each.outcome) == worst.stage
         )
-        for case in nlargest(EXAMPLES, own, key=lambda each: each.diagnosis.confidence or 0):
+        surest = nlargest(10 * EXAMPLES, own, key=lambda each: each.diagnosis.confidence or 0)
+        # A case whose evidence is missing cannot show what was said.
+        for case in sorted(surest, key=lambda each: not Search(each.record).said)[:EXAMPLES]:
             yield ""
             yield clipped(f"{case.key}  {case.question} ({case.reference_answer})")
             for step, text in path_of(case.record).items():
@@ -128,8 +134,12 @@ class Diagnosed(Result):
     def _commands(self) -> list[str]:
         study = re.sub(r"[^a-z0-9]+", "-", self._traced.name.lower()).strip("-")[:50] or "study"
         files = [*map(str, self._traced.paths), *self._reading_options]
-        answers = " --answers-from default-harness" * self._traced.judged
+        answers = " --answers-from default-harness" * bool(self._traced.judged)
+        dataset = (
+            [["memeval", "import_dialogues", study, self._dialogues]] if self._dialogues else []
+        )
         return [
+            *map(shlex.join, dataset),
             shlex.join(["memeval", "import_traces", study, *files]),
             f"memeval add_user NAME --study {study} --role researcher && memeval serve",
             "memeval add_judge reader --model "

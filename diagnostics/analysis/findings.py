@@ -12,10 +12,6 @@ from diagnostics.core.report.statistics.comparisons import CasesByQuestion, numb
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.subject import ReportRun, Subject
 
-BY_HARNESS = (
-    "Right or wrong is the verdict of the harness's own judge. The tracer only places the faults."
-)
-
 
 class FileFindings(Findings):
     """A case's id is its place in `traced`."""
@@ -42,9 +38,9 @@ class FileFindings(Findings):
 
     @cached_property
     def run(self) -> ReportRun:
-        judged = any(each.judged for each in self._sets.values())
+        caveats = dict.fromkeys(said for each in self._sets.values() for said in each.caveats)
         method = f"the tracer strategy (tracer version {tracer.VERSION})"
-        return ReportRun(TRACER, TRACER, method, cost=0, caveats=(BY_HARNESS,) * judged)
+        return ReportRun(TRACER, TRACER, method, cost=0, caveats=tuple(caveats))
 
     @property
     def runs(self) -> Sequence[ReportRun]:

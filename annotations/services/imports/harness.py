@@ -54,8 +54,9 @@ class JudgeTally:
         ]
         if votes := self.votes[True] + self.votes[False]:
             mean = self.votes[True] / votes
+            count = f"{mean * judged:,.{0 if judged > 100 else 1}f}".removesuffix(".0")
             sentences.append(
-                f"That is by the majority of its votes; their mean is {mean * judged:,.0f} of "
+                f"That is by the majority of its votes; their mean is {count} of "
                 f"{judged:,} ({mean:.1%})."
             )
         if failed:

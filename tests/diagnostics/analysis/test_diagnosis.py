@@ -8,6 +8,7 @@ import pandas
 import pytest
 from django.core.management import CommandError
 
+from annotations.core.records import CaseRecord
 from diagnostics.analysis import Refused, diagnose
 from tests import real_data
 from tests.builders import record
@@ -113,3 +114,36 @@ def test_bad_input_is_refused_with_its_place(tmp_path):
         printed("diagnose", path, "--html", path)
     with pytest.raises(CommandError, match="cannot be written"):
         printed("diagnose", EXAMPLE, "--html", tmp_path / "none" / "page.html")
+
+
+def test_the_examples_are_cases_that_show_what_was_said():
+    screen = printed("diagnose", real_file(real_data.MEM0_4O))
+
+    assert screen.count("\n  said ") == 3
+    assert "(not recorded)" not in screen
+
+
+def test_questions_that_the_system_failed_on_are_counted_in_a_caveat(tmp_path):
+    answered = {"question": "Where?", "gold": "Porto", "prediction": "Porto", "correct": True}
+    crashed = answered | {"prediction": "", "correct": False, "error": "KeyError"}
+    (path := tmp_path / "run.4.1.json").write_text(
+        json.dumps([answered, crashed, crashed | {"id": 2}])
+    )
+
+    found = diagnose([path, record("other")])
+
+    assert "failed to run on 2 questions of run.4.1." in found.report["caveats"][0]
+    assert "In 1 of 2 cases, right or wrong" in found.report["caveats"][1]
+
+
+def test_a_record_is_judged_as_it_would_be_in_a_file():
+    asked = {"id": "1", "question": "Where?", "reference_answer": "", "response": "I don't know"}
+    assert diagnose(CaseRecord(**asked, category="5")).rows[0]["label"] == "correct"
+    with pytest.raises(Refused, match="not a dict"):
+        diagnose([asked])
+
+
+def test_the_next_steps_import_the_dialogues_first():
+    dialogues = ROOT / "docs/examples/dialogue.json"
+    screen = printed("diagnose", EXAMPLE, "--dialogues", dialogues)
+    assert f"import_dialogues traces {dialogues}\n  memeval import_traces" in screen

@@ -7,6 +7,10 @@ from annotations.core.importing.traces.format import Fields, Format
 LONGEST_REASON = 300
 
 
+class FailedRun(Notice):
+    """A question that the system gave no answer to."""
+
+
 def matches(fields: Fields) -> bool:
     return (
         bool(fields.get("error"))
@@ -18,7 +22,7 @@ def matches(fields: Fields) -> bool:
 def failed_run(item: Item, subject: object, error: object) -> Notice:
     reason = " ".join(str(error).split())[:LONGEST_REASON]
     what = f"the run failed on {subject}" if subject else "the run failed here"
-    return Notice.about(item, f"{what}, so there is no case ({reason})")
+    return FailedRun.about(item, f"{what}, so there is no case ({reason})")
 
 
 def read(item: Item) -> Notice:

@@ -3,7 +3,12 @@
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.questions import category_name, reference
-from annotations.core.importing.traces.results.names import field_of, is_retrieval
+from annotations.core.importing.traces.results.finding import flatten
+from annotations.core.importing.traces.results.names import (
+    field_of,
+    is_like_a_verdict,
+    is_retrieval,
+)
 from annotations.core.records import CaseRecord
 
 REQUIRED = {"id", "question", "reference_answer", "response"}
@@ -12,10 +17,13 @@ ONLY_OURS = {"trace", "setup", "biased_answer", "trap_answer", "whole_store"}
 
 def matches(fields: Fields) -> bool:
     """One that adds a harness's own fields to our four is left to the reader of results."""
+    foreign = flatten({n: fields[n] for n in fields.keys() - CaseRecord.model_fields.keys()})
     if "question" in fields and not fields.keys().isdisjoint(ONLY_OURS):
-        return "reference_answer" in fields or "id" in fields
-    foreign = fields.keys() - CaseRecord.model_fields.keys()
-    return fields.keys() >= REQUIRED and not any(field_of(n) or is_retrieval(n) for n in foreign)
+        renamed = "reference_answer" in map(field_of, foreign)
+        return "reference_answer" in fields or ("id" in fields and not renamed)
+    return fields.keys() >= REQUIRED and not any(
+        field_of(path) or is_retrieval(path) or is_like_a_verdict(path) for path in foreign
+    )
 
 
 def completed(case: CaseRecord) -> CaseRecord:

@@ -19,7 +19,7 @@ from annotations.core.importing.traces.questions import (
 from annotations.core.importing.traces.results.finding import Found, Values, parsed
 from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.judges import read_verdict
-from annotations.core.importing.traces.results.mapping import FieldMap, text_of
+from annotations.core.importing.traces.results.mapping import REQUIRED, FieldMap, text_of
 from annotations.core.importing.traces.results.names import plain
 from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
 from annotations.core.importing.traces.utterances import LOCOMO_TURN_ID
@@ -63,6 +63,11 @@ class CaseMaker:
         category = _CATEGORIES.get(plain(category), category)
         known = self._choose(self.known(values), category, answer)
         needs_reference = not (trap or known or is_trap(question, category))
+        blank = not question.strip() or all(paths.get(name) in values for name in REQUIRED)
+        if blank and needs_reference and not (answer + response).strip():
+            return Notice.about(
+                item, "it has no reference answer and no response, so it is no case"
+            )
         for name in ("question", "response", *["reference_answer"] * needs_reference):
             if paths.get(name) not in values:
                 raise item.bad("it is missing or null", paths.get(name, name))

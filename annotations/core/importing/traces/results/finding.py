@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ Keys = tuple[str, ...]
 Values = dict[str, Any]
 """A record's values by path, such as `evaluation.is_correct`."""
 
+_BETWEEN_STRINGS = re.compile(r"""(?<=['"])\s+(?=['"])""")
 DEEPEST_FIELD = 4
 DEEPEST_RECORDS = 6
 MOST_MEMBERS = 2000
@@ -203,10 +205,19 @@ class Cell(str):
 
     def parsed(self) -> Any:
         if self.lstrip()[:1] in ("[", "{"):
-            for parse in (json.loads, ast.literal_eval):
+            for parse in (json.loads, _printed):
                 with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                     return parse(self.strip())
         return self
+
+
+def _printed(text: str) -> Any:
+    """NumPy prints a list without commas, and Python would read its strings as one."""
+    value = ast.literal_eval(text)
+    if isinstance(value, list) and len(value) == 1:
+        parted = ast.literal_eval(_BETWEEN_STRINGS.sub(",", text))
+        return parted if len(parted) > 1 else value
+    return value
 
 
 def parsed(value: Any) -> Any:

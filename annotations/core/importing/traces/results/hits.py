@@ -6,14 +6,16 @@ from typing import Any
 
 from annotations.core.importing.traces.context_blocks import ZEP, context_hits, is_context_block
 from annotations.core.importing.traces.memeval import HITS, MEM0
-from annotations.core.importing.traces.results.finding import Values, parsed
-from annotations.core.importing.traces.results.names import plain
+from annotations.core.importing.traces.results.finding import Cell, Values, flatten, parsed
+from annotations.core.importing.traces.results.names import last_key
 from annotations.core.importing.traces.scores import similarities_only
 from annotations.core.trace import Hit
 
 SPEAKER = re.compile(r"(speaker_\w)_(graph_)?memories")
+_ID = re.compile(r"(?=.*\d)[\w:.#-]{1,80}", re.ASCII)
+_NUMBER = re.compile(r"-?\d*\.?\d+(?:e-?\d+)?")
 _PARTS = {
-    "text": ("memory", "content", "fact", "text", "page_content", "summary"),
+    "text": ("memory", "content", "fact", "text", "page_content", "document", "summary"),
     "timestamp": ("timestamp", "time_stamp", "date"),
     "score": ("score", "similarity"),
     "valid_from": ("valid_at", "valid_from"),
@@ -26,17 +28,24 @@ def can_be_hits(value: Any) -> bool:
     if isinstance(value, dict):
         return any(isinstance(each, list) and can_be_hits(each) for each in value.values())
     if isinstance(value, list):
-        return all(isinstance(each, str | dict) for each in value)
+        return all(isinstance(_unpaired(each), str | dict) for each in value)
     return isinstance(value, str) and not value.replace(".", "").isdecimal()
+
+
+def are_ids(hits: Sequence[Hit]) -> bool:
+    """`D1:3` says which turn came back, and nothing of what a memory held."""
+    return bool(hits) and all(_ID.fullmatch(hit.text) for hit in hits)
 
 
 def read_hits(values: Values, paths: Sequence[str]) -> tuple[str, tuple[Hit, ...] | None]:
     """The memory system where the shape gives it away, and the hits. Several lists are stores."""
     system, hits = "", None
     for path in paths:
-        if (value := parsed(values.get(path))) is None:
+        if (value := values.get(path)) is None:
             continue
-        name = plain(path.rpartition(".")[2])
+        if isinstance(value, str) and can_be_hits(spelled := Cell(value).parsed()):
+            value = spelled
+        name = last_key(path)
         if speaker := SPEAKER.fullmatch(name):
             system, store = MEM0, f"{speaker[1]}_{speaker[2] or ''}".replace("_", " ").strip()
             found = _listed(value, store, ranked=not speaker[2])
@@ -55,13 +64,23 @@ def read_hits(values: Values, paths: Sequence[str]) -> tuple[str, tuple[Hit, ...
     return system, hits
 
 
-def _listed(entries: Any, store: str, *, ranked: bool = True) -> tuple[Hit, ...]:
+def _listed(given: Any, store: str, *, ranked: bool = True) -> tuple[Hit, ...]:
+    entries = [_unpaired(each) for each in (given if isinstance(given, list) else [given])]
+    if all(isinstance(each, dict) and type(each.get("rank")) is int for each in entries):
+        entries.sort(key=lambda each: each["rank"])
     return HITS.validate_python(
         [
             {**dict(_parts(entry)), "store": store, "rank": rank if ranked else None}
-            for rank, entry in enumerate(entries if isinstance(entries, list) else [entries], 1)
+            for rank, entry in enumerate(entries, 1)
         ]
     )
+
+
+def _unpaired(entry: Any) -> Any:
+    match entry:
+        case [str(text), float(score) | int(score)]:
+            return {"text": text, "score": score}
+    return entry
 
 
 def _parts(entry: Any) -> Iterator[tuple[str, Any]]:
@@ -71,11 +90,13 @@ def _parts(entry: Any) -> Iterator[tuple[str, Any]]:
     if {"source", "relationship", "target"} <= entry.keys():
         yield "text", "{source} {relationship} {target}".format_map(entry).replace("_", " ")
     elif not any(isinstance(entry.get(name), str) for name in _PARTS["text"]):
-        worded = (f"{name}: {text}" for name, text in entry.items() if isinstance(text, str))
-        yield "text", "\n".join(worded)
+        texts = {path: text for path, text in flatten(entry).items() if isinstance(text, str)}
+        nested = (text for path, text in texts.items() if last_key(path) in _PARTS["text"])
+        yield "text", next(nested, "\n".join(f"{path}: {text}" for path, text in texts.items()))
     for part, names in _PARTS.items():
         for name in names:
             value = entry.get(name)
-            if isinstance(value, str) or (part != "text" and type(value) in (int, float)):
+            worded = isinstance(value, str) and (part != "score" or _NUMBER.fullmatch(value))
+            if worded or (part != "text" and type(value) in (int, float)):
                 yield part, value
                 break

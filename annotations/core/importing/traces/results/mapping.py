@@ -2,20 +2,35 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 from annotations.core.importing.traces.results.finding import Values, parsed
-from annotations.core.importing.traces.results.hits import SPEAKER, can_be_hits, read_hits
-from annotations.core.importing.traces.results.judges import read_verdict, votes_in, yes_or_no
+from annotations.core.importing.traces.results.hits import SPEAKER, are_ids, can_be_hits, read_hits
+from annotations.core.importing.traces.results.judges import (
+    is_spelled_out,
+    read_verdict,
+    votes_in,
+    yes_or_no,
+)
 from annotations.core.importing.traces.results.names import (
     ANSWER,
+    OF_A_JUDGE,
     PREFERRED,
     field_of,
+    is_like_a_verdict,
     is_retrieval,
+    last_key,
+    may_be_a_verdict,
     plain,
 )
+from annotations.core.trace import Hit
 
 REQUIRED = ("question", "reference_answer", "response")
+BY_COLUMNS = (
+    "the file has a list of all the questions, and other lists beside it. Save it with one record "
+    'for each question, as pandas does with orient="records"'
+)
 
 
 class Unclear(Exception):
@@ -43,6 +58,8 @@ class Proposal:
         self.found: dict[str, str] = {}
         self.retrieved: tuple[str, ...] = ()
         self.problems: list[Unclear] = []
+        self.unread: list[str] = []
+        """Paths that may hold the judge's verdict, where none clearly does."""
         for name, path in given.items():
             if path and path not in every:
                 self.problems.append(Unclear(name, f"no record has the path {path!r}"))
@@ -52,7 +69,7 @@ class Proposal:
             except Unclear as problem:
                 self.problems.append(problem)
         for name, wanted in PREFERRED.items():
-            named = (p for w in wanted for p in self.paths if plain(p.rpartition(".")[2]) == w)
+            named = (p for w in wanted for p in self.paths if last_key(p) == w)
             fitting = (p for p in named if name == "evidence" or self._is_text(p))
             if path := given.get(name, next(fitting, "")):
                 self.found[name] = path
@@ -62,6 +79,9 @@ class Proposal:
         return FieldMap(self.found, self.retrieved)
 
     def _question(self) -> None:
+        for path in (self.given.get("question", ""), *self.paths):
+            if field_of(path) == "question" and any(map(_is_column, self._values(path))):
+                raise Unclear("question", BY_COLUMNS)
         if not self._settle("question", self._named("question")):
             raise Unclear("question", "no field is named like a question")
 
@@ -72,7 +92,7 @@ class Proposal:
         answers = self._named(ANSWER)
         open_sides = [side for side in sides if not named[side] and side not in self.given]
         if len(open_sides) == 1:
-            named[open_sides[0]] = answers
+            named[open_sides[0]] = answers + self._labels() * bool(answers)
         elif not open_sides and not self.given.keys() & set(sides):
             others = [path for side in sides for path in named[side]]
             for answer in answers:
@@ -86,18 +106,35 @@ class Proposal:
             cause = f"no field is clearly the {side.replace('_', ' ')}"
             self.problems.append(Unclear(side, cause, answers if len(missing) == 2 else ()))
 
-    def _verdict(self) -> None:
-        def is_verdict(path: str) -> bool:
-            given = [parsed(each[path]) for each in self.sample if each.get(path, "") != ""]
-            read = [votes_in(value) or yes_or_no(value) is not None for value in given]
-            graded = any(isinstance(v, int | float) and v not in (0, 1, -1) for v in given)
-            return 2 * sum(map(bool, read)) >= len(given) > 0 and not graded
+    def _labels(self) -> list[str]:
+        """A `label` in words of its own for each question is the reference in some files."""
 
-        named = [p for p in self.paths if field_of(p) == "judged_correct" and is_verdict(p)]
+        def is_worded(path: str) -> bool:
+            words = {text for text in self._values(path) if isinstance(text, str)}
+            return 2 * len(words) > len(self.sample) > 3 and not self._is_verdict(path)
+
+        return [p for p in self.paths if plain(p) == "label" and self._is_text(p) and is_worded(p)]
+
+    def _verdict(self) -> None:
+        likely = [path for path in self.paths if may_be_a_verdict(path) and self._values(path)]
+        read = list(filter(self._is_verdict, likely))
+        named = [path for path in read if field_of(path) == "judged_correct"] or [
+            path
+            for path in read
+            if is_like_a_verdict(path) or any(map(is_spelled_out, self._values(path)))
+        ]
         # `evaluation` and `evaluation.correct` are one verdict, and `votes.1` is part of one.
         whole = [p for p in named if not any(p.startswith(f"{other}.") for other in named)]
-        whole.sort(key=lambda path: not any(votes_in(each.get(path)) for each in self.sample))
-        self._settle("judged_correct", whole, lambda each, path: read_verdict(each, path).correct)
+        whole.sort(key=lambda path: not any(votes_in(each, path) for each in self.sample))
+        settled = self._settle("judged_correct", whole, lambda *at: read_verdict(*at).correct)
+        if not settled and "judged_correct" not in self.given:
+            self.unread = [p for p in likely if p in read or OF_A_JUDGE.search(p) or field_of(p)]
+
+    def _is_verdict(self, path: str) -> bool:
+        given = [each for each in self.sample if each.get(path, "") != ""]
+        read = [votes_in(each, path) or yes_or_no(each[path]) is not None for each in given]
+        graded = any(isinstance(v, int | float) and v not in (0, 1, -1) for v in self._values(path))
+        return 2 * sum(map(bool, read)) >= len(given) > 0 and not graded
 
     def _retrieved(self) -> None:
         if "retrieved" in self.given:
@@ -106,11 +143,17 @@ class Proposal:
         named = [
             path
             for path in filter(is_retrieval, self.paths)
-            if all(can_be_hits(each[path]) for each in self.sample if path in each)
+            if all(map(can_be_hits, self._values(path))) and not are_ids(self._hits(path))
         ]
         named = [p for p in named if not any(other.startswith(f"{p}.") for other in named)]
-        names = {path: plain(path.rpartition(".")[2]) for path in named}
+        names = {path: last_key(path) for path in named}
         stores = [p for p in named if SPEAKER.fullmatch(names[p]) or self._is_store(p, names[p])]
+        copies = {
+            later
+            for earlier, later in combinations(stores, 2)
+            if not SPEAKER.fullmatch(names[later]) and self._same_hits(earlier, later)
+        }
+        named, stores = ([p for p in paths if p not in copies] for paths in (named, stores))
         stores.sort(key=lambda path: ("graph" in names[path], names[path]))
         rivals: list[tuple[str, ...]] = [(path,) for path in named if path not in stores]
         rivals = [tuple(stores), *rivals] if stores else rivals
@@ -130,6 +173,13 @@ class Proposal:
         lists = all(isinstance(parsed(each[path]), list) for each in self.sample if path in each)
         return lists and name.startswith("retrieved_") and "context" not in name
 
+    def _hits(self, path: str) -> list[Hit]:
+        return [hit for each in self.sample for hit in read_hits(each, [path])[1] or ()]
+
+    def _same_hits(self, one: str, other: str) -> bool:
+        first, second = ([hit.text for hit in self._hits(path)] for path in (one, other))
+        return bool(first) and first == second
+
     def _repeats(self, paths: Sequence[str], other: Sequence[str]) -> bool:
         for each in self.sample:
             hits, copy = (read_hits(each, side)[1] or () for side in (paths, other))
@@ -138,11 +188,14 @@ class Proposal:
                 return False
         return True
 
+    def _values(self, path: str) -> list[Any]:
+        return [each[path] for each in self.sample if path in each]
+
     def _named(self, field: str) -> list[str]:
         return [path for path in self.paths if field_of(path) == field and self._is_text(path)]
 
     def _is_text(self, path: str) -> bool:
-        values = [each[path] for each in self.sample if path in each]
+        values = self._values(path)
         parts = (part for value in values for part in (value if type(value) is list else [value]))
         return not any(isinstance(part, dict | list) for part in parts)
 
@@ -165,11 +218,16 @@ class Proposal:
         return all(read(each, one) == read(each, other) for each in self.sample)
 
 
+def _is_column(value: Any) -> bool:
+    numbered = isinstance(value, dict) and all(map(str.isdecimal, value))
+    return (numbered or isinstance(value, list)) and len(value) > 1
+
+
 def text_of(values: Values, path: str) -> str:
     """Of a list of acceptable answers, the first, with the others in brackets."""
     value = values.get(path, "")
-    if plain(path).endswith("s"):
-        value = parsed(value)
+    if plain(path).endswith("s") or field_of(path) == "reference_answer":
+        value = listed if isinstance(listed := parsed(value), list) else value
     if isinstance(value, list):
         first, *others = dict.fromkeys(map(_word, value or [""]))
         return first + "".join(f" (or {other})" for other in others)

@@ -43,15 +43,23 @@ PREFERRED = {
 }
 """Where a file has several of these, the first is right, or any would do."""
 
-OF_A_JUDGE = re.compile(r"judg|eval|grad|verdict")
-IN_A_VERDICT = _names("label score result value passed pass")
-NOT_A_JUDGE = re.compile(r"bleu|rouge|f1|exact|bert|(?:^|[._])em(?:$|[._])")
+OF_A_JUDGE = re.compile(r"judg|(?<!retri)eval|grad|verdict")
+IN_A_VERDICT = _names("label score result value passed pass accepted")
+NOT_A_JUDGE = re.compile(r"bleu|rouge|f1|exact|bert|retriev|recall|(?:^|[._])em(?:$|[._])")
 REASONS = _names("reason reasoning explanation rationale")
-_RETRIEVED = re.compile(
-    r"(?:\w+_)?(?:memories|contexts?)|retriev(?:ed|al|als)(?:_\w+)?|search_results?|hits|facts"
+_LIKE_A_VERDICT = re.compile(
+    r"(?:(?:llm|gpt\w*|answer|is)_)*(?:correct|correctness)(?:_llm|_judge)?"
+    r"|(?:\w+_)?(?:judge|judge?ment|verdict)(?:_score|_label|_result)?"
+    r"|(?:eval|evaluation|grader)_(?:label|result|correct)"
 )
-_ABOUT_RETRIEVAL = re.compile(
-    r"(?:^|_)(?:ids?|scores?|num|count|time|tokens?|latency|method|mode|query|gold|all|full)(?:_|$)"
+_MAYBE_A_VERDICT = _names("score label result evaluation passed pass success accuracy acc")
+_RETRIEVED = re.compile(
+    r"(?:\w+_)?(?:memories|contexts?)|retrieved(?:_\w+)?|search_results?|hits|facts"
+    r"|retrievals?(?:_(?:results?|outputs?|hits|items|docs|documents|chunks|facts|texts?))?"
+)
+_NOT_THE_HITS = _names(
+    """id ids score scores num count at time token tokens latency method mode query gold all full
+    ground gt expected reference oracle stored"""
 )
 
 
@@ -80,6 +88,25 @@ def field_of(path: str) -> str | None:
     return None if OF_A_JUDGE.search(within) and found == "response" else found
 
 
+def is_like_a_verdict(path: str) -> bool:
+    """`gpt4_judge` and `llm_correct` are, where a file has none of the usual names."""
+    return _can_judge(path) and bool(_LIKE_A_VERDICT.fullmatch(last_key(path)))
+
+
+def may_be_a_verdict(path: str) -> bool:
+    """A `score` of 0 or 1 can as well be an exact match."""
+    named = field_of(path) == "judged_correct" or last_key(path) in _MAYBE_A_VERDICT
+    return is_like_a_verdict(path) or (named and _can_judge(path))
+
+
 def is_retrieval(path: str) -> bool:
-    name = plain(path.rpartition(".")[2])
-    return bool(_RETRIEVED.fullmatch(name)) and not _ABOUT_RETRIEVAL.search(name)
+    name = last_key(path)
+    return bool(_RETRIEVED.fullmatch(name)) and _NOT_THE_HITS.isdisjoint(name.split("_"))
+
+
+def last_key(path: str) -> str:
+    return plain(path.rpartition(".")[2])
+
+
+def _can_judge(path: str) -> bool:
+    return not NOT_A_JUDGE.search(plain(path))

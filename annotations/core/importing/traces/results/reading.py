@@ -16,7 +16,12 @@ from annotations.core.importing.inputs import FieldUse, InputFile, Layout, Notic
 from annotations.core.importing.traces.format import Result
 from annotations.core.importing.traces.results.cases import CaseMaker
 from annotations.core.importing.traces.results.finding import Finder, Found, Keys, Values
-from annotations.core.importing.traces.results.mapping import REQUIRED, Proposal, Unclear
+from annotations.core.importing.traces.results.mapping import (
+    BY_COLUMNS,
+    REQUIRED,
+    Proposal,
+    Unclear,
+)
 from annotations.core.importing.traces.results.options import FIELDS, ReadingOptions
 from annotations.core.importing.traces.results.survey import (
     Collection,
@@ -52,6 +57,8 @@ class _Reader:
         problems = proposal.problems
         if [each.field for each in problems] == ["reference_answer"] and not problems[0].candidates:
             problems = [] if dataset and all(map(self.maker.known, sample)) else problems
+        if any(str(each) == BY_COLUMNS for each in problems):
+            raise source.bad(BY_COLUMNS)
         if problems and len(self.layout.paths) < len(REQUIRED) and "question" not in proposal.found:
             raise source.bad(
                 "this is no trace format that we know; a record needs a question, a reference "
@@ -59,7 +66,11 @@ class _Reader:
             )
         if problems:
             raise self._unclear(problems)
-        self.notices: list[str] = []
+        self.notices = [
+            f"{path} was not read, since it is not clearly a judge's yes or no. If it is, name it "
+            f"as the verdict ({_options({'judged_correct': path})})"
+            for path in proposal.unread[:1]
+        ]
         self.copies, self.doubled = self._check(quiet)
 
     def entries(self) -> Iterator[Result]:
@@ -109,7 +120,8 @@ class _Reader:
         for found in self._records(finder):
             if isinstance(found, Found):
                 question, answer, response = self._content(found.values)
-                repeats.add(found.keys, (question, answer), response)
+                dialogue = self.maker.text(found.values, "dialogue")
+                repeats.add(found.keys, (dialogue, question, answer), response)
                 if right := {_bare(each.answer) for each in self.maker.known(found.values)} - {""}:
                     matches.update(
                         known=1, answer=_bare(answer) in right, response=_bare(response) in right
@@ -122,6 +134,11 @@ class _Reader:
                 f"{' and '.join(map(repr, names))} give different responses to the same questions. "
                 "Import one at a time, each into a set of its own "
                 f"(--records {shlex.quote(names[0])})",
+            )
+        if repeats.answered_twice():
+            self.notices.append(
+                "most questions have several different responses, as from several systems or "
+                "runs, and the figures will pool them. Give each system a file of its own"
             )
         paths = self.maker.fields.paths
         if matches["answer"] < matches["response"] >= NEARLY_ALL * matches["known"]:

@@ -100,6 +100,13 @@ class Repeats:
                 first.setdefault(asked, (keys, set()))[1].add(said)
         return None
 
+    def answered_twice(self) -> bool:
+        """Whether a list has several responses to most of its questions."""
+        return any(
+            len(records) > (1 + MOSTLY) * len({asked for asked, _ in records})
+            for records in self.lists.values()
+        )
+
     def copies(self, families: list[Keys]) -> set[Keys]:
         """The collections that only repeat records of those before them."""
         seen: set[tuple[int, int]] = set()
