@@ -49,13 +49,16 @@ class WordedFact:
         return share
 
     def stated(self, answer: str, timestamp: str = "") -> float:
-        """How much of this fact an answer gives. "A red car" gives little of "a red bicycle"."""
+        """How much of this fact an answer gives. "A red bicycle" is no red car or blue bicycle."""
         share = self.share(answer)
-        if 0 < share < 1 and (pair := self._modified) and pair[0] in (held := self.held_by(answer)):
-            rivals = {second for first, second in described_words(answer) if first == pair[0]}
-            if rivals and pair[1] not in held:
-                return share / 2
-        return share
+        if not (0 < share < 1 and (pair := self._modified)):
+            return share
+        kept = 0 if pair[0] in self.held_by(answer) else 1
+        return (
+            share / 2
+            if any(each[kept] == pair[kept] for each in described_words(answer))
+            else share
+        )
 
     @cached_property
     def _modified(self) -> tuple[str, str] | None:

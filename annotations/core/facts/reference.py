@@ -33,7 +33,7 @@ _RUBRIC_WORDS = stems(
     recommendation appreciate consider account acknowledge incorporate build tailor relate focus
     base previous prior existing experience interest particularly ideally"""
 )
-_NUMBERED = re.compile(r"^\d+\.+ (?=[A-Za-z]\w*\d|O-O)")
+MOVE_NUMBER = re.compile(r"^\d+\.+ (?=[A-Za-z]\w*\d|O-O)")
 """A move's number is no part of the move."""
 _TRIMMED = " \t\r.,;:-"
 
@@ -52,7 +52,7 @@ class Reference(NamedTuple):
 def read_reference(record: CaseRecord) -> Reference:
     if record.expected is Expected.ABSTENTION:
         return Reference(())
-    answer, given = _NUMBERED.sub("", spelt_plainly(record.reference_answer)), _given(record)
+    answer, given = MOVE_NUMBER.sub("", spelt_plainly(record.reference_answer)), _given(record)
     if record.expected is Expected.RUBRIC:
         wanted = [line for line in _SENTENCE_END.split(answer) if not _UNWANTED.search(line)]
         return Reference(split_facts("\n".join(wanted), given | _RUBRIC_WORDS | LIGHT))
@@ -63,6 +63,8 @@ def read_reference(record: CaseRecord) -> Reference:
     if (joint := _REASON.search(answer)) and answer.count(";") < 2:
         claim, reason = answer[: joint.start()], answer[joint.end() :]
     facts = split_facts(claim, given)
+    if claim.strip(_TRIMMED).isdecimal() and read_question(record).asks_quantity:
+        facts = (WordedFact(claim, stems(claim)),)  # 2000 coins are no year.
     if all(isinstance(fact, WordedFact) and fact.stems <= LIGHT for fact in facts):
         facts = _choice(claim, record.question) or facts
     reasons = split_facts(reason, given)

@@ -16,7 +16,7 @@ _REFUSALS = (
     r"(?:information|mention|record|memory|memories|evidence|details?|data|indication)\b",
     rf"{_NOT} (?:\w{{1,20}}ly |been |be )?(?:mention|specif|state[ds]?\b|provided|available"
     r"|recorded|found in|in (?:the|my) (?:memor|conversation|context)|indicate|determine|answer"
-    r"|sure\b|(?:know|say|said|tell|recall)\W{0,4}$"
+    r"|(?:sure|certain)\b|(?:know|say|said|tell|recall)\W{0,4}$"
     r"|(?:told|tell) me|know (?:wh|how|if|about|th|an|you))",
     rf"{_NOT} (?:have|provide|contain|include|find|see) (?:\w{{1,20}} ){{0,3}}"
     r"(?:information|record|mention|details?|memor)",

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
+from operator import attrgetter
 
+from annotations.core.facts.dates import relative_dates
 from annotations.core.facts.originals import Originals
 from annotations.core.facts.words import stems
 from annotations.core.records import CaseRecord
@@ -30,6 +32,12 @@ class KnownMemory:
     def words(self) -> str:
         texts = (text for e in self.memory.events for text in (e.text, *e.attributes.values()))
         return "\n".join(dict.fromkeys(texts)).casefold()
+
+    @cached_property
+    def dated_words(self) -> str:
+        """With what "last year" comes to, as the page shows it."""
+        dates = (each for e in self.memory.events for each in relative_dates(e.text, e.timestamp))
+        return "\n".join([self.words, *(each.period.display.casefold() for each in dates)])
 
 
 class WholeMemory:
@@ -61,8 +69,9 @@ class WholeMemory:
         telling = [word for word in words if stems(word)] or words
         # A stem can be shorter than any word of its family, and would then be found everywhere.
         forms = [{word, *(s for s in stems(word) if len(s) > 3)} for word in telling]
+        words_of = attrgetter("dated_words" if any(map(str.isdecimal, query)) else "words")
         scored = [
-            (sum(any(form in known.words for form in each) for each in forms), known)
+            (sum(any(form in words_of(known) for form in each) for each in forms), known)
             for known in self.memories.values()
         ]
         ranked = sorted(scored, key=lambda each: -each[0])

@@ -20,7 +20,7 @@ NUMBERS = {
     **{word: n for n, word in enumerate(_SMALL_NUMBERS.split())},
     **{word: n * 10 for n, word in enumerate(_TENS.split(), 3)},
 }
-_COUNTS = {
+COUNTS = {
     **NUMBERS,
     **{word: n for n, word in enumerate(_ORDINALS.split(), 1)},
     "twice": 2,
@@ -71,17 +71,35 @@ _TOKEN = re.compile(
 )
 _LONGEST_WORD = 40
 _LONG_NUMBER = re.compile(
-    rf"\b(?:hundred|thousand|twenty|{'|'.join(_TENS.split())})\b", re.IGNORECASE
+    rf"\b(?:hundred|thousand|[mb]illion|dozen|half|twenty|{'|'.join(_TENS.split())})\b",
+    re.IGNORECASE,
 )
-_NUMBER_PARTS = {"hundr", "thousand", *map(str, range(20, 100, 10))}
+_NUMBER_PARTS = {
+    "hundr",
+    "thousand",
+    "million",
+    "billion",
+    "dozen",
+    "half",
+    *map(str, range(20, 100, 10)),
+}
+_MULTIPLES = {"dozen": 12, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_AMOUNT = re.compile(
+    rf"\b(half a|a|\d{{1,9}}(?:\.\d{{1,9}})?|{'|'.join(list(NUMBERS)[:13])})( and a half)?"
+    rf"( (?:{'|'.join(_MULTIPLES)}))?\b",
+    re.IGNORECASE,
+)
+_SPOKEN_YEAR = re.compile(r"\b(19|20) ([1-9]\d)\b")
 _PLAIN_ADJECTIVES = """
     black blue brown gold golden green grey gray orange pink purple red silver white yellow
     big huge large little long short small tall tiny old young used vintage antique modern
     cheap cold dark fast fresh heavy hot light slow soft spicy sweet warm wild
-    leather steel wooden woollen french german greek thai homemade
+    leather steel wooden woollen french german greek thai homemade handmade
 """
 _ADJECTIVE = re.compile(
-    "|".join([*_PLAIN_ADJECTIVES.split(), r"\w{3,}(?:ic|ical|ous|ful|less|ish|ian|ese)"]),
+    "|".join(
+        [*_PLAIN_ADJECTIVES.split(), r"\w{3,}(?:ic|ical|ous|ful|less|ish|ian|ese)|\w{2,}(\w)\1y"]
+    ),
     re.IGNORECASE,
 )
 _TAG = re.compile(r"(?<!\w)[#@]\w+")
@@ -124,8 +142,18 @@ def spelt_plainly(text: str) -> str:
     """With "two hundred and fifty" as 250, and a tag such as #CoastToCoast as its words."""
     text = _TAG.sub(lambda tag: _INNER_CAPITAL.sub(" ", tag[0][1:]), text)
     if len(text) <= LONGEST_SOUGHT and _LONG_NUMBER.search(text):
-        return str(alpha2digit(text, "en"))
+        in_digits = str(alpha2digit(_AMOUNT.sub(_multiplied, text), "en"))
+        return text if in_digits == text else _SPOKEN_YEAR.sub(r"\1\2", in_digits)
     return text
+
+
+def _multiplied(amount: re.Match[str]) -> str:
+    """For "two dozen" and "2.5 million", which the library leaves, and "three and a half"."""
+    count, half, multiple = (part.strip().casefold() for part in amount.groups(""))
+    if not (half or multiple == "dozen" or (multiple and count[0].isdigit())):
+        return amount[0]
+    value = {"half a": 0.5, "a": 1, **NUMBERS}.get(count) or float(count.replace("zero", "0"))
+    return f"{(value + 0.5 * bool(half)) * _MULTIPLES.get(multiple, 1):.12g}"
 
 
 def places(words: Container[str], text: str) -> list[tuple[int, int]]:
@@ -145,10 +173,11 @@ def name_pairs(text: str) -> frozenset[tuple[str, str]]:
 
 
 def described_words(text: str) -> Iterator[tuple[str, str]]:
-    """The stems of each adjective and of the content word that follows it."""
+    """The stems of each adjective and the word that follows it, and of each number and its unit."""
     for first, second in pairwise(terms(text[:LONGEST_SOUGHT])):
-        if text[first.end : second.start] == " " and _ADJECTIVE.fullmatch(
-            text, first.start, first.end
+        measured = is_number(first.stem) and second.stem in _UNITS
+        if text[first.end : second.start] == " " and (
+            measured or _ADJECTIVE.fullmatch(text, first.start, first.end)
         ):
             yield first.stem, second.stem
 
@@ -178,8 +207,8 @@ def _stem(token: str) -> str:
         return ""
     head, _, tail = word.partition("'")
     word = head if len(tail) <= 2 else head + tail
-    if word in _COUNTS:
-        return str(_COUNTS[word])
+    if word in COUNTS:
+        return str(COUNTS[word])
     if word in _STOP_WORDS or (len(word) == 1 and word.isascii()):
         return ""
     plain = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
@@ -193,3 +222,4 @@ LIGHT = stems(
     multiple several recently currently potentially approximately especially definitely"""
 )
 """Stems that mean little alone. They count only where there is nothing weightier."""
+_UNITS = stems("minute hour day week month year mile kilometre kilometer km pound kg euro dollar")

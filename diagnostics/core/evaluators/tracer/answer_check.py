@@ -9,14 +9,16 @@ from annotations.core.facts.passages import time_of_evidence
 from annotations.core.facts.question import read_question
 from annotations.core.facts.reference import Reference, read_reference, split_facts
 from annotations.core.facts.responses import abstains, denies, final_answer, polarity
-from annotations.core.facts.words import is_readable, stems
+from annotations.core.facts.words import is_number, is_readable, spelt_plainly, stems
 from annotations.core.records import CaseRecord, Expected
 from diagnostics.core.evaluators.tracer.commitment import (
-    chooses_the_other,
     without_days,
     without_hedges,
     without_padding,
+    without_rejected,
 )
+from diagnostics.core.evaluators.tracer.options import chooses_the_other
+from diagnostics.core.evaluators.tracer.symbols import gives_symbolic_name
 from diagnostics.core.evaluators.tracer.wording import listed, quoted
 
 _CARRIED = 0.5
@@ -25,9 +27,9 @@ _RUBRIC_MET = 0.25
 _HEDGE_DOUBT = 0.8
 UNREADABLE = "is in a script whose words the tracer cannot match."
 _STOPS = " .。।"
-_WORD = re.compile(r"\w+(?:\+\+|#)?")
+_WORD = re.compile(r"\w+(?:\+\+?|#|-(?!\w))?")
 _GUESS = re.compile(r"\b(?:likely|probably|presumably|perhaps|maybe|guess)\b", re.IGNORECASE)
-_JOINTS = re.compile(r"^[#@]|[ _.]")
+_ASKS_TIME = re.compile(r"\b(?:when|(?:what|which) (?:day|date|time))\b", re.IGNORECASE)
 
 
 class AnswerCheck(NamedTuple):
@@ -40,7 +42,9 @@ class AnswerCheck(NamedTuple):
 
 def check_answer(record: CaseRecord) -> AnswerCheck:
     answer = final_answer(record.response)
-    if not all(map(is_readable, (record.reference_answer, answer))):
+    # A few foreign letters beside a Latin name can hold the "not".
+    foreign = not (is_readable(record.question) or answer.isascii())
+    if foreign or not all(map(is_readable, (record.reference_answer, answer))):
         if answer.strip(_STOPS) == record.reference_answer.strip(_STOPS) != "":
             return AnswerCheck(True, "The response is the reference answer.", 0.99)
         return AnswerCheck(None, f"The case {UNREADABLE}", 0)
@@ -51,10 +55,6 @@ def check_answer(record: CaseRecord) -> AnswerCheck:
         return _check_rubric(reference, record.response)
     if _words(answer) and _words(answer) == _words(record.reference_answer):
         return AnswerCheck(True, "The response is the reference answer.", 0.99)
-    if record.reference_answer.startswith(("#", "@")) and _joined(record.reference_answer) in map(
-        _joined, [answer, *answer.split()]
-    ):
-        return AnswerCheck(True, "The response is the reference answer, but for its spaces.", 0.95)
     wanted = reference.facts or reference.reasons
     if abstains(answer) and not abstains(record.reference_answer):
         hedged = _check_committed(without_hedges(answer), reference, record)
@@ -70,6 +70,12 @@ def _check_committed(answer: str, reference: Reference, record: CaseRecord) -> A
         return check
     if chooses_the_other(answer, record):
         return AnswerCheck(False, "The response takes the other option.", 0.8, reference.facts)
+    kept = without_rejected(answer)
+    negative = without_rejected(record.reference_answer) != record.reference_answer
+    if kept != answer and not negative and not any(fact.stated(kept) for fact in reference.facts):
+        return AnswerCheck(
+            False, "The response names the answer only to reject it.", 0.7, reference.facts
+        )
     core = without_padding(answer, reference.facts, record)
     if core != answer and not _check_content(core, reference, record).correct:
         return AnswerCheck(
@@ -81,19 +87,29 @@ def _check_committed(answer: str, reference: Reference, record: CaseRecord) -> A
 def _check_content(answer: str, reference: Reference, record: CaseRecord) -> AnswerCheck:
     if reference.polarity is not None:
         return _check_polarity(reference, polarity(answer.lstrip(), record.question), answer)
+    if (named := gives_symbolic_name(record.reference_answer, answer)) is not None:
+        said = f"The response {'gives' if named else 'lacks'} {quoted(record.reference_answer)}."
+        return AnswerCheck(named, said, 0.9, () if named else reference.facts)
     if not reference.facts:
         return _check_wording(record.reference_answer, answer)
+    answer = spelt_plainly(answer)
     if (
-        read_question(record).asks_quantity
-        and without_days(record.reference_answer) == record.reference_answer
-        and not any(isinstance(fact, DatedFact) for fact in reference.facts)
-    ):
+        not _ASKS_TIME.search(record.question) or read_question(record).asks_quantity
+    ) and _counts_something(reference, record):
         answer = without_days(answer)
     if same := [fact for fact in reference.alternatives if fact.stated(answer) == WHOLE]:
         return AnswerCheck(
             True, f"The response gives {listed(same)}, which the reference accepts.", 0.9
         )
     return _check_facts(reference.facts, answer, time_of_evidence(record.trace))
+
+
+def _counts_something(reference: Reference, record: CaseRecord) -> bool:
+    return (
+        not any(isinstance(fact, DatedFact) for fact in reference.facts)
+        and any(map(is_number, stems(record.reference_answer)))
+        and without_days(record.reference_answer) == record.reference_answer
+    )
 
 
 def _check_facts(facts: tuple[Fact, ...], answer: str, timestamp: str) -> AnswerCheck:
@@ -153,14 +169,11 @@ def _check_rubric(reference: Reference, response: str) -> AnswerCheck:
 
 def _check_wording(reference: str, answer: str) -> AnswerCheck:
     """For a reference that has no content word, such as the title "It"."""
-    if _words(reference) and f" {_words(reference)} " in f" {_words(answer)} ":
+    items = list(filter(None, map(_words, re.split(r",| and ", reference))))
+    if items and all(f" {item} " in f" {_words(answer)} " for item in items):
         return AnswerCheck(True, f"The response contains {quoted(reference)}.", 0.7)
     return AnswerCheck(False, f"The response does not contain {quoted(reference)}.", 0.6)
 
 
 def _words(text: str) -> str:
     return " ".join(_WORD.findall(text.casefold()))
-
-
-def _joined(text: str) -> str:
-    return _JOINTS.sub("", text.casefold())

@@ -19,7 +19,7 @@ def locate_false_answer(search: Search, record: CaseRecord) -> Location:
         return Location(Stage.EXTRACTION, None, "What was retrieved for it was not recorded.")
     claims = split_facts(final_answer(record.response), stems(record.question))
     hit = next((hit for hit in search.retrieved if _asserts(hit, claims, search)), None)
-    if hit is None or _was_said_by_subject(hit, search, record):
+    if hit is None or _was_said_by_subject(hit, search, record) or _stores_verbatim(record):
         return fault(Outcome.REASONING, "No retrieved memory wrongly states that answer.", 0.6)
     stated = f"Retrieved memory {hit.ref} states it: {quoted(hit.text)}."
     writes = [write for write in ever_stored(record.trace) if _asserts(write, claims, search)]
@@ -53,3 +53,10 @@ def _was_said_by_subject(hit: Passage, search: Search, record: CaseRecord) -> bo
         if turn.text and not search.question.is_about_another(turn.speaker)
     )
     return any(len(own & said) >= _SAME_STATEMENT * min(len(own), len(said)) > 0 for said in spoken)
+
+
+def _stores_verbatim(record: CaseRecord) -> bool:
+    """Such a store says only what was said, whichever turn the response drew on."""
+    said = [turn.text.strip() for turn in record.trace.evidence or () if turn.text]
+    stored = ever_stored(record.trace)
+    return bool(said) and all(any(text in each.text for each in stored) for text in said)

@@ -16,9 +16,11 @@ from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.llm.messages import turn_message
 from tests.diagnostics.core.evaluators.tracer.test_planted_faults import real_cases
+from tests.diagnostics.core.evaluators.tracer.wordings import WORDINGS
 from tests.real_data import LOCOMO, real_file
 
 PASTINGS = {
+    "run on": lambda hits: ", ".join(hit.text.rstrip(".") for hit in hits).lower(),
     "lines": lambda hits: "\n".join(hit.text for hit in hits),
     "one line": lambda hits: " ".join(hit.text for hit in hits),
     "dated": lambda hits: "\n".join(f"- {hit.timestamp}: {hit.text}" for hit in hits),
@@ -161,6 +163,12 @@ def test_it_knows_what_it_cannot_read(first_letter):
         ("Does Ola prefer tea or coffee?", "Tea", "She likes coffee more than tea.", False),
         ("Does Ola prefer tea or coffee?", "Tea", "Not coffee, but tea.", True),
         ("Does Ola prefer tea or coffee?", "Tea", "Between coffee and tea, she picks tea.", True),
+        *(
+            (question, reference, response, right)
+            for question, reference, *sides in WORDINGS
+            for right, responses in zip((True, False), sides, strict=True)
+            for response in responses
+        ),
     ],
 )
 def test_wording_does_not_matter_and_meaning_does(question, reference, response, right):
@@ -168,10 +176,14 @@ def test_wording_does_not_matter_and_meaning_does(question, reference, response,
     assert check_answer(case).correct is right
 
 
-def test_a_hedge_keeps_a_real_answer_right_and_a_wrong_one_wrong():
+@pytest.mark.parametrize(
+    "hedge",
+    ["It is not explicitly stated, but {}", "Although it is not stated, {}", "{} (I am not sure)"],
+)
+def test_a_hedge_keeps_a_real_answer_right_and_a_wrong_one_wrong(hedge):
     for case in sample():
         if len(case.response) < 80 and (before := check_answer(case)).confidence < 0.98:
-            hedged = answered(case, f"It is not explicitly stated, but {case.response}")
+            hedged = answered(case, hedge.format(case.response))
             assert check_answer(hedged).correct is before.correct, case.response
 
 
@@ -185,3 +197,10 @@ def test_the_shared_examples_get_their_verdict_or_none():
             )
         else:
             assert verdict.standing is Standing.UNSCORED
+
+
+def test_a_latin_name_in_a_foreign_sentence_is_not_judged():
+    case = CaseRecord(
+        id="1", question="他用什么?", reference_answer="PostgreSQL", response="不是 PostgreSQL"
+    )
+    assert check_answer(case).correct is None
