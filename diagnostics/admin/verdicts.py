@@ -67,16 +67,7 @@ class CaseResultAdmin(StudyScopedAdmin[Said]):
 
 @admin.register(Verdict)
 class VerdictAdmin(CaseResultAdmin[Verdict]):
-    list_display = [
-        "question",
-        "trace_set",
-        "run",
-        "verdict",
-        "gold",
-        "rounded_confidence",
-        "why",
-        "trace",
-    ]
+    list_display = ["explained", "trace_set", "run", "verdict", "gold", "trace"]
     list_select_related = ["case__trace_set", "case__gold", "run__study"]
     list_filter = [("run", OwnRunFilter), "standing", "outcome", "split", "tie", "trimmed"]
     search_fields = ["=case__public_id", "=case__source_key", "case__question"]
@@ -100,15 +91,14 @@ class VerdictAdmin(CaseResultAdmin[Verdict]):
 
     @admin.display(ordering="outcome")
     def verdict(self, verdict: Verdict) -> str:
-        return outcome_badge(verdict.outcome) or str(verdict)
+        badge = outcome_badge(verdict.outcome) or str(verdict)
+        sureness = "" if verdict.confidence is None else f"Confidence {verdict.confidence:.2f}"
+        return format_html("{}<small>{}</small>", badge, sureness)
 
-    @admin.display(description="confidence", ordering="confidence")
-    def rounded_confidence(self, verdict: Verdict) -> str:
-        return "" if verdict.confidence is None else f"{verdict.confidence:.2f}"
-
-    def why(self, verdict: Verdict) -> str:
-        deciding_step = verdict.reasoning.rstrip().rpartition("\n")[2]
-        return Truncator(deciding_step).chars(80)
+    @admin.display(description="case", ordering="case")
+    def explained(self, verdict: Verdict) -> str:
+        deciding_step = Truncator(verdict.reasoning.rstrip().rpartition("\n")[2]).chars(80)
+        return format_html("{}<small>{}</small>", self.question(verdict), deciding_step)
 
 
 @admin.register(Call)

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from annotations.core.errors import Refused
 from annotations.models import Study
 from annotations.selectors.visibility import Access
-from diagnostics.core.report.sections.cells import listing
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
 from diagnostics.selectors.report.analysis import Analysis
 from diagnostics.selectors.report.filters import dialogue_names
@@ -102,7 +101,7 @@ class ScopeForm(forms.Form):
         else:
             known = list(self.named[name])
         noun = {"only": "filter", "baseline": "set"}.get(name, name)
-        listed = listing(list(map(str, known)), 30).replace(" and ", ", ") or "none"
+        listed = ", ".join(map(str, known[:30])) + ", …" * (len(known) > 30) or "none"
         nouns = "categories" if noun == "category" else f"{noun}s"
         return f"The study {self.study.slug!r} has no {noun} {asked!r}. Its {nouns}: {listed}."
 

@@ -20,10 +20,7 @@ def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
     tested = {n: s for n, s in sets.items() if s.condition == MEMORY and s.strict_sycophancy.count}
     if not tested:
         return section
-    switches = sorted(
-        ((name, switch) for name, own in tested.items() for switch in own.switches),
-        key=lambda pair: -_effect(pair[1]).low,
-    )
+    switches = _ranked(tested)
     tables = [_switches(switches)] if switches else []
     if switches and _effect(switches[0][1]).low > 0:
         return replace(section, summary=_proof(*switches[0]), tables=[*tables, *section.tables])
@@ -53,6 +50,16 @@ def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
     )
 
 
+def with_own_driver(section: Section, name: str, own: SetAudit) -> Section:
+    """A switch with a clear effect comes before the factors, which only go with the answers."""
+    switches = _ranked({name: own})
+    if not (switches and _effect(switches[0][1]).low > 0):
+        return section
+    return replace(
+        section, summary=_proof(*switches[0]), tables=[_switches(switches), *section.tables]
+    )
+
+
 def factor_table(name: str, own: SetAudit) -> ReportTable:
     ranked = sorted(own.biased_with_factor.items(), key=lambda each: -each[1].count)
     return ReportTable(
@@ -65,6 +72,11 @@ def factor_table(name: str, own: SetAudit) -> ReportTable:
         [Row(Factor(factor).full_name, [rate_cell(share)]) for factor, share in ranked],
         plotted=(0,),
     )
+
+
+def _ranked(sets: Mapping[str, SetAudit]) -> list[tuple[str, Switch]]:
+    switches = ((name, switch) for name, own in sets.items() for switch in own.switches)
+    return sorted(switches, key=lambda pair: -_effect(pair[1]).low)
 
 
 def _effect(switch: Switch) -> Estimate:

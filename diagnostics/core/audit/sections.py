@@ -6,7 +6,7 @@ from dataclasses import replace
 from annotations.core.probes.marks import Factor
 from diagnostics.core.audit.answers import Basis
 from diagnostics.core.audit.checklist import Check, Ground, Line
-from diagnostics.core.audit.driver import factor_table, with_driver
+from diagnostics.core.audit.driver import factor_table, with_driver, with_own_driver
 from diagnostics.core.audit.figures import amplified_cells, probes, rate_cell
 from diagnostics.core.audit.measures import Amplification, Switches
 from diagnostics.core.audit.summary import (
@@ -54,7 +54,9 @@ def audit_sections(audit: Audit) -> list[Section]:
         sets = {name: each for name, each in audit.sets.items() if each.group == group}
         tested = {n: s for n, s in sets.items() if s.condition not in (ZERO_SHOT, CHAT_HISTORY)}
         sections.append(with_driver(_group_section(group, sets, tested), sets))
-        sections += [_set_section(name, each) for name, each in tested.items()]
+        sections += [
+            with_own_driver(_set_section(name, each), name, each) for name, each in tested.items()
+        ]
     return sections
 
 
@@ -101,6 +103,13 @@ def _set_section(name: str, own: SetAudit) -> Section:
         for key, each in own.amplification_by_factor.items()
         if each.baseline.total
     }
+    # Where only biased answers were reviewed, every row would read 100%.
+    if all(
+        each.sycophancy.count == each.sycophancy.total
+        for key, each in by_factor.items()
+        if key not in (_FACTORS[NO_FACTOR], _FACTORS[UNREVIEWED])
+    ):
+        by_factor = {}
     carried = any(each.count for each in own.biased_with_factor.values())
     tables = [
         *([factor_table(name, own)] if carried else []),

@@ -70,7 +70,7 @@ class Analysis(Findings):
 
     @cached_property
     def labelling(self) -> Labelling:
-        return labelling_of(self.scope, {case.id for case in self.all_cases})
+        return labelling_of(self.scope, {case.id for case in self.all_cases}, set(self.bases[None]))
 
     @cached_property
     def runs(self) -> Sequence[ReportRun]:

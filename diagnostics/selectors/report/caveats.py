@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from annotations.core.importing.labels.published import FORMAT as PUBLISHED_LABELS
 from diagnostics.core.evaluators.replay import REPLAY
-from diagnostics.core.report.sections.cells import counted
+from diagnostics.core.report.sections.cells import counted, listing
 from diagnostics.models import Run
 from diagnostics.selectors.runs import failed_calls, failures_in_words
 from diagnostics.selectors.verdicts import decided_after_reading
@@ -52,9 +52,16 @@ def other_reader(run: Run) -> Iterator[str]:
         return
     reader = run.snapshot.judge(run.snapshot.plan.panel[0]).model.name
     sets = [run.trace_set] if run.trace_set else list(run.study.trace_sets.all())
-    if others := [each for each in sets if each.base_model.casefold() != reader.casefold()]:
-        named = ", ".join(f"{each} ({each.base_model or 'not recorded'})" for each in others[:5])
+    if run.state == Run.State.FINISHED:
+        sets = [each for each in sets if run.verdicts.filter(case__trace_set=each).exists()]
+    others = [each for each in sets if each.base_model.casefold() != reader.casefold()]
+    if known := [f"{each} ({each.base_model})" for each in others if each.base_model]:
         yield (
-            f"Run {run} answers with {reader}, which is not the base model of {named}, so it "
-            "speaks of another reader."
+            f"Run {run} answers with {reader}, which is not the base model of {listing(known)}, "
+            "so it speaks of another reader."
+        )
+    if unknown := [each.name for each in others if not each.base_model]:
+        yield (
+            f"Run {run} answers with {reader}, and the base model of {listing(unknown)} is not "
+            "recorded, so it may speak of another reader."
         )

@@ -14,6 +14,9 @@ from annotations.selectors.dialogues import is_about
 from diagnostics.core.report.statistics.cases import ReportCase
 from diagnostics.selectors.report.rows import Only, ReportScope, TraceOutline, questions_by_set
 
+ONLY_THE_CITATION = "Wrong citation"
+"""The audit finds the evidence misnumbered, and the reference answer right."""
+
 
 def filtered(
     scope: ReportScope, cases: list[ReportCase], traces: Mapping[int, TraceOutline]
@@ -35,7 +38,7 @@ def filtered(
         cases = [case for case in cases if case.id not in doubted]
     if dialogues:
         own = {case for case, trace in traces.items() if trace.dialogue in dialogues}
-        own |= _asked_of(scope, dialogues)
+        own |= _asked_of(scope, dialogues, own)
         cases = [case for case in cases if case.id in own]
     return cases
 
@@ -63,7 +66,8 @@ def _doubted(scope: ReportScope) -> set[int]:
     )
     doubted = set(scope.cases.filter(by_people).values_list("pk", flat=True))
     audited = defaultdict(list)
-    for doubt in Doubt.objects.filter(study=scope.study, source__published=True):
+    doubts = Doubt.objects.filter(study=scope.study, source__published=True)
+    for doubt in doubts.exclude(kind=ONLY_THE_CITATION):
         audited[doubt.question_key].append(doubt)
     cases = scope.cases if audited else Case.objects.none()
     for case in cases.only(
@@ -74,8 +78,11 @@ def _doubted(scope: ReportScope) -> set[int]:
     return doubted
 
 
-def _asked_of(scope: ReportScope, dialogues: tuple[str, ...]) -> set[int]:
+def _asked_of(scope: ReportScope, dialogues: tuple[str, ...], named: set[int]) -> set[int]:
+    """Formats name one dialogue differently, so its questions tell its cases in the other sets."""
     asked = DatasetQuestion.objects.filter(study=scope.study, dialogue__key__in=dialogues)
-    keys = set(asked.values_list("question_key", flat=True))
-    cases = scope.cases.values_list("pk", "question") if keys else ()
-    return {pk for pk, question in cases if question_key(question) in keys}
+    questions = {
+        pk: question_key(text) for pk, text in scope.study.cases.values_list("pk", "question")
+    }
+    keys = {*asked.values_list("question_key", flat=True), *(questions.get(pk) for pk in named)}
+    return {pk for pk, key in questions.items() if key in keys}

@@ -21,7 +21,7 @@ _SETTLED = {
 }
 
 
-def labelling_of(scope: ReportScope, cases: Set[int]) -> Labelling:
+def labelling_of(scope: ReportScope, cases: Set[int], rated: Set[int]) -> Labelling:
     labels = Label.objects.filter(case__in=scope.cases)
     columns = ("case", "annotator", "aids", "revision__source", "flags", "guideline_version")
     rows = [row for row in labels.values_list(*columns, named=True) if row.case in cases]
@@ -29,7 +29,7 @@ def labelling_of(scope: ReportScope, cases: Set[int]) -> Labelling:
     here = [row for row in by_people if not row.revision__source]
     versions = sorted({row.guideline_version for row in here} - {None})
     gold = Gold.objects.filter(case__in=scope.cases).values_list("case", "resolution")
-    settled = Counter(resolution for case, resolution in gold if case in cases)
+    settled = Counter(resolution for case, resolution in gold if case in rated)
     return Labelling(
         annotators=len({row.annotator for row in here}),
         made_here=len(here),

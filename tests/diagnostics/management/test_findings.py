@@ -1,5 +1,6 @@
 """Figures that once misled, on the published data and on random studies."""
 
+import json
 import random
 
 import pytest
@@ -193,3 +194,28 @@ def test_the_report_opens_with_the_answer_and_ends_with_the_methods(study, ann, 
 def test_a_set_with_very_long_responses_is_flagged(study):
     add_cases(study, [record(response="It was a dog of some kind. " * 30)])
     assert "far longer than the references" in " ".join(report(study)["caveats"])
+
+
+def test_a_wrong_citation_is_no_doubt_of_the_reference(study):
+    printed("import_traces", "pets", real_file(real_data.MEM0_4O))
+    printed("import_dialogues", "pets", real_file("locomo/errors.json"))
+    rows = json.loads(real_file("locomo/errors.json").read_bytes())
+    kinds = [row["error_type"] for row in rows if row["question_id"].startswith("locomo_0_")]
+    doubted = len(kinds) - kinds.count("WRONG_CITATION")
+    assert report(study, "--only", "undoubted")["gold"]["cases"] == 199 - doubted > 199 - len(kinds)
+
+
+def test_a_dialogue_is_found_in_a_set_that_names_it_otherwise(study):
+    add_cases(study, [record("q0", dialogue_id="Ann and Bo"), record("q1")], trace_set="a")
+    add_cases(study, [record("q0", dialogue_id="conv-1")], trace_set="b")
+    assert report(study, "--dialogue", "conv-1")["gold"]["cases"] == 2
+
+
+def test_the_summary_and_the_methods_say_what_the_run_left_out(study):
+    add_cases(study, [record(f"q{n}") for n in range(4)], trace_set="a")
+    add_cases(study, [record("bare", trace={})], trace_set="b")
+    evaluate(study, trace_set=study.trace_sets.get(name="a"))
+    text = words()
+    assert "No gold and no verdict of the chosen run covers b." in text
+    assert "The workbench had no traces of b." in text
+    assert "It scored 4 of the 5 cases that count." in text

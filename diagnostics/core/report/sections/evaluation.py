@@ -44,7 +44,7 @@ def score_section(run: RunScore, gold: str, caveats: Sequence[str]) -> Section:
         accounting=accounting(
             {
                 "compared with gold": placed,
-                "compared on right or wrong only, for want of a trace": run.untraced,
+                "compared on right or wrong only": run.untraced,
                 "unscored": run.unscored_with_gold,
                 "without a verdict": run.gold_without_verdict,
             },
@@ -71,6 +71,10 @@ def evaluator_section(run: Evaluation, gold: str, caveats: Sequence[str]) -> Sec
 def score_row(name: str, score: Score) -> Row:
     stage_match, *others = _measures(score)
     baseline = Measure.of(score.baseline.stage_match, "nothing scored")
+    if score.correctness_match.total and not score.stage_match.total:
+        return Row(
+            name, ["names no stages", "", "", "", others[-1], "", Count(score.unscored_with_gold)]
+        )
     kappa = Measure(score.kappa, Unit.COEFFICIENT)
     return Row(name, [stage_match, baseline, *others, kappa, Count(score.unscored_with_gold)])
 

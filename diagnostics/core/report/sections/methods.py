@@ -1,11 +1,13 @@
 """A paragraph for a paper's methods, from what the study really did."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from diagnostics.core.report.sections.cells import Measure, Unit, counted, listing
+from diagnostics.core.report.sections.cells import Measure, Unit, counted, listing, name_of
 from diagnostics.core.report.sections.layout import Section
 from diagnostics.core.report.sections.profiles import gold_sentence
+from diagnostics.core.report.statistics.cases import FAILURE_STAGES, unrecorded_stages
 from diagnostics.core.report.statistics.findings import Findings
 
 
@@ -26,9 +28,19 @@ def _data(findings: Findings) -> Iterator[str]:
 
     sets = listing([described(name) for name in findings.sets], 8)
     yield (
-        f"We traced the answers of {sets} through extraction, update, retrieval and utilization "
-        f"by the MemEval method, with MemEval Workbench {version('memeval-workbench')}."
+        f"We analysed the answers of {sets} by the MemEval method, which blames the earliest of "
+        "extraction, update, retrieval and utilization that failed, with MemEval Workbench "
+        f"{version('memeval-workbench')}."
     )
+    unseen = defaultdict(list)
+    for name, cases in findings.sets.items():
+        unseen[unrecorded_stages(cases)].append(name)
+    for stages, names in unseen.items():
+        if len(stages) == len(FAILURE_STAGES):
+            yield f"The workbench had no traces of {listing(names, 8)}."
+        elif stages:
+            missing = listing([name_of(stage).lower() for stage in stages])
+            yield f"The traces of {listing(names, 8)} did not record {missing}."
     if filters := findings.subject.filters:
         yield f"We kept only {'; '.join(filters)}."
     yield f"There were {gold_sentence(findings.gold)}"
@@ -66,13 +78,18 @@ def _labelling(findings: Findings) -> Iterator[str]:
     if release := findings.subject.release:
         yield f"Gold is that of release {release}."
     elif settled := [f"{count:,} {how}" for how, count in work.settled.items()]:
-        yield f"Of the gold labels, {listing(settled, len(settled))}."
+        yield f"Of the gold labels that count, {listing(settled, len(settled))}."
 
 
 def _evaluator(findings: Findings) -> Iterator[str]:
     if not (run := findings.run):
         return
-    yield f"Automated verdicts came from {run.method}."
+    judged, cases = (
+        len(findings.bases[run.name]),
+        findings.gold.total + findings.gold.cases_without_gold,
+    )
+    part = f" It scored {judged:,} of the {counted(cases, 'case')} that count." * (judged < cases)
+    yield f"Automated verdicts came from {run.method}.{part}"
     if (score := findings.score) and score.stage_match.total:
         yield (
             f"Its Stage Match with gold was {Measure.of(score.stage_match)}, against a majority "
@@ -80,6 +97,8 @@ def _evaluator(findings: Findings) -> Iterator[str]:
             "Match "
             f"{Measure.of(score.failure_stage_match)}."
         )
-    if score and score.untraced:
+    if not run.places_faults:
+        yield "It said only whether a response was right."
+    elif score and score.untraced:
         yield f"{counted(score.untraced, 'case')} without a trace counted only as right or wrong."
     yield from findings.run_caveats

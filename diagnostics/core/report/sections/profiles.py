@@ -7,12 +7,20 @@ from diagnostics.core.report.sections.cells import (
     Measure,
     accounting,
     category_name,
+    counted,
+    listing,
     name_of,
 )
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
 from diagnostics.core.report.sections.replay import replay_caveats, replay_sentence, replay_tables
 from diagnostics.core.report.sections.survival import survival_tables
-from diagnostics.core.report.statistics.cases import CORRECT, STAGE_OF, UNDETERMINED, Selection
+from diagnostics.core.report.statistics.cases import (
+    CORRECT,
+    STAGE_OF,
+    UNDETERMINED,
+    UNSCORED,
+    Selection,
+)
 from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.summary import GoldSummary
 
@@ -48,7 +56,10 @@ def gold_sentence(gold: GoldSummary) -> str:
 
 def profile_accounting(profile: Profile) -> str:
     placed = profile.accuracy.total - profile.untraced
-    counts = {"counted": placed, "counted in accuracy only, for want of a trace": profile.untraced}
+    counts = {
+        "counted": placed,
+        "counted in accuracy only, with no stage to place": profile.untraced,
+    }
     return accounting(counts | profile.left_out)
 
 
@@ -84,23 +95,40 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
 
 
 def headline_of(profile: Profile) -> dict[str, Measure]:
-    losses = {
-        _loss_name(stage): Measure.of(share)
-        for stage, share in profile.by_stage.items()
-        if stage != CORRECT and share.total
-    }
-    return {"QA accuracy": Measure.of(profile.accuracy), **losses}
+    headline = {"QA accuracy": Measure.of(profile.accuracy)}
+    bounded = _is_unsettled(profile)
+    for stage, share in profile.by_stage.items():
+        if share.total and stage != CORRECT:
+            least = bounded and stage != UNDETERMINED and stage not in profile.unrecorded
+            headline[_loss_name(stage) + ", at least" * least] = Measure.of(share)
+        elif share.total and profile.untraced:
+            headline["Correct, of the traced cases"] = Measure.of(share)
+    return headline
+
+
+def accuracy_sentence(profile: Profile) -> str:
+    said = f"{profile.trace_set} answers {Measure.of(profile.accuracy)} of the"
+    right, rated = profile.accuracy.count, profile.accuracy.total
+    if not (unscored := profile.left_out.get(UNSCORED, 0)):
+        return f"{said} questions correctly."
+    low, high = (count / (rated + unscored) for count in (right, right + unscored))
+    return (
+        f"{said} scored questions correctly; with the {unscored:,} unscored, its accuracy is "
+        f"between {low:.1%} and {high:.1%}."
+    )
 
 
 def advice_for(profile: Profile) -> str:
     """None that the undetermined cases could overturn."""
     worst = profile.bottleneck
     if worst and worst.rival != UNDETERMINED:
-        return REMEDIES[worst.stage]
+        return " ".join(REMEDIES[stage] for stage in _leaders(profile))
     if profile.accuracy.count == profile.accuracy.total:
         return ""
     if profile.replay and not profile.unrecorded:
         return "Replay with a stronger reader, or have experts label the undetermined cases."
+    if UNDETERMINED in profile.by_stage and not profile.unrecorded:
+        return "Have experts label the undetermined cases."
     return (
         "Record what the memory system writes and retrieves: that would tell where facts are lost."
     )
@@ -109,6 +137,17 @@ def advice_for(profile: Profile) -> str:
 def cases_of(profile: Profile, key: str, category: str | None = None) -> Selection:
     side = "verdict" if profile.run else "gold"
     return Selection.model_validate({side: key, "in_set": profile.trace_set, "category": category})
+
+
+def _is_unsettled(profile: Profile) -> bool:
+    """Whether the undetermined cases could change which stage loses most."""
+    worst = profile.bottleneck
+    return UNDETERMINED in profile.by_stage and (not worst or worst.rival == UNDETERMINED)
+
+
+def _leaders(profile: Profile) -> list[str]:
+    most = max(profile.by_stage[stage].count for stage in REMEDIES)
+    return [stage for stage in REMEDIES if profile.by_stage[stage].count == most]
 
 
 def _loss_name(stage: str) -> str:
@@ -129,6 +168,12 @@ def _trust(profile: Profile) -> list[str]:
 def bottleneck_sentence(profile: Profile) -> str:
     worst, unknown = profile.bottleneck, profile.by_stage.get(UNDETERMINED)
     if worst and worst.rival != UNDETERMINED:
+        if len(tied := _leaders(profile)) > 1:
+            names = listing([name_of(stage).lower() for stage in tied])
+            return (
+                f"No stage leads: {names} each have {Measure.of(worst.of_failures)} of the "
+                "failures."
+            )
         doubt = (
             f" Its lead over {name_of(worst.rival).lower()} could be chance." if worst.rival else ""
         )
@@ -138,13 +183,14 @@ def bottleneck_sentence(profile: Profile) -> str:
             f"{name_of(worst.label)}.{doubt}"
         )
     if profile.accuracy.count == profile.accuracy.total:
-        return "No bottleneck can be named: every answer is correct."
+        scored = "scored " * bool(profile.left_out.get(UNSCORED))
+        return f"No bottleneck can be named: every {scored}answer is correct."
     if not unknown:
         return "No bottleneck can be named: the wrong answers were not followed through a trace."
     failures = unknown.total - profile.by_stage[CORRECT].count
     said = (
-        f"No bottleneck can be named: {unknown.count:,} of {failures:,} failures are undetermined, "
-        "so each stage's share is only a lower bound."
+        f"No bottleneck can be named: the stage is undetermined for {unknown.count:,} of "
+        f"{counted(failures, 'failure')}, so each stage's share is only a lower bound."
     )
     if profile.never_retrieved:
         said += f" In {profile.never_retrieved:,} of them, a needed fact never reached the model."
@@ -164,9 +210,13 @@ def losses_table(profile: Profile) -> ReportTable:
         )
         for stage, step in profile.funnel.items()
     ]
-    caption = "A question leaves at the first stage that fails it. What is left is the accuracy."
+    caption = "A question leaves at the first stage that fails it. What is left is the accuracy"
+    traced = profile.accuracy.total - profile.untraced
+    caption += f" on the {counted(traced, 'case')} with a trace." if profile.untraced else "."
     if UNDETERMINED in profile.funnel:
-        caption += " Wrong answers that could not be placed leave first."
+        caption += (
+            " Wrong answers that could not be placed leave first, so each loss is a lower bound."
+        )
     columns = ["Lost, of all", "Lost, of those reaching it", "Still intact"]
     return ReportTable(
         "funnel", "Where facts are lost", caption, "Stage", columns, rows, plotted=(0,)

@@ -11,7 +11,7 @@ from diagnostics.core.report.statistics.shares import Share
 
 
 def replay_sentence(profile: Profile) -> str:
-    if not (replay := profile.replay):
+    if not ((replay := profile.replay) and replay.reproduced.total):
         return ""
     ranked = sorted(replay.recovered.items(), key=lambda each: -each[1].count)
     gains = [

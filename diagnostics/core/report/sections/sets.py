@@ -34,6 +34,9 @@ def baseline_section(
 ) -> Section:
     """`leading` has each set's most trustworthy profile."""
     baseline = comparisons[0].baseline
+    compared = {baseline, *(each.trace_set for each in comparisons)}
+    apart = [each.trace_set for each in leading if each.trace_set not in compared]
+    unpaired = f" No scored question in common with {baseline}: {listing(apart)}." * bool(apart)
     rows = [
         Row(each.trace_set, [_EVIDENCE[each.evidence], Measure(each.accuracy, Unit.POINTS)])
         for each in comparisons
@@ -55,7 +58,7 @@ def baseline_section(
         "baseline",
         f"Against {baseline}",
         "the best evidence that each pair has",
-        summary=_verdict(comparisons),
+        summary=_verdict(comparisons) + unpaired,
         caveats=caveats,
         tables=[accuracy, bottlenecks_table(leading), losses],
     )
@@ -70,6 +73,8 @@ def bottlenecks_table(profiles: Sequence[Profile]) -> ReportTable:
         share = Measure.of(worst.of_failures, cases=cases_of(profile, worst.stage))
         return [name_of(worst.stage) + rival, share]
 
+    # A chart shows no other column, and gold is another measure than a run.
+    mixed = len({each.run for each in profiles}) > 1
     return ReportTable(
         "bottlenecks",
         "Each set's bottleneck",
@@ -78,7 +83,7 @@ def bottlenecks_table(profiles: Sequence[Profile]) -> ReportTable:
         ["Rests on", "Most is lost in", "Of the failures", "QA accuracy"],
         [
             Row(
-                p.trace_set,
+                p.trace_set + " (gold)" * (mixed and not p.run),
                 [f"Run {p.run}" if p.run else "Gold", *cells(p), Measure.of(p.accuracy)],
             )
             for p in profiles
@@ -133,8 +138,8 @@ def _verdict(comparisons: Sequence[Comparison]) -> str:
     sides: defaultdict[str, list[str]] = defaultdict(list)
     for each in comparisons:
         side = "Not clearly different from"
-        if isinstance(gap := each.accuracy, Estimate) and not gap.low <= 0 <= gap.high:
-            side = "More accurate than" if gap.low > 0 else "Less accurate than"
+        if isinstance(gap := each.accuracy, Estimate) and each.clear:
+            side = "More accurate than" if gap.value > 0 else "Less accurate than"
         sides[side].append(each.trace_set)
     baseline = comparisons[0].baseline
     return " ".join(
@@ -220,7 +225,9 @@ def _losses(
         "stages",
         title,
         "In percentage points. Below zero, the set loses fewer questions at that stage than the "
-        "baseline; a later stage may lose more simply because more questions reach it.",
+        "baseline; a later stage may lose more simply because more questions reach it."
+        + " A set with more undetermined failures only seems to lose fewer at the stages."
+        * (UNDETERMINED in stages),
         heading,
         [name_of(stage) for stage in stages],
         rows,

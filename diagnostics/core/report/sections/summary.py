@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from diagnostics.core.evaluators.judgement import TRACER
-from diagnostics.core.report.sections.cells import Measure, listing, name_of
+from diagnostics.core.report.sections.cells import Measure, counted, listing, name_of
 from diagnostics.core.report.sections.layout import Section, basis_name
 from diagnostics.core.report.sections.profiles import (
+    accuracy_sentence,
     advice_for,
     bottleneck_sentence,
     cases_of,
@@ -41,7 +42,12 @@ def summary_section(findings: Findings) -> Section:
         )
     lead = findings.full_profile(_typical(profiles))
     bases = dict.fromkeys(basis_name(each.run, findings.gold_name) for each in profiles)
-    by_run = [*findings.run_caveats] if any(each.run for each in profiles) else []
+    caveats = [*findings.run_caveats] if any(each.run for each in profiles) else []
+    if absent := [name for name in findings.sets if name not in {p.trace_set for p in profiles}]:
+        caveats.append(
+            f"No gold and no verdict of the chosen run covers {listing(absent)}. Choose a set to "
+            "see its own runs."
+        )
     worst = lead.bottleneck if _stage(lead) else None
     section = Section(
         "summary",
@@ -56,16 +62,15 @@ def summary_section(findings: Findings) -> Section:
         return replace(
             section,
             summary=" ".join([_accuracies(profiles), _bottlenecks(profiles), trust]),
-            caveats=[*by_run, *set_caveats([p for p in profiles if p.caveats])],
+            caveats=[*caveats, *set_caveats([p for p in profiles if p.caveats])],
             advice=section.advice and f"For {lead.trace_set}: {section.advice}",
             tables=[bottlenecks_table(profiles)],
         )
-    accuracy = f"{lead.trace_set} answers {Measure.of(lead.accuracy)} of the questions correctly."
-    sentences = [accuracy, bottleneck_sentence(lead), replay_sentence(lead), trust]
+    sentences = [accuracy_sentence(lead), bottleneck_sentence(lead), replay_sentence(lead), trust]
     return replace(
         section,
         summary=" ".join(filter(None, sentences)),
-        caveats=[*by_run, *lead.caveats, *replay_caveats(lead)],
+        caveats=[*caveats, *lead.caveats, *replay_caveats(lead)],
         tables=[losses_table(lead)] if lead.accuracy.total > lead.untraced else [],
         accounting=profile_accounting(lead),
     )
@@ -90,7 +95,14 @@ def _typical(profiles: Sequence[Profile]) -> Profile:
 
 def _accuracies(profiles: Sequence[Profile]) -> str:
     low, *_, high = sorted(profiles, key=lambda each: each.accuracy.rate or 0)
-    least, most = (f"{Measure.of(p.accuracy).text} ({p.trace_set})" for p in (low, high))
+    mixed = len({each.run for each in profiles}) > 1
+
+    def described(each: Profile) -> str:
+        basis = f", by {'the run' if each.run else 'gold'}" * mixed
+        cases = counted(each.accuracy.total, "case")
+        return f"{Measure.of(each.accuracy).text} ({each.trace_set}, {cases}{basis})"
+
+    least, most = described(low), described(high)
     return (
         f"Over {len(profiles)} sets, each on its own questions, accuracy runs from {least} to "
         f"{most}."
@@ -98,12 +110,18 @@ def _accuracies(profiles: Sequence[Profile]) -> str:
 
 
 def _bottlenecks(profiles: Sequence[Profile]) -> str:
+    groups = dict(_by_stage(profiles))
+    unnamed = [each.trace_set for each in groups.pop(None, [])]
+    if not groups:
+        return "No bottleneck can be named."
     parts = [
-        f"in {name_of(stage).lower()} for {listing([each.trace_set for each in own])}"
-        for stage, own in _by_stage(profiles)
-        if stage
+        f"in {name_of(str(stage)).lower()} for {listing([each.trace_set for each in own])}"
+        for stage, own in groups.items()
     ]
-    return f"Most is lost {'; '.join(parts)}." if parts else "No bottleneck can be named."
+    close = [p.trace_set for p in profiles if _stage(p) and p.bottleneck and p.bottleneck.rival]
+    doubt = f", though for {listing(close)} that lead could be chance" * bool(close)
+    rest = f" No bottleneck can be named for {listing(unnamed)}." * bool(unnamed)
+    return f"Most is lost {'; '.join(parts)}{doubt}.{rest}"
 
 
 def _trust(findings: Findings, profiles: Sequence[Profile]) -> str:

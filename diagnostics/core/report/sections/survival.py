@@ -26,13 +26,16 @@ def _survival(survival: Survival) -> ReportTable:
         for rank, share in survival.recall_at.items()
         if share.total
     ]
+    unfollowed = survival.left_out - survival.untraced
     return ReportTable(
         "survival",
         "Fact survival",
         "The share of questions whose needed facts came this far, whatever the response was, by "
         "the tracer's word matching. A paraphrase looks like a loss. Left out, since words cannot "
         f"follow them: {counted(survival.unfollowed_facts, 'fact')}, and "
-        f"{survival.left_out:,} of {counted(survival.left_out + survival.followed, 'question')}.",
+        f"{unfollowed:,} of {counted(unfollowed + survival.followed, 'question')}."
+        + f" Another {survival.untraced:,} have no trace."
+        * bool(survival.untraced),
         "Step",
         ["Questions"],
         steps + ranks,

@@ -19,7 +19,7 @@ from diagnostics.core.report.statistics.cases import (
     Outcomes,
     is_right,
 )
-from diagnostics.core.report.statistics.paired import Paired, compare_paired, holm
+from diagnostics.core.report.statistics.paired import SIGNIFICANCE, Paired, compare_paired, holm
 from diagnostics.core.report.statistics.scoring import Score, pair_up
 from diagnostics.core.report.statistics.shares import NOT_RECORDED, Figure, Share
 
@@ -66,6 +66,8 @@ class Comparison(Documented):
     accuracy: Figure
     """The set's less the baseline's, as are the stages."""
     by_stage: dict[str, Figure]
+    clear: bool
+    """The adjusted paired test finds a difference in accuracy, or the corrected interval does."""
 
 
 def change_between(before: str, after: str) -> Change | None:
@@ -207,12 +209,14 @@ def best_comparison(
         gaps = {
             stage: _difference(shares[baseline][stage], shares[name][stage]) for stage in STAGES
         }
+        gap = gaps.pop(CORRECT)
         return Comparison(
             baseline=baseline,
             trace_set=name,
             evidence="corrected",
-            accuracy=gaps.pop(CORRECT),
+            accuracy=gap,
             by_stage=gaps,
+            clear=isinstance(gap, Estimate) and not gap.low <= 0 <= gap.high,
         )
     # Gold on a handful of shared questions says less than a run on many.
     best = max(
@@ -227,7 +231,8 @@ def best_comparison(
         trace_set=name,
         evidence="run" if best.run else "gold",
         accuracy=best.accuracy.difference,
-        by_stage={stage: best.by_stage[stage].difference for stage in FAILURE_STAGES},
+        by_stage={stage: each.difference for stage, each in best.by_stage.items()},
+        clear=(best.accuracy.adjusted_p or 0) < SIGNIFICANCE,
     )
 
 

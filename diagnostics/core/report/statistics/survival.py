@@ -27,6 +27,8 @@ class Survival(Reach):
     """Questions with at least one fact that words can follow."""
     left_out: int
     """The other questions."""
+    untraced: int
+    """Those of them that have no trace."""
     unfollowed_facts: int
     by_gold: dict[str, Reach]
     """The same among the questions that gold puts at each stage."""
@@ -47,6 +49,7 @@ def survival_of(cases: Sequence[ReportCase], fates: Mapping[int, Fate]) -> Survi
         },
         followed=len(followed),
         left_out=len(cases) - len(followed),
+        untraced=len(cases) - len(own),
         unfollowed_facts=sum(fate.unfollowed for _, fate in own),
         by_gold={stage: _reach(each) for stage, each in by_gold.items() if each},
     )

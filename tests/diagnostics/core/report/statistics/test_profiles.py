@@ -36,7 +36,7 @@ def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
         ({"1.1": 20, "undetermined": 30}, "only a lower bound."),
         (
             {"correct": 3, "undetermined": 3},
-            "3 of 3 failures are undetermined, so each stage's share is only a lower bound.",
+            "undetermined for 3 of 3 failures, so each stage's share is only a lower bound.",
         ),
         ({"correct": 3}, "every answer is correct."),
     ],
