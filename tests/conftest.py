@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 
 import pytest
 from django.conf import settings as django_settings
@@ -21,6 +22,8 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
+    # A suite started in the background ignores Ctrl+C, and its commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The test libraries fill the heap, and the collector would go through it again and again.
     gc.freeze()
     gc.set_threshold(20_000)

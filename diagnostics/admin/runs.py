@@ -18,7 +18,7 @@ from diagnostics.core.llm.prices import money
 from diagnostics.forms.runs import ResumeForm, RunForm
 from diagnostics.models import Run
 from diagnostics.selectors.report.caveats import other_reader
-from diagnostics.selectors.runs import estimate_run, later_cases, run_progress
+from diagnostics.selectors.runs import estimate_run, later_cases, run_progress, to_retry
 from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_run
 
 
@@ -56,7 +56,8 @@ class RunAdmin(StudyScopedAdmin[Run]):
         return f"{run.created_at:%d %b %Y}"
 
     def status(self, run: Run) -> str:
-        return run.status.label
+        failed = run.status == Run.State.FINISHED and not run.imported and to_retry(run).exists()
+        return "Finished with failures" if failed else run.status.label
 
     @admin.display(description="cases done")
     def done(self, run: Run) -> str:

@@ -28,6 +28,7 @@ class ExportedVerdict(ExportedCase):
     biased_answer: str
     stance: str
     factors: str
+    failed_calls: str
 
 
 def export_verdicts(request: ExportRequest) -> Export:
@@ -46,6 +47,7 @@ def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Ex
     columns = {
         **{name: f"case__{column}" for name, column in CASE_COLUMNS.items()},
         **{name: name for name in (*own, "stance", "factors")},
+        "failed_calls": "failures",
         **{"label": "outcome", "run": "run__name", "strategy": "run__strategy"},
         **{"judge": "votes__judge", "vote": "votes__outcome", "voted": "votes__standing"},
     }
@@ -58,4 +60,5 @@ def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Ex
         label = cells["label"] = cells["label"] or cells["standing"]
         cells |= OUTCOME_CELLS.get(label) or {"stage": None, "label_name": label.capitalize()}
         cells |= {name: "|".join(cells[name]) for name in ("citations", "factors")}
+        cells["failed_calls"] = "|".join(cells["failed_calls"] or ())
         yield ExportedVerdict(study=study.slug, votes="|".join(votes), **cells)

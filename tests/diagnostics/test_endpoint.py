@@ -207,7 +207,15 @@ def test_an_optional_parameter_that_is_refused_is_left_out(server, refused, mess
     assert server.requests[0].body.keys() - server.requests[1].body.keys() == {refused}
 
 
-@pytest.mark.parametrize("content", ["<think>Hm.</think>\nCello", "Hm.</think>Cello"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<think>Hm.</think>\nCello",
+        "Hm.</think>Cello",
+        "<thought>Hm.</thought>Cello",
+        "Cello<think>Hm.",
+    ],
+)
 def test_thinking_is_taken_out_of_the_text(server, content):
     server.script = in_turn(content)
     reply = send(server)

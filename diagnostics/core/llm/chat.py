@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeVar
@@ -91,6 +92,10 @@ class Chat(Protocol):
         """
 
 
+_THINKING_TAG = re.compile(r"<(/?)(think|thinking|thought)>")
+_THINKING = re.compile(r"<(think|thinking|thought)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+
+
 def estimate_tokens(text: str) -> int:
     """A token for every three bytes, which errs high: English prose takes about four."""
     return math.ceil(len(text.encode(errors="replace")) / 3)
@@ -102,10 +107,11 @@ def split_thinking(content: str) -> tuple[str, str]:
     if start.startswith("{"):
         return "", content
     # Some chat templates write the opening tag themselves, so that only the closing one is seen.
-    thinking, closed, text = start.partition("</think>")
-    if not closed:
-        thinking, text = (start, "") if start.startswith("<think>") else ("", content)
-    return thinking.removeprefix("<think>").strip(), text.lstrip() if closed else text
+    if (tag := _THINKING_TAG.search(start)) and tag[1]:
+        start = f"<{tag[2]}>{start}"
+    if not (thoughts := [found[2].strip() for found in _THINKING.finditer(start)]):
+        return "", content
+    return "\n".join(thoughts), _THINKING.sub("", start).strip()
 
 
 def billed(request: Request, reply: Reply) -> Usage:

@@ -43,6 +43,7 @@ logger = logging.getLogger(__name__)
 BATCH = 50
 WAIT_FOR_OTHERS = timedelta(seconds=0.5)
 REJECTIONS_IN_A_ROW = 5
+LOSSES_IN_A_ROW = 25
 
 
 class _Case(NamedTuple):
@@ -132,7 +133,7 @@ def _ask_judges(
     snapshot = run.snapshot
     pool = JudgePool()
     clients: dict[str, JudgeClient] = {}
-    rejections: deque[str] = deque(maxlen=REJECTIONS_IN_A_ROW)
+    losses: deque[str] = deque(maxlen=LOSSES_IN_A_ROW)
     remaining = chain.from_iterable(_batches(run, to_do))
 
     def next_case() -> _Case | None:
@@ -149,13 +150,15 @@ def _ask_judges(
             ]
             judgement = replace(judgement, failed_calls=tuple(name for name, _ in failed))
             _record(run, lease, [case], {case.pk: judgement}, pool.database)
-            lost = failed and judgement.diagnosis.standing is Standing.UNSCORED
-            rejections.append(rejection := failed[-1][1].rejection if lost else "")
-            if rejection and rejections.count(rejection) == REJECTIONS_IN_A_ROW and next_case():
-                name, failure = failed[-1]
-                raise pool.pause(
-                    f"{name}: {REJECTIONS_IN_A_ROW} cases in a row failed alike. {failure}"
-                )
+            if not any(chat.asked for chat in chats.values()):
+                continue
+            if not (failed and judgement.diagnosis.standing is Standing.UNSCORED):
+                losses.clear()
+                continue
+            name, failure = failed[-1]
+            losses.append(failure.rejection)
+            if (cause := _cause_to_pause(list(losses))) and next_case():
+                raise pool.pause(f"{name}: {cause}. {failure}")
 
     with ExitStack() as endpoints:
         for judge in snapshot.judges:
@@ -169,6 +172,14 @@ def _ask_judges(
         )
     if pool.pause_cause:
         raise Refused(pool.pause_cause)
+
+
+def _cause_to_pause(losses: Sequence[str]) -> str:
+    """From the server's rejection, if any, of each case in a row that was left unscored."""
+    latest = losses[-REJECTIONS_IN_A_ROW:]
+    if latest[-1] and latest.count(latest[-1]) == REJECTIONS_IN_A_ROW:
+        return f"{REJECTIONS_IN_A_ROW} cases in a row failed alike"
+    return f"{LOSSES_IN_A_ROW} cases in a row failed" * (len(losses) == LOSSES_IN_A_ROW)
 
 
 def _batches(run: Run, case_ids: Sequence[int]) -> Iterator[list[_Case]]:

@@ -140,7 +140,7 @@ class JudgeClient:
         return self._pool.pause(f"{self._judge.name}: {cause}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class CaseChat:
     """The `Chat` that a strategy sees while it judges one case."""
 
@@ -148,9 +148,10 @@ class CaseChat:
     case_id: int
     failures: dict[str, JudgeFailed] = field(default_factory=dict)
     """By request. A reply that was repaired is none."""
+    asked: bool = False
 
     def ask(self, request: Request, read: Callable[[str], T]) -> T:
-        key = request.fingerprint("")
+        key, self.asked = request.fingerprint(""), True
         try:
             answer = self.client.ask(self.case_id, request, read)
         except JudgeFailed as failure:

@@ -1,5 +1,6 @@
 """A run that lacks opinions never looks clean."""
 
+import csv
 from contextlib import nullcontext
 from io import StringIO
 
@@ -14,7 +15,7 @@ from diagnostics.models import Run
 from tests.builders import add_cases, record
 from tests.diagnostics.reports import give_gold, printed, report
 from tests.diagnostics.runs import add_judge, evaluate, results, resume, start, work
-from tests.scripted_server import by_model, error, finds, in_turn, opinion
+from tests.scripted_server import by_model, completion, error, finds, in_turn, opinion
 
 REJECTS = in_turn(error(400, message="Unknown field."))
 VOTE = ("evaluate", "pets", "--strategy", "voting", "--run", "vote", "--concurrency", 1)
@@ -83,6 +84,25 @@ def test_a_few_equal_rejections_pause_the_run_with_their_cause(study, server):
     assert "Unknown field" in run.cause
     server.script = finds("1.1")
     assert results(resume(run, retry_unscored=True)) == ["1.1"] * 30
+
+
+def test_cases_that_need_no_call_do_not_hide_the_rejections(study, server):
+    add_cases(study, [record(f"q{n}", response="Greyhound" if n % 2 else "Dog") for n in range(40)])
+    server.script = REJECTS
+    run = evaluate(study, "replay", add_judge(server).name)
+    assert (run.state, len(server.requests)) == ("paused", 5)
+    assert "5 unscored, its accuracy is between" in " ".join(
+        printed("report", "pets", "--run", run.name).split()
+    )
+    exported = csv.DictReader(StringIO(printed("export", "pets", "verdicts")))
+    assert [row["failed_calls"] for row in exported].count("a") == 5
+
+
+def test_replies_that_can_never_be_read_pause_the_run(study, server):
+    add_cases(study, 40)
+    server.script = lambda request: completion("Certainly!")
+    run = evaluate(study, "single", add_judge(server).name)
+    assert (run.state, run.verdicts.count()) == ("paused", 25)
 
 
 @pytest.mark.parametrize(("limit", "extended"), [((), 8), (("--limit", 2), 4)])
