@@ -1870,12 +1870,18 @@ components:
             $ref: '#/components/schemas/Interval'
           title: By Stage
           type: object
+        clear:
+          description: The adjusted paired test finds a difference in accuracy, or
+            the corrected interval does.
+          title: Clear
+          type: boolean
       required:
       - baseline
       - trace_set
       - evidence
       - accuracy
       - by_stage
+      - clear
       title: Comparison
       type: object
     ConditionEnum:
@@ -2110,6 +2116,8 @@ components:
         name:
           type: string
           description: Send it as `confirm` to delete.
+        extent:
+          type: integer
         losses:
           type: array
           items:
@@ -2120,6 +2128,7 @@ components:
             type: string
       required:
       - deleted
+      - extent
       - losses
       - name
       - notes
@@ -3096,6 +3105,9 @@ components:
           type: string
           minLength: 1
           description: The `name` from the preview. Without it nothing is deleted.
+        extent:
+          type: integer
+          description: That of the preview. If more would go by now, nothing does.
         import:
           type: integer
           description: The id of an import to undo.
@@ -4800,6 +4812,10 @@ components:
           description: The other questions.
           title: Left Out
           type: integer
+        untraced:
+          description: Those of them that have no trace.
+          title: Untraced
+          type: integer
         unfollowed_facts:
           title: Unfollowed Facts
           type: integer
@@ -4816,6 +4832,7 @@ components:
       - recall_at
       - followed
       - left_out
+      - untraced
       - unfollowed_facts
       - by_gold
       title: Survival

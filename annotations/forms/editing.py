@@ -50,7 +50,11 @@ class EditForm(forms.Form):
         self.cleaned_data.pop("seen", None)
         for name in clashes:
             theirs = quoted(", ".join(now.getlist(name)))
-            self.add_error(name, f"Somebody changed this to {theirs} while the page was open.")
+            self.add_error(
+                name,
+                f"Somebody changed this to {theirs} while the page was open. Save again to "
+                "replace that.",
+            )
         return None
 
     def changed_meanwhile(self, name: str) -> bool:

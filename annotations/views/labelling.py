@@ -86,13 +86,14 @@ def skip(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 @study_view(Role.ANNOTATOR)
 def undo(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
     case, seen = case_or_404(access, case_id), request.GET.get("version", "")
+    undone = own_label(access, case)
     if not undo_label(
         access=access, case=case, seen_revision=int(seen) if seen.isdecimal() else None
     ):
         return _go_on(request, access)
     if "HX-Request" not in request.headers:
         return redirect("label-case", access.study.slug, case_id)
-    return _show(request, access, case, label=own_label(access, case), restored=True)
+    return _show(request, access, case, label=own_label(access, case), restored=undone)
 
 
 @require_POST

@@ -23,6 +23,9 @@ class NewDeletionSerializer(serializers.Serializer[Any]):
         trim_whitespace=False,
         help_text="The `name` from the preview. Without it nothing is deleted.",
     )
+    extent = serializers.IntegerField(
+        required=False, help_text="That of the preview. If more would go by now, nothing does."
+    )
 
     def get_fields(self) -> dict[str, Any]:
         source = serializers.IntegerField(required=False, help_text="The id of an import to undo.")
@@ -33,6 +36,7 @@ class DeletionPlanSerializer(serializers.Serializer[Any]):
     deleted = serializers.BooleanField()
     what = serializers.CharField()
     name = serializers.CharField(help_text="Send it as `confirm` to delete.")
+    extent = serializers.IntegerField()
     losses = serializers.ListField(child=serializers.CharField())
     notes = serializers.ListField(child=serializers.CharField())
 
@@ -61,6 +65,6 @@ class Deletions(Listing):
         if confirmed := "confirm" in given:
             if given["confirm"] != plan.name:
                 raise Refused(f"Nothing was deleted. To confirm, send the name {plan.name!r}.")
-            plan = delete(target=target, user=access.user)
-        shown = {"deleted": confirmed, "losses": plan.losses} | vars(plan)
+            plan = delete(target=target, user=access.user, seen=given.get("extent"))
+        shown = {"deleted": confirmed, "losses": plan.losses, "extent": plan.extent} | vars(plan)
         return Response(DeletionPlanSerializer(shown).data)

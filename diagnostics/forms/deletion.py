@@ -10,7 +10,7 @@ class DeletionForm(forms.Form):
     name = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
 
     def __init__(self, data: Any, plan: DeletionPlan) -> None:
-        super().__init__(data, initial={"seen": plan.peoples_work})
+        super().__init__(data, initial={"seen": plan.extent})
         self.wanted = plan.name.strip()
         self.fields["name"].label = f"Type “{self.wanted}” to confirm"
         if not (plan.peoples_work or plan.counts["gold label"] or plan.whole_study):

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
-from annotations.models import Study
+from django.db.models import Count
+
+from annotations.core.labelling.settlement import Status
+from annotations.models import Label, Study
 from annotations.selectors.throughput import seconds_a_label
 from diagnostics.models import Run
 from diagnostics.selectors.report.analysis import Analysis
@@ -30,12 +33,14 @@ def labelling_plan(study: Study) -> list[SetPlan]:
     plans: dict[str, SetPlan] = {}
     labels_a_case = 1 + (study.labels_per_case - 1) * study.overlap / 100
     names = list(study.trace_sets.values_list("name", flat=True))
+    waiting = Label.objects.filter(case__study=study, case__status=Status.OPEN)
+    begun = dict(waiting.order_by().values_list("case__trace_set__name").annotate(Count("pk")))
     for run in runs_of(study).filter(state=Run.State.FINISHED):
         covered = [run.trace_set.name] if run.trace_set else names
         if plans.keys() >= set(covered):
             continue
         for name, need in Analysis(ReportScope(study, run.trace_set, run)).labelling_needs.items():
-            labels = round(need.cases * labels_a_case)
+            labels = max(round(need.cases * labels_a_case) - begun.get(name, 0), need.cases)
             hours = None if pace is None else labels * pace / 3600
             plan = SetPlan(name, run, need.cases, labels, hours, need.whole_set, need.assumed)
             plans.setdefault(name, plan)

@@ -51,14 +51,14 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
 
 
 def delete(*, target: Target, user: User | None = None, seen: int | None = None) -> DeletionPlan:
-    """`seen` is how much of people's work the person was told would go."""
+    """`seen` is the extent of the plan that the person was shown."""
     study = target if isinstance(target, Study) else target.study
     with large_change(study):
         if not type(target)._default_manager.filter(pk=target.pk).exists():
             raise Conflict("This has been deleted already.")
         plan = plan_deletion(target, user)
-        if seen is not None and plan.peoples_work > seen:
-            raise Conflict("People have labelled since you were shown what would go. Look again.")
+        if seen is not None and plan.extent > seen:
+            raise Conflict("More was imported or labelled since you saw what would go. Look again.")
         for step in plan.steps:
             stage_step(study, step)
         with commit_steps(study) as counts:

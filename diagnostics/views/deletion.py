@@ -17,7 +17,11 @@ from diagnostics.services.deletion import delete, plan_deletion
 @study_view(Role.RESEARCHER)
 def deletion(request: HttpRequest, access: Access) -> HttpResponse:
     target = find_target(access.study, request.GET)
-    plan = plan_deletion(target, access.user)
+    try:
+        plan = plan_deletion(target, access.user)
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+        return redirect("imports", access.study.slug)
     form = DeletionForm(request.POST or None, plan)
     if form.is_valid():
         try:

@@ -17,6 +17,6 @@ def plan(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "plans": plans,
         "points": DEFAULT_PRECISION,
-        "assumed": any(p.assumed for p in plans),
+        "assumed": any(p.assumed and p.cases and not p.whole_set for p in plans),
     }
     return TemplateResponse(request, "studies/dashboard/plan.html", context)

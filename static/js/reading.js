@@ -113,7 +113,7 @@ function search(field) {
   for (const range of found) highlight.add(range);
   CSS.highlights.set("search", highlight);
   field.parentElement.querySelector("output").value = words && `${found.length} found`;
-  for (const column of all(".entries")) {
+  for (const column of all(".entries, #dialogue")) {
     const first = found.find((range) => column.contains(range.startContainer));
     first?.startContainer.parentElement.scrollIntoView({ block: "nearest" });
   }

@@ -84,6 +84,7 @@ def test_undo_after_a_revision_restores_the_earlier_label_and_no_draft_replaces_
     status(page).to_contain_text("Last saved")
     page.keyboard.press("z")
     status(page).to_contain_text("your earlier label stands again")
+    expect(page.locator(".notice q:visible")).to_have_text("new words")
     assert Label.objects.values_list("outcome", "blind_outcome", "note").get() == (
         "1.1",
         "1.1",

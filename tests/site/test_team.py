@@ -43,7 +43,7 @@ def test_an_upload_a_change_of_settings_a_release_and_a_deletion(site):
         labelling.goes_on()
         post(f"{STUDY}gold/", "name=v1")
         released = site.installation.run("export", "pets", "--release", "v1").stdout
-        post(f"{STUDY}delete/?set=second", "seen=0")
+        post(f"{STUDY}delete/?set=second", "seen=3")
         post(
             f"{STUDY}settings/",
             "name=Pets&labels_per_case=2&overlap=100&lease_minutes=5&paired_order=on",

@@ -26,6 +26,7 @@ from annotations.models import (
     Study,
     Unblinding,
 )
+from annotations.selectors.visibility import knows_of_others
 from annotations.services.deletion.plans import DeletionPlan
 from annotations.services.deletion.removal import (
     BATCH,
@@ -135,7 +136,16 @@ def _built_on(source: Source) -> Q:
         | (Exists(earlier) & ~Q(kind__in=BLIND_WORK))
     )
     precedent = Decision.objects.filter(case=OuterRef("pk"), entry__source=source)
-    return Q(Exists(answered)) | Q(Exists(precedent.exclude(precedent="")))
+    # Whoever has learnt of the other labels could not label blind again. An imported position
+    # says so of its annotator by itself, and that is undone with it.
+    entries = HistoryEntry.objects.filter(source=source)
+    position = entries.filter(kind=Kind.POSITION, case=OuterRef("case"), actor=OuterRef("actor"))
+    fixed = entries.filter(knows_of_others(OuterRef("actor"), "case"), ~Exists(position))
+    return (
+        Q(Exists(answered))
+        | Q(Exists(precedent.exclude(precedent="")))
+        | Q(Exists(fixed.filter(case=OuterRef("pk"))))
+    )
 
 
 def _nobody_elses(source: Source) -> Q:

@@ -32,6 +32,7 @@ from annotations.services.deletion.removal import (
 from annotations.services.steps import ChangeStep
 
 PEOPLES_WORK = ("label", "decision", "comment")
+IMPORTED = ("case", "trace", "gold label", "dialogue", "release")
 
 
 @dataclass
@@ -59,6 +60,11 @@ class DeletionPlan:
     @property
     def peoples_work(self) -> int:
         return sum(self.counts[noun] for noun in PEOPLES_WORK)
+
+    @property
+    def extent(self) -> int:
+        """It grows with whatever is added meanwhile, except by a run in progress."""
+        return self.peoples_work + sum(self.counts[noun] for noun in IMPORTED)
 
     def remove_cases(self, cases: QuerySet[Case]) -> None:
         self.cases = cases

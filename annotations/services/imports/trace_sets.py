@@ -62,6 +62,12 @@ def describe_set(
 ) -> list[str]:
     """Fill the set's fields without saving it, and name those that changed."""
     changes = choice.given()
+    for name, value in changes.items():
+        if trace_set.published and (held := getattr(trace_set, name)) != value:
+            report.note(
+                f"The {name.replace('_', ' ')} of the set {trace_set.name!r} changes from "
+                f"{held or 'none'!r} to {value!r}."
+            )
     for name in Setup.model_fields.keys() - changes.keys():
         held, *stated = (getattr(each, name) for each in (trace_set, *setups))
         known = [value for value in (held, *stated) if value not in UNSTATED]

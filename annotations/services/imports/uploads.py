@@ -182,10 +182,20 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
             "stored_report": None,
             "preview_basis": basis,
         }
-    if checking and not upload.choices and (better := Choices.suggested_by(report)) != Choices():
-        return {"state": State.CHECKING, "choices": asdict(better)}
+    if checking and not upload.choices:
+        if kind == Source.Kind.LABELS:
+            report.held_in = _set_that_took(upload.study, inputs[0].sha256())
+        if (better := Choices.suggested_by(report)) != Choices():
+            return {"state": State.CHECKING, "choices": asdict(better)}
     state = State.READY if checking else State.DONE
     return {"state": state, "stored_report": asdict(report), "preview_basis": basis}
+
+
+def _set_that_took(study: Study, sha256: str) -> str:
+    """The one set into which this very file was imported before, if any."""
+    earlier = study.sources.filter(published=True, sha256=sha256)
+    sets = {name for names in earlier.values_list("sets", flat=True) for name in names}
+    return sets.pop() if len(sets) == 1 else ""
 
 
 def _basis(study: Study) -> str:

@@ -17,4 +17,4 @@ class Command(TraceFilesCommand):
         [traced] = self.read([files], options)
         repeated = [word for each in options["field"] for word in ("--field", each)]
         repeated += ["--records", options["records"]] * bool(options["records"])
-        self.show(Diagnosed(traced, repeated), options)
+        self.show(Diagnosed(traced, repeated, options["dialogues"]), options)

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
 from django.utils import timezone
 
 from annotations.models import Case, Gold, Job, Source, Upload
@@ -25,6 +26,11 @@ def work():
     upload = Upload.objects.latest("pk")
     jobs.run_job(upload.job_id)
     return Upload.objects.get(pk=upload.pk)
+
+
+def work_on(url):
+    work()
+    return url
 
 
 def send(client, *contents):
@@ -120,3 +126,21 @@ def test_the_list_takes_the_same_queries_at_any_length(client, study, django_ass
         send(client, TRACES)
     with django_assert_num_queries(7):
         client.get(PAGE)
+
+
+def test_the_preview_says_that_a_set_would_be_described_anew(client):
+    client.post(work_on(send(client, TRACES)), CONFIRM)
+    work()
+    url = work_on(send(client, TRACES))
+    page = client.get(work_on(client.post(url, {"trace_set": "default", "system": "Zep"}).url)).text
+    assert "changes from &#x27;none&#x27; to &#x27;Zep&#x27;" in page
+    assert "changes nothing" not in page
+
+
+def test_a_label_file_that_the_study_has_is_offered_its_set(client, study, tmp_path):
+    for name in ("one", "two"):
+        add_cases(study, [record("q1")], trace_set=name)
+    (path := tmp_path / "labels.csv").write_text("source_key,label\nq1,1.1\n")
+    call_command("import_labels", "pets", str(path), "--gold", "--set", "two")
+    send(client, path.read_text())
+    assert work().choices["trace_set"] == "two"

@@ -10,6 +10,7 @@ from annotations.models import (
     Case,
     Deletion,
     DialogueSession,
+    DisputeNotice,
     Gold,
     HistoryEntry,
     Label,
@@ -166,13 +167,14 @@ def test_undoing_labels_frees_their_seats_and_works_gold_out_again(study, ann, w
     assert (Gold.objects.count(), second.decisions.count()) == (0, 0)
 
 
-@pytest.mark.parametrize("building", ["revision", "comment", "decision"])
+@pytest.mark.parametrize("building", ["revision", "comment", "decision", "notice"])
 def test_labels_that_people_built_on_stay(study, ann, judy, write, building):
     first, _ = add_cases(study, 2)
     file = write("l.csv", "source_key,label", "q1,2.3", "q2,1.1")
     run("import_labels", "pets", file, "--annotator", "ann")
     {
         "revision": lambda: label(ann, first, "2.2"),
+        "notice": lambda: DisputeNotice.objects.create(case=first, user=ann.user),
         "comment": lambda: post_comment(access=judy, case=first, text="Why?"),
         "decision": lambda: decide(judy, first, "2.2"),
     }[building]()
@@ -228,8 +230,18 @@ def test_labels_given_since_the_preview_stop_it(study, ann):
     [case] = add_cases(study)
     label(ann, case, "2.3")
     with pytest.raises(Conflict, match="labelled since"):
-        delete(target=case.trace_set, seen=0)
+        delete(target=case.trace_set, seen=1)
     assert Label.objects.exists()
+
+
+def test_cases_imported_since_the_preview_stop_it(study, rhea, api_of):
+    add_cases(study, 2)
+    api, url, asked = api_of(rhea), "/api/v1/studies/pets/deletions/", {"set": "default"}
+    preview = api.post(url, asked, "application/json").json()
+    add_cases(study, [record("later")])
+    confirmed = asked | {"confirm": preview["name"], "extent": preview["extent"]}
+    assert api.post(url, confirmed, "application/json").status_code == 409
+    assert Case.objects.count() == 3
 
 
 def test_the_api_previews_and_deletes_on_the_name(study, rhea, api_of):
