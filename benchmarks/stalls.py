@@ -18,7 +18,7 @@ from benchmarks.workload import (
     scratch_installation,
 )
 
-LABELS = 10_000
+LABELS = 20_000
 SAVING_ANNOTATORS = 6
 
 

@@ -2,20 +2,24 @@
 
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import quantiles
 from tempfile import TemporaryDirectory
 
 from tests.installation import Installation
-from tests.real_data import FOLDER, MEM0_4O
+from tests.real_data import FOLDER, MEM0_4O, ROOT
 
 STUDY = "bench"
 CASES = 15_400
+CHECKOUT = ContextVar("checkout", default=ROOT)
+"""Whose code the installations run."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,13 @@ class Row:
     target: str
     measured: str
     holds: bool | None = None
+
+    def beside(self, other: "Row") -> str:
+        """With the other's figures, and the ratio of the first figure of each."""
+        own, theirs = (
+            float(re.search(r"[\d.]+", row.measured.replace(",", ""))[0]) for row in (self, other)
+        )
+        return f"{self} {other.measured} | {own / theirs:.2f} |"
 
     def __str__(self) -> str:
         verdict = {True: "yes", False: "**no**", None: ""}[self.holds]
@@ -45,7 +56,9 @@ def real_file(name: str = MEM0_4O) -> Path:
 @contextmanager
 def scratch_installation(**environment: str) -> Iterator[Installation]:
     with TemporaryDirectory() as folder:
-        installation = Installation(Path(folder))
+        installation = Installation(
+            Path(folder), program=(sys.executable, CHECKOUT.get() / "manage.py")
+        )
         for name in ("DATABASE_URL", "REDIS_URL", "PYTHONDONTWRITEBYTECODE"):
             installation.environment.pop(name, None)
         installation.environment |= environment

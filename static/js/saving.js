@@ -200,7 +200,7 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   setTimeout(readAhead, 80, desk());
 });
 // The first case has the network to itself until somebody starts on it.
-for (const type of ["keydown", "pointermove"]) {
+for (const type of ["keydown", "pointerdown"]) {
   document.addEventListener(type, () => ahead || readAhead(desk()), { once: true });
 }
 begin();
