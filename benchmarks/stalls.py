@@ -39,6 +39,16 @@ def times_during(work: Callable[[], object], requests: list[Callable[[], object]
     return times
 
 
+def save(annotator: PageAnnotator) -> None:
+    try:
+        annotator.label()
+    except RuntimeError as error:
+        # The case on screen was in the set that is being deleted.
+        if "404" not in str(error).split():
+            raise
+        annotator.begin()
+
+
 def stalls() -> Iterator[Row]:
     with scratch_installation() as installation:
         traces, keys = copied_traces(installation.home, LABELS)
@@ -61,7 +71,7 @@ def stalls() -> Iterator[Row]:
             "a report": partial(command, "report", STUDY, "--run", "tracer"),
         }
         for name, work in works.items():
-            reads, *saves = times_during(work, [dashboard, *(each.label for each in team)])
+            reads, *saves = times_during(work, [dashboard, *(partial(save, each) for each in team)])
             waits = [each for own in saves for each in own]
             measured = f"p95 {p95(waits):,.0f} ms; the dashboard at most {max(reads):,.0f} ms"
             yield Row(f"Saving a label during {name}", "p95 150 ms", measured, p95(waits) <= 150)

@@ -27,8 +27,8 @@ from annotations.services.jobs import Lease
 
 JOB_HANDLER = "steps"
 TAKEN_OVER_AFTER = timedelta(seconds=2)
-PAUSE_SECONDS = 0.005
-"""Long enough for a writer in another process to notice that SQLite is free."""
+PAUSE_SECONDS = 0.015
+"""Long enough for a waiting annotator to save a label and claim the next case on SQLite."""
 
 
 class ChangeStep(BaseModel):

@@ -133,7 +133,10 @@ def vocabulary(text: str) -> dict[str, str]:
 @cached_by_text
 def stems(text: str) -> frozenset[str]:
     own = frozenset(vocabulary(text).values())
-    if "#" in text or "@" in text or not own.isdisjoint(_NUMBER_PARTS):
+    spelt_out = not own.isdisjoint(_NUMBER_PARTS) and any(
+        stem in _NUMBER_PARTS and word.isalpha() for word, stem in vocabulary(text).items()
+    )
+    if spelt_out or "#" in text or "@" in text:
         return frozenset(vocabulary(spelt_plainly(text)).values())
     return own
 

@@ -26,7 +26,7 @@ from annotations.services.imports.label_writers import (
 from annotations.services.imports.staging import check_name, stage_source, staging
 from annotations.services.steps import commit_steps, stage_step
 
-BATCH_LABELS = 200
+BATCH_LABELS = 100
 PROBLEMS_TOLD = 5
 
 Matches = list[tuple[LabelRow, Target]]

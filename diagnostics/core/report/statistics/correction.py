@@ -96,7 +96,7 @@ def correct_shares(
         named = others[stage] / others.total()
         powered = [
             PoweredShare(_table(drawn, stage, dispute), others.total(), named)
-            for dispute in (None, False, True)
+            for dispute in ((None, False, True) if sample.disputed else (None,))
         ]
         own, corrected = Share.of(raw[stage], raw.total()), _spanning(powered)
         expert_only = _spanning([replace(each, others=0) for each in powered])
