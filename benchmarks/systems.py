@@ -4,7 +4,7 @@
 
 Run `make systems` first. The embeddings are real, and need:
 
-    pip install onnxruntime tokenizers huggingface-hub
+    pip install onnxruntime 'tokenizers<1' huggingface-hub
 """
 
 import json

@@ -1,7 +1,6 @@
 """Which stems of a text stand for those that are looked for."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import lru_cache
 
 from annotations.core.facts.words import is_number
@@ -11,20 +10,22 @@ _SHORTEST_DERIVED = 5
 _SHORTEST_MISSPELT = 7
 
 
-def pairings(wanted: frozenset[str], found: frozenset[str]) -> Iterator[tuple[str, str]]:
+@lru_cache(maxsize=256)
+def pairings(wanted: frozenset[str], found: frozenset[str]) -> tuple[tuple[str, str], ...]:
     """Each wanted stem with the found stem that stands for it.
 
     Beside equal stems, that is a longer derivation ("counsel", "counselor"), a long word with
     one slip, and a compound that one side writes apart ("ice cream", "icecream").
     """
-    yield from ((stem, stem) for stem in wanted & found)
+    pairs = [(stem, stem) for stem in wanted & found]
     openings, by_variant = _index(wanted)
     for other in found:
         if other[:2] in openings or other[0] in openings:
             near = {*by_variant.get(other, ()), *wanted.intersection(_shortenings(other))}
             for stem in near - found:
                 if other.startswith(stem[:2]) and not is_number(stem):
-                    yield from _near_pairings(stem, other, wanted, found)
+                    pairs += _near_pairings(stem, other, wanted, found)
+    return tuple(pairs)
 
 
 @lru_cache(maxsize=128)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from annotations.core.facts.dates import dates_in
 from annotations.core.facts.pairing import pairings
@@ -56,7 +56,11 @@ def read_question(record: CaseRecord) -> Question:
     # A store is often named after its speaker; one such as "long_term" is not.
     names = {store for store in record.trace.stores if store.istitle()}
     names.update(turn.speaker for turn in record.trace.evidence or ())
-    speakers = frozenset().union(*map(stems, names))
+    return _read(text, frozenset().union(*map(stems, names)))
+
+
+@lru_cache(maxsize=16)
+def _read(text: str, speakers: frozenset[str]) -> Question:
     dated = {n for mention in dates_in(text) for n in range(mention.start, mention.end)}
     by_nickname: dict[str, list[str]] = {}
     for name in speakers:
