@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from snowballstemmer import stemmer
+from Stemmer import Stemmer
 from text_to_num import alpha2digit
 
 from annotations.core.facts.caching import cached_by_text
@@ -216,7 +216,7 @@ def _stem(token: str) -> str:
         return ""
     plain = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
     # A stemmer keeps state while it works, so threads cannot share one.
-    return str(stemmer("english").stemWord(_HEADWORDS.get(plain, plain)))
+    return str(Stemmer("english").stemWord(_HEADWORDS.get(plain, plain)))
 
 
 LIGHT = stems(
