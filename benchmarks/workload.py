@@ -30,9 +30,10 @@ class Row:
     holds: bool | None = None
 
     def beside(self, other: "Row") -> str:
-        """With the other's figures, and the ratio of the first figure of each."""
+        """With the other's figures, and the ratio of the first figure of each, or of its later one."""
         own, theirs = (
-            float(re.search(r"[\d.]+", row.measured.replace(",", ""))[0]) for row in (self, other)
+            float(re.search(r"[\d.]+", row.measured.replace(",", "").split("→")[-1])[0])
+            for row in (self, other)
         )
         return f"{self} {other.measured} | {own / theirs:.2f} |"
 

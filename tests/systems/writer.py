@@ -49,7 +49,10 @@ class Writer:
 
     def facts(self, text):
         """Those of the latest session that a text quotes."""
-        quoted = [turn for turn in self.turns if f"{turn.speaker}: {turn.text.strip()}" in text]
+        # A turn as short as "Thanks!" is also the opening of many others.
+        openings = set(re.findall(r"\w+: [^.!?\n]{1,20}[.!?](?= \w)", text))
+        said = {turn: f"{turn.speaker}: {turn.text.strip()}" for turn in self.turns}
+        quoted = [turn for turn, words in said.items() if words in text and words not in openings]
         return [f"{t.speaker}: {t.text.strip()}" for t in quoted if t.session == quoted[-1].session]
 
     def mem0(self, request):

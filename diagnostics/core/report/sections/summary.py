@@ -45,8 +45,8 @@ def summary_section(findings: Findings) -> Section:
     caveats = [*findings.run_caveats] if any(each.run for each in profiles) else []
     if absent := [name for name in findings.sets if name not in {p.trace_set for p in profiles}]:
         caveats.append(
-            f"No gold and no verdict of the chosen run covers {listing(absent)}. Choose a set to "
-            "see its own runs."
+            f"No gold and no verdict of the chosen run covers {listing(absent)}. Choose another "
+            "run, or start one."
         )
     worst = lead.bottleneck if _stage(lead) else None
     section = Section(
