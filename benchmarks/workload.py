@@ -30,7 +30,7 @@ class Row:
     holds: bool | None = None
 
     def beside(self, other: "Row") -> str:
-        """With the other's figures, and the ratio of the first figure of each, or of its later one."""
+        """With the other's figures, and a ratio: of the first figure, or of the one after →."""
         own, theirs = (
             float(re.search(r"[\d.]+", row.measured.replace(",", "").split("→")[-1])[0])
             for row in (self, other)
