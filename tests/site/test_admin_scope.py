@@ -1,5 +1,7 @@
 """The routes that Django's admin adds by itself tell nothing of another study."""
 
+import re
+
 import pytest
 from django.apps import apps
 from django.contrib import admin
@@ -59,6 +61,8 @@ def test_autocomplete_offers_only_the_visitors_rows(client_of):
         for model, field in (("label", "case"), ("label", "annotator"), ("case", "study")):
             query = {"app_label": "annotations", "model_name": model, "field_name": field}
             found += client.get(reverse("admin:autocomplete"), query).text
+        # A page's random tokens can hold any two letters.
+        found = re.sub(r"[\w-]{32,}", "", found)
         return [secret for secret in (*CONTENTS, "planted-rival", "q0") if secret in found]
 
     assert "planted-rival" in offered("administrator")
