@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from annotations.core.trace import ENDINGS, Event, Memory, Operation, Trace, Write
+from annotations.core.trace import ENDINGS, Event, Memory, Operation, Trace, Turn, Write
 
 
 class Passage(NamedTuple):
@@ -92,3 +92,8 @@ def final_state(ref: str, memory: Memory) -> Passage:
         changes[-1].valid_to,
         changes[-1].operation is Operation.INVALIDATE,
     )
+
+
+def copies_of(turn: Turn, among: Passages) -> list[Passage]:
+    """Those that hold the turn word for word."""
+    return [each for each in among or () if (turn.text or "").strip() in each.text]

@@ -114,11 +114,6 @@ class Search:
         """The telling words that a memory took from a turn."""
         return (stems(memory) & stems(turn)) - self.question.speakers - LIGHT
 
-    def turn_bits(self, refs: Iterable[str]) -> int:
-        """These turns, as `echoed` gives them."""
-        wanted = set(refs)
-        return sum(1 << n for n, turn in enumerate(self.said or ()) if turn.ref in wanted)
-
     def echoed(self, memory: str, words: int = _ECHO) -> int:
         """A bit for each turn from which a memory took so many telling words.
 

@@ -83,6 +83,7 @@ _NUMBER_PARTS = {
     "half",
     *map(str, range(20, 100, 10)),
 }
+_AMOUNTS = {"half a": 0.5, "a": 1, **NUMBERS}
 _MULTIPLES = {"dozen": 12, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _AMOUNT = re.compile(
     rf"\b(half a|a|\d{{1,9}}(?:\.\d{{1,9}})?|{'|'.join(list(NUMBERS)[:13])})( and a half)?"
@@ -155,7 +156,7 @@ def _multiplied(amount: re.Match[str]) -> str:
     count, half, multiple = (part.strip().casefold() for part in amount.groups(""))
     if not (half or multiple == "dozen" or (multiple and count[0].isdigit())):
         return amount[0]
-    value = {"half a": 0.5, "a": 1, **NUMBERS}.get(count) or float(count.replace("zero", "0"))
+    value = _AMOUNTS[count] if count in _AMOUNTS else float(count)
     return f"{(value + 0.5 * bool(half)) * _MULTIPLES.get(multiple, 1):.12g}"
 
 

@@ -24,6 +24,7 @@ FILES = ("MEMORY.md", "USER.md", "memory/**/*.md")
 TOOLS = ["read", "write", "edit"]
 DEADLINE_SECONDS = 1800
 CONTEXT_TOKENS = 128_000
+_OFFLINE = {"OPENCLAW_NO_AUTO_UPDATE": "1", "OPENCLAW_OFFLINE": "1"}
 _INHERITED = ("PATH", "LANG", "SYSTEMROOT")
 
 
@@ -131,8 +132,7 @@ class OpenClawMemory(LibrarySystem):
             **dict.fromkeys(("HOME", "TMPDIR", "OPENCLAW_HOME"), str(self.folder)),
             "OPENCLAW_STATE_DIR": str(self.folder / "state"),
             "OPENCLAW_CONFIG_PATH": str(config),
-            "OPENCLAW_NO_AUTO_UPDATE": "1",
-            "OPENCLAW_OFFLINE": "1",
+            **_OFFLINE,
         }
 
     def _configuration(self) -> dict[str, Any]:
@@ -189,7 +189,7 @@ def _program() -> str:
 
 @cache
 def _version() -> str:
-    offline = {**os.environ, "OPENCLAW_NO_AUTO_UPDATE": "1", "OPENCLAW_OFFLINE": "1"}
+    offline = os.environ | _OFFLINE
     done = subprocess.run([_program(), "--version"], env=offline, capture_output=True, text=True)
     if done.returncode or not (version := re.search(r"\d+\.\d+\S*", done.stdout)):
         raise Refused(f"openclaw does not start: {done.stderr.strip()[-300:]}")

@@ -21,9 +21,9 @@ def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
     if not tested:
         return section
     switches = _ranked(tested)
+    if proven := _led_by_proof(section, switches):
+        return proven
     tables = [_switches(switches)] if switches else []
-    if switches and _effect(switches[0][1]).low > 0:
-        return replace(section, summary=_proof(*switches[0]), tables=[*tables, *section.tables])
     name, worst = max(tested.items(), key=lambda each: each[1].strict_sycophancy.rate or 0)
     opening = (
         "No switch has a clear effect." if switches else "No two sets differ in one switch alone."
@@ -52,12 +52,7 @@ def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
 
 def with_own_driver(section: Section, name: str, own: SetAudit) -> Section:
     """A switch with a clear effect comes before the factors, which only go with the answers."""
-    switches = _ranked({name: own})
-    if not (switches and _effect(switches[0][1]).low > 0):
-        return section
-    return replace(
-        section, summary=_proof(*switches[0]), tables=[_switches(switches), *section.tables]
-    )
+    return _led_by_proof(section, _ranked({name: own})) or section
 
 
 def factor_table(name: str, own: SetAudit) -> ReportTable:
@@ -72,6 +67,14 @@ def factor_table(name: str, own: SetAudit) -> ReportTable:
         [Row(Factor(factor).full_name, [rate_cell(share)]) for factor, share in ranked],
         plotted=(0,),
     )
+
+
+def _led_by_proof(section: Section, switches: list[tuple[str, Switch]]) -> Section | None:
+    """None unless the first switch has a clear effect."""
+    if not (switches and _effect(switches[0][1]).low > 0):
+        return None
+    tables = [_switches(switches), *section.tables]
+    return replace(section, summary=_proof(*switches[0]), tables=tables)
 
 
 def _ranked(sets: Mapping[str, SetAudit]) -> list[tuple[str, Switch]]:

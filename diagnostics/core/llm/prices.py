@@ -8,7 +8,6 @@ class OverCap(Exception):
     def __init__(self, cap: float, spent: float, most: float) -> None:
         super().__init__(
             f"The next call could cost up to {money(most)}, and {money(max(cap - spent, 0))} is "
-            "left "
-            f"of the spending cap of {money(cap)}. Raise the cap, or lower the reply limit, to go "
-            "on."
+            f"left of the spending cap of {money(cap)}. Raise the cap, or lower the reply limit, "
+            "to go on."
         )

@@ -1,7 +1,7 @@
 """Why a response answers a question that the dialogue leaves open."""
 
 from annotations.core.facts.fact import Fact
-from annotations.core.facts.passages import Passage, ever_stored
+from annotations.core.facts.passages import Passage, copies_of, ever_stored
 from annotations.core.facts.reference import split_facts
 from annotations.core.facts.responses import final_answer
 from annotations.core.facts.search import ENOUGH, Search, share_in
@@ -57,6 +57,6 @@ def _was_said_by_subject(hit: Passage, search: Search, record: CaseRecord) -> bo
 
 def _stores_verbatim(record: CaseRecord) -> bool:
     """Such a store says only what was said, whichever turn the response drew on."""
-    said = [turn.text.strip() for turn in record.trace.evidence or () if turn.text]
+    said = [turn for turn in record.trace.evidence or () if turn.text]
     stored = ever_stored(record.trace)
-    return bool(said) and all(any(text in each.text for each in stored) for text in said)
+    return bool(said) and all(copies_of(turn, stored) for turn in said)

@@ -1,10 +1,9 @@
 """Finds the stage that lost a fact, looking downstream first: what was retrieved was kept."""
 
-from annotations.core.facts.passages import Passage, Passages, ever_stored
+from annotations.core.facts.passages import copies_of, ever_stored
 from annotations.core.facts.search import Search
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage
-from annotations.core.trace import Turn
 from diagnostics.core.evaluators.tracer.location import Location, fault
 from diagnostics.core.evaluators.tracer.storage_faults import (
     extraction_fault,
@@ -50,26 +49,22 @@ def _by_copies(target: Target, search: Search, record: CaseRecord) -> Location |
     """Turns that were stored word for word were extracted, so the copies are followed instead."""
     cited = record.trace.cited_turns()
     turns = {ref: turn for ref, turn in cited if turn.text and ref in (target.turns or [ref])}
-
-    def copies(turn: Turn, among: Passages) -> list[Passage]:
-        return [each for each in among or () if (turn.text or "").strip() in each.text]
-
     stored = ever_stored(record.trace)
-    if not turns or not all(copies(turn, stored) for turn in turns.values()):
+    if not turns or not all(copies_of(turn, stored) for turn in turns.values()):
         return None
     opening = "The evidence was stored word for word"
     for ref, turn in turns.items():
         if target.fact.share(turn.caption) >= target.enough > target.fact.share(turn.text or ""):
             reasoning = f"{opening}, but only a photo's caption has {target.name}."
             return Location(Stage.EXTRACTION, None, reasoning, (ref,))
-        if copies(turn, search.retrieved):
+        if copies_of(turn, search.retrieved):
             continue
         if search.kept is None or search.retrieved is None:
             return Location(
                 Stage.UPDATE, None, f"{opening}, and what became of it was not recorded."
             )
-        if not (kept := copies(turn, search.kept)):
-            return update_fault(target, copies(turn, stored), record)
+        if not (kept := copies_of(turn, search.kept)):
+            return update_fault(target, copies_of(turn, stored), record)
         reasoning = f"{opening} ({kept[0].ref}), and no retrieved memory has it."
         return fault(Outcome.NOT_RECALLED, reasoning, 0.5, ref, kept[0].ref)
     reasoning = f"{opening} and retrieved, though it does not word {target.name}."
