@@ -79,6 +79,9 @@ class CaseRecord(Documented):
     question: str = Field(min_length=1)
     reference_answer: str
     response: str
+    """Blank where the system gave none, which counts as a wrong answer."""
+    error: str = Field("", exclude_if=lambda error: not error)
+    """Why the system gave no response."""
     category: str = Field("", max_length=100)
     expected: Expected = Expected.ANSWER
     trap_answer: str = ""
@@ -96,6 +99,10 @@ class CaseRecord(Documented):
     """Every memory of the dialogue that no earlier case lists here. People can search them."""
 
     @property
+    def answered(self) -> bool:
+        return bool(self.response.strip())
+
+    @property
     def dialogue(self) -> str:
         """Its dialogue's name, or blank. MemEval's files each number theirs from 0."""
         if self.dialogue_id or not (key := _DIALOGUE_AND_POSITION.fullmatch(self.id)):
@@ -108,6 +115,8 @@ class HarnessVerdict(Value):
 
     correct: bool | None
     """None where the judge's call failed."""
+    score: float | None = None
+    """From 0 to 1, where the judge grades. `correct` then says whether it is 0.5 or more."""
     votes: dict[str, bool | None] = {}
     reason: str = ""
 
