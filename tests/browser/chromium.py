@@ -1,6 +1,8 @@
 import os
 import shutil
+from pathlib import Path
 
+import matplotlib
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
@@ -8,16 +10,17 @@ from tests.installation import PASSWORD
 
 # The headless shell is the same engine, and opens a page in half the time.
 NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 
 
-def launch(playwright):
+def launch(playwright, **options):
     path = os.environ.get("MEMEVAL_TEST_CHROMIUM") or next(
         filter(None, map(shutil.which, NAMES)), None
     )
     if not path:
         pytest.skip("Chromium is not installed; put it on PATH or set MEMEVAL_TEST_CHROMIUM")
     return playwright.chromium.launch(
-        executable_path=path, args=["--disable-gpu", "--disable-quic"]
+        executable_path=path, args=["--disable-gpu", "--disable-quic"], **options
     )
 
 

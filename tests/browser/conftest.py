@@ -1,14 +1,25 @@
+import os
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.chromium import launch, watch
+from tests.browser.chromium import FONTS, launch, watch
+
+# Pages are laid out in the same font on every machine. It is a wide one, which is the hard case.
+FONT_CONFIG = """<fontconfig>
+  <dir>{fonts}</dir>
+  <cachedir>{cache}</cachedir>
+  <match><edit name="family" mode="append_last"><string>DejaVu Sans</string></edit></match>
+</fontconfig>"""
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(tmp_path_factory):
+    config = tmp_path_factory.mktemp("fonts") / "fonts.conf"
+    config.write_text(FONT_CONFIG.format(fonts=FONTS, cache=config.parent))
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        browser = launch(playwright)
+        browser = launch(playwright, env=os.environ | {"FONTCONFIG_FILE": str(config)})
         yield browser
         browser.close()
 

@@ -1,11 +1,19 @@
+import pytest
+
 from annotations.models import Study
 from diagnostics.core.report.sections.topics import Topic
-from tests.browser.chromium import serious_violations, type_keys
-from tests.builders import label, member
+from tests.browser.chromium import FONTS, serious_violations, type_keys
+from tests.builders import add_cases, label, member, record
 from tests.routes import AUDIENCES, plant_site
 
 FINDINGS = "/admin/diagnostics/findings/planted/"
 VISITORS = ("anonymous", "annotator", "adjudicator", "administrator")
+# It takes the name of the site's first choice, and is taller than Noto Sans.
+USE_A_TALL_FONT = """async () => {
+    const metrics = {ascentOverride: "130%", descentOverride: "50%"};
+    const font = new FontFace("Inter", "url(/font)", metrics);
+    document.fonts.add(await font.load());
+}"""
 
 
 def in_light_and_dark(page):
@@ -50,3 +58,16 @@ def test_no_page_has_a_serious_violation(page_of, new_page, live_server):
         violations += in_light_and_dark(page)
     assert violations == []
     assert {"login", "label", "case", "practice-case", "admin:findings"} <= checked
+
+
+@pytest.mark.parametrize(("lines", "scrolls"), [(1, False), (12, True)])
+def test_only_a_long_question_scrolls_and_the_keyboard_reaches_it(
+    page_of, study, ann, lines, scrolls
+):
+    add_cases(study, [record(question="\n".join(["Which dog?"] * lines))])
+    page = page_of(ann)
+    page.route("**/font", lambda route: route.fulfill(path=FONTS / "DejaVuSans.ttf"))
+    page.goto("/studies/pets/label/")
+    page.evaluate(USE_A_TALL_FONT)
+    assert page.locator("h1").evaluate("(box) => box.scrollHeight > box.clientHeight") is scrolls
+    assert serious_violations(page, only="scrollable-region-focusable") == []
