@@ -114,11 +114,9 @@ def hold(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 @require_POST
 @study_view(Role.ANNOTATOR)
 def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
-    """The likely next case's trace, without claiming it, so that a save need not wait for that."""
+    """Draw the likely next case into the cache, without claiming it, so that a save is quick."""
     if case := next_claimable(access):
-        digest, html = render_trace(access, case)
-        if "Trace-Wanted" in request.headers:
-            return HttpResponse(html, headers={"Trace-Digest": digest})
+        render_trace(access, case)
     return HttpResponse(status=204)
 
 
@@ -157,7 +155,7 @@ def _show(
     given = label.assessment if label else earlier[-1].assessment if earlier else None
     context |= CHOICES | {
         "case": case,
-        "reading": render_trace(access, case, given, request.headers.get("Trace-Held", "")).html,
+        "reading": render_trace(access, case, given),
         "given": given,
         "aids": aids_apply(access, case),
         "label": label,

@@ -4,7 +4,6 @@ It is kept for a while, under a key made of all that it shows, so it cannot go s
 """
 
 from hashlib import sha256
-from typing import NamedTuple
 
 from django.core.cache import cache
 from django.template.loader import render_to_string
@@ -20,15 +19,7 @@ LONGEST_KEPT = 250_000
 """The cache holds 300 entries in each process, whatever their size."""
 
 
-class RenderedTrace(NamedTuple):
-    digest: str
-    html: str
-
-
-def render_trace(
-    access: Access, case: Case, given: Assessment | None = None, held: str = ""
-) -> RenderedTrace:
-    """`held` is the digest of the one that the browser has, which is not sent again."""
+def render_trace(access: Access, case: Case, given: Assessment | None = None) -> str:
     reading = TraceContext.of(access, case)
     shown = (
         (case.public_id, case.category, case.reference_answer, case.biased_answer),
@@ -39,8 +30,6 @@ def render_trace(
         given.citations if given else (),
     )
     digest = sha256(repr(shown).encode()).hexdigest()
-    if digest == held:
-        return RenderedTrace(digest, mark_safe("<template data-held></template>"))
     key = f"trace:{digest}"
     html: str | None = cache.get(key)
     if html is None:
@@ -48,4 +37,4 @@ def render_trace(
         html = render_to_string("labelling/reading.html", context)
         if len(html) <= LONGEST_KEPT:
             cache.set(key, html, KEPT_SECONDS)
-    return RenderedTrace(digest, mark_safe(html))
+    return mark_safe(html)

@@ -83,25 +83,14 @@ function begin() {
   if (desk().dataset.address) history.replaceState(null, "", desk().dataset.address);
 }
 
-function post(url, more) {
-  const headers = { "X-CSRFToken": csrfToken(), "HX-Request": "true", ...more };
+function post(url) {
+  const headers = { "X-CSRFToken": csrfToken(), "HX-Request": "true" };
   return fetch(url, { method: "POST", headers }).catch(() => null);
 }
 
-// The likely next case's trace. It is shown only if the answer to a save asks for this very one.
-let ahead = null;
-
-async function readAhead(form) {
-  const idle = () => form.isConnected && !document.querySelector(".htmx-request");
-  if (!form.dataset.ahead || !idle()) return;
-  const response = await post(form.dataset.ahead, { "Trace-Wanted": "true" });
-  const digest = response?.headers.get("Trace-Digest");
-  const html = digest && (await response.text().catch(() => ""));
-  if (!html || !idle()) return;
-  const holder = document.createElement("div");
-  holder.innerHTML = html;
-  htmx.process(holder);
-  ahead = { digest, nodes: [...holder.children] };
+// The server draws the likely next case while this one is read.
+function drawAhead(form) {
+  if (form.dataset.ahead && form.isConnected && !document.querySelector(".htmx-request")) post(form.dataset.ahead);
 }
 
 async function holdSeat(form) {
@@ -147,7 +136,6 @@ document.addEventListener("htmx:configRequest", (event) => {
   const { elt, headers, parameters } = event.detail;
   // Signing in again changes the token, so the one in the form may be stale.
   headers["X-CSRFToken"] = csrfToken();
-  if (ahead) headers["Trace-Held"] = ahead.digest;
   delete parameters.csrfmiddlewaretoken;
   const form = savedForm(elt);
   if (!form) return;
@@ -194,14 +182,12 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 });
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id !== "work") return;
-  target.querySelector("[data-held]")?.replaceWith(...ahead.nodes);
-  ahead = null;
   begin();
-  setTimeout(readAhead, 80, desk());
+  setTimeout(drawAhead, 80, desk());
 });
 // The first case has the network to itself until somebody starts on it.
 for (const type of ["keydown", "pointerdown"]) {
-  document.addEventListener(type, () => ahead || readAhead(desk()), { once: true });
+  document.addEventListener(type, () => drawAhead(desk()), { once: true });
 }
 begin();
 offerStrandedNote();

@@ -243,21 +243,7 @@ def test_an_adjudicator_clears_the_queue_by_keyboard(page_of, study, ann, bob, j
     assert list(Gold.objects.values_list("outcome", "decision__rationale")) == [("2.3", "ok")] * 2
 
 
-@pytest.mark.parametrize("taken", [False, True])
-def test_the_trace_that_was_sent_ahead_shows_only_if_its_seat_is_theirs(page, study, taken):
-    _, second, third = study.cases.order_by("queue_position")
+def test_the_server_draws_the_next_case_ahead_and_sends_none_of_it(page):
     with page.expect_response("**/ahead/") as ahead:
         page.keyboard.press("l")
-    assert second.question in ahead.value.text()
-    page.wait_for_timeout(300)
-    assert second.question not in page.content()
-    for name in ("cy", "di") * taken:
-        label(member(study, name, "annotator"), second, "1.1")
-
-    with page.expect_response(lambda response: "/label/c" in response.url) as saved:
-        type_keys(page, "2 3 Enter")
-
-    expect(page.locator("h1")).to_contain_text((third if taken else second).question)
-    assert ("data-held" in saved.value.text()) is not taken
-    page.keyboard.press("w")
-    expect(page.get_by_role("dialog")).to_be_visible()
+    assert ahead.value.status == 204
