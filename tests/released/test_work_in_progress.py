@@ -9,8 +9,12 @@ from tests.installation import Installation
 from tests.scripted_server import ScriptedServer, finds
 
 FOLDER = Path(__file__).parent / "0.1-in-progress"
-MOVE_JUDGE = """
+# An upload waits for a day only, so the test finds it as it was when it had just been made.
+TAKE_UP = """
+from django.utils import timezone
+from annotations.models import Upload
 from diagnostics.models import Judge, Run
+Upload.objects.update(created_at=timezone.now())
 run = Run.objects.get()
 assert (run.state, run.verdicts.count()) == ("paused", 2)
 Judge.objects.update(base_url={url!r})
@@ -44,7 +48,7 @@ def test_the_run_resumes_and_the_upload_goes_in(way, installation, tmp_path):
     else:
         installation.run("restore", FOLDER / "backup.zip")
     with ScriptedServer(finds("1.1")) as server:
-        installation.run("shell", "--no-imports", "--command", MOVE_JUDGE.format(url=server.url))
+        installation.run("shell", "--no-imports", "--command", TAKE_UP.format(url=server.url))
         done = installation.run("evaluate", "old", "--strategy", "voting", "--run", "vote")
     assert "finished, 5 of 5" in done.stdout
     installation.run("shell", "--no-imports", "--command", CHECK_LABELS)
