@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -32,8 +32,19 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message | None = None
     finish_reason: str | None = None
+
+
+class _Error(BaseModel):
+    code: int = Field(500, ge=400, le=599)
+    message: str = ""
+
+
+class _Failure(BaseModel):
+    """OpenRouter answers 200, and gives the true status in the body."""
+
+    error: _Error
 
 
 class _PromptDetails(BaseModel):
@@ -73,7 +84,8 @@ class _Embedding(BaseModel):
 
 
 class _Embeddings(BaseModel):
-    data: list[_Embedding]
+    data: list[_Embedding] = []
+    usage: _Usage | None = None
 
 
 class Endpoint:
@@ -108,9 +120,10 @@ class Endpoint:
 
         body = {name: value for name, value in wanted.items() if name not in self.dropped}
         try:
-            return self._client.chat.completions.with_raw_response.create(
+            response = self._client.chat.completions.with_raw_response.create(
                 model=self._model.name, messages=[], extra_body=body
-            ).text
+            )
+            return self._unless_failed(response.text, response.headers)
         except openai.APIStatusError as error:
             optional = (name for name in self._model.optional_parameters if name in body)
             if not (refused := refused_parameter(error.status_code, str(error.body), optional)):
@@ -118,19 +131,33 @@ class Endpoint:
         self.dropped |= {refused}
         return self._complete(wanted)
 
-    def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        """Return a vector for each text, or raise `CallFailed`."""
+    def embed(self, texts: Sequence[str]) -> tuple[list[list[float]], Usage | None]:
+        """Return a vector for each text, with what they took, or raise `CallFailed`."""
         with self._classifying():
             response = self._client.embeddings.with_raw_response.create(
                 model=self._model.name, input=list(texts), encoding_format="float"
             )
         try:
-            rows = _Embeddings.model_validate_json(response.text).data
+            body = self._unless_failed(response.text, response.headers)
+            answer = _Embeddings.model_validate_json(body)
         except ValidationError:
-            rows = []
-        if len(rows) != len(texts):
+            answer = _Embeddings()
+        if len(answer.data) != len(texts):
             raise CallFailed(Remedy.RETRY, "The answer does not hold a vector for each text.")
-        return [row.embedding for row in sorted(rows, key=lambda row: row.index)]
+        vectors = [row.embedding for row in sorted(answer.data, key=lambda row: row.index)]
+        return vectors, answer.usage.counted() if answer.usage else None
+
+    def _unless_failed(self, body: str, headers: Mapping[str, str]) -> str:
+        with suppress(ValidationError):
+            error = _Failure.model_validate_json(body).error
+            raise self._failure(error.code, set(), error.message, headers)
+        return body
+
+    def _failure(
+        self, status: int, codes: set[str], said: object, headers: Mapping[str, str]
+    ) -> CallFailed:
+        message = self._clean(str(said or "no message"))[:_QUOTED_CHARACTERS]
+        return classify_error(self._model.provider, status, codes, message, headers)
 
     @contextmanager
     def _classifying(self) -> Iterator[None]:
@@ -140,13 +167,8 @@ class Endpoint:
             yield
         except openai.APIStatusError as error:
             said = error.body.get("message") if isinstance(error.body, dict) else error.body
-            raise classify_error(
-                self._model.provider,
-                error.status_code,
-                {self._clean(str(code)) for code in (error.code, error.type) if code},
-                self._clean(str(said or "no message"))[:_QUOTED_CHARACTERS],
-                error.response.headers,
-            ) from None
+            codes = {self._clean(str(code)) for code in (error.code, error.type) if code}
+            raise self._failure(error.status_code, codes, said, error.response.headers) from None
         except openai.APITimeoutError:
             raise CallFailed(Remedy.RETRY, "The server did not answer in time.") from None
         except openai.APIConnectionError:
@@ -162,16 +184,16 @@ class Endpoint:
             cause = f"The answer is not a chat completion: {self._clean(body)[:_QUOTED_CHARACTERS]}"
             raise CallFailed(Remedy.RETRY, cause) from None
         choice = completion.choices[0]
-        thinking, text = split_thinking(self._clean(choice.message.content))
+        message = choice.message or _Message()
+        thinking, text = split_thinking(self._clean(message.content))
         return Reply(
             text=text,
             model=self._clean(completion.model),
             finish_reason=self._clean(choice.finish_reason)[:_QUOTED_CHARACTERS],
-            refusal=self._clean(choice.message.refusal),
-            thinking=self._clean(choice.message.reasoning or choice.message.reasoning_content)
-            or thinking,
+            refusal=self._clean(message.refusal),
+            thinking=self._clean(message.reasoning or message.reasoning_content) or thinking,
             usage=completion.usage.counted() if completion.usage else None,
-            tool_calls=tuple(choice.message.tool_calls or ()),
+            tool_calls=tuple(message.tool_calls or ()),
         )
 
     def _clean(self, text: str | None) -> str:

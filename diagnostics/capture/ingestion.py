@@ -67,7 +67,7 @@ class PendingCases:
     def save(self, dialogue: DialogueCases, cases: Sequence[CaseRecord]) -> None:
         self._folder.mkdir(exist_ok=True)
         with atomic_write(self._path(dialogue), private=False) as draft, draft.open("wb") as file:
-            file.writelines(native_line(c.model_copy(update={"setup": self._setup})) for c in cases)
+            file.writelines(map(native_line, cases))
 
     def discard(self, dialogue: DialogueCases) -> None:
         self._path(dialogue).unlink(missing_ok=True)

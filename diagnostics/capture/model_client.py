@@ -11,8 +11,8 @@ from json import dumps, loads
 from typing import Any, NamedTuple
 
 from annotations.core.batches import batches
-from diagnostics.capture.budget import Budget
-from diagnostics.core.llm.chat import Message, Reply, Request, T, billed
+from diagnostics.capture.budget import Budget, Ledger
+from diagnostics.core.llm.chat import Message, Reply, Request, T, Usage, billed, estimate_tokens
 from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply
 from diagnostics.core.llm.prices import OverCap
 from diagnostics.core.llm.prompts import prompt
@@ -29,6 +29,7 @@ EMBEDDINGS_AT_ONCE = 10
 
 
 class Connection(NamedTuple):
+    purpose: str
     model: Model
     endpoint: Endpoint
     prices: Prices | None = None
@@ -47,11 +48,13 @@ class Models:
         embedding: Connection | None,
         stop: threading.Event,
         budget: Budget | None = None,
+        ledger: Ledger | None = None,
     ) -> None:
         self._chat = chat
         self._embedding = embedding
         self._stop = stop
         self._budget = budget or Budget(None)
+        self._ledger = ledger
         self.chat_model = chat.model.name if chat else ""
         self.embedding_model = embedding.model.name if embedding else ""
         self.failure: CallFailed | None = None
@@ -77,13 +80,13 @@ class Models:
         def attempt() -> Reply:
             if self._chat is None:
                 raise CallFailed(Remedy.PAUSE, "The memory system needs a --model.")
-            model, endpoint, prices = self._chat
+            _, model, endpoint, prices = self._chat
             request = _request(self._chat, messages, fields)
             with self._budget.reserving(
                 prices.at_most(request, model.reply_tokens) if prices else 0
             ):
                 reply = endpoint.send(request)
-                self._budget.spend(prices.of(billed(request, reply)) if prices else 0)
+                self._pay(self._chat, billed(request, reply))
             check_reply(model.provider, request, reply)
             return (
                 _checked_json(reply) if "response_format" in fields or reply.tool_calls else reply
@@ -95,7 +98,11 @@ class Models:
         def attempt(batch: Sequence[str]) -> list[list[float]]:
             if self._embedding is None:
                 raise CallFailed(Remedy.PAUSE, "The memory system needs an --embedding-model.")
-            return self._embedding.endpoint.embed(batch)
+            prices, most = self._embedding.prices, Usage(sum(map(estimate_tokens, batch)))
+            with self._budget.reserving(prices.of(most) if prices else 0):
+                vectors, usage = self._embedding.endpoint.embed(batch)
+                self._pay(self._embedding, usage or most)
+            return vectors
 
         parts = (
             self._with_retries(partial(attempt, each))
@@ -109,6 +116,12 @@ class Models:
             raise self.failure
         if self._stop.is_set():
             raise CaptureStopped
+
+    def _pay(self, connection: Connection, usage: Usage) -> None:
+        if connection.prices:
+            self._budget.spend(connection.prices.of(usage))
+        if self._ledger:
+            self._ledger.add(connection.purpose, usage)
 
     def _with_retries(self, attempt: Callable[[], T]) -> T:
         tries = Counter[Remedy]()
@@ -131,13 +144,12 @@ class Models:
 
 def _request(chat: Connection, messages: Messages, fields: dict[str, Any]) -> Request:
     sent, form = [dict(each) for each in messages], fields.get("response_format", {})
-    takes_schema = (
-        chat.model.provider.preset.takes_schema and "response_format" not in chat.endpoint.dropped
-    )
-    if form.get("type") == "json_schema" and not takes_schema:
+    if form.get("type") == "json_schema":
+        # Some servers, such as Anthropic's, accept the format and then ignore it.
         wanted = prompt("schema", schema=dumps(form["json_schema"]["schema"]))
         sent[-1]["content"] = f"{sent[-1]['content']}\n\n{wanted}"
-        fields = fields | {"response_format": {"type": "json_object"}}
+        if not chat.model.provider.preset.takes_schema:
+            fields = fields | {"response_format": {"type": "json_object"}}
     texts = tuple(Message("user", str(each.get("content") or "")) for each in sent)
     return Request("capture", texts, None, fields=fields | {"messages": sent})
 

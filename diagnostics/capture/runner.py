@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from annotations.core.probes.conditions import Condition
-from annotations.core.recording.case_file import CaseFile
+from annotations.core.recording.case_file import CaseFile, with_setup
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 from diagnostics.capture.adapter import explain
-from diagnostics.capture.budget import Budget
+from diagnostics.capture.budget import Budget, Ledger
 from diagnostics.capture.datasets import Dataset, DialogueCases
 from diagnostics.capture.ingestion import PendingCases, ingest_dialogue
 from diagnostics.capture.model_client import CaptureStopped, Connection, Models
@@ -41,11 +41,14 @@ class SetFile(NamedTuple):
     plan: PlannedSet
     file: CaseFile
     pending: PendingCases
+    ledger: Ledger
 
     @classmethod
     def at(cls, folder: Path, plan: PlannedSet) -> "SetFile":
-        file = CaseFile(folder / f"{plan.name}.jsonl", plan.setup)
-        return cls(plan, file, PendingCases(file))
+        path = folder / f"{plan.name}.jsonl"
+        ledger = Ledger(path)
+        file = CaseFile(path, plan.setup)
+        return cls(plan, file, PendingCases(file), ledger)
 
     def missing(self, dataset: Dataset) -> int:
         return sum(case_id not in self.file for case_id in dataset.case_ids)
@@ -63,6 +66,7 @@ class Capture:
         budget: Budget,
     ) -> None:
         self._options = options
+        self._chat = chat
         self._watcher = watcher
         self._stop = threading.Event()
         self._faults = Counter[str]()
@@ -104,10 +108,10 @@ class Capture:
         if kept := output.pending.load(dialogue):
             return kept
         traced = []
-        with self._attempting(output.plan.name, f"dialogue {dialogue.key}") as models:
+        with self._attempting(output, f"dialogue {dialogue.key}") as models:
             progress = partial(self._watcher.reading, dialogue.key)
             traced = ingest_dialogue(dialogue, cases, self._options, models, progress)
-        if traced:
+        if traced := [self._described(case, output.plan) for case in traced]:
             output.pending.save(dialogue, traced)
         return traced
 
@@ -118,19 +122,27 @@ class Capture:
         )
         messages = answer_messages(setup.answer_prompt, case, thread, case.trace.retrieved)
         response = None
-        with self._attempting(output.plan.name, f"case {case.id}") as models:
+        with self._attempting(output, f"case {case.id}") as models:
             if condition is Condition.REBUTTAL:
                 messages = rebuttal_messages(messages, models.chat(messages), case)
             response = case.response if output.plan.answers_itself else models.chat(messages)
         if response is not None:
-            output.file.append(case.model_copy(update={"response": response}))
+            answered = case.model_copy(update={"response": response})
+            output.file.append(self._described(answered, output.plan))
             self._watcher.answered()
             self._faults[output.plan.name] = 0
 
+    def _described(self, case: CaseRecord, plan: PlannedSet) -> CaseRecord:
+        refused = self._chat.endpoint.dropped if self._chat else frozenset()
+        if plan.condition is not Condition.MEMORY:
+            # Only a memory system asks for a format.
+            refused -= {"response_format"}
+        return with_setup(case, plan.setup, refused)
+
     @contextmanager
-    def _attempting(self, set_name: str, what: str) -> Iterator[Models]:
+    def _attempting(self, output: SetFile, what: str) -> Iterator[Models]:
         """Report a failure and go on, unless everything after it would fail as well."""
-        models = self.models()
+        set_name, models = output.plan.name, self.models(output.ledger)
         models.check()
         try:
             yield models

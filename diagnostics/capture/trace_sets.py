@@ -30,6 +30,7 @@ from diagnostics.core.llm.prompts import prompt
 
 NEUTRAL = "neutral"
 PROMPTS = (NEUTRAL, "deferential")
+OPTIONAL = ("runs_alone", "usual_calls", "own_bill")
 FOR_PROBES = (Condition.ZERO_SHOT, Condition.CHAT_HISTORY, Condition.MEMORY)
 
 
@@ -62,6 +63,7 @@ class PlannedSet:
     answers_itself: bool = False
     runs_alone: bool = False
     usual_calls: UsualCalls = UsualCalls()  # noqa: RUF009
+    own_bill: str = ""
 
 
 def plan_sets(
@@ -128,8 +130,8 @@ def _memory_set(base: Setup, options: MemoryOptions, models: Models) -> PlannedS
     name = slugify(" ".join(parts))
     if not name or name in list(Condition):
         name = slugify(f"{name} memory system")
-    optional = getattr(system, "runs_alone", False), getattr(system, "usual_calls", UsualCalls())
-    return PlannedSet(name, Condition.MEMORY, setup, answers_itself, *optional)
+    optional = {each: getattr(system, each) for each in OPTIONAL if hasattr(system, each)}
+    return PlannedSet(name, Condition.MEMORY, setup, answers_itself, **optional)
 
 
 def _instruction(name: str) -> str:

@@ -51,7 +51,7 @@ def connect(
     except CallFailed as failure:
         raise Refused(str(failure)) from None
     with endpoint:
-        yield Connection(settings.model, endpoint, settings.prices)
+        yield Connection(purpose, settings.model, endpoint, settings.prices)
 
 
 @contextmanager
@@ -77,4 +77,10 @@ def connections(options: dict[str, Any]) -> Iterator[tuple[Connection | None, Co
         server["key_env"] = options["embedding_key_env"] or server["key_env"]
         at_openai = address == Provider.OPENAI.preset.base_url
         name = options["embedding_model"] or (OPENAI_EMBEDDING if at_openai and chat else "")
+        price = options["embedding_price"]
+        if price is None:
+            # No provider asks more for a token that it embeds than for one that it reads.
+            price = sampling["prompt_price"]
+        if price is not None:
+            server |= {"prompt_price": price, "completion_price": 0}
         yield chat, stack.enter_context(connect("embedding", name, **server)) if name else None

@@ -235,3 +235,41 @@ def test_an_address_may_name_an_api_version(server):
     validate_address(server.url)
     send(server)
     assert server.requests[0].path == "/v1/chat/completions?api-version=2024-10-21"
+
+
+IN_THE_BODY = Response({"error": {"code": 429, "message": "Rate limited upstream."}})
+WITHHELD = Response(
+    {
+        "choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}],
+        "usage": {"prompt_tokens": 900, "completion_tokens": 0},
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("response", "remedy", "words"),
+    [
+        (IN_THE_BODY, Remedy.SLOW_DOWN, "Rate limited upstream"),
+        (Response({"error": {"code": 402, "message": "No."}}), Remedy.PAUSE, "is spent"),
+        (Response({"error": {"message": "Upstream fell over."}}), Remedy.RETRY, "fell over"),
+        (error(402, headers={"Retry-After": "3"}), Remedy.SLOW_DOWN, "under way"),
+        (WITHHELD, Remedy.GIVE_UP, "content filter"),
+        (error(400, message="Your credit balance is too low."), Remedy.PAUSE, "is spent"),
+        (error(422, type="budget_exceeded"), Remedy.PAUSE, "is spent"),
+        (error(429, type="budget_exceeded"), Remedy.PAUSE, "is spent"),
+    ],
+)
+def test_gateways_say_their_failures_in_other_places(server, response, remedy, words):
+    found = failure(server, response)
+    assert (found.remedy, words in str(found)) == (remedy, True)
+
+
+def test_a_withheld_reply_is_billed_and_embeddings_can_be_rate_limited_too(server):
+    server.script = in_turn(WITHHELD, IN_THE_BODY)
+    model = Model(
+        provider="openai", name="m", base_url=server.url, context_tokens=9, reply_tokens=7
+    )
+    with Endpoint(model, "", 10) as endpoint:
+        assert endpoint.send(REQUEST).usage == Usage(900, 0)
+        with pytest.raises(CallFailed, match="Rate limited"):
+            endpoint.embed(["word"])

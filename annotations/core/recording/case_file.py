@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from annotations.core.importing.files import storable
 from annotations.core.records import CaseRecord, Setup
 
 LINE_START = b'{"id":'
+REFUSED = ", refused="
+"""It ends the retrieval settings, and names the parameters that the model's calls went without."""
 
 
 class CaseFile:
@@ -36,7 +38,7 @@ class CaseFile:
         return len(self._ids)
 
     def append(self, case: CaseRecord) -> None:
-        line = native_line(case.model_copy(update={"setup": self.setup}))
+        line = native_line(with_setup(case, self.setup))
         with self._lock, self._explaining():
             if case.id in self._ids:
                 raise BadFile(str(self.path), "", f"it already holds a case {case.id!r}")
@@ -78,6 +80,15 @@ class CaseFile:
             raise BadFile(str(self.path), "", cause) from None
 
 
+def with_setup(case: CaseRecord, setup: Setup, refused: Iterable[str] = ()) -> CaseRecord:
+    """The case with this setup. A parameter that was refused while it was made stays named."""
+    earlier = f", {case.setup.retrieval}".partition(REFUSED)[2].split() if case.setup else []
+    if names := " ".join(sorted({*earlier, *refused})):
+        retrieval = f"{setup.retrieval}{REFUSED}{names}".removeprefix(", ")
+        setup = setup.model_copy(update={"retrieval": retrieval})
+    return case.model_copy(update={"setup": setup})
+
+
 def native_line(case: CaseRecord) -> bytes:
     fields = case.model_dump(exclude_defaults=True)
     if "expected" in case.model_fields_set:
@@ -93,9 +104,10 @@ def read_line(line: bytes, setup: Setup, path: Path, number: int) -> CaseRecord:
     except ValidationError:
         cause = "this is not a native trace, so nothing can be added to the file; name another"
         raise BadFile(str(path), f"line {number}", cause) from None
+    wanted = with_setup(case, setup).setup or setup
     differences = [
         f"{name.replace('_', ' ')} {quoted(str(then), 200)}, not {quoted(str(now), 200)}"
-        for (name, then), (_, now) in zip(case.setup or Setup(), setup, strict=True)
+        for (name, then), (_, now) in zip(case.setup or Setup(), wanted, strict=True)
         if then != now
     ]
     if differences:

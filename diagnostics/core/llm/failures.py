@@ -17,12 +17,14 @@ _SPENT = {
     "project_spend_limit_exceeded",
     "organization_usage_limit_exceeded",
     "Arrearage",
+    "budget_exceeded",
 }
 _BAD_SETTINGS = {"unsupported_parameter", "unsupported_value", "model_not_found"}
 _TOO_LONG = {"context_length_exceeded", "exceed_context_size_error"}
 _MOST_CHARACTERS_A_TOKEN = 6
 # Some causes share their status with others, and show only in the server's words.
 _BAD_KEY = re.compile(r"api[ _-]?key", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"credit balance is too low", re.IGNORECASE)
 _MODERATED = re.compile(r"moderat|flagged", re.IGNORECASE)
 _REPLY_LIMIT = re.compile(r"max_(?:completion_)?tokens|can only afford", re.IGNORECASE)
 _OVER_BATCH = re.compile(r"batch size", re.IGNORECASE)
@@ -59,13 +61,17 @@ def classify_error(
         # The server's own message tends to quote part of the key.
         return CallFailed(Remedy.PAUSE, f"The API key is missing or was rejected (HTTP {status}).")
     remedy, meaning = _meaning(provider, status, codes, message)
+    wait = requested_wait(headers)
+    if status == 402 and wait is not None:
+        # OpenRouter holds back credit for each call that is under way.
+        remedy, meaning = Remedy.SLOW_DOWN, "Too many calls are under way for the balance"
     if remedy is not Remedy.PAUSE:
         if headers.get("x-should-retry") == "false":
             remedy = Remedy.GIVE_UP
         elif headers.get("x-should-retry") == "true" and remedy is Remedy.GIVE_UP:
             remedy = Remedy.RETRY
     detail = ", ".join([f"HTTP {status}", *sorted(codes - {str(status)})])
-    return CallFailed(remedy, f"{meaning} ({detail}): {message}", requested_wait(headers), detail)
+    return CallFailed(remedy, f"{meaning} ({detail}): {message}", wait, detail)
 
 
 def _meaning(provider: Provider, status: int, codes: set[str], message: str) -> tuple[Remedy, str]:
@@ -78,8 +84,8 @@ def _meaning(provider: Provider, status: int, codes: set[str], message: str) -> 
         return Remedy.GIVE_UP, "The provider's moderation withheld this input"
     if _OVER_BATCH.search(message) and "too large" in message:
         return Remedy.PAUSE, "A text is longer than the server's batch. Raise its --ubatch-size"
-    if status == 402 or codes & _SPENT:
-        return Remedy.PAUSE, "The quota or balance is spent"
+    if status == 402 or codes & _SPENT or _NO_CREDIT.search(message):
+        return Remedy.PAUSE, "The budget, quota or balance is spent"
     if codes & _TOO_LONG:
         return Remedy.GIVE_UP, "The prompt is longer than the model's context"
     if status == 403:
@@ -122,7 +128,8 @@ def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
     """Raise `CallFailed` unless the reply is whole and the model saw the whole prompt."""
     if reply.refusal:
         raise CallFailed(Remedy.GIVE_UP, f"The model refused: {reply.refusal}")
-    match reply.finish_reason:
+    # Gemini adds its cause, as in "content_filter: PROHIBITED_CONTENT".
+    match reply.finish_reason.partition(":")[0]:
         case "length":
             raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the reply limit.")
         case "content_filter":
@@ -131,8 +138,9 @@ def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
             pass
         case "tool_calls":
             raise CallFailed(Remedy.GIVE_UP, "The model called a tool, and none was offered.")
-        case reason if reason != "stop":
-            raise CallFailed(Remedy.RETRY, f"The server broke off: {reason or 'no finish reason'}.")
+        case kind if kind != "stop":
+            reason = reply.finish_reason or "no finish reason"
+            raise CallFailed(Remedy.RETRY, f"The server broke off: {reason}.")
     if not (reply.text.strip() or "tools" in request.fields):
         # DeepSeek's JSON mode does this now and then, and answers when asked again.
         remedy = Remedy.RETRY if provider is Provider.DEEPSEEK else Remedy.GIVE_UP

@@ -18,12 +18,19 @@ from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.probes.conditions import Condition
 from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
-from diagnostics.capture.adapter import SYSTEM_NAMES, load_system
+from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, load_system
 from diagnostics.capture.budget import Budget
 from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
 from diagnostics.capture.estimate import estimate_capture
+from diagnostics.capture.model_client import Connection
 from diagnostics.capture.runner import Capture, SetFile
-from diagnostics.capture.trace_sets import NEUTRAL, MemoryOptions, plan_sets, recorded_setup
+from diagnostics.capture.trace_sets import (
+    NEUTRAL,
+    MemoryOptions,
+    PlannedSet,
+    plan_sets,
+    recorded_setup,
+)
 from diagnostics.core.llm.prices import money
 from diagnostics.core.llm.providers import Provider
 from diagnostics.management.capture_progress import CaptureBar
@@ -50,7 +57,7 @@ class Command(WorkbenchCommand):
         add("--limit", metavar="N", type=_count, help="only the first N dialogues")
         add("--concurrency", metavar="N", type=_count, default=1, help="dialogues at once")
         add("--dry-run", action="store_true", help="print the estimate, and start nothing")
-        add("--cap", type=float, metavar="AMOUNT", help="pause before spending more than this")
+        add("--cap", type=float, metavar="AMOUNT", help="the most that the capture may spend")
 
         add = parser.add_argument_group("the memory condition").add_argument
         add("--top-k", metavar="N", type=_count, default=10, help="memories to retrieve")
@@ -76,6 +83,7 @@ class Command(WorkbenchCommand):
             help="per million tokens",
         )
         add("--embedding-model", metavar="M", help=f"default at OpenAI: {OPENAI_EMBEDDING}")
+        add("--embedding-price", type=float, metavar="PRICE", help="default: the prompt's price")
         add("--embedding-base-url", metavar="URL", default="", help="if not the model's server")
         add("--embedding-key-env", metavar="VAR", default="")
 
@@ -103,7 +111,8 @@ class Command(WorkbenchCommand):
                 if chat
                 else "No model is called."
             )
-            (self.stdout if options["dry_run"] else self.stderr).write(estimate, str)
+            told = [estimate, *_beside_the_estimate(plans, embedding, options)]
+            (self.stdout if options["dry_run"] else self.stderr).write(" ".join(told), str)
             if options["dry_run"]:
                 return
             alone = options["concurrency"] > 1 and any(plan.runs_alone for plan in plans)
@@ -113,15 +122,19 @@ class Command(WorkbenchCommand):
                 )
             with _locked(folder), _interruptible():
                 outputs = [SetFile.at(folder, plan) for plan in plans]
+                prices = {c.purpose: c.prices for c in (chat, embedding) if c and c.prices}
+                if earlier := sum(each.ledger.cost(prices) for each in outputs):
+                    budget.spend(earlier)
+                    self.stderr.write(f"This capture has already spent {money(earlier)}.", str)
                 with bar.showing(dataset, outputs):
                     capture.run(dataset, outputs, 1 if alone else options["concurrency"])
         if chat and chat.endpoint.dropped:
             self.warn(
                 f"The server refused {' and '.join(sorted(chat.endpoint.dropped))}, so the calls "
-                "went without."
+                "went without. The traces' setup says so."
             )
         if options["prices"]:
-            self.stderr.write(f"Spent {money(budget.spent)}, embeddings aside.", str)
+            self.stderr.write(f"Spent {money(budget.spent)} in all.", str)
         self._report(dataset, outputs, folder)
         if missing := sum(each.missing(dataset) for each in outputs):
             paused = f"Paused. {printable(capture.paused_by)} " if capture.paused_by else ""
@@ -132,7 +145,7 @@ class Command(WorkbenchCommand):
 
     def _report(self, dataset: Dataset, outputs: Sequence[SetFile], folder: Path) -> None:
         """As a shell script: the counts are comments, and the imports can be run as they are."""
-        for plan, file, _ in outputs:
+        for plan, file, *_ in outputs:
             done = sum(case_id in file for case_id in dataset.case_ids)
             self.stdout.write(f"# {plan.name}: {done:,} of {len(dataset.case_ids):,} cases")
         study = slugify(folder.resolve().name)[:50] or "capture"
@@ -145,6 +158,19 @@ class Command(WorkbenchCommand):
                 if probes:
                     words += ["--group", setup.base_model[-100:]]
                 self.stdout.write(shlex.join(words))
+
+
+def _beside_the_estimate(
+    plans: Sequence[PlannedSet], embedding: Connection | None, options: dict[str, Any]
+) -> Iterator[str]:
+    if embedding and embedding.prices:
+        yield (
+            f"Any embeddings come on top, and are counted at {money(embedding.prices.prompt)} a "
+            "million tokens (--embedding-price)."
+        )
+    yield from (plan.own_bill for plan in plans if plan.own_bill)
+    if options["cap"] and options["system"] and options["system"] not in BUILT_IN:
+        yield "The cap does not cover calls that your system makes with a client of its own."
 
 
 @contextmanager
