@@ -14,10 +14,11 @@ from annotations.admin.scoped import OwnStudyFilter, StudyScopedAdmin
 from annotations.core.errors import Refused
 from annotations.selectors.visibility import is_researcher
 from annotations.views.access import signed_in
+from diagnostics.core.evaluators.estimate import RunEstimate
 from diagnostics.core.llm.prices import money
 from diagnostics.forms.runs import ResumeForm, RunForm
 from diagnostics.models import Run
-from diagnostics.selectors.report.caveats import other_reader
+from diagnostics.selectors.report.caveats import missing_answers, starting_caveats
 from diagnostics.selectors.runs import estimate_run, later_cases, run_progress, to_retry
 from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_run
 
@@ -73,12 +74,10 @@ class RunAdmin(StudyScopedAdmin[Run]):
         if form.is_valid():
             run = form.run
             estimated = request.POST.get("estimated") == form.digest()
-            if "start" in request.POST and (estimated or not run.snapshot.judges):
+            needs_a_look = run.snapshot.judges or missing_answers(run)
+            if "start" in request.POST and (estimated or not needs_a_look):
                 return redirect(start_run(run=run))
-            context |= {
-                "estimate": estimate_run(run.study, run.trace_set, run.snapshot),
-                "warnings": list(other_reader(run)),
-            }
+            context |= {"estimate": estimate_run(run), "warnings": list(starting_caveats(run))}
         return self._page(request, "start.html", context)
 
     def change_view(
@@ -86,11 +85,15 @@ class RunAdmin(StudyScopedAdmin[Run]):
     ) -> HttpResponse:
         if not (run := self.get_object(request, object_id)):
             raise Http404
-        limits = ResumeForm(initial=vars(run), label_suffix="")
-        context = {"title": f"Run “{run}”", "run": run, "progress": run_progress(run)}
-        return self._page(
-            request, "detail.html", context | {"limits": limits, "later": len(later_cases(run))}
-        )
+        context = {
+            "title": f"Run “{run}”",
+            "run": run,
+            "progress": run_progress(run),
+            "limits": ResumeForm(initial=vars(run), label_suffix=""),
+            "later": len(later_cases(run)),
+            "unanswered": missing_answers(run),
+        }
+        return self._page(request, "detail.html", context)
 
     def progress_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         run = get_object_or_404(self.get_queryset(request), pk=pk)
@@ -110,10 +113,22 @@ class RunAdmin(StudyScopedAdmin[Run]):
                     cancel_run(run=run)
                 case "resume" | "retry" | "extend" as action:
                     _set_limits(run, request)
-                    resume_run(run=run, retry_unscored=action == "retry", extend=action == "extend")
+                    more = {"retry_unscored": action == "retry", "extend": action == "extend"}
+                    if action != "resume" and not run.imported and run.snapshot.judges:
+                        estimate = estimate_run(run, **more)
+                        if request.POST.get("estimated") != str(estimate.cases):
+                            return self._estimate_page(request, run, estimate)
+                    resume_run(run=run, **more)
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect(run)
+
+    def _estimate_page(self, request: HttpRequest, run: Run, estimate: RunEstimate) -> HttpResponse:
+        kept = ("action", *ResumeForm.base_fields)
+        sent = {name: request.POST[name] for name in kept if name in request.POST}
+        title = f"{sent['action'].capitalize()} “{run}”"
+        context = {"title": title, "run": run, "estimate": estimate, "sent": sent}
+        return self._page(request, "confirm.html", context)
 
     def _page(self, request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
         context = {**self.admin_site.each_context(request), "opts": self.opts, **context}

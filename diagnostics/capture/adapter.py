@@ -50,9 +50,9 @@ class UsualCalls(NamedTuple):
 class MemorySystem(Protocol):
     """An empty memory. `capture` makes one for each dialogue, and one more to describe it.
 
-    Three more members are optional. `answer(question)` returns the agent's own response, in place
+    Four more members are optional. `answer(question)` returns the agent's own response, in place
     of our prompt and model. `usual_calls` is a `UsualCalls`. `runs_alone` says that two instances
-    cannot be alive in one process.
+    cannot be alive in one process. `own_bill` is a sentence on costs that a cap cannot cover.
     """
 
     name: str

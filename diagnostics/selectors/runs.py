@@ -18,11 +18,13 @@ from diagnostics.core.evaluators.harness import HARNESS
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.report.sections.cells import counted
-from diagnostics.models import Judge, Run, Verdict
+from diagnostics.models import Call, Judge, Run, Verdict
+from diagnostics.selectors.evaluators import current_settings
 from diagnostics.selectors.report.rows import questions_by_set
 
 ESTIMATE_SAMPLE = 50
 _VERDICTS_TO_ESTIMATE_TIME = 5
+_LONG_SILENCE = timedelta(seconds=20)
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,14 @@ def runs_needing(judge: Judge) -> list[Run]:
     return [run for run in own if run.state != Run.State.FINISHED or to_retry(run).exists()]
 
 
-def estimate_run(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -> RunEstimate:
-    ids = planned_cases(study, trace_set, snapshot)
+def estimate_run(run: Run, *, retry_unscored: bool = False, extend: bool = False) -> RunEstimate:
+    """For what starting or resuming it would do, at the judges' present prices."""
+    snapshot = run.snapshot.model_copy(update={"judges": current_settings(run.snapshot.plan)})
+    ids = cases_to_do(run) if run.pk else planned_cases(run.study, run.trace_set, snapshot)
+    if retry_unscored:
+        ids += to_retry(run).values_list("case", flat=True)
+    if extend:
+        ids += later_cases(run)
     sample = (
         load_records(list(Case.objects.filter(pk__in=ids[:ESTIMATE_SAMPLE])))
         if snapshot.judges
@@ -123,7 +131,7 @@ def estimate_run(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -
     )
     expected = STRATEGIES[snapshot.plan.strategy].expected_calls
     calls = (call for case in sample for call in expected(case, snapshot))
-    return estimate(calls, len(sample), len(ids), snapshot.priced)
+    return estimate(calls, len(sample), len(ids), snapshot.unpriced)
 
 
 def _shuffled(study: Study, trace_set: TraceSet | None) -> QuerySet[Case]:
@@ -168,6 +176,15 @@ def _waiting_for(run: Run) -> str:
     names = run.snapshot.plan.judge_names
     if judge := Judge.objects.filter(name__in=names, resting_until__gt=timezone.now()).first():
         return f"{judge} is rate limited. Calls go on at {judge.resting_until:%H:%M:%S} UTC."
+    waiting = run.calls.filter(status=Call.Status.OPEN, slot__isnull=False)
+    for judge_settings in run.snapshot.judges:
+        sent = waiting.filter(judge_name=judge_settings.name)
+        if silent := sent.filter(created_at__lt=timezone.now() - _LONG_SILENCE).count():
+            return (
+                f"{judge_settings.name} has left {counted(silent, 'call')} unanswered for over "
+                f"{_LONG_SILENCE.seconds} s. A call is given up after "
+                f"{judge_settings.timeout_seconds:g} s, and tried again."
+            )
     return ""
 
 
@@ -177,13 +194,15 @@ def default_run(study: Study) -> Run | None:
 
 
 def failed_calls(run: Run) -> Counter[str]:
-    """Those that failed for good, by judge."""
+    """The cases on which a call failed for good, by judge."""
     verdicts = run.verdicts.filter(failures__isnull=False)
-    return sum((Counter(each) for each in verdicts.values_list("failures", flat=True)), Counter())
+    return Counter(
+        chain.from_iterable(map(dict.fromkeys, verdicts.values_list("failures", flat=True)))
+    )
 
 
 def failures_in_words(failures: Counter[str]) -> str:
-    return " and ".join(f"{counted(n, 'call')} to {judge} failed" for judge, n in failures.items())
+    return " and ".join(f"{judge} failed on {counted(n, 'case')}" for judge, n in failures.items())
 
 
 def last_failure(run: Run) -> str:

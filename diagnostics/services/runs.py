@@ -63,7 +63,7 @@ def prepare_run(
         concurrency=DEFAULT_CONCURRENCY if concurrency is None else concurrency,
         spending_cap=spending_cap,
         case_count=len(planned_cases(study, trace_set, snapshot)),
-        spent=0 if snapshot.priced else None,
+        spent=None if snapshot.unpriced else 0,
         started_by=started_by,
     )
     if runs_of(study).filter(name=run.name).exists():
@@ -173,8 +173,8 @@ def _check_limits(run: Run) -> None:
         return
     if not (math.isfinite(run.spending_cap) and run.spending_cap > 0):
         raise Refused("A spending cap must be a number above 0.")
-    if unpriced := [judge.name for judge in run.snapshot.judges if not judge.prices]:
-        raise Refused(f"A spending cap needs prices, and none are set for {', '.join(unpriced)}.")
+    if unpriced := run.snapshot.unpriced:
+        raise Refused(f"A spending cap needs prices, and none are set for {unpriced}.")
 
 
 def _refresh_judge_settings(run: Run) -> None:
@@ -192,7 +192,7 @@ def _refresh_judge_settings(run: Run) -> None:
             )
     snapshot = snapshot.model_copy(update={"judges": judges})
     run.configuration = snapshot.model_dump(mode="json")
-    if not snapshot.priced:
+    if snapshot.unpriced:
         run.spent = None
     elif run.spent is None:
         run.spent = _price_past_calls(run, snapshot)

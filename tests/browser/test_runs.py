@@ -41,3 +41,22 @@ def test_a_runs_page_says_when_the_server_stops_answering(study, rhea, page_of):
     expect(page.get_by_text("The server does not answer")).to_be_visible()
     page.unroute("**/progress/*")
     expect(page.get_by_text("The server does not answer")).to_be_hidden()
+
+
+def test_enter_spends_nothing_and_extending_shows_an_estimate_first(study, rhea, page_of):
+    add_cases(study, 2)
+    page = page_of(rhea)
+    with ScriptedServer(finds("3.1")) as server:
+        add_judge(server, prompt_price=2, completion_price=8)
+        run = work(start(study, "single", "a"))
+        add_cases(study, 3)
+        page.goto(run.get_absolute_url())
+        page.get_by_label("Calls at once").fill("3")
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Extend to 3 cases").click()
+        expect(page.get_by_role("heading", name="Estimate for 3 cases")).to_be_visible()
+        assert serious_violations(page) == []
+        assert Run.objects.get().case_count == 2
+        page.get_by_role("button", name="Extend run").click()
+        expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    assert Run.objects.values_list("case_count", "concurrency").get() == (5, 3)

@@ -27,13 +27,18 @@ class Amount:
     calls: int
     prompt_tokens: int
     completion_tokens: int
-    cost: float | None
+    cost: float
+    unpriced: str
+    """The judges whose calls the cost leaves out."""
+
+    @property
+    def cost_in_words(self) -> str:
+        return f"unknown: no prices set for {self.unpriced}" if self.unpriced else money(self.cost)
 
     def __str__(self) -> str:
-        cost = "no prices set" if self.cost is None else f"cost {money(self.cost)}"
         return (
             f"{self.calls:,} calls, {self.prompt_tokens:,} prompt and {self.completion_tokens:,} "
-            f"reply tokens, {cost}"
+            f"reply tokens, cost {self.cost_in_words}"
         )
 
 
@@ -53,7 +58,7 @@ class ExpectedCall(NamedTuple):
     most: int = 1
 
 
-def estimate(calls: Iterable[ExpectedCall], sampled: int, cases: int, priced: bool) -> RunEstimate:
+def estimate(calls: Iterable[ExpectedCall], sampled: int, cases: int, unpriced: str) -> RunEstimate:
     """From the calls that so many of the cases would take."""
     scale = cases / max(1, sampled)
     likely, most = [], []
@@ -62,7 +67,7 @@ def estimate(calls: Iterable[ExpectedCall], sampled: int, cases: int, priced: bo
         usual = Usage(round(tokens * _USUAL_SHARE_OF_BOUND), min(_USUAL_REPLY_TOKENS, longest))
         likely.append((judge, scale * usually, usual))
         most.append((judge, scale * at_most, Usage(tokens, longest)))
-    return RunEstimate(cases, _total(likely, priced), _total(most, priced))
+    return RunEstimate(cases, _total(likely, unpriced), _total(most, unpriced))
 
 
 def panel_calls(case: CaseRecord, snapshot: Snapshot, rounds: int = 1) -> Iterator[ExpectedCall]:
@@ -91,11 +96,12 @@ def _chance_to_reach(stage: Stage) -> float:
     return sum(_PUBLISHED_STAGES[stage:]) / sum(_PUBLISHED_STAGES)
 
 
-def _total(calls: Sequence[tuple[JudgeSettings, float, Usage]], priced: bool) -> Amount:
+def _total(calls: Sequence[tuple[JudgeSettings, float, Usage]], unpriced: str) -> Amount:
     cost = sum(times * judge.prices.of(usage) for judge, times, usage in calls if judge.prices)
     return Amount(
         calls=round(sum(times for _, times, _ in calls)),
         prompt_tokens=round(sum(times * usage.prompt_tokens for _, times, usage in calls)),
         completion_tokens=round(sum(times * usage.completion_tokens for _, times, usage in calls)),
-        cost=cost if priced else None,
+        cost=cost,
+        unpriced=unpriced,
     )

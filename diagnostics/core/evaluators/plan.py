@@ -56,8 +56,9 @@ class Snapshot(Value):
     """The chosen ones, where a limit does not simply cut the shuffle."""
 
     @property
-    def priced(self) -> bool:
-        return all(judge.prices for judge in self.judges)
+    def unpriced(self) -> str:
+        """The names of the judges that have no prices."""
+        return ", ".join(judge.name for judge in self.judges if not judge.prices)
 
     def judge(self, name: str) -> JudgeSettings:
         return next(judge for judge in self.judges if judge.name == name)

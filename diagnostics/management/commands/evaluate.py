@@ -22,7 +22,7 @@ from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.llm.prices import money
 from diagnostics.core.report.sections.cells import counted
 from diagnostics.models import Judge, Run
-from diagnostics.selectors.report.caveats import dropped_parameters, other_reader
+from diagnostics.selectors.report.caveats import dropped_parameters, starting_caveats
 from diagnostics.selectors.runs import (
     RunProgress,
     estimate_run,
@@ -66,20 +66,20 @@ class Command(WorkbenchCommand):
 
     def handle(self, *, study: str, dry_run: bool, **options: Any) -> None:
         run = self._requested_run(find_study(study), options)
-        for warning in other_reader(run):
+        for warning in starting_caveats(run):
             self.warn(warning)
+        more = {"retry_unscored": True, "extend": options["extend"]} if run.pk else {}
+        (self.stdout if dry_run else self.stderr).write(_estimate(run, **more), str)
         if dry_run:
-            self.stdout.write(_estimate(run))
             return
         if run.pk:
-            resume_run(run=run, retry_unscored=True, extend=options["extend"])
+            resume_run(run=run, **more)
             if later := later_cases(run):
                 self.warn(
                     f"{counted(len(later), 'case')} imported since the run began "
                     "are no part of it. Repeat the command with --extend to add them."
                 )
         else:
-            self.stderr.write(_estimate(run), str)
             start_run(run=run)
         for judge in Judge.objects.filter(name__in=run.snapshot.plan.judge_names):
             if judge.concurrency < run.concurrency:
@@ -169,9 +169,9 @@ class Command(WorkbenchCommand):
             raise CommandError(message, returncode=INCOMPLETE)
 
 
-def _estimate(run: Run) -> str:
-    estimate = estimate_run(run.study, run.trace_set, run.snapshot)
-    lines = [f"Run {run}: {estimate.cases:,} cases."]
+def _estimate(run: Run, **more: bool) -> str:
+    estimate = estimate_run(run, **more)
+    lines = [f"Run {run}: {counted(estimate.cases, 'case')}{' left' if run.pk else ''}."]
     for title, amount in (("Likely", estimate.likely), ("At most", estimate.most)):
         if amount.calls:
             lines.append(f"{title}: {amount}.")

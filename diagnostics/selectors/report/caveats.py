@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from annotations.core.importing.labels.published import FORMAT as PUBLISHED_LABELS
+from annotations.core.records import ADVERSARIAL
+from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.replay import REPLAY
 from diagnostics.core.report.sections.cells import counted, listing
 from diagnostics.models import Run
-from diagnostics.selectors.runs import failed_calls, failures_in_words
+from diagnostics.selectors.runs import failed_calls, failures_in_words, planned_cases, runs_of
 from diagnostics.selectors.verdicts import decided_after_reading
 
 
@@ -44,6 +46,36 @@ def dropped_parameters(run: Run) -> Iterator[str]:
             f"In run {run}, the server of {judge} refused {' and '.join(parameters)}, so the "
             "calls went without."
         )
+
+
+def starting_caveats(run: Run) -> Iterator[str]:
+    yield from other_reader(run)
+    if missing := missing_answers(run):
+        yield missing
+
+
+def missing_answers(run: Run) -> str:
+    """Why a run that takes right or wrong from another leaves cases unscored, if it does."""
+    name = "" if run.imported else run.snapshot.plan.answers_from
+    if not (source := name and runs_of(run.study).filter(name=name).first()):
+        return ""
+    planned = set(planned_cases(run.study, run.trace_set, run.snapshot))
+    planned -= set(run.study.cases.filter(category=ADVERSARIAL).values_list("pk", flat=True))
+    standings = dict(source.verdicts.values_list("case", "standing"))
+    causes = {
+        "left {} unscored": sum(standings.get(pk) == Standing.UNSCORED for pk in planned),
+        "does not cover {}": len(planned - standings.keys()),
+    }
+    if not (missing := sum(causes.values())):
+        return ""
+    cause = " and ".join(words.format(f"{n:,}") for words, n in causes.items() if n)
+    remedy = "Import verdicts for them" if source.imported else f"Retry or extend {source}"
+    if not source.imported and (limit := source.snapshot.plan.limit):
+        remedy = f"It was limited to {counted(limit, 'case')}. Give this run the same limit"
+    return (
+        f"Right or wrong is missing for {missing:,} of {counted(len(planned), 'case')}, which "
+        f"stay unscored, because run {source} {cause}. {remedy}, or take answers from another run."
+    )
 
 
 def other_reader(run: Run) -> Iterator[str]:

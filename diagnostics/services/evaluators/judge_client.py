@@ -39,7 +39,7 @@ class JudgeClient:
         self._slot_lock = threading.Lock()
         self._rate_limits = 0
         self._rate_limited_at = 0.0
-        self._outages = 0
+        self._cases_in_outage: set[int] = set()
 
     def ask(self, case_id: int, request: Request, read: Callable[[str], T]) -> T:
         with self._pool.database:
@@ -55,7 +55,7 @@ class JudgeClient:
             except CallFailed as failure:
                 failures += failure.remedy is Remedy.RETRY
                 if cause := give_up_cause(failure, failures):
-                    self._count_outage(failure)
+                    self._count_outage(case_id, failure)
                     raise JudgeFailed(
                         cause, failure.detail if failure.remedy is Remedy.GIVE_UP else ""
                     ) from None
@@ -79,7 +79,8 @@ class JudgeClient:
         reply, usage, status, error = None, Usage(), Call.Status.FAILED, ""
         try:
             reply = self._endpoint.send(request)
-            self._rate_limits = self._outages = 0
+            self._rate_limits = 0
+            self._cases_in_outage.clear()
             usage = billed(request, reply)
             check_reply(model.provider, request, reply)
             answer = read(reply.text)
@@ -131,9 +132,10 @@ class JudgeClient:
             if limited:
                 calls.pause_judge(judge=self._row, seconds=retry_wait(failure, self._rate_limits))
 
-    def _count_outage(self, failure: CallFailed) -> None:
-        self._outages += failure.remedy is Remedy.RETRY
-        if self._outages >= OUTAGES_IN_A_ROW:
+    def _count_outage(self, case_id: int, failure: CallFailed) -> None:
+        if failure.remedy is Remedy.RETRY:
+            self._cases_in_outage.add(case_id)
+        if len(self._cases_in_outage) >= OUTAGES_IN_A_ROW:
             raise self._pause(f"{OUTAGES_IN_A_ROW} cases in a row failed. {failure}")
 
     def _pause(self, cause: str) -> Exception:

@@ -1,11 +1,12 @@
 import re
+from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
 
 from annotations.selectors.visibility import Access
 from annotations.services.studies import create_study
-from diagnostics.models import Judge, Run
+from diagnostics.models import Call, Judge, Run
 from tests.builders import add_cases, label, member, record
 from tests.diagnostics.runs import add_judge, evaluate, results, start, work
 from tests.scripted_server import error, finds, in_turn, opinion
@@ -57,9 +58,51 @@ def test_a_run_is_paused_resumed_retried_and_cancelled(study, rhea, client_of, s
     assert "Spending cap: Enter a number" in steer("resume", spending_cap="lots")
     steer("resume", spending_cap="3", concurrency="1")
     assert (results(run), run.spending_cap) == (["correct", "unscored"], 3)
-    steer("retry")
+    assert "Estimate for 1 case" in steer("retry")
+    assert "Estimate for 1 case" in steer("retry", estimated="2")
+    assert results(run) == ["correct", "unscored"]
+    steer("retry", estimated="1")
     assert results(run) == ["correct", "correct"]
     assert "already finished" in steer("cancel")
+
+
+def test_a_card_names_the_silent_provider_and_the_judge_without_prices(
+    study, rhea, client_of, server, monkeypatch
+):
+    monkeypatch.setattr("diagnostics.selectors.runs.worker_is_alive", lambda: True)
+    (case,) = add_cases(study)
+    add_judge(server, "a", prompt_price=1, completion_price=1)
+    add_judge(server, "b")
+    run, client = start(study, "voting", "a", "b"), client_of(rhea)
+    call = Call.objects.create(run=run, case=case, judge_name="a", slot=0, messages=[])
+    page = client.get(run.get_absolute_url()).text
+    assert "no prices set for b" in page
+    assert "unanswered" not in page
+    Call.objects.update(created_at=call.created_at - timedelta(seconds=30))
+    assert "a has left 1 call unanswered for over 20 s" in client.get(run.get_absolute_url()).text
+
+
+def test_a_judge_that_is_asked_twice_fails_on_each_case_once(study, rhea, client_of, server):
+    add_cases(study, 2)
+    add_judge(server)
+    server.script = error(400)
+    run = work(start(study, "voting", "a", "a"))
+    assert "a failed on 2 cases." in client_of(rhea).get(run.get_absolute_url()).text
+
+
+def test_answers_from_a_smaller_run_are_explained_before_and_after(study, rhea, client_of):
+    add_cases(study, 3)
+    few = work(start(study, limit=1))
+    client = client_of(rhea)
+    form = {"study": study.pk, "strategy": "tracer", "answers_from": few.pk, "start": ""}
+    said = (
+        "Right or wrong is missing for 2 of 3 cases, which stay unscored, because run tracer "
+        "does not cover 2. It was limited to 1 case."
+    )
+    page = client.post(f"{RUNS}add/", form).text
+    assert said in page
+    form["estimated"] = re.search(r'name="estimated" value="(\w+)"', page)[1]
+    assert said in client.post(f"{RUNS}add/", form, follow=True).text
 
 
 def test_progress_is_polled_until_the_run_changes_state(study, rhea, client_of):

@@ -168,7 +168,7 @@ def test_a_panel_with_a_failing_judge_is_paused_resumed_and_retried_on_workers(
     status, said = ends(b=failing, c=in_turn(*[finds("3.1")] * 12, error(402)))
     assert (status, "Paused" in said) == (3, True)
     status, said = ends(b=failing, c=finds("3.1"))
-    assert (status, f"{CASES} calls to b failed" in said) == (3, True)
+    assert (status, f"b failed on {CASES} cases" in said) == (3, True)
     server.requests.clear()
     assert ends(b=finds("3.1"), c=failing)[0] == 0
     assert {request.model for request in server.requests} == {"b"}

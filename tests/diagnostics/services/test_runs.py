@@ -173,7 +173,7 @@ def test_the_estimate_bounds_the_most_expensive_run(study, server):
     server.script = finds("4.1")
     add_judge(server, prompt_price=2, completion_price=8)
     run = start(study, "single", "a")
-    estimate = estimate_run(study, None, run.snapshot)
+    estimate = estimate_run(run)
     assert server.requests == []
     assert estimate.likely.calls == round(4 * 2.12)
     assert work(run).sent_calls == estimate.most.calls == 20

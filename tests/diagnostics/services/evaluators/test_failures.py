@@ -38,7 +38,7 @@ def test_a_failing_voter_is_named_everywhere_and_asked_again_alone(study, server
     with pytest.raises(CommandError, match="Unknown field") as ended:
         printed(*VOTE, *panel)
 
-    run, client, said = Run.objects.get(), client_of(rhea), "8 calls to b failed"
+    run, client, said = Run.objects.get(), client_of(rhea), "b failed on 8 cases"
     assert (ended.value.returncode, results(run)) == (3, ["1.1"] * 8)
     assert said in " ".join(report(study)["caveats"])
     assert "Finished with failures" in client.get(run.get_absolute_url()).text
