@@ -7,6 +7,7 @@ from pydantic import Field
 
 from annotations.core.trace import Documented, Memory, Trace, Value
 
+_SETTING_NAME = re.compile(r"(?<!\S)([\w.-]+)\s*(?:=|: )")
 ADVERSARIAL = "adversarial"
 LOCOMO_CATEGORIES = {
     "1": "multi-hop",
@@ -49,18 +50,23 @@ class Setup(Documented):
         """This setup's value and the other's, by setting. Each retrieval setting is one."""
         ours, theirs = self._settings(), other._settings()
         pairs = {name: (ours.get(name, ""), theirs.get(name, "")) for name in ours | theirs}
-        return {name: pair for name, pair in pairs.items() if pair[0].split() != pair[1].split()}
+        # A system may repeat top-k under a name of its own.
+        repeats = {name for name in pairs if name != "top_k" and pairs[name] == pairs.get("top_k")}
+        return {
+            name: (own, theirs)
+            for name, (own, theirs) in pairs.items()
+            if own.split() != theirs.split() and name not in repeats
+        }
 
     def _settings(self) -> dict[str, str]:
         def yes_or_no(flag: bool | None) -> str:
             return "" if flag is None else "yes" if flag else "no"
 
-        parts = (part.strip().rpartition("=") for part in self.retrieval.split(","))
         retrieval: dict[str, str] = {}
-        for name, _, value in parts:
-            retrieval[name or "retrieval"] = (
-                f"{retrieval.get(name or 'retrieval', '')} {value}".strip()
-            )
+        for part in re.split("[,;]", self.retrieval):
+            words = ["retrieval", *_SETTING_NAME.split(part)]
+            for name, value in zip(words[::2], words[1::2], strict=True):
+                retrieval[name] = f"{retrieval.get(name, '')} {value}".strip()
         return retrieval | {
             "system": f"{self.system} {self.version}".strip(),
             "model": self.base_model,

@@ -8,7 +8,6 @@ from django.core.management.base import CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-from annotations.core.errors import Refused
 from annotations.core.importing.traces.results.options import parse_fields
 from annotations.core.terminal import printable
 from annotations.management.base import file_paths
@@ -29,9 +28,6 @@ class TraceFilesCommand(FiguresCommand):
         add_reading_arguments(parser)
 
     def read(self, sides: Sequence[list[str]], options: dict[str, Any]) -> list[TracedSet]:
-        inputs = [path.resolve() for names in sides for path in file_paths(names)]
-        if options["html"] and Path(options["html"]).resolve() in inputs:
-            raise Refused(f"--html would overwrite {options['html']}, which holds the traces.")
         reader = Reader(options["dialogues"], options["records"], parse_fields(options["field"]))
         return [self._read(reader, file_paths(names)) for names in sides]
 

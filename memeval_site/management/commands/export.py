@@ -21,6 +21,7 @@ from annotations.selectors.exports import (
 from annotations.selectors.releases import find_release
 from annotations.selectors.sources import find_trace_set
 from diagnostics.selectors.exports import export_verdicts
+from memeval_site.operations.backups.writing import is_backup
 
 KINDS: dict[str, Callable[[ExportRequest], Export]] = {
     "gold": export_gold,
@@ -111,8 +112,15 @@ def _write_file(path: Path, chunks: Iterable[bytes]) -> None:
             # A pipe or a device must be written to, not replaced.
             with path.open("wb") as stream:
                 stream.writelines(chunks)
+        elif path.exists() and (is_backup(path) or _is_a_database(path)):
+            raise Refused(f"{path} is a database or a backup. Choose another name.")
         else:
             with atomic_write(path.resolve(), private=False) as draft, draft.open("wb") as stream:
                 stream.writelines(chunks)
     except OSError as error:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _is_a_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"

@@ -29,7 +29,7 @@ from memeval_site.operations.database import holds_data
 def write_backup(path: Path) -> Manifest:
     """Write the database as it is at one moment, without holding anybody up."""
     try:
-        if path.exists() and not _may_be_replaced(path):
+        if path.exists() and not (path.is_file() and (is_backup(path) or not path.stat().st_size)):
             raise Refused(f"{path} exists and is not a backup. Choose another name.")
         # A scheduled backup that lacks the server's environment finds a new, empty database.
         if is_zipfile(path) and not holds_data():
@@ -46,14 +46,12 @@ def write_backup(path: Path) -> Manifest:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _may_be_replaced(path: Path) -> bool:
-    if not path.is_file():
-        return False
+def is_backup(path: Path) -> bool:
     try:
         with ZipFile(path) as archive:
             return b'"memeval_backup"' in archive.read(MANIFEST)
     except (BadZipFile, KeyError):
-        return path.stat().st_size == 0
+        return False
 
 
 def _write_database(archive: ZipFile) -> Manifest:
