@@ -6,18 +6,20 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from annotations.core.errors import Refused
+from annotations.core.importing.traces.results.options import fields_of_side
+from annotations.core.records import ADVERSARIAL
 from annotations.core.statistics import Estimate
 from diagnostics.analysis.cases import File, Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.excerpts import differing_memories
 from diagnostics.analysis.findings import FileFindings
+from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate, Pair
 from diagnostics.analysis.results import Groups, Result, clipped, paragraph
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.render.text import table_text
 from diagnostics.core.report.sections.cells import Measure, Unit, listing, name_of, p_text
 from diagnostics.core.report.sections.layout import Provenance, ReportTable, Row, Section
-from diagnostics.core.report.statistics.cases import Change
-from diagnostics.core.report.statistics.comparisons import change_between, shared_cases
+from diagnostics.core.report.statistics.cases import FAILURE_STAGES, Change
+from diagnostics.core.report.statistics.comparisons import change_between
 from diagnostics.core.report.statistics.paired import (
     SIGNIFICANCE,
     Paired,
@@ -27,9 +29,6 @@ from diagnostics.core.report.statistics.paired import (
 )
 from diagnostics.core.report.statistics.survival import STEPS
 
-BEFORE, AFTER = "before", "after"
-FEWEST_SHARED = 0.1
-"""Of the smaller file's questions."""
 CASES_ON_SCREEN = 3
 
 
@@ -40,54 +39,59 @@ def compare(
     dialogues: File | None = None,
     records: str = "",
     fields: Mapping[str, str] | None = None,
+    only_shared: bool = False,
 ) -> "Compared":
-    """Each side is what `diagnose` takes."""
-    reader = Reader(dialogues, records, fields)
-    return Compared(reader.read(before), reader.read(after))
+    """Each side is what `diagnose` takes. A field's name may begin with `before:` or `after:`."""
+    old, new = (Reader(dialogues, records, fields_of_side(fields or {}, side)) for side in SIDES)
+    return Compared(old.read(before), new.read(after), only_shared=only_shared)
 
 
 class Compared(Result):
-    def __init__(self, before: TracedSet, after: TracedSet) -> None:
-        if before.name == after.name and before.paths and after.paths:
-            before, after = (replace(each, name=str(each.paths[0])) for each in (before, after))
-        self._names = f"{before.name} → {after.name}"
-        self.warnings = list(_warnings(before, after))
-        if bool(before.judged) != bool(after.judged):
-            before, after = before.by_tracer_alone(), after.by_tracer_alone()
-        self._findings = findings = FileFindings({BEFORE: before, AFTER: after})
-        rated = {case.id for case in findings.cases}
-        first, second = (
-            {q for q, pk in findings.questions[n].items() if pk in rated} for n in (BEFORE, AFTER)
-        )
-        self._alone = len(first - second), len(second - first)
-        common = len(first & second)
-        pairs = [pair for pair in findings.set_pairs(BEFORE) if pair.run]
-        if not pairs or common < FEWEST_SHARED * min(len(first), len(second)):
-            raise Refused(
-                f"{before.name} and {after.name} share {common:,} of their {len(first):,} and "
-                f"{len(second):,} questions, and too few of those are scored in both to compare. "
-                "Questions are paired by their words and their reference answer."
+    def __init__(self, before: TracedSet, after: TracedSet, *, only_shared: bool = False) -> None:
+        if before.name == after.name:
+            before, after = (
+                replace(each, name=str(each.paths[0]) if each.paths else side)
+                for side, each in zip(SIDES, (before, after), strict=True)
             )
-        [self._pair] = pairs
-        self._unscored = common - self._pair.accuracy.first.total
+        self._names = f"{before.name} → {after.name}"
+        self._gate = gate = Gate(before, after, only_shared=only_shared)
+        self.warnings = [*_several_changes(before, after), *gate.caveats()]
+        self._findings = FileFindings({BEFORE: gate.before, AFTER: gate.after})
 
     @property
     def regressed(self) -> bool:
-        """Whether accuracy fell, with p < 0.05 in the paired test."""
-        return regressed(self._pair.accuracy)
+        """Whether accuracy fell, with p < 0.05 in a paired test."""
+        return self._gate.regressed
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why the gate cannot tell whether it fell."""
+        return self._gate.doubts
+
+    @property
+    def passed(self) -> bool:
+        return not (self.regressed or self.doubts)
 
     @cached_property
     def report(self) -> dict[str, Any]:
         """What `--json` prints."""
+        gate = self._gate
         return {
-            "shared": self._pair.accuracy.first.total,
-            "only_before": self._alone[0],
-            "only_after": self._alone[1],
-            "unscored": self._unscored,
+            "shared": len(gate.scored),
+            "only_before": gate.only_before,
+            "only_after": gate.only_after,
+            "unscored": len(gate.pairs) - len(gate.scored),
+            "newly_failed": gate.newly_failed,
+            "newly_unscored": gate.newly_unscored,
+            "verdicts_differed": gate.verdicts_differed,
+            "checked_by": "harness" if gate.before.judged else TRACER,
+            "passed": self.passed,
             "regressed": self.regressed,
-            "detectable": detectable(self._pair.accuracy),
-            "accuracy": _as_json(self._pair.accuracy),
-            "by_stage": {stage: _as_json(each) for stage, each in self._pair.by_stage.items()},
+            "doubts": self.doubts,
+            "detectable": detectable(gate.accuracy),
+            "accuracy": _as_json(gate.accuracy),
+            "abstentions": _as_json(gate.abstentions),
+            "by_stage": {stage: _as_json(each) for stage, each in self._by_stage.items()},
             "survival": {step: _as_json(each) for step, each in self._survival.items()},
             **{
                 str(change): [_changed_case(*pair) for pair in own]
@@ -102,25 +106,21 @@ class Compared(Result):
         return [*self.warnings, *self._findings.run_caveats, *self._findings.length_caveats, trust]
 
     @cached_property
-    def _shared(self) -> list[tuple[int, int]]:
-        questions = self._findings.questions
-        return sorted(
-            shared_cases(questions[BEFORE], questions[AFTER], self._findings.bases[TRACER])
-        )
+    def _by_stage(self) -> dict[str, Paired]:
+        pairs = (pair.by_stage for pair in self._findings.set_pairs(BEFORE) if pair.run)
+        return next(pairs, dict.fromkeys(FAILURE_STAGES, compare_paired({})))
 
     @cached_property
-    def _changes(self) -> dict[Change, list[tuple[TracedCase, TracedCase]]]:
-        outcomes, traced = self._findings.bases[TRACER], self._findings.traced
-        changes: dict[Change, list[tuple[TracedCase, TracedCase]]] = {each: [] for each in Change}
-        for old, new in self._shared:
-            if change := change_between(outcomes[old], outcomes[new]):
-                changes[change].append((traced[old], traced[new]))
+    def _changes(self) -> dict[Change, list[Pair]]:
+        changes: dict[Change, list[Pair]] = {each: [] for each in Change}
+        for old, new in self._gate.scored:
+            if change := change_between(old.outcome, new.outcome):
+                changes[change].append((old, new))
         return changes
 
     @cached_property
     def _survival(self) -> dict[str, Paired]:
-        traced = self._findings.traced
-        fates = [(traced[old].fate, traced[new].fate) for old, new in self._shared]
+        fates = [(a.fate, b.fate) for a, b in self._gate.pairs if a.category != ADVERSARIAL]
 
         def paired(step: str) -> Paired:
             seen = (
@@ -131,40 +131,55 @@ class Compared(Result):
         return {step: paired(step) for step in STEPS}
 
     def _section(self) -> Section:
+        gate = self._gate
         measures = {
-            "Accuracy": self._pair.accuracy,
-            **{
-                f"Lost: {name_of(stage).lower()}": each
-                for stage, each in self._pair.by_stage.items()
-            },
+            "Accuracy": gate.accuracy,
+            **({"Right abstentions": gate.abstentions} if gate.abstentions.first.total else {}),
+            **{f"Lost: {name_of(stage).lower()}": each for stage, each in self._by_stage.items()},
             **{f"Facts {step}": each for step, each in self._survival.items()},
         }
         rows = [Row(name, _cells(each)) for name, each in measures.items()]
         columns = ["Before", "After", "Change (points)", "p"]
-        caption = "McNemar's exact test. Only accuracy decides the gate."
+        caption = "McNemar's exact test. Accuracy and abstentions decide the gate."
         counts = (
-            f"{self._pair.accuracy.first.total:,} shared questions. Only before: "
-            f"{self._alone[0]:,}; "
-            f"only after: {self._alone[1]:,}; unscored: {self._unscored:,}. Adversarial ones are "
-            "left out."
+            f"{len(gate.scored):,} shared questions, checked by {self._checker}. Only before: "
+            f"{gate.only_before:,}; only after: {gate.only_after:,}; unscored: "
+            f"{len(gate.pairs) - len(gate.scored):,}; newly failed: {gate.newly_failed:,}."
         )
         return Section(
             "compared",
             self._names,
             "the tracer",
-            summary=self._verdict(),
+            summary=self.verdict,
             accounting=counts,
             tables=[
                 ReportTable("changes", "Paired changes", caption, "Measure", columns, rows, (2,))
             ],
         )
 
-    def _verdict(self) -> str:
-        accuracy = self._pair.accuracy
-        change = Measure(accuracy.difference, Unit.POINTS)
-        size = f"{change.text} points ({change.interval})"
+    @property
+    def _checker(self) -> str:
+        return "the harness's judge" if self._gate.before.judged else "the tracer's word matching"
+
+    @property
+    def verdict(self) -> str:
+        gate = self._gate
+        tested = {
+            "accuracy": gate.accuracy,
+            "the share of right abstentions": gate.abstentions,
+            "accuracy with the abstentions": gate.overall,
+        }
+        for name, change in tested.items():
+            if regressed(change):
+                return " ".join([f"Regressed: {name} changed by {_size(change)}.", *self.doubts])
+        if self.doubts:
+            return " ".join(["It cannot be told whether accuracy fell.", *self.doubts])
+        if not gate.responses_changed:
+            return "No response changed."
+        accuracy = gate.accuracy if gate.accuracy.first.total else gate.overall
+        size = _size(accuracy)
         if (accuracy.p or 0) < SIGNIFICANCE:
-            return f"{'Regressed' if self.regressed else 'Improved'}: accuracy changed by {size}."
+            return f"Improved: accuracy changed by {size}."
         least = detectable(accuracy)
         reach = (
             f"a change of about {100 * least:.1f} points or more" if least else "no change at all"
@@ -200,15 +215,17 @@ class Compared(Result):
         return "Comparison", Provenance(self._names, self._caveats), [self._section()], groups
 
 
-def _warnings(before: TracedSet, after: TracedSet) -> Iterator[str]:
+def _several_changes(before: TracedSet, after: TracedSet) -> Iterator[str]:
     if len(differing := list(before.setup.differences(after.setup))) > 1:
         yield (
             f"More than one thing in the setup differs ({listing(differing, 10)}), so a change "
-            "cannot "
-            "be put down to any one of them."
+            "cannot be put down to any one of them."
         )
-    if bool(before.judged) != bool(after.judged):
-        yield "Only one side has its harness's verdicts, so the tracer checks the answers of both."
+
+
+def _size(change: Paired) -> str:
+    difference = Measure(change.difference, Unit.POINTS)
+    return f"{difference.text} points ({difference.interval})"
 
 
 def _cells(change: Paired) -> list[Measure | str]:

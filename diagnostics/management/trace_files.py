@@ -1,6 +1,6 @@
 """What `diagnose` and `compare` share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ from django.core.management.base import CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-from annotations.core.importing.traces.results.options import parse_fields
+from annotations.core.importing.traces.results.options import fields_of_side, parse_fields
 from annotations.core.terminal import printable
 from annotations.management.base import file_paths
 from annotations.management.importing import add_reading_arguments, layout_lines
@@ -27,9 +27,15 @@ class TraceFilesCommand(FiguresCommand):
         add("--html", type=Path, metavar="FILE", help="also write one page, with every case")
         add_reading_arguments(parser)
 
-    def read(self, sides: Sequence[list[str]], options: dict[str, Any]) -> list[TracedSet]:
-        reader = Reader(options["dialogues"], options["records"], parse_fields(options["field"]))
-        return [self._read(reader, file_paths(names)) for names in sides]
+    def read(self, sides: Mapping[str, list[str]], options: dict[str, Any]) -> list[TracedSet]:
+        fields = parse_fields(options["field"], list(sides))
+        return [
+            self._read(
+                Reader(options["dialogues"], options["records"], fields_of_side(fields, side)),
+                file_paths(names),
+            )
+            for side, names in sides.items()
+        ]
 
     def show(self, result: Diagnosed | Compared, options: dict[str, Any]) -> None:
         if options["html"]:

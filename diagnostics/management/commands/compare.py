@@ -2,7 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from annotations.core.terminal import printable
+from annotations.management.base import INCOMPLETE
 from diagnostics.analysis import Compared
+from diagnostics.analysis.gate import AFTER, BEFORE
 from diagnostics.management.trace_files import TraceFilesCommand
 
 GATE_FAILED = 4
@@ -14,13 +17,19 @@ class Command(TraceFilesCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("before", metavar="BEFORE")
         parser.add_argument("after", metavar="AFTER")
-        parser.add_argument("--gate", action="store_true", help="exit with 4 if accuracy fell")
+        parser.add_argument(
+            "--gate", action="store_true", help="exit with 4 if accuracy fell, 3 if it cannot tell"
+        )
+        parser.add_argument("--only", choices=["shared"], help="accept that AFTER lacks questions")
         super().add_arguments(parser)
 
     def handle(self, *, before: str, after: str, gate: bool, **options: Any) -> None:
-        compared = Compared(*self.read([[before], [after]], options))
+        sides = self.read({BEFORE: [before], AFTER: [after]}, options)
+        compared = Compared(*sides, only_shared=bool(options["only"]))
         for warning in compared.warnings:
-            self.warn(warning)
+            self.warn(printable(warning))
         self.show(compared, options)
-        if gate and compared.regressed:
-            raise CommandError("The gate failed: accuracy fell.", returncode=GATE_FAILED)
+        if gate and not compared.passed:
+            status = GATE_FAILED if compared.regressed else INCOMPLETE
+            message = f"The gate did not pass. {printable(compared.verdict)}"
+            raise CommandError(message, returncode=status)

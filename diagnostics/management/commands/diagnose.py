@@ -14,7 +14,7 @@ class Command(TraceFilesCommand):
         super().add_arguments(parser)
 
     def handle(self, *, files: list[str], **options: Any) -> None:
-        [traced] = self.read([files], options)
+        [traced] = self.read({"": files}, options)
         repeated = [word for each in options["field"] for word in ("--field", each)]
         repeated += ["--records", options["records"]] * bool(options["records"])
         self.show(Diagnosed(traced, repeated, options["dialogues"]), options)

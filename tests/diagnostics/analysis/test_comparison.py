@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from annotations.core.records import HarnessVerdict, ResultRecord
-from diagnostics.analysis import Refused, compare
+from diagnostics.analysis import Refused, compare, diagnose
 from diagnostics.core.report.statistics.paired import compare_paired, detectable, regressed
 from tests import real_data
 from tests.builders import record
@@ -84,9 +84,15 @@ def test_it_agrees_with_a_studys_comparison_of_the_published_traces(study):
     evaluate(study)
     [pair] = report(study, "--run", "tracer")["set_pairs"]
 
-    found = json.loads(printed("compare", *files, "--json", "--gate"))
+    found = json.loads(printed("compare", *files, "--json"))
 
-    assert {change: len(found[change]) for change in pair["changes"]} == pair["changes"]
+    traps = {
+        row["source_key"] for row in diagnose(files[1]).rows if row["category"] == "adversarial"
+    }
+    assert pair["changes"] == {
+        change: sum(case["source_key"] not in traps for case in found[change])
+        for change in pair["changes"]
+    }
     ours, theirs = ([each["accuracy"], *each["by_stage"].values()] for each in (found, pair))
     assert [(e["difference"], e["low"], e["p"]) for e in ours] == [
         (e["difference"]["value"], e["difference"]["low"], e["p"]) for e in theirs

@@ -42,12 +42,19 @@ class ReadingOptions:
     """Called only for a file that needs it."""
 
 
-def parse_fields(pairs: Sequence[str]) -> dict[str, str]:
-    """From `NAME=PATH`."""
+def fields_of_side(fields: Mapping[str, str], side: str) -> dict[str, str]:
+    """In a comparison, a field such as `after:response` holds for one file only."""
+    named = sorted((*name.rpartition(":")[::2], path) for name, path in fields.items())
+    return {name: path for whose, name, path in named if whose in ("", side)}
+
+
+def parse_fields(pairs: Sequence[str], sides: Sequence[str] = ()) -> dict[str, str]:
+    """From `NAME=PATH`, or `SIDE:NAME=PATH`."""
     fields = {}
     for pair in pairs:
         name, equals, path = pair.partition("=")
-        if not equals or name.strip() not in FIELDS:
+        side, _, bare_name = name.strip().rpartition(":")
+        if not equals or bare_name not in FIELDS or side not in ("", *sides):
             raise Refused(f"{pair!r} is not NAME=PATH, where NAME is one of {', '.join(FIELDS)}.")
         fields[name.strip()] = path.strip()
     return fields

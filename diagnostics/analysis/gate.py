@@ -1,0 +1,191 @@
+"""Two sets of traces on one checker, and whether the second may replace the first."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from annotations.core.errors import Refused
+from annotations.core.records import ADVERSARIAL
+from diagnostics.analysis.cases import TracedCase, TracedSet
+from diagnostics.core.evaluators.tracer import trace_fault
+from diagnostics.core.report.sections.cells import counted, listing
+from diagnostics.core.report.statistics.cases import UNSCORED, is_right
+from diagnostics.core.report.statistics.comparisons import number_questions
+from diagnostics.core.report.statistics.paired import (
+    SIGNIFICANCE,
+    Paired,
+    compare_paired,
+    regressed,
+)
+
+BEFORE, AFTER = SIDES = ("before", "after")
+FEWEST_SHARED = 0.1
+"""Of the smaller file's questions."""
+MOST_LOST = 0.02
+MOST_UNCHECKED = 0.1
+
+Pair = tuple[TracedCase, TracedCase]
+
+
+class Gate:
+    """`before` and `after` are the sets as they are compared."""
+
+    def __init__(self, before: TracedSet, after: TracedSet, *, only_shared: bool = False) -> None:
+        self.before, self.after, self._only_shared = before, after, only_shared
+        self._places = _pair_questions(before, after)
+        self.only_before, self.only_after = (
+            len(each.cases) - len(self._places) for each in (before, after)
+        )
+        self._lost_its_judge = bool(before.judged and not after.judged)
+        self._verdicts_on_same = _right_in_each(filter(_same_response, self.pairs))
+        self._why_the_tracer = self._difference_of_checkers()
+        if self._why_the_tracer:
+            self.before, self.after = before.by_tracer_alone(), after.by_tracer_alone()
+        self.newly_failed = sum(_failed(new) and not _failed(old) for old, new in self.pairs)
+        self.newly_unscored = sum(_scored(old) and not _scored(new) for old, new in self.pairs)
+        self._give_same_responses_one_verdict()
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [(self.before.cases[old], self.after.cases[new]) for old, new in self._places]
+
+    @cached_property
+    def scored(self) -> list[Pair]:
+        return [pair for pair in self.pairs if all(map(_scored, pair))]
+
+    @cached_property
+    def accuracy(self) -> Paired:
+        return _right_in_each(pair for pair in self.scored if pair[0].category != ADVERSARIAL)
+
+    @cached_property
+    def abstentions(self) -> Paired:
+        return _right_in_each(pair for pair in self.scored if pair[0].category == ADVERSARIAL)
+
+    @cached_property
+    def overall(self) -> Paired:
+        return _right_in_each(self.scored)
+
+    @property
+    def regressed(self) -> bool:
+        """A gain in abstentions must not pay for a loss in answers, nor the reverse."""
+        return any(map(regressed, (self.accuracy, self.abstentions, self.overall)))
+
+    @property
+    def verdicts_differed(self) -> int:
+        return self._verdicts_on_same.only_first + self._verdicts_on_same.only_second
+
+    @cached_property
+    def responses_changed(self) -> int:
+        return sum(not _same_response(pair) for pair in self.pairs)
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """Why the gate cannot pass, even where accuracy has not been seen to fall."""
+        return list(self._doubts())
+
+    def caveats(self) -> Iterator[str]:
+        if self._why_the_tracer:
+            yield f"{self._why_the_tracer}, so the tracer checks the answers of both."
+        elif self.verdicts_differed:
+            start = "" if self.responses_changed else "No response changed, only the verdicts. "
+            yield (
+                f"{start}{counted(self.verdicts_differed, 'verdict')} differed on the same "
+                "response. Both sides now have the earlier one."
+            )
+
+    def _difference_of_checkers(self) -> str:
+        if bool(self.before.judged) != bool(self.after.judged):
+            return "Only one side has its harness's verdicts"
+        same = self._verdicts_on_same
+        if self.responses_changed and same.p is not None and same.p < SIGNIFICANCE:
+            differed = f"{self.verdicts_differed:,} verdicts differed on the same response"
+            return f"One judge is stricter ({differed})"
+        return ""
+
+    def _give_same_responses_one_verdict(self) -> None:
+        before, after = list(self.before.cases), list(self.after.cases)
+        for old, new in self._places:
+            if not _same_response((before[old], after[new])):
+                continue
+            if _scored(before[old]):
+                after[new] = _with_verdict_of(before[old], after[new])
+            elif _scored(after[new]):
+                before[old] = _with_verdict_of(after[new], before[old])
+        self.before = replace(self.before, cases=before)
+        self.after = replace(self.after, cases=after)
+
+    def _doubts(self) -> Iterator[str]:
+        missing = 0 if self._only_shared else self.only_before
+        asked = len(self._places) + missing
+        lost = {
+            "missing": missing,
+            "newly failed": self.newly_failed,
+            "newly unscored": self.newly_unscored,
+        }
+        unchecked = sum(
+            not _same_response(pair) and not all(map(_scored, pair)) for pair in self.pairs
+        )
+        if sum(lost.values()) > MOST_LOST * asked:
+            causes = listing([f"{count:,} {cause}" for cause, count in lost.items() if count])
+            advice = " To leave out the missing ones, add --only shared." if missing else ""
+            yield (
+                f"Of the {counted(asked, 'question')} in {self.before.name}, {self.after.name} has "
+                f"{causes}, which is more than {MOST_LOST:.0%}.{advice}"
+            )
+        elif not self.scored:
+            yield "No question is scored in both files."
+        elif unchecked > MOST_UNCHECKED * asked:
+            yield f"{unchecked:,} of {asked:,} responses changed and could not be checked."
+        if self._lost_its_judge:
+            yield (
+                f"{self.after.name} has none of the judge's verdicts that {self.before.name} has. "
+                'Add --field "before:judged_correct=" to accept word matching for both.'
+            )
+
+
+def _pair_questions(before: TracedSet, after: TracedSet) -> list[tuple[int, int]]:
+    """The places of each shared question in the two sets."""
+    numbered = number_questions(
+        (side, case.question, case.reference_answer, case.key, place)
+        for side, own in zip(SIDES, (before, after), strict=True)
+        for place, case in enumerate(own.cases)
+    )
+    old, new = numbered[BEFORE], numbered[AFTER]
+    places = [(old[question], new[question]) for question in old if question in new]
+    # The row of a crash often holds nothing but the question's key.
+    left = {before.cases[old[question]].key: old[question] for question in old.keys() - new.keys()}
+    for place in sorted(new[question] for question in new.keys() - old.keys()):
+        if _failed(case := after.cases[place]) and case.key in left:
+            places.append((left.pop(case.key), place))
+    if len(places) < FEWEST_SHARED * min(len(old), len(new)):
+        raise Refused(
+            f"{before.name} and {after.name} share {len(places):,} of their {len(old):,} and "
+            f"{len(new):,} questions, which is too few to compare. Questions are paired by their "
+            "words and their reference answer."
+        )
+    return sorted(places)
+
+
+def _right_in_each(pairs: Iterable[Pair]) -> Paired:
+    scored = (pair for pair in pairs if all(map(_scored, pair)))
+    return compare_paired(Counter((is_right(a.outcome), is_right(b.outcome)) for a, b in scored))
+
+
+def _with_verdict_of(model: TracedCase, case: TracedCase) -> TracedCase:
+    right = is_right(model.outcome)
+    if _scored(case) and is_right(case.outcome) == right:
+        return case
+    return replace(case, diagnosis=trace_fault(case.record, right))
+
+
+def _same_response(pair: Pair) -> bool:
+    return pair[0].response.split() == pair[1].response.split()
+
+
+def _scored(case: TracedCase) -> bool:
+    return case.outcome != UNSCORED
+
+
+def _failed(case: TracedCase) -> bool:
+    return not case.response.strip()

@@ -1,0 +1,100 @@
+import json
+
+import pytest
+from django.core.management import CommandError
+
+from tests.diagnostics.reports import printed
+
+
+def row(number, response="painting", correct=True, **more):
+    asked = {"question_id": f"q{number}", "question": f"What was topic {number}?"}
+    return asked | {"ground_truth": "painting", "prediction": response, "correct": correct} | more
+
+
+def trap(number, response):
+    asked = {"question": f"What is the name of Ann's horse {number}?", "reference_answer": ""}
+    return asked | {
+        "id": f"t{number}",
+        "category": "adversarial",
+        "expected": "abstention",
+        "trap_answer": "Biscuit",
+        "response": response,
+        "trace": {},
+    }
+
+
+def answer(number, response):
+    asked = {"id": f"q{number}", "question": f"What was topic {number}?"}
+    return asked | {"reference_answer": "painting", "response": response, "trace": {}}
+
+
+def without(name, rows):
+    return [{key: value for key, value in each.items() if key != name} for each in rows]
+
+
+RIGHT = [row(number) for number in range(200)]
+
+
+@pytest.fixture
+def gate(tmp_path):
+    def run(before, after, *options):
+        """The exit status, and what was said."""
+        paths = tmp_path / "old.json", tmp_path / "new.json"
+        for path, rows in zip(paths, (before, after), strict=True):
+            path.write_text(json.dumps(rows))
+        try:
+            return 0, " ".join(printed("compare", *paths, "--gate", *options).split())
+        except CommandError as error:
+            return error.returncode, str(error)
+
+    return run
+
+
+def test_missing_questions_do_not_pass_unless_they_are_accepted(gate):
+    status, said = gate(RIGHT, RIGHT[:1])
+    assert (status, "new has 199 missing, which is more than 2%" in said) == (3, True)
+    assert gate(RIGHT, RIGHT[:1], "--only", "shared")[0] == 0
+    assert (gate(RIGHT, RIGHT[:196])[0], gate(RIGHT, RIGHT[:195])[0]) == (0, 3)
+
+
+def test_lost_verdicts_do_not_pass(gate):
+    status, said = gate(RIGHT, [*RIGHT[:10], *(row(n, "Paints", None) for n in range(10, 200))])
+    assert (status, "190 newly unscored" in said) == (3, True)
+    status, said = gate(RIGHT, without("correct", RIGHT))
+    assert (status, "new has none of the judge's verdicts" in said) == (3, True)
+    assert gate(RIGHT, without("correct", RIGHT), "--field", "before:judged_correct=")[0] == 0
+
+
+def test_inventions_in_place_of_abstentions_fail(gate):
+    answers = [answer(number, "painting") for number in range(50)]
+    before = [*answers, *(trap(n, "That was never mentioned.") for n in range(10))]
+    assert gate(before, [*answers, *(trap(n, "Biscuit") for n in range(10))])[0] == 4
+
+
+def test_more_abstentions_do_not_pay_for_fewer_answers(gate):
+    before = [*(answer(n, "painting") for n in range(20)), *(trap(n, "Biscuit") for n in range(20))]
+    after = [each | {"response": "I do not know."} for each in before]
+    assert gate(before, after)[0] == 4
+
+
+def test_a_stricter_judge_changes_nothing(gate):
+    strict = [row(number, correct=number >= 60) for number in range(200)]
+    status, said = gate(RIGHT, strict)
+    assert status == 0
+    assert "No response changed, only the verdicts. 60 verdicts differed" in said
+    assert "Accuracy 100.0% 100.0%" in said
+
+
+def test_changed_responses_under_a_stricter_judge_are_compared_by_the_tracer(gate):
+    strict = [row(n, "It was painting" if n < 30 else "painting", n >= 60) for n in range(200)]
+    status, said = gate(RIGHT, strict)
+    assert (status, "One judge is stricter (30 verdicts differed" in said) == (0, True)
+    assert "checked by the tracer's word matching" in said
+
+
+def test_a_field_can_address_one_side(gate):
+    changed = [row(number, "Paints", second_opinion=False) for number in range(200)]
+    assert gate(RIGHT, changed)[0] == 0
+    assert gate(RIGHT, changed, "--field", "after:judged_correct=second_opinion")[0] == 4
+    status, said = gate(RIGHT, changed, "--field", "later:judged_correct=second_opinion")
+    assert (status, "is not NAME=PATH" in said) == (1, True)
