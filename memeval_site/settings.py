@@ -140,6 +140,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 # Named and not imported, so that a command which starts no job does not wait for Celery to load.
 JOB_CELERY_APP = "memeval_site.celery.app"
 JOB_HANDLERS: dict[str, str] = {
+    "dead-import": "annotations.services.imports.staging.clear_up_import",
     "run": "diagnostics.services.evaluators.job.evaluate_cases",
     "steps": "annotations.services.steps.work_on_steps",
     "upload": "annotations.services.imports.uploads.work_on_upload",

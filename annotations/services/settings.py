@@ -55,11 +55,7 @@ def change_settings(
     study = access.study
     with transaction.atomic():
         lock_study(study)
-        reseat, reorder = (
-            any(changes.get(name) not in (None, getattr(study, name)) for name in names)
-            for names in (SEATING, ["paired_order"])
-        )
-        if not (reseat or reorder):
+        if not _differs(study, changes, *SEATING, "paired_order"):
             _save_settings(study, excluded_sets, changes)
             return Reseating()
     if study.sources.filter(published=False).exists():
@@ -68,14 +64,19 @@ def change_settings(
             "end, or run it again if it was interrupted."
         )
     with large_change(study):
-        if reseat:
+        study.refresh_from_db()
+        if _differs(study, changes, *SEATING):
             stage_reseating(study)
-        if reorder:
+        if _differs(study, changes, "paired_order"):
             stage_ranking(study)
         with commit_steps(study) as moves:
             lock_study(study)
             _save_settings(study, excluded_sets, changes)
     return Reseating(**moves)
+
+
+def _differs(study: Study, changes: Settings, *names: str) -> bool:
+    return any(changes.get(name) not in (None, getattr(study, name)) for name in names)
 
 
 def _save_settings(

@@ -108,12 +108,13 @@ def finish_steps(study: Study) -> Counter[str]:
     """Apply the study's steps if they were committed, and otherwise discard them."""
     counts: Counter[str] = Counter()
     changing = Study.objects.filter(pk=study.pk, changing=True)
-    committed = changing.exists()
+    # The caller may have read the study before the change was committed, with its old settings.
+    committed = changing.first()
     while row := study.pending_steps.order_by("pk" if committed else "-pk").first():
         step = step_class(row.kind).model_validate_json(row.payload)
         with transaction.atomic():
             if committed:
-                counts.update(step.apply(study))
+                counts.update(step.apply(committed))
             else:
                 step.discard()
             row.delete()

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from django.contrib.auth.models import User
@@ -23,7 +24,7 @@ from annotations.services.imports.label_writers import (
     WriteGold,
     WriteLabels,
 )
-from annotations.services.imports.staging import check_name, stage_source, staging
+from annotations.services.imports.staging import check_name, stage_source, staging, watched
 from annotations.services.steps import commit_steps, stage_step
 
 BATCH_LABELS = 100
@@ -72,7 +73,7 @@ def import_labels(
             "The table names its annotators, and as gold it settles their cases with no agreement "
             "figures. You can store each person's labels as their own instead (--each-annotator)."
         )
-    with staging(study, dry_run=dry_run) as target:
+    with staging(study, dry_run=dry_run) as target, nullcontext() if dry_run else watched(target):
         matched = match_rows(
             target, rows, trace_set=trace_set, create=create_missing, report=report
         )

@@ -7,11 +7,13 @@ from pathlib import PurePath
 from django.contrib.auth.models import User
 from django.db import Error, transaction
 from django.db.models import Model, ProtectedError, QuerySet
+from django.utils import timezone
 
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import InputFile
-from annotations.models import Case, DialogueSession, Source, StoredTrace, Study, TraceSet
-from annotations.services.steps import finish_steps, large_change_lock
+from annotations.models import Case, DialogueSession, Job, Source, StoredTrace, Study, TraceSet
+from annotations.services.jobs import Lease
+from annotations.services.steps import TAKEN_OVER_AFTER, finish_steps, large_change_lock
 from annotations.services.studies import create_study
 
 DEFAULT_SET = "default"
@@ -41,6 +43,22 @@ def staging(slug: str, *, dry_run: bool = False) -> Iterator[Study]:
                 _purge(study)
                 if not existing:
                     _drop_if_unused(study)
+
+
+@contextmanager
+def watched(study: Study) -> Iterator[None]:
+    """For an import that takes seats. If its process dies, a worker gives them back at once."""
+    due_at = timezone.now() + TAKEN_OVER_AFTER
+    job = Job.objects.create(handler="dead-import", subject_id=study.pk, due_at=due_at)
+    yield
+    Job.objects.filter(pk=job.pk, state=Job.State.PENDING).delete()
+
+
+def clear_up_import(lease: Lease, study_id: int) -> None:
+    """Taking the study's turn waits for a living import, and clears up after a dead one."""
+    for study in Study.objects.filter(pk=study_id):
+        with large_change_lock(study.slug):
+            _purge(study)
 
 
 def stage_source(

@@ -1,6 +1,7 @@
 """Large changes hold no long transaction, and are still all or nothing."""
 
 from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
 from django.contrib.auth.models import User
@@ -10,9 +11,11 @@ from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.inputs import InputFile
 from annotations.models import Case, Gold, Job, Label, PendingStep, Seat, Study, Tally, TraceSet
 from annotations.services import steps
+from annotations.services.accounts import add_user
 from annotations.services.imports import labels as label_import
 from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
+from annotations.services.labels_per_case import FitSeats
 from annotations.services.releases import create_release
 from annotations.services.seats import claim_next_case
 from annotations.services.settings import change_settings
@@ -106,6 +109,70 @@ def test_an_import_that_ends_before_its_commit_leaves_nothing(study, monkeypatch
     assert (Label.objects.count(), User.objects.count(), PendingStep.objects.count()) == (0, 0, 0)
 
 
+@pytest.fixture
+def killed_before_the_commit(study, monkeypatch):
+    """Both seats of the one case are taken for two new accounts. The dead clear nothing up."""
+    add_cases(study)
+    with monkeypatch.context() as patch:
+
+        def die():
+            patch.setattr(connection, "cursor", Mock(side_effect=Killed))
+            raise Killed
+
+        before_the_commit(patch, die)
+        with pytest.raises(Killed):
+            take(row(annotator="gil"), row(annotator="gus"), each_annotator=True)
+    assert Seat.objects.exclude(annotator=None).count() == 2
+
+
+def work_on_all_jobs():
+    Job.objects.update(due_at=Study.objects.get().created_at)
+    for job in Job.objects.all():
+        run_job(job.pk)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_clears_up_after_an_import_that_died_before_its_commit(
+    study, ann, rhea, killed_before_the_commit
+):
+    work_on_all_jobs()
+    label(ann, study.cases.get(), "2.3")
+    assert sorted(User.objects.values_list("username", flat=True)) == ["ann", "rhea"]
+    assert change_settings(access=rhea, labels_per_case=1).now_gold == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_account_that_was_handed_over_meanwhile_stays(killed_before_the_commit):
+    add_user(name="gil")
+    work_on_all_jobs()
+    assert User.objects.get().username == "gil"
+
+
+def test_a_change_that_another_process_completes_has_the_new_value(study, rhea, monkeypatch):
+    add_cases(study)
+    loaded_before = Study.objects.get()
+    loaded_before.changing = True
+    with monkeypatch.context() as patch:
+        patch.setattr(FitSeats, "apply", Mock(side_effect=Killed))
+        with pytest.raises(Killed):
+            change_settings(access=rhea, labels_per_case=3)
+    steps.complete_change(loaded_before)
+    assert (Case.objects.get().required_labels, Seat.objects.count()) == (3, 3)
+
+
+def test_a_change_that_waited_for_another_fits_the_cases_to_its_own_value(study, rhea, monkeypatch):
+    add_cases(study)
+
+    def overtaken(study):
+        monkeypatch.undo()
+        change_settings(access=rhea, labels_per_case=3)
+        return steps.large_change(study)
+
+    monkeypatch.setattr("annotations.services.settings.large_change", overtaken)
+    change_settings(access=rhea, labels_per_case=2, paired_order=True)
+    assert (Study.objects.get().labels_per_case, Case.objects.get().required_labels) == (2, 2)
+
+
 def test_a_command_completes_an_import_that_died_after_its_commit(study, killed_after_one_step):
     add_cases(study, 5)
     killed_after_one_step()
@@ -116,8 +183,7 @@ def test_a_command_completes_an_import_that_died_after_its_commit(study, killed_
 def test_a_worker_completes_it_too(study, killed_after_one_step):
     add_cases(study, 5)
     killed_after_one_step()
-    Job.objects.update(due_at=study.created_at)
-    run_job(Job.objects.get().pk)
+    work_on_all_jobs()
     assert (Gold.objects.count(), Study.objects.get().changing) == (5, False)
 
 
