@@ -33,7 +33,17 @@ def adjudication_queue(access: Access, gap: Gap) -> QuerySet[Case]:
     labels = Label.objects.annotate(stage=Left("outcome", 1))
     elsewhere = labels.filter(case=OuterRef("case")).exclude(stage=OuterRef("stage"))
     across = Exists(labels.filter(Exists(elsewhere), case=OuterRef("pk")))
-    cases = _disputed(access).filter(across if gap is Gap.ACROSS else ~across)
+    return _decidable(access, _disputed(access).filter(across if gap is Gap.ACROSS else ~across))
+
+
+def reopened_queue(access: Access) -> QuerySet[Case]:
+    """Reopened cases with too few labels for a dispute, as imported gold has."""
+    reopened = Decision.objects.filter(ruling=Ruling.REOPENED).values("case")
+    cases = Case.objects.filter(study=access.study, status=Status.OPEN, pk__in=reopened)
+    return _decidable(access, cases.order_by("pk"))
+
+
+def _decidable(access: Access, cases: QuerySet[Case]) -> QuerySet[Case]:
     if access.annotator:
         cases = cases.exclude(hidden_from(access.user.pk))
     own = labelled_by(access.user.pk)

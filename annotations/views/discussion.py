@@ -24,6 +24,7 @@ from annotations.selectors.disputes import (
     marking_reopened,
     next_dispute,
     open_discussions,
+    reopened_queue,
     unopened_discussions,
 )
 from annotations.selectors.visibility import Access, holds, unblinded
@@ -48,14 +49,16 @@ MOST_COUNTED = 100
 def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     context: dict[str, object] = {}
     if access.adjudicator:
-        queues = {gap: adjudication_queue(access, gap) for gap in Gap}
+        queues = [(gap.value, gap.display, adjudication_queue(access, gap)) for gap in Gap]
+        if (reopened := reopened_queue(access)).exists():
+            queues.append(("reopened", "Reopened, and waiting for labels", reopened))
         context["queues"] = [
             (
-                gap,
+                title,
                 _length(cases),
-                page_of(request, marking_reopened(cases).prefetch_related("labels"), f"{gap}_page"),
+                page_of(request, marking_reopened(cases).prefetch_related("labels"), f"{key}_page"),
             )
-            for gap, cases in queues.items()
+            for key, title, cases in queues
         ]
         if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
             context["found"] = access.study.cases.filter(mentions(words))[:PAGE_SIZE]

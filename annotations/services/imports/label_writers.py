@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Self
 
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, ProtectedError, QuerySet
 from django.utils import timezone
@@ -87,14 +88,19 @@ class WriteGold(LabelWriter):
     def obstacles(
         self, cases: Sequence[Case], promised: Counter[int]
     ) -> Iterator[tuple[int, str | None]]:
-        gold = _views(Gold.objects.filter(case__in=self.labels))
+        gold = dict(_views(Gold.objects.filter(case__in=self.labels)))
         decisions = Decision.objects.filter(case__in=self.labels).order_by("pk")
         rulings = dict(decisions.values_list("case", "ruling"))
+        positions = defaultdict(set)
+        for case, view in _views(Label.objects.filter(case__in=self.labels)):
+            positions[case].add(view)
         for pk, label in self.labels.items():
             if pk in gold:
                 yield pk, _conflict(label, gold[pk], "the case's gold is", "an adjudicator")
             elif rulings.get(pk) == Ruling.REOPENED:
                 yield pk, "conflict: an adjudicator has reopened the case"
+            elif len(positions[pk]) > 1:
+                yield pk, "conflict: its annotators disagree, and an adjudicator settles that"
 
     def write(self, cases: Sequence[Case], source: Source) -> None:
         assessments = {case: self.labels[case.pk].assessment for case in cases}
@@ -119,7 +125,7 @@ class WriteLabels(LabelWriter):
         self, cases: Sequence[Case], promised: Counter[int]
     ) -> Iterator[tuple[int, str | None]]:
         name = self.name
-        own = _views(Label.objects.filter(case__in=self.labels, annotator=self.user))
+        own = dict(_views(Label.objects.filter(case__in=self.labels, annotator=self.user)))
         unblinded = set(
             self.cases().filter(knows_of_others(self.user)).values_list("pk", flat=True)
         )
@@ -146,8 +152,9 @@ class WriteLabels(LabelWriter):
         seats = Seat.objects.filter(~Exists(labelled), case__in=self.labels, annotator=self.user)
         seats.filter(lease_expires_at=None).update(annotator=None)
         if self.made_account:
+            unused = User.objects.filter(password__startswith=UNUSABLE_PASSWORD_PREFIX)
             with suppress(ProtectedError):
-                User.objects.filter(pk=self.user, last_login=None, memberships=None).delete()
+                unused.filter(pk=self.user, last_login=None, memberships=None).delete()
 
     def write(self, cases: Sequence[Case], source: Source) -> None:
         # The annotator may have undone a label meanwhile, which turns a seat back into a lease.
@@ -219,9 +226,9 @@ class WriteLabels(LabelWriter):
         return chosen
 
 
-def _views(findings: QuerySet[Gold] | QuerySet[Label]) -> dict[int, View]:
+def _views(findings: QuerySet[Gold] | QuerySet[Label]) -> list[tuple[int, View]]:
     rows = findings.values_list("case", "outcome", "stance", "factors")
-    return {case: View(outcome, stance, tuple(factors)) for case, outcome, stance, factors in rows}
+    return [(pk, View(outcome, stance, tuple(factors))) for pk, outcome, stance, factors in rows]
 
 
 def _conflict(label: ImportedLabel, held: View, subject: str, owner: str) -> str | None:

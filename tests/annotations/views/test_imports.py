@@ -144,3 +144,11 @@ def test_a_label_file_that_the_study_has_is_offered_its_set(client, study, tmp_p
     call_command("import_labels", "pets", str(path), "--gold", "--set", "two")
     send(client, path.read_text())
     assert work().choices["trace_set"] == "two"
+
+
+def test_a_preview_with_conflicts_does_not_say_that_the_study_has_it_all(client, study):
+    add_cases(study, [record("q1"), record("q2", response="A cat.")])
+    page = client.get(work_on(send(client, TRACES))).text
+    report = Upload.objects.get().report
+    assert (report.unchanged, report.conflicting) == (1, 1)
+    assert "already has all" not in page

@@ -162,7 +162,7 @@ def test_the_main_pages_take_a_fixed_number_of_queries(
     for client, url, queries in [
         (annotator, LABEL, 24),
         (annotator, "/studies/pets/my-labels/", 10),
-        (adjudicator, "/studies/pets/inbox/", 9),
+        (adjudicator, "/studies/pets/inbox/", 10),
         (adjudicator, first.get_absolute_url(), 25),
     ]:
         with django_assert_max_num_queries(queries):

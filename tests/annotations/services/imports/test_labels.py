@@ -51,6 +51,35 @@ def test_a_reopened_case_stays_open_to_its_adjudicators(study, judy):
         take(row())
 
 
+@pytest.mark.parametrize("labels_per_case", [2, 3])
+def test_gold_never_settles_what_annotators_disagree_on(study, ann, bob, labels_per_case):
+    study.labels_per_case = labels_per_case
+    study.save()
+    disputed, half_done = add_cases(study, 2)
+    label(ann, disputed, "2.3")
+    label(bob, disputed, "1.1")
+    label(ann, half_done, "2.3")
+    with pytest.raises(Refused, match="row q1: conflict: its annotators disagree"):
+        take(row("q1"), row("q2"))
+    for dry_run in (True, False):
+        report = take(row("q1"), row("q2"), skip_invalid=True, dry_run=dry_run)
+        assert (report.added, report.conflicting) == (1, 1)
+    assert Gold.objects.get().case == half_done
+
+
+def test_reopened_gold_with_no_labels_reaches_the_adjudicators(study, judy, client_of):
+    case, _ = add_cases(study, 2)
+    take(row())
+    reopen_case(access=judy, case=case, rationale="The reference is doubtful.")
+    colleague = member(study, "jo", "adjudicator")
+    still_blind = member(study, "cy", "adjudicator", "annotator")
+    inbox = client_of(colleague).get("/studies/pets/inbox/").text
+    assert ("(q1)" in inbox, "(q2)" in inbox) == (True, False)
+    assert "(q1)" not in client_of(still_blind).get("/studies/pets/inbox/").text
+    decide(colleague, case, "1.1")
+    assert "(q1)" not in client_of(colleague).get("/studies/pets/inbox/").text
+
+
 def test_an_annotators_labels_fill_seats_and_settle_like_any_other(study, ann):
     agreed, disputed = add_cases(study, 2)
     label(ann, agreed, "2.3")
@@ -166,3 +195,11 @@ def test_a_gold_export_becomes_an_annotators_labels_only_with_a_warning(
         call_command("import_labels", slug, tmp_path / "gold.csv", "--create-cases", *whose)
         warned = "count as guest's blind labels" in capsys.readouterr().err
         assert warned == (slug == "labelled")
+
+
+def test_reopened_gold_with_no_labels_is_handed_to_annotators(study, judy, ann):
+    [case] = add_cases(study)
+    take(row())
+    assert claim_next_case(access=ann) is None
+    reopen_case(access=judy, case=case, rationale="The reference is doubtful.")
+    assert claim_next_case(access=ann) == case
