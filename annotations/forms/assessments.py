@@ -77,6 +77,14 @@ def posted(form_class: type[Form], request: HttpRequest, **initial: object) -> F
     form = form_class(request.POST, initial=initial)
     for name, errors in form.errors.items():
         raise Refused(f"{form[name].label}: {errors[0]}")
-    if form.cleaned_data["author"] != request.user.pk:
-        raise Conflict(f"You are now signed in as {request.user}, who did not open this page.")
+    check_page_owner(request, str(form.cleaned_data["author"]))
     return form
+
+
+def check_page_owner(request: HttpRequest, owner: str) -> None:
+    """An old tab must not read or write in the name of somebody who has signed in since."""
+    if owner != str(request.user.pk):
+        raise Conflict(
+            f"You are now signed in as {request.user}, who did not open this page. "
+            f"Sign in as before in a new tab, or reload to work as {request.user}."
+        )

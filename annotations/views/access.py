@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 
+from annotations.forms.assessments import check_page_owner
 from annotations.models import Case, Role
 from annotations.selectors.cases import case_named
 from annotations.selectors.visibility import Access, find_access
@@ -33,6 +34,8 @@ def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponse
         @never_cache
         @wraps(view)
         def gated(request: HttpRequest, study: str, **kwargs: Any) -> HttpResponseBase:
+            if owner := request.headers.get("Page-Owner"):
+                check_page_owner(request, owner)
             access = find_access(signed_in(request), study)
             if access is None:
                 raise Http404

@@ -62,7 +62,7 @@ def label_case(request: HttpRequest, access: Access, case_id: str) -> HttpRespon
         raise Http404
     form = posted(LabelForm, request)
     try:
-        save_label(
+        stored = save_label(
             access=access,
             case=case,
             assessment=form.assessment(),
@@ -72,7 +72,8 @@ def label_case(request: HttpRequest, access: Access, case_id: str) -> HttpRespon
     except LabelledElsewhere as error:
         headers = {"Label-Version": error.revision}
         return HttpResponse(str(error), "text/plain; charset=utf-8", error.status, headers=headers)
-    return _go_on(request, access, saved=own_label(access, case))
+    unchanged = stored.revision_id == form.cleaned_data["version"]
+    return _go_on(request, access, saved=own_label(access, case), unchanged=unchanged)
 
 
 @require_POST
@@ -177,6 +178,6 @@ def _frame(
         "previous": saved.case if saved else previous_case(access, shown_at),
     }
     # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.
-    context["latest"] = label or saved
+    context["latest"] = None if context.get("unchanged") else label or saved
     whole = "HX-Request" not in request.headers
     return TemplateResponse(request, "labelling/page.html" if whole else work, context)

@@ -1,3 +1,5 @@
+import "./session.js";
+
 // The server acts once on a double click, but only the first answer can show a new link or token.
 const DOUBLE_CLICK_MS = 1000;
 let sentAt = -Infinity;

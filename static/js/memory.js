@@ -7,9 +7,9 @@ const cited = (ref) => document.querySelector(`#cited [value="${ref}"]`);
 
 export function showCitations() {
   for (const box of sheet.querySelectorAll("[data-cites]")) {
-    box.disabled = false;
+    box.disabled = !document.getElementById("cited");
     box.checked = Boolean(cited(box.value)?.checked);
-    box.parentElement.hidden = !document.getElementById("cited");
+    box.parentElement.hidden = box.disabled;
   }
 }
 

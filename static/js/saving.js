@@ -1,11 +1,15 @@
 // Nothing typed is lost: drafts, active time, the seat's lease, and saves that fail.
 
+import { csrfToken } from "./session.js";
+
 const IDLE_MS = 60_000;
+const SLOW_MS = 1000;
 const DRAFTED = "textarea, select, [type=radio], [type=checkbox], [name=seconds]";
 
 const problem = document.getElementById("problem");
 const desk = () => document.querySelector(".desk");
-const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
+const { person } = document.getElementById("work").dataset;
+const identity = () => ({ "X-CSRFToken": csrfToken(), "Page-Owner": person, "HX-Request": "true" });
 
 function report(message, { signIn = false } = {}) {
   problem.hidden = !message;
@@ -16,23 +20,26 @@ function report(message, { signIn = false } = {}) {
 // Storage can be full or switched off, and labelling must go on without it.
 function withStorage(action) {
   try {
-    return action(localStorage);
+    return action();
   } catch {
     return null;
   }
 }
 
 // A draft's key ends with the person's last save on the case, so it never replaces newer work.
-const readDraft = (key) => withStorage((storage) => JSON.parse(storage.getItem(key)));
-const dropDraft = (key) => withStorage((storage) => storage.removeItem(key));
+// Each tab has its own draft. It starts from the browser's latest, which outlives a closed tab.
+const storages = () => [sessionStorage, localStorage];
+const readDraft = (key) => withStorage(() => JSON.parse((sessionStorage[key] ??= localStorage[key] ?? "null")));
+const dropDraft = (key) => withStorage(() => storages().forEach((storage) => storage.removeItem(key)));
 
 function saveDraft(form) {
   if (!form?.dataset.draft) return;
   const fields = [...form.querySelectorAll(DRAFTED)].filter((f) => !("checked" in f) || f.type === "hidden" || f.checked);
   const draft = fields.map((field) => [field.name, field.value, field.closest("#cited label")?.textContent.trim()]);
-  withStorage((storage) => {
-    storage.setItem(form.dataset.draft, JSON.stringify(draft));
-    if (form.dataset.hold) sessionStorage.typing = JSON.stringify({ ...form.dataset, question: form.querySelector("h1").firstChild.data });
+  const question = document.querySelector(".question h1").firstChild.data.trim();
+  withStorage(() => {
+    sessionStorage.typing = JSON.stringify({ ...desk().dataset, draft: form.dataset.draft, url: desk().getAttribute("action"), question, person });
+    for (const storage of storages()) storage.setItem(form.dataset.draft, JSON.stringify(draft));
   });
 }
 
@@ -58,13 +65,24 @@ function restoreDraft(form) {
   }
 }
 
-// After a lost seat, a reload brings another case, and the note would be out of reach.
-function offerStrandedNote() {
+async function fetchPage(url) {
+  const response = await fetch(url, { headers: identity() }).catch(() => null);
+  return response && new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+// After a lost seat, or a save in another tab, no page restores the draft, and its note would be gone.
+async function offerStrandedNote() {
   const typing = withStorage(() => JSON.parse(sessionStorage.typing));
-  const { case: shown, previous, person } = desk().dataset;
-  const note = readDraft(typing?.draft)?.find(([name]) => name === "note")?.[1];
-  if (!note || typing.person !== person || [shown, previous].includes(typing.case)) return;
+  const note = typing?.person === person && readDraft(typing.draft)?.find(([name]) => name === "note")?.[1].trim();
+  if (!note) return;
+  const page = typing.case === desk().dataset.case ? document : typing.url && (await fetchPage(typing.url));
+  if (!page || page.querySelector(`[data-draft="${typing.draft}"]`)) return;
+  if ([...page.querySelectorAll(".desk :is(textarea, .prose)")].some((saved) => saved.textContent.trim() === note)) return;
   const notice = document.getElementById("stranded");
+  const open = Boolean(page.querySelector("[data-case]"));
+  notice.querySelector("[data-lost]").hidden = open;
+  notice.querySelector("[data-changed]").hidden = !open;
+  Object.assign(notice.querySelector("a"), { href: typing.url, hidden: !open || page === document });
   notice.querySelector("b").textContent = typing.question;
   notice.querySelector("q").textContent = note;
   notice.querySelector("button").onclick = () => {
@@ -83,10 +101,7 @@ function begin() {
   if (desk().dataset.address) history.replaceState(null, "", desk().dataset.address);
 }
 
-function post(url) {
-  const headers = { "X-CSRFToken": csrfToken(), "HX-Request": "true" };
-  return fetch(url, { method: "POST", headers }).catch(() => null);
-}
+const post = (url) => fetch(url, { method: "POST", headers: identity() }).catch(() => null);
 
 // The server draws the likely next case while this one is read.
 function drawAhead(form) {
@@ -134,8 +149,7 @@ function whatIsMissing({ elements }) {
 
 document.addEventListener("htmx:configRequest", (event) => {
   const { elt, headers, parameters } = event.detail;
-  // Signing in again changes the token, so the one in the form may be stale.
-  headers["X-CSRFToken"] = csrfToken();
+  Object.assign(headers, identity());
   delete parameters.csrfmiddlewaretoken;
   const form = savedForm(elt);
   if (!form) return;
@@ -144,6 +158,26 @@ document.addEventListener("htmx:configRequest", (event) => {
   if (!form.reportValidity()) return event.preventDefault();
   saveDraft(form);
 });
+
+document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
+  const notice = document.getElementById("waiting");
+  const words = savedForm(elt) ? "Still saving. The server is slow, and your input is kept." : "Waiting for the server…";
+  const timer = setTimeout(() => Object.assign(notice, { textContent: words, hidden: false }), SLOW_MS);
+  xhr.addEventListener("loadend", () => {
+    clearTimeout(timer);
+    notice.hidden = true;
+  });
+});
+
+// The input becomes a draft of a revision, which a reload then comes back to.
+function reviseInstead(form, version) {
+  dropDraft(form.dataset.draft);
+  form.elements.version.value = version;
+  form.dataset.draft = form.dataset.draft.replace(/\d+$/, version);
+  delete form.dataset.hold;
+  saveDraft(form);
+  history.replaceState(null, "", form.getAttribute("action"));
+}
 
 function explain(xhr) {
   const plain = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
@@ -162,7 +196,7 @@ function conclude(event) {
   const [cause, options] = explain(xhr);
   if (cause) {
     event.preventDefault();
-    if (form && xhr.getResponseHeader("Label-Version")) form.elements.version.value = xhr.getResponseHeader("Label-Version");
+    if (form && xhr.getResponseHeader("Label-Version")) reviseInstead(form, xhr.getResponseHeader("Label-Version"));
     // A conflict's own message says what to do next.
     const next = xhr.status === 409 ? "" : ", so you can try again";
     report(form ? `Not saved. ${cause} Your input is kept${next}.` : cause, options);
