@@ -21,13 +21,14 @@ from annotations.core.importing.traces.failures import FailedRun
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
-from diagnostics.core.diagnosis import Diagnosis, Fate
+from diagnostics.core.diagnosis import Diagnosis, Fate, Standing
 from diagnostics.core.evaluators.given_answers import with_given_answer
 from diagnostics.core.evaluators.harness import harness_judgement
-from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.evaluators.tracer.survival import fate_of
 from diagnostics.core.report.sections.cells import counted, name_of
+from diagnostics.core.report.statistics.accounting import Checker
 
 File = str | PathLike[str]
 Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]
@@ -43,8 +44,13 @@ class TracedCase:
     recorded: int
     diagnosis: Diagnosis
     fate: Fate
+    harness: HarnessVerdict | None
     packed: bytes
     """The whole record, which is seldom needed again and would fill the memory."""
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.response.strip())
 
     @property
     def outcome(self) -> str:
@@ -70,10 +76,17 @@ class TracedSet:
     paths: list[Path]
     cases: list[TracedCase] = field(default_factory=list)
     setup: Setup = field(default_factory=Setup)
-    judged: int = 0
-    """In how many cases right or wrong is the word of the harness's own judge."""
     failed_runs: int = 0
     reading: ImportReport = field(default_factory=ImportReport)
+
+    @property
+    def judged(self) -> int:
+        """How many cases came with a verdict of the harness's own judge."""
+        return sum(case.harness is not None for case in self.cases)
+
+    @property
+    def checked_by(self) -> Checker:
+        return Checker.HARNESS if self.judged else Checker.TRACER
 
     @property
     def caveats(self) -> Iterator[str]:
@@ -83,17 +96,34 @@ class TracedSet:
                 f"{self.name}. No rate counts those, so accuracy is only that of the rest."
             )
         if self.judged:
-            some = f"In {self.judged:,} of {len(self.cases):,} cases, right"
             yield (
-                f"{some if self.judged < len(self.cases) else 'Right'} or wrong is the verdict of "
-                "the harness's own judge. The tracer only places the faults."
+                "Right or wrong is the verdict of the harness's own judge. The tracer only places "
+                "the faults."
             )
 
     def by_tracer_alone(self) -> "TracedSet":
         if not self.judged:
             return self
-        cases = [replace(case, diagnosis=trace_fault(case.record)) for case in self.cases]
-        return replace(self, cases=cases, judged=0)
+        cases = [
+            replace(case, diagnosis=_diagnosis(case.record, None), harness=None)
+            for case in self.cases
+        ]
+        return replace(self, cases=cases).with_one_checker()
+
+    def with_one_checker(self) -> "TracedSet":
+        """The tracer fills no gap in a harness's verdicts. A set of no responses is not checked."""
+        answering, judged = any(case.answered for case in self.cases), self.judged
+
+        def checked(case: TracedCase) -> TracedCase:
+            if not answering:
+                return replace(case, diagnosis=unscored("The file records no response."))
+            if judged and not case.harness:
+                return replace(
+                    case, diagnosis=_diagnosis(case.record, HarnessVerdict(correct=None))
+                )
+            return case
+
+        return replace(self, cases=list(map(checked, self.cases)))
 
 
 class Reader:
@@ -136,14 +166,13 @@ class Reader:
             )
             if (earlier := seen.setdefault((case.key, case.question), case.packed)) is case.packed:
                 found.cases.append(case)
-                found.judged += verdict is not None
             elif earlier != case.packed:
                 cause = "an earlier record has the same key and question, and other content"
                 raise BadFile(name, f"record {case.key}", cause)
             found.setup = record.setup or found.setup
         if not found.cases:
             raise Refused(f"There are no cases in {', '.join(map(str, paths)) or 'the traces'}.")
-        return found
+        return found.with_one_checker()
 
 
 def _is_one(given: object) -> bool:
@@ -174,15 +203,20 @@ def _records(
                 yield input_file.name, entry
 
 
-def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
+def _diagnosis(record: CaseRecord, verdict: HarnessVerdict | None) -> Diagnosis:
     def judge(correct: bool | None) -> Judgement:
         return Judgement(trace_fault(record, correct))
 
-    if verdict:
-        given = harness_judgement(verdict).diagnosis
-        judgement = with_given_answer(record, given, "The harness's judge", judge)
-    else:
-        judgement = judge(None)
+    if not record.answered:
+        reasoning = f"The system gave no response. {record.error}".strip()
+        return Diagnosis(standing=Standing.UNDETERMINED, reasoning=reasoning)
+    if not verdict:
+        return trace_fault(record)
+    given = harness_judgement(verdict).diagnosis
+    return with_given_answer(record, given, "The harness's judge", judge).diagnosis
+
+
+def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
     line = record.model_dump_json(exclude={"whole_store"})
     return TracedCase(
         record.id,
@@ -191,7 +225,8 @@ def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
         record.response,
         record.category,
         record.trace.recorded(),
-        judgement.diagnosis,
+        _diagnosis(record, verdict),
         fate_of(record),
+        verdict,
         zlib.compress(line.encode(), 1),
     )

@@ -10,13 +10,16 @@ from typing import Any
 from annotations.core.facts.search import Search
 from annotations.core.records import ADVERSARIAL
 from annotations.core.terminal import printable
-from diagnostics.analysis.cases import File, Reader, TracedSet, Traces
+from annotations.core.trace import Recorded
+from diagnostics.analysis.cases import File, Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.excerpts import path_of
 from diagnostics.analysis.findings import FileFindings
 from diagnostics.analysis.results import Groups, Result, clipped, paragraph
-from diagnostics.core.report.sections.cells import Measure, name_of
+from diagnostics.core.report.sections.cells import Measure, accounting, name_of
 from diagnostics.core.report.sections.layout import Provenance, Section
 from diagnostics.core.report.sections.profiles import (
+    accuracy_notes,
+    accuracy_text,
     advice_for,
     bottleneck_sentence,
     profile_accounting,
@@ -31,6 +34,7 @@ from diagnostics.core.report.statistics.cases import (
     STAGE_OF,
     UNDETERMINED,
     UNSCORED,
+    is_right,
 )
 from diagnostics.core.report.statistics.findings import EXAMPLES
 from diagnostics.core.report.statistics.profiles import Profile
@@ -38,6 +42,7 @@ from diagnostics.core.report.statistics.summary import Report
 from diagnostics.core.report.statistics.survival import STEPS
 
 BAR = 40
+WRONG_OUTCOMES = (*LABELS[1:], UNDETERMINED)
 TRUST = f"{TRACER_TRUST}. It matches words, so a paraphrase can look like a loss."
 
 
@@ -96,33 +101,53 @@ class Diagnosed(Result):
             yield paragraph(
                 f"{self._traced.name}, {profile_accounting(profile)} Ranges are 95% intervals."
             )
-            yield f"\nAccuracy       {Measure.of(profile.accuracy)}"
+            accuracy = accuracy_text(profile) if profile.accuracy.total else "none"
+            yield f"\nAccuracy       {accuracy}"
             yield from _survival(profile)
-            yield ""
-            yield from _bars(profile)
-            yield ""
-            yield paragraph(bottleneck_sentence(profile), advice_for(profile))
+            blocks = [
+                paragraph(*accuracy_notes(profile)),
+                "\n".join(_bars(profile)),
+                paragraph(bottleneck_sentence(profile), advice_for(profile)),
+            ]
+            yield from (f"\n{block}" for block in blocks if block)
             yield from self._examples(profile)
         if not self._report.profiles:
-            reasons = (
-                each.diagnosis.reasoning for each in self._traced.cases if each.outcome == UNSCORED
-            )
-            yield paragraph("No case counts towards a rate.", next(reasons, "All are adversarial."))
-        yield ""
-        yield paragraph(*self._report.caveats, TRUST)
-        if self._traced.paths:
-            yield "\nNext, put these cases before experts, or prove the cause by replay:"
+            yield paragraph(self._why_no_rate)
+        if caveats := paragraph(*self._report.caveats, *self._trust):
+            yield f"\n{caveats}"
+        if self._traced.paths and any(case.answered for case in self._traced.cases):
+            replay = ", or prove the cause by replay" if self._replayable else ""
+            yield f"\nNext, put these cases before experts{replay}:"
             yield from (f"  {printable(command)}" for command in self._commands())
+
+    @property
+    def _why_no_rate(self) -> str:
+        account = self._findings.account(self._traced.name, self._findings.run.name)
+        reasons = (each.diagnosis.reasoning for each in self._rated if each.outcome == UNSCORED)
+        reason = next(reasons, "")
+        return f"No case counts towards a rate. {accounting(account.left_out)} {reason}".strip()
+
+    @property
+    def _trust(self) -> list[str]:
+        return [TRUST] if any(case.recorded for case in self._traced.cases) else []
+
+    @cached_property
+    def _rated(self) -> list[TracedCase]:
+        return [case for case in self._traced.cases if case.category != ADVERSARIAL]
+
+    @cached_property
+    def _replayable(self) -> bool:
+        """Replay asks a wrong answer's question again, with the memories that were retrieved."""
+        return any(
+            case.answered and case.recorded & Recorded.RETRIEVAL and case.outcome in WRONG_OUTCOMES
+            for case in self._rated
+        )
 
     def _examples(self, profile: Profile) -> Iterator[str]:
         worst = profile.bottleneck
         if not worst or worst.rival == UNDETERMINED:
             return
-        own = (
-            each
-            for each in self._traced.cases
-            if each.category != ADVERSARIAL and STAGE_OF.get(each.outcome) == worst.stage
-        )
+        own = (each for each in self._rated if STAGE_OF.get(each.outcome) == worst.stage)
         surest = nlargest(10 * EXAMPLES, own, key=lambda each: each.diagnosis.confidence or 0)
         # A case whose evidence is missing cannot show what was said.
         for case in sorted(surest, key=lambda each: not Search(each.record).said)[:EXAMPLES]:
@@ -138,22 +163,32 @@ class Diagnosed(Result):
         dataset = (
             [["memeval", "import_dialogues", study, self._dialogues]] if self._dialogues else []
         )
-        return [
-            *map(shlex.join, dataset),
-            shlex.join(["memeval", "import_traces", study, *files]),
-            f"memeval add_user NAME --study {study} --role researcher && memeval serve",
+        replay = [
             "memeval add_judge reader --model "
             f"{shlex.quote(self._traced.setup.base_model or 'MODEL')}",
             f"memeval evaluate {study} --strategy replay --judge reader{answers}",
         ]
+        return [
+            *map(shlex.join, dataset),
+            shlex.join(["memeval", "import_traces", study, *files]),
+            f"memeval add_user NAME --study {study} --role researcher && memeval serve",
+            *(replay if self._replayable else []),
+        ]
 
     def _contents(self) -> tuple[str, Provenance, Sequence[Section], Groups]:
-        caveats = [*self._findings.run_caveats, TRUST]
+        caveats = [*self._findings.run_caveats, *self._trust]
         sections = [profile_section(each, "", caveats) for each in self._report.profiles]
+        if not sections:
+            sections = [Section("none", self._traced.name, "no case", self._why_no_rate)]
         groups = {
-            name_of(outcome): [[case] for case in self._traced.cases if case.outcome == outcome]
-            for outcome in (*LABELS[1:], UNDETERMINED, UNSCORED)
+            name_of(outcome): [[case] for case in self._rated if case.outcome == outcome]
+            for outcome in (*WRONG_OUTCOMES, UNSCORED)
         }
+        groups["Adversarial and not right, outside the rates"] = [
+            [case]
+            for case in self._traced.cases
+            if case.category == ADVERSARIAL and not is_right(case.outcome)
+        ]
         return f"Diagnosis: {self._traced.name}", provenance_of(self._findings), sections, groups
 
 
@@ -167,4 +202,6 @@ def _bars(profile: Profile) -> Iterator[str]:
     for stage, share in profile.by_stage.items():
         if stage != CORRECT and share.total:
             bar = "█" * round(BAR * (share.rate or 0))
+            if share.only_range and share.high:
+                bar = ("█" * round(BAR * (share.low or 0))).ljust(round(BAR * share.high), "░")
             yield f"{name_of(stage):<15}{bar:·<{BAR}}  {Measure.of(share)}"

@@ -7,14 +7,14 @@ from diagnostics.analysis.cases import TracedSet
 from diagnostics.core.diagnosis import Fate
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER
-from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase
+from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase, with_failures
 from diagnostics.core.report.statistics.comparisons import CasesByQuestion, number_questions
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.subject import ReportRun, Subject
 
 
 class FileFindings(Findings):
-    """A case's id is its place in `traced`."""
+    """A case's id is its place in `traced`. The sets must have one checker."""
 
     def __init__(self, sets: Mapping[str, TracedSet]) -> None:
         super().__init__(Subject(study=" and ".join(sets)))
@@ -24,7 +24,7 @@ class FileFindings(Findings):
 
     @cached_property
     def all_cases(self) -> Sequence[ReportCase]:
-        return [
+        cases = [
             ReportCase(
                 pk,
                 name,
@@ -32,15 +32,18 @@ class FileFindings(Findings):
                 "",
                 recorded=case.recorded,
                 lengths=(len(case.reference_answer), len(case.response)),
+                answered=case.answered,
             )
             for pk, (name, case) in enumerate(zip(self._owners, self.traced, strict=True))
         ]
+        return with_failures(cases)
 
     @cached_property
     def run(self) -> ReportRun:
         caveats = dict.fromkeys(said for each in self._sets.values() for said in each.caveats)
         method = f"the tracer strategy (tracer version {tracer.VERSION})"
-        return ReportRun(TRACER, TRACER, method, cost=0, caveats=tuple(caveats))
+        [checker] = {each.checked_by for each in self._sets.values()}
+        return ReportRun(TRACER, TRACER, method, checker, cost=0, caveats=tuple(caveats))
 
     @property
     def runs(self) -> Sequence[ReportRun]:
@@ -63,6 +66,10 @@ class FileFindings(Findings):
 
     def stored_verdicts(self, run: ReportRun) -> Outcomes:
         return {pk: case.outcome for pk, case in enumerate(self.traced)}
+
+    def scores(self) -> Mapping[int, float]:
+        verdicts = enumerate(case.harness for case in self.traced)
+        return {pk: each.score for pk, each in verdicts if each and each.score is not None}
 
     def named_cases(self, ids: Sequence[int]) -> tuple[NamedCase, ...]:
         return tuple(

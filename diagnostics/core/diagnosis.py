@@ -48,6 +48,8 @@ class Fate(NamedTuple):
     retrieved: bool | None = None
     rank: int | None = None
     """The rank by which all had come back, 0 if they did not, and None without ranks."""
+    hits: int = 0
+    """How many memories were retrieved."""
 
 
 class Repair(StrEnum):

@@ -58,6 +58,7 @@ class Verdict(StoredDiagnosis):
     split = models.BooleanField("judges split", default=False)
     tie = models.BooleanField(default=False)
     trimmed = models.BooleanField("trace trimmed", default=False)
+    score = models.FloatField(null=True, help_text="From 0 to 1, where a harness's judge grades.")
     failures = models.JSONField(null=True, help_text="How many calls failed for good, by judge.")
     steps = models.JSONField(null=True, help_text="Those of a replay.")
     created_at = models.DateTimeField(default=timezone.now)
@@ -123,6 +124,7 @@ class StoredFate(models.Model):
     kept = models.BooleanField(null=True)
     retrieved = models.BooleanField(null=True)
     rank = models.BigIntegerField(null=True)
+    hits = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:
         return f"Fate of case {self.case_id}"

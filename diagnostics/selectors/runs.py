@@ -18,6 +18,8 @@ from diagnostics.core.evaluators.harness import HARNESS
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.report.sections.cells import counted
+from diagnostics.core.report.statistics.accounting import is_a_handful
+from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
 from diagnostics.models import Call, Judge, Run, Verdict
 from diagnostics.selectors.evaluators import current_settings
 from diagnostics.selectors.report.rows import questions_by_set
@@ -189,8 +191,16 @@ def _waiting_for(run: Run) -> str:
 
 
 def default_run(study: Study) -> Run | None:
-    """The newest that places faults, or else the newest."""
-    return runs_of(study).exclude(strategy=HARNESS).first() or runs_of(study).first()
+    """The newest that places faults, or else the newest. Those that say little come last."""
+    runs = runs_of(study).exclude(state=Run.State.CANCELLED).select_related("trace_set")
+    handful = None
+    for run in sorted(runs, key=lambda run: run.strategy == HARNESS):
+        if scored := run.verdicts.exclude(standing=Standing.UNSCORED)[:ENOUGH_SHARED].count():
+            cases = cases_in(study, run.trace_set)[: 2 * ENOUGH_SHARED].count()
+            if not is_a_handful(scored, cases - scored):
+                return run
+            handful = handful or run
+    return handful or runs_of(study).first()
 
 
 def failed_calls(run: Run) -> Counter[str]:

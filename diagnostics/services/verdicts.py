@@ -22,6 +22,7 @@ def record_verdicts(*, run: Run, judgements: Mapping[int, Judgement]) -> list[Ve
             split=judgement.split,
             tie=judgement.tie,
             trimmed=judgement.trimmed,
+            score=judgement.score,
             failures=dict(judgement.failures) or None,
             steps=[step.model_dump(mode="json") for step in judgement.steps] or None,
             **_columns(judgement.diagnosis),

@@ -30,6 +30,7 @@ class Mark:
     value: float
     low: float
     high: float
+    only_range: bool
 
 
 @register.simple_tag(takes_context=True)
@@ -85,6 +86,7 @@ def row_plot(table: ReportTable, row: Row) -> dict[str, Any]:
             f"{table.columns[table.plotted[lane]]}: {measure}",
             (height + (2 * lane + 1 - lanes) * LANE_HEIGHT) // 2,
             *map(place, (estimate.value, estimate.low, estimate.high)),
+            only_range=measure.only_range,
         )
         for lane, measure in table.series(row).items()
         if (estimate := measure.estimate)

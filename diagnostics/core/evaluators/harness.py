@@ -11,7 +11,8 @@ HARNESS = "harness"
 def harness_judgement(verdict: HarnessVerdict) -> Judgement:
     ballots = tuple(Ballot(name, _diagnosis(vote, "")) for name, vote in verdict.votes.items())
     split = {True, False} <= set(verdict.votes.values())
-    return Judgement(_diagnosis(verdict.correct, verdict.reason), ballots, split)
+    diagnosis = _diagnosis(verdict.correct, verdict.reason)
+    return Judgement(diagnosis, ballots, split, score=verdict.score)
 
 
 def _diagnosis(correct: bool | None, reason: str) -> Diagnosis:

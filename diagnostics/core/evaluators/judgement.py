@@ -43,6 +43,8 @@ class Judgement:
     steps: tuple[ReplayStep, ...] = ()
     failed_calls: tuple[str, ...] = ()
     """The judge of each call that failed for good."""
+    score: float | None = None
+    """From 0 to 1, where a harness's judge grades."""
 
     @property
     def failures(self) -> Counter[str]:

@@ -41,7 +41,7 @@ class Command(FiguresCommand):
         analysis = ScopeForm(found, options).analysis()
         if as_json:
             self.write_json(analysis.report().as_json())
-        if not (analysis.run or analysis.gold.total) and (run := default_run(found)):
+        if not (analysis.run or analysis.leading_profiles) and (run := default_run(found)):
             analysis = ScopeForm(found, options | {"run": run.name}).analysis()
         if as_json and not html:
             return

@@ -22,7 +22,7 @@ from diagnostics.selectors.report import rows
 from diagnostics.selectors.report.caveats import run_caveats
 from diagnostics.selectors.report.fates import fates_of
 from diagnostics.selectors.report.filters import filtered
-from diagnostics.selectors.report.methods import labelling_of, method_of
+from diagnostics.selectors.report.methods import checker_of, checking_run, labelling_of, method_of
 from diagnostics.selectors.report.rows import ReportScope
 from diagnostics.selectors.runs import runs_of
 
@@ -113,6 +113,9 @@ class Analysis(Findings):
     def votes(self) -> Mapping[str, Outcomes]:
         return rows.votes_of(self.scope.run) if self.scope.run else {}
 
+    def scores(self) -> Mapping[int, float]:
+        return rows.scores_of(checking_run(self.scope.run)) if self.scope.run else {}
+
     def aids(self) -> Mapping[int, str]:
         return rows.reading_aids(self.scope)
 
@@ -138,8 +141,10 @@ class Analysis(Findings):
             name=run.name,
             strategy=run.strategy,
             method=method_of(run),
+            checked_by=checker_of(run),
             made_here=not run.imported,
             places_faults=run.strategy != HARNESS,
+            cancelled=run.state == Run.State.CANCELLED,
             trace_set=run.trace_set.name if run.trace_set else None,
             calls=None if run.imported else run.sent_calls + run.reused_calls,
             cost=run.spent,

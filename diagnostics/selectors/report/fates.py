@@ -15,7 +15,8 @@ from diagnostics.models import StoredFate
 def fate_basis(study: Study) -> int:
     """What a fate depends on beside the trace: the tracer's rules, and the datasets' evidence."""
     datasets = study.sources.filter(kind=Source.Kind.DIALOGUES, published=True).order_by("pk")
-    return crc32(repr([tracer.VERSION, *datasets.values_list("pk", flat=True)]).encode()) >> 1
+    basis = [tracer.VERSION, *Fate._fields, *datasets.values_list("pk", flat=True)]
+    return crc32(repr(basis).encode()) >> 1
 
 
 def fates_of(

@@ -7,10 +7,14 @@ from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution
 from annotations.models import Gold, Label
 from diagnostics.core.evaluators.harness import HARNESS
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.registry import STRATEGIES
+from diagnostics.core.evaluators.replay import REPLAY
+from diagnostics.core.report.statistics.accounting import Checker
 from diagnostics.core.report.statistics.subject import Labelling
 from diagnostics.models import Run
 from diagnostics.selectors.report.rows import ReportScope
+from diagnostics.selectors.runs import runs_of
 
 _SETTLED = {
     Resolution.UNANIMOUS: "were unanimous",
@@ -34,12 +38,29 @@ def labelling_of(scope: ReportScope, cases: Set[int], rated: Set[int]) -> Labell
         annotators=len({row.annotator for row in here}),
         made_here=len(here),
         aided=sum(bool(row.aids) for row in here),
+        unaided=sum(row.aids is False for row in here),
         imported=len(by_people) - len(here),
         by_model=len(rows) - len(by_people),
         guideline=f"version {' and '.join(map(str, versions))} of the guideline",
         system_shown=scope.study.show_system,
         settled={words: settled[kind] for kind, words in _SETTLED.items() if settled[kind]},
     )
+
+
+def checking_run(run: Run) -> Run:
+    """The run that said which responses are right: this one, or the one that it takes them from."""
+    name = None if run.imported else run.snapshot.plan.answers_from
+    source = name and runs_of(run.study).filter(name=name, pk__lt=run.pk).first()
+    return checking_run(source) if source else run
+
+
+def checker_of(run: Run) -> Checker:
+    run = checking_run(run)
+    if run.imported:
+        return {HARNESS: Checker.HARNESS, TRACER: Checker.TRACER}.get(run.strategy, Checker.JUDGE)
+    plan = run.snapshot.plan
+    by_model = plan.checker if run.strategy == REPLAY else plan.judge_names
+    return Checker.JUDGE if by_model else Checker.TRACER
 
 
 def method_of(run: Run) -> str:

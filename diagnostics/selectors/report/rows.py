@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast, Length
 
 from annotations.core.labelling.assessment import Flag
@@ -16,7 +16,7 @@ from annotations.selectors.gold import cases_in
 from annotations.selectors.releases import release_rows
 from annotations.selectors.visibility import Access, hidden_from
 from diagnostics.core.diagnosis import ReplayStep
-from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase
+from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase, with_failures
 from diagnostics.core.report.statistics.comparisons import CasesByQuestion, number_questions
 from diagnostics.models import Run, Vote
 
@@ -82,7 +82,8 @@ def case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[Re
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
-    own = ("pk", "trace_set", "category", Length("reference_answer"), Length("response"))
+    lengths = Length("reference_answer"), Length("response")
+    own = ("pk", "trace_set", "category", *lengths, Q(response__regex=r"\S"))
     rows: list[tuple[Any, ...]]
     if scope.release:
         frozen = {
@@ -97,25 +98,31 @@ def case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[Re
         gold = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()))
         rows = list(cases.values_list(*own, "status", *gold))
     disputed, imported, by_model = Status.DISPUTED, Resolution.IMPORTED, Flag.MODEL_LABELLED
-    return [
+    found = [
         ReportCase(
             pk,
-            names[trace_set],
+            names[owner],
             category,
             outcome or "",
             status == disputed,
-            resolution == imported,
+            how == imported,
             by_model in (flags or ""),
             traces[pk].recorded if pk in traces else 0,
             (reference, response),
+            answered,
         )
-        for pk, trace_set, category, reference, response, status, outcome, resolution, flags in rows
+        for pk, owner, category, reference, response, answered, status, outcome, how, flags in rows
     ]
+    return with_failures(found)
 
 
 def verdicts_of(run: Run) -> Outcomes:
     rows = run.verdicts.values_list("case", "outcome", "standing")
     return {case: outcome or standing for case, outcome, standing in rows}
+
+
+def scores_of(run: Run) -> dict[int, float]:
+    return dict(run.verdicts.filter(score__isnull=False).values_list("case", "score"))  # type: ignore[arg-type]
 
 
 def votes_of(run: Run) -> dict[str, Outcomes]:

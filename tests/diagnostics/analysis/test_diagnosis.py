@@ -133,7 +133,7 @@ def test_questions_that_the_system_failed_on_are_counted_in_a_caveat(tmp_path):
     found = diagnose([path, record("other")])
 
     assert "failed to run on 2 questions of run.4.1." in found.report["caveats"][0]
-    assert "In 1 of 2 cases, right or wrong" in found.report["caveats"][1]
+    assert found.report["profiles"][0]["left_out"]["unscored"] == 1
 
 
 def test_a_record_is_judged_as_it_would_be_in_a_file():

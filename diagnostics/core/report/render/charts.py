@@ -105,6 +105,7 @@ def _intervals(axes: Axes, table: ReportTable, axis: Axis) -> tuple[float, float
             axes.text(1.02, y, str(measure), transform=axes.get_yaxis_transform(), va="center")
             if estimate := measure.estimate:
                 axes.hlines(y, estimate.low, estimate.high, color=colour, linewidth=1.2)
+            if estimate and not measure.only_range:
                 axes.scatter(estimate.value, y, 16, colour, marker=marker, clip_on=False, zorder=3)
     names = [_label(table.columns[column]) for column in table.plotted]
     axes.legend(axes.lines, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)

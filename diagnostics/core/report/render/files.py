@@ -85,6 +85,8 @@ def _values(cell: Cell, width: int) -> list[CsvCell]:
         scale = 100 if cell.unit is Unit.POINTS else 1
         bounded = (estimate.value, estimate.low, estimate.high)
         values = [*(value * scale for value in bounded), cell.count, estimate.n]
+        if cell.only_range:
+            values[0] = None
     return values + [None] * (width - len(values))
 
 

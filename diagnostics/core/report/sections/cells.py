@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
-from annotations.core.statistics import Estimate, Statistic, wilson
+from annotations.core.statistics import Estimate, Statistic
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.report.statistics.cases import (
     STAGES,
@@ -15,7 +15,7 @@ from diagnostics.core.report.statistics.cases import (
     Selection,
 )
 from diagnostics.core.report.statistics.replay import UNANSWERABLE
-from diagnostics.core.report.statistics.shares import NOT_RECORDED, Match, Share
+from diagnostics.core.report.statistics.shares import NOT_MEASURED, NOT_RECORDED, Match, Share
 
 TWO_DECIMALS_FROM = 1000
 """From this many cases on, one decimal would give two runs with different scores the same."""
@@ -29,6 +29,7 @@ class Unit(StrEnum):
 
 
 _SIGNS = {Unit.PERCENT: "%", Unit.RATIO: "×"}
+_SELF_EXPLAINING = (NOT_RECORDED, NOT_MEASURED)
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,16 @@ class Measure:
     count: int | None = None
     cases: Selection | None = None
     decimals: int = 1
+    only_range: bool = False
+    """Too many cases are unknown for one figure, so the interval stands in its place."""
 
     @classmethod
     def of(cls, share: Share, if_empty: str = "no cases", cases: Selection | None = None) -> Self:
-        if share.total and share.rate is None:
+        if (statistic := share.statistic(if_empty)) == NOT_RECORDED:
             return cls(NOT_RECORDED)
-        statistic = wilson(share.count, share.total, if_empty=if_empty)
         decimals = 2 if isinstance(share, Match) and share.total >= TWO_DECIMALS_FROM else 1
-        return cls(statistic, Unit.PERCENT, share.count, cases if share.count else None, decimals)
+        cases = cases if share.count else None
+        return cls(statistic, Unit.PERCENT, share.count, cases, decimals, share.only_range)
 
     @property
     def estimate(self) -> Estimate | None:
@@ -53,17 +56,17 @@ class Measure:
 
     @property
     def text(self) -> str:
-        if not self.estimate:
-            return NOT_RECORDED.reason if self.statistic == NOT_RECORDED else "undefined"
-        return self._number(self.estimate.value) + _SIGNS.get(self.unit, "")
+        if not isinstance(found := self.statistic, Estimate):
+            return found.reason if found in _SELF_EXPLAINING else "undefined"
+        figure = self._bounds(found) if self.only_range else self._number(found.value)
+        return figure + _SIGNS.get(self.unit, "")
 
     @property
     def interval(self) -> str:
         """Or why there is none."""
         if not isinstance(self.statistic, Estimate):
-            return "" if self.statistic == NOT_RECORDED else self.statistic.reason
-        joint = "–" if self.unit is Unit.PERCENT else " to "
-        return joint.join(map(self._number, (self.statistic.low, self.statistic.high)))
+            return "" if self.statistic in _SELF_EXPLAINING else self.statistic.reason
+        return "only a range" if self.only_range else self._bounds(self.statistic)
 
     @property
     def size(self) -> str:
@@ -74,11 +77,15 @@ class Measure:
 
     @property
     def shade(self) -> float:
-        return self.estimate.value if self.estimate else 0
+        return self.estimate.value if self.estimate and not self.only_range else 0
 
     def __str__(self) -> str:
         detail = "; ".join(filter(None, (self.interval, self.size)))
         return f"{self.text} ({detail})" if detail else self.text
+
+    def _bounds(self, estimate: Estimate) -> str:
+        joint = "–" if self.unit is Unit.PERCENT else " to "
+        return joint.join(map(self._number, (estimate.low, estimate.high)))
 
     def _number(self, value: float) -> str:
         if self.unit is Unit.PERCENT:

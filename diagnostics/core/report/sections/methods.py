@@ -45,6 +45,8 @@ def _data(findings: Findings) -> Iterator[str]:
         yield f"We kept only {'; '.join(filters)}."
     yield f"There were {gold_sentence(findings.gold)}"
     yield "Adversarial and unjudgeable cases count towards no rate."
+    if failed := sum(case.failed for case in findings.cases):
+        yield f"The system gave no response to {counted(failed, 'question')}, counted as wrong."
 
 
 def _labelling(findings: Findings) -> Iterator[str]:
@@ -55,10 +57,15 @@ def _labelling(findings: Findings) -> Iterator[str]:
             "the "
             "workbench, blind to each other and to all verdicts, under "
             f"{work.guideline}. The system's name was "
-            f"{'shown' if work.system_shown else 'hidden'}, "
-            f"and reading aids that share the tracer's rules were on for {work.aided:,} of the "
-            "labels."
+            f"{'shown' if work.system_shown else 'hidden'}."
         )
+        aids = {
+            "on": work.aided,
+            "off": work.unaided,
+            "not recorded": work.made_here - work.aided - work.unaided,
+        }
+        states = listing([f"{state} for {count:,}" for state, count in aids.items() if count])
+        yield f"Reading aids that share the tracer's rules were {states} of the labels."
     if work.imported:
         yield (
             f"{counted(work.imported, 'label')} came from files, and their blindness is not "
@@ -90,6 +97,12 @@ def _evaluator(findings: Findings) -> Iterator[str]:
     )
     part = f" It scored {judged:,} of the {counted(cases, 'case')} that count." * (judged < cases)
     yield f"Automated verdicts came from {run.method}.{part}"
+    yield f"Responses were checked by {run.checked_by.display}."
+    own = [each for each in findings.profiles if each.run]
+    if any(each.mean_score is not None for each in own):
+        yield "A score of 0.5 or more counted as right."
+    if unscored := sum(each.unscored for each in own):
+        yield f"Intervals allow for either outcome of {counted(unscored, 'unscored case')}."
     if (score := findings.score) and score.stage_match.total:
         yield (
             f"Its Stage Match with gold was {Measure.of(score.stage_match)}, against a majority "

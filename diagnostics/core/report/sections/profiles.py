@@ -1,6 +1,6 @@
 """Where one memory system breaks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from diagnostics.core.report.sections.cells import (
     Count,
@@ -14,11 +14,11 @@ from diagnostics.core.report.sections.cells import (
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
 from diagnostics.core.report.sections.replay import replay_caveats, replay_sentence, replay_tables
 from diagnostics.core.report.sections.survival import survival_tables
+from diagnostics.core.report.statistics.accounting import Account, Checker
 from diagnostics.core.report.statistics.cases import (
     CORRECT,
     STAGE_OF,
     UNDETERMINED,
-    UNSCORED,
     Selection,
 )
 from diagnostics.core.report.statistics.profiles import Profile
@@ -34,6 +34,9 @@ REMEDIES = {
     "4": "Change the answering step: a prompt that works from the retrieved memories and their "
     "dates, or a stronger answering model.",
 }
+WORD_MATCHING = (
+    "Word matching rejects paraphrases, and runs 14 to 22 points below published LLM judges."
+)
 
 
 def gold_section(gold: GoldSummary, source: str) -> Section:
@@ -74,11 +77,12 @@ def profile_title(profile: Profile) -> str:
 def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Section:
     worst, placed = profile.bottleneck, profile.accuracy.total > profile.untraced
     sure = worst if worst and worst.rival != UNDETERMINED else None
+    sentences = [*accuracy_notes(profile), bottleneck_sentence(profile), replay_sentence(profile)]
     return Section(
         profile_key(profile),
         profile_title(profile),
         basis_name(profile.run, gold),
-        summary=" ".join(filter(None, [bottleneck_sentence(profile), replay_sentence(profile)])),
+        summary=" ".join(filter(None, sentences)),
         caveats=[*caveats, *_trust(profile), *profile.caveats, *replay_caveats(profile)],
         headline=headline_of(profile),
         advice=advice_for(profile),
@@ -95,27 +99,44 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
 
 
 def headline_of(profile: Profile) -> dict[str, Measure]:
-    headline = {"QA accuracy": Measure.of(profile.accuracy)}
-    bounded = _is_unsettled(profile)
+    if not profile.accuracy.total:
+        return {}
+    headline = {f"QA accuracy, by {profile.checked_by.display}": Measure.of(profile.accuracy)}
     for stage, share in profile.by_stage.items():
         if share.total and stage != CORRECT:
-            least = bounded and stage != UNDETERMINED and stage not in profile.unrecorded
-            headline[_loss_name(stage) + ", at least" * least] = Measure.of(share)
+            headline[_loss_name(stage)] = Measure.of(share)
         elif share.total and profile.untraced:
             headline["Correct, of the traced cases"] = Measure.of(share)
     return headline
 
 
+def accuracy_text(account: Account) -> str:
+    """The figure never stands without its checker."""
+    return f"{Measure.of(account.accuracy)}, by {account.checked_by.display}"
+
+
 def accuracy_sentence(profile: Profile) -> str:
-    said = f"{profile.trace_set} answers {Measure.of(profile.accuracy)} of the"
-    right, rated = profile.accuracy.count, profile.accuracy.total
-    if not (unscored := profile.left_out.get(UNSCORED, 0)):
-        return f"{said} questions correctly."
-    low, high = (count / (rated + unscored) for count in (right, right + unscored))
-    return (
-        f"{said} scored questions correctly; with the {unscored:,} unscored, its accuracy is "
-        f"between {low:.1%} and {high:.1%}."
+    said = (
+        f"{profile.trace_set} answers {Measure.of(profile.accuracy)} of the questions correctly, "
+        f"by {profile.checked_by.display}."
     )
+    return " ".join([said] * bool(profile.accuracy.total) + list(accuracy_notes(profile)))
+
+
+def accuracy_notes(account: Account) -> Iterator[str]:
+    """What a reader must know beside the accuracy."""
+    if not (account.accuracy.total or account.unscored):
+        yield "No response was recorded, so there is no accuracy."
+        return
+    if account.mean_score is not None:
+        yield f"The mean score is {account.mean_score:.3f}; a score of 0.5 or more counts as right."
+    if account.failed:
+        yield f"The system failed on {counted(account.failed, 'question')}, counted as wrong."
+    if account.unscored:
+        unscored = counted(account.unscored, "unscored case")
+        yield f"The range allows for either outcome of {unscored}."
+    if account.checked_by is Checker.TRACER:
+        yield WORD_MATCHING
 
 
 def advice_for(profile: Profile) -> str:
@@ -123,12 +144,14 @@ def advice_for(profile: Profile) -> str:
     worst = profile.bottleneck
     if worst and worst.rival != UNDETERMINED:
         return " ".join(REMEDIES[stage] for stage in _leaders(profile))
-    if profile.accuracy.count == profile.accuracy.total:
+    if not profile.wrong:
         return ""
+    if 2 * profile.failed > profile.wrong:
+        return "Find out why the system failed, and ask it those questions again."
     if profile.replay and not profile.unrecorded:
         return "Replay with a stronger reader, or have experts label the undetermined cases."
-    if UNDETERMINED in profile.by_stage and not profile.unrecorded:
-        return "Have experts label the undetermined cases."
+    if profile.accuracy.total > profile.untraced and not profile.unrecorded:
+        return f"Have experts label the {'unscored' if profile.unscored else 'undetermined'} cases."
     return (
         "Record what the memory system writes and retrieves: that would tell where facts are lost."
     )
@@ -137,12 +160,6 @@ def advice_for(profile: Profile) -> str:
 def cases_of(profile: Profile, key: str, category: str | None = None) -> Selection:
     side = "verdict" if profile.run else "gold"
     return Selection.model_validate({side: key, "in_set": profile.trace_set, "category": category})
-
-
-def _is_unsettled(profile: Profile) -> bool:
-    """Whether the undetermined cases could change which stage loses most."""
-    worst = profile.bottleneck
-    return UNDETERMINED in profile.by_stage and (not worst or worst.rival == UNDETERMINED)
 
 
 def _leaders(profile: Profile) -> list[str]:
@@ -182,15 +199,21 @@ def bottleneck_sentence(profile: Profile) -> str:
             f"{Measure.of(worst.of_failures)} of the failures; its commonest class is "
             f"{name_of(worst.label)}.{doubt}"
         )
-    if profile.accuracy.count == profile.accuracy.total:
-        scored = "scored " * bool(profile.left_out.get(UNSCORED))
-        return f"No bottleneck can be named: every {scored}answer is correct."
+    if not profile.accuracy.total:
+        return ""
+    if profile.unscored and (not profile.wrong or (worst and not unknown)):
+        return "No bottleneck can be named while so many cases are unscored."
+    if not profile.wrong:
+        which = (
+            "every answer" if profile.accuracy.total == profile.cases else "every checked answer"
+        )
+        return f"No bottleneck can be named: {which} is correct."
     if not unknown:
         return "No bottleneck can be named: the wrong answers were not followed through a trace."
     failures = unknown.total - profile.by_stage[CORRECT].count
     said = (
         f"No bottleneck can be named: the stage is undetermined for {unknown.count:,} of "
-        f"{counted(failures, 'failure')}, so each stage's share is only a lower bound."
+        f"{counted(failures, 'failure')}, so each stage's share has a wide range."
     )
     if profile.never_retrieved:
         said += f" In {profile.never_retrieved:,} of them, a needed fact never reached the model."
@@ -215,7 +238,8 @@ def losses_table(profile: Profile) -> ReportTable:
     caption += f" on the {counted(traced, 'case')} with a trace." if profile.untraced else "."
     if UNDETERMINED in profile.funnel:
         caption += (
-            " Wrong answers that could not be placed leave first, so each loss is a lower bound."
+            " Wrong answers that could not be placed leave first, and each stage's range allows "
+            "for them."
         )
     columns = ["Lost, of all", "Lost, of those reaching it", "Still intact"]
     return ReportTable(

@@ -16,6 +16,7 @@ from diagnostics.core.report.sections.cells import (
 )
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
 from diagnostics.core.report.sections.profiles import cases_of
+from diagnostics.core.report.statistics.accounting import Checker
 from diagnostics.core.report.statistics.cases import FAILURE_STAGES, UNDETERMINED, Selection
 from diagnostics.core.report.statistics.comparisons import Comparison, SetPair
 from diagnostics.core.report.statistics.profiles import Profile
@@ -60,11 +61,20 @@ def baseline_section(
         "the best evidence that each pair has",
         summary=_verdict(comparisons) + unpaired,
         caveats=caveats,
-        tables=[accuracy, bottlenecks_table(leading), losses],
+        tables=[accuracy, *bottlenecks_tables(leading), losses],
     )
 
 
-def bottlenecks_table(profiles: Sequence[Profile]) -> ReportTable:
+def by_checker(profiles: Sequence[Profile]) -> dict[Checker, list[Profile]]:
+    """The groups whose accuracies may stand side by side."""
+    groups = defaultdict(list)
+    for each in profiles:
+        if each.accuracy.total:
+            groups[each.checked_by].append(each)
+    return groups
+
+
+def bottlenecks_tables(profiles: Sequence[Profile]) -> list[ReportTable]:
     def cells(profile: Profile) -> list[Cell]:
         worst = profile.bottleneck
         if not worst or worst.rival == UNDETERMINED:
@@ -73,23 +83,19 @@ def bottlenecks_table(profiles: Sequence[Profile]) -> ReportTable:
         share = Measure.of(worst.of_failures, cases=cases_of(profile, worst.stage))
         return [name_of(worst.stage) + rival, share]
 
-    # A chart shows no other column, and gold is another measure than a run.
-    mixed = len({each.run for each in profiles}) > 1
-    return ReportTable(
-        "bottlenecks",
-        "Each set's bottleneck",
-        "Each set on all its own questions. Two stages are named where the lead could be chance.",
-        "Trace set",
-        ["Rests on", "Most is lost in", "Of the failures", "QA accuracy"],
-        [
-            Row(
-                p.trace_set + " (gold)" * (mixed and not p.run),
-                [f"Run {p.run}" if p.run else "Gold", *cells(p), Measure.of(p.accuracy)],
-            )
-            for p in profiles
-        ],
-        plotted=(3,),
-    )
+    return [
+        ReportTable(
+            f"bottlenecks-{checker}" if place else "bottlenecks",
+            f"Each set's bottleneck, checked by {checker.display}",
+            "Each set on all its own questions. Two stages are named where the lead could be "
+            "chance.",
+            "Trace set",
+            ["Most is lost in", "Of the failures", "QA accuracy"],
+            [Row(each.trace_set, [*cells(each), Measure.of(each.accuracy)]) for each in own],
+            plotted=(2,),
+        )
+        for place, (checker, own) in enumerate(by_checker(profiles).items())
+    ]
 
 
 def sets_section(
@@ -101,6 +107,7 @@ def sets_section(
 ) -> Section:
     """Of profiles that all rest on the same thing: gold is never set against a run's verdicts."""
     run = profiles[0].run
+    unpaired = "" if pairs else " No set shares a question with the baseline, so none is paired."
     tables = [_shares(profiles)]
     if pairs:
         changes = {_label(p): {k: v.difference for k, v in p.by_stage.items()} for p in pairs}
@@ -112,7 +119,7 @@ def sets_section(
         "run" if run else "gold",
         f"Trace sets, by {f'run {run}' if run else 'gold'}",
         basis_name(run, gold),
-        summary="" if pairs else "No set shares a question with the baseline, so none is paired.",
+        summary=f"Every set is checked by {profiles[0].checked_by.display}.{unpaired}",
         caveats=[*caveats, *set_caveats(profiles)],
         tables=[*tables, _cases(profiles)],
     )
@@ -152,9 +159,10 @@ def _cases(profiles: Sequence[Profile]) -> ReportTable:
         {"counted": p.accuracy.total - p.untraced, "in accuracy only": p.untraced, **p.left_out}
         for p in profiles
     ]
-    shown = [name for name in parts[0] if any(each[name] for each in parts)]
+    names = dict.fromkeys(name for each in parts for name in each)
+    shown = [name for name in names if any(each.get(name) for each in parts)]
     rows = [
-        Row(profile.trace_set, [*(Count(own[name]) for name in shown), Count(sum(own.values()))])
+        Row(profile.trace_set, [*(Count(own.get(n, 0)) for n in shown), Count(sum(own.values()))])
         for profile, own in zip(profiles, parts, strict=True)
     ]
     columns = [*(name.capitalize() for name in shown), "All"]

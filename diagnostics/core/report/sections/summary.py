@@ -1,13 +1,14 @@
 """The answer first: accuracy, where most is lost, how far to trust that, and what to do next."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.cells import Measure, counted, listing, name_of
 from diagnostics.core.report.sections.layout import Section, basis_name
 from diagnostics.core.report.sections.profiles import (
+    WORD_MATCHING,
     accuracy_sentence,
     advice_for,
     bottleneck_sentence,
@@ -16,38 +17,30 @@ from diagnostics.core.report.sections.profiles import (
     profile_accounting,
 )
 from diagnostics.core.report.sections.replay import replay_caveats, replay_sentence
-from diagnostics.core.report.sections.sets import bottlenecks_table, set_caveats
+from diagnostics.core.report.sections.sets import (
+    MOST_LANES,
+    bottlenecks_tables,
+    by_checker,
+    set_caveats,
+)
+from diagnostics.core.report.statistics.accounting import Checker
 from diagnostics.core.report.statistics.cases import UNDETERMINED
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import Profile
 
 TRACER_TRUST = (
-    "On data that it was not tuned on, the tracer names the experts' stage for about four cases "
-    "in five"
+    "The tracer names the experts' stage for about four cases in five on the traces that it was "
+    "tuned on, and may do worse on others"
 )
 
 
 def summary_section(findings: Findings) -> Section:
     if not (profiles := findings.leading_profiles):
-        return Section(
-            "summary",
-            "Summary",
-            "no gold and no run",
-            summary="There are no findings yet."
-            if findings.cases
-            else "There are no cases to count.",
-            advice="Run the tracer for a first picture. It needs no model." * bool(findings.cases),
-            command=f"memeval evaluate {findings.subject.study} --strategy tracer"
-            * bool(findings.cases),
-        )
+        return _no_findings(findings)
     lead = findings.full_profile(_typical(profiles))
     bases = dict.fromkeys(basis_name(each.run, findings.gold_name) for each in profiles)
     caveats = [*findings.run_caveats] if any(each.run for each in profiles) else []
-    if absent := [name for name in findings.sets if name not in {p.trace_set for p in profiles}]:
-        caveats.append(
-            f"No gold and no verdict of the chosen run covers {listing(absent)}. Choose another "
-            "run, or start one."
-        )
+    caveats += _uncovered(findings)
     worst = lead.bottleneck if _stage(lead) else None
     section = Section(
         "summary",
@@ -61,10 +54,10 @@ def summary_section(findings: Findings) -> Section:
     if len(profiles) > 1:
         return replace(
             section,
-            summary=" ".join([_accuracies(profiles), _bottlenecks(profiles), trust]),
+            summary=" ".join([*_accuracies(profiles), _bottlenecks(profiles), trust]),
             caveats=[*caveats, *set_caveats([p for p in profiles if p.caveats])],
             advice=section.advice and f"For {lead.trace_set}: {section.advice}",
-            tables=[bottlenecks_table(profiles)],
+            tables=bottlenecks_tables(profiles),
         )
     sentences = [accuracy_sentence(lead), bottleneck_sentence(lead), replay_sentence(lead), trust]
     return replace(
@@ -74,6 +67,44 @@ def summary_section(findings: Findings) -> Section:
         tables=[losses_table(lead)] if lead.accuracy.total > lead.untraced else [],
         accounting=profile_accounting(lead),
     )
+
+
+def _no_findings(findings: Findings) -> Section:
+    if not findings.cases:
+        return Section("summary", "Summary", "no gold and no run", "There are no cases to count.")
+    run, said = findings.run, ["There are no findings yet.", *_handfuls(findings.profiles)]
+    if run and not findings.bases[run.name]:
+        said.append(f"Run {run.name} has scored no case.")
+    rests_on = (
+        "no gold or run that covers a set" if findings.profiles or run else "no gold and no run"
+    )
+    section = Section("summary", "Summary", rests_on, " ".join(said), findings.run_caveats)
+    if run and run.strategy == TRACER and not findings.bases[run.name] and findings.verdicts(run):
+        return section
+    return replace(
+        section,
+        advice="Run the tracer for a first picture. It needs no model.",
+        command=f"memeval evaluate {findings.subject.study} --strategy tracer",
+    )
+
+
+def _uncovered(findings: Findings) -> Iterator[str]:
+    led = {each.trace_set for each in findings.leading_profiles}
+    yield from _handfuls([each for each in findings.profiles if each.trace_set not in led])
+    if absent := [name for name in findings.sets if name not in led]:
+        yield (
+            f"No gold and no verdict of the chosen run covers {listing(absent)}. Choose another "
+            "run, or start one."
+        )
+
+
+def _handfuls(profiles: Sequence[Profile]) -> list[str]:
+    return [
+        f"{f'Run {p.run}' if p.run else 'Gold'} has only {p.accuracy.total:,} of the "
+        f"{counted(p.cases, 'case')} of {p.trace_set}, too few to speak for the set."
+        for p in profiles
+        if p.is_a_handful
+    ][:MOST_LANES]
 
 
 def _stage(profile: Profile) -> str | None:
@@ -93,20 +124,27 @@ def _typical(profiles: Sequence[Profile]) -> Profile:
     return _by_stage(profiles)[0][1][0]
 
 
-def _accuracies(profiles: Sequence[Profile]) -> str:
-    low, *_, high = sorted(profiles, key=lambda each: each.accuracy.rate or 0)
-    mixed = len({each.run for each in profiles}) > 1
-
+def _accuracies(profiles: Sequence[Profile]) -> Iterator[str]:
     def described(each: Profile) -> str:
-        basis = f", by {'the run' if each.run else 'gold'}" * mixed
         cases = counted(each.accuracy.total, "case")
-        return f"{Measure.of(each.accuracy).text} ({each.trace_set}, {cases}{basis})"
+        return f"{Measure.of(each.accuracy).text} ({each.trace_set}, {cases})"
 
-    least, most = described(low), described(high)
-    return (
-        f"Over {len(profiles)} sets, each on its own questions, accuracy runs from {least} to "
-        f"{most}."
-    )
+    groups = by_checker(profiles)
+    for checker, own in groups.items():
+        ranked = sorted(own, key=lambda each: each.accuracy.count / each.accuracy.total)
+        if len(own) == 1:
+            yield f"By {checker.display}, accuracy is {described(own[0])}."
+        else:
+            yield (
+                f"By {checker.display}, over {len(own)} sets, each on its own questions, accuracy "
+                f"runs from {described(ranked[0])} to {described(ranked[-1])}."
+            )
+    if len(groups) > 1:
+        yield "Accuracies by different checkers cannot be compared."
+    if Checker.TRACER in groups:
+        yield WORD_MATCHING
+    if failing := [f"{p.failed:,} of {p.trace_set}" for p in profiles if p.failed]:
+        yield f"Questions on which the system failed count as wrong: {listing(failing)}."
 
 
 def _bottlenecks(profiles: Sequence[Profile]) -> str:

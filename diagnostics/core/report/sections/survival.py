@@ -2,7 +2,7 @@
 
 from diagnostics.core.report.sections.cells import Measure, counted, name_of
 from diagnostics.core.report.sections.layout import ReportTable, Row
-from diagnostics.core.report.statistics.shares import NOT_RECORDED, Share
+from diagnostics.core.report.statistics.shares import NOT_MEASURED, NOT_RECORDED, Share
 from diagnostics.core.report.statistics.survival import STEPS, Survival
 
 
@@ -22,7 +22,11 @@ def _survival(survival: Survival) -> ReportTable:
         for stage, step in enumerate(STEPS, 1)
     ]
     ranks = [
-        Row(f"Recall at {rank}", [reach(share)], "3")
+        Row(
+            f"Recall at {rank}",
+            [Measure(NOT_MEASURED) if share.rate is None else reach(share)],
+            "3",
+        )
         for rank, share in survival.recall_at.items()
         if share.total
     ]

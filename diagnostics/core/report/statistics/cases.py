@@ -4,7 +4,7 @@ Outcomes and stages are plain strings here, as the database and the JSON report 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import reduce
 from operator import or_
@@ -52,6 +52,9 @@ class ReportCase(NamedTuple):
     recorded: int = Recorded.ALL
     lengths: tuple[int, int] = (0, 0)
     """Of the reference answer and of the response."""
+    answered: bool = True
+    failed: bool = False
+    """It has no response, in a set that records responses."""
 
     @property
     def judged(self) -> bool:
@@ -87,6 +90,15 @@ class Selection(Documented):
         if key not in (None, *STAGES, *STAGE_OF, *UNPLACED):
             raise ValueError("neither a stage nor an outcome")
         return key
+
+
+def with_failures(cases: Sequence[ReportCase]) -> list[ReportCase]:
+    """Of whole sets, since a filter may keep nothing but the failures."""
+    answering = {case.trace_set for case in cases if case.answered}
+    return [
+        case._replace(failed=True) if not case.answered and case.trace_set in answering else case
+        for case in cases
+    ]
 
 
 def by_stage(labels: Mapping[str, int]) -> Counter[str]:

@@ -9,13 +9,15 @@ from statistics import median
 
 from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
 from annotations.core.records import ADVERSARIAL
-from annotations.core.statistics.estimates import Statistic, wilson
+from annotations.core.statistics.estimates import Statistic
 from diagnostics.core.diagnosis import Fate, ReplayStep
+from diagnostics.core.report.statistics.accounting import NO_VERDICT, Account, Checker, account_for
 from diagnostics.core.report.statistics.cases import (
     UNDETERMINED,
     UNJUDGEABLE,
     UNPLACED,
     UNSCORED,
+    WRONG,
     NamedCase,
     Outcomes,
     ReportCase,
@@ -100,6 +102,10 @@ class Findings(ABC):
         """None where they would take too long to work out."""
 
     def votes(self) -> Mapping[str, Outcomes]:
+        return {}
+
+    def scores(self) -> Mapping[int, float]:
+        """Those of the harness that checked the run's responses, where it grades."""
         return {}
 
     def aids(self) -> Mapping[int, str]:
@@ -214,10 +220,24 @@ class Findings(ABC):
     @cached_property
     def bases(self) -> dict[str | None, Outcomes]:
         """The outcomes that a profile can rest on: gold's, and under its name the run's."""
-        bases: dict[str | None, Outcomes] = {None: rated_outcomes(self.cases, None)}
+        return {run: rated_outcomes(self.cases, each) for run, each in self.outcomes.items()}
+
+    @cached_property
+    def outcomes(self) -> dict[str | None, Outcomes]:
+        """As `bases`, with the unscored cases and those that are outside the rates."""
+        outcomes: dict[str | None, Outcomes] = {None: self._gold_with_failures()}
         if self.run:
-            bases[self.run.name] = rated_outcomes(self.cases, self.verdicts(self.run))
-        return bases
+            outcomes[self.run.name] = self._verdicts_with_failures(self.run)
+        return outcomes
+
+    def account(self, name: str, run: str | None) -> Account:
+        """Of one set, by gold or by the chosen run. Every accuracy comes from here."""
+        cases = [case for case in self.all_cases if case.trace_set == name]
+        if not (run and self.run):
+            return account_for(cases, self.outcomes[None], Checker.GOLD, {})
+        scores = self._scores
+        graded = {case.id: scores[case.id] for case in cases if case.answered and case.id in scores}
+        return account_for(cases, self.outcomes[run], self.run.checked_by, graded)
 
     @cached_property
     def score(self) -> RunScore | None:
@@ -241,7 +261,7 @@ class Findings(ABC):
     def run_entries(self) -> list[RunEntry]:
         return [
             RunEntry(
-                **dict(score(pair_up(self.bases[None], self.verdicts(run)))),
+                **dict(score(pair_up(self._gold_outcomes, self.verdicts(run)))),
                 name=run.name,
                 verdicts=len(self.verdicts(run)),
                 calls=run.calls,
@@ -256,26 +276,28 @@ class Findings(ABC):
         if len(self.runs) < 2:
             return []
         verdicts = {run.name: rated_outcomes(self.cases, self.verdicts(run)) for run in self.runs}
-        return compare_runs(self.bases[None], (self.run or self.runs[0]).name, verdicts)
+        return compare_runs(self._gold_outcomes, (self.run or self.runs[0]).name, verdicts)
 
     @cached_property
     def profiles(self) -> list[Profile]:
         """Without what takes a look at each case, which `full_profile` adds."""
         return [
-            self._profile(name, run, outcomes)
+            self._profile(name, run)
             for name, cases in self.sets.items()
             for run, outcomes in self.bases.items()
-            if any(case.id in outcomes for case in cases)
+            if any(case.id in outcomes for case in cases) or (run and self._only_retrieves(name))
         ]
 
     @cached_property
     def leading_profiles(self) -> list[Profile]:
-        """One for each set: gold's, unless it has a handful of cases and the run has more."""
+        """At most one for each set: gold's, unless it has few cases and the run has more."""
 
         def worth(each: Profile) -> tuple[int, bool]:
             return min(each.accuracy.total - each.untraced, ENOUGH_SHARED), not each.run
 
-        return [max(own, key=worth) for _, own in groupby(self.profiles, lambda p: p.trace_set)]
+        cancelled = self.run and self.run.cancelled
+        enough = (p for p in self.profiles if not (p.is_a_handful or (p.run and cancelled)))
+        return [max(own, key=worth) for _, own in groupby(enough, lambda p: p.trace_set)]
 
     def full_profile(self, profile: Profile) -> Profile:
         cases = [case for case in self.sets[profile.trace_set] if case.gold != UNJUDGEABLE]
@@ -337,7 +359,7 @@ class Findings(ABC):
         }
         # A set that is labelled throughout needs no correction, and can stand beside one that has.
         whole = {
-            each.trace_set: {stage: wilson(s.count, s.total) for stage, s in each.by_stage.items()}
+            each.trace_set: {stage: s.statistic() for stage, s in each.by_stage.items()}
             for each in self.profiles
             if not each.run and each.accuracy.total == each.cases
         }
@@ -402,32 +424,67 @@ class Findings(ABC):
         return draw_sample(placed, self.subject.unqueued_categories)
 
     @cached_property
-    def _adversarial(self) -> Counter[str]:
-        return Counter(case.trace_set for case in self.all_cases if case.category == ADVERSARIAL)
+    def _gold_outcomes(self) -> Outcomes:
+        return rated_outcomes(self.cases, None)
 
-    def _profile(self, name: str, run: str | None, outcomes: Outcomes) -> Profile:
+    @cached_property
+    def _scores(self) -> Mapping[int, float]:
+        return self.scores()
+
+    def _gold_with_failures(self) -> Outcomes:
+        """Where experts labelled every response, the questions without one need no label.
+
+        Elsewhere gold is a sample, and only the failures that fell into it belong to it.
+        """
+        outcomes = dict(self._gold_outcomes)
+        for cases in self.sets.values():
+            if all(case.gold for case in cases if case.answered):
+                outcomes |= {c.id: UNDETERMINED for c in cases if c.failed and not c.gold}
+        return outcomes
+
+    def _verdicts_with_failures(self, run: ReportRun) -> Outcomes:
+        """A failure is wrong whatever the run said. Nothing is right or wrong without responses."""
+        outcomes = dict(self.verdicts(run))
+        traced = {c.trace_set for c in self.all_cases if c.recorded and run.places_faults}
+        for case in self.all_cases:
+            if not run.places_faults and run.trace_set == case.trace_set:
+                # What a harness left without a verdict is no random part of its file.
+                outcomes.setdefault(case.id, UNSCORED)
+            if case.answered or case.id not in outcomes:
+                continue
+            if case.failed:
+                outcomes[case.id] = UNDETERMINED if case.trace_set in traced else WRONG
+            elif run.made_here or not run.places_faults:
+                del outcomes[case.id]
+        return outcomes
+
+    def _only_retrieves(self, name: str) -> bool:
+        """Such a set has no accuracy, but its facts can be followed."""
         cases = self.sets[name]
-        profile = build_profile(name, run, cases, outcomes, self._unrecorded(name) if run else ())
-        missing = profile.cases - profile.accuracy.total
-        left_out = {
-            "adversarial": self._adversarial[name],
-            "unjudgeable": len(cases) - profile.cases,
-        }
-        checked = None
-        if run and self.run:
-            verdicts = self.verdicts(self.run)
-            failed = sum(verdicts.get(c.id) == UNSCORED and c.gold != UNJUDGEABLE for c in cases)
-            left_out |= {"unscored": failed, "without a verdict": missing - failed}
-            gaps = f"Unscored or without a verdict: {missing:,} of {profile.cases:,}."
-            if failed and self.run.calls:
-                gaps += " Wrong responses take more calls, so this may raise the accuracy."
-            caveats = [gaps] * bool(missing) + self._length_caveats(name)
-            checked = score(pair_up(rated_outcomes(cases, None), outcomes)).stage_match
-        else:
-            left_out["without gold"] = missing
+        return not any(c.answered or c.failed for c in cases) and any(c.recorded for c in cases)
+
+    def _profile(self, name: str, run: str | None) -> Profile:
+        cases = [case for case in self.sets[name] if case.gold != UNJUDGEABLE]
+        account, outcomes = self.account(name, run), self.outcomes[run]
+        if not (run and self.run):
             caveats = sampling_caveats(self._samples[name])
-        more = {"caveats": tuple(caveats), "stage_match": checked, "left_out": left_out}
-        return profile.model_copy(update=more)
+            if missed := sum(case.failed and case.id not in outcomes for case in cases):
+                caveats.append(f"Failed questions that have no gold yet: {missed:,}.")
+            profile = build_profile(name, run, account, cases, outcomes)
+            return profile.model_copy(update={"caveats": tuple(caveats)})
+        bare = {case.id for case in cases if not case.recorded and self.run.made_here}
+        placeable = {
+            pk: each for pk, each in outcomes.items() if each != UNSCORED or pk not in bare
+        }
+        profile = build_profile(name, run, account, cases, placeable, self._unrecorded(name))
+        caveats = self._length_caveats(name)
+        if missing := account.unscored + account.left_out[NO_VERDICT]:
+            gaps = f"Unscored or without a verdict: {missing:,} of {profile.cases:,}."
+            if account.unscored and self.run.calls:
+                gaps += " Wrong responses take more calls, so this may raise the accuracy."
+            caveats.insert(0, gaps)
+        checked = score(pair_up(rated_outcomes(cases, None), self.verdicts(self.run))).stage_match
+        return profile.model_copy(update={"caveats": tuple(caveats), "stage_match": checked})
 
     def _length_caveats(self, name: str) -> list[str]:
         references, responses = zip(*(case.lengths for case in self.sets[name]), strict=True)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from annotations.core.trace import Documented
+from diagnostics.core.report.statistics.accounting import Account
 from diagnostics.core.report.statistics.cases import (
     CORRECT,
     FAILURE_STAGES,
@@ -11,13 +12,12 @@ from diagnostics.core.report.statistics.cases import (
     STAGE_OF,
     STAGES,
     UNDETERMINED,
-    UNJUDGEABLE,
     UNPLACED,
+    UNSCORED,
     NamedCase,
     Outcomes,
     ReportCase,
     by_stage,
-    is_right,
 )
 from diagnostics.core.report.statistics.paired import SIGNIFICANCE, sign_test
 from diagnostics.core.report.statistics.replay import Replayed
@@ -44,7 +44,7 @@ class Bottleneck(Documented):
     examples: tuple[NamedCase, ...] = ()
 
 
-class Profile(Documented):
+class Profile(Account):
     trace_set: str
     run: str | None
     """The run that it rests on, or null for gold."""
@@ -52,15 +52,13 @@ class Profile(Documented):
     """In the set, less the adversarial and the unjudgeable."""
     stage_match: Match | None = None
     """Of that run in this set: how far the profile can be trusted."""
-    accuracy: Share
     by_stage: dict[str, Share]
+    """A stage's interval reaches up to hold the undetermined cases, which may belong to it."""
     by_label: dict[str, Share]
     by_category: dict[str, dict[str, Share]]
     funnel: dict[str, Step]
     bottleneck: Bottleneck | None
     caveats: tuple[str, ...] = ()
-    left_out: dict[str, int] = {}
-    """By reason. With `accuracy.total`, they add up to the set's cases."""
     untraced: int = 0
     """Counted in `accuracy`, and in no stage."""
     unrecorded: tuple[str, ...] = ()
@@ -74,71 +72,83 @@ class Profile(Documented):
 def build_profile(
     trace_set: str,
     run: str | None,
+    account: Account,
     cases: Sequence[ReportCase],
     outcomes: Outcomes,
     unrecorded: Sequence[str] = (),
 ) -> Profile:
+    """`outcomes` has those unscored cases that could have been placed at a stage."""
     categories: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    unscored: Counter[str] = Counter()
     counts = Counter((case.category, outcomes.get(case.id)) for case in cases)
     for (category, outcome), count in counts.items():
-        if outcome:
+        if outcome == UNSCORED:
+            unscored[category] = count
+        elif outcome and outcome not in UNPLACED:
             categories[category][outcome] = count
     labels = sum(categories.values(), Counter[str]())
-    right, rated = sum(n for label, n in labels.items() if is_right(label)), labels.total()
-    for each in (labels, *categories.values()):
-        for outcome in UNPLACED:
-            del each[outcome]
-    stages = by_stage(labels)
+    stages, unknown = by_stage(labels), unscored.total() if labels else 0
     extra = (UNDETERMINED,) if labels[UNDETERMINED] else ()
 
-    def shares(counts: Counter[str], keys: Sequence[str]) -> dict[str, Share]:
-        found = {key: Share.of(counts[key], counts.total()) for key in (*keys, *extra)}
+    def shares(counts: Counter[str], keys: Sequence[str], unknown: int) -> dict[str, Share]:
+        found = {
+            key: Share.of(
+                counts[key],
+                counts.total(),
+                unscored=unknown,
+                undetermined=counts[UNDETERMINED] if key in keys[1:] else 0,
+            )
+            for key in (*keys, *extra)
+        }
         return {k: s.withheld() if k[0] in unrecorded else s for k, s in found.items()}
 
     return Profile(
+        **dict(account),
         trace_set=trace_set,
         run=run,
-        cases=sum(case.gold != UNJUDGEABLE for case in cases),
-        accuracy=Share.of(right, rated),
-        by_stage=shares(stages, STAGES),
-        by_label=shares(labels, LABELS),
+        cases=len(cases),
+        by_stage=shares(stages, STAGES, unknown),
+        by_label=shares(labels, LABELS, unknown),
         by_category={
-            name: shares(each, LABELS) for name, each in sorted(categories.items()) if each
+            name: shares(each, LABELS, unscored[name]) for name, each in sorted(categories.items())
         },
-        funnel=_funnel(stages, unrecorded),
-        bottleneck=_bottleneck(labels),
-        untraced=rated - labels.total(),
+        funnel=_funnel(stages, unknown, unrecorded),
+        bottleneck=_bottleneck(labels, unknown),
+        untraced=account.accuracy.total - labels.total(),
         unrecorded=tuple(unrecorded),
     )
 
 
-def _funnel(stages: Counter[str], unrecorded: Sequence[str]) -> dict[str, Step]:
+def _funnel(stages: Counter[str], unscored: int, unrecorded: Sequence[str]) -> dict[str, Step]:
     """Undetermined cases leave first, so that the funnel ends at the accuracy."""
     steps = {}
     reaching = stages.total()
     for stage in [UNDETERMINED] * bool(stages[UNDETERMINED]) + FAILURE_STAGES:
-        lost = Share.of(stages[stage], reaching)
+        may_reach = unscored if stage == UNDETERMINED else unscored + stages[UNDETERMINED]
+        lost = Share.of(stages[stage], reaching, unscored=may_reach)
         reaching -= stages[stage]
-        intact = Share.of(reaching, stages.total())
+        intact = Share.of(reaching, stages.total(), unscored=unscored)
         if stage in unrecorded:
             lost, intact = lost.withheld(), intact.withheld()
         steps[stage] = Step(lost=lost, intact=intact)
     return steps
 
 
-def _bottleneck(labels: Mapping[str, int]) -> Bottleneck | None:
+def _bottleneck(labels: Mapping[str, int], unscored: int) -> Bottleneck | None:
     stages = by_stage(labels)
     leader, second, *_ = sorted(FAILURE_STAGES, key=lambda stage: -stages[stage])
     if not stages[leader]:
         return None
-    rival = None
-    if stages[UNDETERMINED] and stages[second] + stages[UNDETERMINED] >= stages[leader]:
+    rival, unknown = None, stages[UNDETERMINED] + unscored
+    if unknown and stages[second] + unknown >= stages[leader]:
         rival = UNDETERMINED
     elif sign_test(stages[leader], stages[second]) > SIGNIFICANCE:
         rival = second
     return Bottleneck(
         stage=leader,
-        of_failures=Share.of(stages[leader], stages.total() - stages[CORRECT]),
+        of_failures=Share.of(
+            stages[leader], stages.total() - stages[CORRECT], undetermined=stages[UNDETERMINED]
+        ),
         label=max(
             (label for label in LABELS if STAGE_OF[label] == leader),
             key=lambda label: labels.get(label, 0),

@@ -4,8 +4,12 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, PlainSerializer
 
-from annotations.core.statistics import Estimate, Statistic, Undefined, wilson
+from annotations.core.statistics import Estimate, Statistic, Undefined
+from annotations.core.statistics.estimates import wilson_bounds
 from annotations.core.trace import Documented
+
+MOST_UNKNOWN = 0.1
+"""With a greater part of the cases unknown, a share is given only as a range."""
 
 
 class Share(Documented):
@@ -16,13 +20,31 @@ class Share(Documented):
     rate: float | None = None
     low: float | None = None
     high: float | None = None
+    only_range: bool = Field(False, exclude=True)
 
     @classmethod
-    def of(cls, count: int, total: int) -> Self:
-        share = wilson(count, total)
-        if not isinstance(share, Estimate):
+    def of(cls, count: int, total: int, *, unscored: int = 0, undetermined: int = 0) -> Self:
+        """The interval holds whether or not the unknown cases belong to `count`.
+
+        The `undetermined` ones are part of `total`, and the `unscored` ones are not.
+        """
+        if not (size := total + unscored):
             return cls(count=count, total=total)
-        return cls(count=count, total=total, rate=share.value, low=share.low, high=share.high)
+        return cls(
+            count=count,
+            total=total,
+            rate=None if unscored / size > MOST_UNKNOWN else count / total,
+            low=wilson_bounds(count / size, size)[0],
+            high=wilson_bounds((count + unscored + undetermined) / size, size)[1],
+            only_range=(unscored + undetermined) / size > MOST_UNKNOWN,
+        )
+
+    def statistic(self, if_empty: str = "no cases") -> Statistic:
+        if not self.total:
+            return Undefined(if_empty)
+        if self.low is None or self.high is None:
+            return NOT_RECORDED
+        return Estimate(self.count / self.total, self.low, self.high, self.total)
 
     def withheld(self) -> Self:
         """For a stage that nobody could see, whose 0% would mislead."""
@@ -57,3 +79,4 @@ Figure = Annotated[Statistic, PlainSerializer(_as_interval)]
 
 
 NOT_RECORDED = Undefined("not recorded")
+NOT_MEASURED = Undefined("not measured")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from diagnostics.core.report.statistics.accounting import Checker
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
 
 ILLUSTRATIVE = "Illustrative: the cases are invented, so the figures measure nothing."
@@ -26,9 +27,11 @@ class ReportRun:
     strategy: str
     method: str
     """In words, with its models and versions."""
+    checked_by: Checker
     made_here: bool = True
     """It saw only the traces that we have. An imported run saw its own."""
     places_faults: bool = True
+    cancelled: bool = False
     trace_set: str | None = None
     calls: int | None = 0
     cost: float | None = None
@@ -39,8 +42,9 @@ class ReportRun:
 class Labelling:
     annotators: int = 0
     made_here: int = 0
-    """Labels, as are the next three."""
+    """Labels, as are the next four."""
     aided: int = 0
+    unaided: int = 0
     imported: int = 0
     by_model: int = 0
     guideline: str = ""

@@ -23,6 +23,7 @@ class Survival(Reach):
     """By the tracer's word matching."""
 
     recall_at: dict[str, Share]
+    """Without a rate where no question retrieved that many memories."""
     followed: int
     """Questions with at least one fact that words can follow."""
     left_out: int
@@ -42,11 +43,11 @@ def survival_of(cases: Sequence[ReportCase], fates: Mapping[int, Fate]) -> Survi
         stage: [fate for case, fate in own if fate.followed and STAGE_OF.get(case.gold) == stage]
         for stage in STAGES
     }
+    recall = {k: Share.of(sum(0 < (n or 0) <= k for n in ranks), len(ranks)) for k in RANKS}
+    depth = max((fate.hits for _, fate in own), default=0)
     return Survival(
         **dict(_reach(followed)),
-        recall_at={
-            str(k): Share.of(sum(0 < (n or 0) <= k for n in ranks), len(ranks)) for k in RANKS
-        },
+        recall_at={str(k): each if k <= depth else each.withheld() for k, each in recall.items()},
         followed=len(followed),
         left_out=len(cases) - len(followed),
         untraced=len(cases) - len(own),

@@ -3,13 +3,16 @@ from collections import Counter
 import pytest
 
 from diagnostics.core.report.sections.profiles import profile_section
+from diagnostics.core.report.statistics.accounting import Checker, account_for
 from diagnostics.core.report.statistics.cases import ReportCase
 from diagnostics.core.report.statistics.profiles import build_profile
 
 
 def profile(counts):
     outcomes = dict(enumerate(Counter(counts).elements()))
-    return build_profile("set", "run", [ReportCase(pk, "set", "", "") for pk in outcomes], outcomes)
+    cases = [ReportCase(pk, "set", "", "") for pk in outcomes]
+    account = account_for(cases, outcomes, Checker.JUDGE, {})
+    return build_profile("set", "run", account, cases, outcomes)
 
 
 def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
@@ -33,10 +36,10 @@ def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
     [
         ({"1.1": 5, "3.1": 10, "3.2": 20}, "its commonest class is 3.2 Outranked."),
         ({"1.1": 9, "3.1": 10}, "could be chance."),
-        ({"1.1": 20, "undetermined": 30}, "only a lower bound."),
+        ({"1.1": 20, "undetermined": 30}, "has a wide range."),
         (
             {"correct": 3, "undetermined": 3},
-            "undetermined for 3 of 3 failures, so each stage's share is only a lower bound.",
+            "undetermined for 3 of 3 failures, so each stage's share has a wide range.",
         ),
         ({"correct": 3}, "every answer is correct."),
     ],
