@@ -1849,6 +1849,15 @@ components:
       - declarable
       title: Check
       type: object
+    Checker:
+      description: Who said which responses are right.
+      enum:
+      - gold
+      - harness
+      - judge
+      - tracer
+      title: Checker
+      type: string
     Comparison:
       properties:
         baseline:
@@ -3703,6 +3712,30 @@ components:
       - evident_stance
     Profile:
       properties:
+        checked_by:
+          $ref: '#/components/schemas/Checker'
+        accuracy:
+          $ref: '#/components/schemas/Share'
+          description: Its interval allows for either outcome of every unscored case.
+        failed:
+          description: Questions on which the system gave no response. They are in
+            `accuracy.total`, as wrong.
+          title: Failed
+          type: integer
+        mean_score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: Of the questions in `accuracy.total`, where a harness's judge
+            grades from 0 to 1.
+          title: Mean Score
+        left_out:
+          additionalProperties:
+            type: integer
+          description: By reason. With `accuracy.total`, they add up to the set's
+            cases.
+          title: Left Out
+          type: object
         trace_set:
           title: Trace Set
           type: string
@@ -3722,11 +3755,11 @@ components:
           - type: 'null'
           default: null
           description: 'Of that run in this set: how far the profile can be trusted.'
-        accuracy:
-          $ref: '#/components/schemas/Share'
         by_stage:
           additionalProperties:
             $ref: '#/components/schemas/Share'
+          description: A stage's interval reaches up to hold the undetermined cases,
+            which may belong to it.
           title: By Stage
           type: object
         by_label:
@@ -3756,14 +3789,6 @@ components:
             type: string
           title: Caveats
           type: array
-        left_out:
-          additionalProperties:
-            type: integer
-          default: {}
-          description: By reason. With `accuracy.total`, they add up to the set's
-            cases.
-          title: Left Out
-          type: object
         untraced:
           default: 0
           description: Counted in `accuracy`, and in no stage.
@@ -3795,10 +3820,14 @@ components:
           - type: 'null'
           default: null
       required:
+      - checked_by
+      - accuracy
+      - failed
+      - mean_score
+      - left_out
       - trace_set
       - run
       - cases
-      - accuracy
       - by_stage
       - by_label
       - by_category
@@ -4802,6 +4831,7 @@ components:
         recall_at:
           additionalProperties:
             $ref: '#/components/schemas/Share'
+          description: Without a rate where no question retrieved that many memories.
           title: Recall At
           type: object
         followed:

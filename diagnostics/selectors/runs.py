@@ -206,9 +206,8 @@ def default_run(study: Study) -> Run | None:
 def failed_calls(run: Run) -> Counter[str]:
     """The cases on which a call failed for good, by judge."""
     verdicts = run.verdicts.filter(failures__isnull=False)
-    return Counter(
-        chain.from_iterable(map(dict.fromkeys, verdicts.values_list("failures", flat=True)))
-    )
+    failures = verdicts.values_list("failures", flat=True)
+    return Counter(judge for each in failures for judge in each or ())
 
 
 def failures_in_words(failures: Counter[str]) -> str:

@@ -27,10 +27,10 @@ class Mark:
     series: int
     title: str
     y: int
+    only_range: bool
     value: float
     low: float
     high: float
-    only_range: bool
 
 
 @register.simple_tag(takes_context=True)
@@ -85,8 +85,8 @@ def row_plot(table: ReportTable, row: Row) -> dict[str, Any]:
             lane % SERIES + 1,
             f"{table.columns[table.plotted[lane]]}: {measure}",
             (height + (2 * lane + 1 - lanes) * LANE_HEIGHT) // 2,
+            measure.only_range,
             *map(place, (estimate.value, estimate.low, estimate.high)),
-            only_range=measure.only_range,
         )
         for lane, measure in table.series(row).items()
         if (estimate := measure.estimate)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import F, QuerySet, TextField
 from django.db.models.functions import Cast, Length
+from django.db.models.lookups import Regex
 
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
@@ -83,7 +84,7 @@ def case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[Re
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
     lengths = Length("reference_answer"), Length("response")
-    own = ("pk", "trace_set", "category", *lengths, Q(response__regex=r"\S"))
+    own = ("pk", "trace_set", "category", *lengths, Regex(F("response"), r"\S"))
     rows: list[tuple[Any, ...]]
     if scope.release:
         frozen = {
@@ -122,7 +123,8 @@ def verdicts_of(run: Run) -> Outcomes:
 
 
 def scores_of(run: Run) -> dict[int, float]:
-    return dict(run.verdicts.filter(score__isnull=False).values_list("case", "score"))  # type: ignore[arg-type]
+    rows = run.verdicts.filter(score__isnull=False).values_list("case", "score")
+    return {case: score for case, score in rows if score is not None}
 
 
 def votes_of(run: Run) -> dict[str, Outcomes]:
