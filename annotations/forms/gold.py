@@ -67,7 +67,9 @@ class GoldCsvForm(SetForm):
 
 class ExportForm(GoldCsvForm):
     kind = forms.ChoiceField(
-        label="Content", required=False, choices=[("gold", "Gold"), ("labels", "Individual labels")]
+        label="Content",
+        required=False,
+        choices=[("gold", "Gold"), ("labels", "Individual labels"), ("history", "Whole history")],
     )
     format = forms.ChoiceField(required=False, choices=choices_of(FileFormat))
     pseudonymise = forms.BooleanField(

@@ -1,16 +1,20 @@
 """The files that a study can be exported as. The page, the command and the API share them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import wraps
+from itertools import chain
 from pathlib import PurePath
+from tempfile import SpooledTemporaryFile
 
 from annotations.core.batches import batches
-from annotations.core.errors import Refused
+from annotations.core.errors import Conflict, Refused
 from annotations.core.exporting.tables import line_chunks
 from annotations.core.exporting.tables.formats import FileFormat, table_chunks
 from annotations.core.exporting.tables.memeval_labels import Entry, memeval_labels
 from annotations.core.exporting.tables.rows import (
     ExportedCase,
+    ExportedEntry,
     ExportedGold,
     ExportedLabel,
     table_of,
@@ -18,11 +22,13 @@ from annotations.core.exporting.tables.rows import (
 from annotations.core.exporting.tables.writers import ROWS_A_CHUNK
 from annotations.core.records import Setup
 from annotations.models import Case, Release, Study, TraceSet
-from annotations.selectors.gold import cases_in, gold_progress, gold_rows, label_rows
+from annotations.selectors.gold import cases_in, gold_progress, gold_rows, history_rows, label_rows
 from annotations.selectors.pseudonyms import pseudonyms
 from annotations.selectors.records import stored_records
 from annotations.selectors.releases import release_chunks, release_rows
-from annotations.selectors.snapshot import wait_for_change
+from annotations.selectors.snapshot import study_snapshot
+
+CHUNK_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,39 @@ class Export:
     warnings: Sequence[str] = ()
 
 
+Exporter = Callable[[ExportRequest], Export]
+
+
+def at_one_moment(export: Exporter) -> Exporter:
+    """Write the whole file from one snapshot before any of it is handed over.
+
+    A failure then leaves no half of a file, and a slow reader holds no transaction open.
+    """
+
+    def spooled(chunks: Iterable[bytes]) -> Iterator[bytes]:
+        with SpooledTemporaryFile(CHUNK_BYTES) as file:
+            for chunk in chunks:
+                file.write(chunk)
+            file.seek(0)
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
+
+    @wraps(export)
+    def whole(request: ExportRequest) -> Export:
+        with study_snapshot(request.study):
+            if request.trace_set and request.trace_set not in request.study.trace_sets.all():
+                raise Conflict(f"The set {request.trace_set.name!r} has just been deleted.")
+            made = export(request)
+            chunks = spooled(made.chunks)
+            try:
+                first = next(chunks, b"")
+            except OSError as error:
+                raise Refused(f"Cannot write a temporary file: {error.strerror}.") from None
+        return replace(made, chunks=chain([first], chunks))
+
+    return whole
+
+
 def export_table(
     request: ExportRequest, name: str, kind: type[ExportedCase], rows: Iterable[ExportedCase]
 ) -> Export:
@@ -52,6 +91,7 @@ def export_table(
     return Export(name, file_format, table_chunks(table, file_format))
 
 
+@at_one_moment
 def export_gold(request: ExportRequest) -> Export:
     if request.release:
         return _export_release(request, request.release)
@@ -60,19 +100,30 @@ def export_gold(request: ExportRequest) -> Export:
     )
 
 
+@at_one_moment
 def export_labels(request: ExportRequest) -> Export:
     refuse_release(request, "labels")
     rows = label_rows(request.study, request.trace_set)
     return _export_current(request, "labels", ExportedLabel, rows)
 
 
+@at_one_moment
+def export_history(request: ExportRequest) -> Export:
+    refuse_release(request, "history")
+    rows = history_rows(request.study, request.trace_set)
+    if request.pseudonymise:
+        names = pseudonyms(request.study)
+        rows = (row.renamed(names) for row in rows)
+    return export_table(request, "history", ExportedEntry, rows)
+
+
+@at_one_moment
 def export_traces(request: ExportRequest) -> Export:
     refuse_release(request, "traces")
     if request.file_format not in (None, FileFormat.JSONL):
         raise Refused("Traces are exported in the native format only, which is jsonl.")
     if request.pseudonymise:
         raise Refused("Traces name no annotator, and the speakers in them cannot be pseudonymised.")
-    wait_for_change(request.study)
     sets = [request.trace_set] if request.trace_set else list(request.study.trace_sets.all())
     warnings = []
     if len(sets) > 1:
@@ -86,13 +137,15 @@ def export_traces(request: ExportRequest) -> Export:
     return Export("traces", FileFormat.JSONL, line_chunks(lines), warnings=warnings)
 
 
+PEOPLES_TABLES = {"gold": export_gold, "labels": export_labels, "history": export_history}
+
+
 def _export_current(
     request: ExportRequest,
     name: str,
     kind: type[ExportedCase],
     rows: Iterable[ExportedGold | ExportedLabel],
 ) -> Export:
-    wait_for_change(request.study)
     if request.pseudonymise:
         names = pseudonyms(request.study)
         rows = (row.renamed(names) for row in rows)

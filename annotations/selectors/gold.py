@@ -1,4 +1,4 @@
-"""Gold and labels as rows, in import order. Each table is one query, and so one moment's state."""
+"""Gold, labels and history as rows, in import order."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce, Concat
 from annotations.core.exporting.tables.rows import (
     PROBE_COLUMNS,
     ExportedCase,
+    ExportedEntry,
     ExportedGold,
     ExportedLabel,
     joined_labels,
@@ -19,7 +20,7 @@ from annotations.core.exporting.tables.rows import (
 from annotations.core.labelling.settlement import Status
 from annotations.core.probes.stance import read_stance
 from annotations.core.taxonomy import Outcome
-from annotations.models import Case, Label, Study, Tally, TraceSet
+from annotations.models import Case, Decision, HistoryEntry, Label, Study, Tally, TraceSet
 
 CASE_COLUMNS = {
     "trace_set": "trace_set__name",
@@ -93,6 +94,27 @@ def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Expo
     return (ExportedLabel(**cells) for cells in _cells(study, cases, columns))
 
 
+def history_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedEntry]:
+    """Case by case, and in the order in which it happened."""
+    columns = {
+        **{name: f"case__{column}" for name, column in CASE_COLUMNS.items()},
+        **{name: name for name in ("kind", "text", "details")},
+        "label": "outcome",
+        "person": "actor__username",
+        "at": "created_at",
+        "precedent": Subquery(Decision.objects.filter(entry=OuterRef("pk")).values("precedent")),
+        "imported_from": "source__name",
+    }
+    entries = HistoryEntry.objects.filter(case__in=cases_in(study, trace_set))
+    detailed = {each.name for each in fields(ExportedEntry)} - columns.keys()
+    for row in named_rows(entries.order_by("case", "pk"), columns):
+        details = row.pop("details")
+        cells = {name: _cell(value or "") for name, value in row.items()}
+        cells |= {name: _cell(details[name]) for name in detailed & details.keys()}
+        cells |= OUTCOME_CELLS.get(cells["label"]) or {"stage": None, "label_name": ""}
+        yield ExportedEntry(study=study.slug, **cells)
+
+
 def named_rows(rows: QuerySet[Any], columns: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """Like `values`, but a name may be that of a model's field and stand for something else."""
     found = rows.values_list(*columns.values()).iterator()
@@ -112,12 +134,8 @@ def _cells(
 ) -> Iterator[dict[str, Any]]:
     if not study.has_probes:
         columns = {name: each for name, each in columns.items() if name not in PROBE_COLUMNS}
-    for cells in named_rows(cases, columns):
-        for name, value in cells.items():
-            if type(value) is list:
-                cells[name] = "|".join(value)
-            elif type(value) is datetime:
-                cells[name] = value.isoformat(timespec="seconds").replace("+00:00", "Z")
+    for row in named_rows(cases, columns):
+        cells = {name: _cell(value) for name, value in row.items()}
         # An evident stance counts as marked.
         if (biased := cells.get("biased_answer")) and (
             evident := read_stance(
@@ -127,3 +145,9 @@ def _cells(
             cells |= {name: str(evident) for name in ("stance", "blind_stance") if name in cells}
         cells.update(OUTCOME_CELLS[cells["label"]], study=study.slug)
         yield cells
+
+
+def _cell(value: Any) -> Any:
+    if type(value) is datetime:
+        return value.isoformat(timespec="seconds").replace("+00:00", "Z")
+    return "|".join(value) if type(value) is list else value

@@ -45,7 +45,10 @@ def study_snapshot(study: Study) -> Iterator[None]:
     """A `snapshot` that holds all of each large change to the study, or none of it."""
     while True:
         with snapshot():
-            study.refresh_from_db(fields=["changing"])
+            try:
+                study.refresh_from_db(fields=["changing", "has_probes"])
+            except Study.DoesNotExist:
+                raise Conflict(f"The study {study.slug!r} has just been deleted.") from None
             if not study.changing:
                 yield
                 return

@@ -12,7 +12,7 @@ from annotations.core.errors import Refused
 from annotations.core.exporting.gold_changes import ChangeKind, gold_changes
 from annotations.forms.gold import ExportForm, ReleaseForm
 from annotations.models import Role
-from annotations.selectors.exports import export_gold, export_labels
+from annotations.selectors.exports import PEOPLES_TABLES
 from annotations.selectors.gold import gold_progress, gold_rows
 from annotations.selectors.releases import release_rows
 from annotations.selectors.visibility import Access
@@ -46,7 +46,7 @@ def export(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = ExportForm(access.study, request.GET)
     try:
         asked = form.export_request()
-        made = (export_labels if form.cleaned_data["kind"] == "labels" else export_gold)(asked)
+        made = PEOPLES_TABLES[form.cleaned_data["kind"] or "gold"](asked)
     except Refused as error:
         return _gold_page(request, access, error.status, export_form=form, refusal=str(error))
     if made.warnings and "anyway" not in request.GET:

@@ -7,9 +7,14 @@ from operator import itemgetter
 
 from annotations.core.exporting.tables.rows import ExportedCase
 from annotations.models import Study, TraceSet
-from annotations.selectors.exports import Export, ExportRequest, export_table, refuse_release
+from annotations.selectors.exports import (
+    Export,
+    ExportRequest,
+    at_one_moment,
+    export_table,
+    refuse_release,
+)
 from annotations.selectors.gold import CASE_COLUMNS, OUTCOME_CELLS, named_rows
-from annotations.selectors.snapshot import wait_for_change
 from diagnostics.models import Verdict
 
 
@@ -31,9 +36,9 @@ class ExportedVerdict(ExportedCase):
     failed_calls: str
 
 
+@at_one_moment
 def export_verdicts(request: ExportRequest) -> Export:
     refuse_release(request, "verdicts")
-    wait_for_change(request.study)
     rows = verdict_rows(request.study, request.trace_set)
     return export_table(request, "verdicts", ExportedVerdict, rows)
 

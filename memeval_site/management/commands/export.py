@@ -1,7 +1,7 @@
 import os
 import sys
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from traceback import clear_frames
 from typing import Any
@@ -11,24 +11,13 @@ from annotations.core.exporting.atomic_write import atomic_write
 from annotations.core.exporting.tables.formats import FileFormat
 from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
-from annotations.selectors.exports import (
-    Export,
-    ExportRequest,
-    export_gold,
-    export_labels,
-    export_traces,
-)
+from annotations.selectors.exports import PEOPLES_TABLES, Export, ExportRequest, export_traces
 from annotations.selectors.releases import find_release
 from annotations.selectors.sources import find_trace_set
 from diagnostics.selectors.exports import export_verdicts
 from memeval_site.operations.backups.writing import is_backup
 
-KINDS: dict[str, Callable[[ExportRequest], Export]] = {
-    "gold": export_gold,
-    "labels": export_labels,
-    "traces": export_traces,
-    "verdicts": export_verdicts,
-}
+KINDS = PEOPLES_TABLES | {"traces": export_traces, "verdicts": export_verdicts}
 
 
 class Command(WorkbenchCommand):

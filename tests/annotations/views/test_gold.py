@@ -98,5 +98,5 @@ def test_the_page_and_the_csv_cost_a_fixed_number_of_queries(
         create_release(study=study, name=name)
     with django_assert_max_num_queries(8):
         assert "1 awaiting labels, 1 in dispute" in client.get(GOLD).text
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(7):
         client.get(EXPORT).getvalue()

@@ -1,4 +1,4 @@
-"""The columns of the gold and label tables. Scripts rely on them, so new ones go at the end."""
+"""The columns of the exported tables. Scripts rely on them, so new ones go at the end."""
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping
@@ -73,9 +73,32 @@ class ExportedLabel(ExportedCase):
     factors: str = ""
     blind_stance: str = ""
     blind_factors: str = ""
+    citations: str = ""
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         return replace(self, annotator=names[self.annotator])
+
+
+@dataclass(slots=True)
+class ExportedEntry(ExportedCase):
+    kind: str
+    person: str
+    at: str
+    text: str
+    precedent: str
+    imported_from: str
+    citations: str = ""
+    confidence: str = ""
+    flags: str = ""
+    unjudgeable_reason: str = ""
+    guideline_version: int | None = None
+    seconds: float | None = None
+    biased_answer: str = ""
+    stance: str = ""
+    factors: str = ""
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return replace(self, person=self.person and names[self.person])
 
 
 def table_of(
