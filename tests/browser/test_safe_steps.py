@@ -239,3 +239,19 @@ def test_the_fields_of_unknown_results_are_picked_from_lists(page):
     press(page, "Import")
     says(page, "Result")
     assert Case.objects.get().reference_answer == "Cello"
+
+
+def test_a_preview_with_conflicts_does_not_claim_that_the_study_has_it_all(page, study):
+    add_cases(study, [record("q1"), record("q2", response="A cat.")])
+    upload(page, TRACES)
+    says(page, "with another response")
+    expect(page.locator("body")).not_to_contain_text("already has all")
+
+
+def test_another_systems_file_is_previewed_in_a_set_of_its_own(page, study):
+    add_cases(study, [record(key, response="A cat.") for key in ("q1", "q2")])
+    upload(page, TRACES, "Zep run.jsonl")
+    expect(page.get_by_label("Trace set")).to_have_value("zep-run")
+    press(page, "Import")
+    says(page, "Result")
+    assert Case.objects.filter(trace_set__name="zep-run").count() == 2

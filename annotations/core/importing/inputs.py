@@ -101,8 +101,8 @@ class ImportReport:
     summary: str = ""
     """Whatever else the import achieved, as sentences."""
     layouts: list[Layout] = field(default_factory=list)
-    held_in: str = ""
-    """Another set that already has these traces."""
+    proposed_set: str = ""
+    """Another set that already has these cases, or a new one for another system's."""
     annotators: list[str] = field(default_factory=list)
     """Those that a label table names."""
 

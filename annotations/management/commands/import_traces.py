@@ -18,7 +18,7 @@ class Command(ImportCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--set", metavar="NAME", default=DEFAULT_SET, help="the trace set")
+        parser.add_argument("--set", metavar="NAME", help=f"the trace set ({DEFAULT_SET})")
         parser.add_argument("--system", metavar="S", default="", help="the memory system")
         parser.add_argument("--base-model", metavar="M", default="", help="the model that answered")
         add_reading_arguments(parser)
@@ -33,11 +33,12 @@ class Command(ImportCommand):
 
     def handle(self, *, study: str, dry_run: bool, skip_invalid: bool, **options: Any) -> None:
         into = SetChoice(
-            options["set"],
+            DEFAULT_SET if options["set"] is None else options["set"],
             options["system"],
             options["condition"] or "",
             options["group"],
             options["base_model"],
+            named=options["set"] is not None,
         )
         reading = reading_options(study, options["records"], parse_fields(options["field"]))
         with self.reading(partial(open_trace_files, options=reading), options["files"]) as inputs:

@@ -53,7 +53,7 @@ class Choices:
 
     @classmethod
     def suggested_by(cls, report: ImportReport) -> "Choices":
-        return cls(trace_set=report.held_in, each_annotator=bool(report.annotators))
+        return cls(trace_set=report.proposed_set, each_annotator=bool(report.annotators))
 
     def same_as(self, other: "Choices", kind: str) -> bool:
         """Whether both would get the same preview."""
@@ -104,7 +104,8 @@ def import_inputs(
     }
     if kind == Kind.TRACES:
         name = choices.trace_set or DEFAULT_SET
-        into = SetChoice(name, choices.system, choices.condition, choices.group, choices.base_model)
+        described = (choices.system, choices.condition, choices.group, choices.base_model)
+        into = SetChoice(name, *described, named=bool(choices.trace_set))
         return import_traces(into=into, **common)
     if kind == Kind.LABELS:
         return import_labels(

@@ -1,12 +1,17 @@
 """Choosing the set that an import fills, and describing it."""
 
+from collections import defaultdict
 from dataclasses import asdict, dataclass
+from itertools import chain, count
+from pathlib import PurePath
+
+from django.utils.text import slugify
 
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import ImportReport
 from annotations.core.probes.conditions import Condition
-from annotations.core.records import Setup
-from annotations.models import Study, TraceSet
+from annotations.core.records import CaseRecord, Setup
+from annotations.models import Case, Source, Study, TraceSet
 from annotations.services.imports.staging import DEFAULT_SET, check_name
 
 UNSTATED = ("", None)
@@ -21,6 +26,8 @@ class SetChoice:
     condition: str = ""
     group: str = ""
     base_model: str = ""
+    named: bool = True
+    """False where the set is the default only because nobody chose one."""
 
     def __post_init__(self) -> None:
         if not self.name.strip():
@@ -33,7 +40,8 @@ class SetChoice:
             raise Refused(f"A condition is one of {', '.join(Condition)}.")
 
     def given(self) -> dict[str, str]:
-        return {name: value for name, value in asdict(self).items() if value and name != "name"}
+        stated = asdict(self).items()
+        return {name: value for name, value in stated if value and name not in ("name", "named")}
 
 
 def stage_set(study: Study, choice: SetChoice, *, dry_run: bool) -> TraceSet:
@@ -55,6 +63,35 @@ def refuse_mixing(trace_set: TraceSet, choice: SetChoice) -> None:
                 f"{value!r}. A set is one configuration of one system: import these traces into "
                 "a set of their own."
             )
+
+
+def other_responses(trace_set: TraceSet, records: list[CaseRecord]) -> int:
+    """How many questions the set answers otherwise, or 0 for the few that dialogues share."""
+    cases = Case.objects.filter(trace_set=trace_set).exclude(response="")
+    held = defaultdict(list)
+    for case in cases.filter(question__in=[record.question for record in records]):
+        held[case.question].append(case.response.split())
+    asked = [each for each in records if each.question in held]
+    differing = sum(each.response.split() not in held[each.question] for each in asked)
+    return differing if differing > max(1, min(len(records), cases.count()) / 4) else 0
+
+
+def is_unlike(trace_set: TraceSet, file_format: str, setup: Setup | None) -> bool:
+    """The set's own files had another format, or named another system or dataset."""
+    sources = trace_set.study.sources.filter(kind=Source.Kind.TRACES, published=True)
+    formats = {each.format for each in sources if each.format and trace_set.name in each.sets}
+    pairs = [(setup.system, trace_set.system), (setup.dataset, trace_set.dataset)] if setup else []
+    return bool(formats and file_format not in formats) or any(
+        given and held and given.casefold() != held.casefold() for given, held in pairs
+    )
+
+
+def new_set_name(study: Study, file: str) -> str:
+    stem = PurePath(file.removesuffix(".gz")).stem.replace(".", "-")
+    name = slugify(stem, allow_unicode=True)[:90] or "results"
+    taken = set(study.trace_sets.values_list("name", flat=True))
+    names = chain([name], (f"{name}-{number}" for number in count(2)))
+    return next(each for each in names if each not in taken)
 
 
 def describe_set(

@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.core.errors import BadFile
+from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
@@ -22,6 +22,9 @@ from annotations.services.imports.staging import stage_source, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
     describe_set,
+    is_unlike,
+    new_set_name,
+    other_responses,
     refuse_mixing,
     stage_set,
 )
@@ -47,7 +50,7 @@ def import_traces(
     choice = into or SetChoice()
     with staging(study, dry_run=dry_run) as target:
         trace_set = stage_set(target, choice, dry_run=dry_run)
-        run = _Import(trace_set, dry_run=dry_run, skip_invalid=skip_invalid)
+        run = _Import(trace_set, choice, dry_run=dry_run, skip_invalid=skip_invalid)
         for input_file in inputs:
             source = None if dry_run else stage_source(target, Source.Kind.TRACES, input_file, user)
             run.take(input_file, source)
@@ -78,8 +81,11 @@ class _Arrival:
 
 
 class _Import:
-    def __init__(self, trace_set: TraceSet, *, dry_run: bool, skip_invalid: bool) -> None:
+    def __init__(
+        self, trace_set: TraceSet, choice: SetChoice, *, dry_run: bool, skip_invalid: bool
+    ) -> None:
         self.trace_set = trace_set
+        self.choice = choice
         self.dry_run = dry_run
         self.skip_invalid = skip_invalid
         self.report = ImportReport()
@@ -97,8 +103,8 @@ class _Import:
             self.judge.add(verdicts.values())
             if source:
                 stage_verdicts(self.trace_set, verdicts)
-            if new and not number:
-                self._recognise(input_file.name, batch[:RECORDS_TO_RECOGNISE])
+            if not number and (new or self.report.conflicting):
+                self._propose_set(input_file, batch, all_new=len(new) == len(batch))
             if source and (new or fills):
                 self._write(source, new, fills)
         if source and (taken := self.report.added + self.report.filled - before):
@@ -166,19 +172,44 @@ class _Import:
                 verdicts[arrival.public_id] = verdict
         return new, fills, verdicts
 
-    def _recognise(self, file: str, first: list[_Arrival]) -> None:
-        """By its records, so that a file which was renamed, packed or saved again is known too."""
-        for other in TraceSet.objects.filter(study=self.trace_set.study_id).select_related("study"):
-            wanted = {(public_id_of(other, each.record), each.digest) for each in first}
-            cases = Case.objects.filter(public_id__in=[public_id for public_id, _ in wanted])
-            if set(cases.values_list("public_id", "trace__digest")) == wanted:
-                self.report.held_in = other.name
-                self.report.note(
-                    f"{file}: the study already has these traces, in the set {other.name!r}. In "
-                    f"the set {self.trace_set.name!r} they are a second copy, with no labels.",
-                    first=True,
-                )
-                return
+    def _propose_set(
+        self, input_file: InputFile[CaseRecord], first: list[_Arrival], *, all_new: bool
+    ) -> None:
+        chosen, report, file = self.trace_set, self.report, input_file.name
+        if other := self._set_that_has(first[:RECORDS_TO_RECOGNISE]):
+            report.proposed_set = other.name
+            report.note(
+                f"{file}: the study already has these cases, in the set {other.name!r}. In the "
+                f"set {chosen.name!r} they are a second copy, with no labels.",
+                first=True,
+            )
+        elif chosen.published and (count := other_responses(chosen, [e.record for e in first])):
+            report.proposed_set = report.proposed_set or new_set_name(chosen.study, file)
+            doubt = (
+                f"{file}: the set {chosen.name!r} has other responses to {count:,} of the file's "
+                f"first {len(first):,} questions. A set is one configuration of one system, so "
+                f"name a new set (--set {report.proposed_set}). To pool them, name this one."
+            )
+            if not (self.choice.named or self.dry_run):
+                raise Refused(doubt)
+            report.note(doubt, first=True)
+        elif all_new and is_unlike(chosen, input_file.format, first[0].record.setup):
+            report.proposed_set = report.proposed_set or new_set_name(chosen.study, file)
+
+    def _set_that_has(self, first: list[_Arrival]) -> TraceSet | None:
+        """By the records, so that a file is known when renamed, saved again or read better."""
+        others = TraceSet.objects.filter(study=self.trace_set.study_id).select_related("study")
+        for other in others.exclude(name=self.trace_set.name):
+            wanted = {public_id_of(other, each.record): each for each in first}
+            if Case.objects.filter(public_id__in=wanted).count() < len(wanted):
+                continue
+            differences = (
+                compare(held, wanted[key].record.model_validate_json(wanted[key].line))
+                for key, (_, held) in self._held(list(wanted)).items()
+            )
+            if all(isinstance(each, Difference) for each in differences):
+                return other
+        return None
 
     def _held(self, public_ids: list[str]) -> dict[str, tuple[Case, CaseRecord]]:
         cases = list(Case.with_hidden.filter(public_id__in=public_ids))

@@ -184,7 +184,7 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
         }
     if checking and not upload.choices:
         if kind == Source.Kind.LABELS:
-            report.held_in = _set_that_took(upload.study, inputs[0].sha256())
+            report.proposed_set = _set_that_took(upload.study, inputs[0].sha256())
         if (better := Choices.suggested_by(report)) != Choices():
             return {"state": State.CHECKING, "choices": asdict(better)}
     state = State.READY if checking else State.DONE
