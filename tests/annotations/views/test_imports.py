@@ -152,3 +152,33 @@ def test_a_preview_with_conflicts_does_not_say_that_the_study_has_it_all(client,
     report = Upload.objects.get().report
     assert (report.unchanged, report.conflicting) == (1, 1)
     assert "already has all" not in page
+
+
+FULL = "question,reference_answer,response,label\nq1,Who?,Ann,Ann,correct\nq2,Who?,Ann,Bo,"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("key,label\nq1,correct\n", "line 1: the header has no column source_key or case_id"),
+        ("Round 2\nsource_key;outcome\nq1;2,3\n", "line 2: the header has no column label"),
+        ("case_id,outcome,note\nq1,Weakened,\n", "line 1: the header has no column label"),
+        (f"key,{FULL}2.3\n", "line 1: the header has no column source_key or case_id"),
+        (f"id,{FULL}1.1\n", "line 1: the header has no column source_key or case_id"),
+        ('```json\n[\n  {"source_key": "q1", "label": "1.1"}\n]\n```\n', "Markdown fence"),
+        (f"```\n[{record().model_dump_json()}]\n```\n", "Markdown fence"),
+    ],
+    ids=range(7),
+)
+def test_a_file_that_is_nearly_right_is_refused_with_the_true_cause(client, content, cause):
+    send(client, content)
+    upload = work()
+    assert upload.state == "refused"
+    assert cause in upload.error
+
+
+@pytest.mark.parametrize("verdict", ["wrong", "0"])
+def test_a_judges_yes_or_no_under_the_name_label_is_still_results(client, verdict):
+    send(client, f"key,{FULL}{verdict}\n")
+    upload = work()
+    assert (upload.kind, upload.report.added) == ("traces", 2)

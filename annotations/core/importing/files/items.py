@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from annotations.core.errors import BadFile
 from annotations.core.importing.files.json_reader import JsonReader
 from annotations.core.importing.files.source import Source
-from annotations.core.importing.files.text import json_text
+from annotations.core.importing.files.text import text_chunks
 
 LOOK_AHEAD = 4_000_000
 """How many characters of an object are read to tell a record from a collection of records."""
@@ -106,7 +106,7 @@ def _skip_value(reader: JsonReader) -> bool:
 
 def _first_lines(source: Source) -> tuple[str, str]:
     """The first two lines that are not blank, as far as the first chunk holds them."""
-    head = next((chunk for chunk in json_text(source.quietly()) if not chunk.isspace()), "")
+    head = next((chunk for chunk in text_chunks(source.quietly()) if not chunk.isspace()), "")
     first, _, rest = head.lstrip().partition("\n")
     return first.rstrip(), rest.lstrip().partition("\n")[0].rstrip()
 

@@ -16,7 +16,7 @@ from typing import Any
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import limits
 from annotations.core.importing.files.source import CHUNK_BYTES, Source
-from annotations.core.importing.files.text import json_text, storable
+from annotations.core.importing.files.text import storable, text_chunks
 
 DECODER = JSONDecoder(parse_constant=lambda _: None, strict=False)
 # Files that were joined end to end keep their byte order marks.
@@ -32,7 +32,7 @@ class JsonReader:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._chunks = json_text(source)
+        self._chunks = text_chunks(source)
         self._text = ""
         self._at = 0
         self._dropped = 0

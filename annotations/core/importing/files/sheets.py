@@ -1,6 +1,7 @@
 """The rows of a delimited file or a workbook, as text."""
 
 import csv
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -12,7 +13,7 @@ from annotations.core.exporting.tables import unescape_formula, unescape_xlsx
 from annotations.core.importing.files import limits
 from annotations.core.importing.files.archives import open_archive
 from annotations.core.importing.files.source import Source
-from annotations.core.importing.files.text import json_text, storable, text_lines
+from annotations.core.importing.files.text import storable, text_chunks, text_lines
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 50
@@ -37,12 +38,14 @@ def is_workbook(source: Source) -> bool:
 def is_json(source: Source) -> bool:
     if is_workbook(source):
         return False
-    chunks = (chunk.lstrip() for chunk in json_text(source.quietly(), errors="replace"))
+    chunks = (chunk.lstrip() for chunk in text_chunks(source.quietly(), errors="replace"))
     start = next(filter(None, chunks), "")
     if not start:
         raise source.bad("the file is empty")
     lines = start.split("\n", 2)
     titled = len(lines) > 1 and lines[1].startswith('{"') and lines[1].rstrip().endswith("}")
+    if not titled and re.match(r"```\w*\s+[\[{]", start):
+        raise source.bad("the JSON is inside a Markdown fence; remove the lines that have ```")
     return titled or start[0] == "{" or (start[0] == "[" and start[1:].lstrip()[:1] in "{]")
 
 

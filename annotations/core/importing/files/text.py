@@ -5,15 +5,12 @@ import json
 import re
 from collections.abc import Iterator
 from io import IncrementalNewlineDecoder, StringIO
-from itertools import chain, islice
+from itertools import chain
 
 from annotations.core.importing.files import limits
 from annotations.core.importing.files.source import Source
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-SAMPLE_CHUNKS = 128
-"""A table's encoding is told from its first 33 MB: its only accent may come in the last row."""
 PACKED = {
     b"PK\x03\x04": "a zip archive or a workbook",
     b"\xd0\xcf\x11\xe0": "an old Office document",
@@ -36,20 +33,10 @@ def storable(text: str) -> str:
     return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def json_text(source: Source, errors: str = "surrogatepass") -> Iterator[str]:
-    """A JSON file's text, a chunk at a time."""
-    return _decoded(source, json.detect_encoding(source.head()), errors)
-
-
 def text_lines(source: Source) -> Iterator[str]:
     """The lines of a table or other plain text, each with its line feed, as `csv` wants them."""
-    import chardet
-
-    sample = b"".join(islice(source.quietly().chunks(), SAMPLE_CHUNKS))
-    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS)
-    encoding = (found["encoding"] or "utf-8").replace("ascii", "utf-8")
     number, rest = 1, ""
-    for chunk in _decoded(source, encoding, "surrogatepass"):
+    for chunk in text_chunks(source):
         if len(rest) + len(chunk.partition("\n")[0]) > limits.RECORD_CHARACTERS:
             raise source.bad(limits.record_too_large(), f"line {number}")
         number += chunk.count("\n")
@@ -58,8 +45,10 @@ def text_lines(source: Source) -> Iterator[str]:
     yield from StringIO(rest)
 
 
-def _decoded(source: Source, encoding: str, errors: str) -> Iterator[str]:
+def text_chunks(source: Source, errors: str = "surrogatepass") -> Iterator[str]:
+    """Only Unicode is read, since a few short notes are too little to tell code pages apart."""
     head = source.head()
+    encoding = json.detect_encoding(head)
     for signature, kind in PACKED.items():
         if head.startswith(signature):
             raise source.bad(f"this is {kind}, not text; give the plain or gzipped file")
@@ -71,8 +60,8 @@ def _decoded(source: Source, encoding: str, errors: str) -> Iterator[str]:
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
             name = encoding.upper().removesuffix("-SIG")
-            invalid = f"the text is not valid {name}; save the file as UTF-8"
-            cause = invalid if chunk else "the file stops in the middle of a character"
+            fault = f"is not valid {name}" if chunk else "stops in the middle of a character"
+            cause = f"the text {fault}; save the file as UTF-8, which Excel calls CSV UTF-8"
             raise source.bad(cause, f"line {line}") from None
         line += text.count("\n")
         if text:

@@ -41,6 +41,15 @@ def is_header(headings: Iterable[str]) -> bool:
     return "label" in columns and not columns.isdisjoint({"case_id", "source_key"})
 
 
+def missing_column(headings: Iterable[str]) -> str:
+    """What a row lacks, if it is half of a header."""
+    filled = [heading for heading in headings if heading.strip()]
+    columns = set(map(column_of, filled))
+    if len(filled) < 2 or ("label" in columns) != columns.isdisjoint({"case_id", "source_key"}):
+        return ""
+    return "source_key or case_id" if "label" in columns else "label"
+
+
 def is_verdicts(headings: Iterable[str]) -> bool:
     """An evaluator's output has labels too, and must not pass for people's."""
     names = set(map(plain, headings))

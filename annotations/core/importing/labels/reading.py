@@ -1,6 +1,8 @@
 """Opening label files, whatever their format."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from annotations.core.importing.files.sheets import (
 )
 from annotations.core.importing.inputs import InputFile, sources_at
 from annotations.core.importing.labels import published
+from annotations.core.importing.labels.codes import outcome_of, plain
 from annotations.core.importing.labels.columns import (
     NO_HEADER,
     VERDICTS,
@@ -24,10 +27,13 @@ from annotations.core.importing.labels.columns import (
     is_header,
     is_verdicts,
     label_row,
+    missing_column,
 )
 from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.taxonomy import FAULTS
 
 Entries = Iterator[LabelRow | BadFile]
+ROWS_SAMPLED = 200
 
 
 def open_label_files(
@@ -43,9 +49,25 @@ def open_label_files(
 def holds_labels(source: Source) -> bool:
     """Whether no other kind of import could read the file."""
     if not is_json(source):
-        return any(table_rows(source.quietly(), is_header))
+        return any(table_rows(source.quietly(), is_header)) or _is_meant_as_labels(source)
     fields = _first_fields(source)
     return published.matches(fields) or is_header(fields)
+
+
+def _is_meant_as_labels(source: Source) -> bool:
+    """A table with half a header, if it is too narrow for results or names a class of fault."""
+    rows = list(islice(_under_half_a_header(source), ROWS_SAMPLED))
+    header = rows[0].cells if rows else {}
+    columns = [n for n, heading in header.items() if plain(heading) in ("label", "outcome")]
+    for cell in (row.cells.get(n, "") for row in rows for n in columns):
+        with suppress(ValueError):
+            if outcome_of(cell) in FAULTS:
+                return True
+    return sum(bool(heading.strip()) for heading in header.values()) == 2
+
+
+def _under_half_a_header(source: Source) -> Iterator[SheetRow]:
+    return table_rows(source.quietly(), lambda headings: bool(missing_column(headings)))
 
 
 def _open(source: Source) -> tuple[str, Entries]:
@@ -111,6 +133,9 @@ def _table(source: Source, rows: Iterator[SheetRow]) -> Entries:
             has_rows = True
             yield label_row(cells, source.name, row.place, decimal_comma=row.delimiter == ";")
     if not columns:
+        if half := next(_under_half_a_header(source), None):
+            cause = f"the header has no column {missing_column(half.cells.values())}"
+            raise source.bad(f"{cause}; {NO_HEADER}, so rename or add one", half.place)
         raise source.bad(f"this is not JSON, and no row is a header; {NO_HEADER}")
     if not has_rows:
         raise source.bad("the table has a header and no rows")

@@ -43,16 +43,18 @@ def test_no_note_makes_a_table_pass_for_another_encoding(tmp_path, encoding, not
     assert list(text_lines(Source.at(tmp_path / "labels.csv"))) == lines
 
 
-@pytest.mark.parametrize(("encoding", "chunks"), [("cp1252", 128), ("utf-8", 128), ("utf-8", 1)])
-def test_a_tables_only_accent_may_come_late(tmp_path, monkeypatch, encoding, chunks):
-    monkeypatch.setattr("annotations.core.importing.files.text.SAMPLE_CHUNKS", chunks)
+def test_a_tables_only_accent_may_come_late(tmp_path):
     lines = [*["0_1,1.1,plain words\n"] * 20_000, "0_2,1.1,café"]
-    (tmp_path / "labels.csv").write_bytes("".join(lines).encode(encoding))
+    (tmp_path / "labels.csv").write_bytes("".join(lines).encode())
     assert list(text_lines(Source.at(tmp_path / "labels.csv"))) == lines
 
 
-def test_a_table_may_be_in_windows_1252(tmp_path):
-    path = tmp_path / "labels.csv"
-    path.write_bytes("Zoë;“fine”\r\n\r\ncafé".encode("cp1252"))
-    lines = text_lines(Source.at(path))
-    assert list(lines) == ["Zoë;“fine”\n", "\n", "café"]
+@pytest.mark.parametrize(
+    ("note", "encoding"),
+    [("记忆丢失了", "gbk"), ("Память", "cp1251"), ("błąd", "cp1250"), ("café", "cp1252")],
+)
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_a_table_that_is_not_unicode_is_refused(tmp_path, note, encoding, ending):
+    (path := tmp_path / "labels.csv").write_bytes(f"a,b\n0_1,{note}{ending}".encode(encoding))
+    with pytest.raises(BadFile, match=r"line 2: .*save the file as UTF-8"):
+        list(text_lines(Source.at(path)))

@@ -45,7 +45,7 @@ def workbook(path, *rows):
         TABLE,
         TABLE.encode("utf-8-sig"),
         TABLE.replace(",", "\t").encode("utf-16"),
-        TABLE.encode("cp1252"),
+        TABLE.encode("utf-16-le"),
         gzip.compress(TABLE.encode()),
         TABLE.replace("\n", "\r\n\r\n"),
         TABLE.replace(",", ";").replace("1.1", "1,1"),
