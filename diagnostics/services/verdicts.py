@@ -4,8 +4,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.models import Role, Study
-from annotations.selectors.visibility import studies_of
+from annotations.models import Case, Role, Study, Unblinding
+from annotations.selectors.visibility import studies_of, unblinded
 from diagnostics.core.diagnosis import Diagnosis, Fate
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.models import Run, StoredFate, Verdict, VerdictReading, Vote
@@ -53,7 +53,13 @@ def record_fates(*, study: Study, fates: Mapping[int, Fate], sources: Mapping[in
 
 
 def note_reading(*, user: User, verdicts: Collection[Verdict]) -> None:
-    """Remember that an adjudicator has seen these verdicts, so that a later decision is marked."""
+    """Having seen these verdicts marks an adjudicator's decision, and bars an annotator's label."""
+    annotated = Case.objects.filter(study__in=studies_of(user, Role.ANNOTATOR))
+    seen = annotated.filter(~unblinded(user.pk), pk__in={each.case_id for each in verdicts})
+    Unblinding.objects.bulk_create(
+        (Unblinding(case_id=pk, user=user) for pk in seen.values_list("pk", flat=True)),
+        ignore_conflicts=True,
+    )
     if verdicts and (
         studies := set(studies_of(user, Role.ADJUDICATOR).values_list("pk", flat=True))
     ):

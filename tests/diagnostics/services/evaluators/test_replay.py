@@ -2,8 +2,11 @@
 
 import pytest
 
+from annotations.core.errors import Conflict
 from annotations.core.taxonomy import Outcome
 from annotations.models import TraceSet
+from annotations.services.labels import withdraw_label
+from annotations.services.seats import claim_next_case, skip_case
 from diagnostics.models import Verdict
 from tests.builders import add_cases, decide, label, member, probe, record
 from tests.diagnostics.core.evaluators.tracer.planting import REFUSAL, can_plant, plant
@@ -195,3 +198,28 @@ def test_an_adjudicator_may_read_a_replay_and_their_decision_is_marked(
     assert "Decided after seeing the verdict of run replay" in client_of(judy).get(page).text
     assert "rests on 1 decision that" in " ".join(report(study, "--run", "replay")["caveats"])
     assert Verdict.objects.count() == 3
+
+
+@pytest.mark.parametrize(
+    ("roles", "address"),
+    [
+        (("adjudicator", "annotator"), "/studies/pets/cases/{}/replay/"),
+        (("adjudicator",), "/studies/pets/cases/{}/replay/"),
+        (("researcher", "annotator"), "/admin/diagnostics/verdict/"),
+    ],
+)
+def test_whoever_has_read_a_verdict_gives_no_blind_label_on_its_case(
+    study, server, ann, bob, client_of, roles, address
+):
+    [case] = add_cases(study)
+    replay(study, server, greyhound_if("greyhound"))
+    label(ann, case, "1.1"), label(bob, case, "2.1")
+    bea = member(study, "bea", *roles)
+    assert client_of(bea).get(address.format(case.public_id)).status_code == 200
+    if "annotator" not in roles:
+        bea = member(study, "bea", "annotator")
+    withdraw_label(access=bob, case=case), skip_case(access=bob, case=case)
+
+    assert claim_next_case(access=bea) is None
+    with pytest.raises(Conflict, match="You have seen"):
+        label(bea, case, "2.1")
