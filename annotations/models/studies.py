@@ -88,6 +88,9 @@ class Membership(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=20, choices=Role)
+    unconfirmed = models.BooleanField(
+        default=False, help_text="An import of labels in version 0.1 may have given the role."
+    )
 
     class Meta:
         constraints = [

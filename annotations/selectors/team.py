@@ -21,6 +21,7 @@ class Member:
     user: User
     roles: list[Role]
     invited_as: str
+    unconfirmed: bool
 
     @property
     def not_blind(self) -> bool:
@@ -44,8 +45,14 @@ def members(study: Study) -> list[Member]:
     for membership in study.memberships.select_related("user").order_by("user__username"):
         held[membership.user].add(membership.role)
     addressees = dict(study.invitations.order_by("pk").values_list("accepted_by", "addressee"))
+    unconfirmed = set(study.memberships.filter(unconfirmed=True).values_list("user", flat=True))
     return [
-        Member(user, [role for role in Role if role in roles], addressees.get(user.pk, ""))
+        Member(
+            user,
+            [role for role in Role if role in roles],
+            addressees.get(user.pk, ""),
+            user.pk in unconfirmed,
+        )
         for user, roles in held.items()
     ]
 

@@ -15,6 +15,7 @@ def grant_roles(*, study: Study, user: User, roles: Collection[Role]) -> None:
     Membership.objects.bulk_create(
         (Membership(study=study, user=user, role=role) for role in roles), ignore_conflicts=True
     )
+    study.memberships.filter(user=user, role__in=roles).update(unconfirmed=False)
 
 
 @transaction.atomic
