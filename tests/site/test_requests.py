@@ -2,11 +2,13 @@
 
 import logging
 import sqlite3
+from datetime import timedelta
 
 import pytest
 from axes.models import AccessAttempt
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError, connection, transaction
+from django.db.models import F
 from django.test import Client
 
 from annotations.models import Upload
@@ -94,6 +96,21 @@ def test_sign_ins_are_throttled_by_an_address_that_the_client_cannot_choose(
     client = Client(REMOTE_ADDR=peer, headers={"X-Forwarded-For": forwarded})
     client.post(LOGIN, {"username": "ann", "password": "wrong"})
     assert AccessAttempt.objects.get().ip_address == throttled
+
+
+def test_guesses_from_many_addresses_lock_a_name_except_where_its_owner_signs_in(ann, settings):
+    settings.BEHIND_PROXY = True
+
+    def sign_in(host, password):
+        client = Client(headers={"X-Forwarded-For": f"203.0.113.{host}"})
+        return client.post(LOGIN, {"username": "ann", "password": password}).status_code
+
+    assert [sign_in(1, "wrong") for _ in range(25)][-1] == 429
+    assert sign_in(2, PASSWORD) == 302
+    assert [sign_in(host, "wrong") for host in range(10, 20)] == [200] * 9 + [429]
+    assert (sign_in(3, PASSWORD), sign_in(2, PASSWORD)) == (429, 302)
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
+    assert sign_in(3, PASSWORD) == 302
 
 
 def test_an_unknown_host_is_told_which_setting_lets_it_in(client):
