@@ -1943,6 +1943,11 @@ components:
         unscored:
           title: Unscored
           type: integer
+        failed:
+          description: Beside the population. Every share counts them as wrong, and
+            at no stage.
+          title: Failed
+          type: integer
         left_out:
           items:
             type: string
@@ -1988,6 +1993,7 @@ components:
       - unjudgeable
       - outside_sample
       - unscored
+      - failed
       - left_out
       - withheld
       - precision

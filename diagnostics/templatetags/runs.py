@@ -9,6 +9,7 @@ from annotations.selectors.visibility import Access
 from diagnostics.core.diagnosis import ReplayStep
 from diagnostics.core.llm.prices import money
 from diagnostics.core.report.sections.profiles import gold_sentence
+from diagnostics.core.report.sections.summary import accuracy_summary
 from diagnostics.core.report.sections.topics import Topic, run_section
 from diagnostics.models import Run, Verdict, VerdictReading
 from diagnostics.selectors.report.analysis import Analysis
@@ -54,9 +55,11 @@ def replay_link(access: Access, case: Case) -> dict[str, Any]:
 def run_scores(run: Run) -> dict[str, Any]:
     analysis = Analysis(ReportScope(run.study, run.trace_set, run))
     only = {"set": run.trace_set.name} if run.trace_set else {}
+    own = [each for each in analysis.profiles if each.run and analysis.may_lead(each)]
     return {
         "study": run.study,
-        "topic": Topic.EVALUATOR,
+        "accuracy": accuracy_summary(own),
+        "topic": Topic.EVALUATOR if analysis.gold.total else Topic.SUMMARY,
         "scope_query": {"run": run.name, **only},
         "caveats": analysis.caveats,
         "gold_sentence": gold_sentence(analysis.gold),

@@ -52,6 +52,8 @@ def _caveats(correction: Correction) -> list[str]:
         )
     if correction.unjudgeable:
         notes.append(f"Sampled and unjudgeable: {correction.unjudgeable:,}.")
+    if correction.failed:
+        notes.append(f"Failed, and counted as wrong at no stage: {correction.failed:,}.")
     if correction.unscored:
         notes.append(f"Unscored, and taken as naming no stage: {correction.unscored:,}.")
     return notes

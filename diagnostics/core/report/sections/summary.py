@@ -54,12 +54,17 @@ def summary_section(findings: Findings) -> Section:
     if len(profiles) > 1:
         return replace(
             section,
-            summary=" ".join([*_accuracies(profiles), _bottlenecks(profiles), trust]),
+            summary=" ".join([accuracy_summary(profiles), _bottlenecks(profiles), trust]),
             caveats=[*caveats, *set_caveats([p for p in profiles if p.caveats])],
             advice=section.advice and f"For {lead.trace_set}: {section.advice}",
             tables=bottlenecks_tables(profiles),
         )
-    sentences = [accuracy_sentence(lead), bottleneck_sentence(lead), replay_sentence(lead), trust]
+    sentences = [
+        accuracy_summary(profiles),
+        bottleneck_sentence(lead),
+        replay_sentence(lead),
+        trust,
+    ]
     return replace(
         section,
         summary=" ".join(filter(None, sentences)),
@@ -122,6 +127,11 @@ def _by_stage(profiles: Sequence[Profile]) -> list[tuple[str | None, list[Profil
 
 def _typical(profiles: Sequence[Profile]) -> Profile:
     return _by_stage(profiles)[0][1][0]
+
+
+def accuracy_summary(profiles: Sequence[Profile]) -> str:
+    """Of one profile for each set."""
+    return accuracy_sentence(profiles[0]) if len(profiles) == 1 else " ".join(_accuracies(profiles))
 
 
 def _accuracies(profiles: Sequence[Profile]) -> Iterator[str]:

@@ -56,6 +56,12 @@ class Account(Documented):
         return self.left_out.get(UNSCORED, 0)
 
     @property
+    def rated(self) -> int:
+        """The set's cases, less the adversarial and the unjudgeable."""
+        outside = self.left_out[ADVERSARIAL] + self.left_out[UNJUDGEABLE]
+        return self.accuracy.total + sum(self.left_out.values()) - outside
+
+    @property
     def is_a_handful(self) -> bool:
         """Whether it rests on too few of the set's cases to speak for the set."""
         return is_a_handful(

@@ -49,6 +49,8 @@ class Correction(Documented):
     unjudgeable: int
     outside_sample: int
     unscored: int
+    failed: int
+    """Beside the population. Every share counts them as wrong, and at no stage."""
     left_out: tuple[str, ...]
     ends_at: NamedCase | None = None
     """The open case that ends the sample, where there is gold beyond it."""
@@ -79,6 +81,7 @@ def correct_shares(
         unjudgeable=sum(case.gold == UNJUDGEABLE for case in sample.drawn),
         outside_sample=len(sample.hand_picked),
         unscored=unscored,
+        failed=sample.failed,
         left_out=sample.left_out,
         withheld=_flaw_in_sample(sample) or _flaw_in_run(sample, verdicts, unscored),
         precision=precision,
@@ -92,14 +95,16 @@ def correct_shares(
         for case in sample.drawn
     )
     shares, fits = {}, []
+    answered = len(sample.population) / (len(sample.population) + sample.failed)
     for stage in STAGES:
         named = others[stage] / others.total()
         powered = [
             PoweredShare(_table(drawn, stage, dispute), others.total(), named)
             for dispute in ((None, False, True) if sample.disputed else (None,))
         ]
-        own, corrected = Share.of(raw[stage], raw.total()), _spanning(powered)
-        expert_only = _spanning([replace(each, others=0) for each in powered])
+        own = Share.of(raw[stage], raw.total() + sample.failed, unscored=unscored)
+        corrected = _spanning(powered, answered)
+        expert_only = _spanning([replace(each, others=0) for each in powered], answered)
         shares[stage] = StageShare(
             raw=own.withheld() if stage in unrecorded else own,
             expert_only=expert_only,
@@ -189,13 +194,14 @@ def _table(
     return table
 
 
-def _spanning(shares: Sequence[PoweredShare]) -> Estimate:
-    """The first estimate, with an interval that holds them all."""
+def _spanning(shares: Sequence[PoweredShare], answered: float) -> Estimate:
+    """The first estimate, with an interval that holds them all, as a share of every question."""
     estimates = [share.estimate() for share in shares]
     return replace(
         estimates[0],
-        low=min(each.low for each in estimates),
-        high=max(each.high for each in estimates),
+        value=answered * estimates[0].value,
+        low=answered * min(each.low for each in estimates),
+        high=answered * max(each.high for each in estimates),
     )
 
 

@@ -1,11 +1,11 @@
 """All the findings about some cases. The database and `diagnostics.analysis` supply the rows."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, islice
-from statistics import median
+from statistics import fmean, median
 
 from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
 from annotations.core.records import ADVERSARIAL
@@ -232,7 +232,7 @@ class Findings(ABC):
 
     def account(self, name: str, run: str | None) -> Account:
         """Of one set, by gold or by the chosen run. Every accuracy comes from here."""
-        cases = [case for case in self.all_cases if case.trace_set == name]
+        cases = self._whole_sets[name]
         if not (run and self.run):
             return account_for(cases, self.outcomes[None], Checker.GOLD, {})
         scores = self._scores
@@ -295,9 +295,11 @@ class Findings(ABC):
         def worth(each: Profile) -> tuple[int, bool]:
             return min(each.accuracy.total - each.untraced, ENOUGH_SHARED), not each.run
 
-        cancelled = self.run and self.run.cancelled
-        enough = (p for p in self.profiles if not (p.is_a_handful or (p.run and cancelled)))
+        enough = filter(self.may_lead, self.profiles)
         return [max(own, key=worth) for _, own in groupby(enough, lambda p: p.trace_set)]
+
+    def may_lead(self, profile: Profile) -> bool:
+        return not (profile.is_a_handful or (profile.run and self.run and self.run.cancelled))
 
     def full_profile(self, profile: Profile) -> Profile:
         cases = [case for case in self.sets[profile.trace_set] if case.gold != UNJUDGEABLE]
@@ -307,9 +309,8 @@ class Findings(ABC):
             shown = list(islice((pk for pk in fitting if pk not in self.hidden), EXAMPLES))
             more["bottleneck"] = worst.model_copy(update={"examples": self.named_cases(shown)})
         if (fates := self.fates(cases)) is not None:
-            unknown = (fates.get(c.id, Fate()) for c in cases if outcomes.get(c.id) == UNDETERMINED)
             more["survival"] = survival_of(cases, fates)
-            more["never_retrieved"] = sum(f.followed > 0 and f.retrieved is False for f in unknown)
+            more["never_retrieved"] = len(self._never_retrieved(cases, outcomes))
         if profile.run and self.replays is not None:
             more["replay"] = replayed(cases, outcomes, self.replays)
         return profile.model_copy(update=more)
@@ -417,11 +418,20 @@ class Findings(ABC):
         placed = [
             case
             for case in cases
-            if verdicts.get(case.id) not in UNPLACED and (case.recorded or not run.made_here)
+            if (case.failed and not case.gold)
+            or (verdicts.get(case.id) not in UNPLACED and (case.recorded or not run.made_here))
         ]
         if len(placed) == len(cases):
             return self._samples[name]
         return draw_sample(placed, self.subject.unqueued_categories)
+
+    @cached_property
+    def _whole_sets(self) -> Mapping[str, Sequence[ReportCase]]:
+        """With their adversarial cases."""
+        sets = defaultdict(list)
+        for case in self.all_cases:
+            sets[case.trace_set].append(case)
+        return sets
 
     @cached_property
     def _gold_outcomes(self) -> Outcomes:
@@ -432,14 +442,14 @@ class Findings(ABC):
         return self.scores()
 
     def _gold_with_failures(self) -> Outcomes:
-        """Where experts labelled every response, the questions without one need no label.
-
-        Elsewhere gold is a sample, and only the failures that fell into it belong to it.
-        """
+        """Nobody labels a failed question, so gold takes as large a part of them as of the rest."""
         outcomes = dict(self._gold_outcomes)
         for cases in self.sets.values():
-            if all(case.gold for case in cases if case.answered):
-                outcomes |= {c.id: UNDETERMINED for c in cases if c.failed and not c.gold}
+            if failed := [case for case in cases if case.failed]:
+                labelled = [bool(case.gold) for case in cases if case.answered] or [False]
+                due = round(len(failed) * fmean(labelled)) - sum(bool(c.gold) for c in failed)
+                unlabelled = (case.id for case in failed if not case.gold)
+                outcomes |= dict.fromkeys(islice(unlabelled, max(due, 0)), UNDETERMINED)
         return outcomes
 
     def _verdicts_with_failures(self, run: ReportRun) -> Outcomes:
@@ -458,6 +468,13 @@ class Findings(ABC):
                 del outcomes[case.id]
         return outcomes
 
+    def _never_retrieved(self, cases: Sequence[ReportCase], outcomes: Outcomes) -> list[ReportCase]:
+        """The undetermined failures in which a needed fact did not reach the model."""
+        unknown = [case for case in cases if outcomes.get(case.id) == UNDETERMINED]
+        fates = (self.fates(cases) if unknown else None) or {}
+        found = ((case, fates.get(case.id, Fate())) for case in unknown)
+        return [case for case, fate in found if fate.followed and fate.retrieved is False]
+
     def _only_retrieves(self, name: str) -> bool:
         """Such a set has no accuracy, but its facts can be followed."""
         cases = self.sets[name]
@@ -468,15 +485,20 @@ class Findings(ABC):
         account, outcomes = self.account(name, run), self.outcomes[run]
         if not (run and self.run):
             caveats = sampling_caveats(self._samples[name])
-            if missed := sum(case.failed and case.id not in outcomes for case in cases):
-                caveats.append(f"Failed questions that have no gold yet: {missed:,}.")
+            if (failed := sum(case.failed for case in cases)) > account.failed:
+                caveats.append(
+                    f"The system failed on {failed:,} of {len(cases):,} questions. They are "
+                    "counted in the same proportion as gold covers the others."
+                )
             profile = build_profile(name, run, account, cases, outcomes)
             return profile.model_copy(update={"caveats": tuple(caveats)})
-        bare = {case.id for case in cases if not case.recorded and self.run.made_here}
-        placeable = {
-            pk: each for pk, each in outcomes.items() if each != UNSCORED or pk not in bare
-        }
-        profile = build_profile(name, run, account, cases, placeable, self._unrecorded(name))
+        placeable = [
+            case
+            for case in cases
+            if outcomes.get(case.id) != UNSCORED or case.recorded or not self.run.made_here
+        ]
+        unrecorded, unretrieved = self._unrecorded(name), self._never_retrieved(cases, outcomes)
+        profile = build_profile(name, run, account, placeable, outcomes, unrecorded, unretrieved)
         caveats = self._length_caveats(name)
         if missing := account.unscored + account.left_out[NO_VERDICT]:
             gaps = f"Unscored or without a verdict: {missing:,} of {profile.cases:,}."

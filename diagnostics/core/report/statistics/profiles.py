@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.accounting import Account
 from diagnostics.core.report.statistics.cases import (
@@ -23,6 +24,8 @@ from diagnostics.core.report.statistics.paired import SIGNIFICANCE, sign_test
 from diagnostics.core.report.statistics.replay import Replayed
 from diagnostics.core.report.statistics.shares import Match, Share
 from diagnostics.core.report.statistics.survival import Survival
+
+UTILIZATION = str(Stage.UTILIZATION)
 
 
 class Step(Documented):
@@ -76,8 +79,12 @@ def build_profile(
     cases: Sequence[ReportCase],
     outcomes: Outcomes,
     unrecorded: Sequence[str] = (),
+    never_retrieved: Sequence[ReportCase] = (),
 ) -> Profile:
-    """`outcomes` has those unscored cases that could have been placed at a stage."""
+    """Of the unscored cases, `cases` has only those that could have been placed at a stage.
+
+    The undetermined cases may belong to any stage, but `never_retrieved` ones not to utilization.
+    """
     categories: defaultdict[str, Counter[str]] = defaultdict(Counter)
     unscored: Counter[str] = Counter()
     counts = Counter((case.category, outcomes.get(case.id)) for case in cases)
@@ -90,41 +97,48 @@ def build_profile(
     stages, unknown = by_stage(labels), unscored.total() if labels else 0
     extra = (UNDETERMINED,) if labels[UNDETERMINED] else ()
 
-    def shares(counts: Counter[str], keys: Sequence[str], unknown: int) -> dict[str, Share]:
-        found = {
-            key: Share.of(
+    def shares(
+        counts: Counter[str], keys: Sequence[str], category: str | None = None
+    ) -> dict[str, Share]:
+        may_belong = dict.fromkeys(FAILURE_STAGES, counts[UNDETERMINED])
+        may_belong[UTILIZATION] -= sum(category in (None, c.category) for c in never_retrieved)
+        found = {}
+        for key in (*keys, *extra):
+            stage = STAGE_OF.get(key, key)
+            share = Share.of(
                 counts[key],
                 counts.total(),
-                unscored=unknown,
-                undetermined=counts[UNDETERMINED] if key in keys[1:] else 0,
+                unscored=unknown if category is None else unscored[category],
+                undetermined=may_belong.get(stage, 0),
             )
-            for key in (*keys, *extra)
-        }
-        return {k: s.withheld() if k[0] in unrecorded else s for k, s in found.items()}
+            found[key] = share.withheld() if stage in unrecorded else share
+        return found
 
     return Profile(
         **dict(account),
         trace_set=trace_set,
         run=run,
-        cases=len(cases),
-        by_stage=shares(stages, STAGES, unknown),
-        by_label=shares(labels, LABELS, unknown),
-        by_category={
-            name: shares(each, LABELS, unscored[name]) for name, each in sorted(categories.items())
-        },
-        funnel=_funnel(stages, unknown, unrecorded),
+        cases=account.rated,
+        by_stage=shares(stages, STAGES),
+        by_label=shares(labels, LABELS),
+        by_category={name: shares(each, LABELS, name) for name, each in sorted(categories.items())},
+        funnel=_funnel(stages, unknown, len(never_retrieved), unrecorded),
         bottleneck=_bottleneck(labels, unknown),
         untraced=account.accuracy.total - labels.total(),
         unrecorded=tuple(unrecorded),
     )
 
 
-def _funnel(stages: Counter[str], unscored: int, unrecorded: Sequence[str]) -> dict[str, Step]:
+def _funnel(
+    stages: Counter[str], unscored: int, never_retrieved: int, unrecorded: Sequence[str]
+) -> dict[str, Step]:
     """Undetermined cases leave first, so that the funnel ends at the accuracy."""
     steps = {}
     reaching = stages.total()
     for stage in [UNDETERMINED] * bool(stages[UNDETERMINED]) + FAILURE_STAGES:
         may_reach = unscored if stage == UNDETERMINED else unscored + stages[UNDETERMINED]
+        if stage == UTILIZATION:
+            may_reach -= never_retrieved
         lost = Share.of(stages[stage], reaching, unscored=may_reach)
         reaching -= stages[stage]
         intact = Share.of(reaching, stages.total(), unscored=unscored)

@@ -17,6 +17,8 @@ class Sample:
     """Categories that the queue never offers, of which the sample can say nothing."""
     imported_only: bool
     """All gold was imported, and covers only part of the population."""
+    failed: int
+    """Questions without a response. They are known to be wrong, so nobody labels them."""
 
     @property
     def drawn(self) -> Sequence[ReportCase]:
@@ -43,12 +45,17 @@ def draw_sample(
     It ends at the first open case, even one that was only skipped: stepping over the cases that
     people avoid would bias it. A disputed case has been labelled, so it stays in.
     """
-    left_out = {case.category for case in shuffled if not case.gold} & set(unqueued_categories)
-    population = [case for case in shuffled if case.category not in left_out]
+    unlabelled = {case.category for case in shuffled if not (case.gold or case.failed)}
+    left_out = unlabelled & set(unqueued_categories)
+    offered = [case for case in shuffled if case.category not in left_out]
+    population = [case for case in offered if case.gold or not case.failed]
     size = sum(1 for _ in takewhile(lambda case: case.gold or case.disputed, population))
     origins = {case.imported for case in population if case.gold or case.disputed}
     imported_only = origins == {True} and size < len(population)
-    return Sample(population, 0 if imported_only else size, tuple(sorted(left_out)), imported_only)
+    failed = len(offered) - len(population)
+    return Sample(
+        population, 0 if imported_only else size, tuple(sorted(left_out)), imported_only, failed
+    )
 
 
 def sampling_caveats(sample: Sample) -> list[str]:
