@@ -35,6 +35,13 @@ def add_reading_arguments(parser: CommandParser) -> None:
         default=[],
         help=f"the path, such as item.asked, of one of: {', '.join(FIELDS)}",
     )
+    parser.add_argument(
+        "--right",
+        metavar="VALUE",
+        action="append",
+        default=[],
+        help="a verdict of the file's judge that means right; once for each",
+    )
 
 
 def layout_lines(layout: Layout) -> list[str]:

@@ -1,5 +1,6 @@
 """One set of traces, read and put through the tracer."""
 
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,7 +18,7 @@ from annotations.core.importing.dialogues.matching import Candidate, with_eviden
 from annotations.core.importing.files import Progress
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.traces import open_trace_files
-from annotations.core.importing.traces.failures import FailedRun
+from annotations.core.importing.traces.failures import marks_of
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
@@ -32,6 +33,9 @@ from diagnostics.core.report.statistics.accounting import Checker
 
 File = str | PathLike[str]
 Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]
+
+_PLACE_IN_A_PART = re.compile(r"\d+_\d+")
+"""Each of MemEval's part files has these keys, for other questions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +80,6 @@ class TracedSet:
     paths: list[Path]
     cases: list[TracedCase] = field(default_factory=list)
     setup: Setup = field(default_factory=Setup)
-    failed_runs: int = 0
     reading: ImportReport = field(default_factory=ImportReport)
 
     @property
@@ -90,11 +93,8 @@ class TracedSet:
 
     @property
     def caveats(self) -> Iterator[str]:
-        if self.failed_runs:
-            yield (
-                f"The system failed to run on {counted(self.failed_runs, 'question')} of "
-                f"{self.name}. No rate counts those, so accuracy is only that of the rest."
-            )
+        if skipped := self.reading.skipped:
+            yield f"The figures leave out {counted(skipped, 'invalid record')} of {self.name}."
         if self.judged:
             yield (
                 "Right or wrong is the verdict of the harness's own judge. The tracer only places "
@@ -128,8 +128,15 @@ class TracedSet:
 
 class Reader:
     def __init__(
-        self, dialogues: File | None, records: str, fields: Mapping[str, str] | None
+        self,
+        dialogues: File | None,
+        records: str,
+        fields: Mapping[str, str] | None,
+        right: Sequence[str] = (),
+        *,
+        skip_invalid: bool = False,
     ) -> None:
+        self._skip_invalid = skip_invalid
         self._candidates: defaultdict[str, list[Candidate]] = defaultdict(list)
         known = defaultdict(list)
         for number, sample in enumerate(_samples(dialogues)):
@@ -139,7 +146,9 @@ class Reader:
                     Candidate(number, sample.key, position, evidence.decode())
                 )
                 known[key].append(asked.known)
-        self._options = ReadingOptions(records, fields or {}, known.copy)
+        words = [right] if isinstance(right, str) else right
+        dataset = Path(dialogues) if dialogues else None
+        self._options = ReadingOptions(records, fields or {}, known.copy, words, dataset)
 
     def read(self, traces: Traces, progress: Progress | None = None) -> TracedSet:
         given: list[Any] = (
@@ -157,22 +166,55 @@ class Reader:
         found = TracedSet(
             Path(paths[0].name.removesuffix(".gz")).stem if paths else "traces", paths
         )
-        seen: dict[tuple[str, str], bytes] = {}
-        for name, record in _records(inputs, found):
-            verdict = getattr(record, "verdict", None)
-            case = _traced(
-                with_evidence(record, self._candidates.get(question_key(record.question), ())),
-                verdict,
-            )
-            if (earlier := seen.setdefault((case.key, case.question), case.packed)) is case.packed:
-                found.cases.append(case)
-            elif earlier != case.packed:
-                cause = "an earlier record has the same key and question, and other content"
-                raise BadFile(name, f"record {case.key}", cause)
-            found.setup = record.setup or found.setup
+        found.cases = self._cases(inputs, found)
         if not found.cases:
             raise Refused(f"There are no cases in {', '.join(map(str, paths)) or 'the traces'}.")
         return found.with_one_checker()
+
+    def _cases(self, inputs: Sequence[InputFile[CaseRecord]], found: TracedSet) -> list[TracedCase]:
+        """An answer in one file takes the place of the same question's failure in another."""
+        cases: dict[tuple[str, str], TracedCase] = {}
+        failures, answered_in = {}, {}
+        for name, record in self._records(inputs, found.reading):
+            case = _traced(
+                with_evidence(record, self._candidates.get(question_key(record.question), ())),
+                getattr(record, "verdict", None),
+            )
+            identity = case.key, case.question
+            earlier = cases.setdefault(identity, case)
+            if not earlier.answered:
+                cases[identity] = case
+            elif case.answered and earlier.packed != case.packed:
+                cause = "an earlier record has the same key and question, and other content"
+                self._reject(BadFile(name, f"record {case.key}", cause), found.reading)
+            if case.answered:
+                answered_in.update(dict.fromkeys(marks_of(record), name))
+            elif not _PLACE_IN_A_PART.fullmatch((mark := marks_of(record)[0])[0]):
+                failures[identity] = mark, name
+            found.setup = record.setup or found.setup
+        for identity, (mark, name) in failures.items():
+            if answered_in.get(mark, name) != name and not cases[identity].answered:
+                del cases[identity]
+        return list(cases.values())
+
+    def _records(
+        self, inputs: Sequence[InputFile[CaseRecord]], report: ImportReport
+    ) -> Iterator[tuple[str, CaseRecord]]:
+        for input_file in inputs:
+            report.layouts += filter(None, [input_file.layout])
+            for entry in input_file.entries:
+                if isinstance(entry, BadFile):
+                    self._reject(entry, report)
+                elif isinstance(entry, Notice):
+                    report.note(entry)
+                else:
+                    yield input_file.name, entry
+
+    def _reject(self, problem: BadFile, report: ImportReport) -> None:
+        if not self._skip_invalid:
+            raise problem
+        report.skip(problem)
+        report.note(f"Skipped {problem}")
 
 
 def _is_one(given: object) -> bool:
@@ -186,21 +228,6 @@ def _samples(dialogues: File | None) -> Iterator[DatasetSample]:
                 raise entry
             if isinstance(entry, DatasetSample):
                 yield entry
-
-
-def _records(
-    inputs: Sequence[InputFile[CaseRecord]], found: TracedSet
-) -> Iterator[tuple[str, CaseRecord]]:
-    for input_file in inputs:
-        found.reading.layouts += filter(None, [input_file.layout])
-        for entry in input_file.entries:
-            if isinstance(entry, BadFile):
-                raise entry
-            if isinstance(entry, Notice):
-                found.reading.note(entry)
-                found.failed_runs += isinstance(entry, FailedRun)
-            else:
-                yield input_file.name, entry
 
 
 def _diagnosis(record: CaseRecord, verdict: HarnessVerdict | None) -> Diagnosis:

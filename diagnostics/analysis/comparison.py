@@ -39,10 +39,17 @@ def compare(
     dialogues: File | None = None,
     records: str = "",
     fields: Mapping[str, str] | None = None,
+    right: Sequence[str] = (),
+    skip_invalid: bool = False,
     only_shared: bool = False,
 ) -> "Compared":
     """Each side is what `diagnose` takes. A field's name may begin with `before:` or `after:`."""
-    old, new = (Reader(dialogues, records, fields_of_side(fields or {}, side)) for side in SIDES)
+    old, new = (
+        Reader(
+            dialogues, records, fields_of_side(fields or {}, side), right, skip_invalid=skip_invalid
+        )
+        for side in SIDES
+    )
     return Compared(old.read(before), new.read(after), only_shared=only_shared)
 
 

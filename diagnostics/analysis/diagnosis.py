@@ -52,9 +52,12 @@ def diagnose(
     dialogues: File | None = None,
     records: str = "",
     fields: Mapping[str, str] | None = None,
+    right: Sequence[str] = (),
+    skip_invalid: bool = False,
 ) -> "Diagnosed":
     """`traces` is a path, several, or `CaseRecord`s. The rest are the command's options."""
-    return Diagnosed(Reader(dialogues, records, fields).read(traces))
+    reader = Reader(dialogues, records, fields, right, skip_invalid=skip_invalid)
+    return Diagnosed(reader.read(traces))
 
 
 class Diagnosed(Result):

@@ -26,12 +26,19 @@ class TraceFilesCommand(FiguresCommand):
         add("--dialogues", metavar="FILE", help="the dataset, for the evidence that traces omit")
         add("--html", type=Path, metavar="FILE", help="also write one page, with every case")
         add_reading_arguments(parser)
+        add("--skip-invalid", action="store_true", help="leave out bad records")
 
     def read(self, sides: Mapping[str, list[str]], options: dict[str, Any]) -> list[TracedSet]:
         fields = parse_fields(options["field"], list(sides))
         return [
             self._read(
-                Reader(options["dialogues"], options["records"], fields_of_side(fields, side)),
+                Reader(
+                    options["dialogues"],
+                    options["records"],
+                    fields_of_side(fields, side),
+                    options["right"],
+                    skip_invalid=options["skip_invalid"],
+                ),
                 file_paths(names),
             )
             for side, names in sides.items()

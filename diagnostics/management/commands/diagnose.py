@@ -17,4 +17,7 @@ class Command(TraceFilesCommand):
         [traced] = self.read({"": files}, options)
         repeated = [word for each in options["field"] for word in ("--field", each)]
         repeated += ["--records", options["records"]] * bool(options["records"])
+        repeated += [word for each in options["right"] for word in ("--right", each)]
+        if options["skip_invalid"]:
+            repeated.append("--skip-invalid")
         self.show(Diagnosed(traced, repeated, options["dialogues"]), options)

@@ -123,19 +123,6 @@ def test_the_examples_are_cases_that_show_what_was_said():
     assert "(not recorded)" not in screen
 
 
-def test_questions_that_the_system_failed_on_are_counted_in_a_caveat(tmp_path):
-    answered = {"question": "Where?", "gold": "Porto", "prediction": "Porto", "correct": True}
-    crashed = answered | {"prediction": "", "correct": False, "error": "KeyError"}
-    (path := tmp_path / "run.4.1.json").write_text(
-        json.dumps([answered, crashed, crashed | {"id": 2}])
-    )
-
-    found = diagnose([path, record("other")])
-
-    assert "failed to run on 2 questions of run.4.1." in found.report["caveats"][0]
-    assert found.report["profiles"][0]["left_out"]["unscored"] == 1
-
-
 def test_a_record_is_judged_as_it_would_be_in_a_file():
     asked = {"id": "1", "question": "Where?", "reference_answer": "", "response": "I don't know"}
     assert diagnose(CaseRecord(**asked, category="5")).rows[0]["label"] == "correct"

@@ -17,6 +17,10 @@ ENTRY_START = re.compile(r"^[ \t]*(?:[-–•] |(?=Name: ))", re.MULTILINE)
 COMMENT = re.compile(r"^[ \t]*#.*\n?|(?<=\S)  # .*", re.MULTILINE)
 BULLET = re.compile(r"[ \t]{0,16}(?:[-–•*]|\d{1,3}[.)]|\[\d{1,3}\]) +(?=\S)")
 NUMBERED_SECTION = re.compile(r"^#{1,6} *[A-Za-z ]{1,30} #?\d{1,4}\b.*", re.MULTILINE)
+NUMBER = re.compile(r"[ \t]{0,16}\[?(?P<n>\d{1,3})(?P<style>[].)]) +(?=\S)")
+BRACKETED = re.compile(r"^\[\d{1,3}\] ", re.MULTILINE)
+RULE = re.compile(r"(?<=\S)\n-{3,20}\n(?=\S)")
+HEADING = re.compile(r"#.*|[^-–•* \t].*:\s*")
 PREAMBLE = " represent relevant context"
 SECTION_NAMES = {
     "fact": FACTS,
@@ -59,17 +63,23 @@ def context_hits(context: str) -> tuple[Hit, ...]:
 
 
 def _untagged(context: str) -> Iterator[tuple[str, str, object, object, bool]]:
-    """Sections such as `## Memory 3`, or bullets under headings. Other prose has no rank."""
+    """Passages between rules, sections such as `## Memory 3`, or bullets. Prose has no rank."""
+    if len(passages := RULE.split(context)) > 2 and not BRACKETED.search(context):
+        yield from (("", text, "", "", True) for text in map(str.strip, passages) if text)
+        return
     opening, *numbered = NUMBERED_SECTION.split(context)
-    if numbered:
+    if numbered and not BRACKETED.search(opening):
         yield from _untagged(opening)
         yield from (("", text, "", "", True) for text in map(str.strip, numbered) if text)
         return
     store, continues, after_gap = "", False, True
     entries: list[tuple[str, list[str], bool]] = []
-    for line in context.splitlines():
+    lines = context.splitlines()
+    for line, within_a_hit in zip(lines, _within_numbered_hits(lines), strict=True):
         words = line.partition("  # ")[0].strip()
-        if bullet := BULLET.match(words):
+        if within_a_hit and entries:
+            entries[-1][1].append(line.rstrip())
+        elif bullet := BULLET.match(words):
             entries.append((store, [words[bullet.end() :]], True))
             continues = not DATE_RANGE.search(words, max(len(words) - 120, 0))
         elif words.startswith("#") or (after_gap and words.endswith(":")) or PREAMBLE in words:
@@ -83,6 +93,24 @@ def _untagged(context: str) -> Iterator[tuple[str, str, object, object, bool]]:
         after_gap = not words or not continues
     for store, lines, ranked in entries:
         yield store, *_dated("\n".join(lines).strip()), ranked
+
+
+def _within_numbered_hits(lines: list[str]) -> list[bool]:
+    """Whether each line belongs to a numbered hit above it, whose own lists are no hits."""
+    within = [False] * len(lines)
+    marks = [(at, mark) for at, line in enumerate(lines) if (mark := NUMBER.match(line))]
+    marks = [(at, mark) for at, mark in marks if mark["style"] == marks[0][1]["style"]]
+    marks = [(at, mark) for at, mark in marks if mark.start("n") <= marks[0][1].start("n")]
+    for (start, mark), (end, following) in zip(
+        marks, [*marks[1:], (len(lines), None)], strict=False
+    ):
+        counts_on = int(following["n"]) > int(mark["n"]) if following else mark["style"] == "]"
+        if not counts_on:
+            # A heading then opens the next list.
+            headings = (at for at in range(start + 1, end) if HEADING.fullmatch(lines[at]))
+            end = next(headings, end)
+        within[start + 1 : end] = [True] * (end - start - 1)
+    return within
 
 
 def _dated(text: str) -> tuple[str, str, str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -10,15 +9,21 @@ from pydantic import ValidationError
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import Item, Source, json_items
 from annotations.core.importing.files.validation import describe
+from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces import hypotheses, sessions
 from annotations.core.importing.traces.chains import BadEvent
 from annotations.core.importing.traces.classic import CLASSIC
 from annotations.core.importing.traces.events import EVENTS
-from annotations.core.importing.traces.failures import FAILURES
+from annotations.core.importing.traces.failures import (
+    FAILURES,
+    lost_conversation,
+    with_failure_noted,
+)
 from annotations.core.importing.traces.format import Format, Result
 from annotations.core.importing.traces.graph_facts import GRAPH_FACTS
 from annotations.core.importing.traces.native import NATIVE
 from annotations.core.importing.traces.other_kinds import other_kind
+from annotations.core.importing.traces.reruns import Reruns, Row, rerun_notice
 from annotations.core.importing.traces.run_logs import log_items, record_id, unwrapped
 from annotations.core.importing.traces.subjects import SUBJECTS
 
@@ -33,9 +38,7 @@ FORMATS = (
     sessions.LOCOMO_SESSIONS,
     CLASSIC,
     EVENTS,
-    hypotheses.ANSWERED_DATASET,
-    hypotheses.DATASET,
-    hypotheses.HYPOTHESES,
+    *hypotheses.FORMATS,
 )
 RECORDS_TO_DETECT = 100
 
@@ -65,20 +68,52 @@ def detect(source: Source) -> Detected | None:
 def _first_items(source: Source) -> Iterator[Item]:
     """The reader of results meets any fault again, and streams what is too large here."""
     with suppress(BadFile):
-        items = islice(json_items(source.quietly()), RECORDS_TO_DETECT)
-        yield from (item for item in items if isinstance(item, Item))
+        left = RECORDS_TO_DETECT
+        for item in json_items(source.quietly()):
+            if isinstance(item, Item):
+                yield item
+            left -= not (isinstance(item, Item) and _format_of(item) is FAILURES)
+            if not left:
+                return
 
 
 def read_records(source: Source, found: Detected) -> Iterator[Result]:
     """Each record is read as what it is. One of no format is checked against the file's."""
     usual = CLASSIC if found.format is FAILURES else found.format
-    for item in log_items(source) if found.is_run_log else json_items(source):
-        yield read_item(item, _format_of(item) or usual) if isinstance(item, Item) else item
+    replaced = _reruns(source).replaced() if usual in (NATIVE, GRAPH_FACTS) else {}
+    for number, item in enumerate(log_items(source) if found.is_run_log else json_items(source)):
+        if number not in replaced:
+            yield read_item(item, _format_of(item) or usual) if isinstance(item, Item) else item
+            yield from lost_conversation(item) if isinstance(item, Item) else ()
+    if replaced:
+        yield Notice(source.name, "", rerun_notice(len(replaced)))
+
+
+def _reruns(source: Source) -> Reruns:
+    reruns = Reruns()
+    with suppress(BadFile):
+        for number, item in enumerate(json_items(source.quietly())):
+            if isinstance(item, Item) and isinstance(item.value, dict) and "id" in item.value:
+                get = item.value.get
+                question, setup = hash(str(get("question") or "")), hash(str(get("setup")))
+                row = Row(number, str(get("id")), question, setup, bool(get("response")))
+                reruns.lists[(item.key or "",)].append(row)
+    return reruns
+
+
+def _with_blank_response(item: Item) -> Item:
+    """A response that is null, or absent beside an error, is one that the system did not give."""
+    fields = item.value if isinstance(item.value, dict) else {}
+    for question, response in (("question", "response"), ("qa_question", "qa_response")):
+        given_up = response in fields or fields.get("error")
+        if question in fields and given_up and fields.get(response) is None:
+            return item._replace(value=fields | {response: ""})
+    return item
 
 
 def read_item(item: Item, reader: Format) -> Result:
     try:
-        return reader.read(item)
+        return with_failure_noted(reader.read(_with_blank_response(item)))
     except BadFile as error:
         return error
     except ValidationError as error:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces import backends
 from annotations.core.importing.traces.chains import RawWrite, writes
 from annotations.core.importing.traces.event_shapes import (
@@ -16,7 +15,7 @@ from annotations.core.importing.traces.event_shapes import (
     Envelope,
     Manifest,
 )
-from annotations.core.importing.traces.failures import failed_run
+from annotations.core.importing.traces.failures import failed
 from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL, RawQuestion
 from annotations.core.importing.traces.scores import unscored
@@ -32,14 +31,12 @@ def matches(fields: Fields) -> bool:
     return "events" in fields and ("qa" in fields or "trace_id" in fields)
 
 
-def read(item: Item, manifest: Manifest = NO_MANIFEST) -> CaseRecord | Notice:
+def read(item: Item, manifest: Manifest = NO_MANIFEST) -> CaseRecord:
     envelope = parse(Envelope, item)
     key = envelope.record_id or envelope.trace_id
-    if unfinished := envelope.unfinished():
-        return failed_run(item, key, unfinished.failure())
-    qa = envelope.qa
+    qa, unfinished = envelope.qa, envelope.unfinished()
     responses = [qa.response, *(e.output.response for e in reversed(envelope.stage(GENERATION)))]
-    if all(response is None for response in responses):
+    if not unfinished and all(response is None for response in responses):
         raise item.bad("it is missing or null", "qa.response")
     setup = _setup(envelope, manifest)
     trace = backends.traced(setup.system, _steps(envelope), _hits(envelope, setup.system))
@@ -51,7 +48,8 @@ def read(item: Item, manifest: Manifest = NO_MANIFEST) -> CaseRecord | Notice:
         question_id=qa.question_id,
         question_date=qa.question_date or envelope.metadata.question_date or "",
     )
-    return question.case(key, trace, setup, fills_in_traps=True)
+    case = question.case(key, trace, setup, fills_in_traps=True)
+    return failed(case, unfinished.failure()) if unfinished else case
 
 
 def _setup(envelope: Envelope, manifest: Manifest) -> Setup:

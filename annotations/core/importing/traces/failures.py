@@ -1,35 +1,107 @@
-"""What MemEval's runners write in the place of a case when the run fails."""
+"""Questions on which the system failed. Each is a case with a blank response."""
+
+import re
+from collections.abc import Iterator
+from typing import TypeVar
 
 from annotations.core.importing.files import Item
 from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces.format import Fields, Format
+from annotations.core.importing.traces.memeval import RawQuestion, key_of
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Trace
+
+Record = TypeVar("Record", bound=CaseRecord)
 
 LONGEST_REASON = 300
+UNKNOWN_QUESTION = "The file does not give the question"
+_ERROR = (
+    "error|exception|erreur|fehler|errore|erro|fout|błąd|hata|lỗi|kesalahan|ошибка|помилка|خطأ"
+    "|خطا|त्रुटि|错误|錯誤|异常|エラー|오류|에러"
+)
+_FAILED = r"fail(?:ed|ure)|timed? ?out|失败|失敗|出错|出錯|超时|실패"
+_CALL = r"(?:api|llm|http|request|call|connection|server|model|generation|search|query|internal) "
+TROUBLE = re.compile(rf"{_ERROR}|{_FAILED}|rate.?limit|\b[45]\d\d\b", re.IGNORECASE)
+_OPENINGS = (
+    rf"(?:{_CALL}){{0,3}}(?:{_ERROR}|{_FAILED})(?: code| \d+)?\s?(?:[:：\]>]|[.!。]?$)",
+    rf"(?:{_CALL}){{1,3}}(?:error|failed|timed out)\b",
+    rf"(?:{_ERROR}) (?:\w+ing|occurred|in|al|lors|bei\w*|durante|ao|при)\b[^.:\n]{{0,60}}:",
+    r"(?-i:[\w.]{1,60}(?:Error|Exception))[:(]|traceback \(most recent",
+    r"(?:sorry\W+)?(?:an? (?:\w+ )?error (?:has )?occurred|i encountered an error)",
+    r"(?:failed|unable) to (?:generate|get) (?:an? |the )?(?:answer|response)",
+    r"error (?:generating|processing|calling)|rate limit (?:exceeded|reached)",
+    r"[45]\d\d:? (?:internal server|too many requests|bad gateway|service unavail|\w+ error)",
+    r"\"error\": ",
+    r"(?:une erreur (?:s'est produite|est survenue)|ein fehler ist|es ist ein fehler)",
+    r"(?:se ha producido|ocurrió|ocorreu|si è verificato) u[nm] erro|произошла ошибка",
+    r"(?:抱歉\W)?(?:API|LLM|模型)? ?(?:调用|调取|請求|请求|生成|处理|检索|服务|系统|连接|网络|发生)"
+    r"\w{0,10}(?:错误|錯誤|异常|失败|失敗|出错|超时)",
+    r"\w{0,12}(?:エラーが発生|오류가 발생)",
+)
+_ERROR_MESSAGE = re.compile(rf"\W{{0,4}}(?:{'|'.join(_OPENINGS)})", re.IGNORECASE)
 
 
-class FailedRun(Notice):
-    """A question that the system gave no answer to."""
+def is_error_message(text: str) -> bool:
+    return bool(_ERROR_MESSAGE.match(text.strip()))
+
+
+def failed(case: Record, error: object) -> Record:
+    reason = " ".join(str(error).split())[:LONGEST_REASON]
+    return case.model_copy(update={"response": "", "error": reason})
+
+
+def with_failure_noted(case: Record) -> Record:
+    """An error message is no response, unless the question is itself about an error."""
+    if not case.answered:
+        return failed(case, case.error)
+    if is_error_message(case.response) or TROUBLE.search(case.error):
+        about_one = TROUBLE.search(f"{case.question} {case.reference_answer}")
+        return failed(case, case.error or case.response) if case.error or not about_one else case
+    return case
+
+
+def unknown_question(name: str) -> str:
+    """It stands in for the question until a later record gives it."""
+    return f"{UNKNOWN_QUESTION} of {name}."
+
+
+def failed_run(key: str, error: object, name: str = "") -> CaseRecord:
+    question = unknown_question(name or key)
+    return failed(CaseRecord(id=key, question=question, reference_answer="", response=""), error)
+
+
+def marks_of(case: CaseRecord) -> list[tuple[str, ...]]:
+    """A failure and its later answer share one of these. A failure is known by its first."""
+    by_key = (case.id,)
+    if case.question.startswith(UNKNOWN_QUESTION):
+        return [by_key]
+    return [(case.question, case.reference_answer, case.dialogue_id), by_key]
 
 
 def matches(fields: Fields) -> bool:
-    return (
-        bool(fields.get("error"))
-        and "reference_answer" not in fields
-        and any(name in fields for name in ("qa_question", "question_id", "record_id"))
-    )
+    """One that has its question under another name is left to the reader of that format."""
+    unasked = fields.keys().isdisjoint({"question", "query", "qa", "hypothesis"})
+    named = any(name in fields for name in ("qa_question", "question_id", "record_id", "id"))
+    return bool(fields.get("error")) and unasked and named
 
 
-def failed_run(item: Item, subject: object, error: object) -> Notice:
-    reason = " ".join(str(error).split())[:LONGEST_REASON]
-    what = f"the run failed on {subject}" if subject else "the run failed here"
-    return FailedRun.about(item, f"{what}, so there is no case ({reason})")
+def read(item: Item) -> CaseRecord:
+    fields = {name: value for name, value in item.value.items() if value is not None}
+    key = str(fields.get("record_id") or fields.get("id") or key_of(item))
+    if not str(fields.get("qa_question", "")).strip():
+        return failed_run(key, fields["error"], str(fields.get("question_id", "")))
+    asked = RawQuestion.model_validate({"qa_answer": ""} | fields | {"qa_response": ""})
+    return failed(asked.case(key, Trace(), None), fields["error"])
 
 
-def read(item: Item) -> Notice:
-    subject = item.value.get("record_id") or item.value.get("question_id")
-    if isinstance(subject, str) and subject.endswith("_error"):
-        subject = f"the whole of conversation {subject.removesuffix('_error')}"
-    return failed_run(item, subject, item.value["error"])
+def lost_conversation(item: Item) -> Iterator[Notice]:
+    name = str(item.value.get("question_id")) if isinstance(item.value, dict) else ""
+    if name.endswith("_error") and matches(item.value):
+        yield Notice.about(
+            item,
+            f"the run failed on the whole of conversation {name.removesuffix('_error')}. The file "
+            "does not list its questions, so they count as one wrong answer",
+        )
 
 
 FAILURES = Format("MemEval failure records", matches, read)

@@ -17,5 +17,5 @@ Result = CaseRecord | BadFile | Notice
 class Format:
     name: str
     matches: Callable[[Fields], bool]
-    read: Callable[[Item], CaseRecord | Notice]
+    read: Callable[[Item], CaseRecord]
     """Raises `BadFile` for a record that it cannot use."""

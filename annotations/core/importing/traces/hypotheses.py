@@ -3,23 +3,26 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Self
+from itertools import chain
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import Item, Source, json_items, parse
 from annotations.core.importing.inputs import InputFile, Notice
+from annotations.core.importing.traces.failures import failed
 from annotations.core.importing.traces.format import Fields, Format, Result
 from annotations.core.importing.traces.memeval import LONGMEMEVAL
 from annotations.core.importing.traces.questions import reference
 from annotations.core.importing.traces.results.finding import flatten
-from annotations.core.importing.traces.results.judges import read_verdict
-from annotations.core.records import CaseRecord, ResultRecord, Setup
+from annotations.core.importing.traces.results.judges import Judge
+from annotations.core.importing.traces.results.options import ReadingOptions
+from annotations.core.importing.traces.results.reading import judge_of
+from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Speaking, Trace, Turn, Value
 
 SETUP = Setup(dataset=LONGMEMEVAL)
-JUDGED = "autoeval_label"
 NO_DATASET = (
     "LongMemEval hypotheses hold no questions; import the dataset's file together with this one "
     "(memeval import_traces STUDY hypotheses.jsonl longmemeval_s.json)"
@@ -32,7 +35,8 @@ NO_HYPOTHESES = (
 
 class Hypothesis(Value):
     question_id: str = Field(min_length=1, max_length=200)
-    hypothesis: str
+    hypothesis: str = ""
+    error: Any = ""
 
 
 class HaystackMessage(Value):
@@ -90,17 +94,25 @@ class LongMemEvalQuestion(Value):
         )
 
 
-def with_datasets(source: Source, datasets: Sequence[Source]) -> InputFile[CaseRecord]:
+def with_datasets(
+    source: Source, datasets: Sequence[Source], options: ReadingOptions
+) -> InputFile[CaseRecord]:
     """The hypotheses as cases. Progress follows the datasets, which dwarf them."""
     if not datasets:
         raise source.bad(NO_DATASET)
     size = sum(dataset.size() for dataset in datasets)
-    return InputFile(source.name, _results(source, datasets), HYPOTHESES.name, source.path, size)
-
-
-def _results(source: Source, datasets: Sequence[Source]) -> Iterator[Result]:
     waiting: dict[str, Item] = {}
-    yield from _collect(source.quietly(), waiting)
+    remarks = list(_collect(source.quietly(), waiting))
+    rows = [flatten(item.value) for item in waiting.values()]
+    judge = judge_of(source, rows, options) if rows else Judge("")
+    name = (ANSWERED_DATASET if source in datasets else HYPOTHESES).name
+    entries = chain(remarks, _results(source, datasets, waiting, judge))
+    return InputFile(source.name, entries, name, source.path, size)
+
+
+def _results(
+    source: Source, datasets: Sequence[Source], waiting: dict[str, Item], judge: Judge
+) -> Iterator[Result]:
     done = 0
     for dataset in datasets:
         for item in json_items(replace(dataset, progress=source.progress).after(done)):
@@ -109,7 +121,7 @@ def _results(source: Source, datasets: Sequence[Source]) -> Iterator[Result]:
             elif isinstance(item.value, dict) and (
                 answered := waiting.pop(str(item.value.get("question_id")), None)
             ):
-                yield _case(item, answered)
+                yield _case(item, answered, judge)
         done += dataset.size()
     names = " or ".join(dataset.name for dataset in datasets)
     for question_id, item in waiting.items():
@@ -129,21 +141,19 @@ def _collect(source: Source, waiting: dict[str, Item]) -> Iterator[BadFile | Not
         if earlier := waiting.get(answer.question_id):
             message = f"{answer.question_id} is answered again later; only its last answer is read"
             yield Notice.about(earlier, message)
-        waiting[answer.question_id] = item
+        own = {name: value for name, value in item.value.items() if "haystack" not in name}
+        waiting[answer.question_id] = item._replace(value=own)
 
 
-def _case(question: Item, answered: Item) -> CaseRecord | BadFile:
+def _case(question: Item, answered: Item, judge: Judge) -> CaseRecord | BadFile:
     try:
-        return _answered(question, answered)
+        answer = parse(Hypothesis, answered)
+        case = parse(LongMemEvalQuestion, question).case(answer.hypothesis)
     except BadFile as error:
         return error
-
-
-def _answered(question: Item, answered: Item) -> CaseRecord:
-    case = parse(LongMemEvalQuestion, question).case(parse(Hypothesis, answered).hypothesis)
-    if JUDGED not in answered.value:
-        return case
-    return ResultRecord(**dict(case), verdict=read_verdict(flatten(answered.value), JUDGED))
+    return judge.judged(
+        case if case.answered else failed(case, answer.error), flatten(answered.value)
+    )
 
 
 def _refuse(cause: str, item: Item) -> CaseRecord:
@@ -163,7 +173,8 @@ def _is_hypothesis(fields: Fields) -> bool:
 ANSWERED_DATASET = Format(
     "LongMemEval questions with hypotheses",
     lambda fields: _is_dataset(fields) and _is_hypothesis(fields),
-    lambda item: _answered(item, item),
+    partial(_refuse, "it is a LongMemEval question, among records of another format"),
 )
 DATASET = Format("LongMemEval dataset", _is_dataset, partial(_refuse, NO_HYPOTHESES))
 HYPOTHESES = Format("LongMemEval hypotheses", _is_hypothesis, partial(_refuse, NO_DATASET))
+FORMATS = (ANSWERED_DATASET, DATASET, HYPOTHESES)

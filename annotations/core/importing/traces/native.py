@@ -1,6 +1,7 @@
 """The native format: each record is a `CaseRecord`."""
 
 from annotations.core.importing.files import Item, parse
+from annotations.core.importing.traces.failures import with_failure_noted
 from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.questions import category_name, reference
 from annotations.core.importing.traces.results.finding import flatten
@@ -28,6 +29,7 @@ def matches(fields: Fields) -> bool:
 
 def completed(case: CaseRecord) -> CaseRecord:
     """The case with its category named and, unless it says so itself, what is expected."""
+    case = with_failure_noted(case)
     category = category_name(case.category)
     expected = case.expected
     if "expected" not in case.model_fields_set:

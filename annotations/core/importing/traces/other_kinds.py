@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from annotations.core.importing.traces.format import Fields
 from annotations.core.importing.traces.results.names import field_of, plain
 
-TRACE_FIELDS = ("id", "person1", "subjects", "speaker_1_memories")
+TRACE_FIELDS = ("id", "person1", "subjects", "speaker_1_memories", "hypothesis")
 
 
 def is_result(names: Iterable[str]) -> bool:

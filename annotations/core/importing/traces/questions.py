@@ -6,6 +6,7 @@ from typing import TypedDict
 from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, Expected
 
 RUBRIC_CATEGORY = "single-session-preference"
+ABSTENTION_CATEGORY = "abstention"
 ABSTENTION_SUFFIX = "_abs"
 # The two adversarial questions that LoCoMo answers. Its licence keeps their words out of here.
 ANSWERED_ADVERSARIAL = frozenset({"1a73da3664d914be", "a1bd052790bdd4e9"})
@@ -28,7 +29,10 @@ def reference(
     answer: str, category: str, *, question_id: str = "", trap: str = ""
 ) -> ReferenceFields:
     category = category_name(category)
-    if question_id.endswith(ABSTENTION_SUFFIX) or (category == ADVERSARIAL and not answer):
+    unanswerable = (
+        question_id.endswith(ABSTENTION_SUFFIX) or category.lower() == ABSTENTION_CATEGORY
+    )
+    if unanswerable or (category == ADVERSARIAL and not answer):
         expected = Expected.ABSTENTION
     elif category == RUBRIC_CATEGORY:
         expected = Expected.RUBRIC

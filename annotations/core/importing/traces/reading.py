@@ -6,7 +6,7 @@ from pathlib import Path
 from annotations.core.importing.files import Progress, Source
 from annotations.core.importing.inputs import InputFile
 from annotations.core.importing.traces import hypotheses
-from annotations.core.importing.traces.dispatch import detect, read_records
+from annotations.core.importing.traces.dispatch import Detected, detect, read_records
 from annotations.core.importing.traces.format import Result
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.importing.traces.results.reading import open_results
@@ -34,21 +34,31 @@ def open_trace_files(
     shown = names or [str(path) for path in paths]
     sources = [Source(path, name, progress) for path, name in zip(paths, shown, strict=True)]
     options = options or ReadingOptions()
-    told = bool(options.records or options.fields)
-    detected = [(each, None if each.is_folder() or told else detect(each)) for each in sources]
+    detected = [(each, None if each.is_folder() else _detect(each, options)) for each in sources]
     datasets = [s for s, found in detected if found and found.format is hypotheses.DATASET]
     if datasets and not any(f and f.format is hypotheses.HYPOTHESES for _, f in detected):
         raise datasets[0].bad(hypotheses.NO_HYPOTHESES)
+    given_apart = [Source(options.dialogues, str(options.dialogues))] if options.dialogues else []
     inputs: list[InputFile[CaseRecord]] = []
     for given, found in detected:
         source = given.after(sum(input_file.size for input_file in inputs))
         if found is None:
             inputs.append(open_run(source) if source.is_folder() else open_results(source, options))
         elif found.format is hypotheses.HYPOTHESES:
-            inputs.append(hypotheses.with_datasets(source, datasets))
+            inputs.append(hypotheses.with_datasets(source, datasets or given_apart, options))
+        elif found.format is hypotheses.ANSWERED_DATASET:
+            inputs.append(hypotheses.with_datasets(source, [source], options))
         elif found.format is not hypotheses.DATASET:
             entries = read_records(source, found)
             inputs.append(
                 InputFile(source.name, entries, found.format.name, source.path, source.size())
             )
     return inputs
+
+
+def _detect(source: Source, options: ReadingOptions) -> Detected | None:
+    """Named paths make a file a harness's results. Hypotheses may only have their verdict named."""
+    if options.records or options.fields.keys() - {"judged_correct"}:
+        return None
+    found = detect(source)
+    return found if not options.fields or (found and found.format in hypotheses.FORMATS) else None

@@ -73,4 +73,4 @@ def _failures(errors: Source, traces: Source) -> Iterator[Result]:
         if isinstance(item, BadFile):
             yield item
         elif isinstance(item, Item) and (name := record_id(item)) and name not in answered:
-            yield failed_run(item, name, item.value.get("error"))
+            yield failed_run(name, item.value.get("error"))

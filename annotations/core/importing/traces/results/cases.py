@@ -8,7 +8,7 @@ from annotations.core.facts.responses import abstains
 from annotations.core.identity import question_key
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.traces.failures import failed_run
+from annotations.core.importing.traces.failures import TROUBLE, failed_run
 from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL, key_of
 from annotations.core.importing.traces.questions import (
     ABSTENTION_SUFFIX,
@@ -18,12 +18,12 @@ from annotations.core.importing.traces.questions import (
 )
 from annotations.core.importing.traces.results.finding import Found, Values, parsed
 from annotations.core.importing.traces.results.hits import read_hits
-from annotations.core.importing.traces.results.judges import read_verdict
+from annotations.core.importing.traces.results.judges import Judge, is_error
 from annotations.core.importing.traces.results.mapping import REQUIRED, FieldMap, text_of
-from annotations.core.importing.traces.results.names import plain
+from annotations.core.importing.traces.results.names import ERRORS, plain
 from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
 from annotations.core.importing.traces.utterances import LOCOMO_TURN_ID
-from annotations.core.records import LOCOMO_CATEGORIES, ResultRecord, Setup
+from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
 from annotations.core.trace import Trace, Turn
 
 _LONGMEMEVAL_CATEGORY = re.compile(
@@ -34,8 +34,9 @@ _CATEGORIES = {plain(name): name for name in LOCOMO_CATEGORIES.values()}
 
 
 class CaseMaker:
-    def __init__(self, fields: FieldMap, dataset: Dataset, *, own_ids: bool) -> None:
+    def __init__(self, fields: FieldMap, dataset: Dataset, judge: Judge, *, own_ids: bool) -> None:
         self.fields = fields
+        self.judge = judge
         self.dataset = dataset
         self.own_ids = own_ids
         """The person named the path of the id."""
@@ -52,23 +53,24 @@ class CaseMaker:
             else ()
         )
 
-    def case(self, found: Found) -> ResultRecord | Notice:
+    def case(self, found: Found, key: str) -> ResultRecord | Notice:
         values, item, paths = found.values, found.item, self.fields.paths
-        key = self._key(found)
         question, response = self.text(values, "question"), self.text(values, "response")
-        if (error := values.get("error")) and not response.strip():
-            return failed_run(item, key, error)
+        error = self._error(values)
+        if error and not question.strip():
+            return self.judge.judged(failed_run(key, error), values)
         answer, trap = self.text(values, "reference_answer"), self.text(values, "trap")
+        rubric = "\n".join(_texts(parsed(values.get(paths.get("rubric", ""), ""))))
         category = category_name(self.text(values, "category").strip())
         category = _CATEGORIES.get(plain(category), category)
         known = self._choose(self.known(values), category, answer)
-        needs_reference = not (trap or known or is_trap(question, category))
+        needs_reference = not (error or rubric or trap or known or is_trap(question, category))
         blank = not question.strip() or all(paths.get(name) in values for name in REQUIRED)
         if blank and needs_reference and not (answer + response).strip():
             return Notice.about(
                 item, "it has no reference answer and no response, so it is no case"
             )
-        for name in ("question", "response", *["reference_answer"] * needs_reference):
+        for name in ("question", "reference_answer") if needs_reference else ("question",):
             if paths.get(name) not in values:
                 raise item.bad("it is missing or null", paths.get(name, name))
         cited = " ".join(_texts(parsed(values.get(paths.get("evidence", ""), ""))))
@@ -89,20 +91,38 @@ class CaseMaker:
                 self.traps, trap = self.traps + 1, answer
             answer = ""
         system, hits = read_hits(values, self.fields.retrieved)
-        verdict = paths.get("judged_correct")
-        return ResultRecord(
+        if hits and (cutoff := self.fields.cutoff):
+            hits = tuple(hit for hit in hits if (hit.rank or 0) <= cutoff)
+        expected = reference(answer, category, question_id=question_id, trap=trap)
+        if rubric and not answer.strip() and expected["expected"] is Expected.ANSWER:
+            expected["expected"], expected["reference_answer"] = Expected.RUBRIC, rubric
+        case = CaseRecord(
             id=key,
             question=question,
             response=response,
-            **reference(answer, category, question_id=question_id, trap=trap),
+            error=error,
+            **expected,
             question_date=self.text(values, "date"),
             dialogue_id=(known.dialogue if known else self._dialogue(found))[:200],
-            setup=Setup(system=system, dataset=known.dataset if known else dataset),
+            setup=Setup(
+                system=system,
+                dataset=known.dataset if known else dataset,
+                retrieval=f"top_k={self.fields.cutoff}" if self.fields.cutoff else "",
+            ),
             trace=Trace(evidence=evidence, retrieved=hits),
-            verdict=read_verdict(values, verdict) if verdict else None,
         )
+        return self.judge.judged(case, values)
 
-    def _key(self, found: Found) -> str:
+    def _error(self, values: Values) -> str:
+        """Beside a response, an error is the judge's in a file that has a judge."""
+        outer = self.fields.paths.get("response", "").rpartition(".")[0]
+        errors = (values.get(path) for name in ERRORS for path in (name, f"{outer}.{name}"))
+        error = str(next(filter(is_error, errors), ""))
+        if not self.text(values, "response").strip():
+            return error
+        return error if not self.judge.path and TROUBLE.search(error) else ""
+
+    def key(self, found: Found) -> str:
         item, dialogue = found.item, self.text(found.values, "dialogue")
         self._positions[dialogue] += 1
         # Version 0.1 read mem0's layout, and its cases keep their ids.

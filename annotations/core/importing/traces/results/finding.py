@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from annotations.core.importing.files import Item, Source, limits
 from annotations.core.importing.files.items import has_lines, json_lines
 from annotations.core.importing.files.json_reader import JsonReader
 from annotations.core.importing.files.sheets import is_json, table_rows
-from annotations.core.importing.traces.results.names import ANSWER, field_of
+from annotations.core.importing.traces.results.names import ANSWER, ERRORS, field_of
 
 Keys = tuple[str, ...]
 Values = dict[str, Any]
@@ -42,6 +42,16 @@ def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Values:
     return values
 
 
+def _at(value: Any, path: str) -> Any:
+    for key in re.split(r"\]?[.[]", path.removesuffix("]")):
+        value = parsed(value)
+        try:
+            value = value[int(key)] if isinstance(value, list) else value[key]
+        except (LookupError, TypeError, ValueError):
+            return None
+    return value
+
+
 def _answers(paths: Iterable[str]) -> bool:
     return not {"response", "reference_answer", ANSWER}.isdisjoint(map(field_of, paths))
 
@@ -54,10 +64,11 @@ def _responds(paths: Iterable[str]) -> bool:
 class Finder:
     """Yields every object that has a question, and those in arrays that could be records."""
 
-    def __init__(self, source: Source, question: str | None = None) -> None:
+    def __init__(self, source: Source, given: Mapping[str, str]) -> None:
         self.source = source
-        self.question = question
-        """Its path, where the person has named it."""
+        self.given = given
+        """The paths that the person has named."""
+        self.question = given.get("question")
 
     def __iter__(self) -> Iterator[Found | BadFile]:
         if not is_json(self.source):
@@ -105,7 +116,9 @@ class Finder:
         several = False
         for number, key in enumerate(reader.members()):
             value = yield from self._walk(reader, (*keys, key))
-            if values := self._as_record(value):
+            # After some records, one that failed may have lost its question or its response.
+            cut_short = several and isinstance(value, dict) and self._is_cut_short(value)
+            if values := flatten(value) if cut_short else self._as_record(value):
                 item = Item(value, self.source.name, f"record {key}", number, key)
                 held.append(Found((*keys, "*"), item, values))
                 if several := several or len(held) > 1:
@@ -120,14 +133,22 @@ class Finder:
         return members
 
     def _as_record(self, value: Any) -> Values | None:
-        values = flatten(value) if isinstance(value, dict) else {}
-        return values if self.asks(values) and (_responds(values) or self.question) else None
+        values = self._with_given(flatten(value)) if isinstance(value, dict) else {}
+        ended = _responds(values) or any(map(values.get, ERRORS))
+        return values if self.asks(values) and (ended or self.question) else None
+
+    def _with_given(self, values: Values) -> Values:
+        """A named path may lead into a list, as `choices.0.text` does."""
+        for path in self.given.values():
+            if path not in values and (value := _at(values, path)) is not None:
+                values[path] = value
+        return values
 
     def _within(self, keys: Keys, item: Item, inherited: Values | None = None) -> Iterator[Found]:
         """An array's element is a record, or holds some, as a conversation holds its questions."""
         if not isinstance(item.value, dict):
             return
-        values = flatten(item.value)
+        values = self._with_given(flatten(item.value))
         inner = [
             (path, value)
             for path, value in ({} if self.asks(values) or _answers(values) else values).items()
@@ -145,6 +166,9 @@ class Finder:
                 place = f"{item.place}, {path} {number + 1}"
                 child = Item(record, item.file, place, number, str(item.position))
                 yield from self._within(own, child, shared)
+
+    def _is_cut_short(self, value: dict[str, Any]) -> bool:
+        return not self._as_record(value) and (self.asks(value) or any(map(value.get, ERRORS)))
 
     def _is_like_a_record(self, value: dict[str, Any]) -> bool:
         paths = flatten(value)
@@ -192,9 +216,8 @@ class Finder:
             elif len(cells) > 1:
                 record = {name: Cell(cells.get(n, "")) for n, name in header.items()}
                 keys = (f"sheet {sheet}",) if sheet > 1 else ()
-                yield Found(
-                    keys, Item(record, self.source.name, row.place, position), _nested(record)
-                )
+                item = Item(record, self.source.name, row.place, position)
+                yield Found(keys, item, self._with_given(_nested(record)))
                 position += 1
 
 

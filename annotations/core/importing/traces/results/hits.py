@@ -13,11 +13,25 @@ from annotations.core.trace import Hit
 
 SPEAKER = re.compile(r"(speaker_\w)_(graph_)?memories")
 _ID = re.compile(r"(?=.*\d)[\w:.#-]{1,80}", re.ASCII)
+OPTION = re.compile(r"\(?[A-Za-z]\)?")
+"""The letter of a multiple-choice answer."""
 _NUMBER = re.compile(r"-?\d*\.?\d+(?:e-?\d+)?")
 _PARTS = {
     "text": ("memory", "content", "fact", "text", "page_content", "document", "summary"),
-    "timestamp": ("timestamp", "time_stamp", "date"),
-    "score": ("score", "similarity"),
+    "timestamp": (
+        "timestamp",
+        "time_stamp",
+        "date",
+        "event_date",
+        "event_time",
+        "session_date",
+        "date_time",
+        "datetime",
+        "time",
+        "occurred_at",
+        "created_at",
+    ),
+    "score": ("score", "similarity", "similarity_score", "relevance", "relevance_score", "weight"),
     "valid_from": ("valid_at", "valid_from"),
     "valid_to": ("invalid_at", "valid_to"),
 }
@@ -93,9 +107,10 @@ def _parts(entry: Any) -> Iterator[tuple[str, Any]]:
         texts = {path: text for path, text in flatten(entry).items() if isinstance(text, str)}
         nested = (text for path, text in texts.items() if last_key(path) in _PARTS["text"])
         yield "text", next(nested, "\n".join(f"{path}: {text}" for path, text in texts.items()))
+    metadata = entry["metadata"] if isinstance(entry.get("metadata"), dict) else {}
     for part, names in _PARTS.items():
         for name in names:
-            value = entry.get(name)
+            value = entry.get(name, None if part == "text" else metadata.get(name))
             worded = isinstance(value, str) and (part != "score" or _NUMBER.fullmatch(value))
             if worded or (part != "text" and type(value) in (int, float)):
                 yield part, value

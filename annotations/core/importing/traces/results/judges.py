@@ -1,9 +1,14 @@
 """A harness's own verdict on a response."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
+from annotations.core.importing.comparison import quoted
+from annotations.core.importing.traces.failures import is_error_message, with_failure_noted
 from annotations.core.importing.traces.results.finding import Cell, Values, parsed
 from annotations.core.importing.traces.results.names import (
     IN_A_VERDICT,
@@ -12,26 +17,48 @@ from annotations.core.importing.traces.results.names import (
     field_of,
     plain,
 )
-from annotations.core.records import HarnessVerdict
+from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord
 
-_YES = "1 1.0 1,0 true yes y correct right pass passed accept accepted ✓"
-_NO = "0 0.0 0,0 false no n incorrect wrong fail failed reject rejected ✗"
-_WORDS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_YES = "true yes y correct c right pass passed accept accepted ✓ ✔ ✅ 正确"
+_NO = "false no n incorrect i wrong fail failed reject rejected ✗ ✘ ❌ 错误"
+_FAULTS = "hallucination hallucinated omission not_attempted not_correct"
+_WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(f"{_NO} {_FAULTS}".split(), 0.0)
+_NO_VERDICT = re.compile(r"-1?|none|null|nan|n/?a|(?:\w+_)?error|timeout|skipped|unjudged")
 _OPENING_WORD = re.compile(r"([a-z]+)(?:[.,:;\n]| -)")
+_NUMBER = re.compile(r"-?\d*[.,]?\d+(?:e-\d+)?")
 _VOTE = re.compile(r".*\d")
 LONGEST_REASON = 5000
 MOST_VOTES = 100
+WORDS_LISTED = 12
+PASS_MARK = 0.5
 
 
-def yes_or_no(value: Any) -> bool | None:
-    """Also of a judge's raw reply, such as `Yes, they match.` or `{"label": "WRONG"}`."""
+def word_of(value: Any) -> str:
+    """Also of a raw reply, such as `Yes, they match.` or `{"label": "WRONG"}`. Blank for none."""
     if isinstance(value, str):
         value = Cell(value).parsed()
     if isinstance(value, dict):
         named = (v for k, v in value.items() if field_of(f"judge.{k}") == "judged_correct")
-        return yes_or_no(next(named, None))
-    said = str(value).strip(" .\n").casefold()
-    return _WORDS.get(opening[1] if (opening := _OPENING_WORD.match(said)) else said)
+        return word_of(next(named, None))
+    said = str(value).strip().rstrip(".").strip("*").casefold()
+    opening = _OPENING_WORD.match(said)
+    for word in (opening[1] if opening else said, said.rpartition("\n")[2]):
+        if word in _WORDS:
+            return word
+    if _NUMBER.fullmatch(said):
+        said = str(float(said.replace(",", "."))).removesuffix(".0")
+    word = "_".join(said.split())
+    return "" if _NO_VERDICT.fullmatch(word) or is_error_message(said) else word
+
+
+def score_of(word: str) -> float | None:
+    if _NUMBER.fullmatch(word) and 0 <= float(word) <= 1:
+        return float(word)
+    return _WORDS.get(word)
+
+
+def yes_or_no(value: Any) -> bool | None:
+    return None if (score := score_of(word_of(value))) is None else score >= PASS_MARK
 
 
 def is_spelled_out(value: Any) -> bool:
@@ -39,7 +66,7 @@ def is_spelled_out(value: Any) -> bool:
     return isinstance(value, str) and value.strip().casefold() in ("correct", "incorrect", "wrong")
 
 
-def votes_in(values: Values, path: str) -> dict[str, bool | None] | None:
+def votes_in(values: Values, path: str) -> dict[str, Any] | None:
     """By name. None where the value is not a list or an object of votes."""
     value = parsed(values.get(path))
     if isinstance(value, list):
@@ -48,26 +75,82 @@ def votes_in(values: Values, path: str) -> dict[str, bool | None] | None:
         return None
     if any(field_of(key) or plain(key) in IN_A_VERDICT | REASONS for key in map(str, value)):
         return None
-    votes = {str(name)[:200]: yes_or_no(vote) for name, vote in value.items()}
+    votes = {str(name)[:200]: vote for name, vote in value.items()}
     # Under `judge`, an object such as `{"cached": false}` describes one call.
-    named = path.casefold().endswith("s") and None not in votes.values()
+    named = path.casefold().endswith("s") and None not in map(yes_or_no, votes.values())
     return votes if named or all(map(_VOTE.match, votes)) else None
 
 
-def read_verdict(values: Values, path: str) -> HarnessVerdict:
-    """Anything but a clear yes or no is a failed call, and so is a verdict beside an error."""
-    value, beside = parsed(values.get(path)), _beside(values, path)
-    reason = next((str(v) for name, v in beside.items() if name in REASONS and v), "")
-    if error := next((v for name, v in beside.items() if name == "error" and _is_error(v)), None):
-        return HarnessVerdict(correct=None, reason=str(error)[:LONGEST_REASON])
-    correct = yes_or_no(value)
-    if votes := votes_in(values, path):
-        cast = list(votes.values())
-        correct = next((side for side in (True, False) if 2 * cast.count(side) > len(cast)), None)
-        reason = reason or f"{cast.count(True)} of {len(cast)} votes accept it."
-    elif correct is None:
-        reason = reason or (f"The file gives {str(value)[:200]!r}." if value else "")
-    return HarnessVerdict(correct=correct, votes=votes or {}, reason=reason[:LONGEST_REASON])
+class Judge:
+    """Reads the verdicts at one path. Let it `survey` every record first."""
+
+    def __init__(self, path: str, right: Iterable[str] = ()) -> None:
+        self.path = path
+        self.right = set(map(word_of, right))
+        """What the person says means right."""
+        self.words: Counter[str] = Counter()
+
+    def survey(self, values: Values) -> None:
+        given = votes_in(values, self.path) or {"": values.get(self.path)}
+        self.words.update(filter(None, map(word_of, given.values())))
+
+    def doubt(self) -> str:
+        """Why the verdicts cannot be read yet, if they cannot."""
+        unknown = [word for word, _ in self.words.most_common() if score_of(word) is None]
+        if not unknown or self._told or any(map(_WORDS.get, self.right)):
+            return ""
+        words = dict.fromkeys([*unknown[: WORDS_LISTED - 2], *self.words])
+        listed = [
+            f"{quoted(word.replace('_', ' '))} ({self.words[word]:,})"
+            for word in islice(words, WORDS_LISTED)
+        ]
+        return (
+            f"it is not known which verdicts in {self.path} mean that the response is right. It "
+            f"holds {', '.join(listed)}{' and more' if len(words) > WORDS_LISTED else ''}. Name "
+            "each value that means right (--right VALUE), and the unknown ones left mean wrong"
+        )
+
+    @cached_property
+    def graded(self) -> bool:
+        return not self._told and any(score_of(word) not in (0, 1, None) for word in self.words)
+
+    @cached_property
+    def _told(self) -> bool:
+        return not self.right.isdisjoint(self.words)
+
+    def verdict(self, values: Values) -> HarnessVerdict:
+        """A missing verdict is a failed call, and so is one beside an error."""
+        value, beside = values.get(self.path), _beside(values, self.path)
+        reason = next((str(v) for name, v in beside.items() if name in REASONS and v), "")
+        if is_error(error := beside.get("error")):
+            return HarnessVerdict(correct=None, reason=str(error)[:LONGEST_REASON])
+        correct = self._accepts(value)
+        votes = {n: self._accepts(v) for n, v in (votes_in(values, self.path) or {}).items()}
+        if cast := list(votes.values()):
+            correct = next((s for s in (True, False) if 2 * cast.count(s) > len(cast)), None)
+            reason = reason or f"{cast.count(True)} of {len(cast)} votes accept it."
+        elif correct is None:
+            reason = reason or (f"The file gives {str(value)[:200]!r}." if value else "")
+        score = score_of(word_of(value)) if self.graded else None
+        return HarnessVerdict(
+            correct=correct, score=score, votes=votes, reason=reason[:LONGEST_REASON]
+        )
+
+    def judged(self, case: CaseRecord, values: Values) -> ResultRecord:
+        """Whatever a judge made of a failure, it is wrong."""
+        case = with_failure_noted(case)
+        verdict = self.verdict(values) if self.path else None
+        if verdict and not case.answered:
+            verdict = HarnessVerdict(correct=False, score=0 if self.graded else None)
+        return ResultRecord.model_construct(**dict(case), verdict=verdict)
+
+    def _accepts(self, value: Any) -> bool | None:
+        if not (word := word_of(value)):
+            return None
+        if self._told:
+            # On a scale of the harness's own, `1` or `C` can be the worst grade.
+            return word in self.right or (len(word) > 1 and bool(_WORDS.get(word)))
+        return (score_of(word) or 0) >= PASS_MARK
 
 
 def _beside(values: Mapping[str, Any], path: str) -> dict[str, Any]:
@@ -84,5 +167,5 @@ def _beside(values: Mapping[str, Any], path: str) -> dict[str, Any]:
     return beside
 
 
-def _is_error(value: Any) -> bool:
+def is_error(value: Any) -> bool:
     return bool(value) and str(value).strip().casefold() not in ("", "false", "none", "null", "0")

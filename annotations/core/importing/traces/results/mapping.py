@@ -6,27 +6,37 @@ from itertools import combinations
 from typing import Any
 
 from annotations.core.importing.traces.results.finding import Values, parsed
-from annotations.core.importing.traces.results.hits import SPEAKER, are_ids, can_be_hits, read_hits
+from annotations.core.importing.traces.results.hits import (
+    OPTION,
+    SPEAKER,
+    are_ids,
+    can_be_hits,
+    read_hits,
+)
 from annotations.core.importing.traces.results.judges import (
+    Judge,
     is_spelled_out,
-    read_verdict,
     votes_in,
+    word_of,
     yes_or_no,
 )
 from annotations.core.importing.traces.results.names import (
     ANSWER,
-    OF_A_JUDGE,
+    CUTOFF,
     PREFERRED,
     field_of,
+    is_a_judges_score,
     is_like_a_verdict,
     is_retrieval,
     last_key,
     may_be_a_verdict,
     plain,
 )
+from annotations.core.taxonomy import Outcome
 from annotations.core.trace import Hit
 
 REQUIRED = ("question", "reference_answer", "response")
+_CLASSES = {outcome.value for outcome in Outcome if "." in outcome}
 BY_COLUMNS = (
     "the file has a list of all the questions, and other lists beside it. Save it with one record "
     'for each question, as pandas does with orient="records"'
@@ -45,6 +55,8 @@ class FieldMap:
     paths: dict[str, str]
     """By the names of `--field`, less `retrieved`, and by those of `PREFERRED`."""
     retrieved: tuple[str, ...]
+    cutoff: int
+    """How many of the hits the model saw, or 0 for all."""
 
 
 class Proposal:
@@ -54,12 +66,16 @@ class Proposal:
         self.sample = sample
         self.given = given
         every = dict.fromkeys(path for values in sample for path in values)
-        self.paths = [path for path in every if path not in given.values()]
+        self.cutoffs = sorted({k for path in every if (k := _cutoff(path))})
+        self.cutoff = next(filter(None, map(_cutoff, given.values())), max(self.cutoffs, default=0))
+        self.paths = [
+            path
+            for path in every
+            if path not in given.values() and _cutoff(path) in (0, self.cutoff)
+        ]
         self.found: dict[str, str] = {}
         self.retrieved: tuple[str, ...] = ()
         self.problems: list[Unclear] = []
-        self.unread: list[str] = []
-        """Paths that may hold the judge's verdict, where none clearly does."""
         for name, path in given.items():
             if path and path not in every:
                 self.problems.append(Unclear(name, f"no record has the path {path!r}"))
@@ -70,13 +86,13 @@ class Proposal:
                 self.problems.append(problem)
         for name, wanted in PREFERRED.items():
             named = (p for w in wanted for p in self.paths if last_key(p) == w)
-            fitting = (p for p in named if name == "evidence" or self._is_text(p))
+            fitting = (p for p in named if name in ("evidence", "rubric") or self._is_text(p))
             if path := given.get(name, next(fitting, "")):
                 self.found[name] = path
 
     @property
     def field_map(self) -> FieldMap:
-        return FieldMap(self.found, self.retrieved)
+        return FieldMap(self.found, self.retrieved, self.cutoff)
 
     def _question(self) -> None:
         for path in (self.given.get("question", ""), *self.paths):
@@ -92,7 +108,7 @@ class Proposal:
         answers = self._named(ANSWER)
         open_sides = [side for side in sides if not named[side] and side not in self.given]
         if len(open_sides) == 1:
-            named[open_sides[0]] = answers + self._labels() * bool(answers)
+            named[open_sides[0]] = answers + self._labels() if answers else self._options()
         elif not open_sides and not self.given.keys() & set(sides):
             others = [path for side in sides for path in named[side]]
             for answer in answers:
@@ -106,6 +122,15 @@ class Proposal:
             cause = f"no field is clearly the {side.replace('_', ' ')}"
             self.problems.append(Unclear(side, cause, answers if len(missing) == 2 else ()))
 
+    def _options(self) -> list[str]:
+        """A field such as `retrieved` that holds the letter of an option holds no memories."""
+        return [
+            path
+            for path in filter(is_retrieval, self.paths)
+            if all(OPTION.fullmatch(str(value)) for value in self._values(path) if value != "")
+            and any(self._values(path))
+        ]
+
     def _labels(self) -> list[str]:
         """A `label` in words of its own for each question is the reference in some files."""
 
@@ -116,25 +141,48 @@ class Proposal:
         return [p for p in self.paths if plain(p) == "label" and self._is_text(p) and is_worded(p)]
 
     def _verdict(self) -> None:
-        likely = [path for path in self.paths if may_be_a_verdict(path) and self._values(path)]
+        likely = [path for path in self.paths if may_be_a_verdict(path) and self._words(path)]
+        likely = [p for p in likely if plain(p) != "label" or self._words(p).isdisjoint(_CLASSES)]
         read = list(filter(self._is_verdict, likely))
-        named = [path for path in read if field_of(path) == "judged_correct"] or [
-            path
-            for path in read
-            if is_like_a_verdict(path) or any(map(is_spelled_out, self._values(path)))
-        ]
+        scores = list(filter(is_a_judges_score, read))
+        named = (
+            [path for path in read if field_of(path) == "judged_correct"]
+            or [p for p in read if self._is_plainly_a_verdict(p)]
+            or scores
+            or [p for p in likely if field_of(p) or is_like_a_verdict(p) if self._is_text(p)]
+            or [p for p in read if plain(p) == "score" and self._words(p) <= {"", "0", "1"}]
+        )
         # `evaluation` and `evaluation.correct` are one verdict, and `votes.1` is part of one.
         whole = [p for p in named if not any(p.startswith(f"{other}.") for other in named)]
         whole.sort(key=lambda path: not any(votes_in(each, path) for each in self.sample))
-        settled = self._settle("judged_correct", whole, lambda *at: read_verdict(*at).correct)
-        if not settled and "judged_correct" not in self.given:
-            self.unread = [p for p in likely if p in read or OF_A_JUDGE.search(p) or field_of(p)]
+        # A score that agrees with the verdict says more.
+        whole[:0] = [p for p in scores if whole and self._agree(p, whole[0], _accepted)]
+        if self._settle("judged_correct", whole, _accepted) or "judged_correct" in self.given:
+            return
+        if doubtful := [path for path in likely if path in read or self._is_a_scale(path)]:
+            cause = (
+                f"{' or '.join(doubtful)} may hold a judge's verdicts, or something else. If the "
+                "file has no verdicts, say so (--field judged_correct=)"
+            )
+            raise Unclear("judged_correct", cause, doubtful)
+
+    def _words(self, path: str) -> set[str]:
+        return {word_of(value) for value in self._values(path) if value != ""}
 
     def _is_verdict(self, path: str) -> bool:
         given = [each for each in self.sample if each.get(path, "") != ""]
         read = [votes_in(each, path) or yes_or_no(each[path]) is not None for each in given]
-        graded = any(isinstance(v, int | float) and v not in (0, 1, -1) for v in self._values(path))
-        return 2 * sum(map(bool, read)) >= len(given) > 0 and not graded
+        return 2 * sum(map(bool, read)) >= len(given) > 0
+
+    def _is_plainly_a_verdict(self, path: str) -> bool:
+        named = is_like_a_verdict(path) or last_key(path) == "evaluation"
+        return named or any(map(is_spelled_out, self._values(path)))
+
+    def _is_a_scale(self, path: str) -> bool:
+        """It holds numbers, or a few words again and again."""
+        words = self._words(path) - {""}
+        few = 2 * len(words) <= min(len(self._values(path)), 10)
+        return bool(words) and (few or all(word.replace(".", "").isdecimal() for word in words))
 
     def _retrieved(self) -> None:
         if "retrieved" in self.given:
@@ -143,7 +191,9 @@ class Proposal:
         named = [
             path
             for path in filter(is_retrieval, self.paths)
-            if all(map(can_be_hits, self._values(path))) and not are_ids(self._hits(path))
+            if path not in self.found.values()
+            and all(map(can_be_hits, self._values(path)))
+            and not are_ids(self._hits(path))
         ]
         named = [p for p in named if not any(other.startswith(f"{p}.") for other in named)]
         names = {path: last_key(path) for path in named}
@@ -216,6 +266,14 @@ class Proposal:
 
     def _agree(self, one: str, other: str, read: Callable[[Values, str], Any]) -> bool:
         return all(read(each, one) == read(each, other) for each in self.sample)
+
+
+def _cutoff(path: str) -> int:
+    return int(found[1]) if (found := CUTOFF.search(path)) else 0
+
+
+def _accepted(values: Values, path: str) -> bool | None:
+    return Judge(path).verdict(values).correct
 
 
 def _is_column(value: Any) -> bool:

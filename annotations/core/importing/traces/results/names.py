@@ -40,10 +40,20 @@ PREFERRED = {
     "evidence": ("evidence", "evidence_ids", "answer_session_ids"),
     "trap": ("adversarial_answer",),
     "date": ("question_date",),
+    "rubric": ("rubric", "rubrics"),
 }
 """Where a file has several of these, the first is right, or any would do."""
 
+ERRORS = ("error", "error_message", "error_msg", "exception")
 OF_A_JUDGE = re.compile(r"judg|(?<!retri)eval|grad|verdict")
+CUTOFF = re.compile(r"(?:^|\.)(?:top|cutoff|k)[_@=-]?(?:k_?)?(\d+)\.", re.IGNORECASE)
+"""One question may be answered from its first 10 hits, and again from its first 50."""
+OF_A_SYSTEM = re.compile(
+    r"(?:memory_|answer_)?(?:system|model|method|provider|framework|backend|retriever)(?:_name)?"
+    r"|condition|epoch|trial|seed|run_idx|run_index"
+)
+OF_A_DIALOGUE = re.compile(r"(?:conv|conversation|sample|dialogue|user|persona)_(?:id|idx|index)")
+_GRADES = re.compile(r"rubric|correctness|llm")
 IN_A_VERDICT = _names("label score result value passed pass accepted")
 NOT_A_JUDGE = re.compile(r"bleu|rouge|f1|exact|bert|retriev|recall|(?:^|[._])em(?:$|[._])")
 REASONS = _names("reason reasoning explanation rationale")
@@ -59,7 +69,7 @@ _RETRIEVED = re.compile(
 )
 _NOT_THE_HITS = _names(
     """id ids score scores num count at time token tokens latency method mode query gold all full
-    ground gt expected reference oracle stored"""
+    ground gt expected reference oracle stored question answer"""
 )
 
 
@@ -96,7 +106,13 @@ def is_like_a_verdict(path: str) -> bool:
 def may_be_a_verdict(path: str) -> bool:
     """A `score` of 0 or 1 can as well be an exact match."""
     named = field_of(path) == "judged_correct" or last_key(path) in _MAYBE_A_VERDICT
-    return is_like_a_verdict(path) or (named and _can_judge(path))
+    return is_like_a_verdict(path) or is_a_judges_score(path) or (named and _can_judge(path))
+
+
+def is_a_judges_score(path: str) -> bool:
+    """It stands under a rubric, or beside the response that was made for one cutoff."""
+    graded = _GRADES.search(plain(path)) or CUTOFF.search(path)
+    return bool(graded) and last_key(path).endswith("score") and _can_judge(path)
 
 
 def is_retrieval(path: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from annotations.core.errors import Refused
@@ -40,6 +41,10 @@ class ReadingOptions:
     """Paths by the names of `FIELDS`. A blank path says that the file has no such field."""
     dataset: Callable[[], Dataset] = dict
     """Called only for a file that needs it."""
+    right: Sequence[str] = ()
+    """The verdicts that mean right, in a file that has words of its own."""
+    dialogues: Path | None = None
+    """The dataset's file, for a format that has no questions."""
 
 
 def fields_of_side(fields: Mapping[str, str], side: str) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """Opening a results file: survey it, settle its fields, check them, and then stream its cases."""
 
 import json
+import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,16 +14,20 @@ from annotations.core.importing.comparison import quoted
 from annotations.core.importing.files import Source
 from annotations.core.importing.files.validation import describe
 from annotations.core.importing.inputs import FieldUse, InputFile, Layout, Notice, UnclearLayout
+from annotations.core.importing.traces.failures import is_error_message
 from annotations.core.importing.traces.format import Result
+from annotations.core.importing.traces.reruns import Reruns, Row, rerun_notice
 from annotations.core.importing.traces.results.cases import CaseMaker
 from annotations.core.importing.traces.results.finding import Finder, Found, Keys, Values
+from annotations.core.importing.traces.results.judges import Judge
 from annotations.core.importing.traces.results.mapping import (
     BY_COLUMNS,
     REQUIRED,
     Proposal,
     Unclear,
 )
-from annotations.core.importing.traces.results.options import FIELDS, ReadingOptions
+from annotations.core.importing.traces.results.names import OF_A_DIALOGUE, OF_A_SYSTEM
+from annotations.core.importing.traces.results.options import FIELDS, KnownQuestion, ReadingOptions
 from annotations.core.importing.traces.results.survey import (
     Collection,
     Repeats,
@@ -48,11 +53,12 @@ class _Reader:
     def __init__(self, source: Source, options: ReadingOptions) -> None:
         self.source, self.options = source, options
         given, dataset = options.fields, options.dataset()
-        quiet = Finder(source.quietly(), given.get("question"))
+        quiet = Finder(source.quietly(), given)
         self.collections = survey(quiet, options.records, given.get("response"))
         sample = [each for collection in self.collections.values() for each in collection.sample]
         proposal = Proposal(sample, given)
-        self.maker = CaseMaker(proposal.field_map, dataset, own_ids="id" in given)
+        self.judge = Judge(proposal.found.get("judged_correct", ""), options.right)
+        self.maker = CaseMaker(proposal.field_map, dataset, self.judge, own_ids="id" in given)
         self.layout = _layout(source, self.collections, sample, proposal)
         problems = proposal.problems
         if [each.field for each in problems] == ["reference_answer"] and not problems[0].candidates:
@@ -65,42 +71,56 @@ class _Reader:
                 "answer and a response"
             )
         if problems:
-            raise self._unclear(problems)
-        self.notices = [
-            f"{path} was not read, since it is not clearly a judge's yes or no. If it is, name it "
-            f"as the verdict ({_options({'judged_correct': path})})"
-            for path in proposal.unread[:1]
-        ]
-        self.copies, self.doubled = self._check(quiet)
+            raise _unclear(self.layout, problems)
+        self.notices = list(_readings(proposal, given))
+        self.copies, self.replaced = self._check(quiet)
+        if doubt := self.judge.doubt():
+            raise UnclearLayout(self.layout, doubt)
 
     def entries(self) -> Iterator[Result]:
-        seen: set[int] = set()
         twice = 0
-        for found in self._records(Finder(self.source, self.options.fields.get("question"))):
+        keys: dict[int, str] = {}
+        for number, found in enumerate(self._records(Finder(self.source, self.options.fields))):
             if isinstance(found, BadFile):
                 yield found
-                continue
-            repeated = family_of(found.keys) in self.copies
-            own_id = self.maker.text(found.values, "id")
-            if not repeated and (own_id or found.keys in self.doubled):
-                mark = hash((found.keys, own_id, *self._content(found.values)))
-                repeated = mark in seen
-                seen.add(mark)
-            twice += repeated
-            try:
-                yield from [] if repeated else [self.maker.case(found)]
-            except BadFile as error:
-                yield error
-            except ValidationError as error:
-                yield describe(error, found.item)
+            elif family_of(found.keys) in self.copies:
+                twice += 1
+            elif number in self.replaced:
+                # A key may be a position, and the case keeps the one that it had first.
+                keys[self.replaced[number]] = keys.pop(number, "") or self.maker.key(found)
+            else:
+                yield self._case(found, keys.pop(number, "") or self.maker.key(found))
         if twice:
             self.notices.append(f"{twice:,} records are in the file twice, and are read once")
+        if self.replaced:
+            self.notices.append(rerun_notice(len(self.replaced)))
         if traps := self.maker.traps:
             self.notices.append(
                 f"{traps:,} adversarial questions (category 5) have the trap as their reference "
                 "answer, and are read as expecting abstention"
             )
         yield from (Notice(self.source.name, "", notice) for notice in self.notices)
+
+    def _case(self, found: Found, key: str) -> Result:
+        try:
+            return self.maker.case(found, key)
+        except BadFile as error:
+            return error
+        except ValidationError as error:
+            return describe(error, found.item)
+
+    def _row(self, number: int, values: Values) -> Row:
+        def named(names: re.Pattern[str]) -> list[str]:
+            return [str(value) for path, value in values.items() if names.fullmatch(path)]
+
+        question, answer, response = self._content(values)
+        own_id = self.maker.text(values, "id")
+        asked = [question, *named(OF_A_DIALOGUE)]
+        if not own_id:
+            asked += [answer, self.maker.text(values, "category")]
+        answered = bool(response.strip()) and not is_error_message(response)
+        system = hash(tuple(named(OF_A_SYSTEM)))
+        return Row(number, own_id, hash(tuple(asked)) if question else 0, system, answered)
 
     def _records(self, finder: Finder) -> Iterator[Found | BadFile]:
         for found in finder:
@@ -115,10 +135,13 @@ class _Reader:
             self.maker.text(values, name) for name in ("question", "reference_answer", "response")
         ]
 
-    def _check(self, finder: Finder) -> tuple[set[Keys], set[Keys]]:
-        repeats, matches = Repeats(), Counter[str]()
-        for found in self._records(finder):
+    def _check(self, finder: Finder) -> tuple[set[Keys], dict[int, int]]:
+        repeats, reruns, matches = Repeats(), Reruns(), Counter[str]()
+        differing = []
+        for number, found in enumerate(self._records(finder)):
             if isinstance(found, Found):
+                self.judge.survey(found.values)
+                reruns.lists[found.keys].append(self._row(number, found.values))
                 question, answer, response = self._content(found.values)
                 dialogue = self.maker.text(found.values, "dialogue")
                 repeats.add(found.keys, (dialogue, question, answer), response)
@@ -126,6 +149,8 @@ class _Reader:
                     matches.update(
                         known=1, answer=_bare(answer) in right, response=_bare(response) in right
                     )
+                    if answer and _bare(answer) not in right:
+                        differing.append((question, answer, self.maker.known(found.values)[0]))
         if rivals := repeats.rivals():
             names = [".".join(keys) for keys in rivals]
             self.layout.records = list(dict.fromkeys([*names, *self.layout.records]))
@@ -135,11 +160,21 @@ class _Reader:
                 "Import one at a time, each into a set of its own "
                 f"(--records {shlex.quote(names[0])})",
             )
-        if repeats.answered_twice():
+        copies = repeats.copies(list(self.collections))
+        for keys in [keys for keys in reruns.lists if family_of(keys) in copies]:
+            del reruns.lists[keys]
+        replaced = reruns.replaced()
+        if repeats.answered_twice() and not replaced:
             self.notices.append(
                 "most questions have several different responses, as from several systems or "
                 "runs, and the figures will pool them. Give each system a file of its own"
             )
+        self._check_references(matches, differing)
+        return copies, replaced
+
+    def _check_references(
+        self, matches: Counter[str], differing: list[tuple[str, str, KnownQuestion]]
+    ) -> None:
         paths = self.maker.fields.paths
         if matches["answer"] < matches["response"] >= NEARLY_ALL * matches["known"]:
             answer, response = paths.get("reference_answer", "PATH"), paths["response"]
@@ -156,20 +191,57 @@ class _Reader:
                 f"only {matches['answer']:,} of {matches['known']:,} reference answers are the "
                 f"dataset's; check that {paths['reference_answer']} holds them"
             )
-        return repeats.copies(list(self.collections)), repeats.doubled()
+        elif differing:
+            question, answer, known = differing[0]
+            some = (
+                f"{len(differing):,} reference answers differ"
+                if differing[1:]
+                else "1 reference answer differs"
+            )
+            self.notices.append(
+                f"{some} from the dataset's. For {quoted(question)} the file has {quoted(answer)} "
+                f"and the dataset has {quoted(known.answer)}. The file's are used. To use the "
+                "dataset's, say that the file has none (--field reference_answer=)"
+            )
 
-    def _unclear(self, problems: Sequence[Unclear]) -> UnclearLayout:
-        wanted = {each.field: next(iter(each.candidates), "PATH") for each in problems}
-        if len(set(wanted.values()) - {"PATH"}) < sum(path != "PATH" for path in wanted.values()):
-            wanted = dict.fromkeys(wanted, "PATH")
-        several = len(self.layout.records) > 1
-        records = f"--records {shlex.quote(self.layout.records[0])} " if several else ""
-        paths = [f"  {path}: {value}" for path, value in self.layout.paths.items()]
-        return UnclearLayout(
-            self.layout,
-            f"{'; '.join(map(str, problems))}. Say which path holds what "
-            f"({records}{_options(wanted)}). Its records have these paths:\n" + "\n".join(paths),
+
+def judge_of(source: Source, rows: list[Values], options: ReadingOptions) -> Judge:
+    """For a file whose other fields are known."""
+    proposal = Proposal(rows, options.fields)
+    judge = Judge(proposal.found.get("judged_correct", ""), options.right)
+    layout = _layout(source, {}, rows, proposal)
+    if problems := [each for each in proposal.problems if each.field == "judged_correct"]:
+        raise _unclear(layout, problems)
+    for values in rows:
+        judge.survey(values)
+    if doubt := judge.doubt():
+        raise UnclearLayout(layout, doubt)
+    return judge
+
+
+def _readings(proposal: Proposal, given: Mapping[str, str]) -> Iterator[str]:
+    """The choices that were made for the person."""
+    if len(proposal.cutoffs) > 1 and "response" not in given:
+        path, read = proposal.found["response"], proposal.cutoff
+        other = path.replace(str(read), str(proposal.cutoffs[0]))
+        yield (
+            f"the questions were answered at the cutoffs {', '.join(map(str, proposal.cutoffs))}. "
+            f"Only {read} is read, with its hits. To read another, name its response "
+            f"({_options({'response': other})})"
         )
+
+
+def _unclear(layout: Layout, problems: Sequence[Unclear]) -> UnclearLayout:
+    wanted = {each.field: next(iter(each.candidates), "PATH") for each in problems}
+    if len(set(wanted.values()) - {"PATH"}) < sum(path != "PATH" for path in wanted.values()):
+        wanted = dict.fromkeys(wanted, "PATH")
+    records = f"--records {shlex.quote(layout.records[0])} " if len(layout.records) > 1 else ""
+    paths = [f"  {path}: {value}" for path, value in layout.paths.items()]
+    return UnclearLayout(
+        layout,
+        f"{'; '.join(map(str, problems))}. Say which path holds what "
+        f"({records}{_options(wanted)}). Its records have these paths:\n" + "\n".join(paths),
+    )
 
 
 def _layout(

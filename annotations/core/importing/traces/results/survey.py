@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from annotations.core.errors import BadFile
+from annotations.core.importing.files.sheets import is_json
 from annotations.core.importing.traces.results.finding import Finder, Found, Keys, Values
-from annotations.core.importing.traces.results.names import ANSWER, field_of
+from annotations.core.importing.traces.results.names import ANSWER, ERRORS, PREFERRED, field_of
 
 SAMPLED = 200
 MOST_SHAPES = 200
@@ -48,6 +49,10 @@ class Collection:
     def paths(self) -> set[str]:
         return {path for shape in self.shapes for path in shape}
 
+    def holds_failures(self, finder: Finder) -> bool:
+        named = finder.asks(self.paths) or not self.paths.isdisjoint(PREFERRED["id"][:-1])
+        return named and all(any(map(values.get, ERRORS)) for values in self.sample)
+
 
 def survey(finder: Finder, records: str, response: str | None) -> dict[Keys, Collection]:
     """The collections that have questions and answers, the fullest first. Or else the largest."""
@@ -59,6 +64,11 @@ def survey(finder: Finder, records: str, response: str | None) -> dict[Keys, Col
         elif is_under(each.keys, records) and (len(found) < MOST_LISTS or finder.asks(each.values)):
             found.setdefault(family_of(each.keys), Collection()).add(each)
     if not found:
+        if not (fault or records or is_json(finder.source)):
+            raise finder.source.bad(
+                "no row is a header; results need columns for the question, the reference answer "
+                "and the response"
+            )
         where = f" under {records!r}" if records else ""
         raise fault or finder.source.bad(f"the file holds no records{where}")
     ranked = sorted(found.items(), key=lambda each: (-len(each[1].paths), -each[1].count))
@@ -68,12 +78,13 @@ def survey(finder: Finder, records: str, response: str | None) -> dict[Keys, Col
         for keys, each in asking.items()
         if response in each.paths or {"response", ANSWER} & set(map(field_of, each.paths))
     }
+    if answered:
+        # Some harnesses list the questions that failed apart from the others.
+        answered |= {keys: each for keys, each in ranked if each.holds_failures(finder)}
     return answered or asking or dict([max(ranked, key=lambda each: each[1].count)])
 
 
 MOSTLY = 0.5
-OFTEN = 0.2
-"""LoCoMo itself asks up to 6% of one conversation's questions twice."""
 
 
 @dataclass
@@ -119,11 +130,3 @@ class Repeats:
                 copies.add(family)
             seen |= members[family]
         return copies
-
-    def doubled(self) -> set[Keys]:
-        """The lists in which too many records repeat for the dataset to be the cause."""
-        return {
-            keys
-            for keys, records in self.lists.items()
-            if records.total() - len(records) > OFTEN * records.total()
-        }

@@ -162,7 +162,8 @@ def test_two_systems_in_one_file_are_not_mixed(read):
 
 def test_a_record_that_is_there_twice_is_one_case(read):
     with_ids = [each | {"id": number} for number, each in enumerate(RECORDS)]
-    assert facts(read(RECORDS * 2)) == facts(read([*with_ids, with_ids[0]])) == FACTS
+    assert facts(read(RECORDS * 2)) == FACTS
+    assert facts(read([*with_ids, with_ids[0]])) == [*FACTS[1:], FACTS[0]]
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")

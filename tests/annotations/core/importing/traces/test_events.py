@@ -4,7 +4,6 @@ import shutil
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces import read_traces
 from annotations.core.records import Setup
 from tests.annotations.core.importing.traces.examples import cases, chain, content
@@ -91,21 +90,20 @@ def test_a_later_version_is_refused(read, envelope):
     assert "only version 2" in read([envelope | {"schema_version": "3.0"}])[0].cause
 
 
-def test_a_failed_call_makes_a_notice(read, envelope):
+def test_a_failed_call_makes_a_case_with_no_response(read, envelope):
     envelope["events"][1] |= {"status": "error", "error": {"type": "X", "message": "No quota"}}
-    [notice] = read([envelope])
-    assert notice.message.endswith("no case (memory_update: No quota)")
+    [case] = read([envelope])
+    assert (case.response, case.error) == ("", "memory_update: No quota")
 
 
 def test_a_run_keeps_the_last_rerun_and_reports_what_never_succeeded():
     rerun, first, _, _, failure = read_traces(RUN)
     assert (rerun.place, first.response) == ("line 1", "I don't know the breed.")
-    assert isinstance(failure, Notice)
-    assert "conv-1:q3, so there is no case (Request timed out)" in failure.message
+    assert (failure.id, failure.response, failure.error) == ("conv-1:q3", "", "Request timed out")
 
 
 def test_a_runs_trace_file_alone_gives_the_same_cases():
-    assert cases("run_mem0/traces.jsonl") == cases("run_mem0")
+    assert cases("run_mem0/traces.jsonl") == cases("run_mem0")[:-1]
 
 
 def test_the_manifest_fills_in_what_the_envelopes_omit(run, envelope):
@@ -125,7 +123,7 @@ def test_legacy_lines_read_as_their_merged_file(run):
     rerun, *found, failure = read_traces(run)
     assert "run again" in rerun.message
     assert found == cases("subjects.json")
-    assert "conv-1:q3" in failure.message
+    assert failure.id == "conv-1:q3"
 
 
 def test_a_folder_without_traces_is_refused(run):

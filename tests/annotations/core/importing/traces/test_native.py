@@ -28,14 +28,14 @@ def test_a_score_that_is_no_number_is_left_out(read, score):
 
 def test_what_is_expected_follows_the_category_unless_it_is_stated(read):
     adversarial = LEAST | {"category": 5, "reference_answer": ""}
-    found = read([adversarial, adversarial | {"expected": "answer"}])
+    found = read([adversarial, adversarial | {"id": "q2", "expected": "answer"}])
     assert [case.expected for case in found] == ["abstention", "answer"]
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"response": None}, "field response: it is missing or null"),
+        ({"reference_answer": None}, "field reference_answer: it is missing or null"),
         ({"question": ""}, "field question: it is empty"),
         ({"reference_answer": ["a"]}, "field reference_answer: expected text, found a list"),
         (
@@ -45,7 +45,7 @@ def test_what_is_expected_follows_the_category_unless_it_is_stated(read):
     ],
 )
 def test_a_bad_record_names_its_field_and_spares_the_others(read, change, message):
-    error, case = read([LEAST | change, LEAST])
+    error, case = read([LEAST | change | {"id": "q0"}, LEAST])
     assert str(error).startswith(f"traces.json: record 1, {message}")
     assert case.id == "q1"
 
@@ -114,6 +114,7 @@ CASES = st.builds(
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(some(CASES, 1))
 def test_native_records_round_trip(tmp_path_factory, records):
+    records = tuple(each.model_copy(update={"id": str(n)}) for n, each in enumerate(records))
     path = tmp_path_factory.getbasetemp() / "round-trip.jsonl"
     path.write_text("\n".join(record.model_dump_json() for record in records), encoding="utf-8")
     assert tuple(read_traces(path)) == records

@@ -49,19 +49,17 @@ def test_a_verdict_is_read_in_any_spelling(entries, right, wrong):
 
 
 @pytest.mark.parametrize(
-    ("extra", "offered"),
-    [
-        ({"score": 1}, "score"),
-        ({"llm_score": 0.5}, "llm_score"),
-        ({"grade": "B"}, "grade"),
-        ({"retrieval": {"score": 1.0}}, ""),
-        ({"score": 0.37}, ""),
-    ],
+    "extra", [{"score": 0.37}, {"score": 4}, {"success": True}, {"result": "hit"}]
 )
-def test_what_only_resembles_a_verdict_is_offered_and_not_taken(entries, extra, offered):
+def test_what_may_be_a_verdict_is_asked_about(entries, extra):
+    with pytest.raises(BadFile, match=f"--field judged_correct={next(iter(extra))}"):
+        entries(records(extra))
+
+
+@pytest.mark.parametrize("extra", [{"retrieval": {"score": 1.0}}, {"f1": 0.5}, {"label": "1.1"}])
+def test_a_metric_or_a_class_is_no_verdict(entries, extra):
     cases, notices = entries(records(extra))
-    assert [case.verdict for case in cases] == [None] * 4
-    assert (f"judged_correct={offered}" in notices) == bool(offered)
+    assert ([case.verdict for case in cases], notices) == ([None] * 4, "")
 
 
 def test_a_judges_error_beside_its_verdict_leaves_it_unscored(entries):

@@ -39,16 +39,16 @@ def test_joined_evidence_lines_become_turns(read):
     assert case.trace.evidence[1].text == "Lovely!\nTruly."
 
 
-def test_a_failed_conversation_is_reported_and_is_no_case():
-    notice = list(read_traces(FOLDER / LOCOMO))[-1]
+def test_a_failed_conversation_is_reported_and_counts_as_one_failure():
+    *_, case, notice = read_traces(FOLDER / LOCOMO)
     assert isinstance(notice, Notice)
     assert "whole of conversation conv-2" in notice.message
-    assert "Rate limit reached" in notice.message
+    assert "Rate limit reached" in case.error
 
 
 def test_a_failure_at_the_start_does_not_hide_the_format(read):
     groups = content(LOCOMO)
-    notice, case = read({"0": groups["1"], "1": groups["0"][:1]})
+    _, notice, case = read({"0": groups["1"], "1": groups["0"][:1]})
     assert (notice.place, case.id) == ("record 0_0", "1_0")
 
 
