@@ -3270,6 +3270,12 @@ components:
             type: string
             minLength: 1
           description: 'Results: `NAME=PATH`, once for each.'
+        right:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: 'Results: a verdict that means right, once for each.'
         store_as:
           allOf:
           - $ref: '#/components/schemas/StoreAsEnum'

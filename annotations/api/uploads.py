@@ -54,6 +54,11 @@ class NewUploadSerializer(serializers.Serializer[Any]):
         required=False,
         help_text="Results: `NAME=PATH`, once for each.",
     )
+    right = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="Results: a verdict that means right, once for each.",
+    )
     store_as = serializers.ChoiceField(
         ["gold", "annotator", "each_annotator"],
         required=False,
@@ -143,6 +148,7 @@ class Uploads(APIView):
             reading = {
                 "records": given.pop("records", ""),
                 "paths": parse_fields(given.pop("field", ())),
+                "right": given.pop("right", []),
             }
         form = choices_form(Upload(kind=kind), given)
         refuse_unknown([name for name, value in given.items() if value], form.fields)

@@ -90,6 +90,18 @@ class ResultChoicesForm(TraceChoicesForm):
             self.fields[f"path_{name}"] = self._pick(
                 name.replace("_", " ").capitalize(), usual, listed
             )
+        words = [
+            *(word for each in layouts for word in each.get("verdicts", ())),
+            *initial.get("right", ()),
+        ]
+        if words:
+            self.fields["right"] = forms.MultipleChoiceField(
+                label="Verdicts that mean right",
+                choices={word: word for word in words},
+                required=False,
+                widget=forms.CheckboxSelectMultiple,
+            )
+            self.order_fields(["right"])
 
     def _pick(self, label: str, usual: str, listed: dict[str, str]) -> forms.ChoiceField:
         widget = forms.Select({"data-previews": True})

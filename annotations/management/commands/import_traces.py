@@ -40,7 +40,9 @@ class Command(ImportCommand):
             options["base_model"],
             named=options["set"] is not None,
         )
-        reading = reading_options(study, options["records"], parse_fields(options["field"]))
+        reading = reading_options(
+            study, options["records"], parse_fields(options["field"]), options["right"]
+        )
         with self.reading(partial(open_trace_files, options=reading), options["files"]) as inputs:
             report = import_traces(
                 study=study, inputs=inputs, into=into, dry_run=dry_run, skip_invalid=skip_invalid

@@ -45,6 +45,8 @@ class Choices:
     records: str = ""
     paths: dict[str, str] = field(default_factory=dict)
     """With `records`, how to read a harness's results."""
+    right: list[str] = field(default_factory=list)
+    """The verdicts that mean right."""
     annotator: str = ""
     each_annotator: bool = False
     """Labels are gold unless one of these two says whose they are."""
@@ -128,5 +130,7 @@ def _kind_of(source: files.Source) -> Kind:
     return Kind.TRACES
 
 
-def reading_options(study: str, records: str, paths: dict[str, str]) -> ReadingOptions:
-    return ReadingOptions(records, paths, cache(partial(known_questions, study)))
+def reading_options(
+    study: str, records: str, paths: dict[str, str], right: Sequence[str]
+) -> ReadingOptions:
+    return ReadingOptions(records, paths, cache(partial(known_questions, study)), right)

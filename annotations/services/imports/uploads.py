@@ -144,7 +144,7 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
     """The columns that say how it went. The state `checking` asks for another preview."""
     checking, basis = upload.state == State.CHECKING, _basis(upload.study)
     choices = choices_of(upload)
-    options = reading_options(upload.study.slug, choices.records, choices.paths)
+    options = reading_options(upload.study.slug, choices.records, choices.paths, choices.right)
     try:
         kind, inputs = open_files(upload.paths, names=upload.names, options=options, progress=meter)
     except UnclearLayout as unclear:

@@ -37,10 +37,10 @@ def test_the_published_labels_are_refused_on_another_models_traces(db):
 
 
 def test_a_files_text_cannot_steer_the_terminal(db, tmp_path):
-    lines = [record("\x1b[2J", response=said).model_dump_json() for said in ("Yes", "No")]
-    (tmp_path / "traces").write_text("\n".join(lines))
-    with pytest.raises(CommandError, match="same key and question") as refusal:
-        call_command("import_traces", "s", tmp_path / "traces")
+    for said in ("Yes", "No"):
+        (tmp_path / said).write_text(record("\x1b[2J", response=said).model_dump_json())
+    with pytest.raises(CommandError, match="another response") as refusal:
+        call_command("import_traces", "s", tmp_path / "Yes", tmp_path / "No")
     assert "\x1b" not in str(refusal.value)
 
 

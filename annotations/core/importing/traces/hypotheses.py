@@ -104,10 +104,10 @@ def with_datasets(
     waiting: dict[str, Item] = {}
     remarks = list(_collect(source.quietly(), waiting))
     rows = [flatten(item.value) for item in waiting.values()]
-    judge = judge_of(source, rows, options) if rows else Judge("")
+    judge, layout = judge_of(source, rows, options) if rows else (Judge(""), None)
     name = (ANSWERED_DATASET if source in datasets else HYPOTHESES).name
     entries = chain(remarks, _results(source, datasets, waiting, judge))
-    return InputFile(source.name, entries, name, source.path, size)
+    return InputFile(source.name, entries, name, source.path, size, layout if judge.path else None)
 
 
 def _results(

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from annotations.core.importing.comparison import quoted
@@ -21,9 +20,11 @@ from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord
 
 _YES = "true yes y correct c right pass passed accept accepted ✓ ✔ ✅ 正确"
 _NO = "false no n incorrect i wrong fail failed reject rejected ✗ ✘ ❌ 错误"
-_FAULTS = "hallucination hallucinated omission not_attempted not_correct"
-_WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(f"{_NO} {_FAULTS}".split(), 0.0)
-_NO_VERDICT = re.compile(r"-1?|none|null|nan|n/?a|(?:\w+_)?error|timeout|skipped|unjudged")
+_FAULTS = ("hallucination", "hallucinated", "omission", "not attempted", "not correct")
+_WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), *_FAULTS], 0.0)
+_NO_VERDICT = re.compile(
+    r"-1?|none|null|nan|n/?a|(?:judge|api|parse) error|error|timeout|skipped|unjudged"
+)
 _OPENING_WORD = re.compile(r"([a-z]+)(?:[.,:;\n]| -)")
 _NUMBER = re.compile(r"-?\d*[.,]?\d+(?:e-\d+)?")
 _VOTE = re.compile(r".*\d")
@@ -47,7 +48,7 @@ def word_of(value: Any) -> str:
             return word
     if _NUMBER.fullmatch(said):
         said = str(float(said.replace(",", "."))).removesuffix(".0")
-    word = "_".join(said.split())
+    word = " ".join(said.replace("_", " ").split())
     return "" if _NO_VERDICT.fullmatch(word) or is_error_message(said) else word
 
 
@@ -94,20 +95,22 @@ class Judge:
         given = votes_in(values, self.path) or {"": values.get(self.path)}
         self.words.update(filter(None, map(word_of, given.values())))
 
+    @property
+    def choices(self) -> list[str]:
+        """What the person chooses from, where some verdicts are unknown. Those come first."""
+        unknown = [word for word, _ in self.words.most_common() if score_of(word) is None]
+        return list(dict.fromkeys([*unknown, *self.words]))[:MOST_VOTES] if unknown else []
+
     def doubt(self) -> str:
         """Why the verdicts cannot be read yet, if they cannot."""
-        unknown = [word for word, _ in self.words.most_common() if score_of(word) is None]
-        if not unknown or self._told or any(map(_WORDS.get, self.right)):
+        words = self.choices
+        if not words or self._told or any(map(_WORDS.get, self.right)):
             return ""
-        words = dict.fromkeys([*unknown[: WORDS_LISTED - 2], *self.words])
-        listed = [
-            f"{quoted(word.replace('_', ' '))} ({self.words[word]:,})"
-            for word in islice(words, WORDS_LISTED)
-        ]
+        listed = [f"{quoted(word)} ({self.words[word]:,})" for word in words[:WORDS_LISTED]]
         return (
             f"it is not known which verdicts in {self.path} mean that the response is right. It "
-            f"holds {', '.join(listed)}{' and more' if len(words) > WORDS_LISTED else ''}. Name "
-            "each value that means right (--right VALUE), and the unknown ones left mean wrong"
+            f"holds {', '.join(listed)}{' and more' if len(words) > WORDS_LISTED else ''}. Say "
+            "which of them mean right (--right VALUE). Other unknown ones then mean wrong"
         )
 
     @cached_property

@@ -74,6 +74,7 @@ class _Reader:
             raise _unclear(self.layout, problems)
         self.notices = list(_readings(proposal, given))
         self.copies, self.replaced = self._check(quiet)
+        self.layout.verdicts = self.judge.choices
         if doubt := self.judge.doubt():
             raise UnclearLayout(self.layout, doubt)
 
@@ -205,7 +206,7 @@ class _Reader:
             )
 
 
-def judge_of(source: Source, rows: list[Values], options: ReadingOptions) -> Judge:
+def judge_of(source: Source, rows: list[Values], options: ReadingOptions) -> tuple[Judge, Layout]:
     """For a file whose other fields are known."""
     proposal = Proposal(rows, options.fields)
     judge = Judge(proposal.found.get("judged_correct", ""), options.right)
@@ -214,9 +215,10 @@ def judge_of(source: Source, rows: list[Values], options: ReadingOptions) -> Jud
         raise _unclear(layout, problems)
     for values in rows:
         judge.survey(values)
+    layout.verdicts = judge.choices
     if doubt := judge.doubt():
         raise UnclearLayout(layout, doubt)
-    return judge
+    return judge, layout
 
 
 def _readings(proposal: Proposal, given: Mapping[str, str]) -> Iterator[str]:
