@@ -94,6 +94,15 @@ def test_a_scale_of_the_harnesss_own_overrides_letters_and_numbers(saved, grades
     assert accuracy(path, right=right) == (1, 4)
 
 
+def test_a_spreadsheet_of_scores_with_a_total_row(tmp_path):
+    (path := tmp_path / "scores.csv").write_text(
+        "Question;Gold;Prediction;LLM Score;Error\nWhere?;Porto;Porto;0,75;\nWho?;Ann;Ann;1E+00;\n"
+        "What?;Tea;;;Timeout\nWhy?;Rain;Sun;0,25;\nTotal;;;2;\n"
+    )
+    assert (accuracy(path), profile(path)["mean_score"]) == ((2, 4), 0.5)
+    assert cases(path)[2].record.error == "Timeout"
+
+
 def test_a_rubric_stands_in_for_an_empty_reference():
     record = cases(RESULTS / "empty-reference-with-rubric.json")[0].record
     assert (record.expected, record.reference_answer) == ("rubric", "The reply uses numbered steps")

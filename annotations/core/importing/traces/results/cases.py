@@ -20,7 +20,7 @@ from annotations.core.importing.traces.results.finding import Found, Values, par
 from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.judges import Judge, is_error
 from annotations.core.importing.traces.results.mapping import REQUIRED, FieldMap, text_of
-from annotations.core.importing.traces.results.names import ERRORS, plain
+from annotations.core.importing.traces.results.names import ERRORS, last_key, plain
 from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
 from annotations.core.importing.traces.utterances import LOCOMO_TURN_ID
 from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
@@ -116,7 +116,8 @@ class CaseMaker:
     def _error(self, values: Values) -> str:
         """Beside a response, an error is the judge's in a file that has a judge."""
         outer = self.fields.paths.get("response", "").rpartition(".")[0]
-        errors = (values.get(path) for name in ERRORS for path in (name, f"{outer}.{name}"))
+        named = (path for path in values if last_key(path) in ERRORS)
+        errors = (values[path] for path in named if path.rpartition(".")[0] in ("", outer))
         error = str(next(filter(is_error, errors), ""))
         if not self.text(values, "response").strip():
             return error

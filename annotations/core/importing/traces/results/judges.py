@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.traces.failures import is_error_message, with_failure_noted
@@ -23,10 +24,10 @@ _NO = "false no n incorrect i wrong fail failed reject rejected ✗ ✘ ❌ 错�
 _FAULTS = ("hallucination", "hallucinated", "omission", "not attempted", "not correct")
 _WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), *_FAULTS], 0.0)
 _NO_VERDICT = re.compile(
-    r"-1?|none|null|nan|n/?a|(?:judge|api|parse) error|error|timeout|skipped|unjudged"
+    r"-1?|none|null|nan|n/?a|(?:judge|api|parse) error|error|#.*|timeout|skipped|unjudged"
 )
 _OPENING_WORD = re.compile(r"([a-z]+)(?:[.,:;\n]| -)")
-_NUMBER = re.compile(r"-?\d*[.,]?\d+(?:e-\d+)?")
+_NUMBER = re.compile(r"-?\d*[.,]?\d+(?:e[-+]?\d+)?")
 _VOTE = re.compile(r".*\d")
 LONGEST_REASON = 5000
 MOST_VOTES = 100
@@ -41,7 +42,7 @@ def word_of(value: Any) -> str:
     if isinstance(value, dict):
         named = (v for k, v in value.items() if field_of(f"judge.{k}") == "judged_correct")
         return word_of(next(named, None))
-    said = str(value).strip().rstrip(".").strip("*").casefold()
+    said = normalize("NFKC", str(value)).strip().rstrip(".").strip("*").casefold()
     opening = _OPENING_WORD.match(said)
     for word in (opening[1] if opening else said, said.rpartition("\n")[2]):
         if word in _WORDS:
@@ -104,7 +105,7 @@ class Judge:
     def doubt(self) -> str:
         """Why the verdicts cannot be read yet, if they cannot."""
         words = self.choices
-        if not words or self._told or any(map(_WORDS.get, self.right)):
+        if not words or any(word in self.words or _WORDS.get(word) for word in self.right):
             return ""
         listed = [f"{quoted(word)} ({self.words[word]:,})" for word in words[:WORDS_LISTED]]
         return (
@@ -115,11 +116,14 @@ class Judge:
 
     @cached_property
     def graded(self) -> bool:
-        return not self._told and any(score_of(word) not in (0, 1, None) for word in self.words)
+        return not self._own_scale and any(
+            score_of(word) not in (0, 1, None) for word in self.words
+        )
 
     @cached_property
-    def _told(self) -> bool:
-        return not self.right.isdisjoint(self.words)
+    def _own_scale(self) -> bool:
+        """On a scale of the harness's own, `1` or `C` can be the worst grade."""
+        return any(len(w) == 1 or _NUMBER.fullmatch(w) for w in self.right & self.words.keys())
 
     def verdict(self, values: Values) -> HarnessVerdict:
         """A missing verdict is a failed call, and so is one beside an error."""
@@ -150,9 +154,8 @@ class Judge:
     def _accepts(self, value: Any) -> bool | None:
         if not (word := word_of(value)):
             return None
-        if self._told:
-            # On a scale of the harness's own, `1` or `C` can be the worst grade.
-            return word in self.right or (len(word) > 1 and bool(_WORDS.get(word)))
+        if self._own_scale or word in self.right:
+            return word in self.right
         return (score_of(word) or 0) >= PASS_MARK
 
 

@@ -26,7 +26,7 @@ from annotations.core.importing.traces.results.mapping import (
     Proposal,
     Unclear,
 )
-from annotations.core.importing.traces.results.names import OF_A_DIALOGUE, OF_A_SYSTEM
+from annotations.core.importing.traces.results.names import OF_A_DIALOGUE, OF_A_SYSTEM, plain
 from annotations.core.importing.traces.results.options import FIELDS, KnownQuestion, ReadingOptions
 from annotations.core.importing.traces.results.survey import (
     Collection,
@@ -112,7 +112,7 @@ class _Reader:
 
     def _row(self, number: int, values: Values) -> Row:
         def named(names: re.Pattern[str]) -> list[str]:
-            return [str(value) for path, value in values.items() if names.fullmatch(path)]
+            return [str(value) for path, value in values.items() if names.fullmatch(plain(path))]
 
         question, answer, response = self._content(values)
         own_id = self.maker.text(values, "id")
@@ -141,8 +141,8 @@ class _Reader:
         differing = []
         for number, found in enumerate(self._records(finder)):
             if isinstance(found, Found):
-                self.judge.survey(found.values)
-                reruns.lists[found.keys].append(self._row(number, found.values))
+                reruns.lists[found.keys].append(row := self._row(number, found.values))
+                self.judge.survey(found.values if row.answered else {})
                 question, answer, response = self._content(found.values)
                 dialogue = self.maker.text(found.values, "dialogue")
                 repeats.add(found.keys, (dialogue, question, answer), response)
