@@ -32,7 +32,8 @@ def estimate_capture(
         round(calls),
         usage.prompt_tokens,
         usage.completion_tokens,
-        prices.of(usage) if prices else None,
+        prices.of(usage) if prices else 0,
+        unpriced="" if prices else "the model (--prices)",
     )
 
 
