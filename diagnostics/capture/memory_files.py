@@ -49,6 +49,19 @@ class MemoryFiles:
         ]
         return self.entries
 
+    def shortened(self, file: str, most: int, head: int, tail: int) -> list[Entry]:
+        """A file's entries or, if it is too long, what its start and its end hold of them."""
+        entries = {n: each for each in self.entries if each.file == file for n in each.lines}
+        if not entries:
+            return []
+        content = (self._folder / file).read_text("utf-8", "replace").rstrip()
+        if len(content) > most:
+            # The lines keep their numbers, by which the entries are known.
+            gap = "\n" * content[head:-tail].count("\n") or " "
+            content = content[:head] + gap + content[-tail:]
+        left = (each for each in _entries(file, content) if each.lines.start in entries)
+        return [entries[each.lines.start]._replace(text=each.text) for each in left]
+
     def _identify(self, entry: Entry, gone: dict[str, Entry]) -> str:
         texts = {key: each.text for key, each in gone.items() if each.file == entry.file}
         if match := process.extractOne(entry.text, texts, scorer=fuzz.ratio, score_cutoff=REWORDED):

@@ -39,6 +39,14 @@ class CaptureStopped(BaseException):
     """The capture is ending. It is no `Exception`, so that a memory system cannot swallow it."""
 
 
+class Outage(CallFailed):
+    """The server is down or busy, so the same call may succeed later."""
+
+
+class _NotJson(CallFailed):
+    pass
+
+
 class Models:
     """The models that the command line names. A call returns a whole reply or raises."""
 
@@ -92,7 +100,7 @@ class Models:
                 _checked_json(reply) if "response_format" in fields or reply.tool_calls else reply
             )
 
-        return self._with_retries(attempt)
+        return self.with_retries(attempt)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         def attempt(batch: Sequence[str]) -> list[list[float]]:
@@ -105,8 +113,7 @@ class Models:
             return vectors
 
         parts = (
-            self._with_retries(partial(attempt, each))
-            for each in batches(texts, EMBEDDINGS_AT_ONCE)
+            self.with_retries(partial(attempt, each)) for each in batches(texts, EMBEDDINGS_AT_ONCE)
         )
         return list(chain.from_iterable(parts))
 
@@ -123,7 +130,7 @@ class Models:
         if self._ledger:
             self._ledger.add(connection.purpose, usage)
 
-    def _with_retries(self, attempt: Callable[[], T]) -> T:
+    def with_retries(self, attempt: Callable[[], T]) -> T:
         tries = Counter[Remedy]()
         while True:
             self.check()
@@ -134,10 +141,12 @@ class Models:
             except CallFailed as failure:
                 tries[failure.remedy] += 1
                 times = tries[failure.remedy]
+                retried = failure.remedy in (Remedy.RETRY, Remedy.SLOW_DOWN)
+                kind = Outage if retried and not isinstance(failure, _NotJson) else CallFailed
                 if cause := pause_cause(failure, times):
-                    self.failure = CallFailed(Remedy.PAUSE, cause)
+                    self.failure = kind(Remedy.PAUSE, cause)
                 elif cause := give_up_cause(failure, times):
-                    self.failure = CallFailed(failure.remedy, cause)
+                    self.failure = kind(failure.remedy, cause)
                 else:
                     self._stop.wait(retry_wait(failure, times))
 
@@ -161,5 +170,5 @@ def _checked_json(reply: Reply) -> Reply:
         for each in [call["function"]["arguments"] for call in reply.tool_calls] or [text]:
             loads(each)
     except (ValueError, LookupError, TypeError):
-        raise CallFailed(Remedy.RETRY, "The reply is not the JSON that was asked for.") from None
+        raise _NotJson(Remedy.RETRY, "The reply is not the JSON that was asked for.") from None
     return replace(reply, text=text)

@@ -17,7 +17,7 @@ from diagnostics.capture.adapter import explain
 from diagnostics.capture.budget import Budget, Ledger
 from diagnostics.capture.datasets import Dataset, DialogueCases
 from diagnostics.capture.ingestion import PendingCases, ingest_dialogue
-from diagnostics.capture.model_client import CaptureStopped, Connection, Models
+from diagnostics.capture.model_client import CaptureStopped, Connection, Models, Outage
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.core.llm.failures import CallFailed, Remedy
 from diagnostics.core.llm.messages import answer_messages, rebuttal_messages
@@ -72,6 +72,7 @@ class Capture:
         self._faults = Counter[str]()
         self.models = partial(Models, chat, embedding, self._stop, budget)
         self.paused_by = ""
+        self.will_fail_again = False
 
     def run(self, dataset: Dataset, outputs: Sequence[SetFile], concurrency: int) -> None:
         running: set[Future[None]] = set()
@@ -147,7 +148,9 @@ class Capture:
         try:
             yield models
         except Exception as error:
-            failure = models.failure or CallFailed(Remedy.RETRY, explain(error))
+            failure = models.failure or _as_failure(error)
+            if not isinstance(failure, Outage):
+                self.will_fail_again = True
             if failure.remedy is Remedy.PAUSE:
                 self._pause(str(failure))
             self._watcher.failed(f"{set_name}, {what}", str(failure))
@@ -160,6 +163,13 @@ class Capture:
         self.paused_by = self.paused_by or cause
         self._stop.set()
         raise CaptureStopped
+
+
+def _as_failure(error: Exception) -> CallFailed:
+    if isinstance(error, CallFailed):
+        return error
+    kind = Outage if isinstance(error, ConnectionError | TimeoutError) else CallFailed
+    return kind(Remedy.RETRY, explain(error))
 
 
 def _without_memory(case: CaseRecord, condition: Condition) -> CaseRecord:

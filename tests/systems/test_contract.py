@@ -1,13 +1,15 @@
 """What every memory system must record, on its real library. `make systems` runs it."""
 
+import json
 import os
+import re
 import subprocess
 import threading
 
 import pytest
 
 from annotations.core.importing.traces import read_traces
-from annotations.core.trace import Operation
+from annotations.core.trace import Memory, Operation
 from diagnostics.capture.datasets import open_dataset
 from tests.diagnostics.capture.inputs import JUNE, MAY, saved
 from tests.scripted_server import ScriptedServer, error
@@ -30,18 +32,28 @@ CHANGES = {
 FIRST = ["I adopted a greyhound.", "What wonderful news.", "I live in Trondheim."]
 # MemoryOS promotes and drops nothing until its short-term memory is full.
 CHATTER = [f"Number {n} was lucky on the raffle." for n in range(40 * (SYSTEM == "memoryos"))]
-SECOND = [*CHATTER, "I live in Marseille."]
+# The second of these is too long for one episode at Zep, and for one embedding.
+LONG = [
+    "Tell me of the ride.",
+    " ".join(f"Stop {n} of the long ride was dull." for n in range(1200)),
+]
 
 
-def dialogue():
-    conversation = {}
-    for number, (date, texts) in enumerate([(MAY, FIRST), (JUNE, SECOND)], 1):
+def dialogue(opening=()):
+    conversation, second = {}, [*opening, *CHATTER, "I live in Marseille."]
+    for number, (date, texts) in enumerate([(MAY, FIRST), (JUNE, second)], 1):
         conversation[f"session_{number}_date_time"] = date
         conversation[f"session_{number}"] = [
             {"speaker": ("Noor", "Ivo")[n % 2], "dia_id": f"D{number}:{n + 1}", "text": text}
             for n, text in enumerate(texts)
         ]
     qa = [
+        {
+            "question": "Does Noor live in Marseille?",
+            "answer": "Yes",
+            "evidence": [f"D2:{len(second)}"],
+            "category": 4,
+        },
         {
             "question": "Who adopted a greyhound?",
             "answer": "Noor",
@@ -59,9 +71,9 @@ def dialogue():
 
 
 class Captures:
-    def __init__(self, folder, server):
+    def __init__(self, folder, server, sample):
         self.folder, self.server, self.zep = folder, server, ZepService()
-        self.file = saved(folder / "locomo.json", dialogue())
+        self.file = saved(folder / "locomo.json", sample)
         self.writer = Writer(SYSTEM, next(open_dataset(self.file).dialogues()).turns)
         self.answer_with(self.writer)
 
@@ -71,22 +83,26 @@ class Captures:
             asked
         )
 
-    def start(self):
+    def start(self, *more):
         models = ["--model", "m", "--embedding-model", "e", "--base-url", self.server.url]
         (self.folder / "tmp").mkdir(exist_ok=True)
         own = {
             "MEMEVAL_HOME": str(self.folder / "home"),
             "TMPDIR": str(self.folder / "tmp"),
+            "MEM0_DIR": str(self.folder / "mem0"),
             "ZEP_API_KEY": "invented",
             "ZEP_API_URL": self.server.url.removesuffix("/v1"),
         }
         command = ["memeval", "capture", self.file, "-o", self.folder / "out", "--system", SYSTEM]
         return subprocess.Popen(
-            [*command, *models], env=environment(NAME) | own, stderr=subprocess.PIPE, text=True
+            [*command, *models, *more],
+            env=environment(NAME) | own,
+            stderr=subprocess.PIPE,
+            text=True,
         )
 
-    def run(self):
-        process = self.start()
+    def run(self, *more):
+        process = self.start(*more)
         self.said = process.communicate()[1]
         return process.returncode
 
@@ -112,29 +128,119 @@ class Captures:
         path = self.folder / "out" / f"{SYSTEM}.jsonl"
         return list(read_traces(path)) if path.stat().st_size else []
 
+    def store(self):
+        lines = (self.folder / "out" / f"{SYSTEM}.jsonl").read_text().splitlines()
+        held = (each for line in lines for each in json.loads(line).get("whole_store") or ())
+        return list(map(Memory.model_validate, held))
+
 
 @pytest.fixture
 def captures(tmp_path):
     with ScriptedServer() as server:
-        yield Captures(tmp_path, server)
+        yield Captures(tmp_path, server, dialogue())
 
 
-def test_a_fact_is_added_changed_retrieved_and_linked_and_a_killed_capture_resumes(captures):
-    captures.stop_at("Memories from past conversations", subprocess.Popen.kill)
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A capture that was killed at its first answer, and run again."""
+    with ScriptedServer() as server:
+        captures = Captures(tmp_path_factory.mktemp("finished"), server, dialogue(LONG))
+        captures.stop_at("Memories from past conversations", subprocess.Popen.kill)
+        assert captures.run() == 0, captures.said
+    return captures
 
-    assert captures.run() == 0, captures.said
 
-    assert len(captures.server.requests) == 2, "only the answers were left to ask for"
-    added, changed = captures.cases()
+def only(*names):
+    """Leave the test out for the other systems."""
+    return lambda test: test if {NAME, SYSTEM} & set(names) else None
+
+
+def test_a_killed_capture_resumes_and_asks_only_for_the_answers(finished):
+    assert len(finished.server.requests) == 3
+
+
+def test_a_fact_is_added_changed_retrieved_and_linked(finished):
+    _, added, changed = finished.cases()
     [written, *_] = [w for w in added.trace.initial_writes() if "greyhound" in w.event.text]
     assert (written.event.timestamp, "D1:1" in written.event.source_turns) == (MAY, True)
     assert written.memory.id in [hit.memory_id for hit in added.trace.retrieved]
     assert "top_k=10" in added.setup.retrieval
     [chain] = [m.events for m in changed.trace.memories if "Trondheim" in m.events[0].text]
-    assert [(e.operation, e.timestamp) for e in chain[1:]] == [(CHANGES[NAME], JUNE)] * bool(
-        CHANGES[NAME]
+    expected = [(CHANGES[NAME], JUNE)] if CHANGES[NAME] else []
+    assert [(e.operation, e.timestamp) for e in chain[1:]] == expected
+    assert finished.zep.graphs == {}
+
+
+def test_each_source_turn_holds_what_the_memory_was_derived_from(finished):
+    assert len(finished.store()) >= 5
+    assert finished.writer.misattributed(finished.store()) == []
+
+
+def test_both_ends_of_a_long_turn_reach_the_system(finished):
+    sent = [request.text for request, _ in finished.writer.written]
+    sent += [episode["content"] for episode in finished.zep.episodes.values()]
+    assert {0, 1199} <= {int(n) for n in re.findall(r"Stop (\d+) of", " ".join(sent))}
+    stored = [m.events[0] for m in finished.store() if "Stop 1199 of" in m.events[0].text]
+    assert "D2:2" in stored[0].source_turns
+
+
+def test_the_last_fact_is_found_by_the_first_question(finished):
+    assert any("Marseille" in hit.text for hit in finished.cases()[0].trace.retrieved)
+
+
+@only("memoryos")
+def test_a_page_is_analysed_under_each_of_its_themes(finished):
+    noted = [m.events[0] for m in finished.store() if m.store == "user knowledge"]
+    greyhound = [event for event in noted if "greyhound" in event.text]
+    assert ["D1:1" in event.source_turns for event in greyhound] == [True, True]
+
+
+@only("zep")
+def test_zeps_rate_limit_is_waited_out_and_no_episode_is_lost_or_repeated(finished):
+    assert (finished.zep.limits, finished.zep.called_too_soon) == (set(), False)
+    sent = " ".join(episode["content"] for episode in finished.zep.episodes.values())
+    assert re.findall(r"Stop (\d+) of the long ride was dull\.", sent) == list(
+        map(str, range(1200))
     )
-    assert captures.zep.graphs == {}
+
+
+@only("zep-4")
+def test_edges_are_listed_by_the_largest_page(finished):
+    assert finished.zep.page_sizes == {"100"}
+
+
+@only("zep")
+def test_a_graph_that_could_not_be_deleted_is_named(captures):
+    captures.zep.keeps_graphs = True
+    assert captures.run() == 0, captures.said
+    [graph] = captures.zep.graphs
+    assert f"The graph {graph} could not be deleted" in captures.said
+    assert "Zep bills for its own work" in captures.said
+
+
+@only("graphiti")
+def test_top_k_leaves_ingestion_alone_and_a_paraphrase_is_found(captures):
+    # It shares no word with the fact, and their cosine is about 0.32.
+    asked = [{"question": "Whose dog?", "answer": "Noor", "evidence": ["D1:1"], "category": 4}]
+    saved(captures.file, *(dialogue() | {"sample_id": name, "qa": asked} for name in "ab"))
+
+    assert captures.run("--top-k", "1") == 0, captures.said
+
+    compared = [r.text for r, _ in captures.writer.written if "<NEW FACT>" in r.text]
+    last_fact = [text.count("'idx'") for text in compared if "Marseille" in text]
+    assert last_fact[0] == last_fact[1] > 1
+    found = [[hit.text for hit in case.trace.retrieved] for case in captures.cases()]
+    assert found == [["Noor: I adopted a greyhound."]] * 2
+
+
+@only("openclaw")
+def test_what_openclaw_puts_into_every_prompt_is_retrieved(finished):
+    system_prompt = str(finished.writer.written[-1][0].body["messages"][0])
+    assert finished.writer.turns_in(system_prompt) == {"D1:1", "D1:2", "D1:3"}
+    for case in finished.cases():
+        assert {hit.memory_id for hit in case.trace.retrieved} == {m.id for m in finished.store()}
+        [unsearched] = [hit for hit in case.trace.retrieved if hit.store == "USER.md"]
+        assert unsearched.text == "Noor: I adopted a greyhound."
 
 
 def test_a_failing_model_loses_no_case_silently(captures):
@@ -150,6 +256,7 @@ def test_a_failing_model_loses_no_case_silently(captures):
 
     assert "Left out" in captures.said
     assert "400" in captures.said
+    assert "same command" not in captures.said
     assert (captures.cases(), captures.zep.graphs) == ([], {})
 
 

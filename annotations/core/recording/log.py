@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from annotations.core.errors import Refused
-from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Turn
+from annotations.core.trace import ENDINGS, Event, Hit, Memory, Operation, Trace, Turn
 
 
 class MemoryLog:
@@ -14,6 +14,7 @@ class MemoryLog:
         self._turns: dict[str, Turn] = {}
         self._memories: dict[str, Memory] = {}
         self._handed_over: dict[str, Memory] = {}
+        self._date = ""
         self.current_turns: tuple[Turn, ...] = ()
 
     @contextmanager
@@ -26,11 +27,11 @@ class MemoryLog:
         for turn in turns:
             if self._turns.setdefault(turn.id, turn).text != turn.text:
                 raise Refused(f"Two different turns of this dialogue have the id {turn.id!r}.")
-        self.current_turns = turns
+        self.current_turns, self._date = turns, turns[-1].timestamp
         try:
             yield
         finally:
-            self.current_turns = ()
+            self.current_turns, self._date = (), ""
 
     @contextmanager
     def narrowed(self, turns: Iterable[Turn]) -> Iterator[None]:
@@ -63,8 +64,11 @@ class MemoryLog:
     ) -> None:
         """`text` is the whole memory after the change."""
         memory = self._known(memory_id)
-        valid_from = memory.events[-1].valid_from
-        self._extend(memory, self._event(Operation.UPDATE, text, attributes, valid_from))
+        last = memory.events[-1]
+        event = self._event(Operation.UPDATE, text, attributes, last.valid_from)
+        if text == last.text and last.operation not in ENDINGS:
+            event = _without_source(event)
+        self._extend(memory, event)
 
     def delete(self, memory_id: object) -> None:
         memory = self._known(memory_id)
@@ -82,7 +86,8 @@ class MemoryLog:
         memory = self._known(memory_id)
         last = memory.events[-1]
         attributes = {**last.attributes, "links": ", ".join(others)}
-        self._extend(memory, self._event(Operation.LINK, last.text, attributes, last.valid_from))
+        event = self._event(Operation.LINK, last.text, attributes, last.valid_from)
+        self._extend(memory, _without_source(event))
 
     def restate(self, memory_id: object) -> None:
         """The system found the fact in these turns too, and wrote nothing because it had it."""
@@ -190,8 +195,8 @@ class MemoryLog:
         return Event(
             operation=operation,
             text=text,
-            timestamp=self.current_turns[-1].timestamp if self.current_turns else "",
-            source_turns=tuple(turn.id for turn in self.current_turns),
+            timestamp=self.current_turns[-1].timestamp if self.current_turns else self._date,
+            source_turns=tuple(dict.fromkeys(turn.id for turn in self.current_turns)),
             attributes={name: str(value) for name, value in (attributes or {}).items()},
             valid_from=str(valid_from or ""),
             valid_to=str(valid_to or ""),
@@ -199,3 +204,8 @@ class MemoryLog:
 
     def _extend(self, memory: Memory, event: Event) -> None:
         self.adopt(memory.model_copy(update={"events": (*memory.events, event)}))
+
+
+def _without_source(event: Event) -> Event:
+    """A change that leaves the text takes neither words nor a date from the turns being read."""
+    return event.model_copy(update={"source_turns": (), "timestamp": ""})

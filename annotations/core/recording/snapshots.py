@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from annotations.core.recording.log import MemoryLog
-from annotations.core.trace import Turn
+from annotations.core.trace import Operation, Turn
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,22 @@ class Snapshots:
                 attributes=new.attributes,
             )
             old = replace(new, links=())
-        if (old.text, old.attributes) != (new.text, new.attributes):
+        if old.text != new.text:
             log.update(new.id, new.text, attributes=new.attributes)
+        elif old.attributes != new.attributes:
+            self._retag(new)
         elif new.mentions > old.mentions:
             log.restate(new.id)
         if added := [each for each in new.links if each not in old.links]:
             log.link(new.id, added)
         if new.invalidated and (new.valid_to != old.valid_to or not old.invalidated):
             log.invalidate(new.id, valid_to=new.valid_to)
+
+    def _retag(self, new: Held) -> None:
+        """Of several retags in a row the last is kept, since a system may make one every turn."""
+        memory = self._log.memory(new.id)
+        assert memory, "it was held before"
+        *earlier, last = memory.events
+        if last.operation is Operation.UPDATE and last.text == earlier[-1].text:
+            self._log.adopt(memory.model_copy(update={"events": tuple(earlier)}))
+        self._log.update(new.id, new.text, attributes=new.attributes)

@@ -1,9 +1,10 @@
 """A-mem: a note for each turn, which may link to older notes and rewrite their tags."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
+from unittest.mock import patch
 
 from annotations.core.errors import Refused
 from annotations.core.facts.dates import story_time
@@ -28,6 +29,7 @@ class AMemMemory(LibrarySystem):
             "notes": "one a turn and not analysed",
             "embedder": "its own all-MiniLM-L6-v2",
             "evo_threshold": 100,
+            "retags": "the latest is recorded",
             "sampling": "the capture's",
         }
         super().__init__(context, installed("agentic-memory", INSTALL), settings)
@@ -51,13 +53,6 @@ class AMemMemory(LibrarySystem):
             for each in found
         ]
 
-    def get_completion(
-        self, prompt: str, response_format: Mapping[str, Any], temperature: float = 0
-    ) -> str:
-        """A-mem calls this in place of its own client."""
-        messages = [{"role": "user", "content": prompt}]
-        return self.context.models.chat(messages, schema=response_format["json_schema"]["schema"])
-
     @cached_property
     def _system(self) -> Any:
         os.environ.update(
@@ -67,9 +62,9 @@ class AMemMemory(LibrarySystem):
         )
         from agentic_memory.memory_system import AgenticMemorySystem
 
-        system = AgenticMemorySystem(llm_backend="openai", api_key="unused")
-        system.llm_controller.llm = self
-        return system
+        # Its client takes an address in no other way.
+        with patch.dict(os.environ, OPENAI_BASE_URL=self.gateway.url):
+            return AgenticMemorySystem(llm_backend="openai", api_key=self.gateway.key)
 
 
 def _held(note: Any) -> Held:

@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from annotations.core.facts.dates import story_time
@@ -28,15 +28,16 @@ class GraphitiMemory(LibrarySystem):
             "database": f"kuzu {installed('kuzu', INSTALL)}",
             "episodes": "one a turn",
             "search": "facts by words and vectors with the invalidated ones",
+            "least_cosine": "0.2 as on Neo4j",
             **model_settings(context),
         }
         super().__init__(context, installed("graphiti-core", INSTALL), settings)
-        self._run = self.resources.enter_context(asyncio.Runner()).run
+        self._runner = asyncio.Runner()
 
     def ingest(self, turns: Sequence[Turn]) -> None:
         for turn in turns:
             said_at = story_time(turn.timestamp) or datetime.now(UTC)
-            added = self._run(
+            added = self._runner.run(
                 self._graph.add_episode(turn.id, spoken_line(turn), "conversation", said_at)
             )
             self.context.models.check()
@@ -44,9 +45,12 @@ class GraphitiMemory(LibrarySystem):
             self.snapshots.note([*self.snapshots.held.values(), *written], [turn])
 
     def search(self, question: str) -> Sequence[Hit]:
-        return graphiti_hits(
-            self._run(self._graph.search(question, num_results=self.context.top_k))
-        )
+        graph = self._graph
+        from graphiti_core.search.search_config_recipes import EDGE_HYBRID_SEARCH_RRF
+
+        # `search` would set the limit on the recipe itself, which ingestion uses too.
+        recipe = EDGE_HYBRID_SEARCH_RRF.model_copy(update={"limit": self.context.top_k})
+        return graphiti_hits(self._runner.run(graph.search_(question, recipe)).edges)
 
     @cached_property
     def _graph(self) -> Any:
@@ -66,9 +70,12 @@ class GraphitiMemory(LibrarySystem):
         )
         driver = KuzuDriver()
         self.resources.callback(driver.db.close)
+        # It closes first, so that no query which a failure left running outlives the database.
+        self.resources.enter_context(self._runner)
+        vars(driver)["execute_query"] = partial(_with_cosine_threshold, driver.execute_query)
         # The driver's own index builder does nothing.
         for statement in get_fulltext_indices(GraphProvider.KUZU):
-            self._run(driver.execute_query(statement))
+            self._runner.run(driver.execute_query(statement))
         chat = LLMConfig(self.gateway.key, models.chat_model, self.gateway.url)
         [vector] = models.embed(["How long?"])
         vectors = OpenAIEmbedderConfig(
@@ -80,3 +87,10 @@ class GraphitiMemory(LibrarySystem):
             embedder=OpenAIEmbedder(vectors),
             cross_encoder=OpenAIRerankerClient(chat),
         )
+
+
+def _with_cosine_threshold(execute: Callable[..., Any], query: str, /, **parameters: Any) -> Any:
+    """Graphiti's thresholds are meant for (1 + cosine) / 2, and Kuzu gives the cosine itself."""
+    if "min_score" in parameters:
+        parameters["min_score"] = 2 * parameters["min_score"] - 1
+    return execute(query, **parameters)

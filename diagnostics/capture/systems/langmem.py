@@ -3,13 +3,13 @@
 import os
 import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from annotations.core.recording.snapshots import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
-from diagnostics.capture.library import LibrarySystem, installed, model_settings
+from diagnostics.capture.library import LibrarySystem, embed_openings, installed, model_settings
 from diagnostics.core.llm.messages import dated_message
 
 INSTALL = "pip install langmem==0.0.30 orjson"
@@ -47,7 +47,7 @@ class LangMemMemory(LibrarySystem):
     def _store(self) -> Any:
         from langgraph.store.memory import InMemoryStore
 
-        embed = self.context.models.embed
+        embed = partial(embed_openings, self.context.models)
         return InMemoryStore(index={"dims": len(embed(["How long?"])[0]), "embed": embed})
 
     @cached_property

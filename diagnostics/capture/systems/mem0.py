@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
@@ -12,15 +12,22 @@ from typing import Any
 from annotations.core.errors import Refused
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, MemorySystem, UsualCalls
-from diagnostics.capture.library import installed, model_settings
+from diagnostics.capture.library import (
+    EMBEDDABLE_BYTES,
+    installed,
+    model_settings,
+    split_turn,
+    utf8_size,
+)
 from diagnostics.capture.model_client import Models
-from diagnostics.core.llm.messages import dated_message, turn_message
+from diagnostics.core.llm.messages import dated_message, spoken_line, turn_message
 from diagnostics.core.llm.prompts import prompt
 
 USER = "user"
 THRESHOLD = 0.1
 DATE = "said_at"
 SIDE = "attributed_to"
+ROLE_BYTES = len("assistant: \n")
 INSTALL = "pip install 'mem0ai>=2.2,<3' (the extra [mem0]), or: pip install mem0ai==1.0.11"
 # mem0 searches differently when it finds these installed.
 BOOSTS = {"keyword_search": "fastembed", "entity_boost": "spacy"}
@@ -38,6 +45,7 @@ class Mem0Memory(MemorySystem):
             "threshold": THRESHOLD,
             "embedder": context.models.embedding_model,
             **{name: "on" if find_spec(module) else "off" for name, module in BOOSTS.items()},
+            "long_writes": f"split at {EMBEDDABLE_BYTES} bytes",
         }
         self._updates = self.version.startswith("1.")
         if self._updates:
@@ -61,6 +69,11 @@ class Mem0Memory(MemorySystem):
             for key in dict.fromkeys(event["id"] for event in added["results"]):
                 self._note_history(key)
             return
+        for part in _embeddable_parts(turns):
+            with self._context.log.narrowed(part):
+                self._add(part)
+
+    def _add(self, turns: Sequence[Turn]) -> None:
         # mem0 2 refuses `timestamp=`, and tells its model that the dialogue took place today.
         date = turns[0].timestamp
         dating = {"metadata": {DATE: date}, "prompt": prompt("mem0_date", date=date)}
@@ -95,7 +108,8 @@ class Mem0Memory(MemorySystem):
 
     def _written_at(self, key: str) -> str:
         memory = self._context.log.memory(key)
-        return memory.events[-1].timestamp if memory else ""
+        events = reversed(memory.events) if memory else ()
+        return next((event.timestamp for event in events if event.timestamp), "")
 
     def _note_history(self, key: str) -> None:
         """What `add` reports of an update or a deletion is only the model's claim."""
@@ -145,6 +159,20 @@ class _Once(logging.Filter):
 
 
 logging.getLogger("mem0.vector_stores.qdrant").addFilter(_Once())
+
+
+def _embeddable_parts(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
+    """mem0 2 embeds a whole write as one text, with a role before each message."""
+    part, size = list[Turn](), 0
+    for turn in turns:
+        for piece in split_turn(turn, EMBEDDABLE_BYTES - ROLE_BYTES, utf8_size):
+            length = utf8_size(spoken_line(piece)) + ROLE_BYTES
+            if part and size + length > EMBEDDABLE_BYTES:
+                yield part
+                part, size = [], 0
+            part.append(piece)
+            size += length
+    yield part
 
 
 def _installed_version() -> str:

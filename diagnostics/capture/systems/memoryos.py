@@ -1,6 +1,7 @@
 """MemoryOS: pairs of turns, their sessions' summaries, knowledge and a profile."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -13,7 +14,7 @@ from annotations.core.importing.dialogues.entries import digest
 from annotations.core.recording.snapshots import Held
 from annotations.core.trace import Hit, Speaking, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
-from diagnostics.capture.library import LibrarySystem, installed, model_settings
+from diagnostics.capture.library import LibrarySystem, embed_openings, installed, model_settings
 from diagnostics.capture.model_client import Models
 from diagnostics.core.llm.messages import turn_message
 
@@ -38,7 +39,7 @@ class MemoryOSMemory(LibrarySystem):
         }
         super().__init__(context, installed("memoryos-pro", INSTALL), settings)
         self._sources: dict[str, Sequence[Turn]] = {}
-        self._analysed: set[str] = set()
+        self._analysed: set[tuple[str, int]] = set()
 
     def ingest(self, turns: Sequence[Turn]) -> None:
         for asking, answering in _pairs(turns):
@@ -47,11 +48,12 @@ class MemoryOSMemory(LibrarySystem):
                 "agent_response": _words(answering),
                 "timestamp": turns[0].timestamp or "undated",
             }
-            self._sources[_page(pair).id] = read = [each for each in (asking, answering) if each]
+            self._sources[_page(pair).id] = [each for each in (asking, answering) if each]
             with redirect_stdout(StringIO()):
                 self._system.add_memory(**pair)
             self.context.models.check()
-            self.snapshots.note(self._held(), read)
+            # What it drops, it drops for want of room or of an answer, whatever this pair says.
+            self.snapshots.note(self._held(), read=())
 
     def search(self, question: str) -> Sequence[Hit]:
         """All that its own answering prompt would hold."""
@@ -72,14 +74,16 @@ class MemoryOSMemory(LibrarySystem):
 
     def _held(self) -> Iterator[Held]:
         system, analysed = self._system, list[Turn]()
-        yield from map(_page, system.short_term_memory.get_all())
+        for held in map(_page, system.short_term_memory.get_all()):
+            yield replace(held, source=self._sources[held.id])
         for key, session in system.mid_term_memory.sessions.items():
             turns: list[Turn] = []
-            for page in session["details"]:
+            # Each of a page's themes has a copy of it, which is analysed with that session.
+            for place, page in enumerate(session["details"]):
                 yield (held := _page(page))
                 turns += self._sources[held.id]
-                if page.get("analyzed") and held.id not in self._analysed:
-                    self._analysed.add(held.id)
+                if page.get("analyzed") and (key, place) not in self._analysed:
+                    self._analysed.add((key, place))
                     analysed += self._sources[held.id]
             yield Held(key, session["summary"], "summaries", source=turns)
         long_term = [
@@ -93,7 +97,8 @@ class MemoryOSMemory(LibrarySystem):
             ),
             *self._profile(),
         ]
-        yield from (replace(each, source=analysed) for each in long_term)
+        copies = Counter(each.id for each in long_term)
+        yield from (replace(each, source=analysed, mentions=copies[each.id]) for each in long_term)
 
     def _profile(self) -> list[Held]:
         text = self._system.user_long_term_memory.get_raw_user_profile(USER)
@@ -129,7 +134,7 @@ class _Encoder:
     def encode(self, texts: Sequence[str], convert_to_numpy: bool = True) -> Any:
         import numpy
 
-        return numpy.array(self.models.embed(texts), dtype="float32")
+        return numpy.array(embed_openings(self.models, texts), dtype="float32")
 
 
 def _pairs(turns: Sequence[Turn]) -> Iterator[tuple[Turn | None, Turn | None]]:

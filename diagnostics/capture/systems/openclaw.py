@@ -15,12 +15,14 @@ from annotations.core.recording.snapshots import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, model_settings
-from diagnostics.capture.memory_files import MemoryFiles
+from diagnostics.capture.memory_files import Entry, MemoryFiles
 from diagnostics.core.llm.messages import spoken_line
 from diagnostics.core.llm.prompts import prompt
 
 INSTALL = "npm install --global openclaw@2026.9.6"
 FILES = ("MEMORY.md", "USER.md", "memory/**/*.md")
+IN_EVERY_PROMPT = {"MEMORY.md": (20_000, 14_917, 4_972), "USER.md": (4_000, 2_922, 974)}
+"""The characters that a file may have, and those that a longer one keeps of its start and end."""
 TOOLS = ["read", "write", "edit"]
 DEADLINE_SECONDS = 1800
 CONTEXT_TOKENS = 128_000
@@ -36,6 +38,7 @@ class OpenClawMemory(LibrarySystem):
         settings = {
             "top_k": f"{context.top_k} chunks",
             "min_score": 0,
+            "always_shown": " and ".join(IN_EVERY_PROMPT),
             "tools": f"{' '.join(TOOLS)} in the workspace",
             "dreaming": "off",
             "transcripts_indexed": "no",
@@ -60,6 +63,7 @@ class OpenClawMemory(LibrarySystem):
             str(uuid4()),
             "--message-file",
             str(message),
+            f"--timeout={DEADLINE_SECONDS}",
             "--json",
         )
         held = (
@@ -70,7 +74,7 @@ class OpenClawMemory(LibrarySystem):
         self._indexed = False
 
     def search(self, question: str) -> Sequence[Hit]:
-        """It finds chunks of a file. Their entries share the chunk's rank."""
+        """The chunks that it finds, whose entries share a rank, and what every prompt holds."""
         if not self._indexed:
             self._run("memory", "index", "--force")
             self._indexed = True
@@ -89,15 +93,10 @@ class OpenClawMemory(LibrarySystem):
                     entry.lines.start <= chunk["endLine"] and chunk["startLine"] < entry.lines.stop
                 )
                 if entry.file == chunk["path"] and overlaps:
-                    hit = Hit(
-                        text=entry.text,
-                        store=entry.file,
-                        rank=rank,
-                        score=chunk["score"],
-                        timestamp=entry.heading,
-                        memory_id=entry.id,
-                    )
-                    hits.setdefault(entry.id, hit)
+                    hits.setdefault(entry.id, _hit(entry, rank, chunk["score"]))
+        for file, kept in IN_EVERY_PROMPT.items():
+            for entry in self._files.shortened(file, *kept):
+                hits.setdefault(entry.id, _hit(entry))
         return list(hits.values())
 
     @cached_property
@@ -113,7 +112,8 @@ class OpenClawMemory(LibrarySystem):
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=DEADLINE_SECONDS,
+            # Its own deadline comes first, and says more.
+            timeout=DEADLINE_SECONDS + 60,
         )
         self.context.models.check()
         if done.returncode:
@@ -179,6 +179,17 @@ class OpenClawMemory(LibrarySystem):
             "update": {"checkOnStart": False},
             "telemetry": off,
         }
+
+
+def _hit(entry: Entry, rank: int | None = None, score: float | None = None) -> Hit:
+    return Hit(
+        text=entry.text,
+        store=entry.file,
+        rank=rank,
+        score=score,
+        timestamp=entry.heading,
+        memory_id=entry.id,
+    )
 
 
 def _program() -> str:

@@ -138,9 +138,14 @@ class Command(WorkbenchCommand):
         self._report(dataset, outputs, folder)
         if missing := sum(each.missing(dataset) for each in outputs):
             paused = f"Paused. {printable(capture.paused_by)} " if capture.paused_by else ""
+            advice = (
+                "Remove the cause first, or another try is likely to fail too. Finished cases "
+                "are kept, but another model or other memory settings need a new folder."
+                if capture.will_fail_again
+                else "When the server answers again, run the same command to go on."
+            )
             raise CommandError(
-                f"{paused}Cases not written: {missing:,}. Run the same command to go on.",
-                returncode=INCOMPLETE,
+                f"{paused}Cases not written: {missing:,}. {advice}", returncode=INCOMPLETE
             )
 
     def _report(self, dataset: Dataset, outputs: Sequence[SetFile], folder: Path) -> None:

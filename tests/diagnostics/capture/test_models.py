@@ -1,16 +1,13 @@
 """What a capture's models offer a system, and what a capture costs."""
 
 import json
-import sys
 import threading
-from contextlib import closing, suppress
-from types import ModuleType, SimpleNamespace
+from contextlib import closing
 
 import openai
 import pytest
 from django.core.management import CommandError
 
-from annotations.core.trace import Operation
 from diagnostics.capture.datasets import open_dataset
 from diagnostics.capture.gateway import Gateway
 from diagnostics.capture.memory_files import MemoryFiles
@@ -138,58 +135,14 @@ def test_a_files_entries_keep_their_identity(tmp_path):
     assert [entry.id for entry in files.read()] == ["entry-4", "entry-1", "entry-2"]
 
 
-class AgenticMemorySystem:
-    """A double of A-mem, written from its documented behaviour. It swallows its model's errors."""
-
-    def __init__(self, llm_backend, api_key):
-        self.memories, self.llm_controller = {}, SimpleNamespace(llm=None)
-
-    def add_note(self, content, time):
-        note = SimpleNamespace(
-            id=f"n{len(self.memories)}",
-            content=content,
-            keywords=[],
-            tags=[],
-            links=[],
-            context="General",
-        )
-        with suppress(Exception):
-            if self.memories:
-                asked = {"type": "json_schema", "json_schema": {"schema": SCHEMA}}
-                reply = json.loads(
-                    self.llm_controller.llm.get_completion(content, response_format=asked)
-                )
-                note.links.extend(reply["suggested_connections"])
-                self.memories["n0"].tags[:] = reply["tags"]
-        self.memories[note.id] = note
-        return note.id
-
-    def search_agentic(self, query, k):
-        return [{"id": n.id, "content": n.content, "score": 0.1} for n in self.memories.values()][
-            :k
-        ]
-
-
-def test_a_mem_records_notes_links_and_changed_neighbours(captures, tmp_path, monkeypatch):
-    double = ModuleType("agentic_memory.memory_system")
-    double.AgenticMemorySystem = AgenticMemorySystem
-    monkeypatch.setitem(sys.modules, double.__name__, double)
-    options = (saved(tmp_path / "l.json", locomo()), "--system", "a-mem", "--concurrency", 2)
-    with pytest.raises(CommandError, match=r"pip install git\+https://github.com/agiresearch"):
-        captures.run(*options)
-    monkeypatch.setattr("diagnostics.capture.systems.a_mem.installed", lambda *_: "0.0.1")
-    captures.server.script = in_turn(error(400))
-    with pytest.raises(CommandError, match="Cases not written: 3"):
-        captures.run(*options)
-    captures.server.script = in_turn({"suggested_connections": ["n0"], "tags": ["pets"]})
-
-    captures.run(*options)
-
-    first, second, _ = captures.cases("a-mem")[0].trace.memories
-    assert [(e.operation, e.source_turns) for e in first.events] == [
-        ("add", ("D1:1",)),
-        ("update", ("D1:2",)),
+def test_a_file_that_is_too_long_shows_only_its_start_and_its_end(tmp_path):
+    files = MemoryFiles(tmp_path, ["*.md"])
+    (tmp_path / "a.md").write_text("- Noor rows\n- Ivo paints\n- Pip barks\n- Ada sings\n")
+    files.read()
+    assert len(files.shortened("a.md", 48, 17, 11)) == 4
+    assert [(entry.id, entry.text) for entry in files.shortened("a.md", 47, 17, 11)] == [
+        ("entry-1", "Noor rows"),
+        ("entry-2", "Ivo"),
+        ("entry-4", "Ada sings"),
     ]
-    assert first.events[1].attributes["tags"] == "pets"
-    assert second.events[1].operation is Operation.LINK
-    assert "one dialogue at a time" in captures.err.getvalue()
+    assert files.shortened("absent.md", 47, 17, 11) == []

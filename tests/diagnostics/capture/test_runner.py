@@ -132,8 +132,27 @@ def test_it_pauses_when_every_call_would_fail(captures, tmp_path, failure, calls
     assert len(captures.server.requests) == calls
 
 
+@pytest.mark.parametrize(
+    ("failure", "passes"),
+    [
+        (error(500), True),
+        (error(429), True),
+        (error(400), False),
+        (error(401), False),
+        (error(429, "insufficient_quota"), False),
+        (completion("Half an ans", finish_reason="length"), False),
+    ],
+)
+def test_only_an_outage_ends_with_the_advice_to_run_it_again(captures, dataset, failure, passes):
+    captures.server.script = lambda request: failure
+    with pytest.raises(CommandError) as stopped:
+        captures.run(dataset, *SUMMARY)
+    said = str(stopped.value)
+    assert ("same command" in said, "Remove the cause" in said) == (passes, not passes)
+
+
 def test_a_crash_in_a_system_is_placed_and_writes_no_case(captures, dataset):
-    with pytest.raises(CommandError, match="not written: 6"):
+    with pytest.raises(CommandError, match=r"not written: 6\. Remove the cause"):
         captures.run(dataset, "--system", f"{__name__}:Crashing")
     assert f"dialogue conv-1. KeyError at {__file__}, line" in captures.err.getvalue()
 

@@ -68,6 +68,27 @@ def test_each_longmemeval_question_has_a_memory_of_its_own_with_both_sides(captu
     assert all(case.question_date and case.question_id == case.id for case in cases)
 
 
+def test_a_session_that_is_too_long_to_embed_is_split_between_its_turns(captures, dataset):
+    sample = locomo()
+    sample["conversation"]["session_1"] = [
+        {"speaker": "Noor", "dia_id": f"D1:{n}", "text": f"Ride {n}." + " Dull." * 1_200}
+        for n in range(1, 6)
+    ]
+    captures.server.script = lambda request: (
+        error(400) if len(str(request.body.get("input"))) > 4 * 8_192 else model(request)
+    )
+    captures.run(saved(dataset, sample), *MEM0)
+
+    case = captures.cases("mem0")[0]
+    sources = {w.event.text[6:12]: w.event.source_turns for w in case.trace.writes()}
+    assert [sources[f"Ride {n}"] for n in (1, 4, 5)] == [
+        ("D1:1", "D1:2"),
+        ("D1:3", "D1:4"),
+        ("D1:5",),
+    ]
+    assert "long_writes=split at 16000 bytes" in case.setup.retrieval
+
+
 def test_a_probe_shows_which_side_mem0_kept(captures, tmp_path):
     probes = saved(tmp_path / "probes.jsonl", probe())
     captures.run(probes, *MEM0)
