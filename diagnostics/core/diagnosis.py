@@ -49,7 +49,7 @@ class Fate(NamedTuple):
     rank: int | None = None
     """The rank by which all had come back, 0 if they did not, and None without ranks."""
     hits: int = 0
-    """How many memories were retrieved."""
+    """How many memories were retrieved from one store: the last rank."""
 
 
 class Repair(StrEnum):

@@ -206,8 +206,22 @@ def test_a_stage_that_undetermined_cases_may_belong_to_has_a_range():
     assert "0.0–70.1% (only a range; 0/20)" in str(found)
 
 
+def test_a_set_does_not_seem_to_lose_less_at_a_stage_by_leaving_its_failures_undetermined(study):
+    plant(study, [(None, "3.1")] * 40, "placed")
+    plant(study, [(None, "undetermined")] * 40, "unplaced")
+
+    [pair] = report(study, "--run", "judge")["set_pairs"]
+
+    assert pair["by_stage"]["3"]["difference"]["high"] > 0
+    assert pair["by_stage"]["3"]["p"] is None
+
+
 def test_recall_is_not_measured_beyond_what_was_retrieved(study):
-    hits = [{"text": "Ann adopted a greyhound", "rank": rank} for rank in range(1, 6)]
+    hits = [
+        {"text": "Ann adopted a greyhound", "store": store, "rank": rank}
+        for store in ("Ann", "Bo")
+        for rank in range(1, 6)
+    ]
     add_cases(study, [record(trace=record().trace.model_dump() | {"retrieved": hits})])
     evaluate(study)
 

@@ -40,5 +40,5 @@ def fate_of(record: CaseRecord) -> Fate:
         kept=kept if Recorded.UPDATE in recorded else None,
         retrieved=retrieved if Recorded.RETRIEVAL in recorded else None,
         rank=(deepest or 0) if has_ranks else None,
-        hits=len(trace.retrieved or ()),
+        hits=max((hit.rank or 0 for hit in trace.retrieved or ()), default=0),
     )

@@ -121,7 +121,3 @@ class Provenance:
         origin = f"Study {self.study}: {section.title}. Rests on {section.rests_on}."
         parts = [*self.caveats, origin, *section.caveats, section.accounting, "Intervals are 95%."]
         return " ".join(filter(None, parts))
-
-
-def basis_name(run: str | None, gold: str) -> str:
-    return f"the verdicts of run {run}, not on gold" if run else gold

@@ -11,7 +11,7 @@ from diagnostics.core.report.sections.cells import (
     listing,
     name_of,
 )
-from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.sections.replay import replay_caveats, replay_sentence, replay_tables
 from diagnostics.core.report.sections.survival import survival_tables
 from diagnostics.core.report.statistics.accounting import Account, Checker
@@ -66,6 +66,16 @@ def profile_accounting(profile: Profile) -> str:
     return accounting(counts | profile.left_out)
 
 
+def basis_name(profile: Profile, gold: str) -> str:
+    """Every downloaded table and chart carries it."""
+    if not profile.run:
+        return gold
+    checked = (
+        f" (responses checked by {profile.checked_by.display})" if profile.accuracy.total else ""
+    )
+    return f"the verdicts of run {profile.run}, not on gold{checked}"
+
+
 def profile_key(profile: Profile) -> str:
     return f"{'run' if profile.run else 'gold'}:{profile.trace_set}"
 
@@ -81,7 +91,7 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
     return Section(
         profile_key(profile),
         profile_title(profile),
-        basis_name(profile.run, gold),
+        basis_name(profile, gold),
         summary=" ".join(filter(None, sentences)),
         caveats=[*caveats, *_trust(profile), *profile.caveats, *replay_caveats(profile)],
         headline=headline_of(profile),

@@ -14,8 +14,8 @@ from diagnostics.core.report.sections.cells import (
     name_of,
     p_text,
 )
-from diagnostics.core.report.sections.layout import ReportTable, Row, Section, basis_name
-from diagnostics.core.report.sections.profiles import cases_of
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section
+from diagnostics.core.report.sections.profiles import basis_name, cases_of
 from diagnostics.core.report.statistics.accounting import Checker
 from diagnostics.core.report.statistics.cases import FAILURE_STAGES, UNDETERMINED, Selection
 from diagnostics.core.report.statistics.comparisons import Comparison, SetPair
@@ -107,7 +107,6 @@ def sets_section(
 ) -> Section:
     """Of profiles that all rest on the same thing: gold is never set against a run's verdicts."""
     run = profiles[0].run
-    unpaired = "" if pairs else " No set shares a question with the baseline, so none is paired."
     tables = [_shares(profiles)]
     if pairs:
         changes = {_label(p): {k: v.difference for k, v in p.by_stage.items()} for p in pairs}
@@ -118,8 +117,8 @@ def sets_section(
     return Section(
         "run" if run else "gold",
         f"Trace sets, by {f'run {run}' if run else 'gold'}",
-        basis_name(run, gold),
-        summary=f"Every set is checked by {profiles[0].checked_by.display}.{unpaired}",
+        basis_name(profiles[0], gold),
+        summary="" if pairs else "No set shares a question with the baseline, so none is paired.",
         caveats=[*caveats, *set_caveats(profiles)],
         tables=[*tables, _cases(profiles)],
     )
@@ -234,7 +233,7 @@ def _losses(
         title,
         "In percentage points. Below zero, the set loses fewer questions at that stage than the "
         "baseline; a later stage may lose more simply because more questions reach it."
-        + " A set with more undetermined failures only seems to lose fewer at the stages."
+        + " The intervals allow for undetermined failures, which may belong to any stage."
         * (UNDETERMINED in stages),
         heading,
         [name_of(stage) for stage in stages],

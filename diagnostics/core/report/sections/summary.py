@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.cells import Measure, counted, listing, name_of
-from diagnostics.core.report.sections.layout import Section, basis_name
+from diagnostics.core.report.sections.layout import Section
 from diagnostics.core.report.sections.profiles import (
     WORD_MATCHING,
     accuracy_sentence,
     advice_for,
+    basis_name,
     bottleneck_sentence,
     cases_of,
     losses_table,
@@ -38,7 +39,7 @@ def summary_section(findings: Findings) -> Section:
     if not (profiles := findings.leading_profiles):
         return _no_findings(findings)
     lead = findings.full_profile(_typical(profiles))
-    bases = dict.fromkeys(basis_name(each.run, findings.gold_name) for each in profiles)
+    bases = dict.fromkeys(basis_name(each, findings.gold_name) for each in profiles)
     caveats = [*findings.run_caveats] if any(each.run for each in profiles) else []
     caveats += _uncovered(findings)
     worst = lead.bottleneck if _stage(lead) else None

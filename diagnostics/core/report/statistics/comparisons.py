@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from math import hypot
 from typing import Literal, TypeVar
@@ -21,7 +22,7 @@ from diagnostics.core.report.statistics.cases import (
 )
 from diagnostics.core.report.statistics.paired import SIGNIFICANCE, Paired, compare_paired, holm
 from diagnostics.core.report.statistics.scoring import Score, pair_up
-from diagnostics.core.report.statistics.shares import NOT_RECORDED, Figure, Share
+from diagnostics.core.report.statistics.shares import MOST_UNKNOWN, NOT_RECORDED, Figure, Share
 
 CasesByQuestion = Mapping[int, int]
 """One trace set's cases, by a number that is the same for the same question in any set."""
@@ -185,7 +186,11 @@ def _set_pair(
             table[before == stage, after == stage] += count
         if stage in unseen:
             return compare_paired({}).model_copy(update={"difference": NOT_RECORDED})
-        return compare_paired(table)
+        return (
+            compare_paired(table)
+            if stage == UNDETERMINED
+            else _widened(compare_paired(table), stages)
+        )
 
     extra = [UNDETERMINED] * any(UNDETERMINED in pair for pair in stages)
     return SetPair(
@@ -196,6 +201,22 @@ def _set_pair(
         by_stage={stage: paired(stage) for stage in FAILURE_STAGES + extra},
         changes={change: changes[change] for change in Change},
     )
+
+
+def _widened(change: Paired, stages: Counter[tuple[str, str]]) -> Paired:
+    """The change at a stage, allowing for the undetermined cases of each side to belong to it."""
+    first = sum(count for (before, _), count in stages.items() if before == UNDETERMINED)
+    second = sum(count for (_, after), count in stages.items() if after == UNDETERMINED)
+    if not (isinstance(gap := change.difference, Estimate) and (first or second)):
+        return change
+    low, high = max(gap.low - first / gap.n, -1.0), min(gap.high + second / gap.n, 1.0)
+    widened = {
+        "first": Share.of(change.first.count, gap.n, undetermined=first),
+        "second": Share.of(change.second.count, gap.n, undetermined=second),
+        "difference": replace(gap, low=low, high=high),
+        "p": None if max(first, second) > MOST_UNKNOWN * gap.n else change.p,
+    }
+    return change.model_copy(update=widened)
 
 
 def best_comparison(

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, islice
-from statistics import fmean, median
+from statistics import median
 
 from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
 from annotations.core.records import ADVERSARIAL
@@ -17,7 +17,6 @@ from diagnostics.core.report.statistics.cases import (
     UNJUDGEABLE,
     UNPLACED,
     UNSCORED,
-    WRONG,
     NamedCase,
     Outcomes,
     ReportCase,
@@ -48,6 +47,7 @@ from diagnostics.core.report.statistics.evaluation import (
     evaluate_run,
     score_run,
 )
+from diagnostics.core.report.statistics.failures import gold_with_failures, verdicts_with_failures
 from diagnostics.core.report.statistics.profiles import Profile, build_profile
 from diagnostics.core.report.statistics.replay import replayed
 from diagnostics.core.report.statistics.sampling import Sample, draw_sample, sampling_caveats
@@ -225,9 +225,10 @@ class Findings(ABC):
     @cached_property
     def outcomes(self) -> dict[str | None, Outcomes]:
         """As `bases`, with the unscored cases and those that are outside the rates."""
-        outcomes: dict[str | None, Outcomes] = {None: self._gold_with_failures()}
-        if self.run:
-            outcomes[self.run.name] = self._verdicts_with_failures(self.run)
+        gold = gold_with_failures(self._gold_outcomes, self.sets.values())
+        outcomes: dict[str | None, Outcomes] = {None: gold}
+        if run := self.run:
+            outcomes[run.name] = verdicts_with_failures(self.verdicts(run), run, self.all_cases)
         return outcomes
 
     def account(self, name: str, run: str | None) -> Account:
@@ -440,33 +441,6 @@ class Findings(ABC):
     @cached_property
     def _scores(self) -> Mapping[int, float]:
         return self.scores()
-
-    def _gold_with_failures(self) -> Outcomes:
-        """Nobody labels a failed question, so gold takes as large a part of them as of the rest."""
-        outcomes = dict(self._gold_outcomes)
-        for cases in self.sets.values():
-            if failed := [case for case in cases if case.failed]:
-                labelled = [bool(case.gold) for case in cases if case.answered] or [False]
-                due = round(len(failed) * fmean(labelled)) - sum(bool(c.gold) for c in failed)
-                unlabelled = (case.id for case in failed if not case.gold)
-                outcomes |= dict.fromkeys(islice(unlabelled, max(due, 0)), UNDETERMINED)
-        return outcomes
-
-    def _verdicts_with_failures(self, run: ReportRun) -> Outcomes:
-        """A failure is wrong whatever the run said. Nothing is right or wrong without responses."""
-        outcomes = dict(self.verdicts(run))
-        traced = {c.trace_set for c in self.all_cases if c.recorded and run.places_faults}
-        for case in self.all_cases:
-            if not run.places_faults and run.trace_set == case.trace_set:
-                # What a harness left without a verdict is no random part of its file.
-                outcomes.setdefault(case.id, UNSCORED)
-            if case.answered or case.id not in outcomes:
-                continue
-            if case.failed:
-                outcomes[case.id] = UNDETERMINED if case.trace_set in traced else WRONG
-            elif run.made_here or not run.places_faults:
-                del outcomes[case.id]
-        return outcomes
 
     def _never_retrieved(self, cases: Sequence[ReportCase], outcomes: Outcomes) -> list[ReportCase]:
         """The undetermined failures in which a needed fact did not reach the model."""
