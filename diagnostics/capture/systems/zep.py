@@ -100,7 +100,8 @@ class ZepMemory(LibrarySystem):
         address = os.environ.get("ZEP_API_URL")
         server = {"api_key": os.environ["ZEP_API_KEY"], "base_url": address and address + kind.path}
         api = Zep(**server, **kind.client_options).graph
-        graph: _Graph3 | _Graph4 = self._call(kind, api, str(uuid4()))
+        key = str(uuid4())
+        graph: _Graph3 | _Graph4 = self._call(lambda: kind(api, key))
         self.resources.callback(_delete, api, graph.id)
         return graph
 
