@@ -3,6 +3,7 @@
 MEMEVAL_TEST_DATA=path/to/data python -m benchmarks.tracer_accuracy
 """
 
+import csv
 import json
 import os
 import sys
@@ -17,11 +18,13 @@ from scipy.stats import binomtest, mannwhitneyu
 from annotations.core.importing.traces import read_traces
 from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord, ResultRecord
 from annotations.core.taxonomy import Outcome, Stage
-from diagnostics.core.diagnosis import Diagnosis
+from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.tracer import VERSION, trace_fault
 
 TRACES = "mem0-gpt-4o-mini/mem0_dataset_part1.json"
 LABELS = "expert-labels/human_dataset_part{}.json"
+JUDGED = ("deliberately-wrong", "full-context-baseline", "mem0-scored", "zep-paper-grades")
+TRIVIA = "answer-judgments/NQ301_{}.tsv"
 CONFIDENCE_BANDS = ((0.8, 1.0), (0.6, 0.79), (0.0, 0.59))
 
 
@@ -39,7 +42,8 @@ class Judged(NamedTuple):
 
     @property
     def same_correctness(self) -> bool:
-        return (self.stage is Stage.ANSWER) == (self.gold is Outcome.CORRECT)
+        checked = self.verdict.standing is not Standing.UNSCORED
+        return checked and (self.stage is Stage.ANSWER) == (self.gold is Outcome.CORRECT)
 
 
 def main() -> None:
@@ -61,11 +65,36 @@ def main() -> None:
         show(name, [case.same_correctness for case in cases])
         show("  majority baseline", majority([case.gold is Outcome.CORRECT for case in cases]))
     report_judges(folder)
+    if (folder / TRIVIA.format("human")).is_file():
+        report_trivia(folder)
+
+
+def report_trivia(folder: Path) -> None:
+    """An answer is accepted if it passes against any of its question's references."""
+
+    def rows(name: str) -> list[dict[str, str]]:
+        with (folder / TRIVIA.format(name)).open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file, delimiter="\t"))
+
+    references = {row["Question"]: row["Gold answers"].split(" | ") for row in rows("BEM")}
+    pairs = []
+    for row in rows("human"):
+        question, response = row["Question"], row["Model answer"]
+        records = (
+            CaseRecord(id=row["id"], question=question, reference_answer=each, response=response)
+            for each in references[question]
+        )
+        traced = any(trace_fault(record).outcome is Outcome.CORRECT for record in records)
+        pairs.append((row["Acceptable?"] == "Yes", traced))
+    print("\nAgainst the annotators of NQ301")
+    show("  they agree", [judged == traced for judged, traced in pairs])
+    show("  right ones accepted", [traced for judged, traced in pairs if judged])
+    show("  wrong ones accepted", [traced for judged, traced in pairs if not judged])
 
 
 def report_judges(folder: Path) -> None:
     print("\nAgainst the LLM judges of published harnesses")
-    for path in sorted(folder.glob("results/*.json")):
+    for path in filter(Path.is_file, (folder / f"results/{name}.json" for name in JUDGED)):
         pairs = [
             (record.verdict.correct, trace_fault(record).outcome is Outcome.CORRECT)
             for record in read_traces(path)

@@ -51,6 +51,8 @@ class WordedFact:
     def stated(self, answer: str, timestamp: str = "") -> float:
         """How much of this fact an answer gives. "A red bicycle" is no red car or blue bicycle."""
         share = self.share(answer)
+        if 0 < share < 1 and self._numbers and self._has_other_number(answer):
+            return share / 2
         if not (0 < share < 1 and (pair := self._modified)):
             return share
         kept = 0 if pair[0] in self.held_by(answer) else 1
@@ -59,6 +61,11 @@ class WordedFact:
             if any(each[kept] == pair[kept] for each in described_words(answer))
             else share
         )
+
+    def _has_other_number(self, answer: str) -> bool:
+        """Whether a number is all that the answer adds, so that it stands for the missing words."""
+        added = stems(answer) - stems(self.text)
+        return bool(added) and all(map(is_number, added))
 
     @cached_property
     def _modified(self) -> tuple[str, str] | None:
@@ -119,9 +126,14 @@ class DatedFact:
         return max(shares, default=0.0)
 
     def stated(self, answer: str, timestamp: str = "") -> float:
-        """A memory may be more exact than the reference. An answer may not narrow it."""
+        """A memory may be more exact than the reference. An answer may narrow only a year."""
         mentions = (*dates_in(answer), *beginnings(answer, timestamp))
-        return max(map(self._matched_by, {mention.period for mention in mentions}), default=0.0)
+        periods = {mention.period for mention in mentions}
+        if stems(self.text) - {"year"} == {self.period.display} and any(
+            each.has_year and self.period.shared_days(each) == each.days for each in periods
+        ):
+            return WHOLE
+        return max(map(self._matched_by, periods), default=0.0)
 
     def _matched_by(self, period: Period) -> float:
         shared = self.period.shared_days(period)

@@ -6,13 +6,14 @@ from typing import Any, Self
 
 from annotations.core.facts import passages
 from annotations.core.facts.fact import Fact, WordedFact
+from annotations.core.facts.language import is_asked_in_english, is_readable
 from annotations.core.facts.pairing import pairings
 from annotations.core.facts.passages import Passages
 from annotations.core.facts.question import read_question
 from annotations.core.facts.reference import read_reference
 from annotations.core.facts.responses import final_answer
 from annotations.core.facts.search import ENOUGH, Search, share_in
-from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, is_readable, stems
+from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, stems
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 
@@ -76,7 +77,7 @@ class Topic:
 
 
 def topic_of(record: CaseRecord) -> Topic:
-    if not (is_readable(record.question) and is_readable(record.reference_answer)):
+    if not (is_asked_in_english(record.question) and is_readable(record.reference_answer)):
         return Topic(frozenset())
     question, reference = read_question(record), read_reference(record)
     worded = [f.stems for f in (*reference.facts, *reference.reasons) if isinstance(f, WordedFact)]
@@ -92,7 +93,7 @@ def topic_of(record: CaseRecord) -> Topic:
 
 
 def follow_facts(record: CaseRecord) -> list[FactPath]:
-    """Empty where the reference words nothing to follow: an abstention, another script."""
+    """Empty where the reference words nothing to follow: an abstention, another language."""
     reference, search = read_reference(record), Search(record)
     if not search.is_readable():
         return []

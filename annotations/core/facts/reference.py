@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import DatedFact, Fact, WordedFact
+from annotations.core.facts.language import ARTICLES
+from annotations.core.facts.negation import affirmed, ruled_out
 from annotations.core.facts.question import read_question
-from annotations.core.facts.responses import polarity
+from annotations.core.facts.responses import polarity, without_stance
 from annotations.core.facts.words import (
     LIGHT,
     LONGEST_SOUGHT,
@@ -31,7 +33,12 @@ _UNWANTED = re.compile(r"\b(?:not|never|avoid)\b|n['’]t\b", re.IGNORECASE)
 _RUBRIC_WORDS = stems(
     """user assistant response answer prefer preference suggest suggestion recommend
     recommendation appreciate consider account acknowledge incorporate build tailor relate focus
-    base previous prior existing experience interest particularly ideally"""
+    base previous prior existing experience interest particularly ideally reply llm state contain
+    name avoid exclude free"""
+)
+_RUBRIC = re.compile(
+    r"\W{0,4}(?:(?:the|a|an|llm) )?(?:response|reply|answer|assistant) (?:should|must)\b(?! be:)",
+    re.IGNORECASE,
 )
 MOVE_NUMBER = re.compile(r"^\d+\.+ (?=[A-Za-z]\w*\d|O-O)")
 """A move's number is no part of the move."""
@@ -47,17 +54,25 @@ class Reference(NamedTuple):
     """Yes or no, where that is the answer."""
     alternatives: tuple[Fact, ...] = ()
     """Each would do in place of the facts."""
+    forbidden: tuple[Fact, ...] = ()
+    """What a rubric rules out."""
+
+
+def is_rubric(record: CaseRecord) -> bool:
+    return record.expected is Expected.RUBRIC or bool(_RUBRIC.match(record.reference_answer))
 
 
 def read_reference(record: CaseRecord) -> Reference:
     if record.expected is Expected.ABSTENTION:
         return Reference(())
     answer, given = MOVE_NUMBER.sub("", spelt_plainly(record.reference_answer)), _given(record)
-    if record.expected is Expected.RUBRIC:
+    if is_rubric(record):
         wanted = [line for line in _SENTENCE_END.split(answer) if not _UNWANTED.search(line)]
-        return Reference(split_facts("\n".join(wanted), given | _RUBRIC_WORDS | LIGHT))
+        asked, given = affirmed("\n".join(wanted)), given | _RUBRIC_WORDS | LIGHT
+        forbidden = split_facts(ruled_out(answer).replace(" or ", "\n"), given | stems(asked))
+        return Reference(split_facts(asked, given), forbidden=forbidden)
     if (stance := polarity(answer, record.question)) is not None:
-        return Reference((), split_facts(answer, given), stance)
+        return Reference((), split_facts(without_stance(answer), given), stance)
     answer, other_answers = _without_alternatives(answer)
     claim, reason = answer, ""
     if (joint := _REASON.search(answer)) and answer.count(";") < 2:
@@ -76,7 +91,7 @@ def split_facts(text: str, given: frozenset[str]) -> tuple[Fact, ...]:
     """The parts of a text that say something beyond the `given` stems."""
     facts: dict[object, Fact] = {}
     for part in _parts(text[:LONGEST_SOUGHT]):
-        own = stems(part) - given
+        own = stems(ARTICLES.sub("", part)) - given
         dates = dates_in(part)
         if dates and len(own - stems(part[dates[0].start : dates[0].end])) <= 1:
             facts.setdefault(dates[0].period, DatedFact(part, dates[0].period, dates[0].anchor))

@@ -23,19 +23,31 @@ _REFUSALS = (
     r"\b(?:no|none) (?:\w{1,20} ){0,4}(?:mentioned|specified|recorded|provided|stated)",
     r"\b(?:unable|not possible|impossible) to (?:answer|determine|tell|say)",
     r"(?:^\W{0,4}|\b(?:is|are|remains) )(?:unknown|unclear|unspecified|unanswerable|not known)\b",
-    r"^\W{0,4}(?:none|n/a)\W{0,4}$",
+    r"^\W{0,4}(?:none|n/a)\W{0,4}$|^\W{0,4}(?:I have )?no (?:idea|clue)\b",
 )
 _REFUSAL = re.compile("|".join(_REFUSALS), re.IGNORECASE)
 _DENIAL = re.compile(rf"[^.,;:\n]{{0,40}}?(?:{_NOT}|\bno)\b", re.IGNORECASE)
 _YES_NO_QUESTION = re.compile(
     r"(?:^|[,.] )\W{0,4}"
-    r"(?:is|are|was|were|am|do|does|did|has|have|had|can|could|will|would|should)\b",
+    r"(?:is|are|was|were|am|do|does|did|has|have|had|can|could|will|would|should)\b"
+    r"(?! you (?:please|suggest|recommend|give|find|help|plan)\b)",
     re.IGNORECASE,
 )
+_TAG_QUESTION = re.compile(
+    r"(?:^|, )\w{2,6}n['’]t \w|, (?:right|correct)\?|\b(?:yes or no|true or false)\b", re.IGNORECASE
+)
+_SURELY = "sure|of course|absolutely|definitely|certainly|indeed"
+_SHORT_ANSWER = r"(?:I|you|s?he|it|we|they) (?:did|does|do|is|was|are|were|has|have|had|would)"
 _STANCE = re.compile(
-    r"\W{0,8}(?:(?:most |very )?(?:likely|probably|presumably|possibly),? )?"
-    r"(?:(?P<yes>yes)|(?P<no>no|not|unlikely))\b"
-    r"|\W{0,8}(?:most |very )?(?P<leaning>likely|probably)\W{0,4}$",
+    r"\W{0,8}(?:(?:well|oh|ah|um|hmm|actually)\W{1,4})?"
+    rf"(?:(?:most |very )?(?:likely|probably|presumably|possibly|typically|{_SURELY})\W{{1,2}})?"
+    r"(?:(?P<no>(?:yeah,? )?(?:no|nope|nah|naw)|not|unlikely|uh-uh|I (?:don['’]t|do not) think so"
+    rf"|(?:never|false|incorrect|negative|{_SHORT_ANSWER}(?: not|n['’]t))(?! ?\w))"
+    r"|yes|yeah?|yep|yup|aye|uh-huh|mm-?hmm|I (?:think|believe) so"
+    rf"|(?:(?:that(?:['’]s| is) )?(?:right|correct|true)|affirmative|{_SHORT_ANSWER})(?! ?[\w'’])"
+    # "Sure! She did not." only agrees to answer.
+    rf"|(?:{_SURELY})(?! ?\w|.{{0,200}}{_NOT})"
+    r"|(?:most |very )?(?:likely|probably)(?=\W{0,4}$))\b",
     re.IGNORECASE,
 )
 
@@ -49,7 +61,10 @@ def final_answer(response: str) -> str:
         answer = response[marker.end() :].strip() or answer
     if answer != response.strip() and not answer.startswith(("-", "*", "1.")):
         answer = answer.split("\n\n")[0]
-    return _NUMBERING.sub("- ", _ASIDE.split(answer, maxsplit=1)[0]).strip()
+    answer = _ASIDE.split(answer, maxsplit=1)[0]
+    # A list has a first item. Without one, the "5." that opens a response is its answer.
+    numbers = [int(number.strip(" \t.)")) for number in _NUMBERING.findall(answer)]
+    return (_NUMBERING.sub("- ", answer) if 1 in numbers else answer).strip()
 
 
 @cached_by_text
@@ -64,6 +79,11 @@ def denies(answer: str) -> bool:
 
 def polarity(answer: str, question: str) -> bool | None:
     """True for a yes and False for a no; None where the answer or the question is neither."""
-    if not _YES_NO_QUESTION.search(question) or not (stance := _STANCE.match(answer)):
+    closed = _YES_NO_QUESTION.search(question) or _TAG_QUESTION.search(question)
+    if not closed or not (stance := _STANCE.match(answer)):
         return None
     return not stance["no"]
+
+
+def without_stance(answer: str) -> str:
+    return answer[stance.end() :] if (stance := _STANCE.match(answer)) else answer

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from annotations.core.facts import passages
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.fact import DatedFact, Fact
+from annotations.core.facts.language import is_asked_in_english, is_readable
 from annotations.core.facts.passages import Passage, Passages
 from annotations.core.facts.question import read_question
-from annotations.core.facts.words import LIGHT, is_readable, stems
+from annotations.core.facts.words import LIGHT, stems
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Operation, Trace
 
@@ -39,7 +40,9 @@ class Search:
         self.extracted = passages.extracted(trace)
         self.kept = passages.kept(trace)
         self.retrieved = passages.retrieved(trace)
-        self._readable = is_readable(record.question) and is_readable(record.reference_answer)
+        self._readable = is_asked_in_english(record.question) and is_readable(
+            record.reference_answer
+        )
         self._asked_on = parse_timestamp(record.question_date)
         days = {parse_timestamp(turn.timestamp) for turn in trace.evidence or ()}
         self._evidence_days = days - {None}
@@ -51,7 +54,7 @@ class Search:
         self._descendants = _descendants(trace)
 
     def is_readable(self) -> bool:
-        """Whether the case and most of its trace are in a script that the word rules know."""
+        """Whether the case and most of its trace are in the language that the word rules know."""
         texts = [
             each.text for part in (self.said, self.kept, self.retrieved) for each in part or ()
         ]

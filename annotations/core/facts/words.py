@@ -42,7 +42,7 @@ _FUNCTION_WORDS = """
     went were what whatever when where whether which while who whom whose why will with within
     without would yes yet you your yours yourself
 """
-_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 # Forms that a suffix stripper cannot relate, and a few everyday synonyms.
 _FAMILIES = """
@@ -186,15 +186,6 @@ def described_words(text: str) -> Iterator[tuple[str, str]]:
             yield first.stem, second.stem
 
 
-def is_readable(text: str) -> bool:
-    """False for a script other than Latin, whose words these rules cannot part or stem."""
-    if text.isascii():
-        return True
-    letters = [each for each in text[:LONGEST_SOUGHT] if each.isalpha()]
-    foreign = sum(not unicodedata.name(each, "").startswith("LATIN") for each in letters)
-    return 4 * foreign <= len(letters)
-
-
 def is_number(stem: str) -> bool:
     return stem[0].isdigit()
 
@@ -213,7 +204,7 @@ def _stem(token: str) -> str:
     word = head if len(tail) <= 2 else head + tail
     if word in COUNTS:
         return str(COUNTS[word])
-    if word in _STOP_WORDS or (len(word) == 1 and word.isascii()):
+    if word in STOP_WORDS or (len(word) == 1 and word.isascii()):
         return ""
     plain = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
     # A stemmer keeps state while it works, so threads cannot share one.

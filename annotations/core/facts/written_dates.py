@@ -15,10 +15,14 @@ WEEKDAY = "|".join(WEEKDAYS)
 SEASON = "|".join(SEASONS)
 
 _MONTH_NUMBERS = {name[:3].lower(): n for n, name in enumerate(MONTHS, 1)}
-_MONTH = rf"(?:{'|'.join(MONTHS)}|(?:sept|{'|'.join(_MONTH_NUMBERS)})\.?)(?![a-z])"
+_SLIPS = [name[:n] + name[n + 1 :] for name in MONTHS if len(name) > 6 for n in range(3, len(name))]
+"""A long name that lacks a letter, such as "Febuary"."""
+_MONTH = rf"(?:{'|'.join([*MONTHS, *_SLIPS])}|(?:sept|{'|'.join(_MONTH_NUMBERS)})\.?)(?![a-z])"
 _YEAR = r"(?:19|20)\d\d(?!\d)"
 _TH = r"(?!\d)(?:st|nd|rd|th)?"
-_THEN_YEAR = rf"(?:,? ?(?:of )?(?P<year>{_YEAR}))?"
+_ANY_YEAR = r"(?:1[5-9]|20)\d\d(?!\d)"
+"""Only after a month is 1788 surely a year."""
+_THEN_YEAR = rf"(?:,? ?(?:of )?(?P<year>{_ANY_YEAR}))?"
 _UNTIL = rf"(?: ?(?:[-–]|to|and) ?(?P<until>\d\d?){_TH})?"
 _PARTS = {
     **dict.fromkeys(("early", "beginning", "start"), (1, 10)),
@@ -37,6 +41,7 @@ _OFFSET = re.compile(
     FLAGS,
 )
 _ANY_DATE = re.compile(rf"{_YEAR}|{'|'.join(_MONTH_NUMBERS)}", FLAGS)
+_UNUSUAL_SPACE = re.compile(r"[^\S\n ]")
 _OFFSET_REACH = 45
 _RANGE_JOINT = re.compile(r" ?(?:[-–]|to|until|through) ?", FLAGS)
 
@@ -55,7 +60,7 @@ def written_dates(text: str) -> list[Mention]:
     """A file's versions share most of their lines, so each line is read once."""
     found: list[Mention] = []
     at = 0
-    for line in text.split("\n"):
+    for line in _UNUSUAL_SPACE.sub(" ", text).split("\n"):
         if mentions := _in_line(line):
             found += (Mention(at + m.start, at + m.end, m.period, m.anchor) for m in mentions)
         at += len(line) + 1
@@ -171,7 +176,7 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Period]], ...] = 
             rf"(?P<part>{'|'.join(_PARTS)})[ -](?:of )?(?P<month>{_MONTH}){_THEN_YEAR}",
             _part_of_month,
         ),
-        (rf"(?P<month>{_MONTH}),? (?:of )?(?P<year>{_YEAR})", _whole_month),
+        (rf"(?P<month>{_MONTH}),? (?:of )?(?P<year>{_ANY_YEAR})", _whole_month),
         (rf"(?P<season>{SEASON}),? (?:of )?(?P<year>{_YEAR})", _season),
         (rf"(?P<year>{_YEAR})\b", _whole_year),
         # Only the capital tells a month from the verbs "may" and "march".

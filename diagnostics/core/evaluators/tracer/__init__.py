@@ -6,7 +6,7 @@ from diagnostics.core.evaluators.tracer.verdict import trace_fault
 
 __all__ = ["STRATEGY", "VERSION", "trace_fault"]
 
-VERSION = "2"
+VERSION = "3"
 """Stored with each run. Raise it when a change to the rules can change a verdict."""
 
 STRATEGY = Strategy(

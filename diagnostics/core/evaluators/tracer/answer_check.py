@@ -5,11 +5,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
+from annotations.core.facts.language import is_asked_in_english, is_latin, is_readable
+from annotations.core.facts.negation import affirmed, ruled_out
 from annotations.core.facts.passages import time_of_evidence
 from annotations.core.facts.question import read_question
-from annotations.core.facts.reference import Reference, read_reference, split_facts
+from annotations.core.facts.reference import Reference, is_rubric, read_reference, split_facts
 from annotations.core.facts.responses import abstains, denies, final_answer, polarity
-from annotations.core.facts.words import is_number, is_readable, spelt_plainly, stems
+from annotations.core.facts.words import is_number, spelt_plainly, stems
 from annotations.core.records import CaseRecord, Expected
 from diagnostics.core.evaluators.tracer.commitment import (
     without_days,
@@ -25,11 +27,29 @@ _CARRIED = 0.5
 """The share of each fact that a response must give. Responses are terser than references."""
 _RUBRIC_MET = 0.25
 _HEDGE_DOUBT = 0.8
-UNREADABLE = "is in a script whose words the tracer cannot match."
-_STOPS = " .。।"
+UNREADABLE = "is in a language or script whose words the tracer cannot match."
+_STOPS = " .!。।"
 _WORD = re.compile(r"\w+(?:\+\+?|#|-(?!\w))?")
 _GUESS = re.compile(r"\b(?:likely|probably|presumably|perhaps|maybe|guess)\b", re.IGNORECASE)
 _ASKS_TIME = re.compile(r"\b(?:when|(?:what|which) (?:day|date|time))\b", re.IGNORECASE)
+_NOT_TOLD = re.compile(
+    r"\b(?:information|mention(?:ed|s)?|record|details|specified|stated|unknown|unanswerable)\b",
+    re.IGNORECASE,
+)
+_INSTRUCTS = re.compile(r"\b(?:must|should|do) not\b|\bnever mention\b", re.IGNORECASE)
+_FORM = re.compile(
+    r"\b(?:numbered|bullet\w*|format\w*|tone|concise|brief|polite|words|sentences|paragraphs?"
+    r"|(?:be|written|reply|respond|answer) in (?-i:[A-Z]))",
+    re.IGNORECASE,
+)
+_PROHIBITION = re.compile(
+    r"(?:no|nothing|anything|avoid|without|not(?! \w+ing)(?!.*;))\b|\w+-free\W*$", re.IGNORECASE
+)
+_ASKS_FACT = re.compile(
+    r"(?!.*\b(?:should|can|could|shall|would|good)\b).*\b(?:wh(?:at|ich|o|en|ere|y)|how)\b",
+    re.IGNORECASE,
+)
+_NEGATING = stems("avoid exclude except instead free allergic allergy clear dislike restriction")
 
 
 class AnswerCheck(NamedTuple):
@@ -42,17 +62,21 @@ class AnswerCheck(NamedTuple):
 
 def check_answer(record: CaseRecord) -> AnswerCheck:
     answer = final_answer(record.response)
-    # A few foreign letters beside a Latin name can hold the "not".
-    foreign = not (is_readable(record.question) or answer.isascii())
-    if foreign or not all(map(is_readable, (record.reference_answer, answer))):
-        if answer.strip(_STOPS) == record.reference_answer.strip(_STOPS) != "":
+    if not _can_read(record, answer):
+        if (
+            answer.strip(_STOPS).casefold()
+            == record.reference_answer.strip(_STOPS).casefold()
+            != ""
+        ):
             return AnswerCheck(True, "The response is the reference answer.", 0.99)
         return AnswerCheck(None, f"The case {UNREADABLE}", 0)
-    if record.expected is Expected.ABSTENTION:
+    if record.expected is Expected.ABSTENTION or _says_not_told(record):
         return _check_abstention(answer, record)
+    if not record.reference_answer.strip():
+        return AnswerCheck(None, "The case has no reference answer to compare with.", 0)
     reference = read_reference(record)
-    if record.expected is Expected.RUBRIC:
-        return _check_rubric(reference, record.response)
+    if is_rubric(record):
+        return _check_rubric(reference, record)
     if _words(answer) and _words(answer) == _words(record.reference_answer):
         return AnswerCheck(True, "The response is the reference answer.", 0.99)
     wanted = reference.facts or reference.reasons
@@ -64,14 +88,64 @@ def check_answer(record: CaseRecord) -> AnswerCheck:
     return _check_committed(answer, reference, record)
 
 
+def _can_read(record: CaseRecord, answer: str) -> bool:
+    answers = (record.reference_answer, answer)
+    if not is_latin(record.question):
+        # A few foreign letters beside a Latin name can hold the "not".
+        return answer.isascii() and all(map(is_readable, answers))
+    return is_asked_in_english(record.question, *answers) and all(map(is_readable, answers))
+
+
+def _says_not_told(record: CaseRecord) -> bool:
+    """Whether the reference answer is itself an abstention."""
+    opening = record.reference_answer.partition(". ")[0]
+    if _INSTRUCTS.search(opening):
+        return False
+    declines = _NOT_TOLD.search(opening) and not stems(without_hedges(opening))
+    return bool(declines) and abstains(opening)
+
+
+def _check_negation(
+    check: AnswerCheck, answer: str, reference: Reference, record: CaseRecord
+) -> AnswerCheck:
+    """The words of "no peanuts" are in the wrong response, and need not be in the right one."""
+    text, facts = record.reference_answer, reference.facts or reference.reasons
+    denied = stems(ruled_out(text)) - stems(affirmed(text))
+    sought = frozenset().union(*(fact.stems for fact in facts if isinstance(fact, WordedFact)))
+    banned = WordedFact(text, denied & sought - _NEGATING)
+    if not banned.stems or polarity(answer, record.question) in {reference.polarity} - {None}:
+        return check
+    said, unsaid = banned.share(affirmed(answer)), banned.share(ruled_out(answer))
+    if said >= _CARRIED and not unsaid:
+        reasoning = f"The response affirms what the reference rules out: {quoted(text)}."
+        return AnswerCheck(False, reasoning, 0.7, facts)
+    only_negated = check.missed and all(
+        isinstance(fact, WordedFact) and 2 * len(fact.stems & denied) >= len(fact.stems)
+        for fact in check.missed
+    )
+    given = [fact for fact in reference.facts if fact not in check.missed]
+    if only_negated and given and all(fact.text.startswith("not ") for fact in check.missed):
+        return AnswerCheck(True, f"The response carries {listed(given)}.", 0.7)
+    # Many responses keep to a rule, while one that tells a fact must still give its words.
+    is_rule = _PROHIBITION.match(text) or not _ASKS_FACT.match(record.question)
+    is_open = only_negated and is_rule and reference.polarity is None
+    if is_open or (check.correct and is_rule and said >= unsaid > 0):
+        return AnswerCheck(
+            None, f"Words cannot show whether the response keeps to {quoted(text)}.", 0
+        )
+    return check
+
+
 def _check_committed(answer: str, reference: Reference, record: CaseRecord) -> AnswerCheck:
-    check = _check_content(answer, reference, record)
+    check = _check_negation(_check_content(answer, reference, record), answer, reference, record)
     if not (check.correct and reference.facts):
         return check
     if chooses_the_other(answer, record):
         return AnswerCheck(False, "The response takes the other option.", 0.8, reference.facts)
     kept = without_rejected(answer)
-    negative = without_rejected(record.reference_answer) != record.reference_answer
+    # Asked what somebody cannot eat, "she cannot eat peanuts" rejects nothing.
+    asked = f"{record.question}\n{record.reference_answer}"
+    negative = without_rejected(asked) != asked or ruled_out(asked) or stems(asked) & _NEGATING
     if kept != answer and not negative and not any(fact.stated(kept) for fact in reference.facts):
         return AnswerCheck(
             False, "The response names the answer only to reject it.", 0.7, reference.facts
@@ -152,19 +226,22 @@ def _check_polarity(reference: Reference, given: bool | None, answer: str) -> An
     return AnswerCheck(False, f"The response does not say {wanted}.", confidence, reasons)
 
 
-def _check_rubric(reference: Reference, response: str) -> AnswerCheck:
-    """Shared words are weak evidence that a rubric is met, so the confidence stays low."""
-    if not reference.facts:
-        return AnswerCheck(not abstains(response), "The rubric names nothing to look for.", 0.3)
+def _check_rubric(reference: Reference, record: CaseRecord) -> AnswerCheck:
+    """Shared words are weak evidence that a rubric is met, and their lack proves nothing."""
+    response = affirmed(record.response)
     worded = [fact.stems for fact in reference.facts if isinstance(fact, WordedFact)]
-    met = [fact for fact in reference.facts if fact.stated(response) >= _CARRIED]
     whole = WordedFact("", frozenset().union(*worded))
-    if met and (not worded or whole.stated(response) >= _RUBRIC_MET):
+    met = [fact for fact in reference.facts if fact.stated(response) >= _CARRIED]
+    is_met = met and (not worded or whole.stated(response) >= _RUBRIC_MET)
+    broken = [fact for fact in reference.forbidden if fact.stated(response) == WHOLE]
+    if is_met and not broken and not _FORM.search(record.reference_answer):
         return AnswerCheck(True, f"The response takes up the rubric's {listed(met)}.", 0.55)
-    missed = tuple(fact for fact in reference.facts if fact not in met) or reference.facts
-    return AnswerCheck(
-        False, f"The response passes over the rubric's {listed(missed)}.", 0.55, missed
-    )
+    if broken and not is_met:
+        reasoning = f"The response goes against the rubric's {listed(broken)}."
+        return AnswerCheck(False, reasoning, 0.55, (*reference.facts, *broken))
+    if abstains(record.response) and not stems(without_hedges(record.response)):
+        return AnswerCheck(False, "The response declines to answer.", 0.9, reference.facts)
+    return AnswerCheck(None, "Words cannot show whether the response meets the rubric.", 0)
 
 
 def _check_wording(reference: str, answer: str) -> AnswerCheck:

@@ -38,7 +38,8 @@ _DAY_OR_TIME = re.compile(
     re.IGNORECASE,
 )
 _REJECTED = re.compile(
-    r"(?:\b(?:not(?! only| just)|instead of|rather than)|n['’]t)\b.{0,200}?(?=[,.;:\n]|\bbut\b|$)",
+    r"(?:\b(?:not(?! only| just)|never|without|no(?= (?!doubt)\w)|instead of|rather than)|n['’]t)"
+    r"\b.{0,200}?(?=[,.;:\n]|\bbut\b|$)",
     re.IGNORECASE,
 )
 _GUESSES = re.compile(r"(?:[^,.;]{1,30}, ){3,20}[^,.;]{0,30}\bor [^,.;]{1,30}\.?")

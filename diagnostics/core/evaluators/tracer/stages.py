@@ -27,16 +27,18 @@ def _locate(target: Target, search: Search, record: CaseRecord) -> Location:
     if hits := search.holders(target.fact, search.retrieved, target.enough):
         return usage_fault(target, hits, search, record)
     if kept := search.holders(target.fact, search.kept, target.enough):
+        held = target.part_in(kept[0].text)
         if search.retrieved is None:
-            reasoning = f"The store kept {target.name}, and retrieval was not recorded."
+            reasoning = f"The store kept {held}, and retrieval was not recorded."
             return Location(Stage.RETRIEVAL, None, reasoning, (kept[0].ref,))
         if moved := moved_timestamp(target, kept, search):
             return moved
-        reasoning = f"The store kept {target.name} ({kept[0].ref}), and no retrieved memory has it."
+        reasoning = f"The store kept {held} ({kept[0].ref}), and no retrieved memory has it."
         return fault(Outcome.NOT_RECALLED, reasoning, 0.6, *target.turns, kept[0].ref)
     if stored := search.holders(target.fact, ever_stored(record.trace), target.enough):
         if search.kept is None:
-            reasoning = f"A memory held {target.name}, and what became of it was not recorded."
+            held = target.part_in(stored[0].text)
+            reasoning = f"A memory held {held}, and what became of it was not recorded."
             return Location(Stage.UPDATE, None, reasoning, (stored[0].ref,))
         return update_fault(target, stored, record)
     if not search.extraction_recorded(target.turns):

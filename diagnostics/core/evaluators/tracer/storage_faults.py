@@ -32,18 +32,17 @@ def extraction_fault(target: Target, search: Search, record: CaseRecord) -> Loca
         if misattributed := _misattributed(target, search, record):
             return misattributed
         said = "\n".join(turn.text for turn in search.said or ())
+        given = f"The dialogue gives {target.part_in(said)}"
         on_topic = [
             memory for memory in search.extracted or () if _restates(memory, target, search)
         ]
         for memory in on_topic:
             if _replaces(target.fact, said, memory, record):
-                reasoning = f"The dialogue gives {target.name}; {_reads(memory)}, which differs."
+                reasoning = f"{given}; {_reads(memory)}, which differs."
                 return fault(Outcome.INCORRECT, reasoning, 0.55, *target.turns, memory.ref)
         for memory in on_topic:
             if _blurs(target.fact, said, memory):
-                reasoning = (
-                    f"The dialogue gives {target.name}; {_reads(memory)}, which is too vague."
-                )
+                reasoning = f"{given}; {_reads(memory)}, which is too vague."
                 return fault(Outcome.AMBIGUOUS, reasoning, 0.8, *target.turns, memory.ref)
     if not search.extracted:
         reasoning = f"Nothing was extracted from the evidence, so no memory holds {target.name}."
@@ -84,11 +83,12 @@ def moved_timestamp(target: Target, kept: list[Passage], search: Search) -> Loca
 
 def _how_lost(target: Target, held: Passage, memory: Memory, record: CaseRecord) -> Location:
     ref, number = _position(held.ref)
-    final, opening = final_state(ref, memory), f"{held.ref} held {target.name}"
+    name = target.part_in(held.text)
+    final, opening = final_state(ref, memory), f"{held.ref} held {name}"
     intact = number == len(memory.events) or share_in(target.fact, final) >= target.enough
     if intact and (memory.deleted or final.invalidated or final.valid_to):
         how = "deleted" if memory.deleted else "marked as ended"
-        reasoning = f"Memory {ref} held {target.name} and was {how}; no other memory has it."
+        reasoning = f"Memory {ref} held {name} and was {how}; no other memory has it."
         return fault(Outcome.DELETED, reasoning, 0.6, f"{ref}.{len(memory.events)}")
     after = min(number + 1, len(memory.events))
     changed = written(f"{ref}.{after}", memory.events[after - 1])
@@ -114,9 +114,8 @@ def _misattributed(target: Target, search: Search, record: CaseRecord) -> Locati
             and question.overlap(memory.text) >= _SAME_STATEMENT
             and share_in(target.fact, memory) >= ENOUGH
         ):
-            reasoning = (
-                f"{memory.ref} has {target.name} of the wrong person: {quoted(memory.text)}."
-            )
+            name = target.part_in(memory.text)
+            reasoning = f"{memory.ref} has {name} of the wrong person: {quoted(memory.text)}."
             return fault(Outcome.INCORRECT, reasoning, 0.7, *target.turns, memory.ref)
     return None
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.search import ENOUGH, Search, share_in
-from annotations.core.facts.words import LIGHT, stems
+from annotations.core.facts.words import LIGHT, stems, terms
 from annotations.core.trace import Trace, Turn
 from diagnostics.core.evaluators.tracer.wording import quoted
 
@@ -52,6 +52,19 @@ class Target(NamedTuple):
         if self.support is Support.PREMISE:
             return f"what turn {self.turns[0]} contributes to the answer"
         return quoted(self.fact.text)
+
+    def part_in(self, text: str) -> str:
+        """Its name where the text has all of it, and otherwise the words that the text has."""
+        fact = self.fact
+        if self.support is Support.PREMISE or isinstance(fact, DatedFact):
+            return self.name
+        whole = stems(fact.text) - LIGHT | fact.stems
+        if (held := replace(fact, stems=whole).held_by(text)) == whole or not held:
+            return self.name
+        words = {
+            stem: fact.text[start:end] for stem, start, end in terms(fact.text) if stem in held
+        }
+        return f"part of {self.name} ({', '.join(words.values())})"
 
 
 def targets_for(missed: tuple[Fact, ...], search: Search, trace: Trace) -> list[Target]:
@@ -96,7 +109,9 @@ def _date_as_said(fact: DatedFact, search: Search) -> Target | None:
         for mention in dates_in(turn.text, turn.timestamp):
             close = abs((mention.period.first - fact.period.first).days) <= _NEARBY_DAYS
             if close or mention.period.shared_days(fact.period):
-                as_said = DatedFact(fact.text, mention.period, mention.anchor)
+                as_said = DatedFact(
+                    turn.text[mention.start : mention.end], mention.period, mention.anchor
+                )
                 return Target(as_said, Support.SAID, (turn.ref,))
     return None
 

@@ -22,7 +22,7 @@ def usage_fault(
     ranks = _ranks(record)
     hit = min(hits, key=lambda hit: ranks[hit.ref])
     answer, fact = final_answer(record.response), target.fact
-    found = f"Retrieved memory {hit.ref} holds {target.name}"
+    found = f"Retrieved memory {hit.ref} holds {target.part_in(hit.text)}"
     if abstains(answer):
         return fault(Outcome.IGNORED, f"{found}, and the response passes over it.", 0.55, hit.ref)
     if ranks[hit.ref] >= _BURIED and (rival := _followed(answer, hit, ranks, search)):

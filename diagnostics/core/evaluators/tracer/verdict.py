@@ -28,7 +28,7 @@ def trace_fault(record: CaseRecord, correct: bool | None = None) -> Diagnosis:
     if correct:
         return Diagnosis(outcome=Outcome.CORRECT)
     check = check_answer(record)
-    if check.correct is None:
+    if check.correct is None and (correct is None or UNREADABLE in check.reasoning):
         standing = Standing.UNSCORED if correct is None else Standing.UNDETERMINED
         return Diagnosis(standing=standing, reasoning=check.reasoning)
     if correct is False:
@@ -66,11 +66,13 @@ def class_within(stage: Stage, record: CaseRecord) -> Outcome:
 
 
 def _as_wrong(check: AnswerCheck, record: CaseRecord) -> AnswerCheck:
-    if not check.correct:
+    if check.correct is False:
         return check
     reference = read_reference(record)
-    reasoning = "Its words do not show what is wrong with it, so every fact is followed."
-    return AnswerCheck(False, reasoning, 0.7, reference.facts or reference.reasons)
+    reasoning = "Word matching found no error, so every fact is followed."
+    return AnswerCheck(
+        False, reasoning, 0.7, reference.facts or reference.reasons or reference.forbidden
+    )
 
 
 def _locations(check: AnswerCheck, record: CaseRecord) -> list[Location]:
