@@ -188,7 +188,7 @@ def test_the_report_opens_with_the_answer_and_ends_with_the_methods(study, ann, 
 
     assert "default answers 0.0% (0.0–56.1; 0/3) of the questions correctly" in text[:400]
     assert "1 annotator gave 1 label in the workbench, blind" in text
-    assert "tracer version 2" in (tmp_path / "report.html").read_text("utf-8")
+    assert "tracer version 3" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_set_with_very_long_responses_is_flagged(study):
