@@ -154,7 +154,7 @@ def test_a_preview_with_conflicts_does_not_say_that_the_study_has_it_all(client,
     assert "already has all" not in page
 
 
-FULL = "question,reference_answer,response,label\nq1,Who?,Ann,Ann,correct\nq2,Who?,Ann,Bo,"
+FULL = "question,reference_answer,response,label\nq1,Who?,Ann,Ann,correct\nq2,Whose?,Ann,Bo,"
 
 
 @pytest.mark.parametrize(
