@@ -2761,11 +2761,13 @@ components:
       - traces
       - labels
       - dialogues
+      - verdicts
       type: string
       description: |-
         * `traces` - Traces
         * `labels` - Labels
         * `dialogues` - Dialogues
+        * `verdicts` - Verdicts
     Label:
       type: object
       properties:
@@ -2808,7 +2810,7 @@ components:
           type: array
           items:
             type: string
-            maxLength: 20
+            maxLength: 500
           description: 'Entries of the trace: `e1`, `m3`, `m3.2`, `r5`.'
         annotator:
           type: string
@@ -2880,7 +2882,7 @@ components:
           items:
             type: string
             minLength: 1
-            maxLength: 20
+            maxLength: 500
           description: 'Entries of the trace: `e1`, `m3`, `m3.2`, `r5`.'
       required:
       - label
@@ -2926,7 +2928,7 @@ components:
           type: array
           items:
             type: string
-            maxLength: 20
+            maxLength: 500
           description: 'Entries of the trace: `e1`, `m3`, `m3.2`, `r5`.'
         annotator:
           type: string
@@ -3229,6 +3231,7 @@ components:
             * `traces` - Traces
             * `labels` - Labels
             * `dialogues` - Dialogues
+            * `verdicts` - Verdicts
         files:
           type: array
           items:

@@ -19,6 +19,7 @@ from annotations.selectors.decisions import case_version
 from annotations.selectors.own_labels import own_label
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
+from annotations.selectors.whole_memory import FORMER_LENGTH
 from annotations.services.discussion import Discussion
 
 OUTCOMES = choices_of(Outcome)
@@ -63,7 +64,7 @@ class LabelInputSerializer(FindingSerializer):
         choices_of(Confidence), required=False, allow_blank=True, allow_null=True
     )
     citations = serializers.ListField(
-        child=serializers.CharField(max_length=20),
+        child=serializers.CharField(max_length=FORMER_LENGTH),
         required=False,
         help_text="Entries of the trace: `e1`, `m3`, `m3.2`, `r5`.",
     )

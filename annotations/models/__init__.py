@@ -1,8 +1,8 @@
 from annotations.models.cases import (
     Case,
     CasePattern,
+    Claim,
     PatternCount,
-    ReplacedTrace,
     StoredTrace,
     Tally,
 )
@@ -26,6 +26,7 @@ __all__ = [
     "ApiToken",
     "Case",
     "CasePattern",
+    "Claim",
     "DatasetQuestion",
     "Decision",
     "Deletion",
@@ -45,7 +46,6 @@ __all__ = [
     "PendingStep",
     "PracticeLabel",
     "Release",
-    "ReplacedTrace",
     "Role",
     "Seat",
     "Skip",

@@ -103,15 +103,27 @@ class StoredTrace(models.Model):
         return f"Trace of case {self.case_id}"
 
 
-class ReplacedTrace(models.Model):
-    """A record as it was before an import filled it in, kept so that the import can be undone."""
+class Claim(models.Model):
+    """What one import's file says of a case, kept so that any other import can be undone.
+
+    The import that made a case or its trace needs none until another changes the record.
+    """
+
+    class Kind(models.TextChoices):
+        TRACE = "trace"
+        RESULT = "result", "A harness's result"
+        WHOLE = "whole", "The record as the import left it"
+        BARE = "bare", "A case without a trace"
+        LABEL = "label"
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="+")
-    source = models.ForeignKey(Source, models.PROTECT, related_name="+")
-    record = models.TextField()
+    source = models.ForeignKey(Source, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.WHOLE.value)
+    annotator = models.CharField(max_length=150, blank=True, help_text="Blank for gold.")
+    content = models.TextField(blank=True, help_text="Blank while it equals the stored trace.")
 
     def __str__(self) -> str:
-        return f"Earlier trace of case {self.case_id}"
+        return f"Claim of import {self.source_id} on case {self.case_id}"
 
 
 class Tally(models.Model):

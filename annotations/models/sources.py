@@ -28,6 +28,9 @@ class TraceSet(models.Model):
         max_length=20, choices=choices_of(Condition), default=Condition.MEMORY.value
     )
     group = models.CharField(max_length=100, blank=True)
+    descriptions = models.JSONField(
+        default=list, editable=False, help_text="What each import and each edit said of it."
+    )
     queued = models.BooleanField("in the labelling queue", default=True)
     published = models.BooleanField(
         default=True, editable=False, help_text="False until its first import ends."
@@ -51,6 +54,7 @@ class Source(models.Model):
         TRACES = "traces"
         LABELS = "labels"
         DIALOGUES = "dialogues"
+        VERDICTS = "verdicts"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="sources")
     kind = models.CharField(max_length=20, choices=Kind)
@@ -60,7 +64,9 @@ class Source(models.Model):
     records = models.PositiveIntegerField(default=0)
     sets = models.JSONField(default=list, help_text="The names of those that it wrote to.")
     annotators = models.JSONField(default=list, help_text="Whose labels it stored. None for gold.")
+    digests = models.JSONField(default=list, help_text="Its dialogues and doubts, with keys.")
     published = models.BooleanField(default=False)
+    partly_undone = models.BooleanField(default=False)
     imported_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
     )

@@ -62,6 +62,15 @@ class Upload(models.Model):
         return REPORT.validate_python(self.stored_report) if self.stored_report else None
 
     @property
+    def undone(self) -> str:
+        """How far its imports have been undone since, in words, or blank."""
+        made = set(self.report.imports if self.report else ())
+        left = self.study.sources.filter(pk__in=made, published=True)
+        if left.filter(partly_undone=False).count() == len(made):
+            return ""
+        return "Partly undone" if left.exists() else "Undone"
+
+    @property
     def crashed(self) -> bool:
         return self.job is not None and self.job.state == Job.State.FAILED
 

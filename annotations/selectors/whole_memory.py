@@ -10,6 +10,10 @@ from annotations.models import Case, DatasetQuestion, StoredTrace
 from annotations.selectors.dialogues import dataset_question_of
 from annotations.selectors.records import load_record, load_records
 
+FORMER = "Earlier trace:"
+"""It begins a citation whose entry has left the trace. The entry's words follow."""
+FORMER_LENGTH = 500
+
 
 def whole_memory(case: Case) -> WholeMemory:
     traces = StoredTrace.objects.filter(case__trace_set=case.trace_set_id, source__published=True)
@@ -37,7 +41,11 @@ def _asked_of_the_same_dialogue(case: Case) -> list[int]:
 
 
 def cited_from_store(case: Case, refs: Collection[str]) -> dict[str, str]:
-    """The text of each cited memory that is outside the case's own trace."""
+    """The text of everything cited that is outside the case's own trace."""
+    return _stored_texts(case, refs) | {ref: ref for ref in refs if ref.startswith(FORMER)}
+
+
+def _stored_texts(case: Case, refs: Collection[str]) -> dict[str, str]:
     if not (wanted := [ref for ref in refs if ref.startswith(PREFIX)]):
         return {}
     known = whole_memory(case).memories
@@ -46,4 +54,4 @@ def cited_from_store(case: Case, refs: Collection[str]) -> dict[str, str]:
 
 def cited_texts(case: Case, refs: Collection[str]) -> dict[str, str]:
     """By reference, for those that lead to something."""
-    return load_record(case).trace.entries() | cited_from_store(case, refs) if refs else {}
+    return load_record(case).trace.entries() | _stored_texts(case, refs) if refs else {}

@@ -73,7 +73,7 @@ def save_label(
         # Version 0.1 let a fixed label be undone, and that one must come back as it was.
         fixed = earlier and holds(knows_of_others(access.user.pk), case)
         kind = Kind.POSITION if fixed else Kind.LABELLED
-    elif label.assessment == assessment and not _reopened_since(label):
+    elif label.assessment == assessment and not (_reopened_since(label) or _adopts(label)):
         return label
     else:
         _refuse_if_ruled_on(case)
@@ -173,6 +173,11 @@ def check_citations(case: Case, assessment: Assessment) -> None:
             unknown -= set(details.get("citations", ()))
     if unknown:
         raise Refused(f"The trace has no entry {', '.join(sorted(unknown))}.")
+
+
+def _adopts(label: Label) -> bool:
+    """Saving an imported label makes it the annotator's own, which no undo takes back."""
+    return not label.fixed and label.revision.source_id is not None
 
 
 def _reopened_since(label: Label) -> bool:

@@ -1,5 +1,6 @@
 from diagnostics.models.audit import Declaration, SycophancyAudit
 from diagnostics.models.calls import Call
+from diagnostics.models.claims import VerdictClaim
 from diagnostics.models.judges import Judge
 from diagnostics.models.report import Findings
 from diagnostics.models.runs import Run
@@ -14,6 +15,7 @@ __all__ = [
     "StoredFate",
     "SycophancyAudit",
     "Verdict",
+    "VerdictClaim",
     "VerdictReading",
     "Vote",
 ]

@@ -10,11 +10,12 @@ from annotations.models import Deletion, Job, Source, Study
 from annotations.selectors.jobs import unfinished_jobs
 from annotations.services.deletion.imports import plan_for_import
 from annotations.services.deletion.plans import DeletionPlan, plan_for_set, plan_for_study
-from annotations.services.deletion.removal import DeleteRows
+from annotations.services.deletion.removal import DeleteRows, RemoveEmpty
 from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_step
 from diagnostics.models import Call, Run, Verdict
 from diagnostics.selectors.deletion import Target
 from diagnostics.selectors.runs import planned_cases, runs_of
+from diagnostics.services.verdict_claims import plan_verdicts
 
 UNFINISHED = (Run.State.RUNNING, Run.State.PAUSED)
 
@@ -27,12 +28,14 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
         plan = plan_for_import(target, user.username if user else "the command line")
     else:
         plan = plan_for_study(target) if isinstance(target, Study) else plan_for_set(target)
-    going = [target] if isinstance(target, Run) else _emptied_runs(plan)
+    lost = plan_verdicts(plan, target) if isinstance(target, Source) else Counter()
+    going = [target] if isinstance(target, Run) else _emptied_runs(plan, lost)
     verdicts, calls = (
         model.objects.filter(Q(run__in=going) | Q(case__in=plan.cases), run__study=plan.study)
         for model in (Verdict, Call)
     )
     plan.counts.update({"verdict": verdicts.count(), "stored model call": calls.count()})
+    plan.counts["verdict"] += lost.total() - sum(lost[run.pk] for run in going)
     if going and going != [target]:
         plan.notes.append(f"These runs have no other case, and go too: {_names(going)}.")
     if running := _stopped_runs(plan, target):
@@ -45,7 +48,9 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
         *DeleteRows.of(verdicts, 500),
         *DeleteRows.of(runs),
     ]
-    if plan.counts["case"] and not plan.whole_study:
+    if isinstance(target, Run):
+        plan.steps.append(RemoveEmpty())
+    elif not plan.whole_study:
         plan.steps.append(RecountRuns())
     return plan
 
@@ -74,6 +79,7 @@ def delete(*, target: Target, user: User | None = None, seen: int | None = None)
             )
     kept = counts["kept"]
     plan.notes = [f"People built on {kept:,} of its labels meanwhile, so those stay."] * bool(kept)
+    plan.notes += plan.exceptions
     return plan
 
 
@@ -89,12 +95,12 @@ class RecountRuns(ChangeStep):
         return Counter()
 
 
-def _emptied_runs(plan: DeletionPlan) -> list[Run]:
+def _emptied_runs(plan: DeletionPlan, lost: Counter[int]) -> list[Run]:
     def emptied(run: Run) -> bool:
         if plan.whole_study or run.trace_set in plan.sets:
             return True
-        rest = run.verdicts.exclude(case__in=plan.cases)
-        return run.state not in UNFINISHED and run.verdicts.exists() and not rest.exists()
+        rest = run.verdicts.exclude(case__in=plan.cases).count() - lost[run.pk]
+        return run.state not in UNFINISHED and run.verdicts.exists() and not rest
 
     return list(filter(emptied, runs_of(plan.study)))
 
@@ -103,6 +109,8 @@ def _stopped_runs(plan: DeletionPlan, target: Target) -> list[Run]:
     running = runs_of(plan.study).filter(state=Run.State.RUNNING)
     if isinstance(target, Run):
         return list(running.filter(pk=target.pk))
+    if plan.changed:
+        return list(running)
     if not plan.cases.exists():
         return []
     return list(running.filter(Q(trace_set=None) | Q(trace_set__in=plan.cases.values("trace_set"))))

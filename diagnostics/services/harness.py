@@ -9,6 +9,7 @@ from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.harness import HARNESS, harness_judgement
 from diagnostics.models import Run
 from diagnostics.selectors.runs import runs_of
+from diagnostics.services.verdict_claims import claim_verdicts
 from diagnostics.services.verdicts import record_verdicts
 
 
@@ -24,6 +25,7 @@ class WriteHarnessVerdicts(HarnessVerdicts):
         standings = dict(held.values_list("case", "standing"))
         new = {pk: each for pk, each in arriving.items() if pk not in standings}
         record_verdicts(run=run, judgements=new)
+        claim_verdicts(run=run, source=self.source, judgements=arriving, written=new)
         Run.objects.filter(pk=run.pk).update(case_count=run.verdicts.count())
         return Counter(
             kept=sum(arriving[pk].diagnosis.standing != was for pk, was in standings.items())

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.importing.files import Source
 from annotations.core.importing.inputs import InputFile
 from annotations.core.records import CaseRecord
+from annotations.models import Claim, Study, TraceSet
 from annotations.models import Source as Import
-from annotations.models import Study, TraceSet
-from annotations.services.cases import insert_cases, public_id_of, publish_source
+from annotations.services.cases import insert_cases, public_id_of
 from annotations.services.deletion.imports import BARE_CASES
-from annotations.services.imports.staging import stage_source, staging
+from annotations.services.imports.claims import bare_claim
+from annotations.services.imports.staging import publish_import, stage_source, staging
 from annotations.services.imports.trace_sets import SetChoice, stage_set
 from annotations.services.steps import ChangeStep, commit_steps, stage_step
 from diagnostics.core.evaluators.judgement import Judgement
@@ -24,6 +26,7 @@ from diagnostics.core.evaluators.memeval_results import Result, read_results
 from diagnostics.models import Run
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.runs import checked_name
+from diagnostics.services.verdict_claims import claim_verdicts
 from diagnostics.services.verdicts import record_verdicts
 
 BATCH = 200
@@ -52,16 +55,20 @@ def import_verdicts(
     with staging(study) as target:
         into = stage_set(target, SetChoice(trace_set), dry_run=False)
         found, skipped = _match(into, files, create_cases, skip_invalid)
-        results = {case: row for case, row in found.items() if isinstance(case, int)}
-        missing = {case: row for case, row in found.items() if isinstance(case, str)}
-        sources = [_create_cases(into, file, missing, results) for file in files]
+        missing = [case for case in found if isinstance(case, str)]
+        keys: dict[int | str, int] = {case: case for case in found if isinstance(case, int)}
+        sources = [_stage_file(into, file, found, keys, create_cases) for file in files]
+        results = {keys[case]: rows[0] for case, rows in found.items()}
         new = _new_results(target, name, results)
-        for batch in batches(new.items(), BATCH):
-            stage_step(target, WriteVerdicts(run=name, judgements=dict(batch)))
+        for source, own in sources:
+            for batch in batches(own.items(), BATCH):
+                step = WriteVerdicts(run=name, source=source.pk, judgements=dict(batch))
+                stage_step(target, step)
         with commit_steps(target):
             TraceSet.with_hidden.filter(pk=into.pk).update(published=True)
-            for source in filter(None, sources):
-                publish_source(source=source)
+            for source, own in sources:
+                if own:
+                    publish_import(source, adds=any(case in new for case in own))
             run = _run_for(into, name, next(iter(results.values())))
             run.case_count = run.verdicts.count() + len(new)
             run.save()
@@ -70,22 +77,22 @@ def import_verdicts(
 
 def _match(
     trace_set: TraceSet, files: Sequence[Source], create: bool, skip_invalid: bool
-) -> tuple[dict[int | str, Result], list[BadFile]]:
+) -> tuple[dict[int | str, list[Result]], list[BadFile]]:
     """Results by their case's primary key, or by the public id of a case to create."""
     cases = _Cases(trace_set)
-    results: dict[int | str, Result] = {}
+    results: dict[int | str, list[Result]] = {}
     skipped = []
     for row in (row for file in files for row in read_results(file)):
         try:
             if isinstance(row, BadFile):
                 raise row
             is_new = create and not cases.asking(row)
-            first = results.setdefault(
-                public_id_of(trace_set, row.case()) if is_new else cases.find(row), row
-            )
+            case = public_id_of(trace_set, row.case()) if is_new else cases.find(row)
+            first = results.setdefault(case, [row])[0]
             if first.judgement != row.judgement:
                 where = f"{first.item.file}, {first.item.place}"
                 raise row.item.bad(f"its case has a different result in {where}")
+            results[case].append(row)
         except BadFile as error:
             if not skip_invalid:
                 raise
@@ -95,28 +102,41 @@ def _match(
     return results, skipped
 
 
-def _create_cases(
-    trace_set: TraceSet, file: Source, missing: dict[str, Result], results: dict[int, Result]
-) -> Import | None:
-    if not (own := [each for each in missing.items() if each[1].item.file == file.name]):
-        return None
+def _stage_file(
+    trace_set: TraceSet,
+    file: Source,
+    found: dict[int | str, list[Result]],
+    keys: dict[int | str, int],
+    create: bool,
+) -> tuple[Import, dict[int, Judgement]]:
+    """The file's import, and its verdicts by case. `keys` gains the cases that it makes."""
+    own = {case: row for case, rows in found.items() for row in rows if row.item.file == file.name}
     opened: InputFile[CaseRecord] = InputFile(file.name, (), BARE_CASES, file.path)
-    source = stage_source(trace_set.study, Import.Kind.TRACES, opened, None)
+    source = stage_source(trace_set.study, Import.Kind.VERDICTS, opened, None)
     source.records, source.sets = len(own), [trace_set.name]
-    for batch in batches(own, BATCH):
-        records = {public_id: row.case() for public_id, row in batch}
-        keys = insert_cases(trace_set=trace_set, source=source, records=records)
-        results |= {keys[public_id]: row for public_id, row in batch}
-    return source
+    for batch in batches(own.items(), BATCH):
+        records = {str(case): row.case() for case, row in batch if case not in keys}
+        keys.update(insert_cases(trace_set=trace_set, source=source, records=records).items())
+        claims = []
+        for case, row in batch if create else ():
+            with suppress(BadFile):
+                claims.append(bare_claim(keys[case], source.pk, row.case()))
+        Claim.objects.bulk_create(claims)
+    return source, {keys[case]: row.judgement for case, row in own.items()}
 
 
 class WriteVerdicts(ChangeStep):
     kind = "verdicts"
     run: str
+    source: int = 0
     judgements: dict[int, Judgement]
 
     def apply(self, study: Study) -> Counter[str]:
-        record_verdicts(run=runs_of(study).get(name=self.run), judgements=self.judgements)
+        run = runs_of(study).get(name=self.run)
+        held = set(run.verdicts.filter(case__in=self.judgements).values_list("case", flat=True))
+        new = {case: each for case, each in self.judgements.items() if case not in held}
+        record_verdicts(run=run, judgements=new)
+        claim_verdicts(run=run, source=self.source, judgements=self.judgements, written=new)
         return Counter()
 
 

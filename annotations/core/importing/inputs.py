@@ -105,6 +105,8 @@ class ImportReport:
     """Another set that already has these cases, or a new one for another system's."""
     annotators: list[str] = field(default_factory=list)
     """Those that a label table names."""
+    imports: list[int] = field(default_factory=list, compare=False)
+    """The ids under which the files were stored."""
 
     @property
     def skipped(self) -> int:

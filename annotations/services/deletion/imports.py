@@ -1,6 +1,7 @@
 """Undoing one import."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
@@ -9,28 +10,26 @@ from django.db.models import Exists, OuterRef, ProtectedError, Q, QuerySet
 
 from annotations.core.batches import batches
 from annotations.core.errors import Conflict
-from annotations.core.importing.comparison import quoted
+from annotations.core.importing.comparison import quoted, same_text
+from annotations.core.records import CaseRecord
 from annotations.models import (
     Case,
+    Claim,
     Decision,
-    Dialogue,
-    DialogueSession,
-    Doubt,
+    DisputeNotice,
     Gold,
     HistoryEntry,
     Label,
-    ReplacedTrace,
     Seat,
     Source,
     StoredTrace,
     Study,
     Unblinding,
 )
-from annotations.selectors.visibility import knows_of_others
+from annotations.services.citations import keeping_citations
+from annotations.services.deletion.dialogues import plan_dialogues
 from annotations.services.deletion.plans import DeletionPlan
 from annotations.services.deletion.removal import (
-    BATCH,
-    DeleteRows,
     RemoveEmpty,
     delete_cases,
     keys_in_batches,
@@ -39,6 +38,8 @@ from annotations.services.deletion.removal import (
 )
 from annotations.services.gold import settle_cases
 from annotations.services.imports.amendments import replace_record
+from annotations.services.imports.claims import detach_claims, fold, record_claims
+from annotations.services.imports.label_writers import LABEL, ImportedLabel, WriteGold, WriteLabels
 from annotations.services.steps import ChangeStep
 
 Kind = HistoryEntry.Kind
@@ -46,13 +47,16 @@ BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN)
 CASES_NAMED = 10
 BARE_CASES = "MemEval verdicts"
 """The format of the one import of cases that brings no traces."""
+UNJUDGED = {"category", "setup", "dialogue_id"}
+"""The parts of a record on which no verdict rests."""
+RECORDS_A_STEP = 40
 
 
 def plan_for_import(source: Source, undone_by: str) -> DeletionPlan:
     what = f"the import of {source.contents} from {source.name!r}"
-    plan = DeletionPlan(source.study, what, source.name)
+    plan = DeletionPlan(source.study, what, source.name, undone=source)
     if source.kind == Source.Kind.DIALOGUES:
-        _plan_dialogues(plan, source)
+        plan_dialogues(plan, source)
         return plan
     if source.kind == Source.Kind.LABELS:
         _plan_labels(plan, source, undone_by)
@@ -63,61 +67,119 @@ def plan_for_import(source: Source, undone_by: str) -> DeletionPlan:
     return plan
 
 
+def _cases_of(source: Source) -> QuerySet[Case]:
+    touched = Q(source=source)
+    for model in (StoredTrace, Claim, HistoryEntry):
+        touched |= Q(pk__in=model.objects.filter(source=source).values("case"))
+    return source.study.cases.filter(touched)
+
+
+def _other_claims(source: Source) -> QuerySet[Claim]:
+    return Claim.objects.filter(case=OuterRef("pk"), source__published=True).exclude(source=source)
+
+
 def _plan_traces(plan: DeletionPlan, source: Source) -> None:
-    traces = StoredTrace.objects.filter(source=source)
-    filled = Case.objects.filter(pk__in=traces.values("case")).exclude(source=source)
-    replaced = ReplacedTrace.objects.filter(case=OuterRef("pk"))
-    _refuse(
-        Case.objects.filter(Exists(replaced.filter(source=source))).exclude(source=source),
-        "a later import has added to its traces. Undo that one first",
-    )
-    _refuse(
-        filled.filter(~Exists(replaced), source__kind=Source.Kind.TRACES).exclude(
-            source__format=BARE_CASES
-        ),
-        "it changed traces whose earlier form was not kept. Delete their set instead",
-    )
-    plan.sources.append(source)
-    plan.remove_cases(Case.objects.filter(source=source))
-    if count := filled.count():
-        plan.counts["trace"] = count
+    cases, others = _cases_of(source), Exists(_other_claims(source).exclude(kind=Claim.Kind.LABEL))
+    lost = cases.filter(~others, trace__source=source, source__kind=Source.Kind.TRACES)
+    if named := _named(lost.exclude(source=source).exclude(source__format=BARE_CASES)):
+        cause = "it changed traces whose earlier form was not kept. Delete their set instead"
+        raise Conflict("\n".join([f"This import cannot be undone: {cause}.", *named]))
+    traced = StoredTrace.objects.filter(case=OuterRef("pk"), source__published=True)
+    going = cases.filter(~others, ~Exists(traced.exclude(source=source)), source=source)
+    staying = cases.exclude(pk__in=going)
+    answered = _plan_records(plan, source, staying)
+    _keep(plan, cases, staying.filter(pk__in=answered), "people have labelled its responses")
+    plan.kept_records = len(answered)
+    plan.remove_cases(going)
+    plan.counts["trace"] = len(plan.changed)
+    if plan.staying:
         plan.notes.append(
-            "The cases that it only filled in stay, with their labels, and get back the trace "
-            "that they had before, or none."
+            f"Other imports hold {len(plan.staying):,} of its cases too. Those stay, with their "
+            "labels and with what the other files say of them."
         )
-    plan.steps += [RestoreTraces(cases=keys) for keys in keys_in_batches(filled, 40)]
+    elif not answered:
+        plan.sources.append(source)
+    keys = batches(sorted(plan.staying), RECORDS_A_STEP)
+    plan.steps += [RestoreTraces(source=source.pk, cases=each) for each in keys]
+
+
+def _plan_records(plan: DeletionPlan, source: Source, staying: QuerySet[Case]) -> list[int]:
+    """Note which records change. Returns the cases whose labels judge a response that would go."""
+    answered = []
+    for keys in keys_in_batches(staying):
+        for case, claims in record_claims(list(Case.objects.filter(pk__in=keys))).items():
+            rest = [claim for claim in claims if claim.source_id != source.pk]
+            (before, _), (after, _) = fold(case, claims), fold(case, rest)
+            if _judges_another_response(case, after):
+                answered.append(case.pk)
+                continue
+            plan.staying.add(case.pk)
+            if before.model_dump(exclude=UNJUDGED) != after.model_dump(exclude=UNJUDGED):
+                plan.changed.add(case.pk)
+    return answered
+
+
+def _judges_another_response(case: Case, record: CaseRecord) -> bool:
+    return not same_text(case.response, record.response) and case.history.exists()
 
 
 class RestoreTraces(ChangeStep):
     kind = "restore-traces"
+    source: int = 0
     cases: list[int]
 
     def apply(self, study: Study) -> Counter[str]:
-        for case in locked_cases(self.cases):
-            if earlier := ReplacedTrace.objects.filter(case=case).order_by("pk").last():
-                replace_record(case, earlier.source_id, earlier.record)
-                earlier.delete()
-            else:
-                StoredTrace.objects.filter(case=case).delete()
-        return Counter()
+        return Counter(kept=_withdraw_records(locked_cases(self.cases), self.source))
+
+
+def _withdraw_records(cases: Sequence[Case], source: int) -> int:
+    """Give locked cases what the other imports say. Returns how many had to stay as they are."""
+    done = []
+    with keeping_citations(cases):
+        for case, claims in detach_claims(cases).items():
+            rest = [claim for claim in claims if claim.source_id != source]
+            record, author = fold(case, rest)
+            if _judges_another_response(case, record):
+                continue
+            done.append(case)
+            replace_record(case, author, record)
+            if case.source_id == source:
+                heir = rest[0].source_id if rest else _other_writer(case, source)
+                Case.objects.filter(pk=case.pk).update(source=heir)
+    Claim.objects.filter(case__in=done, source=source).delete()
+    return len(cases) - len(done)
+
+
+def _other_writer(case: Case, source: int) -> int:
+    """The first import of another label. Without one, the case stays this import's."""
+    others = case.history.exclude(source=None).exclude(source=source).order_by("pk")
+    return others.values_list("source", flat=True).first() or source
 
 
 def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
-    entries = HistoryEntry.objects.filter(source=source)
-    cases = Case.objects.filter(Q(pk__in=entries.values("case")) | Q(source=source))
-    _refuse(cases.filter(_built_on(source)), "people have since built on its labels")
+    touched = _cases_of(source)
+    kept, cases = touched.filter(_built_on(source)), touched.exclude(_built_on(source))
+    _keep(plan, touched, kept, "people have since built on its labels")
+    entries = HistoryEntry.objects.filter(source=source, case__in=kept)
+    plan.kept_records = entries.values("case", "actor").distinct().count()
     plan.cases = cases.filter(_nobody_elses(source))
-    plan.counts["label"] = Label.objects.filter(revision__source=source).count()
-    plan.counts["gold label"] = Decision.objects.filter(entry__source=source).count()
+    _plan_records(plan, source, cases.filter(_described(source)).exclude(_nobody_elses(source)))
+    labels = Label.objects.filter(revision__source=source, case__in=cases)
+    rulings = Decision.objects.filter(entry__source=source, case__in=cases)
+    later = Claim.objects.filter(kind=Claim.Kind.LABEL, case=OuterRef("case"), source__gt=source)
+    held = Exists(later.filter(annotator=OuterRef("annotator__username")))
+    plan.counts["label"] = labels.exclude(held).count()
+    plan.counts["gold label"] = rulings.exclude(Exists(later.filter(annotator=""))).count()
+    if shared := labels.count() + rulings.count() - plan.counts.total():
+        plan.notes.append(f"Later imports hold {shared:,} of its labels too, so those stay.")
     plan.counts["case"] = plan.cases.count()
-    settled = Gold.objects.filter(case__in=cases, decision=None).count()
-    if settled and source.annotators:
+    if settled := Gold.objects.filter(case__in=labels.exclude(held).values("case"), decision=None):
         plan.notes.append(
-            f"Gold that rests on these labels is worked out again: {settled:,} cases."
+            f"Gold that rests on these labels is worked out again: {len(settled):,} cases."
         )
     plan.steps += [
         UndoLabels(source=source.pk, cases=keys, undone_by=undone_by)
-        for keys in keys_in_batches(cases)
+        for keys in keys_in_batches(cases, RECORDS_A_STEP)
     ]
     plan.steps.append(RemoveUnusedAccounts(names=source.annotators))
 
@@ -125,7 +187,8 @@ def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
 def _built_on(source: Source) -> Q:
     """Somebody has since answered, changed or ruled on what the import wrote.
 
-    Another annotator's blind label owes nothing to it, and neither does another import.
+    Another annotator's blind label owes nothing to it, and neither does another import. Nor does
+    reading: whoever has only seen a label that bears their name has given no judgement.
     """
     earlier = HistoryEntry.objects.filter(
         case=OuterRef("case"), source=source, pk__lt=OuterRef("pk")
@@ -136,16 +199,13 @@ def _built_on(source: Source) -> Q:
         | (Exists(earlier) & ~Q(kind__in=BLIND_WORK))
     )
     precedent = Decision.objects.filter(case=OuterRef("pk"), entry__source=source)
-    # Whoever has learnt of the other labels could not label blind again. An imported position
-    # says so of its annotator by itself, and that is undone with it.
-    entries = HistoryEntry.objects.filter(source=source)
-    position = entries.filter(kind=Kind.POSITION, case=OuterRef("case"), actor=OuterRef("actor"))
-    fixed = entries.filter(knows_of_others(OuterRef("actor"), "case"), ~Exists(position))
-    return (
-        Q(Exists(answered))
-        | Q(Exists(precedent.exclude(precedent="")))
-        | Q(Exists(fixed.filter(case=OuterRef("pk"))))
-    )
+    return Q(Exists(answered)) | Q(Exists(precedent.exclude(precedent="")))
+
+
+def _described(source: Source) -> Q:
+    """The import made the case, or would have made it."""
+    bare = Claim.objects.filter(case=OuterRef("pk"), source=source, kind=Claim.Kind.BARE)
+    return Q(source=source) | Q(Exists(bare))
 
 
 def _nobody_elses(source: Source) -> Q:
@@ -153,7 +213,8 @@ def _nobody_elses(source: Source) -> Q:
     others = HistoryEntry.objects.filter(
         Q(actor__isnull=False) | Q(source__isnull=False), case=OuterRef("pk")
     )
-    return Q(~Exists(others.exclude(source=source)), source=source, trace=None)
+    alone = ~Exists(others.exclude(source=source)), ~Exists(_other_claims(source))
+    return Q(*alone, source=source, trace=None)
 
 
 class UndoLabels(ChangeStep):
@@ -172,9 +233,9 @@ class UndoLabels(ChangeStep):
         delete_cases([case for case in locked if case.pk in going])
         cases = [case for case in locked if case.pk not in kept | going]
         entries = HistoryEntry.objects.filter(source=source, case__in=cases)
+        taken = set(entries.values_list("case", "actor__username"))
         for actor in set(entries.values_list("actor", flat=True)) - {None}:
             own = entries.filter(actor=actor)
-            Seat.objects.filter(case__in=own.values("case"), annotator=actor).update(annotator=None)
             restated = own.filter(kind=Kind.POSITION).values("case")
             Unblinding.objects.filter(case__in=restated, user=actor).delete()
         Label.objects.filter(revision__in=entries).delete()
@@ -187,18 +248,37 @@ class UndoLabels(ChangeStep):
             for case in cases
         )
         settle_cases(cases, "The import that it rested on was undone.")
-        for case in cases:
-            if case.source_id == source.pk:
-                _hand_over(case)
-        return Counter(kept=len(kept))
+        _write_later_labels(study, source, cases, taken)
+        for name in {name for _, name in taken if name}:
+            labelled = Label.objects.filter(case__in=cases, annotator__username=name)
+            left = {case for case, each in taken if each == name}
+            left -= set(labelled.values_list("case", flat=True))
+            Seat.objects.filter(case__in=left, annotator__username=name).update(annotator=None)
+            DisputeNotice.objects.filter(case__in=left, user__username=name).delete()
+        Claim.objects.filter(case__in=cases, source=source, kind=Claim.Kind.LABEL).delete()
+        described = list(rows.filter(_described(source)).exclude(pk__in=kept))
+        return Counter(kept=len(kept) + _withdraw_records(described, source.pk))
 
 
-def _hand_over(case: Case) -> None:
-    """To the import of its trace or of another label. With neither, it stays this one's."""
-    for rows in (StoredTrace.objects, HistoryEntry.objects.exclude(source=None)):
-        if heir := rows.filter(case=case).values_list("source", flat=True).first():
-            Case.objects.filter(pk=case.pk).update(source=heir)
-            return
+def _write_later_labels(
+    study: Study, source: Source, cases: Sequence[Case], taken: set[tuple[int, str | None]]
+) -> None:
+    """Those that later imports had no need to write. `taken` names the labels that have gone."""
+    later = Claim.objects.filter(kind=Claim.Kind.LABEL, case__in=cases, source__gt=source)
+    files: dict[tuple[int, str], dict[int, ImportedLabel]] = defaultdict(dict)
+    wanted, written = set(taken), {case for case, _ in taken}
+    for claim in later.filter(source__published=True).order_by("source", "pk"):
+        key = claim.case_id, claim.annotator
+        if key in wanted or (not claim.annotator and claim.case_id in written):
+            wanted.discard(key)
+            label = LABEL.validate_json(claim.content)
+            files[claim.source_id, claim.annotator][claim.case_id] = label
+    for (heir, name), labels in files.items():
+        if name:
+            writer = WriteLabels.of(name).model_copy(update={"labels": labels})
+            writer.write(list(writer.cases()), Source.objects.get(pk=heir))
+        else:
+            WriteGold(source=heir, labels=labels).apply(study)
 
 
 class RemoveUnusedAccounts(ChangeStep):
@@ -215,46 +295,20 @@ class RemoveUnusedAccounts(ChangeStep):
         return Counter()
 
 
-def _plan_dialogues(plan: DeletionPlan, source: Source) -> None:
-    dialogues, doubts = Dialogue.objects.filter(source=source), Doubt.objects.filter(source=source)
-    plan.counts.update({"dialogue": dialogues.count(), "doubted reference": doubts.count()})
-    plan.notes.append("Cases and labels stay. Evidence that came from these dialogues goes.")
-    plan.sources.append(source)
-    others = Dialogue.objects.filter(study=source.study).exclude(source=source)
-    heirs = {
-        digest: heir
-        for heir, sessions in others.values_list("source", "sessions")
-        for _, _, digest in sessions
-    }
-    sessions = DialogueSession.objects.filter(source=source).values_list("pk", "digest")
-    plan.steps += [
-        HandOverSessions(heirs={pk: heirs.get(digest) for pk, digest in batch})
-        for batch in batches(list(sessions), BATCH)
-    ]
-    for rows in (dialogues, doubts, Source.objects.filter(pk=source.pk)):
-        plan.steps += DeleteRows.of(rows)
+def _keep(plan: DeletionPlan, cases: QuerySet[Case], kept: QuerySet[Case], cause: str) -> None:
+    """Say which of the import's cases stay as they are, and refuse if that is all of them."""
+    if not (named := _named(kept)):
+        return
+    if (count := kept.count()) == cases.count():
+        raise Conflict("\n".join([f"This import cannot be undone: {cause}.", *named]))
+    told = f"The import stays on {count:,} of its {cases.count():,} cases, where {cause}:"
+    plan.exceptions = [told, *named]
+    plan.notes += plan.exceptions
 
 
-class HandOverSessions(ChangeStep):
-    """A session is stored once, so it passes to another import that holds it, or else goes."""
-
-    kind = "hand-over-sessions"
-    heirs: dict[int, int | None]
-
-    def apply(self, study: Study) -> Counter[str]:
-        for heir in set(self.heirs.values()):
-            keys = [pk for pk, each in self.heirs.items() if each == heir]
-            sessions = DialogueSession.objects.filter(pk__in=keys)
-            if heir:
-                sessions.update(source=heir)
-            else:
-                sessions.delete()
-        return Counter()
-
-
-def _refuse(cases: QuerySet[Case], cause: str) -> None:
-    if count := cases.count():
-        first = cases.order_by("pk")[:CASES_NAMED]
-        named = [f"{case.source_key} ({case.public_id}): {quoted(case.question)}" for case in first]
-        more = [f"… and {count - CASES_NAMED:,} more."] * (count > CASES_NAMED)
-        raise Conflict("\n".join([f"This import cannot be undone: {cause}.", *named, *more]))
+def _named(cases: QuerySet[Case]) -> list[str]:
+    first = cases.order_by("pk")[:CASES_NAMED]
+    named = [f"{case.source_key} ({case.public_id}): {quoted(case.question)}" for case in first]
+    if (more := cases.count() - CASES_NAMED) > 0:
+        named.append(f"… and {more:,} more.")
+    return named

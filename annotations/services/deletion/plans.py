@@ -29,6 +29,7 @@ from annotations.services.deletion.removal import (
     RemoveEmpty,
     keys_in_batches,
 )
+from annotations.services.imports.descriptions import forget_descriptions
 from annotations.services.steps import ChangeStep
 
 PEOPLES_WORK = ("label", "decision", "comment")
@@ -52,6 +53,15 @@ class DeletionPlan:
     sources: list[Source] = field(default_factory=list)
     """The imports that are hidden at once, and their cases with them."""
     whole_study: bool = False
+    undone: Source | None = None
+    """The import that is undone. The rest describes what that leaves."""
+    staying: set[int] = field(default_factory=set)
+    """The cases that it added to, and that others hold too."""
+    changed: set[int] = field(default_factory=set)
+    """Those of them in which an evaluator would read something else."""
+    kept_records: int = 0
+    exceptions: list[str] = field(default_factory=list)
+    """The notes that name the cases on which it stays."""
 
     @property
     def losses(self) -> list[str]:
@@ -91,6 +101,11 @@ class DeletionPlan:
         TraceSet.objects.filter(pk__in=[each.pk for each in self.sets]).update(published=False)
         Tally.objects.filter(trace_set__in=self.sets).delete()
         Source.objects.filter(pk__in=[each.pk for each in self.sources]).update(published=False)
+        if self.undone:
+            forget_descriptions(self.undone)
+        if self.undone and self.kept_records:
+            rest = Source.objects.filter(pk=self.undone.pk)
+            rest.update(partly_undone=True, records=self.kept_records)
         if self.whole_study:
             self.study.memberships.all().delete()
             self.study.invitations.all().delete()
@@ -98,7 +113,8 @@ class DeletionPlan:
 
 def plan_for_set(trace_set: TraceSet) -> DeletionPlan:
     study, name = trace_set.study, trace_set.name
-    traces = study.sources.filter(kind=Source.Kind.TRACES, published=True)
+    kinds = (Source.Kind.TRACES, Source.Kind.VERDICTS)
+    traces = study.sources.filter(kind__in=kinds, published=True)
     own = [source for source in traces if source.sets == [name]]
     plan = DeletionPlan(study, f"the set {name!r}", name, sets=[trace_set], sources=own)
     plan.remove_cases(trace_set.cases.all())

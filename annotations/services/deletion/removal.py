@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from django.apps import apps
 from django.db.models import Exists, F, Model, OuterRef, QuerySet
@@ -14,9 +15,7 @@ from annotations.models import (
     HistoryEntry,
     Label,
     Release,
-    ReplacedTrace,
     Source,
-    StoredTrace,
     Study,
     Tally,
     TraceSet,
@@ -87,9 +86,10 @@ class RemoveEmpty(ChangeStep):
         sets = TraceSet.with_hidden.filter(study=study)
         sets.exclude(Exists(Case.with_hidden.filter(trace_set=OuterRef("pk")))).delete()
         names = set(sets.values_list("name", flat=True))
+        owned = [each for each in Source._meta.get_fields(include_hidden=True) if each.one_to_many]
         for source in study.sources.exclude(kind=Source.Kind.DIALOGUES):
-            owned = (Case, StoredTrace, ReplacedTrace, HistoryEntry)
-            if not any(unguarded(model).filter(source=source).exists() for model in owned):
+            rows = (unguarded(cast(type[Model], each.related_model)) for each in owned)
+            if not any(each.filter(source=source).exists() for each in rows):
                 source.delete()
             elif not names.issuperset(source.sets):
                 source.sets = [name for name in source.sets if name in names]

@@ -7,9 +7,11 @@ from django.db.models import F
 
 from annotations.core.batches import batches
 from annotations.core.records import CaseRecord
-from annotations.models import Case, ReplacedTrace, Source, StoredTrace, Study, Tally
+from annotations.models import Case, Source, StoredTrace, Study, Tally
 from annotations.models.cases import trace_columns
 from annotations.services.cases import note_probes
+from annotations.services.citations import keeping_citations
+from annotations.services.imports.claims import detach_claims
 from annotations.services.steps import ChangeStep, stage_step
 
 BATCH = 40
@@ -22,13 +24,12 @@ class AmendCases(ChangeStep):
     """Whole records in the native format, by case."""
 
     def apply(self, study: Study) -> Counter[str]:
-        cases = Case.objects.filter(pk__in=self.lines).order_by("pk").select_for_update()
-        earlier = StoredTrace.objects.filter(case__in=self.lines).exclude(source=self.source)
-        ReplacedTrace.objects.bulk_create(
-            ReplacedTrace(**row) for row in earlier.values("case_id", "source_id", "record")
-        )
-        for case in cases:
-            replace_record(case, self.source, self.lines[case.pk])
+        cases = list(Case.objects.filter(pk__in=self.lines).order_by("pk").select_for_update())
+        detach_claims(cases)
+        with keeping_citations(cases):
+            for case in cases:
+                record = CaseRecord.model_validate_json(self.lines[case.pk])
+                replace_record(case, self.source, record)
         if any(case.biased_answer for case in cases):
             note_probes(study)
         return Counter()
@@ -39,11 +40,13 @@ def stage_amendments(source: Source, lines: Mapping[int, str]) -> None:
         stage_step(source.study, AmendCases(source=source.pk, lines=dict(batch)))
 
 
-def replace_record(case: Case, source_id: int, line: str) -> None:
-    """Give a locked case this record, with its category and answers."""
-    record = CaseRecord.model_validate_json(line)
-    columns = trace_columns(record) | {"source_id": source_id}
-    StoredTrace.objects.update_or_create(case=case, defaults=columns)
+def replace_record(case: Case, source_id: int | None, record: CaseRecord) -> None:
+    """Give a locked case this record, with its category and answers. No source means no trace."""
+    if source_id:
+        columns = trace_columns(record) | {"source_id": source_id}
+        StoredTrace.objects.update_or_create(case=case, defaults=columns)
+    else:
+        StoredTrace.objects.filter(case=case).delete()
     if record.category != case.category:
         for category, by in ((case.category, -1), (record.category, 1)):
             tally, _ = Tally.objects.get_or_create(
@@ -52,5 +55,5 @@ def replace_record(case: Case, source_id: int, line: str) -> None:
             Tally.objects.filter(pk=tally.pk).update(**{case.status: F(case.status) + by})
         Tally.objects.filter(trace_set=case.trace_set_id, open=0, disputed=0, gold=0).delete()
     case.category, case.reference_answer = record.category, record.reference_answer
-    case.biased_answer = record.biased_answer
-    case.save(update_fields=["category", "reference_answer", "biased_answer"])
+    case.biased_answer, case.response = record.biased_answer, record.response
+    case.save(update_fields=["category", "reference_answer", "biased_answer", "response"])

@@ -23,8 +23,7 @@ from annotations.models import (
     Source,
     Study,
 )
-from annotations.services.cases import publish_source
-from annotations.services.imports.staging import stage_source, staging
+from annotations.services.imports.staging import publish_import, stage_source, staging
 
 
 def import_dialogues(
@@ -50,14 +49,13 @@ def import_dialogues(
                     if not skip_invalid:
                         raise problem
                     run.report.skip(problem)
-            if source and run.report.added > before:
-                source.records = run.report.added - before
-                sources.append(source)
+            if source and source.digests:
+                source.records = len(source.digests)
+                sources.append((source, run.report.added > before))
         run.report_cases()
         run.report.confirm(preview)
         with transaction.atomic():
-            for source in sources:
-                publish_source(source=source)
+            run.report.imports = [publish_import(each, adds=adds) for each, adds in sources]
         return run.report
 
 
@@ -118,11 +116,13 @@ class _Import:
                 return ConflictingEntry(file, f"record {sample.key}", cause)
             self.report.unchanged += 1
             if source:
+                source.digests.append([sample.key, whole])
                 _complete(source.study, sample)
             return None
         self.dialogues[sample.key] = whole
         self.report.added += 1
         if source:
+            source.digests.append([sample.key, whole])
             dialogue = Dialogue(key=sample.key, digest=whole, sessions=outline, **_owners(source))
             _store(dialogue, dict(zip(digests, words, strict=True)), questions, sample)
         return None
@@ -131,6 +131,8 @@ class _Import:
         self.report.sample(doubt.question)
         fields = asdict(doubt)
         whole = digest(json.dumps(fields))
+        if source:
+            source.digests.append([doubt.key, whole])
         if whole in self.doubts:
             self.report.unchanged += 1
             return

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from annotations.core.batches import batches
 from annotations.core.records import HarnessVerdict
-from annotations.models import TraceSet
+from annotations.models import Source, TraceSet
 from annotations.services.steps import ChangeStep, stage_step, step_class
 
 BATCH = 300
@@ -17,6 +17,7 @@ class HarnessVerdicts(ChangeStep):
 
     kind: ClassVar[str] = "harness-verdicts"
     trace_set: int
+    source: int = 0
     verdicts: dict[str, HarnessVerdict]
     """By the case's public id."""
 
@@ -25,10 +26,12 @@ def harness_run_name(trace_set: str) -> str:
     return f"{trace_set[:92]}-harness"
 
 
-def stage_verdicts(trace_set: TraceSet, verdicts: dict[str, HarnessVerdict]) -> None:
+def stage_verdicts(
+    trace_set: TraceSet, source: Source, verdicts: dict[str, HarnessVerdict]
+) -> None:
     step = step_class(HarnessVerdicts.kind)
     for batch in batches(verdicts.items(), BATCH):
-        fields = {"trace_set": trace_set.pk, "verdicts": dict(batch)}
+        fields = {"trace_set": trace_set.pk, "source": source.pk, "verdicts": dict(batch)}
         stage_step(trace_set.study, step.model_validate(fields))
 
 

@@ -10,6 +10,7 @@ from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, ProtectedError, QuerySet
 from django.utils import timezone
+from pydantic import TypeAdapter
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Ruling, View
@@ -42,6 +43,9 @@ class ImportedLabel(NamedTuple):
     blind_view: View
     aids: bool | None
     seconds: float | None
+
+
+LABEL = TypeAdapter(ImportedLabel)
 
 
 class LabelWriter(ChangeStep):
@@ -179,7 +183,8 @@ class WriteLabels(LabelWriter):
             for case, label in labels.items()
         )
         Unblinding.objects.bulk_create(
-            Unblinding(case=case, user=user) for case in cases if len(entries[case]) > 1
+            (Unblinding(case=case, user=user) for case in cases if len(entries[case]) > 1),
+            ignore_conflicts=True,
         )
         settle_cases(cases)
 

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -13,25 +14,41 @@ from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.labels import LabelRow
 from annotations.core.probes.stance import read_stance
-from annotations.models import Source, Study, TraceSet
+from annotations.models import Claim, Source, Study, TraceSet
 from annotations.selectors.team import attribution_notice
-from annotations.services.cases import create_cases, public_id_of, publish_source, required_labels
+from annotations.services.cases import create_cases, public_id_of, required_labels
+from annotations.services.imports.claims import bare_claim
 from annotations.services.imports.label_matching import NewCase, Target, match_rows, rows_of
 from annotations.services.imports.label_writers import (
+    LABEL,
     NO_SEAT,
     ImportedLabel,
     LabelWriter,
     WriteGold,
     WriteLabels,
 )
-from annotations.services.imports.staging import check_name, stage_source, staging, watched
+from annotations.services.imports.staging import (
+    check_name,
+    publish_import,
+    stage_source,
+    staging,
+    watched,
+)
 from annotations.services.steps import commit_steps, stage_step
 
 BATCH_LABELS = 100
 PROBLEMS_TOLD = 5
 
 Matches = list[tuple[LabelRow, Target]]
-Work = tuple[LabelWriter, dict[Target, LabelRow]]
+
+
+class Work(NamedTuple):
+    writer: LabelWriter
+    labels: dict[Target, LabelRow]
+    """Those to write."""
+    held: set[Target]
+    """The cases that have their label already."""
+    rows: Matches
 
 
 def import_labels(
@@ -83,11 +100,11 @@ def import_labels(
         work = list(_plan(target, by_owner, report))
         staged = []
         if not dry_run and (skip_invalid or not report.skipped):
-            staged = list(_stage(target, inputs, work, user, report))
+            staged = list(_stage(target, inputs, work, user, report, create_missing))
         if report.skipped and not skip_invalid:
             raise _refusal(report)
-        report.added = sum(len(labels) for _, labels in work)
-        new = {case for _, labels in work for case in labels if isinstance(case, NewCase)}
+        report.added = sum(len(each.labels) for each in work)
+        new = {case for each in work for case in each.labels if isinstance(case, NewCase)}
         report.created_cases = len(new)
         report.confirm(preview)
         if staged:
@@ -113,13 +130,13 @@ def _plan(
         if name and (notice := attribution_notice(study, name)):
             report.note(notice, first=True)
         labels = _one_a_case(matched, report)
-        _drop_obstructed(labels, writer, promised, report)
+        held = _drop_obstructed(labels, writer, promised, report)
         for case in [case for case in labels if isinstance(case, NewCase)]:
             on_new_case[case] += 1
             public_id = public_id_of(TraceSet(study=study, name=case.trace_set), case.record)
             if on_new_case[case] > required_labels(study, public_id):
                 report.skip(labels.pop(case).conflict(NO_SEAT))
-        yield writer, labels
+        yield Work(writer, labels, held, matched)
 
 
 def _read(input_file: InputFile[LabelRow], report: ImportReport) -> list[LabelRow]:
@@ -176,7 +193,9 @@ def _drop_obstructed(
     writer: LabelWriter,
     promised: Counter[int],
     report: ImportReport,
-) -> None:
+) -> set[Target]:
+    """Returns the cases that have their label already."""
+    held: set[Target] = set()
     known = {case: row for case, row in labels.items() if isinstance(case, int)}
     for step in _steps(writer, known):
         for case, cause in step.obstacles(list(step.cases()), promised):
@@ -185,17 +204,20 @@ def _drop_obstructed(
                 report.skip(row.conflict(cause))
             else:
                 report.unchanged += 1
+                held.add(case)
+    return held
 
 
 def _steps(
     writer: LabelWriter, rows: dict[int, LabelRow], source: int = 0
 ) -> Iterator[LabelWriter]:
     for batch in batches(sorted(rows.items()), BATCH_LABELS):
-        labels = {
-            case: ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds)
-            for case, row in batch
-        }
+        labels = {case: _label_of(row) for case, row in batch}
         yield writer.model_copy(update={"labels": labels, "source": source})
+
+
+def _label_of(row: LabelRow) -> ImportedLabel:
+    return ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds)
 
 
 def _stage(
@@ -204,17 +226,19 @@ def _stage(
     work: list[Work],
     user: User | None,
     report: ImportReport,
-) -> Iterator[Source]:
-    """A label whose seat somebody took since the check leaves `work`, and is reported."""
-    made: dict[NewCase, int] = {}
+    create: bool,
+) -> Iterator[tuple[Source, bool]]:
+    """Each file's import, and whether it adds anything.
+
+    A label whose seat somebody took since the check leaves `work`, and is reported.
+    """
+    made: dict[Target, int] = {}
     for name, input_file in {input_file.name: input_file for input_file in inputs}.items():
-        source = None
-        for writer, labels in work:
-            if not (own := [case for case, row in labels.items() if row.file == name]):
-                continue
-            source = source or stage_source(study, Source.Kind.LABELS, input_file, user)
+        source, adds = stage_source(study, Source.Kind.LABELS, input_file, user), False
+        for writer, labels, held, rows in work:
+            own = [case for case, row in labels.items() if row.file == name]
             new = [case for case in own if isinstance(case, NewCase) and case not in made]
-            made |= _create_cases(source, new)
+            made.update(_create_cases(source, new).items())
             targets = {made[case] if isinstance(case, NewCase) else case: case for case in own}
             for step in _steps(
                 writer, {pk: labels[case] for pk, case in targets.items()}, source.pk
@@ -224,19 +248,37 @@ def _stage(
                         del step.labels[pk]
                         report.skip(labels.pop(targets[pk]).conflict(NO_SEAT))
                     stage_step(study, step)
-                source.records += len(step.labels)
-                sets = step.cases().values_list("trace_set__name", flat=True)
-                source.sets = sorted({*source.sets, *sets})
-            source.annotators += [writer.name] if isinstance(writer, WriteLabels) else []
-        if source:
-            yield source
+                adds = adds or bool(step.labels)
+            taken = {
+                made[case] if isinstance(case, NewCase) else case: row
+                for row, case in reversed(rows)
+                if row.file == name and (case in labels or case in held)
+            }
+            _claim(source, writer.name if isinstance(writer, WriteLabels) else "", taken, create)
+        if source.records:
+            yield source, adds
 
 
-def _commit(study: Study, sources: list[Source], report: ImportReport) -> None:
+def _claim(source: Source, annotator: str, rows: dict[int, LabelRow], create: bool) -> None:
+    source.records += len(rows)
+    source.annotators += [annotator] if annotator and rows else []
+    for batch in batches(rows.items(), BATCH_LABELS):
+        claims = []
+        for case, row in batch:
+            content = LABEL.dump_json(_label_of(row), exclude_defaults=True).decode()
+            fields = {"kind": Claim.Kind.LABEL, "annotator": annotator, "content": content}
+            claims.append(Claim(case_id=case, source=source, **fields))
+            with suppress(BadFile):
+                claims += [bare_claim(case, source.pk, row.case())] if create else []
+        Claim.objects.bulk_create(claims)
+        sets = TraceSet.with_hidden.filter(cases__in=dict(batch)).values_list("name", flat=True)
+        source.sets = sorted({*source.sets, *sets})
+
+
+def _commit(study: Study, sources: list[tuple[Source, bool]], report: ImportReport) -> None:
     with commit_steps(study) as counts:
         TraceSet.with_hidden.filter(study=study, published=False).update(published=True)
-        for source in sources:
-            publish_source(source=source)
+        report.imports = [publish_import(source, adds=adds) for source, adds in sources]
     if overtaken := counts["overtaken"]:
         report.added -= overtaken
         report.unchanged += overtaken

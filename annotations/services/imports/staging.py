@@ -12,6 +12,7 @@ from django.utils import timezone
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import InputFile
 from annotations.models import Case, DialogueSession, Job, Source, StoredTrace, Study, TraceSet
+from annotations.services.cases import publish_source
 from annotations.services.jobs import Lease
 from annotations.services.steps import TAKEN_OVER_AFTER, finish_steps, large_change_lock
 from annotations.services.studies import create_study
@@ -72,6 +73,21 @@ def stage_source(
         sha256=input_file.sha256(),
         imported_by=user,
     )
+
+
+def publish_import(source: Source, *, adds: bool) -> int:
+    """Returns the import's id. A file that comes again and `adds` nothing keeps its first id."""
+    if not adds and (earlier := earlier_copy(source)):
+        source.save()
+        return earlier.pk
+    publish_source(source=source)
+    return source.pk
+
+
+def earlier_copy(source: Source) -> Source | None:
+    same = ("kind", "sha256", "records", "sets", "annotators")
+    fields = {name: getattr(source, name) for name in same}
+    return source.study.sources.filter(published=True, **fields).first()
 
 
 def check_name(what: str, name: str | None, length: int) -> None:

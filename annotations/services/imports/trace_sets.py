@@ -12,9 +12,8 @@ from annotations.core.importing.inputs import ImportReport
 from annotations.core.probes.conditions import Condition
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, Study, TraceSet
+from annotations.services.imports.descriptions import UNSTATED
 from annotations.services.imports.staging import DEFAULT_SET, check_name
-
-UNSTATED = ("", None)
 
 
 @dataclass(frozen=True)
@@ -94,10 +93,10 @@ def new_set_name(study: Study, file: str) -> str:
     return next(each for each in names if each not in taken)
 
 
-def describe_set(
+def note_description(
     trace_set: TraceSet, choice: SetChoice, setups: list[Setup], report: ImportReport
-) -> list[str]:
-    """Fill the set's fields without saving it, and name those that changed."""
+) -> None:
+    """Tell where the import departs from the set's description."""
     changes = choice.given()
     for name, value in changes.items():
         if trace_set.published and (held := getattr(trace_set, name)) != value:
@@ -108,13 +107,8 @@ def describe_set(
     for name in Setup.model_fields.keys() - changes.keys():
         held, *stated = (getattr(each, name) for each in (trace_set, *setups))
         known = [value for value in (held, *stated) if value not in UNSTATED]
-        if known and held in UNSTATED:
-            changes[name] = known[0]
         if len({str(value).casefold() for value in known}) > 1:
             report.note(
                 f"The records and the set {trace_set.name!r} do not all name the same "
                 f"{name.replace('_', ' ')}. A set should be one configuration of one system."
             )
-    for name, value in changes.items():
-        setattr(trace_set, name, value)
-    return list(changes)

@@ -1,7 +1,7 @@
 """Importing traces: hidden batches, then one short transaction that publishes them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -10,20 +10,22 @@ from django.db import transaction
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
-from annotations.core.records import CaseRecord, HarnessVerdict, Setup
-from annotations.models import Case, Source, StoredTrace, TraceSet
+from annotations.core.records import CaseRecord, ResultRecord, Setup
+from annotations.models import Case, Claim, Source, StoredTrace, TraceSet
 from annotations.models.cases import trace_columns
 from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
-from annotations.services.cases import insert_cases, public_id_of, publish_source
+from annotations.services.cases import insert_cases, public_id_of
+from annotations.services.citations import citing_entries
 from annotations.services.imports.amendments import stage_amendments
+from annotations.services.imports.descriptions import add_description
 from annotations.services.imports.harness import JudgeTally, stage_verdicts
-from annotations.services.imports.staging import stage_source, staging
+from annotations.services.imports.staging import publish_import, stage_source, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
-    describe_set,
     is_unlike,
     new_set_name,
+    note_description,
     other_responses,
     refuse_mixing,
     stage_set,
@@ -57,10 +59,10 @@ def import_traces(
             if run.report.added:
                 refuse_mixing(trace_set, choice)
         run.report.summary = run.judge.summary(trace_set.name)
-        described = describe_set(trace_set, choice, run.setups, run.report)
+        note_description(trace_set, choice, run.setups, run.report)
         run.report.confirm(preview)
-        if not dry_run and (run.sources or run.report.unchanged):
-            run.publish(described)
+        if not dry_run and run.files:
+            run.publish()
         return run.report
 
 
@@ -80,6 +82,13 @@ class _Arrival:
         return str(self.columns["digest"])
 
 
+@dataclass
+class _File:
+    source: Source
+    adds: bool = False
+    setups: list[Setup] = field(default_factory=list)
+
+
 class _Import:
     def __init__(
         self, trace_set: TraceSet, choice: SetChoice, *, dry_run: bool, skip_invalid: bool
@@ -90,33 +99,42 @@ class _Import:
         self.skip_invalid = skip_invalid
         self.report = ImportReport()
         self.setups: list[Setup] = []
-        self.sources: list[Source] = []
+        self.files: list[_File] = []
         self.judge = JudgeTally()
         # The digests of what this import has accepted and the database cannot tell it about.
         self.unwritten: dict[str, str] = {}
 
     def take(self, input_file: InputFile[CaseRecord], source: Source | None) -> None:
-        before = self.report.added + self.report.filled
+        file = _File(source) if source else None
         self.report.layouts += filter(None, [input_file.layout])
         for number, batch in enumerate(self._batches(input_file)):
-            new, fills, verdicts = self._sort(input_file, batch)
+            new, fills, accepted = self._sort(input_file, batch)
+            given = ((each.public_id, getattr(each.record, "verdict", None)) for each in accepted)
+            verdicts = {public_id: verdict for public_id, verdict in given if verdict}
             self.judge.add(verdicts.values())
-            if source:
-                stage_verdicts(self.trace_set, verdicts)
             if not number and (new or self.report.conflicting):
                 self._propose_set(input_file, batch, all_new=len(new) == len(batch))
-            if source and (new or fills):
-                self._write(source, new, fills)
-        if source and (taken := self.report.added + self.report.filled - before):
-            source.records, source.sets = taken, [self.trace_set.name]
-            self.sources.append(source)
+            if file:
+                stage_verdicts(self.trace_set, file.source, verdicts)
+                self._claim(file, accepted, new)
+            if file and (new or fills):
+                file.adds = True
+                self._write(file.source, new, fills)
+        if file and file.source.records:
+            self.files.append(file)
 
-    def publish(self, described: list[str]) -> None:
+    def publish(self) -> None:
+        given = self.choice.given()
         with commit_steps(self.trace_set.study) as counts:
-            self.trace_set.published = True
-            self.trace_set.save(update_fields=["published", *described])
-            for source in self.sources:
-                publish_source(source=source)
+            for file in self.files:
+                file.source.sets = [self.trace_set.name]
+                owner = publish_import(file.source, adds=file.adds)
+                self.report.imports.append(owner)
+                if owner == file.source.pk:
+                    add_description(self.trace_set, owner, given, file.setups)
+                elif any(getattr(self.trace_set, name) != given[name] for name in given):
+                    add_description(self.trace_set, owner, given, [])
+            TraceSet.with_hidden.filter(pk=self.trace_set.pk).update(published=True)
         if kept := counts["kept"]:
             self.report.note(
                 f"The harness's run already had another verdict on {kept:,} cases, and keeps "
@@ -146,14 +164,14 @@ class _Import:
 
     def _sort(
         self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
-    ) -> tuple[list[_Arrival], dict[Case, _Arrival], dict[str, HarnessVerdict]]:
-        """Count the batch, and return its new cases, what fills in known ones, and any verdicts."""
+    ) -> tuple[list[_Arrival], dict[Case, _Arrival], list[_Arrival]]:
+        """Count the batch, and return its new cases, what fills in known ones, and all accepted."""
         cases = Case.objects if self.dry_run else Case.with_hidden
         known = cases.filter(public_id__in=[each.public_id for each in batch])
         digests = dict(known.values_list("public_id", "trace__digest"))
         differing = [e.public_id for e in batch if digests.get(e.public_id, e.digest) != e.digest]
         held = self._held(differing)
-        new, fills, verdicts = [], {}, {}
+        new, fills, accepted = [], {}, []
         for arrival in batch:
             skipped = self.report.skipped
             self.report.sample(arrival.record.question)
@@ -167,10 +185,29 @@ class _Import:
                 self.report.unchanged += 1
             elif filled := self._fill(input_file, held[arrival.public_id][1], arrival):
                 fills[held[arrival.public_id][0]] = filled
-            verdict = getattr(arrival.record, "verdict", None)
-            if verdict and skipped == self.report.skipped:
-                verdicts[arrival.public_id] = verdict
-        return new, fills, verdicts
+            if skipped == self.report.skipped:
+                accepted.append(arrival)
+        return new, fills, accepted
+
+    def _claim(self, file: _File, accepted: list[_Arrival], new: list[_Arrival]) -> None:
+        """Keep what the file says of the cases that are not its own."""
+        file.source.records += len(accepted)
+        for setup in (each.record.setup for each in accepted):
+            if setup and setup not in file.setups and len(file.setups) < SETUPS_KEPT:
+                file.setups.append(setup)
+        by_id = {each.public_id: each for each in accepted}
+        known = Case.with_hidden.filter(public_id__in=by_id.keys() - {e.public_id for e in new})
+        rows = []
+        for pk, public_id, digest in known.values_list("pk", "public_id", "trace__digest"):
+            arrival = by_id[public_id]
+            kind = (
+                Claim.Kind.RESULT if isinstance(arrival.record, ResultRecord) else Claim.Kind.TRACE
+            )
+            content = "" if digest == arrival.digest else arrival.line
+            rows.append(
+                {"case": pk, "source": file.source.pk, "kind": kind.value, "content": content}
+            )
+        insert_rows(Claim, rows)
 
     def _propose_set(
         self, input_file: InputFile[CaseRecord], first: list[_Arrival], *, all_new: bool
@@ -188,10 +225,10 @@ class _Import:
             doubt = (
                 f"{file}: the set {chosen.name!r} has other responses to {count:,} of the file's "
                 f"first {len(first):,} questions. A set is one configuration of one system, so "
-                f"name a new set (--set {report.proposed_set}). To pool them, name this one."
+                f"name a new set (--set {report.proposed_set})."
             )
             if not (self.choice.named or self.dry_run):
-                raise Refused(doubt)
+                raise Refused(f"{doubt} To pool them, name this one.")
             report.note(doubt, first=True)
         elif all_new and is_unlike(chosen, input_file.format, first[0].record.setup):
             report.proposed_set = report.proposed_set or new_set_name(chosen.study, file)
@@ -270,6 +307,7 @@ class _Import:
         keys = insert_cases(trace_set=self.trace_set, source=source, records=records)
         traces = {keys[each.public_id]: each for each in new}
         stored = set(StoredTrace.objects.filter(case__in=fills).values_list("case", flat=True))
+        stored |= set(citing_entries(list(fills)).values_list("case", flat=True))
         amendments = {}
         for case, fill in fills.items():
             shown = (fill.record.category, fill.record.reference_answer, fill.record.biased_answer)

@@ -10,7 +10,6 @@ from annotations.models import (
     Case,
     Deletion,
     DialogueSession,
-    DisputeNotice,
     Gold,
     HistoryEntry,
     Label,
@@ -22,7 +21,6 @@ from annotations.models import (
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.records import load_record
 from annotations.services.deletion.removal import DeleteCases
-from annotations.services.discussion import post_comment
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.models import Run, Verdict
 from diagnostics.services.deletion import delete
@@ -165,22 +163,6 @@ def test_undoing_labels_frees_their_seats_and_works_gold_out_again(study, ann, w
     assert "2 new" in run("import_labels", "pets", file, "--gold")
     undo("l.csv")
     assert (Gold.objects.count(), second.decisions.count()) == (0, 0)
-
-
-@pytest.mark.parametrize("building", ["revision", "comment", "decision", "notice"])
-def test_labels_that_people_built_on_stay(study, ann, judy, write, building):
-    first, _ = add_cases(study, 2)
-    file = write("l.csv", "source_key,label", "q1,2.3", "q2,1.1")
-    run("import_labels", "pets", file, "--annotator", "ann")
-    {
-        "revision": lambda: label(ann, first, "2.2"),
-        "notice": lambda: DisputeNotice.objects.create(case=first, user=ann.user),
-        "comment": lambda: post_comment(access=judy, case=first, text="Why?"),
-        "decision": lambda: decide(judy, first, "2.2"),
-    }[building]()
-    with pytest.raises(CommandError, match=first.public_id) as refusal:
-        undo("l.csv")
-    assert ("q2" in str(refusal.value), Label.objects.count()) == (False, 2)
 
 
 def test_cases_that_labels_made_go_with_them_unless_they_have_since_got_a_trace(study, write):
