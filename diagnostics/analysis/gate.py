@@ -42,8 +42,10 @@ class Gate:
         self._why_the_tracer = self._difference_of_checkers()
         if self._why_the_tracer:
             self.before, self.after = before.by_tracer_alone(), after.by_tracer_alone()
-        self.newly_failed = sum(_failed(new) and not _failed(old) for old, new in self.pairs)
-        self.newly_unscored = sum(_scored(old) and not _scored(new) for old, new in self.pairs)
+        self.newly_failed = sum(old.answered and not new.answered for old, new in self.pairs)
+        self.newly_unscored = sum(
+            _scored(old) and new.answered and not _scored(new) for old, new in self.pairs
+        )
         self._give_same_responses_one_verdict()
 
     @property
@@ -156,7 +158,7 @@ def _pair_questions(before: TracedSet, after: TracedSet) -> list[tuple[int, int]
     # The row of a crash often holds nothing but the question's key.
     left = {before.cases[old[question]].key: old[question] for question in old.keys() - new.keys()}
     for place in sorted(new[question] for question in new.keys() - old.keys()):
-        if _failed(case := after.cases[place]) and case.key in left:
+        if not (case := after.cases[place]).answered and case.key in left:
             places.append((left.pop(case.key), place))
     if len(places) < FEWEST_SHARED * min(len(old), len(new)):
         raise Refused(
@@ -185,7 +187,3 @@ def _same_response(pair: Pair) -> bool:
 
 def _scored(case: TracedCase) -> bool:
     return case.outcome != UNSCORED
-
-
-def _failed(case: TracedCase) -> bool:
-    return not case.response.strip()

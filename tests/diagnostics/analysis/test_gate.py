@@ -3,6 +3,7 @@ import json
 import pytest
 from django.core.management import CommandError
 
+from tests.diagnostics.analysis.test_reading import RESULTS
 from tests.diagnostics.reports import printed
 
 
@@ -98,3 +99,30 @@ def test_a_field_can_address_one_side(gate):
     assert gate(RIGHT, changed, "--field", "after:judged_correct=second_opinion")[0] == 4
     status, said = gate(RIGHT, changed, "--field", "later:judged_correct=second_opinion")
     assert (status, "is not NAME=PATH" in said) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "crash",
+    [
+        {"prediction": None, "error": "Timeout"},
+        {"prediction": "抱歉，服务暂时不可用，请稍后重试。"},
+    ],
+)
+def test_crashes_fail(gate, crash):
+    after = [*RIGHT[:10], *(each | crash | {"correct": False} for each in RIGHT[10:])]
+    assert gate(RIGHT, after)[0] == 4
+    assert gate(without("correct", RIGHT), without("correct", after))[0] in (3, 4)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        ("compare-before-score", "compare-after-llm-correct", "Accuracy 90.9% 90.9%"),
+        ("rescored-lenient", "rescored-strict", "No response changed, only the verdicts."),
+    ],
+)
+def test_another_spelling_or_judge_is_no_regression(gate, before, after, said):
+    status, screen = gate(
+        *(json.loads((RESULTS / f"{n}.json").read_text()) for n in (before, after))
+    )
+    assert (status, said in screen) == (0, True)
