@@ -4,7 +4,7 @@ from diagnostics.api import runs, verdicts
 from diagnostics.api.audit import AuditView
 from diagnostics.api.deletions import Deletions
 from diagnostics.api.report import ReportView
-from diagnostics.views.deletion import deletion
+from diagnostics.views.deletion import deletion, purge_deletion, undelete_deletion
 from diagnostics.views.labelling_plan import plan
 from diagnostics.views.replay import case_replay
 
@@ -25,6 +25,8 @@ in_study = [
 urlpatterns = [
     path("api/v1/studies/<slug:study>/", include(in_study)),
     path("studies/<slug:study>/delete/", deletion, name="delete"),
+    path("deletions/<int:deletion_id>/undelete/", undelete_deletion, name="undelete"),
+    path("deletions/<int:deletion_id>/purge/", purge_deletion, name="purge"),
     path("studies/<slug:study>/plan/", plan, name="labelling-plan"),
     path("studies/<slug:study>/cases/<slug:case_id>/replay/", case_replay, name="case-replay"),
 ]

@@ -147,6 +147,8 @@ JOB_HANDLERS: dict[str, str] = {
 }
 STEP_KINDS = {
     "amendments": "annotations.services.imports.amendments.AmendCases",
+    "bring-back": "annotations.services.deletion.undeleting.BringBack",
+    "held": "annotations.services.deletion.holding.HeldStep",
     "delete-cases": "annotations.services.deletion.removal.DeleteCases",
     "delete-rows": "annotations.services.deletion.removal.DeleteRows",
     "delete-study": "annotations.services.deletion.removal.DeleteStudy",

@@ -54,6 +54,7 @@ AUDIENCES = (
     | _names(RESEARCHERS, "imports upload upload-progress discard-upload edit-guideline")
     | _names(RESEARCHERS, "agreement gold export release release-card release-changes")
     | _names(RESEARCHERS, "api-gold-csv api-report api-imports api-deletions delete labelling-plan")
+    | _names(RESEARCHERS, "undelete purge")
     | _names(RESEARCHERS, "api-study api-sets api-set api-uploads api-upload api-cases api-labels")
     | _names(RESEARCHERS, "api-gold api-releases api-release api-runs api-run api-verdicts")
     | _names(
@@ -160,7 +161,9 @@ def plant_site():
     upload = Upload.objects.create(
         study=study, uploaded_by=researcher.user, names=["planted-file"], state="refused"
     )
-    Deletion.objects.create(study=study, study_slug=study.slug, what="planted-set", losses=[])
+    deletion = Deletion.objects.create(
+        study=study, study_slug=study.slug, what="planted-set", losses=[]
+    )
     create_token(user=researcher.user, name="script")
     values = {
         "study": study.slug,
@@ -171,6 +174,7 @@ def plant_site():
         "token_id": ApiToken.objects.get().pk,
         "token": upload.token,
         "upload_id": upload.token,
+        "deletion_id": deletion.pk,
         "run_id": run.pk,
         "name": create_release(study=study, name="v1").name,
         "version": 1,

@@ -58,7 +58,8 @@ class PracticeLabelAdmin(OfACaseAdmin[PracticeLabel]):
 
 @admin.register(Deletion)
 class DeletionAdmin(StudyScopedAdmin[Deletion]):
-    list_display = ["what", "study_slug", "deleted_by", "created_at"]
+    list_display = ["what", "study_slug", "deleted_by", "created_at", "state"]
+    exclude = ["context", "researchers", "study_key"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Deletion]:
         """Site administrators also see those of studies that are gone."""

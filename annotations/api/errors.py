@@ -10,8 +10,9 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import exception_handler
 
-from annotations.core.errors import Refused
+from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.files import storable
+from annotations.models import Study, TraceSet
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -19,6 +20,8 @@ NO_ROUTE = "There is no such route. /api/docs/ lists them."
 
 
 def error_response(exception: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(exception, Study.DoesNotExist | TraceSet.DoesNotExist):
+        exception = Conflict("This has just been deleted.")
     if isinstance(exception, Refused):
         return Response({"detail": storable(str(exception)), "fields": {}}, exception.status)
     if isinstance(exception, Http404):

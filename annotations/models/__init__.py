@@ -6,7 +6,7 @@ from annotations.models.cases import (
     StoredTrace,
     Tally,
 )
-from annotations.models.deletions import Deletion
+from annotations.models.deletions import Deletion, HeldRows
 from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt
 from annotations.models.history import HistoryEntry
 from annotations.models.jobs import Job, Worker
@@ -36,6 +36,7 @@ __all__ = [
     "Doubt",
     "Gold",
     "Guideline",
+    "HeldRows",
     "HistoryEntry",
     "Invitation",
     "Job",

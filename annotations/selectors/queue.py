@@ -34,7 +34,7 @@ def queued_cases(study: Study) -> QuerySet[Case]:
 
 
 def _queued(study: int, excluded: list[str]) -> QuerySet[Case]:
-    parked = TraceSet.with_hidden.filter(study=study, queued=False)
+    parked = TraceSet.with_hidden.filter(Q(queued=False) | Q(published=False), study=study)
     cases = Case.objects.filter(study=study, status=Status.OPEN).exclude(trace_set__in=parked)
     return cases.exclude(category__in=excluded).order_by("queue_position")
 
@@ -66,7 +66,8 @@ def freshly_held_case(access: Access) -> Case | None:
 
 @Prepared
 def _held_seats(*, user: int) -> QuerySet[Seat]:
-    return leases(user).select_related("case").order_by("-lease_expires_at")
+    shown = leases(user).filter(case__source__published=True, case__trace_set__published=True)
+    return shown.select_related("case").order_by("-lease_expires_at")
 
 
 class Locking(Enum):

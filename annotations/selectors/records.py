@@ -26,7 +26,7 @@ def _with_answer_prompts(cases: Sequence[Case], records: list[CaseRecord]) -> li
     ]
     if not lacking:
         return records
-    sets = TraceSet.objects.in_bulk({cases[place].trace_set_id for place in lacking})
+    sets = TraceSet.with_hidden.in_bulk({cases[place].trace_set_id for place in lacking})
     for place in lacking:
         if not (prompt := sets[cases[place].trace_set_id].answer_prompt):
             continue

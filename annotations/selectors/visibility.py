@@ -11,6 +11,7 @@ from annotations.core.labelling.settlement import Status
 from annotations.models import (
     Case,
     Decision,
+    Deletion,
     DisputeNotice,
     Gold,
     HistoryEntry,
@@ -91,12 +92,18 @@ def studies_of(user: User | AnonymousUser, role: Role | None = None) -> QuerySet
 
 
 def is_researcher(user: User | AnonymousUser) -> bool:
-    """Whether the person may enter the admin and create studies."""
+    """Whether the person may enter the admin."""
     return user.is_superuser or studies_of(user, Role.RESEARCHER).exists()
 
 
+def may_create_study(user: User) -> bool:
+    """Researchers may, also after their only study has been deleted."""
+    own = Q(researchers=user) | Q(deleted_by=user)
+    return is_researcher(user) or Deletion.objects.filter(own, study=None).exists()
+
+
 def require_study_creator(user: User) -> None:
-    if not is_researcher(user):
+    if not may_create_study(user):
         raise Forbidden("Only researchers and site administrators can create a study.")
 
 

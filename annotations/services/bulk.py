@@ -1,13 +1,19 @@
 """Inserting plain values. For many narrow rows, `bulk_create` costs several times the INSERT."""
 
+import json
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from datetime import date, time, timedelta
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django.db import connection
-from django.db.models import Model
+from django.db.models import Field, JSONField, Model
+from django.utils.duration import duration_string
 
 
-def insert_rows(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
+def insert_rows(model: type[Model], rows: Sequence[Mapping[str, Any]], conflict: str = "") -> None:
     """Every row names the same fields in the same order. The others take their defaults."""
     if not rows:
         return
@@ -19,7 +25,44 @@ def insert_rows(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
     columns = [quote(str(field.column)) for field in (*named, *others)]
     statement = (
         f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) "
-        f"VALUES ({', '.join(['%s'] * len(columns))})"
+        f"VALUES ({', '.join(['%s'] * len(columns))}) {conflict}"
     )
     with connection.cursor() as cursor:
         cursor.executemany(statement, [(*row.values(), *defaults) for row in rows])
+
+
+def insert_stored(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
+    """Rows that `as_json` wrote, perhaps before a migration. One that clashes is left out."""
+    fields = model._meta.concrete_fields
+    values = [
+        {each.name: parameter(each, row[each.attname]) for each in fields if each.attname in row}
+        for row in rows
+    ]
+    insert_rows(model, values, "ON CONFLICT DO NOTHING")
+
+
+def as_json(rows: object) -> bytes:
+    return json.dumps(rows, default=_text_of, separators=(",", ":")).encode()
+
+
+def parameter(field: Field[Any, Any], value: object) -> object:
+    """A value that `as_json` wrote, as this database's driver takes it."""
+    if value is None and field.null:
+        return None
+    if isinstance(field, JSONField):
+        return field.get_db_prep_value(value, connection)
+    return field.get_db_prep_save(field.to_python(value), connection)
+
+
+def _text_of(value: object) -> str:
+    """What the field's `to_python` reads back. Django's own encoder drops microseconds."""
+    match value:
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            return duration_string(value)
+        case bytes() | memoryview():
+            return b64encode(value).decode()
+        case UUID() | Decimal():
+            return str(value)
+    raise TypeError(f"A {type(value).__name__} cannot be stored as JSON.")

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
 from annotations.core import identity
+from annotations.core.errors import Conflict
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord
 from annotations.models import Case, Seat, Source, Study, Tally, TraceSet
@@ -110,7 +111,9 @@ def note_probes(study: Study) -> None:
 
 def lock_case(case: Case) -> None:
     """Make every other writer to this case wait for the transaction, and read it afresh."""
-    [(case.status, case.required_labels)] = _locked(case=case.pk)
+    if not (found := _locked.first(case=case.pk)):
+        raise Conflict("This case has just been deleted.")
+    case.status, case.required_labels = found
 
 
 @Prepared

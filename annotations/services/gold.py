@@ -104,6 +104,16 @@ def _details(gold: Gold) -> dict[str, object]:
     return {column: value for column, value in given.items() if value}
 
 
+def tally_cases(cases: Sequence[Case], by: int) -> None:
+    """Count locked cases into the tallies, or with -1 out of them."""
+    shifts = Counter((case.trace_set_id, case.category, case.status) for case in cases)
+    for (trace_set, category, status), count in sorted(shifts.items()):
+        where = {"trace_set_id": trace_set, "category": category}
+        if by > 0:
+            Tally.objects.get_or_create(**where)
+        Tally.objects.filter(**where).update(**{status: F(status) + by * count})
+
+
 def _write_statuses(changes: dict[Case, Status]) -> None:
     shifts: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
     for case, status in changes.items():

@@ -1,4 +1,4 @@
-"""Clearing away what nobody will come back for. None of it is anybody's work."""
+"""Clearing away what nobody will come back for."""
 
 import shutil
 from contextlib import suppress
@@ -10,6 +10,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
 from annotations.models import Job, PendingStep, Source, Submission, TraceSet, Upload
+from annotations.services.deletion.holding import purge_expired
 from annotations.services.imports.staging import staging
 from annotations.services.imports.uploads import AT_REST, KEPT_FOR
 
@@ -22,6 +23,7 @@ def clean_up() -> None:
     _remove_done_jobs()
     _remove_stale_uploads()
     _remove_dead_imports()
+    purge_expired()
 
 
 def _remove_done_jobs() -> None:

@@ -9,10 +9,16 @@ from django.views.decorators.http import require_safe
 from annotations.forms.studies import NewStudyForm
 from annotations.models import Role, Study
 from annotations.selectors.dashboard import overview, staffing
+from annotations.selectors.deletions import deleted_studies
 from annotations.selectors.disputes import undecidable_disputes
 from annotations.selectors.team import own_studies
 from annotations.selectors.throughput import FEWEST_TIMED, throughput
-from annotations.selectors.visibility import Access, is_researcher, require_study_creator
+from annotations.selectors.visibility import (
+    Access,
+    is_researcher,
+    may_create_study,
+    require_study_creator,
+)
 from annotations.services.studies import create_study
 from annotations.views.access import notice_as_researcher, signed_in, study_view
 
@@ -22,9 +28,11 @@ from annotations.views.access import notice_as_researcher, signed_in, study_view
 def home(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
     studies = own_studies(user)
-    if len(studies) == 1 and Role.RESEARCHER not in studies[0].roles:
+    may_create = may_create_study(user)
+    if len(studies) == 1 and not may_create:
         return _to_work(studies[0].study, studies[0].roles)
-    context = {"studies": studies, "may_create": is_researcher(user)}
+    context = {"studies": studies, "may_create": may_create, "deletions": deleted_studies(user)}
+    context["enters_admin"] = is_researcher(user)
     return TemplateResponse(request, "studies/home.html", context)
 
 

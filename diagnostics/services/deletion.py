@@ -6,12 +6,14 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 
 from annotations.core.errors import Conflict
-from annotations.models import Deletion, Job, Source, Study
+from annotations.models import Job, Source, Study
 from annotations.selectors.jobs import unfinished_jobs
+from annotations.services.deletion.holding import purge_expired
 from annotations.services.deletion.imports import plan_for_import
 from annotations.services.deletion.plans import DeletionPlan, plan_for_set, plan_for_study
 from annotations.services.deletion.removal import DeleteRows, RemoveEmpty
-from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_step
+from annotations.services.deletion.undeleting import commit_deletion
+from annotations.services.steps import ChangeStep, large_change
 from diagnostics.models import Call, Run, Verdict
 from diagnostics.selectors.deletion import Target
 from diagnostics.selectors.runs import planned_cases, runs_of
@@ -30,6 +32,11 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
         plan = plan_for_study(target) if isinstance(target, Study) else plan_for_set(target)
     lost = plan_verdicts(plan, target) if isinstance(target, Source) else Counter()
     going = [target] if isinstance(target, Run) else _emptied_runs(plan, lost)
+    if waiting := [run for run in _taking_answers(plan, going) if run not in going]:
+        raise Conflict(
+            f"This would delete a run, and these unfinished runs take their answers from it: "
+            f"{_names(waiting)}. Let them finish, or cancel them."
+        )
     verdicts, calls = (
         model.objects.filter(Q(run__in=going) | Q(case__in=plan.cases), run__study=plan.study)
         for model in (Verdict, Call)
@@ -64,19 +71,10 @@ def delete(*, target: Target, user: User | None = None, seen: int | None = None)
         plan = plan_deletion(target, user)
         if seen is not None and plan.extent > seen:
             raise Conflict("More was imported or labelled since you saw what would go. Look again.")
-        for step in plan.steps:
-            stage_step(study, step)
-        with commit_steps(study) as counts:
+        with commit_deletion(plan, user) as counts:
             for run in _stopped_runs(plan, target):
                 _stop(run, f"It was stopped to delete {plan.what}. Resume it to judge the rest.")
-            plan.hide()
-            Deletion.objects.create(
-                study=study,
-                study_slug=study.slug,
-                what=plan.what,
-                losses=plan.losses,
-                deleted_by=user,
-            )
+    purge_expired()
     kept = counts["kept"]
     plan.notes = [f"People built on {kept:,} of its labels meanwhile, so those stay."] * bool(kept)
     plan.notes += plan.exceptions
@@ -103,6 +101,12 @@ def _emptied_runs(plan: DeletionPlan, lost: Counter[int]) -> list[Run]:
         return run.state not in UNFINISHED and run.verdicts.exists() and not rest
 
     return list(filter(emptied, runs_of(plan.study)))
+
+
+def _taking_answers(plan: DeletionPlan, going: list[Run]) -> list[Run]:
+    names = [run.name for run in going]
+    unfinished = runs_of(plan.study).filter(state__in=UNFINISHED)
+    return list(unfinished.filter(configuration__plan__answers_from__in=names))
 
 
 def _stopped_runs(plan: DeletionPlan, target: Target) -> list[Run]:

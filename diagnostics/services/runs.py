@@ -110,6 +110,9 @@ def resume_run(*, run: Run, retry_unscored: bool = False, extend: bool = False) 
         raise Refused(f"The verdicts of {run.name!r} were imported, so it cannot be resumed.")
     if run.state == Run.State.CANCELLED:
         raise Conflict(f"{run.name!r} was cancelled. A new run will reuse its stored replies.")
+    name = run.snapshot.plan.answers_from
+    if name and not runs_of(run.study).filter(name=name, pk__lt=run.pk).exists():
+        raise Conflict(f"{run.name!r} takes its answers from {name!r}, which has been deleted.")
     if extend:
         _extend(run)
     if retry_unscored:

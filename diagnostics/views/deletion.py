@@ -1,16 +1,21 @@
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_http_methods
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
 
 from annotations.core.errors import Conflict
-from annotations.models import Role
-from annotations.selectors.visibility import Access
-from annotations.views.access import study_view
+from annotations.models import Deletion, Role
+from annotations.selectors.deletions import deleted_studies
+from annotations.selectors.visibility import Access, studies_of
+from annotations.services.deletion.holding import purge
+from annotations.views.access import signed_in, study_view
 from diagnostics.forms.deletion import DeletionForm
 from diagnostics.selectors.deletion import find_target
 from diagnostics.services.deletion import delete, plan_deletion
+from diagnostics.services.undeletion import undelete
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -32,3 +37,37 @@ def deletion(request: HttpRequest, access: Access) -> HttpResponse:
         messages.success(request, " ".join([f"Deleted {plan.what}.", *plan.notes]))
         return redirect("home") if plan.whole_study else redirect("imports", access.study.slug)
     return TemplateResponse(request, "studies/delete.html", {"plan": plan, "form": form})
+
+
+@require_POST
+def undelete_deletion(request: HttpRequest, deletion_id: int) -> HttpResponse:
+    found, back = _own_deletion(request, deletion_id)
+    try:
+        messages.success(request, " ".join(undelete(deletion=found)))
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+    return redirect(back)
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def purge_deletion(request: HttpRequest, deletion_id: int) -> HttpResponse:
+    found, back = _own_deletion(request, deletion_id)
+    if not found.held_until:
+        messages.error(request, f"The deletion of {found} has been taken back or purged already.")
+    elif request.method == "POST":
+        purge(Deletion.objects.filter(pk=found.pk))
+        messages.success(request, f"Purged {found}.")
+    else:
+        return TemplateResponse(request, "studies/purge.html", {"deletion": found, "back": back})
+    return redirect(back)
+
+
+def _own_deletion(request: HttpRequest, key: int) -> tuple[Deletion, str]:
+    """With the address of the page that lists it."""
+    user, found = signed_in(request), get_object_or_404(Deletion, pk=key)
+    if found in deleted_studies(user):
+        return found, reverse("home")
+    if found.study in studies_of(user, Role.RESEARCHER):
+        return found, reverse("imports", args=[found.study_slug])
+    raise Http404

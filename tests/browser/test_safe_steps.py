@@ -49,7 +49,7 @@ def test_a_set_with_labels_goes_only_on_its_typed_name(page, study, ann):
     page.get_by_role("link", name="Delete mem0").click()
     says(page, "1 label")
     with page.expect_download() as download:
-        page.get_by_role("link", name="labels", exact=True).click()
+        page.get_by_role("link", name="history", exact=True).click()
     assert "ann" in Path(download.value.path()).read_text()
     press(page, "Delete")
     says(page, "nothing was deleted")

@@ -12,6 +12,7 @@ from annotations.models import Role, Study
 from annotations.selectors.team import blindness_warning
 from annotations.selectors.visibility import Access, studies_of
 from annotations.services.accounts import Account, add_user
+from annotations.services.steps import complete_change
 from annotations.services.studies import get_or_create_study
 from annotations.services.tokens import create_token
 
@@ -39,6 +40,9 @@ class Command(WorkbenchCommand):
         if (study is None) != (role is None):
             raise CommandError("--study and --role go together.", returncode=2)
         password = _read_password() if options["password_stdin"] else None
+        for changing in Study.objects.filter(changing=True, slug=study):
+            # If it is being deleted, the new role would go with it.
+            complete_change(changing)
         if study and not Study.objects.filter(slug=study).exists():
             self.warn(f"There is no study {study!r} yet, so it is being created.")
         with transaction.atomic():

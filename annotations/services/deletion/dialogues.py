@@ -20,6 +20,7 @@ from annotations.models import (
 from annotations.selectors.dataset_questions import candidates_of
 from annotations.selectors.records import stored_records
 from annotations.services.citations import keeping_citations
+from annotations.services.deletion.holding import remove, will_change
 from annotations.services.deletion.plans import DeletionPlan
 from annotations.services.deletion.removal import BATCH, DeleteRows
 from annotations.services.steps import ChangeStep
@@ -92,7 +93,8 @@ class DropDialogues(ChangeStep):
         with keeping_citations(self.cases):
             _pass_on(Dialogue.objects.all(), self.dialogues)
             for pk, heir in self.dialogues.items():
-                DatasetQuestion.objects.filter(dialogue=pk).update(source=heir)
+                will_change(questions := DatasetQuestion.objects.filter(dialogue=pk))
+                questions.update(source=heir)
         _pass_on(Doubt.objects.all(), self.doubts)
         return Counter()
 
@@ -112,6 +114,7 @@ def _pass_on(rows: QuerySet[Any], heirs: dict[int, int | None]) -> None:
     for heir in set(heirs.values()):
         own = rows.filter(pk__in=[pk for pk, each in heirs.items() if each == heir])
         if heir:
+            will_change(own)
             own.update(source=heir)
         else:
-            own.delete()
+            remove(own)

@@ -22,6 +22,7 @@ from annotations.models import (
     TraceSet,
     Upload,
 )
+from annotations.services.deletion.holding import remove
 from annotations.services.deletion.removal import (
     DeleteCases,
     DeleteRows,
@@ -107,8 +108,8 @@ class DeletionPlan:
             rest = Source.objects.filter(pk=self.undone.pk)
             rest.update(partly_undone=True, records=self.kept_records)
         if self.whole_study:
-            self.study.memberships.all().delete()
-            self.study.invitations.all().delete()
+            remove(self.study.memberships.all())
+            remove(self.study.invitations.all())
 
 
 def plan_for_set(trace_set: TraceSet) -> DeletionPlan:

@@ -5,21 +5,18 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from django.apps import apps
-from django.db.models import Exists, F, Model, OuterRef, QuerySet
+from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from annotations.core.batches import batches
 from annotations.models import (
     Case,
-    Decision,
-    Gold,
-    HistoryEntry,
-    Label,
-    Release,
     Source,
     Study,
     Tally,
     TraceSet,
 )
+from annotations.services.deletion.holding import remove
+from annotations.services.gold import tally_cases
 from annotations.services.patterns import count_patterns
 from annotations.services.steps import ChangeStep
 
@@ -41,14 +38,9 @@ def locked_cases(keys: Sequence[int]) -> list[Case]:
 
 def delete_cases(cases: Sequence[Case]) -> None:
     """Remove locked cases with all that refers to them."""
-    shifts = Counter((case.trace_set_id, case.category, case.status) for case in cases)
-    for (trace_set, category, status), count in sorted(shifts.items()):
-        tally = Tally.objects.filter(trace_set=trace_set, category=category)
-        tally.update(**{status: F(status) - count})
+    tally_cases(cases, -1)
     count_patterns(dict.fromkeys(cases, ""))
-    for model in (Gold, Decision, Label, HistoryEntry):
-        unguarded(model).filter(case__in=cases).only("pk").delete()
-    Case.with_hidden.filter(pk__in=[case.pk for case in cases]).only("pk").delete()
+    remove(Case.with_hidden.filter(pk__in=[case.pk for case in cases]))
 
 
 class DeleteCases(ChangeStep):
@@ -71,8 +63,7 @@ class DeleteRows(ChangeStep):
         return [cls(model=label, rows=keys) for keys in keys_in_batches(rows, size)]
 
     def apply(self, study: Study) -> Counter[str]:
-        rows = unguarded(apps.get_model(self.model)).filter(pk__in=self.rows)
-        rows.only("pk").delete()
+        remove(unguarded(apps.get_model(self.model)).filter(pk__in=self.rows))
         return Counter()
 
 
@@ -84,13 +75,13 @@ class RemoveEmpty(ChangeStep):
     def apply(self, study: Study) -> Counter[str]:
         Tally.objects.filter(trace_set__study=study, open=0, disputed=0, gold=0).delete()
         sets = TraceSet.with_hidden.filter(study=study)
-        sets.exclude(Exists(Case.with_hidden.filter(trace_set=OuterRef("pk")))).delete()
+        remove(sets.exclude(Exists(Case.with_hidden.filter(trace_set=OuterRef("pk")))))
         names = set(sets.values_list("name", flat=True))
         owned = [each for each in Source._meta.get_fields(include_hidden=True) if each.one_to_many]
         for source in study.sources.exclude(kind=Source.Kind.DIALOGUES):
             rows = (unguarded(cast(type[Model], each.related_model)) for each in owned)
             if not any(each.filter(source=source).exists() for each in rows):
-                source.delete()
+                remove(Source.objects.filter(pk=source.pk))
             elif not names.issuperset(source.sets):
                 source.sets = [name for name in source.sets if name in names]
                 source.save(update_fields=["sets"])
@@ -105,7 +96,5 @@ class DeleteStudy(ChangeStep):
     kind = "delete-study"
 
     def apply(self, study: Study) -> Counter[str]:
-        for model in (Release, Source, TraceSet):
-            unguarded(model).filter(study=study).only("pk").delete()
-        Study.objects.filter(pk=study.pk).delete()
+        remove(Study.objects.filter(pk=study.pk))
         return Counter()

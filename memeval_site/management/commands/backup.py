@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 from memeval_site.operations.backups.writing import write_backup
 
@@ -16,3 +17,5 @@ class Command(WorkbenchCommand):
     def handle(self, *, file: str, **options: Any) -> None:
         manifest = write_backup(Path(file))
         self.stdout.write(f"Wrote {file} ({manifest.contents}).")
+        for what in manifest.deleted:
+            self.stdout.write(printable(f"It holds deleted work that can be taken back: {what}."))

@@ -4,6 +4,7 @@ from django.core.management.commands import migrate
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from annotations.services.deletion.holding import reserve_held_keys
 from memeval_site.operations.database import (
     copy_embedded_database,
     is_behind,
@@ -34,3 +35,5 @@ class Command(migrate.Command):
         # Django records a migration after committing it, and a kill can fall in between.
         with schema_transaction():
             super().handle(*args, **options)
+            if not is_behind(MigrationLoader(connection)):
+                reserve_held_keys()

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 from memeval_site.operations.backups.restoring import restore_backup
 
@@ -23,3 +24,5 @@ class Command(WorkbenchCommand):
         manifest = restored.manifest
         made = f"{manifest.created_at:%Y-%m-%d %H:%M} UTC"
         self.stdout.write(f"Restored the backup of {made} ({manifest.contents}).")
+        for what in manifest.deleted:
+            self.stdout.write(printable(f"It holds deleted work that can be taken back: {what}."))

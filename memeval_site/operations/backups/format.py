@@ -1,17 +1,12 @@
 import json
-from base64 import b64encode
 from collections.abc import Sequence
-from datetime import date, time, timedelta
-from decimal import Decimal
 from typing import Any
-from uuid import UUID
 
-from django.db import connection
 from django.db.migrations.state import ProjectState
-from django.db.models import Field, JSONField, Model
-from django.utils.duration import duration_string
+from django.db.models import Field, Model
 from pydantic import AwareDatetime, BaseModel
 
+from annotations.services.bulk import as_json, parameter
 from memeval_site.operations.database import MigrationKey
 
 FORMAT = 1
@@ -33,6 +28,8 @@ class Manifest(BaseModel):
     created_at: AwareDatetime
     migrations: list[MigrationKey]
     tables: list[Table]
+    deleted: list[str] = []
+    """What had been deleted, and is in the backup because it could still be taken back."""
 
     @property
     def contents(self) -> str:
@@ -68,32 +65,9 @@ def stored_fields(model: type[Model]) -> dict[str, Field[Any, Any]]:
 
 
 def line_of(row: Sequence[object]) -> bytes:
-    return json.dumps(row, default=_text_of, separators=(",", ":")).encode() + b"\n"
+    return as_json(row) + b"\n"
 
 
 def parameters_of(line: bytes, fields: Sequence[Field[Any, Any]]) -> list[Any]:
     """A line's values, as this database's driver takes them."""
-    return [
-        None if value is None and field.null else _parameter(field, value)
-        for field, value in zip(fields, json.loads(line), strict=True)
-    ]
-
-
-def _parameter(field: Field[Any, Any], value: object) -> object:
-    if isinstance(field, JSONField):
-        return field.get_db_prep_value(value, connection)
-    return field.get_db_prep_save(field.to_python(value), connection)
-
-
-def _text_of(value: object) -> str:
-    """What the field's `to_python` reads back. Django's own encoder drops microseconds."""
-    match value:
-        case date() | time():
-            return value.isoformat()
-        case timedelta():
-            return duration_string(value)
-        case bytes() | memoryview():
-            return b64encode(value).decode()
-        case UUID() | Decimal():
-            return str(value)
-    raise TypeError(f"A backup cannot hold a {type(value).__name__}.")
+    return [parameter(*each) for each in zip(fields, json.loads(line), strict=True)]

@@ -13,6 +13,7 @@ from django.db.migrations.state import ProjectState
 from django.db.models import Model
 
 from annotations.core.errors import BadFile, Refused
+from annotations.services.deletion.holding import reserve_held_keys
 from memeval_site.operations.backups.format import (
     ROWS_IN_MEMORY,
     Manifest,
@@ -52,6 +53,7 @@ def restore_backup(path: Path, *, replace: bool) -> Restored:
             _drop_tables()
             _load(backup, _migrate_to(backup.manifest.migrations))
             _migrate_on()
+            reserve_held_keys()
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute("ANALYZE")

@@ -10,7 +10,9 @@ from django.utils import timezone
 
 from annotations.core.errors import Refused
 from annotations.core.exporting.atomic_write import atomic_write
+from annotations.selectors.deletions import held_deletions
 from annotations.selectors.snapshot import snapshot
+from annotations.services.deletion.holding import purge_expired
 from memeval_site.operations.backups.format import (
     FORMAT,
     MANIFEST,
@@ -55,6 +57,7 @@ def is_backup(path: Path) -> bool:
 
 
 def _write_database(archive: ZipFile) -> Manifest:
+    purge_expired()
     loader = MigrationLoader(connection)
     models = kept_models(loader.project_state())
     with snapshot():
@@ -63,6 +66,7 @@ def _write_database(archive: ZipFile) -> Manifest:
             created_at=timezone.now(),
             migrations=sorted(key for key in loader.graph.nodes if key[0] not in PASSING_APPS),
             tables=[_write_table(archive, name, models[name]) for name in sorted(models)],
+            deleted=[f"{each} ({each.study_slug})" for each in held_deletions()],
         )
     archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
     return manifest

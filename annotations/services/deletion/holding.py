@@ -1,0 +1,173 @@
+"""Keeping what a deletion changes, so that it can be taken back.
+
+The rows really leave their tables, so no query can show them and their names are free. Each
+transaction of the deletion stores the rows that it changed, as they were before and after.
+"""
+
+import json
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from django.apps import apps
+from django.db import connection
+from django.db.models import AutoField, Model, Q, QuerySet
+
+from annotations.models import (
+    Case,
+    CasePattern,
+    Deletion,
+    HeldRows,
+    PatternCount,
+    PendingStep,
+    Source,
+    Study,
+    Tally,
+    TraceSet,
+)
+from annotations.selectors.deletions import held_deletions
+from annotations.services.bulk import as_json
+from annotations.services.deletion.relations import Keys, loose_references, rows_of, with_dependants
+from annotations.services.steps import ChangeStep, step_class
+
+Row = dict[str, Any]
+Changes = dict[type[Model], list[tuple[Row | None, Row | None]]]
+"""Rows before and after. One that was deleted has no after, and one that was made no before."""
+
+WORKED_OUT = (Tally, PatternCount, CasePattern, PendingStep)
+_before: ContextVar[dict[type[Model], dict[Any, Row]] | None] = ContextVar("before", default=None)
+
+
+def remove(rows: QuerySet[Any]) -> None:
+    """Delete the rows with all that depends on them. A deletion that is under way holds them."""
+    found = with_dependants(rows)
+    _note(found)
+    for loose, column in loose_references(found):
+        _note({loose.model: set(loose.values_list("pk", flat=True))})
+        loose.update(**{column: None})
+    for model, keys in found.items():
+        for batch in rows_of(model, keys):
+            # `delete` would collect the dependants again, and stop at those that are protected.
+            batch._raw_delete(batch.db)
+
+
+def will_change(rows: QuerySet[Any]) -> None:
+    """For a step that updates rows which belong to none of its cases."""
+    _note({rows.model: set(rows.values_list("pk", flat=True))})
+
+
+def _note(found: Keys) -> None:
+    if (before := _before.get()) is not None:
+        for model in found.keys() - WORKED_OUT:
+            before[model] |= read_rows(model, found[model] - before[model].keys())
+
+
+def read_rows(model: type[Model], keys: Any) -> dict[Any, Row]:
+    key = model._meta.pk.attname
+    return {row[key]: row for rows in rows_of(model, keys) for row in rows.values()}
+
+
+@contextmanager
+def holding(deletion: Deletion, cases: Sequence[int] = ()) -> Iterator[None]:
+    """Hold what is removed inside, and any change to the cases or the study's sets and imports."""
+    own = Case.with_hidden.filter(pk__in=cases)
+    before: dict[type[Model], dict[Any, Row]] = defaultdict(dict)
+    token = _before.set(before)
+    try:
+        _note(with_dependants(own.order_by("pk").select_for_update()))
+        for model in (TraceSet, Source):
+            will_change(QuerySet(model).filter(study=deletion.study_key))
+        yield
+    finally:
+        _before.reset(token)
+    present, changes = with_dependants(own), Changes()
+    for each in {*before, *present}.difference(WORKED_OUT):
+        keys = sorted({*before[each], *present[each]})
+        after = read_rows(each, keys)
+        pairs = [(before[each].get(key), after.get(key)) for key in keys]
+        changes[each] = [(old, new) for old, new in pairs if old != new]
+    stored = as_json({each._meta.label: pairs for each, pairs in changes.items() if pairs})
+    deletion.held_rows.create(
+        cases=list(cases), last_keys=_last_keys(changes), changes=zlib.compress(stored, 1)
+    )
+
+
+def held_changes(held: HeldRows) -> Changes:
+    """Without the models that a migration has removed since."""
+    stored = json.loads(zlib.decompress(held.changes))
+    models = apps.get_models(include_auto_created=True)
+    return {model: stored[model._meta.label] for model in models if model._meta.label in stored}
+
+
+class HeldStep(ChangeStep):
+    """A step of a deletion. One that changes cases names their keys `cases`."""
+
+    kind = "held"
+    step_kind: str
+    payload: str
+
+    def apply(self, study: Study) -> Counter[str]:
+        step = step_class(self.step_kind).model_validate_json(self.payload)
+        with holding(study.deletions.latest("pk"), getattr(step, "cases", ())):
+            return step.apply(study)
+
+
+def purge(deletions: QuerySet[Deletion]) -> None:
+    """Remove for good what these hold, and what any deletion has held for long enough."""
+    held = Deletion.objects.filter(state=Deletion.State.HELD)
+    expired = held.exclude(pk__in=held_deletions())
+    # What went before its study did cannot come back without the study.
+    studies = deletions.filter(context__whole_study=True).values("study_key")
+    chosen = held.filter(Q(pk__in=deletions) | Q(study_key__in=studies))
+    for ended in (chosen, expired):
+        if ended.exists():
+            ended.update(state=Deletion.State.PURGED, context={})
+    rows = HeldRows.objects.filter(deletion__state=Deletion.State.PURGED)
+    for key in list(rows.values_list("pk", flat=True)):
+        HeldRows.objects.filter(pk=key).delete()
+
+
+def purge_expired() -> None:
+    purge(Deletion.objects.none())
+
+
+def _last_keys(changes: Changes) -> dict[str, int]:
+    last: Counter[str] = Counter()
+    for model, pairs in changes.items():
+        for field in model._meta.concrete_fields:
+            target = getattr(field, "target_field", field)
+            if isinstance(target, AutoField):
+                keys = (old[field.attname] or 0 for old, _ in pairs if old)
+                last |= Counter({target.model._meta.label: max(keys, default=0)})
+    return last
+
+
+def reserve_held_keys() -> None:
+    """Keep new rows from getting the keys of held ones.
+
+    Call it after a restore, and after SQLite has rebuilt tables: both count on from the last row.
+    """
+    last: Counter[str] = Counter()
+    for keys in HeldRows.objects.values_list("last_keys", flat=True):
+        last |= Counter(keys)
+    with connection.cursor() as cursor:
+        for meta in (model._meta for model in apps.get_models() if last[model._meta.label]):
+            given = {"table": meta.db_table, "column": meta.pk.column, "key": last[meta.label]}
+            for statement in RESERVE[connection.vendor]:
+                cursor.execute(statement, given)
+
+
+RESERVE = {
+    "sqlite": [
+        "INSERT INTO sqlite_sequence SELECT %(table)s, 0 "
+        "WHERE %(table)s NOT IN (SELECT name FROM sqlite_sequence)",
+        "UPDATE sqlite_sequence SET seq = max(seq, %(key)s) WHERE name = %(table)s",
+    ],
+    "postgresql": [
+        "SELECT setval(name, greatest(nextval(name), %(key)s)) "
+        "FROM pg_get_serial_sequence(%(table)s, %(column)s) AS name"
+    ],
+}
