@@ -91,7 +91,7 @@ def test_cases_that_need_no_call_do_not_hide_the_rejections(study, server):
     server.script = REJECTS
     run = evaluate(study, "replay", add_judge(server).name)
     assert (run.state, len(server.requests)) == ("paused", 5)
-    assert "5 unscored, its accuracy is between" in " ".join(
+    assert "The range allows for either outcome of 5 unscored cases" in " ".join(
         printed("report", "pets", "--run", run.name).split()
     )
     exported = csv.DictReader(StringIO(printed("export", "pets", "verdicts")))
