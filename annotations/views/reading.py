@@ -11,9 +11,12 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from annotations.core.display.columns import Columns
+from annotations.core.display.marking import Marker
+from annotations.core.facts.query import Match, Query, with_dates
 from annotations.core.labelling.assessment import Confidence
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage, UnjudgeableReason
+from annotations.core.trace import Turn
 from annotations.models import Case, Doubt
 from annotations.selectors.dialogues import (
     dialogue_of,
@@ -77,7 +80,32 @@ def go_to(request: HttpRequest, route: str, *args: str) -> HttpResponse:
 def dialogue(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
     case = case_or_404(access, case_id)
     refs = {position: ref for ref, position in evidence_positions(case).items()}
-    turns = [(turn, refs.get(n)) for n, turn in enumerate(dialogue_of(case) or ())]
-    by_session = groupby(turns, lambda each: (each[0].session, each[0].timestamp))
-    sessions = [(timestamp or name, list(own)) for (name, timestamp), own in by_session]
-    return TemplateResponse(request, "trace/dialogue.html", {"sessions": sessions})
+    query, turns = Query(request.GET.get("q", "")), dialogue_of(case) or []
+    matches, marker = _matches(query, turns), Marker([query], aids=False)
+    # Turns with only some of the words are shown where none has them all.
+    least = max([Match.SOME, *matches])
+    rows: list[dict[str, Any]] = []
+    for n, (turn, match) in enumerate(zip(turns, matches, strict=True)):
+        rows.append({"turn": turn, "ref": refs.get(n), "hidden": match < least})
+        if query.text and match >= least:
+            text, caption = marker.mark(turn.text or "", turn.timestamp), marker.mark(turn.caption)
+            rows[-1] |= {"text": text, "caption": caption}
+    by_session = groupby(rows, lambda row: (row["turn"].session, row["turn"].timestamp))
+    context = {
+        "case": case,
+        "query": query.text,
+        "with_all_words": matches.count(Match.ALL),
+        "found": matches.count(least),
+        "sessions": [(timestamp or name, list(own)) for (name, timestamp), own in by_session],
+    }
+    only_turns = request.headers.get("HX-Target") == "dialogue"
+    template = "trace/dialogue_turns.html" if only_turns else "trace/dialogue.html"
+    return TemplateResponse(request, template, context)
+
+
+def _matches(query: Query, turns: list[Turn]) -> list[Match]:
+    entries = [
+        ([t.id], f"{t.speaker}\n{t.caption}\n{with_dates(t.text or '', t.timestamp)}")
+        for t in turns
+    ]
+    return [match for match, _ in query.scores(entries)]

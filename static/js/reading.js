@@ -1,6 +1,7 @@
-// Moving through a trace: selection, folds, citations, search and the sheets.
+// Moving through a trace: selection, folds, citations, and highlighting words.
 
-import { onKey, openDialog } from "./keys.js";
+import { onKey } from "./keys.js";
+import "./search.js";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const selected = () => document.querySelector(".selected");
@@ -101,7 +102,6 @@ function search(field) {
   const found = [];
   for (const text of all(`${field.dataset.search} .text`)) {
     const ranges = words ? rangesOf(term, text) : [];
-    if ("filter" in field.dataset) text.parentElement.hidden = Boolean(words) && !ranges.length;
     if (ranges.length && words.length > 2) {
       unfoldTo(text);
       const within = ranges[0].startContainer.parentElement;
@@ -113,31 +113,13 @@ function search(field) {
   for (const range of found) highlight.add(range);
   CSS.highlights.set("search", highlight);
   field.parentElement.querySelector("output").value = words && `${found.length} found`;
-  for (const column of all(".entries, #dialogue")) {
+  for (const column of all(".entries")) {
     const first = found.find((range) => column.contains(range.startContainer));
     first?.startContainer.parentElement.scrollIntoView({ block: "nearest" });
   }
 }
 
 document.addEventListener("input", ({ target }) => target.dataset.search && search(target));
-
-// A hit in the dialogue opens among the turns around it, with the words still highlighted.
-function showInContext(turn) {
-  for (const each of all("#dialogue .turn")) each.hidden = false;
-  turn.focus({ preventScroll: true });
-  turn.scrollIntoView({ block: "center" });
-}
-
-document.addEventListener("keydown", (event) => {
-  const turn = event.target.closest("#dialogue .turn");
-  if (!turn && !("filter" in event.target.dataset)) return;
-  const shown = all("#dialogue .turn:not([hidden])");
-  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (event.key === "Enter" && shown.length) showInContext(turn ?? shown[0]);
-  else if (by) shown[shown.indexOf(turn) + by]?.focus();
-  else return;
-  event.preventDefault();
-});
 
 document.addEventListener("click", ({ target }) => {
   const control = target.closest("[data-unfold], [data-enlarge], [data-reveal], [data-more]")?.dataset ?? {};
@@ -153,22 +135,10 @@ document.addEventListener("click", ({ target }) => {
     const entry = refs.map((ref) => document.querySelector(`[data-refs~="${ref}"]`)).find(Boolean);
     if (entry) unfoldTo(entry);
     goTo(entry);
-  } else if (target.closest("#dialogue:has([hidden]) .turn")) {
-    showInContext(target.closest(".turn"));
   } else if (target.closest("#work .entry") && !target.closest("summary, .cite")) {
     select(target.closest(".entry"));
   }
 });
-
-const showCitations = () => import("./memory.js").then((sheet) => sheet.showCitations());
-
-function showSheet(opener) {
-  openDialog(document.getElementById("sheet"), opener);
-  document.getElementById("memory-search")?.focus();
-  const ref = selected()?.dataset.refs;
-  const turn = document.querySelector(`[data-evidence="${ref}"]`) ?? document.querySelector("[data-evidence]");
-  turn?.scrollIntoView({ block: "center" });
-}
 
 // A system that reasons aloud puts its answer last, so a long response opens at its end.
 function fitResponse() {
@@ -178,9 +148,7 @@ function fitResponse() {
   response.scrollTop = response.scrollHeight;
 }
 
-document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
-  if (target.id === "sheet-content") showSheet(detail.requestConfig.elt);
-  if (target.querySelector("#memories") || target.id === "memories") showCitations();
+document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id === "work") fitResponse();
 });
 addEventListener("resize", fitResponse);

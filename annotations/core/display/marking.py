@@ -11,6 +11,7 @@ from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from annotations.core.facts.dates import relative_dates
 from annotations.core.facts.fact import Fact
+from annotations.core.facts.query import Query
 
 _TOKENS = re.compile(r"[\w'’]+\s*|[^\w\s]\s*|\s+")
 _REWRITTEN_BELOW = 0.35
@@ -54,7 +55,7 @@ class DatedText(NamedTuple):
 class Marker:
     """Marks the words of a case's facts and resolves relative dates, unless the aids are off."""
 
-    def __init__(self, facts: Sequence[Fact], *, aids: bool) -> None:
+    def __init__(self, facts: Sequence[Fact | Query], *, aids: bool) -> None:
         self._facts = facts
         self._aids = aids
         self._matches: dict[DatedText, Counter[int]] = {}

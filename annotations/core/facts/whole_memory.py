@@ -7,16 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
-from operator import attrgetter
 
-from annotations.core.facts.dates import relative_dates
 from annotations.core.facts.originals import Originals
-from annotations.core.facts.words import stems
+from annotations.core.facts.query import Match, Query, with_dates
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Turn
 
 PREFIX = "s"
-MOST_WORDS = 12
 
 
 @dataclass
@@ -30,14 +27,15 @@ class KnownMemory:
 
     @cached_property
     def words(self) -> str:
-        texts = (text for e in self.memory.events for text in (e.text, *e.attributes.values()))
-        return "\n".join(dict.fromkeys(texts)).casefold()
+        events = self.memory.events
+        texts = [with_dates(event.text, event.timestamp) for event in events]
+        texts += (value for event in events for value in event.attributes.values())
+        return "\n".join(dict.fromkeys(texts))
 
-    @cached_property
-    def dated_words(self) -> str:
-        """With what "last year" comes to, as the page shows it."""
-        dates = (each for e in self.memory.events for each in relative_dates(e.text, e.timestamp))
-        return "\n".join([self.words, *(each.period.display.casefold() for each in dates)])
+    @property
+    def turn_ids(self) -> list[str]:
+        events = self.memory.events
+        return list(dict.fromkeys(name for event in events for name in event.source_turns))
 
 
 class WholeMemory:
@@ -63,19 +61,12 @@ class WholeMemory:
 
     def search(self, query: str) -> list[tuple[KnownMemory, bool]]:
         """Those with most of the words first, each with whether it has them all."""
-        if known := self.memories.get(query.strip()):
-            return [(known, True)]
-        words = query.casefold().split()[:MOST_WORDS]
-        telling = [word for word in words if stems(word)] or words
-        # A stem can be shorter than any word of its family, and would then be found everywhere.
-        forms = [{word, *(s for s in stems(word) if len(s) > 3)} for word in telling]
-        words_of = attrgetter("dated_words" if any(map(str.isdecimal, query)) else "words")
-        scored = [
-            (sum(any(form in words_of(known) for form in each) for each in forms), known)
-            for known in self.memories.values()
-        ]
-        ranked = sorted(scored, key=lambda each: -each[0])
-        return [(known, score == len(forms)) for score, known in ranked if score or not forms]
+        memories = self.memories.values()
+        scores = Query(query).scores(
+            [([each.ref, *each.turn_ids], each.words) for each in memories]
+        )
+        scored = sorted(zip(scores, memories, strict=True), key=lambda each: each[0], reverse=True)
+        return [(known, match is Match.ALL) for (match, _), known in scored if match]
 
     def _add(self, memory: Memory, trace: Trace | None) -> None:
         identity = repr((memory.id, memory.events[0].text)).encode()

@@ -124,6 +124,17 @@ def terms(text: str) -> Iterator[Term]:
 
 
 @cached_by_text
+def all_terms(text: str) -> tuple[Term, ...]:
+    """With the words that carry no content, each as its own stem."""
+    return tuple(
+        Term(
+            _stem(match[0][:_LONGEST_WORD]) or match[0].casefold().replace("’", "'"), *match.span()
+        )
+        for match in _TOKEN.finditer(text)
+    )
+
+
+@cached_by_text
 def vocabulary(text: str) -> dict[str, str]:
     """Each different content word or number, as it is written, with its stem."""
     # A long text repeats its words, and splitting is much faster than the pattern.

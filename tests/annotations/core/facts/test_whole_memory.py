@@ -1,8 +1,46 @@
+import pytest
+
 from annotations.core.facts.whole_memory import WholeMemory
 from tests.builders import record
 
+TEXTS = [
+    "Ann has a cat",
+    "Ann values education and catering",
+    "Bo visits the library in May",
+    "Bo's pottery class is at the café",
+    "The class on pottery was in the US",
+    "Ann painted it last year",
+    "用户对花生过敏",
+]
 
-def test_a_year_finds_the_memory_that_says_last_year():
-    event = {"operation": "add", "text": "Ann painted it last year", "timestamp": "8 May 2023"}
-    memory = WholeMemory([record("q", trace={"memories": [{"id": "m", "events": [event]}]})])
-    assert [len(memory.search(query)) for query in ("2022", "2021")] == [1, 0]
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        *((typed, [0]) for typed in ("cats", "cat", "CAT?", "the cats of Ann", "Ann's cat")),
+        ("libraries", [2]),
+        ("pottery,", [3, 4]),
+        ("pott", [3, 4]),
+        ("class pottery", [3, 4]),
+        ('"pottery class"', [3]),
+        ("“pottery classes”", [3]),
+        ('"pottery class', [3, 4]),
+        ("cafe", [3]),
+        ("Bo May", [2]),
+        ("pottery US", [4]),
+        ("2022", [5]),
+        ("2021", []),
+        ("花生", [6]),
+        ("d1:2", [2]),
+        ("(*", []),
+        ("", [0, 1, 2, 3, 4, 5, 6]),
+    ],
+)
+def test_which_memories_have_all_the_words(typed, expected):
+    write = {"operation": "add", "timestamp": "8 June 2023"}
+    memories = [
+        {"id": str(n), "events": [write | {"text": text, "source_turns": [f"D1:{n}"]}]}
+        for n, text in enumerate(TEXTS)
+    ]
+    found = WholeMemory([record("q", trace={"memories": memories})]).search(typed)
+    assert [int(known.memory.id) for known, complete in found if complete] == expected
