@@ -10,7 +10,7 @@ def claim_verdicts(apps: Any, schema_editor: object) -> None:
     Claim, VerdictClaim = apps.get_model("annotations.Claim"), apps.get_model("diagnostics.VerdictClaim")
     verdicts = apps.get_model("diagnostics.Verdict").objects.filter(run__strategy="harness")
     sources = apps.get_model("annotations.Source").objects.filter(format="a harness's results")
-    owners = {}
+    owners: dict[tuple[int, int], int] = {}
     for source in sources.order_by("pk"):
         replaced = Claim.objects.filter(source=source).values("case")
         own = Q(case__source=source) | Q(case__trace__source=source) | Q(case__in=replaced)

@@ -1,6 +1,8 @@
 import json
 import lzma
 
+import pytest
+
 from tests.installation import Installation
 from tests.released.freeze import EXPORTS, FOLDER
 
@@ -15,3 +17,21 @@ def test_what_version_0_1_imported_names_its_set_and_can_be_undone(tmp_path):
     run("delete", study, "--import", traces[0]["id"], "--yes")
     assert traces[0] not in json.loads(run("imports", study, "--json").stdout)
     assert traces[0]["sets"][0] not in run("export", study).stdout
+
+
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_labels_outlive_an_old_import_whose_cases_a_later_file_holds(tmp_path, version):
+    database = lzma.decompress((FOLDER / version / "memeval.sqlite3.xz").read_bytes())
+    (tmp_path / "memeval.sqlite3").write_bytes(database)
+    run, table = Installation(tmp_path).run, FOLDER / version / "labels.csv"
+
+    def labels():
+        rows = map(
+            json.loads, run("export", "demo", "labels", "--format", "jsonl").stdout.splitlines()
+        )
+        return [(row["case_id"], row["annotator"], row["label"], row["note"]) for row in rows]
+
+    before = labels()
+    run("import_labels", "demo", table, "--each-annotator", "--create-cases")
+    assert "Other imports hold" in run("delete", "demo", "--import", 1, "--yes").stdout
+    assert labels() == before

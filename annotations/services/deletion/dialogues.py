@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from annotations.core.batches import batches
 from annotations.core.identity import question_key
 from annotations.core.importing.dialogues.matching import with_evidence
+from annotations.core.importing.traces.results.reading import FORMAT as RESULTS
 from annotations.models import (
     Case,
     DatasetQuestion,
@@ -41,6 +42,12 @@ def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
     plan.counts["dialogue"] = len(going)
     plan.counts["doubted reference"] = sum(not heir for heir in doubts.values())
     plan.notes.append("Cases and labels stay. Evidence that only these dialogues gave goes.")
+    since = others.filter(pk__gt=source.pk, format=RESULTS).values_list("name", flat=True)
+    if going and since:
+        plan.exceptions.append(
+            "Results that were imported since keep any reference answers and categories that "
+            f"they took from these dialogues. Undo and import them again: {', '.join(since)}."
+        )
     losing = _cases_with_evidence(plan.study, going)
     plan.changed = {case for cases in losing.values() for case in cases}
     for batch in batches(dialogues.items(), 10):

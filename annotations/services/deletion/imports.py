@@ -46,7 +46,7 @@ Kind = HistoryEntry.Kind
 BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN)
 CASES_NAMED = 10
 BARE_CASES = "MemEval verdicts"
-"""The format of the one import of cases that brings no traces."""
+"""The format of imported verdicts. Version 0.2 listed the cases that they made as traces."""
 UNJUDGED = {"category", "setup", "dialogue_id"}
 """The parts of a record on which no verdict rests."""
 RECORDS_A_STEP = 40
@@ -57,13 +57,14 @@ def plan_for_import(source: Source, undone_by: str) -> DeletionPlan:
     plan = DeletionPlan(source.study, what, source.name, undone=source)
     if source.kind == Source.Kind.DIALOGUES:
         plan_dialogues(plan, source)
-        return plan
-    if source.kind == Source.Kind.LABELS:
-        _plan_labels(plan, source, undone_by)
     else:
-        _plan_traces(plan, source)
-    plan.note_emptied_sets(source.sets)
-    plan.steps.append(RemoveEmpty())
+        if source.kind == Source.Kind.LABELS:
+            _plan_labels(plan, source, undone_by)
+        else:
+            _plan_traces(plan, source)
+        plan.note_emptied_sets(source.sets)
+        plan.steps.append(RemoveEmpty())
+    plan.notes += plan.exceptions
     return plan
 
 
@@ -93,7 +94,7 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
     plan.remove_cases(going)
     plan.counts["trace"] = len(plan.changed)
     if plan.staying:
-        plan.notes.append(
+        plan.exceptions.append(
             f"Other imports hold {len(plan.staying):,} of its cases too. Those stay, with their "
             "labels and with what the other files say of them."
         )
@@ -171,7 +172,7 @@ def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
     plan.counts["label"] = labels.exclude(held).count()
     plan.counts["gold label"] = rulings.exclude(Exists(later.filter(annotator=""))).count()
     if shared := labels.count() + rulings.count() - plan.counts.total():
-        plan.notes.append(f"Later imports hold {shared:,} of its labels too, so those stay.")
+        plan.exceptions.append(f"Later imports hold {shared:,} of its labels too, so those stay.")
     plan.counts["case"] = plan.cases.count()
     if settled := Gold.objects.filter(case__in=labels.exclude(held).values("case"), decision=None):
         plan.notes.append(
@@ -261,7 +262,7 @@ class UndoLabels(ChangeStep):
 
 
 def _write_later_labels(
-    study: Study, source: Source, cases: Sequence[Case], taken: set[tuple[int, str | None]]
+    study: Study, source: Source, cases: Sequence[Case], taken: set[tuple[int, str]]
 ) -> None:
     """Those that later imports had no need to write. `taken` names the labels that have gone."""
     later = Claim.objects.filter(kind=Claim.Kind.LABEL, case__in=cases, source__gt=source)
@@ -302,8 +303,7 @@ def _keep(plan: DeletionPlan, cases: QuerySet[Case], kept: QuerySet[Case], cause
     if (count := kept.count()) == cases.count():
         raise Conflict("\n".join([f"This import cannot be undone: {cause}.", *named]))
     told = f"The import stays on {count:,} of its {cases.count():,} cases, where {cause}:"
-    plan.exceptions = [told, *named]
-    plan.notes += plan.exceptions
+    plan.exceptions += [told, *named]
 
 
 def _named(cases: QuerySet[Case]) -> list[str]:

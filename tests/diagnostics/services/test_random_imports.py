@@ -111,9 +111,12 @@ class Imports(RuleBasedStateMachine):
         name = data.draw(st.sampled_from([each for each in imports() if each in self.kinds]))
         kind = self.kinds.pop(name)
         self.history.append(("undo", lambda: undo(name)))
+        before = shown()
         undo(name)
         assert_patterns_hold()
         after = shown()
+        run("undelete", "pets")
+        assert shown() == before
         kept = [step for step in self.history if self.remains(step[0])]
         # Without the import, a later one may have been refused. There is then nothing to compare.
         with suppress(CommandError, Refused):

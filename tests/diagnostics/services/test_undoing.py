@@ -254,3 +254,11 @@ def test_a_trace_loses_only_what_the_undone_file_gave_it(take):
     undo("b.jsonl")
     case = Case.objects.get()
     assert (load_record(case), case.category) == (record(category=""), "")
+
+
+def test_undoing_dialogues_names_the_results_that_were_read_with_them(take):
+    take("traces", "before.json", results(q2="CORRECT"))
+    take("dialogues", "d.json", dialogues("q1"))
+    take("traces", "after.json", results(q1="CORRECT"))
+    told = undo("d.json")
+    assert ("after.json" in told, "before.json" in told) == (True, False)
