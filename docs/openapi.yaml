@@ -474,6 +474,7 @@ paths:
           type: string
           enum:
           - disputed
+          - failed
           - gold
           - open
         description: Status
@@ -604,6 +605,7 @@ paths:
           type: string
           enum:
           - disputed
+          - failed
           - gold
           - open
         description: Status
@@ -730,6 +732,7 @@ paths:
           type: string
           enum:
           - disputed
+          - failed
           - gold
           - open
         description: Status
@@ -1715,8 +1718,12 @@ components:
           type: integer
         gold:
           type: integer
+        failed:
+          type: integer
+          description: The system gave no response.
       required:
       - disputed
+      - failed
       - gold
       - open
     CaseDetail:
@@ -1757,6 +1764,7 @@ components:
             * `open` - Open
             * `disputed` - Disputed
             * `gold` - Gold
+            * `failed` - Failed
           oneOf:
           - $ref: '#/components/schemas/StatusEnum'
           - $ref: '#/components/schemas/NullEnum'
@@ -4685,11 +4693,13 @@ components:
       - open
       - disputed
       - gold
+      - failed
       type: string
       description: |-
         * `open` - Open
         * `disputed` - Disputed
         * `gold` - Gold
+        * `failed` - Failed
     Step:
       description: One stage of the funnel.
       properties:

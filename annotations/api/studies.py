@@ -42,6 +42,7 @@ class CaseCountsSerializer(serializers.Serializer[Any]):
     open = serializers.IntegerField()
     disputed = serializers.IntegerField()
     gold = serializers.IntegerField()
+    failed = serializers.IntegerField(help_text="The system gave no response.")
 
 
 class StudyRowSerializer(serializers.ModelSerializer[Study]):

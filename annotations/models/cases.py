@@ -134,6 +134,7 @@ class Tally(models.Model):
     open = models.PositiveIntegerField(default=0)
     disputed = models.PositiveIntegerField(default=0)
     gold = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(name="tally_once", fields=["trace_set", "category"])]

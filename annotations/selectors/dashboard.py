@@ -59,4 +59,5 @@ def _added_up(tallies: Collection[Tally]) -> GoldProgress:
         open=sum(each.open for each in tallies),
         disputed=sum(each.disputed for each in tallies),
         gold=sum(each.gold for each in tallies),
+        failed=sum(each.failed for each in tallies),
     )

@@ -9,8 +9,11 @@ from django.db.models import QuerySet
 from annotations.core.identity import question_key
 from annotations.core.importing.dialogues.matching import Candidate
 from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
-from annotations.models import Case, DatasetQuestion
+from annotations.models import Case, DatasetQuestion, Doubt
 from annotations.selectors.prepared import Prepared
+
+CORRECTED = "Corrected answer key"
+"""The kind of doubt that a dataset's own later version gives."""
 
 
 def candidates_of(cases: Sequence[Case]) -> list[list[Candidate]]:
@@ -33,11 +36,16 @@ def _questions(*, studies: list[int], keys: list[str]) -> QuerySet[DatasetQuesti
 
 
 def known_questions(slug: str) -> Dataset:
-    """What the study's datasets say of each of their questions."""
+    """What the study's datasets say of each of their questions, with any corrections."""
     rows = DatasetQuestion.objects.filter(
         study__slug=slug, source__published=True, known__isnull=False
     )
+    doubts = Doubt.objects.filter(study__slug=slug, source__published=True, kind=CORRECTED)
+    corrected = {
+        (d.question_key, d.reference_answer): d.suggested_answer for d in doubts.order_by("pk")
+    }
     known = defaultdict(list)
     for key, fields in rows.order_by("pk").values_list("question_key", "known"):
-        known[key].append(KnownQuestion._make(fields or ()))
+        asked = KnownQuestion._make(fields or ())
+        known[key].append(asked._replace(answer=corrected.get((key, asked.answer), asked.answer)))
     return dict(known)

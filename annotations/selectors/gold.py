@@ -41,10 +41,15 @@ class GoldProgress:
     open: int = 0
     disputed: int = 0
     gold: int = 0
+    failed: int = 0
 
     @property
     def total(self) -> int:
-        return self.without_gold + self.gold
+        return self.without_gold + self.gold + self.failed
+
+    @property
+    def answered(self) -> int:
+        return self.total - self.failed
 
     @property
     def without_gold(self) -> int:

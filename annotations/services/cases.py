@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, QuerySet
 
 from annotations.core import identity
 from annotations.core.errors import Conflict
@@ -93,13 +93,12 @@ def create_cases(
 def publish_source(*, source: Source) -> None:
     source.published = True
     source.save()
-    added = Case.objects.filter(source=source).values("trace_set", "category").order_by()
-    for row in added.annotate(cases=Count("pk", filter=Q(status=Status.OPEN))):
-        tally, _ = Tally.objects.select_for_update().get_or_create(
+    added = Case.objects.filter(source=source, status__in=(Status.OPEN, Status.FAILED)).order_by()
+    for row in added.values("trace_set", "category", "status").annotate(cases=Count("pk")):
+        tally, _ = Tally.objects.get_or_create(
             trace_set_id=row["trace_set"], category=row["category"]
         )
-        tally.open += row["cases"]
-        tally.save(update_fields=["open"])
+        Tally.objects.filter(pk=tally.pk).update(**{row["status"]: F(row["status"]) + row["cases"]})
     if Case.objects.filter(source=source).exclude(biased_answer="").exists():
         note_probes(source.study)
 

@@ -55,6 +55,8 @@ def _derive(
         required=case.required_labels,
         ruling=Ruling(decision.ruling) if decision else None,
     )
+    if case.status == Status.FAILED and not (labels or decision):
+        return Status.FAILED, None
     if resolution is None:
         return status, None
     if resolution not in (Resolution.ADJUDICATED, Resolution.IMPORTED):

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from annotations.core.errors import Refused
 from annotations.core.importing.files import storable
+from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Study, TraceSet
 from annotations.selectors.gold import cases_in
 from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
@@ -65,9 +66,8 @@ def find_run(study: Study, name: str) -> Run:
 
 def planned_cases(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) -> list[int]:
     """In the study's shuffled order, so that any part of a run is a random sample."""
-    ids = (
-        _shuffled(study, trace_set).filter(source__in=snapshot.sources).values_list("pk", flat=True)
-    )
+    answered = _shuffled(study, trace_set).exclude(status=Status.FAILED)
+    ids = answered.filter(source__in=snapshot.sources).values_list("pk", flat=True)
     if snapshot.cases is None:
         return list(ids[: snapshot.plan.limit])
     left = set(ids)
@@ -92,7 +92,10 @@ def later_cases(run: Run) -> list[int]:
     snapshot = run.snapshot
     sources = run.study.sources.filter(published=True).exclude(pk__in=snapshot.sources)
     later = _shuffled(run.study, run.trace_set).filter(source__in=list(sources))
-    ids = list(later.values_list("pk", flat=True))
+    ids = list(later.exclude(status=Status.FAILED).values_list("pk", flat=True))
+    if run.state == Run.State.FINISHED and not snapshot.plan.limit:
+        # These had failed when it ran, and an import has answered them since.
+        ids += cases_to_do(run)
     if not (ids and snapshot.plan.limit):
         return ids
     planned = set(planned_cases(run.study, run.trace_set, snapshot))

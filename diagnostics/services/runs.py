@@ -134,7 +134,7 @@ def checked_name(name: str) -> str:
 
 def _extend(run: Run) -> None:
     snapshot, later = run.snapshot, later_cases(run)
-    cases = (*planned_cases(run.study, run.trace_set, snapshot), *later)
+    cases = tuple(dict.fromkeys([*planned_cases(run.study, run.trace_set, snapshot), *later]))
     published = tuple(run.study.sources.filter(published=True).values_list("pk", flat=True))
     changes = {"sources": published, "cases": cases if snapshot.plan.limit else None}
     run.configuration = snapshot.model_copy(update=changes).model_dump(mode="json")

@@ -29,3 +29,24 @@ def test_a_researcher_previews_a_file_and_follows_its_import(page_of, rhea, tmp_
     expect(page.get_by_role("rowheader", name="run.jsonl")).to_be_visible()
     assert serious_violations(page) == []
     assert rhea.study.cases.count() == 1
+
+
+def test_a_researcher_says_which_verdicts_mean_right(page_of, rhea, tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "_wake", lambda job_id: None)
+    (path := tmp_path / "results.csv").write_text(
+        "question,gold,prediction,verdict\nWhere?,Porto,Porto,Spot on\nWho?,Ann,Bo,Off\n"
+    )
+    page = page_of(rhea)
+    page.goto("/studies/pets/imports/")
+    page.get_by_label("Files").set_input_files(path)
+    page.get_by_role("button", name="Upload and preview").click()
+    expect(page.get_by_text("No worker is running")).to_be_visible()
+    jobs.run_job(Upload.objects.get().job_id)
+
+    page.get_by_label("spot on", exact=True).check()
+    assert serious_violations(page) == []
+    page.get_by_role("button", name="Preview again").click()
+    expect(page.get_by_text("Waiting for a worker")).to_be_visible()
+    jobs.run_job(Upload.objects.get().job_id)
+    expect(page.get_by_text("accepts 1 of 2")).to_be_visible()
+    expect(page.get_by_label("spot on", exact=True)).to_be_checked()

@@ -25,6 +25,10 @@ class Difference(Enum):
 
 def compare(held: CaseRecord, arriving: CaseRecord) -> Difference | str:
     """Whether the arriving record adds anything, or else the name of what it contradicts."""
+    if not (held.answered or arriving.answered) and held.error:
+        return Difference.NONE
+    if held.answered != arriving.answered:
+        return Difference.FILLS_IN if arriving.answered else Difference.NONE
     if not same_text(held.response, arriving.response):
         return "response"
     if _is_reread(held, arriving):
@@ -39,7 +43,9 @@ def compare(held: CaseRecord, arriving: CaseRecord) -> Difference | str:
 
 
 def merged(held: CaseRecord, arriving: CaseRecord) -> CaseRecord:
-    """The held record, with its gaps filled from the arriving one."""
+    """The held record, with its gaps filled from the arriving one. An answer ends a failure."""
+    if arriving.answered and not held.answered:
+        return CaseRecord.model_construct(**dict(arriving))
     gaps = {
         name: getattr(arriving, name) for name in (*DETAILS, *EXTRAS) if not getattr(held, name)
     }

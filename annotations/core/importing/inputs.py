@@ -50,6 +50,8 @@ class Layout:
     paths: dict[str, str]
     """Each with a sample value."""
     fields: list[FieldUse]
+    verdicts: list[str] = field(default_factory=list)
+    """The values of its judge's field, where the person must say which mean right."""
 
 
 class UnclearLayout(BadFile):

@@ -10,6 +10,8 @@ class Status(StrEnum):
     OPEN = "open"
     DISPUTED = "disputed"
     GOLD = "gold"
+    FAILED = "failed"
+    """The system gave no response, so there is nothing to label."""
 
 
 class Resolution(StrEnum):

@@ -8,6 +8,7 @@ from django.apps import apps
 from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from annotations.core.batches import batches
+from annotations.core.labelling.settlement import Status
 from annotations.models import (
     Case,
     Source,
@@ -73,7 +74,7 @@ class RemoveEmpty(ChangeStep):
     kind = "remove-empty"
 
     def apply(self, study: Study) -> Counter[str]:
-        Tally.objects.filter(trace_set__study=study, open=0, disputed=0, gold=0).delete()
+        Tally.objects.filter(trace_set__study=study, **dict.fromkeys(Status, 0)).delete()
         sets = TraceSet.with_hidden.filter(study=study)
         remove(sets.exclude(Exists(Case.with_hidden.filter(trace_set=OuterRef("pk")))))
         names = set(sets.values_list("name", flat=True))

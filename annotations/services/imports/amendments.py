@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping
-
-from django.db.models import F
+from copy import copy
 
 from annotations.core.batches import batches
+from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord
 from annotations.models import Case, Source, StoredTrace, Study, Tally
 from annotations.models.cases import trace_columns
-from annotations.services.cases import note_probes
+from annotations.services.cases import note_probes, public_id_of
 from annotations.services.citations import keeping_citations
+from annotations.services.gold import tally_cases
 from annotations.services.imports.claims import detach_claims
 from annotations.services.steps import ChangeStep, stage_step
 
@@ -47,13 +48,17 @@ def replace_record(case: Case, source_id: int | None, record: CaseRecord) -> Non
         StoredTrace.objects.update_or_create(case=case, defaults=columns)
     else:
         StoredTrace.objects.filter(case=case).delete()
-    if record.category != case.category:
-        for category, by in ((case.category, -1), (record.category, 1)):
-            tally, _ = Tally.objects.get_or_create(
-                trace_set_id=case.trace_set_id, category=category
-            )
-            Tally.objects.filter(pk=tally.pk).update(**{case.status: F(case.status) + by})
-        Tally.objects.filter(trace_set=case.trace_set_id, open=0, disputed=0, gold=0).delete()
+    before = copy(case)
+    if case.response != record.response and case.status in (Status.OPEN, Status.FAILED):
+        case.status = (Status.OPEN if record.answered else Status.FAILED).value
+    if (case.source_key, case.question) != (record.id, record.question):
+        # A failure was known by less than its answer is.
+        case.source_key, case.question = record.id, record.question
+        case.public_id = public_id_of(case.trace_set, record)
     case.category, case.reference_answer = record.category, record.reference_answer
     case.biased_answer, case.response = record.biased_answer, record.response
-    case.save(update_fields=["category", "reference_answer", "biased_answer", "response"])
+    case.save()
+    if (before.category, before.status) != (case.category, case.status):
+        tally_cases([before], -1)
+        tally_cases([case], 1)
+        Tally.objects.filter(trace_set=case.trace_set_id, **dict.fromkeys(Status, 0)).delete()

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import PurePath
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -11,9 +12,11 @@ from django.db import transaction
 from annotations.core.errors import BadFile
 from annotations.core.identity import question_key
 from annotations.core.importing import dialogues
+from annotations.core.importing.comparison import quoted, same_text
 from annotations.core.importing.dialogues import DatasetEntry, DatasetSample
 from annotations.core.importing.dialogues.entries import EVIDENCE, UTTERANCES, digest
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
+from annotations.core.importing.traces.results.options import KnownQuestion
 from annotations.models import (
     Case,
     DatasetQuestion,
@@ -23,6 +26,7 @@ from annotations.models import (
     Source,
     Study,
 )
+from annotations.selectors.dataset_questions import CORRECTED
 from annotations.services.imports.staging import publish_import, stage_source, staging
 
 
@@ -64,6 +68,7 @@ class _Import:
         self.report = ImportReport()
         self.study = study
         self.questions: set[str] = set()
+        self.corrected = 0
         own = {"study": study.pk} | ({"source__published": True} if dry_run else {})
         self.dialogues = dict(Dialogue.objects.filter(**own).values_list("key", "digest"))
         self.doubts = set(Doubt.objects.filter(**own).values_list("digest", flat=True))
@@ -88,6 +93,17 @@ class _Import:
             self.report.summary = (
                 f"{found[True]:,} of the study's {found.total():,} cases ask one of these "
                 "dialogues' questions, and so have a dialogue."
+            )
+        if count := self.corrected:
+            some = (
+                "1 reference answer differs"
+                if count == 1
+                else f"{count:,} reference answers differ"
+            )
+            self.report.summary += (
+                f" {some} from the study's. Cases keep theirs, and annotators see the correction "
+                "beside it. To score by the corrected key, import the results into a new set, and "
+                "say that they have no reference answer (--set NAME --field reference_answer=)."
             )
 
     def _take_sample(
@@ -114,7 +130,13 @@ class _Import:
             if held != whole:
                 cause = "conflict: the study already has another version of this dialogue"
                 return ConflictingEntry(file, f"record {sample.key}", cause)
-            self.report.unchanged += 1
+            corrections = _corrections(self.study, sample, file)
+            self.report.unchanged += not corrections
+            self.corrected += len(corrections)
+            for doubt in corrections:
+                was, now = quoted(doubt.reference_answer), quoted(doubt.suggested_answer)
+                self.report.note(f"{file}: {quoted(doubt.question)} had {was}, and now has {now}.")
+                self._take_doubt(doubt, source)
             if source:
                 source.digests.append([sample.key, whole])
                 _complete(source.study, sample)
@@ -168,6 +190,30 @@ def _store(
         )
         for position, (key, evidence) in enumerate(questions)
     )
+
+
+def _corrections(study: Study, sample: DatasetSample, file: str) -> list[dialogues.Doubt]:
+    """A reference answer that the dataset has changed is a doubt about the one that was stored."""
+    held = DatasetQuestion.objects.filter(study=study.pk, dialogue__key=sample.key)
+    found = []
+    for position, known in held.filter(known__isnull=False).values_list("position", "known"):
+        asked, before = sample.questions[position], KnownQuestion._make(known or ()).answer
+        if not same_text(before, asked.known.answer):
+            reasoning = "A later version of the dataset has another reference answer."
+            key = f"{sample.key}_{position}"[-200:]
+            found.append(
+                dialogues.Doubt(
+                    key,
+                    asked.question,
+                    None,
+                    before,
+                    CORRECTED,
+                    reasoning,
+                    asked.known.answer,
+                    PurePath(file).name[:200],
+                )
+            )
+    return found
 
 
 def _complete(study: Study, sample: DatasetSample) -> None:

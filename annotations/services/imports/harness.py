@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from statistics import fmean
 from typing import ClassVar
 
 from annotations.core.batches import batches
-from annotations.core.records import HarnessVerdict
+from annotations.core.records import ADVERSARIAL, CaseRecord, HarnessVerdict
 from annotations.models import Source, TraceSet
 from annotations.services.steps import ChangeStep, stage_step, step_class
 
 BATCH = 300
+MOST_UNSCORED = 0.1
 
 
 class HarnessVerdicts(ChangeStep):
@@ -39,23 +41,40 @@ class JudgeTally:
     def __init__(self) -> None:
         self.verdicts: Counter[bool | None] = Counter()
         self.votes: Counter[bool | None] = Counter()
+        self.scores: list[float] = []
+        self.failures = 0
 
-    def add(self, verdicts: Iterable[HarnessVerdict]) -> None:
-        for verdict in verdicts:
-            self.verdicts[verdict.correct] += 1
-            self.votes.update(verdict.votes.values())
+    def add(self, records: Iterable[CaseRecord]) -> None:
+        """Most harnesses do not judge the adversarial questions, which is no failed call."""
+        for record in records:
+            self.failures += not record.answered
+            verdict = getattr(record, "verdict", None)
+            if verdict and (verdict.correct is not None or record.category != ADVERSARIAL):
+                self.verdicts[verdict.correct] += 1
+                self.votes.update(verdict.votes.values())
+                self.scores += [] if verdict.score is None else [verdict.score]
 
     def summary(self, trace_set: str) -> str:
+        failures = (
+            f"The system failed on {self.failures:,} of the questions. They count as wrong, and "
+            "stay out of the queue until an import answers them."
+        )
+        return f"{failures if self.failures else ''} {self._judged(trace_set)}".strip()
+
+    def _judged(self, trace_set: str) -> str:
         """A harness reports either the majority of its votes or their mean, so both stand."""
         if not self.verdicts:
             return ""
         accepted, failed = self.verdicts[True], self.verdicts[None]
         judged = self.verdicts.total() - failed
-        share = f" ({accepted / judged:.1%})" if judged else ""
+        rated = failed <= MOST_UNSCORED * self.verdicts.total()
+        share = f" ({accepted / judged:.1%})" if rated else ""
         sentences = [
             f"The harness's own judge accepts {accepted:,} of {judged:,} responses{share}."
         ]
-        if votes := self.votes[True] + self.votes[False]:
+        if self.scores and rated:
+            sentences.append(f"Those score 0.5 or more; the mean is {fmean(self.scores):.3f}.")
+        if rated and (votes := self.votes[True] + self.votes[False]):
             mean = self.votes[True] / votes
             count = f"{mean * judged:,.{0 if judged > 100 else 1}f}".removesuffix(".0")
             sentences.append(

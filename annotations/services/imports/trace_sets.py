@@ -70,7 +70,7 @@ def other_responses(trace_set: TraceSet, records: list[CaseRecord]) -> int:
     held = defaultdict(list)
     for case in cases.filter(question__in=[record.question for record in records]):
         held[case.question].append(case.response.split())
-    asked = [each for each in records if each.question in held]
+    asked = [each for each in records if each.question in held and each.answered]
     differing = sum(each.response.split() not in held[each.question] for each in asked)
     return differing if differing > max(1, min(len(records), cases.count()) / 4) else 0
 

@@ -1,7 +1,7 @@
 """Importing traces: hidden batches, then one short transaction that publishes them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -10,6 +10,7 @@ from django.db import transaction
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
+from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord, ResultRecord, Setup
 from annotations.models import Case, Claim, Source, StoredTrace, TraceSet
 from annotations.models.cases import trace_columns
@@ -19,6 +20,7 @@ from annotations.services.cases import insert_cases, public_id_of
 from annotations.services.citations import citing_entries
 from annotations.services.imports.amendments import stage_amendments
 from annotations.services.imports.descriptions import add_description
+from annotations.services.imports.failures import counterparts
 from annotations.services.imports.harness import JudgeTally, stage_verdicts
 from annotations.services.imports.staging import publish_import, stage_source, staging
 from annotations.services.imports.trace_sets import (
@@ -103,15 +105,17 @@ class _Import:
         self.judge = JudgeTally()
         # The digests of what this import has accepted and the database cannot tell it about.
         self.unwritten: dict[str, str] = {}
+        self.failures: set[str] = set()
 
     def take(self, input_file: InputFile[CaseRecord], source: Source | None) -> None:
         file = _File(source) if source else None
         self.report.layouts += filter(None, [input_file.layout])
         for number, batch in enumerate(self._batches(input_file)):
-            new, fills, accepted = self._sort(input_file, batch)
-            given = ((each.public_id, getattr(each.record, "verdict", None)) for each in accepted)
+            new, fills, accepted = self._sort(input_file, self._with_counterparts(batch))
+            self.judge.add(each.record for each in accepted)
+            answered = (each for each in accepted if each.record.answered)
+            given = ((each.public_id, getattr(each.record, "verdict", None)) for each in answered)
             verdicts = {public_id: verdict for public_id, verdict in given if verdict}
-            self.judge.add(verdicts.values())
             if not number and (new or self.report.conflicting):
                 self._propose_set(input_file, batch, all_new=len(new) == len(batch))
             if file:
@@ -162,6 +166,10 @@ class _Import:
         bare = record.model_copy(update={"trace": NO_TRACE, "whole_store": None})
         return _Arrival(public_id_of(self.trace_set, record), bare, trace_columns(record))
 
+    def _with_counterparts(self, batch: list[_Arrival]) -> list[_Arrival]:
+        ids = counterparts(self.trace_set, {each.public_id: each.record for each in batch})
+        return [replace(each, public_id=ids.get(each.public_id, each.public_id)) for each in batch]
+
     def _sort(
         self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
     ) -> tuple[list[_Arrival], dict[Case, _Arrival], list[_Arrival]]:
@@ -183,7 +191,7 @@ class _Import:
                 new.append(arrival)
             elif arrival.public_id not in held:
                 self.report.unchanged += 1
-            elif filled := self._fill(input_file, held[arrival.public_id][1], arrival):
+            elif filled := self._fill(input_file, *held[arrival.public_id], arrival):
                 fills[held[arrival.public_id][0]] = filled
             if skipped == self.report.skipped:
                 accepted.append(arrival)
@@ -264,17 +272,21 @@ class _Import:
     def _count_repeat(
         self, input_file: InputFile[CaseRecord], arrival: _Arrival, earlier: str
     ) -> None:
-        if earlier == arrival.digest:
+        if earlier == arrival.digest or not arrival.record.answered:
             self.report.unchanged += 1
+        elif self.dry_run and earlier in self.failures:
+            self.report.filled += 1
         else:
             cause = "an earlier record has the same key and question, and other content"
             self._reject(ConflictingEntry(input_file.name, f"record {arrival.record.id}", cause))
 
     def _fill(
-        self, input_file: InputFile[CaseRecord], held: CaseRecord, arrival: _Arrival
+        self, input_file: InputFile[CaseRecord], case: Case, held: CaseRecord, arrival: _Arrival
     ) -> _Arrival | None:
         arriving = arrival.record.model_validate_json(arrival.line)
         difference = compare(held, arriving)
+        if arriving.answered and not held.answered and case.status != Status.FAILED:
+            difference = "response"
         if difference is Difference.FILLS_IN:
             self.report.filled += 1
             self._accept(arrival)
@@ -292,6 +304,8 @@ class _Import:
 
     def _accept(self, arrival: _Arrival) -> None:
         self.unwritten[arrival.public_id] = arrival.digest
+        if not arrival.record.answered:
+            self.failures.add(arrival.digest)
         setup = arrival.record.setup
         if setup and setup not in self.setups and len(self.setups) < SETUPS_KEPT:
             self.setups.append(setup)
@@ -305,16 +319,23 @@ class _Import:
     def _write(self, source: Source, new: list[_Arrival], fills: dict[Case, _Arrival]) -> None:
         records = {each.public_id: each.record for each in new}
         keys = insert_cases(trace_set=self.trace_set, source=source, records=records)
+        failed = [keys[each.public_id] for each in new if not each.record.answered]
+        Case.with_hidden.filter(pk__in=failed).update(status=Status.FAILED)
         traces = {keys[each.public_id]: each for each in new}
         stored = set(StoredTrace.objects.filter(case__in=fills).values_list("case", flat=True))
         stored |= set(citing_entries(list(fills)).values_list("case", flat=True))
         amendments = {}
         for case, fill in fills.items():
             shown = (fill.record.category, fill.record.reference_answer, fill.record.biased_answer)
-            if case.pk in stored or shown != (
-                case.category,
-                case.reference_answer,
-                case.biased_answer,
+            if (
+                case.pk in stored
+                or not case.response.strip()
+                or shown
+                != (
+                    case.category,
+                    case.reference_answer,
+                    case.biased_answer,
+                )
             ):
                 amendments[case.pk] = fill.line
             else:

@@ -31,9 +31,12 @@ def test_changing_one_setting_reseats_the_cases_and_leaves_the_rest(
     settle_some(study, ann, bob, judy)
     api = api_of(rhea)
     before = api.get(STUDY).json()
-    assert before["cases"] == {"open": 1, "disputed": 1, "gold": 4}
+    assert before["cases"] == {"open": 1, "disputed": 1, "gold": 4, "failed": 0}
     after = send(api, "PATCH", STUDY, {"labels_per_case": 3}).json()
-    assert after == before | {"labels_per_case": 3, "cases": {"open": 5, "disputed": 0, "gold": 1}}
+    assert after == before | {
+        "labels_per_case": 3,
+        "cases": {"open": 5, "disputed": 0, "gold": 1, "failed": 0},
+    }
 
 
 def test_sets_and_categories_are_held_back_by_name(api_of, study, rhea):

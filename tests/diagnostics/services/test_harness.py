@@ -33,7 +33,7 @@ def file(tmp_path):
 def test_the_import_says_how_it_read_and_keeps_the_verdicts_once(study, file):
     for _ in range(2):
         said = run("import_traces", "pets", file, "--set", "zep", "--base-model", "m")
-    assert "accepts 1 of 2 responses (50.0%)" in said
+    assert "accepts 1 of 2 responses. 1 more" in said
     assert ["reference_answer", "answer", "'Cello'"] in [line.split() for line in said.splitlines()]
     assert results(Run.objects.get(name="zep-harness")) == ["correct", "undetermined", "unscored"]
     assert TraceSet.objects.values_list("base_model", "dataset").get() == ("m", "")
@@ -78,6 +78,19 @@ def test_the_api_lists_the_paths_and_takes_the_fields(rhea, api_of):
     assert (refused["state"], refused["layouts"][0]["paths"]["truth"]) == ("failed", "'Cello'")
     done = upload(field=["question=q", "reference_answer=truth"])
     assert (done["state"], done["layouts"][0]["taken"][0]["path"]) == ("imported", "q")
+
+
+def test_the_api_takes_the_verdicts_that_mean_right(rhea, api_of):
+    rows = [
+        {"question": word, "gold": "Cello", "response": "Oboe", "verdict": word}
+        for word in ("good", "fair", "poor")
+    ]
+    file, api = SimpleUploadedFile("r.json", json.dumps(rows).encode()), api_of(rhea)
+    given = {"kind": "traces", "files": file, "right": ["good", "fair"]}
+    upload = Upload.objects.get(token=api.post("/api/v1/studies/pets/uploads/", given).json()["id"])
+    run_job(upload.job_id)
+    upload.refresh_from_db()
+    assert "accepts 2 of 3" in upload.report.summary
 
 
 def test_verdicts_whose_traces_are_unpublished_bring_their_cases(tmp_path):

@@ -109,7 +109,7 @@ class Judge:
             return ""
         listed = [f"{quoted(word)} ({self.words[word]:,})" for word in words[:WORDS_LISTED]]
         return (
-            f"it is not known which verdicts in {self.path} mean that the response is right. It "
+            f"it is not known which values of {self.path} mean that the response is right. It "
             f"holds {', '.join(listed)}{' and more' if len(words) > WORDS_LISTED else ''}. Say "
             "which of them mean right (--right VALUE). Other unknown ones then mean wrong"
         )

@@ -52,7 +52,10 @@ OF_A_SYSTEM = re.compile(
     r"(?:memory_|answer_)?(?:system|model|method|provider|framework|backend|retriever)(?:_name)?"
     r"|condition|epoch|trial|seed|run_idx|run_index"
 )
-OF_A_DIALOGUE = re.compile(r"(?:conv|conversation|sample|dialogue|user|persona)_(?:id|idx|index)")
+OF_A_DIALOGUE = re.compile(
+    r"(?:conv|conversation|sample|dialogue|user|persona)_(?:id|idx|index)|key|uid"
+)
+"""These tell apart two questions with the same words."""
 _GRADES = re.compile(r"rubric|correctness|llm")
 IN_A_VERDICT = _names("label score result value passed pass accepted")
 NOT_A_JUDGE = re.compile(r"bleu|rouge|f1|exact|bert|retriev|recall|(?:^|[._])em(?:$|[._])")
