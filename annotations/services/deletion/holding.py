@@ -89,6 +89,10 @@ def holding(deletion: Deletion, cases: Sequence[int] = ()) -> Iterator[None]:
         after = read_rows(each, keys)
         pairs = [(before[each].get(key), after.get(key)) for key in keys]
         changes[each] = [(old, new) for old, new in pairs if old != new]
+    for model, column in ((TraceSet, "trace_set_id"), (Source, "source_id")):
+        # A later deletion may remove, and then purge, a set or an import that these rows need.
+        needed = {old.get(column) for pairs in changes.values() for old, _ in pairs if old}
+        changes[model] += [(row, None) for key, row in before[model].items() if key in needed]
     stored = as_json({each._meta.label: pairs for each, pairs in changes.items() if pairs})
     deletion.held_rows.create(
         cases=list(cases), last_keys=_last_keys(changes), changes=zlib.compress(stored, 1)

@@ -62,6 +62,7 @@ from annotations.services.steps import (
 class Context(BaseModel):
     """The study at the moment of a deletion."""
 
+    slug: str
     whole_study: bool = False
     seating: list[int] = []
     sets: dict[int, str] = {}
@@ -82,6 +83,7 @@ def commit_deletion(plan: DeletionPlan, user: User | None) -> Iterator[Counter[s
     with commit_steps(study) as counts:
         yield counts
         context = Context(
+            slug=study.slug,
             whole_study=plan.whole_study,
             seating=_seating(study),
             sets=dict(study.trace_sets.values_list("pk", "name")),
@@ -111,7 +113,7 @@ def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:
     """Returns notes on what could not come back exactly as it was."""
     with large_change_lock(deletion.study_slug):
         finish_steps(Study(pk=deletion.study_key))
-    found = Study.objects.filter(pk=deletion.study_key).first()
+    found = Study.objects.filter(pk=deletion.study_key or 0).first()
     slug = found.slug if found else _free_name(deletion.study_slug, Study.objects.all(), "slug")
     study = found or Study(pk=deletion.study_key, slug=slug)
     with large_change_lock(slug):
@@ -237,8 +239,8 @@ class _Reversal:
             if model is Study:
                 column, free = "slug", self.study.slug
             elif any(set(getattr(each, "fields", ())) == NAMED for each in model._meta.constraints):
-                others = QuerySet(model).filter(study=self.study.pk)
-                column, free = "name", _free_name(row["name"], others)
+                others: QuerySet[Any] = QuerySet(model).filter(study=self.study.pk)
+                column, free = "name", _free_name(row["name"], others.exclude(pk=row["id"]))
             else:
                 return
             if free != row[column]:
@@ -274,7 +276,7 @@ class _Reversal:
         taken = set(again.values_list("public_id", "trace_set"))
         for row in (row for row in rows if row["trace_set_id"] in sets):
             home = sets[row["trace_set_id"]]
-            before = self.deletion.study_slug, self.context.sets.get(home.pk, home.name)
+            before = self.context.slug, self.context.sets.get(home.pk, home.name)
             if (row["public_id"], home.pk) in taken:
                 home = self._second_set(home, row["source_id"])
             if (self.study.slug, home.name) != before:

@@ -13,6 +13,7 @@ from annotations.core.errors import Conflict
 from annotations.models import Case, Deletion, Gold, HeldRows, Label, Seat, Source, Study
 from annotations.selectors.gold import GoldProgress, gold_progress
 from annotations.selectors.records import load_record
+from annotations.services.deletion.holding import purge
 from annotations.services.deletion.removal import DeleteCases
 from annotations.services.deletion.undeleting import BringBack
 from annotations.services.discussion import post_comment, read_discussion
@@ -154,6 +155,24 @@ def test_a_study_whose_name_was_taken_comes_back_under_another(worked):
     assert "that study is now 'pets-restored'" in run("undelete", "pets")
     assert [each.cases.count() for each in Study.objects.order_by("slug")] == [1, 6]
     assert "Why?" in run("export", "pets-restored", "history")
+
+
+def test_an_earlier_deletion_follows_its_study_to_the_new_name(study, ann):
+    label(ann, add_cases(study, trace_set="a")[0], "1.1")
+    delete("--set", "a"), delete("--all")
+    add_cases(create_study(slug="pets"), trace_set="a")
+    run("undelete", "pets"), run("undelete", "pets-restored")
+    assert Label.objects.get().case.study.slug == "pets-restored"
+
+
+def test_purging_a_later_deletion_takes_nothing_from_an_earlier_one(study, write):  # noqa: F811
+    add_cases(study, trace_set="a"), add_cases(study, trace_set="b")
+    file = write("l.csv", "source_key,label", "q1,2.3", "q2,1.1")
+    run("import_labels", "pets", file, "--annotator", "zoe")
+    delete("--set", "a"), delete("--set", "b")
+    purge(Deletion.objects.filter(what="the set 'b'"))
+    run("undelete", "pets")
+    assert Label.objects.get().revision.source.name == "l.csv"
 
 
 def test_labels_come_back_beside_those_given_since(study, ann, bob, write):  # noqa: F811
