@@ -256,7 +256,8 @@ def _layout(
                 paths[path] = _shown(value) if value not in ("", []) else ""
     taken = [(name, proposal.found[name]) for name in FIELDS if name in proposal.found]
     taken += [("retrieved", path) for path in proposal.retrieved]
-    fields = [FieldUse(name, path, _shown(sample[0].get(path))) for name, path in taken]
+    first = next((each for each in sample if proposal.found.get("response") in each), sample[0])
+    fields = [FieldUse(name, path, _shown(first.get(path))) for name, path in taken]
     return Layout(source.name, [".".join(keys) for keys in collections if keys], paths, fields)
 
 
