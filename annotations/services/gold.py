@@ -110,10 +110,10 @@ def tally_cases(cases: Sequence[Case], by: int) -> None:
     """Count locked cases into the tallies, or with -1 out of them."""
     shifts = Counter((case.trace_set_id, case.category, case.status) for case in cases)
     for (trace_set, category, status), count in sorted(shifts.items()):
-        where = {"trace_set_id": trace_set, "category": category}
         if by > 0:
-            Tally.objects.get_or_create(**where)
-        Tally.objects.filter(**where).update(**{status: F(status) + by * count})
+            Tally.objects.get_or_create(trace_set_id=trace_set, category=category)
+        tally = Tally.objects.filter(trace_set=trace_set, category=category)
+        tally.update(**{status: F(status) + by * count})
 
 
 def _write_statuses(changes: dict[Case, Status]) -> None:

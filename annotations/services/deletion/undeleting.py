@@ -58,6 +58,10 @@ from annotations.services.steps import (
     stage_step,
 )
 
+NOT_HELD = "This deletion has been taken back or purged already."
+NAMED = {"study", "name"}
+"""The columns of a constraint that keeps names apart in a study."""
+
 
 class Context(BaseModel):
     """The study at the moment of a deletion."""
@@ -111,9 +115,11 @@ def _seating(study: Study) -> list[int]:
 
 def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:
     """Returns notes on what could not come back exactly as it was."""
+    if not (deletion.held_until and deletion.study_key):
+        raise Conflict(NOT_HELD)
     with large_change_lock(deletion.study_slug):
         finish_steps(Study(pk=deletion.study_key))
-    found = Study.objects.filter(pk=deletion.study_key or 0).first()
+    found = Study.objects.filter(pk=deletion.study_key).first()
     slug = found.slug if found else _free_name(deletion.study_slug, Study.objects.all(), "slug")
     study = found or Study(pk=deletion.study_key, slug=slug)
     with large_change_lock(slug):
@@ -141,7 +147,7 @@ def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:
 def _begin(deletion: Deletion) -> None:
     held = held_deletions().filter(study_key=deletion.study_key)
     if not held.filter(pk=deletion.pk).update(state=Deletion.State.RESTORED):
-        raise Conflict(f"The deletion of {deletion} has been taken back or purged already.")
+        raise Conflict(NOT_HELD)
     if later := held.filter(pk__gt=deletion.pk).first():
         raise Conflict(f"First take back or purge the later deletion of {later}.")
     deletion.researchers.clear()
@@ -332,10 +338,6 @@ class _Reversal:
         settle_cases(cases, "A deletion was taken back.")
         if any(case.biased_answer for case in cases):
             note_probes(self.study)
-
-
-NAMED = {"study", "name"}
-"""The columns of a constraint that keeps names apart in a study."""
 
 
 def _key(model: type[Model], row: Row) -> Any:
