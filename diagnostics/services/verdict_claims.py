@@ -46,6 +46,7 @@ def plan_verdicts(plan: DeletionPlan, source: Source) -> Counter[int]:
     same = VerdictClaim.objects.filter(run=OuterRef("run"), case=OuterRef("case"))
     others = same.exclude(source=source)
     own = VerdictClaim.objects.filter(source=source).exclude(case__in=plan.cases)
+    own = own.exclude(case__in=plan.kept)
     lost = Counter(own.filter(~Exists(others), written=True).values_list("run", flat=True))
     for run in runs_of(plan.study).filter(configuration__isnull=False):
         given = own.filter(run__name=run.snapshot.plan.answers_from, written=True)

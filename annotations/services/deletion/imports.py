@@ -88,7 +88,7 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
     traced = StoredTrace.objects.filter(case=OuterRef("pk"), source__published=True)
     going = cases.filter(~others, ~Exists(traced.exclude(source=source)), source=source)
     staying = cases.exclude(pk__in=going)
-    answered = _plan_records(plan, source, staying)
+    plan.kept = answered = _plan_records(plan, source, staying)
     _keep(plan, cases, staying.filter(pk__in=answered), "people have labelled its responses")
     plan.kept_records = len(answered)
     plan.remove_cases(going)
@@ -121,7 +121,8 @@ def _plan_records(plan: DeletionPlan, source: Source, staying: QuerySet[Case]) -
 
 
 def _judges_another_response(case: Case, record: CaseRecord) -> bool:
-    return not same_text(case.response, record.response) and case.history.exists()
+    said = case.history.exclude(actor=None, source=None)
+    return not same_text(case.response, record.response) and said.exists()
 
 
 class RestoreTraces(ChangeStep):

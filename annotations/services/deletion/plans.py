@@ -60,6 +60,8 @@ class DeletionPlan:
     """The cases that it added to, and that others hold too."""
     changed: set[int] = field(default_factory=set)
     """Those of them in which an evaluator would read something else."""
+    kept: list[int] = field(default_factory=list)
+    """The cases that keep its response, because people have labelled that."""
     kept_records: int = 0
     exceptions: list[str] = field(default_factory=list)
     """The notes that name the cases on which it stays."""

@@ -18,11 +18,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from annotations.core.errors import Refused
-from annotations.models import Case, Dialogue
+from annotations.core.errors import Conflict, Refused
+from annotations.models import Case, Dialogue, Source
 from annotations.services import steps
 from annotations.services.discussion import notice_disputes
 from annotations.services.settings import describe_trace_set
+from diagnostics.services.deletion import plan_deletion
 from tests.builders import label
 from tests.diagnostics import undoing
 from tests.diagnostics.undoing import imports, run, shown, undo
@@ -30,6 +31,14 @@ from tests.patterns import assert_patterns_hold
 
 keys = st.sampled_from([("q1",), ("q1", "q2"), ("q2", "q3"), ("q1", "q2", "q3")])
 outcomes = st.sampled_from(["2.3", "2.3", "1.1"])
+
+
+def goes_whole(name):
+    """An answer to a failed question stays while it has labels."""
+    try:
+        return not plan_deletion(Source.objects.get(name=name)).kept
+    except Conflict:
+        return False
 
 
 class Imports(RuleBasedStateMachine):
@@ -81,6 +90,10 @@ class Imports(RuleBasedStateMachine):
     def import_results(self, keys, verdict):
         self.take("traces", undoing.results(**dict.fromkeys(keys, verdict)))
 
+    @rule(keys=keys)
+    def import_failures(self, keys):
+        self.take("traces", undoing.traces(*keys, response="", error="Timed out", trace={}))
+
     @rule(keys=keys, outcome=outcomes, whose=st.sampled_from(["--gold", "--annotator=ann"]))
     def import_labels(self, keys, outcome, whose):
         text = undoing.labels(f"note {len(self.history)}", **dict.fromkeys(keys, outcome))
@@ -109,6 +122,8 @@ class Imports(RuleBasedStateMachine):
     @rule(data=st.data())
     def undo_an_import(self, data):
         name = data.draw(st.sampled_from([each for each in imports() if each in self.kinds]))
+        if not goes_whole(name):
+            return
         kind = self.kinds.pop(name)
         self.history.append(("undo", lambda: undo(name)))
         before = shown()

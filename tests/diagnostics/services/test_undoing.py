@@ -262,3 +262,32 @@ def test_undoing_dialogues_names_the_results_that_were_read_with_them(take):
     take("traces", "after.json", results(q1="CORRECT"))
     told = undo("d.json")
     assert ("after.json" in told, "before.json" in told) == (True, False)
+
+
+def test_answers_to_failed_questions_go_back_unless_somebody_labelled_them(take, ann):
+    take("traces", "failed.jsonl", traces("q1", "q2", response="", error="Timed out", trace={}))
+    before = shown()
+    take("traces", "retry.json", results(q1="CORRECT", q2="WRONG"))
+    take("labels", "l.csv", labels(q1="2.3"), "--gold")
+    undo("l.csv")
+    undo("retry.json")
+    assert shown() == before
+    take("traces", "retry.json", results(q1="CORRECT", q2="WRONG"))
+    label(ann, Case.objects.get(source_key="q1"), "2.3")
+    undo("retry.json")
+    assert dict(Case.objects.values_list("source_key", "response")) == {"q1": "A dog.", "q2": ""}
+    assert (Label.objects.count(), outcomes("default-harness")) == (1, {"q1": "correct"})
+
+
+def test_corrected_reference_answers_go_with_their_file(take, study):
+    add_cases(study)
+    for name, answer in (("first.json", "A pug"), ("corrected.json", "A greyhound")):
+        before = shown()
+        take(
+            "dialogues",
+            name,
+            dialogues("q1").replace('"category"', f'"answer": "{answer}", "category"'),
+        )
+    assert shown() != before
+    undo("corrected.json")
+    assert shown() == before
