@@ -72,7 +72,7 @@ services:
         - shell
         - --no-imports
         - --command
-        - from memeval_site.health import require_worker; require_worker()
+        - from memeval_site.operations.health import require_worker; require_worker()
       interval: 60s
       timeout: 30s
       start_period: 30s

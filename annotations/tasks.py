@@ -13,12 +13,6 @@ def run_job(job_id: int) -> None:
     jobs.run_job(job_id)
 
 
-@shared_task(name="memeval.sweep_jobs")
-def sweep_jobs() -> None:
-    """Every worker sweeps by itself. Version 0.1's beat may still have queued this."""
-    jobs.sweep_jobs()
-
-
 @shared_task(name="memeval.keep_house")
 def clean_up() -> None:
     housekeeping.clean_up()

@@ -9,8 +9,10 @@ from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from annotations.services.jobs import run_job
 from annotations.services.studies import create_study
 from annotations.services.tokens import create_token
+from memeval_site.celery import app as celery_app
 from tests.builders import member
 from tests.installation import Installation
 from tests.servers import Postgres, Redis
@@ -125,3 +127,17 @@ def api_of():
         return Client(headers={"Authorization": f"Token {token}"})
 
     return with_token
+
+
+@pytest.fixture
+def woken(monkeypatch):
+    """Stands in for the broker, with no worker behind it. It lists the jobs that were sent."""
+    sent = []
+    monkeypatch.setattr(celery_app, "send_task", lambda name, args, **options: sent.extend(args))
+    return sent
+
+
+@pytest.fixture
+def instant_worker(monkeypatch):
+    """Stands in for the broker and a worker: a job runs as soon as it is sent."""
+    monkeypatch.setattr(celery_app, "send_task", lambda name, args, **options: run_job(*args))

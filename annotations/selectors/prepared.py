@@ -4,7 +4,6 @@ The ORM takes ten times as long to build a small query as the database takes to 
 label needs twenty. Use this on the path from one case to the next, and plain querysets elsewhere.
 """
 
-import sys
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
@@ -29,29 +28,6 @@ class _Slot:
     position: int
 
 
-class _Placeholder(RawSQL):
-    """Stands for an argument while the query is built. Only the ORM may look at it."""
-
-    def __bool__(self) -> bool:
-        _refuse_branching()
-        return True
-
-    def __eq__(self, other: object) -> bool:
-        _refuse_branching()
-        return self is other
-
-    def __hash__(self) -> int:
-        _refuse_branching()
-        return id(self)
-
-
-def _refuse_branching() -> None:
-    if not sys._getframe(2).f_globals["__name__"].startswith("django."):
-        raise TypeError(
-            "A prepared query is built once, so it cannot depend on an argument's value."
-        )
-
-
 class _Statement(NamedTuple):
     queryset: QuerySet[Any, Any]
     compiler: SQLCompiler
@@ -64,11 +40,11 @@ class Prepared(Generic[Arguments, Row]):
 
     The function runs once, on placeholders. So it may only hand its arguments to lookups, and
     everything that varies must be an argument: a number, a string, a time or a list of those.
-    A function that tests an argument, or makes no use of it, raises TypeError.
+    One that makes no use of an argument raises TypeError, and a test finds any that branches.
     """
 
     def __init__(self, build: Callable[Arguments, QuerySet[Any, Row]]) -> None:
-        self._build: Callable[..., QuerySet[Any, Row]] = build
+        self.build: Callable[..., QuerySet[Any, Row]] = build
         self._statement = lru_cache(maxsize=16)(self._compile)
 
     def __call__(self, *_: Arguments.args, **arguments: Arguments.kwargs) -> list[Row]:
@@ -103,11 +79,9 @@ class Prepared(Generic[Arguments, Row]):
         used = 0
         for name, length in shape:
             slots = [_Slot(used + n) for n in range(1 if length is None else length)]
-            placeholders[name] = (
-                _Placeholder(", ".join(["%s"] * len(slots)), slots) if slots else []
-            )
+            placeholders[name] = RawSQL(", ".join(["%s"] * len(slots)), slots) if slots else []
             used += len(slots)
-        queryset = self._build(**placeholders)
+        queryset = self.build(**placeholders)
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
         if len({each for each in parameters if isinstance(each, _Slot)}) < used:

@@ -7,7 +7,6 @@ from io import BytesIO, TextIOWrapper
 from annotations.core.errors import Refused
 from annotations.core.exporting.tables.rows import ExportedGold, read_gold_csv
 from annotations.core.exporting.tables.writers import drain
-from annotations.core.taxonomy import Outcome
 from annotations.models import Release, Study
 
 
@@ -25,11 +24,6 @@ def release_chunks(release: Release) -> Iterator[bytes]:
 def release_rows(release: Release) -> Iterator[ExportedGold]:
     with TextIOWrapper(_unpacked(release), encoding="utf-8", newline="") as lines:
         yield from read_gold_csv(lines)
-
-
-def frozen_gold(release: Release) -> dict[str, Outcome]:
-    """Each released case's outcome, by the case's public id."""
-    return {row.case_id: Outcome(row.label) for row in release_rows(release)}
 
 
 def _unpacked(release: Release) -> gzip.GzipFile:

@@ -23,10 +23,10 @@ EXPORTS = {
 BUILD = """
 from django.contrib.auth.models import User
 from memeval_site.demo.building import prepare_demo
-from tests.released.surface import surface
+from tests.released.surface import documented, surface
 prepare_demo()
 User.objects.update(password="!")
-print(*sorted(surface()), sep="\\n")
+print(*documented(sorted(surface())), sep="\\n")
 """
 
 

@@ -1,12 +1,14 @@
 """What programs can rely on, flattened into lines: a later version may only add some."""
 
 import inspect
+import re
 
 from django.core.management import get_commands, load_command_class
 from drf_spectacular.generators import SchemaGenerator
 
 from annotations import recorder
 from annotations.core.records import CaseRecord
+from tests.real_data import ROOT
 
 APPS = ("annotations", "diagnostics", "memeval_site")
 PROSE = {"description", "summary", "title", "tags", "examples"}
@@ -61,3 +63,19 @@ def surface():
         *schema_lines("api", api["components"]),
         *schema_lines("native", CaseRecord.model_json_schema()),
     }
+
+
+def documented(lines):
+    """Leave out the Python names that the manual does not show, since nothing promises them."""
+    manual = (ROOT / "docs/recording.md").read_text("utf-8")
+    code = " ".join(re.findall(r"```.*?```|`.*?`", manual, re.DOTALL))
+    words = {"self", *re.findall(r"\w+", code)}
+
+    def is_shown(name, parameter=None):
+        if parameter is None:
+            return name in words
+        owner, method = name.split(".")
+        called = owner if method in ("", "__init__") else method
+        return f"{called}(" in code and parameter in words
+
+    return [line for line in lines if line.split()[0] != "python" or is_shown(*line.split()[1:])]

@@ -42,7 +42,12 @@ def exports_as_released(installation, version, names):
 
 def test_commands_routes_and_fields_are_only_ever_added(version):
     released = (version / "surface.txt").read_text(encoding="utf-8").splitlines()
-    assert sorted(set(released) - surface()) == []
+    now = surface()
+    limits = dict(line.rsplit(" ", 1) for line in now if " maxLength " in line)
+    for line in sorted(set(released) - now):
+        # A length limit may rise.
+        name, value = line.rsplit(" ", 1)
+        assert name in limits and int(limits[name]) > int(value), line
 
 
 def test_its_embedded_database_opens_whole(version, tmp_path):

@@ -1,15 +1,13 @@
 import shutil
 
-from annotations.services import jobs
 from annotations.services.tokens import create_token
 from tests.manual import example
 from tests.samples import FOLDER
 
 
 def test_the_pipeline_in_the_docs_runs(
-    live_server, transactional_db, rhea, tmp_path, monkeypatch, capsys
+    live_server, transactional_db, instant_worker, rhea, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(jobs, "_wake", jobs.run_job)
     monkeypatch.setenv("MEMEVAL_URL", live_server.url)
     monkeypatch.setenv("MEMEVAL_TOKEN", create_token(user=rhea.user, name="pipeline"))
     monkeypatch.setenv("no_proxy", "localhost")

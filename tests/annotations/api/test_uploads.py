@@ -15,8 +15,7 @@ LABELS = "source_key,label\nq1,2.3\n"
 
 
 @pytest.fixture
-def api(api_of, rhea, transactional_db, monkeypatch):
-    monkeypatch.setattr(jobs, "_wake", lambda job_id: None)
+def api(api_of, rhea, transactional_db, woken):
     return api_of(rhea)
 
 

@@ -20,13 +20,6 @@ def start(settings, monkeypatch):
     return with_handler
 
 
-@pytest.fixture
-def woken(monkeypatch):
-    ids = []
-    monkeypatch.setattr(jobs, "_wake", ids.append)
-    return ids
-
-
 def run(job):
     jobs.run_job(job.pk)
     job.refresh_from_db()

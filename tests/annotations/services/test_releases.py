@@ -11,7 +11,7 @@ from annotations.core.errors import Conflict, Refused
 from annotations.core.exporting.gold_changes import gold_changes
 from annotations.models import Release, Source
 from annotations.selectors.gold import gold_rows
-from annotations.selectors.releases import frozen_gold, release_rows
+from annotations.selectors.releases import release_rows
 from annotations.services import releases
 from annotations.services.decisions import reopen_case
 from annotations.services.releases import create_release
@@ -34,7 +34,9 @@ def test_a_release_exports_the_same_whatever_happens_later(cases, study, ann, ju
     assert [export("pets", "--release", "v1.0", *variant)[0] for variant in variants] == before
     assert sha256(before[0].encode()).hexdigest() == release.sha256
     assert json.loads(before[1].splitlines()[1])["rationale"] == RATIONALE
-    assert frozen_gold(release)[cases[0].public_id] == "correct"
+    assert {row.case_id: row.label for row in release_rows(release)}[
+        cases[0].public_id
+    ] == "correct"
 
 
 def test_a_release_reads_back_a_very_long_response(study, judy):

@@ -40,14 +40,21 @@ def small_steps(monkeypatch):
 @pytest.fixture
 def killed_after_one_step(monkeypatch, small_steps):
     """Imports five labels as gold in a process that dies, and so clears nothing up."""
+    dead = []
+
+    def refuse(execute, sql, *arguments):
+        if dead and "SAVEPOINT" not in sql and "advisory_unlock" not in sql:
+            raise Killed
+        return execute(sql, *arguments)
 
     def die(*arguments):
+        dead.append(True)
         raise Killed
 
     def kill():
-        with monkeypatch.context() as patch:
+        dead.clear()
+        with monkeypatch.context() as patch, connection.execute_wrapper(refuse):
             patch.setattr(steps, "sleep", die)
-            patch.setattr("annotations.services.imports.staging._purge", lambda study: None)
             with pytest.raises(Killed):
                 take(*rows(5))
         assert Gold.objects.count() == 2

@@ -17,8 +17,7 @@ CONFIRM = {"trace_set": "default", "confirm": ""}
 
 
 @pytest.fixture
-def client(client_of, rhea, transactional_db, monkeypatch):
-    monkeypatch.setattr(jobs, "_wake", lambda job_id: None)
+def client(client_of, rhea, transactional_db, woken):
     return client_of(rhea)
 
 

@@ -85,20 +85,20 @@ def test_every_row_survives_a_move_to_the_other_kind_of_database_and_back(
     assert bytes(Release.objects.get().gzipped_csv).startswith(b"\x1f\x8b")
 
 
-def test_a_backup_is_of_one_moment_and_holds_nobody_up(backup, bob, monkeypatch):
+def test_a_backup_is_of_one_moment_and_holds_nobody_up(backup, bob):
     def label_meanwhile():
         label(bob, bob.study.cases.first(), "2.3")
         connection.close()
 
-    def write_table(archive, name, model, original=writing._write_table):
-        if name == "annotations_gold":
+    def before_reading_gold(execute, sql, *arguments):
+        if 'FROM "annotations_gold"' in sql:
             thread = threading.Thread(target=label_meanwhile)
             thread.start()
             thread.join()
-        return original(archive, name, model)
+        return execute(sql, *arguments)
 
-    monkeypatch.setattr(writing, "_write_table", write_table)
-    assert "labels: 1" in run("backup", backup)
+    with connection.execute_wrapper(before_reading_gold):
+        assert "labels: 1" in run("backup", backup)
     assert (Label.objects.count(), members(backup)["tables/annotations_gold.jsonl"]) == (2, b"")
 
 

@@ -37,8 +37,7 @@ def run(tmp_path, study, transactional_db):
 
 
 @pytest.fixture
-def preview(rhea, monkeypatch):
-    monkeypatch.setattr(jobs, "_wake", lambda job_id: None)
+def preview(rhea, woken):
 
     def preview(text):
         upload = receive_upload(access=rhea, files=[SimpleUploadedFile("zep.csv", text.encode())])
