@@ -13,7 +13,7 @@ def run_job(job_id: int) -> None:
     jobs.run_job(job_id)
 
 
-@shared_task(name="memeval.keep_house")
+@shared_task(name="memeval.clean_up")
 def clean_up() -> None:
     housekeeping.clean_up()
 

@@ -127,7 +127,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = (
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 HOUSEKEEPING_SECONDS = 600
 CELERY_BEAT_SCHEDULE = {
-    "housekeeping": {"task": "memeval.keep_house", "schedule": HOUSEKEEPING_SECONDS},
+    "housekeeping": {"task": "memeval.clean_up", "schedule": HOUSEKEEPING_SECONDS},
 }
 # Beat's health check is the age of its schedule file.
 CELERY_BEAT_SYNC_EVERY = 1

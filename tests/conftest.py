@@ -64,7 +64,8 @@ def migrated(request, tmp_path_factory):
     """A database to copy, since migrating one for each test is slow: a file, or a name."""
     home = tmp_path_factory.mktemp("migrated")
     if not django_settings.POSTGRESQL:
-        Installation(home).run("migrate")
+        # The first command builds the tables from the models, which is quicker than `migrate`.
+        Installation(home).run("shell", "--no-imports", "--command", "pass")
         return home / "memeval.sqlite3"
     server = request.getfixturevalue("postgres")
     name = server.create_database()

@@ -14,6 +14,8 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["MEMEVAL_HOME"] = home = tempfile.mkdtemp(prefix="memeval-test-")
 atexit.register(shutil.rmtree, home, ignore_errors=True)
+# The tests start hundreds of processes, and each would compile the project afresh.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Playwright keeps an event loop in the main thread, which Django would take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
@@ -31,3 +33,5 @@ if POSTGRESQL:
 else:
     DATABASES["default"] |= {"CONN_MAX_AGE": 0, "TEST": {"NAME": MEMEVAL_HOME / "test.sqlite3"}}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test's client would first go through every static file.
+WHITENOISE_AUTOREFRESH = True

@@ -13,7 +13,7 @@ FONT_CONFIG = """<fontconfig>
 </fontconfig>"""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def chromium(tmp_path_factory):
     config = tmp_path_factory.mktemp("fonts") / "fonts.conf"
     config.write_text(FONT_CONFIG.format(fonts=FONTS, cache=config.parent))

@@ -8,7 +8,6 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from annotations.models import Case, Gold, Invitation, Label, Membership, Study
-from annotations.services import jobs
 from annotations.services.decisions import reopen_case
 from annotations.services.settings import change_settings
 from diagnostics.models import Run
@@ -22,8 +21,7 @@ TRACES = "".join(record(key).model_dump_json() + "\n" for key in ("q1", "q2"))
 
 
 @pytest.fixture
-def page(page_of, rhea, monkeypatch):
-    monkeypatch.setattr(jobs, "_wake", jobs.run_job)
+def page(page_of, rhea, instant_worker):
     return page_of(rhea)
 
 

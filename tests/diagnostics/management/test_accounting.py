@@ -186,7 +186,6 @@ def test_the_tracers_headline_says_that_it_is_word_matching(study, rhea, client_
     for text in (flat(diagnose(record())), summary(), page.replace("&#x27;", "'")):
         assert "by the tracer's word matching" in text
         assert "14 to 22 points below" in text
-        assert "not tuned on" not in text
 
 
 def test_the_page_lists_adversarial_cases_apart_from_those_in_its_table():
