@@ -10,6 +10,10 @@ from tests.servers import wait_until
 
 MANAGE = (sys.executable, ROOT / "manage.py")
 PASSWORD = "a long test password"
+QUICK_SETTINGS = """
+from memeval_site.settings import *
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+"""
 
 
 class Installation:
@@ -21,6 +25,11 @@ class Installation:
             self.environment.pop(name, None)
         self.processes = []
         home.mkdir(exist_ok=True)
+
+    def hash_quickly(self):
+        """For tests that make many accounts: the real hasher is slow on purpose."""
+        (self.home / "quick.py").write_text(QUICK_SETTINGS)
+        self.environment |= {"PYTHONPATH": str(self.home), "DJANGO_SETTINGS_MODULE": "quick"}
 
     def run(self, *arguments, status=0, stdin=""):
         """Run a command to its end, and insist on its exit status."""

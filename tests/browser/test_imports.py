@@ -6,8 +6,7 @@ from tests.browser.chromium import serious_violations
 from tests.builders import record
 
 
-def test_a_researcher_previews_a_file_and_follows_its_import(page_of, rhea, tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "_wake", lambda job_id: None)
+def test_a_researcher_previews_a_file_and_follows_its_import(page_of, rhea, tmp_path, woken):
     path = tmp_path / "run.jsonl"
     path.write_text(record(question="<b>Which</b> breed?").model_dump_json() + '\n{"id": "q2"}\n')
     page = page_of(rhea)
@@ -31,8 +30,7 @@ def test_a_researcher_previews_a_file_and_follows_its_import(page_of, rhea, tmp_
     assert rhea.study.cases.count() == 1
 
 
-def test_a_researcher_says_which_verdicts_mean_right(page_of, rhea, tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "_wake", lambda job_id: None)
+def test_a_researcher_says_which_verdicts_mean_right(page_of, rhea, tmp_path, woken):
     (path := tmp_path / "results.csv").write_text(
         "question,gold,prediction,verdict\nWhere?,Porto,Porto,Spot on\nWho?,Ann,Bo,Off\n"
     )

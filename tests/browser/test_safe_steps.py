@@ -15,6 +15,7 @@ from diagnostics.models.audit import Declaration
 from tests.builders import add_cases, decide, label, member, probe, record
 from tests.diagnostics.runs import evaluate
 from tests.real_data import ROOT
+from tests.settled import csv_rows
 
 STUDY = "/studies/pets/"
 TRACES = "".join(record(key).model_dump_json() + "\n" for key in ("q1", "q2"))
@@ -48,7 +49,8 @@ def test_a_set_with_labels_goes_only_on_its_typed_name(page, study, ann):
     says(page, "1 label")
     with page.expect_download() as download:
         page.get_by_role("link", name="history", exact=True).click()
-    assert "ann" in Path(download.value.path()).read_text()
+    [row] = csv_rows(Path(download.value.path()).read_text("utf-8-sig"))
+    assert row["annotator"] == "ann"
     press(page, "Delete")
     says(page, "nothing was deleted")
     page.get_by_label("to confirm").fill("mem0")

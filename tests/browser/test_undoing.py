@@ -1,7 +1,6 @@
 from playwright.sync_api import expect
 
 from annotations.models import Label
-from annotations.services import jobs
 from tests.browser.test_safe_steps import STUDY, TRACES, press, says, upload
 from tests.builders import add_cases, decide
 from tests.diagnostics.undoing import labels
@@ -14,8 +13,7 @@ def import_file(page, content, name):
     return page.url
 
 
-def test_the_page_of_an_undone_upload_says_so(page_of, rhea, monkeypatch):
-    monkeypatch.setattr(jobs, "_wake", jobs.run_job)
+def test_the_page_of_an_undone_upload_says_so(page_of, rhea, instant_worker):
     page = page_of(rhea)
     address = import_file(page, TRACES, "t.jsonl")
     page.goto(f"{STUDY}imports/")
@@ -28,9 +26,8 @@ def test_the_page_of_an_undone_upload_says_so(page_of, rhea, monkeypatch):
 
 
 def test_the_rest_of_an_import_is_offered_where_people_built_on_a_part(
-    page_of, study, rhea, judy, monkeypatch
+    page_of, study, rhea, judy, instant_worker
 ):
-    monkeypatch.setattr(jobs, "_wake", jobs.run_job)
     page, (first, _) = page_of(rhea), add_cases(study, 2)
     table = labels("zoe", q1="2.3", q2="1.1").replace(",note", ",annotator")
     address = import_file(page, table, "l.csv")

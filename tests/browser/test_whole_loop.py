@@ -50,6 +50,7 @@ def rows_of(content):
 @pytest.fixture
 def lead(installation, new_page):
     """The page of the one person who was added from the shell."""
+    installation.hash_quickly()
     installation.run("add_user", "lead", "--admin", "--password-stdin", stdin=PASSWORD)
     page = new_page(installation.serve().url)
     sign_in(page, "lead")

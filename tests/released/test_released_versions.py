@@ -47,7 +47,8 @@ def test_commands_routes_and_fields_are_only_ever_added(version):
     for line in sorted(set(released) - now):
         # A length limit may rise.
         name, value = line.rsplit(" ", 1)
-        assert name in limits and int(limits[name]) > int(value), line
+        assert name in limits, f"gone or changed: {line}"
+        assert int(limits[name]) > int(value), line
 
 
 def test_its_embedded_database_opens_whole(version, tmp_path):

@@ -73,6 +73,8 @@ def shell(installation):
 def serve(installation, shell):
     """Runs a script that ends by starting a server, which is given a free port."""
 
+    installation.hash_quickly()
+
     def start(script, *options):
         *before, last = script.splitlines()
         return installation.serve(

@@ -15,11 +15,6 @@ from tests.servers import free_port, wait_until
 from tests.site.visitor import Visitor, printed_passwords
 
 DEMO = ("demo", "--port", 0, "--no-browser")
-# The real hasher takes most of a second for each password.
-QUICK_SETTINGS = """
-from memeval_site.settings import *
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-"""
 
 
 @pytest.fixture
@@ -53,8 +48,7 @@ def test_two_starts_at_once_share_one_demo_and_keep_clear_of_real_data(tmp_path,
     )
     request.addfinalizer(installation.stop)
     (tmp_path / "memeval.sqlite3").write_text("real work")
-    (tmp_path / "quick.py").write_text(QUICK_SETTINGS)
-    installation.environment |= {"PYTHONPATH": str(tmp_path), "DJANGO_SETTINGS_MODULE": "quick"}
+    installation.hash_quickly()
 
     first = installation.start(*DEMO)
     second = installation.serve(*DEMO)
