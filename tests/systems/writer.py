@@ -179,7 +179,8 @@ class Writer:
             # A theme's own words outweigh the fact's, so that pages gather under each theme.
             themes = ("news", f"topic{zlib.crc32(facts[0].encode()) % 2}")
             return json.dumps(
-                [{"theme": t, "keywords": [t], "content": f"{t} " * 3 + facts[0]} for t in themes]
+                [{"theme": t, "keywords": [t], "content": f"{t} " * 3 + facts[0]} for t in themes],
+                ensure_ascii=False,
             )
         if "knowledge extraction" in asked:
             # A model words the same fact differently each time.
