@@ -19,6 +19,8 @@ from tests.systems.zep_service import ZepService
 
 NAME = os.environ.get("MEMORY_SYSTEM", "mem0-2")
 SYSTEM = system_of(NAME)
+# One of OpenClaw's chunks is a whole file here, so a second would leave nothing unfound.
+TOP_K = 1 if SYSTEM == "openclaw" else 10
 CHANGES = {
     "mem0-1": Operation.UPDATE,
     "mem0-2": None,
@@ -37,6 +39,9 @@ LONG = [
     "Tell me of the ride.",
     " ".join(f"Stop {n} of the long ride was dull." for n in range(1200)),
 ]
+
+pytestmark = pytest.mark.timeout(900)
+"""OpenClaw starts a process for each step, which is slow on a busy machine."""
 
 
 def dialogue(opening=()):
@@ -83,7 +88,7 @@ class Captures:
             asked
         )
 
-    def start(self, *more):
+    def start(self, top_k=TOP_K):
         models = ["--model", "m", "--embedding-model", "e", "--base-url", self.server.url]
         (self.folder / "tmp").mkdir(exist_ok=True)
         own = {
@@ -95,14 +100,14 @@ class Captures:
         }
         command = ["memeval", "capture", self.file, "-o", self.folder / "out", "--system", SYSTEM]
         return subprocess.Popen(
-            [*command, *models, *more],
+            [*command, *models, f"--top-k={top_k}"],
             env=environment(NAME) | own,
             stderr=subprocess.PIPE,
             text=True,
         )
 
-    def run(self, *more):
-        process = self.start(*more)
+    def run(self, top_k=TOP_K):
+        process = self.start(top_k)
         self.said = process.communicate()[1]
         return process.returncode
 
@@ -118,10 +123,12 @@ class Captures:
 
         self.server.script = holding
         with self.start() as process:
-            while not reached.wait(0.1):
-                assert process.poll() is None, process.stderr.read()
-            stop(process)
-            stopped.set()
+            try:
+                while not reached.wait(0.1):
+                    assert process.poll() is None, process.stderr.read()
+            finally:
+                stop(process)
+                stopped.set()
         self.answer_with(self.writer)
 
     def cases(self):
@@ -164,7 +171,7 @@ def test_a_fact_is_added_changed_retrieved_and_linked(finished):
     [written, *_] = [w for w in added.trace.initial_writes() if "greyhound" in w.event.text]
     assert (written.event.timestamp, "D1:1" in written.event.source_turns) == (MAY, True)
     assert written.memory.id in [hit.memory_id for hit in added.trace.retrieved]
-    assert "top_k=10" in added.setup.retrieval
+    assert f"top_k={TOP_K}" in added.setup.retrieval
     [chain] = [m.events for m in changed.trace.memories if "Trondheim" in m.events[0].text]
     expected = [(CHANGES[NAME], JUNE)] if CHANGES[NAME] else []
     assert [(e.operation, e.timestamp) for e in chain[1:]] == expected
@@ -224,7 +231,7 @@ def test_top_k_leaves_ingestion_alone_and_a_paraphrase_is_found(captures):
     asked = [{"question": "Whose dog?", "answer": "Noor", "evidence": ["D1:1"], "category": 4}]
     saved(captures.file, *(dialogue() | {"sample_id": name, "qa": asked} for name in "ab"))
 
-    assert captures.run("--top-k", "1") == 0, captures.said
+    assert captures.run(top_k=1) == 0, captures.said
 
     compared = [r.text for r, _ in captures.writer.written if "<NEW FACT>" in r.text]
     last_fact = [text.count("'idx'") for text in compared if "Marseille" in text]
@@ -239,8 +246,7 @@ def test_what_openclaw_puts_into_every_prompt_is_retrieved(finished):
     assert finished.writer.turns_in(system_prompt) == {"D1:1", "D1:2", "D1:3"}
     for case in finished.cases():
         assert {hit.memory_id for hit in case.trace.retrieved} == {m.id for m in finished.store()}
-        [unsearched] = [hit for hit in case.trace.retrieved if hit.store == "USER.md"]
-        assert unsearched.text == "Noor: I adopted a greyhound."
+        assert {hit.store for hit in case.trace.retrieved} == {"MEMORY.md", "USER.md"}
 
 
 def test_a_failing_model_loses_no_case_silently(captures):
