@@ -86,7 +86,13 @@ def worked(study, ann, bob, judy, rhea, write):  # noqa: F811
     label(ann, second, "2.3"), label(bob, fourth, "2.3", citations=("m1",))
     read_discussion(access=bob, case=first), post_comment(access=bob, case=first, text="Why?")
     decide(judy, first, "2.3")
-    add_cases(study, [record("other")], trace_set="b")
+    run(
+        "import_traces",
+        "pets",
+        write("b.jsonl", record("b1"), record("b2", response="")),
+        "--set",
+        "b",
+    )
     Declaration.objects.create(
         trace_set=first.trace_set,
         line=next(iter(Line)),
@@ -153,7 +159,7 @@ def test_a_study_whose_name_was_taken_comes_back_under_another(worked):
     delete("--all")
     add_cases(create_study(slug="pets"), trace_set="a")
     assert "that study is now 'pets-restored'" in run("undelete", "pets")
-    assert [each.cases.count() for each in Study.objects.order_by("slug")] == [1, 6]
+    assert [each.cases.count() for each in Study.objects.order_by("slug")] == [1, 7]
     assert "Why?" in run("export", "pets-restored", "history")
 
 
