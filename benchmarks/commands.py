@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.core.records import CaseRecord
 from benchmarks.scale import median_cost
 from benchmarks.workload import STUDY, Row, cost_of, real_file, scratch_installation

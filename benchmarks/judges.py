@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import product
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from benchmarks.commands import numbered_traces

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from scipy.stats import binomtest, mannwhitneyu
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord, ResultRecord
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.diagnosis import Diagnosis, Standing

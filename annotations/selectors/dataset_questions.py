@@ -7,8 +7,9 @@ from typing import Any
 from django.db.models import QuerySet
 
 from annotations.core.identity import question_key
+from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.dialogues.matching import Candidate
-from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
+from annotations.core.importing.traces.results.options import Dataset
 from annotations.models import Case, DatasetQuestion, Doubt
 from annotations.selectors.prepared import Prepared
 

@@ -12,12 +12,11 @@ from typing import Any
 from annotations.core.display.columns import Columns
 from annotations.core.errors import BadFile, Refused
 from annotations.core.identity import question_key
-from annotations.core.importing.dialogues import DatasetSample, open_dialogue_files
-from annotations.core.importing.dialogues.entries import EVIDENCE
+from annotations.core.importing.dialogues.entries import EVIDENCE, DatasetSample
 from annotations.core.importing.dialogues.matching import Candidate, with_evidence
 from annotations.core.importing.files import Progress
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
-from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
 from annotations.core.importing.traces.failures import marks_of
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.options import ReadingOptions

@@ -11,12 +11,12 @@ from pydantic import AliasChoices, Field
 
 from annotations.core.errors import BadFile
 from annotations.core.facts.dates import story_time
-from annotations.core.importing.dialogues import DatasetSample, locomo, longmemeval
-from annotations.core.importing.files import Item, Source, json_items, parse
+from annotations.core.importing.dialogues import locomo, longmemeval
+from annotations.core.importing.dialogues.entries import DatasetSample
+from annotations.core.importing.dialogues.longmemeval import LongMemEvalQuestion
+from annotations.core.importing.dialogues.questions import LOCOMO, LONGMEMEVAL, reference
+from annotations.core.importing.files import Item, UserFile, json_items, parse
 from annotations.core.importing.traces import native
-from annotations.core.importing.traces.hypotheses import LongMemEvalQuestion
-from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL
-from annotations.core.importing.traces.questions import reference
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Speaking, Trace, Turn, Value
 
@@ -35,7 +35,7 @@ class DialogueCases:
 class Dataset:
     """A file that has been checked to its end, and is read again a dialogue at a time."""
 
-    source: Source
+    source: UserFile
     kind: str
     label: str
     """The kind, and a digest that tells this file from an edited one."""
@@ -72,7 +72,7 @@ class _ProbeRecord(Value):
 
 def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     """Any fault in the file shows here, before a model call is paid for."""
-    source = Source.at(path)
+    source = UserFile.at(path)
     kind = _kind(source)
     ids: dict[str, str] = {}
     for item, sample in _read(source, kind, limit):
@@ -88,7 +88,7 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     return Dataset(source, kind, f"{kind} (sha256 {digest.hexdigest()[:8]})", tuple(ids), limit)
 
 
-def _kind(source: Source) -> str:
+def _kind(source: UserFile) -> str:
     first = next(json_items(source), None)
     if isinstance(first, BadFile):
         raise first
@@ -105,7 +105,7 @@ def _kind(source: Source) -> str:
     )
 
 
-def _read(source: Source, kind: str, limit: int | None) -> Iterator[tuple[Item, DialogueCases]]:
+def _read(source: UserFile, kind: str, limit: int | None) -> Iterator[tuple[Item, DialogueCases]]:
     for item in islice(json_items(source), limit):
         if isinstance(item, BadFile):
             raise item

@@ -10,8 +10,8 @@ from django.utils.text import slugify
 from pydantic import ValidationError
 
 from annotations.core.errors import Refused
-from annotations.core.importing.files import Item, Source, parse, text_lines
-from annotations.core.importing.traces.memeval import LOCOMO
+from annotations.core.importing.dialogues.questions import LOCOMO
+from annotations.core.importing.files import Item, UserFile, parse, text_lines
 from annotations.core.probes.conditions import Condition
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord, Setup
@@ -137,7 +137,7 @@ def _memory_set(base: Setup, options: MemoryOptions, models: Models) -> PlannedS
 def _instruction(name: str) -> str:
     if name in PROMPTS:
         return prompt(name)
-    source = Source.at(Path(name))
+    source = UserFile.at(Path(name))
     if not source.exists():
         raise source.bad(f"there is no such file; --prompt takes {', '.join(PROMPTS)} or a file")
     if text := "".join(text_lines(source)).strip():

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Conflict, Refused
-from annotations.core.importing.files import Source
+from annotations.core.importing.files import UserFile
 from annotations.core.importing.inputs import InputFile
 from annotations.core.records import CaseRecord
 from annotations.models import Claim, Study, TraceSet
@@ -46,7 +46,7 @@ def import_verdicts(
     study: str,
     trace_set: str,
     name: str,
-    files: Sequence[Source],
+    files: Sequence[UserFile],
     create_cases: bool = False,
     skip_invalid: bool = False,
 ) -> VerdictImport:
@@ -76,7 +76,7 @@ def import_verdicts(
 
 
 def _match(
-    trace_set: TraceSet, files: Sequence[Source], create: bool, skip_invalid: bool
+    trace_set: TraceSet, files: Sequence[UserFile], create: bool, skip_invalid: bool
 ) -> tuple[dict[int | str, list[Result]], list[BadFile]]:
     """Results by their case's primary key, or by the public id of a case to create."""
     cases = _Cases(trace_set)
@@ -104,7 +104,7 @@ def _match(
 
 def _stage_file(
     trace_set: TraceSet,
-    file: Source,
+    file: UserFile,
     found: dict[int | str, list[Result]],
     keys: dict[int | str, int],
     create: bool,

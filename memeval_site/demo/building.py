@@ -8,8 +8,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from filelock import FileLock
 
-from annotations.core.importing.dialogues import open_dialogue_files
 from annotations.core.importing.inputs import InputFile
+from annotations.core.importing.kinds import open_dialogue_files
 from annotations.models import Role, Study
 from annotations.services.accounts import add_user
 from annotations.services.imports.dialogues import import_dialogues

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from annotations.core.importing.dialogues import DatasetSample, open_dialogue_files
+from annotations.core.importing.dialogues.entries import DatasetSample
+from annotations.core.importing.kinds import open_dialogue_files
 from annotations.core.trace import Turn, Value
 
 AS_TRACED = {"extraction_recorded": True, "from_dataset": False}

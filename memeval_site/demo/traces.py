@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from annotations.core.importing.traces.questions import reference
+from annotations.core.importing.dialogues.questions import reference
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Trace
 from memeval_site.demo.dialogues import DemoDialogue, DemoQuestion

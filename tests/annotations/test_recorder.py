@@ -8,7 +8,7 @@ import pytest
 from django.core.management import call_command
 
 from annotations.core.facts.whole_memory import WholeMemory
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.models import Case
 from annotations.recorder import Hit, Recorder, Refused, Turn
 from diagnostics.models import Verdict

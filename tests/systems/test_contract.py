@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.core.trace import Memory, Operation
 from diagnostics.capture.datasets import open_dataset
 from tests.diagnostics.capture.inputs import JUNE, MAY, saved

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from annotations.core.errors import BadFile, Conflict
-from annotations.core.importing.files import Item, Progress, Source
+from annotations.core.importing.files import Item, Progress, UserFile
 
 Entry = TypeVar("Entry", covariant=True)
 
@@ -155,10 +155,10 @@ class ConflictingEntry(BadFile):
 
 def sources_at(
     paths: Sequence[Path], names: Sequence[str] | None, progress: Progress | None
-) -> Iterator[Source]:
+) -> Iterator[UserFile]:
     """The files, each counting its progress on from the sizes of those before it."""
     read = 0
     for path, name in zip(paths, names or map(str, paths), strict=True):
-        source = Source(path, name, progress)
+        source = UserFile(path, name, progress)
         yield source.after(read)
         read += source.size()

@@ -6,13 +6,13 @@ from pydantic import ValidationError
 
 from annotations.core.errors import Refused
 from annotations.core.importing.traces.graph import (
+    Added,
     Edge,
     SearchResults,
     edge_memory,
     episode_turn,
     search_hits,
 )
-from annotations.core.importing.traces.graph_facts import Added
 from annotations.core.recording.log import MemoryLog
 from annotations.core.recording.snapshots import Held
 from annotations.core.trace import Hit, Operation

@@ -1,6 +1,6 @@
 from typing import Any
 
-from annotations.core.importing.dialogues import open_dialogue_files
+from annotations.core.importing.kinds import open_dialogue_files
 from annotations.management.importing import ImportCommand
 from annotations.services.imports.dialogues import import_dialogues
 

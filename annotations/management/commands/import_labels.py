@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.core.importing.labels import open_label_files
+from annotations.core.importing.kinds import open_label_files
 from annotations.core.terminal import printable
 from annotations.management.importing import ImportCommand
 from annotations.services.imports.labels import import_labels

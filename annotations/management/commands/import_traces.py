@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.kinds import open_trace_files
 from annotations.core.importing.traces.results.options import parse_fields
 from annotations.core.probes.conditions import Condition
 from annotations.management.importing import ImportCommand, add_reading_arguments

@@ -11,12 +11,17 @@ from django.db import transaction
 
 from annotations.core.errors import BadFile
 from annotations.core.identity import question_key
-from annotations.core.importing import dialogues
 from annotations.core.importing.comparison import quoted, same_text
-from annotations.core.importing.dialogues import DatasetEntry, DatasetSample
-from annotations.core.importing.dialogues.entries import EVIDENCE, UTTERANCES, digest
+from annotations.core.importing.dialogues import entries
+from annotations.core.importing.dialogues.entries import (
+    EVIDENCE,
+    UTTERANCES,
+    DatasetEntry,
+    DatasetSample,
+    KnownQuestion,
+    digest,
+)
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
-from annotations.core.importing.traces.results.options import KnownQuestion
 from annotations.models import (
     Case,
     DatasetQuestion,
@@ -149,7 +154,7 @@ class _Import:
             _store(dialogue, dict(zip(digests, words, strict=True)), questions, sample)
         return None
 
-    def _take_doubt(self, doubt: dialogues.Doubt, source: Source | None) -> None:
+    def _take_doubt(self, doubt: entries.Doubt, source: Source | None) -> None:
         self.report.sample(doubt.question)
         fields = asdict(doubt)
         whole = digest(json.dumps(fields))
@@ -192,7 +197,7 @@ def _store(
     )
 
 
-def _corrections(study: Study, sample: DatasetSample, file: str) -> list[dialogues.Doubt]:
+def _corrections(study: Study, sample: DatasetSample, file: str) -> list[entries.Doubt]:
     """A reference answer that the dataset has changed is a doubt about the one that was stored."""
     held = DatasetQuestion.objects.filter(study=study.pk, dialogue__key=sample.key)
     found = []
@@ -202,7 +207,7 @@ def _corrections(study: Study, sample: DatasetSample, file: str) -> list[dialogu
             reasoning = "A later version of the dataset has another reference answer."
             key = f"{sample.key}_{position}"[-200:]
             found.append(
-                dialogues.Doubt(
+                entries.Doubt(
                     key,
                     asked.question,
                     None,

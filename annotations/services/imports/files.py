@@ -11,12 +11,15 @@ from django.contrib.auth.models import User
 
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing import files
-from annotations.core.importing.dialogues import open_dialogue_files
-from annotations.core.importing.dialogues.reading import dataset_of
 from annotations.core.importing.files.sheets import is_json
 from annotations.core.importing.inputs import ImportReport, InputFile, sources_at
-from annotations.core.importing.labels import holds_labels, open_label_files
-from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.kinds import (
+    dataset_of,
+    open_dialogue_files,
+    open_label_files,
+    open_trace_files,
+)
+from annotations.core.importing.labels.reading import holds_labels
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.models import Source
 from annotations.selectors.dataset_questions import known_questions
@@ -120,7 +123,7 @@ def import_inputs(
     return import_dialogues(**common)
 
 
-def _kind_of(source: files.Source) -> Kind:
+def _kind_of(source: files.UserFile) -> Kind:
     """The reader of traces reports any fault of the file."""
     with suppress(BadFile):
         if holds_labels(source):

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.inputs import ImportReport
-from annotations.core.importing.labels import LabelRow
-from annotations.core.importing.labels.spreadsheet_text import same_cell
+from annotations.core.importing.labels.rows import LabelRow, same_cell
 from annotations.core.records import CaseRecord
 from annotations.models import Study
 from annotations.services.imports.staging import DEFAULT_SET

@@ -12,7 +12,7 @@ from django.db import transaction
 from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
-from annotations.core.importing.labels import LabelRow
+from annotations.core.importing.labels.rows import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Claim, Source, Study, TraceSet
 from annotations.selectors.team import attribution_notice

@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Item, Source, json_items, parse
-from annotations.core.importing.traces.questions import is_trap, reference
+from annotations.core.importing.dialogues.questions import is_trap, reference
+from annotations.core.importing.files import Item, UserFile, json_items, parse
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
@@ -147,7 +147,7 @@ class Result:
         return CaseRecord(id=self.key, question=self.question, response=self.response, **fields)
 
 
-def read_results(source: Source) -> Iterator[Result | BadFile]:
+def read_results(source: UserFile) -> Iterator[Result | BadFile]:
     """A bad row is yielded as a `BadFile`; a fault that ends the reading is raised as one."""
     if _OUR_EXPORT.match(source.head()[:1000]):
         raise source.bad(

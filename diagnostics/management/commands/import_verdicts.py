@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.core.errors import Refused
-from annotations.core.importing.files import Source
+from annotations.core.importing.files import UserFile
 from annotations.management.base import WorkbenchCommand, file_paths
 from annotations.management.studies import find_study
 from annotations.models import TraceSet
@@ -31,7 +31,7 @@ class Command(WorkbenchCommand):
             trace_set=_set_name(study, options["set_name"], options["create_cases"]),
             create_cases=options["create_cases"],
             name=run,
-            files=[Source.at(path) for path in file_paths(files)],
+            files=[UserFile.at(path) for path in file_paths(files)],
             skip_invalid=options["skip_invalid"],
         )
         for error in report.skipped:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from annotations.core.importing.labels.published import FORMAT as PUBLISHED_LABELS
+from annotations.core.importing.labels.reading import PUBLISHED_LABELS
 from annotations.core.records import ADVERSARIAL
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.replay import REPLAY

@@ -5,7 +5,7 @@ from django.core.cache import cache
 from django.template.loader import render_to_string
 
 from annotations.core.display.columns import Columns
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.models import Case, Label, PracticeLabel, Seat, StoredTrace
 from annotations.selectors.queue import progress
 from annotations.services.seats import claim_next_case

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from annotations.core.importing.labels.published import FORMAT
+from annotations.core.importing.labels.reading import PUBLISHED_LABELS
 from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.models import Source, Study
 from annotations.services.labels import Circumstances, save_label
@@ -64,7 +64,7 @@ def test_the_published_labels_give_their_stages_and_a_measured_stage_match(study
 
 def test_a_vote_that_the_tracer_joins_is_said_to_be_tuned_as_well(study, server):
     add_cases(study)
-    Source.objects.update(format=FORMAT)
+    Source.objects.update(format=PUBLISHED_LABELS)
     add_judge(server)
     evaluate(study, "single", "a")
     evaluate(study, "voting", "a", "tracer")

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError
 
 from annotations.core.errors import BadFile, Conflict
-from annotations.core.importing.files import Source
+from annotations.core.importing.files import UserFile
 from diagnostics.models import Run
 from diagnostics.services.verdict_import import import_verdicts
 from tests.builders import add_cases, record
@@ -19,7 +19,7 @@ def bring(study, tmp_path):
     def bring(*rows, name="theirs", **options):
         path = tmp_path / "results.json"
         path.write_text(json.dumps(rows))
-        files = [Source.at(path, name="results.json")]
+        files = [UserFile.at(path, name="results.json")]
         return import_verdicts(
             study="pets", trace_set=cases[0].trace_set.name, name=name, files=files, **options
         )

@@ -1,15 +1,32 @@
 """What dataset files hold, whatever their format."""
 
+import re
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from annotations.core.importing.traces.results.options import KnownQuestion
 from annotations.core.trace import Speaking, Turn, Value
 
 Evidence = tuple[Turn | None, ...]
 """A question's evidence in the dataset's order, with None for an id that names no turn."""
+UTTERANCE = re.compile(
+    r"(?:(?P<speaker>[^\W\d][\w.'’-]{0,30}(?: [\w.'’-]{1,30}){0,2}): +)?"
+    r"(?:\[Image: (?P<caption>[^\]]*)\] *)?(?P<text>.*)",
+    re.DOTALL,
+)
+
+
+class KnownQuestion(NamedTuple):
+    """A dataset's word on one of its questions."""
+
+    dataset: str
+    dialogue: str
+    category: str
+    answer: str
+    trap: str = ""
+    question_id: str = ""
 
 
 class Utterance(Value):
@@ -84,3 +101,17 @@ DatasetEntry = DatasetSample | Doubt
 
 def digest(text: str) -> str:
     return blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def spoken(turn_id: str, line: str, *, timestamp: str = "", session: str = "") -> Turn:
+    """The turn in `Speaker: [Image: caption] words`, of which only the words are required."""
+    parts = UTTERANCE.match(line)
+    assert parts, "every part of the pattern can be empty"
+    return Turn(
+        id=turn_id,
+        text=parts["text"],
+        speaker=parts["speaker"] or "",
+        caption=parts["caption"] or "",
+        timestamp=timestamp,
+        session=session,
+    )

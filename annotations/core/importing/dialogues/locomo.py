@@ -11,15 +11,13 @@ from annotations.core.importing.dialogues.entries import (
     Asked,
     DatasetSample,
     Doubt,
+    KnownQuestion,
     Session,
     Utterance,
 )
+from annotations.core.importing.dialogues.questions import LOCOMO, LOCOMO_TURN_ID, category_name
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.traces.memeval import LOCOMO
-from annotations.core.importing.traces.questions import category_name
-from annotations.core.importing.traces.results.options import KnownQuestion
-from annotations.core.importing.traces.utterances import LOCOMO_TURN_ID
 from annotations.core.trace import Turn, Value
 
 SESSION = re.compile(r"session_(\d{1,6})")

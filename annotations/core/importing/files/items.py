@@ -1,16 +1,38 @@
-"""The records of a JSON file, however it lays them out."""
+"""The records of a JSON file, however it lays them out, and checking one against a model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files.json_reader import JsonReader
-from annotations.core.importing.files.source import Source
-from annotations.core.importing.files.text import text_chunks
+from annotations.core.importing.files.user_file import UserFile, text_chunks
 
 LOOK_AHEAD = 4_000_000
 """How many characters of an object are read to tell a record from a collection of records."""
+
+Model = TypeVar("Model", bound=BaseModel)
+
+CAUSES = {
+    "missing": "it is missing or null",
+    "string_too_short": "it is empty",
+    "too_short": "it is empty",
+}
+EXPECTED = {
+    "string_type": "text",
+    "model_type": "an object",
+    "dataclass_type": "an object",
+    "dict_type": "an object",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "float_type": "a number",
+    "float_parsing": "a number",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+}
+FOUND = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
 
 
 class Item(NamedTuple):
@@ -33,7 +55,7 @@ Layout = Callable[[JsonReader], Iterator[Item]]
 """Reads the records out of an object that holds several."""
 
 
-def json_items(source: Source) -> Iterator[Item | BadFile]:
+def json_items(source: UserFile) -> Iterator[Item | BadFile]:
     """Stream the records of any of these layouts:
 
     - JSON Lines, or objects that follow one another over several lines each;
@@ -60,7 +82,7 @@ def json_items(source: Source) -> Iterator[Item | BadFile]:
     return _objects(reader)
 
 
-def has_lines(source: Source) -> bool:
+def has_lines(source: UserFile) -> bool:
     line, next_line = _first_lines(source)
     whole = line.startswith("{") and line.endswith("}")
     return next_line.startswith("{") and (
@@ -68,11 +90,11 @@ def has_lines(source: Source) -> bool:
     )
 
 
-def json_lines(source: Source) -> Iterator[Item | BadFile]:
+def json_lines(source: UserFile) -> Iterator[Item | BadFile]:
     return _lines(JsonReader(source))
 
 
-def is_empty(source: Source) -> bool:
+def is_empty(source: UserFile) -> bool:
     return not JsonReader(source.quietly()).peek()
 
 
@@ -104,7 +126,7 @@ def _skip_value(reader: JsonReader) -> bool:
     return True
 
 
-def _first_lines(source: Source) -> tuple[str, str]:
+def _first_lines(source: UserFile) -> tuple[str, str]:
     """The first two lines that are not blank, as far as the first chunk holds them."""
     head = next((chunk for chunk in text_chunks(source.quietly()) if not chunk.isspace()), "")
     first, _, rest = head.lstrip().partition("\n")
@@ -152,3 +174,40 @@ def _keyed(reader: JsonReader) -> Iterator[Item]:
                 yield item._replace(place=f"record {key}_{item.position}", key=key)
         else:
             yield Item(reader.value(), reader.source.name, f"record {key}", key=key)
+
+
+def parse(model: type[Model], item: Item) -> Model:
+    """The item as the model, or a raised `BadFile`. A null counts as a field left out."""
+    try:
+        return model.model_validate(item.value)
+    except ValidationError:
+        pass
+    try:
+        return model.model_validate(_without_nulls(item.value))
+    except ValidationError as error:
+        raise describe(error, item) from None
+
+
+def describe(error: ValidationError, item: Item) -> BadFile:
+    fault = error.errors(include_url=False)[0]
+    if expected := EXPECTED.get(fault["type"]):
+        cause = f"expected {expected}, found {FOUND.get(type(fault['input']), 'a number')}"
+    else:
+        message = fault["msg"].removeprefix("Value error, ")
+        cause = CAUSES.get(fault["type"], message[:1].lower() + message[1:])
+    return item.bad(cause, _path(fault["loc"]))
+
+
+def _path(steps: Sequence[int | str]) -> str:
+    # pydantic names the branch of a union as if it were a field.
+    steps = [step for step in steps if step != "str" and "[" not in str(step)]
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return path.removeprefix(".")
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(child) for key, child in value.items() if child is not None}
+    if isinstance(value, list):
+        return [_without_nulls(child) for child in value]
+    return value

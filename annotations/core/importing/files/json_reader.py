@@ -15,8 +15,7 @@ from typing import Any
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import limits
-from annotations.core.importing.files.source import CHUNK_BYTES, Source
-from annotations.core.importing.files.text import storable, text_chunks
+from annotations.core.importing.files.user_file import CHUNK_BYTES, UserFile, storable, text_chunks
 
 DECODER = JSONDecoder(parse_constant=lambda _: None, strict=False)
 # Files that were joined end to end keep their byte order marks.
@@ -30,7 +29,7 @@ STOPS_SHORT = "the JSON stops short; the file was cut off or is still being writ
 class JsonReader:
     """NaN and Infinity are read as None, and all text is storable."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: UserFile) -> None:
         self.source = source
         self._chunks = text_chunks(source)
         self._text = ""

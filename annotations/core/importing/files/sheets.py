@@ -4,16 +4,17 @@ import csv
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+from zipfile import BadZipFile, ZipFile
 
 from annotations.core.errors import BadFile
 from annotations.core.exporting.tables import unescape_formula, unescape_xlsx
 from annotations.core.importing.files import limits
-from annotations.core.importing.files.archives import open_archive
-from annotations.core.importing.files.source import Source
-from annotations.core.importing.files.text import storable, text_chunks, text_lines
+from annotations.core.importing.files.user_file import UserFile, storable, text_chunks, text_lines
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 50
@@ -31,11 +32,11 @@ class SheetRow(NamedTuple):
     delimiter: str = ""
 
 
-def is_workbook(source: Source) -> bool:
+def is_workbook(source: UserFile) -> bool:
     return source.head().startswith(ZIP)
 
 
-def is_json(source: Source) -> bool:
+def is_json(source: UserFile) -> bool:
     if is_workbook(source):
         return False
     chunks = (chunk.lstrip() for chunk in text_chunks(source.quietly(), errors="replace"))
@@ -49,11 +50,11 @@ def is_json(source: Source) -> bool:
     return titled or start[0] == "{" or (start[0] == "[" and start[1:].lstrip()[:1] in "{]")
 
 
-def table_rows(source: Source, is_header: IsHeader) -> Iterator[SheetRow]:
+def table_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
     return (workbook_rows if is_workbook(source) else delimited_rows)(source, is_header)
 
 
-def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[SheetRow]:
+def delimited_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
     """The rows from the header on. The delimiter is the one that makes a line a header."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
     lines = text_lines(source)
@@ -70,7 +71,7 @@ def delimited_rows(source: Source, is_header: IsHeader) -> Iterator[SheetRow]:
 
 
 def _records(
-    source: Source, lines: Iterator[str], above: int, delimiter: str, padded: bool
+    source: UserFile, lines: Iterator[str], above: int, delimiter: str, padded: bool
 ) -> Iterator[SheetRow]:
     # Unless strict, a quotation mark left open swallows the rows after it without a word.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
@@ -85,7 +86,7 @@ def _records(
         raise source.bad(cause, place) from None
 
 
-def workbook_rows(source: Source, is_header: IsHeader) -> Iterator[SheetRow]:
+def workbook_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
     """The rows from the header on, of every visible sheet that has one."""
     from openpyxl import load_workbook
 
@@ -131,3 +132,26 @@ def cell_text(value: object) -> str:
     if isinstance(value, list):
         return "|".join(map(cell_text, value))
     return str(value)
+
+
+@contextmanager
+def open_archive(source: UserFile) -> Iterator[IO[bytes]]:
+    """The archive as a seekable file, once its contents are known to be within the limit."""
+    too_large = source.bad(
+        f"it unpacks to more than the limit of {limits.size(limits.ARCHIVE_BYTES)}; save it as CSV"
+    )
+    with TemporaryFile() as copy:
+        for chunk in source.chunks():
+            copy.write(chunk)
+            if copy.tell() > limits.ARCHIVE_BYTES:
+                raise too_large
+        try:
+            with ZipFile(copy) as archive:
+                # zipfile stops at a member's declared size, so the declaration can be trusted.
+                unpacked = sum(member.file_size for member in archive.infolist())
+        except (BadZipFile, NotImplementedError, OSError, ValueError):
+            raise source.bad("the archive is damaged or stops short") from None
+        if unpacked > limits.ARCHIVE_BYTES:
+            raise too_large
+        copy.seek(0)
+        yield copy

@@ -1,13 +1,12 @@
 """Opening label files, whatever their format."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Item, Progress, Source, json_items
+from annotations.core.importing.files import Item, UserFile, json_items, parse
 from annotations.core.importing.files.sheets import (
     SheetRow,
     cell_text,
@@ -17,9 +16,6 @@ from annotations.core.importing.files.sheets import (
     table_rows,
     workbook_rows,
 )
-from annotations.core.importing.inputs import InputFile, sources_at
-from annotations.core.importing.labels import published
-from annotations.core.importing.labels.codes import outcome_of, plain
 from annotations.core.importing.labels.columns import (
     NO_HEADER,
     VERDICTS,
@@ -28,33 +24,30 @@ from annotations.core.importing.labels.columns import (
     is_verdicts,
     label_row,
     missing_column,
+    outcome_of,
+    plain,
 )
 from annotations.core.importing.labels.rows import LabelRow
-from annotations.core.taxonomy import FAULTS
+from annotations.core.importing.traces.format import Fields
+from annotations.core.labelling.assessment import Assessment
+from annotations.core.taxonomy import FAULTS, Outcome
+from annotations.core.trace import Value
 
 Entries = Iterator[LabelRow | BadFile]
 ROWS_SAMPLED = 200
 
-
-def open_label_files(
-    paths: Sequence[Path], *, names: Sequence[str] | None = None, progress: Progress | None = None
-) -> list[InputFile[LabelRow]]:
-    inputs = []
-    for source in sources_at(paths, names, progress):
-        kind, entries = _open(source)
-        inputs.append(InputFile(source.name, entries, kind, source.path, source.size()))
-    return inputs
+PUBLISHED_LABELS = "MemEval expert labels"
 
 
-def holds_labels(source: Source) -> bool:
+def holds_labels(source: UserFile) -> bool:
     """Whether no other kind of import could read the file."""
     if not is_json(source):
         return any(table_rows(source.quietly(), is_header)) or _is_meant_as_labels(source)
     fields = _first_fields(source)
-    return published.matches(fields) or is_header(fields)
+    return is_published(fields) or is_header(fields)
 
 
-def _is_meant_as_labels(source: Source) -> bool:
+def _is_meant_as_labels(source: UserFile) -> bool:
     """A table with half a header, if it is too narrow for results or names a class of fault."""
     rows = list(islice(_under_half_a_header(source), ROWS_SAMPLED))
     header = rows[0].cells if rows else {}
@@ -66,18 +59,18 @@ def _is_meant_as_labels(source: Source) -> bool:
     return sum(bool(heading.strip()) for heading in header.values()) == 2
 
 
-def _under_half_a_header(source: Source) -> Iterator[SheetRow]:
+def _under_half_a_header(source: UserFile) -> Iterator[SheetRow]:
     return table_rows(source.quietly(), lambda headings: bool(missing_column(headings)))
 
 
-def _open(source: Source) -> tuple[str, Entries]:
+def open_labels(source: UserFile) -> tuple[str, Entries]:
     if is_workbook(source):
         return "label table (xlsx)", _table(source, workbook_rows(source, is_header))
     if not is_json(source):
         return "label table (CSV)", _table(source, delimited_rows(source, is_header))
     fields = _first_fields(source)
-    if published.matches(fields):
-        return published.FORMAT, _records(source)
+    if is_published(fields):
+        return PUBLISHED_LABELS, _records(source)
     if is_verdicts(fields):
         raise source.bad(
             f"{VERDICTS}; MemEval's judge results become a run (memeval import_verdicts)"
@@ -90,7 +83,7 @@ def _open(source: Source) -> tuple[str, Entries]:
     return "label table (JSON)", _records(source)
 
 
-def _first_fields(source: Source) -> Mapping[str, Any]:
+def _first_fields(source: UserFile) -> Mapping[str, Any]:
     fault = source.bad("the file holds no records")
     for item in json_items(source.quietly()):
         if isinstance(item, Item):
@@ -99,7 +92,7 @@ def _first_fields(source: Source) -> Mapping[str, Any]:
     raise fault
 
 
-def _records(source: Source) -> Entries:
+def _records(source: UserFile) -> Entries:
     for item in json_items(source):
         try:
             yield item if isinstance(item, BadFile) else _record(item)
@@ -110,14 +103,14 @@ def _records(source: Source) -> Entries:
 def _record(item: Item) -> LabelRow | BadFile:
     if not isinstance(item.value, dict):
         return item.bad("expected an object")
-    if published.matches(item.value):
-        return published.read(item)
+    if is_published(item.value):
+        return _published_row(item)
     given = {column_of(name): value for name, value in item.value.items() if value is not None}
     cells = {column: cell_text(value) for column, value in given.items() if column}
     return label_row({"source_key": item.key or ""} | cells, item.file, item.place)
 
 
-def _table(source: Source, rows: Iterator[SheetRow]) -> Entries:
+def _table(source: UserFile, rows: Iterator[SheetRow]) -> Entries:
     columns: dict[str, int] = {}
     has_rows, last = False, 0
     for row in rows:
@@ -141,7 +134,7 @@ def _table(source: Source, rows: Iterator[SheetRow]) -> Entries:
         raise source.bad("the table has a header and no rows")
 
 
-def _columns(source: Source, header: SheetRow) -> dict[str, int]:
+def _columns(source: UserFile, header: SheetRow) -> dict[str, int]:
     if is_verdicts(header.cells.values()):
         raise source.bad(VERDICTS)
     columns: dict[str, int] = {}
@@ -155,3 +148,37 @@ def _is_remark(cells: Iterable[str]) -> bool:
     """An empty row, or one cell that is a comment or a Markdown fence."""
     filled = [cell for cell in cells if cell.strip()]
     return not filled or (len(filled) == 1 and filled[0].startswith(("#", "```")))
+
+
+class Published(Value):
+    qa_question: str
+    qa_answer: str = ""
+    qa_response: str
+    qa_category: str = ""
+    labels: tuple[str, ...]
+
+
+def is_published(fields: Fields) -> bool:
+    return "labels" in fields and "qa_question" in fields
+
+
+def _published_row(item: Item) -> LabelRow:
+    given = parse(Published, item)
+    try:
+        outcomes = {outcome_of(code) for code in given.labels} or {Outcome.CORRECT}
+    except ValueError as error:
+        raise item.bad(str(error), "labels") from None
+    if len(outcomes) > 1:
+        raise item.bad("a case takes one label, that of its earliest fault", "labels")
+    if Outcome.UNJUDGEABLE in outcomes:
+        raise item.bad("this format has no room for an unjudgeable case's reason", "labels")
+    return LabelRow(
+        Assessment(outcome=outcomes.pop()),
+        source_key=item.key or "",
+        question=given.qa_question,
+        response=given.qa_response,
+        reference_answer=given.qa_answer,
+        category=given.qa_category,
+        file=item.file,
+        place=item.place,
+    )

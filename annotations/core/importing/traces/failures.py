@@ -7,7 +7,7 @@ from typing import TypeVar
 from annotations.core.importing.files import Item
 from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces.format import Fields, Format
-from annotations.core.importing.traces.memeval import RawQuestion, key_of
+from annotations.core.importing.traces.memeval.shapes import RawQuestion, key_of
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 

@@ -4,25 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Item, Source, json_items, parse
+from annotations.core.importing.dialogues.longmemeval import (
+    LongMemEvalQuestion,
+)
+from annotations.core.importing.files import Item, UserFile, json_items, parse
 from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.traces.failures import failed
 from annotations.core.importing.traces.format import Fields, Format, Result
-from annotations.core.importing.traces.memeval import LONGMEMEVAL
-from annotations.core.importing.traces.questions import reference
 from annotations.core.importing.traces.results.finding import flatten
 from annotations.core.importing.traces.results.judges import Judge
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.importing.traces.results.reading import judge_of
-from annotations.core.records import CaseRecord, Setup
-from annotations.core.trace import Speaking, Trace, Turn, Value
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Value
 
-SETUP = Setup(dataset=LONGMEMEVAL)
 NO_DATASET = (
     "LongMemEval hypotheses hold no questions; import the dataset's file together with this one "
     "(memeval import_traces STUDY hypotheses.jsonl longmemeval_s.json)"
@@ -39,63 +39,8 @@ class Hypothesis(Value):
     error: Any = ""
 
 
-class HaystackMessage(Value):
-    role: Speaking
-    content: str
-    has_answer: bool = False
-
-
-class LongMemEvalQuestion(Value):
-    question_id: str
-    question_type: str = Field("", max_length=100)
-    question: str = Field(min_length=1)
-    answer: str
-    question_date: str = Field("", max_length=200)
-    haystack_session_ids: tuple[str, ...]
-    haystack_dates: tuple[str, ...]
-    haystack_sessions: tuple[tuple[HaystackMessage, ...], ...]
-    answer_session_ids: tuple[str, ...] = ()
-
-    @model_validator(mode="after")
-    def _lists_are_parallel(self) -> Self:
-        lists = (self.haystack_session_ids, self.haystack_dates, self.haystack_sessions)
-        if len(set(map(len, lists))) > 1:
-            raise ValueError("the three haystack lists differ in length")
-        return self
-
-    def evidence(self) -> Iterator[Turn]:
-        """The turns marked as holding the answer, or all of an answer session that marks none."""
-        for session, date, messages in zip(
-            self.haystack_session_ids, self.haystack_dates, self.haystack_sessions, strict=True
-        ):
-            whole = session in self.answer_session_ids and not any(m.has_answer for m in messages)
-            for number, message in enumerate(messages, 1):
-                if whole or message.has_answer:
-                    yield Turn(
-                        id=f"{session}:{number}",
-                        text=message.content,
-                        role=message.role,
-                        timestamp=date,
-                        session=session,
-                        extraction_recorded=False,
-                        from_dataset=True,
-                    )
-
-    def case(self, response: str) -> CaseRecord:
-        return CaseRecord(
-            id=self.question_id,
-            question=self.question,
-            response=response,
-            **reference(self.answer, self.question_type, question_id=self.question_id),
-            question_id=self.question_id,
-            question_date=self.question_date,
-            setup=SETUP,
-            trace=Trace(evidence=tuple(self.evidence()) or None),
-        )
-
-
 def with_datasets(
-    source: Source, datasets: Sequence[Source], options: ReadingOptions
+    source: UserFile, datasets: Sequence[UserFile], options: ReadingOptions
 ) -> InputFile[CaseRecord]:
     """The hypotheses as cases. Progress follows the datasets, which dwarf them."""
     if not datasets:
@@ -111,7 +56,7 @@ def with_datasets(
 
 
 def _results(
-    source: Source, datasets: Sequence[Source], waiting: dict[str, Item], judge: Judge
+    source: UserFile, datasets: Sequence[UserFile], waiting: dict[str, Item], judge: Judge
 ) -> Iterator[Result]:
     done = 0
     for dataset in datasets:
@@ -128,7 +73,7 @@ def _results(
         yield item.bad(f"{names} has no question {question_id}", "question_id")
 
 
-def _collect(source: Source, waiting: dict[str, Item]) -> Iterator[BadFile | Notice]:
+def _collect(source: UserFile, waiting: dict[str, Item]) -> Iterator[BadFile | Notice]:
     for item in json_items(source):
         if isinstance(item, BadFile):
             yield item

@@ -1,9 +1,9 @@
 """The native format: each record is a `CaseRecord`."""
 
+from annotations.core.importing.dialogues.questions import category_name, reference
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces.failures import with_failure_noted
 from annotations.core.importing.traces.format import Fields, Format
-from annotations.core.importing.traces.questions import category_name, reference
 from annotations.core.importing.traces.results.finding import flatten
 from annotations.core.importing.traces.results.names import (
     field_of,

@@ -1,5 +1,5 @@
 from annotations.core.facts.following import follow_facts, topic_of
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from tests.annotations.core.facts.cases import LATER, case, hit, intact, memory, turn, update
 from tests.real_data import MEM0_4O, real_file
 

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import pytest
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.recorder import Recorder, Refused, Turn, graphiti_hits, note_graphiti_episode
 
 MAY, JUNE = datetime(2023, 5, 3, tzinfo=UTC), datetime(2023, 6, 9, tzinfo=UTC)

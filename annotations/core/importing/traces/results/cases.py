@@ -7,22 +7,25 @@ from collections.abc import Sequence
 from annotations.core.facts.responses import abstains
 from annotations.core.identity import question_key
 from annotations.core.importing.comparison import same_text
-from annotations.core.importing.inputs import Notice
-from annotations.core.importing.traces.failures import TROUBLE, failed_run
-from annotations.core.importing.traces.memeval import LOCOMO, LONGMEMEVAL, key_of
-from annotations.core.importing.traces.questions import (
+from annotations.core.importing.dialogues.entries import KnownQuestion
+from annotations.core.importing.dialogues.questions import (
     ABSTENTION_SUFFIX,
+    LOCOMO,
+    LOCOMO_TURN_ID,
+    LONGMEMEVAL,
     category_name,
     is_trap,
     reference,
 )
+from annotations.core.importing.inputs import Notice
+from annotations.core.importing.traces.failures import TROUBLE, failed_run
+from annotations.core.importing.traces.memeval.shapes import key_of
 from annotations.core.importing.traces.results.finding import Found, Values, parsed
 from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.judges import Judge, is_error
 from annotations.core.importing.traces.results.mapping import REQUIRED, FieldMap, text_of
 from annotations.core.importing.traces.results.names import ERRORS, last_key, plain
-from annotations.core.importing.traces.results.options import Dataset, KnownQuestion
-from annotations.core.importing.traces.utterances import LOCOMO_TURN_ID
+from annotations.core.importing.traces.results.options import Dataset
 from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
 from annotations.core.trace import Trace, Turn
 

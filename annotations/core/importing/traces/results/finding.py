@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Item, Source, limits
+from annotations.core.importing.files import Item, UserFile, limits
 from annotations.core.importing.files.items import has_lines, json_lines
 from annotations.core.importing.files.json_reader import JsonReader
 from annotations.core.importing.files.sheets import is_json, table_rows
@@ -64,7 +64,7 @@ def _responds(paths: Iterable[str]) -> bool:
 class Finder:
     """Yields every object that has a question, and those in arrays that could be records."""
 
-    def __init__(self, source: Source, given: Mapping[str, str]) -> None:
+    def __init__(self, source: UserFile, given: Mapping[str, str]) -> None:
         self.source = source
         self.given = given
         """The paths that the person has named."""

@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from annotations.core.importing.traces.context_blocks import ZEP, context_hits, is_context_block
-from annotations.core.importing.traces.memeval import HITS, MEM0
+from annotations.core.importing.traces.hits import (
+    HITS,
+    ZEP,
+    context_hits,
+    is_context_block,
+    similarities_only,
+)
+from annotations.core.importing.traces.memeval.shapes import MEM0
 from annotations.core.importing.traces.results.finding import Cell, Values, flatten, parsed
 from annotations.core.importing.traces.results.names import last_key
-from annotations.core.importing.traces.scores import similarities_only
 from annotations.core.trace import Hit
 
 SPEAKER = re.compile(r"(speaker_\w)_(graph_)?memories")

@@ -59,7 +59,7 @@ class FieldMap:
     """How many of the hits the model saw, or 0 for all."""
 
 
-class Proposal:
+class FieldGuesser:
     """From a sample of records that between them have every path of the file."""
 
     def __init__(self, sample: Sequence[Values], given: Mapping[str, str]) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from annotations.core.errors import Refused
+from annotations.core.importing.dialogues.entries import KnownQuestion
 
 FIELDS = (
     "id",
@@ -16,17 +16,6 @@ FIELDS = (
     "retrieved",
     "judged_correct",
 )
-
-
-class KnownQuestion(NamedTuple):
-    """A dataset's word on one of its questions."""
-
-    dataset: str
-    dialogue: str
-    category: str
-    answer: str
-    trap: str = ""
-    question_id: str = ""
 
 
 Dataset = Mapping[str, Sequence[KnownQuestion]]

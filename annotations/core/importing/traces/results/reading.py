@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import quoted
-from annotations.core.importing.files import Source
-from annotations.core.importing.files.validation import describe
+from annotations.core.importing.dialogues.entries import KnownQuestion
+from annotations.core.importing.files import UserFile
+from annotations.core.importing.files.items import describe
 from annotations.core.importing.inputs import FieldUse, InputFile, Layout, Notice, UnclearLayout
 from annotations.core.importing.traces.failures import is_error_message
 from annotations.core.importing.traces.format import Result
@@ -23,11 +24,11 @@ from annotations.core.importing.traces.results.judges import Judge
 from annotations.core.importing.traces.results.mapping import (
     BY_COLUMNS,
     REQUIRED,
-    Proposal,
+    FieldGuesser,
     Unclear,
 )
 from annotations.core.importing.traces.results.names import OF_A_DIALOGUE, OF_A_SYSTEM, plain
-from annotations.core.importing.traces.results.options import FIELDS, KnownQuestion, ReadingOptions
+from annotations.core.importing.traces.results.options import FIELDS, ReadingOptions
 from annotations.core.importing.traces.results.survey import (
     Collection,
     Repeats,
@@ -42,7 +43,7 @@ PATHS_LISTED = 60
 NEARLY_ALL = 0.9
 
 
-def open_results(source: Source, options: ReadingOptions) -> InputFile[CaseRecord]:
+def open_results(source: UserFile, options: ReadingOptions) -> InputFile[CaseRecord]:
     reader = _Reader(source, options)
     return InputFile(
         source.name, reader.entries(), FORMAT, source.path, source.size(), reader.layout
@@ -50,29 +51,29 @@ def open_results(source: Source, options: ReadingOptions) -> InputFile[CaseRecor
 
 
 class _Reader:
-    def __init__(self, source: Source, options: ReadingOptions) -> None:
+    def __init__(self, source: UserFile, options: ReadingOptions) -> None:
         self.source, self.options = source, options
         given, dataset = options.fields, options.dataset()
         quiet = Finder(source.quietly(), given)
         self.collections = survey(quiet, options.records, given.get("response"))
         sample = [each for collection in self.collections.values() for each in collection.sample]
-        proposal = Proposal(sample, given)
-        self.judge = Judge(proposal.found.get("judged_correct", ""), options.right)
-        self.maker = CaseMaker(proposal.field_map, dataset, self.judge, own_ids="id" in given)
-        self.layout = _layout(source, self.collections, sample, proposal)
-        problems = proposal.problems
+        guess = FieldGuesser(sample, given)
+        self.judge = Judge(guess.found.get("judged_correct", ""), options.right)
+        self.maker = CaseMaker(guess.field_map, dataset, self.judge, own_ids="id" in given)
+        self.layout = _layout(source, self.collections, sample, guess)
+        problems = guess.problems
         if [each.field for each in problems] == ["reference_answer"] and not problems[0].candidates:
             problems = [] if dataset and all(map(self.maker.known, sample)) else problems
         if any(str(each) == BY_COLUMNS for each in problems):
             raise source.bad(BY_COLUMNS)
-        if problems and len(self.layout.paths) < len(REQUIRED) and "question" not in proposal.found:
+        if problems and len(self.layout.paths) < len(REQUIRED) and "question" not in guess.found:
             raise source.bad(
                 "this is no trace format that we know; a record needs a question, a reference "
                 "answer and a response"
             )
         if problems:
             raise _unclear(self.layout, problems)
-        self.notices = list(_readings(proposal, given))
+        self.notices = list(_readings(guess, given))
         self.copies, self.replaced = self._check(quiet)
         self.layout.verdicts = self.judge.choices
         if doubt := self.judge.doubt():
@@ -206,12 +207,12 @@ class _Reader:
             )
 
 
-def judge_of(source: Source, rows: list[Values], options: ReadingOptions) -> tuple[Judge, Layout]:
+def judge_of(source: UserFile, rows: list[Values], options: ReadingOptions) -> tuple[Judge, Layout]:
     """For a file whose other fields are known."""
-    proposal = Proposal(rows, options.fields)
-    judge = Judge(proposal.found.get("judged_correct", ""), options.right)
-    layout = _layout(source, {}, rows, proposal)
-    if problems := [each for each in proposal.problems if each.field == "judged_correct"]:
+    guess = FieldGuesser(rows, options.fields)
+    judge = Judge(guess.found.get("judged_correct", ""), options.right)
+    layout = _layout(source, {}, rows, guess)
+    if problems := [each for each in guess.problems if each.field == "judged_correct"]:
         raise _unclear(layout, problems)
     for values in rows:
         judge.survey(values)
@@ -221,13 +222,13 @@ def judge_of(source: Source, rows: list[Values], options: ReadingOptions) -> tup
     return judge, layout
 
 
-def _readings(proposal: Proposal, given: Mapping[str, str]) -> Iterator[str]:
+def _readings(guess: FieldGuesser, given: Mapping[str, str]) -> Iterator[str]:
     """The choices that were made for the person."""
-    if len(proposal.cutoffs) > 1 and "response" not in given:
-        path, read = proposal.found["response"], proposal.cutoff
-        other = path.replace(str(read), str(proposal.cutoffs[0]))
+    if len(guess.cutoffs) > 1 and "response" not in given:
+        path, read = guess.found["response"], guess.cutoff
+        other = path.replace(str(read), str(guess.cutoffs[0]))
         yield (
-            f"the questions were answered at the cutoffs {', '.join(map(str, proposal.cutoffs))}. "
+            f"the questions were answered at the cutoffs {', '.join(map(str, guess.cutoffs))}. "
             f"Only {read} is read, with its hits. To read another, name its response "
             f"({_options({'response': other})})"
         )
@@ -247,16 +248,16 @@ def _unclear(layout: Layout, problems: Sequence[Unclear]) -> UnclearLayout:
 
 
 def _layout(
-    source: Source, collections: dict[Keys, Collection], sample: list[Values], proposal: Proposal
+    source: UserFile, collections: dict[Keys, Collection], sample: list[Values], guess: FieldGuesser
 ) -> Layout:
     paths: dict[str, str] = {}
     for values in sample:
         for path, value in values.items():
             if not paths.get(path) and (path in paths or len(paths) < PATHS_LISTED):
                 paths[path] = _shown(value) if value not in ("", []) else ""
-    taken = [(name, proposal.found[name]) for name in FIELDS if name in proposal.found]
-    taken += [("retrieved", path) for path in proposal.retrieved]
-    first = next((each for each in sample if proposal.found.get("response") in each), sample[0])
+    taken = [(name, guess.found[name]) for name in FIELDS if name in guess.found]
+    taken += [("retrieved", path) for path in guess.retrieved]
+    first = next((each for each in sample if guess.found.get("response") in each), sample[0])
     fields = [FieldUse(name, path, _shown(first.get(path))) for name, path in taken]
     return Layout(source.name, [".".join(keys) for keys in collections if keys], paths, fields)
 

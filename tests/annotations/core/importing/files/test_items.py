@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Item, Source, json_items
+from annotations.core.importing.files import Item, UserFile, json_items
 
 RECORDS = [{"id": "a", "text": "Zoë 🎻"}, {"id": "b", "text": "one\u2028line"}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
@@ -16,7 +16,7 @@ LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
 def items(tmp_path, content):
     path = tmp_path / "data"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(json_items(Source.at(path, name="upload.json")))
+    return list(json_items(UserFile.at(path, name="upload.json")))
 
 
 def values(tmp_path, content):
@@ -111,7 +111,7 @@ def test_a_broken_file_is_refused_with_its_place_and_cause(tmp_path, content, me
 
 
 def test_a_place_is_right_far_into_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("annotations.core.importing.files.source.CHUNK_BYTES", 16)
+    monkeypatch.setattr("annotations.core.importing.files.user_file.CHUNK_BYTES", 16)
     with pytest.raises(BadFile, match="line 41, column 91"):
         items(tmp_path, "[" + "1,\n" * 40 + "2, " * 30 + "oops, 3, 4, 5, 6, 7, 8]")
 
@@ -142,6 +142,6 @@ JSON = st.recursive(
 @given(st.lists(JSON, max_size=5), st.integers(4, 24), st.booleans())
 def test_chunk_boundaries_change_nothing(tmp_path_factory, records, chunk, escaped):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("annotations.core.importing.files.source.CHUNK_BYTES", chunk)
+        patch.setattr("annotations.core.importing.files.user_file.CHUNK_BYTES", chunk)
         text = json.dumps(records, ensure_ascii=escaped, indent=1).replace("\n", "\r\n")
         assert values(tmp_path_factory.getbasetemp(), text) == records

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Source, text_lines
+from annotations.core.importing.files import UserFile, text_lines
 
 PACKED = gzip.compress(b"some text " * 100)
 
@@ -13,7 +13,7 @@ def test_progress_counts_up_to_the_size_on_disk(tmp_path):
     path = tmp_path / "data.gz"
     path.write_bytes(gzip.compress(os.urandom(600_000)))
     seen = []
-    assert sum(map(len, Source.at(path, progress=seen.append).chunks())) == 600_000
+    assert sum(map(len, UserFile.at(path, progress=seen.append).chunks())) == 600_000
     assert seen == sorted(seen)
     assert seen[0] < seen[-1] == path.stat().st_size
 
@@ -32,7 +32,7 @@ def test_progress_counts_up_to_the_size_on_disk(tmp_path):
 def test_a_file_that_cannot_be_read_is_refused_under_its_display_name(tmp_path, make, cause):
     make(tmp_path / "data")
     with pytest.raises(BadFile, match=f"^upload.json: {cause}"):
-        list(Source.at(tmp_path / "data", name="upload.json").chunks())
+        list(UserFile.at(tmp_path / "data", name="upload.json").chunks())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
@@ -40,13 +40,13 @@ def test_a_file_that_cannot_be_read_is_refused_under_its_display_name(tmp_path, 
 def test_no_note_makes_a_table_pass_for_another_encoding(tmp_path, encoding, note):
     lines = ["source_key,label,note\n", *[f"0_1,1.1,{note}\n"] * 5]
     (tmp_path / "labels.csv").write_bytes("".join(lines).encode(encoding))
-    assert list(text_lines(Source.at(tmp_path / "labels.csv"))) == lines
+    assert list(text_lines(UserFile.at(tmp_path / "labels.csv"))) == lines
 
 
 def test_a_tables_only_accent_may_come_late(tmp_path):
     lines = [*["0_1,1.1,plain words\n"] * 20_000, "0_2,1.1,café"]
     (tmp_path / "labels.csv").write_bytes("".join(lines).encode())
-    assert list(text_lines(Source.at(tmp_path / "labels.csv"))) == lines
+    assert list(text_lines(UserFile.at(tmp_path / "labels.csv"))) == lines
 
 
 @pytest.mark.parametrize(
@@ -57,4 +57,4 @@ def test_a_tables_only_accent_may_come_late(tmp_path):
 def test_a_table_that_is_not_unicode_is_refused(tmp_path, note, encoding, ending):
     (path := tmp_path / "labels.csv").write_bytes(f"a,b\n0_1,{note}{ending}".encode(encoding))
     with pytest.raises(BadFile, match=r"line 2: .*save the file as UTF-8"):
-        list(text_lines(Source.at(path)))
+        list(text_lines(UserFile.at(path)))

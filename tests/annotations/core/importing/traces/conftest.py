@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.kinds import open_trace_files
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import json
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.core.records import CaseRecord
 from tests.samples import FOLDER
 

@@ -11,11 +11,12 @@ from openpyxl import Workbook
 
 from annotations.core.errors import BadFile
 from annotations.core.identity import question_key
+from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.inputs import Notice, UnclearLayout
-from annotations.core.importing.traces import open_trace_files
-from annotations.core.importing.traces.context_blocks import context_hits
+from annotations.core.importing.kinds import open_trace_files
+from annotations.core.importing.traces.hits import context_hits
 from annotations.core.importing.traces.results.names import NAMES
-from annotations.core.importing.traces.results.options import KnownQuestion, ReadingOptions
+from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.records import CaseRecord
 from tests.real_data import real_file
 

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from tests import real_data
 from tests.annotations.core.importing.traces.examples import cases, chain, content, initial
 

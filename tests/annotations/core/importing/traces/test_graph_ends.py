@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from diagnostics.core.evaluators.tracer import trace_fault
 
 EPISODE = {"uuid": "p1", "content": "Ann: I live in Oslo until May."}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.core.records import CaseRecord, Expected, Setup
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Trace, Turn
 from tests.annotations.core.importing.traces.examples import cases

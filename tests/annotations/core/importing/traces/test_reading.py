@@ -7,7 +7,7 @@ import pytest
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.traces import open_trace_files, read_traces
+from annotations.core.importing.kinds import open_trace_files, read_traces
 from annotations.core.records import CaseRecord
 from tests.annotations.core.importing.traces.examples import content
 from tests.samples import DATASET, FOLDER, HYPOTHESES, RUN, TRACE_FILES

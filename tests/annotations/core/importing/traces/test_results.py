@@ -3,8 +3,8 @@ import json
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.traces import open_trace_files, read_traces
-from annotations.core.importing.traces.context_blocks import context_hits
+from annotations.core.importing.kinds import open_trace_files, read_traces
+from annotations.core.importing.traces.hits import context_hits
 from tests.annotations.core.importing.traces.examples import cases, content
 from tests.samples import DATASET, HYPOTHESES
 

@@ -6,7 +6,7 @@ import pytest
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.traces import open_trace_files
+from annotations.core.importing.kinds import open_trace_files
 
 CITIES = ["Porto", "Ghent", "Lille", "Leeds"]
 

@@ -2,8 +2,8 @@ import pytest
 
 from annotations.core.importing.files import limits
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.traces import read_traces
-from annotations.core.importing.traces.openclaw import is_rewrite
+from annotations.core.importing.kinds import read_traces
+from annotations.core.importing.traces.memeval.chains import is_rewrite
 from tests.annotations.core.importing.traces.examples import cases, chain, content, initial
 from tests.samples import FOLDER
 

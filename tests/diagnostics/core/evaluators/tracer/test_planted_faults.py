@@ -3,7 +3,7 @@ from functools import cache
 
 import pytest
 
-from annotations.core.importing.traces import read_traces
+from annotations.core.importing.kinds import read_traces
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators.tracer import trace_fault
 from tests.annotations.core.facts.cases import intact

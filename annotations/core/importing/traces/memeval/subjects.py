@@ -3,11 +3,11 @@
 from typing import Any
 
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces import backends, classic, sessions
-from annotations.core.importing.traces.backends import FlatEvent, SearchCandidate
-from annotations.core.importing.traces.chains import writes
 from annotations.core.importing.traces.format import Fields, Format
-from annotations.core.importing.traces.memeval import (
+from annotations.core.importing.traces.memeval import backends, classic, sessions
+from annotations.core.importing.traces.memeval.backends import FlatEvent, SearchCandidate
+from annotations.core.importing.traces.memeval.chains import writes
+from annotations.core.importing.traces.memeval.shapes import (
     Entry,
     RawHit,
     RawQuestion,

@@ -1,5 +1,6 @@
 """What the datasets' categories say about a question's right response."""
 
+import re
 from hashlib import sha256
 from typing import TypedDict
 
@@ -10,6 +11,11 @@ ABSTENTION_CATEGORY = "abstention"
 ABSTENTION_SUFFIX = "_abs"
 # The two adversarial questions that LoCoMo answers. Its licence keeps their words out of here.
 ANSWERED_ADVERSARIAL = frozenset({"1a73da3664d914be", "a1bd052790bdd4e9"})
+LOCOMO = "LoCoMo"
+LONGMEMEVAL = "LongMemEval"
+
+# The published ids include `D:11:26`, `D30:05` and several in one string.
+LOCOMO_TURN_ID = re.compile(r"D:?(?>0*(\d+)):0*(\d+)")
 
 
 class ReferenceFields(TypedDict):

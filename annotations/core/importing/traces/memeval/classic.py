@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces.chains import RawChain, RawWrite, memories_of, writes
 from annotations.core.importing.traces.format import Fields, Format
-from annotations.core.importing.traces.memeval import (
+from annotations.core.importing.traces.hits import in_overall_order, looks_like_a_mem, unscored
+from annotations.core.importing.traces.memeval.chains import RawChain, RawWrite, memories_of, writes
+from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
     MEM0,
     Entry,
@@ -20,8 +22,6 @@ from annotations.core.importing.traces.memeval import (
     names,
     retrieved,
 )
-from annotations.core.importing.traces.scores import betray_a_mem, in_overall_order, unscored
-from annotations.core.importing.traces.utterances import spoken
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Memory, Trace, Turn
 
@@ -49,7 +49,7 @@ def read(item: Item) -> CaseRecord:
 def traced(stores: Sequence[Store]) -> tuple[str, Trace]:
     """The memory system, where the content tells, and the trace."""
     hits = retrieved(stores)
-    system = _system(stores) or (A_MEM if hits and betray_a_mem(hits) else "")
+    system = _system(stores) or (A_MEM if hits and looks_like_a_mem(hits) else "")
     if hits and system == A_MEM:
         hits = in_overall_order(hits)
     elif hits and not any(hit.score for hit in hits):

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, NotRequired
 
-from pydantic import ConfigDict, Field, StringConstraints, TypeAdapter
+from pydantic import Field, StringConstraints
 from typing_extensions import TypedDict
 
+from annotations.core.importing.dialogues.questions import is_trap, reference
 from annotations.core.importing.files import Item
-from annotations.core.importing.traces.questions import is_trap, reference
+from annotations.core.importing.traces.hits import HITS
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Trace, Value
 
@@ -20,10 +21,6 @@ MEM0 = "mem0"
 A_MEM = "A-mem"
 MEMORY_OS = "MemoryOS"
 OPENCLAW = "OpenClaw"
-LOCOMO = "LoCoMo"
-LONGMEMEVAL = "LongMemEval"
-HITS = TypeAdapter(tuple[Hit, ...], config=ConfigDict(defer_build=True))
-"""Builds a record's hits in one call, which is a third faster than a call for each."""
 
 
 @dataclass(frozen=True, slots=True)

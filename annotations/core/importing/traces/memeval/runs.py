@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Item, Source, json_items
+from annotations.core.importing.files import Item, UserFile, json_items
 from annotations.core.importing.inputs import Notice
 
 
@@ -25,7 +25,7 @@ def unwrapped(item: Item, position: int = 0) -> list[Item]:
     ]
 
 
-def log_items(source: Source) -> Iterator[Item | BadFile | Notice]:
+def log_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:
     """Each question's last record: a rerun repeats ids, and rewrites the manifest to match."""
     left = Counter(map(record_id, json_items(source.quietly())))
     positions: Counter[str] = Counter()

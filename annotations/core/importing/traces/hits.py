@@ -1,13 +1,15 @@
-"""The block of text that a memory system, such as Zep, assembles for a prompt."""
+"""Hits as memory systems give them: a block of text for a prompt, or a ranking with scores."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
+from pydantic import ConfigDict, TypeAdapter
+
 from annotations.core.importing.files import storable
-from annotations.core.importing.traces.memeval import HITS
 from annotations.core.trace import Hit
 
 ZEP = "Zep"
@@ -31,6 +33,11 @@ SECTION_NAMES = {
 OPEN_ENDS = ("", "present", "date unknown", "none")
 MOMENT = r"(date unknown|None|[Pp]resent|\d{4}-\d\d-\d\d[\d :.TZ+-]{0,30}?)"
 DATE_RANGE = re.compile(rf"\((?:Date range: )?{MOMENT} [-–] {MOMENT}\)$")
+
+# Going down, so that a rounded value which several ranks share maps to the best of them.
+BEST_RANK = {round(1 / rank, 2): rank for rank in range(100, 0, -1)}
+HITS = TypeAdapter(tuple[Hit, ...], config=ConfigDict(defer_build=True))
+"""Builds a record's hits in one call, which is a third faster than a call for each."""
 
 
 def is_context_block(context: str) -> bool:
@@ -154,3 +161,37 @@ def _json_list(body: str) -> list[dict[str, Any]] | None:
 
 def _date(moment: object) -> str:
     return "" if str(moment).lower() in OPEN_ENDS else storable(str(moment))
+
+
+def unscored(hits: Sequence[Hit]) -> tuple[Hit, ...]:
+    return tuple(hit.model_copy(update={"score": None}) for hit in hits)
+
+
+def similarities_only(ranking: Sequence[Hit]) -> tuple[Hit, ...]:
+    """One ranking, less its scores if they are all zero, are 1/rank, or grow down the list."""
+    scores = [hit.score for hit in ranking if hit.score is not None]
+    distances = len(set(scores)) > 1 and all(a <= b for a, b in pairwise(scores))
+    if distances or not any(scores) or looks_like_a_mem(ranking):
+        return unscored(ranking)
+    return tuple(ranking)
+
+
+def looks_like_a_mem(hits: Sequence[Hit]) -> bool:
+    """Whether the scores are 1/rank to two decimals, as in A-mem's classic files."""
+    return sorted(map(_best_rank, hits))[:3] == [1, 2, 3]
+
+
+def in_overall_order(hits: Sequence[Hit]) -> tuple[Hit, ...]:
+    """A-mem's hits in the one ranking that their scores stand for. Ties keep the file's order."""
+    if not all(map(_best_rank, hits)):
+        return unscored(hits)
+    ranked = []
+    rank = 0
+    for hit in sorted(hits, key=lambda hit: -(hit.score or 0)):
+        rank = max(rank + 1, _best_rank(hit))
+        ranked.append(Hit(text=hit.text, store=hit.store, rank=rank, timestamp=hit.timestamp))
+    return tuple(ranked)
+
+
+def _best_rank(hit: Hit) -> int:
+    return BEST_RANK.get(round(hit.score or 0, 2), 0)

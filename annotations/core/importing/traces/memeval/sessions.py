@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from annotations.core.importing.dialogues.entries import spoken
+from annotations.core.importing.dialogues.questions import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces.chains import RawWrite, chained, writes
-from annotations.core.importing.traces.classic import NOTHING_EXTRACTED
 from annotations.core.importing.traces.format import Fields, Format
-from annotations.core.importing.traces.memeval import (
-    LOCOMO,
-    LONGMEMEVAL,
+from annotations.core.importing.traces.memeval.chains import (
+    RawWrite,
+    chained,
+    with_whole_files,
+    writes,
+)
+from annotations.core.importing.traces.memeval.classic import NOTHING_EXTRACTED
+from annotations.core.importing.traces.memeval.shapes import (
     MEM0,
     OPENCLAW,
     Entry,
@@ -21,8 +26,6 @@ from annotations.core.importing.traces.memeval import (
     names,
     retrieved,
 )
-from annotations.core.importing.traces.openclaw import with_whole_files
-from annotations.core.importing.traces.utterances import spoken
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Memory, Trace, Turn
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import model_validator
 
-from annotations.core.importing.traces.chains import RawWrite, chained
-from annotations.core.importing.traces.memeval import (
+from annotations.core.importing.traces.hits import similarities_only, unscored
+from annotations.core.importing.traces.memeval.chains import RawWrite, chained, with_whole_files
+from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
     MEM0,
     MEMORY_OS,
@@ -16,8 +17,6 @@ from annotations.core.importing.traces.memeval import (
     Note,
     RawEvent,
 )
-from annotations.core.importing.traces.openclaw import with_whole_files
-from annotations.core.importing.traces.scores import similarities_only, unscored
 from annotations.core.trace import Hit, Trace, Value
 
 SYSTEMS = {"mem0": MEM0, "amem": A_MEM, "memoryos": MEMORY_OS, "openclaw": OPENCLAW}

@@ -1,0 +1,1 @@
+"""Readers of the files that MemEval's runners write."""
