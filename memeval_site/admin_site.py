@@ -29,7 +29,10 @@ class WorkbenchAdminSite(AdminSite):
     index_title = "Admin"
 
     def has_permission(self, request: HttpRequest) -> bool:
-        return is_researcher(request.user)
+        """A page asks this for every entry of its menu, so the request keeps the answer."""
+        if "enters_admin" not in vars(request):
+            vars(request)["enters_admin"] = is_researcher(request.user)
+        return bool(vars(request)["enters_admin"])
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
         @wraps(view)

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from annotations.admin.paging import NearPaginator
 from annotations.models import Role
-from annotations.selectors.visibility import is_researcher, studies_of
+from annotations.selectors.visibility import studies_of
 
 M = TypeVar("M", bound=Model)
 
@@ -44,10 +44,10 @@ class StudyScopedAdmin(admin.ModelAdmin[M]):
         return NearPaginator(request, queryset, per_page)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
-        return is_researcher(request.user)
+        return self.admin_site.has_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
-        return is_researcher(request.user)
+        return self.admin_site.has_permission(request)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

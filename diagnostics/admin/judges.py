@@ -9,7 +9,6 @@ from django.views.decorators.http import require_POST
 
 from annotations.core.errors import Forbidden, Refused
 from annotations.forms.editing import EditForm
-from annotations.selectors.visibility import is_researcher
 from diagnostics.models import Judge
 from diagnostics.selectors.runs import runs_needing
 from diagnostics.services.judges import check_judge, save_judge
@@ -96,10 +95,10 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
         return ["name"] if obj else []
 
     def has_module_permission(self, request: HttpRequest) -> bool:
-        return is_researcher(request.user)
+        return self.admin_site.has_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: Judge | None = None) -> bool:
-        return is_researcher(request.user)
+        return self.admin_site.has_permission(request)
 
     def has_change_permission(self, request: HttpRequest, obj: Judge | None = None) -> bool:
         return request.user.is_superuser

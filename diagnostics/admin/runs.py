@@ -12,7 +12,6 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from annotations.admin.scoped import OwnStudyFilter, StudyScopedAdmin
 from annotations.core.errors import Refused
-from annotations.selectors.visibility import is_researcher
 from annotations.views.access import signed_in
 from diagnostics.core.evaluators.estimate import RunEstimate
 from diagnostics.core.llm.prices import money
@@ -30,7 +29,7 @@ class RunAdmin(StudyScopedAdmin[Run]):
     list_select_related = ["study", "job"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return is_researcher(request.user)
+        return self.admin_site.has_permission(request)
 
     def get_urls(self) -> list[URLPattern]:
         guard = self.admin_site.admin_view

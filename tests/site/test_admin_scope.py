@@ -68,3 +68,13 @@ def test_autocomplete_offers_only_the_visitors_rows(client_of):
     assert "planted-rival" in offered("administrator")
     assert offered("researcher")
     assert not offered("outsider")
+
+
+def test_a_page_checks_the_role_once_and_the_next_page_checks_it_again(
+    client_of, rhea, django_assert_max_num_queries
+):
+    client = client_of(rhea)
+    with django_assert_max_num_queries(8):
+        assert client.get("/admin/").status_code == 200
+    rhea.study.memberships.all().delete()
+    assert client.get("/admin/").status_code == 302
