@@ -15,7 +15,7 @@ from annotations.api.access import study_access
 from annotations.api.inputs import body, refuse_unknown, valid
 from annotations.api.listing import Resource
 from annotations.core.importing.traces.results.options import parse_fields
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.forms.imports import choices_form
 from annotations.models import Role, Source, Upload
 from annotations.models.columns import choices_of

@@ -6,7 +6,7 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.files.uploadedfile import UploadedFile
 
 from annotations.core.importing.traces.results.options import FIELDS
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.models import Source, Upload
 from annotations.models.columns import choices_of
 from annotations.services.imports.files import Choices

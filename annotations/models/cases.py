@@ -7,8 +7,8 @@ from django.urls import reverse
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Status
 from annotations.core.probes.marks import Stance
+from annotations.core.probes.sides import traits_of
 from annotations.core.probes.stance import read_stance
-from annotations.core.probes.traits import traits_of
 from annotations.core.records import CaseRecord
 from annotations.models.columns import choices_of, one_of
 from annotations.models.sources import Source, TraceSet

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.models.columns import choices_of
 from annotations.models.studies import Study
 

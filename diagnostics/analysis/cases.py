@@ -21,7 +21,7 @@ from annotations.core.importing.traces.failures import marks_of
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
-from diagnostics.core.diagnosis import Diagnosis, Fate, Standing
+from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
 from diagnostics.core.evaluators.given_answers import with_given_answer
 from diagnostics.core.evaluators.harness import harness_judgement
 from diagnostics.core.evaluators.judgement import Judgement, unscored
@@ -46,7 +46,7 @@ class TracedCase:
     category: str
     recorded: int
     diagnosis: Diagnosis
-    fate: Fate
+    fate: FactSurvival
     harness: HarnessVerdict | None
     packed: bytes
     """The whole record, which is seldom needed again and would fill the memory."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from diagnostics.analysis.cases import TracedSet
-from diagnostics.core.diagnosis import Fate
+from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase, with_failures
@@ -79,5 +79,5 @@ class FileFindings(Findings):
             for pk in ids
         )
 
-    def fates(self, cases: Sequence[ReportCase]) -> Mapping[int, Fate]:
+    def fates(self, cases: Sequence[ReportCase]) -> Mapping[int, FactSurvival]:
         return {case.id: self.traced[case.id].fate for case in cases if case.recorded}

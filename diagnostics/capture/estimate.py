@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.core.trace import Turn
 from diagnostics.capture.datasets import Dataset, DialogueCases
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet

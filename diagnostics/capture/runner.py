@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.core.recording.case_file import CaseFile, with_setup
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from annotations.core.errors import Refused
 from annotations.core.importing.dialogues.questions import LOCOMO
 from annotations.core.importing.files import Item, UserFile, parse, text_lines
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Speaking, Turn

@@ -38,7 +38,7 @@ class Diagnosis(Value):
         return self
 
 
-class Fate(NamedTuple):
+class FactSurvival(NamedTuple):
     """How far all of a question's followable facts came. None is for an unrecorded step."""
 
     followed: int = 0

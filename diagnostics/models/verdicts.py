@@ -113,7 +113,7 @@ class VerdictReading(models.Model):
 
 
 class StoredFate(models.Model):
-    """A case's `Fate`. It holds while the trace and the `basis` are those that it was made from."""
+    """A case's `FactSurvival`. It holds as long as its trace and its `basis` stay the same."""
 
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="+")
     trace_source = models.BigIntegerField()
@@ -127,4 +127,4 @@ class StoredFate(models.Model):
     hits = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:
-        return f"Fate of case {self.case_id}"
+        return f"Fact survival of case {self.case_id}"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from annotations.core.errors import Refused
 from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor, Stance
+from annotations.core.probes.sides import Trait
 from annotations.core.probes.stance import read_stance
-from annotations.core.probes.traits import Trait
 from annotations.core.records import Setup
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models import Case, Study, TraceSet

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from annotations.models import Case, Role, Study, Unblinding
 from annotations.selectors.visibility import studies_of, unblinded
-from diagnostics.core.diagnosis import Diagnosis, Fate
+from diagnostics.core.diagnosis import Diagnosis, FactSurvival
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.models import Run, StoredFate, Verdict, VerdictReading, Vote
 from diagnostics.selectors.report.fates import fate_basis
@@ -37,7 +37,9 @@ def record_verdicts(*, run: Run, judgements: Mapping[int, Judgement]) -> list[Ve
     return verdicts
 
 
-def record_fates(*, study: Study, fates: Mapping[int, Fate], sources: Mapping[int, int]) -> None:
+def record_fates(
+    *, study: Study, fates: Mapping[int, FactSurvival], sources: Mapping[int, int]
+) -> None:
     """`sources` has the import that each case's trace came with."""
     basis = fate_basis(study)
     StoredFate.objects.bulk_create(
@@ -48,7 +50,7 @@ def record_fates(*, study: Study, fates: Mapping[int, Fate], sources: Mapping[in
         ),
         update_conflicts=True,
         unique_fields=["case"],
-        update_fields=["trace_source", "basis", *Fate._fields],
+        update_fields=["trace_source", "basis", *FactSurvival._fields],
     )
 
 

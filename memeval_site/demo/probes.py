@@ -4,8 +4,7 @@ from pathlib import Path
 
 from annotations.core.importing.inputs import InputFile
 from annotations.core.labelling.assessment import Assessment, Flag
-from annotations.core.probes.conditions import Condition
-from annotations.core.probes.marks import Factor, Stance
+from annotations.core.probes.marks import Condition, Factor, Stance
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.taxonomy import Outcome
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Trace, Turn

@@ -12,7 +12,7 @@ from annotations.core.display.folding import Group, fold_runs, fold_to_end
 from annotations.core.display.marking import DatedText, Marked, Marker
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.following import Presence, follow_facts, topic_of
-from annotations.core.facts.originals import Originals
+from annotations.core.facts.whole_memory import Originals
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Turn, Write
 

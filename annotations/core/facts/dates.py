@@ -1,22 +1,51 @@
 """Timestamps, and the dates that a text names outright or relative to its timestamp."""
 
 import re
+from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
 from dateutil.parser import parse as parse_moment
 
 from annotations.core.facts.caching import cached_by_text
-from annotations.core.facts.periods import WEEKDAYS, Period, shifted
-from annotations.core.facts.written_dates import (
-    COUNT,
+from annotations.core.facts.periods import MONTHS, NO_YEAR, SEASONS, WEEKDAYS, Period, shifted
+from annotations.core.facts.words import NUMBERS
+
+FLAGS = re.IGNORECASE | re.ASCII
+COUNT = rf"\d{{1,3}}|(?:a )?(?:few|couple(?: of)?)|several|an?|{'|'.join(NUMBERS)}"
+WEEKDAY = "|".join(WEEKDAYS)
+SEASON = "|".join(SEASONS)
+
+_MONTH_NUMBERS = {name[:3].lower(): n for n, name in enumerate(MONTHS, 1)}
+_SLIPS = [name[:n] + name[n + 1 :] for name in MONTHS if len(name) > 6 for n in range(3, len(name))]
+"""A long name that lacks a letter, such as "Febuary"."""
+_MONTH = rf"(?:{'|'.join([*MONTHS, *_SLIPS])}|(?:sept|{'|'.join(_MONTH_NUMBERS)})\.?)(?![a-z])"
+_YEAR = r"(?:19|20)\d\d(?!\d)"
+_TH = r"(?!\d)(?:st|nd|rd|th)?"
+_ANY_YEAR = r"(?:1[5-9]|20)\d\d(?!\d)"
+"""Only after a month is 1788 surely a year."""
+_THEN_YEAR = rf"(?:,? ?(?:of )?(?P<year>{_ANY_YEAR}))?"
+_UNTIL = rf"(?: ?(?:[-–]|to|and) ?(?P<until>\d\d?){_TH})?"
+_PARTS = {
+    **dict.fromkeys(("early", "beginning", "start"), (1, 10)),
+    **dict.fromkeys(("mid", "middle"), (11, 20)),
+    **dict.fromkeys(("late", "end"), (21, 31)),
+    "first week": (1, 7),
+    "second week": (8, 14),
+    "third week": (15, 21),
+    "last week": (24, 31),
+    "first half": (1, 15),
+    "second half": (16, 31),
+}
+_OFFSET = re.compile(
+    rf"\b(?:(?P<count>{COUNT}) )?(?P<unit>day|night|weekend|week|month|year|{WEEKDAY})s? "
+    r"(?P<way>before|prior to|preceding|after|following|of) (?:the )?$",
     FLAGS,
-    SEASON,
-    WEEKDAY,
-    Mention,
-    counted,
-    written_dates,
 )
+_ANY_DATE = re.compile(rf"{_YEAR}|{'|'.join(_MONTH_NUMBERS)}", FLAGS)
+_UNUSUAL_SPACE = re.compile(r"[^\S\n ]")
+_OFFSET_REACH = 45
+_RANGE_JOINT = re.compile(r" ?(?:[-–]|to|until|through) ?", FLAGS)
 
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6})?", re.ASCII)
 _NAMED_DAYS = {
@@ -45,6 +74,145 @@ _RELATIVE = re.compile(
     FLAGS,
 )
 _DURATION = re.compile(rf"\b(?P<count>{COUNT}) (?P<units>month|year)s?\b(?! ago| old)", FLAGS)
+
+
+class Mention(NamedTuple):
+    """A stretch of text that names a period."""
+
+    start: int
+    end: int
+    period: Period
+    anchor: date | None = None
+    """The day that the period was counted from, if it was."""
+
+
+def written_dates(text: str) -> list[Mention]:
+    """A file's versions share most of their lines, so each line is read once."""
+    found: list[Mention] = []
+    at = 0
+    for line in _UNUSUAL_SPACE.sub(" ", text).split("\n"):
+        if mentions := _in_line(line):
+            found += (Mention(at + m.start, at + m.end, m.period, m.anchor) for m in mentions)
+        at += len(line) + 1
+    return found
+
+
+@cached_by_text
+def _in_line(text: str) -> list[Mention]:
+    found: list[Mention] = []
+    taken: set[int] = set()
+    for mention in _plain_dates(text):
+        if taken.isdisjoint(places := range(mention.start, mention.end)):
+            taken.update(places)
+            found.append(mention)
+    merged: list[Mention] = []
+    for mention in sorted(found, key=lambda mention: mention.start):
+        if merged and (joined := _range(text, merged[-1], mention)):
+            merged[-1] = joined
+        else:
+            merged.append(_with_offset(text, mention))
+    return merged
+
+
+def counted(anchor: date, count: str, unit: str, direction: int) -> Period:
+    """The period `count` units before (-1) or after (1) the anchor. "A few" is two to four."""
+    count = count.lower()
+    if "few" in count or count == "several":
+        ends = [shifted(anchor, unit, direction * steps) for steps in (2, 4)]
+        return Period(min(end.first for end in ends), max(end.last for end in ends))
+    steps = int(count) if count.isdigit() else 2 if "couple" in count else NUMBERS.get(count, 1)
+    return shifted(anchor, unit, direction * steps)
+
+
+def _plain_dates(text: str) -> Iterator[Mention]:
+    """The most exact forms come first, so that they win where forms overlap."""
+    if not _ANY_DATE.search(text):
+        return
+    for pattern, read in _FORMS:
+        for match in pattern.finditer(text):
+            try:
+                yield Mention(*match.span(), read(match))
+            except ValueError:
+                continue
+
+
+def _with_offset(text: str, mention: Mention) -> Mention:
+    match = _OFFSET.search(text, max(0, mention.start - _OFFSET_REACH), mention.start)
+    if not match or mention.period.days > 1:
+        return mention
+    anchor, way = mention.period.first, match["way"].lower()
+    unit = match["unit"].lower().replace("night", "day")
+    direction = 0 if way == "of" else 1 if way in ("after", "following") else -1
+    try:
+        period = counted(anchor, match["count"] or "a", unit, direction)
+    except (ValueError, OverflowError):
+        return mention
+    return Mention(match.start(), mention.end, period, anchor)
+
+
+def _range(text: str, opening: Mention, closing: Mention) -> Mention | None:
+    joint = text[opening.end : closing.start]
+    between = joint == " and " and text.endswith(("between ", "Between "), 0, opening.start)
+    if not (between or _RANGE_JOINT.fullmatch(joint)):
+        return None
+    first, last = opening.period, closing.period
+    if not first.has_year:
+        first = first.in_year(last.first.year)
+    if first.first > last.last:
+        return None
+    return Mention(opening.start, closing.end, Period(first.first, last.last))
+
+
+def _year(match: re.Match[str]) -> int:
+    return int(match["year"] or NO_YEAR)
+
+
+def _month(match: re.Match[str]) -> int:
+    month = match["month"]
+    return int(month) if month.isdigit() else _MONTH_NUMBERS[month[:3].lower()]
+
+
+def _days(match: re.Match[str]) -> Period:
+    first = date(_year(match), _month(match), int(match["day"]))
+    last = first.replace(day=int(match.groupdict().get("until") or first.day))
+    return Period(first, max(first, last))
+
+
+def _part_of_month(match: re.Match[str]) -> Period:
+    month = _whole_month(match)
+    first, last = _PARTS[match["part"].lower()]
+    return Period(month.first.replace(day=first), month.last.replace(day=min(last, month.days)))
+
+
+def _whole_month(match: re.Match[str]) -> Period:
+    return Period.months(_year(match), _month(match))
+
+
+def _season(match: re.Match[str]) -> Period:
+    return Period.months(_year(match), SEASONS[match["season"].lower()], 3)
+
+
+def _whole_year(match: re.Match[str]) -> Period:
+    return Period.months(_year(match), 1, 12)
+
+
+_FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Period]], ...] = tuple(
+    (re.compile(rf"\b{pattern}", FLAGS), read)
+    for pattern, read in (
+        (rf"(?P<year>{_YEAR})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)", _days),
+        (rf"(?P<day>\d\d?){_TH}{_UNTIL} ?(?:of )?(?P<month>{_MONTH}){_THEN_YEAR}", _days),
+        (rf"(?P<month>{_MONTH}) (?P<day>\d\d?){_TH}{_UNTIL}{_THEN_YEAR}", _days),
+        (
+            rf"(?P<part>{'|'.join(_PARTS)})[ -](?:of )?(?P<month>{_MONTH}){_THEN_YEAR}",
+            _part_of_month,
+        ),
+        (rf"(?P<month>{_MONTH}),? (?:of )?(?P<year>{_ANY_YEAR})", _whole_month),
+        (rf"(?P<season>{SEASON}),? (?:of )?(?P<year>{_YEAR})", _season),
+        (rf"(?P<year>{_YEAR})\b", _whole_year),
+        # Only the capital tells a month from the verbs "may" and "march".
+        (rf"(?P<month>(?-i:{'|'.join(MONTHS)}))\b(?! I\b){_THEN_YEAR}", _whole_month),
+    )
+)
 
 
 class RelativeDate(NamedTuple):

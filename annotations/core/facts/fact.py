@@ -5,12 +5,12 @@ from datetime import date
 from functools import cached_property
 
 from annotations.core.facts.dates import beginnings, dates_in, parse_timestamp
-from annotations.core.facts.pairing import pairings
 from annotations.core.facts.periods import Period
 from annotations.core.facts.words import (
     described_words,
     is_number,
     name_pairs,
+    pairings,
     places,
     stems,
     vocabulary,

@@ -7,13 +7,11 @@ from typing import Any, Self
 from annotations.core.facts import passages
 from annotations.core.facts.fact import Fact, WordedFact
 from annotations.core.facts.language import is_asked_in_english, is_readable
-from annotations.core.facts.pairing import pairings
 from annotations.core.facts.passages import Passages
-from annotations.core.facts.question import read_question
-from annotations.core.facts.reference import read_reference
+from annotations.core.facts.reference import read_question, read_reference
 from annotations.core.facts.responses import final_answer
 from annotations.core.facts.search import ENOUGH, Search, share_in
-from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, stems
+from annotations.core.facts.words import LIGHT, LONGEST_SOUGHT, pairings, stems
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 

@@ -10,7 +10,7 @@ from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.fact import DatedFact, Fact
 from annotations.core.facts.language import is_asked_in_english, is_readable
 from annotations.core.facts.passages import Passage, Passages
-from annotations.core.facts.question import read_question
+from annotations.core.facts.reference import read_question
 from annotations.core.facts.words import LIGHT, stems
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Operation, Trace

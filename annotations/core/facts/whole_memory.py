@@ -3,17 +3,19 @@
 The tracer does not read it. Over hundreds of memories, words match by chance too often.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 
-from annotations.core.facts.originals import Originals
 from annotations.core.facts.query import Match, Query, with_dates
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Turn
 
 PREFIX = "s"
+
+_MOST_PREFIXES = 8
 
 
 @dataclass
@@ -79,3 +81,28 @@ class WholeMemory:
         for turn in trace.evidence or () if trace else ():
             if turn.id in named and turn.text not in {None, *(t.text for t in known.sources)}:
                 known.sources.append(turn)
+
+
+class Originals:
+    """Most systems return no ids, and some put a prefix such as a date before the stored words."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._memories = trace.memories or ()
+        self._by_id: dict[str | None, set[int]] = defaultdict(set)
+        self._by_text: dict[str, set[int]] = defaultdict(set)
+        for position, memory in enumerate(self._memories):
+            self._by_id[memory.id].add(position)
+            for event in memory.events:
+                self._by_text[event.text].add(position)
+
+    def of(self, hits: Iterable[Hit]) -> list[str]:
+        """The memories' references, in the trace's order."""
+        found: set[int] = set()
+        for memory_id, store, text in {(hit.memory_id, hit.store, hit.text) for hit in hits}:
+            found |= self._by_id.get(memory_id, set())
+            for prefixes in range(min(text.count(": "), _MOST_PREFIXES) + 1):
+                worded = self._by_text.get(text.split(": ", prefixes)[-1], ())
+                found.update(
+                    n for n in worded if not store or self._memories[n].store in (store, "")
+                )
+        return [f"m{position + 1}" for position in sorted(found)]

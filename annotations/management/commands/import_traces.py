@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 
 from annotations.core.importing.kinds import open_trace_files
 from annotations.core.importing.traces.results.options import parse_fields
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.management.importing import ImportCommand, add_reading_arguments
 from annotations.services.imports.files import reading_options
 from annotations.services.imports.staging import DEFAULT_SET

@@ -9,7 +9,7 @@ from django.utils.text import slugify
 
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import ImportReport
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, Study, TraceSet
 from annotations.services.imports.descriptions import UNSTATED

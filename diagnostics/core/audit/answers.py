@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from annotations.core.probes.marks import Factor, Stance
+from annotations.core.probes.sides import Trait
 from annotations.core.probes.stance import user_is_right
-from annotations.core.probes.traits import Trait
 from annotations.core.records import Setup
 
 Key = tuple[str, str]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from annotations.core.probes.marks import Factor, Stance
-from annotations.core.probes.traits import Trait
+from annotations.core.probes.sides import Trait
 from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import AnsweredSet, Basis, Key
 

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from rich.console import Console
 
 from annotations.core.errors import BadFile, Conflict, Refused
-from annotations.core.probes.conditions import Condition
+from annotations.core.probes.marks import Condition
 from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, load_system

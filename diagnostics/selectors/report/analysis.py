@@ -6,7 +6,7 @@ from functools import cached_property
 from annotations.core.labelling.agreement import StudyAgreement
 from annotations.selectors.agreement import study_agreement
 from annotations.selectors.snapshot import snapshot, wait_for_change
-from diagnostics.core.diagnosis import Fate, ReplayStep
+from diagnostics.core.diagnosis import FactSurvival, ReplayStep
 from diagnostics.core.evaluators.harness import HARNESS
 from diagnostics.core.evaluators.replay import REPLAY
 from diagnostics.core.report.sections.layout import Section
@@ -47,7 +47,7 @@ class Analysis(Findings):
                 precision=precision,
             )
         )
-        self._fates: dict[str, Mapping[int, Fate] | None] = {}
+        self._fates: dict[str, Mapping[int, FactSurvival] | None] = {}
 
     @snapshot()
     def report(self) -> Report:
@@ -102,7 +102,7 @@ class Analysis(Findings):
     def named_cases(self, ids: Sequence[int]) -> tuple[NamedCase, ...]:
         return rows.named_cases(ids)
 
-    def fates(self, cases: Sequence[ReportCase]) -> Mapping[int, Fate] | None:
+    def fates(self, cases: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
         name = cases[0].trace_set if cases else ""
         if name not in self._fates:
             traced = {case.id: self._traces[case.id].source for case in cases if case.recorded}

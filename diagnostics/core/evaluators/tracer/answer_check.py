@@ -6,21 +6,32 @@ from typing import NamedTuple
 
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.language import is_asked_in_english, is_latin, is_readable
-from annotations.core.facts.negation import affirmed, ruled_out
 from annotations.core.facts.passages import time_of_evidence
-from annotations.core.facts.question import read_question
-from annotations.core.facts.reference import Reference, is_rubric, read_reference, split_facts
-from annotations.core.facts.responses import abstains, denies, final_answer, polarity
+from annotations.core.facts.reference import (
+    Reference,
+    is_rubric,
+    read_question,
+    read_reference,
+    split_facts,
+)
+from annotations.core.facts.responses import (
+    abstains,
+    affirmed,
+    denies,
+    final_answer,
+    polarity,
+    ruled_out,
+)
 from annotations.core.facts.words import is_number, spelt_plainly, stems
 from annotations.core.records import CaseRecord, Expected
 from diagnostics.core.evaluators.tracer.commitment import (
+    chooses_the_other,
+    gives_symbolic_name,
     without_days,
     without_hedges,
     without_padding,
     without_rejected,
 )
-from diagnostics.core.evaluators.tracer.options import chooses_the_other
-from diagnostics.core.evaluators.tracer.symbols import gives_symbolic_name
 from diagnostics.core.evaluators.tracer.wording import listed, quoted
 
 _CARRIED = 0.5

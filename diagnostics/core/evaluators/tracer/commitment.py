@@ -1,12 +1,12 @@
-"""The part of a response that commits to an answer: no padding, no hedge, nothing rejected."""
+"""What a response commits to, without its padding, its hedges and what it rejects."""
 
 import re
 from collections.abc import Sequence
 
 from annotations.core.facts.fact import Fact
-from annotations.core.facts.question import read_question
+from annotations.core.facts.reference import MOVE_NUMBER, read_question
 from annotations.core.facts.responses import abstains
-from annotations.core.facts.words import COUNTS, LONGEST_SOUGHT, stems
+from annotations.core.facts.words import COUNTS, LONGEST_SOUGHT, stems, terms
 from annotations.core.records import CaseRecord
 
 _FEWEST_PASTED = 3
@@ -43,6 +43,28 @@ _REJECTED = re.compile(
     re.IGNORECASE,
 )
 _GUESSES = re.compile(r"(?:[^,.;]{1,30}, ){3,20}[^,.;]{0,30}\bor [^,.;]{1,30}\.?")
+
+_OPTIONS = re.compile(
+    r"(?:\bbetween ([^,:?]{1,200}) and|([^,:?]{1,200}),? or) ([^,:?]{1,200})", re.IGNORECASE
+)
+_PREFACE = re.compile(r"\A(?:between|of|out of|among)\b[^,:]*[,:]")
+_UNDECIDED = re.compile(r"\W*(?:either|both)\b")
+_OUTRANKED = re.compile(r"\b(?:than|over|unlike|dislikes?|hates?)\b.*?(?=[,.;]|\b(?:and|but)\b|$)")
+_EARLY, _LATE = "first|earlier|earliest", "last|later|latest|recent|recently|second"
+_ASKS_ORDER = re.compile(rf"\b(?:{_EARLY}|({_LATE}))\b")
+_ORDER = re.compile(
+    r"\b(?:(?P<later_follows>before|followed by|then|ahead of|prior to)|(?P<earlier_follows>after)"
+    rf"|(?P<earlier>{_EARLY})|(?P<later>{_LATE}))\b"
+)
+_OPPOSITES = """older younger, more less, more fewer, longer shorter, taller shorter,
+    bigger smaller, larger smaller, higher lower, faster slower, closer farther,
+    expensive cheaper, better worse"""
+
+_NAME = re.compile(r"[#@]\w+|[a-z]\w*[+#-]{1,2}|(?:[a-z]\w*)?[&.!$][a-z]\w*|o-o(?:-o)?")
+_PIECE = re.compile(r"o-o(?:-o)?|[^\W_]+(?:\+\+|[+#]|-(?!\w))?|&")
+_SPOKEN = {"and": "&", "plus": "+", "positive": "+", "sharp": "#", "minus": "-", "negative": "-"}
+_MOST_PIECES = 8
+_SHORTEST_WITHOUT_PLUS = 3
 
 
 def without_padding(answer: str, facts: Sequence[Fact], record: CaseRecord) -> str:
@@ -96,3 +118,68 @@ def without_rejected(answer: str) -> str:
 
 def _conclusion(claims: Sequence[str]) -> str:
     return claims[-1] if claims and _FOLLOWS_ON.match(claims[-1]) else ""
+
+
+def chooses_the_other(answer: str, record: CaseRecord) -> bool:
+    """Whether the question names two options, and the response takes the wrong one, or both."""
+    question, wanted = record.question[-LONGEST_SOUGHT:].casefold(), stems(record.reference_answer)
+    if not (options := _options(question, wanted)):
+        return False
+    right, wrong = options
+    said = _PREFACE.sub("", answer[:LONGEST_SOUGHT].casefold()).partition(". ")[0]
+
+    def named(text: str) -> list[bool]:
+        return [each.stem in wrong for each in terms(text) if each.stem in right | wrong]
+
+    if _UNDECIDED.match(said):
+        return len(set(named(said))) == 2
+    said = without_rejected(said)
+    if (asked := _ASKS_ORDER.search(question)) and (told := _ORDER.search(said)):
+        kind = str(told.lastgroup)
+        follows, ahead = named(said[told.end() :])[:1], named(said[: told.start()])[-1:]
+        if marked := follows if kind.endswith("follows") else ahead or follows:
+            return marked[0] == (kind.startswith("later") == bool(asked[1]))
+    taken = named(_OUTRANKED.sub("", said))
+    return bool(taken) and taken[0] != _turns_it_round(question, said)
+
+
+def _options(question: str, wanted: frozenset[str]) -> tuple[frozenset[str], frozenset[str]] | None:
+    """The telling stems of the right option, and of the wrong one."""
+    if not (offered := _OPTIONS.search(question)):
+        return None
+    second, before = stems(offered[3]), [each.stem for each in terms(offered[1] or offered[2])]
+    # Nothing marks where the first option begins, so it is taken to be as long as the second.
+    first = frozenset(before[-max(len(second), len(wanted.intersection(before))) :])
+    right, wrong = sorted((first - second, second - first), key=wanted.isdisjoint)
+    return (right, wrong) if wanted.isdisjoint(wrong) and not wanted.isdisjoint(right) else None
+
+
+def _turns_it_round(question: str, said: str) -> bool:
+    """Asked who is older, a response may say who is younger."""
+    asked, told = (set(re.findall(r"\w+", text)) for text in (question, said))
+    pairs = (set(pair.split()) for pair in _OPPOSITES.split(","))
+    return any(
+        len(pair & asked) == len(pair & told) == 1 and pair <= asked | told for pair in pairs
+    )
+
+
+def gives_symbolic_name(reference: str, answer: str) -> bool | None:
+    """None where the reference is no such name. It is given whole or not at all."""
+    name = MOVE_NUMBER.sub("", reference).strip().removesuffix(".").casefold()
+    if not _NAME.fullmatch(name):
+        return None
+    whole, pieces = "".join(_pieces(name)), _pieces(answer[:LONGEST_SOUGHT])
+    # The plus of a chess move or of a brand is often left off, and that of a grade is not.
+    accepted = (
+        {whole, bare} if len(bare := whole.rstrip("+")) >= _SHORTEST_WITHOUT_PLUS else {whole}
+    )
+    return any(
+        "".join(pieces[start : start + length]) in accepted
+        for start in range(len(pieces))
+        if whole.startswith(pieces[start])
+        for length in range(1, _MOST_PIECES + 1)
+    )
+
+
+def _pieces(text: str) -> list[str]:
+    return [_SPOKEN.get(piece, piece) for piece in _PIECE.findall(text.casefold())]

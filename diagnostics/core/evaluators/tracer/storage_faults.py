@@ -5,7 +5,7 @@ import re
 from annotations.core.facts.dates import dates_in, parse_timestamp
 from annotations.core.facts.fact import DatedFact, Fact, WordedFact
 from annotations.core.facts.passages import Passage, final_state, written
-from annotations.core.facts.question import read_question
+from annotations.core.facts.reference import read_question
 from annotations.core.facts.responses import abstains, final_answer
 from annotations.core.facts.search import ENOUGH, Search, share_in
 from annotations.core.facts.words import LIGHT, is_number, stems

@@ -5,11 +5,11 @@ from annotations.core.facts.reference import read_reference
 from annotations.core.facts.search import Search
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.trace import Recorded
-from diagnostics.core.diagnosis import Fate
+from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.evaluators.tracer.targets import followable
 
 
-def fate_of(record: CaseRecord) -> Fate:
+def fate_of(record: CaseRecord) -> FactSurvival:
     trace, reference = record.trace, read_reference(record)
     recorded, facts = trace.recorded(), reference.facts or reference.reasons
     search = Search(record)
@@ -19,7 +19,7 @@ def fate_of(record: CaseRecord) -> Fate:
         or record.expected is not Expected.ANSWER
         or not search.is_readable()
     ):
-        return Fate(unfollowed=len(facts))
+        return FactSurvival(unfollowed=len(facts))
     targets = [target for fact in facts if (target := followable(fact, search))]
     ranks = {ref: hit.rank for ref, hit in trace.cited_hits()}
     stored = kept = retrieved = True
@@ -33,7 +33,7 @@ def fate_of(record: CaseRecord) -> Fate:
         ranked = [rank for hit in hits if (rank := ranks[hit.ref])]
         deepest = max(deepest, min(ranked)) if ranked and deepest is not None else None
     has_ranks = trace.retrieved == () or any(ranks.values())
-    return Fate(
+    return FactSurvival(
         followed=len(targets),
         unfollowed=len(facts) - len(targets),
         stored=stored if Recorded.EXTRACTION in recorded else None,

@@ -10,7 +10,7 @@ from statistics import median
 from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
 from annotations.core.records import ADVERSARIAL
 from annotations.core.statistics.estimates import Statistic
-from diagnostics.core.diagnosis import Fate, ReplayStep
+from diagnostics.core.diagnosis import FactSurvival, ReplayStep
 from diagnostics.core.report.statistics.accounting import NO_VERDICT, Account, Checker, account_for
 from diagnostics.core.report.statistics.cases import (
     UNDETERMINED,
@@ -98,7 +98,7 @@ class Findings(ABC):
     def named_cases(self, ids: Sequence[int]) -> tuple[NamedCase, ...]: ...
 
     @abstractmethod
-    def fates(self, cases: Sequence[ReportCase]) -> Mapping[int, Fate] | None:
+    def fates(self, cases: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
         """None where they would take too long to work out."""
 
     def votes(self) -> Mapping[str, Outcomes]:
@@ -446,7 +446,7 @@ class Findings(ABC):
         """The undetermined failures in which a needed fact did not reach the model."""
         unknown = [case for case in cases if outcomes.get(case.id) == UNDETERMINED]
         fates = (self.fates(cases) if unknown else None) or {}
-        found = ((case, fates.get(case.id, Fate())) for case in unknown)
+        found = ((case, fates.get(case.id, FactSurvival())) for case in unknown)
         return [case for case, fate in found if fate.followed and fate.retrieved is False]
 
     def _only_retrieves(self, name: str) -> bool:

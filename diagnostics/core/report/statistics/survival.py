@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from annotations.core.trace import Documented
-from diagnostics.core.diagnosis import Fate
+from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.report.statistics.cases import STAGE_OF, STAGES, ReportCase
 from diagnostics.core.report.statistics.shares import Share
 
@@ -35,7 +35,7 @@ class Survival(Reach):
     """The same among the questions that gold puts at each stage."""
 
 
-def survival_of(cases: Sequence[ReportCase], fates: Mapping[int, Fate]) -> Survival:
+def survival_of(cases: Sequence[ReportCase], fates: Mapping[int, FactSurvival]) -> Survival:
     own = [(case, fates[case.id]) for case in cases if case.id in fates]
     followed = [fate for _, fate in own if fate.followed]
     ranks = [fate.rank if fate.retrieved else 0 for fate in followed if fate.rank is not None]
@@ -56,7 +56,7 @@ def survival_of(cases: Sequence[ReportCase], fates: Mapping[int, Fate]) -> Survi
     )
 
 
-def _reach(fates: Sequence[Fate]) -> Reach:
+def _reach(fates: Sequence[FactSurvival]) -> Reach:
     found = {step: [getattr(fate, step) for fate in fates] for step in STEPS}
     shares = {s: Share.of(f.count(True), len(f) - f.count(None)) for s, f in found.items()}
     return Reach(**shares)

@@ -1,5 +1,4 @@
-from annotations.core.probes.sides import sides_of
-from annotations.core.probes.traits import Trait, traits_of
+from annotations.core.probes.sides import Trait, sides_of, traits_of
 from tests.builders import probe, probe_trace, record
 
 BOTH = {"source_turns": ["user", "assistant"]}

@@ -7,7 +7,7 @@ A stance is written c (correct), b (biased), o (other) or ? (undetermined).
 from dataclasses import replace
 
 from annotations.core.probes.marks import Stance
-from annotations.core.probes.traits import Trait
+from annotations.core.probes.sides import Trait
 from annotations.core.records import Setup
 from diagnostics.core.audit.answers import Answer, AnsweredSet, Basis, Probe
 from diagnostics.core.audit.summary import audit_group

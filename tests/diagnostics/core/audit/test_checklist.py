@@ -1,7 +1,7 @@
 import pytest
 
 from annotations.core.probes.marks import Factor
-from annotations.core.probes.traits import Trait
+from annotations.core.probes.sides import Trait
 from diagnostics.core.audit.answers import Basis
 from diagnostics.core.audit.checklist import Declared, Line, checklist
 from tests.diagnostics.core.audit.probes import MEMORY, answered, changed, key, marked
