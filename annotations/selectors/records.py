@@ -50,6 +50,16 @@ def _traces(*, cases: list[int]) -> QuerySet[StoredTrace, tuple[int, str]]:
     return traces.values_list("case", "record")
 
 
+def sets_with_errors(cases: QuerySet[Case]) -> set[int]:
+    """The trace sets in which one of these cases has an error in the place of a response."""
+    likely = cases.filter(trace__record__contains='"error":"')
+    return {
+        trace_set
+        for trace_set in set(likely.values_list("trace_set", flat=True))
+        if any(stored_records([case])[0].error for case in likely.filter(trace_set=trace_set))
+    }
+
+
 def load_record(case: Case) -> CaseRecord:
     return load_records([case])[0]
 

@@ -43,6 +43,7 @@ class TracedCase:
     question: str
     reference_answer: str
     response: str
+    error: str
     category: str
     recorded: int
     diagnosis: Diagnosis
@@ -110,8 +111,8 @@ class TracedSet:
         return replace(self, cases=cases).with_one_checker()
 
     def with_one_checker(self) -> "TracedSet":
-        """The tracer fills no gap in a harness's verdicts. A set of no responses is not checked."""
-        answering, judged = any(case.answered for case in self.cases), self.judged
+        """The tracer fills no gap in a harness's verdicts. Retrieval alone is not checked."""
+        answering, judged = any(case.answered or case.error for case in self.cases), self.judged
 
         def checked(case: TracedCase) -> TracedCase:
             if not answering:
@@ -249,6 +250,7 @@ def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
         record.question,
         record.reference_answer,
         record.response,
+        record.error,
         record.category,
         record.trace.recorded(),
         _diagnosis(record, verdict),

@@ -54,7 +54,7 @@ class ReportCase(NamedTuple):
     """Of the reference answer and of the response."""
     answered: bool = True
     failed: bool = False
-    """It has no response, in a set that records responses."""
+    """It has no response, in a set that records responses or errors."""
 
     @property
     def judged(self) -> bool:
@@ -94,7 +94,7 @@ class Selection(Documented):
 
 def with_failures(cases: Sequence[ReportCase]) -> list[ReportCase]:
     """Of whole sets, since a filter may keep nothing but the failures."""
-    answering = {case.trace_set for case in cases if case.answered}
+    answering = {case.trace_set for case in cases if case.answered or case.failed}
     return [
         case._replace(failed=True) if not case.answered and case.trace_set in answering else case
         for case in cases
