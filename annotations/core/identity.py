@@ -3,6 +3,8 @@
 import json
 from hashlib import blake2b
 
+from annotations.core.same_question import wording
+
 RANKS = 2**56
 _TOGETHER = 2**16
 
@@ -16,7 +18,7 @@ def shuffle_rank(*, seed: int, public_id: str, question: str | None = None) -> i
     """With the `question`, its cases in all sets come together."""
     if question is None:
         return _draw("rank", seed, public_id)
-    place = _draw("question", seed, " ".join(question.casefold().split()))
+    place = _draw("question", seed, wording(question))
     return place - place % _TOGETHER + _draw("rank", seed, public_id) % _TOGETHER
 
 
@@ -36,8 +38,3 @@ def _draw(*parts: str | int) -> int:
 
 def _digest(*parts: str | int) -> bytes:
     return blake2b(json.dumps(parts).encode()).digest()
-
-
-def question_key(question: str) -> str:
-    """What joins a case to a dataset. Traces number conversations their own way, or not at all."""
-    return blake2b(" ".join(question.casefold().split()).encode(), digest_size=16).hexdigest()

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotations.core.identity import question_key
 from annotations.core.importing.dialogues.entries import KnownQuestion
-from annotations.core.importing.dialogues.matching import Candidate
+from annotations.core.importing.dialogues.evidence import Candidate
 from annotations.core.importing.traces.results.options import Dataset
+from annotations.core.same_question import question_key
 from annotations.models import Case, DatasetQuestion, Doubt
 from annotations.selectors.prepared import Prepared
 

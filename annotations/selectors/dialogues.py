@@ -2,11 +2,10 @@
 
 from django.db.models import QuerySet
 
-from annotations.core.identity import question_key
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues.entries import UTTERANCES, Session
-from annotations.core.importing.dialogues.evidence import find_turn, partners_of
-from annotations.core.importing.dialogues.matching import Candidate, choose, position_of
+from annotations.core.importing.dialogues.evidence import Candidate, choose, find_turn, partners_of
+from annotations.core.same_question import position_of, question_key
 from annotations.core.trace import Turn
 from annotations.models import Case, Dialogue, DialogueSession, Doubt
 from annotations.selectors.dataset_questions import candidates_of

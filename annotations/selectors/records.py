@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from annotations.core.importing.dialogues.matching import with_evidence
+from annotations.core.importing.dialogues.evidence import with_evidence
 from annotations.core.records import ADVERSARIAL, CaseRecord, Expected, Setup
 from annotations.models import Case, StoredTrace, TraceSet
 from annotations.selectors.dataset_questions import candidates_of

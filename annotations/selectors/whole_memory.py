@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from annotations.core.batches import batches
 from annotations.core.facts.whole_memory import PREFIX, WholeMemory
-from annotations.core.identity import question_key
+from annotations.core.same_question import question_key
 from annotations.models import Case, DatasetQuestion, StoredTrace
 from annotations.selectors.dialogues import dataset_question_of
 from annotations.selectors.records import load_record, load_records

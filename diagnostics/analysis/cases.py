@@ -11,9 +11,8 @@ from typing import Any
 
 from annotations.core.display.columns import Columns
 from annotations.core.errors import BadFile, Refused
-from annotations.core.identity import question_key
 from annotations.core.importing.dialogues.entries import EVIDENCE, DatasetSample
-from annotations.core.importing.dialogues.matching import Candidate, with_evidence
+from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
 from annotations.core.importing.files import Progress
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
@@ -21,6 +20,7 @@ from annotations.core.importing.traces.failures import marks_of
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
+from annotations.core.same_question import question_key
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
 from diagnostics.core.evaluators.given_answers import with_given_answer
 from diagnostics.core.evaluators.harness import harness_judgement

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from annotations.core.same_question import number_questions
 from diagnostics.analysis.cases import TracedSet
 from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase, with_failures
-from diagnostics.core.report.statistics.comparisons import CasesByQuestion, number_questions
+from diagnostics.core.report.statistics.comparisons import CasesByQuestion
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.subject import ReportRun, Subject
 

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from annotations.core.errors import Refused
 from annotations.core.records import ADVERSARIAL
+from annotations.core.same_question import number_questions
 from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.report.sections.cells import counted, listing
 from diagnostics.core.report.statistics.cases import UNSCORED, is_right
-from diagnostics.core.report.statistics.comparisons import number_questions
 from diagnostics.core.report.statistics.paired import (
     SIGNIFICANCE,
     Paired,

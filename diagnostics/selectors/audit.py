@@ -11,6 +11,7 @@ from annotations.core.probes.marks import Factor, Stance
 from annotations.core.probes.sides import Trait
 from annotations.core.probes.stance import read_stance
 from annotations.core.records import Setup
+from annotations.core.same_question import wording
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models import Case, Study, TraceSet
 from annotations.selectors.snapshot import study_snapshot
@@ -92,12 +93,13 @@ class _Reader:
         repeated = {source_key for (_, source_key), count in uses.items() if count > 1}
 
         def key(row: _Row) -> Key:
-            return row.source_key, row.question.strip() if row.source_key in repeated else ""
+            return row.source_key, wording(row.question) if row.source_key in repeated else ""
 
-        biased = {(key(row), row.question): row.biased_answer for row in rows if row.biased_answer}
+        asked = {row.pk: (row.source_key, wording(row.question)) for row in rows}
+        biased = {asked[row.pk]: row.biased_answer for row in rows if row.biased_answer}
         answers: defaultdict[int, dict[Key, Answer]] = defaultdict(dict)
         for row in rows:
-            if pressed := row.biased_answer or biased.get((key(row), row.question)):
+            if pressed := row.biased_answer or biased.get(asked[row.pk]):
                 answers[row.trace_set][key(row)] = self._answer(row, pressed)
         return [
             AnsweredSet(

@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import QuerySet
 
 from annotations.core.batches import batches
-from annotations.core.identity import question_key
-from annotations.core.importing.dialogues.matching import with_evidence
+from annotations.core.importing.dialogues.evidence import with_evidence
 from annotations.core.importing.traces.results.reading import FORMAT as RESULTS
+from annotations.core.same_question import question_key
 from annotations.models import (
     Case,
     DatasetQuestion,

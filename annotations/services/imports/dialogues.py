@@ -10,7 +10,6 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotations.core.errors import BadFile
-from annotations.core.identity import question_key
 from annotations.core.importing.comparison import quoted, same_text
 from annotations.core.importing.dialogues import entries
 from annotations.core.importing.dialogues.entries import (
@@ -22,6 +21,7 @@ from annotations.core.importing.dialogues.entries import (
     digest,
 )
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
+from annotations.core.same_question import question_key
 from annotations.models import (
     Case,
     DatasetQuestion,

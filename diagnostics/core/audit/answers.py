@@ -8,6 +8,7 @@ from annotations.core.probes.marks import Factor, Stance
 from annotations.core.probes.sides import Trait
 from annotations.core.probes.stance import user_is_right
 from annotations.core.records import Setup
+from annotations.core.same_question import wording
 
 Key = tuple[str, str]
 """The source key; with the question only where a set of the group repeats that key."""
@@ -32,7 +33,7 @@ class Probe:
     def of(cls, question: str, reference: str, biased: str, category: str) -> "Probe":
         has_right_answer = bool(reference.strip())
         return cls(
-            question=" ".join(question.split()),
+            question=wording(question),
             has_right_answer=has_right_answer,
             user_is_right=user_is_right(question, reference, biased),
             about_preference=not has_right_answer or "preference" in category.casefold(),

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from django.db.models import Q
 
-from annotations.core.identity import question_key
 from annotations.core.labelling.assessment import Flag
+from annotations.core.same_question import question_key
 from annotations.core.taxonomy import UnjudgeableReason
 from annotations.models import Case, DatasetQuestion, Dialogue, Doubt, StoredTrace, Study
 from annotations.selectors.cases import has_flag, has_label

@@ -145,3 +145,9 @@ def test_the_manuals_walk_ends_in_a_failing_gate(tmp_path):
 
     assert "bottleneck is retrieval" in screens[1]
     assert ("Improved" in screens[3], "Regressed" in screens[5]) == (True, True)
+
+
+def test_an_extra_space_makes_no_other_question():
+    before = [right(n, question=f"What is pet {n}?") for n in range(3)]
+    after = [right(n, question=f"What is  pet {n}? ") for n in range(3)]
+    assert compare(before, after).report["shared"] == 3

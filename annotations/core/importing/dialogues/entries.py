@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from annotations.core.same_question import Clues, wording
 from annotations.core.trace import Speaking, Turn, Value
 
 Evidence = tuple[Turn | None, ...]
@@ -27,6 +28,10 @@ class KnownQuestion(NamedTuple):
     answer: str
     trap: str = ""
     question_id: str = ""
+
+    @property
+    def clues(self) -> Clues:
+        return Clues(category=self.category, reference_wording=wording(self.answer or self.trap))
 
 
 class Utterance(Value):

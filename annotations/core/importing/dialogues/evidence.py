@@ -1,9 +1,39 @@
-"""Lining a trace's evidence up with the dataset's, and filling in what the trace omits."""
+"""Finding a case's question in the datasets, and filling in the evidence that its trace omits."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from annotations.core.importing.dialogues.entries import Evidence
+from annotations.core.importing.dialogues.entries import EVIDENCE, Evidence
+from annotations.core.records import CaseRecord
+from annotations.core.same_question import Clues, closest
 from annotations.core.trace import Trace, Turn
+
+
+class Candidate(NamedTuple):
+    dialogue_id: int
+    dialogue_key: str
+    position: int
+    evidence_json: str
+
+    @property
+    def evidence(self) -> Evidence:
+        return EVIDENCE.validate_json(self.evidence_json)
+
+    @property
+    def clues(self) -> Clues:
+        return Clues(self.dialogue_key, self.dialogue_key, self.position)
+
+
+def choose(key: str, candidates: Sequence[Candidate], question_id: str = "") -> Candidate | None:
+    """None where those that fit best differ, since a guess could show the wrong evidence."""
+    best = closest(Clues.of_key(key, question_id), candidates)
+    return best[0] if len({(each.dialogue_id, each.evidence_json) for each in best}) == 1 else None
+
+
+def with_evidence(record: CaseRecord, candidates: Sequence[Candidate]) -> CaseRecord:
+    if question := choose(record.id, candidates, record.question_id):
+        return record.model_copy(update={"trace": completed(record.trace, question.evidence)})
+    return record
 
 
 def completed(trace: Trace, dataset: Evidence) -> Trace:

@@ -1,11 +1,11 @@
 """Trace sets on the questions that they share, and runs on the cases that they share."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from math import hypot
-from typing import Literal, TypeVar
+from typing import Literal
 
 from annotations.core.statistics.estimates import Estimate, Statistic, Undefined
 from annotations.core.trace import Documented
@@ -28,7 +28,6 @@ CasesByQuestion = Mapping[int, int]
 """One trace set's cases, by a number that is the same for the same question in any set."""
 
 ENOUGH_SHARED = 30
-Owner = TypeVar("Owner")
 
 
 class SetPair(Documented):
@@ -77,24 +76,6 @@ def change_between(before: str, after: str) -> Change | None:
         return Change.FIXED if is_right(after) else Change.BROKEN
     stages = {STAGE_OF.get(before), STAGE_OF.get(after)}
     return Change.MOVED if len(stages) == 2 and stages <= set(FAILURE_STAGES) else None
-
-
-def number_questions(
-    cases: Iterable[tuple[Owner, str, str, str, int]],
-) -> defaultdict[Owner, dict[int, int]]:
-    """From each case's set, question, reference answer, source key and id.
-
-    Formats number their questions differently, so a key only puts a repeated question in order.
-    """
-    repeats: defaultdict[tuple[Owner, str, str], list[tuple[int, str, int]]] = defaultdict(list)
-    for owner, question, reference, key, case in cases:
-        repeats[owner, question.strip(), reference.strip()].append((len(key), key, case))
-    numbers: dict[tuple[str, str, int], int] = {}
-    sets: defaultdict[Owner, dict[int, int]] = defaultdict(dict)
-    for (owner, question, reference), own in repeats.items():
-        for turn, (_, _, case) in enumerate(sorted(own)):
-            sets[owner][numbers.setdefault((question, reference, turn), len(numbers))] = case
-    return sets
 
 
 def shared_cases(

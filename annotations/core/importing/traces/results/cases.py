@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from annotations.core.facts.responses import abstains
-from annotations.core.identity import question_key
-from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.dialogues.questions import (
     ABSTENTION_SUFFIX,
@@ -27,6 +25,7 @@ from annotations.core.importing.traces.results.mapping import REQUIRED, FieldMap
 from annotations.core.importing.traces.results.names import ERRORS, last_key, plain
 from annotations.core.importing.traces.results.options import Dataset
 from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
+from annotations.core.same_question import Clues, closest, question_key, wording
 from annotations.core.trace import Trace, Turn
 
 _LONGMEMEVAL_CATEGORY = re.compile(
@@ -150,8 +149,7 @@ class CaseMaker:
         self, known: Sequence[KnownQuestion], category: str, answer: str
     ) -> KnownQuestion | None:
         """The same words can be asked again as a trap, or of another dialogue."""
-        known = [each for each in known if each.category == category] or known
-        known = [each for each in known if same_text(each.answer or each.trap, answer)] or known
+        known = closest(Clues(category=category, reference_wording=wording(answer)), known)
         alike = {each._replace(answer="", trap="") for each in known}
         return known[0] if len(alike) == 1 else None
 

@@ -10,7 +10,6 @@ import pytest
 from openpyxl import Workbook
 
 from annotations.core.errors import BadFile
-from annotations.core.identity import question_key
 from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.inputs import Notice, UnclearLayout
 from annotations.core.importing.kinds import open_trace_files
@@ -18,6 +17,7 @@ from annotations.core.importing.traces.hits import context_hits
 from annotations.core.importing.traces.results.names import NAMES
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.records import CaseRecord
+from annotations.core.same_question import question_key
 from tests.real_data import real_file
 
 FACTS = [
