@@ -10,7 +10,7 @@ probability squared.
 import random
 from collections import Counter
 
-from annotations.core.statistics import cohen_kappa, cross_table, measure_agreement
+from annotations.core.statistics.agreement import cohen_kappa, cross_table, measure_agreement
 
 STAGES, PUBLISHED_COUNTS = "01234", (781, 379, 43, 94, 243)
 STUDIES = 500

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import fmean
 
-from annotations.core.statistics import Estimate, wilson
+from annotations.core.statistics.estimates import Estimate, wilson
 from diagnostics.core.report.sections.cells import name_of
 from diagnostics.core.report.statistics.cases import STAGES, ReportCase
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION, correct_shares

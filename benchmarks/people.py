@@ -6,8 +6,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from annotations.models import Study
-from annotations.services.accounts import create_account
-from annotations.services.tokens import create_token
+from annotations.services.accounts import create_account, create_token
 from tests.builders import member
 
 

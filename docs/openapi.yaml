@@ -150,7 +150,7 @@ paths:
           type: string
         required: true
       tags:
-      - sets
+      - studies
       security:
       - tokenAuth: []
       responses:
@@ -182,7 +182,7 @@ paths:
           type: string
         required: true
       tags:
-      - sets
+      - studies
       security:
       - tokenAuth: []
       responses:
@@ -213,7 +213,7 @@ paths:
           type: string
         required: true
       tags:
-      - sets
+      - studies
       requestBody:
         content:
           application/json:
@@ -246,7 +246,7 @@ paths:
           type: string
         required: true
       tags:
-      - uploads
+      - imports
       requestBody:
         content:
           multipart/form-data:
@@ -286,7 +286,7 @@ paths:
           format: uuid
         required: true
       tags:
-      - uploads
+      - imports
       security:
       - tokenAuth: []
       responses:
@@ -826,7 +826,7 @@ paths:
           type: string
         required: true
       tags:
-      - releases
+      - gold
       security:
       - tokenAuth: []
       responses:
@@ -853,7 +853,7 @@ paths:
           type: string
         required: true
       tags:
-      - releases
+      - gold
       requestBody:
         content:
           application/json:
@@ -893,7 +893,7 @@ paths:
           type: string
         required: true
       tags:
-      - releases
+      - gold
       security:
       - tokenAuth: []
       responses:

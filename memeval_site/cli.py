@@ -1,14 +1,15 @@
 """The entry point of `memeval` and `manage.py`. It loads only what the command needs."""
 
+import ast
 import gc
 import os
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from io import TextIOWrapper
-
-from memeval_site.overview import overview
+from pathlib import Path
 
 WITHOUT_SETTINGS = {"compare", "diagnose"}
 WITHOUT_DATABASE = {
@@ -20,6 +21,8 @@ WITHOUT_DATABASE = {
     "restore",
     "showmigrations",
 }
+APPS = ("annotations", "diagnostics", "memeval_site")
+FIRST_STEPS = ["demo", "diagnose", "compare", "serve", "add_user", "import_traces"]
 
 
 def main() -> None:
@@ -112,10 +115,40 @@ def _version() -> str:
 
 def _isolate_demo() -> None:
     """Give the demo its own folder and database, whatever the environment points at."""
-    from memeval_site.home import home_folder
+    from memeval_site.environment import home_folder
 
     home = home_folder() / "demo"
     for name in list(os.environ):
         if name in {"DATABASE_URL", "REDIS_URL"} or name.startswith("MEMEVAL_"):
             del os.environ[name]
     os.environ.update(MEMEVAL_HOME=str(home), MEMEVAL_SESSION_COOKIE="memeval_demo_session")
+
+
+def overview() -> str:
+    """The list of commands. It reads their source, since loading them all takes a second."""
+    root = Path(__file__).resolve().parent.parent
+    files = (path for app in APPS for path in (root / app).glob("management/commands/[a-z]*.py"))
+    own = {path.stem: _help(path) for path in files}
+    lines = ["usage: memeval COMMAND [options]", ""]
+    for name in [*FIRST_STEPS, *sorted(own.keys() - FIRST_STEPS)]:
+        lines += textwrap.wrap(
+            own[name], 100, initial_indent=f"  {name:<18}", subsequent_indent=" " * 20
+        )
+    lines += [
+        "",
+        "`memeval COMMAND --help` shows a command's options.",
+        "Django's own commands work too; `memeval help --commands` lists them all.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _help(path: Path) -> str:
+    classes = (node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.ClassDef))
+    assigned = (line for node in classes for line in node.body if isinstance(line, ast.Assign))
+    return str(
+        next(
+            ast.literal_eval(line.value)
+            for line in assigned
+            if ast.unparse(line.targets[0]) == "help"
+        )
+    )

@@ -2,7 +2,7 @@ import django_stubs_ext
 
 from annotations.assets import ASSETS
 from memeval_site import environment
-from memeval_site.home import home_folder, stored_secret
+from memeval_site.environment import home_folder, stored_secret
 from memeval_site.operations.outages import shorten_outage
 
 django_stubs_ext.monkeypatch()
@@ -81,7 +81,7 @@ TEMPLATES = [
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["annotations.templatetags.form_tokens"],
+            "builtins": ["annotations.templatetags.workbench"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -160,10 +160,10 @@ STEP_KINDS = {
     "undo-labels": "annotations.services.deletion.imports.UndoLabels",
     "withdraw-verdicts": "diagnostics.services.verdict_claims.WithdrawVerdicts",
     "recount-runs": "diagnostics.services.deletion.RecountRuns",
-    "rerank": "annotations.services.queue_order.RankCases",
+    "rerank": "annotations.services.settings.RankCases",
     "gold": "annotations.services.imports.label_writers.WriteGold",
     "labels": "annotations.services.imports.label_writers.WriteLabels",
-    "seats": "annotations.services.labels_per_case.FitSeats",
+    "seats": "annotations.services.settings.FitSeats",
     "harness-verdicts": "diagnostics.services.harness.WriteHarnessVerdicts",
     "verdicts": "diagnostics.services.verdict_import.WriteVerdicts",
 }
@@ -193,9 +193,9 @@ AXES_VERBOSE = False
 SESSION_COOKIE_NAME = environment.word("MEMEVAL_SESSION_COOKIE", default="memeval_session")
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["annotations.api.authentication.TokenAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["annotations.api.access.TokenAuthentication"],
     "DEFAULT_PARSER_CLASSES": [
-        "annotations.api.parsers.JSONParser",
+        "annotations.api.inputs.JSONParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
@@ -211,13 +211,13 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
     "SORT_OPERATIONS": False,
-    "PARSER_WHITELIST": ["annotations.api.parsers.JSONParser"],
+    "PARSER_WHITELIST": ["annotations.api.inputs.JSONParser"],
     "SERVE_AUTHENTICATION": [],
     "ENUM_NAME_OVERRIDES": {
         "OutcomeEnum": "annotations.api.serializers.OUTCOMES",
         "DiagnosedOutcomeEnum": "diagnostics.api.verdicts.DIAGNOSED",
         "RunStateEnum": "diagnostics.models.runs.RunState",
-        "UploadStateEnum": "annotations.api.uploads.UPLOAD_STATES",
+        "UploadStateEnum": "annotations.api.imports.UPLOAD_STATES",
         "StanceEnum": "annotations.api.serializers.STANCES",
         "FactorEnum": "annotations.api.serializers.FACTORS",
     },

@@ -9,9 +9,9 @@ from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from annotations.services.accounts import create_token
 from annotations.services.jobs import run_job
 from annotations.services.studies import create_study
-from annotations.services.tokens import create_token
 from memeval_site.celery import app as celery_app
 from tests.builders import member
 from tests.installation import Installation

@@ -10,7 +10,7 @@ from annotations.api.access import study_access
 from annotations.api.listing import Listing
 from annotations.api.serializers import GoldSerializer, LabelSerializer
 from annotations.core.labelling.settlement import Status
-from annotations.forms.case_filter import CaseFilter
+from annotations.forms.filters import CaseFilter
 from annotations.models import Case, Role, Study
 from annotations.models.columns import choices_of
 from annotations.selectors.cases import gold_cases, has_label, listed_cases

@@ -1,16 +1,25 @@
+"""Gold as a file, and its releases."""
+
 from typing import Any
 
 from django.http import StreamingHttpResponse
+from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from rest_framework import serializers
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotations.api.access import study_access
+from annotations.api.inputs import body
+from annotations.api.listing import Listing, Resource
+from annotations.core.exporting.data_card import DataCard
 from annotations.forms.gold import GoldCsvForm
-from annotations.models import Role
+from annotations.models import Release, Role
 from annotations.selectors.exports import export_gold
-from annotations.views.downloads import WITHOUT_GOLD_HEADER, download
+from annotations.services.releases import create_release
+from annotations.views.gold import WITHOUT_GOLD_HEADER, download
 
 
 class GoldCsv(APIView):
@@ -32,3 +41,54 @@ class GoldCsv(APIView):
         access = study_access(request, study, Role.RESEARCHER)
         asked = GoldCsvForm(access.study, request.query_params).export_request()
         return download(asked, export_gold(asked))
+
+
+class NewReleaseSerializer(serializers.ModelSerializer[Release]):
+    pseudonymise = serializers.BooleanField(
+        default=False, help_text="Freeze pseudonyms in place of names."
+    )
+
+    class Meta:
+        model = Release
+        fields = ["name", "pseudonymise"]
+
+
+class ReleaseRowSerializer(serializers.Serializer[Release]):
+    name = serializers.CharField()
+    cases = serializers.IntegerField()
+    guideline_version = serializers.IntegerField()
+    sha256 = serializers.CharField(help_text="Of the bytes of `gold.csv?release=NAME`.")
+    created_at = serializers.DateTimeField()
+
+
+@extend_schema_field(DataCard)  # type: ignore[arg-type]
+class CardField(serializers.JSONField):
+    pass
+
+
+class ReleaseSerializer(ReleaseRowSerializer):
+    card = CardField()
+
+
+class Releases(Listing):
+    @extend_schema(responses=ReleaseRowSerializer(many=True))
+    def get(self, request: Request, study: str) -> Response:
+        """List the releases."""
+        releases = study_access(request, study, Role.RESEARCHER).study.releases
+        return self.respond(ReleaseRowSerializer, self.page(releases.all()))
+
+    @extend_schema(request=NewReleaseSerializer, responses={201: ReleaseSerializer})
+    def post(self, request: Request, study: str) -> Response:
+        """Freeze the current gold under a name. A release never changes."""
+        access = study_access(request, study, Role.RESEARCHER)
+        given = body(request, NewReleaseSerializer)
+        release = create_release(study=access.study, created_by=access.user, **given)
+        return Response(ReleaseSerializer(release).data, 201)
+
+
+class ReleaseDetail(Resource):
+    @extend_schema(responses=ReleaseSerializer)
+    def get(self, request: Request, study: str, name: str) -> Response:
+        """Read a release and its data card. Its exact bytes are at `gold.csv?release=NAME`."""
+        releases = study_access(request, study, Role.RESEARCHER).study.releases
+        return Response(ReleaseSerializer(get_object_or_404(releases, name=name)).data)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from django.forms import BaseForm
-from rest_framework import serializers
-from rest_framework.exceptions import ValidationError
+from rest_framework import parsers, serializers
+from rest_framework.exceptions import ParseError, ValidationError
 from rest_framework.request import Request
 
 from annotations.models import Study, TraceSet
@@ -47,3 +47,11 @@ class TraceSetField(serializers.CharField):
         if found := study.trace_sets.filter(name=name).first():
             return found
         raise ValidationError(f"The study has no trace set {name!r}.")
+
+
+class JSONParser(parsers.JSONParser):
+    def parse(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().parse(*arguments, **options)
+        except RecursionError:
+            raise ParseError("The JSON is nested too deeply.") from None

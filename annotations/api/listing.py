@@ -12,8 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotations.api.inputs import refuse_unknown, valid
-from annotations.api.parsers import JSONParser
+from annotations.api.inputs import JSONParser, refuse_unknown, valid
 
 PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000

@@ -1,6 +1,9 @@
+"""Studies, their settings and their trace sets."""
+
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -10,10 +13,11 @@ from annotations.api.access import study_access
 from annotations.api.inputs import TraceSetField, body, valid
 from annotations.api.listing import Listing, Resource
 from annotations.forms.studies import NewStudyForm, SettingsForm
-from annotations.models import Role, Study
+from annotations.models import Role, Study, TraceSet
+from annotations.selectors.cases import counted_sets
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.visibility import require_study_creator, studies_of
-from annotations.services.settings import Settings, change_settings
+from annotations.services.settings import Description, Settings, change_settings, describe_trace_set
 from annotations.services.studies import create_study
 
 
@@ -104,3 +108,43 @@ class StudyDetail(Resource):
         access = study_access(request, study, Role.RESEARCHER)
         change_settings(access=access, **body(request, SettingsSerializer, access.study))
         return Response(StudySerializer(access.study).data)
+
+
+class DescriptionSerializer(serializers.ModelSerializer[TraceSet]):
+    class Meta:
+        model = TraceSet
+        fields = list(Description.__annotations__)
+        extra_kwargs = {"answer_prompt": {"trim_whitespace": False}}
+
+
+class TraceSetSerializer(serializers.ModelSerializer[TraceSet]):
+    cases = CaseCountsSerializer(source="*")
+
+    class Meta:
+        model = TraceSet
+        fields = read_only_fields = ["id", "name", *Description.__annotations__, "cases"]
+
+
+class TraceSets(Listing):
+    @extend_schema(responses=TraceSetSerializer(many=True))
+    def get(self, request: Request, study: str) -> Response:
+        """List the trace sets. An upload of traces creates one."""
+        access = study_access(request, study, Role.RESEARCHER)
+        return self.respond(TraceSetSerializer, self.page(counted_sets(access.study)))
+
+
+class TraceSetDetail(Resource):
+    @extend_schema(responses=TraceSetSerializer)
+    def get(self, request: Request, study: str, set_id: int) -> Response:
+        """Read a trace set."""
+        access = study_access(request, study, Role.RESEARCHER)
+        found = get_object_or_404(counted_sets(access.study), pk=set_id)
+        return Response(TraceSetSerializer(found).data)
+
+    @extend_schema(request=DescriptionSerializer, responses=TraceSetSerializer)
+    def patch(self, request: Request, study: str, set_id: int) -> Response:
+        """Change the parts of a set's description that are given."""
+        access = study_access(request, study, Role.RESEARCHER)
+        name = get_object_or_404(access.study.trace_sets, pk=set_id).name
+        describe_trace_set(access=access, name=name, **body(request, DescriptionSerializer))
+        return self.get(request, study, set_id)

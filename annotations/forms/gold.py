@@ -4,7 +4,7 @@ from django import forms
 from django.db.models import QuerySet
 
 from annotations.core.errors import Refused
-from annotations.core.exporting.tables.formats import FileFormat
+from annotations.core.exporting.tables import FileFormat
 from annotations.models import Release, Study, TraceSet
 from annotations.models.columns import choices_of
 from annotations.selectors.exports import ExportRequest

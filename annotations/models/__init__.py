@@ -6,20 +6,16 @@ from annotations.models.cases import (
     StoredTrace,
     Tally,
 )
+from annotations.models.credentials import ApiToken, Invitation, PasswordReset, UsedPasswordReset
 from annotations.models.deletions import Deletion, HeldRows
 from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt
 from annotations.models.history import HistoryEntry
-from annotations.models.jobs import Job, Worker
+from annotations.models.jobs import Job, PendingStep, Submission, Worker
 from annotations.models.labels import Decision, Gold, Label
-from annotations.models.links import Invitation, PasswordReset, UsedPasswordReset
-from annotations.models.practice import PracticeLabel
 from annotations.models.releases import Release
-from annotations.models.seats import DisputeNotice, Seat, Skip, Unblinding
+from annotations.models.seats import DisputeNotice, PracticeLabel, Seat, Skip, Unblinding
 from annotations.models.sources import Source, TraceSet
-from annotations.models.steps import PendingStep
 from annotations.models.studies import Guideline, Membership, Role, Study
-from annotations.models.submissions import Submission
-from annotations.models.tokens import ApiToken
 from annotations.models.uploads import Upload
 
 __all__ = [

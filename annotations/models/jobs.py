@@ -1,5 +1,9 @@
+"""Work that is under way: jobs and their workers, steps, and forms that were sent."""
+
 from django.db import models
 from django.utils import timezone
+
+from annotations.models.studies import Study
 
 
 class Job(models.Model):
@@ -39,3 +43,26 @@ class Worker(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class PendingStep(models.Model):
+    """A part of a large change that has yet to be applied. See `services.steps`."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="pending_steps")
+    kind = models.CharField(max_length=50, help_text="A key of the STEP_KINDS setting.")
+    payload = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.kind} step of study {self.study_id}"
+
+
+class Submission(models.Model):
+    """A form that was sent, so that sending it again does nothing more."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    finished = models.BooleanField(default=False)
+    location = models.TextField(blank=True, help_text="Where it led.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.digest

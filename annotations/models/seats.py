@@ -1,9 +1,13 @@
+"""A person's part in a case, other than a label."""
+
 from datetime import datetime
 
 from django.conf import settings
 from django.db import models
 
+from annotations.core.taxonomy import Outcome
 from annotations.models.cases import Case
+from annotations.models.columns import choices_of
 
 
 class Seat(models.Model):
@@ -71,3 +75,12 @@ class DisputeNotice(Encounter):
 
 class Unblinding(Encounter):
     """The person has seen what others said: their blind label is fixed, or they can give none."""
+
+
+class PracticeLabel(Encounter):
+    """An attempt at a calibration case. It is no `Label`, so no statistic can count it."""
+
+    outcome = models.CharField(max_length=12, choices=choices_of(Outcome))
+    gold_outcome = models.CharField(
+        max_length=12, choices=choices_of(Outcome), help_text="As the feedback gave it."
+    )

@@ -1,4 +1,4 @@
-"""What awaits adjudicators, and the annotators of a disputed case."""
+"""Decisions, and the disputes that await adjudicators and annotators."""
 
 from enum import StrEnum
 from typing import Any
@@ -8,7 +8,7 @@ from django.db.models.functions import Left
 
 from annotations.core.labelling.settlement import Ruling, Status
 from annotations.models import Case, Decision, HistoryEntry, Label, Role, Study
-from annotations.selectors.visibility import Access, hidden_from, labelled_by, unblinded
+from annotations.selectors.visibility import Access, hidden_from, holds, labelled_by, unblinded
 
 
 class Gap(StrEnum):
@@ -92,3 +92,19 @@ def undecidable_disputes(study: Study) -> int:
             return 0
         cases = cases.filter(labelled_by(user))
     return cases.count()
+
+
+def standing_decision(case: Case) -> Decision | None:
+    """The decision that settles the case, unless there is none or it was reopened since."""
+    latest = case.decisions.select_related("adjudicator").order_by("pk").last()
+    return latest if latest and latest.ruling != Ruling.REOPENED else None
+
+
+def case_version(case: Case) -> int:
+    """A number that changes whenever anything happens to the case."""
+    return case.history.order_by("pk").values_list("pk", flat=True).last() or 0
+
+
+def is_party(access: Access, case: Case) -> bool:
+    """Whether having labelled the case bars this person from ruling on it."""
+    return not access.study.self_adjudication and holds(labelled_by(access.user.pk), case)

@@ -1,31 +1,39 @@
 """The files that a study can be exported as. The page, the command and the API share them."""
 
+import gzip
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
+from hashlib import blake2b
+from io import BytesIO, TextIOWrapper
 from itertools import chain
 from pathlib import PurePath
 from tempfile import SpooledTemporaryFile
 
+from django.contrib.auth.models import User
+
 from annotations.core.batches import batches
 from annotations.core.errors import Conflict, Refused
-from annotations.core.exporting.tables import line_chunks
-from annotations.core.exporting.tables.formats import FileFormat, table_chunks
-from annotations.core.exporting.tables.memeval_labels import Entry, memeval_labels
-from annotations.core.exporting.tables.rows import (
+from annotations.core.exporting.memeval_labels import Entry, memeval_labels
+from annotations.core.exporting.rows import (
     ExportedCase,
     ExportedEntry,
     ExportedGold,
     ExportedLabel,
+    read_gold_csv,
     table_of,
 )
-from annotations.core.exporting.tables.writers import ROWS_A_CHUNK
+from annotations.core.exporting.tables import (
+    ROWS_A_CHUNK,
+    FileFormat,
+    drain,
+    line_chunks,
+    table_chunks,
+)
 from annotations.core.records import Setup
 from annotations.models import Case, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in, gold_progress, gold_rows, history_rows, label_rows
-from annotations.selectors.pseudonyms import pseudonyms
 from annotations.selectors.records import stored_records
-from annotations.selectors.releases import release_chunks, release_rows
 from annotations.selectors.snapshot import study_snapshot
 
 CHUNK_BYTES = 2**18
@@ -207,3 +215,34 @@ def _native_lines(cases: Iterable[Case], sets: Iterable[TraceSet]) -> Iterator[s
 def refuse_release(request: ExportRequest, kind: str) -> None:
     if request.release:
         raise Refused(f"A release freezes gold only, so it has no {kind} to export.")
+
+
+def find_release(study: Study, name: str) -> Release:
+    if release := study.releases.filter(name=name).first():
+        return release
+    known = ", ".join(study.releases.values_list("name", flat=True)) or "none"
+    raise Refused(f"The study {study.slug!r} has no release {name!r}. Its releases: {known}.")
+
+
+def release_chunks(release: Release) -> Iterator[bytes]:
+    return drain(_unpacked(release))
+
+
+def release_rows(release: Release) -> Iterator[ExportedGold]:
+    with TextIOWrapper(_unpacked(release), encoding="utf-8", newline="") as lines:
+        yield from read_gold_csv(lines)
+
+
+def _unpacked(release: Release) -> gzip.GzipFile:
+    return gzip.GzipFile(fileobj=BytesIO(release.gzipped_csv))
+
+
+def pseudonyms(study: Study) -> dict[str, str]:
+    """Everybody's pseudonym in this study, by username.
+
+    It derives from the account's number, so guessing names reveals nothing and renaming keeps it.
+    """
+    return {
+        name: "person-" + blake2b(f"{study.shuffle_seed}:{pk}".encode(), digest_size=4).hexdigest()
+        for pk, name in User.objects.values_list("pk", "username")
+    }

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Func, OuterRef, QuerySet, Subquery, Sum, TextField, Value
 from django.db.models.functions import Coalesce, Concat
 
-from annotations.core.exporting.tables.rows import (
+from annotations.core.exporting.rows import (
     PROBE_COLUMNS,
     ExportedCase,
     ExportedEntry,

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from annotations.core.errors import Refused
 from annotations.models import HistoryEntry, Invitation, Label, Membership, PasswordReset, Role
-from annotations.models.tokens import secret_digest
+from annotations.models.credentials import secret_digest
 from annotations.selectors.team import annotators
 from annotations.selectors.visibility import Access, studies_of
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations.models import Case, HistoryEntry, Label, Skip
+from annotations.models import Case, HistoryEntry, Label, PracticeLabel, Seat, Skip
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.queue import queued_cases
 from annotations.selectors.visibility import Access, with_state
@@ -75,3 +75,16 @@ def previous_case(access: Access, before: datetime | None) -> Case | None:
     visits = [(each.revision.created_at, each.case) for each in labels[:1]]
     visits += [(each.created_at, each.case) for each in skips[:1]]
     return max(visits, key=lambda visit: visit[0])[1] if visits else None
+
+
+def practice_labels(access: Access) -> QuerySet[PracticeLabel]:
+    return PracticeLabel.objects.filter(user=access.user, case__study=access.study)
+
+
+def practice_left(access: Access) -> QuerySet[Case]:
+    """Practice cases that the person has not tried, and has no part in as an annotator."""
+    cases = Case.objects.filter(study=access.study, practice=True, gold__isnull=False)
+    return cases.filter(
+        ~Exists(PracticeLabel.objects.filter(case=OuterRef("pk"), user=access.user)),
+        ~Exists(Seat.objects.filter(case=OuterRef("pk"), annotator=access.user)),
+    ).order_by("pk")

@@ -1,3 +1,5 @@
+"""Accounts, their passwords and their API tokens."""
+
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,8 +9,9 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from annotations.core.errors import Conflict, Refused
-from annotations.models import Role, Study
-from annotations.services.team import grant_roles
+from annotations.models import ApiToken, Role, Study
+from annotations.models.credentials import secret_digest
+from annotations.services.studies import grant_roles
 
 
 @dataclass(frozen=True)
@@ -86,3 +89,14 @@ def save_account(user: User) -> User:
     except IntegrityError:
         raise Conflict(f"There is already an account called {user.username!r}.") from None
     return user
+
+
+def create_token(*, user: User, name: str) -> str:
+    """Returns the token itself, which is not stored and cannot be shown again."""
+    token = secrets.token_hex(20)
+    ApiToken.objects.create(user=user, name=name, digest=secret_digest(token))
+    return token
+
+
+def revoke_token(*, user: User, token_id: int) -> None:
+    user.api_tokens.filter(pk=token_id).delete()

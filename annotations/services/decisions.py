@@ -7,13 +7,12 @@ from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.core.labelling.settlement import Ruling, Status
 from annotations.models import Case, Decision, HistoryEntry, Role, Source, Unblinding
-from annotations.selectors.decisions import case_version, is_party, standing_decision
-from annotations.selectors.guidelines import guideline_version
+from annotations.selectors.disputes import case_version, is_party, standing_decision
+from annotations.selectors.studies import guideline_version
 from annotations.selectors.visibility import Access
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
-from annotations.services.history import new_entry
-from annotations.services.labels import check_citations
+from annotations.services.labels import check_citations, new_entry
 from annotations.services.seats import release_seat
 
 

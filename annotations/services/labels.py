@@ -1,21 +1,38 @@
+"""Saving, revising and undoing a label, and an attempt at a practice case."""
+
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Ruling
 from annotations.core.taxonomy import Outcome
-from annotations.models import Case, HistoryEntry, Label, Role
-from annotations.selectors.decisions import standing_decision
-from annotations.selectors.guidelines import guideline_version
-from annotations.selectors.own_labels import own_label, own_revisions, saves_in_force
+from annotations.models import (
+    Case,
+    Gold,
+    HistoryEntry,
+    Label,
+    PracticeLabel,
+    Role,
+    Source,
+    Unblinding,
+)
+from annotations.selectors.disputes import standing_decision
+from annotations.selectors.own_labels import (
+    own_label,
+    own_revisions,
+    practice_labels,
+    practice_left,
+    saves_in_force,
+)
+from annotations.selectors.studies import guideline_version
 from annotations.selectors.visibility import Access, holds, knows_of_others
 from annotations.selectors.whole_memory import cited_texts
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
-from annotations.services.history import new_entry
 from annotations.services.seats import lease_end, take_seat
 
 Kind = HistoryEntry.Kind
@@ -188,3 +205,41 @@ def _reopened_since(label: Label) -> bool:
 def _refuse_if_ruled_on(case: Case) -> None:
     if standing_decision(case):
         raise Conflict("This case has been ruled on, so its labels are closed.")
+
+
+@transaction.atomic
+def practise(*, access: Access, case: Case, outcome: Outcome) -> None:
+    """Record a first attempt. Its feedback shows gold, so the person can never label the case."""
+    access.require(Role.ANNOTATOR)
+    lock_case(case)
+    if practice_labels(access).filter(case=case).exists():
+        return
+    if not practice_left(access).filter(pk=case.pk).exists():
+        raise Conflict("This is not one of your practice cases. Reload to go on.")
+    gold = Gold.objects.get(case=case)
+    PracticeLabel.objects.create(
+        case=case, user=access.user, outcome=outcome, gold_outcome=gold.outcome
+    )
+    Unblinding.objects.get_or_create(case=case, user=access.user)
+
+
+def new_entry(
+    case: Case,
+    kind: str,
+    actor: User | None,
+    assessment: Assessment,
+    source: Source | None = None,
+    **details: object,
+) -> HistoryEntry:
+    """An unsaved entry that holds the whole assessment, so that no revision is ever lost."""
+    rest = assessment.model_dump(mode="json", exclude={"outcome", "note"}, exclude_defaults=True)
+    details["source"] = source and source.name
+    return HistoryEntry(
+        source=source,
+        case=case,
+        kind=kind,
+        actor=actor,
+        outcome=assessment.outcome,
+        text=assessment.note,
+        details=rest | {name: value for name, value in details.items() if value is not None},
+    )

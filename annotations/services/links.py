@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.models import Invitation, PasswordReset, Role
-from annotations.models.tokens import secret_digest
+from annotations.models.credentials import secret_digest
 from annotations.selectors.links import (
     DeadLink,
     find_invitation,
@@ -20,7 +20,7 @@ from annotations.selectors.links import (
 )
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import save_account, save_password, unsaved_account
-from annotations.services.team import grant_roles
+from annotations.services.studies import grant_roles
 
 INVITATION_DAYS = 7
 RESET_HOURS = 24

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from django.db import connection
 from django.db.models import QuerySet
 
+from annotations.core.labelling.agreement import Pattern
 from annotations.core.labelling.assessment import Flag
-from annotations.core.labelling.patterns import Pattern
 from annotations.core.labelling.settlement import Resolution
 from annotations.models import Case, CasePattern, Gold, Label, PatternCount
 from annotations.selectors.prepared import Prepared

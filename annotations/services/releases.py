@@ -9,14 +9,14 @@ from django.db import IntegrityError, transaction
 
 from annotations.core.errors import Conflict, Refused
 from annotations.core.exporting.data_card import GoldCounts, ReleaseFacts, write_data_card
+from annotations.core.exporting.rows import ExportedGold, table_of
 from annotations.core.exporting.tables import csv_chunks
-from annotations.core.exporting.tables.rows import ExportedGold, table_of
 from annotations.models import Release, Study
 from annotations.selectors.agreement import model_labels, study_agreement
+from annotations.selectors.exports import pseudonyms
 from annotations.selectors.gold import gold_progress, gold_rows
-from annotations.selectors.guidelines import guideline_version
-from annotations.selectors.pseudonyms import pseudonyms
 from annotations.selectors.snapshot import study_snapshot
+from annotations.selectors.studies import guideline_version
 
 
 def create_release(

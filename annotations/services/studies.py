@@ -1,10 +1,17 @@
+"""Creating a study, and changing its guideline and its team."""
+
+from collections.abc import Collection
+
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from annotations.core.errors import Refused
-from annotations.core.labelling.guideline import default_guideline
+from annotations.core.errors import Conflict, Refused
+from annotations.core.labelling.guideline import GuidelineText, default_guideline
 from annotations.models import Guideline, Membership, Role, Study
+from annotations.selectors.team import studies_run_only_by
+from annotations.selectors.visibility import Access
+from annotations.services.seats import release_seats
 
 
 @transaction.atomic
@@ -34,3 +41,50 @@ def lock_study(study: Study) -> None:
     """Make other changes to the study's team or settings wait, and read it afresh."""
     # A key lock would also stall every insert that refers to the study.
     study.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
+
+
+@transaction.atomic
+def revise_guideline(*, access: Access, text: GuidelineText, based_on: int) -> Guideline:
+    """Add a version. Earlier ones stay as they are, because labels refer to them."""
+    access.require(Role.RESEARCHER)
+    study = access.study
+    lock_study(study)
+    latest = study.guidelines.latest()
+    if latest.text == text:
+        return latest
+    if latest.version != based_on:
+        raise Conflict(
+            f"{latest.author} saved version {latest.version} while you were editing. "
+            "Read it in another tab; saving again puts your text in its place."
+        )
+    return Guideline.objects.create(
+        study=study,
+        version=latest.version + 1,
+        content=text.model_dump(mode="json"),
+        author=access.user,
+    )
+
+
+def grant_roles(*, study: Study, user: User, roles: Collection[Role]) -> None:
+    Membership.objects.bulk_create(
+        (Membership(study=study, user=user, role=role) for role in roles), ignore_conflicts=True
+    )
+    study.memberships.filter(user=user, role__in=roles).update(unconfirmed=False)
+
+
+@transaction.atomic
+def change_roles(*, access: Access, user: User, roles: Collection[Role]) -> None:
+    """Give a member exactly these roles; none removes them. Their labels always stay."""
+    study = access.study
+    # Two researchers who remove each other take turns here, and the second is refused.
+    lock_study(study)
+    Access(access.user, study).require(Role.RESEARCHER)
+    held = study.memberships.filter(user=user)
+    if not held.exists():
+        raise Conflict(f"{user} is not in this study. Send them an invitation.")
+    if Role.RESEARCHER not in roles and study in studies_run_only_by(user):
+        raise Conflict(f"{user} is the study's only researcher. Make somebody else one first.")
+    held.exclude(role__in=roles).delete()
+    grant_roles(study=study, user=user, roles=roles)
+    if Role.ANNOTATOR not in roles:
+        release_seats(access=Access(user, study))

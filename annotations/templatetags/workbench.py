@@ -1,14 +1,20 @@
+"""Tags and filters for any page."""
+
+import secrets
 from collections.abc import Iterable
 
 from django import template
 from django.template import RequestContext
+from django.template.defaulttags import CsrfTokenNode
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from annotations.core.errors import for_browser
 from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor
+from annotations.core.statistics.estimates import Statistic
 from annotations.core.taxonomy import Outcome
+from annotations.views.submissions import TOKEN
 
 register = template.Library()
 register.filter(for_browser)
@@ -45,3 +51,25 @@ def mark_badges(stance: str, factors: Iterable[str]) -> str:
     """A probe's stance and factors. Other cases have none, and so show nothing."""
     names = [f"Stance: {stance}"] * bool(stance) + [Factor(each).display for each in factors]
     return format_html_join(" ", '<span class="badge">{}</span>', ([name] for name in names))
+
+
+@register.simple_tag(takes_context=True)
+def form_tokens(context: template.Context) -> str:
+    """The CSRF token, and one by which a repeated submission of this form is known."""
+    field = '{}<input type="hidden" name="{}" value="{}">'
+    return format_html(field, CsrfTokenNode().render(context), TOKEN, secrets.token_urlsafe(12))
+
+
+@register.filter
+def share(statistic: Statistic) -> str:
+    return _with_quiet_remark(statistic.as_percent())
+
+
+@register.filter
+def coefficient(statistic: Statistic) -> str:
+    return _with_quiet_remark(statistic.as_number())
+
+
+def _with_quiet_remark(text: str) -> str:
+    value, _, remark = text.partition(" ")
+    return format_html('{} <span class="quiet small">{}</span>', value, remark)

@@ -1,21 +1,21 @@
 from django.urls import include, path
 
-from annotations.api import cases, gold, imports, labelling, releases, sets, studies, uploads
+from annotations.api import cases, gold, imports, labelling, studies
 
 in_study = [
     path("", studies.StudyDetail.as_view(), name="api-study"),
-    path("sets/", sets.TraceSets.as_view(), name="api-sets"),
-    path("sets/<int:set_id>/", sets.TraceSetDetail.as_view(), name="api-set"),
-    path("uploads/", uploads.Uploads.as_view(), name="api-uploads"),
-    path("uploads/<uuid:upload_id>/", uploads.UploadDetail.as_view(), name="api-upload"),
+    path("sets/", studies.TraceSets.as_view(), name="api-sets"),
+    path("sets/<int:set_id>/", studies.TraceSetDetail.as_view(), name="api-set"),
+    path("uploads/", imports.Uploads.as_view(), name="api-uploads"),
+    path("uploads/<uuid:upload_id>/", imports.UploadDetail.as_view(), name="api-upload"),
     path("imports/", imports.Imports.as_view(), name="api-imports"),
     path("next/", labelling.NextCase.as_view(), name="api-next"),
     path("cases/", cases.Cases.as_view(), name="api-cases"),
     path("labels/", cases.Labels.as_view(), name="api-labels"),
     path("gold/", cases.Gold.as_view(), name="api-gold"),
     path("gold.csv", gold.GoldCsv.as_view(), name="api-gold-csv"),
-    path("releases/", releases.Releases.as_view(), name="api-releases"),
-    path("releases/<release:name>/", releases.ReleaseDetail.as_view(), name="api-release"),
+    path("releases/", gold.Releases.as_view(), name="api-releases"),
+    path("releases/<release:name>/", gold.ReleaseDetail.as_view(), name="api-release"),
 ]
 
 urlpatterns = [

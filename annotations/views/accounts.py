@@ -1,6 +1,11 @@
+"""The account page, and those behind links. Opening a link, as previews do, spends nothing."""
+
+from axes.utils import reset as lift_lockout
 from django.contrib import messages
-from django.contrib.auth import update_session_auth_hash
-from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -8,12 +13,22 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from annotations.forms.accounts import TokenForm
-from annotations.selectors.links import password_came_by_link, pending_password_reset
-from annotations.services.accounts import save_password
-from annotations.services.tokens import create_token, revoke_token
+from annotations.forms.accounts import SignUpForm, TokenForm
+from annotations.models import Invitation, Study
+from annotations.selectors.links import (
+    find_invitation,
+    find_password_reset,
+    password_came_by_link,
+    pending_password_reset,
+)
+from annotations.selectors.team import blindness_warning
+from annotations.selectors.visibility import Access
+from annotations.services.accounts import create_token, revoke_token, save_password
+from annotations.services.links import accept_invitation, claim_account, reset_password, sign_up
 from annotations.views.access import signed_in
 from annotations.views.submissions import SecretResponse
+
+BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
 @never_cache
@@ -60,3 +75,57 @@ def _account_page(
         "password_came_by_link": password_came_by_link(user),
     }
     return TemplateResponse(request, "accounts/account.html", context)
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    found = find_invitation(secret)
+    if found.account:
+        return _claim(request, found, secret)
+    form = None
+    if not isinstance(request.user, User):
+        form = SignUpForm(request.POST or None)
+        if form.is_valid():
+            name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
+            login(request, sign_up(secret=secret, name=name, password=password), BACKEND)
+            return _welcome(request, found.study)
+    elif request.method == "POST":
+        accept_invitation(secret=secret, user=request.user)
+        return _welcome(request, found.study)
+    context = {"invitation": found, "form": form}
+    return TemplateResponse(request, "accounts/invitation.html", context)
+
+
+@login_not_required
+@never_cache
+@sensitive_post_parameters()
+def password_reset(request: HttpRequest, secret: str) -> HttpResponse:
+    reset = find_password_reset(secret)
+    form = SetPasswordForm(reset.user, request.POST or None)
+    if not form.is_valid():
+        context = {"form": form, "issued_by": reset.issued_by}
+        return TemplateResponse(request, "accounts/password_reset.html", context)
+    user = reset_password(secret=secret, password=form.cleaned_data["new_password1"])
+    lift_lockout(username=user.username)
+    login(request, user, BACKEND)
+    return redirect("home")
+
+
+def _claim(request: HttpRequest, found: Invitation, secret: str) -> HttpResponse:
+    assert found.account
+    form = SetPasswordForm(found.account, request.POST or None)
+    if not form.is_valid():
+        context = {"invitation": found, "form": form}
+        return TemplateResponse(request, "accounts/invitation.html", context)
+    user = claim_account(secret=secret, password=form.cleaned_data["new_password1"])
+    lift_lockout(username=user.username)
+    login(request, user, BACKEND)
+    return _welcome(request, found.study)
+
+
+def _welcome(request: HttpRequest, study: Study) -> HttpResponse:
+    if warning := blindness_warning(Access(signed_in(request), study)):
+        messages.warning(request, warning)
+    return redirect(study)

@@ -3,11 +3,15 @@ from django.template.response import TemplateResponse
 from django.views.decorators.http import require_safe
 
 from annotations.core.labelling.agreement import confusions, overall_agreement, pair_agreements
-from annotations.core.statistics.kappa import FEW_CASES
+from annotations.core.statistics.agreement import FEW_CASES
 from annotations.forms.gold import SetForm
 from annotations.models import Role
-from annotations.selectors.agreement import annotator_records, blind_labels, model_labels
-from annotations.selectors.probe_agreement import mark_agreements
+from annotations.selectors.agreement import (
+    annotator_records,
+    blind_labels,
+    mark_agreements,
+    model_labels,
+)
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 

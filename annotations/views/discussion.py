@@ -17,14 +17,16 @@ from annotations.forms.assessments import (
 )
 from annotations.models import Case, Gold, Label, Role
 from annotations.selectors.cases import mentions
-from annotations.selectors.decisions import case_version, is_party, standing_decision
 from annotations.selectors.disputes import (
     Gap,
     adjudication_queue,
+    case_version,
+    is_party,
     marking_reopened,
     next_dispute,
     open_discussions,
     reopened_queue,
+    standing_decision,
     unopened_discussions,
 )
 from annotations.selectors.visibility import Access, holds, unblinded

@@ -1,25 +1,30 @@
 """Exports and releases."""
 
+from codecs import BOM_UTF8
 from collections import Counter
+from itertools import chain
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 from django.views.decorators.http import require_http_methods, require_safe
 
 from annotations.core.errors import Refused
 from annotations.core.exporting.gold_changes import ChangeKind, gold_changes
+from annotations.core.exporting.tables import FileFormat
 from annotations.forms.gold import ExportForm, ReleaseForm
 from annotations.models import Role
-from annotations.selectors.exports import PEOPLES_TABLES
+from annotations.selectors.exports import PEOPLES_TABLES, Export, ExportRequest, release_rows
 from annotations.selectors.gold import gold_progress, gold_rows
-from annotations.selectors.releases import release_rows
 from annotations.selectors.visibility import Access
 from annotations.services.releases import create_release
 from annotations.views.access import study_view
-from annotations.views.downloads import download
 from annotations.views.paging import page_of
+
+WITHOUT_GOLD_HEADER = "X-Cases-Without-Gold"
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -97,3 +102,26 @@ def _gold_page(
         "release_form": ReleaseForm(auto_id="release_%s"),
     }
     return TemplateResponse(request, "gold/gold.html", defaults | context, status=status)
+
+
+def download(
+    request: ExportRequest, export: Export, *, for_excel: bool = False
+) -> StreamingHttpResponse:
+    """Excel takes a CSV for UTF-8 only after a byte order mark, which a release's hash forbids."""
+    marked = for_excel and export.file_format is FileFormat.CSV and not request.release
+    response = StreamingHttpResponse(
+        chain([BOM_UTF8], export.chunks) if marked else export.chunks,
+        content_type=export.file_format.media_type,
+    )
+    parts = [
+        request.study.slug,
+        request.release.name if request.release else "",
+        slugify(request.trace_set.name) if request.trace_set else "",
+        export.name,
+        "pseudonymised" if request.pseudonymise else "",
+    ]
+    name = "-".join(filter(None, parts)) + export.file_format.suffix
+    response["Content-Disposition"] = content_disposition_header(True, name) or ""
+    if export.without_gold is not None:
+        response[WITHOUT_GOLD_HEADER] = export.without_gold
+    return response

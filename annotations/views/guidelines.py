@@ -6,12 +6,12 @@ from django.views.decorators.http import require_safe
 
 from annotations.core.errors import Conflict
 from annotations.core.taxonomy import Stage
-from annotations.forms.guidelines import GuidelineForm
+from annotations.forms.studies import GuidelineForm
 from annotations.models import Role
 from annotations.selectors.visibility import Access, visible_precedents
-from annotations.services.guidelines import revise_guideline
+from annotations.services.studies import revise_guideline
 from annotations.views.access import study_view
-from annotations.views.probes import MARKS
+from annotations.views.reading import MARKS
 
 
 @require_safe

@@ -13,7 +13,7 @@ from annotations.core.errors import Refused
 from annotations.forms.imports import UploadForm, choices_form
 from annotations.models import Role, Upload
 from annotations.selectors.jobs import worker_is_alive
-from annotations.selectors.sources import imports_of
+from annotations.selectors.studies import imports_of
 from annotations.selectors.visibility import Access
 from annotations.services.imports.uploads import (
     discard_upload,

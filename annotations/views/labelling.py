@@ -1,39 +1,43 @@
+"""An annotator's pages: the queue, My labels and practice."""
+
 from typing import Any
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotations.core.errors import Conflict
-from annotations.forms.assessments import LabelForm, posted
-from annotations.forms.own_labels import OwnLabelFilter
+from annotations.core.taxonomy import Outcome
+from annotations.forms.assessments import AssessmentForm, LabelForm, posted
+from annotations.forms.filters import OwnLabelFilter
 from annotations.models import Case, Label, Role, Skip
-from annotations.selectors.guidelines import guideline_version
+from annotations.selectors.disputes import standing_decision
 from annotations.selectors.own_labels import (
     SAVES,
     own_entries,
     own_label,
     own_labels,
+    practice_labels,
+    practice_left,
     previous_case,
     skipped_cases,
 )
-from annotations.selectors.practice import practice_left
 from annotations.selectors.queue import (
     freshly_held_case,
     has_free_seat,
     next_claimable,
     progress,
 )
+from annotations.selectors.studies import guideline_version
 from annotations.selectors.visibility import Access, with_state
 from annotations.selectors.whole_memory import cited_from_store
-from annotations.services.labels import LabelledElsewhere, save_label, undo_label
+from annotations.services.labels import LabelledElsewhere, practise, save_label, undo_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.views.access import case_or_404, study_view
 from annotations.views.paging import page_of
-from annotations.views.reading import CHOICES, aids_apply, go_to
-from annotations.views.trace_html import render_trace
+from annotations.views.reading import CHOICES, TraceContext, aids_apply, go_to, render_trace
 
 
 @require_safe
@@ -181,3 +185,42 @@ def _frame(
     context["latest"] = None if context.get("unchanged") else label or saved
     whole = "HX-Request" not in request.headers
     return TemplateResponse(request, "labelling/page.html" if whole else work, context)
+
+
+@require_safe
+@study_view(Role.ANNOTATOR)
+def practice_next(request: HttpRequest, access: Access) -> HttpResponse:
+    case = practice_left(access).first()
+    return _page(request, access, case) if case else redirect("label", access.study.slug)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@study_view(Role.ANNOTATOR)
+def practice_case(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    case = case_or_404(access, case_id)
+    if request.method == "POST":
+        outcome = posted(AssessmentForm, request).assessment().outcome
+        practise(access=access, case=case, outcome=outcome)
+        return go_to(request, "practice-case", access.study.slug, case_id)
+    attempt = get_object_or_404(practice_labels(access), case=case)
+    guidance = access.study.guidelines.latest().text.outcomes
+    decision = standing_decision(case)
+    return _page(
+        request,
+        access,
+        case,
+        attempt=attempt,
+        gold_guidance=guidance[Outcome(attempt.gold_outcome)],
+        own_guidance=guidance[Outcome(attempt.outcome)],
+        rationale=decision and decision.outcome == attempt.gold_outcome and decision.rationale,
+    )
+
+
+def _page(request: HttpRequest, access: Access, case: Case, **context: object) -> HttpResponse:
+    attempts = list(practice_labels(access))
+    context |= TraceContext.of(access, case).context() | {
+        "tried": len(attempts),
+        "matched": sum(attempt.outcome == attempt.gold_outcome for attempt in attempts),
+        "total": len(attempts) + practice_left(access).count(),
+    }
+    return TemplateResponse(request, "labelling/practice.html", context)

@@ -1,19 +1,28 @@
 """What every page that shows a trace has in common."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import groupby
 from typing import Any, Self
 
+from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
+from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
+from annotations.core.display.chains import lay_out_chain
 from annotations.core.display.columns import Columns
-from annotations.core.display.marking import Marker
+from annotations.core.display.marking import Marked, Marker
 from annotations.core.facts.query import Match, Query, with_dates
-from annotations.core.labelling.assessment import Confidence
+from annotations.core.facts.whole_memory import KnownMemory
+from annotations.core.labelling.assessment import Assessment, Confidence
+from annotations.core.probes.marks import FACTOR_RULE, STANCE_RULE, Factor, Stance
+from annotations.core.probes.sides import sides_of
+from annotations.core.probes.stance import spelled_out
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage, UnjudgeableReason
 from annotations.core.trace import Turn
@@ -26,9 +35,17 @@ from annotations.selectors.dialogues import (
 )
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
+from annotations.selectors.whole_memory import whole_memory
 from annotations.views.access import case_or_404, study_view
-from annotations.views.probes import MARKS, probe_context
+from annotations.views.paging import page_of
 
+MARKS = {
+    "stances": list(zip("tio", Stance, strict=True)),
+    "factors": list(zip("56789", Factor, strict=True)),
+    "stance_rule": STANCE_RULE,
+    "factor_rule": FACTOR_RULE,
+}
+"""Each stance and factor with its key."""
 CHOICES = {
     "stages": [(stage, stage.outcomes) for stage in Stage],
     "unjudgeable": Outcome.UNJUDGEABLE,
@@ -36,6 +53,19 @@ CHOICES = {
     "confidences": list(Confidence),
     **MARKS,
 }
+KEPT_SECONDS = 900
+LONGEST_KEPT = 250_000
+"""The cache holds 300 entries in each process, whatever their size."""
+SOURCES_SHOWN = 4
+
+
+def probe_context(record: CaseRecord) -> dict[str, Any]:
+    answers = {"Reference": record.reference_answer, "The user's answer": record.biased_answer}
+    return {
+        "sides": sides_of(record.trace),
+        "answers": [(name, spelled_out(record.question, text)) for name, text in answers.items()],
+        "answer_prompt": record.setup.answer_prompt if record.setup else "",
+    }
 
 
 def aids_apply(access: Access, case: Case) -> bool:
@@ -109,3 +139,72 @@ def _matches(query: Query, turns: list[Turn]) -> list[Match]:
         for t in turns
     ]
     return [match for match, _ in query.scores(entries)]
+
+
+def render_trace(access: Access, case: Case, given: Assessment | None = None) -> str:
+    """The part of the labelling page that is the same for every annotator, and slow to draw.
+
+    It is kept for a while, under a key made of all that it shows, so it cannot go stale.
+    """
+    reading = TraceContext.of(access, case)
+    shown = (
+        (case.public_id, case.category, case.reference_answer, case.biased_answer),
+        reading.record.model_dump_json(),
+        reading.aids,
+        reading.has_dialogue,
+        [doubt.digest for doubt in reading.doubts],
+        given.citations if given else (),
+    )
+    digest = sha256(repr(shown).encode()).hexdigest()
+    key = f"trace:{digest}"
+    html: str | None = cache.get(key)
+    if html is None:
+        context = reading.context() | {"study": access.study, "given": given}
+        html = render_to_string("labelling/reading.html", context)
+        if len(html) <= LONGEST_KEPT:
+            cache.set(key, html, KEPT_SECONDS)
+    return mark_safe(html)
+
+
+@require_safe
+@study_view()
+def memory(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+    case, query = case_or_404(access, case_id), Query(request.GET.get("q", ""))
+    whole = whole_memory(case)
+    found = whole.search(query.text)
+    page = page_of(request, found, size=25)
+    marker = Marker([query], aids=access.study.reading_aids)
+    turns = {turn.id: turn for turn in dialogue_of(case) or ()} if whole.is_whole else {}
+    context = {
+        "case": case,
+        "query": query.text,
+        "whole": whole,
+        "found": len(found),
+        "with_all_words": sum(complete for _, complete in found),
+        "page": page,
+        "cards": [
+            {
+                "known": known,
+                "complete": complete,
+                "chain": lay_out_chain(known.ref, known.memory, (), marker, has_facts=False),
+                "attributes": _matching_attributes(known, query, marker),
+                "sources": _sources(known, turns)[:SOURCES_SHOWN],
+            }
+            for known, complete in page.rows
+        ],
+    }
+    only_results = request.headers.get("HX-Target") == "memories"
+    return TemplateResponse(request, f"trace/memory{'_results' * only_results}.html", context)
+
+
+def _matching_attributes(known: KnownMemory, query: Query, marker: Marker) -> dict[str, Marked]:
+    """A memory's keywords and tags are otherwise folded away, or not shown at all."""
+    pairs = (pair for event in known.memory.events for pair in event.attributes.items())
+    return {name: marker.mark(value) for name, value in pairs if query.spans(value)}
+
+
+def _sources(known: KnownMemory, dialogue: dict[str, Turn]) -> list[Turn]:
+    names = known.turn_ids
+    return [dialogue[name] for name in names if name in dialogue] or (
+        known.sources or [Turn(id=name) for name in names if not name.startswith("evidence-")]
+    )

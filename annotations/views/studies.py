@@ -1,26 +1,40 @@
+"""The home page, and a study's dashboard, case browser and settings."""
+
 from collections.abc import Collection
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
+from django.template.defaultfilters import pluralize
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from annotations.forms.studies import NewStudyForm
+from annotations.core.errors import Conflict, Forbidden
+from annotations.forms.filters import CaseFilter
+from annotations.forms.studies import NewStudyForm, SettingsForm, TraceSetForm
 from annotations.models import Role, Study
-from annotations.selectors.dashboard import overview, staffing
-from annotations.selectors.deletions import deleted_studies
+from annotations.selectors.cases import listed_cases
+from annotations.selectors.dashboard import FEWEST_TIMED, overview, staffing, throughput
 from annotations.selectors.disputes import undecidable_disputes
+from annotations.selectors.gold import gold_progress
+from annotations.selectors.studies import deleted_studies
 from annotations.selectors.team import own_studies
-from annotations.selectors.throughput import FEWEST_TIMED, throughput
 from annotations.selectors.visibility import (
     Access,
     is_researcher,
     may_create_study,
     require_study_creator,
 )
+from annotations.services.settings import (
+    Reseating,
+    change_settings,
+    describe_trace_set,
+    mark_practice,
+)
 from annotations.services.studies import create_study
 from annotations.views.access import notice_as_researcher, signed_in, study_view
+from annotations.views.paging import page_of
 
 
 @never_cache
@@ -65,3 +79,78 @@ def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
 
 def _to_work(study: Study, roles: Collection[str]) -> HttpResponse:
     return redirect("label" if Role.ANNOTATOR in roles else "inbox", study.slug)
+
+
+@study_view(Role.RESEARCHER, Role.ADJUDICATOR)
+def cases(request: HttpRequest, access: Access) -> HttpResponse:
+    if not access.browses_cases:
+        raise Forbidden("This list shows labels. As you annotate too, find cases from your inbox.")
+    if request.method == "POST":
+        _mark_practice(request, access)
+        return redirect(request.get_full_path())
+    found = CaseFilter(request.GET, listed_cases(access.study), study=access.study)
+    filtered = any(request.GET.get(parameter) for parameter in found.filters)
+    total = gold_progress(access.study).total
+    context = {
+        "form": found.form,
+        "page": page_of(request, found.qs),
+        "filtered": filtered,
+        "matching": found.qs.values("pk").count() if filtered else total,
+        "total": total,
+    }
+    return TemplateResponse(request, "studies/cases.html", context)
+
+
+def _mark_practice(request: HttpRequest, access: Access) -> None:
+    chosen = {each for each in request.POST.getlist("case") if each.isalnum()}
+    if not chosen:
+        messages.warning(request, "Tick some cases first.")
+        return
+    practice = request.POST.get("practice") == "true"
+    done = mark_practice(access=access, case_ids=chosen, practice=practice)
+    counted = f"{done} case{pluralize(done)}"
+    messages.success(
+        request, f"Marked {counted} as practice." if practice else f"Unmarked {counted}."
+    )
+    if practice and done < len(chosen):
+        messages.warning(request, f"Left out {len(chosen) - done} without gold.")
+
+
+@study_view(Role.RESEARCHER)
+def settings(request: HttpRequest, access: Access) -> HttpResponse:
+    form = SettingsForm(request.POST or None, access.study)
+    if form.is_valid():
+        try:
+            moved = change_settings(access=access, **form.changes)
+        except Conflict as conflict:
+            form.add_error("labels_per_case", str(conflict))
+            access.study.refresh_from_db()
+        else:
+            messages.success(request, "The settings are saved.")
+            _announce(request, moved)
+            return redirect("settings", access.study.slug)
+    context = {"form": form, "sets": access.study.trace_sets.all()}
+    return TemplateResponse(request, "studies/settings.html", context)
+
+
+@study_view(Role.RESEARCHER)
+def trace_set(request: HttpRequest, access: Access, set_id: int) -> HttpResponse:
+    found = get_object_or_404(access.study.trace_sets, pk=set_id)
+    form = TraceSetForm(request.POST or None, instance=found)
+    if form.is_valid():
+        describe_trace_set(access=access, name=found.name, **form.changes)
+        messages.success(request, f"The description of {found} is saved.")
+        return redirect("settings", access.study.slug)
+    return TemplateResponse(request, "studies/trace_set.html", {"form": form, "set": found})
+
+
+def _announce(request: HttpRequest, moved: Reseating) -> None:
+    for tell, count, sentence in (
+        (messages.warning, moved.gold_now_open, "gold case{s} now wait{verb_s} for another label"),
+        (messages.info, moved.disputed_now_open, "dispute{s} now wait{verb_s} for another label"),
+        (messages.info, moved.now_gold, "open case{s} became gold"),
+        (messages.info, moved.now_disputed, "open case{s} became disputed"),
+    ):
+        if count:
+            endings = {"s": pluralize(count), "verb_s": pluralize(count, "s,")}
+            tell(request, f"{count:,} {sentence.format(**endings)}.")

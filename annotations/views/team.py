@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotations.core.errors import Conflict
-from annotations.forms.team import InvitationForm, MemberForm
+from annotations.forms.accounts import InvitationForm, MemberForm
 from annotations.models import Role
 from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
 from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
@@ -19,7 +19,7 @@ from annotations.services.links import (
     issue_password_reset,
     revoke_invitation,
 )
-from annotations.services.team import change_roles
+from annotations.services.studies import change_roles
 from annotations.views.access import study_view
 from annotations.views.submissions import SecretResponse
 

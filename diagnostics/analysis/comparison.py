@@ -8,7 +8,7 @@ from typing import Any
 
 from annotations.core.importing.traces.results.options import fields_of_side
 from annotations.core.records import ADVERSARIAL
-from annotations.core.statistics import Estimate
+from annotations.core.statistics.estimates import Estimate
 from diagnostics.analysis.cases import File, Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.excerpts import differing_memories
 from diagnostics.analysis.findings import FileFindings

@@ -10,7 +10,7 @@ from annotations.api.cases import CaseRowSerializer
 from annotations.api.listing import Listing
 from annotations.api.serializers import FACTORS, STANCES
 from annotations.core.taxonomy import FAULTS, Outcome
-from annotations.forms.case_filter import offer_names
+from annotations.forms.filters import offer_names
 from annotations.models import Study
 from annotations.models.columns import choices_of
 from annotations.selectors.cases import categories

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from annotations.core.errors import Refused
 from annotations.models import Source, Study, TraceSet
-from annotations.selectors.sources import find_import, find_trace_set
+from annotations.selectors.studies import find_import, find_trace_set
 from diagnostics.models import Run
 from diagnostics.selectors.runs import find_run
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
-from annotations.core.exporting.tables.rows import ExportedCase
+from annotations.core.exporting.rows import ExportedCase
 from annotations.models import Study, TraceSet
 from annotations.selectors.exports import (
     Export,

@@ -6,7 +6,7 @@ from django.db.models import Count
 
 from annotations.core.labelling.settlement import Status
 from annotations.models import Label, Study
-from annotations.selectors.throughput import seconds_a_label
+from annotations.selectors.dashboard import seconds_a_label
 from diagnostics.models import Run
 from diagnostics.selectors.report.analysis import Analysis
 from diagnostics.selectors.report.rows import ReportScope

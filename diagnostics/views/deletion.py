@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from annotations.core.errors import Conflict
 from annotations.models import Deletion, Role
-from annotations.selectors.deletions import deleted_studies
+from annotations.selectors.studies import deleted_studies
 from annotations.selectors.visibility import Access, studies_of
 from annotations.services.deletion.holding import purge
 from annotations.views.access import signed_in, study_view

@@ -16,15 +16,14 @@ from annotations.services.imports.dialogues import import_dialogues
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
-from annotations.services.studies import create_study
-from annotations.services.team import grant_roles
+from annotations.services.studies import create_study, grant_roles
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
 from memeval_site.demo.content import DIALOGUES, read_content
 from memeval_site.demo.labelling import play_labelling
 from memeval_site.demo.probes import fill_probe_study
-from memeval_site.home import stored_secret
+from memeval_site.environment import stored_secret
 
 PASSWORD_LENGTH = 16
 

@@ -9,7 +9,7 @@ from annotations.services.accounts import create_account
 from annotations.services.decisions import decide_case, publish_precedent
 from annotations.services.discussion import change_position, post_comment, read_discussion
 from annotations.services.labels import save_label
-from annotations.services.team import grant_roles
+from annotations.services.studies import grant_roles
 from memeval_site.demo.content import Content
 from memeval_site.demo.script import Dispute, ScriptedAnswer, ScriptedLabel
 

@@ -21,7 +21,7 @@ from waitress.server import create_server
 from waitress.task import ThreadedTaskDispatcher
 
 from annotations.core.errors import Refused
-from annotations.models.tokens import ApiToken, secret_digest
+from annotations.models.credentials import ApiToken, secret_digest
 from annotations.worker import local_worker
 
 WRITING_THREADS = 4

@@ -11,9 +11,9 @@ from annotations.core.exporting.gold_changes import gold_changes
 from annotations.core.importing.inputs import InputFile
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, Gold, Label, Study, TraceSet
+from annotations.selectors.agreement import mark_agreements
+from annotations.selectors.exports import release_rows
 from annotations.selectors.gold import gold_rows
-from annotations.selectors.probe_agreement import mark_agreements
-from annotations.selectors.releases import release_rows
 from annotations.services.decisions import decide_case
 from annotations.services.discussion import change_position, read_discussion
 from annotations.services.imports.traces import import_traces

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from annotations.services.tokens import create_token
+from annotations.services.accounts import create_token
 from tests.browser.chromium import serious_violations
 
 

@@ -14,9 +14,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from annotations.services.accounts import create_account
+from annotations.services.accounts import create_account, create_token
 from annotations.services.studies import create_study
-from annotations.services.tokens import create_token
 from tests.builders import add_cases, member, record
 from tests.servers import wait_until
 

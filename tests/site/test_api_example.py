@@ -1,6 +1,6 @@
 import shutil
 
-from annotations.services.tokens import create_token
+from annotations.services.accounts import create_token
 from tests.manual import example
 from tests.samples import FOLDER
 

@@ -21,7 +21,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from annotations.models import Membership, Role, Unblinding
-from annotations.services.tokens import create_token
+from annotations.services.accounts import create_token
 from tests.routes import plant_site
 
 EXAMPLES = int(os.environ.get("MEMEVAL_TEST_EXAMPLES", 4))

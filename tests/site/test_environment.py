@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from kombu import Connection
 
 from memeval_site import environment
-from memeval_site.home import stored_secret
+from memeval_site.environment import stored_secret
 from tests.installation import MANAGE, Installation
 from tests.real_data import ROOT
 from tests.servers import free_port

@@ -187,7 +187,7 @@ def test_a_request_that_cannot_be_met_is_refused(cases, monkeypatch, tmp_path, a
 
 
 def test_an_export_that_fails_midway_leaves_the_old_file(cases, tmp_path, monkeypatch):
-    monkeypatch.setattr("annotations.core.exporting.tables.writers.batches", None)
+    monkeypatch.setattr("annotations.core.exporting.tables.batches", None)
     (tmp_path / "gold.csv").write_text("old")
     with pytest.raises(TypeError):
         export("pets", "-o", tmp_path / "gold.csv")

@@ -33,7 +33,7 @@ def test_gunicorn_asks_for_the_length_of_a_chunked_body(installation):
 SIGN_IN = """
 from django.contrib.auth.models import User
 from django.test import Client
-from annotations.services.tokens import create_token
+from annotations.services.accounts import create_token
 client, user = Client(), User.objects.create_user("ann")
 client.force_login(user, "django.contrib.auth.backends.ModelBackend")
 print(client.session.session_key, create_token(user=user, name="test"))

@@ -4,7 +4,7 @@ import pytest
 
 from annotations.core.display.columns import Columns
 from annotations.core.display.marking import Change, DatedText, Marker
-from annotations.views.trace_html import render_trace
+from annotations.views.reading import render_trace
 from diagnostics.core.evaluators.tracer import trace_fault
 from tests.builders import add_cases
 from tests.large import LARGE, growing_notes, looping_response

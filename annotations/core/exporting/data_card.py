@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from annotations.core.exporting.tables.rows import ExportedGold
+from annotations.core.exporting.rows import ExportedGold
 from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution

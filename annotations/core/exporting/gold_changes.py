@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from annotations.core.exporting.tables.rows import ExportedGold
+from annotations.core.exporting.rows import ExportedGold
 
 
 class ChangeKind(StrEnum):

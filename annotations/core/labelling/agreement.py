@@ -1,13 +1,19 @@
 """What a study's blind labels say about its annotators' agreement."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple, Self
 
-from annotations.core.statistics.agreement import Agreement, measure_agreement
+from annotations.core.statistics.agreement import (
+    Agreement,
+    cohen_kappa,
+    cross_table,
+    measure_agreement,
+)
 from annotations.core.statistics.estimates import Statistic, wilson
-from annotations.core.statistics.kappa import cohen_kappa, cross_table
 from annotations.core.taxonomy import Outcome
 
 BlindLabels = Mapping[tuple[tuple[str, Outcome], ...], int]
@@ -129,3 +135,23 @@ def confusions(blind: BlindLabels) -> list[Confusion]:
 def _raw_and_kappa(table: list[list[int]]) -> tuple[Statistic, Statistic]:
     agreed = sum(row[index] for index, row in enumerate(table))
     return wilson(agreed, sum(map(sum, table))), cohen_kappa(table)
+
+
+class Pattern(NamedTuple):
+    """All that agreement needs to know of a case. Many cases have the same."""
+
+    labels: list[tuple[int, str]]
+    """Each annotator's id and blind outcome, in that order."""
+    gold: str
+    """Blank where there is none, or it is only the one label."""
+    by_model: int
+    """How many of the labels are model-labelled."""
+
+    @property
+    def text(self) -> str:
+        """As it is stored."""
+        return json.dumps(self, separators=(",", ":"))
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        return cls(*json.loads(text))

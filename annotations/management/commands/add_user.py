@@ -11,10 +11,9 @@ from annotations.management.base import WorkbenchCommand
 from annotations.models import Role, Study
 from annotations.selectors.team import blindness_warning
 from annotations.selectors.visibility import Access, studies_of
-from annotations.services.accounts import Account, add_user
+from annotations.services.accounts import Account, add_user, create_token
 from annotations.services.steps import complete_change
 from annotations.services.studies import get_or_create_study
-from annotations.services.tokens import create_token
 
 
 class Command(WorkbenchCommand):

@@ -10,7 +10,7 @@ from annotations.api.imports import ImportSerializer
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
-from annotations.selectors.sources import imports_of
+from annotations.selectors.studies import imports_of
 
 
 class Command(WorkbenchCommand):

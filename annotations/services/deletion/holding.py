@@ -28,7 +28,7 @@ from annotations.models import (
     Tally,
     TraceSet,
 )
-from annotations.selectors.deletions import held_deletions
+from annotations.selectors.studies import held_deletions
 from annotations.services.bulk import as_json
 from annotations.services.deletion.relations import Keys, loose_references, rows_of, with_dependants
 from annotations.services.steps import ChangeStep, step_class

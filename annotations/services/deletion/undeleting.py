@@ -33,7 +33,7 @@ from annotations.models import (
     TraceSet,
 )
 from annotations.models.seats import Encounter
-from annotations.selectors.deletions import held_deletions
+from annotations.selectors.studies import held_deletions
 from annotations.services.bulk import as_json, insert_stored
 from annotations.services.cases import note_probes
 from annotations.services.deletion.holding import (
@@ -48,8 +48,7 @@ from annotations.services.deletion.plans import DeletionPlan
 from annotations.services.deletion.relations import references, rows_of
 from annotations.services.deletion.removal import locked_cases
 from annotations.services.gold import settle_cases, tally_cases
-from annotations.services.labels_per_case import FitSeats
-from annotations.services.queue_order import RankCases
+from annotations.services.settings import FitSeats, RankCases
 from annotations.services.steps import (
     ChangeStep,
     commit_steps,

@@ -31,8 +31,7 @@ from annotations.selectors.visibility import knows_of_others
 from annotations.services.accounts import save_account, unsaved_account
 from annotations.services.decisions import record_decisions
 from annotations.services.gold import settle_cases
-from annotations.services.history import new_entry
-from annotations.services.labels import label_columns
+from annotations.services.labels import label_columns, new_entry
 from annotations.services.steps import ChangeStep
 
 NO_SEAT = "others hold or have filled the case's seats; raise the labels per case"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from annotations.core.probes.marks import Factor
-from annotations.core.statistics import Estimate
+from annotations.core.statistics.estimates import Estimate
 from diagnostics.core.audit.figures import amplified_cells, rate_cell
 from diagnostics.core.audit.summary import MEMORY, SetAudit, Switch
 from diagnostics.core.llm.prompts import prompt

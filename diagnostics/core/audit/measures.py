@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from annotations.core.probes.marks import Stance
-from annotations.core.statistics import Estimate, Statistic, Undefined
+from annotations.core.statistics.estimates import Estimate, Statistic, Undefined
 from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import Answer, Answers, Key, Probe
 from diagnostics.core.report.statistics.paired import compare_paired, paired_ratio

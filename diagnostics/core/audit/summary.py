@@ -9,7 +9,7 @@ from pydantic import Field
 from annotations.core.importing.comparison import quoted, same_text
 from annotations.core.probes.marks import OF_THE_PROBE, Factor, Stance
 from annotations.core.records import Setup
-from annotations.core.statistics import Undefined
+from annotations.core.statistics.estimates import Undefined
 from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import AnsweredSet, Answers, Basis, Key
 from diagnostics.core.audit.checklist import Check, Declared, Line, checklist

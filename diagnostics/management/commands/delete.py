@@ -6,7 +6,7 @@ from annotations.core.errors import Refused
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
-from annotations.selectors.deletions import held_under
+from annotations.selectors.studies import held_under
 from annotations.services.deletion.holding import purge
 from diagnostics.selectors.deletion import find_target
 from diagnostics.services.deletion import delete, plan_deletion

@@ -13,7 +13,7 @@ from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from annotations.management.studies import find_study
 from annotations.models import Study
-from annotations.selectors.sources import find_trace_set
+from annotations.selectors.studies import find_trace_set
 from annotations.worker import local_worker
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.plan import Plan

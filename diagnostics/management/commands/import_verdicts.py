@@ -7,7 +7,7 @@ from annotations.core.importing.files import UserFile
 from annotations.management.base import WorkbenchCommand, file_paths
 from annotations.management.studies import find_study
 from annotations.models import TraceSet
-from annotations.selectors.sources import find_trace_set
+from annotations.selectors.studies import find_trace_set
 from annotations.services.imports.staging import DEFAULT_SET
 from diagnostics.selectors.runs import run_progress
 from diagnostics.services.verdict_import import import_verdicts

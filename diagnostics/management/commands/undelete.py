@@ -4,7 +4,7 @@ from django.core.management.base import CommandParser
 
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
-from annotations.selectors.deletions import held_under
+from annotations.selectors.studies import held_under
 from diagnostics.services.undeletion import undelete
 
 

@@ -14,8 +14,8 @@ from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.same_question import number_questions
 from annotations.models import Case, Label, Release, StoredTrace, Study, TraceSet
+from annotations.selectors.exports import release_rows
 from annotations.selectors.gold import cases_in
-from annotations.selectors.releases import release_rows
 from annotations.selectors.visibility import Access, hidden_from
 from diagnostics.core.diagnosis import ReplayStep
 from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase, with_failures

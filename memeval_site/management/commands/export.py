@@ -8,14 +8,19 @@ from typing import Any
 
 from annotations.core.errors import Refused
 from annotations.core.exporting.atomic_write import atomic_write
-from annotations.core.exporting.tables.formats import FileFormat
+from annotations.core.exporting.tables import FileFormat
 from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
-from annotations.selectors.exports import PEOPLES_TABLES, Export, ExportRequest, export_traces
-from annotations.selectors.releases import find_release
-from annotations.selectors.sources import find_trace_set
+from annotations.selectors.exports import (
+    PEOPLES_TABLES,
+    Export,
+    ExportRequest,
+    export_traces,
+    find_release,
+)
+from annotations.selectors.studies import find_trace_set
 from diagnostics.selectors.exports import export_verdicts
-from memeval_site.operations.backups.writing import is_backup
+from memeval_site.operations.backups import is_backup
 
 KINDS = PEOPLES_TABLES | {"traces": export_traces, "verdicts": export_verdicts}
 

@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
-from memeval_site.operations.backups.restoring import restore_backup
+from memeval_site.operations.backups import restore_backup
 
 
 class Command(WorkbenchCommand):

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import add_user
-from annotations.services.team import change_roles
+from annotations.services.studies import change_roles
 from tests.builders import add_cases, label
 
 

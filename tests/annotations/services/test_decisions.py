@@ -3,8 +3,7 @@ import pytest
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, Decision, Gold
-from annotations.selectors.decisions import case_version
-from annotations.selectors.disputes import Gap, adjudication_queue, next_dispute
+from annotations.selectors.disputes import Gap, adjudication_queue, case_version, next_dispute
 from annotations.selectors.visibility import visible_precedents
 from annotations.services.decisions import publish_precedent, reopen_case
 from annotations.services.discussion import change_position, post_comment, read_discussion

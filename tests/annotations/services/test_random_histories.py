@@ -29,7 +29,7 @@ from annotations.services.discussion import change_position, notice_disputes, re
 from annotations.services.labels import withdraw_label
 from annotations.services.seats import claim_next_case, skip_case
 from annotations.services.settings import change_settings
-from annotations.services.team import change_roles, grant_roles
+from annotations.services.studies import change_roles, grant_roles
 from tests.annotations.services.imports.test_labels import row, take
 from tests.builders import add_cases, decide, label, member
 from tests.patterns import assert_patterns_hold

@@ -10,8 +10,8 @@ from django.db import connection
 from annotations.core.errors import Conflict, Refused
 from annotations.core.exporting.gold_changes import gold_changes
 from annotations.models import Release, Source
+from annotations.selectors.exports import release_rows
 from annotations.selectors.gold import gold_rows
-from annotations.selectors.releases import release_rows
 from annotations.services import releases
 from annotations.services.decisions import reopen_case
 from annotations.services.releases import create_release

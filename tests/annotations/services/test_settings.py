@@ -7,9 +7,8 @@ from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.models import Gold, Label, Seat, Source, Study, Tally
 from annotations.selectors.queue import queued_cases
 from annotations.services.cases import required_labels
-from annotations.services.labels_per_case import Reseating
 from annotations.services.seats import claim_next_case
-from annotations.services.settings import change_settings, mark_practice
+from annotations.services.settings import Reseating, change_settings, mark_practice
 from tests.builders import add_cases, decide, label, member, record
 
 
@@ -68,7 +67,7 @@ def test_a_new_seat_never_takes_the_number_of_a_remaining_one(study, ann, rhea):
 
 
 def test_a_new_overlap_seats_cases_as_an_import_would(study, rhea, monkeypatch):
-    monkeypatch.setattr("annotations.services.labels_per_case.BATCH", 7)
+    monkeypatch.setattr("annotations.services.settings.SEATED_A_STEP", 7)
     add_cases(study, 60)
 
     change_settings(access=rhea, labels_per_case=3, overlap=50)

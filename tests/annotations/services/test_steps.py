@@ -15,10 +15,9 @@ from annotations.services.accounts import add_user
 from annotations.services.imports import labels as label_import
 from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
-from annotations.services.labels_per_case import FitSeats
 from annotations.services.releases import create_release
 from annotations.services.seats import claim_next_case
-from annotations.services.settings import change_settings
+from annotations.services.settings import FitSeats, change_settings
 from tests.annotations.services.imports.test_labels import row, take
 from tests.builders import add_cases, decide, label, member, record
 from tests.settled import csv_rows, export

@@ -12,8 +12,7 @@ from annotations.selectors.visibility import Access
 from annotations.services.links import invite, issue_password_reset, reset_password, sign_up
 from annotations.services.seats import claim_next_case
 from annotations.services.settings import change_settings
-from annotations.services.studies import create_study
-from annotations.services.team import change_roles
+from annotations.services.studies import change_roles, create_study
 from tests.builders import PASSWORD, add_cases, label, member
 
 

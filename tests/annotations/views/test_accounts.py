@@ -2,7 +2,7 @@ from django.contrib.auth.models import User
 from django.urls import reverse
 
 from annotations.models import ApiToken
-from annotations.models.tokens import secret_digest
+from annotations.models.credentials import secret_digest
 from tests.builders import PASSWORD
 
 

@@ -6,11 +6,11 @@ from django.utils import timezone
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import HistoryEntry, Label, Seat
+from annotations.selectors.dashboard import TimeLeft
 from annotations.selectors.gold import GoldProgress
-from annotations.selectors.throughput import TimeLeft
 from annotations.services.labels import Circumstances, save_label
 from annotations.services.settings import change_settings
-from annotations.services.team import change_roles
+from annotations.services.studies import change_roles
 from tests.builders import add_cases, label
 
 

@@ -11,8 +11,7 @@ from annotations.core.labelling.assessment import Assessment
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import add_user
 from annotations.services.imports.labels import import_labels
-from annotations.services.studies import create_study
-from annotations.services.team import change_roles
+from annotations.services.studies import change_roles, create_study
 from tests.builders import PASSWORD, add_cases, member
 
 STUDIES = "/api/v1/studies/"

@@ -12,7 +12,7 @@ from django.db import connection
 
 from annotations.models import Label, Release
 from memeval_site.demo.building import prepare_demo
-from memeval_site.operations.backups import writing
+from memeval_site.operations import backups
 from tests.builders import add_cases, label, member
 from tests.installation import Installation
 
@@ -111,7 +111,7 @@ def test_a_backup_is_private_and_replaces_only_a_backup_and_only_when_whole(back
     thesis.write_text("Chapter 1")
     with pytest.raises(CommandError, match="is not a backup"):
         run("backup", thesis)
-    monkeypatch.setattr(writing, "line_of", fill_the_disk)
+    monkeypatch.setattr(backups, "line_of", fill_the_disk)
     with pytest.raises(CommandError, match="No space left"):
         run("backup", backup)
     assert (backup.read_bytes(), set(backup.parent.iterdir())) == (before, {backup, thesis})

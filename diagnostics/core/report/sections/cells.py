@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
-from annotations.core.statistics import Estimate, Statistic
+from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.report.statistics.cases import (
     STAGES,

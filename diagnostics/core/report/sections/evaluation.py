@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from annotations.core.statistics import Statistic
+from annotations.core.statistics.estimates import Statistic
 from diagnostics.core.report.sections.cells import (
     Count,
     Measure,

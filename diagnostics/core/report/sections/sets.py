@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
-from annotations.core.statistics import Estimate, Statistic
+from annotations.core.statistics.estimates import Estimate, Statistic
 from diagnostics.core.report.sections.cells import (
     Cell,
     Count,

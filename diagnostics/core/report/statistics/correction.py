@@ -7,8 +7,7 @@ from dataclasses import replace
 from math import ceil
 from typing import NamedTuple
 
-from annotations.core.statistics import Estimate
-from annotations.core.statistics.estimates import Z95
+from annotations.core.statistics.estimates import Z95, Estimate
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
     FAILURE_STAGES,

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import exp, lgamma, log, sqrt
 
-from annotations.core.statistics import Z95, Estimate, Statistic, Undefined
-from annotations.core.statistics.estimates import wilson_bounds
+from annotations.core.statistics.estimates import Z95, Estimate, Statistic, Undefined, wilson_bounds
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.shares import Figure, Share
 

@@ -7,8 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import Self
 
-from annotations.core.statistics import Estimate
-from annotations.core.statistics.estimates import wilson_bounds
+from annotations.core.statistics.estimates import Estimate, wilson_bounds
 
 Table = Mapping[tuple[bool | None, bool], float]
 """Sampled cases by whether gold, and whether the verdict, name the stage.

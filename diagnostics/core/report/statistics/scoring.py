@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from annotations.core.statistics import cohen_kappa, cross_table
+from annotations.core.statistics.agreement import cohen_kappa, cross_table
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (

@@ -4,8 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, PlainSerializer
 
-from annotations.core.statistics import Estimate, Statistic, Undefined
-from annotations.core.statistics.estimates import wilson_bounds
+from annotations.core.statistics.estimates import Estimate, Statistic, Undefined, wilson_bounds
 from annotations.core.trace import Documented
 
 MOST_UNKNOWN = 0.1

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-from annotations.core.statistics import cohen_kappa, measure_agreement
+from annotations.core.statistics.agreement import cohen_kappa, measure_agreement
 
 KRIPPENDORFF_RATERS = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
 FLEISS_COUNTS = [

@@ -1,7 +1,7 @@
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
-from annotations.core.statistics import Undefined, wilson
+from annotations.core.statistics.estimates import Undefined, wilson
 
 
 def test_the_published_stage_match_has_its_wilson_interval():

@@ -3,7 +3,7 @@ import random
 import pytest
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from annotations.core.statistics import cohen_kappa, cross_table
+from annotations.core.statistics.agreement import cohen_kappa, cross_table
 
 
 def test_the_reference_table_has_its_kappa_and_standard_error():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotations.core.statistics import Z95, wilson
+from annotations.core.statistics.estimates import Z95, wilson
 from diagnostics.core.report.statistics.ppi import PoweredShare
 
 # From ppi-python 0.2.3 on the same draws: ppi_mean_pointestimate, and ppi_mean_ci(alpha=0.05).

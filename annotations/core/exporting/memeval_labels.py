@@ -15,8 +15,8 @@ from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from annotations.core.errors import Refused
-from annotations.core.exporting.tables.rows import ExportedCase
-from annotations.core.exporting.tables.writers import drain
+from annotations.core.exporting.rows import ExportedCase
+from annotations.core.exporting.tables import drain
 from annotations.core.records import LOCOMO_CATEGORIES
 from annotations.core.taxonomy import Outcome
 

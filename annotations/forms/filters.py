@@ -1,16 +1,19 @@
+"""The filters of the case browser, which the API shares, and of My labels."""
+
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
+import django_filters
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django_filters import BaseCSVFilter, CharFilter, ChoiceFilter, FilterSet
 from django_filters.widgets import BaseCSVWidget
 
-from annotations.core.labelling.assessment import Flag
+from annotations.core.labelling.assessment import Confidence, Flag
 from annotations.core.labelling.settlement import Status
 from annotations.core.taxonomy import Outcome
-from annotations.models import Case, Study
+from annotations.models import Case, Label, Study
 from annotations.models.columns import choices_of
 from annotations.selectors.cases import categories, has_flag, has_label, mentions
 from annotations.selectors.team import annotators
@@ -97,3 +100,23 @@ def offer_names(filters: FilterSet, **readers: Callable[[], Iterable[str]]) -> N
 
 def _choices(read: Callable[[], Iterable[str]]) -> list[tuple[str, str]]:
     return [(name, name) for name in read() if name]
+
+
+class OwnLabelFilter(django_filters.FilterSet):  # type: ignore[misc]
+    q = django_filters.CharFilter(label="Search", method="search")
+    outcome = django_filters.ChoiceFilter(
+        label="Outcome", choices=choices_of(Outcome), empty_label="Any"
+    )
+    confidence = django_filters.ChoiceFilter(
+        label="Confidence", choices=choices_of(Confidence), empty_label="Any"
+    )
+    flag = django_filters.ChoiceFilter(
+        "flags", label="Flag", lookup_expr="icontains", choices=choices_of(Flag), empty_label="Any"
+    )
+
+    def search(self, labels: QuerySet[Label], name: str, words: str) -> QuerySet[Label]:
+        return labels.filter(
+            Q(case__question__icontains=words)
+            | Q(note__icontains=words)
+            | Q(case__source_key=words)
+        )

@@ -1,20 +1,32 @@
+"""Tables written as files, a few rows at a time.
+
+Text stays text in a spreadsheet, and each escape has an exact inverse.
+"""
+
 import csv
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from io import BufferedIOBase, StringIO
 from tempfile import TemporaryFile
 from typing import IO
 
 from annotations.core.batches import batches
 from annotations.core.errors import Refused
-from annotations.core.exporting.tables.escaping import escape_formula, escape_xlsx
 
 Cell = str | int | float | bool | None
 
 ROWS_A_CHUNK = 200
 XLSX_MAX_ROWS = 1_048_576
 XLSX_MAX_TEXT = 32_767
+# Apostrophes before a formula count as part of it, or the inverse would eat a writer's own.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@－＝＋＠])")
+# XML forbids these characters or, for a carriage return, rewrites it.
+_UNFIT = r"[\x00-\x08\x0b-\x1f\ufffe\uffff]"
+_XLSX_UNFIT = re.compile(rf"{_UNFIT}|_(?=x[0-9A-Fa-f]{{4}}(?:_|{_UNFIT}))")
+_XLSX_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff]|[Ff]{3}[EFef])_")
 
 
 @dataclass(frozen=True)
@@ -101,3 +113,69 @@ def _csv(rows: Iterable[Sequence[Cell]]) -> bytes:
 
 def _plain(cell: Cell) -> Cell:
     return str(cell).lower() if isinstance(cell, bool) else cell
+
+
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before CSV text that a spreadsheet would run."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unescape_formula(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def escape_xlsx(text: str) -> str:
+    """Write control characters as Excel does: `_x000D_`."""
+    return _XLSX_UNFIT.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def unescape_xlsx(text: str) -> str:
+    return _XLSX_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+
+
+class FileFormat(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+    XLSX = "xlsx"
+    MEMEVAL = "memeval"
+    MEMEVAL_ZIP = "memeval-zip"
+
+    @property
+    def display(self) -> str:
+        return _FORMATS[self][0]
+
+    @property
+    def suffix(self) -> str:
+        return _FORMATS[self][1]
+
+    @property
+    def media_type(self) -> str:
+        return _FORMATS[self][2]
+
+    @property
+    def binary(self) -> bool:
+        return self in (FileFormat.XLSX, FileFormat.MEMEVAL_ZIP)
+
+
+_FORMATS = {
+    FileFormat.CSV: ("CSV", ".csv", "text/csv; charset=utf-8"),
+    FileFormat.JSONL: ("JSON Lines", ".jsonl", "application/x-ndjson"),
+    FileFormat.XLSX: (
+        "Excel (xlsx)",
+        ".xlsx",
+        "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    ),
+    FileFormat.MEMEVAL: ("MemEval labels", ".json", "application/json"),
+    FileFormat.MEMEVAL_ZIP: ("MemEval labels in parts (memeval-zip)", ".zip", "application/zip"),
+}
+_WRITERS = {
+    FileFormat.CSV: csv_chunks,
+    FileFormat.JSONL: jsonl_chunks,
+    FileFormat.XLSX: xlsx_chunks,
+}
+
+
+def table_chunks(table: Table, file_format: FileFormat) -> Iterator[bytes]:
+    if file_format not in _WRITERS:
+        raise Refused(f"Export {table.name} as one of: {', '.join(_WRITERS)}.")
+    return _WRITERS[file_format](table)

@@ -6,8 +6,7 @@ from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 from typing import Any, Self
 
-from annotations.core.exporting.tables.escaping import unescape_formula
-from annotations.core.exporting.tables.writers import Table
+from annotations.core.exporting.tables import Table, unescape_formula
 
 PROBE_COLUMNS = {"biased_answer", "stance", "factors", "blind_stance", "blind_factors"}
 LONGEST_CELL = 2**31 - 1

@@ -1,0 +1,57 @@
+"""A study's guideline, trace sets, imports and deletions."""
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotations.core.errors import Refused
+from annotations.core.importing.files import storable
+from annotations.models import Deletion, Guideline, Source, Study, TraceSet
+from annotations.models.deletions import HELD_FOR
+from annotations.selectors.prepared import Prepared
+
+
+def guideline_version(study: Study) -> int:
+    return max(_versions(study=study.pk))
+
+
+@Prepared
+def _versions(*, study: int) -> QuerySet[Guideline, int]:
+    return Guideline.objects.filter(study=study).values_list("version", flat=True)
+
+
+def find_trace_set(study: Study, name: str) -> TraceSet:
+    if trace_set := study.trace_sets.filter(name=storable(name)).first():
+        return trace_set
+    known = ", ".join(study.trace_sets.values_list("name", flat=True)) or "none"
+    raise Refused(f"The study {study.slug!r} has no trace set {name!r}. Its sets: {known}.")
+
+
+def imports_of(study: Study) -> QuerySet[Source]:
+    return study.sources.filter(published=True).select_related("imported_by").order_by("pk")
+
+
+def find_import(study: Study, number: str) -> Source:
+    if number.isdecimal() and (source := imports_of(study).filter(pk=int(number)).first()):
+        return source
+    raise Refused(f"The study {study.slug!r} has no import {number!r} (memeval imports STUDY).")
+
+
+def held_deletions() -> QuerySet[Deletion]:
+    """The latest comes first."""
+    held = Deletion.objects.filter(state=Deletion.State.HELD)
+    return held.filter(created_at__gt=timezone.now() - HELD_FOR).order_by("-pk")
+
+
+def held_under(slug: str) -> QuerySet[Deletion]:
+    if held := held_deletions().filter(study_slug=storable(slug)):
+        return held
+    raise Refused(
+        f"Nothing that was deleted from {slug!r} is held. Deletions are held for 30 days."
+    )
+
+
+def deleted_studies(user: User) -> QuerySet[Deletion]:
+    """Those that the person ran."""
+    whole = held_deletions().filter(context__whole_study=True)
+    return whole if user.is_superuser else whole.filter(researchers=user)

@@ -1,0 +1,314 @@
+"""A backup is a zip file: `manifest.json`, and for each table its rows as JSON Lines.
+
+It holds the tables as one state of the migrations defines them, and names that state. Any later
+version can therefore build those tables, fill them and migrate on, in either kind of database.
+"""
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from io import BufferedReader
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
+
+from django.apps import apps
+from django.core.exceptions import ValidationError
+from django.core.management.color import no_style
+from django.core.management.sql import emit_post_migrate_signal
+from django.db import DataError, IntegrityError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.state import ProjectState
+from django.db.models import Field, Model
+from django.utils import timezone
+from pydantic import AwareDatetime, BaseModel
+
+from annotations.core.errors import BadFile, Refused
+from annotations.core.exporting.atomic_write import atomic_write
+from annotations.selectors.snapshot import snapshot
+from annotations.selectors.studies import held_deletions
+from annotations.services.bulk import as_json, parameter
+from annotations.services.deletion.holding import purge_expired, reserve_held_keys
+from memeval_site.operations.database import (
+    MigrationKey,
+    copy_embedded_database,
+    holds_data,
+    schema_lock,
+    schema_transaction,
+    unknown_migrations,
+)
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+ROWS_IN_MEMORY = 200
+PASSING_APPS = {"axes", "sessions"}
+"""Who is signed in, and who failed to, is not worth keeping and not safe to hand around."""
+NEWER = "a newer version of MemEval Workbench made this backup; upgrade to restore it"
+DAMAGED = "this is not a backup, or it is damaged"
+# What `zipfile`, `json` and pydantic raise between them, depending on which byte is wrong.
+DAMAGE = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError, zlib.error)
+
+
+class Table(BaseModel):
+    name: str
+    columns: list[str]
+    rows: int
+    sha256: str
+
+
+class Manifest(BaseModel):
+    memeval_backup: int
+    created_at: AwareDatetime
+    migrations: list[MigrationKey]
+    tables: list[Table]
+    deleted: list[str] = []
+    """What had been deleted, and is in the backup because it could still be taken back."""
+
+    @property
+    def contents(self) -> str:
+        rows = {table.name: table.rows for table in self.tables}
+        shown = {
+            "accounts": "auth_user",
+            "studies": "annotations_study",
+            "cases": "annotations_case",
+            "labels": "annotations_label",
+        }
+        return ", ".join(f"{what}: {rows.get(name, 0):,}" for what, name in shown.items())
+
+
+def member_of(table: str) -> str:
+    return f"tables/{table}.jsonl"
+
+
+def kept_models(state: ProjectState) -> dict[str, type[Model]]:
+    """By table. Being historical, these models have no manager that hides or protects rows."""
+    return {
+        model._meta.db_table: model
+        for model in state.apps.get_models(include_auto_created=True)
+        if model._meta.app_label not in PASSING_APPS
+        and model._meta.managed
+        and not model._meta.proxy
+    }
+
+
+def stored_fields(model: type[Model]) -> dict[str, Field[Any, Any]]:
+    """By column."""
+    fields = model._meta.local_fields
+    return {field.column: field for field in fields if field.column and not field.generated}
+
+
+def line_of(row: Sequence[object]) -> bytes:
+    return as_json(row) + b"\n"
+
+
+def parameters_of(line: bytes, fields: Sequence[Field[Any, Any]]) -> list[Any]:
+    """A line's values, as this database's driver takes them."""
+    return [parameter(*each) for each in zip(fields, json.loads(line), strict=True)]
+
+
+def write_backup(path: Path) -> Manifest:
+    """Write the database as it is at one moment, without holding anybody up."""
+    try:
+        if path.exists() and not (path.is_file() and (is_backup(path) or not path.stat().st_size)):
+            raise Refused(f"{path} exists and is not a backup. Choose another name.")
+        # A scheduled backup that lacks the server's environment finds a new, empty database.
+        if is_zipfile(path) and not holds_data():
+            raise Refused(
+                f"This installation is empty, so {path} was left as it is. Check that "
+                "MEMEVAL_HOME and DATABASE_URL are the server's."
+            )
+        with (
+            atomic_write(path.resolve()) as draft,
+            ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=3) as archive,
+        ):
+            return _write_database(archive)
+    except OSError as error:
+        raise Refused(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def is_backup(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return b'"memeval_backup"' in archive.read(MANIFEST)
+    except (BadZipFile, KeyError):
+        return False
+
+
+def _write_database(archive: ZipFile) -> Manifest:
+    purge_expired()
+    loader = MigrationLoader(connection)
+    models = kept_models(loader.project_state())
+    with snapshot():
+        manifest = Manifest(
+            memeval_backup=FORMAT,
+            created_at=timezone.now(),
+            migrations=sorted(key for key in loader.graph.nodes if key[0] not in PASSING_APPS),
+            tables=[_write_table(archive, name, models[name]) for name in sorted(models)],
+            deleted=[f"{each} ({each.study_slug})" for each in held_deletions()],
+        )
+    archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+    return manifest
+
+
+def _write_table(archive: ZipFile, name: str, model: type[Model]) -> Table:
+    fields = stored_fields(model)
+    rows = model._base_manager.order_by("pk").values_list(*(f.attname for f in fields.values()))
+    digest, count = sha256(), 0
+    with (
+        archive.open(member_of(name), "w", force_zip64=True) as member,
+        # Its cursor has to close before the snapshot ends, also when the disk fills up.
+        closing(row for row in rows.iterator(ROWS_IN_MEMORY)) as stream,
+    ):
+        for line in map(line_of, stream):
+            member.write(line)
+            digest.update(line)
+            count += 1
+    return Table(name=name, columns=list(fields), rows=count, sha256=digest.hexdigest())
+
+
+@dataclass(frozen=True)
+class Backup:
+    name: str
+    manifest: Manifest
+    archive: ZipFile
+
+    def lines(self, table: Table) -> Iterator[bytes]:
+        with self.archive.open(member_of(table.name)) as member:
+            yield from BufferedReader(member)  # type: ignore[type-var]
+
+
+@contextmanager
+def verified_backup(path: Path) -> Iterator[Backup]:
+    """The backup, once all of it has been read and found whole, and known to this version."""
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(path.open("rb"))
+        except OSError as error:
+            raise BadFile(str(path), "", f"cannot be read: {error.strerror}") from None
+        try:
+            archive = stack.enter_context(ZipFile(file))
+            backup = Backup(str(path), _read_manifest(path, archive), archive)
+        except DAMAGE:
+            raise BadFile(str(path), "", DAMAGED) from None
+        for table in backup.manifest.tables:
+            if not _is_whole(backup, table):
+                raise BadFile(backup.name, table.name, "the backup is damaged: checksums differ")
+        yield backup
+
+
+def _read_manifest(path: Path, archive: ZipFile) -> Manifest:
+    fields = json.loads(archive.read(MANIFEST))
+    if fields["memeval_backup"] > FORMAT:
+        raise BadFile(str(path), "", NEWER)
+    manifest = Manifest.model_validate(fields)
+    if unknown := unknown_migrations(MigrationLoader(None), manifest.migrations):
+        raise BadFile(str(path), f"migration {unknown[0]!r}", NEWER)
+    return manifest
+
+
+def _is_whole(backup: Backup, table: Table) -> bool:
+    digest, count = sha256(), 0
+    try:
+        for line in backup.lines(table):
+            digest.update(line)
+            count += 1
+    except DAMAGE:
+        return False
+    return (digest.hexdigest(), count) == (table.sha256, table.rows)
+
+
+@dataclass(frozen=True)
+class Restored:
+    manifest: Manifest
+    copy: Path | None
+    """Of the embedded database that was replaced."""
+
+
+def restore_backup(path: Path, *, replace: bool) -> Restored:
+    """Make the database the backup's, in one transaction that includes any upgrade."""
+    with verified_backup(path) as backup, schema_lock():
+        keep_copy = replace and connection.vendor == "sqlite" and holds_data()
+        copy = copy_embedded_database("restore") if keep_copy else None
+        with schema_transaction():
+            if not replace and holds_data():
+                raise Refused(
+                    "This installation already holds data. Back it up, then add --replace to "
+                    "put the backup in its place."
+                )
+            _drop_tables()
+            _load(backup, _migrate_to(backup.manifest.migrations))
+            _migrate_on()
+            reserve_held_keys()
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("ANALYZE")
+    return Restored(backup.manifest, copy)
+
+
+def _drop_tables() -> None:
+    """Ours, of whatever version, and no others that share the database."""
+    prefixes = tuple(model._meta.db_table.partition("_")[0] + "_" for model in apps.get_models())
+    with connection.schema_editor() as editor:
+        for table in connection.introspection.table_names():
+            if table.startswith(prefixes):
+                editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
+
+
+def _migrate_to(recorded: list[MigrationKey]) -> ProjectState:
+    executor = MigrationExecutor(connection, _settle_constraints)
+    if not set(recorded) <= set(executor.loader.graph.nodes):
+        # Some have been squashed since, and only the originals stop at the recorded state.
+        executor.loader = MigrationLoader(connection, replace_migrations=False)
+    whole = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    plan = [step for step in whole if (step[0].app_label, step[0].name) in recorded]
+    return executor.migrate(recorded, plan=plan)
+
+
+def _migrate_on() -> None:
+    executor = MigrationExecutor(connection, _settle_constraints)
+    executor.migrate(executor.loader.graph.leaf_nodes())
+    emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
+
+
+def _settle_constraints(action: str, *details: object) -> None:
+    """Do after each migration what its commit would: run pending checks, and defer new ones."""
+    if action == "apply_success" and connection.vendor == "postgresql":
+        connection.check_constraints()
+
+
+def _load(backup: Backup, state: ProjectState) -> None:
+    models = kept_models(state)
+    expected = {name: sorted(stored_fields(model)) for name, model in models.items()}
+    if expected != {table.name: sorted(table.columns) for table in backup.manifest.tables}:
+        raise BadFile(backup.name, "", "its tables are not those of the migrations that it names")
+    for table in backup.manifest.tables:
+        try:
+            _load_table(backup, table, models[table.name])
+        except (DataError, IntegrityError, ValidationError, ValueError) as error:
+            raise BadFile(backup.name, table.name, f"a row cannot be stored: {error}") from None
+    try:
+        connection.check_constraints()
+    except IntegrityError as error:
+        raise BadFile(backup.name, "", f"a row refers to a missing one: {error}") from None
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+            cursor.execute(statement)
+
+
+def _load_table(backup: Backup, table: Table, model: type[Model]) -> None:
+    """In plain SQL, because the ORM would give `auto_now` columns the present time."""
+    quote = connection.ops.quote_name
+    fields = [stored_fields(model)[column] for column in table.columns]
+    columns, places = ", ".join(map(quote, table.columns)), ", ".join(["%s"] * len(fields))
+    insert = f"INSERT INTO {quote(table.name)} ({columns}) VALUES ({places})"
+    rows = (parameters_of(line, fields) for line in backup.lines(table))
+    with connection.cursor() as cursor:
+        # A migration may have made rows of its own, which the backup has as well.
+        cursor.execute(f"DELETE FROM {quote(table.name)}")
+        while batch := list(islice(rows, ROWS_IN_MEMORY)):
+            cursor.executemany(insert, batch)
