@@ -4,11 +4,10 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
+from pydantic import AliasPath, BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from diagnostics.core.llm.chat import Reply, Request, Usage, split_thinking
 from diagnostics.core.llm.failures import CallFailed, Remedy, classify_error, refused_parameter
@@ -36,15 +35,11 @@ class _Choice(BaseModel):
     finish_reason: str | None = None
 
 
-class _Error(BaseModel):
-    code: int = Field(500, ge=400, le=599)
-    message: str = ""
-
-
 class _Failure(BaseModel):
     """OpenRouter answers 200, and gives the true status in the body."""
 
-    error: _Error
+    error: dict[str, Any]
+    status: int = Field(500, ge=400, le=599, validation_alias=AliasPath("error", "code"))
 
 
 class _PromptDetails(BaseModel):
@@ -98,18 +93,12 @@ class Endpoint:
         self.dropped: frozenset[str] = frozenset()
         """The optional parameters that the server has refused, and is no longer sent."""
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self._client.close()
 
     def send(self, request: Request) -> Reply:
         """Return whatever the model said, or raise `CallFailed`."""
-        body = {
-            "messages": [asdict(message) for message in request.messages],
-            **self._model.parameters(),
-        }
+        body = {"messages": request.messages, **self._model.parameters()}
         if request.schema is not None:
             body["response_format"] = self._model.response_format(request)
         with self._classifying():
@@ -143,14 +132,15 @@ class Endpoint:
         except ValidationError:
             answer = _Embeddings()
         if len(answer.data) != len(texts):
-            raise CallFailed(Remedy.RETRY, "The answer does not hold a vector for each text.")
+            cause = "The answer does not hold a vector for each text."
+            raise CallFailed(Remedy.RETRY, cause, will_repeat=True)
         vectors = [row.embedding for row in sorted(answer.data, key=lambda row: row.index)]
         return vectors, answer.usage.counted() if answer.usage else None
 
     def _unless_failed(self, body: str, headers: Mapping[str, str]) -> str:
         with suppress(ValidationError):
-            error = _Failure.model_validate_json(body).error
-            raise self._failure(error.code, set(), error.message, headers)
+            failed = _Failure.model_validate_json(body)
+            raise self._failure(failed.status, set(), failed.error.get("message"), headers)
         return body
 
     def _failure(
@@ -182,7 +172,7 @@ class Endpoint:
             completion = _Completion.model_validate(json.loads(body))
         except (ValidationError, ValueError):
             cause = f"The answer is not a chat completion: {self._clean(body)[:_QUOTED_CHARACTERS]}"
-            raise CallFailed(Remedy.RETRY, cause) from None
+            raise CallFailed(Remedy.RETRY, cause, will_repeat=True) from None
         choice = completion.choices[0]
         message = choice.message or _Message()
         thinking, text = split_thinking(self._clean(message.content))

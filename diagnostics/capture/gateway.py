@@ -11,8 +11,9 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from diagnostics.capture.model_client import CaptureStopped, Models
+from diagnostics.capture.model_client import Models
 from diagnostics.core.llm.failures import CallFailed
+from diagnostics.core.llm.retries import Stopped
 
 HOST = "127.0.0.1"
 PASSED_ON = ("response_format", "tools", "tool_choice", "parallel_tool_calls")
@@ -77,7 +78,7 @@ class _Handler(BaseHTTPRequestHandler):
         )
         try:
             text = json.dumps(answer(body))
-        except (CallFailed, CaptureStopped) as failure:
+        except (CallFailed, Stopped) as failure:
             # It has been retried already, and clients do not repeat a 400.
             self._send(400, json.dumps({"error": {"message": str(failure) or "Stopped."}}))
         else:

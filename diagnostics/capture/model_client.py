@@ -1,50 +1,61 @@
-"""Calling the models of a capture, with the retries and checks that judges' calls get."""
+"""The models as a memory system sees them, and the record of what their calls took."""
 
 import re
-import threading
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import astuple, replace
 from functools import partial
-from itertools import chain
 from json import dumps, loads
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 from annotations.core.batches import batches
-from diagnostics.capture.budget import Budget, Ledger
-from diagnostics.core.llm.chat import Message, Reply, Request, T, Usage, billed, estimate_tokens
-from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply
-from diagnostics.core.llm.prices import OverCap
+from diagnostics.client import Booking, ModelClient
+from diagnostics.core.llm.chat import (
+    Message,
+    Reply,
+    Request,
+    T,
+    Usage,
+    json_object_in,
+)
+from diagnostics.core.llm.failures import CallFailed, Remedy
+from diagnostics.core.llm.prices import Bill, Budget, Prices
 from diagnostics.core.llm.prompts import prompt
-from diagnostics.core.llm.providers import Model, Prices
-from diagnostics.core.llm.retries import give_up_cause, pause_cause, retry_wait
-from diagnostics.endpoint import Endpoint
-
-Messages = Sequence[Mapping[str, Any]]
-_FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
-
+from diagnostics.core.llm.providers import Provider
+from diagnostics.core.llm.retries import Retries, StopSignal
 
 EMBEDDINGS_AT_ONCE = 10
 """DashScope takes no more."""
+_FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
 
 
-class Connection(NamedTuple):
-    purpose: str
-    model: Model
-    endpoint: Endpoint
-    prices: Prices | None = None
+class Ledger:
+    """The tokens of every call for one set. Prices that are given later cover earlier calls."""
 
+    def __init__(self, set_file: Path) -> None:
+        self._path = set_file.with_name(f".{set_file.stem}.tokens")
+        if not set_file.exists():
+            self._path.unlink(missing_ok=True)
 
-class CaptureStopped(BaseException):
-    """The capture is ending. It is no `Exception`, so that a memory system cannot swallow it."""
+    @contextmanager
+    def booking(self, budget: Budget, bill: Bill) -> Iterator[Bill]:
+        with budget.booking(bill):
+            try:
+                yield bill
+            finally:
+                with self._path.open("a", encoding="utf-8") as file:
+                    file.write(f"\n{dumps([bill.name, *astuple(bill.usage)])}")
 
-
-class Outage(CallFailed):
-    """The server is down or busy, so the same call may succeed later."""
-
-
-class _NotJson(CallFailed):
-    pass
+    def cost(self, prices: Mapping[str, Prices]) -> float:
+        """`prices` are by purpose."""
+        total = 0.0
+        for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
+            # A full disk can leave half a line.
+            with suppress(ValueError):
+                purpose, *tokens = loads(line)
+                total += prices[purpose].of(Usage(*tokens)) if purpose in prices else 0
+        return total
 
 
 class Models:
@@ -52,123 +63,99 @@ class Models:
 
     def __init__(
         self,
-        chat: Connection | None,
-        embedding: Connection | None,
-        stop: threading.Event,
-        budget: Budget | None = None,
-        ledger: Ledger | None = None,
+        chat: ModelClient | None,
+        embedding: ModelClient | None,
+        stop: StopSignal,
+        booking: Booking = nullcontext,
     ) -> None:
         self._chat = chat
         self._embedding = embedding
         self._stop = stop
-        self._budget = budget or Budget(None)
-        self._ledger = ledger
+        self._booking = booking
         self.chat_model = chat.model.name if chat else ""
         self.embedding_model = embedding.model.name if embedding else ""
         self.failure: CallFailed | None = None
         """Kept because a system may catch it and go on, which would read as its own fault."""
 
     def chat(
-        self, messages: Messages, *, json: bool = False, schema: dict[str, Any] | None = None
+        self,
+        messages: Sequence[Message],
+        *,
+        json: bool = False,
+        schema: dict[str, Any] | None = None,
     ) -> str:
         """The reply to messages that have a `role` and a `content`, as JSON if that is asked."""
         fields: dict[str, Any] = {}
         if schema:
-            fields["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "schema": schema},
-            }
+            named = {"name": "reply", "schema": schema}
+            fields["response_format"] = {"type": "json_schema", "json_schema": named}
         elif json:
             fields["response_format"] = {"type": "json_object"}
         return self.complete(messages, **fields).text.strip()
 
-    def complete(self, messages: Messages, **fields: Any) -> Reply:
+    def complete(self, messages: Sequence[Message], **fields: Any) -> Reply:
         """`fields` are OpenAI's, such as `tools`. The reply has `text` and `tool_calls`."""
-
-        def attempt() -> Reply:
+        with self._keeping_failure():
             if self._chat is None:
                 raise CallFailed(Remedy.PAUSE, "The memory system needs a --model.")
-            _, model, endpoint, prices = self._chat
-            request = _request(self._chat, messages, fields)
-            with self._budget.reserving(
-                prices.at_most(request, model.reply_tokens) if prices else 0
-            ):
-                reply = endpoint.send(request)
-                self._pay(self._chat, billed(request, reply))
-            check_reply(model.provider, request, reply)
-            return (
-                _checked_json(reply) if "response_format" in fields or reply.tool_calls else reply
-            )
-
-        return self.with_retries(attempt)
+            request = _request(self._chat.model.provider, messages, fields)
+            return self._chat.send(request, partial(_checked, request), self._booking)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        def attempt(batch: Sequence[str]) -> list[list[float]]:
-            if self._embedding is None:
-                raise CallFailed(Remedy.PAUSE, "The memory system needs an --embedding-model.")
-            prices, most = self._embedding.prices, Usage(sum(map(estimate_tokens, batch)))
-            with self._budget.reserving(prices.of(most) if prices else 0):
-                vectors, usage = self._embedding.endpoint.embed(batch)
-                self._pay(self._embedding, usage or most)
-            return vectors
+        vectors = []
+        for batch in batches(texts, EMBEDDINGS_AT_ONCE):
+            with self._keeping_failure():
+                if self._embedding is None:
+                    raise CallFailed(Remedy.PAUSE, "The memory system needs an --embedding-model.")
+                vectors += self._embedding.embed(batch, self._booking)
+        return vectors
 
-        parts = (
-            self.with_retries(partial(attempt, each)) for each in batches(texts, EMBEDDINGS_AT_ONCE)
-        )
-        return list(chain.from_iterable(parts))
+    def with_retries(self, attempt: Callable[[], T]) -> T:
+        """For a system's calls to a service of its own."""
+        with self._keeping_failure():
+            return Retries(self._stop).run(lambda _: attempt(), nullcontext)
 
     def check(self) -> None:
         """Raise if a call has failed, or the capture is ending."""
         if self.failure:
             raise self.failure
-        if self._stop.is_set():
-            raise CaptureStopped
+        self._stop.check()
 
-    def _pay(self, connection: Connection, usage: Usage) -> None:
-        if connection.prices:
-            self._budget.spend(connection.prices.of(usage))
-        if self._ledger:
-            self._ledger.add(connection.purpose, usage)
-
-    def with_retries(self, attempt: Callable[[], T]) -> T:
-        tries = Counter[Remedy]()
-        while True:
-            self.check()
-            try:
-                return attempt()
-            except OverCap as over:
-                self.failure = CallFailed(Remedy.PAUSE, str(over))
-            except CallFailed as failure:
-                tries[failure.remedy] += 1
-                times = tries[failure.remedy]
-                retried = failure.remedy in (Remedy.RETRY, Remedy.SLOW_DOWN)
-                kind = Outage if retried and not isinstance(failure, _NotJson) else CallFailed
-                if cause := pause_cause(failure, times):
-                    self.failure = kind(Remedy.PAUSE, cause)
-                elif cause := give_up_cause(failure, times):
-                    self.failure = kind(failure.remedy, cause)
-                else:
-                    self._stop.wait(retry_wait(failure, times))
+    @contextmanager
+    def _keeping_failure(self) -> Iterator[None]:
+        self.check()
+        try:
+            yield
+        except CallFailed as failure:
+            self.failure = failure
+            raise
 
 
-def _request(chat: Connection, messages: Messages, fields: dict[str, Any]) -> Request:
+def _request(provider: Provider, messages: Sequence[Message], fields: dict[str, Any]) -> Request:
     sent, form = [dict(each) for each in messages], fields.get("response_format", {})
     if form.get("type") == "json_schema":
         # Some servers, such as Anthropic's, accept the format and then ignore it.
         wanted = prompt("schema", schema=dumps(form["json_schema"]["schema"]))
-        sent[-1]["content"] = f"{sent[-1]['content']}\n\n{wanted}"
-        if not chat.model.provider.preset.takes_schema:
+        if isinstance(said := sent[-1]["content"], list):
+            sent[-1]["content"] = [*said, {"type": "text", "text": wanted}]
+        else:
+            sent[-1]["content"] = f"{said}\n\n{wanted}"
+        if not provider.preset.takes_schema:
             fields = fields | {"response_format": {"type": "json_object"}}
-    texts = tuple(Message("user", str(each.get("content") or "")) for each in sent)
-    return Request("capture", texts, None, fields=fields | {"messages": sent})
+    return Request("capture", tuple(sent), None, fields=fields)
 
 
-def _checked_json(reply: Reply) -> Reply:
+def _checked(request: Request, reply: Reply) -> Reply:
     """A system would take JSON that it cannot parse for a reply with nothing to store."""
+    if not ("response_format" in request.fields or reply.tool_calls):
+        return reply
     text = _FENCE.sub("", reply.text.strip())
+    if not (reply.tool_calls or text.startswith("[")):
+        text = json_object_in(text) or text
     try:
         for each in [call["function"]["arguments"] for call in reply.tool_calls] or [text]:
             loads(each)
     except (ValueError, LookupError, TypeError):
-        raise _NotJson(Remedy.RETRY, "The reply is not the JSON that was asked for.") from None
+        cause = "The reply is not the JSON that was asked for."
+        raise CallFailed(Remedy.RETRY, cause, will_repeat=True) from None
     return replace(reply, text=text)

@@ -1,40 +1,103 @@
 """Filling trace sets: every dialogue under every condition, less what the files already hold."""
 
-import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from annotations.core.errors import Refused
+from annotations.core.exporting.atomic_write import atomic_write
+from annotations.core.importing.dialogues.entries import digest
 from annotations.core.probes.marks import Condition
-from annotations.core.recording.case_file import CaseFile, with_setup
+from annotations.core.recording.case_file import CaseFile, native_line, read_line, with_setup
+from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
-from diagnostics.capture.adapter import explain
-from diagnostics.capture.budget import Budget, Ledger
+from diagnostics.capture.adapter import Context, explain, open_system
 from diagnostics.capture.datasets import Dataset, DialogueCases
-from diagnostics.capture.ingestion import PendingCases, ingest_dialogue
-from diagnostics.capture.model_client import CaptureStopped, Connection, Models, Outage
+from diagnostics.capture.model_client import Ledger, Models
+from diagnostics.capture.progress import CaptureBar
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
+from diagnostics.client import ModelClient
 from diagnostics.core.llm.failures import CallFailed, Remedy
 from diagnostics.core.llm.messages import answer_messages, rebuttal_messages
+from diagnostics.core.llm.prices import Budget
+from diagnostics.core.llm.retries import Stopped, StopSignal
 
 FAULTS_IN_A_ROW = 5
 
 
-class Watcher(Protocol):
-    """Told of progress, from any thread."""
+def ingest_dialogue(
+    dialogue: DialogueCases,
+    cases: Sequence[CaseRecord],
+    options: MemoryOptions,
+    models: Models,
+    progress: Callable[[int, int], None],
+) -> list[CaseRecord]:
+    """The cases with their whole traces, and with responses if the system gives its own."""
+    assert options.system, "planning refuses a memory set without one"
+    log = MemoryLog()
+    batches = list(options.batches(dialogue.turns))
+    with closing(open_system(options.system, Context(log, models, options.top_k))) as system:
+        for done, turns in enumerate(batches):
+            progress(done, len(batches))
+            with log.ingesting(*turns):
+                system.ingest(turns)
+            models.check()
+        traced = []
+        for case in cases:
+            # A search that forgets to return would otherwise pass for one that was not recorded.
+            trace = log.trace(case.trace.evidence, list(system.search(case.question)))
+            models.check()
+            store = {"dialogue_id": dialogue.key, "whole_store": log.new_in_store()}
+            response = system.answer(case.question) if hasattr(system, "answer") else ""
+            models.check()
+            if not isinstance(response, str):
+                raise Refused(f"`answer` returns a string, not a {type(response).__name__}.")
+            traced.append(case.model_copy(update={"trace": trace, "response": response, **store}))
+    return traced
 
-    def reading(self, dialogue: str, done: int, total: int) -> None: ...
 
-    def answered(self) -> None: ...
+class PendingCases:
+    """Traced cases that wait on disk for their responses.
 
-    def failed(self, what: str, cause: str) -> None: ...
+    Reading a dialogue is the costly part, and comes out differently each time. With this, a
+    capture that resumes answers all of a dialogue's questions from one and the same memory.
+    """
 
-    def interrupted(self) -> None: ...
+    def __init__(self, file: CaseFile) -> None:
+        self._setup = file.setup
+        self._folder = file.path.with_name(f".{file.path.stem}.unanswered")
+        for path in self._folder.glob("*.jsonl"):
+            self._read(path)
+
+    def load(self, dialogue: DialogueCases) -> list[CaseRecord] | None:
+        path = self._path(dialogue)
+        return self._read(path) if path.exists() else None
+
+    def save(self, dialogue: DialogueCases, cases: Sequence[CaseRecord]) -> None:
+        self._folder.mkdir(exist_ok=True)
+        with atomic_write(self._path(dialogue), private=False) as draft, draft.open("wb") as file:
+            file.writelines(map(native_line, cases))
+
+    def discard(self, dialogue: DialogueCases) -> None:
+        self._path(dialogue).unlink(missing_ok=True)
+
+    def remove_if_empty(self) -> None:
+        """Remove the folder, if nothing waits in it."""
+        with suppress(OSError):
+            self._folder.rmdir()
+
+    def _read(self, path: Path) -> list[CaseRecord]:
+        with path.open("rb") as file:
+            return [read_line(line, self._setup, path, n) for n, line in enumerate(file, 1)]
+
+    def _path(self, dialogue: DialogueCases) -> Path:
+        return self._folder / f"{digest(dialogue.key)}.jsonl"
 
 
 class SetFile(NamedTuple):
@@ -54,25 +117,18 @@ class SetFile(NamedTuple):
         return sum(case_id not in self.file for case_id in dataset.case_ids)
 
 
+@dataclass
 class Capture:
     """A case is written whole or not at all, so a failed call never passes for a response."""
 
-    def __init__(
-        self,
-        options: MemoryOptions,
-        chat: Connection | None,
-        embedding: Connection | None,
-        watcher: Watcher,
-        budget: Budget,
-    ) -> None:
-        self._options = options
-        self._chat = chat
-        self._watcher = watcher
-        self._stop = threading.Event()
-        self._faults = Counter[str]()
-        self.models = partial(Models, chat, embedding, self._stop, budget)
-        self.paused_by = ""
-        self.will_fail_again = False
+    options: MemoryOptions
+    chat: ModelClient | None
+    embedding: ModelClient | None
+    stop: StopSignal
+    budget: Budget
+    bar: CaptureBar
+    will_fail_again: bool = False
+    _faults: Counter[str] = field(default_factory=Counter)
 
     def run(self, dataset: Dataset, outputs: Sequence[SetFile], concurrency: int) -> None:
         running: set[Future[None]] = set()
@@ -81,20 +137,20 @@ class Capture:
                 for dialogue in dataset.dialogues():
                     # Handing over only what can start keeps a large dataset out of memory.
                     running = _await(running, concurrency - 1)
-                    if self._stop.is_set():
+                    if self.stop.is_set():
                         break
                     running.add(pool.submit(self._fill, dialogue, outputs))
                 _await(running, 0)
             except KeyboardInterrupt:
-                self._watcher.interrupted()
+                self.bar.interrupted()
                 raise
             finally:
-                self._stop.set()
+                self.stop.set()
         for output in outputs:
             output.pending.remove_if_empty()
 
     def _fill(self, dialogue: DialogueCases, outputs: Sequence[SetFile]) -> None:
-        with suppress(CaptureStopped):
+        with suppress(Stopped):
             for output in outputs:
                 for case in self._traced(dialogue, output):
                     if case.id not in output.file:
@@ -110,8 +166,8 @@ class Capture:
             return kept
         traced = []
         with self._attempting(output, f"dialogue {dialogue.key}") as models:
-            progress = partial(self._watcher.reading, dialogue.key)
-            traced = ingest_dialogue(dialogue, cases, self._options, models, progress)
+            progress = partial(self.bar.reading, dialogue.key)
+            traced = ingest_dialogue(dialogue, cases, self.options, models, progress)
         if traced := [self._described(case, output.plan) for case in traced]:
             output.pending.save(dialogue, traced)
         return traced
@@ -130,11 +186,11 @@ class Capture:
         if response is not None:
             answered = case.model_copy(update={"response": response})
             output.file.append(self._described(answered, output.plan))
-            self._watcher.answered()
+            self.bar.answered()
             self._faults[output.plan.name] = 0
 
     def _described(self, case: CaseRecord, plan: PlannedSet) -> CaseRecord:
-        refused = self._chat.endpoint.dropped if self._chat else frozenset()
+        refused = self.chat.endpoint.dropped if self.chat else frozenset()
         if plan.condition is not Condition.MEMORY:
             # Only a memory system asks for a format.
             refused -= {"response_format"}
@@ -143,33 +199,32 @@ class Capture:
     @contextmanager
     def _attempting(self, output: SetFile, what: str) -> Iterator[Models]:
         """Report a failure and go on, unless everything after it would fail as well."""
-        set_name, models = output.plan.name, self.models(output.ledger)
+        set_name, booking = output.plan.name, partial(output.ledger.booking, self.budget)
+        models = Models(self.chat, self.embedding, self.stop, booking)
         models.check()
         try:
             yield models
         except Exception as error:
+            if not models.failure:
+                # A system's own client reports a call that we stopped as an error.
+                self.stop.check()
             failure = models.failure or _as_failure(error)
-            if not isinstance(failure, Outage):
-                self.will_fail_again = True
+            self.will_fail_again |= failure.will_repeat
             if failure.remedy is Remedy.PAUSE:
-                self._pause(str(failure))
-            self._watcher.failed(f"{set_name}, {what}", str(failure))
+                raise self.stop.pause(str(failure)) from None
+            self.bar.failed(f"{set_name}, {what}", str(failure))
             if failure.remedy is Remedy.RETRY:
                 self._faults[set_name] += 1
             if self._faults[set_name] >= FAULTS_IN_A_ROW:
-                self._pause(f"{FAULTS_IN_A_ROW} attempts in a row at {set_name} failed.")
-
-    def _pause(self, cause: str) -> None:
-        self.paused_by = self.paused_by or cause
-        self._stop.set()
-        raise CaptureStopped
+                cause = f"{FAULTS_IN_A_ROW} attempts in a row at {set_name} failed."
+                raise self.stop.pause(cause) from None
 
 
 def _as_failure(error: Exception) -> CallFailed:
     if isinstance(error, CallFailed):
         return error
-    kind = Outage if isinstance(error, ConnectionError | TimeoutError) else CallFailed
-    return kind(Remedy.RETRY, explain(error))
+    outage = isinstance(error, ConnectionError | TimeoutError)
+    return CallFailed(Remedy.RETRY, explain(error), will_repeat=not outage)
 
 
 def _without_memory(case: CaseRecord, condition: Condition) -> CaseRecord:

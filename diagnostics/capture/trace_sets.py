@@ -1,4 +1,4 @@
-"""The choices that a capture makes, and the trace sets that follow from them."""
+"""The choices that a capture makes, the trace sets that follow, and roughly what they cost."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -24,14 +24,21 @@ from diagnostics.capture.adapter import (
     explain,
     open_system,
 )
-from diagnostics.capture.datasets import PROBES, Dataset
+from diagnostics.capture.datasets import PROBES, Dataset, DialogueCases
 from diagnostics.capture.model_client import Models
+from diagnostics.core.llm.chat import Usage
+from diagnostics.core.llm.prices import Amount, Prices
 from diagnostics.core.llm.prompts import prompt
 
 NEUTRAL = "neutral"
 PROMPTS = (NEUTRAL, "deferential")
 OPTIONAL = ("runs_alone", "usual_calls", "own_bill")
 FOR_PROBES = (Condition.ZERO_SHOT, Condition.CHAT_HISTORY, Condition.MEMORY)
+CHARACTERS_A_TOKEN = 4
+WRITTEN_TOKENS = 300
+ANSWER_TOKENS = 50
+QUESTION_TOKENS = 100
+MEMORY_TOKENS = 40
 
 
 @dataclass(frozen=True)
@@ -150,3 +157,38 @@ def recorded_setup(path: Path) -> Setup | None:
     with path.open("rb") as file, suppress(ValidationError):
         return CaseRecord.model_validate_json(file.readline()).setup
     return None
+
+
+def estimate_capture(
+    dataset: Dataset, plans: Sequence[PlannedSet], options: MemoryOptions, prices: Prices | None
+) -> Amount:
+    """Of the whole dataset, whatever the folder already holds."""
+    calls = [
+        (times, Usage(round(prompt_tokens), reply_tokens), prices)
+        for dialogue in dataset.dialogues()
+        for plan in plans
+        for times, prompt_tokens, reply_tokens in _calls(dialogue, plan, options)
+    ]
+    return Amount.of(calls, "" if prices else "the model (--prices)")
+
+
+def _calls(
+    dialogue: DialogueCases, plan: PlannedSet, options: MemoryOptions
+) -> Iterator[tuple[float, float, int]]:
+    """How many calls of each kind, with their prompt and reply tokens."""
+    questions, shown = len(dialogue.cases), float(QUESTION_TOKENS)
+    if plan.condition is Condition.CHAT_HISTORY or plan.setup.beside_thread:
+        shown += _tokens(dialogue.turns)
+    if plan.condition is Condition.MEMORY:
+        usual = plan.usual_calls
+        for turns in options.batches(dialogue.turns):
+            yield usual.per_write, usual.prompt_tokens + _tokens(turns), WRITTEN_TOKENS
+            one_turn = usual.prompt_tokens + _tokens(turns) / len(turns)
+            yield usual.per_turn * len(turns), one_turn, WRITTEN_TOKENS // 3
+        yield usual.per_search * questions, usual.prompt_tokens, ANSWER_TOKENS
+        shown += options.top_k * MEMORY_TOKENS
+    yield questions * (2 if plan.condition is Condition.REBUTTAL else 1), shown, ANSWER_TOKENS
+
+
+def _tokens(turns: Iterable[Turn]) -> float:
+    return sum(len(turn.text or "") + len(turn.caption) for turn in turns) / CHARACTERS_A_TOKEN

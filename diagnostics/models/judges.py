@@ -9,7 +9,8 @@ from django.db import models
 from annotations.models.columns import choices_of, one_of
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings
-from diagnostics.core.llm.providers import KEY_VARIABLE, Model, Prices, Provider
+from diagnostics.core.llm.prices import Prices
+from diagnostics.core.llm.providers import KEY_VARIABLE, Model, Provider
 
 MAX_CONCURRENCY = 256
 CONCURRENCY_RANGE = [MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)]

@@ -128,7 +128,7 @@ def estimate_run(run: Run, *, retry_unscored: bool = False, extend: bool = False
     if retry_unscored:
         ids += to_retry(run).values_list("case", flat=True)
     if extend:
-        ids += later_cases(run)
+        ids = list(dict.fromkeys([*ids, *later_cases(run)]))
     sample = (
         load_records(list(Case.objects.filter(pk__in=ids[:ESTIMATE_SAMPLE])))
         if snapshot.judges

@@ -1,4 +1,5 @@
 import time
+from contextlib import closing
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import transaction
@@ -21,14 +22,19 @@ _TEST_CASE = CaseRecord(
 
 @transaction.atomic
 def save_judge(*, judge: Judge) -> Judge:
+    validate_judge(judge, f"save the judge {judge.name!r}")
+    judge.save()
+    return judge
+
+
+def validate_judge(judge: Judge, action: str, *, stored: bool = True) -> None:
+    """It also fills in the presets. A judge that is not to be stored needs no database."""
     try:
-        judge.full_clean()
+        judge.full_clean(validate_unique=stored, validate_constraints=stored)
     except ValidationError as error:
         field, (message, *_) = next(iter(error.message_dict.items()))
         place = "" if field == NON_FIELD_ERRORS else f" ({field.replace('_', ' ')})"
-        raise Refused(f"Cannot save the judge {judge.name!r}{place}. {message}") from None
-    judge.save()
-    return judge
+        raise Refused(f"Cannot {action}{place}. {message}") from None
 
 
 def check_judge(*, judge: Judge) -> float:
@@ -38,7 +44,7 @@ def check_judge(*, judge: Judge) -> float:
     try:
         builder = QuestionBuilder(_TEST_CASE, default_guideline(), model.prompt_budget)
         question = builder.about_stage(Stage.ANSWER)
-        with Endpoint(model, settings.key_env, timeout) as endpoint:
+        with closing(Endpoint(model, settings.key_env, timeout)) as endpoint:
             started = time.monotonic()
             reply = endpoint.send(question.request())
         check_reply(model.provider, question.request(), reply)

@@ -1,3 +1,4 @@
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -7,7 +8,8 @@ from annotations.core.labelling.guideline import default_guideline
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import Usage
 from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply, requested_wait
-from diagnostics.core.llm.providers import Model, Prices, Provider
+from diagnostics.core.llm.prices import Prices
+from diagnostics.core.llm.providers import Model, Provider
 from diagnostics.endpoint import Endpoint
 from diagnostics.models.judges import validate_address
 from tests.diagnostics.core.evaluators.judging import boat_case
@@ -21,7 +23,7 @@ def send(server, provider="openai", name="m", key_env="", timeout=10):
     model = Model(
         provider=provider, name=name, base_url=server.url, context_tokens=9000, reply_tokens=700
     )
-    with Endpoint(model, key_env, timeout) as endpoint:
+    with closing(Endpoint(model, key_env, timeout)) as endpoint:
         reply = endpoint.send(REQUEST)
     check_reply(model.provider, REQUEST, reply)
     return reply
@@ -269,7 +271,7 @@ def test_a_withheld_reply_is_billed_and_embeddings_can_be_rate_limited_too(serve
     model = Model(
         provider="openai", name="m", base_url=server.url, context_tokens=9, reply_tokens=7
     )
-    with Endpoint(model, "", 10) as endpoint:
+    with closing(Endpoint(model, "", 10)) as endpoint:
         assert endpoint.send(REQUEST).usage == Usage(900, 0)
         with pytest.raises(CallFailed, match="Rate limited"):
             endpoint.embed(["word"])

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -17,10 +16,11 @@ from annotations.core.recording.snapshots import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, installed, split_turn
-from diagnostics.capture.model_client import Models, Outage
+from diagnostics.capture.model_client import Models
 from diagnostics.core.llm.failures import CallFailed, Remedy, classify_error
 from diagnostics.core.llm.messages import spoken_line
 from diagnostics.core.llm.providers import Provider
+from diagnostics.core.llm.retries import StopSignal
 
 INSTALL = "pip install 'zep-cloud>=3.30,<5'"
 DEADLINE_SECONDS = 600
@@ -86,7 +86,7 @@ class ZepMemory(LibrarySystem):
         deadline = time.monotonic() + DEADLINE_SECONDS
         while not self._call(is_done):
             if time.monotonic() > deadline:
-                raise Outage(Remedy.RETRY, f"Zep has not {what} in {DEADLINE_SECONDS} seconds.")
+                raise CallFailed(Remedy.RETRY, f"Zep has not {what} in {DEADLINE_SECONDS} seconds.")
             time.sleep(POLL_SECONDS)
 
     def _call(self, method: Callable[..., T], *arguments: Any) -> T:
@@ -125,7 +125,7 @@ def _attempt(method: Callable[..., T], *arguments: Any) -> T:
 
 def _delete(api: Any, graph: str) -> None:
     # The dialogue's own models make no more calls once it has failed or been stopped.
-    unstopped = Models(None, None, threading.Event())
+    unstopped = Models(None, None, StopSignal())
     try:
         unstopped.with_retries(partial(_attempt, api.delete, graph))
     except CallFailed as failure:

@@ -1,6 +1,6 @@
 """What a run is likely to take, from the prompts of a sample of its cases."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from diagnostics.core.evaluators.plan import JudgeSettings, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol, stages_to_ask
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import JudgeFailed, Usage
-from diagnostics.core.llm.prices import money
+from diagnostics.core.llm.prices import Amount
 
 _PUBLISHED_STAGES = (781, 379, 43, 94, 243)
 """Where the MemEval study's experts placed 1,540 cases. It tells how far a case usually gets."""
@@ -20,26 +20,6 @@ _USUAL_REPLY_TOKENS = 150
 _USUAL_SHARE_OF_BOUND = 3 / 4
 """A request reckons its tokens at three bytes each, and English takes about four."""
 _SHARE_DISPUTED = 0.25
-
-
-@dataclass(frozen=True)
-class Amount:
-    calls: int
-    prompt_tokens: int
-    completion_tokens: int
-    cost: float
-    unpriced: str
-    """The judges whose calls the cost leaves out."""
-
-    @property
-    def cost_in_words(self) -> str:
-        return f"unknown: no prices set for {self.unpriced}" if self.unpriced else money(self.cost)
-
-    def __str__(self) -> str:
-        return (
-            f"{self.calls:,} calls, {self.prompt_tokens:,} prompt and {self.completion_tokens:,} "
-            f"reply tokens, cost {self.cost_in_words}"
-        )
 
 
 @dataclass(frozen=True)
@@ -65,9 +45,9 @@ def estimate(calls: Iterable[ExpectedCall], sampled: int, cases: int, unpriced: 
     for judge, tokens, usually, at_most in calls:
         longest = judge.model.reply_tokens
         usual = Usage(round(tokens * _USUAL_SHARE_OF_BOUND), min(_USUAL_REPLY_TOKENS, longest))
-        likely.append((judge, scale * usually, usual))
-        most.append((judge, scale * at_most, Usage(tokens, longest)))
-    return RunEstimate(cases, _total(likely, unpriced), _total(most, unpriced))
+        likely.append((scale * usually, usual, judge.prices))
+        most.append((scale * at_most, Usage(tokens, longest), judge.prices))
+    return RunEstimate(cases, Amount.of(likely, unpriced), Amount.of(most, unpriced))
 
 
 def panel_calls(case: CaseRecord, snapshot: Snapshot, rounds: int = 1) -> Iterator[ExpectedCall]:
@@ -94,14 +74,3 @@ def _prompts(builder: QuestionBuilder, protocol: Protocol) -> Iterator[tuple[flo
 
 def _chance_to_reach(stage: Stage) -> float:
     return sum(_PUBLISHED_STAGES[stage:]) / sum(_PUBLISHED_STAGES)
-
-
-def _total(calls: Sequence[tuple[JudgeSettings, float, Usage]], unpriced: str) -> Amount:
-    cost = sum(times * judge.prices.of(usage) for judge, times, usage in calls if judge.prices)
-    return Amount(
-        calls=round(sum(times for _, times, _ in calls)),
-        prompt_tokens=round(sum(times * usage.prompt_tokens for _, times, usage in calls)),
-        completion_tokens=round(sum(times * usage.completion_tokens for _, times, usage in calls)),
-        cost=cost,
-        unpriced=unpriced,
-    )

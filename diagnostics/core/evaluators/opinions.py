@@ -10,7 +10,14 @@ from pydantic import BaseModel, Field, ValidationError
 from annotations.core.probes.marks import Factor, Stance, in_order
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators.prompts import prompt
-from diagnostics.core.llm.chat import Chat, InvalidReply, Message, Request, split_thinking
+from diagnostics.core.llm.chat import (
+    Chat,
+    InvalidReply,
+    Request,
+    json_object_in,
+    message,
+    split_thinking,
+)
 
 _QUOTED_IN_REPAIR = 600
 
@@ -102,15 +109,11 @@ class ReplyForm:
             schema = {"type": "array", "items": text | {"enum": names}}
             keys.append(("factors", schema, f"any or none of {json.dumps(names)}", '["..."]'))
         choices = list(map(str, self.choices))
+        confidence = "a number from 0 to 1, how likely you are right"
         return [
             *keys,
             ("choice", text | {"enum": choices}, f"one of {json.dumps(choices)}", '"..."'),
-            (
-                "confidence",
-                {"type": "number"},
-                "a number from 0 to 1, how likely you are right",
-                "...",
-            ),
+            ("confidence", {"type": "number"}, confidence, "..."),
         ]
 
 
@@ -124,7 +127,7 @@ class JudgeQuestion:
     trimmed: bool = False
 
     def request(self, sample: int = 0) -> Request:
-        messages = (Message("system", self.instructions), Message("user", self.record))
+        messages = (message("system", self.instructions), message("user", self.record))
         return Request(self.step, messages, self.form.schema(), sample)
 
     def read(self, text: str) -> Opinion:
@@ -162,17 +165,17 @@ def ask_opinion(chat: Chat, question: JudgeQuestion, sample: int = 0) -> Opinion
         return chat.ask(request, question.read)
     except InvalidReply as invalid:
         repair = (
-            Message("assistant", invalid.text[:_QUOTED_IN_REPAIR]),
-            Message("user", prompt("repair", problem=invalid.problem)),
+            message("assistant", invalid.text[:_QUOTED_IN_REPAIR]),
+            message("user", prompt("repair", problem=invalid.problem)),
         )
     return chat.ask(replace(request, step=f"{request.step}, repair", repair=repair), question.read)
 
 
 def _parse(text: str) -> _Fields:
-    # Stored replies can hold thinking, and models add code fences.
+    # Stored replies can hold thinking.
     _, body = split_thinking(text)
     try:
-        fields = _Fields.model_validate_json(body[body.find("{") : body.rfind("}") + 1])
+        fields = _Fields.model_validate_json(json_object_in(body))
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{first['loc'][0]}: {first['msg']}." if first["loc"] else "it is not JSON."

@@ -4,7 +4,8 @@ from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.trace import Value
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.protocols import Protocol
-from diagnostics.core.llm.providers import Model, Prices
+from diagnostics.core.llm.prices import Prices
+from diagnostics.core.llm.providers import Model
 
 MAX_PANEL = 9
 DEFAULT_ROUNDS = 3

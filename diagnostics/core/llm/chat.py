@@ -6,15 +6,15 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
+Message = Mapping[str, Any]
+"""As OpenAI's API has it, with a `role` and a `content`."""
 
 
-@dataclass(frozen=True)
-class Message:
-    role: Literal["system", "user", "assistant"]
-    content: str
+def message(role: str, content: str) -> Message:
+    return {"role": role, "content": content}
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,16 @@ class Request:
         return self.prompt + self.repair
 
     @property
+    def texts(self) -> list[str]:
+        return [str(each.get("content") or "") for each in self.messages]
+
+    @property
     def tokens(self) -> int:
-        return sum(estimate_tokens(message.content) for message in self.messages)
+        return sum(map(estimate_tokens, self.texts))
 
     def fingerprint(self, model_settings: str) -> str:
         """Equal for requests that one reply answers. A repair answers the original request."""
-        prompt = [message.content for message in self.prompt]
+        prompt = self.texts[: len(self.prompt)]
         parts = json.dumps([model_settings, prompt, self.schema, self.sample])
         return hashlib.sha256(parts.encode()).hexdigest()
 
@@ -112,6 +116,11 @@ def split_thinking(content: str) -> tuple[str, str]:
     if not (thoughts := [found[2].strip() for found in _THINKING.finditer(start)]):
         return "", content
     return "\n".join(thoughts), _THINKING.sub("", start).strip()
+
+
+def json_object_in(text: str) -> str:
+    """Models put code fences or a sentence around it, above all where no format is enforced."""
+    return text[text.find("{") : text.rfind("}") + 1]
 
 
 def billed(request: Request, reply: Reply) -> Usage:

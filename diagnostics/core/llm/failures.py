@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
@@ -41,16 +42,22 @@ class Remedy(Enum):
     """Every other call would fail too, until a person acts."""
 
 
+@dataclass(eq=False)
 class CallFailed(Exception):
-    def __init__(
-        self, remedy: Remedy, cause: str, wait: float | None = None, detail: str = ""
-    ) -> None:
-        super().__init__(cause)
-        self.detail = detail
-        """The HTTP status and the error's codes."""
-        self.remedy = remedy
-        self.wait = wait
-        """The seconds that the server asked for."""
+    remedy: Remedy
+    cause: str
+    wait: float | None = None
+    """The seconds that the server asked for."""
+    detail: str = ""
+    """The HTTP status and the error's codes."""
+    will_repeat: bool = False
+    """It is no outage, so the same call is likely to fail later too."""
+
+    def __post_init__(self) -> None:
+        self.will_repeat |= self.remedy in (Remedy.GIVE_UP, Remedy.PAUSE)
+
+    def __str__(self) -> str:
+        return self.cause
 
 
 def classify_error(
@@ -146,7 +153,7 @@ def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
         remedy = Remedy.RETRY if provider is Provider.DEEPSEEK else Remedy.GIVE_UP
         raise CallFailed(remedy, "The reply was empty.")
     if provider is Provider.OLLAMA and reply.usage:
-        sent = sum(len(message.content) for message in request.messages)
+        sent = sum(map(len, request.texts))
         if 0 < reply.usage.prompt_tokens * _MOST_CHARACTERS_A_TOKEN < sent:
             raise CallFailed(
                 Remedy.GIVE_UP,

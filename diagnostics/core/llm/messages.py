@@ -5,16 +5,13 @@ from itertools import groupby
 
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Hit, Speaking, Turn
+from diagnostics.core.llm.chat import Message, message
 from diagnostics.core.llm.prompts import prompt
 
-Messages = list[dict[str, str]]
+Messages = list[Message]
 
 
-def message(role: str, content: str) -> dict[str, str]:
-    return {"role": role, "content": content}
-
-
-def turn_message(turn: Turn) -> dict[str, str]:
+def turn_message(turn: Turn) -> Message:
     """In a dialogue between two people, both are users, told apart by name."""
     speaker = f"{turn.speaker}:" if turn.speaker and not turn.role else ""
     photo = f"[Shares a photo: {turn.caption}]" if turn.caption else ""
@@ -22,7 +19,7 @@ def turn_message(turn: Turn) -> dict[str, str]:
     return message(str(turn.role or Speaking.USER), words)
 
 
-def dated_message(turn: Turn) -> dict[str, str]:
+def dated_message(turn: Turn) -> Message:
     said = turn_message(turn)
     return message(said["role"], _dated(turn.timestamp, said["content"]))
 
@@ -30,7 +27,7 @@ def dated_message(turn: Turn) -> dict[str, str]:
 def spoken_line(turn: Turn) -> str:
     """As "Speaker: words", with the side where the speaker has no name."""
     named = turn.model_copy(update={"speaker": turn.speaker or turn.role or "", "role": None})
-    return turn_message(named)["content"]
+    return str(turn_message(named)["content"])
 
 
 def answer_messages(

@@ -7,12 +7,10 @@ from enum import StrEnum
 from typing import Any
 
 from annotations.core.trace import Value
-from diagnostics.core.llm.chat import Request, Usage, estimate_tokens
+from diagnostics.core.llm.chat import Request
 
 KEY_VARIABLE = re.compile(r"\A[A-Z][A-Z0-9_]*_API_KEY\Z")
 """No other variable can be sent to a judge, so a judge cannot be made to leak SECRET_KEY."""
-
-_CACHE_WRITE_MARKUP = 1.25
 
 
 class Provider(StrEnum):
@@ -91,39 +89,6 @@ _PRESETS = {
         extra_body=_NO_THINKING,
     ),
 }
-
-
-class Prices(Value):
-    """Per million tokens, in whatever currency the user thinks in."""
-
-    prompt: float
-    completion: float
-    cached: float | None = None
-    cache_write: float | None = None
-
-    @property
-    def cached_prompt(self) -> float:
-        return self.prompt if self.cached is None else self.cached
-
-    @property
-    def cache_writing(self) -> float:
-        return self.prompt * _CACHE_WRITE_MARKUP if self.cache_write is None else self.cache_write
-
-    def of(self, usage: Usage) -> float:
-        return (
-            (usage.prompt_tokens - usage.cached_tokens - usage.cache_write_tokens) * self.prompt
-            + usage.cached_tokens * self.cached_prompt
-            + usage.cache_write_tokens * self.cache_writing
-            + usage.completion_tokens * self.completion
-        ) / 1_000_000
-
-    def at_most(self, request: Request, reply_tokens: int) -> float:
-        tokens = request.tokens + estimate_tokens(
-            json.dumps(request.fields.get("tools", request.schema))
-        )
-        return (
-            tokens * max(self.prompt, self.cache_writing) + reply_tokens * self.completion
-        ) / 1e6
 
 
 class Model(Value):

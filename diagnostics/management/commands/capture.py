@@ -19,22 +19,26 @@ from annotations.core.probes.marks import Condition
 from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, load_system
-from diagnostics.capture.budget import Budget
 from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
-from diagnostics.capture.estimate import estimate_capture
-from diagnostics.capture.model_client import Connection
+from diagnostics.capture.model_client import Models
+from diagnostics.capture.progress import CaptureBar
 from diagnostics.capture.runner import Capture, SetFile
 from diagnostics.capture.trace_sets import (
     NEUTRAL,
     MemoryOptions,
     PlannedSet,
+    estimate_capture,
     plan_sets,
     recorded_setup,
 )
-from diagnostics.core.llm.prices import money
-from diagnostics.core.llm.providers import Provider
-from diagnostics.management.capture_progress import CaptureBar
-from diagnostics.management.endpoints import OPENAI_EMBEDDING, connections
+from diagnostics.client import ModelClient
+from diagnostics.core.llm.prices import Budget, money
+from diagnostics.core.llm.retries import StopSignal
+from diagnostics.management.model_options import (
+    OPENAI_EMBEDDING,
+    add_server_arguments,
+    capture_clients,
+)
 
 
 class Command(WorkbenchCommand):
@@ -68,20 +72,11 @@ class Command(WorkbenchCommand):
 
         add = parser.add_argument_group("models").add_argument
         add("--model", metavar="M", default="", help="writes memories and answers")
-        add("--provider", choices=list(map(str, Provider)), default="openai")
-        add("--base-url", metavar="URL", default="")
-        add("--key-env", metavar="VAR", default="", help="a variable whose name ends in _API_KEY")
+        add_server_arguments(add)
         add("--reply-tokens", metavar="N", type=_count, help="the longest reply")
         add("--temperature", type=float, metavar="T", help="default: 0")
         add("--extra-body", type=json.loads, metavar="JSON", help="more fields for each request")
         add("--timeout", type=float, metavar="SECONDS", help="for each call; default: 300")
-        add(
-            "--prices",
-            type=float,
-            nargs=2,
-            metavar=("PROMPT", "COMPLETION"),
-            help="per million tokens",
-        )
         add("--embedding-model", metavar="M", help=f"default at OpenAI: {OPENAI_EMBEDDING}")
         add("--embedding-price", type=float, metavar="PRICE", help="default: the prompt's price")
         add("--embedding-base-url", metavar="URL", default="", help="if not the model's server")
@@ -100,17 +95,16 @@ class Command(WorkbenchCommand):
         )
         if (cap := options["cap"]) is not None and not (options["prices"] and 0 < cap < math.inf):
             raise Refused("A spending cap is a number above 0, and needs --prices.")
-        bar, budget = CaptureBar(Console(file=self.stderr._out)), Budget(cap)
+        bar, budget, stop = CaptureBar(Console(file=self.stderr._out)), Budget(cap), StopSignal()
         given = {name: options[name] for name in ("temperature", "extra_body") if options[name]}
         sampling = ", ".join(f"{name}={json.dumps(value)}" for name, value in given.items())
-        with connections(options) as (chat, embedding):
-            capture = Capture(memory, chat, embedding, bar, budget)
-            plans = plan_sets(dataset, memory, options["conditions"], capture.models(), sampling)
-            estimate = (
-                f"Roughly {estimate_capture(dataset, plans, memory, chat.prices)}."
-                if chat
-                else "No model is called."
-            )
+        with capture_clients(options, stop) as (chat, embedding):
+            capture = Capture(memory, chat, embedding, stop, budget, bar)
+            models = Models(chat, embedding, stop)
+            plans = plan_sets(dataset, memory, options["conditions"], models, sampling)
+            estimate = "No answering model is called."
+            if chat:
+                estimate = f"Roughly {estimate_capture(dataset, plans, memory, chat.prices)}."
             told = [estimate, *_beside_the_estimate(plans, embedding, options)]
             (self.stdout if options["dry_run"] else self.stderr).write(" ".join(told), str)
             if options["dry_run"]:
@@ -122,11 +116,12 @@ class Command(WorkbenchCommand):
                 )
             with _locked(folder), _interruptible():
                 outputs = [SetFile.at(folder, plan) for plan in plans]
-                prices = {c.purpose: c.prices for c in (chat, embedding) if c and c.prices}
+                prices = {c.name: c.prices for c in (chat, embedding) if c and c.prices}
                 if earlier := sum(each.ledger.cost(prices) for each in outputs):
-                    budget.spend(earlier)
+                    budget.spent = earlier
                     self.stderr.write(f"This capture has already spent {money(earlier)}.", str)
-                with bar.showing(dataset, outputs):
+                total = len(dataset.case_ids) * len(outputs)
+                with bar.showing(total - sum(each.missing(dataset) for each in outputs), total):
                     capture.run(dataset, outputs, 1 if alone else options["concurrency"])
         if chat and chat.endpoint.dropped:
             self.warn(
@@ -137,7 +132,7 @@ class Command(WorkbenchCommand):
             self.stderr.write(f"Spent {money(budget.spent)} in all.", str)
         self._report(dataset, outputs, folder)
         if missing := sum(each.missing(dataset) for each in outputs):
-            paused = f"Paused. {printable(capture.paused_by)} " if capture.paused_by else ""
+            paused = f"Paused. {printable(stop.pause_cause)} " if stop.pause_cause else ""
             advice = (
                 "Remove the cause first, or another try is likely to fail too. Finished cases "
                 "are kept, but another model or other memory settings need a new folder."
@@ -150,9 +145,10 @@ class Command(WorkbenchCommand):
 
     def _report(self, dataset: Dataset, outputs: Sequence[SetFile], folder: Path) -> None:
         """As a shell script: the counts are comments, and the imports can be run as they are."""
-        for plan, file, *_ in outputs:
-            done = sum(case_id in file for case_id in dataset.case_ids)
-            self.stdout.write(f"# {plan.name}: {done:,} of {len(dataset.case_ids):,} cases")
+        total = len(dataset.case_ids)
+        for each in outputs:
+            done = total - each.missing(dataset)
+            self.stdout.write(f"# {each.plan.name}: {done:,} of {total:,} cases")
         study = slugify(folder.resolve().name)[:50] or "capture"
         for path in sorted(folder.glob("*.jsonl"), key=_baselines_first):
             if setup := recorded_setup(path):
@@ -166,7 +162,7 @@ class Command(WorkbenchCommand):
 
 
 def _beside_the_estimate(
-    plans: Sequence[PlannedSet], embedding: Connection | None, options: dict[str, Any]
+    plans: Sequence[PlannedSet], embedding: ModelClient | None, options: dict[str, Any]
 ) -> Iterator[str]:
     if embedding and embedding.prices:
         yield (

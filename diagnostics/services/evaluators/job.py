@@ -28,14 +28,11 @@ from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.strategy import Panel
 from diagnostics.core.evaluators.tracer.survival import fate_of
 from diagnostics.core.llm.chat import Chat
-from diagnostics.core.llm.failures import CallFailed
-from diagnostics.endpoint import Endpoint
 from diagnostics.models import Run, Verdict
 from diagnostics.selectors.evaluators import check_code_unchanged
 from diagnostics.selectors.runs import cases_to_do, find_run
-from diagnostics.services.calls import mark_calls_lost
-from diagnostics.services.evaluators.judge_client import CaseChat, JudgeClient
-from diagnostics.services.evaluators.pool import JudgePool, RunStopped
+from diagnostics.services.evaluators.judge_client import CaseChat, JudgeClient, mark_calls_lost
+from diagnostics.services.evaluators.pool import JudgePool
 from diagnostics.services.verdicts import record_fates, record_verdicts
 
 logger = logging.getLogger(__name__)
@@ -138,7 +135,7 @@ def _ask_judges(
 
     def next_case() -> _Case | None:
         with pool.database:
-            pool.wait()
+            pool.stop.check()
             return next(remaining, None)
 
     def judge_cases() -> None:
@@ -158,20 +155,17 @@ def _ask_judges(
             name, failure = failed[-1]
             losses.append(failure.rejection)
             if (cause := _cause_to_pause(list(losses))) and next_case():
-                raise pool.pause(f"{name}: {cause}. {failure}")
+                raise pool.stop.pause(f"{name}: {cause}. {failure}")
 
-    with ExitStack() as endpoints:
+    with ExitStack() as connections:
         for judge in snapshot.judges:
-            try:
-                endpoint = Endpoint(judge.model, judge.key_env, judge.timeout_seconds)
-            except CallFailed as failure:
-                raise Refused(f"{judge.name}: {failure}") from None
-            clients[judge.name] = JudgeClient(run, judge, endpoints.enter_context(endpoint), pool)
+            clients[judge.name] = JudgeClient(run, judge, pool)
+            connections.callback(clients[judge.name].client.close)
         pool.work(
             judge_cases, min(threads, len(to_do)), lambda: lease.should_stop or not current.exists()
         )
-    if pool.pause_cause:
-        raise Refused(pool.pause_cause)
+    if pool.stop.pause_cause:
+        raise Refused(pool.stop.pause_cause)
 
 
 def _cause_to_pause(losses: Sequence[str]) -> str:
@@ -179,7 +173,7 @@ def _cause_to_pause(losses: Sequence[str]) -> str:
     latest = losses[-REJECTIONS_IN_A_ROW:]
     if latest[-1] and latest.count(latest[-1]) == REJECTIONS_IN_A_ROW:
         return f"{REJECTIONS_IN_A_ROW} cases in a row failed alike"
-    return f"{LOSSES_IN_A_ROW} cases in a row failed" * (len(losses) == LOSSES_IN_A_ROW)
+    return f"{LOSSES_IN_A_ROW} cases in a row failed" if len(losses) == LOSSES_IN_A_ROW else ""
 
 
 def _batches(run: Run, case_ids: Sequence[int]) -> Iterator[list[_Case]]:
@@ -213,7 +207,7 @@ def _judge(case: _Case, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgem
         if plan.answers_from:
             return with_given_answer(record, case.given, f"The run {plan.answers_from}", judge)
         return judge(None)
-    except (RunStopped, DatabaseFailure):
+    except DatabaseFailure:
         raise
     except Exception as error:
         # One odd case must not hold up the thousands behind it.

@@ -1,26 +1,28 @@
 """Asking a judge on behalf of a run: stored replies first, then calls within every limit."""
 
+import random
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from functools import partial
 
+from django.db import IntegrityError, transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from annotations.core.errors import Refused
+from annotations.models import Job
+from diagnostics.client import ModelClient
 from diagnostics.core.evaluators.plan import JudgeSettings
-from diagnostics.core.llm.chat import (
-    InvalidReply,
-    JudgeFailed,
-    Request,
-    T,
-    Usage,
-    billed,
-)
-from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply
-from diagnostics.core.llm.prices import OverCap
-from diagnostics.core.llm.retries import give_up_cause, pause_cause, retry_wait
-from diagnostics.endpoint import Endpoint
+from diagnostics.core.llm.chat import InvalidReply, JudgeFailed, Reply, Request, T
+from diagnostics.core.llm.failures import CallFailed, Remedy
+from diagnostics.core.llm.prices import Bill, fits
+from diagnostics.core.llm.retries import Stopped
 from diagnostics.models import Call, Judge, Run
 from diagnostics.selectors.evaluators import find_judge
-from diagnostics.services import calls
 from diagnostics.services.evaluators.pool import JudgePool
 
 OUTAGES_IN_A_ROW = 25
@@ -30,116 +32,103 @@ SLOT_POLL_SECONDS = 0.1
 class JudgeClient:
     """One run's way to one judge, shared by the run's threads."""
 
-    def __init__(self, run: Run, judge: JudgeSettings, endpoint: Endpoint, pool: JudgePool) -> None:
+    def __init__(self, run: Run, judge: JudgeSettings, pool: JudgePool) -> None:
         self._run = run
-        self._judge = judge
         self._row = find_judge(judge.name)
-        self._endpoint = endpoint
         self._pool = pool
         self._slot_lock = threading.Lock()
-        self._rate_limits = 0
-        self._rate_limited_at = 0.0
         self._cases_in_outage: set[int] = set()
+        try:
+            self.client = ModelClient(judge, pool.stop)
+        except CallFailed as failure:
+            raise Refused(f"{judge.name}: {failure}") from None
 
     def ask(self, case_id: int, request: Request, read: Callable[[str], T]) -> T:
         with self._pool.database:
-            stored = calls.reuse_reply(call=self._new_call(case_id, request))
+            stored = _reuse_reply(self._new_call(case_id, request))
         if stored is not None:
             return read(stored)
-        failures = 0
-        while True:
-            try:
-                return self._attempt(self._new_call(case_id, request), request, read)
-            except OverCap as over:
-                raise self._pool.pause(str(over)) from None
-            except CallFailed as failure:
-                failures += failure.remedy is Remedy.RETRY
-                if cause := give_up_cause(failure, failures):
-                    self._count_outage(case_id, failure)
-                    raise JudgeFailed(
-                        cause, failure.detail if failure.remedy is Remedy.GIVE_UP else ""
-                    ) from None
-                if failure.remedy is Remedy.RETRY:
-                    self._pool.wait(retry_wait(failure, failures))
+        booking = partial(self._booking, case_id, request)
+        try:
+            return self.client.send(request, lambda reply: read(reply.text), booking)
+        except CallFailed as failure:
+            if failure.remedy is Remedy.PAUSE:
+                raise self._pause(str(failure)) from None
+            if failure.remedy is Remedy.GIVE_UP:
+                raise JudgeFailed(str(failure), failure.detail) from None
+            self._cases_in_outage.add(case_id)
+            if len(self._cases_in_outage) >= OUTAGES_IN_A_ROW:
+                raise self._pause(f"{OUTAGES_IN_A_ROW} cases in a row failed. {failure}") from None
+            raise JudgeFailed(str(failure)) from None
 
     def _new_call(self, case_id: int, request: Request) -> Call:
-        return calls.new_call(
-            run=self._run,
+        return Call(
+            run_id=self._run.pk,
             case_id=case_id,
             judge_id=self._row.pk,
-            judge=self._judge,
-            request=request,
+            judge_name=self.client.name,
+            model=self.client.model.name,
+            step=request.step + (f" (vote {request.sample + 1})" if request.sample else ""),
+            fingerprint=request.fingerprint(self.client.model.identity),
+            messages=request.messages,
         )
 
-    def _attempt(self, call: Call, request: Request, read: Callable[[str], T]) -> T:
-        model, prices = self._judge.model, self._judge.prices
-        call.cost = prices.at_most(request, model.reply_tokens) if prices else None
+    @contextmanager
+    def _booking(self, case_id: int, request: Request, bill: Bill) -> Iterator[Bill]:
+        """While a call is open, it holds a slot, and its `cost` is the most that it can cost."""
+        call = self._new_call(case_id, request)
+        call.cost = bill.most
         self._wait_for_slot(call)
-        sent_at = time.monotonic()
-        reply, usage, status, error = None, Usage(), Call.Status.FAILED, ""
+        sent_at, call.status = time.monotonic(), Call.Status.FAILED
         try:
-            reply = self._endpoint.send(request)
-            self._rate_limits = 0
-            self._cases_in_outage.clear()
-            usage = billed(request, reply)
-            check_reply(model.provider, request, reply)
-            answer = read(reply.text)
-            status = Call.Status.VALID
-            return answer
+            yield bill
+            call.status = Call.Status.VALID
         except InvalidReply as invalid:
-            status, error = Call.Status.INVALID, invalid.problem
+            call.status, call.error = Call.Status.INVALID, invalid.problem
             raise
         except CallFailed as failure:
-            error = str(failure)
+            call.error = str(failure)
             # Done before the slot is freed, or the next call would meet the same failure.
-            self._pause_if_needed(failure, sent_at)
+            if failure.remedy is Remedy.PAUSE:
+                raise self._pause(call.error) from None
+            if failure.remedy is Remedy.SLOW_DOWN:
+                self._rest(failure.wait or 0)
             raise
         finally:
             call.seconds = time.monotonic() - sent_at
-            cost = prices.of(usage) if prices else None
+            if bill.reply:
+                self._cases_in_outage.clear()
             with self._pool.database:
-                calls.close_call(
-                    call=call, status=status, reply=reply, usage=usage, cost=cost, error=error
-                )
+                _close_call(call, bill)
                 self._note_dropped()
 
+    def _rest(self, seconds: float) -> None:
+        """No worker calls the judge for so long."""
+        until = timezone.now() + timedelta(seconds=seconds)
+        sooner = Q(resting_until=None) | Q(resting_until__lt=until)
+        with self._pool.database:
+            Judge.objects.filter(sooner, pk=self._row.pk).update(resting_until=until)
+
     def _note_dropped(self) -> None:
-        known, dropped = self._run.dropped_parameters, sorted(self._endpoint.dropped)
-        if not set(dropped) <= set(known.get(self._judge.name, ())):
-            known[self._judge.name] = sorted({*dropped, *known.get(self._judge.name, ())})
+        known = set(self._run.dropped_parameters.get(self.client.name, ()))
+        if not (dropped := self.client.endpoint.dropped) <= known:
+            self._run.dropped_parameters[self.client.name] = sorted(dropped | known)
             self._run.save(update_fields=["dropped_parameters"])
 
     def _wait_for_slot(self, call: Call) -> None:
         with self._slot_lock:
             while True:
                 with self._pool.database:
-                    self._pool.wait()
+                    self._pool.stop.check()
                     try:
-                        if calls.open_call(call=call, judge=self._row, cap=self._run.spending_cap):
+                        if _open_call(call, self._row, self._run.spending_cap):
                             return
                     except Judge.DoesNotExist:
                         raise self._pause("This judge was deleted.") from None
-                self._pool.wait(SLOT_POLL_SECONDS)
+                self._pool.stop.check(after=SLOT_POLL_SECONDS)
 
-    def _pause_if_needed(self, failure: CallFailed, sent_at: float) -> None:
-        limited = failure.remedy is Remedy.SLOW_DOWN
-        with self._pool.database:
-            # Calls that were already in flight all meet the same limit, and count once.
-            if limited and sent_at > self._rate_limited_at:
-                self._rate_limits, self._rate_limited_at = self._rate_limits + 1, time.monotonic()
-            if cause := pause_cause(failure, self._rate_limits):
-                raise self._pause(cause)
-            if limited:
-                calls.pause_judge(judge=self._row, seconds=retry_wait(failure, self._rate_limits))
-
-    def _count_outage(self, case_id: int, failure: CallFailed) -> None:
-        if failure.remedy is Remedy.RETRY:
-            self._cases_in_outage.add(case_id)
-        if len(self._cases_in_outage) >= OUTAGES_IN_A_ROW:
-            raise self._pause(f"{OUTAGES_IN_A_ROW} cases in a row failed. {failure}")
-
-    def _pause(self, cause: str) -> Exception:
-        return self._pool.pause(f"{self._judge.name}: {cause}")
+    def _pause(self, cause: str) -> Stopped:
+        return self._pool.stop.pause(f"{self.client.name}: {cause}")
 
 
 @dataclass
@@ -161,3 +150,85 @@ class CaseChat:
             raise
         self.failures.pop(key, None)
         return answer
+
+
+def _reuse_reply(call: Call) -> str | None:
+    """The reply that an equal request got, noted under this run and case if it is new to them."""
+    answered = Call.objects.filter(
+        fingerprint=call.fingerprint, status__in=[Call.Status.VALID, Call.Status.REUSED]
+    )
+    first = answered.only("reply", "model", "thinking").order_by("pk").first()
+    if first is None:
+        return None
+    if own := answered.filter(run=call.run_id, case=call.case_id).only("reply").first():
+        return own.reply
+    call.status, call.cost = Call.Status.REUSED, 0
+    call.reply, call.model, call.thinking = first.reply, first.model, first.thinking
+    with transaction.atomic():
+        Run.objects.filter(pk=call.run_id).update(reused_calls=F("reused_calls") + 1)
+        call.save()
+    return call.reply
+
+
+def _open_call(call: Call, judge: Judge, cap: float | None) -> bool:
+    """Save the call in a free slot. False means that it must wait for the judge or for the cap."""
+    judge.refresh_from_db(fields=["concurrency", "resting_until"])
+    if judge.resting_until and judge.resting_until > timezone.now():
+        return False
+    booked = Call.objects.filter(judge=judge, slot__isnull=False)
+    taken = set(booked.values_list("slot", flat=True))
+    if len(taken) >= judge.concurrency:
+        alive = Job.objects.filter(
+            handler=Run.JOB_HANDLER, state=Job.State.RUNNING, due_at__gte=timezone.now()
+        )
+        mark_calls_lost(booked.exclude(run__in=alive.values("subject_id")))
+        return False
+    call.slot = random.choice(list(set(range(judge.concurrency)) - taken))
+    call.created_at = timezone.now()
+    try:
+        with transaction.atomic():
+            if cap is not None and not _within_cap(call, cap):
+                return False
+            call.save()
+    except IntegrityError:
+        return False
+    return True
+
+
+def _within_cap(call: Call, cap: float) -> bool:
+    """Whether the calls in flight, on any worker, leave room for this one."""
+    run = Run.objects.select_for_update(no_key=True).only("spent").get(pk=call.run_id)
+    in_flight = Call.objects.filter(slot__isnull=False).values_list("run", "cost")
+    reserved = sum(cost or 0 for owner, cost in in_flight if owner == run.pk)
+    return fits(call.cost or 0, cap, run.spent or 0, reserved)
+
+
+@transaction.atomic
+def _close_call(call: Call, bill: Bill) -> None:
+    """It needs no lease: a reply that was paid for is worth keeping, whoever has the job now."""
+    Run.objects.filter(pk=call.run_id).update(
+        sent_calls=F("sent_calls") + 1,
+        prompt_tokens=F("prompt_tokens") + bill.usage.prompt_tokens,
+        completion_tokens=F("completion_tokens") + bill.usage.completion_tokens,
+        spent=F("spent") + (bill.cost or 0),
+    )
+    reply = bill.reply or Reply("")
+    Call.objects.filter(pk=call.pk).update(
+        status=call.status,
+        slot=None,
+        model=reply.model[:200] or call.model,
+        reply=reply.text,
+        thinking=reply.thinking,
+        error=call.error,
+        cost=bill.cost,
+        seconds=call.seconds,
+        **asdict(bill.usage),
+    )
+
+
+def mark_calls_lost(calls: QuerySet[Call]) -> None:
+    """Free the slots of calls whose worker is gone."""
+    # Look first: an UPDATE takes SQLite's one write lock even when it matches nothing.
+    if lost := list(calls.filter(slot__isnull=False).values_list("pk", flat=True)):
+        still_open = Call.objects.filter(pk__in=lost, slot__isnull=False)
+        still_open.update(status=Call.Status.LOST, slot=None, cost=None)

@@ -6,11 +6,9 @@ from contextlib import contextmanager
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
+from diagnostics.core.llm.retries import Stopped, StopSignal
+
 WATCH_SECONDS = 0.25
-
-
-class RunStopped(Exception):
-    """The case in hand is left for later."""
 
 
 class JudgePool:
@@ -22,8 +20,7 @@ class JudgePool:
 
     def __init__(self) -> None:
         self.database = threading.Lock()
-        self.pause_cause = ""
-        self._stopping = threading.Event()
+        self.stop = StopSignal()
         self._errors: list[Exception] = []
 
     def work(self, task: Callable[[], None], threads: int, should_stop: Callable[[], bool]) -> None:
@@ -43,27 +40,18 @@ class JudgePool:
             while thread.is_alive():
                 with self._stopping_on_error(), self.database:
                     if should_stop():
-                        self._stopping.set()
+                        self.stop.set()
                 thread.join(WATCH_SECONDS)
         connection.dec_thread_sharing()
         if self._errors:
             raise self._errors[0]
 
-    def wait(self, seconds: float = 0) -> None:
-        if self._stopping.wait(seconds):
-            raise RunStopped
-
-    def pause(self, cause: str) -> RunStopped:
-        self.pause_cause = self.pause_cause or cause
-        self._stopping.set()
-        return RunStopped()
-
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:
         try:
             yield
-        except RunStopped:
+        except Stopped:
             pass
         except Exception as error:
             self._errors.append(error)
-            self._stopping.set()
+            self.stop.set()

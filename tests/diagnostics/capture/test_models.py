@@ -1,7 +1,6 @@
 """What a capture's models offer a system, and what a capture costs."""
 
 import json
-import threading
 from contextlib import closing
 
 import openai
@@ -10,10 +9,11 @@ from django.core.management import CommandError
 
 from diagnostics.capture.datasets import open_dataset
 from diagnostics.capture.gateway import Gateway
-from diagnostics.capture.memory_files import MemoryFiles
 from diagnostics.capture.model_client import Models
+from diagnostics.capture.systems.openclaw import MemoryFiles
 from diagnostics.core.llm.failures import CallFailed
-from diagnostics.management.endpoints import connect
+from diagnostics.core.llm.retries import StopSignal
+from diagnostics.management.model_options import connect
 from tests.diagnostics.capture.inputs import locomo, model, saved
 from tests.real_data import ROOT
 from tests.scripted_server import error, in_turn
@@ -26,8 +26,9 @@ SCHEMA = {"type": "object", "properties": {"breed": {"type": "string"}}}
 @pytest.fixture
 def models(request, server):
     settings = {"provider": getattr(request, "param", "openai"), "key_env": "", "reply_tokens": 9}
-    with connect("answering", "m", base_url=server.url, **settings) as connection:
-        yield Models(connection, connection, threading.Event())
+    stop = StopSignal()
+    with connect("answering", "m", stop, base_url=server.url, **settings) as connection:
+        yield Models(connection, connection, stop)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from annotations.core.facts.search import Search
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Hit
 from diagnostics.core.diagnosis import Repair
-from diagnostics.core.llm.chat import Message, Request
+from diagnostics.core.llm.chat import Request
 from diagnostics.core.llm.messages import answer_messages, spoken_line
 from diagnostics.core.llm.prompts import prompt
 
@@ -83,6 +83,5 @@ def _context(
         Hit(text=p.text, timestamp=p.timestamp, valid_from=p.valid_from, valid_to=p.valid_to)
         for p in shown
     ]
-    system, user = (each["content"] for each in answer_messages(instruction, case, (), hits))
-    request = Request(repair.display, (Message("system", system), Message("user", user)), None)
+    request = Request(repair.display, tuple(answer_messages(instruction, case, (), hits)), None)
     return Context(repair, tuple(each.ref for each in added), request)

@@ -1,7 +1,6 @@
 """An invented case, and judges that follow a script without a server."""
 
 import json
-from dataclasses import asdict
 
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
@@ -42,7 +41,7 @@ class ScriptedChat:
         self.requests = []
 
     def ask(self, request, read):
-        received = Received("", {}, {"messages": list(map(asdict, request.messages))})
+        received = Received("", {}, {"messages": request.messages})
         self.requests.append(received)
         answer = self.script(received)
         return read(answer if isinstance(answer, str) else json.dumps(answer))

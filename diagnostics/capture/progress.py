@@ -1,13 +1,9 @@
 """A capture's progress bar."""
 
-from collections.abc import Sequence
-
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from annotations.core.terminal import printable
-from diagnostics.capture.datasets import Dataset
-from diagnostics.capture.runner import SetFile
 
 
 class CaptureBar:
@@ -25,9 +21,7 @@ class CaptureBar:
         )
         self._task = self._progress.add_task("")
 
-    def showing(self, dataset: Dataset, outputs: Sequence[SetFile]) -> Progress:
-        total = len(dataset.case_ids) * len(outputs)
-        done = total - sum(output.missing(dataset) for output in outputs)
+    def showing(self, done: int, total: int) -> Progress:
         self._progress.reset(self._task, total=total, completed=done)
         return self._progress
 
