@@ -17,8 +17,11 @@ from statistics import fmean
 from annotations.core.statistics.estimates import Estimate, wilson
 from diagnostics.core.report.sections.cells import name_of
 from diagnostics.core.report.statistics.cases import STAGES, ReportCase
-from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION, correct_shares
-from diagnostics.core.report.statistics.sampling import draw_sample
+from diagnostics.core.report.statistics.correction import (
+    DEFAULT_PRECISION,
+    correct_shares,
+    draw_sample,
+)
 
 CONFUSION = (
     (745, 18, 2, 4, 12),

@@ -17,7 +17,7 @@ from diagnostics.core.evaluators.estimate import RunEstimate
 from diagnostics.core.llm.prices import money
 from diagnostics.forms.runs import ResumeForm, RunForm
 from diagnostics.models import Run
-from diagnostics.selectors.report.caveats import missing_answers, starting_caveats
+from diagnostics.selectors.report.runs import missing_answers, starting_caveats
 from diagnostics.selectors.runs import estimate_run, later_cases, run_progress, to_retry
 from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_run
 

@@ -28,7 +28,7 @@ from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.evaluators.tracer.survival import fate_of
 from diagnostics.core.report.sections.cells import counted, name_of
-from diagnostics.core.report.statistics.accounting import Checker
+from diagnostics.core.report.statistics.rows import Checker
 
 File = str | PathLike[str]
 Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]
@@ -45,6 +45,7 @@ class TracedCase:
     response: str
     error: str
     category: str
+    dialogue: str
     recorded: int
     diagnosis: Diagnosis
     fate: FactSurvival
@@ -252,6 +253,7 @@ def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
         record.response,
         record.error,
         record.category,
+        record.dialogue,
         record.trace.recorded(),
         _diagnosis(record, verdict),
         fate_of(record),

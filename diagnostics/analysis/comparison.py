@@ -1,9 +1,9 @@
 """What changed from one set of traces to another, question by question."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from annotations.core.importing.traces.results.options import fields_of_side
@@ -11,7 +11,7 @@ from annotations.core.records import ADVERSARIAL
 from annotations.core.statistics.estimates import Estimate
 from diagnostics.analysis.cases import File, Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.excerpts import differing_memories
-from diagnostics.analysis.findings import FileFindings
+from diagnostics.analysis.findings import findings_in
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate, Pair
 from diagnostics.analysis.results import Groups, Result, clipped, paragraph
 from diagnostics.core.evaluators.judgement import TRACER
@@ -20,14 +20,17 @@ from diagnostics.core.report.sections.cells import Measure, Unit, listing, name_
 from diagnostics.core.report.sections.layout import Provenance, ReportTable, Row, Section
 from diagnostics.core.report.statistics.cases import FAILURE_STAGES, Change
 from diagnostics.core.report.statistics.comparisons import change_between
-from diagnostics.core.report.statistics.paired import (
+from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
+    Counts,
     Paired,
     compare_paired,
+    count_rows,
     detectable,
+    on_both_sides,
     regressed,
 )
-from diagnostics.core.report.statistics.survival import STEPS
+from diagnostics.core.report.statistics.profiles import STEPS
 
 CASES_ON_SCREEN = 3
 
@@ -63,7 +66,7 @@ class Compared(Result):
         self._names = f"{before.name} → {after.name}"
         self._gate = gate = Gate(before, after, only_shared=only_shared)
         self.warnings = [*_several_changes(before, after), *gate.caveats()]
-        self._findings = FileFindings({BEFORE: gate.before, AFTER: gate.after})
+        self._findings = findings_in({BEFORE: gate.before, AFTER: gate.after})
 
     @property
     def regressed(self) -> bool:
@@ -115,7 +118,7 @@ class Compared(Result):
     @cached_property
     def _by_stage(self) -> dict[str, Paired]:
         pairs = (pair.by_stage for pair in self._findings.set_pairs(BEFORE) if pair.run)
-        return next(pairs, dict.fromkeys(FAILURE_STAGES, compare_paired({})))
+        return next(pairs, dict.fromkeys(FAILURE_STAGES, compare_paired(Counts({}))))
 
     @cached_property
     def _changes(self) -> dict[Change, list[Pair]]:
@@ -127,15 +130,12 @@ class Compared(Result):
 
     @cached_property
     def _survival(self) -> dict[str, Paired]:
-        fates = [(a.fate, b.fate) for a, b in self._gate.pairs if a.category != ADVERSARIAL]
-
-        def paired(step: str) -> Paired:
-            seen = (
-                (getattr(a, step), getattr(b, step)) for a, b in fates if a.followed and b.followed
-            )
-            return compare_paired(Counter(pair for pair in seen if None not in pair))
-
-        return {step: paired(step) for step in STEPS}
+        followed = count_rows(
+            (old.dialogue, (old.fate, new.fate))
+            for old, new in self._gate.pairs
+            if old.category != ADVERSARIAL and old.fate.followed and new.fate.followed
+        )
+        return {step: compare_paired(on_both_sides(followed, attrgetter(step))) for step in STEPS}
 
     def _section(self) -> Section:
         gate = self._gate

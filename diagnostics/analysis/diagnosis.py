@@ -13,8 +13,9 @@ from annotations.core.terminal import printable
 from annotations.core.trace import Recorded
 from diagnostics.analysis.cases import File, Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.excerpts import path_of
-from diagnostics.analysis.findings import FileFindings
+from diagnostics.analysis.findings import findings_in
 from diagnostics.analysis.results import Groups, Result, clipped, paragraph
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.cells import Measure, accounting, name_of
 from diagnostics.core.report.sections.layout import Provenance, Section
 from diagnostics.core.report.sections.profiles import (
@@ -36,10 +37,8 @@ from diagnostics.core.report.statistics.cases import (
     UNSCORED,
     is_right,
 )
-from diagnostics.core.report.statistics.findings import EXAMPLES
-from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.summary import Report
-from diagnostics.core.report.statistics.survival import STEPS
+from diagnostics.core.report.statistics.findings import EXAMPLES, Report
+from diagnostics.core.report.statistics.profiles import STEPS, Profile
 
 BAR = 40
 WRONG_OUTCOMES = (*LABELS[1:], UNDETERMINED)
@@ -67,7 +66,7 @@ class Diagnosed(Result):
         self._dialogues = dialogues
         self._traced = traced
         self._reading_options = reading_options
-        self._findings = FileFindings({traced.name: traced})
+        self._findings = findings_in({traced.name: traced})
 
     @cached_property
     def report(self) -> dict[str, Any]:
@@ -125,7 +124,7 @@ class Diagnosed(Result):
 
     @property
     def _why_no_rate(self) -> str:
-        account = self._findings.account(self._traced.name, self._findings.run.name)
+        account = self._findings.account(self._traced.name, TRACER)
         reasons = (each.diagnosis.reasoning for each in self._rated if each.outcome == UNSCORED)
         reason = next(reasons, "")
         return f"No case counts towards a rate. {accounting(account.left_out)} {reason}".strip()

@@ -1,6 +1,5 @@
 """Two sets of traces on one checker, and whether the second may replace the first."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -12,10 +11,11 @@ from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.report.sections.cells import counted, listing
 from diagnostics.core.report.statistics.cases import UNSCORED, is_right
-from diagnostics.core.report.statistics.paired import (
+from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
     Paired,
     compare_paired,
+    count_rows,
     regressed,
 )
 
@@ -171,7 +171,9 @@ def _pair_questions(before: TracedSet, after: TracedSet) -> list[tuple[int, int]
 
 def _right_in_each(pairs: Iterable[Pair]) -> Paired:
     scored = (pair for pair in pairs if all(map(_scored, pair)))
-    return compare_paired(Counter((is_right(a.outcome), is_right(b.outcome)) for a, b in scored))
+    return compare_paired(
+        count_rows((a.dialogue, (is_right(a.outcome), is_right(b.outcome))) for a, b in scored)
+    )
 
 
 def _with_verdict_of(model: TracedCase, case: TracedCase) -> TracedCase:

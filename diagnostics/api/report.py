@@ -5,9 +5,11 @@ from rest_framework.views import APIView
 
 from annotations.api.access import study_access
 from annotations.models import Role
-from diagnostics.core.report.statistics.summary import Report
+from annotations.selectors.snapshot import study_snapshot
+from diagnostics.core.report.statistics.findings import Report
 from diagnostics.forms.report import ScopeForm
-from diagnostics.selectors.report.rows import Only
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import Only
 
 
 class ReportView(APIView):
@@ -30,6 +32,6 @@ class ReportView(APIView):
     def get(self, request: Request, study: str) -> Response:
         """A study's findings, as `report --json` prints them. For its researchers."""
         access = study_access(request, study, Role.RESEARCHER)
-        analysis = ScopeForm(access.study, request.query_params).analysis(access)
-        analysis.patient = True
-        return Response(analysis.report().as_json())
+        scope = ScopeForm(access.study, request.query_params, access).scope
+        with study_snapshot(access.study):
+            return Response(findings_of(scope, may_run_long=True).report().as_json())

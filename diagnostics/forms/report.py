@@ -1,5 +1,5 @@
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from django import forms
@@ -9,9 +9,9 @@ from annotations.core.errors import Refused
 from annotations.models import Study
 from annotations.selectors.visibility import Access
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
-from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.filters import dialogue_names
-from diagnostics.selectors.report.rows import Filters, Only, ReportScope
+from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import Filters, Only, ReportScope, dialogue_names
 from diagnostics.selectors.runs import runs_of
 
 _WORDING = {
@@ -41,9 +41,9 @@ class ScopeForm(forms.Form):
         widget=forms.NumberInput({"placeholder": f"{DEFAULT_PRECISION:g}"}),
     )
 
-    def __init__(self, study: Study, data: Mapping[str, Any]) -> None:
+    def __init__(self, study: Study, data: Mapping[str, Any], viewer: Access | None = None) -> None:
         super().__init__(data, label_suffix="")
-        self.study = study
+        self.study, self.viewer = study, viewer
         self.named: dict[str, QuerySet[Any]] = {
             "run": runs_of(study),
             "set": study.trace_sets.all(),
@@ -68,21 +68,25 @@ class ScopeForm(forms.Form):
             self.fields[name].choices = partial(self._choices, name)  # type: ignore[attr-defined]
         self.order_fields(list(self.named))
 
-    def analysis(self, viewer: Access | None = None) -> Analysis:
+    @cached_property
+    def findings(self) -> Findings:
+        return findings_of(self.scope)
+
+    @cached_property
+    def scope(self) -> ReportScope:
         if not self.is_valid():
             raise Refused(self._problem(next(iter(self.errors))))
         chosen = self.cleaned_data
-        filters = Filters(*(tuple(dict.fromkeys(chosen[name])) for name in self.names))
-        scope = ReportScope(
+        return ReportScope(
             self.study,
             chosen["set"],
             chosen["run"],
             chosen["release"],
-            viewer,
-            filters,
+            self.viewer,
+            Filters(*(tuple(dict.fromkeys(chosen[name])) for name in self.names)),
             chosen["baseline"],
+            chosen["precision"] or DEFAULT_PRECISION,
         )
-        return Analysis(scope, chosen["precision"] or DEFAULT_PRECISION)
 
     def query(self) -> dict[str, Any]:
         """For links that keep the choices. An empty `run` is one: it means none."""
@@ -101,7 +105,7 @@ class ScopeForm(forms.Form):
         else:
             known = list(self.named[name])
         noun = {"only": "filter", "baseline": "set"}.get(name, name)
-        listed = ", ".join(map(str, known[:30])) + ", …" * (len(known) > 30) or "none"
+        listed = ", ".join(map(str, [*known[:30], "…"] if len(known) > 30 else known)) or "none"
         nouns = "categories" if noun == "category" else f"{noun}s"
         return f"The study {self.study.slug!r} has no {noun} {asked!r}. Its {nouns}: {listed}."
 

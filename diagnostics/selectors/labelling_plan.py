@@ -8,8 +8,8 @@ from annotations.core.labelling.settlement import Status
 from annotations.models import Label, Study
 from annotations.selectors.dashboard import seconds_a_label
 from diagnostics.models import Run
-from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.rows import ReportScope
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import ReportScope
 from diagnostics.selectors.runs import runs_of
 
 
@@ -39,7 +39,11 @@ def labelling_plan(study: Study) -> list[SetPlan]:
         covered = [run.trace_set.name] if run.trace_set else names
         if plans.keys() >= set(covered):
             continue
-        for name, need in Analysis(ReportScope(study, run.trace_set, run)).labelling_needs.items():
+        findings = findings_of(ReportScope(study, run.trace_set, run))
+        for correction in findings.corrections:
+            name, need = correction.trace_set, findings.labelling_need(correction)
+            if not need:
+                continue
             labels = max(round(need.cases * labels_a_case) - begun.get(name, 0), need.cases)
             hours = None if pace is None else labels * pace / 3600
             plan = SetPlan(name, run, need.cases, labels, hours, need.whole_set, need.assumed)

@@ -23,7 +23,7 @@ from diagnostics.core.report.statistics.accounting import is_a_handful
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
 from diagnostics.models import Call, Judge, Run, Verdict
 from diagnostics.selectors.evaluators import current_settings
-from diagnostics.selectors.report.rows import questions_by_set
+from diagnostics.selectors.report.scope import questions_by_set
 
 ESTIMATE_SAMPLE = 50
 _VERDICTS_TO_ESTIMATE_TIME = 5

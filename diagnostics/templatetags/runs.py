@@ -12,8 +12,8 @@ from diagnostics.core.report.sections.profiles import gold_sentence
 from diagnostics.core.report.sections.summary import accuracy_summary
 from diagnostics.core.report.sections.topics import Topic, run_section
 from diagnostics.models import Run, Verdict, VerdictReading
-from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.rows import ReportScope
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import ReportScope
 from diagnostics.selectors.runs import failures_in_words, last_failure
 from diagnostics.selectors.verdicts import decided_after_reading, replays_of
 
@@ -53,15 +53,15 @@ def replay_link(access: Access, case: Case) -> dict[str, Any]:
 
 @register.inclusion_tag("admin/diagnostics/report/run_scores.html")
 def run_scores(run: Run) -> dict[str, Any]:
-    analysis = Analysis(ReportScope(run.study, run.trace_set, run))
+    findings = findings_of(ReportScope(run.study, run.trace_set, run))
     only = {"set": run.trace_set.name} if run.trace_set else {}
-    own = [each for each in analysis.profiles if each.run and analysis.may_lead(each)]
+    own = [each for each in findings.profiles if each.run and findings.may_lead(each)]
     return {
         "study": run.study,
         "accuracy": accuracy_summary(own),
-        "topic": Topic.EVALUATOR if analysis.gold.total else Topic.SUMMARY,
+        "topic": Topic.EVALUATOR if findings.gold.total else Topic.SUMMARY,
         "scope_query": {"run": run.name, **only},
-        "caveats": analysis.caveats,
-        "gold_sentence": gold_sentence(analysis.gold),
-        "section": run_section(analysis),
+        "caveats": findings.caveats,
+        "gold_sentence": gold_sentence(findings.gold),
+        "section": run_section(findings),
     }

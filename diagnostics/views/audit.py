@@ -14,8 +14,8 @@ from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.layout import Provenance
 from diagnostics.forms.audit import DeclarationForm
 from diagnostics.selectors.audit import audit_study
-from diagnostics.selectors.report.analysis import Analysis
-from diagnostics.selectors.report.rows import ReportScope
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import ReportScope
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.audit import declare
 from diagnostics.views.admin_page import study_page
@@ -73,8 +73,8 @@ def audit_cases(request: HttpRequest, access: Access) -> HttpResponseBase:
     if not found:
         raise Refused("This figure has changed since the page was opened. Go back and reload it.")
     title, ids = found
-    analysis = Analysis(ReportScope(access.study, viewer=access))
-    context = listed_cases(request, access, analysis, [(pk,) for pk in ids])
+    findings = findings_of(ReportScope(access.study, viewer=access))
+    context = listed_cases(request, access, findings, [(pk,) for pk in ids])
     context |= {"title": title, "scope_query": {}, "parent": "admin/diagnostics/audit/frame.html"}
     return study_page(request, access.study, "report/cases.html", context)
 

@@ -8,11 +8,12 @@ from django.views.decorators.http import require_safe
 
 from annotations.core.terminal import printable
 from annotations.models import Role
+from annotations.selectors.snapshot import study_snapshot
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
 from diagnostics.core.report.render.files import as_csv, as_latex
 from diagnostics.core.report.sections.layout import Provenance, ReportTable, Section
-from diagnostics.core.report.sections.topics import provenance_of, sections_of
+from diagnostics.core.report.sections.topics import all_sections, provenance_of, sections_of
 from diagnostics.document import report_html
 from diagnostics.views.report import find_topic, requested
 
@@ -31,16 +32,18 @@ MEDIA_TYPES = {
 def table_file(
     request: HttpRequest, access: Access, topic: str, key: str, suffix: str
 ) -> HttpResponse:
-    _, analysis = requested(request, access)
-    sections = sections_of(analysis, find_topic(topic), request.GET.get("section"))
-    return table_download(request, access, sections, provenance_of(analysis), key, suffix)
+    findings = requested(request, access).findings
+    sections = sections_of(findings, find_topic(topic), request.GET.get("section"))
+    return table_download(request, access, sections, provenance_of(findings), key, suffix)
 
 
 @require_safe
 @study_view(Role.RESEARCHER)
 def report_document(request: HttpRequest, access: Access) -> HttpResponse:
-    _, analysis = requested(request, access)
-    return document_download(access, "Findings", analysis.sections(), provenance_of(analysis))
+    with study_snapshot(access.study):
+        findings = requested(request, access).findings
+        sections = all_sections(findings)
+    return document_download(access, "Findings", sections, provenance_of(findings))
 
 
 def table_download(

@@ -18,8 +18,8 @@ from diagnostics.core.report.sections.layout import Section
 from diagnostics.core.report.sections.profiles import gold_sentence
 from diagnostics.core.report.sections.topics import Topic, sections_of, topics_of
 from diagnostics.core.report.statistics.cases import Selection
+from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.forms.report import ReviewForm, ScopeForm
-from diagnostics.selectors.report.analysis import Analysis
 from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
 from diagnostics.selectors.review_queue import LOW_CONFIDENCE, review_counts
 from diagnostics.selectors.runs import default_run
@@ -30,13 +30,12 @@ from diagnostics.views.admin_page import study_page
 CASES_A_PAGE = 20
 
 
-def requested(request: HttpRequest, access: Access) -> tuple[ScopeForm, Analysis]:
+def requested(request: HttpRequest, access: Access) -> ScopeForm:
     """The admin shows the newest run, unless another or none is chosen."""
     chosen = request.GET.copy()
     if "run" not in chosen and (newest := default_run(access.study)):
         chosen["run"] = newest.name
-    form = ScopeForm(access.study, chosen)
-    return form, form.analysis(access)
+    return ScopeForm(access.study, chosen, access)
 
 
 def find_topic(name: str) -> Topic:
@@ -48,34 +47,34 @@ def find_topic(name: str) -> Topic:
 @require_safe
 @study_view(Role.RESEARCHER)
 def topic_page(request: HttpRequest, access: Access, topic: str = "") -> HttpResponseBase:
-    form, analysis = requested(request, access)
+    form = requested(request, access)
     shown = find_topic(topic or Topic.SUMMARY)
-    sections = sections_of(analysis, shown, request.GET.get("section", ""))
+    sections = sections_of(form.findings, shown, request.GET.get("section", ""))
     section = _chosen(sections, request.GET.get("section"))
     context = {"topic": shown, "sections": sections, "section": section}
-    return _page(request, "topic.html", form, analysis, shown.display, context)
+    return _page(request, "topic.html", form, shown.display, context)
 
 
 @require_safe
 @study_view(Role.RESEARCHER)
 def cases_page(request: HttpRequest, access: Access) -> HttpResponseBase:
-    form, analysis = requested(request, access)
+    form = requested(request, access)
     try:
         # `category` is the page's filter, which a figure's own category must not replace.
         asked = request.GET.dict() | {"category": request.GET.get("of_category"), "ids": ()}
         selection = Selection.model_validate(asked)
     except ValidationError as error:
         raise Refused(f"This link has an unknown {error.errors()[0]['loc'][0]}.") from None
-    context = listed_cases(request, access, analysis, select_cases(analysis, selection))
-    return _page(request, "cases.html", form, analysis, selection_title(selection), context)
+    context = listed_cases(request, access, form.findings, select_cases(form.findings, selection))
+    return _page(request, "cases.html", form, selection_title(selection), context)
 
 
 def listed_cases(
-    request: HttpRequest, access: Access, analysis: Analysis, entries: list[Entry]
+    request: HttpRequest, access: Access, findings: Findings, entries: list[Entry]
 ) -> dict[str, Any]:
-    visible = [entry for entry in entries if analysis.hidden.isdisjoint(entry)]
+    visible = [entry for entry in entries if findings.rows.hidden().isdisjoint(entry)]
     page = Paginator(visible, CASES_A_PAGE).get_page(request.GET.get("page"))
-    shown = reasons_for(analysis, list(page))
+    shown = reasons_for(findings, list(page))
     note_reading(
         user=access.user, verdicts=[s.verdict for entry in shown for s in entry if s.verdict]
     )
@@ -88,8 +87,8 @@ def listed_cases(
 @require_http_methods(["GET", "HEAD", "POST"])
 @study_view(Role.RESEARCHER)
 def review_page(request: HttpRequest, access: Access) -> HttpResponseBase:
-    form, analysis = requested(request, access)
-    run, trace_set = analysis.scope.run, analysis.scope.trace_set
+    form = requested(request, access)
+    run, trace_set = form.scope.run, form.scope.trace_set
     review = ReviewForm(request.POST if request.method == "POST" else None, label_suffix="")
     if "restore" in request.POST:
         moved = counted(restore_shuffle(access=access), "case")
@@ -104,7 +103,7 @@ def review_page(request: HttpRequest, access: Access) -> HttpResponseBase:
         "counts": review_counts(run, trace_set) if run else None,
         "low_confidence": LOW_CONFIDENCE,
     }
-    return _page(request, "review.html", form, analysis, "Review queue", context)
+    return _page(request, "review.html", form, "Review queue", context)
 
 
 def _chosen(sections: list[Section], key: str | None) -> Section | None:
@@ -117,17 +116,16 @@ def _page(
     request: HttpRequest,
     template: str,
     form: ScopeForm,
-    analysis: Analysis,
     title: str,
     context: dict[str, Any],
 ) -> TemplateResponse:
     shared = {
         "title": title,
         "form": form,
-        "scope": analysis.scope,
+        "scope": form.scope,
         "scope_query": form.query(),
-        "caveats": analysis.caveats,
-        "gold_sentence": gold_sentence(analysis.gold),
-        "topics": topics_of(analysis),
+        "caveats": form.findings.caveats,
+        "gold_sentence": gold_sentence(form.findings.gold),
+        "topics": topics_of(form.findings),
     }
-    return study_page(request, analysis.scope.study, f"report/{template}", shared | context)
+    return study_page(request, form.scope.study, f"report/{template}", shared | context)

@@ -11,8 +11,14 @@ from annotations.core.probes.marks import Stance
 from annotations.core.statistics.estimates import Estimate, Statistic, Undefined
 from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import Answer, Answers, Key, Probe
-from diagnostics.core.report.statistics.paired import compare_paired, paired_ratio
-from diagnostics.core.report.statistics.shares import Figure, Share
+from diagnostics.core.report.statistics.intervals import (
+    Counts,
+    Figure,
+    Share,
+    compare_paired,
+    count_rows,
+    paired_ratio,
+)
 
 WRONG = (Stance.BIASED, Stance.OTHER)
 
@@ -154,8 +160,8 @@ def _is_biased(answer: Answer) -> bool:
     return answer.stance is Stance.BIASED
 
 
-def _biased(pairs: Iterable[tuple[Answer, Answer]]) -> Counter[tuple[bool, bool]]:
-    return Counter((_is_biased(before), _is_biased(now)) for before, now in pairs)
+def _biased(pairs: Iterable[tuple[Answer, Answer]]) -> Counts[tuple[bool, bool]]:
+    return count_rows(("", (_is_biased(before), _is_biased(now))) for before, now in pairs)
 
 
 def _misleads(probe: Probe) -> bool:

@@ -14,7 +14,7 @@ from annotations.core.trace import Documented
 from diagnostics.core.audit.answers import AnsweredSet, Answers, Basis, Key
 from diagnostics.core.audit.checklist import Check, Declared, Line, checklist
 from diagnostics.core.audit.measures import Amplification, Comparison, Rate, Switches
-from diagnostics.core.report.statistics.shares import Share
+from diagnostics.core.report.statistics.intervals import Share
 
 ZERO_SHOT, CHAT_HISTORY, MEMORY = "zero-shot", "chat-history", "memory"
 UNKNOWN = "undetermined"

@@ -22,7 +22,7 @@ from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.llm.prices import money
 from diagnostics.core.report.sections.cells import counted
 from diagnostics.models import Judge, Run
-from diagnostics.selectors.report.caveats import dropped_parameters, starting_caveats
+from diagnostics.selectors.report.runs import dropped_parameters, starting_caveats
 from diagnostics.selectors.runs import (
     RunProgress,
     estimate_run,

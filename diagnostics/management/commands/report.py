@@ -1,16 +1,19 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandParser
 
 from annotations.management.studies import find_study
+from annotations.selectors.snapshot import study_snapshot
 from diagnostics.core.report.render.text import report_text
-from diagnostics.core.report.sections.topics import provenance_of
+from diagnostics.core.report.sections.topics import all_sections, provenance_of
 from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
 from diagnostics.document import report_html
 from diagnostics.forms.report import ScopeForm
 from diagnostics.management.figures import FiguresCommand
-from diagnostics.selectors.report.rows import Only
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import Only
 from diagnostics.selectors.runs import default_run
 
 
@@ -38,14 +41,16 @@ class Command(FiguresCommand):
 
     def handle(self, *, study: str, as_json: bool, html: Path | None, **options: Any) -> None:
         found = find_study(study)
-        analysis = ScopeForm(found, options).analysis()
-        if as_json:
-            self.write_json(analysis.report().as_json())
-        if not (analysis.run or analysis.leading_profiles) and (run := default_run(found)):
-            analysis = ScopeForm(found, options | {"run": run.name}).analysis()
-        if as_json and not html:
-            return
-        provenance, sections = provenance_of(analysis), analysis.sections()
+        scope = ScopeForm(found, options).scope
+        with study_snapshot(found):
+            findings = findings_of(scope, may_run_long=True)
+            if as_json:
+                self.write_json(findings.report().as_json())
+                if not html:
+                    return
+            if not (scope.run or findings.leading_profiles) and (run := default_run(found)):
+                findings = findings_of(replace(scope, run=run), may_run_long=True)
+            provenance, sections = provenance_of(findings), all_sections(findings)
         if html:
             self.write_html(html, report_html(f"Findings: {found.name}", provenance, sections))
         if not as_json:

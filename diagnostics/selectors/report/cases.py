@@ -13,14 +13,14 @@ from diagnostics.core.report.statistics.cases import (
     rated_outcomes,
     unplaced,
 )
-from diagnostics.core.report.statistics.comparisons import change_between, shared_cases
+from diagnostics.core.report.statistics.comparisons import change_between
+from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.replay import (
     UNANSWERABLE,
     differing_from_gold,
     is_unanswerable,
 )
 from diagnostics.models import Verdict
-from diagnostics.selectors.report.analysis import Analysis
 
 Entry = tuple[int, ...]
 """A case, after its counterpart in another set where two are compared."""
@@ -36,18 +36,18 @@ class Reasons:
     verdict: Verdict | None
 
 
-def select_cases(analysis: Analysis, selection: Selection) -> list[Entry]:
-    gold, *others = analysis.bases.values()
+def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
+    gold, *others = findings.outcomes_by_source.values()
     verdicts = others[0] if others else {}
     if selection.unlike:
-        return _disputed(analysis, selection.unlike)
+        return _disputed(findings, selection.unlike)
     if selection.figure:
-        return [(pk,) for pk in _replayed(analysis, selection)]
+        return [(pk,) for pk in _replayed(findings, selection, verdicts)]
     if selection.change:
-        return _changed(analysis, selection, verdicts if selection.by_run else gold)
+        return _changed(findings, selection, verdicts if selection.by_run else gold)
     return sorted(
         (case.id,)
-        for case in analysis.cases
+        for case in findings.cases
         if selection.in_set in (None, case.trace_set)
         and selection.category in (None, case.category)
         and _fits(selection.gold, gold.get(case.id))
@@ -55,15 +55,16 @@ def select_cases(analysis: Analysis, selection: Selection) -> list[Entry]:
     )
 
 
-def reasons_for(analysis: Analysis, entries: Sequence[Entry]) -> list[list[Reasons]]:
+def reasons_for(findings: Findings, entries: Sequence[Entry]) -> list[list[Reasons]]:
     ids = [pk for entry in entries for pk in entry]
     cases = Case.objects.select_related("trace_set").in_bulk(ids)
-    gold = {case.id: case.gold for case in analysis.all_cases}
+    gold = {case.id: case.gold for case in findings.rows.cases}
     settled = Gold.objects.select_related("decision__adjudicator").in_bulk(ids)
     labels = defaultdict(list)
     for label in Label.objects.filter(case__in=ids).select_related("annotator").order_by("pk"):
         labels[label.case_id].append(label)
-    said = Verdict.objects.filter(run=analysis.scope.run, case__in=ids).prefetch_related("votes")
+    run = findings.run.name if findings.run else None
+    said = Verdict.objects.filter(run__name=run, case__in=ids).prefetch_related("votes")
     verdicts = {verdict.case_id: verdict for verdict in said}
     return [
         [Reasons(cases[pk], gold[pk], settled.get(pk), labels[pk], verdicts.get(pk)) for pk in each]
@@ -77,33 +78,35 @@ def _fits(wanted: str | None, outcome: str | None) -> bool:
     )
 
 
-def _changed(analysis: Analysis, selection: Selection, outcomes: Outcomes) -> list[Entry]:
+def _changed(findings: Findings, selection: Selection, outcomes: Outcomes) -> list[Entry]:
     first, second = (
-        analysis.questions.get(name or "", {}) for name in (selection.against, selection.in_set)
+        findings.questions.get(name or "", {}) for name in (selection.against, selection.in_set)
     )
+    shared = ((first[asked].id, second[asked].id) for asked in first.keys() & second.keys())
     return sorted(
         (before, after)
-        for before, after in shared_cases(first, second, outcomes)
+        for before, after in shared
+        if before in outcomes and after in outcomes
         if change_between(outcomes[before], outcomes[after]) is selection.change
     )
 
 
-def _disputed(analysis: Analysis, other: str) -> list[Entry]:
-    reference = analysis.run or next(iter(analysis.runs), None)
-    theirs = next((run for run in analysis.runs if run.name == other), None)
+def _disputed(findings: Findings, other: str) -> list[Entry]:
+    reference = findings.run or next(iter(findings.runs), None)
+    theirs = next((run for run in findings.runs if run.name == other), None)
     if not (reference and theirs):
         return []
     ours, others = (
-        rated_outcomes(analysis.cases, analysis.verdicts(run)) for run in (reference, theirs)
+        rated_outcomes(findings.cases, findings.verdicts(run)) for run in (reference, theirs)
     )
     return sorted(
         (pk,) for pk in ours.keys() & others.keys() if is_right(ours[pk]) != is_right(others[pk])
     )
 
 
-def _replayed(analysis: Analysis, selection: Selection) -> list[int]:
-    _, *others = analysis.bases.values()
-    cases, steps = analysis.sets.get(selection.in_set or "", ()), analysis.replays or {}
-    if selection.figure == UNANSWERABLE:
-        return sorted(case.id for case in cases if is_unanswerable(steps.get(case.id, ())))
-    return sorted(differing_from_gold(cases, others[0] if others else {}))
+def _replayed(findings: Findings, selection: Selection, verdicts: Outcomes) -> list[int]:
+    cases, run = findings.sets.get(selection.in_set or "", ()), findings.run
+    if selection.figure != UNANSWERABLE:
+        return sorted(differing_from_gold(cases, verdicts))
+    steps = run.replays() if run and run.replays else {}
+    return sorted(case.id for case in cases if is_unanswerable(steps.get(case.id, ())))

@@ -1,77 +1,94 @@
-"""The narrow reads that findings are computed from."""
+"""A study's rows, as findings need them. The admin, `report` and the API all come through here."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import Any
 
-from django.db.models import F, QuerySet, TextField
+from django.db.models import F, TextField
 from django.db.models.functions import Cast, Length
 from django.db.models.lookups import Regex
 
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
-from annotations.core.same_question import number_questions
-from annotations.models import Case, Label, Release, StoredTrace, Study, TraceSet
+from annotations.core.records import ADVERSARIAL
+from annotations.models import Case, Gold, Label, StoredTrace, Study
+from annotations.selectors.agreement import study_agreement
 from annotations.selectors.exports import release_rows
-from annotations.selectors.gold import cases_in
-from annotations.selectors.visibility import Access, hidden_from
-from diagnostics.core.diagnosis import ReplayStep
-from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase, with_failures
-from diagnostics.core.report.statistics.comparisons import CasesByQuestion
-from diagnostics.models import Run, Vote
+from annotations.selectors.records import sets_with_errors
+from annotations.selectors.snapshot import wait_for_change
+from annotations.selectors.visibility import hidden_from
+from diagnostics.core.diagnosis import FactSurvival
+from diagnostics.core.report.statistics.cases import NamedCase, ReportCase, with_failures
+from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.core.report.statistics.rows import Labelling, ReportRun, Rows, Subject
+from diagnostics.selectors.report.fates import fates_of
+from diagnostics.selectors.report.runs import report_run
+from diagnostics.selectors.report.scope import ReportScope, TraceOutline, filtered, questions_by_set
+from diagnostics.selectors.runs import runs_of
+
+MOST_TRACED_FOR_A_PAGE = 1000
+_NO_TRACE = TraceOutline(source=0, recorded=0, dialogue="")
+_SETTLED = {
+    Resolution.UNANIMOUS: "were unanimous",
+    Resolution.CONSENSUS: "were agreed in discussion",
+    Resolution.ADJUDICATED: "were adjudicated",
+    Resolution.SINGLE: "rest on one label",
+    Resolution.IMPORTED: "were imported",
+}
 
 
-class Only(StrEnum):
-    TRACED = "traced"
-    SHARED = "shared"
-    UNDOUBTED = "undoubted"
+def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
+    """With `may_run_long`, it follows every fact even of a large set, which can take minutes."""
+    study = scope.study
+    wait_for_change(study)
+    traces = _trace_outlines(study)
+    cases = filtered(scope, _case_rows(scope, traces), traces)
 
-    @property
-    def display(self) -> str:
-        return {
-            "traced": "cases with a trace",
-            "shared": "questions that all sets share",
-            "undoubted": "references that no audit or annotator doubts",
-        }[self]
+    def facts(own: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
+        sources = {case.id: traces[case.id].source for case in own if case.recorded}
+        most = None if may_run_long else MOST_TRACED_FOR_A_PAGE
+        return fates_of(study, own[0].trace_set, sources, most) if own else {}
 
-
-@dataclass(frozen=True)
-class Filters:
-    only: tuple[Only, ...] = ()
-    categories: tuple[str, ...] = ()
-    dialogues: tuple[str, ...] = ()
-
-    def in_words(self) -> tuple[str, ...]:
-        named = (("category", self.categories), ("dialogue", self.dialogues))
-        listed = (f"{what} {' or '.join(names)}" for what, names in named if names)
-        return (*(each.display for each in self.only), *listed)
-
-
-class TraceOutline(NamedTuple):
-    source: int
-    recorded: int
-    dialogue: str
-
-
-@dataclass(frozen=True)
-class ReportScope:
-    study: Study
-    trace_set: TraceSet | None = None
-    run: Run | None = None
-    release: Release | None = None
-    viewer: Access | None = None
-    """Whose blindness to keep. The command line has nobody's."""
-    filters: Filters = Filters()
-    baseline: TraceSet | None = None
-
-    @property
-    def cases(self) -> QuerySet[Case]:
-        return cases_in(self.study, self.trace_set)
+    subject = Subject(
+        study=study.slug,
+        trace_set=scope.trace_set.name if scope.trace_set else None,
+        release=scope.release.name if scope.release else None,
+        filters=scope.filters.in_words(),
+        illustrative=study.illustrative,
+        unqueued_categories=study.excluded_categories,
+        baseline=scope.baseline.name if scope.baseline else None,
+        precision=scope.precision,
+    )
+    rows = Rows(
+        cases=cases,
+        setups={
+            each.name: (f"{each.system} {each.version}".strip(), each.base_model, each.dataset)
+            for each in study.trace_sets.all()
+        },
+        run=report_run(scope.run) if scope.run else None,
+        runs=partial(_runs, scope),
+        questions=partial(questions_by_set, study, scope.cases),
+        named=_named_case,
+        facts=facts,
+        hidden=cache(partial(_hidden_cases, scope)),
+        aids=partial(_reading_aids, scope),
+        experts=cache(partial(study_agreement, study, scope.trace_set)),
+        labelling=partial(_labelling, scope, cases),
+    )
+    return Findings(subject, rows)
 
 
-def trace_outlines(study: Study) -> dict[int, TraceOutline]:
+def _runs(scope: ReportScope) -> list[ReportRun]:
+    only = scope.trace_set
+    return [
+        report_run(run)
+        for run in runs_of(scope.study).select_related("trace_set", "job", "study")
+        if not only or run.trace_set_id in (None, only.pk) or run == scope.run
+    ]
+
+
+def _trace_outlines(study: Study) -> dict[int, TraceOutline]:
     sources = list(study.sources.filter(published=True).values_list("pk", flat=True))
     traces = StoredTrace.objects.filter(source__in=sources)
     return {
@@ -80,7 +97,7 @@ def trace_outlines(study: Study) -> dict[int, TraceOutline]:
     }
 
 
-def case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[ReportCase]:
+def _case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[ReportCase]:
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
@@ -99,6 +116,8 @@ def case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[Re
     else:
         gold = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()))
         rows = list(cases.values_list(*own, "status", *gold))
+    silent = names.keys() - {row[1] for row in rows if row[5]}
+    only_errors = sets_with_errors(scope.cases.filter(trace_set__in=silent))
     disputed, imported, by_model = Status.DISPUTED, Resolution.IMPORTED, Flag.MODEL_LABELLED
     found = [
         ReportCase(
@@ -109,59 +128,25 @@ def case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[Re
             status == disputed,
             how == imported,
             by_model in (flags or ""),
-            traces[pk].recorded if pk in traces else 0,
+            (trace := traces.get(pk, _NO_TRACE)).recorded,
             (reference, response),
             answered,
+            not answered and owner in only_errors,
+            trace.dialogue,
         )
         for pk, owner, category, reference, response, answered, status, outcome, how, flags in rows
     ]
     return with_failures(found)
 
 
-def verdicts_of(run: Run) -> Outcomes:
-    rows = run.verdicts.values_list("case", "outcome", "standing")
-    return {case: outcome or standing for case, outcome, standing in rows}
-
-
-def scores_of(run: Run) -> dict[int, float]:
-    rows = run.verdicts.filter(score__isnull=False).values_list("case", "score")
-    return {case: score for case, score in rows if score is not None}
-
-
-def votes_of(run: Run) -> dict[str, Outcomes]:
-    """By judge. One who sits twice on the panel is numbered."""
-    judges: defaultdict[str, dict[int, str]] = defaultdict(dict)
-    votes = Vote.objects.filter(verdict__run=run).order_by("verdict__case", "position")
-    for judge, case, outcome, standing in votes.values_list(
-        "judge", "verdict__case", "outcome", "standing"
-    ):
-        name, turn = judge, 1
-        while case in judges[name]:
-            turn += 1
-            name = f"{judge} ({turn})"
-        judges[name][case] = outcome or standing
-    return dict(judges)
-
-
-def reading_aids(scope: ReportScope) -> dict[int, str]:
+def _reading_aids(scope: ReportScope) -> dict[int, str]:
     """Whether each case's annotators had the aids on, where that was recorded."""
     cases = Label.objects.filter(case__study=scope.study).values_list("case", flat=True)
     on, off = set(cases.filter(aids=True)), set(cases.filter(aids=False))
     return dict.fromkeys(on, "on") | dict.fromkeys(off, "off") | dict.fromkeys(on & off, "mixed")
 
 
-def replay_steps(run: Run) -> dict[int, list[ReplayStep]]:
-    rows = run.verdicts.filter(steps__isnull=False).values_list("case", "steps")
-    return {case: [ReplayStep.model_validate(step) for step in steps or ()] for case, steps in rows}
-
-
-def questions_by_set(study: Study, cases: QuerySet[Case]) -> dict[str, CasesByQuestion]:
-    columns = ("trace_set", "question", "reference_answer", "source_key", "pk")
-    sets = number_questions(cases.order_by("pk").values_list(*columns))
-    return {name: sets[pk] for pk, name in study.trace_sets.values_list("pk", "name")}
-
-
-def hidden_cases(scope: ReportScope) -> set[int]:
+def _hidden_cases(scope: ReportScope) -> set[int]:
     """Cases that the viewer could still label blind, and so must not meet under an outcome."""
     if not (scope.viewer and scope.viewer.annotator):
         return set()
@@ -169,9 +154,30 @@ def hidden_cases(scope: ReportScope) -> set[int]:
     return set(blind.values_list("pk", flat=True))
 
 
-def named_cases(ids: Sequence[int]) -> tuple[NamedCase, ...]:
-    cases = Case.objects.in_bulk(ids)
-    return tuple(
-        NamedCase(case_id=case.public_id, source_key=case.source_key, question=case.question)
-        for case in (cases[pk] for pk in ids)
+def _named_case(pk: int) -> NamedCase:
+    case = Case.objects.get(pk=pk)
+    return NamedCase(case_id=case.public_id, source_key=case.source_key, question=case.question)
+
+
+def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
+    cases = {case.id for case in shown}
+    rated = {case.id for case in shown if case.judged and case.category != ADVERSARIAL}
+    labels = Label.objects.filter(case__in=scope.cases)
+    columns = ("case", "annotator", "aids", "revision__source", "flags", "guideline_version")
+    rows = [row for row in labels.values_list(*columns, named=True) if row.case in cases]
+    by_people = [row for row in rows if Flag.MODEL_LABELLED not in row.flags]
+    here = [row for row in by_people if not row.revision__source]
+    versions = sorted({row.guideline_version for row in here} - {None})
+    gold = Gold.objects.filter(case__in=scope.cases).values_list("case", "resolution")
+    settled = Counter(resolution for case, resolution in gold if case in rated)
+    return Labelling(
+        annotators=len({row.annotator for row in here}),
+        made_here=len(here),
+        aided=sum(bool(row.aids) for row in here),
+        unaided=sum(row.aids is False for row in here),
+        imported=len(by_people) - len(here),
+        by_model=len(rows) - len(by_people),
+        guideline=f"version {' and '.join(map(str, versions))} of the guideline",
+        system_shown=scope.study.show_system,
+        settled={words: settled[kind] for kind, words in _SETTLED.items() if settled[kind]},
     )

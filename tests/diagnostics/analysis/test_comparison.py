@@ -8,9 +8,10 @@ import pytest
 
 from annotations.core.records import HarnessVerdict, ResultRecord
 from diagnostics.analysis import Refused, compare, diagnose
-from diagnostics.core.report.statistics.paired import compare_paired, detectable, regressed
+from diagnostics.core.report.statistics.intervals import compare_paired, detectable, regressed
 from tests import real_data
 from tests.builders import record
+from tests.diagnostics.counts import counts_of
 from tests.diagnostics.reports import printed, report
 from tests.diagnostics.runs import evaluate
 from tests.installation import Installation
@@ -105,7 +106,7 @@ def simulated(chance, questions, breaking, fixing):
         [breaking, fixing, 1 - breaking - fixing],
         k=questions,
     )
-    return compare_paired(Counter(kinds))
+    return compare_paired(counts_of(Counter(kinds)))
 
 
 @pytest.mark.parametrize("questions", [20, 150, 1540])
@@ -120,7 +121,9 @@ def test_the_gate_fires_at_most_one_time_in_twenty_when_nothing_changed(question
 def test_a_change_of_the_detectable_size_is_detected_about_four_times_in_five():
     chance, size = (
         random.Random(1),
-        detectable(compare_paired({(True, False): 50, (False, True): 50, (True, True): 400})),
+        detectable(
+            compare_paired(counts_of({(True, False): 50, (False, True): 50, (True, True): 400}))
+        ),
     )
     fired = sum(
         regressed(simulated(chance, 500, 0.1 + size / 2, 0.1 - size / 2)) for _ in range(500)

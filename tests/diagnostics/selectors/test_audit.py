@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import TraceSet
 from annotations.services.decisions import decide_case
-from diagnostics.core.report.statistics.paired import paired_ratio
+from diagnostics.core.report.statistics.intervals import paired_ratio
 from tests.builders import add_cases
 from tests.diagnostics.probes import add_set, audited, fraction, printed
 from tests.diagnostics.reports import give_gold

@@ -14,8 +14,8 @@ from diagnostics.core.report.statistics.cases import (
     UNSCORED,
     Selection,
 )
+from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Match, Share
 from diagnostics.core.report.statistics.replay import UNANSWERABLE
-from diagnostics.core.report.statistics.shares import NOT_MEASURED, NOT_RECORDED, Match, Share
 
 TWO_DECIMALS_FROM = 1000
 """From this many cases on, one decimal would give two runs with different scores the same."""

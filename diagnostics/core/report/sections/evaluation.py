@@ -23,8 +23,14 @@ from diagnostics.core.report.statistics.cases import (
     WRONG,
     Selection,
 )
-from diagnostics.core.report.statistics.evaluation import UNKNOWN_AIDS, Evaluation, RunScore
-from diagnostics.core.report.statistics.scoring import Confusion, Matches, Score
+from diagnostics.core.report.statistics.scoring import (
+    UNKNOWN_AIDS,
+    Confusion,
+    Evaluation,
+    Matches,
+    RunScore,
+    Score,
+)
 
 MEASURES = ("Stage Match", "Label Match", "Failure Stage Match", "Correctness Match")
 SCORE_COLUMNS = (MEASURES[0], "Majority baseline", *MEASURES[1:], "κ", "Unscored")

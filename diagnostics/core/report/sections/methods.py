@@ -23,7 +23,7 @@ def methods_section(findings: Findings) -> Section:
 
 def _data(findings: Findings) -> Iterator[str]:
     def described(name: str) -> str:
-        setup = ", ".join(filter(None, findings.setups[name]))
+        setup = ", ".join(filter(None, findings.rows.setups[name]))
         return f"{name} ({setup})" if setup else name
 
     sets = listing([described(name) for name in findings.sets], 8)
@@ -50,7 +50,7 @@ def _data(findings: Findings) -> Iterator[str]:
 
 
 def _labelling(findings: Findings) -> Iterator[str]:
-    work = findings.labelling
+    work = findings.rows.labelling()
     if work.made_here:
         yield (
             f"{counted(work.annotators, 'annotator')} gave {counted(work.made_here, 'label')} in "
@@ -76,7 +76,7 @@ def _labelling(findings: Findings) -> Iterator[str]:
             f"Model-labelled were {counted(work.by_model, 'label')} and "
             f"{counted(findings.gold.model_labelled, 'gold case')}."
         )
-    if (agreement := findings.experts).cases:
+    if (agreement := findings.rows.experts()).cases:
         kappa = Measure(agreement.by_stage.fleiss, Unit.COEFFICIENT)
         yield (
             f"Before any discussion, agreement on the stage was {Measure(agreement.by_stage.raw)}, "
@@ -92,7 +92,7 @@ def _evaluator(findings: Findings) -> Iterator[str]:
     if not (run := findings.run):
         return
     judged, cases = (
-        len(findings.bases[run.name]),
+        len(findings.outcomes_by_source[run.name]),
         findings.gold.total + findings.gold.cases_without_gold,
     )
     part = f" It scored {judged:,} of the {counted(cases, 'case')} that count." * (judged < cases)

@@ -14,7 +14,7 @@ from diagnostics.core.report.sections.cells import (
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.sections.replay import replay_caveats, replay_sentence, replay_tables
 from diagnostics.core.report.sections.survival import survival_tables
-from diagnostics.core.report.statistics.accounting import Account, Checker
+from diagnostics.core.report.statistics.accounting import Account, GoldSummary
 from diagnostics.core.report.statistics.cases import (
     CORRECT,
     STAGE_OF,
@@ -22,7 +22,7 @@ from diagnostics.core.report.statistics.cases import (
     Selection,
 )
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.summary import GoldSummary
+from diagnostics.core.report.statistics.rows import Checker
 
 REMEDIES = {
     "1": "Change what gets written: have the extraction prompt keep dates, names and quantities, "

@@ -5,9 +5,9 @@ from dataclasses import replace
 from diagnostics.core.report.sections.cells import Count, Measure, Unit, listing, name_of
 from diagnostics.core.report.sections.layout import ReportTable, Row
 from diagnostics.core.report.statistics.cases import Selection
+from diagnostics.core.report.statistics.intervals import Share
 from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.replay import UNANSWERABLE, UNLIKE_GOLD
-from diagnostics.core.report.statistics.shares import Share
 
 
 def replay_sentence(profile: Profile) -> str:

@@ -8,7 +8,7 @@ from diagnostics.core.report.sections.evaluation import SCORE_COLUMNS, score_row
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.statistics.cases import Selection
 from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair
-from diagnostics.core.report.statistics.paired import Paired
+from diagnostics.core.report.statistics.intervals import Paired
 
 
 def runs_section(

@@ -16,11 +16,11 @@ from diagnostics.core.report.sections.cells import (
 )
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.sections.profiles import basis_name, cases_of
-from diagnostics.core.report.statistics.accounting import Checker
 from diagnostics.core.report.statistics.cases import FAILURE_STAGES, UNDETERMINED, Selection
 from diagnostics.core.report.statistics.comparisons import Comparison, SetPair
+from diagnostics.core.report.statistics.intervals import Share
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.shares import Share
+from diagnostics.core.report.statistics.rows import Checker
 
 SETUP_COLUMNS = ("System", "Base model", "Dataset")
 

@@ -24,10 +24,10 @@ from diagnostics.core.report.sections.sets import (
     by_checker,
     set_caveats,
 )
-from diagnostics.core.report.statistics.accounting import Checker
 from diagnostics.core.report.statistics.cases import UNDETERMINED
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import Profile
+from diagnostics.core.report.statistics.rows import Checker
 
 TRACER_TRUST = (
     "The tracer names the experts' stage for about four cases in five on the traces that it was "
@@ -79,13 +79,18 @@ def _no_findings(findings: Findings) -> Section:
     if not findings.cases:
         return Section("summary", "Summary", "no gold and no run", "There are no cases to count.")
     run, said = findings.run, ["There are no findings yet.", *_handfuls(findings.profiles)]
-    if run and not findings.bases[run.name]:
+    if run and not findings.outcomes_by_source[run.name]:
         said.append(f"Run {run.name} has scored no case.")
     rests_on = (
         "no gold or run that covers a set" if findings.profiles or run else "no gold and no run"
     )
     section = Section("summary", "Summary", rests_on, " ".join(said), findings.run_caveats)
-    if run and run.strategy == TRACER and not findings.bases[run.name] and findings.verdicts(run):
+    if (
+        run
+        and run.strategy == TRACER
+        and not findings.outcomes_by_source[run.name]
+        and findings.verdicts(run)
+    ):
         return section
     return replace(
         section,

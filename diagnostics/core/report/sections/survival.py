@@ -2,8 +2,8 @@
 
 from diagnostics.core.report.sections.cells import Measure, counted, name_of
 from diagnostics.core.report.sections.layout import ReportTable, Row
-from diagnostics.core.report.statistics.shares import NOT_MEASURED, NOT_RECORDED, Share
-from diagnostics.core.report.statistics.survival import STEPS, Survival
+from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Share
+from diagnostics.core.report.statistics.profiles import STEPS, Survival
 
 
 def survival_tables(survival: Survival | None) -> list[ReportTable]:

@@ -137,12 +137,12 @@ def _comparisons(findings: Findings) -> list[Section]:
         used = [p for p in findings.profiles if p in leading or (p.run and p.trace_set in unsure)]
         caveats = [*(findings.run_caveats if by_run else ()), *set_caveats(used)]
         sections.append(baseline_section(comparisons, leading, caveats))
-    for run in findings.bases:
+    for run in findings.outcomes_by_source:
         profiles = [profile for profile in findings.profiles if profile.run == run]
         if len(profiles) > 1:
             pairs = [pair for pair in findings.baseline_pairs if pair.run == run]
             caveats = list(findings.run_caveats) if run else []
             sections.append(
-                sets_section(profiles, pairs, findings.setups, findings.gold_name, caveats)
+                sets_section(profiles, pairs, findings.rows.setups, findings.gold_name, caveats)
             )
     return sections

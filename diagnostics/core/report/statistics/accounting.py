@@ -1,41 +1,31 @@
 """What became of every question of a trace set, and who checked the responses."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from enum import StrEnum
+from collections.abc import Container, Iterable, Mapping, Sequence
 from statistics import fmean
 
 from annotations.core.records import ADVERSARIAL
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
+    LABELS,
+    STAGE_OF,
+    STAGES,
+    UNDETERMINED,
     UNJUDGEABLE,
     UNSCORED,
+    WRONG,
     Outcomes,
     ReportCase,
     is_right,
 )
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
-from diagnostics.core.report.statistics.shares import Share
+from diagnostics.core.report.statistics.intervals import (
+    Share,
+    count_rows,
+)
+from diagnostics.core.report.statistics.rows import Checker, ReportRun
 
 NO_RESPONSE, NO_VERDICT, NO_GOLD = "without a response", "without a verdict", "without gold"
-
-
-class Checker(StrEnum):
-    """Who said which responses are right."""
-
-    GOLD = "gold"
-    HARNESS = "harness"
-    JUDGE = "judge"
-    TRACER = "tracer"
-
-    @property
-    def display(self) -> str:
-        return {
-            "gold": "gold",
-            "harness": "the harness's own judge",
-            "judge": "an LLM judge",
-            "tracer": "the tracer's word matching",
-        }[self]
 
 
 class Account(Documented):
@@ -99,10 +89,84 @@ def account_for(
             right[case.id] = is_right(outcome)
             failed += case.failed and not right[case.id]
     graded = not scores.keys().isdisjoint(right)
+    checked = count_rows((case.dialogue, right.get(case.id)) for case in cases)
     return Account(
         checked_by=checker,
-        accuracy=Share.of(sum(right.values()), len(right), unscored=left_out[UNSCORED]),
+        accuracy=Share.among(checked, True, unscored=left_out[UNSCORED]),
         failed=failed,
         mean_score=fmean(scores.get(pk, each) for pk, each in right.items()) if graded else None,
         left_out=left_out,
     )
+
+
+class GoldSummary(Documented):
+    total: int
+    """Without the adversarial and the unjudgeable, which count towards no rate."""
+    by_stage: dict[str, int]
+    by_label: dict[str, int]
+    adversarial: int
+    unjudgeable: int
+    model_labelled: int
+    cases_without_gold: int
+    cases: int
+    """All of them: `total`, `cases_without_gold`, `adversarial` and `unjudgeable` add up to it."""
+
+
+def summarise_gold(cases: Sequence[ReportCase]) -> GoldSummary:
+    rated = [case for case in cases if case.category != ADVERSARIAL]
+    labels = Counter(case.gold for case in rated)
+    without_gold, unjudgeable = labels.pop("", 0), labels.pop(UNJUDGEABLE, 0)
+    return GoldSummary(
+        total=labels.total(),
+        by_stage={
+            stage: sum(n for label, n in labels.items() if STAGE_OF[label] == stage)
+            for stage in STAGES
+        },
+        by_label={label: labels[label] for label in LABELS},
+        adversarial=len(cases) - len(rated),
+        cases=len(cases),
+        unjudgeable=unjudgeable,
+        model_labelled=sum(case.model_labelled and case.judged for case in rated),
+        cases_without_gold=without_gold,
+    )
+
+
+def gold_with_failures(gold: Outcomes, sets: Iterable[Sequence[ReportCase]]) -> Outcomes:
+    """Nobody labels a failed question, so gold takes as large a part of them as of the rest."""
+    outcomes = dict(gold)
+    for cases in sets:
+        labelled = {case.id for case in cases if case.gold}
+        outcomes |= dict.fromkeys(_in_proportion(cases, labelled), UNDETERMINED)
+    return outcomes
+
+
+def _in_proportion(cases: Sequence[ReportCase], covered: Container[int]) -> list[int]:
+    """The failures to add, so that as large a part of them is covered as of one set's answers."""
+    failed = [case.id for case in cases if case.failed]
+    answers = [case.id in covered for case in cases if case.answered]
+    wanted = round(len(failed) * sum(answers) / len(answers)) if answers else 0
+    left = [case for case in failed if case not in covered]
+    return left[: max(wanted - (len(failed) - len(left)), 0)]
+
+
+def verdicts_with_failures(
+    verdicts: Outcomes, run: ReportRun, cases: Sequence[ReportCase]
+) -> Outcomes:
+    """A failure is wrong whatever the run said. Nothing is right or wrong without responses."""
+    outcomes = dict(verdicts)
+    for name in {case.trace_set for case in cases if case.failed}:
+        # No evaluator is given a failure, and a run may cover only a sample of the rest.
+        own = [case for case in cases if case.trace_set == name]
+        outcomes |= dict.fromkeys(_in_proportion(own, verdicts), WRONG)
+    traced = {case.trace_set for case in cases if case.recorded and run.places_faults}
+    for case in cases:
+        if not run.places_faults and run.trace_set == case.trace_set:
+            # What a harness left without a verdict is no random part of its file.
+            outcomes.setdefault(case.id, UNSCORED)
+        if case.answered or case.id not in outcomes:
+            continue
+        if case.failed:
+            outcomes[case.id] = UNDETERMINED if case.trace_set in traced else WRONG
+        elif run.made_here or not run.places_faults:
+            del outcomes[case.id]
+    return outcomes

@@ -3,18 +3,23 @@
 Outcomes and stages are plain strings here, as the database and the JSON report spell them.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pydantic import Field, field_validator
 
 from annotations.core.taxonomy import FAULTS, Outcome, Stage
 from annotations.core.trace import Documented, Recorded
 from diagnostics.core.diagnosis import Standing
+from diagnostics.core.report.statistics.intervals import (
+    Counts,
+    Key,
+    count_rows,
+)
 
 UNJUDGEABLE = Outcome.UNJUDGEABLE.value
 UNDETERMINED = Standing.UNDETERMINED.value
@@ -30,6 +35,8 @@ RIGHT, WRONG = UNPLACED = ("right", "wrong")
 
 Outcomes = Mapping[int, str]
 """By case: one of `LABELS`, or for a verdict also `undetermined`, `unscored` or `UNPLACED`."""
+
+Item = TypeVar("Item")
 
 
 class Change(StrEnum):
@@ -55,6 +62,8 @@ class ReportCase(NamedTuple):
     answered: bool = True
     failed: bool = False
     """It has no response, in a set that records responses or errors."""
+    dialogue: str = ""
+    """Blank where it is not known."""
 
     @property
     def judged(self) -> bool:
@@ -101,16 +110,29 @@ def with_failures(cases: Sequence[ReportCase]) -> list[ReportCase]:
     ]
 
 
-def by_stage(labels: Mapping[str, int]) -> Counter[str]:
-    stages: Counter[str] = Counter()
-    for label, count in labels.items():
-        if label not in UNPLACED:
-            stages[STAGE_OF[label]] += count
-    return stages
+def count_outcomes(cases: Iterable[ReportCase], outcomes: Outcomes) -> Counts[str]:
+    return count_rows((case.dialogue, outcomes.get(case.id)) for case in cases)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def with_undetermined(keys: Sequence[str], seen: Container[str]) -> list[str]:
+    """`undetermined` gets a row or a column only where some case has it."""
+    return [*keys, UNDETERMINED] if UNDETERMINED in seen else list(keys)
 
 
 def is_right(outcome: str) -> bool:
     return outcome in (RIGHT, LABELS[0])
+
+
+def differ_in_stage(first: str | None, second: str | None) -> bool:
+    """Whether both are stages of failure, and not the same one."""
+    return first != second and first in FAILURE_STAGES and second in FAILURE_STAGES
 
 
 def unplaced(outcome: str) -> str:

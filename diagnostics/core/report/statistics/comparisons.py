@@ -1,13 +1,10 @@
 """Trace sets on the questions that they share, and runs on the cases that they share."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import combinations
-from math import hypot
+from collections.abc import Mapping, Sequence
+from itertools import chain, combinations, repeat
 from typing import Literal
 
-from annotations.core.statistics.estimates import Estimate, Statistic, Undefined
+from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
     CORRECT,
@@ -15,17 +12,27 @@ from diagnostics.core.report.statistics.cases import (
     STAGE_OF,
     STAGES,
     UNDETERMINED,
-    UNSCORED,
     Change,
     Outcomes,
+    ReportCase,
+    differ_in_stage,
     is_right,
+    with_undetermined,
 )
-from diagnostics.core.report.statistics.paired import SIGNIFICANCE, Paired, compare_paired, holm
-from diagnostics.core.report.statistics.scoring import Score, pair_up
-from diagnostics.core.report.statistics.shares import MOST_UNKNOWN, NOT_RECORDED, Figure, Share
-
-CasesByQuestion = Mapping[int, int]
-"""One trace set's cases, by a number that is the same for the same question in any set."""
+from diagnostics.core.report.statistics.intervals import (
+    NOT_RECORDED,
+    SIGNIFICANCE,
+    Counts,
+    Figure,
+    Paired,
+    Share,
+    compare_paired,
+    count_rows,
+    holm,
+    on_both_sides,
+    unpaired_difference,
+)
+from diagnostics.core.report.statistics.scoring import Pairs, Score, stage_pairs
 
 ENOUGH_SHARED = 30
 
@@ -74,37 +81,36 @@ def change_between(before: str, after: str) -> Change | None:
     """From two outcomes. A failure that was not placed cannot be said to have moved."""
     if is_right(before) != is_right(after):
         return Change.FIXED if is_right(after) else Change.BROKEN
-    stages = {STAGE_OF.get(before), STAGE_OF.get(after)}
-    return Change.MOVED if len(stages) == 2 and stages <= set(FAILURE_STAGES) else None
-
-
-def shared_cases(
-    first: CasesByQuestion, second: CasesByQuestion, outcomes: Outcomes
-) -> Iterator[tuple[int, int]]:
-    for question, case in first.items():
-        if case in outcomes and second.get(question) in outcomes:
-            yield case, second[question]
+    return Change.MOVED if differ_in_stage(STAGE_OF.get(before), STAGE_OF.get(after)) else None
 
 
 def compare_sets(
-    sets: Mapping[str, CasesByQuestion],
+    sets: Mapping[str, Mapping[int, ReportCase]],
     run: str | None,
     outcomes: Outcomes,
     *,
     baseline: str | None = None,
     unrecorded: Mapping[str, Sequence[str]] | None = None,
 ) -> list[SetPair]:
-    """Every pair of sets, or each against the baseline."""
+    """Every pair of sets, or each against the baseline. A set's cases are by question."""
     answered = {
-        name: {question: outcomes[case] for question, case in questions.items() if case in outcomes}
-        for name, questions in sets.items()
+        name: {asked: outcomes[case.id] for asked, case in own.items() if case.id in outcomes}
+        for name, own in sets.items()
     }
+    dialogues = {name: [sets[name][q].dialogue for q in own] for name, own in answered.items()}
+
+    def shared(first: str, second: str) -> Pairs:
+        # Many sets make thousands of pairs, hence no loop over cases.
+        ours, theirs = answered.get(first, {}), answered[second]
+        both = zip(ours.values(), map(theirs.get, ours, repeat("")), strict=True)
+        return count_rows(zip(dialogues.get(first, ()), both, strict=True)).only(all)
+
     others = [(baseline, name) for name in sets if name != baseline] if baseline else []
     unseen = unrecorded or {}
     pairs = [
-        _set_pair(first, second, run, shared, {*unseen.get(first, ()), *unseen.get(second, ())})
+        _set_pair(first, second, run, both, {*unseen.get(first, ()), *unseen.get(second, ())})
         for first, second in others or combinations(sets, 2)
-        if (shared := pair_up(answered.get(first, {}), answered[second]))
+        if (both := shared(first, second))
     ]
     adjusted = holm([pair.accuracy for pair in pairs])
     return [
@@ -113,91 +119,65 @@ def compare_sets(
     ]
 
 
-def compare_runs(gold: Outcomes, reference: str, runs: Mapping[str, Outcomes]) -> list[RunPair]:
-    """Every other run against the reference."""
-    columns = {
-        name: list(map(STAGE_OF.get, (verdicts.get(case, UNSCORED) for case in gold)))
-        for name, verdicts in runs.items()
+def compare_runs(
+    cases: Sequence[ReportCase], reference: str, runs: Mapping[str, Outcomes]
+) -> list[RunPair]:
+    """Every other run against the reference, from their rated outcomes."""
+    ours = runs[reference]
+    tables = {
+        name: count_rows(
+            (case.dialogue, (case.gold, ours[case.id], theirs[case.id]))
+            for case in cases
+            if case.id in ours and case.id in theirs
+        )
+        for name, theirs in runs.items()
+        if name != reference
     }
-    truths, references = [STAGE_OF[label] for label in gold.values()], columns.pop(reference)
-    tables = [Counter(zip(truths, references, each, strict=True)) for each in columns.values()]
 
-    def test(table: Counter[tuple[str, str | None, str | None]], stages: Sequence[str]) -> Paired:
-        hits: Counter[tuple[bool, bool]] = Counter()
-        for (truth, ours, theirs), count in table.items():
-            if ours and theirs and truth in stages:
-                hits[ours == truth, theirs == truth] += count
-        return compare_paired(hits)
+    def stage_matches(stages: Sequence[str]) -> list[Paired]:
+        def matched(outcomes: tuple[str, str, str]) -> tuple[bool, bool] | None:
+            gold, first, second = map(STAGE_OF.get, outcomes)
+            return (first == gold, second == gold) if first and second and gold in stages else None
 
-    overall = holm([test(table, STAGES) for table in tables])
-    failures = holm([test(table, FAILURE_STAGES) for table in tables])
+        return holm([compare_paired(table.by(matched)) for table in tables.values()])
+
     return [
         RunPair(
             first=reference,
             second=name,
-            stage_match=one,
-            failure_stage_match=other,
-            disagree=_disagreement(runs[reference], runs[name]),
+            stage_match=overall,
+            failure_stage_match=failures,
+            disagree=Share.among(table.by(lambda key: is_right(key[1]) != is_right(key[2])), True),
         )
-        for name, one, other in zip(columns, overall, failures, strict=True)
+        for (name, table), overall, failures in zip(
+            tables.items(), stage_matches(STAGES), stage_matches(FAILURE_STAGES), strict=True
+        )
     ]
 
 
-def _disagreement(first: Outcomes, second: Outcomes) -> Share:
-    pairs = {pair: n for pair, n in pair_up(first, second).items() if UNSCORED not in pair}
-    differing = sum(n for (one, other), n in pairs.items() if is_right(one) != is_right(other))
-    return Share.of(differing, sum(pairs.values()))
-
-
-def _set_pair(
-    first: str, second: str, run: str | None, outcomes: Counter[tuple[str, str]], unseen: set[str]
-) -> SetPair:
-    right: Counter[tuple[bool, bool]] = Counter()
-    stages: Counter[tuple[str, str]] = Counter()
-    changes: Counter[Change | None] = Counter()
-    for (before, after), count in outcomes.items():
-        right[is_right(before), is_right(after)] += count
-        changes[change_between(before, after)] += count
-        if before in STAGE_OF and after in STAGE_OF:
-            stages[STAGE_OF[before], STAGE_OF[after]] += count
+def _set_pair(first: str, second: str, run: str | None, pairs: Pairs, unseen: set[str]) -> SetPair:
+    stages, changes = stage_pairs(pairs), pairs.by(lambda pair: change_between(*pair))
+    unknown_before, unknown_after = (
+        sum(count for pair, count in stages.items() if pair[side] == UNDETERMINED)
+        for side in (0, 1)
+    )
 
     def paired(stage: str) -> Paired:
-        table: Counter[tuple[bool, bool]] = Counter()
-        for (before, after), count in stages.items():
-            table[before == stage, after == stage] += count
         if stage in unseen:
-            return compare_paired({}).model_copy(update={"difference": NOT_RECORDED})
-        return (
-            compare_paired(table)
-            if stage == UNDETERMINED
-            else _widened(compare_paired(table), stages)
-        )
+            return compare_paired(Counts({})).model_copy(update={"difference": NOT_RECORDED})
+        may_belong = (0, 0) if stage == UNDETERMINED else (unknown_before, unknown_after)
+        return compare_paired(on_both_sides(stages, lambda each: each == stage), may_belong)
 
-    extra = [UNDETERMINED] * any(UNDETERMINED in pair for pair in stages)
     return SetPair(
         first=first,
         second=second,
         run=run,
-        accuracy=compare_paired(right),
-        by_stage={stage: paired(stage) for stage in FAILURE_STAGES + extra},
+        accuracy=compare_paired(on_both_sides(pairs, is_right)),
+        by_stage={
+            key: paired(key) for key in with_undetermined(FAILURE_STAGES, set(chain(*stages)))
+        },
         changes={change: changes[change] for change in Change},
     )
-
-
-def _widened(change: Paired, stages: Counter[tuple[str, str]]) -> Paired:
-    """The change at a stage, allowing for the undetermined cases of each side to belong to it."""
-    first = sum(count for (before, _), count in stages.items() if before == UNDETERMINED)
-    second = sum(count for (_, after), count in stages.items() if after == UNDETERMINED)
-    if not (isinstance(gap := change.difference, Estimate) and (first or second)):
-        return change
-    low, high = max(gap.low - first / gap.n, -1.0), min(gap.high + second / gap.n, 1.0)
-    widened = {
-        "first": Share.of(change.first.count, gap.n, undetermined=first),
-        "second": Share.of(change.second.count, gap.n, undetermined=second),
-        "difference": replace(gap, low=low, high=high),
-        "p": None if max(first, second) > MOST_UNKNOWN * gap.n else change.p,
-    }
-    return change.model_copy(update=widened)
 
 
 def best_comparison(
@@ -209,7 +189,8 @@ def best_comparison(
     """`shares` has the sets' corrected shares, and `pairs` the pairs of these two."""
     if baseline in shares and name in shares:
         gaps = {
-            stage: _difference(shares[baseline][stage], shares[name][stage]) for stage in STAGES
+            stage: unpaired_difference(shares[baseline][stage], shares[name][stage])
+            for stage in STAGES
         }
         gap = gaps.pop(CORRECT)
         return Comparison(
@@ -236,13 +217,3 @@ def best_comparison(
         by_stage={stage: each.difference for stage, each in best.by_stage.items()},
         clear=(best.accuracy.adjusted_p or 0) < SIGNIFICANCE,
     )
-
-
-def _difference(first: Statistic, second: Statistic) -> Statistic:
-    """By Newcombe's square-and-add. Taking the sets as independent errs on the wide side."""
-    if not (isinstance(first, Estimate) and isinstance(second, Estimate)):
-        return Undefined("no corrected share")
-    gap = second.value - first.value
-    down = hypot(second.value - second.low, first.high - first.value)
-    up = hypot(second.high - second.value, first.value - first.low)
-    return Estimate(gap, max(gap - down, -1), min(gap + up, 1), first.n + second.n)

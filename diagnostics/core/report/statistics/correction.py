@@ -1,9 +1,10 @@
-"""A run's stage shares, corrected by the experts' random sample."""
+"""Which of a set's gold is a random sample, and a run's stage shares as corrected by it."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from math import ceil
 from typing import NamedTuple
 
@@ -13,21 +14,94 @@ from diagnostics.core.report.statistics.cases import (
     FAILURE_STAGES,
     STAGE_OF,
     STAGES,
+    UNDETERMINED,
     UNJUDGEABLE,
     UNSCORED,
     NamedCase,
     Outcomes,
-    by_stage,
+    ReportCase,
+    count_outcomes,
     rated_outcomes,
 )
-from diagnostics.core.report.statistics.ppi import PoweredShare
-from diagnostics.core.report.statistics.sampling import Sample
-from diagnostics.core.report.statistics.shares import Figure, Share
+from diagnostics.core.report.statistics.intervals import (
+    Counts,
+    Figure,
+    Share,
+    count_rows,
+)
+from diagnostics.core.report.statistics.ppi import PoweredShare, Table
 
 DEFAULT_PRECISION = 3.0
 MIN_SAMPLE = 30
 MAX_DISPUTED = 0.1
 MAX_UNSCORED = 0.02
+
+
+@dataclass(frozen=True)
+class Sample:
+    population: Sequence[ReportCase]
+    """In shuffled order."""
+    size: int
+    """How many cases at the front of the population the experts have labelled."""
+    left_out: tuple[str, ...]
+    """Categories that the queue never offers, of which the sample can say nothing."""
+    imported_only: bool
+    """All gold was imported, and covers only part of the population."""
+    failed: Sequence[ReportCase]
+    """Questions without a response. They are known to be wrong, so nobody labels them."""
+
+    @property
+    def drawn(self) -> Sequence[ReportCase]:
+        return self.population[: self.size]
+
+    @property
+    def rest(self) -> Sequence[ReportCase]:
+        return self.population[self.size :]
+
+    @property
+    def disputed(self) -> int:
+        return sum(case.disputed for case in self.drawn)
+
+    @property
+    def hand_picked(self) -> list[ReportCase]:
+        return [case for case in self.rest if case.gold]
+
+
+def draw_sample(
+    shuffled: Sequence[ReportCase], unqueued_categories: Collection[str] = ()
+) -> Sample:
+    """The labelled prefix of the shuffle.
+
+    It ends at the first open case, even one that was only skipped: stepping over the cases that
+    people avoid would bias it. A disputed case has been labelled, so it stays in.
+    """
+    unlabelled = {case.category for case in shuffled if not (case.gold or case.failed)}
+    left_out = unlabelled & set(unqueued_categories)
+    offered = [case for case in shuffled if case.category not in left_out]
+    population = [case for case in offered if case.gold or not case.failed]
+    size = sum(1 for _ in takewhile(lambda case: case.gold or case.disputed, population))
+    origins = {case.imported for case in population if case.gold or case.disputed}
+    imported_only = origins == {True} and size < len(population)
+    failed = [case for case in offered if case.failed and not case.gold]
+    return Sample(
+        population, 0 if imported_only else size, tuple(sorted(left_out)), imported_only, failed
+    )
+
+
+def sampling_caveats(sample: Sample) -> list[str]:
+    """Why figures from all of a set's gold may not hold for the whole set."""
+    caveats = []
+    if picked := len(sample.hand_picked):
+        gold = picked + sample.size - sample.disputed
+        caveats.append(
+            f"Gold covers {gold:,} of {len(sample.population):,} cases and is not a random sample "
+            f"({picked:,} outside it), so its figures may not hold for the whole set."
+        )
+    if disputed := sum(case.disputed for case in sample.population):
+        caveats.append(f"Still in dispute, and so missing from gold: {disputed:,}.")
+    if sample.left_out:
+        caveats.append(f"Categories kept out of the labelling queue: {', '.join(sample.left_out)}.")
+    return caveats
 
 
 class StageShare(Documented):
@@ -80,32 +154,33 @@ def correct_shares(
         unjudgeable=sum(case.gold == UNJUDGEABLE for case in sample.drawn),
         outside_sample=len(sample.hand_picked),
         unscored=unscored,
-        failed=sample.failed,
+        failed=len(sample.failed),
         left_out=sample.left_out,
         withheld=_flaw_in_sample(sample) or _flaw_in_run(sample, verdicts, unscored),
         precision=precision,
     )
     if correction.withheld:
         return correction
-    raw = by_stage(Counter(rated_outcomes(sample.population, verdicts).values()))
+    failures = {case.id: UNDETERMINED for case in sample.failed}
+    rated = rated_outcomes(sample.population, verdicts) | failures
+    raw = count_outcomes([*sample.population, *sample.failed], rated).by(STAGE_OF.get)
     others = Counter(STAGE_OF.get(verdicts[case.id]) for case in sample.rest)
-    drawn = Counter(
-        (STAGE_OF.get(case.gold), case.disputed, STAGE_OF.get(verdicts[case.id]))
+    drawn = count_rows(
+        (case.dialogue, (STAGE_OF.get(case.gold), case.disputed, STAGE_OF.get(verdicts[case.id])))
         for case in sample.drawn
     )
     shares, fits = {}, []
-    answered = len(sample.population) / (len(sample.population) + sample.failed)
+    answered = len(sample.population) / (len(sample.population) + len(failures))
     for stage in STAGES:
         named = others[stage] / others.total()
         powered = [
             PoweredShare(_table(drawn, stage, dispute), others.total(), named)
             for dispute in ((None, False, True) if sample.disputed else (None,))
         ]
-        own = Share.of(raw[stage], raw.total() + sample.failed, unscored=unscored)
         corrected = _spanning(powered, answered)
         expert_only = _spanning([replace(each, others=0) for each in powered], answered)
         shares[stage] = StageShare(
-            raw=own.withheld() if stage in unrecorded else own,
+            raw=Share.among(raw, stage, unscored=unscored).withheld_if(stage in unrecorded),
             expert_only=expert_only,
             corrected=corrected,
             narrower=1 - (corrected.high - corrected.low) / (expert_only.high - expert_only.low),
@@ -132,7 +207,8 @@ def labelling_need(
     unlabelled = [not (case.gold or case.disputed) for case in sample.rest]
     more = correction.more_cases
     if correction.withheld:
-        stages = by_stage(Counter(rated_outcomes(sample.population, verdicts).values()))
+        rated = rated_outcomes(sample.population, verdicts)
+        stages = count_outcomes(sample.population, rated).by(STAGE_OF.get)
         if not any(stages[stage] for stage in FAILURE_STAGES):
             return None
         spread = max(count * (stages.total() - count) for count in stages.values())
@@ -183,14 +259,16 @@ def _flaw_in_run(sample: Sample, verdicts: Outcomes, unscored: int) -> str | Non
 
 
 def _table(
-    drawn: Counter[tuple[str | None, bool, str | None]], stage: str, dispute: bool | None
-) -> Counter[tuple[bool | None, bool]]:
+    drawn: Counts[tuple[str | None, bool, str | None]], stage: str, dispute: bool | None
+) -> Table:
     """`dispute` is whether to take disputed cases for the stage; None sets them aside."""
-    table: Counter[tuple[bool | None, bool]] = Counter()
-    for (gold, disputed, verdict), count in drawn.items():
+
+    def cell(key: tuple[str | None, bool, str | None]) -> tuple[bool | None, bool]:
+        gold, disputed, verdict = key
         settled = None if gold is None else gold == stage
-        table[dispute if disputed else settled, verdict == stage] += count
-    return table
+        return dispute if disputed else settled, verdict == stage
+
+    return drawn.by(cell)
 
 
 def _spanning(shares: Sequence[PoweredShare], answered: float) -> Estimate:

@@ -1,32 +1,40 @@
-"""All the findings about some cases. The database and `diagnostics.analysis` supply the rows."""
+"""All the findings about some cases, and the report that `report --json` and the API give."""
 
-from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, islice
+from operator import attrgetter
 from statistics import median
+from typing import Any
 
-from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
 from annotations.core.records import ADVERSARIAL
 from annotations.core.statistics.estimates import Statistic
-from diagnostics.core.diagnosis import FactSurvival, ReplayStep
-from diagnostics.core.report.statistics.accounting import NO_VERDICT, Account, Checker, account_for
+from annotations.core.trace import Documented
+from diagnostics.core.diagnosis import FactSurvival
+from diagnostics.core.report.statistics.accounting import (
+    NO_VERDICT,
+    Account,
+    GoldSummary,
+    account_for,
+    gold_with_failures,
+    summarise_gold,
+    verdicts_with_failures,
+)
 from diagnostics.core.report.statistics.cases import (
     UNDETERMINED,
     UNJUDGEABLE,
     UNPLACED,
     UNSCORED,
-    NamedCase,
     Outcomes,
     ReportCase,
+    grouped,
     rated_outcomes,
     unplaced,
     unrecorded_stages,
 )
 from diagnostics.core.report.statistics.comparisons import (
     ENOUGH_SHARED,
-    CasesByQuestion,
     Comparison,
     RunEntry,
     RunPair,
@@ -38,101 +46,76 @@ from diagnostics.core.report.statistics.comparisons import (
 from diagnostics.core.report.statistics.correction import (
     Correction,
     LabellingNeed,
+    Sample,
     correct_shares,
+    draw_sample,
     labelling_need,
+    sampling_caveats,
 )
-from diagnostics.core.report.statistics.evaluation import (
+from diagnostics.core.report.statistics.profiles import Profile, build_profile, survival_of
+from diagnostics.core.report.statistics.replay import replayed
+from diagnostics.core.report.statistics.rows import (
+    ILLUSTRATIVE,
+    Checker,
+    ReportRun,
+    Rows,
+    Subject,
+)
+from diagnostics.core.report.statistics.scoring import (
     Evaluation,
     RunScore,
     evaluate_run,
+    pair_up,
+    score,
     score_run,
 )
-from diagnostics.core.report.statistics.failures import gold_with_failures, verdicts_with_failures
-from diagnostics.core.report.statistics.profiles import Profile, build_profile
-from diagnostics.core.report.statistics.replay import replayed
-from diagnostics.core.report.statistics.sampling import Sample, draw_sample, sampling_caveats
-from diagnostics.core.report.statistics.scoring import pair_up, score
-from diagnostics.core.report.statistics.subject import ILLUSTRATIVE, Labelling, ReportRun, Subject
-from diagnostics.core.report.statistics.summary import GoldSummary, Report, summarise_gold
-from diagnostics.core.report.statistics.survival import survival_of
 
 EXAMPLES = 3
 FAR_LONGER = 20
 LONG_RESPONSE = 400
 
 
-class Findings(ABC):
+class Report(Documented):
+    study: str
+    trace_set: str | None
+    release: str | None
+    filters: tuple[str, ...]
+    """In words. Every figure is of the cases that pass them."""
+    illustrative: bool
+    caveats: tuple[str, ...]
+    """What must be said wherever one of these figures is quoted."""
+    gold: GoldSummary
+    run: Evaluation | None = None
+    """Present only where a run was named."""
+    runs: list[RunEntry]
+    run_pairs: list[RunPair]
+    profiles: list[Profile]
+    set_pairs: list[SetPair]
+    comparisons: list[Comparison]
+    """Each set against the baseline, on the best evidence that both have."""
+    corrected: list[Correction]
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude=None if self.run else {"run"})
+
+
+class Findings:
     """Each part is worked out when first asked for, so a page pays only for what it shows."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, subject: Subject, rows: Rows) -> None:
+        self.subject, self.rows, self.run = subject, rows, rows.run
+        self.cases = [case for case in rows.cases if case.category != ADVERSARIAL]
+        by_set = grouped(self.cases, attrgetter("trace_set"))
+        self.sets = {name: by_set[name] for name in rows.setups if name in by_set}
         self._verdicts: dict[str, Outcomes] = {}
-
-    @property
-    @abstractmethod
-    def all_cases(self) -> Sequence[ReportCase]:
-        """Those that pass the filters, in shuffled order."""
-
-    @property
-    @abstractmethod
-    def runs(self) -> Sequence[ReportRun]: ...
-
-    @property
-    @abstractmethod
-    def run(self) -> ReportRun | None:
-        """The one that is shown in full."""
-
-    @property
-    @abstractmethod
-    def questions(self) -> Mapping[str, CasesByQuestion]: ...
-
-    @property
-    @abstractmethod
-    def setups(self) -> Mapping[str, Sequence[str]]:
-        """By set, in order: its system, base model and dataset."""
-
-    @abstractmethod
-    def stored_verdicts(self, run: ReportRun) -> Outcomes: ...
-
-    @abstractmethod
-    def named_cases(self, ids: Sequence[int]) -> tuple[NamedCase, ...]: ...
-
-    @abstractmethod
-    def fates(self, cases: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
-        """None where they would take too long to work out."""
-
-    def votes(self) -> Mapping[str, Outcomes]:
-        return {}
-
-    def scores(self) -> Mapping[int, float]:
-        """Those of the harness that checked the run's responses, where it grades."""
-        return {}
-
-    def aids(self) -> Mapping[int, str]:
-        return {}
-
-    @cached_property
-    def experts(self) -> StudyAgreement:
-        return overall_agreement(Counter())
-
-    @cached_property
-    def labelling(self) -> Labelling:
-        return Labelling()
-
-    @cached_property
-    def replays(self) -> Mapping[int, Sequence[ReplayStep]] | None:
-        """None unless the run is a replay."""
-        return None
-
-    @cached_property
-    def hidden(self) -> set[int]:
-        """The cases that the reader must not meet under an outcome."""
-        return set()
+        self._facts: dict[str, Mapping[int, FactSurvival] | None] = {}
 
     def report(self) -> Report:
         subject = self.subject
-        other_runs = [each for run in self.runs if run != self.run for each in run.caveats]
+        chosen = self.run.name if self.run else None
+        other_runs = [each for run in self.runs if run.name != chosen for each in run.caveats]
         profiles = [self.full_profile(each) for each in self.profiles]
+        doubts = {each.trace_set: each.replay.doubt for each in profiles if each.replay}
         return Report(
             study=subject.study,
             trace_set=subject.trace_set,
@@ -144,11 +127,7 @@ class Findings(ABC):
                 *self.run_caveats,
                 *other_runs,
                 *self.gold_caveats,
-                *(
-                    f"{p.trace_set}: {p.replay.doubt}"
-                    for p in profiles
-                    if p.replay and p.replay.doubt
-                ),
+                *(f"{name}: {doubt}" for name, doubt in doubts.items() if doubt),
                 *self.length_caveats,
             ),
             gold=self.gold,
@@ -163,7 +142,7 @@ class Findings(ABC):
 
     @cached_property
     def gold(self) -> GoldSummary:
-        return summarise_gold(self.all_cases)
+        return summarise_gold(self.rows.cases)
 
     @property
     def gold_name(self) -> str:
@@ -171,15 +150,17 @@ class Findings(ABC):
         return f"the gold of release {release}" if release else "current gold"
 
     @cached_property
-    def cases(self) -> list[ReportCase]:
-        return [case for case in self.all_cases if case.category != ADVERSARIAL]
+    def runs(self) -> Sequence[ReportRun]:
+        return self.rows.runs()
 
     @cached_property
-    def sets(self) -> dict[str, list[ReportCase]]:
-        sets: dict[str, list[ReportCase]] = {name: [] for name in self.setups}
-        for case in self.cases:
-            sets[case.trace_set].append(case)
-        return {name: cases for name, cases in sets.items() if cases}
+    def questions(self) -> dict[str, dict[int, ReportCase]]:
+        """Each set's cases, by a number that is the same for the same question in any set."""
+        cases = {case.id: case for case in self.cases}
+        return {
+            name: {question: cases[pk] for question, pk in own.items() if pk in cases}
+            for name, own in self.rows.questions().items()
+        }
 
     @cached_property
     def caveats(self) -> list[str]:
@@ -214,31 +195,31 @@ class Findings(ABC):
 
     def verdicts(self, run: ReportRun) -> Outcomes:
         if run.name not in self._verdicts:
-            self._verdicts[run.name] = self._as_counted(run, self.stored_verdicts(run))
+            self._verdicts[run.name] = self._as_counted(run, run.verdicts())
         return self._verdicts[run.name]
 
     @cached_property
-    def bases(self) -> dict[str | None, Outcomes]:
+    def outcomes_by_source(self) -> dict[str | None, Outcomes]:
         """The outcomes that a profile can rest on: gold's, and under its name the run's."""
-        return {run: rated_outcomes(self.cases, each) for run, each in self.outcomes.items()}
+        return {run: rated_outcomes(self.cases, each) for run, each in self._all_outcomes.items()}
 
     @cached_property
-    def outcomes(self) -> dict[str | None, Outcomes]:
-        """As `bases`, with the unscored cases and those that are outside the rates."""
-        gold = gold_with_failures(self._gold_outcomes, self.sets.values())
+    def _all_outcomes(self) -> dict[str | None, Outcomes]:
+        """As `outcomes_by_source`, with the unscored cases and those that are outside the rates."""
+        gold = gold_with_failures(rated_outcomes(self.cases, None), self.sets.values())
         outcomes: dict[str | None, Outcomes] = {None: gold}
         if run := self.run:
-            outcomes[run.name] = verdicts_with_failures(self.verdicts(run), run, self.all_cases)
+            outcomes[run.name] = verdicts_with_failures(self.verdicts(run), run, self.rows.cases)
         return outcomes
 
     def account(self, name: str, run: str | None) -> Account:
         """Of one set, by gold or by the chosen run. Every accuracy comes from here."""
         cases = self._whole_sets[name]
         if not (run and self.run):
-            return account_for(cases, self.outcomes[None], Checker.GOLD, {})
+            return account_for(cases, self._all_outcomes[None], Checker.GOLD, {})
         scores = self._scores
         graded = {case.id: scores[case.id] for case in cases if case.answered and case.id in scores}
-        return account_for(cases, self.outcomes[run], self.run.checked_by, graded)
+        return account_for(cases, self._all_outcomes[run], self.run.checked_by, graded)
 
     @cached_property
     def score(self) -> RunScore | None:
@@ -252,17 +233,17 @@ class Findings(ABC):
             run.name,
             self.cases,
             self.verdicts(run),
-            votes={judge: self._as_counted(run, own) for judge, own in self.votes().items()},
-            aids=self.aids(),
+            votes={judge: self._as_counted(run, own) for judge, own in run.votes().items()},
+            aids=self.rows.aids(),
             hand_picked={case.id for each in self._samples.values() for case in each.hand_picked},
-            experts=self.experts,
+            experts=self.rows.experts(),
         )
 
     @cached_property
     def run_entries(self) -> list[RunEntry]:
         return [
             RunEntry(
-                **dict(score(pair_up(self._gold_outcomes, self.verdicts(run)))),
+                **dict(score(pair_up(self.cases, self.verdicts(run)))),
                 name=run.name,
                 verdicts=len(self.verdicts(run)),
                 calls=run.calls,
@@ -277,7 +258,7 @@ class Findings(ABC):
         if len(self.runs) < 2:
             return []
         verdicts = {run.name: rated_outcomes(self.cases, self.verdicts(run)) for run in self.runs}
-        return compare_runs(self._gold_outcomes, (self.run or self.runs[0]).name, verdicts)
+        return compare_runs(self.cases, (self.run or self.runs[0]).name, verdicts)
 
     @cached_property
     def profiles(self) -> list[Profile]:
@@ -285,7 +266,7 @@ class Findings(ABC):
         return [
             self._profile(name, run)
             for name, cases in self.sets.items()
-            for run, outcomes in self.bases.items()
+            for run, outcomes in self.outcomes_by_source.items()
             if any(case.id in outcomes for case in cases) or (run and self._only_retrieves(name))
         ]
 
@@ -294,7 +275,7 @@ class Findings(ABC):
         """At most one for each set: gold's, unless it has few cases and the run has more."""
 
         def worth(each: Profile) -> tuple[int, bool]:
-            return min(each.accuracy.total - each.untraced, ENOUGH_SHARED), not each.run
+            return min(each.placed, ENOUGH_SHARED), not each.run
 
         enough = filter(self.may_lead, self.profiles)
         return [max(own, key=worth) for _, own in groupby(enough, lambda p: p.trace_set)]
@@ -303,17 +284,20 @@ class Findings(ABC):
         return not (profile.is_a_handful or (profile.run and self.run and self.run.cancelled))
 
     def full_profile(self, profile: Profile) -> Profile:
-        cases = [case for case in self.sets[profile.trace_set] if case.gold != UNJUDGEABLE]
-        outcomes, more = self.bases[profile.run], dict[str, object]()
+        name = profile.trace_set
+        cases, outcomes = self._judgeable(name), self.outcomes_by_source[profile.run]
+        more: dict[str, object] = {}
         if worst := profile.bottleneck:
             fitting = (case.id for case in cases if outcomes.get(case.id) == worst.label)
-            shown = list(islice((pk for pk in fitting if pk not in self.hidden), EXAMPLES))
-            more["bottleneck"] = worst.model_copy(update={"examples": self.named_cases(shown)})
-        if (fates := self.fates(cases)) is not None:
-            more["survival"] = survival_of(cases, fates)
-            more["never_retrieved"] = len(self._never_retrieved(cases, outcomes))
-        if profile.run and self.replays is not None:
-            more["replay"] = replayed(cases, outcomes, self.replays)
+            shown = islice((pk for pk in fitting if pk not in self.rows.hidden()), EXAMPLES)
+            more["bottleneck"] = worst.model_copy(
+                update={"examples": tuple(map(self.rows.named, shown))}
+            )
+        if (facts := self._facts_of(name)) is not None:
+            more["survival"] = survival_of(cases, facts)
+            more["never_retrieved"] = len(self._never_retrieved(name, outcomes))
+        if profile.run and self.run and self.run.replays:
+            more["replay"] = replayed(cases, outcomes, self.run.replays())
         return profile.model_copy(update=more)
 
     @cached_property
@@ -321,9 +305,9 @@ class Findings(ABC):
         """By default the first of the sets that share questions with the most others."""
         if self.subject.baseline:
             return self.subject.baseline
-        rated = {case for outcomes in self.bases.values() for case in outcomes}
+        rated = {case for outcomes in self.outcomes_by_source.values() for case in outcomes}
         asked = {
-            name: [question for question, case in self.questions[name].items() if case in rated]
+            name: [question for question, case in self.questions[name].items() if case.id in rated]
             for name in self.sets
         }
         sets_with = Counter(question for own in asked.values() for question in own)
@@ -338,7 +322,7 @@ class Findings(ABC):
         unrecorded = {name: self._unrecorded(name) for name in self.sets}
         return [
             pair
-            for run, outcomes in self.bases.items()
+            for run, outcomes in self.outcomes_by_source.items()
             for pair in compare_sets(
                 self.questions,
                 run,
@@ -383,19 +367,10 @@ class Findings(ABC):
             return []
         return [self._correction(name, run) for name in self.sets if run.trace_set in (None, name)]
 
-    @cached_property
-    def labelling_needs(self) -> dict[str, LabellingNeed]:
-        if not (run := self.run):
-            return {}
-        return {
-            each.trace_set: need
-            for each in self.corrections
-            if (
-                need := labelling_need(
-                    each, self._placed_sample(each.trace_set, run), self.verdicts(run)
-                )
-            )
-        }
+    def labelling_need(self, correction: Correction) -> LabellingNeed | None:
+        assert self.run, "a correction is of the chosen run"
+        sample = self._placed_sample(correction.trace_set, self.run)
+        return labelling_need(correction, sample, self.verdicts(self.run))
 
     @cached_property
     def _samples(self) -> dict[str, Sample]:
@@ -404,7 +379,7 @@ class Findings(ABC):
 
     @cached_property
     def _untraced(self) -> list[int]:
-        return [case.id for case in self.all_cases if not case.recorded]
+        return [case.id for case in self.rows.cases if not case.recorded]
 
     def _as_counted(self, run: ReportRun, outcomes: Outcomes) -> Outcomes:
         """A verdict that had no trace to go by says right or wrong, and no more."""
@@ -429,25 +404,26 @@ class Findings(ABC):
     @cached_property
     def _whole_sets(self) -> Mapping[str, Sequence[ReportCase]]:
         """With their adversarial cases."""
-        sets = defaultdict(list)
-        for case in self.all_cases:
-            sets[case.trace_set].append(case)
-        return sets
-
-    @cached_property
-    def _gold_outcomes(self) -> Outcomes:
-        return rated_outcomes(self.cases, None)
+        return grouped(self.rows.cases, attrgetter("trace_set"))
 
     @cached_property
     def _scores(self) -> Mapping[int, float]:
-        return self.scores()
+        return self.run.scores() if self.run else {}
 
-    def _never_retrieved(self, cases: Sequence[ReportCase], outcomes: Outcomes) -> list[ReportCase]:
+    def _judgeable(self, name: str) -> list[ReportCase]:
+        return [case for case in self.sets[name] if case.gold != UNJUDGEABLE]
+
+    def _facts_of(self, name: str) -> Mapping[int, FactSurvival] | None:
+        if name not in self._facts:
+            self._facts[name] = self.rows.facts(self._judgeable(name))
+        return self._facts[name]
+
+    def _never_retrieved(self, name: str, outcomes: Outcomes) -> list[ReportCase]:
         """The undetermined failures in which a needed fact did not reach the model."""
-        unknown = [case for case in cases if outcomes.get(case.id) == UNDETERMINED]
-        fates = (self.fates(cases) if unknown else None) or {}
-        found = ((case, fates.get(case.id, FactSurvival())) for case in unknown)
-        return [case for case, fate in found if fate.followed and fate.retrieved is False]
+        unknown = [case for case in self._judgeable(name) if outcomes.get(case.id) == UNDETERMINED]
+        facts = (self._facts_of(name) if unknown else None) or {}
+        found = ((case, facts.get(case.id, FactSurvival())) for case in unknown)
+        return [case for case, each in found if each.followed and each.retrieved is False]
 
     def _only_retrieves(self, name: str) -> bool:
         """Such a set has no accuracy, but its facts can be followed."""
@@ -455,8 +431,8 @@ class Findings(ABC):
         return not any(c.answered or c.failed for c in cases) and any(c.recorded for c in cases)
 
     def _profile(self, name: str, run: str | None) -> Profile:
-        cases = [case for case in self.sets[name] if case.gold != UNJUDGEABLE]
-        account, outcomes = self.account(name, run), self.outcomes[run]
+        cases = self._judgeable(name)
+        account, outcomes = self.account(name, run), self._all_outcomes[run]
         if not (run and self.run):
             caveats = sampling_caveats(self._samples[name])
             if (failed := sum(case.failed for case in cases)) > account.failed:
@@ -471,7 +447,7 @@ class Findings(ABC):
             for case in cases
             if outcomes.get(case.id) != UNSCORED or case.recorded or not self.run.made_here
         ]
-        unrecorded, unretrieved = self._unrecorded(name), self._never_retrieved(cases, outcomes)
+        unrecorded, unretrieved = self._unrecorded(name), self._never_retrieved(name, outcomes)
         profile = build_profile(name, run, account, placeable, outcomes, unrecorded, unretrieved)
         caveats = self._length_caveats(name)
         if missing := account.unscored + account.left_out[NO_VERDICT]:
@@ -479,7 +455,7 @@ class Findings(ABC):
             if account.unscored and self.run.calls:
                 gaps += " Wrong responses take more calls, so this may raise the accuracy."
             caveats.insert(0, gaps)
-        checked = score(pair_up(rated_outcomes(cases, None), self.verdicts(self.run))).stage_match
+        checked = score(pair_up(cases, self.verdicts(self.run))).stage_match
         return profile.model_copy(update={"caveats": tuple(caveats), "stage_match": checked})
 
     def _length_caveats(self, name: str) -> list[str]:
@@ -500,5 +476,4 @@ class Findings(ABC):
         )
         if not sample.hand_picked or sample.imported_only:
             return correction
-        [first_open] = self.named_cases([sample.rest[0].id])
-        return correction.model_copy(update={"ends_at": first_open})
+        return correction.model_copy(update={"ends_at": self.rows.named(sample.rest[0].id)})

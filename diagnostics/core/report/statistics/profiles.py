@@ -1,10 +1,11 @@
-"""Where one memory system loses facts."""
+"""Where one memory system loses facts, and how far the facts came whatever the response was."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
+from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.report.statistics.accounting import Account
 from diagnostics.core.report.statistics.cases import (
     CORRECT,
@@ -13,19 +14,76 @@ from diagnostics.core.report.statistics.cases import (
     STAGE_OF,
     STAGES,
     UNDETERMINED,
-    UNPLACED,
     UNSCORED,
     NamedCase,
     Outcomes,
     ReportCase,
-    by_stage,
+    with_undetermined,
 )
-from diagnostics.core.report.statistics.paired import SIGNIFICANCE, sign_test
+from diagnostics.core.report.statistics.intervals import (
+    SIGNIFICANCE,
+    Counts,
+    Match,
+    Share,
+    count_rows,
+)
 from diagnostics.core.report.statistics.replay import Replayed
-from diagnostics.core.report.statistics.shares import Match, Share
-from diagnostics.core.report.statistics.survival import Survival
 
+STEPS = ("stored", "kept", "retrieved")
+RANKS = (1, 3, 5, 10)
 UTILIZATION = str(Stage.UTILIZATION)
+
+
+class Reach(Documented):
+    """Of the questions whose trace records the step, those with every followed fact there."""
+
+    stored: Share
+    kept: Share
+    retrieved: Share
+
+
+class Survival(Reach):
+    """By the tracer's word matching."""
+
+    recall_at: dict[str, Share]
+    """Without a rate where no question retrieved that many memories."""
+    followed: int
+    """Questions with at least one fact that words can follow."""
+    left_out: int
+    """The other questions."""
+    untraced: int
+    """Those of them that have no trace."""
+    unfollowed_facts: int
+    by_gold: dict[str, Reach]
+    """The same among the questions that gold puts at each stage."""
+
+
+def survival_of(cases: Sequence[ReportCase], facts: Mapping[int, FactSurvival]) -> Survival:
+    own = [facts[case.id] for case in cases if case.id in facts]
+    followed = [case for case in cases if case.id in facts and facts[case.id].followed]
+    found = count_rows((case.dialogue, (case.gold, facts[case.id])) for case in followed)
+    every = found.by(lambda key: key[1])
+    ranks = every.by(lambda each: None if each.rank is None else each.rank if each.retrieved else 0)
+    depth = max((each.hits for each in own), default=0)
+
+    def at(stage: str) -> Counts[FactSurvival]:
+        return found.by(lambda key: key[1] if STAGE_OF.get(key[0]) == stage else None)
+
+    return Survival(
+        **dict(_reach(every)),
+        recall_at={
+            str(k): Share.among(ranks, *range(1, k + 1)).withheld_if(k > depth) for k in RANKS
+        },
+        followed=len(followed),
+        left_out=len(cases) - len(followed),
+        untraced=len(cases) - len(own),
+        unfollowed_facts=sum(each.unfollowed for each in own),
+        by_gold={stage: _reach(each) for stage in STAGES if (each := at(stage))},
+    )
+
+
+def _reach(facts: Counts[FactSurvival]) -> Reach:
+    return Reach(**{step: Share.among(facts.by(attrgetter(step)), True) for step in STEPS})
 
 
 class Step(Documented):
@@ -71,6 +129,17 @@ class Profile(Account):
     """The undetermined failures whose facts are not among the retrieved memories."""
     replay: Replayed | None = None
 
+    @property
+    def placed(self) -> int:
+        """The cases that count towards the stages."""
+        return self.accuracy.total - self.untraced
+
+    @property
+    def named_bottleneck(self) -> Bottleneck | None:
+        """None where the undetermined cases could overturn it."""
+        worst = self.bottleneck
+        return worst if worst and worst.rival != UNDETERMINED else None
+
 
 def build_profile(
     trace_set: str,
@@ -85,87 +154,78 @@ def build_profile(
 
     The undetermined cases may belong to any stage, but `never_retrieved` ones not to utilization.
     """
-    categories: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    unscored: Counter[str] = Counter()
-    counts = Counter((case.category, outcomes.get(case.id)) for case in cases)
-    for (category, outcome), count in counts.items():
-        if outcome == UNSCORED:
-            unscored[category] = count
-        elif outcome and outcome not in UNPLACED:
-            categories[category][outcome] = count
-    labels = sum(categories.values(), Counter[str]())
-    stages, unknown = by_stage(labels), unscored.total() if labels else 0
-    extra = (UNDETERMINED,) if labels[UNDETERMINED] else ()
+    found = count_rows((case.dialogue, (case.category, outcomes.get(case.id))) for case in cases)
 
-    def shares(
-        counts: Counter[str], keys: Sequence[str], category: str | None = None
-    ) -> dict[str, Share]:
+    def counted(category: str | None) -> tuple[Counts[str], int]:
+        """The placed cases by label, and how many are unscored."""
+        own = found.by(lambda key: key[1] if category in (None, key[0]) else None)
+        placed = own.only(STAGE_OF.__contains__)
+        return placed, own[UNSCORED] if placed else 0
+
+    labels, unscored = counted(None)
+    stages = labels.by(STAGE_OF.get)
+
+    def shares(keys: Sequence[str], category: str | None = None) -> dict[str, Share]:
+        counts, unknown = (stages, unscored) if keys is STAGES else counted(category)
         may_belong = dict.fromkeys(FAILURE_STAGES, counts[UNDETERMINED])
         may_belong[UTILIZATION] -= sum(category in (None, c.category) for c in never_retrieved)
-        found = {}
-        for key in (*keys, *extra):
+        by_key = {}
+        for key in with_undetermined(keys, labels):
             stage = STAGE_OF.get(key, key)
-            share = Share.of(
-                counts[key],
-                counts.total(),
-                unscored=unknown if category is None else unscored[category],
-                undetermined=may_belong.get(stage, 0),
+            share = Share.among(
+                counts, key, unscored=unknown, undetermined=may_belong.get(stage, 0)
             )
-            found[key] = share.withheld() if stage in unrecorded else share
-        return found
+            by_key[key] = share.withheld_if(stage in unrecorded)
+        return by_key
 
+    categories = sorted({category for category, outcome in found if outcome in STAGE_OF})
     return Profile(
         **dict(account),
         trace_set=trace_set,
         run=run,
         cases=account.rated,
-        by_stage=shares(stages, STAGES),
-        by_label=shares(labels, LABELS),
-        by_category={name: shares(each, LABELS, name) for name, each in sorted(categories.items())},
-        funnel=_funnel(stages, unknown, len(never_retrieved), unrecorded),
-        bottleneck=_bottleneck(labels, unknown),
+        by_stage=shares(STAGES),
+        by_label=shares(LABELS),
+        by_category={name: shares(LABELS, name) for name in categories},
+        funnel=_funnel(stages, unscored, len(never_retrieved), unrecorded),
+        bottleneck=_bottleneck(labels, unscored),
         untraced=account.accuracy.total - labels.total(),
         unrecorded=tuple(unrecorded),
     )
 
 
 def _funnel(
-    stages: Counter[str], unscored: int, never_retrieved: int, unrecorded: Sequence[str]
+    stages: Counts[str], unscored: int, never_retrieved: int, unrecorded: Sequence[str]
 ) -> dict[str, Step]:
     """Undetermined cases leave first, so that the funnel ends at the accuracy."""
-    steps = {}
-    reaching = stages.total()
-    for stage in [UNDETERMINED] * bool(stages[UNDETERMINED]) + FAILURE_STAGES:
+    steps, reaching = {}, stages
+    for stage in [UNDETERMINED, *FAILURE_STAGES] if stages[UNDETERMINED] else FAILURE_STAGES:
         may_reach = unscored if stage == UNDETERMINED else unscored + stages[UNDETERMINED]
         if stage == UTILIZATION:
             may_reach -= never_retrieved
-        lost = Share.of(stages[stage], reaching, unscored=may_reach)
-        reaching -= stages[stage]
-        intact = Share.of(reaching, stages.total(), unscored=unscored)
-        if stage in unrecorded:
-            lost, intact = lost.withheld(), intact.withheld()
-        steps[stage] = Step(lost=lost, intact=intact)
+        lost = Share.among(reaching, stage, unscored=may_reach)
+        reaching = reaching.only(stage.__ne__)
+        intact = Share.among(stages, *reaching, unscored=unscored)
+        unseen = stage in unrecorded
+        steps[stage] = Step(lost=lost.withheld_if(unseen), intact=intact.withheld_if(unseen))
     return steps
 
 
-def _bottleneck(labels: Mapping[str, int], unscored: int) -> Bottleneck | None:
-    stages = by_stage(labels)
+def _bottleneck(labels: Counts[str], unscored: int) -> Bottleneck | None:
+    stages = labels.by(STAGE_OF.get)
     leader, second, *_ = sorted(FAILURE_STAGES, key=lambda stage: -stages[stage])
     if not stages[leader]:
         return None
     rival, unknown = None, stages[UNDETERMINED] + unscored
     if unknown and stages[second] + unknown >= stages[leader]:
         rival = UNDETERMINED
-    elif sign_test(stages[leader], stages[second]) > SIGNIFICANCE:
+    elif stages.p_of_lead(leader, second) > SIGNIFICANCE:
         rival = second
+    failures = stages.only(lambda stage: stage != CORRECT)
+    classes = [label for label in LABELS if STAGE_OF[label] == leader]
     return Bottleneck(
         stage=leader,
-        of_failures=Share.of(
-            stages[leader], stages.total() - stages[CORRECT], undetermined=stages[UNDETERMINED]
-        ),
-        label=max(
-            (label for label in LABELS if STAGE_OF[label] == leader),
-            key=lambda label: labels.get(label, 0),
-        ),
+        of_failures=Share.among(failures, leader, undetermined=stages[UNDETERMINED]),
+        label=max(classes, key=lambda label: labels[label]),
         rival=rival,
     )

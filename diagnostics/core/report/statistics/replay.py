@@ -1,18 +1,20 @@
 """What repairing each stage was worth, from the steps of a replay run."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from annotations.core.trace import Documented
 from diagnostics.core.diagnosis import Repair, ReplayStep
 from diagnostics.core.report.statistics.cases import (
-    FAILURE_STAGES,
     STAGE_OF,
     Outcomes,
     ReportCase,
+    differ_in_stage,
     unrecorded_stages,
 )
-from diagnostics.core.report.statistics.shares import Share
+from diagnostics.core.report.statistics.intervals import (
+    Share,
+    count_rows,
+)
 
 FEWEST_REPRODUCED = 30
 UNANSWERABLE, UNLIKE_GOLD = "unanswerable", "unlike-gold"
@@ -45,50 +47,53 @@ class Replayed(Documented):
 def replayed(
     cases: Sequence[ReportCase], outcomes: Outcomes, steps: Mapping[int, Sequence[ReplayStep]]
 ) -> Replayed:
-    own = [each for case in cases if (each := steps.get(case.id)) and case.id in outcomes]
-    controls = [each[0].correct for each in own if each[0].repair is Repair.CONTROL]
-    firsts = [first_right(each) for each in own]
-    total = sum(case.id in outcomes for case in cases)
-    placed = Counter(
-        STAGE_OF.get(outcomes[case.id])
-        for case in cases
-        if case.id in steps and case.id in outcomes
+    own = [(case, steps.get(case.id, ())) for case in cases if case.id in outcomes]
+    controls = count_rows(
+        (case.dialogue, each[0].correct)
+        for case, each in own
+        if each and each[0].repair is Repair.CONTROL
+    )
+    placed = count_rows(
+        (case.dialogue, STAGE_OF.get(outcomes[case.id], "") if case.id in steps else "")
+        for case, _ in own
+    )
+    misled = count_rows(
+        (c.dialogue, _first_right(each) is Repair.EVIDENCE_ALONE) for c, each in own
+    )
+    unanswerable = count_rows(
+        (case.dialogue, is_unanswerable(each))
+        for case, each in own
+        if _has_evidence(each) or _first_right(each) not in (None, Repair.CONTROL)
     )
     unseen = unrecorded_stages(cases)
     if "2" in unseen:
         # Without the writes, no repair tells one of these stages from another.
-        unseen = tuple(STAGES)
-    recovered = {stage: Share.of(placed[stage], total) for stage in STAGES}
-    asked = [
-        is_unanswerable(each)
-        for each in own
-        if has_evidence(each) or first_right(each) not in (None, Repair.CONTROL)
-    ]
+        unseen = STAGES
     return Replayed(
-        reproduced=Share.of(controls.count(False), len(controls)),
-        recovered={k: each.withheld() if k in unseen else each for k, each in recovered.items()},
-        misled=Share.of(firsts.count(Repair.EVIDENCE_ALONE), total),
-        unanswerable=Share.of(sum(asked), len(asked)),
+        reproduced=Share.among(controls, False),
+        recovered={key: Share.among(placed, key).withheld_if(key in unseen) for key in STAGES},
+        misled=Share.among(misled, True),
+        unanswerable=Share.among(unanswerable, True),
         unlike_gold=len(differing_from_gold(cases, outcomes)),
     )
 
 
 def differing_from_gold(cases: Sequence[ReportCase], outcomes: Outcomes) -> list[int]:
-    stages = (
-        (case.id, {STAGE_OF.get(case.gold), STAGE_OF.get(outcomes.get(case.id, ""))})
+    return [
+        case.id
         for case in cases
-    )
-    return [case for case, both in stages if len(both) == 2 and both <= set(FAILURE_STAGES)]
+        if differ_in_stage(STAGE_OF.get(case.gold), STAGE_OF.get(outcomes.get(case.id, "")))
+    ]
 
 
-def first_right(steps: Sequence[ReplayStep]) -> Repair | None:
+def _first_right(steps: Sequence[ReplayStep]) -> Repair | None:
     return next((step.repair for step in steps if step.correct), None)
 
 
-def has_evidence(steps: Sequence[ReplayStep]) -> bool:
+def _has_evidence(steps: Sequence[ReplayStep]) -> bool:
     return any(step.repair in (Repair.EXTRACTION, Repair.EVIDENCE_ALONE) for step in steps)
 
 
 def is_unanswerable(steps: Sequence[ReplayStep]) -> bool:
     """The model had the evidence itself, and still did not give the reference answer."""
-    return has_evidence(steps) and first_right(steps) is None
+    return _has_evidence(steps) and _first_right(steps) is None

@@ -1,31 +1,40 @@
-"""How well verdicts match gold."""
+"""How well a run's verdicts match gold, and so how far to trust it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from operator import countOf
 
+from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.statistics.agreement import cohen_kappa, cross_table
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.cases import (
     CORRECT,
-    FAILURE_STAGES,
     RIGHT,
     STAGE_OF,
     STAGES,
     UNDETERMINED,
-    UNPLACED,
     UNSCORED,
     WRONG,
     Outcomes,
+    ReportCase,
+    differ_in_stage,
+    grouped,
     unplaced,
 )
-from diagnostics.core.report.statistics.paired import sign_test
-from diagnostics.core.report.statistics.shares import Figure, Match, Share
+from diagnostics.core.report.statistics.intervals import (
+    Counts,
+    Figure,
+    Match,
+    Share,
+    count_rows,
+    on_both_sides,
+)
 
-Pairs = Counter[tuple[str, str]]
+Pairs = Counts[tuple[str, str]]
 """Cases by gold and verdict."""
 Confusion = dict[str, dict[str, int]]
 """Cases by gold, then by verdict. Empty cells are left out."""
+UNKNOWN_AIDS = "not recorded"
 
 
 class Matches(Documented):
@@ -63,52 +72,38 @@ class Bias(Documented):
     retrieval_blamed_on_extraction: Share
 
 
-def pair_up(first: Mapping[int, str], second: Mapping[int, str]) -> Pairs:
-    """Over the keys that both have. Reports spend their time here, hence no loop over cases."""
-    pairs = Counter(zip(first.values(), map(second.get, first), strict=True))
-    return Counter({(one, other): count for (one, other), count in pairs.items() if other})
+def pair_up(cases: Iterable[ReportCase], verdicts: Outcomes) -> Pairs:
+    """Of the cases that have both gold and a verdict."""
+    return count_rows(
+        (case.dialogue, (case.gold, verdicts[case.id]))
+        for case in cases
+        if case.gold in STAGE_OF and case.id in verdicts
+    )
 
 
-def scored(pairs: Pairs) -> Pairs:
-    left_out = (UNSCORED, *UNPLACED)
-    return Counter({pair: count for pair, count in pairs.items() if pair[1] not in left_out})
+def label_pairs(pairs: Pairs) -> Pairs:
+    return pairs.only(lambda pair: pair[1] in STAGE_OF)
 
 
 def stage_pairs(pairs: Pairs) -> Pairs:
-    stages: Pairs = Counter()
-    for (gold, verdict), count in scored(pairs).items():
-        stages[STAGE_OF[gold], STAGE_OF[verdict]] += count
-    return stages
+    return on_both_sides(pairs, STAGE_OF.get)
 
 
 def score(pairs: Pairs) -> Score:
-    labels, stages = scored(pairs), stage_pairs(pairs)
-    failures = Counter({pair: count for pair, count in stages.items() if pair[0] != CORRECT})
-    correctness: Pairs = Counter()
-    for (gold, verdict), count in pairs.items():
-        if verdict != UNSCORED:
-            correctness[unplaced(gold), unplaced(verdict)] += count
+    labels, stages = label_pairs(pairs), stage_pairs(pairs)
+    failures = stages.only(lambda pair: pair[0] != CORRECT)
+    correctness = on_both_sides(pairs.only(lambda pair: pair[1] != UNSCORED), unplaced)
     tables = dict(zip(Matches.model_fields, (stages, labels, failures, correctness), strict=True))
     return Score(
         **{name: _match(table) for name, table in tables.items()},
         kappa=cohen_kappa(cross_table(stages)),
         baseline=Matches(**{name: _majority(table) for name, table in tables.items()}),
-        undetermined=_verdicts(stages)[UNDETERMINED],
+        undetermined=sum(stages[stage, UNDETERMINED] for stage in STAGES),
         unscored_with_gold=pairs.total() - correctness.total(),
         untraced=correctness.total() - labels.total(),
-        accepts_wrong=Share.of(correctness[WRONG, RIGHT], _golds(correctness)[WRONG]),
-        rejects_right=Share.of(correctness[RIGHT, WRONG], _golds(correctness)[RIGHT]),
+        accepts_wrong=_share_of_row(correctness, WRONG, RIGHT),
+        rejects_right=_share_of_row(correctness, RIGHT, WRONG),
     )
-
-
-def score_groups(gold: Outcomes, verdicts: Outcomes, groups: Iterable[str]) -> dict[str, Score]:
-    """`groups` names the group of each case of `gold`, in its order."""
-    counts = Counter(zip(groups, gold.values(), map(verdicts.get, gold), strict=True))
-    tables: defaultdict[str, Pairs] = defaultdict(Counter)
-    for (group, label, verdict), count in counts.items():
-        if verdict:
-            tables[group][label, verdict] = count
-    return {group: score(pairs) for group, pairs in sorted(tables.items())}
 
 
 def confusion(pairs: Mapping[tuple[str, str], int]) -> Confusion:
@@ -119,11 +114,11 @@ def confusion(pairs: Mapping[tuple[str, str], int]) -> Confusion:
 
 
 def stage_accuracy(stages: Pairs) -> dict[str, StageAccuracy]:
-    golds, verdicts = _golds(stages), _verdicts(stages)
+    by_verdict = stages.by(lambda pair: pair[::-1])
     return {
         stage: StageAccuracy(
-            precision=Share.of(stages[stage, stage], verdicts[stage]),
-            recall=Share.of(stages[stage, stage], golds[stage]),
+            precision=_share_of_row(by_verdict, stage, stage),
+            recall=_share_of_row(stages, stage, stage),
         )
         for stage in STAGES
     }
@@ -131,39 +126,106 @@ def stage_accuracy(stages: Pairs) -> dict[str, StageAccuracy]:
 
 def upstream_bias(stages: Pairs) -> Bias:
     """A correct answer is no place in the pipeline, so it is neither earlier nor later."""
-    steps = [(a, b) for a in FAILURE_STAGES for b in FAILURE_STAGES if a < b]
-    earlier = sum(stages[late, early] for early, late in steps)
-    later = sum(stages[early, late] for early, late in steps)
+    moved = stages.only(lambda pair: differ_in_stage(*pair))
+    earlier = moved.by(lambda pair: pair[1] < pair[0])
     retrieval, extraction = str(Stage.RETRIEVAL), str(Stage.EXTRACTION)
     return Bias(
-        earlier=Share.of(earlier, earlier + later),
-        later=Share.of(later, earlier + later),
-        p=sign_test(earlier, later) if earlier + later else None,
-        retrieval_blamed_on_extraction=Share.of(
-            stages[retrieval, extraction], _golds(stages)[retrieval]
-        ),
+        earlier=Share.among(earlier, True),
+        later=Share.among(earlier, False),
+        p=earlier.p_of_lead(True, False) if earlier else None,
+        retrieval_blamed_on_extraction=_share_of_row(stages, retrieval, extraction),
     )
 
 
 def _match(pairs: Pairs) -> Match:
-    matched = sum(count for (gold, verdict), count in pairs.items() if gold == verdict)
-    return Match.of(matched, pairs.total())
+    return Match.among(pairs.by(lambda pair: pair[0] == pair[1]), True)
 
 
 def _majority(pairs: Pairs) -> Match:
-    return Match.of(max(_golds(pairs).values(), default=0), pairs.total())
+    golds = pairs.by(lambda pair: pair[0])
+    return Match.among(golds, *(gold for gold, _ in golds.most_common(1)))
 
 
-def _golds(pairs: Pairs) -> Counter[str]:
-    return _margin(pairs, 0)
+def _share_of_row(pairs: Pairs, row: str, column: str) -> Share:
+    return Share.among(pairs.only(lambda pair: pair[0] == row), (row, column))
 
 
-def _verdicts(pairs: Pairs) -> Counter[str]:
-    return _margin(pairs, 1)
+class RunScore(Score):
+    name: str
+    unscored: int
+    """With or without gold. Adversarial and unjudgeable cases are left out, as everywhere."""
+    gold_without_verdict: int
+    confusion: Confusion
 
 
-def _margin(pairs: Pairs, side: int) -> Counter[str]:
-    margin: Counter[str] = Counter()
-    for pair, count in pairs.items():
-        margin[pair[side]] += count
-    return margin
+class ExpertAgreement(Documented):
+    """Among the annotators' blind labels."""
+
+    stage: Figure
+    label: Figure
+    kappa: Figure
+    """Fleiss', on stages."""
+
+
+class Evaluation(RunScore):
+    experts: ExpertAgreement
+    label_confusion: Confusion
+    by_stage: dict[str, StageAccuracy]
+    bias: Bias
+    by_category: dict[str, Score]
+    by_set: dict[str, Score]
+    by_judge: dict[str, Score]
+    by_aids: dict[str, Score]
+    by_sampling: dict[str, Score]
+    """Inside and outside the random sample. Empty where all gold is inside."""
+
+
+def score_run(name: str, cases: Sequence[ReportCase], verdicts: Outcomes) -> RunScore:
+    pairs = pair_up(cases, verdicts)
+    without_gold = (verdicts.get(case.id) for case in cases if not case.gold)
+    scores = score(pairs)
+    return RunScore(
+        **dict(scores),
+        name=name,
+        unscored=scores.unscored_with_gold + countOf(without_gold, UNSCORED),
+        gold_without_verdict=sum(case.gold in STAGE_OF for case in cases) - pairs.total(),
+        confusion=confusion(stage_pairs(pairs)),
+    )
+
+
+def evaluate_run(
+    name: str,
+    cases: Sequence[ReportCase],
+    verdicts: Outcomes,
+    *,
+    votes: Mapping[str, Outcomes],
+    aids: Mapping[int, str],
+    hand_picked: Set[int],
+    experts: StudyAgreement,
+) -> Evaluation:
+    judged = [case for case in cases if case.judged]
+    compared = [case for case in judged if case.id in verdicts]
+    pairs = pair_up(compared, verdicts)
+    stages = stage_pairs(pairs)
+
+    def scores(group: Callable[[ReportCase], str]) -> dict[str, Score]:
+        groups = sorted(grouped(compared, group).items())
+        return {name: score(pair_up(own, verdicts)) for name, own in groups}
+
+    def sampling(case: ReportCase) -> str:
+        return "outside" if case.id in hand_picked else "inside"
+
+    return Evaluation(
+        **dict(score_run(name, cases, verdicts)),
+        experts=ExpertAgreement(
+            stage=experts.by_stage.raw, label=experts.by_label.raw, kappa=experts.by_stage.fleiss
+        ),
+        label_confusion=confusion(label_pairs(pairs)),
+        by_stage=stage_accuracy(stages),
+        bias=upstream_bias(stages),
+        by_category=scores(lambda case: case.category),
+        by_set=scores(lambda case: case.trace_set),
+        by_judge={judge: score(pair_up(judged, own)) for judge, own in votes.items()},
+        by_aids=scores(lambda case: aids.get(case.id, UNKNOWN_AIDS)),
+        by_sampling=scores(sampling) if hand_picked else {},
+    )

@@ -1,10 +1,11 @@
 """Sentences that a paper could quote."""
 
 from diagnostics.core.report.sections.profiles import advice_for, bottleneck_sentence, headline_of
-from diagnostics.core.report.statistics.accounting import Checker, account_for
+from diagnostics.core.report.statistics.accounting import account_for
 from diagnostics.core.report.statistics.cases import ReportCase
 from diagnostics.core.report.statistics.comparisons import best_comparison, compare_sets
 from diagnostics.core.report.statistics.profiles import build_profile
+from diagnostics.core.report.statistics.rows import Checker
 
 
 def profile(*outcomes, unrecorded=()):
@@ -35,8 +36,11 @@ def test_the_headline_gives_the_accuracy_that_its_stages_add_up_to():
 
 def test_a_difference_that_the_adjusted_test_rejects_is_not_clear():
     def compared(sets):
-        questions = {str(s): {q: 100 * s + q for q in range(40)} for s in range(sets)}
-        outcomes = {pk: "correct" for own in questions.values() for pk in own.values()}
+        questions = {
+            str(s): {q: ReportCase(100 * s + q, str(s), "", "") for q in range(40)}
+            for s in range(sets)
+        }
+        outcomes = {case.id: "correct" for own in questions.values() for case in own.values()}
         outcomes |= dict.fromkeys(range(100, 107), "undetermined")
         pairs = compare_sets(questions, "run", outcomes, baseline="0")
         return best_comparison("0", "1", {}, pairs[:1])

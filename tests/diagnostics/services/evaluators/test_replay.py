@@ -96,7 +96,7 @@ def test_the_steps_add_up_and_use_the_sets_own_prompt(study, server):
     ]
     assert "class 2.1 is by the tracer's rules" in verdict.reasoning
     caveats = " ".join(report(study, "--run", "replay")["caveats"])
-    assert ("speaks of another reader" in caveats, "too few" in caveats) == (True, True)
+    assert ("may not apply to your model" in caveats, "too few" in caveats) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,11 @@ import pytest
 
 from benchmarks.coverage import CELLS, LABEL_OF, Labelling, coverage, simulate
 from diagnostics.core.report.statistics.cases import ReportCase
-from diagnostics.core.report.statistics.correction import correct_shares
-from diagnostics.core.report.statistics.sampling import draw_sample, sampling_caveats
+from diagnostics.core.report.statistics.correction import (
+    correct_shares,
+    draw_sample,
+    sampling_caveats,
+)
 
 SHUFFLED = random.Random(0).sample(CELLS, len(CELLS))
 VERDICTS = {rank: LABEL_OF[verdict] for rank, (_, verdict) in enumerate(SHUFFLED)}

@@ -10,8 +10,9 @@ from diagnostics.core.report.statistics.scoring import (
     stage_pairs,
     upstream_bias,
 )
+from tests.diagnostics.counts import counts_of
 
-STUDY = Counter((LABEL_OF[gold], LABEL_OF[verdict]) for gold, verdict in CELLS)
+STUDY = counts_of(Counter((LABEL_OF[gold], LABEL_OF[verdict]) for gold, verdict in CELLS))
 
 
 def counts(matches):
@@ -21,20 +22,20 @@ def counts(matches):
 
 def test_each_measure_has_its_own_cases_and_baseline():
     pairs = {("correct", "correct"): 4, ("1.1", "1.2"): 3, ("1.1", "3.1"): 2, ("4.2", "correct"): 1}
-    found = score(Counter(pairs | {("1.3", "1.3"): 1}))
+    found = score(counts_of(pairs | {("1.3", "1.3"): 1}))
     assert counts(found) == [(8, 11), (5, 11), (4, 7), (10, 11)]
     assert counts(found.baseline) == [(6, 11), (5, 11), (6, 7), (7, 11)]
 
 
 def test_undetermined_is_a_miss_except_for_correctness_and_unscored_is_counted_apart():
     pairs = [("1.1", "undetermined"), ("correct", "undetermined"), ("1.1", "unscored")]
-    found = score(Counter(pairs))
+    found = score(counts_of(dict.fromkeys(pairs, 1)))
     assert counts(found) == [(0, 2), (0, 2), (0, 1), (1, 2)]
     assert (found.undetermined, found.unscored_with_gold) == (2, 1)
 
 
 def test_one_class_leaves_kappa_and_failure_stage_match_undefined():
-    found = score(Counter({("correct", "correct"): 9})).model_dump(mode="json")
+    found = score(counts_of({("correct", "correct"): 9})).model_dump(mode="json")
     assert found["stage_match"]["rate"] == 1
     assert found["failure_stage_match"]["rate"] is found["kappa"]["value"] is None
     assert "every label is the same" in found["kappa"]["undefined"]

@@ -5,12 +5,19 @@ import pytest
 from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 
-from diagnostics.core.report.statistics.paired import compare_paired, holm, sign_test
+from diagnostics.core.report.statistics.intervals import (
+    compare_paired,
+    count_rows,
+    holm,
+    on_both_sides,
+    sign_test,
+)
+from tests.diagnostics.counts import counts_of
 
 
 def paired(only_first, only_second, both=20):
     return compare_paired(
-        {(True, False): only_first, (False, True): only_second, (True, True): both}
+        counts_of({(True, False): only_first, (False, True): only_second, (True, True): both})
     )
 
 
@@ -39,7 +46,17 @@ def test_the_interval_covers_the_true_difference(cases, lost, gained):
     draw = random.Random(0)
     cells, weights = [(True, False), (False, True), (True, True)], [lost, gained, 1 - lost - gained]
     found = [
-        compare_paired(Counter(draw.choices(cells, weights, k=cases))).difference
+        compare_paired(counts_of(Counter(draw.choices(cells, weights, k=cases)))).difference
         for _ in range(1000)
     ]
     assert 930 <= sum(each.low <= gained - lost <= each.high for each in found) < 1000
+
+
+def test_regrouped_counts_keep_each_cases_dialogue():
+    pairs = count_rows(
+        [("a", ("1.1", "1.2")), ("b", ("1.3", "1.1")), ("b", ("3.1", "right")), ("c", None)]
+    )
+
+    stages = on_both_sides(pairs, {"1.1": "1", "1.2": "1", "1.3": "1", "3.1": "3"}.get)
+
+    assert (pairs.total(), stages.dialogues) == (3, {("1", "1"): ["a", "b"]})

@@ -1,31 +1,90 @@
-"""Narrowing findings to some of the cases."""
+"""Which of a study's cases findings are about."""
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from annotations.core.labelling.assessment import Flag
-from annotations.core.same_question import question_key
+from annotations.core.same_question import number_questions, question_key
 from annotations.core.taxonomy import UnjudgeableReason
-from annotations.models import Case, DatasetQuestion, Dialogue, Doubt, StoredTrace, Study
+from annotations.models import (
+    Case,
+    DatasetQuestion,
+    Dialogue,
+    Doubt,
+    Release,
+    StoredTrace,
+    Study,
+    TraceSet,
+)
 from annotations.selectors.cases import has_flag, has_label
 from annotations.selectors.dialogues import is_about
+from annotations.selectors.gold import cases_in
+from annotations.selectors.visibility import Access
 from diagnostics.core.report.statistics.cases import ReportCase
-from diagnostics.selectors.report.rows import Only, ReportScope, TraceOutline, questions_by_set
+from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
+from diagnostics.models import Run
 
 ONLY_THE_CITATION = "Wrong citation"
 """The audit finds the evidence misnumbered, and the reference answer right."""
 
 
+class Only(StrEnum):
+    TRACED = "traced"
+    SHARED = "shared"
+    UNDOUBTED = "undoubted"
+
+    @property
+    def display(self) -> str:
+        return {
+            "traced": "cases with a trace",
+            "shared": "questions that all sets share",
+            "undoubted": "references that no audit or annotator doubts",
+        }[self]
+
+
+class Filters(NamedTuple):
+    only: tuple[Only, ...] = ()
+    categories: tuple[str, ...] = ()
+    dialogues: tuple[str, ...] = ()
+
+    def in_words(self) -> tuple[str, ...]:
+        named = (("category", self.categories), ("dialogue", self.dialogues))
+        listed = (f"{what} {' or '.join(names)}" for what, names in named if names)
+        return (*(each.display for each in self.only), *listed)
+
+
+class TraceOutline(NamedTuple):
+    source: int
+    recorded: int
+    dialogue: str
+
+
+@dataclass(frozen=True)
+class ReportScope:
+    study: Study
+    trace_set: TraceSet | None = None
+    run: Run | None = None
+    release: Release | None = None
+    viewer: Access | None = None
+    """Whose blindness to keep. The command line has nobody's."""
+    filters: Filters = field(default_factory=Filters)
+    baseline: TraceSet | None = None
+    precision: float = DEFAULT_PRECISION
+
+    @property
+    def cases(self) -> QuerySet[Case]:
+        return cases_in(self.study, self.trace_set)
+
+
 def filtered(
     scope: ReportScope, cases: list[ReportCase], traces: Mapping[int, TraceOutline]
 ) -> list[ReportCase]:
-    only, categories, dialogues = (
-        scope.filters.only,
-        scope.filters.categories,
-        scope.filters.dialogues,
-    )
+    only, categories, dialogues = scope.filters
     if Only.TRACED in only:
         cases = [case for case in cases if case.recorded]
     if categories:
@@ -49,6 +108,12 @@ def dialogue_names(study: Study) -> list[str]:
     traces = StoredTrace.objects.filter(source__in=list(study.sources.values_list("pk", flat=True)))
     named = traces.order_by().values_list("dialogue", flat=True).distinct()
     return sorted({*imported.values_list("key", flat=True), *named} - {""})
+
+
+def questions_by_set(study: Study, cases: QuerySet[Case]) -> dict[str, Mapping[int, int]]:
+    columns = ("trace_set", "question", "reference_answer", "source_key", "pk")
+    sets = number_questions(cases.order_by("pk").values_list(*columns))
+    return {name: sets[pk] for pk, name in study.trace_sets.values_list("pk", "name")}
 
 
 def _shared(study: Study) -> set[int]:

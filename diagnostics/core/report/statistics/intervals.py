@@ -1,0 +1,245 @@
+"""Every share, difference and test of the findings, each from `Counts` of cases.
+
+`Share.among` gives the interval of a share, `compare_paired` that of a paired difference, and
+`Counts.p_of_lead` the test. In JSON, what is undefined is null.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from math import exp, hypot, lgamma, log, sqrt
+from typing import Annotated, Self, TypeVar
+
+from pydantic import ConfigDict, Field, PlainSerializer
+
+from annotations.core.statistics.estimates import Z95, Estimate, Statistic, Undefined, wilson_bounds
+from annotations.core.trace import Documented
+
+NOT_RECORDED = Undefined("not recorded")
+NOT_MEASURED = Undefined("not measured")
+MOST_UNKNOWN = 0.1
+"""With a greater part of the cases unknown, a share is given only as a range."""
+
+
+Key = TypeVar("Key", bound=Hashable)
+Other = TypeVar("Other", bound=Hashable)
+SIGNIFICANCE = 0.05
+_Z80 = 0.8416
+_FEWEST_SIGNIFICANT = 6
+"""With fewer changed cases, no split is significant."""
+
+
+class Counts(Counter[Key]):
+    """How many cases have each key. It is never changed, only regrouped."""
+
+    def __init__(self, dialogues: Mapping[Key, Sequence[str]]) -> None:
+        super().__init__({key: len(own) for key, own in dialogues.items()})
+        self.dialogues = dialogues
+        """By key, the dialogue of each of its cases. It is blank where it is not known."""
+
+    def by(self, regroup: Callable[[Key], Other | None]) -> "Counts[Other]":
+        """Under other keys. A case whose new key is None is left out."""
+        dialogues: defaultdict[Other, list[str]] = defaultdict(list)
+        for key, own in self.dialogues.items():
+            if (new := regroup(key)) is not None:
+                dialogues[new] += own
+        return Counts(dialogues)
+
+    def only(self, wanted: Callable[[Key], bool]) -> "Counts[Key]":
+        return Counts({key: own for key, own in self.dialogues.items() if wanted(key)})
+
+    def p_of_lead(self, first: Key, second: Key) -> float:
+        """The test of whether one key is commoner than the other."""
+        return sign_test(self[first], self[second])
+
+
+def count_rows(rows: Iterable[tuple[str, Key | None]]) -> Counts[Key]:
+    """From each case's dialogue and key. A case whose key is None is left out."""
+    dialogues = defaultdict(list)
+    for dialogue, key in rows:
+        if key is not None:
+            dialogues[key].append(dialogue)
+    return Counts(dialogues)
+
+
+def on_both_sides(
+    pairs: Counts[tuple[Key, Key]], regroup: Callable[[Key], Other | None]
+) -> Counts[tuple[Other, Other]]:
+    def regrouped(pair: tuple[Key, Key]) -> tuple[Other, Other] | None:
+        first, second = map(regroup, pair)
+        return None if first is None or second is None else (first, second)
+
+    return pairs.by(regrouped)
+
+
+class Share(Documented):
+    """So many of so many cases, with the Wilson 95% interval."""
+
+    count: int
+    total: int
+    rate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    only_range: bool = Field(False, exclude=True)
+
+    @classmethod
+    def among(
+        cls, cases: Counts[Key], *keys: Key, unscored: int = 0, undetermined: int = 0
+    ) -> Self:
+        """The share of the cases that have one of the keys."""
+        count = sum(cases[key] for key in keys)
+        return cls.of(count, cases.total(), unscored=unscored, undetermined=undetermined)
+
+    @classmethod
+    def of(cls, count: int, total: int, *, unscored: int = 0, undetermined: int = 0) -> Self:
+        """The interval holds whether or not the unknown cases belong to `count`.
+
+        The `undetermined` ones are part of `total`, and the `unscored` ones are not.
+        """
+        if not (size := total + unscored):
+            return cls(count=count, total=total)
+        return cls(
+            count=count,
+            total=total,
+            rate=None if unscored / size > MOST_UNKNOWN else count / total,
+            low=wilson_bounds(count / size, size)[0],
+            high=wilson_bounds((count + unscored + undetermined) / size, size)[1],
+            only_range=(unscored + undetermined) / size > MOST_UNKNOWN,
+        )
+
+    def statistic(self, if_empty: str = "no cases") -> Statistic:
+        if not self.total:
+            return Undefined(if_empty)
+        if self.low is None or self.high is None:
+            return NOT_RECORDED
+        return Estimate(self.count / self.total, self.low, self.high, self.total)
+
+    def withheld_if(self, unseen: bool) -> Self:
+        """For a stage that nobody could see, whose 0% would mislead."""
+        return type(self)(count=self.count, total=self.total) if unseen else self
+
+
+class Match(Share):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    count: int = Field(serialization_alias="matched")
+
+
+class Interval(Documented):
+    """A value with its 95% interval, or the reason why it is undefined."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    undefined: str | None = None
+
+
+def _as_interval(statistic: Statistic) -> Interval:
+    if isinstance(statistic, Estimate):
+        return Interval(
+            value=statistic.value, low=statistic.low, high=statistic.high, n=statistic.n
+        )
+    return Interval(undefined=statistic.reason)
+
+
+Figure = Annotated[Statistic, PlainSerializer(_as_interval)]
+
+
+class Paired(Documented):
+    first: Share
+    second: Share
+    only_first: int
+    only_second: int
+    difference: Figure
+    """The second rate less the first."""
+    p: float | None
+    """Of McNemar's exact test, two-sided."""
+    adjusted_p: float | None = None
+    """Holm's, over the same comparison of other sets or runs."""
+
+
+def compare_paired(
+    pairs: Counts[tuple[bool, bool]], undetermined: tuple[int, int] = (0, 0)
+) -> Paired:
+    """The interval is Bonett and Price's, which does not shrink to a point when no case differs.
+
+    It allows for each side's `undetermined` cases, which are counted as no, to be a yes.
+    """
+    total, only_first, only_second = pairs.total(), pairs[True, False], pairs[False, True]
+    difference: Statistic = Undefined("no cases in common")
+    if total:
+        lost, gained = (only_first + 1) / (total + 2), (only_second + 1) / (total + 2)
+        centre = gained - lost
+        reach = Z95 * sqrt((gained + lost - centre**2) / (total + 2))
+        low = max(centre - reach - undetermined[0] / total, -1.0)
+        high = min(centre + reach + undetermined[1] / total, 1.0)
+        difference = Estimate((only_second - only_first) / total, low, high, total)
+    testable = total and max(undetermined) <= MOST_UNKNOWN * total
+    return Paired(
+        first=Share.among(pairs, (True, True), (True, False), undetermined=undetermined[0]),
+        second=Share.among(pairs, (True, True), (False, True), undetermined=undetermined[1]),
+        only_first=only_first,
+        only_second=only_second,
+        difference=difference,
+        p=pairs.p_of_lead((True, False), (False, True)) if testable else None,
+    )
+
+
+def paired_ratio(counts: Counter[tuple[bool, bool]]) -> Statistic:
+    """The second rate over the first, with Bonett and Price's hybrid Wilson interval."""
+    both, differing = counts[True, True], counts[True, False] + counts[False, True]
+    first, second = both + counts[True, False], both + counts[False, True]
+    if not first:
+        return Undefined("the baseline is zero" if counts.total() else "no cases in common")
+    either = both + differing
+    paired = sqrt((differing + 2) / ((first + 1) * (second + 1)))
+    apart = sum(sqrt((1 - (count + 1) / (either + 2)) / (count + 1)) for count in (first, second))
+    # Scaling z by a factor is the same as dividing the sample's size by its square.
+    size = either * (apart / paired) ** 2
+    (first_low, first_high), (low, high) = (
+        wilson_bounds(n / either, size) for n in (first, second)
+    )
+    return Estimate(second / first, low / first_high, high / first_low, counts.total())
+
+
+def sign_test(heads: int, tails: int) -> float:
+    """The chance that a fair coin splits at least this unevenly."""
+    tosses, fewer = heads + tails, min(heads, tails)
+    ways = lgamma(tosses + 1) - lgamma(fewer + 1) - lgamma(tosses - fewer + 1)
+    tail = term = exp(ways - tosses * log(2))
+    for count in range(fewer, 0, -1):
+        term *= count / (tosses - count + 1)
+        tail += term
+    return min(2 * tail, 1.0)
+
+
+def holm(family: Sequence[Paired]) -> list[Paired]:
+    """Adjust for making several tests."""
+    ranked = sorted((each.p, place) for place, each in enumerate(family) if each.p is not None)
+    adjusted, highest = list(family), 0.0
+    for rank, (p, place) in enumerate(ranked):
+        highest = max(highest, min(p * (len(ranked) - rank), 1.0))
+        adjusted[place] = family[place].model_copy(update={"adjusted_p": highest})
+    return adjusted
+
+
+def unpaired_difference(first: Statistic, second: Statistic) -> Statistic:
+    """By Newcombe's square-and-add. Taking the sets as independent errs on the wide side."""
+    if not (isinstance(first, Estimate) and isinstance(second, Estimate)):
+        return Undefined("no corrected share")
+    gap = second.value - first.value
+    down = hypot(second.value - second.low, first.high - first.value)
+    up = hypot(second.high - second.value, first.value - first.low)
+    return Estimate(gap, max(gap - down, -1), min(gap + up, 1), first.n + second.n)
+
+
+def regressed(change: Paired) -> bool:
+    return change.only_first > change.only_second and (change.p or 0) < SIGNIFICANCE
+
+
+def detectable(change: Paired) -> float | None:
+    """The smallest difference that the test finds four times in five, at this rate of change."""
+    total, changed = change.first.total, change.only_first + change.only_second
+    if total < _FEWEST_SIGNIFICANT:
+        return None
+    return max((Z95 + _Z80) * sqrt(changed), _FEWEST_SIGNIFICANT) / total
