@@ -7,10 +7,10 @@ from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
 from annotations.core.display.columns import Card
+from annotations.core.display.fact_table import Presence
 from annotations.core.display.marking import Marked, Piece
 from annotations.core.facts.caching import cached_by_text
 from annotations.core.facts.dates import parse_timestamp
-from annotations.core.facts.following import Presence
 from annotations.core.trace import Event, Hit
 
 register = template.Library()
@@ -22,7 +22,7 @@ SIGNS = {
     Presence.NOT_RECORDED: ("?", "not recorded"),
     Presence.ELSEWHERE: (
         "elsewhere",
-        "not found here, but later on: another turn or memory supplied it",
+        "not in this evidence's memories, but another memory has it",
     ),
 }
 FOLDED = (

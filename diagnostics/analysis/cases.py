@@ -25,8 +25,7 @@ from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
 from diagnostics.core.evaluators.given_answers import with_given_answer
 from diagnostics.core.evaluators.harness import harness_judgement
 from diagnostics.core.evaluators.judgement import Judgement, unscored
-from diagnostics.core.evaluators.tracer import trace_fault
-from diagnostics.core.evaluators.tracer.survival import fate_of
+from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.report.sections.cells import counted, name_of
 from diagnostics.core.report.statistics.rows import Checker
 
@@ -256,7 +255,7 @@ def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
         record.dialogue,
         record.trace.recorded(),
         _diagnosis(record, verdict),
-        fate_of(record),
+        survival_in(record),
         verdict,
         zlib.compress(line.encode(), 1),
     )

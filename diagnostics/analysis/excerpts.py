@@ -2,11 +2,12 @@
 
 import re
 
-from annotations.core.facts.passages import Passage, Passages
+from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.reference import read_reference
-from annotations.core.facts.search import Search, share_in
+from annotations.core.facts.search import Passage, Passages, Search, share_in
 from annotations.core.facts.words import LONGEST_SOUGHT
 from annotations.core.records import CaseRecord
+from annotations.core.taxonomy import Stage
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
@@ -14,17 +15,22 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 def path_of(record: CaseRecord) -> dict[str, str]:
     """What was said, what was stored, and what came back."""
-    search, missed = Search(record), check_answer(record).missed[:1]
-    stored = search.extracted if search.kept is None else search.kept
+    case = FactPaths.of(record)
+    search, paths = case.search, case.behind(check_answer(record).missed)
+    path = min(paths, key=lambda each: each.lost_at or Stage.UTILIZATION, default=None)
 
-    def line(among: Passages) -> str:
+    def line(among: Passages, holders: list[Passage] | None = None) -> str:
         if not among:
             return "(not recorded)" if among is None else "(nothing)"
-        holders = [each for fact in missed for each in search.holders(fact, among)]
-        lacking = missed and not holders and among is not search.said
-        return "not found; closest: " * bool(lacking) + _closest(holders or among, search, record)
+        closest = _closest(holders or among, search, record)
+        return f"not found; closest: {closest}" if holders == [] else closest
 
-    return {"said": line(search.said), "stored": line(stored), "came back": line(search.retrieved)}
+    if search.kept is not None or record.trace.memories is None:
+        stored = line(search.kept, path.memories if path else None)
+    else:
+        stored = line(search.extracted, path.writes if path else None)
+    came_back = line(search.retrieved, path.hits if path else None)
+    return {"said": line(search.said), "stored": stored, "came back": came_back}
 
 
 def differing_memories(before: CaseRecord, after: CaseRecord) -> dict[str, str]:
@@ -59,4 +65,4 @@ def _closest(among: Passages, search: Search, record: CaseRecord) -> str:
         return ""
     sentences = _SENTENCE_END.split(" ".join(best.text[:LONGEST_SOUGHT].split()))
     start = max(range(len(sentences)), key=lambda n: bearing(best._replace(text=sentences[n])))
-    return "… " * bool(start) + " ".join(sentences[start:])
+    return ("… " if start else "") + " ".join(sentences[start:])

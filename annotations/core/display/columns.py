@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import TypeVar
 
 from annotations.core.display.chains import ShownChain, lay_out_chain
-from annotations.core.display.folding import Group, fold_runs, fold_to_end
+from annotations.core.display.fact_table import Presence, fact_rows
+from annotations.core.display.folding import Group, fold_runs, fold_to_end, topic_of
 from annotations.core.display.marking import DatedText, Marked, Marker
 from annotations.core.facts.dates import parse_timestamp
-from annotations.core.facts.following import Presence, follow_facts, topic_of
+from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.whole_memory import Originals
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Turn, Write
@@ -69,9 +70,10 @@ class Columns:
         self.record = record
         self.trace = trace = record.trace
         self.aids = aids
-        self.facts = follow_facts(record) if aids else []
-        self._topic = topic_of(record) if aids else None
-        self._marker = Marker([path.fact for path in self.facts], aids=aids)
+        paths = FactPaths(record)
+        self.facts = fact_rows(paths) if aids else []
+        self._topic = topic_of(paths) if aids else None
+        self._marker = Marker([row.fact for row in self.facts], aids=aids)
         self._initial = trace.initial_writes()
         self._memories = dict(trace.cited_memories())
         self._originals = Originals(trace)
@@ -144,9 +146,9 @@ class Columns:
         cards = [card for group in self.retrieved for card in group.entries]
         matches = [self._marker.matches(_passage(card.hits[0])) for card in cards]
         best = set()
-        for number, path in enumerate(self.facts, 1):
+        for number, row in enumerate(self.facts, 1):
             words = [counts[number] for counts in matches]
-            if path.retrieved is Presence.YES and any(words):
+            if row.retrieved is Presence.YES and any(words):
                 best.add(words.index(max(words)))
         return [cards[position] for position in sorted(best)[:_BEST_HITS]]
 

@@ -11,10 +11,10 @@ from annotations.core.facts.caching import cached_by_text
 from annotations.core.facts.periods import MONTHS, NO_YEAR, SEASONS, WEEKDAYS, Period, shifted
 from annotations.core.facts.words import NUMBERS
 
-FLAGS = re.IGNORECASE | re.ASCII
-COUNT = rf"\d{{1,3}}|(?:a )?(?:few|couple(?: of)?)|several|an?|{'|'.join(NUMBERS)}"
-WEEKDAY = "|".join(WEEKDAYS)
-SEASON = "|".join(SEASONS)
+_FLAGS = re.IGNORECASE | re.ASCII
+_COUNT = rf"\d{{1,3}}|(?:a )?(?:few|couple(?: of)?)|several|an?|{'|'.join(NUMBERS)}"
+_WEEKDAY = "|".join(WEEKDAYS)
+_SEASON = "|".join(SEASONS)
 
 _MONTH_NUMBERS = {name[:3].lower(): n for n, name in enumerate(MONTHS, 1)}
 _SLIPS = [name[:n] + name[n + 1 :] for name in MONTHS if len(name) > 6 for n in range(3, len(name))]
@@ -38,14 +38,14 @@ _PARTS = {
     "second half": (16, 31),
 }
 _OFFSET = re.compile(
-    rf"\b(?:(?P<count>{COUNT}) )?(?P<unit>day|night|weekend|week|month|year|{WEEKDAY})s? "
+    rf"\b(?:(?P<count>{_COUNT}) )?(?P<unit>day|night|weekend|week|month|year|{_WEEKDAY})s? "
     r"(?P<way>before|prior to|preceding|after|following|of) (?:the )?$",
-    FLAGS,
+    _FLAGS,
 )
-_ANY_DATE = re.compile(rf"{_YEAR}|{'|'.join(_MONTH_NUMBERS)}", FLAGS)
+_ANY_DATE = re.compile(rf"{_YEAR}|{'|'.join(_MONTH_NUMBERS)}", _FLAGS)
 _UNUSUAL_SPACE = re.compile(r"[^\S\n ]")
 _OFFSET_REACH = 45
-_RANGE_JOINT = re.compile(r" ?(?:[-–]|to|until|through) ?", FLAGS)
+_RANGE_JOINT = re.compile(r" ?(?:[-–]|to|until|through) ?", _FLAGS)
 
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\d{4}|\d{6})?", re.ASCII)
 _NAMED_DAYS = {
@@ -67,13 +67,13 @@ _SHORT_WEEKDAY = "mon|tues?|weds?|thu(?:rs?)?|fri"
 _RELATIVE = re.compile(
     rf"\b(?:(?P<named>{'|'.join(_NAMED_DAYS)})"
     rf"|(?P<step>{'|'.join(_STEPS)}) "
-    rf"(?P<unit>weekend|week|month|year|{WEEKDAY}|{SEASON}|{_SHORT_WEEKDAY})(?! of\b)"
-    rf"|(?P<count>{COUNT}) (?P<units>day|weekend|week|month|year)s? "
+    rf"(?P<unit>weekend|week|month|year|{_WEEKDAY}|{_SEASON}|{_SHORT_WEEKDAY})(?! of\b)"
+    rf"|(?P<count>{_COUNT}) (?P<units>day|weekend|week|month|year)s? "
     r"(?P<way>ago|back|earlier|from now)"
     r"|(?P<lately>the other day))\b",
-    FLAGS,
+    _FLAGS,
 )
-_DURATION = re.compile(rf"\b(?P<count>{COUNT}) (?P<units>month|year)s?\b(?! ago| old)", FLAGS)
+_DURATION = re.compile(rf"\b(?P<count>{_COUNT}) (?P<units>month|year)s?\b(?! ago| old)", _FLAGS)
 
 
 class Mention(NamedTuple):
@@ -85,8 +85,12 @@ class Mention(NamedTuple):
     anchor: date | None = None
     """The day that the period was counted from, if it was."""
 
+    @property
+    def display(self) -> str:
+        return self.period.display
 
-def written_dates(text: str) -> list[Mention]:
+
+def _written_dates(text: str) -> list[Mention]:
     """A file's versions share most of their lines, so each line is read once."""
     found: list[Mention] = []
     at = 0
@@ -114,7 +118,7 @@ def _in_line(text: str) -> list[Mention]:
     return merged
 
 
-def counted(anchor: date, count: str, unit: str, direction: int) -> Period:
+def _counted(anchor: date, count: str, unit: str, direction: int) -> Period:
     """The period `count` units before (-1) or after (1) the anchor. "A few" is two to four."""
     count = count.lower()
     if "few" in count or count == "several":
@@ -144,7 +148,7 @@ def _with_offset(text: str, mention: Mention) -> Mention:
     unit = match["unit"].lower().replace("night", "day")
     direction = 0 if way == "of" else 1 if way in ("after", "following") else -1
     try:
-        period = counted(anchor, match["count"] or "a", unit, direction)
+        period = _counted(anchor, match["count"] or "a", unit, direction)
     except (ValueError, OverflowError):
         return mention
     return Mention(match.start(), mention.end, period, anchor)
@@ -197,7 +201,7 @@ def _whole_year(match: re.Match[str]) -> Period:
 
 
 _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Period]], ...] = tuple(
-    (re.compile(rf"\b{pattern}", FLAGS), read)
+    (re.compile(rf"\b{pattern}", _FLAGS), read)
     for pattern, read in (
         (rf"(?P<year>{_YEAR})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)", _days),
         (rf"(?P<day>\d\d?){_TH}{_UNTIL} ?(?:of )?(?P<month>{_MONTH}){_THEN_YEAR}", _days),
@@ -207,7 +211,7 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Period]], ...] = 
             _part_of_month,
         ),
         (rf"(?P<month>{_MONTH}),? (?:of )?(?P<year>{_ANY_YEAR})", _whole_month),
-        (rf"(?P<season>{SEASON}),? (?:of )?(?P<year>{_YEAR})", _season),
+        (rf"(?P<season>{_SEASON}),? (?:of )?(?P<year>{_YEAR})", _season),
         (rf"(?P<year>{_YEAR})\b", _whole_year),
         # Only the capital tells a month from the verbs "may" and "march".
         (rf"(?P<month>(?-i:{'|'.join(MONTHS)}))\b(?! I\b){_THEN_YEAR}", _whole_month),
@@ -215,34 +219,24 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Period]], ...] = 
 )
 
 
-class RelativeDate(NamedTuple):
-    start: int
-    end: int
-    period: Period
-
-    @property
-    def display(self) -> str:
-        return self.period.display
-
-
 @cached_by_text
 def parse_timestamp(text: str) -> date | None:
     """The day of a timestamp, or None where it names no day with its year."""
     if compact := _COMPACT.fullmatch(text.strip()):
         text = "-".join(compact.groups())
-    periods = (mention.period for mention in written_dates(text))
+    periods = (mention.period for mention in _written_dates(text))
     return next((period.first for period in periods if period.days == 1 and period.has_year), None)
 
 
 @cached_by_text
-def relative_dates(text: str, timestamp: str) -> tuple[RelativeDate, ...]:
+def relative_dates(text: str, timestamp: str) -> tuple[Mention, ...]:
     """Phrases such as "last week", each with the days it means when said at `timestamp`."""
     anchor = parse_timestamp(timestamp)
     if anchor is None or not (matches := list(_RELATIVE.finditer(text))):
         return ()
-    written = {n for mention in written_dates(text) for n in range(mention.start, mention.end)}
+    written = {n for mention in _written_dates(text) for n in range(mention.start, mention.end)}
     return tuple(
-        RelativeDate(*match.span(), _resolve(match, anchor))
+        Mention(*match.span(), _resolve(match, anchor), anchor)
         for match in matches
         if written.isdisjoint(range(*match.span()))
     )
@@ -251,9 +245,7 @@ def relative_dates(text: str, timestamp: str) -> tuple[RelativeDate, ...]:
 @cached_by_text
 def dates_in(text: str, timestamp: str = "") -> tuple[Mention, ...]:
     """Every date in a text, written or relative."""
-    anchor = parse_timestamp(timestamp)
-    relative = (Mention(*found, anchor) for found in relative_dates(text, timestamp))
-    return (*written_dates(text), *relative)
+    return (*_written_dates(text), *relative_dates(text, timestamp))
 
 
 @cached_by_text
@@ -262,7 +254,7 @@ def beginnings(text: str, timestamp: str) -> tuple[Mention, ...]:
     if (anchor := parse_timestamp(timestamp)) is None:
         return ()
     return tuple(
-        Mention(*match.span(), counted(anchor, match["count"], match["units"].lower(), -1), anchor)
+        Mention(*match.span(), _counted(anchor, match["count"], match["units"].lower(), -1), anchor)
         for match in _DURATION.finditer(text)
     )
 
@@ -274,7 +266,7 @@ def _resolve(match: re.Match[str], anchor: date) -> Period:
         return shifted(anchor, "week", -1)
     if match["count"]:
         direction = 1 if match["way"].lower() == "from now" else -1
-        return counted(anchor, match["count"], match["units"].lower(), direction)
+        return _counted(anchor, match["count"], match["units"].lower(), direction)
     unit = match["unit"].lower()
     if re.fullmatch(_SHORT_WEEKDAY, unit):
         unit = next(weekday for weekday in WEEKDAYS if weekday.startswith(unit[:3]))

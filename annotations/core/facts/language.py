@@ -46,6 +46,8 @@ def is_latin(text: str) -> bool:
 def is_readable(text: str) -> bool:
     """False for another script, and for a text with more foreign small words than English ones."""
     words = _common_words(text)
+    if text.isascii() and _FOREIGN_WORDS.isdisjoint(words):
+        return True
     foreign = sum(
         word in _FOREIGN_WORDS or (len(word) > 1 and not is_latin(word)) for word in words
     )

@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from annotations.core.facts.dates import dates_in
@@ -52,8 +51,7 @@ MOVE_NUMBER = re.compile(r"^\d+\.+ (?=[A-Za-z]\w*\d|O-O)")
 _TRIMMED = " \t\r.,;:-"
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     text: str
     about: frozenset[str]
     """Its telling stems: no names, no dates."""
@@ -61,18 +59,13 @@ class Question:
     """The stems of every speaker's name."""
     subjects: frozenset[str]
     """Those of the speakers that it names."""
+    asks_quantity: bool
+    asks_inference: bool
+    asks_about_the_past: bool
 
-    @cached_property
-    def asks_quantity(self) -> bool:
-        return bool(_QUANTITY.search(self.text))
-
-    @cached_property
-    def asks_inference(self) -> bool:
-        return bool(_INFERENCE.search(self.text))
-
-    @cached_property
-    def asks_about_the_past(self) -> bool:
-        return bool(_PAST.search(self.text) or dates_in(self.text))
+    @property
+    def asks_to_work_out(self) -> bool:
+        return self.asks_quantity or self.asks_inference
 
     def overlap(self, text: str) -> float:
         """The share of what the question is about that a text mentions."""
@@ -109,7 +102,13 @@ def _read(text: str, speakers: frozenset[str]) -> Question:
         if not named and start not in dated:
             about.add(stem)
     return Question(
-        text, frozenset(about - LIGHT - _MEASURES or about), speakers, frozenset(subjects)
+        text,
+        frozenset(about - LIGHT - _MEASURES or about),
+        speakers,
+        frozenset(subjects),
+        asks_quantity=bool(_QUANTITY.search(text)),
+        asks_inference=bool(_INFERENCE.search(text)),
+        asks_about_the_past=bool(_PAST.search(text) or dated),
     )
 
 
@@ -124,6 +123,11 @@ class Reference(NamedTuple):
     """Each would do in place of the facts."""
     forbidden: tuple[Fact, ...] = ()
     """What a rubric rules out."""
+
+    @property
+    def needed(self) -> tuple[Fact, ...]:
+        """What memory must supply. A yes or a no rests on its reasons."""
+        return self.facts or self.reasons
 
 
 def is_rubric(record: CaseRecord) -> bool:

@@ -173,7 +173,7 @@ def _multiplied(amount: re.Match[str]) -> str:
     if not (half or multiple == "dozen" or (multiple and count[0].isdigit())):
         return amount[0]
     value = _AMOUNTS[count] if count in _AMOUNTS else float(count)
-    return f"{(value + 0.5 * bool(half)) * _MULTIPLES.get(multiple, 1):.12g}"
+    return f"{(value + (0.5 if half else 0)) * _MULTIPLES.get(multiple, 1):.12g}"
 
 
 def places(words: Container[str], text: str) -> list[tuple[int, int]]:

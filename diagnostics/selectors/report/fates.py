@@ -8,7 +8,7 @@ from annotations.models import Case, Source, Study
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.tracer.survival import fate_of
+from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.models import StoredFate
 
 
@@ -37,6 +37,7 @@ def fates_of(
     for batch in batches(sorted(missing), 200):
         cases = list(Case.objects.filter(pk__in=batch))
         fates |= {
-            case.pk: fate_of(each) for case, each in zip(cases, load_records(cases), strict=True)
+            case.pk: survival_in(each)
+            for case, each in zip(cases, load_records(cases), strict=True)
         }
     return fates

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from datetime import timedelta
@@ -26,7 +26,7 @@ from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.strategy import Panel
-from diagnostics.core.evaluators.tracer.survival import fate_of
+from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.llm.chat import Chat
 from diagnostics.models import Run, Verdict
 from diagnostics.selectors.evaluators import check_code_unchanged
@@ -105,20 +105,22 @@ def _work(run: Run, lease: Lease, current: QuerySet[Run], part: _Part) -> None:
     for batch in _batches(run, to_do):
         if lease.should_stop or not current.exists():
             return
-        judgements = {case.pk: _judge(case, snapshot, {}) for case in batch}
-        _record(run, lease, batch, judgements, nullcontext())
+        judged = ((case, _judge(case, snapshot, {})) for case in batch)
+        _record(run, lease, judged, nullcontext())
 
 
 def _record(
     run: Run,
     lease: Lease,
-    cases: Sequence[_Case],
-    judgements: Mapping[int, Judgement],
+    judged: Iterable[tuple[_Case, Judgement]],
     turn: AbstractContextManager[object],
 ) -> None:
-    """The facts are followed now, while each trace is at hand, so that reports need not."""
-    sources = {case.pk: case.source for case in cases if case.source}
-    fates = {case.pk: fate_of(case.record) for case in cases if case.source}
+    """Survival is read right after each verdict, from the same paths, so that reports need not."""
+    judgements, sources, fates = {}, {}, {}
+    for case, judgement in judged:
+        judgements[case.pk] = judgement
+        if case.source:
+            sources[case.pk], fates[case.pk] = case.source, survival_in(case.record)
     with turn, lease.holding():
         record_verdicts(run=run, judgements=judgements)
         record_fates(study=run.study, fates=fates, sources=sources)
@@ -146,7 +148,7 @@ def _ask_judges(
                 (name, each) for name, chat in chats.items() for each in chat.failures.values()
             ]
             judgement = replace(judgement, failed_calls=tuple(name for name, _ in failed))
-            _record(run, lease, [case], {case.pk: judgement}, pool.database)
+            _record(run, lease, [(case, judgement)], pool.database)
             if not any(chat.asked for chat in chats.values()):
                 continue
             if not (failed and judgement.diagnosis.standing is Standing.UNSCORED):

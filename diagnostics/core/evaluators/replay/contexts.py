@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from annotations.core.facts import passages
 from annotations.core.facts.dates import parse_timestamp
-from annotations.core.facts.passages import Passage
-from annotations.core.facts.search import Search
+from annotations.core.facts.search import Passage, Search
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Hit
 from diagnostics.core.diagnosis import Repair
@@ -30,7 +28,7 @@ def contexts(record: CaseRecord) -> Iterator[Context]:
     shown = list(search.retrieved or ())
     yield _context(case, Repair.CONTROL, shown, shown)
 
-    linked = {write.ref.partition(".")[0] for write in passages.writes_in_session(trace)}
+    linked = {write.ref.partition(".")[0] for write in search.session_writes}
     kept = [each for each in search.kept or () if each.ref in linked and search.in_force(each)]
     evidence = [
         Passage(ref, spoken_line(turn), turn.timestamp)
@@ -39,7 +37,7 @@ def contexts(record: CaseRecord) -> Iterator[Context]:
     ]
     repairs = {
         Repair.RETRIEVAL: kept,
-        Repair.UPDATE: passages.extracted(trace) or [],
+        Repair.UPDATE: search.extracted,
         Repair.EXTRACTION: evidence,
     }
     for repair, offered in repairs.items():

@@ -2,12 +2,15 @@
 
 from diagnostics.core.evaluators.judgement import TRACER, Judgement
 from diagnostics.core.evaluators.strategy import Strategy
-from diagnostics.core.evaluators.tracer.verdict import trace_fault
+from diagnostics.core.evaluators.tracer.verdict import survival_in, trace_fault
 
-__all__ = ["STRATEGY", "VERSION", "trace_fault"]
+__all__ = ["STRATEGY", "VERSION", "survival_in", "trace_fault"]
 
 VERSION = "3"
-"""Stored with each run. Raise it when a change to the rules can change a verdict."""
+"""Stored with each run. Raise it when a change to the rules can change a verdict.
+
+Stored fact survival is then worked out again.
+"""
 
 STRATEGY = Strategy(
     TRACER,

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.language import is_asked_in_english, is_latin, is_readable
-from annotations.core.facts.passages import time_of_evidence
+from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.reference import (
     Reference,
     is_rubric,
     read_question,
-    read_reference,
     split_facts,
 )
 from annotations.core.facts.responses import (
@@ -22,6 +21,7 @@ from annotations.core.facts.responses import (
     polarity,
     ruled_out,
 )
+from annotations.core.facts.search import time_of_evidence
 from annotations.core.facts.words import is_number, spelt_plainly, stems
 from annotations.core.records import CaseRecord, Expected
 from diagnostics.core.evaluators.tracer.commitment import (
@@ -32,7 +32,7 @@ from diagnostics.core.evaluators.tracer.commitment import (
     without_padding,
     without_rejected,
 )
-from diagnostics.core.evaluators.tracer.wording import listed, quoted
+from diagnostics.core.evaluators.tracer.reasons import listed, quoted
 
 _CARRIED = 0.5
 """The share of each fact that a response must give. Responses are terser than references."""
@@ -85,17 +85,16 @@ def check_answer(record: CaseRecord) -> AnswerCheck:
         return _check_abstention(answer, record)
     if not record.reference_answer.strip():
         return AnswerCheck(None, "The case has no reference answer to compare with.", 0)
-    reference = read_reference(record)
+    reference = FactPaths.of(record).reference
     if is_rubric(record):
         return _check_rubric(reference, record)
     if _words(answer) and _words(answer) == _words(record.reference_answer):
         return AnswerCheck(True, "The response is the reference answer.", 0.99)
-    wanted = reference.facts or reference.reasons
     if abstains(answer) and not abstains(record.reference_answer):
         hedged = _check_committed(without_hedges(answer), reference, record)
         if hedged.correct:
             return hedged._replace(confidence=hedged.confidence * _HEDGE_DOUBT)
-        return AnswerCheck(False, "The response declines to answer.", 0.98, wanted)
+        return AnswerCheck(False, "The response declines to answer.", 0.98, reference.needed)
     return _check_committed(answer, reference, record)
 
 
@@ -120,7 +119,7 @@ def _check_negation(
     check: AnswerCheck, answer: str, reference: Reference, record: CaseRecord
 ) -> AnswerCheck:
     """The words of "no peanuts" are in the wrong response, and need not be in the right one."""
-    text, facts = record.reference_answer, reference.facts or reference.reasons
+    text, facts = record.reference_answer, reference.needed
     denied = stems(ruled_out(text)) - stems(affirmed(text))
     sought = frozenset().union(*(fact.stems for fact in facts if isinstance(fact, WordedFact)))
     banned = WordedFact(text, denied & sought - _NEGATING)

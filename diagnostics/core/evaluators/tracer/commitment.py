@@ -96,8 +96,8 @@ def without_padding(answer: str, facts: Sequence[Fact], record: CaseRecord) -> s
     if unrelated < _FEWEST_UNRELATED or 2 * unrelated <= len(claims):
         return answer
     beyond = stems(claims[0]) - stems(record.reference_answer) - question.speakers
-    answers = question.overlap(claims[0]) > 0 or len(beyond) <= 1
-    return f"{claims[0] * answers}\n{_conclusion(_CLAIM.findall(answer[-LONGEST_SOUGHT:]))}"
+    opening = claims[0] if question.overlap(claims[0]) > 0 or len(beyond) <= 1 else ""
+    return f"{opening}\n{_conclusion(_CLAIM.findall(answer[-LONGEST_SOUGHT:]))}"
 
 
 def without_hedges(answer: str) -> str:

@@ -1,17 +1,28 @@
-"""Checks the response, then takes the earliest stage that lost one of the facts it missed."""
+"""What the tracer reads from a case's fact paths: its verdict, and how far the facts came."""
 
-from annotations.core.facts.reference import read_reference
-from annotations.core.facts.search import Search
+from collections.abc import Sequence
+
+from annotations.core.facts.paths import FactPath, FactPaths, Support
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import ENDINGS
-from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
 from diagnostics.core.evaluators.tracer.answer_check import UNREADABLE, AnswerCheck, check_answer
-from diagnostics.core.evaluators.tracer.false_answers import locate_false_answer
-from diagnostics.core.evaluators.tracer.location import Location
-from diagnostics.core.evaluators.tracer.stages import locate_fault
-from diagnostics.core.evaluators.tracer.targets import Support, targets_for
+from diagnostics.core.evaluators.tracer.reasons import Location
+from diagnostics.core.evaluators.tracer.response_faults import locate_false_answer, usage_fault
+from diagnostics.core.evaluators.tracer.storage_faults import (
+    extraction_fault,
+    retrieval_fault,
+    update_fault,
+)
 
+_PREMISE_DOUBT = 0.7
+_FAULT_AT = {
+    Stage.EXTRACTION: extraction_fault,
+    Stage.UPDATE: update_fault,
+    Stage.RETRIEVAL: retrieval_fault,
+    None: usage_fault,
+}
 _NOTHING_TO_FOLLOW = Location(
     Stage.EXTRACTION, None, "The answer must be worked out, and its evidence was not recorded."
 )
@@ -24,7 +35,10 @@ _COMMONEST = {
 
 
 def trace_fault(record: CaseRecord, correct: bool | None = None) -> Diagnosis:
-    """`correct` says whether the response is right, in place of the tracer's own check."""
+    """Checks the response, then takes the earliest stage that lost one of the facts it missed.
+
+    `correct` says whether the response is right, in place of the tracer's own check.
+    """
     if correct:
         return Diagnosis(outcome=Outcome.CORRECT)
     check = check_answer(record)
@@ -51,6 +65,33 @@ def trace_fault(record: CaseRecord, correct: bool | None = None) -> Diagnosis:
     )
 
 
+def survival_in(record: CaseRecord) -> FactSurvival:
+    """It does not look at the response."""
+    case, trace = FactPaths.of(record), record.trace
+    facts = case.reference.needed
+    has_answer = record.expected is Expected.ANSWER and not record.biased_answer
+    if not (trace.recorded() and has_answer and case.search.is_readable):
+        return FactSurvival(unfollowed=len(facts))
+    paths = [path for path in map(case.path, facts) if path.counts_for_survival]
+    ranks = {ref: hit.rank for ref, hit in trace.cited_hits() if hit.rank}
+    best = [min((ranks[h.ref] for h in path.hits if h.ref in ranks), default=0) for path in paths]
+    deepest = max(best, default=0) if all(best) else 0
+    return FactSurvival(
+        followed=len(paths),
+        unfollowed=len(facts) - len(paths),
+        stored=_all_came([path.stored for path in paths]),
+        kept=_all_came([path.kept for path in paths]),
+        retrieved=_all_came([path.retrieved for path in paths]),
+        rank=deepest if ranks or trace.retrieved == () else None,
+        hits=max(ranks.values(), default=0),
+    )
+
+
+def _all_came(reached: Sequence[bool | None]) -> bool | None:
+    """One lost fact settles it, even where another's step was not recorded."""
+    return False if False in reached else None if None in reached or not reached else True
+
+
 def class_within(stage: Stage, record: CaseRecord) -> Outcome:
     """For a wrong response whose stage is known from elsewhere."""
     locations = _locations(_as_wrong(check_answer(record), record), record)
@@ -68,24 +109,27 @@ def class_within(stage: Stage, record: CaseRecord) -> Outcome:
 def _as_wrong(check: AnswerCheck, record: CaseRecord) -> AnswerCheck:
     if check.correct is False:
         return check
-    reference = read_reference(record)
+    reference = FactPaths.of(record).reference
     reasoning = "Word matching found no error, so every fact is followed."
-    return AnswerCheck(
-        False, reasoning, 0.7, reference.facts or reference.reasons or reference.forbidden
-    )
+    return AnswerCheck(False, reasoning, 0.7, reference.needed or reference.forbidden)
 
 
 def _locations(check: AnswerCheck, record: CaseRecord) -> list[Location]:
-    search = Search(record)
-    if not search.is_readable():
+    case = FactPaths.of(record)
+    if not case.search.is_readable:
         return [Location(Stage.EXTRACTION, None, f"The trace {UNREADABLE}")]
     if record.expected is Expected.ABSTENTION:
-        return [locate_false_answer(search, record)]
-    targets = targets_for(check.missed, search, record.trace)
-    locations = [locate_fault(target, search, record) for target in targets]
-    if search.question.asks_inference and all(
-        target.support is Support.PREMISE for target in targets
-    ):
+        return [locate_false_answer(case.search)]
+    paths = case.behind(check.missed)
+    locations = list(map(_locate, paths))
+    if case.search.question.asks_inference and all(p.support is Support.PREMISE for p in paths):
         # Such turns are hints to the same conclusion, so one that came back is enough.
         locations = [each for each in locations if each.stage is Stage.UTILIZATION] or locations
     return locations
+
+
+def _locate(path: FactPath) -> Location:
+    location = _FAULT_AT[path.lost_at](path)
+    if path.support is Support.PREMISE:
+        return location._replace(confidence=location.confidence * _PREMISE_DOUBT)
+    return location

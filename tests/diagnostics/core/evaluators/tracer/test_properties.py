@@ -5,14 +5,16 @@ from itertools import groupby
 
 import pytest
 
-from annotations.core.facts.following import follow_facts, topic_of
+from annotations.core.display.fact_table import fact_rows
+from annotations.core.display.folding import topic_of
+from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.words import stems
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.capture.datasets import open_dataset
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.evaluators.tracer import trace_fault
+from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.llm.messages import turn_message
 from tests.diagnostics.core.evaluators.tracer.test_planted_faults import real_cases
@@ -41,7 +43,7 @@ def dialogue():
     return next(open_dataset(real_file(LOCOMO)).dialogues())
 
 
-def stages_with(memory_of, turns_per_write):
+def cases_with(memory_of, turns_per_write=1, top_k=5):
     """Of a store that keeps one memory a turn, searches by words, and never answers."""
     log, texts = MemoryLog(), {}
     for _, run in groupby(dialogue().turns, key=lambda turn: turn.session):
@@ -52,15 +54,17 @@ def stages_with(memory_of, turns_per_write):
                 for turn in log.current_turns:
                     texts[turn.id] = memory_of(turn)
                     log.add(turn.id, texts[turn.id])
-    stages = {}
     for case in dialogue().cases:
         if case.expected is Expected.ANSWER and case.trace.evidence:
             asked = stems(case.question)
-            best = sorted(texts.values(), key=lambda text: -len(stems(text) & asked))[:5]
+            best = sorted(texts.values(), key=lambda text: -len(stems(text) & asked))[:top_k]
             trace = log.trace(case.trace.evidence, best)
-            verdict = trace_fault(case.model_copy(update={"trace": trace, "response": "No idea."}))
-            stages[case.id] = verdict.outcome and verdict.outcome.stage
-    return stages
+            yield case.model_copy(update={"trace": trace, "response": "No idea."})
+
+
+def stages_with(memory_of, turns_per_write):
+    outcomes = {c.id: trace_fault(c).outcome for c in cases_with(memory_of, turns_per_write)}
+    return {case: outcome and outcome.stage for case, outcome in outcomes.items()}
 
 
 def verbatim(turn):
@@ -96,6 +100,18 @@ def test_a_store_that_keeps_every_turn_has_no_extraction_failure(memory_of):
     assert [
         case for case, stage in stages.items() if stage in (Stage.EXTRACTION, Stage.UPDATE)
     ] == []
+    stored = [survival_in(case).stored for case in cases_with(memory_of)]
+    assert stored.count(False) == 0
+    assert stored.count(True) > 120
+
+
+def test_top_k_moves_what_is_retrieved_and_not_what_is_stored_or_kept():
+    few, many = (
+        [survival_in(case) for case in cases_with(lambda turn: verbatim(turn)[:90], top_k=k)]
+        for k in (1, 50)
+    )
+    assert [(each.stored, each.kept) for each in few] == [(each.stored, each.kept) for each in many]
+    assert any(each.retrieved and each.stored is False for each in many)
 
 
 @pytest.mark.parametrize("first_letter", ["一", "ぁ", "क"])
@@ -113,8 +129,8 @@ def test_it_knows_what_it_cannot_read(first_letter):
         assert verdict.standing is Standing.UNSCORED
         assert "script" in verdict.reasoning
         assert trace_fault(foreign, correct=False).standing is Standing.UNDETERMINED
-        assert follow_facts(foreign) == []
-        assert topic_of(foreign).touches("anything, so that the page folds nothing")
+        assert fact_rows(FactPaths(foreign)) == []
+        assert topic_of(FactPaths(foreign)).touches("anything, so that the page folds nothing")
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from annotations.core.display.fact_table import fact_rows
 from annotations.core.facts.dates import relative_dates
-from annotations.core.facts.following import follow_facts
+from annotations.core.facts.paths import FactPaths
 from annotations.core.records import Expected
 from annotations.core.trace import Event, Operation
 from diagnostics.core.diagnosis import Standing
@@ -240,6 +241,6 @@ def test_any_case_gets_a_verdict_with_real_citations_and_orderly_highlights(reco
     assert set(trace_fault(record).citations) <= set(entries)
     for text in (record.response, *entries.values()):
         assert all(found.display for found in relative_dates(text, DAY))
-        for path in follow_facts(record):
+        for path in fact_rows(FactPaths(record)):
             edges = [0, *(edge for span in path.fact.spans(text, DAY) for edge in span), len(text)]
             assert edges == sorted(edges)

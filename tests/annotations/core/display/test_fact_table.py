@@ -1,7 +1,9 @@
-from annotations.core.facts.following import follow_facts, topic_of
+from annotations.core.display.fact_table import fact_rows
+from annotations.core.display.folding import topic_of
+from annotations.core.facts.paths import FactPaths
 from annotations.core.importing.kinds import read_traces
 from tests.annotations.core.facts.cases import LATER, case, hit, intact, memory, turn, update
-from tests.real_data import MEM0_4O, real_file
+from tests.real_data import A_MEM, MEM0_4O, real_file
 
 
 def paths(record):
@@ -9,7 +11,7 @@ def paths(record):
         path.fact.text: " ".join(
             (path.said, path.extracted, path.kept, path.retrieved, path.answered)
         )
-        for path in follow_facts(record)
+        for path in fact_rows(FactPaths(record))
     }
 
 
@@ -50,7 +52,7 @@ def test_a_duration_that_must_be_worked_out_cannot_be_followed():
     duration = case(
         "How long has Ines played?", "six months", evidence=said, memories=[], retrieved=[]
     )
-    assert [path.followed for path in follow_facts(duration)] == [False]
+    assert [path.followed for path in fact_rows(FactPaths(duration))] == [False]
 
 
 def test_an_update_extracts_a_fact_unless_it_is_known_to_have_read_something_else():
@@ -59,7 +61,7 @@ def test_an_update_extracts_a_fact_unless_it_is_known_to_have_read_something_els
     untied = case(*asked, memories=[notes], retrieved=[])
     assert paths(untied) == {"oboe": "not-recorded yes yes no no"}
     tied = case(*asked, evidence=[turn("I play the oboe.")], memories=[notes], retrieved=[])
-    assert paths(tied) == {"oboe": "yes elsewhere yes no no"}
+    assert paths(tied) == {"oboe": "yes elsewhere elsewhere no no"}
 
 
 def test_a_relative_date_is_lost_when_its_timestamp_moves():
@@ -72,7 +74,7 @@ def test_a_relative_date_is_lost_when_its_timestamp_moves():
         stored,
         retrieved=[hit(stored, timestamp=LATER)],
     )
-    assert list(paths(record).values()) == ["yes yes yes no partly"]
+    assert list(paths(record).values()) == ["yes yes partly no partly"]
 
 
 def test_the_right_date_of_another_event_does_not_count():
@@ -105,31 +107,40 @@ def test_what_was_not_recorded_is_not_called_absent():
     assert paths(record) == {"oboe": "yes not-recorded not-recorded no no"}
 
 
+def test_a_turn_that_was_stored_word_for_word_was_extracted():
+    [record] = (each for each in read_traces(real_file(A_MEM)) if each.id == "0_68")
+    assert paths(record) == {"Since 2016": "yes yes yes yes yes"}
+
+
 def test_a_photo_caption_counts_as_said():
     record = case("What does Ines play?", "oboe", evidence=[turn(None, caption="an oboe on a bed")])
-    assert follow_facts(record)[0].said == "yes"
+    assert fact_rows(FactPaths(record))[0].said == "yes"
 
 
 def test_a_bare_yes_has_nothing_to_follow():
-    assert follow_facts(case("Does Ines sail?", "Yes")) == []
+    assert fact_rows(FactPaths(case("Does Ines sail?", "Yes"))) == []
 
 
 def test_a_topic_takes_in_question_and_answer_but_not_names():
-    topic = topic_of(intact("What does Ines play?", "oboe", "", "I play oboe, in Ghent.", "x"))
+    topic = topic_of(
+        FactPaths(intact("What does Ines play?", "oboe", "", "I play oboe, in Ghent.", "x"))
+    )
     assert topic.touches("Sold two oboes")
     assert topic.touches("Oskar played badly")
     assert not topic.touches("Ines and Oskar live in Ghent")
 
 
 def test_a_topic_takes_in_the_evidence_where_the_answer_is_only_implied():
-    topic = topic_of(intact("Is Ines musical?", "Yes", "", "I practise the oboe daily.", "x"))
+    topic = topic_of(
+        FactPaths(intact("Is Ines musical?", "Yes", "", "I practise the oboe daily.", "x"))
+    )
     assert topic.touches("Practises the oboe")
 
 
 def test_on_real_traces_a_good_share_folds_and_no_memory_with_the_answer_does():
     folded = total = 0
     for record in read_traces(real_file(MEM0_4O)):
-        topic, answer = topic_of(record), f" {record.reference_answer.lower()} "
+        topic, answer = topic_of(FactPaths(record)), f" {record.reference_answer.lower()} "
         for text in (stored.events[-1].text for stored in record.trace.memories or ()):
             total += 1
             folded += not topic.touches(text)
