@@ -31,15 +31,15 @@ def _survival(survival: Survival) -> ReportTable:
         if share.total
     ]
     unfollowed = survival.left_out - survival.untraced
+    untraced = f" Another {survival.untraced:,} have no trace." if survival.untraced else ""
     return ReportTable(
         "survival",
         "Fact survival",
         "The share of questions whose needed facts came this far, whatever the response was, by "
-        "the tracer's word matching. A paraphrase looks like a loss. Left out, since words cannot "
-        f"follow them: {counted(survival.unfollowed_facts, 'fact')}, and "
-        f"{unfollowed:,} of {counted(unfollowed + survival.followed, 'question')}."
-        + f" Another {survival.untraced:,} have no trace."
-        * bool(survival.untraced),
+        "the tracer's word matching. A paraphrase looks like a loss. Stored and kept count only "
+        "what was written from the evidence; retrieved counts any memory. Left out, since words "
+        f"cannot follow them: {counted(survival.unfollowed_facts, 'fact')}, and "
+        f"{unfollowed:,} of {counted(unfollowed + survival.followed, 'question')}.{untraced}",
         "Step",
         ["Questions"],
         steps + ranks,
