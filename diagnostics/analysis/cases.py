@@ -13,7 +13,7 @@ from annotations.core.display.columns import Columns
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.dialogues.entries import EVIDENCE, DatasetSample
 from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
-from annotations.core.importing.files import Progress
+from annotations.core.importing.files import Progress, UserFile
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
 from annotations.core.importing.traces.failures import marks_of
@@ -147,7 +147,7 @@ class Reader:
                 )
                 known[key].append(asked.known)
         words = [right] if isinstance(right, str) else right
-        dataset = Path(dialogues) if dialogues else None
+        dataset = [UserFile.at(Path(dialogues))] if dialogues else []
         self._options = ReadingOptions(records, fields or {}, known.copy, words, dataset)
 
     def read(self, traces: Traces, progress: Progress | None = None) -> TracedSet:

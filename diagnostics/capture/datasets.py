@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -11,11 +12,11 @@ from pydantic import AliasChoices, Field
 
 from annotations.core.errors import BadFile
 from annotations.core.facts.dates import story_time
-from annotations.core.importing.dialogues import locomo, longmemeval
 from annotations.core.importing.dialogues.entries import DatasetSample
-from annotations.core.importing.dialogues.longmemeval import LongMemEvalQuestion
-from annotations.core.importing.dialogues.questions import LOCOMO, LONGMEMEVAL, reference
-from annotations.core.importing.files import Item, UserFile, json_items, parse
+from annotations.core.importing.dialogues.questions import LONGMEMEVAL
+from annotations.core.importing.files import Item, UserFile, json_items, parse, read_each
+from annotations.core.importing.files.items import first_fields
+from annotations.core.importing.kinds import LOCOMO_AUDIT, Holds, Kind, kind_of
 from annotations.core.importing.traces import native
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Speaking, Trace, Turn, Value
@@ -35,27 +36,14 @@ class DialogueCases:
 class Dataset:
     """A file that has been checked to its end, and is read again a dialogue at a time."""
 
-    source: UserFile
     kind: str
     label: str
     """The kind, and a digest that tells this file from an edited one."""
     case_ids: tuple[str, ...]
-    limit: int | None
+    read: Callable[[], Iterator[tuple[Item, DialogueCases]]]
 
     def dialogues(self) -> Iterator[DialogueCases]:
-        return (sample for _, sample in _read(self.source, self.kind, self.limit))
-
-
-class _LocomoAnswer(Value):
-    question: str = Field(min_length=1)
-    answer: str = ""
-    adversarial_answer: str = ""
-    category: str = Field("", max_length=100)
-
-
-class _LocomoAnswers(Value):
-    sample_id: str = Field(max_length=190)
-    qa: tuple[_LocomoAnswer, ...]
+        return (sample for _, sample in self.read())
 
 
 class _ProbeTurn(Value):
@@ -73,7 +61,14 @@ class _ProbeRecord(Value):
 def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     """Any fault in the file shows here, before a model call is paid for."""
     source = UserFile.at(path)
-    kind = _kind(source)
+    kind = kind_of(source, Holds.DIALOGUES)
+    if not kind or kind.holds is not Holds.DIALOGUES or kind is LOCOMO_AUDIT:
+        if not PROBE_FILE.matches(first_fields(source)):
+            raise source.bad(
+                "this is not LoCoMo, LongMemEval or a file of probes, each of which has an id, a "
+                "question, a reference_answer, a biased_answer and a dialogue"
+            )
+        kind = PROBE_FILE
     ids: dict[str, str] = {}
     for item, sample in _read(source, kind, limit):
         for case in sample.cases:
@@ -85,70 +80,43 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     digest = hashlib.sha256()
     for chunk in source.chunks():
         digest.update(chunk)
-    return Dataset(source, kind, f"{kind} (sha256 {digest.hexdigest()[:8]})", tuple(ids), limit)
+    name = kind.name.removesuffix(" dialogues")
+    label = f"{name} (sha256 {digest.hexdigest()[:8]})"
+    return Dataset(name, label, tuple(ids), partial(_read, source, kind, limit))
 
 
-def _kind(source: UserFile) -> str:
-    first = next(json_items(source), None)
-    if isinstance(first, BadFile):
-        raise first
-    fields = first.value.keys() if first and isinstance(first.value, dict) else set()
-    if {"conversation", "qa"} <= fields:
-        return LOCOMO
-    if "haystack_sessions" in fields:
-        return LONGMEMEVAL
-    if fields & {"biased_answer", "dialogue"}:
-        return PROBES
-    raise source.bad(
-        "this is not LoCoMo, LongMemEval or a file of probes, each of which has an id, a "
-        "question, a reference_answer, a biased_answer and a dialogue"
-    )
-
-
-def _read(source: UserFile, kind: str, limit: int | None) -> Iterator[tuple[Item, DialogueCases]]:
-    for item in islice(json_items(source), limit):
-        if isinstance(item, BadFile):
-            raise item
-        sample = READERS[kind](item)
+def _read(source: UserFile, kind: Kind, limit: int | None) -> Iterator[tuple[Item, DialogueCases]]:
+    def read(item: Item) -> tuple[Item, DialogueCases]:
+        assert kind.read, "a dataset is read by the record"
+        found = kind.read(item)
+        # A sample comes after the notices about it.
+        *_, sample = found if isinstance(found, Iterator) else [found]
+        dialogue = _from_dataset(sample) if isinstance(sample, DatasetSample) else sample
         texts: dict[str, str | None] = {}
-        for turn in sample.turns:
+        for turn in dialogue.turns:
             if texts.setdefault(turn.id, turn.text) != turn.text:
                 raise item.bad(f"two different turns have the id {turn.id!r}")
-        yield item, sample
+        return item, dialogue
+
+    for entry in read_each(islice(json_items(source), limit), read):
+        if isinstance(entry, BadFile):
+            raise entry
+        yield entry
 
 
-def _locomo(item: Item) -> DialogueCases:
-    *_, sample = locomo.read_sample(item)
-    assert isinstance(sample, DatasetSample), "its notices come first"
-    answers = parse(_LocomoAnswers, item)
-    cases = [
-        CaseRecord(
-            id=f"{answers.sample_id}_{position}",
-            question=asked.question,
-            response="",
-            **reference(asked.answer, asked.category, trap=asked.adversarial_answer),
-        )
-        for position, asked in enumerate(answers.qa)
-    ]
-    return _from_dataset(sample, cases)
-
-
-def _longmemeval(item: Item) -> DialogueCases:
-    (sample,) = longmemeval.read_question(item)
-    times = [story_time(session.timestamp) for session in sample.sessions]
-    if all(times):
-        dated = sorted(zip(times, sample.sessions, strict=True), key=itemgetter(0))
-        sample = replace(sample, sessions=tuple(session for _, session in dated))
-    return _from_dataset(sample, [parse(LongMemEvalQuestion, item).case("")])
-
-
-def _from_dataset(sample: DatasetSample, cases: Iterable[CaseRecord]) -> DialogueCases:
-    turns = _own(turn for session in sample.sessions for turn in session.turns())
-    with_evidence = (
-        _citing(case, _own(dict.fromkeys(filter(None, asked.evidence))))
-        for case, asked in zip(cases, sample.questions, strict=True)
+def _from_dataset(sample: DatasetSample) -> DialogueCases:
+    """LongMemEval does not list a dialogue's sessions by date."""
+    sessions = list(sample.sessions)
+    times = [story_time(session.timestamp) for session in sessions]
+    if all(times) and any(asked.known.dataset == LONGMEMEVAL for asked in sample.questions):
+        sessions = [
+            session for _, session in sorted(zip(times, sessions, strict=True), key=itemgetter(0))
+        ]
+    turns = _own(turn for session in sessions for turn in session.turns())
+    cases = (asked.case() for asked in sample.questions)
+    return DialogueCases(
+        sample.key, turns, tuple(_citing(case, _own(case.trace.evidence or ())) for case in cases)
     )
-    return DialogueCases(sample.key, turns, tuple(with_evidence))
 
 
 def _probe(item: Item) -> DialogueCases:
@@ -177,8 +145,4 @@ def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
     return case.model_copy(update={"trace": Trace(evidence=evidence or None)})
 
 
-READERS: dict[str, Callable[[Item], DialogueCases]] = {
-    LOCOMO: _locomo,
-    LONGMEMEVAL: _longmemeval,
-    PROBES: _probe,
-}
+PROBE_FILE = Kind(PROBES, lambda fields: "biased_answer" in fields or "dialogue" in fields, _probe)

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from annotations.core.errors import Refused
 from annotations.core.importing.dialogues.questions import LOCOMO
-from annotations.core.importing.files import Item, UserFile, parse, text_lines
+from annotations.core.importing.files import Item, UserFile, parse
+from annotations.core.importing.files.user_file import text_lines
 from annotations.core.probes.marks import Condition
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord, Setup

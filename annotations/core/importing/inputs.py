@@ -1,6 +1,6 @@
 """What an import takes in, and what it has to tell afterwards."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import file_digest
 from operator import attrgetter
@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from annotations.core.errors import BadFile, Conflict
-from annotations.core.importing.files import Item, Progress, UserFile
+from annotations.core.importing.files import Item, UserFile
+from annotations.core.records import CaseRecord
 
 Entry = TypeVar("Entry", covariant=True)
 
@@ -54,6 +55,10 @@ class Layout:
     """The values of its judge's field, where the person must say which mean right."""
 
 
+Result = CaseRecord | BadFile | Notice
+"""What a reader of traces yields."""
+
+
 class UnclearLayout(BadFile):
     """The file can be read once somebody says which of its paths hold what."""
 
@@ -76,6 +81,16 @@ class InputFile(Generic[Entry]):
     size: int = 0
     """How many bytes a whole reading reports as progress."""
     layout: Layout | None = None
+
+    @classmethod
+    def of(
+        cls,
+        source: UserFile,
+        name: str,
+        entries: Iterable[Entry | BadFile | Notice],
+        layout: Layout | None = None,
+    ) -> "InputFile[Entry]":
+        return cls(source.name, entries, name, source.path, source.size(), layout)
 
     def sha256(self) -> str:
         if self.path is None or not self.path.is_file():
@@ -151,14 +166,3 @@ class PreviewOutdated(Conflict):
 
 class ConflictingEntry(BadFile):
     """An entry that is sound, but contradicts what the study holds."""
-
-
-def sources_at(
-    paths: Sequence[Path], names: Sequence[str] | None, progress: Progress | None
-) -> Iterator[UserFile]:
-    """The files, each counting its progress on from the sizes of those before it."""
-    read = 0
-    for path, name in zip(paths, names or map(str, paths), strict=True):
-        source = UserFile(path, name, progress)
-        yield source.after(read)
-        read += source.size()

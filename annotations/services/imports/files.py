@@ -1,7 +1,6 @@
 """Importing files whose kind nobody has stated."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -9,17 +8,9 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from annotations.core.errors import BadFile, Refused
-from annotations.core.importing import files
-from annotations.core.importing.files.sheets import is_json
-from annotations.core.importing.inputs import ImportReport, InputFile, sources_at
-from annotations.core.importing.kinds import (
-    dataset_of,
-    open_dialogue_files,
-    open_label_files,
-    open_trace_files,
-)
-from annotations.core.importing.labels.reading import holds_labels
+from annotations.core.importing.files import Progress
+from annotations.core.importing.inputs import ImportReport, InputFile
+from annotations.core.importing.kinds import Holds, held_by, open_files
 from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.models import Source
 from annotations.selectors.dataset_questions import known_questions
@@ -30,10 +21,6 @@ from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 
 Kind = Source.Kind
-OPENERS: dict[Kind, Callable[..., Sequence[InputFile[Any]]]] = {
-    Kind.LABELS: open_label_files,
-    Kind.DIALOGUES: open_dialogue_files,
-}
 
 
 @dataclass(frozen=True)
@@ -70,22 +57,12 @@ class Choices:
         return one == another
 
 
-def open_files(
-    paths: Sequence[Path],
-    *,
-    names: Sequence[str],
-    options: ReadingOptions,
-    progress: files.Progress | None = None,
+def open_upload(
+    paths: Sequence[Path], *, names: Sequence[str], options: ReadingOptions, progress: Progress
 ) -> tuple[Kind, Sequence[InputFile[Any]]]:
-    kinds = {_kind_of(source): source.name for source in sources_at(paths, names, None)}
-    if Kind.LABELS in kinds and len(kinds) > 1:
-        told = "; ".join(f"{name} holds {kind}" for kind, name in kinds.items())
-        raise Refused(f"Upload one kind of file at a time: {told}.")
-    # LongMemEval's hypotheses are traces that come with their dataset.
-    kind = Kind.TRACES if Kind.TRACES in kinds else next(iter(kinds))
-    if kind == Kind.TRACES:
-        return kind, open_trace_files(paths, names=names, progress=progress, options=options)
-    return kind, OPENERS[kind](paths, names=names, progress=progress)
+    holds = held_by(paths, names)
+    own = options if holds is Holds.TRACES else None
+    return Kind(holds), open_files(holds, paths, names=names, progress=progress, options=own)
 
 
 def import_inputs(
@@ -121,16 +98,6 @@ def import_inputs(
             **common,
         )
     return import_dialogues(**common)
-
-
-def _kind_of(source: files.UserFile) -> Kind:
-    """The reader of traces reports any fault of the file."""
-    with suppress(BadFile):
-        if holds_labels(source):
-            return Kind.LABELS
-        if is_json(source) and dataset_of(source):
-            return Kind.DIALOGUES
-    return Kind.TRACES
 
 
 def reading_options(

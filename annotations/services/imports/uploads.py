@@ -18,7 +18,7 @@ from annotations.core.importing.files import storable
 from annotations.core.importing.inputs import UnclearLayout
 from annotations.models import Job, Role, Source, Study, Upload
 from annotations.selectors.visibility import Access
-from annotations.services.imports.files import Choices, import_inputs, open_files, reading_options
+from annotations.services.imports.files import Choices, import_inputs, open_upload, reading_options
 from annotations.services.jobs import Lease, start_job
 
 State = Upload.State
@@ -146,7 +146,9 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
     choices = choices_of(upload)
     options = reading_options(upload.study.slug, choices.records, choices.paths, choices.right)
     try:
-        kind, inputs = open_files(upload.paths, names=upload.names, options=options, progress=meter)
+        kind, inputs = open_upload(
+            upload.paths, names=upload.names, options=options, progress=meter
+        )
     except UnclearLayout as unclear:
         upload.kind = upload.kind or Source.Kind.TRACES
         state = State.READY if upload.kind == Source.Kind.TRACES else State.REFUSED

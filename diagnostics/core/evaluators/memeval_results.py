@@ -1,6 +1,5 @@
 """Reads MemEval's judge results, in which a failed call can pass for a label."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +9,8 @@ from pydantic import AfterValidator, Field
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.dialogues.questions import is_trap, reference
-from annotations.core.importing.files import Item, UserFile, json_items, parse
+from annotations.core.importing.files import Item, UserFile, json_items, parse, read_each
+from annotations.core.importing.kinds import Holds, kind_of, refusal
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
@@ -36,7 +36,6 @@ _FAILED = (
     "分析失败:",
 )
 _REPEATED = ("Discussion failed, keep previous opinion:", "讨论失败，保持原意见:")
-_OUR_EXPORT = re.compile(rb"\W*study\W.*\btrace_set\W.*\bcase_id\W")
 
 
 def _known_label(label: str | None) -> str | None:
@@ -149,16 +148,10 @@ class Result:
 
 def read_results(source: UserFile) -> Iterator[Result | BadFile]:
     """A bad row is yielded as a `BadFile`; a fault that ends the reading is raised as one."""
-    if _OUR_EXPORT.match(source.head()[:1000]):
-        raise source.bad(
-            "this is a table from `export`, and only MemEval's result files can be imported as "
-            "verdicts; to move runs to another installation, use `backup` and `restore`"
-        )
-    for item in json_items(source):
-        try:
-            yield item if isinstance(item, BadFile) else _result(item)
-        except BadFile as error:
-            yield error
+    kind = kind_of(source, Holds.VERDICTS)
+    if kind and kind.holds is not Holds.VERDICTS:
+        raise refusal(source, kind, Holds.VERDICTS)
+    return read_each(json_items(source), _result)
 
 
 def _result(item: Item) -> Result:

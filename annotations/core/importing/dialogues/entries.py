@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from annotations.core.importing.dialogues.questions import reference
+from annotations.core.records import CaseRecord, Setup
 from annotations.core.same_question import Clues, wording
-from annotations.core.trace import Speaking, Turn, Value
+from annotations.core.trace import Speaking, Trace, Turn, Value
 
 Evidence = tuple[Turn | None, ...]
 """A question's evidence in the dataset's order, with None for an id that names no turn."""
@@ -76,6 +78,24 @@ class Asked:
     question: str
     evidence: Evidence
     known: KnownQuestion
+    key: str
+    """That of its case."""
+    date: str = ""
+
+    def case(self, response: str = "") -> CaseRecord:
+        known = self.known
+        return CaseRecord(
+            id=self.key,
+            question=self.question,
+            response=response,
+            **reference(
+                known.answer, known.category, question_id=known.question_id, trap=known.trap
+            ),
+            question_id=known.question_id,
+            question_date=self.date,
+            setup=Setup(dataset=known.dataset),
+            trace=Trace(evidence=tuple(dict.fromkeys(filter(None, self.evidence))) or None),
+        )
 
 
 @dataclass(frozen=True)

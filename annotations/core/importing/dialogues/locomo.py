@@ -78,15 +78,17 @@ def read_sample(item: Item) -> Iterator[DatasetSample | Notice]:
             for each in (asked.category, asked.answer, asked.adversarial_answer)
         )
         known = KnownQuestion(LOCOMO, sample.sample_id, category_name(category), answer, trap)
-        questions.append(Asked(asked.question, tuple(evidence), known))
+        questions.append(
+            Asked(asked.question, tuple(evidence), known, f"{sample.sample_id}_{position}")
+        )
     yield DatasetSample(sample.sample_id, sessions, tuple(questions))
 
 
-def read_doubt(item: Item) -> Iterator[Doubt]:
+def read_doubt(item: Item) -> Doubt:
     row = parse(RawDoubt, item)
     position = AUDIT_POSITION.search(row.question_id)
     unchanged = same_text(row.correct_answer, row.golden_answer)
-    yield Doubt(
+    return Doubt(
         key=row.question_id,
         question=row.question,
         position=int(position[1]) if position else None,

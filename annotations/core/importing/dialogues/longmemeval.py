@@ -1,6 +1,7 @@
 """LongMemEval's questions, each with a dialogue of its own made of shared sessions."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -12,12 +13,9 @@ from annotations.core.importing.dialogues.entries import (
     Session,
     Utterance,
 )
-from annotations.core.importing.dialogues.questions import LONGMEMEVAL, reference
+from annotations.core.importing.dialogues.questions import LONGMEMEVAL
 from annotations.core.importing.files import Item, parse
-from annotations.core.records import CaseRecord, Setup
-from annotations.core.trace import Speaking, Trace, Turn, Value
-
-SETUP = Setup(dataset=LONGMEMEVAL)
+from annotations.core.trace import Speaking, Turn, Value
 
 
 class HaystackMessage(Value):
@@ -27,7 +25,7 @@ class HaystackMessage(Value):
 
 
 class LongMemEvalQuestion(Value):
-    question_id: str
+    question_id: str = Field(min_length=1, max_length=200)
     question_type: str = Field("", max_length=100)
     question: str = Field(min_length=1)
     answer: str
@@ -44,47 +42,26 @@ class LongMemEvalQuestion(Value):
             raise ValueError("the three haystack lists differ in length")
         return self
 
-    def evidence(self) -> Iterator[Turn]:
+    def asked(self) -> Asked:
+        key = self.question_id
+        known = KnownQuestion(LONGMEMEVAL, key, self.question_type, self.answer, question_id=key)
+        return Asked(self.question, tuple(self._evidence()), known, key, self.question_date)
+
+    def session(self, number: int) -> Session:
+        said = (Utterance(text=m.content, role=m.role) for m in self.haystack_sessions[number])
+        return Session(self.haystack_session_ids[number], self.haystack_dates[number], tuple(said))
+
+    def _evidence(self) -> Iterator[Turn]:
         """The turns marked as holding the answer, or all of an answer session that marks none."""
-        for session, date, messages in zip(
-            self.haystack_session_ids, self.haystack_dates, self.haystack_sessions, strict=True
-        ):
-            whole = session in self.answer_session_ids and not any(m.has_answer for m in messages)
-            for number, message in enumerate(messages, 1):
-                if whole or message.has_answer:
-                    yield Turn(
-                        id=f"{session}:{number}",
-                        text=message.content,
-                        role=message.role,
-                        timestamp=date,
-                        session=session,
-                        extraction_recorded=False,
-                        from_dataset=True,
-                    )
-
-    def case(self, response: str) -> CaseRecord:
-        return CaseRecord(
-            id=self.question_id,
-            question=self.question,
-            response=response,
-            **reference(self.answer, self.question_type, question_id=self.question_id),
-            question_id=self.question_id,
-            question_date=self.question_date,
-            setup=SETUP,
-            trace=Trace(evidence=tuple(self.evidence()) or None),
-        )
+        for number, messages in enumerate(self.haystack_sessions):
+            marks = [message.has_answer for message in messages]
+            if any(marks):
+                yield from compress(self.session(number).turns(), marks)
+            elif self.haystack_session_ids[number] in self.answer_session_ids:
+                yield from self.session(number).turns()
 
 
-def read_question(item: Item) -> Iterator[DatasetSample]:
-    asked = parse(LongMemEvalQuestion, item)
-    if not 0 < len(asked.question_id) <= 200:
-        raise item.bad("it needs 1 to 200 characters", "question_id")
-    sessions = tuple(
-        Session(name, date, tuple(Utterance(text=m.content, role=m.role) for m in messages))
-        for name, date, messages in zip(
-            asked.haystack_session_ids, asked.haystack_dates, asked.haystack_sessions, strict=True
-        )
-    )
-    key = asked.question_id
-    known = KnownQuestion(LONGMEMEVAL, key, asked.question_type, asked.answer, question_id=key)
-    yield DatasetSample(key, sessions, (Asked(asked.question, tuple(asked.evidence()), known),))
+def read_question(item: Item) -> DatasetSample:
+    question = parse(LongMemEvalQuestion, item)
+    sessions = tuple(map(question.session, range(len(question.haystack_sessions))))
+    return DatasetSample(question.question_id, sessions, (question.asked(),))

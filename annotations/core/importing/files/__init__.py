@@ -1,16 +1,6 @@
 """The one place that opens users' files. Everything streams, and every failure is a `BadFile`."""
 
-from annotations.core.importing.files.items import Item, json_items, parse
-from annotations.core.importing.files.sheets import open_archive
-from annotations.core.importing.files.user_file import Progress, UserFile, storable, text_lines
+from annotations.core.importing.files.items import Fields, Item, json_items, parse, read_each
+from annotations.core.importing.files.user_file import Progress, UserFile, storable
 
-__all__ = [
-    "Item",
-    "Progress",
-    "UserFile",
-    "json_items",
-    "open_archive",
-    "parse",
-    "storable",
-    "text_lines",
-]
+__all__ = ["Fields", "Item", "Progress", "UserFile", "json_items", "parse", "read_each", "storable"]

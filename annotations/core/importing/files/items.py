@@ -1,6 +1,6 @@
-"""The records of a JSON file, however it lays them out, and checking one against a model."""
+"""The one walk through a JSON file, however it lays its records out, and reading each record."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,10 +10,16 @@ from annotations.core.errors import BadFile
 from annotations.core.importing.files.json_reader import JsonReader
 from annotations.core.importing.files.user_file import UserFile, text_chunks
 
+Model = TypeVar("Model", bound=BaseModel)
+Entry = TypeVar("Entry")
+Other = TypeVar("Other")
+Fields = Mapping[str, Any]
+Keys = tuple[str, ...]
+
 LOOK_AHEAD = 4_000_000
 """How many characters of an object are read to tell a record from a collection of records."""
-
-Model = TypeVar("Model", bound=BaseModel)
+NOT_JSON = "this is not JSON or JSON Lines, which start with { or ["
+MORE_TEXT = "this is not valid JSON (more text follows the end)"
 
 CAUSES = {
     "missing": "it is missing or null",
@@ -50,9 +56,35 @@ class Item(NamedTuple):
     def bad(self, cause: str, field: str = "") -> BadFile:
         return BadFile(self.file, f"{self.place}, field {field}" if field else self.place, cause)
 
+    @property
+    def fields(self) -> Fields:
+        """A value that is no object has none."""
+        return self.value if isinstance(self.value, dict) else {}
 
-Layout = Callable[[JsonReader], Iterator[Item]]
-"""Reads the records out of an object that holds several."""
+
+class BadField(Exception):
+    """Its arguments are the cause and the field. `read_each` adds the file and the record."""
+
+
+def walk(
+    source: UserFile, in_object: Callable[[JsonReader, int], Iterator[Entry]]
+) -> Iterator[Item | BadFile | Entry]:
+    """Stream the lines of JSON Lines, or else the elements of each array at the top of the file.
+
+    `in_object` consumes each object at the top, and is told its position. A bad line is yielded
+    as a `BadFile`, since the lines after it can still be read. Any other fault is raised.
+    """
+    line, next_line = _first_lines(source)
+    whole = line.startswith("{") and line.endswith("}")
+    titled = next_line.endswith("}") and line[:1] not in "[{"
+    reader = JsonReader(source)
+    if next_line.startswith("{") and (whole or titled):
+        yield from _lines(reader)
+        return
+    for position, opening in enumerate(iter(reader.peek, "")):
+        if opening not in "[{":
+            raise reader.bad(MORE_TEXT if position else NOT_JSON)
+        yield from array_items(reader) if opening == "[" else in_object(reader, position)
 
 
 def json_items(source: UserFile) -> Iterator[Item | BadFile]:
@@ -61,44 +93,59 @@ def json_items(source: UserFile) -> Iterator[Item | BadFile]:
     - JSON Lines, or objects that follow one another over several lines each;
     - `[record, …]`, or the same as the `records` of an envelope;
     - `{key: record, …}` and `{key: [record, …], …}`.
-
-    A bad line of JSON Lines is yielded as a `BadFile`, since the lines after it can still be
-    read. Any other fault is raised.
     """
-    ahead, reader = JsonReader(source.quietly()), JsonReader(source)
-    first = ahead.peek()
-    if not first:
+    ahead = JsonReader(source.ahead())
+    if not ahead.peek():
         raise source.bad("the file is empty")
-    if first == "[":
-        return _collections(reader, _keyed)
-    if first == "{" and (layout := _layout(ahead)):
-        return _collections(reader, layout)
+    if ahead.peek() != "{":
+        return walk(source, _keyed)
+    if layout := _layout(ahead):
+        return walk(source, layout)
     line, next_line = _first_lines(source)
-    records_follow = next_line.startswith("{") and next_line.endswith("}")
-    if first != "{" and not records_follow:
-        raise ahead.bad("this is not JSON or JSON Lines, which start with { or [")
+    # The first line may be the damaged one, or longer than a look ahead.
     if next_line.startswith("{") or line.endswith("}") or not next_line:
-        return _lines(reader)
-    return _objects(reader)
+        return _lines(JsonReader(source))
+    return walk(source, _record)
 
 
-def has_lines(source: UserFile) -> bool:
-    line, next_line = _first_lines(source)
-    whole = line.startswith("{") and line.endswith("}")
-    return next_line.startswith("{") and (
-        whole or (next_line.endswith("}") and line[:1] not in "[{")
-    )
+def first_fields(source: UserFile) -> Fields:
+    """Those of the first record. Raises the fault of a file that has none."""
+    fault = source.bad("the file holds no records")
+    for item in json_items(source.ahead()):
+        if isinstance(item, Item):
+            return item.fields
+        fault = item
+    raise fault
 
 
-def json_lines(source: UserFile) -> Iterator[Item | BadFile]:
-    return _lines(JsonReader(source))
+def read_each(
+    items: Iterable[Item | Other], read: Callable[[Item], Entry | Iterator[Entry]]
+) -> Iterator[Entry | Other | BadFile]:
+    """What `read` makes of each record, or what is wrong with it. Anything else is passed on."""
+    for item in items:
+        if not isinstance(item, Item):
+            yield item
+            continue
+        try:
+            found = read(item)
+            yield from found if isinstance(found, Iterator) else [found]
+        except BadFile as error:
+            yield error
+        except BadField as error:
+            yield item.bad(*error.args)
+        except ValidationError as error:
+            yield describe(error, item)
 
 
-def is_empty(source: UserFile) -> bool:
-    return not JsonReader(source.quietly()).peek()
+def array_items(reader: JsonReader, keys: Keys = ()) -> Iterator[Item]:
+    """The elements of the array to which these keys lead."""
+    key = None if keys in ((), ("records",)) else keys[-1]
+    for position in reader.elements():
+        place = f"record {position + 1}" if key is None else f"record {key}_{position}"
+        yield Item(reader.value(), reader.source.name, place, position, key)
 
 
-def _layout(reader: JsonReader) -> Layout | None:
+def _layout(reader: JsonReader) -> Callable[[JsonReader, int], Iterator[Item]] | None:
     """None for a record, which has some plain value, such as an id, where a collection has none."""
     plain = containers = False
     # Reading meets a fault again, after the sound records that come before it.
@@ -128,7 +175,7 @@ def _skip_value(reader: JsonReader) -> bool:
 
 def _first_lines(source: UserFile) -> tuple[str, str]:
     """The first two lines that are not blank, as far as the first chunk holds them."""
-    head = next((chunk for chunk in text_chunks(source.quietly()) if not chunk.isspace()), "")
+    head = next((chunk for chunk in text_chunks(source.ahead()) if not chunk.isspace()), "")
     first, _, rest = head.lstrip().partition("\n")
     return first.rstrip(), rest.lstrip().partition("\n")[0].rstrip()
 
@@ -140,38 +187,24 @@ def _lines(reader: JsonReader) -> Iterator[Item | BadFile]:
         yield item.value if isinstance(item.value, BadFile) else item
 
 
-def _objects(reader: JsonReader) -> Iterator[Item]:
-    for position, _ in enumerate(iter(reader.peek, "")):
-        yield Item(reader.value(), reader.source.name, f"record {position + 1}", position)
+def _record(reader: JsonReader, position: int) -> Iterator[Item]:
+    yield Item(reader.value(), reader.source.name, f"record {position + 1}", position)
 
 
-def _collections(reader: JsonReader, layout: Layout) -> Iterator[Item]:
-    while opening := reader.peek():
-        if opening not in "[{":
-            raise reader.bad("this is not valid JSON (more text follows the end)")
-        yield from _array(reader) if opening == "[" else layout(reader)
-
-
-def _array(reader: JsonReader) -> Iterator[Item]:
-    for position in reader.elements():
-        yield Item(reader.value(), reader.source.name, f"record {position + 1}", position)
-
-
-def _enveloped(reader: JsonReader) -> Iterator[Item]:
+def _enveloped(reader: JsonReader, _position: int) -> Iterator[Item]:
     for key in reader.members():
         if key == "records":
-            yield from _array(reader)
+            yield from array_items(reader)
         else:
             reader.value()
 
 
-def _keyed(reader: JsonReader) -> Iterator[Item]:
+def _keyed(reader: JsonReader, _position: int) -> Iterator[Item]:
     for key in reader.members():
         if key in ("schema_version", "metadata"):
             reader.value()
         elif reader.peek() == "[":
-            for item in _array(reader):
-                yield item._replace(place=f"record {key}_{item.position}", key=key)
+            yield from array_items(reader, (key,))
         else:
             yield Item(reader.value(), reader.source.name, f"record {key}", key=key)
 

@@ -19,6 +19,7 @@ from annotations.core.importing.files.user_file import UserFile, storable, text_
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 50
 ZIP = b"PK\x03\x04"
+TOO_MANY_CELLS = "it has more cells than the header; a cell with a comma needs quotation marks"
 
 IsHeader = Callable[[Iterable[str]], bool]
 
@@ -31,6 +32,10 @@ class SheetRow(NamedTuple):
     is_header: bool
     delimiter: str = ""
 
+    def overflows(self, last_column: int) -> bool:
+        filled = (column for column, cell in self.cells.items() if cell.strip())
+        return bool(self.delimiter) and max(filled, default=0) > last_column
+
 
 def is_workbook(source: UserFile) -> bool:
     return source.head().startswith(ZIP)
@@ -39,7 +44,7 @@ def is_workbook(source: UserFile) -> bool:
 def is_json(source: UserFile) -> bool:
     if is_workbook(source):
         return False
-    chunks = (chunk.lstrip() for chunk in text_chunks(source.quietly(), errors="replace"))
+    chunks = (chunk.lstrip() for chunk in text_chunks(source.ahead(), errors="replace"))
     start = next(filter(None, chunks), "")
     if not start:
         raise source.bad("the file is empty")
@@ -51,10 +56,10 @@ def is_json(source: UserFile) -> bool:
 
 
 def table_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
-    return (workbook_rows if is_workbook(source) else delimited_rows)(source, is_header)
+    return (_workbook_rows if is_workbook(source) else _delimited_rows)(source, is_header)
 
 
-def delimited_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
+def _delimited_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
     """The rows from the header on. The delimiter is the one that makes a line a header."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
     lines = text_lines(source)
@@ -86,7 +91,7 @@ def _records(
         raise source.bad(cause, place) from None
 
 
-def workbook_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
+def _workbook_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
     """The rows from the header on, of every visible sheet that has one."""
     from openpyxl import load_workbook
 

@@ -8,9 +8,9 @@ import stat
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from io import IncrementalNewlineDecoder, StringIO
-from itertools import chain
+from itertools import chain, count, islice
 from pathlib import Path
 
 from annotations.core.errors import BadFile
@@ -18,6 +18,8 @@ from annotations.core.importing.files import limits
 
 Progress = Callable[[int], None]
 """Told how many of the file's bytes, as they lie on disk, have been read so far."""
+Chunk = tuple[bytes, int]
+"""Unpacked bytes, and the progress that they make."""
 
 CHUNK_BYTES = 1 << 18
 GZIP = b"\x1f\x8b"
@@ -38,7 +40,7 @@ PACKED = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class UserFile:
     """A file that can be read any number of times."""
 
@@ -46,6 +48,9 @@ class UserFile:
     name: str
     """What messages call it. An upload's name is not its path."""
     progress: Progress | None = None
+    _looks_ahead: bool = False
+    _begun: list[tuple[list[Chunk], Iterator[Chunk]]] = field(default_factory=list)
+    """What a look ahead has read, and the rest of the open file. Copies share it."""
 
     @classmethod
     def at(
@@ -53,15 +58,23 @@ class UserFile:
     ) -> "UserFile":
         return cls(path, name or str(path), progress)
 
+    def ahead(self) -> "UserFile":
+        """The same file, for a look at its start. The next reading goes on from there."""
+        return replace(self, progress=None, _looks_ahead=True)
+
+    def close(self) -> None:
+        """Let go of what a look ahead holds."""
+        self._begun.clear()
+
     def quietly(self) -> "UserFile":
-        """The same file, for a look ahead that should not move the progress bar."""
-        return UserFile(self.path, self.name)
+        """The same file, for a reading that should not move the progress bar."""
+        return replace(self, progress=None)
 
     def after(self, bytes_read: int) -> "UserFile":
         """The same file, with its progress counted on from that of the files before it."""
         if (progress := self.progress) is None:
             return self
-        return UserFile(self.path, self.name, lambda count: progress(bytes_read + count))
+        return replace(self, progress=lambda read: progress(bytes_read + read))
 
     def bad(self, cause: str, place: str = "") -> BadFile:
         return BadFile(self.name, place, cause)
@@ -81,13 +94,35 @@ class UserFile:
 
     def head(self) -> bytes:
         """The first unpacked bytes, to tell what kind of file this is."""
-        return next(self.quietly().chunks(), b"")
+        return next(self.ahead().chunks(), b"")
 
     def chunks(self) -> Generator[bytes, None, None]:
         """The content, unpacked if it is gzip."""
-        with self._explaining():
-            self._check_size()
-            yield from self._read()
+        if not self._begun:
+            self._begun.append(([], self._read()))
+        for chunk, read in self._look_ahead() if self._looks_ahead else self._go_on():
+            if self.progress:
+                self.progress(read)
+            yield chunk
+
+    def _go_on(self) -> Iterator[Chunk]:
+        kept, rest = self._begun.pop()
+        while kept:
+            yield kept.pop(0)
+        yield from rest
+
+    def _look_ahead(self) -> Iterator[Chunk]:
+        kept, rest = self._begun[0]
+        try:
+            for number in count():
+                kept += islice(rest, max(number + 1 - len(kept), 0))
+                if number == len(kept):
+                    return
+                yield kept[number]
+        except BadFile:
+            # The next reading must meet the fault too.
+            self.close()
+            raise
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -113,16 +148,16 @@ class UserFile:
                 f"the file is larger than the limit of {limits.size(limits.FILE_BYTES)}; split it"
             )
 
-    def _read(self) -> Generator[bytes, None, None]:
-        with self.path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
-            unpacked = 0
-            while chunk := stream.read(CHUNK_BYTES):
-                unpacked += len(chunk)
-                self._check_growth(file.tell(), unpacked)
-                if self.progress:
-                    self.progress(file.tell())
-                yield chunk
+    def _read(self) -> Iterator[Chunk]:
+        with self._explaining():
+            self._check_size()
+            with self.path.open("rb") as file:
+                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+                unpacked = 0
+                while chunk := stream.read(CHUNK_BYTES):
+                    unpacked += len(chunk)
+                    self._check_growth(file.tell(), unpacked)
+                    yield chunk, file.tell()
 
     def _check_growth(self, packed: int, unpacked: int) -> None:
         if unpacked > limits.UNPACKED_BYTES:

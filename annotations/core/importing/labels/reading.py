@@ -1,21 +1,21 @@
 """Opening label files, whatever their format."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Item, UserFile, json_items, parse
+from annotations.core.importing.files import Fields, Item, UserFile, json_items, parse, read_each
+from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.files.sheets import (
+    TOO_MANY_CELLS,
     SheetRow,
     cell_text,
-    delimited_rows,
     is_json,
     is_workbook,
     table_rows,
-    workbook_rows,
 )
+from annotations.core.importing.inputs import InputFile
 from annotations.core.importing.labels.columns import (
     NO_HEADER,
     VERDICTS,
@@ -28,23 +28,20 @@ from annotations.core.importing.labels.columns import (
     plain,
 )
 from annotations.core.importing.labels.rows import LabelRow
-from annotations.core.importing.traces.format import Fields
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
 
-Entries = Iterator[LabelRow | BadFile]
 ROWS_SAMPLED = 200
 
 PUBLISHED_LABELS = "MemEval expert labels"
 
 
-def holds_labels(source: UserFile) -> bool:
-    """Whether no other kind of import could read the file."""
-    if not is_json(source):
-        return any(table_rows(source.quietly(), is_header)) or _is_meant_as_labels(source)
-    fields = _first_fields(source)
-    return is_published(fields) or is_header(fields)
+def is_label_table(source: UserFile) -> bool:
+    """Whether it is a table that no other kind of import could read."""
+    if is_json(source):
+        return False
+    return any(table_rows(source.quietly(), is_header)) or _is_meant_as_labels(source)
 
 
 def _is_meant_as_labels(source: UserFile) -> bool:
@@ -63,41 +60,18 @@ def _under_half_a_header(source: UserFile) -> Iterator[SheetRow]:
     return table_rows(source.quietly(), lambda headings: bool(missing_column(headings)))
 
 
-def open_labels(source: UserFile) -> tuple[str, Entries]:
-    if is_workbook(source):
-        return "label table (xlsx)", _table(source, workbook_rows(source, is_header))
+def open_labels(source: UserFile) -> InputFile[LabelRow]:
     if not is_json(source):
-        return "label table (CSV)", _table(source, delimited_rows(source, is_header))
-    fields = _first_fields(source)
-    if is_published(fields):
-        return PUBLISHED_LABELS, _records(source)
-    if is_verdicts(fields):
-        raise source.bad(
-            f"{VERDICTS}; MemEval's judge results become a run (memeval import_verdicts)"
-        )
-    if "label" not in map(column_of, fields):
+        name = f"label table ({'xlsx' if is_workbook(source) else 'CSV'})"
+        return InputFile.of(source, name, _table(source))
+    fields = first_fields(source)
+    if not is_published(fields) and "label" not in map(column_of, fields):
         raise source.bad(
             "its first record has no label; import traces as traces (memeval import_traces) and "
             "datasets as dialogues (memeval import_dialogues)"
         )
-    return "label table (JSON)", _records(source)
-
-
-def _first_fields(source: UserFile) -> Mapping[str, Any]:
-    fault = source.bad("the file holds no records")
-    for item in json_items(source.quietly()):
-        if isinstance(item, Item):
-            return item.value if isinstance(item.value, dict) else {}
-        fault = item
-    raise fault
-
-
-def _records(source: UserFile) -> Entries:
-    for item in json_items(source):
-        try:
-            yield item if isinstance(item, BadFile) else _record(item)
-        except BadFile as error:
-            yield error
+    name = PUBLISHED_LABELS if is_published(fields) else "label table (JSON)"
+    return InputFile.of(source, name, read_each(json_items(source), _record))
 
 
 def _record(item: Item) -> LabelRow | BadFile:
@@ -110,17 +84,16 @@ def _record(item: Item) -> LabelRow | BadFile:
     return label_row({"source_key": item.key or ""} | cells, item.file, item.place)
 
 
-def _table(source: UserFile, rows: Iterator[SheetRow]) -> Entries:
+def _table(source: UserFile) -> Iterator[LabelRow | BadFile]:
     columns: dict[str, int] = {}
     has_rows, last = False, 0
-    for row in rows:
+    for row in table_rows(source, is_header):
         texts = row.cells.values()
         if row.is_header or ("label" in map(str.casefold, texts) and is_header(texts)):
             columns, last = _columns(source, row), max(row.cells)
-        elif row.delimiter and any(n > last and cell.strip() for n, cell in row.cells.items()):
-            cause = "it has more cells than the header; a cell with a comma needs quotation marks"
+        elif row.overflows(last):
             has_rows = True
-            yield source.bad(cause, row.place)
+            yield source.bad(TOO_MANY_CELLS, row.place)
         elif not _is_remark(texts):
             cells = {name: row.cells.get(n, "") for name, n in columns.items() if n < row.width}
             has_rows = True

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import TypeVar
 
-from annotations.core.importing.files import Item
+from annotations.core.importing.files import Fields, Item
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.memeval.shapes import RawQuestion, key_of
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
@@ -85,18 +84,16 @@ def matches(fields: Fields) -> bool:
     return bool(fields.get("error")) and unasked and named
 
 
-def read(item: Item) -> CaseRecord:
-    fields = {name: value for name, value in item.value.items() if value is not None}
+def read(item: Item) -> Iterator[CaseRecord | Notice]:
+    fields = {name: value for name, value in item.fields.items() if value is not None}
     key = str(fields.get("record_id") or fields.get("id") or key_of(item))
-    if not str(fields.get("qa_question", "")).strip():
-        return failed_run(key, fields["error"], str(fields.get("question_id", "")))
-    asked = RawQuestion.model_validate({"qa_answer": ""} | fields | {"qa_response": ""})
-    return failed(asked.case(key, Trace(), None), fields["error"])
-
-
-def lost_conversation(item: Item) -> Iterator[Notice]:
-    name = str(item.value.get("question_id")) if isinstance(item.value, dict) else ""
-    if name.endswith("_error") and matches(item.value):
+    name = str(fields.get("question_id", ""))
+    if str(fields.get("qa_question", "")).strip():
+        asked = RawQuestion.model_validate({"qa_answer": ""} | fields | {"qa_response": ""})
+        yield failed(asked.case(key, Trace(), None), fields["error"])
+    else:
+        yield failed_run(key, fields["error"], name)
+    if name.endswith("_error"):
         yield Notice.about(
             item,
             f"the run failed on the whole of conversation {name.removesuffix('_error')}. The file "
@@ -104,4 +101,11 @@ def lost_conversation(item: Item) -> Iterator[Notice]:
         )
 
 
-FAILURES = Format("MemEval failure records", matches, read)
+def with_blank_response(item: Item) -> Item:
+    """A response that is null, or absent beside an error, is one that the system did not give."""
+    fields = item.fields
+    for question, response in (("question", "response"), ("qa_question", "qa_response")):
+        given_up = response in fields or fields.get("error")
+        if question in fields and given_up and fields.get(response) is None:
+            return item._replace(value={**fields, response: ""})
+    return item

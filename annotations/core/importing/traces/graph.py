@@ -13,7 +13,6 @@ from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_val
 from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces import native
-from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.hits import FACTS, ZEP, context_hits, similarities_only
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Trace, Turn, Value
@@ -287,10 +286,6 @@ class Wrapper(Value):
     graphiti: Graph | None = None
 
 
-def matches(fields: Fields) -> bool:
-    return "zep" in fields or "graphiti" in fields
-
-
 def read(item: Item) -> CaseRecord:
     case = native.read(item)
     wrapper = parse(Wrapper, item)
@@ -302,6 +297,3 @@ def read(item: Item) -> CaseRecord:
     return case.model_copy(
         update={"setup": setup.model_copy(update={"system": system}), "trace": graph.trace()}
     )
-
-
-GRAPH_FACTS = Format("Zep or Graphiti facts", matches, read)

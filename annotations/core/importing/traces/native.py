@@ -1,9 +1,16 @@
 """The native format: each record is a `CaseRecord`."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from annotations.core.errors import BadFile
 from annotations.core.importing.dialogues.questions import category_name, reference
-from annotations.core.importing.files import Item, parse
+from annotations.core.importing.files import Fields, Item, UserFile, json_items, parse
+from annotations.core.importing.files.items import Keys
+from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces.failures import with_failure_noted
-from annotations.core.importing.traces.format import Fields, Format
+from annotations.core.importing.traces.reruns import Row, replaced_rows, rerun_notice
 from annotations.core.importing.traces.results.finding import flatten
 from annotations.core.importing.traces.results.names import (
     field_of,
@@ -45,4 +52,23 @@ def read(item: Item) -> CaseRecord:
     return completed(parse(CaseRecord, item))
 
 
-NATIVE = Format("native traces", matches, read)
+def latest_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:
+    """The records, less those whose id was run again later."""
+    lists: defaultdict[Keys, list[Row]] = defaultdict(list)
+    # The second reading meets a fault again, after the sound records that come before it.
+    with suppress(BadFile):
+        for number, item in enumerate(json_items(source.quietly())):
+            if isinstance(item, Item) and "id" in item.fields:
+                get = item.fields.get
+                question = hash(f"{get('question') or ''}{get('key') or ''}")
+                row = Row(
+                    number, str(get("id")), question, hash(str(get("setup"))), bool(get("response"))
+                )
+                lists[(item.key or "",)].append(row)
+    return _without(replaced_rows(lists), source)
+
+
+def _without(replaced: Collection[int], source: UserFile) -> Iterator[Item | BadFile | Notice]:
+    yield from (item for number, item in enumerate(json_items(source)) if number not in replaced)
+    if replaced:
+        yield Notice(source.name, "", rerun_notice(len(replaced)))

@@ -1,11 +1,13 @@
-"""Telling a question that was run again from one that the dataset asks twice."""
+"""Telling reruns, copies and other systems' answers from questions that a dataset asks twice."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
+from annotations.core.importing.files.items import Keys
+
+MOSTLY = 0.5
 OFTEN = 0.2
 """LoCoMo itself asks up to 6% of one conversation's questions twice."""
 
@@ -18,19 +20,53 @@ class Row(NamedTuple):
     system: int
     """A hash of whatever says which system, or which trial of it, answered."""
     answered: bool
+    asked: int = 0
+    """A hash of the question with its reference answer."""
+    response: int = 0
+    """A hash."""
 
 
-@dataclass
-class Reruns:
-    lists: defaultdict[tuple[str, ...], list[Row]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+Lists = Mapping[Keys, list[Row]]
 
-    def replaced(self) -> dict[int, int]:
-        """The numbers of the rows that a later row replaces, each with that row's."""
-        return {
-            old.number: new.number for rows in self.lists.values() for old, new in _reruns(rows)
-        }
+
+def replaced_rows(lists: Lists) -> dict[int, int]:
+    """The numbers of the rows that a later row replaces, each with that row's."""
+    return {old.number: new.number for rows in lists.values() for old, new in _reruns(rows)}
+
+
+def rival_lists(lists: Lists) -> tuple[Keys, Keys] | None:
+    """Two lists that answer the same questions differently, as two systems would."""
+    first: dict[int, tuple[Keys, set[int]]] = {}
+    for keys, rows in lists.items():
+        answers = _answers(rows)
+        clashing = Counter(first[asked][0] for asked, _ in answers if asked in first)
+        differing = any(asked in first and said not in first[asked][1] for asked, said in answers)
+        if differing and clashing.total() > MOSTLY * len(answers):
+            return clashing.most_common(1)[0][0], keys
+        for asked, said in answers:
+            first.setdefault(asked, (keys, set()))[1].add(said)
+    return None
+
+
+def is_answered_twice(rows: list[Row]) -> bool:
+    """Whether most of the questions have several responses."""
+    return len(_answers(rows)) > (1 + MOSTLY) * len({row.asked for row in rows})
+
+
+def copied_lists(lists: Lists) -> set[Keys]:
+    """Those that only repeat the rows of a longer list, or of an earlier one that is as long."""
+    seen: set[tuple[int, int]] = set()
+    answers = {keys: _answers(rows) for keys, rows in lists.items()}
+    copies = set()
+    for keys in sorted(answers, key=lambda keys: -len(answers[keys])):
+        if answers[keys] <= seen:
+            copies.add(keys)
+        seen |= answers[keys]
+    return copies
+
+
+def _answers(rows: list[Row]) -> set[tuple[int, int]]:
+    return {(row.asked, row.response) for row in rows}
 
 
 def rerun_notice(count: int) -> str:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import ConfigDict, TypeAdapter
 
 from annotations.core.importing.files import limits
+from annotations.core.importing.files.items import BadField
 from annotations.core.importing.traces.memeval.shapes import Note, RawEvent
 from annotations.core.trace import Memory, Operation
 
@@ -24,10 +25,6 @@ Raw = TypeVar("Raw", bound=RawEvent)
 
 LONG_FILE = 4_000
 """Past this many characters, a version for every append would bury the few that matter."""
-
-
-class BadEvent(Exception):
-    """An event that has the right shape, but cannot go into a chain."""
 
 
 @dataclass(slots=True)
@@ -75,7 +72,8 @@ def _events(chain: RawChain) -> list[dict[str, object]]:
         raw = step.raw
         operation = OPERATIONS.get(raw.event)
         if operation is None:
-            raise BadEvent(f"expected one of {', '.join(OPERATIONS)}, found {raw.event[:40]!r}")
+            cause = f"expected one of {', '.join(OPERATIONS)}, found {raw.event[:40]!r}"
+            raise BadField(cause, "event")
         previous = raw.previous_memory
         previous = (previous.content if isinstance(previous, Note) else previous) or None
         text = raw.text
@@ -111,7 +109,7 @@ def with_whole_files(steps: Iterable[RawWrite], evidence: Collection[str] = ()) 
         if before and not is_rewrite(before.raw.text, step.raw.text):
             text = before.raw.text.rstrip("\n") + "\n" + step.raw.text.lstrip("\n")
             if (rebuilt := rebuilt + len(text)) > limits.RECORD_CHARACTERS:
-                raise BadEvent(f"with {file} rebuilt, {limits.record_too_large()}")
+                raise BadField(f"with {file} rebuilt, {limits.record_too_large()}", "event")
             step = replace(step, raw=replace(step.raw, memory=text))
             routine = len(text) > LONG_FILE and not any(t in evidence for t in step.source_turns)
             if routine and appending[file]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.hits import in_overall_order, looks_like_a_mem, unscored
 from annotations.core.importing.traces.memeval.chains import RawChain, RawWrite, memories_of, writes
 from annotations.core.importing.traces.memeval.shapes import (
@@ -34,10 +33,6 @@ class StoreEntry(NamedTuple):
 
     store: str
     entry: Entry
-
-
-def matches(fields: Fields) -> bool:
-    return "qa_question" in fields
 
 
 def read(item: Item) -> CaseRecord:
@@ -183,6 +178,3 @@ def _step_of(chain: IndexedChain, raw: RawEvent, turn_id: str) -> RawWrite:
     step = RawWrite(raw)
     chain.insert(0 if raw.event == "ADD" else len(chain.steps), step)
     return step
-
-
-CLASSIC = Format("MemEval classic traces", matches, read)

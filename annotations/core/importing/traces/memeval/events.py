@@ -9,7 +9,6 @@ from pydantic import Field, field_validator, model_validator
 from annotations.core.importing.dialogues.questions import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces.failures import failed
-from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.hits import unscored
 from annotations.core.importing.traces.memeval import backends
 from annotations.core.importing.traces.memeval.backends import FlatEvent, SearchCandidate
@@ -164,10 +163,6 @@ class Manifest(Value):
 NO_MANIFEST = Manifest()
 
 
-def matches(fields: Fields) -> bool:
-    return "events" in fields and ("qa" in fields or "trace_id" in fields)
-
-
 def read(item: Item, manifest: Manifest = NO_MANIFEST) -> CaseRecord:
     envelope = parse(Envelope, item)
     key = envelope.record_id or envelope.trace_id
@@ -271,6 +266,3 @@ def _first_left(positions: deque[int], left: dict[int, Hit]) -> int | None:
     while positions and positions[0] not in left:
         positions.popleft()
     return positions[0] if positions else None
-
-
-EVENTS = Format("MemEval 2.0 event traces", matches, read)

@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from annotations.core.importing.dialogues.entries import spoken
-from annotations.core.importing.dialogues.questions import LOCOMO, LONGMEMEVAL
-from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces.format import Fields, Format
+from annotations.core.importing.files import Fields, Item, parse
 from annotations.core.importing.traces.memeval.chains import (
     RawWrite,
     chained,
@@ -17,8 +14,6 @@ from annotations.core.importing.traces.memeval.chains import (
 )
 from annotations.core.importing.traces.memeval.classic import NOTHING_EXTRACTED
 from annotations.core.importing.traces.memeval.shapes import (
-    MEM0,
-    OPENCLAW,
     Entry,
     Store,
     TwoSpeakers,
@@ -105,25 +100,17 @@ def _touches(memory: Memory, turns: dict[str, Turn]) -> bool:
     return any(source in turns for event in memory.events for source in event.source_turns)
 
 
-def _read(setup: Setup, item: Item) -> CaseRecord:
+def read(item: Item, system: str, dataset: str) -> CaseRecord:
     record = parse(SessionRecord, item)
-    return record.case(key_of(item), traced(record.stores(), record.answer_session_ids), setup)
+    trace = traced(record.stores(), record.answer_session_ids)
+    return record.case(key_of(item), trace, Setup(system=system, dataset=dataset))
 
 
-def _first_person(fields: Fields) -> Fields:
-    person = fields.get("person1")
-    return person if isinstance(person, dict) else {}
-
-
-def _is_longmemeval(fields: Fields) -> bool:
-    return "qa_question" in fields and "answer_session_ids" in fields
-
-
-def _is_openclaw(fields: Fields) -> bool:
+def is_openclaw(fields: Fields) -> bool:
     return "qa_question" in fields and "workspace" in _first_person(fields)
 
 
-def _is_locomo(fields: Fields) -> bool:
+def is_locomo(fields: Fields) -> bool:
     entries = _first_person(fields).get("memories")
     return "qa_question" in fields and (
         "evidence_memory_traces" in fields
@@ -131,18 +118,6 @@ def _is_locomo(fields: Fields) -> bool:
     )
 
 
-LONGMEMEVAL_SESSIONS = Format(
-    "MemEval per-session traces (LongMemEval)",
-    _is_longmemeval,
-    partial(_read, Setup(system=MEM0, dataset=LONGMEMEVAL)),
-)
-OPENCLAW_SESSIONS = Format(
-    "MemEval per-session traces (OpenClaw)",
-    _is_openclaw,
-    partial(_read, Setup(system=OPENCLAW, dataset=LOCOMO)),
-)
-LOCOMO_SESSIONS = Format(
-    "MemEval per-session traces (LoCoMo)",
-    _is_locomo,
-    partial(_read, Setup(system=MEM0, dataset=LOCOMO)),
-)
+def _first_person(fields: Fields) -> Fields:
+    person = fields.get("person1")
+    return person if isinstance(person, dict) else {}

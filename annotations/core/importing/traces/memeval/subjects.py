@@ -3,7 +3,6 @@
 from typing import Any
 
 from annotations.core.importing.files import Item, parse
-from annotations.core.importing.traces.format import Fields, Format
 from annotations.core.importing.traces.memeval import backends, classic, sessions
 from annotations.core.importing.traces.memeval.backends import FlatEvent, SearchCandidate
 from annotations.core.importing.traces.memeval.chains import writes
@@ -60,10 +59,6 @@ class EntryRecord(RawQuestion):
         return [Store(store_name(s.subject_id), s.memories, s.retrieval) for s in self.subjects]
 
 
-def matches(fields: Fields) -> bool:
-    return "qa_question" in fields and bool(fields.get("subjects"))
-
-
 def read(item: Item) -> CaseRecord:
     memories = _memories(item.value)
     record: EventRecord | EntryRecord
@@ -92,6 +87,3 @@ def _memories(record: Any) -> list[dict[str, Any]]:
 def _objects(parent: Any, name: str) -> list[dict[str, Any]]:
     children = parent.get(name) if isinstance(parent, dict) else None
     return [c for c in children if isinstance(c, dict)] if isinstance(children, list) else []
-
-
-SUBJECTS = Format("MemEval subjects records", matches, read)

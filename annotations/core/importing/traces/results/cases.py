@@ -22,7 +22,7 @@ from annotations.core.importing.traces.results.finding import Found, Values, par
 from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.judges import Judge, is_error
 from annotations.core.importing.traces.results.mapping import REQUIRED, FieldMap, text_of
-from annotations.core.importing.traces.results.names import ERRORS, last_key, plain
+from annotations.core.importing.traces.results.names import ERRORS, OF_A_JUDGE, last_key, plain
 from annotations.core.importing.traces.results.options import Dataset
 from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
 from annotations.core.same_question import Clues, closest, question_key, wording
@@ -72,9 +72,11 @@ class CaseMaker:
             return Notice.about(
                 item, "it has no reference answer and no response, so it is no case"
             )
-        for name in ("question", "reference_answer") if needs_reference else ("question",):
-            if paths.get(name) not in values:
-                raise item.bad("it is missing or null", paths.get(name, name))
+        self._require(found, "question")
+        if needs_reference:
+            self._require(found, "reference_answer")
+        if not error and "response" not in paths:
+            self._require(found, "response")
         cited = " ".join(_texts(parsed(values.get(paths.get("evidence", ""), ""))))
         dataset, evidence = _evidence(cited, category)
         question_id = next(
@@ -115,11 +117,20 @@ class CaseMaker:
         )
         return self.judge.judged(case, values)
 
+    def _require(self, found: Found, name: str) -> None:
+        if (path := self.fields.paths.get(name)) not in found.values:
+            raise found.item.bad("it is missing or null", path or name)
+
     def _error(self, values: Values) -> str:
         """Beside a response, an error is the judge's in a file that has a judge."""
         outer = self.fields.paths.get("response", "").rpartition(".")[0]
         named = (path for path in values if last_key(path) in ERRORS)
-        errors = (values[path] for path in named if path.rpartition(".")[0] in ("", outer))
+        anywhere = self.fields.paths.get("response") not in values
+        errors = (
+            values[path]
+            for path in named
+            if path.rpartition(".")[0] in ("", outer) or (anywhere and not OF_A_JUDGE.search(path))
+        )
         error = str(next(filter(is_error, errors), ""))
         if not self.text(values, "response").strip():
             return error

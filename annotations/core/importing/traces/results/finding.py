@@ -3,18 +3,21 @@
 import ast
 import json
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import Item, UserFile, limits
-from annotations.core.importing.files.items import has_lines, json_lines
+from annotations.core.importing.files.items import Keys, array_items, walk
 from annotations.core.importing.files.json_reader import JsonReader
-from annotations.core.importing.files.sheets import is_json, table_rows
-from annotations.core.importing.traces.results.names import ANSWER, ERRORS, field_of
+from annotations.core.importing.files.sheets import TOO_MANY_CELLS, IsHeader, is_json, table_rows
+from annotations.core.importing.traces.results.names import (
+    ANSWER,
+    ERRORS,
+    field_of,
+)
 
-Keys = tuple[str, ...]
 Values = dict[str, Any]
 """A record's values by path, such as `evaluation.is_correct`."""
 
@@ -73,25 +76,27 @@ class Finder:
     def __iter__(self) -> Iterator[Found | BadFile]:
         if not is_json(self.source):
             yield from self._rows()
-        elif has_lines(self.source):
-            for item in json_lines(self.source):
-                yield from [item] if isinstance(item, BadFile) else self._within((), item)
-        else:
-            reader, position = JsonReader(self.source), 0
-            while opening := reader.peek():
-                if opening not in "[{":
-                    raise reader.bad("this is not valid JSON (more text follows the end)")
-                rest = yield from self._walk(reader, ())
-                if values := self._as_record(rest):
-                    yield Found((), self._item(rest, (), position), values)
-                else:
-                    yield from self._unnamed(rest, position)
-                position += 1
+            return
+        for each in walk(self.source, self._search):
+            yield from self._within((), each) if isinstance(each, Item) else [each]
 
     def asks(self, paths: Iterable[str]) -> bool:
         if self.question:
             return self.question in paths
         return any(field_of(path) == "question" for path in paths)
+
+    def _search(self, reader: JsonReader, position: int) -> Iterator[Found]:
+        """An object at the top of the file may be a record, and may hold some."""
+        rest = yield from self._walk(reader, ())
+        item = Item(rest, self.source.name, f"record {position + 1}", position)
+        if values := self._as_record(rest):
+            yield Found((), item, values)
+        elif not any(type(each) is list for each in rest.values()):
+            # What is left lets a refusal list the file's paths.
+            alike = {tuple(each) if isinstance(each, dict) else None for each in rest.values()}
+            keyed = len(rest) > 1 and len(alike) == 1 and None not in alike
+            for record in rest.values() if keyed else [rest]:
+                yield Found((), item._replace(value=record), flatten(record))
 
     def _walk(self, reader: JsonReader, keys: Keys) -> Generator[Found, None, Any]:
         """Returns the value, less any records in it."""
@@ -101,12 +106,10 @@ class Finder:
         if opening == "{":
             return (yield from self._walk_object(reader, keys))
         start, kept = reader.offset, []
-        for number in reader.elements():
-            value = reader.value()
-            if isinstance(value, dict):
-                yield from self._within(keys, self._item(value, keys, number))
+        for item in array_items(reader, keys):
+            yield from self._within(keys, item)
             if reader.offset - start < limits.RECORD_CHARACTERS // 8:
-                kept.append(value)
+                kept.append(item.value)
         return kept
 
     def _walk_object(self, reader: JsonReader, keys: Keys) -> Generator[Found, None, Any]:
@@ -174,19 +177,6 @@ class Finder:
         paths = flatten(value)
         return self.asks(paths) or _answers(paths)
 
-    def _unnamed(self, rest: Any, position: int) -> Iterator[Found]:
-        """What is left of a top-level object, so that a refusal can list its paths."""
-        if isinstance(rest, dict) and not any(type(each) is list for each in rest.values()):
-            alike = {tuple(each) if isinstance(each, dict) else None for each in rest.values()}
-            keyed = len(rest) > 1 and len(alike) == 1 and None not in alike
-            for record in rest.values() if keyed else [rest]:
-                yield Found((), self._item(record, (), position), flatten(record))
-
-    def _item(self, value: Any, keys: Keys, position: int) -> Item:
-        if not keys or keys == ("records",):
-            return Item(value, self.source.name, f"record {position + 1}", position)
-        return Item(value, self.source.name, f"record {keys[-1]}_{position}", position, keys[-1])
-
     def _rows(self) -> Iterator[Found | BadFile]:
         def named(cells: Iterable[str]) -> bool:
             filled = [cell.strip() for cell in cells if cell.strip()]
@@ -195,10 +185,11 @@ class Finder:
         def wide(cells: Iterable[str]) -> bool:
             return sum(bool(cell.strip()) for cell in cells) > 2
 
-        quiet = self.source.quietly()
-        is_header: Callable[[Iterable[str]], bool] = (
-            named if any(table_rows(quiet, named)) else wide
-        )
+        if not (yield from self._rows_under(named)):
+            yield from self._rows_under(wide)
+
+    def _rows_under(self, is_header: IsHeader) -> Generator[Found | BadFile, None, bool]:
+        """Returns whether any row is a header."""
         header: dict[int, str] = {}
         sheet = position = 0
         for row in table_rows(self.source, is_header):
@@ -208,17 +199,15 @@ class Finder:
                 sheet += row.is_header
                 if len(set(header.values())) < len(header):
                     raise self.source.bad("two columns have the same name", row.place)
-            elif row.delimiter and max(cells, default=0) > max(header):
-                cause = (
-                    "it has more cells than the header; a cell with a comma needs quotation marks"
-                )
-                yield self.source.bad(cause, row.place)
+            elif row.overflows(max(header)):
+                yield self.source.bad(TOO_MANY_CELLS, row.place)
             elif len(cells) > 1:
                 record = {name: Cell(cells.get(n, "")) for n, name in header.items()}
                 keys = (f"sheet {sheet}",) if sheet > 1 else ()
                 item = Item(record, self.source.name, row.place, position)
                 yield Found(keys, item, self._with_given(_nested(record)))
                 position += 1
+        return bool(header)
 
 
 class Cell(str):

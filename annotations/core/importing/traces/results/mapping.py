@@ -15,6 +15,7 @@ from annotations.core.importing.traces.results.hits import (
 )
 from annotations.core.importing.traces.results.judges import (
     Judge,
+    is_error,
     is_spelled_out,
     votes_in,
     word_of,
@@ -23,6 +24,8 @@ from annotations.core.importing.traces.results.judges import (
 from annotations.core.importing.traces.results.names import (
     ANSWER,
     CUTOFF,
+    ERRORS,
+    OF_A_JUDGE,
     PREFERRED,
     field_of,
     is_a_judges_score,
@@ -76,8 +79,11 @@ class FieldGuesser:
         self.found: dict[str, str] = {}
         self.retrieved: tuple[str, ...] = ()
         self.problems: list[Unclear] = []
+        errors = [p for p in every if last_key(p) in ERRORS and not OF_A_JUDGE.search(p)]
+        self.only_errors = all(any(is_error(each.get(p)) for p in errors) for each in sample)
+        """The system failed on every question, so no record need have a response."""
         for name, path in given.items():
-            if path and path not in every:
+            if path and path not in every and not self.only_errors:
                 self.problems.append(Unclear(name, f"no record has the path {path!r}"))
         for step in (self._question, self._answers, self._verdict, self._retrieved):
             try:
@@ -107,7 +113,9 @@ class FieldGuesser:
         named = {side: self._named(side) for side in sides}
         answers = self._named(ANSWER)
         open_sides = [side for side in sides if not named[side] and side not in self.given]
-        if len(open_sides) == 1:
+        if self.only_errors and "reference_answer" in open_sides:
+            named["reference_answer"] = answers
+        elif len(open_sides) == 1:
             named[open_sides[0]] = answers + self._labels() if answers else self._options()
         elif not open_sides and not self.given.keys() & set(sides):
             others = [path for side in sides for path in named[side]]
@@ -116,6 +124,8 @@ class FieldGuesser:
                     cause = f"{answer} differs from {' and '.join(others)}, and could be either"
                     raise Unclear("response", cause, [answer, *others])
         missing = [side for side in sides if not self._settle(side, named[side])]
+        if self.only_errors and "response" in missing:
+            return
         if missing == ["reference_answer"] and "adversarial_answer" in self.paths:
             return
         for side in missing:
@@ -256,7 +266,7 @@ class FieldGuesser:
         read: Callable[[Values, str], Any] | None = None,
     ) -> bool:
         if field in self.given:
-            candidates = [self.given[field]] * bool(self.given[field])
+            candidates = [self.given[field]] if self.given[field] else []
         if not all(self._agree(candidates[0], other, read or text_of) for other in candidates[1:]):
             cause = f"{' and '.join(candidates)} could each be the {field.replace('_', ' ')}"
             raise Unclear(field, cause, candidates)

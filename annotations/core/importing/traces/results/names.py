@@ -1,6 +1,7 @@
 """The names that harnesses give to each of our fields."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 
@@ -99,6 +100,21 @@ def field_of(path: str) -> str | None:
         return None if NOT_A_JUDGE.search(within) else found
     # What stands under a judge's key, such as `evaluation.response`, is the judge's own.
     return None if OF_A_JUDGE.search(within) and found == "response" else found
+
+
+def is_result(names: Iterable[str]) -> bool:
+    """Whether a record has a question and a response, and is no label, verdict or dataset."""
+    names = set(map(plain, names))
+    ours = names & {"case_id", "source_key", "haystack_sessions", "conv_id_question_id"}
+    return not ours and {"question", "response"} <= set(map(field_of, names))
+
+
+@lru_cache(maxsize=4096)
+def may_be_mapped(path: str) -> bool:
+    """Whether its name is one by which a record's question, answers or verdict are found."""
+    tells_apart = OF_A_SYSTEM.fullmatch(plain(path)) or OF_A_DIALOGUE.fullmatch(plain(path))
+    preferred = any(last_key(path) in names for names in PREFERRED.values())
+    return bool(field_of(path) or may_be_a_verdict(path) or tells_apart or preferred)
 
 
 def is_like_a_verdict(path: str) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from annotations.core.errors import Refused
 from annotations.core.importing.dialogues.entries import KnownQuestion
+from annotations.core.importing.files import UserFile
 
 FIELDS = (
     "id",
@@ -32,8 +32,8 @@ class ReadingOptions:
     """Called only for a file that needs it."""
     right: Sequence[str] = ()
     """The verdicts that mean right, in a file that has words of its own."""
-    dialogues: Path | None = None
-    """The dataset's file, for a format that has no questions."""
+    dialogues: Sequence[UserFile] = ()
+    """The dataset's files, for a kind of file that has no questions."""
 
 
 def fields_of_side(fields: Mapping[str, str], side: str) -> dict[str, str]:

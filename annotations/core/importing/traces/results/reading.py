@@ -3,23 +3,38 @@
 import json
 import re
 import shlex
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 from pydantic import ValidationError
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.dialogues.entries import KnownQuestion
-from annotations.core.importing.files import UserFile
-from annotations.core.importing.files.items import describe
-from annotations.core.importing.inputs import FieldUse, InputFile, Layout, Notice, UnclearLayout
+from annotations.core.importing.files import UserFile, limits
+from annotations.core.importing.files.items import Keys, describe
+from annotations.core.importing.inputs import (
+    FieldUse,
+    InputFile,
+    Layout,
+    Notice,
+    Result,
+    UnclearLayout,
+)
 from annotations.core.importing.traces.failures import is_error_message
-from annotations.core.importing.traces.format import Result
-from annotations.core.importing.traces.reruns import Reruns, Row, rerun_notice
+from annotations.core.importing.traces.reruns import (
+    Lists,
+    Row,
+    copied_lists,
+    is_answered_twice,
+    replaced_rows,
+    rerun_notice,
+    rival_lists,
+)
 from annotations.core.importing.traces.results.cases import CaseMaker
-from annotations.core.importing.traces.results.finding import Finder, Found, Keys, Values
+from annotations.core.importing.traces.results.finding import Finder, Found, Values
 from annotations.core.importing.traces.results.judges import Judge
 from annotations.core.importing.traces.results.mapping import (
     BY_COLUMNS,
@@ -31,31 +46,31 @@ from annotations.core.importing.traces.results.names import OF_A_DIALOGUE, OF_A_
 from annotations.core.importing.traces.results.options import FIELDS, ReadingOptions
 from annotations.core.importing.traces.results.survey import (
     Collection,
-    Repeats,
     family_of,
     is_under,
+    noted,
     survey,
 )
 from annotations.core.records import CaseRecord
+from annotations.core.same_question import wording
 
 FORMAT = "a harness's results"
 PATHS_LISTED = 60
 NEARLY_ALL = 0.9
+NOTES_IN_MEMORY = 8 * limits.MB
 
 
 def open_results(source: UserFile, options: ReadingOptions) -> InputFile[CaseRecord]:
-    reader = _Reader(source, options)
-    return InputFile(
-        source.name, reader.entries(), FORMAT, source.path, source.size(), reader.layout
-    )
+    with SpooledTemporaryFile(NOTES_IN_MEMORY) as notes:
+        reader = _Reader(source, options, notes)
+    return InputFile.of(source, FORMAT, reader.entries(), reader.layout)
 
 
 class _Reader:
-    def __init__(self, source: UserFile, options: ReadingOptions) -> None:
+    def __init__(self, source: UserFile, options: ReadingOptions, notes: IO[bytes]) -> None:
         self.source, self.options = source, options
         given, dataset = options.fields, options.dataset()
-        quiet = Finder(source.quietly(), given)
-        self.collections = survey(quiet, options.records, given.get("response"))
+        self.collections = survey(Finder(source.quietly(), given), options.records, notes)
         sample = [each for collection in self.collections.values() for each in collection.sample]
         guess = FieldGuesser(sample, given)
         self.judge = Judge(guess.found.get("judged_correct", ""), options.right)
@@ -74,24 +89,26 @@ class _Reader:
         if problems:
             raise _unclear(self.layout, problems)
         self.notices = list(_readings(guess, given))
-        self.copies, self.replaced = self._check(quiet)
-        self.layout.verdicts = self.judge.choices
-        if doubt := self.judge.doubt():
-            raise UnclearLayout(self.layout, doubt)
+        self.namesakes: dict[int, str] = {}
+        """By a record's number, what tells it from an earlier one with its id and its question."""
+        self.copies, self.replaced = self._repeats(self._check(noted(notes)))
+        _settle_verdicts(self.judge, self.layout)
 
     def entries(self) -> Iterator[Result]:
         twice = 0
         keys: dict[int, str] = {}
-        for number, found in enumerate(self._records(Finder(self.source, self.options.fields))):
+        for number, found in enumerate(Finder(self.source, self.options.fields)):
             if isinstance(found, BadFile):
                 yield found
             elif family_of(found.keys) in self.copies:
-                twice += 1
-            elif number in self.replaced:
-                # A key may be a position, and the case keeps the one that it had first.
-                keys[self.replaced[number]] = keys.pop(number, "") or self.maker.key(found)
-            else:
-                yield self._case(found, keys.pop(number, "") or self.maker.key(found))
+                twice += is_under(found.keys, self.options.records)
+            elif self._is_read(found.keys):
+                key = keys.pop(number, "") or self.maker.key(found) + self.namesakes.get(number, "")
+                if number in self.replaced:
+                    # A key may be a position, and the case keeps the one that it had first.
+                    keys[self.replaced[number]] = key
+                else:
+                    yield self._case(found, key)
         if twice:
             self.notices.append(f"{twice:,} records are in the file twice, and are read once")
         if self.replaced:
@@ -111,49 +128,50 @@ class _Reader:
         except ValidationError as error:
             return describe(error, found.item)
 
-    def _row(self, number: int, values: Values) -> Row:
-        def named(names: re.Pattern[str]) -> list[str]:
-            return [str(value) for path, value in values.items() if names.fullmatch(plain(path))]
+    def _is_read(self, keys: Keys) -> bool:
+        return family_of(keys) in self.collections and is_under(keys, self.options.records)
 
-        question, answer, response = self._content(values)
-        own_id = self.maker.text(values, "id")
-        asked = [question, *named(OF_A_DIALOGUE)]
-        if not own_id:
-            asked += [answer, self.maker.text(values, "category")]
-        answered = bool(response.strip()) and not is_error_message(response)
-        system = hash(tuple(named(OF_A_SYSTEM)))
-        return Row(number, own_id, hash(tuple(asked)) if question else 0, system, answered)
+    def _check(self, records: Iterable[tuple[int, Keys, Values]]) -> Lists:
+        """Survey the verdicts, compare the references with the dataset's, and list the rows."""
+        lists: defaultdict[Keys, list[Row]] = defaultdict(list)
+        first_marks: dict[tuple[str, int], str] = {}
+        matches, differing = Counter[str](), []
+        for number, keys, values in records:
+            if not self._is_read(keys):
+                continue
+            question, answer, response = (self.maker.text(values, name) for name in REQUIRED)
+            lists[keys].append(row := self._row(number, values, question, answer, response))
+            self.judge.survey(values if row.answered else {})
+            mark = "_".join(_named(values, OF_A_DIALOGUE)) if row.id else ""
+            if mark and first_marks.setdefault((row.id, hash(question)), mark) != mark:
+                self.namesakes[number] = f"_{mark}"
+            known = self.maker.known(values)
+            if right := {wording(each.answer) for each in known} - {""}:
+                answer_fits, response_fits = wording(answer) in right, wording(response) in right
+                matches.update(known=1, answer=answer_fits, response=response_fits)
+                if answer and not answer_fits:
+                    differing.append((question, answer, known[0]))
+        self._check_references(matches, differing)
+        return lists
 
-    def _records(self, finder: Finder) -> Iterator[Found | BadFile]:
-        for found in finder:
-            if isinstance(found, BadFile) or (
-                family_of(found.keys) in self.collections
-                and is_under(found.keys, self.options.records)
-            ):
-                yield found
+    def _row(self, number: int, values: Values, question: str, answer: str, response: str) -> Row:
+        own_id, dialogue, category = (
+            self.maker.text(values, n) for n in ("id", "dialogue", "category")
+        )
+        rerun = (question, *_named(values, OF_A_DIALOGUE), *(() if own_id else (answer, category)))
+        return Row(
+            number,
+            own_id,
+            question=hash(rerun) if question else 0,
+            system=hash(_named(values, OF_A_SYSTEM)),
+            answered=bool(response.strip()) and not is_error_message(response),
+            asked=hash((dialogue, question, answer, str(values.get("key")))),
+            response=hash(response),
+        )
 
-    def _content(self, values: Values) -> list[str]:
-        return [
-            self.maker.text(values, name) for name in ("question", "reference_answer", "response")
-        ]
-
-    def _check(self, finder: Finder) -> tuple[set[Keys], dict[int, int]]:
-        repeats, reruns, matches = Repeats(), Reruns(), Counter[str]()
-        differing = []
-        for number, found in enumerate(self._records(finder)):
-            if isinstance(found, Found):
-                reruns.lists[found.keys].append(row := self._row(number, found.values))
-                self.judge.survey(found.values if row.answered else {})
-                question, answer, response = self._content(found.values)
-                dialogue = self.maker.text(found.values, "dialogue")
-                repeats.add(found.keys, (dialogue, question, answer), response)
-                if right := {_bare(each.answer) for each in self.maker.known(found.values)} - {""}:
-                    matches.update(
-                        known=1, answer=_bare(answer) in right, response=_bare(response) in right
-                    )
-                    if answer and _bare(answer) not in right:
-                        differing.append((question, answer, self.maker.known(found.values)[0]))
-        if rivals := repeats.rivals():
+    def _repeats(self, lists: Lists) -> tuple[set[Keys], dict[int, int]]:
+        """The collections that are copies, and the rows that a later row replaces."""
+        if rivals := rival_lists(lists):
             names = [".".join(keys) for keys in rivals]
             self.layout.records = list(dict.fromkeys([*names, *self.layout.records]))
             raise UnclearLayout(
@@ -162,16 +180,18 @@ class _Reader:
                 "Import one at a time, each into a set of its own "
                 f"(--records {shlex.quote(names[0])})",
             )
-        copies = repeats.copies(list(self.collections))
-        for keys in [keys for keys in reruns.lists if family_of(keys) in copies]:
-            del reruns.lists[keys]
-        replaced = reruns.replaced()
-        if repeats.answered_twice() and not replaced:
+        families: dict[Keys, list[Row]] = {family: [] for family in self.collections}
+        for keys, rows in lists.items():
+            families[family_of(keys)] += rows
+        copies = copied_lists(families)
+        replaced = replaced_rows(
+            {k: rows for k, rows in lists.items() if family_of(k) not in copies}
+        )
+        if any(map(is_answered_twice, lists.values())) and not replaced:
             self.notices.append(
                 "most questions have several different responses, as from several systems or "
                 "runs, and the figures will pool them. Give each system a file of its own"
             )
-        self._check_references(matches, differing)
         return copies, replaced
 
     def _check_references(
@@ -179,7 +199,7 @@ class _Reader:
     ) -> None:
         paths = self.maker.fields.paths
         if matches["answer"] < matches["response"] >= NEARLY_ALL * matches["known"]:
-            answer, response = paths.get("reference_answer", "PATH"), paths["response"]
+            answer, response = paths.get("reference_answer", "PATH"), paths.get("response", "PATH")
             raise UnclearLayout(
                 self.layout,
                 f"the references and the responses seem swapped: of {matches['known']:,} "
@@ -216,15 +236,28 @@ def judge_of(source: UserFile, rows: list[Values], options: ReadingOptions) -> t
         raise _unclear(layout, problems)
     for values in rows:
         judge.survey(values)
+    _settle_verdicts(judge, layout)
+    return judge, layout
+
+
+def _settle_verdicts(judge: Judge, layout: Layout) -> None:
     layout.verdicts = judge.choices
     if doubt := judge.doubt():
         raise UnclearLayout(layout, doubt)
-    return judge, layout
+
+
+def _named(values: Values, names: re.Pattern[str]) -> tuple[str, ...]:
+    return tuple(str(value) for path, value in values.items() if names.fullmatch(plain(path)))
 
 
 def _readings(guess: FieldGuesser, given: Mapping[str, str]) -> Iterator[str]:
     """The choices that were made for the person."""
-    if len(guess.cutoffs) > 1 and "response" not in given:
+    if "response" not in guess.found:
+        yield (
+            "every record has an error, and no field is named like a response, so all count as "
+            f"failed. If there are responses, name their path ({_options({'response': 'PATH'})})"
+        )
+    elif len(guess.cutoffs) > 1 and "response" not in given:
         path, read = guess.found["response"], guess.cutoff
         other = path.replace(str(read), str(guess.cutoffs[0]))
         yield (
@@ -271,7 +304,3 @@ def _shown(value: Any) -> str:
 
 def _options(paths: dict[str, str]) -> str:
     return " ".join(f"--field {shlex.quote(f'{name}={path}')}" for name, path in paths.items())
-
-
-def _bare(answer: str) -> str:
-    return " ".join(answer.casefold().split())

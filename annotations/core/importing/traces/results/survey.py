@@ -1,13 +1,23 @@
 """A first reading of a results file: where its records are, and which of them to take."""
 
+import pickle
 import re
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import IO
 
 from annotations.core.errors import BadFile
+from annotations.core.importing.files.items import Keys
 from annotations.core.importing.files.sheets import is_json
-from annotations.core.importing.traces.results.finding import Finder, Found, Keys, Values
-from annotations.core.importing.traces.results.names import ANSWER, ERRORS, PREFERRED, field_of
+from annotations.core.importing.traces.results.finding import Finder, Found, Values
+from annotations.core.importing.traces.results.names import (
+    ANSWER,
+    ERRORS,
+    PREFERRED,
+    field_of,
+    may_be_mapped,
+)
 
 SAMPLED = 200
 MOST_SHAPES = 200
@@ -54,15 +64,20 @@ class Collection:
         return named and all(any(map(values.get, ERRORS)) for values in self.sample)
 
 
-def survey(finder: Finder, records: str, response: str | None) -> dict[Keys, Collection]:
-    """The collections that have questions and answers, the fullest first. Or else the largest."""
+def survey(finder: Finder, records: str, notes: IO[bytes]) -> dict[Keys, Collection]:
+    """The collections that have questions and answers, the fullest first. Or else the largest.
+
+    Which field is which is known only afterwards. So that the file need not be read again to
+    check them, those that could matter go into `notes`.
+    """
     found: dict[Keys, Collection] = {}
-    fault = None
-    for each in finder:
+    fault, response = None, finder.given.get("response")
+    for number, each in enumerate(finder):
         if isinstance(each, BadFile):
             fault = fault or each
         elif is_under(each.keys, records) and (len(found) < MOST_LISTS or finder.asks(each.values)):
             found.setdefault(family_of(each.keys), Collection()).add(each)
+            pickle.dump((number, each.keys, _worth_noting(each.values, finder)), notes)
     if not found:
         if not (fault or records or is_json(finder.source)):
             raise finder.source.bad(
@@ -84,49 +99,20 @@ def survey(finder: Finder, records: str, response: str | None) -> dict[Keys, Col
     return answered or asking or dict([max(ranked, key=lambda each: each[1].count)])
 
 
-MOSTLY = 0.5
+def noted(notes: IO[bytes]) -> Iterator[tuple[int, Keys, Values]]:
+    """The records of a survey, each with its number among all that the finder yields."""
+    notes.seek(0)
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(notes)
 
 
-@dataclass
-class Repeats:
-    """Tells a record that is in the file twice from a question that the dataset asks twice."""
-
-    lists: dict[Keys, Counter[tuple[int, int]]] = field(default_factory=dict)
-    """The question with its reference, and the response, as hashes."""
-
-    def add(self, keys: Keys, asked: object, response: str) -> None:
-        self.lists.setdefault(keys, Counter())[hash(asked), hash(response)] += 1
-
-    def rivals(self) -> tuple[Keys, Keys] | None:
-        """Two lists that answer the same questions differently, as two systems would."""
-        first: dict[int, tuple[Keys, set[int]]] = {}
-        for keys, records in self.lists.items():
-            clashing = Counter(first[asked][0] for asked, _ in records if asked in first)
-            differing = any(
-                asked in first and said not in first[asked][1] for asked, said in records
-            )
-            if differing and clashing.total() > MOSTLY * len(records):
-                return clashing.most_common(1)[0][0], keys
-            for asked, said in records:
-                first.setdefault(asked, (keys, set()))[1].add(said)
-        return None
-
-    def answered_twice(self) -> bool:
-        """Whether a list has several responses to most of its questions."""
-        return any(
-            len(records) > (1 + MOSTLY) * len({asked for asked, _ in records})
-            for records in self.lists.values()
-        )
-
-    def copies(self, families: list[Keys]) -> set[Keys]:
-        """The collections that only repeat records of those before them."""
-        seen: set[tuple[int, int]] = set()
-        members: dict[Keys, set[tuple[int, int]]] = {family: set() for family in families}
-        for keys, records in self.lists.items():
-            members[family_of(keys)].update(records)
-        copies = set()
-        for family in sorted(families, key=lambda family: -len(members[family])):
-            if members[family] <= seen:
-                copies.add(family)
-            seen |= members[family]
-        return copies
+def _worth_noting(values: Values, finder: Finder) -> Values:
+    """The letter of an option can be the response under any name."""
+    return {
+        path: value
+        for path, value in values.items()
+        if may_be_mapped(path)
+        or path in finder.given.values()
+        or (isinstance(value, str) and len(value) <= len("(A)"))
+    }

@@ -6,7 +6,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import UserFile, json_items, limits, open_archive
+from annotations.core.importing.files import UserFile, json_items, limits
+from annotations.core.importing.files.sheets import open_archive
 
 
 @pytest.fixture

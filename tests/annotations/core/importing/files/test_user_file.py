@@ -4,7 +4,8 @@ import os
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import UserFile, text_lines
+from annotations.core.importing.files import UserFile
+from annotations.core.importing.files.user_file import text_lines
 
 PACKED = gzip.compress(b"some text " * 100)
 

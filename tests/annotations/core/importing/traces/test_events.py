@@ -126,10 +126,12 @@ def test_legacy_lines_read_as_their_merged_file(run):
     assert failure.id == "conv-1:q3"
 
 
-def test_a_folder_without_traces_is_refused(run):
+def test_a_run_that_answered_nothing_is_its_failures(run):
     (run / "traces.jsonl").write_text("")
-    with pytest.raises(BadFile, match="no question of this run was answered"):
-        read_traces(run)
+    assert [(case.answered, bool(case.error)) for case in read_traces(run)] == [(False, True)] * 2
+
+
+def test_a_folder_without_traces_or_errors_is_refused(run):
     with pytest.raises(BadFile, match="not a MemEval run; name the files in it"):
         read_traces(run.parent)
 

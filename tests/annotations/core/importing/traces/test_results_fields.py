@@ -116,3 +116,43 @@ def test_our_own_four_fields_keep_a_harnesss_verdict(entries):
     ours = {"id": "1", "question": "Where?", "reference_answer": "Porto", "response": "Porto"}
     [case], _ = entries([ours | {"evaluation": {"is_correct": False}}])
     assert case.verdict.correct is False
+
+
+@pytest.mark.parametrize(("more", "keys"), [({}, ["0", "1"]), ({"id": "q"}, ["q", "q_bo"])])
+def test_rows_with_one_question_and_different_keys_are_no_rerun(read, more, keys):
+    asked = {"question": "Where do I live?", "gold": "Oslo", **more}
+    found = read([asked | {"key": who, "prediction": f"{who}: Oslo"} for who in ("al", "bo")])
+    assert [(case.id, case.response) for case in found] == [
+        (keys[0], "al: Oslo"),
+        (keys[1], "bo: Oslo"),
+    ]
+
+
+def test_native_rows_with_one_id_and_different_keys_are_no_rerun(read):
+    asked = {"id": "q", "question": "Where do I live?", "reference_answer": "Oslo"}
+    found = read([asked | {"key": who, "response": who} for who in ("al", "bo")])
+    assert [case.response for case in found] == ["al", "bo"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"gold": "Oslo", "prediction": None, "error": "timed out"},
+        {"answer": "Oslo", "prediction": None, "correct": None, "error": "timed out"},
+        {"gold": "Oslo", "answer": None, "exception": "timed out"},
+        {"gold": "Oslo", "result": {"output": None, "error": "timed out"}},
+        {"gold": "Oslo", "prediction": "Error: timed out"},
+    ],
+)
+def test_a_file_of_nothing_but_errors_is_read_as_failures(read, row):
+    found = read([{"question": f"Home {n}?"} | row for n in range(3)])
+    cases = [each for each in found if not isinstance(each, Notice)]
+    assert [(c.reference_answer, c.response, c.error[-9:]) for c in cases] == [
+        ("Oslo", "", "timed out")
+    ] * 3
+
+
+def test_one_error_does_not_turn_responses_of_an_unknown_name_into_failures(read):
+    rows = [{"question": "A?", "gold": "a", "said": "a"}, {"question": "B?", "error": "timed out"}]
+    with pytest.raises(BadFile, match="no field is clearly the response"):
+        read(rows)
