@@ -83,7 +83,9 @@ def _has_only_memories(fields: Fields) -> bool:
 
 
 def _is_exported_verdicts(source: UserFile) -> object:
-    return re.match(rb"\W*study\W.*\bcase_id\W(?=.*\bstrategy\W)", source.head()[:1000])
+    return re.match(
+        rb"\W*study\W.*\btrace_set\W.*\bcase_id\W(?=.*\bstrategy\W)", source.head()[:1000]
+    )
 
 
 def _open_answered_dataset(source: UserFile, name: str, options: ReadingOptions) -> InputFile[Any]:

@@ -131,5 +131,5 @@ def test_our_own_export_is_refused_as_such(study, bring, tmp_path, suffix):
     bring(row("1.1"))
     path = tmp_path / f"v.{suffix}"
     printed("export", "pets", "verdicts", "--format", suffix, "-o", path)
-    with pytest.raises(CommandError, match=f"v.{suffix}: .* verdicts from `export`; to move"):
+    with pytest.raises(CommandError, match=f"v.{suffix}: .* verdicts from `export`, and cannot"):
         printed("import_verdicts", "pets", path, "--run", "again", "--skip-invalid")

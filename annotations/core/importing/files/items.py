@@ -15,6 +15,8 @@ Entry = TypeVar("Entry")
 Other = TypeVar("Other")
 Fields = Mapping[str, Any]
 Keys = tuple[str, ...]
+InObject = Callable[[JsonReader, int], Iterator[Entry]]
+"""Consumes an object at the top of a file, and is told its position."""
 
 LOOK_AHEAD = 4_000_000
 """How many characters of an object are read to tell a record from a collection of records."""
@@ -66,25 +68,18 @@ class BadField(Exception):
     """Its arguments are the cause and the field. `read_each` adds the file and the record."""
 
 
-def walk(
-    source: UserFile, in_object: Callable[[JsonReader, int], Iterator[Entry]]
-) -> Iterator[Item | BadFile | Entry]:
+def walk(source: UserFile, in_object: InObject[Entry]) -> Iterator[Item | BadFile | Entry]:
     """Stream the lines of JSON Lines, or else the elements of each array at the top of the file.
 
-    `in_object` consumes each object at the top, and is told its position. A bad line is yielded
-    as a `BadFile`, since the lines after it can still be read. Any other fault is raised.
+    A bad line is yielded as a `BadFile`, since the lines after it can still be read. Any other
+    fault is raised.
     """
     line, next_line = _first_lines(source)
     whole = line.startswith("{") and line.endswith("}")
     titled = next_line.endswith("}") and line[:1] not in "[{"
-    reader = JsonReader(source)
     if next_line.startswith("{") and (whole or titled):
-        yield from _lines(reader)
-        return
-    for position, opening in enumerate(iter(reader.peek, "")):
-        if opening not in "[{":
-            raise reader.bad(MORE_TEXT if position else NOT_JSON)
-        yield from array_items(reader) if opening == "[" else in_object(reader, position)
+        return _lines(JsonReader(source))
+    return _values(JsonReader(source), in_object)
 
 
 def json_items(source: UserFile) -> Iterator[Item | BadFile]:
@@ -100,12 +95,12 @@ def json_items(source: UserFile) -> Iterator[Item | BadFile]:
     if ahead.peek() != "{":
         return walk(source, _keyed)
     if layout := _layout(ahead):
-        return walk(source, layout)
+        return _values(JsonReader(source), layout)
     line, next_line = _first_lines(source)
     # The first line may be the damaged one, or longer than a look ahead.
     if next_line.startswith("{") or line.endswith("}") or not next_line:
         return _lines(JsonReader(source))
-    return walk(source, _record)
+    return _values(JsonReader(source), _record)
 
 
 def first_fields(source: UserFile) -> Fields:
@@ -119,7 +114,7 @@ def first_fields(source: UserFile) -> Fields:
 
 
 def read_each(
-    items: Iterable[Item | Other], read: Callable[[Item], Entry | Iterator[Entry]]
+    items: Iterable[Item | BadFile | Other], read: Callable[[Item], Entry | Iterator[Entry]]
 ) -> Iterator[Entry | Other | BadFile]:
     """What `read` makes of each record, or what is wrong with it. Anything else is passed on."""
     for item in items:
@@ -145,7 +140,7 @@ def array_items(reader: JsonReader, keys: Keys = ()) -> Iterator[Item]:
         yield Item(reader.value(), reader.source.name, place, position, key)
 
 
-def _layout(reader: JsonReader) -> Callable[[JsonReader, int], Iterator[Item]] | None:
+def _layout(reader: JsonReader) -> InObject[Item] | None:
     """None for a record, which has some plain value, such as an id, where a collection has none."""
     plain = containers = False
     # Reading meets a fault again, after the sound records that come before it.
@@ -185,6 +180,13 @@ def _lines(reader: JsonReader) -> Iterator[Item | BadFile]:
         number, _column = reader.locate()
         item = Item(reader.line(), reader.source.name, f"line {number}", position)
         yield item.value if isinstance(item.value, BadFile) else item
+
+
+def _values(reader: JsonReader, in_object: InObject[Entry]) -> Iterator[Item | Entry]:
+    for position, opening in enumerate(iter(reader.peek, "")):
+        if opening not in "[{":
+            raise reader.bad(MORE_TEXT if position else NOT_JSON)
+        yield from array_items(reader) if opening == "[" else in_object(reader, position)
 
 
 def _record(reader: JsonReader, position: int) -> Iterator[Item]:

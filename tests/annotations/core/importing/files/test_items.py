@@ -45,6 +45,7 @@ def values(tmp_path, content):
         json.dumps({"records": RECORDS, "schema_version": "1.0"}),
         json.dumps({"conv-1": RECORDS[:1], "conv-2": [], "conv-3": RECORDS[1:]}),
         json.dumps({"0_0": RECORDS[0], "0_1": RECORDS[1]}),
+        "\n".join(json.dumps({record["id"]: [record]}) for record in RECORDS),
     ],
     ids=lambda value: ascii(value)[:30],
 )

@@ -63,12 +63,12 @@ def test_nesting_has_a_limit(path, depth):
 )
 def test_memory_does_not_grow_with_the_file(path, opening, between, closing):
     record = json.dumps({"id": 1, "text": "word " * 2000})
-    path.write_text(opening + between.join([record] * 2000) + closing)
+    path.write_text(opening + between.join([record] * 2500) + closing)
     tracemalloc.start()
     count = sum(1 for _ in json_items(UserFile.at(path)))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert count == 2000
+    assert count == 2500
     assert peak < path.stat().st_size / 4
 
 
