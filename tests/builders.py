@@ -4,10 +4,10 @@ from django.contrib.auth.models import User
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.records import CaseRecord
-from annotations.models import Membership, Source, StoredTrace, TraceSet
+from annotations.models import Case, Membership, Source, StoredTrace, TraceSet
 from annotations.models.cases import trace_columns
 from annotations.selectors.visibility import Access
-from annotations.services.cases import create_cases, publish_source
+from annotations.services.cases import insert_cases, public_id_of, publish_source
 from annotations.services.decisions import decide_case
 from annotations.services.labels import save_label
 from tests.installation import PASSWORD
@@ -68,6 +68,12 @@ def probe_trace(*kept, **changes):
         "memories": [{"id": n, "events": [event]} for n, event in enumerate(events)],
         "retrieved": [{"text": event["text"]} for event in events],
     }
+
+
+def create_cases(*, trace_set, source, records):
+    by_id = {public_id_of(trace_set, record): record for record in records}
+    keys = insert_cases(trace_set=trace_set, source=source, records=by_id)
+    return list(Case.with_hidden.filter(pk__in=keys.values()).order_by("pk"))
 
 
 def add_cases(study, records=1, *, trace_set="default"):

@@ -1,17 +1,17 @@
 """Creating cases, and holding one still while it changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from django.db import transaction
-from django.db.models import Count, F, QuerySet
+from django.db.models import QuerySet
 
 from annotations.core import identity
 from annotations.core.errors import Conflict
-from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord
-from annotations.models import Case, Seat, Source, Study, Tally, TraceSet
+from annotations.models import Case, Seat, Source, Study, TraceSet
 from annotations.selectors.prepared import Prepared
 from annotations.services.bulk import insert_rows
+from annotations.services.tallies import count_import
 
 
 def required_labels(study: Study, public_id: str) -> int:
@@ -80,25 +80,11 @@ def insert_cases(
     return keys
 
 
-def create_cases(
-    *, trace_set: TraceSet, source: Source, records: Sequence[CaseRecord]
-) -> list[Case]:
-    """As `insert_cases`, for a caller that goes on to work with the cases."""
-    by_id = {public_id_of(trace_set, record): record for record in records}
-    keys = insert_cases(trace_set=trace_set, source=source, records=by_id)
-    return list(Case.with_hidden.filter(pk__in=keys.values()).order_by("pk"))
-
-
 @transaction.atomic
 def publish_source(*, source: Source) -> None:
     source.published = True
     source.save()
-    added = Case.objects.filter(source=source, status__in=(Status.OPEN, Status.FAILED)).order_by()
-    for row in added.values("trace_set", "category", "status").annotate(cases=Count("pk")):
-        tally, _ = Tally.objects.get_or_create(
-            trace_set_id=row["trace_set"], category=row["category"]
-        )
-        Tally.objects.filter(pk=tally.pk).update(**{row["status"]: F(row["status"]) + row["cases"]})
+    count_import(source)
     if Case.objects.filter(source=source).exclude(biased_answer="").exists():
         note_probes(source.study)
 
@@ -106,6 +92,11 @@ def publish_source(*, source: Source) -> None:
 def note_probes(study: Study) -> None:
     study.has_probes = True
     Study.objects.filter(pk=study.pk, has_probes=False).update(has_probes=True)
+
+
+def lock_cases(keys: Iterable[int]) -> QuerySet[Case]:
+    """Reading them locks them, always in one order, so that two writers cannot deadlock."""
+    return Case.with_hidden.filter(pk__in=keys).order_by("pk").select_for_update()
 
 
 def lock_case(case: Case) -> None:

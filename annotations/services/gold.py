@@ -1,16 +1,16 @@
-"""The one writer of gold, of a case's status and of the tallies."""
+"""The one writer of gold."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import mode
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Position, Resolution, Ruling, Status, settle
-from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Tally
+from annotations.models import Case, Decision, Gold, HistoryEntry, Label
 from annotations.selectors.prepared import Prepared
-from annotations.services.patterns import count_patterns, pattern_of
+from annotations.services.tallies import count_patterns, pattern_of, set_statuses
 
 GOLD_COLUMNS = ["outcome", "unjudgeable_reason", "flags", "guideline_version", "resolution"]
 MARK_COLUMNS = ["stance", "factors"]
@@ -32,7 +32,7 @@ def settle_cases(cases: Sequence[Case], cause: str = "A label was changed.") -> 
         statuses[case], golds[case.pk] = _derive(case, labels[case.pk], decisions.get(case.pk))
     had_gold = [case.pk for case in cases if case.status == Status.GOLD]
     _write_gold(Gold.objects.in_bulk(had_gold), golds, cause)
-    _write_statuses({case: new for case, new in statuses.items() if new != case.status})
+    set_statuses(statuses)
     count_patterns({case: pattern_of(labels[case.pk], golds[case.pk]) for case in cases})
 
 
@@ -104,27 +104,3 @@ def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None], cause: s
 def _details(gold: Gold) -> dict[str, object]:
     given = {column: getattr(gold, column) for column in ["resolution", *MARK_COLUMNS]}
     return {column: value for column, value in given.items() if value}
-
-
-def tally_cases(cases: Sequence[Case], by: int) -> None:
-    """Count locked cases into the tallies, or with -1 out of them."""
-    shifts = Counter((case.trace_set_id, case.category, case.status) for case in cases)
-    for (trace_set, category, status), count in sorted(shifts.items()):
-        if by > 0:
-            Tally.objects.get_or_create(trace_set_id=trace_set, category=category)
-        tally = Tally.objects.filter(trace_set=trace_set, category=category)
-        tally.update(**{status: F(status) + by * count})
-
-
-def _write_statuses(changes: dict[Case, Status]) -> None:
-    shifts: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
-    for case, status in changes.items():
-        shifts[case.trace_set_id, case.category].update({case.status: -1, str(status): 1})
-        case.status = status.value
-    for status in set(changes.values()):
-        moved = [case.pk for case in changes if case.status == status]
-        Case.with_hidden.filter(pk__in=moved).update(status=status)
-    for (trace_set_id, category), shift in sorted(shifts.items()):
-        Tally.objects.filter(trace_set_id=trace_set_id, category=category).update(
-            **{column: F(column) + by for column, by in shift.items()}
-        )

@@ -9,14 +9,19 @@ from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 from django.db.models import Count, Model
 
-from annotations.core.batches import batches
 from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Role, Seat, Study, TraceSet
 from annotations.selectors.visibility import Access
-from annotations.services.cases import required_labels, shuffle_rank
+from annotations.services.cases import lock_cases, required_labels, shuffle_rank
 from annotations.services.gold import settle_cases
-from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_step
+from annotations.services.steps import (
+    ChangeStep,
+    commit_steps,
+    keys_in_batches,
+    large_change,
+    stage_step,
+)
 from annotations.services.studies import lock_study
 
 SEATED_A_STEP = 500
@@ -50,7 +55,7 @@ class FitSeats(ChangeStep):
 
     def apply(self, study: Study) -> Counter[str]:
         # All are locked before any tally is, or this could deadlock with somebody saving a label.
-        cases = Case.objects.filter(pk__in=self.cases).order_by("pk").select_for_update()
+        cases = lock_cases(self.cases)
         resized = defaultdict(list)
         for pk, public_id, present in cases.values_list("pk", "public_id", "required_labels"):
             if (required := required_labels(study, public_id)) != present:
@@ -60,12 +65,6 @@ class FitSeats(ChangeStep):
             _fit_seats(pks, required)
         moves = _settle([pk for pks in resized.values() for pk in pks])
         return Counter(MOVES[move] for move in moves if move in MOVES)
-
-
-def stage_reseating(study: Study) -> None:
-    cases = list(study.cases.order_by("pk").values_list("pk", flat=True))
-    for batch in batches(cases, SEATED_A_STEP):
-        stage_step(study, FitSeats(cases=batch))
 
 
 def _fit_seats(case_ids: list[int], required: int) -> None:
@@ -106,8 +105,8 @@ class RankCases(ChangeStep):
     kind = "rerank"
     cases: list[int]
 
-    def apply(self, study: Study) -> Counter[str]:
-        cases = Case.objects.filter(pk__in=self.cases).order_by("pk").select_for_update()
+    def apply(self, study: Study) -> None:
+        cases = lock_cases(self.cases)
         rows = []
         for case in cases.only("public_id", "question", "queue_position"):
             rank = shuffle_rank(study, case.public_id, case.question)
@@ -118,14 +117,6 @@ class RankCases(ChangeStep):
             cursor.executemany(
                 f"UPDATE {table} SET shuffle_rank = %s, queue_position = %s WHERE id = %s", rows
             )
-        return Counter()
-
-
-def stage_ranking(study: Study) -> None:
-    for batch in batches(
-        list(study.cases.order_by("pk").values_list("pk", flat=True)), RANKED_A_STEP
-    ):
-        stage_step(study, RankCases(cases=batch))
 
 
 class Settings(TypedDict, total=False):
@@ -175,9 +166,11 @@ def change_settings(
     with large_change(study):
         study.refresh_from_db()
         if _differs(study, changes, *SEATING):
-            stage_reseating(study)
+            for keys in keys_in_batches(study.cases.all(), SEATED_A_STEP):
+                stage_step(study, FitSeats(cases=keys))
         if _differs(study, changes, "paired_order"):
-            stage_ranking(study)
+            for keys in keys_in_batches(study.cases.all(), RANKED_A_STEP):
+                stage_step(study, RankCases(cases=keys))
         with commit_steps(study) as moves:
             lock_study(study)
             _save_settings(study, excluded_sets, changes)

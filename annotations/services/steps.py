@@ -17,15 +17,18 @@ from zlib import crc32
 
 from django.conf import settings
 from django.db import Error, connection, transaction
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 from filelock import FileLock
 from pydantic import BaseModel
 
+from annotations.core.batches import batches
 from annotations.models import Job, PendingStep, Study
 from annotations.services.jobs import Lease
 
 JOB_HANDLER = "steps"
+ROWS_A_STEP = 100
 TAKEN_OVER_AFTER = timedelta(seconds=2)
 PAUSE_SECONDS = 0.015
 """Long enough for a waiting annotator to save a label and claim the next case on SQLite."""
@@ -37,7 +40,7 @@ class ChangeStep(BaseModel):
     kind: ClassVar[str]
 
     @abstractmethod
-    def apply(self, study: Study) -> Counter[str]:
+    def apply(self, study: Study) -> Counter[str] | None:
         """Do the work, and count whatever the change reports. It is too late to refuse."""
 
     def discard(self) -> None:
@@ -76,6 +79,10 @@ def large_change(study: Study) -> Iterator[None]:
             # Where the database itself has failed, the next change clears up.
             with suppress(Error):
                 finish_steps(study)
+
+
+def keys_in_batches(rows: QuerySet[Model], size: int = ROWS_A_STEP) -> Iterator[list[int]]:
+    return batches(list(rows.order_by("pk").values_list("pk", flat=True)), size)
 
 
 def step_class(kind: str) -> type[ChangeStep]:

@@ -1,4 +1,4 @@
-"""Deleting a set, an import, a run or a study. It lives here because verdicts go with cases."""
+"""Deleting a set, an import, a run or a study, and taking that back. Verdicts go with cases."""
 
 from collections import Counter
 
@@ -6,13 +6,18 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 
 from annotations.core.errors import Conflict
-from annotations.models import Job, Source, Study
+from annotations.models import Deletion, Job, Source, Study
 from annotations.selectors.jobs import unfinished_jobs
 from annotations.services.deletion.holding import purge_expired
 from annotations.services.deletion.imports import plan_for_import
-from annotations.services.deletion.plans import DeletionPlan, plan_for_set, plan_for_study
-from annotations.services.deletion.removal import DeleteRows, RemoveEmpty
-from annotations.services.deletion.undeleting import commit_deletion
+from annotations.services.deletion.plans import (
+    DeleteRows,
+    DeletionPlan,
+    RemoveEmpty,
+    plan_for_set,
+    plan_for_study,
+)
+from annotations.services.deletion.undeleting import commit_deletion, take_back
 from annotations.services.steps import ChangeStep, large_change
 from diagnostics.models import Call, Run, Verdict
 from diagnostics.selectors.deletion import Target
@@ -75,22 +80,27 @@ def delete(*, target: Target, user: User | None = None, seen: int | None = None)
             for run in _stopped_runs(plan, target):
                 _stop(run, f"It was stopped to delete {plan.what}. Resume it to judge the rest.")
     purge_expired()
-    kept = counts["kept"]
-    plan.notes = [f"People built on {kept:,} of its labels meanwhile, so those stay."] * bool(kept)
-    plan.notes += plan.exceptions
+    plan.notes = list(plan.exceptions)
+    if kept := counts["kept"]:
+        plan.notes.insert(0, f"People built on {kept:,} of its labels meanwhile, so those stay.")
     return plan
+
+
+def undelete(*, deletion: Deletion) -> list[str]:
+    """Returns what to tell the person, in sentences."""
+    notes = take_back(deletion, then=[RecountRuns()])
+    return [f"Brought back {deletion.what}.", *notes]
 
 
 class RecountRuns(ChangeStep):
     kind = "recount-runs"
 
-    def apply(self, study: Study) -> Counter[str]:
+    def apply(self, study: Study) -> None:
         for run in runs_of(study):
             count = run.verdicts.count()
             if not run.imported and run.state != Run.State.FINISHED:
                 count = len(planned_cases(study, run.trace_set, run.snapshot))
             Run.objects.filter(pk=run.pk).update(case_count=count)
-        return Counter()
 
 
 def _emptied_runs(plan: DeletionPlan, lost: Counter[int]) -> list[Run]:

@@ -8,10 +8,9 @@ from pydantic import TypeAdapter
 
 from annotations.core.batches import batches
 from annotations.models import Source, Study
-from annotations.services.deletion.plans import DeletionPlan
-from annotations.services.deletion.removal import BATCH, DeleteRows
+from annotations.services.deletion.plans import DeleteRows, DeletionPlan
 from annotations.services.imports.staging import earlier_copy
-from annotations.services.steps import ChangeStep
+from annotations.services.steps import ROWS_A_STEP, ChangeStep
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.models import Call, Run, StoredFate, Verdict, VerdictClaim
@@ -58,7 +57,9 @@ def plan_verdicts(plan: DeletionPlan, source: Source) -> Counter[int]:
             plan.steps[:0] = [DeleteRows(model=label, rows=each) for each in batches(keys, 500)]
         lost[run.pk] += len(keys)
     cases = sorted(plan.staying | set(own.values_list("case", flat=True)))
-    plan.steps[:0] = [WithdrawVerdicts(source=source.pk, cases=c) for c in batches(cases, BATCH)]
+    plan.steps[:0] = [
+        WithdrawVerdicts(source=source.pk, cases=c) for c in batches(cases, ROWS_A_STEP)
+    ]
     return +lost
 
 
@@ -69,7 +70,7 @@ class WithdrawVerdicts(ChangeStep):
     source: int
     cases: list[int]
 
-    def apply(self, study: Study) -> Counter[str]:
+    def apply(self, study: Study) -> None:
         StoredFate.objects.filter(case__in=self.cases).delete()
         for run in runs_of(study).filter(configuration__isnull=True):
             claims = run.claims.filter(case__in=self.cases).order_by("source")
@@ -85,4 +86,3 @@ class WithdrawVerdicts(ChangeStep):
                     heirs[claim.case_id] = claim.pk, JUDGEMENT.validate_json(claim.judgement)
             claims.filter(pk__in=[pk for pk, _ in heirs.values()]).update(written=True)
             record_verdicts(run=run, judgements={case: heirs[case][1] for case in heirs})
-        return Counter()

@@ -1,6 +1,6 @@
 """Bringing in the results of MemEval's own evaluator as a run."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -131,13 +131,12 @@ class WriteVerdicts(ChangeStep):
     source: int = 0
     judgements: dict[int, Judgement]
 
-    def apply(self, study: Study) -> Counter[str]:
+    def apply(self, study: Study) -> None:
         run = runs_of(study).get(name=self.run)
         held = set(run.verdicts.filter(case__in=self.judgements).values_list("case", flat=True))
         new = {case: each for case, each in self.judgements.items() if case not in held}
         record_verdicts(run=run, judgements=new)
         claim_verdicts(run=run, source=self.source, judgements=self.judgements, written=new)
-        return Counter()
 
 
 def _run_for(trace_set: TraceSet, name: str, first: Result) -> Run:

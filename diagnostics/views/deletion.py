@@ -14,8 +14,7 @@ from annotations.services.deletion.holding import purge
 from annotations.views.access import signed_in, study_view
 from diagnostics.forms.deletion import DeletionForm
 from diagnostics.selectors.deletion import find_target
-from diagnostics.services.deletion import delete, plan_deletion
-from diagnostics.services.undeletion import undelete
+from diagnostics.services.deletion import delete, plan_deletion, undelete
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

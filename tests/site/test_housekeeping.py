@@ -6,10 +6,9 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from annotations.models import Case, Job, Source, TraceSet, Upload
-from annotations.services.cases import create_cases
 from annotations.services.housekeeping import clean_up
 from memeval_site.celery import app
-from tests.builders import add_cases, record
+from tests.builders import add_cases, create_cases, record
 
 pytestmark = pytest.mark.django_db
 

@@ -1,8 +1,8 @@
 """Undoing an import of dialogues."""
 
-from collections import Counter, defaultdict
-from typing import Any
+from collections import defaultdict
 
+from django.apps import apps
 from django.db.models import QuerySet
 
 from annotations.core.batches import batches
@@ -21,10 +21,9 @@ from annotations.models import (
 from annotations.selectors.dataset_questions import candidates_of
 from annotations.selectors.records import stored_records
 from annotations.services.citations import keeping_citations
-from annotations.services.deletion.holding import remove, will_change
-from annotations.services.deletion.plans import DeletionPlan
-from annotations.services.deletion.removal import BATCH, DeleteRows
-from annotations.services.steps import ChangeStep
+from annotations.services.deletion.holding import remove, update, with_dependants
+from annotations.services.deletion.plans import DeleteRows, DeletionPlan
+from annotations.services.steps import ROWS_A_STEP, ChangeStep
 
 
 def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
@@ -52,8 +51,9 @@ def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
     plan.changed = {case for cases in losing.values() for case in cases}
     for batch in batches(dialogues.items(), 10):
         cases = [case for pk, _ in batch for case in losing.get(pk, ())]
-        plan.steps.append(DropDialogues(dialogues=dict(batch), cases=cases))
-    plan.steps += [DropDialogues(doubts=dict(batch)) for batch in batches(doubts.items(), BATCH)]
+        plan.steps.append(HandOver(model=Dialogue._meta.label, heirs=dict(batch), cases=cases))
+    for batch in batches(doubts.items(), ROWS_A_STEP):
+        plan.steps.append(HandOver(model=Doubt._meta.label, heirs=dict(batch)))
     staying = Dialogue.objects.filter(study=plan.study).exclude(pk__in=going)
     heirs = {
         digest: dialogues.get(pk, owner)
@@ -61,10 +61,8 @@ def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
         for _, _, digest in sessions
     }
     sessions = DialogueSession.objects.filter(source=source).values_list("pk", "digest")
-    plan.steps += [
-        HandOverSessions(heirs={pk: heirs.get(digest) for pk, digest in batch})
-        for batch in batches(list(sessions), BATCH)
-    ]
+    for held in batches(sessions, ROWS_A_STEP):
+        plan.steps.append(HandOver(heirs={pk: heirs.get(digest) for pk, digest in held}))
     plan.steps += DeleteRows.of(Source.objects.filter(pk=source.pk))
 
 
@@ -77,7 +75,7 @@ def _cases_with_evidence(study: Study, going: set[int]) -> dict[int, list[int]]:
         pk for pk, text in study.cases.values_list("pk", "question") if question_key(text) in asked
     ]
     found = defaultdict(list)
-    for batch in batches(keys, BATCH):
+    for batch in batches(keys, ROWS_A_STEP):
         cases = list(Case.objects.filter(pk__in=batch))
         for case, record, given in zip(
             cases, stored_records(cases), candidates_of(cases), strict=True
@@ -88,40 +86,22 @@ def _cases_with_evidence(study: Study, going: set[int]) -> dict[int, list[int]]:
     return found
 
 
-class DropDialogues(ChangeStep):
-    """Each row passes to the import that is given for it, or else goes."""
-
-    kind = "drop-dialogues"
-    dialogues: dict[int, int | None] = {}
-    doubts: dict[int, int | None] = {}
-    cases: list[int] = []
-
-    def apply(self, study: Study) -> Counter[str]:
-        with keeping_citations(self.cases):
-            _pass_on(Dialogue.objects.all(), self.dialogues)
-            for pk, heir in self.dialogues.items():
-                will_change(questions := DatasetQuestion.objects.filter(dialogue=pk))
-                questions.update(source=heir)
-        _pass_on(Doubt.objects.all(), self.doubts)
-        return Counter()
-
-
-class HandOverSessions(ChangeStep):
-    """A session is stored once, so it passes to another import that holds it, or else goes."""
+class HandOver(ChangeStep):
+    """What two files hold is stored once. Each row passes to the import given for it, or goes."""
 
     kind = "hand-over-sessions"
+    model: str = DialogueSession._meta.label
     heirs: dict[int, int | None]
+    cases: list[int] = []
+    """Those that lose evidence."""
 
-    def apply(self, study: Study) -> Counter[str]:
-        _pass_on(DialogueSession.objects.all(), self.heirs)
-        return Counter()
-
-
-def _pass_on(rows: QuerySet[Any], heirs: dict[int, int | None]) -> None:
-    for heir in set(heirs.values()):
-        own = rows.filter(pk__in=[pk for pk, each in heirs.items() if each == heir])
-        if heir:
-            will_change(own)
-            own.update(source=heir)
-        else:
-            remove(own)
+    def apply(self, study: Study) -> None:
+        with keeping_citations(self.cases):
+            for heir in set(self.heirs.values()):
+                keys = [pk for pk, each in self.heirs.items() if each == heir]
+                rows = apps.get_model(self.model).objects.filter(pk__in=keys)
+                if heir is None:
+                    remove(rows)
+                    continue
+                for model, own in with_dependants(rows).items():
+                    update(QuerySet(model).filter(pk__in=own), source=heir)

@@ -7,15 +7,16 @@ transaction of the deletion stores the rows that it changed, as they were before
 import json
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from django.apps import apps
 from django.db import connection
-from django.db.models import AutoField, Model, Q, QuerySet
+from django.db.models import SET_NULL, AutoField, ForeignObjectRel, Model, Q, QuerySet
 
+from annotations.core.batches import batches
 from annotations.models import (
     Case,
     CasePattern,
@@ -30,33 +31,63 @@ from annotations.models import (
 )
 from annotations.selectors.studies import held_deletions
 from annotations.services.bulk import as_json
-from annotations.services.deletion.relations import Keys, loose_references, rows_of, with_dependants
+from annotations.services.cases import lock_cases
 from annotations.services.steps import ChangeStep, step_class
 
+Keys = dict[type[Model], set[Any]]
 Row = dict[str, Any]
 Changes = dict[type[Model], list[tuple[Row | None, Row | None]]]
 """Rows before and after. One that was deleted has no after, and one that was made no before."""
 
+KEYS_A_QUERY = 5000
 WORKED_OUT = (Tally, PatternCount, CasePattern, PendingStep)
 _before: ContextVar[dict[type[Model], dict[Any, Row]] | None] = ContextVar("before", default=None)
+
+
+def rows_of(model: type[Model], keys: Iterable[Any], column: str = "pk") -> Iterator[QuerySet[Any]]:
+    """Also those that the model's manager hides, or refuses to change."""
+    for batch in batches(keys, KEYS_A_QUERY):
+        yield QuerySet(model).filter(**{f"{column}__in": batch}).order_by()
+
+
+def references(model: type[Model]) -> list[ForeignObjectRel]:
+    fields = model._meta.get_fields(include_hidden=True)
+    return [each for each in fields if isinstance(each, ForeignObjectRel) and not each.many_to_many]
+
+
+def with_dependants(rows: QuerySet[Any]) -> Keys:
+    """The rows, and all that cannot exist without them."""
+    found: Keys = defaultdict(set)
+    waiting = [rows]
+    while waiting:
+        rows = waiting.pop()
+        if new := set(rows.values_list("pk", flat=True)) - found[rows.model]:
+            found[rows.model] |= new
+            for each in references(rows.model):
+                if each.on_delete is not SET_NULL:
+                    waiting += rows_of(each.field.model, new, each.field.name)
+    return found
 
 
 def remove(rows: QuerySet[Any]) -> None:
     """Delete the rows with all that depends on them. A deletion that is under way holds them."""
     found = with_dependants(rows)
     _note(found)
-    for loose, column in loose_references(found):
-        _note({loose.model: set(loose.values_list("pk", flat=True))})
-        loose.update(**{column: None})
+    for model, keys in found.items():
+        for each in references(model):
+            if each.on_delete is SET_NULL:
+                for referring in rows_of(each.field.model, keys, each.field.name):
+                    update(referring, **{each.field.name: None})
     for model, keys in found.items():
         for batch in rows_of(model, keys):
             # `delete` would collect the dependants again, and stop at those that are protected.
             batch._raw_delete(batch.db)
 
 
-def will_change(rows: QuerySet[Any]) -> None:
-    """For a step that updates rows which belong to none of its cases."""
+def update(rows: QuerySet[Any], **values: object) -> None:
+    """For a step that changes rows which belong to none of its cases."""
     _note({rows.model: set(rows.values_list("pk", flat=True))})
+    rows.update(**values)
 
 
 def _note(found: Keys) -> None:
@@ -77,9 +108,10 @@ def holding(deletion: Deletion, cases: Sequence[int] = ()) -> Iterator[None]:
     before: dict[type[Model], dict[Any, Row]] = defaultdict(dict)
     token = _before.set(before)
     try:
-        _note(with_dependants(own.order_by("pk").select_for_update()))
+        _note(with_dependants(lock_cases(cases)))
         for model in (TraceSet, Source):
-            will_change(QuerySet(model).filter(study=deletion.study_key))
+            rows = QuerySet(model).filter(study=deletion.study_key)
+            _note({model: set(rows.values_list("pk", flat=True))})
         yield
     finally:
         _before.reset(token)
@@ -113,7 +145,7 @@ class HeldStep(ChangeStep):
     step_kind: str
     payload: str
 
-    def apply(self, study: Study) -> Counter[str]:
+    def apply(self, study: Study) -> Counter[str] | None:
         step = step_class(self.step_kind).model_validate_json(self.payload)
         with holding(study.deletions.latest("pk"), getattr(step, "cases", ())):
             return step.apply(study)

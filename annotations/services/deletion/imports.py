@@ -2,11 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 
-from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
-from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, ProtectedError, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotations.core.batches import batches
 from annotations.core.errors import Conflict
@@ -26,21 +23,25 @@ from annotations.models import (
     Study,
     Unblinding,
 )
-from annotations.services.citations import keeping_citations
+from annotations.services.cases import lock_cases
 from annotations.services.deletion.dialogues import plan_dialogues
-from annotations.services.deletion.plans import DeletionPlan
-from annotations.services.deletion.removal import (
-    RemoveEmpty,
-    delete_cases,
-    keys_in_batches,
-    locked_cases,
-    unguarded,
-)
+from annotations.services.deletion.plans import DeletionPlan, RemoveEmpty, delete_cases
 from annotations.services.gold import settle_cases
-from annotations.services.imports.amendments import replace_record
-from annotations.services.imports.claims import detach_claims, fold, record_claims
-from annotations.services.imports.label_writers import LABEL, ImportedLabel, WriteGold, WriteLabels
-from annotations.services.steps import ChangeStep
+from annotations.services.imports.claims import (
+    RECORDS_A_STEP,
+    changing_records,
+    record_claims,
+    record_from,
+    replace_record,
+)
+from annotations.services.imports.label_writers import (
+    LABEL,
+    ImportedLabel,
+    WriteGold,
+    WriteLabels,
+    remove_unused_accounts,
+)
+from annotations.services.steps import ChangeStep, keys_in_batches
 
 Kind = HistoryEntry.Kind
 BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN)
@@ -49,7 +50,6 @@ BARE_CASES = "MemEval verdicts"
 """The format of imported verdicts. Version 0.2 listed the cases that they made as traces."""
 UNJUDGED = {"category", "setup", "dialogue_id"}
 """The parts of a record on which no verdict rests."""
-RECORDS_A_STEP = 40
 
 
 def plan_for_import(source: Source, undone_by: str) -> DeletionPlan:
@@ -110,7 +110,7 @@ def _plan_records(plan: DeletionPlan, source: Source, staying: QuerySet[Case]) -
     for keys in keys_in_batches(staying):
         for case, claims in record_claims(list(Case.objects.filter(pk__in=keys))).items():
             rest = [claim for claim in claims if claim.source_id != source.pk]
-            (before, _), (after, _) = fold(case, claims), fold(case, rest)
+            (before, _), (after, _) = record_from(case, claims), record_from(case, rest)
             if _judges_another_response(case, after):
                 answered.append(case.pk)
                 continue
@@ -131,16 +131,16 @@ class RestoreTraces(ChangeStep):
     cases: list[int]
 
     def apply(self, study: Study) -> Counter[str]:
-        return Counter(kept=_withdraw_records(locked_cases(self.cases), self.source))
+        return Counter(kept=_withdraw_records(list(lock_cases(self.cases)), self.source))
 
 
 def _withdraw_records(cases: Sequence[Case], source: int) -> int:
     """Give locked cases what the other imports say. Returns how many had to stay as they are."""
     done = []
-    with keeping_citations(cases):
-        for case, claims in detach_claims(cases).items():
+    with changing_records(cases) as claimed:
+        for case, claims in claimed.items():
             rest = [claim for claim in claims if claim.source_id != source]
-            record, author = fold(case, rest)
+            record, author = record_from(case, rest)
             if _judges_another_response(case, record):
                 continue
             done.append(case)
@@ -229,7 +229,7 @@ class UndoLabels(ChangeStep):
 
     def apply(self, study: Study) -> Counter[str]:
         source = Source.objects.get(pk=self.source)
-        locked, rows = locked_cases(self.cases), Case.objects.filter(pk__in=self.cases)
+        locked, rows = list(lock_cases(self.cases)), Case.objects.filter(pk__in=self.cases)
         kept = set(rows.filter(_built_on(source)).values_list("pk", flat=True))
         going = set(rows.filter(_nobody_elses(source)).values_list("pk", flat=True)) - kept
         delete_cases([case for case in locked if case.pk in going])
@@ -243,7 +243,7 @@ class UndoLabels(ChangeStep):
         Label.objects.filter(revision__in=entries).delete()
         Gold.objects.filter(decision__entry__in=entries).update(decision=None)
         Decision.objects.filter(entry__in=entries).delete()
-        unguarded(HistoryEntry).filter(source=source, case__in=cases).delete()
+        QuerySet(HistoryEntry).filter(source=source, case__in=cases).delete()
         cause = f"{source.name}, by {self.undone_by}."
         HistoryEntry.objects.bulk_create(
             HistoryEntry(case=case, kind=Kind.IMPORT_UNDONE, details={"cause": cause})
@@ -284,17 +284,11 @@ def _write_later_labels(
 
 
 class RemoveUnusedAccounts(ChangeStep):
-    """Those that an import made for its labels, and that nobody has taken."""
-
     kind = "remove-accounts"
     names: list[str]
 
-    def apply(self, study: Study) -> Counter[str]:
-        made = User.objects.filter(password__startswith=UNUSABLE_PASSWORD_PREFIX, last_login=None)
-        for user in made.filter(username__in=self.names, memberships=None, api_tokens=None):
-            with suppress(ProtectedError):
-                user.delete()
-        return Counter()
+    def apply(self, study: Study) -> None:
+        remove_unused_accounts(self.names)
 
 
 def _keep(plan: DeletionPlan, cases: QuerySet[Case], kept: QuerySet[Case], cause: str) -> None:

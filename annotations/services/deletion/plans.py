@@ -1,10 +1,12 @@
 """What a deletion would remove, and the steps that do it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import QuerySet
+from django.apps import apps
+from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from annotations.core.errors import Conflict
 from annotations.models import (
@@ -18,20 +20,14 @@ from annotations.models import (
     Label,
     Source,
     Study,
-    Tally,
     TraceSet,
     Upload,
 )
-from annotations.services.deletion.holding import remove
-from annotations.services.deletion.removal import (
-    DeleteCases,
-    DeleteRows,
-    DeleteStudy,
-    RemoveEmpty,
-    keys_in_batches,
-)
-from annotations.services.imports.descriptions import forget_descriptions
-from annotations.services.steps import ChangeStep
+from annotations.services.cases import lock_cases
+from annotations.services.deletion.holding import references, remove
+from annotations.services.imports.trace_sets import forget_descriptions
+from annotations.services.steps import ROWS_A_STEP, ChangeStep, keys_in_batches
+from annotations.services.tallies import uncount_cases, uncount_sets
 
 PEOPLES_WORK = ("label", "decision", "comment")
 IMPORTED = ("case", "trace", "gold label", "dialogue", "release")
@@ -102,7 +98,7 @@ class DeletionPlan:
     def hide(self) -> None:
         """Call it in the transaction that commits the steps."""
         TraceSet.objects.filter(pk__in=[each.pk for each in self.sets]).update(published=False)
-        Tally.objects.filter(trace_set__in=self.sets).delete()
+        uncount_sets(self.sets)
         Source.objects.filter(pk__in=[each.pk for each in self.sources]).update(published=False)
         if self.undone:
             forget_descriptions(self.undone)
@@ -140,3 +136,62 @@ def plan_for_study(study: Study) -> DeletionPlan:
         plan.steps += DeleteRows.of(model.objects.filter(study=study))
     plan.steps.append(DeleteStudy())
     return plan
+
+
+def delete_cases(cases: Sequence[Case]) -> None:
+    """Remove locked cases with all that refers to them."""
+    uncount_cases(cases)
+    remove(Case.with_hidden.filter(pk__in=[case.pk for case in cases]))
+
+
+class DeleteCases(ChangeStep):
+    kind = "delete-cases"
+    cases: list[int]
+
+    def apply(self, study: Study) -> None:
+        delete_cases(list(lock_cases(self.cases)))
+
+
+class DeleteRows(ChangeStep):
+    kind = "delete-rows"
+    model: str
+    rows: list[int]
+
+    @classmethod
+    def of(cls, rows: QuerySet[Model], size: int = ROWS_A_STEP) -> list[ChangeStep]:
+        label = rows.model._meta.label
+        return [cls(model=label, rows=keys) for keys in keys_in_batches(rows, size)]
+
+    def apply(self, study: Study) -> None:
+        remove(QuerySet(apps.get_model(self.model)).filter(pk__in=self.rows))
+
+
+class RemoveEmpty(ChangeStep):
+    """Removes the sets that have no case left, and the imports that have nothing left."""
+
+    kind = "remove-empty"
+
+    def apply(self, study: Study) -> None:
+        sets = TraceSet.with_hidden.filter(study=study)
+        remove(sets.exclude(Exists(Case.with_hidden.filter(trace_set=OuterRef("pk")))))
+        names = set(sets.values_list("name", flat=True))
+        for source in study.sources.exclude(kind=Source.Kind.DIALOGUES):
+            owned = (
+                QuerySet(each.field.model).filter(source=source) for each in references(Source)
+            )
+            if not any(rows.exists() for rows in owned):
+                remove(Source.objects.filter(pk=source.pk))
+            elif not names.issuperset(source.sets):
+                source.sets = [name for name in source.sets if name in names]
+                source.save(update_fields=["sets"])
+        if study.has_probes and not study.cases.exclude(biased_answer="").exists():
+            Study.objects.filter(pk=study.pk).update(has_probes=False)
+
+
+class DeleteStudy(ChangeStep):
+    """Follows the steps that empty it."""
+
+    kind = "delete-study"
+
+    def apply(self, study: Study) -> None:
+        remove(Study.objects.filter(pk=study.pk))

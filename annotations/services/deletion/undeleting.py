@@ -7,7 +7,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain, count
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
@@ -35,19 +34,20 @@ from annotations.models import (
 from annotations.models.seats import Encounter
 from annotations.selectors.studies import held_deletions
 from annotations.services.bulk import as_json, insert_stored
-from annotations.services.cases import note_probes
+from annotations.services.cases import lock_cases, note_probes
 from annotations.services.deletion.holding import (
     HeldStep,
     Row,
     held_changes,
     holding,
     read_rows,
+    references,
     remove,
+    rows_of,
 )
 from annotations.services.deletion.plans import DeletionPlan
-from annotations.services.deletion.relations import references, rows_of
-from annotations.services.deletion.removal import locked_cases
-from annotations.services.gold import settle_cases, tally_cases
+from annotations.services.gold import settle_cases
+from annotations.services.imports.staging import free_name
 from annotations.services.settings import FitSeats, RankCases
 from annotations.services.steps import (
     ChangeStep,
@@ -56,8 +56,10 @@ from annotations.services.steps import (
     large_change_lock,
     stage_step,
 )
+from annotations.services.tallies import recounting
 
 NOT_HELD = "This deletion has been taken back or purged already."
+RESTORED = "-restored"
 NAMED = {"study", "name"}
 """The columns of a constraint that keeps names apart in a study."""
 
@@ -119,7 +121,9 @@ def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:
     with large_change_lock(deletion.study_slug):
         finish_steps(Study(pk=deletion.study_key))
     found = Study.objects.filter(pk=deletion.study_key).first()
-    slug = found.slug if found else _free_name(deletion.study_slug, Study.objects.all(), "slug")
+    slug = (
+        found.slug if found else free_name(deletion.study_slug, QuerySet(Study), RESTORED, "slug")
+    )
     study = found or Study(pk=deletion.study_key, slug=slug)
     with large_change_lock(slug):
         finish_steps(study)
@@ -152,21 +156,14 @@ def _begin(deletion: Deletion) -> None:
     deletion.researchers.clear()
 
 
-def _free_name(name: str, rows: QuerySet[Any], column: str = "name") -> str:
-    stem = name[: rows.model._meta.get_field(column).max_length - 12]
-    names = chain([name, f"{stem}-restored"], (f"{stem}-restored-{n}" for n in count(2)))
-    return next(each for each in names if not rows.filter(**{column: each}).exists())
-
-
 class BringBack(ChangeStep):
     kind = "bring-back"
     rows: int
 
-    def apply(self, study: Study) -> Counter[str]:
+    def apply(self, study: Study) -> None:
         held = HeldRows.objects.select_related("deletion").get(pk=self.rows)
         _Reversal(study, held).run()
         held.delete()
-        return Counter()
 
 
 class _Reversal:
@@ -176,7 +173,18 @@ class _Reversal:
         self.changes, self.time = held_changes(held), held.created_at
 
     def run(self) -> None:
-        tally_cases(locked_cases(self.cases), -1)
+        list(lock_cases(self.cases))
+        with recounting(self.cases):
+            self._restore_rows()
+            self._restore_seats_and_statuses()
+        cases = list(lock_cases(self.cases))
+        settle_cases(cases, "A deletion was taken back.")
+        if any(case.biased_answer for case in cases):
+            note_probes(self.study)
+        self.deletion.context = self.context.model_dump(mode="json")
+        self.deletion.save(update_fields=["context"])
+
+    def _restore_rows(self) -> None:
         worked_on = self._worked_on()
         self._pass_over_new_traces(worked_on)
         self._find_people()
@@ -193,9 +201,6 @@ class _Reversal:
             insert_stored(model, self._gone(model))
         for model in self.changes:
             self._drop_orphans(model)
-        self._settle()
-        self.deletion.context = self.context.model_dump(mode="json")
-        self.deletion.save(update_fields=["context"])
 
     def _gone(self, model: type[Model]) -> list[Row]:
         return [old for old, new in self.changes.get(model, ()) if old and not new]
@@ -245,7 +250,10 @@ class _Reversal:
                 column, free = "slug", self.study.slug
             elif any(set(getattr(each, "fields", ())) == NAMED for each in model._meta.constraints):
                 others: QuerySet[Any] = QuerySet(model).filter(study=self.study.pk)
-                column, free = "name", _free_name(row["name"], others.exclude(pk=row["id"]))
+                column, free = (
+                    "name",
+                    free_name(row["name"], others.exclude(pk=row["id"]), RESTORED),
+                )
             else:
                 return
             if free != row[column]:
@@ -293,7 +301,7 @@ class _Reversal:
         sets = TraceSet.with_hidden.filter(study=self.study)
         if first.pk not in self.context.second_sets:
             second = sets.get(pk=first.pk)
-            second.pk, second.name = None, _free_name(first.name, sets)
+            second.pk, second.name = None, free_name(first.name, sets, RESTORED)
             second.save()
             self.context.second_sets[first.pk] = second.pk
             self._note(f"Cases that {first.name!r} has again came back in the set {second.name!r}.")
@@ -316,8 +324,8 @@ class _Reversal:
                 else:
                     remove(orphans)
 
-    def _settle(self) -> None:
-        """Work out seats, statuses and counts again from the labels."""
+    def _restore_seats_and_statuses(self) -> None:
+        """Each label has a seat, and a case has the status gold exactly when it has gold."""
         seats = Seat.objects.filter(case=OuterRef("case"), annotator=OuterRef("annotator"))
         labels = Label.objects.filter(case__in=self.cases)
         for label in labels.exclude(Exists(seats.filter(lease_expires_at=None))):
@@ -332,11 +340,6 @@ class _Reversal:
         gold = Exists(Gold.objects.filter(case=OuterRef("pk")))
         own_cases.filter(gold).update(status=Status.GOLD)
         own_cases.filter(~gold, status=Status.GOLD).update(status=Status.OPEN)
-        cases = locked_cases(self.cases)
-        tally_cases(cases, 1)
-        settle_cases(cases, "A deletion was taken back.")
-        if any(case.biased_answer for case in cases):
-            note_probes(self.study)
 
 
 def _key(model: type[Model], row: Row) -> Any:

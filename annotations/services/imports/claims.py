@@ -1,15 +1,24 @@
 """What each import says of a case, and the record that follows from those that remain."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from operator import attrgetter
 
+from annotations.core.batches import batches
 from annotations.core.importing.comparison import Difference, compare, merged
+from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord, ResultRecord
-from annotations.models import Case, Claim, StoredTrace
+from annotations.models import Case, Claim, Source, StoredTrace, Study
+from annotations.models.cases import trace_columns
 from annotations.selectors.records import bare_record
+from annotations.services.cases import lock_cases, note_probes, public_id_of
+from annotations.services.citations import keeping_citations
+from annotations.services.steps import ChangeStep, stage_step
+from annotations.services.tallies import recounting
 
 Kind = Claim.Kind
+RECORDS_A_STEP = 40
 
 
 def bare_claim(case: int, source: int, record: CaseRecord) -> Claim:
@@ -36,15 +45,17 @@ def record_claims(cases: Sequence[Case]) -> dict[Case, list[Claim]]:
     return found
 
 
-def detach_claims(cases: Sequence[Case]) -> dict[Case, list[Claim]]:
-    """Store the claims of locked cases in full. Call it before their records change."""
+@contextmanager
+def changing_records(cases: Sequence[Case]) -> Iterator[dict[Case, list[Claim]]]:
+    """Replace locked cases' records inside it. It stores their claims in full, and yields them."""
     found = record_claims(cases)
     Claim.objects.filter(case__in=cases, source__published=True).exclude(kind=Kind.LABEL).delete()
     Claim.objects.bulk_create(claim for claims in found.values() for claim in claims)
-    return found
+    with recounting([case.pk for case in cases]), keeping_citations(cases):
+        yield found
 
 
-def fold(case: Case, claims: Sequence[Claim]) -> tuple[CaseRecord, int | None]:
+def record_from(case: Case, claims: Sequence[Claim]) -> tuple[CaseRecord, int | None]:
     """The record that these imports alone would leave, and the last that added to its trace."""
     record, author = None, None
     for claim in claims:
@@ -55,6 +66,45 @@ def fold(case: Case, claims: Sequence[Claim]) -> tuple[CaseRecord, int | None]:
             record = record or said.model_copy(update=identity)
         elif record is None or claim.kind == Kind.WHOLE:
             record, author = CaseRecord.model_validate_json(claim.content), claim.source_id
-        elif compare(record, said) in set(Difference) - {Difference.NONE}:
+        elif compare(record, said) is Difference.FILLS_IN:
             record, author = merged(record, said), claim.source_id
     return record or bare_record(case), author
+
+
+class AmendCases(ChangeStep):
+    kind = "amendments"
+    source: int
+    lines: dict[int, str]
+    """Whole records in the native format, by case."""
+
+    def apply(self, study: Study) -> None:
+        cases = list(lock_cases(self.lines))
+        with changing_records(cases):
+            for case in cases:
+                record = CaseRecord.model_validate_json(self.lines[case.pk])
+                replace_record(case, self.source, record)
+        if any(case.biased_answer for case in cases):
+            note_probes(study)
+
+
+def stage_amendments(source: Source, lines: Mapping[int, str]) -> None:
+    for batch in batches(lines.items(), RECORDS_A_STEP):
+        stage_step(source.study, AmendCases(source=source.pk, lines=dict(batch)))
+
+
+def replace_record(case: Case, source_id: int | None, record: CaseRecord) -> None:
+    """Call it inside `changing_records`. A case that is given no source has no trace."""
+    if source_id:
+        columns = trace_columns(record) | {"source_id": source_id}
+        StoredTrace.objects.update_or_create(case=case, defaults=columns)
+    else:
+        StoredTrace.objects.filter(case=case).delete()
+    if case.response != record.response and case.status in (Status.OPEN, Status.FAILED):
+        case.status = (Status.OPEN if record.answered else Status.FAILED).value
+    if (case.source_key, case.question) != (record.id, record.question):
+        # A failure was known by less than its answer is.
+        case.source_key, case.question = record.id, record.question
+        case.public_id = public_id_of(case.trace_set, record)
+    case.category, case.reference_answer = record.category, record.reference_answer
+    case.biased_answer, case.response = record.biased_answer, record.response
+    case.save()

@@ -155,9 +155,7 @@ class WriteLabels(LabelWriter):
         seats = Seat.objects.filter(~Exists(labelled), case__in=self.labels, annotator=self.user)
         seats.filter(lease_expires_at=None).update(annotator=None)
         if self.made_account:
-            unused = User.objects.filter(password__startswith=UNUSABLE_PASSWORD_PREFIX)
-            with suppress(ProtectedError):
-                unused.filter(pk=self.user, last_login=None, memberships=None).delete()
+            remove_unused_accounts([self.name])
 
     def write(self, cases: Sequence[Case], source: Source) -> None:
         # The annotator may have undone a label meanwhile, which turns a seat back into a lease.
@@ -228,6 +226,14 @@ class WriteLabels(LabelWriter):
                 promised[case.pk] += 1
                 chosen[case.pk] = min(free, key=lambda seat: seat.annotator_id is not None).pk
         return chosen
+
+
+def remove_unused_accounts(names: Sequence[str]) -> None:
+    """Those that an import made for its labels, and that nobody has taken."""
+    made = User.objects.filter(password__startswith=UNUSABLE_PASSWORD_PREFIX, last_login=None)
+    for user in made.filter(username__in=names, memberships=None, api_tokens=None):
+        with suppress(ProtectedError):
+            user.delete()
 
 
 def _views(findings: QuerySet[Gold] | QuerySet[Label]) -> list[tuple[int, View]]:

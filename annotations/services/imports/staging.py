@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import PurePath
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import Error, transaction
@@ -88,6 +90,13 @@ def earlier_copy(source: Source) -> Source | None:
     same = ("kind", "sha256", "records", "sets", "annotators")
     fields = {name: getattr(source, name) for name in same}
     return source.study.sources.filter(published=True, **fields).first()
+
+
+def free_name(name: str, taken: QuerySet[Any], suffix: str = "", column: str = "name") -> str:
+    """The name itself, or else with the suffix, or else with a number as well."""
+    stem = name[: taken.model._meta.get_field(column).max_length - len(suffix) - 5] + suffix
+    names = chain([name, stem], (f"{stem}-{number}" for number in count(2)))
+    return next(each for each in names if not taken.filter(**{column: each}).exists())
 
 
 def check_name(what: str, name: str | None, length: int) -> None:

@@ -1,9 +1,14 @@
-"""Choosing the set that an import fills, and describing it."""
+"""Choosing the set that an import fills, and describing it.
+
+A set's description follows from what its imports and its researchers said, in order. An entry has
+`given` values, which replace the set's, and `stated` ones, which only fill its gaps.
+"""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from itertools import chain, count
 from pathlib import PurePath
+from typing import Any
 
 from django.utils.text import slugify
 
@@ -12,8 +17,10 @@ from annotations.core.importing.inputs import ImportReport
 from annotations.core.probes.marks import Condition
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, Study, TraceSet
-from annotations.services.imports.descriptions import UNSTATED
-from annotations.services.imports.staging import DEFAULT_SET, check_name
+from annotations.services.imports.staging import DEFAULT_SET, check_name, free_name
+
+FIELDS = (*Setup.model_fields, "condition", "group")
+UNSTATED = ("", None)
 
 
 @dataclass(frozen=True)
@@ -87,10 +94,7 @@ def is_unlike(trace_set: TraceSet, file_format: str, setup: Setup | None) -> boo
 
 def new_set_name(study: Study, file: str) -> str:
     stem = PurePath(file.removesuffix(".gz")).stem.replace(".", "-")
-    name = slugify(stem, allow_unicode=True)[:90] or "results"
-    taken = set(study.trace_sets.values_list("name", flat=True))
-    names = chain([name], (f"{name}-{number}" for number in count(2)))
-    return next(each for each in names if each not in taken)
+    return free_name(slugify(stem, allow_unicode=True)[:90] or "results", study.trace_sets.all())
 
 
 def note_description(
@@ -112,3 +116,37 @@ def note_description(
                 f"The records and the set {trace_set.name!r} do not all name the same "
                 f"{name.replace('_', ' ')}. A set should be one configuration of one system."
             )
+
+
+def add_description(
+    trace_set: TraceSet, source: int, given: Mapping[str, str], setups: Sequence[Setup]
+) -> None:
+    stated = [each.model_dump(exclude_defaults=True) for each in setups]
+    entry = {"source": source, "given": given, "stated": stated}
+    _describe(trace_set.pk, add=[entry])
+
+
+def forget_descriptions(source: Source) -> None:
+    for trace_set in source.study.trace_sets.all():
+        _describe(trace_set.pk, drop=source.pk)
+
+
+def _describe(key: int, add: Sequence[dict[str, Any]] = (), drop: int = 0) -> None:
+    row = TraceSet.with_hidden.filter(pk=key)
+    held = row.select_for_update().get()
+    entries, expected = held.descriptions, _values(held.descriptions)
+    # Whatever the entries do not explain is somebody's edit. A new set has had none.
+    edits = {name: getattr(held, name) for name in FIELDS if getattr(held, name) != expected[name]}
+    if edits and held.published:
+        entries.append({"source": None, "given": edits, "stated": []})
+    entries = [each for each in (*entries, *add) if each["source"] != drop]
+    row.update(descriptions=entries, **_values(entries))
+
+
+def _values(entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    values = {name: getattr(TraceSet(), name) for name in FIELDS}
+    for entry in entries:
+        for setup in entry["stated"]:
+            values |= {name: value for name, value in setup.items() if values[name] in UNSTATED}
+        values |= entry["given"]
+    return values

@@ -18,13 +18,13 @@ from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of
 from annotations.services.citations import citing_entries
-from annotations.services.imports.amendments import stage_amendments
-from annotations.services.imports.descriptions import add_description
+from annotations.services.imports.claims import stage_amendments
 from annotations.services.imports.failures import counterparts
 from annotations.services.imports.harness import JudgeTally, stage_verdicts
 from annotations.services.imports.staging import publish_import, stage_source, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
+    add_description,
     is_unlike,
     new_set_name,
     note_description,

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 from annotations.selectors.studies import held_under
-from diagnostics.services.undeletion import undelete
+from diagnostics.services.deletion import undelete
 
 
 class Command(WorkbenchCommand):

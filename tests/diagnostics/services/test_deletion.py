@@ -20,7 +20,7 @@ from annotations.models import (
 )
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.records import load_record
-from annotations.services.deletion.removal import DeleteCases
+from annotations.services.deletion.plans import DeleteCases
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.models import Run, Verdict
 from diagnostics.services.deletion import delete

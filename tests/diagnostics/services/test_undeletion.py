@@ -14,7 +14,7 @@ from annotations.models import Case, Deletion, Gold, HeldRows, Label, Seat, Sour
 from annotations.selectors.gold import GoldProgress, gold_progress
 from annotations.selectors.records import load_record
 from annotations.services.deletion.holding import purge
-from annotations.services.deletion.removal import DeleteCases
+from annotations.services.deletion.plans import DeleteCases
 from annotations.services.deletion.undeleting import BringBack
 from annotations.services.discussion import post_comment, read_discussion
 from annotations.services.housekeeping import clean_up
@@ -25,8 +25,8 @@ from annotations.services.studies import create_study
 from diagnostics.core.audit.checklist import Line
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.models import Declaration, Run
+from diagnostics.services.deletion import undelete
 from diagnostics.services.runs import cancel_run, prepare_run, resume_run, start_run
-from diagnostics.services.undeletion import undelete
 from tests.builders import add_cases, decide, label, member, record
 from tests.diagnostics.runs import add_judge, evaluate
 from tests.diagnostics.services.test_deletion import dialogue, write  # noqa: F401
