@@ -157,13 +157,13 @@ STEP_KINDS = {
     "remove-accounts": "annotations.services.deletion.imports.RemoveUnusedAccounts",
     "restore-traces": "annotations.services.deletion.imports.RestoreTraces",
     "undo-labels": "annotations.services.deletion.imports.UndoLabels",
-    "withdraw-verdicts": "diagnostics.services.verdict_claims.WithdrawVerdicts",
+    "withdraw-verdicts": "diagnostics.services.deletion.WithdrawVerdicts",
     "recount-runs": "diagnostics.services.deletion.RecountRuns",
     "rerank": "annotations.services.settings.RankCases",
     "gold": "annotations.services.imports.label_writers.WriteGold",
     "labels": "annotations.services.imports.label_writers.WriteLabels",
     "seats": "annotations.services.settings.FitSeats",
-    "harness-verdicts": "diagnostics.services.harness.WriteHarnessVerdicts",
+    "harness-verdicts": "diagnostics.services.verdict_import.WriteHarnessVerdicts",
     "verdicts": "diagnostics.services.verdict_import.WriteVerdicts",
 }
 JOB_LEASE_SECONDS = environment.whole_number(

@@ -3,8 +3,9 @@
 from collections import Counter
 
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
+from annotations.core.batches import batches
 from annotations.core.errors import Conflict
 from annotations.models import Deletion, Job, Source, Study
 from annotations.selectors.jobs import unfinished_jobs
@@ -18,11 +19,14 @@ from annotations.services.deletion.plans import (
     plan_for_study,
 )
 from annotations.services.deletion.undeleting import commit_deletion, take_back
-from annotations.services.steps import ChangeStep, large_change
-from diagnostics.models import Call, Run, Verdict
+from annotations.services.steps import ROWS_A_STEP, ChangeStep, large_change
+from diagnostics.core.diagnosis import Standing
+from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.models import Call, Run, StoredFate, Verdict, VerdictClaim
 from diagnostics.selectors.deletion import Target
 from diagnostics.selectors.runs import planned_cases, runs_of
-from diagnostics.services.verdict_claims import plan_verdicts
+from diagnostics.services.verdict_import import JUDGEMENT
+from diagnostics.services.verdicts import record_verdicts
 
 UNFINISHED = (Run.State.RUNNING, Run.State.PAUSED)
 
@@ -35,7 +39,7 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
         plan = plan_for_import(target, user.username if user else "the command line")
     else:
         plan = plan_for_study(target) if isinstance(target, Study) else plan_for_set(target)
-    lost = plan_verdicts(plan, target) if isinstance(target, Source) else Counter()
+    lost = _plan_verdicts(plan, target) if isinstance(target, Source) else Counter()
     going = [target] if isinstance(target, Run) else _emptied_runs(plan, lost)
     if waiting := [run for run in _taking_answers(plan, going) if run not in going]:
         raise Conflict(
@@ -142,3 +146,51 @@ def _stop(run: Run, cause: str) -> None:
 
 def _names(runs: list[Run]) -> str:
     return ", ".join(run.name for run in runs)
+
+
+def _plan_verdicts(plan: DeletionPlan, source: Source) -> Counter[int]:
+    """Plan for the verdicts on the cases that stay. Returns how many each run loses."""
+    same = VerdictClaim.objects.filter(run=OuterRef("run"), case=OuterRef("case"))
+    others = same.exclude(source=source)
+    own = VerdictClaim.objects.filter(source=source).exclude(case__in=plan.cases)
+    own = own.exclude(case__in=plan.kept)
+    lost = Counter(own.filter(~Exists(others), written=True).values_list("run", flat=True))
+    for run in runs_of(plan.study).filter(configuration__isnull=False):
+        given = own.filter(run__name=run.snapshot.plan.answers_from, written=True)
+        outdated = plan.changed | set(given.values_list("case", flat=True))
+        for model in (Call, Verdict):
+            since = model.objects.filter(run=run, created_at__gte=source.created_at)
+            keys = [pk for pk, case in since.values_list("pk", "case") if case in outdated]
+            label = model._meta.label
+            plan.steps[:0] = [DeleteRows(model=label, rows=each) for each in batches(keys, 500)]
+        lost[run.pk] += len(keys)
+    cases = sorted(plan.staying | set(own.values_list("case", flat=True)))
+    plan.steps[:0] = [
+        WithdrawVerdicts(source=source.pk, cases=c) for c in batches(cases, ROWS_A_STEP)
+    ]
+    return +lost
+
+
+class WithdrawVerdicts(ChangeStep):
+    """A run gets the verdict that it would have from the other imports, or none."""
+
+    kind = "withdraw-verdicts"
+    source: int
+    cases: list[int]
+
+    def apply(self, study: Study) -> None:
+        StoredFate.objects.filter(case__in=self.cases).delete()
+        for run in runs_of(study).filter(configuration__isnull=True):
+            claims = run.claims.filter(case__in=self.cases).order_by("source")
+            owners = dict(claims.filter(written=True).values_list("case", "source"))
+            own = [case for case, owner in owners.items() if owner == self.source]
+            run.verdicts.filter(case__in=own).delete()
+            claims.filter(source=self.source).delete()
+            held = run.verdicts.filter(case__in=self.cases).values("case")
+            heirs: dict[int, tuple[int, Judgement]] = {}
+            for claim in claims.exclude(case__in=held).exclude(judgement=""):
+                heir = heirs.get(claim.case_id)
+                if not heir or claim.written or heir[1].diagnosis.standing is Standing.UNSCORED:
+                    heirs[claim.case_id] = claim.pk, JUDGEMENT.validate_json(claim.judgement)
+            claims.filter(pk__in=[pk for pk, _ in heirs.values()]).update(written=True)
+            record_verdicts(run=run, judgements={case: heirs[case][1] for case in heirs})

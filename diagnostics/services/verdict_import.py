@@ -1,44 +1,41 @@
-"""Bringing in the results of MemEval's own evaluator as a run."""
+"""Imported runs: the results of MemEval's own evaluator, and the verdicts of a harness's judge."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from django.utils import timezone
+from pydantic import TypeAdapter
 
 from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Conflict, Refused
+from annotations.core.importing.comparison import same_text
 from annotations.core.importing.files import UserFile
-from annotations.core.importing.inputs import InputFile
-from annotations.core.records import CaseRecord
-from annotations.models import Claim, Study, TraceSet
-from annotations.models import Source as Import
-from annotations.services.cases import insert_cases, public_id_of
+from annotations.core.importing.inputs import ImportReport, InputFile
+from annotations.core.same_question import Clues, closest, wording
+from annotations.models import Source, Study, TraceSet
 from annotations.services.deletion.imports import BARE_CASES
-from annotations.services.imports.claims import bare_claim
-from annotations.services.imports.staging import publish_import, stage_source, staging
+from annotations.services.imports.harness import HarnessVerdicts, harness_run_name
+from annotations.services.imports.matching import (
+    CaseIndex,
+    NewCase,
+    Target,
+    claim_cases,
+    known_cases,
+)
+from annotations.services.imports.staging import earlier_copy, free_name, staging
 from annotations.services.imports.trace_sets import SetChoice, stage_set
-from annotations.services.steps import ChangeStep, commit_steps, stage_step
+from annotations.services.steps import ChangeStep, stage_step
+from diagnostics.core.diagnosis import Standing
+from diagnostics.core.evaluators.harness import HARNESS, harness_judgement
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.core.evaluators.memeval_results import Result, read_results
-from diagnostics.models import Run
+from diagnostics.models import Run, VerdictClaim
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.runs import checked_name
-from diagnostics.services.verdict_claims import claim_verdicts
 from diagnostics.services.verdicts import record_verdicts
 
 BATCH = 200
-
-
-@dataclass
-class VerdictImport:
-    run: Run
-    added: int = 0
-    unchanged: int = 0
-    skipped: list[BadFile] = field(default_factory=list)
-    created_cases: int = 0
+JUDGEMENT = TypeAdapter(Judgement)
 
 
 def import_verdicts(
@@ -49,80 +46,87 @@ def import_verdicts(
     files: Sequence[UserFile],
     create_cases: bool = False,
     skip_invalid: bool = False,
-) -> VerdictImport:
+) -> ImportReport:
     """Create the run, or add to one that was imported. A verdict in it is never replaced."""
     checked_name(name)
-    with staging(study) as target:
-        into = stage_set(target, SetChoice(trace_set), dry_run=False)
-        found, skipped = _match(into, files, create_cases, skip_invalid)
-        missing = [case for case in found if isinstance(case, str)]
-        keys: dict[int | str, int] = {case: case for case in found if isinstance(case, int)}
-        sources = [_stage_file(into, file, found, keys, create_cases) for file in files]
-        results = {keys[case]: rows[0] for case, rows in found.items()}
-        new = _new_results(target, name, results)
-        for source, own in sources:
-            for batch in batches(own.items(), BATCH):
-                step = WriteVerdicts(run=name, source=source.pk, judgements=dict(batch))
-                stage_step(target, step)
-        with commit_steps(target):
-            TraceSet.with_hidden.filter(pk=into.pk).update(published=True)
-            for source, own in sources:
-                if own:
-                    publish_import(source, adds=any(case in new for case in own))
-            run = _run_for(into, name, next(iter(results.values())))
-            run.case_count = run.verdicts.count() + len(new)
+    with staging(study, skip_invalid=skip_invalid) as stage:
+        into, report = stage_set(stage, SetChoice(trace_set)), stage.report
+        index = _ResultIndex(into, _imported_run(stage.study, name), create=create_cases)
+        for file in files:
+            opened = InputFile(file.name, read_results(file), BARE_CASES, file.path)
+            results = {}
+            for result in stage.entries(opened):
+                try:
+                    results[index.place(result)] = result
+                except BadFile as problem:
+                    stage.reject(problem)
+            source = stage.add_source(Source.Kind.VERDICTS, opened)
+            source.records, source.sets = len(results), [into.name]
+            if any(case not in index.held for case in results):
+                stage.adding.add(source.pk)
+            index.create(source, results)
+            keyed = {index.key_of(case): result for case, result in results.items()}
+            if create_cases:
+                claim_cases(source, keyed)
+            for batch in batches(keyed, BATCH):
+                own = {case: keyed[case].judgement for case in batch}
+                stage_step(stage.study, WriteVerdicts(run=name, source=source.pk, judgements=own))
+        if not stage.confirm():
+            raise Refused(next(iter(report.problems), f"{files[0].name} holds no results."))
+        report.added = len(index.placed.keys() - index.held.keys())
+        report.unchanged = len(index.placed) - report.added
+        report.created_cases = sum(isinstance(case, NewCase) for case in index.placed)
+        with stage.commit():
+            strategy = next(iter(index.placed.values())).strategy
+            run = _imported_run(stage.study, name) or _create_run(into, name, strategy)
+            run.trace_set = into if run.trace_set == into else None
+            run.case_count = run.verdicts.count() + report.added
             run.save()
-    return VerdictImport(run, len(new), len(results) - len(new), skipped, len(missing))
+    return report
 
 
-def _match(
-    trace_set: TraceSet, files: Sequence[UserFile], create: bool, skip_invalid: bool
-) -> tuple[dict[int | str, list[Result]], list[BadFile]]:
-    """Results by their case's primary key, or by the public id of a case to create."""
-    cases = _Cases(trace_set)
-    results: dict[int | str, list[Result]] = {}
-    skipped = []
-    for row in (row for file in files for row in read_results(file)):
-        try:
-            if isinstance(row, BadFile):
-                raise row
-            is_new = create and not cases.asking(row)
-            case = public_id_of(trace_set, row.case()) if is_new else cases.find(row)
-            first = results.setdefault(case, [row])[0]
-            if first.judgement != row.judgement:
-                where = f"{first.item.file}, {first.item.place}"
-                raise row.item.bad(f"its case has a different result in {where}")
-            results[case].append(row)
-        except BadFile as error:
-            if not skip_invalid:
-                raise
-            skipped.append(error)
-    if not results:
-        raise skipped[0] if skipped else Refused(f"{files[0].name} holds no results.")
-    return results, skipped
+class _ResultIndex(CaseIndex):
+    """Result files number conversations in several ways, so the question leads the search."""
 
+    def __init__(self, trace_set: TraceSet, run: Run | None, *, create: bool) -> None:
+        super().__init__(known_cases(trace_set.cases.all()))
+        self.trace_set, self.may_create = trace_set.name, create
+        self.placed: dict[Target, Result] = {}
+        stored = run.verdicts.values_list("case", "standing", "outcome") if run else ()
+        self.held = {case: (standing, outcome or None) for case, standing, outcome in stored}
 
-def _stage_file(
-    trace_set: TraceSet,
-    file: UserFile,
-    found: dict[int | str, list[Result]],
-    keys: dict[int | str, int],
-    create: bool,
-) -> tuple[Import, dict[int, Judgement]]:
-    """The file's import, and its verdicts by case. `keys` gains the cases that it makes."""
-    own = {case: row for case, rows in found.items() for row in rows if row.item.file == file.name}
-    opened: InputFile[CaseRecord] = InputFile(file.name, (), BARE_CASES, file.path)
-    source = stage_source(trace_set.study, Import.Kind.VERDICTS, opened, None)
-    source.records, source.sets = len(own), [trace_set.name]
-    for batch in batches(own.items(), BATCH):
-        records = {str(case): row.case() for case, row in batch if case not in keys}
-        keys.update(insert_cases(trace_set=trace_set, source=source, records=records).items())
-        claims = []
-        for case, row in batch if create else ():
-            with suppress(BadFile):
-                claims.append(bare_claim(keys[case], source.pk, row.case()))
-        Claim.objects.bulk_create(claims)
-    return source, {keys[case]: row.judgement for case, row in own.items()}
+    def place(self, result: Result) -> Target:
+        """Its case. It may contradict neither an earlier row nor the run."""
+        case, diagnosis = self._find(result), result.judgement.diagnosis
+        if case in self.held and self.held[case] != (diagnosis.standing, diagnosis.outcome):
+            cause = "the run has another verdict for this case; import under a new name"
+            raise result.item.bad(cause)
+        first = self.placed.setdefault(case, result)
+        if first.judgement != result.judgement:
+            where = f"{first.item.file}, {first.item.place}"
+            raise result.item.bad(f"its case has a different result in {where}")
+        return case
+
+    def _find(self, result: Result) -> Target:
+        question, response, bad = result.question, result.response, result.item.bad
+        found = self.by_key[result.key] if question is None else self.by_wording[wording(question)]
+        if not found and self.may_create:
+            return self.new_case(self.trace_set, result)
+        if not found:
+            raise bad(
+                f"the set {self.trace_set!r} has no such question; import its trace, or make a "
+                "case without one (--create-cases)"
+            )
+        found = [case for case in found if response is None or same_text(case.response, response)]
+        if not found:
+            raise bad(
+                f"it judges another response than the one in the set {self.trace_set!r}; "
+                "were these results made for another system?",
+                "qa_response",
+            )
+        if len(best := closest(Clues.of_key(result.key), found)) > 1:
+            raise bad(f"it fits {len(best)} cases of the set {self.trace_set!r}")
+        return best[0].pk
 
 
 class WriteVerdicts(ChangeStep):
@@ -132,102 +136,61 @@ class WriteVerdicts(ChangeStep):
     judgements: dict[int, Judgement]
 
     def apply(self, study: Study) -> None:
-        run = runs_of(study).get(name=self.run)
-        held = set(run.verdicts.filter(case__in=self.judgements).values_list("case", flat=True))
-        new = {case: each for case, each in self.judgements.items() if case not in held}
-        record_verdicts(run=run, judgements=new)
-        claim_verdicts(run=run, source=self.source, judgements=self.judgements, written=new)
+        _write(runs_of(study).get(name=self.run), self.source, self.judgements)
 
 
-def _run_for(trace_set: TraceSet, name: str, first: Result) -> Run:
-    run, _ = runs_of(trace_set.study).get_or_create(
-        study=trace_set.study,
-        name=name,
-        defaults={
-            "strategy": first.strategy,
-            "trace_set": trace_set,
-            "state": Run.State.FINISHED,
-            "finished_at": timezone.now(),
-        },
-    )
-    _refuse_own_run(run)
-    if run.trace_set != trace_set:
-        run.trace_set = None
+class WriteHarnessVerdicts(HarnessVerdicts):
+    """Only a failed call's verdict is ever replaced."""
+
+    def apply(self, study: Study) -> Counter[str]:
+        trace_set, runs = study.trace_sets.get(pk=self.trace_set), runs_of(study)
+        run = runs.filter(trace_set=trace_set, strategy=HARNESS).first()
+        run = run or _create_run(
+            trace_set, free_name(harness_run_name(trace_set.name), runs), HARNESS
+        )
+        cases = study.cases.filter(public_id__in=self.verdicts).values_list("pk", "public_id")
+        arriving = {pk: harness_judgement(self.verdicts[public_id]) for pk, public_id in cases}
+        run.verdicts.filter(case__in=arriving, standing=Standing.UNSCORED).delete()
+        held = _write(run, self.source, arriving)
+        Run.objects.filter(pk=run.pk).update(case_count=run.verdicts.count())
+        return Counter(kept=sum(arriving[pk].diagnosis.standing != was for pk, was in held.items()))
+
+
+def _write(run: Run, source: int, judgements: dict[int, Judgement]) -> dict[int, str]:
+    """Store the verdicts that the run lacks, and claim all. Returns the others' standings."""
+    held = dict(run.verdicts.filter(case__in=judgements).values_list("case", "standing"))
+    new = {case: each for case, each in judgements.items() if case not in held}
+    record_verdicts(run=run, judgements=new)
+    if staged := Source.objects.filter(pk=source).first():
+        # A file that was imported again stays unpublished, and its earlier import takes them.
+        owner = staged if staged.published else earlier_copy(staged)
+        claims = (
+            VerdictClaim(
+                run=run,
+                case_id=case,
+                source=owner or staged,
+                judgement=JUDGEMENT.dump_json(each, exclude_defaults=True).decode(),
+                written=case in new,
+            )
+            for case, each in judgements.items()
+        )
+        run.claims.filter(source=owner, case__in=new).delete()
+        VerdictClaim.objects.bulk_create(claims, ignore_conflicts=True)
+    return held
+
+
+def _imported_run(study: Study, name: str) -> Run | None:
+    if (run := runs_of(study).filter(name=name).first()) and not run.imported:
+        raise Conflict(f"The run {name!r} was made here. Import under another name.")
     return run
 
 
-def _refuse_own_run(run: Run) -> None:
-    if not run.imported:
-        raise Conflict(f"The run {run.name!r} was made here. Import under another name.")
-
-
-def _new_results(study: Study, name: str, results: dict[int, Result]) -> dict[int, Judgement]:
-    known = {}
-    if run := runs_of(study).filter(name=name).first():
-        _refuse_own_run(run)
-        stored = run.verdicts.values_list("case", "standing", "outcome")
-        known = {case_id: (standing, outcome or None) for case_id, standing, outcome in stored}
-    new = {}
-    for case_id, result in results.items():
-        diagnosis = result.judgement.diagnosis
-        if case_id not in known:
-            new[case_id] = result.judgement
-        elif known[case_id] != (diagnosis.standing, diagnosis.outcome):
-            raise result.item.bad(
-                f"the run {name!r} has another verdict for this case; import under a new name"
-            )
-    return new
-
-
-class _Case(NamedTuple):
-    pk: int
-    key: str
-    response: str
-
-
-class _Cases:
-    """Result files number conversations in several ways, so the question leads the search."""
-
-    def __init__(self, trace_set: TraceSet) -> None:
-        self._set = trace_set
-        self._by_key = defaultdict(list)
-        self._by_question = defaultdict(list)
-        rows = trace_set.cases.values_list("pk", "source_key", "question", "response")
-        for pk, key, question, response in rows:
-            case = _Case(pk, key, _words(response))
-            self._by_key[key].append(case)
-            self._by_question[_words(question)].append(case)
-
-    def asking(self, result: Result) -> list[_Case]:
-        if result.question is None:
-            return self._by_key.get(result.key, [])
-        return self._by_question.get(_words(result.question), [])
-
-    def find(self, result: Result) -> int:
-        found = self.asking(result)
-        if not found:
-            raise result.item.bad(
-                f"the set {self._set.name!r} has no such question; import its trace, or make a "
-                "case without one (--create-cases)"
-            )
-        if result.response is not None:
-            found = [case for case in found if case.response == _words(result.response)]
-        if not found:
-            raise result.item.bad(
-                f"it judges another response than the one in the set {self._set.name!r}; "
-                "were these results made for another system?",
-                "qa_response",
-            )
-        position = result.key.rpartition("_")[2]
-        found = (
-            [case for case in found if case.key == result.key]
-            or [case for case in found if case.key.rpartition("_")[2] == position]
-            or found
-        )
-        if len(found) > 1:
-            raise result.item.bad(f"it fits {len(found)} cases of the set {self._set.name!r}")
-        return found[0].pk
-
-
-def _words(text: str) -> str:
-    return " ".join(text.split())
+def _create_run(trace_set: TraceSet, name: str, strategy: str) -> Run:
+    return Run.objects.create(
+        study=trace_set.study,
+        name=name,
+        strategy=strategy,
+        trace_set=trace_set,
+        state=Run.State.FINISHED,
+        finished_at=timezone.now(),
+    )

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import PurePath
+from typing import Unpack
 
-from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import quoted, same_text
 from annotations.core.importing.dialogues import entries
 from annotations.core.importing.dialogues.entries import (
@@ -20,7 +19,7 @@ from annotations.core.importing.dialogues.entries import (
     KnownQuestion,
     digest,
 )
-from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
+from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile
 from annotations.core.same_question import question_key
 from annotations.models import (
     Case,
@@ -29,67 +28,47 @@ from annotations.models import (
     DialogueSession,
     Doubt,
     Source,
-    Study,
 )
 from annotations.selectors.dataset_questions import CORRECTED
-from annotations.services.imports.staging import publish_import, stage_source, staging
+from annotations.services.imports.staging import (
+    Options,
+    Staging,
+    staging,
+)
 
 
 def import_dialogues(
     *,
     study: str,
     inputs: Sequence[InputFile[DatasetEntry]],
-    user: User | None = None,
-    dry_run: bool = False,
-    skip_invalid: bool = False,
-    preview: ImportReport | None = None,
+    **options: Unpack[Options],
 ) -> ImportReport:
     """Store the files' dialogues and doubts, for the cases that the study has or will have."""
-    with staging(study, dry_run=dry_run) as target:
-        run = _Import(target, dry_run=dry_run)
-        sources = []
+    with staging(study, **options) as stage:
+        run = _Import(stage)
         for input_file in inputs:
-            source = (
-                None if dry_run else stage_source(target, Source.Kind.DIALOGUES, input_file, user)
-            )
-            before = run.report.added
-            for entry in input_file.entries:
-                if problem := run.take(input_file.name, entry, source):
-                    if not skip_invalid:
-                        raise problem
-                    run.report.skip(problem)
-            if source and source.digests:
-                source.records = len(source.digests)
-                sources.append((source, run.report.added > before))
+            source = stage.add_source(Source.Kind.DIALOGUES, input_file)
+            for entry in stage.entries(input_file):
+                if isinstance(entry, DatasetSample):
+                    run.take_sample(input_file.name, entry, source)
+                else:
+                    run.take_doubt(entry, source)
+            source.records = len(source.digests)
         run.report_cases()
-        run.report.confirm(preview)
-        with transaction.atomic():
-            run.report.imports = [publish_import(each, adds=adds) for each, adds in sources]
-        return run.report
+        if stage.confirm():
+            with stage.commit():
+                pass
+        return stage.report
 
 
 class _Import:
-    def __init__(self, study: Study, *, dry_run: bool) -> None:
-        self.report = ImportReport()
-        self.study = study
+    def __init__(self, stage: Staging) -> None:
+        self.stage, self.study, self.report = stage, stage.study, stage.report
         self.questions: set[str] = set()
         self.corrected = 0
-        own = {"study": study.pk} | ({"source__published": True} if dry_run else {})
+        own = {"study": self.study.pk, "source__published": True}
         self.dialogues = dict(Dialogue.objects.filter(**own).values_list("key", "digest"))
         self.doubts = set(Doubt.objects.filter(**own).values_list("digest", flat=True))
-
-    def take(
-        self, file: str, entry: DatasetEntry | BadFile | Notice, source: Source | None
-    ) -> BadFile | None:
-        if isinstance(entry, BadFile):
-            return entry
-        if isinstance(entry, DatasetSample):
-            return self._take_sample(file, entry, source)
-        if isinstance(entry, Notice):
-            self.report.note(entry)
-        else:
-            self._take_doubt(entry, source)
-        return None
 
     def report_cases(self) -> None:
         if self.questions:
@@ -111,9 +90,7 @@ class _Import:
                 "say that they have no reference answer (--set NAME --field reference_answer=)."
             )
 
-    def _take_sample(
-        self, file: str, sample: DatasetSample, source: Source | None
-    ) -> ConflictingEntry | None:
+    def take_sample(self, file: str, sample: DatasetSample, source: Source) -> None:
         words = [
             UTTERANCES.dump_json(session.utterances, exclude_defaults=True).decode()
             for session in sample.sessions
@@ -131,43 +108,58 @@ class _Import:
         self.questions.update(key for key, _ in questions)
         for asked in sample.questions[:1]:
             self.report.sample(asked.question)
-        if held := self.dialogues.get(sample.key):
-            if held != whole:
-                cause = "conflict: the study already has another version of this dialogue"
-                return ConflictingEntry(file, f"record {sample.key}", cause)
-            corrections = _corrections(self.study, sample, file)
-            self.report.unchanged += not corrections
-            self.corrected += len(corrections)
-            for doubt in corrections:
-                was, now = quoted(doubt.reference_answer), quoted(doubt.suggested_answer)
-                self.report.note(f"{file}: {quoted(doubt.question)} had {was}, and now has {now}.")
-                self._take_doubt(doubt, source)
-            if source:
-                source.digests.append([sample.key, whole])
-                _complete(source.study, sample)
-            return None
-        self.dialogues[sample.key] = whole
-        self.report.added += 1
-        if source:
-            source.digests.append([sample.key, whole])
-            dialogue = Dialogue(key=sample.key, digest=whole, sessions=outline, **_owners(source))
-            _store(dialogue, dict(zip(digests, words, strict=True)), questions, sample)
-        return None
+        if self.dialogues.get(sample.key, whole) != whole:
+            cause = "conflict: the study already has another version of this dialogue"
+            self.stage.reject(ConflictingEntry(file, f"record {sample.key}", cause))
+            return
+        if sample.key in self.dialogues:
+            self._take_corrections(file, sample, source)
+        else:
+            self.dialogues[sample.key] = whole
+            if self._add(source):
+                dialogue = Dialogue(
+                    study=self.study, source=source, key=sample.key, digest=whole, sessions=outline
+                )
+                _store(dialogue, dict(zip(digests, words, strict=True)), questions, sample)
+        source.digests.append([sample.key, whole])
 
-    def _take_doubt(self, doubt: entries.Doubt, source: Source | None) -> None:
+    def take_doubt(self, doubt: entries.Doubt, source: Source) -> None:
         self.report.sample(doubt.question)
         fields = asdict(doubt)
         whole = digest(json.dumps(fields))
-        if source:
-            source.digests.append([doubt.key, whole])
+        source.digests.append([doubt.key, whole])
         if whole in self.doubts:
             self.report.unchanged += 1
-            return
+        elif self._add(source):
+            fields["question_key"] = question_key(fields.pop("question"))
+            Doubt.objects.create(study=self.study, source=source, digest=whole, **fields)
         self.doubts.add(whole)
+
+    def _add(self, source: Source) -> bool:
+        """Count a new entry. Returns whether to store it."""
         self.report.added += 1
-        if source:
-            key = question_key(fields.pop("question"))
-            Doubt.objects.create(digest=whole, question_key=key, **fields, **_owners(source))
+        self.stage.adding.add(source.pk)
+        return not self.stage.dry_run
+
+    def _take_corrections(self, file: str, sample: DatasetSample, source: Source) -> None:
+        """A reference answer that the dataset has changed is a doubt about the stored one."""
+        earlier = self.corrected
+        stored = DatasetQuestion.objects.filter(study=self.study.pk, dialogue__key=sample.key)
+        for held in stored.order_by("position"):
+            asked = sample.questions[held.position]
+            if held.known is None:
+                # Version 0.1 stored no answers or categories.
+                if not self.stage.dry_run:
+                    DatasetQuestion.objects.filter(pk=held.pk).update(known=asked.known)
+            elif not same_text(was := KnownQuestion(*held.known).answer, now := asked.known.answer):
+                self.corrected += 1
+                change = f"had {quoted(was)}, and now has {quoted(now)}"
+                self.report.note(f"{file}: {quoted(asked.question)} {change}.")
+                key, name = f"{sample.key}_{held.position}"[-200:], PurePath(file).name[:200]
+                reason = "A later version of the dataset has another reference answer."
+                doubt = entries.Doubt(key, asked.question, None, was, CORRECTED, reason, now, name)
+                self.take_doubt(doubt, source)
+        self.report.unchanged += self.corrected == earlier
 
 
 @transaction.atomic
@@ -178,7 +170,7 @@ def _store(
     sample: DatasetSample,
 ) -> None:
     dialogue.save()
-    owners = _owners(dialogue.source)
+    owners = {"study": dialogue.study, "source": dialogue.source}
     known = DialogueSession.objects.filter(study=dialogue.study_id, digest__in=sessions)
     DialogueSession.objects.bulk_create(
         DialogueSession(digest=new, utterances=sessions[new], **owners)
@@ -195,40 +187,3 @@ def _store(
         )
         for position, (key, evidence) in enumerate(questions)
     )
-
-
-def _corrections(study: Study, sample: DatasetSample, file: str) -> list[entries.Doubt]:
-    """A reference answer that the dataset has changed is a doubt about the one that was stored."""
-    held = DatasetQuestion.objects.filter(study=study.pk, dialogue__key=sample.key)
-    found = []
-    for position, known in held.filter(known__isnull=False).values_list("position", "known"):
-        asked, before = sample.questions[position], KnownQuestion._make(known or ()).answer
-        if not same_text(before, asked.known.answer):
-            reasoning = "A later version of the dataset has another reference answer."
-            key = f"{sample.key}_{position}"[-200:]
-            found.append(
-                entries.Doubt(
-                    key,
-                    asked.question,
-                    None,
-                    before,
-                    CORRECTED,
-                    reasoning,
-                    asked.known.answer,
-                    PurePath(file).name[:200],
-                )
-            )
-    return found
-
-
-def _complete(study: Study, sample: DatasetSample) -> None:
-    """Give the questions that version 0.1 imported their answers and categories."""
-    bare = DatasetQuestion.objects.filter(study=study, dialogue__key=sample.key, known__isnull=True)
-    questions = list(bare.only("position"))
-    for question in questions:
-        question.known = sample.questions[question.position].known
-    DatasetQuestion.objects.bulk_update(questions, ["known"])
-
-
-def _owners(source: Source) -> dict[str, Study | Source]:
-    return {"study": source.study, "source": source}

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import ClassVar
 
 from annotations.core.batches import batches
-from annotations.core.records import ADVERSARIAL, CaseRecord, HarnessVerdict
+from annotations.core.records import ADVERSARIAL, CaseRecord, HarnessVerdict, ResultRecord
 from annotations.models import Source, TraceSet
 from annotations.services.steps import ChangeStep, stage_step, step_class
 
@@ -28,9 +28,13 @@ def harness_run_name(trace_set: str) -> str:
     return f"{trace_set[:92]}-harness"
 
 
-def stage_verdicts(
-    trace_set: TraceSet, source: Source, verdicts: dict[str, HarnessVerdict]
-) -> None:
+def stage_verdicts(trace_set: TraceSet, source: Source, records: dict[str, CaseRecord]) -> None:
+    """The records come by their case's public id."""
+    verdicts = {
+        public_id: record.verdict
+        for public_id, record in records.items()
+        if isinstance(record, ResultRecord) and record.answered and record.verdict
+    }
     step = step_class(HarnessVerdicts.kind)
     for batch in batches(verdicts.items(), BATCH):
         fields = {"trace_set": trace_set.pk, "source": source.pk, "verdicts": dict(batch)}

@@ -2,23 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Unpack
 
-from django.contrib.auth.models import User
 from django.db import transaction
 
 from annotations.core.batches import batches
-from annotations.core.errors import BadFile, Refused
-from annotations.core.importing.inputs import ImportReport, InputFile, Notice
+from annotations.core.errors import Refused
+from annotations.core.importing.comparison import quoted
+from annotations.core.importing.inputs import ImportReport, InputFile
 from annotations.core.importing.labels.rows import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Claim, Source, Study, TraceSet
 from annotations.selectors.team import attribution_notice
-from annotations.services.cases import create_cases, public_id_of, required_labels
-from annotations.services.imports.claims import bare_claim
-from annotations.services.imports.label_matching import NewCase, Target, match_rows, rows_of
+from annotations.services.cases import public_id_of, required_labels
 from annotations.services.imports.label_writers import (
     LABEL,
     NO_SEAT,
@@ -27,19 +26,25 @@ from annotations.services.imports.label_writers import (
     WriteGold,
     WriteLabels,
 )
+from annotations.services.imports.matching import (
+    FEW_ROWS,
+    LabelIndex,
+    Matches,
+    NewCase,
+    Target,
+    claim_cases,
+)
 from annotations.services.imports.staging import (
+    Options,
+    Staging,
     check_name,
-    publish_import,
-    stage_source,
     staging,
     watched,
 )
-from annotations.services.steps import commit_steps, stage_step
+from annotations.services.steps import stage_step
 
 BATCH_LABELS = 100
 PROBLEMS_TOLD = 5
-
-Matches = list[tuple[LabelRow, Target]]
 
 
 class Work(NamedTuple):
@@ -59,10 +64,7 @@ def import_labels(
     each_annotator: bool = False,
     trace_set: str | None = None,
     create_missing: bool = False,
-    user: User | None = None,
-    dry_run: bool = False,
-    skip_invalid: bool = False,
-    preview: ImportReport | None = None,
+    **options: Unpack[Options],
 ) -> ImportReport:
     """Store the files' labels as that annotator's work, as that of each row's own, or as gold."""
     check_name("set's name", trace_set, 100)
@@ -71,18 +73,51 @@ def import_labels(
             f"There is no study {study!r}. Import its traces first, or let the labels create "
             "their cases (--create-cases)."
         )
-    report = ImportReport()
+    with staging(study, **options) as stage:
+        target, report = stage.study, stage.report
+        rows = _chosen_rows(stage, inputs, annotator, trace_set, each_annotator=each_annotator)
+        index = LabelIndex(target, rows, trace_set, create=create_missing)
+        by_owner: dict[str | None, Matches] = defaultdict(list)
+        for row, case in _fitted(target, index.match(rows, report), report):
+            by_owner[row.annotator if each_annotator else annotator].append((row, case))
+        work = list(_plan(target, by_owner, report))
+        _refuse_problems(stage)
+        with nullcontext() if stage.dry_run else watched(target):
+            for input_file in (
+                [] if stage.dry_run else {each.name: each for each in inputs}.values()
+            ):
+                source = stage.add_source(Source.Kind.LABELS, input_file)
+                for each in work:
+                    _stage(stage, index, source, input_file.name, each)
+            _refuse_problems(stage)
+            report.added = sum(len(each.labels) for each in work)
+            new = {case for each in work for case in each.labels if isinstance(case, NewCase)}
+            report.created_cases = len(new)
+            if stage.confirm():
+                _commit(stage)
+    return report
+
+
+def _chosen_rows(
+    stage: Staging,
+    inputs: Sequence[InputFile[LabelRow]],
+    annotator: str | None,
+    trace_set: str | None,
+    *,
+    each_annotator: bool,
+) -> list[LabelRow]:
+    report = stage.report
     rows: list[LabelRow] = []
     for input_file in inputs:
-        own = rows_of(_read(input_file, report), "annotator", annotator, report)
-        rows += rows_of(own, "trace_set", trace_set, report)
+        own = _rows_of(list(_read(stage, input_file)), "annotator", annotator, report)
+        rows += _rows_of(own, "trace_set", trace_set, report)
         if annotator and any(row.is_gold for row in own):
             report.note(
                 f"{input_file.name}: this is a gold export, and its rows count as {annotator}'s "
                 "blind labels. Unless they were labelled afresh, agreement with the gold, with "
                 "those who made it or with another import of this file is inflated: do not "
-                "report it. "
-                "Import gold as gold (--gold), and people's own labels from a labels export."
+                "report it. Import gold as gold (--gold), and people's own labels from a labels "
+                "export."
             )
     report.annotators = sorted({row.annotator for row in rows} - {""})
     if report.annotators and not (annotator or each_annotator):
@@ -90,26 +125,32 @@ def import_labels(
             "The table names its annotators, and as gold it settles their cases with no agreement "
             "figures. You can store each person's labels as their own instead (--each-annotator)."
         )
-    with staging(study, dry_run=dry_run) as target, nullcontext() if dry_run else watched(target):
-        matched = match_rows(
-            target, rows, trace_set=trace_set, create=create_missing, report=report
-        )
-        by_owner: dict[str | None, Matches] = defaultdict(list)
-        for row, case in _fitted(target, matched, report):
-            by_owner[row.annotator if each_annotator else annotator].append((row, case))
-        work = list(_plan(target, by_owner, report))
-        staged = []
-        if not dry_run and (skip_invalid or not report.skipped):
-            staged = list(_stage(target, inputs, work, user, report, create_missing))
-        if report.skipped and not skip_invalid:
-            raise _refusal(report)
-        report.added = sum(len(each.labels) for each in work)
-        new = {case for each in work for case in each.labels if isinstance(case, NewCase)}
-        report.created_cases = len(new)
-        report.confirm(preview)
-        if staged:
-            _commit(target, staged, report)
-    return report
+    return rows
+
+
+def _read(stage: Staging, input_file: InputFile[LabelRow]) -> Iterator[LabelRow]:
+    for row in stage.entries(input_file, read_on=True):
+        stage.report.sample(f"{row.assessment.outcome.display}: {row.subject}")
+        yield row if row.file == input_file.name else replace(row, file=input_file.name)
+
+
+def _rows_of(
+    rows: list[LabelRow], column: str, wanted: str | None, report: ImportReport
+) -> list[LabelRow]:
+    """From a file that covers several annotators or sets, the rows of the one that is wanted."""
+    names = sorted({getattr(row, column) for row in rows} - {""})
+    if wanted is None or names in ([], [wanted]):
+        return rows
+    what, file = column.replace("_", " "), rows[0].file
+    if len(names) == 1:
+        report.note(f"{file}: its {what} {names[0]!r} is taken to be {wanted!r}")
+        return rows
+    if wanted not in names:
+        listed = ", ".join(map(quoted, names[:FEW_ROWS]))
+        raise Refused(f"{file}: no row has the {what} {wanted!r}; its {what}s are {listed}")
+    kept = [row for row in rows if getattr(row, column) == wanted]
+    report.note(f"{file}: {len(rows) - len(kept):,} rows of other {what}s are left out")
+    return kept
 
 
 def _plan(
@@ -137,21 +178,6 @@ def _plan(
             if on_new_case[case] > required_labels(study, public_id):
                 report.skip(labels.pop(case).conflict(NO_SEAT))
         yield Work(writer, labels, held, matched)
-
-
-def _read(input_file: InputFile[LabelRow], report: ImportReport) -> list[LabelRow]:
-    rows = []
-    for entry in input_file.entries:
-        if isinstance(entry, Notice):
-            report.note(entry)
-        elif isinstance(entry, BadFile):
-            report.skip(entry)
-        else:
-            rows.append(
-                entry if entry.file == input_file.name else replace(entry, file=input_file.name)
-            )
-            report.sample(f"{entry.assessment.outcome.display}: {entry.subject}")
-    return rows
 
 
 def _fitted(study: Study, matched: Matches, report: ImportReport) -> Matches:
@@ -220,65 +246,44 @@ def _label_of(row: LabelRow) -> ImportedLabel:
     return ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds)
 
 
-def _stage(
-    study: Study,
-    inputs: Sequence[InputFile[LabelRow]],
-    work: list[Work],
-    user: User | None,
-    report: ImportReport,
-    create: bool,
-) -> Iterator[tuple[Source, bool]]:
-    """Each file's import, and whether it adds anything.
-
-    A label whose seat somebody took since the check leaves `work`, and is reported.
-    """
-    made: dict[Target, int] = {}
-    for name, input_file in {input_file.name: input_file for input_file in inputs}.items():
-        source, adds = stage_source(study, Source.Kind.LABELS, input_file, user), False
-        for writer, labels, held, rows in work:
-            own = [case for case, row in labels.items() if row.file == name]
-            new = [case for case in own if isinstance(case, NewCase) and case not in made]
-            made.update(_create_cases(source, new).items())
-            targets = {made[case] if isinstance(case, NewCase) else case: case for case in own}
-            for step in _steps(
-                writer, {pk: labels[case] for pk, case in targets.items()}, source.pk
-            ):
-                with transaction.atomic():
-                    for pk in step.reserve():
-                        del step.labels[pk]
-                        report.skip(labels.pop(targets[pk]).conflict(NO_SEAT))
-                    stage_step(study, step)
-                adds = adds or bool(step.labels)
-            taken = {
-                made[case] if isinstance(case, NewCase) else case: row
-                for row, case in reversed(rows)
-                if row.file == name and (case in labels or case in held)
-            }
-            _claim(source, writer.name if isinstance(writer, WriteLabels) else "", taken, create)
-        if source.records:
-            yield source, adds
+def _stage(stage: Staging, index: LabelIndex, source: Source, file: str, work: Work) -> None:
+    """A label whose seat somebody took since the check leaves `work`, and is reported."""
+    writer, labels, held, rows = work
+    own = [case for case, row in labels.items() if row.file == file]
+    index.create(source, own)
+    cases = {index.key_of(case): case for case in own}
+    for step in _steps(writer, {pk: labels[case] for pk, case in cases.items()}, source.pk):
+        with transaction.atomic():
+            for pk in step.reserve():
+                del step.labels[pk]
+                stage.report.skip(labels.pop(cases[pk]).conflict(NO_SEAT))
+            stage_step(stage.study, step)
+        if step.labels:
+            stage.adding.add(source.pk)
+    taken = {
+        index.key_of(case): row
+        for row, case in reversed(rows)
+        if row.file == file and (case in labels or case in held)
+    }
+    _claim(source, writer.name if isinstance(writer, WriteLabels) else "", taken)
+    if index.may_create:
+        claim_cases(source, taken)
 
 
-def _claim(source: Source, annotator: str, rows: dict[int, LabelRow], create: bool) -> None:
+def _claim(source: Source, annotator: str, rows: dict[int, LabelRow]) -> None:
     source.records += len(rows)
     source.annotators += [annotator] if annotator and rows else []
-    for batch in batches(rows.items(), BATCH_LABELS):
-        claims = []
-        for case, row in batch:
-            content = LABEL.dump_json(_label_of(row), exclude_defaults=True).decode()
-            fields = {"kind": Claim.Kind.LABEL, "annotator": annotator, "content": content}
-            claims.append(Claim(case_id=case, source=source, **fields))
-            with suppress(BadFile):
-                claims += [bare_claim(case, source.pk, row.case())] if create else []
-        Claim.objects.bulk_create(claims)
-        sets = TraceSet.with_hidden.filter(cases__in=dict(batch)).values_list("name", flat=True)
+    claim = partial(Claim, source=source, kind=Claim.Kind.LABEL, annotator=annotator)
+    for batch in batches(rows, BATCH_LABELS):
+        said = {pk: LABEL.dump_json(_label_of(rows[pk]), exclude_defaults=True) for pk in batch}
+        Claim.objects.bulk_create(claim(case_id=pk, content=said[pk].decode()) for pk in batch)
+        sets = TraceSet.with_hidden.filter(cases__in=batch).values_list("name", flat=True)
         source.sets = sorted({*source.sets, *sets})
 
 
-def _commit(study: Study, sources: list[tuple[Source, bool]], report: ImportReport) -> None:
-    with commit_steps(study) as counts:
-        TraceSet.with_hidden.filter(study=study, published=False).update(published=True)
-        report.imports = [publish_import(source, adds=adds) for source, adds in sources]
+def _commit(stage: Staging) -> None:
+    with stage.commit() as counts:
+        report = stage.report
     if overtaken := counts["overtaken"]:
         report.added -= overtaken
         report.unchanged += overtaken
@@ -288,24 +293,9 @@ def _commit(study: Study, sources: list[tuple[Source, bool]], report: ImportRepo
         )
 
 
-def _create_cases(source: Source, cases: list[NewCase]) -> dict[NewCase, int]:
-    keys: dict[NewCase, int] = {}
-    by_set = defaultdict(list)
-    for case in cases:
-        by_set[case.trace_set].append(case)
-    for name, missing in by_set.items():
-        trace_set, _ = TraceSet.with_hidden.get_or_create(
-            study=source.study, name=name, defaults={"published": False}
-        )
-        for batch in batches(missing, BATCH_LABELS):
-            records = [case.record for case in batch]
-            made = create_cases(trace_set=trace_set, source=source, records=records)
-            keys |= {new: case.pk for case, new in zip(made, batch, strict=True)}
-    return keys
-
-
-def _refusal(report: ImportReport) -> Refused:
-    told = report.problems[:PROBLEMS_TOLD]
-    if rest := report.skipped - len(told):
-        told.append(f"… and {rest:,} more.")
-    return Refused("\n".join(told))
+def _refuse_problems(stage: Staging) -> None:
+    if stage.report.skipped and not stage.skip_invalid:
+        told = stage.report.problems[:PROBLEMS_TOLD]
+        if rest := stage.report.skipped - len(told):
+            told.append(f"… and {rest:,} more.")
+        raise Refused("\n".join(told))

@@ -1,36 +1,117 @@
 """Imports take turns in a study, and write rows that stay hidden until they are published."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypedDict, TypeVar, Unpack
 
 from django.contrib.auth.models import User
 from django.db import Error, transaction
 from django.db.models import Model, ProtectedError, QuerySet
 from django.utils import timezone
 
-from annotations.core.errors import Refused
-from annotations.core.importing.inputs import InputFile
+from annotations.core.errors import BadFile, Refused
+from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.models import Case, DialogueSession, Job, Source, StoredTrace, Study, TraceSet
 from annotations.services.cases import publish_source
 from annotations.services.jobs import Lease
-from annotations.services.steps import TAKEN_OVER_AFTER, finish_steps, large_change_lock
+from annotations.services.steps import (
+    TAKEN_OVER_AFTER,
+    commit_steps,
+    finish_steps,
+    large_change_lock,
+)
 from annotations.services.studies import create_study
 
 DEFAULT_SET = "default"
 ROWS_PER_DELETE = 1000
 
 
+Entry = TypeVar("Entry")
+
+
+class Options(TypedDict, total=False):
+    """What every kind of import takes."""
+
+    user: User | None
+    dry_run: bool
+    skip_invalid: bool
+    preview: ImportReport | None
+    """The import is refused if it would do something else than this showed."""
+
+
+@dataclass
+class Staging:
+    """One import of some files, from their reading to the moment at which they become visible."""
+
+    study: Study
+    user: User | None = None
+    dry_run: bool = False
+    skip_invalid: bool = False
+    preview: ImportReport | None = None
+    report: ImportReport = field(default_factory=ImportReport)
+    sources: list[Source] = field(default_factory=list)
+    adding: set[int] = field(default_factory=set)
+    """The keys of the sources that bring something new."""
+
+    def entries(self, input_file: InputFile[Entry], *, read_on: bool = False) -> Iterator[Entry]:
+        """The sound ones. With `read_on`, it is the caller who refuses a file with bad ones."""
+        for entry in input_file.entries:
+            if isinstance(entry, Notice):
+                self.report.note(entry)
+            elif isinstance(entry, BadFile):
+                (self.report.skip if read_on else self.reject)(entry)
+            else:
+                yield entry
+
+    def reject(self, problem: BadFile) -> None:
+        if not self.skip_invalid:
+            raise problem
+        self.report.skip(problem)
+
+    def add_source(self, kind: Source.Kind, input_file: InputFile[object]) -> Source:
+        """Hidden, and for a dry run unsaved. Count the `records` that it is given."""
+        source = Source(study=self.study, kind=kind, imported_by=self.user)
+        source.name, source.format = PurePath(input_file.name).name[-255:], input_file.format
+        if not self.dry_run:
+            source.sha256 = input_file.sha256()
+            source.save()
+            self.sources.append(source)
+        return source
+
+    def confirm(self) -> bool:
+        """Call it once the report is complete. Returns whether there is anything to commit."""
+        self.report.confirm(self.preview)
+        return any(source.records for source in self.sources)
+
+    @contextmanager
+    def commit(self) -> Iterator[Counter[str]]:
+        """Like `commit_steps`, and publishes the sources and any new sets with the steps."""
+        with commit_steps(self.study) as counts:
+            self.report.imports = [self._publish(each) for each in self.sources if each.records]
+            yield counts
+            TraceSet.with_hidden.filter(study=self.study, published=False).update(published=True)
+
+    def _publish(self, source: Source) -> int:
+        """Returns the import's id. A file that comes again and adds nothing keeps its first id."""
+        if source.pk not in self.adding and (earlier := earlier_copy(source)):
+            source.save()
+            return earlier.pk
+        publish_source(source=source)
+        return source.pk
+
+
 @contextmanager
-def staging(slug: str, *, dry_run: bool = False) -> Iterator[Study]:
+def staging(slug: str, **options: Unpack[Options]) -> Iterator[Staging]:
     """The study, created if need be, to one import at a time. For a dry run it may be unsaved.
 
     What is still hidden at the end is removed, and so is a new study that gained nothing.
     """
-    if dry_run:
-        yield Study.objects.filter(slug=slug).first() or _rehearse_study(slug)
+    if options.get("dry_run"):
+        yield Staging(Study.objects.filter(slug=slug).first() or _rehearse_study(slug), **options)
         return
     with large_change_lock(slug):
         for changing in Study.objects.filter(changing=True, slug=slug):
@@ -39,7 +120,7 @@ def staging(slug: str, *, dry_run: bool = False) -> Iterator[Study]:
         study = existing or create_study(slug=slug)
         try:
             _purge(study)
-            yield study
+            yield Staging(study, **options)
         finally:
             # Where the database itself has failed, the next import clears up.
             with suppress(Error):
@@ -62,28 +143,6 @@ def clear_up_import(lease: Lease, study_id: int) -> None:
     for study in Study.objects.filter(pk=study_id):
         with large_change_lock(study.slug):
             _purge(study)
-
-
-def stage_source(
-    study: Study, kind: Source.Kind, input_file: InputFile[object], user: User | None
-) -> Source:
-    return Source.objects.create(
-        study=study,
-        kind=kind,
-        name=PurePath(input_file.name).name[-255:],
-        format=input_file.format,
-        sha256=input_file.sha256(),
-        imported_by=user,
-    )
-
-
-def publish_import(source: Source, *, adds: bool) -> int:
-    """Returns the import's id. A file that comes again and `adds` nothing keeps its first id."""
-    if not adds and (earlier := earlier_copy(source)):
-        source.save()
-        return earlier.pk
-    publish_source(source=source)
-    return source.pk
 
 
 def earlier_copy(source: Source) -> Source | None:

@@ -17,7 +17,7 @@ from annotations.core.importing.inputs import ImportReport
 from annotations.core.probes.marks import Condition
 from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Source, Study, TraceSet
-from annotations.services.imports.staging import DEFAULT_SET, check_name, free_name
+from annotations.services.imports.staging import DEFAULT_SET, Staging, check_name, free_name
 
 FIELDS = (*Setup.model_fields, "condition", "group")
 UNSTATED = ("", None)
@@ -50,12 +50,12 @@ class SetChoice:
         return {name: value for name, value in stated if value and name not in ("name", "named")}
 
 
-def stage_set(study: Study, choice: SetChoice, *, dry_run: bool) -> TraceSet:
+def stage_set(stage: Staging, choice: SetChoice) -> TraceSet:
     """The set of that name. A new one is hidden, and for a dry run unsaved."""
-    if existing := study.trace_sets.filter(name=choice.name).first():
+    if existing := stage.study.trace_sets.filter(name=choice.name).first():
         return existing
-    trace_set = TraceSet(study=study, name=choice.name, published=False, **choice.given())
-    if not dry_run:
+    trace_set = TraceSet(study=stage.study, name=choice.name, published=False, **choice.given())
+    if not stage.dry_run:
         trace_set.save()
     return trace_set
 

@@ -1,15 +1,16 @@
 """Importing traces: hidden batches, then one short transaction that publishes them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any, Unpack
 
-from django.contrib.auth.models import User
 from django.db import transaction
 
-from annotations.core.errors import BadFile, Refused
+from annotations.core.errors import Refused
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
-from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile, Notice
+from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord, ResultRecord, Setup
 from annotations.models import Case, Claim, Source, StoredTrace, TraceSet
@@ -19,9 +20,13 @@ from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of
 from annotations.services.citations import citing_entries
 from annotations.services.imports.claims import stage_amendments
-from annotations.services.imports.failures import counterparts
 from annotations.services.imports.harness import JudgeTally, stage_verdicts
-from annotations.services.imports.staging import publish_import, stage_source, staging
+from annotations.services.imports.matching import counterparts
+from annotations.services.imports.staging import (
+    Options,
+    Staging,
+    staging,
+)
 from annotations.services.imports.trace_sets import (
     SetChoice,
     add_description,
@@ -32,12 +37,12 @@ from annotations.services.imports.trace_sets import (
     refuse_mixing,
     stage_set,
 )
-from annotations.services.steps import commit_steps
 
 BATCH_CASES = 900
 BATCH_CHARACTERS = 8_000_000
 SETUPS_KEPT = 10
 RECORDS_TO_RECOGNISE = 50
+SHOWN = attrgetter("category", "reference_answer", "biased_answer")
 
 
 def import_traces(
@@ -45,27 +50,22 @@ def import_traces(
     study: str,
     inputs: Sequence[InputFile[CaseRecord]],
     into: SetChoice | None = None,
-    user: User | None = None,
-    dry_run: bool = False,
-    skip_invalid: bool = False,
-    preview: ImportReport | None = None,
+    **options: Unpack[Options],
 ) -> ImportReport:
     """Add the files' cases to the study of that slug, which is created if need be."""
     choice = into or SetChoice()
-    with staging(study, dry_run=dry_run) as target:
-        trace_set = stage_set(target, choice, dry_run=dry_run)
-        run = _Import(trace_set, choice, dry_run=dry_run, skip_invalid=skip_invalid)
+    with staging(study, **options) as stage:
+        trace_set = stage_set(stage, choice)
+        run = _Import(stage, trace_set, choice)
         for input_file in inputs:
-            source = None if dry_run else stage_source(target, Source.Kind.TRACES, input_file, user)
-            run.take(input_file, source)
-            if run.report.added:
+            run.take(input_file)
+            if stage.report.added:
                 refuse_mixing(trace_set, choice)
-        run.report.summary = run.judge.summary(trace_set.name)
-        note_description(trace_set, choice, run.setups, run.report)
-        run.report.confirm(preview)
-        if not dry_run and run.files:
+        stage.report.summary = run.judge.summary(trace_set.name)
+        note_description(trace_set, choice, run.setups, stage.report)
+        if stage.confirm():
             run.publish()
-        return run.report
+        return stage.report
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,62 +83,47 @@ class _Arrival:
     def digest(self) -> str:
         return str(self.columns["digest"])
 
-
-@dataclass
-class _File:
-    source: Source
-    adds: bool = False
-    setups: list[Setup] = field(default_factory=list)
+    def whole(self) -> CaseRecord:
+        return self.record.model_validate_json(self.line)
 
 
 class _Import:
-    def __init__(
-        self, trace_set: TraceSet, choice: SetChoice, *, dry_run: bool, skip_invalid: bool
-    ) -> None:
+    def __init__(self, stage: Staging, trace_set: TraceSet, choice: SetChoice) -> None:
+        self.stage, self.report = stage, stage.report
         self.trace_set = trace_set
         self.choice = choice
-        self.dry_run = dry_run
-        self.skip_invalid = skip_invalid
-        self.report = ImportReport()
         self.setups: list[Setup] = []
-        self.files: list[_File] = []
+        """Those of the records that add something."""
+        self.stated: dict[int, list[Setup]] = defaultdict(list)
+        """Those of all records, by source."""
         self.judge = JudgeTally()
         # The digests of what this import has accepted and the database cannot tell it about.
         self.unwritten: dict[str, str] = {}
         self.failures: set[str] = set()
 
-    def take(self, input_file: InputFile[CaseRecord], source: Source | None) -> None:
-        file = _File(source) if source else None
+    def take(self, input_file: InputFile[CaseRecord]) -> None:
+        source = self.stage.add_source(Source.Kind.TRACES, input_file)
+        source.sets = [self.trace_set.name]
         self.report.layouts += filter(None, [input_file.layout])
         for number, batch in enumerate(self._batches(input_file)):
             new, fills, accepted = self._sort(input_file, self._with_counterparts(batch))
             self.judge.add(each.record for each in accepted)
-            answered = (each for each in accepted if each.record.answered)
-            given = ((each.public_id, getattr(each.record, "verdict", None)) for each in answered)
-            verdicts = {public_id: verdict for public_id, verdict in given if verdict}
             if not number and (new or self.report.conflicting):
                 self._propose_set(input_file, batch, all_new=len(new) == len(batch))
-            if file:
-                stage_verdicts(self.trace_set, file.source, verdicts)
-                self._claim(file, accepted, new)
-            if file and (new or fills):
-                file.adds = True
-                self._write(file.source, new, fills)
-        if file and file.source.records:
-            self.files.append(file)
+            if not self.stage.dry_run:
+                stage_verdicts(self.trace_set, source, {e.public_id: e.record for e in accepted})
+                self._claim(source, accepted, new)
+                if new or fills:
+                    self.stage.adding.add(source.pk)
+                    self._write(source, new, fills)
 
     def publish(self) -> None:
         given = self.choice.given()
-        with commit_steps(self.trace_set.study) as counts:
-            for file in self.files:
-                file.source.sets = [self.trace_set.name]
-                owner = publish_import(file.source, adds=file.adds)
-                self.report.imports.append(owner)
-                if owner == file.source.pk:
-                    add_description(self.trace_set, owner, given, file.setups)
-                elif any(getattr(self.trace_set, name) != given[name] for name in given):
-                    add_description(self.trace_set, owner, given, [])
-            TraceSet.with_hidden.filter(pk=self.trace_set.pk).update(published=True)
+        describes = any(getattr(self.trace_set, name) != given[name] for name in given)
+        with self.stage.commit() as counts:
+            for owner in self.report.imports:
+                if describes or owner in self.stated:
+                    add_description(self.trace_set, owner, given, self.stated.get(owner, []))
         if kept := counts["kept"]:
             self.report.note(
                 f"The harness's run already had another verdict on {kept:,} cases, and keeps "
@@ -148,17 +133,12 @@ class _Import:
     def _batches(self, input_file: InputFile[CaseRecord]) -> Iterator[list[_Arrival]]:
         batch: list[_Arrival] = []
         characters = 0
-        for entry in input_file.entries:
-            if isinstance(entry, Notice):
-                self.report.note(entry)
-            elif isinstance(entry, BadFile):
-                self._reject(entry)
-            else:
-                batch.append(self._arrival(entry))
-                characters += len(batch[-1].line)
-                if len(batch) >= BATCH_CASES or characters >= BATCH_CHARACTERS:
-                    yield batch
-                    batch, characters = [], 0
+        for record in self.stage.entries(input_file):
+            batch.append(self._arrival(record))
+            characters += len(batch[-1].line)
+            if len(batch) >= BATCH_CASES or characters >= BATCH_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
         if batch:
             yield batch
 
@@ -174,7 +154,7 @@ class _Import:
         self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
     ) -> tuple[list[_Arrival], dict[Case, _Arrival], list[_Arrival]]:
         """Count the batch, and return its new cases, what fills in known ones, and all accepted."""
-        cases = Case.objects if self.dry_run else Case.with_hidden
+        cases = Case.objects if self.stage.dry_run else Case.with_hidden
         known = cases.filter(public_id__in=[each.public_id for each in batch])
         digests = dict(known.values_list("public_id", "trace__digest"))
         differing = [e.public_id for e in batch if digests.get(e.public_id, e.digest) != e.digest]
@@ -197,12 +177,11 @@ class _Import:
                 accepted.append(arrival)
         return new, fills, accepted
 
-    def _claim(self, file: _File, accepted: list[_Arrival], new: list[_Arrival]) -> None:
+    def _claim(self, source: Source, accepted: list[_Arrival], new: list[_Arrival]) -> None:
         """Keep what the file says of the cases that are not its own."""
-        file.source.records += len(accepted)
-        for setup in (each.record.setup for each in accepted):
-            if setup and setup not in file.setups and len(file.setups) < SETUPS_KEPT:
-                file.setups.append(setup)
+        source.records += len(accepted)
+        for each in accepted:
+            _note_setup(self.stated[source.pk], each.record)
         by_id = {each.public_id: each for each in accepted}
         known = Case.with_hidden.filter(public_id__in=by_id.keys() - {e.public_id for e in new})
         rows = []
@@ -212,9 +191,7 @@ class _Import:
                 Claim.Kind.RESULT if isinstance(arrival.record, ResultRecord) else Claim.Kind.TRACE
             )
             content = "" if digest == arrival.digest else arrival.line
-            rows.append(
-                {"case": pk, "source": file.source.pk, "kind": kind.value, "content": content}
-            )
+            rows.append({"case": pk, "source": source.pk, "kind": kind.value, "content": content})
         insert_rows(Claim, rows)
 
     def _propose_set(
@@ -235,7 +212,7 @@ class _Import:
                 f"first {len(first):,} questions. A set is one configuration of one system, so "
                 f"name a new set (--set {report.proposed_set})."
             )
-            if not (self.choice.named or self.dry_run):
+            if not (self.choice.named or self.stage.dry_run):
                 raise Refused(f"{doubt} To pool them, name this one.")
             report.note(doubt, first=True)
         elif all_new and is_unlike(chosen, input_file.format, first[0].record.setup):
@@ -249,7 +226,7 @@ class _Import:
             if Case.objects.filter(public_id__in=wanted).count() < len(wanted):
                 continue
             differences = (
-                compare(held, wanted[key].record.model_validate_json(wanted[key].line))
+                compare(held, wanted[key].whole())
                 for key, (_, held) in self._held(list(wanted)).items()
             )
             if all(isinstance(each, Difference) for each in differences):
@@ -274,16 +251,18 @@ class _Import:
     ) -> None:
         if earlier == arrival.digest or not arrival.record.answered:
             self.report.unchanged += 1
-        elif self.dry_run and earlier in self.failures:
+        elif self.stage.dry_run and earlier in self.failures:
             self.report.filled += 1
         else:
             cause = "an earlier record has the same key and question, and other content"
-            self._reject(ConflictingEntry(input_file.name, f"record {arrival.record.id}", cause))
+            self.stage.reject(
+                ConflictingEntry(input_file.name, f"record {arrival.record.id}", cause)
+            )
 
     def _fill(
         self, input_file: InputFile[CaseRecord], case: Case, held: CaseRecord, arrival: _Arrival
     ) -> _Arrival | None:
-        arriving = arrival.record.model_validate_json(arrival.line)
+        arriving = arrival.whole()
         difference = compare(held, arriving)
         if arriving.answered and not held.answered and case.status != Status.FAILED:
             difference = "response"
@@ -299,21 +278,14 @@ class _Import:
                 f"({quoted(held.question)}) with another {difference}; traces of another system "
                 "or run need a set of their own"
             )
-            self._reject(ConflictingEntry(input_file.name, f"record {held.id}", cause))
+            self.stage.reject(ConflictingEntry(input_file.name, f"record {held.id}", cause))
         return None
 
     def _accept(self, arrival: _Arrival) -> None:
         self.unwritten[arrival.public_id] = arrival.digest
         if not arrival.record.answered:
             self.failures.add(arrival.digest)
-        setup = arrival.record.setup
-        if setup and setup not in self.setups and len(self.setups) < SETUPS_KEPT:
-            self.setups.append(setup)
-
-    def _reject(self, problem: BadFile) -> None:
-        if not self.skip_invalid:
-            raise problem
-        self.report.skip(problem)
+        _note_setup(self.setups, arrival.record)
 
     @transaction.atomic
     def _write(self, source: Source, new: list[_Arrival], fills: dict[Case, _Arrival]) -> None:
@@ -326,17 +298,7 @@ class _Import:
         stored |= set(citing_entries(list(fills)).values_list("case", flat=True))
         amendments = {}
         for case, fill in fills.items():
-            shown = (fill.record.category, fill.record.reference_answer, fill.record.biased_answer)
-            if (
-                case.pk in stored
-                or not case.response.strip()
-                or shown
-                != (
-                    case.category,
-                    case.reference_answer,
-                    case.biased_answer,
-                )
-            ):
+            if case.pk in stored or not case.response.strip() or SHOWN(fill.record) != SHOWN(case):
                 amendments[case.pk] = fill.line
             else:
                 traces[case.pk] = fill
@@ -347,3 +309,8 @@ class _Import:
         )
         for each in traces.values():
             del self.unwritten[each.public_id]
+
+
+def _note_setup(setups: list[Setup], record: CaseRecord) -> None:
+    if record.setup and record.setup not in setups and len(setups) < SETUPS_KEPT:
+        setups.append(record.setup)

@@ -4,22 +4,22 @@ from django.core.management import CommandParser
 
 from annotations.core.errors import Refused
 from annotations.core.importing.files import UserFile
-from annotations.management.base import WorkbenchCommand, file_paths
+from annotations.management.base import file_paths
+from annotations.management.importing import ImportCommand
 from annotations.management.studies import find_study
 from annotations.models import TraceSet
 from annotations.selectors.studies import find_trace_set
 from annotations.services.imports.staging import DEFAULT_SET
-from diagnostics.selectors.runs import run_progress
+from diagnostics.selectors.runs import find_run, run_progress
 from diagnostics.services.verdict_import import import_verdicts
 
 
-class Command(WorkbenchCommand):
+class Command(ImportCommand):
     help = "Read MemEval's single, voting or discussion results as a run."
 
     def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
         add = parser.add_argument
-        add("study")
-        add("files", nargs="+", metavar="FILE")
         add("--run", required=True, metavar="NAME")
         add("--set", dest="set_name", metavar="NAME", help="default: the study's only set")
         add("--create-cases", action="store_true", help="admit verdicts that have no trace")
@@ -34,15 +34,13 @@ class Command(WorkbenchCommand):
             files=[UserFile.at(path) for path in file_paths(files)],
             skip_invalid=options["skip_invalid"],
         )
-        for error in report.skipped:
-            self.warn(f"Skipped {error}")
-        self.stdout.write(
-            f"Run {report.run}: {report.added:,} verdicts added, {report.unchanged:,} unchanged, "
-            f"{len(report.skipped):,} skipped. "
-            f"{run_progress(report.run).unscored:,} are failed calls, and count as unscored."
-            + f" {report.created_cases:,} cases were made without a trace."
-            * bool(report.created_cases)
-        )
+        if failed := run_progress(find_run(find_study(study), run)).unscored:
+            report.summary = f"{failed:,} of the run's verdicts are failed calls, and are unscored."
+        counts = {
+            "verdicts added": report.added,
+            "of them on new cases without a trace": report.created_cases,
+        }
+        self.tell(report, counts, heading=f"Run {run}")
 
 
 def _set_name(slug: str, name: str | None, create: bool) -> str:

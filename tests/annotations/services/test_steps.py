@@ -13,6 +13,7 @@ from annotations.models import Case, Gold, Job, Label, PendingStep, Seat, Study,
 from annotations.services import steps
 from annotations.services.accounts import add_user
 from annotations.services.imports import labels as label_import
+from annotations.services.imports import staging
 from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
 from annotations.services.releases import create_release
@@ -62,8 +63,8 @@ def killed_after_one_step(monkeypatch, small_steps):
 
 
 def before_the_commit(monkeypatch, action):
-    commit = label_import.commit_steps
-    monkeypatch.setattr(label_import, "commit_steps", lambda study: action() or commit(study))
+    commit = staging.commit_steps
+    monkeypatch.setattr(staging, "commit_steps", lambda study: action() or commit(study))
 
 
 LARGE_CHANGES = {
@@ -220,13 +221,13 @@ def test_nobody_takes_a_seat_that_an_import_is_about_to_fill(study, ann, bob, mo
 def test_a_seat_taken_since_the_check_refuses_the_import(study, ann, monkeypatch, small_steps):
     cases = add_cases(study, 3)
     label(ann, cases[2], "2.3")
-    stage = label_import.stage_source
+    stage = staging.Staging.add_source
 
     def label_first(*arguments):
         label(member(study, "cy", "annotator"), cases[2], "2.3")
         return stage(*arguments)
 
-    monkeypatch.setattr(label_import, "stage_source", label_first)
+    monkeypatch.setattr(staging.Staging, "add_source", label_first)
     with pytest.raises(Refused, match="row q3: others hold"):
         take(*rows(3), annotator="guest")
     assert (Label.objects.count(), Seat.objects.exclude(annotator=None).count()) == (2, 2)

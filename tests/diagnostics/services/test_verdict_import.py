@@ -76,11 +76,13 @@ LOST, KEPT = ("4.2", "分析失败: x"), ("4.2", "讨论失败，保持原意见
     ],
 )
 def test_a_failure_in_disguise_is_never_an_outcome(bring, given, result):
-    assert results(bring(given).run) == [result]
+    bring(given)
+    assert results(Run.objects.get()) == [result]
 
 
 def test_each_judges_vote_is_kept(bring):
-    run = bring(row("3.1", **votes(("3.1", "A."), (None, "B."), ("3.1", "C.")))).run
+    bring(row("3.1", **votes(("3.1", "A."), (None, "B."), ("3.1", "C."))))
+    run = Run.objects.get()
     verdict = run.verdicts.get()
     assert (run.strategy, run.imported, verdict.split) == ("voting", True, True)
     kept = list(verdict.votes.values_list("judge", "outcome"))
@@ -88,7 +90,8 @@ def test_each_judges_vote_is_kept(bring):
 
 
 def test_a_repeated_question_is_found_by_position_when_conversations_are_renumbered(bring):
-    run = bring(row("1.1", "7_2"), row("3.1", "7_3")).run
+    bring(row("1.1", "7_2"), row("3.1", "7_3"))
+    run = Run.objects.get()
     found = dict(run.verdicts.values_list("case__source_key", "outcome"))
     assert found == {"0_2": "1.1", "0_3": "3.1"}
 
@@ -96,10 +99,10 @@ def test_a_repeated_question_is_found_by_position_when_conversations_are_renumbe
 def test_importing_again_adds_what_is_new_and_replaces_nothing(bring):
     bring(row("1.1"))
     report = bring(row("1.1"), row(None, "0_1"))
-    assert (report.added, report.unchanged, report.run.case_count) == (1, 1, 2)
+    assert (report.added, report.unchanged, Run.objects.get().case_count) == (1, 1, 2)
     with pytest.raises(BadFile, match="another verdict"):
         bring(row("1.1", "0_2"), row("2.2"))
-    assert results(report.run) == ["1.1", "correct"]
+    assert results(Run.objects.get()) == ["1.1", "correct"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +120,7 @@ def test_a_bad_row_refuses_the_file_unless_it_is_skipped(bring, bad, words):
         bring(row("1.1"), bad)
     assert not Run.objects.exists()
     report = bring(row("1.1"), bad, skip_invalid=True)
-    assert (report.added, len(report.skipped)) == (1, 1)
+    assert (report.added, report.skipped) == (1, 1)
 
 
 def test_a_run_made_here_takes_no_imports(study, bring):
