@@ -9,9 +9,7 @@ from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from annotations.models import Role
-from annotations.selectors.team import blindness_warning, studies_run_only_by
-from annotations.selectors.visibility import Access, studies_of
+from annotations.selectors.team import blindness_warnings, studies_run_only_by
 
 # Importing the stock pages has registered them.
 admin.site.unregister([Group, User])
@@ -73,9 +71,8 @@ class AccountAdmin(admin.ModelAdmin[User]):
 
     def save_model(self, request: HttpRequest, obj: User, form: AccountForm, change: bool) -> None:
         obj.save(update_fields=form.changed_data)
-        for study in studies_of(obj, Role.ANNOTATOR):
-            if warning := blindness_warning(Access(obj, study)):
-                messages.warning(request, warning)
+        for warning in blindness_warnings(obj):
+            messages.warning(request, warning)
 
     def get_deleted_objects(
         self, objs: Sequence[User] | QuerySet[User], request: HttpRequest

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -19,6 +18,7 @@ from annotations.selectors.gold import gold_progress
 from annotations.selectors.visibility import require_study_creator, studies_of
 from annotations.services.settings import Description, Settings, change_settings, describe_trace_set
 from annotations.services.studies import create_study
+from annotations.views.access import signed_in
 
 
 class NewStudySerializer(serializers.Serializer[Any]):
@@ -85,11 +85,10 @@ class Studies(Listing):
     @extend_schema(request=NewStudySerializer, responses={201: StudySerializer})
     def post(self, request: Request) -> Response:
         """Create a study. You become its researcher, and must be one of some study already."""
-        assert isinstance(request.user, User)
-        require_study_creator(request.user)
+        require_study_creator(signed_in(request))
         given = body(request, NewStudySerializer)
         form = valid(NewStudyForm({"name": given["slug"]} | given))
-        study = create_study(researcher=request.user, **form.cleaned_data)
+        study = create_study(researcher=signed_in(request), **form.cleaned_data)
         return Response(StudySerializer(study).data, 201)
 
 

@@ -1,11 +1,17 @@
 """Secrets that let their bearer in: links and API tokens. Only their digests are stored."""
 
+import secrets
 from hashlib import sha256
 
 from django.conf import settings
 from django.db import models
 
 from annotations.models.studies import Study
+
+
+def new_secret() -> str:
+    # Hexadecimal, because chat programs cut a trailing hyphen or underscore off a link.
+    return secrets.token_hex(20)
 
 
 def secret_digest(secret: str) -> str:

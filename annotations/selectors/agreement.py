@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, Sum
+from django.db.models import Sum
 
 from annotations.core.labelling.agreement import (
     BlindLabels,
@@ -21,6 +21,7 @@ from annotations.core.statistics.agreement import Agreement, measure_agreement
 from annotations.core.statistics.estimates import Statistic, wilson
 from annotations.core.taxonomy import Outcome
 from annotations.models import Label, PatternCount, Study, TraceSet
+from annotations.selectors.cases import labels_on
 from annotations.selectors.gold import cases_in
 
 MOST_TIMED = 1000
@@ -71,8 +72,9 @@ def annotator_records(study: Study, trace_set: TraceSet | None = None) -> list[A
     for pattern, cases in patterns:
         for annotator, said in pattern.labels:
             pairs[annotator][OUTCOMES[said], OUTCOMES.get(pattern.gold)] += cases
-    own = Exists(cases_in(study, trace_set).filter(pk=OuterRef("case")))
-    timed = Label.objects.filter(own, seconds__isnull=False).order_by("-revision")
+    timed = (
+        labels_on(cases_in(study, trace_set)).filter(seconds__isnull=False).order_by("-revision")
+    )
     latest = timed.values_list("seconds", flat=True)
     return [
         _record(name, pairs[pk], list(latest.filter(annotator=pk)[:MOST_TIMED]))
@@ -90,12 +92,14 @@ def _names(patterns: list[tuple[Pattern, int]]) -> dict[int, str]:
 def _record(
     name: str, pairs: Counter[tuple[Outcome, Outcome | None]], times: list[Any]
 ) -> AnnotatorRecord:
-    compared = same_stage = same_label = 0
-    for (blind, gold), count in pairs.items():
-        if gold and Outcome.UNJUDGEABLE not in (blind, gold):
-            compared += count
-            same_stage += count * (blind.stage is gold.stage)
-            same_label += count * (blind is gold)
+    judged = [
+        (blind, gold, count)
+        for (blind, gold), count in pairs.items()
+        if gold and Outcome.UNJUDGEABLE not in (blind, gold)
+    ]
+    compared = sum(count for _, _, count in judged)
+    same_stage = sum(count for blind, gold, count in judged if blind.stage is gold.stage)
+    same_label = sum(count for blind, gold, count in judged if blind is gold)
     reason = "no gold to compare with"
     return AnnotatorRecord(
         name=name,

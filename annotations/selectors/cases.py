@@ -40,6 +40,15 @@ def categories(study: Study) -> list[str]:
     )
 
 
+def labels_on(cases: QuerySet[Case]) -> QuerySet[Label]:
+    # A join would have SQLite walk the cases, of which a large study labels few.
+    return Label.objects.filter(Exists(cases.filter(pk=OuterRef("case"))))
+
+
+def study_labels(study: Study) -> QuerySet[Label]:
+    return labels_on(Case.with_hidden.filter(study=study))
+
+
 def has_label(**conditions: str) -> Exists:
     return Exists(Label.objects.filter(case=OuterRef("pk"), **conditions))
 

@@ -1,20 +1,20 @@
 """How far a study has come, how fast it moves, and what holds it up."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from math import ceil
 from statistics import fmean
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
-from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+from django.db.models import Count, OuterRef, Sum
 from django.utils import timezone
 
-from annotations.models import Case, HistoryEntry, Label, Role, Study, Tally, TraceSet
+from annotations.models import HistoryEntry, Label, Role, Study, Tally, TraceSet
 from annotations.selectors.agreement import label_patterns
+from annotations.selectors.cases import labels_on, study_labels
 from annotations.selectors.gold import GoldProgress
-from annotations.selectors.queue import queued_cases
+from annotations.selectors.queue import queued_cases, queued_counts
 from annotations.selectors.team import annotators
 
 DAYS = 14
@@ -31,22 +31,16 @@ class Overview:
     """Open cases whose set or category is out of the queue."""
 
 
-@dataclass(frozen=True)
-class Staffing:
-    annotators: int
-    adjudicators: int
-
-
 def overview(study: Study) -> Overview:
     tallies = list(Tally.objects.filter(trace_set__study=study).select_related("trace_set"))
     return Overview(
-        whole=_added_up(tallies),
+        whole=GoldProgress.of(tallies),
         sets=[
-            (trace_set, _added_up([each for each in tallies if each.trace_set == trace_set]))
+            (trace_set, GoldProgress.of([each for each in tallies if each.trace_set == trace_set]))
             for trace_set in study.trace_sets.all()
         ],
         categories=[
-            (category, _added_up([each for each in tallies if each.category == category]))
+            (category, GoldProgress.of([each for each in tallies if each.category == category]))
             for category in sorted({each.category for each in tallies})
         ],
         held_back=sum(
@@ -57,22 +51,12 @@ def overview(study: Study) -> Overview:
     )
 
 
-def staffing(study: Study) -> Staffing:
-    """Counts only people who can sign in, which the authors of imported labels often cannot."""
+def staffing(study: Study) -> dict[str, int]:
+    """By role, the people who can sign in, which the authors of imported labels often cannot."""
     able = study.memberships.filter(user__is_active=True).exclude(
         user__password__startswith=UNUSABLE_PASSWORD_PREFIX
     )
-    counts = dict(able.values_list("role").annotate(Count("pk")))
-    return Staffing(counts.get(Role.ANNOTATOR, 0), counts.get(Role.ADJUDICATOR, 0))
-
-
-def _added_up(tallies: Collection[Tally]) -> GoldProgress:
-    return GoldProgress(
-        open=sum(each.open for each in tallies),
-        disputed=sum(each.disputed for each in tallies),
-        gold=sum(each.gold for each in tallies),
-        failed=sum(each.failed for each in tallies),
-    )
+    return dict.fromkeys(Role.values, 0) | dict(able.values_list("role").annotate(Count("pk")))
 
 
 @dataclass(frozen=True)
@@ -110,15 +94,16 @@ class Throughput:
 
 def throughput(study: Study) -> Throughput:
     """Imported labels say nothing about how fast labels are made, so they are left out."""
-    labels = _labels_on(Case.with_hidden.filter(study=study))
     start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     start -= timedelta(days=DAYS - 1)
     # Filtering on the actor would have SQLite read all of a person's history for each label.
     imported = HistoryEntry.objects.filter(
         case=OuterRef("case"), kind=HistoryEntry.Kind.LABELLED, details__has_key="source"
     )
-    made_here = labels.filter(guideline_version__isnull=False).exclude(
-        annotator__in=imported.values("actor")
+    made_here = (
+        study_labels(study)
+        .filter(guideline_version__isnull=False)
+        .exclude(annotator__in=imported.values("actor"))
     )
     recent = made_here.filter(labelled_at__gte=start).order_by("labelled_at")
     rows = list(recent.values_list("annotator", "labelled_at", "seconds"))
@@ -141,21 +126,14 @@ def throughput(study: Study) -> Throughput:
     )
 
 
-def _labels_on(cases: QuerySet[Case]) -> QuerySet[Label]:
-    # A join would have SQLite walk the cases, of which a large study labels few.
-    return Label.objects.filter(Exists(cases.filter(pk=OuterRef("case"))))
-
-
 def _labels_wanted(study: Study, given: int) -> int:
     queued = queued_cases(study).order_by()
     if study.overlap == 100:
-        tallies = Tally.objects.filter(trace_set__study=study, trace_set__queued=True)
-        tallies = tallies.exclude(category__in=study.excluded_categories)
-        required = study.labels_per_case * sum(tallies.values_list("open", flat=True))
+        required = study.labels_per_case * sum(queued_counts(study).values())
     else:
         required = queued.aggregate(labels=Sum("required_labels", default=0))["labels"]
     # Start from whichever there are fewer of.
-    labels = _labels_on(queued) if given < required else Label.objects.filter(case__in=queued)
+    labels = labels_on(queued) if given < required else Label.objects.filter(case__in=queued)
     return required - labels.count()
 
 
@@ -169,6 +147,6 @@ def _estimate(wanted: int, timings: list[float]) -> TimeLeft | None:
 
 def seconds_a_label(study: Study) -> float | None:
     """The mean of the team's latest timed labels, however long ago."""
-    timed = _labels_on(Case.with_hidden.filter(study=study)).filter(seconds__gt=0)
+    timed = study_labels(study).filter(seconds__gt=0)
     latest = list(timed.order_by("-pk").values_list("seconds", flat=True)[:MOST_TIMED])
     return fmean(filter(None, latest)) if len(latest) >= FEWEST_TIMED else None

@@ -58,6 +58,7 @@ class Export:
 
 
 Exporter = Callable[[ExportRequest], Export]
+Reader = Callable[[Study, TraceSet | None], Iterable[ExportedGold | ExportedLabel | ExportedEntry]]
 
 
 def at_one_moment(export: Exporter) -> Exporter:
@@ -103,26 +104,19 @@ def export_table(
 def export_gold(request: ExportRequest) -> Export:
     if request.release:
         return _export_release(request, request.release)
-    return _export_current(
-        request, "gold", ExportedGold, gold_rows(request.study, request.trace_set)
-    )
+    return _export_current(request, "gold", ExportedGold, gold_rows)
 
 
 @at_one_moment
 def export_labels(request: ExportRequest) -> Export:
     refuse_release(request, "labels")
-    rows = label_rows(request.study, request.trace_set)
-    return _export_current(request, "labels", ExportedLabel, rows)
+    return _export_current(request, "labels", ExportedLabel, label_rows)
 
 
 @at_one_moment
 def export_history(request: ExportRequest) -> Export:
     refuse_release(request, "history")
-    rows = history_rows(request.study, request.trace_set)
-    if request.pseudonymise:
-        names = pseudonyms(request.study)
-        rows = (row.renamed(names) for row in rows)
-    return export_table(request, "history", ExportedEntry, rows)
+    return export_table(request, "history", ExportedEntry, _read(request, history_rows))
 
 
 @at_one_moment
@@ -145,20 +139,22 @@ def export_traces(request: ExportRequest) -> Export:
     return Export("traces", FileFormat.JSONL, line_chunks(lines), warnings=warnings)
 
 
-PEOPLES_TABLES = {"gold": export_gold, "labels": export_labels, "history": export_history}
+ANNOTATION_TABLES = {"gold": export_gold, "labels": export_labels, "history": export_history}
+
+
+def _read(request: ExportRequest, read: Reader) -> Iterable[ExportedCase]:
+    rows = read(request.study, request.trace_set)
+    if not request.pseudonymise:
+        return rows
+    names = pseudonyms(request.study)
+    return (row.renamed(names) for row in rows)
 
 
 def _export_current(
-    request: ExportRequest,
-    name: str,
-    kind: type[ExportedCase],
-    rows: Iterable[ExportedGold | ExportedLabel],
+    request: ExportRequest, name: str, kind: type[ExportedCase], read: Reader
 ) -> Export:
-    if request.pseudonymise:
-        names = pseudonyms(request.study)
-        rows = (row.renamed(names) for row in rows)
     without_gold = gold_progress(request.study, request.trace_set).without_gold
-    return _export_rows(request, name, kind, rows, without_gold)
+    return _export_rows(request, name, kind, _read(request, read), without_gold)
 
 
 def _export_release(request: ExportRequest, release: Release) -> Export:
@@ -170,7 +166,7 @@ def _export_release(request: ExportRequest, release: Release) -> Export:
         rows = (row.renamed(release.pseudonyms) for row in rows)
     if trace_set or request.pseudonymise or request.file_format not in (None, FileFormat.CSV):
         return _export_rows(request, "gold", ExportedGold, rows, without_gold)
-    return Export("gold", FileFormat.CSV, release_chunks(release), without_gold)
+    return Export("gold", FileFormat.CSV, drain(_unpacked(release)), without_gold)
 
 
 def _export_rows(
@@ -183,8 +179,9 @@ def _export_rows(
     file_format = request.file_format
     if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
         file = memeval_labels(_in_parts(rows), zipped=file_format is FileFormat.MEMEVAL_ZIP)
-        lost = ["This format has no place for stances and factors."] * request.study.has_probes
-        return Export(name, file_format, file.chunks, without_gold, [*file.warnings, *lost])
+        if request.study.has_probes:
+            file.warnings.append("This format has no place for stances and factors.")
+        return Export(name, file_format, file.chunks, without_gold, file.warnings)
     return replace(export_table(request, name, kind, rows), without_gold=without_gold)
 
 
@@ -194,12 +191,8 @@ def _in_parts(rows: Iterable[ExportedCase]) -> Iterator[Entry]:
         files = dict(cases.values_list("public_id", "source__name"))
         for row in batch:
             annotator = [row.annotator] if isinstance(row, ExportedLabel) else []
-            yield Entry(
-                " ".join(
-                    [row.trace_set, PurePath(files.get(row.case_id, "deleted")).stem, *annotator]
-                ),
-                row,
-            )
+            file = PurePath(files.get(row.case_id, "deleted")).stem
+            yield Entry(" ".join([row.trace_set, file, *annotator]), row)
 
 
 def _native_lines(cases: Iterable[Case], sets: Iterable[TraceSet]) -> Iterator[str]:
@@ -222,10 +215,6 @@ def find_release(study: Study, name: str) -> Release:
         return release
     known = ", ".join(study.releases.values_list("name", flat=True)) or "none"
     raise Refused(f"The study {study.slug!r} has no release {name!r}. Its releases: {known}.")
-
-
-def release_chunks(release: Release) -> Iterator[bytes]:
-    return drain(_unpacked(release))
 
 
 def release_rows(release: Release) -> Iterator[ExportedGold]:

@@ -1,11 +1,11 @@
 """Gold, labels and history as rows, in import order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
-from django.db.models import Func, OuterRef, QuerySet, Subquery, Sum, TextField, Value
+from django.db.models import Func, OuterRef, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Concat
 
 from annotations.core.exporting.rows import (
@@ -43,6 +43,10 @@ class GoldProgress:
     gold: int = 0
     failed: int = 0
 
+    @classmethod
+    def of(cls, tallies: Collection[Tally]) -> Self:
+        return cls(**{each.value: sum(getattr(row, each) for row in tallies) for each in Status})
+
     @property
     def total(self) -> int:
         return self.without_gold + self.gold + self.failed
@@ -72,8 +76,7 @@ def cases_in(study: Study, trace_set: TraceSet | None = None) -> QuerySet[Case]:
 
 def gold_progress(study: Study, trace_set: TraceSet | None = None) -> GoldProgress:
     tallies = trace_set.tallies if trace_set else Tally.objects.filter(trace_set__study=study)
-    totals = tallies.aggregate(*(Sum(status.value) for status in Status))
-    return GoldProgress(**{status.value: totals[f"{status}__sum"] or 0 for status in Status})
+    return GoldProgress.of(list(tallies.all()))
 
 
 def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedGold]:

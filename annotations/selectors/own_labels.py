@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.models import Case, HistoryEntry, Label, PracticeLabel, Seat, Skip
+from annotations.selectors.cases import study_labels
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.queue import queued_cases
 from annotations.selectors.visibility import Access, with_state
@@ -15,8 +16,7 @@ SAVES = (Kind.LABELLED, Kind.REVISED, Kind.POSITION)
 
 def own_labels(access: Access) -> QuerySet[Label]:
     """The latest first."""
-    in_study = Case.with_hidden.filter(pk=OuterRef("case"), study=access.study)
-    labels = Label.objects.filter(Exists(in_study), annotator=access.user)
+    labels = study_labels(access.study).filter(annotator=access.user)
     return labels.select_related("case").order_by("-revision")
 
 

@@ -15,7 +15,7 @@ from annotations.selectors.prepared import Prepared
 from annotations.selectors.visibility import Access, unblinded
 
 # Selected and not filtered on, so that the database starts from the person's rows, not the study's.
-_WHEREABOUTS = ("case__trace_set", "case__category", "case__status")
+_WHEREABOUTS = ("case__study", "case__trace_set", "case__category", "case__status")
 
 
 @dataclass(frozen=True)
@@ -50,22 +50,24 @@ def leases(user: int) -> QuerySet[Seat]:
 
 def held_cases(access: Access) -> list[Case]:
     """The one taken up last comes first. Undoing a label is the way to hold more than one."""
-    seats = _held_seats(user=access.user.pk)
-    return [seat.case for seat in seats if seat.case.study_id == access.study.pk]
+    return [seat.case for seat in _held_seats(access)]
 
 
 def freshly_held_case(access: Access) -> Case | None:
     """The case that a claim would return, if its lease is too fresh to need renewing."""
-    seats = _held_seats(user=access.user.pk)
-    seat = next((seat for seat in seats if seat.case.study_id == access.study.pk), None)
+    seat = next(iter(_held_seats(access)), None)
     fresh_until = timezone.now() + timedelta(minutes=access.study.lease_minutes / 2)
     if seat and seat.lease_expires_at and seat.lease_expires_at > fresh_until:
         return seat.case if seat.case.status == Status.OPEN else None
     return None
 
 
+def _held_seats(access: Access) -> list[Seat]:
+    return [seat for seat in _leased(user=access.user.pk) if seat.case.study_id == access.study.pk]
+
+
 @Prepared
-def _held_seats(*, user: int) -> QuerySet[Seat]:
+def _leased(*, user: int) -> QuerySet[Seat]:
     shown = leases(user).filter(case__source__published=True, case__trace_set__published=True)
     return shown.select_related("case").order_by("-lease_expires_at")
 
@@ -78,11 +80,13 @@ class Locking(Enum):
     WAIT = auto()
 
 
-def next_claimable(access: Access, locking: Locking = Locking.NONE) -> Case | None:
-    """The first case in the queue that has a seat for this annotator."""
-    study = access.study
+def next_claimable(
+    access: Access, locking: Locking = Locking.NONE, wait: timedelta = timedelta(0)
+) -> Case | None:
+    """The first case in the queue that has a seat for this annotator, or will after a `wait`."""
+    study, now = access.study, timezone.now() + wait
     return _CLAIMABLE[locking].first(
-        study=study.pk, excluded=study.excluded_categories, user=access.user.pk, now=timezone.now()
+        study=study.pk, excluded=study.excluded_categories, user=access.user.pk, now=now
     )
 
 
@@ -106,12 +110,7 @@ _CLAIMABLE = {locking: Prepared(partial(_claimable, locking)) for locking in Loc
 
 def others_hold_work(access: Access) -> bool:
     """Whether the annotator would get a case if every lease ran out."""
-    study, much_later = access.study, timezone.now() + timedelta(days=365)
-    return bool(
-        _CLAIMABLE[Locking.NONE](
-            study=study.pk, excluded=study.excluded_categories, user=access.user.pk, now=much_later
-        )
-    )
+    return next_claimable(access, wait=timedelta(days=365)) is not None
 
 
 def has_free_seat(case: Case) -> bool:
@@ -119,20 +118,24 @@ def has_free_seat(case: Case) -> bool:
     return sum(not seat.is_free(now) for seat in case.seats.all()) < case.required_labels
 
 
-def progress(access: Access) -> Progress:
-    study, user = access.study, access.user.pk
-    queued = {
+def queued_counts(study: Study) -> dict[tuple[int, str], int]:
+    """How many cases are in the queue, by trace set and category."""
+    return {
         (trace_set, category): cases
         for trace_set, category, cases in _open_tallies(study=study.pk)
         if category not in study.excluded_categories
     }
-    done, left = 0, sum(queued.values())
-    for study_id, trace_set, category, status, labels in _label_counts(user=user):
-        done += labels * (study_id == study.pk)
-        left -= labels * (status == Status.OPEN and (trace_set, category) in queued)
-    for trace_set, category, status, cases in _barred_counts(user=user):
-        left -= cases * (status == Status.OPEN and (trace_set, category) in queued)
-    return Progress(done, left)
+
+
+def progress(access: Access) -> Progress:
+    queued, labelled = queued_counts(access.study), _label_counts(user=access.user.pk)
+    done = sum(cases for study, *_, cases in labelled if study == access.study.pk)
+    not_theirs = sum(
+        cases
+        for _, trace_set, category, status, cases in labelled + _barred_counts(user=access.user.pk)
+        if status == Status.OPEN and (trace_set, category) in queued
+    )
+    return Progress(done, left=sum(queued.values()) - not_theirs)
 
 
 @Prepared
@@ -144,7 +147,7 @@ def _open_tallies(*, study: int) -> QuerySet[Tally, tuple[int, str, int]]:
 @Prepared
 def _label_counts(*, user: int) -> QuerySet[Label, Any]:
     labels = Label.objects.filter(annotator=user)
-    return labels.values_list("case__study", *_WHEREABOUTS).annotate(Count("pk"))
+    return labels.values_list(*_WHEREABOUTS).annotate(Count("pk"))
 
 
 @Prepared

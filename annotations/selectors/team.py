@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations.models import Case, Label, Membership, Role, Study
+from annotations.models import Membership, Role, Study
+from annotations.selectors.cases import study_labels
 from annotations.selectors.visibility import Access, studies_of
 
 
@@ -60,9 +61,7 @@ def members(study: Study) -> list[Member]:
 def annotators(study: Study) -> QuerySet[User]:
     """Everybody who may label the study or has done so, whether or not they are still in it."""
     role = Membership.objects.filter(study=study, user=OuterRef("pk"), role=Role.ANNOTATOR)
-    # A join would have SQLite walk the study's cases for everybody who has no label.
-    in_study = Case.with_hidden.filter(pk=OuterRef("case"), study=study)
-    labels = Label.objects.filter(Exists(in_study), annotator=OuterRef("pk"))
+    labels = study_labels(study).filter(annotator=OuterRef("pk"))
     return User.objects.filter(Exists(role) | Exists(labels)).order_by("username")
 
 
@@ -101,3 +100,8 @@ def blindness_warning(access: Access) -> str | None:
         f"{access.user} is both an annotator and {other_role} in {access.study}, and so is not "
         "blind: they can look up others' labels, gold and verdicts before labelling."
     )
+
+
+def blindness_warnings(user: User) -> list[str]:
+    accesses = (Access(user, study) for study in studies_of(user, Role.ANNOTATOR))
+    return list(filter(None, map(blindness_warning, accesses)))

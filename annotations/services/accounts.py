@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 
 from annotations.core.errors import Conflict, Refused
 from annotations.models import ApiToken, Role, Study
-from annotations.models.credentials import secret_digest
+from annotations.models.credentials import new_secret, secret_digest
 from annotations.services.studies import grant_roles
 
 
@@ -93,7 +93,7 @@ def save_account(user: User) -> User:
 
 def create_token(*, user: User, name: str) -> str:
     """Returns the token itself, which is not stored and cannot be shown again."""
-    token = secrets.token_hex(20)
+    token = new_secret()
     ApiToken.objects.create(user=user, name=name, digest=secret_digest(token))
     return token
 

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -12,7 +13,7 @@ from annotations.selectors.studies import guideline_version
 from annotations.selectors.visibility import Access
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
-from annotations.services.labels import check_citations, new_entry
+from annotations.services.labels import check_citations, label_columns, new_entry
 from annotations.services.seats import release_seat
 
 
@@ -35,7 +36,7 @@ def decide_case(
     if standing and standing.adjudicator == access.user and _says(standing, assessment):
         return standing
     if standing and standing.adjudicator not in (None, access.user) and seen_version is None:
-        raise Conflict(f"{_told(standing)} To overrule it, send the case's version.")
+        raise Conflict(f"{_just_decided(standing)} To overrule it, send the case's version.")
     _refuse_stale_view(case, seen_version)
     release_seat(access=access, case=case)
     if case.labels.exclude(annotator=access.user).exists():
@@ -69,12 +70,7 @@ def record_decisions(
             ruling=ruling,
             adjudicator=adjudicator,
             entry=entry,
-            outcome=assessment.outcome,
-            unjudgeable_reason=assessment.unjudgeable_reason or "",
-            rationale=assessment.note,
-            flags=list(assessment.flags),
-            stance=assessment.stance or "",
-            factors=list(assessment.factors),
+            **_decision_columns(assessment),
             guideline_version=version,
         )
         for (case, assessment), entry in zip(assessments.items(), entries, strict=True)
@@ -122,16 +118,18 @@ def _begin_ruling(access: Access, case: Case, rationale: str) -> None:
         raise Forbidden("You labelled this case, so another adjudicator must rule on it.")
 
 
+def _decision_columns(assessment: Assessment) -> dict[str, Any]:
+    columns = label_columns(assessment)
+    kept = ("outcome", "unjudgeable_reason", "flags", "stance", "factors")
+    return {name: columns[name] for name in kept} | {"rationale": assessment.note}
+
+
 def _says(decision: Decision, assessment: Assessment) -> bool:
-    return (decision.view, decision.unjudgeable_reason, decision.rationale, decision.flags) == (
-        assessment.view,
-        assessment.unjudgeable_reason or "",
-        assessment.note,
-        list(assessment.flags),
-    )
+    columns = _decision_columns(assessment)
+    return all(getattr(decision, name) == value for name, value in columns.items())
 
 
-def _told(decision: Decision) -> str:
+def _just_decided(decision: Decision) -> str:
     """Without the outcome, since whoever reads this may still have to label the case blind."""
     return f"{decision.adjudicator or 'An import'} has just decided this case."
 
@@ -141,5 +139,5 @@ def _refuse_stale_view(case: Case, seen_version: int | None) -> None:
         return
     standing = standing_decision(case)
     if standing and standing.entry_id > seen_version:
-        raise Conflict(f"{_told(standing)} Reload to read it.")
+        raise Conflict(f"{_just_decided(standing)} Reload to read it.")
     raise Conflict("The case has changed since you opened it. Reload to read what is new.")

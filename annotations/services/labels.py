@@ -85,12 +85,16 @@ def save_label(
     label = own_label(access, case)
     if label is None:
         take_seat(access=access, case=case, until=None)
-        earlier = own_revisions(access, case)
-        label = _resumed(Label(case=case, annotator=access.user), earlier)
+        label, earlier = Label(case=case, annotator=access.user), own_revisions(access, case)
+        # A label that was undone keeps the time spent on it, and what was said blind.
+        for entry in earlier:
+            _note_blind_work(label, entry, entry.assessment)
         # Version 0.1 let a fixed label be undone, and that one must come back as it was.
         fixed = earlier and holds(knows_of_others(access.user.pk), case)
         kind = Kind.POSITION if fixed else Kind.LABELLED
-    elif label.assessment == assessment and not (_reopened_since(label) or _adopts(label)):
+    elif label.assessment == assessment and not (
+        _reopened_since(label) or _is_imported_and_blind(label)
+    ):
         return label
     else:
         _refuse_if_ruled_on(case)
@@ -101,16 +105,9 @@ def save_label(
     how = circumstances or Circumstances()
     version = how.guideline_version or guideline_version(access.study)
     details = asdict(how) | {"guideline_version": version}
-    label.revision = new_entry(case, kind, access.user, assessment, None, **details)
-    label.revision.text = assessment.note if remark is None else remark
-    label.revision.save()
-    for column, value in label_columns(assessment).items():
-        setattr(label, column, value)
-    label.guideline_version = version
-    if kind != Kind.POSITION:
-        _note_blind_work(label, assessment, how)
-    label.save()
-    settle_cases([case])
+    revision = new_entry(case, kind, access.user, assessment, None, **details)
+    revision.text = assessment.note if remark is None else remark
+    _write_revision(label, revision, assessment)
     return label
 
 
@@ -126,17 +123,11 @@ def undo_label(*, access: Access, case: Case, seen_revision: int | None = None) 
     if label is None or len(saves) < 2:
         withdraw_label(access=access, case=case)
         return None
-    earlier = saves[-2]
-    label.guideline_version = version = earlier.details.get("guideline_version")
-    label.revision = new_entry(
-        case, Kind.REVISED, access.user, earlier.assessment, guideline_version=version, undo=True
+    assessment, version = saves[-2].assessment, saves[-2].details.get("guideline_version")
+    revision = new_entry(
+        case, Kind.REVISED, access.user, assessment, guideline_version=version, undo=True
     )
-    label.revision.save()
-    for column, value in label_columns(earlier.assessment).items():
-        setattr(label, column, value)
-    _note_blind_work(label, earlier.assessment, Circumstances())
-    label.save()
-    settle_cases([case])
+    _write_revision(label, revision, assessment)
     return label
 
 
@@ -155,7 +146,7 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
             "dispute, or the case has had a ruling. You can still change position."
         )
     if not label.undoable:
-        raise Conflict("Without your label the case would close, so revise it instead.")
+        raise Conflict("This label cannot be withdrawn; revise it instead.")
     take_seat(access=access, case=case, until=lease_end(access.study))
     HistoryEntry.objects.create(
         case=case, kind=Kind.WITHDRAWN, actor=access.user, outcome=label.outcome
@@ -165,22 +156,25 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     return label
 
 
-def _resumed(label: Label, earlier: list[HistoryEntry]) -> Label:
-    """A label that was undone keeps the time spent on it, and what was said blind."""
-    for entry in earlier:
-        if entry.kind != Kind.POSITION:
-            how = Circumstances(entry.details.get("aids"), entry.details.get("seconds"))
-            _note_blind_work(label, entry.assessment, how)
-    return label
+def _write_revision(label: Label, revision: HistoryEntry, assessment: Assessment) -> None:
+    revision.save()
+    label.revision, label.guideline_version = revision, revision.details.get("guideline_version")
+    for column, value in label_columns(assessment).items():
+        setattr(label, column, value)
+    _note_blind_work(label, revision, assessment)
+    label.save()
+    settle_cases([label.case])
 
 
-def _note_blind_work(label: Label, assessment: Assessment, how: Circumstances) -> None:
+def _note_blind_work(label: Label, revision: HistoryEntry, assessment: Assessment) -> None:
+    if revision.kind == Kind.POSITION:
+        return
     label.blind_outcome = assessment.outcome.value
     label.blind_stance, label.blind_factors = assessment.stance or "", list(assessment.factors)
-    if how.aids is not None:
-        label.aids = label.aids or how.aids
-    if how.seconds is not None:
-        label.seconds = round((label.seconds or 0) + how.seconds, 1)
+    if "aids" in revision.details:
+        label.aids = label.aids or revision.details["aids"]
+    if "seconds" in revision.details:
+        label.seconds = round((label.seconds or 0) + revision.details["seconds"], 1)
 
 
 def check_citations(case: Case, assessment: Assessment) -> None:
@@ -192,7 +186,7 @@ def check_citations(case: Case, assessment: Assessment) -> None:
         raise Refused(f"The trace has no entry {', '.join(sorted(unknown))}.")
 
 
-def _adopts(label: Label) -> bool:
+def _is_imported_and_blind(label: Label) -> bool:
     """Saving an imported label makes it the annotator's own, which no undo takes back."""
     return not label.fixed and label.revision.source_id is not None
 

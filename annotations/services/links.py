@@ -1,6 +1,5 @@
 """Invitations and password resets. Issuing one returns its secret, which is not stored."""
 
-import secrets
 from collections.abc import Collection
 from datetime import timedelta
 
@@ -10,7 +9,7 @@ from django.utils import timezone
 
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.models import Invitation, PasswordReset, Role
-from annotations.models.credentials import secret_digest
+from annotations.models.credentials import new_secret, secret_digest
 from annotations.selectors.links import (
     DeadLink,
     find_invitation,
@@ -34,7 +33,7 @@ def invite(
         raise Refused("An invitation needs at least one role.")
     if account and not unclaimed_accounts(access).contains(account):
         raise Forbidden(f"The account {account} is not yours to hand over.")
-    secret = _new_secret()
+    secret = new_secret()
     Invitation.objects.create(
         study=access.study,
         roles=[role for role in Role.values if role in roles],
@@ -97,7 +96,7 @@ def issue_password_reset(*, issuer: User, user: User) -> str:
     """The link replaces any earlier one. The present password works until it is used."""
     if obstacle := reset_obstacle(issuer=issuer, user=user):
         raise Forbidden(obstacle)
-    secret = _new_secret()
+    secret = new_secret()
     PasswordReset.objects.update_or_create(
         user=user,
         defaults={
@@ -122,8 +121,3 @@ def reset_password(*, secret: str, password: str) -> User:
         reset.user.api_tokens.all().delete()
         reset.user.used_resets.create(issued_by=reset.issued_by.username)
     return reset.user
-
-
-def _new_secret() -> str:
-    # Hexadecimal, because chat programs cut a trailing hyphen or underscore off a link.
-    return secrets.token_hex(20)

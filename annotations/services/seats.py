@@ -114,8 +114,8 @@ def release_seat(*, access: Access, case: Case) -> None:
 
 
 def release_seats(*, access: Access) -> None:
-    held = leases(access.user.pk).filter(case__in=held_cases(access))
-    held.update(annotator=None, lease_expires_at=None)
+    for case in held_cases(access):
+        release_seat(access=access, case=case)
 
 
 @transaction.atomic

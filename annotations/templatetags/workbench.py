@@ -49,7 +49,8 @@ def flag_badge(flag: str) -> str:
 @register.simple_tag
 def mark_badges(stance: str, factors: Iterable[str]) -> str:
     """A probe's stance and factors. Other cases have none, and so show nothing."""
-    names = [f"Stance: {stance}"] * bool(stance) + [Factor(each).display for each in factors]
+    names = [f"Stance: {stance}"] if stance else []
+    names += [Factor(each).display for each in factors]
     return format_html_join(" ", '<span class="badge">{}</span>', ([name] for name in names))
 
 

@@ -1,4 +1,4 @@
-"""The gate in front of every page of a study."""
+"""The gate in front of every page and API route of a study."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -19,15 +19,25 @@ StudyView = Callable[Concatenate[HttpRequest, Access, ...], HttpResponseBase]
 
 
 def signed_in(request: HttpRequest) -> User:
-    """The request's user. LoginRequiredMiddleware has turned everybody else away."""
+    """The request's user. The middleware, or the API's permission, has turned the rest away."""
     assert isinstance(request.user, User)
     return request.user
+
+
+def admit(access: Access | None, roles: tuple[Role, ...]) -> Access:
+    """An outsider gets 404, and a member with none of the roles 403."""
+    if access is None or not access.roles:
+        raise Http404
+    access.require(*roles or Role)
+    if Role.RESEARCHER in roles and access.annotator:
+        notice_others_labels(user=access.user, studies=[access.study])
+    return access
 
 
 def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponseBase]]:
     """Hand the view, and its template, an `Access` in place of the URL's `study`.
 
-    An outsider gets 404, and a member with none of the roles 403.
+    The view also gets the study's `case` in place of a `case_id`.
     """
 
     def decorate(view: StudyView) -> Callable[..., HttpResponseBase]:
@@ -36,12 +46,9 @@ def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponse
         def gated(request: HttpRequest, study: str, **kwargs: Any) -> HttpResponseBase:
             if owner := request.headers.get("Page-Owner"):
                 check_page_owner(request, owner)
-            access = find_access(signed_in(request), study)
-            if access is None:
-                raise Http404
-            access.require(*roles or Role)
-            if Role.RESEARCHER in roles:
-                notice_as_researcher(access)
+            access = admit(find_access(signed_in(request), study), roles)
+            if "case_id" in kwargs:
+                kwargs["case"] = _case_or_404(access, kwargs.pop("case_id"))
             response = view(request, access, **kwargs)
             if isinstance(response, TemplateResponse):
                 own = response.context_data or {}
@@ -53,12 +60,7 @@ def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponse
     return decorate
 
 
-def notice_as_researcher(access: Access) -> None:
-    if access.annotator:
-        notice_others_labels(user=access.user, studies=[access.study])
-
-
-def case_or_404(access: Access, case_id: str) -> Case:
+def _case_or_404(access: Access, case_id: str) -> Case:
     case = case_named.first(public_id=case_id)
     if case is None or case.study_id != access.study.pk:
         raise Http404

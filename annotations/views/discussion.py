@@ -39,7 +39,7 @@ from annotations.services.discussion import (
     post_comment,
     read_discussion,
 )
-from annotations.views.access import case_or_404, study_view
+from annotations.views.access import study_view
 from annotations.views.paging import PAGE_SIZE, page_of
 from annotations.views.reading import TraceContext, go_to
 
@@ -77,17 +77,15 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
 @study_view(Role.ANNOTATOR)
 def open_next_discussion(request: HttpRequest, access: Access) -> HttpResponse:
     case = unopened_discussions(access).first()
-    slug = access.study.slug
     # The address alone names the dispute, whether or not the browser goes there.
     if case and read_discussion(access=access, case=case):
-        return go_to(request, "case", slug, case.public_id)
-    return go_to(request, "inbox", slug)
+        return go_to(request, "case", access.study.slug, case.public_id)
+    return go_to(request, "inbox", access.study.slug)
 
 
 @require_safe
 @study_view()
-def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case = case_or_404(access, case_id)
+def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     discussion = read_discussion(access=access, case=case)
     labels = discussion.labels if discussion else []
     decision = discussion and discussion.gold and discussion.gold.decision
@@ -96,7 +94,9 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
     history = discussion.history if discussion else []
     refs = {ref for entry in history for ref in entry.details.get("citations", ())}
     entries = cited_texts(case, refs)
-    rulings = [entry for entry in history if entry.kind in list(Ruling)]
+    ruling = next((entry for entry in reversed(history) if entry.kind in list(Ruling)), None)
+    reopened = case.status != Status.GOLD and ruling and ruling.kind == Ruling.REOPENED
+    may_restate = access.annotator and labelled and not decision
     last_said = {entry.kind: entry.pk for entry in history if entry.actor == access.user}
     context = reading.context() | {
         "discussion": discussion,
@@ -107,17 +107,11 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
         "decision": decision,
         "decision_cites": decision
         and [(ref, entries.get(ref, "")) for ref in decision.entry.details.get("citations", ())],
-        "reopening": case.status != Status.GOLD
-        and rulings
-        and rulings[-1].kind == Ruling.REOPENED
-        and rulings[-1],
+        "reopening": reopened and ruling,
         "last_said": last_said,
-        "given": discussion and _opening(access, discussion),
+        "given": discussion and _starting_marks(access, discussion),
         "may_rule": access.adjudicator and not is_party(access, case),
-        "may_restate": access.annotator
-        and labelled
-        and not decision
-        and holds(unblinded(access.user.pk), case),
+        "may_restate": may_restate and holds(unblinded(access.user.pk), case),
         "next_case": access.adjudicator and next_dispute(access, after=case),
     }
     return TemplateResponse(request, "discussion/case.html", context)
@@ -125,8 +119,8 @@ def case_page(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
 
 @require_POST
 @study_view(Role.ADJUDICATOR)
-def decide(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case, form = case_or_404(access, case_id), posted(AssessmentForm, request)
+def decide(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
+    form = posted(AssessmentForm, request)
     from_queue = case.status == Status.DISPUTED
     following = next_dispute(access, after=case)
     decision = decide_case(
@@ -144,38 +138,36 @@ def decide(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
 
 @require_POST
 @study_view(Role.ANNOTATOR)
-def take_position(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+def take_position(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     form = posted(AssessmentForm, request)
     change_position(
         access=access,
-        case=case_or_404(access, case_id),
+        case=case,
         assessment=form.assessment(),
         seen_version=form.cleaned_data["version"],
     )
-    return go_to(request, "case", access.study.slug, case_id)
+    return go_to(request, "case", access.study.slug, case.public_id)
 
 
 @require_POST
 @study_view()
-def comment(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+def comment(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     text = posted(NoteForm, request).cleaned_data["note"]
-    post_comment(access=access, case=case_or_404(access, case_id), text=text)
-    return go_to(request, "case", access.study.slug, case_id)
+    post_comment(access=access, case=case, text=text)
+    return go_to(request, "case", access.study.slug, case.public_id)
 
 
 @require_POST
 @study_view(Role.ADJUDICATOR)
-def reopen(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
+def reopen(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     data = posted(VersionedNoteForm, request).cleaned_data
-    case = case_or_404(access, case_id)
     reopen_case(access=access, case=case, rationale=data["note"], seen_version=data["version"])
-    return go_to(request, "case", access.study.slug, case_id)
+    return go_to(request, "case", access.study.slug, case.public_id)
 
 
 @require_POST
 @study_view(Role.ADJUDICATOR)
-def precedent(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case = case_or_404(access, case_id)
+def precedent(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     decision = standing_decision(case)
     published = decision.precedent if decision else ""
     lesson = posted(PrecedentForm, request, note=published).cleaned_data["note"]
@@ -183,7 +175,7 @@ def precedent(request: HttpRequest, access: Access, case_id: str) -> HttpRespons
     messages.success(
         request, "The guideline shows it." if lesson else "Taken out of the guideline."
     )
-    return go_to(request, "case", access.study.slug, case_id)
+    return go_to(request, "case", access.study.slug, case.public_id)
 
 
 def _length(queue: QuerySet[Case]) -> str:
@@ -192,7 +184,7 @@ def _length(queue: QuerySet[Case]) -> str:
     return f"over {MOST_COUNTED}" if counted > MOST_COUNTED else str(counted)
 
 
-def _opening(access: Access, discussion: Discussion) -> dict[str, object]:
+def _starting_marks(access: Access, discussion: Discussion) -> dict[str, object]:
     """Where a ruling or a new position starts, so that changing the outcome drops nothing."""
     own = [label for label in discussion.labels if label.annotator == access.user]
     gold = [discussion.gold] if discussion.gold else []

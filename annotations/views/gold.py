@@ -17,7 +17,7 @@ from annotations.core.exporting.gold_changes import ChangeKind, gold_changes
 from annotations.core.exporting.tables import FileFormat
 from annotations.forms.gold import ExportForm, ReleaseForm
 from annotations.models import Role
-from annotations.selectors.exports import PEOPLES_TABLES, Export, ExportRequest, release_rows
+from annotations.selectors.exports import ANNOTATION_TABLES, Export, ExportRequest, release_rows
 from annotations.selectors.gold import gold_progress, gold_rows
 from annotations.selectors.visibility import Access
 from annotations.services.releases import create_release
@@ -51,7 +51,7 @@ def export(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = ExportForm(access.study, request.GET)
     try:
         asked = form.export_request()
-        made = PEOPLES_TABLES[form.cleaned_data["kind"] or "gold"](asked)
+        made = ANNOTATION_TABLES[form.cleaned_data["kind"] or "gold"](asked)
     except Refused as error:
         return _gold_page(request, access, error.status, export_form=form, refusal=str(error))
     if made.warnings and "anyway" not in request.GET:

@@ -24,18 +24,13 @@ from annotations.selectors.own_labels import (
     previous_case,
     skipped_cases,
 )
-from annotations.selectors.queue import (
-    freshly_held_case,
-    has_free_seat,
-    next_claimable,
-    progress,
-)
+from annotations.selectors.queue import freshly_held_case, has_free_seat, next_claimable, progress
 from annotations.selectors.studies import guideline_version
 from annotations.selectors.visibility import Access, with_state
 from annotations.selectors.whole_memory import cited_from_store
 from annotations.services.labels import LabelledElsewhere, practise, save_label, undo_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
-from annotations.views.access import case_or_404, study_view
+from annotations.views.access import study_view
 from annotations.views.paging import page_of
 from annotations.views.reading import CHOICES, TraceContext, aids_apply, go_to, render_trace
 
@@ -53,8 +48,7 @@ def label_next(request: HttpRequest, access: Access) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @study_view(Role.ANNOTATOR)
-def label_case(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case = case_or_404(access, case_id)
+def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if request.method != "POST":
         if label := own_label(access, case):
             return _show(request, access, case, label=label)
@@ -82,22 +76,22 @@ def label_case(request: HttpRequest, access: Access, case_id: str) -> HttpRespon
 
 @require_POST
 @study_view(Role.ANNOTATOR)
-def skip(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    skip_case(access=access, case=case_or_404(access, case_id))
+def skip(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
+    skip_case(access=access, case=case)
     return _go_on(request, access)
 
 
 @require_POST
 @study_view(Role.ANNOTATOR)
-def undo(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case, seen = case_or_404(access, case_id), request.GET.get("version", "")
+def undo(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
+    seen = request.GET.get("version", "")
     undone = own_label(access, case)
     if not undo_label(
         access=access, case=case, seen_revision=int(seen) if seen.isdecimal() else None
     ):
         return _go_on(request, access)
     if "HX-Request" not in request.headers:
-        return redirect("label-case", access.study.slug, case_id)
+        return redirect("label-case", access.study.slug, case.public_id)
     return _show(request, access, case, label=own_label(access, case), restored=undone)
 
 
@@ -110,8 +104,8 @@ def unskip(request: HttpRequest, access: Access) -> HttpResponse:
 
 @require_POST
 @study_view(Role.ANNOTATOR)
-def hold(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    if not keep_seat(access=access, case=case_or_404(access, case_id)):
+def hold(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
+    if not keep_seat(access=access, case=case):
         raise Conflict("Your lease on this case has ended. You can save if a seat is still free.")
     return HttpResponse(status=204)
 
@@ -196,12 +190,11 @@ def practice_next(request: HttpRequest, access: Access) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @study_view(Role.ANNOTATOR)
-def practice_case(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case = case_or_404(access, case_id)
+def practice_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if request.method == "POST":
         outcome = posted(AssessmentForm, request).assessment().outcome
         practise(access=access, case=case, outcome=outcome)
-        return go_to(request, "practice-case", access.study.slug, case_id)
+        return go_to(request, "practice-case", access.study.slug, case.public_id)
     attempt = get_object_or_404(practice_labels(access), case=case)
     guidance = access.study.guidelines.latest().text.outcomes
     decision = standing_decision(case)

@@ -36,7 +36,7 @@ from annotations.selectors.dialogues import (
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
 from annotations.selectors.whole_memory import whole_memory
-from annotations.views.access import case_or_404, study_view
+from annotations.views.access import study_view
 from annotations.views.paging import page_of
 
 MARKS = {
@@ -107,8 +107,7 @@ def go_to(request: HttpRequest, route: str, *args: str) -> HttpResponse:
 
 @require_safe
 @study_view()
-def dialogue(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case = case_or_404(access, case_id)
+def dialogue(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     refs = {position: ref for ref, position in evidence_positions(case).items()}
     query, turns = Query(request.GET.get("q", "")), dialogue_of(case) or []
     matches, marker = _matches(query, turns), Marker([query], aids=False)
@@ -168,8 +167,8 @@ def render_trace(access: Access, case: Case, given: Assessment | None = None) ->
 
 @require_safe
 @study_view()
-def memory(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case, query = case_or_404(access, case_id), Query(request.GET.get("q", ""))
+def memory(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
+    query = Query(request.GET.get("q", ""))
     whole = whole_memory(case)
     found = whole.search(query.text)
     page = page_of(request, found, size=25)
@@ -194,7 +193,8 @@ def memory(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
         ],
     }
     only_results = request.headers.get("HX-Target") == "memories"
-    return TemplateResponse(request, f"trace/memory{'_results' * only_results}.html", context)
+    template = "trace/memory_results.html" if only_results else "trace/memory.html"
+    return TemplateResponse(request, template, context)
 
 
 def _matching_attributes(known: KnownMemory, query: Query, marker: Marker) -> dict[str, Marked]:

@@ -33,7 +33,7 @@ from annotations.services.settings import (
     mark_practice,
 )
 from annotations.services.studies import create_study
-from annotations.views.access import notice_as_researcher, signed_in, study_view
+from annotations.views.access import admit, signed_in, study_view
 from annotations.views.paging import page_of
 
 
@@ -64,8 +64,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
 def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     if not access.researcher:
         return _to_work(access.study, access.roles)
-    notice_as_researcher(access)
-    study = access.study
+    study = admit(access, (Role.RESEARCHER,)).study
     progress = overview(study)
     context = {
         "overview": progress,

@@ -11,7 +11,6 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from io import BufferedReader
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
@@ -28,6 +27,7 @@ from django.db.models import Field, Model
 from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel
 
+from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Refused
 from annotations.core.exporting.atomic_write import atomic_write
 from annotations.selectors.snapshot import snapshot
@@ -104,11 +104,6 @@ def stored_fields(model: type[Model]) -> dict[str, Field[Any, Any]]:
 
 def line_of(row: Sequence[object]) -> bytes:
     return as_json(row) + b"\n"
-
-
-def parameters_of(line: bytes, fields: Sequence[Field[Any, Any]]) -> list[Any]:
-    """A line's values, as this database's driver takes them."""
-    return [parameter(*each) for each in zip(fields, json.loads(line), strict=True)]
 
 
 def write_backup(path: Path) -> Manifest:
@@ -306,9 +301,10 @@ def _load_table(backup: Backup, table: Table, model: type[Model]) -> None:
     fields = [stored_fields(model)[column] for column in table.columns]
     columns, places = ", ".join(map(quote, table.columns)), ", ".join(["%s"] * len(fields))
     insert = f"INSERT INTO {quote(table.name)} ({columns}) VALUES ({places})"
-    rows = (parameters_of(line, fields) for line in backup.lines(table))
+    stored = (zip(fields, json.loads(line), strict=True) for line in backup.lines(table))
+    rows = ([parameter(*each) for each in row] for row in stored)
     with connection.cursor() as cursor:
         # A migration may have made rows of its own, which the backup has as well.
         cursor.execute(f"DELETE FROM {quote(table.name)}")
-        while batch := list(islice(rows, ROWS_IN_MEMORY)):
+        for batch in batches(rows, ROWS_IN_MEMORY):
             cursor.executemany(insert, batch)

@@ -46,9 +46,8 @@ class Dispatcher(ThreadedTaskDispatcher):
     def add_task(self, task: Any) -> None:
         request = task.requests[0]
         if getattr(request, "command", None) not in SAFE_METHODS:
-            (
-                self.labels if LABELLING.search(getattr(request, "path", "")) else self.writes
-            ).add_task(task)
+            is_label = LABELLING.search(getattr(request, "path", ""))
+            (self.labels if is_label else self.writes).add_task(task)
             return
         super().add_task(task)
         with self.lock:

@@ -9,8 +9,7 @@ from django.db import transaction
 
 from annotations.management.base import WorkbenchCommand
 from annotations.models import Role, Study
-from annotations.selectors.team import blindness_warning
-from annotations.selectors.visibility import Access, studies_of
+from annotations.selectors.team import blindness_warnings
 from annotations.services.accounts import Account, add_user, create_token
 from annotations.services.steps import complete_change
 from annotations.services.studies import get_or_create_study
@@ -62,9 +61,8 @@ class Command(WorkbenchCommand):
         user = account.user
         if not user.is_active:
             self.warn(f"{user} is deactivated. An administrator can change that in the admin.")
-        for study in studies_of(user, Role.ANNOTATOR):
-            if warning := blindness_warning(Access(user, study)):
-                self.warn(warning)
+        for warning in blindness_warnings(user):
+            self.warn(warning)
         if password:
             try:
                 validate_password(password, user)

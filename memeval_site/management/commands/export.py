@@ -12,7 +12,7 @@ from annotations.core.exporting.tables import FileFormat
 from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
 from annotations.selectors.exports import (
-    PEOPLES_TABLES,
+    ANNOTATION_TABLES,
     Export,
     ExportRequest,
     export_traces,
@@ -22,7 +22,7 @@ from annotations.selectors.studies import find_trace_set
 from diagnostics.selectors.exports import export_verdicts
 from memeval_site.operations.backups import is_backup
 
-KINDS = PEOPLES_TABLES | {"traces": export_traces, "verdicts": export_verdicts}
+KINDS = ANNOTATION_TABLES | {"traces": export_traces, "verdicts": export_verdicts}
 
 
 class Command(WorkbenchCommand):
