@@ -191,6 +191,7 @@ AXES_VERBOSE = False
 # Browsers share cookies across ports, so the demo's would otherwise sign people out of real work.
 SESSION_COOKIE_NAME = environment.word("MEMEVAL_SESSION_COOKIE", default="memeval_session")
 
+FILTERS_EMPTY_CHOICE_LABEL = "Any"
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["annotations.api.access.TokenAuthentication"],
     "DEFAULT_PARSER_CLASSES": [

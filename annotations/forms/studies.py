@@ -80,6 +80,7 @@ class TraceSetForm(EditForm, forms.ModelForm[TraceSet]):
     class Meta:
         model = TraceSet
         fields = list(Description.__annotations__)
+        field_classes = {"retrieval": TextField, "answer_prompt": TextField}
         widgets = {
             "retrieval": forms.Textarea({"rows": 2}),
             "answer_prompt": forms.Textarea({"rows": 5}),
@@ -88,13 +89,6 @@ class TraceSetForm(EditForm, forms.ModelForm[TraceSet]):
             "condition": "What the answering model was given.",
             "group": "An audit compares this set with the zero-shot and chat-history sets of the "
             "same group: one answering model on one task.",
-        }
-
-    def clean(self) -> dict[str, Any]:
-        # Browsers send line breaks as CRLF, which would alter a recorded prompt.
-        return {
-            name: value.replace("\r\n", "\n") if isinstance(value, str) else value
-            for name, value in self.cleaned_data.items()
         }
 
 

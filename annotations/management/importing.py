@@ -44,6 +44,10 @@ def add_reading_arguments(parser: CommandParser) -> None:
     )
 
 
+def formats_of(inputs: Sequence[InputFile[Entry]]) -> str:
+    return "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
+
+
 def layout_lines(layout: Layout) -> list[str]:
     width = max(len(use.path) for use in layout.fields)
     uses = (f"  {use.name:<17}{use.path:<{width}}  {use.first}" for use in layout.fields)

@@ -1,5 +1,3 @@
-from typing import Any, NoReturn
-
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -7,19 +5,11 @@ from django.utils import timezone
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.taxonomy import Outcome
 from annotations.models.cases import Case
-from annotations.models.columns import choices_of
+from annotations.models.columns import AppendOnly, AppendOnlyRows, choices_of
 from annotations.models.sources import Source
 
 
-def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
-    raise TypeError("A case's history is append-only.")
-
-
-class AppendOnly(models.QuerySet["HistoryEntry"]):
-    update = delete = _refuse
-
-
-class HistoryEntry(models.Model):
+class HistoryEntry(AppendOnly):
     """One thing that happened to a case. A label's revisions and a discussion are such entries."""
 
     class Kind(models.TextChoices):
@@ -46,20 +36,13 @@ class HistoryEntry(models.Model):
     )
     created_at = models.DateTimeField(default=timezone.now)
 
-    objects = AppendOnly.as_manager()
+    objects = AppendOnlyRows["HistoryEntry"].as_manager()
 
     class Meta:
         verbose_name_plural = "history"
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} {self.outcome}".strip()
-
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        if not self._state.adding:
-            _refuse()
-        super().save(*args, **kwargs)
-
-    delete = _refuse
 
     @property
     def assessment(self) -> Assessment:

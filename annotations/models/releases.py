@@ -1,5 +1,3 @@
-from typing import Any, NoReturn
-
 from django.conf import settings
 from django.core.validators import RegexValidator
 from django.db import models
@@ -7,25 +5,18 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotations.core.exporting.data_card import DataCard
+from annotations.models.columns import AppendOnly, AppendOnlyRows
 from annotations.models.studies import Study
 
 RELEASE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 
 
-def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
-    raise TypeError("A release never changes.")
-
-
-class Frozen(models.QuerySet["Release"]):
-    update = delete = _refuse
-
-
 class ReleaseManager(models.Manager["Release"]):
     def get_queryset(self) -> models.QuerySet["Release"]:
-        return Frozen(self.model, using=self._db).defer("gzipped_csv")
+        return AppendOnlyRows(self.model, using=self._db).defer("gzipped_csv")
 
 
-class Release(models.Model):
+class Release(AppendOnly):
     """A named, frozen copy of a study's gold."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="releases")
@@ -59,15 +50,8 @@ class Release(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        if not self._state.adding:
-            _refuse()
-        super().save(*args, **kwargs)
-
     def get_absolute_url(self) -> str:
         return reverse("release", args=[self.study.slug, self.name])
-
-    delete = _refuse
 
     @property
     def data_card(self) -> DataCard:

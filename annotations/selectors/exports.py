@@ -71,9 +71,7 @@ def at_one_moment(export: Exporter) -> Exporter:
         with SpooledTemporaryFile(CHUNK_BYTES) as file:
             for chunk in chunks:
                 file.write(chunk)
-            file.seek(0)
-            while chunk := file.read(CHUNK_BYTES):
-                yield chunk
+            yield from drain(file)
 
     @wraps(export)
     def whole(request: ExportRequest) -> Export:

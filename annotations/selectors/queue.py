@@ -39,10 +39,6 @@ def _queued(study: int, excluded: list[str]) -> QuerySet[Case]:
     return cases.exclude(category__in=excluded).order_by("queue_position")
 
 
-def is_queued(case: Case) -> bool:
-    return queued_cases(case.study).filter(pk=case.pk).exists()
-
-
 def leases(user: int) -> QuerySet[Seat]:
     """Seats on lease to this person in any study. An expired one is theirs until it is taken."""
     return Seat.objects.filter(annotator=user, lease_expires_at__isnull=False)

@@ -12,12 +12,6 @@ from annotations.selectors.visibility import Access, studies_of
 
 
 @dataclass(frozen=True)
-class OwnStudy:
-    study: Study
-    roles: list[Role]
-
-
-@dataclass(frozen=True)
 class Member:
     user: User
     roles: list[Role]
@@ -28,17 +22,6 @@ class Member:
     def not_blind(self) -> bool:
         sees_all = Role.RESEARCHER in self.roles or self.user.is_superuser
         return Role.ANNOTATOR in self.roles and sees_all
-
-
-def own_studies(user: User) -> list[OwnStudy]:
-    held = defaultdict(set)
-    for study_id, role in Membership.objects.filter(user=user).values_list("study", "role"):
-        held[study_id].add(role)
-    everywhere = {Role.RESEARCHER} if user.is_superuser else set()
-    return [
-        OwnStudy(study, [role for role in Role if role in held[study.pk] | everywhere])
-        for study in studies_of(user)
-    ]
 
 
 def members(study: Study) -> list[Member]:

@@ -38,6 +38,10 @@ class Access:
         return roles | {Role.RESEARCHER} if self.user.is_superuser else roles
 
     @property
+    def roles_in_order(self) -> list[Role]:
+        return [role for role in Role if role in self.roles]
+
+    @property
     def annotator(self) -> bool:
         return Role.ANNOTATOR in self.roles
 

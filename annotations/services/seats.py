@@ -10,7 +10,7 @@ from annotations.core.errors import Conflict
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Membership, Role, Seat, Skip, Study
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.queue import Locking, held_cases, is_queued, leases, next_claimable
+from annotations.selectors.queue import Locking, held_cases, leases, next_claimable, queued_cases
 from annotations.selectors.visibility import Access, holds, unblinded
 from annotations.services.cases import lock_case
 
@@ -69,7 +69,8 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> None:
         return
     if holds(unblinded(access.user.pk), case):
         raise Conflict("You have seen what others said about this case, so you cannot label it.")
-    if not is_queued(case) or not _occupy(case, access, until=until):
+    queued = queued_cases(access.study).contains(case)
+    if not queued or not _occupy(case, access, until=until):
         raise Conflict(
             "This case has no seat for you: others hold or have filled them, or it has left the "
             "queue. If you had one, its lease ran out. Save again if one comes free, or skip it."

@@ -32,11 +32,6 @@ def create_study(
     return study
 
 
-@transaction.atomic
-def get_or_create_study(*, slug: str) -> Study:
-    return Study.objects.filter(slug=slug).first() or create_study(slug=slug)
-
-
 def lock_study(study: Study) -> None:
     """Make other changes to the study's team or settings wait, and read it afresh."""
     # A key lock would also stall every insert that refers to the study.

@@ -1,22 +1,14 @@
 from contextlib import suppress
 
-from django.db import DatabaseError, IntegrityError, transaction
+from django.db import DatabaseError
 
 from annotations.models import Submission
 
 
-def begin_submission(digest: str) -> bool:
-    """False for a repeat."""
-    try:
-        with transaction.atomic():
-            Submission.objects.create(digest=digest)
-    except IntegrityError:
-        return False
-    return True
-
-
-def find_submission(digest: str) -> Submission | None:
-    return Submission.objects.filter(digest=digest).first()
+def begin_submission(digest: str) -> Submission | None:
+    """None for a new one. For a repeat, the one that was sent first."""
+    first, new = Submission.objects.get_or_create(digest=digest)
+    return None if new else first
 
 
 def end_submission(digest: str, location: str) -> None:

@@ -1,7 +1,5 @@
 """The home page, and a study's dashboard, case browser and settings."""
 
-from collections.abc import Collection
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -13,18 +11,18 @@ from django.views.decorators.http import require_safe
 from annotations.core.errors import Conflict, Forbidden
 from annotations.forms.filters import CaseFilter
 from annotations.forms.studies import NewStudyForm, SettingsForm, TraceSetForm
-from annotations.models import Role, Study
+from annotations.models import Role
 from annotations.selectors.cases import listed_cases
 from annotations.selectors.dashboard import FEWEST_TIMED, overview, staffing, throughput
 from annotations.selectors.disputes import undecidable_disputes
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.studies import deleted_studies
-from annotations.selectors.team import own_studies
 from annotations.selectors.visibility import (
     Access,
     is_researcher,
     may_create_study,
     require_study_creator,
+    studies_of,
 )
 from annotations.services.settings import (
     Reseating,
@@ -41,10 +39,10 @@ from annotations.views.paging import page_of
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    studies = own_studies(user)
+    studies = [Access(user, study) for study in studies_of(user)]
     may_create = may_create_study(user)
     if len(studies) == 1 and not may_create:
-        return _to_work(studies[0].study, studies[0].roles)
+        return _to_work(studies[0])
     context = {"studies": studies, "may_create": may_create, "deletions": deleted_studies(user)}
     context["enters_admin"] = is_researcher(user)
     return TemplateResponse(request, "studies/home.html", context)
@@ -63,7 +61,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
 @study_view()
 def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     if not access.researcher:
-        return _to_work(access.study, access.roles)
+        return _to_work(access)
     study = admit(access, (Role.RESEARCHER,)).study
     progress = overview(study)
     context = {
@@ -76,8 +74,8 @@ def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     return TemplateResponse(request, "studies/dashboard.html", context)
 
 
-def _to_work(study: Study, roles: Collection[str]) -> HttpResponse:
-    return redirect("label" if Role.ANNOTATOR in roles else "inbox", study.slug)
+def _to_work(access: Access) -> HttpResponse:
+    return redirect("label" if access.annotator else "inbox", access.study.slug)
 
 
 @study_view(Role.RESEARCHER, Role.ADJUDICATOR)

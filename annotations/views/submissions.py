@@ -11,12 +11,7 @@ from django.template.response import TemplateResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from annotations.services.submissions import (
-    begin_submission,
-    end_submission,
-    find_submission,
-    forget_submission,
-)
+from annotations.services.submissions import begin_submission, end_submission, forget_submission
 
 TOKEN = "form_token"
 LONGEST_WAIT_SECONDS = 30
@@ -38,11 +33,10 @@ class SubmitOnceMiddleware(MiddlewareMixin):
         sent = (request.user.pk, request.get_full_path(), list(request.POST.lists()), files)
         digest = sha256(ascii(sent).encode()).hexdigest()
         deadline = monotonic() + LONGEST_WAIT_SECONDS
-        while not begin_submission(digest):
-            first = find_submission(digest)
-            if first and first.location:
+        while first := begin_submission(digest):
+            if first.location:
                 return redirect(first.location)
-            if first and (first.finished or monotonic() > deadline):
+            if first.finished or monotonic() > deadline:
                 return _already_sent(request, finished=first.finished)
             sleep(0.05)
         request.META[TOKEN] = digest

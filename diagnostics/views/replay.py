@@ -1,9 +1,8 @@
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_safe
 
-from annotations.models import Role
+from annotations.models import Case, Role
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
@@ -14,8 +13,7 @@ from diagnostics.services.verdicts import note_reading
 
 @require_safe
 @study_view(Role.ADJUDICATOR)
-def case_replay(request: HttpRequest, access: Access, case_id: str) -> HttpResponse:
-    case = get_object_or_404(access.study.cases, public_id=case_id)
+def case_replay(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if not (verdicts := list(replays_of(access, case))):
         raise Http404
     read_discussion(access=access, case=case)

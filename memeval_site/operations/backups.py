@@ -30,9 +30,10 @@ from pydantic import AwareDatetime, BaseModel
 from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Refused
 from annotations.core.exporting.atomic_write import atomic_write
+from annotations.core.terminal import printable
 from annotations.selectors.snapshot import snapshot
 from annotations.selectors.studies import held_deletions
-from annotations.services.bulk import as_json, parameter
+from annotations.services.bulk import as_json, insert_rows, parameter
 from annotations.services.deletion.holding import purge_expired, reserve_held_keys
 from memeval_site.operations.database import (
     MigrationKey,
@@ -71,6 +72,7 @@ class Manifest(BaseModel):
 
     @property
     def contents(self) -> str:
+        """For a terminal: its counts in brackets, then a line for each deletion that it holds."""
         rows = {table.name: table.rows for table in self.tables}
         shown = {
             "accounts": "auth_user",
@@ -78,7 +80,9 @@ class Manifest(BaseModel):
             "cases": "annotations_case",
             "labels": "annotations_label",
         }
-        return ", ".join(f"{what}: {rows.get(name, 0):,}" for what, name in shown.items())
+        counts = ", ".join(f"{what}: {rows.get(name, 0):,}" for what, name in shown.items())
+        held = (f"It holds deleted work that can be taken back: {what}." for what in self.deleted)
+        return "\n".join([f"({counts}).", *map(printable, held)])
 
 
 def member_of(table: str) -> str:
@@ -297,14 +301,10 @@ def _load(backup: Backup, state: ProjectState) -> None:
 
 def _load_table(backup: Backup, table: Table, model: type[Model]) -> None:
     """In plain SQL, because the ORM would give `auto_now` columns the present time."""
-    quote = connection.ops.quote_name
     fields = [stored_fields(model)[column] for column in table.columns]
-    columns, places = ", ".join(map(quote, table.columns)), ", ".join(["%s"] * len(fields))
-    insert = f"INSERT INTO {quote(table.name)} ({columns}) VALUES ({places})"
-    stored = (zip(fields, json.loads(line), strict=True) for line in backup.lines(table))
-    rows = ([parameter(*each) for each in row] for row in stored)
+    # A migration may have made rows of its own, which the backup has as well.
     with connection.cursor() as cursor:
-        # A migration may have made rows of its own, which the backup has as well.
-        cursor.execute(f"DELETE FROM {quote(table.name)}")
-        for batch in batches(rows, ROWS_IN_MEMORY):
-            cursor.executemany(insert, batch)
+        cursor.execute(f"DELETE FROM {connection.ops.quote_name(table.name)}")
+    for lines in batches(backup.lines(table), ROWS_IN_MEMORY):
+        rows = (zip(fields, json.loads(line), strict=True) for line in lines)
+        insert_rows(model, [{f.name: parameter(f, value) for f, value in row} for row in rows])

@@ -8,11 +8,11 @@ from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
 from annotations.management.base import WorkbenchCommand
-from annotations.models import Role, Study
+from annotations.management.studies import existing_study
+from annotations.models import Role
 from annotations.selectors.team import blindness_warnings
 from annotations.services.accounts import Account, add_user, create_token
-from annotations.services.steps import complete_change
-from annotations.services.studies import get_or_create_study
+from annotations.services.studies import create_study
 
 
 class Command(WorkbenchCommand):
@@ -38,15 +38,13 @@ class Command(WorkbenchCommand):
         if (study is None) != (role is None):
             raise CommandError("--study and --role go together.", returncode=2)
         password = _read_password() if options["password_stdin"] else None
-        for changing in Study.objects.filter(changing=True, slug=study):
-            # If it is being deleted, the new role would go with it.
-            complete_change(changing)
-        if study and not Study.objects.filter(slug=study).exists():
+        found = None if study is None else existing_study(study)
+        if study and not found:
             self.warn(f"There is no study {study!r} yet, so it is being created.")
         with transaction.atomic():
             account = add_user(
                 name=name,
-                study=None if study is None else get_or_create_study(slug=study),
+                study=None if study is None else found or create_study(slug=study),
                 roles=[Role(each) for each in role or ()],
                 admin=options["admin"],
                 password=password,

@@ -1,7 +1,7 @@
 from typing import Any
 
 from annotations.core.importing.kinds import open_dialogue_files
-from annotations.management.importing import ImportCommand
+from annotations.management.importing import ImportCommand, formats_of
 from annotations.services.imports.dialogues import import_dialogues
 
 
@@ -11,5 +11,5 @@ class Command(ImportCommand):
     def handle(self, *, study: str, **options: Any) -> None:
         with self.reading(open_dialogue_files, options["files"]) as inputs:
             report = import_dialogues(study=study, inputs=inputs)
-        formats = "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
-        self.tell(report, {"new": report.added}, heading=f"Dataset records for {study} ({formats})")
+        heading = f"Dataset records for {study} ({formats_of(inputs)})"
+        self.tell(report, {"new": report.added}, heading=heading)

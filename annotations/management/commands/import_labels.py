@@ -41,10 +41,6 @@ class Command(ImportCommand):
                 skip_invalid=options["skip_invalid"],
             )
         people = ", ".join(report.annotators) if options["each_annotator"] else annotator
-        self.tell(
-            report,
-            {"new": report.added, "of them on new cases without a trace": report.created_cases},
-            heading=f"Gold for {study}"
-            if options["gold"]
-            else f"Labels by {printable(people or 'nobody')} for {study}",
-        )
+        whose = "Gold" if options["gold"] else f"Labels by {printable(people or 'nobody')}"
+        counts = {"new": report.added, "of them on new cases without a trace": report.created_cases}
+        self.tell(report, counts, heading=f"{whose} for {study}")

@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 from annotations.core.importing.kinds import open_trace_files
 from annotations.core.importing.traces.results.options import parse_fields
 from annotations.core.probes.marks import Condition
-from annotations.management.importing import ImportCommand, add_reading_arguments
+from annotations.management.importing import ImportCommand, add_reading_arguments, formats_of
 from annotations.services.imports.files import reading_options
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.imports.trace_sets import SetChoice
@@ -47,10 +47,7 @@ class Command(ImportCommand):
             report = import_traces(
                 study=study, inputs=inputs, into=into, dry_run=dry_run, skip_invalid=skip_invalid
             )
-        formats = "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
-        self.tell(
-            report,
-            {"new": report.added, "filled in": report.filled},
-            heading=f"{'Dry run, nothing written. ' * dry_run}Cases for {study}/{into.name} "
-            f"({formats})",
-        )
+        heading = f"Cases for {study}/{into.name} ({formats_of(inputs)})"
+        if dry_run:
+            heading = f"Dry run, nothing written. {heading}"
+        self.tell(report, {"new": report.added, "filled in": report.filled}, heading=heading)

@@ -3,7 +3,6 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 from memeval_site.operations.backups import write_backup
 
@@ -15,7 +14,4 @@ class Command(WorkbenchCommand):
         parser.add_argument("file", metavar="FILE", help="a zip file; an older backup is replaced")
 
     def handle(self, *, file: str, **options: Any) -> None:
-        manifest = write_backup(Path(file))
-        self.stdout.write(f"Wrote {file} ({manifest.contents}).")
-        for what in manifest.deleted:
-            self.stdout.write(printable(f"It holds deleted work that can be taken back: {what}."))
+        self.stdout.write(f"Wrote {file} {write_backup(Path(file)).contents}")

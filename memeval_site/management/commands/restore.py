@@ -3,7 +3,6 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand
 from memeval_site.operations.backups import restore_backup
 
@@ -21,8 +20,5 @@ class Command(WorkbenchCommand):
         restored = restore_backup(Path(file), replace=replace)
         if restored.copy:
             self.warn(f"The database as it was is in {restored.copy}.")
-        manifest = restored.manifest
-        made = f"{manifest.created_at:%Y-%m-%d %H:%M} UTC"
-        self.stdout.write(f"Restored the backup of {made} ({manifest.contents}).")
-        for what in manifest.deleted:
-            self.stdout.write(printable(f"It holds deleted work that can be taken back: {what}."))
+        made = f"{restored.manifest.created_at:%Y-%m-%d %H:%M} UTC"
+        self.stdout.write(f"Restored the backup of {made} {restored.manifest.contents}")
