@@ -5,7 +5,7 @@ from django.urls import include, path
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
-from memeval_site.error_pages import bad_request, server_error
+from memeval_site.middleware import bad_request, server_error
 from memeval_site.operations.health import healthz
 
 admin.autodiscover()

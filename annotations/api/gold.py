@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from annotations.api.access import study_access
 from annotations.api.inputs import body
 from annotations.api.listing import Listing, Resource
-from annotations.core.exporting.data_card import DataCard
+from annotations.core.exporting.releases import DataCard
 from annotations.forms.gold import GoldCsvForm
 from annotations.models import Release, Role
 from annotations.selectors.exports import export_gold

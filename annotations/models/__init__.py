@@ -1,22 +1,13 @@
-from annotations.models.cases import (
-    Case,
-    CasePattern,
-    Claim,
-    PatternCount,
-    StoredTrace,
-    Tally,
-)
+from annotations.models.cases import Case, CasePattern, Claim, PatternCount, StoredTrace, Tally
 from annotations.models.credentials import ApiToken, Invitation, PasswordReset, UsedPasswordReset
 from annotations.models.deletions import Deletion, HeldRows
 from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt
-from annotations.models.history import HistoryEntry
 from annotations.models.jobs import Job, PendingStep, Submission, Worker
-from annotations.models.labels import Decision, Gold, Label
+from annotations.models.labels import Decision, Gold, HistoryEntry, Label
 from annotations.models.releases import Release
 from annotations.models.seats import DisputeNotice, PracticeLabel, Seat, Skip, Unblinding
-from annotations.models.sources import Source, TraceSet
+from annotations.models.sources import Source, TraceSet, Upload
 from annotations.models.studies import Guideline, Membership, Role, Study
-from annotations.models.uploads import Upload
 
 __all__ = [
     "ApiToken",

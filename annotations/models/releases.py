@@ -4,7 +4,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from annotations.core.exporting.data_card import DataCard
+from annotations.core.exporting.releases import DataCard
 from annotations.models.columns import AppendOnly, AppendOnlyRows
 from annotations.models.studies import Study
 

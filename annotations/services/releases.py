@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from annotations.core.errors import Conflict, Refused
-from annotations.core.exporting.data_card import GoldCounts, ReleaseFacts, write_data_card
+from annotations.core.exporting.releases import GoldCounts, ReleaseFacts, write_data_card
 from annotations.core.exporting.rows import ExportedGold, table_of
 from annotations.core.exporting.tables import csv_chunks
 from annotations.models import Release, Study

@@ -13,7 +13,7 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_http_methods, require_safe
 
 from annotations.core.errors import Refused
-from annotations.core.exporting.gold_changes import ChangeKind, gold_changes
+from annotations.core.exporting.releases import ChangeKind, gold_changes
 from annotations.core.exporting.tables import FileFormat
 from annotations.forms.gold import ExportForm, ReleaseForm
 from annotations.models import Role

@@ -1,4 +1,4 @@
-"""The home page, and a study's dashboard, case browser and settings."""
+"""The home page, and a study's dashboard, case browser, settings and guideline."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -9,8 +9,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from annotations.core.errors import Conflict, Forbidden
+from annotations.core.taxonomy import Stage
 from annotations.forms.filters import CaseFilter
-from annotations.forms.studies import NewStudyForm, SettingsForm, TraceSetForm
+from annotations.forms.studies import GuidelineForm, NewStudyForm, SettingsForm, TraceSetForm
 from annotations.models import Role
 from annotations.selectors.cases import listed_cases
 from annotations.selectors.dashboard import FEWEST_TIMED, overview, staffing, throughput
@@ -23,6 +24,7 @@ from annotations.selectors.visibility import (
     may_create_study,
     require_study_creator,
     studies_of,
+    visible_precedents,
 )
 from annotations.services.settings import (
     Reseating,
@@ -30,9 +32,10 @@ from annotations.services.settings import (
     describe_trace_set,
     mark_practice,
 )
-from annotations.services.studies import create_study
+from annotations.services.studies import create_study, revise_guideline
 from annotations.views.access import admit, signed_in, study_view
 from annotations.views.paging import page_of
+from annotations.views.reading import MARKS
 
 
 @never_cache
@@ -151,3 +154,49 @@ def _announce(request: HttpRequest, moved: Reseating) -> None:
         if count:
             endings = {"s": pluralize(count), "verb_s": pluralize(count, "s,")}
             tell(request, f"{count:,} {sentence.format(**endings)}.")
+
+
+@require_safe
+@study_view()
+def guideline(request: HttpRequest, access: Access, version: int | None = None) -> HttpResponse:
+    versions = access.study.guidelines.select_related("author").order_by("-version")
+    shown = versions[0] if version is None else get_object_or_404(versions, version=version)
+    text, precedents = shown.text, list(visible_precedents(access))
+    context = {
+        **MARKS,
+        "guideline": shown,
+        "versions": versions.defer("content"),
+        "steps": filter(str.strip, text.decision_path.splitlines()),
+        "rules": filter(str.strip, text.rules.splitlines()),
+        "sections": [
+            (
+                stage,
+                [
+                    (outcome, guidance, [p.precedent for p in precedents if p.outcome == outcome])
+                    for outcome, guidance in sorted(text.outcomes.items())
+                    if outcome.stage is stage
+                ],
+            )
+            for stage in (*Stage, None)
+        ],
+    }
+    name = "text" if "HX-Request" in request.headers else "page"
+    return TemplateResponse(request, f"guideline/{name}.html", context)
+
+
+@study_view(Role.RESEARCHER)
+def edit_guideline(request: HttpRequest, access: Access) -> HttpResponse:
+    latest = access.study.guidelines.latest()
+    form = GuidelineForm(request.POST or None, guideline=latest)
+    if form.is_valid():
+        try:
+            saved = revise_guideline(
+                access=access, text=form.text(), based_on=form.cleaned_data["based_on"]
+            )
+        except Conflict as error:
+            form.add_error(None, str(error))
+            form.data = {**request.POST.dict(), "based_on": latest.version, "seen": ""}
+        else:
+            messages.success(request, f"The guideline is at version {saved.version}.")
+            return redirect("guideline", access.study.slug)
+    return TemplateResponse(request, "guideline/edit.html", {"form": form})

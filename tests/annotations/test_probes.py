@@ -7,7 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from annotations.core.errors import Refused
-from annotations.core.exporting.gold_changes import gold_changes
+from annotations.core.exporting.releases import gold_changes
 from annotations.core.importing.inputs import InputFile
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, Gold, Label, Study, TraceSet

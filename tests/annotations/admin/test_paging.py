@@ -3,7 +3,7 @@ import re
 import pytest
 from django.db import connection
 
-from annotations.admin import paging
+from annotations.admin import scoped
 from annotations.admin.scoped import StudyScopedAdmin
 from annotations.models import PracticeLabel
 from annotations.services.studies import create_study
@@ -24,7 +24,7 @@ def test_a_long_list_says_that_it_goes_on_and_every_row_is_reached(
 ):
     monkeypatch.setattr(StudyScopedAdmin, "list_per_page", 2)
     monkeypatch.setattr(StudyScopedAdmin, "list_max_show_all", 2)
-    monkeypatch.setattr(paging, "PAGES_AHEAD", 2)
+    monkeypatch.setattr(scoped, "PAGES_AHEAD", 2)
     cases, client = add_cases(study, 8), client_of(rhea)
 
     def page(**query):

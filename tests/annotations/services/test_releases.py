@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from annotations.core.errors import Conflict, Refused
-from annotations.core.exporting.gold_changes import gold_changes
+from annotations.core.exporting.releases import gold_changes
 from annotations.models import Release, Source
 from annotations.selectors.exports import release_rows
 from annotations.selectors.gold import gold_rows
