@@ -11,14 +11,14 @@ from typing import Any
 
 from annotations.core.display.columns import Columns
 from annotations.core.errors import BadFile, Refused
-from annotations.core.importing.dialogues.entries import EVIDENCE, DatasetSample
+from annotations.core.importing.dialogues.entries import EVIDENCE, DatasetSample, KnownQuestion
 from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
 from annotations.core.importing.files import Progress, UserFile
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
 from annotations.core.importing.traces.failures import marks_of
 from annotations.core.importing.traces.native import completed
-from annotations.core.importing.traces.results.options import ReadingOptions
+from annotations.core.importing.traces.results.options import ReadingOptions, fields_of_side
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from annotations.core.same_question import question_key
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
@@ -126,38 +126,51 @@ class TracedSet:
         return replace(self, cases=list(map(checked, self.cases)))
 
 
+@dataclass
 class Reader:
-    def __init__(
-        self,
-        dialogues: File | None,
-        records: str,
-        fields: Mapping[str, str] | None,
-        right: Sequence[str] = (),
-        *,
-        skip_invalid: bool = False,
-    ) -> None:
-        self._skip_invalid = skip_invalid
+    """The options of `diagnose` and `compare`, and the reading of traces with them."""
+
+    dialogues: File | None = None
+    records: str = ""
+    fields: Mapping[str, str] | None = None
+    """In a comparison, a name may begin with `before:` or `after:`."""
+    right: Sequence[str] = ()
+    skip_invalid: bool = False
+
+    def __post_init__(self) -> None:
+        self.right = [self.right] if isinstance(self.right, str) else self.right
         self._candidates: defaultdict[str, list[Candidate]] = defaultdict(list)
-        known = defaultdict(list)
-        for number, sample in enumerate(_samples(dialogues)):
+        self._known: defaultdict[str, list[KnownQuestion]] = defaultdict(list)
+        for number, sample in enumerate(_samples(self.dialogues)):
             for position, asked in enumerate(sample.questions):
                 key, evidence = question_key(asked.question), EVIDENCE.dump_json(asked.evidence)
                 self._candidates[key].append(
                     Candidate(number, sample.key, position, evidence.decode())
                 )
-                known[key].append(asked.known)
-        words = [right] if isinstance(right, str) else right
-        dataset = [UserFile.at(Path(dialogues))] if dialogues else []
-        self._options = ReadingOptions(records, fields or {}, known.copy, words, dataset)
+                self._known[key].append(asked.known)
 
-    def read(self, traces: Traces, progress: Progress | None = None) -> TracedSet:
+    def import_options(self) -> Iterator[str]:
+        """What makes `import_traces` read the files in the same way."""
+        for name, path in (self.fields or {}).items():
+            yield from ("--field", f"{name}={path}")
+        if self.records:
+            yield from ("--records", self.records)
+        for word in self.right:
+            yield from ("--right", word)
+        if self.skip_invalid:
+            yield "--skip-invalid"
+
+    def read(self, traces: Traces, side: str = "", progress: Progress | None = None) -> TracedSet:
         given: list[Any] = (
             list(traces) if isinstance(traces, Iterable) and not _is_one(traces) else [traces]
         )
         if odd := [each for each in given if not _is_one(each)]:
             raise Refused(f"Give paths or CaseRecords, not a {type(odd[0]).__name__}.")
         paths = [Path(each) for each in given if not isinstance(each, CaseRecord)]
-        inputs = open_trace_files(paths, progress=progress, options=self._options)
+        fields = fields_of_side(self.fields or {}, side)
+        dataset = [UserFile.at(Path(self.dialogues))] if self.dialogues else []
+        options = ReadingOptions(self.records, fields, self._known.copy, self.right, dataset)
+        inputs = open_trace_files(paths, progress=progress, options=options)
         inputs.append(
             InputFile(
                 "the records", [completed(each) for each in given if isinstance(each, CaseRecord)]
@@ -211,7 +224,7 @@ class Reader:
                     yield input_file.name, entry
 
     def _reject(self, problem: BadFile, report: ImportReport) -> None:
-        if not self._skip_invalid:
+        if not self.skip_invalid:
             raise problem
         report.skip(problem)
         report.note(f"Skipped {problem}")

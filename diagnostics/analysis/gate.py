@@ -1,29 +1,43 @@
 """Two sets of traces on one checker, and whether the second may replace the first."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 
 from annotations.core.errors import Refused
 from annotations.core.records import ADVERSARIAL
 from annotations.core.same_question import number_questions
 from diagnostics.analysis.cases import TracedCase, TracedSet
+from diagnostics.analysis.results import findings_in
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.report.sections.cells import counted, listing
-from diagnostics.core.report.statistics.cases import UNSCORED, is_right
+from diagnostics.core.report.statistics.cases import (
+    FAILURE_STAGES,
+    UNSCORED,
+    Change,
+    grouped,
+    is_right,
+)
+from diagnostics.core.report.statistics.comparisons import Changes, change_between
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
+    Counts,
     Paired,
     compare_paired,
     count_rows,
+    detectable,
+    on_both_sides,
     regressed,
 )
+from diagnostics.core.report.statistics.profiles import STEPS
 
 BEFORE, AFTER = SIDES = ("before", "after")
 FEWEST_SHARED = 0.1
 """Of the smaller file's questions."""
 MOST_LOST = 0.02
 MOST_UNCHECKED = 0.1
+TRUST = "The stages are the tracer's, and the intervals ignore its errors."
 
 Pair = tuple[TracedCase, TracedCase]
 
@@ -56,23 +70,6 @@ class Gate:
     def scored(self) -> list[Pair]:
         return [pair for pair in self.pairs if all(map(_scored, pair))]
 
-    @cached_property
-    def accuracy(self) -> Paired:
-        return _right_in_each(pair for pair in self.scored if pair[0].category != ADVERSARIAL)
-
-    @cached_property
-    def abstentions(self) -> Paired:
-        return _right_in_each(pair for pair in self.scored if pair[0].category == ADVERSARIAL)
-
-    @cached_property
-    def overall(self) -> Paired:
-        return _right_in_each(self.scored)
-
-    @property
-    def regressed(self) -> bool:
-        """A gain in abstentions must not pay for a loss in answers, nor the reverse."""
-        return any(map(regressed, (self.accuracy, self.abstentions, self.overall)))
-
     @property
     def verdicts_differed(self) -> int:
         return self._verdicts_on_same.only_first + self._verdicts_on_same.only_second
@@ -82,9 +79,49 @@ class Gate:
         return sum(not _same_response(pair) for pair in self.pairs)
 
     @cached_property
-    def doubts(self) -> list[str]:
-        """Why the gate cannot pass, even where accuracy has not been seen to fall."""
-        return list(self._doubts())
+    def changed(self) -> dict[Change, list[Pair]]:
+        found = grouped(self.scored, lambda pair: change_between(pair[0].outcome, pair[1].outcome))
+        return {change: found.get(change, []) for change in Change}
+
+    def changes(self, warnings: Sequence[str]) -> Changes:
+        accuracy = _right_in_each(pair for pair in self.scored if pair[0].category != ADVERSARIAL)
+        abstentions = _right_in_each(
+            pair for pair in self.scored if pair[0].category == ADVERSARIAL
+        )
+        overall, doubts = _right_in_each(self.scored), list(self._doubts())
+        # A gain in abstentions must not pay for a loss in answers, nor the reverse.
+        fell = any(map(regressed, (accuracy, abstentions, overall)))
+        findings = findings_in({BEFORE: self.before, AFTER: self.after})
+        stages = (pair.by_stage for pair in findings.set_pairs(BEFORE) if pair.run)
+        facts = count_rows(
+            (old.dialogue, (old.fate, new.fate))
+            for old, new in self.pairs
+            if old.category != ADVERSARIAL and old.fate.followed and new.fate.followed
+        )
+        return Changes(
+            shared=len(self.scored),
+            only_before=self.only_before,
+            only_after=self.only_after,
+            unscored=len(self.pairs) - len(self.scored),
+            newly_failed=self.newly_failed,
+            newly_unscored=self.newly_unscored,
+            verdicts_differed=self.verdicts_differed,
+            responses_changed=self.responses_changed,
+            changed={change: len(own) for change, own in self.changed.items()},
+            checked_by=self.before.checked_by,
+            passed=not (fell or doubts),
+            regressed=fell,
+            doubts=doubts,
+            detectable=detectable(accuracy),
+            accuracy=accuracy,
+            abstentions=abstentions,
+            overall=overall,
+            by_stage=next(stages, dict.fromkeys(FAILURE_STAGES, compare_paired(Counts({})))),
+            survival={
+                step: compare_paired(on_both_sides(facts, attrgetter(step))) for step in STEPS
+            },
+            caveats=[*warnings, *findings.run_caveats, *findings.length_caveats, TRUST],
+        )
 
     def caveats(self) -> Iterator[str]:
         if self._why_the_tracer:

@@ -1,15 +1,19 @@
-"""What a diagnosis and a comparison share: a screen of text, and a page."""
+"""What a diagnosis and a comparison share: findings from files, shown as text or as a page."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
-from textwrap import fill
 
-from annotations.core.terminal import printable
-from diagnostics.analysis.cases import TracedCase
+from annotations.core.same_question import number_questions
+from diagnostics.analysis.cases import TracedCase, TracedSet
+from diagnostics.core.evaluators import tracer
+from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.report.render.text import section_text
 from diagnostics.core.report.sections.layout import Provenance, Section
+from diagnostics.core.report.statistics.cases import NamedCase, ReportCase, with_failures
+from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.core.report.statistics.rows import ReportRun, Rows, Subject
 
-WIDTH = 100
 NOTEBOOK_CASES = 10
 STYLESHEETS = ("tokens.css", "site.css", "report.css", "trace.css", "opened.css")
 
@@ -18,48 +22,81 @@ Groups = Mapping[str, Sequence[Sequence[TracedCase]]]
 
 
 class Result(ABC):
+    title: str
+
+    @abstractmethod
+    def section(self) -> Section: ...
+
+    @abstractmethod
+    def groups(self) -> Groups: ...
+
     def html(self) -> str:
         """One self-contained page, on which each case opens side by side."""
         return self._page(None)
 
     def __str__(self) -> str:
-        return "\n".join(self._lines())
+        return section_text(self.section())
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self)
 
     def _repr_html_(self) -> str:
         page = escape(self._page(NOTEBOOK_CASES))
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:640px;border:0"></iframe>'
 
-    @abstractmethod
-    def _lines(self) -> Iterator[str]: ...
-
-    @abstractmethod
-    def _contents(self) -> tuple[str, Provenance, Sequence[Section], Groups]: ...
-
     def _page(self, most: int | None) -> str:
         # Django's template engine takes a tenth of a second to load.
         from diagnostics.document import report_html
 
-        title, provenance, sections, groups = self._contents()
-        shown = [
-            (
-                f"{heading}: "
-                f"{len(own):,}{f' (the first {most})' if most and len(own) > most else ''}",
-                own[:most],
-            )
-            for heading, own in groups.items()
-            if own
-        ]
-        return report_html(
-            title, provenance, sections, "analysis/cases.html", STYLESHEETS, groups=shown
+        section = self.section()
+        groups = [(name, len(own), own[:most]) for name, own in self.groups().items() if own]
+        provenance, template = Provenance(section.title, ()), "analysis/cases.html"
+        return report_html(self.title, provenance, [section], template, STYLESHEETS, groups=groups)
+
+
+def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
+    """A case's id is its place among those of all the sets, which must have one checker."""
+    owners = [name for name, each in sets.items() for _ in each.cases]
+    traced = [case for each in sets.values() for case in each.cases]
+    cases = [
+        ReportCase(
+            pk,
+            owners[pk],
+            case.category,
+            gold="",
+            recorded=case.recorded,
+            lengths=(len(case.reference_answer), len(case.response)),
+            answered=case.answered,
+            failed=bool(case.error) and not case.answered,
+            dialogue=case.dialogue,
         )
-
-
-def paragraph(*sentences: str) -> str:
-    return fill(printable(" ".join(filter(None, sentences))), WIDTH, break_on_hyphens=False)
-
-
-def clipped(line: str) -> str:
-    line = printable(line[: WIDTH + 1])
-    return line if len(line) <= WIDTH else f"{line[: WIDTH - 1]}…"
+        for pk, case in enumerate(traced)
+    ]
+    [checker] = {each.checked_by for each in sets.values()}
+    verdicts = enumerate(case.harness for case in traced)
+    scores = {pk: each.score for pk, each in verdicts if each and each.score is not None}
+    run = ReportRun(
+        name=TRACER,
+        strategy=TRACER,
+        method=f"the tracer strategy (tracer version {tracer.VERSION})",
+        checked_by=checker,
+        verdicts=lambda: {pk: case.outcome for pk, case in enumerate(traced)},
+        cost=0,
+        caveats=tuple(dict.fromkeys(said for each in sets.values() for said in each.caveats)),
+        scores=lambda: scores,
+    )
+    rows = Rows(
+        cases=with_failures(cases),
+        setups=dict.fromkeys(sets, ()),
+        run=run,
+        runs=lambda: [run],
+        questions=lambda: number_questions(
+            (owners[pk], case.question, case.reference_answer, case.key, pk)
+            for pk, case in enumerate(traced)
+        ),
+        named=lambda pk: NamedCase(
+            case_id=str(pk), source_key=traced[pk].key, question=traced[pk].question
+        ),
+        facts=lambda own: {case.id: traced[case.id].fate for case in own if case.recorded},
+    )
+    return Findings(Subject(study=" and ".join(sets)), rows)

@@ -1,6 +1,6 @@
 """What `diagnose` and `compare` share."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ from django.core.management.base import CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-from annotations.core.importing.traces.results.options import fields_of_side, parse_fields
+from annotations.core.importing.traces.results.options import parse_fields
 from annotations.core.terminal import printable
 from annotations.management.base import file_paths
 from annotations.management.importing import add_reading_arguments, layout_lines
@@ -28,21 +28,9 @@ class TraceFilesCommand(FiguresCommand):
         add_reading_arguments(parser)
         add("--skip-invalid", action="store_true", help="leave out bad records")
 
-    def read(self, sides: Mapping[str, list[str]], options: dict[str, Any]) -> list[TracedSet]:
-        fields = parse_fields(options["field"], list(sides))
-        return [
-            self._read(
-                Reader(
-                    options["dialogues"],
-                    options["records"],
-                    fields_of_side(fields, side),
-                    options["right"],
-                    skip_invalid=options["skip_invalid"],
-                ),
-                file_paths(names),
-            )
-            for side, names in sides.items()
-        ]
+    def reader(self, options: dict[str, Any], sides: Sequence[str] = ()) -> Reader:
+        plain = {name: options[name] for name in ("dialogues", "records", "right", "skip_invalid")}
+        return Reader(fields=parse_fields(options["field"], sides), **plain)
 
     def show(self, result: Diagnosed | Compared, options: dict[str, Any]) -> None:
         if options["html"]:
@@ -52,7 +40,8 @@ class TraceFilesCommand(FiguresCommand):
         else:
             self.stdout.write(str(result))
 
-    def _read(self, reader: Reader, paths: list[Path]) -> TracedSet:
+    def read(self, reader: Reader, names: list[str], side: str = "") -> TracedSet:
+        paths = file_paths(names)
         size = sum(path.stat().st_size for path in paths if path.is_file())
         console = Console(file=self.stderr._out)
         columns = (
@@ -70,7 +59,7 @@ class TraceFilesCommand(FiguresCommand):
             disable=quiet,
         ) as bar:
             task = bar.add_task("", total=size or None)
-            traced = reader.read(paths, lambda read: bar.update(task, completed=read))
+            traced = reader.read(paths, side, lambda read: bar.update(task, completed=read))
         for layout in traced.reading.layouts:
             self.stderr.write("\n".join(layout_lines(layout)), str)
         for notice in traced.reading.notices:

@@ -21,7 +21,7 @@ SAYS = {
         "Times chat history: 3.0× (0.63 to 14.4; n = 3)",
     ],
     "diagnosing.md": [
-        "Accuracy 20.0% (3.6–62.4; 1/5), by the tracer's word matching",
+        "QA accuracy, by the tracer's word matching: 20.0% (3.6–62.4; 1/5)",
         "Fact survival stored 80.0%, kept 60.0%, retrieved 40.0%",
         "q2 Which instrument does Noor play? (Cello)",
     ],

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE
 from diagnostics.analysis import Compared
-from diagnostics.analysis.gate import AFTER, BEFORE
+from diagnostics.analysis.gate import AFTER, BEFORE, SIDES
 from diagnostics.management.trace_files import TraceFilesCommand
 
 GATE_FAILED = 4
@@ -24,7 +24,8 @@ class Command(TraceFilesCommand):
         super().add_arguments(parser)
 
     def handle(self, *, before: str, after: str, gate: bool, **options: Any) -> None:
-        sides = self.read({BEFORE: [before], AFTER: [after]}, options)
+        reader = self.reader(options, SIDES)
+        sides = self.read(reader, [before], BEFORE), self.read(reader, [after], AFTER)
         compared = Compared(*sides, only_shared=bool(options["only"]))
         for warning in compared.warnings:
             self.warn(printable(warning))

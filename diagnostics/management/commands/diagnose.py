@@ -14,10 +14,5 @@ class Command(TraceFilesCommand):
         super().add_arguments(parser)
 
     def handle(self, *, files: list[str], **options: Any) -> None:
-        [traced] = self.read({"": files}, options)
-        repeated = [word for each in options["field"] for word in ("--field", each)]
-        repeated += ["--records", options["records"]] * bool(options["records"])
-        repeated += [word for each in options["right"] for word in ("--right", each)]
-        if options["skip_invalid"]:
-            repeated.append("--skip-invalid")
-        self.show(Diagnosed(traced, repeated, options["dialogues"]), options)
+        reader = self.reader(options)
+        self.show(Diagnosed(self.read(reader, files), reader), options)

@@ -86,7 +86,7 @@ def test_python_needs_no_settings_even_for_a_notebook():
     script = f"""
 from diagnostics.analysis import compare, diagnose
 for result in (diagnose({str(EXAMPLE)!r}), compare({str(EXAMPLE)!r}, {str(EXAMPLE)!r})):
-    assert "Accuracy" in str(result) and "&lt;table" in result._repr_html_()
+    assert "accuracy" in str(result).lower() and "&lt;table" in result._repr_html_()
 from django.conf import settings
 assert not settings.configured
 """

@@ -24,7 +24,7 @@ def accuracy(path, **options):
 
 
 def cases(path, **fields):
-    return Reader(None, "", fields).read(path).cases
+    return Reader(fields=fields).read(path).cases
 
 
 def row(n, **changes):
@@ -161,7 +161,7 @@ def test_another_file_answers_a_failure(saved):
 
 def test_the_last_row_wins_and_that_is_said(saved):
     def notices(path):
-        return " ".join(Reader(None, "", {}).read(path).reading.notices)
+        return " ".join(Reader().read(path).reading.notices)
 
     assert "1 row is followed by another" in notices(RESULTS / "rerun-appended.jsonl")
     ours = {"id": "1", "question": "Where?", "reference_answer": "Porto", "response": "Leeds"}
@@ -201,7 +201,7 @@ def test_hypotheses_keep_their_verdicts():
 
 def test_a_corrected_key_is_offered():
     results, key = RESULTS / "key-results.json", RESULTS / "key-corrected.json"
-    [notice] = Reader(key, "", {}).read(results).reading.notices
+    [notice] = Reader(key).read(results).reading.notices
     assert "1 reference answer differs" in notice
     assert "--field reference_answer=)" in notice
     assert accuracy(results, dialogues=key, fields={"reference_answer": ""}) == (2, 2)

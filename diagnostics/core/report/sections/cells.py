@@ -162,6 +162,10 @@ def listing(names: Sequence[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
 def accounting(parts: dict[str, int], which: str = "") -> str:
     """A sentence whose parts add up to all the cases."""
     named = [f"{count:,} {name}" for name, count in parts.items() if count]

@@ -1,10 +1,10 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
 from typing import Self
 
-from diagnostics.core.report.sections.cells import Cell, Measure, Unit
+from diagnostics.core.report.sections.cells import Cell, Measure, Unit, sentences
 from diagnostics.core.report.statistics.cases import NamedCase, Selection
 
 _TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
@@ -108,6 +108,8 @@ class Section:
     """Which cases the figures count, and which they leave out."""
     command: str = ""
     """A shell command that follows the advice."""
+    excerpts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """A few cases by their title, each with some lines of its trace by what they are."""
 
 
 @dataclass(frozen=True)
@@ -119,5 +121,6 @@ class Provenance:
 
     def note(self, section: Section) -> str:
         origin = f"Study {self.study}: {section.title}. Rests on {section.rests_on}."
-        parts = [*self.caveats, origin, *section.caveats, section.accounting, "Intervals are 95%."]
-        return " ".join(filter(None, parts))
+        return sentences(
+            *self.caveats, origin, *section.caveats, section.accounting, "Intervals are 95%."
+        )

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain, combinations, repeat
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field, PlainSerializer
 
 from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.trace import Documented
@@ -26,12 +28,14 @@ from diagnostics.core.report.statistics.intervals import (
     Figure,
     Paired,
     Share,
+    as_interval,
     compare_paired,
     count_rows,
     holm,
     on_both_sides,
     unpaired_difference,
 )
+from diagnostics.core.report.statistics.rows import Checker
 from diagnostics.core.report.statistics.scoring import Pairs, Score, stage_pairs
 
 ENOUGH_SHARED = 30
@@ -75,6 +79,41 @@ class Comparison(Documented):
     by_stage: dict[str, Figure]
     clear: bool
     """The adjusted paired test finds a difference in accuracy, or the corrected interval does."""
+
+
+def _flattened(change: Paired) -> dict[str, float | None]:
+    gap = as_interval(change.difference)
+    rates = {"before": change.first.rate, "after": change.second.rate}
+    return rates | {"difference": gap.value, "low": gap.low, "high": gap.high, "p": change.p}
+
+
+FlatPaired = Annotated[Paired, PlainSerializer(_flattened)]
+
+
+class Changes(Documented):
+    """From one file to another. With the changed cases, it is what `compare --json` prints."""
+
+    shared: int
+    only_before: int
+    only_after: int
+    unscored: int
+    newly_failed: int
+    newly_unscored: int
+    verdicts_differed: int
+    responses_changed: int = Field(exclude=True)
+    checked_by: Checker
+    changed: dict[Change, int] = Field(exclude=True)
+    doubts: list[str]
+    """Why the gate cannot pass, even where accuracy has not been seen to fall."""
+    regressed: bool
+    passed: bool
+    detectable: float | None
+    accuracy: FlatPaired
+    abstentions: FlatPaired
+    overall: Paired = Field(exclude=True)
+    by_stage: dict[str, FlatPaired]
+    survival: dict[str, FlatPaired]
+    caveats: list[str]
 
 
 def change_between(before: str, after: str) -> Change | None:

@@ -134,7 +134,7 @@ class Interval(Documented):
     undefined: str | None = None
 
 
-def _as_interval(statistic: Statistic) -> Interval:
+def as_interval(statistic: Statistic) -> Interval:
     if isinstance(statistic, Estimate):
         return Interval(
             value=statistic.value, low=statistic.low, high=statistic.high, n=statistic.n
@@ -142,7 +142,7 @@ def _as_interval(statistic: Statistic) -> Interval:
     return Interval(undefined=statistic.reason)
 
 
-Figure = Annotated[Statistic, PlainSerializer(_as_interval)]
+Figure = Annotated[Statistic, PlainSerializer(as_interval)]
 
 
 class Paired(Documented):

@@ -1,0 +1,116 @@
+"""What `diagnose` and `compare` say of files, on a terminal, on a page and in a notebook."""
+
+from dataclasses import replace
+
+from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.report.sections.cells import (
+    Cell,
+    Measure,
+    Unit,
+    accounting,
+    listing,
+    name_of,
+    p_text,
+    sentences,
+)
+from diagnostics.core.report.sections.layout import ReportTable, Row, Section
+from diagnostics.core.report.sections.profiles import (
+    accuracy_notes,
+    bottleneck_sentence,
+    profile_section,
+)
+from diagnostics.core.report.sections.summary import TRACER_TRUST
+from diagnostics.core.report.sections.survival import reach
+from diagnostics.core.report.statistics.comparisons import Changes
+from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.core.report.statistics.intervals import SIGNIFICANCE, Paired, detectable, regressed
+from diagnostics.core.report.statistics.profiles import STEPS
+
+WORDS_ONLY = f"{TRACER_TRUST}. It matches words, so a paraphrase can look like a loss."
+
+
+def diagnosis_section(findings: Findings, why_unscored: str) -> Section:
+    """Of the only set of the findings."""
+    name, caveats = findings.subject.study, list(findings.run_caveats)
+    if any(case.recorded for case in findings.rows.cases):
+        caveats.append(WORDS_ONLY)
+    if not findings.profiles:
+        left_out = accounting(findings.account(name, TRACER).left_out)
+        summary = sentences("No case counts towards a rate.", left_out, why_unscored)
+        return Section("diagnosis", name, "no case", summary, caveats)
+    # Files have no gold to check the tracer with, and the caveat above says what is known instead.
+    profile = findings.full_profile(findings.profiles[0]).model_copy(update={"stage_match": None})
+    lines = [bottleneck_sentence(profile), sentences(*accuracy_notes(profile))]
+    if (survival := profile.survival) and survival.followed:
+        steps = ", ".join(f"{step} {reach(getattr(survival, step)).text}" for step in STEPS)
+        lines.append(f"Fact survival, by words, on {survival.followed:,} questions: {steps}.")
+    section = profile_section(profile, "", caveats)
+    return replace(section, title=name, summary="\n".join(filter(None, lines)), examples=())
+
+
+def changes_section(title: str, changes: Changes) -> Section:
+    measures = {
+        "Accuracy": changes.accuracy,
+        **({"Right abstentions": changes.abstentions} if changes.abstentions.first.total else {}),
+        **{f"Lost: {name_of(stage).lower()}": each for stage, each in changes.by_stage.items()},
+        **{f"Facts {step}": each for step, each in changes.survival.items()},
+    }
+    table = ReportTable(
+        "changes",
+        "Paired changes",
+        "McNemar's exact test. Accuracy and abstentions decide the gate.",
+        "Measure",
+        ["Before", "After", "Change (points)", "p"],
+        [Row(name, _cells(each)) for name, each in measures.items()],
+        plotted=(2,),
+    )
+    counts = [f"{count:,} {change}" for change, count in changes.changed.items()]
+    return Section(
+        "changes",
+        title,
+        f"{changes.shared:,} shared questions, checked by {changes.checked_by.display}",
+        summary=f"{gate_verdict(changes)}\nCases, with the adversarial: {listing(counts)}.",
+        caveats=changes.caveats,
+        accounting=f"Only before: {changes.only_before:,}; only after: {changes.only_after:,}; "
+        f"unscored: {changes.unscored:,}; newly failed: {changes.newly_failed:,}.",
+        tables=[table],
+    )
+
+
+def gate_verdict(changes: Changes) -> str:
+    tested = {
+        "accuracy": changes.accuracy,
+        "the share of right abstentions": changes.abstentions,
+        "accuracy with the abstentions": changes.overall,
+    }
+    for name, change in tested.items():
+        if regressed(change):
+            return sentences(f"Regressed: {name} changed by {_size(change)}.", *changes.doubts)
+    if changes.doubts:
+        return sentences("It cannot be told whether accuracy fell.", *changes.doubts)
+    if not changes.responses_changed:
+        return "No response changed."
+    accuracy = changes.accuracy if changes.accuracy.first.total else changes.overall
+    size = _size(accuracy)
+    if (accuracy.p or 0) < SIGNIFICANCE:
+        return f"Improved: accuracy changed by {size}."
+    least = detectable(accuracy)
+    smallest = (
+        f"a change of about {100 * least:.1f} points or more" if least else "no change at all"
+    )
+    return (
+        f"Accuracy changed by {size}. The sample is too small to tell that from chance: it "
+        f"could have detected {smallest}."
+    )
+
+
+def _size(change: Paired) -> str:
+    difference = Measure(change.difference, Unit.POINTS)
+    return f"{difference.text} points ({difference.interval})"
+
+
+def _cells(change: Paired) -> list[Cell]:
+    if not change.first.total:
+        return ["", "", "not recorded", ""]
+    before, after = (Measure.of(each).text for each in (change.first, change.second))
+    return [before, after, Measure(change.difference, Unit.POINTS), p_text(change.p)]
