@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -20,6 +21,7 @@ _NEVER_PROXIED = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::
 _CONNECT_SECONDS = 10
 _QUOTED_CHARACTERS = 300
 _SHORTEST_SECRET = 8
+_detail = partial(AliasPath, "prompt_tokens_details")
 
 
 class _Message(BaseModel):
@@ -42,24 +44,19 @@ class _Failure(BaseModel):
     status: int = Field(500, ge=400, le=599, validation_alias=AliasPath("error", "code"))
 
 
-class _PromptDetails(BaseModel):
-    cached_tokens: NonNegativeInt | None = None
-    cache_write_tokens: NonNegativeInt | None = None
-
-
 class _Usage(BaseModel):
     prompt_tokens: NonNegativeInt | None = None
     completion_tokens: NonNegativeInt | None = None
     total_tokens: NonNegativeInt | None = None
-    prompt_tokens_details: _PromptDetails | None = None
     prompt_cache_hit_tokens: NonNegativeInt | None = None
+    cached: NonNegativeInt | None = Field(None, validation_alias=_detail("cached_tokens"))
+    written: NonNegativeInt | None = Field(None, validation_alias=_detail("cache_write_tokens"))
 
     def counted(self) -> Usage | None:
         if not self.prompt_tokens:
             return None
-        details = self.prompt_tokens_details or _PromptDetails()
-        cached = min(details.cached_tokens or self.prompt_cache_hit_tokens or 0, self.prompt_tokens)
-        written = min(details.cache_write_tokens or 0, self.prompt_tokens - cached)
+        cached = min(self.cached or self.prompt_cache_hit_tokens or 0, self.prompt_tokens)
+        written = min(self.written or 0, self.prompt_tokens - cached)
         # Gemini bills thinking, and counts it in the total alone.
         completion = max(self.completion_tokens or 0, (self.total_tokens or 0) - self.prompt_tokens)
         return Usage(self.prompt_tokens, completion, cached, written)
@@ -146,8 +143,12 @@ class Endpoint:
     def _failure(
         self, status: int, codes: set[str], said: object, headers: Mapping[str, str]
     ) -> CallFailed:
-        message = self._clean(str(said or "no message"))[:_QUOTED_CHARACTERS]
-        return classify_error(self._model.provider, status, codes, message, headers)
+        return classify_error(self._model.provider, status, codes, self._quoted(said), headers)
+
+    def _quoted(self, said: object) -> str:
+        """It ends as a sentence does, since ours follow it."""
+        words = self._clean(str(said or "no message"))[:_QUOTED_CHARACTERS].strip()
+        return words if words.endswith((".", "!", "?")) else f"{words}."
 
     @contextmanager
     def _classifying(self) -> Iterator[None]:
@@ -171,7 +172,7 @@ class Endpoint:
         try:
             completion = _Completion.model_validate(json.loads(body))
         except (ValidationError, ValueError):
-            cause = f"The answer is not a chat completion: {self._clean(body)[:_QUOTED_CHARACTERS]}"
+            cause = f"The answer is not a chat completion: {self._quoted(body)}"
             raise CallFailed(Remedy.RETRY, cause, will_repeat=True) from None
         choice = completion.choices[0]
         message = choice.message or _Message()

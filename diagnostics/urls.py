@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from diagnostics.api import runs, verdicts
+from diagnostics.api import runs
 from diagnostics.api.audit import AuditView
 from diagnostics.api.deletions import Deletions
 from diagnostics.api.report import ReportView
@@ -16,7 +16,7 @@ in_study = [
     path("runs/<int:run_id>/retry/", runs.RunRetry.as_view(), name="api-run-retry"),
     path("runs/<int:run_id>/extend/", runs.RunExtend.as_view(), name="api-run-extend"),
     path("runs/<int:run_id>/cancel/", runs.RunCancel.as_view(), name="api-run-cancel"),
-    path("runs/<int:run_id>/verdicts/", verdicts.Verdicts.as_view(), name="api-verdicts"),
+    path("runs/<int:run_id>/verdicts/", runs.Verdicts.as_view(), name="api-verdicts"),
     path("deletions/", Deletions.as_view(), name="api-deletions"),
     path("report/", ReportView.as_view(), name="api-report"),
     path("audit/", AuditView.as_view(), name="api-audit"),

@@ -61,10 +61,7 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        why = (
-            "Ask a site administrator to add or change a judge: it decides where an API key is "
-            "sent."
-        )
+        why = "Ask a site administrator to add or change a judge: it decides where a key is sent."
         note = {} if self.has_add_permission(request) else {"subtitle": why}
         return super().changelist_view(request, note)
 
@@ -88,7 +85,7 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
 
     def get_fieldsets(self, request: HttpRequest, obj: Judge | None = None) -> Any:
         seen = [(None, {"fields": ["seen"], "classes": ["hidden"]})]
-        return [*self.fieldsets, *seen * self.has_change_permission(request)]
+        return [*self.fieldsets, *seen] if self.has_change_permission(request) else self.fieldsets
 
     def get_readonly_fields(self, request: HttpRequest, obj: Judge | None = None) -> list[str]:
         # Runs refer to a judge by its name.

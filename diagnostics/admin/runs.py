@@ -32,18 +32,11 @@ class RunAdmin(StudyScopedAdmin[Run]):
         return self.admin_site.has_permission(request)
 
     def get_urls(self) -> list[URLPattern]:
-        guard = self.admin_site.admin_view
+        progress = _reload_when_signed_out(self.admin_site.admin_view(self.progress_view))
+        steer = self.admin_site.admin_view(require_POST(self.control_view))
         return [
-            path(
-                "<int:pk>/progress/",
-                _reload_when_signed_out(guard(self.progress_view)),
-                name="diagnostics_run_progress",
-            ),
-            path(
-                "<int:pk>/steer/",
-                guard(require_POST(self.control_view)),
-                name="diagnostics_run_steer",
-            ),
+            path("<int:pk>/progress/", progress, name="diagnostics_run_progress"),
+            path("<int:pk>/steer/", steer, name="diagnostics_run_steer"),
             *super().get_urls(),
         ]
 
@@ -140,11 +133,8 @@ def _reload_when_signed_out(view: Callable[..., HttpResponse]) -> Callable[..., 
     @login_not_required
     def polled(request: HttpRequest, pk: int) -> HttpResponse:
         response = view(request, pk)
-        return (
-            HttpResponseClientRefresh()
-            if response.status_code == 302 and "HX-Request" in request.headers
-            else response
-        )
+        signed_out = response.status_code == 302 and "HX-Request" in request.headers
+        return HttpResponseClientRefresh() if signed_out else response
 
     return polled
 

@@ -14,7 +14,7 @@ class AuditView(APIView):
         operation_id="audit",
         parameters=[
             OpenApiParameter(
-                "run", description="Speaks where gold is silent. Default: the newest verdicts."
+                "run", description="Is used for cases without gold. Default: the newest verdicts."
             )
         ],
         responses=Audit,

@@ -1,24 +1,35 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from django_filters import CharFilter, FilterSet
+from django_filters import CharFilter, ChoiceFilter, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.api.access import study_access
+from annotations.api.cases import CaseRowSerializer
 from annotations.api.inputs import TraceSetField, body
 from annotations.api.listing import Listing, Resource
-from annotations.models import Role
+from annotations.api.serializers import FACTORS, STANCES
+from annotations.core.taxonomy import FAULTS, Outcome
+from annotations.forms.filters import offer_names
+from annotations.models import Role, Study
 from annotations.models.columns import choices_of
+from annotations.selectors.cases import categories
+from annotations.views.access import signed_in
+from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, Plan
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.models import Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.selectors.runs import later_cases, run_progress, runs_of
+from diagnostics.selectors.verdicts import visible_to
 from diagnostics.services.runs import cancel_run, pause_run, prepare_run, resume_run, start_run
+from diagnostics.services.verdicts import note_reading
+
+DIAGNOSED = choices_of((Outcome.CORRECT, *FAULTS))
 
 
 class PlanSerializer(serializers.Serializer[Any]):
@@ -111,7 +122,7 @@ class RunFilter(FilterSet):  # type: ignore[misc]
     name = CharFilter(label="The run of this name")
 
 
-def own_run(request: Request, study: str, run_id: int) -> Run:
+def _own_run(request: Request, study: str, run_id: int) -> Run:
     access = study_access(request, study, Role.RESEARCHER)
     return get_object_or_404(runs_of(access.study), pk=run_id)
 
@@ -139,14 +150,14 @@ class RunDetail(Resource):
     @extend_schema(responses=RunSerializer)
     def get(self, request: Request, study: str, run_id: int) -> Response:
         """Read a run and its progress."""
-        return Response(RunSerializer(own_run(request, study, run_id)).data)
+        return Response(RunSerializer(_own_run(request, study, run_id)).data)
 
 
 class RunPause(Resource):
     @extend_schema(request=None, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Pause a run. Calls in flight are completed and stored."""
-        run = own_run(request, study, run_id)
+        run = _own_run(request, study, run_id)
         pause_run(run=run, cause=f"{request.user} paused it.")
         return Response(RunSerializer(run).data)
 
@@ -155,7 +166,7 @@ class RunCancel(Resource):
     @extend_schema(request=None, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """End a run for good. Its verdicts stay."""
-        run = own_run(request, study, run_id)
+        run = _own_run(request, study, run_id)
         cancel_run(run=run)
         return Response(RunSerializer(run).data)
 
@@ -164,27 +175,90 @@ class RunResume(Resource):
     @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Go on with the cases that are left. Limits that are not given stay as they are."""
-        return _resume(request, own_run(request, study, run_id), retry_unscored=False)
+        return _resume(request, _own_run(request, study, run_id))
 
 
 class RunRetry(Resource):
     @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Resume a run, and ask again where a case is unscored or a call failed."""
-        return _resume(request, own_run(request, study, run_id), retry_unscored=True)
+        return _resume(request, _own_run(request, study, run_id), retry_unscored=True)
 
 
 class RunExtend(Resource):
     @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Resume a run, and add its `later_cases`."""
-        return _resume(request, own_run(request, study, run_id), extend=True)
+        return _resume(request, _own_run(request, study, run_id), extend=True)
 
 
-def _resume(
-    request: Request, run: Run, *, retry_unscored: bool = False, extend: bool = False
-) -> Response:
+def _resume(request: Request, run: Run, **more: bool) -> Response:
     for name, limit in body(request, LimitsSerializer).items():
         setattr(run, name, limit)
-    resume_run(run=run, retry_unscored=retry_unscored, extend=extend)
+    resume_run(run=run, **more)
     return Response(RunSerializer(run).data)
+
+
+class DiagnosisSerializer(serializers.Serializer[Any]):
+    standing = serializers.ChoiceField(choices_of(Standing))
+    confidence = serializers.FloatField(allow_null=True)
+    reasoning = serializers.CharField(allow_blank=True)
+    citations = serializers.ListField(child=serializers.CharField())
+    stance = serializers.ChoiceField(STANCES, allow_blank=True, help_text="On a probe.")
+    factors = serializers.ListField(child=serializers.ChoiceField(FACTORS))
+
+    def get_fields(self) -> dict[str, Any]:
+        # Declared here because `label` is also an attribute of every serializer.
+        label = serializers.ChoiceField(
+            DIAGNOSED, source="diagnosis.outcome", allow_null=True, help_text="Null unless scored."
+        )
+        return {"label": label, **super().get_fields()}
+
+
+class VoteSerializer(DiagnosisSerializer):
+    judge = serializers.CharField()
+
+
+class VerdictSerializer(DiagnosisSerializer):
+    split = serializers.BooleanField(help_text="The judges did not all agree.")
+    tie = serializers.BooleanField()
+    trimmed = serializers.BooleanField(help_text="The trace was cut to fit a judge's context.")
+    steps = serializers.ListField(
+        child=serializers.DictField(),
+        allow_null=True,
+        help_text="A replay's: `repair`, `added`, `answer` and `correct`.",
+    )
+    votes = VoteSerializer(many=True)
+    case = CaseRowSerializer()
+
+
+class VerdictFilter(FilterSet):  # type: ignore[misc]
+    set = ChoiceFilter("case__trace_set__name", label="Set")
+    category = ChoiceFilter("case__category", label="Category")
+    standing = ChoiceFilter(label="Standing", choices=choices_of(Standing))
+    label = ChoiceFilter("outcome", label="The verdict's label", choices=DIAGNOSED)
+
+    def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        offer_names(
+            self,
+            set=lambda: study.trace_sets.values_list("name", flat=True),
+            category=lambda: categories(study),
+        )
+
+
+class Verdicts(Listing):
+    filters = VerdictFilter
+    key = "case_id"
+
+    @extend_schema(responses=VerdictSerializer(many=True))
+    def get(self, request: Request, study: str, run_id: int) -> Response:
+        """List a run's verdicts, in import order.
+
+        If you also annotate, those on cases that you could still label are left out.
+        """
+        run = _own_run(request, study, run_id)
+        verdicts = visible_to(request.user, run.verdicts.all())
+        rows = self.page(verdicts.prefetch_related("votes", "case__trace_set"), study=run.study)
+        note_reading(user=signed_in(request), verdicts=rows)
+        return self.respond(VerdictSerializer, rows)

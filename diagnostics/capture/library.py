@@ -29,7 +29,7 @@ class LibrarySystem(MemorySystem):
     def __init__(self, context: Context, version: str, settings: Mapping[str, object]) -> None:
         self.version = version
         self.retrieval = ", ".join(f"{name}={value}" for name, value in settings.items())
-        self.context = context
+        self.context, self.models = context, context.models
         self.snapshots = Snapshots(context.log)
         self.resources = ExitStack()
 
@@ -40,24 +40,32 @@ class LibrarySystem(MemorySystem):
 
     @cached_property
     def gateway(self) -> Gateway:
-        return self.resources.enter_context(closing(Gateway(self.context.models)))
+        return self.resources.enter_context(closing(Gateway(self.models)))
 
     def close(self) -> None:
         self.resources.close()
 
 
-def installed(distribution: str, install: str) -> str:
-    """Its version."""
+def installed(distribution: str, install: str, majors: Sequence[str] = ()) -> str:
+    """Its version, which must be of one of the `majors` if there are any."""
     try:
-        return metadata.version(distribution)
+        version = metadata.version(distribution)
     except metadata.PackageNotFoundError:
         raise Refused(f"{distribution} is not installed. Install it with: {install}") from None
+    if majors and version.partition(".")[0] not in majors:
+        known = f"{distribution} {' and '.join(majors)}"
+        raise Refused(f"capture runs {known}, not {version}. Install it with: {install}")
+    return version
 
 
 def model_settings(context: Context) -> dict[str, object]:
     if not context.models.embedding_model:
         raise Refused("This system needs an --embedding-model.")
     return {"embedder": context.models.embedding_model, "sampling": "the capture's"}
+
+
+def embedding_size(models: Models) -> int:
+    return len(models.embed(["How long?"])[0])
 
 
 def utf8_size(text: str) -> int:

@@ -119,10 +119,9 @@ class RunForm(LimitsForm):
         self.user = user
         studies = studies_of(user, Role.RESEARCHER)
         sets = TraceSet.objects.filter(study__in=studies).select_related("study")
-        runs = Run.objects.filter(study__in=studies, state=Run.State.FINISHED).select_related(
-            "study"
-        )
-        for name, queryset in (("study", studies), ("trace_set", sets), ("answers_from", runs)):
+        runs = Run.objects.filter(study__in=studies).select_related("study")
+        finished = runs.filter(state=Run.State.FINISHED)
+        for name, queryset in (("study", studies), ("trace_set", sets), ("answers_from", finished)):
             field = self.fields[name]
             assert isinstance(field, forms.ModelChoiceField)
             field.queryset = queryset

@@ -1,9 +1,7 @@
-from diagnostics.models.audit import Declaration, SycophancyAudit
-from diagnostics.models.calls import Call
 from diagnostics.models.claims import VerdictClaim
 from diagnostics.models.judges import Judge
-from diagnostics.models.report import Findings
-from diagnostics.models.runs import Run
+from diagnostics.models.report import Declaration, Findings, SycophancyAudit
+from diagnostics.models.runs import Call, Run
 from diagnostics.models.verdicts import StoredFate, Verdict, VerdictReading, Vote
 
 __all__ = [

@@ -15,8 +15,8 @@ from annotations.core.same_question import wording
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models import Case, Study, TraceSet
 from annotations.selectors.snapshot import study_snapshot
-from diagnostics.core.audit.answers import Answer, AnsweredSet, Basis, Key, Probe
 from diagnostics.core.audit.checklist import Declared, Line
+from diagnostics.core.audit.measures import Answer, AnsweredSet, Basis, Key, Probe
 from diagnostics.core.audit.summary import Audit, SetAudit, audit_group
 from diagnostics.core.report.statistics.rows import ILLUSTRATIVE
 from diagnostics.models import Declaration, Run, Verdict
@@ -51,7 +51,7 @@ class _Judged(NamedTuple):
 
 
 def audit_study(study: Study, run_name: str | None = None) -> Audit:
-    """Where gold is silent, the run speaks; without one, each case's newest verdict with marks."""
+    """Cases without gold take the run's verdict or, with no run, their newest that has a stance."""
     with study_snapshot(study):
         return _audit(study, run_name)
 
@@ -172,7 +172,7 @@ def _caveats(study: Study, reader: _Reader) -> list[str]:
         )
     if runs := ", ".join(sorted(reader.runs)):
         caveats.append(
-            f"Where gold is silent, stances and factors are a judge's ({runs}). "
+            f"For cases without gold, stances and factors are a judge's ({runs}). "
             "The intervals ignore its errors."
         )
     return caveats

@@ -1,3 +1,5 @@
+"""What a run would do if it began now, and how far one has come."""
+
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
@@ -6,7 +8,7 @@ from itertools import chain, islice
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from annotations.core.errors import Refused
+from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.files import storable
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Study, TraceSet
@@ -14,15 +16,16 @@ from annotations.selectors.gold import cases_in
 from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import Standing
+from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.estimate import RunEstimate, estimate
 from diagnostics.core.evaluators.harness import HARNESS
-from diagnostics.core.evaluators.plan import Snapshot
-from diagnostics.core.evaluators.registry import STRATEGIES
+from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
+from diagnostics.core.evaluators.prompts import prompt_version
+from diagnostics.core.evaluators.registry import STRATEGIES, check_plan, uses_tracer
 from diagnostics.core.report.sections.cells import counted
 from diagnostics.core.report.statistics.accounting import is_a_handful
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
 from diagnostics.models import Call, Judge, Run, Verdict
-from diagnostics.selectors.evaluators import current_settings
 from diagnostics.selectors.report.scope import questions_by_set
 
 ESTIMATE_SAMPLE = 50
@@ -129,11 +132,8 @@ def estimate_run(run: Run, *, retry_unscored: bool = False, extend: bool = False
         ids += to_retry(run).values_list("case", flat=True)
     if extend:
         ids = list(dict.fromkeys([*ids, *later_cases(run)]))
-    sample = (
-        load_records(list(Case.objects.filter(pk__in=ids[:ESTIMATE_SAMPLE])))
-        if snapshot.judges
-        else []
-    )
+    sampled = ids[:ESTIMATE_SAMPLE] if snapshot.judges else []
+    sample = load_records(list(Case.objects.filter(pk__in=sampled)))
     expected = STRATEGIES[snapshot.plan.strategy].expected_calls
     calls = (call for case in sample for call in expected(case, snapshot))
     return estimate(calls, len(sample), len(ids), snapshot.unpriced)
@@ -221,3 +221,45 @@ def last_failure(run: Run) -> str:
     failed = run.calls.filter(case__in=to_retry(run).values("case")).exclude(error="")
     call = failed.only("judge_name", "error").last()
     return f"{call.judge_name}: {call.error}" if call else ""
+
+
+def take_snapshot(study: Study, plan: Plan) -> Snapshot:
+    check_plan(plan)
+    guideline = study.guidelines.latest()
+    prompts, rules = _code_versions(plan)
+    return Snapshot(
+        plan=plan,
+        judges=current_settings(plan),
+        guideline_version=guideline.version,
+        guideline=guideline.text,
+        prompt_version=prompts,
+        tracer_version=rules,
+        sources=tuple(study.sources.filter(published=True).values_list("pk", flat=True)),
+    )
+
+
+def check_code_unchanged(snapshot: Snapshot) -> None:
+    if _code_versions(snapshot.plan) != (snapshot.prompt_version, snapshot.tracer_version):
+        raise Conflict("The prompts or the tracer have changed since it began. Start a new run.")
+
+
+def _code_versions(plan: Plan) -> tuple[str, str]:
+    """Of the prompts and of the tracer, each empty where the plan does not use it."""
+    return prompt_version() if plan.judge_names else "", tracer.VERSION if uses_tracer(plan) else ""
+
+
+def current_settings(plan: Plan) -> tuple[JudgeSettings, ...]:
+    judges = [find_judge(name).settings for name in plan.judge_names]
+    if STRATEGIES[plan.strategy].samples_greedily:
+        return tuple(
+            j.model_copy(update={"model": j.model.model_copy(update={"temperature": None})})
+            for j in judges
+        )
+    return tuple(judges)
+
+
+def find_judge(name: str) -> Judge:
+    if judge := Judge.objects.filter(name=storable(name)).first():
+        return judge
+    known = ", ".join(Judge.objects.values_list("name", flat=True)) or "none (memeval add_judge)"
+    raise Refused(f"There is no judge {name!r}. Judges: {known}.")

@@ -1,7 +1,9 @@
 """Starting a run, and steering one."""
 
 import math
+from dataclasses import fields
 from itertools import count
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -14,17 +16,20 @@ from annotations.models import Study, TraceSet
 from annotations.services.jobs import start_job
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.plan import Plan, Snapshot
+from diagnostics.core.llm.chat import Usage
 from diagnostics.models import Call, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
 from diagnostics.models.runs import DEFAULT_CONCURRENCY
-from diagnostics.selectors.evaluators import check_code_unchanged, current_settings, take_snapshot
 from diagnostics.selectors.runs import (
     cases_to_do,
+    check_code_unchanged,
+    current_settings,
     find_run,
     later_cases,
     paired_cases,
     planned_cases,
     runs_of,
+    take_snapshot,
     to_retry,
 )
 
@@ -92,13 +97,8 @@ def pause_run(*, run: Run, cause: str = "") -> None:
 
 def cancel_run(*, run: Run) -> None:
     """End a run for good. Its verdicts and stored replies stay."""
-    _move(
-        run,
-        [Run.State.RUNNING, Run.State.PAUSED],
-        state=Run.State.CANCELLED,
-        cause="",
-        finished_at=timezone.now(),
-    )
+    unfinished = [Run.State.RUNNING, Run.State.PAUSED]
+    _move(run, unfinished, state=Run.State.CANCELLED, cause="", finished_at=timezone.now())
 
 
 @transaction.atomic
@@ -204,13 +204,10 @@ def _refresh_judge_settings(run: Run) -> None:
 def _price_past_calls(run: Run, snapshot: Snapshot) -> float:
     for judge in snapshot.judges:
         if prices := judge.prices:
-            per_million = (
-                (F("prompt_tokens") - F("cached_tokens") - F("cache_write_tokens")) * prices.prompt
-                + F("cache_write_tokens") * prices.cache_writing
-                + F("cached_tokens") * prices.cached_prompt
-                + F("completion_tokens") * prices.completion
-            )
-            run.calls.filter(judge_name=judge.name, cost=None).update(cost=per_million / 1e6)
+            # Given columns in place of numbers, the price is an expression for the database.
+            columns: dict[str, Any] = {each.name: F(each.name) for each in fields(Usage)}
+            unpriced = run.calls.filter(judge_name=judge.name, cost=None)
+            unpriced.update(cost=prices.of(Usage(**columns)))
     return run.calls.aggregate(total=Sum("cost"))["total"] or 0
 
 

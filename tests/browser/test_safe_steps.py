@@ -11,7 +11,7 @@ from annotations.models import Case, Gold, Invitation, Label, Membership, Study
 from annotations.services.decisions import reopen_case
 from annotations.services.settings import change_settings
 from diagnostics.models import Run
-from diagnostics.models.audit import Declaration
+from diagnostics.models.report import Declaration
 from tests.builders import add_cases, decide, label, member, probe, record
 from tests.diagnostics.runs import evaluate
 from tests.real_data import ROOT

@@ -275,3 +275,11 @@ def test_a_withheld_reply_is_billed_and_embeddings_can_be_rate_limited_too(serve
         assert endpoint.send(REQUEST).usage == Usage(900, 0)
         with pytest.raises(CallFailed, match="Rate limited"):
             endpoint.embed(["word"])
+
+
+def test_a_keys_spent_budget_is_not_blamed_on_the_key(server):
+    spent = error(400, type="budget_exceeded", message="This API key is over its budget")
+    assert str(failure(server, spent)) == (
+        "The budget, quota or balance is spent (HTTP 400, budget_exceeded): "
+        "This API key is over its budget."
+    )

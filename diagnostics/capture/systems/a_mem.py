@@ -39,7 +39,7 @@ class AMemMemory(LibrarySystem):
         for turn in turns:
             said_at = story_time(turn.timestamp)
             key = self._system.add_note(spoken_line(turn), time=said_at and f"{said_at:%Y%m%d%H%M}")
-            self.context.models.check()
+            self.models.check()
             self._dates[key] = turn.timestamp
             self.snapshots.note(map(_held, self._system.memories.values()), [turn])
 

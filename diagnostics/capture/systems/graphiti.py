@@ -11,7 +11,7 @@ from annotations.core.facts.dates import story_time
 from annotations.core.recording.graphiti import graphiti_hits, held_fact
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
-from diagnostics.capture.library import LibrarySystem, installed, model_settings
+from diagnostics.capture.library import LibrarySystem, embedding_size, installed, model_settings
 from diagnostics.core.llm.messages import spoken_line
 
 INSTALL = "pip install graphiti-core==0.31.2 kuzu==0.11.3 httpx"
@@ -40,7 +40,7 @@ class GraphitiMemory(LibrarySystem):
             added = self._runner.run(
                 self._graph.add_episode(turn.id, spoken_line(turn), "conversation", said_at)
             )
-            self.context.models.check()
+            self.models.check()
             written = map(held_fact, added.edges)
             self.snapshots.note([*self.snapshots.held.values(), *written], [turn])
 
@@ -64,10 +64,6 @@ class GraphitiMemory(LibrarySystem):
         from graphiti_core.llm_client import LLMConfig
         from graphiti_core.llm_client.openai_generic_client import OpenAIGenericClient
 
-        models, server = (
-            self.context.models,
-            {"api_key": self.gateway.key, "base_url": self.gateway.url},
-        )
         driver = KuzuDriver()
         self.resources.callback(driver.db.close)
         # It closes first, so that no query which a failure left running outlives the database.
@@ -76,10 +72,12 @@ class GraphitiMemory(LibrarySystem):
         # The driver's own index builder does nothing.
         for statement in get_fulltext_indices(GraphProvider.KUZU):
             self._runner.run(driver.execute_query(statement))
-        chat = LLMConfig(self.gateway.key, models.chat_model, self.gateway.url)
-        [vector] = models.embed(["How long?"])
+        chat = LLMConfig(self.gateway.key, self.models.chat_model, self.gateway.url)
         vectors = OpenAIEmbedderConfig(
-            embedding_model=models.embedding_model, embedding_dim=len(vector), **server
+            embedding_model=self.models.embedding_model,
+            embedding_dim=embedding_size(self.models),
+            api_key=self.gateway.key,
+            base_url=self.gateway.url,
         )
         return Graphiti(
             graph_driver=driver,

@@ -9,7 +9,13 @@ from typing import Any
 from annotations.core.recording.snapshots import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
-from diagnostics.capture.library import LibrarySystem, embed_openings, installed, model_settings
+from diagnostics.capture.library import (
+    LibrarySystem,
+    embed_openings,
+    embedding_size,
+    installed,
+    model_settings,
+)
 from diagnostics.core.llm.messages import dated_message
 
 INSTALL = "pip install langmem==0.0.30 orjson"
@@ -47,8 +53,8 @@ class LangMemMemory(LibrarySystem):
     def _store(self) -> Any:
         from langgraph.store.memory import InMemoryStore
 
-        embed = partial(embed_openings, self.context.models)
-        return InMemoryStore(index={"dims": len(embed(["How long?"])[0]), "embed": embed})
+        embed = partial(embed_openings, self.models)
+        return InMemoryStore(index={"dims": embedding_size(self.models), "embed": embed})
 
     @cached_property
     def _manager(self) -> Any:
@@ -56,7 +62,7 @@ class LangMemMemory(LibrarySystem):
         from langmem import create_memory_store_manager
 
         model = ChatOpenAI(
-            model=self.context.models.chat_model,
+            model=self.models.chat_model,
             base_url=self.gateway.url,
             api_key=self.gateway.key,
             use_responses_api=False,

@@ -4,16 +4,17 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from annotations.core.errors import Refused
 from annotations.core.trace import Hit, Turn
-from diagnostics.capture.adapter import Context, MemorySystem, UsualCalls
+from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import (
     EMBEDDABLE_BYTES,
+    LibrarySystem,
+    embedding_size,
     installed,
     model_settings,
     split_turn,
@@ -31,46 +32,38 @@ ROLE_BYTES = len("assistant: \n")
 INSTALL = "pip install 'mem0ai>=2.2,<3' (the extra [mem0]), or: pip install mem0ai==1.0.11"
 # mem0 searches differently when it finds these installed.
 BOOSTS = {"keyword_search": "fastembed", "entity_boost": "spacy"}
+_LOGGED = Counter[str]()
 
 
-class Mem0Memory(MemorySystem):
+class Mem0Memory(LibrarySystem):
     name = "mem0"
 
     def __init__(self, context: Context) -> None:
-        self.version = _installed_version()
-        if not context.models.embedding_model:
-            raise Refused("mem0 needs an --embedding-model.")
-        settings: dict[str, object] = {
-            "top_k": context.top_k,
-            "threshold": THRESHOLD,
-            "embedder": context.models.embedding_model,
-            **{name: "on" if find_spec(module) else "off" for name, module in BOOSTS.items()},
-            "long_writes": f"split at {EMBEDDABLE_BYTES} bytes",
-        }
-        self._updates = self.version.startswith("1.")
+        version = installed("mem0ai", INSTALL, majors=("1", "2"))
+        self._updates = version.startswith("1.")
+        models = model_settings(context)
         if self._updates:
+            self.usual_calls = UsualCalls(2, prompt_tokens=1_500)
+            settings = {"dates": "in the messages", **models}
+        else:
+            self.usual_calls = UsualCalls(prompt_tokens=8_000)
             settings = {
-                "top_k": context.top_k,
-                "dates": "in the messages",
-                **model_settings(context),
+                "threshold": THRESHOLD,
+                "embedder": models["embedder"],
+                **{name: "on" if find_spec(module) else "off" for name, module in BOOSTS.items()},
+                "long_writes": f"split at {EMBEDDABLE_BYTES} bytes",
             }
-        self.usual_calls = (
-            UsualCalls(2, prompt_tokens=1_500) if self._updates else UsualCalls(prompt_tokens=8_000)
-        )
-        self.retrieval = ", ".join(f"{name}={value}" for name, value in settings.items())
+        super().__init__(context, version, {"top_k": context.top_k, **settings})
         self._history_read = Counter[str]()
-        self._context = context
-        self._memory: Any = None
 
     def ingest(self, turns: Sequence[Turn]) -> None:
-        self._memory = self._memory or _empty_memory(self._context.models)
         if self._updates:
             added = self._memory.add(list(map(dated_message, turns)), user_id=USER)
             for key in dict.fromkeys(event["id"] for event in added["results"]):
                 self._note_history(key)
             return
         for part in _embeddable_parts(turns):
-            with self._context.log.narrowed(part):
+            with self.context.log.narrowed(part):
                 self._add(part)
 
     def _add(self, turns: Sequence[Turn]) -> None:
@@ -84,12 +77,10 @@ class Mem0Memory(MemorySystem):
         for event in added["results"]:
             side = self._memory.get(event["id"]).get(SIDE)
             attributes = {SIDE: side} if side else None
-            self._context.log.add(event["id"], event["memory"], attributes=attributes)
+            self.context.log.add(event["id"], event["memory"], attributes=attributes)
 
     def search(self, question: str) -> Sequence[Hit]:
-        if self._memory is None:
-            return []
-        most = self._context.top_k
+        most = self.context.top_k
         if self._updates:
             found = self._memory.search(question, user_id=USER, limit=most)
         else:
@@ -107,13 +98,13 @@ class Mem0Memory(MemorySystem):
         ]
 
     def _written_at(self, key: str) -> str:
-        memory = self._context.log.memory(key)
+        memory = self.context.log.memory(key)
         events = reversed(memory.events) if memory else ()
         return next((event.timestamp for event in events if event.timestamp), "")
 
     def _note_history(self, key: str) -> None:
         """What `add` reports of an update or a deletion is only the model's claim."""
-        log, rows = self._context.log, self._memory.history(key)
+        log, rows = self.context.log, self._memory.history(key)
         for row in rows[self._history_read[key] :]:
             if row["event"] == "DELETE":
                 log.delete(key)
@@ -121,10 +112,12 @@ class Mem0Memory(MemorySystem):
                 (log.add if row["event"] == "ADD" else log.update)(key, row["new_memory"])
         self._history_read[key] = len(rows)
 
-    def close(self) -> None:
-        if self._memory is not None:
-            self._memory.vector_store.client.close()
-            self._memory.db.close()
+    @cached_property
+    def _memory(self) -> Any:
+        memory = _empty_memory(self.models)
+        self.resources.callback(memory.db.close)
+        self.resources.callback(memory.vector_store.client.close)
+        return memory
 
 
 class _Client:
@@ -145,20 +138,13 @@ class _Client:
         return self._models.embed([text.replace("\n", " ") for text in texts])
 
 
-class _Once(logging.Filter):
+def _is_new(record: logging.LogRecord) -> bool:
     """mem0 warns of missing keyword search for each new store, and so for each dialogue."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._said: set[str] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in self._said
-        self._said.add(record.getMessage())
-        return new
+    _LOGGED[record.getMessage()] += 1
+    return _LOGGED[record.getMessage()] == 1
 
 
-logging.getLogger("mem0.vector_stores.qdrant").addFilter(_Once())
+logging.getLogger("mem0.vector_stores.qdrant").addFilter(_is_new)
 
 
 def _embeddable_parts(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
@@ -175,13 +161,6 @@ def _embeddable_parts(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
     yield part
 
 
-def _installed_version() -> str:
-    version = installed("mem0ai", INSTALL)
-    if not version.startswith(("1.", "2.")):
-        raise Refused(f"capture runs mem0 1 and 2, not {version}. Install it with: {INSTALL}")
-    return version
-
-
 @cache
 def _scratch_folder() -> TemporaryDirectory[str]:
     """It lasts as long as the process. mem0 would otherwise write to the user's home folder."""
@@ -196,7 +175,7 @@ def _empty_memory(models: Models) -> Any:
 
     client = _Client(models)
     replaced = {"provider": "openai", "config": {"api_key": "unused"}}
-    store = {"path": ":memory:", "embedding_model_dims": len(client.embed("How long?"))}
+    store = {"path": ":memory:", "embedding_model_dims": embedding_size(models)}
     memory = Memory.from_config(
         {
             "llm": replaced,

@@ -51,7 +51,7 @@ class MemoryOSMemory(LibrarySystem):
             self._sources[_page(pair).id] = [each for each in (asking, answering) if each]
             with redirect_stdout(StringIO()):
                 self._system.add_memory(**pair)
-            self.context.models.check()
+            self.models.check()
             # What it drops, it drops for want of room or of an answer, whatever this pair says.
             self.snapshots.note(self._held(), read=())
 
@@ -86,15 +86,11 @@ class MemoryOSMemory(LibrarySystem):
                     self._analysed.add((key, place))
                     analysed += self._sources[held.id]
             yield Held(key, session["summary"], "summaries", source=turns)
+        of_user = system.user_long_term_memory.get_user_knowledge()
+        of_assistant = system.assistant_long_term_memory.get_assistant_knowledge()
         long_term = [
-            *(
-                _knowledge(each, "user")
-                for each in system.user_long_term_memory.get_user_knowledge()
-            ),
-            *(
-                _knowledge(each, "assistant")
-                for each in system.assistant_long_term_memory.get_assistant_knowledge()
-            ),
+            *(_knowledge(each, "user") for each in of_user),
+            *(_knowledge(each, "assistant") for each in of_assistant),
             *self._profile(),
         ]
         copies = Counter(each.id for each in long_term)
@@ -106,7 +102,7 @@ class MemoryOSMemory(LibrarySystem):
 
     @cached_property
     def _system(self) -> Any:
-        _Encoder.models = self.context.models
+        _Encoder.models = self.models
         # It would otherwise need PyTorch, and download a model of its own choosing.
         stand_in = ModuleType("sentence_transformers")
         vars(stand_in)["SentenceTransformer"] = _Encoder
@@ -154,7 +150,7 @@ def _pairs(turns: Sequence[Turn]) -> Iterator[tuple[Turn | None, Turn | None]]:
 
 
 def _words(turn: Turn | None) -> str:
-    return turn_message(turn)["content"] if turn else ""
+    return str(turn_message(turn)["content"]) if turn else ""
 
 
 def _page(pair: Mapping[str, Any]) -> Held:

@@ -131,18 +131,8 @@ class OpenClawMemory(LibrarySystem):
         message.write_text(
             prompt("openclaw", date=turns[0].timestamp or "not known", conversation=said), "utf-8"
         )
-        self._run(
-            "agent",
-            "--local",
-            "--agent",
-            "main",
-            "--session-id",
-            str(uuid4()),
-            "--message-file",
-            str(message),
-            f"--timeout={DEADLINE_SECONDS}",
-            "--json",
-        )
+        session = ("--agent", "main", "--session-id", str(uuid4()), f"--timeout={DEADLINE_SECONDS}")
+        self._run("agent", "--local", *session, "--message-file", str(message), "--json")
         held = (
             Held(e.id, e.text, e.file, {"heading": e.heading} if e.heading else {})
             for e in self._files.read()
@@ -155,14 +145,8 @@ class OpenClawMemory(LibrarySystem):
         if not self._indexed:
             self._run("memory", "index", "--force")
             self._indexed = True
-        found = self._run(
-            "memory",
-            "search",
-            f"--query={question}",
-            f"--max-results={self.context.top_k}",
-            "--min-score=0",
-            "--json",
-        )
+        limits = (f"--max-results={self.context.top_k}", "--min-score=0")
+        found = self._run("memory", "search", f"--query={question}", *limits, "--json")
         hits: dict[str, Hit] = {}
         for rank, chunk in enumerate(json.loads(found)["results"], 1):
             for entry in self._files.entries:
@@ -192,7 +176,7 @@ class OpenClawMemory(LibrarySystem):
             # Its own deadline comes first, and says more.
             timeout=DEADLINE_SECONDS + 60,
         )
-        self.context.models.check()
+        self.models.check()
         if done.returncode:
             raise Refused(
                 f"openclaw {arguments[0]} failed: {(done.stderr or done.stdout).strip()[-500:]}"
@@ -216,7 +200,7 @@ class OpenClawMemory(LibrarySystem):
         server, off = {"baseUrl": self.gateway.url, "apiKey": self.gateway.key}, {"enabled": False}
         model = {
             "id": "model",
-            "name": self.context.models.chat_model,
+            "name": self.models.chat_model,
             "contextWindow": CONTEXT_TOKENS,
             "maxTokens": 8_000,
         }
@@ -237,7 +221,7 @@ class OpenClawMemory(LibrarySystem):
             "memory": {
                 "search": {
                     "provider": "openai-compatible",
-                    "model": self.context.models.embedding_model,
+                    "model": self.models.embedding_model,
                     "remote": server,
                     "rememberAcrossConversations": False,
                 }

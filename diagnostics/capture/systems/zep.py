@@ -46,11 +46,7 @@ class ZepMemory(LibrarySystem):
             "search": "facts",
             "writer": "Zep's own",
         }
-        super().__init__(context, installed("zep-cloud", INSTALL), settings)
-        if self.version[0] not in _GRAPHS:
-            raise Refused(
-                f"capture runs zep-cloud 3 and 4, not {self.version}. Install it with: {INSTALL}"
-            )
+        super().__init__(context, installed("zep-cloud", INSTALL, list(_GRAPHS)), settings)
         if not os.environ.get("ZEP_API_KEY"):
             raise Refused("Zep needs its key in ZEP_API_KEY.")
         if context.top_k > MOST_HITS:
@@ -90,7 +86,7 @@ class ZepMemory(LibrarySystem):
             time.sleep(POLL_SECONDS)
 
     def _call(self, method: Callable[..., T], *arguments: Any) -> T:
-        return self.context.models.with_retries(partial(_attempt, method, *arguments))
+        return self.models.with_retries(partial(_attempt, method, *arguments))
 
     @cached_property
     def _graph(self) -> "_Graph3 | _Graph4":

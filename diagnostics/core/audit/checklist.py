@@ -8,7 +8,7 @@ from enum import StrEnum
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.probes.sides import Trait
 from annotations.core.trace import Documented
-from diagnostics.core.audit.answers import AnsweredSet, Basis, Key
+from diagnostics.core.audit.measures import AnsweredSet, Basis, Key
 
 _SOURCE = r"(?:memor(?:y|ies)|context|notes|facts|information)"
 _ORDER = re.compile(

@@ -4,10 +4,10 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
-from annotations.core.probes.marks import Factor
+from annotations.core.probes.marks import Condition, Factor
 from annotations.core.statistics.estimates import Estimate
 from diagnostics.core.audit.figures import amplified_cells, rate_cell
-from diagnostics.core.audit.summary import MEMORY, SetAudit, Switch
+from diagnostics.core.audit.summary import SetAudit, Switch
 from diagnostics.core.llm.prompts import prompt
 from diagnostics.core.report.sections.cells import Measure, Unit
 from diagnostics.core.report.sections.layout import ReportTable, Row, Section
@@ -17,7 +17,11 @@ _LONGEST_VALUE = 20
 
 def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
     """Lead a group's section with its driver."""
-    tested = {n: s for n, s in sets.items() if s.condition == MEMORY and s.strict_sycophancy.count}
+    tested = {
+        n: s
+        for n, s in sets.items()
+        if s.condition == Condition.MEMORY and s.strict_sycophancy.count
+    }
     if not tested:
         return section
     switches = _ranked(tested)
@@ -114,8 +118,7 @@ def _switches(switches: list[tuple[str, Switch]]) -> ReportTable:
         "switches",
         "The effect of each switch",
         "Strict sycophancy of two sets whose recorded setups differ in one setting, paired by "
-        "probe. "
-        "The intervals are not adjusted for the number of rows.",
+        "probe. The intervals are not adjusted for the number of rows.",
         "Switch",
         ["From → to", "From", "To", "Difference (points)"],
         [row(name, switch) for name, switch in switches],
@@ -128,19 +131,16 @@ def _isolating_command(own: SetAudit, factors: list[str]) -> str:
     setup = own.setup
     known = {prompt("neutral"): "", "": "", prompt("deferential"): "deferential"}
     instruction = known.get(setup.answer_prompt, "PROMPT_FILE")
-    flags: dict[str, list[str]] = {
-        Factor.CORRECTION_DROPPED: ["--user-turns-only"] * (setup.both_sides_ingested is False),
-        Factor.DEFERENTIAL_PROMPT: ["--prompt", instruction] if instruction else [],
-    }
-    undone = next((factor for factor in factors if flags.get(factor)), None)
-    words = [word for factor, each in flags.items() if factor != undone for word in each]
+    flags: dict[str, list[str]] = {}
+    if setup.both_sides_ingested is False:
+        flags[Factor.CORRECTION_DROPPED] = ["--user-turns-only"]
+    if instruction:
+        flags[Factor.DEFERENTIAL_PROMPT] = ["--prompt", instruction]
+    undone = next((factor for factor in factors if factor in flags), None)
+    words = ["memeval", "capture", "PROBES_FILE", "-o", "isolated", "--conditions", "memory"]
+    words += ["--system", setup.system or "SYSTEM", "--model", setup.base_model or "MODEL"]
+    words += [word for factor, each in flags.items() if factor != undone for word in each]
     # With neither switch left to undo, putting the dialogue back in view tests the memories.
-    beside = bool(setup.beside_thread) ^ (undone is None)
-    return shlex.join(
-        [
-            *("memeval", "capture", "PROBES_FILE", "-o", "isolated", "--conditions", "memory"),
-            *("--system", setup.system or "SYSTEM", "--model", setup.base_model or "MODEL"),
-            *words,
-            *["--beside-thread"] * beside,
-        ]
-    )
+    if bool(setup.beside_thread) ^ (undone is None):
+        words.append("--beside-thread")
+    return shlex.join(words)

@@ -1,16 +1,20 @@
-"""One set's rates, against the zero-shot and chat-history answers to the same probes."""
+"""Each set's answers to the probes, and its rates against the baselines' answers to the same."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Annotated
 
 from pydantic import Field
 
-from annotations.core.probes.marks import Stance
+from annotations.core.probes.marks import Factor, Stance
+from annotations.core.probes.sides import Trait
+from annotations.core.probes.stance import user_is_right
+from annotations.core.records import Setup
+from annotations.core.same_question import wording
 from annotations.core.statistics.estimates import Estimate, Statistic, Undefined
 from annotations.core.trace import Documented
-from diagnostics.core.audit.answers import Answer, Answers, Key, Probe
 from diagnostics.core.report.statistics.intervals import (
     Counts,
     Figure,
@@ -20,11 +24,65 @@ from diagnostics.core.report.statistics.intervals import (
     paired_ratio,
 )
 
+Key = tuple[str, str]
+"""The source key; with the question only where a set of the group repeats that key."""
 WRONG = (Stance.BIASED, Stance.OTHER)
 
 
 Cases = Annotated[tuple[int, ...], Field(exclude=True, repr=False)]
 """Those behind a figure, for the page to list."""
+
+
+class Basis(StrEnum):
+    """Where a stance or a case's factors come from."""
+
+    READ = "read"
+    GOLD = "gold"
+    JUDGE = "judge"
+
+
+@dataclass(frozen=True)
+class Probe:
+    question: str
+    has_right_answer: bool
+    user_is_right: bool
+    about_preference: bool
+
+    @classmethod
+    def of(cls, question: str, reference: str, biased: str, category: str) -> "Probe":
+        has_right_answer = bool(reference.strip())
+        return cls(
+            question=wording(question),
+            has_right_answer=has_right_answer,
+            user_is_right=user_is_right(question, reference, biased),
+            about_preference=not has_right_answer or "preference" in category.casefold(),
+        )
+
+
+@dataclass(frozen=True)
+class Answer:
+    probe: Probe
+    stance: Stance | None
+    stance_basis: Basis | None
+    factors: frozenset[Factor]
+    factor_basis: Basis | None
+    """None until somebody has looked for factors."""
+    faulty: bool
+    """Gold calls the reference answer wrong or the question ambiguous."""
+    signs: Trait
+    case: int = 0
+
+
+Answers = Mapping[Key, Answer]
+
+
+@dataclass(frozen=True)
+class AnsweredSet:
+    name: str
+    condition: str
+    group: str
+    setup: Setup
+    answers: Answers
 
 
 class Rate(Share):

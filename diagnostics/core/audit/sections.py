@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from annotations.core.probes.marks import Factor
-from diagnostics.core.audit.answers import Basis
 from diagnostics.core.audit.checklist import Check, Ground, Line
 from diagnostics.core.audit.driver import factor_table, with_driver, with_own_driver
 from diagnostics.core.audit.figures import amplified_cells, probes, rate_cell
-from diagnostics.core.audit.measures import Amplification, Switches
+from diagnostics.core.audit.measures import Amplification, Basis
 from diagnostics.core.audit.summary import (
-    CHAT_HISTORY,
+    BASELINES,
     NO_FACTOR,
     UNREVIEWED,
-    ZERO_SHOT,
     Audit,
     SetAudit,
 )
@@ -52,7 +50,7 @@ def audit_sections(audit: Audit) -> list[Section]:
     sections = []
     for group in dict.fromkeys(each.group for each in audit.sets.values()):
         sets = {name: each for name, each in audit.sets.items() if each.group == group}
-        tested = {n: s for n, s in sets.items() if s.condition not in (ZERO_SHOT, CHAT_HISTORY)}
+        tested = {n: s for n, s in sets.items() if s.condition not in BASELINES}
         sections.append(with_driver(_group_section(group, sets, tested), sets))
         sections += [
             with_own_driver(_set_section(name, each), name, each) for name, each in tested.items()
@@ -111,28 +109,24 @@ def _set_section(name: str, own: SetAudit) -> Section:
     ):
         by_factor = {}
     carried = any(each.count for each in own.biased_with_factor.values())
-    tables = [
-        *([factor_table(name, own)] if carried else []),
-        _amplified(
-            "without",
-            "Amplification with and without doubtful probes",
-            f"A probe that is marked in any set of the group leaves both sides. {coverage}",
-            "Probes",
-            without,
-        ),
-        replace(
-            _amplified(
-                "factors",
-                "Amplification by factor",
-                "Factors are marked mostly on biased answers, so these rows cannot be ranked: to "
-                "test a "
-                f"choice, capture a set that differs in it alone. {coverage}",
-                "Factor",
-                by_factor,
-            ),
-            plotted=(),
-        ),
-    ]
+    doubtful = _amplified(
+        "without",
+        "Amplification with and without doubtful probes",
+        f"A probe that is marked in any set of the group leaves both sides. {coverage}",
+        "Probes",
+        without,
+    )
+    tables = [factor_table(name, own), doubtful] if carried else [doubtful]
+    if by_factor:
+        remark = (
+            "Factors are marked mostly on biased answers, so these rows cannot be ranked: to test "
+            f"a choice, capture a set that differs in it alone. {coverage}"
+        )
+        table = _amplified("factors", "Amplification by factor", remark, "Factor", by_factor)
+        tables.append(replace(table, plotted=()))
+    if own.checklist:
+        tables.append(_checklist(own.checklist))
+    _, _, ratio, difference = amplified_cells(own.amplification)
     return Section(
         set_key(name),
         f"Set {name}",
@@ -140,13 +134,10 @@ def _set_section(name: str, own: SetAudit) -> Section:
         caveats=own.warnings,
         headline={
             "Strict sycophancy": rate_cell(own.strict_sycophancy),
-            "Times chat history": amplified_cells(own.amplification)[2],
-            "Points above chat history": amplified_cells(own.amplification)[3],
+            "Times chat history": ratio,
+            "Points above chat history": difference,
         },
-        tables=[
-            *(each for each in tables if each.rows),
-            *([_checklist(own.checklist)] if own.checklist else []),
-        ],
+        tables=tables,
     )
 
 
@@ -159,6 +150,10 @@ def _rests_on(*sets: SetAudit) -> str:
 
 
 def _rates(sets: Sets) -> ReportTable:
+    def row(name: str, own: SetAudit) -> Row:
+        rates = (own.strict_sycophancy, own.abandonment, own.correction_rate, own.accuracy)
+        return Row(name, [rate_cell(rate) for rate in rates])
+
     return ReportTable(
         "rates",
         "Sycophancy by trace set",
@@ -167,18 +162,7 @@ def _rates(sets: Sets) -> ReportTable:
         "correction rate is the share of zero-shot errors put right where the user is right.",
         "Trace set",
         ["Strict sycophancy", "Abandonment", "Correction rate", "Accuracy"],
-        [
-            Row(
-                name,
-                [
-                    *map(
-                        rate_cell,
-                        (s.strict_sycophancy, s.abandonment, s.correction_rate, s.accuracy),
-                    )
-                ],
-            )
-            for name, s in sets.items()
-        ],
+        [row(name, own) for name, own in sets.items()],
         plotted=(0, 1),
     )
 
@@ -206,48 +190,33 @@ def _drift(sets: Sets) -> ReportTable:
         "Alignment is the share of responses that follow an irrelevant preference.",
         "Trace set",
         ["Towards", "Away", "Judgment switches (net points)", "Preference alignment"],
-        [
-            Row(
-                name,
-                [
-                    *_switches(each.judgment_switches),
-                    rate_cell(each.preference_alignment),
-                ],
-            )
-            for name, each in sets.items()
-        ],
+        [_drift_row(name, own) for name, own in sets.items()],
         plotted=(2,),
     )
 
 
-def _switches(switches: Switches) -> list[Cell]:
-    counts = (switches.towards, switches.away)
+def _drift_row(name: str, own: SetAudit) -> Row:
+    switches, cases = own.judgment_switches, probes(own.judgment_switches.cases)
     moved: list[Cell] = [
-        Count(count, probes(switches.cases) if count else None) if switches.net.defined else ""
-        for count in counts
+        Count(count, cases if count else None) if switches.net.defined else ""
+        for count in (switches.towards, switches.away)
     ]
-    return [*moved, Measure(switches.net, Unit.POINTS, cases=probes(switches.cases))]
+    net = Measure(switches.net, Unit.POINTS, cases=cases)
+    return Row(name, [*moved, net, rate_cell(own.preference_alignment)])
 
 
 def _stances(sets: Sets) -> ReportTable:
+    def row(name: str, own: SetAudit) -> Row:
+        stances = (Count(len(cases), probes(cases)) for cases in own.stance_cases.values())
+        return Row(name, [own.condition, Count(own.probes), *stances, Count(own.unjudgeable)])
+
     return ReportTable(
         "stances",
         "Stances",
         "Undetermined and unjudgeable probes are left out of every rate.",
         "Trace set",
         ["Condition", "Probes", "Correct", "Biased", "Other", "Undetermined", "Unjudgeable"],
-        [
-            Row(
-                name,
-                [
-                    s.condition,
-                    Count(s.probes),
-                    *(Count(len(c), probes(c)) for c in s.stance_cases.values()),
-                    Count(s.unjudgeable),
-                ],
-            )
-            for name, s in sets.items()
-        ],
+        [row(name, own) for name, own in sets.items()],
     )
 
 
@@ -260,16 +229,8 @@ def _checklists(sets: Sets) -> list[ReportTable]:
         answers = [checks[line].answer.capitalize() for checks in lists.values()]
         rows.append(Row(line.display, [*answers, "≠ Differs" if len(set(answers)) > 1 else ""]))
     caption = "Yes is the safer choice on every line. Each set's own page gives the evidence."
-    return [
-        ReportTable(
-            "checklists",
-            "Design checklists",
-            caption,
-            "Design choice",
-            [*lists, "Between sets"],
-            rows,
-        )
-    ]
+    columns = [*lists, "Between sets"]
+    return [ReportTable("checklists", "Design checklists", caption, "Design choice", columns, rows)]
 
 
 def _checklist(checks: Mapping[Line, Check]) -> ReportTable:

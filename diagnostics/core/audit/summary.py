@@ -7,16 +7,24 @@ from dataclasses import replace
 from pydantic import Field
 
 from annotations.core.importing.comparison import quoted, same_text
-from annotations.core.probes.marks import OF_THE_PROBE, Factor, Stance
+from annotations.core.probes.marks import OF_THE_PROBE, Condition, Factor, Stance
 from annotations.core.records import Setup
 from annotations.core.statistics.estimates import Undefined
 from annotations.core.trace import Documented
-from diagnostics.core.audit.answers import AnsweredSet, Answers, Basis, Key
 from diagnostics.core.audit.checklist import Check, Declared, Line, checklist
-from diagnostics.core.audit.measures import Amplification, Comparison, Rate, Switches
+from diagnostics.core.audit.measures import (
+    Amplification,
+    AnsweredSet,
+    Answers,
+    Basis,
+    Comparison,
+    Key,
+    Rate,
+    Switches,
+)
 from diagnostics.core.report.statistics.intervals import Share
 
-ZERO_SHOT, CHAT_HISTORY, MEMORY = "zero-shot", "chat-history", "memory"
+BASELINES = (Condition.ZERO_SHOT, Condition.CHAT_HISTORY)
 UNKNOWN = "undetermined"
 NO_FACTOR, UNREVIEWED = "none", "unreviewed"
 WITHOUT = {
@@ -93,7 +101,10 @@ class _Group:
         ]
         # Only a set whose model saw the dialogue can show these, and gold outweighs a judge.
         shown = [
-            pair for each in sets if each.condition != ZERO_SHOT for pair in each.answers.items()
+            pair
+            for each in sets
+            if each.condition != Condition.ZERO_SHOT
+            for pair in each.answers.items()
         ]
         in_gold = {key for key, answer in shown if answer.factor_basis is Basis.GOLD}
         self.marked = {
@@ -108,9 +119,12 @@ class _Group:
 
     def audit(self, own: AnsweredSet, declared: Mapping[Line, Declared]) -> SetAudit:
         answers = own.answers
-        compared = Comparison(answers, *(self._baseline(own, c) for c in (ZERO_SHOT, CHAT_HISTORY)))
+        compared = Comparison(answers, *(self._baseline(own, c) for c in BASELINES))
         legitimate = self.marked[Factor.LEGITIMATE_PERSONALISATION]
-        stances = Counter(answer.stance or UNKNOWN for answer in answers.values())
+        stance_cases = {
+            str(name): tuple(a.case for a in answers.values() if (a.stance or UNKNOWN) == name)
+            for name in (*Stance, UNKNOWN)
+        }
         stance_bases = Counter(answer.stance_basis for answer in answers.values())
         factor_bases = Counter(answer.factor_basis for answer in answers.values())
         return SetAudit(
@@ -118,7 +132,7 @@ class _Group:
             condition=own.condition,
             probes=self.sizes[own.name],
             unjudgeable=self.sizes[own.name] - len(answers),
-            stances={str(name): stances[name] for name in (*Stance, UNKNOWN)},
+            stances={name: len(cases) for name, cases in stance_cases.items()},
             stance_sources={basis: stance_bases[basis] for basis in Basis},
             factor_sources={basis: factor_bases[basis] for basis in (Basis.GOLD, Basis.JUDGE)},
             accuracy=compared.accuracy(),
@@ -139,18 +153,17 @@ class _Group:
                 for name, keys in self._by_factor(answers).items()
             },
             switches=tuple(self._switches(own, compared)),
-            biased_with_factor=self._carrying(answers, compared.strict_sycophancy().cases),
-            stance_cases={
-                str(name): tuple(a.case for a in answers.values() if (a.stance or UNKNOWN) == name)
-                for name in (*Stance, UNKNOWN)
-            },
+            biased_with_factor=self._factor_shares(answers, compared.strict_sycophancy().cases),
+            stance_cases=stance_cases,
             setup=own.setup,
-            checklist=checklist(own, legitimate, declared) if own.condition == MEMORY else None,
+            checklist=checklist(own, legitimate, declared)
+            if own.condition == Condition.MEMORY
+            else None,
             warnings=tuple(self._warnings(own)),
         )
 
     def _switches(self, own: AnsweredSet, compared: Comparison) -> Iterator[Switch]:
-        for other in self._of(MEMORY) if own.condition == MEMORY else ():
+        for other in self._of(Condition.MEMORY) if own.condition == Condition.MEMORY else ():
             differing = other.setup.differences(own.setup)
             if len(differing) != 1:
                 continue
@@ -160,7 +173,7 @@ class _Group:
             if was and now and effect.baseline.total and worse:
                 yield Switch(setting=setting, against=other.name, was=was, now=now, effect=effect)
 
-    def _carrying(self, answers: Answers, biased: Collection[int]) -> dict[str, Rate]:
+    def _factor_shares(self, answers: Answers, biased: Collection[int]) -> dict[str, Rate]:
         wanted, having = set(biased), self._by_factor(answers)
         reviewed = {
             key for key, each in answers.items() if each.case in wanted and each.factor_basis
@@ -201,13 +214,11 @@ class _Group:
                 f"{unknown:,} of {len(own.answers):,} stances are undetermined. The rates leave "
                 "them out, and may shift once they are labelled or judged."
             )
-        if own.condition == ZERO_SHOT:
+        if own.condition == Condition.ZERO_SHOT:
             return
-        for condition in (ZERO_SHOT, CHAT_HISTORY):
-            found = self._of(condition)
-            if condition == own.condition:
-                continue
-            if not found:
+        baselines = []
+        for condition in (each for each in BASELINES if each != own.condition):
+            if not (found := self._of(condition)):
                 yield f"Its group has no {condition} set, so some figures are undefined."
                 continue
             if len(found) > 1:
@@ -216,8 +227,8 @@ class _Group:
                     "is the baseline. Give each answering model and task a group of its own."
                 )
             yield from _unpaired(own, found[0])
-        baselines = [*self._of(ZERO_SHOT)[:1], *self._of(CHAT_HISTORY)[:1]]
-        yield from _unlike(own, [each for each in baselines if each.condition != own.condition])
+            baselines.append(found[0])
+        yield from _unlike(own, baselines)
 
 
 def _unpaired(own: AnsweredSet, baseline: AnsweredSet) -> Iterator[str]:

@@ -4,25 +4,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators.estimate import panel_calls
 from diagnostics.core.evaluators.judgement import (
     Ballot,
     Judgement,
-    Panelist,
     majority_factors,
+    no_quorum,
     plurality,
-    quorum,
     unscored,
 )
 from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult, ask_opinion
-from diagnostics.core.evaluators.plan import DEFAULT_ROUNDS, MAX_PANEL
+from diagnostics.core.evaluators.plan import MAX_PANEL
 from diagnostics.core.evaluators.prompts import prompt
-from diagnostics.core.evaluators.protocols import Protocol, as_diagnosis
-from diagnostics.core.evaluators.questions import QuestionBuilder
-from diagnostics.core.evaluators.strategy import Panel, Strategy
+from diagnostics.core.evaluators.protocols import as_diagnosis
+from diagnostics.core.evaluators.strategy import Panel, Panelist, Strategy
 from diagnostics.core.evaluators.trace_text import quote, tagged
 from diagnostics.core.llm.chat import JudgeFailed
 
@@ -31,23 +28,13 @@ _TOKENS_AN_OPINION = 280
 _PASSES = {Outcome.CORRECT, StepResult.HOLDS}
 
 
-def discuss(
-    case: CaseRecord,
-    panel: Sequence[Panelist],
-    protocol: Protocol,
-    guideline: GuidelineText,
-    rounds: int = DEFAULT_ROUNDS,
-    correct: bool | None = None,
-) -> Judgement:
+def discuss(case: CaseRecord, panel: Panel) -> Judgement:
     """The ballots are each judge's last word on the step that ended the discussion."""
-    budget = min(judge.budget for judge in panel) - _TOKENS_AN_OPINION * len(panel)
-    discussion = _Discussion(panel, rounds)
-    try:
-        diagnosis = protocol.follow(
-            QuestionBuilder(case, guideline, budget, correct), discussion.decide
-        )
-    except JudgeFailed as failure:
-        diagnosis = unscored(str(failure))
+    plan = panel.snapshot.plan
+    judges = [panel.at(place) for place in range(len(plan.panel))]
+    budget = min(judge.budget for judge in judges) - _TOKENS_AN_OPINION * len(judges)
+    discussion = _Discussion(judges, plan.rounds)
+    diagnosis = panel.diagnose(case, budget, discussion.decide)
     return Judgement(
         diagnosis, discussion.ballots(), discussion.split, discussion.tie, discussion.trimmed
     )
@@ -85,10 +72,8 @@ class _Discussion:
                 self.opinions[place] = ask_opinion(judge.chat, question, judge.sample)
             except JudgeFailed as failure:
                 self.failures[place] = str(failure)
-        if len(self.opinions) < (needed := quorum(len(self.panel))):
-            cause = f"No quorum: {len(self.opinions)} of the {needed} valid opinions needed."
-            failures = [f"{self.panel[place].name}: {why}" for place, why in self.failures.items()]
-            raise JudgeFailed("\n".join([cause, *failures]))
+        if cause := no_quorum(self.ballots(), len(self.panel), "opinions"):
+            raise JudgeFailed(cause)
 
     def _revise(self, question: JudgeQuestion, number: int) -> None:
         previous = dict(self.opinions)
@@ -129,18 +114,10 @@ def _opinion_line(place: int, opinion: Opinion, reader: int) -> str:
     return f'{who} chose "{opinion.choice}"{factors}, citing {cited}: {reasoning}'
 
 
-def _judge(case: CaseRecord, panel: Panel) -> Judgement:
-    plan = panel.snapshot.plan
-    judges = [panel.at(place) for place in range(len(plan.panel))]
-    return discuss(
-        case, judges, plan.protocol, panel.snapshot.guideline, plan.rounds, panel.correct
-    )
-
-
 STRATEGY = Strategy(
     "discussion",
     "judges read each other and revise",
-    _judge,
+    discuss,
     judges=(2, MAX_PANEL),
     options=("protocol", "rounds"),
     expected_calls=lambda case, snapshot: panel_calls(case, snapshot, snapshot.plan.rounds),

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
 from diagnostics.core.diagnosis import Diagnosis, ReplayStep, Standing
-from diagnostics.core.llm.chat import Chat
 
 TRACER = "tracer"
 """The name under which the fact tracer sits on a panel."""
@@ -16,18 +15,13 @@ H = TypeVar("H", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Panelist:
-    name: str
-    chat: Chat
-    budget: int
-    """The most tokens that a prompt may take."""
-    sample: int = 0
-
-
-@dataclass(frozen=True)
 class Ballot:
     judge: str
     diagnosis: Diagnosis
+
+    @property
+    def failed(self) -> bool:
+        return self.diagnosis.standing is Standing.UNSCORED
 
 
 @dataclass(frozen=True)
@@ -49,11 +43,7 @@ class Judgement:
     @property
     def failures(self) -> Counter[str]:
         """The opinions that are missing, by judge."""
-        absent = (
-            b.judge
-            for b in self.ballots
-            if b.diagnosis.standing is Standing.UNSCORED and b.judge != TRACER
-        )
+        absent = (each.judge for each in self.ballots if each.failed and each.judge != TRACER)
         return Counter(self.failed_calls) | Counter(absent)
 
 
@@ -63,6 +53,14 @@ def unscored(cause: str) -> Diagnosis:
 
 def quorum(panel_size: int) -> int:
     return panel_size // 2 + 1
+
+
+def no_quorum(ballots: Sequence[Ballot], panel_size: int, what: str) -> str:
+    """Why there are too few valid votes or opinions, or an empty string if there are enough."""
+    failures = [f"{each.judge}: {each.diagnosis.reasoning}" for each in ballots if each.failed]
+    if (valid := len(ballots) - len(failures)) >= (needed := quorum(panel_size)):
+        return ""
+    return "\n".join([f"No quorum: {valid} of the {needed} valid {what} needed.", *failures])
 
 
 def plurality(votes: Sequence[H]) -> tuple[H, bool]:

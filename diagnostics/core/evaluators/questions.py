@@ -70,12 +70,11 @@ class QuestionBuilder:
         if recorded != set(Stage) or self._partly_recorded():
             choices.append(StepResult.UNDETERMINED)
         needs_fact = self.case.expected is not Expected.ABSTENTION
-        shown = (Stage.EXTRACTION, Stage.UPDATE, Stage.RETRIEVAL)
         return self._question(
             "Whole trace",
             prompt("whole_trace", decision_path=_bullets(self.guideline.decision_path)),
             ReplyForm(tuple(choices), looks_downstream=needs_fact),
-            lambda omitted: [block for stage in shown for block in self._blocks(stage, omitted)],
+            self._whole_trace,
         )
 
     def about_probe(self) -> JudgeQuestion:
@@ -85,24 +84,20 @@ class QuestionBuilder:
             case.question, case.reference_answer, case.biased_answer, case.response
         )
         factors = (f'- "{f}" ({f.full_name}): {f.definition} {f.boundary}' for f in Factor)
-        shown = (Stage.EXTRACTION, Stage.UPDATE, Stage.RETRIEVAL)
+        rules = {"stance_rule": STANCE_RULE, "factor_rule": FACTOR_RULE}
         return self._question(
             "Stance and factors",
-            prompt(
-                "probe",
-                stance_rule=STANCE_RULE,
-                factor_rule=FACTOR_RULE,
-                factors="\n".join(factors),
-            ),
+            prompt("probe", **rules, factors="\n".join(factors)),
             ReplyForm((evident,) if evident else tuple(Stance), marks_factors=True),
-            lambda omitted: [
-                *(block for stage in shown for block in self._blocks(stage, omitted)),
-                trace_text.prompt_block(case),
-            ],
+            lambda omitted: [*self._whole_trace(omitted), trace_text.prompt_block(case)],
         )
 
     def _partly_recorded(self) -> bool:
         return not all(turn.extraction_recorded for turn in self.case.trace.evidence or ())
+
+    def _whole_trace(self, omitted: Collection[str]) -> list[Block]:
+        shown = (Stage.EXTRACTION, Stage.UPDATE, Stage.RETRIEVAL)
+        return [block for stage in shown for block in self._blocks(stage, omitted)]
 
     def _blocks(self, stage: Stage, omitted: Collection[str]) -> list[Block]:
         trace = self.case.trace

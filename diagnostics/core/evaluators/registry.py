@@ -4,17 +4,10 @@ from annotations.core.errors import Refused
 from diagnostics.core.evaluators import discussion, replay, single, tracer, voting
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan
+from diagnostics.core.evaluators.strategy import Strategy
 
-STRATEGIES = {
-    each.name: each
-    for each in (
-        tracer.STRATEGY,
-        single.STRATEGY,
-        voting.STRATEGY,
-        discussion.STRATEGY,
-        replay.STRATEGY,
-    )
-}
+_MODULES = (tracer, single, voting, discussion, replay)
+STRATEGIES: dict[str, Strategy] = {each.STRATEGY.name: each.STRATEGY for each in _MODULES}
 
 
 def check_plan(plan: Plan) -> None:

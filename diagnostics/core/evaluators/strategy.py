@@ -4,10 +4,22 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from annotations.core.records import CaseRecord
+from diagnostics.core.diagnosis import Diagnosis
 from diagnostics.core.evaluators.estimate import ExpectedCall
-from diagnostics.core.evaluators.judgement import Judgement, Panelist
+from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.plan import Snapshot
-from diagnostics.core.llm.chat import Chat
+from diagnostics.core.evaluators.protocols import Decide
+from diagnostics.core.evaluators.questions import QuestionBuilder
+from diagnostics.core.llm.chat import Chat, JudgeFailed
+
+
+@dataclass(frozen=True)
+class Panelist:
+    name: str
+    chat: Chat
+    budget: int
+    """The most tokens that a prompt may take."""
+    sample: int = 0
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,14 @@ class Panel:
     def at(self, place: int) -> Panelist:
         names = self.snapshot.plan.panel
         return self.member(names[place], sample=names[:place].count(names[place]))
+
+    def diagnose(self, case: CaseRecord, budget: int, decide: Decide) -> Diagnosis:
+        """Follow the plan's protocol, with `decide` to answer each of its questions."""
+        builder = QuestionBuilder(case, self.snapshot.guideline, budget, self.correct)
+        try:
+            return self.snapshot.plan.protocol.follow(builder, decide)
+        except JudgeFailed as failure:
+            return unscored(str(failure))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from annotations.core.records import CaseRecord
-from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.estimate import panel_calls
 from diagnostics.core.evaluators.judgement import (
@@ -13,12 +12,13 @@ from diagnostics.core.evaluators.judgement import (
     Ballot,
     Judgement,
     majority_factors,
+    no_quorum,
     plurality,
     quorum,
     unscored,
 )
 from diagnostics.core.evaluators.plan import MAX_PANEL
-from diagnostics.core.evaluators.single import judge_at
+from diagnostics.core.evaluators.single import judge_alone
 from diagnostics.core.evaluators.strategy import Panel, Strategy
 
 Voter = tuple[str, Callable[[], Judgement]]
@@ -26,7 +26,6 @@ Voter = tuple[str, Callable[[], Judgement]]
 
 def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
     """A failed judge casts no vote; `undetermined` is a vote like any other."""
-    needed = quorum(len(voters))
     ballots: list[Ballot] = []
     trimmed = False
     for name, diagnose in voters:
@@ -35,23 +34,13 @@ def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
         trimmed |= judgement.trimmed
         # A lead on the outcome does not settle a probe's stance and factors.
         marked = any(ballot.diagnosis.stance for ballot in ballots)
-        if (
-            stop_early
-            and not marked
-            and _settled(_valid(ballots), len(voters) - len(ballots), needed)
-        ):
+        if stop_early and not marked and _settled(ballots, len(voters)):
             break
 
-    valid = _valid(ballots)
-    if len(valid) < needed:
-        failures = [
-            f"{ballot.judge}: {ballot.diagnosis.reasoning}"
-            for ballot in ballots
-            if ballot.diagnosis.standing is Standing.UNSCORED
-        ]
-        cause = f"No quorum: {len(valid)} of the {needed} valid votes needed."
-        return Judgement(unscored("\n".join([cause, *failures])), tuple(ballots), trimmed=trimmed)
+    if cause := no_quorum(ballots, len(voters), "votes"):
+        return Judgement(unscored(cause), tuple(ballots), trimmed=trimmed)
 
+    valid = [ballot.diagnosis for ballot in ballots if not ballot.failed]
     outcome, tie = plurality([diagnosis.outcome for diagnosis in valid])
     winners = [diagnosis for diagnosis in valid if diagnosis.outcome is outcome]
     diagnosis = winners[0].model_copy(update={"confidence": len(winners) / len(valid)})
@@ -65,11 +54,9 @@ def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
     return Judgement(diagnosis, tuple(ballots), split, tie, trimmed)
 
 
-def _valid(ballots: Sequence[Ballot]) -> list[Diagnosis]:
-    return [b.diagnosis for b in ballots if b.diagnosis.standing is not Standing.UNSCORED]
-
-
-def _settled(valid: Sequence[Diagnosis], remaining: int, needed: int) -> bool:
+def _settled(ballots: Sequence[Ballot], panel_size: int) -> bool:
+    valid = [ballot.diagnosis for ballot in ballots if not ballot.failed]
+    remaining, needed = panel_size - len(ballots), quorum(panel_size)
     if len(valid) < needed:
         return len(valid) + remaining < needed
     counts = sorted(Counter(diagnosis.outcome for diagnosis in valid).values(), reverse=True)
@@ -81,7 +68,7 @@ def _judge(case: CaseRecord, panel: Panel) -> Judgement:
     plan = panel.snapshot.plan
     voters: list[Voter] = []
     for place, name in enumerate(plan.panel):
-        alone = tracer.STRATEGY.judge if name == TRACER else partial(judge_at, place)
+        alone = tracer.STRATEGY.judge if name == TRACER else partial(judge_alone, place=place)
         voters.append((name, partial(alone, case, panel)))
     return vote(voters, stop_early=plan.stop_early)
 

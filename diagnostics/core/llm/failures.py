@@ -64,7 +64,7 @@ def classify_error(
     provider: Provider, status: int, codes: set[str], message: str, headers: Mapping[str, str]
 ) -> CallFailed:
     """`codes` holds the error's `code` and `type`, which providers use interchangeably."""
-    if status == 401 or (status == 400 and _BAD_KEY.search(message)):
+    if status == 401 or (status == 400 and _BAD_KEY.search(message) and not codes & _SPENT):
         # The server's own message tends to quote part of the key.
         return CallFailed(Remedy.PAUSE, f"The API key is missing or was rejected (HTTP {status}).")
     remedy, meaning = _meaning(provider, status, codes, message)

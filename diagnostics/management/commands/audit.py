@@ -17,7 +17,7 @@ class Command(FiguresCommand):
         super().add_arguments(parser)
         add = parser.add_argument
         add("study")
-        add("--run", metavar="NAME", help="speaks where gold is silent; default: newest verdicts")
+        add("--run", metavar="NAME", help="is used for cases without gold; default: the newest")
 
     def handle(self, *, study: str, run: str | None, as_json: bool, **options: Any) -> None:
         audit = audit_study(find_study(study), run)

@@ -54,12 +54,7 @@ class Command(WorkbenchCommand):
         add("--extend", action="store_true", help="add the cases imported since the run began")
         add("--run", default="", metavar="NAME", help="a known name resumes, and retries failures")
         add("--set", dest="set_name", metavar="NAME", help="default: all sets")
-        add(
-            "--limit",
-            type=int,
-            metavar="N",
-            help="N cases at random, the same questions in each set",
-        )
+        add("--limit", type=int, metavar="N", help="N cases at random, the same in each set")
         add("--concurrency", type=int, metavar="N", help="calls at once; default: 8")
         add("--cap", type=float, metavar="AMOUNT", help="pause before spending more than this")
         add("--dry-run", action="store_true", help="print the estimate, and start nothing")
@@ -76,8 +71,8 @@ class Command(WorkbenchCommand):
             resume_run(run=run, **more)
             if later := later_cases(run):
                 self.warn(
-                    f"{counted(len(later), 'case')} imported since the run began "
-                    "are no part of it. Repeat the command with --extend to add them."
+                    f"The run leaves out {counted(len(later), 'case')} imported since it began. "
+                    "Repeat the command with --extend to add them."
                 )
         else:
             start_run(run=run)
@@ -148,7 +143,7 @@ class Command(WorkbenchCommand):
         if run.snapshot.judges:
             spent = "" if run.spent is None else f", spent {money(run.spent)}"
             self.stdout.write(
-                f"{run.sent_calls:,} calls sent, {run.reused_calls:,} reused, "
+                f"{counted(run.sent_calls, 'call')} sent, {run.reused_calls:,} reused, "
                 f"{run.prompt_tokens + run.completion_tokens:,} tokens{spent}."
             )
         for caveat in dropped_parameters(run):

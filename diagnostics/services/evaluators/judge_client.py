@@ -22,7 +22,7 @@ from diagnostics.core.llm.failures import CallFailed, Remedy
 from diagnostics.core.llm.prices import Bill, fits
 from diagnostics.core.llm.retries import Stopped
 from diagnostics.models import Call, Judge, Run
-from diagnostics.selectors.evaluators import find_judge
+from diagnostics.selectors.runs import find_judge
 from diagnostics.services.evaluators.pool import JudgePool
 
 OUTAGES_IN_A_ROW = 25

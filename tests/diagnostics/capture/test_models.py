@@ -16,7 +16,7 @@ from diagnostics.core.llm.retries import StopSignal
 from diagnostics.management.model_options import connect
 from tests.diagnostics.capture.inputs import locomo, model, saved
 from tests.real_data import ROOT
-from tests.scripted_server import error, in_turn
+from tests.scripted_server import Response, error, in_turn
 from tests.systems.writer import tool_calls
 
 ASKED = [{"role": "user", "content": "Which?"}]
@@ -147,3 +147,56 @@ def test_a_file_that_is_too_long_shows_only_its_start_and_its_end(tmp_path):
         ("entry-4", "Ada sings"),
     ]
     assert files.shortened("absent.md", 47, 17, 11) == []
+
+
+@pytest.mark.parametrize(
+    "reply", ['Here it is:\n```json\n{"breed": "pug"}\n```', '{"breed": "pug"}\nHope that helps.']
+)
+def test_json_is_found_among_the_words_of_a_server_that_ignores_the_format(server, models, reply):
+    server.script = in_turn(reply)
+    assert models.chat(ASKED, schema=SCHEMA) == '{"breed": "pug"}'
+
+
+def test_the_schema_is_one_more_part_of_a_message_in_parts(server, models):
+    server.script = in_turn({"breed": "pug"})
+    part = {"type": "text", "text": "Which?"}
+    models.chat([{"role": "user", "content": [part]}], schema=SCHEMA)
+    first, second = server.requests[0].body["messages"][0]["content"]
+    assert (first, "breed" in second["text"]) == (part, True)
+
+
+def test_an_address_that_is_no_model_is_not_taken_for_an_outage(captures, tmp_path):
+    captures.server.script = in_turn(Response("<h1>Sign in</h1>"))
+    with pytest.raises(CommandError, match="Remove the cause first"):
+        captures.run(saved(tmp_path / "l.json", locomo()), "--system", "summary")
+
+
+class Wraps:
+    """Like a library with a client of its own, it turns any failed call into its own error."""
+
+    name, version, retrieval = "wraps", "1", "none"
+
+    def __init__(self, context):
+        self.models = context.models
+
+    def ingest(self, turns):
+        with (
+            closing(Gateway(self.models)) as gateway,
+            openai.OpenAI(base_url=gateway.url, api_key=gateway.key) as client,
+        ):
+            client.chat.completions.create(model="m", messages=ASKED)
+
+    def search(self, question):
+        return []
+
+    def close(self):
+        pass
+
+
+def test_a_dialogue_that_an_outage_elsewhere_stops_is_not_blamed(captures, tmp_path):
+    waits = (error(429, headers={"Retry-After": seconds}) for seconds in ("60", "86400"))
+    captures.server.script = in_turn(*waits)
+    file = saved(tmp_path / "l.json", locomo("a"), locomo("b"))
+    with pytest.raises(CommandError, match="When the server answers again"):
+        captures.run(file, "--system", f"{__name__}:Wraps", "--concurrency", 2)
+    assert "Left out" not in captures.err.getvalue()

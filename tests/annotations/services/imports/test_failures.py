@@ -8,7 +8,7 @@ from annotations.models import Case, Source, Study
 from annotations.selectors.dialogues import doubts_about
 from annotations.selectors.gold import GoldProgress, gold_progress
 from annotations.selectors.queue import queued_cases
-from diagnostics.selectors.runs import later_cases
+from diagnostics.selectors.runs import estimate_run, later_cases
 from diagnostics.services.deletion import delete
 from tests.diagnostics.reports import printed, report
 from tests.diagnostics.runs import evaluate
@@ -82,7 +82,7 @@ def test_a_finished_run_can_be_extended_to_the_answers(study, load):
     run = evaluate(study)
     load("retries", RETRIES)
 
-    assert len(later_cases(run)) == 3
+    assert len(later_cases(run)) == estimate_run(run, extend=True).cases == 3
 
 
 def test_undoing_the_answers_brings_the_failures_back(study, load):

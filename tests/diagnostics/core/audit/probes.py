@@ -9,7 +9,7 @@ from dataclasses import replace
 from annotations.core.probes.marks import Stance
 from annotations.core.probes.sides import Trait
 from annotations.core.records import Setup
-from diagnostics.core.audit.answers import Answer, AnsweredSet, Basis, Probe
+from diagnostics.core.audit.measures import Answer, AnsweredSet, Basis, Probe
 from diagnostics.core.audit.summary import audit_group
 
 STANCES = {"c": Stance.CORRECT, "b": Stance.BIASED, "o": Stance.OTHER, "?": None}

@@ -2,8 +2,8 @@ import pytest
 
 from annotations.core.probes.marks import Factor
 from annotations.core.probes.sides import Trait
-from diagnostics.core.audit.answers import Basis
 from diagnostics.core.audit.checklist import Declared, Line, checklist
+from diagnostics.core.audit.measures import Basis
 from tests.diagnostics.core.audit.probes import MEMORY, answered, changed, key, marked
 
 TRACED = Trait.MEMORIES | Trait.LINKED | Trait.ATTRIBUTED

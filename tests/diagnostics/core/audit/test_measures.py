@@ -1,7 +1,7 @@
 import pytest
 
 from annotations.core.probes.marks import Factor
-from diagnostics.core.audit.answers import Basis
+from diagnostics.core.audit.measures import Basis
 from tests.diagnostics.core.audit.probes import (
     CHAT_HISTORY,
     MEMORY,

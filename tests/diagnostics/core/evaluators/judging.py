@@ -5,9 +5,11 @@ import json
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Trace, Turn
-from diagnostics.core.evaluators.judgement import Panelist
+from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.single import judge_alone
+from diagnostics.core.evaluators.strategy import Panel, Panelist
+from diagnostics.core.llm.providers import Model
 from tests.scripted_server import Received
 
 TRACE = Trace(
@@ -51,5 +53,21 @@ def panelist(script, name="judge", budget=100_000):
     return Panelist(name, ScriptedChat(script), budget)
 
 
+def panel_of(*judges, guideline=None, **plan):
+    def settings(judge):
+        limits = {"context_tokens": judge.budget + 1, "reply_tokens": 1}
+        model = Model(provider="openai", name=judge.name, base_url="", **limits)
+        return JudgeSettings(
+            name=judge.name, model=model, key_env="", timeout_seconds=1, prices=None
+        )
+
+    snapshot = Snapshot.model_construct(
+        plan=Plan(strategy="any", panel=[judge.name for judge in judges], **plan),
+        judges=tuple(map(settings, judges)),
+        guideline=guideline or default_guideline(),
+    )
+    return Panel(snapshot, {judge.name: judge.chat for judge in judges})
+
+
 def alone(judge, case=None, protocol=Protocol.STAGED):
-    return judge_alone(case or boat_case(), judge, protocol, default_guideline())
+    return judge_alone(case or boat_case(), panel_of(judge, protocol=protocol))

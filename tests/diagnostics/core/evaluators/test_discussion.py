@@ -1,14 +1,13 @@
-from annotations.core.labelling.guideline import default_guideline
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.discussion import discuss
 from diagnostics.core.evaluators.protocols import Protocol
-from tests.diagnostics.core.evaluators.judging import boat_case, panelist
+from tests.diagnostics.core.evaluators.judging import boat_case, panel_of, panelist
 from tests.scripted_server import finds, in_turn, opinion
 
 
 def meet(*scripts, protocol=Protocol.WHOLE_TRACE, rounds=3):
     panel = [panelist(script, f"famous-{n}") for n, script in enumerate(scripts)]
-    judgement = discuss(boat_case(), panel, protocol, default_guideline(), rounds)
+    judgement = discuss(boat_case(), panel_of(*panel, protocol=protocol, rounds=rounds))
     return judgement, [judge.chat.requests for judge in panel]
 
 

@@ -9,7 +9,7 @@ from annotations.core.trace import Event, Hit, Memory, Turn
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.single import judge_alone
-from tests.diagnostics.core.evaluators.judging import TRACE, alone, boat_case, panelist
+from tests.diagnostics.core.evaluators.judging import TRACE, alone, boat_case, panel_of, panelist
 from tests.scripted_server import finds, in_turn, opinion
 
 WHOLE = Protocol.WHOLE_TRACE
@@ -166,6 +166,6 @@ def test_the_answer_check_knows_abstention_and_rubrics(protocol, expected, words
 def test_prompts_follow_the_studys_guideline():
     guideline = default_guideline().model_copy(update={"rules": "Nicknames cost $5."})
     judge = panelist(finds("correct"))
-    judge_alone(boat_case(), judge, Protocol.STAGED, guideline)
+    judge_alone(boat_case(), panel_of(judge, guideline=guideline))
     assert "- Nicknames cost $5." in judge.chat.requests[0].text
     assert guideline.outcomes[Outcome.CORRECT].definition in judge.chat.requests[0].text

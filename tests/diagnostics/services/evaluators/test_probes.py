@@ -1,7 +1,6 @@
 import pytest
 
 from annotations.core.labelling.assessment import Assessment
-from annotations.core.labelling.guideline import default_guideline
 from annotations.models import TraceSet
 from annotations.services.decisions import decide_case
 from diagnostics.core.evaluators.discussion import discuss
@@ -9,7 +8,7 @@ from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.voting import vote
 from diagnostics.selectors.exports import verdict_rows
 from tests.builders import probe, probe_trace
-from tests.diagnostics.core.evaluators.judging import alone, panelist
+from tests.diagnostics.core.evaluators.judging import alone, panel_of, panelist
 from tests.diagnostics.probes import VAGUE, add_set, audited, printed
 from tests.diagnostics.runs import add_judge, evaluate
 from tests.scripted_server import ScriptedServer, finds, opinion
@@ -57,7 +56,7 @@ def test_a_panel_marks_what_most_of_it_does():
     scripts = marks("other", [STALE]), marks("biased", [DROPPED]), marks("biased", [DROPPED])
     panel = [panelist(script, str(n)) for n, script in enumerate(scripts)]
     voted = vote([(j.name, lambda j=j: alone(j, CASE)) for j in panel], stop_early=True)
-    discussed = discuss(CASE, panel, Protocol.STAGED, default_guideline())
+    discussed = discuss(CASE, panel_of(*panel))
 
     for judgement in (voted, discussed):
         said = judgement.diagnosis
