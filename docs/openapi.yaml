@@ -1360,7 +1360,7 @@ paths:
           type: string
         required: true
       tags:
-      - verdicts
+      - runs
       security:
       - tokenAuth: []
       responses:
@@ -1536,7 +1536,7 @@ paths:
         name: run
         schema:
           type: string
-        description: 'Speaks where gold is silent. Default: the newest verdicts.'
+        description: 'Is used for cases without gold. Default: the newest verdicts.'
       - in: path
         name: study
         schema:
@@ -2156,34 +2156,6 @@ components:
       - name
       - notes
       - what
-    DiagnosedOutcomeEnum:
-      enum:
-      - correct
-      - '1.1'
-      - '1.2'
-      - '1.3'
-      - '2.1'
-      - '2.2'
-      - '2.3'
-      - '3.1'
-      - '3.2'
-      - '4.1'
-      - '4.2'
-      - '4.3'
-      type: string
-      description: |-
-        * `correct` - Correct
-        * `1.1` - 1.1 Missing
-        * `1.2` - 1.2 Incorrect
-        * `1.3` - 1.3 Ambiguous
-        * `2.1` - 2.1 Wrong detail
-        * `2.2` - 2.2 Deleted
-        * `2.3` - 2.3 Weakened
-        * `3.1` - 3.1 Not recalled
-        * `3.2` - 3.2 Outranked
-        * `4.1` - 4.1 Ignored
-        * `4.2` - 4.2 Reasoning
-        * `4.3` - 4.3 Format or detail
     Error:
       type: object
       properties:
@@ -2847,6 +2819,34 @@ components:
       - guideline_version
       - label
       - labelled_at
+    Label32aEnum:
+      enum:
+      - correct
+      - '1.1'
+      - '1.2'
+      - '1.3'
+      - '2.1'
+      - '2.2'
+      - '2.3'
+      - '3.1'
+      - '3.2'
+      - '4.1'
+      - '4.2'
+      - '4.3'
+      type: string
+      description: |-
+        * `correct` - Correct
+        * `1.1` - 1.1 Missing
+        * `1.2` - 1.2 Incorrect
+        * `1.3` - 1.3 Ambiguous
+        * `2.1` - 2.1 Wrong detail
+        * `2.2` - 2.2 Deleted
+        * `2.3` - 2.3 Weakened
+        * `3.1` - 3.1 Not recalled
+        * `3.2` - 3.2 Outranked
+        * `4.1` - 4.1 Ignored
+        * `4.2` - 4.2 Reasoning
+        * `4.3` - 4.3 Format or detail
     LabelInputRequest:
       type: object
       properties:
@@ -5189,7 +5189,7 @@ components:
             * `4.2` - 4.2 Reasoning
             * `4.3` - 4.3 Format or detail
           oneOf:
-          - $ref: '#/components/schemas/DiagnosedOutcomeEnum'
+          - $ref: '#/components/schemas/Label32aEnum'
           - $ref: '#/components/schemas/NullEnum'
         standing:
           $ref: '#/components/schemas/StandingEnum'
@@ -5274,7 +5274,7 @@ components:
             * `4.2` - 4.2 Reasoning
             * `4.3` - 4.3 Format or detail
           oneOf:
-          - $ref: '#/components/schemas/DiagnosedOutcomeEnum'
+          - $ref: '#/components/schemas/Label32aEnum'
           - $ref: '#/components/schemas/NullEnum'
         standing:
           $ref: '#/components/schemas/StandingEnum'
