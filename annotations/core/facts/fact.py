@@ -56,11 +56,8 @@ class WordedFact:
         if not (0 < share < 1 and (pair := self._modified)):
             return share
         kept = 0 if pair[0] in self.held_by(answer) else 1
-        return (
-            share / 2
-            if any(each[kept] == pair[kept] for each in described_words(answer))
-            else share
-        )
+        has_rival = any(each[kept] == pair[kept] for each in described_words(answer))
+        return share / 2 if has_rival else share
 
     def _has_other_number(self, answer: str) -> bool:
         """Whether a number is all that the answer adds, so that it stands for the missing words."""

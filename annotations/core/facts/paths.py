@@ -7,7 +7,7 @@ and an answer that must be worked out is followed by way of the turns that it re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import ClassVar
 
 from annotations.core.facts.dates import dates_in, parse_timestamp
@@ -56,7 +56,7 @@ class FactPath:
 
     @cached_property
     def stored(self) -> bool | None:
-        if self._copied or self._holders(self.search.from_evidence):
+        if self._copied or self._by_words(self.search.from_evidence):
             return True
         known = self.search.extraction_recorded(self.turns) and not self.caption_left_out
         return False if known else None
@@ -92,17 +92,16 @@ class FactPath:
     @cached_property
     def writes(self) -> list[Passage]:
         """Each wording of a memory that ever held it."""
-        return self._holders(self.search.written) or self._copies(self.search.written)
+        return self._holding(self.search.written)
 
     @cached_property
     def memories(self) -> list[Passage]:
         """The memories that still held it in the end."""
-        found = self._holders(self.search.kept)
-        return found + [each for each in self._copies(self.search.kept) if each not in found]
+        return self._holding(self.search.kept)
 
     @cached_property
     def hits(self) -> list[Passage]:
-        return self._holders(self.search.retrieved) or self._copies(self.search.retrieved)
+        return self._holding(self.search.retrieved)
 
     @cached_property
     def moved(self) -> tuple[Passage, Passage] | None:
@@ -127,7 +126,7 @@ class FactPath:
     @property
     def must_be_worked_out(self) -> bool:
         search = self.search
-        if self.support is Support.SAID or self._holders(search.retrieved):
+        if self.support is Support.SAID or self._by_words(search.retrieved):
             return False
         if isinstance(self.fact, DatedFact):
             return search.said is not None
@@ -165,16 +164,16 @@ class FactPath:
             return copied
         anywhere = [*search.written, *(search.kept or ()), *(search.retrieved or ())]
         complete = all(text.strip() in copied for text in texts)
-        return dict.fromkeys(copied, 0.0) if complete and not self._holders(anywhere) else {}
+        return dict.fromkeys(copied, 0.0) if complete and not self._by_words(anywhere) else {}
 
     def _is_only_shown(self, turn: Turn) -> bool:
         return self.fact.share(turn.caption) >= self.enough > self.fact.share(turn.text or "")
 
-    def _holders(self, among: Passages) -> list[Passage]:
+    def _by_words(self, among: Passages) -> list[Passage]:
         return self.search.holders(self.fact, among, self.enough)
 
-    def _copies(self, among: Passages) -> list[Passage]:
-        """Any turn that states the fact will do. Otherwise each of its turns is needed."""
+    def _holding(self, among: Passages) -> list[Passage]:
+        """A copy of any turn that states the fact holds it. Otherwise each turn is needed."""
         by_turn = [
             [
                 each
@@ -185,9 +184,8 @@ class FactPath:
             ]
             for text, share in self._copied.items()
         ]
-        if self.support is Support.SAID or all(by_turn):
-            return [each for copies in by_turn for each in copies]
-        return []
+        copies = by_turn if self.support is Support.SAID or all(by_turn) else []
+        return list(dict.fromkeys(chain(self._by_words(among), *copies)))
 
 
 class FactPaths:

@@ -37,14 +37,11 @@ class Query:
         named = [bool(name) and name in map(str.casefold, ids) for ids, _ in entries]
         # The digits of "D1:3" are not looked for, but "3" may be a count as well as an id.
         only_named = any(named) and not (name.isdecimal() or name.isalpha())
-        return [
-            (Match.ALL, len(self._words))
-            if is_named
-            else (Match.NONE, 0)
-            if only_named
-            else self._score(text)
-            for is_named, (_, text) in zip(named, entries, strict=True)
-        ]
+        whole = (Match.ALL, len(self._words))
+        if only_named:
+            return [whole if is_named else (Match.NONE, 0) for is_named in named]
+        pairs = zip(named, entries, strict=True)
+        return [whole if is_named else self._score(text) for is_named, (_, text) in pairs]
 
     def _score(self, text: str) -> tuple[Match, int]:
         if not self._words:

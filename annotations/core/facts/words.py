@@ -71,19 +71,8 @@ _TOKEN = re.compile(
     r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|\b[A-Za-z](?:\+\+|#)|[^\W\d_]+(?:['’][^\W\d_]+)?"
 )
 _LONGEST_WORD = 40
-_LONG_NUMBER = re.compile(
-    rf"\b(?:hundred|thousand|[mb]illion|dozen|half|twenty|{'|'.join(_TENS.split())})\b",
-    re.IGNORECASE,
-)
-_NUMBER_PARTS = {
-    "hundr",
-    "thousand",
-    "million",
-    "billion",
-    "dozen",
-    "half",
-    *map(str, range(20, 100, 10)),
-}
+_NUMBER_WORDS = set(f"hundred thousand million billion dozen half twenty {_TENS}".split())
+_LONG_NUMBER = re.compile(rf"\b(?:{'|'.join(_NUMBER_WORDS)})\b", re.IGNORECASE)
 _AMOUNTS = {"half a": 0.5, "a": 1, **NUMBERS}
 _MULTIPLES = {"dozen": 12, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _AMOUNT = re.compile(
@@ -132,9 +121,7 @@ def terms(text: str) -> Iterator[Term]:
 def all_terms(text: str) -> tuple[Term, ...]:
     """With the words that carry no content, each as its own stem."""
     return tuple(
-        Term(
-            _stem(match[0][:_LONGEST_WORD]) or match[0].casefold().replace("’", "'"), *match.span()
-        )
+        Term(_stem(match[0][:_LONGEST_WORD]) or _folded(match[0]), *match.span())
         for match in _TOKEN.finditer(text)
     )
 
@@ -149,13 +136,10 @@ def vocabulary(text: str) -> dict[str, str]:
 
 @cached_by_text
 def stems(text: str) -> frozenset[str]:
-    own = frozenset(vocabulary(text).values())
-    spelt_out = not own.isdisjoint(_NUMBER_PARTS) and any(
-        stem in _NUMBER_PARTS and word.isalpha() for word, stem in vocabulary(text).items()
-    )
-    if spelt_out or "#" in text or "@" in text:
-        return frozenset(vocabulary(spelt_plainly(text)).values())
-    return own
+    words = vocabulary(text)
+    if "#" in text or "@" in text or not _NUMBER_WORDS.isdisjoint(map(str.lower, words)):
+        words = vocabulary(spelt_plainly(text))
+    return frozenset(words.values())
 
 
 def spelt_plainly(text: str) -> str:
@@ -206,10 +190,14 @@ def is_number(stem: str) -> bool:
     return stem[0].isdigit()
 
 
+def _folded(token: str) -> str:
+    return token.casefold().replace("’", "'")
+
+
 @lru_cache(maxsize=32768)
 def _stem(token: str) -> str:
     """Empty for a word that carries no content."""
-    word = token.casefold().replace("’", "'")
+    word = _folded(token)
     if word[0].isdigit():
         return word.rstrip("stndrh").replace(",", "")
     if word.endswith(("+", "#")):

@@ -6,7 +6,9 @@ import random
 import pytest
 
 from annotations.core.labelling.assessment import Flag
+from diagnostics.core.evaluators import tracer
 from diagnostics.core.report.statistics.cases import LABELS
+from diagnostics.models import StoredFate
 from tests import real_data
 from tests.builders import add_cases, label, record
 from tests.diagnostics.reports import give_gold, give_verdicts, plant, printed, report, shuffled
@@ -125,6 +127,19 @@ def test_survival_does_not_depend_on_the_response(study):
     assert [survival[step]["rate"] for step in ("stored", "kept", "retrieved")] == [1, 0.5, 0.5]
     assert [share["count"] for share in survival["recall_at"].values()] == [0, 1, 1, 1]
     assert (survival["followed"], survival["left_out"]) == (2, 1)
+
+
+def test_survival_that_an_earlier_tracer_stored_is_worked_out_again(study, monkeypatch):
+    def stored():
+        return report(study, "--run", "tracer")["profiles"][0]["survival"]["stored"]["rate"]
+
+    add_cases(study, [record()])
+    with monkeypatch.context() as earlier:
+        earlier.setattr(tracer, "VERSION", "2")
+        evaluate(study)
+        StoredFate.objects.update(stored=False)
+        assert stored() == 0
+    assert stored() == 1
 
 
 def test_each_filter_keeps_its_own_cases(study):

@@ -1,6 +1,7 @@
 """Stage 0: does the response carry the reference answer?"""
 
 import re
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ from diagnostics.core.evaluators.tracer.commitment import (
     without_padding,
     without_rejected,
 )
-from diagnostics.core.evaluators.tracer.reasons import listed, quoted
+from diagnostics.core.evaluators.tracer.wording import listed, quoted
 
 _CARRIED = 0.5
 """The share of each fact that a response must give. Responses are terser than references."""
@@ -71,15 +72,15 @@ class AnswerCheck(NamedTuple):
     missed: tuple[Fact, ...] = ()
 
 
+_IDENTICAL = AnswerCheck(True, "The response is the reference answer.", 0.99)
+
+
 def check_answer(record: CaseRecord) -> AnswerCheck:
     answer = final_answer(record.response)
     if not _can_read(record, answer):
-        if (
-            answer.strip(_STOPS).casefold()
-            == record.reference_answer.strip(_STOPS).casefold()
-            != ""
-        ):
-            return AnswerCheck(True, "The response is the reference answer.", 0.99)
+        given, wanted = answer.strip(_STOPS), record.reference_answer.strip(_STOPS)
+        if given and given.casefold() == wanted.casefold():
+            return _IDENTICAL
         return AnswerCheck(None, f"The case {UNREADABLE}", 0)
     if record.expected is Expected.ABSTENTION or _says_not_told(record):
         return _check_abstention(answer, record)
@@ -89,7 +90,7 @@ def check_answer(record: CaseRecord) -> AnswerCheck:
     if is_rubric(record):
         return _check_rubric(reference, record)
     if _words(answer) and _words(answer) == _words(record.reference_answer):
-        return AnswerCheck(True, "The response is the reference answer.", 0.99)
+        return _IDENTICAL
     if abstains(answer) and not abstains(record.reference_answer):
         hedged = _check_committed(without_hedges(answer), reference, record)
         if hedged.correct:
@@ -150,21 +151,18 @@ def _check_committed(answer: str, reference: Reference, record: CaseRecord) -> A
     check = _check_negation(_check_content(answer, reference, record), answer, reference, record)
     if not (check.correct and reference.facts):
         return check
+    wrong = partial(AnswerCheck, False, missed=reference.facts)
     if chooses_the_other(answer, record):
-        return AnswerCheck(False, "The response takes the other option.", 0.8, reference.facts)
+        return wrong("The response takes the other option.", 0.8)
     kept = without_rejected(answer)
     # Asked what somebody cannot eat, "she cannot eat peanuts" rejects nothing.
     asked = f"{record.question}\n{record.reference_answer}"
     negative = without_rejected(asked) != asked or ruled_out(asked) or stems(asked) & _NEGATING
     if kept != answer and not negative and not any(fact.stated(kept) for fact in reference.facts):
-        return AnswerCheck(
-            False, "The response names the answer only to reject it.", 0.7, reference.facts
-        )
+        return wrong("The response names the answer only to reject it.", 0.7)
     core = without_padding(answer, reference.facts, record)
     if core != answer and not _check_content(core, reference, record).correct:
-        return AnswerCheck(
-            False, "The response buries the answer among unrelated claims.", 0.75, reference.facts
-        )
+        return wrong("The response buries the answer among unrelated claims.", 0.75)
     return check
 
 
@@ -177,9 +175,7 @@ def _check_content(answer: str, reference: Reference, record: CaseRecord) -> Ans
     if not reference.facts:
         return _check_wording(record.reference_answer, answer)
     answer = spelt_plainly(answer)
-    if (
-        not _ASKS_TIME.search(record.question) or read_question(record).asks_quantity
-    ) and _counts_something(reference, record):
+    if _is_a_count(reference, record):
         answer = without_days(answer)
     if same := [fact for fact in reference.alternatives if fact.stated(answer) == WHOLE]:
         return AnswerCheck(
@@ -188,9 +184,10 @@ def _check_content(answer: str, reference: Reference, record: CaseRecord) -> Ans
     return _check_facts(reference.facts, answer, time_of_evidence(record.trace))
 
 
-def _counts_something(reference: Reference, record: CaseRecord) -> bool:
+def _is_a_count(reference: Reference, record: CaseRecord) -> bool:
     return (
-        not any(isinstance(fact, DatedFact) for fact in reference.facts)
+        (not _ASKS_TIME.search(record.question) or read_question(record).asks_quantity)
+        and not any(isinstance(fact, DatedFact) for fact in reference.facts)
         and any(map(is_number, stems(record.reference_answer)))
         and without_days(record.reference_answer) == record.reference_answer
     )

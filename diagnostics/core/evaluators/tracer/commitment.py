@@ -82,8 +82,8 @@ def without_padding(answer: str, facts: Sequence[Fact], record: CaseRecord) -> s
         start = min(map(folded.index, pasted))
         end = max(folded.rindex(text) + len(text) for text in pasted)
         # What stands on the first memory's line may be its date or its number.
-        opening = re.split(r"(?<=[.!?\n,])(?=[^.!?\n,]*\Z)", answer[:start], maxsplit=1)
-        return f"{''.join(opening[:-1])}\n{_conclusion(_CLAIM.findall(answer[end:]))}"
+        ahead = re.split(r"(?<=[.!?\n,])(?=[^.!?\n,]*\Z)", answer[:start], maxsplit=1)
+        return f"{''.join(ahead[:-1])}\n{_conclusion(_CLAIM.findall(answer[end:]))}"
     claims = _CLAIM.findall(_RUN_ON.sub("\n", answer[: LONGEST_SOUGHT * 10]))
     if len(claims) <= _FEWEST_UNRELATED:
         return answer
@@ -112,7 +112,7 @@ def without_days(answer: str) -> str:
 
 
 def without_rejected(answer: str) -> str:
-    """ "Basil, not tomatoes" says nothing for tomatoes."""
+    """The response "basil, not tomatoes" says nothing for tomatoes."""
     return _REJECTED.sub(" ", answer)
 
 
@@ -170,9 +170,8 @@ def gives_symbolic_name(reference: str, answer: str) -> bool | None:
         return None
     whole, pieces = "".join(_pieces(name)), _pieces(answer[:LONGEST_SOUGHT])
     # The plus of a chess move or of a brand is often left off, and that of a grade is not.
-    accepted = (
-        {whole, bare} if len(bare := whole.rstrip("+")) >= _SHORTEST_WITHOUT_PLUS else {whole}
-    )
+    bare = whole.rstrip("+")
+    accepted = {whole, bare} if len(bare) >= _SHORTEST_WITHOUT_PLUS else {whole}
     return any(
         "".join(pieces[start : start + length]) in accepted
         for start in range(len(pieces))

@@ -2,27 +2,14 @@
 
 from collections.abc import Sequence
 
-from annotations.core.facts.paths import FactPath, FactPaths, Support
+from annotations.core.facts.paths import FactPaths, Support
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import ENDINGS
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
 from diagnostics.core.evaluators.tracer.answer_check import UNREADABLE, AnswerCheck, check_answer
-from diagnostics.core.evaluators.tracer.reasons import Location
-from diagnostics.core.evaluators.tracer.response_faults import locate_false_answer, usage_fault
-from diagnostics.core.evaluators.tracer.storage_faults import (
-    extraction_fault,
-    retrieval_fault,
-    update_fault,
-)
+from diagnostics.core.evaluators.tracer.faults import Location, locate_false_answer, locate_fault
 
-_PREMISE_DOUBT = 0.7
-_FAULT_AT = {
-    Stage.EXTRACTION: extraction_fault,
-    Stage.UPDATE: update_fault,
-    Stage.RETRIEVAL: retrieval_fault,
-    None: usage_fault,
-}
 _NOTHING_TO_FOLLOW = Location(
     Stage.EXTRACTION, None, "The answer must be worked out, and its evidence was not recorded."
 )
@@ -95,11 +82,9 @@ def _all_came(reached: Sequence[bool | None]) -> bool | None:
 def class_within(stage: Stage, record: CaseRecord) -> Outcome:
     """For a wrong response whose stage is known from elsewhere."""
     locations = _locations(_as_wrong(check_answer(record), record), record)
-    found = sorted(
-        (each for each in locations if each.stage is stage), key=lambda each: -each.confidence
-    )
-    if outcome := next((each.outcome for each in found if each.outcome), None):
-        return outcome
+    for each in sorted(locations, key=lambda each: -each.confidence):
+        if each.stage is stage and each.outcome:
+            return each.outcome
     ended = any(
         write.memory.events[-1].operation in ENDINGS for write in record.trace.initial_writes()
     )
@@ -121,15 +106,8 @@ def _locations(check: AnswerCheck, record: CaseRecord) -> list[Location]:
     if record.expected is Expected.ABSTENTION:
         return [locate_false_answer(case.search)]
     paths = case.behind(check.missed)
-    locations = list(map(_locate, paths))
+    locations = list(map(locate_fault, paths))
     if case.search.question.asks_inference and all(p.support is Support.PREMISE for p in paths):
         # Such turns are hints to the same conclusion, so one that came back is enough.
         locations = [each for each in locations if each.stage is Stage.UTILIZATION] or locations
     return locations
-
-
-def _locate(path: FactPath) -> Location:
-    location = _FAULT_AT[path.lost_at](path)
-    if path.support is Support.PREMISE:
-        return location._replace(confidence=location.confidence * _PREMISE_DOUBT)
-    return location

@@ -1,30 +1,14 @@
-"""A fault with its reasons, and how those sentences quote facts."""
+"""How a verdict's sentences quote facts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from annotations.core.facts.fact import DatedFact, Fact
 from annotations.core.facts.paths import FactPath, Support
 from annotations.core.facts.words import LIGHT, stems, terms
-from annotations.core.taxonomy import Outcome, Stage
 
 _LONGEST_QUOTE = 90
 _MOST_LISTED = 4
-
-
-class Location(NamedTuple):
-    stage: Stage
-    """Without an outcome, the earliest stage that may be at fault."""
-    outcome: Outcome | None
-    """None where the trace does not record enough."""
-    reasoning: str
-    citations: tuple[str, ...] = ()
-    confidence: float = 0.0
-
-
-def fault(outcome: Outcome, reasoning: str, confidence: float, *citations: str) -> Location:
-    return Location(Stage(int(outcome[0])), outcome, reasoning, citations, confidence)
 
 
 def quoted(text: str) -> str:
