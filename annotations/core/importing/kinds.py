@@ -50,7 +50,7 @@ ADVICE = {
 class Kind:
     name: str
     """Imports store it as their format, and refusals say that a file holds it."""
-    matches: Callable[[Fields], object]
+    matches: Callable[[Fields], object] = lambda _: False
     """Whether a record with these fields is of this kind."""
     read: Callable[[Item], Any] | None = None
     """The entry in one record, or an iterator of several. It raises `BadFile` for a bad record."""
@@ -125,7 +125,7 @@ EVENTS = Kind(
 )
 # A kind comes before those that would also match its records.
 KINDS = (
-    Kind("MemEval 2.0 run directory", lambda _: False, is_file=UserFile.is_folder, open=_open_run),
+    Kind("MemEval 2.0 run directory", is_file=UserFile.is_folder, open=_open_run),
     Kind(
         "an evaluator's verdicts from `export`",
         has("run", "strategy", "label"),
@@ -246,16 +246,16 @@ def open_files(
     inputs: list[InputFile[Any]] = []
     for source in sources:
         kind = kinds(source)
-        if not kind or kind.holds is wanted:
-            datasets = (
-                [each for each in sources if kinds(each) is kind.dataset]
-                if kind and kind.dataset
-                else []
+        if kind and kind.holds is not wanted:
+            if not any(other and other.dataset is kind for other in map(kinds, sources)):
+                raise refusal(source, kind, wanted)
+        else:
+            if kind and kind.dataset:
+                datasets = [each for each in sources if kinds(each) is kind.dataset]
+                options = replace(options, dialogues=datasets or options.dialogues)
+            inputs.append(
+                _open(source.after(sum(each.size for each in inputs)), kind, wanted, options)
             )
-            own = replace(options, dialogues=datasets or options.dialogues)
-            inputs.append(_open(source.after(sum(each.size for each in inputs)), kind, wanted, own))
-        elif not any(other and other.dataset is kind for other in map(kinds, sources)):
-            raise refusal(source, kind, wanted)
         source.close()
     return inputs
 
@@ -306,7 +306,7 @@ def _open(
         return open_results(source, options)
     if wanted is Holds.LABELS:
         return open_labels(source)
-    first_fields(source)
+    first_fields(source)  # A damaged file is refused for its damage.
     raise source.bad(
         "this is not LoCoMo, LongMemEval or the LoCoMo audit's errors.json; traces are imported as "
         "traces (memeval import_traces), and labels as labels (memeval import_labels)"

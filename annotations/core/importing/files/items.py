@@ -12,7 +12,6 @@ from annotations.core.importing.files.user_file import UserFile, text_chunks
 
 Model = TypeVar("Model", bound=BaseModel)
 Entry = TypeVar("Entry")
-Other = TypeVar("Other")
 Fields = Mapping[str, Any]
 Keys = tuple[str, ...]
 InObject = Callable[[JsonReader, int], Iterator[Entry]]
@@ -113,10 +112,11 @@ def first_fields(source: UserFile) -> Fields:
     raise fault
 
 
-def read_each(
-    items: Iterable[Item | BadFile | Other], read: Callable[[Item], Entry | Iterator[Entry]]
-) -> Iterator[Entry | Other | BadFile]:
-    """What `read` makes of each record, or what is wrong with it. Anything else is passed on."""
+def read_each(items: Iterable[object], read: Callable[[Item], object]) -> Iterator[Any]:
+    """The entry or entries that `read` makes of each record, or else a `BadFile`.
+
+    Whatever is no record, such as a bad line or a notice, is passed on.
+    """
     for item in items:
         if not isinstance(item, Item):
             yield item

@@ -65,6 +65,8 @@ def open_labels(source: UserFile) -> InputFile[LabelRow]:
         name = f"label table ({'xlsx' if is_workbook(source) else 'CSV'})"
         return InputFile.of(source, name, _table(source))
     fields = first_fields(source)
+    if is_verdicts(fields):
+        raise source.bad(VERDICTS)
     if not is_published(fields) and "label" not in map(column_of, fields):
         raise source.bad(
             "its first record has no label; import traces as traces (memeval import_traces) and "

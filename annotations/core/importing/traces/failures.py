@@ -59,13 +59,9 @@ def with_failure_noted(case: Record) -> Record:
     return case
 
 
-def unknown_question(name: str) -> str:
-    """It stands in for the question until a later record gives it."""
-    return f"{UNKNOWN_QUESTION} of {name}."
-
-
 def failed_run(key: str, error: object, name: str = "") -> CaseRecord:
-    question = unknown_question(name or key)
+    """A sentence stands in for the question until a later record gives it."""
+    question = f"{UNKNOWN_QUESTION} of {name or key}."
     return failed(CaseRecord(id=key, question=question, reference_answer="", response=""), error)
 
 

@@ -36,7 +36,7 @@ def open_hypotheses(source: UserFile, name: str, options: ReadingOptions) -> Inp
         raise source.bad(NO_DATASET)
     waiting: dict[str, Item] = {}
 
-    def collect(item: Item) -> Iterator[Result]:
+    def collect(item: Item) -> Iterator[Notice]:
         key = parse(Hypothesis, item).question_id
         if earlier := waiting.get(key):
             yield Notice.about(
@@ -45,7 +45,7 @@ def open_hypotheses(source: UserFile, name: str, options: ReadingOptions) -> Inp
         own = {name: value for name, value in item.fields.items() if "haystack" not in name}
         waiting[key] = item._replace(value=own)
 
-    remarks: list[Result] = list(read_each(json_items(source.quietly()), collect))
+    remarks = list(read_each(json_items(source.quietly()), collect))
     rows = [flatten(item.value) for item in waiting.values()]
     judge, layout = judge_of(source, rows, options) if rows else (Judge(""), None)
     datasets = [replace(each, progress=source.progress) for each in options.dialogues]
@@ -55,7 +55,7 @@ def open_hypotheses(source: UserFile, name: str, options: ReadingOptions) -> Inp
 
 
 def _cases(datasets: list[UserFile], waiting: dict[str, Item], judge: Judge) -> Iterator[Result]:
-    def answer(question: Item) -> Iterator[Result]:
+    def answer(question: Item) -> Iterator[CaseRecord]:
         if answered := waiting.pop(str(question.fields.get("question_id")), None):
             given = parse(Hypothesis, answered)
             case = parse(LongMemEvalQuestion, question).asked().case(given.hypothesis)

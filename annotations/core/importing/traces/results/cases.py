@@ -21,7 +21,7 @@ from annotations.core.importing.traces.memeval.shapes import key_of
 from annotations.core.importing.traces.results.finding import Found, Values, parsed
 from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.judges import Judge, is_error
-from annotations.core.importing.traces.results.mapping import REQUIRED, FieldMap, text_of
+from annotations.core.importing.traces.results.mapping import REQUIRED, FieldGuesser, text_of
 from annotations.core.importing.traces.results.names import ERRORS, OF_A_JUDGE, last_key, plain
 from annotations.core.importing.traces.results.options import Dataset
 from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
@@ -36,33 +36,28 @@ _CATEGORIES = {plain(name): name for name in LOCOMO_CATEGORIES.values()}
 
 
 class CaseMaker:
-    def __init__(self, fields: FieldMap, dataset: Dataset, judge: Judge, *, own_ids: bool) -> None:
+    def __init__(self, fields: FieldGuesser, dataset: Dataset, judge: Judge) -> None:
         self.fields = fields
         self.judge = judge
         self.dataset = dataset
-        self.own_ids = own_ids
-        """The person named the path of the id."""
         self.traps = 0
         self._positions: Counter[str] = Counter()
 
     def text(self, values: Values, name: str) -> str:
-        return text_of(values, self.fields.paths[name]) if name in self.fields.paths else ""
+        return text_of(values, self.fields.found[name]) if name in self.fields.found else ""
 
     def known(self, values: Values) -> Sequence[KnownQuestion]:
-        return (
-            self.dataset.get(question_key(self.text(values, "question")), ())
-            if self.dataset
-            else ()
-        )
+        question = self.text(values, "question")
+        return self.dataset.get(question_key(question), ()) if self.dataset else ()
 
     def case(self, found: Found, key: str) -> ResultRecord | Notice:
-        values, item, paths = found.values, found.item, self.fields.paths
+        values, item, paths = found.values, found.item, self.fields.found
         question, response = self.text(values, "question"), self.text(values, "response")
         error = self._error(values)
         if error and not question.strip():
             return self.judge.judged(failed_run(key, error), values)
         answer, trap = self.text(values, "reference_answer"), self.text(values, "trap")
-        rubric = "\n".join(_texts(parsed(values.get(paths.get("rubric", ""), ""))))
+        rubric = "\n".join(self._texts(values, "rubric"))
         category = category_name(self.text(values, "category").strip())
         category = _CATEGORIES.get(plain(category), category)
         known = self._choose(self.known(values), category, answer)
@@ -77,16 +72,10 @@ class CaseMaker:
             self._require(found, "reference_answer")
         if not error and "response" not in paths:
             self._require(found, "response")
-        cited = " ".join(_texts(parsed(values.get(paths.get("evidence", ""), ""))))
+        cited = " ".join(self._texts(values, "evidence"))
         dataset, evidence = _evidence(cited, category)
-        question_id = next(
-            (
-                each
-                for each in (self.text(values, "id"), *cited.split())
-                if each.endswith(ABSTENTION_SUFFIX)
-            ),
-            "",
-        )
+        ids = (self.text(values, "id"), *cited.split())
+        question_id = next((each for each in ids if each.endswith(ABSTENTION_SUFFIX)), "")
         if known:
             category, question_id, trap = known.category, known.question_id, trap or known.trap
             answer = answer or known.answer
@@ -117,15 +106,20 @@ class CaseMaker:
         )
         return self.judge.judged(case, values)
 
+    def _texts(self, values: Values, name: str) -> list[str]:
+        value = parsed(values.get(self.fields.found.get(name, ""), ""))
+        listed = value if isinstance(value, list) else [value]
+        return [each for each in listed if isinstance(each, str)]
+
     def _require(self, found: Found, name: str) -> None:
-        if (path := self.fields.paths.get(name)) not in found.values:
+        if (path := self.fields.found.get(name)) not in found.values:
             raise found.item.bad("it is missing or null", path or name)
 
     def _error(self, values: Values) -> str:
         """Beside a response, an error is the judge's in a file that has a judge."""
-        outer = self.fields.paths.get("response", "").rpartition(".")[0]
+        outer = self.fields.found.get("response", "").rpartition(".")[0]
         named = (path for path in values if last_key(path) in ERRORS)
-        anywhere = self.fields.paths.get("response") not in values
+        anywhere = self.fields.found.get("response") not in values
         errors = (
             values[path]
             for path in named
@@ -143,7 +137,7 @@ class CaseMaker:
         in_mem0_layout = {"question", "response", "category"} <= item.value.keys() and (
             "answer" in item.value or "adversarial_answer" in item.value
         )
-        if in_mem0_layout and not self.own_ids and type(item.value["question"]) is str:
+        if in_mem0_layout and "id" not in self.fields.given and type(item.value["question"]) is str:
             return key_of(item)
         if own := self.text(found.values, "id"):
             return own
@@ -163,12 +157,6 @@ class CaseMaker:
         known = closest(Clues(category=category, reference_wording=wording(answer)), known)
         alike = {each._replace(answer="", trap="") for each in known}
         return known[0] if len(alike) == 1 else None
-
-
-def _texts(value: object) -> list[str]:
-    return [
-        each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
-    ]
 
 
 def _evidence(cited: str, category: str) -> tuple[str, tuple[Turn, ...] | None]:

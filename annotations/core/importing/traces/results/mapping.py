@@ -1,7 +1,6 @@
 """Which of a file's paths holds which of our fields. A wrong guess is worse than a refusal."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
@@ -53,15 +52,6 @@ class Unclear(Exception):
         self.candidates = candidates
 
 
-@dataclass(frozen=True)
-class FieldMap:
-    paths: dict[str, str]
-    """By the names of `--field`, less `retrieved`, and by those of `PREFERRED`."""
-    retrieved: tuple[str, ...]
-    cutoff: int
-    """How many of the hits the model saw, or 0 for all."""
-
-
 class FieldGuesser:
     """From a sample of records that between them have every path of the file."""
 
@@ -71,12 +61,14 @@ class FieldGuesser:
         every = dict.fromkeys(path for values in sample for path in values)
         self.cutoffs = sorted({k for path in every if (k := _cutoff(path))})
         self.cutoff = next(filter(None, map(_cutoff, given.values())), max(self.cutoffs, default=0))
+        """How many of the hits the model saw, or 0 for all."""
         self.paths = [
             path
             for path in every
             if path not in given.values() and _cutoff(path) in (0, self.cutoff)
         ]
         self.found: dict[str, str] = {}
+        """Paths by the names of `--field`, less `retrieved`, and by those of `PREFERRED`."""
         self.retrieved: tuple[str, ...] = ()
         self.problems: list[Unclear] = []
         errors = [p for p in every if last_key(p) in ERRORS and not OF_A_JUDGE.search(p)]
@@ -95,10 +87,6 @@ class FieldGuesser:
             fitting = (p for p in named if name in ("evidence", "rubric") or self._is_text(p))
             if path := given.get(name, next(fitting, "")):
                 self.found[name] = path
-
-    @property
-    def field_map(self) -> FieldMap:
-        return FieldMap(self.found, self.retrieved, self.cutoff)
 
     def _question(self) -> None:
         for path in (self.given.get("question", ""), *self.paths):

@@ -8,13 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-from pydantic import ValidationError
-
 from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.dialogues.entries import KnownQuestion
-from annotations.core.importing.files import UserFile, limits
-from annotations.core.importing.files.items import Keys, describe
+from annotations.core.importing.files import UserFile, limits, read_each
+from annotations.core.importing.files.items import Keys
 from annotations.core.importing.inputs import (
     FieldUse,
     InputFile,
@@ -34,7 +32,15 @@ from annotations.core.importing.traces.reruns import (
     rival_lists,
 )
 from annotations.core.importing.traces.results.cases import CaseMaker
-from annotations.core.importing.traces.results.finding import Finder, Found, Values
+from annotations.core.importing.traces.results.finding import (
+    Finder,
+    Found,
+    Values,
+    family_of,
+    is_under,
+    noted,
+    survey,
+)
 from annotations.core.importing.traces.results.judges import Judge
 from annotations.core.importing.traces.results.mapping import (
     BY_COLUMNS,
@@ -44,13 +50,6 @@ from annotations.core.importing.traces.results.mapping import (
 )
 from annotations.core.importing.traces.results.names import OF_A_DIALOGUE, OF_A_SYSTEM, plain
 from annotations.core.importing.traces.results.options import FIELDS, ReadingOptions
-from annotations.core.importing.traces.results.survey import (
-    Collection,
-    family_of,
-    is_under,
-    noted,
-    survey,
-)
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import wording
 
@@ -74,8 +73,8 @@ class _Reader:
         sample = [each for collection in self.collections.values() for each in collection.sample]
         guess = FieldGuesser(sample, given)
         self.judge = Judge(guess.found.get("judged_correct", ""), options.right)
-        self.maker = CaseMaker(guess.field_map, dataset, self.judge, own_ids="id" in given)
-        self.layout = _layout(source, self.collections, sample, guess)
+        self.maker = CaseMaker(guess, dataset, self.judge)
+        self.layout = _layout(source, self.collections, guess)
         problems = guess.problems
         if [each.field for each in problems] == ["reference_answer"] and not problems[0].candidates:
             problems = [] if dataset and all(map(self.maker.known, sample)) else problems
@@ -108,7 +107,7 @@ class _Reader:
                     # A key may be a position, and the case keeps the one that it had first.
                     keys[self.replaced[number]] = key
                 else:
-                    yield self._case(found, key)
+                    yield from self._case(found, key)
         if twice:
             self.notices.append(f"{twice:,} records are in the file twice, and are read once")
         if self.replaced:
@@ -120,13 +119,8 @@ class _Reader:
             )
         yield from (Notice(self.source.name, "", notice) for notice in self.notices)
 
-    def _case(self, found: Found, key: str) -> Result:
-        try:
-            return self.maker.case(found, key)
-        except BadFile as error:
-            return error
-        except ValidationError as error:
-            return describe(error, found.item)
+    def _case(self, found: Found, key: str) -> Iterator[Result]:
+        return read_each([found.item], lambda _: self.maker.case(found, key))
 
     def _is_read(self, keys: Keys) -> bool:
         return family_of(keys) in self.collections and is_under(keys, self.options.records)
@@ -197,7 +191,7 @@ class _Reader:
     def _check_references(
         self, matches: Counter[str], differing: list[tuple[str, str, KnownQuestion]]
     ) -> None:
-        paths = self.maker.fields.paths
+        paths = self.maker.fields.found
         if matches["answer"] < matches["response"] >= NEARLY_ALL * matches["known"]:
             answer, response = paths.get("reference_answer", "PATH"), paths.get("response", "PATH")
             raise UnclearLayout(
@@ -231,7 +225,7 @@ def judge_of(source: UserFile, rows: list[Values], options: ReadingOptions) -> t
     """For a file whose other fields are known."""
     guess = FieldGuesser(rows, options.fields)
     judge = Judge(guess.found.get("judged_correct", ""), options.right)
-    layout = _layout(source, {}, rows, guess)
+    layout = _layout(source, {}, guess)
     if problems := [each for each in guess.problems if each.field == "judged_correct"]:
         raise _unclear(layout, problems)
     for values in rows:
@@ -280,9 +274,8 @@ def _unclear(layout: Layout, problems: Sequence[Unclear]) -> UnclearLayout:
     )
 
 
-def _layout(
-    source: UserFile, collections: dict[Keys, Collection], sample: list[Values], guess: FieldGuesser
-) -> Layout:
+def _layout(source: UserFile, collections: Iterable[Keys], guess: FieldGuesser) -> Layout:
+    sample = guess.sample
     paths: dict[str, str] = {}
     for values in sample:
         for path, value in values.items():
