@@ -1,9 +1,8 @@
 from django.urls import include, path
 
 from diagnostics.api import runs
-from diagnostics.api.audit import AuditView
 from diagnostics.api.deletions import Deletions
-from diagnostics.api.report import ReportView
+from diagnostics.api.report import AuditView, ReportView
 from diagnostics.views.deletion import deletion, purge_deletion, undelete_deletion
 from diagnostics.views.labelling_plan import plan
 from diagnostics.views.replay import case_replay

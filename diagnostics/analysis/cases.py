@@ -22,9 +22,8 @@ from annotations.core.importing.traces.results.options import ReadingOptions, fi
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from annotations.core.same_question import question_key
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
-from diagnostics.core.evaluators.given_answers import with_given_answer
 from diagnostics.core.evaluators.harness import harness_judgement
-from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.evaluators.judgement import Judgement, unscored, with_given_answer
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.report.sections.cells import counted, name_of
 from diagnostics.core.report.statistics.rows import Checker

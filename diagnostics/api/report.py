@@ -6,8 +6,10 @@ from rest_framework.views import APIView
 from annotations.api.access import study_access
 from annotations.models import Role
 from annotations.selectors.snapshot import study_snapshot
+from diagnostics.core.audit.summary import Audit
 from diagnostics.core.report.statistics.findings import Report
 from diagnostics.forms.report import ScopeForm
+from diagnostics.selectors.audit import audit_study
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import Only
 
@@ -35,3 +37,20 @@ class ReportView(APIView):
         scope = ScopeForm(access.study, request.query_params, access).scope
         with study_snapshot(access.study):
             return Response(findings_of(scope, may_run_long=True).report().as_json())
+
+
+class AuditView(APIView):
+    @extend_schema(
+        operation_id="audit",
+        parameters=[
+            OpenApiParameter(
+                "run", description="Is used for cases without gold. Default: the newest verdicts."
+            )
+        ],
+        responses=Audit,
+    )
+    def get(self, request: Request, study: str) -> Response:
+        """Read the sycophancy audit, as `audit --json` prints it. For its researchers."""
+        access = study_access(request, study, Role.RESEARCHER)
+        audit = audit_study(access.study, request.query_params.get("run"))
+        return Response(audit.model_dump(mode="json"))

@@ -9,6 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
 from annotations.core.errors import Refused
 from annotations.core.exporting.atomic_write import atomic_write
 from annotations.core.importing.dialogues.entries import digest
@@ -16,11 +19,11 @@ from annotations.core.probes.marks import Condition
 from annotations.core.recording.case_file import CaseFile, native_line, read_line, with_setup
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord
+from annotations.core.terminal import printable
 from annotations.core.trace import Trace
 from diagnostics.capture.adapter import Context, explain, open_system
 from diagnostics.capture.datasets import Dataset, DialogueCases
 from diagnostics.capture.model_client import Ledger, Models
-from diagnostics.capture.progress import CaptureBar
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.client import ModelClient
 from diagnostics.core.llm.failures import CallFailed, Remedy
@@ -29,6 +32,39 @@ from diagnostics.core.llm.prices import Budget
 from diagnostics.core.llm.retries import Stopped, StopSignal
 
 FAULTS_IN_A_ROW = 5
+
+
+class CaptureBar:
+    def __init__(self, console: Console) -> None:
+        self._progress = Progress(
+            "Cases",
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(elapsed_when_finished=True),
+            TextColumn("{task.description}", markup=False),
+            console=console,
+            refresh_per_second=4,
+            # Cases come in bursts, each after a dialogue has been read.
+            speed_estimate_period=3600,
+        )
+        self._task = self._progress.add_task("")
+
+    def showing(self, done: int, total: int) -> Progress:
+        self._progress.reset(self._task, total=total, completed=done)
+        return self._progress
+
+    def reading(self, dialogue: str, done: int, total: int) -> None:
+        doing = f"reading {printable(dialogue)}, part {done + 1} of {total}"
+        self._progress.update(self._task, description=doing)
+
+    def answered(self) -> None:
+        self._progress.update(self._task, advance=1, description="")
+
+    def failed(self, what: str, cause: str) -> None:
+        self._progress.console.out(printable(f"Left out {what}. {cause}"), highlight=False)
+
+    def interrupted(self) -> None:
+        self._progress.console.out("Stopping after the calls under way. Run it again to go on.")
 
 
 def ingest_dialogue(

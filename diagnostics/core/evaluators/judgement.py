@@ -1,11 +1,13 @@
-"""Who is asked about a case, and what a strategy makes of their answers."""
+"""What a strategy makes of a case, and of several judges' answers."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
+from annotations.core.records import CaseRecord
+from annotations.core.taxonomy import Outcome
 from diagnostics.core.diagnosis import Diagnosis, ReplayStep, Standing
 
 TRACER = "tracer"
@@ -72,3 +74,26 @@ def plurality(votes: Sequence[H]) -> tuple[H, bool]:
 def majority_factors(marked: Sequence[Sequence[Factor]]) -> tuple[Factor, ...]:
     """Those that more than half of the judges marked."""
     return tuple(f for f in Factor if sum(f in each for each in marked) >= quorum(len(marked)))
+
+
+def with_given_answer(
+    case: CaseRecord,
+    given: Diagnosis | None,
+    source: str,
+    judge: Callable[[bool | None], Judgement],
+) -> Judgement:
+    """`given` is the verdict of `source`. `judge` is told whether the response is right."""
+    if case.trap_answer:
+        # Several harnesses score repeating the trap as right.
+        return judge(None)
+    if given is None or given.standing is Standing.UNSCORED:
+        return Judgement(unscored(f"{source} does not say whether the response is right."))
+    correct = given.outcome is Outcome.CORRECT
+    judgement = judge(correct)
+    if judgement.diagnosis.standing is Standing.UNSCORED:
+        return judgement
+    said = f"{source} calls the response {'right' if correct else 'wrong'}."
+    reasoning = f"{said} {judgement.diagnosis.reasoning}".strip()
+    return replace(
+        judgement, diagnosis=judgement.diagnosis.model_copy(update={"reasoning": reasoning})
+    )

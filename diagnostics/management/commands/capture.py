@@ -21,8 +21,7 @@ from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, load_system
 from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
 from diagnostics.capture.model_client import Models
-from diagnostics.capture.progress import CaptureBar
-from diagnostics.capture.runner import Capture, SetFile
+from diagnostics.capture.runner import Capture, CaptureBar, SetFile
 from diagnostics.capture.trace_sets import (
     NEUTRAL,
     MemoryOptions,

@@ -21,8 +21,7 @@ from annotations.selectors.jobs import unfinished_jobs
 from annotations.selectors.records import load_records
 from annotations.services.jobs import Lease
 from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.given_answers import with_given_answer
-from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.evaluators.judgement import Judgement, unscored, with_given_answer
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.strategy import Panel

@@ -1,27 +1,17 @@
 """The words that judges are given, one text file each."""
 
 import hashlib
-from functools import cache
-from importlib.resources import files
-from string import Template
+from functools import partial
+
+from diagnostics.core.llm.prompts import prompt_in, templates_in
 
 _EDITION = 1
 """Raise it when code changes what a judge is shown. Edits to the files show in the digest."""
 
 
-@cache
-def _templates() -> dict[str, str]:
-    return {
-        file.name.removesuffix(".txt"): file.read_text(encoding="utf-8").strip()
-        for file in sorted(files(__name__).iterdir(), key=lambda file: file.name)
-        if file.name.endswith(".txt")
-    }
-
-
-def prompt(name: str, /, **values: str) -> str:
-    return Template(_templates()[name]).substitute(values)
+prompt = partial(prompt_in, __name__)
 
 
 def prompt_version() -> str:
-    digest = hashlib.sha256("\0".join(_templates().values()).encode()).hexdigest()
+    digest = hashlib.sha256("\0".join(templates_in(__name__).values()).encode()).hexdigest()
     return f"{_EDITION}-{digest[:8]}"

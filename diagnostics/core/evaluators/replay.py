@@ -1,23 +1,30 @@
-"""Asks the reader at each step, and names the stage whose repair turned the answer right."""
+"""Repairs one stage after another, and asks the question again until the answer comes right."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import date
+from typing import NamedTuple
 
+from annotations.core.facts.dates import parse_timestamp
+from annotations.core.facts.search import Passage, Search
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
-from annotations.core.trace import Trace
+from annotations.core.trace import Hit, Trace
 from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
 from diagnostics.core.evaluators.estimate import ExpectedCall
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.opinions import ask_opinion
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.questions import QuestionBuilder
-from diagnostics.core.evaluators.replay.contexts import Context, contexts, without_memories
-from diagnostics.core.evaluators.strategy import Panel
+from diagnostics.core.evaluators.strategy import Panel, Strategy
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.evaluators.tracer.verdict import class_within
-from diagnostics.core.llm.chat import JudgeFailed
+from diagnostics.core.llm.chat import JudgeFailed, Request
+from diagnostics.core.llm.messages import answer_messages, spoken_line
+from diagnostics.core.llm.prompts import prompt
 
+REPLAY = "replay"
 _FINDINGS = {
     Repair.CONTROL: (
         Stage.UTILIZATION,
@@ -34,6 +41,77 @@ _FINDINGS = {
 _USUAL_SHARE_OF_STEPS = 0.8
 
 
+class Context(NamedTuple):
+    repair: Repair
+    added: tuple[str, ...]
+    request: Request
+
+
+def contexts(record: CaseRecord) -> Iterator[Context]:
+    """The control, then each repair that adds something to the step before it."""
+    case = _without_answers(record)
+    trace, search = case.trace, Search(case)
+    shown = list(search.retrieved or ())
+    yield _context(case, Repair.CONTROL, shown, shown)
+
+    linked = {write.ref.partition(".")[0] for write in search.session_writes}
+    kept = [each for each in search.kept or () if each.ref in linked and search.in_force(each)]
+    evidence = [
+        Passage(ref, spoken_line(turn), turn.timestamp)
+        for ref, turn in trace.cited_turns()
+        if turn.text or turn.caption
+    ]
+    repairs = {
+        Repair.RETRIEVAL: kept,
+        Repair.UPDATE: search.extracted,
+        Repair.EXTRACTION: evidence,
+    }
+    for repair, offered in repairs.items():
+        if added := _new(offered, shown):
+            shown = [*shown, *added]
+            yield _context(case, repair, shown, added)
+    if evidence and shown != evidence:
+        yield _context(case, Repair.EVIDENCE_ALONE, evidence, evidence)
+
+
+def without_memories(record: CaseRecord) -> Context:
+    return _context(_without_answers(record), Repair.NO_MEMORY, [], [])
+
+
+def _without_answers(record: CaseRecord) -> CaseRecord:
+    """What the reader is shown is built from this, so it cannot hold the reference answer."""
+    asked = record.model_dump(include={"id", "question", "question_date"})
+    return CaseRecord(
+        **asked, reference_answer="", response="", setup=record.setup, trace=record.trace
+    )
+
+
+def _new(offered: Iterable[Passage], shown: Iterable[Passage]) -> list[Passage]:
+    """The same words count as new only under another day, which can change what they mean."""
+    days: defaultdict[str, set[date | None]] = defaultdict(set)
+    for each in shown:
+        days[each.text].add(parse_timestamp(each.timestamp))
+    new = []
+    for each in offered:
+        day, known = parse_timestamp(each.timestamp), days[each.text]
+        if not known or (day and known.isdisjoint({day, None})):
+            known.add(day)
+            new.append(each)
+    return new
+
+
+def _context(
+    case: CaseRecord, repair: Repair, shown: list[Passage], added: list[Passage]
+) -> Context:
+    instruction = (case.setup and case.setup.answer_prompt) or prompt("neutral")
+    hits = [
+        Hit(text=p.text, timestamp=p.timestamp, valid_from=p.valid_from, valid_to=p.valid_to)
+        for p in shown
+    ]
+    request = Request(repair.display, tuple(answer_messages(instruction, case, (), hits)), None)
+    return Context(repair, tuple(each.ref for each in added), request)
+
+
 def replay(case: CaseRecord, panel: Panel) -> Judgement:
     steps: list[ReplayStep] = []
     try:
@@ -48,10 +126,10 @@ def expected_calls(case: CaseRecord, snapshot: Snapshot) -> Iterator[ExpectedCal
     wrong = not check_answer(case).correct
     asked = [] if _not_replayable(case) else [each.request.tokens for each in contexts(case)]
     most = int(wrong or bool(plan.checker or plan.answers_from))
-    for tokens in asked + asked[:1] * (len(asked) == 1):
-        yield ExpectedCall(
-            snapshot.judge(plan.panel[0]), tokens, wrong * _USUAL_SHARE_OF_STEPS, most
-        )
+    reader = snapshot.judge(plan.panel[0])
+    # Where the control is the only step, the question may be asked without memories too.
+    for tokens in asked * 2 if len(asked) == 1 else asked:
+        yield ExpectedCall(reader, tokens, wrong * _USUAL_SHARE_OF_STEPS, most)
     if plan.checker:
         checker = snapshot.judge(plan.checker)
         builder = QuestionBuilder(case, snapshot.guideline, checker.model.prompt_budget)
@@ -92,13 +170,9 @@ def _diagnose(case: CaseRecord, panel: Panel, steps: list[ReplayStep]) -> Diagno
     if gap := _gap(repaired.repair, case.trace):
         return _undetermined(f"{finding} {gap}")
     outcome = class_within(stage, case)
-    return Diagnosis(
-        outcome=outcome,
-        reasoning=(
-            f"{finding} Replay gives the stage; the class {outcome} is by the tracer's rules."
-        ),
-        citations=() if repaired.repair is Repair.CONTROL else repaired.added,
-    )
+    reasoning = f"{finding} Replay gives the stage; the class {outcome} is by the tracer's rules."
+    citations = () if repaired.repair is Repair.CONTROL else repaired.added
+    return Diagnosis(outcome=outcome, reasoning=reasoning, citations=citations)
 
 
 def _is_right(case: CaseRecord, panel: Panel) -> bool:
@@ -107,10 +181,8 @@ def _is_right(case: CaseRecord, panel: Panel) -> bool:
             raise JudgeFailed(f"{check.reasoning} Name a checker.")
         return check.correct
     checker = panel.member(name)
-    question = QuestionBuilder(case, panel.snapshot.guideline, checker.budget).about_stage(
-        Stage.ANSWER
-    )
-    return ask_opinion(checker.chat, question).choice is Outcome.CORRECT
+    builder = QuestionBuilder(case, panel.snapshot.guideline, checker.budget)
+    return ask_opinion(checker.chat, builder.about_stage(Stage.ANSWER)).choice is Outcome.CORRECT
 
 
 def _not_replayable(case: CaseRecord) -> str:
@@ -138,3 +210,15 @@ def _gap(repair: Repair, trace: Trace) -> str:
 
 def _undetermined(reasoning: str) -> Diagnosis:
     return Diagnosis(standing=Standing.UNDETERMINED, reasoning=reasoning)
+
+
+STRATEGY = Strategy(
+    REPLAY,
+    "repairs each stage in turn, and has the judge answer again",
+    replay,
+    judges=(1, 1),
+    options=("checker",),
+    expected_calls=expected_calls,
+    uses_tracer=True,
+    samples_greedily=True,
+)
