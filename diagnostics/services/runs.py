@@ -19,7 +19,7 @@ from diagnostics.core.evaluators.plan import Plan, Snapshot
 from diagnostics.core.llm.chat import Usage
 from diagnostics.models import Call, Run
 from diagnostics.models.judges import MAX_CONCURRENCY
-from diagnostics.models.runs import DEFAULT_CONCURRENCY
+from diagnostics.models.runs import DEFAULT_CONCURRENCY, RunState
 from diagnostics.selectors.runs import (
     cases_to_do,
     check_code_unchanged,
@@ -162,7 +162,7 @@ def _enqueue(run: Run) -> None:
     run.save()
 
 
-def _move(run: Run, states: list[str], **changes: object) -> None:
+def _move(run: Run, states: list[RunState], **changes: object) -> None:
     moved = Run.objects.filter(pk=run.pk, state__in=states).update(**changes)
     run.refresh_from_db()
     if not moved:

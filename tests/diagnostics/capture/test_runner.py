@@ -88,7 +88,7 @@ def test_it_does_not_resume_with_other_settings_or_data(captures, dataset, scrip
 @pytest.mark.parametrize(
     ("failure", "cause"),
     [
-        (error(500, message="[red]\x1b"), "[red]  It was tried 4 times"),
+        (error(500, message="[red]\x1b"), "[red] . It was tried 4 times"),
         (HANG_UP, "failed"),
         (completion(""), "empty"),
         (completion("Half an ans", finish_reason="length"), "cut off"),
