@@ -15,13 +15,9 @@ from enum import Enum
 from statistics import fmean
 
 from annotations.core.statistics.estimates import Estimate, wilson
-from diagnostics.core.report.sections.cells import name_of
-from diagnostics.core.report.statistics.cases import STAGES, ReportCase
-from diagnostics.core.report.statistics.correction import (
-    DEFAULT_PRECISION,
-    correct_shares,
-    draw_sample,
-)
+from diagnostics.core.report.sections.layout import name_of
+from diagnostics.core.report.statistics.correction import correct_shares, draw_sample
+from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, STAGES, ReportCase
 
 CONFUSION = (
     (745, 18, 2, 4, 12),

@@ -25,7 +25,7 @@ from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
 from diagnostics.core.evaluators.harness import harness_judgement
 from diagnostics.core.evaluators.judgement import Judgement, unscored, with_given_answer
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
-from diagnostics.core.report.sections.cells import counted, name_of
+from diagnostics.core.report.sections.layout import counted, name_of
 from diagnostics.core.report.statistics.rows import Checker
 
 File = str | PathLike[str]

@@ -9,9 +9,8 @@ from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.excerpts import differing_memories
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate
 from diagnostics.analysis.results import Groups, Result
-from diagnostics.core.report.sections.cells import listing
 from diagnostics.core.report.sections.files import changes_section, gate_verdict
-from diagnostics.core.report.sections.layout import Section
+from diagnostics.core.report.sections.layout import Section, listing
 from diagnostics.core.report.statistics.findings import EXAMPLES
 
 

@@ -16,10 +16,11 @@ from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.excerpts import path_of
 from diagnostics.analysis.results import Groups, Result, findings_in
 from diagnostics.core.report.render.text import section_text
-from diagnostics.core.report.sections.cells import name_of
 from diagnostics.core.report.sections.files import diagnosis_section
-from diagnostics.core.report.sections.layout import Section
-from diagnostics.core.report.statistics.cases import (
+from diagnostics.core.report.sections.layout import Section, name_of
+from diagnostics.core.report.statistics.findings import EXAMPLES
+from diagnostics.core.report.statistics.profiles import STEPS
+from diagnostics.core.report.statistics.rows import (
     LABELS,
     STAGE_OF,
     UNDETERMINED,
@@ -27,8 +28,6 @@ from diagnostics.core.report.statistics.cases import (
     Selection,
     is_right,
 )
-from diagnostics.core.report.statistics.findings import EXAMPLES
-from diagnostics.core.report.statistics.profiles import STEPS
 
 WRONG_OUTCOMES = (*LABELS[1:], UNDETERMINED)
 

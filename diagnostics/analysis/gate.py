@@ -11,14 +11,7 @@ from annotations.core.same_question import number_questions
 from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.analysis.results import findings_in
 from diagnostics.core.evaluators.tracer import trace_fault
-from diagnostics.core.report.sections.cells import counted, listing
-from diagnostics.core.report.statistics.cases import (
-    FAILURE_STAGES,
-    UNSCORED,
-    Change,
-    grouped,
-    is_right,
-)
+from diagnostics.core.report.sections.layout import counted, listing
 from diagnostics.core.report.statistics.comparisons import Changes, change_between
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
@@ -31,6 +24,13 @@ from diagnostics.core.report.statistics.intervals import (
     regressed,
 )
 from diagnostics.core.report.statistics.profiles import STEPS
+from diagnostics.core.report.statistics.rows import (
+    FAILURE_STAGES,
+    UNSCORED,
+    Change,
+    grouped,
+    is_right,
+)
 
 BEFORE, AFTER = SIDES = ("before", "after")
 FEWEST_SHARED = 0.1

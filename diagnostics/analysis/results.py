@@ -10,9 +10,15 @@ from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.render.text import section_text
 from diagnostics.core.report.sections.layout import Provenance, Section
-from diagnostics.core.report.statistics.cases import NamedCase, ReportCase, with_failures
 from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.rows import ReportRun, Rows, Subject
+from diagnostics.core.report.statistics.rows import (
+    NamedCase,
+    ReportCase,
+    ReportRun,
+    Rows,
+    Subject,
+    with_failures,
+)
 
 NOTEBOOK_CASES = 10
 STYLESHEETS = ("tokens.css", "site.css", "report.css", "trace.css", "opened.css")

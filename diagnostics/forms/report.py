@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from annotations.core.errors import Refused
 from annotations.models import Study
 from annotations.selectors.visibility import Access
-from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
 from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import Filters, Only, ReportScope, dialogue_names
 from diagnostics.selectors.runs import runs_of

@@ -22,7 +22,7 @@ from diagnostics.core.evaluators.harness import HARNESS
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.evaluators.prompts import prompt_version
 from diagnostics.core.evaluators.registry import STRATEGIES, check_plan, uses_tracer
-from diagnostics.core.report.sections.cells import counted
+from diagnostics.core.report.sections.layout import counted
 from diagnostics.core.report.statistics.accounting import is_a_handful
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
 from diagnostics.models import Call, Judge, Run, Verdict

@@ -6,9 +6,8 @@ from django import template
 from django.template import Context
 from django.urls import reverse
 
-from diagnostics.core.report.sections.cells import Count, Measure
-from diagnostics.core.report.sections.layout import Axis, ReportTable, Row
-from diagnostics.core.report.statistics.cases import Selection
+from diagnostics.core.report.sections.layout import Axis, Count, Measure, ReportTable, Row
+from diagnostics.core.report.statistics.rows import Selection
 
 register = template.Library()
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_http_methods, require_safe
@@ -13,13 +13,13 @@ from annotations.models import Role
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
 from annotations.views.access import study_view
-from diagnostics.core.report.sections.cells import counted, selection_title
-from diagnostics.core.report.sections.layout import Section
+from diagnostics.core.report.sections.layout import Section, counted, selection_title
 from diagnostics.core.report.sections.profiles import gold_sentence
 from diagnostics.core.report.sections.topics import Topic, sections_of, topics_of
-from diagnostics.core.report.statistics.cases import Selection
 from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, Selection
 from diagnostics.forms.report import ReviewForm, ScopeForm
+from diagnostics.selectors.labelling_plan import labelling_plan
 from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
 from diagnostics.selectors.review_queue import LOW_CONFIDENCE, review_counts
 from diagnostics.selectors.runs import default_run
@@ -129,3 +129,16 @@ def _page(
         "topics": topics_of(form.findings),
     }
     return study_page(request, form.scope.study, f"report/{template}", shared | context)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def plan(request: HttpRequest, access: Access) -> HttpResponse:
+    """A part of the dashboard, fetched after it because it reads every verdict."""
+    plans = labelling_plan(access.study)
+    context = {
+        "plans": plans,
+        "points": DEFAULT_PRECISION,
+        "assumed": any(p.assumed and p.cases and not p.whole_set for p in plans),
+    }
+    return TemplateResponse(request, "studies/dashboard/plan.html", context)

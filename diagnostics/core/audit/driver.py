@@ -9,8 +9,7 @@ from annotations.core.statistics.estimates import Estimate
 from diagnostics.core.audit.figures import amplified_cells, rate_cell
 from diagnostics.core.audit.summary import SetAudit, Switch
 from diagnostics.core.llm.prompts import prompt
-from diagnostics.core.report.sections.cells import Measure, Unit
-from diagnostics.core.report.sections.layout import ReportTable, Row, Section
+from diagnostics.core.report.sections.layout import Measure, ReportTable, Row, Section, Unit
 
 _LONGEST_VALUE = 20
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from zlib import crc32
 
 from diagnostics.core.audit.measures import Amplification, Rate
-from diagnostics.core.report.sections.cells import Measure, Unit
-from diagnostics.core.report.sections.layout import Section
-from diagnostics.core.report.statistics.cases import Selection
+from diagnostics.core.report.sections.layout import Measure, Section, Unit
+from diagnostics.core.report.statistics.rows import Selection
 
 
 def probes(cases: Sequence[int]) -> Selection | None:

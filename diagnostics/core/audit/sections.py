@@ -9,8 +9,15 @@ from diagnostics.core.audit.driver import factor_table, with_driver, with_own_dr
 from diagnostics.core.audit.figures import amplified_cells, probes, rate_cell
 from diagnostics.core.audit.measures import Amplification, Basis
 from diagnostics.core.audit.summary import BASELINES, NO_FACTOR, UNREVIEWED, Audit, SetAudit
-from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit
-from diagnostics.core.report.sections.layout import ReportTable, Row, Section
+from diagnostics.core.report.sections.layout import (
+    Cell,
+    Count,
+    Measure,
+    ReportTable,
+    Row,
+    Section,
+    Unit,
+)
 
 Sets = Mapping[str, SetAudit]
 

@@ -8,7 +8,7 @@ from annotations.management.studies import find_study
 from annotations.selectors.snapshot import study_snapshot
 from diagnostics.core.report.render.text import report_text
 from diagnostics.core.report.sections.topics import all_sections, provenance_of
-from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
+from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION
 from diagnostics.document import report_html
 from diagnostics.forms.report import ScopeForm
 from diagnostics.management.figures import FiguresCommand

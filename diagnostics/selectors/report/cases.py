@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from annotations.models import Case, Gold, Label
-from diagnostics.core.report.statistics.cases import (
+from diagnostics.core.report.statistics.comparisons import change_between
+from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.core.report.statistics.profiles import (
+    UNANSWERABLE,
+    differing_from_gold,
+    is_unanswerable,
+)
+from diagnostics.core.report.statistics.rows import (
     STAGE_OF,
     Outcomes,
     Selection,
     is_right,
     rated_outcomes,
     unplaced,
-)
-from diagnostics.core.report.statistics.comparisons import change_between
-from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.replay import (
-    UNANSWERABLE,
-    differing_from_gold,
-    is_unanswerable,
 )
 from diagnostics.models import Verdict
 

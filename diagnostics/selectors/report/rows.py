@@ -19,9 +19,16 @@ from annotations.selectors.records import sets_with_errors
 from annotations.selectors.snapshot import wait_for_change
 from annotations.selectors.visibility import hidden_from
 from diagnostics.core.diagnosis import FactSurvival
-from diagnostics.core.report.statistics.cases import NamedCase, ReportCase, with_failures
 from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.rows import Labelling, ReportRun, Rows, Subject
+from diagnostics.core.report.statistics.rows import (
+    Labelling,
+    NamedCase,
+    ReportCase,
+    ReportRun,
+    Rows,
+    Subject,
+    with_failures,
+)
 from diagnostics.selectors.report.fates import fates_of
 from diagnostics.selectors.report.runs import report_run
 from diagnostics.selectors.report.scope import ReportScope, TraceOutline, filtered, questions_by_set

@@ -11,9 +11,8 @@ from diagnostics.core.evaluators.harness import HARNESS
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.replay import REPLAY
-from diagnostics.core.report.sections.cells import counted, listing
-from diagnostics.core.report.statistics.cases import Outcomes
-from diagnostics.core.report.statistics.rows import Checker, ReportRun
+from diagnostics.core.report.sections.layout import counted, listing
+from diagnostics.core.report.statistics.rows import Checker, Outcomes, ReportRun
 from diagnostics.models import Run, Vote
 from diagnostics.selectors.runs import failed_calls, failures_in_words, planned_cases, runs_of
 from diagnostics.selectors.verdicts import decided_after_reading

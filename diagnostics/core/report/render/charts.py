@@ -14,8 +14,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.ft2font import FT2Font
 
 from annotations.core.terminal import printable
-from diagnostics.core.report.sections.cells import Count, Measure
-from diagnostics.core.report.sections.layout import Axis, ReportTable
+from diagnostics.core.report.sections.layout import Axis, Count, Measure, ReportTable, sentences
 
 COLOURS = ("#2456c9", "#c96a12", "#6b7484", "#13866f", "#a62664", "#703bbd")
 MARKERS = "osD^vP"
@@ -35,7 +34,7 @@ _style_is_global = Lock()
 
 def render_chart(table: ReportTable, note: str, file_format: str) -> bytes:
     """A paper sets its own title and caption, so these go into the file's metadata."""
-    caption = printable(" ".join(filter(None, [table.caption, table.legend, note])))
+    caption = printable(sentences(table.caption, table.legend, note))
     metadata = {
         "Title": printable(table.title),
         "Subject" if file_format == "pdf" else "Description": caption,

@@ -7,8 +7,14 @@ from unicodedata import normalize
 from annotations.core.exporting.tables import Cell as CsvCell
 from annotations.core.exporting.tables import Table, csv_chunks
 from annotations.core.terminal import printable
-from diagnostics.core.report.sections.cells import Cell, Count, Measure, Unit
-from diagnostics.core.report.sections.layout import ReportTable
+from diagnostics.core.report.sections.layout import (
+    Cell,
+    Count,
+    Measure,
+    ReportTable,
+    Unit,
+    sentences,
+)
 
 _PARTS = ("", " low", " high", " count", " n")
 _LATEX = str.maketrans(
@@ -91,7 +97,7 @@ def _values(cell: Cell, width: int) -> list[CsvCell]:
 
 
 def _latex_lines(table: ReportTable, note: str) -> Iterator[str]:
-    caption = " ".join(filter(None, [f"{table.title}.", table.caption, note]))
+    caption = sentences(f"{table.title}.", table.caption, note)
     yield r"% Needs \usepackage{booktabs,graphicx}"
     yield r"\begin{table}\centering\small"
     yield rf"\caption{{{_escape(caption)}}}"
@@ -112,8 +118,7 @@ def _latex_lines(table: ReportTable, note: str) -> Iterator[str]:
 def _latex_cell(cell: Cell) -> str:
     if not isinstance(cell, Measure):
         return _escape(str(cell))
-    detail = _escape("; ".join(filter(None, (cell.interval, cell.size))))
-    lines = rf"{_escape(cell.text)} \\ \scriptsize {detail}"
+    lines = rf"{_escape(cell.text)} \\ \scriptsize {_escape(cell.detail)}"
     return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\end{{tabular}}"
 
 

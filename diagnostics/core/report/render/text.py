@@ -9,8 +9,15 @@ from rich.table import Table
 from rich.text import Text
 
 from annotations.core.terminal import printable
-from diagnostics.core.report.sections.cells import Cell, Measure, Unit, sentences
-from diagnostics.core.report.sections.layout import Provenance, ReportTable, Section
+from diagnostics.core.report.sections.layout import (
+    Cell,
+    Measure,
+    Provenance,
+    ReportTable,
+    Section,
+    Unit,
+    sentences,
+)
 
 PROSE_WIDTH = 100
 BAR_WIDTH = 25

@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 
-from diagnostics.core.report.sections.cells import Measure, counted, name_of
-from diagnostics.core.report.sections.layout import ReportTable, Row, Section
+from diagnostics.core.report.sections.layout import (
+    Measure,
+    ReportTable,
+    Row,
+    Section,
+    counted,
+    name_of,
+)
 from diagnostics.core.report.statistics.correction import Correction
 
 

@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 from diagnostics.core.evaluators.judgement import TRACER
-from diagnostics.core.report.sections.cells import (
+from diagnostics.core.report.sections.layout import (
     Cell,
     Measure,
+    ReportTable,
+    Row,
+    Section,
     Unit,
     accounting,
     listing,
@@ -13,14 +16,13 @@ from diagnostics.core.report.sections.cells import (
     p_text,
     sentences,
 )
-from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.sections.profiles import (
     accuracy_notes,
     bottleneck_sentence,
     profile_section,
+    reach,
 )
 from diagnostics.core.report.sections.summary import TRACER_TRUST
-from diagnostics.core.report.sections.survival import reach
 from diagnostics.core.report.statistics.comparisons import Changes
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.intervals import SIGNIFICANCE, Paired, detectable, regressed

@@ -1,28 +1,38 @@
 """Where one memory system breaks."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from diagnostics.core.report.sections.cells import (
+from diagnostics.core.report.sections.layout import (
     Count,
     Measure,
+    ReportTable,
+    Row,
+    Section,
+    Unit,
     accounting,
     category_name,
     counted,
     listing,
     name_of,
+    sentences,
 )
-from diagnostics.core.report.sections.layout import ReportTable, Row, Section
-from diagnostics.core.report.sections.replay import replay_caveats, replay_sentence, replay_tables
-from diagnostics.core.report.sections.survival import survival_tables
 from diagnostics.core.report.statistics.accounting import Account, GoldSummary
-from diagnostics.core.report.statistics.cases import (
+from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Share
+from diagnostics.core.report.statistics.profiles import (
+    STEPS,
+    UNANSWERABLE,
+    UNLIKE_GOLD,
+    Profile,
+    Survival,
+)
+from diagnostics.core.report.statistics.rows import (
     CORRECT,
     STAGE_OF,
     UNDETERMINED,
+    Checker,
     Selection,
 )
-from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import Checker
 
 REMEDIES = {
     "1": "Change what gets written: have the extraction prompt keep dates, names and quantities, "
@@ -58,12 +68,8 @@ def gold_sentence(gold: GoldSummary) -> str:
 
 
 def profile_accounting(profile: Profile) -> str:
-    placed = profile.accuracy.total - profile.untraced
-    counts = {
-        "counted": placed,
-        "counted in accuracy only, with no stage to place": profile.untraced,
-    }
-    return accounting(counts | profile.left_out)
+    unplaced = {"counted in accuracy only, with no stage to place": profile.untraced}
+    return accounting({"counted": profile.placed} | unplaced | profile.left_out)
 
 
 def basis_name(profile: Profile, gold: str) -> str:
@@ -85,14 +91,14 @@ def profile_title(profile: Profile) -> str:
 
 
 def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Section:
-    worst, placed = profile.bottleneck, profile.accuracy.total > profile.untraced
-    sure = worst if worst and worst.rival != UNDETERMINED else None
-    sentences = [*accuracy_notes(profile), bottleneck_sentence(profile), replay_sentence(profile)]
+    sure, placed = profile.named_bottleneck, profile.placed
     return Section(
         profile_key(profile),
         profile_title(profile),
         basis_name(profile, gold),
-        summary=" ".join(filter(None, sentences)),
+        summary=sentences(
+            *accuracy_notes(profile), bottleneck_sentence(profile), replay_sentence(profile)
+        ),
         caveats=[*caveats, *_trust(profile), *profile.caveats, *replay_caveats(profile)],
         headline=headline_of(profile),
         advice=advice_for(profile),
@@ -120,17 +126,12 @@ def headline_of(profile: Profile) -> dict[str, Measure]:
     return headline
 
 
-def accuracy_text(account: Account) -> str:
-    """The figure never stands without its checker."""
-    return f"{Measure.of(account.accuracy)}, by {account.checked_by.display}"
-
-
 def accuracy_sentence(profile: Profile) -> str:
     said = (
         f"{profile.trace_set} answers {Measure.of(profile.accuracy)} of the questions correctly, "
         f"by {profile.checked_by.display}."
     )
-    return " ".join([said] * bool(profile.accuracy.total) + list(accuracy_notes(profile)))
+    return sentences(said if profile.accuracy.total else "", *accuracy_notes(profile))
 
 
 def accuracy_notes(account: Account) -> Iterator[str]:
@@ -151,8 +152,7 @@ def accuracy_notes(account: Account) -> Iterator[str]:
 
 def advice_for(profile: Profile) -> str:
     """None that the undetermined cases could overturn."""
-    worst = profile.bottleneck
-    if worst and worst.rival != UNDETERMINED:
+    if profile.named_bottleneck:
         return " ".join(REMEDIES[stage] for stage in _leaders(profile))
     if not profile.wrong:
         return ""
@@ -160,7 +160,7 @@ def advice_for(profile: Profile) -> str:
         return "Find out why the system failed, and ask it those questions again."
     if profile.replay and not profile.unrecorded:
         return "Replay with a stronger reader, or have experts label the undetermined cases."
-    if profile.accuracy.total > profile.untraced and not profile.unrecorded:
+    if profile.placed and not profile.unrecorded:
         return f"Have experts label the {'unscored' if profile.unscored else 'undetermined'} cases."
     return (
         "Record what the memory system writes and retrieves: that would tell where facts are lost."
@@ -184,7 +184,7 @@ def _loss_name(stage: str) -> str:
 
 
 def _trust(profile: Profile) -> list[str]:
-    if not profile.stage_match or profile.untraced == profile.accuracy.total:
+    if not (profile.stage_match and profile.placed):
         return []
     if not profile.stage_match.total:
         return ["No gold checks the run on this set, so its errors here are unknown."]
@@ -193,8 +193,8 @@ def _trust(profile: Profile) -> list[str]:
 
 
 def bottleneck_sentence(profile: Profile) -> str:
-    worst, unknown = profile.bottleneck, profile.by_stage.get(UNDETERMINED)
-    if worst and worst.rival != UNDETERMINED:
+    unknown = profile.by_stage.get(UNDETERMINED)
+    if worst := profile.named_bottleneck:
         if len(tied := _leaders(profile)) > 1:
             names = listing([name_of(stage).lower() for stage in tied])
             return (
@@ -211,13 +211,11 @@ def bottleneck_sentence(profile: Profile) -> str:
         )
     if not profile.accuracy.total:
         return ""
-    if profile.unscored and (not profile.wrong or (worst and not unknown)):
+    if profile.unscored and (not profile.wrong or (profile.bottleneck and not unknown)):
         return "No bottleneck can be named while so many cases are unscored."
     if not profile.wrong:
-        which = (
-            "every answer" if profile.accuracy.total == profile.cases else "every checked answer"
-        )
-        return f"No bottleneck can be named: {which} is correct."
+        which = "answer" if profile.accuracy.total == profile.cases else "checked answer"
+        return f"No bottleneck can be named: every {which} is correct."
     if not unknown:
         return "No bottleneck can be named: the wrong answers were not followed through a trace."
     failures = unknown.total - profile.by_stage[CORRECT].count
@@ -244,8 +242,9 @@ def losses_table(profile: Profile) -> ReportTable:
         for stage, step in profile.funnel.items()
     ]
     caption = "A question leaves at the first stage that fails it. What is left is the accuracy"
-    traced = profile.accuracy.total - profile.untraced
-    caption += f" on the {counted(traced, 'case')} with a trace." if profile.untraced else "."
+    caption += (
+        f" on the {counted(profile.placed, 'case')} with a trace." if profile.untraced else "."
+    )
     if UNDETERMINED in profile.funnel:
         caption += (
             " Wrong answers that could not be placed leave first, and each stage's range allows "
@@ -280,3 +279,119 @@ def _classes(profile: Profile) -> ReportTable:
         rows,
         shaded=range(len(groups)),
     )
+
+
+def survival_tables(survival: Survival | None) -> list[ReportTable]:
+    if not (survival and survival.followed):
+        return []
+    return [_survival(survival), *([_against_gold(survival)] if survival.by_gold else [])]
+
+
+def reach(share: Share) -> Measure:
+    return Measure.of(share) if share.total else Measure(NOT_RECORDED)
+
+
+def _survival(survival: Survival) -> ReportTable:
+    steps = [
+        Row(step.capitalize(), [reach(getattr(survival, step))], str(stage))
+        for stage, step in enumerate(STEPS, 1)
+    ]
+    ranks = [
+        Row(f"Recall at {k}", [Measure(NOT_MEASURED) if share.rate is None else reach(share)], "3")
+        for k, share in survival.recall_at.items()
+        if share.total
+    ]
+    unfollowed = survival.left_out - survival.untraced
+    untraced = f" Another {survival.untraced:,} have no trace." if survival.untraced else ""
+    return ReportTable(
+        "survival",
+        "Fact survival",
+        "The share of questions whose needed facts came this far, whatever the response was, by "
+        "the tracer's word matching. A paraphrase looks like a loss. Stored and kept count only "
+        "what was written from the evidence; retrieved counts any memory. Left out, since words "
+        f"cannot follow them: {counted(survival.unfollowed_facts, 'fact')}, and "
+        f"{unfollowed:,} of {counted(unfollowed + survival.followed, 'question')}.{untraced}",
+        "Step",
+        ["Questions"],
+        steps + ranks,
+        plotted=(0,),
+    )
+
+
+def _against_gold(survival: Survival) -> ReportTable:
+    return ReportTable(
+        "survival-gold",
+        "Fact survival against gold",
+        "If word matching agreed with gold, a row would fall to 0% at the step that gold blames, "
+        "and be at 100% before it. A correct answer can be a lucky one.",
+        "Gold",
+        [step.capitalize() for step in STEPS],
+        [
+            Row(name_of(stage), [reach(getattr(each, step)) for step in STEPS], stage)
+            for stage, each in survival.by_gold.items()
+        ],
+        shaded=range(len(STEPS)),
+    )
+
+
+def replay_sentence(profile: Profile) -> str:
+    if not ((replay := profile.replay) and replay.reproduced.total):
+        return ""
+    ranked = sorted(replay.recovered.items(), key=lambda each: -each[1].count)
+    gains = [
+        f"{name_of(stage).lower()} {gain.text} points ({gain.interval})"
+        for stage, share in ranked
+        if (gain := _gain(share)).estimate
+    ]
+    if not gains:
+        return ""
+    return f"For this reader, a perfect repair would add to accuracy: {listing(gains)}."
+
+
+def replay_caveats(profile: Profile) -> list[str]:
+    return [profile.replay.doubt] if profile.replay and profile.replay.doubt else []
+
+
+def replay_tables(profile: Profile) -> list[ReportTable]:
+    if not (replay := profile.replay):
+        return []
+    own = Selection(in_set=profile.trace_set)
+
+    def listed(count: int, **which: str) -> Selection | None:
+        return own.model_copy(update=which) if count else None
+
+    gains = [
+        Row(
+            name_of(stage), [replace(_gain(share), cases=listed(share.count, verdict=stage))], stage
+        )
+        for stage, share in replay.recovered.items()
+    ]
+    unanswerable = listed(replay.unanswerable.count, figure=UNANSWERABLE)
+    checks = [
+        Row("Failed again, unrepaired", [Measure.of(replay.reproduced, "no failure was replayed")]),
+        Row("Right only from the evidence alone, of all questions", [Measure.of(replay.misled)]),
+        Row(
+            "No step answers: the reference may be wrong",
+            [Measure.of(replay.unanswerable, cases=unanswerable)],
+        ),
+    ]
+    if differing := replay.unlike_gold:
+        cell = Count(differing, listed(differing, figure=UNLIKE_GOLD))
+        checks.append(Row("Placed unlike gold: either may be wrong", [cell]))
+    return [
+        ReportTable(
+            "repairs",
+            "What a repair is worth",
+            "The answers that came right at each stage's repair, in points of accuracy. It is the "
+            "gain from a perfect repair, for this reader, once the later stages are repaired.",
+            "Repaired stage",
+            ["Gain (points)"],
+            gains,
+            plotted=(0,),
+        ),
+        ReportTable("replay", "How far to trust the replay", "", "Check", ["Cases"], checks),
+    ]
+
+
+def _gain(share: Share) -> Measure:
+    return replace(Measure.of(share), unit=Unit.POINTS)

@@ -2,29 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from itertools import chain, compress
 
 from annotations.core.statistics.estimates import Estimate, Statistic
-from diagnostics.core.report.sections.cells import (
+from diagnostics.core.report.sections.layout import (
     Cell,
     Count,
     Measure,
+    ReportTable,
+    Row,
+    Section,
     Unit,
     listing,
     name_of,
     p_text,
 )
-from diagnostics.core.report.sections.layout import ReportTable, Row, Section
 from diagnostics.core.report.sections.profiles import basis_name, cases_of
-from diagnostics.core.report.statistics.cases import FAILURE_STAGES, UNDETERMINED, Selection
 from diagnostics.core.report.statistics.comparisons import Comparison, SetPair
 from diagnostics.core.report.statistics.intervals import Share
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import Checker
+from diagnostics.core.report.statistics.rows import (
+    FAILURE_STAGES,
+    UNDETERMINED,
+    Checker,
+    Selection,
+    grouped,
+    with_undetermined,
+)
 
 SETUP_COLUMNS = ("System", "Base model", "Dataset")
-
-
 MOST_LANES = 4
 """With more sets than this, each gets a row, not a colour."""
 _EVIDENCE = {"corrected": "Corrected shares", "gold": "Gold", "run": "The run's verdicts"}
@@ -37,7 +43,7 @@ def baseline_section(
     baseline = comparisons[0].baseline
     compared = {baseline, *(each.trace_set for each in comparisons)}
     apart = [each.trace_set for each in leading if each.trace_set not in compared]
-    unpaired = f" No scored question in common with {baseline}: {listing(apart)}." * bool(apart)
+    unpaired = f" No scored question in common with {baseline}: {listing(apart)}." if apart else ""
     rows = [
         Row(each.trace_set, [_EVIDENCE[each.evidence], Measure(each.accuracy, Unit.POINTS)])
         for each in comparisons
@@ -67,17 +73,12 @@ def baseline_section(
 
 def by_checker(profiles: Sequence[Profile]) -> dict[Checker, list[Profile]]:
     """The groups whose accuracies may stand side by side."""
-    groups = defaultdict(list)
-    for each in profiles:
-        if each.accuracy.total:
-            groups[each.checked_by].append(each)
-    return groups
+    return grouped((each for each in profiles if each.accuracy.total), lambda each: each.checked_by)
 
 
 def bottlenecks_tables(profiles: Sequence[Profile]) -> list[ReportTable]:
     def cells(profile: Profile) -> list[Cell]:
-        worst = profile.bottleneck
-        if not worst or worst.rival == UNDETERMINED:
+        if not (worst := profile.named_bottleneck):
             return ["cannot be named", ""]
         rival = f", or {name_of(worst.rival).lower()}" if worst.rival else ""
         share = Measure.of(worst.of_failures, cases=cases_of(profile, worst.stage))
@@ -141,23 +142,19 @@ def set_caveats(profiles: Sequence[Profile]) -> list[str]:
 
 
 def _verdict(comparisons: Sequence[Comparison]) -> str:
-    sides: defaultdict[str, list[str]] = defaultdict(list)
-    for each in comparisons:
-        side = "Not clearly different from"
+    def side(each: Comparison) -> str:
         if isinstance(gap := each.accuracy, Estimate) and each.clear:
-            side = "More accurate than" if gap.value > 0 else "Less accurate than"
-        sides[side].append(each.trace_set)
-    baseline = comparisons[0].baseline
+            return "More accurate than" if gap.value > 0 else "Less accurate than"
+        return "Not clearly different from"
+
     return " ".join(
-        f"{side} {baseline}: {listing(names)}." for side, names in sorted(sides.items())
+        f"{words} {own[0].baseline}: {listing([each.trace_set for each in own])}."
+        for words, own in sorted(grouped(comparisons, side).items())
     )
 
 
 def _cases(profiles: Sequence[Profile]) -> ReportTable:
-    parts = [
-        {"counted": p.accuracy.total - p.untraced, "in accuracy only": p.untraced, **p.left_out}
-        for p in profiles
-    ]
+    parts = [{"counted": p.placed, "in accuracy only": p.untraced, **p.left_out} for p in profiles]
     names = dict.fromkeys(name for each in parts for name in each)
     shown = [name for name in names if any(each.get(name) for each in parts)]
     rows = [
@@ -170,7 +167,7 @@ def _cases(profiles: Sequence[Profile]) -> ReportTable:
 
 def _shares(profiles: Sequence[Profile]) -> ReportTable:
     def share(profile: Profile, stage: str) -> Measure:
-        none = Share.of(0, profile.accuracy.total - profile.untraced)
+        none = Share.of(0, profile.placed)
         return Measure.of(profile.by_stage.get(stage, none), cases=cases_of(profile, stage))
 
     stages = dict.fromkeys(stage for profile in profiles for stage in profile.by_stage)
@@ -223,23 +220,19 @@ def _changes(pair: SetPair) -> list[Cell]:
 def _losses(
     title: str, heading: str, changes: Mapping[str, Mapping[str, Statistic]]
 ) -> ReportTable:
-    stages = FAILURE_STAGES + [UNDETERMINED] * any(UNDETERMINED in c for c in changes.values())
+    stages = with_undetermined(FAILURE_STAGES, set(chain(*changes.values())))
+    caption = (
+        "In percentage points. Below zero, the set loses fewer questions at that stage than the "
+        "baseline; a later stage may lose more simply because more questions reach it."
+    )
+    if UNDETERMINED in stages:
+        caption += " The intervals allow for undetermined failures, which may belong to any stage."
     rows = [
         Row(name, [Measure(own[stage], Unit.POINTS) if stage in own else "" for stage in stages])
         for name, own in changes.items()
     ]
-    return ReportTable(
-        "stages",
-        title,
-        "In percentage points. Below zero, the set loses fewer questions at that stage than the "
-        "baseline; a later stage may lose more simply because more questions reach it."
-        + " The intervals allow for undetermined failures, which may belong to any stage."
-        * (UNDETERMINED in stages),
-        heading,
-        [name_of(stage) for stage in stages],
-        rows,
-        plotted=range(len(stages)) if len(rows) <= 2 * MOST_LANES else (),
-    )
+    plotted = range(len(stages)) if len(rows) <= 2 * MOST_LANES else ()
+    return ReportTable("stages", title, caption, heading, list(map(name_of, stages)), rows, plotted)
 
 
 def _setups(setups: Mapping[str, Sequence[str]]) -> ReportTable | None:

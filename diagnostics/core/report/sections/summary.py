@@ -1,12 +1,19 @@
-"""The answer first: accuracy, where most is lost, how far to trust that, and what to do next."""
+"""The findings in prose: the answer first, and a paragraph for a paper's methods."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from importlib.metadata import version
 
 from diagnostics.core.evaluators.judgement import TRACER
-from diagnostics.core.report.sections.cells import Measure, counted, listing, name_of
-from diagnostics.core.report.sections.layout import Section
+from diagnostics.core.report.sections.layout import (
+    Measure,
+    Section,
+    Unit,
+    counted,
+    listing,
+    name_of,
+    sentences,
+)
 from diagnostics.core.report.sections.profiles import (
     WORD_MATCHING,
     accuracy_sentence,
@@ -14,20 +21,26 @@ from diagnostics.core.report.sections.profiles import (
     basis_name,
     bottleneck_sentence,
     cases_of,
+    gold_sentence,
     losses_table,
     profile_accounting,
+    replay_caveats,
+    replay_sentence,
 )
-from diagnostics.core.report.sections.replay import replay_caveats, replay_sentence
 from diagnostics.core.report.sections.sets import (
     MOST_LANES,
     bottlenecks_tables,
     by_checker,
     set_caveats,
 )
-from diagnostics.core.report.statistics.cases import UNDETERMINED
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import Checker
+from diagnostics.core.report.statistics.rows import (
+    FAILURE_STAGES,
+    Checker,
+    grouped,
+    unrecorded_stages,
+)
 
 TRACER_TRUST = (
     "The tracer names the experts' stage for about four cases in five on the traces that it was "
@@ -38,11 +51,12 @@ TRACER_TRUST = (
 def summary_section(findings: Findings) -> Section:
     if not (profiles := findings.leading_profiles):
         return _no_findings(findings)
-    lead = findings.full_profile(_typical(profiles))
+    typical = next(iter(_by_bottleneck(profiles).values()), profiles)
+    lead = findings.full_profile(typical[0])
     bases = dict.fromkeys(basis_name(each, findings.gold_name) for each in profiles)
     caveats = [*findings.run_caveats] if any(each.run for each in profiles) else []
     caveats += _uncovered(findings)
-    worst = lead.bottleneck if _stage(lead) else None
+    worst = lead.named_bottleneck
     section = Section(
         "summary",
         "Summary",
@@ -60,17 +74,12 @@ def summary_section(findings: Findings) -> Section:
             advice=section.advice and f"For {lead.trace_set}: {section.advice}",
             tables=bottlenecks_tables(profiles),
         )
-    sentences = [
-        accuracy_summary(profiles),
-        bottleneck_sentence(lead),
-        replay_sentence(lead),
-        trust,
-    ]
+    said = accuracy_sentence(lead), bottleneck_sentence(lead), replay_sentence(lead), trust
     return replace(
         section,
-        summary=" ".join(filter(None, sentences)),
+        summary=sentences(*said),
         caveats=[*caveats, *lead.caveats, *replay_caveats(lead)],
-        tables=[losses_table(lead)] if lead.accuracy.total > lead.untraced else [],
+        tables=[losses_table(lead)] if lead.placed else [],
         accounting=profile_accounting(lead),
     )
 
@@ -118,21 +127,11 @@ def _handfuls(profiles: Sequence[Profile]) -> list[str]:
     ][:MOST_LANES]
 
 
-def _stage(profile: Profile) -> str | None:
-    worst = profile.bottleneck
-    return worst.stage if worst and worst.rival != UNDETERMINED else None
-
-
-def _by_stage(profiles: Sequence[Profile]) -> list[tuple[str | None, list[Profile]]]:
-    """The commonest bottleneck first."""
-    groups = defaultdict(list)
-    for profile in profiles:
-        groups[_stage(profile)].append(profile)
-    return sorted(groups.items(), key=lambda group: (group[0] is None, -len(group[1])))
-
-
-def _typical(profiles: Sequence[Profile]) -> Profile:
-    return _by_stage(profiles)[0][1][0]
+def _by_bottleneck(profiles: Sequence[Profile]) -> dict[str, list[Profile]]:
+    """Of those that name one. The commonest comes first."""
+    groups = grouped(profiles, lambda each: worst.stage if (worst := each.named_bottleneck) else "")
+    groups.pop("", None)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
 def accuracy_summary(profiles: Sequence[Profile]) -> str:
@@ -164,18 +163,17 @@ def _accuracies(profiles: Sequence[Profile]) -> Iterator[str]:
 
 
 def _bottlenecks(profiles: Sequence[Profile]) -> str:
-    groups = dict(_by_stage(profiles))
-    unnamed = [each.trace_set for each in groups.pop(None, [])]
-    if not groups:
+    if not (groups := _by_bottleneck(profiles)):
         return "No bottleneck can be named."
-    parts = [
-        f"in {name_of(str(stage)).lower()} for {listing([each.trace_set for each in own])}"
+    said = "; ".join(
+        f"in {name_of(stage).lower()} for {listing([each.trace_set for each in own])}"
         for stage, own in groups.items()
-    ]
-    close = [p.trace_set for p in profiles if _stage(p) and p.bottleneck and p.bottleneck.rival]
-    doubt = f", though for {listing(close)} that lead could be chance" * bool(close)
-    rest = f" No bottleneck can be named for {listing(unnamed)}." * bool(unnamed)
-    return f"Most is lost {'; '.join(parts)}{doubt}.{rest}"
+    )
+    if close := [p.trace_set for p in profiles if p.named_bottleneck and p.named_bottleneck.rival]:
+        said += f", though for {listing(close)} that lead could be chance"
+    if unnamed := [each.trace_set for each in profiles if not each.named_bottleneck]:
+        said += f". No bottleneck can be named for {listing(unnamed)}"
+    return f"Most is lost {said}."
 
 
 def _trust(findings: Findings, profiles: Sequence[Profile]) -> str:
@@ -189,3 +187,96 @@ def _trust(findings: Findings, profiles: Sequence[Profile]) -> str:
     if run.strategy == TRACER:
         return f"{rests}, which no gold checks here. {TRACER_TRUST}."
     return f"{rests}, which no gold checks here, so have experts label a sample before you publish."
+
+
+def methods_section(findings: Findings) -> Section:
+    said = [*_data(findings), *_labelling(findings), *_evaluator(findings)]
+    said.append("Intervals are 95% Wilson intervals unless stated.")
+    return Section("methods", "Methods", "the study's settings and labels", sentences(*said))
+
+
+def _data(findings: Findings) -> Iterator[str]:
+    def described(name: str) -> str:
+        setup = ", ".join(filter(None, findings.rows.setups[name]))
+        return f"{name} ({setup})" if setup else name
+
+    sets = listing([described(name) for name in findings.sets], 8)
+    yield (
+        f"We analysed the answers of {sets} by the MemEval method, which blames the earliest of "
+        "extraction, update, retrieval and utilization that failed, with MemEval Workbench "
+        f"{version('memeval-workbench')}."
+    )
+    unseen = grouped(findings.sets, lambda name: unrecorded_stages(findings.sets[name]))
+    for stages, names in unseen.items():
+        if len(stages) == len(FAILURE_STAGES):
+            yield f"The workbench had no traces of {listing(names, 8)}."
+        elif stages:
+            missing = listing([name_of(stage).lower() for stage in stages])
+            yield f"The traces of {listing(names, 8)} did not record {missing}."
+    if filters := findings.subject.filters:
+        yield f"We kept only {'; '.join(filters)}."
+    yield f"There were {gold_sentence(findings.gold)}"
+    yield "Adversarial and unjudgeable cases count towards no rate."
+    if failed := sum(case.failed for case in findings.cases):
+        yield f"The system gave no response to {counted(failed, 'question')}, counted as wrong."
+
+
+def _labelling(findings: Findings) -> Iterator[str]:
+    work = findings.rows.labelling()
+    if work.made_here:
+        yield (
+            f"{counted(work.annotators, 'annotator')} gave {counted(work.made_here, 'label')} in "
+            f"the workbench, blind to each other and to all verdicts, under {work.guideline}. "
+            f"The system's name was {'shown' if work.system_shown else 'hidden'}."
+        )
+        aids = {
+            "on": work.aided,
+            "off": work.unaided,
+            "not recorded": work.made_here - work.aided - work.unaided,
+        }
+        states = listing([f"{state} for {count:,}" for state, count in aids.items() if count])
+        yield f"Reading aids that share the tracer's rules were {states} of the labels."
+    if work.imported:
+        labels = counted(work.imported, "label")
+        yield f"{labels} came from files, and their blindness is not recorded."
+    if work.by_model or findings.gold.model_labelled:
+        yield (
+            f"Model-labelled were {counted(work.by_model, 'label')} and "
+            f"{counted(findings.gold.model_labelled, 'gold case')}."
+        )
+    if (agreement := findings.rows.experts()).cases:
+        kappa = Measure(agreement.by_stage.fleiss, Unit.COEFFICIENT)
+        yield (
+            f"Before any discussion, agreement on the stage was {Measure(agreement.by_stage.raw)}, "
+            f"and Fleiss' κ {kappa}."
+        )
+    if release := findings.subject.release:
+        yield f"Gold is that of release {release}."
+    elif settled := [f"{count:,} {how}" for how, count in work.settled.items()]:
+        yield f"Of the gold labels that count, {listing(settled, len(settled))}."
+
+
+def _evaluator(findings: Findings) -> Iterator[str]:
+    if not (run := findings.run):
+        return
+    yield f"Automated verdicts came from {run.method}."
+    cases = findings.gold.total + findings.gold.cases_without_gold
+    if (judged := len(findings.outcomes_by_source[run.name])) < cases:
+        yield f"It scored {judged:,} of the {counted(cases, 'case')} that count."
+    yield f"Responses were checked by {run.checked_by.display}."
+    own = [each for each in findings.profiles if each.run]
+    if any(each.mean_score is not None for each in own):
+        yield "A score of 0.5 or more counted as right."
+    if unscored := sum(each.unscored for each in own):
+        yield f"Intervals allow for either outcome of {counted(unscored, 'unscored case')}."
+    if (score := findings.score) and score.stage_match.total:
+        yield (
+            f"Its Stage Match with gold was {Measure.of(score.stage_match)}, against a majority "
+            f"baseline of {Measure.of(score.baseline.stage_match).text}, and its Failure Stage "
+            f"Match {Measure.of(score.failure_stage_match)}."
+        )
+    if not run.places_faults:
+        yield "It said only whether a response was right."
+    elif score and score.untraced:
+        yield f"{counted(score.untraced, 'case')} without a trace counted only as right or wrong."
+    yield from findings.run_caveats

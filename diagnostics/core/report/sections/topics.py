@@ -4,18 +4,20 @@ from collections import Counter
 from enum import StrEnum
 
 from diagnostics.core.report.sections.correction import corrected_section
-from diagnostics.core.report.sections.evaluation import evaluator_section, score_section
+from diagnostics.core.report.sections.evaluation import (
+    evaluator_section,
+    runs_section,
+    score_section,
+)
 from diagnostics.core.report.sections.layout import Provenance, Section
-from diagnostics.core.report.sections.methods import methods_section
 from diagnostics.core.report.sections.profiles import (
     gold_section,
     profile_key,
     profile_section,
     profile_title,
 )
-from diagnostics.core.report.sections.runs import runs_section
 from diagnostics.core.report.sections.sets import baseline_section, set_caveats, sets_section
-from diagnostics.core.report.sections.summary import summary_section
+from diagnostics.core.report.sections.summary import methods_section, summary_section
 from diagnostics.core.report.statistics.findings import Findings
 
 

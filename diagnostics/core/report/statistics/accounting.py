@@ -6,7 +6,12 @@ from statistics import fmean
 
 from annotations.core.records import ADVERSARIAL
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.cases import (
+from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
+from diagnostics.core.report.statistics.intervals import (
+    Share,
+    count_rows,
+)
+from diagnostics.core.report.statistics.rows import (
     LABELS,
     STAGE_OF,
     STAGES,
@@ -14,16 +19,12 @@ from diagnostics.core.report.statistics.cases import (
     UNJUDGEABLE,
     UNSCORED,
     WRONG,
+    Checker,
     Outcomes,
     ReportCase,
+    ReportRun,
     is_right,
 )
-from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
-from diagnostics.core.report.statistics.intervals import (
-    Share,
-    count_rows,
-)
-from diagnostics.core.report.statistics.rows import Checker, ReportRun
 
 NO_RESPONSE, NO_VERDICT, NO_GOLD = "without a response", "without a verdict", "without gold"
 

@@ -8,19 +8,6 @@ from pydantic import Field, PlainSerializer
 
 from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.cases import (
-    CORRECT,
-    FAILURE_STAGES,
-    STAGE_OF,
-    STAGES,
-    UNDETERMINED,
-    Change,
-    Outcomes,
-    ReportCase,
-    differ_in_stage,
-    is_right,
-    with_undetermined,
-)
 from diagnostics.core.report.statistics.intervals import (
     NOT_RECORDED,
     SIGNIFICANCE,
@@ -35,7 +22,20 @@ from diagnostics.core.report.statistics.intervals import (
     on_both_sides,
     unpaired_difference,
 )
-from diagnostics.core.report.statistics.rows import Checker
+from diagnostics.core.report.statistics.rows import (
+    CORRECT,
+    FAILURE_STAGES,
+    STAGE_OF,
+    STAGES,
+    UNDETERMINED,
+    Change,
+    Checker,
+    Outcomes,
+    ReportCase,
+    differ_in_stage,
+    is_right,
+    with_undetermined,
+)
 from diagnostics.core.report.statistics.scoring import Pairs, Score, stage_pairs
 
 ENOUGH_SHARED = 30

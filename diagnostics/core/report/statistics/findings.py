@@ -21,18 +21,6 @@ from diagnostics.core.report.statistics.accounting import (
     summarise_gold,
     verdicts_with_failures,
 )
-from diagnostics.core.report.statistics.cases import (
-    UNDETERMINED,
-    UNJUDGEABLE,
-    UNPLACED,
-    UNSCORED,
-    Outcomes,
-    ReportCase,
-    grouped,
-    rated_outcomes,
-    unplaced,
-    unrecorded_stages,
-)
 from diagnostics.core.report.statistics.comparisons import (
     ENOUGH_SHARED,
     Comparison,
@@ -52,14 +40,28 @@ from diagnostics.core.report.statistics.correction import (
     labelling_need,
     sampling_caveats,
 )
-from diagnostics.core.report.statistics.profiles import Profile, build_profile, survival_of
-from diagnostics.core.report.statistics.replay import replayed
+from diagnostics.core.report.statistics.profiles import (
+    Profile,
+    build_profile,
+    replayed,
+    survival_of,
+)
 from diagnostics.core.report.statistics.rows import (
     ILLUSTRATIVE,
+    UNDETERMINED,
+    UNJUDGEABLE,
+    UNPLACED,
+    UNSCORED,
     Checker,
+    Outcomes,
+    ReportCase,
     ReportRun,
     Rows,
     Subject,
+    grouped,
+    rated_outcomes,
+    unplaced,
+    unrecorded_stages,
 )
 from diagnostics.core.report.statistics.scoring import (
     Evaluation,

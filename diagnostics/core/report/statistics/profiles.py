@@ -1,13 +1,20 @@
-"""Where one memory system loses facts, and how far the facts came whatever the response was."""
+"""Where one memory system loses facts, how far they came, and what a repair is worth."""
 
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
-from diagnostics.core.diagnosis import FactSurvival
+from diagnostics.core.diagnosis import FactSurvival, Repair, ReplayStep
 from diagnostics.core.report.statistics.accounting import Account
-from diagnostics.core.report.statistics.cases import (
+from diagnostics.core.report.statistics.intervals import (
+    SIGNIFICANCE,
+    Counts,
+    Match,
+    Share,
+    count_rows,
+)
+from diagnostics.core.report.statistics.rows import (
     CORRECT,
     FAILURE_STAGES,
     LABELS,
@@ -18,20 +25,95 @@ from diagnostics.core.report.statistics.cases import (
     NamedCase,
     Outcomes,
     ReportCase,
+    differ_in_stage,
+    unrecorded_stages,
     with_undetermined,
 )
-from diagnostics.core.report.statistics.intervals import (
-    SIGNIFICANCE,
-    Counts,
-    Match,
-    Share,
-    count_rows,
-)
-from diagnostics.core.report.statistics.replay import Replayed
 
+FEWEST_REPRODUCED = 30
+UNANSWERABLE, UNLIKE_GOLD = "unanswerable", "unlike-gold"
+REPAIRED = ("1", "2", "3")
 STEPS = ("stored", "kept", "retrieved")
 RANKS = (1, 3, 5, 10)
 UTILIZATION = str(Stage.UTILIZATION)
+
+
+class Replayed(Documented):
+    reproduced: Share
+    """Of the failures that were asked again unrepaired, those that failed again."""
+    recovered: dict[str, Share]
+    """Of all the scored questions, those that came right at the repair of each stage."""
+    misled: Share
+    """Likewise, those that came right from the evidence alone."""
+    unanswerable: Share
+    """Of the reproduced failures with evidence, those that no step answered."""
+    unlike_gold: int
+    """Failures that both replay and gold place, at different stages."""
+
+    @property
+    def doubt(self) -> str:
+        again, asked = self.reproduced.count, self.reproduced.total
+        if not asked or (again >= FEWEST_REPRODUCED and again * 2 >= asked):
+            return ""
+        return (
+            f"The control reproduced only {again:,} of {asked:,} recorded failures, which is too "
+            "few to conclude anything."
+        )
+
+
+def replayed(
+    cases: Sequence[ReportCase], outcomes: Outcomes, steps: Mapping[int, Sequence[ReplayStep]]
+) -> Replayed:
+    own = [(case, steps.get(case.id, ())) for case in cases if case.id in outcomes]
+    controls = count_rows(
+        (case.dialogue, each[0].correct)
+        for case, each in own
+        if each and each[0].repair is Repair.CONTROL
+    )
+    placed = count_rows(
+        (case.dialogue, STAGE_OF.get(outcomes[case.id], "") if case.id in steps else "")
+        for case, _ in own
+    )
+    misled = count_rows(
+        (c.dialogue, _first_right(each) is Repair.EVIDENCE_ALONE) for c, each in own
+    )
+    unanswerable = count_rows(
+        (case.dialogue, is_unanswerable(each))
+        for case, each in own
+        if _has_evidence(each) or _first_right(each) not in (None, Repair.CONTROL)
+    )
+    unseen = unrecorded_stages(cases)
+    if "2" in unseen:
+        # Without the writes, no repair tells one of these stages from another.
+        unseen = REPAIRED
+    return Replayed(
+        reproduced=Share.among(controls, False),
+        recovered={key: Share.among(placed, key).withheld_if(key in unseen) for key in REPAIRED},
+        misled=Share.among(misled, True),
+        unanswerable=Share.among(unanswerable, True),
+        unlike_gold=len(differing_from_gold(cases, outcomes)),
+    )
+
+
+def differing_from_gold(cases: Sequence[ReportCase], outcomes: Outcomes) -> list[int]:
+    return [
+        case.id
+        for case in cases
+        if differ_in_stage(STAGE_OF.get(case.gold), STAGE_OF.get(outcomes.get(case.id, "")))
+    ]
+
+
+def _first_right(steps: Sequence[ReplayStep]) -> Repair | None:
+    return next((step.repair for step in steps if step.correct), None)
+
+
+def _has_evidence(steps: Sequence[ReplayStep]) -> bool:
+    return any(step.repair in (Repair.EXTRACTION, Repair.EVIDENCE_ALONE) for step in steps)
+
+
+def is_unanswerable(steps: Sequence[ReplayStep]) -> bool:
+    """The model had the evidence itself, and still did not give the reference answer."""
+    return _has_evidence(steps) and _first_right(steps) is None
 
 
 class Reach(Documented):
@@ -165,8 +247,9 @@ def build_profile(
     labels, unscored = counted(None)
     stages = labels.by(STAGE_OF.get)
 
-    def shares(keys: Sequence[str], category: str | None = None) -> dict[str, Share]:
-        counts, unknown = (stages, unscored) if keys is STAGES else counted(category)
+    def shares(
+        counts: Counts[str], unknown: int, keys: Sequence[str], category: str | None = None
+    ) -> dict[str, Share]:
         may_belong = dict.fromkeys(FAILURE_STAGES, counts[UNDETERMINED])
         may_belong[UTILIZATION] -= sum(category in (None, c.category) for c in never_retrieved)
         by_key = {}
@@ -184,9 +267,9 @@ def build_profile(
         trace_set=trace_set,
         run=run,
         cases=account.rated,
-        by_stage=shares(STAGES),
-        by_label=shares(LABELS),
-        by_category={name: shares(LABELS, name) for name in categories},
+        by_stage=shares(stages, unscored, STAGES),
+        by_label=shares(labels, unscored, LABELS),
+        by_category={name: shares(*counted(name), LABELS, name) for name in categories},
         funnel=_funnel(stages, unscored, len(never_retrieved), unrecorded),
         bottleneck=_bottleneck(labels, unscored),
         untraced=account.accuracy.total - labels.total(),

@@ -1,19 +1,163 @@
 """What findings are computed from. The database and `diagnostics.analysis` supply the same rows.
 
-What only some pages need is a function that returns it, so that the others do not load it.
+Outcomes and stages are plain strings here, as the database and the JSON report spell them. What
+only some pages need is a function that returns it, so that the others do not load it.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import reduce
+from operator import or_
+from typing import NamedTuple, TypeVar
+
+from pydantic import Field, field_validator
 
 from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
-from diagnostics.core.diagnosis import FactSurvival, ReplayStep
-from diagnostics.core.report.statistics.cases import NamedCase, Outcomes, ReportCase
-from diagnostics.core.report.statistics.correction import DEFAULT_PRECISION
+from annotations.core.taxonomy import FAULTS, Outcome, Stage
+from annotations.core.trace import Documented, Recorded
+from diagnostics.core.diagnosis import FactSurvival, ReplayStep, Standing
+from diagnostics.core.report.statistics.intervals import (
+    Counts,
+    Key,
+    count_rows,
+)
 
+UNJUDGEABLE = Outcome.UNJUDGEABLE.value
+UNDETERMINED = Standing.UNDETERMINED.value
+UNSCORED = Standing.UNSCORED.value
+
+LABELS = tuple(outcome.value for outcome in (Outcome.CORRECT, *FAULTS))
+STAGES = tuple(str(stage) for stage in Stage)
+CORRECT, *FAILURE_STAGES = STAGES
+STAGE_OF = {label: str(Outcome(label).stage) for label in LABELS} | {UNDETERMINED: UNDETERMINED}
+
+RIGHT, WRONG = UNPLACED = ("right", "wrong")
+"""The verdict of an evaluator that had no trace to place a fault in. It counts towards no stage."""
+
+Outcomes = Mapping[int, str]
+"""By case: one of `LABELS`, or for a verdict also `undetermined`, `unscored` or `UNPLACED`."""
+
+Item = TypeVar("Item")
+DEFAULT_PRECISION = 3.0
 ILLUSTRATIVE = "Illustrative: the cases are invented, so the figures measure nothing."
+
+
+class Change(StrEnum):
+    """What became of a question from one trace set to another."""
+
+    FIXED = "fixed"
+    BROKEN = "broken"
+    MOVED = "moved"
+
+
+class ReportCase(NamedTuple):
+    id: int
+    trace_set: str
+    category: str
+    gold: str
+    """Empty where there is none."""
+    disputed: bool = False
+    imported: bool = False
+    model_labelled: bool = False
+    recorded: int = Recorded.ALL
+    lengths: tuple[int, int] = (0, 0)
+    """Of the reference answer and of the response."""
+    answered: bool = True
+    failed: bool = False
+    """It has no response, in a set that records responses or errors."""
+    dialogue: str = ""
+    """Blank where it is not known."""
+
+    @property
+    def judged(self) -> bool:
+        return self.gold in STAGE_OF
+
+
+class NamedCase(Documented):
+    case_id: str
+    source_key: str
+    question: str
+
+
+class Selection(Documented):
+    """The cases behind a figure. Gold and verdict are each a stage or an outcome."""
+
+    gold: str | None = None
+    verdict: str | None = None
+    in_set: str | None = None
+    category: str | None = None
+    change: Change | None = None
+    """Since the set `against`, by gold or by the run's verdicts."""
+    against: str | None = None
+    by_run: bool | None = None
+    unlike: str | None = None
+    """Another run, which calls the response right where this one calls it wrong, or the reverse."""
+    figure: str | None = None
+    """The name of a figure that knows its own cases, which are then in `ids`."""
+    ids: tuple[int, ...] = Field((), exclude=True)
+
+    @field_validator("gold", "verdict")
+    @classmethod
+    def _known(cls, key: str | None) -> str | None:
+        if key not in (None, *STAGES, *STAGE_OF, *UNPLACED):
+            raise ValueError("neither a stage nor an outcome")
+        return key
+
+
+def with_failures(cases: Sequence[ReportCase]) -> list[ReportCase]:
+    """Of whole sets, since a filter may keep nothing but the failures."""
+    answering = {case.trace_set for case in cases if case.answered or case.failed}
+    return [
+        case._replace(failed=True) if not case.answered and case.trace_set in answering else case
+        for case in cases
+    ]
+
+
+def count_outcomes(cases: Iterable[ReportCase], outcomes: Outcomes) -> Counts[str]:
+    return count_rows((case.dialogue, outcomes.get(case.id)) for case in cases)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def with_undetermined(keys: Sequence[str], seen: Container[str]) -> list[str]:
+    """`undetermined` gets a row or a column only where some case has it."""
+    return [*keys, UNDETERMINED] if UNDETERMINED in seen else list(keys)
+
+
+def is_right(outcome: str) -> bool:
+    return outcome in (RIGHT, LABELS[0])
+
+
+def differ_in_stage(first: str | None, second: str | None) -> bool:
+    """Whether both are stages of failure, and not the same one."""
+    return first != second and first in FAILURE_STAGES and second in FAILURE_STAGES
+
+
+def unplaced(outcome: str) -> str:
+    return outcome if outcome == UNSCORED else RIGHT if is_right(outcome) else WRONG
+
+
+def unrecorded_stages(cases: Iterable[ReportCase]) -> tuple[str, ...]:
+    recorded = reduce(or_, {case.recorded for case in cases}, 0)
+    return tuple(key for key in FAILURE_STAGES if not Recorded[Stage(int(key)).name] & recorded)
+
+
+def rated_outcomes(cases: Iterable[ReportCase], verdicts: Outcomes | None) -> dict[int, str]:
+    """The outcomes that count towards rates: a run's, or without one, gold's."""
+    if verdicts is None:
+        return {case.id: case.gold for case in cases if case.gold in STAGE_OF}
+    return {
+        case.id: verdicts[case.id]
+        for case in cases
+        if case.gold != UNJUDGEABLE and verdicts.get(case.id, UNSCORED) != UNSCORED
+    }
 
 
 class Checker(StrEnum):

@@ -7,7 +7,15 @@ from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.statistics.agreement import cohen_kappa, cross_table
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.cases import (
+from diagnostics.core.report.statistics.intervals import (
+    Counts,
+    Figure,
+    Match,
+    Share,
+    count_rows,
+    on_both_sides,
+)
+from diagnostics.core.report.statistics.rows import (
     CORRECT,
     RIGHT,
     STAGE_OF,
@@ -20,14 +28,6 @@ from diagnostics.core.report.statistics.cases import (
     differ_in_stage,
     grouped,
     unplaced,
-)
-from diagnostics.core.report.statistics.intervals import (
-    Counts,
-    Figure,
-    Match,
-    Share,
-    count_rows,
-    on_both_sides,
 )
 
 Pairs = Counts[tuple[str, str]]

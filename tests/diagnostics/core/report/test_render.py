@@ -7,8 +7,14 @@ import pytest
 from diagnostics.core.report.render.charts import render_chart
 from diagnostics.core.report.render.files import as_csv, as_latex
 from diagnostics.core.report.render.text import report_text
-from diagnostics.core.report.sections.cells import Count, Measure
-from diagnostics.core.report.sections.layout import Provenance, ReportTable, Row, Section
+from diagnostics.core.report.sections.layout import (
+    Count,
+    Measure,
+    Provenance,
+    ReportTable,
+    Row,
+    Section,
+)
 from diagnostics.core.report.statistics.intervals import Share
 
 ODD = "=[bold]$\\x{$ & <b>_%\x1b[2J"

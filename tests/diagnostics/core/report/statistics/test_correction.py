@@ -4,12 +4,12 @@ from statistics import fmean
 import pytest
 
 from benchmarks.coverage import CELLS, LABEL_OF, Labelling, coverage, simulate
-from diagnostics.core.report.statistics.cases import ReportCase
 from diagnostics.core.report.statistics.correction import (
     correct_shares,
     draw_sample,
     sampling_caveats,
 )
+from diagnostics.core.report.statistics.rows import ReportCase
 
 SHUFFLED = random.Random(0).sample(CELLS, len(CELLS))
 VERDICTS = {rank: LABEL_OF[verdict] for rank, (_, verdict) in enumerate(SHUFFLED)}

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotations.core.statistics.estimates import Z95, wilson
-from diagnostics.core.report.statistics.ppi import PoweredShare
+from diagnostics.core.report.statistics.correction import PoweredShare
 
 # From ppi-python 0.2.3 on the same draws: ppi_mean_pointestimate, and ppi_mean_ci(alpha=0.05).
 REFERENCE = [

@@ -4,9 +4,8 @@ import pytest
 
 from diagnostics.core.report.sections.profiles import profile_section
 from diagnostics.core.report.statistics.accounting import account_for
-from diagnostics.core.report.statistics.cases import ReportCase
 from diagnostics.core.report.statistics.profiles import build_profile
-from diagnostics.core.report.statistics.rows import Checker
+from diagnostics.core.report.statistics.rows import Checker, ReportCase
 
 
 def profile(counts):
