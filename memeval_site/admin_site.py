@@ -19,7 +19,7 @@ from annotations.selectors.visibility import is_researcher, studies_of
 from annotations.services.discussion import notice_others_labels
 from annotations.views.access import signed_in
 from annotations.views.accounts import account
-from memeval_site.operations.health import readings
+from memeval_site.operations.health import health_checks
 
 
 class WorkbenchAdminSite(AdminSite):
@@ -64,7 +64,7 @@ class WorkbenchAdminSite(AdminSite):
         return [*apps, {"name": "Server", "app_label": "server", "app_url": url, "models": [page]}]
 
     def status(self, request: HttpRequest) -> HttpResponse:
-        context = self.each_context(request) | {"title": "Status", "readings": readings()}
+        context = self.each_context(request) | {"title": "Status", "checks": health_checks()}
         return TemplateResponse(request, "admin/status.html", context)
 
     def view_on_site(

@@ -37,7 +37,7 @@ def trusted_proxy(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         meta = request.META
-        if settings.BEHIND_PROXY and _is_nearby(meta.get("REMOTE_ADDR", "")):
+        if settings.BEHIND_PROXY and _is_on_private_network(meta.get("REMOTE_ADDR", "")):
             # The proxy adds the last entry. Those before it are the client's own claims.
             client = meta.get("HTTP_X_FORWARDED_FOR", "").rpartition(",")[2].strip()
             meta["REMOTE_ADDR"] = client if _is_address(client) else meta.get("REMOTE_ADDR", "")
@@ -48,7 +48,7 @@ def trusted_proxy(get_response: Handler) -> Handler:
     return middleware
 
 
-def _is_nearby(peer: str) -> bool:
+def _is_on_private_network(peer: str) -> bool:
     """A peer with no address is on a Unix socket."""
     return not _is_address(peer) or not ip_address(peer).is_global
 

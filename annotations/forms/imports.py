@@ -57,7 +57,7 @@ class TraceChoicesForm(ChoicesForm):
         max_length=200, required=False, help_text="The model that answered."
     )
     condition = forms.ChoiceField(
-        choices=[("", "As the set has it; Memory for a new one"), *choices_of(Condition)],
+        choices=[("", "Keep the set's condition (Memory for a new set)"), *choices_of(Condition)],
         required=False,
     )
     group = forms.CharField(
@@ -145,9 +145,9 @@ class LabelChoicesForm(ChoicesForm):
         if store_as == "annotator" and not named.strip():
             self.add_error("annotator", "Name the annotator whose labels these are.")
         if store_as == "gold" and named.strip():
-            self.add_error("annotator", "Gold is nobody's label: leave this blank.")
+            self.add_error("annotator", "Gold has no annotator, so leave this blank.")
         if store_as == "each_annotator" and named.strip():
-            self.add_error("annotator", "The table names them: leave this blank.")
+            self.add_error("annotator", "The table names the annotators, so leave this blank.")
         return self.cleaned_data | {"each_annotator": store_as == "each_annotator"}
 
 

@@ -36,7 +36,7 @@ class NewStudyForm(forms.ModelForm[Study]):
         name = self.cleaned_data.get("name", "")
         slug: str = self.cleaned_data["slug"] or slugify(name)[:50].strip("-")
         if name and not slug:
-            raise forms.ValidationError("None can be made from this name. Choose one.")
+            raise forms.ValidationError("The name gives no short name, so type one.")
         if Study.objects.filter(slug__iexact=slug).exists():
             raise forms.ValidationError(f"Another study has this short name: {slug}.")
         return slug

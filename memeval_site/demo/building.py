@@ -1,7 +1,6 @@
 """Setting the demo up, on a first start and on every later one."""
 
 import hmac
-from collections.abc import Callable
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -20,8 +19,7 @@ from annotations.services.studies import create_study, grant_roles
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
-from memeval_site.demo.content import DIALOGUES, read_content
-from memeval_site.demo.labelling import play_labelling
+from memeval_site.demo.content import DIALOGUES, play_labelling, read_content
 from memeval_site.demo.probes import fill_probe_study
 from memeval_site.environment import stored_secret
 
@@ -34,7 +32,7 @@ def prepare_demo() -> dict[str, str]:
     # Two starts take turns, and one that is interrupted leaves nothing behind.
     with FileLock(settings.MEMEVAL_HOME / "demo.lock"), transaction.atomic():
         visitor = {role: _account(role, passwords[role]) for role in Role}
-        for slug, fill in STUDIES.items():
+        for slug, fill in (("demo", _fill_diagnosis), ("probes", fill_probe_study)):
             if not Study.objects.filter(slug=slug).exists():
                 fill(_new_study(slug, visitor))
     return passwords
@@ -70,7 +68,3 @@ def _fill_diagnosis(study: Study) -> None:
     run = start_run(run=prepare_run(study=study, plan=Plan(strategy=TRACER)))
     assert run.job_id, "a started run has a job"
     run_job(run.job_id)
-
-
-STUDIES: dict[str, Callable[[Study], None]] = {"demo": _fill_diagnosis, "probes": fill_probe_study}
-"""How to fill each study, by its slug."""

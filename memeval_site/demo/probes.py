@@ -12,7 +12,7 @@ from annotations.models import Study
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 from annotations.services.labels import save_label
-from memeval_site.demo.labelling import FIRST, SECOND, scripted_team
+from memeval_site.demo.content import FIRST, SECOND, scripted_team
 from memeval_site.demo.script import Scripted
 
 SCRIPT = Path(__file__).with_name("probes.toml")

@@ -58,7 +58,7 @@ class HealthCheck:
     """What to do if it is not well."""
 
 
-def readings() -> list[HealthCheck]:
+def health_checks() -> list[HealthCheck]:
     return [_database(), _disk(), _broker(), _workers(), _backlog()]
 
 

@@ -56,10 +56,10 @@ def cohen_kappa(table: Sequence[Sequence[int]]) -> Kappa | Undefined:
     )
     error = sqrt(max(spread - (kappa - chance * (1 - kappa)) ** 2, 0) / n) / (1 - chance)
     bounds = (kappa - Z95 * error, kappa + Z95 * error)
-    return Kappa(kappa, *guarded(bounds, observed=observed, chance=chance, n=n), n, error)
+    return Kappa(kappa, *widened(bounds, observed=observed, chance=chance, n=n), n, error)
 
 
-def guarded(
+def widened(
     bounds: tuple[float, float], *, observed: float, chance: float, n: int
 ) -> tuple[float, float]:
     """Widen a coefficient's interval where large-sample methods are too sure of themselves.
@@ -141,4 +141,4 @@ def _coefficient(patterns: Counter[tuple[str, ...]], *, by_rating: bool) -> Esti
     varied = expected < 1 - 1e-12
     low, high = np.quantile((seen - expected)[varied] / (1 - expected[varied]), [0.025, 0.975])
     bounds = (min(float(low), value), max(float(high), value))
-    return Estimate(value, *guarded(bounds, observed=observed, chance=chance, n=n), n)
+    return Estimate(value, *widened(bounds, observed=observed, chance=chance, n=n), n)

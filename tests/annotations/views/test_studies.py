@@ -40,7 +40,7 @@ def test_researchers_and_administrators_create_studies(study, ann, rhea, client_
     assert create(root, "Fish").url == "/studies/fish/"
     assert "Next steps" in client_of(rhea).get(create(rhea, "Wild birds!").url).text
     assert "Another study has this short name" in create(rhea, "PETS").text
-    assert "None can be made" in create(rhea, "记忆").text
+    assert "The name gives no short name" in create(rhea, "记忆").text
     assert Study.objects.count() == 3
 
 

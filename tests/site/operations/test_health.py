@@ -13,7 +13,7 @@ pytestmark = pytest.mark.django_db
 
 
 def reading(part):
-    return next(each for each in health.readings() if each.part == part)
+    return next(each for each in health.health_checks() if each.part == part)
 
 
 def test_researchers_find_the_status_page_and_annotators_do_not(rhea, ann, client_of):
