@@ -51,6 +51,9 @@ class Gate:
         self.only_before, self.only_after = (
             len(each.cases) - len(self._places) for each in (before, after)
         )
+        self._only_errors = any(case.error for case in after.cases) and not any(
+            case.answered for case in after.cases
+        )
         self._lost_its_judge = bool(before.judged and not after.judged)
         self._verdicts_on_same = _right_in_each(filter(_same_response, self.pairs))
         self._why_the_tracer = self._difference_of_checkers()
@@ -90,7 +93,7 @@ class Gate:
         )
         overall, doubts = _right_in_each(self.scored), list(self._doubts())
         # A gain in abstentions must not pay for a loss in answers, nor the reverse.
-        fell = any(map(regressed, (accuracy, abstentions, overall)))
+        fell = self._only_errors or any(map(regressed, (accuracy, abstentions, overall)))
         findings = findings_in({BEFORE: self.before, AFTER: self.after})
         stages = (pair.by_stage for pair in findings.set_pairs(BEFORE) if pair.run)
         facts = count_rows(
@@ -165,7 +168,9 @@ class Gate:
         unchecked = sum(
             not _same_response(pair) and not all(map(_scored, pair)) for pair in self.pairs
         )
-        if sum(lost.values()) > MOST_LOST * asked:
+        if self._only_errors:
+            yield f"The system failed on every question of {self.after.name}."
+        elif sum(lost.values()) > MOST_LOST * asked:
             causes = listing([f"{count:,} {cause}" for cause, count in lost.items() if count])
             advice = " To leave out the missing ones, add --only shared." if missing else ""
             yield (
@@ -176,7 +181,7 @@ class Gate:
             yield "No question is scored in both files."
         elif unchecked > MOST_UNCHECKED * asked:
             yield f"{unchecked:,} of {asked:,} responses changed and could not be checked."
-        if self._lost_its_judge:
+        if self._lost_its_judge and not self._only_errors:
             yield (
                 f"{self.after.name} has none of the judge's verdicts that {self.before.name} has. "
                 'Add --field "before:judged_correct=" to accept word matching for both.'

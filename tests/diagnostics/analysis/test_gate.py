@@ -126,3 +126,14 @@ def test_another_spelling_or_judge_is_no_regression(gate, before, after, said):
         *(json.loads((RESULTS / f"{n}.json").read_text()) for n in (before, after))
     )
     assert (status, said in screen) == (0, True)
+
+
+@pytest.mark.parametrize("size", [2, 200])
+@pytest.mark.parametrize(
+    "failure", [{"response": None, "error": "HTTP 429"}, {"response": "Error: rate limit reached"}]
+)
+def test_a_file_of_nothing_but_errors_fails_the_gate(gate, size, failure):
+    crashed = [row(number, correct=None, **failure) for number in range(size)]
+    for before in (RIGHT[:size], crashed):
+        status, said = gate(before, crashed)
+        assert (status, "The system failed on every question of new." in said) == (4, True)

@@ -60,6 +60,21 @@ def test_a_question_on_which_the_system_failed_is_wrong_in_a_file_and_in_a_study
         assert "Find out why the system failed" in text
 
 
+@pytest.mark.parametrize(
+    "failure", [{"prediction": None, "error": "HTTP 429"}, {"prediction": "Error: timed out"}]
+)
+def test_a_file_of_nothing_but_errors_has_none_right(study, tmp_path, failure):
+    path = tmp_path / "crashed.json"
+    path.write_text(json.dumps([{"question": f"Q{n}?", "gold": "A"} | failure for n in range(3)]))
+    printed("import_traces", "pets", path)
+    evaluate(study)
+
+    for found in (diagnose(path).report, report(study, "--run", "tracer")):
+        [profile] = found["profiles"]
+        accuracy = profile["accuracy"]
+        assert (accuracy["count"], accuracy["total"], profile["failed"]) == (0, 3, 3)
+
+
 def test_a_filter_that_keeps_only_failures_still_counts_them(study):
     add_cases(study, [record("a", **RIGHT), record("b", category="temporal", **CRASHED)])
     evaluate(study)
