@@ -13,6 +13,8 @@ from django.utils import timezone
 
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Study, TraceSet
+from annotations.selectors.gold import cases_in
+from annotations.selectors.records import sets_with_errors
 from annotations.services.jobs import start_job
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.plan import Plan, Snapshot
@@ -73,7 +75,8 @@ def prepare_run(
     )
     if runs_of(study).filter(name=run.name).exists():
         raise _name_taken(run)
-    if not run.case_count:
+    # Questions on which the system failed need no verdict, and count in every run.
+    if not (run.case_count or sets_with_errors(cases_in(study, trace_set))):
         raise Refused(f"There are no cases to evaluate in {trace_set or study}. Import some first.")
     _check_limits(run)
     return run
