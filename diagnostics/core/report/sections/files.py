@@ -88,6 +88,8 @@ def gate_verdict(changes: Changes) -> str:
     for name, change in tested.items():
         if regressed(change):
             return sentences(f"Regressed: {name} changed by {_size(change)}.", *changes.doubts)
+    if changes.regressed:
+        return sentences("Regressed.", *changes.doubts)
     if changes.doubts:
         return sentences("It cannot be told whether accuracy fell.", *changes.doubts)
     if not changes.responses_changed:

@@ -159,6 +159,8 @@ def verdicts_with_failures(
         # No evaluator is given a failure, and a run may cover only a sample of the rest.
         own = [case for case in cases if case.trace_set == name]
         outcomes |= dict.fromkeys(_in_proportion(own, verdicts), WRONG)
+        if all(case.failed for case in own) and (run.trace_set or name) == name:
+            outcomes |= {case.id: WRONG for case in own}
     traced = {case.trace_set for case in cases if case.recorded and run.places_faults}
     for case in cases:
         if not run.places_faults and run.trace_set == case.trace_set:
