@@ -9,8 +9,8 @@ from annotations.core.importing.traces.results.options import FIELDS
 from annotations.core.probes.marks import Condition
 from annotations.models import Source, Upload
 from annotations.models.columns import choices_of
-from annotations.services.imports.files import Choices
 from annotations.services.imports.staging import DEFAULT_SET
+from annotations.services.imports.uploads import Choices
 
 
 class SeveralFiles(forms.FileInput):

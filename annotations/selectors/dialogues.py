@@ -8,9 +8,8 @@ from annotations.core.importing.dialogues.evidence import Candidate, choose, fin
 from annotations.core.same_question import position_of, question_key
 from annotations.core.trace import Turn
 from annotations.models import Case, Dialogue, DialogueSession, Doubt
-from annotations.selectors.dataset_questions import candidates_of
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.records import load_record, stored_records
+from annotations.selectors.records import candidates_of, load_record, stored_records
 
 
 def has_dialogue(case: Case) -> bool:

@@ -163,7 +163,7 @@ def _plan_verdicts(plan: DeletionPlan, source: Source) -> Counter[int]:
             keys = [pk for pk, case in since.values_list("pk", "case") if case in outdated]
             label = model._meta.label
             plan.steps[:0] = [DeleteRows(model=label, rows=each) for each in batches(keys, 500)]
-        lost[run.pk] += len(keys)
+            lost[run.pk] += len(keys) if model is Verdict else 0
     cases = sorted(plan.staying | set(own.values_list("case", flat=True)))
     plan.steps[:0] = [
         WithdrawVerdicts(source=source.pk, cases=c) for c in batches(cases, ROWS_A_STEP)

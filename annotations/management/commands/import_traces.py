@@ -7,7 +7,7 @@ from annotations.core.importing.kinds import open_trace_files
 from annotations.core.importing.traces.results.options import parse_fields
 from annotations.core.probes.marks import Condition
 from annotations.management.importing import ImportCommand, add_reading_arguments, formats_of
-from annotations.services.imports.files import reading_options
+from annotations.selectors.records import reading_options
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces

@@ -18,8 +18,7 @@ from annotations.models import (
     Source,
     Study,
 )
-from annotations.selectors.dataset_questions import candidates_of
-from annotations.selectors.records import stored_records
+from annotations.selectors.records import candidates_of, stored_records
 from annotations.services.citations import keeping_citations
 from annotations.services.deletion.holding import remove, update, with_dependants
 from annotations.services.deletion.plans import DeleteRows, DeletionPlan

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -88,9 +89,9 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
     traced = StoredTrace.objects.filter(case=OuterRef("pk"), source__published=True)
     going = cases.filter(~others, ~Exists(traced.exclude(source=source)), source=source)
     staying = cases.exclude(pk__in=going)
-    plan.kept = answered = _plan_records(plan, source, staying)
-    _keep(plan, cases, staying.filter(pk__in=answered), "people have labelled its responses")
-    plan.kept_records = len(answered)
+    plan.kept = _plan_records(plan, source, staying)
+    _keep(plan, cases, staying.filter(pk__in=plan.kept), "people have labelled its responses")
+    plan.kept_records = len(plan.kept)
     plan.remove_cases(going)
     plan.counts["trace"] = len(plan.changed)
     if plan.staying:
@@ -98,7 +99,7 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
             f"Other imports hold {len(plan.staying):,} of its cases too. Those stay, with their "
             "labels and with what the other files say of them."
         )
-    elif not answered:
+    elif not plan.kept:
         plan.sources.append(source)
     keys = batches(sorted(plan.staying), RECORDS_A_STEP)
     plan.steps += [RestoreTraces(source=source.pk, cases=each) for each in keys]
@@ -106,18 +107,18 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
 
 def _plan_records(plan: DeletionPlan, source: Source, staying: QuerySet[Case]) -> list[int]:
     """Note which records change. Returns the cases whose labels judge a response that would go."""
-    answered = []
+    labelled = []
     for keys in keys_in_batches(staying):
         for case, claims in record_claims(list(Case.objects.filter(pk__in=keys))).items():
-            rest = [claim for claim in claims if claim.source_id != source.pk]
-            (before, _), (after, _) = record_from(case, claims), record_from(case, rest)
+            after, _ = record_from(case, claims, without=source.pk)
             if _judges_another_response(case, after):
-                answered.append(case.pk)
+                labelled.append(case.pk)
                 continue
             plan.staying.add(case.pk)
+            before, _ = record_from(case, claims)
             if before.model_dump(exclude=UNJUDGED) != after.model_dump(exclude=UNJUDGED):
                 plan.changed.add(case.pk)
-    return answered
+    return labelled
 
 
 def _judges_another_response(case: Case, record: CaseRecord) -> bool:
@@ -139,23 +140,22 @@ def _withdraw_records(cases: Sequence[Case], source: int) -> int:
     done = []
     with changing_records(cases) as claimed:
         for case, claims in claimed.items():
-            rest = [claim for claim in claims if claim.source_id != source]
-            record, author = record_from(case, rest)
+            record, author = record_from(case, claims, without=source)
             if _judges_another_response(case, record):
                 continue
             done.append(case)
             replace_record(case, author, record)
             if case.source_id == source:
-                heir = rest[0].source_id if rest else _other_writer(case, source)
-                Case.objects.filter(pk=case.pk).update(source=heir)
+                Case.objects.filter(pk=case.pk).update(source=_heir(case, claims, source))
     Claim.objects.filter(case__in=done, source=source).delete()
     return len(cases) - len(done)
 
 
-def _other_writer(case: Case, source: int) -> int:
-    """The first import of another label. Without one, the case stays this import's."""
-    others = case.history.exclude(source=None).exclude(source=source).order_by("pk")
-    return others.values_list("source", flat=True).first() or source
+def _heir(case: Case, claims: Sequence[Claim], source: int) -> int:
+    """The first other import to describe the case, or else to label it. Without one, this one."""
+    describing = (claim.source_id for claim in claims)
+    labelling = case.history.order_by("pk").values_list("source", flat=True)
+    return next((each for each in chain(describing, labelling) if each and each != source), source)
 
 
 def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:

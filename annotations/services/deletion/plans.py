@@ -7,6 +7,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db.models import Exists, Model, OuterRef, QuerySet
+from django.template.defaultfilters import pluralize
 
 from annotations.core.errors import Conflict
 from annotations.models import (
@@ -64,7 +65,7 @@ class DeletionPlan:
 
     @property
     def losses(self) -> list[str]:
-        return [f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in self.counts.items() if n]
+        return [f"{n:,} {noun}{pluralize(n)}" for noun, n in self.counts.items() if n]
 
     @property
     def peoples_work(self) -> int:

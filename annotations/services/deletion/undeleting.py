@@ -12,7 +12,7 @@ from typing import Any
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import CASCADE, SET_NULL, Exists, Max, Model, OuterRef, QuerySet
+from django.db.models import CASCADE, SET_NULL, Exists, ForeignKey, Max, Model, OuterRef, QuerySet
 from pydantic import BaseModel
 
 from annotations.core import identity
@@ -186,7 +186,7 @@ class _Reversal:
 
     def _restore_rows(self) -> None:
         worked_on = self._worked_on()
-        self._pass_over_new_traces(worked_on)
+        self._keep_newer_traces(worked_on)
         self._find_people()
         for model in self.changes:
             self._free_names(model)
@@ -217,7 +217,7 @@ class _Reversal:
                     found.update(rows.filter(created_at__gt=self.time).values_list(name, flat=True))
         return found
 
-    def _pass_over_new_traces(self, worked_on: set[int]) -> None:
+    def _keep_newer_traces(self, worked_on: set[int]) -> None:
         """A later label or verdict rests on the trace that its case has now."""
         traces = StoredTrace.objects.filter(case__in=self.cases)
         digests = dict(traces.values_list("case", "digest"))
@@ -234,15 +234,14 @@ class _Reversal:
         """Work needs its author, whose account may have gone. No role passes to a namesake."""
         self.changes.pop(User, None)
         missing = self.context.people.keys() - set(User.objects.values_list("pk", flat=True))
-        for model, pairs in self.changes.items():
-            for field in model._meta.concrete_fields:
-                if field.related_model is User and _on_delete(field) not in (CASCADE, SET_NULL):
-                    for old, _ in pairs:
-                        if old and (key := old.get(field.attname)) in missing:
-                            blank = {"pk": key, "password": make_password(None)}
-                            name = self.context.people[key]
-                            user, _ = User.objects.get_or_create(username=name, defaults=blank)
-                            old[field.attname] = user.pk
+        authors = [each for each in references(User) if each.on_delete not in (CASCADE, SET_NULL)]
+        for each in authors:
+            for old, _ in self.changes.get(each.field.model, ()):
+                if old and (key := old.get(each.field.attname)) in missing:
+                    name = self.context.people[key]
+                    blank = {"pk": key, "password": make_password(None)}
+                    user, _ = User.objects.get_or_create(username=name, defaults=blank)
+                    old[each.field.attname] = user.pk
 
     def _free_names(self, model: type[Model]) -> None:
         for row in self._gone(model):
@@ -314,12 +313,12 @@ class _Reversal:
     def _drop_orphans(self, model: type[Model]) -> None:
         """What a row refers to may have gone for good, or have made way for later work."""
         keys = [_key(model, old) for old, _ in self.changes[model] if old]
-        for field in (each for each in model._meta.concrete_fields if each.is_relation):
+        for field in (each for each in model._meta.fields if isinstance(each, ForeignKey)):
             parents: QuerySet[Any] = QuerySet(field.related_model)
             found = Exists(parents.filter(pk=OuterRef(field.attname)))
             for rows in rows_of(model, keys):
                 orphans = rows.filter(~found).exclude(**{field.name: None})
-                if _on_delete(field) is SET_NULL:
+                if field.remote_field.on_delete is SET_NULL:
                     orphans.update(**{field.name: None})
                 else:
                     remove(orphans)
@@ -348,7 +347,3 @@ def _key(model: type[Model], row: Row) -> Any:
 
 def _case(row: Row | None, column: str = "case_id") -> Any:
     return row and row.get(column)
-
-
-def _on_delete(field: Any) -> Any:
-    return field.remote_field.on_delete

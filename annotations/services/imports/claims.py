@@ -55,10 +55,12 @@ def changing_records(cases: Sequence[Case]) -> Iterator[dict[Case, list[Claim]]]
         yield found
 
 
-def record_from(case: Case, claims: Sequence[Claim]) -> tuple[CaseRecord, int | None]:
-    """The record that these imports alone would leave, and the last that added to its trace."""
+def record_from(
+    case: Case, claims: Sequence[Claim], *, without: int = 0
+) -> tuple[CaseRecord, int | None]:
+    """The record that these imports leave, less one, and the last that added to its trace."""
     record, author = None, None
-    for claim in claims:
+    for claim in (each for each in claims if each.source_id != without):
         form = ResultRecord if claim.kind == Kind.RESULT else CaseRecord
         said = form.model_validate_json(claim.content)
         if claim.kind == Kind.BARE:

@@ -21,20 +21,9 @@ from annotations.core.importing.dialogues.entries import (
 )
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile
 from annotations.core.same_question import question_key
-from annotations.models import (
-    Case,
-    DatasetQuestion,
-    Dialogue,
-    DialogueSession,
-    Doubt,
-    Source,
-)
-from annotations.selectors.dataset_questions import CORRECTED
-from annotations.services.imports.staging import (
-    Options,
-    Staging,
-    staging,
-)
+from annotations.models import Case, DatasetQuestion, Dialogue, DialogueSession, Doubt, Source
+from annotations.selectors.records import CORRECTED
+from annotations.services.imports.staging import Options, Staging, staging
 
 
 def import_dialogues(

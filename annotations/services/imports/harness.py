@@ -41,7 +41,7 @@ def stage_verdicts(trace_set: TraceSet, source: Source, records: dict[str, CaseR
         stage_step(trace_set.study, step.model_validate(fields))
 
 
-class JudgeTally:
+class HarnessSummary:
     def __init__(self) -> None:
         self.verdicts: Counter[bool | None] = Counter()
         self.votes: Counter[bool | None] = Counter()
@@ -58,12 +58,13 @@ class JudgeTally:
                 self.votes.update(verdict.votes.values())
                 self.scores += [] if verdict.score is None else [verdict.score]
 
-    def summary(self, trace_set: str) -> str:
-        failures = (
+    def text(self, trace_set: str) -> str:
+        if not self.failures:
+            return self._judged(trace_set)
+        return (
             f"The system failed on {self.failures:,} of the questions. They count as wrong, and "
-            "stay out of the queue until an import answers them."
-        )
-        return f"{failures if self.failures else ''} {self._judged(trace_set)}".strip()
+            f"stay out of the queue until an import answers them. {self._judged(trace_set)}"
+        ).strip()
 
     def _judged(self, trace_set: str) -> str:
         """A harness reports either the majority of its votes or their mean, so both stand."""

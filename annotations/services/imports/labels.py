@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Unpack
@@ -26,28 +25,18 @@ from annotations.services.imports.label_writers import (
     WriteGold,
     WriteLabels,
 )
-from annotations.services.imports.matching import (
-    FEW_ROWS,
-    LabelIndex,
-    Matches,
-    NewCase,
-    Target,
-    claim_cases,
-)
-from annotations.services.imports.staging import (
-    Options,
-    Staging,
-    check_name,
-    staging,
-    watched,
-)
+from annotations.services.imports.matching import LabelIndex, Matches, NewCase, Target, claim_cases
+from annotations.services.imports.staging import Options, Staging, check_name, staging, watched
 from annotations.services.steps import stage_step
 
 BATCH_LABELS = 100
 PROBLEMS_TOLD = 5
+NAMES_TOLD = 10
 
 
-class Work(NamedTuple):
+class OwnerLabels(NamedTuple):
+    """The labels of one person, or the gold."""
+
     writer: LabelWriter
     labels: dict[Target, LabelRow]
     """Those to write."""
@@ -81,18 +70,16 @@ def import_labels(
         for row, case in _fitted(target, index.match(rows, report), report):
             by_owner[row.annotator if each_annotator else annotator].append((row, case))
         work = list(_plan(target, by_owner, report))
-        _refuse_problems(stage)
-        with nullcontext() if stage.dry_run else watched(target):
-            for input_file in (
-                [] if stage.dry_run else {each.name: each for each in inputs}.values()
-            ):
+        _count(stage, work)
+        if stage.dry_run:
+            stage.confirm()
+            return report
+        with watched(target):
+            for name, input_file in {each.name: each for each in inputs}.items():
                 source = stage.add_source(Source.Kind.LABELS, input_file)
                 for each in work:
-                    _stage(stage, index, source, input_file.name, each)
-            _refuse_problems(stage)
-            report.added = sum(len(each.labels) for each in work)
-            new = {case for each in work for case in each.labels if isinstance(case, NewCase)}
-            report.created_cases = len(new)
+                    _stage(stage, index, source, name, each)
+            _count(stage, work)
             if stage.confirm():
                 _commit(stage)
     return report
@@ -146,7 +133,7 @@ def _rows_of(
         report.note(f"{file}: its {what} {names[0]!r} is taken to be {wanted!r}")
         return rows
     if wanted not in names:
-        listed = ", ".join(map(quoted, names[:FEW_ROWS]))
+        listed = ", ".join(map(quoted, names[:NAMES_TOLD]))
         raise Refused(f"{file}: no row has the {what} {wanted!r}; its {what}s are {listed}")
     kept = [row for row in rows if getattr(row, column) == wanted]
     report.note(f"{file}: {len(rows) - len(kept):,} rows of other {what}s are left out")
@@ -155,7 +142,7 @@ def _rows_of(
 
 def _plan(
     study: Study, by_owner: dict[str | None, Matches], report: ImportReport
-) -> Iterator[Work]:
+) -> Iterator[OwnerLabels]:
     """Each person's labels, or the gold, less what cannot be stored."""
     promised: Counter[int] = Counter()
     on_new_case: Counter[NewCase] = Counter()
@@ -177,7 +164,7 @@ def _plan(
             public_id = public_id_of(TraceSet(study=study, name=case.trace_set), case.record)
             if on_new_case[case] > required_labels(study, public_id):
                 report.skip(labels.pop(case).conflict(NO_SEAT))
-        yield Work(writer, labels, held, matched)
+        yield OwnerLabels(writer, labels, held, matched)
 
 
 def _fitted(study: Study, matched: Matches, report: ImportReport) -> Matches:
@@ -246,7 +233,7 @@ def _label_of(row: LabelRow) -> ImportedLabel:
     return ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds)
 
 
-def _stage(stage: Staging, index: LabelIndex, source: Source, file: str, work: Work) -> None:
+def _stage(stage: Staging, index: LabelIndex, source: Source, file: str, work: OwnerLabels) -> None:
     """A label whose seat somebody took since the check leaves `work`, and is reported."""
     writer, labels, held, rows = work
     own = [case for case, row in labels.items() if row.file == file]
@@ -281,6 +268,19 @@ def _claim(source: Source, annotator: str, rows: dict[int, LabelRow]) -> None:
         source.sets = sorted({*source.sets, *sets})
 
 
+def _count(stage: Staging, work: list[OwnerLabels]) -> None:
+    """Report what the work would add, or refuse it with its first problems."""
+    report = stage.report
+    if report.skipped and not stage.skip_invalid:
+        told = report.problems[:PROBLEMS_TOLD]
+        if rest := report.skipped - len(told):
+            told.append(f"… and {rest:,} more.")
+        raise Refused("\n".join(told))
+    cases = [case for each in work for case in each.labels]
+    report.added = len(cases)
+    report.created_cases = len({case for case in cases if isinstance(case, NewCase)})
+
+
 def _commit(stage: Staging) -> None:
     with stage.commit() as counts:
         report = stage.report
@@ -291,11 +291,3 @@ def _commit(stage: Staging) -> None:
             f"While the import ran, people labelled or decided {overtaken:,} of its cases "
             "themselves. Their work stands."
         )
-
-
-def _refuse_problems(stage: Staging) -> None:
-    if stage.report.skipped and not stage.skip_invalid:
-        told = stage.report.problems[:PROBLEMS_TOLD]
-        if rest := stage.report.skipped - len(told):
-            told.append(f"… and {rest:,} more.")
-        raise Refused("\n".join(told))

@@ -20,13 +20,9 @@ from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of
 from annotations.services.citations import citing_entries
 from annotations.services.imports.claims import stage_amendments
-from annotations.services.imports.harness import JudgeTally, stage_verdicts
+from annotations.services.imports.harness import HarnessSummary, stage_verdicts
 from annotations.services.imports.matching import counterparts
-from annotations.services.imports.staging import (
-    Options,
-    Staging,
-    staging,
-)
+from annotations.services.imports.staging import Options, Staging, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
     add_description,
@@ -61,7 +57,7 @@ def import_traces(
             run.take(input_file)
             if stage.report.added:
                 refuse_mixing(trace_set, choice)
-        stage.report.summary = run.judge.summary(trace_set.name)
+        stage.report.summary = run.harness.text(trace_set.name)
         note_description(trace_set, choice, run.setups, stage.report)
         if stage.confirm():
             run.publish()
@@ -96,7 +92,7 @@ class _Import:
         """Those of the records that add something."""
         self.stated: dict[int, list[Setup]] = defaultdict(list)
         """Those of all records, by source."""
-        self.judge = JudgeTally()
+        self.harness = HarnessSummary()
         # The digests of what this import has accepted and the database cannot tell it about.
         self.unwritten: dict[str, str] = {}
         self.failures: set[str] = set()
@@ -106,8 +102,8 @@ class _Import:
         source.sets = [self.trace_set.name]
         self.report.layouts += filter(None, [input_file.layout])
         for number, batch in enumerate(self._batches(input_file)):
-            new, fills, accepted = self._sort(input_file, self._with_counterparts(batch))
-            self.judge.add(each.record for each in accepted)
+            new, fills, accepted = self._classify(input_file, self._with_counterparts(batch))
+            self.harness.add(each.record for each in accepted)
             if not number and (new or self.report.conflicting):
                 self._propose_set(input_file, batch, all_new=len(new) == len(batch))
             if not self.stage.dry_run:
@@ -150,7 +146,7 @@ class _Import:
         ids = counterparts(self.trace_set, {each.public_id: each.record for each in batch})
         return [replace(each, public_id=ids.get(each.public_id, each.public_id)) for each in batch]
 
-    def _sort(
+    def _classify(
         self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
     ) -> tuple[list[_Arrival], dict[Case, _Arrival], list[_Arrival]]:
         """Count the batch, and return its new cases, what fills in known ones, and all accepted."""

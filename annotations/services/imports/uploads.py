@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field, replace
 from datetime import timedelta
 from pathlib import PurePath
 from typing import Any
@@ -15,10 +15,16 @@ from django.db.models import Max, Q
 
 from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.importing.files import storable
-from annotations.core.importing.inputs import UnclearLayout
+from annotations.core.importing.inputs import ImportReport, InputFile, UnclearLayout
+from annotations.core.importing.kinds import Holds, held_by, open_files
 from annotations.models import Job, Role, Source, Study, Upload
+from annotations.selectors.records import reading_options
 from annotations.selectors.visibility import Access
-from annotations.services.imports.files import Choices, import_inputs, open_upload, reading_options
+from annotations.services.imports.dialogues import import_dialogues
+from annotations.services.imports.labels import import_labels
+from annotations.services.imports.staging import DEFAULT_SET, Options
+from annotations.services.imports.trace_sets import SetChoice
+from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import Lease, start_job
 
 State = Upload.State
@@ -26,6 +32,40 @@ State = Upload.State
 KEPT_FOR = timedelta(days=1)
 SECONDS_BETWEEN_UPDATES = 0.5
 AT_REST = ~Q(state__in=[State.CHECKING, State.IMPORTING]) | Q(job__state=Job.State.FAILED)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of all the kinds of import. Each kind reads its own."""
+
+    trace_set: str = ""
+    system: str = ""
+    condition: str = ""
+    group: str = ""
+    base_model: str = ""
+    records: str = ""
+    paths: dict[str, str] = field(default_factory=dict)
+    """With `records`, how to read a harness's results."""
+    right: list[str] = field(default_factory=list)
+    """The verdicts that mean right."""
+    annotator: str = ""
+    each_annotator: bool = False
+    """Labels are gold unless one of these two says whose they are."""
+    create_cases: bool = False
+    skip_invalid: bool = False
+
+    @classmethod
+    def suggested_by(cls, report: ImportReport) -> "Choices":
+        return cls(trace_set=report.proposed_set, each_annotator=bool(report.annotators))
+
+    def same_as(self, other: "Choices", kind: str) -> bool:
+        """Whether both would get the same preview."""
+        unnamed = DEFAULT_SET if kind == Source.Kind.TRACES else ""
+        one, another = (
+            replace(each, trace_set=each.trace_set or unnamed, skip_invalid=False)
+            for each in (self, other)
+        )
+        return one == another
 
 
 def receive_upload(
@@ -143,47 +183,35 @@ class _Meter:
 def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
     """The columns that say how it went. The state `checking` asks for another preview."""
     checking, basis = upload.state == State.CHECKING, _basis(upload.study)
+    unreported = {"stored_report": None, "preview_basis": basis}
     choices = choices_of(upload)
     options = reading_options(upload.study.slug, choices.records, choices.paths, choices.right)
     try:
-        kind, inputs = open_upload(
-            upload.paths, names=upload.names, options=options, progress=meter
-        )
+        holds = held_by(upload.paths, upload.names)
+        own = options if holds is Holds.TRACES else None
+        inputs = open_files(holds, upload.paths, names=upload.names, progress=meter, options=own)
     except UnclearLayout as unclear:
         upload.kind = upload.kind or Source.Kind.TRACES
         state = State.READY if upload.kind == Source.Kind.TRACES else State.REFUSED
-        ending = {"state": state, "stored_report": None, "preview_basis": basis}
-        return ending | {"error": str(unclear), "layouts": [asdict(unclear.layout)]}
+        layouts = [asdict(unclear.layout)]
+        return unreported | {"state": state, "error": str(unclear), "layouts": layouts}
     except Refused as refusal:
         return {"state": State.REFUSED, "error": str(refusal)}
-    if upload.kind not in ("", kind):
+    if upload.kind not in ("", kind := Source.Kind(holds)):
         return {"state": State.REFUSED, "error": f"{upload}: these are {kind}, not {upload.kind}."}
     upload.kind = kind
     upload.format = "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
     upload.layouts = [asdict(each.layout) for each in inputs if each.layout]
     meter.total = sum(input_file.size for input_file in inputs) or 1
     try:
-        report = import_inputs(
-            study=upload.study.slug,
-            kind=kind,
-            inputs=inputs,
-            choices=choices,
-            user=upload.uploaded_by,
-            dry_run=checking,
-            preview=None if checking else upload.report,
-        )
+        report = _import(upload, inputs, choices)
     except Refused as refusal:
         if upload.report and not checking:
             foreseen = upload.report.skipped and not choices.skip_invalid
             return {"state": State.READY if foreseen else State.CHECKING, "error": str(refusal)}
         # A preview skips bad records, so there a bad file is bad as a whole.
         state = State.REFUSED if checking and isinstance(refusal, BadFile) else State.READY
-        return {
-            "state": state,
-            "error": str(refusal),
-            "stored_report": None,
-            "preview_basis": basis,
-        }
+        return unreported | {"state": state, "error": str(refusal)}
     if checking and not upload.choices:
         if kind == Source.Kind.LABELS:
             report.proposed_set = _set_that_took(upload.study, inputs[0].sha256())
@@ -191,6 +219,33 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
             return {"state": State.CHECKING, "choices": asdict(better)}
     state = State.READY if checking else State.DONE
     return {"state": state, "stored_report": asdict(report), "preview_basis": basis}
+
+
+def _import(upload: Upload, inputs: Sequence[InputFile[Any]], choices: Choices) -> ImportReport:
+    """A preview counts the problems. An import that would depart from its preview is refused."""
+    study, checking = upload.study.slug, upload.state == State.CHECKING
+    options = Options(
+        user=upload.uploaded_by,
+        dry_run=checking,
+        skip_invalid=checking or choices.skip_invalid,
+        preview=None if checking else upload.report,
+    )
+    if upload.kind == Source.Kind.TRACES:
+        name = choices.trace_set or DEFAULT_SET
+        described = (choices.system, choices.condition, choices.group, choices.base_model)
+        into = SetChoice(name, *described, named=bool(choices.trace_set))
+        return import_traces(study=study, inputs=inputs, into=into, **options)
+    if upload.kind == Source.Kind.LABELS:
+        return import_labels(
+            study=study,
+            inputs=inputs,
+            annotator=choices.annotator or None,
+            each_annotator=choices.each_annotator,
+            trace_set=choices.trace_set or None,
+            create_missing=choices.create_cases,
+            **options,
+        )
+    return import_dialogues(study=study, inputs=inputs, **options)
 
 
 def _set_that_took(study: Study, sha256: str) -> str:
