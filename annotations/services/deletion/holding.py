@@ -110,7 +110,7 @@ def holding(deletion: Deletion, cases: Sequence[int] = ()) -> Iterator[None]:
     try:
         _note(with_dependants(lock_cases(cases)))
         for model in (TraceSet, Source):
-            rows = QuerySet(model).filter(study=deletion.study_key)
+            rows: QuerySet[Any] = QuerySet(model).filter(study=deletion.study_key)
             _note({model: set(rows.values_list("pk", flat=True))})
         yield
     finally:

@@ -176,11 +176,9 @@ class RemoveEmpty(ChangeStep):
         sets = TraceSet.with_hidden.filter(study=study)
         remove(sets.exclude(Exists(Case.with_hidden.filter(trace_set=OuterRef("pk")))))
         names = set(sets.values_list("name", flat=True))
+        owned = [each.field.model for each in references(Source)]
         for source in study.sources.exclude(kind=Source.Kind.DIALOGUES):
-            owned = (
-                QuerySet(each.field.model).filter(source=source) for each in references(Source)
-            )
-            if not any(rows.exists() for rows in owned):
+            if not any(QuerySet(model).filter(source=source).exists() for model in owned):
                 remove(Source.objects.filter(pk=source.pk))
             elif not names.issuperset(source.sets):
                 source.sets = [name for name in source.sets if name in names]
