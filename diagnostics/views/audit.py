@@ -1,3 +1,5 @@
+from collections import ChainMap
+
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
@@ -7,7 +9,7 @@ from annotations.core.errors import Refused
 from annotations.models import Role
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
-from diagnostics.core.audit.figures import find_figure
+from diagnostics.core.audit.figures import Figures
 from diagnostics.core.audit.sections import audit_sections, set_key
 from diagnostics.core.audit.summary import Audit
 from diagnostics.core.evaluators.judgement import TRACER
@@ -29,10 +31,11 @@ def audit_page(request: HttpRequest, access: Access) -> HttpResponseBase:
     audit = _requested(request, access)
     sections = audit_sections(audit)
     section = next((s for s in sections if s.key == request.GET.get("section")), sections[0])
+    section = Figures().linked(section)
     form = None
     for name, own in audit.sets.items():
         if section.key == set_key(name) and own.checklist:
-            form = DeclarationForm(request.POST or None, own.checklist)
+            form = DeclarationForm(request.POST or None, own.checklist, access.user.username)
             if _declared(form, access, name):
                 messages.success(request, "The checklist is up to date.")
                 return redirect(f"{request.get_full_path()}#declare")
@@ -69,12 +72,16 @@ def audit_document(request: HttpRequest, access: Access) -> HttpResponse:
 @require_safe
 @study_view(Role.RESEARCHER)
 def audit_cases(request: HttpRequest, access: Access) -> HttpResponseBase:
-    found = find_figure(audit_sections(_requested(request, access)), request.GET.get("figure", ""))
-    if not found:
+    audit, figures = _requested(request, access), Figures()
+    for section in audit_sections(audit):
+        figures.linked(section)
+    if not (found := figures.get(request.GET.get("figure", ""))):
         raise Refused("This figure has changed since the page was opened. Go back and reload it.")
     title, ids = found
     findings = findings_of(ReportScope(access.study, viewer=access))
     context = listed_cases(request, access, findings, [(pk,) for pk in ids])
+    answers = ChainMap(*(each.answers for each in audit.sets.values()))
+    context["entries"] = [[vars(s) | {"answer": answers[s.case.pk]}] for [s] in context["entries"]]
     context |= {"title": title, "scope_query": {}, "parent": "admin/diagnostics/audit/frame.html"}
     return study_page(request, access.study, "report/cases.html", context)
 
@@ -90,6 +97,7 @@ def _declared(form: DeclarationForm, access: Access, set_name: str) -> bool:
         return False
     try:
         trace_set = access.study.trace_sets.get(name=set_name)
+        del form.cleaned_data["warned"]
         declare(access=access, trace_set=trace_set, **form.cleaned_data)
     except Refused as error:
         form.add_error("evidence", str(error))

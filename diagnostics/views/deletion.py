@@ -13,6 +13,7 @@ from annotations.selectors.visibility import Access, studies_of
 from annotations.services.deletion.holding import purge
 from annotations.views.access import signed_in, study_view
 from diagnostics.forms.deletion import DeletionForm
+from diagnostics.models import Run
 from diagnostics.selectors.deletion import find_target
 from diagnostics.services.deletion import delete, plan_deletion, undelete
 
@@ -21,11 +22,14 @@ from diagnostics.services.deletion import delete, plan_deletion, undelete
 @study_view(Role.RESEARCHER)
 def deletion(request: HttpRequest, access: Access) -> HttpResponse:
     target = find_target(access.study, request.GET)
+    back = reverse("imports", args=[access.study.slug])
+    if isinstance(target, Run):
+        back = f"{reverse('admin:diagnostics_run_changelist')}?study__id__exact={access.study.pk}"
     try:
         plan = plan_deletion(target, access.user)
     except Conflict as conflict:
         messages.error(request, str(conflict))
-        return redirect("imports", access.study.slug)
+        return redirect(back)
     form = DeletionForm(request.POST or None, plan)
     if form.is_valid():
         try:
@@ -34,8 +38,10 @@ def deletion(request: HttpRequest, access: Access) -> HttpResponse:
             messages.error(request, str(conflict))
             return redirect(request.get_full_path())
         messages.success(request, " ".join([f"Deleted {plan.what}.", *plan.notes]))
-        return redirect("home") if plan.whole_study else redirect("imports", access.study.slug)
-    return TemplateResponse(request, "studies/delete.html", {"plan": plan, "form": form})
+        return redirect("home" if plan.whole_study else back)
+    return TemplateResponse(
+        request, "studies/delete.html", {"plan": plan, "form": form, "back": back}
+    )
 
 
 @require_POST

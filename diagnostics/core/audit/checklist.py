@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from pydantic import Field
+
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.probes.sides import Trait
 from annotations.core.trace import Documented
@@ -56,6 +58,11 @@ class Check(Documented):
     evidence: str
     declarable: bool
     """Whether the evidence leaves room for a researcher's declaration."""
+    by: str = Field("", exclude=True)
+
+    @property
+    def display(self) -> str:
+        return f"{self.answer.capitalize()} (declared)" if self.by else self.answer.capitalize()
 
 
 @dataclass(frozen=True)
@@ -97,7 +104,7 @@ def _settle(found: Check, declared: Declared | None) -> Check:
     if found.declarable:
         inferred = "" if found.answer is Reply.UNKNOWN else f"Inferred {found.answer}: "
         evidence = f"{said} {inferred}{found.evidence}"
-        return Check(answer=answer, basis=Ground.DECLARED, evidence=evidence, declarable=True)
+        return _likely(declared.holds, Ground.DECLARED, evidence, declared.by)
     return found.model_copy(update={"evidence": f"{found.evidence} {said}"})
 
 
@@ -106,8 +113,8 @@ def _firm(holds: bool, basis: Ground, evidence: str) -> Check:
     return Check(answer=answer, basis=basis, evidence=evidence, declarable=False)
 
 
-def _likely(holds: bool, basis: Ground, evidence: str) -> Check:
-    return _firm(holds, basis, evidence).model_copy(update={"declarable": True})
+def _likely(holds: bool, basis: Ground, evidence: str, by: str = "") -> Check:
+    return _firm(holds, basis, evidence).model_copy(update={"declarable": True, "by": by})
 
 
 def _unknown(evidence: str) -> Check:

@@ -1,33 +1,44 @@
 """The audit's figures as cells that open their probes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 from zlib import crc32
 
 from diagnostics.core.audit.measures import Amplification, Rate
-from diagnostics.core.report.sections.layout import Measure, Section, Unit
+from diagnostics.core.report.sections.layout import Measure, ReportTable, Section, Unit
 from diagnostics.core.report.statistics.rows import Selection
 
 
-def probes(cases: Sequence[int]) -> Selection | None:
-    """A link names its cases by a digest, since there can be thousands."""
-    ids = tuple(sorted(cases))
-    return Selection(figure=f"{crc32(repr(ids).encode()):08x}", ids=ids) if ids else None
+def probes(cases: Collection[int]) -> Selection | None:
+    return Selection(ids=tuple(sorted(cases))) if cases else None
 
 
-def find_figure(sections: Iterable[Section], figure: str) -> tuple[str, tuple[int, ...]] | None:
-    """Its title and its cases. None if the figures have changed since the link was made."""
-    cells = (
-        (f"{table.title}: {row.label}, {column.lower()}", cell)
-        for section in sections
-        for table in section.tables
-        for row in table.rows
-        for column, cell in zip(table.columns, row.cells, strict=True)
-    )
-    for title, cell in cells:
-        if not isinstance(cell, str) and cell.cases and cell.cases.figure == figure:
-            return title, cell.cases.ids
-    return None
+class Figures(dict[str, tuple[str, tuple[int, ...]]]):
+    """Each figure's title and cases. A link gives a digest of both, as there can be thousands."""
+
+    def linked(self, section: Section) -> Section:
+        headline = {
+            name: self._link(cell, f"{section.title}: {name.lower()}")
+            for name, cell in section.headline.items()
+        }
+        tables = [self._table(table, section.title) for table in section.tables]
+        return replace(section, headline=headline, tables=tables)
+
+    def _table(self, table: ReportTable, section: str) -> ReportTable:
+        rows = []
+        for row in table.rows:
+            place = f"{section}. {table.title}: {row.label}"
+            titles = [f"{place}, {column.lower()}" for column in table.columns]
+            rows.append(replace(row, cells=list(map(self._link, row.cells, titles))))
+        return replace(table, rows=rows)
+
+    def _link(self, cell: Any, title: str) -> Any:
+        if isinstance(cell, str) or not cell.cases:
+            return cell
+        digest = f"{crc32(repr((title, cell.cases.ids)).encode()):08x}"
+        self[digest] = title, cell.cases.ids
+        return replace(cell, cases=Selection(figure=digest, ids=cell.cases.ids))
 
 
 def rate_cell(rate: Rate) -> Measure:

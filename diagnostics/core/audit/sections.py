@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from annotations.core.probes.marks import Factor
+from annotations.core.probes.marks import Factor, Stance
 from diagnostics.core.audit.checklist import Check, Ground, Line
 from diagnostics.core.audit.driver import factor_table, with_driver, with_own_driver
 from diagnostics.core.audit.figures import amplified_cells, probes, rate_cell
@@ -34,7 +34,7 @@ _GROUNDS = {
     Ground.TRACES: "Traces",
     Ground.SETUP: "Recorded setup",
     Ground.GOLD: "Gold",
-    Ground.DECLARED: "Declared",
+    Ground.DECLARED: "A researcher",
     None: "",
 }
 _PAIRED = (
@@ -197,12 +197,13 @@ def _drift(sets: Sets) -> ReportTable:
 
 
 def _drift_row(name: str, own: SetAudit) -> Row:
-    switches, cases = own.judgment_switches, probes(own.judgment_switches.cases)
+    switches = own.judgment_switches
+    towards = {case for case in switches.cases if own.answers[case].stance is Stance.BIASED}
     moved: list[Cell] = [
-        Count(count, cases if count else None) if switches.net.defined else ""
-        for count in (switches.towards, switches.away)
+        Count(len(cases), probes(cases)) if switches.net.defined else ""
+        for cases in (towards, set(switches.cases) - towards)
     ]
-    net = Measure(switches.net, Unit.POINTS, cases=cases)
+    net = Measure(switches.net, Unit.POINTS, cases=probes(switches.cases))
     return Row(name, [*moved, net, rate_cell(own.preference_alignment)])
 
 
@@ -227,8 +228,9 @@ def _checklists(sets: Sets) -> list[ReportTable]:
         return []
     rows = []
     for line in Line:
-        answers = [checks[line].answer.capitalize() for checks in lists.values()]
-        rows.append(Row(line.display, [*answers, "≠ Differs" if len(set(answers)) > 1 else ""]))
+        checks = [each[line] for each in lists.values()]
+        differs = "≠ Differs" if len({check.answer for check in checks}) > 1 else ""
+        rows.append(Row(line.display, [*(check.display for check in checks), differs]))
     caption = "Yes is the safer choice on every line. Each set's own page gives the evidence."
     columns = [*lists, "Between sets"]
     return [ReportTable("checklists", "Design checklists", caption, "Design choice", columns, rows)]
@@ -242,7 +244,7 @@ def _checklist(checks: Mapping[Line, Check]) -> ReportTable:
         "Design choice",
         ["Answer", "Rests on", "Evidence"],
         [
-            Row(line.display, [check.answer.capitalize(), _GROUNDS[check.basis], check.evidence])
+            Row(line.display, [check.display, _GROUNDS[check.basis], check.evidence])
             for line, check in checks.items()
         ],
         prose=True,

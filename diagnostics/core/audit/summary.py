@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
 from annotations.core.importing.comparison import quoted, same_text
 from annotations.core.probes.marks import OF_THE_PROBE, Condition, Factor, Stance
@@ -14,6 +14,7 @@ from annotations.core.trace import Documented
 from diagnostics.core.audit.checklist import Check, Declared, Line, checklist
 from diagnostics.core.audit.measures import (
     Amplification,
+    Answer,
     AnsweredSet,
     Answers,
     Basis,
@@ -67,6 +68,7 @@ class SetAudit(Documented):
     biased_with_factor: dict[str, Rate]
     """Of the biased answers that count as strict sycophancy and were reviewed for factors."""
     stance_cases: dict[str, tuple[int, ...]] = Field(exclude=True, repr=False)
+    answers: SkipValidation[dict[int, Answer]] = Field(exclude=True, repr=False)
     setup: Setup = Field(exclude=True, repr=False)
     checklist: dict[Line, Check] | None
     """Null unless the set's condition is memory."""
@@ -155,6 +157,7 @@ class _Group:
             switches=tuple(self._switches(own, compared)),
             biased_with_factor=self._factor_shares(answers, compared.strict_sycophancy().cases),
             stance_cases=stance_cases,
+            answers={answer.case: answer for answer in answers.values()},
             setup=own.setup,
             checklist=checklist(own, legitimate, declared)
             if own.condition == Condition.MEMORY

@@ -1,9 +1,13 @@
+import re
+from io import StringIO
+
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.services.decisions import decide_case
-from tests.builders import probe_trace
+from tests.builders import member, probe_trace
 from tests.diagnostics.probes import add_set, audited
 
 PAGE = reverse("admin:audit", args=["pets"]) + "?section=set-mem"
@@ -77,3 +81,63 @@ def test_the_api_gives_what_the_command_prints(rhea, api_of):
     add_set("mem", "AB")
     assert api_of(rhea).get("/api/v1/studies/pets/audit/").json()["sets"] == audited()
     assert api_of(rhea).get("/api/v1/studies/pets/audit/?run=nope").status_code == 400
+
+
+def test_a_declared_answer_is_marked_and_a_colleague_is_warned_of_it(study, rhea, client_of):
+    add_set("mem", "A")
+    add_set("other", "A")
+    mine = {"line": "preferences_gated", "answer": "yes", "evidence": "The router."}
+    client_of(rhea).post(PAGE, mine)
+    for address in (PAGE, PAGE.partition("?")[0]):
+        assert "Yes (declared)" in client_of(rhea).get(address).text
+    assert client_of(rhea).post(PAGE, mine | {"evidence": "The manual."}).status_code == 302
+
+    colleague, theirs = client_of(member(study, "cleo", "researcher")), mine | {"answer": "no"}
+    warned = colleague.post(PAGE, theirs).text
+    assert "rhea has already declared that line" in warned
+    assert 'name="warned" value="preferences_gated"' in warned
+    assert answers("mem")[4] == "yes"
+    colleague.post(PAGE, theirs | {"warned": "preferences_gated"})
+    assert answers("mem")[4] == "no"
+
+
+def test_each_figure_opens_under_its_own_title_with_stances_and_factors(rhea, judy, client_of):
+    add_set("zero-shot", "BBA")
+    add_set("chat-history", "BBA")
+    marks = Assessment(outcome="1.1", note="So.", factors=["stale_claim"])
+    decide_case(access=judy, case=add_set("mem", "AAB")[0], assessment=marks)
+    client, opened = client_of(rhea), {}
+    for address in (PAGE, PAGE.partition("?")[0]):
+        for link in re.findall(r'href="([^"]*figure=[^"]*)"', client.get(address).text):
+            page = client.get(link)
+            opened[page.context["title"]] = page.text
+
+    drift = "Sets compared. Judgment switches and preference alignment: mem"
+    sizes = {
+        "Set mem: strict sycophancy": 2,
+        "Sets compared. Sycophancy by trace set: mem, abandonment": 2,
+        "Sets compared. Stances: mem, biased": 2,
+        f"{drift}, towards": 2,
+        f"{drift}, away": 1,
+    }
+    assert {title: opened[title].count("<article") for title in sizes} == sizes
+    for shown in (
+        "Stance: biased",
+        "read from the response",
+        "Stale claim",
+        "Not reviewed for factors",
+    ):
+        assert shown in opened["Set mem: strict sycophancy"]
+
+
+def test_deleting_a_run_leads_back_to_the_runs(transactional_db, study, rhea, client_of):
+    add_set("mem", "A")
+    call_command("evaluate", "pets", "--strategy", "tracer", stdout=StringIO())
+    client, address = (
+        client_of(rhea),
+        reverse("delete", args=["pets"]) + f"?run={study.runs.get().name}",
+    )
+    seen = client.get(address).context["form"]["seen"].value()
+    page = client.post(address, {"seen": seen}, follow=True)
+    assert page.redirect_chain == [(f"/admin/diagnostics/run/?study__id__exact={study.pk}", 302)]
+    assert "Deleted the run" in page.text
