@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.services.decisions import decide_case
+from diagnostics.models import Run
 from tests.builders import member, probe_trace
 from tests.diagnostics.probes import add_set, audited
 
@@ -135,7 +136,7 @@ def test_deleting_a_run_leads_back_to_the_runs(transactional_db, study, rhea, cl
     call_command("evaluate", "pets", "--strategy", "tracer", stdout=StringIO())
     client, address = (
         client_of(rhea),
-        reverse("delete", args=["pets"]) + f"?run={study.runs.get().name}",
+        reverse("delete", args=["pets"]) + f"?run={Run.objects.get().name}",
     )
     seen = client.get(address).context["form"]["seen"].value()
     page = client.post(address, {"seen": seen}, follow=True)
