@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from django.core.management import CommandParser
+from django.core.management.base import OutputWrapper
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from annotations.core.importing import files
-from annotations.core.importing.inputs import ImportReport, InputFile, Layout
+from annotations.core.importing.inputs import ImportReport, InputFile
 from annotations.core.importing.traces.results.options import FIELDS
 from annotations.core.terminal import printable
 from annotations.management.base import WorkbenchCommand, file_paths
@@ -48,10 +49,22 @@ def formats_of(inputs: Sequence[InputFile[Entry]]) -> str:
     return "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
 
 
-def layout_lines(layout: Layout) -> list[str]:
-    width = max(len(use.path) for use in layout.fields)
-    uses = (f"  {use.name:<17}{use.path:<{width}}  {use.first}" for use in layout.fields)
-    return list(map(printable, [f"{layout.file} is read so, with its first case:", *uses]))
+def progress_bar(verb: str, stream: OutputWrapper) -> Progress:
+    columns = BarColumn(), DownloadColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+    return Progress(verb, *columns, console=Console(file=stream._out), refresh_per_second=4)
+
+
+def tell_reading(command: WorkbenchCommand, report: ImportReport, stream: OutputWrapper) -> None:
+    """Write to the stream how each results file was read, and warn of what the readers noticed."""
+    for layout in report.layouts:
+        width = max(len(use.path) for use in layout.fields)
+        uses = (f"  {use.name:<17}{use.path:<{width}}  {use.first}" for use in layout.fields)
+        for line in (f"{layout.file} is read so, with its first case:", *uses):
+            stream.write(printable(line), str)
+    for notice in report.notices:
+        command.warn(printable(notice))
+    if report.more_notices:
+        command.warn(f"… and {report.more_notices:,} more notices.")
 
 
 class ImportCommand(WorkbenchCommand):
@@ -64,15 +77,7 @@ class ImportCommand(WorkbenchCommand):
         self, opener: Opener[Entry], names: list[str]
     ) -> Iterator[Sequence[InputFile[Entry]]]:
         """The opened files, with a bar on standard error that follows their reading."""
-        console = Console(file=self.stderr._out)
-        bar = Progress(
-            "Reading",
-            BarColumn(),
-            DownloadColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
-            console=console,
-            refresh_per_second=4,
-        )
+        bar = progress_bar("Reading", self.stderr)
         task = bar.add_task("")
         inputs = opener(file_paths(names), progress=lambda n: bar.update(task, completed=n))
         bar.update(task, total=sum(input_file.size for input_file in inputs))
@@ -81,12 +86,7 @@ class ImportCommand(WorkbenchCommand):
 
     def tell(self, report: ImportReport, counts: dict[str, int], *, heading: str) -> None:
         """Print the warnings, then the first count and whichever others are not zero."""
-        for layout in report.layouts:
-            self.stdout.write("\n".join(layout_lines(layout)))
-        for notice in report.notices:
-            self.warn(printable(notice))
-        if report.more_notices:
-            self.warn(f"… and {report.more_notices:,} more notices.")
+        tell_reading(self, report, self.stdout)
         for problem in report.problems:
             self.warn(f"Skipped {printable(problem)}")
         if report.more_problems:

@@ -5,13 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from annotations.core.importing.traces.results.options import parse_fields
-from annotations.core.terminal import printable
 from annotations.management.base import file_paths
-from annotations.management.importing import add_reading_arguments, layout_lines
+from annotations.management.importing import add_reading_arguments, progress_bar, tell_reading
 from diagnostics.analysis import Compared, Diagnosed
 from diagnostics.analysis.cases import Reader, TracedSet
 from diagnostics.management.figures import FiguresCommand
@@ -43,27 +40,11 @@ class TraceFilesCommand(FiguresCommand):
     def read(self, reader: Reader, names: list[str], side: str = "") -> TracedSet:
         paths = file_paths(names)
         size = sum(path.stat().st_size for path in paths if path.is_file())
-        console = Console(file=self.stderr._out)
-        columns = (
-            "Tracing",
-            BarColumn(),
-            DownloadColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
-        )
-        quiet = size < LONG_WORK_BYTES and not console.is_terminal
-        with Progress(
-            *columns,
-            console=console,
-            refresh_per_second=4,
-            transient=console.is_terminal,
-            disable=quiet,
-        ) as bar:
+        bar = progress_bar("Tracing", self.stderr)
+        bar.live.transient = bar.console.is_terminal
+        bar.disable = size < LONG_WORK_BYTES and not bar.console.is_terminal
+        with bar:
             task = bar.add_task("", total=size or None)
             traced = reader.read(paths, side, lambda read: bar.update(task, completed=read))
-        for layout in traced.reading.layouts:
-            self.stderr.write("\n".join(layout_lines(layout)), str)
-        for notice in traced.reading.notices:
-            self.warn(printable(notice))
-        if more := traced.reading.more_notices:
-            self.warn(f"… and {more:,} more notices.")
+        tell_reading(self, traced.reading, self.stderr)
         return traced

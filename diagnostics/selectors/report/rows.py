@@ -4,21 +4,25 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Any
+from zlib import crc32
 
 from django.db.models import F, TextField
 from django.db.models.functions import Cast, Length
 from django.db.models.lookups import Regex
 
+from annotations.core.batches import batches
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.records import ADVERSARIAL
-from annotations.models import Case, Gold, Label, StoredTrace, Study
+from annotations.models import Case, Gold, Label, Source, StoredTrace, Study
 from annotations.selectors.agreement import study_agreement
 from annotations.selectors.exports import release_rows
-from annotations.selectors.records import sets_with_errors
+from annotations.selectors.records import load_records, sets_with_errors
 from annotations.selectors.snapshot import wait_for_change
 from annotations.selectors.visibility import hidden_from
 from diagnostics.core.diagnosis import FactSurvival
+from diagnostics.core.evaluators import tracer
+from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import (
     Labelling,
@@ -29,7 +33,7 @@ from diagnostics.core.report.statistics.rows import (
     Subject,
     with_failures,
 )
-from diagnostics.selectors.report.fates import fates_of
+from diagnostics.models import StoredFate
 from diagnostics.selectors.report.runs import report_run
 from diagnostics.selectors.report.scope import ReportScope, TraceOutline, filtered, questions_by_set
 from diagnostics.selectors.runs import runs_of
@@ -55,7 +59,7 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     def facts(own: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
         sources = {case.id: traces[case.id].source for case in own if case.recorded}
         most = None if may_run_long else MOST_TRACED_FOR_A_PAGE
-        return fates_of(study, own[0].trace_set, sources, most) if own else {}
+        return _survival_of(study, own[0].trace_set, sources, most) if own else {}
 
     subject = Subject(
         study=study.slug,
@@ -188,3 +192,37 @@ def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
         system_shown=scope.study.show_system,
         settled={words: settled[kind] for kind, words in _SETTLED.items() if settled[kind]},
     )
+
+
+def fate_basis(study: Study) -> int:
+    """What a stored `FactSurvival` depends on beside the trace: the rules and the evidence."""
+    datasets = study.sources.filter(kind=Source.Kind.DIALOGUES, published=True).order_by("pk")
+    basis = [tracer.VERSION, *FactSurvival._fields, *datasets.values_list("pk", flat=True)]
+    return crc32(repr(basis).encode()) >> 1
+
+
+def _survival_of(
+    study: Study, trace_set: str, sources: Mapping[int, int], most: int | None
+) -> dict[int, FactSurvival] | None:
+    """Runs store it, so that a report need not follow the facts again.
+
+    `sources` has the import of each case's trace. None if over `most` must be worked out.
+    """
+    stored = StoredFate.objects.filter(
+        case__trace_set__in=study.trace_sets.filter(name=trace_set), basis=fate_basis(study)
+    )
+    found = {
+        case: FactSurvival._make(row)
+        for case, source, *row in stored.values_list("case", "trace_source", *FactSurvival._fields)
+        if sources.get(case) == source
+    }
+    missing = sources.keys() - found.keys()
+    if most is not None and len(missing) > most:
+        return None
+    for batch in batches(sorted(missing), 200):
+        cases = list(Case.objects.filter(pk__in=batch))
+        found |= {
+            case.pk: survival_in(each)
+            for case, each in zip(cases, load_records(cases), strict=True)
+        }
+    return found

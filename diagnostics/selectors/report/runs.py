@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
 
+from django.db.models import Value
+from django.db.models.functions import Coalesce, NullIf
+
 from annotations.core.importing.labels.reading import PUBLISHED_LABELS
 from annotations.core.records import ADVERSARIAL
 from diagnostics.core.diagnosis import ReplayStep, Standing
@@ -33,14 +36,14 @@ def report_run(run: Run) -> ReportRun:
         cost=run.spent,
         caveats=tuple(_caveats(run)),
         votes=partial(_votes_of, run),
-        scores=partial(_scores_of, run),
+        scores=cache(partial(_scores_of, run)),
         replays=cache(partial(_replay_steps, run)) if run.strategy == REPLAY else None,
     )
 
 
 def _verdicts_of(run: Run) -> Outcomes:
-    rows = run.verdicts.values_list("case", "outcome", "standing")
-    return {case: outcome or standing for case, outcome, standing in rows}
+    said = Coalesce(NullIf("outcome", Value("")), "standing")
+    return dict(run.verdicts.order_by().values_list("case", said))
 
 
 def _scores_of(run: Run) -> dict[int, float]:

@@ -10,8 +10,12 @@ from django.core.management import CommandError
 
 from annotations.core.records import CaseRecord
 from diagnostics.analysis import Refused, diagnose
+from diagnostics.analysis.cases import Reader
+from diagnostics.analysis.results import findings_in
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import ReportScope
 from tests import real_data
-from tests.builders import record
+from tests.builders import add_cases, record
 from tests.diagnostics.reports import printed, report
 from tests.diagnostics.runs import evaluate
 from tests.installation import Installation
@@ -134,3 +138,11 @@ def test_the_next_steps_import_the_dialogues_first():
     dialogues = ROOT / "docs/examples/dialogue.json"
     screen = printed("diagnose", EXAMPLE, "--dialogues", dialogues)
     assert f"import_dialogues traces {dialogues}\n  memeval import_traces" in screen
+
+
+def test_rows_carry_their_dialogue_from_files_and_from_a_study(study):
+    asked = [record("a", dialogue_id="first"), record("b", dialogue_id="second"), record("c")]
+    add_cases(study, asked)
+
+    for findings in (findings_in({"set": Reader().read(asked)}), findings_of(ReportScope(study))):
+        assert sorted(case.dialogue for case in findings.cases) == ["", "first", "second"]

@@ -132,18 +132,20 @@ def summarise_gold(cases: Sequence[ReportCase]) -> GoldSummary:
     )
 
 
-def gold_with_failures(gold: Outcomes, sets: Iterable[Sequence[ReportCase]]) -> Outcomes:
+def gold_with_failures(sets: Iterable[Sequence[ReportCase]]) -> Outcomes:
     """Nobody labels a failed question, so gold takes as large a part of them as of the rest."""
-    outcomes = dict(gold)
+    outcomes = {}
     for cases in sets:
-        labelled = {case.id for case in cases if case.gold}
-        outcomes |= dict.fromkeys(_in_proportion(cases, labelled), UNDETERMINED)
+        gold = {case.id: case.gold for case in cases if case.gold}
+        outcomes |= gold | dict.fromkeys(_in_proportion(cases, gold), UNDETERMINED)
     return outcomes
 
 
 def _in_proportion(cases: Sequence[ReportCase], covered: Container[int]) -> list[int]:
     """The failures to add, so that as large a part of them is covered as of one set's answers."""
     failed = [case.id for case in cases if case.failed]
+    if not failed:
+        return []
     answers = [case.id in covered for case in cases if case.answered]
     wanted = round(len(failed) * sum(answers) / len(answers)) if answers else 0
     left = [case for case in failed if case not in covered]

@@ -28,6 +28,8 @@ from diagnostics.core.report.statistics.rows import (
     STAGE_OF,
     STAGES,
     UNDETERMINED,
+    UNJUDGEABLE,
+    UNSCORED,
     Change,
     Checker,
     Outcomes,
@@ -139,7 +141,7 @@ def compare_sets(
     dialogues = {name: [sets[name][q].dialogue for q in own] for name, own in answered.items()}
 
     def shared(first: str, second: str) -> Pairs:
-        # Many sets make thousands of pairs, hence no loop over cases.
+        # Many sets make thousands of pairs, hence `zip` and `map` in the place of a loop.
         ours, theirs = answered.get(first, {}), answered[second]
         both = zip(ours.values(), map(theirs.get, ours, repeat("")), strict=True)
         return count_rows(zip(dialogues.get(first, ()), both, strict=True)).only(all)
@@ -161,14 +163,14 @@ def compare_sets(
 def compare_runs(
     cases: Sequence[ReportCase], reference: str, runs: Mapping[str, Outcomes]
 ) -> list[RunPair]:
-    """Every other run against the reference, from their rated outcomes."""
+    """Every other run against the reference, on the cases that both scored."""
     ours = runs[reference]
     tables = {
         name: count_rows(
             (case.dialogue, (case.gold, ours[case.id], theirs[case.id]))
             for case in cases
             if case.id in ours and case.id in theirs
-        )
+        ).only(lambda key: UNJUDGEABLE not in key and UNSCORED not in key)
         for name, theirs in runs.items()
         if name != reference
     }

@@ -70,6 +70,8 @@ from diagnostics.core.report.statistics.scoring import (
     pair_up,
     score,
     score_run,
+    share_matched,
+    stage_pairs,
 )
 
 EXAMPLES = 3
@@ -107,6 +109,8 @@ class Findings:
     def __init__(self, subject: Subject, rows: Rows) -> None:
         self.subject, self.rows, self.run = subject, rows, rows.run
         self.cases = [case for case in rows.cases if case.category != ADVERSARIAL]
+        """Without the adversarial ones, as are `sets`."""
+        self._whole_sets = grouped(rows.cases, attrgetter("trace_set"))
         by_set = grouped(self.cases, attrgetter("trace_set"))
         self.sets = {name: by_set[name] for name in rows.setups if name in by_set}
         self._verdicts: dict[str, Outcomes] = {}
@@ -137,7 +141,7 @@ class Findings:
             runs=self.run_entries,
             run_pairs=self.run_pairs,
             profiles=profiles,
-            set_pairs=self.set_pairs(subject.baseline),
+            set_pairs=self.baseline_pairs if subject.baseline else self.set_pairs(None),
             comparisons=self.comparisons,
             corrected=self.corrections,
         )
@@ -183,7 +187,7 @@ class Findings:
 
     @property
     def length_caveats(self) -> list[str]:
-        return [f"{name}: {each}" for name in self.sets for each in self._length_caveats(name)]
+        return [f"{name}: {each}" for name, each in self._long_responses.items()]
 
     @cached_property
     def gold_caveats(self) -> list[str]:
@@ -208,8 +212,7 @@ class Findings:
     @cached_property
     def _all_outcomes(self) -> dict[str | None, Outcomes]:
         """As `outcomes_by_source`, with the unscored cases and those that are outside the rates."""
-        gold = gold_with_failures(rated_outcomes(self.cases, None), self.sets.values())
-        outcomes: dict[str | None, Outcomes] = {None: gold}
+        outcomes: dict[str | None, Outcomes] = {None: gold_with_failures(self.sets.values())}
         if run := self.run:
             outcomes[run.name] = verdicts_with_failures(self.verdicts(run), run, self.rows.cases)
         return outcomes
@@ -219,7 +222,7 @@ class Findings:
         cases = self._whole_sets[name]
         if not (run and self.run):
             return account_for(cases, self._all_outcomes[None], Checker.GOLD, {})
-        scores = self._scores
+        scores = self.run.scores()
         graded = {case.id: scores[case.id] for case in cases if case.answered and case.id in scores}
         return account_for(cases, self._all_outcomes[run], self.run.checked_by, graded)
 
@@ -229,10 +232,10 @@ class Findings:
 
     @cached_property
     def evaluation(self) -> Evaluation | None:
-        if not (run := self.run):
+        if not ((run := self.run) and self.score):
             return None
         return evaluate_run(
-            run.name,
+            self.score,
             self.cases,
             self.verdicts(run),
             votes={judge: self._as_counted(run, own) for judge, own in run.votes().items()},
@@ -259,7 +262,7 @@ class Findings:
         """Against the chosen run, or else the newest."""
         if len(self.runs) < 2:
             return []
-        verdicts = {run.name: rated_outcomes(self.cases, self.verdicts(run)) for run in self.runs}
+        verdicts = {run.name: self.verdicts(run) for run in self.runs}
         return compare_runs(self.cases, (self.run or self.runs[0]).name, verdicts)
 
     @cached_property
@@ -292,9 +295,8 @@ class Findings:
         if worst := profile.bottleneck:
             fitting = (case.id for case in cases if outcomes.get(case.id) == worst.label)
             shown = islice((pk for pk in fitting if pk not in self.rows.hidden()), EXAMPLES)
-            more["bottleneck"] = worst.model_copy(
-                update={"examples": tuple(map(self.rows.named, shown))}
-            )
+            examples = tuple(map(self.rows.named, shown))
+            more["bottleneck"] = worst.model_copy(update={"examples": examples})
         if (facts := self._facts_of(name)) is not None:
             more["survival"] = survival_of(cases, facts)
             more["never_retrieved"] = len(self._never_retrieved(name, outcomes))
@@ -305,17 +307,15 @@ class Findings:
     @cached_property
     def baseline(self) -> str:
         """By default the first of the sets that share questions with the most others."""
-        if self.subject.baseline:
-            return self.subject.baseline
+        if self.subject.baseline or len(self.sets) < 2:
+            return self.subject.baseline or next(iter(self.sets), "")
         rated = {case for outcomes in self.outcomes_by_source.values() for case in outcomes}
         asked = {
             name: [question for question, case in self.questions[name].items() if case.id in rated]
             for name in self.sets
         }
         sets_with = Counter(question for own in asked.values() for question in own)
-        return max(
-            asked, key=lambda n: max(map(sets_with.__getitem__, asked[n]), default=0), default=""
-        )
+        return max(asked, key=lambda name: max((sets_with[q] for q in asked[name]), default=0))
 
     def set_pairs(self, baseline: str | None) -> list[SetPair]:
         """Every pair, or each set against the baseline."""
@@ -403,15 +403,6 @@ class Findings:
             return self._samples[name]
         return draw_sample(placed, self.subject.unqueued_categories)
 
-    @cached_property
-    def _whole_sets(self) -> Mapping[str, Sequence[ReportCase]]:
-        """With their adversarial cases."""
-        return grouped(self.rows.cases, attrgetter("trace_set"))
-
-    @cached_property
-    def _scores(self) -> Mapping[int, float]:
-        return self.run.scores() if self.run else {}
-
     def _judgeable(self, name: str) -> list[ReportCase]:
         return [case for case in self.sets[name] if case.gold != UNJUDGEABLE]
 
@@ -451,25 +442,18 @@ class Findings:
         ]
         unrecorded, unretrieved = self._unrecorded(name), self._never_retrieved(name, outcomes)
         profile = build_profile(name, run, account, placeable, outcomes, unrecorded, unretrieved)
-        caveats = self._length_caveats(name)
+        caveats = [self._long_responses[name]] if name in self._long_responses else []
         if missing := account.unscored + account.left_out[NO_VERDICT]:
             gaps = f"Unscored or without a verdict: {missing:,} of {profile.cases:,}."
             if account.unscored and self.run.calls:
                 gaps += " Wrong responses take more calls, so this may raise the accuracy."
             caveats.insert(0, gaps)
-        checked = score(pair_up(cases, self.verdicts(self.run))).stage_match
+        checked = share_matched(stage_pairs(pair_up(cases, self.verdicts(self.run))))
         return profile.model_copy(update={"caveats": tuple(caveats), "stage_match": checked})
 
-    def _length_caveats(self, name: str) -> list[str]:
-        references, responses = zip(*(case.lengths for case in self.sets[name]), strict=True)
-        reference, response = max(median(references), 1), median(responses)
-        if response < max(FAR_LONGER * reference, LONG_RESPONSE):
-            return []
-        return [
-            f"The responses are far longer than the references, at a median of {response:,.0f} "
-            f"characters against {reference:,.0f}. A long response can hold the answer without "
-            "committing to it, so automatic checks may overrate its accuracy."
-        ]
+    @cached_property
+    def _long_responses(self) -> dict[str, str]:
+        return {name: said for name, own in self.sets.items() if (said := _length_caveat(own))}
 
     def _correction(self, name: str, run: ReportRun) -> Correction:
         sample, precision = self._placed_sample(name, run), self.subject.precision
@@ -479,3 +463,15 @@ class Findings:
         if not sample.hand_picked or sample.imported_only:
             return correction
         return correction.model_copy(update={"ends_at": self.rows.named(sample.rest[0].id)})
+
+
+def _length_caveat(cases: Sequence[ReportCase]) -> str:
+    reference = max(median([case.lengths[0] for case in cases]), 1)
+    response = median([case.lengths[1] for case in cases])
+    if response < max(FAR_LONGER * reference, LONG_RESPONSE):
+        return ""
+    return (
+        f"The responses are far longer than the references, at a median of {response:,.0f} "
+        f"characters against {reference:,.0f}. A long response can hold the answer without "
+        "committing to it, so automatic checks may overrate its accuracy."
+    )

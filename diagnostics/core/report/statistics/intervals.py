@@ -56,9 +56,8 @@ def count_rows(rows: Iterable[tuple[str, Key | None]]) -> Counts[Key]:
     """From each case's dialogue and key. A case whose key is None is left out."""
     dialogues = defaultdict(list)
     for dialogue, key in rows:
-        if key is not None:
-            dialogues[key].append(dialogue)
-    return Counts(dialogues)
+        dialogues[key].append(dialogue)
+    return Counts({key: own for key, own in dialogues.items() if key is not None})
 
 
 def on_both_sides(

@@ -149,14 +149,12 @@ def unrecorded_stages(cases: Iterable[ReportCase]) -> tuple[str, ...]:
     return tuple(key for key in FAILURE_STAGES if not Recorded[Stage(int(key)).name] & recorded)
 
 
-def rated_outcomes(cases: Iterable[ReportCase], verdicts: Outcomes | None) -> dict[int, str]:
-    """The outcomes that count towards rates: a run's, or without one, gold's."""
-    if verdicts is None:
-        return {case.id: case.gold for case in cases if case.gold in STAGE_OF}
+def rated_outcomes(cases: Iterable[ReportCase], outcomes: Outcomes) -> dict[int, str]:
+    """Those that count towards rates."""
     return {
-        case.id: verdicts[case.id]
+        case.id: outcome
         for case in cases
-        if case.gold != UNJUDGEABLE and verdicts.get(case.id, UNSCORED) != UNSCORED
+        if (outcome := outcomes.get(case.id, UNSCORED)) != UNSCORED and case.gold != UNJUDGEABLE
     }
 
 

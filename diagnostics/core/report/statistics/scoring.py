@@ -1,7 +1,6 @@
 """How well a run's verdicts match gold, and so how far to trust it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from operator import countOf
 
 from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.statistics.agreement import cohen_kappa, cross_table
@@ -95,7 +94,7 @@ def score(pairs: Pairs) -> Score:
     correctness = on_both_sides(pairs.only(lambda pair: pair[1] != UNSCORED), unplaced)
     tables = dict(zip(Matches.model_fields, (stages, labels, failures, correctness), strict=True))
     return Score(
-        **{name: _match(table) for name, table in tables.items()},
+        **{name: share_matched(table) for name, table in tables.items()},
         kappa=cohen_kappa(cross_table(stages)),
         baseline=Matches(**{name: _majority(table) for name, table in tables.items()}),
         undetermined=sum(stages[stage, UNDETERMINED] for stage in STAGES),
@@ -137,7 +136,7 @@ def upstream_bias(stages: Pairs) -> Bias:
     )
 
 
-def _match(pairs: Pairs) -> Match:
+def share_matched(pairs: Pairs) -> Match:
     return Match.among(pairs.by(lambda pair: pair[0] == pair[1]), True)
 
 
@@ -181,20 +180,21 @@ class Evaluation(RunScore):
 
 
 def score_run(name: str, cases: Sequence[ReportCase], verdicts: Outcomes) -> RunScore:
-    pairs = pair_up(cases, verdicts)
-    without_gold = (verdicts.get(case.id) for case in cases if not case.gold)
+    every = count_rows((case.dialogue, (case.gold, verdicts.get(case.id, ""))) for case in cases)
+    judged = every.only(lambda pair: pair[0] in STAGE_OF)
+    pairs = judged.only(all)
     scores = score(pairs)
     return RunScore(
         **dict(scores),
         name=name,
-        unscored=scores.unscored_with_gold + countOf(without_gold, UNSCORED),
-        gold_without_verdict=sum(case.gold in STAGE_OF for case in cases) - pairs.total(),
+        unscored=scores.unscored_with_gold + every["", UNSCORED],
+        gold_without_verdict=judged.total() - pairs.total(),
         confusion=confusion(stage_pairs(pairs)),
     )
 
 
 def evaluate_run(
-    name: str,
+    overall: RunScore,
     cases: Sequence[ReportCase],
     verdicts: Outcomes,
     *,
@@ -216,7 +216,7 @@ def evaluate_run(
         return "outside" if case.id in hand_picked else "inside"
 
     return Evaluation(
-        **dict(score_run(name, cases, verdicts)),
+        **dict(overall),
         experts=ExpertAgreement(
             stage=experts.by_stage.raw, label=experts.by_label.raw, kappa=experts.by_stage.fleiss
         ),
