@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
+from statistics import fmean
 
 from annotations.core.errors import Refused
 from annotations.core.records import ADVERSARIAL
@@ -36,7 +37,6 @@ BEFORE, AFTER = SIDES = ("before", "after")
 FEWEST_SHARED = 0.1
 """Of the smaller file's questions."""
 MOST_LOST = 0.02
-MOST_UNCHECKED = 0.1
 TRUST = "The stages are the tracer's, and the intervals ignore its errors."
 
 Pair = tuple[TracedCase, TracedCase]
@@ -56,8 +56,8 @@ class Gate:
         )
         self._lost_its_judge = bool(before.judged and not after.judged)
         self._verdicts_on_same = _right_in_each(filter(_same_response, self.pairs))
-        self._why_the_tracer = self._difference_of_checkers()
-        if self._why_the_tracer:
+        self._one_judge = bool(before.judged) != bool(after.judged)
+        if self._one_judge:
             self.before, self.after = before.by_tracer_alone(), after.by_tracer_alone()
         self.newly_failed = sum(old.answered and not new.answered for old, new in self.pairs)
         self.newly_unscored = sum(
@@ -127,23 +127,20 @@ class Gate:
         )
 
     def caveats(self) -> Iterator[str]:
-        if self._why_the_tracer:
-            yield f"{self._why_the_tracer}, so the tracer checks the answers of both."
+        if self._one_judge:
+            yield "Only one side has its harness's verdicts, so the tracer checks both."
         elif self.verdicts_differed:
             start = "" if self.responses_changed else "No response changed, only the verdicts. "
             yield (
                 f"{start}{counted(self.verdicts_differed, 'verdict')} differed on the same "
                 "response. Both sides now have the earlier one."
             )
-
-    def _difference_of_checkers(self) -> str:
-        if bool(self.before.judged) != bool(self.after.judged):
-            return "Only one side has its harness's verdicts"
-        same = self._verdicts_on_same
-        if self.responses_changed and same.p is not None and same.p < SIGNIFICANCE:
-            differed = f"{self.verdicts_differed:,} verdicts differed on the same response"
-            return f"One judge is stricter ({differed})"
-        return ""
+        scores = [
+            (a.harness.score, b.harness.score) for a, b in self.scored if a.harness and b.harness
+        ]
+        if graded := [(old, new) for old, new in scores if old is not None and new is not None]:
+            old, new = map(fmean, zip(*graded, strict=True))
+            yield f"The mean score went from {old:.3f} to {new:.3f}; 0.5 or more counts as right."
 
     def _give_same_responses_one_verdict(self) -> None:
         before, after = list(self.before.cases), list(self.after.cases)
@@ -165,8 +162,9 @@ class Gate:
             "newly failed": self.newly_failed,
             "newly unscored": self.newly_unscored,
         }
-        unchecked = sum(
-            not _same_response(pair) and not all(map(_scored, pair)) for pair in self.pairs
+        maybe_broken = sum(
+            not (_same_response((old, new)) or _scored(old) or is_right(new.outcome))
+            for old, new in self.pairs
         )
         if self._only_errors:
             yield f"The system failed on every question of {self.after.name}."
@@ -179,8 +177,11 @@ class Gate:
             )
         elif not self.scored:
             yield "No question is scored in both files."
-        elif unchecked > MOST_UNCHECKED * asked:
-            yield f"{unchecked:,} of {asked:,} responses changed and could not be checked."
+        elif maybe_broken > MOST_LOST * asked:
+            yield f"{maybe_broken:,} of {asked:,} responses were unscored, and may now be worse."
+        p = self._verdicts_on_same.p
+        if self.responses_changed and not self._one_judge and p is not None and p < SIGNIFICANCE:
+            yield "One judge is stricter than the other. Score both files with the same judge."
         if self._lost_its_judge and not self._only_errors:
             yield (
                 f"{self.after.name} has none of the judge's verdicts that {self.before.name} has. "

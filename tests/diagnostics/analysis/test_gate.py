@@ -86,11 +86,30 @@ def test_a_stricter_judge_changes_nothing(gate):
     assert "Accuracy 100.0% 100.0%" in said
 
 
-def test_changed_responses_under_a_stricter_judge_are_compared_by_the_tracer(gate):
-    strict = [row(n, "It was painting" if n < 30 else "painting", n >= 60) for n in range(200)]
-    status, said = gate(RIGHT, strict)
-    assert (status, "One judge is stricter (30 verdicts differed" in said) == (0, True)
-    assert "checked by the tracer's word matching" in said
+def test_changed_responses_under_another_judge_do_not_pass(gate):
+    lenient = [row(n, "Paints" if n < 30 else "painting") for n in range(200)]
+    status, said = gate([row(n, correct=n < 140) for n in range(200)], lenient)
+    assert (status, "One judge is stricter than the other." in said) == (3, True)
+
+
+def test_a_few_flipped_verdicts_do_not_hide_a_fall_that_words_cannot_show(gate):
+    before = [row(n, "Art on canvas") for n in range(200)]
+    after = [row(n, "No idea" if n < 100 else "Art on canvas", n >= 108) for n in range(200)]
+    assert gate(before, after)[0] == 4
+
+
+def test_wrong_answers_where_the_earlier_judge_failed_do_not_pass(gate):
+    before = [row(n, correct=None if n < 18 else True) for n in range(200)]
+    status, said = gate(before, [row(n, "Madrid", False) for n in range(18)] + RIGHT[18:])
+    assert (status, "18 of 200 responses were unscored, and may now be worse" in said) == (3, True)
+
+
+def test_graded_files_give_their_means(gate):
+    before, after = (
+        without("correct", [row(n, response, llm_score=score) for n in range(10)])
+        for response, score in (("Paints", 0.9), ("Draws", 0.6))
+    )
+    assert "The mean score went from 0.900 to 0.600" in gate(before, after)[1]
 
 
 def test_a_field_can_address_one_side(gate):
