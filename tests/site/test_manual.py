@@ -22,7 +22,7 @@ SAYS = {
     ],
     "diagnosing.md": [
         "QA accuracy, by the tracer's word matching: 20.0% (3.6–62.4; 1/5)",
-        "Fact survival stored 80.0%, kept 60.0%, retrieved 40.0%",
+        "Fact survival, by words, on 5 questions: stored 80.0%, kept 60.0%, retrieved 40.0%",
         "q2 Which instrument does Noor play? (Cello)",
     ],
     "evaluators.md": ["Run single: 5 cases.", "Likely: 10 calls,", "At most: 21 calls,"],

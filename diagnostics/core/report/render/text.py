@@ -92,10 +92,10 @@ def _grid(table: ReportTable) -> str:
     grid.add_column(Text(printable(table.heading)))
     for name in table.columns:
         grid.add_column(Text(printable(name)), justify="right")
+    crowded = any(sum(isinstance(cell, Measure) for cell in row.cells) > 1 for row in table.rows)
+    text_of = _on_two_lines if crowded else _on_one_line
     for row in table.rows:
-        crowded = sum(isinstance(cell, Measure) for cell in row.cells) > 1
-        texts = map(_on_two_lines if crowded else _on_one_line, (row.label, *row.cells))
-        grid.add_row(*map(Text, texts))
+        grid.add_row(*(Text(text_of(cell)) for cell in (row.label, *row.cells)))
     console = Console(width=10_000, color_system=None, legacy_windows=False)
     with console.capture() as text:
         console.print(grid)
