@@ -136,3 +136,15 @@ def test_our_own_export_is_refused_as_such(study, bring, tmp_path, suffix):
     printed("export", "pets", "verdicts", "--format", suffix, "-o", path)
     with pytest.raises(CommandError, match=f"v.{suffix}: .* verdicts from `export`, and cannot"):
         printed("import_verdicts", "pets", path, "--run", "again", "--skip-invalid")
+
+
+def test_a_verdict_that_contradicts_the_run_can_be_skipped(bring):
+    bring(row("1.1"))
+    report = bring(row("2.2"), row("3.1", "0_1"), skip_invalid=True)
+    assert (report.added, report.skipped) == (1, 1)
+    assert results(Run.objects.get()) == ["1.1", "3.1"]
+
+
+def test_a_question_is_found_whatever_its_spacing_and_letter_case(bring):
+    bring(row("1.1", "7_3", qa_question="pet  1? "))
+    assert Run.objects.get().verdicts.get().case.source_key == "0_3"

@@ -203,3 +203,8 @@ def test_reopened_gold_with_no_labels_is_handed_to_annotators(study, judy, ann):
     assert claim_next_case(access=ann) is None
     reopen_case(access=judy, case=case, rationale="The reference is doubtful.")
     assert claim_next_case(access=ann) == case
+
+
+def test_a_question_fits_whatever_its_spacing_and_letter_case(study):
+    add_cases(study, [record("q1", question="Which pet?")])
+    assert take(row(question="which  PET?")).added == 1
