@@ -134,7 +134,7 @@ def summarise_gold(cases: Sequence[ReportCase]) -> GoldSummary:
 
 def gold_with_failures(sets: Iterable[Sequence[ReportCase]]) -> Outcomes:
     """Nobody labels a failed question, so gold takes as large a part of them as of the rest."""
-    outcomes = {}
+    outcomes: dict[int, str] = {}
     for cases in sets:
         gold = {case.id: case.gold for case in cases if case.gold}
         outcomes |= gold | dict.fromkeys(_in_proportion(cases, gold), UNDETERMINED)
