@@ -48,7 +48,7 @@ class Compared(Result):
 
     def section(self) -> Section:
         excerpts = {
-            f"{name}: {b.key}  {a.outcome} → {b.outcome}  {b.question}": _differences(a, b)
+            f"{name} ({a.outcome} → {b.outcome}): {b.key} · {b.question}": _differences(a, b)
             for name, own in self.groups().items()
             for a, b in own[:EXAMPLES]
         }
