@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Field, JSONField, Model
 from django.utils.duration import duration_string
 
@@ -27,7 +27,8 @@ def insert_rows(model: type[Model], rows: Sequence[Mapping[str, Any]], conflict:
         f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(columns)}) "
         f"VALUES ({', '.join(['%s'] * len(columns))}) {conflict}"
     )
-    with connection.cursor() as cursor:
+    # On SQLite, `executemany` waits for the write lock only through a transaction.
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
         cursor.executemany(statement, [(*row.values(), *defaults) for row in rows])
 
 

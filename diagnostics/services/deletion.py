@@ -54,6 +54,9 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
     plan.counts["verdict"] += lost.total() - sum(lost[run.pk] for run in going)
     if going and going != [target]:
         plan.notes.append(f"These runs have no other case, and go too: {_names(going)}.")
+    if thinned := [r for r in runs_of(plan.study) if lost[r.pk] and not (r.imported or r in going)]:
+        plan.exceptions.append(f"Resume these runs to judge the changed cases: {_names(thinned)}.")
+        plan.notes.append(plan.exceptions[-1])
     if running := _stopped_runs(plan, target):
         plan.notes.append(f"These runs are in progress, and are stopped first: {_names(running)}.")
     if plan.cases.exists() and not plan.whole_study and plan.study.releases.exists():

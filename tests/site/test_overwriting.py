@@ -6,8 +6,10 @@ from contextlib import closing
 import pytest
 from django.core.management import CommandError
 
-from tests.builders import add_cases, record
+from memeval_site.management.commands.export import KINDS
+from tests.builders import add_cases, label, record
 from tests.diagnostics.reports import printed
+from tests.diagnostics.runs import evaluate
 
 
 @pytest.fixture
@@ -44,3 +46,37 @@ def test_an_export_replaces_neither_a_database_nor_a_backup(study, tmp_path):
         with pytest.raises(CommandError, match="is a database or a backup"):
             printed("export", "pets", "-o", path)
         assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "cause"),
+    [
+        ("a.jsonl", "traces", "a study has imported"),
+        ("labels.csv", "verdicts", "a study has imported"),
+        ("other.jsonl", "gold", "traces or results"),
+        ("results.csv", "gold", "traces or results"),
+        ("results.csv", "traces", "traces or results"),
+    ],
+)
+def test_an_export_replaces_no_input(study, traces, name, kind, cause):
+    traces.with_name("labels.csv").write_text("source_key,label\nq1,2.3\n")
+    traces.with_name("other.jsonl").write_text(record("q2").model_dump_json())
+    traces.with_name("results.csv").write_text("question,gold,prediction\nWho?,Ann,Bob\n")
+    printed("import_traces", "pets", traces)
+    printed("import_labels", "pets", "labels.csv", "--gold")
+    before = traces.with_name(name).read_bytes()
+    with pytest.raises(CommandError, match=cause):
+        printed("export", "pets", kind, "-o", name, "--format", "jsonl")
+    assert traces.with_name(name).read_bytes() == before
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx"])
+def test_an_export_replaces_an_earlier_one_or_other_text(study, ann, bob, tmp_path, suffix):
+    [case] = add_cases(study)
+    label(ann, case, "2.3"), label(bob, case, "2.3"), evaluate(study)
+    path = tmp_path / f"out.{suffix}"
+    path.write_text("Last week's notes")
+    last = ["traces", "traces"] if suffix == "jsonl" else ["gold"]
+    for kind in [*(each for each in KINDS if each != "traces"), *last]:
+        printed("export", "pets", kind, "-o", path)
+    assert b"Last week" not in path.read_bytes()

@@ -27,6 +27,7 @@ from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.importing.traces.results.reading import open_results
 from annotations.core.records import CaseRecord
 
+NATIVE = "native traces"
 RECORDS_TO_DETECT = 100
 TRACE_FIELDS = ("id", "person1", "subjects", "speaker_1_memories", "hypothesis")
 
@@ -160,7 +161,7 @@ KINDS = (
         graph.read,
         items=native.latest_items,
     ),
-    Kind("native traces", native.matches, native.read, items=native.latest_items),
+    Kind(NATIVE, native.matches, native.read, items=native.latest_items),
     Kind(
         "MemEval subjects records",
         lambda fields: "qa_question" in fields and fields.get("subjects"),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import dropwhile
 
 from django.db.models import Value
 from django.db.models.functions import Coalesce, NullIf
@@ -38,12 +39,24 @@ def report_run(run: Run) -> ReportRun:
         votes=partial(_votes_of, run),
         scores=cache(partial(_scores_of, run)),
         replays=cache(partial(_replay_steps, run)) if run.strategy == REPLAY else None,
+        gaps=cache(partial(_gaps_in, run)),
     )
 
 
 def _verdicts_of(run: Run) -> Outcomes:
     said = Coalesce(NullIf("outcome", Value("")), "standing")
     return dict(run.verdicts.order_by().values_list("case", said))
+
+
+def _gaps_in(run: Run) -> set[int]:
+    """What a run has not reached yet is a random part of its cases. These are not."""
+    if run.imported:
+        return set()
+    planned = planned_cases(run.study, run.trace_set, run.snapshot)
+    judged = set(run.verdicts.values_list("case", flat=True))
+    if run.state != Run.State.FINISHED or run.snapshot.plan.limit:
+        planned = list(dropwhile(lambda case: case not in judged, reversed(planned)))
+    return set(planned) - judged
 
 
 def _scores_of(run: Run) -> dict[int, float]:

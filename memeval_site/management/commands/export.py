@@ -2,6 +2,8 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import file_digest
 from pathlib import Path
 from traceback import clear_frames
 from typing import Any
@@ -9,8 +11,11 @@ from typing import Any
 from annotations.core.errors import Refused
 from annotations.core.exporting.atomic_write import atomic_write
 from annotations.core.exporting.tables import FileFormat
+from annotations.core.importing.kinds import NATIVE, Holds, held_by, open_trace_files
+from annotations.core.records import CaseRecord
 from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
+from annotations.models import Source
 from annotations.selectors.exports import (
     ANNOTATION_TABLES,
     Export,
@@ -65,7 +70,7 @@ class Command(WorkbenchCommand):
         )
         export = KINDS[options["kind"]](request)
         if output:
-            _write_file(Path(output), export.chunks)
+            _write_file(Path(output), export.chunks, options["kind"])
         else:
             self._print(export)
         for warning in export.warnings:
@@ -100,14 +105,14 @@ def _file_format(named: str | None, output: Path | None) -> FileFormat | None:
     return FileFormat(suffix[1:]) if suffix in (".csv", ".jsonl", ".xlsx") else None
 
 
-def _write_file(path: Path, chunks: Iterable[bytes]) -> None:
+def _write_file(path: Path, chunks: Iterable[bytes], kind: str) -> None:
     try:
         if path.exists() and not path.is_file():
             # A pipe or a device must be written to, not replaced.
             with path.open("wb") as stream:
                 stream.writelines(chunks)
-        elif path.exists() and (is_backup(path) or _is_a_database(path)):
-            raise Refused(f"{path} is a database or a backup. Choose another name.")
+        elif path.exists() and (data := _data_in(path, kind)):
+            raise Refused(f"{path} is {data}. Choose another name.")
         else:
             with atomic_write(path.resolve(), private=False) as draft, draft.open("wb") as stream:
                 stream.writelines(chunks)
@@ -115,6 +120,17 @@ def _write_file(path: Path, chunks: Iterable[bytes]) -> None:
         raise Refused(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _is_a_database(path: Path) -> bool:
+def _data_in(path: Path, kind: str) -> str:
+    """What the file is, if an export of this kind must not replace it."""
     with path.open("rb") as file:
-        return file.read(15) == b"SQLite format 3"
+        if file.peek().startswith(b"SQLite format 3") or is_backup(path):
+            return "a database or a backup"
+        if Source.objects.filter(sha256=file_digest(file, "sha256").hexdigest()).exists():
+            return "a file that a study has imported"
+    with suppress(Refused):
+        if held_by([path], [path.name]) is Holds.TRACES:
+            [found] = open_trace_files([path])
+            traces = any(isinstance(each, CaseRecord) for each in found.entries)
+            if traces and (kind, found.format) != ("traces", NATIVE):
+                return "a file of traces or results"
+    return ""

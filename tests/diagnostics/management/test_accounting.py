@@ -12,7 +12,7 @@ from diagnostics.core.evaluators.harness import harness_judgement
 from diagnostics.models import Run
 from tests.builders import add_cases, label, record
 from tests.diagnostics.reports import give_gold, give_verdicts, plant, printed, report, shuffled
-from tests.diagnostics.runs import evaluate
+from tests.diagnostics.runs import evaluate, resume
 
 RIGHT, CRASHED = {"response": "A greyhound."}, {"response": " \n", "trace": {}}
 ONLY_RETRIEVAL = {"retrieved": [{"text": "Ann likes tea", "rank": 1}]}
@@ -259,3 +259,42 @@ def test_replay_is_not_suggested_without_a_trace(tmp_path):
     assert "memeval import_traces" in screen
     assert "by replay" not in screen
     assert "--strategy replay" not in screen
+
+
+def import_records(path, *asked):
+    path.write_text("\n".join(each.model_dump_json() for each in asked))
+    printed("import_traces", "pets", path)
+
+
+def test_verdicts_that_an_undo_took_widen_the_figures_until_the_run_is_resumed(study, tmp_path):
+    right, wrong = records("a", 40, **RIGHT), records("b", 40)
+    import_records(tmp_path / "thin.jsonl", *right, *records("b", 40, trace={}))
+    import_records(tmp_path / "full.jsonl", *wrong)
+    run = evaluate(study)
+    undone = study.sources.get(name="full.jsonl").pk
+
+    told = printed("delete", "pets", "--import", undone, "--yes")
+
+    assert "Resume these runs to judge the changed cases: tracer." in told
+    [profile] = report(study, "--run", "tracer")["profiles"]
+    assert (profile["accuracy"]["rate"], profile["left_out"]["unscored"]) == (None, 40)
+    assert profile["accuracy"]["low"] < 0.5
+    assert "Resume run tracer" in profile["caveats"][0]
+    resume(run)
+    [profile] = report(study, "--run", "tracer")["profiles"]
+    assert profile["accuracy"]["rate"] == 0.5
+
+
+def test_failures_that_were_answered_after_a_run_widen_its_figures(study, tmp_path):
+    import_records(tmp_path / "first.jsonl", *records("a", 40), *records("b", 40, **CRASHED))
+    evaluate(study)
+    import_records(tmp_path / "rerun.jsonl", *records("b", 40, **RIGHT))
+    [profile] = report(study, "--run", "tracer")["profiles"]
+    assert (profile["accuracy"]["rate"], profile["left_out"]["unscored"]) == (None, 40)
+
+
+def test_the_cases_beyond_a_runs_limit_do_not_widen_its_figures(study):
+    add_cases(study, records("a", 80, **RIGHT))
+    evaluate(study, limit=40)
+    [profile] = report(study, "--run", "tracer")["profiles"]
+    assert (profile["accuracy"]["rate"], profile["left_out"]["unscored"]) == (1, 0)

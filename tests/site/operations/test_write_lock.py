@@ -36,6 +36,20 @@ with transaction.atomic():
     print(Study.objects.update(name="Renamed"))
 """
 
+INSERT_BEHIND_A_WRITER = """
+import sqlite3, threading
+from django.db import connection
+from annotations.models import Case, Claim
+from annotations.services.bulk import insert_rows
+
+case = Case.objects.first()
+other = sqlite3.connect(connection.settings_dict["NAME"], check_same_thread=False)
+other.execute("BEGIN IMMEDIATE")
+threading.Timer(0.2, other.rollback).start()
+insert_rows(Claim, [{"case": case.pk, "source": case.source_id, "kind": "trace"}])
+print(Claim.objects.filter(kind="trace").delete()[0])
+"""
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
@@ -78,6 +92,11 @@ def test_a_write_that_gave_up_leaves_nothing_for_the_garbage_collector(site):
         "(0,)",
         "1",
     ]
+
+
+def test_inserting_many_rows_waits_for_the_lock(site):
+    done = site.installation.run("shell", "--no-imports", "--command", INSERT_BEHIND_A_WRITER)
+    assert done.stdout == "1\n"
 
 
 def test_the_server_completes_a_label_import_that_was_killed(site, tmp_path):

@@ -55,6 +55,13 @@ def is_json(source: UserFile) -> bool:
     return titled or start[0] == "{" or (start[0] == "[" and start[1:].lstrip()[:1] in "{]")
 
 
+def refuse_text_above_json(source: UserFile) -> None:
+    """For a file with no header. In a table, a cell may hold JSON."""
+    start = next(text_chunks(source.ahead(), errors="replace"), "")
+    if re.search(r'^(\[\s*)?\{\s*"', start, re.MULTILINE):
+        raise source.bad("the JSON has other text above it; remove that, and any Markdown fence")
+
+
 def table_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
     return (_workbook_rows if is_workbook(source) else _delimited_rows)(source, is_header)
 

@@ -13,6 +13,7 @@ from annotations.core.importing.files.sheets import (
     cell_text,
     is_json,
     is_workbook,
+    refuse_text_above_json,
     table_rows,
 )
 from annotations.core.importing.inputs import InputFile
@@ -104,7 +105,8 @@ def _table(source: UserFile) -> Iterator[LabelRow | BadFile]:
         if half := next(_under_half_a_header(source), None):
             cause = f"the header has no column {missing_column(half.cells.values())}"
             raise source.bad(f"{cause}; {NO_HEADER}, so rename or add one", half.place)
-        raise source.bad(f"this is not JSON, and no row is a header; {NO_HEADER}")
+        refuse_text_above_json(source)
+        raise source.bad(f"{NO_HEADER}; this file has neither, so rename or add them")
     if not has_rows:
         raise source.bad("the table has a header and no rows")
 

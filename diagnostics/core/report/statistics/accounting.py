@@ -156,11 +156,11 @@ def verdicts_with_failures(
     verdicts: Outcomes, run: ReportRun, cases: Sequence[ReportCase]
 ) -> Outcomes:
     """A failure is wrong whatever the run said. Nothing is right or wrong without responses."""
-    outcomes = dict(verdicts)
+    outcomes = dict(verdicts) | dict.fromkeys(run.gaps(), UNSCORED)
     for name in {case.trace_set for case in cases if case.failed}:
         # No evaluator is given a failure, and a run may cover only a sample of the rest.
         own = [case for case in cases if case.trace_set == name]
-        outcomes |= dict.fromkeys(_in_proportion(own, verdicts), WRONG)
+        outcomes |= dict.fromkeys(_in_proportion(own, outcomes), WRONG)
         if all(case.failed for case in own) and (run.trace_set or name) == name:
             outcomes |= {case.id: WRONG for case in own}
     traced = {case.trace_set for case in cases if case.recorded and run.places_faults}

@@ -445,7 +445,9 @@ class Findings:
         caveats = [self._long_responses[name]] if name in self._long_responses else []
         if missing := account.unscored + account.left_out[NO_VERDICT]:
             gaps = f"Unscored or without a verdict: {missing:,} of {profile.cases:,}."
-            if account.unscored and self.run.calls:
+            if not self.run.gaps().isdisjoint(case.id for case in cases):
+                gaps += f" Resume run {run} to judge the cases that have changed since it ran."
+            elif account.unscored and self.run.calls:
                 gaps += " Wrong responses take more calls, so this may raise the accuracy."
             caveats.insert(0, gaps)
         checked = share_matched(stage_pairs(pair_up(cases, self.verdicts(self.run))))

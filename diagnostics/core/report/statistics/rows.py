@@ -210,6 +210,8 @@ class ReportRun:
     """Those of the harness that checked its responses, where that grades."""
     replays: Callable[[], Mapping[int, Sequence[ReplayStep]]] | None = None
     """None unless it is a replay."""
+    gaps: Callable[[], Set[int]] = set
+    """The cases that it has passed and that have no verdict, because they changed afterwards."""
 
 
 @dataclass(frozen=True)

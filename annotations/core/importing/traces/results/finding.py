@@ -13,7 +13,13 @@ from annotations.core.errors import BadFile
 from annotations.core.importing.files import Item, UserFile, limits
 from annotations.core.importing.files.items import Keys, array_items, walk
 from annotations.core.importing.files.json_reader import JsonReader
-from annotations.core.importing.files.sheets import TOO_MANY_CELLS, IsHeader, is_json, table_rows
+from annotations.core.importing.files.sheets import (
+    TOO_MANY_CELLS,
+    IsHeader,
+    is_json,
+    refuse_text_above_json,
+    table_rows,
+)
 from annotations.core.importing.traces.results.names import (
     ANSWER,
     ERRORS,
@@ -310,6 +316,7 @@ def survey(finder: Finder, records: str, notes: IO[bytes]) -> dict[Keys, Collect
             pickle.dump((number, each.keys, _worth_noting(each.values, finder)), notes)
     if not found:
         if not (fault or records or is_json(finder.source)):
+            refuse_text_above_json(finder.source)
             raise finder.source.bad(
                 "no row is a header with rows under it; results need columns for the question, the "
                 "reference answer and the response"

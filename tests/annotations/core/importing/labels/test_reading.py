@@ -87,6 +87,9 @@ def test_a_class_may_be_written_in_several_ways(code):
     ("content", "message"),
     [
         ("key,verdict\na,1.1\n", "needs a column label"),
+        ("Case;Diagnosis\nq3;1.1\n", "case_id or source_key; this file has neither"),
+        ('Here you go:\n```json\n[{"source_key": "q3", "label": "1.1"}]\n```\n', "text above it"),
+        ('Labels:\n\n[\n  {\n    "source_key": "q3",\n    "label": "1.1"\n  }\n]', "text above it"),
         ("source_key,label\n", "no rows"),
         ("source_key,label,run,strategy\na,1.1,first,tracer\n", "an evaluator's verdicts"),
         ("source_key,label,Label\na,1.1,1.2\n", "label occurs twice"),
