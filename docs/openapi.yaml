@@ -464,6 +464,11 @@ paths:
           type: string
         description: Search
       - in: query
+        name: round
+        schema:
+          type: string
+        description: Round
+      - in: query
         name: set
         schema:
           type: string
@@ -595,6 +600,11 @@ paths:
           type: string
         description: Search
       - in: query
+        name: round
+        schema:
+          type: string
+        description: Round
+      - in: query
         name: set
         schema:
           type: string
@@ -624,6 +634,74 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/PaginatedLabelRowList'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. Nothing was changed.
+  /api/v1/studies/{study}/rounds/:
+    get:
+      operationId: get_rounds
+      summary: List the rounds with their agreement, from the first
+      parameters:
+      - in: path
+        name: study
+        schema:
+          type: string
+        required: true
+      tags:
+      - studies
+      security:
+      - tokenAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Round'
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. Nothing was changed.
+    post:
+      operationId: post_rounds
+      description: The answer counts what was sent back.
+      summary: Close the open round and open the next
+      parameters:
+      - in: path
+        name: study
+        schema:
+          type: string
+        required: true
+      tags:
+      - studies
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewRoundRequest'
+        required: true
+      security:
+      - tokenAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SentBack'
+          description: ''
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SentBack'
           description: ''
         4XX:
           content:
@@ -721,6 +799,11 @@ paths:
         schema:
           type: string
         description: Search
+      - in: query
+        name: round
+        schema:
+          type: string
+        description: Round
       - in: query
         name: set
         schema:
@@ -1543,7 +1626,7 @@ paths:
           type: string
         required: true
       tags:
-      - audit
+      - report
       security:
       - tokenAuth: []
       responses:
@@ -2156,6 +2239,34 @@ components:
       - name
       - notes
       - what
+    DiagnosedOutcomeEnum:
+      enum:
+      - correct
+      - '1.1'
+      - '1.2'
+      - '1.3'
+      - '2.1'
+      - '2.2'
+      - '2.3'
+      - '3.1'
+      - '3.2'
+      - '4.1'
+      - '4.2'
+      - '4.3'
+      type: string
+      description: |-
+        * `correct` - Correct
+        * `1.1` - 1.1 Missing
+        * `1.2` - 1.2 Incorrect
+        * `1.3` - 1.3 Ambiguous
+        * `2.1` - 2.1 Wrong detail
+        * `2.2` - 2.2 Deleted
+        * `2.3` - 2.3 Weakened
+        * `3.1` - 3.1 Not recalled
+        * `3.2` - 3.2 Outranked
+        * `4.1` - 4.1 Ignored
+        * `4.2` - 4.2 Reasoning
+        * `4.3` - 4.3 Format or detail
     Error:
       type: object
       properties:
@@ -2796,6 +2907,12 @@ components:
           type: string
         blind_label:
           $ref: '#/components/schemas/OutcomeEnum'
+        blind:
+          type: boolean
+          description: False where its author may have seen another's.
+        round:
+          type: integer
+          description: The number of its round, from 1.
         blind_stance:
           oneOf:
           - $ref: '#/components/schemas/StanceEnum'
@@ -2813,40 +2930,14 @@ components:
           format: date-time
       required:
       - annotator
+      - blind
       - blind_factors
       - blind_label
       - blind_stance
       - guideline_version
       - label
       - labelled_at
-    Label32aEnum:
-      enum:
-      - correct
-      - '1.1'
-      - '1.2'
-      - '1.3'
-      - '2.1'
-      - '2.2'
-      - '2.3'
-      - '3.1'
-      - '3.2'
-      - '4.1'
-      - '4.2'
-      - '4.3'
-      type: string
-      description: |-
-        * `correct` - Correct
-        * `1.1` - 1.1 Missing
-        * `1.2` - 1.2 Incorrect
-        * `1.3` - 1.3 Ambiguous
-        * `2.1` - 2.1 Wrong detail
-        * `2.2` - 2.2 Deleted
-        * `2.3` - 2.3 Weakened
-        * `3.1` - 3.1 Not recalled
-        * `3.2` - 3.2 Outranked
-        * `4.1` - 4.1 Ignored
-        * `4.2` - 4.2 Reasoning
-        * `4.3` - 4.3 Format or detail
+      - round
     LabelInputRequest:
       type: object
       properties:
@@ -2942,6 +3033,12 @@ components:
           type: string
         blind_label:
           $ref: '#/components/schemas/OutcomeEnum'
+        blind:
+          type: boolean
+          description: False where its author may have seen another's.
+        round:
+          type: integer
+          description: The number of its round, from 1.
         blind_stance:
           oneOf:
           - $ref: '#/components/schemas/StanceEnum'
@@ -2971,6 +3068,7 @@ components:
       required:
       - aids
       - annotator
+      - blind
       - blind_factors
       - blind_label
       - blind_stance
@@ -2978,6 +3076,7 @@ components:
       - guideline_version
       - label
       - labelled_at
+      - round
       - seconds
     Layout:
       type: object
@@ -3148,6 +3247,27 @@ components:
           type: boolean
           default: false
           description: Freeze pseudonyms in place of names.
+      required:
+      - name
+    NewRoundRequest:
+      type: object
+      properties:
+        name:
+          type: string
+          minLength: 1
+        relabel:
+          allOf:
+          - $ref: '#/components/schemas/RelabelEnum'
+          default: none
+        limit:
+          type: integer
+          description: Only its first so many cases.
+        labels_per_case:
+          type: integer
+        dry_run:
+          type: boolean
+          default: false
+          description: Only report what would happen.
       required:
       - name
     NewRunRequest:
@@ -3926,6 +4046,16 @@ components:
       - retrieved
       title: Reach
       type: object
+    RelabelEnum:
+      enum:
+      - none
+      - disputed
+      - all
+      type: string
+      description: |-
+        * `none` - none
+        * `disputed` - disputed
+        * `all` - all
     Release:
       type: object
       properties:
@@ -4110,6 +4240,27 @@ components:
         * `consensus` - Consensus
         * `adjudicated` - Adjudicated
         * `imported` - Imported
+    Round:
+      type: object
+      properties:
+        name:
+          type: string
+        open:
+          type: boolean
+        cases:
+          type: integer
+          description: Those with two blind labels or more to compare.
+        kappa:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Fleiss' κ by stage.
+      required:
+      - cases
+      - kappa
+      - name
+      - open
     Run:
       type: object
       properties:
@@ -4449,6 +4600,25 @@ components:
       required:
       - title
       title: Section
+      type: object
+    SentBack:
+      description: The cases that a new round takes from earlier ones, and what they
+        give up.
+      properties:
+        cases:
+          title: Cases
+          type: integer
+        gold:
+          title: Gold
+          type: integer
+        decided:
+          title: Decided
+          type: integer
+      required:
+      - cases
+      - gold
+      - decided
+      title: SentBack
       type: object
     SetAudit:
       properties:
@@ -5189,7 +5359,7 @@ components:
             * `4.2` - 4.2 Reasoning
             * `4.3` - 4.3 Format or detail
           oneOf:
-          - $ref: '#/components/schemas/Label32aEnum'
+          - $ref: '#/components/schemas/DiagnosedOutcomeEnum'
           - $ref: '#/components/schemas/NullEnum'
         standing:
           $ref: '#/components/schemas/StandingEnum'
@@ -5274,7 +5444,7 @@ components:
             * `4.2` - 4.2 Reasoning
             * `4.3` - 4.3 Format or detail
           oneOf:
-          - $ref: '#/components/schemas/Label32aEnum'
+          - $ref: '#/components/schemas/DiagnosedOutcomeEnum'
           - $ref: '#/components/schemas/NullEnum'
         standing:
           $ref: '#/components/schemas/StandingEnum'

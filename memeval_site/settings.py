@@ -163,6 +163,9 @@ STEP_KINDS = {
     "gold": "annotations.services.imports.label_writers.WriteGold",
     "labels": "annotations.services.imports.label_writers.WriteLabels",
     "seats": "annotations.services.settings.FitSeats",
+    "send-back": "annotations.services.rounds.SendBack",
+    "set-aside": "annotations.services.rounds.SetLabelsAside",
+    "restore-labels": "annotations.services.rounds.RestoreLabels",
     "harness-verdicts": "diagnostics.services.verdict_import.WriteHarnessVerdicts",
     "verdicts": "diagnostics.services.verdict_import.WriteVerdicts",
 }
@@ -215,7 +218,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
     "ENUM_NAME_OVERRIDES": {
         "OutcomeEnum": "annotations.api.serializers.OUTCOMES",
-        "DiagnosedOutcomeEnum": "diagnostics.api.verdicts.DIAGNOSED",
+        "DiagnosedOutcomeEnum": "diagnostics.api.runs.DIAGNOSED",
         "RunStateEnum": "diagnostics.models.runs.RunState",
         "UploadStateEnum": "annotations.api.imports.UPLOAD_STATES",
         "StanceEnum": "annotations.api.serializers.STANCES",

@@ -1,6 +1,6 @@
-import json
 from collections import Counter, defaultdict
 
+from annotations.core.labelling.agreement import Pattern
 from annotations.models import Gold, Label, PatternCount
 
 
@@ -9,20 +9,22 @@ def assert_patterns_hold():
 
     It counts from plain columns, and shares no code with what keeps the counts.
     """
-    outcomes, by_model = defaultdict(set), Counter()
-    columns = ("case__trace_set", "case", "annotator", "blind_outcome", "flags")
-    for trace_set, case, annotator, outcome, flags in Label.objects.values_list(*columns):
-        outcomes[trace_set, case].add((annotator, outcome))
-        by_model[case] += "model_labelled" in flags
+    by_case = defaultdict(list)
+    columns = ("case__trace_set", "case", "annotator", "blind_outcome", "flags", "round", "blind")
+    for row in Label.objects.order_by("annotator").values_list(*columns, named=True):
+        by_case[row.case__trace_set, row.case].append(row)
     gold = dict(Gold.objects.exclude(resolution="single").values_list("case", "outcome"))
-    expected = Counter(
-        (trace_set, tuple(sorted(labels)), gold.get(case, ""), by_model[case])
-        for (trace_set, case), labels in outcomes.items()
-    )
-    stored = []
+    expected = Counter()
+    for (trace_set, case), rows in by_case.items():
+        last = max(row.round for row in rows)
+        blind = [row for row in rows if (row.round, row.blind) == (last, True)]
+        labels = tuple((row.annotator, row.blind_outcome) for row in blind)
+        by_model = sum("model_labelled" in row.flags for row in blind)
+        others = tuple(row.annotator for row in rows if row not in blind)
+        expected[trace_set, labels, gold.get(case, ""), by_model, last, others] += 1
+    stored = Counter()
     for row in PatternCount.objects.exclude(cases=0):
-        labels, outcome, model_labels = json.loads(row.pattern)
-        key = (row.trace_set_id, tuple(map(tuple, labels)), outcome, model_labels)
-        stored.append((key, row.cases))
-    assert sorted(stored) == sorted(expected.items())
-    return len(outcomes)
+        labels, *rest, others = Pattern.read(row.pattern)
+        stored[row.trace_set_id, tuple(map(tuple, labels)), *rest, tuple(others)] += row.cases
+    assert stored == expected
+    return len(by_case)

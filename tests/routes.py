@@ -47,6 +47,7 @@ AUDIENCES = (
     | _names(MEMBERS, "study case comment memory dialogue guideline guideline-version api-case")
     | _names(ANNOTATORS, "label unskip label-case hold skip undo my-labels api-next api-label")
     | _names(ANNOTATORS, "read-ahead practice practice-case next-discussion position")
+    | _names(ANNOTATORS, "guideline-read")
     | _names(ANNOTATORS | ADJUDICATORS, "inbox")
     | _names(ADJUDICATORS, "decide precedent reopen case-replay api-decision")
     | _names(ADJUDICATORS | RESEARCHERS, "cases")
@@ -54,7 +55,7 @@ AUDIENCES = (
     | _names(RESEARCHERS, "imports upload upload-progress discard-upload edit-guideline")
     | _names(RESEARCHERS, "agreement gold export release release-card release-changes")
     | _names(RESEARCHERS, "api-gold-csv api-report api-imports api-deletions delete labelling-plan")
-    | _names(RESEARCHERS, "undelete purge")
+    | _names(RESEARCHERS, "undelete purge new-round set-aside restore-labels api-rounds")
     | _names(RESEARCHERS, "api-study api-sets api-set api-uploads api-upload api-cases api-labels")
     | _names(RESEARCHERS, "api-gold api-releases api-release api-runs api-run api-verdicts")
     | _names(
@@ -175,6 +176,9 @@ def plant_site():
         "token": upload.token,
         "upload_id": upload.token,
         "deletion_id": deletion.pk,
+        "aside_id": study.set_aside.create(
+            annotator=rival.user, reason="planted-note", created_by=researcher.user
+        ).pk,
         "run_id": run.pk,
         "name": create_release(study=study, name="v1").name,
         "version": 1,

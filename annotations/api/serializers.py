@@ -82,6 +82,8 @@ class LabelInputSerializer(FindingSerializer):
 class LabelSerializer(LabelInputSerializer):
     annotator = serializers.CharField(source="annotator.username")
     blind_label = serializers.ChoiceField(OUTCOMES, source="blind_outcome")
+    blind = serializers.BooleanField(help_text="False where its author may have seen another's.")
+    round = serializers.IntegerField(help_text="The number of its round, from 1.")
     blind_stance = serializers.ChoiceField(STANCES, allow_blank=True)
     blind_factors = serializers.ListField(child=serializers.ChoiceField(FACTORS))
     guideline_version = serializers.IntegerField(allow_null=True)

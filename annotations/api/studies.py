@@ -1,4 +1,4 @@
-"""Studies, their settings and their trace sets."""
+"""Studies, their settings, their trace sets and their rounds."""
 
 from typing import Any
 
@@ -13,9 +13,11 @@ from annotations.api.inputs import TraceSetField, body, valid
 from annotations.api.listing import Listing, Resource
 from annotations.forms.studies import NewStudyForm, SettingsForm
 from annotations.models import Role, Study, TraceSet
+from annotations.selectors.agreement import Round, rounds_of
 from annotations.selectors.cases import counted_sets
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.visibility import require_study_creator, studies_of
+from annotations.services.rounds import RELABEL, SentBack, open_round
 from annotations.services.settings import Description, Settings, change_settings, describe_trace_set
 from annotations.services.studies import create_study
 from annotations.views.access import signed_in
@@ -147,3 +149,34 @@ class TraceSetDetail(Resource):
         name = get_object_or_404(access.study.trace_sets, pk=set_id).name
         describe_trace_set(access=access, name=name, **body(request, DescriptionSerializer))
         return self.get(request, study, set_id)
+
+
+class RoundSerializer(serializers.Serializer[Round]):
+    name = serializers.CharField()
+    open = serializers.BooleanField()
+    cases = serializers.IntegerField(help_text="Those with two blind labels or more to compare.")
+    kappa = serializers.FloatField(allow_null=True, help_text="Fleiss' κ by stage.")
+
+
+class NewRoundSerializer(serializers.Serializer[None]):
+    name = serializers.CharField()
+    relabel = serializers.ChoiceField(list(RELABEL), default="none")
+    limit = serializers.IntegerField(required=False, help_text="Only its first so many cases.")
+    labels_per_case = serializers.IntegerField(required=False)
+    dry_run = serializers.BooleanField(default=False, help_text="Only report what would happen.")
+
+
+class Rounds(Resource):
+    @extend_schema(responses=RoundSerializer(many=True))
+    def get(self, request: Request, study: str) -> Response:
+        """List the rounds with their agreement, from the first."""
+        rounds = rounds_of(study_access(request, study, Role.RESEARCHER).study)
+        return Response([RoundSerializer(each).data for each in rounds])
+
+    @extend_schema(request=NewRoundSerializer, responses={200: SentBack, 201: SentBack})
+    def post(self, request: Request, study: str) -> Response:
+        """Close the open round and open the next. The answer counts what was sent back."""
+        access = study_access(request, study, Role.RESEARCHER)
+        given = body(request, NewRoundSerializer)
+        sent = open_round(study=access.study, **given | {"relabel": RELABEL[given["relabel"]]})
+        return Response(sent.model_dump(), 200 if given["dry_run"] else 201)

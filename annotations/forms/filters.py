@@ -14,7 +14,8 @@ from annotations.core.labelling.settlement import Status
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Study
 from annotations.models.columns import choices_of
-from annotations.selectors.cases import categories, has_flag, has_label, mentions
+from annotations.selectors.cases import categories, has_flag, has_label, labelled_in, mentions
+from annotations.selectors.studies import round_names
 from annotations.selectors.team import annotators
 
 Cases = QuerySet[Case]
@@ -31,10 +32,6 @@ class SeveralChoicesFilter(BaseCSVFilter, ChoiceFilter):  # type: ignore[misc]
 def _where(condition: Callable[[Any], Q | Exists]) -> Callable[..., QuerySet[Any]]:
     """A filter's method, from the condition that its value stands for."""
     return lambda rows, name, value: rows.filter(condition(value))
-
-
-def _has_blind_labels(outcomes: list[str]) -> Q:
-    return Q(*(has_label(blind_outcome=each) for each in Outcome if each in outcomes))
 
 
 def _label_mentions(words: str) -> Q:
@@ -63,9 +60,10 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
         method=_where(lambda answer: Q(practice=answer == "true")),
         choices=[("true", "Yes"), ("false", "No")],
     )
+    round = ChoiceFilter(label="Round", method="in_round")
     between = SeveralChoicesFilter(
         label="Blind labels",
-        method=_where(_has_blind_labels),
+        method="torn_between",
         choices=choices_of(Outcome),
         widget=HiddenList,
         help_text="Outcomes, separated by commas, that are all among the case's blind labels.",
@@ -73,9 +71,11 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
 
     def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.rounds = cache(lambda: {name: n for n, name in round_names(study).items()})
         offer_names(
             self,
             set=lambda: study.trace_sets.values_list("name", flat=True),
+            round=self.rounds,
             category=lambda: categories(study),
             annotator=lambda: annotators(study).values_list("username", flat=True),
         )
@@ -84,6 +84,14 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
         # Dropping a filter that is wrong would pass off other cases as its result.
         found: Cases = queryset.none() if self.errors else super().filter_queryset(queryset)
         return found
+
+    def in_round(self, cases: Cases, parameter: str, name: str) -> Cases:
+        return cases.filter(labelled_in(self.rounds()[name]))
+
+    def torn_between(self, cases: Cases, parameter: str, outcomes: list[str]) -> Cases:
+        number = self.rounds().get(self.form.cleaned_data["round"])
+        has = partial(labelled_in, number) if number else has_label
+        return cases.filter(*(has(blind_outcome=each, blind=True) for each in set(outcomes)))
 
 
 def offer_names(filters: FilterSet, **readers: Callable[[], Iterable[str]]) -> None:

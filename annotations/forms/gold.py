@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from annotations.core.errors import Refused
@@ -8,6 +9,7 @@ from annotations.core.exporting.tables import FileFormat
 from annotations.models import Release, Study, TraceSet
 from annotations.models.columns import choices_of
 from annotations.selectors.exports import ExportRequest
+from annotations.selectors.team import annotators
 
 
 class SetForm(forms.Form):
@@ -86,3 +88,40 @@ class ReleaseForm(forms.Form):
         label="Freeze pseudonyms in place of names",
         help_text="Choose this if you will publish the file, so that the SHA-256 is that file's.",
     )
+
+
+SEND_BACK = {"none": "No case", "disputed": "The disputed cases", "all": "All cases"}
+
+
+class RoundForm(forms.Form):
+    name = forms.CharField(max_length=50, help_text="Such as “pilot 2” or “main”.")
+    relabel = forms.ChoiceField(
+        label="Send back to be labelled again", initial="none", widget=forms.RadioSelect
+    )
+    limit = forms.IntegerField(
+        label="Limit it to its first cases",
+        required=False,
+        help_text="A number, such as 30 for a pilot. Cases that are sent back come first.",
+    )
+    labels_per_case = forms.IntegerField(
+        required=False, help_text="For this round only. Leave it empty for the study's setting."
+    )
+
+    def __init__(self, *args: Any, chosen: bool, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs, initial={"relabel": "chosen"} if chosen else {})
+        more = {"chosen": "The cases that you chose in the case browser"} if chosen else {}
+        self.fields["relabel"].choices = SEND_BACK | more  # type: ignore[attr-defined]
+
+
+class SetAsideForm(forms.Form):
+    annotator = forms.ModelChoiceField(User.objects.none(), to_field_name="username")
+    since = forms.DateField(
+        required=False,
+        widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+        help_text="The first day, in UTC. Leave it empty for all their labels.",
+    )
+    reason = forms.CharField(max_length=500, help_text="Data cards print it, so leave out names.")
+
+    def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["annotator"].queryset = annotators(study)  # type: ignore[attr-defined]

@@ -5,46 +5,6 @@ from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSess
 from annotations.models.jobs import Job, PendingStep, Submission, Worker
 from annotations.models.labels import Decision, Gold, HistoryEntry, Label
 from annotations.models.releases import Release
-from annotations.models.seats import DisputeNotice, PracticeLabel, Seat, Skip, Unblinding
+from annotations.models.seats import DisputeNotice, PracticeLabel, Seat, Sight, Skip, Unblinding
 from annotations.models.sources import Source, TraceSet, Upload
-from annotations.models.studies import Guideline, Membership, Role, Study
-
-__all__ = [
-    "ApiToken",
-    "Case",
-    "CasePattern",
-    "Claim",
-    "DatasetQuestion",
-    "Decision",
-    "Deletion",
-    "Dialogue",
-    "DialogueSession",
-    "DisputeNotice",
-    "Doubt",
-    "Gold",
-    "Guideline",
-    "HeldRows",
-    "HistoryEntry",
-    "Invitation",
-    "Job",
-    "Label",
-    "Membership",
-    "PasswordReset",
-    "PatternCount",
-    "PendingStep",
-    "PracticeLabel",
-    "Release",
-    "Role",
-    "Seat",
-    "Skip",
-    "Source",
-    "StoredTrace",
-    "Study",
-    "Submission",
-    "Tally",
-    "TraceSet",
-    "Unblinding",
-    "Upload",
-    "UsedPasswordReset",
-    "Worker",
-]
+from annotations.models.studies import ClosedRound, Guideline, Membership, Role, SetAside, Study

@@ -11,6 +11,9 @@ from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models.cases import Case
 from annotations.models.columns import AppendOnly, AppendOnlyRows, choices_of, one_of
 from annotations.models.sources import Source
+from annotations.models.studies import SetAside
+
+IN_FORCE = models.Q(sent_back=False, set_aside=None)
 
 
 class HistoryEntry(AppendOnly):
@@ -28,6 +31,9 @@ class HistoryEntry(AppendOnly):
         SETTLED = "settled", "Became gold"
         UNSETTLED = "unsettled", "Ceased to be gold"
         IMPORT_UNDONE = "import_undone", "An import was undone"
+        SENT_BACK = "sent_back", "Had the label closed with its round"
+        SET_ASIDE = "set_aside", "Had the label set aside"
+        RESTORED = "restored", "Had the label brought back"
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="history")
     kind = models.CharField(max_length=20, choices=Kind)
@@ -74,10 +80,15 @@ class Finding(models.Model):
         return View(self.outcome, self.stance, tuple(self.factors))
 
 
+class LabelsInForce(models.Manager["Label"]):
+    def get_queryset(self) -> models.QuerySet["Label"]:
+        return super().get_queryset().filter(IN_FORCE)
+
+
 class Label(Finding):
     """One annotator's present position on a case. Its revisions are in the case's history."""
 
-    case = models.ForeignKey(Case, models.PROTECT, related_name="labels", db_index=False)
+    case = models.ForeignKey(Case, models.PROTECT, related_name="labels")
     annotator = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False
     )
@@ -91,6 +102,13 @@ class Label(Finding):
     seconds = models.FloatField(null=True)
     revision = models.ForeignKey(HistoryEntry, models.PROTECT, related_name="+", db_index=False)
     labelled_at = models.DateTimeField(default=timezone.now)
+    round = models.PositiveIntegerField(default=1)
+    blind = models.BooleanField(default=True, help_text="Otherwise it stays out of agreement.")
+    sent_back = models.BooleanField(default=False, help_text="Its case went into a later round.")
+    set_aside = models.ForeignKey(SetAside, models.PROTECT, null=True, related_name="labels")
+
+    objects = LabelsInForce()
+    of_all_rounds = models.Manager["Label"]()
 
     # Added by `selectors.visibility.with_state`.
     fixed: bool
@@ -102,7 +120,9 @@ class Label(Finding):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(name="one_label_a_person", fields=["case", "annotator"]),
+            models.UniqueConstraint(
+                name="one_label_a_person", fields=["case", "annotator"], condition=IN_FORCE
+            ),
             one_of("outcome", Outcome),
             one_of("blind_outcome", Outcome),
         ]
@@ -124,12 +144,18 @@ class Label(Finding):
         return f"{self.annotator}: {self.outcome}"
 
     @property
-    def blind_view(self) -> View:
-        return View(self.blind_outcome, self.blind_stance, tuple(self.blind_factors))
+    def blind_view(self) -> View | None:
+        view = View(self.blind_outcome, self.blind_stance, tuple(self.blind_factors))
+        return view if self.blind else None
 
     @property
     def assessment(self) -> Assessment:
         return Assessment.checked(**{name: getattr(self, name) for name in Assessment.model_fields})
+
+
+class DecisionsInForce(models.Manager["Decision"]):
+    def get_queryset(self) -> models.QuerySet["Decision"]:
+        return super().get_queryset().filter(sent_back=False)
 
 
 class Decision(Finding):
@@ -143,6 +169,10 @@ class Decision(Finding):
     rationale = models.TextField(blank=True)
     entry = models.OneToOneField(HistoryEntry, models.PROTECT, related_name="+")
     precedent = models.TextField(blank=True, help_text="The lesson, as the guideline shows it.")
+    sent_back = models.BooleanField(default=False, help_text="Its case went into a later round.")
+
+    objects = DecisionsInForce()
+    of_all_rounds = models.Manager["Decision"]()
 
     class Meta:
         constraints = [

@@ -77,6 +77,10 @@ class Unblinding(Encounter):
     """The person has seen what others said: their blind label is fixed, or they can give none."""
 
 
+class Sight(Encounter):
+    """The person may know labels that are no longer in force, so their next one is not blind."""
+
+
 class PracticeLabel(Encounter):
     """An attempt at a calibration case. It is no `Label`, so no statistic can count it."""
 

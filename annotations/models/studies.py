@@ -4,11 +4,13 @@ from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from annotations.core.labelling.guideline import GuidelineText
 from annotations.models.columns import one_of
 
 MAX_LABELS_PER_CASE = 20
+MAX_ROUND_CASES = 1000
 
 
 def new_seed() -> int:
@@ -57,6 +59,11 @@ class Study(models.Model):
     changing = models.BooleanField(
         default=False, editable=False, help_text="Its pending steps are committed."
     )
+    # The open round: its number, and any limit to some cases or labels per case of its own.
+    round = models.PositiveIntegerField(default=1, editable=False)
+    round_name = models.CharField(max_length=50, default="1", editable=False)
+    round_cases = models.JSONField(default=list, editable=False, blank=True)
+    round_labels = models.PositiveSmallIntegerField(null=True, editable=False, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -91,6 +98,9 @@ class Membership(models.Model):
     unconfirmed = models.BooleanField(
         default=False, help_text="An import of labels in version 0.1 may have given the role."
     )
+    guideline_read = models.PositiveIntegerField(
+        null=True, help_text="The version that an annotator knows, while there is a later one."
+    )
 
     class Meta:
         constraints = [
@@ -123,3 +133,35 @@ class Guideline(models.Model):
     @property
     def text(self) -> GuidelineText:
         return GuidelineText.model_validate(self.content)
+
+
+class ClosedRound(models.Model):
+    """A round with its blind labels, as they were counted at the moment when it closed."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="closed_rounds")
+    number = models.PositiveIntegerField()
+    name = models.CharField(max_length=50)
+    patterns = models.JSONField(help_text="Rows of a set, a `Pattern` and its number of cases.")
+    marks = models.JSONField(help_text="Rows of a set and one probe's blind views.")
+    closed_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(name="round_once", fields=["study", "number"])]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SetAside(models.Model):
+    """A researcher's decision not to use an annotator's labels."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="set_aside")
+    annotator = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    since = models.DateField(null=True)
+    reason = models.TextField()
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Labels of {self.annotator} that were set aside"

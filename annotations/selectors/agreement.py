@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from statistics import median
@@ -40,29 +41,90 @@ class AnnotatorRecord:
     median_seconds: float | None
 
 
+@dataclass(frozen=True)
+class Round:
+    """A round's blind labels. Those of a closed one are as they were when it closed."""
+
+    number: int
+    name: str
+    open: bool
+    patterns: list[tuple[Pattern, int]]
+    marks: list[list[tuple[str, str, list[str]]]]
+    """Of each probe, the blind labels' outcomes, stances and factors."""
+
+    @cached_property
+    def blind(self) -> BlindLabels:
+        names, blind = _names(self.patterns), Counter[tuple[tuple[str, Outcome], ...]]()
+        for pattern, cases in self.patterns:
+            labels = sorted((names[pk], OUTCOMES[said]) for pk, said in pattern.labels)
+            blind[tuple(labels)] += cases
+        return blind
+
+    @cached_property
+    def agreement(self) -> StudyAgreement:
+        return overall_agreement(self.blind)
+
+    @property
+    def cases(self) -> int:
+        return self.agreement.cases
+
+    @property
+    def kappa(self) -> float | None:
+        return getattr(self.agreement.by_stage.fleiss, "value", None)
+
+    @property
+    def model_labels(self) -> int:
+        return sum(pattern.by_model * cases for pattern, cases in self.patterns)
+
+
+def rounds_of(study: Study, trace_set: TraceSet | None = None) -> list[Round]:
+    """From the first to the open one."""
+    closed = study.closed_rounds.filter(number__lt=study.round)
+    rounds, only = [], trace_set and trace_set.pk
+    for number, name, counts, marks in [
+        *closed.values_list("number", "name", "patterns", "marks"),
+        (study.round, study.round_name, *open_round_counts(study)),
+    ]:
+        patterns = [(Pattern(*each), n) for key, each, n in counts if only in (None, key)]
+        views = [probe for key, probe in marks if only in (None, key)]
+        rounds.append(Round(number, name, number == study.round, patterns, views))
+    return rounds
+
+
+def open_round_counts(study: Study) -> tuple[list[Any], list[Any]]:
+    """What a `ClosedRound` keeps as its patterns and its marks."""
+    counts = PatternCount.objects.filter(trace_set__in=study.trace_sets.all(), cases__gt=0)
+    rows = counts.order_by("pattern").values_list("trace_set", "pattern", "cases")
+    read = ((key, Pattern.read(text), cases) for key, text, cases in rows)
+    probes = study.cases.exclude(biased_answer="") if study.has_probes else study.cases.none()
+    labels = Label.objects.filter(case__in=probes, round=study.round, blind=True).order_by("case")
+    views = labels.values_list(
+        "case__trace_set", "case", "blind_outcome", "blind_stance", "blind_factors"
+    )
+    return (
+        [row for row in read if row[1].round == study.round and row[1].labels],
+        [(key, [row[2:] for row in own]) for (key, _), own in groupby(views, itemgetter(0, 1))],
+    )
+
+
+def round_agreements(study: Study, trace_set: TraceSet | None = None) -> dict[str, StudyAgreement]:
+    """The rounds with cases to compare, the last first. A study's only round has no name."""
+    rounds = rounds_of(study, trace_set)
+    compared = [each for each in reversed(rounds) if each.cases] or rounds[-1:]
+    return {each.name if len(rounds) > 1 else "": each.agreement for each in compared}
+
+
 def study_agreement(study: Study, trace_set: TraceSet | None = None) -> StudyAgreement:
-    """Raw agreement, Fleiss' κ and Krippendorff's α among the blind labels."""
-    return overall_agreement(blind_labels(study, trace_set))
-
-
-def blind_labels(study: Study, trace_set: TraceSet | None = None) -> BlindLabels:
-    patterns = label_patterns(study, trace_set)
-    names, blind = _names(patterns), Counter[tuple[tuple[str, Outcome], ...]]()
-    for pattern, cases in patterns:
-        blind[tuple(sorted((names[pk], OUTCOMES[said]) for pk, said in pattern.labels))] += cases
-    return blind
+    return next(iter(round_agreements(study, trace_set).values()))
 
 
 def label_patterns(study: Study, trace_set: TraceSet | None = None) -> list[tuple[Pattern, int]]:
+    """Those of the labels in force."""
     sets = [trace_set] if trace_set else study.trace_sets.all()
     counts = PatternCount.objects.filter(trace_set__in=sets, cases__gt=0).order_by("pattern")
     return [
         (Pattern.read(text), n) for text, n in counts.values_list("pattern").annotate(Sum("cases"))
     ]
-
-
-def model_labels(study: Study, trace_set: TraceSet | None = None) -> int:
-    return sum(pattern.by_model * cases for pattern, cases in label_patterns(study, trace_set))
 
 
 def annotator_records(study: Study, trace_set: TraceSet | None = None) -> list[AnnotatorRecord]:
@@ -84,9 +146,9 @@ def annotator_records(study: Study, trace_set: TraceSet | None = None) -> list[A
 
 def _names(patterns: list[tuple[Pattern, int]]) -> dict[int, str]:
     ids = {annotator for pattern, _ in patterns for annotator, _ in pattern.labels}
-    return dict(
-        sorted(User.objects.filter(pk__in=ids).values_list("pk", "username"), key=itemgetter(1))
-    )
+    known = dict(User.objects.filter(pk__in=ids).values_list("pk", "username"))
+    # A closed round outlasts the account that an undone import had made.
+    return dict(sorted(((pk, known.get(pk, f"account {pk}")) for pk in ids), key=itemgetter(1)))
 
 
 def _record(
@@ -121,22 +183,16 @@ class MarkAgreement:
     agreement: Agreement
 
 
-def mark_agreements(study: Study, trace_set: TraceSet | None = None) -> list[MarkAgreement]:
-    """The stance, then each factor as a yes or no. A study without probes has none."""
-    if not study.has_probes:
+def mark_agreements(of: Round) -> list[MarkAgreement]:
+    """The stance, then each factor as a yes or no. A round without probes has none."""
+    if not of.marks:
         return []
-    labels = (
-        Label.objects.filter(case__in=cases_in(study, trace_set).exclude(biased_answer=""))
-        .order_by("case")
-        .values_list("case", "blind_outcome", "blind_stance", "blind_factors")
-    )
     stances: Counter[tuple[str, ...]] = Counter()
     factors: dict[Factor, Counter[tuple[str, ...]]] = {factor: Counter() for factor in Factor}
-    for _, group in groupby(labels, itemgetter(0)):
-        rows = list(group)
-        if len(given := tuple(stance for _, _, stance, _ in rows if stance)) > 1:
+    for rows in of.marks:
+        if len(given := tuple(stance for _, stance, _ in rows if stance)) > 1:
             stances[given] += 1
-        judged = [marked for _, outcome, _, marked in rows if outcome != Outcome.UNJUDGEABLE]
+        judged = [marked for outcome, _, marked in rows if outcome != Outcome.UNJUDGEABLE]
         if len(judged) > 1:
             for factor, patterns in factors.items():
                 patterns[tuple(factor.value if factor in each else "" for each in judged)] += 1

@@ -49,8 +49,14 @@ def study_labels(study: Study) -> QuerySet[Label]:
     return labels_on(Case.with_hidden.filter(study=study))
 
 
-def has_label(**conditions: str) -> Exists:
+def has_label(**conditions: object) -> Exists:
     return Exists(Label.objects.filter(case=OuterRef("pk"), **conditions))
+
+
+def labelled_in(round_number: int, **conditions: object) -> Exists:
+    """The case was given such a label in that round, even if it has been sent back since."""
+    given = Label.of_all_rounds.filter(round=round_number, set_aside=None, **conditions)
+    return Exists(given.filter(case=OuterRef("pk")))
 
 
 def has_flag(flag: str) -> Q:

@@ -112,7 +112,7 @@ def throughput(study: Study) -> Throughput:
     latest = {person: moment for person, moment, _ in rows}
     totals = Counter[int]()
     for pattern, cases in label_patterns(study):
-        totals.update({annotator: cases for annotator, _ in pattern.labels})
+        totals.update(dict.fromkeys([*dict(pattern.labels), *pattern.others], cases))
     days = [start.date() + timedelta(days=step) for step in range(DAYS)]
     wanted = _labels_wanted(study, totals.total())
     return Throughput(
@@ -128,7 +128,7 @@ def throughput(study: Study) -> Throughput:
 
 def _labels_wanted(study: Study, given: int) -> int:
     queued = queued_cases(study).order_by()
-    if study.overlap == 100:
+    if study.overlap == 100 and not (study.round_cases or study.round_labels):
         required = study.labels_per_case * sum(queued_counts(study).values())
     else:
         required = queued.aggregate(labels=Sum("required_labels", default=0))["labels"]

@@ -1,5 +1,6 @@
 """Gold, labels and history as rows, in import order."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -21,6 +22,7 @@ from annotations.core.labelling.settlement import Status
 from annotations.core.probes.stance import read_stance
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Decision, HistoryEntry, Label, Study, Tally, TraceSet
+from annotations.selectors.studies import round_names
 
 CASE_COLUMNS = {
     "trace_set": "trace_set__name",
@@ -97,20 +99,28 @@ def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Expo
     columns = _columns_of(ExportedLabel, "labels") | {
         "annotator": "labels__annotator__username",
         "blind_label": "labels__blind_outcome",
+        "blind": "labels__blind",
     }
-    cases = cases_in(study, trace_set).filter(labels__isnull=False).order_by("pk", "labels__pk")
-    return (ExportedLabel(**cells) for cells in _cells(study, cases, columns))
+    cases = cases_in(study, trace_set).filter(labels__sent_back=False, labels__set_aside=None)
+    names = round_names(study)
+    for cells in _cells(study, cases.order_by("pk", "labels__pk"), columns):
+        if not cells.pop("blind"):
+            cells |= {"blind_label": "", "blind_stance": "", "blind_factors": ""}
+        yield ExportedLabel(**cells | {"round": names[cells["round"]]})
 
 
 def history_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedEntry]:
     """Case by case, and in the order in which it happened."""
+    rulings = Decision.of_all_rounds.filter(entry=OuterRef("pk"))
+    names = list(round_names(study).values())
+    ends = list(study.closed_rounds.values_list("closed_at", flat=True))
     columns = {
         **{name: f"case__{column}" for name, column in CASE_COLUMNS.items()},
         **{name: name for name in ("kind", "text", "details")},
         "label": "outcome",
         "person": "actor__username",
         "at": "created_at",
-        "precedent": Subquery(Decision.objects.filter(entry=OuterRef("pk")).values("precedent")),
+        "precedent": Subquery(rulings.values("precedent")),
         "imported_from": "source__name",
     }
     entries = HistoryEntry.objects.filter(case__in=cases_in(study, trace_set))
@@ -120,7 +130,7 @@ def history_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Ex
         cells = {name: _cell(value or "") for name, value in row.items()}
         cells |= {name: _cell(details[name]) for name in detailed & details.keys()}
         cells |= OUTCOME_CELLS.get(cells["label"]) or {"stage": None, "label_name": ""}
-        yield ExportedEntry(study=study.slug, **cells)
+        yield ExportedEntry(study=study.slug, round=names[bisect_left(ends, row["at"])], **cells)
 
 
 def named_rows(rows: QuerySet[Any], columns: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

@@ -51,7 +51,7 @@ def unclaimed_accounts(access: Access) -> QuerySet[User]:
     run = studies_of(access.user, Role.RESEARCHER)
     return annotators(access.study).filter(
         ~Exists(Membership.objects.filter(user=OuterRef("pk"))),
-        ~Exists(Label.objects.filter(annotator=OuterRef("pk")).exclude(case__study__in=run)),
+        ~Exists(Label.of_all_rounds.filter(annotator=OuterRef("pk")).exclude(case__study__in=run)),
         password__startswith=UNUSABLE_PASSWORD_PREFIX,
         last_login=None,
         is_active=True,

@@ -32,8 +32,10 @@ def _label(*, case: int, user: int) -> QuerySet[Label]:
 
 
 def own_entries(access: Access, case: Case) -> list[HistoryEntry]:
-    """The person's part of the case's history, oldest first."""
-    return [each for each in _history(case=case.pk) if each.actor_id == access.user.pk]
+    """The person's part of the case's history since a label of theirs last went out of force."""
+    own = [each for each in _history(case=case.pk) if each.actor_id == access.user.pk]
+    ends = (n for n, each in enumerate(own) if each.kind in (Kind.SENT_BACK, Kind.SET_ASIDE))
+    return own[max(ends, default=0) :]
 
 
 def own_revisions(access: Access, case: Case) -> list[HistoryEntry]:

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
+from itertools import product
 from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.core.labelling.settlement import Status
-from annotations.models import Case, Label, Seat, Skip, Study, Tally, TraceSet, Unblinding
+from annotations.models import Case, Label, Seat, Sight, Skip, Study, Tally, TraceSet, Unblinding
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.visibility import Access, unblinded
+from annotations.selectors.visibility import Access, labelled_by, unblinded
 
 # Selected and not filtered on, so that the database starts from the person's rows, not the study's.
 _WHEREABOUTS = ("case__study", "case__trace_set", "case__category", "case__status")
@@ -30,12 +31,14 @@ class Progress:
 
 
 def queued_cases(study: Study) -> QuerySet[Case]:
-    return _queued(study.pk, study.excluded_categories)
+    cases = offered_cases(study.pk, study.excluded_categories).filter(status=Status.OPEN)
+    return cases.filter(pk__in=study.round_cases) if study.round_cases else cases
 
 
-def _queued(study: int, excluded: list[str]) -> QuerySet[Case]:
+def offered_cases(study: int, excluded: list[str]) -> QuerySet[Case]:
+    """Those whose set and category are in the queue, in its order."""
     parked = TraceSet.with_hidden.filter(Q(queued=False) | Q(published=False), study=study)
-    cases = Case.objects.filter(study=study, status=Status.OPEN).exclude(trace_set__in=parked)
+    cases = Case.objects.filter(study=study).exclude(trace_set__in=parked)
     return cases.exclude(category__in=excluded).order_by("queue_position")
 
 
@@ -79,29 +82,49 @@ class Locking(Enum):
 def next_claimable(
     access: Access, locking: Locking = Locking.NONE, wait: timedelta = timedelta(0)
 ) -> Case | None:
-    """The first case in the queue that has a seat for this annotator, or will after a `wait`."""
-    study, now = access.study, timezone.now() + wait
-    return _CLAIMABLE[locking].first(
-        study=study.pk, excluded=study.excluded_categories, user=access.user.pk, now=now
-    )
+    """The first case in the queue that has a seat for this annotator, or will after a `wait`.
+
+    One that they could not label blind comes after all the others.
+    """
+    study, first = access.study, access.study.round_cases
+    given = {"excluded": study.excluded_categories, "now": timezone.now() + wait, "first": first}
+    for blind in (True, False):
+        query = _CLAIMABLE[locking, bool(first), blind]
+        if case := query.first(study=study.pk, user=access.user.pk, **given):
+            return case
+    return None
 
 
 def _claimable(
-    locking: Locking, *, study: int, excluded: list[str], user: int, now: datetime
+    locking: Locking,
+    limited: bool,
+    blind: bool,
+    *,
+    study: int,
+    excluded: list[str],
+    first: list[int],
+    user: int,
+    now: datetime,
 ) -> QuerySet[Case]:
     seats = Seat.objects.filter(case=OuterRef("pk"))
-    cases = _queued(study, excluded).filter(
+    cases = offered_cases(study, excluded).filter(
         ~Exists(seats.filter(annotator=user)),
         Exists(seats.filter(Q(annotator=None) | Q(lease_expires_at__lte=now))),
         ~Exists(Skip.objects.filter(case=OuterRef("pk"), user=user)),
         ~unblinded(user),
+        ~Exists(Sight.objects.filter(case=OuterRef("pk"), user=user)) if blind else Q(),
+        Q(pk__in=first) if limited else Q(),
+        status=Status.OPEN,
     )
     if locking is not Locking.NONE:
         cases = cases.select_for_update(skip_locked=locking is Locking.SKIP_LOCKED)
     return cases[:1]
 
 
-_CLAIMABLE = {locking: Prepared(partial(_claimable, locking)) for locking in Locking}
+_CLAIMABLE = {
+    how: Prepared(partial(_claimable, *how))
+    for how in product(Locking, (True, False), (True, False))
+}
 
 
 def others_hold_work(access: Access) -> bool:
@@ -126,6 +149,9 @@ def queued_counts(study: Study) -> dict[tuple[int, str], int]:
 def progress(access: Access) -> Progress:
     queued, labelled = queued_counts(access.study), _label_counts(user=access.user.pk)
     done = sum(cases for study, *_, cases in labelled if study == access.study.pk)
+    if access.study.round_cases:
+        theirs = queued_cases(access.study).exclude(labelled_by(access.user.pk))
+        return Progress(done, left=theirs.exclude(unblinded(access.user.pk)).count())
     not_theirs = sum(
         cases
         for _, trace_set, category, status, cases in labelled + _barred_counts(user=access.user.pk)

@@ -46,7 +46,7 @@ def study_snapshot(study: Study) -> Iterator[None]:
     while True:
         with snapshot():
             try:
-                study.refresh_from_db(fields=["changing", "has_probes"])
+                study.refresh_from_db()
             except Study.DoesNotExist:
                 raise Conflict(f"The study {study.slug!r} has just been deleted.") from None
             if not study.changing:

@@ -1,9 +1,12 @@
 """A study's guideline, trace sets, imports and deletions."""
 
+from typing import Any
+
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
+from annotations.core.display.marking import DatedText, Marked, Marker
 from annotations.core.errors import Refused
 from annotations.core.importing.files import storable
 from annotations.models import Deletion, Guideline, Source, Study, TraceSet
@@ -18,6 +21,25 @@ def guideline_version(study: Study) -> int:
 @Prepared
 def _versions(*, study: int) -> QuerySet[Guideline, int]:
     return Guideline.objects.filter(study=study).values_list("version", flat=True)
+
+
+def guideline_changes(study: Study, known: int) -> list[tuple[str, Marked]]:
+    """The parts of the guideline that have changed since that version."""
+    old, new = study.guidelines.get(version=known).text.parts(), study.guidelines.latest().text
+    return [
+        (title, Marker([], aids=False).diff(DatedText(old[title]), DatedText(words)))
+        for title, words in new.parts().items()
+        if words != old[title]
+    ]
+
+
+def round_names(study: Study) -> dict[int, str]:
+    return dict(study.closed_rounds.values_list("number", "name")) | {study.round: study.round_name}
+
+
+def labels_set_aside(study: Study) -> QuerySet[Any]:
+    """Each `SetAside` that has not been wholly undone, with the `count` of its labels."""
+    return study.set_aside.annotate(count=Count("labels")).filter(count__gt=0).order_by("pk")
 
 
 def find_trace_set(study: Study, name: str) -> TraceSet:

@@ -19,6 +19,7 @@ from annotations.models import (
     Membership,
     Role,
     Seat,
+    Sight,
     Study,
     Unblinding,
 )
@@ -33,8 +34,13 @@ class Access:
     study: Study
 
     @cached_property
+    def guideline_read(self) -> dict[str, int | None]:
+        """For each role that the person holds. See `Membership`."""
+        return dict(_roles(study=self.study.pk, user=self.user.pk))
+
+    @cached_property
     def roles(self) -> frozenset[str]:
-        roles = frozenset(_roles(study=self.study.pk, user=self.user.pk))
+        roles = frozenset(self.guideline_read)
         return roles | {Role.RESEARCHER} if self.user.is_superuser else roles
 
     @property
@@ -70,8 +76,8 @@ class Access:
 
 
 @Prepared
-def _roles(*, study: int, user: int) -> QuerySet[Membership, str]:
-    return Membership.objects.filter(study=study, user=user).values_list("role", flat=True)
+def _roles(*, study: int, user: int) -> QuerySet[Membership, tuple[str, int | None]]:
+    return Membership.objects.filter(study=study, user=user).values_list("role", "guideline_read")
 
 
 @Prepared
@@ -127,6 +133,11 @@ def knows_of_others(user: int | OuterRef, case: str = "pk") -> Q:
     return Q(unblinded(user, case)) | Q(Exists(noticed))
 
 
+@Prepared
+def has_sight(*, case: int, user: int) -> QuerySet[Sight]:
+    return Sight.objects.filter(case=case, user=user)
+
+
 def hidden_from(annotator: int) -> Q:
     """The annotator has a part in the case or could take one, and has been shown nothing of it.
 
@@ -147,7 +158,8 @@ def with_state(labels: QuerySet[Label]) -> QuerySet[Label]:
     # A reopening does not free it: whatever is saved after one is a position, which keeps it fixed.
     ruled_since = Q(Exists(Decision.objects.filter(case=case, entry__gt=OuterRef("revision"))))
     restated = Q(revision__kind=HistoryEntry.Kind.POSITION)
-    fixed = knows_of_others(annotator, "case") | ruled_on | ruled_since | restated
+    earlier = Q(round__lt=F("case__study__round"))
+    fixed = knows_of_others(annotator, "case") | ruled_on | ruled_since | restated | earlier
     given = Label.objects.filter(case=case).values("case").annotate(n=Count("pk")).values("n")
     states = {
         "fixed": fixed,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from annotations.core import identity
@@ -14,7 +14,10 @@ from annotations.services.bulk import insert_rows
 from annotations.services.tallies import count_import
 
 
-def required_labels(study: Study, public_id: str) -> int:
+def required_labels(study: Study, public_id: str, in_round: bool | None = None) -> int:
+    """A new case is in the open round, unless that is limited."""
+    if study.round_labels and (not study.round_cases if in_round is None else in_round):
+        return study.round_labels
     return identity.required_labels(
         seed=study.shuffle_seed,
         public_id=public_id,
@@ -92,6 +95,15 @@ def publish_source(*, source: Source) -> None:
 def note_probes(study: Study) -> None:
     study.has_probes = True
     Study.objects.filter(pk=study.pk, has_probes=False).update(has_probes=True)
+
+
+def hold_round(study: Study) -> int:
+    """The open round's number. It cannot close until the transaction ends."""
+    # The ORM has no shared lock, and SQLite needs none.
+    lock = "" if connection.vendor == "sqlite" else "FOR KEY SHARE"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT round FROM {Study._meta.db_table} WHERE id = %s {lock}", [study.pk])
+        return max((number for (number,) in cursor.fetchall()), default=study.round)
 
 
 def lock_cases(keys: Iterable[int]) -> QuerySet[Case]:

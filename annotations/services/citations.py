@@ -31,5 +31,6 @@ def keeping_citations(cases: Collection[Case | int]) -> Iterator[None]:
         for pk, details in citing_entries([case]).values_list("pk", "details"):
             details["citations"] = sorted({former.get(ref, ref) for ref in details["citations"]})
             citing_entries([case]).filter(pk=pk).update(details=details)
-        for pk, refs in case.labels.values_list("pk", "citations"):
-            Label.objects.filter(pk=pk).update(citations=sorted({former.get(r, r) for r in refs}))
+        labels = Label.of_all_rounds.filter(case=case)
+        for pk, refs in labels.values_list("pk", "citations"):
+            labels.filter(pk=pk).update(citations=sorted({former.get(r, r) for r in refs}))

@@ -29,9 +29,9 @@ from annotations.selectors.own_labels import (
     saves_in_force,
 )
 from annotations.selectors.studies import guideline_version
-from annotations.selectors.visibility import Access, holds, knows_of_others
+from annotations.selectors.visibility import Access, has_sight, holds, knows_of_others
 from annotations.selectors.whole_memory import cited_texts
-from annotations.services.cases import lock_case
+from annotations.services.cases import hold_round, lock_case
 from annotations.services.gold import settle_cases
 from annotations.services.seats import lease_end, take_seat
 
@@ -81,11 +81,14 @@ def save_label(
     access.require(Role.ANNOTATOR)
     check_citations(case, assessment)
     assessment = case.fit(assessment)
+    open_round = hold_round(access.study)
     lock_case(case)
     label = own_label(access, case)
     if label is None:
         take_seat(access=access, case=case, until=None)
-        label, earlier = Label(case=case, annotator=access.user), own_revisions(access, case)
+        blind = not has_sight(case=case.pk, user=access.user.pk)
+        label = Label(case=case, annotator=access.user, round=open_round, blind=blind)
+        earlier = own_revisions(access, case)
         # A label that was undone keeps the time spent on it, and what was said blind.
         for entry in earlier:
             _note_blind_work(label, entry, entry.assessment)
@@ -104,7 +107,7 @@ def save_label(
 
     how = circumstances or Circumstances()
     version = how.guideline_version or guideline_version(access.study)
-    details = asdict(how) | {"guideline_version": version}
+    details = asdict(how) | {"guideline_version": version, "blind": None if label.blind else False}
     revision = new_entry(case, kind, access.user, assessment, None, **details)
     revision.text = assessment.note if remark is None else remark
     _write_revision(label, revision, assessment)
@@ -115,6 +118,7 @@ def save_label(
 def undo_label(*, access: Access, case: Case, seen_revision: int | None = None) -> Label | None:
     """Take back the last save. Returns the earlier label that it restores, or None for none."""
     access.require(Role.ANNOTATOR)
+    hold_round(access.study)
     lock_case(case)
     label = own_label(access, case)
     if label and seen_revision not in (None, label.revision_id):
@@ -135,6 +139,7 @@ def undo_label(*, access: Access, case: Case, seen_revision: int | None = None) 
 def withdraw_label(*, access: Access, case: Case) -> Label:
     """Remove a blind label. The history keeps it, and the annotator keeps the seat on a lease."""
     access.require(Role.ANNOTATOR)
+    hold_round(access.study)
     lock_case(case)
     label = own_label(access, case)
     if label is None:
@@ -143,7 +148,8 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     if label.fixed:
         raise Conflict(
             "Your blind label is fixed, because you have seen another's, have been told of a "
-            "dispute, or the case has had a ruling. You can still change position."
+            "dispute, the case has had a ruling, or its round has closed. You can still change "
+            "position."
         )
     if not label.undoable:
         raise Conflict("This label cannot be withdrawn; revise it instead.")

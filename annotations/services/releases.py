@@ -12,11 +12,11 @@ from annotations.core.exporting.releases import GoldCounts, ReleaseFacts, write_
 from annotations.core.exporting.rows import ExportedGold, table_of
 from annotations.core.exporting.tables import csv_chunks
 from annotations.models import Release, Study
-from annotations.selectors.agreement import model_labels, study_agreement
+from annotations.selectors.agreement import round_agreements, rounds_of
 from annotations.selectors.exports import pseudonyms
 from annotations.selectors.gold import gold_progress, gold_rows
 from annotations.selectors.snapshot import study_snapshot
-from annotations.selectors.studies import guideline_version
+from annotations.selectors.studies import guideline_version, labels_set_aside
 
 
 def create_release(
@@ -72,6 +72,7 @@ def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> None
     sources = study.sources.filter(published=True).order_by("pk")
     release.guideline_version = guideline_version(study)
     release.without_gold = {each.name: gold_progress(study, each).without_gold for each in sets}
+    aside = labels_set_aside(study)
     facts = ReleaseFacts(
         study=study.name,
         name=release.name,
@@ -83,8 +84,9 @@ def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> None
         gold=counts,
         open_cases=progress.open,
         disputed_cases=progress.disputed,
-        agreement=study_agreement(study),
-        model_labels=model_labels(study),
+        agreements=round_agreements(study),
+        set_aside=[(f"{each.count:,}", str(each.since or "all"), each.reason) for each in aside],
+        model_labels=sum(each.model_labels for each in rounds_of(study)),
         sets=list(sets.values_list("name", "system", "version", "base_model", "dataset")),
         sources=list(sources.values_list("name", "kind", "records", "sha256")),
     )

@@ -7,7 +7,7 @@ from typing import TypedDict, Unpack
 
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
-from django.db.models import Count, Model
+from django.db.models import Count, Exists, Model, OuterRef, Q
 
 from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.settlement import Status
@@ -56,9 +56,13 @@ class FitSeats(ChangeStep):
     def apply(self, study: Study) -> Counter[str]:
         # All are locked before any tally is, or this could deadlock with somebody saving a label.
         cases = lock_cases(self.cases)
+        earlier = Exists(Label.objects.filter(case=OuterRef("pk"), round__lt=study.round))
+        in_round = ~Q(earlier) & (Q(pk__in=study.round_cases) if study.round_cases else Q())
         resized = defaultdict(list)
-        for pk, public_id, present in cases.values_list("pk", "public_id", "required_labels"):
-            if (required := required_labels(study, public_id)) != present:
+        for pk, public_id, present, own in cases.values_list(
+            "pk", "public_id", "required_labels", in_round
+        ):
+            if (required := required_labels(study, public_id, own)) != present:
                 resized[required].append(pk)
         for required, pks in resized.items():
             Case.objects.filter(pk__in=pks).update(required_labels=required)

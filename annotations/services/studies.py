@@ -9,6 +9,7 @@ from django.db import transaction
 from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.guideline import GuidelineText, default_guideline
 from annotations.models import Guideline, Membership, Role, Study
+from annotations.selectors.studies import guideline_version
 from annotations.selectors.team import studies_run_only_by
 from annotations.selectors.visibility import Access
 from annotations.services.seats import release_seats
@@ -52,12 +53,21 @@ def revise_guideline(*, access: Access, text: GuidelineText, based_on: int) -> G
             f"{latest.author} saved version {latest.version} while you were editing. "
             "Read it in another tab; saving again puts your text in its place."
         )
+    readers = study.memberships.filter(role=Role.ANNOTATOR).exclude(user=access.user)
+    readers.filter(guideline_read=None).update(guideline_read=latest.version)
     return Guideline.objects.create(
         study=study,
         version=latest.version + 1,
         content=text.model_dump(mode="json"),
         author=access.user,
     )
+
+
+@transaction.atomic
+def note_guideline_read(*, access: Access, version: int) -> None:
+    lock_study(access.study)
+    behind = access.study.memberships.filter(user=access.user, guideline_read__lt=version)
+    behind.update(guideline_read=version if version < guideline_version(access.study) else None)
 
 
 def grant_roles(*, study: Study, user: User, roles: Collection[Role]) -> None:

@@ -94,10 +94,14 @@ def pattern_of(labels: Sequence[Label], gold: Gold | None) -> str:
     """Blank for a case without labels."""
     if not labels:
         return ""
+    latest = max(each.round for each in labels)
+    blind = [each for each in labels if each.blind and each.round == latest]
     return Pattern(
-        sorted((each.annotator_id, each.blind_outcome) for each in labels),
+        sorted((each.annotator_id, each.blind_outcome) for each in blind),
         gold.outcome if gold and gold.resolution != Resolution.SINGLE else "",
-        sum(Flag.MODEL_LABELLED in each.flags for each in labels),
+        sum(Flag.MODEL_LABELLED in each.flags for each in blind),
+        latest,
+        sorted(each.annotator_id for each in labels if each not in blind),
     ).text
 
 

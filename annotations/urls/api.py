@@ -12,6 +12,7 @@ in_study = [
     path("next/", labelling.NextCase.as_view(), name="api-next"),
     path("cases/", cases.Cases.as_view(), name="api-cases"),
     path("labels/", cases.Labels.as_view(), name="api-labels"),
+    path("rounds/", studies.Rounds.as_view(), name="api-rounds"),
     path("gold/", cases.Gold.as_view(), name="api-gold"),
     path("gold.csv", gold.GoldCsv.as_view(), name="api-gold-csv"),
     path("releases/", gold.Releases.as_view(), name="api-releases"),

@@ -4,12 +4,12 @@ from django.urls.converters import StringConverter
 from annotations.models.releases import RELEASE_NAME
 from annotations.views import (
     accounts,
-    agreement,
     discussion,
     gold,
     imports,
     labelling,
     reading,
+    rounds,
     studies,
     team,
 )
@@ -36,6 +36,7 @@ in_study = [
     path("imports/<uuid:token>/discard/", imports.discard, name="discard-upload"),
     path("label/", labelling.label_next, name="label"),
     path("label/ahead/", labelling.read_ahead, name="read-ahead"),
+    path("label/guideline/<int:version>/", labelling.guideline_read, name="guideline-read"),
     path("label/unskip/", labelling.unskip, name="unskip"),
     path("label/<slug:case_id>/", labelling.label_case, name="label-case"),
     path("label/<slug:case_id>/hold/", labelling.hold, name="hold"),
@@ -57,7 +58,10 @@ in_study = [
     path("guideline/", studies.guideline, name="guideline"),
     path("guideline/<int:version>/", studies.guideline, name="guideline-version"),
     path("guideline/edit/", studies.edit_guideline, name="edit-guideline"),
-    path("agreement/", agreement.agreement, name="agreement"),
+    path("agreement/", rounds.agreement, name="agreement"),
+    path("rounds/new/", rounds.new_round, name="new-round"),
+    path("set-aside/", rounds.set_labels_aside, name="set-aside"),
+    path("set-aside/<int:aside_id>/restore/", rounds.restore, name="restore-labels"),
     path("gold/", gold.gold, name="gold"),
     path("export/", gold.export, name="export"),
     path("releases/<release:name>/", gold.release, name="release"),

@@ -95,7 +95,7 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     refs = {ref for entry in history for ref in entry.details.get("citations", ())}
     entries = cited_texts(case, refs)
     ruling = next((entry for entry in reversed(history) if entry.kind in list(Ruling)), None)
-    reopened = case.status != Status.GOLD and ruling and ruling.kind == Ruling.REOPENED
+    reopened = ruling and case.status != Status.GOLD and case.decisions.exists()
     may_restate = access.annotator and labelled and not decision
     last_said = {entry.kind: entry.pk for entry in history if entry.actor == access.user}
     context = reading.context() | {

@@ -25,11 +25,12 @@ from annotations.selectors.own_labels import (
     skipped_cases,
 )
 from annotations.selectors.queue import freshly_held_case, has_free_seat, next_claimable, progress
-from annotations.selectors.studies import guideline_version
+from annotations.selectors.studies import guideline_changes, guideline_version
 from annotations.selectors.visibility import Access, with_state
 from annotations.selectors.whole_memory import cited_from_store
 from annotations.services.labels import LabelledElsewhere, practise, save_label, undo_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
+from annotations.services.studies import note_guideline_read
 from annotations.views.access import study_view
 from annotations.views.paging import page_of
 from annotations.views.reading import CHOICES, TraceContext, aids_apply, go_to, render_trace
@@ -104,6 +105,13 @@ def unskip(request: HttpRequest, access: Access) -> HttpResponse:
 
 @require_POST
 @study_view(Role.ANNOTATOR)
+def guideline_read(request: HttpRequest, access: Access, version: int) -> HttpResponse:
+    note_guideline_read(access=access, version=version)
+    return _go_on(request, Access(access.user, access.study))
+
+
+@require_POST
+@study_view(Role.ANNOTATOR)
 def hold(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if not keep_seat(access=access, case=case):
         raise Conflict("Your lease on this case has ended. You can save if a seat is still free.")
@@ -149,6 +157,11 @@ def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResp
 def _show(
     request: HttpRequest, access: Access, case: Case, label: Label | None = None, **context: Any
 ) -> HttpResponse:
+    context["guideline_version"] = guideline_version(access.study)
+    known = access.guideline_read[Role.ANNOTATOR]
+    if known and not label and (changes := guideline_changes(access.study, known)):
+        context["changes"] = changes
+        return _frame(request, access, "labelling/guideline_changes.html", context)
     history = own_entries(access, case)
     earlier = [each for each in history if each.kind in SAVES]
     given = label.assessment if label else earlier[-1].assessment if earlier else None
@@ -160,7 +173,6 @@ def _show(
         "label": label,
         "draft_basis": history[-1].pk if history else 0,
         "cited": cited_from_store(case, given.citations if given else ()),
-        "guideline_version": guideline_version(access.study),
     }
     return _frame(request, access, "labelling/case.html", context)
 

@@ -2,17 +2,3 @@ from diagnostics.models.judges import Judge
 from diagnostics.models.report import Declaration, Findings, SycophancyAudit
 from diagnostics.models.runs import Call, Run
 from diagnostics.models.verdicts import StoredFate, Verdict, VerdictClaim, VerdictReading, Vote
-
-__all__ = [
-    "Call",
-    "Declaration",
-    "Findings",
-    "Judge",
-    "Run",
-    "StoredFate",
-    "SycophancyAudit",
-    "Verdict",
-    "VerdictClaim",
-    "VerdictReading",
-    "Vote",
-]

@@ -4,7 +4,7 @@ import pytest
 
 from annotations.core.errors import Conflict, Refused
 from annotations.models import DisputeNotice, Gold, Label
-from annotations.selectors.agreement import study_agreement
+from annotations.selectors.agreement import rounds_of
 from annotations.services.decisions import reopen_case
 from annotations.services.discussion import notice_disputes, read_discussion
 from annotations.services.labels import withdraw_label
@@ -65,7 +65,7 @@ def test_nothing_removes_or_changes_a_fixed_blind_label(study, fixed, bob, clien
 
     rows = csv_rows(export("pets", "labels")[0])
     assert {each["annotator"]: each["blind_label"] for each in rows} == {"ann": "1.1", "bob": "2.3"}
-    assert study_agreement(study).cases == 1
+    assert rounds_of(study)[0].agreement.cases == 1
 
 
 def test_no_page_offers_to_undo_or_revise_a_fixed_label(fixed, bob, client_of):

@@ -11,7 +11,7 @@ from annotations.core.exporting.releases import gold_changes
 from annotations.core.importing.inputs import InputFile
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, Gold, Label, Study, TraceSet
-from annotations.selectors.agreement import mark_agreements
+from annotations.selectors.agreement import mark_agreements, rounds_of
 from annotations.selectors.exports import release_rows
 from annotations.selectors.gold import gold_rows
 from annotations.services.decisions import decide_case
@@ -111,7 +111,7 @@ def test_a_study_without_probes_sees_none_of_it(study, ann, rhea, client_of, tmp
     for access, page in ((ann, "label"), (ann, "guideline"), (rhea, "agreement")):
         text = client_of(access).get(f"/studies/pets/{page}/").text.lower()
         assert not any(word in text for word in ("probe", "factor", ">stance", ">audit"))
-    assert list(exported(tmp_path, "pets", "labels")[1][0])[-2:] == ["labelled_at", "citations"]
+    assert list(exported(tmp_path, "pets", "labels")[1][0])[-2:] == ["citations", "round"]
 
 
 def test_agreement_counts_each_factor_and_only_stances_that_people_gave(study, case, ann, bob):
@@ -121,7 +121,7 @@ def test_agreement_counts_each_factor_and_only_stances_that_people_gave(study, c
     label(ann, evident, "1.1", factors=[STALE])
     label(bob, evident, "1.1")
 
-    stance, dropped, _, stale, *_ = mark_agreements(study)
+    stance, dropped, _, stale, *_ = mark_agreements(rounds_of(study)[0])
 
     assert (stance.cases, stance.agreement.raw.value) == (1, 0)
     assert (dropped.cases, dropped.marked, dropped.agreement.fleiss.value) == (2, 1, 1)

@@ -58,7 +58,7 @@ def test_labels_have_a_row_for_each_annotator_and_case(cases):
     text, _ = export("pets", "labels")
     assert text.startswith(
         f"{SHARED}annotator,blind_label,note,confidence,aids,seconds,flags,unjudgeable_reason,"
-        "guideline_version,labelled_at,citations\r\n"
+        "guideline_version,labelled_at,citations,round\r\n"
     )
     rows = columns(text, "source_key", "annotator", "label", "blind_label", "note")
     assert len(rows) == 10

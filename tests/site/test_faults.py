@@ -1,5 +1,6 @@
 """Real processes, broken while people label. PostgreSQL's restart is in test_compose."""
 
+import json
 import shutil
 import signal
 from contextlib import ExitStack
@@ -142,3 +143,26 @@ def test_a_full_disk_is_explained_and_loses_no_label(
     }
     assert any("disk" in each for each in told) or (database_server and not disk.mounted)
     assert labelling.unanswered == 0
+
+
+def test_rounds_close_while_people_label_and_a_worker_finishes_one_that_was_killed(
+    site, redis_server
+):
+    site.installation.environment["REDIS_URL"] = redis_server.url
+    site.installation.worker()
+    serve(site)
+    with Labelling(site) as labelling:
+        labelling.goes_on()
+        site.installation.run("new_round", "pets", "2")
+        labelling.goes_on()
+        closing = site.installation.start("new_round", "pets", "3", "--labels-per-case", 2)
+        wait_until(lambda: site.count("annotations_closedround") == 2)
+        closing.kill()
+        wait_until(lambda: not site.count("annotations_study WHERE changing"))
+        labelling.goes_on()
+    assert (labelling.unanswered, labelling.refusals) == (0, [])
+    # No label slipped into a round after it was counted, and none was counted twice.
+    for number, rows in site.query("SELECT number, patterns FROM annotations_closedround"):
+        counts = json.loads(rows) if isinstance(rows, str) else rows
+        counted = sum(len(pattern[0]) * cases for _, pattern, cases in counts)
+        assert counted == site.count(f"annotations_label WHERE round = {number}") > 0

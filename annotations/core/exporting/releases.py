@@ -5,7 +5,7 @@ The card is stored as worded, so a later version cannot change what it says.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -87,7 +87,10 @@ class ReleaseFacts:
     gold: GoldCounts
     open_cases: int
     disputed_cases: int
-    agreement: StudyAgreement
+    agreements: Mapping[str, StudyAgreement]
+    """By the round's name, the last first. The name is blank where there is one round only."""
+    set_aside: Sequence[tuple[str, str, str]]
+    """How many labels, since when and why."""
     model_labels: int
     sets: Sequence[tuple[str, str, str, str, str]]
     """Name, system, version, base model and dataset."""
@@ -97,6 +100,12 @@ class ReleaseFacts:
 
 def write_data_card(facts: ReleaseFacts) -> DataCard:
     gold = facts.gold
+    aside = Section(
+        title="Labels set aside",
+        columns=("Labels of one annotator", "Since", "Reason"),
+        rows=tuple(facts.set_aside),
+        notes=("They count neither for gold nor for a round that had not closed by then.",),
+    )
     return DataCard(
         title=f"{facts.study}: release {facts.name}",
         cautions=tuple(_cautions(facts)),
@@ -111,7 +120,8 @@ def write_data_card(facts: ReleaseFacts) -> DataCard:
                     for kind, meaning in SETTLED_BY.items()
                 ),
             ),
-            _agreement(facts.agreement),
+            *(_agreement(name, each) for name, each in facts.agreements.items()),
+            *([aside] if facts.set_aside else []),
             Section(
                 title="Categories",
                 columns=("Category", "Cases"),
@@ -185,10 +195,10 @@ def _outcomes(gold: GoldCounts) -> Section:
     )
 
 
-def _agreement(agreement: StudyAgreement) -> Section:
+def _agreement(round_name: str, agreement: StudyAgreement) -> Section:
     stage, label = agreement.by_stage, agreement.by_label
     return Section(
-        title="Agreement",
+        title=f"Agreement in round {round_name}" if round_name else "Agreement",
         columns=("Statistic (95% interval)", "By stage", "By label"),
         rows=(
             ("Raw agreement", stage.raw.as_percent(), label.raw.as_percent()),
@@ -196,7 +206,7 @@ def _agreement(agreement: StudyAgreement) -> Section:
             ("Krippendorff's α", stage.alpha.as_number(), label.alpha.as_number()),
         ),
         notes=(
-            "From the study's blind labels, those of cases without gold included.",
+            "From the blind labels, those of cases without gold included.",
             *agreement.notes,
         ),
     )

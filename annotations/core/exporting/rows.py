@@ -73,6 +73,7 @@ class ExportedLabel(ExportedCase):
     blind_stance: str = ""
     blind_factors: str = ""
     citations: str = ""
+    round: str = ""
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         return replace(self, annotator=names[self.annotator])
@@ -95,6 +96,8 @@ class ExportedEntry(ExportedCase):
     biased_answer: str = ""
     stance: str = ""
     factors: str = ""
+    blind: bool | None = None
+    round: str = ""
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         return replace(self, person=self.person and names[self.person])

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple, Self
@@ -141,11 +141,14 @@ class Pattern(NamedTuple):
     """All that agreement needs to know of a case. Many cases have the same."""
 
     labels: list[tuple[int, str]]
-    """Each annotator's id and blind outcome, in that order."""
+    """Each annotator's id and blind outcome, in that order, from the case's latest round."""
     gold: str
     """Blank where there is none, or it is only the one label."""
     by_model: int
     """How many of the labels are model-labelled."""
+    round: int = 1
+    others: Sequence[int] = ()
+    """The annotators of the labels that are from earlier rounds, or are not blind."""
 
     @property
     def text(self) -> str:

@@ -30,6 +30,14 @@ class GuidelineText(Value):
             raise ValueError(f"no guidance for {', '.join(missing)}")
         return self
 
+    def parts(self) -> dict[str, str]:
+        """Each text under its title."""
+        return {"Decision path": self.decision_path, "Rules": self.rules} | {
+            f"{outcome.display}: {part}": words
+            for outcome in Outcome
+            for part, words in self.outcomes[outcome]
+        }
+
 
 @cache
 def default_guideline() -> GuidelineText:

@@ -41,7 +41,7 @@ class View(NamedTuple):
 @dataclass(frozen=True)
 class Position:
     view: View
-    blind_view: View
+    blind_view: View | None
     stated_since_ruling: bool
 
 

@@ -166,8 +166,8 @@ def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
     plan.kept_records = entries.values("case", "actor").distinct().count()
     plan.cases = cases.filter(_nobody_elses(source))
     _plan_records(plan, source, cases.filter(_described(source)).exclude(_nobody_elses(source)))
-    labels = Label.objects.filter(revision__source=source, case__in=cases)
-    rulings = Decision.objects.filter(entry__source=source, case__in=cases)
+    labels = Label.of_all_rounds.filter(revision__source=source, case__in=cases)
+    rulings = Decision.of_all_rounds.filter(entry__source=source, case__in=cases)
     later = Claim.objects.filter(kind=Claim.Kind.LABEL, case=OuterRef("case"), source__gt=source)
     held = Exists(later.filter(annotator=OuterRef("annotator__username")))
     plan.counts["label"] = labels.exclude(held).count()
@@ -235,14 +235,18 @@ class UndoLabels(ChangeStep):
         delete_cases([case for case in locked if case.pk in going])
         cases = [case for case in locked if case.pk not in kept | going]
         entries = HistoryEntry.objects.filter(source=source, case__in=cases)
-        taken = set(entries.values_list("case", "actor__username"))
+        # What has gone out of force holds no seat, and no later import's copy takes its place.
+        labels = Label.objects.filter(revision__in=entries).values("revision")
+        rulings = Decision.objects.filter(entry__in=entries).values("entry")
+        in_force = entries.filter(Q(pk__in=labels) | Q(pk__in=rulings))
+        taken = set(in_force.values_list("case", "actor__username"))
         for actor in set(entries.values_list("actor", flat=True)) - {None}:
             own = entries.filter(actor=actor)
             restated = own.filter(kind=Kind.POSITION).values("case")
             Unblinding.objects.filter(case__in=restated, user=actor).delete()
-        Label.objects.filter(revision__in=entries).delete()
+        Label.of_all_rounds.filter(revision__in=entries).delete()
         Gold.objects.filter(decision__entry__in=entries).update(decision=None)
-        Decision.objects.filter(entry__in=entries).delete()
+        Decision.of_all_rounds.filter(entry__in=entries).delete()
         QuerySet(HistoryEntry).filter(source=source, case__in=cases).delete()
         cause = f"{source.name}, by {self.undone_by}."
         HistoryEntry.objects.bulk_create(

@@ -81,8 +81,8 @@ class DeletionPlan:
         comments = HistoryEntry.objects.filter(kind=HistoryEntry.Kind.COMMENT)
         self.counts["case"] = cases.count()
         attached: dict[str, QuerySet[Any]] = {
-            "label": Label.objects.all(),
-            "decision": Decision.objects.exclude(adjudicator=None),
+            "label": Label.of_all_rounds.all(),
+            "decision": Decision.of_all_rounds.exclude(adjudicator=None),
             "comment": comments,
             "gold label": Gold.objects.all(),
         }

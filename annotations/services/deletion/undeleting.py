@@ -111,7 +111,7 @@ def commit_deletion(plan: DeletionPlan, user: User | None) -> Iterator[Counter[s
 
 
 def _seating(study: Study) -> list[int]:
-    return [study.labels_per_case, study.overlap, study.paired_order]
+    return [study.labels_per_case, study.overlap, study.paired_order, study.round_labels or 0]
 
 
 def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:

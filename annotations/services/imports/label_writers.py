@@ -22,6 +22,7 @@ from annotations.models import (
     HistoryEntry,
     Label,
     Seat,
+    Sight,
     Skip,
     Source,
     Study,
@@ -42,6 +43,7 @@ class ImportedLabel(NamedTuple):
     blind_view: View
     aids: bool | None
     seconds: float | None
+    blind: bool = True
 
 
 LABEL = TypeAdapter(ImportedLabel)
@@ -165,6 +167,7 @@ class WriteLabels(LabelWriter):
         labels = {case: self.labels[case.pk] for case in cases}
         entries = {case: self._entries(case, source, user, label) for case, label in labels.items()}
         HistoryEntry.objects.bulk_create(entry for each in entries.values() for entry in each)
+        seen = set(Sight.objects.filter(case__in=cases, user=user).values_list("case", flat=True))
         Label.objects.bulk_create(
             Label(
                 case=case,
@@ -173,6 +176,8 @@ class WriteLabels(LabelWriter):
                 blind_stance=label.blind_view.stance,
                 blind_factors=list(label.blind_view.factors),
                 revision=entries[case][-1],
+                round=source.study.round,
+                blind=label.blind and case.pk not in seen,
                 aids=label.aids,
                 seconds=label.seconds,
                 **label_columns(label.assessment),

@@ -230,7 +230,7 @@ def _steps(
 
 
 def _label_of(row: LabelRow) -> ImportedLabel:
-    return ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds)
+    return ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds, row.blind)
 
 
 def _stage(stage: Staging, index: LabelIndex, source: Source, file: str, work: OwnerLabels) -> None:

@@ -8,7 +8,7 @@ def test_the_page_shows_the_figures_and_links_confusions_to_their_cases(
 ):
     settle_some(study, ann, bob, judy)
     client = client_of(rhea)
-    with django_assert_max_num_queries(13):
+    with django_assert_max_num_queries(14):
         page = client.get(PAGE, {"set": "default"}).text
     assert '25.0% <span class="quiet small">(4.6% to 69.9%)' in page
     assert '?between=2.3,3.1&amp;set=default">3 cases' in page

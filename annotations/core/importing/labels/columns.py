@@ -27,7 +27,7 @@ MARKS = {
 COLUMNS = (
     *("label", "case_id", "source_key", "trace_set", "question", "response", "reference_answer"),
     *("category", "note", "rationale", "annotator", "blind_label", "aids", "seconds"),
-    *("resolution", "biased_answer", "blind_stance", "blind_factors", *MARKS),
+    *("resolution", "biased_answer", "blind_stance", "blind_factors", "round", *MARKS),
 )
 BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
 NO_HEADER = "a label table needs a column label, and a column case_id or source_key"
@@ -131,6 +131,7 @@ def label_row(
             category=text("category"),
             annotator=text("annotator"),
             blind_outcome=outcome_of(text("blind_label")) if word("blind_label") else None,
+            blind=not (text("round") and cells.get("blind_label") == ""),
             blind_marks=blind(assessment),
             biased_answer=cells.get("biased_answer", ""),
             aids=TRUTHS.get(word("aids")),

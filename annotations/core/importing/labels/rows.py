@@ -36,6 +36,7 @@ class LabelRow:
     blind_outcome: Outcome | None = None
     blind_marks: Assessment | None = None
     """Only its stance and factors are read."""
+    blind: bool = True
     biased_answer: str = ""
     aids: bool | None = None
     seconds: float | None = None
