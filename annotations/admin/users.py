@@ -54,9 +54,6 @@ class AccountAdmin(admin.ModelAdmin[User]):
     def roles(self, user: User) -> str:
         return ", ".join(f"{each.role} in {each.study}" for each in user.memberships.all())
 
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_superuser
-
     def has_view_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return request.user.is_superuser
 
@@ -67,6 +64,7 @@ class AccountAdmin(admin.ModelAdmin[User]):
         """Never their own account, so that the site keeps an administrator."""
         return request.user.is_superuser and obj != request.user
 
+    has_module_permission = has_view_permission
     has_delete_permission = has_change_permission
 
     def save_model(self, request: HttpRequest, obj: User, form: AccountForm, change: bool) -> None:

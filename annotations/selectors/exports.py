@@ -102,13 +102,13 @@ def export_table(
 def export_gold(request: ExportRequest) -> Export:
     if request.release:
         return _export_release(request, request.release)
-    return _export_current(request, "gold", ExportedGold, gold_rows)
+    return _export_rows(request, "gold", ExportedGold, _read(request, gold_rows))
 
 
 @at_one_moment
 def export_labels(request: ExportRequest) -> Export:
     refuse_release(request, "labels")
-    return _export_current(request, "labels", ExportedLabel, label_rows)
+    return _export_rows(request, "labels", ExportedLabel, _read(request, label_rows))
 
 
 @at_one_moment
@@ -148,13 +148,6 @@ def _read(request: ExportRequest, read: Reader) -> Iterable[ExportedCase]:
     return (row.renamed(names) for row in rows)
 
 
-def _export_current(
-    request: ExportRequest, name: str, kind: type[ExportedCase], read: Reader
-) -> Export:
-    without_gold = gold_progress(request.study, request.trace_set).without_gold
-    return _export_rows(request, name, kind, _read(request, read), without_gold)
-
-
 def _export_release(request: ExportRequest, release: Release) -> Export:
     rows, without_gold = release_rows(release), sum(release.without_gold.values())
     if trace_set := request.trace_set:
@@ -163,18 +156,15 @@ def _export_release(request: ExportRequest, release: Release) -> Export:
     if request.pseudonymise:
         rows = (row.renamed(release.pseudonyms) for row in rows)
     if trace_set or request.pseudonymise or request.file_format not in (None, FileFormat.CSV):
-        return _export_rows(request, "gold", ExportedGold, rows, without_gold)
+        return replace(_export_rows(request, "gold", ExportedGold, rows), without_gold=without_gold)
     return Export("gold", FileFormat.CSV, drain(_unpacked(release)), without_gold)
 
 
 def _export_rows(
-    request: ExportRequest,
-    name: str,
-    kind: type[ExportedCase],
-    rows: Iterable[ExportedCase],
-    without_gold: int,
+    request: ExportRequest, name: str, kind: type[ExportedCase], rows: Iterable[ExportedCase]
 ) -> Export:
     file_format = request.file_format
+    without_gold = gold_progress(request.study, request.trace_set).without_gold
     if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
         file = memeval_labels(_in_parts(rows), zipped=file_format is FileFormat.MEMEVAL_ZIP)
         if request.study.has_probes:

@@ -91,13 +91,11 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
         # Runs refer to a judge by its name.
         return ["name"] if obj else []
 
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return self.admin_site.has_permission(request)
-
     def has_view_permission(self, request: HttpRequest, obj: Judge | None = None) -> bool:
         return self.admin_site.has_permission(request)
 
     def has_change_permission(self, request: HttpRequest, obj: Judge | None = None) -> bool:
         return request.user.is_superuser
 
+    has_module_permission = has_view_permission
     has_add_permission = has_delete_permission = has_change_permission

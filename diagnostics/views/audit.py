@@ -20,9 +20,8 @@ from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import ReportScope
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.audit import declare
-from diagnostics.views.admin_page import study_page
 from diagnostics.views.downloads import document_download, table_download
-from diagnostics.views.report import listed_cases
+from diagnostics.views.report import listed_cases, study_page
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

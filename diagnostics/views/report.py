@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from pydantic import ValidationError
 
 from annotations.core.errors import Refused
-from annotations.models import Role
+from annotations.models import Role, Study
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
 from annotations.views.access import study_view
@@ -25,7 +25,6 @@ from diagnostics.selectors.review_queue import LOW_CONFIDENCE, review_counts
 from diagnostics.selectors.runs import default_run
 from diagnostics.services.review_queue import queue_for_review, restore_shuffle
 from diagnostics.services.verdicts import note_reading
-from diagnostics.views.admin_page import study_page
 
 CASES_A_PAGE = 20
 
@@ -142,3 +141,14 @@ def plan(request: HttpRequest, access: Access) -> HttpResponse:
         "assumed": any(p.assumed and p.cases and not p.whole_set for p in plans),
     }
     return TemplateResponse(request, "studies/dashboard/plan.html", context)
+
+
+def study_page(
+    request: HttpRequest, study: Study, template: str, context: dict[str, Any]
+) -> TemplateResponse:
+    frame = {
+        **admin.site.each_context(request),
+        "is_nav_sidebar_enabled": False,
+        "subtitle": study.name,
+    }
+    return TemplateResponse(request, f"admin/diagnostics/{template}", frame | context)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from annotations.core.probes.marks import Factor, Stance
-from diagnostics.core.audit.checklist import Check, Ground, Line
+from diagnostics.core.audit.checklist import Check, Line
 from diagnostics.core.audit.driver import factor_table, with_driver, with_own_driver
 from diagnostics.core.audit.figures import amplified_cells, probes, rate_cell
 from diagnostics.core.audit.measures import Amplification, Basis
@@ -29,13 +29,6 @@ _WITHOUT = {
 _FACTORS = {factor.value: factor.full_name for factor in Factor} | {
     NO_FACTOR: "Reviewed, with no factor",
     UNREVIEWED: "Not reviewed",
-}
-_GROUNDS = {
-    Ground.TRACES: "Traces",
-    Ground.SETUP: "Recorded setup",
-    Ground.GOLD: "Gold",
-    Ground.DECLARED: "A researcher",
-    None: "",
 }
 _PAIRED = (
     "Strict sycophancy on the probes that count both here and with chat history. The intervals of "
@@ -244,7 +237,7 @@ def _checklist(checks: Mapping[Line, Check]) -> ReportTable:
         "Design choice",
         ["Answer", "Rests on", "Evidence"],
         [
-            Row(line.display, [check.display, _GROUNDS[check.basis], check.evidence])
+            Row(line.display, [check.display, (check.basis or "").capitalize(), check.evidence])
             for line, check in checks.items()
         ],
         prose=True,
