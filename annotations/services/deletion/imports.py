@@ -122,8 +122,8 @@ def _plan_records(plan: DeletionPlan, source: Source, staying: QuerySet[Case]) -
 
 
 def _judges_another_response(case: Case, record: CaseRecord) -> bool:
-    said = case.history.exclude(actor=None, source=None)
-    return not same_text(case.response, record.response) and said.exists()
+    differs = not same_text(case.response, record.response)
+    return differs and case.history.exclude(actor=None, source=None).exists()
 
 
 class RestoreTraces(ChangeStep):
