@@ -20,6 +20,7 @@ from annotations.core.errors import Conflict
 from annotations.core.labelling.settlement import Status
 from annotations.models import (
     Case,
+    Decision,
     Deletion,
     Gold,
     HeldRows,
@@ -31,7 +32,7 @@ from annotations.models import (
     Study,
     TraceSet,
 )
-from annotations.models.seats import Encounter
+from annotations.models.seats import DisputeNotice, Encounter, Sight, Unblinding
 from annotations.selectors.studies import held_deletions
 from annotations.services.bulk import as_json, insert_stored
 from annotations.services.cases import lock_cases, note_probes
@@ -72,8 +73,10 @@ class Context(BaseModel):
     seating: list[int] = []
     sets: dict[int, str] = {}
     people: dict[int, str] = {}
+    seen: list[tuple[str, int]] = []
+    """The ids of cases that went, each with a person who knew of others' labels on it."""
     passed_over: set[int] = set()
-    """Filled while it is taken back: the cases that keep their present trace."""
+    """Filled while it is taken back: the cases that stay as they are."""
     second_sets: dict[int, int] = {}
     notes: list[str] = []
 
@@ -85,6 +88,7 @@ def commit_deletion(plan: DeletionPlan, user: User | None) -> Iterator[Counter[s
     for step in plan.steps:
         payload = step.model_dump_json(exclude_defaults=True)
         stage_step(study, HeldStep(step_kind=step.kind, payload=payload))
+    seen = [each.objects.filter(case__in=plan.cases) for each in (Unblinding, DisputeNotice, Sight)]
     with commit_steps(study) as counts:
         yield counts
         context = Context(
@@ -93,6 +97,7 @@ def commit_deletion(plan: DeletionPlan, user: User | None) -> Iterator[Counter[s
             seating=_seating(study),
             sets=dict(study.trace_sets.values_list("pk", "name")),
             people=dict(User.objects.values_list("pk", "username")),
+            seen=[pair for rows in seen for pair in rows.values_list("case__public_id", "user")],
         )
         deletion = study.deletions.create(
             study_slug=study.slug,
@@ -143,7 +148,7 @@ def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:
     deletion.refresh_from_db()
     context = Context.model_validate(deletion.context)
     if passed := len(context.passed_over):
-        context.notes.append(f"Cases that were worked on since keep their present trace: {passed}.")
+        context.notes.append(f"Cases that were worked on since stay as they are: {passed}.")
     return context.notes
 
 
@@ -186,7 +191,7 @@ class _Reversal:
 
     def _restore_rows(self) -> None:
         worked_on = self._worked_on()
-        self._keep_newer_traces(worked_on)
+        self._keep_later_work(worked_on)
         self._find_people()
         for model in self.changes:
             self._free_names(model)
@@ -217,8 +222,13 @@ class _Reversal:
                     found.update(rows.filter(created_at__gt=self.time).values_list(name, flat=True))
         return found
 
-    def _keep_newer_traces(self, worked_on: set[int]) -> None:
-        """A later label or verdict rests on the trace that its case has now."""
+    def _keep_later_work(self, worked_on: set[int]) -> None:
+        """It rests on the present trace. And imported gold overrules no agreement or dispute."""
+        ruled = [_case(row) for row in self._gone(Decision)]
+        since = Label.objects.filter(case__in=ruled, revision__created_at__gt=self.time)
+        rivals = Label.objects.filter(case=OuterRef("case")).exclude(outcome=OuterRef("outcome"))
+        conflicts = since.filter(Exists(rivals)) | since.exclude(case__status=Status.OPEN)
+        self.context.passed_over.update(conflicts.values_list("case", flat=True))
         traces = StoredTrace.objects.filter(case__in=self.cases)
         digests = dict(traces.values_list("case", "digest"))
         for old, new in self.changes.get(StoredTrace, ()):

@@ -199,6 +199,23 @@ def test_labels_come_back_beside_those_given_since(study, ann, bob, write):  # n
     assert Seat.objects.exclude(annotator=None).count() == 3
 
 
+@pytest.mark.parametrize(("seats", "kept"), [(2, 2), (3, 1)])
+def test_imported_gold_overrules_no_later_labels(study, ann, bob, rhea, write, seats, kept):  # noqa: F811
+    change_settings(access=rhea, labels_per_case=seats)
+    study.refresh_from_db()
+    disputed, agreed, begun, _ = add_cases(study, 4)
+    file = write("g.csv", "source_key,label", *(f"q{n},1.1" for n in (1, 2, 3, 4)))
+    run("import_labels", "pets", file, "--gold")
+    undo("g.csv")
+    label(ann, disputed, "4.1"), label(bob, disputed, "3.1")
+    label(ann, agreed, "4.1"), label(bob, agreed, "4.1"), label(ann, begun, "4.1")
+
+    assert f"stay as they are: {kept}" in run("undelete", "pets")
+
+    gold = dict(Gold.objects.values_list("case__source_key", "outcome"))
+    assert gold == {"q2": "4.1" if seats == 2 else "1.1", "q3": "1.1", "q4": "1.1"}
+
+
 @pytest.mark.parametrize("since", ["label", "verdict", "import"])
 def test_a_trace_that_later_work_rests_on_stays(study, ann, write, since):  # noqa: F811
     run("import_traces", "pets", write("thin.jsonl", record(trace={})))
@@ -211,7 +228,7 @@ def test_a_trace_that_later_work_rests_on_stays(study, ann, write, since):  # no
         "import": lambda: run("import_traces", "pets", write("other.jsonl", other)),
     }[since]()
     before = load_record(Case.objects.get())
-    assert "keep their present trace: 1" in run("undelete", "pets")
+    assert "stay as they are: 1" in run("undelete", "pets")
     assert load_record(Case.objects.get()) == before
 
 
