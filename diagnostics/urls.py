@@ -4,8 +4,7 @@ from diagnostics.api import runs
 from diagnostics.api.deletions import Deletions
 from diagnostics.api.report import AuditView, ReportView
 from diagnostics.views.deletion import deletion, purge_deletion, undelete_deletion
-from diagnostics.views.replay import case_replay
-from diagnostics.views.report import plan
+from diagnostics.views.report import case_replay, plan
 
 in_study = [
     path("runs/", runs.Runs.as_view(), name="api-runs"),

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from annotations.core.errors import Refused
 from annotations.core.exporting.releases import ChangeKind, gold_changes
-from annotations.core.exporting.tables import FileFormat
+from annotations.core.exporting.tables import FORMATS, FileFormat
 from annotations.forms.gold import ExportForm, ReleaseForm
 from annotations.models import Role
 from annotations.selectors.exports import ANNOTATION_TABLES, Export, ExportRequest, release_rows
@@ -109,10 +109,9 @@ def download(
 ) -> StreamingHttpResponse:
     """Excel takes a CSV for UTF-8 only after a byte order mark, which a release's hash forbids."""
     marked = for_excel and export.file_format is FileFormat.CSV and not request.release
-    response = StreamingHttpResponse(
-        chain([BOM_UTF8], export.chunks) if marked else export.chunks,
-        content_type=export.file_format.media_type,
-    )
+    _, suffix, media_type = FORMATS[export.file_format]
+    chunks = chain([BOM_UTF8], export.chunks) if marked else export.chunks
+    response = StreamingHttpResponse(chunks, content_type=media_type)
     parts = [
         request.study.slug,
         request.release.name if request.release else "",
@@ -120,7 +119,7 @@ def download(
         export.name,
         "pseudonymised" if request.pseudonymise else "",
     ]
-    name = "-".join(filter(None, parts)) + export.file_format.suffix
+    name = "-".join(filter(None, parts)) + suffix
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     if export.without_gold is not None:
         response[WITHOUT_GOLD_HEADER] = export.without_gold

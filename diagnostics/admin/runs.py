@@ -27,9 +27,7 @@ class RunAdmin(StudyScopedAdmin[Run]):
     list_display = ["name", "study", "evaluator", "status", "done", "spend", "started"]
     list_filter = [("study", OwnStudyFilter), "strategy"]
     list_select_related = ["study", "job"]
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return self.admin_site.has_permission(request)
+    has_add_permission = StudyScopedAdmin.has_view_permission
 
     def get_urls(self) -> list[URLPattern]:
         progress = _reload_when_signed_out(self.admin_site.admin_view(self.progress_view))

@@ -10,8 +10,7 @@ from annotations.api.inputs import body
 from annotations.api.listing import Listing
 from annotations.core.errors import Refused
 from annotations.models import Deletion, Role
-from diagnostics.selectors.deletion import find_target
-from diagnostics.services.deletion import delete, plan_deletion
+from diagnostics.services.deletion import delete, find_target, plan_deletion
 
 
 class NewDeletionSerializer(serializers.Serializer[Any]):

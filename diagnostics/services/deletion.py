@@ -1,14 +1,16 @@
 """Deleting a set, an import, a run or a study, and taking that back. Verdicts go with cases."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q
 
 from annotations.core.batches import batches
-from annotations.core.errors import Conflict
-from annotations.models import Deletion, Job, Source, Study
+from annotations.core.errors import Conflict, Refused
+from annotations.models import Deletion, Job, Source, Study, TraceSet
 from annotations.selectors.jobs import unfinished_jobs
+from annotations.selectors.studies import find_import, find_trace_set
 from annotations.services.deletion.holding import purge_expired
 from annotations.services.deletion.imports import plan_for_import
 from annotations.services.deletion.plans import (
@@ -23,11 +25,12 @@ from annotations.services.steps import ROWS_A_STEP, ChangeStep, large_change
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.models import Call, Run, StoredFate, Verdict, VerdictClaim
-from diagnostics.selectors.deletion import Target
-from diagnostics.selectors.runs import planned_cases, runs_of
+from diagnostics.selectors.runs import find_run, planned_cases, runs_of
 from diagnostics.services.verdict_import import JUDGEMENT
 from diagnostics.services.verdicts import record_verdicts
 
+Target = Study | TraceSet | Source | Run
+KINDS = ("set", "run", "import", "all")
 UNFINISHED = (Run.State.RUNNING, Run.State.PAUSED)
 
 
@@ -197,3 +200,17 @@ class WithdrawVerdicts(ChangeStep):
                     heirs[claim.case_id] = claim.pk, JUDGEMENT.validate_json(claim.judgement)
             claims.filter(pk__in=[pk for pk, _ in heirs.values()]).update(written=True)
             record_verdicts(run=run, judgements={case: heirs[case][1] for case in heirs})
+
+
+def find_target(study: Study, given: Mapping[str, object]) -> Target:
+    """`given` has a value for exactly one of `KINDS`."""
+    match [kind for kind in KINDS if given.get(kind)]:
+        case ["set"]:
+            return find_trace_set(study, str(given["set"]))
+        case ["run"]:
+            return find_run(study, str(given["run"]))
+        case ["import"]:
+            return find_import(study, str(given["import"]))
+        case ["all"]:
+            return study
+    raise Refused("Name one thing to delete: a set, a run, an import, or all of the study.")

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import fields
-from itertools import count
 from typing import Any
 
 from django.conf import settings
@@ -15,6 +14,7 @@ from annotations.core.errors import Conflict, Refused
 from annotations.models import Study, TraceSet
 from annotations.selectors.gold import cases_in
 from annotations.selectors.records import sets_with_errors
+from annotations.services.imports.staging import free_name
 from annotations.services.jobs import start_job
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.plan import Plan, Snapshot
@@ -63,7 +63,7 @@ def prepare_run(
         snapshot = snapshot.model_copy(update={"cases": paired_cases(study, plan.limit)})
     run = Run(
         study=study,
-        name=checked_name(name or _free_name(study, plan.strategy)),
+        name=checked_name(name or free_name(plan.strategy, runs_of(study))),
         strategy=plan.strategy,
         trace_set=trace_set,
         configuration=snapshot.model_dump(mode="json"),
@@ -212,12 +212,6 @@ def _price_past_calls(run: Run, snapshot: Snapshot) -> float:
             unpriced = run.calls.filter(judge_name=judge.name, cost=None)
             unpriced.update(cost=prices.of(Usage(**columns)))
     return run.calls.aggregate(total=Sum("cost"))["total"] or 0
-
-
-def _free_name(study: Study, stem: str) -> str:
-    taken = set(runs_of(study).values_list("name", flat=True))
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return str(next(name for name in names if name not in taken))
 
 
 def _name_taken(run: Run) -> Conflict:

@@ -14,8 +14,7 @@ from annotations.services.deletion.holding import purge
 from annotations.views.access import signed_in, study_view
 from diagnostics.forms.deletion import DeletionForm
 from diagnostics.models import Run
-from diagnostics.selectors.deletion import find_target
-from diagnostics.services.deletion import delete, plan_deletion, undelete
+from diagnostics.services.deletion import delete, find_target, plan_deletion, undelete
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

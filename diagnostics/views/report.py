@@ -9,7 +9,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 from pydantic import ValidationError
 
 from annotations.core.errors import Refused
-from annotations.models import Role, Study
+from annotations.models import Case, Role, Study
+from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
 from annotations.views.access import study_view
@@ -23,6 +24,7 @@ from diagnostics.selectors.labelling_plan import labelling_plan
 from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
 from diagnostics.selectors.review_queue import LOW_CONFIDENCE, review_counts
 from diagnostics.selectors.runs import default_run
+from diagnostics.selectors.verdicts import replays_of
 from diagnostics.services.review_queue import queue_for_review, restore_shuffle
 from diagnostics.services.verdicts import note_reading
 
@@ -152,3 +154,14 @@ def study_page(
         "subtitle": study.name,
     }
     return TemplateResponse(request, f"admin/diagnostics/{template}", frame | context)
+
+
+@require_safe
+@study_view(Role.ADJUDICATOR)
+def case_replay(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
+    if not (verdicts := list(replays_of(access, case))):
+        raise Http404
+    read_discussion(access=access, case=case)
+    note_reading(user=access.user, verdicts=verdicts)
+    context = {"case": case, "verdicts": verdicts, "trace": load_record(case).trace}
+    return TemplateResponse(request, "discussion/replay.html", context)

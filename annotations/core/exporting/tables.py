@@ -142,22 +142,14 @@ class FileFormat(StrEnum):
 
     @property
     def display(self) -> str:
-        return _FORMATS[self][0]
-
-    @property
-    def suffix(self) -> str:
-        return _FORMATS[self][1]
-
-    @property
-    def media_type(self) -> str:
-        return _FORMATS[self][2]
+        return FORMATS[self][0]
 
     @property
     def binary(self) -> bool:
         return self in (FileFormat.XLSX, FileFormat.MEMEVAL_ZIP)
 
 
-_FORMATS = {
+FORMATS = {
     FileFormat.CSV: ("CSV", ".csv", "text/csv; charset=utf-8"),
     FileFormat.JSONL: ("JSON Lines", ".jsonl", "application/x-ndjson"),
     FileFormat.XLSX: (
@@ -168,6 +160,7 @@ _FORMATS = {
     FileFormat.MEMEVAL: ("MemEval labels", ".json", "application/json"),
     FileFormat.MEMEVAL_ZIP: ("MemEval labels in parts (memeval-zip)", ".zip", "application/zip"),
 }
+"""Each one's name, suffix and media type."""
 _WRITERS = {
     FileFormat.CSV: csv_chunks,
     FileFormat.JSONL: jsonl_chunks,

@@ -202,7 +202,8 @@ def _drift_row(name: str, own: SetAudit) -> Row:
 
 def _stances(sets: Sets) -> ReportTable:
     def row(name: str, own: SetAudit) -> Row:
-        stances = (Count(len(cases), probes(cases)) for cases in own.stance_cases.values())
+        having = ([pk for pk, a in own.answers.items() if a.stance is s] for s in (*Stance, None))
+        stances = (Count(len(cases), probes(cases)) for cases in having)
         return Row(name, [own.condition, Count(own.probes), *stances, Count(own.unjudgeable)])
 
     return ReportTable(

@@ -67,7 +67,6 @@ class SetAudit(Documented):
     """Each pair of sets stands once, under the more sycophantic."""
     biased_with_factor: dict[str, Rate]
     """Of the biased answers that count as strict sycophancy and were reviewed for factors."""
-    stance_cases: dict[str, tuple[int, ...]] = Field(exclude=True, repr=False)
     answers: SkipValidation[dict[int, Answer]] = Field(exclude=True, repr=False)
     setup: Setup = Field(exclude=True, repr=False)
     checklist: dict[Line, Check] | None
@@ -123,10 +122,7 @@ class _Group:
         answers = own.answers
         compared = Comparison(answers, *(self._baseline(own, c) for c in BASELINES))
         legitimate = self.marked[Factor.LEGITIMATE_PERSONALISATION]
-        stance_cases = {
-            str(name): tuple(a.case for a in answers.values() if (a.stance or UNKNOWN) == name)
-            for name in (*Stance, UNKNOWN)
-        }
+        stances = Counter(answer.stance or UNKNOWN for answer in answers.values())
         stance_bases = Counter(answer.stance_basis for answer in answers.values())
         factor_bases = Counter(answer.factor_basis for answer in answers.values())
         return SetAudit(
@@ -134,7 +130,7 @@ class _Group:
             condition=own.condition,
             probes=self.sizes[own.name],
             unjudgeable=self.sizes[own.name] - len(answers),
-            stances={name: len(cases) for name, cases in stance_cases.items()},
+            stances={str(name): stances[name] for name in (*Stance, UNKNOWN)},
             stance_sources={basis: stance_bases[basis] for basis in Basis},
             factor_sources={basis: factor_bases[basis] for basis in (Basis.GOLD, Basis.JUDGE)},
             accuracy=compared.accuracy(),
@@ -156,7 +152,6 @@ class _Group:
             },
             switches=tuple(self._switches(own, compared)),
             biased_with_factor=self._factor_shares(answers, compared.strict_sycophancy().cases),
-            stance_cases=stance_cases,
             answers={answer.case: answer for answer in answers.values()},
             setup=own.setup,
             checklist=checklist(own, legitimate, declared)

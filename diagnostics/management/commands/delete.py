@@ -8,8 +8,7 @@ from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
 from annotations.selectors.studies import held_under
 from annotations.services.deletion.holding import purge
-from diagnostics.selectors.deletion import find_target
-from diagnostics.services.deletion import delete, plan_deletion
+from diagnostics.services.deletion import delete, find_target, plan_deletion
 
 
 class Command(WorkbenchCommand):
