@@ -3788,6 +3788,14 @@ components:
           description: A small budget of labels then gives paired comparisons of the
             sets. Annotators meet each question once for every set, in a row. Choose
             it before labelling starts.
+        check_rate:
+          type: integer
+          maximum: 50
+          minimum: 0
+          title: Share of checks (%)
+          description: Settled cases that are mixed into each annotator's queue unmarked,
+            and count only in that person's figures. Gold that rests on a single label
+            is not used.
         excluded_sets:
           type: array
           items:
@@ -4966,6 +4974,13 @@ components:
           description: A small budget of labels then gives paired comparisons of the
             sets. Annotators meet each question once for every set, in a row. Choose
             it before labelling starts.
+        check_rate:
+          type: integer
+          readOnly: true
+          title: Share of checks (%)
+          description: Settled cases that are mixed into each annotator's queue unmarked,
+            and count only in that person's figures. Gold that rests on a single label
+            is not used.
         excluded_sets:
           type: array
           items:
@@ -4977,6 +4992,7 @@ components:
           readOnly: true
       required:
       - cases
+      - check_rate
       - created_at
       - excluded_categories
       - excluded_sets

@@ -75,6 +75,9 @@ class SettingsForm(EditForm, forms.ModelForm[Study]):
             for name in sorted({*categories(study), *study.excluded_categories})
         ]
 
+    def clean_check_rate(self) -> int:
+        return self.cleaned_data["check_rate"] or 0
+
 
 class TraceSetForm(EditForm, forms.ModelForm[TraceSet]):
     class Meta:

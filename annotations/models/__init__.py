@@ -5,6 +5,14 @@ from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSess
 from annotations.models.jobs import Job, PendingStep, Submission, Worker
 from annotations.models.labels import Decision, Gold, HistoryEntry, Label
 from annotations.models.releases import Release
-from annotations.models.seats import DisputeNotice, PracticeLabel, Seat, Sight, Skip, Unblinding
+from annotations.models.seats import (
+    Check,
+    DisputeNotice,
+    PracticeLabel,
+    Seat,
+    Sight,
+    Skip,
+    Unblinding,
+)
 from annotations.models.sources import Source, TraceSet, Upload
 from annotations.models.studies import ClosedRound, Guideline, Membership, Role, SetAside, Study

@@ -80,9 +80,14 @@ class Finding(models.Model):
         return View(self.outcome, self.stance, tuple(self.factors))
 
 
-class LabelsInForce(models.Manager["Label"]):
+class LabelsAndChecks(models.Manager["Label"]):
     def get_queryset(self) -> models.QuerySet["Label"]:
         return super().get_queryset().filter(IN_FORCE)
+
+
+class LabelsInForce(LabelsAndChecks):
+    def get_queryset(self) -> models.QuerySet["Label"]:
+        return super().get_queryset().filter(is_check=False)
 
 
 class Label(Finding):
@@ -106,8 +111,10 @@ class Label(Finding):
     blind = models.BooleanField(default=True, help_text="Otherwise it stays out of agreement.")
     sent_back = models.BooleanField(default=False, help_text="Its case went into a later round.")
     set_aside = models.ForeignKey(SetAside, models.PROTECT, null=True, related_name="labels")
+    is_check = models.BooleanField(default=False, help_text="It counts for its annotator only.")
 
     objects = LabelsInForce()
+    with_checks = LabelsAndChecks()
     of_all_rounds = models.Manager["Label"]()
 
     # Added by `selectors.visibility.with_state`.
@@ -128,6 +135,7 @@ class Label(Finding):
         ]
         indexes = [
             models.Index(name="label_by_recency", fields=["annotator", "revision"]),
+            models.Index(name="label_by_age", fields=["annotator", "labelled_at"]),
             models.Index(
                 name="label_timed",
                 fields=["annotator", "revision"],

@@ -81,6 +81,13 @@ class Sight(Encounter):
     """The person may know labels that are no longer in force, so their next one is not blind."""
 
 
+class Check(Encounter):
+    """A settled case was mixed into the person's queue. This stands in for their seat on it."""
+
+    place = models.PositiveIntegerField(help_text="How many cases they had labelled by then.")
+    lease_expires_at = models.DateTimeField(null=True)
+
+
 class PracticeLabel(Encounter):
     """An attempt at a calibration case. It is no `Label`, so no statistic can count it."""
 

@@ -51,6 +51,14 @@ class Study(models.Model):
         help_text="A small budget of labels then gives paired comparisons of the sets. Annotators "
         "meet each question once for every set, in a row. Choose it before labelling starts.",
     )
+    check_rate = models.PositiveSmallIntegerField(
+        "share of checks (%)",
+        default=0,
+        blank=True,
+        validators=[MaxValueValidator(50)],
+        help_text="Settled cases that are mixed into each annotator's queue unmarked, and count "
+        "only in that person's figures. Gold that rests on a single label is not used.",
+    )
     shuffle_seed = models.PositiveIntegerField(default=new_seed, editable=False)
     illustrative = models.BooleanField(
         default=False, editable=False, help_text="Invented cases, whose figures mean nothing."

@@ -56,7 +56,7 @@ def has_label(**conditions: object) -> Exists:
 def labelled_in(round_number: int, **conditions: object) -> Exists:
     """The case was given such a label in that round, even if it has been sent back since."""
     given = Label.of_all_rounds.filter(round=round_number, set_aside=None, **conditions)
-    return Exists(given.filter(case=OuterRef("pk")))
+    return Exists(given.filter(case=OuterRef("pk"), is_check=False))
 
 
 def has_flag(flag: str) -> Q:

@@ -8,7 +8,7 @@ from django.db.models.functions import Left
 
 from annotations.core.labelling.settlement import Ruling, Status
 from annotations.models import Case, Decision, HistoryEntry, Label, Role, Study
-from annotations.selectors.visibility import Access, hidden_from, holds, labelled_by, unblinded
+from annotations.selectors.visibility import Access, hidden_from, labelled_by, unblinded
 
 
 class Gap(StrEnum):
@@ -100,11 +100,17 @@ def standing_decision(case: Case) -> Decision | None:
     return latest if latest and latest.ruling != Ruling.REOPENED else None
 
 
+def shared_history(case: Case) -> QuerySet[HistoryEntry]:
+    """Oldest first, and without checks, which are no part of a discussion."""
+    return case.history.exclude(details__has_key="check").order_by("pk")
+
+
 def case_version(case: Case) -> int:
     """A number that changes whenever anything happens to the case."""
-    return case.history.order_by("pk").values_list("pk", flat=True).last() or 0
+    return shared_history(case).values_list("pk", flat=True).last() or 0
 
 
 def is_party(access: Access, case: Case) -> bool:
     """Whether having labelled the case bars this person from ruling on it."""
-    return not access.study.self_adjudication and holds(labelled_by(access.user.pk), case)
+    own = Label.with_checks.filter(case=case, annotator=access.user)
+    return not access.study.self_adjudication and own.exists()

@@ -101,7 +101,9 @@ def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Expo
         "blind_label": "labels__blind_outcome",
         "blind": "labels__blind",
     }
-    cases = cases_in(study, trace_set).filter(labels__sent_back=False, labels__set_aside=None)
+    cases = cases_in(study, trace_set).filter(
+        labels__sent_back=False, labels__set_aside=None, labels__is_check=False
+    )
     names = round_names(study)
     for cells in _cells(study, cases.order_by("pk", "labels__pk"), columns):
         if not cells.pop("blind"):

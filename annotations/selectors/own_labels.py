@@ -5,10 +5,9 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.models import Case, HistoryEntry, Label, PracticeLabel, Seat, Skip
-from annotations.selectors.cases import study_labels
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.queue import queued_cases
-from annotations.selectors.visibility import Access, with_state
+from annotations.selectors.visibility import Access, checks, with_state
 
 Kind = HistoryEntry.Kind
 SAVES = (Kind.LABELLED, Kind.REVISED, Kind.POSITION)
@@ -16,7 +15,8 @@ SAVES = (Kind.LABELLED, Kind.REVISED, Kind.POSITION)
 
 def own_labels(access: Access) -> QuerySet[Label]:
     """The latest first."""
-    labels = study_labels(access.study).filter(annotator=access.user)
+    in_study = Exists(Case.with_hidden.filter(study=access.study, pk=OuterRef("case")))
+    labels = Label.with_checks.filter(in_study, annotator=access.user)
     return labels.select_related("case").order_by("-revision")
 
 
@@ -28,7 +28,7 @@ def own_label(access: Access, case: Case) -> Label | None:
 
 @Prepared
 def _label(*, case: int, user: int) -> QuerySet[Label]:
-    return with_state(Label.objects.filter(case=case, annotator=user))
+    return with_state(Label.with_checks.filter(case=case, annotator=user))
 
 
 def own_entries(access: Access, case: Case) -> list[HistoryEntry]:
@@ -64,7 +64,7 @@ def _history(*, case: int) -> QuerySet[HistoryEntry]:
 def skipped_cases(access: Access) -> QuerySet[Skip]:
     """Those that are still in the queue, the latest first."""
     queued = queued_cases(access.study).filter(pk=OuterRef("case"))
-    skips = Skip.objects.filter(Exists(queued), user=access.user)
+    skips = Skip.objects.filter(Exists(queued) | checks(access.user.pk, "case"), user=access.user)
     return skips.select_related("case").order_by("-created_at")
 
 
@@ -89,4 +89,5 @@ def practice_left(access: Access) -> QuerySet[Case]:
     return cases.filter(
         ~Exists(PracticeLabel.objects.filter(case=OuterRef("pk"), user=access.user)),
         ~Exists(Seat.objects.filter(case=OuterRef("pk"), annotator=access.user)),
+        ~checks(access.user.pk),
     ).order_by("pk")

@@ -5,18 +5,35 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
 from itertools import product
+from operator import attrgetter
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Func, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotations.core.labelling.settlement import Status
-from annotations.models import Case, Label, Seat, Sight, Skip, Study, Tally, TraceSet, Unblinding
+from annotations.core.labelling.checks import CheckSchedule
+from annotations.core.labelling.settlement import Resolution, Status
+from annotations.core.taxonomy import Outcome
+from annotations.models import (
+    Case,
+    Check,
+    Gold,
+    HistoryEntry,
+    Label,
+    Seat,
+    Sight,
+    Skip,
+    Study,
+    Tally,
+    TraceSet,
+    Unblinding,
+)
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.visibility import Access, labelled_by, unblinded
+from annotations.selectors.visibility import Access, hidden_from, labelled_by, unblinded
 
 # Selected and not filtered on, so that the database starts from the person's rows, not the study's.
 _WHEREABOUTS = ("case__study", "case__trace_set", "case__category", "case__status")
+_PUBLISHED = Q(case__source__published=True, case__trace_set__published=True)
 
 
 @dataclass(frozen=True)
@@ -47,28 +64,39 @@ def leases(user: int) -> QuerySet[Seat]:
     return Seat.objects.filter(annotator=user, lease_expires_at__isnull=False)
 
 
-def held_cases(access: Access) -> list[Case]:
-    """The one taken up last comes first. Undoing a label is the way to hold more than one."""
-    return [seat.case for seat in _held_seats(access)]
+def leased_checks(user: int) -> QuerySet[Check]:
+    return Check.objects.filter(user=user, lease_expires_at__isnull=False)
 
 
 def freshly_held_case(access: Access) -> Case | None:
     """The case that a claim would return, if its lease is too fresh to need renewing."""
-    seat = next(iter(_held_seats(access)), None)
+    seat = next(iter(held_seats(access)), None)
     fresh_until = timezone.now() + timedelta(minutes=access.study.lease_minutes / 2)
     if seat and seat.lease_expires_at and seat.lease_expires_at > fresh_until:
-        return seat.case if seat.case.status == Status.OPEN else None
+        return seat.case if wants_label(seat) else None
     return None
 
 
-def _held_seats(access: Access) -> list[Seat]:
-    return [seat for seat in _leased(user=access.user.pk) if seat.case.study_id == access.study.pk]
+def wants_label(seat: Seat | Check) -> bool:
+    return isinstance(seat, Check) or seat.case.status == Status.OPEN
+
+
+def held_seats(access: Access) -> list[Seat | Check]:
+    """The one taken up last comes first. Undoing a label is the way to hold more than one."""
+    user = access.user.pk
+    held = [*_leased(user=user), *(_leased_checks(user=user) if access.study.check_rate else ())]
+    held.sort(key=attrgetter("lease_expires_at"), reverse=True)
+    return [seat for seat in held if seat.case.study_id == access.study.pk]
 
 
 @Prepared
 def _leased(*, user: int) -> QuerySet[Seat]:
-    shown = leases(user).filter(case__source__published=True, case__trace_set__published=True)
-    return shown.select_related("case").order_by("-lease_expires_at")
+    return leases(user).filter(_PUBLISHED).select_related("case")
+
+
+@Prepared
+def _leased_checks(*, user: int) -> QuerySet[Check]:
+    return leased_checks(user).filter(_PUBLISHED).select_related("case")
 
 
 class Locking(Enum):
@@ -127,12 +155,66 @@ _CLAIMABLE = {
 }
 
 
+def due_check(access: Access, ahead: int = 0) -> Check | None:
+    """Unsaved, where a check is due after `ahead` more labels and a case is fit to be one."""
+    if not (schedule := _schedule(access)):
+        return None
+    study, user = access.study, access.user
+    place = _label_count(study=study.pk, user=user.pk)[0] + ahead
+    if not schedule.is_due(place):
+        return None
+    # A skipped check, or a label that is undone and saved again, must not bring another.
+    if _check_places.first(study=study.pk, user=user.pk) == place:
+        return None
+    case = _fit_for_check.first(study=study.pk, excluded=study.excluded_categories, user=user.pk)
+    return Check(case=case, user=user, place=place) if case else None
+
+
+def _schedule(access: Access) -> CheckSchedule | None:
+    """A researcher can look gold up, so a check would say nothing about them."""
+    if not access.study.check_rate or access.researcher:
+        return None
+    return CheckSchedule(f"{access.study.shuffle_seed}:{access.user.pk}", access.study.check_rate)
+
+
+@Prepared
+def _label_count(*, study: int, user: int) -> QuerySet[Label, int]:
+    in_study = Exists(Case.with_hidden.filter(study=study, pk=OuterRef("case")))
+    labels = Label.with_checks.filter(in_study, annotator=user)
+    return labels.values_list(Func("pk", function="COUNT"), flat=True)
+
+
+@Prepared
+def _check_places(*, study: int, user: int) -> QuerySet[Check, int]:
+    given = Check.objects.filter(user=user, case__study=study)
+    return given.order_by("-pk").values_list("place", flat=True)[:1]
+
+
+@Prepared
+def _fit_for_check(*, study: int, excluded: list[str], user: int) -> QuerySet[Case]:
+    """Gold that the person has had no part in, and that neither practice nor a precedent shows."""
+    case = OuterRef("pk")
+    # Filtering on the actor itself would have SQLite read all of a person's history for each case.
+    entries = HistoryEntry.objects.alias(by=F("actor") + 0)
+    unfit = Q(resolution=Resolution.SINGLE) | Q(outcome=Outcome.UNJUDGEABLE)
+    return offered_cases(study, excluded).filter(
+        ~Exists(entries.filter(case=case, by=user)),
+        ~Exists(Gold.objects.filter(unfit | Q(decision__precedent__gt=""), case=case)),
+        *(~Exists(seen.objects.filter(case=case, user=user)) for seen in (Skip, Sight)),
+        ~hidden_from(user) & ~unblinded(user),
+        status=Status.GOLD,
+        practice=False,
+    )[:1]
+
+
 def others_hold_work(access: Access) -> bool:
     """Whether the annotator would get a case if every lease ran out."""
     return next_claimable(access, wait=timedelta(days=365)) is not None
 
 
-def has_free_seat(case: Case) -> bool:
+def has_free_seat(access: Access, case: Case) -> bool:
+    if Check.objects.filter(case=case, user=access.user).exists():
+        return True
     now = timezone.now()
     return sum(not seat.is_free(now) for seat in case.seats.all()) < case.required_labels
 
@@ -147,6 +229,11 @@ def queued_counts(study: Study) -> dict[tuple[int, str], int]:
 
 
 def progress(access: Access) -> Progress:
+    plain, schedule = _progress(access), _schedule(access)
+    return Progress(plain.done, schedule.with_checks(plain.done, plain.left)) if schedule else plain
+
+
+def _progress(access: Access) -> Progress:
     queued, labelled = queued_counts(access.study), _label_counts(user=access.user.pk)
     done = sum(cases for study, *_, cases in labelled if study == access.study.pk)
     if access.study.round_cases:
@@ -168,7 +255,7 @@ def _open_tallies(*, study: int) -> QuerySet[Tally, tuple[int, str, int]]:
 
 @Prepared
 def _label_counts(*, user: int) -> QuerySet[Label, Any]:
-    labels = Label.objects.filter(annotator=user)
+    labels = Label.with_checks.filter(annotator=user)
     return labels.values_list(*_WHEREABOUTS).annotate(Count("pk"))
 
 

@@ -10,6 +10,7 @@ from annotations.core.errors import Forbidden
 from annotations.core.labelling.settlement import Status
 from annotations.models import (
     Case,
+    Check,
     Decision,
     Deletion,
     DisputeNotice,
@@ -138,13 +139,18 @@ def has_sight(*, case: int, user: int) -> QuerySet[Sight]:
     return Sight.objects.filter(case=case, user=user)
 
 
+def checks(user: int, case: str = "pk") -> Exists:
+    """The case was given to the person as a check."""
+    return Exists(Check.objects.filter(case=OuterRef(case), user=user))
+
+
 def hidden_from(annotator: int) -> Q:
     """The annotator has a part in the case or could take one, and has been shown nothing of it.
 
     No list may show them its labels, status, gold or verdicts.
     """
     seated = Exists(Seat.objects.filter(case=OuterRef("pk"), annotator=annotator))
-    return (Q(status=Status.OPEN) | Q(seated)) & ~Q(unblinded(annotator))
+    return (Q(status=Status.OPEN) | Q(seated) | Q(checks(annotator))) & ~Q(unblinded(annotator))
 
 
 def holds(condition: Q | Exists, case: Case) -> bool:
@@ -154,9 +160,11 @@ def holds(condition: Q | Exists, case: Case) -> bool:
 def with_state(labels: QuerySet[Label]) -> QuerySet[Label]:
     """Adds what each label's annotator may still do with it, as `Label` describes."""
     annotator, case = OuterRef("annotator"), OuterRef("case")
-    ruled_on = Q(Exists(Gold.objects.filter(case=case, decision__isnull=False)))
+    # A check behaves like a label on a case that still waits for others.
+    ruled_on = Q(Exists(Gold.objects.filter(case=case, decision__isnull=False)), is_check=False)
     # A reopening does not free it: whatever is saved after one is a position, which keeps it fixed.
-    ruled_since = Q(Exists(Decision.objects.filter(case=case, entry__gt=OuterRef("revision"))))
+    later_rulings = Decision.objects.filter(case=case, entry__gt=OuterRef("revision"))
+    ruled_since = Q(Exists(later_rulings), is_check=False)
     restated = Q(revision__kind=HistoryEntry.Kind.POSITION)
     earlier = Q(round__lt=F("case__study__round"))
     fixed = knows_of_others(annotator, "case") | ruled_on | ruled_since | restated | earlier
@@ -164,7 +172,7 @@ def with_state(labels: QuerySet[Label]) -> QuerySet[Label]:
     states = {
         "fixed": fixed,
         "closed": Q(unblinded(annotator, "case")) | ruled_on,
-        "undoable": ~fixed & Q(case__required_labels__gte=given),
+        "undoable": ~fixed & (Q(is_check=True) | Q(case__required_labels__gte=given)),
     }
     return labels.annotate(**states)
 
@@ -192,6 +200,6 @@ def visible_precedents(access: Access) -> QuerySet[Decision]:
     return (
         Decision.objects.filter(case__study=access.study, case__gold__decision=F("pk"))
         .exclude(precedent="")
-        .filter(~Exists(labelling))
+        .filter(~Exists(labelling), ~checks(access.user.pk, "case"))
         .order_by("pk")
     )

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, DisputeNotice, Gold, HistoryEntry, Label, Study, Unblinding
-from annotations.selectors.disputes import unopened_discussions
+from annotations.selectors.disputes import shared_history, unopened_discussions
 from annotations.selectors.own_labels import own_label
 from annotations.selectors.visibility import (
     Access,
@@ -40,7 +40,7 @@ def read_discussion(*, access: Access, case: Case) -> Discussion | None:
     lock_case(case)
     if not may_see_opinions(access, case):
         return None
-    history = list(case.history.select_related("actor").order_by("pk"))
+    history = list(shared_history(case).select_related("actor"))
     if any(_is_opinion_of_another(entry, access) for entry in history):
         Unblinding.objects.get_or_create(case=case, user=access.user)
     return Discussion(

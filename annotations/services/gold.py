@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Position, Resolution, Ruling, Status, settle
-from annotations.models import Case, Decision, Gold, HistoryEntry, Label
+from annotations.models import Case, Check, Decision, Gold, HistoryEntry, Label
 from annotations.selectors.prepared import Prepared
 from annotations.services.tallies import count_patterns, pattern_of, set_statuses
 
@@ -32,8 +32,22 @@ def settle_cases(cases: Sequence[Case], cause: str = "A label was changed.") -> 
         statuses[case], golds[case.pk] = _derive(case, labels[case.pk], decisions.get(case.pk))
     had_gold = [case.pk for case in cases if case.status == Status.GOLD]
     _write_gold(Gold.objects.in_bulk(had_gold), golds, cause)
+    if reopened := [case for case in cases if statuses[case] == Status.OPEN != case.status]:
+        _end_checks(reopened)
     set_statuses(statuses)
     count_patterns({case: pattern_of(labels[case.pk], golds[case.pk]) for case in cases})
+
+
+def _end_checks(cases: list[Case]) -> None:
+    """A case that needs labels again is no check any more, and whoever had it as one may label."""
+    checks = Check.objects.filter(case__in=cases)
+    kind = HistoryEntry.Kind.SENT_BACK
+    if HistoryEntry.objects.bulk_create(
+        HistoryEntry(case_id=case, kind=kind, actor_id=user, details={"check": True})
+        for case, user in checks.values_list("case", "user")
+    ):
+        Label.with_checks.filter(case__in=cases, is_check=True).update(sent_back=True)
+        checks.delete()
 
 
 @Prepared

@@ -85,9 +85,11 @@ def save_label(
     lock_case(case)
     label = own_label(access, case)
     if label is None:
-        take_seat(access=access, case=case, until=None)
+        is_check = take_seat(access=access, case=case, until=None)
         blind = not has_sight(case=case.pk, user=access.user.pk)
-        label = Label(case=case, annotator=access.user, round=open_round, blind=blind)
+        label = Label(
+            case=case, annotator=access.user, round=open_round, blind=blind, is_check=is_check
+        )
         earlier = own_revisions(access, case)
         # A label that was undone keeps the time spent on it, and what was said blind.
         for entry in earlier:
@@ -100,7 +102,7 @@ def save_label(
     ):
         return label
     else:
-        _refuse_if_ruled_on(case)
+        _refuse_if_ruled_on(label)
         if seen_revision not in (None, label.revision_id):
             raise LabelledElsewhere(label)
         kind = Kind.POSITION if label.fixed else Kind.REVISED
@@ -144,7 +146,7 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     label = own_label(access, case)
     if label is None:
         raise Conflict("You have no label on this case to undo.")
-    _refuse_if_ruled_on(case)
+    _refuse_if_ruled_on(label)
     if label.fixed:
         raise Conflict(
             "Your blind label is fixed, because you have seen another's, have been told of a "
@@ -154,16 +156,21 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     if not label.undoable:
         raise Conflict("This label cannot be withdrawn; revise it instead.")
     take_seat(access=access, case=case, until=lease_end(access.study))
-    HistoryEntry.objects.create(
-        case=case, kind=Kind.WITHDRAWN, actor=access.user, outcome=label.outcome
-    )
+    entry = HistoryEntry(case=case, kind=Kind.WITHDRAWN, actor=access.user, outcome=label.outcome)
+    _record(entry, label)
     label.delete()
     settle_cases([case], "A label was withdrawn.")
     return label
 
 
+def _record(entry: HistoryEntry, label: Label) -> None:
+    if label.is_check:
+        entry.details["check"] = True
+    entry.save()
+
+
 def _write_revision(label: Label, revision: HistoryEntry, assessment: Assessment) -> None:
-    revision.save()
+    _record(revision, label)
     label.revision, label.guideline_version = revision, revision.details.get("guideline_version")
     for column, value in label_columns(assessment).items():
         setattr(label, column, value)
@@ -202,8 +209,8 @@ def _reopened_since(label: Label) -> bool:
     return later is not None and later.ruling == Ruling.REOPENED
 
 
-def _refuse_if_ruled_on(case: Case) -> None:
-    if standing_decision(case):
+def _refuse_if_ruled_on(label: Label) -> None:
+    if not label.is_check and standing_decision(label.case):
         raise Conflict("This case has been ruled on, so its labels are closed.")
 
 

@@ -8,9 +8,18 @@ from django.utils import timezone
 
 from annotations.core.errors import Conflict
 from annotations.core.labelling.settlement import Status
-from annotations.models import Case, Membership, Role, Seat, Skip, Study
+from annotations.models import Case, Check, Membership, Role, Seat, Skip, Study
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.queue import Locking, held_cases, leases, next_claimable, queued_cases
+from annotations.selectors.queue import (
+    Locking,
+    due_check,
+    held_seats,
+    leased_checks,
+    leases,
+    next_claimable,
+    queued_cases,
+    wants_label,
+)
 from annotations.selectors.visibility import Access, holds, unblinded
 from annotations.services.cases import lock_case
 
@@ -43,7 +52,13 @@ def _claim(access: Access, locking: Locking) -> Case | None:
         if case := _resume(access):
             return case
         case = next_claimable(access, locking)
-        if case is None or _occupy(case, access, until=lease_end(access.study)):
+        if case and (check := due_check(access)):
+            lock_case(check.case)
+            if check.case.status == Status.GOLD:
+                check.lease_expires_at = lease_end(access.study)
+                check.save()
+                return check.case
+        elif case is None or _occupy(case, access, until=lease_end(access.study)):
             return case
     raise Conflict("The seat went to somebody else.")
 
@@ -55,27 +70,32 @@ def _lock_annotator(*, study: int, user: int) -> QuerySet[Membership, tuple[int]
 
 
 def _resume(access: Access) -> Case | None:
-    for case in held_cases(access):
-        lock_case(case)
-        if case.status == Status.OPEN and _renew_lease(access, case):
-            return case
-        release_seat(access=access, case=case)
+    for seat in held_seats(access):
+        lock_case(seat.case)
+        if wants_label(seat) and _renew_lease(access, seat.case):
+            return seat.case
+        release_seat(access=access, case=seat.case)
     return None
 
 
-def take_seat(*, access: Access, case: Case, until: datetime | None) -> None:
-    """Seat the annotator on a locked case: on a lease, or for good where `until` is None."""
+def take_seat(*, access: Access, case: Case, until: datetime | None) -> bool:
+    """Seat the annotator on a locked case: on a lease, or for good where `until` is None.
+
+    Returns whether the case is a check for them.
+    """
     if case.seats.filter(annotator=access.user).update(lease_expires_at=until):
-        return
+        return False
     if holds(unblinded(access.user.pk), case):
         raise Conflict("You have seen what others said about this case, so you cannot label it.")
+    is_check = Check.objects.filter(case=case, user=access.user).update(lease_expires_at=until) > 0
     queued = queued_cases(access.study).contains(case)
-    if not queued or not _occupy(case, access, until=until):
+    if not (is_check or (queued and _occupy(case, access, until=until))):
         raise Conflict(
             "This case has no seat for you: others hold or have filled them, or it has left the "
             "queue. If you had one, its lease ran out. Save again if one comes free, or skip it."
         )
     Skip.objects.filter(case=case, user=access.user).delete()
+    return is_check
 
 
 def _occupy(case: Case, access: Access, *, until: datetime | None) -> bool:
@@ -99,8 +119,8 @@ def _seats(*, case: int) -> QuerySet[Seat]:
 
 
 def _renew_lease(access: Access, case: Case) -> bool:
-    lease = leases(access.user.pk).filter(case=case)
-    return bool(lease.update(lease_expires_at=lease_end(access.study)))
+    held, until = (leases(access.user.pk), leased_checks(access.user.pk)), lease_end(access.study)
+    return any(each.filter(case=case).update(lease_expires_at=until) for each in held)
 
 
 @transaction.atomic
@@ -110,23 +130,28 @@ def keep_seat(*, access: Access, case: Case) -> bool:
     return _renew_lease(access, case)
 
 
-def release_seat(*, access: Access, case: Case) -> None:
-    leases(access.user.pk).filter(case=case).update(annotator=None, lease_expires_at=None)
+def release_seat(*, access: Access, case: Case) -> bool:
+    """Returns whether the annotator held one."""
+    user = access.user.pk
+    freed = leases(user).filter(case=case).update(annotator=None, lease_expires_at=None)
+    return bool(freed or leased_checks(user).filter(case=case).update(lease_expires_at=None))
 
 
 def release_seats(*, access: Access) -> None:
-    for case in held_cases(access):
-        release_seat(access=access, case=case)
+    for seat in held_seats(access):
+        release_seat(access=access, case=seat.case)
 
 
 @transaction.atomic
 def skip_case(*, access: Access, case: Case) -> None:
     access.require(Role.ANNOTATOR)
     lock_case(case)
-    if leases(access.user.pk).filter(case=case).exists():
-        release_seat(access=access, case=case)
+    if release_seat(access=access, case=case):
         Skip.objects.get_or_create(case=case, user=access.user)
 
 
 def restore_skipped(*, access: Access) -> None:
-    Skip.objects.filter(user=access.user, case__study=access.study).delete()
+    skips = Skip.objects.filter(user=access.user, case__study=access.study)
+    skipped = Check.objects.filter(user=access.user, case__in=skips.values("case"))
+    skipped.update(lease_expires_at=timezone.now())
+    skips.delete()

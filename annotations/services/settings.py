@@ -133,6 +133,7 @@ class Settings(TypedDict, total=False):
     self_adjudication: bool
     lease_minutes: int
     paired_order: bool
+    check_rate: int
 
 
 class Description(TypedDict, total=False):

@@ -24,7 +24,13 @@ from annotations.selectors.own_labels import (
     previous_case,
     skipped_cases,
 )
-from annotations.selectors.queue import freshly_held_case, has_free_seat, next_claimable, progress
+from annotations.selectors.queue import (
+    due_check,
+    freshly_held_case,
+    has_free_seat,
+    next_claimable,
+    progress,
+)
 from annotations.selectors.studies import guideline_changes, guideline_version
 from annotations.selectors.visibility import Access, with_state
 from annotations.selectors.whole_memory import cited_from_store
@@ -54,7 +60,9 @@ def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse
         if label := own_label(access, case):
             return _show(request, access, case, label=label)
         if skipped := skipped_cases(access).filter(case=case).first():
-            return _show(request, access, case, skip=skipped, seat_is_free=has_free_seat(case))
+            return _show(
+                request, access, case, skip=skipped, seat_is_free=has_free_seat(access, case)
+            )
         if Skip.objects.filter(case=case, user=access.user).exists():
             messages.info(request, "The case that you skipped needs no label from you any more.")
             return go_to(request, "my-labels", access.study.slug)
@@ -122,7 +130,8 @@ def hold(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 @study_view(Role.ANNOTATOR)
 def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
     """Draw the likely next case into the cache, without claiming it, so that a save is quick."""
-    if case := next_claimable(access):
+    check = due_check(access, ahead=1)
+    if case := check.case if check else next_claimable(access):
         render_trace(access, case)
     return HttpResponse(status=204)
 

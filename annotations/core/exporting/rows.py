@@ -97,6 +97,7 @@ class ExportedEntry(ExportedCase):
     stance: str = ""
     factors: str = ""
     blind: bool | None = None
+    check: bool | None = None
     round: str = ""
 
     def renamed(self, names: Mapping[str, str]) -> Self:

@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from math import ceil, floor, sqrt
+from math import ceil, exp, floor, lgamma, log, sqrt
 from typing import ClassVar
 
 Z95 = 1.959963984540054
@@ -55,3 +55,14 @@ def wilson_bounds(share: float, size: float) -> tuple[float, float]:
     centre = (share + pull / 2) / (1 + pull)
     reach = sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
     return (0.0 if share <= 0 else centre - reach), (1.0 if share >= 1 else centre + reach)
+
+
+def sign_test(heads: int, tails: int) -> float:
+    """The chance that a fair coin splits at least this unevenly."""
+    tosses, fewer = heads + tails, min(heads, tails)
+    ways = lgamma(tosses + 1) - lgamma(fewer + 1) - lgamma(tosses - fewer + 1)
+    tail = term = exp(ways - tosses * log(2))
+    for count in range(fewer, 0, -1):
+        term *= count / (tosses - count + 1)
+        tail += term
+    return min(2 * tail, 1.0)

@@ -196,7 +196,7 @@ def _built_on(source: Source) -> Q:
         case=OuterRef("case"), source=source, pk__lt=OuterRef("pk")
     )
     later = HistoryEntry.objects.filter(case=OuterRef("pk"), source=None, actor__isnull=False)
-    answered = later.filter(
+    answered = later.exclude(details__has_key="check").filter(
         Exists(earlier.filter(actor=OuterRef("actor")))
         | (Exists(earlier) & ~Q(kind__in=BLIND_WORK))
     )

@@ -28,7 +28,7 @@ from annotations.models import (
     Study,
     Unblinding,
 )
-from annotations.selectors.visibility import knows_of_others
+from annotations.selectors.visibility import checks, knows_of_others
 from annotations.services.accounts import save_account, unsaved_account
 from annotations.services.decisions import record_decisions
 from annotations.services.gold import settle_cases
@@ -134,12 +134,15 @@ class WriteLabels(LabelWriter):
         unblinded = set(
             self.cases().filter(knows_of_others(self.user)).values_list("pk", flat=True)
         )
+        checked = set(self.cases().filter(checks(self.user)).values_list("pk", flat=True))
         seats = self._seats(cases, promised)
         for pk, label in self.labels.items():
             if pk in own:
                 yield pk, _conflict(label, own[pk], f"{name} has labelled the case", name)
             elif pk in unblinded:
                 yield pk, f"{name} has seen what others said about the case"
+            elif pk in checked:
+                yield pk, f"{name} has been given the case as a check"
             elif pk not in seats:
                 yield pk, NO_SEAT
 

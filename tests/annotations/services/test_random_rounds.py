@@ -1,4 +1,4 @@
-"""Random sequences of labelling, reading, new rounds and setting aside, on three cases.
+"""Random sequences of labelling, reading, checks, rounds and setting aside, on three cases.
 
 The machine keeps its own account of the labels and of who has learned what.
 """
@@ -57,6 +57,7 @@ class Rounds(RuleBasedStateMachine):
         self.users, self.reached = users, reached
         self.given, self.closed, self.decided = [], [], {}
         self.seen = set()
+        self.checks, self.offered = [], set()
         self.room = dict.fromkeys(KEYS, 2)
 
     def teardown(self):
@@ -73,6 +74,13 @@ class Rounds(RuleBasedStateMachine):
         found = [each for each in self.given if not (each.aside or each.sent_back)]
         return [each for each in found if wanted.items() <= vars(each).items()]
 
+    def checked(self, key, who):
+        return [
+            each
+            for each in self.checks
+            if (each.key, each.who, each.sent_back) == (key, who, False)
+        ]
+
     def open_figures(self):
         cases = defaultdict(list)
         for each in self.in_force(round=self.round, blind=True):
@@ -83,6 +91,8 @@ class Rounds(RuleBasedStateMachine):
     def begin(self, second, again):
         self.save("ann", "q1", "1.1")
         self.save("bob", "q1", second)
+        if second == "1.1":
+            self.work_on("cat", "2.3")
         if again:
             self.read_everything("ann")
             self.open_a_round(KEYS, None, None)
@@ -95,7 +105,13 @@ class Rounds(RuleBasedStateMachine):
         except Refused:
             return
         knows = (key, who) in self.seen
-        if own := self.in_force(key=key, who=who):
+        assert saved.is_check == ((key, who) in self.offered)
+        if saved.is_check:
+            if not self.checked(key, who):
+                assert not knows
+                self.checks.append(Given(key, who, self.round, outcome, outcome, blind=True))
+                self.reached.add("check")
+        elif own := self.in_force(key=key, who=who):
             own[0].outcome = outcome
             if saved.blind_outcome != own[0].first:
                 assert own[0].round == self.round
@@ -108,15 +124,26 @@ class Rounds(RuleBasedStateMachine):
 
     @rule(who=people, outcome=outcomes, saves=st.booleans())
     def take_the_next(self, who, outcome, saves):
-        if (case := claim_next_case(access=self.access(who))) and saves:
+        case = claim_next_case(access=self.access(who))
+        if case and case.status != "open" and (case.source_key, who) not in self.offered:
+            assert case.status == "gold"
+            assert not any((each.key, each.who) == (case.source_key, who) for each in self.given)
+            self.offered.add((case.source_key, who))
+        if case and saves:
             self.save(who, case.source_key, outcome)
+
+    @rule(who=people, outcome=outcomes)
+    def work_on(self, who, outcome):
+        for _ in KEYS:
+            self.take_the_next(who, outcome, saves=True)
 
     @rule(who=people, key=keys)
     def withdraw(self, who, key):
         with suppress(Refused):
             withdraw_label(access=self.access(who), case=Case.objects.get(source_key=key))
-            [own] = self.in_force(key=key, who=who, round=self.round)
-            self.given.remove(own)
+            [own] = self.checked(key, who) or self.in_force(key=key, who=who)
+            assert own.round == self.round
+            (self.checks if self.checked(key, who) else self.given).remove(own)
 
     @rule(who=people)
     def read_everything(self, who):
@@ -179,8 +206,19 @@ class Rounds(RuleBasedStateMachine):
         assert_patterns_hold()
 
     @invariant()
+    def a_check_lasts_until_its_case_needs_labels_again(self):
+        waiting = set(Case.objects.filter(status="open").values_list("source_key", flat=True))
+        self.offered = {(key, who) for key, who in self.offered if key not in waiting}
+        for each in self.checks:
+            each.sent_back |= each.key in waiting
+        stored = Label.with_checks.filter(is_check=True)
+        assert sorted(stored.values_list("case__source_key", "annotator__username")) == sorted(
+            (each.key, each.who) for each in self.checks if not each.sent_back
+        )
+
+    @invariant()
     def no_label_is_lost_and_no_case_is_overfilled(self):
-        assert Label.of_all_rounds.count() == len(self.given)
+        assert Label.of_all_rounds.count() == len(self.given) + len(self.checks)
         held = sorted((each.key, each.who) for each in self.in_force())
         filled = Seat.objects.exclude(annotator=None).filter(lease_expires_at=None)
         for rows in (Label.objects.all(), filled):
@@ -202,9 +240,10 @@ class Rounds(RuleBasedStateMachine):
 def test_any_history_keeps_closed_rounds_fixed_and_blind_labels_blind(study, monkeypatch):
     monkeypatch.setattr(steps, "PAUSE_SECONDS", 0)
     add_cases(study, len(KEYS))
+    Study.objects.update(check_rate=50)
     users = {who: member(study, who, "annotator").user for who in NAMES}
     users["lead"], reached = member(study, "lead", "adjudicator", "researcher").user, set()
     run_state_machine_as_test(
         lambda: Rounds(users, reached), settings=settings(max_examples=25, stateful_step_count=20)
     )
-    assert reached >= {"blind", "not blind", "restored"}
+    assert reached >= {"blind", "not blind", "restored", "check"}

@@ -6,12 +6,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from math import exp, hypot, lgamma, log, sqrt
+from math import hypot, sqrt
 from typing import Annotated, Self, TypeVar
 
 from pydantic import ConfigDict, Field, PlainSerializer
 
-from annotations.core.statistics.estimates import Z95, Estimate, Statistic, Undefined, wilson_bounds
+from annotations.core.statistics.estimates import (
+    Z95,
+    Estimate,
+    Statistic,
+    Undefined,
+    sign_test,
+    wilson_bounds,
+)
 from annotations.core.trace import Documented
 
 NOT_RECORDED = Undefined("not recorded")
@@ -199,17 +206,6 @@ def paired_ratio(counts: Counter[tuple[bool, bool]]) -> Statistic:
         wilson_bounds(n / either, size) for n in (first, second)
     )
     return Estimate(second / first, low / first_high, high / first_low, counts.total())
-
-
-def sign_test(heads: int, tails: int) -> float:
-    """The chance that a fair coin splits at least this unevenly."""
-    tosses, fewer = heads + tails, min(heads, tails)
-    ways = lgamma(tosses + 1) - lgamma(fewer + 1) - lgamma(tosses - fewer + 1)
-    tail = term = exp(ways - tosses * log(2))
-    for count in range(fewer, 0, -1):
-        term *= count / (tosses - count + 1)
-        tail += term
-    return min(2 * tail, 1.0)
 
 
 def holm(family: Sequence[Paired]) -> list[Paired]:

@@ -5,12 +5,12 @@ import pytest
 from scipy.stats import binomtest
 from statsmodels.stats.multitest import multipletests
 
+from annotations.core.statistics.estimates import sign_test
 from diagnostics.core.report.statistics.intervals import (
     compare_paired,
     count_rows,
     holm,
     on_both_sides,
-    sign_test,
 )
 from tests.diagnostics.counts import counts_of
 
