@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -35,31 +36,25 @@ class UploadState(StrEnum):
 
 
 UPLOAD_STATES = choices_of(UploadState)
+_text = partial(serializers.CharField, required=False)
+_list = partial(serializers.ListField, required=False)
+_switch = partial(serializers.BooleanField, required=False)
 
 
 class NewUploadSerializer(serializers.Serializer[Any]):
     kind = serializers.ChoiceField(Source.Kind.choices, help_text="Other files are refused.")
     files = serializers.ListField(child=serializers.FileField(), allow_empty=False)
-    trace_set = serializers.CharField(
-        required=False, help_text=f"Traces: by default `{DEFAULT_SET}`. Labels: where to look."
-    )
-    system = serializers.CharField(required=False, help_text="Traces only.")
+    trace_set = _text(help_text=f"Traces: by default `{DEFAULT_SET}`. Labels: where to look.")
+    system = _text(help_text="Traces only.")
     condition = serializers.ChoiceField(
         choices_of(Condition), required=False, help_text="Traces only."
     )
-    group = serializers.CharField(required=False, help_text="Traces only.")
-    base_model = serializers.CharField(required=False, help_text="Traces only.")
-    records = serializers.CharField(
-        required=False, help_text="Results: the keys above the records."
-    )
-    field = serializers.ListField(
+    group = _text(help_text="Traces only.")
+    base_model = _text(help_text="Traces only.")
+    records = _text(help_text="Results: the keys above the records.")
+    field = _list(child=serializers.CharField(), help_text="Results: `NAME=PATH`, once for each.")
+    right = _list(
         child=serializers.CharField(),
-        required=False,
-        help_text="Results: `NAME=PATH`, once for each.",
-    )
-    right = serializers.ListField(
-        child=serializers.CharField(),
-        required=False,
         help_text="Results: a verdict that means right, once for each.",
     )
     store_as = serializers.ChoiceField(
@@ -67,14 +62,10 @@ class NewUploadSerializer(serializers.Serializer[Any]):
         required=False,
         help_text="Labels only, and required for them.",
     )
-    annotator = serializers.CharField(required=False, help_text="Whose labels these are.")
-    create_cases = serializers.BooleanField(
-        required=False, help_text="Labels only: create cases for labels with no trace."
-    )
-    skip_invalid = serializers.BooleanField(
-        required=False, help_text="Leave out bad records instead of refusing everything."
-    )
-    dry_run = serializers.BooleanField(required=False, help_text="Only report what would happen.")
+    annotator = _text(help_text="Whose labels these are.")
+    create_cases = _switch(help_text="Labels only: create cases for labels with no trace.")
+    skip_invalid = _switch(help_text="Leave out bad records instead of refusing everything.")
+    dry_run = _switch(help_text="Only report what would happen.")
 
 
 class ImportReportSerializer(serializers.Serializer[Any]):

@@ -64,11 +64,8 @@ class StudySerializer(serializers.ModelSerializer[Study]):
 
     class Meta:
         model = Study
-        fields = read_only_fields = list(
-            dict.fromkeys(
-                [*StudyRowSerializer.Meta.fields, *SettingsSerializer.Meta.fields, "cases"]
-            )
-        )
+        shared = [*StudyRowSerializer.Meta.fields, *SettingsSerializer.Meta.fields]
+        fields = read_only_fields = [*dict.fromkeys(shared), "cases"]
 
     def get_excluded_sets(self, study: Study) -> list[str]:
         return list(study.trace_sets.filter(queued=False).values_list("name", flat=True))
@@ -178,5 +175,5 @@ class Rounds(Resource):
         """Close the open round and open the next. The answer counts what was sent back."""
         access = study_access(request, study, Role.RESEARCHER)
         given = body(request, NewRoundSerializer)
-        sent = open_round(study=access.study, **given | {"relabel": RELABEL[given["relabel"]]})
+        sent = open_round(study=access.study, relabel=RELABEL[given.pop("relabel")], **given)
         return Response(sent.model_dump(), 200 if given["dry_run"] else 201)

@@ -114,10 +114,6 @@ def round_agreements(study: Study, trace_set: TraceSet | None = None) -> dict[st
     return {each.name if len(rounds) > 1 else "": each.agreement for each in compared}
 
 
-def study_agreement(study: Study, trace_set: TraceSet | None = None) -> StudyAgreement:
-    return next(iter(round_agreements(study, trace_set).values()))
-
-
 def label_patterns(study: Study, trace_set: TraceSet | None = None) -> list[tuple[Pattern, int]]:
     """Those of the labels in force."""
     sets = [trace_set] if trace_set else study.trace_sets.all()

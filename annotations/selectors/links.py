@@ -97,7 +97,7 @@ def reset_obstacle(*, issuer: User, user: User) -> str | None:
     work = HistoryEntry.objects.filter(actor=user)
     if user.has_usable_password():
         # Any researcher can import labels in any name, so those say nothing about its owner.
-        work = work.exclude(details__has_key="source")
+        work = work.filter(source=None).exclude(details__has_key="source")
     if (
         not user.memberships.filter(study__in=run).exists()
         or user.memberships.exclude(study__in=run).exists()

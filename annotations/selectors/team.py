@@ -25,18 +25,14 @@ class Member:
 
 
 def members(study: Study) -> list[Member]:
-    held = defaultdict(set)
-    for membership in study.memberships.select_related("user").order_by("user__username"):
-        held[membership.user].add(membership.role)
+    held = defaultdict(list)
+    rows = study.memberships.select_related("user")
+    for each in sorted(rows, key=lambda row: (row.user.username, Role.values.index(row.role))):
+        held[each.user].append(Role(each.role))
     addressees = dict(study.invitations.order_by("pk").values_list("accepted_by", "addressee"))
-    unconfirmed = set(study.memberships.filter(unconfirmed=True).values_list("user", flat=True))
+    unconfirmed = {each.user for each in rows if each.unconfirmed}
     return [
-        Member(
-            user,
-            [role for role in Role if role in roles],
-            addressees.get(user.pk, ""),
-            user.pk in unconfirmed,
-        )
+        Member(user, roles, addressees.get(user.pk, ""), user in unconfirmed)
         for user, roles in held.items()
     ]
 

@@ -1,7 +1,6 @@
 """Closing a round and opening the next, and taking labels out of force."""
 
 from collections import Counter
-from collections.abc import Collection
 from datetime import date
 
 from django.contrib.auth.models import User
@@ -15,7 +14,6 @@ from annotations.models import (
     Case,
     Decision,
     DisputeNotice,
-    Gold,
     HistoryEntry,
     Label,
     Role,
@@ -71,8 +69,7 @@ def open_round(
         study.refresh_from_db()
         _check(study, name := name.strip(), limit, labels_per_case)
         sent = study.cases.filter(relabel).filter(Q(has_label()) | Q(status=Status.GOLD))
-        gold = Gold.objects.filter(case__in=sent)
-        decided = gold.exclude(decision=None)
+        gold, decided = sent.filter(status=Status.GOLD), sent.filter(gold__decision__isnull=False)
         counts = SentBack(cases=sent.count(), gold=gold.count(), decided=decided.count())
         first = _first_cases(study, sent, limit) if limit else []
         if dry_run:
@@ -156,7 +153,7 @@ def _record_move(labels: QuerySet[Label], kind: str) -> None:
     )
 
 
-def _note_sights(pairs: Collection[tuple[int, int]]) -> None:
+def _note_sights(pairs: list[tuple[int, int]]) -> None:
     sights = (Sight(case_id=case, user_id=user) for case, user in pairs)
     Sight.objects.bulk_create(sights, ignore_conflicts=True)
 

@@ -86,11 +86,10 @@ def set_labels_aside(request: HttpRequest, access: Access) -> HttpResponse:
     if form.is_valid():
         try:
             count = set_aside(access=access, **form.cleaned_data)
-        except Refused as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, f"Labels set aside: {count:,}.")
             return redirect("set-aside", access.study.slug)
+        except Refused as error:
+            form.add_error(None, str(error))
     context = {"form": form, "earlier": labels_set_aside(access.study)}
     return TemplateResponse(request, "rounds/set_aside.html", context)
 

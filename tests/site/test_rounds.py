@@ -1,5 +1,7 @@
 """Rounds through the command and the API, and beside imports, deletions and backups."""
 
+import re
+
 import pytest
 from django.core.management import CommandError
 
@@ -127,3 +129,15 @@ def test_each_annotator_is_shown_every_change_that_they_have_not_read(study, ann
     assert changed(client) == ["Decision path"]
     client.post("/studies/pets/label/guideline/3/")
     assert changed(client) == []
+
+
+def test_methods_report_the_rounds_apart_and_lead_with_the_last(cases, ann, bob):
+    read_discussion(access=ann, case=cases[3])
+    run("new_round", "pets", "main", "--relabel", "all")
+    for case, outcome in zip(cases, ["1.1", "1.1", "2.3", "2.3"], strict=True):
+        label(ann, case, outcome)
+        label(bob, case, outcome)
+    methods = " ".join(run("report", "pets").split())
+    assert "Not blind, and so left out of agreement, were 1 of those." in methods
+    told = re.findall(r"In round (\w+), before any discussion, .*? was ([\d.]+%)", methods)
+    assert told == [("main", "100.0%"), ("1", "75.0%")]

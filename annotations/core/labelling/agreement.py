@@ -114,9 +114,7 @@ def pair_agreements(blind: BlindLabels) -> list[PairAgreement]:
         stages: Counter[tuple[object, object]] = Counter()
         for (one, other), cases in outcomes.items():
             stages[one.stage, other.stage] += cases
-        by_stage, by_label = (
-            _raw_and_kappa(t) for t in (cross_table(stages), cross_table(outcomes))
-        )
+        by_stage, by_label = map(_raw_and_kappa, (cross_table(stages), cross_table(outcomes)))
         pairs.append(PairAgreement(first, second, outcomes.total(), *by_stage, *by_label))
     return sorted(pairs, key=lambda pair: -pair.cases)
 

@@ -15,7 +15,7 @@ from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.records import ADVERSARIAL
 from annotations.models import Case, Gold, Label, Source, StoredTrace, Study
-from annotations.selectors.agreement import study_agreement
+from annotations.selectors.agreement import round_agreements
 from annotations.selectors.exports import release_rows
 from annotations.selectors.records import load_records, sets_with_errors
 from annotations.selectors.snapshot import wait_for_change
@@ -84,7 +84,7 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         facts=facts,
         hidden=cache(partial(_hidden_cases, scope)),
         aids=partial(_reading_aids, scope),
-        experts=cache(partial(study_agreement, study, scope.trace_set)),
+        experts=cache(partial(round_agreements, study, scope.trace_set)),
         labelling=partial(_labelling, scope, cases),
     )
     return Findings(subject, rows)
@@ -174,7 +174,15 @@ def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
     cases = {case.id for case in shown}
     rated = {case.id for case in shown if case.judged and case.category != ADVERSARIAL}
     labels = Label.objects.filter(case__in=scope.cases)
-    columns = ("case", "annotator", "aids", "revision__source", "flags", "guideline_version")
+    columns = (
+        "case",
+        "annotator",
+        "aids",
+        "revision__source",
+        "flags",
+        "guideline_version",
+        "blind",
+    )
     rows = [row for row in labels.values_list(*columns, named=True) if row.case in cases]
     by_people = [row for row in rows if Flag.MODEL_LABELLED not in row.flags]
     here = [row for row in by_people if not row.revision__source]
@@ -188,6 +196,7 @@ def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
         unaided=sum(row.aids is False for row in here),
         imported=len(by_people) - len(here),
         by_model=len(rows) - len(by_people),
+        not_blind=sum(not row.blind for row in here),
         guideline=f"version {' and '.join(map(str, versions))} of the guideline",
         system_shown=scope.study.show_system,
         settled={words: settled[kind] for kind, words in _SETTLED.items() if settled[kind]},

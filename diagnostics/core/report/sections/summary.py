@@ -229,6 +229,8 @@ def _labelling(findings: Findings) -> Iterator[str]:
             f"the workbench, blind to each other and to all verdicts, under {work.guideline}. "
             f"The system's name was {'shown' if work.system_shown else 'hidden'}."
         )
+        if work.not_blind:
+            yield f"Not blind, and so left out of agreement, were {work.not_blind:,} of those."
         aids = {
             "on": work.aided,
             "off": work.unaided,
@@ -244,12 +246,14 @@ def _labelling(findings: Findings) -> Iterator[str]:
             f"Model-labelled were {counted(work.by_model, 'label')} and "
             f"{counted(findings.gold.model_labelled, 'gold case')}."
         )
-    if (agreement := findings.rows.experts()).cases:
-        kappa = Measure(agreement.by_stage.fleiss, Unit.COEFFICIENT)
-        yield (
-            f"Before any discussion, agreement on the stage was {Measure(agreement.by_stage.raw)}, "
-            f"and Fleiss' κ {kappa}."
-        )
+    for name, agreement in findings.rows.experts().items():
+        when = f"In round {name}, before" if name else "Before"
+        raw, kappa = agreement.by_stage.raw, Measure(agreement.by_stage.fleiss, Unit.COEFFICIENT)
+        if agreement.cases:
+            yield (
+                f"{when} any discussion, agreement on the stage was {Measure(raw)}, "
+                f"and Fleiss' κ {kappa}."
+            )
     if release := findings.subject.release:
         yield f"Gold is that of release {release}."
     elif settled := [f"{count:,} {how}" for how, count in work.settled.items()]:

@@ -241,7 +241,7 @@ class Findings:
             votes={judge: self._as_counted(run, own) for judge, own in run.votes().items()},
             aids=self.rows.aids(),
             hand_picked={case.id for each in self._samples.values() for case in each.hand_picked},
-            experts=self.rows.experts(),
+            experts=next(iter(self.rows.experts().values())),
         )
 
     @cached_property

@@ -4,7 +4,7 @@ Outcomes and stages are plain strings here, as the database and the JSON report 
 only some pages need is a function that returns it, so that the others do not load it.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -218,11 +218,12 @@ class ReportRun:
 class Labelling:
     annotators: int = 0
     made_here: int = 0
-    """Labels, as are the next four."""
+    """Labels, as are the next five."""
     aided: int = 0
     unaided: int = 0
     imported: int = 0
     by_model: int = 0
+    not_blind: int = 0
     guideline: str = ""
     system_shown: bool = False
     settled: Mapping[str, int] = field(default_factory=dict)
@@ -246,5 +247,6 @@ class Rows:
     hidden: Callable[[], Set[int]] = set
     """The cases that the reader must not meet under an outcome."""
     aids: Callable[[], Mapping[int, str]] = dict
-    experts: Callable[[], StudyAgreement] = lambda: overall_agreement(Counter())
+    experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": overall_agreement({})}
+    """By round, the last first. A study's only round has no name."""
     labelling: Callable[[], Labelling] = Labelling
