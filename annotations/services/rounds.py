@@ -29,16 +29,10 @@ from annotations.selectors.cases import has_label
 from annotations.selectors.queue import offered_cases
 from annotations.selectors.studies import round_names
 from annotations.selectors.visibility import Access
-from annotations.services.cases import lock_cases
+from annotations.services.cases import lock_cases, required_labels
 from annotations.services.gold import settle_cases
 from annotations.services.settings import FitSeats
-from annotations.services.steps import (
-    ChangeStep,
-    commit_steps,
-    keys_in_batches,
-    large_change,
-    stage_step,
-)
+from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_cases
 
 RELABEL = {"none": Q(pk=None), "disputed": Q(status=Status.DISPUTED), "all": Q()}
 
@@ -74,13 +68,11 @@ def open_round(
         first = _first_cases(study, sent, limit) if limit else []
         if dry_run:
             return counts
-        for batch in keys_in_batches(sent):
-            stage_step(study, SendBack(cases=batch))
+        stage_cases(study, SendBack, sent)
         for own, cases in ((study.round_labels, study.round_cases), (labels_per_case, first)):
             if own:
                 waiting = study.cases.filter(Q(pk__in=cases) if cases else Q(), status=Status.OPEN)
-                for batch in keys_in_batches(waiting):
-                    stage_step(study, FitSeats(cases=batch))
+                stage_cases(study, FitSeats, waiting)
         with commit_steps(study):
             # This waits for every save that has called `hold_round`, and makes the next ones wait.
             study.refresh_from_db(from_queryset=Study.objects.select_for_update())
@@ -167,8 +159,7 @@ def set_aside(*, access: Access, annotator: User, reason: str, since: date | Non
     with large_change(study):
         if not labels.exists():
             raise Refused(f"{annotator} has no such labels to set aside.")
-        for batch in keys_in_batches(study.cases.filter(pk__in=labels.values("case"))):
-            stage_step(study, SetLabelsAside(cases=batch))
+        stage_cases(study, SetLabelsAside, study.cases.filter(pk__in=labels.values("case")))
         with commit_steps(study) as counts:
             study.set_aside.create(
                 annotator=annotator, since=since, reason=reason, created_by=access.user
@@ -180,8 +171,12 @@ def restore_labels(*, access: Access, aside: SetAside) -> int:
     """Returns how many came back. One whose seat another annotator has taken stays aside."""
     access.require(Role.RESEARCHER)
     with large_change(access.study):
-        for batch in keys_in_batches(access.study.cases.filter(labels__set_aside=aside)):
-            stage_step(access.study, RestoreLabels(aside=aside.pk, cases=batch))
+        stage_cases(
+            access.study,
+            RestoreLabels,
+            access.study.cases.filter(labels__set_aside=aside),
+            aside=aside.pk,
+        )
         with commit_steps(access.study) as counts:
             pass
     return counts["labels"]
@@ -198,8 +193,12 @@ class SetLabelsAside(ChangeStep):
         # This keeps the cases out of the annotator's own queue.
         barred = (Unblinding(case=case, user_id=aside.annotator_id) for case in cases)
         Unblinding.objects.bulk_create(barred, ignore_conflicts=True)
+        # A pilot that asked everybody for a label could otherwise never be filled again.
+        for case in Case.objects.filter(pk__in=labels.filter(round__lt=study.round).values("case")):
+            if (usual := required_labels(study, case.public_id, False)) < case.required_labels:
+                Case.objects.filter(pk=case.pk).update(required_labels=usual)
         count = labels.update(set_aside=aside)
-        settle_cases(cases, "A label was set aside.")
+        settle_cases(list(lock_cases(self.cases)), "A label was set aside.")
         return Counter(labels=count)
 
 

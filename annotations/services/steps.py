@@ -24,7 +24,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from annotations.core.batches import batches
-from annotations.models import Job, PendingStep, Study
+from annotations.models import Case, Job, PendingStep, Study
 from annotations.services.jobs import Lease
 
 JOB_HANDLER = "steps"
@@ -93,6 +93,11 @@ def step_class(kind: str) -> type[ChangeStep]:
 def stage_step(study: Study, step: ChangeStep) -> None:
     payload = step.model_dump_json(exclude_defaults=True)
     PendingStep.objects.create(study=study, kind=step.kind, payload=payload)
+
+
+def stage_cases(study: Study, kind: type[ChangeStep], cases: QuerySet[Case], **more: int) -> None:
+    for keys in keys_in_batches(cases):
+        stage_step(study, kind.model_validate({"cases": keys, **more}))
 
 
 @contextmanager

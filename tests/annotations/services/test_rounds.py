@@ -202,3 +202,17 @@ def test_the_data_card_leads_with_the_last_round_and_tells_what_was_set_aside(
     assert titles == ["Agreement in round main", "Agreement in round 1"]
     [aside] = [each for each in card.sections if each.title == "Labels set aside"]
     assert aside.rows == (("1", "all", "Careless."),)
+
+
+def test_a_closed_pilot_needs_no_more_than_the_studys_labels_once_one_is_set_aside(
+    study, ann, bob, rhea
+):
+    [case], cyd = add_cases(study), member(study, "cyd", "annotator")
+    open_round(study=study, name="pilot", limit=1, labels_per_case=3)
+    for person, outcome in ((ann, "1.1"), (bob, "1.1"), (cyd, "2.3")):
+        label(person, case, outcome)
+    open_round(study=study, name="main")
+    set_aside(access=rhea, annotator=cyd.user, reason="Careless.")
+    assert Gold.objects.get().outcome == "1.1"
+    assert restore_labels(access=rhea, aside=study.set_aside.get()) == 1
+    assert gold_progress(study).disputed == 1
