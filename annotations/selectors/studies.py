@@ -65,6 +65,12 @@ def held_deletions() -> QuerySet[Deletion]:
     return held.filter(created_at__gt=timezone.now() - HELD_FOR).order_by("-pk")
 
 
+@Prepared
+def seen_before_deletions(*, slug: str) -> QuerySet[Deletion, list[object]]:
+    held = Deletion.objects.filter(study_slug=slug, state=Deletion.State.HELD)
+    return held.values_list("context__seen", flat=True)
+
+
 def held_under(slug: str) -> QuerySet[Deletion]:
     if held := held_deletions().filter(study_slug=storable(slug)):
         return held

@@ -28,7 +28,7 @@ from annotations.selectors.own_labels import (
     practice_left,
     saves_in_force,
 )
-from annotations.selectors.studies import guideline_version
+from annotations.selectors.studies import guideline_version, seen_before_deletions
 from annotations.selectors.visibility import Access, has_sight, holds, knows_of_others
 from annotations.selectors.whole_memory import cited_texts
 from annotations.services.cases import hold_round, lock_case
@@ -86,7 +86,9 @@ def save_label(
     label = own_label(access, case)
     if label is None:
         is_check = take_seat(access=access, case=case, until=None)
-        blind = not has_sight(case=case.pk, user=access.user.pk)
+        deleted = filter(None, seen_before_deletions(slug=access.study.slug))
+        seen = any([case.public_id, access.user.pk] in pairs for pairs in deleted)
+        blind = not (seen or has_sight(case=case.pk, user=access.user.pk))
         label = Label(
             case=case, annotator=access.user, round=open_round, blind=blind, is_check=is_check
         )

@@ -259,10 +259,8 @@ class _Reversal:
                 column, free = "slug", self.study.slug
             elif any(set(getattr(each, "fields", ())) == NAMED for each in model._meta.constraints):
                 others: QuerySet[Any] = QuerySet(model).filter(study=self.study.pk)
-                column, free = (
-                    "name",
-                    free_name(row["name"], others.exclude(pk=row["id"]), RESTORED),
-                )
+                others = others.exclude(pk=row["id"])
+                column, free = "name", free_name(row["name"], others, RESTORED)
             else:
                 return
             if free != row[column]:

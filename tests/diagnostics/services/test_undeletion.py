@@ -216,6 +216,26 @@ def test_imported_gold_overrules_no_later_labels(study, ann, bob, rhea, write, s
     assert gold == {"q2": "4.1" if seats == 2 else "1.1", "q3": "1.1", "q4": "1.1"}
 
 
+@pytest.mark.parametrize("what", ["--set a", "--all", "t.jsonl"])
+def test_a_deletion_makes_nobody_blind_again(study, ann, bob, write, what):  # noqa: F811
+    file = write("t.jsonl", record("q1"), record("q2"))
+    run("import_traces", "pets", file, "--set", "a")
+    read, other = Case.objects.order_by("pk")
+    label(ann, read, "1.1"), label(bob, read, "4.1"), label(ann, other, "1.1")
+    read.refresh_from_db()
+    read_discussion(access=ann, case=read)
+    delete(*what.split()) if what.startswith("--") else undo(what)
+    run("import_traces", "pets", file, "--set", "a")
+    if what == "--all":
+        ann, bob = (member(Study.objects.get(), name, "annotator") for name in ("ann", "bob"))
+
+    read, other = Case.objects.order_by("pk")
+    again = label(ann, read, "4.1"), label(bob, read, "4.1"), label(ann, other, "1.1")
+
+    assert [each.blind for each in again] == [False, True, True]
+    assert Gold.objects.get().resolution == "consensus"
+
+
 @pytest.mark.parametrize("since", ["label", "verdict", "import"])
 def test_a_trace_that_later_work_rests_on_stays(study, ann, write, since):  # noqa: F811
     run("import_traces", "pets", write("thin.jsonl", record(trace={})))
