@@ -15,4 +15,12 @@ from annotations.models.seats import (
     Unblinding,
 )
 from annotations.models.sources import Source, TraceSet, Upload
-from annotations.models.studies import ClosedRound, Guideline, Membership, Role, SetAside, Study
+from annotations.models.studies import (
+    ClosedRound,
+    Guideline,
+    Membership,
+    Role,
+    SetAside,
+    Study,
+    TimeSpent,
+)

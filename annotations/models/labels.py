@@ -70,6 +70,7 @@ class Finding(models.Model):
     flags = models.JSONField(default=list)
     stance = models.CharField(max_length=7, choices=choices_of(Stance), blank=True)
     factors = models.JSONField(default=list)
+    tags = models.JSONField(default=list)
     guideline_version = models.PositiveIntegerField(null=True, help_text="Unknown for an import.")
 
     class Meta:

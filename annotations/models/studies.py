@@ -59,6 +59,13 @@ class Study(models.Model):
         help_text="Settled cases that are mixed into each annotator's queue unmarked, and count "
         "only in that person's figures. Gold that rests on a single label is not used.",
     )
+    pass_mark = models.PositiveSmallIntegerField(
+        "pass mark in practice (%)",
+        default=0,
+        validators=[MaxValueValidator(100)],
+        help_text="Whoever matches gold on fewer of the practice cases reviews their mistakes, "
+        "and waits until a researcher lets them label.",
+    )
     shuffle_seed = models.PositiveIntegerField(default=new_seed, editable=False)
     illustrative = models.BooleanField(
         default=False, editable=False, help_text="Invented cases, whose figures mean nothing."
@@ -109,6 +116,11 @@ class Membership(models.Model):
     guideline_read = models.PositiveIntegerField(
         null=True, help_text="The version that an annotator knows, while there is a later one."
     )
+    quota = models.PositiveIntegerField(
+        null=True, blank=True, help_text="The most cases that they label. Empty means no limit."
+    )
+    sets = models.JSONField(default=list, help_text="The keys of their only sets, if any.")
+    passed = models.BooleanField(default=False, help_text="The pass mark no longer holds them.")
 
     class Meta:
         constraints = [
@@ -118,6 +130,23 @@ class Membership(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user}, {self.role} in {self.study}"
+
+
+class TimeSpent(models.Model):
+    """Active time on a page other than the labelling page, whose time is kept with the label."""
+
+    class Activity(models.TextChoices):
+        PRACTICE = "practice"
+        DISCUSSION = "discussion"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="time_spent")
+    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    activity = models.CharField(max_length=10, choices=Activity)
+    seconds = models.FloatField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.activity} by {self.actor}"
 
 
 class Guideline(models.Model):
