@@ -48,14 +48,15 @@ class Progress:
 
 
 def queued_cases(study: Study) -> QuerySet[Case]:
-    cases = offered_cases(study.pk, study.excluded_categories).filter(status=Status.OPEN)
-    return cases.filter(pk__in=study.round_cases) if study.round_cases else cases
+    among = Q(pk__in=study.round_cases) if study.round_cases else None
+    return offered_cases(study.pk, study.excluded_categories, among).filter(status=Status.OPEN)
 
 
-def offered_cases(study: int, excluded: list[str]) -> QuerySet[Case]:
+def offered_cases(study: int, excluded: list[str], among: Q | None = None) -> QuerySet[Case]:
     """Those whose set and category are in the queue, in its order."""
     parked = TraceSet.with_hidden.filter(Q(queued=False) | Q(published=False), study=study)
-    cases = Case.objects.filter(study=study).exclude(trace_set__in=parked)
+    # Naming the study as well would have SQLite walk its whole queue.
+    cases = Case.objects.filter(among or Q(study=study)).exclude(trace_set__in=parked)
     return cases.exclude(category__in=excluded).order_by("queue_position")
 
 
@@ -135,13 +136,12 @@ def _claimable(
     now: datetime,
 ) -> QuerySet[Case]:
     seats = Seat.objects.filter(case=OuterRef("pk"))
-    cases = offered_cases(study, excluded).filter(
+    cases = offered_cases(study, excluded, Q(pk__in=first) if limited else None).filter(
         ~Exists(seats.filter(annotator=user)),
         Exists(seats.filter(Q(annotator=None) | Q(lease_expires_at__lte=now))),
         ~Exists(Skip.objects.filter(case=OuterRef("pk"), user=user)),
         ~unblinded(user),
         ~Exists(Sight.objects.filter(case=OuterRef("pk"), user=user)) if blind else Q(),
-        Q(pk__in=first) if limited else Q(),
         status=Status.OPEN,
     )
     if locking is not Locking.NONE:
