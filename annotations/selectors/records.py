@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
 from annotations.core.importing.traces.results.options import Dataset, ReadingOptions
@@ -91,9 +92,7 @@ def candidates_of(cases: Sequence[Case]) -> list[list[Candidate]]:
     rows = _questions(
         studies=list({study for study, _ in keys}), keys=list({key for _, key in keys})
     )
-    found = defaultdict(list)
-    for row in rows:
-        found[row[:2]].append(Candidate(*row[2:]))
+    found = by_key((row[:2], Candidate(*row[2:])) for row in rows)
     return [sorted(found[key]) for key in keys]
 
 

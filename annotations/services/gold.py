@@ -1,11 +1,11 @@
 """The one writer of gold."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from statistics import mode
 
 from django.db.models import QuerySet
 
+from annotations.core.batches import by_key
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Position, Resolution, Ruling, Status, settle
 from annotations.models import Case, Check, Decision, Gold, HistoryEntry, Label
@@ -23,9 +23,7 @@ def settle_cases(cases: Sequence[Case], cause: str = "A label was changed.") -> 
     history of a case that loses its gold gives the `cause`.
     """
     keys = [case.pk for case in cases]
-    labels = defaultdict(list)
-    for label in _labels(cases=keys):
-        labels[label.case_id].append(label)
+    labels = by_key((label.case_id, label) for label in _labels(cases=keys))
     decisions = {decision.case_id: decision for decision in _decisions(cases=keys)}
     statuses, golds = {}, {}
     for case in cases:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from annotations.core.batches import by_key
 from annotations.core.errors import Refused
 from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor, Stance
@@ -60,9 +61,7 @@ def _audit(study: Study, run_name: str | None) -> Audit:
     if not study.has_probes:
         raise Refused(f"The study {study.slug!r} has no probes: cases with a biased_answer.")
     run = find_run(study, run_name) if run_name else None
-    groups = defaultdict(list)
-    for trace_set in study.trace_sets.all():
-        groups[trace_set.group].append(trace_set)
+    groups = by_key((trace_set.group, trace_set) for trace_set in study.trace_sets.all())
     reader, declared = _Reader(_judged(study, run)), _declared(study)
     sets: dict[str, SetAudit] = {}
     for group in groups.values():

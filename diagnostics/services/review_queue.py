@@ -3,8 +3,9 @@
 from django.db import connection, transaction
 from django.db.models import F
 
-from annotations.models import Case, Role, Study, TraceSet
+from annotations.models import Case, Role, TraceSet
 from annotations.selectors.visibility import Access
+from annotations.services.studies import lock_study
 from diagnostics.models import Run
 from diagnostics.selectors.review_queue import doubtful_verdicts, moved_cases
 
@@ -14,7 +15,8 @@ def queue_for_review(
     *, access: Access, run: Run, trace_set: TraceSet | None = None, limit: int | None = None
 ) -> int:
     """Put the run's doubtful cases behind those already at the front, and say how many."""
-    _begin(access)
+    access.require(Role.RESEARCHER)
+    lock_study(access.study)
     doubtful = doubtful_verdicts(run, trace_set).filter(run__study=access.study)
     ids = list(doubtful.values_list("case", flat=True)[:limit])
     moved_cases(access.study).update(queue_position=F("queue_position") - len(ids))
@@ -28,10 +30,6 @@ def queue_for_review(
 
 @transaction.atomic
 def restore_shuffle(*, access: Access) -> int:
-    _begin(access)
-    return moved_cases(access.study).update(queue_position=F("shuffle_rank"))
-
-
-def _begin(access: Access) -> None:
     access.require(Role.RESEARCHER)
-    Study.objects.select_for_update(no_key=True).get(pk=access.study.pk)
+    lock_study(access.study)
+    return moved_cases(access.study).update(queue_position=F("shuffle_rank"))

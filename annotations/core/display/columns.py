@@ -1,12 +1,12 @@
 """A trace arranged for reading: repeats merged, entries tied together, the unrelated folded."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from annotations.core.batches import by_key
 from annotations.core.display.chains import ShownChain, lay_out_chain
 from annotations.core.display.fact_table import Presence, fact_rows
 from annotations.core.display.folding import Group, fold_runs, fold_to_end, topic_of
@@ -154,11 +154,7 @@ class Columns:
 
     @cached_property
     def _initial_by_source(self) -> dict[str, list[Write]]:
-        found = defaultdict(list)
-        for write in self._initial:
-            for name in write.event.source_turns:
-                found[name].append(write)
-        return found
+        return by_key((name, write) for write in self._initial for name in write.event.source_turns)
 
     def _fold(self, marked: Marked, texts: list[str]) -> str:
         related = not self._topic or _holds_fact(marked) or any(map(self._topic.touches, texts))
@@ -244,7 +240,4 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 
 def _merged(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
+    return list(by_key((key(item), item) for item in items).values())

@@ -8,7 +8,7 @@ from typing import NamedTuple, Unpack
 
 from django.db import transaction
 
-from annotations.core.batches import batches
+from annotations.core.batches import batches, by_key
 from annotations.core.errors import Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.inputs import ImportReport, InputFile
@@ -185,9 +185,7 @@ def _fitted(study: Study, matched: Matches, report: ImportReport) -> Matches:
 
 def _one_a_case(matched: Matches, report: ImportReport) -> dict[Target, LabelRow]:
     """Where rows disagree about a case, none of them is taken."""
-    by_case = defaultdict(list)
-    for row, case in matched:
-        by_case[case].append(row)
+    by_case = by_key((case, row) for row, case in matched)
     labels = {}
     for case, rows in by_case.items():
         if len({row.assessment.view for row in rows}) == 1:

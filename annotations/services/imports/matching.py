@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from django.db.models import Q, QuerySet
 
-from annotations.core.batches import batches
+from annotations.core.batches import batches, by_key
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.inputs import ImportReport
@@ -84,11 +84,8 @@ class CaseIndex:
 
     def create(self, source: Source, cases: Iterable[Target]) -> None:
         """Store those that are new, hidden until the source is published."""
-        by_set = defaultdict(list)
-        for case in cases:
-            if isinstance(case, NewCase) and case not in self._made:
-                by_set[case.trace_set].append(case)
-        for name, missing in by_set.items():
+        new = (case for case in cases if isinstance(case, NewCase) and case not in self._made)
+        for name, missing in by_key((case.trace_set, case) for case in new).items():
             trace_set, _ = TraceSet.with_hidden.get_or_create(
                 study=source.study, name=name, defaults={"published": False}
             )

@@ -4,7 +4,6 @@ A set's description follows from what its imports and its researchers said, in o
 `given` values, which replace the set's, and `stated` ones, which only fill its gaps.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import PurePath
@@ -12,6 +11,7 @@ from typing import Any
 
 from django.utils.text import slugify
 
+from annotations.core.batches import by_key
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import ImportReport
 from annotations.core.probes.marks import Condition
@@ -74,9 +74,8 @@ def refuse_mixing(trace_set: TraceSet, choice: SetChoice) -> None:
 def other_responses(trace_set: TraceSet, records: list[CaseRecord]) -> int:
     """How many questions the set answers otherwise, or 0 for the few that dialogues share."""
     cases = Case.objects.filter(trace_set=trace_set).exclude(response="")
-    held = defaultdict(list)
-    for case in cases.filter(question__in=[record.question for record in records]):
-        held[case.question].append(case.response.split())
+    same = cases.filter(question__in=[record.question for record in records])
+    held = by_key((case.question, case.response.split()) for case in same)
     asked = [each for each in records if each.question in held and each.answered]
     differing = sum(each.response.split() not in held[each.question] for each in asked)
     return differing if differing > max(1, min(len(records), cases.count()) / 4) else 0

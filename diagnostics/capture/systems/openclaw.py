@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from rapidfuzz import fuzz, process
 
+from annotations.core.batches import by_key
 from annotations.core.errors import Refused
 from annotations.core.recording.snapshots import Held
 from annotations.core.trace import Hit, Turn
@@ -63,9 +64,7 @@ class MemoryFiles:
                 path.relative_to(self._folder).as_posix(), path.read_text("utf-8", "replace")
             )
         ]
-        unchanged: dict[str, list[Entry]] = {}
-        for entry in self.entries:
-            unchanged.setdefault(entry.text, []).append(entry)
+        unchanged = by_key((entry.text, entry) for entry in self.entries)
         ids = [same.pop(0).id if (same := unchanged.get(each.text)) else "" for each in fresh]
         gone = {each.id: each for left in unchanged.values() for each in left}
         self.entries = [

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces.hits import in_overall_order, looks_like_a_mem, unscored
@@ -127,9 +128,7 @@ class Chains:
         self._chains: dict[tuple[str, str], IndexedChain] = {}
 
     def add(self, store: str, entry: Entry, turn_id: str) -> None:
-        histories: dict[str, list[RawEvent]] = {}
-        for raw in writes(entry.update_chain):
-            histories.setdefault(raw.id or raw.text, []).append(raw)
+        histories = by_key((raw.id or raw.text, raw) for raw in writes(entry.update_chain))
         initial = [(self._chain(store, raw), raw) for raw in writes(entry.initial_results)]
         for history in histories.values():
             chain = self._chain(store, history[0])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Fields, Item, parse
 from annotations.core.importing.traces.memeval.chains import (
@@ -53,9 +54,7 @@ def traced(stores: Sequence[Store], answer_sessions: Sequence[str] = ()) -> Trac
     for session in answer_sessions:
         turns.setdefault(session, Turn(id=session, session=session, extraction_recorded=False))
     evidence = tuple(turns.values())
-    by_session: dict[str, list[str]] = {}
-    for turn in evidence:
-        by_session.setdefault(turn.session, []).append(turn.id)
+    by_session = dict(by_key((turn.session, turn.id) for turn in evidence))
     memories = [memory for store in stores for memory in _memories(store, by_session, turns)]
     memories.sort(key=lambda memory: not _touches(memory, turns))
     return Trace(
