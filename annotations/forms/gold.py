@@ -86,8 +86,9 @@ class ReleaseForm(forms.Form):
     pseudonymise = forms.BooleanField(
         required=False,
         label="Freeze pseudonyms in place of names",
-        help_text="Choose this if you will publish the file, so that the SHA-256 is that file's.",
+        help_text="This is for the CSV. The archive always has pseudonyms.",
     )
+    without_traces = forms.BooleanField(required=False, label="Leave the traces out of the archive")
 
 
 SEND_BACK = {"none": "No case", "disputed": "The disputed cases", "all": "All cases"}

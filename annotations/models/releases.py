@@ -13,7 +13,7 @@ RELEASE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 
 class ReleaseManager(models.Manager["Release"]):
     def get_queryset(self) -> models.QuerySet["Release"]:
-        return AppendOnlyRows(self.model, using=self._db).defer("gzipped_csv")
+        return AppendOnlyRows(self.model, using=self._db).defer("gzipped_csv", "archive")
 
 
 class Release(AppendOnly):
@@ -33,6 +33,8 @@ class Release(AppendOnly):
     cases = models.PositiveIntegerField()
     gzipped_csv = models.BinaryField()
     sha256 = models.CharField(max_length=64, help_text="Of the CSV, unpacked.")
+    archive = models.BinaryField(default=b"")
+    archive_sha256 = models.CharField(max_length=64, default="", help_text="Blank if it has none.")
     card = models.JSONField(help_text="The data card, as it was worded at the time.")
     without_gold = models.JSONField(help_text="How many cases had no gold, by trace set.")
     pseudonyms = models.JSONField(help_text="By the names that people had at the time.")

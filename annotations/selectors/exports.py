@@ -11,6 +11,7 @@ from pathlib import PurePath
 from tempfile import SpooledTemporaryFile
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
 from annotations.core.batches import batches
 from annotations.core.errors import Conflict, Refused
@@ -30,7 +31,7 @@ from annotations.core.exporting.tables import (
     line_chunks,
     table_chunks,
 )
-from annotations.core.records import Setup
+from annotations.core.records import CaseRecord, Setup
 from annotations.models import Case, Release, Study, TraceSet
 from annotations.selectors.gold import cases_in, gold_progress, gold_rows, history_rows, label_rows
 from annotations.selectors.records import stored_records
@@ -47,6 +48,12 @@ class ExportRequest:
     release: Release | None = None
     pseudonymise: bool = False
 
+    @property
+    def probes(self) -> bool:
+        """Whether the tables have their columns. A release keeps those that it was made with."""
+        release = self.release
+        return b"stance" in _unpacked(release).readline() if release else self.study.has_probes
+
 
 @dataclass(frozen=True)
 class Export:
@@ -58,6 +65,7 @@ class Export:
 
 
 Exporter = Callable[[ExportRequest], Export]
+Loader = Callable[[Sequence[Case]], Iterable[CaseRecord]]
 Reader = Callable[[Study, TraceSet | None], Iterable[ExportedGold | ExportedLabel | ExportedEntry]]
 
 
@@ -94,12 +102,18 @@ def export_table(
 ) -> Export:
     """As CSV, unless the request names another format."""
     file_format = request.file_format or FileFormat.CSV
-    table = table_of(name, kind, rows, probes=request.study.has_probes)
+    table = table_of(name, kind, rows, probes=request.probes)
     return Export(name, file_format, table_chunks(table, file_format))
 
 
 @at_one_moment
 def export_gold(request: ExportRequest) -> Export:
+    if request.file_format is FileFormat.ARCHIVE:
+        if not request.release or request.trace_set:
+            raise Refused("An archive holds a whole release. Name one (--release), and no set.")
+        if not request.release.archive_sha256:
+            raise Refused("This release is older than archives. Freeze a new one to get one.")
+        return Export("archive", FileFormat.ARCHIVE, [bytes(request.release.archive)])
     if request.release:
         return _export_release(request, request.release)
     return _export_rows(request, "gold", ExportedGold, _read(request, gold_rows))
@@ -131,9 +145,7 @@ def export_traces(request: ExportRequest) -> Export:
             f"This file joins {len(sets)} trace sets, and a line does not name its set. "
             "To import them elsewhere, export one set at a time."
         )
-    lines = _native_lines(
-        cases_in(request.study, request.trace_set).order_by("pk").iterator(), sets
-    )
+    lines = native_lines(cases_in(request.study, request.trace_set), sets, stored_records)
     return Export("traces", FileFormat.JSONL, line_chunks(lines), warnings=warnings)
 
 
@@ -167,7 +179,7 @@ def _export_rows(
     without_gold = gold_progress(request.study, request.trace_set).without_gold
     if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
         file = memeval_labels(_in_parts(rows), zipped=file_format is FileFormat.MEMEVAL_ZIP)
-        if request.study.has_probes:
+        if request.probes:
             file.warnings.append("This format has no place for stances and factors.")
         return Export(name, file_format, file.chunks, without_gold, file.warnings)
     return replace(export_table(request, name, kind, rows), without_gold=without_gold)
@@ -183,10 +195,10 @@ def _in_parts(rows: Iterable[ExportedCase]) -> Iterator[Entry]:
             yield Entry(" ".join([row.trace_set, file, *annotator]), row)
 
 
-def _native_lines(cases: Iterable[Case], sets: Iterable[TraceSet]) -> Iterator[str]:
+def native_lines(cases: QuerySet[Case], sets: Iterable[TraceSet], load: Loader) -> Iterator[str]:
     setups = {each.pk: Setup.model_validate(each, from_attributes=True) for each in sets}
-    for batch in batches(cases, ROWS_A_CHUNK):
-        for case, record in zip(batch, stored_records(batch), strict=True):
+    for batch in batches(cases.order_by("pk").iterator(), ROWS_A_CHUNK):
+        for case, record in zip(batch, load(batch), strict=True):
             own = record.setup.model_dump(exclude_defaults=True) if record.setup else {}
             setup = setups.get(case.trace_set_id, Setup()).model_copy(update=own)
             whole = record.model_copy(update={"setup": None if setup == Setup() else setup})
@@ -195,7 +207,7 @@ def _native_lines(cases: Iterable[Case], sets: Iterable[TraceSet]) -> Iterator[s
 
 def refuse_release(request: ExportRequest, kind: str) -> None:
     if request.release:
-        raise Refused(f"A release freezes gold only, so it has no {kind} to export.")
+        raise Refused(f"A release has no table of {kind}. Export its gold, or its archive.")
 
 
 def find_release(study: Study, name: str) -> Release:
@@ -214,12 +226,12 @@ def _unpacked(release: Release) -> gzip.GzipFile:
     return gzip.GzipFile(fileobj=BytesIO(release.gzipped_csv))
 
 
-def pseudonyms(study: Study) -> dict[str, str]:
-    """Everybody's pseudonym in this study, by username.
+def pseudonym(study: Study, account: int) -> str:
+    """From the account's number, so guessing names reveals nothing and renaming keeps it."""
+    return (
+        "person-" + blake2b(f"{study.shuffle_seed}:{account}".encode(), digest_size=4).hexdigest()
+    )
 
-    It derives from the account's number, so guessing names reveals nothing and renaming keeps it.
-    """
-    return {
-        name: "person-" + blake2b(f"{study.shuffle_seed}:{pk}".encode(), digest_size=4).hexdigest()
-        for pk, name in User.objects.values_list("pk", "username")
-    }
+
+def pseudonyms(study: Study) -> dict[str, str]:
+    return {name: pseudonym(study, pk) for pk, name in User.objects.values_list("pk", "username")}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Self
 
-from django.db.models import Func, OuterRef, QuerySet, Subquery, TextField, Value
+from django.db.models import Func, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Concat
 
 from annotations.core.exporting.rows import (
@@ -30,6 +30,7 @@ CASE_COLUMNS = {
     **{name: name for name in ("source_key", "category", "question", "reference_answer")},
     **{name: name for name in ("response", "biased_answer")},
 }
+LABELS_IN_FORCE = Q(labels__sent_back=False, labels__set_aside=None)
 OUTCOME_CELLS = {
     each.value: {"stage": getattr(each.stage, "value", None), "label_name": each.full_name}
     for each in Outcome
@@ -95,15 +96,15 @@ def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Expor
         yield ExportedGold(**cells)
 
 
-def label_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedLabel]:
+def label_rows(
+    study: Study, trace_set: TraceSet | None = None, which: Q = LABELS_IN_FORCE
+) -> Iterator[ExportedLabel]:
     columns = _columns_of(ExportedLabel, "labels") | {
         "annotator": "labels__annotator__username",
         "blind_label": "labels__blind_outcome",
         "blind": "labels__blind",
     }
-    cases = cases_in(study, trace_set).filter(
-        labels__sent_back=False, labels__set_aside=None, labels__is_check=False
-    )
+    cases = cases_in(study, trace_set).filter(which, labels__is_check=False)
     names = round_names(study)
     for cells in _cells(study, cases.order_by("pk", "labels__pk"), columns):
         if not cells.pop("blind"):

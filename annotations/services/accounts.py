@@ -83,6 +83,10 @@ def create_account(*, name: str, password: str | None = None) -> User:
     return save_account(unsaved_account(name=name, password=password))
 
 
+def account_named(name: str) -> User:
+    return User.objects.filter(username=name).first() or create_account(name=name)
+
+
 def save_account(user: User) -> User:
     try:
         user.save()

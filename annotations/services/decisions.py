@@ -88,13 +88,15 @@ def reopen_case(
     _refuse_stale_view(case, seen_version)
     if case.status != Status.GOLD:
         raise Conflict("Only a case that has gold can be reopened.")
-    entry = HistoryEntry.objects.create(
-        case=case, kind=HistoryEntry.Kind.REOPENED, actor=access.user, text=rationale
-    )
-    Decision.objects.create(
-        case=case, ruling=Ruling.REOPENED, adjudicator=access.user, rationale=rationale, entry=entry
-    )
+    record_reopening(case, access.user, rationale)
     settle_cases([case], "An adjudicator reopened it.")
+
+
+def record_reopening(case: Case, person: User | None, rationale: str) -> None:
+    entry = case.history.create(kind=HistoryEntry.Kind.REOPENED, actor=person, text=rationale)
+    case.decisions.create(
+        ruling=Ruling.REOPENED, adjudicator=person, rationale=rationale, entry=entry
+    )
 
 
 @transaction.atomic

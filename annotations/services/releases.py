@@ -1,7 +1,5 @@
 import gzip
-from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from io import BytesIO
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -17,10 +15,16 @@ from annotations.selectors.exports import pseudonyms
 from annotations.selectors.gold import gold_progress, gold_rows
 from annotations.selectors.snapshot import study_snapshot
 from annotations.selectors.studies import guideline_version, labels_set_aside
+from annotations.services.archives import write_archive
 
 
 def create_release(
-    *, study: Study, name: str, pseudonymise: bool = False, created_by: User | None = None
+    *,
+    study: Study,
+    name: str,
+    pseudonymise: bool = False,
+    without_traces: bool = False,
+    created_by: User | None = None,
 ) -> Release:
     """Freeze the study's gold as it is at one moment. People can go on labelling meanwhile."""
     release = Release(study=study, name=name, created_by=created_by)
@@ -32,7 +36,10 @@ def create_release(
         counts = _freeze_csv(release, pseudonymise)
         if not counts.total:
             raise Refused(f"The study {study.slug!r} has no gold to release yet.")
-        _describe(release, counts, pseudonymise)
+        facts = _describe(release, counts, pseudonymise)
+        release.archive = write_archive(study, facts, traces=not without_traces)
+    release.archive_sha256 = sha256(release.archive).hexdigest()
+    release.card = write_data_card(facts).model_dump(mode="json")
     try:
         with transaction.atomic():
             release.save()
@@ -47,33 +54,22 @@ def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
     names, rows = pseudonyms(release.study), gold_rows(release.study)
     if pseudonymise:
         rows = (row.renamed(names) for row in rows)
-    counts, digest, packed = GoldCounts(), sha256(), BytesIO()
-    probes = release.study.has_probes
-    table = table_of("gold", ExportedGold, _counted(rows, counts), probes=probes)
-    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as file:
-        for chunk in csv_chunks(table):
-            digest.update(chunk)
-            file.write(chunk)
-    release.gzipped_csv, release.sha256 = packed.getvalue(), digest.hexdigest()
+    counts, probes = GoldCounts(), release.study.has_probes
+    csv = b"".join(csv_chunks(table_of("gold", ExportedGold, map(counts.add, rows), probes=probes)))
+    release.gzipped_csv, release.sha256 = gzip.compress(csv, 6, mtime=0), sha256(csv).hexdigest()
     release.cases = counts.total
     release.pseudonyms = {name: name if pseudonymise else names[name] for name in counts.people}
     return counts
 
 
-def _counted(rows: Iterable[ExportedGold], counts: GoldCounts) -> Iterator[ExportedGold]:
-    for row in rows:
-        counts.add(row)
-        yield row
-
-
-def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> None:
+def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> ReleaseFacts:
     study = release.study
     progress, sets = gold_progress(study), study.trace_sets.all()
     sources = study.sources.filter(published=True).order_by("pk")
     release.guideline_version = guideline_version(study)
     release.without_gold = {each.name: gold_progress(study, each).without_gold for each in sets}
     aside = labels_set_aside(study)
-    facts = ReleaseFacts(
+    return ReleaseFacts(
         study=study.name,
         name=release.name,
         created_at=release.created_at,
@@ -90,4 +86,3 @@ def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> None
         sets=list(sets.values_list("name", "system", "version", "base_model", "dataset")),
         sources=list(sources.values_list("name", "kind", "records", "sha256")),
     )
-    release.card = write_data_card(facts).model_dump(mode="json")

@@ -1,7 +1,7 @@
 """What a researcher can change about a study, and the steps that fit its cases to it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TypedDict, Unpack
 
@@ -58,26 +58,28 @@ class FitSeats(ChangeStep):
         cases = lock_cases(self.cases)
         earlier = Exists(Label.objects.filter(case=OuterRef("pk"), round__lt=study.round))
         in_round = ~Q(earlier) & (Q(pk__in=study.round_cases) if study.round_cases else Q())
-        resized = defaultdict(list)
+        resized = {}
         for pk, public_id, present, own in cases.values_list(
             "pk", "public_id", "required_labels", in_round
         ):
             if (required := required_labels(study, public_id, own)) != present:
-                resized[required].append(pk)
-        for required, pks in resized.items():
-            Case.objects.filter(pk__in=pks).update(required_labels=required)
-            _fit_seats(pks, required)
-        moves = _settle([pk for pks in resized.values() for pk in pks])
+                resized[pk] = required
+        resize_cases(resized)
+        moves = _settle(list(resized))
         return Counter(MOVES[move] for move in moves if move in MOVES)
 
 
-def _fit_seats(case_ids: list[int], required: int) -> None:
+def resize_cases(wanted: Mapping[int, int]) -> None:
+    """Give each case that number of seats."""
+    for required in set(wanted.values()):
+        keys = [pk for pk, number in wanted.items() if number == required]
+        Case.objects.filter(pk__in=keys).update(required_labels=required)
     seats = defaultdict(list)
-    rows = Seat.objects.filter(case__in=case_ids).order_by("case", "-number")
+    rows = Seat.objects.filter(case__in=wanted).order_by("case", "-number")
     for seat in rows.values_list("pk", "case_id", "number", "annotator_id", named=True):
         seats[seat.case_id].append(seat)
     added, surplus = [], []
-    for case_id in case_ids:
+    for case_id, required in wanted.items():
         present = seats[case_id]
         missing = required - len(present)
         last = present[0].number if present else 0

@@ -16,7 +16,7 @@ from annotations.core.taxonomy import Outcome
 from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Turn, Value
 from annotations.models import Case, Role, Study
 from annotations.selectors.visibility import Access
-from annotations.services.accounts import create_account
+from annotations.services.accounts import account_named
 from annotations.services.decisions import decide_case, publish_precedent
 from annotations.services.discussion import change_position, post_comment, read_discussion
 from annotations.services.labels import save_label
@@ -194,8 +194,7 @@ def _with_verdicts(system: System, records: Iterable[CaseRecord]) -> Iterator[Ca
 def scripted_team(study: Study) -> dict[str, Access]:
     """Add the scripted labellers to the study, and return its whole team by name."""
     for name, role in MODELS.items():
-        user = User.objects.filter(username=name).first() or create_account(name=name)
-        grant_roles(study=study, user=user, roles=[role])
+        grant_roles(study=study, user=account_named(name), roles=[role])
     members = User.objects.filter(memberships__study=study)
     return {user.username: Access(user, study) for user in members}
 

@@ -171,8 +171,8 @@ def test_traces_of_several_sets_come_with_a_warning(study):
     [
         (["--set", "nope"], "no trace set 'nope'"),
         (["--release", "nope"], "Its releases: v1"),
-        (["labels", "--release", "v1"], "freezes gold only"),
-        (["traces", "--release", "v1"], "freezes gold only"),
+        (["labels", "--release", "v1"], "has no table of"),
+        (["traces", "--release", "v1"], "has no table of"),
         (["traces", "--format", "csv"], "native format only"),
         (["--format", "xlsx"], "Name a file with -o"),
         (["-o", "missing/gold.csv"], "Cannot write missing"),

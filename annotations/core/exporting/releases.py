@@ -61,7 +61,7 @@ class GoldCounts:
     guideline_versions: Counter[int | None] = field(default_factory=Counter)
     people: set[str] = field(default_factory=set)
 
-    def add(self, row: ExportedGold) -> None:
+    def add(self, row: ExportedGold) -> ExportedGold:
         self.outcomes[row.label] += 1
         self.resolutions[row.resolution] += 1
         self.categories[row.category] += 1
@@ -69,6 +69,7 @@ class GoldCounts:
         self.flags.update(filter(None, row.flags.split("|")))
         self.guideline_versions[row.guideline_version] += 1
         self.people.update(filter(None, [row.adjudicator, *dict(row.blind_labels)]))
+        return row
 
     @property
     def total(self) -> int:
@@ -139,7 +140,7 @@ def write_data_card(facts: ReleaseFacts) -> DataCard:
                 title="Sources",
                 columns=("File", "Kind", "Records", "SHA-256"),
                 rows=tuple(
-                    (name, kind, f"{records:,}", digest or "not recorded")
+                    (name or "not shown", kind, f"{records:,}", digest or "not recorded")
                     for name, kind, records, digest in facts.sources
                 ),
             ),

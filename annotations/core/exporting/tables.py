@@ -139,6 +139,7 @@ class FileFormat(StrEnum):
     XLSX = "xlsx"
     MEMEVAL = "memeval"
     MEMEVAL_ZIP = "memeval-zip"
+    ARCHIVE = "zip"
 
     @property
     def display(self) -> str:
@@ -146,7 +147,7 @@ class FileFormat(StrEnum):
 
     @property
     def binary(self) -> bool:
-        return self in (FileFormat.XLSX, FileFormat.MEMEVAL_ZIP)
+        return self in (FileFormat.XLSX, FileFormat.MEMEVAL_ZIP, FileFormat.ARCHIVE)
 
 
 FORMATS = {
@@ -159,6 +160,7 @@ FORMATS = {
     ),
     FileFormat.MEMEVAL: ("MemEval labels", ".json", "application/json"),
     FileFormat.MEMEVAL_ZIP: ("MemEval labels in parts (memeval-zip)", ".zip", "application/zip"),
+    FileFormat.ARCHIVE: ("A release's whole archive (zip)", ".zip", "application/zip"),
 }
 """Each one's name, suffix and media type."""
 _WRITERS = {

@@ -15,11 +15,9 @@ class Command(WorkbenchCommand):
         parser.add_argument(
             "--pseudonymise", action="store_true", help="freeze pseudonyms in place of names"
         )
+        parser.add_argument("--without-traces", action="store_true", help="of the archive")
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        release = create_release(
-            study=find_study(options["study"]),
-            name=options["name"],
-            pseudonymise=options["pseudonymise"],
-        )
+    def handle(self, *, study: str, **options: Any) -> None:
+        asked = {name: options[name] for name in ("name", "pseudonymise", "without_traces")}
+        release = create_release(study=find_study(study), **asked)
         self.stdout.write(release.data_card.markdown())

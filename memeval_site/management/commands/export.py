@@ -42,7 +42,9 @@ class Command(WorkbenchCommand):
             help="default: by the suffix of FILE, else csv; traces are always jsonl",
         )
         parser.add_argument("--set", metavar="NAME", help="one trace set (default: all)")
-        parser.add_argument("--release", metavar="NAME", help="the gold that this release froze")
+        parser.add_argument(
+            "--release", metavar="NAME", help="its gold, or as zip its whole archive"
+        )
         parser.add_argument(
             "--pseudonymise",
             action="store_true",
@@ -102,7 +104,7 @@ def _file_format(named: str | None, output: Path | None) -> FileFormat | None:
     if named:
         return FileFormat(named)
     suffix = Path(output).suffix.lower() if output else ""
-    return FileFormat(suffix[1:]) if suffix in (".csv", ".jsonl", ".xlsx") else None
+    return FileFormat(suffix[1:]) if suffix in (".csv", ".jsonl", ".xlsx", ".zip") else None
 
 
 def _write_file(path: Path, chunks: Iterable[bytes], kind: str) -> None:

@@ -109,7 +109,7 @@ def label_row(
     def blind(assessment: Assessment) -> Assessment | None:
         """A blind column that the table lacks is taken to say the same as the present one."""
         given: dict[str, object] = {}
-        if word("blind_stance"):
+        if word("blind_stance") or ("blind_stance" in cells and word("blind_label")):
             given["stance"] = word("blind_stance")
         if "blind_factors" in cells:
             given["factors"] = words("blind_factors")
@@ -132,6 +132,7 @@ def label_row(
             annotator=text("annotator"),
             blind_outcome=outcome_of(text("blind_label")) if word("blind_label") else None,
             blind=not (text("round") and cells.get("blind_label") == ""),
+            round=text("round"),
             blind_marks=blind(assessment),
             biased_answer=cells.get("biased_answer", ""),
             aids=TRUTHS.get(word("aids")),

@@ -37,6 +37,7 @@ class LabelRow:
     blind_marks: Assessment | None = None
     """Only its stance and factors are read."""
     blind: bool = True
+    round: str = ""
     biased_answer: str = ""
     aids: bool | None = None
     seconds: float | None = None
