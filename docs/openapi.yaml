@@ -2072,8 +2072,8 @@ components:
           - type: integer
           - type: 'null'
           default: null
-          description: To label, in shuffled order, to reach it. Null if only labelling
-            all of them would do.
+          description: To label, in shuffled order, to reach it. Null if only more
+            dialogues would do.
           title: More Cases
       required:
       - trace_set
@@ -3690,7 +3690,8 @@ components:
           anyOf:
           - type: number
           - type: 'null'
-          description: Of McNemar's exact test, two-sided.
+          description: Of McNemar's exact test or the t-test over dialogues, whichever
+            is larger. Two-sided.
           title: P
         adjusted_p:
           anyOf:
@@ -3868,6 +3869,11 @@ components:
         accuracy:
           $ref: '#/components/schemas/Share'
           description: Its interval allows for either outcome of every unscored case.
+        dialogues:
+          description: How many the intervals rest on. With fewer than five, they
+            hold for these dialogues only.
+          title: Dialogues
+          type: integer
         failed:
           description: Questions on which the system gave no response. They are in
             `accuracy.total`, as wrong.
@@ -3973,6 +3979,7 @@ components:
       required:
       - checked_by
       - accuracy
+      - dialogues
       - failed
       - mean_score
       - left_out
@@ -4776,7 +4783,8 @@ components:
       title: SetPair
       type: object
     Share:
-      description: So many of so many cases, with the Wilson 95% interval.
+      description: So many of so many cases, with the Wilson 95% interval on their
+        effective number.
       properties:
         count:
           title: Count

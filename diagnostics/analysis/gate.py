@@ -1,19 +1,28 @@
 """Two sets of traces on one checker, and whether the second may replace the first."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
+from math import sqrt
 from operator import attrgetter
 from statistics import fmean
 
 from annotations.core.errors import Refused
 from annotations.core.records import ADVERSARIAL
 from annotations.core.same_question import number_questions
+from annotations.core.statistics.estimates import sign_test
 from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.analysis.results import findings_in
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.report.sections.layout import counted, listing
 from diagnostics.core.report.statistics.comparisons import Changes, change_between
+from diagnostics.core.report.statistics.dialogues import (
+    count_dialogues,
+    dialogues_caveat,
+    student_p,
+)
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
     Counts,
@@ -37,9 +46,12 @@ BEFORE, AFTER = SIDES = ("before", "after")
 FEWEST_SHARED = 0.1
 """Of the smaller file's questions."""
 MOST_LOST = 0.02
+BROKEN_BY_CHANCE = 0.02
+"""Two-sided, so it adds at most 1% to the false alarms."""
 TRUST = "The stages are the tracer's, and the intervals ignore its errors."
 
 Pair = tuple[TracedCase, TracedCase]
+RightInEach = Counts[tuple[bool, bool]]
 
 
 class Gate:
@@ -55,7 +67,8 @@ class Gate:
             case.answered for case in after.cases
         )
         self._lost_its_judge = bool(before.judged and not after.judged)
-        self._verdicts_on_same = _right_in_each(filter(_same_response, self.pairs))
+        same = _right_in_each(filter(_same_response, self.pairs))
+        self._flipped = same[True, False], same[False, True]
         self._one_judge = bool(before.judged) != bool(after.judged)
         if self._one_judge:
             self.before, self.after = before.by_tracer_alone(), after.by_tracer_alone()
@@ -75,7 +88,7 @@ class Gate:
 
     @property
     def verdicts_differed(self) -> int:
-        return self._verdicts_on_same.only_first + self._verdicts_on_same.only_second
+        return sum(self._flipped)
 
     @cached_property
     def responses_changed(self) -> int:
@@ -87,20 +100,20 @@ class Gate:
         return {change: found.get(change, []) for change in Change}
 
     def changes(self, warnings: Sequence[str]) -> Changes:
-        accuracy = _right_in_each(pair for pair in self.scored if pair[0].category != ADVERSARIAL)
-        abstentions = _right_in_each(
-            pair for pair in self.scored if pair[0].category == ADVERSARIAL
-        )
-        overall, doubts = _right_in_each(self.scored), list(self._doubts())
-        # A gain in abstentions must not pay for a loss in answers, nor the reverse.
-        fell = self._only_errors or any(map(regressed, (accuracy, abstentions, overall)))
+        answers = _right_in_each(pair for pair in self.scored if pair[0].category != ADVERSARIAL)
+        traps = _right_in_each(pair for pair in self.scored if pair[0].category == ADVERSARIAL)
+        accuracy, abstentions, overall = tests = three_tests(answers, traps)
+        broken, doubts = broken_dialogues(answers or traps), list(self._doubts())
+        fell = self._only_errors or bool(broken) or any(map(regressed, tests))
         findings = findings_in({BEFORE: self.before, AFTER: self.after})
         stages = (pair.by_stage for pair in findings.set_pairs(BEFORE) if pair.run)
         facts = count_rows(
-            (old.dialogue, (old.fate, new.fate))
+            (_dialogue((old, new)), (old.fate, new.fate))
             for old, new in self.pairs
             if old.category != ADVERSARIAL and old.fate.followed and new.fate.followed
         )
+        few = dialogues_caveat(count_dialogues(map(_dialogue, self.scored)))
+        caveats = [*warnings, *findings.run_caveats, *findings.length_caveats, few, TRUST]
         return Changes(
             shared=len(self.scored),
             only_before=self.only_before,
@@ -114,6 +127,7 @@ class Gate:
             checked_by=self.before.checked_by,
             passed=not (fell or doubts),
             regressed=fell,
+            broken_dialogues=broken,
             doubts=doubts,
             detectable=detectable(accuracy),
             accuracy=accuracy,
@@ -123,7 +137,7 @@ class Gate:
             survival={
                 step: compare_paired(on_both_sides(facts, attrgetter(step))) for step in STEPS
             },
-            caveats=[*warnings, *findings.run_caveats, *findings.length_caveats, TRUST],
+            caveats=list(filter(None, caveats)),
         )
 
     def caveats(self) -> Iterator[str]:
@@ -179,14 +193,45 @@ class Gate:
             yield "No question is scored in both files."
         elif maybe_broken > MOST_LOST * asked:
             yield f"{maybe_broken:,} of {asked:,} responses were unscored, and may now be worse."
-        p = self._verdicts_on_same.p
-        if self.responses_changed and not self._one_judge and p is not None and p < SIGNIFICANCE:
+        stricter = sign_test(*self._flipped) < SIGNIFICANCE
+        if self.responses_changed and not self._one_judge and stricter:
             yield "One judge is stricter than the other. Score both files with the same judge."
         if self._lost_its_judge and not self._only_errors:
             yield (
                 f"{self.after.name} has none of the judge's verdicts that {self.before.name} has. "
                 'Add --field "before:judged_correct=" to accept word matching for both.'
             )
+
+
+def three_tests(answers: RightInEach, traps: RightInEach) -> list[Paired]:
+    """Of each and of both: a gain in abstentions must not pay for lost answers, nor the reverse.
+
+    Only a fall counts, so a test errs 2.5% of the time. With p doubled, three err 3.75% at most.
+    """
+    tests = list(map(compare_paired, (answers, traps, answers.joined(traps))))
+    if not (answers and traps):
+        return tests
+    return [each.model_copy(update={"adjusted_p": min(2 * (each.p or 0), 1)}) for each in tests]
+
+
+def broken_dialogues(pairs: RightInEach) -> list[str]:
+    """A test over dialogues takes a loss in one or two for chance, however large it is."""
+    kept, lost, gained, wrong = (
+        pairs.by_dialogue.get(key, Counter()) for key in product((True, False), repeat=2)
+    )
+    sizes = kept + lost + gained + wrong
+    falls = {name: (lost[name] - gained[name]) / size for name, size in sizes.items()}
+    broken = [
+        name
+        for name in sorted(sizes.keys() - {""})
+        if 2 * (lost[name] - gained[name]) >= kept[name] + lost[name]
+        and sign_test(lost[name], gained[name]) * len(sizes) < BROKEN_BY_CHANCE
+    ]
+    others = [falls[name] ** 2 for name in falls.keys() - broken]
+    if not (broken and any(others)):
+        return broken
+    t = sum(falls[name] for name in broken) / sqrt(len(broken) * fmean(others))
+    return broken if student_p(t, len(others)) * len(sizes) < BROKEN_BY_CHANCE else []
 
 
 def _pair_questions(before: TracedSet, after: TracedSet) -> list[tuple[int, int]]:
@@ -212,11 +257,15 @@ def _pair_questions(before: TracedSet, after: TracedSet) -> list[tuple[int, int]
     return sorted(places)
 
 
-def _right_in_each(pairs: Iterable[Pair]) -> Paired:
-    scored = (pair for pair in pairs if all(map(_scored, pair)))
-    return compare_paired(
-        count_rows((a.dialogue, (is_right(a.outcome), is_right(b.outcome))) for a, b in scored)
+def _right_in_each(pairs: Iterable[Pair]) -> RightInEach:
+    both = (pair for pair in pairs if all(map(_scored, pair)))
+    return count_rows(
+        (_dialogue((a, b)), (is_right(a.outcome), is_right(b.outcome))) for a, b in both
     )
+
+
+def _dialogue(pair: Pair) -> str:
+    return pair[0].dialogue or pair[1].dialogue
 
 
 def _with_verdict_of(model: TracedCase, case: TracedCase) -> TracedCase:

@@ -48,7 +48,8 @@ class Command(FiguresCommand):
                 self.write_json(findings.report().as_json())
                 if not html:
                     return
-            if not (scope.run or findings.leading_profiles) and (run := default_run(found)):
+            enough_gold = findings.leading_profiles and not findings.spot_checked
+            if not (scope.run or enough_gold) and (run := default_run(found)):
                 findings = findings_of(replace(scope, run=run), may_run_long=True)
             provenance, sections = provenance_of(findings), all_sections(findings)
         if html:

@@ -68,7 +68,7 @@ def test_a_vote_that_the_tracer_joins_is_said_to_be_tuned_as_well(study, server)
     add_judge(server)
     evaluate(study, "single", "a")
     evaluate(study, "voting", "a", "tracer")
-    [caveat] = report(study)["caveats"]
+    _, caveat = report(study)["caveats"]
     assert caveat.startswith("Run voting uses the tracer")
 
 

@@ -12,6 +12,7 @@ from annotations.models import TraceSet
 from annotations.services.decisions import decide_case
 from diagnostics.core.report.statistics.intervals import paired_ratio
 from tests.builders import add_cases
+from tests.diagnostics.counts import counts_of
 from tests.diagnostics.probes import add_set, audited, fraction, printed
 from tests.diagnostics.reports import give_gold
 
@@ -137,7 +138,8 @@ def test_the_ratios_interval_covers_the_truth(chances):
     both, only_first, only_second = chances
     kinds = [(True, True), (True, False), (False, True), (False, False)]
     random, weights = Random(0), [*chances, 1 - sum(chances)]
-    ratios = [paired_ratio(Counter(random.choices(kinds, weights, k=500))) for _ in range(1000)]
+    drawn = (Counter(random.choices(kinds, weights, k=500)) for _ in range(1000))
+    ratios = [paired_ratio(counts_of(each)) for each in drawn]
     truth = (both + only_second) / (both + only_first)
     covered = [each.low <= truth <= each.high for each in ratios if each.defined]
     assert 0.93 < sum(covered) / len(covered) < 0.98

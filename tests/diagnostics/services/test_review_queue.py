@@ -65,7 +65,7 @@ def test_a_moved_case_is_in_the_random_sample_only_where_the_shuffle_put_it(stud
     assert (correction["sample"], correction["outside_sample"]) == (40, 2)
     assert correction["ends_at"]["case_id"] == cases[40].public_id
     assert found["run"]["by_sampling"]["outside"]["stage_match"]["total"] == 2
-    assert "not a random sample" in found["caveats"][0]
+    assert "not a random sample" in found["caveats"][-1]
 
 
 def test_cases_on_which_two_runs_disagree_are_listed_and_go_first(study, rhea, client_of):

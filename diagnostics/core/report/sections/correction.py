@@ -31,7 +31,7 @@ def _plan(correction: Correction) -> str:
     size = f"The random sample is {correction.sample:,} of {correction.population:,} cases."
     aim = f"±{correction.precision:g} points"
     if correction.more_cases is None:
-        return f"{size} No sample of this set would bring every interval to {aim}."
+        return f"{size} No number of labels can give {aim} on every stage: only more dialogues can."
     if not correction.more_cases:
         proviso = ", once the disputes are settled" if correction.disputed else ""
         return f"{size} Every interval is within {aim}{proviso}."
@@ -83,8 +83,7 @@ def _shares(correction: Correction) -> ReportTable:
         "corrected",
         "Stage shares",
         "Corrected by PPI++, stage by stage, so they need not add up to 100%. The run's raw "
-        "intervals ignore its errors. All speak of questions like these about the same "
-        "dialogues, not of other dialogues.",
+        "intervals ignore its errors.",
         "Stage",
         ["Corrected", "Experts only", "Run, raw", "Narrower than experts only"],
         rows,

@@ -33,7 +33,7 @@ WORDS_ONLY = f"{TRACER_TRUST}. It matches words, so a paraphrase can look like a
 
 def diagnosis_section(findings: Findings, why_unscored: str) -> Section:
     """Of the only set of the findings."""
-    name, caveats = findings.subject.study, list(findings.run_caveats)
+    name, caveats = findings.subject.study, [*findings.caveats, *findings.run_caveats]
     if any(case.recorded for case in findings.rows.cases):
         caveats.append(WORDS_ONLY)
     if not findings.profiles:
@@ -60,7 +60,7 @@ def changes_section(title: str, changes: Changes) -> Section:
     table = ReportTable(
         "changes",
         "Paired changes",
-        "McNemar's exact test. Accuracy and abstentions decide the gate.",
+        "McNemar's test, allowing for dialogues. Accuracy and abstentions decide the gate.",
         "Measure",
         ["Before", "After", "Change (points)", "p"],
         [Row(name, _cells(each)) for name, each in measures.items()],
@@ -88,6 +88,9 @@ def gate_verdict(changes: Changes) -> str:
     for name, change in tested.items():
         if regressed(change):
             return sentences(f"Regressed: {name} changed by {_size(change)}.", *changes.doubts)
+    if broken := changes.broken_dialogues:
+        lost = f"Regressed: at least half the right answers are lost in dialogue {listing(broken)}."
+        return sentences(lost, *changes.doubts)
     if changes.regressed:
         return sentences("Regressed.", *changes.doubts)
     if changes.doubts:
@@ -96,7 +99,7 @@ def gate_verdict(changes: Changes) -> str:
         return "No response changed."
     accuracy = changes.accuracy if changes.accuracy.first.total else changes.overall
     size = _size(accuracy)
-    if (accuracy.p or 0) < SIGNIFICANCE:
+    if accuracy.only_second > accuracy.only_first and (accuracy.p or 0) < SIGNIFICANCE:
         return f"Improved: accuracy changed by {size}."
     least = detectable(accuracy)
     smallest = (

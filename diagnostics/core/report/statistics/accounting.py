@@ -7,10 +7,8 @@ from statistics import fmean
 from annotations.core.records import ADVERSARIAL
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
-from diagnostics.core.report.statistics.intervals import (
-    Share,
-    count_rows,
-)
+from diagnostics.core.report.statistics.dialogues import count_dialogues
+from diagnostics.core.report.statistics.intervals import Share, count_rows
 from diagnostics.core.report.statistics.rows import (
     LABELS,
     STAGE_OF,
@@ -35,6 +33,8 @@ class Account(Documented):
     checked_by: Checker
     accuracy: Share
     """Its interval allows for either outcome of every unscored case."""
+    dialogues: int
+    """How many the intervals rest on. With fewer than five, they hold for these dialogues only."""
     failed: int
     """Questions on which the system gave no response. They are in `accuracy.total`, as wrong."""
     mean_score: float | None
@@ -94,6 +94,7 @@ def account_for(
     return Account(
         checked_by=checker,
         accuracy=Share.among(checked, True, unscored=left_out[UNSCORED]),
+        dialogues=count_dialogues(case.dialogue for case in cases if case.id in right),
         failed=failed,
         mean_score=fmean(scores.get(pk, each) for pk, each in right.items()) if graded else None,
         left_out=left_out,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain, combinations, repeat
+from math import inf
 from typing import Annotated, Literal
 
 from pydantic import Field, PlainSerializer
@@ -108,6 +109,8 @@ class Changes(Documented):
     doubts: list[str]
     """Why the gate cannot pass, even where accuracy has not been seen to fall."""
     regressed: bool
+    broken_dialogues: list[str]
+    """Those that lost half their right answers or more, far beyond how the others changed."""
     passed: bool
     detectable: float | None
     accuracy: FlatPaired
@@ -226,6 +229,7 @@ def best_comparison(
     name: str,
     shares: Mapping[str, Mapping[str, Statistic]],
     pairs: Sequence[SetPair],
+    spot_checked: bool = False,
 ) -> Comparison | None:
     """`shares` has the sets' corrected shares, and `pairs` the pairs of these two."""
     if baseline in shares and name in shares:
@@ -242,12 +246,9 @@ def best_comparison(
             by_stage=gaps,
             clear=isinstance(gap, Estimate) and not gap.low <= 0 <= gap.high,
         )
-    # Gold on a handful of shared questions says less than a run on many.
-    best = max(
-        pairs,
-        key=lambda pair: (min(pair.accuracy.first.total, ENOUGH_SHARED), not pair.run),
-        default=None,
-    )
+    # Gold on a handful of shared questions, or on hand-picked ones, says less than a run on many.
+    enough = inf if spot_checked else ENOUGH_SHARED
+    best = max(pairs, key=lambda p: (min(p.accuracy.first.total, enough), not p.run), default=None)
     if best is None:
         return None
     return Comparison(

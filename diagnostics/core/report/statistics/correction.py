@@ -4,19 +4,16 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product, takewhile
 from math import ceil
+from operator import itemgetter
+from sys import maxsize
 from typing import NamedTuple, Self
 
 from annotations.core.statistics.estimates import Z95, Estimate, wilson_bounds
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.intervals import (
-    Counts,
-    Figure,
-    Share,
-    count_rows,
-)
+from diagnostics.core.report.statistics.intervals import Counts, Figure, Share, count_rows
 from diagnostics.core.report.statistics.rows import (
     FAILURE_STAGES,
     STAGE_OF,
@@ -37,6 +34,8 @@ Table = Mapping[tuple[bool | None, bool], float]
 Gold is None for a case that counts towards no stage. It still belongs to the sample, because the
 unlabelled cases include its like.
 """
+Seen = tuple[bool, str | None, bool, str | None]
+"""Whether a case is sampled, its stage by gold, whether it is disputed, and its verdict's stage."""
 MIN_SAMPLE = 30
 MAX_DISPUTED = 0.1
 MAX_UNSCORED = 0.02
@@ -51,6 +50,8 @@ class PoweredShare:
     """The cases outside the sample."""
     others_share: float
     """How often their verdicts name the stage."""
+    inflation: float = 1.0
+    """By how much dialogues increase the variance."""
 
     @cached_property
     def size(self) -> float:
@@ -108,12 +109,22 @@ class PoweredShare:
         return self.judged * max(wary.variance(0) / wary.variance(self.weight), 1)
 
     def estimate(self) -> Estimate:
-        bounds = wilson_bounds(self.value, self.effective_size)
+        bounds = wilson_bounds(self.value, self.effective_size / self.inflation)
         return Estimate(self.value, *bounds, round(self.judged))
 
-    def margin_at(self, size: int) -> float:
-        """Half the interval's width if the sample grew to that size, and looked as it does now."""
-        low, high = wilson_bounds(self.value, self._grown(size).effective_size)
+    def influence(self, sampled: bool, gold: bool | None, named: bool) -> float:
+        """How far one case moves the estimate."""
+        if sampled:
+            return (self._residual(gold) - self.weight * (named - self.verdict_share)) / self.size
+        return self.weight * (named - self.others_share) / max(self.others, 1)
+
+    def margin_at(self, size: int, at_last: float) -> float:
+        """Half the interval's width if the sample grew to that size, and looked as it does now.
+
+        The inflation grows with the labels in each dialogue, and is `at_last` once all have one.
+        """
+        inflation = self.inflation + (at_last - self.inflation) * (size - self.size) / self.others
+        low, high = wilson_bounds(self.value, self._grown(size).effective_size / inflation)
         return (high - low) / 2
 
     def _grown(self, size: int) -> Self:
@@ -152,6 +163,12 @@ class Sample:
     @property
     def hand_picked(self) -> list[ReportCase]:
         return [case for case in self.rest if case.gold]
+
+    @property
+    def is_a_spot_check(self) -> bool:
+        """Whether gold is mostly outside the sample, and covers under half of the population."""
+        picked = len(self.hand_picked)
+        return picked >= max(self.size, 1) and 2 * (picked + self.size) < len(self.population)
 
 
 def draw_sample(
@@ -220,7 +237,7 @@ class Correction(Documented):
     precision: float
     """The wanted half-width of every interval, in percentage points."""
     more_cases: int | None = None
-    """To label, in shuffled order, to reach it. Null if only labelling all of them would do."""
+    """To label, in shuffled order, to reach it. Null if only more dialogues would do."""
 
 
 def correct_shares(
@@ -251,28 +268,28 @@ def correct_shares(
     failures = {case.id: UNDETERMINED for case in sample.failed}
     rated = rated_outcomes(sample.population, verdicts) | failures
     raw = count_outcomes([*sample.population, *sample.failed], rated).by(STAGE_OF.get)
-    others = Counter(STAGE_OF.get(verdicts[case.id]) for case in sample.rest)
-    drawn = count_rows(
-        (case.dialogue, (STAGE_OF.get(case.gold), case.disputed, STAGE_OF.get(verdicts[case.id])))
-        for case in sample.drawn
+    seen: Counts[Seen] = count_rows(
+        (
+            c.dialogue,
+            (n < sample.size, STAGE_OF.get(c.gold), c.disputed, STAGE_OF.get(verdicts[c.id])),
+        )
+        for n, c in enumerate(sample.population)
     )
     shares, fits = {}, []
     answered = len(sample.population) / (len(sample.population) + len(failures))
     for stage in STAGES:
-        named = others[stage] / others.total()
-        powered = [
-            PoweredShare(_table(drawn, stage, dispute), others.total(), named)
-            for dispute in ((None, False, True) if sample.disputed else (None,))
-        ]
+        disputes = (None, False, True) if sample.disputed else (None,)
+        tables = [seen.by(partial(_cell, stage, dispute)) for dispute in disputes]
+        powered = [_powered(each) for each in tables]
         corrected = _spanning(powered, answered)
-        expert_only = _spanning([replace(each, others=0) for each in powered], answered)
+        expert_only = _spanning([_powered(each.only(itemgetter(0))) for each in tables], answered)
         shares[stage] = StageShare(
             raw=Share.among(raw, stage, unscored=unscored).withheld_if(stage in unrecorded),
             expert_only=expert_only,
             corrected=corrected,
             narrower=1 - (corrected.high - corrected.low) / (expert_only.high - expert_only.low),
         )
-        fits.append(powered[0])
+        fits.append((powered[0], raw.spread(stage.__eq__).inflation))
     more_cases = _cases_needed(sample, fits, precision / 100)
     return correction.model_copy(update={"by_stage": shares, "more_cases": more_cases})
 
@@ -280,6 +297,7 @@ def correct_shares(
 class LabellingNeed(NamedTuple):
     cases: int
     whole_set: bool
+    """Not even all of it would give the precision: only more dialogues would."""
     assumed: bool
 
 
@@ -298,14 +316,20 @@ def labelling_need(
         stages = count_outcomes(sample.population, rated).by(STAGE_OF.get)
         if not any(stages[stage] for stage in FAILURE_STAGES):
             return None
-        spread = max(count * (stages.total() - count) for count in stages.values())
-        size = ceil(spread * (Z95 / stages.total() / (correction.precision / 100)) ** 2)
-        size = max(size, MIN_SAMPLE)
+        size = max(MIN_SAMPLE, *(_size_for(stages, each, correction.precision) for each in stages))
         more = (
             sum(unlabelled[: max(size - sample.size, 0)]) if size < len(sample.population) else None
         )
     cases = sum(unlabelled) if more is None else more
     return LabellingNeed(cases, more is None, assumed=bool(correction.withheld and cases))
+
+
+def _size_for(stages: Counts[str], stage: str, precision: float) -> int:
+    """The experts' sample for one stage. It is endless where dialogues leave no room."""
+    total, share = stages.total(), stages[stage] / stages.total()
+    independent = share * (1 - share) * (Z95 / (precision / 100)) ** 2
+    room = 1 - independent * (stages.spread(stage.__eq__).inflation - 1) / total
+    return ceil(independent / room) if room > 0 else maxsize
 
 
 def _flaw_in_sample(sample: Sample) -> str | None:
@@ -345,17 +369,18 @@ def _flaw_in_run(sample: Sample, verdicts: Outcomes, unscored: int) -> str | Non
     return None
 
 
-def _table(
-    drawn: Counts[tuple[str | None, bool, str | None]], stage: str, dispute: bool | None
-) -> Table:
+def _cell(stage: str, dispute: bool | None, case: Seen) -> tuple[bool, bool | None, bool]:
     """`dispute` is whether to take disputed cases for the stage; None sets them aside."""
+    sampled, gold, disputed, verdict = case
+    settled = None if gold is None else gold == stage
+    return sampled, dispute if disputed else settled, verdict == stage
 
-    def cell(key: tuple[str | None, bool, str | None]) -> tuple[bool | None, bool]:
-        gold, disputed, verdict = key
-        settled = None if gold is None else gold == stage
-        return dispute if disputed else settled, verdict == stage
 
-    return drawn.by(cell)
+def _powered(cells: Counts[tuple[bool, bool | None, bool]]) -> PoweredShare:
+    others = cells.by(lambda cell: None if cell[0] else cell[2])
+    sample = cells.by(lambda cell: cell[1:] if cell[0] else None)
+    share = PoweredShare(sample, others.total(), others[True] / max(others.total(), 1))
+    return replace(share, inflation=cells.spread(lambda cell: share.influence(*cell)).inflation)
 
 
 def _spanning(shares: Sequence[PoweredShare], answered: float) -> Estimate:
@@ -369,10 +394,12 @@ def _spanning(shares: Sequence[PoweredShare], answered: float) -> Estimate:
     )
 
 
-def _cases_needed(sample: Sample, fits: Sequence[PoweredShare], margin: float) -> int | None:
+def _cases_needed(
+    sample: Sample, fits: Sequence[tuple[PoweredShare, float]], margin: float
+) -> int | None:
     sizes = range(sample.size, len(sample.population))
     more = bisect_left(
-        sizes, True, key=lambda size: all(fit.margin_at(size) <= margin for fit in fits)
+        sizes, True, key=lambda size: all(f.margin_at(size, last) <= margin for f, last in fits)
     )
     if more == len(sizes):
         return None

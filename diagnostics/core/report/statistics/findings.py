@@ -40,6 +40,7 @@ from diagnostics.core.report.statistics.correction import (
     labelling_need,
     sampling_caveats,
 )
+from diagnostics.core.report.statistics.dialogues import count_dialogues, dialogues_caveat
 from diagnostics.core.report.statistics.profiles import (
     Profile,
     build_profile,
@@ -179,6 +180,10 @@ class Findings:
             )
         if self.subject.filters:
             caveats.append(f"Filtered to {'; '.join(self.subject.filters)}.")
+        few = grouped(self.sets, lambda name: dialogues_caveat(self._fewest_dialogues(name)))
+        for said, names in few.items():
+            if said:
+                caveats.append(said if len(few) == 1 else f"{', '.join(names)}: {said}")
         return caveats
 
     @property
@@ -286,7 +291,16 @@ class Findings:
         return [max(own, key=worth) for _, own in groupby(enough, lambda p: p.trace_set)]
 
     def may_lead(self, profile: Profile) -> bool:
-        return not (profile.is_a_handful or (profile.run and self.run and self.run.cancelled))
+        if profile.run:
+            return not (profile.is_a_handful or (self.run and self.run.cancelled))
+        name = profile.trace_set
+        runs = (p for p in self.profiles if p.run and p.trace_set == name and self.may_lead(p))
+        outdone = any(each.accuracy.total > profile.accuracy.total for each in runs)
+        return not (profile.is_a_handful or (outdone and name in self.spot_checked))
+
+    @cached_property
+    def spot_checked(self) -> set[str]:
+        return {name for name, sample in self._samples.items() if sample.is_a_spot_check}
 
     def full_profile(self, profile: Profile) -> Profile:
         name = profile.trace_set
@@ -357,6 +371,7 @@ class Findings:
                 name,
                 whole | shares if shares.keys() & {self.baseline, name} else {},
                 [pair for pair in self.baseline_pairs if pair.second == name],
+                spot_checked=not self.spot_checked.isdisjoint((self.baseline, name)),
             )
             for name in self.sets
             if name != self.baseline
@@ -402,6 +417,11 @@ class Findings:
         if len(placed) == len(cases):
             return self._samples[name]
         return draw_sample(placed, self.subject.unqueued_categories)
+
+    def _fewest_dialogues(self, name: str) -> int:
+        """Gold may cover fewer than the set has."""
+        judged = [case for case in self.sets[name] if case.judged]
+        return count_dialogues(case.dialogue for case in judged or self.sets[name])
 
     def _judgeable(self, name: str) -> list[ReportCase]:
         return [case for case in self.sets[name] if case.gold != UNJUDGEABLE]

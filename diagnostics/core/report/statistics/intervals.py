@@ -1,11 +1,12 @@
 """Every share, difference and test of the findings, each from `Counts` of cases.
 
 `Share.among` gives the interval of a share, `compare_paired` that of a paired difference, and
-`Counts.p_of_lead` the test. In JSON, what is undefined is null.
+`Counts.p_of_lead` the test. All allow for dialogues. In JSON, what is undefined is null.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from math import hypot, sqrt
 from typing import Annotated, Self, TypeVar
 
@@ -20,6 +21,7 @@ from annotations.core.statistics.estimates import (
     wilson_bounds,
 )
 from annotations.core.trace import Documented
+from diagnostics.core.report.statistics.dialogues import Spread, spread_of
 
 NOT_RECORDED = Undefined("not recorded")
 NOT_MEASURED = Undefined("not measured")
@@ -54,9 +56,21 @@ class Counts(Counter[Key]):
     def only(self, wanted: Callable[[Key], bool]) -> "Counts[Key]":
         return Counts({key: own for key, own in self.dialogues.items() if wanted(key)})
 
+    def joined(self, other: "Counts[Key]") -> "Counts[Key]":
+        ours, theirs = self.dialogues, other.dialogues
+        return Counts({key: [*ours.get(key, ()), *theirs.get(key, ())] for key in {*ours, *theirs}})
+
+    @cached_property
+    def by_dialogue(self) -> dict[Key, Counter[str]]:
+        return {key: Counter(own) for key, own in self.dialogues.items()}
+
+    def spread(self, value: Callable[[Key], float]) -> Spread:
+        return spread_of((value(key), own) for key, own in self.by_dialogue.items())
+
     def p_of_lead(self, first: Key, second: Key) -> float:
-        """The test of whether one key is commoner than the other."""
-        return sign_test(self[first], self[second])
+        """Whether one key is commoner than the other, both among cases and among dialogues."""
+        spread = self.spread(lambda key: (key == first) - (key == second))
+        return max(sign_test(self[first], self[second]), spread.p)
 
 
 def count_rows(rows: Iterable[tuple[str, Key | None]]) -> Counts[Key]:
@@ -78,7 +92,7 @@ def on_both_sides(
 
 
 class Share(Documented):
-    """So many of so many cases, with the Wilson 95% interval."""
+    """So many of so many cases, with the Wilson 95% interval on their effective number."""
 
     count: int
     total: int
@@ -93,10 +107,13 @@ class Share(Documented):
     ) -> Self:
         """The share of the cases that have one of the keys."""
         count = sum(cases[key] for key in keys)
-        return cls.of(count, cases.total(), unscored=unscored, undetermined=undetermined)
+        inflation = cases.spread(keys.__contains__).inflation
+        return cls.of(count, cases.total(), unscored, undetermined, inflation)
 
     @classmethod
-    def of(cls, count: int, total: int, *, unscored: int = 0, undetermined: int = 0) -> Self:
+    def of(
+        cls, count: int, total: int, unscored: int = 0, undetermined: int = 0, inflation: float = 1
+    ) -> Self:
         """The interval holds whether or not the unknown cases belong to `count`.
 
         The `undetermined` ones are part of `total`, and the `unscored` ones are not.
@@ -107,8 +124,8 @@ class Share(Documented):
             count=count,
             total=total,
             rate=None if unscored / size > MOST_UNKNOWN else count / total,
-            low=wilson_bounds(count / size, size)[0],
-            high=wilson_bounds((count + unscored + undetermined) / size, size)[1],
+            low=wilson_bounds(count / size, size / inflation)[0],
+            high=wilson_bounds((count + unscored + undetermined) / size, size / inflation)[1],
             only_range=(unscored + undetermined) / size > MOST_UNKNOWN,
         )
 
@@ -159,9 +176,10 @@ class Paired(Documented):
     difference: Figure
     """The second rate less the first."""
     p: float | None
-    """Of McNemar's exact test, two-sided."""
+    """Of McNemar's exact test or the t-test over dialogues, whichever is larger. Two-sided."""
     adjusted_p: float | None = None
     """Holm's, over the same comparison of other sets or runs."""
+    inflation: float = Field(1, exclude=True)
 
 
 def compare_paired(
@@ -173,10 +191,12 @@ def compare_paired(
     """
     total, only_first, only_second = pairs.total(), pairs[True, False], pairs[False, True]
     difference: Statistic = Undefined("no cases in common")
+    inflation = pairs.spread(lambda pair: pair[1] - pair[0]).inflation
     if total:
-        lost, gained = (only_first + 1) / (total + 2), (only_second + 1) / (total + 2)
+        size = total / inflation + 2
+        lost, gained = (only_first / inflation + 1) / size, (only_second / inflation + 1) / size
         centre = gained - lost
-        reach = Z95 * sqrt((gained + lost - centre**2) / (total + 2))
+        reach = Z95 * sqrt((gained + lost - centre**2) / size)
         low = max(centre - reach - undetermined[0] / total, -1.0)
         high = min(centre + reach + undetermined[1] / total, 1.0)
         difference = Estimate((only_second - only_first) / total, low, high, total)
@@ -188,10 +208,11 @@ def compare_paired(
         only_second=only_second,
         difference=difference,
         p=pairs.p_of_lead((True, False), (False, True)) if testable else None,
+        inflation=inflation,
     )
 
 
-def paired_ratio(counts: Counter[tuple[bool, bool]]) -> Statistic:
+def paired_ratio(counts: Counts[tuple[bool, bool]]) -> Statistic:
     """The second rate over the first, with Bonett and Price's hybrid Wilson interval."""
     both, differing = counts[True, True], counts[True, False] + counts[False, True]
     first, second = both + counts[True, False], both + counts[False, True]
@@ -202,6 +223,7 @@ def paired_ratio(counts: Counter[tuple[bool, bool]]) -> Statistic:
     apart = sum(sqrt((1 - (count + 1) / (either + 2)) / (count + 1)) for count in (first, second))
     # Scaling z by a factor is the same as dividing the sample's size by its square.
     size = either * (apart / paired) ** 2
+    size /= counts.spread(lambda pair: pair[1] * first - pair[0] * second).inflation
     (first_low, first_high), (low, high) = (
         wilson_bounds(n / either, size) for n in (first, second)
     )
@@ -229,7 +251,8 @@ def unpaired_difference(first: Statistic, second: Statistic) -> Statistic:
 
 
 def regressed(change: Paired) -> bool:
-    return change.only_first > change.only_second and (change.p or 0) < SIGNIFICANCE
+    p = change.adjusted_p or change.p or 0
+    return change.only_first > change.only_second and p < SIGNIFICANCE
 
 
 def detectable(change: Paired) -> float | None:
@@ -237,4 +260,4 @@ def detectable(change: Paired) -> float | None:
     total, changed = change.first.total, change.only_first + change.only_second
     if total < _FEWEST_SIGNIFICANT:
         return None
-    return max((Z95 + _Z80) * sqrt(changed), _FEWEST_SIGNIFICANT) / total
+    return max((Z95 + _Z80) * sqrt(changed * change.inflation), _FEWEST_SIGNIFICANT) / total

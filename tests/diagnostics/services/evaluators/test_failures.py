@@ -55,7 +55,7 @@ def test_a_failing_voter_is_named_everywhere_and_asked_again_alone(study, server
     printed(*VOTE)
     assert {request.model for request in server.requests} == {"b"}
     assert results(run) == ["3.1"] * 8
-    assert report(study)["caveats"] == []
+    assert [each for each in report(study)["caveats"] if "dialogue" not in each] == []
 
 
 def test_a_discussion_counts_the_calls_of_its_later_rounds(study, server):

@@ -1,0 +1,72 @@
+"""Questions about one dialogue share one memory, so they say less than as many independent ones."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache
+from math import atan, cos, pi, sin, sqrt
+from typing import NamedTuple
+
+from annotations.core.statistics.estimates import Z95
+
+FEWEST_DIALOGUES = 5
+"""With fewer, the spread between dialogues cannot be estimated."""
+_AS_GOOD_AS_NORMAL = 1000
+
+
+class Spread(NamedTuple):
+    """What the differences between dialogues do to the mean of a value."""
+
+    inflation: float = 1.0
+    """The number of cases over the effective number, after Korn and Graubard."""
+    p: float = 0.0
+    """Of the t-test of whether the mean is zero."""
+
+
+def spread_of(groups: Iterable[tuple[float, Counter[str]]]) -> Spread:
+    """From each value, with how many cases of each dialogue have it."""
+    sizes, sums, squares = Counter[str](), defaultdict[str, float](float), 0.0
+    for value, dialogues in groups:
+        squares += value**2 * dialogues.total()
+        for name, count in dialogues.items():
+            sizes[name] += count
+            sums[name] += value * count
+    cases, freedom = sizes.total(), len(sizes) - 1
+    if count_dialogues(sizes) < FEWEST_DIALOGUES or len(sizes) == cases:
+        return Spread()
+    mean = sum(sums.values()) / cases
+    independent = squares - cases * mean**2
+    clustered = sum((sums[name] - size * mean) ** 2 for name, size in sizes.items())
+    if not (clustered > 0 and independent > 0):
+        return Spread()
+    clustered *= len(sizes) / freedom
+    inflation = clustered / independent * (_student_95(freedom) / Z95) ** 2
+    return Spread(max(inflation, 1), student_p(cases * mean / sqrt(clustered), freedom))
+
+
+def count_dialogues(names: Iterable[str]) -> int:
+    return len(set(names) - {""})
+
+
+def dialogues_caveat(count: int) -> str:
+    if count >= FEWEST_DIALOGUES:
+        return ""
+    cause = f"there are fewer than {FEWEST_DIALOGUES}" if count else "no case names its dialogue"
+    return f"The intervals hold for these dialogues only, because {cause}."
+
+
+def student_p(t: float, freedom: int) -> float:
+    """Both tails of Student's distribution, by its finite series."""
+    freedom = min(freedom, _AS_GOOD_AS_NORMAL)
+    angle, odd = atan(abs(t) / sqrt(freedom)), freedom % 2
+    series, term = 0.0, sin(angle) * cos(angle) ** odd
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= cos(angle) ** 2 * (power + 1) / (power + 2)
+    return max(1 - (2 / pi * (angle + series) if odd else series), 0)
+
+
+@cache
+def _student_95(freedom: int) -> float:
+    millionths = range(3_000_000)
+    return bisect_left(millionths, True, key=lambda t: student_p(t / 1e6, freedom) <= 0.05) / 1e6
