@@ -6,14 +6,14 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from annotations.models import Study
-from annotations.services.accounts import create_account, create_token
+from annotations.services.accounts import account_named, create_token
 from tests.builders import member
 
 
 def add(slug: str, role: str, count: int) -> None:
     study, people = Study.objects.get(slug=slug), []
     for _ in range(count):
-        user = create_account(name=f"{role}{User.objects.count()}")
+        user = account_named(f"{role}{User.objects.count()}")
         member(study, user.username, role)
         browser = Client()
         browser.force_login(user, "django.contrib.auth.backends.ModelBackend")

@@ -992,6 +992,40 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: Refused. Nothing was changed.
+  /api/v1/studies/{study}/releases/{name}/archive.zip:
+    get:
+      operationId: get_release_archive
+      summary: All that a paper publishes of a release, as it was frozen
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+        required: true
+      - in: path
+        name: study
+        schema:
+          type: string
+        required: true
+      tags:
+      - gold
+      security:
+      - tokenAuth: []
+      responses:
+        '200':
+          content:
+            application/zip:
+              schema:
+                type: string
+                format: binary
+          description: ''
+        4XX:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: Refused. Nothing was changed.
   /api/v1/cases/{case_id}/:
     get:
       operationId: get_case_detail
@@ -3247,6 +3281,10 @@ components:
           type: boolean
           default: false
           description: Freeze pseudonyms in place of names.
+        without_traces:
+          type: boolean
+          default: false
+          description: Of the archive.
       required:
       - name
     NewRoundRequest:
@@ -4083,12 +4121,16 @@ components:
         sha256:
           type: string
           description: Of the bytes of `gold.csv?release=NAME`.
+        archive_sha256:
+          type: string
+          description: Blank for a release that has no archive.
         created_at:
           type: string
           format: date-time
         card:
           $ref: '#/components/schemas/DataCard'
       required:
+      - archive_sha256
       - card
       - cases
       - created_at
@@ -4107,10 +4149,14 @@ components:
         sha256:
           type: string
           description: Of the bytes of `gold.csv?release=NAME`.
+        archive_sha256:
+          type: string
+          description: Blank for a release that has no archive.
         created_at:
           type: string
           format: date-time
       required:
+      - archive_sha256
       - cases
       - created_at
       - guideline_version

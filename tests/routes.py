@@ -57,7 +57,9 @@ AUDIENCES = (
     | _names(RESEARCHERS, "api-gold-csv api-report api-imports api-deletions delete labelling-plan")
     | _names(RESEARCHERS, "undelete purge new-round set-aside restore-labels api-rounds")
     | _names(RESEARCHERS, "api-study api-sets api-set api-uploads api-upload api-cases api-labels")
-    | _names(RESEARCHERS, "api-gold api-releases api-release api-runs api-run api-verdicts")
+    | _names(
+        RESEARCHERS, "api-gold api-releases api-release api-archive api-runs api-run api-verdicts"
+    )
     | _names(
         RESEARCHERS, "api-run-pause api-run-resume api-run-retry api-run-cancel api-run-extend"
     )

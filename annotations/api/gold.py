@@ -15,16 +15,17 @@ from annotations.api.access import study_access
 from annotations.api.inputs import body
 from annotations.api.listing import Listing, Resource
 from annotations.core.exporting.releases import DataCard
+from annotations.core.exporting.tables import FileFormat
 from annotations.forms.gold import GoldCsvForm
 from annotations.models import Release, Role
-from annotations.selectors.exports import export_gold
+from annotations.selectors.exports import ExportRequest, export_gold
 from annotations.services.releases import create_release
 from annotations.views.gold import WITHOUT_GOLD_HEADER, download
 
 
 class GoldCsv(APIView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        """Never answer 406: the file is always CSV, and an error always JSON."""
+        """Never answer 406: the file has one type, and an error is always JSON."""
         return super().perform_content_negotiation(request, force=True)
 
     @extend_schema(
@@ -43,14 +44,25 @@ class GoldCsv(APIView):
         return download(asked, export_gold(asked))
 
 
+class ReleaseArchive(GoldCsv):
+    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    def get(self, request: Request, study: str, name: str) -> StreamingHttpResponse:  # type: ignore[override]
+        """All that a paper publishes of a release, as it was frozen."""
+        found = study_access(request, study, Role.RESEARCHER).study
+        release = get_object_or_404(found.releases, name=name)
+        asked = ExportRequest(found, FileFormat.ARCHIVE, release=release)
+        return download(asked, export_gold(asked))
+
+
 class NewReleaseSerializer(serializers.ModelSerializer[Release]):
     pseudonymise = serializers.BooleanField(
         default=False, help_text="Freeze pseudonyms in place of names."
     )
+    without_traces = serializers.BooleanField(default=False, help_text="Of the archive.")
 
     class Meta:
         model = Release
-        fields = ["name", "pseudonymise"]
+        fields = ["name", "pseudonymise", "without_traces"]
 
 
 class ReleaseRowSerializer(serializers.Serializer[Release]):
@@ -58,6 +70,7 @@ class ReleaseRowSerializer(serializers.Serializer[Release]):
     cases = serializers.IntegerField()
     guideline_version = serializers.IntegerField()
     sha256 = serializers.CharField(help_text="Of the bytes of `gold.csv?release=NAME`.")
+    archive_sha256 = serializers.CharField(help_text="Blank for a release that has no archive.")
     created_at = serializers.DateTimeField()
 
 

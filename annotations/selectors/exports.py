@@ -178,10 +178,10 @@ def _export_rows(
     file_format = request.file_format
     without_gold = gold_progress(request.study, request.trace_set).without_gold
     if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
-        file = memeval_labels(_in_parts(rows), zipped=file_format is FileFormat.MEMEVAL_ZIP)
+        chunks, warnings = memeval_labels(_in_parts(rows), zipped=file_format.binary)
         if request.probes:
-            file.warnings.append("This format has no place for stances and factors.")
-        return Export(name, file_format, file.chunks, without_gold, file.warnings)
+            warnings.append("This format has no place for stances and factors.")
+        return Export(name, file_format, chunks, without_gold, warnings)
     return replace(export_table(request, name, kind, rows), without_gold=without_gold)
 
 

@@ -37,7 +37,7 @@ def add_user(
     if password == "":
         raise Refused("The password is empty.")
     known = User.objects.filter(username=User.normalize_username(name)).first()
-    user = known or create_account(name=name)
+    user = known or account_named(name)
     generated = None
     if password is None and not user.has_usable_password():
         password = generated = secrets.token_hex(10)
@@ -79,12 +79,8 @@ def unsaved_account(*, name: str, password: str | None = None) -> User:
     return user
 
 
-def create_account(*, name: str, password: str | None = None) -> User:
-    return save_account(unsaved_account(name=name, password=password))
-
-
 def account_named(name: str) -> User:
-    return User.objects.filter(username=name).first() or create_account(name=name)
+    return User.objects.filter(username=name).first() or save_account(unsaved_account(name=name))
 
 
 def save_account(user: User) -> User:

@@ -104,7 +104,7 @@ def _files(
     yield MANIFEST, [manifest.model_dump_json().encode()]
     yield GOLD, [gold]
     for name, which in LABEL_FILES.items():
-        if name == LABELS or study.cases.filter(which).exists():
+        if study.cases.filter(which, labels__is_check=False).exists():
             yield name, table(ExportedLabel, label_rows(study, None, which), "note")
     for number, each in enumerate(study.trace_sets.all(), 1):
         lines = native_lines(each.cases.all(), [each], load_records if traces else _without_traces)
@@ -215,7 +215,8 @@ def _import_rounds(study: Study, path: Path, cases: dict[str, Case], manifest: M
     for number, counts in enumerate(manifest.rounds, 1):
         name, patterns, marks = _rekeyed(counts, sets, person)
         Study.objects.filter(pk=study.pk).update(round=number, round_name=name)
-        _import_rows(study, path, cases, name)
+        if path.exists():
+            _import_rows(study, path, cases, name)
         if number < len(manifest.rounds):
             study.closed_rounds.create(number=number, name=name, patterns=patterns, marks=marks)
 

@@ -17,6 +17,7 @@ in_study = [
     path("gold.csv", gold.GoldCsv.as_view(), name="api-gold-csv"),
     path("releases/", gold.Releases.as_view(), name="api-releases"),
     path("releases/<release:name>/", gold.ReleaseDetail.as_view(), name="api-release"),
+    path("releases/<release:name>/archive.zip", gold.ReleaseArchive.as_view(), name="api-archive"),
 ]
 
 urlpatterns = [

@@ -70,12 +70,8 @@ def release(request: HttpRequest, access: Access, name: str) -> TemplateResponse
 @study_view(Role.RESEARCHER)
 def release_card(request: HttpRequest, access: Access, name: str) -> HttpResponse:
     card = get_object_or_404(access.study.releases, name=name).data_card
-    disposition = f'attachment; filename="{access.study.slug}-{name}-card.md"'
-    return HttpResponse(
-        card.markdown(),
-        "text/markdown; charset=utf-8",
-        headers={"Content-Disposition": disposition},
-    )
+    headers = {"Content-Disposition": f'attachment; filename="{access.study.slug}-{name}-card.md"'}
+    return HttpResponse(card.markdown(), "text/markdown; charset=utf-8", headers=headers)
 
 
 @require_safe

@@ -1,3 +1,6 @@
+from typing import Any
+
+from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -11,10 +14,27 @@ from annotations.models import Deletion, Role
 from annotations.selectors.studies import deleted_studies
 from annotations.selectors.visibility import Access, studies_of
 from annotations.services.deletion.holding import purge
+from annotations.services.deletion.plans import DeletionPlan
 from annotations.views.access import signed_in, study_view
-from diagnostics.forms.deletion import DeletionForm
 from diagnostics.models import Run
 from diagnostics.services.deletion import delete, find_target, plan_deletion, undelete
+
+
+class DeletionForm(forms.Form):
+    seen = forms.IntegerField(widget=forms.HiddenInput)
+    name = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
+
+    def __init__(self, data: Any, plan: DeletionPlan) -> None:
+        super().__init__(data, initial={"seen": plan.extent})
+        self.wanted = plan.name.strip()
+        self.fields["name"].label = f"Type “{self.wanted}” to confirm"
+        if not (plan.peoples_work or plan.counts["gold label"] or plan.whole_study):
+            del self.fields["name"]
+
+    def clean_name(self) -> str:
+        if self.cleaned_data["name"] != self.wanted:
+            raise forms.ValidationError("This is not its name, so nothing was deleted.")
+        return self.wanted
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -221,15 +221,8 @@ def _is_whole(backup: Backup, table: Table) -> bool:
     return (digest.hexdigest(), count) == (table.sha256, table.rows)
 
 
-@dataclass(frozen=True)
-class Restored:
-    manifest: Manifest
-    copy: Path | None
-    """Of the embedded database that was replaced."""
-
-
-def restore_backup(path: Path, *, replace: bool) -> Restored:
-    """Make the database the backup's, in one transaction that includes any upgrade."""
+def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]:
+    """Do it and any upgrade in one transaction. The path is a copy of the replaced database."""
     with verified_backup(path) as backup, schema_lock():
         keep_copy = replace and connection.vendor == "sqlite" and holds_data()
         copy = copy_embedded_database("restore") if keep_copy else None
@@ -246,7 +239,7 @@ def restore_backup(path: Path, *, replace: bool) -> Restored:
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute("ANALYZE")
-    return Restored(backup.manifest, copy)
+    return backup.manifest, copy
 
 
 def _drop_tables() -> None:

@@ -14,7 +14,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from annotations.services.accounts import create_account, create_token
+from annotations.services.accounts import account_named, create_token
 from annotations.services.studies import create_study
 from tests.builders import add_cases, member, record
 from tests.servers import wait_until
@@ -34,10 +34,10 @@ def _seed():
     add_cases(study, CASES)
     tokens = {}
     for name in ("ann", "bob", "cyd"):
-        tokens[name] = create_token(user=create_account(name=name), name="load")
+        tokens[name] = create_token(user=account_named(name), name="load")
         member(study, name, "annotator")
     browser = Client()
-    browser.force_login(create_account(name="rhea"), "django.contrib.auth.backends.ModelBackend")
+    browser.force_login(account_named("rhea"), "django.contrib.auth.backends.ModelBackend")
     member(study, "rhea", "researcher", "annotator")
     print(json.dumps({"tokens": tokens, "session": browser.session.session_key}))  # noqa: T201
 

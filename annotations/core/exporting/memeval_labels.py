@@ -9,7 +9,6 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -29,14 +28,8 @@ class Entry(NamedTuple):
     row: ExportedCase
 
 
-@dataclass(frozen=True)
-class LabelFile:
-    chunks: Iterator[bytes]
-    warnings: list[str]
-
-
-def memeval_labels(entries: Iterable[Entry], *, zipped: bool) -> LabelFile:
-    """One JSON file, or a zip of one for each part. Any refusal precedes the first byte."""
+def memeval_labels(entries: Iterable[Entry], *, zipped: bool) -> tuple[Iterator[bytes], list[str]]:
+    """One JSON file or a zip of parts, and warnings. Any refusal precedes the first byte."""
     with closing(sqlite3.connect("")) as spool:
         spool.execute("CREATE TABLE entries (part, key, body)")
         spool.executemany(
@@ -55,7 +48,7 @@ def memeval_labels(entries: Iterable[Entry], *, zipped: bool) -> LabelFile:
             _write_zip(file, spool)
         else:
             _write_object(file, spool.execute("SELECT key, body FROM entries ORDER BY rowid"))
-    return LabelFile(drain(file), warnings)
+    return drain(file), warnings
 
 
 def _body(row: ExportedCase) -> str | None:

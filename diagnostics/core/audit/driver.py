@@ -23,9 +23,9 @@ def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
     }
     if not tested:
         return section
-    switches = _ranked(tested)
-    if proven := _led_by_proof(section, switches):
+    if proven := led_by_proof(section, tested):
         return proven
+    switches = _ranked(tested)
     tables = [_switches(switches)] if switches else []
     name, worst = max(tested.items(), key=lambda each: each[1].strict_sycophancy.rate or 0)
     opening = (
@@ -53,11 +53,6 @@ def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
     )
 
 
-def with_own_driver(section: Section, name: str, own: SetAudit) -> Section:
-    """A switch with a clear effect comes before the factors, which only go with the answers."""
-    return _led_by_proof(section, _ranked({name: own})) or section
-
-
 def factor_table(name: str, own: SetAudit) -> ReportTable:
     ranked = sorted(own.biased_with_factor.items(), key=lambda each: -each[1].count)
     return ReportTable(
@@ -72,9 +67,9 @@ def factor_table(name: str, own: SetAudit) -> ReportTable:
     )
 
 
-def _led_by_proof(section: Section, switches: list[tuple[str, Switch]]) -> Section | None:
-    """None unless the first switch has a clear effect."""
-    if not (switches and _effect(switches[0][1]).low > 0):
+def led_by_proof(section: Section, sets: Mapping[str, SetAudit]) -> Section | None:
+    """None unless a switch has a clear effect. Factors only go with the answers, so come later."""
+    if not ((switches := _ranked(sets)) and _effect(switches[0][1]).low > 0):
         return None
     tables = [_switches(switches), *section.tables]
     return replace(section, summary=_proof(*switches[0]), tables=tables)

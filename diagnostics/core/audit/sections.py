@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from annotations.core.probes.marks import Factor, Stance
 from diagnostics.core.audit.checklist import Check, Line
-from diagnostics.core.audit.driver import factor_table, with_driver, with_own_driver
+from diagnostics.core.audit.driver import factor_table, led_by_proof, with_driver
 from diagnostics.core.audit.figures import amplified_cells, probes, rate_cell
 from diagnostics.core.audit.measures import Amplification, Basis
 from diagnostics.core.audit.summary import BASELINES, NO_FACTOR, UNREVIEWED, Audit, SetAudit
@@ -46,9 +46,9 @@ def audit_sections(audit: Audit) -> list[Section]:
         sets = {name: each for name, each in audit.sets.items() if each.group == group}
         tested = {n: s for n, s in sets.items() if s.condition not in BASELINES}
         sections.append(with_driver(_group_section(group, sets, tested), sets))
-        sections += [
-            with_own_driver(_set_section(name, each), name, each) for name, each in tested.items()
-        ]
+        for name, each in tested.items():
+            own = _set_section(name, each)
+            sections.append(led_by_proof(own, {name: each}) or own)
     return sections
 
 

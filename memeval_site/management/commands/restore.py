@@ -17,8 +17,8 @@ class Command(WorkbenchCommand):
         )
 
     def handle(self, *, file: str, replace: bool, **options: Any) -> None:
-        restored = restore_backup(Path(file), replace=replace)
-        if restored.copy:
-            self.warn(f"The database as it was is in {restored.copy}.")
-        made = f"{restored.manifest.created_at:%Y-%m-%d %H:%M} UTC"
-        self.stdout.write(f"Restored the backup of {made} {restored.manifest.contents}")
+        manifest, copy = restore_backup(Path(file), replace=replace)
+        if copy:
+            self.warn(f"The database as it was is in {copy}.")
+        made = f"{manifest.created_at:%Y-%m-%d %H:%M} UTC"
+        self.stdout.write(f"Restored the backup of {made} {manifest.contents}")

@@ -119,6 +119,11 @@ def test_probes_and_any_number_of_labels_come_through(study, ann, bob, rhea, tmp
     assert figures(copy_of(study, tmp_path, "--without-traces")) == figures(study)
 
 
+def test_gold_without_any_label_comes_through(study, judy, tmp_path):
+    decide(judy, add_cases(study, 2)[0], "1.1")
+    assert [row.label for row in gold_rows(copy_of(study, tmp_path))] == ["1.1"]
+
+
 def test_an_archive_names_nobody_and_lists_its_hashes(study, settled, rhea):
     text = study.guidelines.latest().text.model_copy(update={"rules": "In doubt, ask Rhea."})
     revise_guideline(access=rhea, text=text, based_on=1)
@@ -146,7 +151,7 @@ def test_names_are_found_as_people_write_them(study, judy):
     assert row["rationale"] == "[name], [name]_2 and [name] mark Leeds, for Example."
 
 
-def test_the_page_sends_what_was_frozen(study, settled, judy, rhea, client_of):
+def test_page_and_api_send_what_was_frozen(study, settled, judy, rhea, client_of, api_of):
     release = create_release(study=study, name="v1")
     formats = [["--format", name] for name in ("jsonl", "memeval")] + [["--pseudonymise"]]
     before = [export("pets", "--release", "v1", *each) for each in formats]
@@ -155,6 +160,8 @@ def test_the_page_sends_what_was_frozen(study, settled, judy, rhea, client_of):
 
     assert [export("pets", "--release", "v1", *each) for each in formats] == before
     sent = client_of(rhea).get(reverse("export", args=["pets"]) + "?release=v1&format=zip")
+    assert sha256(sent.getvalue()).hexdigest() == release.archive_sha256
+    sent = api_of(rhea).get("/api/v1/studies/pets/releases/v1/archive.zip")
     assert sha256(sent.getvalue()).hexdigest() == release.archive_sha256
 
 
