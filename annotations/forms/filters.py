@@ -15,6 +15,7 @@ from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Study
 from annotations.models.columns import choices_of
 from annotations.selectors.cases import categories, has_flag, has_label, labelled_in, mentions
+from annotations.selectors.quality import Evidence
 from annotations.selectors.studies import round_names
 from annotations.selectors.team import annotators
 
@@ -68,9 +69,15 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
         widget=HiddenList,
         help_text="Outcomes, separated by commas, that are all among the case's blind labels.",
     )
+    evidence = CharFilter(
+        method="behind_flag",
+        widget=forms.HiddenInput,
+        help_text="The cases behind a flag on an annotator, as the Annotators page links to them.",
+    )
 
     def __init__(self, *args: Any, study: Study, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.study = study
         self.rounds = cache(lambda: {name: n for n, name in round_names(study).items()})
         offer_names(
             self,
@@ -84,6 +91,10 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
         # Dropping a filter that is wrong would pass off other cases as its result.
         found: Cases = queryset.none() if self.errors else super().filter_queryset(queryset)
         return found
+
+    def behind_flag(self, cases: Cases, parameter: str, key: str) -> Cases:
+        found = {f"{each.test}:{each.annotator}": each for each in Evidence(self.study).concerns}
+        return cases.filter(pk__in=found[key].cases if key in found else ())
 
     def in_round(self, cases: Cases, parameter: str, name: str) -> Cases:
         return cases.filter(labelled_in(self.rounds()[name]))

@@ -1,11 +1,10 @@
-"""How far annotators' blind labels agree, with each other and with gold."""
+"""How far annotators' blind labels agree."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from statistics import median
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -19,26 +18,10 @@ from annotations.core.labelling.agreement import (
 )
 from annotations.core.probes.marks import Factor
 from annotations.core.statistics.agreement import Agreement, measure_agreement
-from annotations.core.statistics.estimates import Statistic, wilson
 from annotations.core.taxonomy import Outcome
 from annotations.models import Label, PatternCount, Study, TraceSet
-from annotations.selectors.cases import labels_on
-from annotations.selectors.gold import cases_in
 
-MOST_TIMED = 1000
-"""A median time is that of so many of a person's latest labels."""
 OUTCOMES = {outcome.value: outcome for outcome in Outcome}
-
-
-@dataclass(frozen=True)
-class AnnotatorRecord:
-    name: str
-    labels: int
-    unjudgeable: int
-    compared: int
-    gold_by_stage: Statistic
-    gold_by_label: Statistic
-    median_seconds: float | None
 
 
 @dataclass(frozen=True)
@@ -123,51 +106,11 @@ def label_patterns(study: Study, trace_set: TraceSet | None = None) -> list[tupl
     ]
 
 
-def annotator_records(study: Study, trace_set: TraceSet | None = None) -> list[AnnotatorRecord]:
-    """Each annotator's blind labels against gold, less the gold that is only their own label."""
-    patterns = label_patterns(study, trace_set)
-    pairs: defaultdict[int, Counter[tuple[Outcome, Outcome | None]]] = defaultdict(Counter)
-    for pattern, cases in patterns:
-        for annotator, said in pattern.labels:
-            pairs[annotator][OUTCOMES[said], OUTCOMES.get(pattern.gold)] += cases
-    timed = (
-        labels_on(cases_in(study, trace_set)).filter(seconds__isnull=False).order_by("-revision")
-    )
-    latest = timed.values_list("seconds", flat=True)
-    return [
-        _record(name, pairs[pk], list(latest.filter(annotator=pk)[:MOST_TIMED]))
-        for pk, name in _names(patterns).items()
-    ]
-
-
 def _names(patterns: list[tuple[Pattern, int]]) -> dict[int, str]:
     ids = {annotator for pattern, _ in patterns for annotator, _ in pattern.labels}
     known = dict(User.objects.filter(pk__in=ids).values_list("pk", "username"))
     # A closed round outlasts the account that an undone import had made.
     return dict(sorted(((pk, known.get(pk, f"account {pk}")) for pk in ids), key=itemgetter(1)))
-
-
-def _record(
-    name: str, pairs: Counter[tuple[Outcome, Outcome | None]], times: list[Any]
-) -> AnnotatorRecord:
-    judged = [
-        (blind, gold, count)
-        for (blind, gold), count in pairs.items()
-        if gold and Outcome.UNJUDGEABLE not in (blind, gold)
-    ]
-    compared = sum(count for _, _, count in judged)
-    same_stage = sum(count for blind, gold, count in judged if blind.stage is gold.stage)
-    same_label = sum(count for blind, gold, count in judged if blind is gold)
-    reason = "no gold to compare with"
-    return AnnotatorRecord(
-        name=name,
-        labels=pairs.total(),
-        unjudgeable=sum(n for (blind, _), n in pairs.items() if blind is Outcome.UNJUDGEABLE),
-        compared=compared,
-        gold_by_stage=wilson(same_stage, compared, if_empty=reason),
-        gold_by_label=wilson(same_label, compared, if_empty=reason),
-        median_seconds=median(times) if times else None,
-    )
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,7 @@ in_study = [
     path("rounds/new/", rounds.new_round, name="new-round"),
     path("set-aside/", rounds.set_labels_aside, name="set-aside"),
     path("set-aside/<int:aside_id>/restore/", rounds.restore, name="restore-labels"),
+    path("annotators/", team.annotators, name="annotators"),
     path("gold/", gold.gold, name="gold"),
     path("export/", gold.export, name="export"),
     path("releases/<release:name>/", gold.release, name="release"),

@@ -14,7 +14,6 @@ from annotations.forms.filters import CaseFilter
 from annotations.forms.gold import RoundForm, SetAsideForm, SetForm
 from annotations.models import Role
 from annotations.selectors.agreement import (
-    annotator_records,
     mark_agreements,
     rounds_of,
 )
@@ -51,7 +50,6 @@ def agreement(request: HttpRequest, access: Access) -> TemplateResponse:
             for each in confusions(shown.blind)[:CONFUSIONS_SHOWN]
         ],
         "marks": mark_agreements(shown),
-        "annotators": annotator_records(access.study, trace_set),
     }
     return TemplateResponse(request, "agreement/agreement.html", context)
 

@@ -17,6 +17,7 @@ from annotations.selectors.cases import listed_cases
 from annotations.selectors.dashboard import FEWEST_TIMED, overview, staffing, throughput
 from annotations.selectors.disputes import undecidable_disputes
 from annotations.selectors.gold import gold_progress
+from annotations.selectors.quality import Evidence
 from annotations.selectors.studies import deleted_studies
 from annotations.selectors.visibility import (
     Access,
@@ -69,6 +70,7 @@ def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     progress = overview(study)
     context = {
         "overview": progress,
+        "concerns": Evidence(study).concerns,
         "staffing": staffing(study),
         "undecidable": progress.whole.disputed and undecidable_disputes(study),
         "throughput": throughput(study),

@@ -4,12 +4,14 @@ from django.http.request import split_domain_port
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from annotations.core.errors import Conflict
 from annotations.forms.accounts import InvitationForm, MemberForm
 from annotations.models import Role
+from annotations.selectors.agreement import rounds_of
 from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
+from annotations.selectors.quality import annotator_records
 from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
 from annotations.selectors.visibility import Access
 from annotations.services.links import (
@@ -116,3 +118,11 @@ def _link(request: HttpRequest, route: str, secret: str) -> dict[str, object]:
     host, _ = split_domain_port(request.get_host())
     url = request.build_absolute_uri(reverse(route, args=[secret]))
     return {"secret": url, "local": host in LOOPBACK}
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def annotators(request: HttpRequest, access: Access) -> HttpResponse:
+    records = annotator_records(access.study, rounds := rounds_of(access.study))
+    context = {"annotators": records, "model_labels": sum(each.model_labels for each in rounds)}
+    return TemplateResponse(request, "agreement/annotators.html", context)

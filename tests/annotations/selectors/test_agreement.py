@@ -1,7 +1,7 @@
 from annotations.core.labelling.agreement import confusions, pair_agreements
-from annotations.models import Label, Unblinding
-from annotations.selectors.agreement import annotator_records, rounds_of
-from tests.builders import add_cases, decide, label, member
+from annotations.models import Unblinding
+from annotations.selectors.agreement import rounds_of
+from tests.builders import add_cases, label, member
 
 UNJUDGEABLE = {"outcome": "unjudgeable", "unjudgeable_reason": "wrong_reference"}
 
@@ -55,17 +55,3 @@ def test_confusions_ignore_who_said_what_and_come_most_frequent_first(study, ann
         (each.first, each.second, each.cases) for each in confusions(rounds_of(study)[0].blind)
     ]
     assert found == [("1.1", "3.1", 2), ("correct", "1.1", 1)]
-
-
-def test_an_annotator_is_not_compared_with_gold_that_is_only_their_label(study, ann, bob, judy):
-    decide(judy, label_all(study, [ann, bob], "1.1", "1.2"), "1.2")
-    label_all(study, [ann, bob], "u", "u")
-    study.labels_per_case = 1
-    study.save()
-    assert label_all(study, [ann], "2.1").gold.resolution == "single"
-    for outcome, seconds in {"1.1": 10, "2.1": 20, "unjudgeable": 90}.items():
-        Label.objects.filter(annotator=ann.user, outcome=outcome).update(seconds=seconds)
-    hers, his = annotator_records(study)
-    assert (hers.labels, hers.unjudgeable, hers.compared, hers.median_seconds) == (3, 1, 1, 20)
-    assert (hers.gold_by_stage.value, hers.gold_by_label.value) == (1, 0)
-    assert (his.gold_by_label.value, his.median_seconds) == (1, None)

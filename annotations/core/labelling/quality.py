@@ -1,0 +1,156 @@
+"""Evidence that an annotator labels differently from the rest of the team."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from math import comb
+from typing import NamedTuple
+
+from annotations.core.statistics.estimates import sign_test, wilson_bounds
+from annotations.core.taxonomy import Outcome
+
+STAGES = {each.value: (each if each.stage is None else each.stage).display for each in Outcome}
+CHOICES = tuple(dict.fromkeys(STAGES.values()))
+"""The stages by name, and Unjudgeable."""
+UNJUDGEABLE = Outcome.UNJUDGEABLE.display
+RECENT, STAGE_WINDOW = 50, 200
+FALSE_ALARMS = {"agreement": 0.025, "checks": 0.005} | dict.fromkeys(CHOICES, 0.02 / len(CHOICES))
+"""For each test, the chance that it flags somebody in an honest team. Together they make 5%."""
+
+
+class Compared(NamedTuple):
+    """A blind label's stage, and the stages of the other blind labels on its case, by name."""
+
+    case: int
+    at: datetime
+    stage: str
+    partners: Mapping[str, str]
+
+    def share_of(self, stage: str) -> float:
+        return [*self.partners.values()].count(stage) / len(self.partners)
+
+
+Team = Mapping[str, Sequence[Compared]]
+"""Each annotator's labels, the latest first."""
+
+
+@dataclass(frozen=True)
+class Concern:
+    annotator: str
+    test: str
+    p: float
+    sentence: str
+    cases: list[int]
+
+
+def concerns(team: Team, checks: Team) -> list[Concern]:
+    """A careless annotator makes their partners look bad, so the worst is left out in turn."""
+    found: list[Concern] = []
+    people = len({*team, *checks})
+
+    def weight(concern: Concern) -> float:
+        return concern.p * people / FALSE_ALARMS[concern.test]
+
+    while True:
+        tested = [*_test_agreement(team), *_test_stages(team), *_test_checks(checks)]
+        if not (strong := sorted((each for each in tested if weight(each) < 1), key=weight)):
+            return found
+        worst = strong[0].annotator
+        found += [each for each in strong if each.annotator == worst]
+        team, checks = _without(team, worst), _without(checks, worst)
+
+
+def _without(team: Team, left_out: str) -> Team:
+    def rest(label: Compared) -> Compared:
+        partners = {name: stage for name, stage in label.partners.items() if name != left_out}
+        return label._replace(partners=partners)
+
+    return {
+        name: [label for label in map(rest, labels) if label.partners]
+        for name, labels in team.items()
+        if name != left_out
+    }
+
+
+def _test_agreement(team: Team) -> Iterator[Concern]:
+    for name, labels in team.items():
+        others = _without({other: own[: 2 * RECENT] for other, own in team.items()}, name)
+        rest = list({each.case: each for own in others.values() for each in own}.values())
+        if (recent := labels[:RECENT]) and rest:
+            sentence = (
+                f"{name} agreed with their partners on the stage {_rate(recent):.0%} of the time "
+                f"in their last {len(recent)} shared cases. The others agree with each other "
+                f"{_rate(rest):.0%} of the time."
+            )
+            yield Concern(name, "agreement", _p_worse(recent, rest), sentence, _differing(recent))
+
+
+def _test_checks(checks: Team) -> Iterator[Concern]:
+    for name, labels in checks.items():
+        rest = [each for other, own in checks.items() if other != name for each in own]
+        if (recent := labels[:RECENT]) and rest:
+            missed = _differing(recent)
+            sentence = (
+                f"{name} missed the stage of gold in {len(missed)} of their last {len(recent)} "
+                f"checks. The others miss it {1 - _rate(rest):.0%} of the time."
+            )
+            yield Concern(name, "checks", _p_worse(recent, rest), sentence, missed)
+
+
+def _test_stages(team: Team) -> Iterator[Concern]:
+    """A case counts once, however many partners it has."""
+    for name, labels in team.items():
+        recent = labels[:STAGE_WINDOW]
+        for stage in CHOICES:
+            own = [each for each in recent if each.stage == stage and each.share_of(stage) < 1]
+            theirs = [each for each in recent if each.stage != stage and each.share_of(stage)]
+            heads = round(sum(1 - each.share_of(stage) for each in own))
+            tails = round(sum(each.share_of(stage) for each in theirs))
+            if heads <= tails:
+                continue
+            sentence = (
+                f"{name} chose {stage} where a partner did not in {len(own)} of their last "
+                f"{len(recent)} shared cases. The reverse happened in {len(theirs)}."
+            )
+            if len({partner for each in recent for partner in each.partners}) == 1:
+                sentence += " They had only one partner, so either of the two may be right."
+            yield Concern(name, stage, sign_test(heads, tails) / 2, sentence, _differing(own))
+
+
+def _rate(labels: Sequence[Compared]) -> float:
+    return sum(each.share_of(each.stage) for each in labels) / len(labels)
+
+
+def _differing(labels: Sequence[Compared]) -> list[int]:
+    return [each.case for each in labels if each.share_of(each.stage) < 1]
+
+
+def _p_worse(own: Sequence[Compared], rest: Sequence[Compared]) -> float:
+    """Fisher's exact test, one-sided, that the first labels agree less often."""
+    size, cases = len(own), len(own) + len(rest)
+    agreed = round(_rate(own) * size)
+    total = agreed + round(_rate(rest) * len(rest))
+    ways = sum(comb(total, n) * comb(cases - total, size - n) for n in range(agreed + 1))
+    return ways / comb(cases, size)
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Of the pairs of a person's label and another on the same case, those with the same stage."""
+
+    count: int
+    total: int
+    rate: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+def matches(cases: Iterable[tuple[str, Collection[str], int]]) -> Matches:
+    """From the person's stage, the others' and how many cases have those, less the unjudgeable."""
+    count = total = size = 0
+    for stage, others, n in cases:
+        if stage != UNJUDGEABLE and (judged := [each for each in others if each != UNJUDGEABLE]):
+            count, total, size = count + judged.count(stage) * n, total + len(judged) * n, size + n
+    # The pairs of one case are not independent, so the interval rests on the number of cases.
+    bounds = (count / total, *wilson_bounds(count / total, size)) if total else ()
+    return Matches(count, total, *bounds)

@@ -1,0 +1,32 @@
+import json
+from argparse import ArgumentParser
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from annotations.management.base import WorkbenchCommand
+from annotations.management.studies import find_study
+from annotations.selectors.agreement import rounds_of
+from annotations.selectors.quality import annotator_records
+
+
+class Command(WorkbenchCommand):
+    help = "Print the agreement of each round, and each annotator's figures and flags."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        rounds = rounds_of(study := find_study(options["study"]))
+        people = annotator_records(study, rounds)
+        if not options["json"]:
+            context = {"rounds": rounds, "annotators": people}
+            self.stdout.write(render_to_string("agreement/quality.txt", context).strip())
+            return
+        keys = ("name", "open", "cases", "kappa")
+        figures = {
+            "rounds": [{key: getattr(each, key) for key in keys} for each in rounds],
+            "annotators": [each.figures() for each in people],
+        }
+        self.stdout.write(json.dumps(figures, indent=2, default=vars))
