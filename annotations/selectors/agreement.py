@@ -97,13 +97,14 @@ def round_agreements(study: Study, trace_set: TraceSet | None = None) -> dict[st
     return {each.name if len(rounds) > 1 else "": each.agreement for each in compared}
 
 
-def label_patterns(study: Study, trace_set: TraceSet | None = None) -> list[tuple[Pattern, int]]:
-    """Those of the labels in force."""
-    sets = [trace_set] if trace_set else study.trace_sets.all()
-    counts = PatternCount.objects.filter(trace_set__in=sets, cases__gt=0).order_by("pattern")
-    return [
-        (Pattern.read(text), n) for text, n in counts.values_list("pattern").annotate(Sum("cases"))
-    ]
+def label_counts(study: Study) -> Counter[int]:
+    """The labels in force, by their annotator's id."""
+    counts = PatternCount.objects.filter(trace_set__in=study.trace_sets.all(), cases__gt=0)
+    totals = Counter[int]()
+    for text, cases in counts.values_list("pattern").annotate(Sum("cases")):
+        pattern = Pattern.read(text)
+        totals.update(dict.fromkeys([*dict(pattern.labels), *pattern.others], cases))
+    return totals
 
 
 def _names(patterns: list[tuple[Pattern, int]]) -> dict[int, str]:

@@ -11,7 +11,7 @@ from django.db.models import Count, OuterRef, Sum
 from django.utils import timezone
 
 from annotations.models import HistoryEntry, Label, Role, Study, Tally, TraceSet
-from annotations.selectors.agreement import label_patterns
+from annotations.selectors.agreement import label_counts
 from annotations.selectors.cases import labels_on, study_labels
 from annotations.selectors.gold import GoldProgress
 from annotations.selectors.queue import queued_cases, queued_counts
@@ -110,9 +110,7 @@ def throughput(study: Study) -> Throughput:
     by_day = Counter(moment.date() for _, moment, _ in rows)
     by_person = Counter(person for person, _, _ in rows)
     latest = {person: moment for person, moment, _ in rows}
-    totals = Counter[int]()
-    for pattern, cases in label_patterns(study):
-        totals.update(dict.fromkeys([*dict(pattern.labels), *pattern.others], cases))
+    totals = label_counts(study)
     days = [start.date() + timedelta(days=step) for step in range(DAYS)]
     wanted = _labels_wanted(study, totals.total())
     return Throughput(

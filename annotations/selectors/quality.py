@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import median
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from annotations.core.batches import batches
 from annotations.core.labelling.quality import (
@@ -19,7 +19,7 @@ from annotations.core.labelling.quality import (
     matches,
 )
 from annotations.models import Case, Check, Label, PracticeLabel, Role, Study
-from annotations.selectors.agreement import Round
+from annotations.selectors.agreement import Round, label_counts
 
 LATEST = 500
 """What is read label by label rests on so many of each person's latest."""
@@ -78,7 +78,6 @@ class Evidence:
 class AnnotatorRecord:
     name: str
     labels: int
-    hours: float
     median_seconds: float | None
     agreement: Matches
     checks: Matches
@@ -107,19 +106,18 @@ def annotator_records(study: Study, rounds: list[Round]) -> list[AnnotatorRecord
     for labels, n in (pattern for each in rounds for pattern in each.blind.items()):
         for name, said in labels:
             cases[name].append((STAGES[said], [STAGES[o] for by, o in labels if by != name], n))
-    records = []
+    records, given = [], label_counts(study)
+    given.update(evidence.labels().filter(sent_back=True).values_list("annotator", flat=True))
     for user in evidence.people:
-        name, own = user.username, evidence.labels().filter(annotator=user)
-        timed = own.filter(seconds__isnull=False)
+        name, timed = user.username, evidence.labels().filter(annotator=user, seconds__gt=0)
         times = list(timed.order_by("-revision").values_list("seconds", flat=True)[:LATEST])
         attempts = PracticeLabel.objects.filter(user=user, case__study=study)
         right = Count("pk", filter=Q(outcome=F("gold_outcome")))
         records.append(
             AnnotatorRecord(
                 name=name,
-                labels=own.count(),
-                hours=round(timed.aggregate(all=Sum("seconds", default=0))["all"] / 3600, 2),
-                median_seconds=median(filter(None, times)) if any(times) else None,
+                labels=given[user.pk],
+                median_seconds=median(filter(None, times)) if times else None,
                 agreement=matches(cases[name]),
                 checks=_matches(evidence.checks.get(name, [])),
                 practice=attempts.aggregate(count=right, total=Count("pk")),
