@@ -111,7 +111,9 @@ class Label(Finding):
     round = models.PositiveIntegerField(default=1)
     blind = models.BooleanField(default=True, help_text="Otherwise it stays out of agreement.")
     sent_back = models.BooleanField(default=False, help_text="Its case went into a later round.")
-    set_aside = models.ForeignKey(SetAside, models.PROTECT, null=True, related_name="labels")
+    set_aside = models.ForeignKey(
+        SetAside, models.PROTECT, null=True, related_name="labels", db_index=False
+    )
     is_check = models.BooleanField(default=False, help_text="It counts for its annotator only.")
 
     objects = LabelsInForce()
@@ -137,6 +139,12 @@ class Label(Finding):
         indexes = [
             models.Index(name="label_by_recency", fields=["annotator", "revision"]),
             models.Index(name="label_by_age", fields=["annotator", "labelled_at"]),
+            # SQLite would use an index of all labels to find those that are not set aside.
+            models.Index(
+                name="label_set_aside",
+                fields=["set_aside"],
+                condition=models.Q(set_aside__isnull=False),
+            ),
             models.Index(
                 name="label_timed",
                 fields=["annotator", "revision"],

@@ -85,10 +85,6 @@ class AnnotatorRecord:
     flags: list[Concern]
     shared: list[Compared]
 
-    def figures(self) -> dict[str, object]:
-        figures = {name: value for name, value in vars(self).items() if name != "shared"}
-        return figures | {"flags": [each.sentence for each in self.flags]}
-
     def periods(self) -> list[tuple[list[Compared], Matches]]:
         """The earliest first. Only that one may be short."""
         size = max(SHORTEST_PERIOD, -(-len(self.shared) // PERIODS))

@@ -178,7 +178,8 @@ def _write_revision(label: Label, revision: HistoryEntry, assessment: Assessment
         setattr(label, column, value)
     _note_blind_work(label, revision, assessment)
     label.save()
-    settle_cases([label.case])
+    if not label.is_check:
+        settle_cases([label.case])
 
 
 def _note_blind_work(label: Label, revision: HistoryEntry, assessment: Assessment) -> None:

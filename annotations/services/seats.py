@@ -88,7 +88,7 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> bool:
     if holds(unblinded(access.user.pk), case):
         raise Conflict("You have seen what others said about this case, so you cannot label it.")
     is_check = Check.objects.filter(case=case, user=access.user).update(lease_expires_at=until) > 0
-    queued = queued_cases(access.study).contains(case)
+    queued = not is_check and queued_cases(access.study).contains(case)
     if not (is_check or (queued and _occupy(case, access, until=until))):
         raise Conflict(
             "This case has no seat for you: others hold or have filled them, or it has left the "

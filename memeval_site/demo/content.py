@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 from django.contrib.auth.models import User
@@ -20,6 +21,7 @@ from annotations.services.accounts import account_named
 from annotations.services.decisions import decide_case, publish_precedent
 from annotations.services.discussion import change_position, post_comment, read_discussion
 from annotations.services.labels import save_label
+from annotations.services.rounds import RELABEL, open_round
 from annotations.services.studies import grant_roles
 from memeval_site.demo.script import (
     Dispute,
@@ -36,7 +38,7 @@ Pool = dict[tuple[str, str], Memory]
 """A dialogue's memories, by store and name."""
 FOLDER = Path(__file__).parent / "diagnosis"
 DIALOGUES = FOLDER / "dialogues.json"
-FIRST, SECOND, DECIDER = "model-a", "model-b", "model-c"
+FIRST, SECOND, DECIDER, CARELESS = "model-a", "model-b", "model-c", "model-d"
 MODELS = {FIRST: Role.ANNOTATOR, SECOND: Role.ANNOTATOR, DECIDER: Role.ADJUDICATOR}
 
 
@@ -204,6 +206,7 @@ def play_labelling(study: Study, content: Content) -> None:
     team = scripted_team(study)
     work = content.work
     queue = study.cases.select_related("trace_set").order_by("queue_position")
+    _play_pilot(study, queue[: work.labelled_twice], content, team)
     for place, case in enumerate(queue[: work.labelled_twice + work.labelled_once]):
         name = f"{case.trace_set.name}/{case.source_key}"
         answer = content.answers[name]
@@ -213,6 +216,20 @@ def play_labelling(study: Study, content: Content) -> None:
         save_label(access=team[FIRST], case=case, assessment=_intended(answer))
         if place < work.labelled_twice:
             save_label(access=team[SECOND], case=case, assessment=_intended(answer, note=""))
+
+
+def _play_pilot(
+    study: Study, cases: Iterable[Case], content: Content, team: dict[str, Access]
+) -> None:
+    """A first round, in which one labeller blames every failure on extraction. All is sent back."""
+    Study.objects.filter(pk=study.pk).update(round_name="pilot")
+    grant_roles(study=study, user=(user := account_named(CARELESS)), roles=[Role.ANNOTATOR])
+    for case, partner in zip(cases, cycle([FIRST, SECOND])):
+        said = _intended(content.answers[f"{case.trace_set.name}/{case.source_key}"], note="")
+        save_label(access=team[partner], case=case, assessment=said)
+        hasty = said.model_copy(update={"outcome": Outcome.MISSING}) if said.outcome.stage else said
+        save_label(access=Access(user, study), case=case, assessment=hasty)
+    open_round(study=study, name="main", relabel=RELABEL["all"])
 
 
 def _play_dispute(

@@ -10,7 +10,9 @@ from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.probes.marks import Factor
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Role, Study
+from annotations.selectors.agreement import rounds_of
 from annotations.selectors.dialogues import dialogue_of, evidence_positions
+from annotations.selectors.quality import Evidence
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access, visible_precedents
 from annotations.services.seats import claim_next_case
@@ -62,6 +64,16 @@ def test_the_labelled_cases_are_a_random_sample_and_come_out_as_written():
     assert content.work.disputes.keys() <= set(map(name_of, labelled))
     for gold in Gold.objects.filter(case__study__slug="demo"):
         assert gold.outcome == content.answers[name_of(gold.case)].outcome
+
+
+def test_there_are_two_rounds_and_a_flagged_annotator():
+    prepare_demo()
+    study = Study.objects.get(slug="demo")
+    assert [(each.name, each.cases > 20) for each in rounds_of(study)] == [
+        ("pilot", True),
+        ("main", True),
+    ]
+    assert {each.annotator for each in Evidence(study).concerns} == {"model-d"}
 
 
 def test_nothing_passes_for_the_work_of_people():
