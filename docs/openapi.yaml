@@ -418,6 +418,12 @@ paths:
         schema:
           type: string
       - in: query
+        name: evidence
+        schema:
+          type: string
+        description: The cases behind a flag on an annotator, as the Annotators page
+          links to them.
+      - in: query
         name: flag
         schema:
           type: string
@@ -553,6 +559,12 @@ paths:
         description: Follow `next` or `previous` instead of setting this.
         schema:
           type: string
+      - in: query
+        name: evidence
+        schema:
+          type: string
+        description: The cases behind a flag on an annotator, as the Annotators page
+          links to them.
       - in: query
         name: flag
         schema:
@@ -753,6 +765,12 @@ paths:
         description: Follow `next` or `previous` instead of setting this.
         schema:
           type: string
+      - in: query
+        name: evidence
+        schema:
+          type: string
+        description: The cases behind a flag on an annotator, as the Annotators page
+          links to them.
       - in: query
         name: flag
         schema:

@@ -53,7 +53,7 @@ AUDIENCES = (
     | _names(ADJUDICATORS | RESEARCHERS, "cases")
     | _names(RESEARCHERS, "settings trace-set team member reset-link revoke-invitation")
     | _names(RESEARCHERS, "imports upload upload-progress discard-upload edit-guideline")
-    | _names(RESEARCHERS, "agreement gold export release release-card release-changes")
+    | _names(RESEARCHERS, "agreement annotators gold export release release-card release-changes")
     | _names(RESEARCHERS, "api-gold-csv api-report api-imports api-deletions delete labelling-plan")
     | _names(RESEARCHERS, "undelete purge new-round set-aside restore-labels api-rounds")
     | _names(RESEARCHERS, "api-study api-sets api-set api-uploads api-upload api-cases api-labels")
