@@ -71,7 +71,9 @@ def test_checks_flag_somebody_who_has_no_partners():
 
 
 def test_the_interval_rests_on_cases_and_leaves_the_unjudgeable_out():
-    found = matches([("Update", ["Update", "Correct", "Unjudgeable"], 10), ("Unjudgeable", ["Update"], 4)])
+    found = matches(
+        [("Update", ["Update", "Correct", "Unjudgeable"], 10), ("Unjudgeable", ["Update"], 4)]
+    )
     assert (found.count, found.total, found.rate) == (10, 20, 0.5)
     assert (found.low, found.high) == pytest.approx((0.2366, 0.7634), abs=1e-4)
     assert matches([]) == Matches(0, 0, None, None, None)
