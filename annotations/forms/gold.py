@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
 
 from annotations.core.errors import Refused
 from annotations.core.exporting.tables import FileFormat
@@ -27,18 +26,13 @@ class SetForm(forms.Form):
     def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.study = study
-        self._offer("set", study.trace_sets.all())
+        self.fields["set"].queryset = study.trace_sets.all()  # type: ignore[attr-defined]
 
     def checked(self) -> dict[str, Any]:
         """The cleaned data. These forms are all menus, so only an edited address can be wrong."""
         if not self.is_valid():
             raise Refused(" ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items()))
         return self.cleaned_data
-
-    def _offer(self, name: str, rows: QuerySet[Any]) -> None:
-        field = self.fields[name]
-        assert isinstance(field, forms.ModelChoiceField)
-        field.queryset = rows
 
 
 class GoldCsvForm(SetForm):
@@ -54,7 +48,7 @@ class GoldCsvForm(SetForm):
 
     def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
         super().__init__(study, *args, **kwargs)
-        self._offer("release", study.releases.all())
+        self.fields["release"].queryset = study.releases.all()  # type: ignore[attr-defined]
 
     def export_request(self) -> ExportRequest:
         asked = self.checked()
@@ -108,8 +102,8 @@ class RoundForm(forms.Form):
         required=False, help_text="For this round only. Leave it empty for the study's setting."
     )
 
-    def __init__(self, *args: Any, chosen: bool, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs, initial={"relabel": "chosen"} if chosen else {})
+    def __init__(self, data: Any, *, chosen: bool) -> None:
+        super().__init__(data, initial={"relabel": "chosen"} if chosen else {})
         more = {"chosen": "The cases that you chose in the case browser"} if chosen else {}
         self.fields["relabel"].choices = SEND_BACK | more  # type: ignore[attr-defined]
 

@@ -117,11 +117,9 @@ class GuidelineForm(EditForm):
             yield outcome, [self[f"{outcome.name}_{part}"] for part in Guidance.model_fields]
 
     def text(self) -> GuidelineText:
-        data = self.cleaned_data
+        data, parts = self.cleaned_data, Guidance.model_fields
         outcomes = {
-            outcome: Guidance(
-                **{part: data[f"{outcome.name}_{part}"] for part in Guidance.model_fields}
-            )
+            outcome: Guidance(**{part: data[f"{outcome.name}_{part}"] for part in parts})
             for outcome in Outcome
         }
         return GuidelineText(

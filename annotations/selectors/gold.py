@@ -84,7 +84,7 @@ def gold_progress(study: Study, trace_set: TraceSet | None = None) -> GoldProgre
 
 def gold_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedGold]:
     pair = Concat("annotator__username", Value(":"), "blind_outcome")
-    blind = Label.objects.filter(case=OuterRef("pk")).alias(pair=pair)
+    blind = Label.objects.filter(case=OuterRef("pk"), blind=True).alias(pair=pair)
     columns = _columns_of(ExportedGold, "gold") | {
         "annotator_labels": Subquery(blind.values(joined=_Joined("pair"))),
         "adjudicator": Coalesce("gold__decision__adjudicator__username", Value("")),
@@ -109,7 +109,7 @@ def label_rows(
     for cells in _cells(study, cases.order_by("pk", "labels__pk"), columns):
         if not cells.pop("blind"):
             cells |= {"blind_label": "", "blind_stance": "", "blind_factors": ""}
-        yield ExportedLabel(**cells | {"round": names[cells["round"]]})
+        yield ExportedLabel(round=names[cells.pop("round")], **cells)
 
 
 def history_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedEntry]:

@@ -110,6 +110,7 @@ class SendBack(FitSeats):
     """A label that was given in the new round before this step stays in force."""
 
     kind = "send-back"
+    cases_a_step = 100
 
     def apply(self, study: Study) -> Counter[str]:
         cases = list(lock_cases(self.cases))

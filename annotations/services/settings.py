@@ -7,7 +7,7 @@ from typing import TypedDict, Unpack
 
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
-from django.db.models import Count, Exists, Model, OuterRef, Q
+from django.db.models import Count, Model
 
 from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.settlement import Status
@@ -15,17 +15,9 @@ from annotations.models import Case, Label, Role, Seat, Study, TraceSet
 from annotations.selectors.visibility import Access
 from annotations.services.cases import lock_cases, required_labels, shuffle_rank
 from annotations.services.gold import settle_cases
-from annotations.services.steps import (
-    ChangeStep,
-    commit_steps,
-    keys_in_batches,
-    large_change,
-    stage_step,
-)
+from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_cases
 from annotations.services.studies import lock_study
 
-SEATED_A_STEP = 500
-RANKED_A_STEP = 2000
 SEATING = ("labels_per_case", "overlap")
 
 
@@ -51,18 +43,17 @@ class FitSeats(ChangeStep):
     """Gives cases the seats that the study's settings ask for. It counts a `Reseating`."""
 
     kind = "seats"
+    cases_a_step = 500
     cases: list[int]
 
     def apply(self, study: Study) -> Counter[str]:
         # All are locked before any tally is, or this could deadlock with somebody saving a label.
-        cases = lock_cases(self.cases)
-        earlier = Exists(Label.objects.filter(case=OuterRef("pk"), round__lt=study.round))
-        in_round = ~Q(earlier) & (Q(pk__in=study.round_cases) if study.round_cases else Q())
+        cases = list(lock_cases(self.cases).values_list("pk", "public_id", "required_labels"))
+        labelled = Label.objects.filter(case__in=self.cases, round__lt=study.round)
+        in_round = set(study.round_cases or self.cases) - {*labelled.values_list("case", flat=True)}
         resized = {}
-        for pk, public_id, present, own in cases.values_list(
-            "pk", "public_id", "required_labels", in_round
-        ):
-            if (required := required_labels(study, public_id, own)) != present:
+        for pk, public_id, present in cases:
+            if (required := required_labels(study, public_id, pk in in_round)) != present:
                 resized[pk] = required
         resize_cases(resized)
         moves = _settle(list(resized))
@@ -109,6 +100,7 @@ class RankCases(ChangeStep):
     """A case that was moved to the front stays there."""
 
     kind = "rerank"
+    cases_a_step = 2000
     cases: list[int]
 
     def apply(self, study: Study) -> None:
@@ -173,11 +165,9 @@ def change_settings(
     with large_change(study):
         study.refresh_from_db()
         if _differs(study, changes, *SEATING):
-            for keys in keys_in_batches(study.cases.all(), SEATED_A_STEP):
-                stage_step(study, FitSeats(cases=keys))
+            stage_cases(study, FitSeats, study.cases.all())
         if _differs(study, changes, "paired_order"):
-            for keys in keys_in_batches(study.cases.all(), RANKED_A_STEP):
-                stage_step(study, RankCases(cases=keys))
+            stage_cases(study, RankCases, study.cases.all())
         with commit_steps(study) as moves:
             lock_study(study)
             _save_settings(study, excluded_sets, changes)

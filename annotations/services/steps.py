@@ -38,6 +38,7 @@ class ChangeStep(BaseModel):
     """A tenth of a second's work or so. Its class is listed in the STEP_KINDS setting."""
 
     kind: ClassVar[str]
+    cases_a_step: ClassVar[int] = ROWS_A_STEP
 
     @abstractmethod
     def apply(self, study: Study) -> Counter[str] | None:
@@ -96,7 +97,7 @@ def stage_step(study: Study, step: ChangeStep) -> None:
 
 
 def stage_cases(study: Study, kind: type[ChangeStep], cases: QuerySet[Case], **more: int) -> None:
-    for keys in keys_in_batches(cases):
+    for keys in keys_in_batches(cases, kind.cases_a_step):
         stage_step(study, kind.model_validate({"cases": keys, **more}))
 
 

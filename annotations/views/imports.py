@@ -33,15 +33,13 @@ def imports(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
         return redirect(receive_upload(access=access, files=form.cleaned_data["chosen"]))
-    sources = imports_of(access.study)
+    deletions = access.study.deletions.select_related("deleted_by").order_by("-pk")
     waiting = access.study.uploads.exclude(state__in=[Upload.State.DONE, Upload.State.REFUSED])
     context = {
         "form": form,
         "uploads": waiting.select_related("job", "uploaded_by").order_by("-pk"),
-        "page": page_of(request, sources.order_by("-pk")),
-        "deletions": access.study.deletions.select_related("deleted_by").order_by("-pk")[
-            :PAGE_SIZE
-        ],
+        "page": page_of(request, imports_of(access.study).order_by("-pk")),
+        "deletions": deletions[:PAGE_SIZE],
     }
     status = Refused.status if form.errors else 200
     return TemplateResponse(request, "imports/imports.html", context, status=status)

@@ -63,7 +63,7 @@ def new_round(request: HttpRequest, access: Access) -> HttpResponse:
     choices = RELABEL | {"chosen": Q(public_id__in=ticked) if ticked else Q(pk__in=found)}
     sent = request.POST if "name" in request.POST else None
     form = RoundForm(sent, chosen=bool(ticked) or any(request.GET.values()))
-    if form.is_valid():
+    if form.is_valid() and "change" not in request.POST:
         asked, confirmed = form.cleaned_data, "confirm" in request.POST
         asked["relabel"] = choices[asked["relabel"]]
         try:
@@ -73,8 +73,7 @@ def new_round(request: HttpRequest, access: Access) -> HttpResponse:
         if preview and confirmed:
             messages.success(request, f"The round “{study.round_name}” is open. {preview}")
             return redirect(study)
-    shown = None if "change" in request.POST else preview
-    context = {"form": form, "ticked": ticked, "preview": shown}
+    context = {"form": form, "ticked": ticked, "preview": preview}
     return TemplateResponse(request, "rounds/new.html", context)
 
 

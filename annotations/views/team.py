@@ -37,10 +37,8 @@ def team(request: HttpRequest, access: Access) -> HttpResponse:
     )
     if form.is_valid():
         secret = invite(access=access, **form.cleaned_data)
-        context = _link(request, "invitation", secret) | form.cleaned_data
-        return SecretResponse(
-            request, "studies/invitation_link.html", context | {"days": INVITATION_DAYS}
-        )
+        link = _link(request, "invitation", secret) | {"days": INVITATION_DAYS}
+        return SecretResponse(request, "studies/invitation_link.html", link | form.cleaned_data)
     context = {
         "members": members(access.study),
         "outsiders": outside_annotators(access.study),

@@ -67,7 +67,7 @@ def test_a_new_seat_never_takes_the_number_of_a_remaining_one(study, ann, rhea):
 
 
 def test_a_new_overlap_seats_cases_as_an_import_would(study, rhea, monkeypatch):
-    monkeypatch.setattr("annotations.services.settings.SEATED_A_STEP", 7)
+    monkeypatch.setattr("annotations.services.settings.FitSeats.cases_a_step", 7)
     add_cases(study, 60)
 
     change_settings(access=rhea, labels_per_case=3, overlap=50)
