@@ -29,6 +29,7 @@ _FOREIGN_IN_QUESTIONS = _FOREIGN_WORDS.union(_PARTICLES.split(), ("chi", "dove",
 _SHARED = "a all also am an as at be by can do for had he her i in is me my no of on so to was we"
 _ENGLISH_WORDS = STOP_WORDS - {*_SHARED.split(), "will"}
 _WORD = re.compile(r"[^\W\d_]+")
+_SMALL_WORD = re.compile(r"\b[a-z]{2,3}(?= \w)")
 _ENGLISH_ENDINGS = ("ing", "ed", "est", "tion", "ly")
 _FEWEST_WITHOUT_ENGLISH = 6
 
@@ -59,8 +60,10 @@ def is_asked_in_english(question: str, *answers: str) -> bool:
     asked = _common_words(question)
     if not _ENGLISH_WORDS.isdisjoint(asked):
         return is_readable(question)
-    accented = not "".join(asked).isascii() and len(STOP_WORDS.intersection(asked)) < 2
-    if accented or not _FOREIGN_IN_QUESTIONS.isdisjoint(asked):
+    # A small word that stands before another in both answers is likely an article.
+    small = [set(_SMALL_WORD.findall(each.lower())) - STOP_WORDS for each in answers or [""]]
+    odd = not "".join(asked).isascii() or set.intersection(*small)
+    if (odd and len(STOP_WORDS.intersection(asked)) < 2) or _FOREIGN_IN_QUESTIONS & set(asked):
         return False
     words = {*asked, *(word for answer in answers for word in _common_words(answer))}
     english = (word in STOP_WORDS or word.endswith(_ENGLISH_ENDINGS) for word in words)

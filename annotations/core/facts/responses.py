@@ -63,7 +63,7 @@ _CUE = (
 _CLAUSE = r"(?:(?!\b(?:but|because|since|so|and (?:is|was|has|s?he|they))\b| [-–] )[^,.;:!?()—\n])"
 _RULED_OUT = re.compile(
     rf"{_CUE}{_CLAUSE}{{0,200}}(?:(?:, \w+(?: \w+)?){{0,8}},? n?or {_CLAUSE}{{1,40}})?"
-    r"|\b\w{1,40}(?:-free\b| allerg(?:y|ies)\b)"
+    r"|\bnon-?(?!etheless)\w{4,40}|\b\w{1,40}(?:-free\b| allerg(?:y|ies)\b)"
     r"|\b\w{1,40} (?:(?:is|are) (?:not allowed|forbidden|off.limits)|\w{4,6} be avoided)",
     re.IGNORECASE,
 )

@@ -1,6 +1,7 @@
 """The kinds of file that can be imported: how each is recognised, and which reader opens it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -208,18 +209,17 @@ def kind_of(source: UserFile, wanted: Holds) -> Kind | None:
     kinds = [kind for kind in KINDS if wanted is Holds.TRACES or kind.holds is not Holds.TRACES]
     if found := next((kind for kind in kinds if kind.is_file and kind.is_file(source)), None):
         return found
-    failed, unknown = False, 0
+    seen = Counter[Kind | None]()
     # The general reader meets any fault again, and streams what is too large here.
     with suppress(BadFile):
-        for item in json_items(source.ahead()):
-            found = _match(item.fields, kinds) if isinstance(item, Item) else None
-            if found and found is not FAILURES:
+        for item in (each for each in json_items(source.ahead()) if isinstance(each, Item)):
+            found = _match(item.fields, kinds)
+            if found and found is not FAILURES and not item.fields.keys() <= native.BARE:
                 return found
-            failed |= found is FAILURES
-            unknown += isinstance(item, Item) and not found
-            if unknown == RECORDS_TO_DETECT:
+            seen[found] += 1
+            if seen.total() - seen[FAILURES] == RECORDS_TO_DETECT:
                 break
-    return FAILURES if failed and not unknown else None
+    return None if None in seen else min(seen, key=lambda kind: kind is FAILURES, default=None)
 
 
 def refusal(source: UserFile, kind: Kind, wanted: Holds) -> BadFile:

@@ -173,7 +173,7 @@ def test_the_last_row_wins_and_that_is_said(saved):
 
 
 def test_two_named_systems_are_no_rerun(saved):
-    with pytest.raises(Refused, match="same key and question"):
+    with pytest.raises(Refused, match="answered for each system"):
         diagnose(saved([row(1, system="a"), row(1, system="b", prediction="Leeds")]))
 
 

@@ -115,7 +115,7 @@ def test_a_set_with_no_response_has_fact_survival_and_no_accuracy(study):
     [
         (0, 0.5, 0.4038, 0.5962, "50.0% (40.4–59.6; 50/100)"),
         (10, 0.5, 0.3561, 0.6439, "50.0% (35.6–64.4; 45/90)"),
-        (12, None, 0.3467, 0.6533, "34.7–65.3% (only a range; 44/88)"),
+        (12, None, 0.3467, 0.6533, "34.7–65.3% (only a range; 44/88 of those checked)"),
     ],
 )
 def test_unscored_cases_widen_the_interval_and_then_leave_only_a_range(
@@ -217,7 +217,7 @@ def test_a_stage_that_undetermined_cases_may_belong_to_has_a_range():
     assert profile["never_retrieved"] == 10
     assert profile["by_stage"]["3"]["high"] == pytest.approx(0.7007, abs=1e-4)
     assert profile["by_stage"]["4"]["high"] == pytest.approx(0.1611, abs=1e-4)
-    assert "0.0–70.1% (only a range; 0/20)" in str(found)
+    assert "0.0–70.1% (only a range; 0/20 of those checked)" in str(found)
 
 
 def test_a_set_does_not_seem_to_lose_less_at_a_stage_by_leaving_its_failures_undetermined(study):

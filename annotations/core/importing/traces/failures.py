@@ -50,11 +50,13 @@ def failed(case: Record, error: object) -> Record:
 
 
 def with_failure_noted(case: Record) -> Record:
-    """An error message is no response, unless the question is itself about an error."""
+    """An error message is no response, unless it is asked about or holds the reference."""
     if not case.answered:
         return failed(case, case.error)
     if is_error_message(case.response) or TROUBLE.search(case.error):
-        about_one = TROUBLE.search(f"{case.question} {case.reference_answer}")
+        wanted = case.reference_answer.strip(" .").casefold()
+        gives_it = len(wanted) > len("false") and wanted in case.response.casefold()
+        about_one = gives_it or TROUBLE.search(f"{case.question} {wanted}")
         return failed(case, case.error or case.response) if case.error or not about_one else case
     return case
 

@@ -17,9 +17,14 @@ FACTS = "facts"
 TAG = re.compile(r"<(/?)([A-Z][A-Z_]{2,30})>")
 ENTRY_START = re.compile(r"^[ \t]*(?:[-–•] |(?=Name: ))", re.MULTILINE)
 COMMENT = re.compile(r"^[ \t]*#.*\n?|(?<=\S)  # .*", re.MULTILINE)
-BULLET = re.compile(r"[ \t]{0,16}(?:[-–•*]|\d{1,3}[.)]|\[\d{1,3}\]) +(?=\S)")
-NUMBERED_SECTION = re.compile(r"^#{1,6} *[A-Za-z ]{1,30} #?\d{1,4}\b.*", re.MULTILINE)
-NUMBER = re.compile(r"[ \t]{0,16}\[?(?P<n>\d{1,3})(?P<style>[].)]) +(?=\S)")
+_NOUN = r"(?i:memory|doc(?:ument)?|result|hit|passage|chunk|snippet|source|context|fact|item|note) "
+NUMBER = re.compile(
+    rf"[ \t]{{0,16}}(?P<opening>[*\[(]{{0,3}}(?P<label>{_NOUN}[#\[]?|#)?)(?P<n>\d{{1,3}})"
+    r"(?P<style>(?(label)[].):*]{0,4}|[].)][:*]{0,3}))(?: +|$)"
+)
+"""Such as `1.`, `(1)`, `#1`, `**1.**`, `[Memory 1]` or `Document [1]:`."""
+BULLET = re.compile(rf"[ \t]{{0,16}}[-–•*] +(?=\S)|{NUMBER.pattern}")
+NUMBERED_SECTION = re.compile(r"^#{1,6} *[A-Za-z ]{1,30} #?\d{1,4}\b(?::|.*)", re.MULTILINE)
 BRACKETED = re.compile(r"^\[\d{1,3}\] ", re.MULTILINE)
 RULE = re.compile(r"(?<=\S)\n-{3,20}\n(?=\S)")
 HEADING = re.compile(r"#.*|[^-–•* \t].*:\s*")
@@ -71,10 +76,8 @@ def context_hits(context: str) -> tuple[Hit, ...]:
 
 def _untagged(context: str) -> Iterator[tuple[str, str, object, object, bool]]:
     """Passages between rules, sections such as `## Memory 3`, or bullets. Prose has no rank."""
-    if len(passages := RULE.split(context)) > 2 and not BRACKETED.search(context):
-        yield from (("", text, "", "", True) for text in map(str.strip, passages) if text)
-        return
-    opening, *numbered = NUMBERED_SECTION.split(context)
+    ruled = len(passages := RULE.split(context)) > 2 and not BRACKETED.search(context)
+    opening, *numbered = ["", *passages] if ruled else NUMBERED_SECTION.split(context)
     if numbered and not BRACKETED.search(opening):
         yield from _untagged(opening)
         yield from (("", text, "", "", True) for text in map(str.strip, numbered) if text)
@@ -106,11 +109,11 @@ def _within_numbered_hits(lines: list[str]) -> list[bool]:
     """Whether each line belongs to a numbered hit above it, whose own lists are no hits."""
     within = [False] * len(lines)
     marks = [(at, mark) for at, line in enumerate(lines) if (mark := NUMBER.match(line))]
-    marks = [(at, mark) for at, mark in marks if mark["style"] == marks[0][1]["style"]]
+    style = marks[0][1].group("opening", "style") if marks else ()
+    marks = [(at, mark) for at, mark in marks if mark.group("opening", "style") == style]
     marks = [(at, mark) for at, mark in marks if mark.start("n") <= marks[0][1].start("n")]
-    for (start, mark), (end, following) in zip(
-        marks, [*marks[1:], (len(lines), None)], strict=False
-    ):
+    ends = [*marks[1:], (len(lines), None)]
+    for (start, mark), (end, following) in zip(marks, ends, strict=False):
         counts_on = int(following["n"]) > int(mark["n"]) if following else mark["style"] == "]"
         if not counts_on:
             # A heading then opens the next list.

@@ -12,14 +12,18 @@ from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces.failures import with_failure_noted
 from annotations.core.importing.traces.reruns import Row, replaced_rows, rerun_notice
 from annotations.core.importing.traces.results.finding import flatten
+from annotations.core.importing.traces.results.judges import yes_or_no
 from annotations.core.importing.traces.results.names import (
+    HINTS_AT_A_VERDICT,
     field_of,
-    is_like_a_verdict,
     is_retrieval,
+    may_be_mapped,
 )
 from annotations.core.records import CaseRecord
 
 REQUIRED = {"id", "question", "reference_answer", "response"}
+BARE = {*REQUIRED, "category", "error"}
+"""A harness's row can look so where its judge was not called, so later rows decide."""
 ONLY_OURS = {"trace", "setup", "biased_answer", "trap_answer", "whole_store"}
 
 
@@ -29,9 +33,12 @@ def matches(fields: Fields) -> bool:
     if "question" in fields and not fields.keys().isdisjoint(ONLY_OURS):
         renamed = "reference_answer" in map(field_of, foreign)
         return "reference_answer" in fields or ("id" in fields and not renamed)
-    return fields.keys() >= REQUIRED and not any(
-        field_of(path) or is_retrieval(path) or is_like_a_verdict(path) for path in foreign
+    doubtful = "expected" not in fields and any(
+        may_be_mapped(path) or HINTS_AT_A_VERDICT.search(path) or yes_or_no(value) is not None
+        for path, value in foreign.items()
     )
+    named = any(field_of(path) or is_retrieval(path) for path in foreign)
+    return fields.keys() >= REQUIRED and not (named or doubtful)
 
 
 def completed(case: CaseRecord) -> CaseRecord:
@@ -60,11 +67,10 @@ def latest_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:
         for number, item in enumerate(json_items(source.quietly())):
             if isinstance(item, Item) and "id" in item.fields:
                 get = item.fields.get
-                question = hash(f"{get('question') or ''}{get('key') or ''}")
-                row = Row(
-                    number, str(get("id")), question, hash(str(get("setup"))), bool(get("response"))
-                )
-                lists[(item.key or "",)].append(row)
+                key, question = str(get("id")), hash(f"{get('question') or ''}{get('key') or ''}")
+                setup, answered = hash(str(get("setup"))), bool(get("response"))
+                stub = not (answered or get("error"))
+                lists[(item.key or "",)].append(Row(number, key, question, setup, answered, stub))
     return _without(replaced_rows(lists), source)
 
 

@@ -20,6 +20,8 @@ class Row(NamedTuple):
     system: int
     """A hash of whatever says which system, or which trial of it, answered."""
     answered: bool
+    stub: bool
+    """It has neither a response nor an error, and so replaces no answer."""
     asked: int = 0
     """A hash of the question with its reference answer."""
     response: int = 0
@@ -31,7 +33,12 @@ Lists = Mapping[Keys, list[Row]]
 
 def replaced_rows(lists: Lists) -> dict[int, int]:
     """The numbers of the rows that a later row replaces, each with that row's."""
-    return {old.number: new.number for rows in lists.values() for old, new in _reruns(rows)}
+    pairs = [pair for rows in lists.values() for pair in _reruns(rows)]
+    # A list of nothing but ids and errors may name questions that another list has too.
+    asked = {row.id: row for rows in lists.values() for row in rows if row.id and row.question}
+    bare = (row for rows in lists.values() if not any(r.question for r in rows) for row in rows)
+    pairs += [(row, asked[row.id]) for row in bare if row.id in asked]
+    return {old.number: new.number for old, new in pairs}
 
 
 def rival_lists(lists: Lists) -> tuple[Keys, Keys] | None:
@@ -72,8 +79,8 @@ def _answers(rows: list[Row]) -> set[tuple[int, int]]:
 def rerun_notice(count: int) -> str:
     rows = "1 row is" if count == 1 else f"{count:,} rows are"
     return (
-        f"{rows} followed by another for the same question, and only the last row is read. If "
-        "they are from several systems, give each system a file of its own"
+        f"{rows} followed by another for the same question, and only the last row is read, unless "
+        "it is empty. If they are from several systems, give each system a file of its own"
     )
 
 
@@ -97,6 +104,7 @@ def _repeats(rows: list[Row]) -> Iterator[tuple[Row, Row]]:
         if row.id or row.question:
             question = questions[row.id] = row.question or questions.get(row.id, 0)
             old = latest.pop((row.id, question), None) or latest.pop((row.id, 0), None)
-            if old and (old.system == row.system or not (old.answered and row.answered)):
-                yield old, row
-            latest[row.id, question] = row
+            old, new = (row, old) if old and old.answered and row.stub else (old, row)
+            if old and (old.system == new.system or not (old.answered and new.answered)):
+                yield old, new
+            latest[row.id, question] = new

@@ -42,6 +42,7 @@ _HEDGE_DOUBT = 0.8
 UNREADABLE = "is in a language or script whose words the tracer cannot match."
 _STOPS = " .!。।"
 _WORD = re.compile(r"\w+(?:\+\+?|#|-(?!\w))?")
+_ARTICLE = re.compile(r"(?:(?:^|[.!?\n])\W{0,4}A|(?<!ption )\ba) (?!is\b)(?=\w)")
 _GUESS = re.compile(r"\b(?:likely|probably|presumably|perhaps|maybe|guess)\b", re.IGNORECASE)
 _ASKS_TIME = re.compile(r"\b(?:when|(?:what|which) (?:day|date|time))\b", re.IGNORECASE)
 _NOT_TOLD = re.compile(
@@ -254,6 +255,7 @@ def _check_rubric(reference: Reference, record: CaseRecord) -> AnswerCheck:
 def _check_wording(reference: str, answer: str) -> AnswerCheck:
     """For a reference that has no content word, such as the title "It"."""
     items = list(filter(None, map(_words, re.split(r",| and ", reference))))
+    answer = _ARTICLE.sub(" ", answer) if items == ["a"] else answer
     if items and all(f" {item} " in f" {_words(answer)} " for item in items):
         return AnswerCheck(True, f"The response contains {quoted(reference)}.", 0.7)
     return AnswerCheck(False, f"The response does not contain {quoted(reference)}.", 0.6)

@@ -39,7 +39,7 @@ _DAY_OR_TIME = re.compile(
 )
 _REJECTED = re.compile(
     r"(?:\b(?:not(?! only| just)|never|without|no(?= (?!doubt)\w)|instead of|rather than)|n['’]t)"
-    r"\b.{0,200}?(?=[,.;:\n]|\bbut\b|$)",
+    r"\b.{0,200}?(?=[,.;:\n]|\bbut\b|$)|\b(?:non-?|anti-)\w{4,40}",
     re.IGNORECASE,
 )
 _GUESSES = re.compile(r"(?:[^,.;]{1,30}, ){3,20}[^,.;]{0,30}\bor [^,.;]{1,30}\.?")

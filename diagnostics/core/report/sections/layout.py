@@ -78,7 +78,8 @@ class Measure:
         if not self.estimate:
             return ""
         n = self.estimate.n
-        return f"n = {n:,}" if self.count is None else f"{self.count:,}/{n:,}"
+        of = " of those checked" if self.only_range else ""
+        return f"n = {n:,}" if self.count is None else f"{self.count:,}/{n:,}{of}"
 
     @property
     def shade(self) -> float:

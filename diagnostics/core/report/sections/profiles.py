@@ -68,7 +68,7 @@ def gold_sentence(gold: GoldSummary) -> str:
 
 
 def profile_accounting(profile: Profile) -> str:
-    unplaced = {"counted in accuracy only, with no stage to place": profile.untraced}
+    unplaced = {"counted in accuracy only (with no stage to place)": profile.untraced}
     return accounting({"counted": profile.placed} | unplaced | profile.left_out)
 
 

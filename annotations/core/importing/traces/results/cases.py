@@ -31,7 +31,8 @@ from annotations.core.trace import Trace, Turn
 _LONGMEMEVAL_CATEGORY = re.compile(
     r"single-session-\w+|multi-session|temporal-reasoning|knowledge-update"
 )
-_LONGMEMEVAL_SESSION = re.compile(r"answer_\w+")
+_LONGMEMEVAL_ID = re.compile(r"answer_\w+")
+_ASKS = re.compile(r"[?？؟]|^(?:[^\s:]+ ){4}")
 _CATEGORIES = {plain(name): name for name in LOCOMO_CATEGORIES.values()}
 
 
@@ -53,15 +54,18 @@ class CaseMaker:
     def case(self, found: Found, key: str) -> ResultRecord | Notice:
         values, item, paths = found.values, found.item, self.fields.found
         question, response = self.text(values, "question"), self.text(values, "response")
-        error = self._error(values)
-        if error and not question.strip():
+        error = self.error(values)
+        # A footer, such as `Total`, has no number for its id and asks nothing.
+        is_case = any(map(str.isdecimal, self.text(values, "id"))) or _ASKS.search(question)
+        failed = error or (is_case and "response" in paths and not response.strip())
+        if failed and not question.strip():
             return self.judge.judged(failed_run(key, error), values)
         answer, trap = self.text(values, "reference_answer"), self.text(values, "trap")
         rubric = "\n".join(self._texts(values, "rubric"))
         category = category_name(self.text(values, "category").strip())
         category = _CATEGORIES.get(plain(category), category)
         known = self._choose(self.known(values), category, answer)
-        needs_reference = not (error or rubric or trap or known or is_trap(question, category))
+        needs_reference = not (failed or rubric or trap or known or is_trap(question, category))
         blank = not question.strip() or all(paths.get(name) in values for name in REQUIRED)
         if blank and needs_reference and not (answer + response).strip():
             return Notice.about(
@@ -115,7 +119,7 @@ class CaseMaker:
         if (path := self.fields.found.get(name)) not in found.values:
             raise found.item.bad("it is missing or null", path or name)
 
-    def _error(self, values: Values) -> str:
+    def error(self, values: Values) -> str:
         """Beside a response, an error is the judge's in a file that has a judge."""
         outer = self.fields.found.get("response", "").rpartition(".")[0]
         named = (path for path in values if last_key(path) in ERRORS)
@@ -161,12 +165,10 @@ class CaseMaker:
 
 def _evidence(cited: str, category: str) -> tuple[str, tuple[Turn, ...] | None]:
     """The dataset that the ids or the category give away, and the turns that the ids name."""
-    if _LONGMEMEVAL_SESSION.search(cited):
-        return LONGMEMEVAL, None
     turns = tuple(
         Turn(id=f"D{session}:{turn}", session=f"session_{session}", extraction_recorded=False)
         for session, turn in dict.fromkeys(LOCOMO_TURN_ID.findall(cited))
     )
-    if _LONGMEMEVAL_CATEGORY.fullmatch(category) and not turns:
+    if _LONGMEMEVAL_ID.search(cited) or (_LONGMEMEVAL_CATEGORY.fullmatch(category) and not turns):
         return LONGMEMEVAL, None
     return (LOCOMO, turns) if turns else ("", None)

@@ -26,6 +26,7 @@ from annotations.core.importing.traces.results.names import (
     PREFERRED,
     field_of,
     may_be_mapped,
+    plain,
 )
 
 Values = dict[str, Any]
@@ -40,6 +41,8 @@ MOST_MEMBERS = 2000
 SAMPLED = 200
 MOST_SHAPES = 200
 MOST_LISTS = 500
+LONGEST_NOTED = 40
+_FAILURES = re.compile(r"(?:fail|error|timed?_?out|unanswered)[a-z]*(?:_(?:qu|case|item)\w+)?")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -60,7 +63,7 @@ def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> Values:
     return values
 
 
-def _at(value: Any, path: str) -> Any:
+def value_at(value: Any, path: str) -> Any:
     for key in re.split(r"\]?[.[]", path.removesuffix("]")):
         value = parsed(value)
         try:
@@ -158,7 +161,7 @@ class Finder:
     def _with_given(self, values: Values) -> Values:
         """A named path may lead into a list, as `choices.0.text` does."""
         for path in self.given.values():
-            if path not in values and (value := _at(values, path)) is not None:
+            if path not in values and (value := value_at(values, path)) is not None:
                 values[path] = value
         return values
 
@@ -295,9 +298,12 @@ class Collection:
     def paths(self) -> set[str]:
         return {path for shape in self.shapes for path in shape}
 
-    def holds_failures(self, finder: Finder) -> bool:
-        named = finder.asks(self.paths) or not self.paths.isdisjoint(PREFERRED["id"][:-1])
-        return named and all(any(map(values.get, ERRORS)) for values in self.sample)
+    def holds_failures(self, finder: Finder, name: str) -> bool:
+        """A bare `id` may be a session's or a call's, unless the list's name says otherwise."""
+        called_so = _FAILURES.fullmatch(plain(name))
+        ids = PREFERRED["id"] if called_so else PREFERRED["id"][:-1]
+        named = finder.asks(self.paths) or not self.paths.isdisjoint(ids)
+        return named and all(called_so or any(map(each.get, ERRORS)) for each in self.sample)
 
 
 def survey(finder: Finder, records: str, notes: IO[bytes]) -> dict[Keys, Collection]:
@@ -332,7 +338,7 @@ def survey(finder: Finder, records: str, notes: IO[bytes]) -> dict[Keys, Collect
     }
     if answered:
         # Some harnesses list the questions that failed apart from the others.
-        answered |= {keys: each for keys, each in ranked if each.holds_failures(finder)}
+        answered |= {k: each for k, each in ranked if each.holds_failures(finder, "".join(k[-1:]))}
     return answered or asking or dict([max(ranked, key=lambda each: each[1].count)])
 
 
@@ -345,11 +351,11 @@ def noted(notes: IO[bytes]) -> Iterator[tuple[int, Keys, Values]]:
 
 
 def _worth_noting(values: Values, finder: Finder) -> Values:
-    """The letter of an option can be the response under any name."""
+    """A short value can be a response, a verdict or a persona under any name."""
     return {
         path: value
         for path, value in values.items()
         if may_be_mapped(path)
         or path in finder.given.values()
-        or (isinstance(value, str) and len(value) <= len("(A)"))
+        or (not isinstance(value, list | dict) and len(str(value)) <= LONGEST_NOTED)
     }

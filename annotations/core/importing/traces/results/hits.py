@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from annotations.core.importing.traces.hits import (
@@ -13,7 +14,7 @@ from annotations.core.importing.traces.hits import (
 )
 from annotations.core.importing.traces.memeval.shapes import MEM0
 from annotations.core.importing.traces.results.finding import Cell, Values, flatten, parsed
-from annotations.core.importing.traces.results.names import last_key
+from annotations.core.importing.traces.results.names import last_key, plain
 from annotations.core.trace import Hit
 
 SPEAKER = re.compile(r"(speaker_\w)_(graph_)?memories")
@@ -21,22 +22,11 @@ _ID = re.compile(r"(?=.*\d)[\w:.#-]{1,80}", re.ASCII)
 OPTION = re.compile(r"\(?[A-Za-z]\)?")
 """The letter of a multiple-choice answer."""
 _NUMBER = re.compile(r"-?\d*\.?\d+(?:e-?\d+)?")
+_MADE_AT = "occurred_at|created_at"
 _PARTS = {
     "text": ("memory", "content", "fact", "text", "page_content", "document", "summary"),
-    "timestamp": (
-        "timestamp",
-        "time_stamp",
-        "date",
-        "event_date",
-        "event_time",
-        "session_date",
-        "date_time",
-        "datetime",
-        "time",
-        "occurred_at",
-        "created_at",
-    ),
-    "score": ("score", "similarity", "similarity_score", "relevance", "relevance_score", "weight"),
+    "timestamp": ("time_?stamp", "(event_|session_)?date(_?time)?", "(event_)?time", _MADE_AT),
+    "score": ("score", "similarity", "relevance", r"\w+_score", "weight"),
     "valid_from": ("valid_at", "valid_from"),
     "valid_to": ("invalid_at", "valid_to"),
 }
@@ -51,9 +41,9 @@ def can_be_hits(value: Any) -> bool:
     return isinstance(value, str) and not value.replace(".", "").isdecimal()
 
 
-def are_ids(hits: Sequence[Hit]) -> bool:
+def are_ids(hits: Sequence[str]) -> bool:
     """`D1:3` says which turn came back, and nothing of what a memory held."""
-    return bool(hits) and all(_ID.fullmatch(hit.text) for hit in hits)
+    return bool(hits) and all(map(_ID.fullmatch, hits))
 
 
 def read_hits(values: Values, paths: Sequence[str]) -> tuple[str, tuple[Hit, ...] | None]:
@@ -113,10 +103,17 @@ def _parts(entry: Any) -> Iterator[tuple[str, Any]]:
         nested = (text for path, text in texts.items() if last_key(path) in _PARTS["text"])
         yield "text", next(nested, "\n".join(f"{path}: {text}" for path, text in texts.items()))
     metadata = entry["metadata"] if isinstance(entry.get("metadata"), dict) else {}
-    for part, names in _PARTS.items():
-        for name in names:
-            value = entry.get(name, None if part == "text" else metadata.get(name))
+    for part, names in _keys_by_part(tuple(entry | metadata)).items():
+        for value in map((entry if part == "text" else metadata | entry).get, names):
             worded = isinstance(value, str) and (part != "score" or _NUMBER.fullmatch(value))
             if worded or (part != "text" and type(value) in (int, float)):
                 yield part, value
                 break
+
+
+@lru_cache(maxsize=256)
+def _keys_by_part(keys: tuple[Any, ...]) -> dict[str, list[Any]]:
+    return {
+        part: [key for name in names for key in keys if re.fullmatch(name, plain(str(key)))]
+        for part, names in _PARTS.items()
+    }

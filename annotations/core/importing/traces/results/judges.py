@@ -12,19 +12,21 @@ from annotations.core.importing.traces.failures import is_error_message, with_fa
 from annotations.core.importing.traces.results.finding import Cell, Values, parsed
 from annotations.core.importing.traces.results.names import (
     IN_A_VERDICT,
+    MEANS_WRONG,
     OF_A_JUDGE,
     REASONS,
     field_of,
+    last_key,
     plain,
 )
 from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord
 
-_YES = "true yes y correct c right pass passed accept accepted ✓ ✔ ✅ 正确"
-_NO = "false no n incorrect i wrong fail failed reject rejected ✗ ✘ ❌ 错误"
+_YES = "true yes y correct c right pass passed accept accepted accurate good ✓ ✔ ✅ 正确"
+_NO = "false no n incorrect i wrong fail failed reject rejected inaccurate bad ✗ ✘ ❌ 错误"
 _FAULTS = ("hallucination", "hallucinated", "omission", "not attempted", "not correct")
 _WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), *_FAULTS], 0.0)
 _NO_VERDICT = re.compile(
-    r"-1?|none|null|nan|n/?a|(?:judge|api|parse) error|error|#.*|timeout|skipped|unjudged"
+    r"-|none|null|nan|n/?a|(?:judge|api|parse) error|error|#.*|timeout|skipped|unjudged"
 )
 _OPENING_WORD = re.compile(r"([a-z]+)(?:[.,:;\n]| -)")
 _NUMBER = re.compile(r"-?\d*[.,]?\d+(?:e[-+]?\d+)?")
@@ -42,7 +44,7 @@ def word_of(value: Any) -> str:
     if isinstance(value, dict):
         named = (v for k, v in value.items() if field_of(f"judge.{k}") == "judged_correct")
         return word_of(next(named, None))
-    said = normalize("NFKC", str(value)).strip().rstrip(".").strip("*").casefold()
+    said = normalize("NFKC", str(value)).strip().rstrip(".").strip("*[]").casefold()
     opening = _OPENING_WORD.match(said)
     for word in (opening[1] if opening else said, said.rpartition("\n")[2]):
         if word in _WORDS:
@@ -61,11 +63,6 @@ def score_of(word: str) -> float | None:
 
 def yes_or_no(value: Any) -> bool | None:
     return None if (score := score_of(word_of(value))) is None else score >= PASS_MARK
-
-
-def is_spelled_out(value: Any) -> bool:
-    """These words can only be a verdict, whatever their field is called."""
-    return isinstance(value, str) and value.strip().casefold() in ("correct", "incorrect", "wrong")
 
 
 def votes_in(values: Values, path: str) -> dict[str, Any] | None:
@@ -99,8 +96,10 @@ class Judge:
     @property
     def choices(self) -> list[str]:
         """What the person chooses from, where some verdicts are unknown. Those come first."""
-        unknown = [word for word, _ in self.words.most_common() if score_of(word) is None]
-        return list(dict.fromkeys([*unknown, *self.words]))[:MOST_VOTES] if unknown else []
+        words = [word for word, _ in self.words.most_common() if self._is_given(word)]
+        inverted = MEANS_WRONG.fullmatch(last_key(self.path))
+        unknown = [word for word in words if inverted or score_of(word) is None]
+        return list(dict.fromkeys([*unknown, *words]))[:MOST_VOTES] if unknown else []
 
     def doubt(self) -> str:
         """Why the verdicts cannot be read yet, if they cannot."""
@@ -123,7 +122,12 @@ class Judge:
     @cached_property
     def _own_scale(self) -> bool:
         """On a scale of the harness's own, `1` or `C` can be the worst grade."""
-        return any(len(w) == 1 or _NUMBER.fullmatch(w) for w in self.right & self.words.keys())
+        given = self.right & self.words.keys()
+        return any(len(w) == 1 or _NUMBER.fullmatch(w) or _WORDS.get(w) == 0 for w in given)
+
+    def _is_given(self, word: str) -> bool:
+        """-1 marks a failed call, unless it is the only thing that could mean wrong."""
+        return self.words.keys() == {"1", "-1"} if word == "-1" else bool(word)
 
     def verdict(self, values: Values) -> HarnessVerdict:
         """A missing verdict is a failed call, and so is one beside an error."""
@@ -152,7 +156,7 @@ class Judge:
         return ResultRecord.model_construct(**dict(case), verdict=verdict)
 
     def _accepts(self, value: Any) -> bool | None:
-        if not (word := word_of(value)):
+        if not self._is_given(word := word_of(value)):
             return None
         if self._own_scale or word in self.right:
             return word in self.right

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from annotations.core.importing.traces.results.finding import Values, parsed
+from annotations.core.facts.words import stems
+from annotations.core.importing.traces.results.finding import Values, parsed, value_at
 from annotations.core.importing.traces.results.hits import (
     OPTION,
     SPEAKER,
@@ -15,7 +16,6 @@ from annotations.core.importing.traces.results.hits import (
 from annotations.core.importing.traces.results.judges import (
     Judge,
     is_error,
-    is_spelled_out,
     votes_in,
     word_of,
     yes_or_no,
@@ -24,7 +24,9 @@ from annotations.core.importing.traces.results.names import (
     ANSWER,
     CUTOFF,
     ERRORS,
+    HINTS_AT_A_VERDICT,
     OF_A_JUDGE,
+    OF_SOMETHING_ELSE,
     PREFERRED,
     field_of,
     is_a_judges_score,
@@ -32,12 +34,14 @@ from annotations.core.importing.traces.results.names import (
     is_retrieval,
     last_key,
     may_be_a_verdict,
+    may_be_mapped,
     plain,
 )
 from annotations.core.taxonomy import Outcome
-from annotations.core.trace import Hit
 
 REQUIRED = ("question", "reference_answer", "response")
+_SPELLED_OUT = {"correct", "incorrect", "wrong"}
+"""These words can only be a verdict, whatever their field is called."""
 _CLASSES = {outcome.value for outcome in Outcome if "." in outcome}
 BY_COLUMNS = (
     "the file has a list of all the questions, and other lists beside it. Save it with one record "
@@ -59,8 +63,11 @@ class FieldGuesser:
         self.sample = sample
         self.given = given
         every = dict.fromkeys(path for values in sample for path in values)
-        self.cutoffs = sorted({k for path in every if (k := _cutoff(path))})
-        self.cutoff = next(filter(None, map(_cutoff, given.values())), max(self.cutoffs, default=0))
+        self.cutoffs = sorted({k for path in every if field_of(path) and (k := _cutoff(path))})
+        outer = given.get("response", "").rpartition(".")[0]
+        beside = [value_at(each, f"{outer}.{k}") for each in sample[:1] for k in ("k", "top_k")]
+        ks = [k for k in beside if type(k) is int] or [_cutoff(f"{p}.") for p in given.values()]
+        self.cutoff = min(filter(None, ks), default=max(self.cutoffs, default=0))
         """How many of the hits the model saw, or 0 for all."""
         self.paths = [
             path
@@ -142,13 +149,15 @@ class FieldGuesser:
         likely = [path for path in self.paths if may_be_a_verdict(path) and self._words(path)]
         likely = [p for p in likely if plain(p) != "label" or self._words(p).isdisjoint(_CLASSES)]
         read = list(filter(self._is_verdict, likely))
+        others = [] if read else list(filter(self._could_be_verdicts, self.paths))
         scores = list(filter(is_a_judges_score, read))
         named = (
             [path for path in read if field_of(path) == "judged_correct"]
-            or [p for p in read if self._is_plainly_a_verdict(p)]
+            or [p for p in read if is_like_a_verdict(p) or self._words(p) & _SPELLED_OUT]
             or scores
             or [p for p in likely if field_of(p) or is_like_a_verdict(p) if self._is_text(p)]
-            or [p for p in read if plain(p) == "score" and self._words(p) <= {"", "0", "1"}]
+            or [p for p in read if plain(p) == "score" and self._words(p) <= {"", "0", "1", "-1"}]
+            or [p for p in others if "correct" in self._words(p) and self._is_verdict(p)]
         )
         # `evaluation` and `evaluation.correct` are one verdict, and `votes.1` is part of one.
         whole = [p for p in named if not any(p.startswith(f"{other}.") for other in named)]
@@ -157,12 +166,30 @@ class FieldGuesser:
         whole[:0] = [p for p in scores if whole and self._agree(p, whole[0], _accepted)]
         if self._settle("judged_correct", whole, _accepted) or "judged_correct" in self.given:
             return
-        if doubtful := [path for path in likely if path in read or self._is_a_scale(path)]:
+        if doubtful := [p for p in likely if p in read or self._is_a_scale(p)] + others:
             cause = (
                 f"{' or '.join(doubtful)} may hold a judge's verdicts, or something else. If the "
                 "file has no verdicts, say so (--field judged_correct=)"
             )
             raise Unclear("judged_correct", cause, doubtful)
+
+    def _could_be_verdicts(self, path: str) -> bool:
+        """Whatever its name, a field is not passed over if its values could be a judge's."""
+        if may_be_mapped(path) or OF_SOMETHING_ELSE.search(plain(path)):
+            return False
+        answer, response = (self.found.get(side, "") for side in REQUIRED[1:])
+        judge, right = Judge(path), []
+        for each in self.sample:
+            if said := text_of(each, response).strip():
+                judge.survey(each)
+                right += [each] if set() < stems(text_of(each, answer)) <= stems(said) else []
+        read = {word for word in judge.words if yes_or_no(word) is not None}
+        if HINTS_AT_A_VERDICT.search(plain(path)):
+            return bool(read) or (len(judge.words) > 1 and self._is_a_scale(path))
+        worded = judge.words.keys() == {"0", "1"} or any(word[1:].isalpha() for word in read)
+        # Unlike a flag such as `cached`, it accepts the responses that hold the reference answer.
+        accepts = 3 * sum(bool(judge.verdict(each).correct) for each in right) >= 2 * len(right)
+        return worded and len(judge.words) > 1 and self._is_a_scale(path) and accepts
 
     def _words(self, path: str) -> set[str]:
         return {word_of(value) for value in self._values(path) if value != ""}
@@ -171,10 +198,6 @@ class FieldGuesser:
         given = [each for each in self.sample if each.get(path, "") != ""]
         read = [votes_in(each, path) or yes_or_no(each[path]) is not None for each in given]
         return 2 * sum(map(bool, read)) >= len(given) > 0
-
-    def _is_plainly_a_verdict(self, path: str) -> bool:
-        named = is_like_a_verdict(path) or last_key(path) == "evaluation"
-        return named or any(map(is_spelled_out, self._values(path)))
 
     def _is_a_scale(self, path: str) -> bool:
         """It holds numbers, or a few words again and again."""
@@ -199,7 +222,8 @@ class FieldGuesser:
         copies = {
             later
             for earlier, later in combinations(stores, 2)
-            if not SPEAKER.fullmatch(names[later]) and self._same_hits(earlier, later)
+            if not SPEAKER.fullmatch(names[later])
+            and self._hits(earlier) == self._hits(later) != []
         }
         named, stores = ([p for p in paths if p not in copies] for paths in (named, stores))
         stores.sort(key=lambda path: ("graph" in names[path], names[path]))
@@ -221,12 +245,8 @@ class FieldGuesser:
         lists = all(isinstance(parsed(each[path]), list) for each in self.sample if path in each)
         return lists and name.startswith("retrieved_") and "context" not in name
 
-    def _hits(self, path: str) -> list[Hit]:
-        return [hit for each in self.sample for hit in read_hits(each, [path])[1] or ()]
-
-    def _same_hits(self, one: str, other: str) -> bool:
-        first, second = ([hit.text for hit in self._hits(path)] for path in (one, other))
-        return bool(first) and first == second
+    def _hits(self, path: str) -> list[str]:
+        return [hit.text for each in self.sample for hit in read_hits(each, [path])[1] or ()]
 
     def _repeats(self, paths: Sequence[str], other: Sequence[str]) -> bool:
         for each in self.sample:
@@ -255,6 +275,7 @@ class FieldGuesser:
     ) -> bool:
         if field in self.given:
             candidates = [self.given[field]] if self.given[field] else []
+        candidates = list(dict.fromkeys(candidates))
         if not all(self._agree(candidates[0], other, read or text_of) for other in candidates[1:]):
             cause = f"{' and '.join(candidates)} could each be the {field.replace('_', ' ')}"
             raise Unclear(field, cause, candidates)

@@ -47,14 +47,15 @@ PREFERRED = {
 
 ERRORS = ("error", "error_message", "error_msg", "exception")
 OF_A_JUDGE = re.compile(r"judg|(?<!retri)eval|grad|verdict")
-CUTOFF = re.compile(r"(?:^|\.)(?:top|cutoff|k)[_@=-]?(?:k_?)?(\d+)\.", re.IGNORECASE)
+CUTOFF = re.compile(r"(?:(?:\b|_)(?:top|cutoff|k)|@)[_@=.-]?(?:k_?)?(\d+)\.", re.IGNORECASE)
 """One question may be answered from its first 10 hits, and again from its first 50."""
 OF_A_SYSTEM = re.compile(
     r"(?:memory_|answer_)?(?:system|model|method|provider|framework|backend|retriever)(?:_name)?"
     r"|condition|epoch|trial|seed|run_idx|run_index"
 )
+OF_A_RERUN = re.compile(r"attempt|retr|run|pass|time|date|_at$|stage|status|scor|f1|judg|reason")
 OF_A_DIALOGUE = re.compile(
-    r"(?:conv|conversation|sample|dialogue|user|persona)_(?:id|idx|index)|key|uid"
+    r"(?:conv|conversation|sample|dialogue|user|persona)_(?:id|idx|index)|key|uid|user|persona"
 )
 """These tell apart two questions with the same words."""
 _GRADES = re.compile(r"rubric|correctness|llm")
@@ -63,10 +64,19 @@ NOT_A_JUDGE = re.compile(r"bleu|rouge|f1|exact|bert|retriev|recall|(?:^|[._])em(
 REASONS = _names("reason reasoning explanation rationale")
 _LIKE_A_VERDICT = re.compile(
     r"(?:(?:llm|gpt\w*|answer|is)_)*(?:correct|correctness)(?:_llm|_judge)?"
-    r"|(?:\w+_)?(?:judge|judge?ment|verdict)(?:_score|_label|_result)?"
+    r"|(?:\w+_)?(?:judge|judge?ment|verdict)(?:_score|_label|_result|_output|_response)?"
+    r"|(?:llm|gpt\w*)_(?:score|grade|eval)|evaluation"
     r"|(?:eval|evaluation|grader)_(?:label|result|correct)"
 )
 _MAYBE_A_VERDICT = _names("score label result evaluation passed pass success accuracy acc")
+HINTS_AT_A_VERDICT = re.compile(
+    r"scor|grad|eval|judg(?!ed$)|rating|match|right|correct|wrong|halluc|reward|assess|outcome"
+)
+MEANS_WRONG = re.compile(r"(?:is_)?(?:wrong|incorrect|not_correct|hallucinat(?:ed|ion)|failed)")
+OF_SOMETHING_ELSE = re.compile(
+    r"latenc|time|duration|second|cost|token|count|confiden|similar|relevan|error|abst|refus|memor"
+    rf"|context|search|evidence|(?:^|_)(?:id|idx|index|ms|hits?|facts)(?:_|$)|{NOT_A_JUDGE.pattern}"
+)
 _RETRIEVED = re.compile(
     r"(?:\w+_)?(?:memories|contexts?)|retrieved(?:_\w+)?|search_results?|hits|facts"
     r"|retrievals?(?:_(?:results?|outputs?|hits|items|docs|documents|chunks|facts|texts?))?"
@@ -113,7 +123,7 @@ def is_result(names: Iterable[str]) -> bool:
 def may_be_mapped(path: str) -> bool:
     """Whether its name is one by which a record's question, answers or verdict are found."""
     tells_apart = OF_A_SYSTEM.fullmatch(plain(path)) or OF_A_DIALOGUE.fullmatch(plain(path))
-    preferred = any(last_key(path) in names for names in PREFERRED.values())
+    preferred = any(last_key(path) in names for names in (*PREFERRED.values(), ERRORS))
     return bool(field_of(path) or may_be_a_verdict(path) or tells_apart or preferred)
 
 

@@ -48,7 +48,12 @@ from annotations.core.importing.traces.results.mapping import (
     FieldGuesser,
     Unclear,
 )
-from annotations.core.importing.traces.results.names import OF_A_DIALOGUE, OF_A_SYSTEM, plain
+from annotations.core.importing.traces.results.names import (
+    OF_A_DIALOGUE,
+    OF_A_RERUN,
+    OF_A_SYSTEM,
+    plain,
+)
 from annotations.core.importing.traces.results.options import FIELDS, ReadingOptions
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import wording
@@ -91,6 +96,7 @@ class _Reader:
         self.namesakes: dict[int, str] = {}
         """By a record's number, what tells it from an earlier one with its id and its question."""
         self.copies, self.replaced = self._repeats(self._check(noted(notes)))
+        self._refuse_blocks(notes)
         _settle_verdicts(self.judge, self.layout)
 
     def entries(self) -> Iterator[Result]:
@@ -157,8 +163,9 @@ class _Reader:
             number,
             own_id,
             question=hash(rerun) if question else 0,
-            system=hash(_named(values, OF_A_SYSTEM)),
+            system=0 if own_id else hash(_named(values, OF_A_SYSTEM)),
             answered=bool(response.strip()) and not is_error_message(response),
+            stub=not (response.strip() or self.maker.error(values)),
             asked=hash((dialogue, question, answer, str(values.get("key")))),
             response=hash(response),
         )
@@ -187,6 +194,23 @@ class _Reader:
                 "runs, and the figures will pool them. Give each system a file of its own"
             )
         return copies, replaced
+
+    def _refuse_blocks(self, notes: IO[bytes]) -> None:
+        """Answers are no reruns if a field such as `system` or `tenant` parts them into blocks."""
+        wanted = {*self.replaced, *self.replaced.values()}
+        rows = {n: v for n, _, v in noted(notes) if n in wanted and self.maker.text(v, "response")}
+        pairs = [(rows[a], rows[b]) for a, b in self.replaced.items() if a in rows and b in rows]
+        for path in pairs[0][0] if pairs else ():
+            parted = [path in old and old[path] != new.get(path, old[path]) for old, new in pairs]
+            few = 2 * len({str(each.get(path)) for each in rows.values()}) <= len(rows)
+            other = path in self.maker.fields.found.values() or OF_A_RERUN.search(plain(path))
+            system = OF_A_SYSTEM.fullmatch(plain(path))
+            if any(parted) if system else all(parted) and few and not other:
+                raise UnclearLayout(
+                    self.layout,
+                    f"the same questions are answered for each {path}. Give each a file of its "
+                    f"own, or count every row as a case ({_options({'id': path})})",
+                )
 
     def _check_references(
         self, matches: Counter[str], differing: list[tuple[str, str, KnownQuestion]]

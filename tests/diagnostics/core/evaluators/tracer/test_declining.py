@@ -203,3 +203,22 @@ def test_a_reason_quotes_only_what_the_memory_holds():
     texts = ("What does Ines play?", "A baroque cello", "The oboe.")
     record = case(*texts, evidence=[turn("I play cello.")], retrieved=[hit("Ines plays cello")])
     assert "r1 holds part of “A baroque cello” (cello)," in trace_fault(record).reasoning
+
+
+@pytest.mark.parametrize(
+    ("question", "reference", "response", "correct"),
+    [
+        ("What is Bo's diet?", "vegetarian", "He is non-vegetarian", False),
+        ("What is Bo's diet?", "non-vegetarian", "He is vegetarian", False),
+        ("What is Bo's diet?", "non-vegetarian", "He is non-vegetarian", True),
+        ("What did Bo found?", "A nonprofit", "He founded a non-profit.", True),
+        ("Was trinkt Anna?", "den Tee", "den Kaffee", None),
+        ("Var bor Anna?", "I en stuga", "I en villa", None),
+        ("Which option?", "A", "A dog is my guess, so option C", False),
+        ("Which option?", "A", "It is a dog, so C", False),
+        ("Which option?", "A", "A is my guess", True),
+        ("Which option?", "A", "I take option A because it is a dog", True),
+    ],
+)
+def test_a_prefix_or_an_article_passes_no_wrong_answer(question, reference, response, correct):
+    assert verdict(question, reference, response) is correct
