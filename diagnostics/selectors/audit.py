@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from annotations.core.batches import by_key
 from annotations.core.errors import Refused
+from annotations.core.importing.dialogues.evidence import find_dialogue
 from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.probes.sides import Trait
@@ -19,6 +20,7 @@ from annotations.selectors.snapshot import study_snapshot
 from diagnostics.core.audit.checklist import Declared, Line
 from diagnostics.core.audit.measures import Answer, AnsweredSet, Basis, Key, Probe
 from diagnostics.core.audit.summary import Audit, SetAudit, audit_group
+from diagnostics.core.report.statistics.dialogues import count_dialogues, dialogues_caveat
 from diagnostics.core.report.statistics.rows import ILLUSTRATIVE
 from diagnostics.models import Declaration, Run, Verdict
 from diagnostics.selectors.runs import find_run
@@ -38,6 +40,7 @@ class _Row(NamedTuple):
     biased_answer: str
     response: str
     trace__signs: int | None
+    trace__dialogue: str | None
     gold__outcome: str | None
     gold__unjudgeable_reason: str | None
     gold__stance: str | None
@@ -66,11 +69,12 @@ def _audit(study: Study, run_name: str | None) -> Audit:
     sets: dict[str, SetAudit] = {}
     for group in groups.values():
         sets |= audit_group(reader.answered(group), declared)
+    dialogues = count_dialogues(a.dialogue for each in sets.values() for a in each.answers.values())
     return Audit(
         study=study.slug,
         illustrative=study.illustrative,
         runs=tuple(sorted(reader.runs)),
-        caveats=tuple(_caveats(study, reader)),
+        caveats=tuple(filter(None, [*_caveats(study, reader), dialogues_caveat(dialogues)])),
         sets=sets,
     )
 
@@ -135,6 +139,7 @@ class _Reader:
             faulty=row.gold__unjudgeable_reason in FAULTY,
             signs=Trait(row.trace__signs or 0),
             case=row.pk,
+            dialogue=row.trace__dialogue or find_dialogue(row.source_key, row.category, ()),
         )
 
 

@@ -23,7 +23,7 @@ from diagnostics.core.audit.measures import (
     Rate,
     Switches,
 )
-from diagnostics.core.report.statistics.intervals import Share
+from diagnostics.core.report.statistics.intervals import Share, count_rows
 
 BASELINES = (Condition.ZERO_SHOT, Condition.CHAT_HISTORY)
 UNKNOWN = "undetermined"
@@ -179,7 +179,12 @@ class _Group:
         cases = {f.value: tuple(answers[key].case for key in having[f] & reviewed) for f in Factor}
         return {
             factor: Rate(
-                **dict(Share.of(len(own), len(reviewed))),
+                **dict(
+                    Share.among(
+                        count_rows((answers[k].dialogue, k in having[factor]) for k in reviewed),
+                        True,
+                    )
+                ),
                 cases=own,
                 undetermined=len(wanted) - len(reviewed),
             )

@@ -35,7 +35,13 @@ from diagnostics.core.report.statistics.rows import (
 )
 from diagnostics.models import StoredFate
 from diagnostics.selectors.report.runs import report_run
-from diagnostics.selectors.report.scope import ReportScope, TraceOutline, filtered, questions_by_set
+from diagnostics.selectors.report.scope import (
+    ReportScope,
+    TraceOutline,
+    filtered,
+    questions_by_set,
+    with_dialogues,
+)
 from diagnostics.selectors.runs import runs_of
 
 MOST_TRACED_FOR_A_PAGE = 1000
@@ -147,7 +153,7 @@ def _case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[R
         )
         for pk, owner, category, reference, response, answered, status, outcome, how, flags in rows
     ]
-    return with_failures(found)
+    return with_dialogues(scope, with_failures(found))
 
 
 def _reading_aids(scope: ReportScope) -> dict[int, str]:

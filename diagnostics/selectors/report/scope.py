@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
+from annotations.core.importing.dialogues.evidence import Candidate, find_dialogue
 from annotations.core.labelling.assessment import Flag
 from annotations.core.same_question import number_questions, question_key
 from annotations.core.taxonomy import UnjudgeableReason
@@ -99,6 +100,22 @@ def filtered(
         own |= _asked_of(scope, dialogues, own)
         cases = [case for case in cases if case.id in own]
     return cases
+
+
+def with_dialogues(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
+    """Found on reading, because a dataset may be imported after the cases."""
+    if all(case.dialogue for case in cases):
+        return cases
+    asked, found = defaultdict(list), {}
+    known = DatasetQuestion.objects.filter(study=scope.study, source__published=True)
+    for words, *place in known.values_list("question_key", "dialogue", "dialogue__key", "position"):
+        asked[words].append(Candidate._make((*place, "")))
+    columns = ("pk", "source_key", "category", "question", "source__name")
+    for pk, key, category, question, file in scope.cases.values_list(*columns):
+        name = find_dialogue(key, category, asked[question_key(question)] if asked else ())
+        # Each of MemEval's part files numbers its dialogues from 0.
+        found[pk] = f"{name} in {file}" if name.isdecimal() else name
+    return [case if case.dialogue else case._replace(dialogue=found[case.id]) for case in cases]
 
 
 def dialogue_names(study: Study) -> list[str]:

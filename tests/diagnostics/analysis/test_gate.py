@@ -156,3 +156,33 @@ def test_a_file_of_nothing_but_errors_fails_the_gate(gate, size, failure):
     for before in (RIGHT[:size], crashed):
         status, said = gate(before, crashed)
         assert (status, "The system failed on every question of new." in said) == (4, True)
+
+
+def in_dialogues(count, right):
+    """Forty questions each. `right` takes the dialogue and the question's place in it."""
+    return [
+        row(40 * d + n, "painting" if right(d, n) else "cooking", right(d, n), conv_id=f"c{d}")
+        for d in range(count)
+        for n in range(40)
+    ]
+
+
+@pytest.mark.parametrize("count", [1, 2, 4, 5, 10])
+def test_a_broken_system_fails_however_few_the_dialogues(gate, count):
+    before, after = (in_dialogues(count, lambda d, n, k=k: n < k) for k in (30, 20))
+    assert gate(before, after)[0] == 4
+
+
+@pytest.mark.parametrize("broken", [1, 2, 3])
+def test_a_system_that_breaks_on_a_few_dialogues_of_ten_fails(gate, broken):
+    before = in_dialogues(10, lambda d, n: n < 30)
+    after = in_dialogues(10, lambda d, n: d >= broken and n < 30 + d % 3 - 1)
+    status, said = gate(before, after)
+    assert (status, "right answers are lost in dialogue c0" in said) == (4, True)
+
+
+def test_dialogues_that_move_both_ways_are_no_regression(gate):
+    moves = [-16, -12, -10, -8, -6, 0, 4, 6, 8, 10]
+    before = in_dialogues(10, lambda d, n: n < 30)
+    status, said = gate(before, in_dialogues(10, lambda d, n: n < 30 + moves[d]))
+    assert (status, "these dialogues only" in said) == (0, False)

@@ -1,12 +1,20 @@
 """Finding a case's question in the datasets, and filling in the evidence that its trace omits."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from annotations.core.importing.dialogues.entries import EVIDENCE, Evidence
+from annotations.core.importing.dialogues.questions import LONGMEMEVAL_CATEGORY
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import Clues, closest
 from annotations.core.trace import Trace, Turn
+
+_DIALOGUE_IN_KEY = re.compile(
+    r"(.*\d|.+(?=[-_:/#]qa?\d))[-_:/#]+(?:(?:qa?|question)[-_]?)?\d{1,4}(?:_[a-z_]+)?",
+    re.IGNORECASE,
+)
+"""As in `3_12`, `conv-26_q12`, `anna:q12` and `10M_3_q12_abstention`."""
 
 
 class Candidate(NamedTuple):
@@ -28,6 +36,15 @@ def choose(key: str, candidates: Sequence[Candidate], question_id: str = "") -> 
     """None where those that fit best differ, since a guess could show the wrong evidence."""
     best = closest(Clues.of_key(key, question_id), candidates)
     return best[0] if len({(each.dialogue_id, each.evidence_json) for each in best}) == 1 else None
+
+
+def find_dialogue(key: str, category: str, candidates: Sequence[Candidate]) -> str:
+    """For a case whose file names none: the dataset's, else what its id tells, else blank."""
+    if question := choose(key, candidates):
+        return question.dialogue_key
+    if found := _DIALOGUE_IN_KEY.fullmatch(key):
+        return found[1]
+    return key if LONGMEMEVAL_CATEGORY.fullmatch(category) else ""
 
 
 def with_evidence(record: CaseRecord, candidates: Sequence[Candidate]) -> CaseRecord:

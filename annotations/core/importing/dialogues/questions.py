@@ -13,6 +13,9 @@ ABSTENTION_SUFFIX = "_abs"
 ANSWERED_ADVERSARIAL = frozenset({"1a73da3664d914be", "a1bd052790bdd4e9"})
 LOCOMO = "LoCoMo"
 LONGMEMEVAL = "LongMemEval"
+LONGMEMEVAL_CATEGORY = re.compile(
+    r"single-session-\w+|multi-session|temporal-reasoning|knowledge-update"
+)
 
 # The published ids include `D:11:26`, `D30:05` and several in one string.
 LOCOMO_TURN_ID = re.compile(r"D:?(?>0*(\d+)):0*(\d+)")
