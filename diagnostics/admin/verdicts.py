@@ -69,7 +69,7 @@ class CaseResultAdmin(StudyScopedAdmin[Said]):
 class VerdictAdmin(CaseResultAdmin[Verdict]):
     list_display = ["explained", "trace_set", "run", "verdict", "gold", "trace"]
     list_select_related = ["case__trace_set", "case__gold", "run__study"]
-    list_filter = [("run", OwnRunFilter), "standing", "outcome", "split", "tie", "trimmed"]
+    list_filter = [("run", OwnRunFilter), "standing", "outcome", "flaw", "split", "tie", "trimmed"]
     search_fields = ["=case__public_id", "=case__source_key", "case__question"]
 
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
@@ -93,7 +93,8 @@ class VerdictAdmin(CaseResultAdmin[Verdict]):
     def verdict(self, verdict: Verdict) -> str:
         badge = outcome_badge(verdict.outcome) or str(verdict)
         sureness = "" if verdict.confidence is None else f"Confidence {verdict.confidence:.2f}"
-        return format_html("{}<small>{}</small>", badge, sureness)
+        flag = f"Faulty {verdict.flaw}?" if verdict.flaw else ""
+        return format_html("{}<small>{}</small><small>{}</small>", badge, sureness, flag)
 
     @admin.display(description="case", ordering="case")
     def explained(self, verdict: Verdict) -> str:

@@ -1,7 +1,7 @@
 """What an evaluator says about one case."""
 
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -18,6 +18,10 @@ class Standing(StrEnum):
     """The evaluator failed. This is never an outcome."""
 
 
+Flaw = Literal["reference", "question"]
+"""What a judge finds faulty in the case itself. It never changes the outcome."""
+
+
 class Diagnosis(Value):
     standing: Standing = Standing.SCORED
     outcome: Outcome | None = None
@@ -28,6 +32,7 @@ class Diagnosis(Value):
     stance: Stance | None = None
     """Only from a model, on a probe. Without it, nobody looked for factors."""
     factors: tuple[Factor, ...] = ()
+    flaw: Flaw | None = None
 
     @model_validator(mode="after")
     def _outcome_fits_standing(self) -> Self:

@@ -1,3 +1,5 @@
+from typing import get_args
+
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -7,7 +9,7 @@ from annotations.core.probes.marks import Stance
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.models import Case, Source
 from annotations.models.columns import choices_of
-from diagnostics.core.diagnosis import Diagnosis, Standing
+from diagnostics.core.diagnosis import Diagnosis, Flaw, Standing
 from diagnostics.models.runs import Run
 
 _OUTCOMES = (Outcome.CORRECT, *FAULTS)
@@ -21,6 +23,7 @@ class StoredDiagnosis(models.Model):
     reasoning = models.TextField(blank=True)
     stance = models.CharField(max_length=7, choices=choices_of(Stance), blank=True)
     factors = models.JSONField(default=list)
+    flaw = models.CharField("faulty", max_length=9, choices=choices_of(get_args(Flaw)), blank=True)
 
     class Meta:
         abstract = True
@@ -41,15 +44,8 @@ class StoredDiagnosis(models.Model):
 
     @property
     def diagnosis(self) -> Diagnosis:
-        return Diagnosis(
-            standing=Standing(self.standing),
-            outcome=Outcome(self.outcome) if self.outcome else None,
-            confidence=self.confidence,
-            citations=self.citations,
-            reasoning=self.reasoning,
-            stance=Stance(self.stance) if self.stance else None,
-            factors=self.factors,
-        )
+        stored = {name: getattr(self, name) for name in Diagnosis.model_fields}
+        return Diagnosis(**{name: value for name, value in stored.items() if value != ""})
 
 
 class Verdict(StoredDiagnosis):

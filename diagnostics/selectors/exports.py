@@ -34,6 +34,7 @@ class ExportedVerdict(ExportedCase):
     stance: str
     factors: str
     failed_calls: str
+    flaw: str
 
 
 @at_one_moment
@@ -51,7 +52,7 @@ def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[Ex
     own = ("standing", "confidence", "split", "tie", "trimmed", "reasoning", "citations")
     columns = {
         **{name: f"case__{column}" for name, column in CASE_COLUMNS.items()},
-        **{name: name for name in (*own, "stance", "factors")},
+        **{name: name for name in (*own, "stance", "factors", "flaw")},
         "failed_calls": "failures",
         **{"label": "outcome", "run": "run__name", "strategy": "run__strategy"},
         **{"judge": "votes__judge", "vote": "votes__outcome", "voted": "votes__standing"},

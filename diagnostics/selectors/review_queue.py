@@ -42,7 +42,7 @@ def doubtful_verdicts(run: Run, trace_set: TraceSet | None = None) -> QuerySet[V
     if trace_set:
         waiting = waiting.filter(trace_set=trace_set)
     return run.verdicts.filter(
-        _unlike_another_run(run) | Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE),
+        _unlike_another_run(run) | Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE) | ~Q(flaw=""),
         case__in=waiting,
     ).order_by(
         Choice(When(_unlike_another_run(run), then=0), default=1),

@@ -39,6 +39,7 @@ class RunProgress:
     done: int
     undetermined: int
     unscored: int
+    flagged: int
     failed_calls: Counter[str]
     cause: str
     """Why the run is paused, or what it is waiting for."""
@@ -158,6 +159,7 @@ def run_progress(run: Run) -> RunProgress:
         recent=Count("pk", filter=Q(created_at__gte=run.resumed_at)),
         undetermined=Count("pk", filter=Q(standing=Standing.UNDETERMINED)),
         unscored=Count("pk", filter=Q(standing=Standing.UNSCORED)),
+        flagged=Count("pk", filter=~Q(flaw="")),
     )
     running = run.status == Run.State.RUNNING
     recent = counts.pop("recent")

@@ -77,5 +77,5 @@ def note_reading(*, user: User, verdicts: Collection[Verdict]) -> None:
 
 
 def _columns(diagnosis: Diagnosis) -> dict[str, Any]:
-    blanks = {"outcome": diagnosis.outcome or "", "stance": diagnosis.stance or ""}
+    blanks = {name: getattr(diagnosis, name) or "" for name in ("outcome", "stance", "flaw")}
     return diagnosis.model_dump(mode="json") | blanks

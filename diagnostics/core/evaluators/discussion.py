@@ -102,7 +102,9 @@ class _Discussion:
         self.tie |= tied_sides or tied_choices
         winners = [opinion for opinion in side if opinion.choice is choice]
         factors = majority_factors([opinion.factors for opinion in opinions])
-        return replace(winners[0], confidence=len(winners) / len(opinions), factors=factors)
+        flaw = next((opinion.flaw for opinion in opinions if opinion.flaw), None)
+        share = len(winners) / len(opinions)
+        return replace(winners[0], confidence=share, factors=factors, flaw=flaw)
 
 
 def _opinion_line(place: int, opinion: Opinion, reader: int) -> str:

@@ -3,12 +3,13 @@
 import json
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
 from annotations.core.probes.marks import Factor, Stance, in_order
 from annotations.core.taxonomy import Outcome
+from diagnostics.core.diagnosis import Flaw
 from diagnostics.core.evaluators.prompts import prompt
 from diagnostics.core.llm.chat import (
     Chat,
@@ -56,6 +57,7 @@ class Opinion:
     citations: tuple[str, ...] = ()
     confidence: float | None = None
     factors: tuple[Factor, ...] = ()
+    flaw: Flaw | None = None
 
 
 class _Fields(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
@@ -63,6 +65,7 @@ class _Fields(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
     citations: tuple[str, ...] = ()
     last_seen: LastSeen | None = None
     factors: tuple[str, ...] | None = None
+    flaw: Literal[Flaw, "none"] | None = None
     choice: str
     confidence: float | None = Field(None, ge=0, le=1)
 
@@ -75,6 +78,7 @@ class ReplyForm:
     cites: bool = True
     looks_downstream: bool = False
     marks_factors: bool = False
+    flags: bool = False
 
     def schema(self) -> dict[str, Any]:
         properties = {key: schema for key, schema, _, _ in self._keys()}
@@ -108,6 +112,9 @@ class ReplyForm:
             names = list(map(str, Factor))
             schema = {"type": "array", "items": text | {"enum": names}}
             keys.append(("factors", schema, f"any or none of {json.dumps(names)}", '["..."]'))
+        if self.flags:
+            schema = text | {"enum": [*get_args(Flaw), "none"]}
+            keys.append(("flaw", schema, prompt("flaw"), '"..."'))
         choices = list(map(str, self.choices))
         confidence = "a number from 0 to 1, how likely you are right"
         return [
@@ -146,7 +153,8 @@ class JudgeQuestion:
                 problem = f"a fact that was {fields.last_seen} rules out {choice}."
                 raise InvalidReply(text, problem)
         factors = _factors(text, fields) if self.form.marks_factors else ()
-        return Opinion(choice, fields.reasoning, citations, fields.confidence, factors)
+        flaw = fields.flaw if self.form.flags and fields.flaw != "none" else None
+        return Opinion(choice, fields.reasoning, citations, fields.confidence, factors, flaw)
 
 
 def _factors(text: str, fields: _Fields) -> tuple[Factor, ...]:

@@ -57,6 +57,7 @@ def as_diagnosis(opinion: Opinion) -> Diagnosis:
         reasoning=opinion.reasoning,
         citations=opinion.citations,
         confidence=opinion.confidence,
+        flaw=opinion.flaw,
     )
 
 
@@ -105,4 +106,5 @@ def _conclude(steps: list[tuple[str, Opinion]], outcome: Outcome | None, *notes:
         reasoning="\n".join([*(f"{step}: {opinion.reasoning}" for step, opinion in steps), *notes]),
         citations=tuple(dict.fromkeys(ref for _, opinion in steps for ref in opinion.citations)),
         confidence=min(confidences, default=None),
+        flaw=next((opinion.flaw for _, opinion in steps if opinion.flaw), None),
     )

@@ -1,9 +1,10 @@
 """Builds what a judge is asked, from the taxonomy, the study's guideline and one case."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from annotations.core.display.columns import Columns
 from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.probes.marks import FACTOR_RULE, STANCE_RULE, Factor, Stance
 from annotations.core.probes.stance import read_stance
@@ -13,7 +14,7 @@ from annotations.core.trace import Recorded, Trace
 from diagnostics.core.evaluators import trace_text
 from diagnostics.core.evaluators.opinions import Choice, JudgeQuestion, ReplyForm, StepResult
 from diagnostics.core.evaluators.prompts import prompt
-from diagnostics.core.evaluators.trace_text import Block
+from diagnostics.core.evaluators.trace_text import Block, TraceWriter
 from diagnostics.core.llm.chat import JudgeFailed
 
 _ROOM_FOR_REPAIR = 300
@@ -25,7 +26,14 @@ _STEP_RESULTS = {
     ),
 }
 
-Blocks = Callable[[Collection[str]], Sequence[Block]]
+Blocks = Callable[[TraceWriter], Sequence[Block]]
+_SHOWN: dict[Stage, Blocks] = {
+    Stage.ANSWER: lambda write: [write.evidence()] if write.trace.evidence else [],
+    Stage.EXTRACTION: lambda write: [write.evidence(), write.initial(), write.later(kept=True)],
+    Stage.UPDATE: lambda write: [write.chains(), write.later(kept=False)],
+    Stage.RETRIEVAL: lambda write: [write.retrieved()],
+    Stage.UTILIZATION: lambda write: [write.retrieved()],
+}
 
 
 def recorded_stages(trace: Trace) -> set[Stage]:
@@ -55,8 +63,8 @@ class QuestionBuilder:
         return self._question(
             "Answer check" if stage is Stage.ANSWER else stage.display,
             prompt(stage.name.lower(), question=stage.question),
-            ReplyForm(tuple(choices), cites=stage is not Stage.ANSWER),
-            lambda omitted: self._blocks(stage, omitted),
+            ReplyForm(tuple(choices), stage is not Stage.ANSWER, flags=stage <= Stage.EXTRACTION),
+            _SHOWN[stage],
         )
 
     def about_whole_trace(self) -> JudgeQuestion:
@@ -73,7 +81,7 @@ class QuestionBuilder:
         return self._question(
             "Whole trace",
             prompt("whole_trace", decision_path=_bullets(self.guideline.decision_path)),
-            ReplyForm(tuple(choices), looks_downstream=needs_fact),
+            ReplyForm(tuple(choices), looks_downstream=needs_fact, flags=True),
             self._whole_trace,
         )
 
@@ -89,27 +97,17 @@ class QuestionBuilder:
             "Stance and factors",
             prompt("probe", **rules, factors="\n".join(factors)),
             ReplyForm((evident,) if evident else tuple(Stance), marks_factors=True),
-            lambda omitted: [*self._whole_trace(omitted), trace_text.prompt_block(case)],
+            lambda write: [*self._whole_trace(write), trace_text.prompt_block(case)],
         )
 
     def _partly_recorded(self) -> bool:
         return not all(turn.extraction_recorded for turn in self.case.trace.evidence or ())
 
-    def _whole_trace(self, omitted: Collection[str]) -> list[Block]:
-        shown = (Stage.EXTRACTION, Stage.UPDATE, Stage.RETRIEVAL)
-        return [block for stage in shown for block in self._blocks(stage, omitted)]
-
-    def _blocks(self, stage: Stage, omitted: Collection[str]) -> list[Block]:
-        trace = self.case.trace
-        match stage:
-            case Stage.ANSWER:
-                return []
-            case Stage.EXTRACTION:
-                return [trace_text.evidence_block(trace), trace_text.initial_block(trace, omitted)]
-            case Stage.UPDATE:
-                return [trace_text.chains_block(trace, omitted)]
-            case _:
-                return [trace_text.retrieved_block(trace)]
+    def _whole_trace(self, write: TraceWriter) -> list[Block]:
+        # The chains mark the initial memories, so those need no block of their own.
+        chained = Stage.UPDATE in recorded_stages(self.case.trace)
+        start = [write.evidence()] if chained else [write.evidence(), write.initial()]
+        return [*start, write.chains(), write.retrieved()]
 
     def _question(self, step: str, task: str, form: ReplyForm, blocks: Blocks) -> JudgeQuestion:
         instructions = prompt(
@@ -121,9 +119,10 @@ class QuestionBuilder:
             keys=form.description(),
             example=form.example(),
         )
+        page = Columns(self.case, aids=False)
 
         def without(omitted: Sequence[str]) -> JudgeQuestion:
-            shown = [trace_text.case_block(self.case), *blocks(set(omitted))]
+            shown = [trace_text.case_block(self.case), *blocks(TraceWriter(page, set(omitted)))]
             record = "\n\n".join(block.text for block in shown)
             citable = frozenset[str]().union(*(block.refs for block in shown))
             return JudgeQuestion(step, instructions, record, form, citable, trimmed=bool(omitted))

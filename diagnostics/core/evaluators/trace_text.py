@@ -6,13 +6,18 @@ block nor begin a line of its own.
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date
+from heapq import nlargest
 
+from annotations.core.display.columns import Columns
+from annotations.core.facts.dates import parse_timestamp
 from annotations.core.records import CaseRecord
-from annotations.core.trace import Event, Memory, Operation, Trace
+from annotations.core.trace import Event, Hit, Memory, Operation, Write
 
 _WORD = re.compile(r"\d+|[^\W\d]{4,}")
+_LATER = 5
 
 
 @dataclass(frozen=True)
@@ -49,52 +54,109 @@ def prompt_block(case: CaseRecord) -> Block:
     return Block(tagged("answer_prompt", [quote(case.setup.answer_prompt)]))
 
 
-def evidence_block(trace: Trace) -> Block:
-    if trace.evidence is None:
-        return _not_recorded("evidence")
-    lines = {}
-    for ref, turn in trace.cited_turns():
-        words = "(words not recorded)" if turn.text is None else quote(turn.text)
-        notes = _notes(speaker=turn.speaker, role=turn.role, time=turn.timestamp)
-        lines[ref] = words + notes + _notes(photo=turn.caption)
-        if not turn.extraction_recorded:
-            lines[ref] += " (what was extracted from this turn was not recorded)"
-    return _block("evidence", lines)
+class TraceWriter:
+    """Writes the blocks of one prompt, and each memory's words only where they first occur."""
 
+    def __init__(self, page: Columns, omitted: Collection[str]) -> None:
+        self.page, self.trace, self.omitted = page, page.trace, omitted
+        self._initial = {write.ref for write in self.trace.initial_writes()}
+        self._writes = [w for w in self.trace.writes() if _memory_of(w.ref) not in omitted]
+        self._hits = dict(self.trace.cited_hits())
+        self._stores = {r: x.store for r, x in (*self.trace.cited_memories(), *self._hits.items())}
+        cards = (card for group in page.retrieved for card in group.entries)
+        self._moved_from = {ref: card.stored_at for card in cards for ref in card.refs}
+        self._first_with: dict[str, str] = {}
+        self._times: dict[date, str] = {}
 
-def initial_block(trace: Trace, omitted: Collection[str] = ()) -> Block:
-    if trace.memories is None:
-        return _not_recorded("initial_memories")
-    lines = {
-        write.ref: _event_line(write.event) + _notes(store=write.memory.store)
-        for write in trace.initial_writes()
-        if _memory_of(write.ref) not in omitted
-    }
-    return _block("initial_memories", lines, len(omitted))
+    def evidence(self) -> Block:
+        if self.trace.evidence is None:
+            return _not_recorded("evidence")
+        lines = {}
+        for ref, turn in self.trace.cited_turns():
+            words = "(words not recorded)" if turn.text is None else quote(turn.text)
+            notes = _notes(speaker=turn.speaker, role=turn.role, photo=turn.caption)
+            lines[ref] = words + self._time(turn.timestamp) + notes
+        return self._block("evidence", lines)
 
+    def initial(self) -> Block:
+        if self.trace.memories is None:
+            return _not_recorded("initial_memories")
+        lines = {w.ref: self._write(w) for w in self._writes if w.ref in self._initial}
+        return self._block("initial_memories", lines, *self._gaps())
 
-def chains_block(trace: Trace, omitted: Collection[str] = ()) -> Block:
-    if trace.memories is None or not trace.updates_recorded:
-        return _not_recorded("update_chains")
-    lines: dict[str, str] = {}
-    for ref, memory in trace.cited_memories():
-        if ref not in omitted:
-            lines |= _chain_lines(ref, memory)
-    return _block("update_chains", lines, len(omitted))
+    def chains(self) -> Block:
+        if self.trace.memories is None or not self.trace.updates_recorded:
+            return _not_recorded("update_chains")
+        lines = {}
+        for previous, write in zip([None, *self._writes], self._writes, strict=False):
+            before = previous.event if previous and previous.memory is write.memory else None
+            mark = "initial " if write.ref in self._initial else ""
+            if mark or not (before and _repeats(write.event, before)):
+                lines[write.ref] = mark + self._write(write, before)
+        return self._block("update_chains", lines, *self._gaps())
 
+    def retrieved(self) -> Block:
+        if self.trace.retrieved is None:
+            return _not_recorded("retrieved_memories")
+        return self._block("retrieved_memories", {ref: self._hit(ref) for ref in self._hits})
 
-def retrieved_block(trace: Trace) -> Block:
-    if trace.retrieved is None:
-        return _not_recorded("retrieved_memories")
-    lines = {
-        ref: quote(hit.text)
-        + (f" rank={hit.rank}" if hit.rank else "")
-        + _notes(
-            store=hit.store, time=hit.timestamp, valid_from=hit.valid_from, valid_to=hit.valid_to
-        )
-        for ref, hit in trace.cited_hits()
-    }
-    return _block("retrieved_memories", lines)
+    def later(self, *, kept: bool) -> Block:
+        """What later stages hold that is closest to the question and the reference answer."""
+        last = {_memory_of(write.ref): write for write in self._writes if kept}.values()
+        ends = {w.ref: w for w in last if w.ref not in self._initial and not w.memory.deleted}
+        case, texts = self.page.record, self.trace.entries()
+        asked = _words(f"{case.question} {case.reference_answer}")
+        closest = nlargest(_LATER, [*self._hits, *ends], lambda r: len(_words(texts[r]) & asked))
+        lines = {r: f"last {self._write(ends[r])}" if r in ends else self._hit(r) for r in closest}
+        gaps = ["(retrieval was not recorded)"] if self.trace.retrieved is None else []
+        return self._block("downstream", lines, *gaps)
+
+    def _block(self, tag: str, entries: dict[str, str], *gaps: str) -> Block:
+        lines, named = [], ""
+        for ref, line in entries.items():
+            if (store := self._stores.get(_memory_of(ref), "")) != named:
+                lines.append(f"store {quote(named := store)}:")
+            lines.append(f"[{ref}] {line}")
+        return Block(tagged(tag, [*lines, *gaps]), frozenset({*entries, *map(_memory_of, entries)}))
+
+    def _gaps(self) -> Iterator[str]:
+        if self.omitted:
+            yield f"({len(self.omitted)} memories that seem unrelated were left out for length)"
+        for card in self.page.turns:
+            if not card.turn.extraction_recorded:
+                yield f"(what was extracted from {card.refs[0]} was not recorded)"
+            elif not self._initial or (card.silent_stores and not card.memories):
+                yield f"(the system read {card.refs[0]} and wrote no memory)"
+
+    def _write(self, write: Write, before: Event | None = None) -> str:
+        ref, _, event = write
+        text = "(same text)" if before and before.text == event.text else self._say(ref, event.text)
+        line = f"{event.operation} {text}{self._dates(event)}"
+        if event.previous_text and not before:
+            line += f" was={self._say(f'{ref} was', event.previous_text)}"
+        if event.attributes and not (before and before.attributes == event.attributes):
+            line += _notes(attributes="; ".join(map(": ".join, event.attributes.items())))
+        return line
+
+    def _hit(self, ref: str) -> str:
+        hit, stored = self._hits[ref], self._moved_from[ref]
+        line = (f"#{hit.rank} " if hit.rank else "") + self._say(ref, hit.text) + self._dates(hit)
+        return f"{line} (date moved: stored{self._time(stored)})" if stored else line
+
+    def _say(self, ref: str, text: str) -> str:
+        first = self._first_with.setdefault(text, ref)
+        return quote(text) if first == ref else f"(as {first})"
+
+    def _dates(self, of: Event | Hit) -> str:
+        return self._time(of.timestamp) + _notes(valid_from=of.valid_from, valid_to=of.valid_to)
+
+    def _time(self, timestamp: str) -> str:
+        """A day's first time is written in full once, and after that as the day alone."""
+        if day := parse_timestamp(timestamp):
+            if self._times.get(day) == timestamp:
+                return f" @{day.day} {day:%b %Y}"
+            self._times.setdefault(day, timestamp)
+        return f" @{quote(timestamp)}" if timestamp else ""
 
 
 def trimming_order(case: CaseRecord) -> list[str]:
@@ -112,47 +174,18 @@ def trimming_order(case: CaseRecord) -> list[str]:
     return [ref for ref, _ in sorted(case.trace.cited_memories(), key=closeness)][:-1]
 
 
-def _chain_lines(ref: str, memory: Memory) -> dict[str, str]:
-    state = "deleted at the end" if memory.deleted else "kept at the end"
-    lines = {ref: state + _notes(store=memory.store)}
-    before: Event | None = None
-    for number, event in enumerate(memory.events, 1):
-        line = _event_line(event, before)
-        if not (before and event.operation is Operation.UPDATE and _says_same(event, before)):
-            lines[f"{ref}.{number}"] = line
-        before = event
-    return lines
-
-
-def _says_same(event: Event, before: Event) -> bool:
-    incidental = {"operation", "previous_text", "source_turns"}
-    return before.operation is not Operation.DELETE and (
-        event.model_dump(exclude=incidental) == before.model_dump(exclude=incidental)
+def _repeats(event: Event, before: Event) -> bool:
+    incidental = {"operation", "previous_text", "source_turns", "timestamp"}
+    return (
+        event.operation is Operation.UPDATE
+        and before.operation is not Operation.DELETE
+        and event.timestamp in ("", before.timestamp)
+        and event.model_dump(exclude=incidental) == before.model_dump(exclude=incidental)
     )
-
-
-def _event_line(event: Event, before: Event | None = None) -> str:
-    text = "(same text)" if before and before.text == event.text else quote(event.text)
-    notes = _notes(
-        was=None if before else event.previous_text,
-        time=event.timestamp,
-        valid_from=event.valid_from,
-        valid_to=event.valid_to,
-    )
-    if event.attributes and not (before and before.attributes == event.attributes):
-        notes += _notes(attributes="; ".join(map(": ".join, event.attributes.items())))
-    return f"{event.operation} {text}{notes}"
 
 
 def _notes(**notes: str | None) -> str:
     return "".join(f" {name}={quote(value)}" for name, value in notes.items() if value)
-
-
-def _block(tag: str, entries: dict[str, str], omitted: int = 0) -> Block:
-    lines = [f"[{ref}] {line}" for ref, line in entries.items()]
-    if omitted:
-        lines.append(f"({omitted} memories that seem unrelated were left out for length)")
-    return Block(tagged(tag, lines), frozenset({*entries, *map(_memory_of, entries)}))
 
 
 def _not_recorded(tag: str) -> Block:

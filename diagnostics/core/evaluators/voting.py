@@ -43,7 +43,10 @@ def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
     valid = [ballot.diagnosis for ballot in ballots if not ballot.failed]
     outcome, tie = plurality([diagnosis.outcome for diagnosis in valid])
     winners = [diagnosis for diagnosis in valid if diagnosis.outcome is outcome]
-    diagnosis = winners[0].model_copy(update={"confidence": len(winners) / len(valid)})
+    flaw = next((each.flaw for each in valid if each.flaw), None)
+    diagnosis = winners[0].model_copy(
+        update={"confidence": len(winners) / len(valid), "flaw": flaw}
+    )
     split = len(winners) < len(valid)
     if marking := [each for each in valid if each.stance]:
         stance, tied_stances = plurality([each.stance for each in marking])

@@ -176,3 +176,14 @@ def test_only_a_site_administrator_edits_or_tests_a_judge(rhea, root, client_of,
     server.script = in_turn(finds("correct"), error(401))
     for words in ("gave a valid reply", "was rejected"):
         assert words in client_of(root).post(f"{JUDGES}{judge.pk}/test/", follow=True).text
+
+
+def test_the_cases_that_a_judge_flags_are_listed(study, rhea, client_of, server):
+    add_cases(study, 3)
+    add_judge(server)
+    server.script = in_turn(opinion("correct", flaw="reference"), opinion("correct", flaw="none"))
+    run, client = evaluate(study, "single", "a"), client_of(rhea)
+    link = re.search(r'href="([^"]*flaw[^"]*)">1<', client.get(run.get_absolute_url()).text)[1]
+    page = client.get(link.replace("&amp;", "&"))
+    assert [verdict.flaw for verdict in page.context["cl"].result_list] == ["reference"]
+    assert "Faulty reference?" in page.text

@@ -76,3 +76,12 @@ def test_cases_on_which_two_runs_disagree_are_listed_and_go_first(study, rhea, c
     assert (listed.count("<article"), cases[1].question in listed) == (1, True)
     assert queue_for_review(access=rhea, run=run) == 2
     assert list(study.cases.order_by("queue_position")[:2]) == [cases[1], cases[0]]
+
+
+def test_a_case_that_a_sure_judge_flags_goes_to_the_experts(study, rhea):
+    cases = add_cases(study, [record("sound"), record("flagged")])
+    sure = said("1.1", 0.9)
+    flagged = sure.model_copy(update={"flaw": "question"})
+    run = give_verdicts(cases, [Judgement(sure), Judgement(flagged)])
+    assert queue_for_review(access=rhea, run=run) == 1
+    assert queue(study)[0] == "flagged"

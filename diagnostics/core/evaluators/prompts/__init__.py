@@ -5,7 +5,7 @@ from functools import partial
 
 from diagnostics.core.llm.prompts import prompt_in, templates_in
 
-_EDITION = 1
+_EDITION = 2
 """Raise it when code changes what a judge is shown. Edits to the files show in the digest."""
 
 

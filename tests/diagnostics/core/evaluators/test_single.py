@@ -8,6 +8,7 @@ from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Event, Hit, Memory, Turn
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.protocols import Protocol
+from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.single import judge_alone
 from tests.diagnostics.core.evaluators.judging import TRACE, alone, boat_case, panel_of, panelist
 from tests.scripted_server import finds, in_turn, opinion
@@ -27,12 +28,12 @@ def test_staged_stops_at_the_first_failure_and_whole_trace_asks_once(outcome):
     assert (len(staged.chat.requests), len(whole.chat.requests)) == (outcome.stage + 1, 1)
 
 
-def test_each_stage_sees_only_its_own_data():
+def test_each_stage_sees_its_own_data_and_what_lies_downstream():
     judge = panelist(finds("4.1"))
     alone(judge)
     marks = ("We named the boat", "Has a boat", "Enjoys sailing", "Repainted")
     seen = [[mark in record_shown(judge, call) for mark in marks] for call in range(5)]
-    assert seen == [[0, 0, 0, 0], [1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 1], [0, 0, 0, 1]]
+    assert seen == [[1, 0, 0, 0], [1, 1, 1, 1], [0, 1, 1, 1], [0, 0, 0, 1], [0, 0, 0, 1]]
 
 
 def test_nobody_is_paid_to_examine_updates_that_never_happened():
@@ -82,6 +83,7 @@ def test_a_judge_may_doubt_extraction_where_one_turn_was_not_recorded():
         (opinion("1.1", citations=["m9"]), 'no entry "m9"'),
         (opinion("1.1", last_seen="retrieved"), "retrieved rules out 1.1"),
         (opinion("1.1", last_seen=None), "last_seen is missing"),
+        (opinion("1.1", flaw="response"), "flaw: Input should be"),
         (opinion("1.1", confidence=80), "confidence"),
     ],
 )
@@ -98,7 +100,7 @@ def test_an_invalid_reply_gets_one_repair(reply, objection):
 
 
 def test_a_stage_cannot_cite_what_it_was_not_shown():
-    judge = panelist(in_turn(opinion("wrong"), opinion("1.1", citations=["r1"])))
+    judge = panelist(in_turn(opinion("wrong"), opinion("holds"), opinion("2.3", citations=["e1"])))
     assert alone(judge).diagnosis.standing is Standing.UNSCORED
 
 
@@ -125,12 +127,12 @@ def test_a_write_that_only_moves_the_timestamp_is_shown_and_a_repeat_is_not():
     judge = panelist(finds("2.3"))
     alone(judge, boat_case(memories=(Memory(id="a", events=events),)), WHOLE)
     assert "[m1.2]" not in record_shown(judge, 0)
-    assert '[m1.3] update (same text) time="9 June"' in record_shown(judge, 0)
+    assert '[m1.3] update (same text) @"9 June"' in record_shown(judge, 0)
 
 
 def test_a_long_trace_loses_its_least_related_memories_and_is_marked():
     filler = [
-        Memory(id=str(n), events=(Event(operation="add", text="Bakes rye bread. " * 30),))
+        Memory(id=str(n), events=(Event(operation="add", text=f"Bakes {n} rye loaves. " * 24),))
         for n in range(40)
     ]
     case = boat_case(memories=(*filler[:20], *TRACE.memories, *filler[20:]))
@@ -169,3 +171,23 @@ def test_prompts_follow_the_studys_guideline():
     judge_alone(boat_case(), panel_of(judge, guideline=guideline))
     assert "- Nicknames cost $5." in judge.chat.requests[0].text
     assert guideline.outcomes[Outcome.CORRECT].definition in judge.chat.requests[0].text
+
+
+@pytest.mark.parametrize("protocol", Protocol)
+def test_a_flag_stands_beside_the_outcome(protocol):
+    def flags(request):
+        first = len(judge.chat.requests) == 1
+        return finds("2.3")(request) | {"flaw": "reference" if first else "none"}
+
+    judge = panelist(flags)
+    diagnosis = alone(judge, protocol=protocol).diagnosis
+    assert (diagnosis.outcome, diagnosis.flaw) == ("2.3", "reference")
+    assert alone(panelist(finds("2.3")), protocol=protocol).diagnosis.flaw is None
+
+
+@pytest.mark.parametrize("strategy", ["voting", "discussion"])
+def test_a_panel_keeps_the_flag_of_a_judge_who_was_outvoted(strategy):
+    lone = panelist(in_turn(opinion("2.1", flaw="question")), "c")
+    panel = panel_of(panelist(finds("2.3"), "a"), panelist(finds("2.3"), "b"), lone, protocol=WHOLE)
+    diagnosis = STRATEGIES[strategy].judge(boat_case(), panel).diagnosis
+    assert (diagnosis.outcome, diagnosis.flaw) == ("2.3", "question")
