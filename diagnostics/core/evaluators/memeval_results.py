@@ -1,6 +1,6 @@
 """Reads MemEval's judge results, in which a failed call can pass for a label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -188,7 +188,7 @@ def _from_vote(row: _Row, details: _Voting) -> Judgement:
         # A file without `valid_votes` counted its failures as votes, so count again.
         return vote([(each.judge, partial(Judgement, each.diagnosis)) for each in ballots])
     diagnosis = row.diagnosis()
-    valid = _valid_outcomes(ballots)
+    valid = [each.diagnosis.outcome for each in ballots if not each.failed]
     if not valid or row.failed:
         return Judgement(diagnosis, ballots)
     share = valid.count(diagnosis.outcome) / len(valid)
@@ -215,7 +215,3 @@ def _from_discussion(row: _Row) -> Judgement:
 def _final_diagnosis(opinion: _Opinion, on_the_answer: bool) -> Diagnosis:
     correct = on_the_answer and bool(opinion.passed)
     return opinion.model_copy(update={"answer_correct": correct}).diagnosis()
-
-
-def _valid_outcomes(ballots: Sequence[Ballot]) -> list[Outcome | None]:
-    return [b.diagnosis.outcome for b in ballots if b.diagnosis.standing is not Standing.UNSCORED]

@@ -62,7 +62,8 @@ class TraceWriter:
         self._initial = {write.ref for write in self.trace.initial_writes()}
         self._writes = [w for w in self.trace.writes() if _memory_of(w.ref) not in omitted]
         self._hits = dict(self.trace.cited_hits())
-        self._stores = {r: x.store for r, x in (*self.trace.cited_memories(), *self._hits.items())}
+        self._stores = {ref: memory.store for ref, memory in self.trace.cited_memories()}
+        self._stores |= {ref: hit.store for ref, hit in self._hits.items()}
         cards = (card for group in page.retrieved for card in group.entries)
         self._moved_from = {ref: card.stored_at for card in cards for ref in card.refs}
         self._first_with: dict[str, str] = {}
