@@ -157,7 +157,8 @@ class Columns:
         return by_key((name, write) for write in self._initial for name in write.event.source_turns)
 
     def _fold(self, marked: Marked, texts: list[str]) -> str:
-        related = not self._topic or _holds_fact(marked) or any(map(self._topic.touches, texts))
+        holds_fact = any(piece.fact for piece in marked)
+        related = not self._topic or holds_fact or any(map(self._topic.touches, texts))
         return "" if related else UNRELATED
 
     def _turn_card(self, ref: str, turn: Turn) -> TurnCard:
@@ -225,10 +226,6 @@ def _same_day(retrieved_at: str, stored_at: str) -> bool:
 
 def _passage(entry: Event | Hit) -> DatedText:
     return DatedText(entry.text, entry.timestamp)
-
-
-def _holds_fact(text: Marked) -> bool:
-    return any(piece.fact for piece in text)
 
 
 def _memory_ref(write: Write) -> str:

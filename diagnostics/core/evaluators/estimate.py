@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from annotations.core.records import CaseRecord
-from annotations.core.taxonomy import Stage
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol, stages_to_ask
@@ -69,8 +68,5 @@ def _prompts(builder: QuestionBuilder, protocol: Protocol) -> Iterator[tuple[flo
             yield 1, builder.about_whole_trace().request().tokens
             return
         for stage in stages_to_ask(builder):
-            yield _chance_to_reach(stage), builder.about_stage(stage).request().tokens
-
-
-def _chance_to_reach(stage: Stage) -> float:
-    return sum(_PUBLISHED_STAGES[stage:]) / sum(_PUBLISHED_STAGES)
+            chance_to_reach = sum(_PUBLISHED_STAGES[stage:]) / sum(_PUBLISHED_STAGES)
+            yield chance_to_reach, builder.about_stage(stage).request().tokens
