@@ -494,6 +494,11 @@ paths:
         schema:
           type: string
         required: true
+      - in: query
+        name: tag
+        schema:
+          type: string
+        description: Tag
       tags:
       - cases
       security:
@@ -636,6 +641,11 @@ paths:
         schema:
           type: string
         required: true
+      - in: query
+        name: tag
+        schema:
+          type: string
+        description: Tag
       tags:
       - cases
       security:
@@ -842,6 +852,11 @@ paths:
         schema:
           type: string
         required: true
+      - in: query
+        name: tag
+        schema:
+          type: string
+        description: Tag
       tags:
       - cases
       security:
@@ -2193,6 +2208,11 @@ components:
           items:
             $ref: '#/components/schemas/FactorEnum'
           description: On a probe.
+        tags:
+          type: array
+          items:
+            type: string
+          description: Names from the study's guideline.
         adjudicator:
           type:
           - string
@@ -2233,6 +2253,12 @@ components:
           items:
             $ref: '#/components/schemas/FactorEnum'
           description: On a probe.
+        tags:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Names from the study's guideline.
         rationale:
           type: string
           minLength: 1
@@ -2607,6 +2633,11 @@ components:
           items:
             $ref: '#/components/schemas/FactorEnum'
           description: On a probe.
+        tags:
+          type: array
+          items:
+            type: string
+          description: Names from the study's guideline.
         resolution:
           $ref: '#/components/schemas/ResolutionEnum'
         decision:
@@ -2656,6 +2687,11 @@ components:
           items:
             $ref: '#/components/schemas/FactorEnum'
           description: On a probe.
+        tags:
+          type: array
+          items:
+            type: string
+          description: Names from the study's guideline.
         resolution:
           $ref: '#/components/schemas/ResolutionEnum'
         decision:
@@ -2941,6 +2977,11 @@ components:
           items:
             $ref: '#/components/schemas/FactorEnum'
           description: On a probe.
+        tags:
+          type: array
+          items:
+            type: string
+          description: Names from the study's guideline.
         note:
           type: string
           maxLength: 20000
@@ -3020,6 +3061,12 @@ components:
           items:
             $ref: '#/components/schemas/FactorEnum'
           description: On a probe.
+        tags:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          description: Names from the study's guideline.
         note:
           type: string
           maxLength: 20000
@@ -3067,6 +3114,11 @@ components:
           items:
             $ref: '#/components/schemas/FactorEnum'
           description: On a probe.
+        tags:
+          type: array
+          items:
+            type: string
+          description: Names from the study's guideline.
         note:
           type: string
           maxLength: 20000
@@ -3839,6 +3891,15 @@ components:
           minimum: 1
           description: How long an idle annotator keeps a case before others can take
             it.
+        pass_mark:
+          type:
+          - integer
+          - 'null'
+          maximum: 100
+          minimum: 0
+          title: Pass mark in practice (%)
+          description: Whoever matches gold on fewer of the practice cases reviews
+            their mistakes, and waits until a researcher lets them label.
         paired_order:
           type: boolean
           title: The same questions, in the same order, for every set
@@ -5039,6 +5100,14 @@ components:
           readOnly: true
           description: How long an idle annotator keeps a case before others can take
             it.
+        pass_mark:
+          type:
+          - integer
+          - 'null'
+          readOnly: true
+          title: Pass mark in practice (%)
+          description: Whoever matches gold on fewer of the practice cases reviews
+            their mistakes, and waits until a researcher lets them label.
         paired_order:
           type: boolean
           readOnly: true
@@ -5074,6 +5143,7 @@ components:
       - name
       - overlap
       - paired_order
+      - pass_mark
       - reading_aids
       - self_adjudication
       - show_system

@@ -48,6 +48,8 @@ AUDIENCES = (
     | _names(ANNOTATORS, "label unskip label-case hold skip undo my-labels api-next api-label")
     | _names(ANNOTATORS, "read-ahead practice practice-case next-discussion position")
     | _names(ANNOTATORS, "guideline-read")
+    | _names(MEMBERS, "time-spent")
+    | _names(RESEARCHERS, "hours")
     | _names(ANNOTATORS | ADJUDICATORS, "inbox")
     | _names(ADJUDICATORS, "decide precedent reopen case-replay api-decision")
     | _names(ADJUDICATORS | RESEARCHERS, "cases")

@@ -49,6 +49,9 @@ class FindingSerializer(serializers.Serializer[Any]):
     factors = serializers.ListField(
         child=serializers.ChoiceField(FACTORS), required=False, help_text="On a probe."
     )
+    tags = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Names from the study's guideline."
+    )
 
     def get_fields(self) -> dict[str, Any]:
         # Declared here because `label` is also an attribute of every serializer.

@@ -7,8 +7,10 @@ from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
+from annotations.forms.assessments import A_DAY
 from annotations.forms.editing import EditForm
-from annotations.models import Role
+from annotations.models import Membership, Role, TimeSpent
+from annotations.selectors.visibility import Access
 
 NAME_HELP = "Your team sees it beside your labels, and it stays. Letters, digits and @ . + - _"
 DUTIES = {
@@ -39,8 +41,25 @@ class RolesForm(forms.Form):
     )
 
 
-class MemberForm(EditForm, RolesForm):
-    pass
+class MemberForm(EditForm, RolesForm, forms.ModelForm[Membership]):
+    sets = forms.TypedMultipleChoiceField(
+        label="Only these sets", coerce=int, required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    class Meta:
+        model = Membership
+        fields = ["quota", "sets", "passed"]
+        labels = {"passed": "Let them label, whatever their result in practice"}
+
+    def __init__(self, data: Any, roles: list[Role], member: Access) -> None:
+        super().__init__(data, initial={"roles": roles}, instance=member.terms)
+        sets = member.study.trace_sets.values_list("pk", "name")
+        self.fields["sets"].choices = sets  # type: ignore[attr-defined]
+
+
+class TimeForm(forms.Form):
+    activity = forms.ChoiceField(choices=TimeSpent.Activity)
+    seconds = forms.FloatField(min_value=0, max_value=A_DAY)
 
 
 class InvitationForm(RolesForm):

@@ -16,7 +16,7 @@ from annotations.models import Case, Study
 from annotations.models.columns import choices_of
 from annotations.selectors.cases import categories, has_flag, has_label, labelled_in, mentions
 from annotations.selectors.quality import Evidence
-from annotations.selectors.studies import round_names
+from annotations.selectors.studies import round_names, tags_by_version
 from annotations.selectors.team import annotators
 
 Cases = QuerySet[Case]
@@ -56,6 +56,7 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
         label="Annotator", method=_where(lambda name: has_label(annotator__username=name))
     )
     flag = ChoiceFilter(label="Flag", method=_where(has_flag), choices=choices_of(Flag))
+    tag = ChoiceFilter(label="Tag", method=_where(partial(has_flag, column="tags")))
     practice = ChoiceFilter(
         label="Practice",
         method=_where(lambda answer: Q(practice=answer == "true")),
@@ -83,6 +84,7 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
             self,
             set=lambda: study.trace_sets.values_list("name", flat=True),
             round=self.rounds,
+            tag=lambda: sorted(set[str]().union(*tags_by_version(study).values())),
             category=lambda: categories(study),
             annotator=lambda: annotators(study).values_list("username", flat=True),
         )

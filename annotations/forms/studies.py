@@ -104,6 +104,7 @@ class GuidelineForm(EditForm):
     based_on = forms.IntegerField(widget=forms.HiddenInput)
     decision_path = _text("Decision path", 8, help_text="One step a line.")
     rules = _text("Rules", 12, help_text="One rule a line.")
+    tags = _text("Tags", 4, required=False, help_text="One a line, as “name: definition”.")
 
     def __init__(self, data: QueryDict | None, *, guideline: Guideline) -> None:
         text = guideline.text
@@ -122,6 +123,4 @@ class GuidelineForm(EditForm):
             outcome: Guidance(**{part: data[f"{outcome.name}_{part}"] for part in parts})
             for outcome in Outcome
         }
-        return GuidelineText(
-            decision_path=data["decision_path"], rules=data["rules"], outcomes=outcomes
-        )
+        return GuidelineText.model_validate(data | {"outcomes": outcomes})

@@ -48,7 +48,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='study',
             name='pass_mark',
-            field=models.PositiveSmallIntegerField(default=0, help_text='Whoever matches gold on fewer of the practice cases reviews their mistakes, and waits until a researcher lets them label.', validators=[django.core.validators.MaxValueValidator(100)], verbose_name='pass mark in practice (%)'),
+            field=models.PositiveSmallIntegerField(blank=True, null=True, help_text='Whoever matches gold on fewer of the practice cases reviews their mistakes, and waits until a researcher lets them label.', validators=[django.core.validators.MaxValueValidator(100)], verbose_name='pass mark in practice (%)'),
         ),
         migrations.CreateModel(
             name='TimeSpent',

@@ -61,7 +61,8 @@ class Study(models.Model):
     )
     pass_mark = models.PositiveSmallIntegerField(
         "pass mark in practice (%)",
-        default=0,
+        null=True,
+        blank=True,
         validators=[MaxValueValidator(100)],
         help_text="Whoever matches gold on fewer of the practice cases reviews their mistakes, "
         "and waits until a researcher lets them label.",

@@ -1,5 +1,8 @@
 """Finding cases, for people who may see their labels."""
 
+import json
+
+from django.db import connection
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Sum
 
 from annotations.core.labelling.settlement import Status
@@ -59,11 +62,12 @@ def labelled_in(round_number: int, **conditions: object) -> Exists:
     return Exists(given.filter(case=OuterRef("pk"), is_check=False))
 
 
-def has_flag(flag: str) -> Q:
-    """On the gold or on any label."""
-    # SQLite cannot look inside a JSON list, so this looks in its text.
-    quoted = f'"{flag}"'
-    return Q(gold__flags__icontains=quoted) | Q(has_label(flags__icontains=quoted))
+def has_flag(name: str, column: str = "flags") -> Q:
+    """The gold or any label has this flag, or with `column="tags"` this tag."""
+    # SQLite cannot look inside a JSON list, so this looks in its text. Only SQLite's is escaped.
+    quoted = json.dumps(name, ensure_ascii=connection.vendor == "sqlite")
+    lookup = f"{column}__icontains"
+    return Q((f"gold__{lookup}", quoted)) | Q(has_label(**{lookup: quoted}))
 
 
 def mentions(text: str) -> Q:

@@ -1,16 +1,19 @@
 """How far a study has come, how fast it moves, and what holds it up."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from math import ceil
 from statistics import fmean
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
-from django.db.models import Count, OuterRef, Sum
+from django.db.models import Count, DateField, FloatField, OuterRef, Sum, Value
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast, TruncWeek
 from django.utils import timezone
 
-from annotations.models import HistoryEntry, Label, Role, Study, Tally, TraceSet
+from annotations.core.exporting.tables import Cell, Table
+from annotations.models import HistoryEntry, Label, Role, Study, Tally, TimeSpent, TraceSet
 from annotations.selectors.agreement import label_counts
 from annotations.selectors.cases import labels_on, study_labels
 from annotations.selectors.gold import GoldProgress
@@ -20,6 +23,7 @@ from annotations.selectors.team import annotators
 DAYS = 14
 FEWEST_TIMED = 20
 MOST_TIMED = 200
+ACTIVITIES = ("labelling", *TimeSpent.Activity.values)
 
 
 @dataclass(frozen=True)
@@ -148,3 +152,21 @@ def seconds_a_label(study: Study) -> float | None:
     timed = study_labels(study).filter(seconds__gt=0)
     latest = list(timed.order_by("-pk").values_list("seconds", flat=True)[:MOST_TIMED])
     return fmean(filter(None, latest)) if len(latest) >= FEWEST_TIMED else None
+
+
+def hours_table(study: Study) -> Table:
+    """It reads the history, so work counts even if its label was undone, sent back or set aside."""
+    saves = HistoryEntry.objects.filter(case__study=study, details__has_key="seconds").annotate(
+        activity=Value("labelling"), seconds=Cast(KT("details__seconds"), FloatField())
+    )
+    week = TruncWeek("created_at", output_field=DateField())
+    hours: dict[tuple[str, date], dict[str, float]] = defaultdict(dict)
+    for spent in (saves, study.time_spent.all()):
+        sums = spent.values_list("actor__username", week, "activity").annotate(Sum("seconds"))
+        for person, monday, activity, seconds in sums:
+            hours[person, monday][activity] = round(seconds / 3600, 3)
+    rows: list[tuple[Cell, ...]] = [
+        (person, str(monday), *(each.get(a, 0.0) for a in ACTIVITIES), round(sum(each.values()), 3))
+        for (person, monday), each in sorted(hours.items())
+    ]
+    return Table("hours", ["person", "week", *ACTIVITIES, "hours"], rows)

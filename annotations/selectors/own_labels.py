@@ -1,12 +1,13 @@
 """An annotator's own work, with nothing that hints at anybody else's."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.models import Case, HistoryEntry, Label, PracticeLabel, Seat, Skip
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.queue import queued_cases
+from annotations.selectors.queue import own_queue
 from annotations.selectors.visibility import Access, checks, with_state
 
 Kind = HistoryEntry.Kind
@@ -63,7 +64,7 @@ def _history(*, case: int) -> QuerySet[HistoryEntry]:
 
 def skipped_cases(access: Access) -> QuerySet[Skip]:
     """Those that are still in the queue, the latest first."""
-    queued = queued_cases(access.study).filter(pk=OuterRef("case"))
+    queued = own_queue(access).filter(pk=OuterRef("case"))
     skips = Skip.objects.filter(Exists(queued) | checks(access.user.pk, "case"), user=access.user)
     return skips.select_related("case").order_by("-created_at")
 
@@ -91,3 +92,28 @@ def practice_left(access: Access) -> QuerySet[Case]:
         ~Exists(Seat.objects.filter(case=OuterRef("pk"), annotator=access.user)),
         ~checks(access.user.pk),
     ).order_by("pk")
+
+
+class PracticeResult(NamedTuple):
+    tried: int
+    matched: int
+    left: int
+    mistakes: list[PracticeLabel]
+
+
+def practice_result(access: Access) -> PracticeResult:
+    attempts = practice_labels(access).select_related("case").order_by("pk")
+    mistakes = [each for each in attempts if each.outcome != each.gold_outcome]
+    left = practice_left(access).count()
+    return PracticeResult(len(attempts), len(attempts) - len(mistakes), left, mistakes)
+
+
+def held_by_practice(access: Access) -> PracticeResult | None:
+    """Their result, if it is short of the pass mark. Having labelled without practice passes."""
+    mark = access.study.pass_mark
+    if not mark or access.terms.passed:
+        return None
+    result = practice_result(access)
+    if not result.tried and own_labels(access).exists():
+        return None
+    return result if result.left or 100 * result.matched < mark * result.tried else None

@@ -20,6 +20,8 @@ from annotations.models import (
     Gold,
     HistoryEntry,
     Label,
+    Membership,
+    Role,
     Seat,
     Sight,
     Skip,
@@ -50,6 +52,22 @@ class Progress:
 def queued_cases(study: Study) -> QuerySet[Case]:
     among = Q(pk__in=study.round_cases) if study.round_cases else None
     return offered_cases(study.pk, study.excluded_categories, among).filter(status=Status.OPEN)
+
+
+def own_queue(access: Access) -> QuerySet[Case]:
+    study = access.study
+    return queued_cases(study).filter(_in_sets(study.pk, access.user.pk, access.terms.sets))
+
+
+def _in_sets(study: int, user: int, sets: list[int]) -> Q:
+    unlimited = Membership.objects.filter(study=study, user=user, role=Role.ANNOTATOR, sets=[])
+    return Q(trace_set__in=sets) | Q(Exists(unlimited))
+
+
+def below_quota(*, study: int, user: int) -> QuerySet[Membership]:
+    """The person's role as an annotator, unless they have labelled as many cases as they may."""
+    role = Membership.objects.filter(study=study, user=user, role=Role.ANNOTATOR)
+    return role.filter(Q(quota=None) | Q(quota__gt=_label_count.build(study=study, user=user)))
 
 
 def offered_cases(study: int, excluded: list[str], among: Q | None = None) -> QuerySet[Case]:
@@ -115,11 +133,11 @@ def next_claimable(
 
     One that they could not label blind comes after all the others.
     """
-    study, first = access.study, access.study.round_cases
+    study, first, sets = access.study, access.study.round_cases, access.terms.sets
     given = {"excluded": study.excluded_categories, "now": timezone.now() + wait, "first": first}
     for blind in (True, False):
         query = _CLAIMABLE[locking, bool(first), blind]
-        if case := query.first(study=study.pk, user=access.user.pk, **given):
+        if case := query.first(study=study.pk, user=access.user.pk, sets=sets, **given):
             return case
     return None
 
@@ -132,6 +150,7 @@ def _claimable(
     study: int,
     excluded: list[str],
     first: list[int],
+    sets: list[int],
     user: int,
     now: datetime,
 ) -> QuerySet[Case]:
@@ -142,6 +161,7 @@ def _claimable(
         ~Exists(Skip.objects.filter(case=OuterRef("pk"), user=user)),
         ~unblinded(user),
         ~Exists(Sight.objects.filter(case=OuterRef("pk"), user=user)) if blind else Q(),
+        _in_sets(study, user, sets),
         status=Status.OPEN,
     )
     if locking is not Locking.NONE:
@@ -166,7 +186,9 @@ def due_check(access: Access, ahead: int = 0) -> Check | None:
     # A skipped check, or a label that is undone and saved again, must not bring another.
     if _check_places.first(study=study.pk, user=user.pk) == place:
         return None
-    case = _fit_for_check.first(study=study.pk, excluded=study.excluded_categories, user=user.pk)
+    case = _fit_for_check.first(
+        study=study.pk, excluded=study.excluded_categories, user=user.pk, sets=access.terms.sets
+    )
     return Check(case=case, user=user, place=place) if case else None
 
 
@@ -191,7 +213,9 @@ def _check_places(*, study: int, user: int) -> QuerySet[Check, int]:
 
 
 @Prepared
-def _fit_for_check(*, study: int, excluded: list[str], user: int) -> QuerySet[Case]:
+def _fit_for_check(
+    *, study: int, excluded: list[str], user: int, sets: list[int]
+) -> QuerySet[Case]:
     """Gold that the person has had no part in, and that neither practice nor a precedent shows."""
     case = OuterRef("pk")
     # Filtering on the actor itself would have SQLite read all of a person's history for each case.
@@ -202,6 +226,7 @@ def _fit_for_check(*, study: int, excluded: list[str], user: int) -> QuerySet[Ca
         ~Exists(Gold.objects.filter(unfit | Q(decision__precedent__gt=""), case=case)),
         *(~Exists(seen.objects.filter(case=case, user=user)) for seen in (Skip, Sight)),
         ~hidden_from(user) & ~unblinded(user),
+        _in_sets(study, user, sets),
         status=Status.GOLD,
         practice=False,
     )[:1]
@@ -209,7 +234,8 @@ def _fit_for_check(*, study: int, excluded: list[str], user: int) -> QuerySet[Ca
 
 def others_hold_work(access: Access) -> bool:
     """Whether the annotator would get a case if every lease ran out."""
-    return next_claimable(access, wait=timedelta(days=365)) is not None
+    may_go_on = below_quota(study=access.study.pk, user=access.user.pk).exists()
+    return may_go_on and next_claimable(access, wait=timedelta(days=365)) is not None
 
 
 def has_free_seat(access: Access, case: Case) -> bool:
@@ -230,15 +256,20 @@ def queued_counts(study: Study) -> dict[tuple[int, str], int]:
 
 def progress(access: Access) -> Progress:
     plain, schedule = _progress(access), _schedule(access)
-    return Progress(plain.done, schedule.with_checks(plain.done, plain.left)) if schedule else plain
+    left = schedule.with_checks(plain.done, plain.left) if schedule else plain.left
+    if (quota := access.terms.quota) is not None:
+        left = min(left, max(quota - plain.done, 0))
+    return Progress(plain.done, left)
 
 
 def _progress(access: Access) -> Progress:
     queued, labelled = queued_counts(access.study), _label_counts(user=access.user.pk)
     done = sum(cases for study, *_, cases in labelled if study == access.study.pk)
     if access.study.round_cases:
-        theirs = queued_cases(access.study).exclude(labelled_by(access.user.pk))
+        theirs = own_queue(access).exclude(labelled_by(access.user.pk))
         return Progress(done, left=theirs.exclude(unblinded(access.user.pk)).count())
+    if sets := access.terms.sets:
+        queued = {place: cases for place, cases in queued.items() if place[0] in sets}
     not_theirs = sum(
         cases
         for _, trace_set, category, status, cases in labelled + _barred_counts(user=access.user.pk)

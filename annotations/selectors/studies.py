@@ -4,23 +4,29 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Count, QuerySet
+from django.db.models.fields.json import KT
 from django.utils import timezone
 
 from annotations.core.display.marking import DatedText, Marked, Marker
 from annotations.core.errors import Refused
 from annotations.core.importing.files import storable
+from annotations.core.labelling.guideline import Tag, read_tags
 from annotations.models import Deletion, Guideline, Source, Study, TraceSet
 from annotations.models.deletions import HELD_FOR
 from annotations.selectors.prepared import Prepared
 
 
 def guideline_version(study: Study) -> int:
-    return max(_versions(study=study.pk))
+    return max(tags_by_version(study))
+
+
+def tags_by_version(study: Study) -> dict[int, dict[str, Tag]]:
+    return {version: read_tags(tags or "") for version, tags in _versions(study=study.pk)}
 
 
 @Prepared
-def _versions(*, study: int) -> QuerySet[Guideline, int]:
-    return Guideline.objects.filter(study=study).values_list("version", flat=True)
+def _versions(*, study: int) -> QuerySet[Guideline, tuple[int, str | None]]:
+    return Guideline.objects.filter(study=study).values_list("version", KT("content__tags"))
 
 
 def guideline_changes(study: Study, known: int) -> list[tuple[str, Marked]]:

@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.models import Membership, Role, Study
 from annotations.selectors.cases import study_labels
+from annotations.selectors.own_labels import held_by_practice
 from annotations.selectors.visibility import Access, studies_of
 
 
@@ -42,6 +43,13 @@ def annotators(study: Study) -> QuerySet[User]:
     role = Membership.objects.filter(study=study, user=OuterRef("pk"), role=Role.ANNOTATOR)
     labels = study_labels(study).filter(annotator=OuterRef("pk"))
     return User.objects.filter(Exists(role) | Exists(labels)).order_by("username")
+
+
+def waiting_annotators(study: Study) -> list[User]:
+    """Those who have finished their practice below the pass mark."""
+    roles = study.memberships.filter(role=Role.ANNOTATOR, passed=False).select_related("user")
+    held = {each.user: held_by_practice(Access(each.user, study)) for each in roles}
+    return [user for user, result in held.items() if result and not result.left]
 
 
 def outside_annotators(study: Study) -> QuerySet[User]:

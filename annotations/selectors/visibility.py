@@ -7,6 +7,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from annotations.core.errors import Forbidden
+from annotations.core.labelling.guideline import Tag
 from annotations.core.labelling.settlement import Status
 from annotations.models import (
     Case,
@@ -25,6 +26,7 @@ from annotations.models import (
     Unblinding,
 )
 from annotations.selectors.prepared import Prepared
+from annotations.selectors.studies import tags_by_version
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,22 @@ class Access:
     study: Study
 
     @cached_property
-    def guideline_read(self) -> dict[str, int | None]:
-        """For each role that the person holds. See `Membership`."""
-        return dict(_roles(study=self.study.pk, user=self.user.pk))
+    def memberships(self) -> dict[str, Membership]:
+        return {each.role: each for each in _roles(study=self.study.pk, user=self.user.pk)}
+
+    @property
+    def terms(self) -> Membership:
+        """On which the person labels. For somebody who is no annotator, they set no limit."""
+        return self.memberships.get(Role.ANNOTATOR) or Membership()
+
+    @cached_property
+    def guideline_tags(self) -> dict[int, dict[str, Tag]]:
+        """By version. A save and the next case's page share this one query."""
+        return tags_by_version(self.study)
 
     @cached_property
     def roles(self) -> frozenset[str]:
-        roles = frozenset(self.guideline_read)
+        roles = frozenset(self.memberships)
         return roles | {Role.RESEARCHER} if self.user.is_superuser else roles
 
     @property
@@ -77,8 +88,8 @@ class Access:
 
 
 @Prepared
-def _roles(*, study: int, user: int) -> QuerySet[Membership, tuple[str, int | None]]:
-    return Membership.objects.filter(study=study, user=user).values_list("role", "guideline_read")
+def _roles(*, study: int, user: int) -> QuerySet[Membership]:
+    return Membership.objects.filter(study=study, user=user)
 
 
 @Prepared

@@ -13,7 +13,7 @@ from annotations.selectors.studies import guideline_version
 from annotations.selectors.visibility import Access
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
-from annotations.services.labels import check_citations, label_columns, new_entry
+from annotations.services.labels import check_references, label_columns, new_entry
 from annotations.services.seats import release_seat
 
 
@@ -24,14 +24,17 @@ def decide_case(
     """Rule on a case, with the assessment's note as the rationale.
 
     Overruling somebody else's decision needs `seen_version`, as proof of having read it.
-    One that says nothing of flags keeps the annotators' doubt about the reference answer.
+    One that says nothing of flags or tags keeps the annotators' doubt and tags.
     """
     _begin_ruling(access, case, assessment.note)
-    check_citations(case, assessment)
+    check_references(access, case, assessment)
     assessment = case.fit(assessment)
     doubt = Flag.DOUBTFUL_REFERENCE
     if "flags" not in assessment.model_fields_set and case.labels.filter(flags__icontains=doubt):
         assessment = assessment.model_copy(update={"flags": (doubt,)})
+    if "tags" not in assessment.model_fields_set:
+        tags = {tag for label in case.labels.all() for tag in label.tags}
+        assessment = assessment.model_copy(update={"tags": tuple(sorted(tags))})
     standing = standing_decision(case)
     if standing and standing.adjudicator == access.user and _says(standing, assessment):
         return standing
@@ -122,7 +125,7 @@ def _begin_ruling(access: Access, case: Case, rationale: str) -> None:
 
 def _decision_columns(assessment: Assessment) -> dict[str, Any]:
     columns = label_columns(assessment)
-    kept = ("outcome", "unjudgeable_reason", "flags", "stance", "factors")
+    kept = ("outcome", "unjudgeable_reason", "flags", "stance", "factors", "tags")
     return {name: columns[name] for name in kept} | {"rationale": assessment.note}
 
 

@@ -73,7 +73,8 @@ def change_position(
     if label is None or not holds(unblinded(access.user.pk), case):
         raise Forbidden("Only a case's annotators take positions, once its discussion is open.")
     restated = {"outcome", "unjudgeable_reason", "stance", "factors"}
-    changes = assessment.model_dump(include=restated | ({"flags"} & assessment.model_fields_set))
+    restated |= {"flags", "tags"} & assessment.model_fields_set
+    changes = assessment.model_dump(include=restated)
     if found := tuple(sorted({*label.citations, *assessment.citations})):
         changes["citations"] = found
     position = label.assessment.model_copy(update=changes)

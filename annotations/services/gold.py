@@ -13,7 +13,7 @@ from annotations.selectors.prepared import Prepared
 from annotations.services.tallies import count_patterns, pattern_of, set_statuses
 
 GOLD_COLUMNS = ["outcome", "unjudgeable_reason", "flags", "guideline_version", "resolution"]
-MARK_COLUMNS = ["stance", "factors"]
+MARK_COLUMNS = ["stance", "factors", "tags"]
 
 
 def settle_cases(cases: Sequence[Case], cause: str = "A label was changed.") -> None:
@@ -82,6 +82,7 @@ def _derive(
         outcome=grounds[0].outcome,
         stance=grounds[0].stance,
         factors=grounds[0].factors,
+        tags=sorted({tag for each in grounds for tag in each.tags}),
         unjudgeable_reason=mode(each.unjudgeable_reason for each in grounds),
         flags=sorted(by_model.union(*(each.flags for each in grounds))),
         guideline_version=max(versions, default=None),

@@ -79,7 +79,7 @@ def save_label(
     A `remark` goes into the history in place of the label's note.
     """
     access.require(Role.ANNOTATOR)
-    check_citations(case, assessment)
+    check_references(access, case, assessment)
     assessment = case.fit(assessment)
     open_round = hold_round(access.study)
     lock_case(case)
@@ -193,8 +193,10 @@ def _note_blind_work(label: Label, revision: HistoryEntry, assessment: Assessmen
         label.seconds = round((label.seconds or 0) + revision.details["seconds"], 1)
 
 
-def check_citations(case: Case, assessment: Assessment) -> None:
-    """One that the case's history has may stay, even if its memory has been deleted since."""
+def check_references(access: Access, case: Case, assessment: Assessment) -> None:
+    """A citation that the case's history has may stay, even if its memory has been deleted."""
+    if assessment.tags:
+        assessment.check_tags(access.guideline_tags.values())
     if unknown := set(assessment.citations) - cited_texts(case, assessment.citations).keys():
         for details in case.history.values_list("details", flat=True):
             unknown -= set(details.get("citations", ()))

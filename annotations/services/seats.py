@@ -6,18 +6,20 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotations.core.errors import Conflict
+from annotations.core.errors import Conflict, Forbidden
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Check, Membership, Role, Seat, Skip, Study
+from annotations.selectors.own_labels import held_by_practice
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.queue import (
     Locking,
+    below_quota,
     due_check,
     held_seats,
     leased_checks,
     leases,
     next_claimable,
-    queued_cases,
+    own_queue,
     wants_label,
 )
 from annotations.selectors.visibility import Access, holds, unblinded
@@ -31,6 +33,7 @@ def lease_end(study: Study) -> datetime:
 def claim_next_case(*, access: Access) -> Case | None:
     """The case that the annotator holds, else the first in the queue with a seat free."""
     access.require(Role.ANNOTATOR)
+    _require_pass(access)
     # Passing over locked cases keeps annotators from queueing behind each other. Waiting for
     # them afterwards keeps the last free seat from being missed.
     for locking in (Locking.SKIP_LOCKED, Locking.WAIT):
@@ -44,6 +47,11 @@ def claim_next_case(*, access: Access) -> Case | None:
     return None
 
 
+def _require_pass(access: Access) -> None:
+    if held_by_practice(access):
+        raise Forbidden("You have not reached the pass mark in practice. See the labelling page.")
+
+
 def _claim(access: Access, locking: Locking) -> Case | None:
     with transaction.atomic():
         # Two tabs asking at once take turns here, and so get the same case.
@@ -52,6 +60,9 @@ def _claim(access: Access, locking: Locking) -> Case | None:
         if case := _resume(access):
             return case
         case = next_claimable(access, locking)
+        if case and access.study.pass_mark and not access.terms.passed:
+            # From their first case on, their practice need not be read again.
+            Membership.objects.filter(pk=access.terms.pk).update(passed=True)
         if case and (check := due_check(access)):
             lock_case(check.case)
             if check.case.status == Status.GOLD:
@@ -65,8 +76,7 @@ def _claim(access: Access, locking: Locking) -> Case | None:
 
 @Prepared
 def _lock_annotator(*, study: int, user: int) -> QuerySet[Membership, tuple[int]]:
-    role = Membership.objects.filter(study=study, user=user, role=Role.ANNOTATOR)
-    return role.select_for_update().values_list("pk")
+    return below_quota(study=study, user=user).select_for_update().values_list("pk")
 
 
 def _resume(access: Access) -> Case | None:
@@ -88,7 +98,10 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> bool:
     if holds(unblinded(access.user.pk), case):
         raise Conflict("You have seen what others said about this case, so you cannot label it.")
     is_check = Check.objects.filter(case=case, user=access.user).update(lease_expires_at=until) > 0
-    queued = not is_check and queued_cases(access.study).contains(case)
+    if not is_check and not below_quota(study=access.study.pk, user=access.user.pk):
+        raise Conflict("You have reached your quota. A researcher can raise it.")
+    _require_pass(access)
+    queued = not is_check and own_queue(access).contains(case)
     if not (is_check or (queued and _occupy(case, access, until=until))):
         raise Conflict(
             "This case has no seat for you: others hold or have filled them, or it has left the "

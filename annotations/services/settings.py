@@ -126,6 +126,7 @@ class Settings(TypedDict, total=False):
     reading_aids: bool
     self_adjudication: bool
     lease_minutes: int
+    pass_mark: int | None
     paired_order: bool
     check_rate: int
 

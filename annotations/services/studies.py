@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from annotations.core.errors import Conflict, Refused
-from annotations.core.labelling.guideline import GuidelineText, default_guideline
+from annotations.core.labelling.guideline import GuidelineText, default_guideline, read_tags
 from annotations.models import Guideline, Membership, Role, Study
 from annotations.selectors.studies import guideline_version
 from annotations.selectors.team import studies_run_only_by
@@ -53,6 +53,7 @@ def revise_guideline(*, access: Access, text: GuidelineText, based_on: int) -> G
             f"{latest.author} saved version {latest.version} while you were editing. "
             "Read it in another tab; saving again puts your text in its place."
         )
+    read_tags(text.tags)
     readers = study.memberships.filter(role=Role.ANNOTATOR).exclude(user=access.user)
     readers.filter(guideline_read=None).update(guideline_read=latest.version)
     return Guideline.objects.create(
@@ -78,8 +79,8 @@ def grant_roles(*, study: Study, user: User, roles: Collection[Role]) -> None:
 
 
 @transaction.atomic
-def change_roles(*, access: Access, user: User, roles: Collection[Role]) -> None:
-    """Give a member exactly these roles; none removes them. Their labels always stay."""
+def change_roles(*, access: Access, user: User, roles: Collection[Role], **terms: object) -> None:
+    """Give a member exactly these roles, and an annotator these terms. Labels always stay."""
     study = access.study
     # Two researchers who remove each other take turns here, and the second is refused.
     lock_study(study)
@@ -91,5 +92,10 @@ def change_roles(*, access: Access, user: User, roles: Collection[Role]) -> None
         raise Conflict(f"{user} is the study's only researcher. Make somebody else one first.")
     held.exclude(role__in=roles).delete()
     grant_roles(study=study, user=user, roles=roles)
+    held.filter(role=Role.ANNOTATOR).update(**terms)
     if Role.ANNOTATOR not in roles:
         release_seats(access=Access(user, study))
+
+
+def note_time(*, access: Access, **spent: object) -> None:
+    access.study.time_spent.create(actor=access.user, **spent)

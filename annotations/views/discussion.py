@@ -100,6 +100,7 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     last_said = {entry.kind: entry.pk for entry in history if entry.actor == access.user}
     context = reading.context() | {
         "discussion": discussion,
+        "tags": access.guideline_tags[max(access.guideline_tags)],
         "version": discussion.version if discussion else case_version(case),
         "positions": [
             (label, [(ref, entries.get(ref, "")) for ref in label.citations]) for label in labels
@@ -192,6 +193,7 @@ def _starting_marks(access: Access, discussion: Discussion) -> dict[str, object]
     stances = {each.stance for each in grounds}
     return {
         "flags": {flag for each in grounds for flag in each.flags},
+        "tags": sorted({tag for each in grounds for tag in each.tags}),
         "stance": stances.pop() if len(stances) == 1 else "",
         "factors": [f for f in Factor if grounds and all(f in each.factors for each in grounds)],
     }

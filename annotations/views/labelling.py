@@ -16,11 +16,13 @@ from annotations.models import Case, Label, Role, Skip
 from annotations.selectors.disputes import standing_decision
 from annotations.selectors.own_labels import (
     SAVES,
+    held_by_practice,
     own_entries,
     own_label,
     own_labels,
     practice_labels,
     practice_left,
+    practice_result,
     previous_case,
     skipped_cases,
 )
@@ -31,7 +33,7 @@ from annotations.selectors.queue import (
     next_claimable,
     progress,
 )
-from annotations.selectors.studies import guideline_changes, guideline_version
+from annotations.selectors.studies import guideline_changes
 from annotations.selectors.visibility import Access, with_state
 from annotations.selectors.whole_memory import cited_from_store
 from annotations.services.labels import LabelledElsewhere, practise, save_label, undo_label
@@ -157,6 +159,10 @@ def _go_on(request: HttpRequest, access: Access, **context: Any) -> HttpResponse
 
 
 def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResponse:
+    if result := held_by_practice(access):
+        if result.left:
+            return go_to(request, "practice", access.study.slug)
+        return _frame(request, access, "labelling/practice_review.html", {"result": result})
     if case := claim_next_case(access=access):
         return _show(request, access, case, **context)
     context["skipped"] = skipped_cases(access).count()
@@ -166,8 +172,8 @@ def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResp
 def _show(
     request: HttpRequest, access: Access, case: Case, label: Label | None = None, **context: Any
 ) -> HttpResponse:
-    context["guideline_version"] = guideline_version(access.study)
-    known = access.guideline_read[Role.ANNOTATOR]
+    context["guideline_version"], context["tags"] = max(access.guideline_tags.items())
+    known = access.terms.guideline_read
     if known and not label and (changes := guideline_changes(access.study, known)):
         context["changes"] = changes
         return _frame(request, access, "labelling/guideline_changes.html", context)
@@ -231,10 +237,6 @@ def practice_case(request: HttpRequest, access: Access, case: Case) -> HttpRespo
 
 
 def _page(request: HttpRequest, access: Access, case: Case, **context: object) -> HttpResponse:
-    attempts = list(practice_labels(access))
-    context |= TraceContext.of(access, case).context() | {
-        "tried": len(attempts),
-        "matched": sum(attempt.outcome == attempt.gold_outcome for attempt in attempts),
-        "total": len(attempts) + practice_left(access).count(),
-    }
+    context |= TraceContext.of(access, case).context()
+    context |= {"result": practice_result(access), "held": held_by_practice(access)}
     return TemplateResponse(request, "labelling/practice.html", context)

@@ -8,7 +8,8 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from annotations.core.errors import Conflict, Forbidden
+from annotations.core.errors import Conflict, Forbidden, Refused
+from annotations.core.labelling.guideline import read_tags
 from annotations.core.taxonomy import Stage
 from annotations.forms.filters import CaseFilter
 from annotations.forms.studies import GuidelineForm, NewStudyForm, SettingsForm, TraceSetForm
@@ -19,6 +20,7 @@ from annotations.selectors.disputes import undecidable_disputes
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.quality import Evidence
 from annotations.selectors.studies import deleted_studies
+from annotations.selectors.team import waiting_annotators
 from annotations.selectors.visibility import (
     Access,
     is_researcher,
@@ -72,6 +74,7 @@ def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
         "overview": progress,
         "concerns": Evidence(study).concerns,
         "staffing": staffing(study),
+        "waiting": waiting_annotators(study),
         "undecidable": progress.whole.disputed and undecidable_disputes(study),
         "throughput": throughput(study),
         "fewest_timed": FEWEST_TIMED,
@@ -170,6 +173,7 @@ def guideline(request: HttpRequest, access: Access, version: int | None = None) 
         "versions": versions.defer("content"),
         "steps": filter(str.strip, text.decision_path.splitlines()),
         "rules": filter(str.strip, text.rules.splitlines()),
+        "tags": read_tags(text.tags),
         "sections": [
             (
                 stage,
@@ -195,7 +199,7 @@ def edit_guideline(request: HttpRequest, access: Access) -> HttpResponse:
             saved = revise_guideline(
                 access=access, text=form.text(), based_on=form.cleaned_data["based_on"]
             )
-        except Conflict as error:
+        except Refused as error:
             form.add_error(None, str(error))
             form.data = {**request.POST.dict(), "based_on": latest.version, "seen": ""}
         else:

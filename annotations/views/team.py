@@ -7,10 +7,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from annotations.core.errors import Conflict
-from annotations.forms.accounts import InvitationForm, MemberForm
+from annotations.core.exporting.tables import csv_chunks
+from annotations.forms.accounts import InvitationForm, MemberForm, TimeForm
 from annotations.models import Role
 from annotations.selectors.agreement import rounds_of
+from annotations.selectors.dashboard import hours_table
 from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
+from annotations.selectors.own_labels import held_by_practice
 from annotations.selectors.quality import annotator_records
 from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
 from annotations.selectors.visibility import Access
@@ -21,7 +24,7 @@ from annotations.services.links import (
     issue_password_reset,
     revoke_invitation,
 )
-from annotations.services.studies import change_roles
+from annotations.services.studies import change_roles, note_time
 from annotations.views.access import study_view
 from annotations.views.submissions import SecretResponse
 
@@ -59,17 +62,20 @@ def revoke(request: HttpRequest, access: Access, invitation_id: int) -> HttpResp
 @study_view(Role.RESEARCHER)
 def member(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
     person = _member_or_404(access, user_id)
-    form = MemberForm(request.POST or None, initial={"roles": person.roles})
+    theirs = Access(person.user, access.study)
+    form = MemberForm(request.POST or None, person.roles, theirs)
     removing = "remove" in request.POST
     if removing or form.is_valid():
         try:
-            return _change(request, access, person, [] if removing else form.cleaned_data["roles"])
+            given = {"roles": []} if removing else form.cleaned_data
+            return _change(request, access, person, **given)
         except Conflict as conflict:
             messages.error(request, str(conflict))
             return redirect(request.path)
     context = {
         "member": person,
         "form": form,
+        "practice": theirs.annotator and held_by_practice(theirs),
         "reset_obstacle": reset_obstacle(issuer=access.user, user=person.user),
     }
     page = "remove_member" if "remove" in request.GET else "member"
@@ -85,14 +91,30 @@ def reset_link(request: HttpRequest, access: Access, user_id: int) -> HttpRespon
     return SecretResponse(request, "studies/reset_link.html", context)
 
 
+@require_safe
+@study_view(Role.RESEARCHER)
+def hours(request: HttpRequest, access: Access) -> HttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{access.study.slug}-hours.csv"'}
+    table = b"".join(csv_chunks(hours_table(access.study))).decode()
+    return HttpResponse(table.encode("utf-8-sig"), "text/csv; charset=utf-8", headers=headers)
+
+
+@require_POST
+@study_view()
+def time_spent(request: HttpRequest, access: Access) -> HttpResponse:
+    if (form := TimeForm(request.POST)).is_valid():
+        note_time(access=access, **form.cleaned_data)
+    return HttpResponse(status=400 if form.errors else 204)
+
+
 def _change(
-    request: HttpRequest, access: Access, person: Member, roles: list[Role]
+    request: HttpRequest, access: Access, person: Member, roles: list[Role], **terms: object
 ) -> HttpResponse:
     user, study = person.user, access.study
     browsed = Access(user, study).browses_cases
-    change_roles(access=access, user=user, roles=roles)
+    change_roles(access=access, user=user, roles=roles, **terms)
     if roles:
-        messages.success(request, f"{user} is now {' and '.join(roles)}.")
+        messages.success(request, f"Saved. {user} is now {' and '.join(roles)}.")
     else:
         messages.success(request, f"{user} has left {study}. Their labels stay.")
     if warning := blindness_warning(Access(user, study)):

@@ -44,7 +44,9 @@ document.addEventListener("keydown", (event) => {
   if (event.altKey || ((event.ctrlKey || event.metaKey) && event.key !== "Enter")) return;
   if (event.key === "Enter" && event.target.matches(PRESSABLE)) return;
 
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const letter = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const shifted = event.shiftKey && document.querySelector(`[data-key="Shift+${CSS.escape(letter)}"]`);
+  const key = shifted ? shifted.dataset.key : letter;
   const dialog = document.querySelector("dialog[open]");
   const control = (dialog ?? document).querySelector(`[data-key="${CSS.escape(key)}"]`);
   const handler = dialog ? undefined : handlers.get(key);

@@ -3,6 +3,7 @@
 import { csrfToken } from "./session.js";
 
 const IDLE_MS = 60_000;
+const REPORT_SECONDS = 120;
 const SLOW_MS = 1000;
 const DRAFTED = "textarea, select, [type=radio], [type=checkbox], [name=seconds]";
 
@@ -94,6 +95,7 @@ async function offerStrandedNote() {
 
 let lastActive = 0;
 let lastHeld = 0;
+let unreported = 0;
 
 function begin() {
   lastActive = lastHeld = performance.now();
@@ -114,12 +116,23 @@ async function holdSeat(form) {
   if (response?.status === 409 && form.isConnected) report(await response.text());
 }
 
+// Practice and discussion can end without a save, so their pages send the time by itself.
+function reportTime({ dataset: { time, activity } }) {
+  if (!time || !unreported) return;
+  const body = new URLSearchParams({ activity, seconds: unreported.toFixed(1) });
+  fetch(time, { method: "POST", headers: identity(), body, keepalive: true }).catch(() => null);
+  unreported = 0;
+}
+
 // Time counts while the page is in view, and a pause counts for a minute at most.
 function noteActivity() {
   const [form, now] = [desk(), performance.now()];
   const seconds = form.elements?.seconds;
-  if (seconds) seconds.value = (Number(seconds.value) + Math.min(now - lastActive, IDLE_MS) / 1000).toFixed(3);
+  const active = Math.min(now - lastActive, IDLE_MS) / 1000;
+  if (seconds) seconds.value = (Number(seconds.value) + active).toFixed(3);
+  else if (form.dataset.time) unreported += active;
   lastActive = now;
+  if (unreported > REPORT_SECONDS || document.hidden) reportTime(form);
   if (form.dataset.hold && now - lastHeld > (form.dataset.leaseMinutes * 60_000) / 3) holdSeat(form);
 }
 

@@ -111,7 +111,7 @@ def test_a_study_without_probes_sees_none_of_it(study, ann, rhea, client_of, tmp
     for access, page in ((ann, "label"), (ann, "guideline"), (rhea, "agreement")):
         text = client_of(access).get(f"/studies/pets/{page}/").text.lower()
         assert not any(word in text for word in ("probe", "factor", ">stance", ">audit"))
-    assert list(exported(tmp_path, "pets", "labels")[1][0])[-2:] == ["citations", "round"]
+    assert list(exported(tmp_path, "pets", "labels")[1][0])[-3:] == ["citations", "round", "tags"]
 
 
 def test_agreement_counts_each_factor_and_only_stances_that_people_gave(study, case, ann, bob):

@@ -37,7 +37,7 @@ def test_gold_has_a_row_for_each_settled_case_in_import_order(cases):
     text, warnings = export("pets")
     assert text.startswith(
         f"{SHARED}resolution,annotator_labels,adjudicator,rationale,flags,unjudgeable_reason,"
-        "guideline_version,decided_at\r\n"
+        "guideline_version,decided_at,tags\r\n"
     )
     assert columns(text, "source_key", "stage", "label", "resolution", "annotator_labels") == [
         ("z", "0", "correct", "unanimous", "ann:correct|bob:correct"),
@@ -58,7 +58,7 @@ def test_labels_have_a_row_for_each_annotator_and_case(cases):
     text, _ = export("pets", "labels")
     assert text.startswith(
         f"{SHARED}annotator,blind_label,note,confidence,aids,seconds,flags,unjudgeable_reason,"
-        "guideline_version,labelled_at,citations,round\r\n"
+        "guideline_version,labelled_at,citations,round,tags\r\n"
     )
     rows = columns(text, "source_key", "annotator", "label", "blind_label", "note")
     assert len(rows) == 10

@@ -49,8 +49,8 @@ def test_the_history_can_be_pseudonymised():
     assert [name[:7] for name in people] == ["person-"] * 3
 
 
-def test_the_labels_end_with_their_citations_and_round():
-    assert [list(row.items())[-2:] for row in table("labels")] == [
+def test_the_labels_have_their_citations_and_round():
+    assert [list(row.items())[-3:-1] for row in table("labels")] == [
         [("citations", "e1|m1.2"), ("round", "1")],
         [("citations", ""), ("round", "1")],
     ]

@@ -256,4 +256,4 @@ def gold_changes(before: Iterable[ExportedGold], after: Iterable[ExportedGold]) 
 def _grounds(row: ExportedGold) -> tuple[object, ...]:
     # Without names, which a release may hold as pseudonyms.
     blind = sorted(outcome for _, outcome in row.blind_labels)
-    return row.resolution, row.rationale, row.flags, row.unjudgeable_reason, blind
+    return row.resolution, row.rationale, row.flags, row.tags, row.unjudgeable_reason, blind

@@ -42,6 +42,7 @@ class ExportedGold(ExportedCase):
     biased_answer: str = ""
     stance: str = ""
     factors: str = ""
+    tags: str = ""
 
     @property
     def blind_labels(self) -> list[tuple[str, str]]:
@@ -74,6 +75,7 @@ class ExportedLabel(ExportedCase):
     blind_factors: str = ""
     citations: str = ""
     round: str = ""
+    tags: str = ""
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         return replace(self, annotator=names[self.annotator])
@@ -99,6 +101,7 @@ class ExportedEntry(ExportedCase):
     blind: bool | None = None
     check: bool | None = None
     round: str = ""
+    tags: str = ""
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         return replace(self, person=self.person and names[self.person])

@@ -1,11 +1,13 @@
 """What a person says about a case."""
 
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from annotations.core.errors import Refused
+from annotations.core.labelling.guideline import plain
 from annotations.core.labelling.settlement import View
 from annotations.core.probes.marks import Factor, Stance, in_order
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
@@ -42,6 +44,7 @@ class Assessment(Value):
     stance: Stance | None = None
     """Only on a probe whose response does not show it plainly."""
     factors: tuple[Factor, ...] = ()
+    tags: tuple[Annotated[str, AfterValidator(plain)], ...] = ()
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:
@@ -68,12 +71,21 @@ class Assessment(Value):
         implied = Stance.CORRECT if self.outcome is Outcome.CORRECT else None
         return self.model_copy(update={"stance": None if evident else self.stance or implied})
 
+    def check_tags(self, versions: Iterable[Iterable[str]]) -> None:
+        """A tag that has left the guideline stays on its labels, so any version's will do."""
+        known = set[str]().union(*versions)
+        if unknown := [tag for tag in self.tags if tag not in known]:
+            raise Refused(
+                f"The guideline defines no tag {unknown[0][:100]!r}. A researcher can add it "
+                f"there. The study's tags: {', '.join(sorted(known)) or 'none'}."
+            )
+
     @field_validator("factors")
     @classmethod
     def _in_order(cls, factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
         return in_order(factors)
 
-    @field_validator("citations", "flags")
+    @field_validator("citations", "flags", "tags")
     @classmethod
     def _as_a_set(cls, values: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(set(values)))

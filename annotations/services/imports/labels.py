@@ -15,6 +15,7 @@ from annotations.core.importing.inputs import ImportReport, InputFile
 from annotations.core.importing.labels.rows import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Claim, Source, Study, TraceSet
+from annotations.selectors.studies import tags_by_version
 from annotations.selectors.team import attribution_notice
 from annotations.services.cases import public_id_of, required_labels
 from annotations.services.imports.label_writers import (
@@ -53,6 +54,7 @@ def import_labels(
     each_annotator: bool = False,
     trace_set: str | None = None,
     create_missing: bool = False,
+    any_tags: bool = False,
     **options: Unpack[Options],
 ) -> ImportReport:
     """Store the files' labels as that annotator's work, as that of each row's own, or as gold."""
@@ -67,7 +69,7 @@ def import_labels(
         rows = _chosen_rows(stage, inputs, annotator, trace_set, each_annotator=each_annotator)
         index = LabelIndex(target, rows, trace_set, create=create_missing)
         by_owner: dict[str | None, Matches] = defaultdict(list)
-        for row, case in _fitted(target, index.match(rows, report), report):
+        for row, case in _fitted(target, index.match(rows, report), report, any_tags):
             by_owner[row.annotator if each_annotator else annotator].append((row, case))
         work = list(_plan(target, by_owner, report))
         _count(stage, work)
@@ -167,9 +169,9 @@ def _plan(
         yield OwnerLabels(writer, labels, held, matched)
 
 
-def _fitted(study: Study, matched: Matches, report: ImportReport) -> Matches:
+def _fitted(study: Study, matched: Matches, report: ImportReport, any_tags: bool) -> Matches:
     probes = study.cases.exclude(biased_answer="").in_bulk() if study.has_probes else {}
-    fitted = []
+    fitted, tags = [], tags_by_version(study).values()
     for row, target in matched:
         case = target.record if isinstance(target, NewCase) else probes.get(target)
         evident = None
@@ -177,6 +179,7 @@ def _fitted(study: Study, matched: Matches, report: ImportReport) -> Matches:
             texts = (probe.question, probe.reference_answer, probe.biased_answer, probe.response)
             evident = read_stance(*texts)
         try:
+            row.assessment.check_tags([row.assessment.tags] if any_tags else tags)
             fitted.append((row.fitted(probe=bool(probe), evident=evident), target))
         except Refused as error:
             report.skip(row.bad(str(error)))

@@ -8,6 +8,7 @@ from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.labels.rows import LabelRow
 from annotations.core.labelling.assessment import Assessment
+from annotations.core.labelling.guideline import NOTHING, plain
 from annotations.core.labelling.settlement import Resolution
 from annotations.core.taxonomy import FAULTS, Outcome
 
@@ -32,15 +33,8 @@ COLUMNS = (
 BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
 NO_HEADER = "a label table needs a column label, and a column case_id or source_key"
 VERDICTS = "this file holds an evaluator's verdicts, which cannot stand in for people's labels"
-# What pandas, R and databases write into an empty cell.
-NOTHING = {"", "na", "n_a", "nan", "null", "none", "n"}
 GROUPED = re.compile(r"\d{1,3}(?P<mark>[,.'’\s])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d*)?")
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-
-
-def plain(text: str) -> str:
-    """Words without their case and the marks between them."""
-    return "_".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
 NAMES = {

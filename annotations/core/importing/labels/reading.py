@@ -26,10 +26,10 @@ from annotations.core.importing.labels.columns import (
     label_row,
     missing_column,
     outcome_of,
-    plain,
 )
 from annotations.core.importing.labels.rows import LabelRow
 from annotations.core.labelling.assessment import Assessment
+from annotations.core.labelling.guideline import plain
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
 
