@@ -1,11 +1,11 @@
 """Who is in which study."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 
+from annotations.core.batches import by_key
 from annotations.models import Membership, Role, Study
 from annotations.selectors.cases import study_labels
 from annotations.selectors.own_labels import held_by_practice
@@ -26,10 +26,9 @@ class Member:
 
 
 def members(study: Study) -> list[Member]:
-    held = defaultdict(list)
-    rows = study.memberships.select_related("user")
-    for each in sorted(rows, key=lambda row: (row.user.username, Role.values.index(row.role))):
-        held[each.user].append(Role(each.role))
+    rows = list(study.memberships.select_related("user"))
+    rows.sort(key=lambda row: (row.user.username, Role.values.index(row.role)))
+    held = by_key((each.user, Role(each.role)) for each in rows)
     addressees = dict(study.invitations.order_by("pk").values_list("accepted_by", "addressee"))
     unconfirmed = {each.user for each in rows if each.unconfirmed}
     return [

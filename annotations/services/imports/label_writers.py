@@ -1,7 +1,7 @@
 """The two things that a file's labels can become: gold, or one annotator's work."""
 
 from abc import abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Self
@@ -12,6 +12,7 @@ from django.db.models import Exists, OuterRef, ProtectedError, QuerySet
 from django.utils import timezone
 from pydantic import TypeAdapter
 
+from annotations.core.batches import by_key
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Ruling, View
 from annotations.core.taxonomy import Outcome
@@ -96,15 +97,13 @@ class WriteGold(LabelWriter):
         gold = dict(_views(Gold.objects.filter(case__in=self.labels)))
         decisions = Decision.objects.filter(case__in=self.labels).order_by("pk")
         rulings = dict(decisions.values_list("case", "ruling"))
-        positions = defaultdict(set)
-        for case, view in _views(Label.objects.filter(case__in=self.labels)):
-            positions[case].add(view)
+        positions = by_key(_views(Label.objects.filter(case__in=self.labels)))
         for pk, label in self.labels.items():
             if pk in gold:
                 yield pk, _conflict(label, gold[pk], "the case's gold is", "an adjudicator")
             elif rulings.get(pk) == Ruling.REOPENED:
                 yield pk, "conflict: an adjudicator has reopened the case"
-            elif len(positions[pk]) > 1:
+            elif len(set(positions[pk])) > 1:
                 yield pk, "conflict: its annotators disagree, and an adjudicator settles that"
 
     def write(self, cases: Sequence[Case], source: Source) -> None:
@@ -221,9 +220,8 @@ class WriteLabels(LabelWriter):
     def _seats(self, cases: Sequence[Case], promised: Counter[int]) -> dict[int, int]:
         """The seat that this person holds or can take, in each case that has one."""
         now = timezone.now()
-        by_case = defaultdict(list)
-        for seat in Seat.objects.filter(case__in=self.labels).order_by("number"):
-            by_case[seat.case_id].append(seat)
+        in_order = Seat.objects.filter(case__in=self.labels).order_by("number")
+        by_case = by_key((seat.case_id, seat) for seat in in_order)
         chosen = {}
         for case in cases:
             seats = by_case[case.pk]

@@ -1,11 +1,10 @@
 """Repairs one stage after another, and asks the question again until the answer comes right."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import date
 from typing import NamedTuple
 
+from annotations.core.batches import by_key
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.search import Passage, Search
 from annotations.core.records import CaseRecord, Expected
@@ -88,12 +87,10 @@ def _without_answers(record: CaseRecord) -> CaseRecord:
 
 def _new(offered: Iterable[Passage], shown: Iterable[Passage]) -> list[Passage]:
     """The same words count as new only under another day, which can change what they mean."""
-    days: defaultdict[str, set[date | None]] = defaultdict(set)
-    for each in shown:
-        days[each.text].add(parse_timestamp(each.timestamp))
+    days = by_key((each.text, parse_timestamp(each.timestamp)) for each in shown)
     new = []
     for each in offered:
-        day, known = parse_timestamp(each.timestamp), days[each.text]
+        day, known = parse_timestamp(each.timestamp), set(days[each.text])
         if not known or (day and known.isdisjoint({day, None})):
             known.add(day)
             new.append(each)

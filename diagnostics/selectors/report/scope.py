@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
+from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.evidence import Candidate, find_dialogue
 from annotations.core.labelling.assessment import Flag
 from annotations.core.same_question import number_questions, question_key
@@ -146,10 +147,8 @@ def _doubted(scope: ReportScope) -> set[int]:
         | Q(has_label(unjudgeable_reason=wrong))
     )
     doubted = set(scope.cases.filter(by_people).values_list("pk", flat=True))
-    audited = defaultdict(list)
     doubts = Doubt.objects.filter(study=scope.study, source__published=True)
-    for doubt in doubts.exclude(kind=ONLY_THE_CITATION):
-        audited[doubt.question_key].append(doubt)
+    audited = by_key((each.question_key, each) for each in doubts.exclude(kind=ONLY_THE_CITATION))
     cases = scope.cases if audited else Case.objects.none()
     for case in cases.only(
         "question", "reference_answer", "source_key", "study", "trace_set"
