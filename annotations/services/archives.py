@@ -89,6 +89,7 @@ def _files(
 
     def table(kind: Any, rows: Iterable[Any], text: str) -> Iterator[bytes]:
         rows = (replace(row.renamed(names), **{text: unnamed(getattr(row, text))}) for row in rows)
+        rows = (replace(row, tags=unnamed(row.tags)) for row in rows)
         return csv_chunks(table_of("", kind, rows, probes=study.has_probes))
 
     gold = b"".join(table(ExportedGold, gold_rows(study), "rationale"))
@@ -231,4 +232,4 @@ def _import_rows(study: Study, path: Path, cases: dict[str, Case], of_round: str
         if row.case_id in cases and row.round == of_round:
             rows.append(replace(row, case_id=cases[row.case_id].public_id, response=None))
     inputs = [replace(table, entries=rows)]
-    import_labels(study=study.slug, inputs=inputs, each_annotator=bool(of_round))
+    import_labels(study=study.slug, inputs=inputs, each_annotator=bool(of_round), any_tags=True)

@@ -146,3 +146,17 @@ def test_tags_a_pass_mark_and_limits_add_no_query_to_a_save(study, ann, rhea, cl
     )
     queries()
     assert queries(tags=["typo"]) == plain
+
+
+def test_an_archive_keeps_a_tag_that_left_the_guideline_and_names_nobody(
+    study, ann, bob, rhea, tmp_path
+):
+    define(rhea, f"{TAGS}\nask Bob: He knows.")
+    [case] = add_cases(study)
+    label(ann, case, "1.1", tags=["typo", "ask_bob"])
+    label(bob, case, "1.1")
+    define(rhea, "ask Bob: He knows.")
+    call_command("release", study.slug, "v1")
+    call_command("export", study.slug, "--release", "v1", "-o", tmp_path / "v1.zip")
+    call_command("import_release", "copy", tmp_path / "v1.zip")
+    assert Gold.objects.get(case__study__slug="copy").tags == ["ask_name", "typo"]
