@@ -12,7 +12,7 @@ from typing import Any
 from annotations.core.display.columns import Columns
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.dialogues.entries import EVIDENCE, DatasetSample, KnownQuestion
-from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
+from annotations.core.importing.dialogues.evidence import Candidate, find_dialogue, with_evidence
 from annotations.core.importing.files import Progress, UserFile
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
@@ -188,10 +188,7 @@ class Reader:
         cases: dict[tuple[str, str], TracedCase] = {}
         failures, answered_in = {}, {}
         for name, record in self._records(inputs, found.reading):
-            case = _traced(
-                with_evidence(record, self._candidates.get(question_key(record.question), ())),
-                getattr(record, "verdict", None),
-            )
+            case = _traced(record, self._candidates.get(question_key(record.question), ()))
             identity = case.key, case.question
             earlier = cases.setdefault(identity, case)
             if not earlier.answered:
@@ -255,7 +252,8 @@ def _diagnosis(record: CaseRecord, verdict: HarnessVerdict | None) -> Diagnosis:
     return with_given_answer(record, given, "The harness's judge", judge).diagnosis
 
 
-def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
+def _traced(record: CaseRecord, candidates: Sequence[Candidate]) -> TracedCase:
+    verdict, record = getattr(record, "verdict", None), with_evidence(record, candidates)
     line = record.model_dump_json(exclude={"whole_store"})
     return TracedCase(
         record.id,
@@ -264,7 +262,7 @@ def _traced(record: CaseRecord, verdict: HarnessVerdict | None) -> TracedCase:
         record.response,
         record.error,
         record.category,
-        record.dialogue,
+        record.dialogue or find_dialogue(record.id, record.category, candidates),
         record.trace.recorded(),
         _diagnosis(record, verdict),
         survival_in(record),

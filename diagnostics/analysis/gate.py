@@ -18,11 +18,7 @@ from diagnostics.analysis.results import findings_in
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.report.sections.layout import counted, listing
 from diagnostics.core.report.statistics.comparisons import Changes, change_between
-from diagnostics.core.report.statistics.dialogues import (
-    count_dialogues,
-    dialogues_caveat,
-    student_p,
-)
+from diagnostics.core.report.statistics.dialogues import dialogues_caveat, student_p
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
     Counts,
@@ -112,7 +108,7 @@ class Gate:
             for old, new in self.pairs
             if old.category != ADVERSARIAL and old.fate.followed and new.fate.followed
         )
-        few = dialogues_caveat(count_dialogues(map(_dialogue, self.scored)))
+        few = dialogues_caveat(map(_dialogue, self.scored))
         caveats = [*warnings, *findings.run_caveats, *findings.length_caveats, few, TRUST]
         return Changes(
             shared=len(self.scored),
@@ -228,7 +224,8 @@ def broken_dialogues(pairs: RightInEach) -> list[str]:
         and sign_test(lost[name], gained[name]) * len(sizes) < BROKEN_BY_CHANCE
     ]
     others = [falls[name] ** 2 for name in falls.keys() - broken]
-    if not (broken and any(others)):
+    third_lost = 3 * (lost.total() - gained.total()) >= kept.total() + lost.total()
+    if third_lost or not (broken and any(others)):
         return broken
     t = sum(falls[name] for name in broken) / sqrt(len(broken) * fmean(others))
     return broken if student_p(t, len(others)) * len(sizes) < BROKEN_BY_CHANCE else []

@@ -20,7 +20,7 @@ from annotations.selectors.snapshot import study_snapshot
 from diagnostics.core.audit.checklist import Declared, Line
 from diagnostics.core.audit.measures import Answer, AnsweredSet, Basis, Key, Probe
 from diagnostics.core.audit.summary import Audit, SetAudit, audit_group
-from diagnostics.core.report.statistics.dialogues import count_dialogues, dialogues_caveat
+from diagnostics.core.report.statistics.dialogues import dialogues_caveat
 from diagnostics.core.report.statistics.rows import ILLUSTRATIVE
 from diagnostics.models import Declaration, Run, Verdict
 from diagnostics.selectors.runs import find_run
@@ -69,7 +69,7 @@ def _audit(study: Study, run_name: str | None) -> Audit:
     sets: dict[str, SetAudit] = {}
     for group in groups.values():
         sets |= audit_group(reader.answered(group), declared)
-    dialogues = count_dialogues(a.dialogue for each in sets.values() for a in each.answers.values())
+    dialogues = (answer.dialogue for each in sets.values() for answer in each.answers.values())
     return Audit(
         study=study.slug,
         illustrative=study.illustrative,

@@ -186,3 +186,8 @@ def test_dialogues_that_move_both_ways_are_no_regression(gate):
     before = in_dialogues(10, lambda d, n: n < 30)
     status, said = gate(before, in_dialogues(10, lambda d, n: n < 30 + moves[d]))
     assert (status, "these dialogues only" in said) == (0, False)
+
+
+def test_losses_in_other_dialogues_do_not_excuse_a_broken_one(gate):
+    before = in_dialogues(5, lambda d, n: n < 30)
+    assert gate(before, in_dialogues(5, lambda d, n: n < [0, 0, 20, 30, 30][d]))[0] == 4

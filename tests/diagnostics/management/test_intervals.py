@@ -4,6 +4,7 @@ import pytest
 
 from annotations.models import StoredTrace
 from tests.builders import add_cases, record
+from tests.diagnostics.analysis.test_gate import row
 from tests.diagnostics.reports import give_gold, give_verdicts, printed, report, shuffled
 from tests.real_data import LOCOMO, real_file
 
@@ -62,3 +63,10 @@ def test_only_a_random_sample_of_gold_leads_a_run_that_covers_the_set(study, fir
     give_verdicts(cases, ["correct"] * 80 + ["1.1"] * 120)
     give_gold(cases[first : first + 35], ["correct"] * 35)
     assert f"default answers {said}" in " ".join(printed("report", study.slug).split())
+
+
+@pytest.mark.parametrize("field", ["conv_idx", "user_id", "conversation_index"])
+def test_a_field_of_the_file_can_tell_the_dialogue(tmp_path, field):
+    rows = [row(n, **{field: n % 6}) for n in range(24)]
+    (path := tmp_path / "results.json").write_text(json.dumps(rows))
+    assert interval(json.loads(printed("diagnose", path, "--json")))[0] == 6

@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from itertools import product, takewhile
 from math import ceil
 from operator import itemgetter
-from sys import maxsize
 from typing import NamedTuple, Self
 
 from annotations.core.statistics.estimates import Z95, Estimate, wilson_bounds
@@ -34,8 +33,7 @@ Table = Mapping[tuple[bool | None, bool], float]
 Gold is None for a case that counts towards no stage. It still belongs to the sample, because the
 unlabelled cases include its like.
 """
-Seen = tuple[bool, str | None, bool, str | None]
-"""Whether a case is sampled, its stage by gold, whether it is disputed, and its verdict's stage."""
+Seen = tuple[bool, str, bool, str]
 MIN_SAMPLE = 30
 MAX_DISPUTED = 0.1
 MAX_UNSCORED = 0.02
@@ -78,7 +76,7 @@ class PoweredShare:
             return 0.0
         spread = named * (1 - named) * total / (total - 1)
         covariance = sum(
-            count * self._residual(gold) for (gold, named), count in self.sample.items() if named
+            n * self._rectified(gold, named, 0) for (gold, named), n in self.sample.items() if named
         )
         return min(max(covariance / self.size / ((1 + self.size / self.others) * spread), 0), 1)
 
@@ -88,10 +86,7 @@ class PoweredShare:
         return min(max(shifted, 0.0), 1.0)
 
     def variance(self, weight: float) -> float:
-        sampled = sum(
-            count * (self._residual(gold) - weight * (named - self.verdict_share)) ** 2
-            for (gold, named), count in self.sample.items()
-        )
+        sampled = sum(n * self._rectified(*cell, weight) ** 2 for cell, n in self.sample.items())
         others = self.others_share * (1 - self.others_share) / max(self.others, 1)
         return sampled / self.size**2 + weight**2 * others
 
@@ -115,7 +110,7 @@ class PoweredShare:
     def influence(self, sampled: bool, gold: bool | None, named: bool) -> float:
         """How far one case moves the estimate."""
         if sampled:
-            return (self._residual(gold) - self.weight * (named - self.verdict_share)) / self.size
+            return self._rectified(gold, named, self.weight) / self.size
         return self.weight * (named - self.others_share) / max(self.others, 1)
 
     def margin_at(self, size: int, at_last: float) -> float:
@@ -131,8 +126,9 @@ class PoweredShare:
         sample = {cell: count * size / self.size for cell, count in self.sample.items()}
         return replace(self, sample=sample, others=round(self.size) + self.others - size)
 
-    def _residual(self, gold: bool | None) -> float:
-        return 0.0 if gold is None else (gold - self.gold_share) * self.size / self.judged
+    def _rectified(self, gold: bool | None, named: bool, weight: float) -> float:
+        residual = 0.0 if gold is None else (gold - self.gold_share) * self.size / self.judged
+        return residual - weight * (named - self.verdict_share)
 
 
 @dataclass(frozen=True)
@@ -268,11 +264,8 @@ def correct_shares(
     failures = {case.id: UNDETERMINED for case in sample.failed}
     rated = rated_outcomes(sample.population, verdicts) | failures
     raw = count_outcomes([*sample.population, *sample.failed], rated).by(STAGE_OF.get)
-    seen: Counts[Seen] = count_rows(
-        (
-            c.dialogue,
-            (n < sample.size, STAGE_OF.get(c.gold), c.disputed, STAGE_OF.get(verdicts[c.id])),
-        )
+    seen = count_rows(
+        (c.dialogue, (n < sample.size, c.gold, c.disputed, verdicts[c.id]))
         for n, c in enumerate(sample.population)
     )
     shares, fits = {}, []
@@ -325,11 +318,11 @@ def labelling_need(
 
 
 def _size_for(stages: Counts[str], stage: str, precision: float) -> int:
-    """The experts' sample for one stage. It is endless where dialogues leave no room."""
+    """The experts' sample for one stage. It is every case where dialogues leave no room."""
     total, share = stages.total(), stages[stage] / stages.total()
     independent = share * (1 - share) * (Z95 / (precision / 100)) ** 2
     room = 1 - independent * (stages.spread(stage.__eq__).inflation - 1) / total
-    return ceil(independent / room) if room > 0 else maxsize
+    return ceil(independent / room) if room > 0 else total
 
 
 def _flaw_in_sample(sample: Sample) -> str | None:
@@ -372,8 +365,8 @@ def _flaw_in_run(sample: Sample, verdicts: Outcomes, unscored: int) -> str | Non
 def _cell(stage: str, dispute: bool | None, case: Seen) -> tuple[bool, bool | None, bool]:
     """`dispute` is whether to take disputed cases for the stage; None sets them aside."""
     sampled, gold, disputed, verdict = case
-    settled = None if gold is None else gold == stage
-    return sampled, dispute if disputed else settled, verdict == stage
+    settled = STAGE_OF[gold] == stage if gold in STAGE_OF else None
+    return sampled, dispute if disputed else settled, STAGE_OF.get(verdict) == stage
 
 
 def _powered(cells: Counts[tuple[bool, bool | None, bool]]) -> PoweredShare:

@@ -48,11 +48,11 @@ def count_dialogues(names: Iterable[str]) -> int:
     return len(set(names) - {""})
 
 
-def dialogues_caveat(count: int) -> str:
-    if count >= FEWEST_DIALOGUES:
+def dialogues_caveat(names: Iterable[str], which: str = "The intervals") -> str:
+    if (count := count_dialogues(names)) >= FEWEST_DIALOGUES:
         return ""
     cause = f"there are fewer than {FEWEST_DIALOGUES}" if count else "no case names its dialogue"
-    return f"The intervals hold for these dialogues only, because {cause}."
+    return f"{which} hold for these dialogues only, because {cause}."
 
 
 def student_p(t: float, freedom: int) -> float:

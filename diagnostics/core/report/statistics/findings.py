@@ -40,7 +40,7 @@ from diagnostics.core.report.statistics.correction import (
     labelling_need,
     sampling_caveats,
 )
-from diagnostics.core.report.statistics.dialogues import count_dialogues, dialogues_caveat
+from diagnostics.core.report.statistics.dialogues import dialogues_caveat
 from diagnostics.core.report.statistics.profiles import (
     Profile,
     build_profile,
@@ -180,7 +180,7 @@ class Findings:
             )
         if self.subject.filters:
             caveats.append(f"Filtered to {'; '.join(self.subject.filters)}.")
-        few = grouped(self.sets, lambda name: dialogues_caveat(self._fewest_dialogues(name)))
+        few = grouped(self.sets, lambda name: _dialogues_caveat(self.sets[name]))
         for said, names in few.items():
             if said:
                 caveats.append(said if len(few) == 1 else f"{', '.join(names)}: {said}")
@@ -418,11 +418,6 @@ class Findings:
             return self._samples[name]
         return draw_sample(placed, self.subject.unqueued_categories)
 
-    def _fewest_dialogues(self, name: str) -> int:
-        """Gold may cover fewer than the set has."""
-        judged = [case for case in self.sets[name] if case.judged]
-        return count_dialogues(case.dialogue for case in judged or self.sets[name])
-
     def _judgeable(self, name: str) -> list[ReportCase]:
         return [case for case in self.sets[name] if case.gold != UNJUDGEABLE]
 
@@ -485,6 +480,11 @@ class Findings:
         if not sample.hand_picked or sample.imported_only:
             return correction
         return correction.model_copy(update={"ends_at": self.rows.named(sample.rest[0].id)})
+
+
+def _dialogues_caveat(cases: Sequence[ReportCase]) -> str:
+    every, gold = [c.dialogue for c in cases], [c.dialogue for c in cases if c.judged]
+    return dialogues_caveat(every) or dialogues_caveat(gold or every, "Intervals from gold")
 
 
 def _length_caveat(cases: Sequence[ReportCase]) -> str:

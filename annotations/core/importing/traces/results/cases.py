@@ -11,6 +11,7 @@ from annotations.core.importing.dialogues.questions import (
     LOCOMO,
     LOCOMO_TURN_ID,
     LONGMEMEVAL,
+    LONGMEMEVAL_CATEGORY,
     category_name,
     is_trap,
     reference,
@@ -22,15 +23,18 @@ from annotations.core.importing.traces.results.finding import Found, Values, par
 from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.judges import Judge, is_error
 from annotations.core.importing.traces.results.mapping import REQUIRED, FieldGuesser, text_of
-from annotations.core.importing.traces.results.names import ERRORS, OF_A_JUDGE, last_key, plain
+from annotations.core.importing.traces.results.names import (
+    ERRORS,
+    OF_A_JUDGE,
+    OWNER,
+    last_key,
+    plain,
+)
 from annotations.core.importing.traces.results.options import Dataset
 from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
 from annotations.core.same_question import Clues, closest, question_key, wording
 from annotations.core.trace import Trace, Turn
 
-_LONGMEMEVAL_CATEGORY = re.compile(
-    r"single-session-\w+|multi-session|temporal-reasoning|knowledge-update"
-)
 _LONGMEMEVAL_ID = re.compile(r"answer_\w+")
 _ASKS = re.compile(r"[?？؟]|^(?:[^\s:]+ ){4}")
 _CATEGORIES = {plain(name): name for name in LOCOMO_CATEGORIES.values()}
@@ -152,7 +156,8 @@ class CaseMaker:
     def _dialogue(self, found: Found) -> str:
         """A key such as `user_3` names a conversation, and one such as `results` does not."""
         numbered = [key for key in found.keys if any(map(str.isdecimal, key))]
-        return self.text(found.values, "dialogue") or ".".join(numbered)
+        owners = (str(v) for path, v in found.values.items() if OWNER.fullmatch(plain(path)))
+        return self.text(found.values, "dialogue") or ".".join(numbered) or next(owners, "")
 
     def _choose(
         self, known: Sequence[KnownQuestion], category: str, answer: str
@@ -169,6 +174,6 @@ def _evidence(cited: str, category: str) -> tuple[str, tuple[Turn, ...] | None]:
         Turn(id=f"D{session}:{turn}", session=f"session_{session}", extraction_recorded=False)
         for session, turn in dict.fromkeys(LOCOMO_TURN_ID.findall(cited))
     )
-    if _LONGMEMEVAL_ID.search(cited) or (_LONGMEMEVAL_CATEGORY.fullmatch(category) and not turns):
+    if _LONGMEMEVAL_ID.search(cited) or (LONGMEMEVAL_CATEGORY.fullmatch(category) and not turns):
         return LONGMEMEVAL, None
     return (LOCOMO, turns) if turns else ("", None)
