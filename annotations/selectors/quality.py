@@ -1,23 +1,17 @@
 """Each annotator's figures, from the blind labels of all rounds."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import median
+from math import ceil
+from statistics import fmean, median
 
 from django.contrib.auth.models import User
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from annotations.core.batches import batches
-from annotations.core.labelling.quality import (
-    CHOICES,
-    STAGES,
-    Compared,
-    Concern,
-    Matches,
-    concerns,
-    matches,
-)
+from annotations.core.labelling.quality import CHOICES, STAGES, Compared, Concern, concerns, matches
 from annotations.models import Case, Check, Label, PracticeLabel, Role, Study
 from annotations.selectors.agreement import Round, label_counts
 
@@ -35,14 +29,11 @@ class Evidence:
         return Label.of_all_rounds.filter(in_study, set_aside=None, is_check=False)
 
     @cached_property
-    def people(self) -> list[User]:
+    def shared(self) -> dict[User, list[Compared]]:
         members = self.study.memberships.filter(role=Role.ANNOTATOR).values("user")
         labelled = Exists(self.labels().filter(annotator=OuterRef("pk")))
-        return list(User.objects.filter(Q(pk__in=members) | labelled).order_by("username"))
-
-    @cached_property
-    def shared(self) -> dict[str, list[Compared]]:
-        return {user.username: self._shared(user) for user in self.people}
+        people = User.objects.filter(Q(pk__in=members) | labelled).order_by("username")
+        return {user: self._shared(user) for user in people}
 
     def _shared(self, user: User) -> list[Compared]:
         blind = self.labels().filter(blind=True)
@@ -71,58 +62,39 @@ class Evidence:
 
     @cached_property
     def concerns(self) -> list[Concern]:
-        return concerns(self.shared, self.checks)
+        return concerns({user.username: own for user, own in self.shared.items()}, self.checks)
 
 
-@dataclass(frozen=True)
-class AnnotatorRecord:
-    name: str
-    labels: int
-    median_seconds: float | None
-    agreement: Matches
-    checks: Matches
-    practice: dict[str, int]
-    flags: list[Concern]
-    shared: list[Compared]
-
-    def periods(self) -> list[tuple[list[Compared], Matches]]:
-        """The earliest first. Only that one may be short."""
-        size = max(SHORTEST_PERIOD, -(-len(self.shared) // PERIODS))
-        return [(each, _matches(each)) for each in batches(self.shared, size)][::-1]
-
-    def stages(self) -> list[tuple[str, float, float]]:
-        """The percentage of the shared cases that they put in each stage, and that partners did."""
-        own, each_case = [each.stage for each in self.shared], 100 / len(self.shared)
-        theirs = {stage: sum(each.share_of(stage) for each in self.shared) for stage in CHOICES}
-        return [(stage, own.count(stage) * each_case, n * each_case) for stage, n in theirs.items()]
-
-
-def annotator_records(study: Study, rounds: list[Round]) -> list[AnnotatorRecord]:
-    evidence, cases = Evidence(study), defaultdict(list)
+def annotator_figures(study: Study, rounds: list[Round]) -> Iterator[dict[str, object]]:
+    """As the page shows them and `quality --json` prints them."""
+    evidence, cases, given = Evidence(study), defaultdict(list), label_counts(study)
+    given.update(evidence.labels().filter(sent_back=True).values_list("annotator", flat=True))
     for labels, n in (pattern for each in rounds for pattern in each.blind.items()):
         for name, said in labels:
             cases[name].append((STAGES[said], [STAGES[o] for by, o in labels if by != name], n))
-    records, given = [], label_counts(study)
-    given.update(evidence.labels().filter(sent_back=True).values_list("annotator", flat=True))
-    for user in evidence.people:
+    for user, shared in evidence.shared.items():
         name, timed = user.username, evidence.labels().filter(annotator=user, seconds__gt=0)
         times = list(timed.order_by("-revision").values_list("seconds", flat=True)[:LATEST])
         attempts = PracticeLabel.objects.filter(user=user, case__study=study)
         right = Count("pk", filter=Q(outcome=F("gold_outcome")))
-        records.append(
-            AnnotatorRecord(
-                name=name,
-                labels=given[user.pk],
-                median_seconds=median(filter(None, times)) if times else None,
-                agreement=matches(cases[name]),
-                checks=_matches(evidence.checks.get(name, [])),
-                practice=attempts.aggregate(count=right, total=Count("pk")),
-                flags=[each for each in evidence.concerns if each.annotator == name],
-                shared=evidence.shared[name],
-            )
-        )
-    return records
+        periods = batches(shared, max(SHORTEST_PERIOD, ceil(len(shared) / PERIODS)))
+        yield {
+            "name": name,
+            "labels": given[user.pk],
+            "median_seconds": median(filter(None, times)) if times else None,
+            "agreement": matches(cases[name]),
+            "over_time": [{"until": each[0].at, **_matches(each)} for each in periods][::-1],
+            "stages": {stage: _shares(stage, shared) for stage in CHOICES if shared},
+            "checks": _matches(evidence.checks.get(name, [])),
+            "practice": attempts.aggregate(count=right, total=Count("pk")),
+            "flags": [each for each in evidence.concerns if each.annotator == name],
+        }
 
 
-def _matches(labels: list[Compared]) -> Matches:
+def _matches(labels: list[Compared]) -> dict[str, float | None]:
     return matches((each.stage, each.partners.values(), 1) for each in labels)
+
+
+def _shares(stage: str, labels: list[Compared]) -> dict[str, float]:
+    own = fmean(each.stage == stage for each in labels)
+    return {"own": own, "partners": fmean(each.share_of(stage) for each in labels)}

@@ -14,7 +14,7 @@ CHOICES = tuple(dict.fromkeys(STAGES.values()))
 """The stages by name, and Unjudgeable."""
 UNJUDGEABLE = Outcome.UNJUDGEABLE.display
 RECENT, STAGE_WINDOW = 50, 200
-FALSE_ALARMS = {"agreement": 0.025, "checks": 0.005} | dict.fromkeys(CHOICES, 0.02 / len(CHOICES))
+FALSE_ALARMS = {"cases": 0.025, "checks": 0.005} | dict.fromkeys(CHOICES, 0.02 / len(CHOICES))
 """For each test, the chance that it flags somebody in an honest team. Together they make 5%."""
 
 
@@ -42,22 +42,20 @@ class Concern:
     sentence: str
     cases: list[int]
 
+    def __str__(self) -> str:
+        return self.sentence
+
 
 def concerns(team: Team, checks: Team) -> list[Concern]:
     """A careless annotator makes their partners look bad, so the worst is left out in turn."""
-    found: list[Concern] = []
     people = len({*team, *checks})
-
-    def weight(concern: Concern) -> float:
-        return concern.p * people / FALSE_ALARMS[concern.test]
-
-    while True:
-        tested = [*_test_agreement(team), *_test_stages(team), *_test_checks(checks)]
-        if not (strong := sorted((each for each in tested if weight(each) < 1), key=weight)):
-            return found
-        worst = strong[0].annotator
-        found += [each for each in strong if each.annotator == worst]
-        team, checks = _without(team, worst), _without(checks, worst)
+    tested = [*_test_rates(team, "cases", "their partner"), *_test_rates(checks, "checks", "gold")]
+    strong = [c for c in (*tested, *_test_stages(team)) if c.p * people < FALSE_ALARMS[c.test]]
+    if not strong:
+        return []
+    worst = min(strong, key=lambda each: each.p / FALSE_ALARMS[each.test]).annotator
+    own = [each for each in strong if each.annotator == worst]
+    return own + concerns(_without(team, worst), _without(checks, worst))
 
 
 def _without(team: Team, left_out: str) -> Team:
@@ -72,29 +70,16 @@ def _without(team: Team, left_out: str) -> Team:
     }
 
 
-def _test_agreement(team: Team) -> Iterator[Concern]:
+def _test_rates(team: Team, test: str, partner: str) -> Iterator[Concern]:
     for name, labels in team.items():
         others = _without({other: own[: 2 * RECENT] for other, own in team.items()}, name)
         rest = list({each.case: each for own in others.values() for each in own}.values())
         if (recent := labels[:RECENT]) and rest:
             sentence = (
-                f"{name} agreed with their partners on the stage {_rate(recent):.0%} of the time "
-                f"in their last {len(recent)} shared cases. The others agree with each other "
-                f"{_rate(rest):.0%} of the time."
+                f"{name} chose the same stage as {partner} in {_rate(recent):.0%} of their last "
+                f"{len(recent)} {test}. For the others, it is {_rate(rest):.0%}."
             )
-            yield Concern(name, "agreement", _p_worse(recent, rest), sentence, _differing(recent))
-
-
-def _test_checks(checks: Team) -> Iterator[Concern]:
-    for name, labels in checks.items():
-        rest = [each for other, own in checks.items() if other != name for each in own]
-        if (recent := labels[:RECENT]) and rest:
-            missed = _differing(recent)
-            sentence = (
-                f"{name} missed the stage of gold in {len(missed)} of their last {len(recent)} "
-                f"checks. The others miss it {1 - _rate(rest):.0%} of the time."
-            )
-            yield Concern(name, "checks", _p_worse(recent, rest), sentence, missed)
+            yield Concern(name, test, _p_worse(recent, rest), sentence, _differing(recent))
 
 
 def _test_stages(team: Team) -> Iterator[Concern]:
@@ -134,23 +119,13 @@ def _p_worse(own: Sequence[Compared], rest: Sequence[Compared]) -> float:
     return ways / comb(cases, size)
 
 
-@dataclass(frozen=True)
-class Matches:
-    """Of the pairs of a person's label and another on the same case, those with the same stage."""
-
-    count: int
-    total: int
-    rate: float | None = None
-    low: float | None = None
-    high: float | None = None
-
-
-def matches(cases: Iterable[tuple[str, Collection[str], int]]) -> Matches:
-    """From the person's stage, the others' and how many cases have those, less the unjudgeable."""
+def matches(cases: Iterable[tuple[str, Collection[str], int]]) -> dict[str, float | None]:
+    """The share of pairs with the same stage, from a person's, the others' and how many cases."""
     count = total = size = 0
     for stage, others, n in cases:
         if stage != UNJUDGEABLE and (judged := [each for each in others if each != UNJUDGEABLE]):
             count, total, size = count + judged.count(stage) * n, total + len(judged) * n, size + n
+    rate = count / total if total else None
     # The pairs of one case are not independent, so the interval rests on the number of cases.
-    bounds = (count / total, *wilson_bounds(count / total, size)) if total else ()
-    return Matches(count, total, *bounds)
+    low, high = (None, None) if rate is None else wilson_bounds(rate, size)
+    return {"count": count, "total": total, "rate": rate, "low": low, "high": high}

@@ -2,14 +2,12 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
-from django.db.models import Sum
 from django.template.loader import render_to_string
 
 from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
-from annotations.models import Label
 from annotations.selectors.agreement import rounds_of
-from annotations.selectors.quality import AnnotatorRecord, annotator_records
+from annotations.selectors.quality import annotator_figures
 
 
 class Command(WorkbenchCommand):
@@ -21,21 +19,11 @@ class Command(WorkbenchCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         rounds = rounds_of(study := find_study(options["study"]))
-        people = annotator_records(study, rounds)
-        if not options["json"]:
-            context = {"rounds": rounds, "annotators": people}
-            self.stdout.write(render_to_string("agreement/quality.txt", context).strip())
-            return
-        keys = ("name", "open", "cases", "kappa")
-        timed = Label.of_all_rounds.filter(case__study=study, seconds__isnull=False)
-        hours = dict(timed.values_list("annotator__username").annotate(hours=Sum("seconds") / 3600))
-        figures = {
-            "rounds": [{key: getattr(each, key) for key in keys} for each in rounds],
-            "annotators": [_figures(each, hours.get(each.name, 0)) for each in people],
-        }
-        self.stdout.write(json.dumps(figures, indent=2, default=vars))
-
-
-def _figures(person: AnnotatorRecord, hours: float) -> dict[str, object]:
-    figures = {name: value for name, value in vars(person).items() if name != "shared"}
-    return figures | {"hours": round(hours, 2), "flags": [each.sentence for each in person.flags]}
+        people = list(annotator_figures(study, rounds))
+        if options["json"]:
+            keys = ("name", "open", "cases", "kappa")
+            listed = [{key: getattr(each, key) for key in keys} for each in rounds]
+            text = json.dumps({"rounds": listed, "annotators": people}, indent=2, default=str)
+        else:
+            text = render_to_string("agreement/quality.txt", {"rounds": rounds, "people": people})
+        self.stdout.write(text.strip())

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from scipy.stats import fisher_exact
 
-from annotations.core.labelling.quality import CHOICES, Compared, Matches, concerns, matches
+from annotations.core.labelling.quality import CHOICES, Compared, concerns, matches
 
 NAMES = ("ann", "bob", "cat", "dan", "eve")
 STAGES, MIX = CHOICES[:5], (40, 20, 8, 17, 15)
@@ -63,8 +63,8 @@ def test_checks_flag_somebody_who_has_no_partners():
 
     [flag] = concerns({}, {"ann": results(27, 3), "bob": results(5, 15)})
     assert flag.sentence == (
-        "bob missed the stage of gold in 15 of their last 20 checks. "
-        "The others miss it 10% of the time."
+        "bob chose the same stage as gold in 25% of their last 20 checks. "
+        "For the others, it is 90%."
     )
     assert flag.cases == list(range(5, 20))
     assert flag.p == pytest.approx(fisher_exact([[5, 15], [27, 3]], "less").pvalue)
@@ -74,6 +74,6 @@ def test_the_interval_rests_on_cases_and_leaves_the_unjudgeable_out():
     found = matches(
         [("Update", ["Update", "Correct", "Unjudgeable"], 10), ("Unjudgeable", ["Update"], 4)]
     )
-    assert (found.count, found.total, found.rate) == (10, 20, 0.5)
-    assert (found.low, found.high) == pytest.approx((0.2366, 0.7634), abs=1e-4)
-    assert matches([]) == Matches(0, 0, None, None, None)
+    expected = {"count": 10, "total": 20, "rate": 0.5, "low": 0.2366, "high": 0.7634}
+    assert found == pytest.approx(expected, abs=1e-4)
+    assert matches([]) == {"count": 0, "total": 0, "rate": None, "low": None, "high": None}
