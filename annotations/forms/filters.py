@@ -5,14 +5,14 @@ from functools import cache, partial
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, Q, QuerySet
+from django.db.models import Exists, Prefetch, Q, QuerySet
 from django_filters import BaseCSVFilter, CharFilter, ChoiceFilter, FilterSet
 from django_filters.widgets import BaseCSVWidget
 
 from annotations.core.labelling.assessment import Confidence, Flag
 from annotations.core.labelling.settlement import Status
 from annotations.core.taxonomy import Outcome
-from annotations.models import Case, Study
+from annotations.models import Case, Label, Study
 from annotations.models.columns import choices_of
 from annotations.selectors.cases import categories, has_flag, has_label, labelled_in, mentions
 from annotations.selectors.quality import Evidence
@@ -96,7 +96,9 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
 
     def behind_flag(self, cases: Cases, parameter: str, key: str) -> Cases:
         found = {f"{each.test}:{each.annotator}": each for each in Evidence(self.study).concerns}
-        return cases.filter(pk__in=found[key].cases if key in found else ())
+        earlier = Label.of_all_rounds.filter(Q(sent_back=True) | Q(is_check=True), set_aside=None)
+        shown = Prefetch("labels", earlier.select_related("annotator"), "other_labels")
+        return cases.filter(pk__in=found[key].cases if key in found else ()).prefetch_related(shown)
 
     def in_round(self, cases: Cases, parameter: str, name: str) -> Cases:
         return cases.filter(labelled_in(self.rounds()[name]))

@@ -3,7 +3,7 @@
 import json
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Sum
+from django.db.models import Exists, Manager, OuterRef, Prefetch, Q, QuerySet, Sum
 
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Study, Tally, TraceSet
@@ -48,8 +48,8 @@ def labels_on(cases: QuerySet[Case]) -> QuerySet[Label]:
     return Label.objects.filter(Exists(cases.filter(pk=OuterRef("case"))))
 
 
-def study_labels(study: Study) -> QuerySet[Label]:
-    return labels_on(Case.with_hidden.filter(study=study))
+def study_labels(study: Study | int, labels: Manager[Label] = Label.objects) -> QuerySet[Label]:
+    return labels.filter(Exists(Case.with_hidden.filter(study=study, pk=OuterRef("case"))))
 
 
 def has_label(**conditions: object) -> Exists:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.models import Case, HistoryEntry, Label, PracticeLabel, Seat, Skip
+from annotations.selectors.cases import study_labels
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.queue import own_queue
 from annotations.selectors.visibility import Access, checks, with_state
@@ -16,8 +17,7 @@ SAVES = (Kind.LABELLED, Kind.REVISED, Kind.POSITION)
 
 def own_labels(access: Access) -> QuerySet[Label]:
     """The latest first."""
-    in_study = Exists(Case.with_hidden.filter(study=access.study, pk=OuterRef("case")))
-    labels = Label.with_checks.filter(in_study, annotator=access.user)
+    labels = study_labels(access.study, Label.with_checks).filter(annotator=access.user)
     return labels.select_related("case").order_by("-revision")
 
 

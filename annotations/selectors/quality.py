@@ -12,8 +12,9 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from annotations.core.batches import batches
 from annotations.core.labelling.quality import CHOICES, STAGES, Compared, Concern, concerns, matches
-from annotations.models import Case, Check, Label, PracticeLabel, Role, Study
+from annotations.models import Check, Label, PracticeLabel, Role, Study
 from annotations.selectors.agreement import Round, label_counts
+from annotations.selectors.cases import study_labels
 
 LATEST = 500
 """What is read label by label rests on so many of each person's latest."""
@@ -25,8 +26,7 @@ class Evidence:
     study: Study
 
     def labels(self) -> QuerySet[Label]:
-        in_study = Exists(Case.with_hidden.filter(study=self.study, pk=OuterRef("case")))
-        return Label.of_all_rounds.filter(in_study, set_aside=None, is_check=False)
+        return study_labels(self.study, Label.of_all_rounds).filter(set_aside=None, is_check=False)
 
     @cached_property
     def shared(self) -> dict[User, list[Compared]]:
@@ -66,7 +66,6 @@ class Evidence:
 
 
 def annotator_figures(study: Study, rounds: list[Round]) -> Iterator[dict[str, object]]:
-    """As the page shows them and `quality --json` prints them."""
     evidence, cases, given = Evidence(study), defaultdict(list), label_counts(study)
     given.update(evidence.labels().filter(sent_back=True).values_list("annotator", flat=True))
     for labels, n in (pattern for each in rounds for pattern in each.blind.items()):

@@ -30,6 +30,7 @@ from annotations.models import (
     TraceSet,
     Unblinding,
 )
+from annotations.selectors.cases import study_labels
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.visibility import Access, hidden_from, labelled_by, unblinded
 
@@ -201,8 +202,7 @@ def _schedule(access: Access) -> CheckSchedule | None:
 
 @Prepared
 def _label_count(*, study: int, user: int) -> QuerySet[Label, int]:
-    in_study = Exists(Case.with_hidden.filter(study=study, pk=OuterRef("case")))
-    labels = Label.with_checks.filter(in_study, annotator=user)
+    labels = study_labels(study, Label.with_checks).filter(annotator=user)
     return labels.values_list(Func("pk", function="COUNT"), flat=True)
 
 

@@ -14,7 +14,7 @@ from annotations.selectors.agreement import rounds_of
 from annotations.selectors.dashboard import hours_table
 from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
 from annotations.selectors.own_labels import held_by_practice
-from annotations.selectors.quality import annotator_records
+from annotations.selectors.quality import annotator_figures
 from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
 from annotations.selectors.visibility import Access
 from annotations.services.links import (
@@ -143,6 +143,6 @@ def _link(request: HttpRequest, route: str, secret: str) -> dict[str, object]:
 @require_safe
 @study_view(Role.RESEARCHER)
 def annotators(request: HttpRequest, access: Access) -> HttpResponse:
-    records = annotator_records(access.study, rounds := rounds_of(access.study))
-    context = {"annotators": records, "model_labels": sum(each.model_labels for each in rounds)}
+    people = list(annotator_figures(access.study, rounds := rounds_of(access.study)))
+    context = {"annotators": people, "model_labels": sum(each.model_labels for each in rounds)}
     return TemplateResponse(request, "agreement/annotators.html", context)

@@ -7,6 +7,7 @@ from django.template.loader import render_to_string
 from annotations.management.base import WorkbenchCommand
 from annotations.management.studies import find_study
 from annotations.selectors.agreement import rounds_of
+from annotations.selectors.dashboard import hours_table
 from annotations.selectors.quality import annotator_figures
 
 
@@ -19,7 +20,9 @@ class Command(WorkbenchCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         rounds = rounds_of(study := find_study(options["study"]))
-        people = list(annotator_figures(study, rounds))
+        people, weeks = list(annotator_figures(study, rounds)), list(hours_table(study).rows)
+        for each in people:
+            each["hours"] = round(sum(row[-1] for row in weeks if row[0] == each["name"]), 2)
         if options["json"]:
             keys = ("name", "open", "cases", "kappa")
             listed = [{key: getattr(each, key) for key in keys} for each in rounds]

@@ -8,8 +8,9 @@ import pytest
 from django.core.management import call_command
 from django.db.models import Q
 
-from annotations.models import Case, Label
-from annotations.services.labels import practise
+from annotations.core.labelling.assessment import Assessment
+from annotations.models import Case
+from annotations.services.labels import Circumstances, practise, save_label
 from annotations.services.rounds import open_round, set_aside
 from annotations.services.seats import claim_next_case
 from annotations.services.settings import change_settings
@@ -35,10 +36,12 @@ def eve(study, ann, bob):
         outcome = "correct" if n < 2 else ("2.3", "3.1", "4.2")[n % 3]
         label((ann, bob)[n % 2], case, outcome)
         if n < 16:
-            label(eve, case, "correct" if n < 2 else "1.1")
+            hasty = Assessment(outcome="correct" if n < 2 else "1.1")
+            save_label(
+                access=eve, case=case, assessment=hasty, circumstances=Circumstances(seconds=450)
+            )
         else:
             label((bob, ann)[n % 2], case, outcome)
-    Label.objects.filter(annotator=eve.user).update(seconds=450)
     return eve
 
 
@@ -50,6 +53,8 @@ def test_a_flag_is_on_the_page_and_the_dashboard_and_opens_its_cases(eve, rhea, 
         [link] = re.findall(r'href="([^"]*evidence=Extraction[^"]*)">Open the 14 cases', page)
         assert set(re.findall(r"evidence=\w+%3A(\w+)", page)) == {"eve"}
     assert "14 of 20 cases match" in client.get(link).text
+    open_round(study=rhea.study, name="main", relabel=Q())
+    assert client.get(link).text.count("eve, in an earlier round") == 14
     assert "0 of 20 cases" in client.get("/studies/pets/cases/?evidence=nonsense").text
 
 
