@@ -43,12 +43,8 @@ def categories(study: Study) -> list[str]:
     )
 
 
-def labels_on(cases: QuerySet[Case]) -> QuerySet[Label]:
-    # A join would have SQLite walk the cases, of which a large study labels few.
-    return Label.objects.filter(Exists(cases.filter(pk=OuterRef("case"))))
-
-
 def study_labels(study: Study | int, labels: Manager[Label] = Label.objects) -> QuerySet[Label]:
+    # A join would have SQLite walk the cases, of which a large study labels few.
     return labels.filter(Exists(Case.with_hidden.filter(study=study, pk=OuterRef("case"))))
 
 

@@ -7,7 +7,7 @@ from math import ceil
 from statistics import fmean
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
-from django.db.models import Count, DateField, FloatField, OuterRef, Sum, Value
+from django.db.models import Count, DateField, Exists, FloatField, OuterRef, Q, Sum, Value
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, TruncWeek
 from django.utils import timezone
@@ -15,7 +15,7 @@ from django.utils import timezone
 from annotations.core.exporting.tables import Cell, Table
 from annotations.models import HistoryEntry, Label, Role, Study, Tally, TimeSpent, TraceSet
 from annotations.selectors.agreement import label_counts
-from annotations.selectors.cases import labels_on, study_labels
+from annotations.selectors.cases import study_labels
 from annotations.selectors.gold import GoldProgress
 from annotations.selectors.queue import queued_cases, queued_counts
 from annotations.selectors.team import annotators
@@ -135,8 +135,8 @@ def _labels_wanted(study: Study, given: int) -> int:
     else:
         required = queued.aggregate(labels=Sum("required_labels", default=0))["labels"]
     # Start from whichever there are fewer of.
-    labels = labels_on(queued) if given < required else Label.objects.filter(case__in=queued)
-    return required - labels.count()
+    waiting = Exists(queued.filter(pk=OuterRef("case"))) if given < required else Q(case__in=queued)
+    return required - Label.objects.filter(waiting).count()
 
 
 def _estimate(wanted: int, timings: list[float]) -> TimeLeft | None:

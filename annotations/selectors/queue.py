@@ -185,7 +185,7 @@ def due_check(access: Access, ahead: int = 0) -> Check | None:
     if not schedule.is_due(place):
         return None
     # A skipped check, or a label that is undone and saved again, must not bring another.
-    if _check_places.first(study=study.pk, user=user.pk) == place:
+    if (last := Check.objects.filter(user=user, case__study=study).last()) and last.place == place:
         return None
     case = _fit_for_check.first(
         study=study.pk, excluded=study.excluded_categories, user=user.pk, sets=access.terms.sets
@@ -204,12 +204,6 @@ def _schedule(access: Access) -> CheckSchedule | None:
 def _label_count(*, study: int, user: int) -> QuerySet[Label, int]:
     labels = study_labels(study, Label.with_checks).filter(annotator=user)
     return labels.values_list(Func("pk", function="COUNT"), flat=True)
-
-
-@Prepared
-def _check_places(*, study: int, user: int) -> QuerySet[Check, int]:
-    given = Check.objects.filter(user=user, case__study=study)
-    return given.order_by("-pk").values_list("place", flat=True)[:1]
 
 
 @Prepared

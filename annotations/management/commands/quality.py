@@ -22,7 +22,8 @@ class Command(WorkbenchCommand):
         rounds = rounds_of(study := find_study(options["study"]))
         people, weeks = list(annotator_figures(study, rounds)), list(hours_table(study).rows)
         for each in people:
-            each["hours"] = round(sum(row[-1] for row in weeks if row[0] == each["name"]), 2)
+            own = (float(hours or 0) for name, *_, hours in weeks if name == each["name"])
+            each["hours"] = round(sum(own), 2)
         if options["json"]:
             keys = ("name", "open", "cases", "kappa")
             listed = [{key: getattr(each, key) for key in keys} for each in rounds]
