@@ -3991,6 +3991,18 @@ components:
             hold for these dialogues only.
           title: Dialogues
           type: integer
+        accuracy_by_category:
+          additionalProperties:
+            $ref: '#/components/schemas/Share'
+          title: Accuracy By Category
+          type: object
+        accuracy_by_dialogue:
+          additionalProperties:
+            $ref: '#/components/schemas/Share'
+          description: Empty with over 100 dialogues, or where they average fewer
+            than two questions.
+          title: Accuracy By Dialogue
+          type: object
         failed:
           description: Questions on which the system gave no response. They are in
             `accuracy.total`, as wrong.
@@ -4048,6 +4060,13 @@ components:
             type: object
           title: By Category
           type: object
+        stages_by_category:
+          additionalProperties:
+            additionalProperties:
+              $ref: '#/components/schemas/Share'
+            type: object
+          title: Stages By Category
+          type: object
         funnel:
           additionalProperties:
             $ref: '#/components/schemas/Step'
@@ -4097,6 +4116,8 @@ components:
       - checked_by
       - accuracy
       - dialogues
+      - accuracy_by_category
+      - accuracy_by_dialogue
       - failed
       - mean_score
       - left_out
@@ -4106,6 +4127,7 @@ components:
       - by_stage
       - by_label
       - by_category
+      - stages_by_category
       - funnel
       - bottleneck
       title: Profile

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
-from diagnostics.analysis.excerpts import differing_memories
+from diagnostics.analysis.excerpts import Entry
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate
 from diagnostics.analysis.results import Groups, Result
 from diagnostics.core.report.sections.files import changes_section, gate_verdict
@@ -47,16 +47,17 @@ class Compared(Result):
         return self._changes.model_dump(mode="json") | cases
 
     def section(self) -> Section:
-        excerpts = {
-            f"{name} ({a.outcome} → {b.outcome}): {b.key} · {b.question}": _differences(a, b)
-            for name, own in self.groups().items()
-            for a, b in own[:EXAMPLES]
-        }
+        excerpts: dict[str, dict[str, str]] = {}
+        for name, own in self.groups().items():
+            more = f" (the first {EXAMPLES}; --html and --json have all)" if own[EXAMPLES:] else ""
+            excerpts[f"{name}: {len(own):,}{more}"] = {}
+            excerpts |= {each.title: _differences(each) for each in own[:EXAMPLES]}
         title = f"{self._gate.before.name} → {self._gate.after.name}"
         return replace(changes_section(title, self._changes), excerpts=excerpts)
 
     def groups(self) -> Groups:
-        return {change.capitalize(): own for change, own in self._gate.changed.items()}
+        changed = self._gate.changed.items()
+        return {name.capitalize(): [Entry(*pair) for pair in own] for name, own in changed if own}
 
 
 def _several_changes(before: TracedSet, after: TracedSet) -> Iterator[str]:
@@ -67,21 +68,21 @@ def _several_changes(before: TracedSet, after: TracedSet) -> Iterator[str]:
         )
 
 
-def _differences(old: TracedCase, new: TracedCase) -> dict[str, str]:
-    if not (memory := differing_memories(old.record, new.record)):
-        return {"memories": "none that is recorded differs"}
-    return {
-        f"{memory['step']} only {side}:": text for side in SIDES if (text := memory[f"only_{side}"])
-    }
+def _differences(entry: Entry) -> dict[str, str]:
+    step, lost, gained = entry.differing
+    lines = {f"{step} only {BEFORE}:": lost.text, f"{step} only {AFTER}:": gained.text}
+    return {k: v for k, v in lines.items() if v} or {"memories": "none that is recorded differs"}
 
 
 def _changed_case(old: TracedCase, new: TracedCase) -> dict[str, Any]:
     failed = old if new.outcome == "correct" else new
+    step, lost, gained = Entry(old, new).differing
+    memory = {"step": step, "only_before": lost.text, "only_after": gained.text}
     return {
         "source_key": new.key,
         "question": new.question,
         "before": old.outcome,
         "after": new.outcome,
         "reasoning": failed.diagnosis.reasoning,
-        "memory": differing_memories(old.record, new.record) or None,
+        "memory": memory if step else None,
     }

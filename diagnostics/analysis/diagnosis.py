@@ -13,7 +13,7 @@ from annotations.core.records import ADVERSARIAL
 from annotations.core.terminal import printable
 from annotations.core.trace import Recorded
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
-from diagnostics.analysis.excerpts import path_of
+from diagnostics.analysis.excerpts import Entry, path_of
 from diagnostics.analysis.results import Groups, Result, findings_in
 from diagnostics.core.report.render.text import section_text
 from diagnostics.core.report.sections.files import diagnosis_section
@@ -79,19 +79,17 @@ class Diagnosed(Result):
     def section(self) -> Section:
         reasons = (each.diagnosis.reasoning for each in self._rated if each.outcome == UNSCORED)
         section = diagnosis_section(self._findings, next(reasons, ""))
-        excerpts = {
-            f"{case.key}  {case.question} ({case.reference_answer})": path_of(case.record)
-            for case in self._examples(section.more_examples)
-        }
+        examples = self._examples(section.more_examples)
+        excerpts = {Entry(case).title: path_of(case.record) for case in examples}
         return replace(section, excerpts=excerpts, command="\n".join(self._commands()))
 
     def groups(self) -> Groups:
         groups = {
-            name_of(outcome): [[case] for case in self._rated if case.outcome == outcome]
+            name_of(outcome): [Entry(case) for case in self._rated if case.outcome == outcome]
             for outcome in (*WRONG_OUTCOMES, UNSCORED)
         }
         groups["Adversarial and not right, outside the rates"] = [
-            [case]
+            Entry(case)
             for case in self._traced.cases
             if case.category == ADVERSARIAL and not is_right(case.outcome)
         ]

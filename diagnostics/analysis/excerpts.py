@@ -1,6 +1,7 @@
 """The lines of a trace that say most about its question."""
 
 import re
+from functools import cached_property
 
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.reference import read_reference
@@ -8,9 +9,32 @@ from annotations.core.facts.search import Passage, Passages, Search, share_in
 from annotations.core.facts.words import LONGEST_SOUGHT
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Stage
+from diagnostics.analysis.cases import TracedCase
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 
+NO_PASSAGE = Passage("", "")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+
+
+class Entry:
+    """A case of a file, after its counterpart where two files are compared."""
+
+    def __init__(self, *cases: TracedCase) -> None:
+        self.cases, case = cases, cases[-1]
+        change = "  " + " → ".join(each.outcome for each in cases) if cases[1:] else ""
+        self.title = f"{case.key}{change}  {case.question} ({case.reference_answer})"
+
+    @cached_property
+    def differing(self) -> tuple[str, Passage, Passage]:
+        """The step, and each side's most pertinent memory that only it retrieved or else kept."""
+        before, after = (each.record for each in self.cases)
+        first, second = Search(before), Search(after)
+        for step in ("retrieved", "kept"):
+            old, new = getattr(first, step), getattr(second, step)
+            if old is not None and new is not None and (_only(old, new) or _only(new, old)):
+                lost, gained = _only(old, new), _only(new, old)
+                return step, _closest(lost, first, before), _closest(gained, second, after)
+        return "", NO_PASSAGE, NO_PASSAGE
 
 
 def path_of(record: CaseRecord) -> dict[str, str]:
@@ -22,7 +46,7 @@ def path_of(record: CaseRecord) -> dict[str, str]:
     def line(among: Passages, holders: list[Passage] | None = None) -> str:
         if not among:
             return "(not recorded)" if among is None else "(nothing)"
-        closest = _closest(holders or among, search, record)
+        closest = _closest(holders or among, search, record).text
         return f"not found; closest: {closest}" if holders == [] else closest
 
     if search.kept is not None or record.trace.memories is None:
@@ -33,26 +57,12 @@ def path_of(record: CaseRecord) -> dict[str, str]:
     return {"said": line(search.said), "stored": stored, "came back": came_back}
 
 
-def differing_memories(before: CaseRecord, after: CaseRecord) -> dict[str, str]:
-    """The most pertinent memory that only one side retrieved or, failing that, only one kept."""
-    first, second = Search(before), Search(after)
-    for step in ("retrieved", "kept"):
-        old, new = getattr(first, step), getattr(second, step)
-        if old is not None and new is not None and (_only(old, new) or _only(new, old)):
-            return {
-                "step": step,
-                "only_before": _closest(_only(old, new), first, before),
-                "only_after": _closest(_only(new, old), second, after),
-            }
-    return {}
-
-
 def _only(own: list[Passage], other: list[Passage]) -> list[Passage]:
     texts = {each.text for each in other}
     return [each for each in own if each.text not in texts]
 
 
-def _closest(among: Passages, search: Search, record: CaseRecord) -> str:
+def _closest(among: Passages, search: Search, record: CaseRecord) -> Passage:
     reference = read_reference(record)
 
     def bearing(passage: Passage) -> float:
@@ -60,9 +70,7 @@ def _closest(among: Passages, search: Search, record: CaseRecord) -> str:
         held = sum(share_in(fact, passage) for fact in facts if search.bears_on(fact, passage))
         return held + search.question.overlap(passage.text)
 
-    best = max(among or (), key=bearing, default=None)
-    if best is None:
-        return ""
+    best = max(among or (), key=bearing, default=NO_PASSAGE)
     sentences = _SENTENCE_END.split(" ".join(best.text[:LONGEST_SOUGHT].split()))
     start = max(range(len(sentences)), key=lambda n: bearing(best._replace(text=sentences[n])))
-    return ("… " if start else "") + " ".join(sentences[start:])
+    return best._replace(text=("… " if start else "") + " ".join(sentences[start:]))

@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from html import escape
 
+from annotations.core.records import ADVERSARIAL
 from annotations.core.same_question import number_questions
-from diagnostics.analysis.cases import TracedCase, TracedSet
+from diagnostics.analysis.cases import TracedSet
+from diagnostics.analysis.excerpts import Entry
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.render.text import section_text
@@ -16,15 +18,17 @@ from diagnostics.core.report.statistics.rows import (
     ReportCase,
     ReportRun,
     Rows,
+    Selection,
     Subject,
+    fits,
+    unplaced,
     with_failures,
 )
 
 NOTEBOOK_CASES = 10
 STYLESHEETS = ("tokens.css", "site.css", "report.css", "trace.css", "opened.css")
 
-Groups = Mapping[str, Sequence[Sequence[TracedCase]]]
-"""Cases under headings, each with its counterparts."""
+Groups = Mapping[str, Sequence[Entry]]
 
 
 class Result(ABC):
@@ -56,8 +60,24 @@ class Result(ABC):
 
         section = self.section()
         groups = [(name, len(own), own[:most]) for name, own in self.groups().items() if own]
+        shown = {entry.title: entry for *_, own in groups for entry in own}
+        lists = {
+            selection: own
+            for selection in section.selections()
+            if (own := [title for title, entry in shown.items() if _is_behind(selection, entry)])
+        }
+        links = {target: f"#at-{number}" for number, target in enumerate([*shown, *lists])}
+        more = {"groups": groups, "lists": lists, "links": links, "most": most}
         provenance, template = Provenance(section.title, ()), "analysis/cases.html"
-        return report_html(self.title, provenance, [section], template, STYLESHEETS, groups=groups)
+        return report_html(self.title, provenance, [section], template, STYLESHEETS, **more)
+
+
+def _is_behind(selection: Selection, entry: Entry) -> bool:
+    """A change counts a case only if just one of its two sides has the verdict."""
+    category, wanted = entry.cases[-1].category, selection.category
+    counted = category != ADVERSARIAL if wanted is None else category == wanted
+    said = (c.outcome if c.recorded or c.error else unplaced(c.outcome) for c in entry.cases)
+    return counted and sum(fits(selection.verdict, each) for each in said) == 1
 
 
 def findings_in(sets: Mapping[str, TracedSet]) -> Findings:

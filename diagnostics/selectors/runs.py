@@ -1,6 +1,6 @@
 """What a run would do if it began now, and how far one has come."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import chain, islice
@@ -8,6 +8,7 @@ from itertools import chain, islice
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from annotations.core.batches import by_key
 from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.files import storable
 from annotations.core.labelling.settlement import Status
@@ -146,10 +147,8 @@ def _shuffled(study: Study, trace_set: TraceSet | None) -> QuerySet[Case]:
 
 def _questions(study: Study) -> list[list[int]]:
     """The cases that ask each question."""
-    asking = defaultdict(list)
-    for own in questions_by_set(study, study.cases.all()).values():
-        for question, case in own.items():
-            asking[question].append(case)
+    sets = questions_by_set(study, study.cases.all()).values()
+    asking = by_key(asked for own in sets for asked in own.items())
     return list(asking.values())
 
 

@@ -1,15 +1,16 @@
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from django import template
 from django.template import Context
 from django.urls import reverse
 
+from diagnostics.core.report.sections import layout
 from diagnostics.core.report.sections.layout import Axis, Count, Measure, ReportTable, Row
 from diagnostics.core.report.statistics.rows import Selection
 
 register = template.Library()
+register.filter(layout.selection_title)
 
 LANE_HEIGHT = 12
 ROW_HEIGHT = 44
@@ -19,8 +20,7 @@ FORMATS = {"csv": "CSV", "tex": "LaTeX"}
 CHART_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(NamedTuple):
     """One estimate in a row's plot. Places along the axis are in per cent."""
 
     series: int
@@ -40,10 +40,10 @@ def report_url(context: Context, route: str, *arguments: str, **query: Any) -> s
 
 
 @register.simple_tag(takes_context=True)
-def cases_url(context: Context, selection: Selection | None) -> str:
-    """Empty in the downloaded report, which links to nothing."""
-    if not selection or "scope_query" not in context:
-        return ""
+def cases_url(context: Context, selection: Selection | str | None) -> str:
+    """A file links only to the cases that it holds, and also to one by its title."""
+    if not isinstance(selection, Selection) or "scope_query" not in context:
+        return str((context.get("links") or {}).get(selection, ""))
     query = selection.model_dump(exclude_none=True)
     if "category" in query:
         query["of_category"] = query.pop("category")

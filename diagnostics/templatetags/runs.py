@@ -8,8 +8,9 @@ from annotations.models import Case
 from annotations.selectors.visibility import Access
 from diagnostics.core.diagnosis import ReplayStep
 from diagnostics.core.llm.prices import money
+from diagnostics.core.report.sections.layout import Section
 from diagnostics.core.report.sections.profiles import gold_sentence
-from diagnostics.core.report.sections.summary import accuracy_summary
+from diagnostics.core.report.sections.summary import accuracy_summary, with_repairs
 from diagnostics.core.report.sections.topics import Topic, run_section
 from diagnostics.models import Run, Verdict, VerdictReading
 from diagnostics.selectors.report.rows import findings_of
@@ -58,6 +59,7 @@ def run_scores(run: Run) -> dict[str, Any]:
     own = [each for each in findings.profiles if each.run and findings.may_lead(each)]
     return {
         "study": run.study,
+        "repairs": with_repairs(Section("summary", "Replay", f"run {run.name}"), findings),
         "accuracy": accuracy_summary(own),
         "topic": Topic.EVALUATOR if findings.gold.total else Topic.SUMMARY,
         "scope_query": {"run": run.name, **only},

@@ -38,7 +38,7 @@ SAYS = {
     "statistics.md": [
         "Stage Match: 100.0% (56.6–100.0; 5/5)",
         "Majority baseline: 20.0% (3.6–62.4; 1/5)",
-        "QA accuracy, by gold: 20.0% (3.6–62.4; 1/5)",
+        "notebook answers 20.0% (3.6–62.4; 1/5) of the questions correctly, by gold.",
     ],
     "systems.md": ["Roughly 14 calls,", "cost unknown: no prices set for the model (--prices)."],
 }

@@ -137,7 +137,7 @@ def test_methods_report_the_rounds_apart_and_lead_with_the_last(cases, ann, bob)
     for case, outcome in zip(cases, ["1.1", "1.1", "2.3", "2.3"], strict=True):
         label(ann, case, outcome)
         label(bob, case, outcome)
-    methods = " ".join(run("report", "pets").split())
+    methods = " ".join(run("report", "pets", "--full").split())
     assert "Not blind, and so left out of agreement, were 1 of those." in methods
     told = re.findall(r"In round (\w+), before any discussion, .*? was ([\d.]+%)", methods)
     assert told == [("main", "100.0%"), ("1", "75.0%")]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from annotations.core.batches import by_key
 from annotations.core.probes.marks import Factor, Stance
 from diagnostics.core.audit.checklist import Check, Line
 from diagnostics.core.audit.driver import factor_table, led_by_proof, with_driver
@@ -73,10 +74,7 @@ def _group_section(group: str, sets: Sets, tested: Sets) -> Section:
 
 
 def _warnings(sets: Sets) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for name, each in sets.items():
-        for warning in each.warnings:
-            names.setdefault(warning, []).append(name)
+    names = by_key((warning, name) for name, each in sets.items() for warning in each.warnings)
     return [f"{', '.join(of)}: {warning}" for warning, of in names.items()]
 
 

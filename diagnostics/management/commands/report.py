@@ -6,8 +6,8 @@ from django.core.management import CommandParser
 
 from annotations.management.studies import find_study
 from annotations.selectors.snapshot import study_snapshot
-from diagnostics.core.report.render.text import report_text
-from diagnostics.core.report.sections.topics import all_sections, provenance_of
+from diagnostics.core.report.render.text import brief_text, report_text
+from diagnostics.core.report.sections.topics import all_sections, main_sections, provenance_of
 from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION
 from diagnostics.document import report_html
 from diagnostics.forms.report import ScopeForm
@@ -31,6 +31,7 @@ class Command(FiguresCommand):
         add("--only", action="append", choices=list(map(str, Only)), help="keep only such cases")
         add("--category", action="append", metavar="C", help="once for each that you want")
         add("--dialogue", action="append", metavar="NAME", help="once for each that you want")
+        add("--full", action="store_true", help="print every table, not only the main ones")
         add("--html", type=Path, metavar="FILE", help="also write the report as one file")
         add(
             "--precision",
@@ -51,8 +52,11 @@ class Command(FiguresCommand):
             enough_gold = findings.leading_profiles and not findings.spot_checked
             if not (scope.run or enough_gold) and (run := default_run(found)):
                 findings = findings_of(replace(scope, run=run), may_run_long=True)
-            provenance, sections = provenance_of(findings), all_sections(findings)
+            provenance, full = provenance_of(findings), options["full"]
+            sections = all_sections(findings) if html or full else []
+            shown = sections if full else list(main_sections(findings))
         if html:
             self.write_html(html, report_html(f"Findings: {found.name}", provenance, sections))
         if not as_json:
-            self.stdout.write(report_text(provenance, sections))
+            once = replace(provenance, caveats=[*provenance.caveats, *findings.run_caveats])
+            self.stdout.write((report_text if full else brief_text)(once, shown))

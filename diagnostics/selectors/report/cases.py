@@ -1,9 +1,9 @@
 """The cases behind a figure, with what experts and evaluator said of each."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from annotations.core.batches import by_key
 from annotations.models import Case, Gold, Label
 from diagnostics.core.report.statistics.comparisons import change_between
 from diagnostics.core.report.statistics.findings import Findings
@@ -13,12 +13,11 @@ from diagnostics.core.report.statistics.profiles import (
     is_unanswerable,
 )
 from diagnostics.core.report.statistics.rows import (
-    STAGE_OF,
     Outcomes,
     Selection,
+    fits,
     is_right,
     rated_outcomes,
-    unplaced,
 )
 from diagnostics.models import Verdict
 
@@ -50,8 +49,8 @@ def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
         for case in findings.cases
         if selection.in_set in (None, case.trace_set)
         and selection.category in (None, case.category)
-        and _fits(selection.gold, gold.get(case.id))
-        and _fits(selection.verdict, verdicts.get(case.id))
+        and fits(selection.gold, gold.get(case.id))
+        and fits(selection.verdict, verdicts.get(case.id))
     )
 
 
@@ -60,9 +59,8 @@ def reasons_for(findings: Findings, entries: Sequence[Entry]) -> list[list[Reaso
     cases = Case.objects.select_related("trace_set").in_bulk(ids)
     gold = {case.id: case.gold for case in findings.rows.cases}
     settled = Gold.objects.select_related("decision__adjudicator").in_bulk(ids)
-    labels = defaultdict(list)
-    for label in Label.objects.filter(case__in=ids).select_related("annotator").order_by("pk"):
-        labels[label.case_id].append(label)
+    given = Label.objects.filter(case__in=ids).select_related("annotator").order_by("pk")
+    labels = by_key((label.case_id, label) for label in given)
     run = findings.run.name if findings.run else None
     said = Verdict.objects.filter(run__name=run, case__in=ids).prefetch_related("votes")
     verdicts = {verdict.case_id: verdict for verdict in said}
@@ -70,12 +68,6 @@ def reasons_for(findings: Findings, entries: Sequence[Entry]) -> list[list[Reaso
         [Reasons(cases[pk], gold[pk], settled.get(pk), labels[pk], verdicts.get(pk)) for pk in each]
         for each in entries
     ]
-
-
-def _fits(wanted: str | None, outcome: str | None) -> bool:
-    return wanted is None or (
-        outcome is not None and wanted in (outcome, STAGE_OF.get(outcome), unplaced(outcome))
-    )
 
 
 def _changed(findings: Findings, selection: Selection, outcomes: Outcomes) -> list[Entry]:

@@ -28,6 +28,8 @@ def figures(found):
     [profile] = found["profiles"]
     if profile["bottleneck"]:
         del profile["bottleneck"]["examples"]
+    # A study adds the file's name to a dialogue that has only a number.
+    profile["accuracy_by_dialogue"] = list(profile["accuracy_by_dialogue"].values())
     return found["gold"], found["run"] | {"by_set": None}, profile | {"trace_set": None}
 
 
@@ -83,7 +85,7 @@ def test_the_command_touches_no_home_and_its_page_needs_nothing_else(tmp_path):
         page.count("Update chains</span>")
         == sum(r["label"] != "correct" for r in diagnose(EXAMPLE).rows) + 1
     )
-    assert {url[:5] for url in re.findall(r'(?:href|src)="([^"]*)', page)} == {"#part", "data:"}
+    assert set(re.findall(r'(?:href|src)="([^#][^"]*)', page)) == {"data:,"}
 
 
 def test_python_needs_no_settings_even_for_a_notebook():

@@ -1,6 +1,7 @@
 """Every question is counted once, and every accuracy says who checked it."""
 
 import json
+import re
 
 import pytest
 
@@ -31,7 +32,7 @@ def flat(text):
 
 
 def summary(*options):
-    return flat(printed("report", "pets", *options).split("\n\n\n")[1])
+    return flat(re.split(r"\n.*\n=+\n", printed("report", "pets", "--full", *options))[1])
 
 
 def harness_run(cases, verdicts):
@@ -242,14 +243,16 @@ def test_recall_is_not_measured_beyond_what_was_retrieved(study):
     recall = report(study, "--run", "tracer")["profiles"][0]["survival"]["recall_at"]
 
     assert {k: each["rate"] for k, each in recall.items()} == {"1": 1, "3": 1, "5": 1, "10": None}
-    assert "Recall at 10 not measured" in flat(printed("report", "pets"))
+    assert "Recall at 10 not measured" in flat(printed("report", "pets", "--full"))
 
 
 def test_the_methods_do_not_count_unknown_aids_as_off(study, ann):
     first, *_ = (label(ann, case, "2.1") for case in add_cases(study, 3))
     Label.objects.filter(pk=first.pk).update(aids=True)
     evaluate(study)
-    assert "were on for 1 and not recorded for 2 of the labels" in flat(printed("report", "pets"))
+    assert "were on for 1 and not recorded for 2 of the labels" in flat(
+        printed("report", "pets", "--full")
+    )
 
 
 def test_replay_is_not_suggested_without_a_trace(tmp_path):

@@ -19,7 +19,7 @@ ONLY_RETRIEVAL = {"retrieved": [{"text": "Ann likes tea", "rank": 1}]}
 
 
 def words(*arguments):
-    return " ".join(printed("report", "pets", *arguments).split())
+    return " ".join(printed("report", "pets", "--full", *arguments).split())
 
 
 def test_labels_without_traces_move_no_stage_figure_of_the_published_data(study):

@@ -35,9 +35,12 @@ def test_files_with_the_studys_counts_give_its_figures(study, tmp_path):
     printed("import_labels", "pets", gold, "--gold")
     printed("import_verdicts", "pets", verdicts, "--run", "vote")
 
-    text, found = printed("report", "pets", "--run", "vote"), report(study, "--run", "vote")
+    text, found = (
+        printed("report", "pets", "--run", "vote", "--full"),
+        report(study, "--run", "vote"),
+    )
 
-    assert "Stage Match: 81.62% (79.61–83.48; 1,257/1,540)" in text
+    assert "Stage Match: 81.62% (79.61–83.48; 1,257/1,540)" in " ".join(text.split())
     assert "40.4%" in next(line for line in text.splitlines() if "blamed on extraction" in line)
     assert found["gold"]["by_stage"] == {"0": 781, "1": 379, "2": 43, "3": 94, "4": 243}
     assert found["run"]["stage_match"] == pytest.approx(
@@ -57,7 +60,7 @@ def test_the_published_labels_give_their_stages_and_a_measured_stage_match(study
     assert (found["gold"]["total"], found["gold"]["adversarial"]) == (152, 47)
     [run] = found["runs"]
     assert run["stage_match"]["low"] > run["baseline"]["stage_match"]["high"]
-    text = printed("report", "pets")
+    text = printed("report", "pets", "--full")
     assert f"{run['stage_match']['matched']}/152" in text
     assert "Run tracer uses the tracer, which was tuned on" in text
 

@@ -39,6 +39,8 @@ def render_chart(table: ReportTable, note: str, file_format: str) -> bytes:
         "Title": printable(table.title),
         "Subject" if file_format == "pdf" else "Description": caption,
     }
+    if table.axis:
+        table = replace(table, rows=[replace(row, label=row.full_label) for row in table.rows])
     families, missing = _fonts_for("".join([*table.columns, *(row.label for row in table.rows)]))
     if file_format != "svg":
         table = _spelt_out(table, missing)
@@ -108,6 +110,8 @@ def _intervals(axes: Axes, table: ReportTable, axis: Axis) -> tuple[float, float
                 axes.scatter(estimate.value, y, 16, colour, marker=marker, clip_on=False, zorder=3)
     names = [_label(table.columns[column]) for column in table.plotted]
     axes.legend(axes.lines, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+    across = table.across or ("Difference (points)" if axis.signed else "Share of the cases")
+    axes.set(xlabel=f"{across}, with 95% intervals", ylabel=_label(table.heading))
     if axis.signed:
         axes.axvline(0, color="#565e6c", linewidth=0.8)
     axes.set_xticks(axis.ticks, [axis.label(tick) for tick in axis.ticks])
@@ -145,6 +149,8 @@ def _heat_map(axes: Axes, table: ReportTable) -> tuple[float, float]:
     names = [_label(name, round(width * 16)) for name in table.columns]
     axes.set_xticks(range(columns), names)
     axes.set_yticks(range(rows), [_label(row.label) for row in table.rows])
+    axes.set(xlabel=table.across, ylabel=_label(table.heading))
+    axes.xaxis.set_label_position("top")
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)

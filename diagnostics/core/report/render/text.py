@@ -1,6 +1,7 @@
 """Sections as plain text for a terminal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from textwrap import fill, indent
 
 from rich.box import Box
@@ -14,13 +15,17 @@ from diagnostics.core.report.sections.layout import (
     Measure,
     Provenance,
     ReportTable,
+    Row,
     Section,
     Unit,
     sentences,
 )
 
 PROSE_WIDTH = 100
-BAR_WIDTH = 25
+BAR_WIDTH = 20
+TWO_SCREENS = 80
+BRIEF_ROWS = 8
+THE_REST = "For every table, with its counts, add --full or --html FILE."
 RANGES = "Ranges are 95% intervals."
 RULED_HEAD = Box("    \n" * 2 + " -  \n" + "    \n" * 5)
 
@@ -28,12 +33,36 @@ RULED_HEAD = Box("    \n" * 2 + " -  \n" + "    \n" * 5)
 def report_text(
     provenance: Provenance, sections: Sequence[Section], title: str = "Findings"
 ) -> str:
+    said = set(provenance.caveats)
+    sections = [replace(s, caveats=[c for c in s.caveats if c not in said]) for s in sections]
     blocks = [
         _prose(f"{title} of {provenance.study}. {RANGES}"),
-        *map(_prose, provenance.caveats),
-        *(f"\n{section_text(section, note='')}" for section in sections),
+        "\n".join(map(_prose, provenance.caveats)),
+        *(section_text(section, note="") for section in sections),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def brief_text(provenance: Provenance, sections: Sequence[Section]) -> str:
+    """The first section, and as many more as fit on two screens."""
+    brief: list[Section] = []
+    for each in sections:
+        new = [said for said in each.caveats if not any(said in other.caveats for other in brief)]
+        brief.append(replace(each, caveats=new, tables=list(map(_brief, each.tables))))
+    while (text := report_text(provenance, brief)).count("\n") + 3 > TWO_SCREENS and brief[1:]:
+        brief.pop()
+    return f"{text}\n\n{THE_REST}"
+
+
+def _brief(table: ReportTable) -> ReportTable:
+    rows = [
+        replace(row, cells=[c.brief if isinstance(c, Measure) else c for c in row.cells])
+        for row in table.rows
+        if not row.indented
+    ]
+    if len(rows) > BRIEF_ROWS:
+        rows[BRIEF_ROWS - 1 :] = [Row(f"and {len(rows) - BRIEF_ROWS + 1:,} more", [])]
+    return replace(table, rows=rows)
 
 
 def section_text(section: Section, note: str = RANGES) -> str:
@@ -44,20 +73,22 @@ def _blocks(section: Section, note: str) -> Iterator[str]:
     title = printable(section.title)
     basis = _prose(sentences(f"Rests on {section.rests_on}.", section.accounting, note))
     yield f"{title}\n{'=' * len(title)}\n{basis}"
-    yield "\n".join(f"{_bar(each)}  {name}: {each}" for name, each in section.headline.items())
-    paragraphs = [*section.summary.splitlines(), *section.caveats, section.advice]
-    yield "\n".join(map(_prose, filter(None, paragraphs)))
+    width = max(map(len, section.headline), default=0) + 1
+    figures = (f"{n + ':':<{width}} {m!s:<32} {_bar(m)}" for n, m in section.headline.items())
+    yield "\n".join(map(str.rstrip, figures))
+    yield "\n".join(map(_prose, filter(None, [*section.summary.splitlines(), section.advice])))
     yield "\n".join(printable(f"  {case.source_key}: {case.question}") for case in section.examples)
+    yield "\n".join(map(_prose, section.caveats))
     for table in section.tables:
-        yield "\n".join(filter(None, [_prose(table.title), _prose(table.caption)]))
-        yield _list(table) if table.prose else _grid(table)
-    yield "\n".join(map(_clipped, _excerpts(section)))
+        body = _list(table) if table.prose else _grid(table)
+        yield f"{_prose(sentences(f'{table.title}.', table.caption))}\n{body}"
+    yield "\n".join(map(_clipped, _excerpts(section))).strip()
     yield indent("\n".join(map(printable, section.command.splitlines())), "  ")
 
 
 def _bar(measure: Measure) -> str:
     if not (estimate := measure.estimate) or measure.unit is not Unit.PERCENT:
-        return " " * BAR_WIDTH
+        return ""
     sure, most = (estimate.low, estimate.high) if measure.only_range else (estimate.value, 0)
     bar = ("█" * round(BAR_WIDTH * sure)).ljust(round(BAR_WIDTH * most), "░")
     return bar.ljust(BAR_WIDTH, "·")
@@ -65,7 +96,7 @@ def _bar(measure: Measure) -> str:
 
 def _excerpts(section: Section) -> Iterator[str]:
     for title, lines in section.excerpts.items():
-        yield title
+        yield from [title] if lines else ["", title]
         yield from (f"  {name:<10} {text}" for name, text in lines.items())
 
 
@@ -93,22 +124,15 @@ def _grid(table: ReportTable) -> str:
     for name in table.columns:
         grid.add_column(Text(printable(name)), justify="right")
     crowded = any(sum(isinstance(cell, Measure) for cell in row.cells) > 1 for row in table.rows)
-    text_of = _on_two_lines if crowded else _on_one_line
     for row in table.rows:
-        grid.add_row(*(Text(text_of(cell)) for cell in (row.label, *row.cells)))
+        label = f"  {row.label}" if row.indented else row.label
+        grid.add_row(*(_cell(cell, crowded) for cell in (label, *row.cells)))
     console = Console(width=10_000, color_system=None, legacy_windows=False)
     with console.capture() as text:
         console.print(grid)
     return "\n".join(map(str.rstrip, text.get().splitlines()))
 
 
-def _on_one_line(cell: Cell) -> str:
-    return printable(str(cell))
-
-
-def _on_two_lines(cell: Cell) -> str:
-    if not isinstance(cell, Measure):
-        return _on_one_line(cell)
-    if cell.estimate:
-        return f"{cell.text} ({cell.interval})\n{cell.size}"
-    return f"{cell.text}\n{printable(cell.interval)}".strip()
+def _cell(cell: Cell, crowded: bool) -> Text:
+    lines = [cell.brief, cell.size] if crowded and isinstance(cell, Measure) else [str(cell)]
+    return Text("\n".join(map(printable, lines)).rstrip())

@@ -40,6 +40,7 @@ from diagnostics.core.report.statistics.scoring import (
 )
 
 MEASURES = ("Stage Match", "Label Match", "Failure Stage Match", "Correctness Match")
+MATCHED = "Share of the cases that match gold"
 SCORE_COLUMNS = (MEASURES[0], "Majority baseline", *MEASURES[1:], "κ", "Unscored")
 
 
@@ -183,6 +184,7 @@ def _confusion(key: str, level: str, matrix: Confusion, keys: Sequence[str]) -> 
         rows,
         shaded=range(len(verdicts)),
         legend="Shading is the share of the row.",
+        across="Verdict",
     )
 
 
@@ -261,7 +263,8 @@ def _breakdowns(run: Evaluation) -> list[ReportTable]:
 
 def _scores(key: str, heading: str, caption: str, scores: Mapping[str, Score]) -> ReportTable:
     rows = [score_row(name, score) for name, score in scores.items()]
-    return ReportTable(key, f"By {heading.lower()}", caption, heading, SCORE_COLUMNS, rows, (0, 1))
+    title = f"By {heading.lower()}"
+    return ReportTable(key, title, caption, heading, SCORE_COLUMNS, rows, (0, 1), across=MATCHED)
 
 
 def runs_section(
@@ -275,6 +278,7 @@ def runs_section(
         SCORE_COLUMNS,
         [score_row(run.name, run) for run in runs],
         plotted=(0, 1),
+        across=MATCHED,
     )
     tables = [scores] if any(run.correctness_match.total for run in runs) else []
     if pairs:
@@ -325,7 +329,7 @@ def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) ->
     return ReportTable(
         key,
         f"{measure} against {reference}",
-        "On the cases with gold that both runs scored. McNemar's exact test, with Holm's "
+        "On the cases with gold that both runs scored. McNemar's test, with Holm's "
         "adjustment over the rows; the intervals are not adjusted.",
         "Run",
         ["This run", f"Run {reference}", "Gained", "Lost", "p", "Difference (points)"],

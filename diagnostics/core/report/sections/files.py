@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from annotations.core.records import ADVERSARIAL
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.layout import (
     Cell,
@@ -27,6 +28,7 @@ from diagnostics.core.report.statistics.comparisons import Changes
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.intervals import SIGNIFICANCE, Paired, detectable, regressed
 from diagnostics.core.report.statistics.profiles import STEPS
+from diagnostics.core.report.statistics.rows import RIGHT, Selection
 
 WORDS_ONLY = f"{TRACER_TRUST}. It matches words, so a paraphrase can look like a loss."
 
@@ -42,28 +44,31 @@ def diagnosis_section(findings: Findings, why_unscored: str) -> Section:
         return Section("diagnosis", name, "no case", summary, caveats)
     # Files have no gold to check the tracer with, and the caveat above says what is known instead.
     profile = findings.full_profile(findings.profiles[0]).model_copy(update={"stage_match": None})
-    lines = [bottleneck_sentence(profile), sentences(*accuracy_notes(profile))]
+    lines = [sentences(*accuracy_notes(profile))]
     if (survival := profile.survival) and survival.followed:
         steps = ", ".join(f"{step} {reach(getattr(survival, step)).text}" for step in STEPS)
         lines.append(f"Fact survival, by words, on {survival.followed:,} questions: {steps}.")
+    lines.append(bottleneck_sentence(profile))
     section = profile_section(profile, "", caveats)
     return replace(section, title=name, summary="\n".join(filter(None, lines)), examples=())
 
 
 def changes_section(title: str, changes: Changes) -> Section:
-    measures = {
-        "Accuracy": changes.accuracy,
-        **({"Right abstentions": changes.abstentions} if changes.abstentions.first.total else {}),
-        **{f"Lost: {name_of(stage).lower()}": each for stage, each in changes.by_stage.items()},
-        **{f"Facts {step}": each for step, each in changes.survival.items()},
-    }
+    measures = {"Accuracy": (changes.accuracy, Selection(verdict=RIGHT))}
+    if changes.abstentions.first.total:
+        adversarial = Selection(verdict=RIGHT, category=ADVERSARIAL)
+        measures["Right abstentions"] = changes.abstentions, adversarial
+    for stage, each in changes.by_stage.items():
+        measures[f"Lost: {name_of(stage).lower()}"] = each, Selection(verdict=stage)
+    rows = [Row(name, _cells(*each)) for name, each in measures.items()]
+    rows += [Row(f"Facts {step}", _cells(each)) for step, each in changes.survival.items()]
     table = ReportTable(
         "changes",
         "Paired changes",
         "McNemar's test, allowing for dialogues. Accuracy and abstentions decide the gate.",
         "Measure",
         ["Before", "After", "Change (points)", "p"],
-        [Row(name, _cells(each)) for name, each in measures.items()],
+        rows,
         plotted=(2,),
     )
     counts = [f"{count:,} {change}" for change, count in changes.changed.items()]
@@ -116,8 +121,8 @@ def _size(change: Paired) -> str:
     return f"{difference.text} points ({difference.interval})"
 
 
-def _cells(change: Paired) -> list[Cell]:
+def _cells(change: Paired, cases: Selection | None = None) -> list[Cell]:
     if not change.first.total:
         return ["", "", "not recorded", ""]
     before, after = (Measure.of(each).text for each in (change.first, change.second))
-    return [before, after, Measure(change.difference, Unit.POINTS), p_text(change.p)]
+    return [before, after, Measure(change.difference, Unit.POINTS, cases=cases), p_text(change.p)]

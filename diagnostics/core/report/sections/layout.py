@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import takewhile
 from math import ceil
 from typing import Self
 
@@ -22,6 +23,8 @@ from diagnostics.core.report.statistics.rows import (
 
 TWO_DECIMALS_FROM = 1000
 """From this many cases on, one decimal would give two runs with different scores the same."""
+MOST_LANES = 4
+"""With more sets than this, each gets a row, not a colour."""
 _TICK_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
 _MOST_STEPS = 4
 
@@ -88,6 +91,10 @@ class Measure:
     @property
     def detail(self) -> str:
         return "; ".join(filter(None, (self.interval, self.size)))
+
+    @property
+    def brief(self) -> str:
+        return f"{self.text} ({self.interval})" if self.interval else self.text
 
     def __str__(self) -> str:
         return f"{self.text} ({self.detail})" if self.detail else self.text
@@ -188,6 +195,13 @@ class Row:
     cells: Sequence[Cell]
     stage: str = ""
     """The stage whose colour the row takes."""
+    indented: bool = False
+
+    @property
+    def full_label(self) -> str:
+        """With the words that stand before its figures, for which a chart has no column."""
+        words = takewhile(lambda cell: isinstance(cell, str) and cell, self.cells)
+        return ": ".join([self.label, *map(str, words)])
 
 
 @dataclass(frozen=True)
@@ -222,20 +236,24 @@ class ReportTable:
     """The part of the caption that only a drawing needs."""
     prose: bool = False
     """Its cells are words, and the last of each row whole sentences."""
+    across: str = ""
+    """The name of a chart's horizontal axis: what is plotted, or what a heat map's columns are."""
 
     @property
     def has_chart(self) -> bool:
         return bool(self.shaded) or self.axis is not None
 
-    def turned(self, heading: str) -> Self:
-        """As a heat map with a row for each column, which stays readable however many there are."""
+    def in_lanes(self, across: str = "") -> Self:
+        """A chart of a table with a column for each set. Many sets make a heat map, a row each."""
+        if len(self.columns) <= MOST_LANES:
+            return replace(self, plotted=range(len(self.columns)), across=across)
         rows = [
             Row(name, [row.cells[place] for row in self.rows])
             for place, name in enumerate(self.columns)
         ]
         columns = [row.label for row in self.rows]
-        shaded = range(len(columns))
-        return replace(self, heading=heading, columns=columns, rows=rows, plotted=(), shaded=shaded)
+        turned = replace(self, heading="Trace set", columns=columns, rows=rows)
+        return replace(turned, shaded=range(len(columns)), across=self.heading)
 
     def series(self, row: Row) -> dict[int, Measure]:
         """What the row plots, by lane. A coefficient has no place on an axis of percentages."""
@@ -280,7 +298,13 @@ class Section:
     command: str = ""
     """A shell command that follows the advice."""
     excerpts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """A few cases by their title, each with some lines of its trace by what they are."""
+    """Cases by their title, each with some lines of its trace. One with no lines is a heading."""
+
+    def selections(self) -> list[Selection]:
+        """What its figures link to."""
+        cells = [cell for table in self.tables for row in table.rows for cell in row.cells]
+        cells += self.headline.values()
+        return [cell.cases for cell in cells if not isinstance(cell, str) and cell.cases]
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,13 @@ from diagnostics.core.report.statistics.profiles import (
     STEPS,
     UNANSWERABLE,
     UNLIKE_GOLD,
+    UTILIZATION,
     Profile,
     Survival,
 )
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
+    LABELS,
     STAGE_OF,
     UNDETERMINED,
     Checker,
@@ -108,7 +110,8 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
             *replay_tables(profile),
             *([losses_table(profile)] if placed else []),
             *survival_tables(profile.survival),
-            *([_classes(profile)] if placed else []),
+            *([classes_table(profile)] if placed else []),
+            *accuracy_tables([profile]),
         ],
         accounting=profile_accounting(profile),
     )
@@ -120,7 +123,7 @@ def headline_of(profile: Profile) -> dict[str, Measure]:
     headline = {f"QA accuracy, by {profile.checked_by.display}": Measure.of(profile.accuracy)}
     for stage, share in profile.by_stage.items():
         if share.total and stage != CORRECT:
-            headline[_loss_name(stage)] = Measure.of(share)
+            headline[_loss_name(stage)] = Measure.of(share, cases=cases_of(profile, stage))
         elif share.total and profile.untraced:
             headline["Correct, of the traced cases"] = Measure.of(share)
     return headline
@@ -256,29 +259,50 @@ def losses_table(profile: Profile) -> ReportTable:
     )
 
 
-def _classes(profile: Profile) -> ReportTable:
-    groups = [(None, profile.by_label), *profile.by_category.items()]
-    rows = [
-        Row(
-            name_of(label),
-            [
-                Measure.of(shares[label], cases=cases_of(profile, label, category))
-                for category, shares in groups
-            ],
-            STAGE_OF[label],
-        )
-        for label, share in profile.by_label.items()
-        if share.count
-    ]
+def outcome_rows(columns: Sequence[tuple[Profile, str | None]]) -> Iterator[Row]:
+    """Each stage, and beneath it its classes. A column is a profile, or one of its categories."""
+
+    def share(key: str, profile: Profile, category: str | None) -> Measure:
+        shares = profile.by_label | profile.by_stage
+        if category is not None:
+            shares = profile.by_category[category] | profile.stages_by_category[category]
+        none = Share.of(0, shares[CORRECT].total)
+        return Measure.of(shares.get(key, none), cases=cases_of(profile, key, category))
+
+    for stage in dict.fromkeys(stage for profile, _ in columns for stage in profile.by_stage):
+        yield Row(name_of(stage), [share(stage, *column) for column in columns], stage)
+        for label in (each for each in LABELS[1:] if STAGE_OF[each] == stage):
+            cells = [share(label, *column) for column in columns]
+            if any(cell.count for cell in cells):
+                yield Row(name_of(label), cells, indented=True)
+
+
+def classes_table(profile: Profile) -> ReportTable:
+    categories = [None, *profile.by_category]
     return ReportTable(
         "classes",
-        "Classes by question category",
-        "Shares of each column's questions. Outcomes that no question has are left out.",
+        "Stages and classes by question category",
+        "Shares of each column's questions. Classes that no question has are left out.",
         "Outcome",
         ["All", *map(category_name, profile.by_category)],
-        rows,
-        shaded=range(len(groups)),
+        list(outcome_rows([(profile, category) for category in categories])),
+        shaded=range(len(categories)),
+        across="Question category",
     )
+
+
+def accuracy_tables(profiles: Sequence[Profile]) -> Iterator[ReportTable]:
+    """Of sets with one checker."""
+    sets, none = [each.trace_set for each in profiles], Share.of(0, 0)
+    for key, heading in (("category", "Question category"), ("dialogue", "Dialogue")):
+        own = [getattr(each, f"accuracy_by_{key}") for each in profiles]
+        rows = [
+            Row(category_name(name), [Measure.of(shares.get(name, none)) for shares in own])
+            for name in sorted(set().union(*own))
+        ]
+        if len(rows) > 1:
+            title = f"QA accuracy by {heading.lower()}"
+            yield ReportTable(key, title, "", heading, sets, rows).in_lanes("QA accuracy")
 
 
 def survival_tables(survival: Survival | None) -> list[ReportTable]:
@@ -331,6 +355,7 @@ def _against_gold(survival: Survival) -> ReportTable:
             for stage, each in survival.by_gold.items()
         ],
         shaded=range(len(STEPS)),
+        across="Step",
     )
 
 
@@ -343,9 +368,8 @@ def replay_sentence(profile: Profile) -> str:
         for stage, share in ranked
         if (gain := _gain(share)).estimate
     ]
-    if not gains:
-        return ""
-    return f"For this reader, a perfect repair would add to accuracy: {listing(gains)}."
+    said = f"For this reader, a perfect repair would add to accuracy: {listing(gains)}."
+    return said if gains else ""
 
 
 def replay_caveats(profile: Profile) -> list[str]:
@@ -355,17 +379,15 @@ def replay_caveats(profile: Profile) -> list[str]:
 def replay_tables(profile: Profile) -> list[ReportTable]:
     if not (replay := profile.replay):
         return []
-    own = Selection(in_set=profile.trace_set)
 
-    def listed(count: int, **which: str) -> Selection | None:
-        return own.model_copy(update=which) if count else None
+    def listed(count: int, figure: str) -> Selection | None:
+        return Selection(in_set=profile.trace_set, figure=figure) if count else None
 
     gains = [
-        Row(
-            name_of(stage), [replace(_gain(share), cases=listed(share.count, verdict=stage))], stage
-        )
+        Row(name_of(stage), [_gain(share, cases_of(profile, stage))], stage)
         for stage, share in replay.recovered.items()
     ]
+    gains.append(Row(name_of(UTILIZATION), [Measure(NOT_MEASURED)], UTILIZATION))
     unanswerable = listed(replay.unanswerable.count, figure=UNANSWERABLE)
     checks = [
         Row("Failed again, unrepaired", [Measure.of(replay.reproduced, "no failure was replayed")]),
@@ -383,15 +405,17 @@ def replay_tables(profile: Profile) -> list[ReportTable]:
             "repairs",
             "What a repair is worth",
             "The answers that came right at each stage's repair, in points of accuracy. It is the "
-            "gain from a perfect repair, for this reader, once the later stages are repaired.",
+            "gain from a perfect repair, for this reader, once the later stages are repaired. "
+            "Utilization has none, since replay repairs the memories and not the reader.",
             "Repaired stage",
             ["Gain (points)"],
             gains,
             plotted=(0,),
+            across="Gain in accuracy (points)",
         ),
         ReportTable("replay", "How far to trust the replay", "", "Check", ["Cases"], checks),
     ]
 
 
-def _gain(share: Share) -> Measure:
-    return replace(Measure.of(share), unit=Unit.POINTS)
+def _gain(share: Share, cases: Selection | None = None) -> Measure:
+    return replace(Measure.of(share, cases=cases), unit=Unit.POINTS)

@@ -1,11 +1,13 @@
 """Trace sets side by side."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, compress
 
+from annotations.core.batches import by_key
 from annotations.core.statistics.estimates import Estimate, Statistic
 from diagnostics.core.report.sections.layout import (
+    MOST_LANES,
     Cell,
     Count,
     Measure,
@@ -17,9 +19,13 @@ from diagnostics.core.report.sections.layout import (
     name_of,
     p_text,
 )
-from diagnostics.core.report.sections.profiles import basis_name, cases_of
+from diagnostics.core.report.sections.profiles import (
+    accuracy_tables,
+    basis_name,
+    cases_of,
+    outcome_rows,
+)
 from diagnostics.core.report.statistics.comparisons import Comparison, SetPair
-from diagnostics.core.report.statistics.intervals import Share
 from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.rows import (
     FAILURE_STAGES,
@@ -31,9 +37,6 @@ from diagnostics.core.report.statistics.rows import (
 )
 
 SETUP_COLUMNS = ("System", "Base model", "Dataset")
-MOST_LANES = 4
-"""With more sets than this, each gets a row, not a colour."""
-_EVIDENCE = {"corrected": "Corrected shares", "gold": "Gold", "run": "The run's verdicts"}
 
 
 def baseline_section(
@@ -44,30 +47,14 @@ def baseline_section(
     compared = {baseline, *(each.trace_set for each in comparisons)}
     apart = [each.trace_set for each in leading if each.trace_set not in compared]
     unpaired = f" No scored question in common with {baseline}: {listing(apart)}." if apart else ""
-    rows = [
-        Row(each.trace_set, [_EVIDENCE[each.evidence], Measure(each.accuracy, Unit.POINTS)])
-        for each in comparisons
-    ]
-    accuracy = ReportTable(
-        "baseline",
-        f"QA accuracy against {baseline}",
-        "Each pair on the best evidence that both sets have: corrected shares, else gold, else the "
-        "run. Gold and the run are paired on shared questions. The intervals are not adjusted.",
-        "Trace set",
-        ["Rests on", "Difference (points)"],
-        rows,
-        plotted=(1,),
-    )
-    losses = _losses(
-        f"Losses against {baseline}", "Trace set", {c.trace_set: c.by_stage for c in comparisons}
-    )
+    accuracy = _accuracy(baseline, [row for each in comparisons for row in _rows(each)])
     return Section(
         "baseline",
         f"Against {baseline}",
         "the best evidence that each pair has",
         summary=_verdict(comparisons) + unpaired,
         caveats=caveats,
-        tables=[accuracy, *bottlenecks_tables(leading), losses],
+        tables=[accuracy, _losses(baseline, {c.trace_set: c.by_stage for c in comparisons})],
     )
 
 
@@ -93,7 +80,8 @@ def bottlenecks_tables(profiles: Sequence[Profile]) -> list[ReportTable]:
             "Trace set",
             ["Most is lost in", "Of the failures", "QA accuracy"],
             [Row(each.trace_set, [*cells(each), Measure.of(each.accuracy)]) for each in own],
-            plotted=(2,),
+            plotted=(1,),
+            across="Share of the set's failures",
         )
         for place, (checker, own) in enumerate(by_checker(profiles).items())
     ]
@@ -108,11 +96,13 @@ def sets_section(
 ) -> Section:
     """Of profiles that all rest on the same thing: gold is never set against a run's verdicts."""
     run = profiles[0].run
-    tables = [_shares(profiles)]
+    shares, classes = _shares(profiles)
+    tables = [shares]
     if pairs:
-        changes = {_label(p): {k: v.difference for k, v in p.by_stage.items()} for p in pairs}
-        losses = _losses("Change in losses on shared questions", "From → to", changes)
-        tables += [_accuracy(pairs), losses]
+        changes = {p.second: {k: v.difference for k, v in p.by_stage.items()} for p in pairs}
+        baseline = pairs[0].first
+        tables += [_accuracy(baseline, list(map(_paired, pairs))), _losses(baseline, changes)]
+    tables += [*accuracy_tables(profiles), classes]
     if described := _setups({each.trace_set: setups[each.trace_set] for each in profiles}):
         tables.append(described)
     return Section(
@@ -126,10 +116,7 @@ def sets_section(
 
 
 def set_caveats(profiles: Sequence[Profile]) -> list[str]:
-    names: defaultdict[str, list[str]] = defaultdict(list)
-    for each in profiles:
-        for caveat in each.caveats:
-            names[caveat].append(each.trace_set)
+    names = by_key((caveat, each.trace_set) for each in profiles for caveat in each.caveats)
     caveats = [f"{listing(sets)}: {caveat}" for caveat, sets in names.items()]
     if len(caveats) > MOST_LANES:
         more = len(caveats) - MOST_LANES + 1
@@ -165,61 +152,58 @@ def _cases(profiles: Sequence[Profile]) -> ReportTable:
     return ReportTable("cases", "The cases of each set", "", "Trace set", columns, rows)
 
 
-def _shares(profiles: Sequence[Profile]) -> ReportTable:
-    def share(profile: Profile, stage: str) -> Measure:
-        none = Share.of(0, profile.placed)
-        return Measure.of(profile.by_stage.get(stage, none), cases=cases_of(profile, stage))
-
-    stages = dict.fromkeys(stage for profile in profiles for stage in profile.by_stage)
+def _shares(profiles: Sequence[Profile]) -> tuple[ReportTable, ReportTable]:
+    """By stage, and by class."""
+    rows, columns = list(outcome_rows([(each, None) for each in profiles])), range(len(profiles))
     table = ReportTable(
-        "shares",
-        "Outcomes by trace set",
+        "classes",
+        "Stages and classes by trace set",
         "Each set on all its own questions, which may differ from set to set.",
-        "Stage",
+        "Outcome",
         [profile.trace_set for profile in profiles],
-        [Row(name_of(stage), [share(each, stage) for each in profiles], stage) for stage in stages],
-        plotted=range(len(profiles)),
+        rows,
     )
-    return table if len(profiles) <= MOST_LANES else table.turned("Trace set")
+    rows = [row for row in rows if not row.indented]
+    stages = replace(table, key="shares", title="Outcomes by trace set", heading="Stage", rows=rows)
+    return stages.in_lanes(), replace(table, shaded=columns, across="Trace set")
 
 
-def _accuracy(pairs: Sequence[SetPair]) -> ReportTable:
-    rows = [
-        Row(
-            _label(pair),
-            [
-                Measure.of(pair.accuracy.first),
-                Measure.of(pair.accuracy.second),
-                *_changes(pair),
-                p_text(pair.accuracy.adjusted_p),
-                Measure(pair.accuracy.difference, Unit.POINTS),
-            ],
-        )
-        for pair in pairs
-    ]
+def _accuracy(baseline: str, rows: Sequence[Row]) -> ReportTable:
     return ReportTable(
         "accuracy",
-        "QA accuracy on shared questions",
-        "Moved cases fail in both sets, at different stages. McNemar's exact test, with Holm's "
-        "adjustment over the rows; the intervals are not adjusted.",
-        "From → to",
-        ["From", "To", "Fixed", "Broken", "Moved", "p", "Difference (points)"],
+        f"QA accuracy against {baseline}",
+        "All of a row rests on the same evidence. Gold and runs are paired on shared questions; "
+        "moved ones fail in both sets, at different stages. McNemar's test allows for dialogues, "
+        "and has Holm's adjustment; the intervals are not adjusted.",
+        "Trace set",
+        ["Rests on", "Baseline", "This set", "Fixed", "Broken", "Moved", "p", "Change (points)"],
         rows,
-        plotted=(6,),
+        plotted=(7,),
+        across="Change in QA accuracy (points)",
     )
 
 
-def _changes(pair: SetPair) -> list[Cell]:
+def _rows(each: Comparison) -> Iterator[Row]:
+    if each.corrected:
+        sides, gap = map(Measure, each.corrected), Measure(each.accuracy, Unit.POINTS)
+        yield Row(each.trace_set, ["Corrected shares", *sides, "", "", "", "", gap])
+    if each.pair:
+        yield _paired(each.pair)
+
+
+def _paired(pair: SetPair) -> Row:
     both = Selection(in_set=pair.second, against=pair.first, by_run=bool(pair.run))
-    return [
+    changes = [
         Count(count, both.model_copy(update={"change": change}) if count else None)
         for change, count in pair.changes.items()
     ]
+    accuracy, basis = pair.accuracy, f"Run {pair.run}" if pair.run else "Gold"
+    sides = Measure.of(accuracy.first), Measure.of(accuracy.second)
+    gap = Measure(accuracy.difference, Unit.POINTS)
+    return Row(pair.second, [basis, *sides, *changes, p_text(accuracy.adjusted_p), gap])
 
 
-def _losses(
-    title: str, heading: str, changes: Mapping[str, Mapping[str, Statistic]]
-) -> ReportTable:
+def _losses(baseline: str, changes: Mapping[str, Mapping[str, Statistic]]) -> ReportTable:
     stages = with_undetermined(FAILURE_STAGES, set(chain(*changes.values())))
     caption = (
         "In percentage points. Below zero, the set loses fewer questions at that stage than the "
@@ -232,7 +216,8 @@ def _losses(
         for name, own in changes.items()
     ]
     plotted = range(len(stages)) if len(rows) <= 2 * MOST_LANES else ()
-    return ReportTable("stages", title, caption, heading, list(map(name_of, stages)), rows, plotted)
+    title, columns = f"Losses against {baseline}", list(map(name_of, stages))
+    return ReportTable("stages", title, caption, "Trace set", columns, rows, plotted)
 
 
 def _setups(setups: Mapping[str, Sequence[str]]) -> ReportTable | None:
@@ -240,7 +225,3 @@ def _setups(setups: Mapping[str, Sequence[str]]) -> ReportTable | None:
     rows = [Row(name, list(compress(setup, known))) for name, setup in setups.items()]
     columns = list(compress(SETUP_COLUMNS, known))
     return ReportTable("setups", "The sets", "", "Trace set", columns, rows) if columns else None
-
-
-def _label(pair: SetPair) -> str:
-    return f"{pair.first} → {pair.second}"

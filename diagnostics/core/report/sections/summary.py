@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.layout import (
+    MOST_LANES,
     Measure,
     Section,
     Unit,
@@ -26,9 +27,9 @@ from diagnostics.core.report.sections.profiles import (
     profile_accounting,
     replay_caveats,
     replay_sentence,
+    replay_tables,
 )
 from diagnostics.core.report.sections.sets import (
-    MOST_LANES,
     bottlenecks_tables,
     by_checker,
     set_caveats,
@@ -46,6 +47,24 @@ TRACER_TRUST = (
     "The tracer names the experts' stage for about four cases in five on the traces that it was "
     "tuned on, and may do worse on others"
 )
+
+
+def with_repairs(section: Section, findings: Findings) -> Section:
+    """A replay leads with what a repair is worth, even in a set whose profile rests on gold."""
+    replayed = findings.profiles if findings.run and findings.run.replays else []
+    own = [findings.full_profile(p) for p in replayed if p.run and findings.may_lead(p)]
+    for each in reversed(list(filter(replay_sentence, own))):
+        table, name = replay_tables(each)[0], each.trace_set
+        title = f"{table.title} in {name}, by run {each.run}"
+        table = replace(table, key=f"repairs-{own.index(each)}", title=title)
+        doubts = [*findings.run_caveats, *(f"{name}: {said}" for said in replay_caveats(each))]
+        section = replace(
+            section,
+            summary=f"Run {each.run} replayed {name}. {replay_sentence(each)}\n{section.summary}",
+            caveats=list(dict.fromkeys([*doubts, *section.caveats])),
+            tables=[table, *section.tables],
+        )
+    return section
 
 
 def summary_section(findings: Findings) -> Section:
@@ -74,11 +93,11 @@ def summary_section(findings: Findings) -> Section:
             advice=section.advice and f"For {lead.trace_set}: {section.advice}",
             tables=bottlenecks_tables(profiles),
         )
-    said = accuracy_sentence(lead), bottleneck_sentence(lead), replay_sentence(lead), trust
+    said = accuracy_sentence(lead), bottleneck_sentence(lead), trust
     return replace(
         section,
         summary=sentences(*said),
-        caveats=[*caveats, *lead.caveats, *replay_caveats(lead)],
+        caveats=[*caveats, *lead.caveats],
         tables=[losses_table(lead)] if lead.placed else [],
         accounting=profile_accounting(lead),
     )
@@ -191,7 +210,8 @@ def _trust(findings: Findings, profiles: Sequence[Profile]) -> str:
 
 def methods_section(findings: Findings) -> Section:
     said = [*_data(findings), *_labelling(findings), *_evaluator(findings)]
-    said.append("Intervals are 95% Wilson intervals unless stated.")
+    said.append("Intervals are 95% Wilson intervals unless stated. With five dialogues or more,")
+    said.append("they use an effective sample size that allows for dialogues (Korn and Graubard).")
     return Section("methods", "Methods", "the study's settings and labels", sentences(*said))
 
 

@@ -1,6 +1,8 @@
 """Findings laid out by topic."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from enum import StrEnum
 
 from diagnostics.core.report.sections.correction import corrected_section
@@ -17,7 +19,7 @@ from diagnostics.core.report.sections.profiles import (
     profile_title,
 )
 from diagnostics.core.report.sections.sets import baseline_section, set_caveats, sets_section
-from diagnostics.core.report.sections.summary import methods_section, summary_section
+from diagnostics.core.report.sections.summary import methods_section, summary_section, with_repairs
 from diagnostics.core.report.statistics.findings import Findings
 
 
@@ -52,6 +54,7 @@ _TOPICS = {
     Topic.CORRECTED: ("Corrected shares", "Correction needs a run over a whole trace set."),
     Topic.METHODS: ("Methods", "There is nothing to describe without gold or a run."),
 }
+_MAIN_TABLES = ("accuracy", "shares", "classes", "category", "corrected", "runs")
 
 
 def provenance_of(findings: Findings) -> Provenance:
@@ -84,12 +87,28 @@ def all_sections(findings: Findings) -> list[Section]:
     return [summary, *gold, *rest]
 
 
+def main_sections(findings: Findings) -> Iterator[Section]:
+    """The summary and the main tables, the most wanted first."""
+    topics, lead = topics_of(findings), findings.leading_profiles
+    yield replace(sections_of(findings, Topic.SUMMARY)[0], examples=())
+    if Topic.EVALUATOR in topics:
+        yield replace(run_section(findings), tables=())
+    wanted = [Topic.SETS] if len(lead) > 1 else [Topic.PROFILES, Topic.CORRECTED]
+    wanted += [Topic.RUNS] if len(findings.runs) > bool(findings.run) else []
+    for topic in filter(topics.__contains__, wanted):
+        for each in sections_of(findings, topic, profile_key(lead[0]) if lead else ""):
+            if topic is Topic.PROFILES:
+                each = Section(each.key, each.title, each.rests_on, tables=each.tables)
+            if tables := [table for table in each.tables if table.key in _MAIN_TABLES][:1]:
+                yield replace(each, tables=tables, advice="", examples=())
+
+
 def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> list[Section]:
     """A page shows one of them. Given its key, the others may be left as outlines."""
     gold, of_run = findings.gold_name, findings.run_caveats
     match topic:
         case Topic.SUMMARY:
-            return [summary_section(findings)]
+            return [with_repairs(summary_section(findings), findings)]
         case Topic.EVALUATOR if findings.evaluation:
             return [evaluator_section(findings.evaluation, gold, [*of_run, *findings.gold_caveats])]
         case Topic.RUNS if findings.run_entries:

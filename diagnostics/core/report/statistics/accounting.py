@@ -21,9 +21,11 @@ from diagnostics.core.report.statistics.rows import (
     Outcomes,
     ReportCase,
     ReportRun,
+    grouped,
     is_right,
 )
 
+MOST_DIALOGUES = 100
 NO_RESPONSE, NO_VERDICT, NO_GOLD = "without a response", "without a verdict", "without gold"
 
 
@@ -35,6 +37,9 @@ class Account(Documented):
     """Its interval allows for either outcome of every unscored case."""
     dialogues: int
     """How many the intervals rest on. With fewer than five, they hold for these dialogues only."""
+    accuracy_by_category: dict[str, Share]
+    accuracy_by_dialogue: dict[str, Share]
+    """Empty with over 100 dialogues, or where they average fewer than two questions."""
     failed: int
     """Questions on which the system gave no response. They are in `accuracy.total`, as wrong."""
     mean_score: float | None
@@ -75,7 +80,7 @@ def account_for(
     """`cases` is the whole set. `outcomes` has all that the checker said, `unscored` included."""
     unchecked = [NO_GOLD] if checker is Checker.GOLD else [UNSCORED, NO_VERDICT]
     left_out = Counter(dict.fromkeys([ADVERSARIAL, UNJUDGEABLE, *unchecked], 0))
-    right, failed = dict[int, bool](), 0
+    right, unscored, failed = dict[int, bool](), set[int](), 0
     for case in cases:
         outcome = outcomes.get(case.id)
         if case.category == ADVERSARIAL:
@@ -86,15 +91,26 @@ def account_for(
             left_out[unchecked[-1] if case.answered or case.failed else NO_RESPONSE] += 1
         elif outcome == UNSCORED:
             left_out[UNSCORED] += 1
+            unscored.add(case.id)
         else:
             right[case.id] = is_right(outcome)
             failed += case.failed and not right[case.id]
     graded = not scores.keys().isdisjoint(right)
-    checked = count_rows((case.dialogue, right.get(case.id)) for case in cases)
+    rated = [case for case in cases if case.id in right or case.id in unscored]
+    dialogues = grouped((case for case in rated if case.dialogue), lambda case: case.dialogue)
+    few = sorted(dialogues) if len(dialogues) <= min(MOST_DIALOGUES, len(rated) / 2) else []
+    categories = grouped(rated, lambda case: case.category)
+
+    def accuracy(own: Sequence[ReportCase]) -> Share:
+        checked = count_rows((case.dialogue, right.get(case.id)) for case in own)
+        return Share.among(checked, True, unscored=len(own) - checked.total())
+
     return Account(
         checked_by=checker,
-        accuracy=Share.among(checked, True, unscored=left_out[UNSCORED]),
+        accuracy=accuracy(rated),
         dialogues=count_dialogues(case.dialogue for case in cases if case.id in right),
+        accuracy_by_category={name: accuracy(categories[name]) for name in sorted(categories)},
+        accuracy_by_dialogue={name: accuracy(dialogues[name]) for name in few},
         failed=failed,
         mean_score=fmean(scores.get(pk, each) for pk, each in right.items()) if graded else None,
         left_out=left_out,

@@ -82,6 +82,9 @@ class Comparison(Documented):
     by_stage: dict[str, Figure]
     clear: bool
     """The adjusted paired test finds a difference in accuracy, or the corrected interval does."""
+    corrected: tuple[Figure, Figure] | None = Field(None, exclude=True)
+    pair: SetPair | None = Field(exclude=True)
+    """The best that the two have, even beside corrected shares, which pair no cases."""
 
 
 def _flattened(change: Paired) -> dict[str, float | None]:
@@ -232,6 +235,9 @@ def best_comparison(
     spot_checked: bool = False,
 ) -> Comparison | None:
     """`shares` has the sets' corrected shares, and `pairs` the pairs of these two."""
+    # Gold on a handful of shared questions, or on hand-picked ones, says less than a run on many.
+    enough = inf if spot_checked else ENOUGH_SHARED
+    best = max(pairs, key=lambda p: (min(p.accuracy.first.total, enough), not p.run), default=None)
     if baseline in shares and name in shares:
         gaps = {
             stage: unpaired_difference(shares[baseline][stage], shares[name][stage])
@@ -244,11 +250,10 @@ def best_comparison(
             evidence="corrected",
             accuracy=gap,
             by_stage=gaps,
+            corrected=(shares[baseline][CORRECT], shares[name][CORRECT]),
+            pair=best,
             clear=isinstance(gap, Estimate) and not gap.low <= 0 <= gap.high,
         )
-    # Gold on a handful of shared questions, or on hand-picked ones, says less than a run on many.
-    enough = inf if spot_checked else ENOUGH_SHARED
-    best = max(pairs, key=lambda p: (min(p.accuracy.first.total, enough), not p.run), default=None)
     if best is None:
         return None
     return Comparison(
@@ -256,6 +261,7 @@ def best_comparison(
         trace_set=name,
         evidence="run" if best.run else "gold",
         accuracy=best.accuracy.difference,
+        pair=best,
         by_stage={stage: each.difference for stage, each in best.by_stage.items()},
         clear=(best.accuracy.adjusted_p or 0) < SIGNIFICANCE,
     )

@@ -199,6 +199,7 @@ class Profile(Account):
     """A stage's interval reaches up to hold the undetermined cases, which may belong to it."""
     by_label: dict[str, Share]
     by_category: dict[str, dict[str, Share]]
+    stages_by_category: dict[str, dict[str, Share]]
     funnel: dict[str, Step]
     bottleneck: Bottleneck | None
     caveats: tuple[str, ...] = ()
@@ -261,7 +262,8 @@ def build_profile(
             by_key[key] = share.withheld_if(stage in unrecorded)
         return by_key
 
-    categories = sorted({category for category, outcome in found if outcome in STAGE_OF})
+    names = sorted({category for category, outcome in found if outcome in STAGE_OF})
+    categories = [(name, *counted(name)) for name in names]
     return Profile(
         **dict(account),
         trace_set=trace_set,
@@ -269,7 +271,10 @@ def build_profile(
         cases=account.rated,
         by_stage=shares(stages, unscored, STAGES),
         by_label=shares(labels, unscored, LABELS),
-        by_category={name: shares(*counted(name), LABELS, name) for name in categories},
+        by_category={name: shares(own, n, LABELS, name) for name, own, n in categories},
+        stages_by_category={
+            name: shares(own.by(STAGE_OF.get), n, STAGES, name) for name, own, n in categories
+        },
         funnel=_funnel(stages, unscored, len(never_retrieved), unrecorded),
         bottleneck=_bottleneck(labels, unscored),
         untraced=account.accuracy.total - labels.total(),

@@ -4,7 +4,6 @@ Outcomes and stages are plain strings here, as the database and the JSON report 
 only some pages need is a function that returns it, so that the others do not load it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -14,6 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import Field, field_validator
 
+from annotations.core.batches import by_key
 from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
 from annotations.core.taxonomy import FAULTS, Outcome, Stage
 from annotations.core.trace import Documented, Recorded
@@ -120,10 +120,7 @@ def count_outcomes(cases: Iterable[ReportCase], outcomes: Outcomes) -> Counts[st
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
+    return dict(by_key((key(item), item) for item in items))
 
 
 def with_undetermined(keys: Sequence[str], seen: Container[str]) -> list[str]:
@@ -142,6 +139,13 @@ def differ_in_stage(first: str | None, second: str | None) -> bool:
 
 def unplaced(outcome: str) -> str:
     return outcome if outcome == UNSCORED else RIGHT if is_right(outcome) else WRONG
+
+
+def fits(wanted: str | None, outcome: str | None) -> bool:
+    """Whether an outcome is what a `Selection` asks of gold or of the verdict."""
+    return wanted is None or (
+        outcome is not None and wanted in (outcome, STAGE_OF.get(outcome), unplaced(outcome))
+    )
 
 
 def unrecorded_stages(cases: Iterable[ReportCase]) -> tuple[str, ...]:

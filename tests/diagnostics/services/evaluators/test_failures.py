@@ -92,7 +92,7 @@ def test_cases_that_need_no_call_do_not_hide_the_rejections(study, server):
     run = evaluate(study, "replay", add_judge(server).name)
     assert (run.state, len(server.requests)) == ("paused", 5)
     assert "The range allows for either outcome of 5 unscored cases" in " ".join(
-        printed("report", "pets", "--run", run.name).split()
+        printed("report", "pets", "--run", run.name, "--full").split()
     )
     exported = csv.DictReader(StringIO(printed("export", "pets", "verdicts")))
     assert [row["failed_calls"] for row in exported].count("a") == 5

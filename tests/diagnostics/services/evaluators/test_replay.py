@@ -7,7 +7,7 @@ from annotations.core.taxonomy import Outcome
 from annotations.models import TraceSet
 from annotations.services.labels import withdraw_label
 from annotations.services.seats import claim_next_case, skip_case
-from diagnostics.models import Verdict
+from diagnostics.models import Run, Verdict
 from tests.builders import add_cases, decide, label, member, probe, record
 from tests.diagnostics.core.evaluators.tracer.planting import REFUSAL, can_plant, plant
 from tests.diagnostics.core.evaluators.tracer.test_planted_faults import (
@@ -171,6 +171,12 @@ def test_the_findings_say_what_a_repair_is_worth_and_list_the_odd_cases(
     assert [share["rate"] for share in found["recovered"].values()] == [0, 0.5, 0]
     page = client_of(rhea).get("/admin/diagnostics/findings/pets/profiles/?section=run:default")
     assert "a perfect repair would add to accuracy: update +50.0 points" in page.text
+    for address in ("findings/pets/", f"run/{Run.objects.get().pk}/change/"):
+        text = client_of(rhea).get(f"/admin/diagnostics/{address}").text
+        first_table = text[text.index("<figure") : text.index("</figure>")]
+        assert text.index("update +50.0 points") < text.index("<figure")
+        assert "What a repair is worth in default, by run replay" in first_table
+        assert "not measured" in first_table.partition(">Utilization</th>")[2]
     for figure, case in (("unanswerable", cases[2]), ("unlike-gold", cases[1])):
         listed = client_of(rhea).get(
             f"/admin/diagnostics/findings/pets/cases/?figure={figure}&in_set=default"

@@ -1,0 +1,44 @@
+"""The files of `diagnose` and `compare`, which have no script."""
+
+import re
+
+import pytest
+
+from diagnostics.analysis import compare, diagnose
+from tests.builders import record
+
+HIT = {"text": "Ann adopted a greyhound", "rank": 1}
+FOUND = {"trace": record().trace.model_dump() | {"retrieved": [HIT]}, "response": "A greyhound"}
+BEFORE = [record("a", category="temporal"), record("b"), record("c", **FOUND)]
+AFTER = [record("a", category="temporal", **FOUND), *BEFORE[1:]]
+
+
+def listed_by(page, figure):
+    """The keys in the list that the first link with these words leads to."""
+    target = re.search(rf'href="#([^"]+)">{re.escape(figure)}<', page)[1]
+    cases = re.search(rf'id="{target}">.*?<ul>(.*?)</ul>', page, re.DOTALL)[1]
+    return re.findall(r'">(\w+) ', cases)
+
+
+@pytest.mark.parametrize("result", [lambda: diagnose(BEFORE), lambda: compare(BEFORE, AFTER)])
+def test_every_link_leads_somewhere_and_no_button_needs_a_script(result):
+    page = result().html()
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert set(re.findall(r'href="#([^"]*)"', page)) <= set(ids)
+    assert len(ids) == len(set(ids))
+    assert all(" hidden" in button for button in re.findall(r"<button[^>]*>", page))
+
+
+def test_a_figure_lists_its_own_cases():
+    page = diagnose(BEFORE).html()
+    assert (listed_by(page, "66.7%"), listed_by(page, "100.0%")) == (["a", "b"], ["a"])
+
+
+def test_a_comparison_names_its_sides_and_points_out_the_differing_memory():
+    page = compare(BEFORE, AFTER).html()
+    assert listed_by(page, "+33.3") == ["a"]
+    assert re.findall(r"<h3>(Before|After): (\S+?)[ <]", page) == [
+        ("Before", "2.1"),
+        ("After", "Correct"),
+    ]
+    assert re.findall(r'pointed">(.*?)<', page) == ["Only before", "Only after"]
