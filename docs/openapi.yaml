@@ -5568,6 +5568,9 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FactorEnum'
+        flaw:
+          type: string
+          description: A faulty `reference` or `question`.
         split:
           type: boolean
           description: The judges did not all agree.
@@ -5595,6 +5598,7 @@ components:
       - citations
       - confidence
       - factors
+      - flaw
       - label
       - reasoning
       - split
@@ -5653,12 +5657,16 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/FactorEnum'
+        flaw:
+          type: string
+          description: A faulty `reference` or `question`.
         judge:
           type: string
       required:
       - citations
       - confidence
       - factors
+      - flaw
       - judge
       - label
       - reasoning

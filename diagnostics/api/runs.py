@@ -206,6 +206,7 @@ class DiagnosisSerializer(serializers.Serializer[Any]):
     citations = serializers.ListField(child=serializers.CharField())
     stance = serializers.ChoiceField(STANCES, allow_blank=True, help_text="On a probe.")
     factors = serializers.ListField(child=serializers.ChoiceField(FACTORS))
+    flaw = serializers.CharField(allow_blank=True, help_text="A faulty `reference` or `question`.")
 
     def get_fields(self) -> dict[str, Any]:
         # Declared here because `label` is also an attribute of every serializer.
