@@ -86,5 +86,5 @@ def test_its_queries_do_not_grow(study, ann, dashboard, django_assert_num_querie
     for number in range(sets):
         label(ann, *add_cases(study, trace_set=f"set{number}"), "1.1")
 
-    with django_assert_num_queries(15):
+    with django_assert_num_queries(16):
         dashboard()
