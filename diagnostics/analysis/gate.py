@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import product
 from math import sqrt
 from operator import attrgetter
 from statistics import fmean
@@ -212,9 +211,8 @@ def three_tests(answers: RightInEach, traps: RightInEach) -> list[Paired]:
 
 def broken_dialogues(pairs: RightInEach) -> list[str]:
     """A test over dialogues takes a loss in one or two for chance, however large it is."""
-    kept, lost, gained, wrong = (
-        pairs.by_dialogue.get(key, Counter()) for key in product((True, False), repeat=2)
-    )
+    cells = (True, True), (True, False), (False, True), (False, False)
+    kept, lost, gained, wrong = (pairs.by_dialogue.get(cell, Counter()) for cell in cells)
     sizes = kept + lost + gained + wrong
     falls = {name: (lost[name] - gained[name]) / size for name, size in sizes.items()}
     broken = [

@@ -217,6 +217,7 @@ def test_the_dashboard_and_lists_say_what_waits(page, page_of, study, ann, bob):
     evaluate(study, "tracer")
     page.reload()
     expect(page.get_by_role("row", name="default tracer")).to_contain_text("2, all that are left")
+    says(page, "only more dialogues can")
     page.goto(f"{STUDY}cases/?status=disputed")
     says(page, "2 of 4 cases match")
     expect(page.get_by_role("row", name="q2")).to_contain_text("Reopened")
