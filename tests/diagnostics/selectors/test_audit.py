@@ -181,7 +181,8 @@ def test_without_such_a_pair_it_ranks_the_factors_and_prints_a_command(study, rh
 
     assert "4/5) of the biased answers carry" in text
     assert "no proof" in text
-    assert "--conditions memory --system mem0 --model m Factors" in text
+    command = r"changed:\n\n  memeval capture .* --conditions memory --system mem0 --model m\n"
+    assert re.search(command, printed())
     client = client_of(rhea)
     links = re.findall(
         r'href="([^"]*figure=[^"]*)">([^<]*)',

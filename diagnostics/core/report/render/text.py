@@ -78,12 +78,14 @@ def _blocks(section: Section, note: str) -> Iterator[str]:
     yield "\n".join(map(str.rstrip, figures))
     yield "\n".join(map(_prose, filter(None, [*section.summary.splitlines(), section.advice])))
     yield "\n".join(printable(f"  {case.source_key}: {case.question}") for case in section.examples)
+    command = indent("\n".join(map(printable, section.command.splitlines())), "  ")
+    yield command if section.tables else ""
     yield "\n".join(map(_prose, section.caveats))
     for table in section.tables:
         body = _list(table) if table.prose else _grid(table)
         yield f"{_prose(sentences(f'{table.title}.', table.caption))}\n{body}"
     yield "\n".join(map(_clipped, _excerpts(section))).strip()
-    yield indent("\n".join(map(printable, section.command.splitlines())), "  ")
+    yield "" if section.tables else command
 
 
 def _bar(measure: Measure) -> str:
@@ -121,9 +123,9 @@ def _list(table: ReportTable) -> str:
 def _grid(table: ReportTable) -> str:
     grid = Table(box=RULED_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     grid.add_column(Text(printable(table.heading)))
-    for name in table.columns:
-        grid.add_column(Text(printable(name)), justify="right")
     crowded = any(sum(isinstance(cell, Measure) for cell in row.cells) > 1 for row in table.rows)
+    for name in map(Text, map(printable, table.columns)):
+        grid.add_column(name, justify="right", overflow="fold", max_width=26 if crowded else None)
     for row in table.rows:
         label = f"  {row.label}" if row.indented else row.label
         grid.add_row(*(_cell(cell, crowded) for cell in (label, *row.cells)))

@@ -12,6 +12,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import ConfigDict, Field, PlainSerializer
 
+from annotations.core.batches import by_key
 from annotations.core.statistics.estimates import (
     Z95,
     Estimate,
@@ -75,10 +76,7 @@ class Counts(Counter[Key]):
 
 def count_rows(rows: Iterable[tuple[str, Key | None]]) -> Counts[Key]:
     """From each case's dialogue and key. A case whose key is None is left out."""
-    dialogues = defaultdict(list)
-    for dialogue, key in rows:
-        dialogues[key].append(dialogue)
-    return Counts({key: own for key, own in dialogues.items() if key is not None})
+    return Counts(dict(by_key((key, dialogue) for dialogue, key in rows if key is not None)))
 
 
 def on_both_sides(
