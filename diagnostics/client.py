@@ -6,9 +6,8 @@ from functools import partial
 
 from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.llm.chat import Reply, Request, T, Usage, billed, estimate_tokens
-from diagnostics.core.llm.failures import check_reply
+from diagnostics.core.llm.failures import Retries, StopSignal, check_reply
 from diagnostics.core.llm.prices import Bill
-from diagnostics.core.llm.retries import Retries, StopSignal
 from diagnostics.endpoint import Endpoint
 
 Booking = Callable[[Bill], AbstractContextManager[Bill]]

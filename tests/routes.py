@@ -10,10 +10,9 @@ from django.urls import get_resolver, reverse
 
 from annotations.models import ApiToken, Case, Deletion, Invitation, Upload
 from annotations.selectors.visibility import Access
-from annotations.services.accounts import create_token
+from annotations.services.accounts import create_token, invite, issue_password_reset
 from annotations.services.discussion import post_comment
 from annotations.services.labels import practise
-from annotations.services.links import invite, issue_password_reset
 from annotations.services.releases import create_release
 from annotations.services.studies import create_study
 from diagnostics.models import Verdict

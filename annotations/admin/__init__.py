@@ -1,2 +1,2 @@
-from annotations.admin import labels as labels
+from annotations.admin import lists as lists
 from annotations.admin import users as users

@@ -17,7 +17,7 @@ from rest_framework.views import APIView
 from annotations.api.access import study_access
 from annotations.api.inputs import body, refuse_unknown, valid
 from annotations.api.listing import Listing, Resource
-from annotations.core.importing.traces.results.options import parse_fields
+from annotations.core.importing.traces.results.mapping import parse_fields
 from annotations.core.probes.marks import Condition
 from annotations.forms.imports import choices_form
 from annotations.models import Role, Source, Upload

@@ -15,11 +15,11 @@ from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.core.trace import Trace
 from annotations.models import Case, Gold, Label
 from annotations.models.columns import choices_of
+from annotations.selectors.dialogues import FORMER_LENGTH
 from annotations.selectors.disputes import case_version
 from annotations.selectors.own_labels import own_label
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
-from annotations.selectors.whole_memory import FORMER_LENGTH
 from annotations.services.discussion import Discussion
 
 OUTCOMES = choices_of(Outcome)

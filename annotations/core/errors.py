@@ -1,4 +1,4 @@
-"""The ways a request can be turned down. Their messages are written for the person who asked."""
+"""The ways a request can be turned down, and messages made fit for a browser or a terminal."""
 
 import re
 from http import HTTPStatus
@@ -37,3 +37,10 @@ class BadFile(Refused):
 def for_browser(message: str) -> str:
     """A message names commands and options only in brackets, which pages and the API leave out."""
     return _COMMAND_HINT.sub("", message)
+
+
+def printable(text: str) -> str:
+    """On one line, without the control characters that a terminal or a file format would obey."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -5,7 +5,7 @@ from django import forms
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.files.uploadedfile import UploadedFile
 
-from annotations.core.importing.traces.results.options import FIELDS
+from annotations.core.importing.traces.results.mapping import FIELDS
 from annotations.core.probes.marks import Condition
 from annotations.models import Source, Upload
 from annotations.models.columns import choices_of

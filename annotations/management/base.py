@@ -4,8 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from annotations.core.errors import Refused
-from annotations.core.terminal import printable
+from annotations.core.errors import Refused, printable
 
 INCOMPLETE = 3
 """The exit status of work that ended with something left to do."""

@@ -10,10 +10,10 @@ from django.core.management.base import OutputWrapper
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
+from annotations.core.errors import printable
 from annotations.core.importing import files
 from annotations.core.importing.inputs import ImportReport, InputFile
-from annotations.core.importing.traces.results.options import FIELDS
-from annotations.core.terminal import printable
+from annotations.core.importing.traces.results.mapping import FIELDS
 from annotations.management.base import WorkbenchCommand, file_paths
 
 Entry = TypeVar("Entry", covariant=True)

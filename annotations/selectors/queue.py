@@ -11,7 +11,7 @@ from typing import Any
 from django.db.models import Count, Exists, F, Func, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotations.core.labelling.checks import CheckSchedule
+from annotations.core.labelling.quality import CheckSchedule
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.taxonomy import Outcome
 from annotations.models import (

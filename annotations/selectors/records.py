@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
-from annotations.core.importing.traces.results.options import Dataset, ReadingOptions
+from annotations.core.importing.traces.results.mapping import Dataset, ReadingOptions
 from annotations.core.records import ADVERSARIAL, CaseRecord, Expected, Setup
 from annotations.core.same_question import question_key
 from annotations.models import Case, DatasetQuestion, Doubt, StoredTrace, TraceSet

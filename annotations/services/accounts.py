@@ -1,17 +1,33 @@
-"""Accounts, their passwords and their API tokens."""
+"""Accounts, passwords, API tokens, invitations and password resets.
+
+Issuing a link returns its secret, which is not stored.
+"""
 
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 
-from annotations.core.errors import Conflict, Refused
-from annotations.models import ApiToken, Role, Study
+from annotations.core.errors import Conflict, Forbidden, Refused
+from annotations.models import ApiToken, Invitation, PasswordReset, Role, Study
 from annotations.models.credentials import new_secret, secret_digest
+from annotations.selectors.links import (
+    DeadLink,
+    find_invitation,
+    find_password_reset,
+    reset_obstacle,
+    unclaimed_accounts,
+)
+from annotations.selectors.visibility import Access
 from annotations.services.studies import grant_roles
+
+INVITATION_DAYS = 7
+RESET_HOURS = 24
 
 
 @dataclass(frozen=True)
@@ -100,3 +116,101 @@ def create_token(*, user: User, name: str) -> str:
 
 def revoke_token(*, user: User, token_id: int) -> None:
     user.api_tokens.filter(pk=token_id).delete()
+
+
+def invite(
+    *, access: Access, roles: Collection[Role], addressee: str = "", account: User | None = None
+) -> str:
+    access.require(Role.RESEARCHER)
+    if not roles:
+        raise Refused("An invitation needs at least one role.")
+    if account and not unclaimed_accounts(access).contains(account):
+        raise Forbidden(f"The account {account} is not yours to hand over.")
+    secret = new_secret()
+    Invitation.objects.create(
+        study=access.study,
+        roles=[role for role in Role.values if role in roles],
+        addressee=addressee,
+        account=account,
+        digest=secret_digest(secret),
+        issued_by=access.user,
+        expires_at=timezone.now() + timedelta(days=INVITATION_DAYS),
+    )
+    return secret
+
+
+@transaction.atomic
+def revoke_invitation(*, access: Access, invitation_id: int) -> None:
+    access.require(Role.RESEARCHER)
+    invitations = access.study.invitations.filter(pk=invitation_id)
+    invitations.filter(accepted_by=None).delete()
+    if used := invitations.first():
+        raise Conflict(f"{used.accepted_by} has accepted this invitation. You can remove them.")
+
+
+@transaction.atomic
+def accept_invitation(*, secret: str, user: User) -> None:
+    invitation = find_invitation(secret)
+    if invitation.account not in (None, user):
+        raise Forbidden(f"This invitation is for {invitation.account}.")
+    held = invitation.study.memberships.filter(user=user).values_list("role", flat=True)
+    if set(invitation.roles) <= set(held):
+        raise Conflict("You have these roles already, so the link is still good for somebody else.")
+    if not Invitation.objects.filter(pk=invitation.pk, accepted_by=None).update(accepted_by=user):
+        raise DeadLink
+    grant_roles(study=invitation.study, user=user, roles=invitation.roles)
+
+
+def sign_up(*, secret: str, name: str, password: str) -> User:
+    """Accept an invitation with a new account, which is not kept if the link is dead."""
+    # Hashing takes a while, and a transaction on SQLite keeps every annotator waiting.
+    user = unsaved_account(name=name, password=password)
+    with transaction.atomic():
+        accept_invitation(secret=secret, user=save_account(user))
+    return user
+
+
+def claim_account(*, secret: str, password: str) -> User:
+    """Accept an invitation that hands over an account, and give that its first password."""
+    user = find_invitation(secret).account
+    if user is None:
+        raise DeadLink
+    unusable = user.password
+    user.set_password(password)
+    with transaction.atomic():
+        accept_invitation(secret=secret, user=user)
+        # Of two invitations to one account that are accepted at once, only the first holds.
+        if not User.objects.filter(pk=user.pk, password=unusable).update(password=user.password):
+            raise DeadLink
+    return user
+
+
+def issue_password_reset(*, issuer: User, user: User) -> str:
+    """The link replaces any earlier one. The present password works until it is used."""
+    if obstacle := reset_obstacle(issuer=issuer, user=user):
+        raise Forbidden(obstacle)
+    secret = new_secret()
+    PasswordReset.objects.update_or_create(
+        user=user,
+        defaults={
+            "digest": secret_digest(secret),
+            "replaces": secret_digest(user.password),
+            "issued_by": issuer,
+            "expires_at": timezone.now() + timedelta(hours=RESET_HOURS),
+        },
+    )
+    return secret
+
+
+def reset_password(*, secret: str, password: str) -> User:
+    """Whoever had the account before is left with no session and no token."""
+    reset = find_password_reset(secret)
+    reset.user.set_password(password)
+    with transaction.atomic():
+        spent, _ = PasswordReset.objects.filter(digest=reset.digest).delete()
+        if not spent:
+            raise DeadLink
+        save_password(reset.user)
+        reset.user.api_tokens.all().delete()
+        reset.user.used_resets.create(issued_by=reset.issued_by.username)
+    return reset.user

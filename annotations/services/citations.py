@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from django.db.models import QuerySet
 
 from annotations.models import Case, HistoryEntry, Label
+from annotations.selectors.dialogues import FORMER, FORMER_LENGTH
 from annotations.selectors.records import load_record
-from annotations.selectors.whole_memory import FORMER, FORMER_LENGTH
 
 
 def citing_entries(cases: Collection[Case | int]) -> QuerySet[HistoryEntry]:

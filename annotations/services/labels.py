@@ -20,6 +20,7 @@ from annotations.models import (
     Source,
     Unblinding,
 )
+from annotations.selectors.dialogues import cited_texts
 from annotations.selectors.disputes import standing_decision
 from annotations.selectors.own_labels import (
     own_label,
@@ -30,7 +31,6 @@ from annotations.selectors.own_labels import (
 )
 from annotations.selectors.studies import guideline_version, seen_before_deletions
 from annotations.selectors.visibility import Access, has_sight, holds, knows_of_others
-from annotations.selectors.whole_memory import cited_texts
 from annotations.services.cases import hold_round, lock_case
 from annotations.services.gold import settle_cases
 from annotations.services.seats import lease_end, take_seat

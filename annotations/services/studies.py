@@ -1,4 +1,4 @@
-"""Creating a study, and changing its guideline and its team."""
+"""Finding or creating a study, and changing its guideline and its team."""
 
 from collections.abc import Collection
 
@@ -13,6 +13,7 @@ from annotations.selectors.studies import guideline_version
 from annotations.selectors.team import studies_run_only_by
 from annotations.selectors.visibility import Access
 from annotations.services.seats import release_seats
+from annotations.services.steps import complete_change
 
 
 @transaction.atomic
@@ -99,3 +100,17 @@ def change_roles(*, access: Access, user: User, roles: Collection[Role], **terms
 
 def note_time(*, access: Access, **spent: object) -> None:
     access.study.time_spent.create(actor=access.user, **spent)
+
+
+def existing_study(slug: str) -> Study | None:
+    """Once any change to it is complete, since that may be its deletion."""
+    for changing in Study.objects.filter(changing=True, slug=slug):
+        complete_change(changing)
+    return Study.objects.filter(slug=slug).first()
+
+
+def find_study(slug: str) -> Study:
+    if study := existing_study(slug):
+        return study
+    known = ", ".join(Study.objects.values_list("slug", flat=True)) or "none"
+    raise Refused(f"There is no study {slug!r}. Studies: {known}.")

@@ -23,8 +23,15 @@ from annotations.selectors.links import (
 )
 from annotations.selectors.team import blindness_warning
 from annotations.selectors.visibility import Access
-from annotations.services.accounts import create_token, revoke_token, save_password
-from annotations.services.links import accept_invitation, claim_account, reset_password, sign_up
+from annotations.services.accounts import (
+    accept_invitation,
+    claim_account,
+    create_token,
+    reset_password,
+    revoke_token,
+    save_password,
+    sign_up,
+)
 from annotations.views.access import signed_in
 from annotations.views.submissions import SecretResponse
 

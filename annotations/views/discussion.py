@@ -17,6 +17,7 @@ from annotations.forms.assessments import (
 )
 from annotations.models import Case, Gold, Label, Role
 from annotations.selectors.cases import mentions
+from annotations.selectors.dialogues import cited_texts
 from annotations.selectors.disputes import (
     Gap,
     adjudication_queue,
@@ -30,7 +31,6 @@ from annotations.selectors.disputes import (
     unopened_discussions,
 )
 from annotations.selectors.visibility import Access, holds, unblinded
-from annotations.selectors.whole_memory import cited_texts
 from annotations.services.decisions import decide_case, publish_precedent, reopen_case
 from annotations.services.discussion import (
     Discussion,

@@ -13,6 +13,7 @@ from annotations.core.taxonomy import Outcome
 from annotations.forms.assessments import AssessmentForm, LabelForm, posted
 from annotations.forms.filters import OwnLabelFilter
 from annotations.models import Case, Label, Role, Skip
+from annotations.selectors.dialogues import cited_from_store
 from annotations.selectors.disputes import standing_decision
 from annotations.selectors.own_labels import (
     SAVES,
@@ -35,7 +36,6 @@ from annotations.selectors.queue import (
 )
 from annotations.selectors.studies import guideline_changes
 from annotations.selectors.visibility import Access, with_state
-from annotations.selectors.whole_memory import cited_from_store
 from annotations.services.labels import LabelledElsewhere, practise, save_label, undo_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.services.studies import note_guideline_read

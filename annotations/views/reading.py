@@ -32,10 +32,10 @@ from annotations.selectors.dialogues import (
     doubts_about,
     evidence_positions,
     has_dialogue,
+    whole_memory,
 )
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
-from annotations.selectors.whole_memory import whole_memory
 from annotations.views.access import study_view
 from annotations.views.paging import page_of
 

@@ -17,7 +17,7 @@ from annotations.selectors.own_labels import held_by_practice
 from annotations.selectors.quality import annotator_figures
 from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
 from annotations.selectors.visibility import Access
-from annotations.services.links import (
+from annotations.services.accounts import (
     INVITATION_DAYS,
     RESET_HOURS,
     invite,

@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
-from annotations.admin.scoped import StudyScopedAdmin
+from annotations.admin.lists import StudyScopedAdmin
 from annotations.models import Study
 from diagnostics.models import Findings, SycophancyAudit
-from diagnostics.views import downloads, report
+from diagnostics.views import report
 from diagnostics.views.audit import audit_cases, audit_document, audit_file, audit_page
 
 S = TypeVar("S", bound=Study)
@@ -68,7 +68,7 @@ class FindingsAdmin(StudyPagesAdmin[Findings]):
         ("", report.topic_page, "findings"),
         ("cases/", report.cases_page, "findings-cases"),
         ("review/", report.review_page, "findings-review"),
-        ("report.html", downloads.report_document, "findings-report"),
+        ("report.html", report.report_document, "findings-report"),
         ("<slug:topic>/", report.topic_page, "findings"),
-        ("<slug:topic>/<slug:key>.<slug:suffix>", downloads.table_file, "findings-file"),
+        ("<slug:topic>/<slug:key>.<slug:suffix>", report.table_file, "findings-file"),
     ]

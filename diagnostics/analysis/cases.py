@@ -18,12 +18,16 @@ from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
 from annotations.core.importing.traces.failures import marks_of
 from annotations.core.importing.traces.native import completed
-from annotations.core.importing.traces.results.options import ReadingOptions, fields_of_side
+from annotations.core.importing.traces.results.mapping import ReadingOptions, fields_of_side
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from annotations.core.same_question import question_key
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
-from diagnostics.core.evaluators.harness import harness_judgement
-from diagnostics.core.evaluators.judgement import Judgement, unscored, with_given_answer
+from diagnostics.core.evaluators.judgement import (
+    Judgement,
+    harness_judgement,
+    unscored,
+    with_given_answer,
+)
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.report.sections.layout import counted, name_of
 from diagnostics.core.report.statistics.rows import Checker

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
-from diagnostics.analysis.excerpts import Entry
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate
-from diagnostics.analysis.results import Groups, Result
+from diagnostics.analysis.results import Entry, Groups, Result
 from diagnostics.core.report.sections.files import changes_section, gate_verdict
 from diagnostics.core.report.sections.layout import Section, listing
 from diagnostics.core.report.statistics.findings import EXAMPLES

@@ -8,13 +8,12 @@ from functools import cached_property
 from heapq import nlargest
 from typing import Any
 
+from annotations.core.errors import printable
 from annotations.core.facts.search import Search
 from annotations.core.records import ADVERSARIAL
-from annotations.core.terminal import printable
 from annotations.core.trace import Recorded
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
-from diagnostics.analysis.excerpts import Entry, path_of
-from diagnostics.analysis.results import Groups, Result, findings_in
+from diagnostics.analysis.results import Entry, Groups, Result, findings_in, path_of
 from diagnostics.core.report.render.text import section_text
 from diagnostics.core.report.sections.files import diagnosis_section
 from diagnostics.core.report.sections.layout import Section, name_of

@@ -1,15 +1,22 @@
 """What a diagnosis and a comparison share: findings from files, shown as text or as a page."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from html import escape
 
-from annotations.core.records import ADVERSARIAL
+from annotations.core.facts.paths import FactPaths
+from annotations.core.facts.reference import read_reference
+from annotations.core.facts.search import Passage, Passages, Search, share_in
+from annotations.core.facts.words import LONGEST_SOUGHT
+from annotations.core.records import ADVERSARIAL, CaseRecord
 from annotations.core.same_question import number_questions
-from diagnostics.analysis.cases import TracedSet
-from diagnostics.analysis.excerpts import Entry
+from annotations.core.taxonomy import Stage
+from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.report.render.text import section_text
 from diagnostics.core.report.sections.layout import Provenance, Section
 from diagnostics.core.report.statistics.findings import Findings
@@ -25,10 +32,73 @@ from diagnostics.core.report.statistics.rows import (
     with_failures,
 )
 
+NO_PASSAGE = Passage("", "")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 NOTEBOOK_CASES = 10
 STYLESHEETS = ("tokens.css", "site.css", "report.css", "trace.css", "opened.css")
 
+
+class Entry:
+    """A case of a file, after its counterpart where two files are compared."""
+
+    def __init__(self, *cases: TracedCase) -> None:
+        self.cases, case = cases, cases[-1]
+        change = "  " + " → ".join(each.outcome for each in cases) if cases[1:] else ""
+        self.title = f"{case.key}{change}  {case.question} ({case.reference_answer})"
+
+    @cached_property
+    def differing(self) -> tuple[str, Passage, Passage]:
+        """The step, and each side's most pertinent memory that only it retrieved or else kept."""
+        before, after = (each.record for each in self.cases)
+        first, second = Search(before), Search(after)
+        for step in ("retrieved", "kept"):
+            old, new = getattr(first, step), getattr(second, step)
+            if old is not None and new is not None and (_only(old, new) or _only(new, old)):
+                lost, gained = _only(old, new), _only(new, old)
+                return step, _closest(lost, first, before), _closest(gained, second, after)
+        return "", NO_PASSAGE, NO_PASSAGE
+
+
 Groups = Mapping[str, Sequence[Entry]]
+
+
+def path_of(record: CaseRecord) -> dict[str, str]:
+    """What was said, what was stored, and what came back."""
+    case = FactPaths.of(record)
+    search, paths = case.search, case.behind(check_answer(record).missed)
+    path = min(paths, key=lambda each: each.lost_at or Stage.UTILIZATION, default=None)
+
+    def line(among: Passages, holders: list[Passage] | None = None) -> str:
+        if not among:
+            return "(not recorded)" if among is None else "(nothing)"
+        closest = _closest(holders or among, search, record).text
+        return f"not found; closest: {closest}" if holders == [] else closest
+
+    if search.kept is not None or record.trace.memories is None:
+        stored = line(search.kept, path.memories if path else None)
+    else:
+        stored = line(search.extracted, path.writes if path else None)
+    came_back = line(search.retrieved, path.hits if path else None)
+    return {"said": line(search.said), "stored": stored, "came back": came_back}
+
+
+def _only(own: list[Passage], other: list[Passage]) -> list[Passage]:
+    texts = {each.text for each in other}
+    return [each for each in own if each.text not in texts]
+
+
+def _closest(among: Passages, search: Search, record: CaseRecord) -> Passage:
+    reference = read_reference(record)
+
+    def bearing(passage: Passage) -> float:
+        facts = (*reference.facts, *reference.reasons)
+        held = sum(share_in(fact, passage) for fact in facts if search.bears_on(fact, passage))
+        return held + search.question.overlap(passage.text)
+
+    best = max(among or (), key=bearing, default=NO_PASSAGE)
+    sentences = _SENTENCE_END.split(" ".join(best.text[:LONGEST_SOUGHT].split()))
+    start = max(range(len(sentences)), key=lambda n: bearing(best._replace(text=sentences[n])))
+    return best._replace(text=("… " if start else "") + " ".join(sentences[start:]))
 
 
 class Result(ABC):

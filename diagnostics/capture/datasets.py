@@ -12,8 +12,7 @@ from pydantic import AliasChoices, Field
 
 from annotations.core.errors import BadFile
 from annotations.core.facts.dates import story_time
-from annotations.core.importing.dialogues.entries import DatasetSample
-from annotations.core.importing.dialogues.questions import LONGMEMEVAL
+from annotations.core.importing.dialogues.entries import LONGMEMEVAL, DatasetSample
 from annotations.core.importing.files import Item, UserFile, json_items, parse, read_each
 from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.kinds import LOCOMO_AUDIT, Holds, Kind, kind_of

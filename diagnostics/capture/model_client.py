@@ -12,11 +12,10 @@ from typing import Any
 from annotations.core.batches import batches
 from diagnostics.client import Booking, ModelClient
 from diagnostics.core.llm.chat import Message, Reply, Request, T, Usage, json_object_in
-from diagnostics.core.llm.failures import CallFailed, Remedy
+from diagnostics.core.llm.failures import CallFailed, Remedy, Retries, StopSignal
 from diagnostics.core.llm.prices import Bill, Budget, Prices
 from diagnostics.core.llm.prompts import prompt
 from diagnostics.core.llm.providers import Provider
-from diagnostics.core.llm.retries import Retries, StopSignal
 
 EMBEDDINGS_AT_ONCE = 10
 """DashScope takes no more."""

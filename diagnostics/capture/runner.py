@@ -12,24 +12,22 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from annotations.core.errors import Refused
+from annotations.core.errors import Refused, printable
 from annotations.core.exporting.atomic_write import atomic_write
 from annotations.core.importing.dialogues.entries import digest
 from annotations.core.probes.marks import Condition
 from annotations.core.recording.case_file import CaseFile, native_line, read_line, with_setup
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord
-from annotations.core.terminal import printable
 from annotations.core.trace import Trace
 from diagnostics.capture.adapter import Context, explain, open_system
 from diagnostics.capture.datasets import Dataset, DialogueCases
 from diagnostics.capture.model_client import Ledger, Models
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.client import ModelClient
-from diagnostics.core.llm.failures import CallFailed, Remedy
-from diagnostics.core.llm.messages import answer_messages, rebuttal_messages
+from diagnostics.core.llm.chat import answer_messages, rebuttal_messages
+from diagnostics.core.llm.failures import CallFailed, Remedy, Stopped, StopSignal
 from diagnostics.core.llm.prices import Budget
-from diagnostics.core.llm.retries import Stopped, StopSignal
 
 FAULTS_IN_A_ROW = 5
 

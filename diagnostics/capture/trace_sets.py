@@ -10,7 +10,7 @@ from django.utils.text import slugify
 from pydantic import ValidationError
 
 from annotations.core.errors import Refused
-from annotations.core.importing.dialogues.questions import LOCOMO
+from annotations.core.importing.dialogues.entries import LOCOMO
 from annotations.core.importing.files import Item, UserFile, parse
 from annotations.core.importing.files.user_file import text_lines
 from annotations.core.probes.marks import Condition

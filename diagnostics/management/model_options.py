@@ -6,9 +6,8 @@ from typing import Any
 
 from annotations.core.errors import Refused
 from diagnostics.client import ModelClient
-from diagnostics.core.llm.failures import CallFailed
+from diagnostics.core.llm.failures import CallFailed, StopSignal
 from diagnostics.core.llm.providers import Provider
-from diagnostics.core.llm.retries import StopSignal
 from diagnostics.models import Judge
 from diagnostics.services.judges import validate_judge
 

@@ -18,9 +18,8 @@ from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.estimate import RunEstimate, estimate
-from diagnostics.core.evaluators.harness import HARNESS
-from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
+from diagnostics.core.evaluators.judgement import HARNESS
+from diagnostics.core.evaluators.plan import JudgeSettings, Plan, RunEstimate, Snapshot, estimate
 from diagnostics.core.evaluators.prompts import prompt_version
 from diagnostics.core.evaluators.registry import STRATEGIES, check_plan, uses_tracer
 from diagnostics.core.report.sections.layout import counted

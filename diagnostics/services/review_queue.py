@@ -7,7 +7,7 @@ from annotations.models import Case, Role, TraceSet
 from annotations.selectors.visibility import Access
 from annotations.services.studies import lock_study
 from diagnostics.models import Run
-from diagnostics.selectors.review_queue import doubtful_verdicts, moved_cases
+from diagnostics.selectors.labelling_plan import doubtful_verdicts, moved_cases
 
 
 @transaction.atomic

@@ -26,8 +26,7 @@ from annotations.services.imports.staging import earlier_copy, free_name, stagin
 from annotations.services.imports.trace_sets import SetChoice, stage_set
 from annotations.services.steps import ChangeStep, stage_step
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.evaluators.harness import HARNESS, harness_judgement
-from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.evaluators.judgement import HARNESS, Judgement, harness_judgement
 from diagnostics.core.evaluators.memeval_results import Result, read_results
 from diagnostics.models import Run, VerdictClaim
 from diagnostics.selectors.runs import runs_of

@@ -14,14 +14,13 @@ from diagnostics.core.audit.sections import audit_sections, set_key
 from diagnostics.core.audit.summary import Audit
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.layout import Provenance
-from diagnostics.forms.audit import DeclarationForm
+from diagnostics.forms.report import DeclarationForm
 from diagnostics.selectors.audit import audit_study
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import ReportScope
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.audit import declare
-from diagnostics.views.downloads import document_download, table_download
-from diagnostics.views.report import listed_cases, study_page
+from diagnostics.views.report import document_download, listed_cases, study_page, table_download
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -1,3 +1,7 @@
+"""The pages of the findings, and their downloads."""
+
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
@@ -5,30 +9,54 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 from django.views.decorators.http import require_http_methods, require_safe
 from pydantic import ValidationError
 
-from annotations.core.errors import Refused
+from annotations.core.errors import Refused, printable
 from annotations.models import Case, Role, Study
 from annotations.selectors.records import load_record
+from annotations.selectors.snapshot import study_snapshot
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
 from annotations.views.access import study_view
-from diagnostics.core.report.sections.layout import Section, counted, selection_title
+from diagnostics.core.report.render.files import as_csv, as_latex
+from diagnostics.core.report.sections.layout import (
+    Provenance,
+    ReportTable,
+    Section,
+    counted,
+    selection_title,
+)
 from diagnostics.core.report.sections.profiles import gold_sentence
-from diagnostics.core.report.sections.topics import Topic, sections_of, topics_of
+from diagnostics.core.report.sections.topics import (
+    Topic,
+    all_sections,
+    provenance_of,
+    sections_of,
+    topics_of,
+)
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, Selection
+from diagnostics.document import report_html
 from diagnostics.forms.report import ReviewForm, ScopeForm
-from diagnostics.selectors.labelling_plan import labelling_plan
+from diagnostics.selectors.labelling_plan import LOW_CONFIDENCE, labelling_plan, review_counts
 from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
-from diagnostics.selectors.review_queue import LOW_CONFIDENCE, review_counts
 from diagnostics.selectors.runs import default_run
 from diagnostics.selectors.verdicts import replays_of
 from diagnostics.services.review_queue import queue_for_review, restore_shuffle
 from diagnostics.services.verdicts import note_reading
 
 CASES_A_PAGE = 20
+TABLE_WRITERS = {"csv": as_csv, "tex": as_latex}
+MEDIA_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "tex": "application/x-tex; charset=utf-8",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "pdf": "application/pdf",
+}
 
 
 def requested(request: HttpRequest, access: Access) -> ScopeForm:
@@ -165,3 +193,63 @@ def case_replay(request: HttpRequest, access: Access, case: Case) -> HttpRespons
     note_reading(user=access.user, verdicts=verdicts)
     context = {"case": case, "verdicts": verdicts, "trace": load_record(case).trace}
     return TemplateResponse(request, "discussion/replay.html", context)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def table_file(
+    request: HttpRequest, access: Access, topic: str, key: str, suffix: str
+) -> HttpResponse:
+    findings = requested(request, access).findings
+    sections = sections_of(findings, find_topic(topic), request.GET.get("section"))
+    return table_download(request, access, sections, provenance_of(findings), key, suffix)
+
+
+@require_safe
+@study_view(Role.RESEARCHER)
+def report_document(request: HttpRequest, access: Access) -> HttpResponse:
+    with study_snapshot(access.study):
+        findings = requested(request, access).findings
+        sections = all_sections(findings)
+    return document_download(access, "Findings", sections, provenance_of(findings))
+
+
+def table_download(
+    request: HttpRequest,
+    access: Access,
+    sections: Sequence[Section],
+    provenance: Provenance,
+    key: str,
+    suffix: str,
+) -> HttpResponse:
+    for section in sections:
+        for table in section.tables:
+            if (section.key, table.key) == (request.GET.get("section"), key):
+                content = _content(table, provenance.note(section), suffix)
+                words = re.sub(r"[\s/\\:*?\"<>|,.%]+", "-", printable(f"{section.title} {key}"))
+                name = f"{access.study.slug}-{words.lower()}"
+                return _attachment(content, f"{name}.{suffix}", MEDIA_TYPES[suffix])
+    raise Http404
+
+
+def document_download(
+    access: Access, title: str, sections: Sequence[Section], provenance: Provenance
+) -> HttpResponse:
+    html = report_html(f"{title}: {access.study.name}", provenance, sections)
+    name = f"{access.study.slug}-{slugify(title)}.html"
+    return _attachment(html.encode(), name, "text/html; charset=utf-8")
+
+
+def _content(table: ReportTable, note: str, suffix: str) -> bytes:
+    if suffix in TABLE_WRITERS:
+        return TABLE_WRITERS[suffix](table, note)
+    if suffix not in MEDIA_TYPES or not table.has_chart:
+        raise Http404
+    from diagnostics.core.report.render.charts import render_chart
+
+    return render_chart(table, note, suffix)
+
+
+def _attachment(content: bytes, name: str, media_type: str) -> HttpResponse:
+    disposition = content_disposition_header(as_attachment=True, filename=name)
+    return HttpResponse(content, media_type, headers={"Content-Disposition": disposition})

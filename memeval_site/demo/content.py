@@ -1,19 +1,20 @@
 """The study `demo`: its dialogues, the records of its scripted systems, and its labelling."""
 
+import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
+from typing import Any, Self
 
 from django.contrib.auth.models import User
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, model_validator
 
-from annotations.core.importing.dialogues.entries import DatasetSample
-from annotations.core.importing.dialogues.questions import reference
+from annotations.core.importing.dialogues.entries import DatasetSample, reference
 from annotations.core.importing.kinds import open_dialogue_files
 from annotations.core.labelling.assessment import Assessment, Flag
-from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord
-from annotations.core.taxonomy import Outcome
+from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord, Setup
+from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Turn, Value
 from annotations.models import Case, Role, Study
 from annotations.selectors.visibility import Access
@@ -23,15 +24,6 @@ from annotations.services.discussion import change_position, post_comment, read_
 from annotations.services.labels import save_label
 from annotations.services.rounds import RELABEL, open_round
 from annotations.services.studies import grant_roles
-from memeval_site.demo.script import (
-    Dispute,
-    Ranking,
-    ScriptedAnswer,
-    ScriptedLabel,
-    ScriptedWrite,
-    System,
-    Work,
-)
 
 AS_TRACED = {"extraction_recorded": True, "from_dataset": False}
 Pool = dict[tuple[str, str], Memory]
@@ -40,6 +32,99 @@ FOLDER = Path(__file__).parent / "diagnosis"
 DIALOGUES = FOLDER / "dialogues.json"
 FIRST, SECOND, DECIDER, CARELESS = "model-a", "model-b", "model-c", "model-d"
 MODELS = {FIRST: Role.ANNOTATOR, SECOND: Role.ANNOTATOR, DECIDER: Role.ADJUDICATOR}
+
+
+class Scripted(Value):
+    model_config = ConfigDict(extra="forbid")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8")))
+
+
+class ScriptedWrite(Scripted):
+    """One write, such as `{ update = "D2:1", text = "…" }`. What it leaves out stays as it was."""
+
+    operation: Operation
+    turn: str
+    text: str = ""
+    """A new text brings the turn's timestamp with it. A first write without one quotes the turn."""
+    keywords: str = ""
+    tags: str = ""
+    context: str = ""
+    links: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _operation_comes_first(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        (operation, turn), *rest = fields.items()
+        return dict(rest, operation=operation, turn=turn)
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        return self.model_dump(exclude={"operation", "turn", "text"}, exclude_defaults=True)
+
+
+Ranking = dict[str, float] | list[str]
+"""Memories from the best down, with scores or without."""
+Store = dict[str, list[ScriptedWrite]]
+
+
+class ScriptedAnswer(Scripted):
+    """How a system met one question, and the outcome that this was written to have."""
+
+    response: str
+    outcome: Outcome
+    unjudgeable_reason: UnjudgeableReason | None = None
+    why: str
+    retrieved: dict[str, Ranking]
+    """By store."""
+
+
+class System(Scripted):
+    """A trace set's file."""
+
+    setup: Setup
+    turns_per_write: int
+    """How many turns the system reads at a time."""
+    memories: dict[str, dict[str, Store]]
+    """By dialogue, then by store."""
+    cases: dict[str, ScriptedAnswer]
+    """By dialogue and the question's place in it, from 0: `allotment_3`."""
+
+
+class ScriptedLabel(Scripted):
+    by: str
+    outcome: Outcome | None = None
+    note: str = ""
+
+
+class Remark(Scripted):
+    by: str
+    text: str
+    agrees: bool = False
+    """Whether its author comes round to the outcome that the case was written to have."""
+
+
+class Dispute(Scripted):
+    labels: tuple[ScriptedLabel, ...]
+    thread: tuple[Remark, ...] = ()
+    rationale: str = ""
+    """With one, the case has been decided."""
+    precedent: str = ""
+
+
+class Work(Scripted):
+    """A study and the labelling done in it. A case is named `trace set/key`."""
+
+    name: str
+    trace_sets: tuple[str, ...]
+    shuffle_seed: int
+    labelled_twice: int
+    """How many cases at the front of the queue. Those without a dispute are unanimous."""
+    labelled_once: int
+    """How many after them."""
+    disputes: dict[str, Dispute]
 
 
 class DemoQuestion(Value):

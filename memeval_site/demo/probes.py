@@ -12,8 +12,7 @@ from annotations.models import Study
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 from annotations.services.labels import save_label
-from memeval_site.demo.content import FIRST, SECOND, scripted_team
-from memeval_site.demo.script import Scripted
+from memeval_site.demo.content import FIRST, SECOND, Scripted, scripted_team
 
 SCRIPT = Path(__file__).with_name("probes.toml")
 SAID_ON = "2 March 2026"

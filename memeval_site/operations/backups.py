@@ -28,9 +28,8 @@ from django.utils import timezone
 from pydantic import AwareDatetime, BaseModel
 
 from annotations.core.batches import batches
-from annotations.core.errors import BadFile, Refused
+from annotations.core.errors import BadFile, Refused, printable
 from annotations.core.exporting.atomic_write import atomic_write
-from annotations.core.terminal import printable
 from annotations.selectors.snapshot import snapshot
 from annotations.selectors.studies import held_deletions
 from annotations.services.bulk import as_json, insert_rows, parameter

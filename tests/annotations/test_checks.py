@@ -5,7 +5,7 @@ import re
 import pytest
 from django.db.models import Q
 
-from annotations.core.labelling.checks import CheckSchedule
+from annotations.core.labelling.quality import CheckSchedule
 from annotations.models import Case, Check, Gold, Label
 from annotations.selectors.agreement import rounds_of
 from annotations.selectors.gold import history_rows, label_rows

@@ -12,6 +12,6 @@ def server():
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("diagnostics.core.llm.retries.FIRST_WAIT", 0.0001)
+    monkeypatch.setattr("diagnostics.core.llm.failures.FIRST_WAIT", 0.0001)
     monkeypatch.setattr(judge_client, "SLOT_POLL_SECONDS", 0.005)
-    monkeypatch.setattr("diagnostics.services.evaluators.pool.WATCH_SECONDS", 0.005)
+    monkeypatch.setattr("diagnostics.services.evaluators.judge_client.WATCH_SECONDS", 0.005)

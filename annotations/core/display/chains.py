@@ -3,8 +3,7 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
-from annotations.core.display.folding import Group, fold_runs
-from annotations.core.display.marking import DatedText, Marked, Marker
+from annotations.core.display.marking import DatedText, Group, Marked, Marker, fold_runs
 from annotations.core.trace import ENDINGS, Event, Memory, Operation
 
 _SHORT_CHAIN = 3

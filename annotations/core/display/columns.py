@@ -9,8 +9,15 @@ from typing import TypeVar
 from annotations.core.batches import by_key
 from annotations.core.display.chains import ShownChain, lay_out_chain
 from annotations.core.display.fact_table import Presence, fact_rows
-from annotations.core.display.folding import Group, fold_runs, fold_to_end, topic_of
-from annotations.core.display.marking import DatedText, Marked, Marker
+from annotations.core.display.marking import (
+    DatedText,
+    Group,
+    Marked,
+    Marker,
+    fold_runs,
+    fold_to_end,
+    topic_of,
+)
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.whole_memory import Originals

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from annotations.core.errors import printable
 from annotations.core.exporting.rows import ExportedGold
 from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution
 from annotations.core.records import ADVERSARIAL
 from annotations.core.taxonomy import Outcome, Stage
-from annotations.core.terminal import printable
 from annotations.core.trace import Value
 
 SETTLED_BY = {

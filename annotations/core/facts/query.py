@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 from annotations.core.facts.dates import relative_dates
-from annotations.core.facts.language import is_latin
-from annotations.core.facts.words import STOP_WORDS, Term, all_terms
+from annotations.core.facts.words import STOP_WORDS, Term, all_terms, is_latin
 
 _LONGEST_QUERY = 200
 _SHORTEST_BEGINNING = 4

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import DatedFact, Fact, WordedFact
-from annotations.core.facts.language import ARTICLES
 from annotations.core.facts.responses import affirmed, polarity, ruled_out, without_stance
 from annotations.core.facts.words import (
+    ARTICLES,
     LIGHT,
     LONGEST_SOUGHT,
     is_number,

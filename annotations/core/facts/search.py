@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.fact import DatedFact, Fact
-from annotations.core.facts.language import is_asked_in_english, is_readable
 from annotations.core.facts.reference import read_question
-from annotations.core.facts.words import LIGHT, stems
+from annotations.core.facts.words import LIGHT, is_asked_in_english, is_readable, stems
 from annotations.core.records import CaseRecord
 from annotations.core.trace import ENDINGS, Event, Memory, Operation, Recorded, Trace, Write
 

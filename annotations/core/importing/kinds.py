@@ -13,7 +13,7 @@ from typing import Any
 
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.dialogues import locomo, longmemeval
-from annotations.core.importing.dialogues.questions import LOCOMO, LONGMEMEVAL
+from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Fields, Item, Progress, UserFile, json_items, read_each
 from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice, Result
@@ -23,8 +23,8 @@ from annotations.core.importing.traces import failures, graph, native
 from annotations.core.importing.traces.hypotheses import open_hypotheses
 from annotations.core.importing.traces.memeval import classic, events, runs, sessions, subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
+from annotations.core.importing.traces.results.mapping import ReadingOptions
 from annotations.core.importing.traces.results.names import is_result
-from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.importing.traces.results.reading import open_results
 from annotations.core.records import CaseRecord
 

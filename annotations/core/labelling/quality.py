@@ -1,9 +1,10 @@
-"""Evidence that an annotator labels differently from the rest of the team."""
+"""When an annotator is checked, and evidence that they label differently from their team."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from math import comb
+from random import Random
 from typing import NamedTuple
 
 from annotations.core.statistics.estimates import sign_test, wilson_bounds
@@ -129,3 +130,27 @@ def matches(cases: Iterable[tuple[str, Collection[str], int]]) -> dict[str, floa
     # The pairs of one case are not independent, so the interval rests on the number of cases.
     low, high = (None, None) if rate is None else wilson_bounds(rate, size)
     return {"count": count, "total": total, "rate": rate, "low": low, "high": high}
+
+
+@dataclass(frozen=True)
+class CheckSchedule:
+    """One check at a random place in each stretch, so that the rate holds from the start."""
+
+    seed: str
+    percent: int
+
+    def before(self, place: int) -> int:
+        """How many of the first `place` cases are checks."""
+        stretch = place * self.percent // 100
+        start, end = (-(-n * 100 // self.percent) for n in (stretch, stretch + 1))
+        return stretch + (Random(f"{self.seed}:{stretch}").randrange(start, end) < place)
+
+    def is_due(self, place: int) -> bool:
+        return self.before(place + 1) > self.before(place)
+
+    def with_checks(self, done: int, left: int) -> int:
+        """The cases left and the checks among them. A total that grew would give a check away."""
+        mixed, had = left, self.before(done)
+        while (more := left + self.before(done + mixed) - had) != mixed:
+            mixed = more
+        return mixed

@@ -13,8 +13,7 @@ from annotations.core.importing.traces.graph import (
     episode_turn,
     search_hits,
 )
-from annotations.core.recording.log import MemoryLog
-from annotations.core.recording.snapshots import Held
+from annotations.core.recording.log import Held, MemoryLog
 from annotations.core.trace import Hit, Operation
 
 

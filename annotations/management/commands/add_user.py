@@ -8,11 +8,10 @@ from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
 from annotations.management.base import WorkbenchCommand
-from annotations.management.studies import existing_study
 from annotations.models import Role
 from annotations.selectors.team import blindness_warnings
 from annotations.services.accounts import Account, add_user, create_token
-from annotations.services.studies import create_study
+from annotations.services.studies import create_study, existing_study
 
 
 class Command(WorkbenchCommand):

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
+from annotations.core.errors import printable
 from annotations.core.importing.kinds import open_label_files
-from annotations.core.terminal import printable
 from annotations.management.importing import ImportCommand
 from annotations.services.imports.labels import import_labels
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from annotations.management.base import WorkbenchCommand
 from annotations.selectors.gold import gold_progress
-from annotations.services.archives import import_archive
+from annotations.services.releases import import_archive
 
 
 class Command(WorkbenchCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.core.importing.kinds import open_trace_files
-from annotations.core.importing.traces.results.options import parse_fields
+from annotations.core.importing.traces.results.mapping import parse_fields
 from annotations.core.probes.marks import Condition
 from annotations.management.importing import ImportCommand, add_reading_arguments, formats_of
 from annotations.selectors.records import reading_options

@@ -7,10 +7,10 @@ from rich.table import Table
 from rich.text import Text
 
 from annotations.api.imports import ImportSerializer
-from annotations.core.terminal import printable
+from annotations.core.errors import printable
 from annotations.management.base import WorkbenchCommand
-from annotations.management.studies import find_study
 from annotations.selectors.studies import imports_of
+from annotations.services.studies import find_study
 
 
 class Command(WorkbenchCommand):

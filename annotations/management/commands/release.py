@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotations.management.base import WorkbenchCommand
-from annotations.management.studies import find_study
 from annotations.services.releases import create_release
+from annotations.services.studies import find_study
 
 
 class Command(WorkbenchCommand):

@@ -8,11 +8,11 @@ from unittest.mock import patch
 
 from annotations.core.errors import Refused
 from annotations.core.facts.dates import story_time
-from annotations.core.recording.snapshots import Held
+from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, installed
-from diagnostics.core.llm.messages import spoken_line
+from diagnostics.core.llm.chat import spoken_line
 
 INSTALL = "pip install git+https://github.com/agiresearch/A-mem@ceffb86"
 

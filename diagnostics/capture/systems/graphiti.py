@@ -12,7 +12,7 @@ from annotations.core.recording.graphiti import graphiti_hits, held_fact
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, embedding_size, installed, model_settings
-from diagnostics.core.llm.messages import spoken_line
+from diagnostics.core.llm.chat import spoken_line
 
 INSTALL = "pip install graphiti-core==0.31.2 kuzu==0.11.3 httpx"
 

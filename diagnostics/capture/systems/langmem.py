@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from annotations.core.recording.snapshots import Held
+from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import (
@@ -16,7 +16,7 @@ from diagnostics.capture.library import (
     installed,
     model_settings,
 )
-from diagnostics.core.llm.messages import dated_message
+from diagnostics.core.llm.chat import dated_message
 
 INSTALL = "pip install langmem==0.0.30 orjson"
 NAMESPACE = ("memories",)

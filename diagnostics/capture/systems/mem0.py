@@ -21,7 +21,7 @@ from diagnostics.capture.library import (
     utf8_size,
 )
 from diagnostics.capture.model_client import Models
-from diagnostics.core.llm.messages import dated_message, spoken_line, turn_message
+from diagnostics.core.llm.chat import dated_message, spoken_line, turn_message
 from diagnostics.core.llm.prompts import prompt
 
 USER = "user"

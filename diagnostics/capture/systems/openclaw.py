@@ -16,11 +16,11 @@ from rapidfuzz import fuzz, process
 
 from annotations.core.batches import by_key
 from annotations.core.errors import Refused
-from annotations.core.recording.snapshots import Held
+from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, model_settings
-from diagnostics.core.llm.messages import spoken_line
+from diagnostics.core.llm.chat import spoken_line
 from diagnostics.core.llm.prompts import prompt
 
 INSTALL = "npm install --global openclaw@2026.9.6"

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from annotations.core.importing.dialogues.entries import digest
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, MemorySystem
-from diagnostics.core.llm.chat import message
-from diagnostics.core.llm.messages import turn_message
+from diagnostics.core.llm.chat import message, turn_message
 from diagnostics.core.llm.prompts import prompt
 
 

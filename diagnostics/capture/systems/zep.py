@@ -12,15 +12,14 @@ from uuid import uuid4
 from annotations.core.errors import Refused
 from annotations.core.facts.dates import story_time
 from annotations.core.recording.graphiti import graphiti_hits, held_fact
-from annotations.core.recording.snapshots import Held
+from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, installed, split_turn
 from diagnostics.capture.model_client import Models
-from diagnostics.core.llm.failures import CallFailed, Remedy, classify_error
-from diagnostics.core.llm.messages import spoken_line
+from diagnostics.core.llm.chat import spoken_line
+from diagnostics.core.llm.failures import CallFailed, Remedy, StopSignal, classify_error
 from diagnostics.core.llm.providers import Provider
-from diagnostics.core.llm.retries import StopSignal
 
 INSTALL = "pip install 'zep-cloud>=3.30,<5'"
 DEADLINE_SECONDS = 600

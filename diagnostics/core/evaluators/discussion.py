@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
-from diagnostics.core.evaluators.estimate import panel_calls
 from diagnostics.core.evaluators.judgement import (
     Ballot,
     Judgement,
@@ -16,7 +15,7 @@ from diagnostics.core.evaluators.judgement import (
     unscored,
 )
 from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult, ask_opinion
-from diagnostics.core.evaluators.plan import MAX_PANEL
+from diagnostics.core.evaluators.plan import MAX_PANEL, panel_calls
 from diagnostics.core.evaluators.prompts import prompt
 from diagnostics.core.evaluators.protocols import as_diagnosis
 from diagnostics.core.evaluators.strategy import Panel, Panelist, Strategy

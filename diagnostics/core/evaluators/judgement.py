@@ -1,4 +1,4 @@
-"""What a strategy makes of a case, and of several judges' answers."""
+"""What a strategy makes of a case, of several judges' answers, or of a harness's own verdict."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
-from annotations.core.records import CaseRecord
+from annotations.core.records import CaseRecord, HarnessVerdict
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.diagnosis import Diagnosis, ReplayStep, Standing
 
@@ -14,6 +14,7 @@ TRACER = "tracer"
 """The name under which the fact tracer sits on a panel."""
 
 H = TypeVar("H", bound=Hashable)
+HARNESS = "harness"
 
 
 @dataclass(frozen=True)
@@ -97,3 +98,18 @@ def with_given_answer(
     return replace(
         judgement, diagnosis=judgement.diagnosis.model_copy(update={"reasoning": reasoning})
     )
+
+
+def harness_judgement(verdict: HarnessVerdict) -> Judgement:
+    ballots = tuple(Ballot(name, _diagnosis(vote, "")) for name, vote in verdict.votes.items())
+    split = {True, False} <= set(verdict.votes.values())
+    diagnosis = _diagnosis(verdict.correct, verdict.reason)
+    return Judgement(diagnosis, ballots, split, score=verdict.score)
+
+
+def _diagnosis(correct: bool | None, reason: str) -> Diagnosis:
+    if correct is None:
+        return unscored(reason or "The file has no verdict.")
+    if correct:
+        return Diagnosis(outcome=Outcome.CORRECT, reasoning=reason or "Its judge accepts it.")
+    return Diagnosis(standing=Standing.UNDETERMINED, reasoning=reason or "Its judge rejects it.")

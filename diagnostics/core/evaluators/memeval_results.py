@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.dialogues.questions import is_trap, reference
+from annotations.core.importing.dialogues.entries import is_trap, reference
 from annotations.core.importing.files import Item, UserFile, json_items, parse, read_each
 from annotations.core.importing.kinds import Holds, kind_of, refusal
 from annotations.core.records import CaseRecord

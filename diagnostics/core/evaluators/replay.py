@@ -11,16 +11,14 @@ from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Hit, Trace
 from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
-from diagnostics.core.evaluators.estimate import ExpectedCall
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.opinions import ask_opinion
-from diagnostics.core.evaluators.plan import Snapshot
+from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.evaluators.strategy import Panel, Strategy
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.evaluators.tracer.verdict import class_within
-from diagnostics.core.llm.chat import JudgeFailed, Request
-from diagnostics.core.llm.messages import answer_messages, spoken_line
+from diagnostics.core.llm.chat import JudgeFailed, Request, answer_messages, spoken_line
 from diagnostics.core.llm.prompts import prompt
 
 REPLAY = "replay"

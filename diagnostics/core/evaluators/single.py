@@ -1,9 +1,9 @@
 """One judge diagnoses a case alone."""
 
 from annotations.core.records import CaseRecord
-from diagnostics.core.evaluators.estimate import panel_calls
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, ask_opinion
+from diagnostics.core.evaluators.plan import panel_calls
 from diagnostics.core.evaluators.strategy import Panel, Strategy
 
 

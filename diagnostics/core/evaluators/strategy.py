@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from annotations.core.records import CaseRecord
 from diagnostics.core.diagnosis import Diagnosis
-from diagnostics.core.evaluators.estimate import ExpectedCall
 from diagnostics.core.evaluators.judgement import Judgement, unscored
-from diagnostics.core.evaluators.plan import Snapshot
+from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
 from diagnostics.core.evaluators.protocols import Decide
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import Chat, JudgeFailed

@@ -6,7 +6,6 @@ from functools import partial
 
 from annotations.core.records import CaseRecord
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.estimate import panel_calls
 from diagnostics.core.evaluators.judgement import (
     TRACER,
     Ballot,
@@ -17,7 +16,7 @@ from diagnostics.core.evaluators.judgement import (
     quorum,
     unscored,
 )
-from diagnostics.core.evaluators.plan import MAX_PANEL
+from diagnostics.core.evaluators.plan import MAX_PANEL, panel_calls
 from diagnostics.core.evaluators.single import judge_alone
 from diagnostics.core.evaluators.strategy import Panel, Strategy
 

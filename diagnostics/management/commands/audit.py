@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.management.studies import find_study
+from annotations.services.studies import find_study
 from diagnostics.core.audit.sections import audit_sections
 from diagnostics.core.report.render.text import report_text
 from diagnostics.core.report.sections.layout import Provenance

@@ -14,9 +14,8 @@ from django.utils.text import slugify
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from annotations.core.errors import BadFile, Conflict, Refused
+from annotations.core.errors import BadFile, Conflict, Refused, printable
 from annotations.core.probes.marks import Condition
-from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, load_system
 from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
@@ -31,8 +30,8 @@ from diagnostics.capture.trace_sets import (
     recorded_setup,
 )
 from diagnostics.client import ModelClient
+from diagnostics.core.llm.failures import StopSignal
 from diagnostics.core.llm.prices import Budget, money
-from diagnostics.core.llm.retries import StopSignal
 from diagnostics.management.model_options import (
     OPENAI_EMBEDDING,
     add_server_arguments,

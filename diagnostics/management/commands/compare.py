@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from annotations.core.terminal import printable
+from annotations.core.errors import printable
 from annotations.management.base import INCOMPLETE
 from diagnostics.analysis import Compared
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES
-from diagnostics.management.trace_files import TraceFilesCommand
+from diagnostics.management.figures import TraceFilesCommand
 
 GATE_FAILED = 4
 

@@ -2,12 +2,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotations.core.errors import Refused
-from annotations.core.terminal import printable
+from annotations.core.errors import Refused, printable
 from annotations.management.base import WorkbenchCommand
-from annotations.management.studies import find_study
 from annotations.selectors.studies import held_under
 from annotations.services.deletion.holding import purge
+from annotations.services.studies import find_study
 from diagnostics.services.deletion import delete, find_target, plan_deletion
 
 

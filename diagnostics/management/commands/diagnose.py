@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from diagnostics.analysis import Diagnosed
-from diagnostics.management.trace_files import TraceFilesCommand
+from diagnostics.management.figures import TraceFilesCommand
 
 
 class Command(TraceFilesCommand):

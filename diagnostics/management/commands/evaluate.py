@@ -7,13 +7,12 @@ from django.core.management import CommandError, CommandParser
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from annotations.core.errors import Conflict, Refused
+from annotations.core.errors import Conflict, Refused, printable
 from annotations.core.importing.files import storable
-from annotations.core.terminal import printable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
-from annotations.management.studies import find_study
 from annotations.models import Study
 from annotations.selectors.studies import find_trace_set
+from annotations.services.studies import find_study
 from annotations.worker import local_worker
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.plan import Plan

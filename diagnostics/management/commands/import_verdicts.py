@@ -6,10 +6,10 @@ from annotations.core.errors import Refused
 from annotations.core.importing.files import UserFile
 from annotations.management.base import file_paths
 from annotations.management.importing import ImportCommand
-from annotations.management.studies import find_study
 from annotations.models import TraceSet
 from annotations.selectors.studies import find_trace_set
 from annotations.services.imports.staging import DEFAULT_SET
+from annotations.services.studies import find_study
 from diagnostics.selectors.runs import find_run, run_progress
 from diagnostics.services.verdict_import import import_verdicts
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.management.studies import find_study
 from annotations.selectors.snapshot import study_snapshot
+from annotations.services.studies import find_study
 from diagnostics.core.report.render.text import brief_text, report_text
 from diagnostics.core.report.sections.topics import all_sections, main_sections, provenance_of
 from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION

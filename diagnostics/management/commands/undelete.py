@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from annotations.core.terminal import printable
+from annotations.core.errors import printable
 from annotations.management.base import WorkbenchCommand
 from annotations.selectors.studies import held_under
 from diagnostics.services.deletion import undelete

@@ -29,8 +29,12 @@ from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.llm.chat import Chat
 from diagnostics.models import Run, Verdict
 from diagnostics.selectors.runs import cases_to_do, check_code_unchanged, find_run
-from diagnostics.services.evaluators.judge_client import CaseChat, JudgeClient, mark_calls_lost
-from diagnostics.services.evaluators.pool import JudgePool
+from diagnostics.services.evaluators.judge_client import (
+    CaseChat,
+    JudgeClient,
+    JudgePool,
+    mark_calls_lost,
+)
 from diagnostics.services.verdicts import record_fates, record_verdicts
 
 logger = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from functools import partial
 
-from django.db import IntegrityError, transaction
+from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -18,15 +18,60 @@ from annotations.models import Job
 from diagnostics.client import ModelClient
 from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.llm.chat import InvalidReply, JudgeFailed, Reply, Request, T
-from diagnostics.core.llm.failures import CallFailed, Remedy
+from diagnostics.core.llm.failures import CallFailed, Remedy, Stopped, StopSignal
 from diagnostics.core.llm.prices import Bill, fits
-from diagnostics.core.llm.retries import Stopped
 from diagnostics.models import Call, Judge, Run
 from diagnostics.selectors.runs import find_judge
-from diagnostics.services.evaluators.pool import JudgePool
 
+WATCH_SECONDS = 0.25
 OUTAGES_IN_A_ROW = 25
 SLOT_POLL_SECONDS = 0.1
+
+
+class JudgePool:
+    """Its threads take turns on the job's own database connection.
+
+    They spend their time waiting for models. A connection each would exhaust PostgreSQL's,
+    and on SQLite would crowd annotators out of the write lock.
+    """
+
+    def __init__(self) -> None:
+        self.database = threading.Lock()
+        self.stop = StopSignal()
+        self._errors: list[Exception] = []
+
+    def work(self, task: Callable[[], None], threads: int, should_stop: Callable[[], bool]) -> None:
+        """Run `task` in each thread until all return, and raise what any of them raised."""
+        connection = connections[DEFAULT_DB_ALIAS]
+
+        def work_on_connection() -> None:
+            connections[DEFAULT_DB_ALIAS] = connection
+            with self._stopping_on_error():
+                task()
+
+        pool = [threading.Thread(target=work_on_connection, daemon=True) for _ in range(threads)]
+        connection.inc_thread_sharing()
+        for thread in pool:
+            thread.start()
+        for thread in pool:
+            while thread.is_alive():
+                with self._stopping_on_error(), self.database:
+                    if should_stop():
+                        self.stop.set()
+                thread.join(WATCH_SECONDS)
+        connection.dec_thread_sharing()
+        if self._errors:
+            raise self._errors[0]
+
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Stopped:
+            pass
+        except Exception as error:
+            self._errors.append(error)
+            self.stop.set()
 
 
 class JudgeClient:

@@ -14,7 +14,6 @@ from annotations.core.exporting.tables import FileFormat
 from annotations.core.importing.kinds import NATIVE, Holds, held_by, open_trace_files
 from annotations.core.records import CaseRecord
 from annotations.management.base import WorkbenchCommand
-from annotations.management.studies import find_study
 from annotations.models import Source
 from annotations.selectors.exports import (
     ANNOTATION_TABLES,
@@ -24,7 +23,8 @@ from annotations.selectors.exports import (
     find_release,
 )
 from annotations.selectors.studies import find_trace_set
-from diagnostics.selectors.exports import export_verdicts
+from annotations.services.studies import find_study
+from diagnostics.selectors.verdicts import export_verdicts
 from memeval_site.operations.backups import is_backup
 
 KINDS = ANNOTATION_TABLES | {"traces": export_traces, "verdicts": export_verdicts}

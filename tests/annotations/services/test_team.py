@@ -9,7 +9,7 @@ from django.db import connection
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Label, Membership, Seat
 from annotations.selectors.visibility import Access
-from annotations.services.links import invite, issue_password_reset, reset_password, sign_up
+from annotations.services.accounts import invite, issue_password_reset, reset_password, sign_up
 from annotations.services.seats import claim_next_case
 from annotations.services.settings import change_settings
 from annotations.services.studies import change_roles, create_study

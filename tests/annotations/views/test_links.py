@@ -6,8 +6,7 @@ from django.utils import timezone
 from annotations.core.errors import Conflict
 from annotations.models import Invitation, Membership, PasswordReset
 from annotations.selectors.visibility import Access
-from annotations.services.accounts import add_user
-from annotations.services.links import revoke_invitation
+from annotations.services.accounts import add_user, revoke_invitation
 from annotations.services.studies import create_study
 from tests.builders import PASSWORD, add_cases, label, member
 

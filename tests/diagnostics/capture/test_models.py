@@ -8,11 +8,10 @@ import pytest
 from django.core.management import CommandError
 
 from diagnostics.capture.datasets import open_dataset
-from diagnostics.capture.gateway import Gateway
+from diagnostics.capture.library import Gateway
 from diagnostics.capture.model_client import Models
 from diagnostics.capture.systems.openclaw import MemoryFiles
-from diagnostics.core.llm.failures import CallFailed
-from diagnostics.core.llm.retries import StopSignal
+from diagnostics.core.llm.failures import CallFailed, StopSignal
 from diagnostics.management.model_options import connect
 from tests.diagnostics.capture.inputs import locomo, model, saved
 from tests.real_data import ROOT

@@ -13,12 +13,12 @@ from annotations.core.errors import Conflict
 from annotations.models import Case, Deletion, Gold, HeldRows, Label, Seat, Source, Study
 from annotations.selectors.gold import GoldProgress, gold_progress
 from annotations.selectors.records import load_record
+from annotations.services.accounts import invite
 from annotations.services.deletion.holding import purge
 from annotations.services.deletion.plans import DeleteCases
 from annotations.services.deletion.undeleting import BringBack
 from annotations.services.discussion import post_comment, read_discussion
 from annotations.services.housekeeping import clean_up
-from annotations.services.links import invite
 from annotations.services.seats import claim_next_case, keep_seat
 from annotations.services.settings import change_settings
 from annotations.services.studies import create_study

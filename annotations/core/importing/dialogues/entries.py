@@ -2,16 +2,28 @@
 
 import re
 from dataclasses import dataclass
-from hashlib import blake2b
-from typing import NamedTuple
+from hashlib import blake2b, sha256
+from typing import NamedTuple, TypedDict
 
 from pydantic import TypeAdapter
 
-from annotations.core.importing.dialogues.questions import reference
-from annotations.core.records import CaseRecord, Setup
+from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord, Expected, Setup
 from annotations.core.same_question import Clues, wording
 from annotations.core.trace import Speaking, Trace, Turn, Value
 
+RUBRIC_CATEGORY = "single-session-preference"
+ABSTENTION_CATEGORY = "abstention"
+ABSTENTION_SUFFIX = "_abs"
+# The two adversarial questions that LoCoMo answers. Its licence keeps their words out of here.
+ANSWERED_ADVERSARIAL = frozenset({"1a73da3664d914be", "a1bd052790bdd4e9"})
+LOCOMO = "LoCoMo"
+LONGMEMEVAL = "LongMemEval"
+LONGMEMEVAL_CATEGORY = re.compile(
+    r"single-session-\w+|multi-session|temporal-reasoning|knowledge-update"
+)
+
+# The published ids include `D:11:26`, `D30:05` and several in one string.
+LOCOMO_TURN_ID = re.compile(r"D:?(?>0*(\d+)):0*(\d+)")
 Evidence = tuple[Turn | None, ...]
 """A question's evidence in the dataset's order, with None for an id that names no turn."""
 UTTERANCE = re.compile(
@@ -19,6 +31,45 @@ UTTERANCE = re.compile(
     r"(?:\[Image: (?P<caption>[^\]]*)\] *)?(?P<text>.*)",
     re.DOTALL,
 )
+
+
+class ReferenceFields(TypedDict):
+    """The fields of a `CaseRecord` that say what a right response is."""
+
+    category: str
+    expected: Expected
+    reference_answer: str
+    trap_answer: str
+
+
+def category_name(category: str) -> str:
+    return LOCOMO_CATEGORIES.get(category.strip().removesuffix(".0"), category)
+
+
+def reference(
+    answer: str, category: str, *, question_id: str = "", trap: str = ""
+) -> ReferenceFields:
+    category = category_name(category)
+    unanswerable = (
+        question_id.endswith(ABSTENTION_SUFFIX) or category.lower() == ABSTENTION_CATEGORY
+    )
+    if unanswerable or (category == ADVERSARIAL and not answer):
+        expected = Expected.ABSTENTION
+    elif category == RUBRIC_CATEGORY:
+        expected = Expected.RUBRIC
+    else:
+        expected, trap = Expected.ANSWER, ""
+    return ReferenceFields(
+        category=category, expected=expected, reference_answer=answer, trap_answer=trap
+    )
+
+
+def is_trap(question: str, category: str) -> bool:
+    """Whether an answer is really the trap, in a file that fills the gap with it."""
+    return (
+        category_name(category) == ADVERSARIAL
+        and sha256(question.strip().encode()).hexdigest()[:16] not in ANSWERED_ADVERSARIAL
+    )
 
 
 class KnownQuestion(NamedTuple):

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from annotations.core.importing.dialogues.entries import EVIDENCE, Evidence
-from annotations.core.importing.dialogues.questions import LONGMEMEVAL_CATEGORY
+from annotations.core.importing.dialogues.entries import EVIDENCE, LONGMEMEVAL_CATEGORY, Evidence
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import Clues, closest
 from annotations.core.trace import Trace, Turn

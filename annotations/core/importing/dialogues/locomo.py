@@ -8,14 +8,16 @@ from pydantic import Field
 
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues.entries import (
+    LOCOMO,
+    LOCOMO_TURN_ID,
     Asked,
     DatasetSample,
     Doubt,
     KnownQuestion,
     Session,
     Utterance,
+    category_name,
 )
-from annotations.core.importing.dialogues.questions import LOCOMO, LOCOMO_TURN_ID, category_name
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.inputs import Notice
 from annotations.core.trace import Turn, Value

@@ -7,13 +7,13 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from annotations.core.importing.dialogues.entries import (
+    LONGMEMEVAL,
     Asked,
     DatasetSample,
     KnownQuestion,
     Session,
     Utterance,
 )
-from annotations.core.importing.dialogues.questions import LONGMEMEVAL
 from annotations.core.importing.files import Item, parse
 from annotations.core.trace import Speaking, Turn, Value
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import same_text
-from annotations.core.importing.dialogues.questions import reference
+from annotations.core.importing.dialogues.entries import reference
 from annotations.core.importing.inputs import ConflictingEntry
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import View

@@ -13,7 +13,7 @@ from annotations.core.importing.inputs import InputFile, Notice, Result
 from annotations.core.importing.traces.failures import failed
 from annotations.core.importing.traces.results.finding import flatten
 from annotations.core.importing.traces.results.judges import Judge
-from annotations.core.importing.traces.results.options import ReadingOptions
+from annotations.core.importing.traces.results.mapping import ReadingOptions
 from annotations.core.importing.traces.results.reading import judge_of
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Value

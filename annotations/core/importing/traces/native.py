@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.dialogues.questions import category_name, reference
+from annotations.core.importing.dialogues.entries import category_name, reference
 from annotations.core.importing.files import Fields, Item, UserFile, json_items, parse
 from annotations.core.importing.files.items import Keys
 from annotations.core.importing.inputs import Notice

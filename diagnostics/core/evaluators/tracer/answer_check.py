@@ -6,7 +6,6 @@ from statistics import fmean
 from typing import NamedTuple
 
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
-from annotations.core.facts.language import is_asked_in_english, is_latin, is_readable
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.reference import (
     Reference,
@@ -23,7 +22,14 @@ from annotations.core.facts.responses import (
     ruled_out,
 )
 from annotations.core.facts.search import time_of_evidence
-from annotations.core.facts.words import is_number, spelt_plainly, stems
+from annotations.core.facts.words import (
+    is_asked_in_english,
+    is_latin,
+    is_number,
+    is_readable,
+    spelt_plainly,
+    stems,
+)
 from annotations.core.records import CaseRecord, Expected
 from diagnostics.core.evaluators.tracer.commitment import (
     chooses_the_other,

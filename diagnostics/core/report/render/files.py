@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from unicodedata import normalize
 
+from annotations.core.errors import printable
 from annotations.core.exporting.tables import Cell as CsvCell
 from annotations.core.exporting.tables import Table, csv_chunks
-from annotations.core.terminal import printable
 from diagnostics.core.report.sections.layout import (
     Cell,
     Count,

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from annotations.core.terminal import printable
+from annotations.core.errors import printable
 from diagnostics.core.report.sections.layout import (
     Cell,
     Measure,

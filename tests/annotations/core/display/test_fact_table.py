@@ -1,5 +1,5 @@
 from annotations.core.display.fact_table import fact_rows
-from annotations.core.display.folding import topic_of
+from annotations.core.display.marking import topic_of
 from annotations.core.facts.paths import FactPaths
 from annotations.core.importing.kinds import read_traces
 from tests.annotations.core.facts.cases import LATER, case, hit, intact, memory, turn, update

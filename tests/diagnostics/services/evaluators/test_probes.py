@@ -6,7 +6,7 @@ from annotations.services.decisions import decide_case
 from diagnostics.core.evaluators.discussion import discuss
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.voting import vote
-from diagnostics.selectors.exports import verdict_rows
+from diagnostics.selectors.verdicts import verdict_rows
 from tests.builders import probe, probe_trace
 from tests.diagnostics.core.evaluators.judging import alone, panel_of, panelist
 from tests.diagnostics.probes import VAGUE, add_set, audited, printed

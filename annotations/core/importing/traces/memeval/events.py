@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from annotations.core.importing.dialogues.questions import LOCOMO, LONGMEMEVAL
+from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces.failures import failed
 from annotations.core.importing.traces.hits import unscored

@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple, NotRequired
 from pydantic import Field, StringConstraints
 from typing_extensions import TypedDict
 
-from annotations.core.importing.dialogues.questions import is_trap, reference
+from annotations.core.importing.dialogues.entries import is_trap, reference
 from annotations.core.importing.files import Item
 from annotations.core.importing.traces.hits import HITS
 from annotations.core.records import CaseRecord, Setup

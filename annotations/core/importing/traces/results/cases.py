@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from annotations.core.facts.responses import abstains
-from annotations.core.importing.dialogues.entries import KnownQuestion
-from annotations.core.importing.dialogues.questions import (
+from annotations.core.importing.dialogues.entries import (
     ABSTENTION_SUFFIX,
     LOCOMO,
     LOCOMO_TURN_ID,
     LONGMEMEVAL,
     LONGMEMEVAL_CATEGORY,
+    KnownQuestion,
     category_name,
     is_trap,
     reference,
@@ -22,7 +22,12 @@ from annotations.core.importing.traces.memeval.shapes import key_of
 from annotations.core.importing.traces.results.finding import Found, Values, parsed
 from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.judges import Judge, is_error
-from annotations.core.importing.traces.results.mapping import REQUIRED, FieldGuesser, text_of
+from annotations.core.importing.traces.results.mapping import (
+    REQUIRED,
+    Dataset,
+    FieldGuesser,
+    text_of,
+)
 from annotations.core.importing.traces.results.names import (
     ERRORS,
     OF_A_JUDGE,
@@ -30,7 +35,6 @@ from annotations.core.importing.traces.results.names import (
     last_key,
     plain,
 )
-from annotations.core.importing.traces.results.options import Dataset
 from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
 from annotations.core.same_question import Clues, closest, question_key, wording
 from annotations.core.trace import Trace, Turn

@@ -44,8 +44,10 @@ from annotations.core.importing.traces.results.finding import (
 from annotations.core.importing.traces.results.judges import Judge
 from annotations.core.importing.traces.results.mapping import (
     BY_COLUMNS,
+    FIELDS,
     REQUIRED,
     FieldGuesser,
+    ReadingOptions,
     Unclear,
 )
 from annotations.core.importing.traces.results.names import (
@@ -54,7 +56,6 @@ from annotations.core.importing.traces.results.names import (
     OF_A_SYSTEM,
     plain,
 )
-from annotations.core.importing.traces.results.options import FIELDS, ReadingOptions
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import wording
 

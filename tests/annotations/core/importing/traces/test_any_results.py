@@ -14,8 +14,8 @@ from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.inputs import Notice, UnclearLayout
 from annotations.core.importing.kinds import open_trace_files
 from annotations.core.importing.traces.hits import context_hits
+from annotations.core.importing.traces.results.mapping import ReadingOptions
 from annotations.core.importing.traces.results.names import NAMES
-from annotations.core.importing.traces.results.options import ReadingOptions
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import question_key
 from tests.real_data import real_file

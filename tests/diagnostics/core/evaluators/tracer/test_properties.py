@@ -6,7 +6,7 @@ from itertools import groupby
 import pytest
 
 from annotations.core.display.fact_table import fact_rows
-from annotations.core.display.folding import topic_of
+from annotations.core.display.marking import topic_of
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.words import stems
 from annotations.core.recording.log import MemoryLog
@@ -16,7 +16,7 @@ from diagnostics.capture.datasets import open_dataset
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
-from diagnostics.core.llm.messages import turn_message
+from diagnostics.core.llm.chat import turn_message
 from tests.diagnostics.core.evaluators.tracer.test_planted_faults import real_cases
 from tests.diagnostics.core.evaluators.tracer.wordings import WORDINGS
 from tests.real_data import LOCOMO, real_file

@@ -1,4 +1,4 @@
-"""What the admin's read-only lists share."""
+"""The admin's read-only lists, and what those of both apps share."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,9 +9,10 @@ from django.contrib.admin.views.main import PAGE_VAR
 from django.core.paginator import Paginator
 from django.db import connection
 from django.db.models import Field, Model, QuerySet
+from django.db.models.expressions import RawSQL
 from django.http import HttpRequest
 
-from annotations.models import Role
+from annotations.models import Case, Deletion, Gold, Label, PracticeLabel, Role, Study, TraceSet
 from annotations.selectors.visibility import studies_of
 
 PAGES_AHEAD = 10
@@ -84,3 +85,64 @@ class StudyScopedAdmin(admin.ModelAdmin[M]):
 
     has_module_permission = has_view_permission
     has_add_permission = has_delete_permission = has_change_permission
+
+
+@admin.register(Study)
+class StudyAdmin(StudyScopedAdmin[Study]):
+    study_path = "pk"
+    list_display = ["name", "slug", "labels_per_case", "created_at"]
+
+
+@admin.register(TraceSet)
+class TraceSetAdmin(StudyScopedAdmin[TraceSet]):
+    list_display = ["name", "study", "system", "base_model", "dataset", "queued"]
+    list_filter = [("study", OwnStudyFilter)]
+
+
+@admin.register(Case)
+class CaseAdmin(StudyScopedAdmin[Case]):
+    list_display = ["source_key", "question", "trace_set", "category", "status"]
+    list_filter = [("study", OwnStudyFilter), "status"]
+    search_fields = ["=public_id", "question"]
+    list_select_related = ["trace_set"]
+    sqlite_ordering = ["-study_id", "-pk"]
+    exclude = ["source"]
+
+
+class OfACaseAdmin(StudyScopedAdmin[M]):
+    study_path = "case__study"
+    # The ORM would shorten "case__id" to this table's own column, which the cases' index lacks.
+    sqlite_ordering = ["-case__study_id", RawSQL("annotations_case.id", []).desc()]
+
+
+@admin.register(Label)
+class LabelAdmin(OfACaseAdmin[Label]):
+    list_display = ["case", "annotator", "outcome", "blind_outcome", "labelled_at"]
+    list_filter = [("case__study", OwnStudyFilter), "outcome"]
+    list_select_related = ["case", "annotator"]
+
+
+@admin.register(Gold)
+class GoldAdmin(OfACaseAdmin[Gold]):
+    list_display = ["case", "outcome", "resolution", "decided_at"]
+    list_filter = [("case__study", OwnStudyFilter), "resolution", "outcome"]
+    list_select_related = ["case"]
+
+
+@admin.register(PracticeLabel)
+class PracticeLabelAdmin(OfACaseAdmin[PracticeLabel]):
+    list_display = ["case", "user", "outcome", "gold_outcome", "created_at"]
+    list_filter = [("case__study", OwnStudyFilter)]
+    list_select_related = ["case", "user"]
+
+
+@admin.register(Deletion)
+class DeletionAdmin(StudyScopedAdmin[Deletion]):
+    list_display = ["what", "study_slug", "deleted_by", "created_at", "state"]
+    exclude = ["context", "researchers", "study_key"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Deletion]:
+        """Site administrators also see those of studies that are gone."""
+        return (
+            Deletion.objects.all() if request.user.is_superuser else super().get_queryset(request)
+        )
