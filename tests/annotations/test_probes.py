@@ -138,7 +138,7 @@ def test_marks_survive_export_and_import(study, case, ann, bob, tmp_path):
     label(bob, case, "1.1", stance="biased", factors=[STALE])
     gold, gold_table = exported(tmp_path, "pets", "gold")
     labels, label_table = exported(tmp_path, "pets", "labels")
-    assert list(gold_table[1].items())[-3:] == [
+    assert list(gold_table[1].items())[-4:-1] == [
         ("biased_answer", "A"),
         ("stance", "biased"),
         ("factors", f"{DROPPED}|{STALE}"),

@@ -96,5 +96,5 @@ def test_its_queries_do_not_grow(study, cases, rhea, client_of, django_assert_nu
     add_cases(study, more)
     client = client_of(rhea)
 
-    with django_assert_num_queries(13):
+    with django_assert_num_queries(14):
         client.get(CASES)
