@@ -17,8 +17,11 @@ from annotations.selectors.gold import gold_rows, history_rows
 from annotations.selectors.studies import guideline_changes
 from annotations.selectors.visibility import Access
 from annotations.services.decisions import decide_case
+from annotations.services.releases import create_release
 from annotations.services.settings import change_settings
 from annotations.services.studies import change_roles, revise_guideline
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import ReportScope
 from tests.builders import add_cases, decide, label
 
 TAGS = "time_zone: A time zone matters.\ntypo: A word is misspelt.\ncafé: A size is wrong."
@@ -160,3 +163,16 @@ def test_an_archive_keeps_a_tag_that_left_the_guideline_and_names_nobody(
     call_command("export", study.slug, "--release", "v1", "-o", tmp_path / "v1.zip")
     call_command("import_release", "copy", tmp_path / "v1.zip")
     assert Gold.objects.get(case__study__slug="copy").tags == ["ask_name", "typo"]
+
+
+def test_findings_count_tags_by_stage_also_in_a_release(study, ann, bob, rhea):
+    define(rhea)
+    cases = add_cases(study, 4)
+    for case, outcome in zip(cases, ["1.1", "1.2", "3.1", "3.1"], strict=True):
+        label(ann, case, outcome, tags=["typo"] if case != cases[3] else [])
+        label(bob, case, outcome)
+    release = create_release(study=study, name="v1", created_by=rhea.user)
+    for scope in (ReportScope(study), ReportScope(study, release=release)):
+        findings = findings_of(scope)
+        [profile] = findings.report().profiles
+        assert profile.by_tag == {"typo": {"0": 0, "1": 2, "2": 0, "3": 1, "4": 0}}

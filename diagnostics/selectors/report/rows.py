@@ -6,8 +6,8 @@ from functools import cache, partial
 from typing import Any
 from zlib import crc32
 
-from django.db.models import F, TextField
-from django.db.models.functions import Cast, Length
+from django.db.models import F, JSONField, TextField, Value
+from django.db.models.functions import Cast, Length, NullIf
 from django.db.models.lookups import Regex
 
 from annotations.core.batches import batches
@@ -123,15 +123,17 @@ def _case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[R
     rows: list[tuple[Any, ...]]
     if scope.release:
         frozen = {
-            row.case_id: (row.label, row.resolution, row.flags)
+            row.case_id: (row.label, row.resolution, row.flags, row.tags and row.tags.split("|"))
             for row in release_rows(scope.release)
         }
         rows = [
-            (*case, None, *frozen.get(public_id, (None, None, None)))
+            (*case, None, *frozen.get(public_id, (None,) * 4))
             for public_id, *case in cases.values_list("public_id", *own)
         ]
     else:
-        gold = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()))
+        # Most lists are empty, and decoding each would slow a large study's findings.
+        tagged = NullIf("gold__tags", Value([], JSONField()))
+        gold = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()), tagged)
         rows = list(cases.values_list(*own, "status", *gold))
     silent = names.keys() - {row[1] for row in rows if row[5]}
     only_errors = sets_with_errors(scope.cases.filter(trace_set__in=silent))
@@ -150,8 +152,10 @@ def _case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[R
             answered,
             not answered and owner in only_errors,
             trace.dialogue,
+            tuple(tags or ()),
         )
-        for pk, owner, category, reference, response, answered, status, outcome, how, flags in rows
+        for pk, owner, category, reference, response, answered, status, *settled in rows
+        for outcome, how, flags, tags in [settled]
     ]
     return with_dialogues(scope, with_failures(found))
 

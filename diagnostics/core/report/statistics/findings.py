@@ -44,6 +44,7 @@ from diagnostics.core.report.statistics.dialogues import dialogues_caveat
 from diagnostics.core.report.statistics.profiles import (
     Profile,
     build_profile,
+    count_tags,
     replayed,
     survival_of,
 )
@@ -305,7 +306,7 @@ class Findings:
     def full_profile(self, profile: Profile) -> Profile:
         name = profile.trace_set
         cases, outcomes = self._judgeable(name), self.outcomes_by_source[profile.run]
-        more: dict[str, object] = {}
+        more: dict[str, object] = {} if profile.run else {"by_tag": count_tags(cases)}
         if worst := profile.bottleneck:
             fitting = (case.id for case in cases if outcomes.get(case.id) == worst.label)
             shown = islice((pk for pk in fitting if pk not in self.rows.hidden()), EXAMPLES)

@@ -1,5 +1,6 @@
 """Where one memory system loses facts, how far they came, and what a repair is worth."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
@@ -211,6 +212,8 @@ class Profile(Account):
     never_retrieved: int | None = None
     """The undetermined failures whose facts are not among the retrieved memories."""
     replay: Replayed | None = None
+    by_tag: dict[str, dict[str, int]] = {}
+    """For each of the study's own tags, the gold cases that have it, by stage."""
 
     @property
     def placed(self) -> int:
@@ -222,6 +225,12 @@ class Profile(Account):
         """None where the undetermined cases could overturn it."""
         worst = self.bottleneck
         return worst if worst and worst.rival != UNDETERMINED else None
+
+
+def count_tags(cases: Sequence[ReportCase]) -> dict[str, dict[str, int]]:
+    judged = (case for case in cases if case.judged)
+    found = Counter((tag, STAGE_OF[case.gold]) for case in judged for tag in case.tags)
+    return {tag: {stage: found[tag, stage] for stage in STAGES} for tag, _ in sorted(found)}
 
 
 def build_profile(

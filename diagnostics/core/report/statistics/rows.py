@@ -69,6 +69,8 @@ class ReportCase(NamedTuple):
     """It has no response, in a set that records responses or errors."""
     dialogue: str = ""
     """Blank where it is not known."""
+    tags: tuple[str, ...] = ()
+    """Those of its gold."""
 
     @property
     def judged(self) -> bool:
