@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
-from annotations.core.importing.kinds import read_traces
 from annotations.core.records import CaseRecord
 from benchmarks.scale import median_cost
 from benchmarks.workload import STUDY, Row, cost_of, real_file, scratch_installation
 from tests.real_data import LABELS, TRACES
+from tests.samples import read_traces
 
 
 def numbered_traces(path: Path, cases: int, skip: int = 0) -> Path:

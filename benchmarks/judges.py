@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import product
 
-from annotations.core.importing.kinds import read_traces
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from benchmarks.commands import numbered_traces
@@ -26,6 +25,7 @@ from diagnostics.core.evaluators.strategy import Panel
 from diagnostics.core.llm.providers import Model
 from tests.diagnostics.core.evaluators.judging import ScriptedChat
 from tests.installation import Installation
+from tests.samples import read_traces
 from tests.scripted_server import Received, ScriptedServer, finds
 from tests.servers import wait_until
 

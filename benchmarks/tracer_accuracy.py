@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from scipy.stats import binomtest, mannwhitneyu
 
-from annotations.core.importing.kinds import read_traces
 from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord, ResultRecord
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.tracer import VERSION, trace_fault
+from tests.samples import read_traces
 
 TRACES = "mem0-gpt-4o-mini/mem0_dataset_part1.json"
 LABELS = "expert-labels/human_dataset_part{}.json"

@@ -8,13 +8,13 @@ import pytest
 from django.core.management import call_command
 
 from annotations.core.facts.whole_memory import WholeMemory
-from annotations.core.importing.kinds import read_traces
 from annotations.models import Case
 from annotations.recorder import Hit, Recorder, Refused, Turn
 from diagnostics.models import Verdict
 from tests.diagnostics.runs import evaluate
 from tests.manual import example
 from tests.real_data import ROOT
+from tests.samples import read_traces
 
 ASKED = {"question": "Which breed?", "reference_answer": "Greyhound", "response": "A dog"}
 DOG = Turn(id="t1", text="I adopted a greyhound.", timestamp="3 May 2023")

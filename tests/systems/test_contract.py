@@ -8,10 +8,10 @@ import threading
 
 import pytest
 
-from annotations.core.importing.kinds import read_traces
 from annotations.core.trace import Memory, Operation
 from diagnostics.capture.datasets import open_dataset
 from tests.diagnostics.capture.inputs import JUNE, MAY, saved
+from tests.samples import read_traces
 from tests.scripted_server import ScriptedServer, error
 from tests.systems.environments import environment, system_of
 from tests.systems.writer import Writer

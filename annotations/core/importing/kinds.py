@@ -16,7 +16,7 @@ from annotations.core.importing.dialogues import locomo, longmemeval
 from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Fields, Item, Progress, UserFile, json_items, read_each
 from annotations.core.importing.files.items import first_fields
-from annotations.core.importing.inputs import InputFile, Notice, Result
+from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels.columns import is_header
 from annotations.core.importing.labels.reading import is_label_table, open_labels
 from annotations.core.importing.traces import failures, graph, native
@@ -264,11 +264,6 @@ def open_files(
 open_trace_files = partial(open_files, Holds.TRACES)
 open_label_files = partial(open_files, Holds.LABELS)
 open_dialogue_files = partial(open_files, Holds.DIALOGUES)
-
-
-def read_traces(path: Path) -> Iterable[Result]:
-    """The entries of one trace file or run directory."""
-    return open_trace_files([path])[0].entries
 
 
 def held_by(paths: Sequence[Path], names: Sequence[str]) -> Holds:

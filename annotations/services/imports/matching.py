@@ -63,15 +63,11 @@ class CaseIndex:
     """The cases that an import's rows may be about, and those that the import makes for them."""
 
     def __init__(self, cases: Iterable[KnownCase]) -> None:
-        self.by_id: dict[str, KnownCase] = {}
-        self.by_key: dict[str, list[KnownCase]] = defaultdict(list)
-        self.by_wording: dict[str, list[KnownCase]] = defaultdict(list)
+        self.by_id = known = {case.public_id: case for case in cases}
+        self.by_key = by_key((case.source_key.strip(), case) for case in known.values())
+        self.by_wording = by_key((wording(case.question), case) for case in known.values())
         self._new: dict[tuple[str, str, str], NewCase] = {}
         self._made: dict[Target, int] = {}
-        for case in cases:
-            self.by_id[case.public_id] = case
-            self.by_key[case.source_key.strip()].append(case)
-            self.by_wording[wording(case.question)].append(case)
 
     def new_case(self, trace_set: str, row: Row) -> NewCase:
         """The same one for all rows that have its key and question."""

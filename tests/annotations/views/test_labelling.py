@@ -5,12 +5,12 @@ from django.core.cache import cache
 from django.template.loader import render_to_string
 
 from annotations.core.display.columns import Columns
-from annotations.core.importing.kinds import read_traces
 from annotations.models import Case, Label, PracticeLabel, Seat, StoredTrace
 from annotations.selectors.queue import progress
 from annotations.services.seats import claim_next_case
 from tests.builders import add_cases, decide, label, member, record
 from tests.real_data import TRACES, real_file
+from tests.samples import read_traces
 
 LABEL = "/studies/pets/label/"
 HTMX = {"HX-Request": "true"}

@@ -4,8 +4,8 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from annotations.core.importing.kinds import read_traces
 from tests.diagnostics.capture.inputs import kind_of, model
+from tests.samples import read_traces
 from tests.scripted_server import ScriptedServer
 
 

@@ -1,9 +1,9 @@
 from annotations.core.display.fact_table import fact_rows
 from annotations.core.display.marking import topic_of
 from annotations.core.facts.paths import FactPaths
-from annotations.core.importing.kinds import read_traces
 from tests.annotations.core.facts.cases import LATER, case, hit, intact, memory, turn, update
 from tests.real_data import A_MEM, MEM0_4O, real_file
+from tests.samples import read_traces
 
 
 def paths(record):

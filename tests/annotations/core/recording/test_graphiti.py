@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 import pytest
 
-from annotations.core.importing.kinds import read_traces
 from annotations.recorder import Recorder, Refused, Turn, graphiti_hits, note_graphiti_episode
+from tests.samples import read_traces
 
 MAY, JUNE = datetime(2023, 5, 3, tzinfo=UTC), datetime(2023, 6, 9, tzinfo=UTC)
 ASKED = {"question": "Where does Noor live?", "reference_answer": "Porto", "response": "Leeds"}

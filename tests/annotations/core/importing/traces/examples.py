@@ -2,9 +2,8 @@
 
 import json
 
-from annotations.core.importing.kinds import read_traces
 from annotations.core.records import CaseRecord
-from tests.samples import FOLDER
+from tests.samples import FOLDER, read_traces
 
 
 def content(name):

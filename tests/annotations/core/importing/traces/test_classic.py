@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 
-from annotations.core.importing.kinds import read_traces
 from tests import real_data
 from tests.annotations.core.importing.traces.examples import cases, chain, content, initial
+from tests.samples import read_traces
 
 NOTHING = {"error": "No memory in that message"}
 UNRECORDED = {"error": "Invalid number in evidence: 'D:1:2'"}

@@ -4,10 +4,9 @@ import shutil
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.kinds import read_traces
 from annotations.core.records import Setup
 from tests.annotations.core.importing.traces.examples import cases, chain, content
-from tests.samples import RUN
+from tests.samples import RUN, read_traces
 
 
 @pytest.fixture

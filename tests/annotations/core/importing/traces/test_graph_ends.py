@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from annotations.core.importing.kinds import read_traces
 from diagnostics.core.evaluators.tracer import trace_fault
+from tests.samples import read_traces
 
 EPISODE = {"uuid": "p1", "content": "Ann: I live in Oslo until May."}
 EDGE = {

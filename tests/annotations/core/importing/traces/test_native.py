@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotations.core.importing.kinds import read_traces
 from annotations.core.records import CaseRecord, Expected, Setup
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Trace, Turn
 from tests.annotations.core.importing.traces.examples import cases
 from tests.real_data import ROOT
-from tests.samples import TRACE_FILES
+from tests.samples import TRACE_FILES, read_traces
 
 LEAST = {"id": "q1", "question": "Year?", "reference_answer": "2019", "response": "2019"}
 

@@ -7,10 +7,10 @@ import pytest
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.kinds import open_trace_files, read_traces
+from annotations.core.importing.kinds import open_trace_files
 from annotations.core.records import CaseRecord
 from tests.annotations.core.importing.traces.examples import content
-from tests.samples import DATASET, FOLDER, HYPOTHESES, RUN, TRACE_FILES
+from tests.samples import DATASET, FOLDER, HYPOTHESES, RUN, TRACE_FILES, read_traces
 
 every_sample = pytest.mark.parametrize("path", TRACE_FILES, ids=lambda path: path.name)
 ODD_VALUES = [None, True, 0, -1.5, 1e308, "", "x" * 300, "\0\ud800", [], [None], [[]], {}, {"a": 1}]

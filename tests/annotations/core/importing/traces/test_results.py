@@ -3,10 +3,10 @@ import json
 import pytest
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.kinds import open_trace_files, read_traces
+from annotations.core.importing.kinds import open_trace_files
 from annotations.core.importing.traces.hits import context_hits
 from tests.annotations.core.importing.traces.examples import cases, content
-from tests.samples import DATASET, HYPOTHESES
+from tests.samples import DATASET, HYPOTHESES, read_traces
 
 
 def test_mem0s_results_record_retrieval_and_nothing_of_storage():

@@ -2,10 +2,9 @@ import pytest
 
 from annotations.core.importing.files import limits
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.kinds import read_traces
 from annotations.core.importing.traces.memeval.chains import is_rewrite
 from tests.annotations.core.importing.traces.examples import cases, chain, content, initial
-from tests.samples import FOLDER
+from tests.samples import FOLDER, read_traces
 
 LOCOMO = "sessions_locomo_mem0.json"
 OPENCLAW = "sessions_locomo_openclaw.json"

@@ -3,12 +3,12 @@ from functools import cache
 
 import pytest
 
-from annotations.core.importing.kinds import read_traces
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators.tracer import trace_fault
 from tests.annotations.core.facts.cases import intact
 from tests.diagnostics.core.evaluators.tracer.planting import PLANTABLE, can_plant, plant
 from tests.real_data import TRACES, real_file
+from tests.samples import read_traces
 
 INVENTED = [
     intact(
