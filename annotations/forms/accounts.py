@@ -58,7 +58,7 @@ class MemberForm(EditForm, RolesForm, forms.ModelForm[Membership]):
 
 
 class TimeForm(forms.Form):
-    activity = forms.ChoiceField(choices=TimeSpent.Activity)
+    activity = forms.ChoiceField(choices=TimeSpent._meta.get_field("activity").choices or ())
     seconds = forms.FloatField(min_value=0, max_value=A_DAY)
 
 

@@ -11,6 +11,7 @@ from annotations.models.columns import one_of
 
 MAX_LABELS_PER_CASE = 20
 MAX_ROUND_CASES = 1000
+TIMED_PAGES = {"practice": "Practice", "discussion": "Discussion"}
 
 
 def new_seed() -> int:
@@ -136,13 +137,9 @@ class Membership(models.Model):
 class TimeSpent(models.Model):
     """Active time on a page other than the labelling page, whose time is kept with the label."""
 
-    class Activity(models.TextChoices):
-        PRACTICE = "practice"
-        DISCUSSION = "discussion"
-
     study = models.ForeignKey(Study, models.CASCADE, related_name="time_spent")
     actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
-    activity = models.CharField(max_length=10, choices=Activity)
+    activity = models.CharField(max_length=10, choices=TIMED_PAGES)
     seconds = models.FloatField()
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -23,7 +23,7 @@ from annotations.selectors.team import annotators
 DAYS = 14
 FEWEST_TIMED = 20
 MOST_TIMED = 200
-ACTIVITIES = ("labelling", *TimeSpent.Activity.values)
+ACTIVITIES = ("labelling", "practice", "discussion")
 
 
 @dataclass(frozen=True)

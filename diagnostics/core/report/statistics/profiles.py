@@ -228,8 +228,7 @@ class Profile(Account):
 
 
 def count_tags(cases: Sequence[ReportCase]) -> dict[str, dict[str, int]]:
-    judged = (case for case in cases if case.judged)
-    found = Counter((tag, STAGE_OF[case.gold]) for case in judged for tag in case.tags)
+    found = Counter((tag, STAGE_OF.get(case.gold)) for case in cases for tag in case.tags)
     return {tag: {stage: found[tag, stage] for stage in STAGES} for tag, _ in sorted(found)}
 
 
