@@ -13,7 +13,7 @@ from django.db.models.functions import Cast, TruncWeek
 from django.utils import timezone
 
 from annotations.core.exporting.tables import Cell, Table
-from annotations.models import HistoryEntry, Label, Role, Study, Tally, TimeSpent, TraceSet
+from annotations.models import HistoryEntry, Label, Role, Study, Tally, TraceSet
 from annotations.selectors.agreement import label_counts
 from annotations.selectors.cases import study_labels
 from annotations.selectors.gold import GoldProgress

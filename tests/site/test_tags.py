@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -176,3 +177,6 @@ def test_findings_count_tags_by_stage_also_in_a_release(study, ann, bob, rhea):
         findings = findings_of(scope)
         [profile] = findings.report().profiles
         assert profile.by_tag == {"typo": {"0": 0, "1": 2, "2": 0, "3": 1, "4": 0}}
+    printed = io.StringIO()
+    call_command("report", study.slug, "--full", stdout=printed)
+    assert re.search(r"Tags by stage.*typo +0 +2 +0 +1 +0", printed.getvalue(), re.DOTALL)

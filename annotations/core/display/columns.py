@@ -1,10 +1,9 @@
 """A trace arranged for reading: repeats merged, entries tied together, the unrelated folded."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from annotations.core.batches import by_key
 from annotations.core.display.chains import ShownChain, lay_out_chain
@@ -23,8 +22,6 @@ from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.whole_memory import Originals
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Turn, Write
-
-Item = TypeVar("Item")
 
 _BEST_HITS = 3
 _BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
@@ -105,10 +102,10 @@ class Columns:
 
     @cached_property
     def initial(self) -> list[Group[InitialCard]]:
-        repeats = _merged(
-            self._initial,
-            lambda w: (w.event.text, w.event.timestamp, w.event.operation is Operation.DELETE),
-        )
+        repeats = by_key(
+            ((w.event.text, w.event.timestamp, w.event.operation is Operation.DELETE), w)
+            for w in self._initial
+        ).values()
         cards = [self._initial_card(writes) for writes in repeats]
         cards.sort(key=lambda card: -self._marker.matches(_passage(card.event)).total())
         return fold_to_end(cards, lambda card: self._fold(card.text, [card.event.text]))
@@ -117,13 +114,10 @@ class Columns:
     def chains(self) -> list[Group[ChainCard]]:
         initial_refs = {write.ref for write in self._initial}
         from_evidence = {_memory_ref(write) for write in self._initial}
-        repeats = _merged(
-            self._memories,
-            lambda ref: (
-                ref in from_evidence,
-                *((e.operation, e.text, e.valid_to) for e in self._memories[ref].events),
-            ),
-        )
+        repeats = by_key(
+            ((ref in from_evidence, *((e.operation, e.text, e.valid_to) for e in m.events)), ref)
+            for ref, m in self._memories.items()
+        ).values()
         cards = [self._chain_card(refs, initial_refs) for refs in repeats]
         cards.sort(key=lambda card: -card.chain.matches)
 
@@ -139,7 +133,7 @@ class Columns:
     @cached_property
     def retrieved(self) -> list[Group[HitCard]]:
         ranked = sorted(self.trace.cited_hits(), key=lambda cited: cited[1].rank or 0)
-        repeats = _merged(ranked, lambda c: (c[1].text, c[1].timestamp, c[1].valid_to))
+        repeats = by_key(((c[1].text, c[1].timestamp, c[1].valid_to), c) for c in ranked).values()
         cards = [self._hit_card(dict(cited)) for cited in repeats]
 
         def reason(card: HitCard) -> str:
@@ -241,7 +235,3 @@ def _memory_ref(write: Write) -> str:
 
 def _distinct(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
-
-
-def _merged(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    return list(by_key((key(item), item) for item in items).values())

@@ -31,6 +31,7 @@ from diagnostics.core.report.statistics.rows import (
     CORRECT,
     LABELS,
     STAGE_OF,
+    STAGES,
     UNDETERMINED,
     Checker,
     Selection,
@@ -112,6 +113,7 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
             *survival_tables(profile.survival),
             *([classes_table(profile)] if placed else []),
             *accuracy_tables([profile]),
+            *([_tags(profile)] if profile.by_tag else []),
         ],
         accounting=profile_accounting(profile),
     )
@@ -303,6 +305,12 @@ def accuracy_tables(profiles: Sequence[Profile]) -> Iterator[ReportTable]:
         if len(rows) > 1:
             title = f"QA accuracy by {heading.lower()}"
             yield ReportTable(key, title, "", heading, sets, rows).in_lanes("QA accuracy")
+
+
+def _tags(profile: Profile) -> ReportTable:
+    rows = [Row(tag, [*map(Count, counts.values())]) for tag, counts in profile.by_tag.items()]
+    caption = "Gold cases with each tag. Labels that are older than a tag do not have it."
+    return ReportTable("tags", "Tags by stage", caption, "Tag", [*map(name_of, STAGES)], rows)
 
 
 def survival_tables(survival: Survival | None) -> list[ReportTable]:
