@@ -4112,6 +4112,16 @@ components:
           - $ref: '#/components/schemas/Replayed'
           - type: 'null'
           default: null
+        by_tag:
+          additionalProperties:
+            additionalProperties:
+              type: integer
+            type: object
+          default: {}
+          description: For each of the study's own tags, the gold cases that have
+            it, by stage.
+          title: By Tag
+          type: object
       required:
       - checked_by
       - accuracy
