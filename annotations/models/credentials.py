@@ -3,7 +3,7 @@
 import secrets
 from hashlib import sha256
 
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 
 from annotations.models.studies import Study
@@ -20,7 +20,7 @@ def secret_digest(secret: str) -> str:
 
 
 class ApiToken(models.Model):
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="api_tokens")
+    user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=100)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -31,7 +31,7 @@ class ApiToken(models.Model):
 
 class SecretLink(models.Model):
     digest = models.CharField(max_length=64, unique=True)
-    issued_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    issued_by = models.ForeignKey(User, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
 
     class Meta:
@@ -42,11 +42,9 @@ class Invitation(SecretLink):
     study = models.ForeignKey(Study, models.CASCADE, related_name="invitations")
     roles = models.JSONField()
     addressee = models.CharField(max_length=100, blank=True)
-    accepted_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+"
-    )
+    accepted_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     account = models.ForeignKey(
-        settings.AUTH_USER_MODEL,
+        User,
         models.CASCADE,
         null=True,
         related_name="+",
@@ -58,7 +56,7 @@ class Invitation(SecretLink):
 
 
 class PasswordReset(SecretLink):
-    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    user = models.OneToOneField(User, models.CASCADE, related_name="+")
     replaces = models.CharField(
         max_length=64,
         help_text="A digest of the password's hash, so that any change ends the link.",
@@ -71,7 +69,7 @@ class PasswordReset(SecretLink):
 class UsedPasswordReset(models.Model):
     """What the account's owner is shown of a reset link after its use."""
 
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="used_resets")
+    user = models.ForeignKey(User, models.CASCADE, related_name="used_resets")
     issued_by = models.CharField(max_length=150, help_text="A name, which outlasts its account.")
     used_at = models.DateTimeField(auto_now_add=True)
     password_replaced = models.BooleanField(default=False)

@@ -1,6 +1,6 @@
 from datetime import datetime, timedelta
 
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
@@ -25,11 +25,9 @@ class Deletion(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.PURGED)
     context = models.JSONField(default=dict, help_text="What is needed to take it back.")
     researchers = models.ManyToManyField(
-        settings.AUTH_USER_MODEL, related_name="+", help_text="Those of a study that went whole."
+        User, related_name="+", help_text="Those of a study that went whole."
     )
-    deleted_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
-    )
+    deleted_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField("deleted", default=timezone.now)
 
     def __str__(self) -> str:

@@ -1,6 +1,6 @@
 """What people say about a case: its history, labels, decisions and gold."""
 
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
@@ -37,7 +37,7 @@ class HistoryEntry(AppendOnly):
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="history")
     kind = models.CharField(max_length=20, choices=Kind)
-    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     outcome = models.CharField(max_length=12, choices=choices_of(Outcome), blank=True)
     text = models.TextField(blank=True)
     details = models.JSONField(default=dict)
@@ -95,9 +95,7 @@ class Label(Finding):
     """One annotator's present position on a case. Its revisions are in the case's history."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="labels")
-    annotator = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False
-    )
+    annotator = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
     blind_outcome = models.CharField(max_length=12, choices=choices_of(Outcome))
     blind_stance = models.CharField(max_length=7, choices=choices_of(Stance), blank=True)
     blind_factors = models.JSONField(default=list)
@@ -180,9 +178,7 @@ class Decision(Finding):
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="decisions")
     ruling = models.CharField(max_length=12, choices=choices_of(Ruling))
-    adjudicator = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
-    )
+    adjudicator = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     rationale = models.TextField(blank=True)
     entry = models.OneToOneField(HistoryEntry, models.PROTECT, related_name="+")
     precedent = models.TextField(blank=True, help_text="The lesson, as the guideline shows it.")

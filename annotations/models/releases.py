@@ -1,4 +1,4 @@
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
@@ -38,9 +38,7 @@ class Release(AppendOnly):
     card = models.JSONField(help_text="The data card, as it was worded at the time.")
     without_gold = models.JSONField(help_text="How many cases had no gold, by trace set.")
     pseudonyms = models.JSONField(help_text="By the names that people had at the time.")
-    created_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
-    )
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = ReleaseManager()

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 
 from annotations.core.taxonomy import Outcome
@@ -15,9 +15,7 @@ class Seat(models.Model):
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="seats", db_index=False)
     number = models.PositiveSmallIntegerField()
-    annotator = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
-    )
+    annotator = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     lease_expires_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -50,7 +48,7 @@ class Encounter(models.Model):
     """Something that happened once between a person and a case."""
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="+", db_index=False)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -4,6 +4,7 @@ import uuid
 from pathlib import Path
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -79,9 +80,7 @@ class Source(models.Model):
     digests = models.JSONField(default=list, help_text="Its dialogues and doubts, with keys.")
     published = models.BooleanField(default=False)
     partly_undone = models.BooleanField(default=False)
-    imported_by = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
-    )
+    imported_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -105,7 +104,7 @@ class Upload(models.Model):
         REFUSED = "refused"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="uploads")
-    uploaded_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    uploaded_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     token = models.UUIDField(default=uuid.uuid4, unique=True)
     names = models.JSONField(help_text="The files' own names. On disk they are numbered.")
     kind = models.CharField(max_length=20, choices=Source.Kind, blank=True)

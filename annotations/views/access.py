@@ -1,13 +1,14 @@
 """The gate in front of every page and API route of a study."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Concatenate
 
 from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
 
 from annotations.forms.assessments import check_page_owner
 from annotations.models import Case, Role
@@ -34,13 +35,16 @@ def admit(access: Access | None, roles: tuple[Role, ...]) -> Access:
     return access
 
 
-def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponseBase]]:
+def _gate(
+    methods: list[str], *roles: Role
+) -> Callable[[StudyView], Callable[..., HttpResponseBase]]:
     """Hand the view, and its template, an `Access` in place of the URL's `study`.
 
     The view also gets the study's `case` in place of a `case_id`.
     """
 
     def decorate(view: StudyView) -> Callable[..., HttpResponseBase]:
+        @require_http_methods(methods)
         @never_cache
         @wraps(view)
         def gated(request: HttpRequest, study: str, **kwargs: Any) -> HttpResponseBase:
@@ -58,6 +62,11 @@ def study_view(*roles: Role) -> Callable[[StudyView], Callable[..., HttpResponse
         return gated
 
     return decorate
+
+
+study_view = partial(_gate, ["GET", "HEAD"])
+study_form = partial(_gate, ["GET", "HEAD", "POST"])
+study_action = partial(_gate, ["POST"])
 
 
 def _case_or_404(access: Access, case_id: str) -> Case:

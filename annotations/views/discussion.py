@@ -4,7 +4,6 @@ from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_POST, require_safe
 
 from annotations.core.labelling.settlement import Ruling, Status
 from annotations.core.probes.marks import Factor
@@ -39,14 +38,13 @@ from annotations.services.discussion import (
     post_comment,
     read_discussion,
 )
-from annotations.views.access import study_view
+from annotations.views.access import study_action, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
 from annotations.views.reading import TraceContext, go_to
 
 MOST_COUNTED = 100
 
 
-@require_safe
 @study_view(Role.ANNOTATOR, Role.ADJUDICATOR)
 def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     context: dict[str, object] = {}
@@ -73,8 +71,7 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     return TemplateResponse(request, "discussion/inbox.html", context)
 
 
-@require_POST
-@study_view(Role.ANNOTATOR)
+@study_action(Role.ANNOTATOR)
 def open_next_discussion(request: HttpRequest, access: Access) -> HttpResponse:
     case = unopened_discussions(access).first()
     # The address alone names the dispute, whether or not the browser goes there.
@@ -83,7 +80,6 @@ def open_next_discussion(request: HttpRequest, access: Access) -> HttpResponse:
     return go_to(request, "inbox", access.study.slug)
 
 
-@require_safe
 @study_view()
 def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     discussion = read_discussion(access=access, case=case)
@@ -118,8 +114,7 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     return TemplateResponse(request, "discussion/case.html", context)
 
 
-@require_POST
-@study_view(Role.ADJUDICATOR)
+@study_action(Role.ADJUDICATOR)
 def decide(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     form = posted(AssessmentForm, request)
     from_queue = case.status == Status.DISPUTED
@@ -137,8 +132,7 @@ def decide(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     return go_to(request, "case", access.study.slug, shown.public_id)
 
 
-@require_POST
-@study_view(Role.ANNOTATOR)
+@study_action(Role.ANNOTATOR)
 def take_position(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     form = posted(AssessmentForm, request)
     change_position(
@@ -150,24 +144,21 @@ def take_position(request: HttpRequest, access: Access, case: Case) -> HttpRespo
     return go_to(request, "case", access.study.slug, case.public_id)
 
 
-@require_POST
-@study_view()
+@study_action()
 def comment(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     text = posted(NoteForm, request).cleaned_data["note"]
     post_comment(access=access, case=case, text=text)
     return go_to(request, "case", access.study.slug, case.public_id)
 
 
-@require_POST
-@study_view(Role.ADJUDICATOR)
+@study_action(Role.ADJUDICATOR)
 def reopen(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     data = posted(VersionedNoteForm, request).cleaned_data
     reopen_case(access=access, case=case, rationale=data["note"], seen_version=data["version"])
     return go_to(request, "case", access.study.slug, case.public_id)
 
 
-@require_POST
-@study_view(Role.ADJUDICATOR)
+@study_action(Role.ADJUDICATOR)
 def precedent(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     decision = standing_decision(case)
     published = decision.precedent if decision else ""

@@ -10,7 +10,6 @@ from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
-from django.views.decorators.http import require_http_methods, require_safe
 
 from annotations.core.errors import Refused
 from annotations.core.exporting.releases import ChangeKind, gold_changes
@@ -21,14 +20,13 @@ from annotations.selectors.exports import ANNOTATION_TABLES, Export, ExportReque
 from annotations.selectors.gold import gold_progress, gold_rows
 from annotations.selectors.visibility import Access
 from annotations.services.releases import create_release
-from annotations.views.access import study_view
+from annotations.views.access import study_form, study_view
 from annotations.views.paging import page_of
 
 WITHOUT_GOLD_HEADER = "X-Cases-Without-Gold"
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def gold(request: HttpRequest, access: Access) -> HttpResponseBase:
     if request.method != "POST":
         return _gold_page(request, access)
@@ -45,7 +43,6 @@ def gold(request: HttpRequest, access: Access) -> HttpResponseBase:
     return _gold_page(request, access, status, release_form=form)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def export(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = ExportForm(access.study, request.GET)
@@ -59,14 +56,12 @@ def export(request: HttpRequest, access: Access) -> HttpResponseBase:
     return download(asked, made, for_excel=True)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def release(request: HttpRequest, access: Access, name: str) -> TemplateResponse:
     found = get_object_or_404(access.study.releases, name=name)
     return TemplateResponse(request, "gold/release.html", {"release": found})
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def release_card(request: HttpRequest, access: Access, name: str) -> HttpResponse:
     card = get_object_or_404(access.study.releases, name=name).data_card
@@ -74,7 +69,6 @@ def release_card(request: HttpRequest, access: Access, name: str) -> HttpRespons
     return HttpResponse(card.markdown(), "text/markdown; charset=utf-8", headers=headers)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def release_changes(request: HttpRequest, access: Access, name: str) -> TemplateResponse:
     found = get_object_or_404(access.study.releases, name=name)

@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from annotations.core.errors import Refused
@@ -21,14 +20,13 @@ from annotations.services.imports.uploads import (
     renew_stale_preview,
     submit_upload,
 )
-from annotations.views.access import study_view
+from annotations.views.access import study_action, study_form, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
 
 _AGAIN = "previewed_again"
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def imports(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
@@ -45,8 +43,7 @@ def imports(request: HttpRequest, access: Access) -> HttpResponseBase:
     return TemplateResponse(request, "imports/imports.html", context, status=status)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def upload(request: HttpRequest, access: Access, token: UUID) -> HttpResponseBase:
     found = get_object_or_404(access.study.uploads.select_related("job"), token=token)
     form = choices_form(found, request.POST if request.method == "POST" else None)
@@ -78,7 +75,6 @@ def upload(request: HttpRequest, access: Access, token: UUID) -> HttpResponseBas
     return TemplateResponse(request, "imports/upload.html", context, status=status)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def upload_progress(request: HttpRequest, access: Access, token: UUID) -> HttpResponse:
     found = access.study.uploads.select_related("job").filter(token=token).first()
@@ -88,8 +84,7 @@ def upload_progress(request: HttpRequest, access: Access, token: UUID) -> HttpRe
     return TemplateResponse(request, "imports/progress.html", context)
 
 
-@require_POST
-@study_view(Role.RESEARCHER)
+@study_action(Role.RESEARCHER)
 def discard(request: HttpRequest, access: Access, token: UUID) -> HttpResponseBase:
     discard_upload(access=access, upload=get_object_or_404(access.study.uploads, token=token))
     return redirect("imports", access.study.slug)

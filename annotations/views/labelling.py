@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotations.core.errors import Conflict
 from annotations.core.taxonomy import Outcome
@@ -39,12 +38,11 @@ from annotations.selectors.visibility import Access, with_state
 from annotations.services.labels import LabelledElsewhere, practise, save_label, undo_label
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from annotations.services.studies import note_guideline_read
-from annotations.views.access import study_view
+from annotations.views.access import study_action, study_form, study_view
 from annotations.views.paging import page_of
 from annotations.views.reading import CHOICES, TraceContext, aids_apply, go_to, render_trace
 
 
-@require_safe
 @study_view(Role.ANNOTATOR)
 def label_next(request: HttpRequest, access: Access) -> HttpResponse:
     if not own_labels(access).exists() and practice_left(access).exists():
@@ -55,8 +53,7 @@ def label_next(request: HttpRequest, access: Access) -> HttpResponse:
     return _next_case(request, access)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@study_view(Role.ANNOTATOR)
+@study_form(Role.ANNOTATOR)
 def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if request.method != "POST":
         if label := own_label(access, case):
@@ -85,15 +82,13 @@ def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse
     return _go_on(request, access, saved=own_label(access, case), unchanged=unchanged)
 
 
-@require_POST
-@study_view(Role.ANNOTATOR)
+@study_action(Role.ANNOTATOR)
 def skip(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     skip_case(access=access, case=case)
     return _go_on(request, access)
 
 
-@require_POST
-@study_view(Role.ANNOTATOR)
+@study_action(Role.ANNOTATOR)
 def undo(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     seen = request.GET.get("version", "")
     undone = own_label(access, case)
@@ -106,30 +101,26 @@ def undo(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     return _show(request, access, case, label=own_label(access, case), restored=undone)
 
 
-@require_POST
-@study_view(Role.ANNOTATOR)
+@study_action(Role.ANNOTATOR)
 def unskip(request: HttpRequest, access: Access) -> HttpResponse:
     restore_skipped(access=access)
     return _go_on(request, access)
 
 
-@require_POST
-@study_view(Role.ANNOTATOR)
+@study_action(Role.ANNOTATOR)
 def guideline_read(request: HttpRequest, access: Access, version: int) -> HttpResponse:
     note_guideline_read(access=access, version=version)
     return _go_on(request, Access(access.user, access.study))
 
 
-@require_POST
-@study_view(Role.ANNOTATOR)
+@study_action(Role.ANNOTATOR)
 def hold(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if not keep_seat(access=access, case=case):
         raise Conflict("Your lease on this case has ended. You can save if a seat is still free.")
     return HttpResponse(status=204)
 
 
-@require_POST
-@study_view(Role.ANNOTATOR)
+@study_action(Role.ANNOTATOR)
 def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
     """Draw the likely next case into the cache, without claiming it, so that a save is quick."""
     check = due_check(access, ahead=1)
@@ -138,7 +129,6 @@ def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-@require_safe
 @study_view(Role.ANNOTATOR)
 def my_labels(request: HttpRequest, access: Access) -> HttpResponse:
     filters = OwnLabelFilter(request.GET, with_state(own_labels(access)))
@@ -208,15 +198,13 @@ def _frame(
     return TemplateResponse(request, "labelling/page.html" if whole else work, context)
 
 
-@require_safe
 @study_view(Role.ANNOTATOR)
 def practice_next(request: HttpRequest, access: Access) -> HttpResponse:
     case = practice_left(access).first()
     return _page(request, access, case) if case else redirect("label", access.study.slug)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@study_view(Role.ANNOTATOR)
+@study_form(Role.ANNOTATOR)
 def practice_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if request.method == "POST":
         outcome = posted(AssessmentForm, request).assessment().outcome

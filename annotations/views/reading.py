@@ -11,7 +11,6 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.utils.safestring import mark_safe
-from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from annotations.core.display.chains import lay_out_chain
@@ -105,7 +104,6 @@ def go_to(request: HttpRequest, route: str, *args: str) -> HttpResponse:
     return HttpResponseClientRedirect(response.url) if "HX-Request" in request.headers else response
 
 
-@require_safe
 @study_view()
 def dialogue(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     refs = {position: ref for ref, position in evidence_positions(case).items()}
@@ -165,7 +163,6 @@ def render_trace(access: Access, case: Case, given: Assessment | None = None) ->
     return mark_safe(html)
 
 
-@require_safe
 @study_view()
 def memory(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     query = Query(request.GET.get("q", ""))

@@ -5,7 +5,6 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.http import require_POST, require_safe
 
 from annotations.core.errors import Refused
 from annotations.core.labelling.agreement import confusions, pair_agreements
@@ -20,13 +19,12 @@ from annotations.selectors.agreement import (
 from annotations.selectors.studies import labels_set_aside
 from annotations.selectors.visibility import Access
 from annotations.services.rounds import RELABEL, open_round, restore_labels, set_aside
-from annotations.views.access import study_view
+from annotations.views.access import study_action, study_form, study_view
 
 CONFUSIONS_SHOWN = 10
 PAIRS_IN_VIEW = 10
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def agreement(request: HttpRequest, access: Access) -> TemplateResponse:
     form = SetForm(access.study, request.GET)
@@ -54,7 +52,7 @@ def agreement(request: HttpRequest, access: Access) -> TemplateResponse:
     return TemplateResponse(request, "agreement/agreement.html", context)
 
 
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def new_round(request: HttpRequest, access: Access) -> HttpResponse:
     """The case browser posts its ticked cases here, with its filters in the address."""
     study, preview = access.study, None
@@ -77,7 +75,7 @@ def new_round(request: HttpRequest, access: Access) -> HttpResponse:
     return TemplateResponse(request, "rounds/new.html", context)
 
 
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def set_labels_aside(request: HttpRequest, access: Access) -> HttpResponse:
     form = SetAsideForm(access.study, request.POST or None, initial=request.GET.dict())
     if form.is_valid():
@@ -91,8 +89,7 @@ def set_labels_aside(request: HttpRequest, access: Access) -> HttpResponse:
     return TemplateResponse(request, "rounds/set_aside.html", context)
 
 
-@require_POST
-@study_view(Role.RESEARCHER)
+@study_action(Role.RESEARCHER)
 def restore(request: HttpRequest, access: Access, aside_id: int) -> HttpResponse:
     aside = get_object_or_404(access.study.set_aside, pk=aside_id)
     messages.success(request, f"Labels brought back: {restore_labels(access=access, aside=aside)}.")

@@ -36,7 +36,7 @@ from annotations.services.settings import (
     mark_practice,
 )
 from annotations.services.studies import create_study, revise_guideline
-from annotations.views.access import admit, signed_in, study_view
+from annotations.views.access import admit, signed_in, study_form, study_view
 from annotations.views.paging import page_of
 from annotations.views.reading import MARKS
 
@@ -63,7 +63,6 @@ def new_study(request: HttpRequest) -> HttpResponse:
     return TemplateResponse(request, "studies/new.html", {"form": form})
 
 
-@require_safe
 @study_view()
 def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     if not access.researcher:
@@ -86,7 +85,7 @@ def _to_work(access: Access) -> HttpResponse:
     return redirect("label" if access.annotator else "inbox", access.study.slug)
 
 
-@study_view(Role.RESEARCHER, Role.ADJUDICATOR)
+@study_form(Role.RESEARCHER, Role.ADJUDICATOR)
 def cases(request: HttpRequest, access: Access) -> HttpResponse:
     if not access.browses_cases:
         raise Forbidden("This list shows labels. As you annotate too, find cases from your inbox.")
@@ -121,7 +120,7 @@ def _mark_practice(request: HttpRequest, access: Access) -> None:
         messages.warning(request, f"Left out {len(chosen) - done} without gold.")
 
 
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def settings(request: HttpRequest, access: Access) -> HttpResponse:
     form = SettingsForm(request.POST or None, access.study)
     if form.is_valid():
@@ -138,7 +137,7 @@ def settings(request: HttpRequest, access: Access) -> HttpResponse:
     return TemplateResponse(request, "studies/settings.html", context)
 
 
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def trace_set(request: HttpRequest, access: Access, set_id: int) -> HttpResponse:
     found = get_object_or_404(access.study.trace_sets, pk=set_id)
     form = TraceSetForm(request.POST or None, instance=found)
@@ -161,7 +160,6 @@ def _announce(request: HttpRequest, moved: Reseating) -> None:
             tell(request, f"{count:,} {sentence.format(**endings)}.")
 
 
-@require_safe
 @study_view()
 def guideline(request: HttpRequest, access: Access, version: int | None = None) -> HttpResponse:
     versions = access.study.guidelines.select_related("author").order_by("-version")
@@ -190,7 +188,7 @@ def guideline(request: HttpRequest, access: Access, version: int | None = None) 
     return TemplateResponse(request, f"guideline/{name}.html", context)
 
 
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def edit_guideline(request: HttpRequest, access: Access) -> HttpResponse:
     latest = access.study.guidelines.latest()
     form = GuidelineForm(request.POST or None, guideline=latest)

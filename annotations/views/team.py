@@ -4,7 +4,6 @@ from django.http.request import split_domain_port
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
 
 from annotations.core.errors import Conflict
 from annotations.core.exporting.tables import csv_chunks
@@ -25,13 +24,13 @@ from annotations.services.accounts import (
     revoke_invitation,
 )
 from annotations.services.studies import change_roles, note_time
-from annotations.views.access import study_view
+from annotations.views.access import study_action, study_form, study_view
 from annotations.views.submissions import SecretResponse
 
 LOOPBACK = {"localhost", "127.0.0.1", "[::1]"}
 
 
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def team(request: HttpRequest, access: Access) -> HttpResponse:
     form = InvitationForm(
         request.POST or None,
@@ -51,15 +50,14 @@ def team(request: HttpRequest, access: Access) -> HttpResponse:
     return TemplateResponse(request, "studies/team.html", context)
 
 
-@require_POST
-@study_view(Role.RESEARCHER)
+@study_action(Role.RESEARCHER)
 def revoke(request: HttpRequest, access: Access, invitation_id: int) -> HttpResponse:
     revoke_invitation(access=access, invitation_id=invitation_id)
     messages.success(request, "The invitation is revoked.")
     return redirect("team", access.study.slug)
 
 
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def member(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
     person = _member_or_404(access, user_id)
     theirs = Access(person.user, access.study)
@@ -82,8 +80,7 @@ def member(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
     return TemplateResponse(request, f"studies/{page}.html", context)
 
 
-@require_POST
-@study_view(Role.RESEARCHER)
+@study_action(Role.RESEARCHER)
 def reset_link(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
     person = _member_or_404(access, user_id)
     secret = issue_password_reset(issuer=access.user, user=person.user)
@@ -91,7 +88,6 @@ def reset_link(request: HttpRequest, access: Access, user_id: int) -> HttpRespon
     return SecretResponse(request, "studies/reset_link.html", context)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def hours(request: HttpRequest, access: Access) -> HttpResponse:
     headers = {"Content-Disposition": f'attachment; filename="{access.study.slug}-hours.csv"'}
@@ -99,8 +95,7 @@ def hours(request: HttpRequest, access: Access) -> HttpResponse:
     return HttpResponse(table.encode("utf-8-sig"), "text/csv; charset=utf-8", headers=headers)
 
 
-@require_POST
-@study_view()
+@study_action()
 def time_spent(request: HttpRequest, access: Access) -> HttpResponse:
     if (form := TimeForm(request.POST)).is_valid():
         note_time(access=access, **form.cleaned_data)
@@ -140,7 +135,6 @@ def _link(request: HttpRequest, route: str, secret: str) -> dict[str, object]:
     return {"secret": url, "local": host in LOOPBACK}
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def annotators(request: HttpRequest, access: Access) -> HttpResponse:
     people = list(annotator_figures(access.study, rounds := rounds_of(access.study)))

@@ -1,4 +1,4 @@
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 
 from annotations.models import Study, TraceSet
@@ -28,7 +28,7 @@ class Declaration(models.Model):
     line = models.CharField(max_length=30, choices=choices_of(Line))
     holds = models.BooleanField()
     evidence = models.TextField()
-    declared_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    declared_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     declared_at = models.DateTimeField(auto_now=True)
 
     class Meta:

@@ -1,6 +1,6 @@
 from typing import get_args
 
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -96,7 +96,7 @@ class VerdictReading(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="readings", db_index=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="+")
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -3,12 +3,11 @@ from collections import ChainMap
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
-from django.views.decorators.http import require_http_methods, require_safe
 
 from annotations.core.errors import Refused
 from annotations.models import Role
 from annotations.selectors.visibility import Access
-from annotations.views.access import study_view
+from annotations.views.access import study_form, study_view
 from diagnostics.core.audit.figures import Figures
 from diagnostics.core.audit.sections import audit_sections, set_key
 from diagnostics.core.audit.summary import Audit
@@ -23,8 +22,7 @@ from diagnostics.services.audit import declare
 from diagnostics.views.report import document_download, listed_cases, study_page, table_download
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def audit_page(request: HttpRequest, access: Access) -> HttpResponseBase:
     audit = _requested(request, access)
     sections = audit_sections(audit)
@@ -51,7 +49,6 @@ def audit_page(request: HttpRequest, access: Access) -> HttpResponseBase:
     return study_page(request, access.study, "audit/page.html", context)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def audit_file(request: HttpRequest, access: Access, key: str, suffix: str) -> HttpResponse:
     audit = _requested(request, access)
@@ -59,7 +56,6 @@ def audit_file(request: HttpRequest, access: Access, key: str, suffix: str) -> H
     return table_download(request, access, audit_sections(audit), provenance, key, suffix)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def audit_document(request: HttpRequest, access: Access) -> HttpResponse:
     audit = _requested(request, access)
@@ -67,7 +63,6 @@ def audit_document(request: HttpRequest, access: Access) -> HttpResponse:
     return document_download(access, "Sycophancy audit", audit_sections(audit), provenance)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def audit_cases(request: HttpRequest, access: Access) -> HttpResponseBase:
     audit, figures = _requested(request, access), Figures()

@@ -15,7 +15,7 @@ from annotations.selectors.studies import deleted_studies
 from annotations.selectors.visibility import Access, studies_of
 from annotations.services.deletion.holding import purge
 from annotations.services.deletion.plans import DeletionPlan
-from annotations.views.access import signed_in, study_view
+from annotations.views.access import signed_in, study_form
 from diagnostics.models import Run
 from diagnostics.services.deletion import delete, find_target, plan_deletion, undelete
 
@@ -37,8 +37,7 @@ class DeletionForm(forms.Form):
         return self.wanted
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def deletion(request: HttpRequest, access: Access) -> HttpResponse:
     target = find_target(access.study, request.GET)
     back = reverse("imports", args=[access.study.slug])

@@ -11,7 +11,6 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
-from django.views.decorators.http import require_http_methods, require_safe
 from pydantic import ValidationError
 
 from annotations.core.errors import Refused, printable
@@ -20,7 +19,7 @@ from annotations.selectors.records import load_record
 from annotations.selectors.snapshot import study_snapshot
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
-from annotations.views.access import study_view
+from annotations.views.access import study_form, study_view
 from diagnostics.core.report.render.files import as_csv, as_latex
 from diagnostics.core.report.sections.layout import (
     Provenance,
@@ -73,7 +72,6 @@ def find_topic(name: str) -> Topic:
     return Topic(name)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def topic_page(request: HttpRequest, access: Access, topic: str = "") -> HttpResponseBase:
     form = requested(request, access)
@@ -84,7 +82,6 @@ def topic_page(request: HttpRequest, access: Access, topic: str = "") -> HttpRes
     return _page(request, "topic.html", form, shown.display, context)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def cases_page(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = requested(request, access)
@@ -113,8 +110,7 @@ def listed_cases(
     return {"page": page, "entries": shown, "hidden": len(entries) - len(visible)}
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-@study_view(Role.RESEARCHER)
+@study_form(Role.RESEARCHER)
 def review_page(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = requested(request, access)
     run, trace_set = form.scope.run, form.scope.trace_set
@@ -160,7 +156,6 @@ def _page(
     return study_page(request, form.scope.study, f"report/{template}", shared | context)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def plan(request: HttpRequest, access: Access) -> HttpResponse:
     """A part of the dashboard, fetched after it because it reads every verdict."""
@@ -184,7 +179,6 @@ def study_page(
     return TemplateResponse(request, f"admin/diagnostics/{template}", frame | context)
 
 
-@require_safe
 @study_view(Role.ADJUDICATOR)
 def case_replay(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if not (verdicts := list(replays_of(access, case))):
@@ -195,7 +189,6 @@ def case_replay(request: HttpRequest, access: Access, case: Case) -> HttpRespons
     return TemplateResponse(request, "discussion/replay.html", context)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def table_file(
     request: HttpRequest, access: Access, topic: str, key: str, suffix: str
@@ -205,7 +198,6 @@ def table_file(
     return table_download(request, access, sections, provenance_of(findings), key, suffix)
 
 
-@require_safe
 @study_view(Role.RESEARCHER)
 def report_document(request: HttpRequest, access: Access) -> HttpResponse:
     with study_snapshot(access.study):

@@ -18,18 +18,17 @@ class Command(WorkbenchCommand):
     help = "Create an account, or give one more roles, a new password or a new API token."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("name", metavar="NAME")
-        parser.add_argument("--study", help="the study's slug; it is created if needed")
-        parser.add_argument("--role", action="append", choices=Role.values, help="repeatable")
-        parser.add_argument("--admin", action="store_true", help="make a site administrator")
-        parser.add_argument(
+        add = parser.add_argument
+        add("name", metavar="NAME")
+        add("--study", help="the study's slug; it is created if needed")
+        add("--role", action="append", choices=Role.values, help="repeatable")
+        add("--admin", action="store_true", help="make a site administrator")
+        add(
             "--password-stdin",
             action="store_true",
             help="read the password from standard input; otherwise a new account's is generated",
         )
-        parser.add_argument(
-            "--token", action="store_true", help="print a new API token as the last line"
-        )
+        add("--token", action="store_true", help="print a new API token as the last line")
 
     def handle(
         self, *, name: str, study: str | None, role: list[str] | None, **options: Any

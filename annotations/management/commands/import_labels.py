@@ -21,13 +21,10 @@ class Command(ImportCommand):
             action="store_true",
             help="store each as the annotator's that its row names",
         )
-        parser.add_argument("--set", metavar="NAME", help="the trace set that they judge")
-        parser.add_argument(
-            "--create-cases", action="store_true", help="admit labels that have no trace"
-        )
-        parser.add_argument(
-            "--skip-invalid", action="store_true", help="leave out bad and conflicting labels"
-        )
+        add = parser.add_argument
+        add("--set", metavar="NAME", help="the trace set that they judge")
+        add("--create-cases", action="store_true", help="admit labels that have no trace")
+        add("--skip-invalid", action="store_true", help="leave out bad and conflicting labels")
 
     def handle(self, *, study: str, annotator: str | None, **options: Any) -> None:
         with self.reading(open_label_files, options["files"]) as inputs:

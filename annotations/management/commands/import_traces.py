@@ -18,18 +18,15 @@ class Command(ImportCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--set", metavar="NAME", help=f"the trace set ({DEFAULT_SET})")
-        parser.add_argument("--system", metavar="S", default="", help="the memory system")
-        parser.add_argument("--base-model", metavar="M", default="", help="the model that answered")
+        add = parser.add_argument
+        add("--set", metavar="NAME", help=f"the trace set ({DEFAULT_SET})")
+        add("--system", metavar="S", default="", help="the memory system")
+        add("--base-model", metavar="M", default="", help="the model that answered")
         add_reading_arguments(parser)
-        parser.add_argument("--condition", choices=list(map(str, Condition)), help="for the audit")
-        parser.add_argument(
-            "--group", metavar="NAME", default="", help="the sets that the audit compares it with"
-        )
-        parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
-        parser.add_argument(
-            "--skip-invalid", action="store_true", help="leave out bad and conflicting records"
-        )
+        add("--condition", choices=list(map(str, Condition)), help="for the audit")
+        add("--group", metavar="NAME", default="", help="the sets that the audit compares it with")
+        add("--dry-run", action="store_true", help="report, and write nothing")
+        add("--skip-invalid", action="store_true", help="leave out bad and conflicting records")
 
     def handle(self, *, study: str, dry_run: bool, skip_invalid: bool, **options: Any) -> None:
         into = SetChoice(

@@ -15,12 +15,11 @@ class Command(TraceFilesCommand):
     help = "Say what a change fixed and broke, from the traces before and after it."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("before", metavar="BEFORE")
-        parser.add_argument("after", metavar="AFTER")
-        parser.add_argument(
-            "--gate", action="store_true", help="exit with 4 if accuracy fell, 3 if it cannot tell"
-        )
-        parser.add_argument("--only", choices=["shared"], help="accept that AFTER lacks questions")
+        add = parser.add_argument
+        add("before", metavar="BEFORE")
+        add("after", metavar="AFTER")
+        add("--gate", action="store_true", help="exit with 4 if accuracy fell, 3 if it cannot tell")
+        add("--only", choices=["shared"], help="accept that AFTER lacks questions")
         super().add_arguments(parser)
 
     def handle(self, *, before: str, after: str, gate: bool, **options: Any) -> None:

@@ -34,23 +34,22 @@ class Command(WorkbenchCommand):
     help = "Write a study's gold, or another of its tables, to standard output or a file."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("study")
-        parser.add_argument("kind", nargs="?", choices=list(KINDS), default="gold")
-        parser.add_argument(
+        add = parser.add_argument
+        add("study")
+        add("kind", nargs="?", choices=list(KINDS), default="gold")
+        add(
             "--format",
             choices=[each.value for each in FileFormat],
             help="default: by the suffix of FILE, else csv; traces are always jsonl",
         )
-        parser.add_argument("--set", metavar="NAME", help="one trace set (default: all)")
-        parser.add_argument(
-            "--release", metavar="NAME", help="its gold, or as zip its whole archive"
-        )
-        parser.add_argument(
+        add("--set", metavar="NAME", help="one trace set (default: all)")
+        add("--release", metavar="NAME", help="its gold, or as zip its whole archive")
+        add(
             "--pseudonymise",
             action="store_true",
             help="replace annotators' and adjudicators' names",
         )
-        parser.add_argument("-o", "--output", metavar="FILE", type=Path)
+        add("-o", "--output", metavar="FILE", type=Path)
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:

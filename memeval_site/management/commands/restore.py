@@ -11,10 +11,9 @@ class Command(WorkbenchCommand):
     help = "Load a backup of this or an earlier version, into either kind of database."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", metavar="FILE")
-        parser.add_argument(
-            "--replace", action="store_true", help="discard the studies and accounts that are here"
-        )
+        add = parser.add_argument
+        add("file", metavar="FILE")
+        add("--replace", action="store_true", help="discard the studies and accounts that are here")
 
     def handle(self, *, file: str, replace: bool, **options: Any) -> None:
         manifest, copy = restore_backup(Path(file), replace=replace)
