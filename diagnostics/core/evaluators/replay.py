@@ -51,7 +51,7 @@ def contexts(record: CaseRecord) -> Iterator[Context]:
     shown = list(search.retrieved or ())
     yield _context(case, Repair.CONTROL, shown, shown)
 
-    linked = {write.ref.partition(".")[0] for write in search.session_writes}
+    linked = {write.memory_ref for write in search.session_writes}
     kept = [each for each in search.kept or () if each.ref in linked and search.in_force(each)]
     evidence = [
         Passage(ref, spoken_line(turn), turn.timestamp)
@@ -88,9 +88,9 @@ def _new(offered: Iterable[Passage], shown: Iterable[Passage]) -> list[Passage]:
     days = by_key((each.text, parse_timestamp(each.timestamp)) for each in shown)
     new = []
     for each in offered:
-        day, known = parse_timestamp(each.timestamp), set(days[each.text])
-        if not known or (day and known.isdisjoint({day, None})):
-            known.add(day)
+        day, known = parse_timestamp(each.timestamp), days[each.text]
+        if not known or (day and {day, None}.isdisjoint(known)):
+            known.append(day)
             new.append(each)
     return new
 

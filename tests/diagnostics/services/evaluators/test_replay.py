@@ -99,6 +99,15 @@ def test_the_steps_add_up_and_use_the_sets_own_prompt(study, server):
     assert ("may not apply to your model" in caveats, "too few" in caveats) == (True, True)
 
 
+def test_a_repair_adds_the_same_words_of_one_day_once(study, server):
+    [memory] = TRACE["memories"]
+    add_cases(study, [record(trace=TRACE | {"memories": [memory, memory | {"id": "twin"}]})])
+
+    run = replay(study, server, greyhound_if("Ann adopted a greyhound"))
+
+    assert run.verdicts.get().steps[-1]["added"] == ["m1.1"]
+
+
 @pytest.mark.parametrize(
     ("case", "script", "result", "words"),
     [
