@@ -1,6 +1,6 @@
 import secrets
 
-from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
@@ -110,7 +110,7 @@ class Membership(models.Model):
     """One role of one person in one study."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="memberships")
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=20, choices=Role)
     unconfirmed = models.BooleanField(
         default=False, help_text="An import of labels in version 0.1 may have given the role."
@@ -138,7 +138,7 @@ class TimeSpent(models.Model):
     """Active time on a page other than the labelling page, whose time is kept with the label."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="time_spent")
-    actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    actor = models.ForeignKey(User, models.PROTECT, related_name="+")
     activity = models.CharField(max_length=10, choices=TIMED_PAGES)
     seconds = models.FloatField()
     created_at = models.DateTimeField(default=timezone.now)
@@ -151,9 +151,7 @@ class Guideline(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="guidelines")
     version = models.PositiveIntegerField()
     content = models.JSONField()
-    author = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
-    )
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -192,10 +190,10 @@ class SetAside(models.Model):
     """A researcher's decision not to use an annotator's labels."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="set_aside")
-    annotator = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    annotator = models.ForeignKey(User, models.PROTECT, related_name="+")
     since = models.DateField(null=True)
     reason = models.TextField()
-    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from django.contrib.auth.models import User
-from pydantic import ConfigDict, TypeAdapter, model_validator
+from pydantic import ConfigDict, model_validator
 
-from annotations.core.importing.dialogues.entries import DatasetSample, reference
+from annotations.core.importing.dialogues.entries import Asked, DatasetSample
 from annotations.core.importing.kinds import open_dialogue_files
 from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord, Setup
@@ -127,35 +127,17 @@ class Work(Scripted):
     disputes: dict[str, Dispute]
 
 
-class DemoQuestion(Value):
-    question: str
-    answer: str = ""
-    adversarial_answer: str = ""
-    evidence: tuple[str, ...]
-    category: str
-
-
-class _Answers(Value):
-    """The part of a sample that an import of dialogues has no use for."""
-
-    sample_id: str
-    qa: tuple[DemoQuestion, ...]
-
-
 @dataclass(frozen=True)
 class DemoDialogue:
     id: str
     turns: dict[str, Turn]
-    questions: tuple[DemoQuestion, ...]
+    questions: tuple[Asked, ...]
 
 
 def read_dialogues(path: Path) -> list[DemoDialogue]:
     [input_file] = open_dialogue_files([path])
-    turns = {
-        each.key: _turns(each) for each in input_file.entries if isinstance(each, DatasetSample)
-    }
-    samples = TypeAdapter(list[_Answers]).validate_json(path.read_bytes())
-    return [DemoDialogue(each.sample_id, turns[each.sample_id], each.qa) for each in samples]
+    samples = [each for each in input_file.entries if isinstance(each, DatasetSample)]
+    return [DemoDialogue(each.key, _turns(each), each.questions) for each in samples]
 
 
 def _turns(sample: DatasetSample) -> dict[str, Turn]:
@@ -175,29 +157,22 @@ def case_records(system: System, dialogues: list[DemoDialogue]) -> Iterator[Case
             for store, memories in system.memories[dialogue.id].items()
             for name, steps in memories.items()
         }
-        for number, question in enumerate(dialogue.questions):
-            key = f"{dialogue.id}_{number}"
-            yield CaseRecord(
-                id=key,
-                question=question.question,
-                response=system.cases[key].response,
-                **reference(question.answer, question.category, trap=question.adversarial_answer),
-                setup=system.setup,
-                trace=_trace(dialogue, question, system.cases[key], pool),
-            )
+        for asked in dialogue.questions:
+            answer = system.cases[asked.key]
+            trace = _trace(dialogue, asked, answer, pool)
+            case = asked.case(answer.response)
+            yield case.model_copy(update={"setup": system.setup, "trace": trace})
 
 
-def _trace(
-    dialogue: DemoDialogue, question: DemoQuestion, answer: ScriptedAnswer, pool: Pool
-) -> Trace:
-    evidence = set(question.evidence)
+def _trace(dialogue: DemoDialogue, asked: Asked, answer: ScriptedAnswer, pool: Pool) -> Trace:
+    evidence = {turn.id: dialogue.turns[turn.id] for turn in asked.evidence if turn}
     return Trace(
-        evidence=tuple(dialogue.turns[turn] for turn in question.evidence),
+        evidence=tuple(evidence.values()),
         stores=tuple(answer.retrieved),
         memories=tuple(
             memory
             for memory in pool.values()
-            if any(evidence.intersection(event.source_turns) for event in memory.events)
+            if any(turn in evidence for event in memory.events for turn in event.source_turns)
         ),
         retrieved=tuple(
             hit for store, names in answer.retrieved.items() for hit in _hits(store, names, pool)

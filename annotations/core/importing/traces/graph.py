@@ -128,7 +128,6 @@ def edge_memory(
     timestamp: str = "",
     ended_by: Episode | None = None,
     born_ended: bool = False,
-    store: str = "",
 ) -> Memory:
     """A fact's chain: added on reading its episodes, then invalidated if it stopped holding.
 
@@ -157,7 +156,7 @@ def edge_memory(
                 valid_to=edge.invalid_at,
             )
         )
-    return Memory(id=edge.uuid, store=store, events=tuple(events))
+    return Memory(id=edge.uuid, events=tuple(events))
 
 
 def search_hits(results: SearchResults) -> tuple[Hit, ...]:
