@@ -51,7 +51,7 @@ def contexts(record: CaseRecord) -> Iterator[Context]:
     shown = list(search.retrieved or ())
     yield _context(case, Repair.CONTROL, shown, shown)
 
-    linked = {write.memory_ref for write in search.session_writes}
+    linked = {write.ref.partition(".")[0] for write in search.session_writes}
     kept = [each for each in search.kept or () if each.ref in linked and search.in_force(each)]
     evidence = [
         Passage(ref, spoken_line(turn), turn.timestamp)
