@@ -40,12 +40,16 @@ class Evidence:
         others = blind.exclude(annotator=user)
         paired = Exists(others.filter(case=OuterRef("case"), round=OuterRef("round")))
         latest = blind.filter(paired, annotator=user).order_by("-labelled_at", "-pk")[:LATEST]
-        own = list(latest.values_list("case", "round", "labelled_at", "blind_outcome"))
+        earlier = Label.of_all_rounds.filter(case=OuterRef("case"), round__lt=OuterRef("round"))
+        again = Exists(earlier.filter(sent_back=True, is_check=False))
+        own = list(latest.values_list("case", "round", "labelled_at", "blind_outcome", again))
         theirs = others.filter(case__in=[row[0] for row in own])
         partners: defaultdict[tuple[int, int], dict[str, str]] = defaultdict(dict)
         for row in theirs.values_list("case", "round", "annotator__username", "blind_outcome"):
             partners[row[:2]][row[2]] = STAGES[row[3]]
-        found = (Compared(case, at, STAGES[said], partners[case, n]) for case, n, at, said in own)
+        found = (
+            Compared(c, at, STAGES[said], partners[c, n], back) for c, n, at, said, back in own
+        )
         return [each for each in found if each.partners]
 
     @cached_property
@@ -62,7 +66,9 @@ class Evidence:
 
     @cached_property
     def concerns(self) -> list[Concern]:
-        return concerns({user.username: own for user, own in self.shared.items()}, self.checks)
+        """Cases that were sent back are the hard ones, so whoever got them would look careless."""
+        team = {by.username: [c for c in own if not c.again] for by, own in self.shared.items()}
+        return concerns(team, self.checks)
 
 
 def annotator_figures(study: Study, rounds: list[Round]) -> Iterator[dict[str, object]]:

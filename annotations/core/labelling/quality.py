@@ -26,6 +26,8 @@ class Compared(NamedTuple):
     at: datetime
     stage: str
     partners: Mapping[str, str]
+    again: bool = False
+    """The case was sent back from an earlier round."""
 
     def share_of(self, stage: str) -> float:
         return [*self.partners.values()].count(stage) / len(self.partners)
@@ -74,11 +76,12 @@ def _without(team: Team, left_out: str) -> Team:
 def _test_rates(team: Team, test: str, partner: str) -> Iterator[Concern]:
     for name, labels in team.items():
         others = _without({other: own[: 2 * RECENT] for other, own in team.items()}, name)
-        rest = list({each.case: each for own in others.values() for each in own}.values())
+        theirs = [each for own in others.values() for each in own]
+        rest = list({each.case: each for each in theirs}.values())
         if (recent := labels[:RECENT]) and rest:
             sentence = (
                 f"{name} chose the same stage as {partner} in {_rate(recent):.0%} of their last "
-                f"{len(recent)} {test}. For the others, it is {_rate(rest):.0%}."
+                f"{len(recent)} {test}. For the others, it is {_rate(theirs):.0%}."
             )
             yield Concern(name, test, _p_worse(recent, rest), sentence, _differing(recent))
 

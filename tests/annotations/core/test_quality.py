@@ -77,3 +77,13 @@ def test_the_interval_rests_on_cases_and_leaves_the_unjudgeable_out():
     expected = {"count": 10, "total": 20, "rate": 0.5, "low": 0.2366, "high": 0.7634}
     assert found == pytest.approx(expected, abs=1e-4)
     assert matches([]) == {"count": 0, "total": 0, "rate": None, "low": None, "high": None}
+
+
+def test_the_others_figure_counts_each_of_their_checks():
+    def results(right):
+        return [
+            Compared(n, AT, "Update" if n < right else "Correct", {"": "Update"}) for n in range(20)
+        ]
+
+    [flag] = concerns({}, {"ann": results(16), "bob": results(4), "cat": results(20)})
+    assert flag.sentence.endswith("For the others, it is 90%.")

@@ -8,6 +8,7 @@ from annotations.models import Case, Gold, HistoryEntry, Label, Seat
 from annotations.selectors.agreement import mark_agreements, rounds_of
 from annotations.selectors.dashboard import throughput
 from annotations.selectors.gold import gold_progress, history_rows, label_rows
+from annotations.selectors.quality import Evidence
 from annotations.selectors.queue import Progress, progress
 from annotations.services.discussion import notice_disputes, read_discussion
 from annotations.services.labels import undo_label
@@ -216,3 +217,18 @@ def test_a_closed_pilot_needs_no_more_than_the_studys_labels_once_one_is_set_asi
     assert Gold.objects.get().outcome == "1.1"
     assert restore_labels(access=rhea, aside=study.set_aside.get()) == 1
     assert gold_progress(study).disputed == 1
+
+
+def test_nobody_is_flagged_for_disagreeing_on_cases_that_were_sent_back(study, ann, bob):
+    cat, dan = (member(study, name, "annotator") for name in ("cat", "dan"))
+    cases = add_cases(study, 30)
+    for n, case in enumerate(cases):
+        label(ann, case, "1.1")
+        label(bob, case, "1.1" if n >= 12 else ("2.3", "3.1", "4.1")[n % 3])
+    open_round(study=study, name="2", relabel=RELABEL["disputed"])
+    for n, case in enumerate(cases[:12]):
+        label(cat, case, ("2.3", "3.1", "4.1")[n % 3])
+        label(dan, case, ("3.1", "4.1", "2.3")[n % 3])
+    evidence = Evidence(study)
+    assert len(evidence.shared[cat.user]) == 12
+    assert not {each.annotator for each in evidence.concerns} & {"cat", "dan"}
