@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.db.models.fields.json import KT
 from django.utils import timezone
 
@@ -45,7 +45,8 @@ def round_names(study: Study) -> dict[int, str]:
 
 def labels_set_aside(study: Study) -> QuerySet[Any]:
     """Each `SetAside` that has not been wholly undone, with the `count` of its labels."""
-    return study.set_aside.annotate(count=Count("labels")).filter(count__gt=0).order_by("pk")
+    count = Count("labels", filter=Q(labels__is_check=False))
+    return study.set_aside.annotate(count=count).filter(count__gt=0).order_by("pk")
 
 
 def find_trace_set(study: Study, name: str) -> TraceSet:

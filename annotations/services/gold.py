@@ -44,7 +44,7 @@ def _end_checks(cases: list[Case]) -> None:
         HistoryEntry(case_id=case, kind=kind, actor_id=user, details={"check": True})
         for case, user in checks.values_list("case", "user")
     ):
-        Label.with_checks.filter(case__in=cases, is_check=True).update(sent_back=True)
+        Label.of_all_rounds.filter(case__in=cases, is_check=True).update(sent_back=True)
         checks.delete()
 
 

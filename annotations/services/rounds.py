@@ -140,9 +140,11 @@ def _vacate(study: Study, cases: list[int], labels: QuerySet[Label], kind: str) 
 
 def _record_move(labels: QuerySet[Label], kind: str) -> None:
     """An imported label's entry belongs to its import, and so goes if that is undone."""
+    rows = labels.values_list("case", "annotator", "revision__source", "is_check")
+    marks = {True: {"check": True}, False: {}}
     HistoryEntry.objects.bulk_create(
-        HistoryEntry(case_id=case, kind=kind, actor_id=annotator, source_id=source)
-        for case, annotator, source in labels.values_list("case", "annotator", "revision__source")
+        HistoryEntry(case_id=case, kind=kind, actor_id=by, source_id=source, details=marks[check])
+        for case, by, source, check in rows
     )
 
 
@@ -152,13 +154,13 @@ def _note_sights(pairs: list[tuple[int, int]]) -> None:
 
 
 def set_aside(*, access: Access, annotator: User, reason: str, since: date | None = None) -> int:
-    """Returns how many labels it took out of force."""
+    """Returns how many labels it took out of force. Checks go too, or they would stand out."""
     access.require(Role.RESEARCHER)
     study = access.study
-    labels = Label.objects.filter(case__study=study, annotator=annotator)
+    labels = Label.with_checks.filter(case__study=study, annotator=annotator)
     labels = labels.filter(labelled_at__date__gte=since) if since else labels
     with large_change(study):
-        if not labels.exists():
+        if not labels.filter(is_check=False).exists():
             raise Refused(f"{annotator} has no such labels to set aside.")
         stage_cases(study, SetLabelsAside, study.cases.filter(pk__in=labels.values("case")))
         with commit_steps(study) as counts:
@@ -189,8 +191,9 @@ class SetLabelsAside(ChangeStep):
 
     def apply(self, study: Study) -> Counter[str]:
         cases, aside = list(lock_cases(self.cases)), study.set_aside.latest("pk")
-        labels = Label.objects.filter(case__in=self.cases, annotator=aside.annotator_id)
-        _vacate(study, self.cases, labels, HistoryEntry.Kind.SET_ASIDE)
+        theirs = Label.with_checks.filter(case__in=self.cases, annotator=aside.annotator_id)
+        labels = theirs.filter(is_check=False)
+        _vacate(study, self.cases, theirs, HistoryEntry.Kind.SET_ASIDE)
         # This keeps the cases out of the annotator's own queue.
         barred = (Unblinding(case=case, user_id=aside.annotator_id) for case in cases)
         Unblinding.objects.bulk_create(barred, ignore_conflicts=True)
@@ -199,6 +202,7 @@ class SetLabelsAside(ChangeStep):
             if (usual := required_labels(study, case.public_id, False)) < case.required_labels:
                 Case.objects.filter(pk=case.pk).update(required_labels=usual)
         count = labels.update(set_aside=aside)
+        theirs.update(set_aside=aside)
         settle_cases(list(lock_cases(self.cases)), "A label was set aside.")
         return Counter(labels=count)
 
@@ -211,6 +215,8 @@ class RestoreLabels(ChangeStep):
     def apply(self, study: Study) -> Counter[str]:
         cases, now = list(lock_cases(self.cases)), timezone.now()
         labels = Label.of_all_rounds.filter(case__in=self.cases, set_aside=self.aside)
+        _record_move(labels.filter(is_check=True, sent_back=False), HistoryEntry.Kind.RESTORED)
+        labels.filter(is_check=True).update(set_aside=None)
         seats = Seat.objects.filter(case__in=labels.filter(sent_back=False).values("case"))
         # An expired lease is taken last, since its holder may be just about to save.
         ordered = sorted(seats, key=lambda seat: seat.annotator_id is None)

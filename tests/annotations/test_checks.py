@@ -9,10 +9,12 @@ from annotations.core.labelling.quality import CheckSchedule
 from annotations.models import Case, Check, Gold, Label
 from annotations.selectors.agreement import rounds_of
 from annotations.selectors.gold import history_rows, label_rows
+from annotations.selectors.quality import Evidence
 from annotations.selectors.queue import progress
+from annotations.selectors.studies import labels_set_aside
 from annotations.services.decisions import publish_precedent, reopen_case
 from annotations.services.discussion import read_discussion
-from annotations.services.rounds import open_round
+from annotations.services.rounds import open_round, restore_labels, set_aside
 from annotations.services.seats import claim_next_case, restore_skipped, skip_case
 from annotations.services.settings import change_settings
 from tests.annotations.services.imports.test_labels import row, take
@@ -159,3 +161,27 @@ def test_the_guideline_mentions_checks_where_there_are_any(study, ann, rhea, cli
     assert "are checks" not in client_of(ann).get("/studies/pets/guideline/").text
     change_settings(access=rhea, check_rate=10)
     assert "10% of your cases are checks" in client_of(ann).get("/studies/pets/guideline/").text
+
+
+def test_checks_are_set_aside_and_brought_back_with_the_other_labels(study, settled, ann, rhea):
+    label_all(ann)
+    done, checks = progress(ann).done, Evidence(study).checks
+    discussion = read_discussion(access=rhea, case=settled[0]).history
+    assert set_aside(access=rhea, annotator=ann.user, reason="Careless.") == 4
+    assert (progress(ann).done, Evidence(study).checks) == (0, {})
+    assert labels_set_aside(study).get().count == 4
+    assert restore_labels(access=rhea, aside=study.set_aside.get()) == 4
+    assert (progress(ann).done, Evidence(study).checks) == (done, checks)
+    assert read_discussion(access=rhea, case=settled[0]).history == discussion
+
+
+def test_a_check_that_lost_its_gold_meanwhile_does_not_come_back(study, ann, bob, rhea):
+    check, cat = add_cases(study, 5)[0], member(study, "cat", "annotator")
+    for each in (bob, cat):
+        label(each, check, "2.3")
+    change_settings(access=rhea, check_rate=50)
+    label_all(ann)
+    for each in (ann, bob):
+        set_aside(access=rhea, annotator=each.user, reason="Careless.")
+    restore_labels(access=rhea, aside=study.set_aside.get(annotator=ann.user))
+    assert Label.of_all_rounds.get(case=check, annotator=ann.user).sent_back

@@ -183,7 +183,8 @@ class Rounds(RuleBasedStateMachine):
             count = set_aside(access=lead, annotator=self.users[who], reason="Careless.")
             own = self.in_force(who=who)
             assert count == len(own)
-            for each in own:
+            checks = [each for each in self.checks if not (each.aside or each.sent_back)]
+            for each in own + [each for each in checks if each.who == who]:
                 each.aside = lead.study.set_aside.latest("pk").pk
 
     @rule()
@@ -198,6 +199,9 @@ class Rounds(RuleBasedStateMachine):
                 if each.aside == aside.pk and (each.sent_back or each.key in free):
                     each.aside = None
                     self.reached.add("restored")
+            for each in self.checks:
+                if each.aside == aside.pk:
+                    each.aside = None
 
     @invariant()
     def closed_rounds_never_change_and_the_open_one_has_the_blind_labels(self):
@@ -213,7 +217,7 @@ class Rounds(RuleBasedStateMachine):
             each.sent_back |= each.key in waiting
         stored = Label.with_checks.filter(is_check=True)
         assert sorted(stored.values_list("case__source_key", "annotator__username")) == sorted(
-            (each.key, each.who) for each in self.checks if not each.sent_back
+            (each.key, each.who) for each in self.checks if not (each.aside or each.sent_back)
         )
 
     @invariant()
