@@ -3367,6 +3367,13 @@ components:
           allOf:
           - $ref: '#/components/schemas/RelabelEnum'
           default: none
+        cases:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            pattern: ^[-a-zA-Z0-9_]+$
+          maxItems: 1000
         limit:
           type: integer
           description: Only its first so many cases.
@@ -3545,8 +3552,12 @@ components:
       properties:
         case:
           $ref: '#/components/schemas/CaseDetail'
+        guideline_version:
+          type: integer
+          description: It rises when the guideline changes.
       required:
       - case
+      - guideline_version
     NullEnum:
       type: 'null'
     Operation:

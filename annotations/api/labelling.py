@@ -42,7 +42,8 @@ class NextCase(APIView):
         case = claim_next_case(access=access)
         if case is None:
             return Response(status=204, headers=TRY_AGAIN if others_hold_work(access) else {})
-        return Response(NEXT_CASE.to_representation({"case": Shown(access, case, None)}))
+        shown, version = Shown(access, case, None), max(access.guideline_tags)
+        return Response(NEXT_CASE.to_representation({"case": shown, "guideline_version": version}))
 
 
 class CaseDetail(APIView):

@@ -188,5 +188,6 @@ class CaseDetailSerializer(serializers.Serializer[Shown]):
     gold = GoldSerializer(allow_null=True)
 
 
-class NextCaseSerializer(serializers.Serializer[dict[str, Shown]]):
+class NextCaseSerializer(serializers.Serializer[dict[str, Shown | int]]):
     case = CaseDetailSerializer()
+    guideline_version = serializers.IntegerField(help_text="It rises when the guideline changes.")

@@ -17,7 +17,7 @@ from annotations.selectors.agreement import Round, rounds_of
 from annotations.selectors.cases import counted_sets
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.visibility import require_study_creator, studies_of
-from annotations.services.rounds import RELABEL, SentBack, open_round
+from annotations.services.rounds import RELABEL, SentBack, cases_to_relabel, open_round
 from annotations.services.settings import Description, Settings, change_settings, describe_trace_set
 from annotations.services.studies import create_study
 from annotations.views.access import signed_in
@@ -158,6 +158,7 @@ class RoundSerializer(serializers.Serializer[Round]):
 class NewRoundSerializer(serializers.Serializer[None]):
     name = serializers.CharField()
     relabel = serializers.ChoiceField(list(RELABEL), default="none")
+    cases = serializers.ListField(child=serializers.SlugField(), default=list, max_length=1000)
     limit = serializers.IntegerField(required=False, help_text="Only its first so many cases.")
     labels_per_case = serializers.IntegerField(required=False)
     dry_run = serializers.BooleanField(default=False, help_text="Only report what would happen.")
@@ -175,5 +176,6 @@ class Rounds(Resource):
         """Close the open round and open the next. The answer counts what was sent back."""
         access = study_access(request, study, Role.RESEARCHER)
         given = body(request, NewRoundSerializer)
-        sent = open_round(study=access.study, relabel=RELABEL[given.pop("relabel")], **given)
+        given["relabel"] = cases_to_relabel(access.study, given["relabel"], given.pop("cases"))
+        sent = open_round(study=access.study, **given)
         return Response(sent.model_dump(), 200 if given["dry_run"] else 201)

@@ -86,6 +86,14 @@ def open_round(
     return counts
 
 
+def cases_to_relabel(study: Study, kind: str, ids: list[str]) -> Q:
+    """Those of one of the kinds in `RELABEL`, and those with these ids."""
+    known = study.cases.filter(public_id__in=ids).values_list("public_id", flat=True)
+    if unknown := set(ids) - set(known):
+        raise Refused(f"The study has no case {min(unknown)!r}. Give ids as exports have them.")
+    return RELABEL[kind] if kind == "all" else RELABEL[kind] | Q(public_id__in=ids)
+
+
 def _check(study: Study, name: str, limit: int | None, labels_per_case: int | None) -> None:
     if not (0 < len(name) <= 50 and name.isprintable()):
         raise Refused("A round needs a name of 1 to 50 characters, on one line.")

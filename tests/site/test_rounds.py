@@ -108,7 +108,7 @@ def test_a_backup_holds_the_labels_of_closed_rounds(installation):
     installation.run("backup", "b.zip")
     installation.run("restore", "b.zip", "--replace")
     assert installation.run("export", "pets", "history").stdout == history
-    assert [line.rpartition(",")[2] for line in history.splitlines()] == ["round", "1", "main"]
+    assert [line.split(",")[-2] for line in history.splitlines()] == ["round", "1", "main"]
     assert "1 label" in installation.run("delete", "pets", "--all", status=1).stdout
 
 
@@ -141,3 +141,24 @@ def test_methods_report_the_rounds_apart_and_lead_with_the_last(cases, ann, bob)
     assert "Not blind, and so left out of agreement, were 1 of those." in methods
     told = re.findall(r"In round (\w+), before any discussion, .*? was ([\d.]+%)", methods)
     assert told == [("main", "100.0%"), ("1", "75.0%")]
+
+
+def test_chosen_cases_are_sent_back_by_their_ids(cases, rhea, api_of):
+    first, second = (case.public_id for case in cases[:2])
+    with pytest.raises(CommandError, match="no case 'q1'"):
+        run("new_round", "pets", "2", "--cases", first, "q1")
+    preview = run("new_round", "pets", "2", "--relabel", "all", "--cases", first, "--dry-run")
+    assert "sent back: 4." in preview
+    run("new_round", "pets", "2", "--cases", first)
+    asked = {"name": "3", "relabel": "disputed", "cases": [second]}
+    assert api_of(rhea).post(ROUNDS, asked, "application/json").json()["cases"] == 2
+    assert set(Label.objects.values_list("case__source_key", flat=True)) == {"q3"}
+
+
+def test_the_next_case_comes_with_the_guidelines_version(study, ann, rhea, api_of):
+    add_cases(study, 1)
+    api, url = api_of(ann), "/api/v1/studies/pets/next/"
+    assert api.post(url).json()["guideline_version"] == 1
+    text = default_guideline().model_copy(update={"tags": "photo: Only a photo shows it."})
+    revise_guideline(access=rhea, text=text, based_on=1)
+    assert api.post(url).json()["guideline_version"] == 2
