@@ -46,6 +46,8 @@ from annotations.services.steps import ChangeStep, keys_in_batches
 
 Kind = HistoryEntry.Kind
 BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN)
+MOVES = (Kind.SENT_BACK, Kind.SET_ASIDE, Kind.RESTORED)
+"""These name a label's annotator, who has said nothing by them."""
 CASES_NAMED = 10
 BARE_CASES = "MemEval verdicts"
 """The format of imported verdicts. Version 0.2 listed the cases that they made as traces."""
@@ -196,7 +198,7 @@ def _built_on(source: Source) -> Q:
         case=OuterRef("case"), source=source, pk__lt=OuterRef("pk")
     )
     later = HistoryEntry.objects.filter(case=OuterRef("pk"), source=None, actor__isnull=False)
-    answered = later.exclude(details__has_key="check").filter(
+    answered = later.exclude(Q(details__has_key="check") | Q(kind__in=MOVES)).filter(
         Exists(earlier.filter(actor=OuterRef("actor")))
         | (Exists(earlier) & ~Q(kind__in=BLIND_WORK))
     )

@@ -6,6 +6,7 @@ from django.core.management import CommandError
 from annotations.models import Case, Dialogue, Gold, Label, Seat, Source, TraceSet
 from annotations.selectors.records import load_record
 from annotations.services.discussion import notice_disputes, post_comment, read_discussion
+from annotations.services.rounds import set_aside
 from annotations.services.seats import claim_next_case
 from annotations.services.settings import describe_trace_set
 from diagnostics.models import Run, Verdict
@@ -224,6 +225,19 @@ def test_whoever_read_the_other_labels_loses_the_wrong_one_and_gives_no_blind_on
     read_discussion(access=ann, case=case)
     undo("wrong.csv")
     assert (Label.objects.get().annotator, claim_next_case(access=ann)) == (bob.user, None)
+
+
+@pytest.mark.parametrize("move", ["sent back", "set aside"])
+def test_taking_anothers_label_out_of_force_builds_on_no_import(take, study, ann, rhea, move):
+    [case] = add_cases(study)
+    take("labels", "wrong.csv", labels(q1="2.3"), "--annotator", "zoe")
+    label(ann, case, "1.1")
+    if move == "sent back":
+        run("new_round", "pets", "2", "--relabel", "all")
+    else:
+        set_aside(access=rhea, annotator=ann.user, reason="Hasty.")
+    undo("wrong.csv")
+    assert [each.annotator for each in Label.of_all_rounds.all()] == [ann.user]
 
 
 @pytest.mark.parametrize("building", ["revision", "confirmation", "comment", "decision"])
