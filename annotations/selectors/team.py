@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations.core.batches import by_key
-from annotations.models import Membership, Role, Study
+from annotations.models import Label, Membership, Role, Study
 from annotations.selectors.cases import study_labels
 from annotations.selectors.own_labels import held_by_practice
 from annotations.selectors.visibility import Access, studies_of
@@ -40,7 +40,7 @@ def members(study: Study) -> list[Member]:
 def annotators(study: Study) -> QuerySet[User]:
     """Everybody who may label the study or has done so, whether or not they are still in it."""
     role = Membership.objects.filter(study=study, user=OuterRef("pk"), role=Role.ANNOTATOR)
-    labels = study_labels(study).filter(annotator=OuterRef("pk"))
+    labels = study_labels(study, Label.of_all_rounds).filter(annotator=OuterRef("pk"))
     return User.objects.filter(Exists(role) | Exists(labels)).order_by("username")
 
 

@@ -11,6 +11,7 @@ from annotations.core.labelling.assessment import Assessment
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import add_user
 from annotations.services.imports.labels import import_labels
+from annotations.services.rounds import RELABEL, open_round
 from annotations.services.studies import change_roles, create_study
 from tests.builders import PASSWORD, add_cases, member
 
@@ -156,3 +157,12 @@ def test_an_imported_account_that_reaches_further_is_not_handed_over(study, rese
 
     assert Client().post(link, twice(PASSWORD)).status_code == 410
     assert "account" in invite(researcher, guest).context["form"].errors
+
+
+def test_an_imported_account_is_handed_over_after_its_labels_were_sent_back(study, researcher):
+    guest = import_as("guest", study)
+    link = invite(researcher, guest).context["secret"]
+    open_round(study=study, name="main", relabel=RELABEL["all"])
+
+    assert list(researcher.get(TEAM).context["outsiders"]) == [guest]
+    assert Client().post(link, twice(PASSWORD)).status_code == 302
