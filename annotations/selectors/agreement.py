@@ -111,7 +111,7 @@ def _names(patterns: list[tuple[Pattern, int]]) -> dict[int, str]:
     ids = {annotator for pattern, _ in patterns for annotator, _ in pattern.labels}
     known = dict(User.objects.filter(pk__in=ids).values_list("pk", "username"))
     # A closed round outlasts the account that an undone import had made.
-    return dict(sorted(((pk, known.get(pk, f"account {pk}")) for pk in ids), key=itemgetter(1)))
+    return {pk: known.get(pk, f"account {pk}") for pk in ids}
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from annotations.core.exporting.tables import Cell, Table
 from annotations.models import HistoryEntry, Label, Role, Study, Tally, TraceSet
+from annotations.models.studies import TIMED_PAGES
 from annotations.selectors.agreement import label_counts
 from annotations.selectors.cases import study_labels
 from annotations.selectors.gold import GoldProgress
@@ -23,7 +24,7 @@ from annotations.selectors.team import annotators
 DAYS = 14
 FEWEST_TIMED = 20
 MOST_TIMED = 200
-ACTIVITIES = ("labelling", "practice", "discussion")
+ACTIVITIES = ("labelling", *TIMED_PAGES)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ from annotations.selectors.exports import native_lines, pseudonym, pseudonyms
 from annotations.selectors.gold import LABELS_IN_FORCE, gold_progress, gold_rows, label_rows
 from annotations.selectors.records import load_records, stored_records
 from annotations.selectors.snapshot import study_snapshot
-from annotations.selectors.studies import guideline_version, labels_set_aside
+from annotations.selectors.studies import guideline_version, imports_of, labels_set_aside
 from annotations.services.accounts import account_named
 from annotations.services.decisions import record_reopening
 from annotations.services.gold import settle_cases
@@ -105,7 +105,6 @@ def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
 def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> ReleaseFacts:
     study = release.study
     progress, sets = gold_progress(study), study.trace_sets.all()
-    sources = study.sources.filter(published=True).order_by("pk")
     release.guideline_version = guideline_version(study)
     release.without_gold = {each.name: gold_progress(study, each).without_gold for each in sets}
     aside = labels_set_aside(study)
@@ -124,7 +123,7 @@ def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> Rele
         set_aside=[(f"{each.count:,}", str(each.since or "all"), each.reason) for each in aside],
         model_labels=sum(each.model_labels for each in rounds_of(study)),
         sets=list(sets.values_list("name", "system", "version", "base_model", "dataset")),
-        sources=list(sources.values_list("name", "kind", "records", "sha256")),
+        sources=list(imports_of(study).values_list("name", "kind", "records", "sha256")),
     )
 
 

@@ -1,16 +1,17 @@
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import split_domain_port
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from annotations.core.errors import Conflict
-from annotations.core.exporting.tables import csv_chunks
+from annotations.core.exporting.tables import FileFormat, csv_chunks
 from annotations.forms.accounts import InvitationForm, MemberForm, TimeForm
 from annotations.models import Role
 from annotations.selectors.agreement import rounds_of
 from annotations.selectors.dashboard import hours_table
+from annotations.selectors.exports import Export, ExportRequest
 from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
 from annotations.selectors.own_labels import held_by_practice
 from annotations.selectors.quality import annotator_figures
@@ -25,6 +26,7 @@ from annotations.services.accounts import (
 )
 from annotations.services.studies import change_roles, note_time
 from annotations.views.access import study_action, study_form, study_view
+from annotations.views.gold import download
 from annotations.views.submissions import SecretResponse
 
 LOOPBACK = {"localhost", "127.0.0.1", "[::1]"}
@@ -89,10 +91,9 @@ def reset_link(request: HttpRequest, access: Access, user_id: int) -> HttpRespon
 
 
 @study_view(Role.RESEARCHER)
-def hours(request: HttpRequest, access: Access) -> HttpResponse:
-    headers = {"Content-Disposition": f'attachment; filename="{access.study.slug}-hours.csv"'}
-    table = b"".join(csv_chunks(hours_table(access.study))).decode()
-    return HttpResponse(table.encode("utf-8-sig"), "text/csv; charset=utf-8", headers=headers)
+def hours(request: HttpRequest, access: Access) -> HttpResponseBase:
+    export = Export("hours", FileFormat.CSV, csv_chunks(hours_table(access.study)))
+    return download(ExportRequest(access.study), export, for_excel=True)
 
 
 @study_action()

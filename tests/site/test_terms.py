@@ -114,8 +114,8 @@ def test_hours_are_summed_by_person_and_week(study, ann, rhea, client_of):
         assert client.post(url, {"activity": activity, "seconds": seconds}).status_code == 204
     assert client.post(url, {"activity": "practice", "seconds": "nan"}).status_code == 400
     TimeSpent.objects.update(created_at=sunday)
-    table = client_of(rhea).get(reverse("hours", args=[study.slug])).content.decode("utf-8-sig")
-    assert table.splitlines() == [
+    table = client_of(rhea).get(reverse("hours", args=[study.slug])).getvalue()
+    assert table.decode("utf-8-sig").splitlines() == [
         "person,week,labelling,practice,discussion,hours",
         "ann,2026-03-02,0.25,0.1,1.0,1.35",
         "ann,2026-03-09,0.5,0.0,0.0,0.5",
