@@ -50,7 +50,7 @@ def test_a_set_with_labels_goes_only_on_its_typed_name(page, study, ann):
     with page.expect_download() as download:
         page.get_by_role("link", name="history", exact=True).click()
     [row] = csv_rows(Path(download.value.path()).read_text("utf-8-sig"))
-    assert row["annotator"] == "ann"
+    assert row["person"] == "ann"
     press(page, "Delete")
     says(page, "nothing was deleted")
     page.get_by_label("to confirm").fill("mem0")
@@ -66,6 +66,7 @@ def test_a_run_an_import_and_a_study_are_deleted_from_their_pages(page, study):
         page.get_by_role("link", name=link).click()
         press(page, "Delete")
         says(page, "Deleted the")
+        page.goto(f"{STUDY}imports/")
     assert (Run.objects.count(), Case.objects.count()) == (0, 0)
     page.goto(f"{STUDY}settings/")
     page.get_by_role("link", name="Delete this study").click()
