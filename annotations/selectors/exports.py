@@ -228,9 +228,8 @@ def _unpacked(release: Release) -> gzip.GzipFile:
 
 def pseudonym(study: Study, account: int) -> str:
     """From the account's number, so guessing names reveals nothing and renaming keeps it."""
-    return (
-        "person-" + blake2b(f"{study.shuffle_seed}:{account}".encode(), digest_size=4).hexdigest()
-    )
+    digest = blake2b(f"{study.shuffle_seed}:{account}".encode(), digest_size=4)
+    return f"person-{digest.hexdigest()}"
 
 
 def pseudonyms(study: Study) -> dict[str, str]:

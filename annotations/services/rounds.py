@@ -181,13 +181,9 @@ def set_aside(*, access: Access, annotator: User, reason: str, since: date | Non
 def restore_labels(*, access: Access, aside: SetAside) -> int:
     """Returns how many came back. One whose seat another annotator has taken stays aside."""
     access.require(Role.RESEARCHER)
+    cases = access.study.cases.filter(labels__set_aside=aside)
     with large_change(access.study):
-        stage_cases(
-            access.study,
-            RestoreLabels,
-            access.study.cases.filter(labels__set_aside=aside),
-            aside=aside.pk,
-        )
+        stage_cases(access.study, RestoreLabels, cases, aside=aside.pk)
         with commit_steps(access.study) as counts:
             pass
     return counts["labels"]
