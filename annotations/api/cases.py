@@ -11,8 +11,7 @@ from annotations.api.listing import Listing
 from annotations.api.serializers import GoldSerializer, LabelSerializer
 from annotations.core.labelling.settlement import Status
 from annotations.forms.filters import CaseFilter
-from annotations.models import Case, Role, Study
-from annotations.models.columns import choices_of
+from annotations.models import Case, Role, Study, choices_of
 from annotations.selectors.cases import gold_cases, has_label, listed_cases
 
 

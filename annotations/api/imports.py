@@ -20,8 +20,7 @@ from annotations.api.listing import Listing, Resource
 from annotations.core.importing.traces.results.mapping import parse_fields
 from annotations.core.probes.marks import Condition
 from annotations.forms.imports import choices_form
-from annotations.models import Role, Source, Upload
-from annotations.models.columns import choices_of
+from annotations.models import Role, Source, Upload, choices_of
 from annotations.selectors.jobs import worker_is_alive
 from annotations.selectors.studies import imports_of
 from annotations.services.imports.staging import DEFAULT_SET

@@ -9,7 +9,7 @@ from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.assessment import MAX_TEXT, Assessment
 from annotations.core.taxonomy import Outcome
 from annotations.forms.editing import EditForm
-from annotations.models.columns import choices_of
+from annotations.models import choices_of
 from annotations.services.labels import Circumstances
 
 A_DAY = 24 * 60 * 60

@@ -12,8 +12,7 @@ from django_filters.widgets import BaseCSVWidget
 from annotations.core.labelling.assessment import Confidence, Flag
 from annotations.core.labelling.settlement import Status
 from annotations.core.taxonomy import Outcome
-from annotations.models import Case, Label, Study
-from annotations.models.columns import choices_of
+from annotations.models import Case, Label, Study, choices_of
 from annotations.selectors.cases import categories, has_flag, has_label, labelled_in, mentions
 from annotations.selectors.quality import Evidence
 from annotations.selectors.studies import round_names, tags_by_version

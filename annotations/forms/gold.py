@@ -5,8 +5,7 @@ from django.contrib.auth.models import User
 
 from annotations.core.errors import Refused
 from annotations.core.exporting.tables import FileFormat
-from annotations.models import Release, Study, TraceSet
-from annotations.models.columns import choices_of
+from annotations.models import Release, Study, TraceSet, choices_of
 from annotations.selectors.exports import ExportRequest
 from annotations.selectors.team import annotators
 

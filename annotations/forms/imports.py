@@ -7,8 +7,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from annotations.core.importing.traces.results.mapping import FIELDS
 from annotations.core.probes.marks import Condition
-from annotations.models import Source, Upload
-from annotations.models.columns import choices_of
+from annotations.models import Source, Upload, choices_of
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.imports.uploads import Choices
 

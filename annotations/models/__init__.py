@@ -1,4 +1,5 @@
 from annotations.models.cases import Case, CasePattern, Claim, PatternCount, StoredTrace, Tally
+from annotations.models.columns import choices_of
 from annotations.models.credentials import ApiToken, Invitation, PasswordReset, UsedPasswordReset
 from annotations.models.deletions import Deletion, HeldRows
 from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt

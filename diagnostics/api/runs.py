@@ -14,16 +14,14 @@ from annotations.api.listing import Listing, Resource
 from annotations.api.serializers import FACTORS, STANCES
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.forms.filters import offer_names
-from annotations.models import Role, Study
-from annotations.models.columns import choices_of
+from annotations.models import Role, Study, choices_of
 from annotations.selectors.cases import categories
 from annotations.views.access import signed_in
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, Plan
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
-from diagnostics.models import Run
-from diagnostics.models.judges import MAX_CONCURRENCY
+from diagnostics.models import MAX_CONCURRENCY, Run
 from diagnostics.selectors.runs import later_cases, run_progress, runs_of
 from diagnostics.selectors.verdicts import visible_to
 from diagnostics.services.runs import cancel_run, pause_run, prepare_run, resume_run, start_run

@@ -9,8 +9,7 @@ from django.db.models import QuerySet
 
 from annotations.core.errors import Refused
 from annotations.forms.editing import EditForm
-from annotations.models import Study
-from annotations.models.columns import choices_of
+from annotations.models import Study, choices_of
 from annotations.selectors.visibility import Access
 from diagnostics.core.audit.checklist import Check, Line, Reply
 from diagnostics.core.report.statistics.findings import Findings

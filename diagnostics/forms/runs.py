@@ -7,16 +7,13 @@ from django.core.exceptions import ValidationError
 
 from annotations.core.errors import Refused
 from annotations.forms.editing import EditForm
-from annotations.models import Role, Study, TraceSet
-from annotations.models.columns import choices_of
+from annotations.models import Role, Study, TraceSet, choices_of
 from annotations.selectors.visibility import studies_of
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import DEFAULT_ROUNDS, MAX_LIMIT, MAX_ROUNDS, Plan
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
-from diagnostics.models import Judge, Run
-from diagnostics.models.judges import MAX_CONCURRENCY
-from diagnostics.models.runs import DEFAULT_CONCURRENCY
+from diagnostics.models import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, Judge, Run
 from diagnostics.services.runs import prepare_run
 
 PANEL_PLACES = 5

@@ -1,4 +1,4 @@
-from diagnostics.models.judges import Judge
+from diagnostics.models.judges import MAX_CONCURRENCY, Judge
 from diagnostics.models.report import Declaration, Findings, SycophancyAudit
-from diagnostics.models.runs import Call, Run
+from diagnostics.models.runs import DEFAULT_CONCURRENCY, Call, Run, RunState
 from diagnostics.models.verdicts import StoredFate, Verdict, VerdictClaim, VerdictReading, Vote

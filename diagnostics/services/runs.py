@@ -19,9 +19,7 @@ from annotations.services.jobs import start_job
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.plan import Plan, Snapshot
 from diagnostics.core.llm.chat import Usage
-from diagnostics.models import Call, Run
-from diagnostics.models.judges import MAX_CONCURRENCY
-from diagnostics.models.runs import DEFAULT_CONCURRENCY, RunState
+from diagnostics.models import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, Call, Run, RunState
 from diagnostics.selectors.runs import (
     cases_to_do,
     check_code_unchanged,
