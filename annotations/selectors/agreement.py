@@ -94,7 +94,15 @@ def round_agreements(study: Study, trace_set: TraceSet | None = None) -> dict[st
     """The rounds with cases to compare, the last first. A study's only round has no name."""
     rounds = rounds_of(study, trace_set)
     compared = [each for each in reversed(rounds) if each.cases] or rounds[-1:]
-    return {each.name if len(rounds) > 1 else "": each.agreement for each in compared}
+    return {_title(study, each) if len(rounds) > 1 else "": each.agreement for each in compared}
+
+
+def _title(study: Study, of: Round) -> str:
+    """Cases that were sent back are often the hardest, so their agreement is no study's."""
+    labels = Label.of_all_rounds.filter(case__study=study, is_check=False)
+    earlier = labels.filter(round__lt=of.number, sent_back=True).values("case")
+    again = labels.filter(round=of.number, case__in=earlier).values("case").distinct().count()
+    return f"{of.name} (cases sent back: {again:,})" if again else of.name
 
 
 def label_counts(study: Study) -> Counter[int]:

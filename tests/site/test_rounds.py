@@ -139,8 +139,8 @@ def test_methods_report_the_rounds_apart_and_lead_with_the_last(cases, ann, bob)
         label(bob, case, outcome)
     methods = " ".join(run("report", "pets", "--full").split())
     assert "Not blind, and so left out of agreement, were 1 of those." in methods
-    told = re.findall(r"In round (\w+), before any discussion, .*? was ([\d.]+%)", methods)
-    assert told == [("main", "100.0%"), ("1", "75.0%")]
+    told = re.findall(r"In round ([^,]+), before any discussion, .*? was ([\d.]+%)", methods)
+    assert told == [("main (cases sent back: 4)", "100.0%"), ("1", "75.0%")]
 
 
 def test_chosen_cases_are_sent_back_by_their_ids(cases, rhea, api_of):
