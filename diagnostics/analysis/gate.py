@@ -58,12 +58,12 @@ class Gate:
         self.only_before, self.only_after = (
             len(each.cases) - len(self._places) for each in (before, after)
         )
-        self._only_errors = any(case.error for case in after.cases) and not any(
-            case.answered for case in after.cases
-        )
+        answered = any(case.answered for case in after.cases)
+        self._only_errors = not answered and any(case.error for case in after.cases)
         self._lost_its_judge = bool(before.judged and not after.judged)
         same = _right_in_each(filter(_same_response, self.pairs))
         self._flipped = same[True, False], same[False, True]
+        self.verdicts_differed = sum(self._flipped)
         self._one_judge = bool(before.judged) != bool(after.judged)
         if self._one_judge:
             self.before, self.after = before.by_tracer_alone(), after.by_tracer_alone()
@@ -80,10 +80,6 @@ class Gate:
     @cached_property
     def scored(self) -> list[Pair]:
         return [pair for pair in self.pairs if all(map(_scored, pair))]
-
-    @property
-    def verdicts_differed(self) -> int:
-        return sum(self._flipped)
 
     @cached_property
     def responses_changed(self) -> int:
@@ -215,13 +211,15 @@ def broken_dialogues(pairs: RightInEach) -> list[str]:
     kept, lost, gained, wrong = (pairs.by_dialogue.get(cell, Counter()) for cell in cells)
     sizes = kept + lost + gained + wrong
     falls = {name: (lost[name] - gained[name]) / size for name, size in sizes.items()}
+    one_way = lost.total() >= 10 * gained.total()
     broken = [
         name
         for name in sorted(sizes.keys() - {""})
-        if 2 * (lost[name] - gained[name]) >= kept[name] + lost[name]
+        if (4 if one_way else 2) * (lost[name] - gained[name]) >= kept[name] + lost[name]
         and sign_test(lost[name], gained[name]) * len(sizes) < BROKEN_BY_CHANCE
     ]
-    others = [falls[name] ** 2 for name in falls.keys() - broken]
+    # Chance is measured by the rises alone, or smaller losses elsewhere would hide a large one.
+    others = [2 * min(falls[name], 0) ** 2 for name in falls.keys() - broken]
     third_lost = 3 * (lost.total() - gained.total()) >= kept.total() + lost.total()
     if third_lost or not (broken and any(others)):
         return broken

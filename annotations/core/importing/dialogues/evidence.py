@@ -10,7 +10,7 @@ from annotations.core.same_question import Clues, closest
 from annotations.core.trace import Trace, Turn
 
 _DIALOGUE_IN_KEY = re.compile(
-    r"(.*\d|.+(?=[-_:/#]qa?\d))[-_:/#]+(?:(?:qa?|question)[-_]?)?\d{1,4}(?:_[a-z_]+)?",
+    r"(.*\d|.+(?=[-_:/#]qa?\d))(?:[-_:/#.]+|(?=q))(?:(?:qa?|question)[-_]?)?\d{1,4}(?:_[a-z_]+)?",
     re.IGNORECASE,
 )
 """As in `3_12`, `conv-26_q12`, `anna:q12` and `10M_3_q12_abstention`."""

@@ -94,7 +94,7 @@ def gate_verdict(changes: Changes) -> str:
         if regressed(change):
             return sentences(f"Regressed: {name} changed by {_size(change)}.", *changes.doubts)
     if broken := changes.broken_dialogues:
-        lost = f"Regressed: at least half the right answers are lost in dialogue {listing(broken)}."
+        lost = f"Regressed: many right answers are lost in dialogue {listing(broken)}."
         return sentences(lost, *changes.doubts)
     if changes.regressed:
         return sentences("Regressed.", *changes.doubts)
@@ -107,12 +107,10 @@ def gate_verdict(changes: Changes) -> str:
     if accuracy.only_second > accuracy.only_first and (accuracy.p or 0) < SIGNIFICANCE:
         return f"Improved: accuracy changed by {size}."
     least = detectable(accuracy)
-    smallest = (
-        f"a change of about {100 * least:.1f} points or more" if least else "no change at all"
-    )
+    found = f"a change of about {100 * least:.1f} points or more" if least else "no change at all"
     return (
         f"Accuracy changed by {size}. The sample is too small to tell that from chance: it "
-        f"could have detected {smallest}."
+        f"could have detected {found}."
     )
 
 

@@ -6,6 +6,7 @@ from scipy.stats import t, ttest_1samp
 
 from annotations.core.importing.dialogues.evidence import find_dialogue
 from benchmarks.dialogues import corrected_covered, difference_covered, gate_fires, share_covered
+from diagnostics.analysis.gate import broken_dialogues
 from diagnostics.core.report.statistics.correction import (
     correct_shares,
     draw_sample,
@@ -72,6 +73,8 @@ def test_the_plan_knows_when_only_more_dialogues_would_do(labelled, dialogues, r
         ("3_12", "", "3"),
         ("conv-26_q12", "", "conv-26"),
         ("locomo_0_qa7", "", "locomo_0"),
+        ("d3q12", "", "d3"),
+        ("3.12", "", "3"),
         ("anna:q12", "", "anna"),
         ("10M_3_q12_abstention", "", "10M_3"),
         ("gpt4_26558361", "multi-session", "gpt4_26558361"),
@@ -81,3 +84,21 @@ def test_the_plan_knows_when_only_more_dialogues_would_do(labelled, dialogues, r
 )
 def test_an_id_can_tell_the_dialogue(key, category, dialogue):
     assert find_dialogue(key, category, ()) == dialogue
+
+
+@pytest.mark.parametrize(
+    ("broken", "fixed", "named"),
+    [
+        ([27, 27, 27, 0, 0, 0, 0, 0, 0, 0], [0] * 10, ["0", "1", "2"]),
+        ([57, 30, 30, 6, 6, 6, 6, 6, 6, 6], [4, 6, 6, 6, 8, 4, 6, 7, 5, 6], ["0"]),
+        ([40, 6, 6, 6, 6, 6, 6, 6, 6, 6], [4, 40, 20, 6, 6, 6, 6, 6, 6, 6], []),
+    ],
+)
+def test_losses_in_other_dialogues_do_not_excuse_a_broken_one(broken, fixed, named):
+    """Each dialogue had 60 right answers of 150."""
+    rows = []
+    for name, (lost, gained) in enumerate(zip(broken, fixed, strict=True)):
+        before = [True] * 60 + [False] * 90
+        after = [False] * lost + [True] * (60 - lost + gained) + [False] * (90 - gained)
+        rows += [(str(name), pair) for pair in zip(before, after, strict=True)]
+    assert broken_dialogues(count_rows(rows)) == named
