@@ -60,7 +60,7 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     study = scope.study
     wait_for_change(study)
     traces = _trace_outlines(study)
-    cases = filtered(scope, _case_rows(scope, traces), traces)
+    cases = filtered(scope, _case_rows(scope, traces))
 
     def facts(own: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
         sources = {case.id: traces[case.id].source for case in own if case.recorded}

@@ -1,6 +1,6 @@
 """Which of a study's cases findings are about."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -82,9 +82,7 @@ class ReportScope:
         return cases_in(self.study, self.trace_set)
 
 
-def filtered(
-    scope: ReportScope, cases: list[ReportCase], traces: Mapping[int, TraceOutline]
-) -> list[ReportCase]:
+def filtered(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
     only, categories, dialogues = scope.filters
     if Only.TRACED in only:
         cases = [case for case in cases if case.recorded]
@@ -97,33 +95,48 @@ def filtered(
         doubted = _doubted(scope)
         cases = [case for case in cases if case.id not in doubted]
     if dialogues:
-        own = {case for case, trace in traces.items() if trace.dialogue in dialogues}
-        own |= _asked_of(scope, dialogues, own)
+        own = {pk for name in dialogues for pk in _asked_of(scope.study, name)}
         cases = [case for case in cases if case.id in own]
     return cases
 
 
-def with_dialogues(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
-    """Found on reading, because a dataset may be imported after the cases."""
-    if all(case.dialogue for case in cases):
-        return cases
-    asked, found = defaultdict(list), {}
-    known = DatasetQuestion.objects.filter(study=scope.study, source__published=True)
-    for words, *place in known.values_list("question_key", "dialogue", "dialogue__key", "position"):
-        asked[words].append(Candidate._make((*place, "")))
+def _own_names(study: Study, cases: QuerySet[Case]) -> dict[int, str]:
+    """Each case's dialogue. Found on reading, because a dataset may be imported after the cases."""
+    traces = StoredTrace.objects.filter(source__in=list(study.sources.values_list("pk", flat=True)))
+    named = traces.exclude(dialogue="").values_list("case", "dialogue")
+    found, others = dict(named), cases.exclude(pk__in=named.values("case"))
+    known = DatasetQuestion.objects.filter(study=study, source__published=True)
+    places = known.values_list("question_key", "dialogue", "dialogue__key", "position")
+    asked = by_key((words, Candidate._make((*place, ""))) for words, *place in places)
     columns = ("pk", "source_key", "category", "question", "source__name")
-    for pk, key, category, question, file in scope.cases.values_list(*columns):
-        name = find_dialogue(key, category, asked[question_key(question)] if asked else ())
+    for pk, key, category, question, file in others.values_list(*columns):
+        name = find_dialogue(key, category, asked.get(question_key(question), ()) if asked else ())
         # Each of MemEval's part files numbers its dialogues from 0.
         found[pk] = f"{name} in {file}" if name.isdecimal() else name
-    return [case if case.dialogue else case._replace(dialogue=found[case.id]) for case in cases]
+    return found
+
+
+def with_dialogues(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
+    """A dialogue takes the name under which an earlier set asked the same questions."""
+    names, first = {case.id: case.dialogue for case in cases}, dict[int, str]()
+    if not all(names.values()):
+        names |= _own_names(scope.study, scope.cases)
+    differ = len({*map(frozenset, by_key((c.trace_set, names[c.id]) for c in cases).values())}) > 1
+    for own in questions_by_set(scope.study, scope.cases).values() if differ else ():
+        ours = {question: name for question, pk in own.items() if (name := names.get(pk))}
+        sizes, shared = Counter(ours.values()), Counter((ours[q], first.get(q)) for q in ours)
+        # Most questions, or five, must be shared. The best fit comes last, and so wins.
+        fits = [pair for pair, n in shared.most_common()[::-1] if n > min(sizes[pair[0]] / 2, 4)]
+        same = {new: old for old, new in {b: a for a, b in fits if b and b not in sizes}.items()}
+        names |= {own[question]: same.get(name, name) for question, name in ours.items()}
+        first = {question: names[own[question]] for question in ours} | first
+    return [c if c.dialogue == names[c.id] else c._replace(dialogue=names[c.id]) for c in cases]
 
 
 def dialogue_names(study: Study) -> list[str]:
-    """As the study's datasets name them, and as its traces do."""
+    """As the study's datasets name them, and as its traces and ids do."""
     imported = Dialogue.objects.filter(study=study, source__published=True)
-    traces = StoredTrace.objects.filter(source__in=list(study.sources.values_list("pk", flat=True)))
-    named = traces.order_by().values_list("dialogue", flat=True).distinct()
+    named = _own_names(study, study.cases.all()).values()
     return sorted({*imported.values_list("key", flat=True), *named} - {""})
 
 
@@ -158,11 +171,12 @@ def _doubted(scope: ReportScope) -> set[int]:
     return doubted
 
 
-def _asked_of(scope: ReportScope, dialogues: tuple[str, ...], named: set[int]) -> set[int]:
-    """Formats name one dialogue differently, so its questions tell its cases in the other sets."""
-    asked = DatasetQuestion.objects.filter(study=scope.study, dialogue__key__in=dialogues)
-    questions = {
-        pk: question_key(text) for pk, text in scope.study.cases.values_list("pk", "question")
-    }
-    keys = {*asked.values_list("question_key", flat=True), *(questions.get(pk) for pk in named)}
-    return {pk for pk, key in questions.items() if key in keys}
+def _asked_of(study: Study, dialogue: str) -> set[int]:
+    """In a set that does not know the dialogue by this name, its questions tell its cases."""
+    own = {pk for pk, name in _own_names(study, study.cases.all()).items() if name == dialogue}
+    rows = study.cases.values_list("pk", "trace_set", "question")
+    asked = DatasetQuestion.objects.filter(study=study, dialogue__key=dialogue)
+    keys = {*asked.values_list("question_key", flat=True)}
+    keys |= {question_key(text) for pk, _, text in rows if pk in own}
+    knowing = {at for pk, at, _ in rows if pk in own}
+    return own | {pk for pk, at, text in rows if at not in knowing and question_key(text) in keys}

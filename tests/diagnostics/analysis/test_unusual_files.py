@@ -82,6 +82,13 @@ def test_the_person_says_which_doubtful_value_means_right(cases, name, right, wr
     assert [case.harness.correct for case in found] == [True] * 6 + [False] * 4
 
 
+def test_a_column_names_the_conversation_unless_it_holds_its_text(cases):
+    rows = [
+        row(n, response="Porto", conversation=name) for n, name in enumerate(["ann", "Hi! " * 50])
+    ]
+    assert [case.dialogue for case in cases(rows)] == ["ann", ""]
+
+
 def test_flags_and_measures_that_are_no_verdicts_raise_no_question(cases):
     others = {"status": "ok", "judge_latency": 0.7, "eval_model": "m", "exact_match": True}
     rows = [row(n, response="Porto", cached=n % 2 == 0, conv_idx=n % 2, **others) for n in range(8)]

@@ -234,3 +234,51 @@ def test_the_summary_and_the_methods_say_what_the_run_left_out(study):
     assert "No gold and no verdict of the chosen run covers b." in text
     assert "The workbench had no traces of b." in text
     assert "It scored 4 of the 5 cases that count." in text
+
+
+def asked_in(name, dialogues):
+    """Four questions for each dialogue, which only its case's id names."""
+    return [
+        record(f"{name}{dialogue}_q{n}", question=f"What is fact {n} of talk {dialogue}?")
+        for dialogue in range(dialogues)
+        for n in range(4)
+    ]
+
+
+def test_a_dialogue_that_only_ids_name_can_be_chosen(study):
+    same_words = [record(f"talk{dialogue}_q0", question="Who am I?") for dialogue in range(3)]
+    add_cases(study, same_words)
+    assert report(study, "--dialogue", "talk1")["gold"]["cases"] == 1
+
+
+def test_a_dialogue_with_another_name_in_another_set_counts_once(study):
+    """Three dialogues are too few, so the interval is Wilson's for 16 of 24."""
+    for name in ("a", "b"):
+        cases = add_cases(study, asked_in(name, 3), trace_set=name)
+        give_gold(cases, ["1.1"] * 12)
+        give_verdicts(cases, ["1.1"] * 8 + ["3.1"] * 4)
+
+    found = report(study, "--run", "judge")
+
+    assert round(found["run"]["stage_match"]["low"], 3) == 0.467
+    assert [*found["profiles"][-1]["accuracy_by_dialogue"]] == ["a0", "a1", "a2"]
+
+
+def test_stage_figures_say_when_few_dialogues_have_traces(study):
+    records = asked_in("talk", 5)
+    records[4:] = [record(each.id, question=each.question, trace={}) for each in records[4:]]
+    give_gold(add_cases(study, records), ["1.1"] * 20)
+    assert "Intervals that need a trace hold for these dialogues only" in words()
+
+
+def test_the_full_report_fits_a_terminal_and_says_general_notes_once(study):
+    for name in ("first", "second", "third"):
+        cases = add_cases(study, asked_in("talk", 2), trace_set=name)
+        give_gold(cases[:4], ["1.1", "2.3", "3.1", "correct"])
+    evaluate(study)
+
+    text = printed("report", "pets", "--full", "--run", "tracer")
+
+    assert max(map(len, text.splitlines())) <= 100
+    notes = "Word matching rejects paraphrases", "the run's errors"
+    assert [" ".join(text.split()).count(note) for note in notes] == [1, 1]

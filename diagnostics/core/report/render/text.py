@@ -20,6 +20,7 @@ from diagnostics.core.report.sections.layout import (
     Unit,
     sentences,
 )
+from diagnostics.core.report.sections.profiles import RUN_ERRORS, WORD_MATCHING
 
 PROSE_WIDTH = 100
 BAR_WIDTH = 20
@@ -33,13 +34,13 @@ RULED_HEAD = Box("    \n" * 2 + " -  \n" + "    \n" * 5)
 def report_text(
     provenance: Provenance, sections: Sequence[Section], title: str = "Findings"
 ) -> str:
-    said = set(provenance.caveats)
-    sections = [replace(s, caveats=[c for c in s.caveats if c not in said]) for s in sections]
-    blocks = [
-        _prose(f"{title} of {provenance.study}. {RANGES}"),
-        "\n".join(map(_prose, provenance.caveats)),
-        *(section_text(section, note="") for section in sections),
-    ]
+    said, heading = set(provenance.caveats), f"{title} of {provenance.study}. {RANGES}"
+    blocks = [_prose(heading), "\n".join(map(_prose, provenance.caveats))]
+    for each in sections:
+        summary = each.summary.replace(f"{WORD_MATCHING} " if WORD_MATCHING in said else "", "")
+        caveats = [caveat for caveat in each.caveats if caveat not in said]
+        blocks.append(section_text(replace(each, summary=summary, caveats=caveats), note=""))
+        said |= {note for note in (WORD_MATCHING, RUN_ERRORS) if note in summary or note in caveats}
     return "\n\n".join(filter(None, blocks))
 
 
@@ -82,7 +83,7 @@ def _blocks(section: Section, note: str) -> Iterator[str]:
     yield command if section.tables else ""
     yield "\n".join(map(_prose, section.caveats))
     for table in section.tables:
-        body = _list(table) if table.prose else _grid(table)
+        body = _list(table) if table.prose else _grid(table, 0, len(table.columns))
         yield f"{_prose(sentences(f'{table.title}.', table.caption))}\n{body}"
     yield "\n".join(map(_clipped, _excerpts(section))).strip()
     yield "" if section.tables else command
@@ -120,21 +121,28 @@ def _list(table: ReportTable) -> str:
     return "\n".join(lines)
 
 
-def _grid(table: ReportTable) -> str:
+def _grid(table: ReportTable, start: int, end: int, *, narrow: bool = False) -> str:
+    """If it is too wide, intervals go below their figures. If that is not enough, it is split."""
     grid = Table(box=RULED_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    grid.add_column(Text(printable(table.heading)))
+    grid.add_column(Text(printable(table.heading)), overflow="fold", max_width=60)
     crowded = any(sum(isinstance(cell, Measure) for cell in row.cells) > 1 for row in table.rows)
-    for name in map(Text, map(printable, table.columns)):
-        grid.add_column(name, justify="right", overflow="fold", max_width=26 if crowded else None)
+    widest, middle = 17 if narrow else 26 if crowded else None, (start + end + 1) // 2
+    for name in map(Text, map(printable, table.columns[start:end])):
+        grid.add_column(name, justify="right", overflow="fold", max_width=widest)
     for row in table.rows:
-        label = f"  {row.label}" if row.indented else row.label
-        grid.add_row(*(_cell(cell, crowded) for cell in (label, *row.cells)))
+        label = Text(printable(f"  {row.label}" if row.indented else row.label))
+        grid.add_row(label, *(_cell(cell, crowded, narrow) for cell in row.cells[start:end]))
     console = Console(width=10_000, color_system=None, legacy_windows=False)
     with console.capture() as text:
         console.print(grid)
-    return "\n".join(map(str.rstrip, text.get().splitlines()))
+    lines = [line.rstrip() for line in text.get().splitlines()]
+    if max(map(len, lines)) <= PROSE_WIDTH:
+        return "\n".join(lines)
+    if narrow:
+        return f"{_grid(table, start, middle)}\n\n{_grid(table, middle, end)}"
+    return _grid(table, start, end, narrow=True)
 
 
-def _cell(cell: Cell, crowded: bool) -> Text:
+def _cell(cell: Cell, crowded: bool, narrow: bool) -> Text:
     lines = [cell.brief, cell.size] if crowded and isinstance(cell, Measure) else [str(cell)]
-    return Text("\n".join(map(printable, lines)).rstrip())
+    return Text("\n".join(map(printable, lines)).replace(" (", "\n(" if narrow else " (").rstrip())

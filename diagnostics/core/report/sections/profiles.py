@@ -50,6 +50,7 @@ REMEDIES = {
 WORD_MATCHING = (
     "Word matching rejects paraphrases, and runs 14 to 22 points below published LLM judges."
 )
+RUN_ERRORS = "A difference may come from the run's errors, which the intervals ignore."
 
 
 def gold_section(gold: GoldSummary, source: str) -> Section:
@@ -79,10 +80,8 @@ def basis_name(profile: Profile, gold: str) -> str:
     """Every downloaded table and chart carries it."""
     if not profile.run:
         return gold
-    checked = (
-        f" (responses checked by {profile.checked_by.display})" if profile.accuracy.total else ""
-    )
-    return f"the verdicts of run {profile.run}, not on gold{checked}"
+    basis, checker = f"the verdicts of run {profile.run}, not on gold", profile.checked_by.display
+    return f"{basis} (responses checked by {checker})" if profile.accuracy.total else basis
 
 
 def profile_key(profile: Profile) -> str:
@@ -125,7 +124,9 @@ def headline_of(profile: Profile) -> dict[str, Measure]:
     headline = {f"QA accuracy, by {profile.checked_by.display}": Measure.of(profile.accuracy)}
     for stage, share in profile.by_stage.items():
         if share.total and stage != CORRECT:
-            headline[_loss_name(stage)] = Measure.of(share, cases=cases_of(profile, stage))
+            lead = "Wrong, stage" if stage == UNDETERMINED else "Lost in"
+            name = f"{lead} {name_of(stage).lower()}"
+            headline[name] = Measure.of(share, cases=cases_of(profile, stage))
         elif share.total and profile.untraced:
             headline["Correct, of the traced cases"] = Measure.of(share)
     return headline
@@ -182,19 +183,12 @@ def _leaders(profile: Profile) -> list[str]:
     return [stage for stage in REMEDIES if profile.by_stage[stage].count == most]
 
 
-def _loss_name(stage: str) -> str:
-    if stage == UNDETERMINED:
-        return "Wrong, stage undetermined"
-    return f"Lost in {name_of(stage).lower()}"
-
-
 def _trust(profile: Profile) -> list[str]:
     if not (profile.stage_match and profile.placed):
         return []
     if not profile.stage_match.total:
         return ["No gold checks the run on this set, so its errors here are unknown."]
-    match = Measure.of(profile.stage_match)
-    return [f"The intervals ignore the run's errors. Its Stage Match on this set is {match}."]
+    return [f"The run's Stage Match on this set is {Measure.of(profile.stage_match)}.", RUN_ERRORS]
 
 
 def bottleneck_sentence(profile: Profile) -> str:

@@ -20,6 +20,7 @@ from diagnostics.core.report.sections.layout import (
     p_text,
 )
 from diagnostics.core.report.sections.profiles import (
+    RUN_ERRORS,
     accuracy_tables,
     basis_name,
     cases_of,
@@ -124,7 +125,7 @@ def set_caveats(profiles: Sequence[Profile]) -> list[str]:
     if unchecked := [p.trace_set for p in profiles if p.stage_match and not p.stage_match.total]:
         caveats.append(f"No gold checks the run on {listing(unchecked)}.")
     if any(each.run for each in profiles):
-        caveats.append("A difference may come from the run's errors, which the intervals ignore.")
+        caveats.append(RUN_ERRORS)
     return caveats
 
 

@@ -484,8 +484,14 @@ class Findings:
 
 
 def _dialogues_caveat(cases: Sequence[ReportCase]) -> str:
-    every, gold = [c.dialogue for c in cases], [c.dialogue for c in cases if c.judged]
-    return dialogues_caveat(every) or dialogues_caveat(gold or every, "Intervals from gold")
+    parts = {
+        "The intervals": cases,
+        "Intervals from gold": [case for case in cases if case.judged],
+        "Intervals that need a trace": [case for case in cases if case.recorded],
+        "Intervals that need gold and a trace": [c for c in cases if c.judged and c.recorded],
+    }
+    said = (dialogues_caveat((c.dialogue for c in own), n) for n, own in parts.items() if own)
+    return next(filter(None, said), "")
 
 
 def _length_caveat(cases: Sequence[ReportCase]) -> str:

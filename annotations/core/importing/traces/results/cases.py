@@ -161,7 +161,8 @@ class CaseMaker:
         """A key such as `user_3` names a conversation, and one such as `results` does not."""
         numbered = [key for key in found.keys if any(map(str.isdecimal, key))]
         owners = (str(v) for path, v in found.values.items() if OWNER.fullmatch(plain(path)))
-        return self.text(found.values, "dialogue") or ".".join(numbered) or next(owners, "")
+        owner = next((name for name in owners if len(name) <= 80), "")  # Not its whole text.
+        return self.text(found.values, "dialogue") or ".".join(numbered) or owner
 
     def _choose(
         self, known: Sequence[KnownQuestion], category: str, answer: str

@@ -54,7 +54,7 @@ OF_A_SYSTEM = re.compile(
     r"|condition|epoch|trial|seed|run_idx|run_index"
 )
 OF_A_RERUN = re.compile(r"attempt|retr|run|pass|time|date|_at$|stage|status|scor|f1|judg|reason")
-OWNER = re.compile(r"(?:conv|conversation|sample|dialogue|user|persona)_(?:id|idx|index)")
+OWNER = re.compile(r"(conv|conversation|sample|dialogue|user|persona)_(id|idx|index)|conversation")
 OF_A_DIALOGUE = re.compile(f"{OWNER.pattern}|key|uid|user|persona")
 """These tell apart two questions with the same words."""
 _GRADES = re.compile(r"rubric|correctness|llm")
