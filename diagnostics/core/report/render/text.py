@@ -108,8 +108,8 @@ def _clipped(line: str) -> str:
     return line if len(line) <= PROSE_WIDTH else f"{line[: PROSE_WIDTH - 1]}…"
 
 
-def _prose(text: str) -> str:
-    return fill(printable(text), PROSE_WIDTH, break_on_hyphens=False)
+def _prose(text: str, width: int = PROSE_WIDTH) -> str:
+    return fill(printable(text), width, break_on_hyphens=False)
 
 
 def _list(table: ReportTable) -> str:
@@ -117,7 +117,7 @@ def _list(table: ReportTable) -> str:
     for row in table.rows:
         *words, explanation = map(str, row.cells)
         lines.append(_prose(f"{row.label}: {', '.join(filter(None, words))}"))
-        lines.append(indent(_prose(explanation), "    "))
+        lines.append(indent(_prose(explanation, PROSE_WIDTH - 4), "    "))
     return "\n".join(lines)
 
 

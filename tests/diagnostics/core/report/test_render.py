@@ -55,3 +55,10 @@ def test_a_chart_shows_names_as_text_with_its_figures_and_note(chart):
     text = " ".join(svg.itertext())
     for part in (ODD.replace("\x1b", " "), "40.4%", "38/94", "undefined", "Caption. A note."):
         assert part in text
+
+
+def test_an_indented_explanation_fits_a_terminal():
+    rows = [Row("Line", ["yes", "word " * 40])]
+    listed = ReportTable("lines", "Lines", "", "Line", ["Answer", "Why"], rows, prose=True)
+    text = report_text(Provenance("pets", ()), [Section("key", "Title", "gold", tables=[listed])])
+    assert max(map(len, text.splitlines())) == 98
