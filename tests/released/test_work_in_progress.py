@@ -1,6 +1,8 @@
 """Version 0.1 made this database, with labels, a paused vote and an upload that waits."""
 
+import csv
 import tarfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -38,7 +40,7 @@ assert upload.study.cases.count() == 10, Upload.objects.values().get()
 
 
 @pytest.mark.parametrize("way", ["in place", "from its backup"])
-def test_the_run_resumes_and_the_upload_goes_in(way, installation, tmp_path):
+def test_the_run_keeps_its_verdicts_and_the_upload_goes_in(way, installation, tmp_path):
     if way == "in place":
         installation = Installation(tmp_path / "old")
         with tarfile.open(FOLDER / "home.tar.xz") as home:
@@ -49,8 +51,15 @@ def test_the_run_resumes_and_the_upload_goes_in(way, installation, tmp_path):
         installation.run("restore", FOLDER / "backup.zip")
     with ScriptedServer(finds("1.1")) as server:
         installation.run("shell", "--no-imports", "--command", TAKE_UP.format(url=server.url))
-        done = installation.run("evaluate", "old", "--strategy", "voting", "--run", "vote")
+        evaluate = ("evaluate", "old", "--strategy")
+        resumed = installation.run(*evaluate, "voting", "--run", "vote", status=1)
+        assert server.requests == []
+        done = installation.run(*evaluate, "single", "--judge", "a")
+    # No run mixes the replies to two versions of the prompts.
+    assert "prompts or the tracer have changed since it began. Start a new run." in resumed.stderr
     assert "finished, 5 of 5" in done.stdout
+    verdicts = csv.DictReader(installation.run("export", "old", "verdicts").stdout.splitlines())
+    assert Counter(row["run"] for row in verdicts) == {"vote": 2, "single": 5}
     installation.run("shell", "--no-imports", "--command", CHECK_LABELS)
     # A backup holds no file that waits to be imported.
     if way == "in place":

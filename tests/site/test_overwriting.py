@@ -44,7 +44,7 @@ def test_an_export_replaces_neither_a_database_nor_a_backup(study, tmp_path):
     for path in (database, backup):
         before = path.read_bytes()
         with pytest.raises(CommandError, match="is a database or a backup"):
-            printed("export", "pets", "-o", path)
+            printed("export", "pets", "--format", "csv", "-o", path)
         assert path.read_bytes() == before
 
 

@@ -1,15 +1,15 @@
 import re
-from io import StringIO
 
 import pytest
-from django.core.management import call_command
 from django.urls import reverse
 
 from annotations.core.labelling.assessment import Assessment
+from annotations.models import Study
 from annotations.services.decisions import decide_case
 from diagnostics.models import Run
 from tests.builders import member, probe_trace
 from tests.diagnostics.probes import add_set, audited
+from tests.diagnostics.runs import evaluate
 
 PAGE = reverse("admin:audit", args=["pets"]) + "?section=set-mem"
 
@@ -133,7 +133,7 @@ def test_each_figure_opens_under_its_own_title_with_stances_and_factors(rhea, ju
 
 def test_deleting_a_run_leads_back_to_the_runs(transactional_db, study, rhea, client_of):
     add_set("mem", "A")
-    call_command("evaluate", "pets", "--strategy", "tracer", stdout=StringIO())
+    evaluate(Study.objects.get(), "tracer")
     client, address = (
         client_of(rhea),
         reverse("delete", args=["pets"]) + f"?run={Run.objects.get().name}",

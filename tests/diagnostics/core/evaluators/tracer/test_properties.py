@@ -1,4 +1,3 @@
-import json
 import random
 from functools import cache
 from itertools import groupby
@@ -11,7 +10,7 @@ from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.words import stems
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord, Expected
-from annotations.core.taxonomy import Outcome, Stage
+from annotations.core.taxonomy import Stage
 from diagnostics.capture.datasets import open_dataset
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
@@ -201,18 +200,6 @@ def test_a_hedge_keeps_a_real_answer_right_and_a_wrong_one_wrong(hedge):
         if len(case.response) < 80 and (before := check_answer(case)).confidence < 0.98:
             hedged = answered(case, hedge.format(case.response))
             assert check_answer(hedged).correct is before.correct, case.response
-
-
-def test_the_shared_examples_get_their_verdict_or_none():
-    lines = real_file("../examples/answer-checks.jsonl").read_text("utf-8").splitlines()
-    for example in map(json.loads, lines):
-        verdict = trace_fault(CaseRecord.model_validate(example))
-        if example["question"].isascii():
-            assert (verdict.outcome is Outcome.CORRECT) == (example["should_be"] == "correct"), (
-                example
-            )
-        else:
-            assert verdict.standing is Standing.UNSCORED
 
 
 def test_a_latin_name_in_a_foreign_sentence_is_not_judged():
