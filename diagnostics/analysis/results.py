@@ -144,7 +144,10 @@ class Result(ABC):
 
 def _is_behind(selection: Selection, entry: Entry) -> bool:
     """A change counts a case only if just one of its two sides has the verdict."""
-    category, wanted = entry.cases[-1].category, selection.category
+    last = entry.cases[-1]
+    if not selection.admits(last.dialogue, last.fate):
+        return False
+    category, wanted = last.category, selection.category
     counted = category != ADVERSARIAL if wanted is None else category == wanted
     said = (c.outcome if c.recorded or c.error else unplaced(c.outcome) for c in entry.cases)
     return counted and sum(fits(selection.verdict, each) for each in said) == 1

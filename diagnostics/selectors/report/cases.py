@@ -44,11 +44,14 @@ def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
         return [(pk,) for pk in _replayed(findings, selection, verdicts)]
     if selection.change:
         return _changed(findings, selection, verdicts if selection.by_run else gold)
+    traced = selection.missed_step and selection.in_set in findings.sets
+    facts = (traced and findings.facts_of(selection.in_set or "")) or {}
     return sorted(
         (case.id,)
         for case in findings.cases
         if selection.in_set in (None, case.trace_set)
         and selection.category in (None, case.category)
+        and selection.admits(case.dialogue, facts.get(case.id))
         and fits(selection.gold, gold.get(case.id))
         and fits(selection.verdict, verdicts.get(case.id))
     )

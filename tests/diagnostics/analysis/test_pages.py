@@ -42,3 +42,17 @@ def test_a_comparison_names_its_sides_and_points_out_the_differing_memory():
         ("After", "Correct"),
     ]
     assert re.findall(r'pointed">(.*?)<', page) == ["Only before", "Only after"]
+
+
+def test_accuracy_and_survival_figures_list_the_wrong_answers_behind_them():
+    cases = [
+        record("a", category="temporal", dialogue_id="one"),
+        record("b", dialogue_id="two"),
+        *(record(key, dialogue_id=name, **FOUND) for key, name in (("c", "one"), ("d", "two"))),
+    ]
+    lists = re.findall(
+        r"<h2>([^<]*)</h2>\s*<p[^>]*>.*?<ul>(.*?)</ul>", diagnose(cases).html(), re.S
+    )
+    listed = {title.rpartition(" · ")[2]: re.findall(r'">(\w+) ', own) for title, own in lists}
+    assert (listed["Dialogue one"], listed["Dialogue two"]) == (["a"], ["b"])
+    assert listed["A fact was not retrieved"] == ["a", "b"]

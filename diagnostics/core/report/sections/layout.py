@@ -157,6 +157,8 @@ def selection_title(selection: Selection) -> str:
         selection.verdict and f"Verdict: {name_of(selection.verdict)}",
         selection.in_set,
         None if selection.category is None else category_name(selection.category),
+        selection.in_dialogue and f"Dialogue {selection.in_dialogue}",
+        selection.missed_step and f"A fact was not {selection.missed_step}",
     ]
     return " · ".join(filter(None, parts)) or "Cases"
 

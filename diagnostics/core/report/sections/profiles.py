@@ -33,6 +33,7 @@ from diagnostics.core.report.statistics.rows import (
     STAGE_OF,
     STAGES,
     UNDETERMINED,
+    WRONG,
     Checker,
     Selection,
 )
@@ -109,7 +110,7 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
         tables=[
             *replay_tables(profile),
             *([losses_table(profile)] if placed else []),
-            *survival_tables(profile.survival),
+            *survival_tables(profile),
             *([classes_table(profile)] if placed else []),
             *accuracy_tables([profile]),
             *([_tags(profile)] if profile.by_tag else []),
@@ -173,9 +174,10 @@ def advice_for(profile: Profile) -> str:
     )
 
 
-def cases_of(profile: Profile, key: str, category: str | None = None) -> Selection:
+def cases_of(profile: Profile, key: str, category: str | None = None, **more: str) -> Selection:
     side = "verdict" if profile.run else "gold"
-    return Selection.model_validate({side: key, "in_set": profile.trace_set, "category": category})
+    chosen = {side: key, "in_set": profile.trace_set, "category": category}
+    return Selection.model_validate(chosen | more)
 
 
 def _leaders(profile: Profile) -> list[str]:
@@ -289,16 +291,27 @@ def classes_table(profile: Profile) -> ReportTable:
 
 def accuracy_tables(profiles: Sequence[Profile]) -> Iterator[ReportTable]:
     """Of sets with one checker."""
-    sets, none = [each.trace_set for each in profiles], Share.of(0, 0)
+    sets = [each.trace_set for each in profiles]
     for key, heading in (("category", "Question category"), ("dialogue", "Dialogue")):
-        own = [getattr(each, f"accuracy_by_{key}") for each in profiles]
+        names = set().union(*(getattr(each, f"accuracy_by_{key}") for each in profiles))
         rows = [
-            Row(category_name(name), [Measure.of(shares.get(name, none)) for shares in own])
-            for name in sorted(set().union(*own))
+            Row(category_name(name), [_accuracy_within(each, key, name) for each in profiles])
+            for name in sorted(names)
         ]
         if len(rows) > 1:
             title = f"QA accuracy by {heading.lower()}"
             yield ReportTable(key, title, "", heading, sets, rows).in_lanes("QA accuracy")
+
+
+def _accuracy_within(profile: Profile, key: str, name: str) -> Measure:
+    """It opens the wrong answers, which are those worth reading."""
+    share = getattr(profile, f"accuracy_by_{key}").get(name, Share.of(0, 0))
+    wrong = cases_of(profile, WRONG, **{"in_dialogue" if key == "dialogue" else key: name})
+    return _opening_losses(share, wrong)
+
+
+def _opening_losses(share: Share, losses: Selection) -> Measure:
+    return replace(Measure.of(share), cases=losses if share.count < share.total else None)
 
 
 def _tags(profile: Profile) -> ReportTable:
@@ -307,21 +320,22 @@ def _tags(profile: Profile) -> ReportTable:
     return ReportTable("tags", "Tags by stage", caption, "Tag", [*map(name_of, STAGES)], rows)
 
 
-def survival_tables(survival: Survival | None) -> list[ReportTable]:
-    if not (survival and survival.followed):
+def survival_tables(profile: Profile) -> list[ReportTable]:
+    if not ((survival := profile.survival) and survival.followed):
         return []
-    return [_survival(survival), *([_against_gold(survival)] if survival.by_gold else [])]
+    return [_survival(survival, profile), *([_against_gold(survival)] if survival.by_gold else [])]
 
 
 def reach(share: Share) -> Measure:
     return Measure.of(share) if share.total else Measure(NOT_RECORDED)
 
 
-def _survival(survival: Survival) -> ReportTable:
-    steps = [
-        Row(step.capitalize(), [reach(getattr(survival, step))], str(stage))
-        for stage, step in enumerate(STEPS, 1)
-    ]
+def _survival(survival: Survival, profile: Profile) -> ReportTable:
+    steps = []
+    for stage, step in enumerate(STEPS, 1):
+        share, lost = getattr(survival, step), cases_of(profile, WRONG, missed_step=step)
+        cell = _opening_losses(share, lost) if share.total else reach(share)
+        steps.append(Row(step.capitalize(), [cell], str(stage)))
     ranks = [
         Row(f"Recall at {k}", [Measure(NOT_MEASURED) if share.rate is None else reach(share)], "3")
         for k, share in survival.recall_at.items()

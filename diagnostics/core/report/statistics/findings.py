@@ -312,7 +312,7 @@ class Findings:
             shown = islice((pk for pk in fitting if pk not in self.rows.hidden()), EXAMPLES)
             examples = tuple(map(self.rows.named, shown))
             more["bottleneck"] = worst.model_copy(update={"examples": examples})
-        if (facts := self._facts_of(name)) is not None:
+        if (facts := self.facts_of(name)) is not None:
             more["survival"] = survival_of(cases, facts)
             more["never_retrieved"] = len(self._never_retrieved(name, outcomes))
         if profile.run and self.run and self.run.replays:
@@ -422,7 +422,7 @@ class Findings:
     def _judgeable(self, name: str) -> list[ReportCase]:
         return [case for case in self.sets[name] if case.gold != UNJUDGEABLE]
 
-    def _facts_of(self, name: str) -> Mapping[int, FactSurvival] | None:
+    def facts_of(self, name: str) -> Mapping[int, FactSurvival] | None:
         if name not in self._facts:
             self._facts[name] = self.rows.facts(self._judgeable(name))
         return self._facts[name]
@@ -430,7 +430,7 @@ class Findings:
     def _never_retrieved(self, name: str, outcomes: Outcomes) -> list[ReportCase]:
         """The undetermined failures in which a needed fact did not reach the model."""
         unknown = [case for case in self._judgeable(name) if outcomes.get(case.id) == UNDETERMINED]
-        facts = (self._facts_of(name) if unknown else None) or {}
+        facts = (self.facts_of(name) if unknown else None) or {}
         found = ((case, facts.get(case.id, FactSurvival())) for case in unknown)
         return [case for case, each in found if each.followed and each.retrieved is False]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import reduce
 from operator import or_
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import Field, field_validator
 
@@ -90,6 +90,9 @@ class Selection(Documented):
     verdict: str | None = None
     in_set: str | None = None
     category: str | None = None
+    in_dialogue: str | None = None
+    missed_step: Literal["stored", "kept", "retrieved"] | None = None
+    """A needed fact did not get this far."""
     change: Change | None = None
     """Since the set `against`, by gold or by the run's verdicts."""
     against: str | None = None
@@ -106,6 +109,11 @@ class Selection(Documented):
         if key not in (None, *STAGES, *STAGE_OF, *UNPLACED):
             raise ValueError("neither a stage nor an outcome")
         return key
+
+    def admits(self, dialogue: str, facts: FactSurvival | None) -> bool:
+        if self.missed_step and getattr(facts, self.missed_step, None) is not False:
+            return False
+        return self.in_dialogue in (None, dialogue)
 
 
 def with_failures(cases: Sequence[ReportCase]) -> list[ReportCase]:
