@@ -69,7 +69,9 @@ def test_a_pilot_a_new_guideline_and_a_second_round_lead_to_a_release(
     lead.get_by_label("Name", exact=True).fill("v1")
     lead.get_by_label("Name", exact=True).press("Enter")
     headings = lead.get_by_role("heading", name="Agreement in round")
-    expect(headings).to_have_text(["Agreement in round second", "Agreement in round pilot"])
+    expect(headings).to_have_text(
+        ["Agreement in round second (cases sent back: 3)", "Agreement in round pilot"]
+    )
 
 
 def test_a_lead_sends_back_a_ticked_case_and_sets_labels_aside(study, ann, bob, rhea, page_of):
