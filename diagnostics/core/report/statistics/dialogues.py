@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
-from math import atan, cos, pi, sin, sqrt
+from math import atan, cos, fsum, pi, sin, sqrt
 from typing import NamedTuple
 
 from annotations.core.statistics.estimates import Z95
@@ -34,9 +34,9 @@ def spread_of(groups: Iterable[tuple[float, Counter[str]]]) -> Spread:
     cases, freedom = sizes.total(), len(sizes) - 1
     if count_dialogues(sizes) < FEWEST_DIALOGUES or len(sizes) == cases:
         return Spread()
-    mean = sum(sums.values()) / cases
+    mean = fsum(sums.values()) / cases
     independent = squares - cases * mean**2
-    clustered = sum((sums[name] - size * mean) ** 2 for name, size in sizes.items())
+    clustered = fsum((sums[name] - size * mean) ** 2 for name, size in sizes.items())
     if not (clustered > 0 and independent > 0):
         return Spread()
     clustered *= len(sizes) / freedom
