@@ -199,7 +199,10 @@ def may_see_opinions(access: Access, case: Case) -> bool:
         return oversees
     labelled = holds(labelled_by(access.user.pk), case)
     if holds(hidden_from(access.user.pk), case):
-        return labelled and case.status != Status.OPEN
+        # A check never settles, so a case that ended in agreement must not be seen to either.
+        agreed = Q(status=Status.GOLD, gold__decision=None)
+        like_a_check = access.study.check_rate and not access.researcher and holds(agreed, case)
+        return labelled and case.status != Status.OPEN and not like_a_check
     return labelled or oversees
 
 

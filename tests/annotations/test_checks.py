@@ -113,6 +113,25 @@ def test_the_api_shows_a_check_as_it_shows_any_case(settled, ann, api_of):
     assert seen["gold"] == seen["open"]
 
 
+def test_a_case_that_ended_in_agreement_cannot_be_told_from_a_check(
+    study, settled, ann, bob, api_of
+):
+    label_all(ann)
+    *agreed, disputed = Case.objects.filter(study=study, status="open")
+    for case in agreed:
+        label(bob, case, "1.1")
+    label(bob, disputed, "4.1")
+
+    def shown(case):
+        detail = api_of(ann).get(f"/api/v1/cases/{case.public_id}/").json()
+        return detail["status"], detail["gold"], len(detail["labels"])
+
+    checks = [each.case for each in Check.objects.all()]
+    assert Gold.objects.filter(case__in=agreed).count() == 3
+    assert {shown(case) for case in agreed} == {shown(case) for case in checks}
+    assert shown(disputed) == ("disputed", None, 2)
+
+
 def test_a_skipped_check_brings_no_other_and_can_be_taken_up_again(settled, ann, client_of):
     check = reach_a_check(ann)
     assert claim_next_case(access=ann) == check
