@@ -154,6 +154,8 @@ STEP_KINDS = {
     "delete-study": "annotations.services.deletion.plans.DeleteStudy",
     "remove-empty": "annotations.services.deletion.plans.RemoveEmpty",
     "hand-over-sessions": "annotations.services.deletion.dialogues.HandOver",
+    "read-alone": "annotations.services.deletion.dialogues.ReadAlone",
+    "take-corrections": "annotations.services.deletion.dialogues.TakeCorrections",
     "remove-accounts": "annotations.services.deletion.imports.RemoveUnusedAccounts",
     "restore-traces": "annotations.services.deletion.imports.RestoreTraces",
     "undo-labels": "annotations.services.deletion.imports.UndoLabels",

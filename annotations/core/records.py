@@ -131,3 +131,5 @@ class ResultRecord(CaseRecord):
     """A case from a harness's results. Its verdict is no part of the stored record."""
 
     verdict: HarnessVerdict | None = Field(None, exclude=True)
+    alone: dict[str, object] = Field({}, exclude=True)
+    """The fields that would be others if it had been read without its dataset."""

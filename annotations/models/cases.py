@@ -121,6 +121,7 @@ class Claim(models.Model):
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.WHOLE.value)
     annotator = models.CharField(max_length=150, blank=True, help_text="Blank for gold.")
     content = models.TextField(blank=True, help_text="Blank while it equals the stored trace.")
+    alone = models.TextField(blank=True, help_text="As `ResultRecord.alone`, in JSON.")
 
     def __str__(self) -> str:
         return f"Claim of import {self.source_id} on case {self.case_id}"

@@ -1,16 +1,19 @@
 """Undoing an import of dialogues."""
 
+import json
 from collections import defaultdict
+from math import inf
 
 from django.apps import apps
 from django.db.models import QuerySet
 
 from annotations.core.batches import batches
+from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.dialogues.evidence import with_evidence
-from annotations.core.importing.traces.results.reading import FORMAT as RESULTS
 from annotations.core.same_question import question_key
 from annotations.models import (
     Case,
+    Claim,
     DatasetQuestion,
     Dialogue,
     DialogueSession,
@@ -18,10 +21,19 @@ from annotations.models import (
     Source,
     Study,
 )
-from annotations.selectors.records import candidates_of, stored_records
+from annotations.selectors.records import CORRECTED, candidates_of, stored_records
+from annotations.services.cases import lock_cases
 from annotations.services.citations import keeping_citations
 from annotations.services.deletion.holding import remove, update, with_dependants
 from annotations.services.deletion.plans import DeleteRows, DeletionPlan
+from annotations.services.imports.claims import (
+    RECORDS_A_STEP,
+    UNJUDGED,
+    changing_records,
+    record_from,
+    replace_record,
+)
+from annotations.services.imports.trace_sets import restate_dataset
 from annotations.services.steps import ROWS_A_STEP, ChangeStep
 
 
@@ -39,15 +51,13 @@ def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
     going = {pk for pk, heir in dialogues.items() if not heir}
     plan.counts["dialogue"] = len(going)
     plan.counts["doubted reference"] = sum(not heir for heir in doubts.values())
-    plan.notes.append("Cases and labels stay. Evidence that only these dialogues gave goes.")
-    since = others.filter(pk__gt=source.pk, format=RESULTS).values_list("name", flat=True)
-    if going and since:
-        plan.exceptions.append(
-            "Results that were imported since keep any reference answers and categories that "
-            f"they took from these dialogues. Undo and import them again: {', '.join(since)}."
-        )
+    plan.notes.append(
+        "Cases and labels stay. What only these dialogues gave them goes, except the reference "
+        "answers of results that have none of their own."
+    )
     losing = _cases_with_evidence(plan.study, going)
-    plan.changed = {case for cases in losing.values() for case in cases}
+    plan.changed |= {case for cases in losing.values() for case in cases}
+    _plan_results(plan, source, dialogues)
     for batch in batches(dialogues.items(), 10):
         cases = [case for pk, _ in batch for case in losing.get(pk, ())]
         plan.steps.append(HandOver(model=Dialogue._meta.label, heirs=dict(batch), cases=cases))
@@ -62,7 +72,43 @@ def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
     sessions = DialogueSession.objects.filter(source=source).values_list("pk", "digest")
     for held in batches(sessions, ROWS_A_STEP):
         plan.steps.append(HandOver(heirs={pk: heirs.get(digest) for pk, digest in held}))
-    plan.steps += DeleteRows.of(Source.objects.filter(pk=source.pk))
+    plan.steps += [TakeCorrections(), *DeleteRows.of(Source.objects.filter(pk=source.pk))]
+
+
+def _plan_results(plan: DeletionPlan, source: Source, heirs: dict[int, int | None]) -> None:
+    """For those that were read with these dialogues, before any other file brought them."""
+    asked = DatasetQuestion.objects.filter(source=source).values_list("question_key", "dialogue")
+    until = {key: heirs[dialogue] or inf for key, dialogue in asked}
+    aided = Claim.objects.filter(case__study=plan.study, source__gt=source).exclude(alone="")
+    rows = aided.order_by("case").values_list("pk", "case", "source", "case__question", "alone")
+    read = [row for row in rows if row[2] < until.get(question_key(row[3]), 0)]
+    plan.changed |= {case for _, case, _, _, alone in read if json.loads(alone).keys() - UNJUDGED}
+    for batch in batches(read, RECORDS_A_STEP):
+        plan.steps.append(ReadAlone(claims=[r[0] for r in batch], cases=[r[1] for r in batch]))
+
+
+class ReadAlone(ChangeStep):
+    """Makes results what they would be if they had been read without their dataset."""
+
+    kind = "read-alone"
+    claims: list[int]
+    cases: list[int]
+
+    def apply(self, study: Study) -> None:
+        datasets = {}
+        with changing_records(list(lock_cases(self.cases))) as claimed:
+            for case, claims in claimed.items():
+                for claim in (each for each in claims if each.pk in self.claims):
+                    alone, claim.alone = json.loads(claim.alone), ""
+                    claim.content = json.dumps(json.loads(claim.content) | alone)
+                    claim.save()
+                    if setup := alone.get("setup"):
+                        datasets[case.trace_set_id, claim.source_id] = setup["dataset"]
+                record, author = record_from(case, claims)
+                replace_record(case, author, record)
+        for (trace_set, source), dataset in datasets.items():
+            if not Claim.objects.filter(source=source).exclude(alone="").exists():
+                restate_dataset(trace_set, source, dataset)
 
 
 def _cases_with_evidence(study: Study, going: set[int]) -> dict[int, list[int]]:
@@ -104,3 +150,17 @@ class HandOver(ChangeStep):
                     continue
                 for model, own in with_dependants(rows).items():
                     update(QuerySet(model).filter(pk__in=own), source=heir)
+
+
+class TakeCorrections(ChangeStep):
+    """Once a question has passed to the file that corrected it, the correction is its answer."""
+
+    kind = "take-corrections"
+
+    def apply(self, study: Study) -> None:
+        for doubt in Doubt.objects.filter(study=study, kind=CORRECTED):
+            own = DatasetQuestion.objects.filter(source=doubt.source_id, known__isnull=False)
+            for pk, known in own.filter(question_key=doubt.question_key).values_list("pk", "known"):
+                if (asked := KnownQuestion._make(known or ())).answer == doubt.reference_answer:
+                    update(own.filter(pk=pk), known=asked._replace(answer=doubt.suggested_answer))
+                    remove(Doubt.objects.filter(pk=doubt.pk))

@@ -30,6 +30,7 @@ from annotations.services.deletion.plans import DeletionPlan, RemoveEmpty, delet
 from annotations.services.gold import settle_cases
 from annotations.services.imports.claims import (
     RECORDS_A_STEP,
+    UNJUDGED,
     changing_records,
     record_claims,
     record_from,
@@ -51,8 +52,6 @@ MOVES = (Kind.SENT_BACK, Kind.SET_ASIDE, Kind.RESTORED)
 CASES_NAMED = 10
 BARE_CASES = "MemEval verdicts"
 """The format of imported verdicts. Version 0.2 listed the cases that they made as traces."""
-UNJUDGED = {"category", "setup", "dialogue_id"}
-"""The parts of a record on which no verdict rests."""
 
 
 def plan_for_import(source: Source, undone_by: str) -> DeletionPlan:

@@ -19,6 +19,8 @@ from annotations.services.tallies import recounting
 
 Kind = Claim.Kind
 RECORDS_A_STEP = 40
+UNJUDGED = {"category", "setup", "dialogue_id"}
+"""The parts of a record on which no verdict rests."""
 
 
 def bare_claim(case: int, source: int, record: CaseRecord) -> Claim:

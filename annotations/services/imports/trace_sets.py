@@ -127,10 +127,20 @@ def add_description(
 
 def forget_descriptions(source: Source) -> None:
     for trace_set in source.study.trace_sets.all():
-        _describe(trace_set.pk, drop=source.pk)
+        _describe(trace_set.pk, replace={source.pk: None})
 
 
-def _describe(key: int, add: Sequence[dict[str, Any]] = (), drop: int = 0) -> None:
+def restate_dataset(trace_set: int, source: int, dataset: str) -> None:
+    entries = TraceSet.with_hidden.get(pk=trace_set).descriptions
+    for entry in (each for each in entries if each["source"] == source):
+        stated = [setup | {"dataset": dataset} for setup in entry["stated"]]
+        _describe(trace_set, replace={source: entry | {"stated": stated}})
+
+
+def _describe(
+    key: int, add: Sequence[dict[str, Any]] = (), replace: Mapping[int, Any] | None = None
+) -> None:
+    """`replace` has a new entry, or None, by source."""
     row = TraceSet.with_hidden.filter(pk=key)
     held = row.select_for_update().get()
     entries, expected = held.descriptions, _values(held.descriptions)
@@ -138,7 +148,7 @@ def _describe(key: int, add: Sequence[dict[str, Any]] = (), drop: int = 0) -> No
     edits = {name: getattr(held, name) for name in FIELDS if getattr(held, name) != expected[name]}
     if edits and held.published:
         entries.append({"source": None, "given": edits, "stated": []})
-    entries = [each for each in (*entries, *add) if each["source"] != drop]
+    entries = [new for old in (*entries, *add) if (new := (replace or {}).get(old["source"], old))]
     row.update(descriptions=entries, **_values(entries))
 
 

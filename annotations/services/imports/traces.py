@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, Unpack
 
 from django.db import transaction
+from pydantic_core import to_json
 
 from annotations.core.errors import Refused
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
@@ -79,6 +80,11 @@ class _Arrival:
     def digest(self) -> str:
         return str(self.columns["digest"])
 
+    @property
+    def alone(self) -> str:
+        fields = getattr(self.record, "alone", None)
+        return to_json(fields).decode() if fields else ""
+
     def whole(self) -> CaseRecord:
         return self.record.model_validate_json(self.line)
 
@@ -108,10 +114,10 @@ class _Import:
                 self._propose_set(input_file, batch, all_new=len(new) == len(batch))
             if not self.stage.dry_run:
                 stage_verdicts(self.trace_set, source, {e.public_id: e.record for e in accepted})
-                self._claim(source, accepted, new)
                 if new or fills:
                     self.stage.adding.add(source.pk)
                     self._write(source, new, fills)
+                self._claim(source, accepted, new)
 
     def publish(self) -> None:
         given = self.choice.given()
@@ -174,12 +180,13 @@ class _Import:
         return new, fills, accepted
 
     def _claim(self, source: Source, accepted: list[_Arrival], new: list[_Arrival]) -> None:
-        """Keep what the file says of the cases that are not its own."""
+        """Keep what the file says of the cases that are not its own, or that a dataset changed."""
         source.records += len(accepted)
         for each in accepted:
             _note_setup(self.stated[source.pk], each.record)
         by_id = {each.public_id: each for each in accepted}
-        known = Case.with_hidden.filter(public_id__in=by_id.keys() - {e.public_id for e in new})
+        own = {each.public_id for each in new if not each.alone}
+        known = Case.with_hidden.filter(public_id__in=by_id.keys() - own)
         rows = []
         for pk, public_id, digest in known.values_list("pk", "public_id", "trace__digest"):
             arrival = by_id[public_id]
@@ -187,7 +194,8 @@ class _Import:
                 Claim.Kind.RESULT if isinstance(arrival.record, ResultRecord) else Claim.Kind.TRACE
             )
             content = "" if digest == arrival.digest else arrival.line
-            rows.append({"case": pk, "source": source.pk, "kind": kind.value, "content": content})
+            said = {"kind": kind.value, "content": content, "alone": arrival.alone}
+            rows.append({"case": pk, "source": source.pk, **said})
         insert_rows(Claim, rows)
 
     def _propose_set(

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
 )
 
 from annotations.core.errors import Conflict, Refused
-from annotations.models import Case, Dialogue, Source
+from annotations.models import Case, Source
 from annotations.services import steps
 from annotations.services.discussion import notice_disputes
 from annotations.services.settings import describe_trace_set
@@ -84,8 +84,6 @@ class Imports(RuleBasedStateMachine):
     def import_traces(self, keys, changes, options):
         self.take("traces", undoing.traces(*keys, **changes), *options)
 
-    # Results are read with the dialogues at hand, and keep what they took from them.
-    @precondition(lambda self: not Dialogue.objects.exists())
     @rule(keys=keys, verdict=st.sampled_from(["CORRECT", "WRONG"]))
     def import_results(self, keys, verdict):
         self.take("traces", undoing.results(**dict.fromkeys(keys, verdict)))

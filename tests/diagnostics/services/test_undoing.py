@@ -3,7 +3,17 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from annotations.models import Case, Dialogue, Gold, Label, Seat, Source, TraceSet
+from annotations.models import (
+    Case,
+    DatasetQuestion,
+    Dialogue,
+    Doubt,
+    Gold,
+    Label,
+    Seat,
+    Source,
+    TraceSet,
+)
 from annotations.selectors.records import load_record
 from annotations.services.discussion import notice_disputes, post_comment, read_discussion
 from annotations.services.rounds import set_aside
@@ -270,12 +280,28 @@ def test_a_trace_loses_only_what_the_undone_file_gave_it(take):
     assert (load_record(case), case.category) == (record(category=""), "")
 
 
-def test_undoing_dialogues_names_the_results_that_were_read_with_them(take):
-    take("traces", "before.json", results(q2="CORRECT"))
+def test_results_give_up_what_they_took_from_dialogues(take):
     take("dialogues", "d.json", dialogues("q1"))
-    take("traces", "after.json", results(q1="CORRECT"))
-    told = undo("d.json")
-    assert ("after.json" in told, "before.json" in told) == (True, False)
+    take("traces", "results.json", results(q1="CORRECT"))
+    aided = shown()
+    assert (Case.objects.get().category, described()[0]) == ("single-hop", "LoCoMo")
+    undo("d.json")
+    assert (Case.objects.get().category, described()[0]) == ("", "")
+    assert load_record(Case.objects.get()).dialogue_id == ""
+    run("undelete", "pets")
+    assert shown() == aided
+
+
+def test_a_corrected_dataset_stands_alone_once_the_original_is_undone(take):
+    for name, answer in (("first.json", "A pug"), ("corrected.json", "A greyhound")):
+        take(
+            "dialogues",
+            name,
+            dialogues("q1").replace('"category"', f'"answer": "{answer}", "category"'),
+        )
+    assert Doubt.objects.count() == 1
+    undo("first.json")
+    assert (Doubt.objects.count(), DatasetQuestion.objects.get().known[3]) == (0, "A greyhound")
 
 
 def test_answers_to_failed_questions_go_back_unless_somebody_labelled_them(take, ann):

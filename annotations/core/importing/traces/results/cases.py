@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from annotations.core.facts.responses import abstains
 from annotations.core.importing.dialogues.entries import (
@@ -88,35 +89,44 @@ class CaseMaker:
         dataset, evidence = _evidence(cited, category)
         ids = (self.text(values, "id"), *cited.split())
         question_id = next((each for each in ids if each.endswith(ABSTENTION_SUFFIX)), "")
-        if known:
-            category, question_id, trap = known.category, known.question_id, trap or known.trap
-            answer = answer or known.answer
-        if answer and is_trap(question, category):
-            if not abstains(answer):
-                self.traps, trap = self.traps + 1, answer
-            answer = ""
+        own = KnownQuestion(dataset, self._dialogue(found), category, answer, trap, question_id)
+        asked = known._replace(answer=answer or known.answer) if known else own
         system, hits = read_hits(values, self.fields.retrieved)
         if hits and (cutoff := self.fields.cutoff):
             hits = tuple(hit for hit in hits if (hit.rank or 0) <= cutoff)
-        expected = reference(answer, category, question_id=question_id, trap=trap)
-        if rubric and not answer.strip() and expected["expected"] is Expected.ANSWER:
-            expected["expected"], expected["reference_answer"] = Expected.RUBRIC, rubric
+        if asked.answer and is_trap(question, asked.category) and not abstains(asked.answer):
+            self.traps += 1
+        described = self._described(question, asked, trap, rubric, system)
         case = CaseRecord(
             id=key,
             question=question,
             response=response,
             error=error,
-            **expected,
+            **described,
             question_date=self.text(values, "date"),
-            dialogue_id=(known.dialogue if known else self._dialogue(found))[:200],
-            setup=Setup(
-                system=system,
-                dataset=known.dataset if known else dataset,
-                retrieval=f"top_k={self.fields.cutoff}" if self.fields.cutoff else "",
-            ),
             trace=Trace(evidence=evidence, retrieved=hits),
         )
-        return self.judge.judged(case, values)
+        result = self.judge.judged(case, values)
+        if not known:
+            return result
+        alone = self._described(question, own, trap, rubric, system)
+        differing = {name: alone[name] for name in alone if alone[name] != described[name]}
+        is_readable = own.answer or alone["expected"] is not Expected.ANSWER
+        return result.model_copy(update={"alone": differing if is_readable else {}})
+
+    def _described(
+        self, question: str, asked: KnownQuestion, trap: str, rubric: str, system: str
+    ) -> dict[str, Any]:
+        """The fields of a case that its dataset has a say in."""
+        answer, trap = asked.answer, trap or asked.trap
+        if answer and is_trap(question, asked.category):
+            answer, trap = "", trap if abstains(answer) else answer
+        expected = reference(answer, asked.category, question_id=asked.question_id, trap=trap)
+        if rubric and not answer.strip() and expected["expected"] is Expected.ANSWER:
+            expected["expected"], expected["reference_answer"] = Expected.RUBRIC, rubric
+        retrieval = f"top_k={self.fields.cutoff}" if self.fields.cutoff else ""
+        setup = Setup(system=system, dataset=asked.dataset, retrieval=retrieval)
+        return {**expected, "dialogue_id": asked.dialogue[:200], "setup": setup}
 
     def _texts(self, values: Values, name: str) -> list[str]:
         value = parsed(values.get(self.fields.found.get(name, ""), ""))
