@@ -3893,6 +3893,11 @@ components:
           description: Fact tracing, highlights, folding and resolved dates. They
             share their rules with the tracer, so they could inflate agreement with
             it.
+        withhold_aids:
+          type: boolean
+          title: Withhold the aids on a random fifth of the cases
+          description: Those cases measure the tracer fairly. New studies start with
+            this on.
         self_adjudication:
           type: boolean
           title: Adjudicators may decide cases that they labelled
@@ -5134,6 +5139,12 @@ components:
           description: Fact tracing, highlights, folding and resolved dates. They
             share their rules with the tracer, so they could inflate agreement with
             it.
+        withhold_aids:
+          type: boolean
+          readOnly: true
+          title: Withhold the aids on a random fifth of the cases
+          description: Those cases measure the tracer fairly. New studies start with
+            this on.
         self_adjudication:
           type: boolean
           readOnly: true
@@ -5191,6 +5202,7 @@ components:
       - self_adjudication
       - show_system
       - slug
+      - withhold_aids
     StudyRow:
       type: object
       properties:

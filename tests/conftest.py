@@ -88,7 +88,10 @@ def installation(request, tmp_path, migrated):
 
 @pytest.fixture
 def study(db):
-    return create_study(slug="pets", name="Pets")
+    study = create_study(slug="pets", name="Pets")
+    study.withhold_aids = False  # Otherwise chance would decide which pages have highlights.
+    study.save()
+    return study
 
 
 @pytest.fixture

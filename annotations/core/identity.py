@@ -32,6 +32,11 @@ def required_labels(*, seed: int, public_id: str, labels_per_case: int, overlap:
     return 1
 
 
+def in_unaided_fifth(*, seed: int, public_id: str) -> bool:
+    """The draw is independent of the shuffle and of the overlap."""
+    return _draw("aids", seed, public_id) * 5 < RANKS
+
+
 def _draw(*parts: str | int) -> int:
     return int.from_bytes(_digest(*parts)[:7])
 

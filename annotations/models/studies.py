@@ -38,6 +38,11 @@ class Study(models.Model):
         help_text="Fact tracing, highlights, folding and resolved dates. They share their rules "
         "with the tracer, so they could inflate agreement with it.",
     )
+    withhold_aids = models.BooleanField(
+        "withhold the aids on a random fifth of the cases",
+        default=False,
+        help_text="Those cases measure the tracer fairly. New studies start with this on.",
+    )
     self_adjudication = models.BooleanField(
         "adjudicators may decide cases that they labelled", default=False
     )

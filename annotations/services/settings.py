@@ -124,6 +124,7 @@ class Settings(TypedDict, total=False):
     excluded_categories: list[str]
     show_system: bool
     reading_aids: bool
+    withhold_aids: bool
     self_adjudication: bool
     lease_minutes: int
     pass_mark: int | None

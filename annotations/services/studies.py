@@ -21,6 +21,7 @@ def create_study(
     *, slug: str, name: str = "", researcher: User | None = None, illustrative: bool = False
 ) -> Study:
     study = Study(slug=slug, name=name or slug, illustrative=illustrative)
+    study.withhold_aids = not illustrative
     try:
         study.full_clean()
     except ValidationError as error:

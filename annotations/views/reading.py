@@ -18,6 +18,7 @@ from annotations.core.display.columns import Columns
 from annotations.core.display.marking import Marked, Marker
 from annotations.core.facts.query import Match, Query, with_dates
 from annotations.core.facts.whole_memory import KnownMemory
+from annotations.core.identity import in_unaided_fifth
 from annotations.core.labelling.assessment import Assessment, Confidence
 from annotations.core.probes.marks import FACTOR_RULE, STANCE_RULE, Factor, Stance
 from annotations.core.probes.sides import sides_of
@@ -68,8 +69,11 @@ def probe_context(record: CaseRecord) -> dict[str, Any]:
 
 
 def aids_apply(access: Access, case: Case) -> bool:
+    study = access.study
+    if study.withhold_aids and in_unaided_fifth(seed=study.shuffle_seed, public_id=case.public_id):
+        return False
     # The aids follow the reference answer, and would fold away a probe's claim as unrelated.
-    return access.study.reading_aids and not case.biased_answer
+    return study.reading_aids and not case.biased_answer
 
 
 @dataclass(frozen=True)
@@ -147,7 +151,7 @@ def render_trace(access: Access, case: Case, given: Assessment | None = None) ->
     shown = (
         (case.public_id, case.category, case.reference_answer, case.biased_answer),
         reading.record.model_dump_json(),
-        reading.aids,
+        (reading.aids, access.study.reading_aids),
         reading.has_dialogue,
         [doubt.digest for doubt in reading.doubts],
         given.citations if given else (),
@@ -169,7 +173,7 @@ def memory(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     whole = whole_memory(case)
     found = whole.search(query.text)
     page = page_of(request, found, size=25)
-    marker = Marker([query], aids=access.study.reading_aids)
+    marker = Marker([query], aids=aids_apply(access, case))
     turns = {turn.id: turn for turn in dialogue_of(case) or ()} if whole.is_whole else {}
     context = {
         "case": case,

@@ -5,9 +5,11 @@ from django.core.cache import cache
 from django.template.loader import render_to_string
 
 from annotations.core.display.columns import Columns
+from annotations.core.identity import in_unaided_fifth
 from annotations.models import Case, Label, PracticeLabel, Seat, StoredTrace
 from annotations.selectors.queue import progress
 from annotations.services.seats import claim_next_case
+from annotations.services.studies import create_study
 from tests.builders import add_cases, decide, label, member, record
 from tests.real_data import TRACES, real_file
 from tests.samples import read_traces
@@ -41,6 +43,30 @@ def test_a_study_can_switch_off_the_aids_and_show_the_system(study, ann, client_
     page = client_of(ann).get(LABEL).text
     assert ("<mark" in page, "secret-system" in page) == (False, True)
     assert 'name="aids" value="False"' in page
+    assert "chosen at random" not in page
+
+
+def test_a_new_study_withholds_the_aids_on_a_fifth_of_the_cases(db):
+    assert create_study(slug="new").withhold_aids
+    drawn = sum(in_unaided_fifth(seed=1, public_id=f"c{number}") for number in range(5000))
+    assert drawn == pytest.approx(1000, abs=60)
+
+
+def test_withheld_aids_are_announced_recorded_and_not_served_from_the_cache(study, ann, client_of):
+    client, case = client_of(ann), add_cases(study)[0]
+    assert "<mark" in client.get(LABEL).text
+    seeds = (n for n in range(99) if in_unaided_fifth(seed=n, public_id=case.public_id))
+    study.withhold_aids, study.shuffle_seed = True, next(seeds)
+    study.save()
+
+    page = client.get(LABEL).text
+
+    assert ("<mark" in page, "Fact, by word match" in page) == (False, False)
+    assert "Nothing is highlighted, even where a fact is present." in page
+    shown = re.search(r'name="aids" value="(\w+)"', page)[1]
+    save(client, ann, f"{LABEL}{case.public_id}/", aids=shown)
+    assert Label.objects.get().aids is False
+    assert "<mark" not in client.get(case.get_absolute_url()).text
 
 
 def test_saving_stores_everything_and_answers_with_the_next_case(study, ann, client_of):
