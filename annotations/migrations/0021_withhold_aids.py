@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('annotations', '0019_labels_set_aside_index'),
+        ('annotations', '0020_claims_read_alone'),
     ]
 
     operations = [
