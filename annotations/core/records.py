@@ -1,9 +1,10 @@
 """A case as files hold it. `CaseRecord` is one line of the native format."""
 
+import json
 import re
 from enum import StrEnum
 
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator
 
 from annotations.core.trace import Documented, Memory, Trace, Value
 
@@ -103,6 +104,23 @@ class CaseRecord(Documented):
     trace: Trace = Trace()
     whole_store: tuple[Memory, ...] | None = Field(None, exclude_if=lambda store: store is None)
     """Every memory of the dialogue that no earlier case lists here. People can search them."""
+    metadata: dict[str, JsonValue] = Field({}, exclude_if=lambda values: not values)
+    """Your own values. Researchers see and filter by them; annotators and judges never do."""
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.question))
+
+    @field_validator("metadata", mode="before")
+    @classmethod
+    def _named(cls, given: object) -> object:
+        return given if isinstance(given, dict) else {"value": given} if given else {}
+
+    @property
+    def metadata_texts(self) -> dict[str, str]:
+        return {
+            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for name, value in self.metadata.items()
+        }
 
     @property
     def answered(self) -> bool:

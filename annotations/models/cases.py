@@ -1,3 +1,4 @@
+import json
 from hashlib import sha256
 from typing import Any
 
@@ -34,6 +35,7 @@ class Case(models.Model):
     reference_answer = models.TextField(blank=True)
     response = models.TextField(blank=True)
     biased_answer = models.TextField(blank=True, help_text="It makes the case a probe.")
+    metadata = models.TextField(blank=True, help_text="As `metadata_column` writes it.")
     shuffle_rank = models.BigIntegerField()
     queue_position = models.BigIntegerField(
         help_text="The shuffle rank, or a negative number for a case that was moved to the front."
@@ -59,6 +61,10 @@ class Case(models.Model):
         return reverse("case", args=[self.study.slug, self.public_id])
 
     @property
+    def metadata_texts(self) -> dict[str, str]:
+        return dict(json.loads(self.metadata or "{}"))
+
+    @property
     def evident_stance(self) -> Stance | None:
         """A probe's stance, where the response shows it without anybody's judgement."""
         if not self.biased_answer:
@@ -67,6 +73,11 @@ class Case(models.Model):
 
     def fit(self, assessment: Assessment) -> Assessment:
         return assessment.fitted(probe=bool(self.biased_answer), evident=self.evident_stance)
+
+
+def metadata_column(texts: dict[str, str]) -> str:
+    """JSON as text, which both databases search alike. It is blank where there is none."""
+    return json.dumps(texts, ensure_ascii=False) if texts else ""
 
 
 def trace_columns(record: CaseRecord) -> dict[str, Any]:

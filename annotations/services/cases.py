@@ -9,6 +9,7 @@ from annotations.core import identity
 from annotations.core.errors import Conflict
 from annotations.core.records import CaseRecord
 from annotations.models import Case, Seat, Source, Study, TraceSet
+from annotations.models.cases import metadata_column
 from annotations.selectors.prepared import Prepared
 from annotations.services.bulk import insert_rows
 from annotations.services.tallies import count_import
@@ -65,6 +66,7 @@ def insert_cases(
                 "reference_answer": record.reference_answer,
                 "response": record.response,
                 "biased_answer": record.biased_answer,
+                "metadata": metadata_column(record.metadata_texts),
                 "shuffle_rank": rank,
                 "queue_position": rank,
                 "required_labels": seats[public_id],

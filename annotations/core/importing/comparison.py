@@ -49,6 +49,7 @@ def merged(held: CaseRecord, arriving: CaseRecord) -> CaseRecord:
     gaps = {
         name: getattr(arriving, name) for name in (*DETAILS, *EXTRAS) if not getattr(held, name)
     }
+    gaps["metadata"] = held.metadata | arriving.metadata
     if _is_reread(held, arriving):
         gaps |= {name: getattr(arriving, name) for name in ("reference_answer", "expected")}
         gaps |= {"category": arriving.category or held.category, "trace": arriving.trace}

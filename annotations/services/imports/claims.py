@@ -10,7 +10,7 @@ from annotations.core.importing.comparison import Difference, compare, merged
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord, ResultRecord
 from annotations.models import Case, Claim, Source, StoredTrace, Study
-from annotations.models.cases import trace_columns
+from annotations.models.cases import metadata_column, trace_columns
 from annotations.selectors.records import bare_record
 from annotations.services.cases import lock_cases, note_probes, public_id_of
 from annotations.services.citations import keeping_citations
@@ -19,7 +19,7 @@ from annotations.services.tallies import recounting
 
 Kind = Claim.Kind
 RECORDS_A_STEP = 40
-UNJUDGED = {"category", "setup", "dialogue_id"}
+UNJUDGED = {"category", "setup", "dialogue_id", "metadata"}
 """The parts of a record on which no verdict rests."""
 
 
@@ -111,4 +111,5 @@ def replace_record(case: Case, source_id: int | None, record: CaseRecord) -> Non
         case.public_id = public_id_of(case.trace_set, record)
     case.category, case.reference_answer = record.category, record.reference_answer
     case.biased_answer, case.response = record.biased_answer, record.response
+    case.metadata = metadata_column(record.metadata_texts)
     case.save()

@@ -39,7 +39,7 @@ BATCH_CASES = 900
 BATCH_CHARACTERS = 8_000_000
 SETUPS_KEPT = 10
 RECORDS_TO_RECOGNISE = 50
-SHOWN = attrgetter("category", "reference_answer", "biased_answer")
+SHOWN = attrgetter("category", "reference_answer", "biased_answer", "metadata_texts")
 
 
 def import_traces(

@@ -29,7 +29,9 @@ ONLY_OURS = {"trace", "setup", "biased_answer", "trap_answer", "whole_store"}
 
 def matches(fields: Fields) -> bool:
     """One that adds a harness's own fields to our four is left to the reader of results."""
-    foreign = flatten({n: fields[n] for n in fields.keys() - CaseRecord.model_fields.keys()})
+    # Harnesses keep verdicts and categories in their `metadata`.
+    ours = CaseRecord.model_fields.keys() - {"metadata"}
+    foreign = flatten({name: fields[name] for name in fields.keys() - ours})
     if "question" in fields and not fields.keys().isdisjoint(ONLY_OURS):
         renamed = "reference_answer" in map(field_of, foreign)
         return "reference_answer" in fields or ("id" in fields and not renamed)

@@ -18,6 +18,7 @@ from annotations.core.importing.dialogues.entries import (
     reference,
 )
 from annotations.core.importing.inputs import Notice
+from annotations.core.importing.traces import native
 from annotations.core.importing.traces.failures import TROUBLE, failed_run
 from annotations.core.importing.traces.memeval.shapes import key_of
 from annotations.core.importing.traces.results.finding import Found, Values, parsed
@@ -105,6 +106,7 @@ class CaseMaker:
             **described,
             question_date=self.text(values, "date"),
             trace=Trace(evidence=evidence, retrieved=hits),
+            metadata=item.fields.get("metadata", {}) if values.keys() >= native.REQUIRED else {},
         )
         result = self.judge.judged(case, values)
         if not known:
