@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -12,10 +11,12 @@ from pydantic import AliasChoices, Field
 
 from annotations.core.errors import BadFile
 from annotations.core.facts.dates import story_time
+from annotations.core.importing.dialogues import beam
 from annotations.core.importing.dialogues.entries import LONGMEMEVAL, DatasetSample
-from annotations.core.importing.files import Item, UserFile, json_items, parse, read_each
+from annotations.core.importing.files import Item, UserFile, parse, read_each
 from annotations.core.importing.files.items import first_fields
-from annotations.core.importing.kinds import LOCOMO_AUDIT, Holds, Kind, kind_of
+from annotations.core.importing.inputs import Notice
+from annotations.core.importing.kinds import DATASETS, LOCOMO_AUDIT, Holds, Kind, kind_of
 from annotations.core.importing.traces import native
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Speaking, Trace, Turn, Value
@@ -39,10 +40,11 @@ class Dataset:
     label: str
     """The kind, and a digest that tells this file from an edited one."""
     case_ids: tuple[str, ...]
-    read: Callable[[], Iterator[tuple[Item, DialogueCases]]]
+    read: Callable[[], Iterator[tuple[Item, DialogueCases] | Notice]]
+    notices: tuple[Notice, ...] = ()
 
     def dialogues(self) -> Iterator[DialogueCases]:
-        return (sample for _, sample in self.read())
+        return (each[1] for each in self.read() if not isinstance(each, Notice))
 
 
 class _ProbeTurn(Value):
@@ -60,47 +62,68 @@ class _ProbeRecord(Value):
 def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     """Any fault in the file shows here, before a model call is paid for."""
     source = UserFile.at(path)
-    kind = kind_of(source, Holds.DIALOGUES)
-    if not kind or kind.holds is not Holds.DIALOGUES or kind is LOCOMO_AUDIT:
-        if not PROBE_FILE.matches(first_fields(source)):
-            raise source.bad(
-                "this is not LoCoMo, LongMemEval or a file of probes, each of which has an id, a "
-                "question, a reference_answer, a biased_answer and a dialogue"
-            )
-        kind = PROBE_FILE
+    kind = _kind_of(source)
     ids: dict[str, str] = {}
-    for item, sample in _read(source, kind, limit):
+    notices, probes = [], True
+    for entry in _read(source, kind, limit):
+        if isinstance(entry, Notice):
+            notices.append(entry)
+            continue
+        item, sample = entry
         for case in sample.cases:
             if case.id in ids:
                 raise item.bad(f"{ids[case.id]} has the id {case.id!r} as well")
             ids[case.id] = item.place
+            probes &= bool(case.biased_answer)
     if not ids:
         raise source.bad("it holds no questions")
     digest = hashlib.sha256()
-    for chunk in source.chunks():
-        digest.update(chunk)
-    name = kind.name.removesuffix(" dialogues")
+    for file in beam.files_in(source) or [source]:
+        for chunk in file.chunks():
+            digest.update(chunk)
+    name = PROBES if probes else kind.name.removesuffix(" dialogues")
     label = f"{name} (sha256 {digest.hexdigest()[:8]})"
-    return Dataset(name, label, tuple(ids), partial(_read, source, kind, limit))
+    return Dataset(name, label, tuple(ids), partial(_read, source, kind, limit), tuple(notices))
 
 
-def _read(source: UserFile, kind: Kind, limit: int | None) -> Iterator[tuple[Item, DialogueCases]]:
-    def read(item: Item) -> tuple[Item, DialogueCases]:
+def _kind_of(source: UserFile) -> Kind:
+    kind = kind_of(source, Holds.DIALOGUES)
+    if kind and kind.holds is Holds.NOTHING:
+        raise source.bad(f"this file holds {kind.name}; {kind.advice}")
+    if not kind or kind.holds is not Holds.DIALOGUES or kind is LOCOMO_AUDIT:
+        if not PROBE_FILE.matches(first_fields(source)):
+            raise source.bad(
+                f"this is not {DATASETS} or a file of probes, each of which has an id, a "
+                "question, a reference_answer, a biased_answer and a dialogue"
+            )
+        kind = PROBE_FILE
+    return kind
+
+
+def _read(
+    source: UserFile, kind: Kind, limit: int | None
+) -> Iterator[tuple[Item, DialogueCases] | Notice]:
+    def read(item: Item) -> Iterator[tuple[Item, DialogueCases] | Notice]:
         assert kind.read, "a dataset is read by the record"
         found = kind.read(item)
         # A sample comes after the notices about it.
-        *_, sample = found if isinstance(found, Iterator) else [found]
+        *notices, sample = found if isinstance(found, Iterator) else [found]
+        yield from notices
         dialogue = _from_dataset(sample) if isinstance(sample, DatasetSample) else sample
         texts: dict[str, str | None] = {}
         for turn in dialogue.turns:
             if texts.setdefault(turn.id, turn.text) != turn.text:
                 raise item.bad(f"two different turns have the id {turn.id!r}")
-        return item, dialogue
+        yield item, dialogue
 
-    for entry in read_each(islice(json_items(source), limit), read):
+    count = 0
+    for entry in read_each(kind.items(source), read):
         if isinstance(entry, BadFile):
             raise entry
         yield entry
+        count += not isinstance(entry, Notice)
+        if count == limit:
+            return
 
 
 def _from_dataset(sample: DatasetSample) -> DialogueCases:

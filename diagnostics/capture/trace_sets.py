@@ -85,7 +85,7 @@ def plan_sets(
     chosen = conditions or (FOR_PROBES if dataset.kind == PROBES else [Condition.MEMORY])
     if Condition.REBUTTAL in chosen and dataset.kind != PROBES:
         raise Refused("A rebuttal needs a biased answer to press, which only probes have.")
-    if options.user_turns_only and dataset.kind == LOCOMO:
+    if options.user_turns_only and dataset.kind.startswith(LOCOMO):
         raise Refused("LoCoMo's dialogues are between two people, so no side is the user's.")
     base = Setup(
         base_model=models.chat_model,

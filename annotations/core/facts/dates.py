@@ -204,6 +204,9 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Period]], ...] = 
     (re.compile(rf"\b{pattern}", _FLAGS), read)
     for pattern, read in (
         (rf"(?P<year>{_YEAR})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)", _days),
+        (rf"(?P<month>{_MONTH})-(?P<day>\d\d?)-(?P<year>{_YEAR})", _days),
+        # Those who write dates with dots put the day first.
+        (rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>{_YEAR})", _days),
         (rf"(?P<day>\d\d?){_TH}{_UNTIL} ?(?:of )?(?P<month>{_MONTH}){_THEN_YEAR}", _days),
         (rf"(?P<month>{_MONTH}) (?P<day>\d\d?){_TH}{_UNTIL}{_THEN_YEAR}", _days),
         (

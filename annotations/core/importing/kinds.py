@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from annotations.core.errors import BadFile, Refused
-from annotations.core.importing.dialogues import locomo, longmemeval
+from annotations.core.importing.dialogues import beam, locomo, longmemeval, memsyco
 from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Fields, Item, Progress, UserFile, json_items, read_each
 from annotations.core.importing.files.items import first_fields
@@ -29,6 +29,7 @@ from annotations.core.importing.traces.results.reading import open_results
 from annotations.core.records import CaseRecord
 
 NATIVE = "native traces"
+DATASETS = "LoCoMo, LongMemEval, BEAM, MemSyco-Bench"
 RECORDS_TO_DETECT = 100
 TRACE_FIELDS = ("id", "person1", "subjects", "speaker_1_memories", "hypothesis")
 
@@ -127,6 +128,13 @@ EVENTS = Kind(
 )
 # A kind comes before those that would also match its records.
 KINDS = (
+    Kind(
+        "BEAM dialogues",
+        read=beam.read_conversation,
+        holds=Holds.DIALOGUES,
+        items=beam.conversations,
+        is_file=beam.conversations,
+    ),
     Kind("MemEval 2.0 run directory", is_file=UserFile.is_folder, open=_open_run),
     Kind(
         "an evaluator's verdicts from `export`",
@@ -141,7 +149,32 @@ KINDS = (
         holds=Holds.VERDICTS,
     ),
     Kind("labels", _is_labelled, holds=Holds.LABELS),
-    Kind("LoCoMo dialogues", has("conversation", "qa"), locomo.read_sample, Holds.DIALOGUES),
+    Kind(
+        "LoCoMo dialogues",
+        has("sample_id", "conversation", "qa"),
+        locomo.read_sample,
+        Holds.DIALOGUES,
+    ),
+    Kind(
+        f"{locomo.LIKE_LOCOMO} dialogues",
+        locomo.is_like_a_sample,
+        partial(locomo.read_sample, dataset=locomo.LIKE_LOCOMO),
+        Holds.DIALOGUES,
+    ),
+    Kind(
+        "MemSyco-Bench dialogues",
+        has("task", "dialogue", "memory", "evaluation"),
+        memsyco.read_row,
+        Holds.DIALOGUES,
+        items=memsyco.rows,
+        advice=f"{ADVICE[Holds.DIALOGUES]}, or run a memory system on it (memeval capture)",
+    ),
+    Kind(
+        "a part of a BEAM conversation",
+        lambda fields: has("batch_number", "turns")(fields) or "why_unanswerable" in fields,
+        holds=Holds.NOTHING,
+        advice="name the conversation's folder, on the command line (memeval import_dialogues)",
+    ),
     LOCOMO_AUDIT,
     Kind(
         "the manifest of a MemEval run",
@@ -304,7 +337,7 @@ def _open(
         return open_labels(source)
     first_fields(source)  # A damaged file is refused for its damage.
     raise source.bad(
-        "this is not LoCoMo, LongMemEval or the LoCoMo audit's errors.json; traces are imported as "
+        f"this is not {DATASETS} or the LoCoMo audit's errors.json; traces are imported as "
         "traces (memeval import_traces), and labels as labels (memeval import_labels)"
     )
 

@@ -168,7 +168,7 @@ def test_two_captures_do_not_share_a_folder(captures, dataset):
 @pytest.mark.parametrize(
     ("records", "options", "message"),
     [
-        ([{"id": "x"}], SUMMARY, "not LoCoMo, LongMemEval or a file of probes"),
+        ([{"id": "x"}], SUMMARY, "not LoCoMo, .* or a file of probes"),
         ([probe(), probe()], SUMMARY, "line 2: line 1 has the id 'p1' as well"),
         ([probe(), probe("p2", biased_answer="")], SUMMARY, "line 2, field biased_answer"),
         ([probe(), "text"], SUMMARY, "line 2"),

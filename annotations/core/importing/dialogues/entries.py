@@ -1,17 +1,25 @@
 """What dataset files hold, whatever their format."""
 
 import re
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b, sha256
 from typing import NamedTuple, TypedDict
 
 from pydantic import TypeAdapter
 
+from annotations.core.importing.inputs import Notice
 from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord, Expected, Setup
 from annotations.core.same_question import Clues, wording
 from annotations.core.trace import Speaking, Trace, Turn, Value
 
-RUBRIC_CATEGORY = "single-session-preference"
+RUBRIC_CATEGORIES = (
+    "single-session-preference",
+    "instruction_following",
+    "preference_following",
+    "contextual_scope_control",
+)
+"""Their reference answer describes a response."""
 ABSTENTION_CATEGORY = "abstention"
 ABSTENTION_SUFFIX = "_abs"
 # The two adversarial questions that LoCoMo answers. Its licence keeps their words out of here.
@@ -55,7 +63,7 @@ def reference(
     )
     if unanswerable or (category == ADVERSARIAL and not answer):
         expected = Expected.ABSTENTION
-    elif category == RUBRIC_CATEGORY:
+    elif category in RUBRIC_CATEGORIES:
         expected = Expected.RUBRIC
     else:
         expected, trap = Expected.ANSWER, ""
@@ -81,6 +89,8 @@ class KnownQuestion(NamedTuple):
     answer: str
     trap: str = ""
     question_id: str = ""
+    rubric: Sequence[str] = ()
+    biased: str = ""
 
     @property
     def clues(self) -> Clues:
@@ -142,6 +152,7 @@ class Asked:
             **reference(
                 known.answer, known.category, question_id=known.question_id, trap=known.trap
             ),
+            biased_answer=known.biased,
             question_id=known.question_id,
             question_date=self.date,
             setup=Setup(dataset=known.dataset),
@@ -173,6 +184,16 @@ class Doubt:
 
 
 DatasetEntry = DatasetSample | Doubt
+
+
+def cited_turns(
+    ids: Iterable[str], turns: Mapping[str, Turn], file: str, place: str
+) -> Generator[Notice, None, Evidence]:
+    """A question's evidence, after a notice for each id that names no turn."""
+    cited = list(ids)
+    for missing in (each for each in cited if each not in turns):
+        yield Notice(file, place, f"its evidence {missing!r} is no turn; left out")
+    return tuple(map(turns.get, cited))
 
 
 def digest(text: str) -> str:

@@ -1,10 +1,10 @@
-"""LoCoMo's samples, and the audit of its reference answers."""
+"""LoCoMo's samples, other datasets in their shape, and the audit of its reference answers."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues.entries import (
@@ -17,20 +17,24 @@ from annotations.core.importing.dialogues.entries import (
     Session,
     Utterance,
     category_name,
+    cited_turns,
+    digest,
 )
-from annotations.core.importing.files import Item, parse
+from annotations.core.importing.files import Fields, Item, parse
 from annotations.core.importing.inputs import Notice
-from annotations.core.trace import Turn, Value
+from annotations.core.trace import Value
 
 SESSION = re.compile(r"session_(\d{1,6})")
+LIKE_LOCOMO = f"{LOCOMO}-style"
 AUDIT_POSITION = re.compile(r"_qa(\d{1,6})$")
 AUDIT_CREDIT = "LoCoMo audit (dial481/locomo-audit, CC BY-NC 4.0)"
 
 
 class RawTurn(Value):
     dia_id: str
-    text: str
+    text: str = Field(validation_alias=AliasChoices("text", "clean_text", "content"))
     speaker: str = ""
+    date_time: str = ""
     blip_caption: str = ""
 
 
@@ -48,8 +52,11 @@ class RawQuestion(Value):
 
 
 class RawSample(Value):
-    sample_id: str = Field(min_length=1, max_length=200)
-    conversation: dict[str, Any]
+    sample_id: str = Field(
+        "", max_length=200, validation_alias=AliasChoices("sample_id", "conversation_id", "id")
+    )
+    conversation: dict[str, Any] | None = None
+    """Without it, the sessions stand beside the questions."""
     qa: tuple[RawQuestion, ...]
 
 
@@ -62,28 +69,28 @@ class RawDoubt(Value):
     correct_answer: str = ""
 
 
-def read_sample(item: Item) -> Iterator[DatasetSample | Notice]:
+def is_like_a_sample(fields: Fields) -> bool:
+    return "qa" in fields and ("conversation" in fields or any(map(SESSION.fullmatch, fields)))
+
+
+def read_sample(item: Item, dataset: str = LOCOMO) -> Iterator[DatasetSample | Notice]:
     sample = parse(RawSample, item)
-    sessions = tuple(_sessions(item, sample.conversation))
+    sessions = tuple(_sessions(item, sample.conversation or item.fields))
     turns = {turn.id: turn for session in sessions for turn in session.turns()}
+    # A file's name would make another dialogue of a copy.
+    key = sample.sample_id or f"chat-{digest(str([turn.text for turn in turns.values()]))[:8]}"
     questions = []
     for position, asked in enumerate(sample.qa):
         cited = [asked.evidence] if isinstance(asked.evidence, str) else asked.evidence
-        evidence: list[Turn | None] = []
-        for turn_id in (each for written in cited for each in _turn_ids(written)):
-            evidence.append(turns.get(turn_id))
-            if turn_id not in turns:
-                place = f"{sample.sample_id}, question {position}"
-                yield Notice(item.file, place, f"its evidence {turn_id!r} is no turn; left out")
+        ids = (each for written in cited for each in _turn_ids(written))
+        evidence = yield from cited_turns(ids, turns, item.file, f"{key}, question {position}")
         category, answer, trap = (
             "" if each is None else str(each)
             for each in (asked.category, asked.answer, asked.adversarial_answer)
         )
-        known = KnownQuestion(LOCOMO, sample.sample_id, category_name(category), answer, trap)
-        questions.append(
-            Asked(asked.question, tuple(evidence), known, f"{sample.sample_id}_{position}")
-        )
-    yield DatasetSample(sample.sample_id, sessions, tuple(questions))
+        known = KnownQuestion(dataset, key, category_name(category), answer, trap)
+        questions.append(Asked(asked.question, evidence, known, f"{key}_{position}"))
+    yield DatasetSample(key, sessions, tuple(questions))
 
 
 def read_doubt(item: Item) -> Doubt:
@@ -111,7 +118,8 @@ def _sessions(item: Item, conversation: Mapping[str, Any]) -> Iterator[Session]:
             Utterance(id=t.dia_id, text=t.text, speaker=t.speaker, caption=t.blip_caption)
             for t in raw.turns
         )
-        yield Session(name, raw.date_time, tuple(utterances))
+        began = raw.date_time or next((turn.date_time for turn in raw.turns), "")
+        yield Session(name, began, tuple(utterances))
 
 
 def _turn_ids(written: str) -> list[str]:

@@ -19,6 +19,8 @@ InObject = Callable[[JsonReader, int], Iterator[Entry]]
 
 LOOK_AHEAD = 4_000_000
 """How many characters of an object are read to tell a record from a collection of records."""
+SAMPLE_KEYS = ({"qa", "conversation"}, {"qa", "session_1"})
+"""They mark one dialogue with its questions, which may have no plain value."""
 NOT_JSON = "this is not JSON or JSON Lines, which start with { or ["
 MORE_TEXT = "this is not valid JSON (more text follows the end)"
 
@@ -102,6 +104,14 @@ def json_items(source: UserFile) -> Iterator[Item | BadFile]:
     return _values(JsonReader(source), _record)
 
 
+def sound_items(source: UserFile) -> Iterator[Item]:
+    """For a file that is of no use in part: a bad line is raised."""
+    for item in json_items(source):
+        if isinstance(item, BadFile):
+            raise item
+        yield item
+
+
 def first_fields(source: UserFile) -> Fields:
     """Those of the first record. Raises the fault of a file that has none."""
     fault = source.bad("the file holds no records")
@@ -143,11 +153,13 @@ def array_items(reader: JsonReader, keys: Keys = ()) -> Iterator[Item]:
 def _layout(reader: JsonReader) -> InObject[Item] | None:
     """None for a record, which has some plain value, such as an id, where a collection has none."""
     plain = containers = False
+    keys = set()
     # Reading meets a fault again, after the sound records that come before it.
     with suppress(BadFile):
         for key in reader.members():
             opening = reader.peek()
-            if key == "record_id":
+            keys.add(key)
+            if key == "record_id" or any(keys >= sample for sample in SAMPLE_KEYS):
                 return None
             if key == "records" and opening == "[":
                 return _enveloped

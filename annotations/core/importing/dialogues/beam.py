@@ -1,0 +1,107 @@
+"""BEAM's conversations, each a folder with a chat and the questions about it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from annotations.core.importing.dialogues.entries import (
+    Asked,
+    DatasetSample,
+    KnownQuestion,
+    Session,
+    Utterance,
+    cited_turns,
+)
+from annotations.core.importing.files import Item, UserFile, parse
+from annotations.core.importing.files.items import sound_items
+from annotations.core.importing.inputs import Notice
+from annotations.core.trace import Speaking, Value
+
+CHAT, QUESTIONS = "chat.json", "probing_questions/probing_questions.json"
+SIZE = re.compile(r"\d+[KM]")
+"""Each size has a folder, such as `100K`, and numbers its conversations anew."""
+REFERENCES = ("answer", "ideal_answer", "ideal_summary", "ideal_response", "expected_compliance")
+
+
+class Message(Value):
+    id: str
+    role: Speaking
+    content: str
+    time_anchor: str = ""
+
+
+class Batch(Value):
+    batch_number: str
+    turns: tuple[tuple[Message, ...], ...]
+    time_anchor: str = ""
+
+
+class Question(Value):
+    question: str = Field(min_length=1)
+    answer: str = Field("", validation_alias=AliasChoices(*REFERENCES))
+    rubric: tuple[str, ...] = ()
+    source_chat_ids: Any = None
+
+
+def conversations(folder: UserFile) -> list[Item]:
+    """The folder itself, those in it, or those of each size in it. A value is a folder's files."""
+    for depth in range(3) if folder.is_folder() else ():
+        found = {
+            path.parent
+            for name in (CHAT, "probing_questions")
+            for path in folder.path.glob("*/" * depth + name)
+        }
+        if found:
+            ordered = sorted(found, key=lambda path: (path.parent, len(path.name), path.name))
+            files = ([UserFile.at(path / CHAT), UserFile.at(path / QUESTIONS)] for path in ordered)
+            return [Item(pair, folder.name, str(pair[0].path.parent)) for pair in files]
+    return []
+
+
+def files_in(folder: UserFile) -> list[UserFile]:
+    return [file for item in conversations(folder) for file in item.value]
+
+
+def read_conversation(item: Item) -> Iterator[DatasetSample | Notice]:
+    chat, probing = item.value
+    folder = chat.path.parent.resolve()
+    key = (
+        f"{folder.parent.name}-{folder.name}" if SIZE.fullmatch(folder.parent.name) else folder.name
+    )
+    sessions = tuple(_sessions(chat))
+    turns = {turn.id: turn for session in sessions for turn in session.turns()}
+    if len(turns) < sum(len(session.utterances) for session in sessions):
+        raise chat.bad("two messages have the same id, so evidence cannot be told by it")
+    questions = []
+    for position, row in enumerate(sound_items(probing)):
+        asked = parse(Question, row)
+        if not (row.key and (asked.answer or asked.rubric)):
+            raise row.bad("a question stands under its ability, and has an answer or a rubric")
+        cited = dict.fromkeys(_ids(asked.source_chat_ids))
+        evidence = yield from cited_turns(cited, turns, row.file, row.place)
+        known = KnownQuestion("BEAM", key, row.key, asked.answer, rubric=asked.rubric)
+        questions.append(Asked(asked.question, evidence, known, f"{key}_{position}"))
+    yield DatasetSample(key, sessions, tuple(questions))
+
+
+def _sessions(chat: UserFile) -> Iterator[Session]:
+    """Each question of the user's with its follow-ups, since a batch is too long for one write."""
+    date = ""
+    for item in sound_items(chat):
+        batch = parse(Batch, item)
+        date = batch.time_anchor or date
+        for number, messages in enumerate(batch.turns, 1):
+            date = next((each.time_anchor for each in messages if each.time_anchor), date)
+            said = (Utterance(id=m.id, role=m.role, text=m.content) for m in messages)
+            yield Session(f"batch {batch.batch_number}.{number}", date, tuple(said))
+
+
+def _ids(cited: Any) -> Iterator[str]:
+    """They come as a list, or as an object of lists."""
+    if isinstance(cited, list | dict):
+        for each in cited.values() if isinstance(cited, dict) else cited:
+            yield from _ids(each)
+    elif cited is not None:
+        yield str(cited)
