@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('annotations', '0020_claims_read_alone'),
+        ('annotations', '0021_withhold_aids'),
     ]
 
     operations = [
