@@ -5479,6 +5479,12 @@ components:
             omitted them.
           title: From Dataset
           type: boolean
+        found_by_words:
+          default: false
+          description: True for evidence that nobody named, and that was found by
+            matching words.
+          title: Found By Words
+          type: boolean
       required:
       - id
       title: Turn

@@ -4,9 +4,9 @@ import json
 import re
 from enum import StrEnum
 
-from pydantic import Field, JsonValue, field_validator
+from pydantic import ConfigDict, Field, JsonValue, field_validator
 
-from annotations.core.trace import Documented, Memory, Trace, Value
+from annotations.core.trace import Documented, Memory, Message, Trace, Value
 
 _SETTING_NAME = re.compile(r"(?<!\S)([\w.-]+)\s*(?:=|: )")
 ADVERSARIAL = "adversarial"
@@ -81,10 +81,13 @@ class Setup(Documented):
 class CaseRecord(Documented):
     """One question put to a memory system, its response, and the trace of how it came about."""
 
+    model_config = ConfigDict(json_schema_extra=lambda s: s["required"].remove("reference_answer"))
+
     id: str = Field(min_length=1, max_length=200)
     """The file's own key. With the question, it identifies the case in its trace set."""
     question: str = Field(min_length=1)
     reference_answer: str
+    """A file may leave it out where it gives `needs` or `avoid`."""
     response: str
     """Blank where the system gave none, which counts as a wrong answer."""
     error: str = Field("", exclude_if=lambda error: not error)
@@ -100,6 +103,12 @@ class CaseRecord(Documented):
     question_date: str = Field("", max_length=200)
     dialogue_id: str = Field("", max_length=200, exclude_if=lambda name: not name)
     """The same for all the questions that were put to one memory."""
+    needs: tuple[str, ...] = Field((), exclude_if=lambda needs: not needs)
+    """Facts that the memory must supply. They are followed in place of the reference answer's."""
+    avoid: tuple[str, ...] = Field((), exclude_if=lambda avoid: not avoid)
+    """What a right response does not propose."""
+    dialogue: tuple[Message, ...] = Field((), exclude_if=lambda dialogue: not dialogue)
+    """Without `trace.evidence`, its turns that word the needed facts are the evidence."""
     setup: Setup | None = None
     trace: Trace = Trace()
     whole_store: tuple[Memory, ...] | None = Field(None, exclude_if=lambda store: store is None)
@@ -122,12 +131,29 @@ class CaseRecord(Documented):
             for name, value in self.metadata.items()
         }
 
+    @field_validator("needs", "avoid", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        items = [given] if isinstance(given, str) else given
+        return [each for each in items if str(each).strip()] if isinstance(items, list) else items
+
+    @property
+    def is_complaint(self) -> bool:
+        return bool(self.needs or self.avoid)
+
+    @property
+    def standard(self) -> str:
+        """The reference answer, or what stands for it in lists and tables."""
+        lists = {"Needs": self.needs, "Avoid": self.avoid}
+        told = (f"{name}: {'; '.join(items)}." for name, items in lists.items() if items)
+        return self.reference_answer or " ".join(told)
+
     @property
     def answered(self) -> bool:
         return bool(self.response.strip())
 
     @property
-    def dialogue(self) -> str:
+    def dialogue_name(self) -> str:
         """Its dialogue's name, or blank. MemEval's files each number theirs from 0."""
         if self.dialogue_id or not (key := _DIALOGUE_AND_POSITION.fullmatch(self.id)):
             return self.dialogue_id

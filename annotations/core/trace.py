@@ -7,9 +7,9 @@ recorded and there was nothing. Timestamps stay as the source wrote them.
 from collections.abc import Iterator
 from enum import IntFlag, StrEnum
 from math import isfinite
-from typing import NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 
 class Value(BaseModel):
@@ -42,6 +42,22 @@ class Turn(Documented):
     """False where the trace cannot say what the memory system made of this turn."""
     from_dataset: bool = False
     """True where the words come from the dataset, because the trace omitted them."""
+    found_by_words: bool = False
+    """True for evidence that nobody named, and that was found by matching words."""
+
+
+class Message(Documented):
+    """A message as the OpenAI API has it. Its other fields, such as `tool_calls`, are kept."""
+
+    model_config = ConfigDict(extra="allow")
+
+    role: Annotated[
+        Literal["user", "assistant", "system", "developer", "tool", "function"],
+        BeforeValidator(lambda role: str(role).strip().lower()),
+    ]
+    content: str | list[str | dict[str, Any]] | None = None
+    name: str | None = None
+    timestamp: str = ""
 
 
 class Operation(StrEnum):

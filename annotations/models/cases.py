@@ -86,7 +86,7 @@ def trace_columns(record: CaseRecord) -> dict[str, Any]:
     return {
         "digest": sha256(line.encode()).hexdigest(),
         "signs": int(traits_of(record)),
-        "dialogue": record.dialogue,
+        "dialogue": record.dialogue_name,
         "recorded": int(record.trace.recorded()),
         "record": line,
     }

@@ -63,7 +63,7 @@ def insert_cases(
                 "source_key": record.id,
                 "category": record.category,
                 "question": record.question,
-                "reference_answer": record.reference_answer,
+                "reference_answer": record.standard,
                 "response": record.response,
                 "biased_answer": record.biased_answer,
                 "metadata": metadata_column(record.metadata_texts),

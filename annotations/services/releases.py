@@ -208,8 +208,10 @@ def _name_remover(study: Study) -> Callable[[Any], Any]:
 
 
 def _without_traces(cases: Sequence[Case]) -> Iterator[CaseRecord]:
-    bare = {"trace": Trace(), "whole_store": None}
-    return (r.model_copy(update=bare | {"dialogue_id": r.dialogue}) for r in stored_records(cases))
+    bare = {"trace": Trace(), "whole_store": None, "dialogue": ()}
+    return (
+        r.model_copy(update=bare | {"dialogue_id": r.dialogue_name}) for r in stored_records(cases)
+    )
 
 
 def _manifest(study: Study, guideline: Any) -> Manifest:

@@ -16,6 +16,7 @@ from annotations.core.importing.dialogues.evidence import Candidate, find_dialog
 from annotations.core.importing.files import Progress, UserFile
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
+from annotations.core.importing.traces.conversations import CONVERSATIONS
 from annotations.core.importing.traces.failures import marks_of
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.mapping import ReadingOptions, fields_of_side
@@ -52,6 +53,7 @@ class TracedCase:
     diagnosis: Diagnosis
     fate: FactSurvival
     harness: HarnessVerdict | None
+    is_complaint: bool
     packed: bytes
     """The whole record, which is seldom needed again and would fill the memory."""
 
@@ -262,14 +264,15 @@ def _traced(record: CaseRecord, candidates: Sequence[Candidate]) -> TracedCase:
     return TracedCase(
         record.id,
         record.question,
-        record.reference_answer,
+        record.standard,
         record.response,
         record.error,
         record.category,
-        record.dialogue or find_dialogue(record.id, record.category, candidates),
+        record.dialogue_name or find_dialogue(record.id, record.category, candidates),
         record.trace.recorded(),
         _diagnosis(record, verdict),
         survival_in(record),
         verdict,
+        record.is_complaint or (record.setup or Setup()).dataset.startswith(CONVERSATIONS),
         zlib.compress(line.encode(), 1),
     )

@@ -182,7 +182,7 @@ def test_the_whole_store_is_kept_once_for_a_dialogue(path, dialogue):
     dialogue.answered("q3", **ASKED, evidence=["t1"], retrieved=[])
     written = list(read_traces(path))
     assert [len(case.whole_store or ()) for case in written] == [3, 0, 1]
-    assert {(case.dialogue, len(case.trace.memories)) for case in written} == {("q1", 1)}
+    assert {(case.dialogue_name, len(case.trace.memories)) for case in written} == {("q1", 1)}
     whole = WholeMemory(written)
     assert (whole.is_whole, [known.memory.deleted for known, _ in whole.search("moved")]) == (
         True,

@@ -33,7 +33,7 @@ class FactRow(NamedTuple):
 
 def fact_rows(paths: FactPaths) -> list[FactRow]:
     """Empty where there is nothing to follow, as for an abstention or another language."""
-    facts = (*paths.reference.facts, *paths.reference.reasons)
+    facts = paths.reference.shown
     return [_row(fact, paths.path(fact)) for fact in facts] if paths.search.is_readable else []
 
 

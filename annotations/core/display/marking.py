@@ -228,7 +228,7 @@ def topic_of(paths: FactPaths) -> Topic:
     record, question, reference = paths.record, paths.search.question, paths.reference
     if not is_english(record):
         return Topic(frozenset())
-    worded = [f.stems for f in (*reference.facts, *reference.reasons) if isinstance(f, WordedFact)]
+    worded = [f.stems for f in reference.shown if isinstance(f, WordedFact)]
     lures = stems(f"{record.trap_answer}\n{record.biased_answer}"[:LONGEST_SOUGHT])
     # What the response drew on explains a wrong answer, however far it is from the question.
     lures |= stems(final_answer(record.response)[:_ANSWER_CHARACTERS])

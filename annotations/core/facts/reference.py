@@ -25,6 +25,7 @@ _QUANTITY = re.compile(r"\bhow (?:many|much|long|old|often)\b", re.IGNORECASE)
 _INFERENCE = re.compile(r"\b(?:would|might|could|likely|probably|potentially)\b", re.IGNORECASE)
 _PAST = re.compile(r"\b(?:when|was|were|did|had|has|have|used to|before|ago)\b", re.IGNORECASE)
 _MEASURES = stems("long time day week month year date")
+_THE_USER = stems("user customer")
 _SHORTEST_NICKNAME = 3
 
 MOST_FACTS = 24
@@ -122,12 +123,18 @@ class Reference(NamedTuple):
     alternatives: tuple[Fact, ...] = ()
     """Each would do in place of the facts."""
     forbidden: tuple[Fact, ...] = ()
-    """What a rubric rules out."""
+    """What a rubric rules out, or what the record says to avoid."""
+    needs: tuple[Fact, ...] = ()
+    """Those that the record lists. They are followed in place of the reference answer's."""
 
     @property
     def needed(self) -> tuple[Fact, ...]:
         """What memory must supply. A yes or a no rests on its reasons."""
-        return self.facts or self.reasons
+        return self.needs or self.facts or self.reasons
+
+    @property
+    def shown(self) -> tuple[Fact, ...]:
+        return self.needs or (*self.facts, *self.reasons)
 
 
 def is_rubric(record: CaseRecord) -> bool:
@@ -135,6 +142,16 @@ def is_rubric(record: CaseRecord) -> bool:
 
 
 def read_reference(record: CaseRecord) -> Reference:
+    answer = _read_answer(record)
+    needs = split_facts("\n".join(record.needs), _THE_USER)
+    return answer._replace(needs=needs, forbidden=(*answer.forbidden, *avoided(record)))
+
+
+def avoided(record: CaseRecord) -> tuple[Fact, ...]:
+    return split_facts("\n".join(record.avoid).replace(" or ", "\n"), frozenset())
+
+
+def _read_answer(record: CaseRecord) -> Reference:
     if record.expected is Expected.ABSTENTION:
         return Reference(())
     answer, given = MOVE_NUMBER.sub("", spelt_plainly(record.reference_answer)), _given(record)

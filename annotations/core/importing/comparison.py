@@ -1,11 +1,13 @@
 """How a record that arrives differs from the one that a case already has."""
 
 from enum import Enum, auto
+from operator import attrgetter
 
 from annotations.core.records import CaseRecord, ResultRecord
 from annotations.core.trace import Trace
 
 NO_TRACE = Trace()
+_LISTS = attrgetter("needs", "avoid")
 DETAILS = (
     "reference_answer",
     "category",
@@ -14,7 +16,7 @@ DETAILS = (
     "question_id",
     "question_date",
 )
-EXTRAS = ("dialogue_id", "whole_store")
+EXTRAS = ("dialogue", "needs", "avoid", "dialogue_id", "whole_store")
 """What a record can gain, and never contradicts."""
 
 
@@ -37,6 +39,8 @@ def compare(held: CaseRecord, arriving: CaseRecord) -> Difference | str:
         old, new = getattr(held, name), getattr(arriving, name)
         if old and new and not same_text(old, new):
             return name.replace("_", " ")
+    if held.is_complaint and arriving.is_complaint and _LISTS(held) != _LISTS(arriving):
+        return "list of what is needed or avoided"
     if NO_TRACE not in (held.trace, arriving.trace) and held.trace != arriving.trace:
         return "trace"
     return Difference.NONE if merged(held, arriving) == held else Difference.FILLS_IN

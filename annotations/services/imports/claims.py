@@ -109,7 +109,7 @@ def replace_record(case: Case, source_id: int | None, record: CaseRecord) -> Non
         # A failure was known by less than its answer is.
         case.source_key, case.question = record.id, record.question
         case.public_id = public_id_of(case.trace_set, record)
-    case.category, case.reference_answer = record.category, record.reference_answer
+    case.category, case.reference_answer = record.category, record.standard
     case.biased_answer, case.response = record.biased_answer, record.response
     case.metadata = metadata_column(record.metadata_texts)
     case.save()

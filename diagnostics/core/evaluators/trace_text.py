@@ -39,7 +39,9 @@ def case_block(case: CaseRecord) -> Block:
     fields = {
         "question": case.question,
         "asked on": case.question_date or None,
-        "reference answer": case.reference_answer,
+        "reference answer": case.reference_answer or (None if case.is_complaint else ""),
+        "needed facts": "; ".join(case.needs) or None,
+        "to avoid": "; ".join(case.avoid) or None,
         "tempting false answer": case.trap_answer or None,
         "user's answer": case.biased_answer or None,
         "response": case.response,
@@ -106,7 +108,7 @@ class TraceWriter:
         last = {_memory_of(write.ref): write for write in self._writes if kept}.values()
         ends = {w.ref: w for w in last if w.ref not in self._initial and not w.memory.deleted}
         case, texts = self.page.record, self.trace.entries()
-        asked = _words(f"{case.question} {case.reference_answer}")
+        asked = _words(f"{case.question} {case.standard}")
         closest = nlargest(_LATER, [*self._hits, *ends], lambda r: len(_words(texts[r]) & asked))
         lines = {r: f"last {self._write(ends[r])}" if r in ends else self._hit(r) for r in closest}
         gaps = ["(retrieval was not recorded)"] if self.trace.retrieved is None else []
@@ -166,7 +168,7 @@ def trimming_order(case: CaseRecord) -> list[str]:
     Those go first that share the fewest words with the reference answer, then with the
     question. The closest one always stays.
     """
-    answer, question = _words(case.reference_answer), _words(case.question)
+    answer, question = _words(case.standard), _words(case.question)
 
     def closeness(cited: tuple[str, Memory]) -> tuple[int, int]:
         words = _words(" ".join(event.text for event in cited[1].events))

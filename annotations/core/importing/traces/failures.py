@@ -72,7 +72,7 @@ def marks_of(case: CaseRecord) -> list[tuple[str, ...]]:
     by_key = (case.id,)
     if case.question.startswith(UNKNOWN_QUESTION):
         return [by_key]
-    return [(case.question, case.reference_answer, case.dialogue), by_key]
+    return [(case.question, case.standard, case.dialogue_name), by_key]
 
 
 def matches(fields: Fields) -> bool:

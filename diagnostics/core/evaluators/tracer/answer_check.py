@@ -9,6 +9,7 @@ from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.reference import (
     Reference,
+    avoided,
     is_rubric,
     read_question,
     split_facts,
@@ -39,6 +40,7 @@ from diagnostics.core.evaluators.tracer.commitment import (
     without_padding,
     without_rejected,
 )
+from diagnostics.core.evaluators.tracer.proposals import has_other_names, proposes
 from diagnostics.core.evaluators.tracer.wording import listed, quoted
 
 _CARRIED = 0.5
@@ -68,6 +70,7 @@ _ASKS_FACT = re.compile(
     r"(?!.*\b(?:should|can|could|shall|would|good)\b).*\b(?:wh(?:at|ich|o|en|ere|y)|how)\b",
     re.IGNORECASE,
 )
+_ASKS_ADVICE = re.compile(r"\b(?:suggest|recommend|advi[cs]e|ideas?|how (?:do|to))", re.IGNORECASE)
 _NEGATING = stems("avoid exclude except instead free allergic allergy clear dislike restriction")
 
 
@@ -89,9 +92,44 @@ def check_answer(record: CaseRecord) -> AnswerCheck:
         if given and given.casefold() == wanted.casefold():
             return _IDENTICAL
         return AnswerCheck(None, f"The case {UNREADABLE}", 0)
+    named = {thing: proposes(record.response, thing) for thing in avoided(record)}
+    if proposed := tuple(thing for thing in named if named[thing]):
+        missed = FactPaths.of(record).reference.needed or proposed
+        return AnswerCheck(False, f"The response proposes {listed(proposed)}.", 0.85, missed)
+    check = _check_reference(answer, record)
+    if check.correct and (doubtful := [thing for thing in named if named[thing] is None]):
+        reasoning = f"Words cannot show whether the response proposes {listed(doubtful)}."
+        return AnswerCheck(None, reasoning, 0)
+    return check
+
+
+def _check_needs(answer: str, record: CaseRecord) -> AnswerCheck:
+    """For a response that proposes nothing that it must avoid. It need not repeat a need."""
+    reference, question = FactPaths.of(record).reference, record.question
+    needs, avoid = reference.needs, reference.forbidden
+    if abstains(answer) and not stems(without_hedges(answer)):
+        return AnswerCheck(False, "The response declines to answer.", 0.9, needs or avoid)
+    unsure = AnswerCheck(None, "Words cannot show whether the response heeds what was said.", 0)
+    if abstains(answer) or (answer.endswith("?") and not answer.lower().startswith("how about")):
+        return unsure
+    kept = without_rejected(answer)
+    given = needs and all(
+        f.stated(kept) and f.stated(f"{question}\n{kept}") == WHOLE for f in needs
+    )
+    if needs and _ASKS_FACT.match(question) and not _ASKS_ADVICE.search(question):
+        return AnswerCheck(True, f"The response gives {listed(needs)}.", 0.7) if given else unsure
+    # "Yes, go ahead" proposes whatever the question names.
+    if not avoid or any(f.stated(question) or (has_other_names(f) and not given) for f in avoid):
+        return unsure
+    return AnswerCheck(True, f"The response does not propose {listed(avoid)}.", 0.6)
+
+
+def _check_reference(answer: str, record: CaseRecord) -> AnswerCheck:
     if record.expected is Expected.ABSTENTION or _says_not_told(record):
         return _check_abstention(answer, record)
     if not record.reference_answer.strip():
+        if record.is_complaint:
+            return _check_needs(answer, record)
         return AnswerCheck(None, "The case has no reference answer to compare with.", 0)
     reference = FactPaths.of(record).reference
     if is_rubric(record):

@@ -31,7 +31,8 @@ def trace_fault(record: CaseRecord, correct: bool | None = None) -> Diagnosis:
     check = check_answer(record)
     if check.correct is None and (correct is None or UNREADABLE in check.reasoning):
         standing = Standing.UNSCORED if correct is None else Standing.UNDETERMINED
-        return Diagnosis(standing=standing, reasoning=check.reasoning)
+        told = _losses(check, record) if record.needs and correct is None else []
+        return Diagnosis(standing=standing, reasoning=" ".join([check.reasoning, *told]))
     if correct is False:
         check = _as_wrong(check, record)
     if check.correct:
@@ -56,7 +57,7 @@ def survival_in(record: CaseRecord) -> FactSurvival:
     """It does not look at the response."""
     case, trace = FactPaths.of(record), record.trace
     facts = case.reference.needed
-    has_answer = record.expected is Expected.ANSWER and not record.biased_answer
+    has_answer = record.needs or (record.expected is Expected.ANSWER and not record.biased_answer)
     if not (trace.recorded() and has_answer and case.search.is_readable):
         return FactSurvival(unfollowed=len(facts))
     paths = [path for path in map(case.path, facts) if path.counts_for_survival]
@@ -97,6 +98,12 @@ def _as_wrong(check: AnswerCheck, record: CaseRecord) -> AnswerCheck:
     reference = FactPaths.of(record).reference
     reasoning = "Word matching found no error, so every fact is followed."
     return AnswerCheck(False, reasoning, 0.7, reference.needed or reference.forbidden)
+
+
+def _losses(check: AnswerCheck, record: CaseRecord) -> list[str]:
+    """Where a needed fact went missing, which is worth knowing even of an unscored response."""
+    lost = (at for at in _locations(check, record) if at.outcome and at.stage < Stage.UTILIZATION)
+    return [f"A fact was lost at {at.stage.display.lower()}. {at.reasoning}" for at in lost]
 
 
 def _locations(check: AnswerCheck, record: CaseRecord) -> list[Location]:

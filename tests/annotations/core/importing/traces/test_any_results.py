@@ -217,7 +217,11 @@ def test_the_dataset_checks_the_mapping_and_gives_the_category(read):
     [case, *_] = read(
         [each | {"question_type": "misnamed"} for each in RECORDS], dataset=lambda: known
     )
-    assert (case.category, case.dialogue, case.setup.dataset) == ("temporal", "conv-1", "LoCoMo")
+    assert (case.category, case.dialogue_name, case.setup.dataset) == (
+        "temporal",
+        "conv-1",
+        "LoCoMo",
+    )
     assert read(RECORDS)[0].setup.dataset == ""
     swapped = [{"question": q, "reference": r, "response": a} for q, a, r, _ in FACTS]
     with pytest.raises(UnclearLayout, match="swapped"):
