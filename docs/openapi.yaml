@@ -432,6 +432,11 @@ paths:
           - model_labelled
         description: Flag
       - in: query
+        name: metadata
+        schema:
+          type: string
+        description: Metadata
+      - in: query
         name: outcome
         schema:
           type: string
@@ -578,6 +583,11 @@ paths:
           - doubtful_reference
           - model_labelled
         description: Flag
+      - in: query
+        name: metadata
+        schema:
+          type: string
+        description: Metadata
       - in: query
         name: outcome
         schema:
@@ -789,6 +799,11 @@ paths:
           - doubtful_reference
           - model_labelled
         description: Flag
+      - in: query
+        name: metadata
+        schema:
+          type: string
+        description: Metadata
       - in: query
         name: outcome
         schema:
@@ -1623,6 +1638,11 @@ paths:
             type: string
         description: 'Default: all dialogues.'
       - in: query
+        name: metadata
+        schema:
+          type: string
+        description: Only cases with this `name=value`.
+      - in: query
         name: only
         schema:
           type: array
@@ -1967,9 +1987,14 @@ components:
           $ref: '#/components/schemas/StatusEnum'
         practice:
           type: boolean
+        metadata:
+          type: object
+          additionalProperties:
+            type: string
       required:
       - category
       - id
+      - metadata
       - practice
       - question
       - reference_answer

@@ -25,6 +25,7 @@ class CaseRowSerializer(serializers.Serializer[Case]):
     response = serializers.CharField(allow_blank=True)
     status = serializers.ChoiceField(choices_of(Status))
     practice = serializers.BooleanField()
+    metadata = serializers.DictField(source="metadata_texts", child=serializers.CharField())
 
 
 class LabelRowSerializer(LabelSerializer):

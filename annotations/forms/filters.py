@@ -13,12 +13,20 @@ from annotations.core.labelling.assessment import Confidence, Flag
 from annotations.core.labelling.settlement import Status
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Label, Study, choices_of
-from annotations.selectors.cases import categories, has_flag, has_label, labelled_in, mentions
+from annotations.selectors.cases import (
+    categories,
+    has_flag,
+    has_label,
+    has_metadata,
+    labelled_in,
+    mentions,
+)
 from annotations.selectors.quality import Evidence
 from annotations.selectors.studies import round_names, tags_by_version
 from annotations.selectors.team import annotators
 
 Cases = QuerySet[Case]
+NAME_AND_VALUE = forms.TextInput({"placeholder": "name=value"})
 
 
 class HiddenList(BaseCSVWidget, forms.HiddenInput):  # type: ignore[misc]
@@ -62,6 +70,7 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
         choices=[("true", "Yes"), ("false", "No")],
     )
     round = ChoiceFilter(label="Round", method="in_round")
+    metadata = CharFilter(label="Metadata", method=_where(has_metadata), widget=NAME_AND_VALUE)
     between = SeveralChoicesFilter(
         label="Blind labels",
         method="torn_between",
@@ -111,10 +120,10 @@ class CaseFilter(FilterSet):  # type: ignore[misc]
 def offer_names(filters: FilterSet, **readers: Callable[[], Iterable[str]]) -> None:
     """The names are read only where the parameter is given or its menu is shown."""
     for parameter, read in readers.items():
-        filters.filters[parameter].extra["choices"] = partial(_choices, cache(read))
+        filters.filters[parameter].extra["choices"] = partial(as_choices, cache(read))
 
 
-def _choices(read: Callable[[], Iterable[str]]) -> list[tuple[str, str]]:
+def as_choices(read: Callable[[], Iterable[str]]) -> list[tuple[str, str]]:
     return [(name, name) for name in read() if name]
 
 

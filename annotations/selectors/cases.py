@@ -1,12 +1,14 @@
 """Finding cases, for people who may see their labels."""
 
 import json
+import re
 
 from django.db import connection
 from django.db.models import Exists, Manager, OuterRef, Prefetch, Q, QuerySet, Sum
 
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Study, Tally, TraceSet
+from annotations.models.cases import metadata_column
 from annotations.selectors.disputes import marking_reopened
 from annotations.selectors.prepared import Prepared
 
@@ -64,6 +66,13 @@ def has_flag(name: str, column: str = "flags") -> Q:
     quoted = json.dumps(name, ensure_ascii=connection.vendor == "sqlite")
     lookup = f"{column}__icontains"
     return Q((f"gold__{lookup}", quoted)) | Q(has_label(**{lookup: quoted}))
+
+
+def has_metadata(pair: str) -> Q:
+    """`pair` is NAME=VALUE, or a name alone for any value. SQLite's `contains` ignores case."""
+    name, equals, value = map(str.strip, pair.partition("="))
+    member = metadata_column({name: value}).removesuffix("}" if equals else '"}')
+    return Q(metadata__regex=f"[{{ ]{re.escape(member[1:])}")
 
 
 def mentions(text: str) -> Q:

@@ -25,6 +25,7 @@ class ReportView(APIView):
             OpenApiParameter("only", many=True, enum=list(map(str, Only)), description="Filters."),
             OpenApiParameter("category", many=True, description="Default: all categories."),
             OpenApiParameter("dialogue", many=True, description="Default: all dialogues."),
+            OpenApiParameter("metadata", description="Only cases with this `name=value`."),
             OpenApiParameter(
                 "precision", float, description="Wanted half-width of corrected shares, in points."
             ),

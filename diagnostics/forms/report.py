@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from annotations.core.errors import Refused
 from annotations.forms.editing import EditForm
+from annotations.forms.filters import NAME_AND_VALUE, as_choices
 from annotations.models import Study, choices_of
 from annotations.selectors.visibility import Access
 from diagnostics.core.audit.checklist import Check, Line, Reply
@@ -38,6 +39,7 @@ class ScopeForm(forms.Form):
     )
     category = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
     dialogue = forms.MultipleChoiceField(required=False)
+    metadata = forms.CharField(required=False, widget=NAME_AND_VALUE)
     precision = forms.FloatField(
         label="Wanted precision (± points)",
         required=False,
@@ -70,7 +72,7 @@ class ScopeForm(forms.Form):
             "dialogue": cache(partial(dialogue_names, study)),
         }
         for name in ("category", "dialogue"):
-            self.fields[name].choices = partial(self._choices, name)  # type: ignore[attr-defined]
+            self.fields[name].choices = partial(as_choices, self.names[name])  # type: ignore[attr-defined]
         self.order_fields(list(self.named))
 
     @cached_property
@@ -82,13 +84,14 @@ class ScopeForm(forms.Form):
         if not self.is_valid():
             raise Refused(self._problem(next(iter(self.errors))))
         chosen = self.cleaned_data
+        only, categories, dialogues = (tuple(dict.fromkeys(chosen[name])) for name in self.names)
         return ReportScope(
             self.study,
             chosen["set"],
             chosen["run"],
             chosen["release"],
             self.viewer,
-            Filters(*(tuple(dict.fromkeys(chosen[name])) for name in self.names)),
+            Filters(only, categories, dialogues, chosen["metadata"]),
             chosen["baseline"],
             chosen["precision"] or DEFAULT_PRECISION,
         )
@@ -97,12 +100,11 @@ class ScopeForm(forms.Form):
         """For links that keep the choices. An empty `run` is one: it means none."""
         return {f.name: f.data or "" for f in self if f.data or f.name == "run"}
 
-    def _choices(self, name: str) -> list[tuple[str, str]]:
-        return [(each, each) for each in self.names[name]()]
-
     def _problem(self, name: str) -> str:
         if name == "precision":
             return "Give the precision in percentage points, from 0.1 to 50."
+        if name == "metadata":
+            return str(self.errors[name][0])
         asked = self[name].data
         if name in self.names:
             known = self.names[name]()

@@ -31,6 +31,7 @@ class Command(FiguresCommand):
         add("--only", action="append", choices=list(map(str, Only)), help="keep only such cases")
         add("--category", action="append", metavar="C", help="once for each that you want")
         add("--dialogue", action="append", metavar="NAME", help="once for each that you want")
+        add("--metadata", metavar="NAME=VALUE", help="keep only cases whose metadata has it")
         add("--full", action="store_true", help="print every table, not only the main ones")
         add("--html", type=Path, metavar="FILE", help="also write the report as one file")
         add(

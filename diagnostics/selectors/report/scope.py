@@ -23,7 +23,7 @@ from annotations.models import (
     Study,
     TraceSet,
 )
-from annotations.selectors.cases import has_flag, has_label
+from annotations.selectors.cases import has_flag, has_label, has_metadata
 from annotations.selectors.dialogues import is_about
 from annotations.selectors.gold import cases_in
 from annotations.selectors.visibility import Access
@@ -52,11 +52,12 @@ class Filters(NamedTuple):
     only: tuple[Only, ...] = ()
     categories: tuple[str, ...] = ()
     dialogues: tuple[str, ...] = ()
+    metadata: str = ""
 
     def in_words(self) -> tuple[str, ...]:
         named = (("category", self.categories), ("dialogue", self.dialogues))
         listed = (f"{what} {' or '.join(names)}" for what, names in named if names)
-        return (*(each.display for each in self.only), *listed)
+        return (*(each.display for each in self.only), *listed, *filter(None, [self.metadata]))
 
 
 class TraceOutline(NamedTuple):
@@ -83,7 +84,10 @@ class ReportScope:
 
 
 def filtered(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
-    only, categories, dialogues = scope.filters
+    only, categories, dialogues, metadata = scope.filters
+    if metadata:
+        having = set(scope.cases.filter(has_metadata(metadata)).values_list("pk", flat=True))
+        cases = [case for case in cases if case.id in having]
     if Only.TRACED in only:
         cases = [case for case in cases if case.recorded]
     if categories:

@@ -1,8 +1,11 @@
 """The native format: each record is a `CaseRecord`."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from textwrap import shorten
+
+from pydantic import ValidationError
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.dialogues.entries import category_name, reference
@@ -25,6 +28,9 @@ REQUIRED = {"id", "question", "reference_answer", "response"}
 BARE = {*REQUIRED, "category", "error"}
 """A harness's row can look so where its judge was not called, so later rows decide."""
 ONLY_OURS = {"trace", "setup", "biased_answer", "trap_answer", "whole_store"}
+READ_ELSEWHERE = {"zep", "graphiti", "mem0", "schema_version"}
+RECORDS_SEARCHED = 100
+"""For ignored fields at any depth. A later record is searched if it has a new field at its top."""
 
 
 def matches(fields: Fields) -> bool:
@@ -64,19 +70,33 @@ def read(item: Item) -> CaseRecord:
 def latest_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:
     """The records, less those whose id was run again later."""
     lists: defaultdict[Keys, list[Row]] = defaultdict(list)
+    seen, ignored = set[str](), set[str]()
     # The second reading meets a fault again, after the sound records that come before it.
     with suppress(BadFile):
         for number, item in enumerate(json_items(source.quietly())):
             if isinstance(item, Item) and "id" in item.fields:
+                if number < RECORDS_SEARCHED or item.fields.keys() - seen:
+                    seen.update(item.fields)
+                    ignored |= _ignored_fields(item.fields) - READ_ELSEWHERE
                 get = item.fields.get
                 key, question = str(get("id")), hash(f"{get('question') or ''}{get('key') or ''}")
                 setup, answered = hash(str(get("setup"))), bool(get("response"))
                 stub = not (answered or get("error"))
                 lists[(item.key or "",)].append(Row(number, key, question, setup, answered, stub))
-    return _without(replaced_rows(lists), source)
-
-
-def _without(replaced: Collection[int], source: UserFile) -> Iterator[Item | BadFile | Notice]:
+    replaced = replaced_rows(lists)
     yield from (item for number, item in enumerate(json_items(source)) if number not in replaced)
     if replaced:
         yield Notice(source.name, "", rerun_notice(len(replaced)))
+    if ignored:
+        names = shorten(", ".join(sorted(ignored)), 300, placeholder=" …")
+        advice = "To keep values of your own, put them under `metadata`."
+        yield Notice(source.name, "", f"these fields were ignored: {names}. {advice}")
+
+
+def _ignored_fields(fields: Fields) -> set[str]:
+    try:
+        CaseRecord.model_validate(fields, extra="forbid")
+    except ValidationError as error:
+        extra = (each["loc"] for each in error.errors() if each["type"] == "extra_forbidden")
+        return {".".join(step for step in path if isinstance(step, str)) for path in extra}
+    return set()

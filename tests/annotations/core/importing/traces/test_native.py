@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from annotations.core.importing.kinds import open_trace_files
 from annotations.core.records import CaseRecord, Expected, Setup
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Trace, Turn
 from tests.annotations.core.importing.traces.examples import cases
@@ -117,3 +118,15 @@ def test_native_records_round_trip(tmp_path_factory, records):
     path = tmp_path_factory.getbasetemp() / "round-trip.jsonl"
     path.write_text("\n".join(record.model_dump_json() for record in records), encoding="utf-8")
     assert tuple(read_traces(path)) == records
+
+
+def test_the_fields_that_are_ignored_are_named_once(tmp_path):
+    trace = {"retrieved": [{"text": "a", "distance": 1}], "retreived": []}
+    rows = [LEAST | {"id": f"q{n}", "trace": trace, "metadata": {"a": 1}} for n in range(150)]
+    rows[-1] |= {"ticket": "T-77"}
+    (path := tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    [opened] = open_trace_files([path])
+    [notice] = [each.message for each in opened.entries if not isinstance(each, CaseRecord)]
+    assert notice.startswith(
+        "these fields were ignored: ticket, trace.retreived, trace.retrieved.distance. To keep"
+    )
