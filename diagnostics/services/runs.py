@@ -11,9 +11,9 @@ from django.db.models import F, Sum
 from django.utils import timezone
 
 from annotations.core.errors import Conflict, Refused
+from annotations.core.labelling.settlement import Status
 from annotations.models import Study, TraceSet
 from annotations.selectors.gold import cases_in
-from annotations.selectors.records import sets_with_errors
 from annotations.services.imports.staging import free_name
 from annotations.services.jobs import start_job
 from diagnostics.core.evaluators import tracer
@@ -73,8 +73,8 @@ def prepare_run(
     )
     if runs_of(study).filter(name=run.name).exists():
         raise _name_taken(run)
-    # Questions on which the system failed need no verdict, and count in every run.
-    if not (run.case_count or sets_with_errors(cases_in(study, trace_set))):
+    # Questions without a response need no verdict, and are in the findings of every run.
+    if not (run.case_count or cases_in(study, trace_set).filter(status=Status.FAILED).exists()):
         raise Refused(f"There are no cases to evaluate in {trace_set or study}. Import some first.")
     _check_limits(run)
     return run

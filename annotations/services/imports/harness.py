@@ -47,11 +47,13 @@ class HarnessSummary:
         self.votes: Counter[bool | None] = Counter()
         self.scores: list[float] = []
         self.failures = 0
+        self.only_retrieves = True
 
     def add(self, records: Iterable[CaseRecord]) -> None:
         """Most harnesses do not judge the adversarial questions, which is no failed call."""
         for record in records:
             self.failures += not record.answered
+            self.only_retrieves &= not (record.answered or record.error)
             verdict = getattr(record, "verdict", None)
             if verdict and (verdict.correct is not None or record.category != ADVERSARIAL):
                 self.verdicts[verdict.correct] += 1
@@ -61,6 +63,8 @@ class HarnessSummary:
     def text(self, trace_set: str) -> str:
         if not self.failures:
             return self._judged(trace_set)
+        if self.only_retrieves:
+            return "No case has a response to label, so all stay out of the annotators' queue."
         return (
             f"The system failed on {self.failures:,} of the questions. They count as wrong, and "
             f"stay out of the queue until an import answers them. {self._judged(trace_set)}"

@@ -72,11 +72,16 @@ def changes_section(title: str, changes: Changes) -> Section:
         plotted=(2,),
     )
     counts = [f"{count:,} {change}" for change, count in changes.changed.items()]
+    basis = f"{changes.shared:,} shared questions, checked by {changes.checked_by.display}"
+    detail = f"Cases, with the adversarial: {listing(counts)}."
+    if not changes.shared and (facts := changes.survival["retrieved"]).first.total:
+        basis = f"the facts of {facts.first.total:,} shared questions, by word matching"
+        detail = f"The share whose facts were retrieved changed by {_size(facts)}."
     return Section(
         "changes",
         title,
-        f"{changes.shared:,} shared questions, checked by {changes.checked_by.display}",
-        summary=f"{gate_verdict(changes)}\nCases, with the adversarial: {listing(counts)}.",
+        basis,
+        summary=f"{gate_verdict(changes)}\n{detail}",
         caveats=changes.caveats,
         accounting=f"Only before: {changes.only_before:,}; only after: {changes.only_after:,}; "
         f"unscored: {changes.unscored:,}; newly failed: {changes.newly_failed:,}.",

@@ -84,7 +84,7 @@ class CaseMaker:
         self._require(found, "question")
         if needs_reference:
             self._require(found, "reference_answer")
-        if not error and "response" not in paths:
+        if not (error or "response" in paths or self.fields.only_retrieves):
             self._require(found, "response")
         cited = " ".join(self._texts(values, "evidence"))
         dataset, evidence = _evidence(cited, category)

@@ -130,6 +130,8 @@ class FieldGuesser:
         errors = [p for p in every if last_key(p) in ERRORS and not OF_A_JUDGE.search(p)]
         self.only_errors = all(any(is_error(each.get(p)) for p in errors) for each in sample)
         """The system failed on every question, so no record need have a response."""
+        self.only_retrieves = False
+        """The harness searched the memory, and asked no model for a response."""
         for name, path in given.items():
             if path and path not in every and not self.only_errors:
                 self.problems.append(Unclear(name, f"no record has the path {path!r}"))
@@ -157,7 +159,9 @@ class FieldGuesser:
         named = {side: self._named(side) for side in sides}
         answers = self._named(ANSWER)
         open_sides = [side for side in sides if not named[side] and side not in self.given]
-        if self.only_errors and "reference_answer" in open_sides:
+        self.only_retrieves = not (self.only_errors or named["response"]) and self._ends_at_hits()
+        unanswered = self.only_errors or self.only_retrieves
+        if unanswered and "reference_answer" in open_sides:
             named["reference_answer"] = answers
         elif len(open_sides) == 1:
             named[open_sides[0]] = answers + self._labels() if answers else self._options()
@@ -170,11 +174,27 @@ class FieldGuesser:
         missing = [side for side in sides if not self._settle(side, named[side])]
         if self.only_errors and "response" in missing:
             return
+        if self.only_retrieves and "response" in missing:
+            missing.remove("response")
         if missing == ["reference_answer"] and "adversarial_answer" in self.paths:
             return
         for side in missing:
             cause = f"no field is clearly the {side.replace('_', ' ')}"
             self.problems.append(Unclear(side, cause, answers if len(missing) == 2 else ()))
+
+    def _ends_at_hits(self) -> bool:
+        """Whether the records have hits, and nothing that could be a response or its verdict."""
+        if "response" in self.given:
+            return not self.given["response"]
+        hits = [*filter(is_retrieval, self.paths), *filter(None, [self.given.get("retrieved")])]
+        unknown = (p for p in self.paths if not (may_be_mapped(p) or p in hits))
+        others = (p for p in unknown if not OF_SOMETHING_ELSE.search(plain(p)))
+        worded = any(isinstance(value, str) for path in others for value in self._values(path))
+        # Beside `contexts`, as ragas has them, or a reference, `answer` is the response.
+        fields = {*map(field_of, self.paths), *self.given}
+        rival = "contexts" in hits or "reference_answer" in fields
+        answered = (rival and self._named(ANSWER)) or any(map(may_be_a_verdict, self.paths))
+        return bool(hits) and not (worded or answered or self._options())
 
     def _options(self) -> list[str]:
         """A field such as `retrieved` that holds the letter of an option holds no memories."""

@@ -78,6 +78,7 @@ OF_SOMETHING_ELSE = re.compile(
 )
 _RETRIEVED = re.compile(
     r"(?:\w+_)?(?:memories|contexts?)|retrieved(?:_\w+)?|search_results?|hits|facts"
+    r"|ranked_(?:items|results|hits|docs|documents|chunks)"
     r"|retrievals?(?:_(?:results?|outputs?|hits|items|docs|documents|chunks|facts|texts?))?"
 )
 _NOT_THE_HITS = _names(

@@ -271,7 +271,9 @@ def _named(values: Values, names: re.Pattern[str]) -> tuple[str, ...]:
 
 def _readings(guess: FieldGuesser, given: Mapping[str, str]) -> Iterator[str]:
     """The choices that were made for the person."""
-    if "response" not in guess.found:
+    if guess.only_retrieves:
+        yield "the file has no responses, so it gives fact survival and no accuracy"
+    elif "response" not in guess.found:
         yield (
             "every record has an error, and no field is named like a response, so all count as "
             f"failed. If there are responses, name their path ({_options({'response': 'PATH'})})"
