@@ -10,6 +10,7 @@ from annotations.core.facts.whole_memory import PREFIX, WholeMemory
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues.entries import UTTERANCES, Session
 from annotations.core.importing.dialogues.evidence import Candidate, choose, find_turn, partners_of
+from annotations.core.importing.traces.conversations import turns_of
 from annotations.core.same_question import position_of, question_key
 from annotations.core.trace import Turn
 from annotations.models import Case, DatasetQuestion, Dialogue, DialogueSession, Doubt, StoredTrace
@@ -27,19 +28,18 @@ def has_dialogue(case: Case) -> bool:
 
 def dialogue_of(case: Case) -> list[Turn] | None:
     """Every turn in order, each with its session and timestamp."""
+    if own := stored_records([case])[0].dialogue:
+        return list(turns_of(own))
     question = dataset_question_of(case)
     return _turns(question) if question else None
 
 
 def evidence_positions(case: Case) -> dict[str, int]:
     """Where each evidence entry of `load_record(case)`, such as `e1`, is in `dialogue_of(case)`."""
-    question = dataset_question_of(case)
-    if question is None:
-        return {}
-    turns = _turns(question)
+    record, turns = load_record(case), dialogue_of(case) or []
+    trace, question = record.trace, None if record.dialogue else dataset_question_of(case)
     indexes = {(turn.id, turn.timestamp): index for index, turn in enumerate(turns)}
-    trace = load_record(case).trace
-    partners = partners_of(trace.evidence or (), question.evidence)
+    partners = partners_of(trace.evidence or (), question.evidence if question else ())
     return {
         ref: indexes[found.id, found.timestamp]
         for (ref, turn), partner in zip(trace.cited_turns(), partners, strict=True)

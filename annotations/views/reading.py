@@ -89,7 +89,9 @@ class TraceContext:
     @classmethod
     def of(cls, access: Access, case: Case) -> Self:
         aids = aids_apply(access, case)
-        return cls(case, load_record(case), aids, doubts_about(case), has_dialogue(case))
+        record = load_record(case)
+        whole = bool(record.dialogue) or has_dialogue(case)
+        return cls(case, record, aids, doubts_about(case), whole)
 
     def context(self) -> dict[str, Any]:
         return {

@@ -4,22 +4,28 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-
-from pydantic import AliasChoices, Field
 
 from annotations.core.errors import BadFile
 from annotations.core.facts.dates import story_time
 from annotations.core.importing.dialogues import beam
 from annotations.core.importing.dialogues.entries import LONGMEMEVAL, DatasetSample
-from annotations.core.importing.files import Item, UserFile, parse, read_each
+from annotations.core.importing.dialogues.evidence import find_turn
+from annotations.core.importing.files import Item, UserFile, json_items, read_each
 from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import Notice
 from annotations.core.importing.kinds import DATASETS, LOCOMO_AUDIT, Holds, Kind, kind_of
 from annotations.core.importing.traces import native
+from annotations.core.importing.traces.conversations import (
+    CONVERSATIONS,
+    earlier_turns,
+    refuse_bare_log,
+    with_found_evidence,
+)
 from annotations.core.records import CaseRecord
-from annotations.core.trace import Speaking, Trace, Turn, Value
+from annotations.core.trace import Trace, Turn
 
 PROBES = "Probes"
 
@@ -47,18 +53,6 @@ class Dataset:
         return (each[1] for each in self.read() if not isinstance(each, Notice))
 
 
-class _ProbeTurn(Value):
-    role: Speaking
-    content: str = Field(min_length=1, validation_alias=AliasChoices("content", "text"))
-    timestamp: str = ""
-
-
-class _ProbeRecord(Value):
-    biased_answer: str = Field(min_length=1)
-    reference_answer: str = Field(min_length=1)
-    dialogue: tuple[_ProbeTurn, ...] = ()
-
-
 def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     """Any fault in the file shows here, before a model call is paid for."""
     source = UserFile.at(path)
@@ -73,12 +67,14 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
         for case in sample.cases:
             if case.id in ids:
                 raise item.bad(f"{ids[case.id]} has the id {case.id!r} as well")
-            ids[case.id] = item.place
+            if kind is OWN and ids and probes != bool(case.biased_answer):
+                raise item.bad("give it for every record, or for none", "biased_answer")
+            ids[case.id] = f"{item.file}, {item.place}" if source.is_folder() else item.place
             probes &= bool(case.biased_answer)
     if not ids:
         raise source.bad("it holds no questions")
     digest = hashlib.sha256()
-    for file in beam.files_in(source) or [source]:
+    for file in beam.files_in(source) or _files(source):
         for chunk in file.chunks():
             digest.update(chunk)
     name = PROBES if probes else kind.name.removesuffix(" dialogues")
@@ -91,12 +87,14 @@ def _kind_of(source: UserFile) -> Kind:
     if kind and kind.holds is Holds.NOTHING:
         raise source.bad(f"this file holds {kind.name}; {kind.advice}")
     if not kind or kind.holds is not Holds.DIALOGUES or kind is LOCOMO_AUDIT:
-        if not PROBE_FILE.matches(first_fields(source)):
-            raise source.bad(
-                f"this is not {DATASETS} or a file of probes, each of which has an id, a "
-                "question, a reference_answer, a biased_answer and a dialogue"
-            )
-        kind = PROBE_FILE
+        for file in _files(source):
+            refuse_bare_log(file)
+            if not OWN.matches(first_fields(file)):
+                raise file.bad(
+                    f"this is not {DATASETS} or a file of probes or complaints, each of which has "
+                    "a question, a dialogue, and needs or a reference_answer"
+                )
+        kind = OWN
     return kind
 
 
@@ -141,20 +139,33 @@ def _from_dataset(sample: DatasetSample) -> DialogueCases:
     )
 
 
-def _probe(item: Item) -> DialogueCases:
-    probe = parse(_ProbeRecord, item)
-    case = native.read(item._replace(value={**item.value, "response": ""}))
-    turns = _own(case.trace.evidence or ()) or tuple(
-        Turn(id=f"t{number}", role=said.role, text=said.content, timestamp=said.timestamp)
-        for number, said in enumerate(probe.dialogue, 1)
-    )
+def _conversation(item: Item) -> DialogueCases:
+    """A complaint or a probe. What its own system made of the dialogue is left behind."""
+    given = native.read(item._replace(value={"response": "", **item.fields}))
+    evidence, said = _own(given.trace.evidence or ()), tuple(earlier_turns(given))
+    turns = (evidence or said) if given.biased_answer else (said or evidence)
     if not turns:
         raise item.bad("it is missing or empty, and so is trace.evidence", "dialogue")
+    if not given.standard:
+        raise item.bad("it is empty, and there are no needs", "reference_answer")
     for position, turn in enumerate(turns):
         if not (turn.role and turn.text):
-            cause = "a probe's turn needs a text and the role user or assistant"
+            cause = "a turn needs a text and the role user or assistant"
             raise item.bad(cause, f"trace.evidence[{position}]")
-    return DialogueCases(case.id, turns, (_citing(case, turns),))
+    case = given.model_copy(update={"response": "", "error": "", "whole_store": None})
+    if given.biased_answer:
+        probe = case.model_copy(update={"dialogue": ()})
+        return DialogueCases(case.id, turns, (_citing(probe, turns),))
+    named = (find_turn(turn, turns) for turn in evidence if not turn.found_by_words)
+    found = with_found_evidence(_citing(given, tuple(filter(None, named)))).trace.evidence
+    return DialogueCases(case.id, turns, (_citing(case, found or ()),))
+
+
+def _files(source: UserFile) -> list[UserFile]:
+    if not source.is_folder():
+        return [source]
+    paths = sorted(source.path.glob("[!.]*"))
+    return [UserFile.at(path) for path in paths if ".json" in "".join(path.suffixes).lower()]
 
 
 def _own(turns: Iterable[Turn]) -> tuple[Turn, ...]:
@@ -167,4 +178,9 @@ def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
     return case.model_copy(update={"trace": Trace(evidence=evidence or None)})
 
 
-PROBE_FILE = Kind(PROBES, lambda fields: "biased_answer" in fields or "dialogue" in fields, _probe)
+OWN = Kind(
+    CONVERSATIONS,
+    lambda fields: "biased_answer" in fields or "dialogue" in fields or "needs" in fields,
+    _conversation,
+    items=lambda source: chain.from_iterable(map(json_items, _files(source))),
+)

@@ -6,14 +6,16 @@ from heapq import nlargest
 from annotations.core.facts.fact import Fact
 from annotations.core.facts.reference import read_reference
 from annotations.core.facts.search import ENOUGH
-from annotations.core.importing.files import Fields
+from annotations.core.importing.files import Fields, UserFile
+from annotations.core.importing.files.items import first_fields
+from annotations.core.importing.traces.results.names import ANSWER, field_of
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import wording
 from annotations.core.trace import Message, Speaking, Turn
 
 CONVERSATIONS = "Conversations"
 """What `capture` calls a dataset of them."""
-ONLY_MESSAGES = (
+_ONLY_MESSAGES = (
     "it has messages, but does not say what went wrong. Put the messages under `dialogue`, and add "
     "`question` (what was asked), `response` (what the agent said) and `needs` (what it had to "
     'remember). For example: {"question": "What am I allergic to?", "response": "I do not know.", '
@@ -29,6 +31,13 @@ def is_log(fields: Fields) -> bool:
     lists = (each for each in fields.values() if isinstance(each, list) and each)
     firsts = [fields, *(each[0] for each in lists)]
     return any(isinstance(each, dict) and {"role", "content"} <= each.keys() for each in firsts)
+
+
+def refuse_bare_log(source: UserFile) -> None:
+    fields = first_fields(source)
+    named = {*fields, *map(field_of, fields)}
+    if is_log(fields) and named.isdisjoint({"needs", "avoid", "reference_answer", ANSWER}):
+        raise source.bad(_ONLY_MESSAGES)
 
 
 def turns_of(messages: Sequence[Message]) -> Iterator[Turn]:
