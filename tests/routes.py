@@ -50,7 +50,7 @@ AUDIENCES = (
     | _names(MEMBERS, "time-spent")
     | _names(RESEARCHERS, "hours")
     | _names(ANNOTATORS | ADJUDICATORS, "inbox")
-    | _names(ADJUDICATORS, "decide precedent reopen case-replay api-decision")
+    | _names(ADJUDICATORS, "choose decide precedent reopen case-replay api-decision")
     | _names(ADJUDICATORS | RESEARCHERS, "cases")
     | _names(RESEARCHERS, "settings trace-set team member reset-link revoke-invitation")
     | _names(RESEARCHERS, "imports upload upload-progress discard-upload edit-guideline")

@@ -4,7 +4,7 @@ from annotations.models.credentials import ApiToken, Invitation, PasswordReset, 
 from annotations.models.deletions import Deletion, HeldRows
 from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt
 from annotations.models.jobs import Job, PendingStep, Submission, Worker
-from annotations.models.labels import Decision, Gold, HistoryEntry, Label
+from annotations.models.labels import Decision, Gold, HistoryEntry, Label, Review, SecondLook
 from annotations.models.releases import Release
 from annotations.models.seats import (
     Check,

@@ -11,7 +11,7 @@ from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models.cases import Case
 from annotations.models.columns import AppendOnly, AppendOnlyRows, choices_of, one_of
 from annotations.models.sources import Source
-from annotations.models.studies import SetAside
+from annotations.models.studies import SetAside, Study
 
 IN_FORCE = models.Q(sent_back=False, set_aside=None)
 
@@ -34,6 +34,7 @@ class HistoryEntry(AppendOnly):
         SENT_BACK = "sent_back", "Had the label closed with its round"
         SET_ASIDE = "set_aside", "Had the label set aside"
         RESTORED = "restored", "Had the label brought back"
+        SECOND_LOOK = "second_look", "Chose in a second look"
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="history")
     kind = models.CharField(max_length=20, choices=Kind)
@@ -218,3 +219,27 @@ class Gold(Finding):
 
     def __str__(self) -> str:
         return f"{self.outcome} ({self.resolution})"
+
+
+class SecondLook(models.Model):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="second_looks")
+    reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
+    runs = models.JSONField(help_text="The names of the runs that chose the suspects.")
+    gold = models.JSONField(help_text="As it stood, by the key of each case that could be drawn.")
+    suspects = models.JSONField(help_text="The keys of the cases where the runs agreed against it.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Second look by {self.reviewer}, started {self.created_at:%Y-%m-%d %H:%M}"
+
+
+class Review(models.Model):
+    """A case that a second look drew, with its gold of then. Nothing here says why it was drawn."""
+
+    look = models.ForeignKey(SecondLook, models.CASCADE, related_name="reviews")
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+    gold = models.CharField(max_length=12)
+    choice = models.ForeignKey(HistoryEntry, models.PROTECT, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Review of case {self.case_id}"

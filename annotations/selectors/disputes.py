@@ -3,11 +3,11 @@
 from enum import StrEnum
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Left
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce, Left
 
 from annotations.core.labelling.settlement import Ruling, Status
-from annotations.models import Case, Decision, HistoryEntry, Label, Role, Study
+from annotations.models import Case, Decision, HistoryEntry, Label, Review, Role, Study
 from annotations.selectors.visibility import Access, hidden_from, labelled_by, unblinded
 
 
@@ -114,3 +114,16 @@ def is_party(access: Access, case: Case) -> bool:
     """Whether having labelled the case bars this person from ruling on it."""
     own = Label.with_checks.filter(case=case, annotator=access.user)
     return not access.study.self_adjudication and own.exists()
+
+
+def with_results(reviews: QuerySet[Review]) -> QuerySet[Any]:
+    """Adds `result`: the reviewer's later decision, or else the gold that their choice matched."""
+    own = Decision.of_all_rounds.filter(adjudicator=OuterRef("look__reviewer")).exclude(outcome="")
+    later = own.filter(case=OuterRef("case"), entry__gt=OuterRef("choice")).order_by("-pk")
+    matched = Review.objects.filter(pk=OuterRef("pk"), gold=F("choice__outcome")).values("gold")
+    return reviews.annotate(result=Coalesce(Subquery(later.values("outcome")[:1]), matched))
+
+
+def own_reviews(access: Access) -> QuerySet[Any]:
+    own = Review.objects.filter(look__study=access.study, look__reviewer=access.user)
+    return with_results(own.filter(case__status=Status.GOLD)).order_by("pk")

@@ -9,7 +9,7 @@ from annotations.models import Case, HistoryEntry, Label, PracticeLabel, Seat, S
 from annotations.selectors.cases import study_labels
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.queue import own_queue
-from annotations.selectors.visibility import Access, checks, with_state
+from annotations.selectors.visibility import Access, checks, reviews, with_state
 
 Kind = HistoryEntry.Kind
 SAVES = (Kind.LABELLED, Kind.REVISED, Kind.POSITION)
@@ -91,6 +91,7 @@ def practice_left(access: Access) -> QuerySet[Case]:
         ~Exists(PracticeLabel.objects.filter(case=OuterRef("pk"), user=access.user)),
         ~Exists(Seat.objects.filter(case=OuterRef("pk"), annotator=access.user)),
         ~checks(access.user.pk),
+        ~reviews(access.user.pk),
     ).order_by("pk")
 
 

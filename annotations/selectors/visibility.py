@@ -19,6 +19,7 @@ from annotations.models import (
     HistoryEntry,
     Label,
     Membership,
+    Review,
     Role,
     Seat,
     Sight,
@@ -130,7 +131,7 @@ def require_study_creator(user: User) -> None:
 
 
 def labelled_by(user: int) -> Exists:
-    """Like the three below, a condition on cases. `holds` asks it of a single one."""
+    """Like the others below, a condition on cases. `holds` asks it of a single one."""
     return Exists(Label.objects.filter(case=OuterRef("pk"), annotator=user))
 
 
@@ -153,6 +154,16 @@ def has_sight(*, case: int, user: int) -> QuerySet[Sight]:
 def checks(user: int, case: str = "pk") -> Exists:
     """The case was given to the person as a check."""
     return Exists(Check.objects.filter(case=OuterRef(case), user=user))
+
+
+def reviews(user: int, case: str = "pk") -> Exists:
+    """The person has yet to choose on the case in a second look, and may see nothing said of it."""
+    return Exists(Review.objects.filter(case=OuterRef(case), look__reviewer=user, choice=None))
+
+
+def require_choice(access: Access, case: Case) -> None:
+    if holds(reviews(access.user.pk), case):
+        raise Forbidden("This case is in your second look. Choose its outcome on its page first.")
 
 
 def hidden_from(annotator: int) -> Q:
@@ -194,6 +205,8 @@ def may_see_opinions(access: Access, case: Case) -> bool:
     Being an annotator outweighs any other role while the person could still label the case.
     Show them through `services.discussion.read_discussion`, which records the unblinding.
     """
+    if holds(reviews(access.user.pk), case):
+        return False
     oversees = access.adjudicator or access.researcher
     if not access.annotator:
         return oversees
@@ -214,6 +227,8 @@ def visible_precedents(access: Access) -> QuerySet[Decision]:
     return (
         Decision.objects.filter(case__study=access.study, case__gold__decision=F("pk"))
         .exclude(precedent="")
-        .filter(~Exists(labelling), ~checks(access.user.pk, "case"))
+        .filter(
+            ~Exists(labelling), ~checks(access.user.pk, "case"), ~reviews(access.user.pk, "case")
+        )
         .order_by("pk")
     )

@@ -7,10 +7,10 @@ from django.db import transaction
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.core.labelling.settlement import Ruling, Status
-from annotations.models import Case, Decision, HistoryEntry, Role, Source, Unblinding
+from annotations.models import Case, Decision, HistoryEntry, Review, Role, Source, Unblinding
 from annotations.selectors.disputes import case_version, is_party, standing_decision
 from annotations.selectors.studies import guideline_version
-from annotations.selectors.visibility import Access
+from annotations.selectors.visibility import Access, require_choice
 from annotations.services.cases import lock_case
 from annotations.services.gold import settle_cases
 from annotations.services.labels import check_references, label_columns, new_entry
@@ -52,6 +52,23 @@ def decide_case(
         version=guideline_version(access.study),
     )
     return decision
+
+
+@transaction.atomic
+def choose_blind(*, access: Access, case: Case, assessment: Assessment) -> None:
+    """Record the reviewer's choice in a second look. It changes no gold, and cannot be revised."""
+    access.require(Role.ADJUDICATOR)
+    if access.researcher:
+        raise Forbidden("As a researcher you can look gold up, so your choice would not be blind.")
+    lock_case(case)
+    waiting = Review.objects.filter(case=case, look__reviewer=access.user, choice=None)
+    if not waiting:
+        raise Conflict("This case no longer waits for your choice. Reload to go on.")
+    check_references(access, case, assessment)
+    kind, version = HistoryEntry.Kind.SECOND_LOOK, guideline_version(access.study)
+    entry = new_entry(case, kind, access.user, case.fit(assessment), guideline_version=version)
+    entry.save()
+    waiting.update(choice=entry)
 
 
 def record_decisions(
@@ -119,6 +136,7 @@ def _begin_ruling(access: Access, case: Case, rationale: str) -> None:
     if not rationale.strip():
         raise Refused("A decision needs a rationale.")
     lock_case(case)
+    require_choice(access, case)
     if is_party(access, case):
         raise Forbidden("You labelled this case, so another adjudicator must rule on it.")
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from annotations.core.batches import by_key
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Position, Resolution, Ruling, Status, settle
-from annotations.models import Case, Check, Decision, Gold, HistoryEntry, Label
+from annotations.models import Case, Check, Decision, Gold, HistoryEntry, Label, Review
 from annotations.selectors.prepared import Prepared
 from annotations.services.tallies import count_patterns, pattern_of, set_statuses
 
@@ -100,6 +100,9 @@ def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None], cause: s
     changed = {pk: gold for pk, gold in after.items() if _content(gold) != _content(before.get(pk))}
     if replaced := changed.keys() & before.keys():
         Gold.objects.filter(pk__in=replaced).delete()
+        Review.objects.filter(
+            case__in=[pk for pk in replaced if not after[pk]], choice=None
+        ).delete()
     Gold.objects.bulk_create(gold for gold in changed.values() if gold)
     # A decision has an entry of its own, which says all that one from here would.
     HistoryEntry.objects.bulk_create(

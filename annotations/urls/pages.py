@@ -50,6 +50,7 @@ in_study = [
     path("inbox/", discussion.inbox, name="inbox"),
     path("inbox/next/", discussion.open_next_discussion, name="next-discussion"),
     path("cases/<slug:case_id>/", discussion.case_page, name="case"),
+    path("cases/<slug:case_id>/choose/", discussion.choose, name="choose"),
     path("cases/<slug:case_id>/comment/", discussion.comment, name="comment"),
     path("cases/<slug:case_id>/decide/", discussion.decide, name="decide"),
     path("cases/<slug:case_id>/dialogue/", reading.dialogue, name="dialogue"),

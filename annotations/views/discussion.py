@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.contrib import messages
 from django.db.models import QuerySet
@@ -25,12 +26,13 @@ from annotations.selectors.disputes import (
     marking_reopened,
     next_dispute,
     open_discussions,
+    own_reviews,
     reopened_queue,
     standing_decision,
     unopened_discussions,
 )
-from annotations.selectors.visibility import Access, holds, unblinded
-from annotations.services.decisions import decide_case, publish_precedent, reopen_case
+from annotations.selectors.visibility import Access, holds, require_choice, unblinded
+from annotations.services.decisions import choose_blind, decide_case, publish_precedent, reopen_case
 from annotations.services.discussion import (
     Discussion,
     change_position,
@@ -60,6 +62,7 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
             )
             for key, title, cases in queues
         ]
+        context["reviews_left"] = own_reviews(access).filter(result=None)
         if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
             context["found"] = access.study.cases.filter(mentions(words))[:PAGE_SIZE]
     if access.annotator:
@@ -87,6 +90,9 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     decision = discussion and discussion.gold and discussion.gold.decision
     labelled = any(label.annotator == access.user for label in labels)
     reading = TraceContext.of(access, case)
+    if (review := own_reviews(access).filter(case=case).last()) and not review.choice:
+        # The aids follow the tracer's rules, so they would hint at its verdict.
+        reading = replace(reading, aids=False)
     history = discussion.history if discussion else []
     refs = {ref for entry in history for ref in entry.details.get("citations", ())}
     entries = cited_texts(case, refs)
@@ -110,6 +116,8 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
         "may_rule": access.adjudicator and not is_party(access, case),
         "may_restate": may_restate and holds(unblinded(access.user.pk), case),
         "next_case": access.adjudicator and next_dispute(access, after=case),
+        "review": review,
+        "reviews_left": own_reviews(access).filter(result=None),
     }
     return TemplateResponse(request, "discussion/case.html", context)
 
@@ -130,6 +138,12 @@ def decide(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
         return go_to(request, "inbox", access.study.slug)
     shown = following if from_queue and following else case
     return go_to(request, "case", access.study.slug, shown.public_id)
+
+
+@study_action(Role.ADJUDICATOR)
+def choose(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
+    choose_blind(access=access, case=case, assessment=posted(AssessmentForm, request).assessment())
+    return go_to(request, "case", access.study.slug, case.public_id)
 
 
 @study_action(Role.ANNOTATOR)
@@ -160,6 +174,7 @@ def reopen(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 
 @study_action(Role.ADJUDICATOR)
 def precedent(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
+    require_choice(access, case)
     decision = standing_decision(case)
     published = decision.precedent if decision else ""
     lesson = posted(PrecedentForm, request, note=published).cleaned_data["note"]

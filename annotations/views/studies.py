@@ -26,6 +26,7 @@ from annotations.selectors.visibility import (
     is_researcher,
     may_create_study,
     require_study_creator,
+    reviews,
     studies_of,
     visible_precedents,
 )
@@ -92,7 +93,8 @@ def cases(request: HttpRequest, access: Access) -> HttpResponse:
     if request.method == "POST":
         _mark_practice(request, access)
         return redirect(request.get_full_path())
-    found = CaseFilter(request.GET, listed_cases(access.study), study=access.study)
+    listed = listed_cases(access.study).exclude(reviews(access.user.pk))
+    found = CaseFilter(request.GET, listed, study=access.study)
     filtered = any(request.GET.get(parameter) for parameter in found.filters)
     total = gold_progress(access.study).total
     context = {
