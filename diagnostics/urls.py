@@ -4,7 +4,7 @@ from diagnostics.api import runs
 from diagnostics.api.deletions import Deletions
 from diagnostics.api.report import AuditView, ReportView
 from diagnostics.views.deletion import deletion, purge_deletion, undelete_deletion
-from diagnostics.views.report import case_replay, plan
+from diagnostics.views.report import case_replay, plan, second_look
 
 in_study = [
     path("runs/", runs.Runs.as_view(), name="api-runs"),
@@ -25,6 +25,7 @@ urlpatterns = [
     path("studies/<slug:study>/delete/", deletion, name="delete"),
     path("deletions/<int:deletion_id>/undelete/", undelete_deletion, name="undelete"),
     path("deletions/<int:deletion_id>/purge/", purge_deletion, name="purge"),
+    path("studies/<slug:study>/second-look/", second_look, name="second-look"),
     path("studies/<slug:study>/plan/", plan, name="labelling-plan"),
     path("studies/<slug:study>/cases/<slug:case_id>/replay/", case_replay, name="case-replay"),
 ]

@@ -48,7 +48,7 @@ AUDIENCES = (
     | _names(ANNOTATORS, "read-ahead practice practice-case next-discussion position")
     | _names(ANNOTATORS, "guideline-read")
     | _names(MEMBERS, "time-spent")
-    | _names(RESEARCHERS, "hours")
+    | _names(RESEARCHERS, "hours second-look")
     | _names(ANNOTATORS | ADJUDICATORS, "inbox")
     | _names(ADJUDICATORS, "choose decide precedent reopen case-replay api-decision")
     | _names(ADJUDICATORS | RESEARCHERS, "cases")

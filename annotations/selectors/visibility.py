@@ -175,6 +175,14 @@ def hidden_from(annotator: int) -> Q:
     return (Q(status=Status.OPEN) | Q(seated) | Q(checks(annotator))) & ~Q(unblinded(annotator))
 
 
+def unseen_gold(access: Access) -> QuerySet[Case]:
+    """The cases that the person has had no part in, and knows from no page or precedent."""
+    part = Exists(HistoryEntry.objects.filter(case=OuterRef("pk"), actor=access.user))
+    return access.study.cases.exclude(
+        part | unblinded(access.user.pk) | Q(gold__decision__precedent__gt="")
+    )
+
+
 def holds(condition: Q | Exists, case: Case) -> bool:
     return Case.with_hidden.filter(condition, pk=case.pk).exists()
 

@@ -19,7 +19,7 @@ from annotations.selectors.records import load_record
 from annotations.selectors.snapshot import study_snapshot
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
-from annotations.views.access import study_form, study_view
+from annotations.views.access import study_action, study_form, study_view
 from diagnostics.core.report.render.files import as_csv, as_latex
 from diagnostics.core.report.sections.layout import (
     Provenance,
@@ -45,6 +45,7 @@ from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
 from diagnostics.selectors.runs import default_run
 from diagnostics.selectors.verdicts import replays_of
 from diagnostics.services.review_queue import queue_for_review, restore_shuffle
+from diagnostics.services.second_looks import start_second_look, stop_second_look
 from diagnostics.services.verdicts import note_reading
 
 CASES_A_PAGE = 20
@@ -129,6 +130,19 @@ def review_page(request: HttpRequest, access: Access) -> HttpResponseBase:
         "low_confidence": LOW_CONFIDENCE,
     }
     return _page(request, "review.html", form, "Review queue", context)
+
+
+@study_action(Role.RESEARCHER)
+def second_look(request: HttpRequest, access: Access) -> HttpResponse:
+    if "stop" in request.POST:
+        stop_second_look(access=access)
+    else:
+        start_second_look(
+            access=access,
+            reviewer=request.POST.get("reviewer", ""),
+            runs=request.POST.getlist("runs"),
+        )
+    return redirect("admin:findings", access.study.slug, Topic.SECOND_LOOK)
 
 
 def _chosen(sections: list[Section], key: str | None) -> Section | None:

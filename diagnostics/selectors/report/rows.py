@@ -14,8 +14,9 @@ from annotations.core.batches import batches
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.records import ADVERSARIAL
-from annotations.models import Case, Gold, Label, Source, StoredTrace, Study
+from annotations.models import Case, Gold, Label, SecondLook, Source, StoredTrace, Study
 from annotations.selectors.agreement import round_agreements
+from annotations.selectors.disputes import with_results
 from annotations.selectors.exports import release_rows
 from annotations.selectors.records import load_records, sets_with_errors
 from annotations.selectors.snapshot import wait_for_change
@@ -26,6 +27,7 @@ from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import (
     Labelling,
+    Look,
     NamedCase,
     ReportCase,
     ReportRun,
@@ -92,6 +94,7 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         aids=partial(_reading_aids, scope),
         experts=cache(partial(round_agreements, study, scope.trace_set)),
         labelling=partial(_labelling, scope, cases),
+        looks=cache(lambda: [_look(each) for each in study.second_looks.order_by("pk")]),
     )
     return Findings(subject, rows)
 
@@ -173,6 +176,12 @@ def _hidden_cases(scope: ReportScope) -> set[int]:
         return set()
     blind = scope.cases.filter(hidden_from(scope.viewer.user.pk))
     return set(blind.values_list("pk", flat=True))
+
+
+def _look(look: SecondLook) -> Look:
+    gold = {int(case): outcome for case, outcome in look.gold.items()}
+    results = with_results(look.reviews.all()).exclude(result=None).values_list("case", "result")
+    return Look(str(look), look.runs, gold, set(look.suspects), dict(results))
 
 
 def _named_case(pk: int) -> NamedCase:

@@ -18,6 +18,7 @@ from diagnostics.core.report.sections.profiles import (
     profile_section,
     profile_title,
 )
+from diagnostics.core.report.sections.second_look import look_section
 from diagnostics.core.report.sections.sets import baseline_section, set_caveats, sets_section
 from diagnostics.core.report.sections.summary import methods_section, summary_section, with_repairs
 from diagnostics.core.report.statistics.findings import Findings
@@ -30,6 +31,7 @@ class Topic(StrEnum):
     PROFILES = "profiles"
     SETS = "sets"
     CORRECTED = "corrected"
+    SECOND_LOOK = "second-look"
     METHODS = "methods"
 
     @property
@@ -52,6 +54,7 @@ _TOPICS = {
         "A comparison needs two trace sets that both have gold, or that one run has scored.",
     ),
     Topic.CORRECTED: ("Corrected shares", "Correction needs a run over a whole trace set."),
+    Topic.SECOND_LOOK: ("Second look", "No adjudicator has had a second look at gold yet."),
     Topic.METHODS: ("Methods", "There is nothing to describe without gold or a run."),
 }
 _MAIN_TABLES = ("accuracy", "shares", "classes", "category", "corrected", "runs")
@@ -74,6 +77,7 @@ def topics_of(findings: Findings) -> list[Topic]:
         Topic.PROFILES: sets_by_basis,
         Topic.SETS: max(sets_by_basis.values(), default=0) > 1,
         Topic.CORRECTED: checked and not all(each.withheld for each in findings.corrections),
+        Topic.SECOND_LOOK: checked or findings.rows.looks(),
         Topic.METHODS: sets_by_basis,
     }
     return [topic for topic in Topic if filled[topic]]
@@ -123,6 +127,8 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
             return _comparisons(findings)
         case Topic.CORRECTED:
             return [corrected_section(each, gold, of_run) for each in findings.corrections]
+        case Topic.SECOND_LOOK:
+            return [look_section(*each) for each in enumerate(findings.second_looks, 1)][::-1]
         case Topic.METHODS if findings.profiles:
             return [methods_section(findings)]
     return []

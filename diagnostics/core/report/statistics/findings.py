@@ -75,6 +75,7 @@ from diagnostics.core.report.statistics.scoring import (
     share_matched,
     stage_pairs,
 )
+from diagnostics.core.report.statistics.second_look import LookFindings, look_findings
 
 EXAMPLES = 3
 FAR_LONGER = 20
@@ -100,6 +101,7 @@ class Report(Documented):
     comparisons: list[Comparison]
     """Each set against the baseline, on the best evidence that both have."""
     corrected: list[Correction]
+    second_looks: list[LookFindings]
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=None if self.run else {"run"})
@@ -146,6 +148,7 @@ class Findings:
             set_pairs=self.baseline_pairs if subject.baseline else self.set_pairs(None),
             comparisons=self.comparisons,
             corrected=self.corrections,
+            second_looks=self.second_looks,
         )
 
     @cached_property
@@ -384,6 +387,11 @@ class Findings:
         if not (run := self.run):
             return []
         return [self._correction(name, run) for name in self.sets if run.trace_set in (None, name)]
+
+    @property
+    def second_looks(self) -> list[LookFindings]:
+        runs = {run.name: self.verdicts(run) for run in self.runs}
+        return [look_findings(look, self.cases, runs) for look in self.rows.looks()]
 
     def labelling_need(self, correction: Correction) -> LabellingNeed | None:
         assert self.run, "a correction is of the chosen run"

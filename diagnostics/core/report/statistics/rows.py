@@ -244,6 +244,15 @@ class Labelling:
     """Gold by how it came about, in words."""
 
 
+class Look(NamedTuple):
+    name: str
+    runs: list[str]
+    gold: Outcomes
+    suspects: Set[int]
+    results: Outcomes
+    """The gold that the reviewer left, on each case that they have finished."""
+
+
 @dataclass(frozen=True)
 class Rows:
     cases: Sequence[ReportCase]
@@ -264,3 +273,4 @@ class Rows:
     experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": overall_agreement({})}
     """By round, the last first. A study's only round has no name."""
     labelling: Callable[[], Labelling] = Labelling
+    looks: Callable[[], Sequence[Look]] = tuple

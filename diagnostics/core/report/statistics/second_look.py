@@ -20,8 +20,8 @@ class Stratum(Documented):
 class Rescore(Documented):
     before: Match
     after: Match
-    estimated_change: Figure
-    """Had every case been reviewed."""
+    change: Figure
+    """Estimated, had every case been reviewed."""
 
 
 class LookFindings(Documented):
@@ -45,7 +45,9 @@ def draw(cases: Iterable[int], suspects: Set[int], random: Random) -> list[int]:
     return random.sample(drawn, len(drawn))
 
 
-def look_findings(look: Look, cases: Sequence[ReportCase], runs: Mapping[str, Outcomes]) -> LookFindings:
+def look_findings(
+    look: Look, cases: Sequence[ReportCase], runs: Mapping[str, Outcomes]
+) -> LookFindings:
     before = [case._replace(gold=look.gold[case.id]) for case in cases if case.id in look.gold]
     strata = _strata(look, before, {pk for pk, new in look.results.items() if new != look.gold[pk]})
     scores = {name: _rescore(look, before, verdicts) for name, verdicts in runs.items()}
@@ -92,5 +94,5 @@ def _rescore(look: Look, cases: Sequence[ReportCase], verdicts: Outcomes) -> Res
     return Rescore(
         before=share_matched(stage_pairs(pair_up(before, verdicts))),
         after=share_matched(stage_pairs(pair_up(after, verdicts))),
-        estimated_change=unpaired_difference(lost, gained) if lost.defined else lost,
+        change=unpaired_difference(lost, gained) if lost.defined else lost,
     )
