@@ -44,6 +44,12 @@ def annotators(study: Study) -> QuerySet[User]:
     return User.objects.filter(Exists(role) | Exists(labels)).order_by("username")
 
 
+def reviewers(study: Study) -> list[User]:
+    """Who can take a second look at gold. A researcher can look it up, and so is never blind."""
+    people = (Access(each.user, study) for each in members(study) if each.user.is_active)
+    return [each.user for each in people if each.adjudicator and not each.researcher]
+
+
 def waiting_annotators(study: Study) -> list[User]:
     """Those who have finished their practice below the pass mark."""
     roles = study.memberships.filter(role=Role.ANNOTATOR, passed=False).select_related("user")

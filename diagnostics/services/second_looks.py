@@ -5,6 +5,7 @@ from django.db import transaction
 
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Review, Role
+from annotations.selectors.team import reviewers
 from annotations.selectors.visibility import Access, unseen_gold
 from annotations.services.studies import lock_study
 from diagnostics.core.report.statistics.second_look import draw, is_suspect
@@ -15,7 +16,7 @@ from diagnostics.selectors.report.scope import ReportScope
 def start_second_look(*, access: Access, reviewer: str, runs: Collection[str]) -> None:
     """Send the reviewer the gold that these runs agree against, among as much other gold."""
     access.require(Role.RESEARCHER)
-    if not (user := {each.username: each for each in access.study.reviewers}.get(reviewer)):
+    if not (user := {each.username: each for each in reviewers(access.study)}.get(reviewer)):
         raise Refused("Choose an adjudicator who is not a researcher. Researchers can see gold.")
     findings = findings_of(ReportScope(access.study))
     said = {run.name: findings.verdicts(run) for run in findings.runs if run.name in runs}

@@ -14,9 +14,10 @@ from django.utils.text import slugify
 from pydantic import ValidationError
 
 from annotations.core.errors import Refused, printable
-from annotations.models import Case, Role, Study
+from annotations.models import Case, Review, Role, Study
 from annotations.selectors.records import load_record
 from annotations.selectors.snapshot import study_snapshot
+from annotations.selectors.team import reviewers
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
 from annotations.views.access import study_action, study_form, study_view
@@ -79,7 +80,10 @@ def topic_page(request: HttpRequest, access: Access, topic: str = "") -> HttpRes
     shown = find_topic(topic or Topic.SUMMARY)
     sections = sections_of(form.findings, shown, request.GET.get("section", ""))
     section = _chosen(sections, request.GET.get("section"))
-    context = {"topic": shown, "sections": sections, "section": section}
+    context: dict[str, Any] = {"topic": shown, "sections": sections, "section": section}
+    if shown is Topic.SECOND_LOOK:
+        waiting = Review.objects.filter(look__study=access.study, choice=None).count()
+        context |= {"reviewers": reviewers(access.study), "waiting": waiting}
     return _page(request, "topic.html", form, shown.display, context)
 
 
