@@ -46,7 +46,7 @@ from annotations.services.imports.label_writers import (
 from annotations.services.steps import ChangeStep, keys_in_batches
 
 Kind = HistoryEntry.Kind
-BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN)
+BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN, Kind.SECOND_LOOK)
 MOVES = (Kind.SENT_BACK, Kind.SET_ASIDE, Kind.RESTORED)
 """These name a label's annotator, who has said nothing by them."""
 CASES_NAMED = 10

@@ -80,6 +80,7 @@ from diagnostics.core.report.statistics.second_look import LookFindings, look_fi
 EXAMPLES = 3
 FAR_LONGER = 20
 LONG_RESPONSE = 400
+REVISED = "A second look has changed gold, which favours the runs that chose its suspects."
 
 
 class Report(Documented):
@@ -201,7 +202,8 @@ class Findings:
     @cached_property
     def gold_caveats(self) -> list[str]:
         """Why a score against gold may not hold for all cases."""
-        return [
+        revised = any(look.results.items() - look.gold.items() for look in self.rows.looks())
+        return ([REVISED] if revised else []) + [
             f"{name}: {caveat}" if len(self.sets) > 1 else caveat
             for name, cases in self.sets.items()
             if any(case.judged for case in cases)
