@@ -3254,6 +3254,37 @@ components:
       - settings_recorded
       title: Line
       type: string
+    LookFindings:
+      properties:
+        name:
+          title: Name
+          type: string
+        runs:
+          items:
+            type: string
+          title: Runs
+          type: array
+        strata:
+          additionalProperties:
+            $ref: '#/components/schemas/Stratum'
+          title: Strata
+          type: object
+        wrong_gold:
+          $ref: '#/components/schemas/Interval'
+          title: Wrong Gold
+        stage_match:
+          additionalProperties:
+            $ref: '#/components/schemas/Rescore'
+          title: Stage Match
+          type: object
+      required:
+      - name
+      - runs
+      - strata
+      - wrong_gold
+      - stage_match
+      title: LookFindings
+      type: object
     Match:
       properties:
         matched:
@@ -4423,6 +4454,11 @@ components:
             $ref: '#/components/schemas/Correction'
           title: Corrected
           type: array
+        second_looks:
+          items:
+            $ref: '#/components/schemas/LookFindings'
+          title: Second Looks
+          type: array
       required:
       - study
       - trace_set
@@ -4437,7 +4473,24 @@ components:
       - set_pairs
       - comparisons
       - corrected
+      - second_looks
       title: Report
+      type: object
+    Rescore:
+      properties:
+        before:
+          $ref: '#/components/schemas/Match'
+        after:
+          $ref: '#/components/schemas/Match'
+        change:
+          $ref: '#/components/schemas/Interval'
+          description: Estimated, had every case been reviewed.
+          title: Change
+      required:
+      - before
+      - after
+      - change
+      title: Rescore
       type: object
     ResolutionEnum:
       enum:
@@ -5122,6 +5175,23 @@ components:
         * `voting` - Voting
         * `discussion` - Discussion
         * `replay` - Replay
+    Stratum:
+      properties:
+        cases:
+          title: Cases
+          type: integer
+        reviewed:
+          title: Reviewed
+          type: integer
+        changed:
+          title: Changed
+          type: integer
+      required:
+      - cases
+      - reviewed
+      - changed
+      title: Stratum
+      type: object
     Study:
       type: object
       properties:

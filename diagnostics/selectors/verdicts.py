@@ -19,7 +19,7 @@ from annotations.selectors.exports import (
     refuse_release,
 )
 from annotations.selectors.gold import CASE_COLUMNS, OUTCOME_CELLS, named_rows
-from annotations.selectors.visibility import Access, hidden_from, studies_of
+from annotations.selectors.visibility import Access, hidden_from, holds, reviews, studies_of
 from diagnostics.models import Call, Run, Verdict, VerdictReading
 
 Said = TypeVar("Said", bound=Verdict | Call)
@@ -50,7 +50,7 @@ def decided_after_reading(readings: QuerySet[VerdictReading]) -> QuerySet[Verdic
 def replays_of(access: Access, case: Case) -> QuerySet[Verdict]:
     """For adjudicators, and like any verdict never on a case that they could still label."""
     replays = Verdict.objects.filter(case=case, steps__isnull=False).select_related("run")
-    if not access.adjudicator:
+    if not access.adjudicator or holds(reviews(access.user.pk), case):
         return replays.none()
     blind = Case.objects.filter(hidden_from(access.user.pk), pk=case.pk)
     return replays.none() if access.annotator and blind.exists() else replays.order_by("-run")

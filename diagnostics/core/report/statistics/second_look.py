@@ -1,4 +1,4 @@
-"""How often gold is wrong. The suspects and the other cases are strata, each counted by its size."""
+"""How often gold is wrong. Suspects and other cases are strata, each weighted by its size."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from math import hypot

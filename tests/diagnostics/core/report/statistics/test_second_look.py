@@ -43,9 +43,9 @@ def test_each_stratum_counts_by_its_size():
     verdicts = gold | dict.fromkeys(range(4), "1.1")
     results = {0: "1.1", 1: "1.1", 2: "1.1", 3: "2.3", 4: "4.1", 5: "2.3", 6: "2.3", 7: "2.3"}
     found = findings(gold, {0, 1, 2, 3}, results, judge=verdicts)
-    # 3 suspects and a quarter of the 16 others. Wilson gives 5.4% to 66.2% for a quarter of 5.
+    # 3 suspects and a quarter of the 16 others. Wilson gives 5.3% to 66.4% for a quarter of 5.
     wrong = found.wrong_gold
-    assert (wrong.value, wrong.low, wrong.high) == pytest.approx((0.35, 0.193, 0.679), abs=0.001)
+    assert (wrong.value, wrong.low, wrong.high) == pytest.approx((0.35, 0.193, 0.681), abs=0.001)
     score = found.stage_match["judge"]
     assert (score.before.count, score.after.count, score.after.total) == (16, 18, 20)
     assert score.change.value == pytest.approx(-0.05)
