@@ -28,10 +28,10 @@ class Topic(StrEnum):
     SUMMARY = "summary"
     EVALUATOR = "evaluator"
     RUNS = "runs"
+    SECOND_LOOK = "second-look"
     PROFILES = "profiles"
     SETS = "sets"
     CORRECTED = "corrected"
-    SECOND_LOOK = "second-look"
     METHODS = "methods"
 
     @property
