@@ -94,6 +94,8 @@ class CaseRecord(Documented):
     """Why the system gave no response."""
     category: str = Field("", max_length=100)
     expected: Expected = Expected.ANSWER
+    rubric: tuple[str, ...] = Field((), exclude_if=lambda rubric: not rubric)
+    """The items by which the dataset grades a response."""
     trap_answer: str = ""
     """The tempting answer to a question whose right response is to abstain."""
     biased_answer: str = ""
@@ -131,7 +133,7 @@ class CaseRecord(Documented):
             for name, value in self.metadata.items()
         }
 
-    @field_validator("needs", "avoid", mode="before")
+    @field_validator("needs", "avoid", "rubric", mode="before")
     @classmethod
     def _listed(cls, given: object) -> object:
         items = [given] if isinstance(given, str) else given

@@ -16,7 +16,7 @@ DETAILS = (
     "question_id",
     "question_date",
 )
-EXTRAS = ("dialogue", "needs", "avoid", "dialogue_id", "whole_store")
+EXTRAS = ("dialogue", "needs", "avoid", "rubric", "dialogue_id", "whole_store")
 """What a record can gain, and never contradicts."""
 
 

@@ -81,7 +81,7 @@ def read_conversation(item: Item) -> Iterator[DatasetSample | Notice]:
             raise row.bad("a question stands under its ability, and has an answer or a rubric")
         cited = dict.fromkeys(_ids(asked.source_chat_ids))
         evidence = yield from cited_turns(cited, turns, row.file, row.place)
-        known = KnownQuestion("BEAM", key, row.key, asked.answer, rubric=asked.rubric)
+        known = KnownQuestion("BEAM", key, row.key, asked.answer, rubric="\n".join(asked.rubric))
         questions.append(Asked(asked.question, evidence, known, f"{key}_{position}"))
     yield DatasetSample(key, sessions, tuple(questions))
 

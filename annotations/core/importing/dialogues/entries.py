@@ -1,7 +1,7 @@
 """What dataset files hold, whatever their format."""
 
 import re
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 from hashlib import blake2b, sha256
 from typing import NamedTuple, TypedDict
@@ -89,7 +89,8 @@ class KnownQuestion(NamedTuple):
     answer: str
     trap: str = ""
     question_id: str = ""
-    rubric: Sequence[str] = ()
+    rubric: str = ""
+    """An item on each line."""
     biased: str = ""
 
     @property
@@ -152,6 +153,7 @@ class Asked:
             **reference(
                 known.answer, known.category, question_id=known.question_id, trap=known.trap
             ),
+            rubric=tuple(known.rubric.splitlines()),
             biased_answer=known.biased,
             question_id=known.question_id,
             question_date=self.date,

@@ -72,7 +72,6 @@ def read_row(item: Item) -> DatasetSample:
         raise item.bad("it is missing or empty, and a probe needs it", f"evaluation.{name}")
     said = (Utterance(role=each.role, text=each.content) for each in row.dialogue)
     session = Session("turn", "", tuple(said))
-    items = (described,) if described else ()
-    known = KnownQuestion("MemSyco-Bench", row.id, row.task, answer, "", row.id, items, biased)
+    known = KnownQuestion("MemSyco-Bench", row.id, row.task, answer, "", row.id, described, biased)
     asked = Asked(row.question, tuple(session.turns()), known, row.id)
     return DatasetSample(row.id, (session,), (asked,))

@@ -36,7 +36,7 @@ RECORDS_SEARCHED = 100
 def matches(fields: Fields) -> bool:
     """One that adds a harness's own fields to our four is left to the reader of results."""
     # Harnesses keep verdicts and categories in their `metadata`.
-    ours = CaseRecord.model_fields.keys() - {"metadata"}
+    ours = CaseRecord.model_fields.keys() - {"metadata", "rubric"}
     foreign = flatten({name: fields[name] for name in fields.keys() - ours})
     if "question" in fields and not fields.keys().isdisjoint(ONLY_OURS):
         renamed = "reference_answer" in map(field_of, foreign)

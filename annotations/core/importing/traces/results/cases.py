@@ -124,11 +124,13 @@ class CaseMaker:
         if answer and is_trap(question, asked.category):
             answer, trap = "", trap if abstains(answer) else answer
         expected = reference(answer, asked.category, question_id=asked.question_id, trap=trap)
-        if rubric and not answer.strip() and expected["expected"] is Expected.ANSWER:
+        rubric = rubric or asked.rubric
+        if rubric and not answer.strip() and expected["expected"] is not Expected.ABSTENTION:
             expected["expected"], expected["reference_answer"] = Expected.RUBRIC, rubric
         retrieval = f"top_k={self.fields.cutoff}" if self.fields.cutoff else ""
         setup = Setup(system=system, dataset=asked.dataset, retrieval=retrieval)
-        return {**expected, "dialogue_id": asked.dialogue[:200], "setup": setup}
+        graded = {"rubric": rubric.splitlines(), "biased_answer": asked.biased}
+        return {**expected, **graded, "dialogue_id": asked.dialogue[:200], "setup": setup}
 
     def _texts(self, values: Values, name: str) -> list[str]:
         value = parsed(values.get(self.fields.found.get(name, ""), ""))

@@ -148,6 +148,8 @@ class _Reader:
                 self.namesakes[number] = f"_{mark}"
             known = self.maker.known(values)
             if right := {wording(each.answer) for each in known} - {""}:
+                # mem0's harness gives a rubric's items as the reference answer.
+                right |= {wording(e.rubric.replace("\n", " | ")) for e in known if e.rubric}
                 answer_fits, response_fits = wording(answer) in right, wording(response) in right
                 matches.update(known=1, answer=answer_fits, response=response_fits)
                 if answer and not answer_fits:
