@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from textwrap import shorten
 
 from pydantic import ValidationError
@@ -12,6 +13,7 @@ from annotations.core.importing.dialogues.entries import category_name, referenc
 from annotations.core.importing.files import Fields, Item, UserFile, json_items, parse
 from annotations.core.importing.files.items import Keys
 from annotations.core.importing.inputs import Notice
+from annotations.core.importing.traces.conversations import is_log, with_found_evidence
 from annotations.core.importing.traces.failures import with_failure_noted
 from annotations.core.importing.traces.reruns import Row, replaced_rows, rerun_notice
 from annotations.core.importing.traces.results.finding import flatten
@@ -38,6 +40,8 @@ def matches(fields: Fields) -> bool:
     # Harnesses keep verdicts and categories in their `metadata`.
     ours = CaseRecord.model_fields.keys() - {"metadata", "rubric"}
     foreign = flatten({name: fields[name] for name in fields.keys() - ours})
+    if "question" in fields and (fields.get("needs") or fields.get("avoid")):
+        return "reference_answer" not in map(field_of, foreign)
     if "question" in fields and not fields.keys().isdisjoint(ONLY_OURS):
         renamed = "reference_answer" in map(field_of, foreign)
         return "reference_answer" in fields or ("id" in fields and not renamed)
@@ -46,12 +50,13 @@ def matches(fields: Fields) -> bool:
         for path, value in foreign.items()
     )
     named = any(field_of(path) or is_retrieval(path) for path in foreign)
-    return fields.keys() >= REQUIRED and not (named or doubtful)
+    other_dialogue = fields.get("dialogue") and not is_log(fields)
+    return fields.keys() >= REQUIRED and not (named or doubtful or other_dialogue)
 
 
 def completed(case: CaseRecord) -> CaseRecord:
     """The case with its category named and, unless it says so itself, what is expected."""
-    case = with_failure_noted(case)
+    case = with_found_evidence(with_failure_noted(case))
     category = category_name(case.category)
     expected = case.expected
     if "expected" not in case.model_fields_set:
@@ -64,6 +69,10 @@ def completed(case: CaseRecord) -> CaseRecord:
 
 
 def read(item: Item) -> CaseRecord:
+    if item.fields.get("needs") or item.fields.get("avoid"):
+        key = item.key or Path(item.file).stem
+        unsaid = {"id": f"{key[:150]}-{item.position + 1}", "reference_answer": ""}
+        item = item._replace(value=unsaid | {k: v for k, v in item.value.items() if v is not None})
     return completed(parse(CaseRecord, item))
 
 
