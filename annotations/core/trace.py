@@ -156,6 +156,8 @@ class Trace(Documented):
     updates_recorded: bool = True
     """False where memories were recorded as first written, and later changes were not."""
     retrieved: tuple[Hit, ...] | None = None
+    below_cutoff: tuple[Hit, ...] | None = Field(None, exclude_if=lambda hits: hits is None)
+    """The next hits of the ranking, each with its rank. The model did not see them."""
 
     def cited_turns(self) -> Iterator[tuple[str, Turn]]:
         return ((f"e{n}", turn) for n, turn in enumerate(self.evidence or (), 1))

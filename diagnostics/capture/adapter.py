@@ -27,7 +27,7 @@ SYSTEM_NAMES = f"{', '.join(BUILT_IN)}, or your own as package.module:Class"
 MEMBERS = ("name", "version", "retrieval", "ingest", "search", "close")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     """The one argument of a memory system's constructor."""
 
@@ -35,6 +35,7 @@ class Context:
     """Where the system notes its writes."""
     models: Models
     top_k: int
+    """It is raised after the last question, to find the hits below the cut-off."""
 
 
 class UsualCalls(NamedTuple):
@@ -50,9 +51,10 @@ class UsualCalls(NamedTuple):
 class MemorySystem(Protocol):
     """An empty memory. `capture` makes one for each dialogue, and one more to describe it.
 
-    Four more members are optional. `answer(question)` returns the agent's own response, in place
+    Five more members are optional. `answer(question)` returns the agent's own response, in place
     of our prompt and model. `usual_calls` is a `UsualCalls`. `runs_alone` says that two instances
     cannot be alive in one process. `own_bill` is a sentence on costs that a cap cannot cover.
+    `searches_deeper` says whether each question may be searched again with a higher `top_k`.
     """
 
     name: str

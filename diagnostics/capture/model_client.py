@@ -66,6 +66,7 @@ class Models:
         self._booking = booking
         self.chat_model = chat.model.name if chat else ""
         self.embedding_model = embedding.model.name if embedding else ""
+        self.chat_calls = 0
         self.failure: CallFailed | None = None
         """Kept because a system may catch it and go on, which would read as its own fault."""
 
@@ -90,6 +91,7 @@ class Models:
         with self._keeping_failure():
             if self._chat is None:
                 raise CallFailed(Remedy.PAUSE, "The memory system needs a --model.")
+            self.chat_calls += 1
             request = _request(self._chat.model.provider, messages, fields)
             return self._chat.send(request, partial(_checked, request), self._booking)
 

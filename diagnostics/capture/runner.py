@@ -22,6 +22,7 @@ from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
 from diagnostics.capture.adapter import Context, explain, open_system
 from diagnostics.capture.datasets import Dataset, DialogueCases
+from diagnostics.capture.deeper import with_deeper_hits
 from diagnostics.capture.model_client import Ledger, Models
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.client import ModelClient
@@ -76,23 +77,28 @@ def ingest_dialogue(
     assert options.system, "planning refuses a memory set without one"
     log = MemoryLog()
     batches = list(options.batches(dialogue.turns))
-    with closing(open_system(options.system, Context(log, models, options.top_k))) as system:
+    context = Context(log, models, options.top_k)
+    with closing(open_system(options.system, context)) as system:
         for done, turns in enumerate(batches):
             progress(done, len(batches))
             with log.ingesting(*turns):
                 system.ingest(turns)
             models.check()
-        traced = []
+        traced, is_free = [], not getattr(system, "own_bill", "")
         for case in cases:
+            calls = models.chat_calls
             # A search that forgets to return would otherwise pass for one that was not recorded.
             trace = log.trace(case.trace.evidence, list(system.search(case.question)))
             models.check()
+            is_free &= models.chat_calls == calls
             store = {"dialogue_id": dialogue.key, "whole_store": log.new_in_store()}
             response = system.answer(case.question) if hasattr(system, "answer") else ""
             models.check()
             if not isinstance(response, str):
                 raise Refused(f"`answer` returns a string, not a {type(response).__name__}.")
             traced.append(case.model_copy(update={"trace": trace, "response": response, **store}))
+        if getattr(system, "searches_deeper", is_free):
+            return with_deeper_hits(traced, system, context)
     return traced
 
 

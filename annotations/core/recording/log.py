@@ -115,7 +115,7 @@ class MemoryLog:
         if isinstance(evidence, str) or isinstance(retrieved, str):
             raise Refused("`evidence` and `retrieved` are lists, even of one item.")
         turns = tuple(map(self._turn, evidence or ()))
-        hits = None if retrieved is None else self._ranked(retrieved)
+        hits = None if retrieved is None else self.ranked(retrieved)
         if not self._memories and hits != ():
             # Unless the search also came back empty, no writes means that none were noted.
             unrecorded = [turn.model_copy(update={"extraction_recorded": False}) for turn in turns]
@@ -153,7 +153,7 @@ class MemoryLog:
                 others.append(memory)
         return (*written, *others)
 
-    def _ranked(self, retrieved: Iterable[str | Hit]) -> tuple[Hit, ...]:
+    def ranked(self, retrieved: Iterable[str | Hit]) -> tuple[Hit, ...]:
         by_text = {m.events[-1].text: m.id for m in self._memories.values() if not m.deleted}
         hits = []
         for rank, found in enumerate(retrieved, 1):

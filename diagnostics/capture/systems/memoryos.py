@@ -28,6 +28,7 @@ class MemoryOSMemory(LibrarySystem):
     name = "memoryos"
     usual_calls = UsualCalls(per_write=0, per_turn=3, per_search=1, prompt_tokens=400)
     runs_alone = True
+    searches_deeper = False  # A search raises its visit counts.
 
     def __init__(self, context: Context) -> None:
         settings = {

@@ -108,6 +108,7 @@ def _entries(file: str, content: str) -> Iterator[Entry]:
 
 class OpenClawMemory(LibrarySystem):
     name = "openclaw"
+    searches_deeper = False  # Each search takes many seconds.
     usual_calls = UsualCalls(per_write=3, prompt_tokens=5_000)
 
     def __init__(self, context: Context) -> None:

@@ -37,6 +37,7 @@ class ZepMemory(LibrarySystem):
     name = "zep"
     usual_calls = UsualCalls(per_write=0)
     own_bill = "Zep bills for its own work, which neither the estimate nor the cap covers."
+    searches_deeper = True
 
     def __init__(self, context: Context) -> None:
         settings = {
@@ -70,8 +71,8 @@ class ZepMemory(LibrarySystem):
             fact = self.snapshots.held.get(self._newest.pop())
             if fact and not fact.invalidated:
                 self._await("made its last facts searchable", partial(self._finds, fact))
-        query = question[-LONGEST_QUERY:]
-        return graphiti_hits(self._call(self._graph.search, query, self.context.top_k))
+        query, most = question[-LONGEST_QUERY:], min(self.context.top_k, MOST_HITS)
+        return graphiti_hits(self._call(self._graph.search, query, most))
 
     def _finds(self, fact: Held) -> bool:
         found = self._graph.search(fact.text[:LONGEST_QUERY], MOST_HITS)

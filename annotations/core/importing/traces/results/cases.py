@@ -93,7 +93,9 @@ class CaseMaker:
         own = KnownQuestion(dataset, self._dialogue(found), category, answer, trap, question_id)
         asked = known._replace(answer=answer or known.answer) if known else own
         system, hits = read_hits(values, self.fields.retrieved)
+        below = None
         if hits and (cutoff := self.fields.cutoff):
+            below = tuple(hit for hit in hits if (hit.rank or 0) > cutoff) or None
             hits = tuple(hit for hit in hits if (hit.rank or 0) <= cutoff)
         if asked.answer and is_trap(question, asked.category) and not abstains(asked.answer):
             self.traps += 1
@@ -105,7 +107,7 @@ class CaseMaker:
             error=error,
             **described,
             question_date=self.text(values, "date"),
-            trace=Trace(evidence=evidence, retrieved=hits),
+            trace=Trace(evidence=evidence, retrieved=hits, below_cutoff=below),
             metadata=item.fields.get("metadata", {}) if values.keys() >= native.REQUIRED else {},
         )
         result = self.judge.judged(case, values)
