@@ -12,6 +12,7 @@ from annotations.core.importing.files import Item, parse
 from annotations.core.recording.case_file import CaseFile
 from annotations.core.recording.graphiti import graphiti_hits, note_graphiti_episode
 from annotations.core.recording.log import MemoryLog
+from annotations.core.recording.mem0 import mem0_hits, note_mem0_add
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Turn
 
@@ -22,7 +23,9 @@ __all__ = [
     "Refused",
     "Turn",
     "graphiti_hits",
+    "mem0_hits",
     "note_graphiti_episode",
+    "note_mem0_add",
 ]
 
 Model = TypeVar("Model", bound=BaseModel)

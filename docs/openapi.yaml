@@ -5454,6 +5454,12 @@ components:
             changes were not.
           title: Updates Recorded
           type: boolean
+        history_recorded:
+          default: true
+          description: False where memories were recorded as they stood in the end,
+            and earlier writes were not.
+          title: History Recorded
+          type: boolean
         retrieved:
           anyOf:
           - items:
@@ -5462,6 +5468,16 @@ components:
           - type: 'null'
           default: null
           title: Retrieved
+        below_cutoff:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Hit'
+            type: array
+          - type: 'null'
+          default: null
+          description: The next hits of the ranking, each with its rank. The model
+            did not see them.
+          title: Below Cutoff
       title: Trace
       type: object
     TraceSet:

@@ -131,6 +131,8 @@ class Recorded(IntFlag):
     RETRIEVAL = 4
     UTILIZATION = RETRIEVAL
     ALL = EXTRACTION | UPDATE | RETRIEVAL
+    ONLY_KEPT = 8
+    """What came of extraction and update together, without either."""
 
 
 class Write(NamedTuple):
@@ -155,9 +157,16 @@ class Trace(Documented):
     memories: tuple[Memory, ...] | None = None
     updates_recorded: bool = True
     """False where memories were recorded as first written, and later changes were not."""
+    history_recorded: bool = Field(True, exclude_if=bool)
+    """False where memories were recorded as they stood in the end, and earlier writes were not."""
     retrieved: tuple[Hit, ...] | None = None
     below_cutoff: tuple[Hit, ...] | None = Field(None, exclude_if=lambda hits: hits is None)
     """The next hits of the ranking, each with its rank. The model did not see them."""
+
+    @property
+    def shows_store(self) -> bool:
+        """Whether it has the memories as they stood when the question was asked."""
+        return self.memories is not None and self.updates_recorded
 
     def cited_turns(self) -> Iterator[tuple[str, Turn]]:
         return ((f"e{n}", turn) for n, turn in enumerate(self.evidence or (), 1))
@@ -192,8 +201,9 @@ class Trace(Documented):
     def recorded(self) -> "Recorded":
         read = not self.evidence or any(turn.extraction_recorded for turn in self.evidence)
         stages = {
-            Recorded.EXTRACTION: self.memories is not None and read,
-            Recorded.UPDATE: self.memories is not None and self.updates_recorded,
+            Recorded.EXTRACTION: self.memories is not None and read and self.history_recorded,
+            Recorded.UPDATE: self.shows_store and self.history_recorded,
+            Recorded.ONLY_KEPT: self.shows_store and not self.history_recorded,
             Recorded.RETRIEVAL: self.retrieved is not None,
         }
         return Recorded(sum(stage for stage, known in stages.items() if known))

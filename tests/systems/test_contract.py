@@ -13,7 +13,7 @@ from diagnostics.capture.datasets import open_dataset
 from tests.diagnostics.capture.inputs import JUNE, MAY, saved
 from tests.samples import read_traces
 from tests.scripted_server import ScriptedServer, error
-from tests.systems.environments import environment, system_of
+from tests.systems.environments import ROOT, environment, system_of
 from tests.systems.writer import Writer
 from tests.systems.zep_service import ZepService
 
@@ -193,6 +193,31 @@ def test_both_ends_of_a_long_turn_reach_the_system(finished):
 
 def test_the_last_fact_is_found_by_the_first_question(finished):
     assert any("Marseille" in hit.text for hit in finished.cases()[0].trace.retrieved)
+
+
+@only("mem0")
+def test_mem0s_own_replies_are_recorded_and_stand_in_for_a_trace(captures):
+    folder = captures.folder
+    subprocess.run(
+        ["python", ROOT / "tests/systems/mem0_user.py", captures.server.url, folder],
+        env=environment(NAME)
+        | {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(folder), "OPENROUTER_API_KEY": ""},
+        check=True,
+    )
+
+    [recorded] = read_traces(folder / "recorded.jsonl")
+    [written] = recorded.trace.initial_writes()
+    best = recorded.trace.retrieved[0]
+    assert (written.event.text, written.event.source_turns) == (best.text, ("t0",))
+    assert (best.text, best.memory_id) == ("Noor: I adopted a greyhound.", written.memory.id)
+    [dumped] = read_traces(folder / "replies.json")
+    chains = [" ".join(e.operation for e in memory.events) for memory in dumped.trace.memories]
+    others = {"mem0-1": ["add update delete"], "mem0-2": ["add", "add delete"]}[NAME]
+    assert (sorted(chains), dumped.trace.history_recorded) == (
+        sorted(["add update", *others]),
+        True,
+    )
+    assert dumped.trace.retrieved[0].text == "Noor adopted a pet."
 
 
 @only("memoryos")

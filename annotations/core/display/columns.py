@@ -78,7 +78,7 @@ class Columns:
         self.facts = fact_rows(paths) if aids else []
         self._topic = topic_of(paths) if aids else None
         self._marker = Marker([row.fact for row in self.facts], aids=aids)
-        self._initial = trace.initial_writes()
+        self._initial = trace.initial_writes() if trace.history_recorded else []
         self._memories = dict(trace.cited_memories())
         self._originals = Originals(trace)
 
@@ -94,7 +94,8 @@ class Columns:
     def extraction_recorded(self) -> bool:
         turns = self.trace.evidence
         read = not turns or any(turn.extraction_recorded for turn in turns)
-        return self.trace.memories is not None and (read or bool(self._initial))
+        known = self.trace.memories is not None and self.trace.history_recorded
+        return known and (read or bool(self._initial))
 
     @cached_property
     def turns(self) -> list[TurnCard]:
@@ -123,7 +124,7 @@ class Columns:
 
         def reason(card: ChainCard) -> str:
             ref = card.refs[0]
-            if ref not in from_evidence:
+            if ref not in from_evidence and self.trace.history_recorded:
                 return ELSEWHERE
             texts = [event.text for event in self._memories[ref].events]
             return "" if card.chain.matches else self._fold([], texts)

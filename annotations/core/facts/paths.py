@@ -63,6 +63,8 @@ class FactPath:
 
     @cached_property
     def kept(self) -> bool | None:
+        if not self.search.record.trace.history_recorded:
+            return bool(self.memories) and not self.moved
         if self.stored is None or self.search.kept is None:
             return None
         own = {write.memory_ref for write in self.search.from_evidence}

@@ -144,7 +144,7 @@ class Search:
         trace = self.record.trace
         recorded = {ref: turn.extraction_recorded for ref, turn in trace.cited_turns()}
         shown = any(recorded[ref] for ref in turns) if turns else all(recorded.values())
-        return shown and trace.memories is not None
+        return shown and trace.memories is not None and trace.history_recorded
 
     def bears_on(self, fact: Fact, passage: Passage) -> bool:
         """Whether a memory speaks of the matter asked about, or stems from the evidence."""

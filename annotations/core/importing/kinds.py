@@ -19,7 +19,7 @@ from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels.columns import is_header
 from annotations.core.importing.labels.reading import is_label_table, open_labels
-from annotations.core.importing.traces import failures, graph, native
+from annotations.core.importing.traces import failures, graph, mem0, native
 from annotations.core.importing.traces.hypotheses import open_hypotheses
 from annotations.core.importing.traces.memeval import classic, events, runs, sessions, subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
@@ -195,6 +195,7 @@ KINDS = (
         graph.read,
         items=native.latest_items,
     ),
+    Kind("mem0's replies", mem0.matches, mem0.read, items=native.latest_items),
     Kind(NATIVE, native.matches, native.read, items=native.latest_items),
     Kind(
         "MemEval subjects records",

@@ -9,6 +9,8 @@ from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from annotations.core.importing.traces.mem0 import DATE, dated
+from annotations.core.recording.mem0 import mem0_hits, note_mem0_add
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import (
@@ -26,8 +28,6 @@ from diagnostics.core.llm.prompts import prompt
 
 USER = "user"
 THRESHOLD = 0.1
-DATE = "said_at"
-SIDE = "attributed_to"
 ROLE_BYTES = len("assistant: \n")
 INSTALL = "pip install 'mem0ai>=2.2,<3' (the extra [mem0]), or: pip install mem0ai==1.0.11"
 # mem0 searches differently when it finds these installed.
@@ -54,13 +54,11 @@ class Mem0Memory(LibrarySystem):
                 "long_writes": f"split at {EMBEDDABLE_BYTES} bytes",
             }
         super().__init__(context, version, {"top_k": context.top_k, **settings})
-        self._history_read = Counter[str]()
 
     def ingest(self, turns: Sequence[Turn]) -> None:
         if self._updates:
             added = self._memory.add(list(map(dated_message, turns)), user_id=USER)
-            for key in dict.fromkeys(event["id"] for event in added["results"]):
-                self._note_history(key)
+            note_mem0_add(self.context.log, added)
             return
         for part in _embeddable_parts(turns):
             with self.context.log.narrowed(part):
@@ -73,11 +71,9 @@ class Mem0Memory(LibrarySystem):
         added = self._memory.add(
             [turn_message(turn) for turn in turns], user_id=USER, **(dating if date else {})
         )
-        # Since 2.0, `add` never updates or deletes.
-        for event in added["results"]:
-            side = self._memory.get(event["id"]).get(SIDE)
-            attributes = {SIDE: side} if side else None
-            self.context.log.add(event["id"], event["memory"], attributes=attributes)
+        # Only the stored memory says which side it is attributed to.
+        stored = [event | self._memory.get(event["id"]) for event in added["results"]]
+        note_mem0_add(self.context.log, stored)
 
     def search(self, question: str) -> Sequence[Hit]:
         most = self.context.top_k
@@ -87,30 +83,7 @@ class Mem0Memory(LibrarySystem):
             found = self._memory.search(
                 question, filters={"user_id": USER}, top_k=most, threshold=THRESHOLD
             )
-        return [
-            Hit(
-                text=row["memory"],
-                memory_id=row["id"],
-                score=row["score"],
-                timestamp=self._written_at(row["id"]),
-            )
-            for row in found["results"]
-        ]
-
-    def _written_at(self, key: str) -> str:
-        memory = self.context.log.memory(key)
-        events = reversed(memory.events) if memory else ()
-        return next((event.timestamp for event in events if event.timestamp), "")
-
-    def _note_history(self, key: str) -> None:
-        """What `add` reports of an update or a deletion is only the model's claim."""
-        log, rows = self.context.log, self._memory.history(key)
-        for row in rows[self._history_read[key] :]:
-            if row["event"] == "DELETE":
-                log.delete(key)
-            else:
-                (log.add if row["event"] == "ADD" else log.update)(key, row["new_memory"])
-        self._history_read[key] = len(rows)
+        return [dated(hit, self.context.log.memory(hit.memory_id)) for hit in mem0_hits(found)]
 
     @cached_property
     def _memory(self) -> Any:

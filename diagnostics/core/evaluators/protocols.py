@@ -66,6 +66,9 @@ def stages_to_ask(builder: QuestionBuilder) -> list[Stage]:
     stages = recorded_stages(trace) - (set() if builder.correct is None else {Stage.ANSWER})
     if all(write.event.operation is Operation.ADD for write in trace.writes()):
         stages.discard(Stage.UPDATE)
+    if not trace.history_recorded:
+        # The question about update is whether the memories suffice as they stand in the end.
+        stages.add(Stage.UPDATE)
     return sorted(stages)
 
 
@@ -90,7 +93,7 @@ def _stage_by_stage(builder: QuestionBuilder, decide: Decide) -> Diagnosis:
             in_doubt.clear()
         elif opinion.choice is StepResult.UNDETERMINED:
             in_doubt.append(stage)
-        elif in_doubt and opinion.choice in _NEEDS_EARLIER_STAGES:
+        elif stage not in recorded or (in_doubt and opinion.choice in _NEEDS_EARLIER_STAGES):
             break
         elif isinstance(opinion.choice, Outcome):
             return _conclude(steps, opinion.choice)

@@ -72,7 +72,7 @@ class QuestionBuilder:
         choices: list[Choice] = [outcome for outcome in Outcome if outcome.stage in recorded]
         if self.correct is False:
             choices.remove(Outcome.CORRECT)
-        if Stage.UPDATE not in recorded and Outcome.NOT_RECALLED in choices:
+        if not self.case.trace.shows_store and Outcome.NOT_RECALLED in choices:
             # Nothing shows that the memory was there to be recalled.
             choices.remove(Outcome.NOT_RECALLED)
         if recorded != set(Stage) or self._partly_recorded():
@@ -105,7 +105,7 @@ class QuestionBuilder:
 
     def _whole_trace(self, write: TraceWriter) -> list[Block]:
         # The chains mark the initial memories, so those need no block of their own.
-        chained = Stage.UPDATE in recorded_stages(self.case.trace)
+        chained = self.case.trace.shows_store
         start = [write.evidence()] if chained else [write.evidence(), write.initial()]
         return [*start, write.chains(), write.retrieved()]
 

@@ -194,6 +194,8 @@ def _gap(repair: Repair, trace: Trace) -> str:
     """Why the step that came right does not name one stage."""
     if repair is Repair.UPDATE and not trace.updates_recorded:
         return "Updates were not recorded, so the fault may lie in them or in retrieval."
+    if repair is Repair.EXTRACTION and not trace.history_recorded:
+        return "The memories' history was not recorded, so the fault lies in extraction or update."
     unread = any(turn.text and not turn.extraction_recorded for turn in trace.evidence or ())
     if repair is Repair.EXTRACTION and (trace.memories is None or unread):
         return (

@@ -61,7 +61,7 @@ class TraceWriter:
 
     def __init__(self, page: Columns, omitted: Collection[str]) -> None:
         self.page, self.trace, self.omitted = page, page.trace, omitted
-        self._initial = {write.ref for write in self.trace.initial_writes()}
+        self._initial = {w.ref for w in self.trace.initial_writes() if self.trace.history_recorded}
         self._writes = [w for w in self.trace.writes() if _memory_of(w.ref) not in omitted]
         self._hits = dict(self.trace.cited_hits())
         self._stores = {ref: memory.store for ref, memory in self.trace.cited_memories()}
@@ -88,7 +88,7 @@ class TraceWriter:
         return self._block("initial_memories", lines, *self._gaps())
 
     def chains(self) -> Block:
-        if self.trace.memories is None or not self.trace.updates_recorded:
+        if not self.trace.shows_store:
             return _not_recorded("update_chains")
         lines = {}
         for previous, write in zip([None, *self._writes], self._writes, strict=False):
@@ -125,6 +125,9 @@ class TraceWriter:
     def _gaps(self) -> Iterator[str]:
         if self.omitted:
             yield f"({len(self.omitted)} memories that seem unrelated were left out for length)"
+        if not self.trace.history_recorded:
+            yield "(these are the memories as kept in the end; earlier writes were not recorded)"
+            return
         for card in self.page.turns:
             if not card.turn.extraction_recorded:
                 yield f"(what was extracted from {card.refs[0]} was not recorded)"

@@ -14,7 +14,7 @@ from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces import native
 from annotations.core.importing.traces.hits import FACTS, ZEP, context_hits, similarities_only
-from annotations.core.records import CaseRecord, Setup
+from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Trace, Turn, Value
 
 GRAPHITI = "Graphiti"
@@ -291,8 +291,4 @@ def read(item: Item) -> CaseRecord:
     graph = wrapper.zep or wrapper.graphiti
     if graph is None:
         return case
-    setup = case.setup or Setup()
-    system = setup.system or (ZEP if wrapper.zep else GRAPHITI)
-    return case.model_copy(
-        update={"setup": setup.model_copy(update={"system": system}), "trace": graph.trace()}
-    )
+    return native.traced(case, ZEP if wrapper.zep else GRAPHITI, graph.trace())

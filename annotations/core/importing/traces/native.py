@@ -24,7 +24,8 @@ from annotations.core.importing.traces.results.names import (
     is_retrieval,
     may_be_mapped,
 )
-from annotations.core.records import CaseRecord
+from annotations.core.records import CaseRecord, Setup
+from annotations.core.trace import Trace
 
 REQUIRED = {"id", "question", "reference_answer", "response"}
 BARE = {*REQUIRED, "category", "error"}
@@ -74,6 +75,13 @@ def read(item: Item) -> CaseRecord:
         unsaid = {"id": f"{key[:150]}-{item.position + 1}", "reference_answer": ""}
         item = item._replace(value=unsaid | {k: v for k, v in item.value.items() if v is not None})
     return completed(parse(CaseRecord, item))
+
+
+def traced(case: CaseRecord, system: str, trace: Trace) -> CaseRecord:
+    """The case with a trace that was made of this memory system's own objects."""
+    setup = case.setup or Setup()
+    setup = setup.model_copy(update={"system": setup.system or system})
+    return case.model_copy(update={"setup": setup, "trace": trace})
 
 
 def latest_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:

@@ -70,7 +70,12 @@ def _extraction_fault(path: FactPath) -> Location:
     search = path.search
     if not path.loss_recorded:
         reasoning = f"The trace does not record whether {named(path)} was extracted."
-        if path.caption_left_out:
+        if not search.record.trace.history_recorded:
+            reasoning = (
+                f"The store does not hold {named(path)}. Without the history of its memories, the "
+                "trace cannot tell whether that was never extracted, or was lost in an update."
+            )
+        elif path.caption_left_out:
             reasoning = f"The turn was stored word for word, but only its photo has {named(path)}."
         return Location(Stage.EXTRACTION, None, reasoning, path.turns)
     if path.support is Support.SAID and (miswritten := _misattributed(path) or _miswritten(path)):
@@ -302,7 +307,7 @@ def locate_false_answer(search: Search) -> Location:
         return fault(Outcome.REASONING, "No retrieved memory wrongly states that answer.", 0.6)
     stated = f"Retrieved memory {hit.ref} states it: {quoted(hit.text)}."
     writes = [write for write in search.written if _asserts(write, claims, search)]
-    if not writes:
+    if not (writes and search.record.trace.history_recorded):
         reasoning = f"{stated} The trace does not record how that memory came about."
         return Location(Stage.EXTRACTION, None, reasoning, (hit.ref,))
     first_written = {memory.ref for memory in search.extracted}

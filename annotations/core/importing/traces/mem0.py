@@ -1,0 +1,140 @@
+"""mem0's replies as parts of a trace, in the shapes of the library and of the hosted platform."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AliasChoices, AliasPath, BeforeValidator, Field, model_validator
+
+from annotations.core.batches import by_key
+from annotations.core.importing.files import Fields, Item, parse
+from annotations.core.importing.traces import native
+from annotations.core.importing.traces.hits import similarities_only
+from annotations.core.importing.traces.memeval.shapes import MEM0
+from annotations.core.records import CaseRecord
+from annotations.core.trace import Event, Hit, Memory, Operation, Value
+
+EventName = Literal["ADD", "UPDATE", "DELETE", "NONE", "NOOP"]
+DATE = "said_at"
+_DATES = AliasChoices(*(AliasPath("metadata", name) for name in (DATE, "timestamp", "date")))
+
+
+def _rows(reply: Any) -> Any:
+    """A reply is a list, or has one under `results`. Several may be listed, or kept by id."""
+    if isinstance(reply, dict) and "results" in reply:
+        return _rows(reply["results"])
+    if isinstance(reply, dict) and all(isinstance(each, list) for each in reply.values()):
+        return _rows(list(reply.values()))
+    if isinstance(reply, list):
+        return [row for each in reply for row in _rows(each)]
+    return [reply]
+
+
+class Row(Value):
+    """A memory, as `add`, `get_all` and `search` give it."""
+
+    id: str
+    memory: str = Field(validation_alias=AliasChoices("memory", AliasPath("data", "memory")))
+    event: EventName = "NONE"
+    before: str | None = Field("", validation_alias=AliasChoices("old_memory", "previous_memory"))
+    score: float | None = None
+    attributed_to: str | None = None
+    said_at: str | None = Field(None, validation_alias=_DATES)
+    created_at: str | None = None
+    updated_at: str | None = None
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        return {"attributed_to": self.attributed_to} if self.attributed_to else {}
+
+    def as_event(self, operation: Operation) -> Event:
+        date = self.said_at or self.updated_at or self.created_at or ""
+        text = self.memory or self.before or ""
+        return Event(operation=operation, text=text, timestamp=date, attributes=self.attributes)
+
+
+class Change(Row):
+    """A row of `history`. An update keeps the `created_at` of its memory."""
+
+    id: str = Field(validation_alias="memory_id")
+    memory: str = Field("", validation_alias="new_memory")
+    event: EventName
+
+
+Rows = Annotated[tuple[Row, ...], BeforeValidator(_rows)]
+OPERATIONS = {"ADD": Operation.ADD, "UPDATE": Operation.UPDATE, "DELETE": Operation.DELETE}
+
+
+def search_hits(rows: Rows) -> tuple[Hit, ...]:
+    hits = [
+        Hit(text=r.memory, rank=rank, score=r.score, memory_id=r.id, timestamp=r.said_at or "")
+        for rank, r in enumerate(rows, 1)
+    ]
+    return similarities_only(hits)
+
+
+def dated(hit: Hit, memory: Memory | None) -> Hit:
+    """The hit with the date of its memory's last write."""
+    dates = (event.timestamp for event in reversed(memory.events if memory else ()))
+    return hit.model_copy(update={"timestamp": next(filter(None, dates), "")})
+
+
+def _chain(changes: list[Change], held: Row | None) -> tuple[Event, ...]:
+    """A memory's history, which ends in what the store holds of it."""
+    changes.sort(key=lambda c: (list(OPERATIONS).index(c.event), c.updated_at or ""))
+    events = [change.as_event(OPERATIONS[change.event]) for change in dict.fromkeys(changes)]
+    if changes and changes[0].event != "ADD":
+        events.insert(0, Event(operation=Operation.ADD, text=changes[0].before or ""))
+    if held and not (changes and changes[-1].event == "DELETE"):
+        if events and events[-1].text == held.memory:
+            events.pop()
+        operation = Operation.UPDATE if events else Operation.ADD
+        events.append(held.as_event(operation))
+    return tuple(events)
+
+
+class Replies(Value):
+    memories: Rows | None = None
+    history: Annotated[tuple[Change, ...], BeforeValidator(_rows)] | None = None
+    search: Rows | None = None
+    total: int = Field(0, validation_alias=AliasPath("memories", "count"))
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("put mem0's replies under `memories`, `history` and `search`")
+        if (given := len(self.memories or ())) < self.total:
+            raise ValueError(f"`memories` has {given} of {self.total}; give a list of all pages")
+        return self
+
+    def trace_fields(self) -> dict[str, Any]:
+        hits = None if self.search is None else search_hits(self.search)
+        # What a search found is in the store, although `get_all` may have stopped short of it.
+        held = {row.id: row for row in self.memories or ()}
+        held |= {row.id: row for row in self.search or () if row.id not in held}
+        changes = by_key((row.id, row) for row in self.history or () if row.event in OPERATIONS)
+        memories = {
+            key: Memory(id=key, events=_chain(changes.get(key, []), held.get(key)))
+            for key in held | changes
+        }
+        found = {"retrieved": hits and tuple(dated(h, memories[str(h.memory_id)]) for h in hits)}
+        if self.memories is None and not self.history:
+            return found
+        whole = self.history is not None and held.keys() <= changes.keys()
+        return found | {"memories": tuple(memories.values()), "history_recorded": whole}
+
+
+class Wrapper(Value):
+    mem0: Replies | None = None
+
+
+def matches(fields: Fields) -> bool:
+    """A harness that compares systems may have a `mem0` of its own."""
+    replies = fields.get("mem0")
+    named = isinstance(replies, dict) and not replies.keys().isdisjoint(Replies.model_fields)
+    return named or (replies is not None and native.matches(fields))
+
+
+def read(item: Item) -> CaseRecord:
+    case, replies = native.read(item), parse(Wrapper, item).mem0
+    if replies is None:
+        return case
+    return native.traced(case, MEM0, case.trace.model_copy(update=replies.trace_fields()))
