@@ -123,12 +123,12 @@ class FactPath:
     def counts_for_survival(self) -> bool:
         """Decided by the question and the evidence alone, so that all systems count the same."""
         unchecked = self.search.said is None and not self.search.question.asks_to_work_out
-        return self.support is Support.SAID or unchecked
+        return self.support is Support.SAID or unchecked or bool(self.search.record.needs)
 
     @property
     def must_be_worked_out(self) -> bool:
         search = self.search
-        if self.support is Support.SAID or self._by_words(search.retrieved):
+        if self.support is Support.SAID or search.record.needs or self._by_words(search.retrieved):
             return False
         if isinstance(self.fact, DatedFact):
             return search.said is not None
@@ -222,7 +222,7 @@ class FactPaths:
 
         Empty where the answer must be worked out, and the trace does not say from what.
         """
-        paths = list(map(self.path, missed))
+        paths = list(map(self.path, self.reference.needs or missed))
         said = [path for path in paths if path.support is Support.SAID]
         if not paths or any(path.must_be_worked_out for path in paths):
             turns = islice(self.record.trace.cited_turns(), _MOST_PREMISES)

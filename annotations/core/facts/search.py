@@ -151,7 +151,8 @@ class Search:
         if self.question.is_about_another(passage.text):
             return False
         overlap = self.question.overlap(passage.text)
-        if overlap >= _ON_TOPIC:
+        # A listed need, such as an allergy, seldom shares a word with the question.
+        if overlap >= _ON_TOPIC or (self.record.is_complaint and not isinstance(fact, DatedFact)):
             return True
         if isinstance(fact, DatedFact):
             # Every memory of a session shares its date, so the event itself must be there.

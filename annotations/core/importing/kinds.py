@@ -19,7 +19,7 @@ from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels.columns import is_header
 from annotations.core.importing.labels.reading import is_label_table, open_labels
-from annotations.core.importing.traces import failures, graph, mem0, native
+from annotations.core.importing.traces import conversations, failures, graph, mem0, native
 from annotations.core.importing.traces.hypotheses import open_hypotheses
 from annotations.core.importing.traces.memeval import classic, events, runs, sessions, subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
@@ -333,7 +333,12 @@ def _open(
     if kind and kind.read:
         return InputFile.of(source, kind.name, _entries(source, kind))
     if wanted is Holds.TRACES:
-        return open_results(source, options)
+        try:
+            return open_results(source, options)
+        except BadFile:
+            if not options.fields:
+                conversations.refuse_bare_log(source)
+            raise
     if wanted is Holds.LABELS:
         return open_labels(source)
     first_fields(source)  # A damaged file is refused for its damage.

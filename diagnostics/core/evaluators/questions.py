@@ -110,10 +110,11 @@ class QuestionBuilder:
         return [*start, write.chains(), write.retrieved()]
 
     def _question(self, step: str, task: str, form: ReplyForm, blocks: Blocks) -> JudgeQuestion:
+        expected = prompt(f"expected_{self.case.expected}")
         instructions = prompt(
             "system",
             task=task,
-            expected=prompt(f"expected_{self.case.expected}"),
+            expected=prompt("needs", expected=expected) if self.case.is_complaint else expected,
             choices="\n".join(map(self._explain, form.choices)),
             rules=_bullets(self.guideline.rules),
             keys=form.description(),

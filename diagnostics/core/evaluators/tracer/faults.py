@@ -68,6 +68,9 @@ def locate_fault(path: FactPath) -> Location:
 
 def _extraction_fault(path: FactPath) -> Location:
     search = path.search
+    if search.record.needs and search.record.dialogue and path.support is not Support.SAID:
+        reasoning = f"Neither the dialogue nor a memory has {named(path)} in these words."
+        return Location(Stage.EXTRACTION, None, reasoning)
     if not path.loss_recorded:
         reasoning = f"The trace does not record whether {named(path)} was extracted."
         if not search.record.trace.history_recorded:
@@ -252,6 +255,8 @@ def _usage_fault(path: FactPath) -> Location:
             f"at rank {ranks[rival.ref]}."
         )
         return fault(Outcome.OUTRANKED, reasoning, 0.4, hit.ref, rival.ref)
+    if record.needs and not record.reference_answer:
+        return fault(Outcome.IGNORED, f"{found}, and the response does not heed it.", 0.6, hit.ref)
     if path.support is Support.PREMISE:
         return fault(Outcome.REASONING, f"{found}; the response concludes wrongly.", 0.55, hit.ref)
     if isinstance(fact, DatedFact):

@@ -11,7 +11,8 @@ _NOT = r"\b(?:no|not|never|nothing|none|nor|cannot)\b|n['’]t\b"
 _RULES_OUT = re.compile(
     r"(?:\b(?:avoid\w{0,3}|skip|no|without|free (?:of|from)|instead of|rather than|allerg\w+ to"
     r"|away from|clear of)|(?:\bnot|\bnever|n['’]t) (?:eat|have|use|take|try|contain|book))"
-    r"(?: (?!and\b|but\b|so\b|try\b|with\b|for\b)\w+){1,3}|\b\w+(?:[- ]free| allerg\w+)\b",
+    r"(?: (?:any|all|the|eating|anything|foods?|with|containing))* \w+"
+    r"|\b\w+(?:[- ]free| allerg(?:y|ies)(?! to))\b",
     re.IGNORECASE,
 )
 _TURNED_ROUND = re.compile(
@@ -21,7 +22,8 @@ _RESERVED = re.compile(
     rf"{_NOT}|\b(?:avoid|skip|without|free|instead|rather|other|except|unless|if|unlike|alternat"
     r"|substitut|replac|swap|allerg|intoleran|react|danger|risk|unsafe|harm|trigger|sick|ill\b|bad"
     r"|care|cautio|beware|watch|check|label|contain|trace|away|clear|leav|left|out\b|off\b|hate"
-    r"|dislike|sorry|stop|quit|used to|was\b|were\b|former|previous|earlier|moved|would|like\b)",
+    r"|dislike|sorry|stop|quit|used to|was\b|were\b|former|previous|earlier|moved|would|like\b"
+    r"|against|steer|ditch|forg[eo]|omit|exclud|refrain|minus|ban(?:ned)?\b|unsuit|problem|worst|fatal)",
     re.IGNORECASE,
 )
 _PROPOSING = re.compile(
