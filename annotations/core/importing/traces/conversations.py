@@ -16,7 +16,7 @@ from annotations.core.trace import Message, Speaking, Turn
 CONVERSATIONS = "Conversations"
 """What `capture` calls a dataset of them."""
 _ONLY_MESSAGES = (
-    "it has messages, but does not say what went wrong. Put the messages under `dialogue`, and add "
+    "it has messages, but does not say what went wrong. Beside `messages` or `dialogue`, add "
     "`question` (what was asked), `response` (what the agent said) and `needs` (what it had to "
     'remember). For example: {"question": "What am I allergic to?", "response": "I do not know.", '
     '"needs": ["peanut allergy"], "dialogue": [{"role": "user", "content": "I have a peanut '

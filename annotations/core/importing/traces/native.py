@@ -70,11 +70,17 @@ def completed(case: CaseRecord) -> CaseRecord:
 
 
 def read(item: Item) -> CaseRecord:
-    if item.fields.get("needs") or item.fields.get("avoid"):
-        key = item.key or Path(item.file).stem
-        unsaid = {"id": f"{key[:150]}-{item.position + 1}", "reference_answer": ""}
-        item = item._replace(value=unsaid | {k: v for k, v in item.value.items() if v is not None})
-    return completed(parse(CaseRecord, item))
+    return completed(parse(CaseRecord, _with_defaults(item)))
+
+
+def _with_defaults(item: Item) -> Item:
+    """A complaint needs no id and no reference answer, and may keep its log's `messages`."""
+    if not (item.fields.get("needs") or item.fields.get("avoid")):
+        return item
+    given = {name: value for name, value in item.fields.items() if value is not None}
+    key = f"{(item.key or Path(item.file).stem)[:150]}-{item.position + 1}"
+    defaults = {"id": key, "reference_answer": "", "dialogue": given.pop("messages", ())}
+    return item._replace(value=defaults | given)
 
 
 def traced(case: CaseRecord, system: str, trace: Trace) -> CaseRecord:
@@ -91,7 +97,7 @@ def latest_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:
     # The second reading meets a fault again, after the sound records that come before it.
     with suppress(BadFile):
         for number, item in enumerate(json_items(source.quietly())):
-            if isinstance(item, Item) and "id" in item.fields:
+            if isinstance(item, Item) and "id" in (item := _with_defaults(item)).fields:
                 if number < RECORDS_SEARCHED or item.fields.keys() - seen:
                     seen.update(item.fields)
                     ignored |= _ignored_fields(item.fields) - READ_ELSEWHERE
@@ -112,7 +118,7 @@ def latest_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:
 
 def _ignored_fields(fields: Fields) -> set[str]:
     try:
-        CaseRecord.model_validate(fields, extra="forbid")
+        CaseRecord.model_validate({**fields, "dialogue": ()}, extra="forbid")
     except ValidationError as error:
         extra = (each["loc"] for each in error.errors() if each["type"] == "extra_forbidden")
         return {".".join(step for step in path if isinstance(step, str)) for path in extra}
