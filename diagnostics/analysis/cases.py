@@ -86,6 +86,10 @@ class TracedSet:
     cases: list[TracedCase] = field(default_factory=list)
     setup: Setup = field(default_factory=Setup)
     reading: ImportReport = field(default_factory=ImportReport)
+    model: str = ""
+    """The one that checked the responses, if any."""
+    gap: str = ""
+    """How many it could not check, and why."""
 
     @property
     def judged(self) -> int:
@@ -94,17 +98,17 @@ class TracedSet:
 
     @property
     def checked_by(self) -> Checker:
-        return Checker.HARNESS if self.judged else Checker.TRACER
+        return Checker.JUDGE if self.model else Checker.HARNESS if self.judged else Checker.TRACER
 
     @property
     def caveats(self) -> Iterator[str]:
         if skipped := self.reading.skipped:
             yield f"The figures leave out {counted(skipped, 'invalid record')} of {self.name}."
-        if self.judged:
-            yield (
-                "Right or wrong is the verdict of the harness's own judge. The tracer only places "
-                "the faults."
-            )
+        if self.model or self.judged:
+            who = self.model or Checker.HARNESS.display
+            yield f"Right or wrong is the verdict of {who}. The tracer only places the faults."
+        if self.gap:
+            yield self.gap
 
     def by_tracer_alone(self) -> "TracedSet":
         if not self.judged:
@@ -141,8 +145,16 @@ class Reader:
     """In a comparison, a name may begin with `before:` or `after:`."""
     right: Sequence[str] = ()
     skip_invalid: bool = False
+    model: str = ""
+    provider: str = "openai"
+    base_url: str = ""
+    key_env: str = ""
+    prices: Sequence[float] | None = None
+    cap: float | None = None
 
     def __post_init__(self) -> None:
+        if not self.model and (self.base_url or self.key_env or self.prices or self.cap):
+            raise Refused("Name the model that is to check the answers (--model).")
         self.right = [self.right] if isinstance(self.right, str) else self.right
         self._candidates: defaultdict[str, list[Candidate]] = defaultdict(list)
         self._known: defaultdict[str, list[KnownQuestion]] = defaultdict(list)

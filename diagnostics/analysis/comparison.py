@@ -7,6 +7,7 @@ from typing import Any
 
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate
+from diagnostics.analysis.model_check import with_model
 from diagnostics.analysis.results import Entry, Groups, Result
 from diagnostics.core.report.sections.files import changes_section, gate_verdict
 from diagnostics.core.report.sections.layout import Section, listing
@@ -18,7 +19,8 @@ def compare(
 ) -> "Compared":
     """Each side, and the other options, are what `diagnose` takes."""
     reader = Reader(**options)
-    return Compared(reader.read(before, BEFORE), reader.read(after, AFTER), only_shared=only_shared)
+    sides = with_model(reader, reader.read(before, BEFORE), reader.read(after, AFTER))
+    return Compared(*sides, only_shared=only_shared)
 
 
 class Compared(Result):

@@ -13,6 +13,7 @@ from annotations.core.facts.search import Search
 from annotations.core.records import ADVERSARIAL
 from annotations.core.trace import Recorded
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
+from diagnostics.analysis.model_check import with_model
 from diagnostics.analysis.results import Entry, Groups, Result, findings_in, path_of
 from diagnostics.core.report.render.text import section_text
 from diagnostics.core.report.sections.files import diagnosis_section
@@ -34,7 +35,7 @@ WRONG_OUTCOMES = (*LABELS[1:], UNDETERMINED)
 def diagnose(traces: Traces, **options: Any) -> "Diagnosed":
     """`traces` is a path, several, or `CaseRecord`s. The options are the fields of `Reader`."""
     reader = Reader(**options)
-    return Diagnosed(reader.read(traces), reader)
+    return Diagnosed(with_model(reader, reader.read(traces))[0], reader)
 
 
 class Diagnosed(Result):

@@ -1,16 +1,21 @@
 import math
-import re
-from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
+from annotations.core.errors import Refused
 from annotations.models.columns import choices_of, one_of
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.llm.prices import Prices
-from diagnostics.core.llm.providers import KEY_VARIABLE, Model, Provider
+from diagnostics.core.llm.providers import (
+    KEY_VARIABLE,
+    TIMEOUT_SECONDS,
+    Model,
+    Provider,
+    check_address,
+)
 
 MAX_CONCURRENCY = 256
 CONCURRENCY_RANGE = [MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)]
@@ -21,20 +26,9 @@ _LENGTH_FIELDS = {"max_tokens", "max_completion_tokens"}
 
 def validate_address(address: str) -> None:
     try:
-        parts = urlsplit(address)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        sound = False
-    if not sound or not re.fullmatch(r"[!-~]+", address):
-        raise ValidationError("Give an address such as http://localhost:8000/v1.")
-    if (
-        "@" in parts.netloc
-        or parts.fragment
-        or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query)
-    ):
-        raise ValidationError(
-            "An address may hold no password or query, except api-version. Keys go in a variable."
-        )
+        check_address(address)
+    except Refused as error:
+        raise ValidationError(str(error)) from None
 
 
 def validate_price(price: float) -> None:
@@ -90,7 +84,7 @@ class Judge(models.Model):
     )
     timeout_seconds = models.FloatField(
         "timeout (seconds)",
-        default=300,
+        default=TIMEOUT_SECONDS,
         validators=[MinValueValidator(0.01), MaxValueValidator(3600)],
     )
     temperature = models.FloatField(
@@ -133,9 +127,7 @@ class Judge(models.Model):
         if self.provider not in list(Provider):
             return
         preset = Provider(self.provider).preset
-        self.base_url = self.base_url.rstrip("/") or preset.base_url
-        if self.base_url == preset.base_url:
-            self.key_env = self.key_env or preset.key_env
+        self.base_url, self.key_env = preset.server(self.base_url, self.key_env)
         self.context_tokens = self.context_tokens or preset.context_tokens
         self.reply_tokens = self.reply_tokens or min(preset.reply_tokens, self.context_tokens // 4)
         self.concurrency = self.concurrency or preset.concurrency

@@ -1,12 +1,14 @@
 """What calls cost, and the cap on what they may cost."""
 
 import json
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
+from annotations.core.errors import Refused
 from annotations.core.trace import Value
 from diagnostics.core.llm.chat import Reply, Request, Usage, estimate_tokens
 from diagnostics.core.llm.failures import CallFailed, Remedy
@@ -92,10 +94,16 @@ class Bill:
         return self.prices.of(self.usage) if self.prices else None
 
 
+class CapReached(CallFailed):
+    pass
+
+
 class Budget:
     """What some threads have spent between them. A run keeps this in the database instead."""
 
-    def __init__(self, cap: float | None = None) -> None:
+    def __init__(self, cap: float | None = None, *, has_prices: bool = True) -> None:
+        if cap is not None and not (has_prices and 0 < cap < math.inf):
+            raise Refused("A spending cap is a number above 0, and needs --prices.")
         self.spent = 0.0
         self._cap = cap
         self._reserved: list[float] = []
@@ -119,7 +127,7 @@ class Budget:
 def fits(most: float, cap: float | None, spent: float, reserved: float) -> bool:
     """Whether a call can start beside those in flight. It raises if waiting would not help."""
     if cap is not None and spent + most > cap:
-        raise CallFailed(
+        raise CapReached(
             Remedy.PAUSE,
             f"The next call could cost up to {money(most)}, and {money(max(cap - spent, 0))} is "
             f"left of the spending cap of {money(cap)}. Raise the cap, or lower the reply limit, "

@@ -5,12 +5,30 @@ import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
+from urllib.parse import urlsplit
 
+from annotations.core.errors import Refused
 from annotations.core.trace import Value
 from diagnostics.core.llm.chat import Request
 
 KEY_VARIABLE = re.compile(r"\A[A-Z][A-Z0-9_]*_API_KEY\Z")
 """No other variable can be sent to a judge, so a judge cannot be made to leak SECRET_KEY."""
+TIMEOUT_SECONDS = 300
+
+
+def check_address(address: str) -> None:
+    try:
+        parts = urlsplit(address)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or not re.fullmatch(r"[!-~]+", address):
+        raise Refused("Give an address such as http://localhost:8000/v1.")
+    has_query = not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query)
+    if "@" in parts.netloc or parts.fragment or has_query:
+        raise Refused(
+            "An address may hold no password or query, except api-version. Keys go in a variable."
+        )
 
 
 class Provider(StrEnum):
@@ -41,6 +59,11 @@ class Preset:
     takes_schema: bool = True
     length_parameter: str = "max_tokens"
     extra_body: dict[str, Any] = field(default_factory=dict)
+
+    def server(self, base_url: str, key_env: str) -> tuple[str, str]:
+        """Both with their defaults. The provider's key is never sent to another address."""
+        address = base_url.rstrip("/") or self.base_url
+        return address, key_env or (self.key_env if address == self.base_url else "")
 
 
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}

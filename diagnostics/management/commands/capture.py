@@ -1,11 +1,10 @@
 import json
-import math
 import shlex
 import signal
 import threading
 from argparse import ArgumentTypeError
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +29,15 @@ from diagnostics.capture.trace_sets import (
     recorded_setup,
 )
 from diagnostics.client import ModelClient
-from diagnostics.core.llm.failures import StopSignal
+from diagnostics.core.llm.failures import CallFailed, StopSignal
 from diagnostics.core.llm.prices import Budget, money
-from diagnostics.management.model_options import (
-    OPENAI_EMBEDDING,
-    add_server_arguments,
-    capture_clients,
-)
+from diagnostics.core.llm.providers import Provider
+from diagnostics.management.model_options import add_server_arguments, server_fields
+from diagnostics.models import Judge
+from diagnostics.services.judges import validate_judge
+
+OPENAI_EMBEDDING = "text-embedding-3-small"
+LEAST_REPLY_TOKENS = 2_000
 
 
 class Command(WorkbenchCommand):
@@ -91,9 +92,8 @@ class Command(WorkbenchCommand):
             beside_thread=options["beside_thread"],
             prompt=options["prompt"],
         )
-        if (cap := options["cap"]) is not None and not (options["prices"] and 0 < cap < math.inf):
-            raise Refused("A spending cap is a number above 0, and needs --prices.")
-        bar, budget, stop = CaptureBar(Console(file=self.stderr._out)), Budget(cap), StopSignal()
+        budget = Budget(options["cap"], has_prices=bool(options["prices"]))
+        bar, stop = CaptureBar(Console(file=self.stderr._out)), StopSignal()
         given = {name: options[name] for name in ("temperature", "extra_body") if options[name]}
         sampling = ", ".join(f"{name}={json.dumps(value)}" for name, value in given.items())
         with capture_clients(options, stop) as (chat, embedding):
@@ -157,6 +157,51 @@ class Command(WorkbenchCommand):
                 if probes:
                     words += ["--group", setup.base_model[-100:]]
                 self.stdout.write(shlex.join(words))
+
+
+def connect(purpose: str, model: str, stop: StopSignal, **fields: Any) -> closing[ModelClient]:
+    """An unsaved judge supplies the presets, and the rules for addresses and keys."""
+    # Prompts are never cut to fit here: the server refuses one that is too long.
+    judge = Judge(name=purpose, model=model, context_tokens=fields["reply_tokens"] + 1, **fields)
+    validate_judge(judge, f"use the {purpose} model", stored=False)
+    try:
+        return closing(ModelClient(judge.settings, stop))
+    except CallFailed as failure:
+        raise Refused(str(failure)) from None
+
+
+@contextmanager
+def capture_clients(
+    options: dict[str, Any], stop: StopSignal
+) -> Iterator[tuple[ModelClient | None, ModelClient | None]]:
+    """For the model that answers, and for the one that embeds."""
+    preset, server = Provider(options["provider"]).preset, server_fields(options)
+    server["reply_tokens"] = options["reply_tokens"] or max(preset.reply_tokens, LEAST_REPLY_TOKENS)
+    if options["timeout"] is not None:
+        server["timeout_seconds"] = options["timeout"]
+    sampling = {name: options[name] for name in ("temperature", "extra_body")}
+    with ExitStack() as stack:
+        chat = None
+        if name := options["model"]:
+            chat = stack.enter_context(connect("answering", name, stop, **server, **sampling))
+        own = options["base_url"].rstrip("/") or preset.base_url
+        address = options["embedding_base_url"].rstrip("/") or own
+        if address != own:
+            # One server's key is never sent to another.
+            server |= {"provider": Provider.OPENAI.value, "base_url": address, "key_env": ""}
+        server["key_env"] = options["embedding_key_env"] or server["key_env"]
+        at_openai = address == Provider.OPENAI.preset.base_url
+        name = options["embedding_model"] or (OPENAI_EMBEDDING if at_openai and chat else "")
+        price = options["embedding_price"]
+        if price is None:
+            # No provider asks more for a token that it embeds than for one that it reads.
+            price = server["prompt_price"]
+        if price is not None:
+            server |= {"prompt_price": price, "completion_price": 0}
+        yield (
+            chat,
+            stack.enter_context(connect("embedding", name, stop, **server)) if name else None,
+        )
 
 
 def _beside_the_estimate(

@@ -6,7 +6,7 @@ from annotations.core.errors import printable
 from annotations.management.base import INCOMPLETE
 from diagnostics.analysis import Compared
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES
-from diagnostics.management.figures import TraceFilesCommand
+from diagnostics.management.trace_files import TraceFilesCommand
 
 GATE_FAILED = 4
 
@@ -25,7 +25,8 @@ class Command(TraceFilesCommand):
     def handle(self, *, before: str, after: str, gate: bool, **options: Any) -> None:
         reader = self.reader(options, SIDES)
         sides = self.read(reader, [before], BEFORE), self.read(reader, [after], AFTER)
-        compared = Compared(*sides, only_shared=bool(options["only"]))
+        old, new = self.checked(reader, *sides)
+        compared = Compared(old, new, only_shared=bool(options["only"]))
         for warning in compared.warnings:
             self.warn(printable(warning))
         self.show(compared, options)
@@ -33,3 +34,5 @@ class Command(TraceFilesCommand):
             status = GATE_FAILED if compared.regressed else INCOMPLETE
             message = f"The gate did not pass. {printable(compared.verdict)}"
             raise CommandError(message, returncode=status)
+        if not gate:
+            self.require_whole(new)

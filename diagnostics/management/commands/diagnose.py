@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from diagnostics.analysis import Diagnosed
-from diagnostics.management.figures import TraceFilesCommand
+from diagnostics.management.trace_files import TraceFilesCommand
 
 
 class Command(TraceFilesCommand):
@@ -15,4 +15,6 @@ class Command(TraceFilesCommand):
 
     def handle(self, *, files: list[str], **options: Any) -> None:
         reader = self.reader(options)
-        self.show(Diagnosed(self.read(reader, files), reader), options)
+        [traced] = self.checked(reader, self.read(reader, files))
+        self.show(Diagnosed(traced, reader), options)
+        self.require_whole(traced)

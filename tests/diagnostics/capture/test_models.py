@@ -12,7 +12,7 @@ from diagnostics.capture.library import Gateway
 from diagnostics.capture.model_client import Models
 from diagnostics.capture.systems.openclaw import MemoryFiles
 from diagnostics.core.llm.failures import CallFailed, StopSignal
-from diagnostics.management.model_options import connect
+from diagnostics.management.commands.capture import connect
 from tests.diagnostics.capture.inputs import locomo, model, saved
 from tests.real_data import ROOT
 from tests.scripted_server import Response, error, in_turn
