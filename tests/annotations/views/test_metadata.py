@@ -6,7 +6,7 @@ from annotations.core.labelling.guideline import default_guideline
 from annotations.core.taxonomy import Stage
 from annotations.models.cases import trace_columns
 from diagnostics.core.evaluators.questions import QuestionBuilder
-from tests.builders import add_cases, record
+from tests.builders import add_cases, label, member, record
 from tests.diagnostics.undoing import run, undo
 
 OWN = {"plan": "pro", "seats": 5, "2024": True, "city": 'Zürich "50%"', "tags": ["a", "b"]}
@@ -20,7 +20,7 @@ def cases(study):
 
 
 @pytest.fixture
-def take(study, tmp_path, capsys):
+def take(study, tmp_path):
     def import_rows(name, *rows):
         (tmp_path / name).write_text("\n".join(map(json.dumps, rows)))
         return run("import_traces", "pets", tmp_path / name)
@@ -94,3 +94,24 @@ def test_judges_never_see_it():
     builder = QuestionBuilder(record(metadata={"plan": "zebra"}), default_guideline(), 100_000)
     questions = [builder.about_whole_trace(), *map(builder.about_stage, Stage)]
     assert not any("zebra" in text for each in questions for text in each.request().texts)
+
+
+def test_researchers_see_it_and_nobody_else(cases, ann, bob, judy, rhea, client_of, api_of):
+    case = cases[0]
+    page, api = case.get_absolute_url(), f"/api/v1/cases/{case.public_id}/"
+    assert "Zürich" not in client_of(ann).get("/studies/pets/label/", follow=True).text
+    label(ann, case, "1.1")
+    label(bob, case, "3.1")
+    for address in (page, "/studies/pets/cases/"):
+        assert "city=Zürich &quot;50%&quot;" in client_of(rhea).get(address).text
+    for person in (ann, judy):
+        for shown in (client_of(person).get(page), api_of(person).get(api)):
+            assert (shown.status_code, "Zürich" in shown.text) == (200, False)
+    [first, *_] = api_of(rhea).get("/api/v1/studies/pets/cases/").json()["results"]
+    assert (first["metadata"]["seats"], first["metadata"]["tags"]) == ("5", '["a", "b"]')
+
+
+def test_a_researcher_who_may_still_label_the_case_does_not_see_it(cases, study, client_of):
+    client = client_of(member(study, "both", "researcher", "annotator"))
+    for address in (cases[0].get_absolute_url(), "/studies/pets/cases/"):
+        assert "Zürich" not in client.get(address, follow=True).text
