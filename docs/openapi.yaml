@@ -1783,6 +1783,23 @@ components:
       - difference
       title: Amplification
       type: object
+    AtTopK:
+      properties:
+        k:
+          title: K
+          type: integer
+        retrieved:
+          $ref: '#/components/schemas/Share'
+        tokens:
+          description: The mean size of the first k hits, at four characters a token.
+          title: Tokens
+          type: integer
+      required:
+      - k
+      - retrieved
+      - tokens
+      title: AtTopK
+      type: object
     Audit:
       properties:
         study:
@@ -5358,6 +5375,22 @@ components:
           description: The same among the questions that gold puts at each stage.
           title: By Gold
           type: object
+        top_k:
+          description: The last rank that the model saw.
+          title: Top K
+          type: integer
+        at_top_k:
+          items:
+            $ref: '#/components/schemas/AtTopK'
+          title: At Top K
+          type: array
+        sessions_reached:
+          additionalProperties:
+            type: string
+          description: Such as "3 of 19", for each dialogue whose hits come from only
+            some of its sessions.
+          title: Sessions Reached
+          type: object
       required:
       - stored
       - kept
@@ -5368,6 +5401,9 @@ components:
       - untraced
       - unfollowed_facts
       - by_gold
+      - top_k
+      - at_top_k
+      - sessions_reached
       title: Survival
       type: object
     Switch:

@@ -1,5 +1,6 @@
 """What an evaluator says about one case."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple, Self
 
@@ -43,6 +44,20 @@ class Diagnosis(Value):
         return self
 
 
+TOP_KS = (1, 3, 5, 10, 15, 20, 30, 50, 100, 200, 1000)
+
+
+class Retrieval(NamedTuple):
+    missed_rank: int = 0
+    """The rank below the cut-off by which all the missed facts stood, or 0."""
+    sizes: Sequence[int] = ()
+    """The characters at each rank, also below the cut-off. Hits without a rank come first."""
+    sessions: Sequence[tuple[str, str]] = ()
+    """The day and the name of each session of the evidence."""
+    origins: Sequence[str] = ()
+    """The days, sessions and turns that the retrieved memories come from."""
+
+
 class FactSurvival(NamedTuple):
     """How far all of a question's followable facts came. None is for an unrecorded step."""
 
@@ -55,6 +70,7 @@ class FactSurvival(NamedTuple):
     """The rank by which all had come back, 0 if they did not, and None without ranks."""
     hits: int = 0
     """How many memories were retrieved from one store: the last rank."""
+    retrieval: Retrieval = Retrieval()
 
 
 class Repair(StrEnum):

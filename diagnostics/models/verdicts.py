@@ -121,6 +121,7 @@ class StoredFate(models.Model):
     retrieved = models.BooleanField(null=True)
     rank = models.BigIntegerField(null=True)
     hits = models.PositiveIntegerField(default=0)
+    retrieval = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return f"Fact survival of case {self.case_id}"

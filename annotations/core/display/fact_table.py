@@ -29,6 +29,7 @@ class FactRow(NamedTuple):
     kept: Presence
     retrieved: Presence
     answered: Presence
+    rank_below_cutoff: int
 
 
 def fact_rows(paths: FactPaths) -> list[FactRow]:
@@ -52,6 +53,7 @@ def _row(fact: Fact, path: FactPath) -> FactRow:
         answered=_graded(
             fact.stated(final_answer(record.response), time_of_evidence(record.trace))
         ),
+        rank_below_cutoff=0 if path.hits else path.rank_below_cutoff,
     )
 
 

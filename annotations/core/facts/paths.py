@@ -13,7 +13,7 @@ from typing import ClassVar
 from annotations.core.facts.dates import dates_in, parse_timestamp
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.reference import read_reference
-from annotations.core.facts.search import ENOUGH, Passage, Passages, Search, share_in
+from annotations.core.facts.search import ENOUGH, Passage, Passages, Search, as_hit, share_in
 from annotations.core.facts.words import LIGHT, stems
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Stage
@@ -104,6 +104,13 @@ class FactPath:
     @cached_property
     def hits(self) -> list[Passage]:
         return self._holding(self.search.retrieved)
+
+    @property
+    def rank_below_cutoff(self) -> int:
+        """Of the first hit that holds it among those that the model did not see, or 0."""
+        below = self.search.record.trace.below_cutoff or ()
+        unseen = {as_hit("", hit): hit.rank or 0 for hit in reversed(below)}
+        return min(map(unseen.__getitem__, self._holding(list(unseen))), default=0)
 
     @cached_property
     def moved(self) -> tuple[Passage, Passage] | None:

@@ -8,7 +8,7 @@ from annotations.core.facts.fact import DatedFact, Fact
 from annotations.core.facts.reference import read_question
 from annotations.core.facts.words import LIGHT, is_asked_in_english, is_readable, stems
 from annotations.core.records import CaseRecord
-from annotations.core.trace import ENDINGS, Event, Memory, Operation, Recorded, Trace, Write
+from annotations.core.trace import ENDINGS, Event, Hit, Memory, Operation, Recorded, Trace, Write
 
 ENOUGH = 0.6
 """The share of a fact that a memory must hold to suffice."""
@@ -44,6 +44,10 @@ def as_written(ref: str, event: Event) -> Passage:
     return Passage(ref, event.text, event.timestamp, event.valid_from)
 
 
+def as_hit(ref: str, hit: Hit) -> Passage:
+    return Passage(ref, hit.text, hit.timestamp, hit.valid_from, hit.valid_to)
+
+
 def final_state(ref: str, memory: Memory) -> Passage:
     """Links and invalidations leave the timestamp, as does a write that has none."""
     rewrites = [e for e in memory.events if e.operation in (Operation.ADD, Operation.UPDATE)]
@@ -76,10 +80,7 @@ class Search:
             self.kept = [final_state(ref, m) for ref, m in trace.cited_memories() if not m.deleted]
         self.retrieved: Passages = None
         if trace.retrieved is not None:
-            self.retrieved = [
-                Passage(ref, hit.text, hit.timestamp, hit.valid_from, hit.valid_to)
-                for ref, hit in trace.cited_hits()
-            ]
+            self.retrieved = [as_hit(ref, hit) for ref, hit in trace.cited_hits()]
         self._evidence_days = {parse_timestamp(t.timestamp) for t in trace.evidence or ()} - {None}
 
     @cached_property

@@ -21,7 +21,7 @@ from annotations.selectors.exports import release_rows
 from annotations.selectors.records import load_records, sets_with_errors
 from annotations.selectors.snapshot import wait_for_change
 from annotations.selectors.visibility import hidden_from
-from diagnostics.core.diagnosis import FactSurvival
+from diagnostics.core.diagnosis import FactSurvival, Retrieval
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.report.statistics.findings import Findings
@@ -239,9 +239,10 @@ def _survival_of(
     stored = StoredFate.objects.filter(
         case__trace_set__in=study.trace_sets.filter(name=trace_set), basis=fate_basis(study)
     )
+    rows = stored.values_list("case", "trace_source", *FactSurvival._fields)
     found = {
-        case: FactSurvival._make(row)
-        for case, source, *row in stored.values_list("case", "trace_source", *FactSurvival._fields)
+        case: FactSurvival._make([*row, Retrieval._make(retrieval)])
+        for case, source, *row, retrieval in rows
         if sources.get(case) == source
     }
     missing = sources.keys() - found.keys()

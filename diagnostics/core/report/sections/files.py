@@ -23,6 +23,7 @@ from diagnostics.core.report.sections.profiles import (
     profile_section,
     reach,
 )
+from diagnostics.core.report.sections.retrieval import retrieval_notes
 from diagnostics.core.report.sections.summary import TRACER_TRUST
 from diagnostics.core.report.statistics.comparisons import Changes
 from diagnostics.core.report.statistics.findings import Findings
@@ -48,7 +49,7 @@ def diagnosis_section(findings: Findings, why_unscored: str) -> Section:
     if (survival := profile.survival) and survival.followed:
         steps = ", ".join(f"{step} {reach(getattr(survival, step)).text}" for step in STEPS)
         lines.append(f"Fact survival, by words, on {survival.followed:,} questions: {steps}.")
-    lines.append(bottleneck_sentence(profile))
+    lines += [bottleneck_sentence(profile), *retrieval_notes(survival)]
     section = profile_section(profile, "", caveats)
     return replace(section, title=name, summary="\n".join(filter(None, lines)), examples=())
 

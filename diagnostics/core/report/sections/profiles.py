@@ -17,6 +17,7 @@ from diagnostics.core.report.sections.layout import (
     name_of,
     sentences,
 )
+from diagnostics.core.report.sections.retrieval import retrieval_notes, top_k_tables
 from diagnostics.core.report.statistics.accounting import Account, GoldSummary
 from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Share
 from diagnostics.core.report.statistics.profiles import (
@@ -100,7 +101,10 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
         profile_title(profile),
         basis_name(profile, gold),
         summary=sentences(
-            *accuracy_notes(profile), bottleneck_sentence(profile), replay_sentence(profile)
+            *accuracy_notes(profile),
+            bottleneck_sentence(profile),
+            *retrieval_notes(profile.survival),
+            replay_sentence(profile),
         ),
         caveats=[*caveats, *_trust(profile), *profile.caveats, *replay_caveats(profile)],
         headline=headline_of(profile),
@@ -323,7 +327,8 @@ def _tags(profile: Profile) -> ReportTable:
 def survival_tables(profile: Profile) -> list[ReportTable]:
     if not ((survival := profile.survival) and survival.followed):
         return []
-    return [_survival(survival, profile), *([_against_gold(survival)] if survival.by_gold else [])]
+    against_gold = [_against_gold(survival)] if survival.by_gold else []
+    return [_survival(survival, profile), *top_k_tables(survival), *against_gold]
 
 
 def reach(share: Share) -> Measure:

@@ -28,7 +28,9 @@ from diagnostics.core.report.sections.profiles import (
     replay_caveats,
     replay_sentence,
     replay_tables,
+    survival_tables,
 )
+from diagnostics.core.report.sections.retrieval import retrieval_notes
 from diagnostics.core.report.sections.sets import (
     bottlenecks_tables,
     by_checker,
@@ -93,12 +95,12 @@ def summary_section(findings: Findings) -> Section:
             advice=section.advice and f"For {lead.trace_set}: {section.advice}",
             tables=bottlenecks_tables(profiles),
         )
-    said = accuracy_sentence(lead), bottleneck_sentence(lead), trust
+    said = accuracy_sentence(lead), bottleneck_sentence(lead), *retrieval_notes(lead.survival)
     return replace(
         section,
-        summary=sentences(*said),
+        summary=sentences(*said, trust),
         caveats=[*caveats, *lead.caveats],
-        tables=[losses_table(lead)] if lead.placed else [],
+        tables=[losses_table(lead)] if lead.placed else survival_tables(lead)[:1],
         accounting=profile_accounting(lead),
     )
 

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
+from annotations.core.batches import by_key
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
-from diagnostics.core.diagnosis import FactSurvival, Repair, ReplayStep
+from diagnostics.core.diagnosis import FactSurvival, Repair, ReplayStep, Retrieval
 from diagnostics.core.report.statistics.accounting import Account
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
@@ -15,6 +16,7 @@ from diagnostics.core.report.statistics.intervals import (
     Share,
     count_rows,
 )
+from diagnostics.core.report.statistics.retrieval import AtTopK, against_top_k, part_reached
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
     FAILURE_STAGES,
@@ -139,15 +141,22 @@ class Survival(Reach):
     unfollowed_facts: int
     by_gold: dict[str, Reach]
     """The same among the questions that gold puts at each stage."""
+    top_k: int
+    """The last rank that the model saw."""
+    at_top_k: list[AtTopK]
+    sessions_reached: dict[str, str]
+    """Such as "3 of 19", for each dialogue whose hits come from only some of its sessions."""
 
 
 def survival_of(cases: Sequence[ReportCase], facts: Mapping[int, FactSurvival]) -> Survival:
-    own = [facts[case.id] for case in cases if case.id in facts]
     followed = [case for case in cases if case.id in facts and facts[case.id].followed]
-    found = count_rows((case.dialogue, (case.gold, facts[case.id])) for case in followed)
+    fates = [(case.dialogue, facts[case.id]) for case in cases if case.id in facts]
+    # Without what is particular to each case, there are few keys to count.
+    alike = {case.id: facts[case.id]._replace(retrieval=Retrieval()) for case in followed}
+    found = count_rows((case.dialogue, (case.gold, alike[case.id])) for case in followed)
     every = found.by(lambda key: key[1])
     ranks = every.by(lambda each: None if each.rank is None else each.rank if each.retrieved else 0)
-    depth = max((each.hits for each in own), default=0)
+    depth = max((each.hits for _, each in fates), default=0)
 
     def at(stage: str) -> Counts[FactSurvival]:
         return found.by(lambda key: key[1] if STAGE_OF.get(key[0]) == stage else None)
@@ -159,9 +168,14 @@ def survival_of(cases: Sequence[ReportCase], facts: Mapping[int, FactSurvival]) 
         },
         followed=len(followed),
         left_out=len(cases) - len(followed),
-        untraced=len(cases) - len(own),
-        unfollowed_facts=sum(each.unfollowed for each in own),
+        untraced=len(cases) - len(fates),
+        unfollowed_facts=sum(each.unfollowed for _, each in fates),
         by_gold={stage: _reach(each) for stage in STAGES if (each := at(stage))},
+        top_k=depth,
+        at_top_k=against_top_k([each for each in fates if each[1].followed], depth),
+        sessions_reached={
+            n: part for n, own in by_key(fates).items() if (part := part_reached(own))
+        },
     )
 
 
