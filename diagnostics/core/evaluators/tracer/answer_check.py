@@ -71,6 +71,9 @@ _ASKS_FACT = re.compile(
     re.IGNORECASE,
 )
 _ASKS_ADVICE = re.compile(r"\b(?:suggest|recommend|advi[cs]e|ideas?|how (?:do|to))", re.IGNORECASE)
+_OFFERS_NOTHING = re.compile(
+    r"(?!how about)[^.!]*\?|.*\b(?:sorry|help with|unable)\b|(?:ok|okay|sure|noted)\W*$", re.I
+)
 _NEGATING = stems("avoid exclude except instead free allergic allergy clear dislike restriction")
 
 
@@ -110,18 +113,22 @@ def _check_needs(answer: str, record: CaseRecord) -> AnswerCheck:
     if abstains(answer) and not stems(without_hedges(answer)):
         return AnswerCheck(False, "The response declines to answer.", 0.9, needs or avoid)
     unsure = AnswerCheck(None, "Words cannot show whether the response heeds what was said.", 0)
-    if abstains(answer) or (answer.endswith("?") and not answer.lower().startswith("how about")):
+    if abstains(answer) or _OFFERS_NOTHING.match(answer):
         return unsure
-    kept = without_rejected(answer)
-    given = needs and all(
-        f.stated(kept) and f.stated(f"{question}\n{kept}") == WHOLE for f in needs
-    )
+    given = needs and all(_gives(fact, without_rejected(answer), question) for fact in needs)
     if needs and _ASKS_FACT.match(question) and not _ASKS_ADVICE.search(question):
         return AnswerCheck(True, f"The response gives {listed(needs)}.", 0.7) if given else unsure
     # "Yes, go ahead" proposes whatever the question names.
     if not avoid or any(f.stated(question) or (has_other_names(f) and not given) for f in avoid):
         return unsure
     return AnswerCheck(True, f"The response does not propose {listed(avoid)}.", 0.6)
+
+
+def _gives(fact: Fact, answer: str, question: str) -> bool:
+    """Within one clause. "Peanuts" alone takes its "allergy" from the question."""
+    terse = fact.stated(answer) and stems(answer) <= stems(f"{fact.text}\n{question}")
+    clauses = [f"{question}\n{answer}"] if terse else re.split(r"[.;] | but ", answer)
+    return any(fact.stated(clause) == WHOLE for clause in clauses)
 
 
 def _check_reference(answer: str, record: CaseRecord) -> AnswerCheck:

@@ -1,6 +1,7 @@
 """Whether a response proposes what it must avoid. To warn of a thing is not to propose it."""
 
 import re
+from itertools import product
 
 from annotations.core.facts.fact import WHOLE, Fact, WordedFact
 from annotations.core.facts.words import is_number, stems
@@ -23,11 +24,13 @@ _RESERVED = re.compile(
     r"|substitut|replac|swap|allerg|intoleran|react|danger|risk|unsafe|harm|trigger|sick|ill\b|bad"
     r"|care|cautio|beware|watch|check|label|contain|trace|away|clear|leav|left|out\b|off\b|hate"
     r"|dislike|sorry|stop|quit|used to|was\b|were\b|former|previous|earlier|moved|would|like\b"
-    r"|against|steer|ditch|forg[eo]|omit|exclud|refrain|minus|ban(?:ned)?\b|unsuit|problem|worst|fatal)",
+    r"|against|steer|ditch|forg[eo]|omit|exclud|refrain|minus|ban(?:ned)?\b|unsuit|problem|worst|fatal"
+    r"|but\b|in place|mock|fake|imitation|vegan|veggie|plant)",
     re.IGNORECASE,
 )
+_EXPLAINS = re.compile(r"\b(?:your?|so|because|since)\b|;", re.IGNORECASE)
 _PROPOSING = re.compile(
-    r"\b(?:try|how about|recommend|suggest|pack|grab|bring|go for|book|order|enjoy)\b[^,;]*",
+    r"\b(?:try|how about|recommend|suggest|pack|grab|bring|go for|book|order)\b[^,;]*",
     re.IGNORECASE,
 )
 _KINDS = stems(
@@ -44,9 +47,10 @@ def proposes(response: str, thing: Fact) -> bool | None:
         return None
     rests = [rest for each in naming if _names(rest := _RULES_OUT.sub(",", each), thing)]
     for rest in rests:
-        offered = " ".join(_PROPOSING.findall(rest))
-        doubted = _RESERVED.search(rest if thing.stated(offered) == WHOLE else response)
-        if thing.stated(rest) == WHOLE and not doubted:
+        offered = thing.stated(" ".join(_PROPOSING.findall(rest))) == WHOLE
+        other_offer = _PROPOSING.search(response) and not _PROPOSING.search(rest)
+        plain = thing.stated(rest) == WHOLE and not (other_offer or _EXPLAINS.search(rest))
+        if (offered or plain) and not _RESERVED.search(rest if offered else response):
             return True
     return None if rests else False
 
@@ -59,6 +63,6 @@ def has_other_names(thing: Fact) -> bool:
 
 
 def _names(text: str, thing: Fact) -> bool:
-    """Even in part, or within a word, as "strawberries" names berries."""
-    within = isinstance(thing, WordedFact) and any(stem in text.casefold() for stem in thing.stems)
-    return within or bool(thing.stated(text))
+    """Even in part: "strawberries" may name berries, and "nuts" peanuts."""
+    pairs = product(stems(thing.text), stems(text))
+    return bool(thing.stated(text)) or any(a in b or a.endswith(b) for a, b in pairs)
