@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple, Protocol, TypeVar
 
+SAMPLES = "samples of "
+
 
 def wording(text: str) -> str:
     """Spacing and letter case do not make another question."""
@@ -18,6 +20,11 @@ def wording(text: str) -> str:
 def question_key(question: str) -> str:
     """The wording in a form that suits a database index. It is stored, so it cannot change."""
     return blake2b(wording(question).encode(), digest_size=16).hexdigest()
+
+
+def samples_of(question: str) -> str:
+    """It stands for the dialogue of a question that is asked repeatedly, and has none."""
+    return f"{SAMPLES}{question_key(question)[:12]}"
 
 
 def position_of(key: str) -> int | None:

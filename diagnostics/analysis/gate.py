@@ -10,7 +10,7 @@ from statistics import fmean
 
 from annotations.core.errors import Refused
 from annotations.core.records import ADVERSARIAL
-from annotations.core.same_question import number_questions
+from annotations.core.same_question import SAMPLES, number_questions
 from annotations.core.statistics.estimates import sign_test
 from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.analysis.results import findings_in
@@ -214,7 +214,8 @@ def broken_dialogues(pairs: RightInEach) -> list[str]:
     one_way = lost.total() >= 10 * gained.total()
     broken = [
         name
-        for name in sorted(sizes.keys() - {""})
+        for name in sorted(sizes)
+        if name and not name.startswith(SAMPLES)
         if (4 if one_way else 2) * (lost[name] - gained[name]) >= kept[name] + lost[name]
         and sign_test(lost[name], gained[name]) * len(sizes) < BROKEN_BY_CHANCE
     ]

@@ -14,11 +14,16 @@ from zipfile import BadZipFile, ZipFile
 from annotations.core.errors import BadFile
 from annotations.core.exporting.tables import unescape_formula, unescape_xlsx
 from annotations.core.importing.files import limits
-from annotations.core.importing.files.user_file import UserFile, storable, text_chunks, text_lines
+from annotations.core.importing.files.user_file import (
+    ZIP,
+    UserFile,
+    storable,
+    text_chunks,
+    text_lines,
+)
 
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 50
-ZIP = b"PK\x03\x04"
 TOO_MANY_CELLS = "it has more cells than the header; a cell with a comma needs quotation marks"
 
 IsHeader = Callable[[Iterable[str]], bool]

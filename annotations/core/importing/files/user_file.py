@@ -5,16 +5,25 @@ import gzip
 import json
 import re
 import stat
+import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from io import IncrementalNewlineDecoder, StringIO
+from functools import partial
+from io import SEEK_END, BufferedReader, IncrementalNewlineDecoder, StringIO
 from itertools import chain, count, islice
 from pathlib import Path
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import limits
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
 
 Progress = Callable[[int], None]
 """Told how many of the file's bytes, as they lie on disk, have been read so far."""
@@ -23,10 +32,12 @@ Chunk = tuple[bytes, int]
 
 CHUNK_BYTES = 1 << 18
 GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
+SAMPLE = re.compile(r"samples/.+\.json")
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 PACKED = {
-    b"PK\x03\x04": "a zip archive or a workbook",
+    ZIP: "a zip archive or a workbook",
     b"\xd0\xcf\x11\xe0": "an old Office document",
     b"\x1f\x8b": "a gzip file inside a gzip file",
     b"BZh9": "a bzip2 archive",
@@ -132,6 +143,8 @@ class UserFile:
             raise self.bad("the gzip data stops short; copy or download the file again") from None
         except (gzip.BadGzipFile, zlib.error) as error:
             raise self.bad(f"the gzip data is damaged ({error})") from None
+        except (zipfile.BadZipFile, ZstdError, RuntimeError, UnicodeDecodeError):
+            raise self.bad("the archive is damaged or stops short") from None
         except FileNotFoundError:
             raise self.bad("there is no such file") from None
         except OSError as error:
@@ -152,9 +165,8 @@ class UserFile:
         with self._explaining():
             self._check_size()
             with self.path.open("rb") as file:
-                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
                 unpacked = 0
-                while chunk := stream.read(CHUNK_BYTES):
+                for chunk in _pieces(file):
                     unpacked += len(chunk)
                     self._check_growth(file.tell(), unpacked)
                     yield chunk, file.tell()
@@ -170,6 +182,23 @@ class UserFile:
                 f"it unpacks to more than the limit of {limits.PACKING_RATIO} times its size; "
                 "if that is right, unpack it first"
             )
+
+
+def _pieces(file: BufferedReader) -> Iterator[bytes]:
+    """An inspect_ai log is a zip archive with a file for each sample. It becomes one JSON array."""
+    if file.peek(4).startswith(ZIP):
+        archive = zipfile.ZipFile(file)
+        samples = [each for each in archive.infolist() if SAMPLE.fullmatch(each.filename)]
+        for number, sample in enumerate(samples):
+            yield b"," if number else b"["
+            yield from iter(partial(archive.open(sample).read, CHUNK_BYTES), b"")
+        if samples:
+            file.seek(0, SEEK_END)
+            yield b"]"
+            return
+        file.seek(0)
+    stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+    yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
 def storable(text: str) -> str:

@@ -55,11 +55,6 @@ def rival_lists(lists: Lists) -> tuple[Keys, Keys] | None:
     return None
 
 
-def is_answered_twice(rows: list[Row]) -> bool:
-    """Whether most of the questions have several responses."""
-    return len(_answers(rows)) > (1 + MOSTLY) * len({row.asked for row in rows})
-
-
 def copied_lists(lists: Lists) -> set[Keys]:
     """Those that only repeat the rows of a longer list, or of an earlier one that is as long."""
     seen: set[tuple[int, int]] = set()

@@ -7,7 +7,8 @@ from functools import cache
 from math import atan, cos, fsum, pi, sin, sqrt
 from typing import NamedTuple
 
-from annotations.core.statistics.estimates import Z95
+from annotations.core.same_question import SAMPLES
+from annotations.core.statistics.estimates import Z95, sign_test
 
 FEWEST_DIALOGUES = 5
 """With fewer, the spread between dialogues cannot be estimated."""
@@ -32,13 +33,17 @@ def spread_of(groups: Iterable[tuple[float, Counter[str]]]) -> Spread:
             sizes[name] += count
             sums[name] += value * count
     cases, freedom = sizes.total(), len(sizes) - 1
-    if count_dialogues(sizes) < FEWEST_DIALOGUES or len(sizes) == cases:
+    if len(sizes) == cases:
         return Spread()
     mean = fsum(sums.values()) / cases
     independent = squares - cases * mean**2
     clustered = fsum((sums[name] - size * mean) ** 2 for name, size in sizes.items())
-    if not (clustered > 0 and independent > 0):
-        return Spread()
+    if count_dialogues(sizes) < FEWEST_DIALOGUES or min(clustered, independent) <= 0:
+        # Where the spread is unknown, the samples of one question say no more than one of them.
+        if not all(name.startswith(SAMPLES) for name in sizes):
+            return Spread()
+        signs = Counter(total > 0 for total in sums.values() if total)
+        return Spread(cases / len(sizes), sign_test(signs[True], signs[False]))
     clustered *= len(sizes) / freedom
     inflation = clustered / independent * (_student_95(freedom) / Z95) ** 2
     return Spread(max(inflation, 1), student_p(cases * mean / sqrt(clustered), freedom))

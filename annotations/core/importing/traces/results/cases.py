@@ -24,6 +24,7 @@ from annotations.core.importing.traces.memeval.shapes import key_of
 from annotations.core.importing.traces.results.finding import Found, Values, parsed
 from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.judges import Judge, is_error
+from annotations.core.importing.traces.results.lists import SIDE
 from annotations.core.importing.traces.results.mapping import (
     REQUIRED,
     Dataset,
@@ -38,7 +39,7 @@ from annotations.core.importing.traces.results.names import (
     plain,
 )
 from annotations.core.records import LOCOMO_CATEGORIES, CaseRecord, Expected, ResultRecord, Setup
-from annotations.core.same_question import Clues, closest, question_key, wording
+from annotations.core.same_question import Clues, closest, question_key, samples_of, wording
 from annotations.core.trace import Trace, Turn
 
 _LONGMEMEVAL_ID = re.compile(r"answer_\w+")
@@ -52,6 +53,8 @@ class CaseMaker:
         self.judge = judge
         self.dataset = dataset
         self.traps = 0
+        self.sampled = False
+        """Whether the file answers its questions several times each."""
         self._positions: Counter[str] = Counter()
 
     def text(self, values: Values, name: str) -> str:
@@ -175,10 +178,13 @@ class CaseMaker:
 
     def _dialogue(self, found: Found) -> str:
         """A key such as `user_3` names a conversation, and one such as `results` does not."""
-        numbered = [key for key in found.keys if any(map(str.isdecimal, key))]
+        numbered = [
+            key for key in found.keys if re.search(r"\d", key) and key != found.values.get(SIDE)
+        ]
         owners = (str(v) for path, v in found.values.items() if OWNER.fullmatch(plain(path)))
         owner = next((name for name in owners if len(name) <= 80), "")  # Not its whole text.
-        return self.text(found.values, "dialogue") or ".".join(numbered) or owner
+        alone = samples_of(self.text(found.values, "question")) if self.sampled else ""
+        return self.text(found.values, "dialogue") or ".".join(numbered) or owner or alone
 
     def _choose(
         self, known: Sequence[KnownQuestion], category: str, answer: str

@@ -20,17 +20,16 @@ from annotations.core.importing.files.sheets import (
     refuse_text_above_json,
     table_rows,
 )
+from annotations.core.importing.traces.results.lists import SIDE, Values, with_lists_opened
 from annotations.core.importing.traces.results.names import (
     ANSWER,
     ERRORS,
     PREFERRED,
+    asks,
     field_of,
     may_be_mapped,
     plain,
 )
-
-Values = dict[str, Any]
-"""A record's values by path, such as `evaluation.is_correct`."""
 
 _BETWEEN_STRINGS = re.compile(r"""(?<=['"])\s+(?=['"])""")
 DEEPEST_FIELD = 4
@@ -99,9 +98,7 @@ class Finder:
             yield from self._within((), each) if isinstance(each, Item) else [each]
 
     def asks(self, paths: Iterable[str]) -> bool:
-        if self.question:
-            return self.question in paths
-        return any(field_of(path) == "question" for path in paths)
+        return self.question in paths if self.question else asks(set(paths))
 
     def _search(self, reader: JsonReader, position: int) -> Iterator[Found]:
         """An object at the top of the file may be a record, and may hold some."""
@@ -163,7 +160,7 @@ class Finder:
         for path in self.given.values():
             if path not in values and (value := value_at(values, path)) is not None:
                 values[path] = value
-        return values
+        return with_lists_opened(values)
 
     def _within(self, keys: Keys, item: Item, inherited: Values | None = None) -> Iterator[Found]:
         """An array's element is a record, or holds some, as a conversation holds its questions."""
@@ -179,7 +176,8 @@ class Finder:
             and self._is_like_a_record(value[0])
         ]
         if not inner:
-            yield Found(keys, item, (inherited or {}) | values)
+            side = [values[SIDE]] if SIDE in values else []
+            yield Found((*keys, *side), item, (inherited or {}) | values)
         shared = {path: value for path, value in values.items() if path.endswith("_id")}
         for path, records in inner:
             own = (*keys, str(item.position), *path.split("."))
@@ -330,7 +328,8 @@ def survey(finder: Finder, records: str, notes: IO[bytes]) -> dict[Keys, Collect
         where = f" under {records!r}" if records else ""
         raise fault or finder.source.bad(f"the file holds no records{where}")
     ranked = sorted(found.items(), key=lambda each: (-len(each[1].paths), -each[1].count))
-    asking = {keys: each for keys, each in ranked if finder.asks(each.paths)}
+    # promptfoo repeats its questions among its settings.
+    asking = {k: each for k, each in ranked if finder.asks(each.paths) and k[:1] != ("config",)}
     answered = {
         keys: each
         for keys, each in asking.items()

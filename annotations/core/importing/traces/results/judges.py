@@ -25,6 +25,7 @@ _YES = "true yes y correct c right pass passed accept accepted accurate good ✓
 _NO = "false no n incorrect i wrong fail failed reject rejected inaccurate bad ✗ ✘ ❌ 错误"
 _FAULTS = ("hallucination", "hallucinated", "omission", "not attempted", "not correct")
 _WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys([*_NO.split(), *_FAULTS], 0.0)
+_WORDS["p"] = 0.5  # inspect_ai's partial credit
 _NO_VERDICT = re.compile(
     r"-|none|null|nan|n/?a|(?:judge|api|parse) error|error|#.*|timeout|skipped|unjudged"
 )

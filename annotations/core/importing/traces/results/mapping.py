@@ -26,12 +26,15 @@ from annotations.core.importing.traces.results.judges import (
 )
 from annotations.core.importing.traces.results.names import (
     ANSWER,
+    CHECKED,
     CUTOFF,
     ERRORS,
     HINTS_AT_A_VERDICT,
+    NOT_A_JUDGE,
     OF_A_JUDGE,
     OF_SOMETHING_ELSE,
     PREFERRED,
+    PROMPTS,
     field_of,
     is_a_judges_score,
     is_like_a_verdict,
@@ -150,7 +153,8 @@ class FieldGuesser:
         for path in (self.given.get("question", ""), *self.paths):
             if field_of(path) == "question" and any(map(_is_column, self._values(path))):
                 raise Unclear("question", BY_COLUMNS)
-        if not self._settle("question", self._named("question")):
+        prompts = [path for path in PROMPTS if path in self.paths and self._is_text(path)]
+        if not self._settle("question", self._named("question") or prompts[:1]):
             raise Unclear("question", "no field is named like a question")
 
     def _answers(self) -> None:
@@ -215,6 +219,9 @@ class FieldGuesser:
         return [p for p in self.paths if plain(p) == "label" and self._is_text(p) and is_worded(p)]
 
     def _verdict(self) -> None:
+        if CHECKED in self.paths:
+            self._settle("judged_correct", [CHECKED] if self._words(CHECKED) else [])
+            return
         likely = [path for path in self.paths if may_be_a_verdict(path) and self._words(path)]
         likely = [p for p in likely if plain(p) != "label" or self._words(p).isdisjoint(_CLASSES)]
         read = list(filter(self._is_verdict, likely))
@@ -224,6 +231,7 @@ class FieldGuesser:
             [path for path in read if field_of(path) == "judged_correct"]
             or [p for p in read if is_like_a_verdict(p) or self._words(p) & _SPELLED_OUT]
             or scores
+            or [p for p in read if last_key(p) == "value" and self._words(p) <= {"", *"cipn"}]
             or [p for p in likely if field_of(p) or is_like_a_verdict(p) if self._is_text(p)]
             or [p for p in read if plain(p) == "score" and self._words(p) <= {"", "0", "1", "-1"}]
             or [p for p in others if "correct" in self._words(p) and self._is_verdict(p)]
@@ -245,6 +253,8 @@ class FieldGuesser:
     def _could_be_verdicts(self, path: str) -> bool:
         """Whatever its name, a field is not passed over if its values could be a judge's."""
         if may_be_mapped(path) or OF_SOMETHING_ELSE.search(plain(path)):
+            return False
+        if any(each.startswith(f"{path}.") and NOT_A_JUDGE.search(each) for each in self.paths):
             return False
         answer, response = (self.found.get(side, "") for side in REQUIRED[1:])
         judge, right = Judge(path), []

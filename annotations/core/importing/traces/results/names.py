@@ -1,7 +1,7 @@
 """The names that harnesses give to each of our fields."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 
@@ -18,7 +18,8 @@ NAMES = {
         """golden_answer golden_answers gold_answer gold_answers gold expected_answer expected
         expected_output expected_response original_answer reference references reference_answer
         reference_answers ground_truth ground_truths ground_truth_answer groundtruth gt_answer
-        correct_answer true_answer standard_answer target target_answer"""
+        correct_answer true_answer standard_answer target target_answer ideal ideal_answer
+        ideal_response"""
     ),
     "response": _names(
         """response hypothesis prediction pred predicted predicted_answer pred_answer generated
@@ -33,6 +34,11 @@ NAMES = {
     ),
     ANSWER: _names("answer answers"),
 }
+
+PROMPTS = ("user_input", "input", "vars.input", "prompt", "prompt.raw")
+"""The first of these paths is the question where none is named so. Settings have them too."""
+CHECKED = "checks.correct"
+"""What a tool's checks of correctness come to."""
 
 PREFERRED = {
     "id": ("question_id", "query_id", "qid", "qa_id", "id"),
@@ -51,15 +57,28 @@ CUTOFF = re.compile(r"(?:(?:\b|_)(?:top|cutoff|k)|@)[_@=.-]?(?:k_?)?(\d+)\.", re
 """One question may be answered from its first 10 hits, and again from its first 50."""
 OF_A_SYSTEM = re.compile(
     r"(?:memory_|answer_)?(?:system|model|method|provider|framework|backend|retriever)(?:_name)?"
-    r"|condition|epoch|trial|seed|run_idx|run_index"
+    r"|condition"
 )
 OF_A_RERUN = re.compile(r"attempt|retr|run|pass|time|date|_at$|stage|status|scor|f1|judg|reason")
 OWNER = re.compile(r"(conv|conversation|sample|dialogue|user|persona)_(id|idx|index)|conversation")
-OF_A_DIALOGUE = re.compile(f"{OWNER.pattern}|key|uid|user|persona")
+OF_A_DIALOGUE = re.compile(
+    f"{OWNER.pattern}|key|uid|user|persona|epoch|trial|seed|run_idx|run_index"
+)
 """These tell apart two questions with the same words."""
-_GRADES = re.compile(r"rubric|correctness|llm")
+_GRADES = re.compile(r"rubric|correctness|llm|(?:nv|answer)_accuracy")
+_A_SCORE = re.compile(r"score$|^value$|_accuracy$|^factual_correctness")
 IN_A_VERDICT = _names("label score result value passed pass accepted")
-NOT_A_JUDGE = re.compile(r"bleu|rouge|f1|exact|bert|retriev|recall|(?:^|[._])em(?:$|[._])")
+_OTHER_METRICS = (
+    r"faithful|relevan|precision|grounded|coheren|toxic|similarity|utiliz|noise|chrf|summary_score"
+    r"|tool_c|goal_|json_c|argument_c|(?:hallucinat|bias|refus|safe)\w*[._](?:value|success)"
+)
+NOT_A_JUDGE = re.compile(
+    rf"bleu|rouge|(?<!mode_)f1|exact|bert|retriev|recall|(?:^|[._])em(?:$|[._])|{_OTHER_METRICS}"
+)
+_CORRECTNESS = re.compile(
+    r"correct|accura|factual|equals|contains(?!_json|_sql|_[a-z]+ml)|starts_with|regex|match"
+    r"|llm_rubric|closedqa|^similar"
+)
 REASONS = _names("reason reasoning explanation rationale")
 _LIKE_A_VERDICT = re.compile(
     r"(?:(?:llm|gpt\w*|answer|is)_)*(?:correct|correctness)(?:_llm|_judge)?"
@@ -109,14 +128,21 @@ def field_of(path: str) -> str | None:
     if found == "judged_correct":
         return None if NOT_A_JUDGE.search(within) else found
     # What stands under a judge's key, such as `evaluation.response`, is the judge's own.
-    return None if OF_A_JUDGE.search(within) and found == "response" else found
+    judges = outer[:1] == ["scores"] or (OF_A_JUDGE.search(within) and found == "response")
+    return None if judges or "usage" in within else found
+
+
+def asks(paths: Collection[str]) -> bool:
+    named = set(map(field_of, paths))
+    prompted = "reference_answer" in named and any(path in paths for path in PROMPTS)
+    return prompted or "question" in named
 
 
 def is_result(names: Iterable[str]) -> bool:
     """Whether a record has a question and a response, and is no label, verdict or dataset."""
     names = set(map(plain, names))
     ours = names & {"case_id", "source_key", "haystack_sessions", "conv_id_question_id"}
-    return not ours and {"question", "response"} <= set(map(field_of, names))
+    return not ours and asks(names) and "response" in map(field_of, names)
 
 
 @lru_cache(maxsize=4096)
@@ -124,7 +150,9 @@ def may_be_mapped(path: str) -> bool:
     """Whether its name is one by which a record's question, answers or verdict are found."""
     tells_apart = OF_A_SYSTEM.fullmatch(plain(path)) or OF_A_DIALOGUE.fullmatch(plain(path))
     preferred = any(last_key(path) in names for names in (*PREFERRED.values(), ERRORS))
-    return bool(field_of(path) or may_be_a_verdict(path) or tells_apart or preferred)
+    return bool(
+        field_of(path) or may_be_a_verdict(path) or tells_apart or preferred or path in PROMPTS
+    )
 
 
 def is_like_a_verdict(path: str) -> bool:
@@ -135,13 +163,20 @@ def is_like_a_verdict(path: str) -> bool:
 def may_be_a_verdict(path: str) -> bool:
     """A `score` of 0 or 1 can as well be an exact match."""
     named = field_of(path) == "judged_correct" or last_key(path) in _MAYBE_A_VERDICT
+    named = named or (path.startswith("scores.") and path.endswith(".value"))
     return is_like_a_verdict(path) or is_a_judges_score(path) or (named and _can_judge(path))
 
 
 def is_a_judges_score(path: str) -> bool:
     """It stands under a rubric, or beside the response that was made for one cutoff."""
     graded = _GRADES.search(plain(path)) or CUTOFF.search(path)
-    return bool(graded) and last_key(path).endswith("score") and _can_judge(path)
+    return bool(graded and _A_SCORE.search(last_key(path))) and _can_judge(path)
+
+
+def is_correctness(check: str) -> bool:
+    """Whether a check by this name, such as `icontains` or `Correctness [GEval]`, is of that."""
+    name = f"{plain(check)}_success"
+    return bool(_CORRECTNESS.search(name)) and not re.search(f"context|{_OTHER_METRICS}", name)
 
 
 def is_retrieval(path: str) -> bool:

@@ -23,10 +23,10 @@ from annotations.core.importing.inputs import (
 )
 from annotations.core.importing.traces.failures import is_error_message
 from annotations.core.importing.traces.reruns import (
+    OFTEN,
     Lists,
     Row,
     copied_lists,
-    is_answered_twice,
     replaced_rows,
     rerun_notice,
     rival_lists,
@@ -191,10 +191,14 @@ class _Reader:
         replaced = replaced_rows(
             {k: rows for k, rows in lists.items() if family_of(k) not in copies}
         )
-        if any(map(is_answered_twice, lists.values())) and not replaced:
+        read = (row for keys, rows in families.items() if keys not in copies for row in rows)
+        asked = [row.asked for row in read if row.number not in replaced]
+        if len(asked) - len(set(asked)) > OFTEN * len(asked):
+            self.maker.sampled = True
             self.notices.append(
-                "most questions have several different responses, as from several systems or "
-                "runs, and the figures will pool them. Give each system a file of its own"
+                f"{len(asked):,} rows answer {len(set(asked)):,} questions. The figures pool them, "
+                "and the intervals take a question's rows as one cluster. If they are from several "
+                "systems, give each system a file of its own"
             )
         return copies, replaced
 

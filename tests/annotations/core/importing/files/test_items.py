@@ -101,7 +101,7 @@ def test_a_bad_line_spares_the_others(tmp_path, bad):
         ("[1] and so on", "more text follows the end"),
         ('[1,\n"Zoë"]'.encode("cp1252"), "line 2: the text is not valid UTF-8"),
         ('["ë'.encode()[:-1], "stops in the middle of a character"),
-        (b"PK\x03\x04rest", "a zip archive or a workbook"),
+        (b"PK\x03\x04rest", "the archive is damaged or stops short"),
         (f"[{'9' * 5000}]", "too many digits"),
     ],
     ids=lambda value: ascii(value)[:30],
