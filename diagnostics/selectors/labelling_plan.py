@@ -2,37 +2,29 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Case as Choice
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models import Count, QuerySet
 
 from annotations.core.labelling.settlement import Status
-from annotations.core.records import ADVERSARIAL
-from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Label, Study, TraceSet
 from annotations.selectors.dashboard import seconds_a_label
 from annotations.selectors.queue import queued_cases
-from diagnostics.core.diagnosis import Standing
-from diagnostics.models import Run, Verdict
+from diagnostics.core.report.statistics.correction import LabellingNeed
+from diagnostics.core.report.statistics.routing import HARD_CATEGORIES
+from diagnostics.core.report.statistics.rows import ReportCase
+from diagnostics.models import Run
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import ReportScope
 from diagnostics.selectors.runs import runs_of
-
-LOW_CONFIDENCE = 0.6
-HARD_CATEGORIES = ("multi-hop", "open-domain")
 
 
 @dataclass(frozen=True)
 class SetPlan:
     trace_set: str
     run: Run
-    cases: int
+    need: LabellingNeed
     labels: int
     hours: float | None
     """None until the team's pace is known."""
-    whole_set: bool
-    """Only labelling all of it would do."""
-    assumed: bool
-    """The sample is too small to show how much the run helps, so no help is counted on."""
 
 
 def labelling_plan(study: Study) -> list[SetPlan]:
@@ -54,56 +46,29 @@ def labelling_plan(study: Study) -> list[SetPlan]:
                 continue
             labels = max(round(need.cases * labels_a_case) - begun.get(name, 0), need.cases)
             hours = None if pace is None else labels * pace / 3600
-            plan = SetPlan(name, run, need.cases, labels, hours, need.whole_set, need.assumed)
-            plans.setdefault(name, plan)
+            plans.setdefault(name, SetPlan(name, run, need, labels, hours))
     return [plans[name] for name in names if name in plans]
 
 
-@dataclass(frozen=True)
-class ReviewCounts:
-    doubtful: int
-    disputed: int
-    splits: int
-    hard: int
-    moved: int
+def review_counts(run: Run, trace_set: TraceSet | None = None) -> dict[str, int]:
+    findings = findings_of(ReportScope(run.study, trace_set, run))
+    doubtful = still_waiting(run.study, findings.doubtful)
+    split = set(run.verdicts.filter(split=True).values_list("case", flat=True))
+    return {
+        "doubtful": len(doubtful),
+        "disputed": sum(case.id in findings.disagreements for case in doubtful),
+        "splits": sum(case.id in split for case in doubtful),
+        "hard": sum(case.category in HARD_CATEGORIES for case in doubtful),
+        "moved": moved_cases(run.study).count(),
+    }
 
 
-def review_counts(run: Run, trace_set: TraceSet | None = None) -> ReviewCounts:
-    counts = doubtful_verdicts(run, trace_set).aggregate(
-        doubtful=Count("pk"),
-        disputed=Count("pk", filter=_unlike_another_run(run)),
-        splits=Count("pk", filter=Q(split=True)),
-        hard=Count("pk", filter=Q(case__category__in=HARD_CATEGORIES)),
-    )
-    return ReviewCounts(moved=moved_cases(run.study).count(), **counts)
-
-
-def doubtful_verdicts(run: Run, trace_set: TraceSet | None = None) -> QuerySet[Verdict]:
-    """On cases that wait in their shuffled place, the most doubtful first."""
-    waiting = queued_cases(run.study).filter(queue_position__gte=0).exclude(category=ADVERSARIAL)
-    if trace_set:
-        waiting = waiting.filter(trace_set=trace_set)
-    return run.verdicts.filter(
-        _unlike_another_run(run) | Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE) | ~Q(flaw=""),
-        case__in=waiting,
-    ).order_by(
-        Choice(When(_unlike_another_run(run), then=0), default=1),
-        Choice(When(case__category__in=HARD_CATEGORIES, then=0), default=1),
-        "-split",
-        F("confidence").asc(nulls_last=True),
-        "case__shuffle_rank",
-    )
+def still_waiting(study: Study, cases: list[ReportCase]) -> list[ReportCase]:
+    """Those that are open, and in their shuffled place."""
+    waiting = set(queued_cases(study).filter(queue_position__gte=0).values_list("pk", flat=True))
+    return [case for case in cases if case.id in waiting]
 
 
 def moved_cases(study: Study) -> QuerySet[Case]:
     """Those that still wait at the front."""
     return queued_cases(study).filter(queue_position__lt=0)
-
-
-def _unlike_another_run(run: Run) -> Q:
-    """One calls the response right, and the other wrong."""
-    right = Q(outcome=Outcome.CORRECT)
-    wrong = ~right & ~Q(standing=Standing.UNSCORED)
-    runs = list(runs_of(run.study).exclude(pk=run.pk).values_list("pk", flat=True))
-    others = Verdict.objects.filter(run__in=runs, case=OuterRef("case"))
-    return (right & Q(Exists(others.filter(wrong)))) | (wrong & Q(Exists(others.filter(right))))

@@ -8,10 +8,11 @@ from annotations.models import Case
 from annotations.selectors.visibility import Access
 from diagnostics.core.diagnosis import ReplayStep
 from diagnostics.core.llm.prices import money
+from diagnostics.core.report.sections.evaluation import run_section
 from diagnostics.core.report.sections.layout import Section
 from diagnostics.core.report.sections.profiles import gold_sentence
 from diagnostics.core.report.sections.summary import accuracy_summary, with_repairs
-from diagnostics.core.report.sections.topics import Topic, run_section
+from diagnostics.core.report.sections.topics import Topic
 from diagnostics.models import Run, Verdict, VerdictReading
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import ReportScope

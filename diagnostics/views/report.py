@@ -41,8 +41,9 @@ from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, Selection
 from diagnostics.document import report_html
 from diagnostics.forms.report import ReviewForm, ScopeForm
-from diagnostics.selectors.labelling_plan import LOW_CONFIDENCE, labelling_plan, review_counts
+from diagnostics.selectors.labelling_plan import labelling_plan, review_counts
 from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
+from diagnostics.selectors.report.runs import LOW_CONFIDENCE
 from diagnostics.selectors.runs import default_run
 from diagnostics.selectors.verdicts import replays_of
 from diagnostics.services.review_queue import queue_for_review, restore_shuffle
@@ -181,7 +182,7 @@ def plan(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "plans": plans,
         "points": DEFAULT_PRECISION,
-        "assumed": any(p.assumed and p.cases and not p.whole_set for p in plans),
+        "assumed": any(p.need.assumed and p.need.cases and not p.need.whole_set for p in plans),
     }
     return TemplateResponse(request, "studies/dashboard/plan.html", context)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 from itertools import dropwhile
 
-from django.db.models import Value
+from django.db.models import F, Q, Value
 from django.db.models.functions import Coalesce, NullIf
 
 from annotations.core.importing.labels.reading import PUBLISHED_LABELS
@@ -19,6 +19,8 @@ from diagnostics.core.report.statistics.rows import Checker, Outcomes, ReportRun
 from diagnostics.models import Run, Vote
 from diagnostics.selectors.runs import failed_calls, failures_in_words, planned_cases, runs_of
 from diagnostics.selectors.verdicts import decided_after_reading
+
+LOW_CONFIDENCE = 0.6
 
 
 def report_run(run: Run) -> ReportRun:
@@ -35,6 +37,8 @@ def report_run(run: Run) -> ReportRun:
         calls=None if run.imported else run.sent_calls + run.reused_calls,
         cost=run.spent,
         caveats=tuple(_caveats(run)),
+        evaluators=cache(partial(_evaluators_in, run)),
+        doubts=partial(_doubts_of, run),
         votes=partial(_votes_of, run),
         scores=cache(partial(_scores_of, run)),
         replays=cache(partial(_replay_steps, run)) if run.strategy == REPLAY else None,
@@ -45,6 +49,23 @@ def report_run(run: Run) -> ReportRun:
 def _verdicts_of(run: Run) -> Outcomes:
     said = Coalesce(NullIf("outcome", Value("")), "standing")
     return dict(run.verdicts.order_by().values_list("case", said))
+
+
+def _evaluators_in(run: Run) -> frozenset[str]:
+    """An imported run whose file names no model is an evaluator of its own."""
+    if run.imported:
+        votes = Vote.objects.filter(verdict__run=run).exclude(judge__startswith="judge ")
+        names = list(votes.order_by().values_list("judge", flat=True).distinct())
+    else:
+        names = [judge.model.name for judge in run.snapshot.judges]
+        names += [TRACER] if run.snapshot.tracer_version else []
+    return frozenset(map(str.casefold, names or [f"run {run.pk}"]))
+
+
+def _doubts_of(run: Run) -> list[int]:
+    unsure = run.verdicts.filter(Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE) | ~Q(flaw=""))
+    order = "-split", F("confidence").asc(nulls_last=True), "case__shuffle_rank"
+    return list(unsure.order_by(*order).values_list("case", flat=True))
 
 
 def _gaps_in(run: Run) -> set[int]:
@@ -195,13 +216,8 @@ def _other_model(run: Run) -> Iterator[str]:
     if run.state == Run.State.FINISHED:
         sets = [each for each in sets if run.verdicts.filter(case__trace_set=each).exists()]
     others = [each for each in sets if each.base_model.casefold() != reader.casefold()]
+    answers, so = f"Run {run} answers with {reader}", "so the results may not apply to your model"
     if known := [f"{each} ({each.base_model})" for each in others if each.base_model]:
-        yield (
-            f"Run {run} answers with {reader}, which is not the base model of {listing(known)}, "
-            "so the results may not apply to your model."
-        )
+        yield f"{answers}, which is not the base model of {listing(known)}, {so}."
     if unknown := [each.name for each in others if not each.base_model]:
-        yield (
-            f"Run {run} answers with {reader}, and the base model of {listing(unknown)} is not "
-            "recorded, so the results may not apply to your model."
-        )
+        yield f"{answers}, and the base model of {listing(unknown)} is not recorded, {so}."

@@ -18,9 +18,12 @@ from diagnostics.core.report.sections.layout import (
     category_name,
     name_of,
     p_text,
+    sentences,
 )
 from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair
+from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.intervals import Paired
+from diagnostics.core.report.statistics.routing import ExpertsCurve
 from diagnostics.core.report.statistics.rows import (
     LABELS,
     RIGHT,
@@ -44,16 +47,18 @@ MATCHED = "Share of the cases that match gold"
 SCORE_COLUMNS = (MEASURES[0], "Majority baseline", *MEASURES[1:], "κ", "Unscored")
 
 
-def score_section(run: RunScore, gold: str, caveats: Sequence[str]) -> Section:
+def run_section(findings: Findings) -> Section:
+    run = findings.score
+    assert run, "it is asked only about a chosen run"
     placed = run.stage_match.total
     tables = [_confusion("confusion", "stage", run.confusion, STAGES)] if placed else []
     return Section(
         "evaluator",
         f"Run {run.name}",
-        f"run {run.name} against {gold}",
-        summary=_summary(run),
-        caveats=caveats,
-        headline=_headline(run),
+        f"run {run.name} against {findings.gold_name}",
+        summary=_summary(run, findings),
+        caveats=[*findings.run_caveats, *findings.gold_caveats],
+        headline=_headline(run.unaided or run),
         tables=[*tables, *([_correctness(run)] if run.correctness_match.total else [])],
         accounting=accounting(
             {
@@ -67,12 +72,13 @@ def score_section(run: RunScore, gold: str, caveats: Sequence[str]) -> Section:
     )
 
 
-def evaluator_section(run: Evaluation, gold: str, caveats: Sequence[str]) -> Section:
-    section = score_section(run, gold, caveats)
-    if not run.stage_match.total:
+def evaluator_section(findings: Findings) -> Section:
+    section, run, curve = run_section(findings), findings.evaluation, findings.experts_curve
+    if not (run and curve and run.stage_match.total):
         return section
     tables = [
         _agreement(run),
+        *([] if curve.withheld else [_curve_table(curve)]),
         *section.tables,
         _stage_accuracy(run),
         _bias(run),
@@ -110,15 +116,53 @@ def _headline(run: Score) -> dict[str, Measure]:
     return {name: cell for name in shown if isinstance(cell := cells[name], Measure)}
 
 
-def _summary(run: RunScore) -> str:
-    if run.stage_match.total:
+def _summary(run: RunScore, findings: Findings) -> str:
+    if run.stage_match.total and findings.run and (curve := findings.experts_curve):
         unknown = f"Undetermined verdicts, which count as misses: {run.undetermined:,}."
-        return unknown if run.undetermined else ""
+        own = sentences(unaided_sentence(run), unknown if run.undetermined else "")
+        test = findings.stand_in(findings.run).sentence(run.name)
+        return "\n".join(filter(None, (own, _curve_sentence(curve), test)))
     if run.untraced:
         return "Stage Match is undefined: on the cases with gold, it only tells right from wrong."
     if run.unscored_with_gold or run.gold_without_verdict:
         return "Stage Match is undefined: no case with gold has been scored."
     return "Stage Match is undefined: there is no gold to compare the verdicts with."
+
+
+def unaided_sentence(run: RunScore) -> str:
+    if not run.unaided:
+        return ""
+    return (
+        f"That score is of the {run.unaided.stage_match.total:,} cases labelled without reading "
+        "aids, because the aids share the tracer's rules and can flatter it. Other figures use all "
+        f"gold, on which Stage Match is {Measure.of(run.stage_match)}."
+    )
+
+
+def _curve_sentence(curve: ExpertsCurve) -> str:
+    if curve.withheld:
+        return f"The gain from sending cases to experts is withheld: {curve.withheld}."
+    sent = curve.disagreements or round(curve.cases / 5)
+    alone, helped = (Measure.of(curve.by_cases_sent[n].stage_match) for n in (0, sent))
+    share = f"{sent / curve.cases:.0%}" if 100 * sent >= curve.cases else "under 1%"
+    which = "where independent evaluators differ" if curve.disagreements else "in the queue's order"
+    return (
+        f"With experts on {share} of the cases, {which}, {helped} of the random sample's labels "
+        f"match gold's stage, against {alone.text} with no experts."
+    )
+
+
+def _curve_table(curve: ExpertsCurve) -> ReportTable:
+    rows = [
+        Row(
+            f"{sent / curve.cases:.0%} ({sent:,})",
+            [Measure.of(each.stage_match), Measure.of(each.failure_stage_match, "no gold failure")],
+        )
+        for sent, each in curve.by_cases_sent.items()
+    ]
+    caption = "Of the random sample, in the review queue's order. An expert's label is a match."
+    title, columns = "Stage Match with experts", ["Stage Match", "Failure Stage Match"]
+    return ReportTable("experts", title, caption, "Cases sent to experts", columns, rows, (0, 1))
 
 
 def _correctness(run: Score) -> ReportTable:
@@ -270,16 +314,9 @@ def _scores(key: str, heading: str, caption: str, scores: Mapping[str, Score]) -
 def runs_section(
     runs: Sequence[RunEntry], pairs: Sequence[RunPair], gold: str, caveats: Sequence[str]
 ) -> Section:
-    scores = ReportTable(
-        "runs",
-        "Each run on its own cases",
-        "These rows may rest on different cases." if pairs else "",
-        "Run",
-        SCORE_COLUMNS,
-        [score_row(run.name, run) for run in runs],
-        plotted=(0, 1),
-        across=MATCHED,
-    )
+    caption = "These rows may rest on different cases." if pairs else ""
+    scores = _scores("runs", "Run", caption, {run.name: run for run in runs})
+    scores = replace(scores, title="Each run on its own cases")
     tables = [scores] if any(run.correctness_match.total for run in runs) else []
     if pairs:
         overall = {each.second: each.stage_match for each in pairs}
@@ -290,7 +327,8 @@ def runs_section(
         ]
         tables.append(_disagreements(pairs))
     tables = [table for table in (*tables, _costs(runs)) if table.rows]
-    return Section("runs", "Runs", f"each run against {gold}", caveats=caveats, tables=tables)
+    said = "\n".join(run.stand_in.sentence(run.name) for run in runs if run.stage_match.total)
+    return Section("runs", "Runs", f"each run against {gold}", said, caveats, tables=tables)
 
 
 def _disagreements(pairs: Sequence[RunPair]) -> ReportTable:

@@ -6,11 +6,7 @@ from dataclasses import replace
 from enum import StrEnum
 
 from diagnostics.core.report.sections.correction import corrected_section
-from diagnostics.core.report.sections.evaluation import (
-    evaluator_section,
-    runs_section,
-    score_section,
-)
+from diagnostics.core.report.sections.evaluation import evaluator_section, run_section, runs_section
 from diagnostics.core.report.sections.layout import Provenance, Section
 from diagnostics.core.report.sections.profiles import (
     gold_section,
@@ -114,7 +110,7 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
         case Topic.SUMMARY:
             return [with_repairs(summary_section(findings), findings)]
         case Topic.EVALUATOR if findings.evaluation:
-            return [evaluator_section(findings.evaluation, gold, [*of_run, *findings.gold_caveats])]
+            return [evaluator_section(findings)]
         case Topic.RUNS if findings.run_entries:
             caveats = [
                 *(each for run in findings.runs for each in run.caveats),
@@ -132,12 +128,6 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
         case Topic.METHODS if findings.profiles:
             return [methods_section(findings)]
     return []
-
-
-def run_section(findings: Findings) -> Section:
-    assert findings.score, "it is asked only about a chosen run"
-    caveats = [*findings.run_caveats, *findings.gold_caveats]
-    return score_section(findings.score, findings.gold_name, caveats)
 
 
 def _profiles(findings: Findings, opened: str | None) -> list[Section]:

@@ -40,6 +40,7 @@ from diagnostics.core.report.statistics.rows import (
     with_undetermined,
 )
 from diagnostics.core.report.statistics.scoring import Pairs, Score, stage_pairs
+from diagnostics.core.report.statistics.stand_in import StandIn
 
 ENOUGH_SHARED = 30
 
@@ -62,6 +63,7 @@ class RunEntry(Score):
     calls: int | None
     """Null for imported verdicts."""
     cost: float | None
+    stand_in: StandIn
 
 
 class RunPair(Documented):

@@ -12,6 +12,7 @@ from annotations.core.records import ADVERSARIAL
 from annotations.core.statistics.estimates import Statistic
 from annotations.core.trace import Documented
 from diagnostics.core.diagnosis import FactSurvival
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.statistics.accounting import (
     NO_VERDICT,
     Account,
@@ -48,8 +49,15 @@ from diagnostics.core.report.statistics.profiles import (
     replayed,
     survival_of,
 )
+from diagnostics.core.report.statistics.routing import (
+    ExpertsCurve,
+    count_disagreements,
+    doubtful_first,
+    experts_curve,
+)
 from diagnostics.core.report.statistics.rows import (
     ILLUSTRATIVE,
+    STAGE_OF,
     UNDETERMINED,
     UNJUDGEABLE,
     UNPLACED,
@@ -76,6 +84,7 @@ from diagnostics.core.report.statistics.scoring import (
     stage_pairs,
 )
 from diagnostics.core.report.statistics.second_look import LookFindings, look_findings
+from diagnostics.core.report.statistics.stand_in import StandIn, stand_in
 
 EXAMPLES = 3
 FAR_LONGER = 20
@@ -95,6 +104,7 @@ class Report(Documented):
     gold: GoldSummary
     run: Evaluation | None = None
     """Present only where a run was named."""
+    with_experts: ExpertsCurve | None
     runs: list[RunEntry]
     run_pairs: list[RunPair]
     profiles: list[Profile]
@@ -143,6 +153,7 @@ class Findings:
             ),
             gold=self.gold,
             run=self.evaluation,
+            with_experts=self.experts_curve,
             runs=self.run_entries,
             run_pairs=self.run_pairs,
             profiles=profiles,
@@ -239,7 +250,32 @@ class Findings:
 
     @cached_property
     def score(self) -> RunScore | None:
-        return score_run(self.run.name, self.cases, self.verdicts(self.run)) if self.run else None
+        if not (run := self.run):
+            return None
+        aids = self.rows.aids() if TRACER in run.evaluators() else {}
+        return score_run(run.name, self.cases, self.verdicts(run), aids)
+
+    @cached_property
+    def disagreements(self) -> Counter[int]:
+        runs = filter(None, [*reversed(self.runs), self.run])
+        return count_disagreements((run.evaluators(), self.verdicts(run)) for run in runs)
+
+    @cached_property
+    def doubtful(self) -> list[ReportCase]:
+        return doubtful_first(self.cases, self.disagreements, self.run.doubts() if self.run else ())
+
+    @cached_property
+    def experts_curve(self) -> ExpertsCurve | None:
+        if not (run := self.run):
+            return None
+        drawn = {case for name in self.sets for case in self._placed_sample(name, run).drawn}
+        queue = [case for case in dict.fromkeys([*self.doubtful, *self.cases]) if case in drawn]
+        return experts_curve(queue, self.verdicts(run), self.disagreements)
+
+    def stand_in(self, run: ReportRun) -> StandIn:
+        rated = rated_outcomes(self.cases, self.verdicts(run))
+        stages = {case: STAGE_OF[said] for case, said in rated.items() if said in STAGE_OF}
+        return stand_in(self.rows.blind_stages(), stages)
 
     @cached_property
     def evaluation(self) -> Evaluation | None:
@@ -264,6 +300,7 @@ class Findings:
                 verdicts=len(self.verdicts(run)),
                 calls=run.calls,
                 cost=run.cost,
+                stand_in=self.stand_in(run),
             )
             for run in self.runs
         ]

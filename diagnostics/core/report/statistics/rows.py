@@ -218,6 +218,10 @@ class ReportRun:
     calls: int | None = 0
     cost: float | None = None
     caveats: tuple[str, ...] = ()
+    evaluators: Callable[[], frozenset[str]] = frozenset
+    """Its models, and the tracer if that takes part. Runs that share none are independent."""
+    doubts: Callable[[], Sequence[int]] = tuple
+    """The cases of which it is unsure, the most doubtful first."""
     votes: Callable[[], Mapping[str, Outcomes]] = dict
     """By judge."""
     scores: Callable[[], Mapping[int, float]] = dict
@@ -270,6 +274,8 @@ class Rows:
     hidden: Callable[[], Set[int]] = set
     """The cases that the reader must not meet under an outcome."""
     aids: Callable[[], Mapping[int, str]] = dict
+    blind_stages: Callable[[], Mapping[int, Mapping[int, str]]] = dict
+    """By case, and then by annotator."""
     experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": overall_agreement({})}
     """By round, the last first. A study's only round has no name."""
     labelling: Callable[[], Labelling] = Labelling

@@ -34,6 +34,7 @@ Pairs = Counts[tuple[str, str]]
 Confusion = dict[str, dict[str, int]]
 """Cases by gold, then by verdict. Empty cells are left out."""
 UNKNOWN_AIDS = "not recorded"
+FEWEST_UNAIDED = 30
 
 
 class Matches(Documented):
@@ -155,6 +156,8 @@ class RunScore(Score):
     """With or without gold. Adversarial and unjudgeable cases are left out, as everywhere."""
     gold_without_verdict: int
     confusion: Confusion
+    unaided: Score | None
+    """For a run with the tracer: on the gold made without reading aids, once that has 30 cases."""
 
 
 class ExpertAgreement(Documented):
@@ -179,17 +182,22 @@ class Evaluation(RunScore):
     """Inside and outside the random sample. Empty where all gold is inside."""
 
 
-def score_run(name: str, cases: Sequence[ReportCase], verdicts: Outcomes) -> RunScore:
+def score_run(
+    name: str, cases: Sequence[ReportCase], verdicts: Outcomes, aids: Mapping[int, str]
+) -> RunScore:
     every = count_rows((case.dialogue, (case.gold, verdicts.get(case.id, ""))) for case in cases)
     judged = every.only(lambda pair: pair[0] in STAGE_OF)
     pairs = judged.only(all)
     scores = score(pairs)
+    unaided = score(pair_up((case for case in cases if aids.get(case.id) == "off"), verdicts))
+    leads = FEWEST_UNAIDED <= unaided.stage_match.total < scores.stage_match.total
     return RunScore(
         **dict(scores),
         name=name,
         unscored=scores.unscored_with_gold + every["", UNSCORED],
         gold_without_verdict=judged.total() - pairs.total(),
         confusion=confusion(stage_pairs(pairs)),
+        unaided=unaided if leads else None,
     )
 
 

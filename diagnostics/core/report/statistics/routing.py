@@ -1,0 +1,71 @@
+"""Which cases need an expert most, and what Stage Match becomes as experts take them over."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+from annotations.core.trace import Documented
+from diagnostics.core.report.statistics.comparisons import change_between
+from diagnostics.core.report.statistics.correction import MAX_DISPUTED, MIN_SAMPLE
+from diagnostics.core.report.statistics.rows import STAGE_OF, UNSCORED, Outcomes, ReportCase
+from diagnostics.core.report.statistics.scoring import Matches, pair_up, score
+
+HARD_CATEGORIES = ("multi-hop", "open-domain")
+SHARES_SENT = (0, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def count_disagreements(runs: Iterable[tuple[frozenset[str], Outcomes]]) -> Counter[int]:
+    """By case, the pairs of independent evaluators that name different stages.
+
+    Each run comes with the models in it. Of runs by the same models, the last one counts.
+    """
+    said: defaultdict[frozenset[str], dict[int, str]] = defaultdict(dict)
+    for evaluators, outcomes in runs:
+        said[evaluators] |= {case: each for case, each in outcomes.items() if each != UNSCORED}
+    return Counter(
+        case
+        for one, other in combinations(said, 2)
+        if one.isdisjoint(other)
+        for case in said[one].keys() & said[other].keys()
+        if change_between(said[one][case], said[other][case])
+    )
+
+
+def doubtful_first(
+    shuffled: Iterable[ReportCase], disagreements: Counter[int], doubts: Sequence[int]
+) -> list[ReportCase]:
+    """The review queue's order. Cases that raise no doubt are left out."""
+    places = {case: place for place, case in enumerate(doubts)}
+
+    def rank(case: ReportCase) -> tuple[int, bool, float]:
+        easy = case.category not in HARD_CATEGORIES
+        return -disagreements[case.id], easy, places.get(case.id, len(places))
+
+    return sorted((c for c in shuffled if c.id in disagreements or c.id in places), key=rank)
+
+
+class ExpertsCurve(Documented):
+    """On the random sample, with gold in place of the verdicts at the front of the queue."""
+
+    cases: int
+    disagreements: int = 0
+    by_cases_sent: dict[int, Matches] = {}
+    withheld: str | None = None
+
+
+def experts_curve(
+    sample: Sequence[ReportCase], verdicts: Outcomes, disagreements: Counter[int]
+) -> ExpertsCurve:
+    """The sample is in the order in which experts would get it."""
+    cases = [case for case in sample if case.judged and verdicts.get(case.id) in STAGE_OF]
+    if (size := len(cases)) < MIN_SAMPLE:
+        lack = f"the random sample has {size} of the {MIN_SAMPLE} scored cases that it needs"
+        return ExpertsCurve(cases=size, withheld=lack)
+    if sum(case.disputed for case in sample) > MAX_DISPUTED * len(sample):
+        return ExpertsCurve(cases=size, withheld="too much of the random sample is in dispute")
+    differing = sum(case.id in disagreements for case in cases)
+    points = {}
+    for sent in sorted({differing, *(round(share * size) for share in SHARES_SENT)}):
+        labels = {**verdicts, **{case.id: case.gold for case in cases[:sent]}}
+        points[sent] = Matches(**dict(score(pair_up(cases, labels))))
+    return ExpertsCurve(cases=size, disagreements=differing, by_cases_sent=points)
