@@ -142,7 +142,7 @@ def test_each_run_is_tested_against_three_peoples_blind_labels(study, ann, bob):
     assert "Run good can stand in for an annotator" in text.split("Methods")[-1]
     for unfit in ({"blind": False}, {"blind": True, "flags": ["model_labelled"]}):
         cases[0].labels.filter(annotator=cy.user).update(**unfit)
-        assert "each, and has 2." in words("report", "pets", "--run", "good")
+        assert "too, and has 2." in words("report", "pets", "--run", "good")
 
 
 def test_the_tracers_score_leads_with_unaided_gold_once_there_are_thirty(study, ann, bob):

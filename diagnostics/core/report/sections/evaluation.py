@@ -133,8 +133,8 @@ def unaided_sentence(run: RunScore) -> str:
     if not run.unaided:
         return ""
     return (
-        f"That score is of the {run.unaided.stage_match.total:,} cases labelled without reading "
-        "aids, because the aids share the tracer's rules and can flatter it. Other figures use all "
+        f"These scores are of the {run.unaided.stage_match.total:,} cases labelled without reading "
+        "aids, which share the tracer's rules and can flatter it. Other figures use all "
         f"gold, on which Stage Match is {Measure.of(run.stage_match)}."
     )
 
@@ -327,7 +327,7 @@ def runs_section(
         ]
         tables.append(_disagreements(pairs))
     tables = [table for table in (*tables, _costs(runs)) if table.rows]
-    said = "\n".join(run.stand_in.sentence(run.name) for run in runs if run.stage_match.total)
+    said = "\n".join(run.stand_in.sentence(run.name) for run in runs if run.stand_in.annotators)
     return Section("runs", "Runs", f"each run against {gold}", said, caveats, tables=tables)
 
 

@@ -27,8 +27,8 @@ class StandIn(Documented):
         if self.winning_rate is None:
             return (
                 f"The alternative annotator test cannot be given for run {run}: it needs "
-                f"{FEWEST_ANNOTATORS} annotators with {FEWEST_CASES} shared, scored blind labels "
-                f"each, and has {self.annotators}."
+                f"{FEWEST_ANNOTATORS} annotators with blind labels on {FEWEST_CASES} scored cases "
+                f"that somebody else labelled too, and has {self.annotators}."
             )
         result = "can" if self.winning_rate >= PASS_MARK else "cannot be trusted to"
         return (
