@@ -26,6 +26,7 @@ from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import (
+    STAGE_OF,
     Labelling,
     Look,
     NamedCase,
@@ -91,7 +92,8 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         named=_named_case,
         facts=facts,
         hidden=cache(partial(_hidden_cases, scope)),
-        aids=partial(_reading_aids, scope),
+        aids=cache(partial(_reading_aids, scope)),
+        blind_stages=cache(partial(_blind_stages, scope)),
         experts=cache(partial(round_agreements, study, scope.trace_set)),
         labelling=partial(_labelling, scope, cases),
         looks=cache(lambda: [_look(each) for each in study.second_looks.order_by("pk")]),
@@ -167,7 +169,19 @@ def _reading_aids(scope: ReportScope) -> dict[int, str]:
     """Whether each case's annotators had the aids on, where that was recorded."""
     cases = Label.objects.filter(case__study=scope.study).values_list("case", flat=True)
     on, off = set(cases.filter(aids=True)), set(cases.filter(aids=False))
-    return dict.fromkeys(on, "on") | dict.fromkeys(off, "off") | dict.fromkeys(on & off, "mixed")
+    found = dict.fromkeys(on, "on") | dict.fromkeys(off, "off") | dict.fromkeys(on & off, "mixed")
+    # Probes never have aids, so they would crowd the cases that were drawn to have none.
+    return found | dict.fromkeys(cases.filter(aids=False).exclude(case__biased_answer=""), "probe")
+
+
+def _blind_stages(scope: ReportScope) -> dict[int, dict[int, str]]:
+    labels = Label.objects.filter(case__in=scope.cases, blind=True, blind_outcome__in=STAGE_OF)
+    rows = labels.values_list("case", "annotator", "blind_outcome", Cast("flags", TextField()))
+    stages: dict[int, dict[int, str]] = {}
+    for case, annotator, outcome, flags in rows:
+        if Flag.MODEL_LABELLED not in flags:
+            stages.setdefault(case, {})[annotator] = STAGE_OF[outcome]
+    return stages
 
 
 def _hidden_cases(scope: ReportScope) -> set[int]:
@@ -211,8 +225,7 @@ def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
     return Labelling(
         annotators=len({row.annotator for row in here}),
         made_here=len(here),
-        aided=sum(bool(row.aids) for row in here),
-        unaided=sum(row.aids is False for row in here),
+        aids=Counter(row.aids for row in here),
         imported=len(by_people) - len(here),
         by_model=len(rows) - len(by_people),
         not_blind=sum(not row.blind for row in here),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.report.sections.evaluation import unaided_sentence
 from diagnostics.core.report.sections.layout import (
     MOST_LANES,
     Measure,
@@ -203,8 +204,9 @@ def _trust(findings: Findings, profiles: Sequence[Profile]) -> str:
         return f"This rests on gold for {sum(each.accuracy.total for each in profiles):,} cases."
     subject = "This" if len(by_run) == len(profiles) else f"For {listing(by_run)}, this"
     rests = f"{subject} rests on run {run.name}"
-    if findings.score and (match := findings.score.stage_match).total:
-        return f"{rests}, whose Stage Match with gold is {Measure.of(match)}."
+    if (score := findings.score) and (match := (score.unaided or score).stage_match).total:
+        gold = "gold made without reading aids" if score.unaided else "gold"
+        return f"{rests}, whose Stage Match with {gold} is {Measure.of(match)}."
     if run.strategy == TRACER:
         return f"{rests}, which no gold checks here. {TRACER_TRUST}."
     return f"{rests}, which no gold checks here, so have experts label a sample before you publish."
@@ -253,12 +255,8 @@ def _labelling(findings: Findings) -> Iterator[str]:
         )
         if work.not_blind:
             yield f"Not blind, and so left out of agreement, were {work.not_blind:,} of those."
-        aids = {
-            "on": work.aided,
-            "off": work.unaided,
-            "not recorded": work.made_here - work.aided - work.unaided,
-        }
-        states = listing([f"{state} for {count:,}" for state, count in aids.items() if count])
+        names = {True: "on", False: "off", None: "not recorded"}
+        states = listing([f"{names[on]} for {work.aids[on]:,}" for on in names if on in work.aids])
         yield f"Reading aids that share the tracer's rules were {states} of the labels."
     if work.imported:
         labels = counted(work.imported, "label")
@@ -296,11 +294,14 @@ def _evaluator(findings: Findings) -> Iterator[str]:
     if unscored := sum(each.unscored for each in own):
         yield f"Intervals allow for either outcome of {counted(unscored, 'unscored case')}."
     if (score := findings.score) and score.stage_match.total:
+        lead = score.unaided or score
         yield (
-            f"Its Stage Match with gold was {Measure.of(score.stage_match)}, against a majority "
-            f"baseline of {Measure.of(score.baseline.stage_match).text}, and its Failure Stage "
-            f"Match {Measure.of(score.failure_stage_match)}."
+            f"Its Stage Match with gold was {Measure.of(lead.stage_match)}, against a majority "
+            f"baseline of {Measure.of(lead.baseline.stage_match).text}, and its Failure Stage "
+            f"Match {Measure.of(lead.failure_stage_match)}."
         )
+        yield unaided_sentence(score)
+        yield findings.stand_in(run).sentence(run.name)
     if not run.places_faults:
         yield "It said only whether a response was right."
     elif score and score.untraced:

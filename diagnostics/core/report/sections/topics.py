@@ -112,10 +112,8 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
         case Topic.EVALUATOR if findings.evaluation:
             return [evaluator_section(findings)]
         case Topic.RUNS if findings.run_entries:
-            caveats = [
-                *(each for run in findings.runs for each in run.caveats),
-                *findings.gold_caveats,
-            ]
+            caveats = [each for run in findings.runs for each in run.caveats]
+            caveats += findings.gold_caveats
             return [runs_section(findings.run_entries, findings.run_pairs, gold, caveats)]
         case Topic.PROFILES:
             return _profiles(findings, opened)

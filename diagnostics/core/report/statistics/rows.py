@@ -236,9 +236,8 @@ class ReportRun:
 class Labelling:
     annotators: int = 0
     made_here: int = 0
-    """Labels, as are the next five."""
-    aided: int = 0
-    unaided: int = 0
+    """Labels, as are the next four."""
+    aids: Mapping[bool | None, int] = field(default_factory=dict)
     imported: int = 0
     by_model: int = 0
     not_blind: int = 0
@@ -275,7 +274,6 @@ class Rows:
     """The cases that the reader must not meet under an outcome."""
     aids: Callable[[], Mapping[int, str]] = dict
     blind_stages: Callable[[], Mapping[int, Mapping[int, str]]] = dict
-    """By case, and then by annotator."""
     experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": overall_agreement({})}
     """By round, the last first. A study's only round has no name."""
     labelling: Callable[[], Labelling] = Labelling
