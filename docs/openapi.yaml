@@ -2456,6 +2456,12 @@ components:
             type: object
           title: Confusion
           type: object
+        unaided:
+          anyOf:
+          - $ref: '#/components/schemas/Score'
+          - type: 'null'
+          description: 'For a run with the tracer: on the gold made without reading
+            aids, once that has 30 cases.'
         experts:
           $ref: '#/components/schemas/ExpertAgreement'
         label_confusion:
@@ -2515,6 +2521,7 @@ components:
       - unscored
       - gold_without_verdict
       - confusion
+      - unaided
       - experts
       - label_confusion
       - by_stage
@@ -2608,6 +2615,33 @@ components:
       - label
       - kappa
       title: ExpertAgreement
+      type: object
+    ExpertsCurve:
+      description: On the random sample, with gold in place of the verdicts at the
+        front of the queue.
+      properties:
+        cases:
+          title: Cases
+          type: integer
+        disagreements:
+          default: 0
+          title: Disagreements
+          type: integer
+        by_cases_sent:
+          additionalProperties:
+            $ref: '#/components/schemas/Matches'
+          default: {}
+          title: By Cases Sent
+          type: object
+        withheld:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Withheld
+      required:
+      - cases
+      title: ExpertsCurve
       type: object
     FactorEnum:
       enum:
@@ -4439,6 +4473,10 @@ components:
           - type: 'null'
           default: null
           description: Present only where a run was named.
+        with_experts:
+          anyOf:
+          - $ref: '#/components/schemas/ExpertsCurve'
+          - type: 'null'
         runs:
           items:
             $ref: '#/components/schemas/RunEntry'
@@ -4484,6 +4522,7 @@ components:
       - illustrative
       - caveats
       - gold
+      - with_experts
       - runs
       - run_pairs
       - profiles
@@ -4682,6 +4721,8 @@ components:
           - type: number
           - type: 'null'
           title: Cost
+        stand_in:
+          $ref: '#/components/schemas/StandIn'
       required:
       - stage_match
       - label_match
@@ -4698,6 +4739,7 @@ components:
       - verdicts
       - calls
       - cost
+      - stand_in
       title: RunEntry
       type: object
     RunPair:
@@ -5132,6 +5174,31 @@ components:
         * `correct` - Correct
         * `biased` - Biased
         * `other` - Other
+    StandIn:
+      description: The alternative annotator test, by stage. With under three annotators
+        it has no figures.
+      properties:
+        annotators:
+          description: Those with 30 blind labels on cases that the run scored and
+            somebody else labelled.
+          title: Annotators
+          type: integer
+        winning_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Winning Rate
+        advantage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Advantage
+      required:
+      - annotators
+      title: StandIn
+      type: object
     StandingEnum:
       enum:
       - scored
