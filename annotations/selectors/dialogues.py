@@ -67,8 +67,9 @@ def _doubts(*, study: int, key: str) -> QuerySet[Doubt]:
 
 def dataset_question_of(case: Case) -> Candidate | None:
     [candidates] = candidates_of([case])
-    question_id = stored_records([case])[0].question_id if len(candidates) > 1 else ""
-    return choose(case.source_key, candidates, question_id)
+    asked = stored_records([case])[0] if len(candidates) > 1 else None
+    named = (asked.question_id or asked.dialogue_id) if asked else ""
+    return choose(case.source_key, candidates, named)
 
 
 def _turns(question: Candidate) -> list[Turn]:

@@ -4,17 +4,16 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
-from annotations.core.errors import BadFile
 from annotations.core.facts.dates import story_time
 from annotations.core.importing.dialogues import beam
 from annotations.core.importing.dialogues.entries import LONGMEMEVAL, DatasetSample
 from annotations.core.importing.dialogues.evidence import find_turn
 from annotations.core.importing.files import Item, UserFile, json_items, read_each
-from annotations.core.importing.files.items import first_fields
+from annotations.core.importing.files.items import first_fields, sound
 from annotations.core.importing.inputs import Notice
 from annotations.core.importing.kinds import DATASETS, LOCOMO_AUDIT, Holds, Kind, kind_of
 from annotations.core.importing.traces import native
@@ -38,6 +37,9 @@ class DialogueCases:
     """With an empty response, and a trace of nothing but the evidence."""
 
 
+Reading = tuple[Item, DialogueCases, list[Notice]]
+
+
 @dataclass(frozen=True)
 class Dataset:
     """A file that has been checked to its end, and is read again a dialogue at a time."""
@@ -46,11 +48,11 @@ class Dataset:
     label: str
     """The kind, and a digest that tells this file from an edited one."""
     case_ids: tuple[str, ...]
-    read: Callable[[], Iterator[tuple[Item, DialogueCases] | Notice]]
+    read: Callable[[], Iterator[Reading]]
     notices: tuple[Notice, ...] = ()
 
     def dialogues(self) -> Iterator[DialogueCases]:
-        return (each[1] for each in self.read() if not isinstance(each, Notice))
+        return (sample for _, sample, _ in self.read())
 
 
 def open_dataset(path: Path, limit: int | None = None) -> Dataset:
@@ -58,12 +60,9 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     source = UserFile.at(path)
     kind = _kind_of(source)
     ids: dict[str, str] = {}
-    notices, probes = [], True
-    for entry in _read(source, kind, limit):
-        if isinstance(entry, Notice):
-            notices.append(entry)
-            continue
-        item, sample = entry
+    notices, probes = dict[Notice, None](), True
+    for item, sample, told in _read(source, kind, limit):
+        notices |= dict.fromkeys(told)
         for case in sample.cases:
             if case.id in ids:
                 raise item.bad(f"{ids[case.id]} has the id {case.id!r} as well")
@@ -74,7 +73,7 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     if not ids:
         raise source.bad("it holds no questions")
     digest = hashlib.sha256()
-    for file in beam.files_in(source) or _files(source):
+    for file in _files(source):
         for chunk in file.chunks():
             digest.update(chunk)
     name = PROBES if probes else kind.name.removesuffix(" dialogues")
@@ -98,30 +97,20 @@ def _kind_of(source: UserFile) -> Kind:
     return kind
 
 
-def _read(
-    source: UserFile, kind: Kind, limit: int | None
-) -> Iterator[tuple[Item, DialogueCases] | Notice]:
-    def read(item: Item) -> Iterator[tuple[Item, DialogueCases] | Notice]:
+def _read(source: UserFile, kind: Kind, limit: int | None) -> Iterator[Reading]:
+    def read(item: Item) -> Reading:
         assert kind.read, "a dataset is read by the record"
         found = kind.read(item)
         # A sample comes after the notices about it.
         *notices, sample = found if isinstance(found, Iterator) else [found]
-        yield from notices
         dialogue = _from_dataset(sample) if isinstance(sample, DatasetSample) else sample
         texts: dict[str, str | None] = {}
         for turn in dialogue.turns:
             if texts.setdefault(turn.id, turn.text) != turn.text:
                 raise item.bad(f"two different turns have the id {turn.id!r}")
-        yield item, dialogue
+        return item, dialogue, notices
 
-    count = 0
-    for entry in read_each(kind.items(source), read):
-        if isinstance(entry, BadFile):
-            raise entry
-        yield entry
-        count += not isinstance(entry, Notice)
-        if count == limit:
-            return
+    return sound(read_each(islice(kind.items(source), limit), read))
 
 
 def _from_dataset(sample: DatasetSample) -> DialogueCases:
@@ -164,7 +153,9 @@ def _conversation(item: Item) -> DialogueCases:
 def _files(source: UserFile) -> list[UserFile]:
     if not source.is_folder():
         return [source]
-    paths = sorted(source.path.glob("[!.]*"))
+    folders = (item.value for item in beam.conversations(source))
+    paths = [each / name for each in folders for name in (beam.CHAT, beam.QUESTIONS)]
+    paths = paths or sorted(source.path.glob("[!.]*"))
     return [UserFile.at(path) for path in paths if ".json" in "".join(path.suffixes).lower()]
 
 

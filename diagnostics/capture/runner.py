@@ -31,6 +31,8 @@ from diagnostics.core.llm.failures import CallFailed, Remedy, Stopped, StopSigna
 from diagnostics.core.llm.prices import Budget
 
 FAULTS_IN_A_ROW = 5
+LARGE_STORE = 150_000
+"""In characters. A case without evidence would hold it all; `whole_store` has it once."""
 
 
 class CaptureBar:
@@ -90,6 +92,8 @@ def ingest_dialogue(
             # A search that forgets to return would otherwise pass for one that was not recorded.
             trace = log.trace(case.trace.evidence, list(system.search(case.question)))
             models.check()
+            if not trace.evidence and sum(len(w.event.text) for w in trace.writes()) > LARGE_STORE:
+                trace = trace.model_copy(update={"memories": None})
             is_free &= models.chat_calls == calls
             store = {"dialogue_id": dialogue.key, "whole_store": log.new_in_store()}
             response = system.answer(case.question) if hasattr(system, "answer") else ""

@@ -20,7 +20,7 @@ from annotations.core.display.marking import (
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.whole_memory import Originals
-from annotations.core.records import CaseRecord
+from annotations.core.records import CaseRecord, Expected
 from annotations.core.trace import Event, Hit, Memory, Operation, Turn, Write
 
 _BEST_HITS = 3
@@ -84,7 +84,15 @@ class Columns:
 
     @property
     def reference(self) -> Marked:
-        return self._marker.mark(self.record.reference_answer)
+        """Empty where it only lists the rubric's items."""
+        text = self.record.reference_answer
+        repeats = self.rubric and tuple(re.split(r"\n| \| ", text)) == self.record.rubric
+        return [] if repeats else self._marker.mark(text)
+
+    @property
+    def rubric(self) -> list[Marked]:
+        abstains = self.record.expected is Expected.ABSTENTION
+        return [self._marker.mark(item) for item in self.record.rubric if not abstains]
 
     @property
     def response(self) -> Marked:

@@ -47,6 +47,7 @@ _RUBRIC = re.compile(
     r"\W{0,4}(?:(?:the|a|an|llm) )?(?:response|reply|answer|assistant) (?:should|must)\b(?! be:)",
     re.IGNORECASE,
 )
+_DEMAND = re.compile(r"LLM response should (?:state|contain|mention): ")
 MOVE_NUMBER = re.compile(r"^\d+\.+ (?=[A-Za-z]\w*\d|O-O)")
 """A move's number is no part of the move."""
 _TRIMMED = " \t\r.,;:-"
@@ -138,7 +139,13 @@ class Reference(NamedTuple):
 
 
 def is_rubric(record: CaseRecord) -> bool:
-    return record.expected is Expected.RUBRIC or bool(_RUBRIC.match(record.reference_answer))
+    return record.expected is Expected.RUBRIC or bool(_RUBRIC.match(_graded_by(record)))
+
+
+def _graded_by(record: CaseRecord) -> str:
+    """A rubric's demands come first, since a reference answer may be wordy or contradict them."""
+    rubric = "\n".join(record.rubric)
+    return rubric if _RUBRIC.match(rubric) else record.reference_answer
 
 
 def read_reference(record: CaseRecord) -> Reference:
@@ -154,7 +161,8 @@ def avoided(record: CaseRecord) -> tuple[Fact, ...]:
 def _read_answer(record: CaseRecord) -> Reference:
     if record.expected is Expected.ABSTENTION:
         return Reference(())
-    answer, given = MOVE_NUMBER.sub("", spelt_plainly(record.reference_answer)), _given(record)
+    answer = MOVE_NUMBER.sub("", spelt_plainly(_DEMAND.sub("", _graded_by(record))))
+    given = _given(record)
     if is_rubric(record):
         wanted = [line for line in _SENTENCE_END.split(answer) if not _UNWANTED.search(line)]
         asked, given = affirmed("\n".join(wanted)), given | _RUBRIC_WORDS | LIGHT

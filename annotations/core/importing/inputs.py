@@ -150,7 +150,8 @@ class ImportReport:
             self.problems.append(str(problem))
 
     def note(self, notice: Notice | str, *, first: bool = False) -> None:
-        self.notices.insert(0 if first else MESSAGES_KEPT, str(notice))
+        if str(notice) not in self.notices:
+            self.notices.insert(0 if first else MESSAGES_KEPT, str(notice))
         if len(self.notices) > MESSAGES_KEPT:
             self.notices.pop()
             self.more_notices += 1

@@ -19,7 +19,7 @@ from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels.columns import is_header
 from annotations.core.importing.labels.reading import is_label_table, open_labels
-from annotations.core.importing.traces import conversations, failures, graph, mem0, native
+from annotations.core.importing.traces import conversations, failures, graph, halumem, mem0, native
 from annotations.core.importing.traces.hypotheses import open_hypotheses
 from annotations.core.importing.traces.memeval import classic, events, runs, sessions, subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
@@ -149,12 +149,7 @@ KINDS = (
         holds=Holds.VERDICTS,
     ),
     Kind("labels", _is_labelled, holds=Holds.LABELS),
-    Kind(
-        "LoCoMo dialogues",
-        has("sample_id", "conversation", "qa"),
-        locomo.read_sample,
-        Holds.DIALOGUES,
-    ),
+    Kind("LoCoMo dialogues", has(*locomo.FIELDS), locomo.read_sample, Holds.DIALOGUES),
     Kind(
         f"{locomo.LIKE_LOCOMO} dialogues",
         locomo.is_like_a_sample,
@@ -166,7 +161,6 @@ KINDS = (
         has("task", "dialogue", "memory", "evaluation"),
         memsyco.read_row,
         Holds.DIALOGUES,
-        items=memsyco.rows,
         advice=f"{ADVICE[Holds.DIALOGUES]}, or run a memory system on it (memeval capture)",
     ),
     Kind(
@@ -219,6 +213,7 @@ KINDS = (
     ),
     CLASSIC,
     EVENTS,
+    Kind("HaluMem run", halumem.matches, halumem.read),
     Kind(
         "MemEval subjects records", has("record_id", "records"), subjects.read, items=runs.log_items
     ),

@@ -40,6 +40,7 @@ def case_block(case: CaseRecord) -> Block:
         "question": case.question,
         "asked on": case.question_date or None,
         "reference answer": case.reference_answer or (None if case.is_complaint else ""),
+        "rubric, which prevails over the reference answer": "\n".join(case.rubric) or None,
         "needed facts": "; ".join(case.needs) or None,
         "to avoid": "; ".join(case.avoid) or None,
         "tempting false answer": case.trap_answer or None,

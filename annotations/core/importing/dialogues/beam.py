@@ -8,16 +8,16 @@ from pydantic import AliasChoices, Field
 
 from annotations.core.importing.dialogues.entries import (
     Asked,
+    ChatMessage,
     DatasetSample,
     KnownQuestion,
     Session,
-    Utterance,
     cited_turns,
 )
-from annotations.core.importing.files import Item, UserFile, parse
-from annotations.core.importing.files.items import sound_items
+from annotations.core.importing.files import Item, UserFile, json_items, parse
+from annotations.core.importing.files.items import sound
 from annotations.core.importing.inputs import Notice
-from annotations.core.trace import Speaking, Value
+from annotations.core.trace import Value
 
 CHAT, QUESTIONS = "chat.json", "probing_questions/probing_questions.json"
 SIZE = re.compile(r"\d+[KM]")
@@ -25,10 +25,8 @@ SIZE = re.compile(r"\d+[KM]")
 REFERENCES = ("answer", "ideal_answer", "ideal_summary", "ideal_response", "expected_compliance")
 
 
-class Message(Value):
+class Message(ChatMessage):
     id: str
-    role: Speaking
-    content: str
     time_anchor: str = ""
 
 
@@ -46,36 +44,24 @@ class Question(Value):
 
 
 def conversations(folder: UserFile) -> list[Item]:
-    """The folder itself, those in it, or those of each size in it. A value is a folder's files."""
-    for depth in range(3) if folder.is_folder() else ():
-        found = {
-            path.parent
-            for name in (CHAT, "probing_questions")
-            for path in folder.path.glob("*/" * depth + name)
-        }
-        if found:
-            ordered = sorted(found, key=lambda path: (path.parent, len(path.name), path.name))
-            files = ([UserFile.at(path / CHAT), UserFile.at(path / QUESTIONS)] for path in ordered)
-            return [Item(pair, folder.name, str(pair[0].path.parent)) for pair in files]
-    return []
-
-
-def files_in(folder: UserFile) -> list[UserFile]:
-    return [file for item in conversations(folder) for file in item.value]
+    """The folder itself, those in it, or those of each size in it. A value is a folder's path."""
+    patterns = ("*/" * depth + name for depth in range(3) for name in (CHAT, "probing_questions"))
+    found = {p.parent for each in patterns if folder.is_folder() for p in folder.path.glob(each)}
+    outermost = (path for path in found if path.parent not in found)
+    ordered = sorted(outermost, key=lambda path: (path.parent, len(path.name), path.name))
+    return [Item(path, folder.name, path.name) for path in ordered]
 
 
 def read_conversation(item: Item) -> Iterator[DatasetSample | Notice]:
-    chat, probing = item.value
-    folder = chat.path.parent.resolve()
-    key = (
-        f"{folder.parent.name}-{folder.name}" if SIZE.fullmatch(folder.parent.name) else folder.name
-    )
+    chat, probing = UserFile.at(item.value / CHAT), UserFile.at(item.value / QUESTIONS)
+    *_, size, name = item.value.resolve().parts
+    key = f"{size}-{name}" if SIZE.fullmatch(size) else name
     sessions = tuple(_sessions(chat))
     turns = {turn.id: turn for session in sessions for turn in session.turns()}
     if len(turns) < sum(len(session.utterances) for session in sessions):
         raise chat.bad("two messages have the same id, so evidence cannot be told by it")
     questions = []
-    for position, row in enumerate(sound_items(probing)):
+    for position, row in enumerate(sound(json_items(probing))):
         asked = parse(Question, row)
         if not (row.key and (asked.answer or asked.rubric)):
             raise row.bad("a question stands under its ability, and has an answer or a rubric")
@@ -89,13 +75,11 @@ def read_conversation(item: Item) -> Iterator[DatasetSample | Notice]:
 def _sessions(chat: UserFile) -> Iterator[Session]:
     """Each question of the user's with its follow-ups, since a batch is too long for one write."""
     date = ""
-    for item in sound_items(chat):
-        batch = parse(Batch, item)
+    for batch in (parse(Batch, item) for item in sound(json_items(chat))):
         date = batch.time_anchor or date
         for number, messages in enumerate(batch.turns, 1):
             date = next((each.time_anchor for each in messages if each.time_anchor), date)
-            said = (Utterance(id=m.id, role=m.role, text=m.content) for m in messages)
-            yield Session(f"batch {batch.batch_number}.{number}", date, tuple(said))
+            yield Session(f"batch {batch.batch_number}.{number}", date, messages)
 
 
 def _ids(cited: Any) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hashlib import blake2b, sha256
 from typing import NamedTuple, TypedDict
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from annotations.core.importing.inputs import Notice
 from annotations.core.records import ADVERSARIAL, LOCOMO_CATEGORIES, CaseRecord, Expected, Setup
@@ -95,7 +95,8 @@ class KnownQuestion(NamedTuple):
 
     @property
     def clues(self) -> Clues:
-        return Clues(category=self.category, reference_wording=wording(self.answer or self.trap))
+        reference = wording(self.answer or self.trap)
+        return Clues(self.question_id or None, self.dialogue, None, self.category, reference)
 
 
 class Utterance(Value):
@@ -106,6 +107,11 @@ class Utterance(Value):
     speaker: str = ""
     role: Speaking | None = None
     caption: str = ""
+
+
+class ChatMessage(Utterance):
+    role: Speaking
+    text: str = Field(validation_alias="content")
 
 
 UTTERANCES = TypeAdapter(tuple[Utterance, ...])

@@ -47,7 +47,7 @@ def find_dialogue(key: str, category: str, candidates: Sequence[Candidate]) -> s
 
 
 def with_evidence(record: CaseRecord, candidates: Sequence[Candidate]) -> CaseRecord:
-    if question := choose(record.id, candidates, record.question_id):
+    if question := choose(record.id, candidates, record.question_id or record.dialogue_id):
         return record.model_copy(update={"trace": completed(record.trace, question.evidence)})
     return record
 

@@ -25,6 +25,7 @@ from annotations.core.importing.inputs import Notice
 from annotations.core.trace import Value
 
 SESSION = re.compile(r"session_(\d{1,6})")
+FIELDS = ("sample_id", "conversation", "qa")
 LIKE_LOCOMO = f"{LOCOMO}-style"
 AUDIT_POSITION = re.compile(r"_qa(\d{1,6})$")
 AUDIT_CREDIT = "LoCoMo audit (dial481/locomo-audit, CC BY-NC 4.0)"

@@ -9,18 +9,16 @@ from pydantic import Field, model_validator
 from annotations.core.importing.dialogues.entries import (
     LONGMEMEVAL,
     Asked,
+    ChatMessage,
     DatasetSample,
     KnownQuestion,
     Session,
-    Utterance,
 )
 from annotations.core.importing.files import Item, parse
-from annotations.core.trace import Speaking, Turn, Value
+from annotations.core.trace import Turn, Value
 
 
-class HaystackMessage(Value):
-    role: Speaking
-    content: str
+class HaystackMessage(ChatMessage):
     has_answer: bool = False
 
 
@@ -48,8 +46,8 @@ class LongMemEvalQuestion(Value):
         return Asked(self.question, tuple(self._evidence()), known, key, self.question_date)
 
     def session(self, number: int) -> Session:
-        said = (Utterance(text=m.content, role=m.role) for m in self.haystack_sessions[number])
-        return Session(self.haystack_session_ids[number], self.haystack_dates[number], tuple(said))
+        said = self.haystack_sessions[number]
+        return Session(self.haystack_session_ids[number], self.haystack_dates[number], said)
 
     def _evidence(self) -> Iterator[Turn]:
         """The turns marked as holding the answer, or all of an answer session that marks none."""

@@ -104,12 +104,12 @@ def json_items(source: UserFile) -> Iterator[Item | BadFile]:
     return _values(JsonReader(source), _record)
 
 
-def sound_items(source: UserFile) -> Iterator[Item]:
-    """For a file that is of no use in part: a bad line is raised."""
-    for item in json_items(source):
-        if isinstance(item, BadFile):
-            raise item
-        yield item
+def sound(entries: Iterable[Entry | BadFile]) -> Iterator[Entry]:
+    """For a file that is of no use in part: a bad record is raised."""
+    for entry in entries:
+        if isinstance(entry, BadFile):
+            raise entry
+        yield entry
 
 
 def first_fields(source: UserFile) -> Fields:

@@ -77,7 +77,7 @@ class CaseMaker:
         rubric = "\n".join(self._texts(values, "rubric"))
         category = category_name(self.text(values, "category").strip())
         category = _CATEGORIES.get(plain(category), category)
-        known = self._choose(self.known(values), category, answer)
+        known = self._choose(found, category, answer)
         needs_reference = not (failed or rubric or trap or known or is_trap(question, category))
         blank = not question.strip() or all(paths.get(name) in values for name in REQUIRED)
         if blank and needs_reference and not (answer + response).strip():
@@ -186,11 +186,10 @@ class CaseMaker:
         alone = samples_of(self.text(found.values, "question")) if self.sampled else ""
         return self.text(found.values, "dialogue") or ".".join(numbered) or owner or alone
 
-    def _choose(
-        self, known: Sequence[KnownQuestion], category: str, answer: str
-    ) -> KnownQuestion | None:
+    def _choose(self, found: Found, category: str, answer: str) -> KnownQuestion | None:
         """The same words can be asked again as a trap, or of another dialogue."""
-        known = closest(Clues(category=category, reference_wording=wording(answer)), known)
+        names = self.text(found.values, "id"), self._dialogue(found)
+        known = closest(Clues(*names, None, category, wording(answer)), self.known(found.values))
         alike = {each._replace(answer="", trap="") for each in known}
         return known[0] if len(alike) == 1 else None
 
