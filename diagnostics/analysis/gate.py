@@ -69,7 +69,8 @@ class Gate:
             self.before, self.after = before.by_tracer_alone(), after.by_tracer_alone()
         self.newly_failed = sum(old.answered and not new.answered for old, new in self.pairs)
         self.newly_unscored = sum(
-            _scored(old) and new.answered and not _scored(new) for old, new in self.pairs
+            _scored(old) and new.answered and not _scored(new) and not _is_no_worse(old, new)
+            for old, new in self.pairs
         )
         self._give_same_responses_one_verdict()
 
@@ -95,7 +96,9 @@ class Gate:
         traps = _right_in_each(pair for pair in self.scored if pair[0].category == ADVERSARIAL)
         accuracy, abstentions, overall = tests = three_tests(answers, traps)
         broken, doubts = broken_dialogues(answers or traps), list(self._doubts())
-        fell = self._only_errors or bool(broken) or any(map(regressed, tests))
+        complaints = [(old, new) for old, new in self.pairs if new.is_complaint]
+        worse = {new.key: how for old, new in complaints if (how := _how_worse(old, new))}
+        fell = self._only_errors or bool(broken or worse) or any(map(regressed, tests))
         findings = findings_in({BEFORE: self.before, AFTER: self.after})
         stages = (pair.by_stage for pair in findings.set_pairs(BEFORE) if pair.run)
         facts = count_rows(
@@ -119,6 +122,8 @@ class Gate:
             passed=not (fell or doubts),
             regressed=fell,
             broken_dialogues=broken,
+            complaints=len(complaints),
+            worse_complaints=worse,
             doubts=doubts,
             detectable=detectable(accuracy),
             accuracy=accuracy,
@@ -167,9 +172,10 @@ class Gate:
             "newly failed": self.newly_failed,
             "newly unscored": self.newly_unscored,
         }
+        open_pairs = [pair for pair in self.pairs if not _is_no_worse(*pair)]
         maybe_broken = sum(
             not (_same_response((old, new)) or _scored(old) or is_right(new.outcome))
-            for old, new in self.pairs
+            for old, new in open_pairs
         )
         if self._only_errors:
             yield f"The system failed on every question of {self.after.name}."
@@ -180,7 +186,7 @@ class Gate:
                 f"Of the {counted(asked, 'question')} in {self.before.name}, {self.after.name} has "
                 f"{causes}, which is more than {MOST_LOST:.0%}.{advice}"
             )
-        elif not self.scored:
+        elif not self.scored and len(open_pairs) == len(self.pairs):
             yield "No question is scored in both files."
         elif maybe_broken > MOST_LOST * asked:
             yield f"{maybe_broken:,} of {asked:,} responses were unscored, and may now be worse."
@@ -226,6 +232,22 @@ def broken_dialogues(pairs: RightInEach) -> list[str]:
         return broken
     t = sum(falls[name] for name in broken) / sqrt(len(broken) * fmean(others))
     return broken if student_p(t, len(others)) * len(sizes) < BROKEN_BY_CHANCE else []
+
+
+def _how_worse(old: TracedCase, new: TracedCase) -> str:
+    """A complaint is a test of its own. A handful could never show a significant fall."""
+    if is_right(old.outcome) and _scored(new) and not is_right(new.outcome):
+        return "was right, and is now wrong"
+    lost = old.fate.retrieved and new.fate.retrieved is False
+    return "no longer retrieves what it needs" if lost else ""
+
+
+def _is_no_worse(old: TracedCase, new: TracedCase) -> bool:
+    """Words often cannot check a complaint's response, and then its facts decide."""
+    if not new.is_complaint or is_right(old.outcome):
+        return False
+    followed = None not in (old.fate.retrieved, new.fate.retrieved)
+    return _scored(old) or is_right(new.outcome) or (followed and not _scored(new))
 
 
 def _pair_questions(before: TracedSet, after: TracedSet) -> list[tuple[int, int]]:

@@ -82,7 +82,8 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
 
 
 def _kind_of(source: UserFile) -> Kind:
-    kind = kind_of(source, Holds.DIALOGUES)
+    of_complaints = source.is_folder() and not beam.files_in(source)
+    kind = None if of_complaints else kind_of(source, Holds.DIALOGUES)
     if kind and kind.holds is Holds.NOTHING:
         raise source.bad(f"this file holds {kind.name}; {kind.advice}")
     if not kind or kind.holds is not Holds.DIALOGUES or kind is LOCOMO_AUDIT:

@@ -96,6 +96,8 @@ def gate_verdict(changes: Changes) -> str:
         "the share of right abstentions": changes.abstentions,
         "accuracy with the abstentions": changes.overall,
     }
+    if worse := [f"{key} {how}" for key, how in changes.worse_complaints.items()]:
+        return sentences(f"Regressed: complaint {'; '.join(worse[:10])}.", *changes.doubts)
     for name, change in tested.items():
         if regressed(change):
             return sentences(f"Regressed: {name} changed by {_size(change)}.", *changes.doubts)
@@ -108,6 +110,9 @@ def gate_verdict(changes: Changes) -> str:
         return sentences("It cannot be told whether accuracy fell.", *changes.doubts)
     if not changes.responses_changed:
         return "No response changed."
+    if changes.complaints >= changes.shared + changes.unscored:
+        by_facts = f"For {changes.unscored:,} with an unscored response, that rests on the facts."
+        return sentences("No complaint got worse.", by_facts if changes.unscored else "")
     accuracy = changes.accuracy if changes.accuracy.first.total else changes.overall
     size = _size(accuracy)
     if accuracy.only_second > accuracy.only_first and (accuracy.p or 0) < SIGNIFICANCE:

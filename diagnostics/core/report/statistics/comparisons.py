@@ -116,6 +116,9 @@ class Changes(Documented):
     regressed: bool
     broken_dialogues: list[str]
     """Those that lost half their right answers or more, far beyond how the others changed."""
+    complaints: int = Field(exclude=True)
+    worse_complaints: dict[str, str]
+    """What got worse, by the complaint's key."""
     passed: bool
     detectable: float | None
     accuracy: FlatPaired
