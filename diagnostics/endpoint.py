@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import AliasPath, BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
+from annotations.core.errors import Refused
 from diagnostics.core.llm.chat import Reply, Request, Usage, split_thinking
 from diagnostics.core.llm.failures import CallFailed, Remedy, classify_error, refused_parameter
 from diagnostics.core.llm.providers import KEY_VARIABLE, Model, Provider
@@ -227,10 +228,10 @@ def _read_key(variable: str) -> str:
     if not variable:
         return ""
     if not KEY_VARIABLE.match(variable):
-        raise CallFailed(Remedy.PAUSE, "The name of a key's variable must end in _API_KEY.")
+        raise Refused("The name of a key's variable must end in _API_KEY.")
     key = os.environ.get(variable, "").strip()
     if not key:
-        raise CallFailed(Remedy.PAUSE, f"{variable} is not set where this model is called.")
+        raise Refused(f"{variable} is not set where this model is called.")
     if not (key.isascii() and key.isprintable()):
-        raise CallFailed(Remedy.PAUSE, f"{variable} holds characters that no API key has.")
+        raise Refused(f"{variable} holds characters that no API key has.")
     return key

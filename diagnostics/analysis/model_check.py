@@ -14,15 +14,15 @@ from rich.progress import track
 from annotations.core.errors import Refused
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord, Expected
-from annotations.core.taxonomy import Outcome, Stage
+from annotations.core.taxonomy import Outcome
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet
 from diagnostics.client import ModelClient
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import unscored
-from diagnostics.core.evaluators.opinions import JudgeQuestion, ask_opinion
+from diagnostics.core.evaluators.opinions import ask_opinion
 from diagnostics.core.evaluators.plan import ExpectedCall, JudgeSettings, estimate
 from diagnostics.core.evaluators.protocols import as_diagnosis
-from diagnostics.core.evaluators.questions import QuestionBuilder
+from diagnostics.core.evaluators.questions import answer_question
 from diagnostics.core.evaluators.trace_text import case_block
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.llm.chat import JudgeFailed, Request, T
@@ -33,18 +33,14 @@ from diagnostics.core.report.sections.layout import counted
 
 FAILURES_IN_A_ROW = 25
 ESTIMATE_SAMPLE = 50
-STDERR = Console(stderr=True)
 
 
-def with_model(reader: Reader, *sets: TracedSet, console: Console = STDERR) -> Sequence[TracedSet]:
+def with_model(reader: Reader, *sets: TracedSet) -> Sequence[TracedSet]:
     """The sets with the verdicts of the reader's model, if it has one, in place of any others."""
     if not reader.model:
         return sets
     distinct = {key: case for each in sets for case in each.cases if (key := _key(case.record))}
-    try:
-        said = _Checker(reader).check_all(list(distinct.values()), console)
-    except CallFailed as failure:
-        raise Refused(str(failure)) from None
+    said = _Checker(reader).check_all(list(distinct.values()))
     verdicts, gap = dict(zip(distinct, said, strict=True)), ""
     if causes := [each.reasoning for each in said if each.standing is Standing.UNSCORED]:
         gap = f"{counted(len(causes), 'response')} could not be checked. {causes[-1]}"
@@ -59,10 +55,12 @@ class _Checker:
         self._client = ModelClient(self._judge, self._stop)
         self._has_answered, self._failures = False, 0
 
-    def check_all(self, cases: Sequence[TracedCase], console: Console) -> list[Diagnosis]:
+    def check_all(self, cases: Sequence[TracedCase]) -> list[Diagnosis]:
         judge, sample = self._judge, cases[:: len(cases) // ESTIMATE_SAMPLE + 1]
-        calls = (ExpectedCall(judge, _question(each).request().tokens, 1) for each in sample)
+        asked = (answer_question(each.record, default_guideline(), maxsize) for each in sample)
+        calls = (ExpectedCall(judge, each.request().tokens, 1) for each in asked)
         likely = estimate(calls, len(sample), len(cases), "" if judge.prices else judge.name).likely
+        console = Console(stderr=True)
         console.out(f"Roughly {likely}.", highlight=False)
         # Its threads are daemons, so Ctrl+C does not wait for the calls that are under way.
         pool = ThreadPool(judge.model.provider.preset.concurrency)
@@ -80,7 +78,8 @@ class _Checker:
 
     def _check(self, case: TracedCase) -> Diagnosis:
         try:
-            opinion = ask_opinion(self, _question(case, self._judge.model.prompt_budget))
+            budget = self._judge.model.prompt_budget
+            opinion = ask_opinion(self, answer_question(case.record, default_guideline(), budget))
         except Stopped:
             return unscored(self._stop.pause_cause)
         except (CallFailed, JudgeFailed) as failure:
@@ -90,7 +89,7 @@ class _Checker:
                 self._stop.pause(str(failure))
             # Answers that were paid for are worth a report. A bad key leaves none.
             if is_lasting and not (self._has_answered or isinstance(failure, CapReached)):
-                raise
+                raise Refused(str(failure)) from None
             return unscored(str(failure))
         self._has_answered, self._failures = True, 0
         return as_diagnosis(opinion)
@@ -113,10 +112,6 @@ def _settings(reader: Reader) -> JudgeSettings:
         timeout_seconds=TIMEOUT_SECONDS,
         prices=Prices(prompt=prices[0], completion=prices[1]) if prices else None,
     )
-
-
-def _question(case: TracedCase, tokens: int = maxsize) -> JudgeQuestion:
-    return QuestionBuilder(case.record, default_guideline(), tokens).about_stage(Stage.ANSWER)
 
 
 def _key(record: CaseRecord) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
-from rich.console import Console
 
 from annotations.core.errors import printable
 from annotations.core.importing.traces.results.mapping import parse_fields
@@ -13,7 +12,6 @@ from annotations.management.base import INCOMPLETE, file_paths
 from annotations.management.importing import add_reading_arguments, progress_bar, tell_reading
 from diagnostics.analysis import Compared, Diagnosed
 from diagnostics.analysis.cases import Reader, TracedSet
-from diagnostics.analysis.model_check import with_model
 from diagnostics.management.figures import FiguresCommand
 from diagnostics.management.model_options import add_server_arguments
 
@@ -37,9 +35,6 @@ class TraceFilesCommand(FiguresCommand):
     def reader(self, options: dict[str, Any], sides: Sequence[str] = ()) -> Reader:
         plain = {name: options[name] for name in (*PLAIN_OPTIONS, *MODEL_OPTIONS)}
         return Reader(fields=parse_fields(options["field"], sides), **plain)
-
-    def checked(self, reader: Reader, *sets: TracedSet) -> Sequence[TracedSet]:
-        return with_model(reader, *sets, console=Console(file=self.stderr._out))
 
     def require_whole(self, traced: TracedSet) -> None:
         if traced.gap:

@@ -7,8 +7,7 @@ from django.db import transaction
 from annotations.core.errors import Refused
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
-from annotations.core.taxonomy import Stage
-from diagnostics.core.evaluators.questions import QuestionBuilder
+from diagnostics.core.evaluators.questions import answer_question
 from diagnostics.core.llm.chat import JudgeFailed
 from diagnostics.core.llm.failures import CallFailed, check_reply
 from diagnostics.endpoint import Endpoint
@@ -42,8 +41,7 @@ def check_judge(*, judge: Judge) -> float:
     settings = judge.settings
     model, timeout = settings.model, min(settings.timeout_seconds, _TEST_SECONDS)
     try:
-        builder = QuestionBuilder(_TEST_CASE, default_guideline(), model.prompt_budget)
-        question = builder.about_stage(Stage.ANSWER)
+        question = answer_question(_TEST_CASE, default_guideline(), model.prompt_budget)
         with closing(Endpoint(model, settings.key_env, timeout)) as endpoint:
             started = time.monotonic()
             reply = endpoint.send(question.request())

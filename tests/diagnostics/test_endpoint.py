@@ -4,6 +4,7 @@ from email.utils import format_datetime
 
 import pytest
 
+from annotations.core.errors import Refused
 from annotations.core.labelling.guideline import default_guideline
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import Usage
@@ -169,7 +170,8 @@ def test_a_keyless_judge_is_sent_nothing_of_the_openai_account(server, monkeypat
 @pytest.mark.parametrize("variable", ["PATH", "UNSET_API_KEY", "BROKEN_API_KEY"])
 def test_without_a_usable_key_nothing_is_sent(server, monkeypatch, variable):
     monkeypatch.setenv("BROKEN_API_KEY", "two\nlines")
-    assert failure(server, "{}", key_env=variable).remedy is Remedy.PAUSE
+    with pytest.raises(Refused, match="_API_KEY"):
+        send(server, key_env=variable)
     assert server.requests == []
 
 

@@ -18,6 +18,7 @@ from annotations.core.records import CaseRecord
 from annotations.core.same_question import Clues, wording
 from annotations.models import Case, Claim, Source, Study, TraceSet
 from annotations.selectors.records import stored_records
+from annotations.selectors.studies import find_trace_set
 from annotations.services.cases import insert_cases, public_id_of
 from annotations.services.imports.claims import bare_claim
 from annotations.services.imports.staging import DEFAULT_SET
@@ -114,11 +115,8 @@ class LabelIndex(CaseIndex):
         self.chosen = trace_set
         self.may_create = create
         sets = list(study.trace_sets.values_list("name", flat=True))
-        if trace_set and not create and trace_set not in sets:
-            known = ", ".join(sets) or "none"
-            raise Refused(
-                f"The study {study.slug!r} has no trace set {trace_set!r}. Its sets: {known}."
-            )
+        if trace_set and not create:
+            find_trace_set(study, trace_set)
         self.one_set_each = len(sets) == len({row.trace_set for row in rows} - {""}) == 1
         ids, keys = {row.case_id for row in rows}, {row.source_key for row in rows}
         cases = known_cases(study.cases.all())

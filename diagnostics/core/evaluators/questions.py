@@ -155,5 +155,9 @@ class QuestionBuilder:
         )
 
 
+def answer_question(case: CaseRecord, guideline: GuidelineText, budget: int) -> JudgeQuestion:
+    return QuestionBuilder(case, guideline, budget).about_stage(Stage.ANSWER)
+
+
 def _bullets(text: str) -> str:
     return "\n".join(f"- {line.strip()}" for line in text.splitlines() if line.strip())

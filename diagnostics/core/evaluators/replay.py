@@ -14,7 +14,7 @@ from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.opinions import ask_opinion
 from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
-from diagnostics.core.evaluators.questions import QuestionBuilder
+from diagnostics.core.evaluators.questions import answer_question
 from diagnostics.core.evaluators.strategy import Panel, Strategy
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.evaluators.tracer.verdict import class_within
@@ -127,11 +127,10 @@ def expected_calls(case: CaseRecord, snapshot: Snapshot) -> Iterator[ExpectedCal
         yield ExpectedCall(reader, tokens, wrong * _USUAL_SHARE_OF_STEPS, most)
     if plan.checker:
         checker = snapshot.judge(plan.checker)
-        builder = QuestionBuilder(case, snapshot.guideline, checker.model.prompt_budget)
         with suppress(JudgeFailed):
-            tokens = builder.about_stage(Stage.ANSWER).request().tokens
+            question = answer_question(case, snapshot.guideline, checker.model.prompt_budget)
             likely = 1 + wrong * len(asked) * _USUAL_SHARE_OF_STEPS
-            yield ExpectedCall(checker, tokens, likely, 1 + max(len(asked), 2))
+            yield ExpectedCall(checker, question.request().tokens, likely, 1 + max(len(asked), 2))
 
 
 def _diagnose(case: CaseRecord, panel: Panel, steps: list[ReplayStep]) -> Diagnosis:
@@ -176,8 +175,8 @@ def _is_right(case: CaseRecord, panel: Panel) -> bool:
             raise JudgeFailed(f"{check.reasoning} Name a checker.")
         return check.correct
     checker = panel.member(name)
-    builder = QuestionBuilder(case, panel.snapshot.guideline, checker.budget)
-    return ask_opinion(checker.chat, builder.about_stage(Stage.ANSWER)).choice is Outcome.CORRECT
+    question = answer_question(case, panel.snapshot.guideline, checker.budget)
+    return ask_opinion(checker.chat, question).choice is Outcome.CORRECT
 
 
 def _not_replayable(case: CaseRecord) -> str:

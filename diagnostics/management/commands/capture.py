@@ -13,7 +13,7 @@ from django.utils.text import slugify
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from annotations.core.errors import BadFile, Conflict, Refused, printable
+from annotations.core.errors import BadFile, Conflict, printable
 from annotations.core.probes.marks import Condition
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, load_system
@@ -29,7 +29,7 @@ from diagnostics.capture.trace_sets import (
     recorded_setup,
 )
 from diagnostics.client import ModelClient
-from diagnostics.core.llm.failures import CallFailed, StopSignal
+from diagnostics.core.llm.failures import StopSignal
 from diagnostics.core.llm.prices import Budget, money
 from diagnostics.core.llm.providers import Provider
 from diagnostics.management.model_options import add_server_arguments, server_fields
@@ -164,10 +164,7 @@ def connect(purpose: str, model: str, stop: StopSignal, **fields: Any) -> closin
     # Prompts are never cut to fit here: the server refuses one that is too long.
     judge = Judge(name=purpose, model=model, context_tokens=fields["reply_tokens"] + 1, **fields)
     validate_judge(judge, f"use the {purpose} model", stored=False)
-    try:
-        return closing(ModelClient(judge.settings, stop))
-    except CallFailed as failure:
-        raise Refused(str(failure)) from None
+    return closing(ModelClient(judge.settings, stop))
 
 
 @contextmanager

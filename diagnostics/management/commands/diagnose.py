@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from diagnostics.analysis import Diagnosed
+from diagnostics.analysis.model_check import with_model
 from diagnostics.management.trace_files import TraceFilesCommand
 
 
@@ -15,6 +16,6 @@ class Command(TraceFilesCommand):
 
     def handle(self, *, files: list[str], **options: Any) -> None:
         reader = self.reader(options)
-        [traced] = self.checked(reader, self.read(reader, files))
+        [traced] = with_model(reader, self.read(reader, files))
         self.show(Diagnosed(traced, reader), options)
         self.require_whole(traced)

@@ -13,7 +13,6 @@ from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from annotations.core.errors import Refused
 from annotations.models import Job
 from diagnostics.client import ModelClient
 from diagnostics.core.evaluators.plan import JudgeSettings
@@ -83,10 +82,7 @@ class JudgeClient:
         self._pool = pool
         self._slot_lock = threading.Lock()
         self._cases_in_outage: set[int] = set()
-        try:
-            self.client = ModelClient(judge, pool.stop)
-        except CallFailed as failure:
-            raise Refused(f"{judge.name}: {failure}") from None
+        self.client = ModelClient(judge, pool.stop)
 
     def ask(self, case_id: int, request: Request, read: Callable[[str], T]) -> T:
         with self._pool.database:

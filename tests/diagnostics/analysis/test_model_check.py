@@ -31,7 +31,7 @@ def model(server):
 
 
 @pytest.fixture
-def command(tmp_path, server, model):
+def command(tmp_path, server, model, capsys):
     def run(name, *files, options=()):
         """The exit status, the JSON, and what went to stderr."""
         paths = [tmp_path / f"{number}.jsonl" for number in range(len(files))]
@@ -44,7 +44,8 @@ def command(tmp_path, server, model):
         except CommandError as failure:
             status = failure.returncode
             err.write(str(failure))
-        return status, json.loads(out.getvalue() or "null"), err.getvalue()
+        told = capsys.readouterr().err + err.getvalue()
+        return status, json.loads(out.getvalue() or "null"), told
 
     return run
 
