@@ -82,7 +82,7 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
 
 
 def _kind_of(source: UserFile) -> Kind:
-    of_complaints = source.is_folder() and not beam.files_in(source)
+    of_complaints = source.is_folder() and not beam.conversations(source)
     kind = None if of_complaints else kind_of(source, Holds.DIALOGUES)
     if kind and kind.holds is Holds.NOTHING:
         raise source.bad(f"this file holds {kind.name}; {kind.advice}")
