@@ -6,12 +6,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.api.access import study_access
 from annotations.api.listing import Listing
 from annotations.api.serializers import GoldSerializer, LabelSerializer
 from annotations.core.labelling.settlement import Status
 from annotations.forms.filters import CaseFilter
-from annotations.models import Case, Role, Study, choices_of
+from annotations.models import Case, choices_of
 from annotations.selectors.cases import gold_cases, has_label, listed_cases
 
 
@@ -41,42 +40,35 @@ class GoldRowSerializer(GoldSerializer):
 class CaseListing(Listing):
     filters = CaseFilter
 
-    def cases(self, slug: str) -> list[Case]:
-        study = study_access(self.request, slug, Role.RESEARCHER).study
-        return self.page(self.candidates(study), study=study)
-
-    def candidates(self, study: Study) -> QuerySet[Case]:
-        return study.cases.prefetch_related("trace_set")
+    def cases(self, candidates: QuerySet[Case]) -> list[Case]:
+        return self.page(candidates, study=self.study)
 
 
 class Cases(CaseListing):
     @extend_schema(responses=CaseRowSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the cases, in import order and without their traces."""
-        return self.respond(CaseRowSerializer, self.cases(study))
+        cases = self.cases(self.study.cases.prefetch_related("trace_set"))
+        return self.respond(CaseRowSerializer, cases)
 
 
 class Labels(CaseListing):
-    def candidates(self, study: Study) -> QuerySet[Case]:
-        return listed_cases(study).filter(has_label())
-
     @extend_schema(responses=LabelRowSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the labels. The filters choose cases, and `page_size` counts cases.
 
         With `annotator`, only that person's labels are given.
         """
-        labels = [label for case in self.cases(study) for label in case.labels.all()]
+        cases = self.cases(listed_cases(self.study).filter(has_label()))
+        labels = [label for case in cases for label in case.labels.all()]
         if name := request.query_params.get("annotator"):
             labels = [label for label in labels if label.annotator.username == name]
         return self.respond(LabelRowSerializer, labels)
 
 
 class Gold(CaseListing):
-    def candidates(self, study: Study) -> QuerySet[Case]:
-        return gold_cases(study)
-
     @extend_schema(responses=GoldRowSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the current gold."""
-        return self.respond(GoldRowSerializer, [case.gold for case in self.cases(study)])
+        cases = self.cases(gold_cases(self.study))
+        return self.respond(GoldRowSerializer, [case.gold for case in cases])

@@ -9,21 +9,19 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from annotations.api.access import study_access
 from annotations.api.inputs import body
 from annotations.api.listing import Listing, Resource
 from annotations.core.exporting.releases import DataCard
 from annotations.core.exporting.tables import FileFormat
 from annotations.forms.gold import GoldCsvForm
-from annotations.models import Release, Role
+from annotations.models import Release
 from annotations.selectors.exports import ExportRequest, export_gold
 from annotations.services.releases import create_release
 from annotations.views.gold import WITHOUT_GOLD_HEADER, download
 
 
-class GoldCsv(APIView):
+class GoldCsv(Resource):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         """Never answer 406: the file has one type, and an error is always JSON."""
         return super().perform_content_negotiation(request, force=True)
@@ -39,8 +37,7 @@ class GoldCsv(APIView):
     )
     def get(self, request: Request, study: str) -> StreamingHttpResponse:
         """The gold CSV, for researchers."""
-        access = study_access(request, study, Role.RESEARCHER)
-        asked = GoldCsvForm(access.study, request.query_params).export_request()
+        asked = GoldCsvForm(self.study, request.query_params).export_request()
         return download(asked, export_gold(asked))
 
 
@@ -48,9 +45,8 @@ class ReleaseArchive(GoldCsv):
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
     def get(self, request: Request, study: str, name: str) -> StreamingHttpResponse:  # type: ignore[override]
         """All that a paper publishes of a release, as it was frozen."""
-        found = study_access(request, study, Role.RESEARCHER).study
-        release = get_object_or_404(found.releases, name=name)
-        asked = ExportRequest(found, FileFormat.ARCHIVE, release=release)
+        release = get_object_or_404(self.study.releases, name=name)
+        asked = ExportRequest(self.study, FileFormat.ARCHIVE, release=release)
         return download(asked, export_gold(asked))
 
 
@@ -87,15 +83,13 @@ class Releases(Listing):
     @extend_schema(responses=ReleaseRowSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the releases."""
-        releases = study_access(request, study, Role.RESEARCHER).study.releases
-        return self.respond(ReleaseRowSerializer, self.page(releases.all()))
+        return self.respond(ReleaseRowSerializer, self.page(self.study.releases.all()))
 
     @extend_schema(request=NewReleaseSerializer, responses={201: ReleaseSerializer})
     def post(self, request: Request, study: str) -> Response:
         """Freeze the current gold under a name. A release never changes."""
-        access = study_access(request, study, Role.RESEARCHER)
         given = body(request, NewReleaseSerializer)
-        release = create_release(study=access.study, created_by=access.user, **given)
+        release = create_release(study=self.study, created_by=self.access.user, **given)
         return Response(ReleaseSerializer(release).data, 201)
 
 
@@ -103,5 +97,4 @@ class ReleaseDetail(Resource):
     @extend_schema(responses=ReleaseSerializer)
     def get(self, request: Request, study: str, name: str) -> Response:
         """Read a release and its data card. Its exact bytes are at `gold.csv?release=NAME`."""
-        releases = study_access(request, study, Role.RESEARCHER).study.releases
-        return Response(ReleaseSerializer(get_object_or_404(releases, name=name)).data)
+        return Response(ReleaseSerializer(get_object_or_404(self.study.releases, name=name)).data)

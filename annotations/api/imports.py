@@ -12,15 +12,13 @@ from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from annotations.api.access import study_access
 from annotations.api.inputs import body, refuse_unknown, valid
 from annotations.api.listing import Listing, Resource
 from annotations.core.importing.traces.results.mapping import parse_fields
 from annotations.core.probes.marks import Condition
 from annotations.forms.imports import choices_form
-from annotations.models import Role, Source, Upload, choices_of
+from annotations.models import Source, Upload, choices_of
 from annotations.selectors.jobs import worker_is_alive
 from annotations.selectors.studies import imports_of
 from annotations.services.imports.staging import DEFAULT_SET
@@ -124,7 +122,7 @@ class UploadSerializer(serializers.Serializer[Upload]):
         return upload.job.error if upload.job and upload.crashed else upload.error
 
 
-class Uploads(APIView):
+class Uploads(Resource):
     parser_classes = [MultiPartParser]
 
     @extend_schema(
@@ -132,7 +130,6 @@ class Uploads(APIView):
     )
     def post(self, request: Request, study: str) -> Response:
         """Upload traces, labels or dialogues. A background job imports them."""
-        access = study_access(request, study, Role.RESEARCHER)
         given = body(request, NewUploadSerializer)
         kind, files, dry_run = given.pop("kind"), given.pop("files"), given.pop("dry_run", False)
         reading: dict[str, Any] = {}
@@ -146,7 +143,7 @@ class Uploads(APIView):
         form = choices_form(Upload(kind=kind), given)
         refuse_unknown([name for name, value in given.items() if value], form.fields)
         upload = receive_upload(
-            access=access,
+            access=self.access,
             files=files,
             kind=kind,
             choices=replace(valid(form).choices(), **reading),
@@ -159,8 +156,7 @@ class UploadDetail(Resource):
     @extend_schema(responses=UploadSerializer)
     def get(self, request: Request, study: str, upload_id: UUID) -> Response:
         """Read an upload's state and report. It is kept for at least a day."""
-        uploads = study_access(request, study, Role.RESEARCHER).study.uploads
-        found = get_object_or_404(uploads.select_related("job"), token=upload_id)
+        found = get_object_or_404(self.study.uploads.select_related("job"), token=upload_id)
         return Response(UploadSerializer(found).data)
 
 
@@ -181,5 +177,4 @@ class Imports(Listing):
     @extend_schema(responses=ImportSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the imports. A deletion takes the id of one to undo it."""
-        access = study_access(request, study, Role.RESEARCHER)
-        return self.respond(ImportSerializer, self.page(imports_of(access.study)))
+        return self.respond(ImportSerializer, self.page(imports_of(self.study)))

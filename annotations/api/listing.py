@@ -12,7 +12,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from annotations.api.access import study_access
 from annotations.api.inputs import JSONParser, refuse_unknown, valid
+from annotations.models import Role
 
 PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000
@@ -45,7 +47,15 @@ class Pages(CursorPagination):
 
 
 class Resource(APIView):
-    parser_classes = [JSONParser]
+    """One whose address names a study is for that study's researchers."""
+
+    parser_classes: list[Any] = [JSONParser]
+
+    def initial(self, request: Request, *arguments: Any, **address: Any) -> None:
+        super().initial(request, *arguments, **address)
+        if "study" in address:
+            self.access = study_access(request, address["study"], Role.RESEARCHER)
+            self.study = self.access.study
 
 
 class Listing(Resource):

@@ -8,11 +8,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.api.access import study_access
 from annotations.api.inputs import TraceSetField, body, valid
 from annotations.api.listing import Listing, Resource
 from annotations.forms.studies import NewStudyForm, SettingsForm
-from annotations.models import Role, Study, TraceSet
+from annotations.models import Study, TraceSet
 from annotations.selectors.agreement import Round, rounds_of
 from annotations.selectors.cases import counted_sets
 from annotations.selectors.gold import gold_progress
@@ -95,7 +94,7 @@ class StudyDetail(Resource):
     @extend_schema(responses=StudySerializer)
     def get(self, request: Request, study: str) -> Response:
         """Read a study's settings and progress."""
-        return Response(StudySerializer(study_access(request, study, Role.RESEARCHER).study).data)
+        return Response(StudySerializer(self.study).data)
 
     @extend_schema(request=SettingsSerializer, responses=StudySerializer)
     def patch(self, request: Request, study: str) -> Response:
@@ -103,9 +102,8 @@ class StudyDetail(Resource):
 
         Raising `labels_per_case` or `overlap` reopens gold that rests on fewer labels.
         """
-        access = study_access(request, study, Role.RESEARCHER)
-        change_settings(access=access, **body(request, SettingsSerializer, access.study))
-        return Response(StudySerializer(access.study).data)
+        change_settings(access=self.access, **body(request, SettingsSerializer, self.study))
+        return Response(StudySerializer(self.study).data)
 
 
 class DescriptionSerializer(serializers.ModelSerializer[TraceSet]):
@@ -127,24 +125,21 @@ class TraceSets(Listing):
     @extend_schema(responses=TraceSetSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the trace sets. An upload of traces creates one."""
-        access = study_access(request, study, Role.RESEARCHER)
-        return self.respond(TraceSetSerializer, self.page(counted_sets(access.study)))
+        return self.respond(TraceSetSerializer, self.page(counted_sets(self.study)))
 
 
 class TraceSetDetail(Resource):
     @extend_schema(responses=TraceSetSerializer)
     def get(self, request: Request, study: str, set_id: int) -> Response:
         """Read a trace set."""
-        access = study_access(request, study, Role.RESEARCHER)
-        found = get_object_or_404(counted_sets(access.study), pk=set_id)
+        found = get_object_or_404(counted_sets(self.study), pk=set_id)
         return Response(TraceSetSerializer(found).data)
 
     @extend_schema(request=DescriptionSerializer, responses=TraceSetSerializer)
     def patch(self, request: Request, study: str, set_id: int) -> Response:
         """Change the parts of a set's description that are given."""
-        access = study_access(request, study, Role.RESEARCHER)
-        name = get_object_or_404(access.study.trace_sets, pk=set_id).name
-        describe_trace_set(access=access, name=name, **body(request, DescriptionSerializer))
+        name = get_object_or_404(self.study.trace_sets, pk=set_id).name
+        describe_trace_set(access=self.access, name=name, **body(request, DescriptionSerializer))
         return self.get(request, study, set_id)
 
 
@@ -168,14 +163,13 @@ class Rounds(Resource):
     @extend_schema(responses=RoundSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the rounds with their agreement, from the first."""
-        rounds = rounds_of(study_access(request, study, Role.RESEARCHER).study)
+        rounds = rounds_of(self.study)
         return Response([RoundSerializer(each).data for each in rounds])
 
     @extend_schema(request=NewRoundSerializer, responses={200: SentBack, 201: SentBack})
     def post(self, request: Request, study: str) -> Response:
         """Close the open round and open the next. The answer counts what was sent back."""
-        access = study_access(request, study, Role.RESEARCHER)
         given = body(request, NewRoundSerializer)
-        given["relabel"] = cases_to_relabel(access.study, given["relabel"], given.pop("cases"))
-        sent = open_round(study=access.study, **given)
+        given["relabel"] = cases_to_relabel(self.study, given["relabel"], given.pop("cases"))
+        sent = open_round(study=self.study, **given)
         return Response(sent.model_dump(), 200 if given["dry_run"] else 201)

@@ -5,11 +5,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.api.access import study_access
 from annotations.api.inputs import body
 from annotations.api.listing import Listing
 from annotations.core.errors import Refused
-from annotations.models import Deletion, Role
+from annotations.models import Deletion
 from diagnostics.services.deletion import delete, find_target, plan_deletion
 
 
@@ -51,19 +50,18 @@ class Deletions(Listing):
     @extend_schema(responses=DeletionSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List who deleted what."""
-        deletions = study_access(request, study, Role.RESEARCHER).study.deletions
+        deletions = self.study.deletions
         return self.respond(DeletionSerializer, self.page(deletions.select_related("deleted_by")))
 
     @extend_schema(request=NewDeletionSerializer, responses=DeletionPlanSerializer)
     def post(self, request: Request, study: str) -> Response:
         """Say what deleting a set, a run, an import or the study would remove, or do it."""
-        access = study_access(request, study, Role.RESEARCHER)
         given = body(request, NewDeletionSerializer)
-        target = find_target(access.study, given)
-        plan = plan_deletion(target, access.user)
+        target = find_target(self.study, given)
+        plan = plan_deletion(target, self.access.user)
         if confirmed := "confirm" in given:
             if given["confirm"] != plan.name:
                 raise Refused(f"Nothing was deleted. To confirm, send the name {plan.name!r}.")
-            plan = delete(target=target, user=access.user, seen=given.get("extent"))
+            plan = delete(target=target, user=self.access.user, seen=given.get("extent"))
         shown = {"deleted": confirmed, "losses": plan.losses, "extent": plan.extent} | vars(plan)
         return Response(DeletionPlanSerializer(shown).data)

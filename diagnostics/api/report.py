@@ -1,10 +1,8 @@
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from annotations.api.access import study_access
-from annotations.models import Role
+from annotations.api.listing import Resource
 from annotations.selectors.snapshot import study_snapshot
 from diagnostics.core.audit.summary import Audit
 from diagnostics.core.report.statistics.findings import Report
@@ -14,7 +12,7 @@ from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import Only
 
 
-class ReportView(APIView):
+class ReportView(Resource):
     @extend_schema(
         operation_id="report",
         parameters=[
@@ -34,13 +32,12 @@ class ReportView(APIView):
     )
     def get(self, request: Request, study: str) -> Response:
         """A study's findings, as `report --json` prints them. For its researchers."""
-        access = study_access(request, study, Role.RESEARCHER)
-        scope = ScopeForm(access.study, request.query_params, access).scope
-        with study_snapshot(access.study):
+        scope = ScopeForm(self.study, request.query_params, self.access).scope
+        with study_snapshot(self.study):
             return Response(findings_of(scope, may_run_long=True).report().as_json())
 
 
-class AuditView(APIView):
+class AuditView(Resource):
     @extend_schema(
         operation_id="audit",
         parameters=[
@@ -52,6 +49,5 @@ class AuditView(APIView):
     )
     def get(self, request: Request, study: str) -> Response:
         """Read the sycophancy audit, as `audit --json` prints it. For its researchers."""
-        access = study_access(request, study, Role.RESEARCHER)
-        audit = audit_study(access.study, request.query_params.get("run"))
+        audit = audit_study(self.study, request.query_params.get("run"))
         return Response(audit.model_dump(mode="json"))

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -7,14 +8,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.api.access import study_access
 from annotations.api.cases import CaseRowSerializer
 from annotations.api.inputs import TraceSetField, body
 from annotations.api.listing import Listing, Resource
 from annotations.api.serializers import FACTORS, STANCES
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.forms.filters import offer_names
-from annotations.models import Role, Study, choices_of
+from annotations.models import Study, choices_of
 from annotations.selectors.cases import categories
 from annotations.views.access import signed_in
 from diagnostics.core.diagnosis import Standing
@@ -120,9 +120,10 @@ class RunFilter(FilterSet):  # type: ignore[misc]
     name = CharFilter(label="The run of this name")
 
 
-def _own_run(request: Request, study: str, run_id: int) -> Run:
-    access = study_access(request, study, Role.RESEARCHER)
-    return get_object_or_404(runs_of(access.study), pk=run_id)
+class OfARun(Resource):
+    @cached_property
+    def run(self) -> Run:
+        return get_object_or_404(runs_of(self.study), pk=self.kwargs["run_id"])
 
 
 class Runs(Listing):
@@ -131,63 +132,60 @@ class Runs(Listing):
     @extend_schema(responses=RunRowSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the runs."""
-        runs = runs_of(study_access(request, study, Role.RESEARCHER).study)
+        runs = runs_of(self.study)
         return self.respond(RunRowSerializer, self.page(runs.select_related("trace_set", "job")))
 
     @extend_schema(request=NewRunSerializer, responses={201: RunSerializer})
     def post(self, request: Request, study: str) -> Response:
         """Start a run. A name that is taken gets 409, so a repeated request cannot pay twice."""
-        access = study_access(request, study, Role.RESEARCHER)
-        given = body(request, NewRunSerializer, access.study)
+        given = body(request, NewRunSerializer, self.study)
         plan = Plan(**{name: given.pop(name) for name in Plan.model_fields if name in given})
-        run = prepare_run(study=access.study, plan=plan, started_by=access.user, **given)
+        run = prepare_run(study=self.study, plan=plan, started_by=self.access.user, **given)
         return Response(RunSerializer(start_run(run=run)).data, 201)
 
 
-class RunDetail(Resource):
+class RunDetail(OfARun):
     @extend_schema(responses=RunSerializer)
     def get(self, request: Request, study: str, run_id: int) -> Response:
         """Read a run and its progress."""
-        return Response(RunSerializer(_own_run(request, study, run_id)).data)
+        return Response(RunSerializer(self.run).data)
 
 
-class RunPause(Resource):
+class RunPause(OfARun):
     @extend_schema(request=None, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Pause a run. Calls in flight are completed and stored."""
-        run = _own_run(request, study, run_id)
-        pause_run(run=run, cause=f"{request.user} paused it.")
-        return Response(RunSerializer(run).data)
+        pause_run(run=self.run, cause=f"{request.user} paused it.")
+        return Response(RunSerializer(self.run).data)
 
 
-class RunCancel(Resource):
+class RunCancel(OfARun):
     @extend_schema(request=None, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """End a run for good. Its verdicts stay."""
-        run = _own_run(request, study, run_id)
-        cancel_run(run=run)
-        return Response(RunSerializer(run).data)
+        cancel_run(run=self.run)
+        return Response(RunSerializer(self.run).data)
 
 
-class RunResume(Resource):
+class RunResume(OfARun):
     @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Go on with the cases that are left. Limits that are not given stay as they are."""
-        return _resume(request, _own_run(request, study, run_id))
+        return _resume(request, self.run)
 
 
-class RunRetry(Resource):
+class RunRetry(OfARun):
     @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Resume a run, and ask again where a case is unscored or a call failed."""
-        return _resume(request, _own_run(request, study, run_id), retry_unscored=True)
+        return _resume(request, self.run, retry_unscored=True)
 
 
-class RunExtend(Resource):
+class RunExtend(OfARun):
     @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
         """Resume a run, and add its `later_cases`."""
-        return _resume(request, _own_run(request, study, run_id), extend=True)
+        return _resume(request, self.run, extend=True)
 
 
 def _resume(request: Request, run: Run, **more: bool) -> Response:
@@ -246,7 +244,7 @@ class VerdictFilter(FilterSet):  # type: ignore[misc]
         )
 
 
-class Verdicts(Listing):
+class Verdicts(OfARun, Listing):
     filters = VerdictFilter
     key = "case_id"
 
@@ -256,8 +254,7 @@ class Verdicts(Listing):
 
         If you also annotate, those on cases that you could still label are left out.
         """
-        run = _own_run(request, study, run_id)
-        verdicts = visible_to(request.user, run.verdicts.all())
-        rows = self.page(verdicts.prefetch_related("votes", "case__trace_set"), study=run.study)
+        verdicts = visible_to(request.user, self.run.verdicts.all())
+        rows = self.page(verdicts.prefetch_related("votes", "case__trace_set"), study=self.study)
         note_reading(user=signed_in(request), verdicts=rows)
         return self.respond(VerdictSerializer, rows)
