@@ -55,5 +55,5 @@ def test_a_reviewer_chooses_blind_and_then_keeps_or_changes_gold(study, rhea, ju
     lead.reload()
     expect(lead.locator(".report-headline")).to_contain_text("25.0%")
     scores = lead.get_by_role("row", name="judge").get_by_role("cell")
-    expect(scores).to_contain_text(["50.0%", "75.0%", "+25.0"])
+    expect(scores).to_contain_text(["50.0%", "75.0%"])
     assert serious_violations(lead) == []

@@ -1,4 +1,4 @@
-from diagnostics.core.report.sections.layout import Count, Measure, ReportTable, Row, Section, Unit
+from diagnostics.core.report.sections.layout import Count, Measure, ReportTable, Row, Section
 from diagnostics.core.report.statistics.second_look import LookFindings
 
 
@@ -15,14 +15,11 @@ def look_section(number: int, look: LookFindings) -> Section:
     scores = ReportTable(
         "stage-match",
         "Stage Match",
-        "After is too high for the runs that chose the suspects, because few of the other cases "
-        "were reviewed. The last column corrects for that, in points.",
+        "The second figure favours the runs that chose the suspects. Where gold and a run share a "
+        "mistake, it was found only if the case was drawn at random.",
         "Run",
-        ["Before", "After", "Change, had all been reviewed"],
-        [
-            Row(run, [Measure.of(s.before), Measure.of(s.after), Measure(s.change, Unit.POINTS)])
-            for run, s in look.stage_match.items()
-        ],
+        ["Before", "After"],
+        [Row(run, list(map(Measure.of, own.values()))) for run, own in look.stage_match.items()],
     )
     basis = "the gold of that time, on traced cases that the reviewer had not seen"
     wrong = {"Wrong gold, estimated": Measure(look.wrong_gold)}

@@ -429,7 +429,7 @@ class Findings:
 
     @property
     def second_looks(self) -> list[LookFindings]:
-        runs = {run.name: self.verdicts(run) for run in self.runs}
+        runs = {run.name: self.verdicts(run) for run in self.runs if run.places_faults}
         return [look_findings(look, self.cases, runs) for look in self.rows.looks()]
 
     def labelling_need(self, correction: Correction) -> LabellingNeed | None:

@@ -47,32 +47,25 @@ def test_each_stratum_counts_by_its_size():
     wrong = found.wrong_gold
     assert (wrong.value, wrong.low, wrong.high) == pytest.approx((0.35, 0.193, 0.681), abs=0.001)
     score = found.stage_match["judge"]
-    assert (score.before.count, score.after.count, score.after.total) == (16, 18, 20)
-    assert score.change.value == pytest.approx(-0.05)
+    assert [(each.count, each.total) for each in score.values()] == [(16, 20), (18, 20)]
 
 
 def test_suspects_alone_give_no_estimate():
     found = findings({0: "2.3", 1: "2.3"}, {0}, {0: "1.1"}, judge={0: "1.1", 1: "2.3"})
     assert found.wrong_gold.reason == "too few cases reviewed"
-    assert found.stage_match["judge"].change.reason == "too few cases reviewed"
 
 
 @pytest.mark.parametrize("finished", [1, 0.5])
-def test_the_estimates_are_unbiased_and_their_intervals_hold_the_truth(finished):
+def test_the_estimate_is_unbiased_and_its_interval_holds_the_truth(finished):
     """Of 200 cases, 12 of the 20 suspects have wrong gold, and 18 of the others."""
     random, suspects = Random(7), set(range(20))
     gold = dict.fromkeys(range(200), "2.3")
     truth = gold | dict.fromkeys([*range(12), *range(20, 38)], "1.1")
-    verdicts = gold | dict.fromkeys(suspects, "1.1")
     trials, pooled = [], []
     for _ in range(600):
         drawn = draw(gold, suspects, random)[: int(40 * finished)]
-        trials.append(findings(gold, suspects, {pk: truth[pk] for pk in drawn}, judge=verdicts))
+        trials.append(findings(gold, suspects, {pk: truth[pk] for pk in drawn}).wrong_gold)
         pooled.append(fmean(truth[pk] != gold[pk] for pk in drawn))
     assert fmean(pooled) == pytest.approx(0.35, abs=0.02), "without weights it is far too high"
-    for true, estimates in (
-        (0.15, [each.wrong_gold for each in trials]),
-        (-0.03, [each.stage_match["judge"].change for each in trials]),
-    ):
-        assert fmean(each.value for each in estimates) == pytest.approx(true, abs=0.008)
-        assert fmean(each.low <= true <= each.high for each in estimates) >= 0.92
+    assert fmean(each.value for each in trials) == pytest.approx(0.15, abs=0.008)
+    assert fmean(each.low <= 0.15 <= each.high for each in trials) >= 0.93
