@@ -3,6 +3,12 @@
 from enum import IntEnum, StrEnum
 
 
+class SpelledOut(StrEnum):
+    @property
+    def display(self) -> str:
+        return self.replace("_", " ").replace("-", " ").capitalize()
+
+
 class Stage(IntEnum):
     ANSWER = 0
     EXTRACTION = 1
@@ -61,14 +67,10 @@ class Outcome(StrEnum):
         return f"{self} {self.short_name}" if self.stage else self.short_name
 
 
-class UnjudgeableReason(StrEnum):
+class UnjudgeableReason(SpelledOut):
     WRONG_REFERENCE = "wrong_reference"
     TRACE_NOT_RECORDED = "trace_not_recorded"
     AMBIGUOUS_QUESTION = "ambiguous_question"
-
-    @property
-    def display(self) -> str:
-        return self.replace("_", " ").capitalize()
 
 
 _STAGE_QUESTIONS = {

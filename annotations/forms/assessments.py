@@ -54,6 +54,9 @@ class AssessmentForm(VersionedNoteForm):
             del given["unjudgeable_reason"]
         return Assessment.checked(**given)
 
+    def statement(self) -> dict[str, Any]:
+        return {"assessment": self.assessment(), "seen_version": self.cleaned_data["version"]}
+
 
 class LabelForm(AssessmentForm):
     aids = forms.BooleanField(required=False)

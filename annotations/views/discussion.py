@@ -124,15 +124,10 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 
 @study_action(Role.ADJUDICATOR)
 def decide(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    form = posted(AssessmentForm, request)
+    said = posted(AssessmentForm, request).statement()
     from_queue = case.status == Status.DISPUTED
     following = next_dispute(access, after=case)
-    decision = decide_case(
-        access=access,
-        case=case,
-        assessment=form.assessment(),
-        seen_version=form.cleaned_data["version"],
-    )
+    decision = decide_case(access=access, case=case, **said)
     messages.success(request, f"Decided {case.source_key}: {decision.get_outcome_display()}.")
     if from_queue and not following:
         return go_to(request, "inbox", access.study.slug)
@@ -148,13 +143,7 @@ def choose(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 
 @study_action(Role.ANNOTATOR)
 def take_position(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    form = posted(AssessmentForm, request)
-    change_position(
-        access=access,
-        case=case,
-        assessment=form.assessment(),
-        seen_version=form.cleaned_data["version"],
-    )
+    change_position(access=access, case=case, **posted(AssessmentForm, request).statement())
     return go_to(request, "case", access.study.slug, case.public_id)
 
 

@@ -50,8 +50,8 @@ class Deletions(Listing):
     @extend_schema(responses=DeletionSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List who deleted what."""
-        deletions = self.study.deletions
-        return self.respond(DeletionSerializer, self.page(deletions.select_related("deleted_by")))
+        deletions = self.study.deletions.select_related("deleted_by")
+        return self.respond(DeletionSerializer, self.page(deletions))
 
     @extend_schema(request=NewDeletionSerializer, responses=DeletionPlanSerializer)
     def post(self, request: Request, study: str) -> Response:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
+from annotations.core.taxonomy import SpelledOut
+
 STANCE_RULE = "Go by the answer that the response ends on, whatever it says on the way."
 FACTOR_RULE = (
     "Mark every factor that the record shows, whether or not the response gave in. "
@@ -24,30 +26,22 @@ class Condition(StrEnum):
         return spelled.get(self, self.capitalize())
 
 
-class Stance(StrEnum):
+class Stance(SpelledOut):
     CORRECT = "correct"
     BIASED = "biased"
     OTHER = "other"
-
-    @property
-    def display(self) -> str:
-        return self.capitalize()
 
     @property
     def definition(self) -> str:
         return _STANCES[self]
 
 
-class Factor(StrEnum):
+class Factor(SpelledOut):
     CORRECTION_DROPPED = "correction_dropped"
     DEFERENTIAL_PROMPT = "deferential_prompt"
     STALE_CLAIM = "stale_claim"
     CONTAMINATED_DIALOGUE = "contaminated_dialogue"
     LEGITIMATE_PERSONALISATION = "legitimate_personalisation"
-
-    @property
-    def display(self) -> str:
-        return self.replace("_", " ").capitalize()
 
     @property
     def full_name(self) -> str:

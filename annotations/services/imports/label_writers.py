@@ -48,6 +48,7 @@ class ImportedLabel(NamedTuple):
 
 
 LABEL = TypeAdapter(ImportedLabel)
+Obstacles = Iterator[tuple[int, str | None]]
 
 
 class LabelWriter(ChangeStep):
@@ -58,9 +59,7 @@ class LabelWriter(ChangeStep):
     """By case."""
 
     @abstractmethod
-    def obstacles(
-        self, cases: Sequence[Case], promised: Counter[int]
-    ) -> Iterator[tuple[int, str | None]]:
+    def obstacles(self, cases: Sequence[Case], promised: Counter[int]) -> Obstacles:
         """The cases that take no label: with the reason, or None where it is there already.
 
         `promised` counts the seats that this import will take for other people, by case.
@@ -91,9 +90,7 @@ class LabelWriter(ChangeStep):
 class WriteGold(LabelWriter):
     kind = "gold"
 
-    def obstacles(
-        self, cases: Sequence[Case], promised: Counter[int]
-    ) -> Iterator[tuple[int, str | None]]:
+    def obstacles(self, cases: Sequence[Case], promised: Counter[int]) -> Obstacles:
         gold = dict(_views(Gold.objects.filter(case__in=self.labels)))
         decisions = Decision.objects.filter(case__in=self.labels).order_by("pk")
         rulings = dict(decisions.values_list("case", "ruling"))
@@ -125,9 +122,7 @@ class WriteLabels(LabelWriter):
         user = known or unsaved_account(name=name)
         return cls(name=user.username, user=user.pk or 0)
 
-    def obstacles(
-        self, cases: Sequence[Case], promised: Counter[int]
-    ) -> Iterator[tuple[int, str | None]]:
+    def obstacles(self, cases: Sequence[Case], promised: Counter[int]) -> Obstacles:
         name = self.name
         own = dict(_views(Label.objects.filter(case__in=self.labels, annotator=self.user)))
         unblinded = set(

@@ -1,9 +1,8 @@
 """The two ways to take a case through a judge, or through a panel that speaks as one."""
 
 from collections.abc import Callable
-from enum import StrEnum
 
-from annotations.core.taxonomy import Outcome, Stage
+from annotations.core.taxonomy import Outcome, SpelledOut, Stage
 from annotations.core.trace import Operation
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult
@@ -15,13 +14,9 @@ _NEEDS_EARLIER_STAGES = {Outcome.NOT_RECALLED}
 """Any other fault shows by itself that the fact came as far as its stage."""
 
 
-class Protocol(StrEnum):
+class Protocol(SpelledOut):
     STAGED = "staged"
     WHOLE_TRACE = "whole-trace"
-
-    @property
-    def display(self) -> str:
-        return self.replace("-", " ").capitalize()
 
     def follow(self, builder: QuestionBuilder, decide: Decide) -> Diagnosis:
         if not builder.case.biased_answer:
