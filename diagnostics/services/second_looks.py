@@ -22,9 +22,8 @@ def start_second_look(*, access: Access, reviewer: str, runs: Collection[str]) -
     said = {run.name: findings.verdicts(run) for run in findings.runs if run.name in runs}
     unseen = set(unseen_gold(Access(user, access.study)).values_list("pk", flat=True))
     gold = {c.id: c.gold for c in findings.cases if c.judged and c.recorded and c.id in unseen}
-    suspects = {
-        pk for pk in gold if is_suspect(gold[pk], [v[pk] for v in said.values() if pk in v])
-    }
+    verdicts = {pk: [each[pk] for each in said.values() if pk in each] for pk in gold}
+    suspects = {pk for pk in gold if is_suspect(gold[pk], verdicts[pk])}
     if not suspects:
         raise Refused(f"The chosen runs agree against no gold that {user} has not seen.")
     drawn = draw(gold, suspects, SystemRandom())
