@@ -3325,7 +3325,10 @@ components:
           title: Wrong Gold
         stage_match:
           additionalProperties:
-            $ref: '#/components/schemas/Rescore'
+            additionalProperties:
+              $ref: '#/components/schemas/Match'
+            type: object
+          description: 'By run: `before` and `after`.'
           title: Stage Match
           type: object
       required:
@@ -4531,22 +4534,6 @@ components:
       - corrected
       - second_looks
       title: Report
-      type: object
-    Rescore:
-      properties:
-        before:
-          $ref: '#/components/schemas/Match'
-        after:
-          $ref: '#/components/schemas/Match'
-        change:
-          $ref: '#/components/schemas/Interval'
-          description: Estimated, had every case been reviewed.
-          title: Change
-      required:
-      - before
-      - after
-      - change
-      title: Rescore
       type: object
     ResolutionEnum:
       enum:
