@@ -22,7 +22,8 @@ def retrieval_in(trace: Trace, paths: Sequence[FactPath]) -> Retrieval:
     events = [event for each in trace.memories or () if each.id in found for event in each.events]
     times = {hit.valid_from for hit in seen if _TIME_OF_DAY.search(hit.valid_from)}
     times |= {hit.timestamp for hit in seen} | {event.timestamp for event in events}
-    sources = {re.sub(r"^D(\d+):\d+$", r"session_\1", t) for e in events for t in e.source_turns}
+    sources = {turn.partition(":")[0] for event in events for turn in event.source_turns}
+    sources = {re.sub(r"^D(\d+)$", r"session_\1", each) for each in sources}  # As in LoCoMo.
     sessions = {(_day(t.timestamp), t.session or t.timestamp) for t in trace.evidence or ()}
     ranks = [path.rank_below_cutoff for path in paths if not path.hits]
     return Retrieval(
