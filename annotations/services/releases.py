@@ -208,7 +208,7 @@ def _name_remover(study: Study) -> Callable[[Any], Any]:
 
 
 def _without_traces(cases: Sequence[Case]) -> Iterator[CaseRecord]:
-    bare = {"trace": Trace(), "whole_store": None, "metadata": {}, "dialogue": ()}
+    bare: dict[str, Any] = {"trace": Trace(), "whole_store": None, "metadata": {}, "dialogue": ()}
     return (
         r.model_copy(update=bare | {"dialogue_id": r.dialogue_name}) for r in stored_records(cases)
     )
