@@ -3339,6 +3339,50 @@ components:
       - stage_match
       title: LookFindings
       type: object
+    LossPattern:
+      description: A trait whose facts are lost at a stage more often than the other
+        facts that reach it.
+      properties:
+        kind:
+          title: Kind
+          type: string
+        stage:
+          title: Stage
+          type: string
+        with:
+          $ref: '#/components/schemas/Share'
+        without:
+          $ref: '#/components/schemas/Share'
+          description: Both leave out the cases that have the trait of a stronger
+            pattern at this stage.
+        points:
+          description: The losses beyond the others' rate, in points of accuracy,
+            or else of fact survival.
+          title: Points
+          type: number
+        sentence:
+          title: Sentence
+          type: string
+        advice:
+          title: Advice
+          type: string
+        cases:
+          description: The source keys of the cases that have the trait and were lost.
+          items:
+            type: string
+          title: Cases
+          type: array
+      required:
+      - kind
+      - stage
+      - with
+      - without
+      - points
+      - sentence
+      - advice
+      - cases
+      title: LossPattern
+      type: object
     Match:
       properties:
         matched:
@@ -4238,6 +4282,21 @@ components:
           - $ref: '#/components/schemas/Replayed'
           - type: 'null'
           default: null
+        patterns:
+          default: []
+          description: Most costly first.
+          items:
+            $ref: '#/components/schemas/LossPattern'
+          title: Patterns
+          type: array
+        patterns_rest_on:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: '`gold`, `run` or `fact survival`. Null where too many facts
+            were still to be followed.'
+          title: Patterns Rest On
         by_tag:
           additionalProperties:
             additionalProperties:

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from heapq import nlargest
@@ -11,11 +10,10 @@ from typing import Any
 from annotations.core.errors import printable
 from annotations.core.facts.search import Search
 from annotations.core.records import ADVERSARIAL
-from annotations.core.trace import Recorded
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.model_check import with_model
-from diagnostics.analysis.results import Entry, Groups, Result, findings_in, path_of
-from diagnostics.core.report.render.text import section_text
+from diagnostics.analysis.results import Entry, Groups, Result, findings_in, is_behind, path_of
+from diagnostics.core.report.render.text import section_text, with_first_patterns
 from diagnostics.core.report.sections.files import diagnosis_section
 from diagnostics.core.report.sections.layout import Section, name_of
 from diagnostics.core.report.statistics.findings import EXAMPLES
@@ -30,6 +28,7 @@ from diagnostics.core.report.statistics.rows import (
 )
 
 WRONG_OUTCOMES = (*LABELS[1:], UNDETERMINED)
+ONE_SCREEN = 41
 
 
 def diagnose(traces: Traces, **options: Any) -> "Diagnosed":
@@ -45,6 +44,7 @@ class Diagnosed(Result):
         self._traced, self._reader = traced, reader
         self._findings = findings_in({traced.name: traced})
         self._rated = [case for case in traced.cases if case.category != ADVERSARIAL]
+        self._entries = [Entry(case, id=pk) for pk, case in enumerate(traced.cases)]
 
     @cached_property
     def report(self) -> dict[str, Any]:
@@ -73,19 +73,25 @@ class Diagnosed(Result):
         ]
 
     def __str__(self) -> str:
-        """The tables would not fit on one screen."""
-        return section_text(replace(self.section(), tables=()))
+        """The tables and the smaller patterns would not fit on one screen."""
+        section = replace(self.section(), tables=())
+        screens = [section_text(with_first_patterns(section, most)) for most in (3, 2, 1)]
+        return next((each for each in screens if each.count("\n") < ONE_SCREEN), screens[-1])
 
     def section(self) -> Section:
         reasons = (each.diagnosis.reasoning for each in self._rated if each.outcome == UNSCORED)
         section = diagnosis_section(self._findings, next(reasons, ""))
-        examples = self._examples(section.more_examples)
-        excerpts = {Entry(case).title: path_of(case.record) for case in examples}
-        return replace(section, excerpts=excerpts, command="\n".join(self._commands()))
+        lead = next(iter(section.patterns), section.more_examples)
+        excerpts = {
+            Entry(case).title: path_of(case.record, STAGE_OF.get(case.outcome))
+            for case in self._examples(lead)
+        }
+        return replace(section, excerpts=excerpts, command=self._command())
 
     def groups(self) -> Groups:
+        rated = [each for each in self._entries if each.cases[0].category != ADVERSARIAL]
         groups = {
-            name_of(outcome): [Entry(case) for case in self._rated if case.outcome == outcome]
+            name_of(outcome): [each for each in rated if each.cases[0].outcome == outcome]
             for outcome in (*WRONG_OUTCOMES, UNSCORED)
         }
         groups["Adversarial and not right, outside the rates"] = [
@@ -96,30 +102,20 @@ class Diagnosed(Result):
         return groups
 
     def _examples(self, lost: Selection | None) -> list[TracedCase]:
-        own = (each for each in self._rated if lost and STAGE_OF.get(each.outcome) == lost.verdict)
+        own = (each.cases[0] for each in self._entries if lost and is_behind(lost, each))
         surest = nlargest(10 * EXAMPLES, own, key=lambda each: each.diagnosis.confidence or 0)
         # A case whose evidence is missing cannot show what was said.
         return sorted(surest, key=lambda each: not Search(each.record).said)[:EXAMPLES]
 
-    def _commands(self) -> Iterator[str]:
+    def _command(self) -> str:
         traced = self._traced
         if not (traced.paths and any(case.answered for case in traced.cases)):
-            return
-        # Replay asks a wrong answer's question again, with the memories that were retrieved.
-        replayable = any(
-            case.answered and case.recorded & Recorded.RETRIEVAL and case.outcome in WRONG_OUTCOMES
-            for case in self._rated
-        )
+            return ""
         study = re.sub(r"[^a-z0-9]+", "-", traced.name.lower()).strip("-")[:50] or "study"
-        files = shlex.join([*map(str, traced.paths), *self._reader.import_options()])
-        replay = ", or prove the cause by replay" if replayable else ""
-        yield f"# Next, put these cases before experts{replay}:"
+        imports = [
+            ["import_traces", study, *map(str, traced.paths), *self._reader.import_options()]
+        ]
         if dialogues := self._reader.dialogues:
-            yield printable(f"memeval import_dialogues {study} {shlex.quote(str(dialogues))}")
-        yield printable(f"memeval import_traces {study} {files}")
-        yield f"memeval add_user NAME --study {study} --role researcher && memeval serve"
-        if replayable:
-            model = shlex.quote(traced.setup.base_model or "MODEL")
-            answers = " --answers-from default-harness" if traced.judged else ""
-            yield printable(f"memeval add_judge reader --model {model}")
-            yield f"memeval evaluate {study} --strategy replay --judge reader{answers}"
+            imports.insert(0, ["import_dialogues", study, str(dialogues)])
+        commands = " && ".join(f"memeval {shlex.join(each)}" for each in imports)
+        return printable(f"Next, for experts or replay: {commands}")

@@ -14,10 +14,12 @@ from annotations.core.same_question import SAMPLES, number_questions
 from annotations.core.statistics.estimates import sign_test
 from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.analysis.results import findings_in
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.report.sections.layout import counted, listing
 from diagnostics.core.report.statistics.comparisons import Changes, change_between
 from diagnostics.core.report.statistics.dialogues import dialogues_caveat, student_p
+from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
     Counts,
@@ -28,6 +30,11 @@ from diagnostics.core.report.statistics.intervals import (
     on_both_sides,
     regressed,
 )
+from diagnostics.core.report.statistics.loss_patterns import (
+    PatternChange,
+    pattern_change,
+    stages_of_loss,
+)
 from diagnostics.core.report.statistics.profiles import STEPS
 from diagnostics.core.report.statistics.rows import (
     FAILURE_STAGES,
@@ -35,6 +42,7 @@ from diagnostics.core.report.statistics.rows import (
     Change,
     grouped,
     is_right,
+    rated_outcomes,
 )
 
 BEFORE, AFTER = SIDES = ("before", "after")
@@ -133,8 +141,18 @@ class Gate:
             survival={
                 step: compare_paired(on_both_sides(facts, attrgetter(step))) for step in STEPS
             },
+            patterns=self._pattern_changes(findings),
             caveats=list(filter(None, caveats)),
         )
+
+    def _pattern_changes(self, findings: Findings) -> list[PatternChange]:
+        earlier = (findings.full_profile(p) for p in findings.profiles if p.trace_set == BEFORE)
+        cases = findings.sets.get(AFTER, [])
+        outcomes = rated_outcomes(cases, findings.outcomes_by_source[TRACER])
+        stages = stages_of_loss(cases, outcomes, findings.rows.facts(cases) or {})
+        ids = ((old, len(self.before.cases) + new) for old, new in self._places)
+        after = {old: stages[new] for old, new in ids if new in stages}
+        return [pattern_change(each, after) for profile in earlier for each in profile.patterns]
 
     def caveats(self) -> Iterator[str]:
         if self._one_judge:

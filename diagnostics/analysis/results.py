@@ -41,8 +41,8 @@ STYLESHEETS = ("tokens.css", "site.css", "report.css", "trace.css", "opened.css"
 class Entry:
     """A case of a file, after its counterpart where two files are compared."""
 
-    def __init__(self, *cases: TracedCase) -> None:
-        self.cases, case = cases, cases[-1]
+    def __init__(self, *cases: TracedCase, id: int | None = None) -> None:
+        self.cases, self.id, case = cases, id, cases[-1]
         change = "  " + " → ".join(each.outcome for each in cases) if cases[1:] else ""
         self.title = f"{case.key}{change}  {case.question} ({case.reference_answer})"
 
@@ -62,8 +62,8 @@ class Entry:
 Groups = Mapping[str, Sequence[Entry]]
 
 
-def path_of(record: CaseRecord) -> dict[str, str]:
-    """What was said, what was stored, and what came back."""
+def path_of(record: CaseRecord, stage: str | None) -> dict[str, str]:
+    """What was said, and what became of it around the stage that lost it."""
     case = FactPaths.of(record)
     search, paths = case.search, case.behind(check_answer(record).missed)
     path = min(paths, key=lambda each: each.lost_at or Stage.UTILIZATION, default=None)
@@ -74,12 +74,17 @@ def path_of(record: CaseRecord) -> dict[str, str]:
         closest = _closest(holders or among, search, record).text
         return f"not found; closest: {closest}" if holders == [] else closest
 
-    if search.kept is not None or record.trace.memories is None:
-        stored = line(search.kept, path.memories if path else None)
-    else:
-        stored = line(search.extracted, path.writes if path else None)
+    written = line(search.extracted, path.writes if path else None)
+    kept = line(search.kept, path.memories if path else None)
+    stored = kept if search.kept is not None or record.trace.memories is None else written
     came_back = line(search.retrieved, path.hits if path else None)
-    return {"said": line(search.said), "stored": stored, "came back": came_back}
+    around = {
+        "1": {"stored": stored},
+        "2": {"written": written, "stored": stored},
+        "3": {"stored": stored, "came back": came_back},
+    }
+    later = {"came back": came_back, "response": " ".join(record.response.split())}
+    return {"said": line(search.said), **around.get(stage or "", later)}
 
 
 def _only(own: list[Passage], other: list[Passage]) -> list[Passage]:
@@ -134,7 +139,7 @@ class Result(ABC):
         lists = {
             selection: own
             for selection in section.selections()
-            if (own := [title for title, entry in shown.items() if _is_behind(selection, entry)])
+            if (own := [title for title, entry in shown.items() if is_behind(selection, entry)])
         }
         links = {target: f"#at-{number}" for number, target in enumerate([*shown, *lists])}
         more = {"groups": groups, "lists": lists, "links": links, "most": most}
@@ -142,8 +147,10 @@ class Result(ABC):
         return report_html(self.title, provenance, [section], template, STYLESHEETS, **more)
 
 
-def _is_behind(selection: Selection, entry: Entry) -> bool:
+def is_behind(selection: Selection, entry: Entry) -> bool:
     """A change counts a case only if just one of its two sides has the verdict."""
+    if selection.pattern:
+        return entry.id in selection.ids
     last = entry.cases[-1]
     if not selection.admits(last.dialogue, last.fate):
         return False
@@ -193,9 +200,10 @@ def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
             (owners[pk], case.question, case.reference_answer, case.key, pk)
             for pk, case in enumerate(traced)
         ),
-        named=lambda pk: NamedCase(
-            case_id=str(pk), source_key=traced[pk].key, question=traced[pk].question
-        ),
-        facts=lambda own: {case.id: traced[case.id].fate for case in own if case.recorded},
+        named=lambda ids: [
+            NamedCase(case_id=str(pk), source_key=traced[pk].key, question=traced[pk].question)
+            for pk in ids
+        ],
+        facts=lambda own: {case.id: traced[case.id].fate for case in own},
     )
     return Findings(Subject(study=" and ".join(sets)), rows)

@@ -70,6 +70,8 @@ class FactSurvival(NamedTuple):
     """The rank by which all had come back, 0 if they did not, and None without ranks."""
     hits: int = 0
     """How many memories were retrieved from one store: the last rank."""
+    traits: str = ""
+    """Those of the needed facts, as `tracer/traits.py` writes them."""
     retrieval: Retrieval = Retrieval()
 
 

@@ -122,6 +122,7 @@ class StoredFate(models.Model):
     rank = models.BigIntegerField(null=True)
     hits = models.PositiveIntegerField(default=0)
     retrieval = models.JSONField(default=list)
+    traits = models.TextField(default="")
 
     def __str__(self) -> str:
         return f"Fact survival of case {self.case_id}"

@@ -40,7 +40,7 @@ def record_verdicts(*, run: Run, judgements: Mapping[int, Judgement]) -> list[Ve
 def record_fates(
     *, study: Study, fates: Mapping[int, FactSurvival], sources: Mapping[int, int]
 ) -> None:
-    """`sources` has the import that each case's trace came with."""
+    """`sources` has the import that each case's trace came with, or 0 if it has none."""
     basis = fate_basis(study)
     StoredFate.objects.bulk_create(
         (

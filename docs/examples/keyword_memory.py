@@ -27,6 +27,8 @@ COMMON = {
 
 
 class First:
+    """It keeps only what people say about themselves."""
+
     name = "keywords"
     version = "1"
 
@@ -37,15 +39,15 @@ class First:
 
     def ingest(self, turns):
         for turn in turns:
-            text = self.note(turn)
-            self.notes.append(Hit(text=text, memory_id=turn.id, timestamp=turn.timestamp))
-            self.context.log.add(turn.id, text)
+            if text := self.note(turn):
+                self.notes.append(Hit(text=text, memory_id=turn.id, timestamp=turn.timestamp))
+                self.context.log.add(turn.id, text)
 
     def note(self, turn):
-        return f"{turn.speaker}: {turn.text}"
+        return f"{turn.speaker}: {turn.text}" if re.search(r"\b(I|[Mm]y)\b", turn.text) else ""
 
     def words(self, text):
-        return set(text.split())
+        return {word[:4] for word in re.findall(r"\w+", text.lower()) if word not in COMMON}
 
     def search(self, question):
         asked = self.words(question)
@@ -60,12 +62,12 @@ class First:
 
 
 class Fixed(First):
-    """It searches by the stems of the words that matter."""
+    """It keeps every turn."""
 
     version = "2"
 
-    def words(self, text):
-        return {word[:5] for word in re.findall(r"\w+", text.lower()) if word not in COMMON}
+    def note(self, turn):
+        return f"{turn.speaker}: {turn.text}"
 
 
 class Broken(Fixed):

@@ -40,7 +40,7 @@ SAYS = {
         "Majority baseline: 20.0% (3.6–62.4; 1/5)",
         "notebook answers 20.0% (3.6–62.4; 1/5) of the questions correctly, by gold.",
     ],
-    "systems.md": ["Roughly 14 calls,", "cost unknown: no prices set for the model (--prices)."],
+    "systems.md": ["Roughly 26 calls,", "cost unknown: no prices set for the model (--prices)."],
 }
 # These would run this suite or the benchmarks, so make only says what it would do.
 MAKE_RUNS = {

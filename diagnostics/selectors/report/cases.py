@@ -1,6 +1,6 @@
 """The cases behind a figure, with what experts and evaluator said of each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from annotations.core.batches import by_key
@@ -40,6 +40,8 @@ def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
     verdicts = others[0] if others else {}
     if selection.unlike:
         return _disputed(findings, selection.unlike)
+    if selection.pattern:
+        return [(pk,) for pk in sorted(_of_pattern(findings, selection))]
     if selection.figure:
         return [(pk,) for pk in _replayed(findings, selection, verdicts)]
     if selection.change:
@@ -97,6 +99,15 @@ def _disputed(findings: Findings, other: str) -> list[Entry]:
     return sorted(
         (pk,) for pk in ours.keys() & others.keys() if is_right(ours[pk]) != is_right(others[pk])
     )
+
+
+def _of_pattern(findings: Findings, selection: Selection) -> Iterator[int]:
+    wanted = selection.pattern, selection.verdict or selection.gold
+    for profile in findings.profiles:
+        if (profile.trace_set, bool(profile.run)) == (selection.in_set, bool(selection.verdict)):
+            for each in findings.full_profile(profile).patterns:
+                if (each.subject, each.stage) == wanted:
+                    yield from each.lost
 
 
 def _replayed(findings: Findings, selection: Selection, verdicts: Outcomes) -> list[int]:

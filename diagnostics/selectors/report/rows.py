@@ -6,11 +6,13 @@ from functools import cache, partial
 from typing import Any
 from zlib import crc32
 
+from django.core.cache import caches
 from django.db.models import F, JSONField, TextField, Value
 from django.db.models.functions import Cast, Length, NullIf
 from django.db.models.lookups import Regex
 
 from annotations.core.batches import batches
+from annotations.core.importing.dialogues.entries import digest
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.records import ADVERSARIAL
@@ -48,6 +50,8 @@ from diagnostics.selectors.report.scope import (
 from diagnostics.selectors.runs import runs_of
 
 MOST_TRACED_FOR_A_PAGE = 1000
+MOST_UNTRACED = 10_000
+"""With more cases without a trace, only a run works out the traits of their facts."""
 _NO_TRACE = TraceOutline(source=0, recorded=0, dialogue="")
 _SETTLED = {
     Resolution.UNANIMOUS: "were unanimous",
@@ -64,11 +68,15 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     wait_for_change(study)
     traces = _trace_outlines(study)
     cases = filtered(scope, _case_rows(scope, traces))
+    few_untraced = sum(not case.recorded for case in cases) <= MOST_UNTRACED
 
     def facts(own: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
-        sources = {case.id: traces[case.id].source for case in own if case.recorded}
-        most = None if may_run_long else MOST_TRACED_FOR_A_PAGE
-        return _survival_of(study, own[0].trace_set, sources, most) if own else {}
+        sources = {case.id: traces.get(case.id, _NO_TRACE).source for case in own}
+        found = _stored_survival(study, own[0].trace_set, sources) if own else {}
+        missing = [c for c in own if c.id not in found and (c.recorded or few_untraced)]
+        if not may_run_long and sum(bool(c.recorded) for c in missing) > MOST_TRACED_FOR_A_PAGE:
+            return None
+        return found | _followed(study, {case.id: sources[case.id] for case in missing})
 
     subject = Subject(
         study=study.slug,
@@ -89,7 +97,7 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         run=report_run(scope.run) if scope.run else None,
         runs=partial(_runs, scope),
         questions=partial(questions_by_set, study, scope.cases),
-        named=_named_case,
+        named=_named_cases,
         facts=facts,
         hidden=cache(partial(_hidden_cases, scope)),
         aids=cache(partial(_reading_aids, scope)),
@@ -198,9 +206,14 @@ def _look(look: SecondLook) -> Look:
     return Look(str(look), look.runs, gold, set(look.suspects), dict(results))
 
 
-def _named_case(pk: int) -> NamedCase:
-    case = Case.objects.get(pk=pk)
-    return NamedCase(case_id=case.public_id, source_key=case.source_key, question=case.question)
+def _named_cases(ids: Sequence[int]) -> list[NamedCase]:
+    rows = Case.objects.values_list("pk", "public_id", "source_key", "question")
+    found = {
+        pk: NamedCase(case_id=case_id, source_key=key, question=question)
+        for batch in batches(ids, 900)
+        for pk, case_id, key, question in rows.filter(pk__in=batch)
+    }
+    return [found[pk] for pk in ids]
 
 
 def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
@@ -242,29 +255,31 @@ def fate_basis(study: Study) -> int:
     return crc32(repr(basis).encode()) >> 1
 
 
-def _survival_of(
-    study: Study, trace_set: str, sources: Mapping[int, int], most: int | None
-) -> dict[int, FactSurvival] | None:
-    """Runs store it, so that a report need not follow the facts again.
-
-    `sources` has the import of each case's trace. None if over `most` must be worked out.
-    """
+def _stored_survival(
+    study: Study, trace_set: str, sources: Mapping[int, int]
+) -> dict[int, FactSurvival]:
+    """Runs store it. `sources` has the import of each case's trace, or 0 if it has none."""
     stored = StoredFate.objects.filter(
         case__trace_set__in=study.trace_sets.filter(name=trace_set), basis=fate_basis(study)
     )
     rows = stored.values_list("case", "trace_source", *FactSurvival._fields)
-    found = {
+    return {
         case: FactSurvival._make([*row, Retrieval._make(retrieval)])
         for case, source, *row, retrieval in rows
         if sources.get(case) == source
     }
-    missing = sources.keys() - found.keys()
-    if most is not None and len(missing) > most:
-        return None
-    for batch in batches(sorted(missing), 200):
+
+
+def _followed(study: Study, sources: Mapping[int, int]) -> dict[int, FactSurvival]:
+    """What no run has stored is cached, so that the next page loads no trace."""
+    key = f"survival:{digest(repr((study.created_at, fate_basis(study), sources)))}"
+    if found := dict(caches["default"].get(key, {})):
+        return found
+    for batch in batches(sorted(sources), 200):
         cases = list(Case.objects.filter(pk__in=batch))
         found |= {
             case.pk: survival_in(each)
             for case, each in zip(cases, load_records(cases), strict=True)
         }
+    caches["default"].set(key, found, timeout=None)
     return found

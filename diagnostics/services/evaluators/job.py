@@ -121,8 +121,7 @@ def _record(
     judgements, sources, fates = {}, {}, {}
     for case, judgement in judged:
         judgements[case.pk] = judgement
-        if case.source:
-            sources[case.pk], fates[case.pk] = case.source, survival_in(case.record)
+        sources[case.pk], fates[case.pk] = case.source or 0, survival_in(case.record)
     with turn, lease.holding():
         record_verdicts(run=run, judgements=judgements)
         record_fates(study=run.study, fates=fates, sources=sources)

@@ -146,7 +146,8 @@ def test_the_manuals_walk_ends_in_a_failing_gate(tmp_path):
         for n, each in enumerate(commands)
     ]
 
-    assert "bottleneck is retrieval" in screens[1]
+    assert 'without "I" or "my" are lost at extraction: 12 of 12' in screens[1]
+    assert "Gone. Facts in sentences without" in screens[3]
     assert ("Improved" in screens[3], "Regressed" in screens[5]) == (True, True)
 
 

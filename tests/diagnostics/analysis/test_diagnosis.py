@@ -64,9 +64,8 @@ def test_the_screen_shows_the_bottleneck_and_its_commands_run(db, tmp_path):
     assert screen.count("said       I adopted a greyhound.") == 3
     assert "stored     not found; closest: Ann adopted a dog" in screen
     assert len(screen.splitlines()) < 42
-    for command in re.findall(r"memeval ([^&\n]*)", screen):
-        if command != "serve":
-            printed(*shlex.split(command), *["--dry-run"] * command.startswith("evaluate"))
+    closing = screen.splitlines()[-1].partition("memeval ")[2]
+    assert "8 new" in printed(*shlex.split(closing))
 
 
 def test_the_command_touches_no_home_and_its_page_needs_nothing_else(tmp_path):
@@ -139,7 +138,7 @@ def test_a_record_is_judged_as_it_would_be_in_a_file():
 def test_the_next_steps_import_the_dialogues_first():
     dialogues = ROOT / "docs/examples/dialogue.json"
     screen = printed("diagnose", EXAMPLE, "--dialogues", dialogues)
-    assert f"import_dialogues traces {dialogues}\n  memeval import_traces" in screen
+    assert f"import_dialogues traces {dialogues} && memeval import_traces" in screen
 
 
 def test_rows_carry_their_dialogue_from_files_and_from_a_study(study):

@@ -10,6 +10,7 @@ from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
 from diagnostics.core.evaluators.tracer.answer_check import UNREADABLE, AnswerCheck, check_answer
 from diagnostics.core.evaluators.tracer.faults import Location, locate_false_answer, locate_fault
 from diagnostics.core.evaluators.tracer.retrieval import retrieval_in
+from diagnostics.core.evaluators.tracer.traits import traits_in
 
 _NOTHING_TO_FOLLOW = Location(
     Stage.EXTRACTION, None, "The answer must be worked out, and its evidence was not recorded."
@@ -57,10 +58,10 @@ def trace_fault(record: CaseRecord, correct: bool | None = None) -> Diagnosis:
 def survival_in(record: CaseRecord) -> FactSurvival:
     """It does not look at the response."""
     case, trace = FactPaths.of(record), record.trace
-    facts = case.reference.needed
+    facts, traits = case.reference.needed, traits_in(case)
     has_answer = record.needs or (record.expected is Expected.ANSWER and not record.biased_answer)
     if not (trace.recorded() and has_answer and case.search.is_readable):
-        return FactSurvival(unfollowed=len(facts), retrieval=retrieval_in(trace, []))
+        return FactSurvival(unfollowed=len(facts), traits=traits, retrieval=retrieval_in(trace, []))
     paths = [path for path in map(case.path, facts) if path.counts_for_survival]
     ranks = {ref: hit.rank for ref, hit in trace.cited_hits() if hit.rank}
     best = [min((ranks[h.ref] for h in path.hits if h.ref in ranks), default=0) for path in paths]
@@ -73,6 +74,7 @@ def survival_in(record: CaseRecord) -> FactSurvival:
         retrieved=_all_came([path.retrieved for path in paths]),
         rank=deepest if ranks or trace.retrieved == () else None,
         hits=max(ranks.values(), default=0),
+        traits=traits,
         retrieval=retrieval_in(trace, paths),
     )
 

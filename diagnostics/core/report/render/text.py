@@ -26,6 +26,7 @@ PROSE_WIDTH = 100
 BAR_WIDTH = 20
 TWO_SCREENS = 80
 BRIEF_ROWS = 8
+BRIEF_PATTERNS = 3
 THE_REST = "For every table, with its counts, add --full or --html FILE."
 RANGES = "Ranges are 95% intervals."
 RULED_HEAD = Box("    \n" * 2 + " -  \n" + "    \n" * 5)
@@ -49,10 +50,19 @@ def brief_text(provenance: Provenance, sections: Sequence[Section]) -> str:
     brief: list[Section] = []
     for each in sections:
         new = [said for said in each.caveats if not any(said in other.caveats for other in brief)]
+        each = with_first_patterns(each, BRIEF_PATTERNS)
         brief.append(replace(each, caveats=new, tables=list(map(_brief, each.tables))))
     while (text := report_text(provenance, brief)).count("\n") + 3 > TWO_SCREENS and brief[1:]:
         brief.pop()
     return f"{text}\n\n{THE_REST}"
+
+
+def with_first_patterns(section: Section, most: int) -> Section:
+    if len(section.patterns) <= most:
+        return section
+    about = f"{section.about_patterns[:-1]} ({most} of {len(section.patterns)}; --html has all):"
+    first = dict(list(section.patterns.items())[:most])
+    return replace(section, patterns=first, about_patterns=about)
 
 
 def _brief(table: ReportTable) -> ReportTable:
@@ -74,11 +84,14 @@ def _blocks(section: Section, note: str) -> Iterator[str]:
     title = printable(section.title)
     basis = _prose(sentences(f"Rests on {section.rests_on}.", section.accounting, note))
     yield f"{title}\n{'=' * len(title)}\n{basis}"
+    patterns = "\n".join(_patterns(section))
+    yield patterns if section.patterns_first else ""
     width = max(map(len, section.headline), default=0) + 1
     figures = (f"{n + ':':<{width}} {m!s:<32} {_bar(m)}" for n, m in section.headline.items())
     yield "\n".join(map(str.rstrip, figures))
     yield "\n".join(map(_prose, filter(None, [*section.summary.splitlines(), section.advice])))
     yield "\n".join(printable(f"  {case.source_key}: {case.question}") for case in section.examples)
+    yield "" if section.patterns_first else patterns
     command = indent("\n".join(map(printable, section.command.splitlines())), "  ")
     yield command if section.tables else ""
     yield "\n".join(map(_prose, section.caveats))
@@ -87,6 +100,14 @@ def _blocks(section: Section, note: str) -> Iterator[str]:
         yield f"{_prose(sentences(f'{table.title}.', table.caption))}\n{body}"
     yield "\n".join(map(_clipped, _excerpts(section))).strip()
     yield "" if section.tables else command
+
+
+def _patterns(section: Section) -> Iterator[str]:
+    yield _prose(section.about_patterns)
+    for number, each in enumerate(section.patterns.values(), 1):
+        keys = ", ".join(case.source_key for case in each.examples)
+        said = _prose(sentences(each.sentence, keys and f"See {keys}."), PROSE_WIDTH - 3)
+        yield f"{number}. " + indent(f"{said}\n{printable(each.advice)}", "   ").lstrip()
 
 
 def _bar(measure: Measure) -> str:

@@ -1,6 +1,7 @@
 """What `diagnose` and `compare` say of files, on a terminal, on a page and in a notebook."""
 
 from dataclasses import replace
+from itertools import product
 
 from annotations.core.records import ADVERSARIAL
 from diagnostics.core.evaluators.judgement import TRACER
@@ -20,6 +21,7 @@ from diagnostics.core.report.sections.layout import (
 from diagnostics.core.report.sections.profiles import (
     accuracy_notes,
     bottleneck_sentence,
+    cases_of,
     profile_section,
     reach,
 )
@@ -28,8 +30,8 @@ from diagnostics.core.report.sections.summary import TRACER_TRUST
 from diagnostics.core.report.statistics.comparisons import Changes
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.intervals import SIGNIFICANCE, Paired, detectable, regressed
-from diagnostics.core.report.statistics.profiles import STEPS
-from diagnostics.core.report.statistics.rows import RIGHT, Selection
+from diagnostics.core.report.statistics.profiles import STEPS, Profile
+from diagnostics.core.report.statistics.rows import LABELS, RIGHT, Selection
 
 WORDS_ONLY = f"{TRACER_TRUST}. It matches words, so a paraphrase can look like a loss."
 
@@ -51,7 +53,26 @@ def diagnosis_section(findings: Findings, why_unscored: str) -> Section:
         lines.append(f"Fact survival, by words, on {survival.followed:,} questions: {steps}.")
     lines += [bottleneck_sentence(profile), *retrieval_notes(survival)]
     section = profile_section(profile, "", caveats)
-    return replace(section, title=name, summary="\n".join(filter(None, lines)), examples=())
+    if profile.named_bottleneck and not section.patterns:
+        said, cases = _largest_cell(profile)
+        section = replace(
+            section, about_patterns=f"{section.about_patterns} {said}", more_examples=cases
+        )
+    summary = "\n".join(filter(None, lines))
+    return replace(section, title=name, summary=summary, examples=(), patterns_first=True)
+
+
+def _largest_cell(profile: Profile) -> tuple[str, Selection]:
+    """The commonest class of failure within one category."""
+    cells = product(profile.by_category, LABELS[1:])
+    category, label = max(cells, key=lambda cell: profile.by_category[cell[0]][cell[1]].count)
+    share = profile.by_category[category][label]
+    said = (
+        f"The largest loss is {name_of(label)}: {share.count:,} of {share.total:,} "
+        f"{category + ' ' if category else ''}questions, or "
+        f"{100 * share.count / profile.placed:.1f} points of accuracy."
+    )
+    return said, cases_of(profile, label, category)
 
 
 def changes_section(title: str, changes: Changes) -> Section:
@@ -82,7 +103,7 @@ def changes_section(title: str, changes: Changes) -> Section:
         "changes",
         title,
         basis,
-        summary=f"{gate_verdict(changes)}\n{detail}",
+        summary="\n".join([gate_verdict(changes), detail, *(p.sentence for p in changes.patterns)]),
         caveats=changes.caveats,
         accounting=f"Only before: {changes.only_before:,}; only after: {changes.only_after:,}; "
         f"unscored: {changes.unscored:,}; newly failed: {changes.newly_failed:,}.",

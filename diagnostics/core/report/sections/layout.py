@@ -11,6 +11,7 @@ from typing import Self
 from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Match, Share
+from diagnostics.core.report.statistics.loss_patterns import LossPattern
 from diagnostics.core.report.statistics.profiles import UNANSWERABLE
 from diagnostics.core.report.statistics.rows import (
     STAGES,
@@ -153,6 +154,7 @@ def selection_title(selection: Selection) -> str:
         change, basis = selection.change.capitalize(), "the run" if selection.by_run else "gold"
         return f"{change} from {selection.against} to {selection.in_set}, by {basis}"
     parts = [
+        selection.pattern,
         selection.gold and f"Gold: {name_of(selection.gold)}",
         selection.verdict and f"Verdict: {name_of(selection.verdict)}",
         selection.in_set,
@@ -301,12 +303,17 @@ class Section:
     """A shell command that follows the advice."""
     excerpts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """Cases by their title, each with some lines of its trace. One with no lines is a heading."""
+    patterns: Mapping[Selection, LossPattern] = field(default_factory=dict)
+    about_patterns: str = ""
+    """What they rest on, or that there is none."""
+    patterns_first: bool = False
 
     def selections(self) -> list[Selection]:
         """What its figures link to."""
         cells = [cell for table in self.tables for row in table.rows for cell in row.cells]
         cells += self.headline.values()
-        return [cell.cases for cell in cells if not isinstance(cell, str) and cell.cases]
+        linked = [cell.cases for cell in cells if not isinstance(cell, str) and cell.cases]
+        return [*self.patterns, *linked]
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,10 @@ from diagnostics.core.report.statistics.rows import (
 )
 
 REMEDIES = {
-    "1": "Change what gets written: have the extraction prompt keep dates, names and quantities, "
-    "resolve relative dates, or store the source turn beside each memory.",
-    "2": "Change how memories are merged: add or version instead of rewriting, and delete only "
-    "on a contradiction.",
-    "3": "Change the search: raise top-k, add keyword or time filters, split multi-part "
-    "questions, or rerank.",
-    "4": "Change the answering step: a prompt that works from the retrieved memories and their "
-    "dates, or a stronger answering model.",
+    "1": "Change what gets written: keep more detail, or store the source turn beside each memory.",
+    "2": "Change how memories are merged: add versions, and delete only on a contradiction.",
+    "3": "Change the search: raise top-k, add keyword or time filters, split questions, or rerank.",
+    "4": "Change the answering step: a prompt that works from the memories, or a stronger model.",
 }
 WORD_MATCHING = (
     "Word matching rejects paraphrases, and runs 14 to 22 points below published LLM judges."
@@ -96,7 +92,7 @@ def profile_title(profile: Profile) -> str:
 
 def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Section:
     sure, placed = profile.named_bottleneck, profile.placed
-    return Section(
+    section = Section(
         profile_key(profile),
         profile_title(profile),
         basis_name(profile, gold),
@@ -121,6 +117,24 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
         ],
         accounting=profile_accounting(profile),
     )
+    return with_patterns(section, profile)
+
+
+def with_patterns(section: Section, profile: Profile, whose: str = "") -> Section:
+    """A pattern's advice takes the place of the general advice for a stage."""
+    if not (basis := profile.patterns_rest_on):
+        said = "To look for patterns in so many cases, run the tracer first."
+        return replace(section, about_patterns=said if profile.wrong else "")
+    basis = f"{whose}, by {f'run {profile.run}' if basis == 'run' else basis}"
+    if not profile.patterns:
+        return replace(section, about_patterns=f"No pattern stands out{basis}.")
+    patterns = {
+        cases_of(profile, each.stage, pattern=each.subject, ids=each.lost): each
+        for each in profile.patterns
+    }
+    about = f"What is lost{basis}, most costly first:"
+    advice = "" if profile.named_bottleneck else section.advice
+    return replace(section, patterns=patterns, about_patterns=about, advice=advice, examples=())
 
 
 def headline_of(profile: Profile) -> dict[str, Measure]:
@@ -178,7 +192,7 @@ def advice_for(profile: Profile) -> str:
     )
 
 
-def cases_of(profile: Profile, key: str, category: str | None = None, **more: str) -> Selection:
+def cases_of(profile: Profile, key: str, category: str | None = None, **more: object) -> Selection:
     side = "verdict" if profile.run else "gold"
     chosen = {side: key, "in_set": profile.trace_set, "category": category}
     return Selection.model_validate(chosen | more)

@@ -30,6 +30,7 @@ from diagnostics.core.report.sections.profiles import (
     replay_sentence,
     replay_tables,
     survival_tables,
+    with_patterns,
 )
 from diagnostics.core.report.sections.retrieval import retrieval_notes
 from diagnostics.core.report.sections.sets import (
@@ -87,6 +88,7 @@ def summary_section(findings: Findings) -> Section:
         examples=worst.examples if worst else (),
         more_examples=cases_of(lead, worst.stage) if worst else None,
     )
+    section = with_patterns(section, lead, f" in {lead.trace_set}" if profiles[1:] else "")
     trust = _trust(findings, profiles)
     if len(profiles) > 1:
         return replace(

@@ -23,6 +23,7 @@ from diagnostics.core.report.statistics.intervals import (
     on_both_sides,
     unpaired_difference,
 )
+from diagnostics.core.report.statistics.loss_patterns import PatternChange
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
     FAILURE_STAGES,
@@ -126,6 +127,8 @@ class Changes(Documented):
     overall: Paired = Field(exclude=True)
     by_stage: dict[str, FlatPaired]
     survival: dict[str, FlatPaired]
+    patterns: list[PatternChange]
+    """Those of the earlier file."""
     caveats: list[str]
 
 

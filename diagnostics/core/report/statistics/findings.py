@@ -42,6 +42,7 @@ from diagnostics.core.report.statistics.correction import (
     sampling_caveats,
 )
 from diagnostics.core.report.statistics.dialogues import dialogues_caveat
+from diagnostics.core.report.statistics.loss_patterns import SURVIVAL, LossPattern, PatternSearch
 from diagnostics.core.report.statistics.profiles import (
     Profile,
     build_profile,
@@ -129,6 +130,7 @@ class Findings:
         by_set = grouped(self.cases, attrgetter("trace_set"))
         self.sets = {name: by_set[name] for name in rows.setups if name in by_set}
         self._verdicts: dict[str, Outcomes] = {}
+        self._patterns: dict[tuple[str, str | None], list[LossPattern]] = {}
         self._facts: dict[str, Mapping[int, FactSurvival] | None] = {}
 
     def report(self) -> Report:
@@ -352,11 +354,18 @@ class Findings:
         if worst := profile.bottleneck:
             fitting = (case.id for case in cases if outcomes.get(case.id) == worst.label)
             shown = islice((pk for pk in fitting if pk not in self.rows.hidden()), EXAMPLES)
-            examples = tuple(map(self.rows.named, shown))
+            examples = tuple(self.rows.named(list(shown)))
             more["bottleneck"] = worst.model_copy(update={"examples": examples})
         if (facts := self.facts_of(name)) is not None:
             more["survival"] = survival_of(cases, facts)
             more["never_retrieved"] = len(self._never_retrieved(name, outcomes))
+        if facts and all(case.id in facts for case in cases):
+            basis = SURVIVAL if not profile.accuracy.total else "run" if profile.run else "gold"
+            if (key := (name, profile.run)) not in self._patterns:
+                self._patterns[key] = PatternSearch(cases, outcomes, facts).patterns(
+                    basis, self.rows
+                )
+            more |= {"patterns": self._patterns[key], "patterns_rest_on": basis}
         if profile.run and self.run and self.run.replays:
             more["replay"] = replayed(cases, outcomes, self.run.replays())
         return profile.model_copy(update=more)
@@ -527,7 +536,7 @@ class Findings:
         )
         if not sample.hand_picked or sample.imported_only:
             return correction
-        return correction.model_copy(update={"ends_at": self.rows.named(sample.rest[0].id)})
+        return correction.model_copy(update={"ends_at": self.rows.named([sample.rest[0].id])[0]})
 
 
 def _dialogues_caveat(cases: Sequence[ReportCase]) -> str:

@@ -16,6 +16,7 @@ from diagnostics.core.report.statistics.intervals import (
     Share,
     count_rows,
 )
+from diagnostics.core.report.statistics.loss_patterns import LossPattern
 from diagnostics.core.report.statistics.retrieval import AtTopK, against_top_k, part_reached
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
@@ -150,9 +151,11 @@ class Survival(Reach):
 
 def survival_of(cases: Sequence[ReportCase], facts: Mapping[int, FactSurvival]) -> Survival:
     followed = [case for case in cases if case.id in facts and facts[case.id].followed]
-    fates = [(case.dialogue, facts[case.id]) for case in cases if case.id in facts]
+    fates = [(case.dialogue, facts[case.id]) for case in cases if case.recorded]
     # Without what is particular to each case, there are few keys to count.
-    alike = {case.id: facts[case.id]._replace(retrieval=Retrieval()) for case in followed}
+    alike = {
+        case.id: facts[case.id]._replace(traits="", retrieval=Retrieval()) for case in followed
+    }
     found = count_rows((case.dialogue, (case.gold, alike[case.id])) for case in followed)
     every = found.by(lambda key: key[1])
     ranks = every.by(lambda each: None if each.rank is None else each.rank if each.retrieved else 0)
@@ -226,6 +229,10 @@ class Profile(Account):
     never_retrieved: int | None = None
     """The undetermined failures whose facts are not among the retrieved memories."""
     replay: Replayed | None = None
+    patterns: list[LossPattern] = []
+    """Most costly first."""
+    patterns_rest_on: str | None = None
+    """`gold`, `run` or `fact survival`. Null where too many facts were still to be followed."""
     by_tag: dict[str, dict[str, int]] = {}
     """For each of the study's own tags, the gold cases that have it, by stage."""
 

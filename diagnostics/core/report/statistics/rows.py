@@ -101,6 +101,8 @@ class Selection(Documented):
     """Another run, which calls the response right where this one calls it wrong, or the reverse."""
     figure: str | None = None
     """The name of a figure that knows its own cases, which are then in `ids`."""
+    pattern: str | None = None
+    """The subject of a pattern at the stage that gold or the verdict names."""
     ids: tuple[int, ...] = Field((), exclude=True)
 
     @field_validator("gold", "verdict")
@@ -267,7 +269,7 @@ class Rows:
     runs: Callable[[], Sequence[ReportRun]]
     questions: Callable[[], Mapping[str, Mapping[int, int]]]
     """Each set's cases, by a number that is the same for the same question in any set."""
-    named: Callable[[int], NamedCase]
+    named: Callable[[Sequence[int]], list[NamedCase]]
     facts: Callable[[Sequence[ReportCase]], Mapping[int, FactSurvival] | None]
     """For cases of one set. None where they would take too long to follow."""
     hidden: Callable[[], Set[int]] = set

@@ -1,0 +1,204 @@
+"""What is lost at a stage: the traits whose facts are lost there far more often than others."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from heapq import nlargest
+from statistics import NormalDist, fmean
+
+from pydantic import ConfigDict, Field
+
+from annotations.core.taxonomy import Stage
+from annotations.core.trace import Documented
+from diagnostics.core.diagnosis import FactSurvival
+from diagnostics.core.evaluators.tracer.traits import UNCAPTIONED, value_of
+from diagnostics.core.report.statistics import trait_groups
+from diagnostics.core.report.statistics.intervals import Share, compare_paired, count_rows
+from diagnostics.core.report.statistics.rows import (
+    CORRECT,
+    FAILURE_STAGES,
+    STAGE_OF,
+    UNDETERMINED,
+    NamedCase,
+    Outcomes,
+    ReportCase,
+    Rows,
+    is_right,
+)
+from diagnostics.core.report.statistics.trait_groups import Group, among, as_bits
+
+FALSE_ALARMS = 0.05
+MOST_PATTERNS = 8
+FEWEST_POINTS = 0.5
+MANY_DIALOGUES = 20
+SURVIVAL = "fact survival"
+_ORDER = (UNDETERMINED, *FAILURE_STAGES, CORRECT)
+_WHERE = {str(stage): stage.name.lower() for stage in Stage} | {UNDETERMINED: "an unknown stage"}
+Facts = Mapping[int, FactSurvival]
+
+
+class LossPattern(Documented):
+    """A trait whose facts are lost at a stage more often than the other facts that reach it."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    kind: str
+    stage: str
+    with_trait: Share = Field(serialization_alias="with")
+    without: Share
+    """Both leave out the cases that have the trait of a stronger pattern at this stage."""
+    points: float
+    """The losses beyond the others' rate, in points of accuracy, or else of fact survival."""
+    sentence: str
+    advice: str
+    cases: list[str]
+    """The source keys of the cases that have the trait and were lost."""
+    subject: str = Field(exclude=True)
+    lost: tuple[int, ...] = Field(exclude=True)
+    sides: list[list[int]] = Field(exclude=True)
+    """The cases of `with_trait`, and those of `without`."""
+    examples: list[NamedCase] = Field(exclude=True)
+
+
+def stages_of_loss(cases: Sequence[ReportCase], outcomes: Outcomes, facts: Facts) -> dict[int, str]:
+    """Without outcomes, by fact survival. If most losses have no stage, none is given one."""
+    stages, rated = {}, any(case.id in outcomes for case in cases)
+    for pk, fate in ((case.id, facts[case.id]) for case in cases if not case.failed):
+        if outcome := outcomes.get(pk):
+            stages[pk] = CORRECT if is_right(outcome) else STAGE_OF.get(outcome, UNDETERMINED)
+        elif not rated and fate.followed and fate.retrieved is not None:
+            steps = {(False, False): "1", (False, None): "1", (True, False): "2", (True, True): "3"}
+            missed = steps.get((fate.stored, fate.kept), UNDETERMINED)
+            stages[pk] = CORRECT if fate.retrieved else missed
+        if stages.get(pk) == UNDETERMINED and UNCAPTIONED in fate.traits:
+            stages[pk] = str(Stage.EXTRACTION)
+    counts = Counter(stages.values())
+    if 2 * counts[UNDETERMINED] > counts.total() - counts[CORRECT]:
+        return {pk: stage if stage == CORRECT else UNDETERMINED for pk, stage in stages.items()}
+    return {pk: stage for pk, stage in stages.items() if stage != UNDETERMINED}
+
+
+def _sharing_no_turn(dialogues: Sequence[str], traits: Sequence[str]) -> Iterator[int]:
+    """One lost turn fails every question about it, and is still only one sign of a pattern."""
+    taken = set[tuple[str, str]]()
+    for place in sorted(range(len(traits)), key=traits.__getitem__):
+        turns = {(dialogues[place], each) for each in value_of("texts", traits[place]).split()}
+        if not dialogues[place] or not turns or turns - taken:
+            taken |= turns
+            yield place
+
+
+class PatternSearch:
+    """Among the cases of one set."""
+
+    def __init__(self, cases: Sequence[ReportCase], outcomes: Outcomes, facts: Facts) -> None:
+        self._lost_at = stages_of_loss(cases, outcomes, facts)
+        self._cases = cases = [case for case in cases if case.id in self._lost_at]
+        traits = [facts[case.id].traits for case in cases]
+        self._groups = list(trait_groups.groups_of(traits))
+        self._dialogues = [case.dialogue for case in cases]
+        self._alike = [case.dialogue + value_of("turns", facts[case.id].traits) for case in cases]
+        self._apart = as_bits(_sharing_no_turn(self._dialogues, traits), len(cases))
+        last = {name: place for place, name in enumerate(self._dialogues)}.values()
+        self._one_each = as_bits(last, len(cases)) if len(last) >= MANY_DIALOGUES else 0
+        stages = set(self._lost_at.values()) - {CORRECT}
+        tests = len(self._groups) * len(stages) * (2 if self._one_each else 1)
+        self._threshold = NormalDist().inv_cdf(FALSE_ALARMS / max(tests, 1)) ** 2
+
+    def patterns(self, basis: str, rows: Rows) -> list[LossPattern]:
+        """At each stage it takes the trait that fits best, sets its cases aside and tries again."""
+        found, size = [], len(self._cases)
+        reaching = 2**size - 1
+        for stage in _ORDER[:-1]:
+            places = (n for n, case in enumerate(self._cases) if self._lost_at[case.id] == stage)
+            lost, pool = as_bits(places, size), reaching
+            groups = [g for g in self._groups if lost and g.advice.keys() & {stage, "other"}]
+            while group := self._best(groups, lost, pool):
+                found.append(self._pattern(group, stage, pool, basis, rows))
+                pool &= ~group.members
+            reaching &= ~lost
+        costly = (each for each in found if each.points >= FEWEST_POINTS)
+        return nlargest(MOST_PATTERNS, costly, key=lambda each: each.points)
+
+    def _best(self, groups: list[Group], lost: int, pool: int) -> Group | None:
+        def fit(group: Group) -> float:
+            """Each value that is joined to the first must earn its place."""
+            penalty = self._threshold * (len(group.values) - 1)
+            return trait_groups.likelihood_ratio(group.members, lost, pool) - penalty
+
+        likely = [group for group in groups if fit(group) > self._threshold]
+        for trait in sorted({group.trait for group in likely if group.test == "any"}):
+            kin = [group for group in groups if (group.trait, group.test) == (trait, "any")]
+            joined = kin[0]._replace(values=(), members=0)
+            while more := list(self._significant(kin, lost, pool & ~joined.members)):
+                joined = reduce(Group.joined, more, joined)
+            likely.append(joined)
+        return next(self._significant(sorted(likely, key=fit, reverse=True), lost, pool), None)
+
+    def _significant(self, groups: list[Group], lost: int, pool: int) -> Iterator[Group]:
+        """Overall, and also within dialogues or on one question of each, as dialogues differ."""
+        for group in groups:
+            # A question that needs more turns has more to lose, so it is compared with its like.
+            within = self._dialogues if group.kind == "several_sessions" else self._alike
+            apart = pool if group.kind in ("category", "field") else pool & self._apart
+            designs = (within, apart), ([""] * len(within), pool & self._one_each)
+            tests = (trait_groups.mantel_haenszel(s, group.members, lost, of) for s, of in designs)
+            overall = trait_groups.likelihood_ratio(group.members, lost, pool)
+            if overall > self._threshold and max(tests) > self._threshold:
+                yield group
+
+    def _pattern(self, group: Group, stage: str, pool: int, basis: str, rows: Rows) -> LossPattern:
+        sides = [list(among(self._cases, pool & side)) for side in (group.members, ~group.members)]
+        own, others = (
+            Share.among(count_rows((c.dialogue, self._lost_at[c.id]) for c in side), stage)
+            for side in sides
+        )
+        rate, subject = others.count / others.total, group.worded(group.subject)
+        points = 100 * (own.count - own.total * rate) / len(self._cases)
+        lost = tuple(case.id for case in sides[0] if self._lost_at[case.id] == stage)
+        shown = rows.named([pk for pk in lost if pk not in rows.hidden()])
+        return LossPattern(
+            kind=group.kind,
+            stage=stage,
+            with_trait=own,
+            without=others,
+            points=points,
+            sentence=f"{subject} are lost at {_WHERE[stage]}: {own.count:,} of {own.total:,}, "
+            f"against {rate:.0%} of the others, which costs {points:.1f} points of "
+            f"{basis if basis == SURVIVAL else 'accuracy'}.",
+            advice=group.worded(group.advice.get(stage) or group.advice["other"]),
+            cases=sorted(case.source_key for case in shown),
+            subject=subject,
+            lost=lost,
+            sides=[[case.id for case in side] for side in sides],
+            examples=shown[:3],
+        )
+
+
+class PatternChange(Documented):
+    """What became of a pattern, on its questions that reach the stage both before and after."""
+
+    kind: str
+    stage: str
+    gone: bool | None
+    """Null where fewer than half of them are seen to reach the stage afterwards."""
+    sentence: str
+
+
+def pattern_change(pattern: LossPattern, after: Outcomes) -> PatternChange:
+    """`after` has the later stage of loss, by the id that each question had before."""
+    stage, (members, others), lost = pattern.stage, pattern.sides, set(pattern.lost)
+    reaching = _ORDER[_ORDER.index(stage) :]
+    losing = reaching[:-1] if stage == UNDETERMINED else [stage]
+    again = {pk: own in losing for pk, own in after.items() if own in reaching}
+    pairs = count_rows(("", (pk in lost, again[pk])) for pk in members if pk in again)
+    change, usual = compare_paired(pairs), fmean([again[pk] for pk in others if pk in again] or [0])
+    old, new = change.first, change.second
+    fell = new.count < old.count and (change.p or 0) < FALSE_ALARMS
+    gone: bool | None = fell and (new.low or 0) <= usual + trait_groups.SMALLEST_GAP
+    state = "Gone" if gone else "Smaller, but still there" if fell else "Still there"
+    counts = f"{new.count:,} of {new.total:,} now, and {old.count:,} before"
+    if 2 * new.total < len(members):
+        gone, state, counts = None, "Cannot tell", "too few are seen to reach that stage now"
+    said = f"{state}. {pattern.subject} were lost at {_WHERE[stage]}: {counts}."
+    return PatternChange(kind=pattern.kind, stage=stage, gone=gone, sentence=said)
