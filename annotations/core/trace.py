@@ -9,7 +9,14 @@ from enum import IntFlag, StrEnum
 from math import isfinite
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_serializer,
+)
 
 
 class Value(BaseModel):
@@ -58,6 +65,10 @@ class Message(Documented):
     content: str | list[str | dict[str, Any]] | None = None
     name: str | None = None
     timestamp: str = ""
+
+    @model_serializer
+    def _as_given(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name in self.model_fields_set}
 
 
 class Operation(StrEnum):

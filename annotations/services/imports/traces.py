@@ -145,7 +145,7 @@ class _Import:
             yield batch
 
     def _arrival(self, record: CaseRecord) -> _Arrival:
-        bare = record.model_copy(update={"trace": NO_TRACE, "whole_store": None})
+        bare = record.model_copy(update={"trace": NO_TRACE, "whole_store": None, "dialogue": ()})
         return _Arrival(public_id_of(self.trace_set, record), bare, trace_columns(record))
 
     def _with_counterparts(self, batch: list[_Arrival]) -> list[_Arrival]:

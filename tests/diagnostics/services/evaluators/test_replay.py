@@ -238,3 +238,12 @@ def test_whoever_has_read_a_verdict_gives_no_blind_label_on_its_case(
     assert claim_next_case(access=bea) is None
     with pytest.raises(Conflict, match="You have seen"):
         label(bea, case, "2.1")
+
+
+def test_a_complaint_is_replayed_without_a_reference_answer(study, server):
+    kept = {"id": "m", "events": [{"operation": "add", "text": "Has a peanut allergy"}]}
+    asked = {"question": "Suggest a snack.", "reference_answer": "", "response": "Try peanuts."}
+    trace = {"evidence": None, "memories": [kept], "retrieved": []}
+    add_cases(study, [record(**asked, needs=["peanut allergy"], avoid=["peanut"], trace=trace)])
+    replay(study, server, lambda sent: "An apple." if "allergy" in sent.text else "Try peanuts.")
+    assert Verdict.objects.get().outcome == "3.1"
