@@ -26,6 +26,11 @@ SAYS = {
         "q2 Which instrument does Noor play? (Cello)",
     ],
     "evaluators.md": ["Run single: 5 cases.", "Likely: 10 calls,", "At most: 21 calls,"],
+    "forgot.md": [
+        "Lost in retrieval: 100.0% (20.7–100.0; 1/1)",
+        "Regressed: complaint t77-1 no longer retrieves what it needs.",
+        "The gate exits with 4.",
+    ],
     "formats.md": [
         "reference_answer gold_answer 'Porto' response prediction 'She moved to Porto.'",
         "Dry run, nothing written. Cases for example/default (a harness's results): 2 new.",

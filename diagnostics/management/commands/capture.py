@@ -42,7 +42,7 @@ LEAST_REPLY_TOKENS = 2_000
 
 class Command(WorkbenchCommand):
     help = (
-        "Run a memory system over a dataset, probes or a folder of complaints, and write its traces. "
+        "Run a memory system over a dataset, probes or complaints, and write its traces. "
         "The same command again goes on where it stopped."
     )
 
