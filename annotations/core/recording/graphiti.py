@@ -2,9 +2,6 @@
 
 from contextlib import nullcontext
 
-from pydantic import ValidationError
-
-from annotations.core.errors import Refused
 from annotations.core.importing.traces.graph import (
     Added,
     Edge,
@@ -13,7 +10,7 @@ from annotations.core.importing.traces.graph import (
     episode_turn,
     search_hits,
 )
-from annotations.core.recording.log import Held, MemoryLog
+from annotations.core.recording.log import Held, MemoryLog, read_reply
 from annotations.core.trace import Hit, Operation
 
 
@@ -23,10 +20,7 @@ def note_graphiti_episode(log: MemoryLog, result: object) -> None:
     Inside `ingesting`, the facts are linked to those turns. Outside, the episode becomes the
     turn, with its uuid as the id.
     """
-    try:
-        added = Added.model_validate(result)
-    except ValidationError:
-        raise _not_from("add_episode", result) from None
+    added = read_reply(Added, result, "Graphiti's awaited `add_episode`")
     with nullcontext() if log.current_turns else log.ingesting(episode_turn(added.episode)):
         for edge in added.edges:
             _note_edge(log, edge, stated_here=added.episode.uuid in edge.episodes)
@@ -34,14 +28,7 @@ def note_graphiti_episode(log: MemoryLog, result: object) -> None:
 
 def graphiti_hits(results: object) -> tuple[Hit, ...]:
     """What `search` or `search_` returned, as retrieved memories."""
-    try:
-        found = SearchResults.model_validate(results)
-    except ValidationError:
-        raise _not_from("search", results) from None
-    # Any object passes for results whose every list is left out.
-    if not found.model_fields_set:
-        raise _not_from("search", results)
-    return search_hits(found)
+    return search_hits(read_reply(SearchResults, results, "Graphiti's awaited `search`"))
 
 
 def _note_edge(log: MemoryLog, edge: Edge, *, stated_here: bool) -> None:
@@ -62,12 +49,6 @@ def _note_edge(log: MemoryLog, edge: Edge, *, stated_here: bool) -> None:
     )
     if edge.invalidated and edge.invalid_at not in ends:
         log.invalidate(edge.uuid, valid_to=edge.invalid_at)
-
-
-def _not_from(method: str, value: object) -> Refused:
-    return Refused(
-        f"This {type(value).__name__} is not what Graphiti's awaited `{method}` returns."
-    )
 
 
 def held_fact(edge: object) -> Held:

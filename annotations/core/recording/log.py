@@ -1,11 +1,16 @@
 """What a memory system did with one dialogue, and the part of it that bears on a question."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from annotations.core.errors import Refused
 from annotations.core.trace import ENDINGS, Event, Hit, Memory, Operation, Trace, Turn
+
+Reply = TypeVar("Reply")
 
 
 class MemoryLog:
@@ -205,6 +210,16 @@ class MemoryLog:
 
     def _extend(self, memory: Memory, event: Event) -> None:
         self.adopt(memory.model_copy(update={"events": (*memory.events, event)}))
+
+
+def read_reply(shape: type[Reply], reply: object, call: str) -> Reply:
+    """What a memory system's library returned, by its fields."""
+    with suppress(ValidationError):
+        read = TypeAdapter(shape).validate_python(reply)
+        # Any object passes for one whose every field may be left out.
+        if getattr(read, "model_fields_set", True):
+            return read
+    raise Refused(f"This {type(reply).__name__} is not what {call} returns.")
 
 
 def _without_source(event: Event) -> Event:

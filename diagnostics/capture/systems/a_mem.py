@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 from annotations.core.errors import Refused
 from annotations.core.facts.dates import story_time
+from annotations.core.importing.traces.memeval.shapes import Note
 from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
@@ -68,10 +69,5 @@ class AMemMemory(LibrarySystem):
 
 
 def _held(note: Any) -> Held:
-    described = {
-        "keywords": ", ".join(note.keywords),
-        "tags": ", ".join(note.tags),
-        "context": note.context,
-    }
-    attributes = {name: text for name, text in described.items() if text}
+    attributes = Note(note.content, note.keywords, note.tags, note.context).attributes()
     return Held(note.id, note.content, attributes=attributes, links=tuple(map(str, note.links)))

@@ -112,6 +112,11 @@ def sound(entries: Iterable[Entry | BadFile]) -> Iterator[Entry]:
         yield entry
 
 
+def objects(value: Any) -> list[dict[str, Any]]:
+    """The objects in a list that has not been checked yet. Anything else has none."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
 def first_fields(source: UserFile) -> Fields:
     """Those of the first record. Raises the fault of a file that has none."""
     fault = source.bad("the file holds no records")

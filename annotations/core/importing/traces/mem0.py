@@ -77,6 +77,11 @@ def dated(hit: Hit, memory: Memory | None) -> Hit:
     return hit.model_copy(update={"timestamp": next(filter(None, dates), "")})
 
 
+def _sentence(relation: Fields) -> str:
+    parts = map(relation.get, ("source", "relationship", "destination", "target"))
+    return " ".join(map(str, filter(None, parts))).replace("_", " ")
+
+
 def _chain(changes: list[Change], held: Row | None) -> tuple[Event, ...]:
     """A memory's history, which ends in what the store holds of it."""
     changes.sort(key=lambda c: (list(OPERATIONS).index(c.event), c.updated_at or ""))
@@ -95,6 +100,9 @@ class Replies(Value):
     memories: Rows | None = None
     history: Annotated[tuple[Change, ...], BeforeValidator(_rows)] | None = None
     search: Rows | None = None
+    relations: tuple[dict[str, Any], ...] = Field(
+        (), validation_alias=AliasPath("search", "relations")
+    )
     total: int = Field(0, validation_alias=AliasPath("memories", "count"))
 
     @model_validator(mode="after")
@@ -106,7 +114,6 @@ class Replies(Value):
         return self
 
     def trace_fields(self) -> dict[str, Any]:
-        hits = None if self.search is None else search_hits(self.search)
         # What a search found is in the store, although `get_all` may have stopped short of it.
         held = {row.id: row for row in self.memories or ()}
         held |= {row.id: row for row in self.search or () if row.id not in held}
@@ -115,7 +122,9 @@ class Replies(Value):
             key: Memory(id=key, events=_chain(changes.get(key, []), held.get(key)))
             for key in held | changes
         }
-        found = {"retrieved": hits and tuple(dated(h, memories[str(h.memory_id)]) for h in hits)}
+        hits = [dated(hit, memories[str(hit.memory_id)]) for hit in search_hits(self.search or ())]
+        hits += [Hit(text=_sentence(each), store="graph") for each in self.relations]
+        found = {"retrieved": None if self.search is None else tuple(hits)}
         if self.memories is None and not self.history:
             return found
         whole = self.history is not None and held.keys() <= changes.keys()

@@ -1,8 +1,7 @@
 """MemEval's `subjects` records: any number of stores, with flat events or with entries."""
 
-from typing import Any
-
 from annotations.core.importing.files import Item, parse
+from annotations.core.importing.files.items import objects
 from annotations.core.importing.traces.memeval import backends, classic, sessions
 from annotations.core.importing.traces.memeval.backends import FlatEvent, SearchCandidate
 from annotations.core.importing.traces.memeval.chains import writes
@@ -60,7 +59,8 @@ class EntryRecord(RawQuestion):
 
 
 def read(item: Item) -> CaseRecord:
-    memories = _memories(item.value)
+    subjects = objects(item.fields.get("subjects"))
+    memories = [memory for subject in subjects for memory in objects(subject.get("memories"))]
     record: EventRecord | EntryRecord
     if not memories or any("event" in memory for memory in memories):
         record = parse(EventRecord, item)
@@ -73,17 +73,3 @@ def read(item: Item) -> CaseRecord:
         system, trace = classic.traced(record.stores())
     setup = Setup(system=system) if system else None
     return record.case(key_of(item), trace, setup, fills_in_traps=True)
-
-
-def _memories(record: Any) -> list[dict[str, Any]]:
-    """Every subject's memories as the file has them. Validation names what is malformed."""
-    return [
-        memory
-        for subject in _objects(record, "subjects")
-        for memory in _objects(subject, "memories")
-    ]
-
-
-def _objects(parent: Any, name: str) -> list[dict[str, Any]]:
-    children = parent.get(name) if isinstance(parent, dict) else None
-    return [c for c in children if isinstance(c, dict)] if isinstance(children, list) else []

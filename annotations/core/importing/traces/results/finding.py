@@ -20,7 +20,7 @@ from annotations.core.importing.files.sheets import (
     refuse_text_above_json,
     table_rows,
 )
-from annotations.core.importing.traces.results.lists import SIDE, Values, with_lists_opened
+from annotations.core.importing.traces.results.lists import SIDE, with_lists_opened
 from annotations.core.importing.traces.results.names import (
     ANSWER,
     ERRORS,
@@ -30,6 +30,9 @@ from annotations.core.importing.traces.results.names import (
     may_be_mapped,
     plain,
 )
+
+Values = dict[str, Any]
+"""A record's values by path, such as `evaluation.is_correct`."""
 
 _BETWEEN_STRINGS = re.compile(r"""(?<=['"])\s+(?=['"])""")
 DEEPEST_FIELD = 4

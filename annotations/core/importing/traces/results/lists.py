@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from annotations.core.importing.files.items import objects
 from annotations.core.importing.traces.results.names import (
     ANSWER,
     CHECKED,
@@ -19,10 +20,10 @@ _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 def with_lists_opened(values: Values) -> Values:
     for path in ("input", "user_input"):
-        if messages := _objects(values.get(path)):
+        if messages := objects(values.get(path)):
             asked = [m for m in messages if m.get("role", m.get("type")) in ("user", "human")]
             values[path] = _words(asked[-1]) if asked else ""
-    if choices := _objects(values.get("output.choices")):
+    if choices := objects(values.get("output.choices")):
         values.setdefault("output.completion", _words(choices[0].get("message")))
     if "error.message" in values:
         values["error"] = values["error.message"]
@@ -30,21 +31,17 @@ def with_lists_opened(values: Values) -> Values:
         # deepeval's `context` is what should have been retrieved.
         values.pop("context", None)
         values.setdefault("id", values.get("order", values.get("name", "")))
-        metrics = _objects(values.get("metricsData", [values | {"name": "correctness"}]))
+        metrics = objects(values.get("metricsData", [values | {"name": "correctness"}]))
         values |= _checked(metrics)
     if "testCase" in values:
         values |= _asserted(values)
     return values
 
 
-def _objects(value: Any) -> list[Values]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
 def _words(message: Any) -> str:
     """Its content may be a list of parts, of which reasoning and images have no `text`."""
     content = message.get("content") if isinstance(message, dict) else None
-    parts = (str(part["text"]) for part in _objects(content) if "text" in part)
+    parts = (str(part["text"]) for part in objects(content) if "text" in part)
     return content if isinstance(content, str) else "\n".join(parts)
 
 
@@ -58,12 +55,12 @@ def _checked(checks: list[Values]) -> Values:
 
 def _asserted(values: Values) -> Values:
     """promptfoo's assertions give both the reference answer and the verdict."""
-    asserts = _objects(values.get("testCase.assert"))
+    asserts = objects(values.get("testCase.assert"))
     own = [each for each in asserts if is_correctness(_name(each))]
     overall = values.get("success") or (False if own == asserts else None)
     checks = [
         each | {"name": _name(each.get("assertion")), "success": each.get("pass")}
-        for each in _objects(values.get("gradingResult.componentResults"))
+        for each in objects(values.get("gradingResult.componentResults"))
     ]
     found = _checked(checks or [{"name": _name(each), "success": overall} for each in own])
     if {"reference_answer", ANSWER}.isdisjoint(map(field_of, values)):
@@ -78,7 +75,7 @@ def _asserted(values: Values) -> Values:
 
 
 def _name(assertion: Any) -> str:
-    return "".join(f"{e.get('type')} {e.get('metric', '')}" for e in _objects([assertion]))
+    return "".join(f"{e.get('type')} {e.get('metric', '')}" for e in objects([assertion]))
 
 
 def _value(assertion: Values, values: Values) -> str:

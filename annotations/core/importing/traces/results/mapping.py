@@ -153,7 +153,9 @@ class FieldGuesser:
         for path in (self.given.get("question", ""), *self.paths):
             if field_of(path) == "question" and any(map(_is_column, self._values(path))):
                 raise Unclear("question", BY_COLUMNS)
-        prompts = [path for path in PROMPTS if path in self.paths and self._is_text(path)]
+        prompts = [
+            p for each in PROMPTS for p in self.paths if plain(p) == each and self._is_text(p)
+        ]
         if not self._settle("question", self._named("question") or prompts[:1]):
             raise Unclear("question", "no field is named like a question")
 

@@ -35,8 +35,8 @@ NAMES = {
     ANSWER: _names("answer answers"),
 }
 
-PROMPTS = ("user_input", "input", "vars.input", "prompt", "prompt.raw")
-"""The first of these paths is the question where none is named so. Settings have them too."""
+PROMPTS = ("user_input", "input", "vars_input", "prompt", "prompt_raw")
+"""The first of these whole paths is the question where none is named so. Settings have them too."""
 CHECKED = "checks.correct"
 """What a tool's checks of correctness come to."""
 
@@ -134,7 +134,7 @@ def field_of(path: str) -> str | None:
 
 def asks(paths: Collection[str]) -> bool:
     named = set(map(field_of, paths))
-    prompted = "reference_answer" in named and any(path in paths for path in PROMPTS)
+    prompted = "reference_answer" in named and any(plain(path) in PROMPTS for path in paths)
     return prompted or "question" in named
 
 
@@ -150,9 +150,8 @@ def may_be_mapped(path: str) -> bool:
     """Whether its name is one by which a record's question, answers or verdict are found."""
     tells_apart = OF_A_SYSTEM.fullmatch(plain(path)) or OF_A_DIALOGUE.fullmatch(plain(path))
     preferred = any(last_key(path) in names for names in (*PREFERRED.values(), ERRORS))
-    return bool(
-        field_of(path) or may_be_a_verdict(path) or tells_apart or preferred or path in PROMPTS
-    )
+    named = field_of(path) or plain(path) in PROMPTS
+    return bool(named or may_be_a_verdict(path) or tells_apart or preferred)
 
 
 def is_like_a_verdict(path: str) -> bool:

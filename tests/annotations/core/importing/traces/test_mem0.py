@@ -135,6 +135,14 @@ def test_findings_give_no_rate_for_the_stages_that_a_dump_hides(tmp_path):
     assert [profile["survival"][step]["total"] for step in ("stored", "kept")] == [0, 2]
 
 
+def test_what_the_graph_gave_is_retrieved_too(case):
+    relation = {"source": "boat", "relationship": "is_named", "destination": "petrel"}
+    found = case(memories=[BOAT], search={"results": [], "relations": [relation]})
+    assert [(hit.text, hit.store) for hit in found.trace.retrieved] == [
+        ("boat is named petrel", "graph")
+    ]
+
+
 def test_a_date_in_the_metadata_wins_over_the_time_of_the_write(case):
     dated = BOAT | {"metadata": {"timestamp": "8 May, 2023"}, "created_at": "2026-01-01T00:00:00Z"}
     trace = case(memories=[dated], history=[ADDED], search=[dated]).trace
