@@ -22,7 +22,7 @@ def retrieval_notes(survival: Survival | None) -> Iterator[str]:
     if not (curve := [each for each in survival.at_top_k if each.k >= survival.top_k])[1:]:
         return
     points = (f"{p.k}: {Measure.of(p.retrieved).text} ({p.tokens:,})" for p in curve)
-    yield f"Facts retrieved (tokens) at top-k {', '.join(points)}."
+    yield f"Retrieved (tokens) at top-k {', '.join(points)}."
     gains = {each.k: each.retrieved.count - curve[0].retrieved.count for each in curve}
     k = next(k for k, gain in gains.items() if gain >= MOST_OF_THE_GAIN * gains[curve[-1].k])
     more = f"{gains[k]:,} more of {curve[0].retrieved.total:,} questions"
@@ -38,7 +38,7 @@ def top_k_tables(survival: Survival) -> Iterator[ReportTable]:
     ]
     caption = (
         "The questions whose facts are all in the first k hits, and the mean size of those hits. "
-        f"The top-k that was used is {survival.top_k}, so the model saw no later hit."
+        f"Top-k was {survival.top_k}. A question with no later hits recorded counts as no gain."
     )
     # Down to 10, the table of fact survival has the same figures.
     if any(each.k > min(survival.top_k, RANKS[-1]) for each in survival.at_top_k):

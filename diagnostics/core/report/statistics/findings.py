@@ -357,7 +357,7 @@ class Findings:
             examples = tuple(self.rows.named(list(shown)))
             more["bottleneck"] = worst.model_copy(update={"examples": examples})
         if (facts := self.facts_of(name)) is not None:
-            more["survival"] = survival_of(cases, facts)
+            more["survival"] = survival_of(cases, facts, self._whole_sets[name])
             more["never_retrieved"] = len(self._never_retrieved(name, outcomes))
         if facts and all(case.id in facts for case in cases):
             basis = SURVIVAL if not profile.accuracy.total else "run" if profile.run else "gold"
@@ -480,7 +480,7 @@ class Findings:
 
     def facts_of(self, name: str) -> Mapping[int, FactSurvival] | None:
         if name not in self._facts:
-            self._facts[name] = self.rows.facts(self._judgeable(name))
+            self._facts[name] = self.rows.facts(self._whole_sets[name])
         return self._facts[name]
 
     def _never_retrieved(self, name: str, outcomes: Outcomes) -> list[ReportCase]:

@@ -149,7 +149,11 @@ class Survival(Reach):
     """Such as "3 of 19", for each dialogue whose hits come from only some of its sessions."""
 
 
-def survival_of(cases: Sequence[ReportCase], facts: Mapping[int, FactSurvival]) -> Survival:
+def survival_of(
+    cases: Sequence[ReportCase], facts: Mapping[int, FactSurvival], whole_set: Sequence[ReportCase]
+) -> Survival:
+    # The hits of any question, even an adversarial one, show which sessions can be found.
+    dialogues = by_key((case.dialogue, facts[case.id]) for case in whole_set if case.recorded)
     followed = [case for case in cases if case.id in facts and facts[case.id].followed]
     fates = [(case.dialogue, facts[case.id]) for case in cases if case.recorded]
     # Without what is particular to each case, there are few keys to count.
@@ -176,9 +180,7 @@ def survival_of(cases: Sequence[ReportCase], facts: Mapping[int, FactSurvival]) 
         by_gold={stage: _reach(each) for stage in STAGES if (each := at(stage))},
         top_k=depth,
         at_top_k=against_top_k([each for each in fates if each[1].followed], depth),
-        sessions_reached={
-            n: part for n, own in by_key(fates).items() if (part := part_reached(own))
-        },
+        sessions_reached={n: part for n, own in dialogues.items() if (part := part_reached(own))},
     )
 
 
