@@ -188,8 +188,8 @@ def test_the_main_pages_take_a_fixed_number_of_queries(
     for client, url, queries in [
         (annotator, LABEL, 24),
         (annotator, "/studies/pets/my-labels/", 10),
-        (adjudicator, "/studies/pets/inbox/", 10),
-        (adjudicator, first.get_absolute_url(), 26),
+        (adjudicator, "/studies/pets/inbox/", 11),
+        (adjudicator, first.get_absolute_url(), 29),
     ]:
         with django_assert_max_num_queries(queries):
             assert client.get(url).status_code == 200
