@@ -54,6 +54,12 @@ def test_each_tools_file_gives_its_own_judges_accuracy(name):
     )
 
 
+def test_a_table_that_is_unclear_is_refused_with_its_columns(tmp_path):
+    (tmp_path / "ragas.csv").write_text("user_input,response,faithfulness\nWhere?,Porto,1\n")
+    with pytest.raises(Refused, match="no field is clearly the reference answer"):
+        accuracy(tmp_path / "ragas.csv")
+
+
 def test_a_real_inspect_log():
     assert accuracy(real_file("results/inspect-log.json")) == (2, 3, "harness")
 
@@ -286,7 +292,7 @@ def test_ragas(tmp_path, suffix, metric, expected):
     ]
     with (path := tmp_path / f"ragas.{suffix}").open("w") as file:
         if suffix == "csv":
-            csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+            csv.writer(file).writerows([map(str.title, rows[0]), *(row.values() for row in rows)])
         else:
             file.writelines(f"{json.dumps(row)}\n" for row in rows)
     assert accuracy(path) == expected

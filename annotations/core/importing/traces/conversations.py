@@ -8,6 +8,7 @@ from annotations.core.facts.reference import read_reference
 from annotations.core.facts.search import ENOUGH
 from annotations.core.importing.files import Fields, UserFile
 from annotations.core.importing.files.items import first_fields
+from annotations.core.importing.files.sheets import is_json
 from annotations.core.importing.traces.results.names import ANSWER, field_of
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import wording
@@ -34,7 +35,7 @@ def is_log(fields: Fields) -> bool:
 
 
 def refuse_bare_log(source: UserFile) -> None:
-    fields = first_fields(source)
+    fields = first_fields(source) if is_json(source) else {}
     named = {*fields, *map(field_of, fields)}
     if is_log(fields) and named.isdisjoint({"needs", "avoid", "reference_answer", ANSWER}):
         raise source.bad(_ONLY_MESSAGES)

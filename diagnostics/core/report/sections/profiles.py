@@ -187,6 +187,8 @@ def advice_for(profile: Profile) -> str:
         return "Replay with a stronger reader, or have experts label the undetermined cases."
     if profile.placed and not profile.unrecorded:
         return f"Have experts label the {'unscored' if profile.unscored else 'undetermined'} cases."
+    if profile.unrecorded == ("1", "2") and profile.survival and profile.survival.kept.total:
+        return "Record the history of the memories too: that would tell extraction from update."
     return (
         "Record what the memory system writes and retrieves: that would tell where facts are lost."
     )

@@ -9,12 +9,12 @@ from annotations.core.importing.traces.results.names import (
     CHECKED,
     field_of,
     is_correctness,
+    plain,
 )
 
 Values = dict[str, Any]
-"""A record's values by path, such as `evaluation.is_correct`."""
 SIDE = "provider and prompt"
-_GIVES_THE_ANSWER = re.compile(r"equals|i?contains(-any|-all)?|starts-with|similar|factuality")
+_GIVES_THE_ANSWER = re.compile(r"equals|i?contains(_any|_all)?|starts_with|similar|factuality")
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
@@ -64,7 +64,7 @@ def _asserted(values: Values) -> Values:
     ]
     found = _checked(checks or [{"name": _name(each), "success": overall} for each in own])
     if {"reference_answer", ANSWER}.isdisjoint(map(field_of, values)):
-        stated = [each for each in own if _GIVES_THE_ANSWER.fullmatch(str(each.get("type")))]
+        stated = [each for each in own if _GIVES_THE_ANSWER.fullmatch(plain(str(each.get("type"))))]
         found["assert.expected"] = ", ".join(_value(each, values) for each in stated)
         found["assert.rubric"] = [
             f"{e.get('type')}: {_value(e, values)}" for e in own if not stated

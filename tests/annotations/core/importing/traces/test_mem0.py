@@ -129,7 +129,9 @@ def test_a_judge_of_a_dump_can_blame_retrieval_but_not_update(case, protocol, fo
 def test_findings_give_no_rate_for_the_stages_that_a_dump_hides(tmp_path):
     rows = [record(memories=[each], search=[]) | {"id": each["id"]} for each in (BOAT, TEA)]
     (tmp_path / "dump.json").write_text(json.dumps(rows))
-    [profile] = diagnose(tmp_path / "dump.json").report["profiles"]
+    found = diagnose(tmp_path / "dump.json")
+    [profile] = found.report["profiles"]
+    assert "Record the history of the memories too" in " ".join(str(found).split())
     assert profile["unrecorded"] == ["1", "2"]
     assert [profile["by_stage"][stage]["rate"] for stage in "123"] == [None, None, 0.5]
     assert [profile["survival"][step]["total"] for step in ("stored", "kept")] == [0, 2]
