@@ -5,6 +5,7 @@ import shlex
 from dataclasses import replace
 from functools import cached_property
 from heapq import nlargest
+from itertools import product
 from typing import Any
 
 from annotations.core.errors import printable
@@ -73,10 +74,15 @@ class Diagnosed(Result):
         ]
 
     def __str__(self) -> str:
-        """The tables and the smaller patterns would not fit on one screen."""
+        """The tables never fit on one screen, and some patterns and examples may not."""
         section = replace(self.section(), tables=())
-        screens = [section_text(with_first_patterns(section, most)) for most in (3, 2, 1)]
-        return next((each for each in screens if each.count("\n") < ONE_SCREEN), screens[-1])
+        for examples, patterns in product((3, 2, 1), (3, 2)):
+            fewer = replace(section, excerpts=dict(list(section.excerpts.items())[:examples]))
+            if (screen := section_text(with_first_patterns(fewer, patterns))).count(
+                "\n"
+            ) < ONE_SCREEN:
+                break
+        return screen
 
     def section(self) -> Section:
         reasons = (each.diagnosis.reasoning for each in self._rated if each.outcome == UNSCORED)

@@ -67,8 +67,8 @@ def stages_of_loss(cases: Sequence[ReportCase], outcomes: Outcomes, facts: Facts
         if outcome := outcomes.get(pk):
             stages[pk] = CORRECT if is_right(outcome) else STAGE_OF.get(outcome, UNDETERMINED)
         elif not rated and fate.followed and fate.retrieved is not None:
-            steps = {(False, False): "1", (False, None): "1", (True, False): "2", (True, True): "3"}
-            missed = steps.get((fate.stored, fate.kept), UNDETERMINED)
+            kept = {False: "2", True: "3", None: UNDETERMINED}[fate.kept]
+            missed = "1" if fate.stored is False else kept
             stages[pk] = CORRECT if fate.retrieved else missed
         if stages.get(pk) == UNDETERMINED and UNCAPTIONED in fate.traits:
             stages[pk] = str(Stage.EXTRACTION)
