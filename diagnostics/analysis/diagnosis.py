@@ -78,9 +78,8 @@ class Diagnosed(Result):
         section = replace(self.section(), tables=())
         for examples, patterns in product((3, 2, 1), (3, 2)):
             fewer = replace(section, excerpts=dict(list(section.excerpts.items())[:examples]))
-            if (screen := section_text(with_first_patterns(fewer, patterns))).count(
-                "\n"
-            ) < ONE_SCREEN:
+            screen = section_text(with_first_patterns(fewer, patterns))
+            if screen.count("\n") < ONE_SCREEN:
                 break
         return screen
 
@@ -118,10 +117,8 @@ class Diagnosed(Result):
         if not (traced.paths and any(case.answered for case in traced.cases)):
             return ""
         study = re.sub(r"[^a-z0-9]+", "-", traced.name.lower()).strip("-")[:50] or "study"
-        imports = [
-            ["import_traces", study, *map(str, traced.paths), *self._reader.import_options()]
-        ]
+        files = shlex.join([*map(str, traced.paths), *self._reader.import_options()])
+        steps = f"memeval import_traces {study} {files}"
         if dialogues := self._reader.dialogues:
-            imports.insert(0, ["import_dialogues", study, str(dialogues)])
-        commands = " && ".join(f"memeval {shlex.join(each)}" for each in imports)
-        return printable(f"Next, for experts or replay: {commands}")
+            steps = f"memeval import_dialogues {study} {shlex.quote(str(dialogues))} && {steps}"
+        return printable(f"Next, for experts or replay: {steps}")

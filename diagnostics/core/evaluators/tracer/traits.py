@@ -48,8 +48,8 @@ def traits_in(case: FactPaths) -> str:
     paths = list(map(case.path, case.reference.needed))
     traits, needed = set[str](), set[str]()
     for path in paths:
-        stated = path.support is Support.SAID
-        for ref in turns.keys() & (path.turns[:1] if stated else turns):
+        sources = path.turns[:1] if path.support is Support.SAID else turns.keys() - needed
+        for ref in turns.keys() & sources:
             needed.add(ref)
             traits.update(_of_fact(path.fact, turns[ref], case.search.question))
         if isinstance(path.fact, DatedFact):
