@@ -121,7 +121,7 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
 
 
 def with_patterns(section: Section, profile: Profile, whose: str = "") -> Section:
-    """A pattern's advice takes the place of the general advice for a stage."""
+    """A pattern's advice takes the place of the general advice for its stage."""
     if not (basis := profile.patterns_rest_on):
         said = "To look for patterns in so many cases, run the tracer first."
         return replace(section, about_patterns=said if profile.wrong else "")
@@ -133,8 +133,9 @@ def with_patterns(section: Section, profile: Profile, whose: str = "") -> Sectio
         for each in profile.patterns
     }
     about = f"What is lost{basis}, most costly first:"
-    advice = "" if profile.named_bottleneck else section.advice
-    return replace(section, patterns=patterns, about_patterns=about, advice=advice, examples=())
+    if (worst := profile.named_bottleneck) and worst.stage in {p.stage for p in profile.patterns}:
+        section = replace(section, advice="", examples=())
+    return replace(section, patterns=patterns, about_patterns=about)
 
 
 def headline_of(profile: Profile) -> dict[str, Measure]:
