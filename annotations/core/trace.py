@@ -49,7 +49,7 @@ class Turn(Documented):
     """False where the trace cannot say what the memory system made of this turn."""
     from_dataset: bool = False
     """True where the words come from the dataset, because the trace omitted them."""
-    found_by_words: bool = False
+    found_by_words: bool = Field(False, exclude_if=lambda found: not found)
     """True for evidence that nobody named, and that was found by matching words."""
 
 

@@ -44,7 +44,8 @@ def test_commands_routes_and_fields_are_only_ever_added(version):
     released = (version / "surface.txt").read_text(encoding="utf-8").splitlines()
     now = surface()
     limits = dict(line.rsplit(" ", 1) for line in now if " maxLength " in line)
-    for line in sorted(set(released) - now):
+    # A complaint may leave it out. Exports still always have it.
+    for line in sorted(set(released) - now - {"native required reference_answer"}):
         # A length limit may rise.
         name, value = line.rsplit(" ", 1)
         assert name in limits, f"gone or changed: {line}"
