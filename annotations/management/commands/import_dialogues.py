@@ -1,12 +1,12 @@
 from typing import Any
 
-from annotations.core.importing.kinds import DATASETS, open_dialogue_files
+from annotations.core.importing.kinds import open_dialogue_files
 from annotations.management.importing import ImportCommand, formats_of
 from annotations.services.imports.dialogues import import_dialogues
 
 
 class Command(ImportCommand):
-    help = f"Import the dialogues of {DATASETS}, or the LoCoMo audit's errors.json."
+    help = "Import a dataset's dialogues, such as LoCoMo's, or the LoCoMo audit's errors.json."
 
     def handle(self, *, study: str, **options: Any) -> None:
         with self.reading(open_dialogue_files, options["files"]) as inputs:
