@@ -14,6 +14,7 @@ from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.dialogues.entries import EVIDENCE, DatasetSample, KnownQuestion
 from annotations.core.importing.dialogues.evidence import Candidate, find_dialogue, with_evidence
 from annotations.core.importing.files import Progress, UserFile
+from annotations.core.importing.files.items import sound
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
 from annotations.core.importing.traces.conversations import CONVERSATIONS
@@ -250,11 +251,7 @@ def _is_one(given: object) -> bool:
 
 def _samples(dialogues: File | None) -> Iterator[DatasetSample]:
     for input_file in open_dialogue_files([Path(dialogues)] if dialogues else []):
-        for entry in input_file.entries:
-            if isinstance(entry, BadFile):
-                raise entry
-            if isinstance(entry, DatasetSample):
-                yield entry
+        yield from (each for each in sound(input_file.entries) if isinstance(each, DatasetSample))
 
 
 def _diagnosis(record: CaseRecord, verdict: HarnessVerdict | None) -> Diagnosis:

@@ -6,6 +6,43 @@ import "./search.js";
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const selected = () => document.querySelector(".selected");
 
+const LONG_TEXT = 1000;
+const LINE = 30;
+const isLong = ({ textContent: words }) => words.length + LINE * words.split("\n").length > LONG_TEXT;
+
+// The height, within a text, from which the most different highlighted words are in sight.
+function bestPlace(text) {
+  const marks = all("mark", text).map((mark) => ({ top: mark.offsetTop, word: mark.textContent.toLowerCase() }));
+  const inSight = (from) => marks.filter(({ top }) => top >= from && top < from + text.clientHeight / 2);
+  const counts = marks.map(({ top }) => new Set(inSight(top).map(({ word }) => word)).size);
+  return marks[counts.indexOf(Math.max(...counts))]?.top ?? 0;
+}
+
+// One long turn would fill its column, so it shows a few lines at its best match until it is opened.
+function clipLongTexts(root) {
+  const texts = all(".entries .entry > .text:not([data-clipped])", root).filter(
+    (text) => isLong(text) && !text.querySelector(".folded, ins, del") && text.checkVisibility(),
+  );
+  for (const text of texts) {
+    text.dataset.clipped = "";
+    text.classList.add("clipped");
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "plain more", tabIndex: -1 });
+    button.dataset.whole = `Show all ${text.textContent.length.toLocaleString("en")} characters`;
+    button.ariaLabel = button.dataset.whole;
+    text.after(button);
+  }
+  for (const text of texts) {
+    text.scrollTop = bestPlace(text) - 2 * parseFloat(getComputedStyle(text).lineHeight);
+    text.classList.toggle("from-middle", text.scrollTop > 0);
+  }
+}
+
+function unclip(text) {
+  if (!text.matches(".clipped")) return;
+  text.classList.remove("clipped", "from-middle");
+  text.nextElementSibling.remove();
+}
+
 function unfoldTo(element) {
   for (let fold = element.closest("details"); fold; fold = fold.parentElement.closest("details")) {
     fold.open = true;
@@ -104,6 +141,8 @@ function search(field) {
     const ranges = words ? rangesOf(term, text) : [];
     if (ranges.length && words.length > 2) {
       unfoldTo(text);
+      unclip(text);
+      text.dataset.clipped = "";
       const within = ranges[0].startContainer.parentElement;
       if (within.matches(".folded")) showFolded(within);
     }
@@ -122,14 +161,19 @@ function search(field) {
 document.addEventListener("input", ({ target }) => target.dataset.search && search(target));
 
 document.addEventListener("click", ({ target }) => {
-  const control = target.closest("[data-unfold], [data-enlarge], [data-reveal], [data-more]")?.dataset ?? {};
+  const control = target.closest("[data-unfold], [data-enlarge], [data-reveal], [data-more], [data-whole]")?.dataset ?? {};
   if ("unfold" in control) {
     const open = all(".fold").some((fold) => !fold.open);
-    for (const fold of all(".fold")) fold.open = open;
+    const clipped = all(".clipped");
+    for (const fold of all(".fold")) fold.open = open || clipped.length > 0;
+    clipped.forEach(unclip);
+    for (const text of all(".entries .text")) text.dataset.clipped = "";
+  } else if ("whole" in control) {
+    unclip(target.previousElementSibling);
   } else if ("more" in control) {
     showFolded(target.nextElementSibling);
   } else if ("enlarge" in control) {
-    document.querySelector(".response").classList.toggle("enlarged");
+    for (const text of all(".response, dd:has(> .rubric)")) text.classList.toggle("enlarged");
   } else if ("reveal" in control) {
     const refs = [control.reveal, control.reveal.split(".")[0]];
     const entry = refs.map((ref) => document.querySelector(`[data-refs~="${ref}"]`)).find(Boolean);
@@ -143,13 +187,17 @@ document.addEventListener("click", ({ target }) => {
 // A system that reasons aloud puts its answer last, so a long response opens at its end.
 function fitResponse() {
   const response = document.querySelector(".response");
-  if (!response || response.scrollHeight <= response.clientHeight + 1) return;
+  if (!all(".response, dd:has(> .rubric)").some((text) => text.scrollHeight > text.clientHeight + 1)) return;
   document.querySelector("[data-enlarge]").hidden = false;
   response.scrollTop = response.scrollHeight;
 }
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
-  if (target.id === "work") fitResponse();
+  if (target.id !== "work") return;
+  fitResponse();
+  clipLongTexts(target);
 });
+document.addEventListener("toggle", ({ target }) => target.matches(".fold[open]") && clipLongTexts(target), true);
 addEventListener("resize", fitResponse);
 fitResponse();
+clipLongTexts(document);

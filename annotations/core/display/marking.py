@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from itertools import accumulate, groupby, pairwise
 from typing import Generic, NamedTuple, TypeVar
 
@@ -67,10 +68,12 @@ class Marker:
     def __init__(self, facts: Sequence[Fact | Query], *, aids: bool) -> None:
         self._facts = facts
         self._aids = aids
-        self._matches: dict[DatedText, Counter[int]] = {}
+        # A turn that was stored word for word stands in every column.
+        self._marked = cache(lambda passage: list(self._abridged(passage, Change.NONE)))
+        self.matches = cache(self._matches)
 
     def mark(self, text: str, timestamp: str = "", inherited: bool = False) -> Marked:
-        return list(self._abridged(DatedText(text, timestamp, inherited), Change.NONE))
+        return self._marked(DatedText(text, timestamp, inherited))
 
     def diff(self, old: DatedText, new: DatedText) -> Marked:
         """The new text, with the words that it dropped from the old one struck out in place."""
@@ -84,15 +87,13 @@ class Marker:
             pieces += self._abridged(new, Change.NONE if kept else Change.ADDED, new_range)
         return pieces
 
-    def matches(self, passage: DatedText) -> Counter[int]:
+    def _matches(self, passage: DatedText) -> Counter[int]:
         """For each fact, how many different words of the passage match it."""
-        if passage not in self._matches:
-            self._matches[passage] = Counter(
-                number
-                for number, fact in enumerate(self._facts, 1)
-                for _ in set(map(str.lower, fact.words(passage.text, passage.timestamp)))
-            )
-        return self._matches[passage]
+        return Counter(
+            number
+            for number, fact in enumerate(self._facts, 1)
+            for _ in set(map(str.lower, fact.words(passage.text, passage.timestamp)))
+        )
 
     def _ends_of(self, passage: DatedText, start: int, end: int) -> Iterator[Piece]:
         shown = [(start, start + _CONTEXT), (end - _CONTEXT, end)]

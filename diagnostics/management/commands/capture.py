@@ -84,6 +84,8 @@ class Command(WorkbenchCommand):
     def handle(self, *, file: Path | str, output: Path | str, **options: Any) -> None:
         folder = Path(output)
         dataset = open_dataset(Path(file), options["limit"])
+        for notice in dataset.notices:
+            self.warn(printable(str(notice)))
         memory = MemoryOptions(
             system=load_system(options["system"]) if options["system"] else None,
             top_k=options["top_k"],
