@@ -88,6 +88,8 @@ def _kind_of(source: UserFile) -> Kind:
         raise source.bad(f"this file holds {kind.name}; {kind.advice}")
     if not kind or kind.holds is not Holds.DIALOGUES or kind is LOCOMO_AUDIT:
         for file in _files(source):
+            if of_complaints and (held := kind_of(file, Holds.DIALOGUES)) and held.read:
+                raise file.bad(f"this file holds {held.name}; name it alone, not its folder")
             refuse_bare_log(file)
             if not OWN.matches(first_fields(file)):
                 raise file.bad(

@@ -44,7 +44,7 @@ class First:
                 self.context.log.add(turn.id, text)
 
     def note(self, turn):
-        return f"{turn.speaker or turn.role}: {turn.text}" if re.search(r"\b(I|[Mm]y)\b", turn.text) else ""
+        return f"{turn.speaker}: {turn.text}" if re.search(r"\b(I|[Mm]y)\b", turn.text) else ""
 
     def words(self, text):
         return {word[:4] for word in re.findall(r"\w+", text.lower()) if word not in COMMON}
@@ -67,7 +67,7 @@ class Fixed(First):
     version = "2"
 
     def note(self, turn):
-        return f"{turn.speaker or turn.role}: {turn.text}"
+        return f"{turn.speaker}: {turn.text}"
 
 
 class Broken(Fixed):

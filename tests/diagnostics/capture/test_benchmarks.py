@@ -180,6 +180,12 @@ def test_other_memsyco_rows_are_ordinary_cases_with_the_reason(captures, tmp_pat
     assert not (captures.folder / "zero-shot.jsonl").exists()
 
 
+def test_a_folder_of_datasets_is_not_taken_for_complaints(captures, tmp_path):
+    saved(tmp_path / "rows.jsonl", memsyco("personalized_memory_use"))
+    with pytest.raises(CommandError, match="holds MemSyco-Bench dialogues; name it alone"):
+        captures.run(tmp_path, *SUMMARY)
+
+
 def test_the_real_memsyco_sample_goes_through_the_audit(captures, db):
     path = real_file("memsyco/objective_fact_judgment.jsonl")
     rows = list(map(json.loads, path.read_text().splitlines()))
@@ -215,7 +221,7 @@ def test_a_dataset_in_locomos_shape_is_read_under_its_own_names(db, tmp_path):
 
 def test_halumems_spare_key_was_lost_at_extraction():
     outcomes = [case.outcome for case in Reader().read(SAMPLES / "halumem-run.jsonl").cases]
-    assert outcomes == ["0", "0", "1.1", "0"]
+    assert outcomes == ["correct", "correct", "1.1", "correct"]
 
 
 def test_a_halumem_case_has_the_session_of_its_evidence(tmp_path):

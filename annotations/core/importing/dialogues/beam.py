@@ -63,11 +63,12 @@ def read_conversation(item: Item) -> Iterator[DatasetSample | Notice]:
     questions = []
     for position, row in enumerate(sound(json_items(probing))):
         asked = parse(Question, row)
-        if not (row.key and (asked.answer or asked.rubric)):
+        rubric = "\n".join(asked.rubric)
+        if not (row.key and (asked.answer or rubric)):
             raise row.bad("a question stands under its ability, and has an answer or a rubric")
         cited = dict.fromkeys(_ids(asked.source_chat_ids))
         evidence = yield from cited_turns(cited, turns, row.file, row.place)
-        known = KnownQuestion("BEAM", key, row.key, asked.answer, rubric="\n".join(asked.rubric))
+        known = KnownQuestion("BEAM", key, row.key, asked.answer or rubric, rubric=rubric)
         questions.append(Asked(asked.question, evidence, known, f"{key}_{position}"))
     yield DatasetSample(key, sessions, tuple(questions))
 

@@ -22,6 +22,7 @@ from annotations.core.importing.dialogues.entries import (
 )
 from annotations.core.importing.files import Fields, Item, parse
 from annotations.core.importing.inputs import Notice
+from annotations.core.same_question import wording
 from annotations.core.trace import Value
 
 SESSION = re.compile(r"session_(\d{1,6})")
@@ -31,12 +32,11 @@ AUDIT_POSITION = re.compile(r"_qa(\d{1,6})$")
 AUDIT_CREDIT = "LoCoMo audit (dial481/locomo-audit, CC BY-NC 4.0)"
 
 
-class RawTurn(Value):
-    dia_id: str
+class RawTurn(Utterance):
+    id: str = Field(validation_alias="dia_id")
     text: str = Field(validation_alias=AliasChoices("text", "clean_text", "content"))
-    speaker: str = ""
+    caption: str = Field("", validation_alias="blip_caption")
     date_time: str = ""
-    blip_caption: str = ""
 
 
 class RawSession(Value):
@@ -78,8 +78,9 @@ def read_sample(item: Item, dataset: str = LOCOMO) -> Iterator[DatasetSample | N
     sample = parse(RawSample, item)
     sessions = tuple(_sessions(item, sample.conversation or item.fields))
     turns = {turn.id: turn for session in sessions for turn in session.turns()}
-    # A file's name would make another dialogue of a copy.
-    key = sample.sample_id or f"chat-{digest(str([turn.text for turn in turns.values()]))[:8]}"
+    # A key made of the file's name would make another dialogue of a copy.
+    said = (wording(turn.text or "") for turn in turns.values())
+    key = sample.sample_id or f"chat-{digest(' '.join(said))[:8]}"
     questions = []
     for position, asked in enumerate(sample.qa):
         cited = [asked.evidence] if isinstance(asked.evidence, str) else asked.evidence
@@ -115,12 +116,8 @@ def _sessions(item: Item, conversation: Mapping[str, Any]) -> Iterator[Session]:
     for name in sorted(numbers, key=numbers.__getitem__):
         fields = {"turns": conversation[name], "date_time": conversation.get(f"{name}_date_time")}
         raw = parse(RawSession, item._replace(value=fields, place=f"{item.place}, {name}"))
-        utterances = (
-            Utterance(id=t.dia_id, text=t.text, speaker=t.speaker, caption=t.blip_caption)
-            for t in raw.turns
-        )
         began = raw.date_time or next((turn.date_time for turn in raw.turns), "")
-        yield Session(name, began, tuple(utterances))
+        yield Session(name, began, raw.turns)
 
 
 def _turn_ids(written: str) -> list[str]:
