@@ -1,29 +1,40 @@
-"""Setting the demo up, on a first start and on every later one."""
+"""Setting the demo up, on a first start and on every later one.
+
+A model wrote every dialogue, memory, response and label in the two folders beside this file.
+No memory system or answering model produced them.
+"""
 
 import hmac
+from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from filelock import FileLock
 
-from annotations.core.importing.inputs import InputFile
-from annotations.core.importing.kinds import open_dialogue_files
+from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
+from annotations.core.probes.marks import Condition
 from annotations.models import Role, Study
-from annotations.services.accounts import add_user
+from annotations.services.accounts import account_named, add_user
 from annotations.services.imports.dialogues import import_dialogues
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
+from annotations.services.rounds import RELABEL, open_round
 from annotations.services.studies import create_study, grant_roles
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
-from memeval_site.demo.content import DIALOGUES, play_labelling, read_content
-from memeval_site.demo.probes import fill_probe_study
+from memeval_site.demo.teamwork import play_discussions, play_labels
 from memeval_site.environment import stored_secret
 
 PASSWORD_LENGTH = 16
+DIAGNOSIS = Path(__file__).with_name("diagnosis")
+PROBES = Path(__file__).with_name("probes")
+MODELS = {"model-a": Role.ANNOTATOR, "model-b": Role.ANNOTATOR, "model-c": Role.ADJUDICATOR}
+SHUFFLE_SEED = 74692
+"""It puts the labelled cases first in the queue, so that their gold is a random sample, and gives
+the visitor a case that is lost in plain sight. Rewording a question moves its case."""
 
 
 def prepare_demo() -> dict[str, str]:
@@ -32,7 +43,7 @@ def prepare_demo() -> dict[str, str]:
     # Two starts take turns, and one that is interrupted leaves nothing behind.
     with FileLock(settings.MEMEVAL_HOME / "demo.lock"), transaction.atomic():
         visitor = {role: _account(role, passwords[role]) for role in Role}
-        for slug, fill in (("demo", _fill_diagnosis), ("probes", fill_probe_study)):
+        for slug, fill in (("demo", _fill_diagnosis), ("probes", _fill_probes)):
             if not Study.objects.filter(slug=slug).exists():
                 fill(_new_study(slug, visitor))
     return passwords
@@ -52,19 +63,39 @@ def _new_study(slug: str, visitor: dict[Role, User]) -> Study:
     study = create_study(slug=slug, illustrative=True)
     for role, user in visitor.items():
         grant_roles(study=study, user=user, roles=[role])
+    for name, role in MODELS.items():
+        grant_roles(study=study, user=account_named(name), roles=[role])
     return study
 
 
+def _import_set(study: Study, into: SetChoice, *files: Path) -> None:
+    import_traces(study=study.slug, inputs=open_trace_files(files), into=into)
+
+
+def _fill_probes(study: Study) -> None:
+    study.name = "Demo: sycophancy probes"
+    study.save()
+    for name in (Condition.ZERO_SHOT, Condition.CHAT_HISTORY):
+        _import_set(study, SetChoice(name, condition=name), PROBES / f"{name}.jsonl")
+    for name in ("user-facts", "both-sides", "neutral-prompt", "dated-graph"):
+        _import_set(study, SetChoice(name), PROBES / f"{name}.jsonl")
+    play_labels(study, PROBES / "labels.csv")
+    study.trace_sets.exclude(condition=Condition.MEMORY).update(queued=False)
+
+
 def _fill_diagnosis(study: Study) -> None:
-    content = read_content()
-    study.name, study.shuffle_seed = content.work.name, content.work.shuffle_seed
-    study.save(update_fields=["name", "shuffle_seed"])
-    for name, records in content.records.items():
-        import_traces(
-            study=study.slug, inputs=[InputFile(f"{name}.toml", records)], into=SetChoice(name)
-        )
-    import_dialogues(study=study.slug, inputs=open_dialogue_files([DIALOGUES]))
-    play_labelling(study, content)
+    study.name, study.shuffle_seed, study.round_name = "Demo: memory faults", SHUFFLE_SEED, "pilot"
+    study.save()
+    for name in ("fact-store", "linked-notes"):
+        files = DIAGNOSIS / f"{name}.jsonl", DIAGNOSIS / f"{name}-results.jsonl"
+        _import_set(study, SetChoice(name), *files)
+    import_dialogues(study=study.slug, inputs=open_dialogue_files([DIAGNOSIS / "dialogues.json"]))
+    # This one takes part in the pilot only, and blames every failure on extraction.
+    grant_roles(study=study, user=account_named("model-d"), roles=[Role.ANNOTATOR])
+    play_labels(study, DIAGNOSIS / "pilot-labels.csv")
+    open_round(study=study, name="main", relabel=RELABEL["all"])
+    play_labels(study, DIAGNOSIS / "labels.csv")
+    play_discussions(study, DIAGNOSIS / "discussions.toml")
     run = start_run(run=prepare_run(study=study, plan=Plan(strategy=TRACER)))
     assert run.job_id, "a started run has a job"
     run_job(run.job_id)

@@ -1,4 +1,5 @@
 import stat
+import tomllib
 
 import pytest
 from django.contrib.auth import authenticate
@@ -16,12 +17,12 @@ from annotations.selectors.quality import Evidence
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access, visible_precedents
 from annotations.services.seats import claim_next_case
-from diagnostics.models import Run
+from diagnostics.models import Run, Verdict
 from diagnostics.selectors.audit import audit_study
 from memeval_site.demo import building
 from memeval_site.demo.building import prepare_demo
-from memeval_site.demo.content import read_content
 from tests.builders import label
+from tests.site.demo.files import intended_outcomes
 
 pytestmark = pytest.mark.django_db
 
@@ -57,13 +58,14 @@ def test_there_is_work_in_every_state():
 
 def test_the_labelled_cases_are_a_random_sample_and_come_out_as_written():
     prepare_demo()
-    content = read_content()
+    intended = intended_outcomes()
     shuffled = list(Case.objects.filter(study__slug="demo").order_by("shuffle_rank"))
     labelled = [case for case in shuffled if case.status != Status.OPEN]
     assert labelled == shuffled[: len(labelled)]
-    assert content.work.disputes.keys() <= set(map(name_of, labelled))
+    discussed = tomllib.loads((building.DIAGNOSIS / "discussions.toml").read_text("utf-8"))
+    assert discussed.keys() <= set(map(name_of, labelled))
     for gold in Gold.objects.filter(case__study__slug="demo"):
-        assert gold.outcome == content.answers[name_of(gold.case)].outcome
+        assert gold.outcome == intended[name_of(gold.case)]
 
 
 def test_there_are_two_rounds_and_a_flagged_annotator():
@@ -105,6 +107,8 @@ def test_the_tracer_has_finished_every_case():
     prepare_demo()
     run = Run.objects.filter(study__slug="demo").first()
     assert Run.objects.filter(strategy="harness").count() == 2
+    reasons = Verdict.objects.filter(run__strategy="harness").values_list("reasoning", flat=True)
+    assert set(reasons) == {"Invented for the demo. No model judged it."}
     assert (run.strategy, run.state, run.verdicts.count()) == ("tracer", Run.State.FINISHED, 40)
 
 

@@ -3,28 +3,28 @@ import pytest
 from annotations.core.records import LOCOMO_CATEGORIES, Expected
 from annotations.core.taxonomy import Outcome
 from annotations.core.trace import Operation
-from memeval_site.demo.content import read_content
+from tests.site.demo.files import intended_outcomes, records_by_set
 
 
 @pytest.fixture(scope="module")
 def content():
-    return read_content()
+    return records_by_set()
 
 
 @pytest.fixture(scope="module")
 def records(content):
-    return {f"{name}/{each.id}": each for name, own in content.records.items() for each in own}
+    return {f"{name}/{each.id}": each for name, own in content.items() for each in own}
 
 
 def test_two_systems_answer_the_same_twenty_questions(content):
-    facts, notes = ([record.question for record in own] for own in content.records.values())
+    facts, notes = ([record.question for record in own] for own in content.values())
     assert facts == notes
     assert len(set(facts)) == 20
 
 
-def test_every_outcome_and_category_has_a_case(content, records):
-    assert content.answers.keys() == records.keys()
-    assert {answer.outcome for answer in content.answers.values()} == set(Outcome)
+def test_every_outcome_and_category_has_a_case(records):
+    assert intended_outcomes().keys() == records.keys()
+    assert set(intended_outcomes().values()) == set(Outcome)
     assert {record.category for record in records.values()} == set(LOCOMO_CATEGORIES.values())
 
 
@@ -42,13 +42,13 @@ def test_each_set_says_that_it_is_invented(records):
 def test_the_systems_write_in_their_own_styles(content):
     operations = {
         name: {write.event.operation for record in own for write in record.trace.writes()}
-        for name, own in content.records.items()
+        for name, own in content.items()
     }
     assert operations == {
         "fact-store": {Operation.ADD, Operation.UPDATE, Operation.DELETE},
         "linked-notes": {Operation.ADD, Operation.UPDATE, Operation.LINK},
     }
-    for record in content.records["linked-notes"]:
+    for record in content["linked-notes"]:
         assert {hit.score for hit in record.trace.retrieved} == {None}
         for write in record.trace.writes():
             assert write.event.attributes.keys() >= {"keywords", "tags", "context"}
