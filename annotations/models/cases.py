@@ -110,9 +110,6 @@ class StoredTrace(models.Model):
             models.Index(name="trace_outline", fields=["source", "case", "recorded", "dialogue"]),
         ]
 
-    def __str__(self) -> str:
-        return f"Trace of case {self.case_id}"
-
 
 class Claim(models.Model):
     """What one import's file says of a case, kept so that any other import can be undone.
@@ -134,9 +131,6 @@ class Claim(models.Model):
     content = models.TextField(blank=True, help_text="Blank while it equals the stored trace.")
     alone = models.TextField(blank=True, help_text="As `ResultRecord.alone`, in JSON.")
 
-    def __str__(self) -> str:
-        return f"Claim of import {self.source_id} on case {self.case_id}"
-
 
 class Tally(models.Model):
     """Cases by status, so that showing progress costs the same in a study of any size."""
@@ -151,9 +145,6 @@ class Tally(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(name="tally_once", fields=["trace_set", "category"])]
 
-    def __str__(self) -> str:
-        return f"Tally of {self.category} in set {self.trace_set_id}"
-
 
 class PatternCount(models.Model):
     """Cases by their `Pattern` of labels, so that agreement need not read every label."""
@@ -167,15 +158,9 @@ class PatternCount(models.Model):
             models.UniqueConstraint(name="pattern_once", fields=["trace_set", "pattern"])
         ]
 
-    def __str__(self) -> str:
-        return f"Count of {self.pattern} in set {self.trace_set_id}"
-
 
 class CasePattern(models.Model):
     """Where a labelled case is counted."""
 
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="+")
     pattern = models.TextField()
-
-    def __str__(self) -> str:
-        return f"Pattern of case {self.case_id}"

@@ -47,6 +47,3 @@ class HeldRows(models.Model):
     last_keys = models.JSONField(help_text="By model, the highest key that it names.")
     changes = models.BinaryField(help_text="Compressed JSON.")
     created_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"Rows of deletion {self.deletion_id}"

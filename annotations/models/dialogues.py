@@ -23,9 +23,6 @@ class DialogueSession(DatasetRow):
     class Meta:
         constraints = [models.UniqueConstraint(name="session_once", fields=["study", "digest"])]
 
-    def __str__(self) -> str:
-        return f"Session {self.digest}"
-
 
 class Dialogue(DatasetRow):
     key = models.CharField(max_length=200, help_text="The dataset's id for it.")
@@ -34,9 +31,6 @@ class Dialogue(DatasetRow):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="dialogue_once", fields=["study", "key"])]
-
-    def __str__(self) -> str:
-        return self.key
 
 
 class DatasetQuestion(DatasetRow):
@@ -48,9 +42,6 @@ class DatasetQuestion(DatasetRow):
 
     class Meta:
         indexes = [models.Index(name="dataset_question", fields=["study", "question_key"])]
-
-    def __str__(self) -> str:
-        return f"Question {self.position} of dialogue {self.dialogue_id}"
 
 
 class Doubt(DatasetRow):
@@ -69,6 +60,3 @@ class Doubt(DatasetRow):
     class Meta:
         constraints = [models.UniqueConstraint(name="doubt_once", fields=["study", "digest"])]
         indexes = [models.Index(name="doubted_question", fields=["study", "question_key"])]
-
-    def __str__(self) -> str:
-        return f"{self.kind} ({self.key})"

@@ -33,16 +33,10 @@ class Job(models.Model):
             models.Index(name="job_subject", fields=["handler", "subject_id"]),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.handler} {self.subject_id}"
-
 
 class Worker(models.Model):
     name = models.CharField(max_length=255, primary_key=True)
     seen_at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class PendingStep(models.Model):
@@ -52,9 +46,6 @@ class PendingStep(models.Model):
     kind = models.CharField(max_length=50, help_text="A key of the STEP_KINDS setting.")
     payload = models.TextField()
 
-    def __str__(self) -> str:
-        return f"{self.kind} step of study {self.study_id}"
-
 
 class Submission(models.Model):
     """A form that was sent, so that sending it again does nothing more."""
@@ -63,6 +54,3 @@ class Submission(models.Model):
     finished = models.BooleanField(default=False)
     location = models.TextField(blank=True, help_text="Where it led.")
     created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return self.digest

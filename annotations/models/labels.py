@@ -240,6 +240,3 @@ class Review(models.Model):
     case = models.ForeignKey(Case, models.CASCADE, related_name="+")
     gold = models.CharField(max_length=12)
     choice = models.ForeignKey(HistoryEntry, models.PROTECT, null=True, related_name="+")
-
-    def __str__(self) -> str:
-        return f"Review of case {self.case_id}"

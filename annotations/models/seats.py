@@ -35,9 +35,6 @@ class Seat(models.Model):
             )
         ]
 
-    def __str__(self) -> str:
-        return f"Seat {self.number} of case {self.case_id}"
-
     def is_free(self, now: datetime) -> bool:
         if self.lease_expires_at:
             return self.lease_expires_at <= now

@@ -135,9 +135,6 @@ class Membership(models.Model):
             one_of("role", Role.values),
         ]
 
-    def __str__(self) -> str:
-        return f"{self.user}, {self.role} in {self.study}"
-
 
 class TimeSpent(models.Model):
     """Active time on a page other than the labelling page, whose time is kept with the label."""
@@ -147,9 +144,6 @@ class TimeSpent(models.Model):
     activity = models.CharField(max_length=10, choices=TIMED_PAGES)
     seconds = models.FloatField()
     created_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"{self.activity} by {self.actor}"
 
 
 class Guideline(models.Model):
@@ -164,9 +158,6 @@ class Guideline(models.Model):
         constraints = [
             models.UniqueConstraint(name="guideline_version_once", fields=["study", "version"])
         ]
-
-    def __str__(self) -> str:
-        return f"Guideline {self.version} of {self.study}"
 
     @property
     def text(self) -> GuidelineText:
@@ -186,9 +177,6 @@ class ClosedRound(models.Model):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(name="round_once", fields=["study", "number"])]
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class SetAside(models.Model):

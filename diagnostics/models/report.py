@@ -36,6 +36,3 @@ class Declaration(models.Model):
             models.UniqueConstraint(name="line_declared_once", fields=["trace_set", "line"]),
             one_of("line", Line),
         ]
-
-    def __str__(self) -> str:
-        return f"{self.line}: {'yes' if self.holds else 'no'}"

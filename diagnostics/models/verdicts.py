@@ -124,9 +124,6 @@ class StoredFate(models.Model):
     retrieval = models.JSONField(default=list)
     traits = models.TextField(default="")
 
-    def __str__(self) -> str:
-        return f"Fact survival of case {self.case_id}"
-
 
 class VerdictClaim(models.Model):
     """One import's verdict on a case. The run holds that of the last claim that was written."""
@@ -141,6 +138,3 @@ class VerdictClaim(models.Model):
         constraints = [
             models.UniqueConstraint(name="verdict_claimed_once", fields=["run", "case", "source"])
         ]
-
-    def __str__(self) -> str:
-        return f"Verdict on case {self.case_id} in import {self.source_id}"
