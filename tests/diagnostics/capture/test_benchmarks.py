@@ -37,7 +37,7 @@ def beam(folder, pier="north", filler=""):
         {"batch_number": 1, "time_anchor": None, "turns": [said[:2], said[2:3]]},
         {"batch_number": 2, "time_anchor": "April-05-2024", "turns": [said[3:]]},
     ]
-    cited = {"original_info": [0], "updated_info": [2, 2, 99]}
+    cited = {"original_info": [0], "updated_info": [2.0, 2, 99]}
     questions = {
         "abstention": [{"question": "Who steers?", "ideal_response": "It is not said."}],
         "knowledge_update": [
@@ -68,8 +68,8 @@ def diagnosed(*words):
 def test_beam_keeps_evidence_dates_abstentions_and_rubrics(captures, tmp_path):
     captures.run(beam(tmp_path / "1"), *SUMMARY)
 
-    unknown, updated, followed = cases = captures.cases("summary")
-    assert [case.expected for case in cases] == ["abstention", "answer", "rubric"]
+    unknown, followed, updated = cases = captures.cases("summary")
+    assert [case.expected for case in cases] == ["abstention", "rubric", "answer"]
     assert (unknown.trace.evidence, list(updated.rubric)) == (None, RUBRIC)
     turns = (*updated.trace.evidence, *followed.trace.evidence)
     assert [(turn.id, parse_timestamp(turn.timestamp)) for turn in turns] == [
@@ -99,7 +99,7 @@ def test_a_conversation_has_one_name_however_its_folder_is_reached(tmp_path):
 
 def test_a_large_store_is_not_repeated_in_a_case_without_evidence(captures, tmp_path):
     captures.run(beam(tmp_path / "1", filler=" Fine." * 30_000), *SUMMARY)
-    unknown, updated, _ = captures.cases("summary")
+    unknown, _, updated = captures.cases("summary")
     assert unknown.trace.memories is None
     assert unknown.whole_store
     assert updated.trace.memories

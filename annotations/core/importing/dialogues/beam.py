@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, Field
+from pydantic import AfterValidator, AliasChoices, Field
 
 from annotations.core.importing.dialogues.entries import (
     Asked,
@@ -26,12 +26,12 @@ REFERENCES = ("answer", "ideal_answer", "ideal_summary", "ideal_response", "expe
 
 
 class Message(ChatMessage):
-    id: str
+    id: Annotated[str, AfterValidator(lambda number: number.removesuffix(".0"))]
     time_anchor: str = ""
 
 
 class Batch(Value):
-    batch_number: str
+    batch_number: int
     turns: tuple[tuple[Message, ...], ...]
     time_anchor: str = ""
 
@@ -61,7 +61,9 @@ def read_conversation(item: Item) -> Iterator[DatasetSample | Notice]:
     if len(turns) < sum(len(session.utterances) for session in sessions):
         raise chat.bad("two messages have the same id, so evidence cannot be told by it")
     questions = []
-    for position, row in enumerate(sound(json_items(probing))):
+    for position, row in enumerate(
+        sorted(sound(json_items(probing)), key=lambda row: row.key or "")
+    ):
         asked = parse(Question, row)
         rubric = "\n".join(asked.rubric)
         if not (row.key and (asked.answer or rubric)):
@@ -89,4 +91,4 @@ def _ids(cited: Any) -> Iterator[str]:
         for each in cited.values() if isinstance(cited, dict) else cited:
             yield from _ids(each)
     elif cited is not None:
-        yield str(cited)
+        yield str(cited).removesuffix(".0")
