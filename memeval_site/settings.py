@@ -198,7 +198,7 @@ SESSION_COOKIE_NAME = environment.word("MEMEVAL_SESSION_COOKIE", default="memeva
 
 FILTERS_EMPTY_CHOICE_LABEL = "Any"
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["annotations.api.access.TokenAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["annotations.api.inputs.TokenAuthentication"],
     "DEFAULT_PARSER_CLASSES": [
         "annotations.api.inputs.JSONParser",
         "rest_framework.parsers.FormParser",

@@ -1,7 +1,6 @@
 """Uploading files, and listing what was imported."""
 
 from dataclasses import replace
-from enum import StrEnum
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -24,15 +23,7 @@ from annotations.selectors.studies import imports_of
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.imports.uploads import receive_upload
 
-
-class UploadState(StrEnum):
-    WORKING = "working"
-    IMPORTED = "imported"
-    CHECKED = "checked"
-    FAILED = "failed"
-
-
-UPLOAD_STATES = choices_of(UploadState)
+UPLOAD_STATES = choices_of(["working", "imported", "checked", "failed"])
 _text = partial(serializers.CharField, required=False)
 _list = partial(serializers.ListField, required=False)
 _switch = partial(serializers.BooleanField, required=False)
@@ -105,16 +96,15 @@ class UploadSerializer(serializers.Serializer[Upload]):
     created_at = serializers.DateTimeField()
 
     @extend_schema_field(serializers.ChoiceField(UPLOAD_STATES))
-    def get_state(self, upload: Upload) -> UploadState:
+    def get_state(self, upload: Upload) -> str:
         if upload.busy:
-            return UploadState.WORKING
+            return "working"
         if upload.error or upload.crashed:
-            return UploadState.FAILED
-        return UploadState.IMPORTED if upload.state == Upload.State.DONE else UploadState.CHECKED
+            return "failed"
+        return "imported" if upload.state == Upload.State.DONE else "checked"
 
     def get_percent(self, upload: Upload) -> int:
-        ended_well = self.get_state(upload) in (UploadState.IMPORTED, UploadState.CHECKED)
-        return 100 if ended_well else upload.percent
+        return 100 if self.get_state(upload) in ("imported", "checked") else upload.percent
 
     def get_cause(self, upload: Upload) -> str:
         if upload.busy and not worker_is_alive():

@@ -1,16 +1,40 @@
-"""Reading a request. A misspelt name is refused, since ignoring it would give a wrong result."""
+"""Reading a request: who sent it, and what it holds."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
+from django.db.models import QuerySet
 from django.forms import BaseForm
-from rest_framework import parsers, serializers
-from rest_framework.exceptions import ParseError, ValidationError
+from rest_framework import authentication, parsers, serializers
+from rest_framework.exceptions import AuthenticationFailed, ParseError, ValidationError
 from rest_framework.request import Request
 
-from annotations.models import Study, TraceSet
+from annotations.models import ApiToken, Role, Study, TraceSet
+from annotations.models.credentials import secret_digest
+from annotations.selectors.prepared import Prepared
+from annotations.selectors.visibility import Access, find_access
+from annotations.views.access import admit, signed_in
 
 Form = TypeVar("Form", bound=BaseForm)
+
+
+@Prepared
+def _token(*, digest: str) -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(digest=digest, user__is_active=True).select_related("user")
+
+
+class TokenAuthentication(authentication.TokenAuthentication):
+    """DRF's scheme, with tokens stored hashed."""
+
+    def authenticate_credentials(self, key: str) -> tuple[Any, ApiToken]:
+        token = _token.first(digest=secret_digest(key))
+        if token is None:
+            raise AuthenticationFailed("This token is unknown or was revoked.")
+        return token.user, token
+
+
+def study_access(request: Request, slug: str, *roles: Role) -> Access:
+    return admit(find_access(signed_in(request), slug), roles)
 
 
 def body(
@@ -31,6 +55,7 @@ def valid(form: Form) -> Form:
 
 
 def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    """Ignoring a misspelt name would give a wrong result."""
     if unknown := [name for name in given if name not in known]:
         cause = f"Not accepted here. Choose from: {', '.join(known)}."
         raise ValidationError({name: [cause] for name in unknown})

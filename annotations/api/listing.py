@@ -12,8 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotations.api.access import study_access
-from annotations.api.inputs import JSONParser, refuse_unknown, valid
+from annotations.api.inputs import JSONParser, refuse_unknown, study_access, valid
 from annotations.models import Role
 
 PAGE_SIZE = 100

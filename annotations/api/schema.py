@@ -10,15 +10,11 @@ from rest_framework import serializers
 
 
 class ErrorSerializer(serializers.Serializer[Any]):
-    def get_fields(self) -> dict[str, Any]:
-        # Declared here because `fields` is also an attribute of every serializer.
-        return {
-            "detail": serializers.CharField(help_text="What was wrong, for a person to read."),
-            "fields": serializers.DictField(
-                child=serializers.ListField(child=serializers.CharField()),
-                help_text="The same by field or parameter, where it can be placed.",
-            ),
-        }
+    detail = serializers.CharField(help_text="What was wrong, for a person to read.")
+    fields = serializers.DictField(  # type: ignore[assignment]
+        child=serializers.ListField(child=serializers.CharField()),
+        help_text="The same by field or parameter, where it can be placed.",
+    )
 
 
 class AutoSchema(openapi.AutoSchema):

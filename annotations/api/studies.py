@@ -16,8 +16,9 @@ from annotations.selectors.agreement import Round, rounds_of
 from annotations.selectors.cases import counted_sets
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.visibility import require_study_creator, studies_of
+from annotations.services.imports import trace_sets
 from annotations.services.rounds import RELABEL, SentBack, cases_to_relabel, open_round
-from annotations.services.settings import Description, Settings, change_settings, describe_trace_set
+from annotations.services.settings import SETTINGS, change_settings, describe_trace_set
 from annotations.services.studies import create_study
 from annotations.views.access import signed_in
 
@@ -37,7 +38,7 @@ class SettingsSerializer(serializers.ModelSerializer[Study]):
 
     class Meta:
         model = Study
-        fields = [*Settings.__annotations__, "excluded_sets"]
+        fields = [*SETTINGS, "excluded_sets"]
 
     def validate_excluded_categories(self, names: list[str]) -> Any:
         return SettingsForm(None, self.context["study"]).fields["excluded_categories"].clean(names)
@@ -109,7 +110,7 @@ class StudyDetail(Resource):
 class DescriptionSerializer(serializers.ModelSerializer[TraceSet]):
     class Meta:
         model = TraceSet
-        fields = list(Description.__annotations__)
+        fields = trace_sets.FIELDS
         extra_kwargs = {"answer_prompt": {"trim_whitespace": False}}
 
 
@@ -118,7 +119,7 @@ class TraceSetSerializer(serializers.ModelSerializer[TraceSet]):
 
     class Meta:
         model = TraceSet
-        fields = read_only_fields = ["id", "name", *Description.__annotations__, "cases"]
+        fields = read_only_fields = ["id", "name", *trace_sets.FIELDS, "cases"]
 
 
 class TraceSets(Listing):

@@ -15,7 +15,8 @@ from annotations.forms.assessments import TextField
 from annotations.forms.editing import EditForm
 from annotations.models import Guideline, Study, TraceSet
 from annotations.selectors.cases import categories
-from annotations.services.settings import Description, Settings
+from annotations.services.imports import trace_sets
+from annotations.services.settings import SETTINGS
 
 
 class NewStudyForm(forms.ModelForm[Study]):
@@ -56,7 +57,7 @@ class SettingsForm(EditForm, forms.ModelForm[Study]):
 
     class Meta:
         model = Study
-        fields = list(Settings.__annotations__)
+        fields = SETTINGS
         labels = {"lease_minutes": "Lease (minutes)"}
         help_texts = {
             "labels_per_case": "Changing it loses no label. Raise it, and gold that rests on fewer "
@@ -82,7 +83,7 @@ class SettingsForm(EditForm, forms.ModelForm[Study]):
 class TraceSetForm(EditForm, forms.ModelForm[TraceSet]):
     class Meta:
         model = TraceSet
-        fields = list(Description.__annotations__)
+        fields = trace_sets.FIELDS
         field_classes = {"retrieval": TextField, "answer_prompt": TextField}
         widgets = {
             "retrieval": forms.Textarea({"rows": 2}),

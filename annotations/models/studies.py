@@ -51,6 +51,14 @@ class Study(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(24 * 60)],
         help_text="How long an idle annotator keeps a case before others can take it.",
     )
+    pass_mark = models.PositiveSmallIntegerField(
+        "pass mark in practice (%)",
+        null=True,
+        blank=True,
+        validators=[MaxValueValidator(100)],
+        help_text="Whoever matches gold on fewer of the practice cases reviews their mistakes, "
+        "and waits until a researcher lets them label.",
+    )
     paired_order = models.BooleanField(
         "the same questions, in the same order, for every set",
         default=False,
@@ -64,14 +72,6 @@ class Study(models.Model):
         validators=[MaxValueValidator(50)],
         help_text="Settled cases that are mixed into each annotator's queue unmarked, and count "
         "only in that person's figures. Gold that rests on a single label is not used.",
-    )
-    pass_mark = models.PositiveSmallIntegerField(
-        "pass mark in practice (%)",
-        null=True,
-        blank=True,
-        validators=[MaxValueValidator(100)],
-        help_text="Whoever matches gold on fewer of the practice cases reviews their mistakes, "
-        "and waits until a researcher lets them label.",
     )
     shuffle_seed = models.PositiveIntegerField(default=new_seed, editable=False)
     illustrative = models.BooleanField(

@@ -1,10 +1,10 @@
 """How far a study has come, how fast it moves, and what holds it up."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from math import ceil
 from statistics import fmean
+from typing import NamedTuple
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.db.models import Count, DateField, Exists, FloatField, OuterRef, Q, Sum, Value
@@ -12,8 +12,9 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, TruncWeek
 from django.utils import timezone
 
+from annotations.core.batches import by_key
 from annotations.core.exporting.tables import Cell, Table
-from annotations.models import HistoryEntry, Label, Role, Study, Tally, TraceSet
+from annotations.models import HistoryEntry, Label, Role, Study, Tally
 from annotations.models.studies import TIMED_PAGES
 from annotations.selectors.agreement import label_counts
 from annotations.selectors.cases import study_labels
@@ -27,33 +28,19 @@ MOST_TIMED = 200
 ACTIVITIES = ("labelling", *TIMED_PAGES)
 
 
-@dataclass(frozen=True)
 class Overview:
-    whole: GoldProgress
-    sets: list[tuple[TraceSet, GoldProgress]]
-    categories: list[tuple[str, GoldProgress]]
-    held_back: int
-    """Open cases whose set or category is out of the queue."""
-
-
-def overview(study: Study) -> Overview:
-    tallies = list(Tally.objects.filter(trace_set__study=study).select_related("trace_set"))
-    return Overview(
-        whole=GoldProgress.of(tallies),
-        sets=[
-            (trace_set, GoldProgress.of([each for each in tallies if each.trace_set == trace_set]))
-            for trace_set in study.trace_sets.all()
-        ],
-        categories=[
-            (category, GoldProgress.of([each for each in tallies if each.category == category]))
-            for category in sorted({each.category for each in tallies})
-        ],
-        held_back=sum(
+    def __init__(self, study: Study) -> None:
+        tallies = list(Tally.objects.filter(trace_set__study=study).select_related("trace_set"))
+        by_set = by_key((each.trace_set, each) for each in tallies)
+        by_category = by_key((each.category, each) for each in tallies)
+        self.whole = GoldProgress.of(tallies)
+        self.sets = [(each, GoldProgress.of(by_set[each])) for each in study.trace_sets.all()]
+        self.categories = [(key, GoldProgress.of(by_category[key])) for key in sorted(by_category)]
+        self.held_back = sum(
             each.open
             for each in tallies
             if not each.trace_set.queued or each.category in study.excluded_categories
-        ),
-    )
+        )
 
 
 def staffing(study: Study) -> dict[str, int]:
@@ -64,8 +51,7 @@ def staffing(study: Study) -> dict[str, int]:
     return dict.fromkeys(Role.values, 0) | dict(able.values_list("role").annotate(Count("pk")))
 
 
-@dataclass(frozen=True)
-class AnnotatorOutput:
+class AnnotatorOutput(NamedTuple):
     annotator: str
     labels: int
     """All of them, imported ones included."""
@@ -73,8 +59,7 @@ class AnnotatorOutput:
     latest: datetime | None
 
 
-@dataclass(frozen=True)
-class TimeLeft:
+class TimeLeft(NamedTuple):
     timed: int
     seconds_each: float
     minutes: int
@@ -84,52 +69,36 @@ class TimeLeft:
         return self.minutes / 60
 
 
-@dataclass(frozen=True)
 class Throughput:
-    days: list[tuple[date, int]]
-    people: list[AnnotatorOutput]
-    wanted: int
-    """The labels that queued cases still lack."""
-    estimate: TimeLeft | None
-
-    @property
-    def peak(self) -> int:
-        return max(labels for _, labels in self.days)
-
-
-def throughput(study: Study) -> Throughput:
     """Imported labels say nothing about how fast labels are made, so they are left out."""
-    start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
-    start -= timedelta(days=DAYS - 1)
-    # Filtering on the actor would have SQLite read all of a person's history for each label.
-    imported = HistoryEntry.objects.filter(
-        case=OuterRef("case"), kind=HistoryEntry.Kind.LABELLED, details__has_key="source"
-    )
-    made_here = (
-        study_labels(study)
-        .filter(guideline_version__isnull=False)
-        .exclude(annotator__in=imported.values("actor"))
-    )
-    recent = made_here.filter(labelled_at__gte=start).order_by("labelled_at")
-    rows = list(recent.values_list("annotator", "labelled_at", "seconds"))
-    by_day = Counter(moment.date() for _, moment, _ in rows)
-    by_person = Counter(person for person, _, _ in rows)
-    latest = {person: moment for person, moment, _ in rows}
-    totals = label_counts(study)
-    days = [start.date() + timedelta(days=step) for step in range(DAYS)]
-    wanted = _labels_wanted(study, totals.total())
-    return Throughput(
-        days=[(day, by_day[day]) for day in days],
-        people=[
+
+    def __init__(self, study: Study) -> None:
+        start = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+        start -= timedelta(days=DAYS - 1)
+        # Filtering on the actor would have SQLite read all of a person's history for each label.
+        imported = HistoryEntry.objects.filter(
+            case=OuterRef("case"), kind=HistoryEntry.Kind.LABELLED, details__has_key="source"
+        )
+        recent = study_labels(study).filter(guideline_version__isnull=False, labelled_at__gte=start)
+        made_here = recent.exclude(annotator__in=imported.values("actor")).order_by("labelled_at")
+        rows = list(made_here.values_list("annotator", "labelled_at", "seconds"))
+        by_day = Counter(moment.date() for _, moment, _ in rows)
+        by_person = Counter(person for person, _, _ in rows)
+        latest = {person: moment for person, moment, _ in rows}
+        totals = label_counts(study)
+        days = [start.date() + timedelta(days=step) for step in range(DAYS)]
+        self.days = [(day, by_day[day]) for day in days]
+        self.peak = max(by_day[day] for day in days)
+        self.people = [
             AnnotatorOutput(user.username, totals[user.pk], by_person[user.pk], latest.get(user.pk))
             for user in annotators(study)
-        ],
-        wanted=wanted,
-        estimate=_estimate(wanted, [seconds for _, _, seconds in rows if seconds][-MOST_TIMED:]),
-    )
+        ]
+        self.wanted = _labels_wanted(study, totals.total())
+        self.estimate = _estimate(self.wanted, [time for _, _, time in rows if time][-MOST_TIMED:])
 
 
 def _labels_wanted(study: Study, given: int) -> int:
+    """The labels that queued cases still lack."""
     queued = queued_cases(study).order_by()
     if study.overlap == 100 and not (study.round_cases or study.round_labels):
         required = study.labels_per_case * sum(queued_counts(study).values())

@@ -192,7 +192,7 @@ def _in_parts(rows: Iterable[ExportedCase]) -> Iterator[Entry]:
         for row in batch:
             annotator = [row.annotator] if isinstance(row, ExportedLabel) else []
             file = PurePath(files.get(row.case_id, "deleted")).stem
-            yield Entry(" ".join([row.trace_set, file, *annotator]), row)
+            yield " ".join([row.trace_set, file, *annotator]), row
 
 
 def native_lines(cases: QuerySet[Case], sets: Iterable[TraceSet], load: Loader) -> Iterator[str]:

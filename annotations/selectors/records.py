@@ -23,24 +23,13 @@ CORRECTED = "Corrected answer key"
 def load_records(cases: Sequence[Case]) -> list[CaseRecord]:
     """The cases' records in the same order, with evidence filled in from datasets."""
     records = list(map(with_evidence, stored_records(cases), candidates_of(cases)))
-    return _with_answer_prompts(cases, records)
-
-
-def _with_answer_prompts(cases: Sequence[Case], records: list[CaseRecord]) -> list[CaseRecord]:
-    """A probe is judged with its answer prompt, which may be known only for its set."""
-    lacking = [
-        place
-        for place, record in enumerate(records)
-        if record.biased_answer and not (record.setup and record.setup.answer_prompt)
-    ]
-    if not lacking:
-        return records
-    sets = TraceSet.with_hidden.in_bulk({cases[place].trace_set_id for place in lacking})
-    for place in lacking:
-        if not (prompt := sets[cases[place].trace_set_id].answer_prompt):
-            continue
-        setup = (records[place].setup or Setup()).model_copy(update={"answer_prompt": prompt})
-        records[place] = records[place].model_copy(update={"setup": setup})
+    prompt_of = cache(lambda key: TraceSet.with_hidden.get(pk=key).answer_prompt)
+    for place, (case, record) in enumerate(zip(cases, records, strict=True)):
+        # A probe is judged with its answer prompt, which may be known only for its set.
+        lacking = record.biased_answer and not (record.setup and record.setup.answer_prompt)
+        if lacking and (prompt := prompt_of(case.trace_set_id)):
+            setup = (record.setup or Setup()).model_copy(update={"answer_prompt": prompt})
+            records[place] = record.model_copy(update={"setup": setup})
     return records
 
 

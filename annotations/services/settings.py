@@ -2,8 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
@@ -18,29 +17,12 @@ from annotations.services.gold import settle_cases
 from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_cases
 from annotations.services.studies import lock_study
 
+SETTINGS = [each.name for each in Study._meta.fields if each.editable and not each.unique]
 SEATING = ("labels_per_case", "overlap")
 
 
-@dataclass(frozen=True)
-class Reseating:
-    """How many cases a change moved."""
-
-    gold_now_open: int = 0
-    disputed_now_open: int = 0
-    now_gold: int = 0
-    now_disputed: int = 0
-
-
-MOVES: dict[tuple[str, str], str] = {
-    (Status.GOLD, Status.OPEN): "gold_now_open",
-    (Status.DISPUTED, Status.OPEN): "disputed_now_open",
-    (Status.OPEN, Status.GOLD): "now_gold",
-    (Status.OPEN, Status.DISPUTED): "now_disputed",
-}
-
-
 class FitSeats(ChangeStep):
-    """Gives cases the seats that the study's settings ask for. It counts a `Reseating`."""
+    """Gives cases the seats that the settings ask for, and counts moves like `gold to open`."""
 
     kind = "seats"
     cases_a_step = 500
@@ -56,8 +38,7 @@ class FitSeats(ChangeStep):
             if (required := required_labels(study, public_id, pk in in_round)) != present:
                 resized[pk] = required
         resize_cases(resized)
-        moves = _settle(list(resized))
-        return Counter(MOVES[move] for move in moves if move in MOVES)
+        return _settle(list(resized))
 
 
 def resize_cases(wanted: Mapping[int, int]) -> None:
@@ -82,8 +63,8 @@ def resize_cases(wanted: Mapping[int, int]) -> None:
     Seat.objects.filter(pk__in=surplus).delete()
 
 
-def _settle(case_ids: list[int]) -> list[tuple[str, str]]:
-    """Settle the cases whose labels became enough or too few. Returns status before and after."""
+def _settle(case_ids: list[int]) -> Counter[str]:
+    """Settle the cases whose labels became enough or too few."""
     labels = Label.objects.filter(case__in=case_ids).values_list("case").annotate(Count("pk"))
     counts = dict(labels)
     cases = [
@@ -91,9 +72,9 @@ def _settle(case_ids: list[int]) -> list[tuple[str, str]]:
         for case in Case.objects.filter(pk__in=counts)
         if (counts[case.pk] >= case.required_labels) == (case.status == Status.OPEN)
     ]
-    before = [case.status for case in cases]
+    before = {case: case.status for case in cases}
     settle_cases(cases, "A change of the study's settings asks for more labels.")
-    return [(status, case.status) for status, case in zip(before, cases, strict=True)]
+    return Counter(f"{was} to {case.status}" for case, was in before.items() if was != case.status)
 
 
 class RankCases(ChangeStep):
@@ -104,9 +85,8 @@ class RankCases(ChangeStep):
     cases: list[int]
 
     def apply(self, study: Study) -> None:
-        cases = lock_cases(self.cases)
         rows = []
-        for case in cases.only("public_id", "question", "queue_position"):
+        for case in lock_cases(self.cases).only("public_id", "question", "queue_position"):
             rank = shuffle_rank(study, case.public_id, case.question)
             rows.append((rank, case.queue_position if case.queue_position < 0 else rank, case.pk))
         # `bulk_update` would hold the write lock for seconds while it builds its statements.
@@ -117,40 +97,9 @@ class RankCases(ChangeStep):
             )
 
 
-class Settings(TypedDict, total=False):
-    name: str
-    labels_per_case: int
-    overlap: int
-    excluded_categories: list[str]
-    show_system: bool
-    reading_aids: bool
-    withhold_aids: bool
-    self_adjudication: bool
-    lease_minutes: int
-    pass_mark: int | None
-    paired_order: bool
-    check_rate: int
-
-
-class Description(TypedDict, total=False):
-    system: str
-    version: str
-    base_model: str
-    dataset: str
-    retrieval: str
-    answer_prompt: str
-    both_sides_ingested: bool | None
-    beside_thread: bool | None
-    condition: str
-    group: str
-
-
 def change_settings(
-    *,
-    access: Access,
-    excluded_sets: Collection[TraceSet] | None = None,
-    **changes: Unpack[Settings],
-) -> Reseating:
+    *, access: Access, excluded_sets: Collection[TraceSet] | None = None, **changes: Any
+) -> Counter[str]:
     """Change the settings given and leave the rest. No label and no held seat is lost."""
     access.require(Role.RESEARCHER)
     study = access.study
@@ -158,7 +107,7 @@ def change_settings(
         lock_study(study)
         if not _differs(study, changes, *SEATING, "paired_order"):
             _save_settings(study, excluded_sets, changes)
-            return Reseating()
+            return Counter()
     if study.sources.filter(published=False).exists():
         raise Conflict(
             "The number of labels and the order cannot change during an import. Wait for it to "
@@ -173,15 +122,15 @@ def change_settings(
         with commit_steps(study) as moves:
             lock_study(study)
             _save_settings(study, excluded_sets, changes)
-    return Reseating(**moves)
+    return moves
 
 
-def _differs(study: Study, changes: Settings, *names: str) -> bool:
+def _differs(study: Study, changes: Mapping[str, Any], *names: str) -> bool:
     return any(changes.get(name) not in (None, getattr(study, name)) for name in names)
 
 
 def _save_settings(
-    study: Study, excluded_sets: Collection[TraceSet] | None, changes: Settings
+    study: Study, excluded_sets: Collection[TraceSet] | None, changes: Mapping[str, Any]
 ) -> None:
     _save(study, **changes)
     if excluded_sets is not None:
@@ -190,7 +139,7 @@ def _save_settings(
         study.trace_sets.filter(queued=False).exclude(pk__in=excluded).update(queued=True)
 
 
-def describe_trace_set(*, access: Access, name: str, **changes: Unpack[Description]) -> None:
+def describe_trace_set(*, access: Access, name: str, **changes: Any) -> None:
     access.require(Role.RESEARCHER)
     _save(access.study.trace_sets.get(name=name), **changes)
 

@@ -6,6 +6,7 @@ from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.models import User
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -14,7 +15,6 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from annotations.forms.accounts import SignUpForm, TokenForm
-from annotations.models import Invitation, Study
 from annotations.selectors.links import (
     find_invitation,
     find_password_reset,
@@ -34,8 +34,6 @@ from annotations.services.accounts import (
 )
 from annotations.views.access import signed_in
 from annotations.views.submissions import SecretResponse
-
-BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
 @never_cache
@@ -88,21 +86,25 @@ def _account_page(
 @never_cache
 @sensitive_post_parameters()
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
-    found = find_invitation(secret)
+    found, sent = find_invitation(secret), request.POST or None
+    form: BaseForm | None = None
     if found.account:
-        return _claim(request, found, secret)
-    form = None
-    if not isinstance(request.user, User):
-        form = SignUpForm(request.POST or None)
-        if form.is_valid():
-            name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
-            login(request, sign_up(secret=secret, name=name, password=password), BACKEND)
-            return _welcome(request, found.study)
-    elif request.method == "POST":
-        accept_invitation(secret=secret, user=request.user)
-        return _welcome(request, found.study)
-    context = {"invitation": found, "form": form}
-    return TemplateResponse(request, "accounts/invitation.html", context)
+        form = SetPasswordForm(found.account, sent)
+    elif not request.user.is_authenticated:
+        form = SignUpForm(sent)
+    if request.method != "POST" or (form and not form.is_valid()):
+        context = {"invitation": found, "form": form}
+        return TemplateResponse(request, "accounts/invitation.html", context)
+    if form is None:
+        accept_invitation(secret=secret, user=signed_in(request))
+    elif found.account:
+        _sign_in(request, claim_account(secret=secret, password=form.cleaned_data["new_password1"]))
+    else:
+        name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
+        _sign_in(request, sign_up(secret=secret, name=name, password=password))
+    if warning := blindness_warning(Access(signed_in(request), found.study)):
+        messages.warning(request, warning)
+    return redirect(found.study)
 
 
 @login_not_required
@@ -114,25 +116,10 @@ def password_reset(request: HttpRequest, secret: str) -> HttpResponse:
     if not form.is_valid():
         context = {"form": form, "issued_by": reset.issued_by}
         return TemplateResponse(request, "accounts/password_reset.html", context)
-    user = reset_password(secret=secret, password=form.cleaned_data["new_password1"])
-    lift_lockout(username=user.username)
-    login(request, user, BACKEND)
+    _sign_in(request, reset_password(secret=secret, password=form.cleaned_data["new_password1"]))
     return redirect("home")
 
 
-def _claim(request: HttpRequest, found: Invitation, secret: str) -> HttpResponse:
-    assert found.account
-    form = SetPasswordForm(found.account, request.POST or None)
-    if not form.is_valid():
-        context = {"invitation": found, "form": form}
-        return TemplateResponse(request, "accounts/invitation.html", context)
-    user = claim_account(secret=secret, password=form.cleaned_data["new_password1"])
+def _sign_in(request: HttpRequest, user: User) -> None:
     lift_lockout(username=user.username)
-    login(request, user, BACKEND)
-    return _welcome(request, found.study)
-
-
-def _welcome(request: HttpRequest, study: Study) -> HttpResponse:
-    if warning := blindness_warning(Access(signed_in(request), study)):
-        messages.warning(request, warning)
-    return redirect(study)
+    login(request, user, "django.contrib.auth.backends.ModelBackend")

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from dataclasses import replace
 
 from django.contrib import messages
 from django.db.models import QuerySet
@@ -89,10 +88,10 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     labels = discussion.labels if discussion else []
     decision = discussion and discussion.gold and discussion.gold.decision
     labelled = any(label.annotator == access.user for label in labels)
-    reading = TraceContext.of(access, case)
+    reading = TraceContext(access, case)
     if (review := own_reviews(access).filter(case=case).last()) and not review.choice:
         # The aids follow the tracer's rules, so they would hint at its verdict.
-        reading = replace(reading, aids=False)
+        reading.aids = False
     history = discussion.history if discussion else []
     refs = {ref for entry in history for ref in entry.details.get("citations", ())}
     entries = cited_texts(case, refs)

@@ -225,6 +225,6 @@ def practice_case(request: HttpRequest, access: Access, case: Case) -> HttpRespo
 
 
 def _page(request: HttpRequest, access: Access, case: Case, **context: object) -> HttpResponse:
-    context |= TraceContext.of(access, case).context()
+    context |= TraceContext(access, case).context()
     context |= {"result": practice_result(access), "held": held_by_practice(access)}
     return TemplateResponse(request, "labelling/practice.html", context)

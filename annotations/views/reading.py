@@ -1,9 +1,8 @@
 """What every page that shows a trace has in common."""
 
-from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby
-from typing import Any, Self
+from typing import Any
 
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
@@ -26,7 +25,7 @@ from annotations.core.probes.stance import spelled_out
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage, UnjudgeableReason
 from annotations.core.trace import Turn
-from annotations.models import Case, Doubt
+from annotations.models import Case
 from annotations.selectors.dialogues import (
     dialogue_of,
     doubts_about,
@@ -76,22 +75,14 @@ def aids_apply(access: Access, case: Case) -> bool:
     return study.reading_aids and not case.biased_answer
 
 
-@dataclass(frozen=True)
 class TraceContext:
     """What a page shows of a case, apart from what people have said about it."""
 
-    case: Case
-    record: CaseRecord
-    aids: bool
-    doubts: list[Doubt]
-    has_dialogue: bool
-
-    @classmethod
-    def of(cls, access: Access, case: Case) -> Self:
-        aids = aids_apply(access, case)
-        record = load_record(case)
-        whole = bool(record.dialogue) or has_dialogue(case)
-        return cls(case, record, aids, doubts_about(case), whole)
+    def __init__(self, access: Access, case: Case) -> None:
+        self.case, self.record = case, load_record(case)
+        self.aids = aids_apply(access, case)
+        self.doubts = doubts_about(case)
+        self.has_dialogue = bool(self.record.dialogue) or has_dialogue(case)
 
     def context(self) -> dict[str, Any]:
         return {
@@ -149,7 +140,7 @@ def render_trace(access: Access, case: Case, given: Assessment | None = None) ->
 
     It is kept for a while, under a key made of all that it shows, so it cannot go stale.
     """
-    reading = TraceContext.of(access, case)
+    reading = TraceContext(access, case)
     shown = (
         (case.public_id, case.category, case.reference_answer, case.biased_answer),
         reading.record.model_dump_json(),

@@ -1,5 +1,7 @@
 """The home page, and a study's dashboard, case browser, settings and guideline."""
 
+from collections import Counter
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -15,7 +17,7 @@ from annotations.forms.filters import CaseFilter
 from annotations.forms.studies import GuidelineForm, NewStudyForm, SettingsForm, TraceSetForm
 from annotations.models import Role
 from annotations.selectors.cases import listed_cases
-from annotations.selectors.dashboard import FEWEST_TIMED, overview, staffing, throughput
+from annotations.selectors.dashboard import FEWEST_TIMED, Overview, Throughput, staffing
 from annotations.selectors.disputes import undecidable_disputes
 from annotations.selectors.gold import gold_progress
 from annotations.selectors.quality import Evidence
@@ -30,12 +32,7 @@ from annotations.selectors.visibility import (
     studies_of,
     visible_precedents,
 )
-from annotations.services.settings import (
-    Reseating,
-    change_settings,
-    describe_trace_set,
-    mark_practice,
-)
+from annotations.services.settings import change_settings, describe_trace_set, mark_practice
 from annotations.services.studies import create_study, revise_guideline
 from annotations.views.access import admit, signed_in, study_form, study_view
 from annotations.views.paging import page_of
@@ -69,14 +66,14 @@ def dashboard(request: HttpRequest, access: Access) -> HttpResponse:
     if not access.researcher:
         return _to_work(access)
     study = admit(access, (Role.RESEARCHER,)).study
-    progress = overview(study)
+    progress = Overview(study)
     context = {
         "overview": progress,
         "concerns": Evidence(study).concerns,
         "staffing": staffing(study),
         "waiting": waiting_annotators(study),
         "undecidable": progress.whole.disputed and undecidable_disputes(study),
-        "throughput": throughput(study),
+        "throughput": Throughput(study),
         "fewest_timed": FEWEST_TIMED,
     }
     return TemplateResponse(request, "studies/dashboard.html", context)
@@ -150,14 +147,14 @@ def trace_set(request: HttpRequest, access: Access, set_id: int) -> HttpResponse
     return TemplateResponse(request, "studies/trace_set.html", {"form": form, "set": found})
 
 
-def _announce(request: HttpRequest, moved: Reseating) -> None:
-    for tell, count, sentence in (
-        (messages.warning, moved.gold_now_open, "gold case{s} now wait{verb_s} for another label"),
-        (messages.info, moved.disputed_now_open, "dispute{s} now wait{verb_s} for another label"),
-        (messages.info, moved.now_gold, "open case{s} became gold"),
-        (messages.info, moved.now_disputed, "open case{s} became disputed"),
+def _announce(request: HttpRequest, moved: Counter[str]) -> None:
+    for tell, move, sentence in (
+        (messages.warning, "gold to open", "gold case{s} now wait{verb_s} for another label"),
+        (messages.info, "disputed to open", "dispute{s} now wait{verb_s} for another label"),
+        (messages.info, "open to gold", "open case{s} became gold"),
+        (messages.info, "open to disputed", "open case{s} became disputed"),
     ):
-        if count:
+        if count := moved[move]:
             endings = {"s": pluralize(count), "verb_s": pluralize(count, "s,")}
             tell(request, f"{count:,} {sentence.format(**endings)}.")
 

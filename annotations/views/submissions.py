@@ -1,17 +1,19 @@
 """A form that is sent twice, by a double click or a reload, acts once."""
 
+from contextlib import suppress
 from hashlib import sha256
 from time import monotonic, sleep
 from typing import Any
 
 from django.contrib import messages
+from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from annotations.services.submissions import begin_submission, end_submission, forget_submission
+from annotations.models import Submission
 
 TOKEN = "form_token"
 LONGEST_WAIT_SECONDS = 30
@@ -33,21 +35,26 @@ class SubmitOnceMiddleware(MiddlewareMixin):
         sent = (request.user.pk, request.get_full_path(), list(request.POST.lists()), files)
         digest = sha256(ascii(sent).encode()).hexdigest()
         deadline = monotonic() + LONGEST_WAIT_SECONDS
-        while first := begin_submission(digest):
+        while True:
+            first, is_new = Submission.objects.get_or_create(digest=digest)
+            if is_new:
+                request.META[TOKEN] = digest
+                return None
             if first.location:
                 return redirect(first.location)
             if first.finished or monotonic() > deadline:
                 return _already_sent(request, finished=first.finished)
             sleep(0.05)
-        request.META[TOKEN] = digest
-        return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if digest := request.META.get(TOKEN):
+            submission = Submission.objects.filter(digest=digest)
             if "Location" in response or isinstance(response, SecretResponse):
-                end_submission(digest, response.get("Location") or "")
+                submission.update(finished=True, location=response.get("Location") or "")
             else:
-                forget_submission(digest)
+                # It changed nothing, and so may be sent again. The database may be what failed.
+                with suppress(DatabaseError):
+                    submission.delete()
         return response
 
 

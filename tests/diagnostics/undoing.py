@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from annotations.models import Dialogue, Doubt, Study
 from annotations.selectors.gold import gold_progress
-from annotations.services.settings import Description
+from annotations.services.imports import trace_sets
 from tests.builders import record
 
 TIMES = {"labelled_at", "decided_at", "created_at", "generated_at"}
@@ -82,7 +82,7 @@ def exported(kind):
 def shown():
     study = Study.objects.get()
     state = {kind: exported(kind) for kind in ("gold", "labels", "traces", "verdicts")}
-    state["sets"] = list(study.trace_sets.values("name", "queued", *Description.__annotations__))
+    state["sets"] = list(study.trace_sets.values("name", "queued", *trace_sets.FIELDS))
     state["imports"] = [(name, each["records"]) for name, each in imports().items()]
     state["datasets"] = [
         sorted(model.objects.values_list("key", "source__name")) for model in (Dialogue, Doubt)

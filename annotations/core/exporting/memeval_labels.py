@@ -10,7 +10,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple
+from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from annotations.core.errors import Refused
@@ -20,12 +20,8 @@ from annotations.core.records import LOCOMO_CATEGORIES
 from annotations.core.taxonomy import Outcome
 
 CATEGORY_NUMBERS = {name: int(number) for number, name in LOCOMO_CATEGORIES.items()}
-
-
-class Entry(NamedTuple):
-    part: str
-    """Names the trace set, the file that the case came from and any annotator."""
-    row: ExportedCase
+Entry = tuple[str, ExportedCase]
+"""A row, after the name of its part: the trace set, the imported file and any annotator."""
 
 
 def memeval_labels(entries: Iterable[Entry], *, zipped: bool) -> tuple[Iterator[bytes], list[str]]:

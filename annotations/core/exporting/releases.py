@@ -5,10 +5,12 @@ The card is stored as worded, so a later version cannot change what it says.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from itertools import starmap
+from typing import Any
 
 from annotations.core.errors import printable
 from annotations.core.exporting.rows import ExportedGold
@@ -51,29 +53,23 @@ class DataCard(Value):
         return "\n\n".join(blocks) + "\n"
 
 
-@dataclass
 class GoldCounts:
-    outcomes: Counter[str] = field(default_factory=Counter)
-    resolutions: Counter[str] = field(default_factory=Counter)
-    categories: Counter[str] = field(default_factory=Counter)
-    sets: Counter[str] = field(default_factory=Counter)
-    flags: Counter[str] = field(default_factory=Counter)
-    guideline_versions: Counter[int | None] = field(default_factory=Counter)
-    people: set[str] = field(default_factory=set)
+    def __init__(self) -> None:
+        columns = ("label", "resolution", "category", "trace_set", "guideline_version")
+        self.by = {column: Counter[Any]() for column in columns}
+        self.flags = Counter[str]()
+        self.people = set[str]()
 
     def add(self, row: ExportedGold) -> ExportedGold:
-        self.outcomes[row.label] += 1
-        self.resolutions[row.resolution] += 1
-        self.categories[row.category] += 1
-        self.sets[row.trace_set] += 1
+        for column, counts in self.by.items():
+            counts[getattr(row, column)] += 1
         self.flags.update(filter(None, row.flags.split("|")))
-        self.guideline_versions[row.guideline_version] += 1
         self.people.update(filter(None, [row.adjudicator, *dict(row.blind_labels)]))
         return row
 
     @property
     def total(self) -> int:
-        return self.outcomes.total()
+        return self.by["label"].total()
 
 
 @dataclass(frozen=True)
@@ -100,52 +96,38 @@ class ReleaseFacts:
 
 
 def write_data_card(facts: ReleaseFacts) -> DataCard:
-    gold = facts.gold
-    aside = Section(
-        title="Labels set aside",
-        columns=("Labels of one annotator", "Since", "Reason"),
-        rows=tuple(facts.set_aside),
-        notes=("They count neither for gold nor for a round that had not closed by then.",),
+    sections = [_summary(facts), _outcomes(facts.gold), *_origins(facts)]
+    title = f"{facts.study}: release {facts.name}"
+    return DataCard(title=title, cautions=tuple(_cautions(facts)), sections=tuple(sections))
+
+
+def _section(title: str, columns: Iterable[str], rows: Iterable[Any], *notes: str) -> Section:
+    return Section(title=title, columns=tuple(columns), rows=tuple(rows), notes=notes)
+
+
+def _origins(facts: ReleaseFacts) -> Iterator[Section]:
+    by = facts.gold.by
+    settled = [(key.value, text, f"{by['resolution'][key]:,}") for key, text in SETTLED_BY.items()]
+    yield _section("How the labels were settled", ("Resolution", "Meaning", "Cases"), settled)
+    yield from starmap(_agreement, facts.agreements.items())
+    if facts.set_aside:
+        note = "They count neither for gold nor for a round that had not closed by then."
+        headings = ("Labels of one annotator", "Since", "Reason")
+        yield _section("Labels set aside", headings, facts.set_aside, note)
+    categories = [(name or "none", f"{n:,}") for name, n in by["category"].most_common()]
+    yield _section("Categories", ("Category", "Cases"), categories)
+    sets = [
+        (*(cell or "not recorded" for cell in row), f"{by['trace_set'][row[0]]:,}")
+        for row in facts.sets
+    ]
+    yield _section(
+        "Trace sets", ("Set", "System", "Version", "Base model", "Dataset", "Cases"), sets
     )
-    return DataCard(
-        title=f"{facts.study}: release {facts.name}",
-        cautions=tuple(_cautions(facts)),
-        sections=(
-            _summary(facts),
-            _outcomes(gold),
-            Section(
-                title="How the labels were settled",
-                columns=("Resolution", "Meaning", "Cases"),
-                rows=tuple(
-                    (kind.value, meaning, f"{gold.resolutions[kind]:,}")
-                    for kind, meaning in SETTLED_BY.items()
-                ),
-            ),
-            *(_agreement(name, each) for name, each in facts.agreements.items()),
-            *([aside] if facts.set_aside else []),
-            Section(
-                title="Categories",
-                columns=("Category", "Cases"),
-                rows=tuple((name or "none", f"{n:,}") for name, n in gold.categories.most_common()),
-            ),
-            Section(
-                title="Trace sets",
-                columns=("Set", "System", "Version", "Base model", "Dataset", "Cases"),
-                rows=tuple(
-                    (*(cell or "not recorded" for cell in row), f"{gold.sets[row[0]]:,}")
-                    for row in facts.sets
-                ),
-            ),
-            Section(
-                title="Sources",
-                columns=("File", "Kind", "Records", "SHA-256"),
-                rows=tuple(
-                    (name or "not shown", kind, f"{records:,}", digest or "not recorded")
-                    for name, kind, records, digest in facts.sources
-                ),
-            ),
-        ),
-    )
+    sources = [
+        (name or "not shown", kind, f"{records:,}", digest or "not recorded")
+        for name, kind, records, digest in facts.sources
+    ]
+    yield _section("Sources", ("File", "Kind", "Records", "SHA-256"), sources)
 
 
 def _cautions(facts: ReleaseFacts) -> Iterable[str]:
@@ -163,7 +145,7 @@ def _cautions(facts: ReleaseFacts) -> Iterable[str]:
 
 
 def _summary(facts: ReleaseFacts) -> Section:
-    versions = sorted(facts.gold.guideline_versions.items(), key=lambda each: each[0] or 0)
+    versions = sorted(facts.gold.by["guideline_version"].items(), key=lambda each: each[0] or 0)
     rows = {
         "Frozen": f"{facts.created_at:%Y-%m-%d %H:%M} UTC",
         "SHA-256 of the CSV": facts.sha256,
@@ -176,41 +158,32 @@ def _summary(facts: ReleaseFacts) -> Section:
         ),
         "People in the CSV": "pseudonymised" if facts.pseudonymised else "named",
     }
-    return Section(title="Summary", columns=("Item", "Value"), rows=tuple(rows.items()))
+    return _section("Summary", ("Item", "Value"), rows.items())
 
 
 def _outcomes(gold: GoldCounts) -> Section:
     rows = []
     for stage in Stage:
-        counts = {outcome: gold.outcomes[outcome] for outcome in stage.outcomes}
+        counts = {outcome: gold.by["label"][outcome] for outcome in stage.outcomes}
         labels = "; ".join(f"{each.display}: {n:,}" for each, n in counts.items() if each.stage)
         rows.append((f"{stage.value} {stage.display}", labels, f"{sum(counts.values()):,}"))
-    rows.append(("Unjudgeable", "", f"{gold.outcomes[Outcome.UNJUDGEABLE]:,}"))
-    adversarial = gold.categories[ADVERSARIAL]
+    rows.append(("Unjudgeable", "", f"{gold.by['label'][Outcome.UNJUDGEABLE]:,}"))
+    adversarial = gold.by["category"][ADVERSARIAL]
     note = f"Counted here, and left out of Stage Match: {adversarial:,} adversarial questions."
-    return Section(
-        title="Outcomes",
-        columns=("Stage", "Labels", "Cases"),
-        rows=tuple(rows),
-        notes=(note,) if adversarial else (),
-    )
+    notes = [note] if adversarial else []
+    return _section("Outcomes", ("Stage", "Labels", "Cases"), rows, *notes)
 
 
 def _agreement(round_name: str, agreement: StudyAgreement) -> Section:
     stage, label = agreement.by_stage, agreement.by_label
-    return Section(
-        title=f"Agreement in round {round_name}" if round_name else "Agreement",
-        columns=("Statistic (95% interval)", "By stage", "By label"),
-        rows=(
-            ("Raw agreement", stage.raw.as_percent(), label.raw.as_percent()),
-            ("Fleiss' κ", stage.fleiss.as_number(), label.fleiss.as_number()),
-            ("Krippendorff's α", stage.alpha.as_number(), label.alpha.as_number()),
-        ),
-        notes=(
-            "From the blind labels, those of cases without gold included.",
-            *agreement.notes,
-        ),
-    )
+    rows = [
+        ("Raw agreement", stage.raw.as_percent(), label.raw.as_percent()),
+        ("Fleiss' κ", stage.fleiss.as_number(), label.fleiss.as_number()),
+        ("Krippendorff's α", stage.alpha.as_number(), label.alpha.as_number()),
+    ]
+    title = f"Agreement in round {round_name}" if round_name else "Agreement"
+    notes = ["From the blind labels, those of cases without gold included.", *agreement.notes]
+    return _section(title, ("Statistic (95% interval)", "By stage", "By label"), rows, *notes)
 
 
 def _line(cells: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
-from annotations.api.access import TokenAuthentication
+from annotations.api.inputs import TokenAuthentication
 from annotations.models import Membership, Study
 from tests.builders import PASSWORD
 

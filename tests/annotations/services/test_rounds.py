@@ -6,7 +6,7 @@ from django.db.models import Q
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.models import Case, Gold, HistoryEntry, Label, Seat
 from annotations.selectors.agreement import mark_agreements, rounds_of
-from annotations.selectors.dashboard import throughput
+from annotations.selectors.dashboard import Throughput
 from annotations.selectors.gold import gold_progress, history_rows, label_rows
 from annotations.selectors.quality import Evidence
 from annotations.selectors.queue import Progress, progress
@@ -70,7 +70,7 @@ def test_a_case_with_a_label_from_each_round_has_gold_but_is_compared_in_neither
     label(bob, pilot[4], "1.1")
     assert Gold.objects.filter(case=pilot[4]).exists()
     assert figures(study) == [PILOT, ("2", True, 0, None)]
-    assert [each.labels for each in throughput(study).people] == [5, 5]
+    assert [each.labels for each in Throughput(study).people] == [5, 5]
 
 
 def test_cases_that_are_sent_back_give_up_labels_and_gold(study, pilot, ann, bob, judy):
@@ -115,7 +115,7 @@ def test_a_pilot_gives_its_first_cases_to_everybody(study, pilot, ann, bob, rhea
     cyd = member(study, "cyd", "annotator")
     open_round(study=study, name="2", relabel=RELABEL["disputed"], limit=2, labels_per_case=3)
     add_cases(study, 20)
-    assert (progress(cyd), throughput(study).wanted) == (Progress(0, 2), 6)
+    assert (progress(cyd), Throughput(study).wanted) == (Progress(0, 2), 6)
     assert work(ann) == work(bob) == pilot[3:5]
     change_settings(access=rhea, overlap=99)
     change_settings(access=rhea, overlap=100)

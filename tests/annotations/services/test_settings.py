@@ -8,7 +8,7 @@ from annotations.models import Gold, Label, Seat, Source, Study, Tally
 from annotations.selectors.queue import queued_cases
 from annotations.services.cases import required_labels
 from annotations.services.seats import claim_next_case
-from annotations.services.settings import Reseating, change_settings, mark_practice
+from annotations.services.settings import change_settings, mark_practice
 from tests.builders import add_cases, decide, label, member, record
 
 
@@ -25,7 +25,7 @@ def test_raising_labels_per_case_reopens_all_but_decided_cases(study, ann, bob, 
 
     moved = change_settings(access=rhea, labels_per_case=3)
 
-    assert moved == Reseating(gold_now_open=1, disputed_now_open=1)
+    assert moved == {"gold to open": 1, "disputed to open": 1}
     assert (tally(), Label.objects.count(), Gold.objects.get().case) == ((3, 0, 1), 6, decided)
     label(member(study, "cy", "annotator"), agreed, "1.1")
     assert Gold.objects.get(case=agreed).resolution == "unanimous"
@@ -37,7 +37,9 @@ def test_lowering_it_again_brings_gold_and_disputes_back(study, ann, bob, rhea):
         label(bob, case, second)
     change_settings(access=rhea, labels_per_case=4)
 
-    assert change_settings(access=rhea, labels_per_case=1) == Reseating(now_gold=1, now_disputed=1)
+    moved = change_settings(access=rhea, labels_per_case=1)
+
+    assert moved == {"open to gold": 1, "open to disputed": 1}
     assert (tally(), Label.objects.count(), Seat.objects.count()) == ((0, 1, 1), 4, 4)
 
 
