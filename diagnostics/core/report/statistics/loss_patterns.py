@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from heapq import nlargest
+from random import Random
 from statistics import NormalDist, fmean
 
 from pydantic import ConfigDict, Field
@@ -28,6 +29,7 @@ from diagnostics.core.report.statistics.rows import (
 from diagnostics.core.report.statistics.trait_groups import Group, among, as_bits
 
 FALSE_ALARMS = 0.05
+MOST_CASES = 20_000
 MOST_PATTERNS = 8
 FEWEST_POINTS = 0.5
 MANY_DIALOGUES = 20
@@ -92,6 +94,8 @@ class PatternSearch:
     """Among the cases of one set."""
 
     def __init__(self, cases: Sequence[ReportCase], outcomes: Outcomes, facts: Facts) -> None:
+        self._sampled = " in a sample" if len(cases) > MOST_CASES else ""
+        cases = Random(0).sample(cases, MOST_CASES) if self._sampled else cases
         self._lost_at = stages_of_loss(cases, outcomes, facts)
         self._cases = cases = [case for case in cases if case.id in self._lost_at]
         traits = [facts[case.id].traits for case in cases]
@@ -163,8 +167,8 @@ class PatternSearch:
             with_trait=own,
             without=others,
             points=points,
-            sentence=f"{subject} are lost at {_WHERE[stage]}: {own.count:,} of {own.total:,}, "
-            f"against {rate:.0%} of the others, which costs {points:.1f} points of "
+            sentence=f"{subject} are lost at {_WHERE[stage]}: {own.count:,} of {own.total:,}"
+            f"{self._sampled}, against {rate:.0%} of the others, which costs {points:.1f} points of "
             f"{basis if basis == SURVIVAL else 'accuracy'}.",
             advice=group.worded(group.advice.get(stage) or group.advice["other"]),
             cases=sorted(case.source_key for case in shown),

@@ -77,6 +77,13 @@ def test_wrong_answers_without_a_stage_have_patterns_too():
     assert (pattern.stage, pattern.without.count) == ("undetermined", 7)
 
 
+def test_a_very_large_set_is_searched_in_a_sample():
+    [pattern] = found(*some("date", missing=3_000), *some("", right=27_000))
+    assert pattern.with_trait.total + pattern.without.total == 20_000
+    assert "in a sample" in pattern.sentence
+    assert pattern.points == pytest.approx(10, abs=0.5)
+
+
 @cache
 def locomo():
     real_data.real_file(real_data.LOCOMO)
