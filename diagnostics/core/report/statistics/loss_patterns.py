@@ -168,8 +168,8 @@ class PatternSearch:
             without=others,
             points=points,
             sentence=f"{subject} are lost at {_WHERE[stage]}: {own.count:,} of {own.total:,}"
-            f"{self._sampled}, against {rate:.0%} of the others, which costs {points:.1f} points of "
-            f"{basis if basis == SURVIVAL else 'accuracy'}.",
+            f"{self._sampled}, against {rate:.0%} of the others, which costs {points:.1f} "
+            f"points of {basis if basis == SURVIVAL else 'accuracy'}.",
             advice=group.worded(group.advice.get(stage) or group.advice["other"]),
             cases=sorted(case.source_key for case in shown),
             subject=subject,
