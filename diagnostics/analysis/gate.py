@@ -114,7 +114,7 @@ class Gate:
             for old, new in self.pairs
             if old.category != ADVERSARIAL and old.fate.followed and new.fate.followed
         )
-        few = dialogues_caveat(map(_dialogue, self.scored))
+        few = dialogues_caveat(map(_dialogue, self.scored or self.pairs))
         caveats = [*warnings, *findings.run_caveats, *findings.length_caveats, few, TRUST]
         return Changes(
             shared=len(self.scored),

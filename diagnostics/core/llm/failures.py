@@ -98,7 +98,7 @@ def _meaning(provider: Provider, status: int, codes: set[str], message: str) -> 
     if status == 429 and (provider is Provider.QWEN or not codes & _SPENT):
         return Remedy.SLOW_DOWN, "Rate limited"
     if status == 402 and _REPLY_LIMIT.search(message):
-        return Remedy.PAUSE, "The balance does not cover the reply limit. Lower it, or add credit"
+        return Remedy.PAUSE, "The balance does not cover a call at the reply limit. Add credit"
     if status == 403 and _MODERATED.search(message):
         return Remedy.GIVE_UP, "The provider's moderation withheld this input"
     if _OVER_BATCH.search(message) and "too large" in message:
@@ -170,7 +170,7 @@ def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
             raise CallFailed(
                 Remedy.GIVE_UP,
                 f"Ollama read only {reply.usage.prompt_tokens} tokens of the prompt. "
-                "Raise OLLAMA_CONTEXT_LENGTH, or lower the judge's context length.",
+                "Raise OLLAMA_CONTEXT_LENGTH.",
             )
 
 

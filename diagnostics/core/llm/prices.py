@@ -130,8 +130,7 @@ def fits(most: float, cap: float | None, spent: float, reserved: float) -> bool:
         raise CapReached(
             Remedy.PAUSE,
             f"The next call could cost up to {money(most)}, and {money(max(cap - spent, 0))} is "
-            f"left of the spending cap of {money(cap)}. Raise the cap, or lower the reply limit, "
-            "to go on.",
+            f"left of the spending cap of {money(cap)}. Raise the cap to go on.",
         )
     return cap is None or spent + reserved + most <= cap
 

@@ -46,6 +46,8 @@ def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
         return [(pk,) for pk in _replayed(findings, selection, verdicts)]
     if selection.change:
         return _changed(findings, selection, verdicts if selection.by_run else gold)
+    if selection.gold and selection.verdict:
+        gold = {case.id: case.gold for case in findings.before_looks if case.judged}
     traced = selection.missed_step and selection.in_set in findings.sets
     facts = (traced and findings.facts_of(selection.in_set or "")) or {}
     return sorted(

@@ -202,8 +202,10 @@ def _hidden_cases(scope: ReportScope) -> set[int]:
 
 def _look(look: SecondLook) -> Look:
     gold = {int(case): outcome for case, outcome in look.gold.items()}
-    results = with_results(look.reviews.all()).exclude(result=None).values_list("case", "result")
-    return Look(str(look), look.runs, gold, set(look.suspects), dict(results))
+    reviews = with_results(look.reviews.exclude(choice=None))
+    results = dict(reviews.exclude(result=None).values_list("case", "result"))
+    undecided = reviews.filter(result=None, case__gold__isnull=False).values_list("case", flat=True)
+    return Look(str(look), look.runs, gold, set(look.suspects), results, set(undecided))
 
 
 def _named_cases(ids: Sequence[int]) -> list[NamedCase]:

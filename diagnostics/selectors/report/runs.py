@@ -15,6 +15,7 @@ from diagnostics.core.evaluators.judgement import HARNESS, TRACER
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.replay import REPLAY
 from diagnostics.core.report.sections.layout import counted, listing
+from diagnostics.core.report.statistics.routing import UNNAMED
 from diagnostics.core.report.statistics.rows import Checker, Outcomes, ReportRun
 from diagnostics.models import Run, Vote
 from diagnostics.selectors.runs import failed_calls, failures_in_words, planned_cases, runs_of
@@ -59,7 +60,7 @@ def _evaluators_in(run: Run) -> frozenset[str]:
     else:
         names = [judge.model.name for judge in run.snapshot.judges]
         names += [TRACER] if run.snapshot.tracer_version else []
-    return frozenset(map(str.casefold, names or [f"run {run.pk}"]))
+    return frozenset(map(str.casefold, names or [f"{UNNAMED}{run.pk}"]))
 
 
 def _doubts_of(run: Run) -> list[int]:

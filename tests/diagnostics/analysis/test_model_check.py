@@ -116,6 +116,7 @@ def test_the_cap_leaves_the_rest_unchecked(command, server, cap, checked):
     assert (status, len(server.requests)) == (3, checked)
     assert sum(each["accuracy"]["total"] for each in report["profiles"]) == checked
     assert f"{10 - checked} responses could not be checked. The next call could cost" in told
+    assert told.endswith("Raise the cap to go on.")
 
 
 def test_a_gate_cannot_pass_on_responses_that_were_not_checked(command, server):
@@ -136,7 +137,8 @@ def test_a_bad_key_stops_at_once(command, server):
 def test_a_server_that_rejects_everything_is_left_alone(command, server):
     server.script = lambda _: error(400)
     status, report, _ = command("diagnose", many(60), options=["--provider", "llamacpp"])
-    assert (status, report["profiles"]) == (3, [])
+    [profile] = report["profiles"]
+    assert (status, profile["accuracy"]["rate"], profile["left_out"]["unscored"]) == (3, None, 60)
     assert len(server.requests) < 30
 
 

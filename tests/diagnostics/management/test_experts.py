@@ -78,6 +78,17 @@ def test_the_real_queue_starts_where_tracer_and_judge_differ(study, rhea, tmp_pa
     assert said in words("report", "pets", "--run", "judge")
 
 
+def test_the_queue_leads_with_what_surely_contradicts_the_chosen_run(study, rhea):
+    cases = shuffled(add_cases(study, 4))
+    tracer = evaluate(study, name="tracer")
+    tracer.verdicts.update(standing="scored", outcome="1.1", confidence=1)
+    give_verdicts(cases, ["1.1", "3.1", "1.1", "1.1"], "staged")
+    give_verdicts(cases, ["1.1", "4.1", "1.1", "3.1"], "replay")
+    chosen = give_verdicts(cases, ["1.1", "1.1", "3.1", "1.1"], "whole-trace")
+    assert queue_for_review(access=rhea, run=chosen) == 3
+    assert list(queued_cases(study)[:3]) == [cases[2], cases[1], cases[3]]
+
+
 def test_the_curve_rests_on_the_random_sample_and_waits_for_thirty_cases(study):
     cases = shuffled(add_cases(study, 50))
     give_verdicts(cases, ["1.1"] * 34 + ["4.1"] * 4 + ["1.1"] * 12, "other")

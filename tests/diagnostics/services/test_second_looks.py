@@ -12,7 +12,11 @@ from annotations.selectors.own_labels import practice_left
 from annotations.services.decisions import choose_blind, publish_precedent
 from annotations.services.discussion import post_comment, read_discussion
 from annotations.services.rounds import RELABEL, open_round
-from diagnostics.models import Verdict
+from diagnostics.core.report.statistics.rows import Selection
+from diagnostics.models import Run, Verdict
+from diagnostics.selectors.report.cases import select_cases
+from diagnostics.selectors.report.rows import findings_of
+from diagnostics.selectors.report.scope import ReportScope
 from diagnostics.services.second_looks import start_second_look, stop_second_look
 from tests.builders import add_cases, decide, label, member
 from tests.diagnostics.reports import give_gold, give_verdicts, printed, report
@@ -59,7 +63,9 @@ def test_a_case_counts_once_the_reviewer_has_matched_kept_or_changed_its_gold(
         choose(judy, case, outcome)
     assert set(Gold.objects.values_list("outcome", "resolution")) == {("2.3", "imported")}
     assert strata(study) == {"suspects": (2, 0, 0), "others": (2, 1, 0)}
-    for case, outcome in ((cases[0], "1.1"), (cases[1], "2.3"), (cases[3], "2.3")):
+    decide(judy, cases[0], "1.1")
+    assert report(study)["second_looks"][0]["wrong_gold"]["value"] is None
+    for case, outcome in ((cases[1], "2.3"), (cases[3], "2.3")):
         decide(judy, case, outcome)
     assert strata(study) == {"suspects": (2, 2, 1), "others": (2, 2, 0)}
     found = report(study, "--run", "judge")
@@ -67,7 +73,16 @@ def test_a_case_counts_once_the_reviewer_has_matched_kept_or_changed_its_gold(
     assert [look["wrong_gold"][key] for key in ("value", "low", "high")] == [0.25] * 3
     assert [look["stage_match"]["judge"][key]["matched"] for key in ("before", "after")] == [2, 3]
     assert any("A second look has changed gold" in each for each in found["caveats"])
-    assert "Wrong gold, estimated" in printed("report", "pets", "--full")
+    text = " ".join(printed("report", "pets", "--full", "--run", "judge").split())
+    assert "Wrong gold, estimated" in text
+    assert "reviewed 2 cases on which the runs (judge) agreed against gold, mixed with 2" in text
+    assert "Its Stage Match with gold was 50.0%" in text
+    by_gold, by_run = found["profiles"]
+    scores = found["run"], found["runs"][0], by_run
+    assert [each["stage_match"]["matched"] for each in scores] == [2, 2, 2]
+    assert by_gold["by_stage"]["1"]["count"] == 1
+    findings = findings_of(ReportScope(study, run=Run.objects.get()))
+    assert len(select_cases(findings, Selection(gold="2", verdict="1"))) == 2
 
 
 def test_only_gold_that_the_reviewer_has_not_seen_is_drawn(study, rhea, judy):

@@ -1,4 +1,4 @@
-"""How far to trust one run, and runs side by side."""
+"""How far to trust one run, runs side by side, and a second look at their gold."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -41,6 +41,7 @@ from diagnostics.core.report.statistics.scoring import (
     RunScore,
     Score,
 )
+from diagnostics.core.report.statistics.second_look import LookFindings
 
 MEASURES = ("Stage Match", "Label Match", "Failure Stage Match", "Correctness Match")
 MATCHED = "Share of the cases that match gold"
@@ -55,7 +56,7 @@ def run_section(findings: Findings) -> Section:
     return Section(
         "evaluator",
         f"Run {run.name}",
-        f"run {run.name} against {findings.gold_name}",
+        f"run {run.name} against {findings.scoring_gold}",
         summary=_summary(run, findings),
         caveats=[*findings.run_caveats, *findings.gold_caveats],
         headline=_headline(run.unaided or run),
@@ -148,7 +149,8 @@ def _curve_sentence(curve: ExpertsCurve) -> str:
     which = "where independent evaluators differ" if curve.disagreements else "in the queue's order"
     return (
         f"With experts on {share} of the cases, {which}, {helped} of the random sample's labels "
-        f"match gold's stage, against {alone.text} with no experts."
+        f"match gold's stage, against {alone.text} with no experts. An expert's label counts as "
+        "a match."
     )
 
 
@@ -395,3 +397,27 @@ def _spending(run: RunEntry) -> list[Cell]:
         f"{run.calls / run.verdicts:.2f}" if run.verdicts else "undefined",
         "no prices set" if run.cost is None and run.calls else money(run.cost or 0),
     ]
+
+
+def look_section(number: int, look: LookFindings) -> Section:
+    strata = ReportTable(
+        "strata",
+        "What was reviewed",
+        f"Suspects are the cases where these runs agreed against gold: {', '.join(look.runs)}. As "
+        "many of the others were drawn at random. The estimate weights each group by its size.",
+        "Group",
+        ["Cases", "Reviewed", "Gold changed"],
+        [Row(name.capitalize(), [Count(n) for _, n in s]) for name, s in look.strata.items()],
+    )
+    scores = ReportTable(
+        "stage-match",
+        "Stage Match",
+        "Quote the first figure. The second favours the runs that chose the suspects: a mistake "
+        "that gold and a run share was found only if its case was drawn at random.",
+        "Run",
+        ["Before", "After, which flatters"],
+        [Row(run, list(map(Measure.of, own.values()))) for run, own in look.stage_match.items()],
+    )
+    basis = "the gold of that time, on traced cases that the reviewer had not seen"
+    wrong = {"Wrong gold, estimated": Measure(look.wrong_gold)}
+    return Section(f"look-{number}", look.name, basis, headline=wrong, tables=[strata, scores])

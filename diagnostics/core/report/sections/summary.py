@@ -215,7 +215,7 @@ def _trust(findings: Findings, profiles: Sequence[Profile]) -> str:
 
 
 def methods_section(findings: Findings) -> Section:
-    said = [*_data(findings), *_labelling(findings), *_evaluator(findings)]
+    said = [*_data(findings), *_labelling(findings), *_evaluator(findings), *_looks(findings)]
     said.append("Intervals are 95% Wilson intervals unless stated. With five dialogues or more,")
     said.append("they use an effective sample size that allows for dialogues (Korn and Graubard).")
     return Section("methods", "Methods", "the study's settings and labels", sentences(*said))
@@ -309,3 +309,17 @@ def _evaluator(findings: Findings) -> Iterator[str]:
     elif score and score.untraced:
         yield f"{counted(score.untraced, 'case')} without a trace counted only as right or wrong."
     yield from findings.run_caveats
+
+
+def _looks(findings: Findings) -> Iterator[str]:
+    for look in findings.second_looks:
+        suspects, others = look.strata.values()
+        yield (
+            f"In a second look, an adjudicator who saw no gold or verdict reviewed "
+            f"{counted(suspects.reviewed, 'case')} on which the runs ({listing(look.runs)}) agreed "
+            f"against gold, mixed with {others.reviewed:,} drawn at random, and then changed the "
+            f"gold of {suspects.changed + others.changed:,}. The estimated share of wrong gold was "
+            f"{Measure(look.wrong_gold)}."
+        )
+    if findings.before_looks != findings.cases:
+        yield "Runs were scored against the gold from before these changes."

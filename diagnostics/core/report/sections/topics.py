@@ -6,7 +6,12 @@ from dataclasses import replace
 from enum import StrEnum
 
 from diagnostics.core.report.sections.correction import corrected_section
-from diagnostics.core.report.sections.evaluation import evaluator_section, run_section, runs_section
+from diagnostics.core.report.sections.evaluation import (
+    evaluator_section,
+    look_section,
+    run_section,
+    runs_section,
+)
 from diagnostics.core.report.sections.layout import Provenance, Section
 from diagnostics.core.report.sections.profiles import (
     gold_section,
@@ -14,7 +19,6 @@ from diagnostics.core.report.sections.profiles import (
     profile_section,
     profile_title,
 )
-from diagnostics.core.report.sections.second_look import look_section
 from diagnostics.core.report.sections.sets import baseline_section, set_caveats, sets_section
 from diagnostics.core.report.sections.summary import methods_section, summary_section, with_repairs
 from diagnostics.core.report.statistics.findings import Findings
@@ -114,7 +118,11 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
         case Topic.RUNS if findings.run_entries:
             caveats = [each for run in findings.runs for each in run.caveats]
             caveats += findings.gold_caveats
-            return [runs_section(findings.run_entries, findings.run_pairs, gold, caveats)]
+            return [
+                runs_section(
+                    findings.run_entries, findings.run_pairs, findings.scoring_gold, caveats
+                )
+            ]
         case Topic.PROFILES:
             return _profiles(findings, opened)
         case Topic.SETS:

@@ -90,7 +90,10 @@ from diagnostics.core.report.statistics.stand_in import StandIn, stand_in
 EXAMPLES = 3
 FAR_LONGER = 20
 LONG_RESPONSE = 400
-REVISED = "A second look has changed gold, which favours the runs that chose its suspects."
+REVISED = (
+    "A second look has changed gold, which favours the runs that chose its suspects. Runs are "
+    "therefore scored against the gold from before it."
+)
 
 
 class Report(Documented):
@@ -137,7 +140,7 @@ class Findings:
         subject = self.subject
         chosen = self.run.name if self.run else None
         other_runs = [each for run in self.runs if run.name != chosen for each in run.caveats]
-        profiles = [self.full_profile(each) for each in self.profiles]
+        profiles = [self.full_profile(each) for each in (*self.profiles, *self._unscored_sets())]
         doubts = {each.trace_set: each.replay.doubt for each in profiles if each.replay}
         return Report(
             study=subject.study,
@@ -173,6 +176,21 @@ class Findings:
     def gold_name(self) -> str:
         release = self.subject.release
         return f"the gold of release {release}" if release else "current gold"
+
+    @cached_property
+    def before_looks(self) -> list[ReportCase]:
+        """The cases with the gold that runs are scored against: without a second look's changes."""
+        cases = self.cases
+        for look in reversed(self.rows.looks()):
+            cases = [
+                c._replace(gold=look.gold[c.id]) if look.results.get(c.id) == c.gold else c
+                for c in cases
+            ]
+        return cases
+
+    @property
+    def scoring_gold(self) -> str:
+        return self.gold_name if self.before_looks == self.cases else "gold before the second look"
 
     @cached_property
     def runs(self) -> Sequence[ReportRun]:
@@ -215,8 +233,7 @@ class Findings:
     @cached_property
     def gold_caveats(self) -> list[str]:
         """Why a score against gold may not hold for all cases."""
-        revised = any(look.results.items() - look.gold.items() for look in self.rows.looks())
-        return ([REVISED] if revised else []) + [
+        return ([REVISED] if self.before_looks != self.cases else []) + [
             f"{name}: {caveat}" if len(self.sets) > 1 else caveat
             for name, cases in self.sets.items()
             if any(case.judged for case in cases)
@@ -255,12 +272,13 @@ class Findings:
         if not (run := self.run):
             return None
         aids = self.rows.aids() if TRACER in run.evaluators() else {}
-        return score_run(run.name, self.cases, self.verdicts(run), aids)
+        return score_run(run.name, self.before_looks, self.verdicts(run), aids)
 
     @cached_property
     def disagreements(self) -> Counter[int]:
         runs = filter(None, [*reversed(self.runs), self.run])
-        return count_disagreements((run.evaluators(), self.verdicts(run)) for run in runs)
+        said = ((run.evaluators(), self.verdicts(run)) for run in runs)
+        return count_disagreements(said, self.run.evaluators() if self.run else None)
 
     @cached_property
     def doubtful(self) -> list[ReportCase]:
@@ -270,8 +288,9 @@ class Findings:
     def experts_curve(self) -> ExpertsCurve | None:
         if not (run := self.run):
             return None
-        drawn = {case for name in self.sets for case in self._placed_sample(name, run).drawn}
-        queue = [case for case in dict.fromkeys([*self.doubtful, *self.cases]) if case in drawn]
+        drawn = {case.id for name in self.sets for case in self._placed_sample(name, run).drawn}
+        ordered = {case.id: case for case in (*self.doubtful, *self.before_looks)}
+        queue = [case for case in ordered.values() if case.id in drawn]
         return experts_curve(queue, self.verdicts(run), self.disagreements)
 
     def stand_in(self, run: ReportRun) -> StandIn:
@@ -285,7 +304,7 @@ class Findings:
             return None
         return evaluate_run(
             self.score,
-            self.cases,
+            self.before_looks,
             self.verdicts(run),
             votes={judge: self._as_counted(run, own) for judge, own in run.votes().items()},
             aids=self.rows.aids(),
@@ -297,7 +316,7 @@ class Findings:
     def run_entries(self) -> list[RunEntry]:
         return [
             RunEntry(
-                **dict(score(pair_up(self.cases, self.verdicts(run)))),
+                **dict(score(pair_up(self.before_looks, self.verdicts(run)))),
                 name=run.name,
                 verdicts=len(self.verdicts(run)),
                 calls=run.calls,
@@ -313,7 +332,7 @@ class Findings:
         if len(self.runs) < 2:
             return []
         verdicts = {run.name: self.verdicts(run) for run in self.runs}
-        return compare_runs(self.cases, (self.run or self.runs[0]).name, verdicts)
+        return compare_runs(self.before_looks, (self.run or self.runs[0]).name, verdicts)
 
     @cached_property
     def profiles(self) -> list[Profile]:
@@ -452,6 +471,10 @@ class Findings:
         return {name: draw_sample(cases, excluded) for name, cases in self.sets.items()}
 
     @cached_property
+    def _sets_before_looks(self) -> dict[str, list[ReportCase]]:
+        return grouped(self.before_looks, attrgetter("trace_set"))
+
+    @cached_property
     def _untraced(self) -> list[int]:
         return [case.id for case in self.rows.cases if not case.recorded]
 
@@ -495,6 +518,14 @@ class Findings:
         cases = self.sets[name]
         return not any(c.answered or c.failed for c in cases) and any(c.recorded for c in cases)
 
+    def _unscored_sets(self) -> list[Profile]:
+        """Where the run could score nothing, a program still finds the set and its accounting."""
+        if not (run := self.run):
+            return []
+        verdicts, shown = self.verdicts(run), {each.trace_set for each in self.profiles if each.run}
+        tried = {case.trace_set for case in self.cases if verdicts.get(case.id) == UNSCORED}
+        return [self._profile(name, run.name) for name in self.sets if name in tried - shown]
+
     def _profile(self, name: str, run: str | None) -> Profile:
         cases = self._judgeable(name)
         account, outcomes = self.account(name, run), self._all_outcomes[run]
@@ -522,7 +553,8 @@ class Findings:
             elif account.unscored and self.run.calls:
                 gaps += " Wrong responses take more calls, so this may raise the accuracy."
             caveats.insert(0, gaps)
-        checked = share_matched(stage_pairs(pair_up(cases, self.verdicts(self.run))))
+        own = self._sets_before_looks[name]
+        checked = share_matched(stage_pairs(pair_up(own, self.verdicts(self.run))))
         return profile.model_copy(update={"caveats": tuple(caveats), "stage_match": checked})
 
     @cached_property

@@ -11,24 +11,29 @@ from diagnostics.core.report.statistics.rows import STAGE_OF, UNSCORED, Outcomes
 from diagnostics.core.report.statistics.scoring import Matches, pair_up, score
 
 HARD_CATEGORIES = ("multi-hop", "open-domain")
+UNNAMED = "the model of run "
 SHARES_SENT = (0, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def count_disagreements(runs: Iterable[tuple[frozenset[str], Outcomes]]) -> Counter[int]:
+def count_disagreements(
+    runs: Iterable[tuple[frozenset[str], Outcomes]], chosen: frozenset[str] | None = None
+) -> Counter[int]:
     """By case, the pairs of independent evaluators that name different stages.
 
     Each run comes with the models in it. Of runs by the same models, the last one counts.
+    A pair with the chosen run outweighs all others, unless the two may be one unnamed model.
     """
     said: defaultdict[frozenset[str], dict[int, str]] = defaultdict(dict)
     for evaluators, outcomes in runs:
         said[evaluators] |= {case: each for case, each in outcomes.items() if each != UNSCORED}
-    return Counter(
-        case
-        for one, other in combinations(said, 2)
-        if one.isdisjoint(other)
-        for case in said[one].keys() & said[other].keys()
-        if change_between(said[one][case], said[other][case])
-    )
+    found: Counter[int] = Counter()
+    for one, other in combinations(said, 2):
+        is_named = not all(name.startswith(UNNAMED) for name in one | other)
+        weight = len(said) ** 2 if is_named and chosen in (one, other) else 1
+        for case in said[one].keys() & said[other].keys() if one.isdisjoint(other) else ():
+            if change_between(said[one][case], said[other][case]):
+                found[case] += weight
+    return found
 
 
 def doubtful_first(

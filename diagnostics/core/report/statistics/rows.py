@@ -256,6 +256,8 @@ class Look(NamedTuple):
     suspects: Set[int]
     results: Outcomes
     """The gold that the reviewer left, on each case that they have finished."""
+    undecided: Set[int] = frozenset()
+    """The cases where they chose against gold, and have yet to keep or change it."""
 
 
 @dataclass(frozen=True)

@@ -54,11 +54,15 @@ def look_findings(
         name: [share_matched(stage_pairs(pair_up(own, verdicts))) for own in (before, after)]
         for name, verdicts in runs.items()
     }
+    wrong = _share_changed([each for each in strata.values() if each.cases])
+    if keys & look.undecided:
+        # A choice that matches gold counts at once, so the estimate would be too low.
+        wrong = Undefined("the reviewer has yet to keep or change gold that they chose against")
     return LookFindings(
         name=look.name,
         runs=look.runs,
         strata=strata,
-        wrong_gold=_share_changed([each for each in strata.values() if each.cases]),
+        wrong_gold=wrong,
         stage_match={n: {"before": old, "after": new} for n, (old, new) in scores.items()},
     )
 
