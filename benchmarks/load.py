@@ -10,24 +10,32 @@ from sqlite3 import connect
 from subprocess import Popen
 from urllib.request import urlopen
 
+import psutil
+
 from benchmarks.visitors import ApiAnnotator, PageAnnotator
 from benchmarks.workload import (
     CASES,
+    REPEATS,
+    SIZE,
     STUDY,
     Row,
     add_people,
     copied_traces,
+    database_of,
+    has_command,
+    import_labels,
     p95,
     scratch_installation,
+    sized,
 )
 from tests.installation import Installation
 from tests.real_data import ROOT
 from tests.servers import Postgres, Redis, free_port, wait_until
 
 WAYS = {"page": PageAnnotator, "API": ApiAnnotator}
-RATES = {"page": 80, "API": 130}
+CHECKING = "from annotations.models import Study; Study.objects.update(check_rate={})"
 OVERFILLED = """SELECT count(*) FROM annotations_case WHERE required_labels <
-    (SELECT count(*) FROM annotations_label WHERE case_id = annotations_case.id)"""
+    (SELECT count(*) FROM annotations_label WHERE case_id = annotations_case.id {})"""
 
 
 def label_together(team: list, seconds: float, interval: float = 0) -> list[float]:
@@ -50,21 +58,33 @@ def label_together(team: list, seconds: float, interval: float = 0) -> list[floa
         return [each for times in pool.map(work, range(len(team))) for each in times]
 
 
-def embedded() -> Iterator[Row]:
+def embedded(way: str, check_rate: int = 0) -> Iterator[Row]:
+    """A version without checks labels the same study without them."""
     with scratch_installation() as installation:
-        installation.run("import_traces", STUDY, copied_traces(installation.home, CASES)[0])
-        people, url = add_people(installation, "annotator", 20), installation.serve().url
-        for way, annotator in WAYS.items():
-            started = time.perf_counter()
-            times = label_together([annotator(url, person) for person in people], seconds=10)
-            rate = len(times) / (time.perf_counter() - started)
-            with closing(connect(installation.home / "memeval.sqlite3")) as database:
-                [(overfilled,)] = database.execute(OVERFILLED)
+        traces, keys = copied_traces(installation.home, sized(CASES))
+        installation.run("import_traces", STUDY, traces)
+        checking = check_rate and has_command("new_round")
+        for name in ("first", "second") if check_rate else ():
+            import_labels(installation, keys[: len(keys) // 10], name)
+        if checking:
+            installation.run("shell", "--no-imports", "--command", CHECKING.format(check_rate))
+        people, server = add_people(installation, "annotator", 20), installation.serve()
+        team, process = [WAYS[way](server.url, each) for each in people], psutil.Process(server.pid)
+        label_together(team, seconds=SIZE.get())
+        for _ in range(REPEATS):
+            started, cpu = time.perf_counter(), sum(process.cpu_times()[:2])
+            times = label_together(team, seconds=5 * SIZE.get())
+            each = (time.perf_counter() - started) * 1000 / len(times)
+            cpu = (sum(process.cpu_times()[:2]) - cpu) * 1000 / len(times)
+            with closing(connect(database_of(installation))) as database:
+                query = OVERFILLED.format("AND NOT is_check" if checking else "")
+                assert database.execute(query).fetchone() == (0,), "A case has too many labels."
+            checks = f", with {check_rate}% checks" * bool(check_rate)
             yield Row(
-                f"20 annotators without pauses, embedded, by {way}",
-                f"{RATES[way]} labels/s, none overfilled",
-                f"{rate:.0f} labels/s, p95 {p95(times):.0f} ms, {overfilled} overfilled",
-                rate >= RATES[way] and not overfilled,
+                f"20 annotators without pauses, by {way}{checks}",
+                "",
+                f"{each:.2f} ms a label ({cpu:.2f} ms of CPU), {1000 / each:.0f} labels/s",
+                most_ratio=1.1,
             )
 
 

@@ -10,13 +10,12 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.visitors import Visitor
-from benchmarks.workload import STUDY, Row, add_people, p95, real_file, scratch_installation
+from benchmarks.workload import STUDY, Row, add_people, p95, real_file, scratch_installation, sized
 from tests.browser.chromium import launch, type_keys
 from tests.large import LARGE, case
 from tests.real_data import LOCOMO
 
 LABELS = 60
-DELAY_MS = 150
 READING_SECONDS = 0.3
 # A task queued from an animation frame runs once that frame has been painted.
 STOPWATCH = """() => {
@@ -33,9 +32,9 @@ STOPWATCH = """() => {
 }"""
 
 
-def painting_times(tab, reading: float = READING_SECONDS) -> list[float]:
+def painting_times(tab, reading: float) -> list[float]:
     times = []
-    for _ in range(LABELS):
+    for _ in range(sized(LABELS)):
         type_keys(tab, "2 3")
         tab.evaluate(STOPWATCH)
         time.sleep(reading)
@@ -44,7 +43,8 @@ def painting_times(tab, reading: float = READING_SECONDS) -> list[float]:
     return times
 
 
-def page() -> Iterator[Row]:
+def page(delay: int = 0) -> Iterator[Row]:
+    """With a network delay in milliseconds."""
     with scratch_installation() as installation, sync_playwright() as playwright:
         installation.run("import_traces", STUDY, real_file())
         installation.run("import_dialogues", STUDY, real_file(LOCOMO))
@@ -58,23 +58,16 @@ def page() -> Iterator[Row]:
         sizes = [len(urlopen(f"{url}/static/icon.svg").read())]
         for size in (request.sizes() for request in requests if "icon.svg" not in request.url):
             sizes.append(size["responseHeadersSize"] + size["responseBodySize"])
-        times = painting_times(tab)
         network = context.new_cdp_session(tab)
         network.send("Network.enable")
         unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
-        network.send("Network.emulateNetworkConditions", unlimited | {"latency": DELAY_MS})
-        remote = painting_times(tab, READING_SECONDS + DELAY_MS / 1000)
+        network.send("Network.emulateNetworkConditions", unlimited | {"latency": delay})
+        times = painting_times(tab, READING_SECONDS + delay / 1000)
     yield Row(
-        "Enter to next case painted",
-        "median 40 ms, p95 80 ms",
-        f"{median(times):.0f} ms, {p95(times):.0f} ms",
-        median(times) <= 40 and p95(times) <= 80,
-    )
-    yield Row(
-        f"The same with {DELAY_MS} ms of network delay",
-        f"{DELAY_MS + 40} ms",
-        f"{median(remote):.0f} ms",
-        median(remote) <= DELAY_MS + 40,
+        "Enter to next case painted" + f", with {delay} ms of network delay" * bool(delay),
+        "",
+        f"median {median(times):.1f} ms, p95 {p95(times):.0f} ms",
+        most_ratio=1.1,
     )
     yield Row(
         "First load of the labelling page",
