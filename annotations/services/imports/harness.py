@@ -35,10 +35,9 @@ def stage_verdicts(trace_set: TraceSet, source: Source, records: dict[str, CaseR
         for public_id, record in records.items()
         if isinstance(record, ResultRecord) and record.answered and record.verdict
     }
-    step = step_class(HarnessVerdicts.kind)
     for batch in batches(verdicts.items(), BATCH):
         fields = {"trace_set": trace_set.pk, "source": source.pk, "verdicts": dict(batch)}
-        stage_step(trace_set.study, step.model_validate(fields))
+        stage_step(trace_set.study, step_class(HarnessVerdicts.kind).model_validate(fields))
 
 
 class HarnessSummary:

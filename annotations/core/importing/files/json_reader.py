@@ -9,6 +9,7 @@ missing commas and is ten times slower.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from gc import get_referents
 from itertools import islice
 from json import JSONDecodeError, JSONDecoder
 from typing import Any
@@ -189,12 +190,12 @@ def _not_json(error: JSONDecodeError) -> str:
 
 
 def _is_too_deep(value: Any) -> bool:
-    level = [[value]]
-    for _ in range(limits.NESTING + 1):
-        children = (each.values() if isinstance(each, dict) else each for each in level)
-        if not (level := [c for some in children for c in some if type(c) in (dict, list)]):
+    level = [value]
+    for _ in range(limits.NESTING):
+        # The members of all lists and objects, several times as fast as a loop finds them.
+        if not (level := get_referents(*level)):
             return False
-    return True
+    return any(isinstance(each, dict | list) for each in level)
 
 
 def _storable(value: Any) -> Any:

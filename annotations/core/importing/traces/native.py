@@ -38,12 +38,14 @@ RECORDS_SEARCHED = 100
 
 def matches(fields: Fields) -> bool:
     """One that adds a harness's own fields to our four is left to the reader of results."""
+    if "question" not in fields:
+        return False
     # Harnesses keep verdicts and categories in their `metadata`.
     ours = CaseRecord.model_fields.keys() - {"metadata", "rubric"}
     foreign = flatten({name: fields[name] for name in fields.keys() - ours})
-    if "question" in fields and (fields.get("needs") or fields.get("avoid")):
+    if fields.get("needs") or fields.get("avoid"):
         return "reference_answer" not in map(field_of, foreign)
-    if "question" in fields and not fields.keys().isdisjoint(ONLY_OURS):
+    if not fields.keys().isdisjoint(ONLY_OURS):
         renamed = "reference_answer" in map(field_of, foreign)
         return "reference_answer" in fields or ("id" in fields and not renamed)
     doubtful = "expected" not in fields and any(
