@@ -135,24 +135,13 @@ def mark_agreements(of: Round) -> list[MarkAgreement]:
     """The stance, then each factor as a yes or no. A round without probes has none."""
     if not of.marks:
         return []
-    stances: Counter[tuple[str, ...]] = Counter()
-    factors: dict[Factor, Counter[tuple[str, ...]]] = {factor: Counter() for factor in Factor}
-    for rows in of.marks:
-        if len(given := tuple(stance for _, stance, _ in rows if stance)) > 1:
-            stances[given] += 1
-        judged = [marked for outcome, _, marked in rows if outcome != Outcome.UNJUDGEABLE]
-        if len(judged) > 1:
-            for factor, patterns in factors.items():
-                patterns[tuple(factor.value if factor in each else "" for each in judged)] += 1
-    return [
-        MarkAgreement("Stance", stances.total(), None, measure_agreement(stances)),
-        *(
-            MarkAgreement(
-                factor.full_name,
-                patterns.total(),
-                sum(cases for pattern, cases in patterns.items() if any(pattern)),
-                measure_agreement(patterns),
-            )
-            for factor, patterns in factors.items()
-        ),
-    ]
+    stances = Counter(tuple(stance for _, stance, _ in rows if stance) for rows in of.marks)
+    judged = [[row[2] for row in rows if row[0] != Outcome.UNJUDGEABLE] for rows in of.marks]
+    shared = [case for case in judged if len(case) > 1]
+    compared = sum(cases for given, cases in stances.items() if len(given) > 1)
+    found = [MarkAgreement("Stance", compared, None, measure_agreement(stances))]
+    for factor in Factor:
+        said = [tuple(factor if factor in each else "" for each in case) for case in shared]
+        agreement = measure_agreement(Counter(said))
+        found.append(MarkAgreement(factor.full_name, len(said), sum(map(any, said)), agreement))
+    return found

@@ -19,17 +19,13 @@ DONE_JOBS_KEPT_FOR = timedelta(days=7)
 
 def clean_up() -> None:
     SessionStore.clear_expired()
-    Submission.objects.filter(created_at__lt=timezone.now() - DONE_JOBS_KEPT_FOR).delete()
-    _remove_done_jobs()
+    long_ago = timezone.now() - DONE_JOBS_KEPT_FOR
+    Submission.objects.filter(created_at__lt=long_ago).delete()
+    # Failed jobs stay, because a run or an upload shows its job's error.
+    Job.objects.filter(state=Job.State.DONE, due_at__lt=long_ago).delete()
     _remove_stale_uploads()
     _remove_dead_imports()
     purge_expired()
-
-
-def _remove_done_jobs() -> None:
-    """Failed jobs stay, because a run or an upload shows its job's error."""
-    long_ago = timezone.now() - DONE_JOBS_KEPT_FOR
-    Job.objects.filter(state=Job.State.DONE, due_at__lt=long_ago).delete()
 
 
 def _remove_stale_uploads() -> None:

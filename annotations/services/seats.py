@@ -9,19 +9,9 @@ from django.utils import timezone
 from annotations.core.errors import Conflict, Forbidden
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Check, Membership, Role, Seat, Skip, Study
+from annotations.selectors import queue
 from annotations.selectors.own_labels import held_by_practice
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.queue import (
-    Locking,
-    below_quota,
-    due_check,
-    held_seats,
-    leased_checks,
-    leases,
-    next_claimable,
-    own_queue,
-    wants_label,
-)
 from annotations.selectors.visibility import Access, holds, unblinded
 from annotations.services.cases import lock_case
 
@@ -36,7 +26,7 @@ def claim_next_case(*, access: Access) -> Case | None:
     _require_pass(access)
     # Passing over locked cases keeps annotators from queueing behind each other. Waiting for
     # them afterwards keeps the last free seat from being missed.
-    for locking in (Locking.SKIP_LOCKED, Locking.WAIT):
+    for locking in (queue.Locking.SKIP_LOCKED, queue.Locking.WAIT):
         while True:
             try:
                 if case := _claim(access, locking):
@@ -52,18 +42,18 @@ def _require_pass(access: Access) -> None:
         raise Forbidden("You have not reached the pass mark in practice. See the labelling page.")
 
 
-def _claim(access: Access, locking: Locking) -> Case | None:
+def _claim(access: Access, locking: queue.Locking) -> Case | None:
     with transaction.atomic():
         # Two tabs asking at once take turns here, and so get the same case.
         if not _lock_annotator(study=access.study.pk, user=access.user.pk):
             return None
         if case := _resume(access):
             return case
-        case = next_claimable(access, locking)
+        case = queue.next_claimable(access, locking)
         if case and access.study.pass_mark and not access.terms.passed:
             # From their first case on, their practice need not be read again.
             Membership.objects.filter(pk=access.terms.pk).update(passed=True)
-        if case and (check := due_check(access)):
+        if case and (check := queue.due_check(access)):
             lock_case(check.case)
             if check.case.status == Status.GOLD:
                 check.lease_expires_at = lease_end(access.study)
@@ -76,13 +66,13 @@ def _claim(access: Access, locking: Locking) -> Case | None:
 
 @Prepared
 def _lock_annotator(*, study: int, user: int) -> QuerySet[Membership, tuple[int]]:
-    return below_quota(study=study, user=user).select_for_update().values_list("pk")
+    return queue.below_quota(study=study, user=user).select_for_update().values_list("pk")
 
 
 def _resume(access: Access) -> Case | None:
-    for seat in held_seats(access):
+    for seat in queue.held_seats(access):
         lock_case(seat.case)
-        if wants_label(seat) and _renew_lease(access, seat.case):
+        if queue.wants_label(seat) and _renew_lease(access, seat.case):
             return seat.case
         release_seat(access=access, case=seat.case)
     return None
@@ -98,10 +88,10 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> bool:
     if holds(unblinded(access.user.pk), case):
         raise Conflict("You have seen what others said about this case, so you cannot label it.")
     is_check = Check.objects.filter(case=case, user=access.user).update(lease_expires_at=until) > 0
-    if not is_check and not below_quota(study=access.study.pk, user=access.user.pk):
+    if not is_check and not queue.below_quota(study=access.study.pk, user=access.user.pk):
         raise Conflict("You have reached your quota. A researcher can raise it.")
     _require_pass(access)
-    queued = not is_check and own_queue(access).contains(case)
+    queued = not is_check and queue.own_queue(access).contains(case)
     if not (is_check or (queued and _occupy(case, access, until=until))):
         raise Conflict(
             "This case has no seat for you: others hold or have filled them, or it has left the "
@@ -132,7 +122,8 @@ def _seats(*, case: int) -> QuerySet[Seat]:
 
 
 def _renew_lease(access: Access, case: Case) -> bool:
-    held, until = (leases(access.user.pk), leased_checks(access.user.pk)), lease_end(access.study)
+    held = queue.leases(access.user.pk), queue.leased_checks(access.user.pk)
+    until = lease_end(access.study)
     return any(each.filter(case=case).update(lease_expires_at=until) for each in held)
 
 
@@ -146,12 +137,12 @@ def keep_seat(*, access: Access, case: Case) -> bool:
 def release_seat(*, access: Access, case: Case) -> bool:
     """Returns whether the annotator held one."""
     user = access.user.pk
-    freed = leases(user).filter(case=case).update(annotator=None, lease_expires_at=None)
-    return bool(freed or leased_checks(user).filter(case=case).update(lease_expires_at=None))
+    freed = queue.leases(user).filter(case=case).update(annotator=None, lease_expires_at=None)
+    return bool(freed or queue.leased_checks(user).filter(case=case).update(lease_expires_at=None))
 
 
 def release_seats(*, access: Access) -> None:
-    for seat in held_seats(access):
+    for seat in queue.held_seats(access):
         release_seat(access=access, case=seat.case)
 
 

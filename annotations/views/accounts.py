@@ -15,23 +15,10 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from annotations.forms.accounts import SignUpForm, TokenForm
-from annotations.selectors.links import (
-    find_invitation,
-    find_password_reset,
-    password_came_by_link,
-    pending_password_reset,
-)
+from annotations.selectors import links
 from annotations.selectors.team import blindness_warning
 from annotations.selectors.visibility import Access
-from annotations.services.accounts import (
-    accept_invitation,
-    claim_account,
-    create_token,
-    reset_password,
-    revoke_token,
-    save_password,
-    sign_up,
-)
+from annotations.services import accounts
 from annotations.views.access import signed_in
 from annotations.views.submissions import SecretResponse
 
@@ -42,7 +29,7 @@ def account(request: HttpRequest) -> HttpResponse:
     form = PasswordChangeForm(signed_in(request), request.POST or None)
     if form.is_valid():
         user = form.save(commit=False)
-        save_password(user)
+        accounts.save_password(user)
         update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed, and other browsers are signed out.")
         return redirect("account")
@@ -56,13 +43,13 @@ def new_token(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return _account_page(request, PasswordChangeForm(user), form)
     name = form.cleaned_data["name"]
-    context = {"name": name, "secret": create_token(user=user, name=name)}
+    context = {"name": name, "secret": accounts.create_token(user=user, name=name)}
     return SecretResponse(request, "accounts/token.html", context)
 
 
 @require_POST
 def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
-    revoke_token(user=signed_in(request), token_id=token_id)
+    accounts.revoke_token(user=signed_in(request), token_id=token_id)
     messages.success(request, "The token is revoked.")
     return redirect("account")
 
@@ -75,9 +62,9 @@ def _account_page(
         "password_form": password_form,
         "token_form": token_form,
         "tokens": user.api_tokens.order_by("pk"),
-        "pending_reset": pending_password_reset(user),
+        "pending_reset": links.pending_password_reset(user),
         "used_resets": user.used_resets.order_by("-pk"),
-        "password_came_by_link": password_came_by_link(user),
+        "password_came_by_link": links.password_came_by_link(user),
     }
     return TemplateResponse(request, "accounts/account.html", context)
 
@@ -86,7 +73,7 @@ def _account_page(
 @never_cache
 @sensitive_post_parameters()
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
-    found, sent = find_invitation(secret), request.POST or None
+    found, sent = links.find_invitation(secret), request.POST or None
     form: BaseForm | None = None
     if found.account:
         form = SetPasswordForm(found.account, sent)
@@ -96,12 +83,15 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         context = {"invitation": found, "form": form}
         return TemplateResponse(request, "accounts/invitation.html", context)
     if form is None:
-        accept_invitation(secret=secret, user=signed_in(request))
+        accounts.accept_invitation(secret=secret, user=signed_in(request))
     elif found.account:
-        _sign_in(request, claim_account(secret=secret, password=form.cleaned_data["new_password1"]))
+        _sign_in(
+            request,
+            accounts.claim_account(secret=secret, password=form.cleaned_data["new_password1"]),
+        )
     else:
         name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
-        _sign_in(request, sign_up(secret=secret, name=name, password=password))
+        _sign_in(request, accounts.sign_up(secret=secret, name=name, password=password))
     if warning := blindness_warning(Access(signed_in(request), found.study)):
         messages.warning(request, warning)
     return redirect(found.study)
@@ -111,12 +101,14 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 def password_reset(request: HttpRequest, secret: str) -> HttpResponse:
-    reset = find_password_reset(secret)
+    reset = links.find_password_reset(secret)
     form = SetPasswordForm(reset.user, request.POST or None)
     if not form.is_valid():
         context = {"form": form, "issued_by": reset.issued_by}
         return TemplateResponse(request, "accounts/password_reset.html", context)
-    _sign_in(request, reset_password(secret=secret, password=form.cleaned_data["new_password1"]))
+    _sign_in(
+        request, accounts.reset_password(secret=secret, password=form.cleaned_data["new_password1"])
+    )
     return redirect("home")
 
 

@@ -12,6 +12,7 @@ from annotations.core.taxonomy import Outcome
 from annotations.forms.assessments import AssessmentForm, LabelForm, posted
 from annotations.forms.filters import OwnLabelFilter
 from annotations.models import Case, Label, Role, Skip
+from annotations.selectors import queue
 from annotations.selectors.dialogues import cited_from_store
 from annotations.selectors.disputes import standing_decision
 from annotations.selectors.own_labels import (
@@ -25,13 +26,6 @@ from annotations.selectors.own_labels import (
     practice_result,
     previous_case,
     skipped_cases,
-)
-from annotations.selectors.queue import (
-    due_check,
-    freshly_held_case,
-    has_free_seat,
-    next_claimable,
-    progress,
 )
 from annotations.selectors.studies import guideline_changes
 from annotations.selectors.visibility import Access, with_state
@@ -48,7 +42,7 @@ def label_next(request: HttpRequest, access: Access) -> HttpResponse:
     if not own_labels(access).exists() and practice_left(access).exists():
         return go_to(request, "practice", access.study.slug)
     # A reload then writes nothing, and so does not wait for other writers.
-    if case := freshly_held_case(access):
+    if case := queue.freshly_held_case(access):
         return _show(request, access, case)
     return _next_case(request, access)
 
@@ -60,7 +54,7 @@ def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse
             return _show(request, access, case, label=label)
         if skipped := skipped_cases(access).filter(case=case).first():
             return _show(
-                request, access, case, skip=skipped, seat_is_free=has_free_seat(access, case)
+                request, access, case, skip=skipped, seat_is_free=queue.has_free_seat(access, case)
             )
         if Skip.objects.filter(case=case, user=access.user).exists():
             messages.info(request, "The case that you skipped needs no label from you any more.")
@@ -123,8 +117,8 @@ def hold(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 @study_action(Role.ANNOTATOR)
 def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
     """Draw the likely next case into the cache, without claiming it, so that a save is quick."""
-    check = due_check(access, ahead=1)
-    if case := check.case if check else next_claimable(access):
+    check = queue.due_check(access, ahead=1)
+    if case := check.case if check else queue.next_claimable(access):
         render_trace(access, case)
     return HttpResponse(status=204)
 
@@ -135,7 +129,7 @@ def my_labels(request: HttpRequest, access: Access) -> HttpResponse:
     context = {
         "form": filters.form,
         "page": page_of(request, filters.qs),
-        "progress": progress(access),
+        "progress": queue.progress(access),
         "practice_left": practice_left(access).count(),
         "skipped": page_of(request, skipped_cases(access), "skipped_page"),
     }
@@ -189,7 +183,7 @@ def _frame(
     shown_at = label.revision.created_at if label else skip.created_at if skip else None
     context |= {
         "work": work,
-        "progress": progress(access),
+        "progress": queue.progress(access),
         "previous": saved.case if saved else previous_case(access, shown_at),
     }
     # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.

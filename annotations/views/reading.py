@@ -26,13 +26,7 @@ from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage, UnjudgeableReason
 from annotations.core.trace import Turn
 from annotations.models import Case
-from annotations.selectors.dialogues import (
-    dialogue_of,
-    doubts_about,
-    evidence_positions,
-    has_dialogue,
-    whole_memory,
-)
+from annotations.selectors import dialogues
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
 from annotations.views.access import study_view
@@ -81,8 +75,8 @@ class TraceContext:
     def __init__(self, access: Access, case: Case) -> None:
         self.case, self.record = case, load_record(case)
         self.aids = aids_apply(access, case)
-        self.doubts = doubts_about(case)
-        self.has_dialogue = bool(self.record.dialogue) or has_dialogue(case)
+        self.doubts = dialogues.doubts_about(case)
+        self.has_dialogue = bool(self.record.dialogue) or dialogues.has_dialogue(case)
 
     def context(self) -> dict[str, Any]:
         return {
@@ -103,8 +97,8 @@ def go_to(request: HttpRequest, route: str, *args: str) -> HttpResponse:
 
 @study_view()
 def dialogue(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    refs = {position: ref for ref, position in evidence_positions(case).items()}
-    query, turns = Query(request.GET.get("q", "")), dialogue_of(case) or []
+    refs = {position: ref for ref, position in dialogues.evidence_positions(case).items()}
+    query, turns = Query(request.GET.get("q", "")), dialogues.dialogue_of(case) or []
     matches, marker = _matches(query, turns), Marker([query], aids=False)
     # Turns with only some of the words are shown where none has them all.
     least = max([Match.SOME, *matches])
@@ -163,11 +157,11 @@ def render_trace(access: Access, case: Case, given: Assessment | None = None) ->
 @study_view()
 def memory(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     query = Query(request.GET.get("q", ""))
-    whole = whole_memory(case)
+    whole = dialogues.whole_memory(case)
     found = whole.search(query.text)
     page = page_of(request, found, size=25)
     marker = Marker([query], aids=aids_apply(access, case))
-    turns = {turn.id: turn for turn in dialogue_of(case) or ()} if whole.is_whole else {}
+    turns = {turn.id: turn for turn in dialogues.dialogue_of(case) or ()} if whole.is_whole else {}
     context = {
         "case": case,
         "query": query.text,

@@ -12,10 +12,7 @@ from annotations.core.statistics.agreement import FEW_CASES
 from annotations.forms.filters import CaseFilter
 from annotations.forms.gold import RoundForm, SetAsideForm, SetForm
 from annotations.models import Role
-from annotations.selectors.agreement import (
-    mark_agreements,
-    rounds_of,
-)
+from annotations.selectors.agreement import mark_agreements, rounds_of
 from annotations.selectors.studies import labels_set_aside
 from annotations.selectors.visibility import Access
 from annotations.services.rounds import RELABEL, open_round, restore_labels, set_aside

@@ -16,6 +16,7 @@ from annotations.core.taxonomy import Stage
 from annotations.forms.filters import CaseFilter
 from annotations.forms.studies import GuidelineForm, NewStudyForm, SettingsForm, TraceSetForm
 from annotations.models import Role
+from annotations.selectors import visibility
 from annotations.selectors.cases import listed_cases
 from annotations.selectors.dashboard import FEWEST_TIMED, Overview, Throughput, staffing
 from annotations.selectors.disputes import undecidable_disputes
@@ -23,15 +24,7 @@ from annotations.selectors.gold import gold_progress
 from annotations.selectors.quality import Evidence
 from annotations.selectors.studies import deleted_studies
 from annotations.selectors.team import waiting_annotators
-from annotations.selectors.visibility import (
-    Access,
-    is_researcher,
-    may_create_study,
-    require_study_creator,
-    reviews,
-    studies_of,
-    visible_precedents,
-)
+from annotations.selectors.visibility import Access
 from annotations.services.settings import change_settings, describe_trace_set, mark_practice
 from annotations.services.studies import create_study, revise_guideline
 from annotations.views.access import admit, signed_in, study_form, study_view
@@ -43,18 +36,18 @@ from annotations.views.reading import MARKS
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    studies = [Access(user, study) for study in studies_of(user)]
-    may_create = may_create_study(user)
+    studies = [Access(user, study) for study in visibility.studies_of(user)]
+    may_create = visibility.may_create_study(user)
     if len(studies) == 1 and not may_create:
         return _to_work(studies[0])
     context = {"studies": studies, "may_create": may_create, "deletions": deleted_studies(user)}
-    context["enters_admin"] = is_researcher(user)
+    context["enters_admin"] = visibility.is_researcher(user)
     return TemplateResponse(request, "studies/home.html", context)
 
 
 def new_study(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    require_study_creator(user)
+    visibility.require_study_creator(user)
     form = NewStudyForm(request.POST or None)
     if form.is_valid():
         return redirect(create_study(researcher=user, **form.cleaned_data))
@@ -90,7 +83,7 @@ def cases(request: HttpRequest, access: Access) -> HttpResponse:
     if request.method == "POST":
         _mark_practice(request, access)
         return redirect(request.get_full_path())
-    listed = listed_cases(access.study).exclude(reviews(access.user.pk))
+    listed = listed_cases(access.study).exclude(visibility.reviews(access.user.pk))
     found = CaseFilter(request.GET, listed, study=access.study)
     filtered = any(request.GET.get(parameter) for parameter in found.filters)
     total = gold_progress(access.study).total
@@ -163,7 +156,7 @@ def _announce(request: HttpRequest, moved: Counter[str]) -> None:
 def guideline(request: HttpRequest, access: Access, version: int | None = None) -> HttpResponse:
     versions = access.study.guidelines.select_related("author").order_by("-version")
     shown = versions[0] if version is None else get_object_or_404(versions, version=version)
-    text, precedents = shown.text, list(visible_precedents(access))
+    text, precedents = shown.text, list(visibility.visible_precedents(access))
     context = {
         **MARKS,
         "guideline": shown,

@@ -1,22 +1,15 @@
 """A trace arranged for reading: repeats merged, entries tied together, the unrelated folded."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from annotations.core.batches import by_key
 from annotations.core.display.chains import ShownChain, lay_out_chain
 from annotations.core.display.fact_table import Presence, fact_rows
-from annotations.core.display.marking import (
-    DatedText,
-    Group,
-    Marked,
-    Marker,
-    fold_runs,
-    fold_to_end,
-    topic_of,
-)
+from annotations.core.display.marking import DatedText, Group, Marked, Marker, Topic, fold_runs
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.whole_memory import Originals
@@ -69,6 +62,9 @@ class HitCard(Card):
     """The timestamp at storage, where it is not the one that came back."""
 
 
+Shown = TypeVar("Shown", bound=Card)
+
+
 class Columns:
     def __init__(self, record: CaseRecord, *, aids: bool) -> None:
         self.record = record
@@ -76,7 +72,7 @@ class Columns:
         self.aids = aids
         paths = FactPaths(record)
         self.facts = fact_rows(paths) if aids else []
-        self._topic = topic_of(paths) if aids else None
+        self._topic = Topic(paths) if aids else None
         self._marker = Marker([row.fact for row in self.facts], aids=aids)
         self._initial = trace.initial_writes() if trace.history_recorded else []
         self._memories = dict(trace.cited_memories())
@@ -117,7 +113,7 @@ class Columns:
         ).values()
         cards = [self._initial_card(writes) for writes in repeats]
         cards.sort(key=lambda card: -self._marker.matches(_passage(card.event)).total())
-        return fold_to_end(cards, lambda card: self._fold(card.text, [card.event.text]))
+        return _fold_to_end(cards, lambda card: self._fold(card.text, [card.event.text]))
 
     @cached_property
     def chains(self) -> list[Group[ChainCard]]:
@@ -137,7 +133,7 @@ class Columns:
             texts = [event.text for event in self._memories[ref].events]
             return "" if card.chain.matches else self._fold([], texts)
 
-        return fold_to_end(cards, reason)
+        return _fold_to_end(cards, reason)
 
     @cached_property
     def retrieved(self) -> list[Group[HitCard]]:
@@ -222,6 +218,13 @@ class Columns:
             text=self._marker.mark(first.text, first.timestamp),
             stored_at=stored[0] if moved else "",
         )
+
+
+def _fold_to_end(entries: Iterable[Shown], reason: Callable[[Shown], str]) -> list[Group[Shown]]:
+    groups: dict[str, list[Shown]] = {"": []}
+    for entry in entries:
+        groups.setdefault(reason(entry), []).append(entry)
+    return [Group(members, why) for why, members in groups.items() if members]
 
 
 def _stored_at(memory: Memory) -> str:

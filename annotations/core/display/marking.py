@@ -203,19 +203,24 @@ def fold_runs(entries: Iterable[Entry], reason: Callable[[Entry], str]) -> list[
     return [Group(list(run), why) for why, run in groupby(entries, reason)]
 
 
-def fold_to_end(entries: Iterable[Entry], reason: Callable[[Entry], str]) -> list[Group[Entry]]:
-    groups: dict[str, list[Entry]] = {"": []}
-    for entry in entries:
-        groups.setdefault(reason(entry), []).append(entry)
-    return [Group(members, why) for why, members in groups.items() if members]
-
-
-@dataclass(frozen=True, slots=True)
 class Topic:
-    stems: frozenset[str]
-    """Those of the question, its answer and the response, names aside."""
-    evidence: frozenset[str] = frozenset()
-    """Those of the evidence, where it does not word the answer and so may bear on it anywhere."""
+    """The stems of the question, its answer and the response, names aside."""
+
+    def __init__(self, paths: FactPaths) -> None:
+        self.stems = self.evidence = frozenset[str]()
+        record, question, reference = paths.record, paths.search.question, paths.reference
+        if not is_english(record):
+            return
+        worded = [f.stems for f in reference.shown if isinstance(f, WordedFact)]
+        lures = stems(f"{record.trap_answer}\n{record.biased_answer}"[:LONGEST_SOUGHT])
+        # What the response drew on explains a wrong answer, however far it is from the question.
+        lures |= stems(final_answer(record.response)[:_ANSWER_CHARACTERS])
+        self.stems = question.about.union(*worded, lures - LIGHT) - question.speakers
+        turns = paths.search.said or ()
+        if not any(share_in(fact, turn) >= ENOUGH for fact in reference.facts for turn in turns):
+            # Evidence that does not word the answer may bear on it anywhere.
+            evidence = frozenset().union(*(stems(turn.text) for turn in turns))
+            self.evidence = evidence - question.speakers - LIGHT
 
     def touches(self, text: str) -> bool:
         """Whether a text plausibly bears on the question or its answer."""
@@ -223,19 +228,3 @@ class Topic:
         if not self.stems or any(pairings(self.stems, found)):
             return True
         return len(self.evidence & found) >= _EVIDENCE_WORDS
-
-
-def topic_of(paths: FactPaths) -> Topic:
-    record, question, reference = paths.record, paths.search.question, paths.reference
-    if not is_english(record):
-        return Topic(frozenset())
-    worded = [f.stems for f in reference.shown if isinstance(f, WordedFact)]
-    lures = stems(f"{record.trap_answer}\n{record.biased_answer}"[:LONGEST_SOUGHT])
-    # What the response drew on explains a wrong answer, however far it is from the question.
-    lures |= stems(final_answer(record.response)[:_ANSWER_CHARACTERS])
-    own = question.about.union(*worded, lures - LIGHT) - question.speakers
-    turns = paths.search.said or ()
-    if any(share_in(fact, turn) >= ENOUGH for fact in reference.facts for turn in turns):
-        return Topic(own)
-    evidence = frozenset().union(*(stems(turn.text) for turn in turns))
-    return Topic(own, evidence - question.speakers - LIGHT)

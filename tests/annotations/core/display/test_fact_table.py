@@ -1,5 +1,5 @@
 from annotations.core.display.fact_table import fact_rows
-from annotations.core.display.marking import topic_of
+from annotations.core.display.marking import Topic
 from annotations.core.facts.paths import FactPaths
 from tests.annotations.core.facts.cases import LATER, case, hit, intact, memory, turn, update
 from tests.real_data import A_MEM, MEM0_4O, real_file
@@ -122,7 +122,7 @@ def test_a_bare_yes_has_nothing_to_follow():
 
 
 def test_a_topic_takes_in_question_and_answer_but_not_names():
-    topic = topic_of(
+    topic = Topic(
         FactPaths(intact("What does Ines play?", "oboe", "", "I play oboe, in Ghent.", "x"))
     )
     assert topic.touches("Sold two oboes")
@@ -131,7 +131,7 @@ def test_a_topic_takes_in_question_and_answer_but_not_names():
 
 
 def test_a_topic_takes_in_the_evidence_where_the_answer_is_only_implied():
-    topic = topic_of(
+    topic = Topic(
         FactPaths(intact("Is Ines musical?", "Yes", "", "I practise the oboe daily.", "x"))
     )
     assert topic.touches("Practises the oboe")
@@ -140,7 +140,7 @@ def test_a_topic_takes_in_the_evidence_where_the_answer_is_only_implied():
 def test_on_real_traces_a_good_share_folds_and_no_memory_with_the_answer_does():
     folded = total = 0
     for record in read_traces(real_file(MEM0_4O)):
-        topic, answer = topic_of(FactPaths(record)), f" {record.reference_answer.lower()} "
+        topic, answer = Topic(FactPaths(record)), f" {record.reference_answer.lower()} "
         for text in (stored.events[-1].text for stored in record.trace.memories or ()):
             total += 1
             folded += not topic.touches(text)

@@ -5,7 +5,7 @@ from itertools import groupby
 import pytest
 
 from annotations.core.display.fact_table import fact_rows
-from annotations.core.display.marking import topic_of
+from annotations.core.display.marking import Topic
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.words import stems
 from annotations.core.recording.log import MemoryLog
@@ -129,7 +129,7 @@ def test_it_knows_what_it_cannot_read(first_letter):
         assert "script" in verdict.reasoning
         assert trace_fault(foreign, correct=False).standing is Standing.UNDETERMINED
         assert fact_rows(FactPaths(foreign)) == []
-        assert topic_of(FactPaths(foreign)).touches("anything, so that the page folds nothing")
+        assert Topic(FactPaths(foreign)).touches("anything, so that the page folds nothing")
 
 
 @pytest.mark.parametrize(
