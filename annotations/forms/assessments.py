@@ -10,7 +10,6 @@ from annotations.core.labelling.assessment import MAX_TEXT, Assessment
 from annotations.core.taxonomy import Outcome
 from annotations.forms.editing import EditForm
 from annotations.models import choices_of
-from annotations.services.labels import Circumstances
 
 A_DAY = 24 * 60 * 60
 
@@ -63,13 +62,15 @@ class LabelForm(AssessmentForm):
     seconds = forms.FloatField(required=False, min_value=0)
     guideline_version = forms.IntegerField(min_value=1, max_value=2**31 - 1)
 
-    def circumstances(self) -> Circumstances:
-        seconds = self.cleaned_data["seconds"]
-        return Circumstances(
-            aids=self.cleaned_data["aids"],
-            seconds=seconds and min(seconds, A_DAY),
-            guideline_version=self.cleaned_data["guideline_version"],
-        )
+    def statement(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        return {
+            "assessment": self.assessment(),
+            "aids": data["aids"],
+            "seconds": data["seconds"] and min(data["seconds"], A_DAY),
+            "seen_guideline": data["guideline_version"],
+            "seen_revision": data["version"],
+        }
 
 
 Form = TypeVar("Form", bound=NoteForm)

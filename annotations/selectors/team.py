@@ -1,7 +1,5 @@
 """Who is in which study."""
 
-from dataclasses import dataclass
-
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -12,29 +10,19 @@ from annotations.selectors.own_labels import held_by_practice
 from annotations.selectors.visibility import Access, studies_of
 
 
-@dataclass(frozen=True)
 class Member:
-    user: User
-    roles: list[Role]
-    invited_as: str
-    unconfirmed: bool
-
-    @property
-    def not_blind(self) -> bool:
-        sees_all = Role.RESEARCHER in self.roles or self.user.is_superuser
-        return Role.ANNOTATOR in self.roles and sees_all
+    def __init__(self, user: User, held: list[Membership], invited_as: str) -> None:
+        self.user, self.invited_as = user, invited_as
+        self.roles = [role for role in Role if any(each.role == role for each in held)]
+        self.unconfirmed = any(each.unconfirmed for each in held)
+        sees_all = Role.RESEARCHER in self.roles or user.is_superuser
+        self.not_blind = Role.ANNOTATOR in self.roles and sees_all
 
 
 def members(study: Study) -> list[Member]:
-    rows = list(study.memberships.select_related("user"))
-    rows.sort(key=lambda row: (row.user.username, Role.values.index(row.role)))
-    held = by_key((each.user, Role(each.role)) for each in rows)
+    held = by_key((each.user, each) for each in study.memberships.select_related("user"))
     addressees = dict(study.invitations.order_by("pk").values_list("accepted_by", "addressee"))
-    unconfirmed = {each.user for each in rows if each.unconfirmed}
-    return [
-        Member(user, roles, addressees.get(user.pk, ""), user in unconfirmed)
-        for user, roles in held.items()
-    ]
+    return [Member(user, held[user], addressees.get(user.pk, "")) for user in sorted(held, key=str)]
 
 
 def annotators(study: Study) -> QuerySet[User]:

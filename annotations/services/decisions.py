@@ -36,7 +36,8 @@ def decide_case(
         tags = {tag for label in case.labels.all() for tag in label.tags}
         assessment = assessment.model_copy(update={"tags": tuple(sorted(tags))})
     standing = standing_decision(case)
-    if standing and standing.adjudicator == access.user and _says(standing, assessment):
+    said = _decision_columns(assessment) | {"adjudicator": access.user}
+    if standing and all(getattr(standing, name) == value for name, value in said.items()):
         return standing
     if standing and standing.adjudicator not in (None, access.user) and seen_version is None:
         raise Conflict(f"{_just_decided(standing)} To overrule it, send the case's version.")
@@ -145,11 +146,6 @@ def _decision_columns(assessment: Assessment) -> dict[str, Any]:
     columns = label_columns(assessment)
     kept = ("outcome", "unjudgeable_reason", "flags", "stance", "factors", "tags")
     return {name: columns[name] for name in kept} | {"rationale": assessment.note}
-
-
-def _says(decision: Decision, assessment: Assessment) -> bool:
-    columns = _decision_columns(assessment)
-    return all(getattr(decision, name) == value for name, value in columns.items())
 
 
 def _just_decided(decision: Decision) -> str:

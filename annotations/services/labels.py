@@ -1,6 +1,5 @@
 """Saving, revising and undoing a label, and an attempt at a practice case."""
 
-from dataclasses import asdict, dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -38,15 +37,6 @@ from annotations.services.seats import lease_end, take_seat
 Kind = HistoryEntry.Kind
 
 
-@dataclass(frozen=True)
-class Circumstances:
-    """How a label was made, where that is known."""
-
-    aids: bool | None = None
-    seconds: float | None = None
-    guideline_version: int | None = None
-
-
 class LabelledElsewhere(Conflict):
     def __init__(self, label: Label) -> None:
         super().__init__(
@@ -68,7 +58,9 @@ def save_label(
     access: Access,
     case: Case,
     assessment: Assessment,
-    circumstances: Circumstances | None = None,
+    aids: bool | None = None,
+    seconds: float | None = None,
+    seen_guideline: int | None = None,
     seen_revision: int | None = None,
     remark: str | None = None,
 ) -> Label:
@@ -109,9 +101,9 @@ def save_label(
             raise LabelledElsewhere(label)
         kind = Kind.POSITION if label.fixed else Kind.REVISED
 
-    how = circumstances or Circumstances()
-    version = how.guideline_version or guideline_version(access.study)
-    details = asdict(how) | {"guideline_version": version, "blind": None if label.blind else False}
+    version = seen_guideline or guideline_version(access.study)
+    details = {"aids": aids, "seconds": seconds, "guideline_version": version}
+    details["blind"] = None if label.blind else False
     revision = new_entry(case, kind, access.user, assessment, None, **details)
     revision.text = assessment.note if remark is None else remark
     _write_revision(label, revision, assessment)

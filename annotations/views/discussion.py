@@ -53,22 +53,14 @@ def inbox(request: HttpRequest, access: Access) -> HttpResponse:
         queues = [(gap.value, gap.display, adjudication_queue(access, gap)) for gap in Gap]
         if (reopened := reopened_queue(access)).exists():
             queues.append(("reopened", "Reopened, and waiting for labels", reopened))
-        context["queues"] = [
-            (
-                title,
-                _length(cases),
-                page_of(request, marking_reopened(cases).prefetch_related("labels"), f"{key}_page"),
-            )
-            for key, title, cases in queues
-        ]
+        context["queues"] = [_queue_page(request, *queue) for queue in queues]
         context["reviews_left"] = own_reviews(access).filter(result=None)
         if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
             context["found"] = access.study.cases.filter(mentions(words))[:PAGE_SIZE]
     if access.annotator:
         context["unopened"] = notice_disputes(access=access)
-        context["reopened"] = (
-            marking_reopened(unopened_discussions(access)).filter(reopened=True).count()
-        )
+        unopened = marking_reopened(unopened_discussions(access))
+        context["reopened"] = unopened.filter(reopened=True).count()
         context["discussions"] = page_of(request, marking_reopened(open_discussions(access)))
     return TemplateResponse(request, "discussion/inbox.html", context)
 
@@ -173,10 +165,11 @@ def precedent(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     return go_to(request, "case", access.study.slug, case.public_id)
 
 
-def _length(queue: QuerySet[Case]) -> str:
+def _queue_page(request: HttpRequest, key: str, title: str, cases: QuerySet[Case]) -> object:
     """Each dispute's labels must be read to count it, so a long queue is not counted to its end."""
-    counted = queue.values("pk")[: MOST_COUNTED + 1].count()
-    return f"over {MOST_COUNTED}" if counted > MOST_COUNTED else str(counted)
+    counted = cases.values("pk")[: MOST_COUNTED + 1].count()
+    page = page_of(request, marking_reopened(cases).prefetch_related("labels"), f"{key}_page")
+    return title, f"over {MOST_COUNTED}" if counted > MOST_COUNTED else str(counted), page
 
 
 def _starting_marks(access: Access, discussion: Discussion) -> dict[str, object]:

@@ -62,13 +62,7 @@ def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse
         raise Http404
     form = posted(LabelForm, request)
     try:
-        stored = save_label(
-            access=access,
-            case=case,
-            assessment=form.assessment(),
-            circumstances=form.circumstances(),
-            seen_revision=form.cleaned_data["version"],
-        )
+        stored = save_label(access=access, case=case, **form.statement())
     except LabelledElsewhere as error:
         headers = {"Label-Version": error.revision}
         return HttpResponse(str(error), "text/plain; charset=utf-8", error.status, headers=headers)

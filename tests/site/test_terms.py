@@ -11,7 +11,7 @@ from annotations.core.labelling.assessment import Assessment
 from annotations.models import HistoryEntry, TimeSpent
 from annotations.selectors.queue import Progress, due_check, progress
 from annotations.selectors.visibility import Access
-from annotations.services.labels import Circumstances, practise, save_label, undo_label
+from annotations.services.labels import practise, save_label, undo_label
 from annotations.services.seats import claim_next_case
 from annotations.services.settings import change_settings, mark_practice
 from annotations.services.studies import change_roles
@@ -105,8 +105,8 @@ def test_checks_come_from_a_persons_sets_too(study, ann, judy, rhea):
 def test_hours_are_summed_by_person_and_week(study, ann, rhea, client_of):
     sunday, monday = datetime(2026, 3, 8, 23, tzinfo=UTC), datetime(2026, 3, 9, tzinfo=UTC)
     for case, moment in zip(add_cases(study, 3), [sunday, monday, monday], strict=True):
-        said, how = Assessment(outcome="1.1"), Circumstances(seconds=900.0)
-        save_label(access=ann, case=case, assessment=said, circumstances=how)
+        said = Assessment(outcome="1.1")
+        save_label(access=ann, case=case, assessment=said, seconds=900.0)
         QuerySet(HistoryEntry).filter(case=case).update(created_at=moment)
     undo_label(access=ann, case=case)
     url, client = reverse("time-spent", args=[study.slug]), client_of(ann)

@@ -163,14 +163,10 @@ FORMATS = {
     FileFormat.ARCHIVE: ("A release's whole archive (zip)", ".zip", "application/zip"),
 }
 """Each one's name, suffix and media type."""
-_WRITERS = {
-    FileFormat.CSV: csv_chunks,
-    FileFormat.JSONL: jsonl_chunks,
-    FileFormat.XLSX: xlsx_chunks,
-}
 
 
 def table_chunks(table: Table, file_format: FileFormat) -> Iterator[bytes]:
-    if file_format not in _WRITERS:
-        raise Refused(f"Export {table.name} as one of: {', '.join(_WRITERS)}.")
-    return _WRITERS[file_format](table)
+    writers = {"csv": csv_chunks, "jsonl": jsonl_chunks, "xlsx": xlsx_chunks}
+    if file_format not in writers:
+        raise Refused(f"Export {table.name} as one of: {', '.join(writers)}.")
+    return writers[file_format](table)

@@ -12,7 +12,6 @@ from annotations.services.discussion import (
     read_discussion,
 )
 from annotations.services.labels import (
-    Circumstances,
     LabelledElsewhere,
     save_label,
     withdraw_label,
@@ -134,9 +133,8 @@ def test_time_adds_up_over_revisions_and_aids_once_seen_stay_recorded(case, ann)
     for outcome, aids in (("1.1", True), ("1.2", False), ("1.3", False)):
         if outcome == "1.3":
             withdraw_label(access=ann, case=case)
-        how = Circumstances(aids=aids, seconds=10)
         saved = save_label(
-            access=ann, case=case, assessment=Assessment(outcome=outcome), circumstances=how
+            access=ann, case=case, assessment=Assessment(outcome=outcome), aids=aids, seconds=10
         )
     assert (saved.seconds, saved.aids) == (30, True)
 

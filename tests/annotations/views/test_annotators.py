@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case
-from annotations.services.labels import Circumstances, practise, save_label
+from annotations.services.labels import practise, save_label
 from annotations.services.rounds import open_round, set_aside
 from annotations.services.seats import claim_next_case
 from annotations.services.settings import change_settings
@@ -37,9 +37,7 @@ def eve(study, ann, bob):
         label((ann, bob)[n % 2], case, outcome)
         if n < 16:
             hasty = Assessment(outcome="correct" if n < 2 else "1.1")
-            save_label(
-                access=eve, case=case, assessment=hasty, circumstances=Circumstances(seconds=450)
-            )
+            save_label(access=eve, case=case, assessment=hasty, seconds=450)
         else:
             label((bob, ann)[n % 2], case, outcome)
     return eve

@@ -8,7 +8,7 @@ from annotations.core.labelling.assessment import Assessment
 from annotations.models import HistoryEntry, Label, Seat
 from annotations.selectors.dashboard import TimeLeft
 from annotations.selectors.gold import GoldProgress
-from annotations.services.labels import Circumstances, save_label
+from annotations.services.labels import save_label
 from annotations.services.settings import change_settings
 from annotations.services.studies import change_roles
 from tests.builders import add_cases, label
@@ -68,8 +68,8 @@ def test_throughput_leaves_out_old_and_imported_labels(study, ann, rhea, dashboa
 
 def test_the_time_left_needs_twenty_timed_labels_and_takes_their_mean(study, ann, dashboard):
     def timed(case, seconds):
-        assessment, how = Assessment(outcome="1.1"), Circumstances(seconds=seconds)
-        save_label(access=ann, case=case, assessment=assessment, circumstances=how)
+        assessment = Assessment(outcome="1.1")
+        save_label(access=ann, case=case, assessment=assessment, seconds=seconds)
 
     *easy, hard = add_cases(study, 20)
     for case in easy:

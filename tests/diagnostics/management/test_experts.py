@@ -7,7 +7,7 @@ import pytest
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.selectors.queue import queued_cases
-from annotations.services.labels import Circumstances, save_label
+from annotations.services.labels import save_label
 from diagnostics.core.report.statistics.routing import count_disagreements
 from diagnostics.core.report.statistics.stand_in import stand_in
 from diagnostics.selectors.report.runs import report_run
@@ -164,9 +164,8 @@ def test_the_tracers_score_leads_with_unaided_gold_once_there_are_thirty(study, 
     def agree(chosen, outcome, aids):
         for case in chosen:
             for person in (ann, bob):
-                how = Circumstances(aids=aids)
                 given = Assessment(outcome=outcome)
-                save_label(access=person, case=case, assessment=given, circumstances=how)
+                save_label(access=person, case=case, assessment=given, aids=aids)
 
     agree(cases[:24], "1.1", aids=False)
     agree(cases[24:29], "4.1", aids=False)

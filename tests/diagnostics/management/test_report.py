@@ -6,7 +6,7 @@ from django.core.management import CommandError
 from annotations.core.importing.labels.reading import PUBLISHED_LABELS
 from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.models import Source, Study
-from annotations.services.labels import Circumstances, save_label
+from annotations.services.labels import save_label
 from annotations.services.releases import create_release
 from benchmarks.coverage import CELLS, LABEL_OF
 from diagnostics.core.evaluators.judgement import Ballot, Judgement
@@ -115,7 +115,7 @@ def test_scores_split_by_category_judge_and_reading_aids_beside_the_experts(stud
                 access=annotator,
                 case=case,
                 assessment=Assessment(outcome="1.1"),
-                circumstances=Circumstances(aids=had_aids),
+                aids=had_aids,
             )
     [disputed] = add_cases(study, 1)
     label(ann, disputed, "1.1")
