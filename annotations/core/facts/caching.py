@@ -2,24 +2,26 @@
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar, cast
 
-_Rest = ParamSpec("_Rest")
-_Result = TypeVar("_Result")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_LONG_TEXT = 2000
-_SHORT_KEPT = 4096
+_MOST_CHARACTERS = 8_000_000
 _LONG_KEPT = 64
 
 
-def cached_by_text(
-    function: Callable[Concatenate[str, _Rest], _Result],
-) -> Callable[Concatenate[str, _Rest], _Result]:
-    short: Callable[..., _Result] = lru_cache(_SHORT_KEPT)(function)
-    long: Callable[..., _Result] = lru_cache(_LONG_KEPT)(function)
+def cached_by_text(function: _Function) -> _Function:
+    characters = 0
 
+    # Only a miss runs any Python code, which is why the texts are measured inside the cache.
+    @lru_cache(4096)
     @wraps(function)
-    def cached(text: str, /, *args: _Rest.args, **kwargs: _Rest.kwargs) -> _Result:
-        return (long if len(text) > _LONG_TEXT else short)(text, *args, **kwargs)
+    def cached(text: str, *args: Any) -> Any:
+        nonlocal characters
+        if characters > _MOST_CHARACTERS and cached.cache_info().currsize > _LONG_KEPT:
+            characters = 0
+            cached.cache_clear()
+        characters += len(text)
+        return function(text, *args)
 
-    return cached
+    return cast(_Function, cached)

@@ -41,10 +41,11 @@ class WordedFact:
 
     def share(self, text: str, timestamp: str = "") -> float:
         """How much of this fact can be read from a text, from 0 to 1."""
-        held = self.held_by(text)
-        share = len(held) / len(self.stems) if held else 0.0
+        if not (held := self.held_by(text)):
+            return 0.0
+        share = len(held) / len(self.stems)
         # "Four months" is hardly present in "three months", nor "Lake Como" in "Lake Garda".
-        if 0 < share < 1 and (not self._numbers <= held or self._renamed(text, held)):
+        if share < 1 and (not self._numbers <= held or self._renamed(text, held)):
             return share / 2
         return share
 
@@ -71,7 +72,7 @@ class WordedFact:
         return next(pairs, None)
 
     def held_by(self, text: str) -> frozenset[str]:
-        return frozenset(stem for stem, _ in pairings(self.stems, stems(text)))
+        return frozenset(dict(pairings(self.stems, stems(text))))
 
     @cached_property
     def _numbers(self) -> frozenset[str]:

@@ -73,7 +73,7 @@ class Question(NamedTuple):
         """The share of what the question is about that a text mentions."""
         if not self.about:
             return 1.0
-        return len({stem for stem, _ in pairings(self.about, stems(text))}) / len(self.about)
+        return len(dict(pairings(self.about, stems(text)))) / len(self.about)
 
     def is_about_another(self, text: str) -> bool:
         """Whether a text names a speaker, and none of those asked about."""
@@ -186,6 +186,8 @@ def _read_answer(record: CaseRecord) -> Reference:
 
 def split_facts(text: str, given: frozenset[str]) -> tuple[Fact, ...]:
     """The parts of a text that say something beyond the `given` stems."""
+    if not text:
+        return ()
     facts: dict[object, Fact] = {}
     for part in _parts(text[:LONGEST_SOUGHT]):
         own = stems(ARTICLES.sub("", part)) - given

@@ -121,19 +121,20 @@ class Search:
         ]
         return is_english(self.record) and 2 * sum(map(is_readable, texts)) >= len(texts)
 
-    def sightings(self, fact: Fact, among: Passages) -> dict[Passage, float]:
+    def sightings(self, fact: Fact, among: Passages, least: float = 0) -> dict[Passage, float]:
         """The memories that bear on the question, with the share of the fact that each holds."""
         return {
             passage: share
             for passage in among or ()
-            if (share := share_in(fact, passage)) and self.bears_on(fact, passage)
+            if (share := share_in(fact, passage))
+            and share >= least
+            and self.bears_on(fact, passage)
         }
 
     def holders(self, fact: Fact, among: Passages, enough: float) -> list[Passage]:
         """The memories that suffice for the fact, best first."""
-        shares = self.sightings(fact, among)
-        found = (each for each, share in shares.items() if share >= enough and self.in_force(each))
-        return sorted(found, key=lambda each: -shares[each])
+        shares = self.sightings(fact, among, enough)
+        return sorted(filter(self.in_force, shares), key=lambda each: -shares[each])
 
     def stored_copies(self, words: str) -> list[Passage]:
         """What was written from the evidence, and has these words just as they were said."""

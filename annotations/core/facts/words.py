@@ -5,15 +5,15 @@ The word rules know no other language, so this also tells whether a text is in E
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Container, Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from Stemmer import Stemmer
 from text_to_num import alpha2digit
 
+from annotations.core.batches import by_key
 from annotations.core.facts.caching import cached_by_text
 
 _SMALL_NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
@@ -158,9 +158,13 @@ def all_terms(text: str) -> tuple[Term, ...]:
 @cached_by_text
 def vocabulary(text: str) -> dict[str, str]:
     """Each different content word or number, as it is written, with its stem."""
-    # A long text repeats its words, and splitting is much faster than the pattern.
-    tokens = _TOKEN.findall(" ".join(set(text.split())))
-    return {token: stem for token in tokens if (stem := _stem(token[:_LONGEST_WORD]))}
+    # Texts repeat their words, and splitting is much faster than the pattern.
+    return dict(chain.from_iterable(map(_stemmed, text.split())))
+
+
+@cached_by_text
+def _stemmed(word: str) -> list[tuple[str, str]]:
+    return [(word[start:end], stem) for stem, start, end in terms(word)]
 
 
 @cached_by_text
@@ -263,7 +267,7 @@ def pairings(wanted: frozenset[str], found: frozenset[str]) -> tuple[tuple[str, 
     pairs = [(stem, stem) for stem in wanted & found]
     openings, by_variant = _index(wanted)
     for other in found:
-        if other[:2] in openings or other[0] in openings:
+        if other.startswith(openings):
             near = {*by_variant.get(other, ()), *wanted.intersection(_shortenings(other))}
             for stem in near - found:
                 if other.startswith(stem[:2]) and not is_number(stem):
@@ -272,17 +276,20 @@ def pairings(wanted: frozenset[str], found: frozenset[str]) -> tuple[tuple[str, 
 
 
 @lru_cache(maxsize=128)
-def _index(wanted: frozenset[str]) -> tuple[set[str], dict[str, list[str]]]:
+def _index(wanted: frozenset[str]) -> tuple[tuple[str, ...], dict[str, list[str]]]:
     """How the stems open, and the stems by their variants, so that no two lists are compared."""
     words = [stem for stem in wanted if not is_number(stem)]
-    by_variant = defaultdict(list)
-    for stem in words:
-        swaps = (stem[:n] + stem[n : n + 2][::-1] + stem[n + 2 :] for n in range(len(stem) - 1))
-        for variant in {*_shortenings(stem), *swaps}:
-            by_variant[variant].append(stem)
-    return {stem[:2] for stem in words}, by_variant
+    by_variant = by_key((variant, stem) for stem in words for variant in _variants(stem))
+    return tuple({stem[:2] for stem in words}), by_variant
 
 
+@cached_by_text
+def _variants(stem: str) -> tuple[str, ...]:
+    swaps = (stem[:n] + stem[n : n + 2][::-1] + stem[n + 2 :] for n in range(len(stem) - 1))
+    return (*_shortenings(stem), *swaps)
+
+
+@cached_by_text
 def _shortenings(stem: str) -> list[str]:
     """Each beginning of the stem and, if it is long, the stem without each of its letters."""
     beginnings = [stem[:n] for n in range(1, len(stem))]
