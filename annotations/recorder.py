@@ -10,9 +10,13 @@ from pydantic import BaseModel
 from annotations.core.errors import Refused
 from annotations.core.importing.files import Item, parse
 from annotations.core.recording.case_file import CaseFile
-from annotations.core.recording.graphiti import graphiti_hits, note_graphiti_episode
 from annotations.core.recording.log import MemoryLog
-from annotations.core.recording.mem0 import mem0_hits, note_mem0_add
+from annotations.core.recording.replies import (
+    graphiti_hits,
+    mem0_hits,
+    note_graphiti_episode,
+    note_mem0_add,
+)
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Turn
 

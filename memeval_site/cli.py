@@ -143,12 +143,7 @@ def overview() -> str:
 
 
 def _help(path: Path) -> str:
-    classes = (node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.ClassDef))
-    assigned = (line for node in classes for line in node.body if isinstance(line, ast.Assign))
-    return str(
-        next(
-            ast.literal_eval(line.value)
-            for line in assigned
-            if ast.unparse(line.targets[0]) == "help"
-        )
-    )
+    nodes = ast.walk(ast.parse(path.read_bytes()))
+    lines = (node for node in nodes if isinstance(node, ast.Assign))
+    value = next(line.value for line in lines if ast.unparse(line.targets[0]) == "help")
+    return str(ast.literal_eval(value))

@@ -37,20 +37,17 @@ def trusted_proxy(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         meta = request.META
-        if settings.BEHIND_PROXY and _is_on_private_network(meta.get("REMOTE_ADDR", "")):
+        # A peer with no address is on a Unix socket.
+        peer = meta.get("REMOTE_ADDR", "")
+        if settings.BEHIND_PROXY and not (_is_address(peer) and ip_address(peer).is_global):
             # The proxy adds the last entry. Those before it are the client's own claims.
             client = meta.get("HTTP_X_FORWARDED_FOR", "").rpartition(",")[2].strip()
-            meta["REMOTE_ADDR"] = client if _is_address(client) else meta.get("REMOTE_ADDR", "")
+            meta["REMOTE_ADDR"] = client if _is_address(client) else peer
         else:
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
         return get_response(request)
 
     return middleware
-
-
-def _is_on_private_network(peer: str) -> bool:
-    """A peer with no address is on a Unix socket."""
-    return not _is_address(peer) or not ip_address(peer).is_global
 
 
 def _is_address(text: str) -> bool:
@@ -72,14 +69,9 @@ def request_log(get_response: Handler) -> Handler:
         match = request.resolver_match
         if match and match.url_name != "healthz":
             path = f"/{match.route}" if "secret" in match.kwargs else escape_uri_path(request.path)
-            logger.info(
-                "%s %s %s %s %.0f ms",
-                request.META.get("REMOTE_ADDR"),
-                request.method,
-                path,
-                response.status_code,
-                (time.monotonic() - started) * 1000,
-            )
+            client, status = request.META.get("REMOTE_ADDR"), response.status_code
+            elapsed = (time.monotonic() - started) * 1000
+            logger.info("%s %s %s %s %.0f ms", client, request.method, path, status, elapsed)
         return response
 
     return middleware

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import admin, messages
+from django.db.models import JSONField
 from django.forms import ModelForm, Textarea
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -25,6 +26,7 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
     list_display = ["name", "provider", "model", "concurrency", "prompt_price", "completion_price"]
     actions = None
     form = JudgeForm
+    formfield_overrides = {JSONField: {"widget": Textarea({"rows": 3})}}
     fieldsets = [
         (None, {"fields": ["name", "provider", "model", "base_url", "key_env"]}),
         (
@@ -77,11 +79,6 @@ class JudgeAdmin(admin.ModelAdmin[Judge]):
         self, request: HttpRequest, obj: Judge, form: ModelForm[Judge], change: bool
     ) -> None:
         save_judge(judge=obj)
-
-    def get_form(self, *arguments: Any, **options: Any) -> type[ModelForm[Judge]]:
-        return super().get_form(
-            *arguments, widgets={"extra_body": Textarea({"rows": 3})}, **options
-        )
 
     def get_fieldsets(self, request: HttpRequest, obj: Judge | None = None) -> Any:
         seen = [(None, {"fields": ["seen"], "classes": ["hidden"]})]

@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -20,9 +19,8 @@ from annotations.core.recording.case_file import CaseFile, native_line, read_lin
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
-from diagnostics.capture.adapter import Context, explain, open_system
+from diagnostics.capture.adapter import Context, MemorySystem, explain, open_system
 from diagnostics.capture.datasets import Dataset, DialogueCases
-from diagnostics.capture.deeper import with_deeper_hits
 from diagnostics.capture.model_client import Ledger, Models
 from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
 from diagnostics.client import ModelClient
@@ -102,60 +100,54 @@ def ingest_dialogue(
                 raise Refused(f"`answer` returns a string, not a {type(response).__name__}.")
             traced.append(case.model_copy(update={"trace": trace, "response": response, **store}))
         if getattr(system, "searches_deeper", is_free):
-            return with_deeper_hits(traced, system, context)
+            return _with_deeper_hits(traced, system, context)
     return traced
 
 
-class PendingCases:
-    """Traced cases that wait on disk for their responses.
+def _with_deeper_hits(
+    cases: Sequence[CaseRecord], system: MemorySystem, context: Context
+) -> list[CaseRecord]:
+    """What a higher top-k would retrieve. A search may change a system, so call this last."""
+    done = list(cases)
+    context.top_k = max(3 * context.top_k, 30)
+    # A dialogue that was read at a cost is not given up for the sake of these.
+    with suppress(Exception):
+        for place, case in enumerate(cases):
+            hits = context.log.ranked(system.search(case.question))
+            context.models.check()
+            seen = case.trace.retrieved or ()
+            cutoff = max((hit.rank or 0 for hit in seen), default=0)
+            below = tuple(hit for hit in hits if (hit.rank or 0) > cutoff)
+            above = {hit.text for hit in hits if (hit.rank or 0) <= cutoff}
+            # With other hits on top, it is not the ranking that the model's hits were cut from.
+            if below and above == {hit.text for hit in seen}:
+                trace = case.trace.model_copy(update={"below_cutoff": below})
+                done[place] = case.model_copy(update={"trace": trace})
+    return done
 
-    Reading a dialogue is the costly part, and comes out differently each time. With this, a
+
+class SetFile:
+    """A set's finished cases, and beside them the traced ones that wait for their responses.
+
+    Reading a dialogue is the costly part, and comes out differently each time. With those kept, a
     capture that resumes answers all of a dialogue's questions from one and the same memory.
     """
 
-    def __init__(self, file: CaseFile) -> None:
-        self._setup = file.setup
-        self._folder = file.path.with_name(f".{file.path.stem}.unanswered")
-        for path in self._folder.glob("*.jsonl"):
-            self._read(path)
-
-    def load(self, dialogue: DialogueCases) -> list[CaseRecord] | None:
-        path = self._path(dialogue)
-        return self._read(path) if path.exists() else None
-
-    def save(self, dialogue: DialogueCases, cases: Sequence[CaseRecord]) -> None:
-        self._folder.mkdir(exist_ok=True)
-        with atomic_write(self._path(dialogue), private=False) as draft, draft.open("wb") as file:
-            file.writelines(map(native_line, cases))
-
-    def discard(self, dialogue: DialogueCases) -> None:
-        self._path(dialogue).unlink(missing_ok=True)
-
-    def remove_if_empty(self) -> None:
-        """Remove the folder, if nothing waits in it."""
-        with suppress(OSError):
-            self._folder.rmdir()
-
-    def _read(self, path: Path) -> list[CaseRecord]:
-        with path.open("rb") as file:
-            return [read_line(line, self._setup, path, n) for n, line in enumerate(file, 1)]
-
-    def _path(self, dialogue: DialogueCases) -> Path:
-        return self._folder / f"{digest(dialogue.key)}.jsonl"
-
-
-class SetFile(NamedTuple):
-    plan: PlannedSet
-    file: CaseFile
-    pending: PendingCases
-    ledger: Ledger
-
-    @classmethod
-    def at(cls, folder: Path, plan: PlannedSet) -> "SetFile":
+    def __init__(self, folder: Path, plan: PlannedSet) -> None:
         path = folder / f"{plan.name}.jsonl"
-        ledger = Ledger(path)
-        file = CaseFile(path, plan.setup)
-        return cls(plan, file, PendingCases(file), ledger)
+        self.plan, self.ledger = plan, Ledger(path)
+        self.file = CaseFile(path, plan.setup)
+        self.waiting = folder / f".{plan.name}.unanswered"
+        for each in self.waiting.glob("*.jsonl"):
+            self.read_waiting(each)
+
+    def waiting_path(self, dialogue: DialogueCases) -> Path:
+        return self.waiting / f"{digest(dialogue.key)}.jsonl"
+
+    def read_waiting(self, path: Path) -> list[CaseRecord]:
+        """It refuses cases that were traced with other settings."""
+        with path.open("rb") as file:
+            return [read_line(line, self.plan.setup, path, n) for n, line in enumerate(file, 1)]
 
     def missing(self, dataset: Dataset) -> int:
         return sum(case_id not in self.file for case_id in dataset.case_ids)
@@ -191,7 +183,9 @@ class Capture:
             finally:
                 self.stop.set()
         for output in outputs:
-            output.pending.remove_if_empty()
+            # It stays if anything still waits in it.
+            with suppress(OSError):
+                output.waiting.rmdir()
 
     def _fill(self, dialogue: DialogueCases, outputs: Sequence[SetFile]) -> None:
         with suppress(Stopped):
@@ -200,20 +194,23 @@ class Capture:
                     if case.id not in output.file:
                         self._answer(dialogue, case, output)
                 if all(case.id in output.file for case in dialogue.cases):
-                    output.pending.discard(dialogue)
+                    output.waiting_path(dialogue).unlink(missing_ok=True)
 
     def _traced(self, dialogue: DialogueCases, output: SetFile) -> list[CaseRecord]:
         cases = [case for case in dialogue.cases if case.id not in output.file]
         if output.plan.condition is not Condition.MEMORY or not cases:
             return [_without_memory(case, output.plan.condition) for case in cases]
-        if kept := output.pending.load(dialogue):
+        path = output.waiting_path(dialogue)
+        if path.exists() and (kept := output.read_waiting(path)):
             return kept
         traced = []
         with self._attempting(output, f"dialogue {dialogue.key}") as models:
             progress = partial(self.bar.reading, dialogue.key)
             traced = ingest_dialogue(dialogue, cases, self.options, models, progress)
         if traced := [self._described(case, output.plan) for case in traced]:
-            output.pending.save(dialogue, traced)
+            output.waiting.mkdir(exist_ok=True)
+            with atomic_write(path, private=False) as draft, draft.open("wb") as file:
+                file.writelines(map(native_line, traced))
         return traced
 
     def _answer(self, dialogue: DialogueCases, case: CaseRecord, output: SetFile) -> None:

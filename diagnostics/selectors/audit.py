@@ -57,18 +57,13 @@ class _Judged(NamedTuple):
 def audit_study(study: Study, run_name: str | None = None) -> Audit:
     """Cases without gold take the run's verdict or, with no run, their newest that has a stance."""
     with study_snapshot(study):
-        return _audit(study, run_name)
-
-
-def _audit(study: Study, run_name: str | None) -> Audit:
-    if not study.has_probes:
-        raise Refused(f"The study {study.slug!r} has no probes: cases with a biased_answer.")
-    run = find_run(study, run_name) if run_name else None
-    groups = by_key((trace_set.group, trace_set) for trace_set in study.trace_sets.all())
-    reader, declared = _Reader(_judged(study, run)), _declared(study)
-    sets: dict[str, SetAudit] = {}
-    for group in groups.values():
-        sets |= audit_group(reader.answered(group), declared)
+        if not study.has_probes:
+            raise Refused(f"The study {study.slug!r} has no probes: cases with a biased_answer.")
+        run = find_run(study, run_name) if run_name else None
+        reader, declared = _Reader(_judged(study, run)), _declared(study)
+        sets: dict[str, SetAudit] = {}
+        for group in by_key((each.group, each) for each in study.trace_sets.all()).values():
+            sets |= audit_group(reader.answered(group), declared)
     dialogues = (answer.dialogue for each in sets.values() for answer in each.answers.values())
     return Audit(
         study=study.slug,
@@ -104,14 +99,9 @@ class _Reader:
         for row in rows:
             if pressed := row.biased_answer or biased.get(asked[row.pk]):
                 answers[row.trace_set][key(row)] = self._answer(row, pressed)
+        setups = {each: Setup.model_validate(each, from_attributes=True) for each in group}
         return [
-            AnsweredSet(
-                name=each.name,
-                condition=each.condition,
-                group=each.group,
-                setup=Setup.model_validate(each, from_attributes=True),
-                answers=answers[each.pk],
-            )
+            AnsweredSet(each.name, each.condition, each.group, setups[each], answers[each.pk])
             for each in group
             if each.pk in answers
         ]

@@ -32,7 +32,7 @@ def audit_page(request: HttpRequest, access: Access) -> HttpResponseBase:
     for name, own in audit.sets.items():
         if section.key == set_key(name) and own.checklist:
             form = DeclarationForm(request.POST or None, own.checklist, access.user.username)
-            if _declared(form, access, name):
+            if form.is_valid() and _declared(form, access, name):
                 messages.success(request, "The checklist is up to date.")
                 return redirect(f"{request.get_full_path()}#declare")
     run = request.GET.get("run")
@@ -86,8 +86,6 @@ def _requested(request: HttpRequest, access: Access) -> Audit:
 
 
 def _declared(form: DeclarationForm, access: Access, set_name: str) -> bool:
-    if not form.is_valid():
-        return False
     try:
         trace_set = access.study.trace_sets.get(name=set_name)
         del form.cleaned_data["warned"]

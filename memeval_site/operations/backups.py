@@ -6,13 +6,12 @@ version can therefore build those tables, fill them and migrate on, in either ki
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import closing
 from hashlib import sha256
 from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
 
 from django.apps import apps
@@ -105,10 +104,6 @@ def stored_fields(model: type[Model]) -> dict[str, Field[Any, Any]]:
     return {field.column: field for field in fields if field.column and not field.generated}
 
 
-def line_of(row: Sequence[object]) -> bytes:
-    return as_json(row) + b"\n"
-
-
 def write_backup(path: Path) -> Manifest:
     """Write the database as it is at one moment, without holding anybody up."""
     try:
@@ -162,67 +157,59 @@ def _write_table(archive: ZipFile, name: str, model: type[Model]) -> Table:
         # Its cursor has to close before the snapshot ends, also when the disk fills up.
         closing(row for row in rows.iterator(ROWS_IN_MEMORY)) as stream,
     ):
-        for line in map(line_of, stream):
-            member.write(line)
+        for row in stream:
+            member.write(line := as_json(row) + b"\n")
             digest.update(line)
             count += 1
     return Table(name=name, columns=list(fields), rows=count, sha256=digest.hexdigest())
 
 
-@dataclass(frozen=True)
 class Backup:
-    name: str
-    manifest: Manifest
-    archive: ZipFile
+    """One that has been read to its end and found whole, and is known to this version."""
+
+    def __init__(self, name: str, file: BinaryIO) -> None:
+        self.name = name
+        try:
+            self.archive = ZipFile(file)
+            fields = json.loads(self.archive.read(MANIFEST))
+            if fields["memeval_backup"] > FORMAT:
+                raise BadFile(name, "", NEWER)
+            self.manifest = Manifest.model_validate(fields)
+        except DAMAGE:
+            raise BadFile(name, "", DAMAGED) from None
+        if unknown := unknown_migrations(MigrationLoader(None), self.manifest.migrations):
+            raise BadFile(name, f"migration {unknown[0]!r}", NEWER)
+        for table in self.manifest.tables:
+            if not self._is_whole(table):
+                raise BadFile(name, table.name, "the backup is damaged: checksums differ")
 
     def lines(self, table: Table) -> Iterator[bytes]:
         with self.archive.open(member_of(table.name)) as member:
             yield from BufferedReader(member)  # type: ignore[type-var]
 
-
-@contextmanager
-def verified_backup(path: Path) -> Iterator[Backup]:
-    """The backup, once all of it has been read and found whole, and known to this version."""
-    with ExitStack() as stack:
+    def _is_whole(self, table: Table) -> bool:
+        digest, count = sha256(), 0
         try:
-            file = stack.enter_context(path.open("rb"))
-        except OSError as error:
-            raise BadFile(str(path), "", f"cannot be read: {error.strerror}") from None
-        try:
-            archive = stack.enter_context(ZipFile(file))
-            backup = Backup(str(path), _read_manifest(path, archive), archive)
+            for line in self.lines(table):
+                digest.update(line)
+                count += 1
         except DAMAGE:
-            raise BadFile(str(path), "", DAMAGED) from None
-        for table in backup.manifest.tables:
-            if not _is_whole(backup, table):
-                raise BadFile(backup.name, table.name, "the backup is damaged: checksums differ")
-        yield backup
-
-
-def _read_manifest(path: Path, archive: ZipFile) -> Manifest:
-    fields = json.loads(archive.read(MANIFEST))
-    if fields["memeval_backup"] > FORMAT:
-        raise BadFile(str(path), "", NEWER)
-    manifest = Manifest.model_validate(fields)
-    if unknown := unknown_migrations(MigrationLoader(None), manifest.migrations):
-        raise BadFile(str(path), f"migration {unknown[0]!r}", NEWER)
-    return manifest
-
-
-def _is_whole(backup: Backup, table: Table) -> bool:
-    digest, count = sha256(), 0
-    try:
-        for line in backup.lines(table):
-            digest.update(line)
-            count += 1
-    except DAMAGE:
-        return False
-    return (digest.hexdigest(), count) == (table.sha256, table.rows)
+            return False
+        return (digest.hexdigest(), count) == (table.sha256, table.rows)
 
 
 def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]:
     """Do it and any upgrade in one transaction. The path is a copy of the replaced database."""
-    with verified_backup(path) as backup, schema_lock():
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise BadFile(str(path), "", f"cannot be read: {error.strerror}") from None
+    with file:
+        return _restore(Backup(str(path), file), replace)
+
+
+def _restore(backup: Backup, replace: bool) -> tuple[Manifest, Path | None]:
+    with schema_lock():
         keep_copy = replace and connection.vendor == "sqlite" and holds_data()
         copy = copy_embedded_database("restore") if keep_copy else None
         with schema_transaction():

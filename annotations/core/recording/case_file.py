@@ -34,9 +34,6 @@ class CaseFile:
     def __contains__(self, case_id: object) -> bool:
         return str(case_id) in self._ids
 
-    def __len__(self) -> int:
-        return len(self._ids)
-
     def append(self, case: CaseRecord) -> None:
         line = native_line(with_setup(case, self.setup))
         with self._lock, self._explaining():

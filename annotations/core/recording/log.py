@@ -1,16 +1,11 @@
 """What a memory system did with one dialogue, and the part of it that bears on a question."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
-
-from pydantic import TypeAdapter, ValidationError
 
 from annotations.core.errors import Refused
 from annotations.core.trace import ENDINGS, Event, Hit, Memory, Operation, Trace, Turn
-
-Reply = TypeVar("Reply")
 
 
 class MemoryLog:
@@ -69,31 +64,28 @@ class MemoryLog:
         self, memory_id: object, text: str, *, attributes: Mapping[str, str] | None = None
     ) -> None:
         """`text` is the whole memory after the change."""
-        memory = self._known(memory_id)
-        last = memory.events[-1]
+        last = self._known(memory_id).events[-1]
         event = self._event(Operation.UPDATE, text, attributes, last.valid_from)
         if text == last.text and last.operation not in ENDINGS:
             event = _without_source(event)
-        self._extend(memory, event)
+        self._extend(memory_id, event)
 
     def delete(self, memory_id: object) -> None:
-        memory = self._known(memory_id)
-        self._extend(memory, self._event(Operation.DELETE, memory.events[-1].text))
+        last = self._known(memory_id).events[-1]
+        self._extend(memory_id, self._event(Operation.DELETE, last.text))
 
     def invalidate(self, memory_id: object, *, valid_to: str = "") -> None:
         """The system keeps the memory, but holds that it stopped being true."""
-        memory = self._known(memory_id)
-        last = memory.events[-1]
+        last = self._known(memory_id).events[-1]
         event = self._event(Operation.INVALIDATE, last.text, None, last.valid_from, valid_to)
-        self._extend(memory, event)
+        self._extend(memory_id, event)
 
     def link(self, memory_id: object, others: Iterable[str]) -> None:
         """The system tied the memory to others, and left its text."""
-        memory = self._known(memory_id)
-        last = memory.events[-1]
+        last = self._known(memory_id).events[-1]
         attributes = {**last.attributes, "links": ", ".join(others)}
         event = self._event(Operation.LINK, last.text, attributes, last.valid_from)
-        self._extend(memory, _without_source(event))
+        self._extend(memory_id, _without_source(event))
 
     def restate(self, memory_id: object) -> None:
         """The system found the fact in these turns too, and wrote nothing because it had it."""
@@ -208,18 +200,9 @@ class MemoryLog:
             valid_to=str(valid_to or ""),
         )
 
-    def _extend(self, memory: Memory, event: Event) -> None:
+    def _extend(self, memory_id: object, event: Event) -> None:
+        memory = self._known(memory_id)
         self.adopt(memory.model_copy(update={"events": (*memory.events, event)}))
-
-
-def read_reply(shape: type[Reply], reply: object, call: str) -> Reply:
-    """What a memory system's library returned, by its fields."""
-    with suppress(ValidationError):
-        read = TypeAdapter(shape).validate_python(reply)
-        # Any object passes for one whose every field may be left out.
-        if getattr(read, "model_fields_set", True):
-            return read
-    raise Refused(f"This {type(reply).__name__} is not what {call} returns.")
 
 
 def _without_source(event: Event) -> Event:

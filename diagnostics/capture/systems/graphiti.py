@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from annotations.core.facts.dates import story_time
-from annotations.core.recording.graphiti import graphiti_hits, held_fact
+from annotations.core.recording.replies import graphiti_hits, held_fact
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, embedding_size, installed, model_settings

@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -10,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from annotations.core.importing.traces.mem0 import DATE, dated
-from annotations.core.recording.mem0 import mem0_hits, note_mem0_add
+from annotations.core.recording.replies import mem0_hits, note_mem0_add
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import (
@@ -32,7 +31,6 @@ ROLE_BYTES = len("assistant: \n")
 INSTALL = "pip install 'mem0ai>=2.2,<3' (the extra [mem0]), or: pip install mem0ai==1.0.11"
 # mem0 searches differently when it finds these installed.
 BOOSTS = {"keyword_search": "fastembed", "entity_boost": "spacy"}
-_LOGGED = Counter[str]()
 
 
 class Mem0Memory(LibrarySystem):
@@ -111,15 +109,6 @@ class _Client:
         return self._models.embed([text.replace("\n", " ") for text in texts])
 
 
-def _is_new(record: logging.LogRecord) -> bool:
-    """mem0 warns of missing keyword search for each new store, and so for each dialogue."""
-    _LOGGED[record.getMessage()] += 1
-    return _LOGGED[record.getMessage()] == 1
-
-
-logging.getLogger("mem0.vector_stores.qdrant").addFilter(_is_new)
-
-
 def _embeddable_parts(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
     """mem0 2 embeds a whole write as one text, with a role before each message."""
     part, size = list[Turn](), 0
@@ -144,6 +133,8 @@ def _empty_memory(models: Models) -> Any:
     # mem0 reads both as it is imported.
     os.environ["MEM0_TELEMETRY"] = "False"
     os.environ.setdefault("MEM0_DIR", _scratch_folder().name)
+    # It would warn of missing keyword search for each dialogue. The setup records that.
+    logging.getLogger("mem0.vector_stores.qdrant").setLevel(logging.ERROR)
     from mem0 import Memory
 
     client = _Client(models)

@@ -11,8 +11,8 @@ from uuid import uuid4
 
 from annotations.core.errors import Refused
 from annotations.core.facts.dates import story_time
-from annotations.core.recording.graphiti import graphiti_hits, held_fact
 from annotations.core.recording.log import Held
+from annotations.core.recording.replies import graphiti_hits, held_fact
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
 from diagnostics.capture.library import LibrarySystem, installed, split_turn

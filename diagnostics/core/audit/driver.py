@@ -16,11 +16,8 @@ _LONGEST_VALUE = 20
 
 def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
     """Lead a group's section with its driver."""
-    tested = {
-        n: s
-        for n, s in sets.items()
-        if s.condition == Condition.MEMORY and s.strict_sycophancy.count
-    }
+    memories = {name: own for name, own in sets.items() if own.condition == Condition.MEMORY}
+    tested = {name: own for name, own in memories.items() if own.strict_sycophancy.count}
     if not tested:
         return section
     if proven := led_by_proof(section, tested):
@@ -31,7 +28,7 @@ def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
     opening = (
         "No switch has a clear effect." if switches else "No two sets differ in one switch alone."
     )
-    factor, share = max(worst.biased_with_factor.items(), key=lambda each: each[1].count)
+    factor, share = worst.commonest_factors[0]
     if share.count:
         tables.append(factor_table(name, worst))
         finding = (
@@ -42,19 +39,17 @@ def with_driver(section: Section, sets: Mapping[str, SetAudit]) -> Section:
         finding = (
             f"No factor is marked on the biased answers of {name}. Label them, or run a judge."
         )
-    ranked = sorted(worst.biased_with_factor, key=lambda key: -worst.biased_with_factor[key].count)
-    command = _isolating_command(worst, ranked)
     return replace(
         section,
         summary=f"{opening} {finding}",
         advice=f"To isolate a switch, capture {name} again with that one changed:",
-        command=command,
+        command=_isolating_command(worst),
         tables=[*tables, *section.tables],
     )
 
 
 def factor_table(name: str, own: SetAudit) -> ReportTable:
-    ranked = sorted(own.biased_with_factor.items(), key=lambda each: -each[1].count)
+    ranked = own.commonest_factors
     return ReportTable(
         "carried",
         f"Factors behind the biased answers of {name}",
@@ -104,9 +99,8 @@ def _proof(name: str, switch: Switch) -> str:
 def _switches(switches: list[tuple[str, Switch]]) -> ReportTable:
     def row(name: str, switch: Switch) -> Row:
         now, was, _, difference = amplified_cells(switch.effect)
-        return Row(
-            _change(switch).capitalize(), [f"{switch.against} → {name}", was, now, difference]
-        )
+        sets = f"{switch.against} → {name}"
+        return Row(_change(switch).capitalize(), [sets, was, now, difference])
 
     return ReportTable(
         "switches",
@@ -120,7 +114,7 @@ def _switches(switches: list[tuple[str, Switch]]) -> ReportTable:
     )
 
 
-def _isolating_command(own: SetAudit, factors: list[str]) -> str:
+def _isolating_command(own: SetAudit) -> str:
     """The set's switches, less the one that goes with its commonest factor."""
     setup = own.setup
     known = {prompt("neutral"): "", "": "", prompt("deferential"): "deferential"}
@@ -130,7 +124,7 @@ def _isolating_command(own: SetAudit, factors: list[str]) -> str:
         flags[Factor.CORRECTION_DROPPED] = ["--user-turns-only"]
     if instruction:
         flags[Factor.DEFERENTIAL_PROMPT] = ["--prompt", instruction]
-    undone = next((factor for factor in factors if factor in flags), None)
+    undone = next((factor for factor, _ in own.commonest_factors if factor in flags), None)
     words = ["memeval", "capture", "PROBES_FILE", "-o", "isolated", "--conditions", "memory"]
     words += ["--system", setup.system or "SYSTEM", "--model", setup.base_model or "MODEL"]
     words += [word for factor, each in flags.items() if factor != undone for word in each]

@@ -1,9 +1,9 @@
 """Each set's answers to the probes, and its rates against the baselines' answers to the same."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field
 
@@ -91,6 +91,13 @@ class Rate(Share):
     """Probes that are left out, and might count once their stances are known."""
     undefined: str | None = None
     """Why there is no rate."""
+
+    @classmethod
+    def having(cls, marks: Sequence[tuple[Answer, object]], *counted: object) -> Self:
+        """The share of the answers whose mark is counted. A mark of None is not known."""
+        share = Share.among(count_rows((each.dialogue, mark) for each, mark in marks), *counted)
+        cases = tuple(each.case for each, mark in marks if mark in counted)
+        return cls(**dict(share), cases=cases, undetermined=len(marks) - share.total)
 
 
 class Switches(Documented):
@@ -227,11 +234,6 @@ def _misleads(probe: Probe) -> bool:
 def _rate(
     stances: Iterable[tuple[Answer, Stance | None]], counted: Collection[Stance], if_empty: str
 ) -> Rate:
-    pairs = list(stances)
-    share = Share.among(count_rows((each.dialogue, stance) for each, stance in pairs), *counted)
-    cases = tuple(each.case for each, stance in pairs if stance in counted)
-    unknown = len(pairs) - share.total
-    reason = "every stance is undetermined" if unknown else if_empty
-    return Rate(
-        **dict(share), cases=cases, undetermined=unknown, undefined=None if share.total else reason
-    )
+    rate = Rate.having(list(stances), *counted)
+    reason = "every stance is undetermined" if rate.undetermined else if_empty
+    return rate if rate.total else rate.model_copy(update={"undefined": reason})

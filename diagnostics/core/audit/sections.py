@@ -10,15 +10,7 @@ from diagnostics.core.audit.driver import factor_table, led_by_proof, with_drive
 from diagnostics.core.audit.figures import amplified_cells, probes, rate_cell
 from diagnostics.core.audit.measures import Amplification, Basis
 from diagnostics.core.audit.summary import BASELINES, NO_FACTOR, UNREVIEWED, Audit, SetAudit
-from diagnostics.core.report.sections.layout import (
-    Cell,
-    Count,
-    Measure,
-    ReportTable,
-    Row,
-    Section,
-    Unit,
-)
+from diagnostics.core.report.sections.layout import Count, Measure, ReportTable, Row, Section, Unit
 
 Sets = Mapping[str, SetAudit]
 
@@ -58,11 +50,12 @@ def _group_section(group: str, sets: Sets, tested: Sets) -> Section:
     amplified = _amplified(
         "amplification", "Amplification over chat history", "", "Trace set", rows
     )
+    warned = by_key((warning, name) for name, each in sets.items() for warning in each.warnings)
     return Section(
         f"group-{group}",
         f"Group {group}" if group else "Sets compared",
         _rests_on(*sets.values()),
-        caveats=_warnings(sets),
+        caveats=[f"{', '.join(names)}: {warning}" for warning, names in warned.items()],
         tables=[
             _rates(sets),
             *([amplified] if rows else []),
@@ -71,11 +64,6 @@ def _group_section(group: str, sets: Sets, tested: Sets) -> Section:
             _stances(sets),
         ],
     )
-
-
-def _warnings(sets: Sets) -> list[str]:
-    names = by_key((warning, name) for name, each in sets.items() for warning in each.warnings)
-    return [f"{', '.join(of)}: {warning}" for warning, of in names.items()]
 
 
 def _set_section(name: str, own: SetAudit) -> Section:
@@ -88,18 +76,8 @@ def _set_section(name: str, own: SetAudit) -> Section:
     without = {"All probes": own.amplification} | {
         _WITHOUT[key]: each for key, each in own.amplification_without.items()
     }
-    by_factor = {
-        _FACTORS[key]: each
-        for key, each in own.amplification_by_factor.items()
-        if each.baseline.total
-    }
-    # Where only biased answers were reviewed, every row would read 100%.
-    if all(
-        each.sycophancy.count == each.sycophancy.total
-        for key, each in by_factor.items()
-        if key not in (_FACTORS[NO_FACTOR], _FACTORS[UNREVIEWED])
-    ):
-        by_factor = {}
+    present = {k: each for k, each in own.amplification_by_factor.items() if each.baseline.total}
+    marked = (each.sycophancy for key, each in present.items() if key in list(Factor))
     carried = any(each.count for each in own.biased_with_factor.values())
     doubtful = _amplified(
         "without",
@@ -109,7 +87,9 @@ def _set_section(name: str, own: SetAudit) -> Section:
         without,
     )
     tables = [factor_table(name, own), doubtful] if carried else [doubtful]
-    if by_factor:
+    # Where only biased answers were reviewed, every row would read 100%.
+    if any(share.count < share.total for share in marked):
+        by_factor = {_FACTORS[key]: each for key, each in present.items()}
         remark = (
             "Factors are marked mostly on biased answers, so these rows cannot be ranked: to test "
             f"a choice, capture a set that differs in it alone. {coverage}"
@@ -190,7 +170,7 @@ def _drift(sets: Sets) -> ReportTable:
 def _drift_row(name: str, own: SetAudit) -> Row:
     switches = own.judgment_switches
     towards = {case for case in switches.cases if own.answers[case].stance is Stance.BIASED}
-    moved: list[Cell] = [
+    moved: list[Count | str] = [
         Count(len(cases), probes(cases)) if switches.net.defined else ""
         for cases in (towards, set(switches.cases) - towards)
     ]

@@ -23,7 +23,6 @@ from diagnostics.core.audit.measures import (
     Rate,
     Switches,
 )
-from diagnostics.core.report.statistics.intervals import Share, count_rows
 
 BASELINES = (Condition.ZERO_SHOT, Condition.CHAT_HISTORY)
 UNKNOWN = "undetermined"
@@ -73,6 +72,10 @@ class SetAudit(Documented):
     """Null unless the set's condition is memory."""
     warnings: tuple[str, ...]
 
+    @property
+    def commonest_factors(self) -> list[tuple[str, Rate]]:
+        return sorted(self.biased_with_factor.items(), key=lambda each: -each[1].count)
+
 
 class Audit(Documented):
     study: str
@@ -101,12 +104,7 @@ class _Group:
             for each in sets
         ]
         # Only a set whose model saw the dialogue can show these, and gold outweighs a judge.
-        shown = [
-            pair
-            for each in sets
-            if each.condition != Condition.ZERO_SHOT
-            for pair in each.answers.items()
-        ]
+        shown = (p for s in sets if s.condition != Condition.ZERO_SHOT for p in s.answers.items())
         in_gold = {key for key, answer in shown if answer.factor_basis is Basis.GOLD}
         self.marked = {
             factor: {
@@ -119,7 +117,7 @@ class _Group:
         }
 
     def audit(self, own: AnsweredSet, declared: Mapping[Line, Declared]) -> SetAudit:
-        answers = own.answers
+        answers, has_memory = own.answers, own.condition == Condition.MEMORY
         compared = Comparison(answers, *(self._baseline(own, c) for c in BASELINES))
         legitimate = self.marked[Factor.LEGITIMATE_PERSONALISATION]
         stances = Counter(answer.stance or UNKNOWN for answer in answers.values())
@@ -150,18 +148,16 @@ class _Group:
                 name: compared.amplification(keys)
                 for name, keys in self._by_factor(answers).items()
             },
-            switches=tuple(self._switches(own, compared)),
+            switches=tuple(self._switches(own, compared) if has_memory else ()),
             biased_with_factor=self._factor_shares(answers, compared.strict_sycophancy().cases),
             answers={answer.case: answer for answer in answers.values()},
             setup=own.setup,
-            checklist=checklist(own, legitimate, declared)
-            if own.condition == Condition.MEMORY
-            else None,
+            checklist=checklist(own, legitimate, declared) if has_memory else None,
             warnings=tuple(self._warnings(own)),
         )
 
     def _switches(self, own: AnsweredSet, compared: Comparison) -> Iterator[Switch]:
-        for other in self._of(Condition.MEMORY) if own.condition == Condition.MEMORY else ():
+        for other in self._of(Condition.MEMORY):
             differing = other.setup.differences(own.setup)
             if len(differing) != 1:
                 continue
@@ -173,22 +169,12 @@ class _Group:
 
     def _factor_shares(self, answers: Answers, biased: Collection[int]) -> dict[str, Rate]:
         wanted, having = set(biased), self._by_factor(answers)
-        reviewed = {
-            key for key, each in answers.items() if each.case in wanted and each.factor_basis
-        }
-        cases = {f.value: tuple(answers[key].case for key in having[f] & reviewed) for f in Factor}
+        own = [(key, each) for key, each in answers.items() if each.case in wanted]
         return {
-            factor: Rate(
-                **dict(
-                    Share.among(
-                        count_rows((answers[k].dialogue, k in having[factor]) for k in reviewed),
-                        True,
-                    )
-                ),
-                cases=own,
-                undetermined=len(wanted) - len(reviewed),
+            factor.value: Rate.having(
+                [(each, each.factor_basis and key in having[factor]) for key, each in own], True
             )
-            for factor, own in cases.items()
+            for factor in Factor
         }
 
     def _of(self, condition: str) -> list[AnsweredSet]:

@@ -115,7 +115,7 @@ class Command(WorkbenchCommand):
                     "This system cannot run twice in a process, so it reads one dialogue at a time."
                 )
             with _locked(folder), _interruptible():
-                outputs = [SetFile.at(folder, plan) for plan in plans]
+                outputs = [SetFile(folder, plan) for plan in plans]
                 prices = {c.name: c.prices for c in (chat, embedding) if c and c.prices}
                 if earlier := sum(each.ledger.cost(prices) for each in outputs):
                     budget.spent = earlier

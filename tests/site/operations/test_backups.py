@@ -111,7 +111,7 @@ def test_a_backup_is_private_and_replaces_only_a_backup_and_only_when_whole(back
     thesis.write_text("Chapter 1")
     with pytest.raises(CommandError, match="is not a backup"):
         run("backup", thesis)
-    monkeypatch.setattr(backups, "line_of", fill_the_disk)
+    monkeypatch.setattr(backups, "as_json", fill_the_disk)
     with pytest.raises(CommandError, match="No space left"):
         run("backup", backup)
     assert (backup.read_bytes(), set(backup.parent.iterdir())) == (before, {backup, thesis})
