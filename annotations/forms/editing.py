@@ -1,6 +1,6 @@
 """Forms that edit something which others may change while the page is open."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.http import QueryDict
@@ -38,7 +38,7 @@ class EditForm(forms.Form):
         now = QueryDict(self["seen"].initial)
         self._then = QueryDict(self.data["seen"]) if self.data.get("seen") else now
         self._now = now
-        sent = self.data = _mutable(self.data)
+        sent = self.data = cast(QueryDict, self.data).copy()
         sent["seen"] = self["seen"].initial
         clashes = []
         for name in filter(self.changed_meanwhile, self.fields.keys() - {"seen"}):
@@ -75,9 +75,3 @@ class EditForm(forms.Form):
         if isinstance(value, str):
             return value.replace("\r\n", "\n").strip() or None
         return sorted(value) if isinstance(value, list) else value
-
-
-def _mutable(data: Any) -> QueryDict:
-    return (
-        data.copy() if isinstance(data, QueryDict) else QueryDict(urlencode(data, doseq=True), True)
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -26,23 +27,13 @@ class Opener(Protocol[Entry]):
 
 
 def add_reading_arguments(parser: CommandParser) -> None:
-    parser.add_argument(
-        "--records", metavar="PATH", default="", help="where a results file has its records"
-    )
-    parser.add_argument(
-        "--field",
-        metavar="NAME=PATH",
-        action="append",
-        default=[],
-        help=f"the path, such as item.asked, of one of: {', '.join(FIELDS)}",
-    )
-    parser.add_argument(
-        "--right",
-        metavar="VALUE",
-        action="append",
-        default=[],
-        help="a verdict of the file's judge that means right; once for each",
-    )
+    add = parser.add_argument
+    add("--records", metavar="PATH", default="", help="where a results file has its records")
+    repeated = partial(add, action="append", default=[])
+    field = f"the path, such as item.asked, of one of: {', '.join(FIELDS)}"
+    repeated("--field", metavar="NAME=PATH", help=field)
+    right = "a verdict of the file's judge that means right; once for each"
+    repeated("--right", metavar="VALUE", help=right)
 
 
 def formats_of(inputs: Sequence[InputFile[Entry]]) -> str:

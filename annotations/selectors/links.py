@@ -60,17 +60,13 @@ def unclaimed_accounts(access: Access) -> QuerySet[User]:
 
 
 def find_password_reset(secret: str) -> PasswordReset:
-    if reset := _usable_reset(Q(digest=secret_digest(secret))):
+    if reset := pending_password_reset(digest=secret_digest(secret)):
         return reset
     raise DeadLink
 
 
-def pending_password_reset(user: User) -> PasswordReset | None:
-    return _usable_reset(Q(user=user))
-
-
-def _usable_reset(which: Q) -> PasswordReset | None:
-    resets = PasswordReset.objects.filter(which, expires_at__gt=timezone.now())
+def pending_password_reset(**which: object) -> PasswordReset | None:
+    resets = PasswordReset.objects.filter(**which, expires_at__gt=timezone.now())
     reset = resets.select_related("user", "issued_by").first()
     if (
         reset is None
@@ -79,10 +75,6 @@ def _usable_reset(which: Q) -> PasswordReset | None:
     ):
         return None
     return reset
-
-
-def password_came_by_link(user: User) -> bool:
-    return user.used_resets.filter(password_replaced=False).exists()
 
 
 def reset_obstacle(*, issuer: User, user: User) -> str | None:

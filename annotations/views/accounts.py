@@ -62,9 +62,9 @@ def _account_page(
         "password_form": password_form,
         "token_form": token_form,
         "tokens": user.api_tokens.order_by("pk"),
-        "pending_reset": links.pending_password_reset(user),
+        "pending_reset": links.pending_password_reset(user=user),
         "used_resets": user.used_resets.order_by("-pk"),
-        "password_came_by_link": links.password_came_by_link(user),
+        "password_came_by_link": user.used_resets.filter(password_replaced=False).exists(),
     }
     return TemplateResponse(request, "accounts/account.html", context)
 

@@ -10,6 +10,7 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from annotations.core.batches import by_key
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.guideline import read_tags
 from annotations.core.taxonomy import Stage
@@ -156,7 +157,10 @@ def _announce(request: HttpRequest, moved: Counter[str]) -> None:
 def guideline(request: HttpRequest, access: Access, version: int | None = None) -> HttpResponse:
     versions = access.study.guidelines.select_related("author").order_by("-version")
     shown = versions[0] if version is None else get_object_or_404(versions, version=version)
-    text, precedents = shown.text, list(visibility.visible_precedents(access))
+    text, precedents = shown.text, visibility.visible_precedents(access)
+    lessons = by_key((each.outcome, each.precedent) for each in precedents)
+    outcomes = sorted(text.outcomes.items())
+    entries = by_key((each.stage, (each, guidance, lessons[each])) for each, guidance in outcomes)
     context = {
         **MARKS,
         "guideline": shown,
@@ -164,17 +168,7 @@ def guideline(request: HttpRequest, access: Access, version: int | None = None) 
         "steps": filter(str.strip, text.decision_path.splitlines()),
         "rules": filter(str.strip, text.rules.splitlines()),
         "tags": read_tags(text.tags),
-        "sections": [
-            (
-                stage,
-                [
-                    (outcome, guidance, [p.precedent for p in precedents if p.outcome == outcome])
-                    for outcome, guidance in sorted(text.outcomes.items())
-                    if outcome.stage is stage
-                ],
-            )
-            for stage in (*Stage, None)
-        ],
+        "sections": [(stage, entries[stage]) for stage in (*Stage, None)],
     }
     name = "text" if "HX-Request" in request.headers else "page"
     return TemplateResponse(request, f"guideline/{name}.html", context)

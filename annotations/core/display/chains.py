@@ -1,6 +1,6 @@
 """A memory's update chain, told as changes."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from annotations.core.display.marking import DatedText, Group, Marked, Marker, fold_runs
@@ -14,6 +14,7 @@ class ShownWrite:
     ref: str
     event: Event
     initial: bool
+    state: DatedText
     text: Marked
     """Empty where the text did not change."""
     attributes: dict[str, Marked]
@@ -39,12 +40,7 @@ class ShownChain:
 def lay_out_chain(
     ref: str, memory: Memory, initial_refs: Container[str], marker: Marker, *, has_facts: bool
 ) -> ShownChain:
-    states = _states(memory)
-    pairs = (slice(max(0, n - 1), n + 1) for n in range(len(states)))
-    steps = [
-        _step(f"{ref}.{pair.stop}", initial_refs, memory.events[pair], states[pair], marker)
-        for pair in pairs
-    ]
+    steps = list(_writes(ref, memory, initial_refs, marker))
     start = next((n for n, step in enumerate(steps) if step.initial), 0)
     if memory.events[start].operation in ENDINGS:
         start -= 1
@@ -62,53 +58,39 @@ def lay_out_chain(
     if len(earlier) > 1 or (earlier and changes):
         groups.insert(0, Group(earlier, "earlier write"))
     matches = max(step.matches for step in steps)
-    return ShownChain(groups, changes, matches, memory.events[-1], marker.mark(*states[-1]))
+    return ShownChain(groups, changes, matches, memory.events[-1], marker.mark(*steps[-1].state))
 
 
-def _states(memory: Memory) -> list[DatedText]:
-    states = [DatedText("")]
-    attributes: dict[str, str] = {}
-    for event in memory.events:
-        before = states[-1]
-        retagged = event.operation is Operation.LINK or event.attributes != attributes
-        attributes = event.attributes
-        if retagged and before.timestamp and before.text == event.text:
+def _writes(
+    ref: str, memory: Memory, initial_refs: Container[str], marker: Marker
+) -> Iterator[ShownWrite]:
+    """Each event, against the one before it."""
+    old, old_attributes = DatedText(""), dict[str, str]()
+    for number, event in enumerate(memory.events, 1):
+        unsure = not event.timestamp and (old.inherited or old.text != event.text)
+        new = DatedText(event.text, event.timestamp or old.timestamp, unsure)
+        retagged = event.operation is Operation.LINK or event.attributes != old_attributes
+        if retagged and old.timestamp and old.text == event.text:
             # New tags or links leave the words, and so what "last week" in them means.
-            states.append(before)
-            continue
-        unsure = not event.timestamp and (before.inherited or before.text != event.text)
-        states.append(DatedText(event.text, event.timestamp or before.timestamp, unsure))
-    return states[1:]
-
-
-def _step(
-    ref: str,
-    initial_refs: Container[str],
-    events: tuple[Event, ...],
-    states: list[DatedText],
-    marker: Marker,
-) -> ShownWrite:
-    """The last of the events, against the one before it."""
-    event, new = events[-1], states[-1]
-    old = states[-2] if len(states) > 1 else DatedText("")
-    old_attributes = events[-2].attributes if len(events) > 1 else {}
-    attributes = {
-        name: _difference(DatedText(old_attributes.get(name, "")), DatedText(value), marker)
-        for name, value in event.attributes.items()
-        if old_attributes.get(name) != value
-    }
-    had, has = marker.matches(old), marker.matches(new)
-    return ShownWrite(
-        ref=ref,
-        event=event,
-        initial=ref in initial_refs,
-        text=_difference(old._replace(text=event.previous_text or old.text), new, marker),
-        attributes=attributes,
-        changes=old.text != new.text or bool(attributes) or event.operation in ENDINGS,
-        matches=has.total(),
-        drops_words=bool(had - has),
-        adds_words=bool(has - had),
-    )
+            new = old
+        attributes = {
+            name: _difference(DatedText(old_attributes.get(name, "")), DatedText(value), marker)
+            for name, value in event.attributes.items()
+            if old_attributes.get(name) != value
+        }
+        yield ShownWrite(
+            ref=f"{ref}.{number}",
+            event=event,
+            initial=f"{ref}.{number}" in initial_refs,
+            state=new,
+            text=_difference(old._replace(text=event.previous_text or old.text), new, marker),
+            attributes=attributes,
+            changes=old.text != new.text or bool(attributes) or event.operation in ENDINGS,
+            matches=marker.matches(new).total(),
+            drops_words=bool(marker.matches(old) - marker.matches(new)),
+            adds_words=bool(marker.matches(new) - marker.matches(old)),
+        )
+        old, old_attributes = new, event.attributes
 
 
 def _difference(old: DatedText, new: DatedText, marker: Marker) -> Marked:
