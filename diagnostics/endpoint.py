@@ -23,6 +23,7 @@ _CONNECT_SECONDS = 10
 _QUOTED_CHARACTERS = 300
 _SHORTEST_SECRET = 8
 _detail = partial(AliasPath, "prompt_tokens_details")
+_first = partial(AliasPath, "choices", 0)
 
 
 class _Message(BaseModel):
@@ -31,11 +32,6 @@ class _Message(BaseModel):
     reasoning: str | None = None
     reasoning_content: str | None = None
     tool_calls: list[dict[str, Any]] | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message | None = None
-    finish_reason: str | None = None
 
 
 class _Failure(BaseModel):
@@ -67,7 +63,9 @@ class _Completion(BaseModel):
     """The SDK takes a server's word for the shape of its reply; this does not."""
 
     model: str | None = None
-    choices: list[_Choice] = Field(min_length=1)
+    choices: list[dict[str, Any]] = Field(min_length=1)
+    message: _Message | None = Field(None, validation_alias=_first("message"))
+    finish_reason: str | None = Field(None, validation_alias=_first("finish_reason"))
     usage: _Usage | None = None
 
 
@@ -175,13 +173,12 @@ class Endpoint:
         except (ValidationError, ValueError):
             cause = f"The answer is not a chat completion: {self._quoted(body)}"
             raise CallFailed(Remedy.RETRY, cause, will_repeat=True) from None
-        choice = completion.choices[0]
-        message = choice.message or _Message()
+        message = completion.message or _Message()
         thinking, text = split_thinking(self._clean(message.content))
         return Reply(
             text=text,
             model=self._clean(completion.model),
-            finish_reason=self._clean(choice.finish_reason)[:_QUOTED_CHARACTERS],
+            finish_reason=self._clean(completion.finish_reason)[:_QUOTED_CHARACTERS],
             refusal=self._clean(message.refusal),
             thinking=self._clean(message.reasoning or message.reasoning_content) or thinking,
             usage=completion.usage.counted() if completion.usage else None,

@@ -120,7 +120,7 @@ def _key(record: CaseRecord) -> str:
     if not (record.answered and has_standard):
         return ""
     spaced = record.model_copy(update={"response": " ".join(record.response.split())})
-    return record.expected + case_block(spaced).text
+    return record.expected + case_block(spaced)
 
 
 def _placed(verdicts: Mapping[str, Diagnosis], case: TracedCase) -> TracedCase:

@@ -101,7 +101,6 @@ class RunSerializer(RunRowSerializer):
     prompt_tokens = serializers.IntegerField()
     completion_tokens = serializers.IntegerField()
     spent = serializers.FloatField(allow_null=True, help_text="Null where prices are unknown.")
-
     later_cases = serializers.SerializerMethodField(help_text="Imported since, and no part of it.")
 
     def get_later_cases(self, run: Run) -> int:
@@ -168,31 +167,28 @@ class RunCancel(OfARun):
 
 
 class RunResume(OfARun):
+    """Go on with the cases that are left. Limits that are not given stay as they are."""
+
+    retry_unscored = extend = False
+
     @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
-        """Go on with the cases that are left. Limits that are not given stay as they are."""
-        return _resume(request, self.run)
+        for name, limit in body(request, LimitsSerializer).items():
+            setattr(self.run, name, limit)
+        resume_run(run=self.run, retry_unscored=self.retry_unscored, extend=self.extend)
+        return Response(RunSerializer(self.run).data)
 
 
-class RunRetry(OfARun):
-    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
-    def post(self, request: Request, study: str, run_id: int) -> Response:
-        """Resume a run, and ask again where a case is unscored or a call failed."""
-        return _resume(request, self.run, retry_unscored=True)
+class RunRetry(RunResume):
+    """Resume a run, and ask again where a case is unscored or a call failed."""
+
+    retry_unscored = True
 
 
-class RunExtend(OfARun):
-    @extend_schema(request=LimitsSerializer, responses=RunSerializer)
-    def post(self, request: Request, study: str, run_id: int) -> Response:
-        """Resume a run, and add its `later_cases`."""
-        return _resume(request, self.run, extend=True)
+class RunExtend(RunResume):
+    """Resume a run, and add its `later_cases`."""
 
-
-def _resume(request: Request, run: Run, **more: bool) -> Response:
-    for name, limit in body(request, LimitsSerializer).items():
-        setattr(run, name, limit)
-    resume_run(run=run, **more)
-    return Response(RunSerializer(run).data)
+    extend = True
 
 
 class DiagnosisSerializer(serializers.Serializer[Any]):

@@ -18,10 +18,10 @@ from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.judgement import HARNESS
+from diagnostics.core.evaluators.judgement import HARNESS, TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, RunEstimate, Snapshot, estimate
 from diagnostics.core.evaluators.prompts import prompt_version
-from diagnostics.core.evaluators.registry import STRATEGIES, check_plan, uses_tracer
+from diagnostics.core.evaluators.registry import STRATEGIES, check_plan
 from diagnostics.core.report.sections.layout import counted
 from diagnostics.core.report.statistics.accounting import is_a_handful
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
@@ -147,8 +147,7 @@ def _shuffled(study: Study, trace_set: TraceSet | None) -> QuerySet[Case]:
 def _questions(study: Study) -> list[list[int]]:
     """The cases that ask each question."""
     sets = questions_by_set(study, study.cases.all()).values()
-    asking = by_key(asked for own in sets for asked in own.items())
-    return list(asking.values())
+    return list(by_key(asked for own in sets for asked in own.items()).values())
 
 
 def run_progress(run: Run) -> RunProgress:
@@ -208,8 +207,7 @@ def default_run(study: Study) -> Run | None:
 
 def failed_calls(run: Run) -> Counter[str]:
     """The cases on which a call failed for good, by judge."""
-    verdicts = run.verdicts.filter(failures__isnull=False)
-    failures = verdicts.values_list("failures", flat=True)
+    failures = run.verdicts.filter(failures__isnull=False).values_list("failures", flat=True)
     return Counter(judge for each in failures for judge in each or ())
 
 
@@ -245,17 +243,15 @@ def check_code_unchanged(snapshot: Snapshot) -> None:
 
 def _code_versions(plan: Plan) -> tuple[str, str]:
     """Of the prompts and of the tracer, each empty where the plan does not use it."""
-    return prompt_version() if plan.judge_names else "", tracer.VERSION if uses_tracer(plan) else ""
+    uses_tracer = STRATEGIES[plan.strategy].uses_tracer or TRACER in plan.panel
+    return prompt_version() if plan.judge_names else "", tracer.VERSION if uses_tracer else ""
 
 
 def current_settings(plan: Plan) -> tuple[JudgeSettings, ...]:
-    judges = [find_judge(name).settings for name in plan.judge_names]
-    if STRATEGIES[plan.strategy].samples_greedily:
-        return tuple(
-            j.model_copy(update={"model": j.model.model_copy(update={"temperature": None})})
-            for j in judges
-        )
-    return tuple(judges)
+    judges = [find_judge(name) for name in plan.judge_names]
+    for judge in judges if STRATEGIES[plan.strategy].samples_greedily else ():
+        judge.temperature = None
+    return tuple(judge.settings for judge in judges)
 
 
 def find_judge(name: str) -> Judge:

@@ -17,7 +17,7 @@ from annotations.selectors.gold import cases_in
 from annotations.services.imports.staging import free_name
 from annotations.services.jobs import start_job
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.plan import Plan, Snapshot
+from diagnostics.core.evaluators.plan import Plan
 from diagnostics.core.llm.chat import Usage
 from diagnostics.models import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, Call, Run, RunState
 from diagnostics.selectors.runs import (
@@ -137,18 +137,19 @@ def _extend(run: Run) -> None:
     snapshot, later = run.snapshot, later_cases(run)
     cases = tuple(dict.fromkeys([*planned_cases(run.study, run.trace_set, snapshot), *later]))
     published = tuple(run.study.sources.filter(published=True).values_list("pk", flat=True))
-    changes = {"sources": published, "cases": cases if snapshot.plan.limit else None}
-    run.configuration = snapshot.model_copy(update=changes).model_dump(mode="json")
+    _reconfigure(run, sources=published, cases=cases if snapshot.plan.limit else None)
     run.case_count = len(cases)
 
 
 def _adopt_new_tracer(run: Run) -> None:
     """An unfinished run is decided afresh, never by two versions. Its stored replies are reused."""
-    snapshot = run.snapshot
-    if run.state != Run.State.FINISHED and snapshot.tracer_version not in ("", tracer.VERSION):
+    if run.state != Run.State.FINISHED and run.snapshot.tracer_version not in ("", tracer.VERSION):
         run.verdicts.all().delete()
-        renewed = snapshot.model_copy(update={"tracer_version": tracer.VERSION})
-        run.configuration = renewed.model_dump(mode="json")
+        _reconfigure(run, tracer_version=tracer.VERSION)
+
+
+def _reconfigure(run: Run, **changes: object) -> None:
+    run.configuration = run.snapshot.model_copy(update=changes).model_dump(mode="json")
 
 
 def _enqueue(run: Run) -> None:
@@ -194,22 +195,15 @@ def _refresh_judge_settings(run: Run) -> None:
                 f"The model, address or sampling of {judge.name} has changed since it answered "
                 f"in {run.name!r}. Change it back, or start a new run."
             )
-    snapshot = snapshot.model_copy(update={"judges": judges})
-    run.configuration = snapshot.model_dump(mode="json")
-    if snapshot.unpriced:
+    _reconfigure(run, judges=judges)
+    if run.snapshot.unpriced:
         run.spent = None
     elif run.spent is None:
-        run.spent = _price_past_calls(run, snapshot)
-
-
-def _price_past_calls(run: Run, snapshot: Snapshot) -> float:
-    for judge in snapshot.judges:
-        if prices := judge.prices:
-            # Given columns in place of numbers, the price is an expression for the database.
-            columns: dict[str, Any] = {each.name: F(each.name) for each in fields(Usage)}
-            unpriced = run.calls.filter(judge_name=judge.name, cost=None)
-            unpriced.update(cost=prices.of(Usage(**columns)))
-    return run.calls.aggregate(total=Sum("cost"))["total"] or 0
+        # Given columns in place of numbers, the price of past calls is an expression.
+        columns: dict[str, Any] = {each.name: F(each.name) for each in fields(Usage)}
+        for name, prices in ((judge.name, judge.prices) for judge in judges if judge.prices):
+            run.calls.filter(judge_name=name, cost=None).update(cost=prices.of(Usage(**columns)))
+        run.spent = run.calls.aggregate(total=Sum("cost"))["total"] or 0
 
 
 def _name_taken(run: Run) -> Conflict:

@@ -46,8 +46,12 @@ from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
 from diagnostics.selectors.report.runs import LOW_CONFIDENCE
 from diagnostics.selectors.runs import default_run
 from diagnostics.selectors.verdicts import replays_of
-from diagnostics.services.review_queue import queue_for_review, restore_shuffle
-from diagnostics.services.second_looks import start_second_look, stop_second_look
+from diagnostics.services.reviews import (
+    queue_for_review,
+    restore_shuffle,
+    start_second_look,
+    stop_second_look,
+)
 from diagnostics.services.verdicts import note_reading
 
 CASES_A_PAGE = 20

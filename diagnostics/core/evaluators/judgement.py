@@ -1,11 +1,9 @@
-"""What a strategy makes of a case, of several judges' answers, or of a harness's own verdict."""
+"""What a strategy makes of a case, or of a harness's own verdict."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
-from annotations.core.probes.marks import Factor
 from annotations.core.records import CaseRecord, HarnessVerdict
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.diagnosis import Diagnosis, ReplayStep, Standing
@@ -13,7 +11,6 @@ from diagnostics.core.diagnosis import Diagnosis, ReplayStep, Standing
 TRACER = "tracer"
 """The name under which the fact tracer sits on a panel."""
 
-H = TypeVar("H", bound=Hashable)
 HARNESS = "harness"
 
 
@@ -52,29 +49,6 @@ class Judgement:
 
 def unscored(cause: str) -> Diagnosis:
     return Diagnosis(standing=Standing.UNSCORED, reasoning=cause)
-
-
-def quorum(panel_size: int) -> int:
-    return panel_size // 2 + 1
-
-
-def no_quorum(ballots: Sequence[Ballot], panel_size: int, what: str) -> str:
-    """Why there are too few valid votes or opinions, or an empty string if there are enough."""
-    failures = [f"{each.judge}: {each.diagnosis.reasoning}" for each in ballots if each.failed]
-    if (valid := len(ballots) - len(failures)) >= (needed := quorum(panel_size)):
-        return ""
-    return "\n".join([f"No quorum: {valid} of the {needed} valid {what} needed.", *failures])
-
-
-def plurality(votes: Sequence[H]) -> tuple[H, bool]:
-    """The commonest vote, the earliest among equals, and whether there were equals."""
-    (winner, most), *others = Counter(votes).most_common()
-    return winner, bool(others) and others[0][1] == most
-
-
-def majority_factors(marked: Sequence[Sequence[Factor]]) -> tuple[Factor, ...]:
-    """Those that more than half of the judges marked."""
-    return tuple(f for f in Factor if sum(f in each for each in marked) >= quorum(len(marked)))
 
 
 def with_given_answer(

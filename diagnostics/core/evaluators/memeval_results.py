@@ -15,14 +15,8 @@ from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
 from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.judgement import (
-    Ballot,
-    Judgement,
-    plurality,
-    quorum,
-    unscored,
-)
-from diagnostics.core.evaluators.voting import vote
+from diagnostics.core.evaluators.judgement import Ballot, Judgement, unscored
+from diagnostics.core.evaluators.panels import plurality, quorum, vote
 
 _FAILED = (
     *(f"Stage {stage} error:" for stage in range(5)),
@@ -132,10 +126,10 @@ class Result:
     key: str
     question: str | None
     response: str | None
+    answer: str
+    category: str
     strategy: str
     judgement: Judgement
-    answer: str = ""
-    category: str = ""
 
     def case(self) -> CaseRecord:
         """A case with no trace, for a verdict whose trace is not at hand."""
@@ -166,17 +160,8 @@ def _result(item: Item) -> Result:
         modes = ("voting", "discussion")
         strategy = next((m for m in modes if row.diagnosis_mode.startswith(m)), "single")
         judgement = Judgement(row.diagnosis())
-    place = item._replace(value=None)
-    return Result(
-        place,
-        row.conv_id_question_id,
-        row.qa_question,
-        row.qa_response,
-        strategy,
-        judgement,
-        row.qa_answer,
-        row.qa_category,
-    )
+    asked = row.conv_id_question_id, row.qa_question, row.qa_response, row.qa_answer
+    return Result(item._replace(value=None), *asked, row.qa_category, strategy, judgement)
 
 
 def _from_vote(row: _Row, details: _Voting) -> Judgement:

@@ -1,6 +1,7 @@
 """One question to a judge, and the checked opinion that comes back."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Literal, get_args
@@ -11,16 +12,11 @@ from annotations.core.probes.marks import Factor, Stance, in_order
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.diagnosis import Flaw
 from diagnostics.core.evaluators.prompts import prompt
-from diagnostics.core.llm.chat import (
-    Chat,
-    InvalidReply,
-    Request,
-    json_object_in,
-    message,
-    split_thinking,
-)
+from diagnostics.core.evaluators.trace_text import citable_in
+from diagnostics.core.llm.chat import Chat, InvalidReply, Request, json_object_in, message
 
 _QUOTED_IN_REPAIR = 600
+_BLANKS = {"string": '"..."', "array": '["..."]', "number": "..."}
 
 
 class StepResult(StrEnum):
@@ -81,47 +77,36 @@ class ReplyForm:
     flags: bool = False
 
     def schema(self) -> dict[str, Any]:
-        properties = {key: schema for key, schema, _, _ in self._keys()}
-        return {
-            "type": "object",
-            "properties": properties,
-            "required": list(properties),
-            "additionalProperties": False,
-        }
+        keys = {key: schema for key, schema, _ in self._keys()}
+        closed = {"required": list(keys), "additionalProperties": False}
+        return {"type": "object", "properties": keys, **closed}
 
     def description(self) -> str:
-        return "\n".join(f'- "{key}": {meaning}' for key, _, meaning, _ in self._keys())
+        return "\n".join(f'- "{key}": {meaning}' for key, _, meaning in self._keys())
 
     def example(self) -> str:
         """Its values are blank, because models copy the values of an example."""
-        return "{" + ", ".join(f'"{key}": {blank}' for key, _, _, blank in self._keys()) + "}"
+        pairs = (f'"{key}": {_BLANKS[schema["type"]]}' for key, schema, _ in self._keys())
+        return "{" + ", ".join(pairs) + "}"
 
-    def _keys(self) -> list[tuple[str, dict[str, Any], str, str]]:
-        text = {"type": "string"}
-        keys: list[tuple[str, dict[str, Any], str, str]] = [
-            ("reasoning", text, "one to three sentences", '"..."')
-        ]
+    def _keys(self) -> Iterator[tuple[str, dict[str, Any], str]]:
+        """Each with its schema and its meaning."""
+        text, array = {"type": "string"}, {"type": "array"}
+        places, names, choices = (list(map(str, each)) for each in (LastSeen, Factor, self.choices))
+        yield "reasoning", text, "one to three sentences"
         if self.cites:
             meaning = "the entries that you rely on, by the references in square brackets"
-            keys.append(("citations", {"type": "array", "items": text}, meaning, '["..."]'))
+            yield "citations", array | {"items": text}, meaning
         if self.looks_downstream:
-            places = list(map(str, LastSeen))
             meaning = f"the latest place where the fact is whole, one of {json.dumps(places)}"
-            keys.append(("last_seen", text | {"enum": places}, meaning, '"..."'))
+            yield "last_seen", text | {"enum": places}, meaning
         if self.marks_factors:
-            names = list(map(str, Factor))
-            schema = {"type": "array", "items": text | {"enum": names}}
-            keys.append(("factors", schema, f"any or none of {json.dumps(names)}", '["..."]'))
+            meaning = f"any or none of {json.dumps(names)}"
+            yield "factors", array | {"items": text | {"enum": names}}, meaning
         if self.flags:
-            schema = text | {"enum": [*get_args(Flaw), "none"]}
-            keys.append(("flaw", schema, prompt("flaw"), '"..."'))
-        choices = list(map(str, self.choices))
-        confidence = "a number from 0 to 1, how likely you are right"
-        return [
-            *keys,
-            ("choice", text | {"enum": choices}, f"one of {json.dumps(choices)}", '"..."'),
-            ("confidence", {"type": "number"}, confidence, "..."),
-        ]
+            yield "flaw", text | {"enum": [*get_args(Flaw), "none"]}, prompt("flaw")
+        yield "choice", text | {"enum": choices}, f"one of {json.dumps(choices)}"
+        yield "confidence", {"type": "number"}, "a number from 0 to 1, how likely you are right"
 
 
 @dataclass(frozen=True)
@@ -130,8 +115,6 @@ class JudgeQuestion:
     instructions: str
     record: str
     form: ReplyForm
-    citable: frozenset[str] = frozenset()
-    trimmed: bool = False
 
     def request(self, sample: int = 0) -> Request:
         messages = (message("system", self.instructions), message("user", self.record))
@@ -144,14 +127,13 @@ class JudgeQuestion:
             raise InvalidReply(text, f"choice must be one of {', '.join(self.form.choices)}.")
         cited = fields.citations if self.form.cites else ()
         citations = tuple(dict.fromkeys(ref.strip("[]") for ref in cited))
-        if unknown := [ref for ref in citations if ref not in self.citable]:
+        if unknown := sorted(set(citations) - citable_in(self.record), key=citations.index):
             raise InvalidReply(text, f"the record has no entry {json.dumps(unknown[0][:40])}.")
         if self.form.looks_downstream:
-            if fields.last_seen is None:
+            if (seen := fields.last_seen) is None:
                 raise InvalidReply(text, "last_seen is missing.")
-            if choice in _RULED_OUT.get(fields.last_seen, ()):
-                problem = f"a fact that was {fields.last_seen} rules out {choice}."
-                raise InvalidReply(text, problem)
+            if choice in _RULED_OUT.get(seen, ()):
+                raise InvalidReply(text, f"a fact that was {seen} rules out {choice}.")
         factors = _factors(text, fields) if self.form.marks_factors else ()
         flaw = fields.flaw if self.form.flags and fields.flaw != "none" else None
         return Opinion(choice, fields.reasoning, citations, fields.confidence, factors, flaw)
@@ -180,10 +162,8 @@ def ask_opinion(chat: Chat, question: JudgeQuestion, sample: int = 0) -> Opinion
 
 
 def _parse(text: str) -> _Fields:
-    # Stored replies can hold thinking.
-    _, body = split_thinking(text)
     try:
-        fields = _Fields.model_validate_json(json_object_in(body))
+        fields = _Fields.model_validate_json(json_object_in(text))
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{first['loc'][0]}: {first['msg']}." if first["loc"] else "it is not JSON."

@@ -14,7 +14,7 @@ from annotations.core.trace import Recorded, Trace
 from diagnostics.core.evaluators import trace_text
 from diagnostics.core.evaluators.opinions import Choice, JudgeQuestion, ReplyForm, StepResult
 from diagnostics.core.evaluators.prompts import prompt
-from diagnostics.core.evaluators.trace_text import Block, TraceWriter
+from diagnostics.core.evaluators.trace_text import TraceWriter
 from diagnostics.core.llm.chat import JudgeFailed
 
 _ROOM_FOR_REPAIR = 300
@@ -26,7 +26,7 @@ _STEP_RESULTS = {
     ),
 }
 
-Blocks = Callable[[TraceWriter], Sequence[Block]]
+Blocks = Callable[[TraceWriter], Sequence[str]]
 _SHOWN: dict[Stage, Blocks] = {
     Stage.ANSWER: lambda write: [write.evidence()] if write.trace.evidence else [],
     Stage.EXTRACTION: lambda write: [write.evidence(), write.initial(), write.later(kept=True)],
@@ -41,7 +41,7 @@ def recorded_stages(trace: Trace) -> set[Stage]:
     return {stage for stage in Stage if stage is Stage.ANSWER or Recorded[stage.name] & recorded}
 
 
-@dataclass(frozen=True)
+@dataclass
 class QuestionBuilder:
     """It holds a case and no label, so a judge cannot be shown one."""
 
@@ -51,6 +51,7 @@ class QuestionBuilder:
     """The most tokens that a prompt may take."""
     correct: bool | None = None
     """Whether the response is right, where that is not the judge's to say."""
+    has_trimmed: bool = False
 
     def about_stage(self, stage: Stage) -> JudgeQuestion:
         choices: list[Choice] = list(stage.outcomes)
@@ -103,7 +104,7 @@ class QuestionBuilder:
     def _partly_recorded(self) -> bool:
         return not all(turn.extraction_recorded for turn in self.case.trace.evidence or ())
 
-    def _whole_trace(self, write: TraceWriter) -> list[Block]:
+    def _whole_trace(self, write: TraceWriter) -> list[str]:
         # The chains mark the initial memories, so those need no block of their own.
         chained = self.case.trace.shows_store
         start = [write.evidence()] if chained else [write.evidence(), write.initial()]
@@ -124,9 +125,7 @@ class QuestionBuilder:
 
         def without(omitted: Sequence[str]) -> JudgeQuestion:
             shown = [trace_text.case_block(self.case), *blocks(TraceWriter(page, set(omitted)))]
-            record = "\n\n".join(block.text for block in shown)
-            citable = frozenset[str]().union(*(block.refs for block in shown))
-            return JudgeQuestion(step, instructions, record, form, citable, trimmed=bool(omitted))
+            return JudgeQuestion(step, instructions, "\n\n".join(shown), form)
 
         def fits(question: JudgeQuestion) -> bool:
             return question.request().tokens + _ROOM_FOR_REPAIR <= self.budget
@@ -141,6 +140,7 @@ class QuestionBuilder:
                 f"{without(order).request().tokens:,} tokens, with room for "
                 f"{max(0, self.budget - _ROOM_FOR_REPAIR):,}."
             )
+        self.has_trimmed = True
         return without(order[:count])
 
     def _explain(self, choice: Choice) -> str:

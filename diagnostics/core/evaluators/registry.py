@@ -1,13 +1,12 @@
 """The strategies that a run can use."""
 
 from annotations.core.errors import Refused
-from diagnostics.core.evaluators import discussion, replay, single, tracer, voting
+from diagnostics.core.evaluators import replay, tracer
 from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.evaluators.panels import DISCUSSION, SINGLE, VOTING
 from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan
-from diagnostics.core.evaluators.strategy import Strategy
 
-_MODULES = (tracer, single, voting, discussion, replay)
-STRATEGIES: dict[str, Strategy] = {each.STRATEGY.name: each.STRATEGY for each in _MODULES}
+STRATEGIES = {s.name: s for s in (tracer.STRATEGY, SINGLE, VOTING, DISCUSSION, replay.STRATEGY)}
 
 
 def check_plan(plan: Plan) -> None:
@@ -26,7 +25,3 @@ def check_plan(plan: Plan) -> None:
         raise Refused(f"A discussion has 1 to {MAX_ROUNDS} rounds, not {plan.rounds}.")
     if plan.limit is not None and not 1 <= plan.limit <= MAX_LIMIT:
         raise Refused(f"The limit must be from 1 to {MAX_LIMIT:,} cases, not {plan.limit}.")
-
-
-def uses_tracer(plan: Plan) -> bool:
-    return STRATEGIES[plan.strategy].uses_tracer or TRACER in plan.panel

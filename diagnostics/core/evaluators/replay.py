@@ -12,7 +12,6 @@ from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Hit, Trace
 from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
 from diagnostics.core.evaluators.judgement import Judgement, unscored
-from diagnostics.core.evaluators.opinions import ask_opinion
 from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
 from diagnostics.core.evaluators.questions import answer_question
 from diagnostics.core.evaluators.strategy import Panel, Strategy
@@ -175,8 +174,8 @@ def _is_right(case: CaseRecord, panel: Panel) -> bool:
             raise JudgeFailed(f"{check.reasoning} Name a checker.")
         return check.correct
     checker = panel.member(name)
-    question = answer_question(case, panel.snapshot.guideline, checker.budget)
-    return ask_opinion(checker.chat, question).choice is Outcome.CORRECT
+    opinion = checker.ask(answer_question(case, panel.snapshot.guideline, checker.budget))
+    return opinion.choice is Outcome.CORRECT
 
 
 def _not_replayable(case: CaseRecord) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from annotations.core.records import CaseRecord
-from diagnostics.core.diagnosis import Diagnosis
 from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, ask_opinion
 from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
 from diagnostics.core.evaluators.protocols import Decide
 from diagnostics.core.evaluators.questions import QuestionBuilder
@@ -19,6 +19,9 @@ class Panelist:
     budget: int
     """The most tokens that a prompt may take."""
     sample: int = 0
+
+    def ask(self, question: JudgeQuestion) -> Opinion:
+        return ask_opinion(self.chat, question, self.sample)
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,14 @@ class Panel:
         names = self.snapshot.plan.panel
         return self.member(names[place], sample=names[:place].count(names[place]))
 
-    def diagnose(self, case: CaseRecord, budget: int, decide: Decide) -> Diagnosis:
+    def diagnose(self, case: CaseRecord, budget: int, decide: Decide) -> Judgement:
         """Follow the plan's protocol, with `decide` to answer each of its questions."""
         builder = QuestionBuilder(case, self.snapshot.guideline, budget, self.correct)
         try:
-            return self.snapshot.plan.protocol.follow(builder, decide)
+            diagnosis = self.snapshot.plan.protocol.follow(builder, decide)
         except JudgeFailed as failure:
-            return unscored(str(failure))
+            diagnosis = unscored(str(failure))
+        return Judgement(diagnosis, trimmed=builder.has_trimmed)
 
 
 @dataclass(frozen=True)

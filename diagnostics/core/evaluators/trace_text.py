@@ -7,7 +7,6 @@ block nor begin a line of its own.
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from datetime import date
 from heapq import nlargest
 
@@ -17,14 +16,9 @@ from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Write
 
 _WORD = re.compile(r"\d+|[^\W\d]{4,}")
+_ENTRY = re.compile(r"^\[(\S+)\] ", re.MULTILINE)
+_NOT_RECORDED = "(not recorded)"
 _LATER = 5
-
-
-@dataclass(frozen=True)
-class Block:
-    text: str
-    refs: frozenset[str] = frozenset()
-    """What a judge that is shown this block may cite."""
 
 
 def quote(text: str) -> str:
@@ -35,7 +29,7 @@ def tagged(tag: str, lines: Iterable[str]) -> str:
     return "\n".join([f"<{tag}>", *(list(lines) or ["(none)"]), f"</{tag}>"])
 
 
-def case_block(case: CaseRecord) -> Block:
+def case_block(case: CaseRecord) -> str:
     fields = {
         "question": case.question,
         "asked on": case.question_date or None,
@@ -48,13 +42,17 @@ def case_block(case: CaseRecord) -> Block:
         "response": case.response,
     }
     lines = (f"{name}: {quote(text)}" for name, text in fields.items() if text is not None)
-    return Block(tagged("case", lines))
+    return tagged("case", lines)
 
 
-def prompt_block(case: CaseRecord) -> Block:
-    if not (case.setup and case.setup.answer_prompt):
-        return _not_recorded("answer_prompt")
-    return Block(tagged("answer_prompt", [quote(case.setup.answer_prompt)]))
+def prompt_block(case: CaseRecord) -> str:
+    text = case.setup and case.setup.answer_prompt
+    return tagged("answer_prompt", [quote(text) if text else _NOT_RECORDED])
+
+
+def citable_in(record: str) -> set[str]:
+    """The entries that a judge is shown, and the memories that they belong to."""
+    return {each for ref in _ENTRY.findall(record) for each in (ref, _memory_of(ref))}
 
 
 class TraceWriter:
@@ -72,9 +70,9 @@ class TraceWriter:
         self._first_with: dict[str, str] = {}
         self._times: dict[date, str] = {}
 
-    def evidence(self) -> Block:
+    def evidence(self) -> str:
         if self.trace.evidence is None:
-            return _not_recorded("evidence")
+            return tagged("evidence", [_NOT_RECORDED])
         lines = {}
         for ref, turn in self.trace.cited_turns():
             words = "(words not recorded)" if turn.text is None else quote(turn.text)
@@ -82,15 +80,15 @@ class TraceWriter:
             lines[ref] = words + self._time(turn.timestamp) + notes
         return self._block("evidence", lines)
 
-    def initial(self) -> Block:
+    def initial(self) -> str:
         if self.trace.memories is None:
-            return _not_recorded("initial_memories")
+            return tagged("initial_memories", [_NOT_RECORDED])
         lines = {w.ref: self._write(w) for w in self._writes if w.ref in self._initial}
         return self._block("initial_memories", lines, *self._gaps())
 
-    def chains(self) -> Block:
+    def chains(self) -> str:
         if not self.trace.shows_store:
-            return _not_recorded("update_chains")
+            return tagged("update_chains", [_NOT_RECORDED])
         lines = {}
         for previous, write in zip([None, *self._writes], self._writes, strict=False):
             before = previous.event if previous and previous.memory is write.memory else None
@@ -99,12 +97,12 @@ class TraceWriter:
                 lines[write.ref] = mark + self._write(write, before)
         return self._block("update_chains", lines, *self._gaps())
 
-    def retrieved(self) -> Block:
+    def retrieved(self) -> str:
         if self.trace.retrieved is None:
-            return _not_recorded("retrieved_memories")
+            return tagged("retrieved_memories", [_NOT_RECORDED])
         return self._block("retrieved_memories", {ref: self._hit(ref) for ref in self._hits})
 
-    def later(self, *, kept: bool) -> Block:
+    def later(self, *, kept: bool) -> str:
         """What later stages hold that is closest to the question and the reference answer."""
         last = {_memory_of(write.ref): write for write in self._writes if kept}.values()
         ends = {w.ref: w for w in last if w.ref not in self._initial and not w.memory.deleted}
@@ -115,13 +113,13 @@ class TraceWriter:
         gaps = ["(retrieval was not recorded)"] if self.trace.retrieved is None else []
         return self._block("downstream", lines, *gaps)
 
-    def _block(self, tag: str, entries: dict[str, str], *gaps: str) -> Block:
+    def _block(self, tag: str, entries: dict[str, str], *gaps: str) -> str:
         lines, named = [], ""
         for ref, line in entries.items():
             if (store := self._stores.get(_memory_of(ref), "")) != named:
                 lines.append(f"store {quote(named := store)}:")
             lines.append(f"[{ref}] {line}")
-        return Block(tagged(tag, [*lines, *gaps]), frozenset({*entries, *map(_memory_of, entries)}))
+        return tagged(tag, [*lines, *gaps])
 
     def _gaps(self) -> Iterator[str]:
         if self.omitted:
@@ -193,10 +191,6 @@ def _repeats(event: Event, before: Event) -> bool:
 
 def _notes(**notes: str | None) -> str:
     return "".join(f" {name}={quote(value)}" for name, value in notes.items() if value)
-
-
-def _not_recorded(tag: str) -> Block:
-    return Block(tagged(tag, ["(not recorded)"]))
 
 
 def _memory_of(ref: str) -> str:

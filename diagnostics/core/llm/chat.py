@@ -125,7 +125,8 @@ def split_thinking(content: str) -> tuple[str, str]:
 
 
 def json_object_in(text: str) -> str:
-    """Models put code fences or a sentence around it, above all where no format is enforced."""
+    """Models put thinking, code fences or a sentence around it, where no format is enforced."""
+    _, text = split_thinking(text)
     return text[text.find("{") : text.rfind("}") + 1]
 
 

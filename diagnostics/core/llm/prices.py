@@ -25,17 +25,13 @@ class Prices(Value):
     cache_write: float | None = None
 
     @property
-    def cached_prompt(self) -> float:
-        return self.prompt if self.cached is None else self.cached
-
-    @property
     def cache_writing(self) -> float:
         return self.prompt * _CACHE_WRITE_MARKUP if self.cache_write is None else self.cache_write
 
     def of(self, usage: Usage) -> float:
         return (
             (usage.prompt_tokens - usage.cached_tokens - usage.cache_write_tokens) * self.prompt
-            + usage.cached_tokens * self.cached_prompt
+            + usage.cached_tokens * (self.prompt if self.cached is None else self.cached)
             + usage.cache_write_tokens * self.cache_writing
             + usage.completion_tokens * self.completion
         ) / 1_000_000

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -85,11 +86,21 @@ class JudgeClient:
         self.client = ModelClient(judge, pool.stop)
 
     def ask(self, case_id: int, request: Request, read: Callable[[str], T]) -> T:
+        call = Call(
+            run_id=self._run.pk,
+            case_id=case_id,
+            judge_id=self._row.pk,
+            judge_name=self.client.name,
+            model=self.client.model.name,
+            step=request.step + (f" (vote {request.sample + 1})" if request.sample else ""),
+            fingerprint=request.fingerprint(self.client.model.identity),
+            messages=request.messages,
+        )
         with self._pool.database:
-            stored = _reuse_reply(self._new_call(case_id, request))
+            stored = _reuse_reply(call)
         if stored is not None:
             return read(stored)
-        booking = partial(self._booking, case_id, request)
+        booking = partial(self._booking, call)
         try:
             return self.client.send(request, lambda reply: read(reply.text), booking)
         except CallFailed as failure:
@@ -102,22 +113,10 @@ class JudgeClient:
                 raise self._pause(f"{OUTAGES_IN_A_ROW} cases in a row failed. {failure}") from None
             raise JudgeFailed(str(failure)) from None
 
-    def _new_call(self, case_id: int, request: Request) -> Call:
-        return Call(
-            run_id=self._run.pk,
-            case_id=case_id,
-            judge_id=self._row.pk,
-            judge_name=self.client.name,
-            model=self.client.model.name,
-            step=request.step + (f" (vote {request.sample + 1})" if request.sample else ""),
-            fingerprint=request.fingerprint(self.client.model.identity),
-            messages=request.messages,
-        )
-
     @contextmanager
-    def _booking(self, case_id: int, request: Request, bill: Bill) -> Iterator[Bill]:
+    def _booking(self, unsaved: Call, bill: Bill) -> Iterator[Bill]:
         """While a call is open, it holds a slot, and its `cost` is the most that it can cost."""
-        call = self._new_call(case_id, request)
+        call = copy(unsaved)
         call.cost = bill.most
         self._wait_for_slot(call)
         sent_at, call.status = time.monotonic(), Call.Status.FAILED

@@ -83,7 +83,7 @@ def test_beam_keeps_evidence_dates_abstentions_and_rubrics(captures, tmp_path):
         "9 am",
         "the north pier",
     ]
-    assert "should mention: the north pier" in case_block(updated).text
+    assert "should mention: the north pier" in case_block(updated)
 
 
 def test_a_conversation_has_one_name_however_its_folder_is_reached(tmp_path):

@@ -11,7 +11,7 @@ from annotations.services.labels import save_label
 from diagnostics.core.report.statistics.routing import count_disagreements
 from diagnostics.core.report.statistics.stand_in import stand_in
 from diagnostics.selectors.report.runs import report_run
-from diagnostics.services.review_queue import queue_for_review
+from diagnostics.services.reviews import queue_for_review
 from tests.builders import add_cases, label, member
 from tests.diagnostics.reports import give_gold, give_verdicts, printed, report, shuffled
 from tests.diagnostics.runs import evaluate

@@ -17,7 +17,7 @@ from diagnostics.models import Run, Verdict
 from diagnostics.selectors.report.cases import select_cases
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import ReportScope
-from diagnostics.services.second_looks import start_second_look, stop_second_look
+from diagnostics.services.reviews import start_second_look, stop_second_look
 from tests.builders import add_cases, decide, label, member
 from tests.diagnostics.reports import give_gold, give_verdicts, printed, report
 from tests.diagnostics.undoing import labels, run, undo

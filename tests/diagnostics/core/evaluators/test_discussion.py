@@ -1,5 +1,5 @@
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.evaluators.discussion import discuss
+from diagnostics.core.evaluators.panels import discuss
 from diagnostics.core.evaluators.protocols import Protocol
 from tests.diagnostics.core.evaluators.judging import boat_case, panel_of, panelist
 from tests.scripted_server import finds, in_turn, opinion

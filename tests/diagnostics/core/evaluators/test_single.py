@@ -7,9 +7,9 @@ from annotations.core.records import Expected
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Event, Hit, Memory, Turn
 from diagnostics.core.diagnosis import Standing
+from diagnostics.core.evaluators.panels import judge_alone
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
-from diagnostics.core.evaluators.single import judge_alone
 from tests.diagnostics.core.evaluators.judging import TRACE, alone, boat_case, panel_of, panelist
 from tests.scripted_server import finds, in_turn, opinion
 

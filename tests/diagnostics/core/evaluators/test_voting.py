@@ -4,7 +4,7 @@ import pytest
 
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import Judgement, unscored
-from diagnostics.core.evaluators.voting import vote
+from diagnostics.core.evaluators.panels import vote
 
 SAID = {"failed": unscored("Timed out."), "?": Diagnosis(standing=Standing.UNDETERMINED)}
 

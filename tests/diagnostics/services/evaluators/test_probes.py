@@ -3,9 +3,8 @@ import pytest
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import TraceSet
 from annotations.services.decisions import decide_case
-from diagnostics.core.evaluators.discussion import discuss
+from diagnostics.core.evaluators.panels import discuss, vote
 from diagnostics.core.evaluators.protocols import Protocol
-from diagnostics.core.evaluators.voting import vote
 from diagnostics.selectors.verdicts import verdict_rows
 from tests.builders import probe, probe_trace
 from tests.diagnostics.core.evaluators.judging import alone, panel_of, panelist

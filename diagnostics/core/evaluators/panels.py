@@ -1,0 +1,210 @@
+"""The strategies that ask judges for a diagnosis: one alone, a vote, and a discussion."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
+
+from annotations.core.probes.marks import Factor
+from annotations.core.records import CaseRecord
+from annotations.core.taxonomy import Outcome
+from diagnostics.core.evaluators import tracer
+from diagnostics.core.evaluators.judgement import TRACER, Ballot, Judgement, unscored
+from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult
+from diagnostics.core.evaluators.plan import MAX_PANEL, panel_calls
+from diagnostics.core.evaluators.prompts import prompt
+from diagnostics.core.evaluators.protocols import as_diagnosis
+from diagnostics.core.evaluators.strategy import Panel, Panelist, Strategy
+from diagnostics.core.evaluators.trace_text import quote, tagged
+from diagnostics.core.llm.chat import JudgeFailed
+
+_QUOTED_CHARACTERS = 600
+_TOKENS_AN_OPINION = 280
+_PASSES = {Outcome.CORRECT, StepResult.HOLDS}
+
+H = TypeVar("H", bound=Hashable)
+Voter = tuple[str, Callable[[], Judgement]]
+
+
+def judge_alone(case: CaseRecord, panel: Panel, place: int = 0) -> Judgement:
+    if panel.snapshot.plan.panel[place] == TRACER:
+        return tracer.STRATEGY.judge(case, panel)
+    judge = panel.at(place)
+    return panel.diagnose(case, judge.budget, judge.ask)
+
+
+def hold_vote(case: CaseRecord, panel: Panel) -> Judgement:
+    plan = panel.snapshot.plan
+    voters = [(name, partial(judge_alone, case, panel, n)) for n, name in enumerate(plan.panel)]
+    return vote(voters, stop_early=plan.stop_early)
+
+
+def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
+    """A failed judge casts no vote; `undetermined` is a vote like any other."""
+    ballots: list[Ballot] = []
+    trimmed = False
+    for name, diagnose in voters:
+        judgement = diagnose()
+        ballots.append(Ballot(name, judgement.diagnosis))
+        trimmed |= judgement.trimmed
+        # A lead on the outcome does not settle a probe's stance and factors.
+        marked = any(ballot.diagnosis.stance for ballot in ballots)
+        if stop_early and not marked and _settled(ballots, len(voters)):
+            break
+
+    if cause := no_quorum(ballots, len(voters), "votes"):
+        return Judgement(unscored(cause), tuple(ballots), trimmed=trimmed)
+
+    valid = [ballot.diagnosis for ballot in ballots if not ballot.failed]
+    outcome, tie = plurality([diagnosis.outcome for diagnosis in valid])
+    winners = [diagnosis for diagnosis in valid if diagnosis.outcome is outcome]
+    flaw = next((each.flaw for each in valid if each.flaw), None)
+    diagnosis = winners[0].model_copy(
+        update={"confidence": len(winners) / len(valid), "flaw": flaw}
+    )
+    split = len(winners) < len(valid)
+    if marking := [each for each in valid if each.stance]:
+        stance, tied_stances = plurality([each.stance for each in marking])
+        factors = majority_factors([each.factors for each in marking])
+        diagnosis = diagnosis.model_copy(update={"stance": stance, "factors": factors})
+        split |= any((each.stance, each.factors) != (stance, factors) for each in marking)
+        tie |= tied_stances
+    return Judgement(diagnosis, tuple(ballots), split, tie, trimmed)
+
+
+def _settled(ballots: Sequence[Ballot], panel_size: int) -> bool:
+    valid = [ballot.diagnosis for ballot in ballots if not ballot.failed]
+    remaining, needed = panel_size - len(ballots), quorum(panel_size)
+    if len(valid) < needed:
+        return len(valid) + remaining < needed
+    first, second, *_ = sorted([*Counter(each.outcome for each in valid).values(), 0], reverse=True)
+    return first > second + remaining
+
+
+def discuss(case: CaseRecord, panel: Panel) -> Judgement:
+    """At each step the judges give opinions, read each other's and revise; consensus, else a vote.
+
+    The ballots are each judge's last word on the step that ended the discussion.
+    """
+    plan = panel.snapshot.plan
+    judges = [panel.at(place) for place in range(len(plan.panel))]
+    budget = min(judge.budget for judge in judges) - _TOKENS_AN_OPINION * len(judges)
+    discussion = _Discussion(judges, plan.rounds)
+    found = panel.diagnose(case, budget, discussion.decide)
+    return replace(found, ballots=discussion.ballots(), split=discussion.split, tie=discussion.tie)
+
+
+@dataclass
+class _Discussion:
+    panel: Sequence[Panelist]
+    rounds: int
+    opinions: dict[int, Opinion] = field(default_factory=dict)
+    failures: dict[int, str] = field(default_factory=dict)
+    split: bool = False
+    tie: bool = False
+
+    def decide(self, question: JudgeQuestion) -> Opinion:
+        self._first_round(question)
+        for number in range(2, self.rounds + 1):
+            if self._agreed():
+                break
+            self._revise(question, number)
+        self.split |= not self._agreed()
+        return self._tally()
+
+    def ballots(self) -> tuple[Ballot, ...]:
+        said = {place: as_diagnosis(opinion) for place, opinion in self.opinions.items()}
+        said |= {place: unscored(cause) for place, cause in self.failures.items()}
+        return tuple(Ballot(self.panel[place].name, said[place]) for place in sorted(said))
+
+    def _first_round(self, question: JudgeQuestion) -> None:
+        self.opinions, self.failures = {}, {}
+        for place, judge in enumerate(self.panel):
+            try:
+                self.opinions[place] = judge.ask(question)
+            except JudgeFailed as failure:
+                self.failures[place] = str(failure)
+        if cause := no_quorum(self.ballots(), len(self.panel), "opinions"):
+            raise JudgeFailed(cause)
+
+    def _revise(self, question: JudgeQuestion, number: int) -> None:
+        previous = dict(self.opinions)
+        for place in previous:
+            lines = (_opinion_line(other, opinion, place) for other, opinion in previous.items())
+            others = prompt("discussion", round=str(number - 1), opinions=tagged("opinions", lines))
+            step, record = f"{question.step}, round {number}", f"{question.record}\n\n{others}"
+            # A judge who cannot be reached now stands by the valid opinion that it gave before.
+            with suppress(JudgeFailed):
+                self.opinions[place] = self.panel[place].ask(
+                    replace(question, step=step, record=record)
+                )
+
+    def _agreed(self) -> bool:
+        return len({(opinion.choice, opinion.factors) for opinion in self.opinions.values()}) == 1
+
+    def _tally(self) -> Opinion:
+        """First whether the step passes, so that judges who differ only on the fault prevail."""
+        opinions = list(self.opinions.values())
+        passes, tied_sides = plurality([opinion.choice in _PASSES for opinion in opinions])
+        side = [opinion for opinion in opinions if (opinion.choice in _PASSES) == passes]
+        choice, tied_choices = plurality([opinion.choice for opinion in side])
+        self.tie |= tied_sides or tied_choices
+        winners = [opinion for opinion in side if opinion.choice is choice]
+        factors = majority_factors([opinion.factors for opinion in opinions])
+        flaw = next((opinion.flaw for opinion in opinions if opinion.flaw), None)
+        share = len(winners) / len(opinions)
+        return replace(winners[0], confidence=share, factors=factors, flaw=flaw)
+
+
+def _opinion_line(place: int, opinion: Opinion, reader: int) -> str:
+    # Judges go by number, so that none defers to a famous name.
+    who = f"judge {place + 1}" + (" (you)" if place == reader else "")
+    cited = ", ".join(opinion.citations) or "nothing"
+    reasoning = quote(opinion.reasoning[:_QUOTED_CHARACTERS])
+    factors = f" with the factors {', '.join(opinion.factors)}" if opinion.factors else ""
+    return f'{who} chose "{opinion.choice}"{factors}, citing {cited}: {reasoning}'
+
+
+def quorum(panel_size: int) -> int:
+    return panel_size // 2 + 1
+
+
+def no_quorum(ballots: Sequence[Ballot], panel_size: int, what: str) -> str:
+    """Why there are too few valid votes or opinions, or an empty string if there are enough."""
+    failures = [f"{each.judge}: {each.diagnosis.reasoning}" for each in ballots if each.failed]
+    if (valid := len(ballots) - len(failures)) >= (needed := quorum(panel_size)):
+        return ""
+    return "\n".join([f"No quorum: {valid} of the {needed} valid {what} needed.", *failures])
+
+
+def plurality(votes: Sequence[H]) -> tuple[H, bool]:
+    """The commonest vote, the earliest among equals, and whether there were equals."""
+    (winner, most), *others = Counter(votes).most_common()
+    return winner, bool(others) and others[0][1] == most
+
+
+def majority_factors(marked: Sequence[Sequence[Factor]]) -> tuple[Factor, ...]:
+    """Those that more than half of the judges marked."""
+    return tuple(f for f in Factor if sum(f in each for each in marked) >= quorum(len(marked)))
+
+
+SINGLE = Strategy("single", "one judge", judge_alone, (1, 1), ("protocol",), panel_calls)
+VOTING = Strategy(
+    "voting",
+    "each judge alone, and the plurality wins",
+    hold_vote,
+    judges=(2, MAX_PANEL),
+    options=("protocol", "stop_early"),
+    expected_calls=panel_calls,
+    admits_tracer=True,
+)
+DISCUSSION = Strategy(
+    "discussion",
+    "judges read each other and revise",
+    discuss,
+    judges=(2, MAX_PANEL),
+    options=("protocol", "rounds"),
+    expected_calls=lambda case, snapshot: panel_calls(case, snapshot, snapshot.plan.rounds),
+)
