@@ -13,27 +13,33 @@ const isLong = ({ textContent: words }) => words.length + LINE * words.split("\n
 // The height, within a text, from which the most different highlighted words are in sight.
 function bestPlace(text) {
   const marks = all("mark", text).map((mark) => ({ top: mark.offsetTop, word: mark.textContent.toLowerCase() }));
-  const inSight = (from) => marks.filter(({ top }) => top >= from && top < from + text.clientHeight / 2);
-  const counts = marks.map(({ top }) => new Set(inSight(top).map(({ word }) => word)).size);
+  const below = (from) => marks.filter(({ top }) => top >= from && top < from + text.clientHeight / 2);
+  const counts = marks.map(({ top }) => new Set(below(top).map(({ word }) => word)).size);
   return marks[counts.indexOf(Math.max(...counts))]?.top ?? 0;
 }
 
+// Only texts that come into sight are laid out, since a case may have dozens of long ones.
+const inSight = new IntersectionObserver((changes) => {
+  for (const { target: text } of changes.filter((change) => change.isIntersecting)) {
+    inSight.unobserve(text);
+    text.scrollTop = bestPlace(text) - 2 * parseFloat(getComputedStyle(text).lineHeight);
+    text.classList.toggle("from-middle", text.scrollTop > 0);
+  }
+});
+
 // One long turn would fill its column, so it shows a few lines at its best match until it is opened.
 function clipLongTexts(root) {
-  const texts = all(".entries .entry > .text:not([data-clipped])", root).filter(
-    (text) => isLong(text) && !text.querySelector(".folded, ins, del") && text.checkVisibility(),
+  inSight.disconnect();
+  const texts = all(".entries .entry > .text:not(.clipped)", root).filter(
+    (text) => isLong(text) && !text.querySelector(".folded, ins, del"),
   );
   for (const text of texts) {
-    text.dataset.clipped = "";
     text.classList.add("clipped");
     const button = Object.assign(document.createElement("button"), { type: "button", className: "plain more", tabIndex: -1 });
     button.dataset.whole = `Show all ${text.textContent.length.toLocaleString("en")} characters`;
     button.ariaLabel = button.dataset.whole;
     text.after(button);
-  }
-  for (const text of texts) {
-    text.scrollTop = bestPlace(text) - 2 * parseFloat(getComputedStyle(text).lineHeight);
-    text.classList.toggle("from-middle", text.scrollTop > 0);
+    inSight.observe(text);
   }
 }
 
@@ -142,7 +148,6 @@ function search(field) {
     if (ranges.length && words.length > 2) {
       unfoldTo(text);
       unclip(text);
-      text.dataset.clipped = "";
       const within = ranges[0].startContainer.parentElement;
       if (within.matches(".folded")) showFolded(within);
     }
@@ -167,7 +172,6 @@ document.addEventListener("click", ({ target }) => {
     const clipped = all(".clipped");
     for (const fold of all(".fold")) fold.open = open || clipped.length > 0;
     clipped.forEach(unclip);
-    for (const text of all(".entries .text")) text.dataset.clipped = "";
   } else if ("whole" in control) {
     unclip(target.previousElementSibling);
   } else if ("more" in control) {
@@ -194,10 +198,9 @@ function fitResponse() {
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id !== "work") return;
-  fitResponse();
   clipLongTexts(target);
+  fitResponse();
 });
-document.addEventListener("toggle", ({ target }) => target.matches(".fold[open]") && clipLongTexts(target), true);
 addEventListener("resize", fitResponse);
-fitResponse();
 clipLongTexts(document);
+fitResponse();
