@@ -5,7 +5,7 @@ import shlex
 from dataclasses import replace
 from functools import cached_property
 from heapq import nlargest
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 from annotations.core.errors import printable
@@ -30,6 +30,7 @@ from diagnostics.core.report.statistics.rows import (
 
 WRONG_OUTCOMES = (*LABELS[1:], UNDETERMINED)
 ONE_SCREEN = 41
+COMPLAINTS = 5
 
 
 def diagnose(traces: Traces, **options: Any) -> "Diagnosed":
@@ -91,7 +92,11 @@ class Diagnosed(Result):
             Entry(case).title: path_of(case.record, STAGE_OF.get(case.outcome))
             for case in self._examples(lead)
         }
-        return replace(section, excerpts=excerpts, command=self._command())
+        # Each complaint is somebody's own question, which no rate answers.
+        wrong = (each for each in self._rated if each.is_complaint and not is_right(each.outcome))
+        told = [f"{c.key}: {c.verdict}. {c.diagnosis.reasoning}" for c in islice(wrong, COMPLAINTS)]
+        summary = "\n".join([*told, section.summary])
+        return replace(section, summary=summary, excerpts=excerpts, command=self._command())
 
     def groups(self) -> Groups:
         rated = [each for each in self._entries if each.cases[0].category != ADVERSARIAL]

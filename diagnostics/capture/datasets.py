@@ -15,7 +15,7 @@ from annotations.core.importing.dialogues.evidence import find_turn
 from annotations.core.importing.files import Item, UserFile, json_items, read_each
 from annotations.core.importing.files.items import first_fields, sound
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.kinds import DATASETS, LOCOMO_AUDIT, Holds, Kind, kind_of
+from annotations.core.importing.kinds import DATASETS, LOCOMO_AUDIT, Holds, Kind, files_of, kind_of
 from annotations.core.importing.traces import native
 from annotations.core.importing.traces.conversations import (
     CONVERSATIONS,
@@ -73,7 +73,7 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
     if not ids:
         raise source.bad("it holds no questions")
     digest = hashlib.sha256()
-    for file in _files(source):
+    for file in beam.files_in(source) or files_of(source):
         for chunk in file.chunks():
             digest.update(chunk)
     name = PROBES if probes else kind.name.removesuffix(" dialogues")
@@ -82,22 +82,21 @@ def open_dataset(path: Path, limit: int | None = None) -> Dataset:
 
 
 def _kind_of(source: UserFile) -> Kind:
-    of_complaints = source.is_folder() and not beam.conversations(source)
-    kind = None if of_complaints else kind_of(source, Holds.DIALOGUES)
-    if kind and kind.holds is Holds.NOTHING:
-        raise source.bad(f"this file holds {kind.name}; {kind.advice}")
-    if not kind or kind.holds is not Holds.DIALOGUES or kind is LOCOMO_AUDIT:
-        for file in _files(source):
-            if of_complaints and (held := kind_of(file, Holds.DIALOGUES)) and held.read:
-                raise file.bad(f"this file holds {held.name}; name it alone, not its folder")
-            refuse_bare_log(file)
-            if not OWN.matches(first_fields(file)):
-                raise file.bad(
-                    f"this is not {DATASETS} or a file of probes or complaints, each of which has "
-                    "a question, a dialogue, and needs or a reference_answer"
-                )
-        kind = OWN
-    return kind
+    for file in files_of(source):
+        kind = kind_of(file, Holds.DIALOGUES)
+        if kind and kind.holds is Holds.NOTHING:
+            raise file.bad(f"this file holds {kind.name}; {kind.advice}")
+        if kind and kind.read and kind is not LOCOMO_AUDIT:
+            if file is not source:
+                raise file.bad(f"this file holds {kind.name}; name it alone, not its folder")
+            return kind
+        refuse_bare_log(file)
+        if not OWN.matches(first_fields(file)):
+            raise file.bad(
+                f"this is not {DATASETS} or a file of probes or complaints, each of which has a "
+                "question, a dialogue, and needs or a reference_answer"
+            )
+    return OWN
 
 
 def _read(source: UserFile, kind: Kind, limit: int | None) -> Iterator[Reading]:
@@ -153,15 +152,6 @@ def _conversation(item: Item) -> DialogueCases:
     return DialogueCases(case.id, turns, (_citing(case, found or ()),))
 
 
-def _files(source: UserFile) -> list[UserFile]:
-    if not source.is_folder():
-        return [source]
-    folders = (item.value for item in beam.conversations(source))
-    paths = [each / name for each in folders for name in (beam.CHAT, beam.QUESTIONS)]
-    paths = paths or sorted(source.path.glob("[!.]*"))
-    return [UserFile.at(path) for path in paths if ".json" in "".join(path.suffixes).lower()]
-
-
 def _own(turns: Iterable[Turn]) -> tuple[Turn, ...]:
     """The turns as this capture's own, whatever the file says became of them."""
     fresh = {"extraction_recorded": True, "from_dataset": False}
@@ -176,5 +166,5 @@ OWN = Kind(
     CONVERSATIONS,
     lambda fields: "biased_answer" in fields or "dialogue" in fields or "needs" in fields,
     _conversation,
-    items=lambda source: chain.from_iterable(map(json_items, _files(source))),
+    items=lambda source: chain.from_iterable(map(json_items, files_of(source))),
 )

@@ -96,16 +96,15 @@ def _open_answered_dataset(source: UserFile, name: str, options: ReadingOptions)
 
 
 def _open_run(folder: UserFile, name: str, _options: ReadingOptions) -> InputFile[CaseRecord]:
-    run = runs.RunFolder(folder)
-    if not run.traces:
-        return InputFile(folder.name, run.failures(), name)
-    kind = kind_of(run.traces, Holds.TRACES)
+    if not (traces := runs.traces_in(folder)):
+        return InputFile(folder.name, runs.failures_in(folder), name)
+    kind = kind_of(traces, Holds.TRACES)
     if not (kind and kind.read and kind.holds is Holds.TRACES):
-        raise run.traces.bad("it holds no records of a MemEval run")
+        raise traces.bad("it holds no records of a MemEval run")
     if kind is EVENTS:
-        kind = replace(kind, read=partial(events.read, manifest=run.manifest))
-    entries = chain(_entries(run.traces, kind), run.failures())
-    return InputFile(folder.name, entries, name, size=run.traces.size())
+        kind = replace(kind, read=partial(events.read, manifest=runs.manifest_of(folder)))
+    entries = chain(_entries(traces, kind), runs.failures_in(folder))
+    return InputFile(folder.name, entries, name, size=traces.size())
 
 
 LOCOMO_AUDIT = Kind(
@@ -135,7 +134,7 @@ KINDS = (
         items=beam.conversations,
         is_file=beam.conversations,
     ),
-    Kind("MemEval 2.0 run directory", is_file=UserFile.is_folder, open=_open_run),
+    Kind("MemEval 2.0 run directory", is_file=runs.is_run, open=_open_run),
     Kind(
         "an evaluator's verdicts from `export`",
         has("run", "strategy", "label"),
@@ -251,6 +250,15 @@ def kind_of(source: UserFile, wanted: Holds) -> Kind | None:
     return None if None in seen else min(seen, key=lambda kind: kind is FAILURES, default=None)
 
 
+def files_of(source: UserFile) -> list[UserFile]:
+    """A folder that is no kind of its own stands for the files in it."""
+    if not source.is_folder() or runs.is_run(source) or beam.conversations(source):
+        return [source]
+    if files := source.files():
+        return files
+    raise source.bad("this folder has no JSON, JSON Lines, CSV or xlsx file")
+
+
 def refusal(source: UserFile, kind: Kind, wanted: Holds) -> BadFile:
     advice = kind.advice or ADVICE[kind.holds]
     return source.bad(f"this file holds {kind.name}, and cannot be imported as {wanted}; {advice}")
@@ -271,7 +279,8 @@ def open_files(
     """
     options = options or ReadingOptions()
     shown = names or map(str, paths)
-    sources = [UserFile(path, name, progress) for path, name in zip(paths, shown, strict=True)]
+    given = (UserFile(path, name, progress) for path, name in zip(paths, shown, strict=True))
+    sources = [file for each in given for file in files_of(each)]
     kinds = cache(partial(_chosen_kind, wanted=wanted, options=options))
     inputs: list[InputFile[Any]] = []
     for source in sources:

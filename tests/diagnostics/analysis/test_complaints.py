@@ -244,3 +244,17 @@ def test_one_complaint_decides_the_gate(file, before, after, passed, verdict):
     compared = compare(file(complaint(**before), name="a"), file(complaint(**after), name="b"))
     assert (compared.passed, compared.verdict[: len(verdict)]) == (passed, verdict)
     assert compared.regressed == verdict.startswith("Regressed")
+
+
+def test_a_folder_stands_for_its_files_and_each_complaint_gets_its_stage(file, tmp_path, study):
+    dump = {"trace": None, "mem0": {"memories": [{"id": "m", "memory": ALLERGY}], "search": []}}
+    file(complaint([HIKING], id="lost"), name="a")
+    file(complaint(id="unfound", **dump), name="b")
+    (tmp_path / "README.md").write_text("Our complaints.")
+    said = " ".join(str(diagnose(tmp_path)).split())
+    assert "lost: 1.1 Missing." in said
+    assert "unfound: 3.1 " in said
+    assert "on 2 questions: stored 0.0% (of 1), kept 50.0%, retrieved 0.0%." in said
+    assert compare(tmp_path, tmp_path).passed
+    call_command("import_traces", study.slug, tmp_path)
+    assert study.cases.count() == 2

@@ -297,3 +297,21 @@ def test_ragas(tmp_path, suffix, metric, expected):
             file.writelines(f"{json.dumps(row)}\n" for row in rows)
     assert accuracy(path) == expected
     assert [hit.text for hit in records(path)[0].trace.retrieved] == rows[0]["retrieved_contexts"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("user_input", "reference", "response", "retrieved_contexts"),
+        ("question", "ground_truth", "answer", "contexts"),
+    ],
+)
+def test_repeated_ragas_rows_are_samples_of_their_question(saved, names):
+    rows = [
+        dict(zip(names, (f"Where is house {n}?", "Porto", f"Reply {trial}", ["Old."]), strict=True))
+        | {"answer_correctness": float(n == 0 or trial == 2)}
+        for trial in range(3)
+        for n in range(2)
+    ]
+    assert accuracy(saved(rows)) == (4, 6, "harness")
+    assert "The intervals hold for these questions only" in str(diagnose(saved(rows)))

@@ -19,7 +19,7 @@ from annotations.core.importing.files.items import sound
 from annotations.core.importing.inputs import Notice
 from annotations.core.trace import Value
 
-CHAT, QUESTIONS = "chat.json", "probing_questions/probing_questions.json"
+CHAT, _ = FILES = "chat.json", "probing_questions/probing_questions.json"
 SIZE = re.compile(r"\d+[KM]")
 """Each size has a folder, such as `100K`, and numbers its conversations anew."""
 REFERENCES = ("answer", "ideal_answer", "ideal_summary", "ideal_response", "expected_compliance")
@@ -52,8 +52,12 @@ def conversations(folder: UserFile) -> list[Item]:
     return [Item(path, folder.name, path.name) for path in ordered]
 
 
+def files_in(folder: UserFile) -> list[UserFile]:
+    return [UserFile.at(each.value / name) for each in conversations(folder) for name in FILES]
+
+
 def read_conversation(item: Item) -> Iterator[DatasetSample | Notice]:
-    chat, probing = UserFile.at(item.value / CHAT), UserFile.at(item.value / QUESTIONS)
+    chat, probing = (UserFile.at(item.value / name) for name in FILES)
     *_, size, name = item.value.resolve().parts
     key = f"{size}-{name}" if SIZE.fullmatch(size) else name
     sessions = tuple(_sessions(chat))

@@ -34,6 +34,7 @@ CHUNK_BYTES = 1 << 18
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
 SAMPLE = re.compile(r"samples/.+\.json")
+DATA_FILE = re.compile(r"[^.~].*\.(?:(?:nd)?jsonl?|[ct]sv|xlsx|eval)(?:\.gz)?", re.IGNORECASE)
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 PACKED = {
@@ -90,9 +91,12 @@ class UserFile:
     def bad(self, cause: str, place: str = "") -> BadFile:
         return BadFile(self.name, place, cause)
 
-    def exists(self) -> bool:
+    def files(self) -> list["UserFile"]:
+        """Those in this folder that could hold records."""
         with self._explaining():
-            return self.path.exists()
+            names = sorted(filter(DATA_FILE.fullmatch, (each.name for each in self.path.iterdir())))
+        folder = self.name.rstrip("/")
+        return [UserFile(self.path / name, f"{folder}/{name}", self.progress) for name in names]
 
     def is_folder(self) -> bool:
         with self._explaining():

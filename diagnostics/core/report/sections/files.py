@@ -13,6 +13,7 @@ from diagnostics.core.report.sections.layout import (
     Section,
     Unit,
     accounting,
+    counted,
     listing,
     name_of,
     p_text,
@@ -29,7 +30,13 @@ from diagnostics.core.report.sections.retrieval import retrieval_notes
 from diagnostics.core.report.sections.summary import TRACER_TRUST
 from diagnostics.core.report.statistics.comparisons import Changes
 from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.intervals import SIGNIFICANCE, Paired, detectable, regressed
+from diagnostics.core.report.statistics.intervals import (
+    SIGNIFICANCE,
+    Paired,
+    Share,
+    detectable,
+    regressed,
+)
 from diagnostics.core.report.statistics.profiles import STEPS, Profile
 from diagnostics.core.report.statistics.rows import LABELS, RIGHT, Selection
 
@@ -49,8 +56,9 @@ def diagnosis_section(findings: Findings, why_unscored: str) -> Section:
     profile = findings.full_profile(findings.profiles[0]).model_copy(update={"stage_match": None})
     lines = [sentences(*accuracy_notes(profile))]
     if (survival := profile.survival) and survival.followed:
-        steps = ", ".join(f"{step} {reach(getattr(survival, step)).text}" for step in STEPS)
-        lines.append(f"Fact survival, by words, on {survival.followed:,} questions: {steps}.")
+        steps = ", ".join(_reached(n, getattr(survival, n), survival.followed) for n in STEPS)
+        asked = counted(survival.followed, "question")
+        lines.append(f"Fact survival, by words, on {asked}: {steps}.")
     lines += [bottleneck_sentence(profile), *retrieval_notes(survival)]
     section = profile_section(profile, "", caveats)
     if profile.named_bottleneck and not section.patterns:
@@ -60,6 +68,11 @@ def diagnosis_section(findings: Findings, why_unscored: str) -> Section:
         )
     summary = "\n".join(filter(None, lines))
     return replace(section, title=name, summary=summary, examples=(), patterns_first=True)
+
+
+def _reached(step: str, share: Share, followed: int) -> str:
+    part = f" (of {share.total:,})" if 0 < share.total < followed else ""
+    return f"{step} {reach(share).text}{part}"
 
 
 def _largest_cell(profile: Profile) -> tuple[str, Selection]:

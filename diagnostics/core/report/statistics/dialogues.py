@@ -54,10 +54,13 @@ def count_dialogues(names: Iterable[str]) -> int:
 
 
 def dialogues_caveat(names: Iterable[str], which: str = "The intervals") -> str:
-    if (count := count_dialogues(names)) >= FEWEST_DIALOGUES:
+    if len(named := set(names) - {""}) >= FEWEST_DIALOGUES:
         return ""
-    cause = f"there are fewer than {FEWEST_DIALOGUES}" if count else "no case names its dialogue"
-    return f"{which} hold for these dialogues only, because {cause}."
+    cause = f"there are fewer than {FEWEST_DIALOGUES}" if named else "no case names its dialogue"
+    sampled = named and all(name.startswith(SAMPLES) for name in named)
+    return (
+        f"{which} hold for these {'questions' if sampled else 'dialogues'} only, because {cause}."
+    )
 
 
 def student_p(t: float, freedom: int) -> float:

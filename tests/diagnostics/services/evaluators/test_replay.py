@@ -247,3 +247,21 @@ def test_a_complaint_is_replayed_without_a_reference_answer(study, server):
     add_cases(study, [record(**asked, needs=["peanut allergy"], avoid=["peanut"], trace=trace)])
     replay(study, server, lambda sent: "An apple." if "allergy" in sent.text else "Try peanuts.")
     assert Verdict.objects.get().outcome == "3.1"
+
+
+@pytest.mark.parametrize(
+    ("kept", "result", "reason"),
+    [
+        ("Ann adopted a greyhound", "3.1", "with the memories that were kept"),
+        ("Ann adopted a dog", "undetermined", "the fault lies in extraction or update"),
+    ],
+)
+def test_a_dump_without_history_is_replayed_from_what_it_kept(study, server, kept, result, reason):
+    memories = [{"id": "m", "events": [{"operation": "add", "text": kept}]}]
+    dump = {"memories": memories, "history_recorded": False, "retrieved": []}
+    add_cases(study, [record(trace=TRACE | dump)])
+
+    run = replay(study, server, greyhound_if("greyhound"))
+
+    assert results(run) == [result]
+    assert reason in run.verdicts.get().reasoning

@@ -13,30 +13,29 @@ from annotations.core.importing.traces.memeval.events import Manifest
 
 TRACE_FILES = ("traces.jsonl", "legacy_traces.jsonl", "legacy_trace.json")
 """The same cases three times over, the fullest first."""
+ERRORS = "errors.jsonl"
 
 
-class RunFolder:
-    def __init__(self, folder: UserFile) -> None:
-        self.traces = next(filter(None, (_file(folder, name) for name in TRACE_FILES)), None)
-        self.errors = _file(folder.quietly(), "errors.jsonl")
-        if not (self.traces or self.errors):
-            raise folder.bad(
-                f"this folder has no {TRACE_FILES[0]}, so it is not a MemEval run; name the files "
-                "in it"
-            )
-        self.manifest = Manifest()
-        if described := _file(folder, "manifest.json"):
-            self.manifest = parse(
-                Manifest, Item(first_fields(described), described.name, "record 1")
-            )
+def traces_in(folder: UserFile) -> UserFile | None:
+    return next(filter(None, (_file(folder, name) for name in TRACE_FILES)), None)
 
-    def failures(self) -> Iterator[Result]:
-        """The questions that failed, except those that a resumed run went on to answer."""
-        if not self.errors:
-            return
-        traces = json_items(self.traces.quietly()) if self.traces else ()
+
+def is_run(source: UserFile) -> bool:
+    files = source.files() if source.is_folder() else ()
+    return any(each.path.name.removesuffix(".gz") in (*TRACE_FILES, ERRORS) for each in files)
+
+
+def manifest_of(folder: UserFile) -> Manifest:
+    file = _file(folder, "manifest.json")
+    return parse(Manifest, Item(first_fields(file), file.name, "record 1")) if file else Manifest()
+
+
+def failures_in(folder: UserFile) -> Iterator[Result]:
+    """The questions that failed, except those that a resumed run went on to answer."""
+    if errors := _file(folder.quietly(), ERRORS):
+        traces = json_items(file) if (file := traces_in(folder.quietly())) else ()
         answered = {_record_id(item) or _record_id(item, "trace_id") for item in traces}
-        for item in log_items(self.errors):
+        for item in log_items(errors):
             if isinstance(item, BadFile):
                 yield item
             elif isinstance(item, Item) and (name := _record_id(item)) and name not in answered:
@@ -71,8 +70,5 @@ def _record_id(item: Item | BadFile, field: str = "record_id") -> str | None:
 
 
 def _file(folder: UserFile, name: str) -> UserFile | None:
-    for candidate in (name, f"{name}.gz"):
-        source = UserFile(folder.path / candidate, f"{folder.name}/{candidate}", folder.progress)
-        if source.exists() and JsonReader(source.quietly()).peek():
-            return source
-    return None
+    named = (each for each in folder.files() if each.path.name.removesuffix(".gz") == name)
+    return next((each for each in named if JsonReader(each.quietly()).peek()), None)

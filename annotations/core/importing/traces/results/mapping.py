@@ -149,6 +149,10 @@ class FieldGuesser:
             if path := given.get(name, next(fitting, "")):
                 self.found[name] = path
 
+    @property
+    def is_ragas(self) -> bool:
+        return self.found.get("question") == "user_input" or self.retrieved == ("contexts",)
+
     def _question(self) -> None:
         for path in (self.given.get("question", ""), *self.paths):
             if field_of(path) == "question" and any(map(_is_column, self._values(path))):

@@ -162,11 +162,13 @@ class _Reader:
             self.maker.text(values, n) for n in ("id", "dialogue", "category")
         )
         rerun = (question, *_named(values, OF_A_DIALOGUE), *(() if own_id else (answer, category)))
+        # ragas writes its table whole and without ids, so each row is a sample of its own.
+        of_ragas = self.maker.fields.is_ragas
         return Row(
             number,
             own_id,
             question=hash(rerun) if question else 0,
-            system=0 if own_id else hash(_named(values, OF_A_SYSTEM)),
+            system=0 if own_id else number if of_ragas else hash(_named(values, OF_A_SYSTEM)),
             answered=bool(response.strip()) and not is_error_message(response),
             stub=not (response.strip() or self.maker.error(values)),
             asked=hash((dialogue, question, answer, str(values.get("key")))),

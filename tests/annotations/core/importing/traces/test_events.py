@@ -131,7 +131,7 @@ def test_a_run_that_answered_nothing_is_its_failures(run):
 
 
 def test_a_folder_without_traces_or_errors_is_refused(run):
-    with pytest.raises(BadFile, match="not a MemEval run; name the files in it"):
+    with pytest.raises(BadFile, match="this folder has no JSON"):
         read_traces(run.parent)
 
 
