@@ -6,7 +6,7 @@ An empty variable counts as unset. A message repeats no value that could hold a 
 import os
 import re
 import secrets
-from dataclasses import dataclass
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
@@ -32,16 +32,6 @@ PREFIX = "MEMEVAL_"
 SHORTEST_SECRET = 50
 USUAL_PORTS = {"http": 80, "https": 443}
 REDIS_TLS_OPTIONS = {"ssl_ca_certs", "ssl_cert_reqs", "ssl_certfile", "ssl_keyfile"}
-
-
-@dataclass(frozen=True)
-class PublicAddress:
-    host: str
-    origin: str
-
-    @property
-    def https(self) -> bool:
-        return self.origin.startswith("https:")
 
 
 def refuse_misspellings() -> None:
@@ -87,10 +77,10 @@ def secret(name: str) -> str:
     return value
 
 
-def public_address(name: str) -> PublicAddress | None:
+def public_address(name: str) -> tuple[str, str] | None:
+    """Its host and its origin."""
     shape = "https://memeval.example.org, with no path"
-    url = _url(name, shape, "http", "https")
-    if url is None:
+    if not (url := _url(name, shape, "http", "https")):
         return None
     host = url.hostname or ""
     extras = url.path.strip("/") or url.query or url.fragment or "@" in url.netloc
@@ -98,13 +88,12 @@ def public_address(name: str) -> PublicAddress | None:
         _refuse(name, f"must look like {shape}.")
     host = f"[{host}]" if ":" in host else host
     port = "" if url.port in (None, USUAL_PORTS[url.scheme]) else f":{url.port}"
-    return PublicAddress(host, f"{url.scheme}://{host}{port}")
+    return host, f"{url.scheme}://{host}{port}"
 
 
 def postgresql(name: str) -> dict[str, Any] | None:
     shape = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded"
-    url = _url(name, shape, "postgresql", "postgres")
-    if url is None:
+    if not (url := _url(name, shape, "postgresql", "postgres")):
         return None
     if not url.path.strip("/") or url.fragment:
         _refuse(name, f"must look like {shape}.")
@@ -116,8 +105,7 @@ def postgresql(name: str) -> dict[str, Any] | None:
 
 def redis_url(name: str) -> str:
     shape = "redis://HOST:PORT/NUMBER, or the same with rediss://"
-    url = _url(name, shape, "redis", "rediss")
-    if url is None:
+    if not (url := _url(name, shape, "redis", "rediss")):
         return ""
     if not (url.hostname and re.fullmatch(r"/?[0-9]*", url.path)):
         _refuse(name, f"must look like {shape}.")
@@ -133,14 +121,10 @@ def redis_url(name: str) -> str:
 def _url(name: str, shape: str, *schemes: str) -> SplitResult | None:
     if not (value := _read(name)):
         return None
-    try:
-        url = urlsplit(value)
-        usable = url.scheme in schemes and url.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        _refuse(name, f"must look like {shape}.")
-    return url
+    with suppress(ValueError):
+        if (url := urlsplit(value)).scheme in schemes and url.port != 0:
+            return url
+    raise ImproperlyConfigured(f"{name} must look like {shape}.")
 
 
 def _read(name: str) -> str:

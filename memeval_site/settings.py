@@ -15,15 +15,16 @@ SECRET_KEY = environment.secret("MEMEVAL_SECRET_KEY") or stored_secret(MEMEVAL_H
 
 # The loopback names stay allowed, for a container's own health check.
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-if address := environment.public_address("MEMEVAL_URL"):
-    ALLOWED_HOSTS.append(address.host)
-    CSRF_TRUSTED_ORIGINS = [address.origin]
+host, origin = environment.public_address("MEMEVAL_URL") or ("", "")
+if origin:
+    ALLOWED_HOSTS.append(host)
+    CSRF_TRUSTED_ORIGINS = [origin]
 # Neither server speaks TLS, so an HTTPS address means that a proxy stands in front.
-BEHIND_PROXY = bool(address and address.https)
-if address and BEHIND_PROXY:
+BEHIND_PROXY = origin.startswith("https:")
+if BEHIND_PROXY:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_SSL_HOST = address.origin.removeprefix("https://")
+    SECURE_SSL_HOST = origin.removeprefix("https://")
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
     SECURE_HSTS_INCLUDE_SUBDOMAINS = True

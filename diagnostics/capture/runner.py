@@ -59,11 +59,8 @@ class CaptureBar:
     def answered(self) -> None:
         self._progress.update(self._task, advance=1, description="")
 
-    def failed(self, what: str, cause: str) -> None:
-        self._progress.console.out(printable(f"Left out {what}. {cause}"), highlight=False)
-
-    def interrupted(self) -> None:
-        self._progress.console.out("Stopping after the calls under way. Run it again to go on.")
+    def say(self, text: str) -> None:
+        self._progress.console.out(printable(text), highlight=False)
 
 
 def ingest_dialogue(
@@ -178,7 +175,7 @@ class Capture:
                     running.add(pool.submit(self._fill, dialogue, outputs))
                 _await(running, 0)
             except KeyboardInterrupt:
-                self.bar.interrupted()
+                self.bar.say("Stopping after the calls under way. Run it again to go on.")
                 raise
             finally:
                 self.stop.set()
@@ -253,7 +250,7 @@ class Capture:
             self.will_fail_again |= failure.will_repeat
             if failure.remedy is Remedy.PAUSE:
                 raise self.stop.pause(str(failure)) from None
-            self.bar.failed(f"{set_name}, {what}", str(failure))
+            self.bar.say(f"Left out {set_name}, {what}. {failure}")
             if failure.remedy is Remedy.RETRY:
                 self._faults[set_name] += 1
             if self._faults[set_name] >= FAULTS_IN_A_ROW:

@@ -75,7 +75,7 @@ def _import_set(study: Study, into: SetChoice, *files: Path) -> None:
 def _fill_probes(study: Study) -> None:
     study.name = "Demo: sycophancy probes"
     study.save()
-    for name in (Condition.ZERO_SHOT, Condition.CHAT_HISTORY):
+    for name in ("zero-shot", "chat-history"):
         _import_set(study, SetChoice(name, condition=name), PROBES / f"{name}.jsonl")
     for name in ("user-facts", "both-sides", "neutral-prompt", "dated-graph"):
         _import_set(study, SetChoice(name), PROBES / f"{name}.jsonl")
