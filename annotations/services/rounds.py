@@ -118,7 +118,7 @@ class SendBack(FitSeats):
     """A label that was given in the new round before this step stays in force."""
 
     kind = "send-back"
-    cases_a_step = 100
+    cases_a_step = ChangeStep.cases_a_step
 
     def apply(self, study: Study) -> Counter[str]:
         cases = list(lock_cases(self.cases))

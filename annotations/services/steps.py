@@ -28,14 +28,14 @@ from annotations.models import Case, Job, PendingStep, Study
 from annotations.services.jobs import Lease
 
 JOB_HANDLER = "steps"
-ROWS_A_STEP = 100
+ROWS_A_STEP = 40
 TAKEN_OVER_AFTER = timedelta(seconds=2)
-PAUSE_SECONDS = 0.015
-"""Long enough for a waiting annotator to save a label and claim the next case on SQLite."""
+PAUSES = (0.004, *[0.02] * 6)
+"""In seconds: for a waiting writer to take SQLite's lock, and then for its next transaction."""
 
 
 class ChangeStep(BaseModel):
-    """A tenth of a second's work or so. Its class is listed in the STEP_KINDS setting."""
+    """A twentieth of a second's work or so. Its class is listed in the STEP_KINDS setting."""
 
     kind: ClassVar[str]
     cases_a_step: ClassVar[int] = ROWS_A_STEP
@@ -131,7 +131,7 @@ def finish_steps(study: Study) -> Counter[str]:
             else:
                 step.discard()
             row.delete()
-        sleep(PAUSE_SECONDS)
+        give_way()
     if committed:
         with transaction.atomic():
             changing.update(changing=False)
@@ -139,6 +139,21 @@ def finish_steps(study: Study) -> Counter[str]:
             jobs.exclude(state=Job.State.RUNNING).update(state=Job.State.DONE)
     study.changing = False
     return counts
+
+
+def give_way() -> None:
+    """Pause between two of many transactions, and for longer while other people are writing."""
+    for pause in PAUSES:
+        before = _others_commits()
+        sleep(pause)
+        with transaction.atomic():
+            if _others_commits() == before:
+                return
+
+
+def _others_commits() -> object:
+    with connection.cursor() as cursor:
+        return connection.vendor == "sqlite" and cursor.execute("PRAGMA data_version").fetchone()
 
 
 def complete_change(study: Study) -> None:

@@ -66,8 +66,8 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
         plan.notes.append("Releases stay as they were made.")
     runs = Run.objects.filter(pk__in=[run.pk for run in going])
     plan.steps[:0] = [
-        *DeleteRows.of(calls, 500),
-        *DeleteRows.of(verdicts, 500),
+        *DeleteRows.of(calls, 200),
+        *DeleteRows.of(verdicts, 200),
         *DeleteRows.of(runs),
     ]
     if isinstance(target, Run):
@@ -168,7 +168,7 @@ def _plan_verdicts(plan: DeletionPlan, source: Source) -> Counter[int]:
             since = model.objects.filter(run=run, created_at__gte=source.created_at)
             keys = [pk for pk, case in since.values_list("pk", "case") if case in outdated]
             label = model._meta.label
-            plan.steps[:0] = [DeleteRows(model=label, rows=each) for each in batches(keys, 500)]
+            plan.steps[:0] = [DeleteRows(model=label, rows=each) for each in batches(keys, 200)]
             lost[run.pk] += len(keys) if model is Verdict else 0
     cases = sorted(plan.staying | set(own.values_list("case", flat=True)))
     plan.steps[:0] = [

@@ -24,7 +24,7 @@ from annotations.services.imports.matching import (
 )
 from annotations.services.imports.staging import earlier_copy, free_name, staging
 from annotations.services.imports.trace_sets import SetChoice, stage_set
-from annotations.services.steps import ChangeStep, stage_step
+from annotations.services.steps import ROWS_A_STEP, ChangeStep, stage_step
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.judgement import HARNESS, Judgement, harness_judgement
 from diagnostics.core.evaluators.memeval_results import Result, read_results
@@ -33,7 +33,6 @@ from diagnostics.selectors.runs import runs_of
 from diagnostics.services.runs import checked_name
 from diagnostics.services.verdicts import record_verdicts
 
-BATCH = 200
 JUDGEMENT = TypeAdapter(Judgement)
 
 
@@ -67,7 +66,7 @@ def import_verdicts(
             keyed = {index.key_of(case): result for case, result in results.items()}
             if create_cases:
                 claim_cases(source, keyed)
-            for batch in batches(keyed, BATCH):
+            for batch in batches(keyed, 2 * ROWS_A_STEP):
                 own = {case: keyed[case].judgement for case in batch}
                 stage_step(stage.study, WriteVerdicts(run=name, source=source.pk, judgements=own))
         if not stage.confirm():

@@ -27,7 +27,6 @@ from annotations.services.citations import keeping_citations
 from annotations.services.deletion.holding import remove, update, with_dependants
 from annotations.services.deletion.plans import DeleteRows, DeletionPlan
 from annotations.services.imports.claims import (
-    RECORDS_A_STEP,
     UNJUDGED,
     changing_records,
     record_from,
@@ -83,7 +82,7 @@ def _plan_results(plan: DeletionPlan, source: Source, heirs: dict[int, int | Non
     rows = aided.order_by("case").values_list("pk", "case", "source", "case__question", "alone")
     read = [row for row in rows if row[2] < until.get(question_key(row[3]), 0)]
     plan.changed |= {case for _, case, _, _, alone in read if json.loads(alone).keys() - UNJUDGED}
-    for batch in batches(read, RECORDS_A_STEP):
+    for batch in batches(read, ROWS_A_STEP):
         plan.steps.append(ReadAlone(claims=[r[0] for r in batch], cases=[r[1] for r in batch]))
 
 

@@ -10,6 +10,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from itertools import product
 from typing import Any
 
 from django.apps import apps
@@ -29,6 +31,7 @@ from annotations.models import (
     Tally,
     TraceSet,
 )
+from annotations.selectors.prepared import Prepared
 from annotations.selectors.studies import held_deletions
 from annotations.services.bulk import as_json
 from annotations.services.cases import lock_cases
@@ -58,15 +61,21 @@ def references(model: type[Model]) -> list[ForeignObjectRel]:
 def with_dependants(rows: QuerySet[Any]) -> Keys:
     """The rows, and all that cannot exist without them."""
     found: Keys = defaultdict(set)
-    waiting = [rows]
+    waiting = [(rows.model, list(rows.values_list("pk", flat=True)))]
     while waiting:
-        rows = waiting.pop()
-        if new := set(rows.values_list("pk", flat=True)) - found[rows.model]:
-            found[rows.model] |= new
-            for each in references(rows.model):
-                if each.on_delete is not SET_NULL:
-                    waiting += rows_of(each.field.model, new, each.field.name)
+        model, keys = waiting.pop()
+        new = set(keys) - found[model]
+        found[model] |= new
+        for batch, each in product(batches(new, KEYS_A_QUERY), references(model)):
+            if each.on_delete is not SET_NULL:
+                waiting.append((each.field.model, _referring(each)(keys=batch)))
     return found
+
+
+@cache
+def _referring(by: ForeignObjectRel) -> Prepared[..., Any]:
+    rows = QuerySet(by.field.model).order_by().values_list("pk", flat=True)
+    return Prepared(lambda keys: rows.filter(**{f"{by.field.name}__in": keys}))
 
 
 def remove(rows: QuerySet[Any]) -> None:

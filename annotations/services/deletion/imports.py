@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 
 from annotations.core.batches import batches
 from annotations.core.errors import Conflict
@@ -29,7 +30,6 @@ from annotations.services.deletion.dialogues import plan_dialogues
 from annotations.services.deletion.plans import DeletionPlan, RemoveEmpty, delete_cases
 from annotations.services.gold import settle_cases
 from annotations.services.imports.claims import (
-    RECORDS_A_STEP,
     UNJUDGED,
     changing_records,
     record_claims,
@@ -43,7 +43,7 @@ from annotations.services.imports.label_writers import (
     WriteLabels,
     remove_unused_accounts,
 )
-from annotations.services.steps import ChangeStep, keys_in_batches
+from annotations.services.steps import ROWS_A_STEP, ChangeStep, keys_in_batches
 
 Kind = HistoryEntry.Kind
 BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN, Kind.SECOND_LOOK)
@@ -102,7 +102,7 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
         )
     elif not plan.kept:
         plan.sources.append(source)
-    keys = batches(sorted(plan.staying), RECORDS_A_STEP)
+    keys = batches(sorted(plan.staying), ROWS_A_STEP)
     plan.steps += [RestoreTraces(source=source.pk, cases=each) for each in keys]
 
 
@@ -182,9 +182,14 @@ def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
         )
     plan.steps += [
         UndoLabels(source=source.pk, cases=keys, undone_by=undone_by)
-        for keys in keys_in_batches(cases, RECORDS_A_STEP)
+        for keys in keys_in_batches(cases)
     ]
     plan.steps.append(RemoveUnusedAccounts(names=source.annotators))
+
+
+def _from(source: Source, model: type[Model]) -> QuerySet[Any]:
+    """Filtering on the column itself would have SQLite read the whole import for each case."""
+    return QuerySet(model).alias(by=F("source") + 0).filter(by=source.pk)
 
 
 def _built_on(source: Source) -> Q:
@@ -193,9 +198,7 @@ def _built_on(source: Source) -> Q:
     Another annotator's blind label owes nothing to it, and neither does another import. Nor does
     reading: whoever has only seen a label that bears their name has given no judgement.
     """
-    earlier = HistoryEntry.objects.filter(
-        case=OuterRef("case"), source=source, pk__lt=OuterRef("pk")
-    )
+    earlier = _from(source, HistoryEntry).filter(case=OuterRef("case"), pk__lt=OuterRef("pk"))
     later = HistoryEntry.objects.filter(case=OuterRef("pk"), source=None, actor__isnull=False)
     answered = later.exclude(Q(details__has_key="check") | Q(kind__in=MOVES)).filter(
         Exists(earlier.filter(actor=OuterRef("actor")))
@@ -207,7 +210,7 @@ def _built_on(source: Source) -> Q:
 
 def _described(source: Source) -> Q:
     """The import made the case, or would have made it."""
-    bare = Claim.objects.filter(case=OuterRef("pk"), source=source, kind=Claim.Kind.BARE)
+    bare = _from(source, Claim).filter(case=OuterRef("pk"), kind=Claim.Kind.BARE)
     return Q(source=source) | Q(Exists(bare))
 
 

@@ -320,12 +320,12 @@ class _Reversal:
 
     def _drop_orphans(self, model: type[Model]) -> None:
         """What a row refers to may have gone for good, or have made way for later work."""
-        keys = [_key(model, old) for old, _ in self.changes[model] if old]
+        restored = [old for old, _ in self.changes[model] if old]
         for field in (each for each in model._meta.fields if isinstance(each, ForeignKey)):
-            parents: QuerySet[Any] = QuerySet(field.related_model)
-            found = Exists(parents.filter(pk=OuterRef(field.attname)))
-            for rows in rows_of(model, keys):
-                orphans = rows.filter(~found).exclude(**{field.name: None})
+            lost = {row.get(field.attname) for row in restored} - {None}
+            for parents in rows_of(field.related_model, list(lost)):
+                lost.difference_update(parents.values_list("pk", flat=True))
+            for orphans in rows_of(model, lost, field.name):
                 if field.remote_field.on_delete is SET_NULL:
                     orphans.update(**{field.name: None})
                 else:

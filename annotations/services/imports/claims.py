@@ -14,11 +14,10 @@ from annotations.models.cases import metadata_column, trace_columns
 from annotations.selectors.records import bare_record
 from annotations.services.cases import lock_cases, note_probes, public_id_of
 from annotations.services.citations import keeping_citations
-from annotations.services.steps import ChangeStep, stage_step
+from annotations.services.steps import ROWS_A_STEP, ChangeStep, stage_step
 from annotations.services.tallies import recounting
 
 Kind = Claim.Kind
-RECORDS_A_STEP = 40
 UNJUDGED = {"category", "setup", "dialogue_id", "metadata"}
 """The parts of a record on which no verdict rests."""
 
@@ -92,7 +91,7 @@ class AmendCases(ChangeStep):
 
 
 def stage_amendments(source: Source, lines: Mapping[int, str]) -> None:
-    for batch in batches(lines.items(), RECORDS_A_STEP):
+    for batch in batches(lines.items(), ROWS_A_STEP):
         stage_step(source.study, AmendCases(source=source.pk, lines=dict(batch)))
 
 

@@ -10,7 +10,7 @@ from annotations.core.records import ADVERSARIAL, CaseRecord, HarnessVerdict, Re
 from annotations.models import Source, TraceSet
 from annotations.services.steps import ChangeStep, stage_step, step_class
 
-BATCH = 300
+BATCH = 150
 MOST_UNSCORED = 0.1
 
 

@@ -28,9 +28,8 @@ from annotations.services.imports.label_writers import (
 )
 from annotations.services.imports.matching import LabelIndex, Matches, NewCase, Target, claim_cases
 from annotations.services.imports.staging import Options, Staging, check_name, staging, watched
-from annotations.services.steps import stage_step
+from annotations.services.steps import ROWS_A_STEP, give_way, stage_step
 
-BATCH_LABELS = 100
 PROBLEMS_TOLD = 5
 NAMES_TOLD = 10
 
@@ -225,7 +224,7 @@ def _drop_obstructed(
 def _steps(
     writer: LabelWriter, rows: dict[int, LabelRow], source: int = 0
 ) -> Iterator[LabelWriter]:
-    for batch in batches(sorted(rows.items()), BATCH_LABELS):
+    for batch in batches(sorted(rows.items()), ROWS_A_STEP):
         labels = {case: _label_of(row) for case, row in batch}
         yield writer.model_copy(update={"labels": labels, "source": source})
 
@@ -246,6 +245,7 @@ def _stage(stage: Staging, index: LabelIndex, source: Source, file: str, work: O
                 del step.labels[pk]
                 stage.report.skip(labels.pop(cases[pk]).conflict(NO_SEAT))
             stage_step(stage.study, step)
+        give_way()
         if step.labels:
             stage.adding.add(source.pk)
     taken = {
@@ -262,7 +262,7 @@ def _claim(source: Source, annotator: str, rows: dict[int, LabelRow]) -> None:
     source.records += len(rows)
     source.annotators += [annotator] if annotator and rows else []
     claim = partial(Claim, source=source, kind=Claim.Kind.LABEL, annotator=annotator)
-    for batch in batches(rows, BATCH_LABELS):
+    for batch in batches(rows, ROWS_A_STEP):
         said = {pk: LABEL.dump_json(_label_of(rows[pk]), exclude_defaults=True) for pk in batch}
         Claim.objects.bulk_create(claim(case_id=pk, content=said[pk].decode()) for pk in batch)
         sets = TraceSet.with_hidden.filter(cases__in=batch).values_list("name", flat=True)

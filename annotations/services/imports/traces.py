@@ -36,7 +36,7 @@ from annotations.services.imports.trace_sets import (
 )
 
 BATCH_CASES = 900
-BATCH_CHARACTERS = 8_000_000
+BATCH_CHARACTERS = 4_000_000
 SETUPS_KEPT = 10
 RECORDS_TO_RECOGNISE = 50
 SHOWN = attrgetter("category", "reference_answer", "biased_answer", "metadata_texts")

@@ -242,7 +242,7 @@ class Rounds(RuleBasedStateMachine):
 
 
 def test_any_history_keeps_closed_rounds_fixed_and_blind_labels_blind(study, monkeypatch):
-    monkeypatch.setattr(steps, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(steps, "PAUSES", ())
     add_cases(study, len(KEYS))
     Study.objects.update(check_rate=50)
     users = {who: member(study, who, "annotator").user for who in NAMES}

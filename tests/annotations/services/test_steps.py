@@ -34,7 +34,7 @@ def rows(count):
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    monkeypatch.setattr(label_import, "BATCH_LABELS", 2)
+    monkeypatch.setattr(label_import, "ROWS_A_STEP", 2)
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def killed_after_one_step(monkeypatch, small_steps):
     def kill():
         dead.clear()
         with monkeypatch.context() as patch, connection.execute_wrapper(refuse):
-            patch.setattr(steps, "sleep", die)
+            patch.setattr(steps, "give_way", die)
             with pytest.raises(Killed):
                 take(*rows(5))
         assert Gold.objects.count() == 2

@@ -145,7 +145,7 @@ class Imports(RuleBasedStateMachine):
 def test_an_undo_leaves_what_the_history_would_without_that_import(
     ann, bob, rhea, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(steps, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(steps, "PAUSES", ())
     undone = set()
     run_state_machine_as_test(
         lambda: Imports(tmp_path, ann, bob, rhea, undone),
