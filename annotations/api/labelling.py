@@ -106,7 +106,9 @@ class CaseDetail(APIView):
     def get(self, request: Request, case_id: str) -> Response:
         """The case, with the labels that you may see. Seeing others' fixes your blind label."""
         access, case = _case_access(request, case_id)
-        shown = _shown(access, case, read_discussion(access=access, case=case))
+        shown = _shown(access, case, discussion := read_discussion(access=access, case=case))
+        if not discussion and (label := own_label(access, case)):
+            shown["labels"] = [label]
         return Response(CaseDetailSerializer(shown).data)
 
 
@@ -148,8 +150,7 @@ def _shown(access: Access, case: Case, discussion: Discussion | None) -> dict[st
     shown["trace_set"] = case.trace_set.name if access.sees_system else None
     if discussion:
         return shown | vars(discussion) | {"status": case.status, "version": discussion.version}
-    label, version = own_label(access, case), case_version(case) if access.adjudicator else None
-    return shown | {"labels": [label] if label else [], "version": version}
+    return shown | {"labels": [], "version": case_version(case) if access.adjudicator else None}
 
 
 def _finding(

@@ -88,4 +88,5 @@ class Prepared(Generic[Arguments, Row]):
             raise TypeError("A prepared query must hand each of its arguments to a lookup.")
         converters = compiler.get_converters([column for column, *_ in compiler.select])
         vars(compiler).update(get_converters=lambda _: converters)
+        queryset.query.clear_where()  # Each call would copy the conditions for nothing.
         return _Statement(queryset, compiler, sql, parameters)

@@ -83,7 +83,7 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> bool:
 
     Returns whether the case is a check for them.
     """
-    if case.seats.filter(annotator=access.user).update(lease_expires_at=until):
+    if Seat.objects.filter(case=case.pk, annotator=access.user.pk).update(lease_expires_at=until):
         return False
     if holds(unblinded(access.user.pk), case):
         raise Conflict("You have seen what others said about this case, so you cannot label it.")

@@ -35,6 +35,12 @@ class WaitingCursor(base.SQLiteCursorWrapper):
                     _first_in_line.release()
         return self
 
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        """Django's own way takes longer than many a query does."""
+        if param_names is None and "%%" not in query:
+            return query.replace("%s", "?")
+        return super().convert_query(query, param_names=param_names)
+
     def _attempt(self, query: str, params: Any, deadline: float) -> bool:
         try:
             super().execute(query, params)
