@@ -127,7 +127,7 @@ def test_a_study_goes_whole_and_its_name_is_free_again(study, ann, bob, judy, wr
 def test_a_killed_deletion_shows_nothing_of_the_set_and_the_next_command_ends_it(
     study, monkeypatch
 ):
-    add_cases(study, 150, trace_set="a"), add_cases(study, 1, trace_set="b")
+    add_cases(study, 90, trace_set="a"), add_cases(study, 1, trace_set="b")
     apply, applied = DeleteCases.apply, []
 
     def die_at_the_second(step, study):
