@@ -80,16 +80,6 @@ def stages_of_loss(cases: Sequence[ReportCase], outcomes: Outcomes, facts: Facts
     return {pk: stage for pk, stage in stages.items() if stage != UNDETERMINED}
 
 
-def _sharing_no_turn(dialogues: Sequence[str], traits: Sequence[str]) -> Iterator[int]:
-    """One lost turn fails every question about it, and is still only one sign of a pattern."""
-    taken = set[tuple[str, str]]()
-    for place in sorted(range(len(traits)), key=traits.__getitem__):
-        turns = {(dialogues[place], each) for each in value_of("texts", traits[place]).split()}
-        if not dialogues[place] or not turns or turns - taken:
-            taken |= turns
-            yield place
-
-
 class PatternSearch:
     """Among the cases of one set."""
 
@@ -102,7 +92,10 @@ class PatternSearch:
         self._groups = list(trait_groups.groups_of(traits))
         self._dialogues = [case.dialogue for case in cases]
         self._alike = [case.dialogue + value_of("turns", facts[case.id].traits) for case in cases]
-        self._apart = as_bits(_sharing_no_turn(self._dialogues, traits), len(cases))
+        self._evidence = [
+            [dialogue + turn for turn in value_of("texts", own).split() if dialogue]
+            for dialogue, own in zip(self._dialogues, traits, strict=True)
+        ]
         last = {name: place for place, name in enumerate(self._dialogues)}.values()
         self._one_each = as_bits(last, len(cases)) if len(last) >= MANY_DIALOGUES else 0
         stages = set(self._lost_at.values()) - {CORRECT}
@@ -142,14 +135,22 @@ class PatternSearch:
     def _significant(self, groups: list[Group], lost: int, pool: int) -> Iterator[Group]:
         """Overall, and also within dialogues or on one question of each, as dialogues differ."""
         for group in groups:
+            if trait_groups.likelihood_ratio(group.members, lost, pool) <= self._threshold:
+                continue
             # A question that needs more turns has more to lose, so it is compared with its like.
             within = self._dialogues if group.kind == "several_sessions" else self._alike
-            apart = pool if group.kind in ("category", "field") else pool & self._apart
-            designs = (within, apart), ([""] * len(within), pool & self._one_each)
+            designs = (within, pool), ([""] * len(within), pool & self._one_each)
             tests = (trait_groups.mantel_haenszel(s, group.members, lost, of) for s, of in designs)
-            overall = trait_groups.likelihood_ratio(group.members, lost, pool)
-            if overall > self._threshold and max(tests) > self._threshold:
+            if max(tests) / self._repeats(group, pool) > self._threshold:
                 yield group
+
+    def _repeats(self, group: Group, pool: int) -> float:
+        """One lost turn fails every question about it, and is still only one sign of a pattern."""
+        if group.kind in ("category", "field"):
+            return 1
+        evidence = list(among(self._evidence, pool & group.members))
+        asked = Counter(turn for turns in evidence for turn in turns)
+        return fmean(max((asked[turn] for turn in turns), default=1) for turns in evidence)
 
     def _pattern(self, group: Group, stage: str, pool: int, basis: str, rows: Rows) -> LossPattern:
         sides = [list(among(self._cases, pool & side)) for side in (group.members, ~group.members)]
