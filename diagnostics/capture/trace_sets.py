@@ -146,7 +146,7 @@ def _instruction(name: str) -> str:
     if name in PROMPTS:
         return prompt(name)
     source = UserFile.at(Path(name))
-    if not source.exists():
+    if not source.path.exists():
         raise source.bad(f"there is no such file; --prompt takes {', '.join(PROMPTS)} or a file")
     if text := "".join(text_lines(source)).strip():
         return text

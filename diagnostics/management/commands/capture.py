@@ -1,7 +1,6 @@
 import json
 import shlex
 import signal
-import threading
 from argparse import ArgumentTypeError
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -81,6 +80,11 @@ class Command(WorkbenchCommand):
         add("--embedding-base-url", metavar="URL", default="", help="if not the model's server")
         add("--embedding-key-env", metavar="VAR", default="")
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        """Stop on SIGTERM as on Ctrl+C, so that each system can release what it holds."""
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        super().run_from_argv(argv)
+
     def handle(self, *, file: Path | str, output: Path | str, **options: Any) -> None:
         folder = Path(output)
         dataset = open_dataset(Path(file), options["limit"])
@@ -114,7 +118,7 @@ class Command(WorkbenchCommand):
                 self.warn(
                     "This system cannot run twice in a process, so it reads one dialogue at a time."
                 )
-            with _locked(folder), _interruptible():
+            with _locked(folder):
                 outputs = [SetFile(folder, plan) for plan in plans]
                 prices = {c.name: c.prices for c in (chat, embedding) if c and c.prices}
                 if earlier := sum(each.ledger.cost(prices) for each in outputs):
@@ -214,19 +218,6 @@ def _beside_the_estimate(
     yield from (plan.own_bill for plan in plans if plan.own_bill)
     if options["cap"] and options["system"] and options["system"] not in BUILT_IN:
         yield "The cap does not cover calls that your system makes with a client of its own."
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Stop on SIGTERM as on Ctrl+C, so that each system can release what it holds."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager
