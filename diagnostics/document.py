@@ -20,14 +20,12 @@ def report_html(
     stylesheets: Sequence[str] = STYLESHEETS,
     **more: object,
 ) -> str:
-    context = {
-        "title": title,
-        "written": f"{datetime.now(UTC):%d %b %Y, %H:%M} UTC",
-        "provenance": provenance,
-        "sections": sections,
-        "css": "\n".join((ASSETS / "static/css" / name).read_text("utf-8") for name in stylesheets),
-        **more,
-    }
+    css = "\n".join((ASSETS / "static/css" / name).read_text("utf-8") for name in stylesheets)
+    more |= {"css": css, "written": f"{datetime.now(UTC):%d %b %Y, %H:%M} UTC"}
+    return rendered(template, title=title, provenance=provenance, sections=sections, **more)
+
+
+def rendered(template: str, **context: object) -> str:
     return _engine().get_template(template).render(Context(context, use_l10n=False, use_tz=False))
 
 

@@ -50,7 +50,7 @@ class Compared(Result):
     def section(self) -> Section:
         excerpts: dict[str, dict[str, str]] = {}
         for name, own in self.groups().items():
-            more = f" (the first {EXAMPLES}; --html and --json have all)" if own[EXAMPLES:] else ""
+            more = f" (the first {EXAMPLES}; --json has all)" if own[EXAMPLES:] else ""
             excerpts[f"{name}: {len(own):,}{more}"] = {}
             excerpts |= {each.title: _differences(each) for each in own[:EXAMPLES]}
         title = f"{self._gate.before.name} → {self._gate.after.name}"

@@ -2,13 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from html import escape
+from itertools import chain, zip_longest
 
 from annotations.core.facts.paths import FactPaths
-from annotations.core.facts.reference import read_reference
-from annotations.core.facts.search import Passage, Passages, Search, share_in
+from annotations.core.facts.search import Passage, Passages, share_in
 from annotations.core.facts.words import LONGEST_SOUGHT
 from annotations.core.records import ADVERSARIAL, CaseRecord
 from annotations.core.same_question import number_questions
@@ -35,6 +36,7 @@ from diagnostics.core.report.statistics.rows import (
 NO_PASSAGE = Passage("", "")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 NOTEBOOK_CASES = 10
+PAGE_BYTES = 12_000_000
 STYLESHEETS = ("tokens.css", "site.css", "report.css", "trace.css", "opened.css")
 
 
@@ -49,13 +51,11 @@ class Entry:
     @cached_property
     def differing(self) -> tuple[str, Passage, Passage]:
         """The step, and each side's most pertinent memory that only it retrieved or else kept."""
-        before, after = (each.record for each in self.cases)
-        first, second = Search(before), Search(after)
+        before, after = (FactPaths(each.record) for each in self.cases)
         for step in ("retrieved", "kept"):
-            old, new = getattr(first, step), getattr(second, step)
+            old, new = getattr(before.search, step), getattr(after.search, step)
             if old is not None and new is not None and (_only(old, new) or _only(new, old)):
-                lost, gained = _only(old, new), _only(new, old)
-                return step, _closest(lost, first, before), _closest(gained, second, after)
+                return step, _closest(_only(old, new), before), _closest(_only(new, old), after)
         return "", NO_PASSAGE, NO_PASSAGE
 
 
@@ -71,7 +71,7 @@ def path_of(record: CaseRecord, stage: str | None) -> dict[str, str]:
     def line(among: Passages, holders: list[Passage] | None = None) -> str:
         if not among:
             return "(not recorded)" if among is None else "(nothing)"
-        closest = _closest(holders or among, search, record).text
+        closest = _closest(holders or among, case).text
         return f"not found; closest: {closest}" if holders == [] else closest
 
     written = line(search.extracted, path.writes if path else None)
@@ -92,8 +92,8 @@ def _only(own: list[Passage], other: list[Passage]) -> list[Passage]:
     return [each for each in own if each.text not in texts]
 
 
-def _closest(among: Passages, search: Search, record: CaseRecord) -> Passage:
-    reference = read_reference(record)
+def _closest(among: Passages, case: FactPaths) -> Passage:
+    reference, search = case.reference, case.search
 
     def bearing(passage: Passage) -> float:
         facts = (*reference.facts, *reference.reasons)
@@ -131,20 +131,34 @@ class Result(ABC):
 
     def _page(self, most: int | None) -> str:
         # Django's template engine takes a tenth of a second to load.
-        from diagnostics.document import report_html
+        from diagnostics.document import rendered, report_html
 
-        section = self.section()
-        groups = [(name, len(own), own[:most]) for name, own in self.groups().items() if own]
-        shown = {entry.title: entry for *_, own in groups for entry in own}
-        lists = {
-            selection: own
-            for selection in section.selections()
-            if (own := [title for title, entry in shown.items() if is_behind(selection, entry)])
-        }
-        links = {target: f"#at-{number}" for number, target in enumerate([*shown, *lists])}
-        more = {"groups": groups, "lists": lists, "links": links, "most": most}
+        section, groups = self.section(), self.groups()
+        entries = [entry for own in groups.values() for entry in own[:most]]
+        lists = {each: [e for e in entries if is_behind(each, e)] for each in section.selections()}
+        mentions, room = Counter(chain(*lists.values())), PAGE_BYTES
+        cases: dict[str, str] = {}
+        links: dict[str | Selection, str] = {}
+        # The examples come first, then each group in turn, with a few cases for each figure.
+        named = {case.case_id for each in section.patterns.values() for case in each.examples}
+        examples = [e for e in entries if e.title in section.excerpts or str(e.id) in named]
+        queues = [own[:most] for own in groups.values()] + [own[:3] for own in lists.values()]
+        for entry in dict.fromkeys(filter(None, chain(examples, *zip_longest(*queues)))):
+            link = links[entry.title] = f"#at-{len(cases)}"
+            cases[link] = rendered("analysis/case.html", entry=entry, link=link)
+            listed = mentions[entry] * f'<li><a href="{link}">{escape(entry.title)}</a></li>'
+            if (room := room - len((cases[link] + listed).encode())) < 0:
+                break
+        listings, parts = (
+            [(key, own, [e for e in own if e.title in links]) for key, own in each.items() if own]
+            for each in (lists, groups)
+        )
+        links |= {key: f"#list-{n}" for n, (key, _, held) in enumerate(listings) if held}
+        more = {"groups": parts, "lists": listings, "links": links, "most": most}
         provenance, template = Provenance(section.title, ()), "analysis/cases.html"
-        return report_html(self.title, provenance, [section], template, STYLESHEETS, **more)
+        page = report_html(self.title, provenance, [section], template, STYLESHEETS, **more)
+        # The cases go in last, because each level of a template copies all that it holds.
+        return re.sub(r"<!--(#at-\d+)-->", lambda place: cases[place[1]], page)
 
 
 def is_behind(selection: Selection, entry: Entry) -> bool:

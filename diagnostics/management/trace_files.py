@@ -25,7 +25,7 @@ class TraceFilesCommand(FiguresCommand):
         super().add_arguments(parser)
         add = parser.add_argument
         add("--dialogues", metavar="FILE", help="the dataset, for the evidence that traces omit")
-        add("--html", type=Path, metavar="FILE", help="also write one page, with every case")
+        add("--html", type=Path, metavar="FILE", help="also write one page with the cases")
         add_reading_arguments(parser)
         add("--skip-invalid", action="store_true", help="leave out bad records")
         add("--model", metavar="M", default="", help="checks the answers; default: word matching")

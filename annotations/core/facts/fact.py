@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import product
 
+from annotations.core.batches import by_key
 from annotations.core.facts.dates import beginnings, dates_in, parse_timestamp
 from annotations.core.facts.periods import Period
 from annotations.core.facts.words import (
@@ -79,19 +81,15 @@ class WordedFact:
         return frozenset(filter(is_number, self.stems))
 
     @cached_property
-    def _other_halves(self) -> dict[tuple[int, str], set[str]]:
+    def _other_halves(self) -> dict[tuple[int, str], list[str]]:
         """For the first (0) or second (1) half of each name in this fact, its other halves."""
-        halves: dict[tuple[int, str], set[str]] = {}
-        for pair in name_pairs(self.text):
-            for side, half in enumerate(pair):
-                if pair[1 - side] in self.stems:
-                    halves.setdefault((side, half), set()).add(pair[1 - side])
-        return halves
+        sides = product(name_pairs(self.text), (0, 1))
+        return by_key(((n, pair[n]), pair[1 - n]) for pair, n in sides if pair[1 - n] in self.stems)
 
     def _renamed(self, text: str, held: frozenset[str]) -> bool:
         """Whether the text has half of a name in this fact, joined to another half."""
         return bool(self._other_halves) and any(
-            half in held and not self._other_halves.get((side, half), set()) <= held
+            half in held and not held.issuperset(self._other_halves.get((side, half), ()))
             for pair in name_pairs(text)
             for side, half in enumerate(pair)
         )

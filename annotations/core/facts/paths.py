@@ -179,7 +179,9 @@ class FactPath:
         return self.fact.share(turn.caption) >= self.enough > self.fact.share(turn.text or "")
 
     def _by_words(self, among: Passages) -> list[Passage]:
-        return self.search.holders(self.fact, among, self.enough)
+        """The memories that suffice for the fact, best first."""
+        shares = self.search.sightings(self.fact, among, self.enough)
+        return sorted(filter(self.search.in_force, shares), key=lambda each: -shares[each])
 
     def _holding(self, among: Passages) -> list[Passage]:
         """A copy of any turn that states the fact holds it. Otherwise each turn is needed."""

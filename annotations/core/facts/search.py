@@ -131,11 +131,6 @@ class Search:
             and self.bears_on(fact, passage)
         }
 
-    def holders(self, fact: Fact, among: Passages, enough: float) -> list[Passage]:
-        """The memories that suffice for the fact, best first."""
-        shares = self.sightings(fact, among, enough)
-        return sorted(filter(self.in_force, shares), key=lambda each: -shares[each])
-
     def stored_copies(self, words: str) -> list[Passage]:
         """What was written from the evidence, and has these words just as they were said."""
         words = words.strip()

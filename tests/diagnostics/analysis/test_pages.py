@@ -56,3 +56,21 @@ def test_accuracy_and_survival_figures_list_the_wrong_answers_behind_them():
     listed = {title.rpartition(" · ")[2]: re.findall(r'">(\w+) ', own) for title, own in lists}
     assert (listed["Dialogue one"], listed["Dialogue two"]) == (["a"], ["b"])
     assert listed["A fact was not retrieved"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("comparing", [False, True])
+def test_a_full_page_keeps_each_class_and_names_what_it_leaves_out(monkeypatch, comparing):
+    monkeypatch.setattr("diagnostics.analysis.results.PAGE_BYTES", 60_000)
+    ignored = FOUND | {"response": "A cat"}
+    keys = [f"k{n}" for n in range(61)]
+    after = [record(key, question=f"Which dog did Ann adopt? {key}") for key in keys[:-1]]
+    after.append(record("k60", **FOUND if comparing else ignored))
+    before = [record(each.id, question=each.question, **FOUND) for each in after[:-1]]
+    page = (compare([*before, record("k60")], after) if comparing else diagnose(after)).html()
+    held = re.findall(r"<small>(k\d+) · ", page)
+    left_out = re.findall(r"k\d+", "".join(re.findall(r"left out.</summary>.*?</p>", page, re.S)))
+    assert "k60" in held
+    assert left_out
+    assert sorted(held + left_out) == sorted(keys)
+    assert f"this page has {len(held) - 1} of these 60 cases" in page
+    assert set(re.findall(r'href="#([^"]*)"', page)) <= set(re.findall(r' id="([^"]+)"', page))
