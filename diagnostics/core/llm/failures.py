@@ -6,7 +6,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -84,11 +84,10 @@ def classify_error(
     if status == 402 and wait is not None:
         # OpenRouter holds back credit for each call that is under way.
         remedy, meaning = Remedy.SLOW_DOWN, "Too many calls are under way for the balance"
-    if remedy is not Remedy.PAUSE:
-        if headers.get("x-should-retry") == "false":
-            remedy = Remedy.GIVE_UP
-        elif headers.get("x-should-retry") == "true" and remedy is Remedy.GIVE_UP:
-            remedy = Remedy.RETRY
+    if headers.get("x-should-retry") == "false" and remedy is not Remedy.PAUSE:
+        remedy = Remedy.GIVE_UP
+    elif headers.get("x-should-retry") == "true" and remedy is Remedy.GIVE_UP:
+        remedy = Remedy.RETRY
     detail = ", ".join([f"HTTP {status}", *sorted(codes - {str(status)})])
     return CallFailed(remedy, f"{meaning} ({detail}): {message}", wait, detail)
 
@@ -129,12 +128,9 @@ def refused_parameter(status: int, complaint: str, optional: Iterable[str]) -> s
 
 def requested_wait(headers: Mapping[str, str]) -> float | None:
     for header, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        try:
-            seconds = float(headers.get(header, "")) / per_second
-        except ValueError:
-            continue
-        if math.isfinite(seconds) and seconds >= 0:
-            return seconds
+        with suppress(ValueError):
+            if 0 <= (seconds := float(headers.get(header, "")) / per_second) < math.inf:
+                return seconds
     try:
         until = parsedate_to_datetime(headers.get("retry-after", ""))
     except ValueError:
@@ -237,7 +233,12 @@ class Retries:
                 failure.cause += f" It asks for a wait of {failure.wait:,.0f} seconds."
             elif failure.remedy is Remedy.SLOW_DOWN:
                 limited = True
-                _back_off(failure, times := self._count_rate_limit(sent_at))
+                with self._lock:
+                    # Calls that were already in flight all meet the same limit, and count once.
+                    if sent_at > self._rate_limited_at:
+                        self._rate_limits += 1
+                        self._rate_limited_at = time.monotonic()
+                    _back_off(failure, times := self._rate_limits)
                 if times > RATE_LIMITS_IN_A_ROW:
                     failure.remedy = Remedy.PAUSE
                     failure.cause += f" Waiting {RATE_LIMITS_IN_A_ROW} times did not help."
@@ -245,13 +246,6 @@ class Retries:
         finally:
             if not limited:
                 self._rate_limits = 0
-
-    def _count_rate_limit(self, sent_at: float) -> int:
-        with self._lock:
-            # Calls that were already in flight all meet the same limit, and count once.
-            if sent_at > self._rate_limited_at:
-                self._rate_limits, self._rate_limited_at = self._rate_limits + 1, time.monotonic()
-            return self._rate_limits
 
 
 def _back_off(failure: CallFailed, times: int) -> None:

@@ -54,13 +54,6 @@ class _Case(NamedTuple):
     """The verdict of the run that the plan takes its answers from."""
 
 
-class _Part(NamedTuple):
-    """One of a run's jobs takes the cases whose key leaves this remainder."""
-
-    remainder: int
-    of: int
-
-
 def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
     run = Run.objects.filter(pk=run_id, state=Run.State.RUNNING).first()
     # Every resume makes new jobs, and only the newest have any say.
@@ -71,9 +64,17 @@ def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
     if jobs.exclude(pk__in=own).exists():
         # The jobs before these are still completing their calls in flight.
         return WAIT_FOR_OTHERS
-    part = _Part(own.index(lease.job_id), len(own))
+    # Each of a run's jobs takes the cases whose key leaves its place as the remainder.
+    part, parts = own.index(lease.job_id), len(own)
     try:
-        _work(run, lease, current, part)
+        if to_do := [pk for pk in cases_to_do(run) if pk % parts == part]:
+            check_code_unchanged(run.snapshot)
+            if run.snapshot.judges:
+                with lease.holding():
+                    mark_calls_lost(run.calls.alias(part=F("case") % parts).filter(part=part))
+                _ask_judges(run, lease, current, to_do, len(range(part, run.concurrency, parts)))
+            else:
+                _work_without_judges(run, lease, current, to_do)
         if failed := Job.objects.filter(pk__in=own, state=Job.State.FAILED).first():
             raise Refused(failed.error)
     except Refused as refusal:
@@ -81,10 +82,10 @@ def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
             current.update(state=Run.State.PAUSED, cause=str(refusal))
         return None
     if left := cases_to_do(run):
-        if any(pk % part.of == part.remainder for pk in left):
+        if any(pk % parts == part for pk in left):
             return timedelta(0)
         # The first job stays, to notice if another fails.
-        return None if part.remainder else WAIT_FOR_OTHERS
+        return None if part else WAIT_FOR_OTHERS
     with lease.holding():
         current.update(
             state=Run.State.FINISHED, finished_at=timezone.now(), case_count=run.verdicts.count()
@@ -92,18 +93,8 @@ def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
     return None
 
 
-def _work(run: Run, lease: Lease, current: QuerySet[Run], part: _Part) -> None:
+def _work_without_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]) -> None:
     snapshot = run.snapshot
-    to_do = [pk for pk in cases_to_do(run) if pk % part.of == part.remainder]
-    if not to_do:
-        return
-    check_code_unchanged(snapshot)
-    if snapshot.judges:
-        with lease.holding():
-            mark_calls_lost(run.calls.alias(part=F("case") % part.of).filter(part=part.remainder))
-        threads = len(range(part.remainder, run.concurrency, part.of))
-        _ask_judges(run, lease, current, to_do, threads)
-        return
     for batch in _batches(run, to_do):
         if lease.should_stop or not current.exists():
             return

@@ -171,6 +171,7 @@ def test_the_tracers_score_leads_with_unaided_gold_once_there_are_thirty(study, 
     agree(cases[24:29], "4.1", aids=False)
     agree(cases[30:], "1.1", aids=True)
     assert report(study, "--run", "tracer")["run"]["unaided"] is None
+    assert "can flatter these runs: tracer." in words("report", "pets", "--run", "tracer")
 
     agree(cases[29:30], "4.1", aids=False)
 

@@ -74,7 +74,7 @@ def test_a_case_counts_once_the_reviewer_has_matched_kept_or_changed_its_gold(
     assert [look["stage_match"]["judge"][key]["matched"] for key in ("before", "after")] == [2, 3]
     assert any("A second look has changed gold" in each for each in found["caveats"])
     text = " ".join(printed("report", "pets", "--full", "--run", "judge").split())
-    assert "Wrong gold, estimated" in text
+    assert "Wrong gold, estimated" in printed("report", "pets")
     assert "reviewed 2 cases on which the runs (judge) agreed against gold, mixed with 2" in text
     assert "Its Stage Match with gold was 50.0%" in text
     by_gold, by_run = found["profiles"]

@@ -52,13 +52,14 @@ def run_section(findings: Findings) -> Section:
     run = findings.score
     assert run, "it is asked only about a chosen run"
     placed = run.stage_match.total
+    aided = [] if run.unaided else findings.aids_caveats([findings.run])
     tables = [_confusion("confusion", "stage", run.confusion, STAGES)] if placed else []
     return Section(
         "evaluator",
         f"Run {run.name}",
         f"run {run.name} against {findings.scoring_gold}",
         summary=_summary(run, findings),
-        caveats=[*findings.run_caveats, *findings.gold_caveats],
+        caveats=[*findings.run_caveats, *findings.gold_caveats, *aided],
         headline=_headline(run.unaided or run),
         tables=[*tables, *([_correctness(run)] if run.correctness_match.total else [])],
         accounting=accounting(
@@ -415,7 +416,7 @@ def look_section(number: int, look: LookFindings) -> Section:
         "Quote the first figure. The second favours the runs that chose the suspects: a mistake "
         "that gold and a run share was found only if its case was drawn at random.",
         "Run",
-        ["Before", "After, which flatters"],
+        ["Before", "After (biased upwards)"],
         [Row(run, list(map(Measure.of, own.values()))) for run, own in look.stage_match.items()],
     )
     basis = "the gold of that time, on traced cases that the reviewer had not seen"

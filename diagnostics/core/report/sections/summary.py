@@ -312,7 +312,9 @@ def _evaluator(findings: Findings) -> Iterator[str]:
 
 
 def _looks(findings: Findings) -> Iterator[str]:
-    for look in findings.second_looks:
+    revised = findings.before_looks != findings.cases
+    # A release that has none of the changes may be older than the second look.
+    for look in findings.second_looks if revised or not findings.subject.release else ():
         suspects, others = look.strata.values()
         yield (
             f"In a second look, an adjudicator who saw no gold or verdict reviewed "
@@ -321,5 +323,5 @@ def _looks(findings: Findings) -> Iterator[str]:
             f"gold of {suspects.changed + others.changed:,}. The estimated share of wrong gold was "
             f"{Measure(look.wrong_gold)}."
         )
-    if findings.before_looks != findings.cases:
+    if revised:
         yield "Runs were scored against the gold from before these changes."

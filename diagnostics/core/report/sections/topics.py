@@ -57,7 +57,7 @@ _TOPICS = {
     Topic.SECOND_LOOK: ("Second look", "No adjudicator has had a second look at gold yet."),
     Topic.METHODS: ("Methods", "There is nothing to describe without gold or a run."),
 }
-_MAIN_TABLES = ("accuracy", "shares", "classes", "category", "corrected", "runs")
+_MAIN_TABLES = ("accuracy", "shares", "classes", "category", "corrected", "runs", "stage-match")
 
 
 def provenance_of(findings: Findings) -> Provenance:
@@ -99,7 +99,7 @@ def main_sections(findings: Findings) -> Iterator[Section]:
         yield replace(run_section(findings), tables=())
     wanted = [Topic.SETS] if len(lead) > 1 else [Topic.PROFILES, Topic.CORRECTED]
     wanted += [Topic.RUNS] if len(findings.runs) > bool(findings.run) else []
-    for topic in filter(topics.__contains__, wanted):
+    for topic in filter(topics.__contains__, [*wanted, Topic.SECOND_LOOK]):
         for each in sections_of(findings, topic, profile_key(lead[0]) if lead else ""):
             if topic is Topic.PROFILES:
                 each = Section(each.key, each.title, each.rests_on, tables=each.tables)
@@ -117,7 +117,7 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
             return [evaluator_section(findings)]
         case Topic.RUNS if findings.run_entries:
             caveats = [each for run in findings.runs for each in run.caveats]
-            caveats += findings.gold_caveats
+            caveats += [*findings.gold_caveats, *findings.aids_caveats(findings.runs)]
             return [
                 runs_section(
                     findings.run_entries, findings.run_pairs, findings.scoring_gold, caveats

@@ -1,7 +1,7 @@
 """All the findings about some cases, and the report that `report --json` and the API give."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, islice
 from operator import attrgetter
@@ -90,6 +90,7 @@ from diagnostics.core.report.statistics.stand_in import StandIn, stand_in
 EXAMPLES = 3
 FAR_LONGER = 20
 LONG_RESPONSE = 400
+AIDED = "Labels made with reading aids share the tracer's rules, and can flatter these runs: {}."
 REVISED = (
     "A second look has changed gold, which favours the runs that chose its suspects. Runs are "
     "therefore scored against the gold from before it."
@@ -153,6 +154,7 @@ class Findings:
                 *self.run_caveats,
                 *other_runs,
                 *self.gold_caveats,
+                *self.aids_caveats(self.runs),
                 *(f"{name}: {doubt}" for name, doubt in doubts.items() if doubt),
                 *self.length_caveats,
             ),
@@ -239,6 +241,12 @@ class Findings:
             if any(case.judged for case in cases)
             for caveat in sampling_caveats(self._samples[name])
         ]
+
+    def aids_caveats(self, runs: Iterable[ReportRun | None]) -> list[str]:
+        traced = [run.name for run in runs if run and TRACER in run.evaluators()]
+        aids = self.rows.aids() if traced else {}
+        aided = any(aids.get(case.id) in ("on", "mixed") for case in self.cases if case.judged)
+        return [AIDED.format(", ".join(traced))] if aided else []
 
     def verdicts(self, run: ReportRun) -> Outcomes:
         if run.name not in self._verdicts:
