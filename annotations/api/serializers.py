@@ -15,6 +15,7 @@ from annotations.selectors.dialogues import FORMER_LENGTH
 OUTCOMES = choices_of(Outcome)
 STANCES = choices_of(Stance)
 FACTORS = choices_of(Factor)
+OPTIONAL: dict[str, Any] = {"required": False, "allow_blank": True, "allow_null": True}
 
 
 class ReasonField(serializers.ChoiceField):
@@ -26,16 +27,10 @@ class ReasonField(serializers.ChoiceField):
 
 class FindingSerializer(serializers.Serializer[Any]):
     label = serializers.ChoiceField(OUTCOMES, source="outcome")  # type: ignore[assignment]
-    unjudgeable_reason = ReasonField(
-        choices_of(UnjudgeableReason), required=False, allow_blank=True, allow_null=True
-    )
+    unjudgeable_reason = ReasonField(choices_of(UnjudgeableReason), **OPTIONAL)
     flags = serializers.ListField(child=serializers.ChoiceField(choices_of(Flag)), required=False)
     stance = serializers.ChoiceField(
-        STANCES,
-        required=False,
-        allow_blank=True,
-        allow_null=True,
-        help_text="On a probe that has no `evident_stance`.",
+        STANCES, help_text="On a probe that has no `evident_stance`.", **OPTIONAL
     )
     factors = serializers.ListField(
         child=serializers.ChoiceField(FACTORS), required=False, help_text="On a probe."
@@ -47,9 +42,7 @@ class FindingSerializer(serializers.Serializer[Any]):
 
 class LabelInputSerializer(FindingSerializer):
     note = serializers.CharField(required=False, allow_blank=True, max_length=MAX_TEXT)
-    confidence = serializers.ChoiceField(
-        choices_of(Confidence), required=False, allow_blank=True, allow_null=True
-    )
+    confidence = serializers.ChoiceField(choices_of(Confidence), **OPTIONAL)
     citations = serializers.ListField(
         child=serializers.CharField(max_length=FORMER_LENGTH),
         required=False,

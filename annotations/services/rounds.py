@@ -29,10 +29,10 @@ from annotations.selectors.cases import has_label
 from annotations.selectors.queue import offered_cases
 from annotations.selectors.studies import round_names
 from annotations.selectors.visibility import Access
-from annotations.services.cases import lock_cases, required_labels
+from annotations.services.cases import required_labels
 from annotations.services.gold import settle_cases
 from annotations.services.settings import FitSeats
-from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_cases
+from annotations.services.steps import CaseStep, commit_steps, large_change, stage_cases
 
 RELABEL = {"none": Q(pk=None), "disputed": Q(status=Status.DISPUTED), "all": Q()}
 
@@ -117,11 +117,10 @@ def _first_cases(study: Study, sent: QuerySet[Case], limit: int) -> list[int]:
 class SendBack(FitSeats):
     """A label that was given in the new round before this step stays in force."""
 
-    kind = "send-back"
-    cases_a_step = ChangeStep.cases_a_step
+    cases_a_step = CaseStep.cases_a_step
 
     def apply(self, study: Study) -> Counter[str]:
-        cases = list(lock_cases(self.cases))
+        cases = self.lock()
         earlier = Q(case__in=self.cases, round__lt=study.round)
         _vacate(study, self.cases, Label.objects.filter(earlier), HistoryEntry.Kind.SENT_BACK)
         Label.of_all_rounds.filter(earlier).update(sent_back=True)
@@ -189,12 +188,9 @@ def restore_labels(*, access: Access, aside: SetAside) -> int:
     return counts["labels"]
 
 
-class SetLabelsAside(ChangeStep):
-    kind = "set-aside"
-    cases: list[int]
-
+class SetLabelsAside(CaseStep):
     def apply(self, study: Study) -> Counter[str]:
-        cases, aside = list(lock_cases(self.cases)), study.set_aside.latest("pk")
+        cases, aside = self.lock(), study.set_aside.latest("pk")
         theirs = Label.with_checks.filter(case__in=self.cases, annotator=aside.annotator_id)
         labels = theirs.filter(is_check=False)
         _vacate(study, self.cases, theirs, HistoryEntry.Kind.SET_ASIDE)
@@ -207,17 +203,15 @@ class SetLabelsAside(ChangeStep):
                 Case.objects.filter(pk=case.pk).update(required_labels=usual)
         count = labels.update(set_aside=aside)
         theirs.update(set_aside=aside)
-        settle_cases(list(lock_cases(self.cases)), "A label was set aside.")
+        settle_cases(self.lock(), "A label was set aside.")
         return Counter(labels=count)
 
 
-class RestoreLabels(ChangeStep):
-    kind = "restore-labels"
+class RestoreLabels(CaseStep):
     aside: int
-    cases: list[int]
 
     def apply(self, study: Study) -> Counter[str]:
-        cases, now = list(lock_cases(self.cases)), timezone.now()
+        cases, now = self.lock(), timezone.now()
         labels = Label.of_all_rounds.filter(case__in=self.cases, set_aside=self.aside)
         _record_move(labels.filter(is_check=True, sent_back=False), HistoryEntry.Kind.RESTORED)
         labels.filter(is_check=True).update(set_aside=None)

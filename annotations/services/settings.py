@@ -14,19 +14,17 @@ from annotations.models import Case, Label, Role, Seat, Study, TraceSet
 from annotations.selectors.visibility import Access
 from annotations.services.cases import lock_cases, required_labels, shuffle_rank
 from annotations.services.gold import settle_cases
-from annotations.services.steps import ChangeStep, commit_steps, large_change, stage_cases
+from annotations.services.steps import CaseStep, commit_steps, large_change, stage_cases
 from annotations.services.studies import lock_study
 
 SETTINGS = [each.name for each in Study._meta.fields if each.editable and not each.unique]
 SEATING = ("labels_per_case", "overlap")
 
 
-class FitSeats(ChangeStep):
+class FitSeats(CaseStep):
     """Gives cases the seats that the settings ask for, and counts moves like `gold to open`."""
 
-    kind = "seats"
     cases_a_step = 500
-    cases: list[int]
 
     def apply(self, study: Study) -> Counter[str]:
         # All are locked before any tally is, or this could deadlock with somebody saving a label.
@@ -77,12 +75,10 @@ def _settle(case_ids: list[int]) -> Counter[str]:
     return Counter(f"{was} to {case.status}" for case, was in before.items() if was != case.status)
 
 
-class RankCases(ChangeStep):
+class RankCases(CaseStep):
     """A case that was moved to the front stays there."""
 
-    kind = "rerank"
     cases_a_step = 2000
-    cases: list[int]
 
     def apply(self, study: Study) -> None:
         rows = []

@@ -25,6 +25,7 @@ from pydantic import BaseModel
 
 from annotations.core.batches import batches
 from annotations.models import Case, Job, PendingStep, Study
+from annotations.services.cases import lock_cases
 from annotations.services.jobs import Lease
 
 JOB_HANDLER = "steps"
@@ -37,15 +38,20 @@ PAUSES = (0.004, *[0.02] * 6)
 class ChangeStep(BaseModel):
     """A twentieth of a second's work or so. Its class is listed in the STEP_KINDS setting."""
 
-    kind: ClassVar[str]
-    cases_a_step: ClassVar[int] = ROWS_A_STEP
-
     @abstractmethod
     def apply(self, study: Study) -> Counter[str] | None:
         """Do the work, and count whatever the change reports. It is too late to refuse."""
 
     def discard(self) -> None:
         """Give back whatever was reserved for the step."""
+
+
+class CaseStep(ChangeStep):
+    cases_a_step: ClassVar[int] = ROWS_A_STEP
+    cases: list[int] = []
+
+    def lock(self) -> list[Case]:
+        return list(lock_cases(self.cases))
 
 
 @contextmanager
@@ -91,12 +97,17 @@ def step_class(kind: str) -> type[ChangeStep]:
     return found
 
 
+def kind_of(step: ChangeStep) -> str:
+    kinds = {path: kind for kind, path in settings.STEP_KINDS.items()}
+    return kinds[f"{type(step).__module__}.{type(step).__name__}"]
+
+
 def stage_step(study: Study, step: ChangeStep) -> None:
     payload = step.model_dump_json(exclude_defaults=True)
-    PendingStep.objects.create(study=study, kind=step.kind, payload=payload)
+    PendingStep.objects.create(study=study, kind=kind_of(step), payload=payload)
 
 
-def stage_cases(study: Study, kind: type[ChangeStep], cases: QuerySet[Case], **more: int) -> None:
+def stage_cases(study: Study, kind: type[CaseStep], cases: QuerySet[Case], **more: int) -> None:
     for keys in keys_in_batches(cases, kind.cases_a_step):
         stage_step(study, kind.model_validate({"cases": keys, **more}))
 

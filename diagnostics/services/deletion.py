@@ -21,7 +21,7 @@ from annotations.services.deletion.plans import (
     plan_for_study,
 )
 from annotations.services.deletion.undeleting import commit_deletion, take_back
-from annotations.services.steps import ROWS_A_STEP, ChangeStep, large_change
+from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep, large_change
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.models import Call, Run, StoredFate, Verdict, VerdictClaim
@@ -103,8 +103,6 @@ def undelete(*, deletion: Deletion) -> list[str]:
 
 
 class RecountRuns(ChangeStep):
-    kind = "recount-runs"
-
     def apply(self, study: Study) -> None:
         for run in runs_of(study):
             count = run.verdicts.count()
@@ -177,12 +175,10 @@ def _plan_verdicts(plan: DeletionPlan, source: Source) -> Counter[int]:
     return +lost
 
 
-class WithdrawVerdicts(ChangeStep):
+class WithdrawVerdicts(CaseStep):
     """A run gets the verdict that it would have from the other imports, or none."""
 
-    kind = "withdraw-verdicts"
     source: int
-    cases: list[int]
 
     def apply(self, study: Study) -> None:
         StoredFate.objects.filter(case__in=self.cases).delete()

@@ -128,7 +128,6 @@ class _ResultIndex(CaseIndex):
 
 
 class WriteVerdicts(ChangeStep):
-    kind = "verdicts"
     run: str
     source: int = 0
     judgements: dict[int, Judgement]

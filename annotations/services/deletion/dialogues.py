@@ -22,7 +22,6 @@ from annotations.models import (
     Study,
 )
 from annotations.selectors.records import CORRECTED, candidates_of, stored_records
-from annotations.services.cases import lock_cases
 from annotations.services.citations import keeping_citations
 from annotations.services.deletion.holding import remove, update, with_dependants
 from annotations.services.deletion.plans import DeleteRows, DeletionPlan
@@ -33,7 +32,7 @@ from annotations.services.imports.claims import (
     replace_record,
 )
 from annotations.services.imports.trace_sets import restate_dataset
-from annotations.services.steps import ROWS_A_STEP, ChangeStep
+from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep
 
 
 def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
@@ -86,16 +85,14 @@ def _plan_results(plan: DeletionPlan, source: Source, heirs: dict[int, int | Non
         plan.steps.append(ReadAlone(claims=[r[0] for r in batch], cases=[r[1] for r in batch]))
 
 
-class ReadAlone(ChangeStep):
+class ReadAlone(CaseStep):
     """Makes results what they would be if they had been read without their dataset."""
 
-    kind = "read-alone"
     claims: list[int]
-    cases: list[int]
 
     def apply(self, study: Study) -> None:
         datasets = {}
-        with changing_records(list(lock_cases(self.cases))) as claimed:
+        with changing_records(self.lock()) as claimed:
             for case, claims in claimed.items():
                 for claim in (each for each in claims if each.pk in self.claims):
                     alone, claim.alone = json.loads(claim.alone), ""
@@ -130,16 +127,14 @@ def _cases_with_evidence(study: Study, going: set[int]) -> dict[int, list[int]]:
     return found
 
 
-class HandOver(ChangeStep):
+class HandOver(CaseStep):
     """What two files hold is stored once. Each row passes to the import given for it, or goes."""
 
-    kind = "hand-over-sessions"
     model: str = DialogueSession._meta.label
     heirs: dict[int, int | None]
-    cases: list[int] = []
-    """Those that lose evidence."""
 
     def apply(self, study: Study) -> None:
+        # The cases are those that lose evidence.
         with keeping_citations(self.cases):
             for heir in set(self.heirs.values()):
                 keys = [pk for pk, each in self.heirs.items() if each == heir]
@@ -153,8 +148,6 @@ class HandOver(ChangeStep):
 
 class TakeCorrections(ChangeStep):
     """Once a question has passed to the file that corrected it, the correction is its answer."""
-
-    kind = "take-corrections"
 
     def apply(self, study: Study) -> None:
         for doubt in Doubt.objects.filter(study=study, kind=CORRECTED):

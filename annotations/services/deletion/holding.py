@@ -148,9 +148,8 @@ def held_changes(held: HeldRows) -> Changes:
 
 
 class HeldStep(ChangeStep):
-    """A step of a deletion. One that changes cases names their keys `cases`."""
+    """A step of a deletion. One that changes cases is a `CaseStep`."""
 
-    kind = "held"
     step_kind: str
     payload: str
 

@@ -25,7 +25,6 @@ from annotations.models import (
     Study,
     Unblinding,
 )
-from annotations.services.cases import lock_cases
 from annotations.services.deletion.dialogues import plan_dialogues
 from annotations.services.deletion.plans import DeletionPlan, RemoveEmpty, delete_cases
 from annotations.services.gold import settle_cases
@@ -43,7 +42,7 @@ from annotations.services.imports.label_writers import (
     WriteLabels,
     remove_unused_accounts,
 )
-from annotations.services.steps import ROWS_A_STEP, ChangeStep, keys_in_batches
+from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep, keys_in_batches
 
 Kind = HistoryEntry.Kind
 BLIND_WORK = (Kind.LABELLED, Kind.REVISED, Kind.WITHDRAWN, Kind.SECOND_LOOK)
@@ -127,13 +126,11 @@ def _judges_another_response(case: Case, record: CaseRecord) -> bool:
     return differs and case.history.exclude(actor=None, source=None).exists()
 
 
-class RestoreTraces(ChangeStep):
-    kind = "restore-traces"
+class RestoreTraces(CaseStep):
     source: int = 0
-    cases: list[int]
 
     def apply(self, study: Study) -> Counter[str]:
-        return Counter(kept=_withdraw_records(list(lock_cases(self.cases)), self.source))
+        return Counter(kept=_withdraw_records(self.lock(), self.source))
 
 
 def _withdraw_records(cases: Sequence[Case], source: int) -> int:
@@ -223,17 +220,15 @@ def _nobody_elses(source: Source) -> Q:
     return Q(*alone, source=source, trace=None)
 
 
-class UndoLabels(ChangeStep):
+class UndoLabels(CaseStep):
     """A case that somebody built on since the check keeps its label."""
 
-    kind = "undo-labels"
     source: int
-    cases: list[int]
     undone_by: str
 
     def apply(self, study: Study) -> Counter[str]:
         source = Source.objects.get(pk=self.source)
-        locked, rows = list(lock_cases(self.cases)), Case.objects.filter(pk__in=self.cases)
+        locked, rows = self.lock(), Case.objects.filter(pk__in=self.cases)
         kept = set(rows.filter(_built_on(source)).values_list("pk", flat=True))
         going = set(rows.filter(_nobody_elses(source)).values_list("pk", flat=True)) - kept
         delete_cases([case for case in locked if case.pk in going])
@@ -292,7 +287,6 @@ def _write_later_labels(
 
 
 class RemoveUnusedAccounts(ChangeStep):
-    kind = "remove-accounts"
     names: list[str]
 
     def apply(self, study: Study) -> None:

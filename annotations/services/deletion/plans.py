@@ -24,10 +24,9 @@ from annotations.models import (
     TraceSet,
     Upload,
 )
-from annotations.services.cases import lock_cases
 from annotations.services.deletion.holding import references, remove
 from annotations.services.imports.trace_sets import forget_descriptions
-from annotations.services.steps import ROWS_A_STEP, ChangeStep, keys_in_batches
+from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep, keys_in_batches
 from annotations.services.tallies import uncount_cases, uncount_sets
 
 PEOPLES_WORK = ("label", "decision", "comment")
@@ -145,16 +144,12 @@ def delete_cases(cases: Sequence[Case]) -> None:
     remove(Case.with_hidden.filter(pk__in=[case.pk for case in cases]))
 
 
-class DeleteCases(ChangeStep):
-    kind = "delete-cases"
-    cases: list[int]
-
+class DeleteCases(CaseStep):
     def apply(self, study: Study) -> None:
-        delete_cases(list(lock_cases(self.cases)))
+        delete_cases(self.lock())
 
 
 class DeleteRows(ChangeStep):
-    kind = "delete-rows"
     model: str
     rows: list[int]
 
@@ -169,8 +164,6 @@ class DeleteRows(ChangeStep):
 
 class RemoveEmpty(ChangeStep):
     """Removes the sets that have no case left, and the imports that have nothing left."""
-
-    kind = "remove-empty"
 
     def apply(self, study: Study) -> None:
         sets = TraceSet.with_hidden.filter(study=study)
@@ -189,8 +182,6 @@ class RemoveEmpty(ChangeStep):
 
 class DeleteStudy(ChangeStep):
     """Follows the steps that empty it."""
-
-    kind = "delete-study"
 
     def apply(self, study: Study) -> None:
         remove(Study.objects.filter(pk=study.pk))

@@ -54,6 +54,7 @@ from annotations.services.steps import (
     ChangeStep,
     commit_steps,
     finish_steps,
+    kind_of,
     large_change_lock,
     stage_step,
 )
@@ -87,7 +88,7 @@ def commit_deletion(plan: DeletionPlan, user: User | None) -> Iterator[Counter[s
     study = plan.study
     for step in plan.steps:
         payload = step.model_dump_json(exclude_defaults=True)
-        stage_step(study, HeldStep(step_kind=step.kind, payload=payload))
+        stage_step(study, HeldStep(step_kind=kind_of(step), payload=payload))
     seen = [each.objects.filter(case__in=plan.cases) for each in (Unblinding, DisputeNotice, Sight)]
     with commit_steps(study) as counts:
         yield counts
@@ -162,7 +163,6 @@ def _begin(deletion: Deletion) -> None:
 
 
 class BringBack(ChangeStep):
-    kind = "bring-back"
     rows: int
 
     def apply(self, study: Study) -> None:

@@ -75,7 +75,6 @@ def record_from(
 
 
 class AmendCases(ChangeStep):
-    kind = "amendments"
     source: int
     lines: dict[int, str]
     """Whole records in the native format, by case."""

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
-from typing import ClassVar
 
 from annotations.core.batches import batches
 from annotations.core.records import ADVERSARIAL, CaseRecord, HarnessVerdict, ResultRecord
@@ -17,7 +16,6 @@ MOST_UNSCORED = 0.1
 class HarnessVerdicts(ChangeStep):
     """It counts as `kept` the verdicts that the run already has otherwise."""
 
-    kind: ClassVar[str] = "harness-verdicts"
     trace_set: int
     source: int = 0
     verdicts: dict[str, HarnessVerdict]
@@ -37,7 +35,7 @@ def stage_verdicts(trace_set: TraceSet, source: Source, records: dict[str, CaseR
     }
     for batch in batches(verdicts.items(), BATCH):
         fields = {"trace_set": trace_set.pk, "source": source.pk, "verdicts": dict(batch)}
-        stage_step(trace_set.study, step_class(HarnessVerdicts.kind).model_validate(fields))
+        stage_step(trace_set.study, step_class("harness-verdicts").model_validate(fields))
 
 
 class HarnessSummary:

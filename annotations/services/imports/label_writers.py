@@ -88,8 +88,6 @@ class LabelWriter(ChangeStep):
 
 
 class WriteGold(LabelWriter):
-    kind = "gold"
-
     def obstacles(self, cases: Sequence[Case], promised: Counter[int]) -> Obstacles:
         gold = dict(_views(Gold.objects.filter(case__in=self.labels)))
         decisions = Decision.objects.filter(case__in=self.labels).order_by("pk")
@@ -111,7 +109,6 @@ class WriteGold(LabelWriter):
 class WriteLabels(LabelWriter):
     """An account that does not exist yet is made without a way to sign in. None gets a role."""
 
-    kind = "labels"
     name: str
     user: int = 0
     made_account: bool = False
