@@ -150,7 +150,7 @@ class _Import:
 
     def _with_counterparts(self, batch: list[_Arrival]) -> list[_Arrival]:
         ids = counterparts(self.trace_set, {each.public_id: each.record for each in batch})
-        return [replace(each, public_id=ids.get(each.public_id, each.public_id)) for each in batch]
+        return [replace(e, public_id=ids[e.public_id]) if e.public_id in ids else e for e in batch]
 
     def _classify(
         self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
