@@ -22,12 +22,14 @@ from annotations.services.steps import (
     TAKEN_OVER_AFTER,
     commit_steps,
     finish_steps,
+    give_way,
+    keys_in_batches,
     large_change_lock,
 )
 from annotations.services.studies import create_study
 
 DEFAULT_SET = "default"
-ROWS_PER_DELETE = 1000
+ROWS_PER_DELETE = 200
 
 
 Entry = TypeVar("Entry")
@@ -173,17 +175,13 @@ def _rehearse_study(slug: str) -> Study:
 def _purge(study: Study) -> None:
     finish_steps(study)
     for source in study.sources.filter(published=False):
-        _delete(StoredTrace.objects.filter(source=source))
-        _delete(Case.with_hidden.filter(source=source))
-        _delete(DialogueSession.objects.filter(source=source))
+        for model in (StoredTrace, Case, DialogueSession):
+            rows: QuerySet[Model] = QuerySet(model)
+            for batch in keys_in_batches(rows.filter(source=source), ROWS_PER_DELETE):
+                rows.filter(pk__in=batch).only("pk").delete()
+                give_way()
         source.delete()
     TraceSet.with_hidden.filter(study=study, published=False).delete()
-
-
-def _delete(rows: QuerySet[Model]) -> None:
-    """In short transactions, so that annotators can save in between."""
-    while batch := list(rows.values_list("pk", flat=True)[:ROWS_PER_DELETE]):
-        rows.filter(pk__in=batch).only("pk").delete()
 
 
 def _drop_if_unused(study: Study) -> None:

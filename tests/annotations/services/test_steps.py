@@ -22,6 +22,7 @@ from annotations.services.settings import FitSeats, change_settings
 from tests.annotations.services.imports.test_labels import row, take
 from tests.builders import add_cases, decide, label, member, record
 from tests.settled import csv_rows, export
+from tests.threads import in_threads
 
 
 class Killed(BaseException):
@@ -240,3 +241,18 @@ def test_a_decision_made_during_an_import_stands(study, judy, monkeypatch):
     assert (report.added, report.unchanged) == (1, 1)
     assert "labelled or decided 1 of its cases" in report.notices[0]
     assert list(Gold.objects.order_by("pk").values_list("outcome", flat=True)) == ["1.1", "2.3"]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("saves", "expected"), [(0, 1), (2, 3), (100, 7)])
+def test_a_change_pauses_while_others_write_but_not_for_ever(monkeypatch, saves, expected):
+    pauses = []
+
+    def somebody_saves(seconds):
+        pauses.append(seconds)
+        if len(pauses) <= saves:
+            in_threads(lambda name: User.objects.create(username=name), [f"u{len(pauses)}"])
+
+    monkeypatch.setattr(steps, "sleep", somebody_saves)
+    steps.give_way()
+    assert len(pauses) == (expected if connection.vendor == "sqlite" else 1)
