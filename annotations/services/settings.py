@@ -24,7 +24,7 @@ SEATING = ("labels_per_case", "overlap")
 class FitSeats(CaseStep):
     """Gives cases the seats that the settings ask for, and counts moves like `gold to open`."""
 
-    cases_a_step = 500
+    cases_a_step = 150
 
     def apply(self, study: Study) -> Counter[str]:
         # All are locked before any tally is, or this could deadlock with somebody saving a label.

@@ -56,9 +56,8 @@ def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
     losing = _cases_with_evidence(plan.study, going)
     plan.changed |= {case for cases in losing.values() for case in cases}
     _plan_results(plan, source, dialogues)
-    for batch in batches(dialogues.items(), 10):
-        cases = [case for pk, _ in batch for case in losing.get(pk, ())]
-        plan.steps.append(HandOver(model=Dialogue._meta.label, heirs=dict(batch), cases=cases))
+    for pk, heir in dialogues.items():
+        plan.steps.append(HandOver(model=Dialogue._meta.label, heirs={pk: heir}, cases=losing[pk]))
     for batch in batches(doubts.items(), ROWS_A_STEP):
         plan.steps.append(HandOver(model=Doubt._meta.label, heirs=dict(batch)))
     staying = Dialogue.objects.filter(study=plan.study).exclude(pk__in=going)

@@ -132,8 +132,8 @@ def plan_for_study(study: Study) -> DeletionPlan:
     plan.counts["release"] = study.releases.count()
     plan.counts["dialogue"] = Dialogue.objects.filter(study=study).count()
     plan.notes.append("Its guideline and its team go too. People keep their accounts.")
-    for model in (DialogueSession, Dialogue, Doubt):
-        plan.steps += DeleteRows.of(model.objects.filter(study=study))
+    for model, size in ((DialogueSession, 100), (Dialogue, 5), (Doubt, 100)):
+        plan.steps += DeleteRows.of(model.objects.filter(study=study), size)
     plan.steps.append(DeleteStudy())
     return plan
 

@@ -146,7 +146,7 @@ def test_a_worker_clears_up_after_an_import_that_died_before_its_commit(
     work_on_all_jobs()
     label(ann, study.cases.get(), "2.3")
     assert sorted(User.objects.values_list("username", flat=True)) == ["ann", "rhea"]
-    assert change_settings(access=rhea, labels_per_case=1).now_gold == 1
+    assert change_settings(access=rhea, labels_per_case=1) == {"open to gold": 1}
 
 
 @pytest.mark.django_db(transaction=True)
