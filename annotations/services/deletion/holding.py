@@ -74,7 +74,7 @@ def with_dependants(rows: QuerySet[Any]) -> Keys:
 
 @cache
 def _referring(by: ForeignObjectRel) -> Prepared[..., Any]:
-    rows = QuerySet(by.field.model).order_by().values_list("pk", flat=True)
+    rows: QuerySet[Any] = QuerySet(by.field.model).order_by().values_list("pk", flat=True)
     return Prepared(lambda keys: rows.filter(**{f"{by.field.name}__in": keys}))
 
 

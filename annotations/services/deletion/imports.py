@@ -186,7 +186,8 @@ def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
 
 def _from(source: Source, model: type[Model]) -> QuerySet[Any]:
     """Filtering on the column itself would have SQLite read the whole import for each case."""
-    return QuerySet(model).alias(by=F("source") + 0).filter(by=source.pk)
+    rows: QuerySet[Any] = QuerySet(model).alias(by=F("source") + 0)
+    return rows.filter(by=source.pk)
 
 
 def _built_on(source: Source) -> Q:
