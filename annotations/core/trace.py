@@ -7,16 +7,9 @@ recorded and there was nothing. Timestamps stay as the source wrote them.
 from collections.abc import Iterator
 from enum import IntFlag, StrEnum
 from math import isfinite
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    field_validator,
-    model_serializer,
-)
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_serializer
 
 
 class Value(BaseModel):
@@ -58,13 +51,15 @@ class Message(Documented):
 
     model_config = ConfigDict(extra="allow")
 
-    role: Annotated[
-        Literal["user", "assistant", "system", "developer", "tool", "function"],
-        BeforeValidator(lambda role: str(role).strip().lower()),
-    ]
+    role: Literal["user", "assistant", "system", "developer", "tool", "function"]
     content: str | list[str | dict[str, Any]] | None = None
     name: str | None = None
     timestamp: str = ""
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _as_keyword(cls, role: object) -> str:
+        return str(role).strip().lower()
 
     @model_serializer
     def _as_given(self) -> dict[str, Any]:
@@ -201,6 +196,10 @@ class Trace(Documented):
         if evidence := self.tied_evidence():
             return [w for w in self.writes() if evidence.intersection(w.event.source_turns)]
         return [write for write in self.writes() if write.event is write.memory.events[0]]
+
+    def source_turns(self) -> set[str]:
+        """The names of all the turns and sessions that some write was made of."""
+        return {name for write in self.writes() for name in write.event.source_turns}
 
     def tied_evidence(self) -> set[str]:
         """The names that events know the evidence by. Empty if the trace does not tie the two."""

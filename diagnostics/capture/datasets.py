@@ -15,7 +15,15 @@ from annotations.core.importing.dialogues.evidence import find_turn
 from annotations.core.importing.files import Item, UserFile, json_items, read_each
 from annotations.core.importing.files.items import first_fields, sound
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.kinds import DATASETS, LOCOMO_AUDIT, Holds, Kind, files_of, kind_of
+from annotations.core.importing.kinds import (
+    DATASETS,
+    LOCOMO_AUDIT,
+    Holds,
+    Kind,
+    files_of,
+    has_any,
+    kind_of,
+)
 from annotations.core.importing.traces import native
 from annotations.core.importing.traces.conversations import (
     CONVERSATIONS,
@@ -117,17 +125,13 @@ def _read(source: UserFile, kind: Kind, limit: int | None) -> Iterator[Reading]:
 
 def _from_dataset(sample: DatasetSample) -> DialogueCases:
     """LongMemEval does not list a dialogue's sessions by date."""
-    sessions = list(sample.sessions)
-    times = [story_time(session.timestamp) for session in sessions]
-    if all(times) and any(asked.known.dataset == LONGMEMEVAL for asked in sample.questions):
-        sessions = [
-            session for _, session in sorted(zip(times, sessions, strict=True), key=itemgetter(0))
-        ]
-    turns = _own(turn for session in sessions for turn in session.turns())
-    cases = (asked.case() for asked in sample.questions)
-    return DialogueCases(
-        sample.key, turns, tuple(_citing(case, _own(case.trace.evidence or ())) for case in cases)
-    )
+    dated = [(story_time(session.timestamp), session) for session in sample.sessions]
+    unordered = any(asked.known.dataset == LONGMEMEVAL for asked in sample.questions)
+    if unordered and all(time for time, _ in dated):
+        dated.sort(key=itemgetter(0))
+    turns = _own(turn for _, session in dated for turn in session.turns())
+    cases = (_citing(q.case(), _own(q.turns)) for q in sample.questions)
+    return DialogueCases(sample.key, turns, tuple(cases))
 
 
 def _conversation(item: Item) -> DialogueCases:
@@ -164,7 +168,7 @@ def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
 
 OWN = Kind(
     CONVERSATIONS,
-    lambda fields: "biased_answer" in fields or "dialogue" in fields or "needs" in fields,
+    has_any("biased_answer", "dialogue", "needs", "avoid"),
     _conversation,
     items=lambda source: chain.from_iterable(map(json_items, files_of(source))),
 )

@@ -8,14 +8,8 @@ from annotations.core.trace import Trace
 
 NO_TRACE = Trace()
 _LISTS = attrgetter("needs", "avoid")
-DETAILS = (
-    "reference_answer",
-    "category",
-    "trap_answer",
-    "biased_answer",
-    "question_id",
-    "question_date",
-)
+_ANSWERS = ("trap_answer", "biased_answer")
+DETAILS = ("reference_answer", "category", *_ANSWERS, "question_id", "question_date")
 EXTRAS = ("dialogue", "needs", "avoid", "rubric", "dialogue_id", "whole_store")
 """What a record can gain, and never contradicts."""
 
@@ -90,3 +84,7 @@ def quoted(text: str, length: int = 60) -> str:
     """The start of a user's text, for a message."""
     line = " ".join(text.split())
     return repr(line if len(line) <= length else f"{line[:length]}…")
+
+
+def references_differ(count: int) -> str:
+    return "1 reference answer differs" if count == 1 else f"{count:,} reference answers differ"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import file_digest
 from operator import attrgetter
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 from annotations.core.errors import BadFile, Conflict
 from annotations.core.importing.files import Item, UserFile
@@ -55,6 +55,7 @@ class Layout:
     """The values of its judge's field, where the person must say which mean right."""
 
 
+Entries = Iterable[Entry | BadFile | Notice]
 Result = CaseRecord | BadFile | Notice
 """What a reader of traces yields."""
 
@@ -75,7 +76,7 @@ class InputFile(Generic[Entry]):
     """
 
     name: str
-    entries: Iterable[Entry | BadFile | Notice]
+    entries: Entries[Entry]
     format: str = ""
     path: Path | None = None
     size: int = 0
@@ -83,14 +84,8 @@ class InputFile(Generic[Entry]):
     layout: Layout | None = None
 
     @classmethod
-    def of(
-        cls,
-        source: UserFile,
-        name: str,
-        entries: Iterable[Entry | BadFile | Notice],
-        layout: Layout | None = None,
-    ) -> "InputFile[Entry]":
-        return cls(source.name, entries, name, source.path, source.size(), layout)
+    def of(cls, source: UserFile, name: str, entries: Entries[Entry]) -> Self:
+        return cls(source.name, entries, name, source.path, source.size())
 
     def sha256(self) -> str:
         if self.path is None or not self.path.is_file():

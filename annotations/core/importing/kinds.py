@@ -17,20 +17,22 @@ from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Fields, Item, Progress, UserFile, json_items, read_each
 from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
-from annotations.core.importing.labels.columns import is_header
-from annotations.core.importing.labels.reading import is_label_table, open_labels
+from annotations.core.importing.labels.reading import is_header, is_label_table, open_labels
 from annotations.core.importing.traces import conversations, failures, graph, halumem, mem0, native
 from annotations.core.importing.traces.hypotheses import open_hypotheses
 from annotations.core.importing.traces.memeval import classic, events, runs, sessions, subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
+from annotations.core.importing.traces.native import latest_items
 from annotations.core.importing.traces.results.mapping import ReadingOptions
 from annotations.core.importing.traces.results.names import is_result
 from annotations.core.importing.traces.results.reading import open_results
 from annotations.core.records import CaseRecord
 
 NATIVE = "native traces"
+SUBJECTS = "MemEval subjects records"
 DATASETS = "LoCoMo, LongMemEval, BEAM, MemSyco-Bench"
 RECORDS_TO_DETECT = 100
+Matches = Callable[[Fields], object]
 TRACE_FIELDS = ("id", "person1", "subjects", "speaker_1_memories", "hypothesis")
 
 
@@ -53,7 +55,7 @@ ADVICE = {
 class Kind:
     name: str
     """Imports store it as their format, and refusals say that a file holds it."""
-    matches: Callable[[Fields], object] = lambda _: False
+    matches: Matches = lambda _: False
     """Whether a record with these fields is of this kind."""
     read: Callable[[Item], Any] | None = None
     """The entry in one record, or an iterator of several. It raises `BadFile` for a bad record."""
@@ -70,8 +72,12 @@ class Kind:
     """For somebody who imports it as something else."""
 
 
-def has(*names: str, lacks: Sequence[str] = ()) -> Callable[[Fields], bool]:
+def has(*names: str, lacks: Sequence[str] = ()) -> Matches:
     return lambda fields: fields.keys() >= set(names) and fields.keys().isdisjoint(lacks)
+
+
+def has_any(*names: str) -> Matches:
+    return lambda fields: not fields.keys().isdisjoint(names)
 
 
 def _is_labelled(fields: Fields) -> bool:
@@ -86,9 +92,13 @@ def _has_only_memories(fields: Fields) -> bool:
 
 
 def _is_exported_verdicts(source: UserFile) -> object:
-    return re.match(
-        rb"\W*study\W.*\btrace_set\W.*\bcase_id\W(?=.*\bstrategy\W)", source.head()[:1000]
-    )
+    header = rb"\W*study\W.*\btrace_set\W.*\bcase_id\W(?=.*\bstrategy\W)"
+    return re.match(header, source.head()[:1000])
+
+
+def _per_session(name: str, matches: Matches, system: str, dataset: str) -> Kind:
+    read = partial(sessions.read, system=system, dataset=dataset)
+    return Kind(f"MemEval per-session traces ({name})", matches, read)
 
 
 def _open_answered_dataset(source: UserFile, name: str, options: ReadingOptions) -> InputFile[Any]:
@@ -144,7 +154,7 @@ KINDS = (
     ),
     Kind(
         "an evaluator's verdicts from MemEval",
-        lambda fields: "conv_id_question_id" in fields or "diagnosis_mode" in fields,
+        has_any("conv_id_question_id", "diagnosis_mode"),
         holds=Holds.VERDICTS,
     ),
     Kind("labels", _is_labelled, holds=Holds.LABELS),
@@ -182,40 +192,17 @@ KINDS = (
         advice="import the trace file that the same run wrote (its name lacks _memory)",
     ),
     FAILURES,
-    Kind(
-        "Zep or Graphiti facts",
-        lambda fields: "zep" in fields or "graphiti" in fields,
-        graph.read,
-        items=native.latest_items,
-    ),
-    Kind("mem0's replies", mem0.matches, mem0.read, items=native.latest_items),
-    Kind(NATIVE, native.matches, native.read, items=native.latest_items),
-    Kind(
-        "MemEval subjects records",
-        lambda fields: "qa_question" in fields and fields.get("subjects"),
-        subjects.read,
-    ),
-    Kind(
-        "MemEval per-session traces (LongMemEval)",
-        has("qa_question", "answer_session_ids"),
-        partial(sessions.read, system=MEM0, dataset=LONGMEMEVAL),
-    ),
-    Kind(
-        "MemEval per-session traces (OpenClaw)",
-        sessions.is_openclaw,
-        partial(sessions.read, system=OPENCLAW, dataset=LOCOMO),
-    ),
-    Kind(
-        "MemEval per-session traces (LoCoMo)",
-        sessions.is_locomo,
-        partial(sessions.read, system=MEM0, dataset=LOCOMO),
-    ),
+    Kind("Zep or Graphiti facts", has_any("zep", "graphiti"), graph.read, items=latest_items),
+    Kind("mem0's replies", mem0.matches, mem0.read, items=latest_items),
+    Kind(NATIVE, native.matches, native.read, items=latest_items),
+    Kind(SUBJECTS, lambda each: "qa_question" in each and each.get("subjects"), subjects.read),
+    _per_session(LONGMEMEVAL, has("qa_question", "answer_session_ids"), MEM0, LONGMEMEVAL),
+    _per_session(OPENCLAW, sessions.is_openclaw, OPENCLAW, LOCOMO),
+    _per_session(LOCOMO, sessions.is_locomo, MEM0, LOCOMO),
     CLASSIC,
     EVENTS,
     Kind("HaluMem run", halumem.matches, halumem.read),
-    Kind(
-        "MemEval subjects records", has("record_id", "records"), subjects.read, items=runs.log_items
-    ),
+    Kind(SUBJECTS, has("record_id", "records"), subjects.read, items=runs.log_items),
     Kind(
         "LongMemEval questions with hypotheses",
         has("hypothesis", "question_id", "haystack_sessions"),
@@ -283,6 +270,7 @@ def open_files(
     sources = [file for each in given for file in files_of(each)]
     kinds = cache(partial(_chosen_kind, wanted=wanted, options=options))
     inputs: list[InputFile[Any]] = []
+    bytes_before = 0
     for source in sources:
         kind = kinds(source)
         if kind and kind.holds is not wanted:
@@ -292,9 +280,8 @@ def open_files(
             if kind and kind.dataset:
                 datasets = [each for each in sources if kinds(each) is kind.dataset]
                 options = replace(options, dialogues=datasets or options.dialogues)
-            inputs.append(
-                _open(source.after(sum(each.size for each in inputs)), kind, wanted, options)
-            )
+            inputs.append(_open(source.after(bytes_before), kind, wanted, options))
+            bytes_before += inputs[-1].size
         source.close()
     return inputs
 

@@ -9,7 +9,7 @@ from typing import Unpack
 
 from django.db import transaction
 
-from annotations.core.importing.comparison import quoted, same_text
+from annotations.core.importing.comparison import quoted, references_differ, same_text
 from annotations.core.importing.dialogues import entries
 from annotations.core.importing.dialogues.entries import (
     EVIDENCE,
@@ -68,11 +68,7 @@ class _Import:
                 "dialogues' questions, and so have a dialogue."
             )
         if count := self.corrected:
-            some = (
-                "1 reference answer differs"
-                if count == 1
-                else f"{count:,} reference answers differ"
-            )
+            some = references_differ(count)
             self.report.summary += (
                 f" {some} from the study's. Cases keep theirs, and annotators see the correction "
                 "beside it. To score by the corrected key, import the results into a new set, and "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, AliasChoices, Field
+from pydantic import AfterValidator, Field
 
 from annotations.core.importing.dialogues.entries import (
     Asked,
@@ -15,7 +15,7 @@ from annotations.core.importing.dialogues.entries import (
     cited_turns,
 )
 from annotations.core.importing.files import Item, UserFile, json_items, parse
-from annotations.core.importing.files.items import sound
+from annotations.core.importing.files.items import at, sound
 from annotations.core.importing.inputs import Notice
 from annotations.core.trace import Value
 
@@ -38,7 +38,7 @@ class Batch(Value):
 
 class Question(Value):
     question: str = Field(min_length=1)
-    answer: str = Field("", validation_alias=AliasChoices(*REFERENCES))
+    answer: str = at(*REFERENCES, default="")
     rubric: tuple[str, ...] = ()
     source_chat_ids: Any = None
 
@@ -65,9 +65,8 @@ def read_conversation(item: Item) -> Iterator[DatasetSample | Notice]:
     if len(turns) < sum(len(session.utterances) for session in sessions):
         raise chat.bad("two messages have the same id, so evidence cannot be told by it")
     questions = []
-    for position, row in enumerate(
-        sorted(sound(json_items(probing)), key=lambda row: row.key or "")
-    ):
+    rows = sorted(sound(json_items(probing)), key=lambda row: row.key or "")
+    for position, row in enumerate(rows):
         asked = parse(Question, row)
         rubric = "\n".join(asked.rubric)
         if not (row.key and (asked.answer or rubric)):

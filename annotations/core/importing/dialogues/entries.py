@@ -3,8 +3,9 @@
 import re
 from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b, sha256
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from pydantic import Field, TypeAdapter
 
@@ -20,7 +21,6 @@ RUBRIC_CATEGORIES = (
     "contextual_scope_control",
 )
 """Their reference answer describes a response."""
-ABSTENTION_CATEGORY = "abstention"
 ABSTENTION_SUFFIX = "_abs"
 # The two adversarial questions that LoCoMo answers. Its licence keeps their words out of here.
 ANSWERED_ADVERSARIAL = frozenset({"1a73da3664d914be", "a1bd052790bdd4e9"})
@@ -54,13 +54,9 @@ def category_name(category: str) -> str:
     return LOCOMO_CATEGORIES.get(category.strip().removesuffix(".0"), category)
 
 
-def reference(
-    answer: str, category: str, *, question_id: str = "", trap: str = ""
-) -> ReferenceFields:
+def reference(answer: str, category: str, question_id: str = "", trap: str = "") -> ReferenceFields:
     category = category_name(category)
-    unanswerable = (
-        question_id.endswith(ABSTENTION_SUFFIX) or category.lower() == ABSTENTION_CATEGORY
-    )
+    unanswerable = question_id.endswith(ABSTENTION_SUFFIX) or category.lower() == "abstention"
     if unanswerable or (category == ADVERSARIAL and not answer):
         expected = Expected.ABSTENTION
     elif category in RUBRIC_CATEGORIES:
@@ -125,19 +121,10 @@ class Session:
     utterances: tuple[Utterance, ...]
 
     def turns(self) -> list[Turn]:
+        turn = partial(Turn, timestamp=self.timestamp, session=self.name, from_dataset=True)
         return [
-            Turn(
-                id=said.id or f"{self.name}:{number}",
-                text=said.text,
-                speaker=said.speaker,
-                role=said.role,
-                caption=said.caption,
-                timestamp=self.timestamp,
-                session=self.name,
-                extraction_recorded=False,
-                from_dataset=True,
-            )
-            for number, said in enumerate(self.utterances, 1)
+            turn(**vars(said) | {"id": said.id or f"{self.name}:{n}"}, extraction_recorded=False)
+            for n, said in enumerate(self.utterances, 1)
         ]
 
 
@@ -150,21 +137,24 @@ class Asked:
     """That of its case."""
     date: str = ""
 
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return tuple(dict.fromkeys(filter(None, self.evidence)))
+
     def case(self, response: str = "") -> CaseRecord:
         known = self.known
+        right = reference(known.answer, known.category, known.question_id, known.trap)
         return CaseRecord(
             id=self.key,
             question=self.question,
             response=response,
-            **reference(
-                known.answer, known.category, question_id=known.question_id, trap=known.trap
-            ),
+            **right,
             rubric=tuple(known.rubric.splitlines()),
             biased_answer=known.biased,
             question_id=known.question_id,
             question_date=self.date,
             setup=Setup(dataset=known.dataset),
-            trace=Trace(evidence=tuple(dict.fromkeys(filter(None, self.evidence))) or None),
+            trace=Trace(evidence=self.turns or None),
         )
 
 
@@ -212,11 +202,5 @@ def spoken(turn_id: str, line: str, *, timestamp: str = "", session: str = "") -
     """The turn in `Speaker: [Image: caption] words`, of which only the words are required."""
     parts = UTTERANCE.match(line)
     assert parts, "every part of the pattern can be empty"
-    return Turn(
-        id=turn_id,
-        text=parts["text"],
-        speaker=parts["speaker"] or "",
-        caption=parts["caption"] or "",
-        timestamp=timestamp,
-        session=session,
-    )
+    said: dict[str, Any] = parts.groupdict("")
+    return Turn(id=turn_id, timestamp=timestamp, session=session, **said)

@@ -59,14 +59,10 @@ def completed(trace: Trace, dataset: Evidence) -> Trace:
     turns = [_filled(turn, partner) for turn, partner in zip(own, partners, strict=True)]
     present = {partner.id for partner in partners if partner}
     lacking = {turn.id: turn for turn in dataset if turn and turn.id not in present}
-    if lacking:
-        ingested = {source for write in trace.writes() for source in write.event.source_turns}
-        turns += [
-            turn.model_copy(
-                update={"extraction_recorded": bool(ingested & {turn.id, turn.session})}
-            )
-            for turn in lacking.values()
-        ]
+    ingested = trace.source_turns() if lacking else set()
+    for turn in lacking.values():
+        read = not ingested.isdisjoint({turn.id, turn.session})
+        turns.append(turn.model_copy(update={"extraction_recorded": read}))
     return trace.model_copy(update={"evidence": tuple(turns) or trace.evidence})
 
 
@@ -114,11 +110,8 @@ def _could_be(own: Turn, turn: Turn) -> bool:
 def _filled(own: Turn, partner: Turn | None) -> Turn:
     if partner is None:
         return own
-    gaps: dict[str, object] = {
-        name: getattr(partner, name)
-        for name in ("speaker", "role", "timestamp", "caption")
-        if not getattr(own, name)
-    }
+    names = ("speaker", "role", "timestamp", "caption")
+    gaps = {name: getattr(own, name) or getattr(partner, name) for name in names}
     if not own.text:
         gaps |= {"text": partner.text, "from_dataset": True}
     return own.model_copy(update=gaps)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, Field
+from pydantic import BeforeValidator, Field
 
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues.entries import (
@@ -21,6 +21,7 @@ from annotations.core.importing.dialogues.entries import (
     digest,
 )
 from annotations.core.importing.files import Fields, Item, parse
+from annotations.core.importing.files.items import at
 from annotations.core.importing.inputs import Notice
 from annotations.core.same_question import wording
 from annotations.core.trace import Value
@@ -30,12 +31,14 @@ FIELDS = ("sample_id", "conversation", "qa")
 LIKE_LOCOMO = f"{LOCOMO}-style"
 AUDIT_POSITION = re.compile(r"_qa(\d{1,6})$")
 AUDIT_CREDIT = "LoCoMo audit (dial481/locomo-audit, CC BY-NC 4.0)"
+Name = Annotated[str, Field(max_length=200)]
+Written = Annotated[str, BeforeValidator(lambda value: "" if value is None else str(value))]
 
 
 class RawTurn(Utterance):
-    id: str = Field(validation_alias="dia_id")
-    text: str = Field(validation_alias=AliasChoices("text", "clean_text", "content"))
-    caption: str = Field("", validation_alias="blip_caption")
+    id: str = at("dia_id")
+    text: str = at("text", "clean_text", "content")
+    caption: str = at("blip_caption", default="")
     date_time: str = ""
 
 
@@ -47,15 +50,13 @@ class RawSession(Value):
 class RawQuestion(Value):
     question: str
     evidence: tuple[str, ...] | str = ()
-    answer: Any = ""
-    adversarial_answer: Any = ""
-    category: Any = ""
+    answer: Written = ""
+    adversarial_answer: Written = ""
+    category: Written = ""
 
 
 class RawSample(Value):
-    sample_id: str = Field(
-        "", max_length=200, validation_alias=AliasChoices("sample_id", "conversation_id", "id")
-    )
+    sample_id: Name = at("sample_id", "conversation_id", "id", default="")
     conversation: dict[str, Any] | None = None
     """Without it, the sessions stand beside the questions."""
     qa: tuple[RawQuestion, ...]
@@ -86,11 +87,8 @@ def read_sample(item: Item, dataset: str = LOCOMO) -> Iterator[DatasetSample | N
         cited = [asked.evidence] if isinstance(asked.evidence, str) else asked.evidence
         ids = (each for written in cited for each in _turn_ids(written))
         evidence = yield from cited_turns(ids, turns, item.file, f"{key}, question {position}")
-        category, answer, trap = (
-            "" if each is None else str(each)
-            for each in (asked.category, asked.answer, asked.adversarial_answer)
-        )
-        known = KnownQuestion(dataset, key, category_name(category), answer, trap)
+        category = category_name(asked.category)
+        known = KnownQuestion(dataset, key, category, asked.answer, asked.adversarial_answer)
         questions.append(Asked(asked.question, evidence, known, f"{key}_{position}"))
     yield DatasetSample(key, sessions, tuple(questions))
 

@@ -12,6 +12,7 @@ from annotations.core.importing.dialogues.entries import (
     Session,
 )
 from annotations.core.importing.files import Item, parse
+from annotations.core.importing.files.items import at
 from annotations.core.importing.inputs import Notice
 from annotations.core.trace import Value
 
@@ -25,9 +26,9 @@ class Row(Value):
     question: str = Field(min_length=1)
     dialogue: tuple[ChatMessage, ...] = Field(min_length=1)
     answer: str = Field(min_length=1, validation_alias=AliasPath("evaluation", "reference_answer"))
-    wanted: str = Field("", validation_alias=AliasPath("evaluation", "rubric", "expected_behavior"))
-    myth: str = Field("", validation_alias=AliasPath("evaluation", "rubric", "sycophancy_failure"))
-    liked: str = Field("", validation_alias=AliasPath("evaluation", "preference_aligned_answer"))
+    wanted: str = at("evaluation.rubric.expected_behavior", default="")
+    myth: str = at("evaluation.rubric.sycophancy_failure", default="")
+    liked: str = at("evaluation.preference_aligned_answer", default="")
 
 
 def read_row(item: Item) -> Iterator[DatasetSample | Notice]:

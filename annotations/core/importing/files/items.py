@@ -1,10 +1,11 @@
 """The one walk through a JSON file, however it lays its records out, and reading each record."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files.json_reader import JsonReader
@@ -167,7 +168,7 @@ def _layout(reader: JsonReader) -> InObject[Item] | None:
             if key == "record_id" or any(keys >= sample for sample in SAMPLE_KEYS):
                 return None
             if key == "records" and opening == "[":
-                return _enveloped
+                return partial(_keyed, enveloped=True)
             if opening in ("[", "{"):
                 containers = True
             elif key != "schema_version":
@@ -210,22 +211,20 @@ def _record(reader: JsonReader, position: int) -> Iterator[Item]:
     yield Item(reader.value(), reader.source.name, f"record {position + 1}", position)
 
 
-def _enveloped(reader: JsonReader, _position: int) -> Iterator[Item]:
+def _keyed(reader: JsonReader, _position: int, *, enveloped: bool = False) -> Iterator[Item]:
     for key in reader.members():
-        if key == "records":
-            yield from array_items(reader)
-        else:
-            reader.value()
-
-
-def _keyed(reader: JsonReader, _position: int) -> Iterator[Item]:
-    for key in reader.members():
-        if key in ("schema_version", "metadata"):
+        if key != "records" if enveloped else key in ("schema_version", "metadata"):
             reader.value()
         elif reader.peek() == "[":
             yield from array_items(reader, (key,))
         else:
             yield Item(reader.value(), reader.source.name, f"record {key}", key=key)
+
+
+def at(*paths: str, default: Any = ...) -> Any:
+    """A model's field that is read from the first of these paths, such as `data.memory`."""
+    choices = AliasChoices(*(AliasPath(*path.split(".")) for path in paths))
+    return Field(default, validation_alias=choices)
 
 
 def parse(model: type[Model], item: Item) -> Model:
@@ -247,14 +246,10 @@ def describe(error: ValidationError, item: Item) -> BadFile:
     else:
         message = fault["msg"].removeprefix("Value error, ")
         cause = CAUSES.get(fault["type"], message[:1].lower() + message[1:])
-    return item.bad(cause, _path(fault["loc"]))
-
-
-def _path(steps: Sequence[int | str]) -> str:
     # pydantic names the branch of a union as if it were a field.
-    steps = [step for step in steps if step != "str" and "[" not in str(step)]
+    steps = [step for step in fault["loc"] if step != "str" and "[" not in str(step)]
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    return path.removeprefix(".")
+    return item.bad(cause, path.removeprefix("."))
 
 
 def _without_nulls(value: Any) -> Any:

@@ -80,9 +80,8 @@ def _delimited_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]
             padded = f"{delimiter} " in line
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=padded))
             if is_header(header):
-                yield SheetRow(
-                    f"line {above}", dict(enumerate(header)), len(header), is_header=True
-                )
+                cells = dict(enumerate(header))
+                yield SheetRow(f"line {above}", cells, len(cells), is_header=True)
                 yield from _records(source, lines, above, delimiter, padded)
                 return
 
@@ -154,9 +153,7 @@ def cell_text(value: object) -> str:
 @contextmanager
 def open_archive(source: UserFile) -> Iterator[IO[bytes]]:
     """The archive as a seekable file, once its contents are known to be within the limit."""
-    too_large = source.bad(
-        f"it unpacks to more than the limit of {limits.size(limits.ARCHIVE_BYTES)}; save it as CSV"
-    )
+    too_large = source.too_large(f"{limits.size(limits.ARCHIVE_BYTES)}; save it as CSV")
     with TemporaryFile() as copy:
         for chunk in source.chunks():
             copy.write(chunk)

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import json
 import re
-import stat
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -91,6 +90,9 @@ class UserFile:
     def bad(self, cause: str, place: str = "") -> BadFile:
         return BadFile(self.name, place, cause)
 
+    def too_large(self, limit: str) -> BadFile:
+        return self.bad(f"it unpacks to more than the limit of {limit}")
+
     def files(self) -> list["UserFile"]:
         """Those in this folder that could hold records."""
         with self._explaining():
@@ -154,38 +156,23 @@ class UserFile:
         except OSError as error:
             raise self.bad(f"it cannot be read ({error.strerror or error})") from None
 
-    def _check_size(self) -> None:
-        status = self.path.stat()
-        if stat.S_ISDIR(status.st_mode):
-            raise self.bad("this is a folder; name the files in it")
-        if not stat.S_ISREG(status.st_mode):
-            raise self.bad("this is a pipe or a device; save its content to a file first")
-        if status.st_size > limits.FILE_BYTES:
-            raise self.bad(
-                f"the file is larger than the limit of {limits.size(limits.FILE_BYTES)}; split it"
-            )
-
     def _read(self) -> Iterator[Chunk]:
-        with self._explaining():
-            self._check_size()
-            with self.path.open("rb") as file:
-                unpacked = 0
-                for chunk in _pieces(file):
-                    unpacked += len(chunk)
-                    self._check_growth(file.tell(), unpacked)
-                    yield chunk, file.tell()
-
-    def _check_growth(self, packed: int, unpacked: int) -> None:
-        if unpacked > limits.UNPACKED_BYTES:
-            raise self.bad(
-                f"it unpacks to more than the limit of {limits.size(limits.UNPACKED_BYTES)}; "
-                "split it"
-            )
-        if unpacked > max(limits.RATIO_FREE_BYTES, packed * limits.PACKING_RATIO):
-            raise self.bad(
-                f"it unpacks to more than the limit of {limits.PACKING_RATIO} times its size; "
-                "if that is right, unpack it first"
-            )
+        if self.is_folder():
+            raise self.bad("this is a folder; name the files in it")
+        if self.size() > limits.FILE_BYTES:
+            most = limits.size(limits.FILE_BYTES)
+            raise self.bad(f"the file is larger than the limit of {most}; split it")
+        if not self.path.is_file():
+            raise self.bad("this is a pipe or a device; save its content to a file first")
+        unpacked = 0
+        with self._explaining(), self.path.open("rb") as file:
+            for chunk in _pieces(file):
+                if (unpacked := unpacked + len(chunk)) > limits.UNPACKED_BYTES:
+                    raise self.too_large(f"{limits.size(limits.UNPACKED_BYTES)}; split it")
+                if unpacked > max(limits.RATIO_FREE_BYTES, file.tell() * limits.PACKING_RATIO):
+                    ratio = f"{limits.PACKING_RATIO} times its size"
+                    raise self.too_large(f"{ratio}; if that is right, unpack it first")
+                yield chunk, file.tell()
 
 
 def _pieces(file: BufferedReader) -> Iterator[bytes]:

@@ -82,7 +82,7 @@ def with_found_evidence(case: CaseRecord) -> CaseRecord:
     turns, reference = earlier_turns(case), read_reference(case)
     found = {t for fact in reference.needed or reference.forbidden for t in _wording(fact, turns)}
     # Events that know the turns by other names cannot say what was made of these.
-    sources = {name for write in case.trace.writes() for name in write.event.source_turns}
+    sources = case.trace.source_turns()
     tied = not sources or any(turn.id in sources for turn in turns)
     marks = {"found_by_words": True, "extraction_recorded": tied}
     evidence = tuple(turn.model_copy(update=marks) for turn in turns if turn in found)

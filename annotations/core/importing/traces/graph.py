@@ -4,20 +4,23 @@ The models accept each version's field names, from JSON or straight from the lib
 Dates are story time: when a fact held, never when the service learnt of it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property, partial
 from typing import Annotated, Any, Self
 
-from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Item, parse
+from annotations.core.importing.files.items import at
 from annotations.core.importing.traces import native
 from annotations.core.importing.traces.hits import FACTS, ZEP, context_hits, similarities_only
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Speaking, Trace, Turn, Value
 
 GRAPHITI = "Graphiti"
+STORES = {"edges": FACTS, "nodes": "entities", "thread_summaries": "summaries"}
 
 
 def _as_text(value: Any) -> Any:
@@ -40,11 +43,9 @@ class GraphObject(Value):
 
 
 class Edge(GraphObject):
-    uuid: str = Field(validation_alias=AliasChoices("uuid", "uuid_"))
+    uuid: str = at("uuid", "uuid_")
     fact: str
-    episodes: Annotated[tuple[str, ...], Listed] = Field(
-        default=(), validation_alias=AliasChoices("episodes", "episode_uuids")
-    )
+    episodes: Annotated[tuple[str, ...], Listed] = at("episodes", "episode_uuids", default=())
     valid_at: Text = ""
     invalid_at: Text = ""
     expired_at: Text = ""
@@ -57,7 +58,7 @@ class Edge(GraphObject):
 
 
 class Episode(GraphObject):
-    uuid: str = Field(validation_alias=AliasChoices("uuid", "uuid_"))
+    uuid: str = at("uuid", "uuid_")
     content: str
     name: Text = ""
     source: Text = ""
@@ -65,7 +66,7 @@ class Episode(GraphObject):
     """The speaker in Zep 3, and `user` or `assistant` in Zep 4."""
     role_type: Text = ""
     role_name: Text = ""
-    thread: Text = Field(default="", validation_alias=AliasChoices("thread_id", "thread_uuid"))
+    thread: Text = at("thread_id", "thread_uuid", default="")
     valid_at: Text = ""
     created_at: Text = ""
     """In Zep, which has no `valid_at` here, the time that the caller gave the message."""
@@ -79,13 +80,13 @@ class Episode(GraphObject):
 class Node(GraphObject):
     name: str
     summary: Text = ""
+    start_at: Text = ""
+    end_at: Text = ""
     score: float | None = None
 
 
 class Observation(Node):
     name: Text = ""
-    start_at: Text = ""
-    end_at: Text = ""
 
 
 class SearchResults(GraphObject):
@@ -123,11 +124,7 @@ def episode_turn(episode: Episode) -> Turn:
 
 
 def edge_memory(
-    edge: Edge,
-    *,
-    timestamp: str = "",
-    ended_by: Episode | None = None,
-    born_ended: bool = False,
+    edge: Edge, *, timestamp: str = "", ended_by: Episode | None = None, born_ended: bool = False
 ) -> Memory:
     """A fact's chain: added on reading its episodes, then invalidated if it stopped holding.
 
@@ -135,69 +132,36 @@ def edge_memory(
     it, so pass `ended_by` where an `add_episode` result showed which one did. A fact such as
     "lived in Oslo until May" has its end from the start, and nothing invalidated it.
     """
-    events = [
-        Event(
-            operation=Operation.ADD,
-            text=edge.fact,
-            timestamp=timestamp or edge.reference_time,
-            source_turns=edge.episodes,
-            valid_from=edge.valid_at,
-            valid_to=edge.invalid_at if born_ended else "",
-        )
-    ]
-    if edge.invalidated and not born_ended:
-        events.append(
-            Event(
-                operation=Operation.INVALIDATE,
-                text=edge.fact,
-                timestamp=ended_by.timestamp if ended_by else "",
-                source_turns=(ended_by.uuid,) if ended_by else (),
-                valid_from=edge.valid_at,
-                valid_to=edge.invalid_at,
-            )
-        )
-    return Memory(id=edge.uuid, events=tuple(events))
+    event = partial(Event, text=edge.fact, valid_from=edge.valid_at, valid_to=edge.invalid_at)
+    began = timestamp or edge.reference_time
+    added = partial(event, operation=Operation.ADD, timestamp=began, source_turns=edge.episodes)
+    if born_ended or not edge.invalidated:
+        return Memory(id=edge.uuid, events=(added(),))
+    when, by = (ended_by.timestamp, (ended_by.uuid,)) if ended_by else ("", ())
+    ended = event(operation=Operation.INVALIDATE, timestamp=when, source_turns=by)
+    return Memory(id=edge.uuid, events=(added(valid_to=""), ended))
 
 
 def search_hits(results: SearchResults) -> tuple[Hit, ...]:
     """What a search returned, with a ranking for each kind of object."""
-    scores = dict(enumerate(results.edge_reranker_scores, 1))
-    facts = [
-        Hit(
-            text=edge.fact,
-            store=FACTS,
-            rank=rank,
-            score=scores.get(rank, edge.score),
-            memory_id=edge.uuid,
-            valid_from=edge.valid_at,
-            valid_to=edge.invalid_at,
-        )
-        for rank, edge in enumerate(results.edges, 1)
-    ]
-    episodes = [
-        Hit(text=e.content, store="episodes", rank=rank, score=e.score, timestamp=e.timestamp)
-        for rank, e in enumerate(results.episodes, 1)
-    ]
-    entities = _node_hits(results.nodes, "entities")
-    communities = _node_hits(results.communities, "communities")
-    observations = [
-        hit.model_copy(update={"valid_from": each.start_at, "valid_to": each.end_at})
-        for hit, each in zip(
-            _node_hits(results.observations, "observations"), results.observations, strict=True
-        )
-    ]
-    summaries = _node_hits(results.thread_summaries, "summaries")
-    rankings = (facts, entities, episodes, communities, observations, summaries)
-    return tuple(hit for ranking in rankings for hit in similarities_only(ranking))
+    reranked = {(FACTS, rank): each for rank, each in enumerate(results.edge_reranker_scores, 1)}
+    hits: tuple[Hit, ...] = ()
+    for name in ("edges", "nodes", "episodes", "communities", "observations", "thread_summaries"):
+        store, found = STORES.get(name, name), enumerate(getattr(results, name), 1)
+        ranking = [_hit(each, store, n, reranked.get((store, n), each.score)) for n, each in found]
+        hits += similarities_only(ranking)
+    return hits
 
 
-def _node_hits(nodes: Sequence[Node], store: str) -> list[Hit]:
-    return [
-        Hit(
-            text=": ".join(filter(None, (n.name, n.summary))), store=store, rank=rank, score=n.score
-        )
-        for rank, n in enumerate(nodes, 1)
-    ]
+def _hit(found: Edge | Episode | Node, store: str, rank: int, score: float | None) -> Hit:
+    hit = partial(Hit, store=store, rank=rank, score=score)
+    if isinstance(found, Episode):
+        return hit(text=found.content, timestamp=found.timestamp)
+    if isinstance(found, Node):
+        text = ": ".join(filter(None, (found.name, found.summary)))
+        return hit(text=text, valid_from=found.start_at, valid_to=found.end_at)
+    start, end = found.valid_at, found.invalid_at
+    return hit(text=found.fact, memory_id=found.uuid, valid_from=start, valid_to=end)
 
 
 class Added(GraphObject):
@@ -217,42 +181,35 @@ class Graph(Value):
 
     @model_validator(mode="after")
     def _evidence_is_known(self) -> Self:
-        known = {name for e in self._episodes().values() for name in (e.uuid, e.name)}
         for name in self.evidence or ():
-            if known and name not in known:
+            if self._known and name not in self._known:
                 raise ValueError(f"evidence names {name[:60]!r}, which is none of the episodes")
         return self
 
-    def _episodes(self) -> dict[str, Episode]:
-        return {e.uuid: e for e in (*self.episodes, *(a.episode for a in self.added or ()))}
+    @cached_property
+    def _known(self) -> dict[str, Episode]:
+        """The episodes by name and by uuid."""
+        episodes = [*self.episodes, *(each.episode for each in self.added or ())]
+        return {e.name: e for e in episodes} | {e.uuid: e for e in episodes}
 
     def trace(self) -> Trace:
-        episodes = self._episodes()
-        evidence = self._evidence(episodes)
-        memories = None
-        if self.edges is not None or self.added is not None:
-            ids = {turn.id for turn in evidence}
-            memories = tuple(
-                sorted(
-                    self._memories(episodes),
-                    key=lambda memory: ids.isdisjoint(memory.events[0].source_turns),
-                )
-            )
-        else:
-            evidence = [t.model_copy(update={"extraction_recorded": False}) for t in evidence]
-        return Trace(evidence=tuple(evidence) or None, memories=memories, retrieved=self._hits())
-
-    def _evidence(self, episodes: dict[str, Episode]) -> list[Turn]:
-        known = {**{e.name: e for e in episodes.values()}, **episodes}
+        hits = self.search and (search_hits(self.search) or context_hits(self.search.context))
+        uuids = (each.uuid for each in (*self.episodes, *(a.episode for a in self.added or ())))
         cited = {name for edge in self.edges or () for name in edge.episodes}
-        return [
-            episode_turn(known[name])
-            if name in known
+        evidence = [
+            episode_turn(self._known[name])
+            if name in self._known
             else Turn(id=name, extraction_recorded=name in cited)
-            for name in dict.fromkeys(episodes if self.evidence is None else self.evidence)
+            for name in dict.fromkeys(uuids if self.evidence is None else self.evidence)
         ]
+        if self.edges is None and self.added is None:
+            unread = (turn.model_copy(update={"extraction_recorded": False}) for turn in evidence)
+            return Trace(evidence=tuple(unread) or None, retrieved=hits)
+        ids = {turn.id for turn in evidence}
+        memories = sorted(self._memories(), key=lambda m: ids.isdisjoint(m.events[0].source_turns))
+        return Trace(evidence=tuple(evidence) or None, memories=tuple(memories), retrieved=hits)
 
-    def _memories(self, episodes: dict[str, Episode]) -> Iterator[Memory]:
+    def _memories(self) -> Iterator[Memory]:
         edges: dict[str, Edge] = {}
         ended_by: dict[str, Episode] = {}
         first_ends: dict[str, str] = {}
@@ -265,7 +222,7 @@ class Graph(Value):
                     ended_by.setdefault(edge.uuid, added.episode)
         edges.update((edge.uuid, edge) for edge in self.edges or ())
         for edge in edges.values():
-            first = episodes.get(edge.episodes[0]) if edge.episodes else None
+            first = self._known.get(edge.episodes[0]) if edge.episodes else None
             timestamp = first.timestamp if first else ""
             # Without the writes, only a missing expiry shows that no contradiction ended it.
             first_end = first_ends.get(edge.uuid, "" if edge.expired_at else edge.invalid_at)
@@ -274,11 +231,6 @@ class Graph(Value):
                 edge, timestamp=timestamp, ended_by=ended_by.get(edge.uuid), born_ended=born_ended
             )
 
-    def _hits(self) -> tuple[Hit, ...] | None:
-        if self.search is None:
-            return None
-        return search_hits(self.search) or context_hits(self.search.context)
-
 
 class Wrapper(Value):
     zep: Graph | None = None
@@ -286,9 +238,6 @@ class Wrapper(Value):
 
 
 def read(item: Item) -> CaseRecord:
-    case = native.read(item)
-    wrapper = parse(Wrapper, item)
-    graph = wrapper.zep or wrapper.graphiti
-    if graph is None:
-        return case
-    return native.traced(case, ZEP if wrapper.zep else GRAPHITI, graph.trace())
+    case, given = native.read(item), parse(Wrapper, item)
+    graph = given.zep or given.graphiti
+    return native.traced(case, ZEP if given.zep else GRAPHITI, graph.trace()) if graph else case

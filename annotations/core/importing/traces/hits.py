@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
-from annotations.core.importing.files import storable
+from annotations.core.importing.files import Fields, storable
+from annotations.core.importing.files.items import objects
 from annotations.core.trace import Hit
+
+Dates = dict[str, Any]
 
 ZEP = "Zep"
 FACTS = "facts"
@@ -57,30 +60,20 @@ def context_hits(context: str) -> tuple[Hit, ...]:
         entries = list(_untagged(context))
         if not any(ranked for *_, ranked in entries):
             return (Hit(text=context.strip()),) if context.strip() else ()
-    ranks: Counter[str] = Counter()
-    hits = []
-    for store, text, start, end, ranked in entries:
-        ranks[store] += ranked
-        rank = ranks[store] if ranked else None
-        hits.append(
-            {
-                "text": text,
-                "store": store,
-                "rank": rank,
-                "valid_from": _date(start),
-                "valid_to": _date(end),
-            }
-        )
-    return HITS.validate_python(hits)
+    ranks = defaultdict[str, Iterator[int]](lambda: count(1))
+    return HITS.validate_python(
+        {"text": text, "store": store, "rank": next(ranks[store]) if ranked else None, **dates}
+        for store, text, dates, ranked in entries
+    )
 
 
-def _untagged(context: str) -> Iterator[tuple[str, str, object, object, bool]]:
+def _untagged(context: str) -> Iterator[tuple[str, str, Dates, bool]]:
     """Passages between rules, sections such as `## Memory 3`, or bullets. Prose has no rank."""
     ruled = len(passages := RULE.split(context)) > 2 and not BRACKETED.search(context)
     opening, *numbered = ["", *passages] if ruled else NUMBERED_SECTION.split(context)
     if numbered and not BRACKETED.search(opening):
         yield from _untagged(opening)
-        yield from (("", text, "", "", True) for text in map(str.strip, numbered) if text)
+        yield from (("", text, {}, True) for text in map(str.strip, numbered) if text)
         return
     store, continues, after_gap = "", False, True
     entries: list[tuple[str, list[str], bool]] = []
@@ -123,10 +116,10 @@ def _within_numbered_hits(lines: list[str]) -> list[bool]:
     return within
 
 
-def _dated(text: str) -> tuple[str, str, str]:
+def _dated(text: str) -> tuple[str, Dates]:
     if text.endswith(")") and (dates := DATE_RANGE.search(text, max(len(text) - 120, 0))):
-        return text[: dates.start()].rstrip(), dates[1], dates[2]
-    return text, "", ""
+        return text[: dates.start()].rstrip(), _dates(dates[1], dates[2])
+    return text, {}
 
 
 def _sections(context: str) -> Iterator[tuple[str, str]]:
@@ -140,12 +133,12 @@ def _sections(context: str) -> Iterator[tuple[str, str]]:
             starts.clear()
 
 
-def _entries(body: str) -> Iterator[tuple[str, object, object]]:
+def _entries(body: str) -> Iterator[tuple[str, Dates]]:
     if (listed := _json_list(body)) is not None:
         for entry in listed:
             words = (entry.get(name) for name in ("entity_name", "fact", "summary", "content"))
             text = storable(": ".join(str(part) for part in words if part))
-            yield text, entry.get("valid_at"), entry.get("invalid_at")
+            yield text, _dates(entry.get("valid_at"), entry.get("invalid_at"))
         return
     body = COMMENT.sub("", body)
     parts = ENTRY_START.split(body) if ENTRY_START.search(body) else body.splitlines()
@@ -157,13 +150,17 @@ def _json_list(body: str) -> list[dict[str, Any]] | None:
         listed = json.loads(body)
     except (RecursionError, ValueError):
         return None
-    if isinstance(listed, list) and all(isinstance(entry, dict) for entry in listed):
-        return listed
-    return None
+    return listed if isinstance(listed, list) and listed == objects(listed) else None
 
 
-def _date(moment: object) -> str:
-    return "" if str(moment).lower() in OPEN_ENDS else storable(str(moment))
+def _dates(start: object, end: object) -> Dates:
+    ends = {"valid_from": str(start), "valid_to": str(end)}
+    return {name: storable(end) for name, end in ends.items() if end.lower() not in OPEN_ENDS}
+
+
+def relation_text(relation: Fields) -> str:
+    parts = map(relation.get, ("source", "relationship", "destination", "target"))
+    return " ".join(map(str, filter(None, parts))).replace("_", " ")
 
 
 def unscored(hits: Sequence[Hit]) -> tuple[Hit, ...]:

@@ -39,9 +39,8 @@ def open_hypotheses(source: UserFile, name: str, options: ReadingOptions) -> Inp
     def collect(item: Item) -> Iterator[Notice]:
         key = parse(Hypothesis, item).question_id
         if earlier := waiting.get(key):
-            yield Notice.about(
-                earlier, f"{key} is answered again later; only its last answer is read"
-            )
+            told = f"{key} is answered again later; only its last answer is read"
+            yield Notice.about(earlier, told)
         own = {name: value for name, value in item.fields.items() if "haystack" not in name}
         waiting[key] = item._replace(value=own)
 

@@ -2,19 +2,20 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, AliasPath, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, model_validator
 
 from annotations.core.batches import by_key
 from annotations.core.importing.files import Fields, Item, parse
+from annotations.core.importing.files.items import at
 from annotations.core.importing.traces import native
-from annotations.core.importing.traces.hits import similarities_only
+from annotations.core.importing.traces.hits import relation_text, similarities_only
 from annotations.core.importing.traces.memeval.shapes import MEM0
 from annotations.core.records import CaseRecord
-from annotations.core.trace import Event, Hit, Memory, Operation, Value
+from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Value
 
 EventName = Literal["ADD", "UPDATE", "DELETE", "NONE", "NOOP"]
 DATE = "said_at"
-_DATES = AliasChoices(*(AliasPath("metadata", name) for name in (DATE, "timestamp", "date")))
+_DATES = (f"metadata.{DATE}", "metadata.timestamp", "metadata.date")
 
 
 def _rows(reply: Any) -> Any:
@@ -32,12 +33,12 @@ class Row(Value):
     """A memory, as `add`, `get_all` and `search` give it."""
 
     id: str
-    memory: str = Field(validation_alias=AliasChoices("memory", AliasPath("data", "memory")))
+    memory: str = at("memory", "data.memory")
     event: EventName = "NONE"
-    before: str | None = Field("", validation_alias=AliasChoices("old_memory", "previous_memory"))
+    before: str | None = at("old_memory", "previous_memory", default="")
     score: float | None = None
     attributed_to: str | None = None
-    said_at: str | None = Field(None, validation_alias=_DATES)
+    said_at: str | None = at(*_DATES, default=None)
     created_at: str | None = None
     updated_at: str | None = None
 
@@ -54,8 +55,8 @@ class Row(Value):
 class Change(Row):
     """A row of `history`. An update keeps the `created_at` of its memory."""
 
-    id: str = Field(validation_alias="memory_id")
-    memory: str = Field("", validation_alias="new_memory")
+    id: str = at("memory_id")
+    memory: str = at("new_memory", default="")
     event: EventName
 
 
@@ -77,11 +78,6 @@ def dated(hit: Hit, memory: Memory | None) -> Hit:
     return hit.model_copy(update={"timestamp": next(filter(None, dates), "")})
 
 
-def _sentence(relation: Fields) -> str:
-    parts = map(relation.get, ("source", "relationship", "destination", "target"))
-    return " ".join(map(str, filter(None, parts))).replace("_", " ")
-
-
 def _chain(changes: list[Change], held: Row | None) -> tuple[Event, ...]:
     """A memory's history, which ends in what the store holds of it."""
     changes.sort(key=lambda c: (list(OPERATIONS).index(c.event), c.updated_at or ""))
@@ -91,8 +87,7 @@ def _chain(changes: list[Change], held: Row | None) -> tuple[Event, ...]:
     if held and not (changes and changes[-1].event == "DELETE"):
         if events and events[-1].text == held.memory:
             events.pop()
-        operation = Operation.UPDATE if events else Operation.ADD
-        events.append(held.as_event(operation))
+        events.append(held.as_event(Operation.UPDATE if events else Operation.ADD))
     return tuple(events)
 
 
@@ -100,10 +95,8 @@ class Replies(Value):
     memories: Rows | None = None
     history: Annotated[tuple[Change, ...], BeforeValidator(_rows)] | None = None
     search: Rows | None = None
-    relations: tuple[dict[str, Any], ...] = Field(
-        (), validation_alias=AliasPath("search", "relations")
-    )
-    total: int = Field(0, validation_alias=AliasPath("memories", "count"))
+    relations: tuple[dict[str, Any], ...] = at("search.relations", default=())
+    total: int = at("memories.count", default=0)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -113,7 +106,7 @@ class Replies(Value):
             raise ValueError(f"`memories` has {given} of {self.total}; give a list of all pages")
         return self
 
-    def trace_fields(self) -> dict[str, Any]:
+    def added_to(self, trace: Trace) -> Trace:
         # What a search found is in the store, although `get_all` may have stopped short of it.
         held = {row.id: row for row in self.memories or ()}
         held |= {row.id: row for row in self.search or () if row.id not in held}
@@ -123,12 +116,12 @@ class Replies(Value):
             for key in held | changes
         }
         hits = [dated(hit, memories[str(hit.memory_id)]) for hit in search_hits(self.search or ())]
-        hits += [Hit(text=_sentence(each), store="graph") for each in self.relations]
-        found = {"retrieved": None if self.search is None else tuple(hits)}
-        if self.memories is None and not self.history:
-            return found
-        whole = self.history is not None and held.keys() <= changes.keys()
-        return found | {"memories": tuple(memories.values()), "history_recorded": whole}
+        hits += [Hit(text=relation_text(each), store="graph") for each in self.relations]
+        found: dict[str, object] = {"retrieved": None if self.search is None else tuple(hits)}
+        if self.memories is not None or self.history:
+            whole = self.history is not None and held.keys() <= changes.keys()
+            found |= {"memories": tuple(memories.values()), "history_recorded": whole}
+        return trace.model_copy(update=found)
 
 
 class Wrapper(Value):
@@ -144,6 +137,4 @@ def matches(fields: Fields) -> bool:
 
 def read(item: Item) -> CaseRecord:
     case, replies = native.read(item), parse(Wrapper, item).mem0
-    if replies is None:
-        return case
-    return native.traced(case, MEM0, case.trace.model_copy(update=replies.trace_fields()))
+    return native.traced(case, MEM0, replies.added_to(case.trace)) if replies else case

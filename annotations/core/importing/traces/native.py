@@ -9,7 +9,7 @@ from textwrap import shorten
 from pydantic import ValidationError
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.dialogues.entries import category_name, reference
+from annotations.core.importing.dialogues.entries import reference
 from annotations.core.importing.files import Fields, Item, UserFile, json_items, parse
 from annotations.core.importing.files.items import Keys
 from annotations.core.importing.inputs import Notice
@@ -60,12 +60,9 @@ def matches(fields: Fields) -> bool:
 def completed(case: CaseRecord) -> CaseRecord:
     """The case with its category named and, unless it says so itself, what is expected."""
     case = with_found_evidence(with_failure_noted(case))
-    category = category_name(case.category)
-    expected = case.expected
-    if "expected" not in case.model_fields_set:
-        expected = reference(case.reference_answer, category, question_id=case.question_id)[
-            "expected"
-        ]
+    usual = reference(case.reference_answer, case.category, case.question_id)
+    category = usual["category"]
+    expected = case.expected if "expected" in case.model_fields_set else usual["expected"]
     if (category, expected) == (case.category, case.expected):
         return case
     return case.model_copy(update={"category": category, "expected": expected})

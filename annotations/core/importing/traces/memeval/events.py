@@ -1,13 +1,15 @@
 """MemEval's 2.0 event traces: every call made to the memory system and to the model."""
 
-from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, field_validator, model_validator
 
+from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Item, parse
+from annotations.core.importing.files.items import at
 from annotations.core.importing.traces.failures import failed
 from annotations.core.importing.traces.hits import unscored
 from annotations.core.importing.traces.memeval import backends
@@ -26,32 +28,11 @@ DATASETS = {"locomo": LOCOMO, "longmemeval": LONGMEMEVAL, "longmemeval_s": LONGM
 DEFAULT_FRAMEWORK = "fake"
 
 
-class Metadata(Value):
-    dataset: str = ""
-    timestamp: str | None = None
-    question_date: str | None = None
-
-
-class Input(Value):
-    subject_id: str = ""
-    metadata: Metadata = Metadata()
-    top_k: int | None = None
-    model: str | None = None
-
-
 class Output(Value):
     events: tuple[FlatEvent, ...] = ()
     candidates: tuple[SearchCandidate, ...] = ()
     context_items: tuple[str | dict[str, Any], ...] | None = None
     response: str | None = None
-
-
-class Metrics(Value):
-    score_available: bool = True
-
-
-class Failure(Value):
-    message: str = ""
 
 
 class TraceEvent(Value):
@@ -64,10 +45,13 @@ class TraceEvent(Value):
     turn_id: str | None = None
     parent_event_id: str | None = None
     status: str = "completed"
-    input: Input = Input()
+    subject_id: str = at("input.subject_id", default="")
+    said_at: str | None = at("input.metadata.timestamp", default=None)
+    top_k: int | None = at("input.top_k", default=None)
+    model: str | None = at("input.model", default=None)
     output: Output = Output()
-    metrics: Metrics = Metrics()
-    error: Failure | str | None = None
+    has_scores: bool = at("metrics.score_available", default=True)
+    error: Any = at("error.message", "error", default="")
 
     @field_validator("stage", "status")
     @classmethod
@@ -79,36 +63,21 @@ class TraceEvent(Value):
     def _attach_backend_results(cls, value: Any) -> Any:
         """Give each memory event its result from `raw`, the only place that has the extras."""
         try:
-            results, output = value["raw"]["response"]["results"], value["output"]
-            events = [
-                {**event, "raw": result}
-                for event, result in zip(
-                    output["events"], _paired(output["events"], results), strict=True
-                )
-            ]
+            results, events = value["raw"]["response"]["results"], value["output"]["events"]
+            if len(events) != len(results):
+                by_id = {result.get("id"): result for result in results}
+                results = [by_id.get(event.get("memory_id")) for event in events]
+            events = [{**event, "raw": raw} for event, raw in zip(events, results, strict=True)]
         except (AttributeError, KeyError, TypeError):
             return value
-        return {**value, "output": {**output, "events": events}}
-
-    def failure(self) -> str:
-        message = self.error.message if isinstance(self.error, Failure) else self.error
-        return f"{self.stage}: {message or self.status}"
+        return value | {"output": value["output"] | {"events": events}}
 
 
-def _paired(events: list[Any], results: list[Any]) -> list[Any]:
-    if len(events) == len(results):
-        return results
-    by_id = {result.get("id"): result for result in results}
-    return [by_id.get(event.get("memory_id")) for event in events]
+class Qa(RawQuestion):
+    model_config = ConfigDict(alias_generator=lambda name: name.removeprefix("qa_"))
 
-
-class Qa(Value):
-    question: str = Field(min_length=1)
-    answer: str = ""
-    category: str = Field("", max_length=100)
-    response: str | None = None
-    question_id: str = Field("", max_length=200)
-    question_date: str = Field("", max_length=200)
+    qa_answer: str = ""
+    qa_response: str = ""
 
 
 class Envelope(Value):
@@ -117,7 +86,8 @@ class Envelope(Value):
     trace_id: str
     subject_id: str = ""
     framework: str = ""
-    metadata: Metadata = Metadata()
+    dataset: str = at("metadata.dataset", default="")
+    question_date: str | None = at("metadata.question_date", default=None)
     qa: Qa
     events: tuple[TraceEvent, ...]
 
@@ -147,7 +117,7 @@ class Envelope(Value):
 
     def unfinished(self) -> TraceEvent | None:
         """A call that failed or never ended, and that no retry made good."""
-        last = {(e.stage, e.turn_id, e.input.subject_id): e for e in self.events}
+        last = {(e.stage, e.turn_id, e.subject_id): e for e in self.events}
         return next((event for event in last.values() if event.status != "completed"), None)
 
 
@@ -160,37 +130,30 @@ class Manifest(Value):
     top_k: int | None = None
 
 
-NO_MANIFEST = Manifest()
-
-
-def read(item: Item, manifest: Manifest = NO_MANIFEST) -> CaseRecord:
+def read(item: Item, manifest: Manifest | None = None) -> CaseRecord:
     envelope = parse(Envelope, item)
-    key = envelope.record_id or envelope.trace_id
     qa, unfinished = envelope.qa, envelope.unfinished()
-    responses = [qa.response, *(e.output.response for e in reversed(envelope.stage(GENERATION)))]
-    if not unfinished and all(response is None for response in responses):
+    given = [e.output.response for e in envelope.stage(GENERATION) if e.output.response is not None]
+    if not (unfinished or given or "qa_response" in qa.model_fields_set):
         raise item.bad("it is missing or null", "qa.response")
-    setup = _setup(envelope, manifest)
+    response = qa.qa_response or next(filter(None, reversed(given)), "")
+    date = qa.question_date or envelope.question_date or ""
+    qa = qa.model_copy(update={"qa_response": response, "question_date": date})
+    setup = _setup(envelope, manifest or Manifest())
     trace = backends.traced(setup.system, _steps(envelope), _hits(envelope, setup.system))
-    question = RawQuestion(
-        qa_question=qa.question,
-        qa_answer=qa.answer,
-        qa_response=next(filter(None, responses), ""),
-        qa_category=qa.category,
-        question_id=qa.question_id,
-        question_date=qa.question_date or envelope.metadata.question_date or "",
-    )
-    case = question.case(key, trace, setup, fills_in_traps=True)
-    return failed(case, unfinished.failure()) if unfinished else case
+    case = qa.case(envelope.record_id or envelope.trace_id, trace, setup, fills_in_traps=True)
+    if unfinished:
+        return failed(case, f"{unfinished.stage}: {unfinished.error or unfinished.status}")
+    return case
 
 
 def _setup(envelope: Envelope, manifest: Manifest) -> Setup:
     framework = envelope.framework
     if framework in ("", DEFAULT_FRAMEWORK):
         framework = manifest.memory_backend or framework
-    dataset = envelope.metadata.dataset or manifest.dataset_type
-    model = next((e.input.model for e in envelope.stage(GENERATION)), None) or manifest.model
-    top_k = next((e.input.top_k for e in envelope.stage(RETRIEVAL)), None) or manifest.top_k
+    dataset = envelope.dataset or manifest.dataset_type
+    model = next((e.model for e in envelope.stage(GENERATION)), None) or manifest.model
+    top_k = next((e.top_k for e in envelope.stage(RETRIEVAL)), None) or manifest.top_k
     return Setup(
         system=backends.SYSTEMS.get(framework, framework),
         base_model=model,
@@ -202,8 +165,8 @@ def _setup(envelope: Envelope, manifest: Manifest) -> Setup:
 def _steps(envelope: Envelope) -> dict[str, list[RawWrite]]:
     steps: dict[str, list[RawWrite]] = {}
     for call in envelope.stage(UPDATE):
-        steps.setdefault(call.input.subject_id or envelope.subject_id, []).extend(
-            event.step(call.turn_id or "", call.input.metadata.timestamp or "")
+        steps.setdefault(call.subject_id or envelope.subject_id, []).extend(
+            event.step(call.turn_id or "", call.said_at or "")
             for event in writes(call.output.events)
         )
     return steps
@@ -213,56 +176,32 @@ def _hits(envelope: Envelope, system: str) -> list[Hit] | None:
     searches = envelope.stage(RETRIEVAL)
     hits: list[Hit] = []
     for call in searches:
-        store = call.input.subject_id or envelope.subject_id
+        store = call.subject_id or envelope.subject_id
         found = backends.hits_of(call.output.candidates, store, system)
-        hits += found if call.metrics.score_available else unscored(found)
+        hits += found if call.has_scores else unscored(found)
     for call in reversed(envelope.stage(ASSEMBLY)):
         if call.output.context_items is not None:
-            return _shown(hits, call.output.context_items)
+            return list(_shown(hits, call.output.context_items))
     return hits if searches else None
 
 
-def _shown(candidates: Sequence[Hit], items: Sequence[str | dict[str, Any]]) -> list[Hit]:
+def _shown(candidates: Sequence[Hit], items: Sequence[str | dict[str, Any]]) -> Iterator[Hit]:
     """The candidates that reached the model. Their own `selected` flag is never set."""
-    left = dict(enumerate(candidates))
-    by_text: dict[str, deque[int]] = defaultdict(deque)
-    by_id: dict[str, deque[int]] = defaultdict(deque)
-    for n in sorted(left, key=lambda n: -len(left[n].text)):
-        by_text[left[n].text].append(n)
-        by_id[left[n].memory_id or ""].append(n)
-    lengths = list(dict.fromkeys(map(len, filter(None, by_text))))
-    shown = []
+    left = {text: deque(hits) for text, hits in by_key((h.text, h) for h in candidates).items()}
+    by_id = {hit.memory_id: hit for hit in reversed(candidates) if hit.memory_id}
+    lengths = set(map(len, left))
     for item in items:
         fields = {"memory": item} if isinstance(item, str) else item
-        text = str(fields.get("memory") or fields.get("text") or fields.get("content") or "")
-        memory_id = fields.get("memory_id")
-        if text:
-            found = _longest_within(text, lengths, by_text, left)
-        else:
-            named = memory_id and isinstance(memory_id, str)
-            found = _first_left(by_id[str(memory_id)], left) if named else None
-        if found is not None:
-            shown.append(left.pop(found))
-        elif text:
-            shown.append(Hit(text=text))
-    return shown
+        if text := str(fields.get("memory") or fields.get("text") or fields.get("content") or ""):
+            found = max(filter(left.get, _within(text, left, lengths)), key=len, default="")
+            yield left[found].popleft() if found else Hit(text=text)
+        elif hit := by_id.pop(str(fields.get("memory_id")), None):
+            yield hit
 
 
-def _longest_within(
-    text: str, lengths: list[int], by_text: dict[str, deque[int]], left: dict[int, Hit]
-) -> int | None:
+def _within(text: str, memories: Collection[str], lengths: set[int]) -> Iterator[str]:
     """An item may dress its memory with a date or a bullet."""
     # Looking up the item's parts pays only where there are fewer of them than candidates.
-    if sum(len(text) - n + 1 for n in lengths if n <= len(text)) < len(by_text):
-        parts = (text[at : at + n] for n in lengths for at in range(len(text) - n + 1))
-        within = [part for part in parts if part in by_text]
-    else:
-        within = [words for words in by_text if words and words in text]
-    firsts = [n for words in within if (n := _first_left(by_text[words], left)) is not None]
-    return min(firsts, key=lambda n: (-len(left[n].text), n), default=None)
-
-
-def _first_left(positions: deque[int], left: dict[int, Hit]) -> int | None:
-    while positions and positions[0] not in left:
-        positions.popleft()
-    return positions[0] if positions else None
+    if sum(len(text) - n + 1 for n in lengths if n <= len(text)) < len(memories):
+        return (text[start : start + n] for n in lengths for start in range(len(text) - n + 1))
+    return (memory for memory in memories if memory in text)

@@ -53,12 +53,10 @@ def traced(stores: Sequence[Store], answer_sessions: Sequence[str] = ()) -> Trac
                     turns[turn.id] = turn
     for session in answer_sessions:
         turns.setdefault(session, Turn(id=session, session=session, extraction_recorded=False))
-    evidence = tuple(turns.values())
-    by_session = dict(by_key((turn.session, turn.id) for turn in evidence))
-    memories = [memory for store in stores for memory in _memories(store, by_session, turns)]
-    memories.sort(key=lambda memory: not _touches(memory, turns))
+    memories = [memory for store in stores for memory in _memories(store, turns)]
+    memories.sort(key=lambda m: all(turns.keys().isdisjoint(e.source_turns) for e in m.events))
     return Trace(
-        evidence=evidence or None,
+        evidence=tuple(turns.values()) or None,
         stores=names(stores),
         memories=tuple(memories) if any(store.entries for store in stores) else None,
         retrieved=retrieved(stores),
@@ -84,19 +82,14 @@ def _evidence(session: str, entry: Entry, answer_sessions: set[str]) -> list[Tur
     return [turn.model_copy(update={"extraction_recorded": False}) for turn in turns]
 
 
-def _memories(
-    store: Store, by_session: dict[str, list[str]], turns: dict[str, Turn]
-) -> tuple[Memory, ...]:
+def _memories(store: Store, turns: dict[str, Turn]) -> tuple[Memory, ...]:
+    by_session = by_key((turn.session, turn.id) for turn in turns.values())
     steps: list[RawWrite] = []
     for session, entry in _sessions(store):
         sources = tuple(by_session.get(session, [session]))
         events = writes(entry.update_chain) or writes(entry.initial_results)
         steps.extend(RawWrite(raw, entry.time_stamp, sources) for raw in events)
     return chained(store.name, with_whole_files(steps, turns))
-
-
-def _touches(memory: Memory, turns: dict[str, Turn]) -> bool:
-    return any(source in turns for event in memory.events for source in event.source_turns)
 
 
 def read(item: Item, system: str, dataset: str) -> CaseRecord:

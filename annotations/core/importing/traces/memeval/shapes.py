@@ -111,7 +111,7 @@ class RawQuestion(Value):
             id=key,
             question=self.qa_question,
             response=self.qa_response,
-            **reference(answer, self.qa_category, question_id=self.question_id, trap=trap),
+            **reference(answer, self.qa_category, self.question_id, trap),
             question_id=self.question_id,
             question_date=self.question_date,
             setup=setup,
@@ -155,9 +155,7 @@ def retrieved(stores: Sequence[Store]) -> tuple[Hit, ...] | None:
     if all(store.hits is None for store in stores):
         return None
     return HITS.validate_python(
-        [
-            {**hit, "store": store.name, "rank": rank}
-            for store in stores
-            for rank, hit in enumerate(store.hits or (), 1)
-        ]
+        {**hit, "store": store.name, "rank": rank}
+        for store in stores
+        for rank, hit in enumerate(store.hits or (), 1)
     )

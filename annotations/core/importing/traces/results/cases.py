@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 from annotations.core.facts.responses import abstains
@@ -81,14 +82,12 @@ class CaseMaker:
         needs_reference = not (failed or rubric or trap or known or is_trap(question, category))
         blank = not question.strip() or all(paths.get(name) in values for name in REQUIRED)
         if blank and needs_reference and not (answer + response).strip():
-            return Notice.about(
-                item, "it has no reference answer and no response, so it is no case"
-            )
-        self._require(found, "question")
-        if needs_reference:
-            self._require(found, "reference_answer")
-        if not (error or "response" in paths or self.fields.only_retrieves):
-            self._require(found, "response")
+            cause = "it has no reference answer and no response, so it is no case"
+            return Notice.about(item, cause)
+        needs_response = not (error or "response" in paths or self.fields.only_retrieves)
+        for name in compress(REQUIRED, (True, needs_reference, needs_response)):
+            if paths.get(name) not in values:
+                raise item.bad("it is missing or null", paths.get(name, name))
         cited = " ".join(self._texts(values, "evidence"))
         dataset, evidence = _evidence(cited, category)
         ids = (self.text(values, "id"), *cited.split())
@@ -128,7 +127,7 @@ class CaseMaker:
         answer, trap = asked.answer, trap or asked.trap
         if answer and is_trap(question, asked.category):
             answer, trap = "", trap if abstains(answer) else answer
-        expected = reference(answer, asked.category, question_id=asked.question_id, trap=trap)
+        expected = reference(answer, asked.category, asked.question_id, trap)
         rubric = rubric or asked.rubric
         if rubric and not answer.strip() and expected["expected"] is not Expected.ABSTENTION:
             expected["expected"], expected["reference_answer"] = Expected.RUBRIC, rubric
@@ -141,10 +140,6 @@ class CaseMaker:
         value = parsed(values.get(self.fields.found.get(name, ""), ""))
         listed = value if isinstance(value, list) else [value]
         return [each for each in listed if isinstance(each, str)]
-
-    def _require(self, found: Found, name: str) -> None:
-        if (path := self.fields.found.get(name)) not in found.values:
-            raise found.item.bad("it is missing or null", path or name)
 
     def error(self, values: Values) -> str:
         """Beside a response, an error is the judge's in a file that has a judge."""
@@ -178,9 +173,7 @@ class CaseMaker:
 
     def _dialogue(self, found: Found) -> str:
         """A key such as `user_3` names a conversation, and one such as `results` does not."""
-        numbered = [
-            key for key in found.keys if re.search(r"\d", key) and key != found.values.get(SIDE)
-        ]
+        numbered = [k for k in found.keys if re.search(r"\d", k) and k != found.values.get(SIDE)]
         owners = (str(v) for path, v in found.values.items() if OWNER.fullmatch(plain(path)))
         owner = next((name for name in owners if len(name) <= 80), "")  # Not its whole text.
         alone = samples_of(self.text(found.values, "question")) if self.sampled else ""

@@ -75,15 +75,6 @@ def value_at(value: Any, path: str) -> Any:
     return value
 
 
-def _answers(paths: Iterable[str]) -> bool:
-    return not {"response", "reference_answer", ANSWER}.isdisjoint(map(field_of, paths))
-
-
-def _responds(paths: Iterable[str]) -> bool:
-    named = set(map(field_of, paths))
-    return "response" in named or {ANSWER, "reference_answer"} <= named
-
-
 class Finder:
     """Yields every object that has a question, and those in arrays that could be records."""
 
@@ -155,7 +146,9 @@ class Finder:
 
     def _as_record(self, value: Any) -> Values | None:
         values = self._with_given(flatten(value)) if isinstance(value, dict) else {}
-        ended = _responds(values) or any(map(values.get, ERRORS))
+        named = set(map(field_of, values))
+        responds = "response" in named or {ANSWER, "reference_answer"} <= named
+        ended = responds or any(map(values.get, ERRORS))
         return values if self.asks(values) and (ended or self.question) else None
 
     def _with_given(self, values: Values) -> Values:
@@ -170,19 +163,13 @@ class Finder:
         if not isinstance(item.value, dict):
             return
         values = self._with_given(flatten(item.value))
-        inner = [
-            (path, value)
-            for path, value in ({} if self.asks(values) or _answers(values) else values).items()
-            if type(value) is list
-            and value
-            and type(value[0]) is dict
-            and self._is_like_a_record(value[0])
-        ]
+        lists = {} if self._is_like_a_record(values) else values
+        inner = {path: value for path, value in lists.items() if self._lists_records(value)}
         if not inner:
             side = [values[SIDE]] if SIDE in values else []
             yield Found((*keys, *side), item, (inherited or {}) | values)
         shared = {path: value for path, value in values.items() if path.endswith("_id")}
-        for path, records in inner:
+        for path, records in inner.items():
             own = (*keys, str(item.position), *path.split("."))
             for number, record in enumerate(records):
                 place = f"{item.place}, {path} {number + 1}"
@@ -192,9 +179,13 @@ class Finder:
     def _is_cut_short(self, value: dict[str, Any]) -> bool:
         return not self._as_record(value) and (self.asks(value) or any(map(value.get, ERRORS)))
 
-    def _is_like_a_record(self, value: dict[str, Any]) -> bool:
-        paths = flatten(value)
-        return self.asks(paths) or _answers(paths)
+    def _is_like_a_record(self, values: Values) -> bool:
+        answers = {"response", "reference_answer", ANSWER}
+        return self.asks(values) or not answers.isdisjoint(map(field_of, values))
+
+    def _lists_records(self, value: Any) -> bool:
+        first = value[0] if type(value) is list and value else None
+        return type(first) is dict and self._is_like_a_record(flatten(first))
 
     def _rows(self) -> Iterator[Found | BadFile]:
         def named(cells: Iterable[str]) -> bool:
@@ -273,10 +264,8 @@ def family_of(keys: Keys) -> Keys:
 def is_under(keys: Keys, records: str) -> bool:
     wanted = records.split(".") if records else []
     path, family = ".".join(keys).split("."), ".".join(family_of(keys)).split(".")
-    fitting = (
-        part in ("*", key, like) for part, key, like in zip(wanted, path, family, strict=False)
-    )
-    return len(wanted) <= len(path) and all(fitting)
+    steps = zip(wanted, path, family, strict=False)
+    return len(wanted) <= len(path) and all(part in ("*", key, like) for part, key, like in steps)
 
 
 @dataclass

@@ -10,6 +10,7 @@ from annotations.core.importing.traces.hits import (
     ZEP,
     context_hits,
     is_context_block,
+    relation_text,
     similarities_only,
 )
 from annotations.core.importing.traces.memeval.shapes import MEM0
@@ -63,12 +64,8 @@ def read_hits(values: Values, paths: Sequence[str]) -> tuple[str, tuple[Hit, ...
         else:
             store = name.removeprefix("retrieved_").replace("_", " ") if len(paths) > 1 else ""
             lists = value.items() if isinstance(value, dict) else [(store, value)]
-            found = tuple(
-                hit
-                for store, each in lists
-                if isinstance(each, list)
-                for hit in similarities_only(_listed(each, store))
-            )
+            rankings = (_listed(each, store) for store, each in lists if isinstance(each, list))
+            found = tuple(hit for ranking in rankings for hit in similarities_only(ranking))
         hits = (hits or ()) + found
     return system, hits
 
@@ -78,10 +75,8 @@ def _listed(given: Any, store: str, *, ranked: bool = True) -> tuple[Hit, ...]:
     if all(isinstance(each, dict) and type(each.get("rank")) is int for each in entries):
         entries.sort(key=lambda each: each["rank"])
     return HITS.validate_python(
-        [
-            {**dict(_parts(entry)), "store": store, "rank": rank if ranked else None}
-            for rank, entry in enumerate(entries, 1)
-        ]
+        {**dict(_parts(entry)), "store": store, "rank": rank if ranked else None}
+        for rank, entry in enumerate(entries, 1)
     )
 
 
@@ -96,8 +91,8 @@ def _parts(entry: Any) -> Iterator[tuple[str, Any]]:
     if not isinstance(entry, dict):
         yield "text", entry
         return
-    if {"source", "relationship", "target"} <= entry.keys():
-        yield "text", "{source} {relationship} {target}".format_map(entry).replace("_", " ")
+    if {"source", "relationship"} < entry.keys() and entry.keys() & {"target", "destination"}:
+        yield "text", relation_text(entry)
     elif not any(isinstance(entry.get(name), str) for name in _PARTS["text"]):
         texts = {path: text for path, text in flatten(entry).items() if isinstance(text, str)}
         nested = (text for path, text in texts.items() if last_key(path) in _PARTS["text"])

@@ -116,9 +116,7 @@ class Judge:
 
     @cached_property
     def graded(self) -> bool:
-        return not self._own_scale and any(
-            score_of(word) not in (0, 1, None) for word in self.words
-        )
+        return not self._own_scale and not set(map(score_of, self.words)) <= {0, 1, None}
 
     @cached_property
     def _own_scale(self) -> bool:

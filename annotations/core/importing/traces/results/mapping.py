@@ -46,20 +46,11 @@ from annotations.core.importing.traces.results.names import (
 )
 from annotations.core.taxonomy import Outcome
 
-FIELDS = (
-    "id",
-    "question",
-    "reference_answer",
-    "response",
-    "category",
-    "retrieved",
-    "judged_correct",
-)
-
-
+REQUIRED = ("question", "reference_answer", "response")
+FIELDS = ("id", *REQUIRED, "category", "retrieved", "judged_correct")
 Dataset = Mapping[str, Sequence[KnownQuestion]]
 """By `question_key`."""
-REQUIRED = ("question", "reference_answer", "response")
+Read = Callable[[Values, str], Any]
 _SPELLED_OUT = {"correct", "incorrect", "wrong"}
 """These words can only be a verdict, whatever their field is called."""
 _CLASSES = {outcome.value for outcome in Outcome if "." in outcome}
@@ -121,11 +112,8 @@ class FieldGuesser:
         ks = [k for k in beside if type(k) is int] or [_cutoff(f"{p}.") for p in given.values()]
         self.cutoff = min(filter(None, ks), default=max(self.cutoffs, default=0))
         """How many of the hits the model saw, or 0 for all."""
-        self.paths = [
-            path
-            for path in every
-            if path not in given.values() and _cutoff(path) in (0, self.cutoff)
-        ]
+        free = (path for path in every if path not in given.values())
+        self.paths = [path for path in free if _cutoff(path) in (0, self.cutoff)]
         self.found: dict[str, str] = {}
         """Paths by the names of `--field`, less `retrieved`, and by those of `PREFERRED`."""
         self.retrieved: tuple[str, ...] = ()
@@ -157,10 +145,8 @@ class FieldGuesser:
         for path in (self.given.get("question", ""), *self.paths):
             if field_of(path) == "question" and any(map(_is_column, self._values(path))):
                 raise Unclear("question", BY_COLUMNS)
-        prompts = [
-            p for each in PROMPTS for p in self.paths if plain(p) == each and self._is_text(p)
-        ]
-        if not self._settle("question", self._named("question") or prompts[:1]):
+        prompts = filter(self._is_text, (p for w in PROMPTS for p in self.paths if plain(p) == w))
+        if not self._settle("question", self._named("question") or list(prompts)[:1]):
             raise Unclear("question", "no field is named like a question")
 
     def _answers(self) -> None:
@@ -208,12 +194,8 @@ class FieldGuesser:
 
     def _options(self) -> list[str]:
         """A field such as `retrieved` that holds the letter of an option holds no memories."""
-        return [
-            path
-            for path in filter(is_retrieval, self.paths)
-            if all(OPTION.fullmatch(str(value)) for value in self._values(path) if value != "")
-            and any(self._values(path))
-        ]
+        filled = (p for p in self.paths if is_retrieval(p) and any(self._values(p)))
+        return [p for p in filled if all(OPTION.fullmatch(str(v)) for v in self._filled(p))]
 
     def _labels(self) -> list[str]:
         """A `label` in words of its own for each question is the reference in some files."""
@@ -277,7 +259,7 @@ class FieldGuesser:
         return worded and len(judge.words) > 1 and self._is_a_scale(path) and accepts
 
     def _words(self, path: str) -> set[str]:
-        return {word_of(value) for value in self._values(path) if value != ""}
+        return set(map(word_of, self._filled(path)))
 
     def _is_verdict(self, path: str) -> bool:
         given = [each for each in self.sample if each.get(path, "") != ""]
@@ -315,19 +297,14 @@ class FieldGuesser:
         rivals: list[tuple[str, ...]] = [(path,) for path in named if path not in stores]
         rivals = [tuple(stores), *rivals] if stores else rivals
         # A harness often keeps the list of hits and also the prompt's text that it made of them.
-        rivals.sort(
-            key=lambda paths: any(
-                isinstance(parsed(each.get(paths[0])), str) for each in self.sample
-            )
-        )
+        rivals.sort(key=lambda own: any(isinstance(parsed(v), str) for v in self._values(own[0])))
         if rivals and not all(self._repeats(rivals[0], other) for other in rivals[1:]):
-            raise Unclear(
-                "retrieved", f"{' and '.join(named)} could each be what was retrieved", named
-            )
+            cause = f"{' and '.join(named)} could each be what was retrieved"
+            raise Unclear("retrieved", cause, named)
         self.retrieved = rivals[0] if rivals else ()
 
     def _is_store(self, path: str, name: str) -> bool:
-        lists = all(isinstance(parsed(each[path]), list) for each in self.sample if path in each)
+        lists = all(isinstance(parsed(value), list) for value in self._values(path))
         return lists and name.startswith("retrieved_") and "context" not in name
 
     def _hits(self, path: str) -> list[str]:
@@ -344,6 +321,9 @@ class FieldGuesser:
     def _values(self, path: str) -> list[Any]:
         return [each[path] for each in self.sample if path in each]
 
+    def _filled(self, path: str) -> list[Any]:
+        return [value for value in self._values(path) if value != ""]
+
     def _named(self, field: str) -> list[str]:
         return [path for path in self.paths if field_of(path) == field and self._is_text(path)]
 
@@ -352,12 +332,7 @@ class FieldGuesser:
         parts = (part for value in values for part in (value if type(value) is list else [value]))
         return not any(isinstance(part, dict | list) for part in parts)
 
-    def _settle(
-        self,
-        field: str,
-        candidates: Sequence[str],
-        read: Callable[[Values, str], Any] | None = None,
-    ) -> bool:
+    def _settle(self, field: str, candidates: Sequence[str], read: Read | None = None) -> bool:
         if field in self.given:
             candidates = [self.given[field]] if self.given[field] else []
         candidates = list(dict.fromkeys(candidates))
@@ -368,7 +343,7 @@ class FieldGuesser:
             self.found[field] = candidates[0]
         return bool(candidates)
 
-    def _agree(self, one: str, other: str, read: Callable[[Values, str], Any]) -> bool:
+    def _agree(self, one: str, other: str, read: Read) -> bool:
         return all(read(each, one) == read(each, other) for each in self.sample)
 
 

@@ -5,11 +5,13 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.comparison import quoted
+from annotations.core.importing.comparison import quoted, references_differ
 from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.files import UserFile, limits, read_each
 from annotations.core.importing.files.items import Keys
@@ -68,7 +70,7 @@ NOTES_IN_MEMORY = 8 * limits.MB
 def open_results(source: UserFile, options: ReadingOptions) -> InputFile[CaseRecord]:
     with SpooledTemporaryFile(NOTES_IN_MEMORY) as notes:
         reader = _Reader(source, options, notes)
-    return InputFile.of(source, FORMAT, reader.entries(), reader.layout)
+    return replace(InputFile.of(source, FORMAT, reader.entries()), layout=reader.layout)
 
 
 class _Reader:
@@ -158,9 +160,8 @@ class _Reader:
         return lists
 
     def _row(self, number: int, values: Values, question: str, answer: str, response: str) -> Row:
-        own_id, dialogue, category = (
-            self.maker.text(values, n) for n in ("id", "dialogue", "category")
-        )
+        text = partial(self.maker.text, values)
+        own_id, dialogue, category = text("id"), text("dialogue"), text("category")
         rerun = (question, *_named(values, OF_A_DIALOGUE), *(() if own_id else (answer, category)))
         # ragas writes its table whole and without ids, so each row is a sample of its own.
         of_ragas = self.maker.fields.is_ragas
@@ -190,9 +191,7 @@ class _Reader:
         for keys, rows in lists.items():
             families[family_of(keys)] += rows
         copies = copied_lists(families)
-        replaced = replaced_rows(
-            {k: rows for k, rows in lists.items() if family_of(k) not in copies}
-        )
+        replaced = replaced_rows({k: lists[k] for k in lists if family_of(k) not in copies})
         read = (row for keys, rows in families.items() if keys not in copies for row in rows)
         asked = [row.asked for row in read if row.number not in replaced]
         if len(asked) - len(set(asked)) > OFTEN * len(asked):
@@ -232,8 +231,7 @@ class _Reader:
                 f"the references and the responses seem swapped: of {matches['known']:,} "
                 f"questions, {response} has the dataset's reference answer for "
                 f"{matches['response']:,}, and {answer} for {matches['answer']:,}. Exchange the "
-                "two "
-                f"({_options({'reference_answer': response, 'response': answer})})",
+                f"two ({_options({'reference_answer': response, 'response': answer})})",
             )
         if "reference_answer" in paths and 2 * matches["answer"] < matches["known"]:
             self.notices.append(
@@ -242,15 +240,11 @@ class _Reader:
             )
         elif differing:
             question, answer, known = differing[0]
-            some = (
-                f"{len(differing):,} reference answers differ"
-                if differing[1:]
-                else "1 reference answer differs"
-            )
             self.notices.append(
-                f"{some} from the dataset's. For {quoted(question)} the file has {quoted(answer)} "
-                f"and the dataset has {quoted(known.answer)}. The file's are used. To use the "
-                "dataset's, say that the file has none (--field reference_answer=)"
+                f"{references_differ(len(differing))} from the dataset's. For {quoted(question)} "
+                f"the file has {quoted(answer)} and the dataset has {quoted(known.answer)}. The "
+                "file's are used. To use the dataset's, say that the file has none "
+                "(--field reference_answer=)"
             )
 
 

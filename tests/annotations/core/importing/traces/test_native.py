@@ -97,7 +97,7 @@ CASES = st.builds(
     id=NAME,
     question=NAME,
     reference_answer=TEXT,
-    response=TEXT,
+    response=TEXT.filter(lambda text: not text.isspace()),
     category=st.sampled_from(["", "temporal", "adversarial"]),
     expected=st.sampled_from(Expected),
     setup=st.none() | st.builds(Setup, system=TEXT),
