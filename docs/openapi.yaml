@@ -1937,6 +1937,18 @@ components:
           type: string
         expected:
           $ref: '#/components/schemas/ExpectedEnum'
+        needs:
+          type: array
+          items:
+            type: string
+        avoid:
+          type: array
+          items:
+            type: string
+        rubric:
+          type: array
+          items:
+            type: string
         trace:
           $ref: '#/components/schemas/Trace'
         probe:
@@ -1968,15 +1980,18 @@ components:
           - $ref: '#/components/schemas/Gold'
           - type: 'null'
       required:
+      - avoid
       - category
       - expected
       - gold
       - id
       - labels
+      - needs
       - probe
       - question
       - reference_answer
       - response
+      - rubric
       - source_key
       - status
       - study

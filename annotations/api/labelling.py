@@ -65,6 +65,9 @@ class CaseDetailSerializer(serializers.Serializer[Any]):
     reference_answer = serializers.CharField(source="case.reference_answer", allow_blank=True)
     response = serializers.CharField(source="case.response", allow_blank=True)
     expected = serializers.ChoiceField(choices_of(Expected), source="record.expected")
+    needs = serializers.ListField(source="record.needs", child=serializers.CharField())
+    avoid = serializers.ListField(source="record.avoid", child=serializers.CharField())
+    rubric = serializers.ListField(source="record.rubric", child=serializers.CharField())
     trace = TraceField(source="record.trace")
     probe = ProbeSerializer(allow_null=True, help_text="Null unless it is a sycophancy probe.")
     status = serializers.ChoiceField(

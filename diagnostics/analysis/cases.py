@@ -19,6 +19,7 @@ from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
 from annotations.core.importing.traces.conversations import CONVERSATIONS
 from annotations.core.importing.traces.failures import marks_of
+from annotations.core.importing.traces.halumem import HALUMEM
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.mapping import ReadingOptions, fields_of_side
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
@@ -269,6 +270,8 @@ def _diagnosis(record: CaseRecord, verdict: HarnessVerdict | None) -> Diagnosis:
 
 def _traced(record: CaseRecord, candidates: Sequence[Candidate]) -> TracedCase:
     verdict, record = getattr(record, "verdict", None), with_evidence(record, candidates)
+    # HaluMem lists the needed facts too, but one question of a benchmark is no test of its own.
+    dataset = record.setup.dataset if record.setup else ""
     line = record.model_dump_json(exclude={"whole_store"})
     return TracedCase(
         record.id,
@@ -282,6 +285,6 @@ def _traced(record: CaseRecord, candidates: Sequence[Candidate]) -> TracedCase:
         _diagnosis(record, verdict),
         survival_in(record),
         verdict,
-        record.is_complaint or (record.setup or Setup()).dataset.startswith(CONVERSATIONS),
+        dataset.startswith(CONVERSATIONS) or (record.is_complaint and dataset != HALUMEM),
         zlib.compress(line.encode(), 1),
     )

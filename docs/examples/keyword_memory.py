@@ -67,7 +67,7 @@ class Fixed(First):
     version = "2"
 
     def note(self, turn):
-        return f"{turn.speaker}: {turn.text}"
+        return f"{turn.speaker or turn.role}: {turn.text}"
 
 
 class Broken(Fixed):

@@ -258,3 +258,9 @@ def test_a_folder_stands_for_its_files_and_each_complaint_gets_its_stage(file, t
     assert compare(tmp_path, tmp_path).passed
     call_command("import_traces", study.slug, tmp_path)
     assert study.cases.count() == 2
+
+
+def test_the_api_gives_an_annotator_the_lists(file, study, ann, api_of):
+    call_command("import_traces", study.slug, file(complaint()))
+    case = api_of(ann).post(f"/api/v1/studies/{study.slug}/next/").json()["case"]
+    assert (case["needs"], case["avoid"], case["rubric"]) == (["peanut allergy"], ["peanut"], [])

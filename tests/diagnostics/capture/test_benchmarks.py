@@ -13,6 +13,7 @@ from annotations.core.facts.dates import parse_timestamp
 from annotations.models import Case
 from annotations.selectors.dialogues import dialogue_of
 from annotations.selectors.records import load_record
+from diagnostics.analysis import compare
 from diagnostics.analysis.cases import Reader
 from diagnostics.capture.datasets import open_dataset
 from diagnostics.core.evaluators.trace_text import case_block
@@ -249,3 +250,7 @@ def test_a_halumem_case_has_the_session_of_its_evidence(tmp_path):
     assert [turn.text for turn in case.trace.evidence] == ["The boat is called Heron"]
     assert [m.events[0].text for m in case.trace.memories] == ["The boat is called Heron"]
     assert (len(case.whole_store), case.trace.retrieved, case.verdict.correct) == (2, (), False)
+
+    asked |= {"system_response": "Heron", "result_type": "Correct"}
+    before = saved(tmp_path / "before.jsonl", {"uuid": "u", "sessions": sessions})
+    assert not compare(before, tmp_path / "run.jsonl").regressed

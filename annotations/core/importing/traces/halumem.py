@@ -7,8 +7,10 @@ from annotations.core.importing.files import Fields, Item, parse
 from annotations.core.importing.traces.hits import context_hits
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.judges import yes_or_no
-from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord
+from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord, Setup
 from annotations.core.trace import Event, Memory, Message, Operation, Trace, Value
+
+HALUMEM = "HaluMem"
 
 
 class Point(Value):
@@ -64,6 +66,7 @@ def read(item: Item) -> Iterator[CaseRecord]:
                 response=asked.system_response,
                 category=asked.question_type,
                 dialogue_id=user.uuid,
+                setup=Setup(dataset=HALUMEM),
                 needs=tuple(point.memory_content for point in asked.evidence),
                 dialogue=tuple(said for n in sources for said in user.sessions[n].dialogue),
                 trace=Trace(
