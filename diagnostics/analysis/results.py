@@ -8,6 +8,7 @@ from functools import cached_property
 from html import escape
 from itertools import chain, zip_longest
 
+from annotations.core.batches import by_key
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.search import Passage, Passages, share_in
 from annotations.core.facts.words import LONGEST_SOUGHT
@@ -139,10 +140,11 @@ class Result(ABC):
         mentions, room = Counter(chain(*lists.values())), PAGE_BYTES
         cases: dict[str, str] = {}
         links: dict[str | Selection, str] = {}
-        # The examples come first, then each group in turn, with a few cases for each figure.
+        # The examples come first, then each group and class in turn, and a few for each figure.
         named = {case.case_id for each in section.patterns.values() for case in each.examples}
         examples = [e for e in entries if e.title in section.excerpts or str(e.id) in named]
         queues = [own[:most] for own in groups.values()] + [own[:3] for own in lists.values()]
+        queues += by_key((tuple(case.outcome for case in e.cases), e) for e in entries).values()
         for entry in dict.fromkeys(filter(None, chain(examples, *zip_longest(*queues)))):
             link = links[entry.title] = f"#at-{len(cases)}"
             cases[link] = rendered("analysis/case.html", entry=entry, link=link)

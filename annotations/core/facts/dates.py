@@ -42,7 +42,7 @@ _OFFSET = re.compile(
     r"(?P<way>before|prior to|preceding|after|following|of) (?:the )?$",
     _FLAGS,
 )
-_ANY_DATE = re.compile(rf"{_YEAR}|{'|'.join(_MONTH_NUMBERS)}", _FLAGS)
+_ANY_DATE = re.compile(rf"{_YEAR}|(?={'|'.join(_MONTH_NUMBERS)}){_MONTH}", _FLAGS)
 _UNUSUAL_SPACE = re.compile(r"[^\S\n ]")
 _OFFSET_REACH = 45
 _RANGE_JOINT = re.compile(r" ?(?:[-–]|to|until|through) ?", _FLAGS)

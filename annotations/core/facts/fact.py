@@ -43,11 +43,10 @@ class WordedFact:
 
     def share(self, text: str, timestamp: str = "") -> float:
         """How much of this fact can be read from a text, from 0 to 1."""
-        if not (held := self.held_by(text)):
-            return 0.0
-        share = len(held) / len(self.stems)
+        held = self.held_by(text)
+        share = len(held) / len(self.stems) if held else 0.0
         # "Four months" is hardly present in "three months", nor "Lake Como" in "Lake Garda".
-        if share < 1 and (not self._numbers <= held or self._renamed(text, held)):
+        if 0 < share < 1 and (not self._numbers <= held or self._renamed(text, held)):
             return share / 2
         return share
 

@@ -283,7 +283,6 @@ def _index(wanted: frozenset[str]) -> tuple[tuple[str, ...], dict[str, list[str]
     return tuple({stem[:2] for stem in words}), by_variant
 
 
-@cached_by_text
 def _variants(stem: str) -> tuple[str, ...]:
     swaps = (stem[:n] + stem[n : n + 2][::-1] + stem[n + 2 :] for n in range(len(stem) - 1))
     return (*_shortenings(stem), *swaps)

@@ -74,3 +74,14 @@ def test_a_full_page_keeps_each_class_and_names_what_it_leaves_out(monkeypatch, 
     assert sorted(held + left_out) == sorted(keys)
     assert f"this page has {len(held) - 1} of these 60 cases" in page
     assert set(re.findall(r'href="#([^"]*)"', page)) <= set(re.findall(r' id="([^"]+)"', page))
+
+
+def test_a_full_comparison_keeps_a_share_of_a_class_that_comes_last(monkeypatch):
+    monkeypatch.setattr("diagnostics.analysis.results.PAGE_BYTES", 200_000)
+    asked = {f"k{n}": f"Which dog did Ann adopt? k{n}" for n in range(200)}
+    before = [record(key, question=text, **FOUND) for key, text in asked.items()]
+    after = [record(key, question=text) for key, text in asked.items()]
+    after[-6:] = [each.model_copy(update={"response": "A cat"}) for each in before[-6:]]
+    held = re.findall(r"<small>(k\d+) · ", compare(before, after).html())
+    assert len(held) < 100
+    assert held[-6:] == ["k194", "k195", "k196", "k197", "k198", "k199"]
