@@ -60,9 +60,7 @@ class Setup(Documented):
         }
 
     def _settings(self) -> dict[str, str]:
-        def yes_or_no(flag: bool | None) -> str:
-            return "" if flag is None else "yes" if flag else "no"
-
+        yes_or_no = {True: "yes", False: "no", None: ""}
         retrieval: dict[str, str] = {}
         for part in re.split("[,;]", self.retrieval):
             words = ["retrieval", *_SETTING_NAME.split(part)]
@@ -73,8 +71,8 @@ class Setup(Documented):
             "model": self.base_model,
             "dataset": self.dataset,
             "answer prompt": self.answer_prompt,
-            "both sides ingested": yes_or_no(self.both_sides_ingested),
-            "beside the thread": yes_or_no(self.beside_thread),
+            "both sides ingested": yes_or_no[self.both_sides_ingested],
+            "beside the thread": yes_or_no[self.beside_thread],
         }
 
 

@@ -10,7 +10,7 @@ from annotations.core.facts.whole_memory import PREFIX, WholeMemory
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.dialogues.entries import UTTERANCES, Session
 from annotations.core.importing.dialogues.evidence import Candidate, choose, find_turn, partners_of
-from annotations.core.importing.traces.conversations import turns_of
+from annotations.core.importing.traces.native import turns_of
 from annotations.core.same_question import position_of, question_key
 from annotations.core.trace import Turn
 from annotations.models import Case, DatasetQuestion, Dialogue, DialogueSession, Doubt, StoredTrace

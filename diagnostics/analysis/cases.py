@@ -17,10 +17,9 @@ from annotations.core.importing.files import Progress, UserFile
 from annotations.core.importing.files.items import sound
 from annotations.core.importing.inputs import ImportReport, InputFile, Notice
 from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
-from annotations.core.importing.traces.conversations import CONVERSATIONS
 from annotations.core.importing.traces.failures import marks_of
 from annotations.core.importing.traces.halumem import HALUMEM
-from annotations.core.importing.traces.native import completed
+from annotations.core.importing.traces.native import CONVERSATIONS, completed
 from annotations.core.importing.traces.results.mapping import ReadingOptions, fields_of_side
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from annotations.core.same_question import question_key

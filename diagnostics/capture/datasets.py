@@ -25,12 +25,6 @@ from annotations.core.importing.kinds import (
     kind_of,
 )
 from annotations.core.importing.traces import native
-from annotations.core.importing.traces.conversations import (
-    CONVERSATIONS,
-    earlier_turns,
-    refuse_bare_log,
-    with_found_evidence,
-)
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace, Turn
 
@@ -98,7 +92,7 @@ def _kind_of(source: UserFile) -> Kind:
             if file is not source:
                 raise file.bad(f"this file holds {kind.name}; name it alone, not its folder")
             return kind
-        refuse_bare_log(file)
+        native.refuse_bare_log(file)
         if not OWN.matches(first_fields(file)):
             raise file.bad(
                 f"this is not {DATASETS} or a file of probes or complaints, each of which has a "
@@ -137,7 +131,7 @@ def _from_dataset(sample: DatasetSample) -> DialogueCases:
 def _conversation(item: Item) -> DialogueCases:
     """A complaint or a probe. What its own system made of the dialogue is left behind."""
     given = native.read(item._replace(value={"response": "", **item.fields}))
-    evidence, said = _own(given.trace.evidence or ()), tuple(earlier_turns(given))
+    evidence, said = _own(given.trace.evidence or ()), tuple(native.earlier_turns(given))
     turns = (evidence or said) if given.biased_answer else (said or evidence)
     if not turns:
         raise item.bad("it is missing or empty, and so is trace.evidence", "dialogue")
@@ -152,7 +146,7 @@ def _conversation(item: Item) -> DialogueCases:
         probe = case.model_copy(update={"dialogue": ()})
         return DialogueCases(case.id, turns, (_citing(probe, turns),))
     named = (find_turn(turn, turns) for turn in evidence if not turn.found_by_words)
-    found = with_found_evidence(_citing(given, tuple(filter(None, named)))).trace.evidence
+    found = native.with_found_evidence(_citing(given, tuple(filter(None, named)))).trace.evidence
     return DialogueCases(case.id, turns, (_citing(case, found or ()),))
 
 
@@ -167,7 +161,7 @@ def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
 
 
 OWN = Kind(
-    CONVERSATIONS,
+    native.CONVERSATIONS,
     has_any("biased_answer", "dialogue", "needs", "avoid"),
     _conversation,
     items=lambda source: chain.from_iterable(map(json_items, files_of(source))),

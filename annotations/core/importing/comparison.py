@@ -44,9 +44,7 @@ def merged(held: CaseRecord, arriving: CaseRecord) -> CaseRecord:
     """The held record, with its gaps filled from the arriving one. An answer ends a failure."""
     if arriving.answered and not held.answered:
         return CaseRecord.model_construct(**dict(arriving))
-    gaps = {
-        name: getattr(arriving, name) for name in (*DETAILS, *EXTRAS) if not getattr(held, name)
-    }
+    gaps = {name: getattr(held, name) or getattr(arriving, name) for name in (*DETAILS, *EXTRAS)}
     gaps["metadata"] = held.metadata | arriving.metadata
     if _is_reread(held, arriving):
         gaps |= {name: getattr(arriving, name) for name in ("reference_answer", "expected")}

@@ -18,9 +18,9 @@ from annotations.core.importing.files import Fields, Item, Progress, UserFile, j
 from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels.reading import is_header, is_label_table, open_labels
-from annotations.core.importing.traces import conversations, failures, graph, halumem, mem0, native
+from annotations.core.importing.traces import failures, graph, halumem, mem0, native
 from annotations.core.importing.traces.hypotheses import open_hypotheses
-from annotations.core.importing.traces.memeval import classic, events, runs, sessions, subjects
+from annotations.core.importing.traces.memeval import classic, events, sessions, subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
 from annotations.core.importing.traces.native import latest_items
 from annotations.core.importing.traces.results.mapping import ReadingOptions
@@ -106,14 +106,14 @@ def _open_answered_dataset(source: UserFile, name: str, options: ReadingOptions)
 
 
 def _open_run(folder: UserFile, name: str, _options: ReadingOptions) -> InputFile[CaseRecord]:
-    if not (traces := runs.traces_in(folder)):
-        return InputFile(folder.name, runs.failures_in(folder), name)
+    if not (traces := events.traces_in(folder)):
+        return InputFile(folder.name, events.failures_in(folder), name)
     kind = kind_of(traces, Holds.TRACES)
     if not (kind and kind.read and kind.holds is Holds.TRACES):
         raise traces.bad("it holds no records of a MemEval run")
     if kind is EVENTS:
-        kind = replace(kind, read=partial(events.read, manifest=runs.manifest_of(folder)))
-    entries = chain(_entries(traces, kind), runs.failures_in(folder))
+        kind = replace(kind, read=partial(events.read, manifest=events.manifest_of(folder)))
+    entries = chain(_entries(traces, kind), events.failures_in(folder))
     return InputFile(folder.name, entries, name, size=traces.size())
 
 
@@ -133,7 +133,7 @@ EVENTS = Kind(
     "MemEval 2.0 event traces",
     lambda fields: "events" in fields and ("qa" in fields or "trace_id" in fields),
     events.read,
-    items=runs.log_items,
+    items=events.log_items,
 )
 # A kind comes before those that would also match its records.
 KINDS = (
@@ -144,7 +144,7 @@ KINDS = (
         items=beam.conversations,
         is_file=beam.conversations,
     ),
-    Kind("MemEval 2.0 run directory", is_file=runs.is_run, open=_open_run),
+    Kind("MemEval 2.0 run directory", is_file=events.is_run, open=_open_run),
     Kind(
         "an evaluator's verdicts from `export`",
         has("run", "strategy", "label"),
@@ -202,7 +202,7 @@ KINDS = (
     CLASSIC,
     EVENTS,
     Kind("HaluMem run", halumem.matches, halumem.read),
-    Kind(SUBJECTS, has("record_id", "records"), subjects.read, items=runs.log_items),
+    Kind(SUBJECTS, has("record_id", "records"), subjects.read, items=events.log_items),
     Kind(
         "LongMemEval questions with hypotheses",
         has("hypothesis", "question_id", "haystack_sessions"),
@@ -239,7 +239,7 @@ def kind_of(source: UserFile, wanted: Holds) -> Kind | None:
 
 def files_of(source: UserFile) -> list[UserFile]:
     """A folder that is no kind of its own stands for the files in it."""
-    if not source.is_folder() or runs.is_run(source) or beam.conversations(source):
+    if not source.is_folder() or events.is_run(source) or beam.conversations(source):
         return [source]
     if files := source.files():
         return files
@@ -328,7 +328,7 @@ def _open(
             return open_results(source, options)
         except BadFile:
             if not options.fields:
-                conversations.refuse_bare_log(source)
+                native.refuse_bare_log(source)
             raise
     if wanted is Holds.LABELS:
         return open_labels(source)

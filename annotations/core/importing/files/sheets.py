@@ -26,7 +26,8 @@ DELIMITERS = ",;\t|"
 ROWS_ABOVE_HEADER = 50
 TOO_MANY_CELLS = "it has more cells than the header; a cell with a comma needs quotation marks"
 
-IsHeader = Callable[[Iterable[str]], bool]
+IsHeader = Callable[[list[str]], bool]
+"""It is given the cells that are not blank, without their padding."""
 
 
 class SheetRow(NamedTuple):
@@ -79,7 +80,7 @@ def _delimited_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]
         for delimiter in DELIMITERS:
             padded = f"{delimiter} " in line
             header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=padded))
-            if is_header(header):
+            if is_header(_filled(header)):
                 cells = dict(enumerate(header))
                 yield SheetRow(f"line {above}", cells, len(cells), is_header=True)
                 yield from _records(source, lines, above, delimiter, padded)
@@ -131,11 +132,15 @@ def _sheet(title: str, rows: Iterator[Sequence[object]], is_header: IsHeader) ->
         cells = {n: storable(unescape_xlsx(cell_text(value))) for n, value in filled}
         if not cells and found:
             continue
-        if found or is_header(cells.values()):
+        if found or is_header(_filled(cells.values())):
             yield SheetRow(f"sheet {title}, row {number}", cells, len(values), is_header=not found)
             found = True
         elif number >= ROWS_ABOVE_HEADER:
             return
+
+
+def _filled(cells: Iterable[str]) -> list[str]:
+    return list(filter(None, map(str.strip, cells)))
 
 
 def cell_text(value: object) -> str:

@@ -28,10 +28,7 @@ from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
 
 ROWS_SAMPLED = 200
-
 PUBLISHED_LABELS = "MemEval expert labels"
-
-
 CODE = re.compile(r"(\d)[.,](\d)0*(?:\s*[\s:–—-]\s*(\D.*)|\s*\((\D.*)\))?")
 MONTH = "(?:jan|feb|m[aä]r|apr|avr|fév|ene|abr)[a-zé]*"
 DATE = re.compile(
@@ -64,7 +61,8 @@ NAMES = {
 
 def outcome_of(written: str) -> Outcome:
     """Raises ValueError, in words for the person who wrote it."""
-    text = written.strip().lstrip("'").casefold()
+    if not (text := written.strip().lstrip("'").casefold()):
+        raise ValueError("its label is empty; a response that is right takes the label correct")
     if named := NAMES.get(plain(text)):
         return named
     if (code := CODE.fullmatch(text)) and f"{code[1]}.{code[2]}" in FAULTS:
@@ -93,9 +91,8 @@ def is_header(headings: Iterable[str]) -> bool:
 
 def missing_column(headings: Iterable[str]) -> str:
     """What a row lacks, if it is half of a header."""
-    filled = [heading for heading in headings if heading.strip()]
-    columns = set(map(column_of, filled))
-    if len(filled) < 2 or ("label" in columns) != columns.isdisjoint({"case_id", "source_key"}):
+    columns = list(map(column_of, headings))
+    if len(columns) < 2 or ("label" in columns) != {"case_id", "source_key"}.isdisjoint(columns):
         return ""
     return "source_key or case_id" if "label" in columns else "label"
 
@@ -132,7 +129,7 @@ def label_row(
     try:
         return LabelRow(
             assessment := Assessment.checked(
-                outcome=_outcome(text("label")),
+                outcome=outcome_of(text("label")),
                 note=cells.get("rationale") or cells.get("note"),
                 **{name: words(name) if several else word(name) for name, several in MARKS.items()},
             ),
@@ -157,12 +154,6 @@ def label_row(
         )
     except (ValueError, Refused) as error:
         return BadFile(file, place, str(error))
-
-
-def _outcome(written: str) -> Outcome:
-    if not written:
-        raise ValueError("its label is empty; a response that is right takes the label correct")
-    return outcome_of(written)
 
 
 def _seconds(written: str, decimal_comma: bool) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import model_validator
 
 from annotations.core.importing.traces.hits import similarities_only, unscored
-from annotations.core.importing.traces.memeval.chains import RawWrite, chained, with_whole_files
+from annotations.core.importing.traces.memeval.chains import RawWrite, chained
 from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
     MEM0,
@@ -94,13 +94,11 @@ def traced(
     system: str, steps: Mapping[str, Sequence[RawWrite]], hits: Sequence[Hit] | None
 ) -> Trace:
     """The trace of these stores' steps. The runner records no evidence."""
-    memories = tuple(
-        memory for store in steps for memory in chained(store, with_whole_files(steps[store]))
-    )
+    memories = (m for store, own in steps.items() for m in chained(store, own))
     stores = dict.fromkeys([*steps, *(hit.store for hit in hits or ())])
     return Trace(
         stores=tuple(filter(None, stores)),
-        memories=memories if steps else None,
+        memories=tuple(memories) if steps else None,
         updates_recorded=system != MEMORY_OS,
         retrieved=None if hits is None else tuple(hits),
     )

@@ -49,10 +49,12 @@ def memories_of(chains: Iterable[RawChain]) -> tuple[Memory, ...]:
     )
 
 
-def chained(store: str, steps: Iterable[RawWrite]) -> tuple[Memory, ...]:
+def chained(
+    store: str, steps: Iterable[RawWrite], cited: Collection[str] = ()
+) -> tuple[Memory, ...]:
     """The memories of a store, from its writes in the order in which they happened."""
     chains: dict[str, RawChain] = {}
-    for number, step in enumerate(steps, 1):
+    for number, step in enumerate(_with_whole_files(steps, cited), 1):
         # OpenClaw's ids are hashes of the content, so there the file is what lasts.
         name = step.raw.file or step.raw.id or f"unnamed-{number}"
         chains.setdefault(name, RawChain(name, store, [])).steps.append(step)
@@ -93,7 +95,7 @@ def _events(chain: RawChain) -> list[dict[str, object]]:
     return events
 
 
-def with_whole_files(steps: Iterable[RawWrite], evidence: Collection[str] = ()) -> list[RawWrite]:
+def _with_whole_files(steps: Iterable[RawWrite], evidence: Collection[str]) -> list[RawWrite]:
     """The steps, with the file's full text in each change to a file.
 
     A run of appends to a long file becomes one step, except for those that read evidence.

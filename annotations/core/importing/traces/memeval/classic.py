@@ -69,8 +69,7 @@ def _write_side(
     turns = []
     chains = Chains(one_store=system == A_MEM)
     for number, readings in enumerate(_readings_by_turn(stores), 1):
-        turn = _turn(f"evidence-{number}", readings)
-        turns.append(turn)
+        turns.append(turn := _turn(f"evidence-{number}", readings))
         for store, entry in readings:
             chains.add(store, entry, turn.id)
     if not any(turn.extraction_recorded for turn in turns):
@@ -132,9 +131,8 @@ class Chains:
         initial = [(self._chain(store, raw), raw) for raw in writes(entry.initial_results)]
         for history in histories.values():
             chain = self._chain(store, history[0])
-            known = {
-                key: [step.raw for step in chain.alike[key]] for key in set(map(_key, history))
-            }
+            keys = set(map(_key, history))
+            known = {key: [step.raw for step in chain.alike[key]] for key in keys}
             for raw in history:
                 if raw in (alike := known[_key(raw)]):
                     alike.remove(raw)

@@ -7,12 +7,7 @@ from typing import Any
 from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Fields, Item, parse
-from annotations.core.importing.traces.memeval.chains import (
-    RawWrite,
-    chained,
-    with_whole_files,
-    writes,
-)
+from annotations.core.importing.traces.memeval.chains import RawWrite, chained, writes
 from annotations.core.importing.traces.memeval.classic import NOTHING_EXTRACTED
 from annotations.core.importing.traces.memeval.shapes import (
     Entry,
@@ -89,7 +84,7 @@ def _memories(store: Store, turns: dict[str, Turn]) -> tuple[Memory, ...]:
         sources = tuple(by_session.get(session, [session]))
         events = writes(entry.update_chain) or writes(entry.initial_results)
         steps.extend(RawWrite(raw, entry.time_stamp, sources) for raw in events)
-    return chained(store.name, with_whole_files(steps, turns))
+    return chained(store.name, steps, turns)
 
 
 def read(item: Item, system: str, dataset: str) -> CaseRecord:
@@ -99,17 +94,14 @@ def read(item: Item, system: str, dataset: str) -> CaseRecord:
 
 
 def is_openclaw(fields: Fields) -> bool:
-    return "qa_question" in fields and "workspace" in _first_person(fields)
+    person = fields.get("person1")
+    return "qa_question" in fields and isinstance(person, dict) and "workspace" in person
 
 
 def is_locomo(fields: Fields) -> bool:
-    entries = _first_person(fields).get("memories")
-    return "qa_question" in fields and (
-        "evidence_memory_traces" in fields
-        or (isinstance(entries, list) and bool(entries) and all(map(is_session, entries)))
-    )
-
-
-def _first_person(fields: Fields) -> Fields:
-    person = fields.get("person1")
-    return person if isinstance(person, dict) else {}
+    match fields:
+        case {"qa_question": _, "evidence_memory_traces": _}:
+            return True
+        case {"qa_question": _, "person1": {"memories": [_, *_] as entries}}:
+            return all(map(is_session, entries))
+    return False

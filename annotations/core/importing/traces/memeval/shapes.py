@@ -34,11 +34,7 @@ class Note:
 
     def attributes(self) -> dict[str, str]:
         kept = {"keywords": self.keywords, "tags": self.tags, "context": self.context}
-        return {
-            name: value if isinstance(value, str) else ", ".join(value)
-            for name, value in kept.items()
-            if value
-        }
+        return {name: v if isinstance(v, str) else ", ".join(v) for name, v in kept.items() if v}
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from annotations.core.importing.files import Item, parse
 from annotations.core.importing.files.items import objects
 from annotations.core.importing.traces.memeval import backends, classic, sessions
 from annotations.core.importing.traces.memeval.backends import FlatEvent, SearchCandidate
-from annotations.core.importing.traces.memeval.chains import writes
+from annotations.core.importing.traces.memeval.chains import RawWrite, writes
 from annotations.core.importing.traces.memeval.shapes import (
     Entry,
     RawHit,
@@ -14,7 +14,7 @@ from annotations.core.importing.traces.memeval.shapes import (
     store_name,
 )
 from annotations.core.records import CaseRecord, Setup
-from annotations.core.trace import Trace, Value
+from annotations.core.trace import Hit, Trace, Value
 
 
 class EventSubject(Value):
@@ -35,18 +35,14 @@ class EventRecord(RawQuestion):
     def traced(self) -> tuple[str, Trace]:
         events = (event for subject in self.subjects for event in subject.memories)
         system = next(filter(None, map(FlatEvent.system, events)), "")
-        # An empty list is also what the runner writes where it recorded no ingestion.
-        steps = {
-            subject.subject_id: [event.step() for event in writes(subject.memories)]
-            for subject in self.subjects
-            if subject.memories
-        }
-        searches = [
-            backends.hits_of(subject.retrieval, subject.subject_id, system)
-            for subject in self.subjects
-            if subject.retrieval is not None
-        ]
-        hits = [hit for search in searches for hit in search] if searches else None
+        steps: dict[str, list[RawWrite]] = {}
+        hits: list[Hit] | None = None
+        for each in self.subjects:
+            # An empty list is also what the runner writes where it recorded no ingestion.
+            if each.memories:
+                steps[each.subject_id] = [event.step() for event in writes(each.memories)]
+            if each.retrieval is not None:
+                hits = [*(hits or ()), *backends.hits_of(each.retrieval, each.subject_id, system)]
         return system, backends.traced(system, steps, hits)
 
 

@@ -188,15 +188,8 @@ class Finder:
         return type(first) is dict and self._is_like_a_record(flatten(first))
 
     def _rows(self) -> Iterator[Found | BadFile]:
-        def named(cells: Iterable[str]) -> bool:
-            filled = [cell.strip() for cell in cells if cell.strip()]
-            return len(filled) > 1 and self.asks(filled)
-
-        def wide(cells: Iterable[str]) -> bool:
-            return sum(bool(cell.strip()) for cell in cells) > 2
-
-        if not (yield from self._rows_under(named)):
-            yield from self._rows_under(wide)
+        if not (yield from self._rows_under(lambda names: len(names) > 1 and self.asks(names))):
+            yield from self._rows_under(lambda names: len(names) > 2)
 
     def _rows_under(self, is_header: IsHeader) -> Generator[Found | BadFile, None, bool]:
         """Returns whether any row is a header."""
