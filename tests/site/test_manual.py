@@ -26,11 +26,6 @@ SAYS = {
         "q2 Which instrument does Noor play? (Cello)",
     ],
     "evaluators.md": ["Run single: 5 cases.", "Likely: 10 calls,", "At most: 21 calls,"],
-    "forgot.md": [
-        "Lost in retrieval: 100.0% (20.7–100.0; 1/1)",
-        "Regressed: complaint t77-1 no longer retrieves what it needs.",
-        "The gate exits with 4.",
-    ],
     "formats.md": [
         "reference_answer gold_answer 'Porto' response prediction 'She moved to Porto.'",
         "Dry run, nothing written. Cases for example/default (a harness's results): 2 new.",
@@ -40,6 +35,7 @@ SAYS = {
         "Gold for example: 5 new.",
     ],
     "replay.md": ["Run replay: 5 cases.", "Likely: 11 calls,", "At most: 14 calls,"],
+    "researchers.md": ["Password: "],
     "statistics.md": [
         "Stage Match: 100.0% (56.6–100.0; 5/5)",
         "Majority baseline: 20.0% (3.6–62.4; 1/5)",
@@ -53,9 +49,8 @@ MAKE_RUNS = {
     "architecture.md": ["bin/ruff check .", "bin/mypy", "bin/python -m pytest"],
     "benchmarks.md": ["bin/python -m benchmarks"],
 }
-DEMO_PAGES = ["annotators.md", "adjudicators.md"]
-SERVER_PAGES = ["operations.md", "researchers.md"]
-OTHER_PAGES = ["api.md", "gold.md", "recording.md", "tracer.md"]
+SERVER_PAGES = ["operations.md", "pilot-to-paper.md"]
+OTHER_PAGES = ["api.md", "forgot.md", "gold.md", "labelling.md", "recording.md", "tracer.md"]
 LABELS = ["correct", "1.1", "2.3", "3.1", "4.1"]
 
 
@@ -91,7 +86,7 @@ def serve(installation, shell):
 
 def test_every_page_with_an_example_is_tested_here():
     with_example = [page.name for page in PAGES if "```" in page.read_text("utf-8")]
-    tested = [*SAYS, *MAKE_RUNS, *DEMO_PAGES, *SERVER_PAGES, *OTHER_PAGES]
+    tested = [*SAYS, *MAKE_RUNS, *SERVER_PAGES, *OTHER_PAGES]
     assert sorted(with_example) == sorted(tested)
 
 
@@ -106,6 +101,15 @@ def test_make_knows_the_targets(page):
     script = opening(page).replace("make ", "make --dry-run ")
     printed = subprocess.check_output(["bash", "-ec", script], cwd=ROOT, text=True)
     assert [each for each in MAKE_RUNS[page] if each not in printed] == [], printed
+
+
+def test_a_complaint_gets_its_stage_and_then_fails_the_gate(shell):
+    page = (ROOT / "docs/forgot.md").read_text("utf-8")
+    first, second = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    assert "Lost in retrieval: 100.0% (20.7–100.0; 1/1)" in " ".join(shell(first).split())
+    printed = " ".join(shell(second).split())
+    assert "Regressed: complaint t77-1 no longer retrieves what it needs." in printed
+    assert "The gate exits with 4." in printed
 
 
 def test_the_tracer_finds_one_fault_at_each_stage(shell):
@@ -131,9 +135,8 @@ def test_the_recorded_trace_loses_the_breed_in_an_update(shell, installation):
     assert (verdict["reference_answer"], verdict["label"]) == ("Greyhound", "2.3")
 
 
-def test_the_demo_lets_in_whom_the_pages_name(serve):
-    [script] = {opening(page) for page in DEMO_PAGES}
-    demo = serve(script, "--no-browser")
+def test_the_demo_lets_in_whom_the_guide_names(serve):
+    demo = serve(opening("labelling.md"), "--no-browser")
     for name in ("annotator", "adjudicator"):
         page, _ = Visitor(demo).sign_in(name, printed_passwords(demo)[name]).get("/")
         assert "Demo: memory faults" in page

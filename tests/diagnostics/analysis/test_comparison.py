@@ -135,7 +135,7 @@ def test_the_manuals_walk_ends_in_a_failing_gate(tmp_path):
     page = (ROOT / "docs/diagnosing.md").read_text("utf-8")
     commands = re.findall(
         r"^memeval (.*?)(?:  +#.*)?$",
-        page.partition("## A walk")[2].partition("## In CI")[0],
+        page.partition("## Find a fault")[2].partition("## Guard it in CI")[0],
         re.MULTILINE,
     )
     installation = Installation(tmp_path, PYTHONPATH=str(ROOT / "docs/examples"))

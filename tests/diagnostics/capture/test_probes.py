@@ -72,7 +72,7 @@ def test_a_dialogue_may_stand_in_the_trace_and_the_prompt_in_a_file(captures, tm
 
 def test_the_docs_system_runs_on_the_docs_probe(captures, tmp_path, monkeypatch):
     (tmp_path / "keywords.py").write_text(example("recording.md", "Your own system", "python"))
-    probes = saved(tmp_path / "p.jsonl", json.loads(example("recording.md", "Probes", "json")))
+    probes = saved(tmp_path / "p.jsonl", json.loads(example("audit.md", "1. Write probes", "json")))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
 
