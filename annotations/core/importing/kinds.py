@@ -19,7 +19,7 @@ from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels.reading import is_header, is_label_table, open_labels
 from annotations.core.importing.traces import failures, graph, halumem, mem0, native
-from annotations.core.importing.traces.hypotheses import open_hypotheses
+from annotations.core.importing.traces.hypotheses import is_hypothesis, open_hypotheses
 from annotations.core.importing.traces.memeval import classic, events, sessions, subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
 from annotations.core.importing.traces.native import latest_items
@@ -66,14 +66,12 @@ class Kind:
     """In the place of `read`, for a file that must be read as a whole."""
     is_file: Callable[[UserFile], object] | None = None
     """In the place of `matches`, for a folder or anything else that is not JSON."""
-    dataset: "Kind | None" = None
-    """The kind of file that is given with it, and has its questions."""
     advice: str = ""
     """For somebody who imports it as something else."""
 
 
-def has(*names: str, lacks: Sequence[str] = ()) -> Matches:
-    return lambda fields: fields.keys() >= set(names) and fields.keys().isdisjoint(lacks)
+def has(*names: str) -> Matches:
+    return lambda fields: fields.keys() >= set(names)
 
 
 def has_any(*names: str) -> Matches:
@@ -101,10 +99,6 @@ def _per_session(name: str, matches: Matches, system: str, dataset: str) -> Kind
     return Kind(f"MemEval per-session traces ({name})", matches, read)
 
 
-def _open_answered_dataset(source: UserFile, name: str, options: ReadingOptions) -> InputFile[Any]:
-    return open_hypotheses(source, name, replace(options, dialogues=[source]))
-
-
 def _open_run(folder: UserFile, name: str, _options: ReadingOptions) -> InputFile[CaseRecord]:
     if not (traces := events.traces_in(folder)):
         return InputFile(folder.name, events.failures_in(folder), name)
@@ -127,6 +121,7 @@ LONGMEMEVAL_DIALOGUES = Kind(
     Holds.DIALOGUES,
     advice=f"{ADVICE[Holds.DIALOGUES]}, or together with a hypotheses file",
 )
+HYPOTHESES = Kind("LongMemEval hypotheses", is_hypothesis, open=open_hypotheses)
 FAILURES = Kind("MemEval failure records", failures.matches, failures.read)
 CLASSIC = Kind("MemEval classic traces", has("qa_question"), classic.read)
 EVENTS = Kind(
@@ -158,13 +153,8 @@ KINDS = (
         holds=Holds.VERDICTS,
     ),
     Kind("labels", _is_labelled, holds=Holds.LABELS),
-    Kind("LoCoMo dialogues", has(*locomo.FIELDS), locomo.read_sample, Holds.DIALOGUES),
-    Kind(
-        f"{locomo.LIKE_LOCOMO} dialogues",
-        locomo.is_like_a_sample,
-        partial(locomo.read_sample, dataset=locomo.LIKE_LOCOMO),
-        Holds.DIALOGUES,
-    ),
+    Kind("LoCoMo dialogues", locomo.is_locomo, locomo.read_sample, Holds.DIALOGUES),
+    Kind("LoCoMo-style dialogues", locomo.is_like_a_sample, locomo.read_sample, Holds.DIALOGUES),
     Kind(
         "MemSyco-Bench dialogues",
         has("task", "dialogue", "memory", "evaluation"),
@@ -181,7 +171,7 @@ KINDS = (
     LOCOMO_AUDIT,
     Kind(
         "the manifest of a MemEval run",
-        has("memory_backend", lacks=["question"]),
+        lambda fields: "memory_backend" in fields and "question" not in fields,
         holds=Holds.NOTHING,
         advice="name the run's folder instead",
     ),
@@ -203,18 +193,8 @@ KINDS = (
     EVENTS,
     Kind("HaluMem run", halumem.matches, halumem.read),
     Kind(SUBJECTS, has("record_id", "records"), subjects.read, items=events.log_items),
-    Kind(
-        "LongMemEval questions with hypotheses",
-        has("hypothesis", "question_id", "haystack_sessions"),
-        open=_open_answered_dataset,
-    ),
+    HYPOTHESES,
     LONGMEMEVAL_DIALOGUES,
-    Kind(
-        "LongMemEval hypotheses",
-        has("hypothesis", "question_id", lacks=["question"]),
-        open=open_hypotheses,
-        dataset=LONGMEMEVAL_DIALOGUES,
-    ),
 )
 
 
@@ -273,15 +253,14 @@ def open_files(
     bytes_before = 0
     for source in sources:
         kind = kinds(source)
-        if kind and kind.holds is not wanted:
-            if not any(other and other.dataset is kind for other in map(kinds, sources)):
-                raise refusal(source, kind, wanted)
-        else:
-            if kind and kind.dataset:
-                datasets = [each for each in sources if kinds(each) is kind.dataset]
-                options = replace(options, dialogues=datasets or options.dialogues)
+        if kind is HYPOTHESES:
+            datasets = [each for each in sources if kinds(each) is LONGMEMEVAL_DIALOGUES]
+            options = replace(options, dialogues=datasets or options.dialogues)
+        if kind is None or kind.holds is wanted:
             inputs.append(_open(source.after(bytes_before), kind, wanted, options))
             bytes_before += inputs[-1].size
+        elif not (kind is LONGMEMEVAL_DIALOGUES and HYPOTHESES in map(kinds, sources)):
+            raise refusal(source, kind, wanted)
         source.close()
     return inputs
 

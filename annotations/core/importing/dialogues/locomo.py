@@ -27,8 +27,6 @@ from annotations.core.same_question import wording
 from annotations.core.trace import Value
 
 SESSION = re.compile(r"session_(\d{1,6})")
-FIELDS = ("sample_id", "conversation", "qa")
-LIKE_LOCOMO = f"{LOCOMO}-style"
 AUDIT_POSITION = re.compile(r"_qa(\d{1,6})$")
 AUDIT_CREDIT = "LoCoMo audit (dial481/locomo-audit, CC BY-NC 4.0)"
 Name = Annotated[str, Field(max_length=200)]
@@ -71,12 +69,17 @@ class RawDoubt(Value):
     correct_answer: str = ""
 
 
+def is_locomo(fields: Fields) -> bool:
+    return fields.keys() >= {"sample_id", "conversation", "qa"}
+
+
 def is_like_a_sample(fields: Fields) -> bool:
     return "qa" in fields and ("conversation" in fields or any(map(SESSION.fullmatch, fields)))
 
 
-def read_sample(item: Item, dataset: str = LOCOMO) -> Iterator[DatasetSample | Notice]:
+def read_sample(item: Item) -> Iterator[DatasetSample | Notice]:
     sample = parse(RawSample, item)
+    dataset = LOCOMO if is_locomo(item.fields) else f"{LOCOMO}-style"
     sessions = tuple(_sessions(item, sample.conversation or item.fields))
     turns = {turn.id: turn for session in sessions for turn in session.turns()}
     # A key made of the file's name would make another dialogue of a copy.

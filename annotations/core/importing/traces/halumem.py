@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from annotations.core.importing.files import Fields, Item, parse
+from annotations.core.importing.files.items import objects
 from annotations.core.importing.traces.hits import context_hits
 from annotations.core.importing.traces.native import completed
 from annotations.core.importing.traces.results.judges import yes_or_no
@@ -40,8 +41,7 @@ class User(Value):
 
 
 def matches(fields: Fields) -> bool:
-    sessions = fields["sessions"] if isinstance(fields.get("sessions"), list) else []
-    return any(isinstance(each, dict) and "extracted_memories" in each for each in sessions)
+    return any("extracted_memories" in each for each in objects(fields.get("sessions")))
 
 
 def read(item: Item) -> Iterator[CaseRecord]:

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from annotations.core.importing.dialogues.longmemeval import LongMemEvalQuestion
-from annotations.core.importing.files import Item, UserFile, json_items, parse, read_each
+from annotations.core.importing.files import Fields, Item, UserFile, json_items, parse, read_each
+from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice, Result
 from annotations.core.importing.traces.failures import failed
 from annotations.core.importing.traces.results.finding import flatten
@@ -18,6 +19,7 @@ from annotations.core.importing.traces.results.reading import judge_of
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Value
 
+HAYSTACK = "haystack_sessions"
 NO_DATASET = (
     "LongMemEval hypotheses hold no questions; import the dataset's file together with this one "
     "(memeval import_traces STUDY hypotheses.jsonl longmemeval_s.json)"
@@ -30,9 +32,15 @@ class Hypothesis(Value):
     error: Any = ""
 
 
+def is_hypothesis(fields: Fields) -> bool:
+    """It stands alone, or was added to the dataset's own record."""
+    placed = "question" not in fields or HAYSTACK in fields
+    return placed and fields.keys() >= {"hypothesis", "question_id"}
+
+
 def open_hypotheses(source: UserFile, name: str, options: ReadingOptions) -> InputFile[CaseRecord]:
     """The hypotheses as cases. Progress follows the datasets, which dwarf them."""
-    if not options.dialogues:
+    if not (given := [source] if HAYSTACK in first_fields(source) else options.dialogues):
         raise source.bad(NO_DATASET)
     waiting: dict[str, Item] = {}
 
@@ -47,7 +55,7 @@ def open_hypotheses(source: UserFile, name: str, options: ReadingOptions) -> Inp
     remarks = list(read_each(json_items(source.quietly()), collect))
     rows = [flatten(item.value) for item in waiting.values()]
     judge, layout = judge_of(source, rows, options) if rows else (Judge(""), None)
-    datasets = [replace(each, progress=source.progress) for each in options.dialogues]
+    datasets = [replace(each, progress=source.progress) for each in given]
     entries = chain(remarks, _cases(datasets, waiting, judge))
     size = sum(dataset.size() for dataset in datasets)
     return InputFile(source.name, entries, name, source.path, size, layout if judge.path else None)

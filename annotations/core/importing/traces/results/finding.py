@@ -281,6 +281,9 @@ class Collection:
     def paths(self) -> set[str]:
         return {path for shape in self.shapes for path in shape}
 
+    def responds(self, named: str | None) -> bool:
+        return named in self.paths or not {"response", ANSWER}.isdisjoint(map(field_of, self.paths))
+
     def holds_failures(self, finder: Finder, name: str) -> bool:
         """A bare `id` may be a session's or a call's, unless the list's name says otherwise."""
         called_so = _FAILURES.fullmatch(plain(name))
@@ -315,12 +318,7 @@ def survey(finder: Finder, records: str, notes: IO[bytes]) -> dict[Keys, Collect
     ranked = sorted(found.items(), key=lambda each: (-len(each[1].paths), -each[1].count))
     # promptfoo repeats its questions among its settings.
     asking = {k: each for k, each in ranked if finder.asks(each.paths) and k[:1] != ("config",)}
-    answered = {
-        keys: each
-        for keys, each in asking.items()
-        if response in each.paths or {"response", ANSWER} & set(map(field_of, each.paths))
-    }
-    if answered:
+    if answered := {keys: each for keys, each in asking.items() if each.responds(response)}:
         # Some harnesses list the questions that failed apart from the others.
         answered |= {k: each for k, each in ranked if each.holds_failures(finder, "".join(k[-1:]))}
     return answered or asking or dict([max(ranked, key=lambda each: each[1].count)])

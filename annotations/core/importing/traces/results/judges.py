@@ -142,9 +142,8 @@ class Judge:
         elif correct is None:
             reason = reason or (f"The file gives {str(value)[:200]!r}." if value else "")
         score = score_of(word_of(value)) if self.graded else None
-        return HarnessVerdict(
-            correct=correct, score=score, votes=votes, reason=reason[:LONGEST_REASON]
-        )
+        reason = reason[:LONGEST_REASON]
+        return HarnessVerdict(correct=correct, score=score, votes=votes, reason=reason)
 
     def judged(self, case: CaseRecord, values: Values) -> ResultRecord:
         """Whatever a judge made of a failure, it is wrong."""

@@ -284,16 +284,12 @@ class FieldGuesser:
             and not are_ids(self._hits(path))
         ]
         named = [p for p in named if not any(other.startswith(f"{p}.") for other in named)]
-        names = {path: last_key(path) for path in named}
-        stores = [p for p in named if SPEAKER.fullmatch(names[p]) or self._is_store(p, names[p])]
-        copies = {
-            later
-            for earlier, later in combinations(stores, 2)
-            if not SPEAKER.fullmatch(names[later])
-            and self._hits(earlier) == self._hits(later) != []
-        }
+        speakers = {path for path in named if SPEAKER.fullmatch(last_key(path))}
+        stores = [path for path in named if path in speakers or self._is_store(path)]
+        pairs = (pair for pair in combinations(stores, 2) if pair[1] not in speakers)
+        copies = {later for first, later in pairs if self._hits(first) == self._hits(later) != []}
         named, stores = ([p for p in paths if p not in copies] for paths in (named, stores))
-        stores.sort(key=lambda path: ("graph" in names[path], names[path]))
+        stores.sort(key=lambda path: ("graph" in last_key(path), last_key(path)))
         rivals: list[tuple[str, ...]] = [(path,) for path in named if path not in stores]
         rivals = [tuple(stores), *rivals] if stores else rivals
         # A harness often keeps the list of hits and also the prompt's text that it made of them.
@@ -303,9 +299,9 @@ class FieldGuesser:
             raise Unclear("retrieved", cause, named)
         self.retrieved = rivals[0] if rivals else ()
 
-    def _is_store(self, path: str, name: str) -> bool:
+    def _is_store(self, path: str) -> bool:
         lists = all(isinstance(parsed(value), list) for value in self._values(path))
-        return lists and name.startswith("retrieved_") and "context" not in name
+        return lists and last_key(path).startswith("retrieved_") and "context" not in last_key(path)
 
     def _hits(self, path: str) -> list[str]:
         return [hit.text for each in self.sample for hit in read_hits(each, [path])[1] or ()]
