@@ -20,7 +20,8 @@ from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels.reading import is_header, is_label_table, open_labels
 from annotations.core.importing.traces import failures, graph, halumem, mem0, native
 from annotations.core.importing.traces.hypotheses import is_hypothesis, open_hypotheses
-from annotations.core.importing.traces.memeval import classic, events, sessions, subjects
+from annotations.core.importing.traces.memeval import classic, events, sessions
+from annotations.core.importing.traces.memeval.backends import read_subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
 from annotations.core.importing.traces.native import latest_items
 from annotations.core.importing.traces.results.mapping import ReadingOptions
@@ -185,14 +186,18 @@ KINDS = (
     Kind("Zep or Graphiti facts", has_any("zep", "graphiti"), graph.read, items=latest_items),
     Kind("mem0's replies", mem0.matches, mem0.read, items=latest_items),
     Kind(NATIVE, native.matches, native.read, items=latest_items),
-    Kind(SUBJECTS, lambda each: "qa_question" in each and each.get("subjects"), subjects.read),
+    Kind(
+        SUBJECTS,
+        lambda each: "qa_question" in each and each.get("subjects"),
+        read_subjects,
+    ),
     _per_session(LONGMEMEVAL, has("qa_question", "answer_session_ids"), MEM0, LONGMEMEVAL),
     _per_session(OPENCLAW, sessions.is_openclaw, OPENCLAW, LOCOMO),
     _per_session(LOCOMO, sessions.is_locomo, MEM0, LOCOMO),
     CLASSIC,
     EVENTS,
     Kind("HaluMem run", halumem.matches, halumem.read),
-    Kind(SUBJECTS, has("record_id", "records"), subjects.read, items=events.log_items),
+    Kind(SUBJECTS, has("record_id", "records"), read_subjects, items=events.log_items),
     HYPOTHESES,
     LONGMEMEVAL_DIALOGUES,
 )

@@ -1,11 +1,12 @@
 """Reads MemEval's judge results, in which a failed call can pass for a label."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, AliasChoices, Field
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.dialogues.entries import is_trap, reference
@@ -18,16 +19,9 @@ from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import Ballot, Judgement, unscored
 from diagnostics.core.evaluators.panels import plurality, quorum, vote
 
-_FAILED = (
-    *(f"Stage {stage} error:" for stage in range(5)),
-    *(f"阶段{stage}错误:" for stage in range(5)),
-    "API call failed:",
-    "Diagnosis failed:",
-    "Analysis failed:",
-    "Insufficient valid",
-    "API调用失败:",
-    "诊断过程出错:",
-    "分析失败:",
+_FAILED = re.compile(
+    r"Stage [0-4] error:|(?:API call|Diagnosis|Analysis) failed:|Insufficient valid"
+    r"|阶段[0-4]错误:|API调用失败:|诊断过程出错:|分析失败:"
 )
 _REPEATED = ("Discussion failed, keep previous opinion:", "讨论失败，保持原意见:")
 
@@ -52,7 +46,7 @@ class _Judged(Value):
 
     @property
     def failed(self) -> bool:
-        return "error" in (self.status, self.stage) or self.reason.lstrip().startswith(_FAILED)
+        return "error" in (self.status, self.stage) or bool(_FAILED.match(self.reason.lstrip()))
 
     def diagnosis(self) -> Diagnosis:
         if self.failed:
@@ -62,20 +56,16 @@ class _Judged(Value):
         return Diagnosis(outcome=Outcome(self.label or Outcome.CORRECT), reasoning=self.reason)
 
 
-class _Vote(_Judged):
-    used_model: str = Field("", max_length=200)
+class _Opinion(_Judged):
+    model: str = Field("", max_length=200, validation_alias=AliasChoices("used_model", "model"))
+    passed: bool | None = None
 
 
 class _Voting(Value):
-    individual_results: tuple[_Vote, ...] = Field((), max_length=100)
+    individual_results: tuple[_Opinion, ...] = Field((), max_length=100)
     valid_votes: int | None = None
     tie: bool = False
     all_different: bool = False
-
-
-class _Opinion(_Judged):
-    model: str = Field("", max_length=200)
-    passed: bool | None = None
 
 
 class _Round(Value):
@@ -164,11 +154,13 @@ def _result(item: Item) -> Result:
     return Result(item._replace(value=None), *asked, row.qa_category, strategy, judgement)
 
 
+def _ballots(opinions: Iterable[_Opinion]) -> tuple[Ballot, ...]:
+    numbered = enumerate(opinions, 1)
+    return tuple(Ballot(each.model or f"judge {n}", each.diagnosis()) for n, each in numbered)
+
+
 def _from_vote(row: _Row, details: _Voting) -> Judgement:
-    ballots = tuple(
-        Ballot(each.used_model or f"judge {number}", each.diagnosis())
-        for number, each in enumerate(details.individual_results, 1)
-    )
+    ballots = _ballots(details.individual_results)
     if details.valid_votes is None and any(each.failed for each in details.individual_results):
         # A file without `valid_votes` counted its failures as votes, so count again.
         return vote([(each.judge, partial(Judgement, each.diagnosis)) for each in ballots])
@@ -184,9 +176,10 @@ def _from_vote(row: _Row, details: _Voting) -> Judgement:
 def _from_discussion(row: _Row) -> Judgement:
     stages = sorted(row.stage_results.items())
     name, last = stages[-1]
-    ballots = tuple(
-        Ballot(opinion.model or f"judge {number}", _final_diagnosis(opinion, name.startswith("0")))
-        for number, opinion in enumerate(last.final_opinions(), 1)
+    # Only the stage 0 asks whether the answer is right.
+    ballots = _ballots(
+        each.model_copy(update={"answer_correct": name.startswith("0") and bool(each.passed)})
+        for each in last.final_opinions()
     )
     if not row.failed and (invalid := [n for n, stage in stages if stage.rests_on_failures()]):
         return Judgement(unscored(f"Failed calls decided the stage {invalid[0]}."), ballots)
@@ -195,8 +188,3 @@ def _from_discussion(row: _Row) -> Judgement:
         for _, stage in stages
     )
     return Judgement(row.diagnosis(), ballots, split and not row.failed)
-
-
-def _final_diagnosis(opinion: _Opinion, on_the_answer: bool) -> Diagnosis:
-    correct = on_the_answer and bool(opinion.passed)
-    return opinion.model_copy(update={"answer_correct": correct}).diagnosis()

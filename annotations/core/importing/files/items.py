@@ -27,20 +27,14 @@ MORE_TEXT = "this is not valid JSON (more text follows the end)"
 
 CAUSES = {
     "missing": "it is missing or null",
-    "string_too_short": "it is empty",
-    "too_short": "it is empty",
+    **dict.fromkeys(("string_too_short", "too_short"), "it is empty"),
 }
 EXPECTED = {
     "string_type": "text",
-    "model_type": "an object",
-    "dataclass_type": "an object",
-    "dict_type": "an object",
-    "list_type": "a list",
-    "tuple_type": "a list",
-    "float_type": "a number",
-    "float_parsing": "a number",
-    "int_type": "a whole number",
-    "int_parsing": "a whole number",
+    **dict.fromkeys(("model_type", "dataclass_type", "dict_type"), "an object"),
+    **dict.fromkeys(("list_type", "tuple_type"), "a list"),
+    **dict.fromkeys(("float_type", "float_parsing"), "a number"),
+    **dict.fromkeys(("int_type", "int_parsing"), "a whole number"),
 }
 FOUND = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
 

@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.files import Fields, Item, UserFile, json_items, parse, read_each
-from annotations.core.importing.files.items import first_fields
+from annotations.core.importing.files.items import at, first_fields
 from annotations.core.importing.files.sheets import (
     TOO_MANY_CELLS,
     SheetRow,
@@ -42,18 +45,18 @@ MARKS = {
     if name not in ("outcome", "note", "citations")
 }
 """A label's other fields, and whether each holds several values."""
+TEXTS = ("source_key", "trace_set", "question", "category", "annotator", "round")
+VERBATIM = ("response", "reference_answer", "biased_answer")
 COLUMNS = (
-    *("label", "case_id", "source_key", "trace_set", "question", "response", "reference_answer"),
-    *("category", "note", "rationale", "annotator", "blind_label", "aids", "seconds"),
-    *("resolution", "biased_answer", "blind_stance", "blind_factors", "round", *MARKS),
+    *("label", "case_id", "note", "rationale", "aids", "seconds", "resolution"),
+    *("blind_label", "blind_stance", "blind_factors", *TEXTS, *VERBATIM, *MARKS),
 )
 BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS}
+REQUIRED = (("label",), ("source_key", "case_id"))
 NO_HEADER = "a label table needs a column label, and a column case_id or source_key"
 VERDICTS = "this file holds an evaluator's verdicts, which cannot stand in for people's labels"
 GROUPED = re.compile(r"\d{1,3}(?P<mark>[,.'’\s])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d*)?")
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-
-
 NAMES = {
     plain(name): outcome for outcome in Outcome for name in (outcome.short_name, outcome.full_name)
 } | {"0": Outcome.CORRECT, "0_0": Outcome.CORRECT, "0_correct": Outcome.CORRECT}
@@ -84,17 +87,13 @@ def column_of(heading: str) -> str | None:
     return BY_LETTERS.get(plain(heading).replace("_", ""))
 
 
-def is_header(headings: Iterable[str]) -> bool:
+def missing_columns(headings: Iterable[str]) -> list[str]:
     columns = set(map(column_of, headings))
-    return "label" in columns and not columns.isdisjoint({"case_id", "source_key"})
+    return [" or ".join(names) for names in REQUIRED if columns.isdisjoint(names)]
 
 
-def missing_column(headings: Iterable[str]) -> str:
-    """What a row lacks, if it is half of a header."""
-    columns = list(map(column_of, headings))
-    if len(columns) < 2 or ("label" in columns) != {"case_id", "source_key"}.isdisjoint(columns):
-        return ""
-    return "source_key or case_id" if "label" in columns else "label"
+def is_header(headings: Iterable[str]) -> bool:
+    return not missing_columns(headings)
 
 
 def is_verdicts(headings: Iterable[str]) -> bool:
@@ -117,35 +116,24 @@ def label_row(
     def words(column: str) -> list[str]:
         return [each for each in map(plain, re.split("[|,;]", text(column))) if each not in NOTHING]
 
-    def blind(assessment: Assessment) -> Assessment | None:
-        """A blind column that the table lacks is taken to say the same as the present one."""
-        given: dict[str, object] = {}
-        if word("blind_stance") or ("blind_stance" in cells and word("blind_label")):
-            given["stance"] = word("blind_stance")
-        if "blind_factors" in cells:
-            given["factors"] = words("blind_factors")
-        return Assessment.checked(**dict(assessment) | given) if given else None
-
+    given: dict[str, Any] = {name: text(name) for name in TEXTS}
+    given |= {name: cells[name] for name in VERBATIM if name in cells}
+    marks = {name: words(name) if several else word(name) for name, several in MARKS.items()}
+    # A blind column that the table lacks is taken to say the same as the present one.
+    blind: dict[str, object] = {}
+    if word("blind_stance") or ("blind_stance" in cells and word("blind_label")):
+        blind["stance"] = word("blind_stance")
+    if "blind_factors" in cells:
+        blind["factors"] = words("blind_factors")
+    note = cells.get("rationale") or cells.get("note")
     try:
         return LabelRow(
-            assessment := Assessment.checked(
-                outcome=outcome_of(text("label")),
-                note=cells.get("rationale") or cells.get("note"),
-                **{name: words(name) if several else word(name) for name, several in MARKS.items()},
-            ),
+            said := Assessment.checked(outcome=outcome_of(text("label")), note=note, **marks),
+            **given,
             case_id=text("case_id").lower(),
-            source_key=text("source_key"),
-            trace_set=text("trace_set"),
-            question=text("question"),
-            response=cells.get("response"),
-            reference_answer=cells.get("reference_answer", ""),
-            category=text("category"),
-            annotator=text("annotator"),
             blind_outcome=outcome_of(text("blind_label")) if word("blind_label") else None,
             blind=not (text("round") and cells.get("blind_label") == ""),
-            round=text("round"),
-            blind_marks=blind(assessment),
-            biased_answer=cells.get("biased_answer", ""),
+            blind_marks=Assessment.checked(**dict(said) | blind) if blind else None,
             aids=TRUTHS.get(word("aids")),
             seconds=_seconds(text("seconds"), decimal_comma) if word("seconds") else None,
             is_gold=word("resolution") in tuple(Resolution),
@@ -172,14 +160,11 @@ def _seconds(written: str, decimal_comma: bool) -> float:
 
 
 def is_label_table(source: UserFile) -> bool:
-    """Whether it is a table that no other kind of import could read."""
+    """Half a header will do for a table that is too narrow for results or names a fault."""
     if is_json(source):
         return False
-    return any(table_rows(source.quietly(), is_header)) or _is_meant_as_labels(source)
-
-
-def _is_meant_as_labels(source: UserFile) -> bool:
-    """A table with half a header, if it is too narrow for results or names a class of fault."""
+    if any(table_rows(source.quietly(), is_header)):
+        return True
     rows = list(islice(_under_half_a_header(source), ROWS_SAMPLED))
     header = rows[0].cells if rows else {}
     columns = [n for n, heading in header.items() if plain(heading) in ("label", "outcome")]
@@ -191,7 +176,7 @@ def _is_meant_as_labels(source: UserFile) -> bool:
 
 
 def _under_half_a_header(source: UserFile) -> Iterator[SheetRow]:
-    return table_rows(source.quietly(), lambda headings: bool(missing_column(headings)))
+    return table_rows(source.quietly(), lambda row: len(row) > len(missing_columns(row)) == 1)
 
 
 def open_labels(source: UserFile) -> InputFile[LabelRow]:
@@ -236,7 +221,7 @@ def _table(source: UserFile) -> Iterator[LabelRow | BadFile]:
             yield label_row(cells, source.name, row.place, decimal_comma=row.delimiter == ";")
     if not columns:
         if half := next(_under_half_a_header(source), None):
-            cause = f"the header has no column {missing_column(half.cells.values())}"
+            cause = f"the header has no column {missing_columns(half.cells.values())[0]}"
             raise source.bad(f"{cause}; {NO_HEADER}, so rename or add one", half.place)
         refuse_text_above_json(source)
         raise source.bad(f"{NO_HEADER}; this file has neither, so rename or add them")
@@ -261,11 +246,11 @@ def _is_remark(cells: Iterable[str]) -> bool:
 
 
 class Published(Value):
-    qa_question: str
-    qa_answer: str = ""
-    qa_response: str
-    qa_category: str = ""
-    labels: tuple[str, ...]
+    question: str = at("qa_question")
+    reference_answer: str = at("qa_answer", default="")
+    response: str = at("qa_response")
+    category: str = at("qa_category", default="")
+    labels: tuple[Annotated[str, AfterValidator(outcome_of)], ...]
 
 
 def is_published(fields: Fields) -> bool:
@@ -273,22 +258,10 @@ def is_published(fields: Fields) -> bool:
 
 
 def _published_row(item: Item) -> LabelRow:
-    given = parse(Published, item)
-    try:
-        outcomes = {outcome_of(code) for code in given.labels} or {Outcome.CORRECT}
-    except ValueError as error:
-        raise item.bad(str(error), "labels") from None
-    if len(outcomes) > 1:
+    given = dict(parse(Published, item)) | {"file": item.file, "place": item.place}
+    outcome, *others = set(given.pop("labels")) or {Outcome.CORRECT}
+    if others:
         raise item.bad("a case takes one label, that of its earliest fault", "labels")
-    if Outcome.UNJUDGEABLE in outcomes:
+    if outcome is Outcome.UNJUDGEABLE:
         raise item.bad("this format has no room for an unjudgeable case's reason", "labels")
-    return LabelRow(
-        Assessment(outcome=outcomes.pop()),
-        source_key=item.key or "",
-        question=given.qa_question,
-        response=given.qa_response,
-        reference_answer=given.qa_answer,
-        category=given.qa_category,
-        file=item.file,
-        place=item.place,
-    )
+    return LabelRow(Assessment(outcome=outcome), source_key=item.key or "", **given)

@@ -1,4 +1,4 @@
-"""The events and hits of MemEval's 2.0 runner, and what each backend means by them."""
+"""MemEval's 2.0 runner: what each backend means by its events and hits, and `subjects` records."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,18 +7,25 @@ from typing import Any
 
 from pydantic import model_validator
 
+from annotations.core.importing.files import Item, parse
+from annotations.core.importing.files.items import objects
 from annotations.core.importing.traces.hits import similarities_only, unscored
-from annotations.core.importing.traces.memeval.chains import RawWrite, chained
+from annotations.core.importing.traces.memeval import classic, sessions
+from annotations.core.importing.traces.memeval.chains import RawWrite, chained, writes
 from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
     MEM0,
-    MEMORY_OS,
     OPENCLAW,
     Note,
     RawEvent,
+    RawQuestion,
+    Store,
+    key_of,
 )
+from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Trace, Value
 
+MEMORY_OS = "MemoryOS"
 SYSTEMS = {"mem0": MEM0, "amem": A_MEM, "memoryos": MEMORY_OS, "openclaw": OPENCLAW}
 MESSAGE_PAIR = re.compile(r".+:turn\d+")
 
@@ -47,9 +54,8 @@ class FlatEvent(RawEvent):
         return fields
 
     def attributes(self) -> dict[str, str]:
-        if self.keywords or self.tags or self.context:
-            return Note(keywords=self.keywords, tags=self.tags, context=self.context).attributes()
-        return RawEvent.attributes(self)
+        own = Note(keywords=self.keywords, tags=self.tags, context=self.context)
+        return own.attributes() or RawEvent.attributes(self)
 
     def step(self, session: str = "", timestamp: str = "") -> RawWrite:
         session = self.session_id or session
@@ -102,3 +108,47 @@ def traced(
         updates_recorded=system != MEMORY_OS,
         retrieved=None if hits is None else tuple(hits),
     )
+
+
+class EventSubject(Value):
+    subject_id: str = ""
+    retrieval: tuple[SearchCandidate, ...] | None = None
+    memories: tuple[FlatEvent, ...] = ()
+
+
+class EventRecord(RawQuestion):
+    subjects: tuple[EventSubject, ...]
+
+    def traced(self) -> tuple[str, Trace]:
+        events = (event for subject in self.subjects for event in subject.memories)
+        system = next(filter(None, map(FlatEvent.system, events)), "")
+        steps: dict[str, list[RawWrite]] = {}
+        hits: list[Hit] | None = None
+        for each in self.subjects:
+            # An empty list is also what the runner writes where it recorded no ingestion.
+            if each.memories:
+                steps[each.subject_id] = [event.step() for event in writes(each.memories)]
+            if each.retrieval is not None:
+                hits = [*(hits or ()), *hits_of(each.retrieval, each.subject_id, system)]
+        return system, traced(system, steps, hits)
+
+
+class EntryRecord(RawQuestion):
+    subjects: tuple[Store, ...]
+
+
+def read_subjects(item: Item) -> CaseRecord:
+    """A record with any number of stores, which hold flat events, sessions or classic entries."""
+    subjects = objects(item.fields.get("subjects"))
+    memories = [memory for subject in subjects for memory in objects(subject.get("memories"))]
+    record: EventRecord | EntryRecord
+    if not memories or any("event" in memory for memory in memories):
+        record = parse(EventRecord, item)
+        system, trace = record.traced()
+    elif all(map(sessions.is_session, memories)):
+        record = parse(EntryRecord, item)
+        system, trace = "", sessions.traced(record.subjects, record.answer_session_ids)
+    else:
+        record = parse(EntryRecord, item)
+        system, trace = classic.traced(record.subjects)
+    return record.case(key_of(item), trace, Setup(system=system) if system else None, traps=True)

@@ -1,11 +1,12 @@
 """Building update chains out of the events that MemEval's runners record."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from pydantic import ConfigDict, TypeAdapter
 
+from annotations.core.batches import by_key
 from annotations.core.importing.files import limits
 from annotations.core.importing.files.items import BadField
 from annotations.core.importing.traces.memeval.shapes import Note, RawEvent
@@ -19,7 +20,7 @@ OPERATIONS = {
     "UPDATE_NEIGHBOR": Operation.UPDATE,
 }
 NO_WRITE = ("NONE", "NOOP")
-MEMORIES = TypeAdapter(tuple[Memory, ...], config=ConfigDict(defer_build=True))
+MEMORIES = TypeAdapter(list[Memory], config=ConfigDict(defer_build=True))
 """Builds memories with their events in one call, which is a third faster than a call for each."""
 Raw = TypeVar("Raw", bound=RawEvent)
 
@@ -36,29 +37,19 @@ class RawWrite:
     source_turns: tuple[str, ...] = ()
 
 
-@dataclass(slots=True)
-class RawChain:
-    id: str
-    store: str
-    steps: list[RawWrite]
-
-
-def memories_of(chains: Iterable[RawChain]) -> tuple[Memory, ...]:
+def memories_of(chains: Mapping[tuple[str, str], list[RawWrite]]) -> list[Memory]:
+    """From the steps of each memory, by its store and its id."""
     return MEMORIES.validate_python(
-        [{"id": chain.id, "store": chain.store, "events": _events(chain)} for chain in chains]
+        [{"store": key[0], "id": key[1], "events": list(_events(chains[key]))} for key in chains]
     )
 
 
-def chained(
-    store: str, steps: Iterable[RawWrite], cited: Collection[str] = ()
-) -> tuple[Memory, ...]:
+def chained(store: str, steps: Iterable[RawWrite], cited: Container[str] = ()) -> list[Memory]:
     """The memories of a store, from its writes in the order in which they happened."""
-    chains: dict[str, RawChain] = {}
-    for number, step in enumerate(_with_whole_files(steps, cited), 1):
-        # OpenClaw's ids are hashes of the content, so there the file is what lasts.
-        name = step.raw.file or step.raw.id or f"unnamed-{number}"
-        chains.setdefault(name, RawChain(name, store, [])).steps.append(step)
-    return memories_of(chains.values())
+    numbered = enumerate(_with_whole_files(steps, cited), 1)
+    # OpenClaw's ids are hashes of the content, so there the file is what lasts.
+    named = (((store, s.raw.file or s.raw.id or f"unnamed-{n}"), s) for n, s in numbered)
+    return memories_of(by_key(named))
 
 
 def writes(events: Iterable[Raw]) -> list[Raw]:
@@ -66,36 +57,29 @@ def writes(events: Iterable[Raw]) -> list[Raw]:
     return [raw for raw in events if not raw.error and raw.event not in NO_WRITE]
 
 
-def _events(chain: RawChain) -> list[dict[str, object]]:
+def _events(steps: Iterable[RawWrite]) -> Iterator[dict[str, object]]:
     """The fields of each `Event`."""
-    events: list[dict[str, object]] = []
     text_before = None
-    for step in chain.steps:
-        raw = step.raw
-        operation = OPERATIONS.get(raw.event)
-        if operation is None:
+    for step in steps:
+        raw, text, previous = step.raw, step.raw.text, step.raw.previous_memory
+        if not (operation := OPERATIONS.get(raw.event)):
             cause = f"expected one of {', '.join(OPERATIONS)}, found {raw.event[:40]!r}"
             raise BadField(cause, "event")
-        previous = raw.previous_memory
         previous = (previous.content if isinstance(previous, Note) else previous) or None
-        text = raw.text
         if not text and operation in (Operation.DELETE, Operation.LINK):
             text = previous or text_before or ""
-        events.append(
-            {
-                "operation": operation,
-                "text": text,
-                "previous_text": None if previous == text_before else previous,
-                "timestamp": step.timestamp,
-                "source_turns": step.source_turns,
-                "attributes": raw.attributes(),
-            }
-        )
+        yield {
+            "operation": operation,
+            "text": text,
+            "previous_text": None if previous == text_before else previous,
+            "timestamp": step.timestamp,
+            "source_turns": step.source_turns,
+            "attributes": raw.attributes(),
+        }
         text_before = text
-    return events
 
 
-def _with_whole_files(steps: Iterable[RawWrite], evidence: Collection[str]) -> list[RawWrite]:
+def _with_whole_files(steps: Iterable[RawWrite], evidence: Container[str]) -> list[RawWrite]:
     """The steps, with the file's full text in each change to a file.
 
     A run of appends to a long file becomes one step, except for those that read evidence.
@@ -130,12 +114,8 @@ def is_rewrite(before: str, update: str) -> bool:
     Nothing says which. It is taken for the whole file if it opens with the same line, or if it
     repeats half of the file's entries. In doubt it is appended, so that no loss is invented.
     """
-    old, new = _lines(before), _lines(update)
+    old, new = (list(filter(None, map(str.strip, text.splitlines()))) for text in (before, update))
     if not old or old[:1] == new[:1]:
         return True
     entries = {line for line in old if not line.startswith("#")}
     return 0 < len(entries) <= 2 * len(entries.intersection(new))
-
-
-def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]

@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.traces.hits import in_overall_order, looks_like_a_mem, unscored
-from annotations.core.importing.traces.memeval.chains import RawChain, RawWrite, memories_of, writes
+from annotations.core.importing.traces.memeval.chains import RawWrite, memories_of, writes
 from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
     MEM0,
@@ -19,7 +17,6 @@ from annotations.core.importing.traces.memeval.shapes import (
     Store,
     TwoSpeakers,
     key_of,
-    names,
     retrieved,
 )
 from annotations.core.records import CaseRecord, Setup
@@ -27,19 +24,14 @@ from annotations.core.trace import Memory, Trace, Turn
 
 NOTHING_EXTRACTED = "No memory in that message"
 SETUPS = {system: Setup(system=system) for system in (MEM0, A_MEM)}
-
-
-class StoreEntry(NamedTuple):
-    """What one store made of a turn."""
-
-    store: str
-    entry: Entry
+Readings = list[tuple[str, Entry]]
+"""What each store made of a turn."""
 
 
 def read(item: Item) -> CaseRecord:
     record = parse(TwoSpeakers, item)
     system, trace = traced(record.stores())
-    return record.case(key_of(item), trace, SETUPS.get(system), fills_in_traps=system == A_MEM)
+    return record.case(key_of(item), trace, SETUPS.get(system), traps=system == A_MEM)
 
 
 def traced(stores: Sequence[Store]) -> tuple[str, Trace]:
@@ -50,8 +42,12 @@ def traced(stores: Sequence[Store]) -> tuple[str, Trace]:
         hits = in_overall_order(hits)
     elif hits and not any(hit.score for hit in hits):
         hits = unscored(hits)
-    evidence, memories = _write_side(stores, system)
-    return system, Trace(evidence=evidence, stores=names(stores), memories=memories, retrieved=hits)
+    names = tuple(store.name for store in stores if store.name)
+    by_turn = {f"evidence-{n}": each for n, each in enumerate(_readings_by_turn(stores), 1)}
+    turns = tuple(map(_turn, by_turn, by_turn.values()))
+    recorded = any(turn.extraction_recorded for turn in turns)
+    memories = tuple(_memories(by_turn, stores, system)) if recorded else None
+    return system, Trace(evidence=turns or None, stores=names, memories=memories, retrieved=hits)
 
 
 def _system(stores: Sequence[Store]) -> str:
@@ -62,37 +58,22 @@ def _system(stores: Sequence[Store]) -> str:
     return ""
 
 
-def _write_side(
-    stores: Sequence[Store], system: str
-) -> tuple[tuple[Turn, ...] | None, tuple[Memory, ...] | None]:
-    """The evidence and the memories, each None where it was not recorded."""
-    turns = []
-    chains = Chains(one_store=system == A_MEM)
-    for number, readings in enumerate(_readings_by_turn(stores), 1):
-        turns.append(turn := _turn(f"evidence-{number}", readings))
-        for store, entry in readings:
-            chains.add(store, entry, turn.id)
-    if not any(turn.extraction_recorded for turn in turns):
-        return tuple(turns) or None, None
-    return tuple(turns), chains.memories([store.name for store in stores])
-
-
-def _readings_by_turn(stores: Sequence[Store]) -> list[list[StoreEntry]]:
+def _readings_by_turn(stores: Sequence[Store]) -> list[Readings]:
     """mem0 gives a turn the same position in every store; A-mem files it under its speaker."""
-    columns = [[StoreEntry(s.name, entry) for entry in s.entries] for s in stores if s.entries]
+    columns = [[(s.name, entry) for entry in s.entries] for s in stores if s.entries]
     if len({len(column) for column in columns}) == 1:
         rows = [list(row) for row in zip(*columns, strict=True)]
         if all(len({entry.evidence_sentence for _, entry in row} - {""}) <= 1 for row in rows):
             return rows
-    turns: dict[object, list[StoreEntry]] = {}
+    turns: dict[object, Readings] = {}
     for column in columns:
-        for position, reading in enumerate(column):
-            sentence, timestamp = reading.entry.evidence_sentence, reading.entry.time_stamp
-            turns.setdefault((sentence, timestamp) if sentence else position, []).append(reading)
+        for position, (store, entry) in enumerate(column):
+            said = entry.evidence_sentence and (entry.evidence_sentence, entry.time_stamp)
+            turns.setdefault(said or position, []).append((store, entry))
     return list(turns.values())
 
 
-def _turn(turn_id: str, readings: Sequence[StoreEntry]) -> Turn:
+def _turn(turn_id: str, readings: Readings) -> Turn:
     for _, entry in readings:
         if entry.evidence_sentence:
             return spoken(turn_id, entry.evidence_sentence, timestamp=entry.time_stamp)
@@ -104,74 +85,62 @@ def _turn(turn_id: str, readings: Sequence[StoreEntry]) -> Turn:
     )
 
 
-@dataclass(slots=True)
-class IndexedChain(RawChain):
-    alike: dict[tuple[str, str], list[RawWrite]] = field(default_factory=lambda: defaultdict(list))
-    """Its steps by event and text, so that a long chain is not searched for each write."""
+def _memories(by_turn: dict[str, Readings], stores: Sequence[Store], system: str) -> list[Memory]:
+    chains = defaultdict[tuple[str, str], Chain](Chain)
+    for turn_id, readings in by_turn.items():
+        for store, entry in readings:
+            # A-mem's notes are in one pool, and a neighbour need not be this speaker's.
+            pool = "" if system == A_MEM else store
+            initial = [(chains[pool, _name(raw)], raw) for raw in writes(entry.initial_results)]
+            histories = by_key((_name(raw), raw) for raw in writes(entry.update_chain))
+            for name, history in histories.items():
+                chains[pool, name].merge(history)
+            for chain, raw in initial:
+                chain.store, step = store, chain.step_of(raw, turn_id)
+                step.timestamp = step.timestamp or entry.time_stamp
+                step.source_turns += (turn_id,)
+    order = {name: n for n, name in enumerate(dict.fromkeys([*(s.name for s in stores), ""]))}
+    steps = {(chain.store or pool, name): chain.steps for (pool, name), chain in chains.items()}
+    return sorted(memories_of(steps), key=lambda memory: order[memory.store])
 
-    def insert(self, at: int, step: RawWrite) -> None:
-        self.steps.insert(at, step)
-        alike = self.alike[_key(step.raw)]
+
+def _name(raw: RawEvent) -> str:
+    return raw.id or raw.text
+
+
+class Chain:
+    """A memory's events, which each entry that touches the memory repeats."""
+
+    def __init__(self) -> None:
+        self.store = ""
+        self.steps: list[RawWrite] = []
+        self._alike: dict[tuple[str, str], list[RawWrite]] = defaultdict(list)
+        """The steps by event and text, so that a long chain is not searched for each write."""
+
+    def merge(self, history: list[RawEvent]) -> None:
+        keys = {(raw.event, raw.text) for raw in history}
+        known = {key: [step.raw for step in self._alike[key]] for key in keys}
+        for raw in history:
+            if raw in (alike := known[raw.event, raw.text]):
+                alike.remove(raw)
+                continue
+            # A note's own first events go before a neighbour's change to it.
+            at, early = len(self.steps), raw.event in ("ADD", "STRENGTHEN")
+            while early and at and self.steps[at - 1].raw.event == "UPDATE_NEIGHBOR":
+                at -= 1
+            self._insert(at, raw)
+
+    def step_of(self, raw: RawEvent, turn_id: str) -> RawWrite:
+        """The step that an initial result is. Among identical ones, the first."""
+        # Only texts are compared, as A-mem may have changed a note's tags between the two copies.
+        for step in self._alike[raw.event, raw.text]:
+            same = raw.previous_memory in (None, step.raw.previous_memory)
+            if same and step.source_turns[-1:] != (turn_id,):
+                return step
+        return self._insert(0 if raw.event == "ADD" else len(self.steps), raw)
+
+    def _insert(self, at: int, raw: RawEvent) -> RawWrite:
+        self.steps.insert(at, step := RawWrite(raw))
+        alike = self._alike[raw.event, raw.text]
         alike.insert(len(alike) if at else 0, step)
-
-
-def _key(raw: RawEvent) -> tuple[str, str]:
-    return raw.event, raw.text
-
-
-class Chains:
-    """Every memory's events, which each entry that touches the memory repeats."""
-
-    def __init__(self, *, one_store: bool) -> None:
-        self._one_store = one_store
-        self._chains: dict[tuple[str, str], IndexedChain] = {}
-
-    def add(self, store: str, entry: Entry, turn_id: str) -> None:
-        histories = by_key((raw.id or raw.text, raw) for raw in writes(entry.update_chain))
-        initial = [(self._chain(store, raw), raw) for raw in writes(entry.initial_results)]
-        for history in histories.values():
-            chain = self._chain(store, history[0])
-            keys = set(map(_key, history))
-            known = {key: [step.raw for step in chain.alike[key]] for key in keys}
-            for raw in history:
-                if raw in (alike := known[_key(raw)]):
-                    alike.remove(raw)
-                else:
-                    _insert(chain, RawWrite(raw))
-        for chain, raw in initial:
-            chain.store = store
-            step = _step_of(chain, raw, turn_id)
-            step.timestamp = step.timestamp or entry.time_stamp
-            step.source_turns += (turn_id,)
-
-    def memories(self, stores: list[str]) -> tuple[Memory, ...]:
-        order = {name: n for n, name in enumerate(dict.fromkeys([*stores, ""]))}
-        return memories_of(sorted(self._chains.values(), key=lambda c: order[c.store]))
-
-    def _chain(self, store: str, raw: RawEvent) -> IndexedChain:
-        # A-mem's notes are in one pool, and a neighbour need not be this speaker's.
-        key = ("" if self._one_store else store, raw.id or raw.text)
-        if key not in self._chains:
-            self._chains[key] = IndexedChain(key[1], key[0], [])
-        return self._chains[key]
-
-
-def _insert(chain: IndexedChain, step: RawWrite) -> None:
-    """Append, except that a note's own first events go before a neighbour's change to it."""
-    at = len(chain.steps)
-    if step.raw.event in ("ADD", "STRENGTHEN"):
-        while at and chain.steps[at - 1].raw.event == "UPDATE_NEIGHBOR":
-            at -= 1
-    chain.insert(at, step)
-
-
-def _step_of(chain: IndexedChain, raw: RawEvent, turn_id: str) -> RawWrite:
-    """The step of the chain that an initial result is. Among identical ones, the first."""
-    # Only texts are compared, as A-mem may have changed a note's tags between the two copies.
-    for step in chain.alike[_key(raw)]:
-        same = raw.previous_memory in (None, step.raw.previous_memory)
-        if same and step.source_turns[-1:] != (turn_id,):
-            return step
-    step = RawWrite(raw)
-    chain.insert(0 if raw.event == "ADD" else len(chain.steps), step)
-    return step
+        return step

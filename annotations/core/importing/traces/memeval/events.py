@@ -2,9 +2,9 @@
 
 from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, field_validator, model_validator
+from pydantic import ConfigDict, StringConstraints, field_validator, model_validator
 
 from annotations.core.batches import by_key
 from annotations.core.errors import BadFile
@@ -22,13 +22,11 @@ from annotations.core.importing.traces.memeval.shapes import RawQuestion
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Value
 
-UPDATE = "memory_update"
 RETRIEVAL = "memory_retrieval"
-ASSEMBLY = "context_assembly"
 GENERATION = "generation"
-
 DATASETS = {"locomo": LOCOMO, "longmemeval": LONGMEMEVAL, "longmemeval_s": LONGMEMEVAL}
 DEFAULT_FRAMEWORK = "fake"
+Keyword = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
 class Output(Value):
@@ -43,11 +41,11 @@ class TraceEvent(Value):
 
     event_id: str
     trace_id: str
-    stage: str
+    stage: Keyword
     sequence: int
     turn_id: str | None = None
     parent_event_id: str | None = None
-    status: str = "completed"
+    status: Keyword = "completed"
     subject_id: str = at("input.subject_id", default="")
     said_at: str | None = at("input.metadata.timestamp", default=None)
     top_k: int | None = at("input.top_k", default=None)
@@ -55,11 +53,6 @@ class TraceEvent(Value):
     output: Output = Output()
     has_scores: bool = at("metrics.score_available", default=True)
     error: Any = at("error.message", "error", default="")
-
-    @field_validator("stage", "status")
-    @classmethod
-    def _as_keyword(cls, word: str) -> str:
-        return word.strip().lower()
 
     @model_validator(mode="before")
     @classmethod
@@ -143,8 +136,12 @@ def read(item: Item, manifest: Manifest | None = None) -> CaseRecord:
     date = qa.question_date or envelope.question_date or ""
     qa = qa.model_copy(update={"qa_response": response, "question_date": date})
     setup = _setup(envelope, manifest or Manifest())
-    trace = backends.traced(setup.system, _steps(envelope), _hits(envelope, setup.system))
-    case = qa.case(envelope.record_id or envelope.trace_id, trace, setup, fills_in_traps=True)
+    steps: dict[str, list[RawWrite]] = {}
+    for call in envelope.stage("memory_update"):
+        made = (e.step(call.turn_id or "", call.said_at or "") for e in writes(call.output.events))
+        steps.setdefault(call.subject_id or envelope.subject_id, []).extend(made)
+    trace = backends.traced(setup.system, steps, _hits(envelope, setup.system))
+    case = qa.case(envelope.record_id or envelope.trace_id, trace, setup, traps=True)
     if unfinished:
         return failed(case, f"{unfinished.stage}: {unfinished.error or unfinished.status}")
     return case
@@ -165,16 +162,6 @@ def _setup(envelope: Envelope, manifest: Manifest) -> Setup:
     )
 
 
-def _steps(envelope: Envelope) -> dict[str, list[RawWrite]]:
-    steps: dict[str, list[RawWrite]] = {}
-    for call in envelope.stage(UPDATE):
-        steps.setdefault(call.subject_id or envelope.subject_id, []).extend(
-            event.step(call.turn_id or "", call.said_at or "")
-            for event in writes(call.output.events)
-        )
-    return steps
-
-
 def _hits(envelope: Envelope, system: str) -> list[Hit] | None:
     searches = envelope.stage(RETRIEVAL)
     hits: list[Hit] = []
@@ -182,7 +169,7 @@ def _hits(envelope: Envelope, system: str) -> list[Hit] | None:
         store = call.subject_id or envelope.subject_id
         found = backends.hits_of(call.output.candidates, store, system)
         hits += found if call.has_scores else unscored(found)
-    for call in reversed(envelope.stage(ASSEMBLY)):
+    for call in reversed(envelope.stage("context_assembly")):
         if call.output.context_items is not None:
             return list(_shown(hits, call.output.context_items))
     return hits if searches else None

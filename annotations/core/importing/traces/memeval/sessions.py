@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from annotations.core.batches import by_key
@@ -14,7 +15,6 @@ from annotations.core.importing.traces.memeval.shapes import (
     Store,
     TwoSpeakers,
     key_of,
-    names,
     retrieved,
 )
 from annotations.core.records import CaseRecord, Setup
@@ -24,35 +24,28 @@ EVIDENCE_LINE = re.compile(r"^(D\d+:\d+): ", re.MULTILINE)
 EVENTLESS = ("", NOTHING_EXTRACTED, "No native OpenCLAW memory file changes")
 
 
-class SessionRecord(TwoSpeakers):
-    answer_session_ids: tuple[str, ...] = ()
-
-
 def is_session(entry: Any) -> bool:
     """Whether an entry, as the file has it, covers a session rather than an evidence turn."""
-    if not isinstance(entry, dict):
-        return False
-    sentence = entry.get("evidence_sentence")
-    return "session_id" in entry or (
-        isinstance(sentence, str) and (not sentence or bool(EVIDENCE_LINE.match(sentence)))
-    )
+    match entry:
+        case {"evidence_sentence": str(line)} if not line or EVIDENCE_LINE.match(line):
+            return True
+    return isinstance(entry, dict) and "session_id" in entry
 
 
 def traced(stores: Sequence[Store], answer_sessions: Sequence[str] = ()) -> Trace:
     turns: dict[str, Turn] = {}
     answering = set(answer_sessions)
-    for store in stores:
-        for session, entry in _sessions(store):
-            for turn in _evidence(session, entry, answering):
-                if turn.id not in turns or not turns[turn.id].extraction_recorded:
-                    turns[turn.id] = turn
+    for session, entry in chain.from_iterable(map(_sessions, stores)):
+        for turn in _evidence(session, entry, answering):
+            if turn.id not in turns or not turns[turn.id].extraction_recorded:
+                turns[turn.id] = turn
     for session in answer_sessions:
         turns.setdefault(session, Turn(id=session, session=session, extraction_recorded=False))
     memories = [memory for store in stores for memory in _memories(store, turns)]
     memories.sort(key=lambda m: all(turns.keys().isdisjoint(e.source_turns) for e in m.events))
     return Trace(
         evidence=tuple(turns.values()) or None,
-        stores=names(stores),
+        stores=tuple(store.name for store in stores if store.name),
         memories=tuple(memories) if any(store.entries for store in stores) else None,
         retrieved=retrieved(stores),
     )
@@ -77,7 +70,7 @@ def _evidence(session: str, entry: Entry, answer_sessions: set[str]) -> list[Tur
     return [turn.model_copy(update={"extraction_recorded": False}) for turn in turns]
 
 
-def _memories(store: Store, turns: dict[str, Turn]) -> tuple[Memory, ...]:
+def _memories(store: Store, turns: dict[str, Turn]) -> list[Memory]:
     by_session = by_key((turn.session, turn.id) for turn in turns.values())
     steps: list[RawWrite] = []
     for session, entry in _sessions(store):
@@ -88,7 +81,7 @@ def _memories(store: Store, turns: dict[str, Turn]) -> tuple[Memory, ...]:
 
 
 def read(item: Item, system: str, dataset: str) -> CaseRecord:
-    record = parse(SessionRecord, item)
+    record = parse(TwoSpeakers, item)
     trace = traced(record.stores(), record.answer_session_ids)
     return record.case(key_of(item), trace, Setup(system=system, dataset=dataset))
 

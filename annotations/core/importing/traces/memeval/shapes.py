@@ -4,22 +4,22 @@ A record has dozens of events and hits. They are dataclasses and dicts, which py
 part of the record, because models take much longer to build and to read.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple, NotRequired
+from typing import Annotated, NotRequired
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 from typing_extensions import TypedDict
 
 from annotations.core.importing.dialogues.entries import is_trap, reference
 from annotations.core.importing.files import Item
+from annotations.core.importing.files.items import at
 from annotations.core.importing.traces.hits import HITS
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Trace, Value
 
 MEM0 = "mem0"
 A_MEM = "A-mem"
-MEMORY_OS = "MemoryOS"
 OPENCLAW = "OpenClaw"
 
 
@@ -68,12 +68,6 @@ class Entry:
     error: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Person:
-    name: str = ""
-    memories: tuple[Entry, ...] = ()
-
-
 class RawHit(TypedDict):
     """The fields of a `Hit` that a file gives."""
 
@@ -83,10 +77,19 @@ class RawHit(TypedDict):
     memory_id: NotRequired[Annotated[str | None, Field(validation_alias="file")]]
 
 
-class Store(NamedTuple):
-    name: str
-    entries: Sequence[Entry]
-    hits: Sequence[RawHit] | None
+class Store(Value):
+    """A speaker's or a subject's memory."""
+
+    name: str = at("subject_id", "name", default="")
+    entries: tuple[Entry, ...] = at("memories", default=())
+    hits: tuple[RawHit, ...] | None = at("retrieval", default=None)
+
+    @field_validator("name")
+    @classmethod
+    def _unnumbered(cls, name: str) -> str:
+        """The runners add the conversation's number to a speaker's name."""
+        speaker, _, number = name.rpartition("_")
+        return speaker if speaker and number.isdigit() else name
 
 
 class RawQuestion(Value):
@@ -96,12 +99,12 @@ class RawQuestion(Value):
     qa_category: str = Field("", max_length=100)
     question_id: str = Field("", max_length=200)
     question_date: str = Field("", max_length=200)
+    answer_session_ids: tuple[str, ...] = ()
 
-    def case(
-        self, key: str, trace: Trace, setup: Setup | None, *, fills_in_traps: bool = False
-    ) -> CaseRecord:
+    def case(self, key: str, trace: Trace, setup: Setup | None, traps: bool = False) -> CaseRecord:
+        """With `traps`, the file gives an adversarial question's tempting answer as its own."""
         answer, trap = self.qa_answer, ""
-        if fills_in_traps and is_trap(self.qa_question, self.qa_category):
+        if traps and is_trap(self.qa_question, self.qa_category):
             answer, trap = "", answer
         return CaseRecord(
             id=key,
@@ -118,16 +121,14 @@ class RawQuestion(Value):
 class TwoSpeakers(RawQuestion):
     """A record with a store for each speaker."""
 
-    person1: Person = Person()
-    person2: Person = Person()
+    person1: Store = Field(default_factory=Store)
+    person2: Store = Field(default_factory=Store)
     speaker_1_memories: tuple[RawHit, ...] | None = None
     speaker_2_memories: tuple[RawHit, ...] | None = None
 
     def stores(self) -> list[Store]:
-        return [
-            Store(store_name(self.person1.name), self.person1.memories, self.speaker_1_memories),
-            Store(store_name(self.person2.name), self.person2.memories, self.speaker_2_memories),
-        ]
+        both = (self.person1, self.speaker_1_memories), (self.person2, self.speaker_2_memories)
+        return [store.model_copy(update={"hits": hits}) for store, hits in both]
 
 
 def key_of(item: Item) -> str:
@@ -135,16 +136,6 @@ def key_of(item: Item) -> str:
     if item.key is not None:
         return f"{item.key}_{item.position}"
     return str(item.value.get("trace_id") or item.value.get("question_id") or item.position)
-
-
-def store_name(name: str) -> str:
-    """The runners add the conversation's number to a speaker's name."""
-    speaker, _, number = name.rpartition("_")
-    return speaker if speaker and number.isdigit() else name
-
-
-def names(stores: Iterable[Store]) -> tuple[str, ...]:
-    return tuple(store.name for store in stores if store.name)
 
 
 def retrieved(stores: Sequence[Store]) -> tuple[Hit, ...] | None:
