@@ -8,7 +8,7 @@ FOLDER = Path(__file__).parent
 DATASET = FOLDER / "longmemeval_dataset.json"
 HYPOTHESES = FOLDER / "longmemeval_hypotheses.jsonl"
 RUN = FOLDER / "run_mem0"
-TRACE_FILES = sorted(set(FOLDER.glob("*.json*")) - {DATASET, HYPOTHESES})
+TRACE_FILES = sorted(set(FOLDER.glob("*.json*")) - {DATASET, HYPOTHESES, *FOLDER.glob("dataset-*")})
 """The files that can be imported on their own."""
 
 
