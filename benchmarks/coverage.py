@@ -16,7 +16,7 @@ from statistics import fmean
 
 from annotations.core.statistics.estimates import Estimate, wilson
 from diagnostics.core.report.sections.layout import name_of
-from diagnostics.core.report.statistics.correction import correct_shares, draw_sample
+from diagnostics.core.report.statistics.correction import Sample, correct_shares
 from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, STAGES, ReportCase
 
 CONFUSION = (
@@ -89,7 +89,7 @@ def _study(labelling: Labelling, draw: random.Random) -> Iterator[tuple[str, Tri
         for rank, (gold, _) in enumerate(cells)
     ]
     verdicts = {rank: LABEL_OF[verdict] for rank, (_, verdict) in enumerate(cells)}
-    correction = correct_shares("set", "run", draw_sample(cases), verdicts, DEFAULT_PRECISION)
+    correction = correct_shares("set", "run", Sample(cases), verdicts, DEFAULT_PRECISION)
     in_set = Counter(gold for gold, _ in cells)
     in_gold = Counter(cells[rank][0] for rank in settled)
     for number, (stage, share) in enumerate(correction.by_stage.items()):

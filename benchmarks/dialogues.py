@@ -13,7 +13,7 @@ from statistics import fmean
 
 from benchmarks.coverage import CELLS, CONFUSION, LABEL_OF, LABELS
 from diagnostics.analysis.gate import RightInEach, broken_dialogues, three_tests
-from diagnostics.core.report.statistics.correction import correct_shares, draw_sample
+from diagnostics.core.report.statistics.correction import Sample, correct_shares
 from diagnostics.core.report.statistics.intervals import (
     Share,
     compare_paired,
@@ -90,7 +90,7 @@ def corrected_covered(draw: random.Random, dialogues: int) -> list[bool]:
         for rank, (name, gold, _) in enumerate(cells)
     ]
     verdicts = {rank: LABEL_OF[verdict] for rank, (*_, verdict) in enumerate(cells)}
-    shares = correct_shares("set", "run", draw_sample(cases), verdicts, DEFAULT_PRECISION).by_stage
+    shares = correct_shares("set", "run", Sample(cases), verdicts, DEFAULT_PRECISION).by_stage
     found = zip(means, (each.corrected for each in shares.values()), strict=True)
     return [each.low <= mean <= each.high for mean, each in found]  # type: ignore[union-attr]
 

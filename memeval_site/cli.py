@@ -80,6 +80,8 @@ def _loading() -> Iterator[None]:
     gc.disable()
     yield
     gc.freeze()
+    # By default, a sixth of a large report's time goes to searching its rows for garbage.
+    gc.set_threshold(20_000)
     gc.enable()
 
 

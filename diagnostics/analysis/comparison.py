@@ -11,7 +11,7 @@ from diagnostics.analysis.model_check import with_model
 from diagnostics.analysis.results import Entry, Groups, Result
 from diagnostics.core.report.sections.files import changes_section, gate_verdict
 from diagnostics.core.report.sections.layout import Section, listing
-from diagnostics.core.report.statistics.findings import EXAMPLES
+from diagnostics.core.report.statistics.set_findings import EXAMPLES
 
 
 def compare(

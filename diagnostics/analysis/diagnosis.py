@@ -17,7 +17,6 @@ from diagnostics.analysis.results import Entry, Groups, Result, findings_in, is_
 from diagnostics.core.report.render.text import section_text, with_first_patterns
 from diagnostics.core.report.sections.files import diagnosis_section
 from diagnostics.core.report.sections.layout import Section, name_of
-from diagnostics.core.report.statistics.findings import EXAMPLES
 from diagnostics.core.report.statistics.profiles import STEPS
 from diagnostics.core.report.statistics.rows import (
     LABELS,
@@ -27,6 +26,7 @@ from diagnostics.core.report.statistics.rows import (
     Selection,
     is_right,
 )
+from diagnostics.core.report.statistics.set_findings import EXAMPLES
 
 WRONG_OUTCOMES = (*LABELS[1:], UNDETERMINED)
 ONE_SCREEN = 41

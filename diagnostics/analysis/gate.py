@@ -42,7 +42,6 @@ from diagnostics.core.report.statistics.rows import (
     Change,
     grouped,
     is_right,
-    rated_outcomes,
 )
 
 BEFORE, AFTER = SIDES = ("before", "after")
@@ -147,9 +146,10 @@ class Gate:
 
     def _pattern_changes(self, findings: Findings) -> list[PatternChange]:
         earlier = (findings.full_profile(p) for p in findings.profiles if p.trace_set == BEFORE)
-        cases = findings.sets.get(AFTER, [])
-        outcomes = rated_outcomes(cases, findings.outcomes_by_source[TRACER])
-        stages = stages_of_loss(cases, outcomes, findings.rows.facts(cases) or {})
+        later = findings.sets.get(AFTER)
+        stages = (
+            stages_of_loss(later.cases, later.rated[TRACER], later.facts or {}) if later else {}
+        )
         ids = ((old, len(self.before.cases) + new) for old, new in self._places)
         after = {old: stages[new] for old, new in ids if new in stages}
         return [pattern_change(each, after) for profile in earlier for each in profile.patterns]
@@ -232,7 +232,7 @@ def three_tests(answers: RightInEach, traps: RightInEach) -> list[Paired]:
 def broken_dialogues(pairs: RightInEach) -> list[str]:
     """A test over dialogues takes a loss in one or two for chance, however large it is."""
     cells = (True, True), (True, False), (False, True), (False, False)
-    kept, lost, gained, wrong = (pairs.by_dialogue.get(cell, Counter()) for cell in cells)
+    kept, lost, gained, wrong = (Counter(pairs.by_dialogue.get(cell, {})) for cell in cells)
     sizes = kept + lost + gained + wrong
     falls = {name: (lost[name] - gained[name]) / size for name, size in sizes.items()}
     one_way = lost.total() >= 10 * gained.total()

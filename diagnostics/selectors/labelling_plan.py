@@ -8,7 +8,7 @@ from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Study, TraceSet
 from annotations.selectors.dashboard import seconds_a_label
 from annotations.selectors.queue import queued_cases
-from diagnostics.core.report.statistics.correction import LabellingNeed
+from diagnostics.core.report.statistics.correction import LabellingNeed, labelling_need
 from diagnostics.core.report.statistics.routing import HARD_CATEGORIES
 from diagnostics.core.report.statistics.rows import ReportCase
 from diagnostics.models import Run
@@ -41,8 +41,8 @@ def labelling_plan(study: Study) -> list[SetPlan]:
             continue
         findings = findings_of(ReportScope(study, run.trace_set, run))
         for correction in findings.corrections:
-            name, need = correction.trace_set, findings.labelling_need(correction)
-            if not need:
+            name, own = correction.trace_set, findings.sets[correction.trace_set]
+            if not (need := labelling_need(correction, own.placed_sample, own.verdicts)):
                 continue
             labels = max(round(need.cases * labels_a_case) - begun.get(name, 0), need.cases)
             hours = None if pace is None else labels * pace / 3600

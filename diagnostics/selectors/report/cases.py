@@ -48,8 +48,8 @@ def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
         return _changed(findings, selection, verdicts if selection.by_run else gold)
     if selection.gold and selection.verdict:
         gold = {case.id: case.gold for case in findings.before_looks if case.judged}
-    traced = selection.missed_step and selection.in_set in findings.sets
-    facts = (traced and findings.facts_of(selection.in_set or "")) or {}
+    own = findings.sets.get(selection.in_set or "")
+    facts = (own.facts if own and selection.missed_step else None) or {}
     return sorted(
         (case.id,)
         for case in findings.cases
@@ -113,7 +113,8 @@ def _of_pattern(findings: Findings, selection: Selection) -> Iterator[int]:
 
 
 def _replayed(findings: Findings, selection: Selection, verdicts: Outcomes) -> list[int]:
-    cases, run = findings.sets.get(selection.in_set or "", ()), findings.run
+    own, run = findings.sets.get(selection.in_set or ""), findings.run
+    cases = own.cases if own else []
     if selection.figure != UNANSWERABLE:
         return sorted(differing_from_gold(cases, verdicts))
     steps = run.replays() if run and run.replays else {}

@@ -1,9 +1,10 @@
 """A run as findings need it: its verdicts, how they were made, and what must be said of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import dropwhile
+from sys import intern
 
 from django.db.models import F, Q, Value
 from django.db.models.functions import Coalesce, NullIf
@@ -25,12 +26,13 @@ LOW_CONFIDENCE = 0.6
 
 
 def report_run(run: Run) -> ReportRun:
+    verdicts = cache(partial(_verdicts_of, run))
     return ReportRun(
         name=run.name,
         strategy=run.strategy,
         method=_method_of(run),
         checked_by=_checker_of(run),
-        verdicts=partial(_verdicts_of, run),
+        verdicts=verdicts,
         made_here=not run.imported,
         places_faults=run.strategy != HARNESS,
         cancelled=run.state == Run.State.CANCELLED,
@@ -43,13 +45,13 @@ def report_run(run: Run) -> ReportRun:
         votes=partial(_votes_of, run),
         scores=cache(partial(_scores_of, run)),
         replays=cache(partial(_replay_steps, run)) if run.strategy == REPLAY else None,
-        gaps=cache(partial(_gaps_in, run)),
+        gaps=cache(partial(_gaps_in, run, verdicts)),
     )
 
 
 def _verdicts_of(run: Run) -> Outcomes:
     said = Coalesce(NullIf("outcome", Value("")), "standing")
-    return dict(run.verdicts.order_by().values_list("case", said))
+    return {case: intern(each) for case, each in run.verdicts.order_by().values_list("case", said)}
 
 
 def _evaluators_in(run: Run) -> frozenset[str]:
@@ -69,12 +71,12 @@ def _doubts_of(run: Run) -> list[int]:
     return list(unsure.order_by(*order).values_list("case", flat=True))
 
 
-def _gaps_in(run: Run) -> set[int]:
+def _gaps_in(run: Run, verdicts: Callable[[], Outcomes]) -> set[int]:
     """What a run has not reached yet is a random part of its cases. These are not."""
     if run.imported:
         return set()
     planned = planned_cases(run.study, run.trace_set, run.snapshot)
-    judged = set(run.verdicts.values_list("case", flat=True))
+    judged = verdicts().keys()
     if run.state != Run.State.FINISHED or run.snapshot.plan.limit:
         planned = list(dropwhile(lambda case: case not in judged, reversed(planned)))
     return set(planned) - judged

@@ -49,7 +49,7 @@ def diagnosis_section(findings: Findings, why_unscored: str) -> Section:
     if any(case.recorded for case in findings.rows.cases):
         caveats.append(WORDS_ONLY)
     if not findings.profiles:
-        left_out = accounting(findings.account(name, TRACER).left_out)
+        left_out = accounting(findings.every_set[name].account(TRACER).left_out)
         summary = sentences("No case counts towards a rate.", left_out, why_unscored)
         return Section("diagnosis", name, "no case", summary, caveats)
     # Files have no gold to check the tracer with, and the caveat above says what is known instead.

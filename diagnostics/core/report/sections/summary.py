@@ -232,7 +232,7 @@ def _data(findings: Findings) -> Iterator[str]:
         "extraction, update, retrieval and utilization that failed, with MemEval Workbench "
         f"{version('memeval-workbench')}."
     )
-    unseen = grouped(findings.sets, lambda name: unrecorded_stages(findings.sets[name]))
+    unseen = grouped(findings.sets, lambda name: unrecorded_stages(findings.sets[name].cases))
     for stages, names in unseen.items():
         if len(stages) == len(FAILURE_STAGES):
             yield f"The workbench had no traces of {listing(names, 8)}."

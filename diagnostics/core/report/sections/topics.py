@@ -76,7 +76,7 @@ def topics_of(findings: Findings) -> list[Topic]:
         Topic.RUNS: len(findings.runs) > (0 if findings.gold.total else 1),
         Topic.PROFILES: sets_by_basis,
         Topic.SETS: max(sets_by_basis.values(), default=0) > 1,
-        Topic.CORRECTED: checked and not all(each.withheld for each in findings.corrections),
+        Topic.CORRECTED: checked and findings.can_correct,
         Topic.SECOND_LOOK: checked or findings.rows.looks(),
         Topic.METHODS: sets_by_basis,
     }

@@ -1,28 +1,29 @@
 """What became of every question of a trace set, and who checked the responses."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from operator import itemgetter
 from statistics import fmean
 
 from annotations.core.records import ADVERSARIAL
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
-from diagnostics.core.report.statistics.dialogues import count_dialogues
-from diagnostics.core.report.statistics.intervals import Share, count_rows
+from diagnostics.core.report.statistics.intervals import Counts, Share, count_rows, row_of
 from diagnostics.core.report.statistics.rows import (
     LABELS,
+    RIGHT,
     STAGE_OF,
     STAGES,
     UNDETERMINED,
     UNJUDGEABLE,
+    UNPLACED,
     UNSCORED,
     WRONG,
     Checker,
     Outcomes,
     ReportCase,
     ReportRun,
-    grouped,
-    is_right,
+    unplaced,
 )
 
 MOST_DIALOGUES = 100
@@ -79,41 +80,36 @@ def account_for(
 ) -> Account:
     """`cases` is the whole set. `outcomes` has all that the checker said, `unscored` included."""
     unchecked = [NO_GOLD] if checker is Checker.GOLD else [UNSCORED, NO_VERDICT]
-    left_out = Counter(dict.fromkeys([ADVERSARIAL, UNJUDGEABLE, *unchecked], 0))
-    right, unscored, failed = dict[int, bool](), set[int](), 0
-    for case in cases:
-        outcome = outcomes.get(case.id)
+
+    def standing(case: ReportCase) -> str:
         if case.category == ADVERSARIAL:
-            left_out[ADVERSARIAL] += 1
-        elif case.gold == UNJUDGEABLE:
-            left_out[UNJUDGEABLE] += 1
-        elif outcome is None:
-            left_out[unchecked[-1] if case.answered or case.failed else NO_RESPONSE] += 1
-        elif outcome == UNSCORED:
-            left_out[UNSCORED] += 1
-            unscored.add(case.id)
-        else:
-            right[case.id] = is_right(outcome)
-            failed += case.failed and not right[case.id]
-    graded = not scores.keys().isdisjoint(right)
-    rated = [case for case in cases if case.id in right or case.id in unscored]
-    dialogues = grouped((case for case in rated if case.dialogue), lambda case: case.dialogue)
-    few = sorted(dialogues) if len(dialogues) <= min(MOST_DIALOGUES, len(rated) / 2) else []
-    categories = grouped(rated, lambda case: case.category)
+            return ADVERSARIAL
+        if case.gold == UNJUDGEABLE:
+            return UNJUDGEABLE
+        if outcome := outcomes.get(case.id):
+            return unplaced(outcome)
+        return unchecked[-1] if case.answered or case.failed else NO_RESPONSE
 
-    def accuracy(own: Sequence[ReportCase]) -> Share:
-        checked = count_rows((case.dialogue, right.get(case.id)) for case in own)
-        return Share.among(checked, True, unscored=len(own) - checked.total())
+    def accuracy(own: Counts[str]) -> Share:
+        return Share.among(own.only(UNPLACED.__contains__), RIGHT, unscored=own[UNSCORED])
 
+    found = count_rows((case.dialogue, (case.category, standing(case))) for case in cases)
+    every, counted = found.by(itemgetter(1)), (*UNPLACED, UNSCORED)
+    rated, categories = every.only(counted.__contains__), {c for c, key in found if key in counted}
+    dialogues = sorted(rated.sizes.keys() - {""})
+    few = dialogues if len(dialogues) <= min(MOST_DIALOGUES, rated.total() / 2) else []
+    checked = [case for case in cases if standing(case) in UNPLACED] if scores else []
+    marks = [scores.get(case.id, standing(case) == RIGHT) for case in checked]
+    reasons = [ADVERSARIAL, UNJUDGEABLE, *unchecked, *every]
     return Account(
         checked_by=checker,
         accuracy=accuracy(rated),
-        dialogues=count_dialogues(case.dialogue for case in cases if case.id in right),
-        accuracy_by_category={name: accuracy(categories[name]) for name in sorted(categories)},
-        accuracy_by_dialogue={name: accuracy(dialogues[name]) for name in few},
-        failed=failed,
-        mean_score=fmean(scores.get(pk, each) for pk, each in right.items()) if graded else None,
-        left_out=left_out,
+        dialogues=len(rated.only(UNPLACED.__contains__).sizes.keys() - {""}),
+        accuracy_by_category={name: accuracy(row_of(found, name)) for name in sorted(categories)},
+        accuracy_by_dialogue={name: accuracy(rated.within(name)) for name in few},
+        failed=sum(standing(case) == WRONG for case in cases if case.failed),
+        mean_score=fmean(marks) if any(case.id in scores for case in checked) else None,
+        left_out={reason: every[reason] for reason in reasons if reason not in UNPLACED},
     )
 
 
@@ -149,21 +145,16 @@ def summarise_gold(cases: Sequence[ReportCase]) -> GoldSummary:
     )
 
 
-def gold_with_failures(sets: Iterable[Sequence[ReportCase]]) -> Outcomes:
+def gold_with_failures(cases: Sequence[ReportCase]) -> Outcomes:
     """Nobody labels a failed question, so gold takes as large a part of them as of the rest."""
-    outcomes: dict[int, str] = {}
-    for cases in sets:
-        gold = {case.id: case.gold for case in cases if case.gold}
-        outcomes |= gold | dict.fromkeys(_in_proportion(cases, gold), UNDETERMINED)
-    return outcomes
+    gold = {case.id: case.gold for case in cases if case.gold}
+    return gold | dict.fromkeys(_in_proportion(cases, gold), UNDETERMINED)
 
 
 def _in_proportion(cases: Sequence[ReportCase], covered: Container[int]) -> list[int]:
     """The failures to add, so that as large a part of them is covered as of one set's answers."""
     failed = [case.id for case in cases if case.failed]
-    if not failed:
-        return []
-    answers = [case.id in covered for case in cases if case.answered]
+    answers = [case.id in covered for case in cases if case.answered] if failed else []
     wanted = round(len(failed) * sum(answers) / len(answers)) if answers else 0
     left = [case for case in failed if case not in covered]
     return left[: max(wanted - (len(failed) - len(left)), 0)]
@@ -173,22 +164,19 @@ def verdicts_with_failures(
     verdicts: Outcomes, run: ReportRun, cases: Sequence[ReportCase]
 ) -> Outcomes:
     """A failure is wrong whatever the run said. Nothing is right or wrong without responses."""
-    outcomes = dict(verdicts) | dict.fromkeys(run.gaps(), UNSCORED)
-    for name in {case.trace_set for case in cases if case.failed}:
-        # No evaluator is given a failure, and a run may cover only a sample of the rest.
-        own = [case for case in cases if case.trace_set == name]
-        outcomes |= dict.fromkeys(_in_proportion(own, outcomes), WRONG)
-        if all(case.failed for case in own) and (run.trace_set or name) == name:
-            outcomes |= {case.id: WRONG for case in own}
-    traced = {case.trace_set for case in cases if case.recorded and run.places_faults}
-    for case in cases:
-        if not run.places_faults and run.trace_set == case.trace_set:
-            # What a harness left without a verdict is no random part of its file.
-            outcomes.setdefault(case.id, UNSCORED)
-        if case.answered or case.id not in outcomes:
-            continue
+    name, ids = cases[0].trace_set, [case.id for case in cases]
+    outcomes = {pk: said for pk in ids if (said := verdicts.get(pk))}
+    outcomes |= dict.fromkeys(run.gaps() & set(ids), UNSCORED)
+    # No evaluator is given a failure, and a run may cover only a sample of the rest.
+    all_failed = all(case.failed for case in cases) and run.trace_set in (None, name)
+    outcomes |= dict.fromkeys(ids if all_failed else _in_proportion(cases, outcomes), WRONG)
+    if not run.places_faults and run.trace_set == name:
+        # What a harness left without a verdict is no random part of its file.
+        outcomes = dict.fromkeys(ids, UNSCORED) | outcomes
+    traced = run.places_faults and any(case.recorded for case in cases)
+    for case in [case for case in cases if not case.answered and case.id in outcomes]:
         if case.failed:
-            outcomes[case.id] = UNDETERMINED if case.trace_set in traced else WRONG
+            outcomes[case.id] = UNDETERMINED if traced else WRONG
         elif run.made_here or not run.places_faults:
             del outcomes[case.id]
     return outcomes

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import product, takewhile
+from itertools import chain, product
 from math import ceil
 from operator import itemgetter
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from annotations.core.statistics.estimates import Z95, Estimate, wilson_bounds
 from annotations.core.trace import Documented
@@ -23,8 +23,6 @@ from diagnostics.core.report.statistics.rows import (
     NamedCase,
     Outcomes,
     ReportCase,
-    count_outcomes,
-    rated_outcomes,
 )
 
 Table = Mapping[tuple[bool | None, bool], float]
@@ -119,46 +117,39 @@ class PoweredShare:
         The inflation grows with the labels in each dialogue, and is `at_last` once all have one.
         """
         inflation = self.inflation + (at_last - self.inflation) * (size - self.size) / self.others
-        low, high = wilson_bounds(self.value, self._grown(size).effective_size / inflation)
-        return (high - low) / 2
-
-    def _grown(self, size: int) -> Self:
         sample = {cell: count * size / self.size for cell, count in self.sample.items()}
-        return replace(self, sample=sample, others=round(self.size) + self.others - size)
+        grown = replace(self, sample=sample, others=round(self.size) + self.others - size)
+        low, high = wilson_bounds(self.value, grown.effective_size / inflation)
+        return (high - low) / 2
 
     def _rectified(self, gold: bool | None, named: bool, weight: float) -> float:
         residual = 0.0 if gold is None else (gold - self.gold_share) * self.size / self.judged
         return residual - weight * (named - self.verdict_share)
 
 
-@dataclass(frozen=True)
 class Sample:
-    population: Sequence[ReportCase]
-    """In shuffled order."""
-    size: int
-    """How many cases at the front of the population the experts have labelled."""
-    left_out: tuple[str, ...]
-    """Categories that the queue never offers, of which the sample can say nothing."""
-    imported_only: bool
-    """All gold was imported, and covers only part of the population."""
-    failed: Sequence[ReportCase]
-    """Questions without a response. They are known to be wrong, so nobody labels them."""
+    """The labelled prefix of the shuffle.
 
-    @property
-    def drawn(self) -> Sequence[ReportCase]:
-        return self.population[: self.size]
+    It ends at the first open case, even one that was only skipped: stepping over the cases that
+    people avoid would bias it. A disputed case has been labelled, so it stays in.
+    """
 
-    @property
-    def rest(self) -> Sequence[ReportCase]:
-        return self.population[self.size :]
-
-    @property
-    def disputed(self) -> int:
-        return sum(case.disputed for case in self.drawn)
-
-    @property
-    def hand_picked(self) -> list[ReportCase]:
-        return [case for case in self.rest if case.gold]
+    def __init__(self, shuffled: Sequence[ReportCase], unqueued: Collection[str] = ()) -> None:
+        unlabelled = {case.category for case in shuffled if not (case.gold or case.failed)}
+        self.left_out = tuple(sorted(unlabelled.intersection(unqueued)))
+        """Categories that the queue never offers, of which the sample can say nothing."""
+        offered = [case for case in shuffled if case.category not in self.left_out]
+        self.failed = [case for case in offered if case.failed and not case.gold]
+        """Questions without a response. They are known to be wrong, so nobody labels them."""
+        self.population = cases = [case for case in offered if case.gold or not case.failed]
+        size = next((n for n, c in enumerate(cases) if not (c.gold or c.disputed)), len(cases))
+        origins = {case.imported for case in cases if case.gold or case.disputed}
+        self.imported_only = origins == {True} and size < len(cases)
+        """All gold was imported, and covers only part of the population."""
+        self.size = 0 if self.imported_only else size
+        self.drawn, self.rest = cases[: self.size], cases[self.size :]
+        self.disputed = sum(case.disputed for case in self.drawn)
+        self.hand_picked = [case for case in self.rest if case.gold]
 
     @property
     def is_a_spot_check(self) -> bool:
@@ -166,42 +157,60 @@ class Sample:
         picked = len(self.hand_picked)
         return picked >= max(self.size, 1) and 2 * (picked + self.size) < len(self.population)
 
+    @cached_property
+    def caveats(self) -> list[str]:
+        """Why figures from all of a set's gold may not hold for the whole set."""
+        said = []
+        if picked := len(self.hand_picked):
+            said.append(
+                f"Gold covers {picked + self.size - self.disputed:,} of {len(self.population):,} "
+                f"cases and is not a random sample ({picked:,} outside it), so its figures may "
+                "not hold for the whole set."
+            )
+        if disputed := sum(case.disputed for case in self.population):
+            said.append(f"Still in dispute, and so missing from gold: {disputed:,}.")
+        if self.left_out:
+            said.append(f"Categories kept out of the labelling queue: {', '.join(self.left_out)}.")
+        return said
 
-def draw_sample(
-    shuffled: Sequence[ReportCase], unqueued_categories: Collection[str] = ()
-) -> Sample:
-    """The labelled prefix of the shuffle.
+    def stages(self, verdicts: Outcomes, failed: Sequence[ReportCase] = ()) -> Counts[str]:
+        """The population by the run's stage, with the given failures as undetermined."""
+        rated = (case for case in self.population if case.gold != UNJUDGEABLE)
+        rows = ((case.dialogue, STAGE_OF.get(verdicts.get(case.id, ""))) for case in rated)
+        return count_rows(chain(rows, ((case.dialogue, UNDETERMINED) for case in failed)))
 
-    It ends at the first open case, even one that was only skipped: stepping over the cases that
-    people avoid would bias it. A disputed case has been labelled, so it stays in.
-    """
-    unlabelled = {case.category for case in shuffled if not (case.gold or case.failed)}
-    left_out = unlabelled & set(unqueued_categories)
-    offered = [case for case in shuffled if case.category not in left_out]
-    population = [case for case in offered if case.gold or not case.failed]
-    size = sum(1 for _ in takewhile(lambda case: case.gold or case.disputed, population))
-    origins = {case.imported for case in population if case.gold or case.disputed}
-    imported_only = origins == {True} and size < len(population)
-    failed = [case for case in offered if case.failed and not case.gold]
-    return Sample(
-        population, 0 if imported_only else size, tuple(sorted(left_out)), imported_only, failed
-    )
-
-
-def sampling_caveats(sample: Sample) -> list[str]:
-    """Why figures from all of a set's gold may not hold for the whole set."""
-    caveats = []
-    if picked := len(sample.hand_picked):
-        gold = picked + sample.size - sample.disputed
-        caveats.append(
-            f"Gold covers {gold:,} of {len(sample.population):,} cases and is not a random sample "
-            f"({picked:,} outside it), so its figures may not hold for the whole set."
-        )
-    if disputed := sum(case.disputed for case in sample.population):
-        caveats.append(f"Still in dispute, and so missing from gold: {disputed:,}.")
-    if sample.left_out:
-        caveats.append(f"Categories kept out of the labelling queue: {', '.join(sample.left_out)}.")
-    return caveats
+    def flaw(self, verdicts: Outcomes) -> str | None:
+        """Why it cannot correct the run's shares."""
+        total, judged = len(self.population), sum(case.judged for case in self.drawn)
+        if not total:
+            return "No case of this set has a trace, and is in a category that the experts label."
+        if not self.rest:
+            return "The experts have labelled every case, so there is nothing to correct."
+        if self.imported_only:
+            return (
+                "The sample is not random: the gold was imported, and covers only part of the set. "
+                "Label the set through the queue, whose order is random."
+            )
+        if judged < MIN_SAMPLE:
+            return (
+                f"The random sample is too small: it has {judged} of the {MIN_SAMPLE} cases with "
+                "gold that an interval needs."
+            )
+        if self.disputed > MAX_DISPUTED * self.size:
+            return (
+                f"Of the {self.size:,} sampled cases, {self.disputed:,} are in dispute, and the "
+                "others alone are not a random sample. Settle the disputes first."
+            )
+        # Runs follow the shuffle too, so what one missed is not independent of the sample.
+        said = Counter(verdicts.get(case.id) for case in self.population)
+        if missing := said[None]:
+            return (
+                f"The run has no verdict on {missing:,} of the {total:,} cases. "
+                "Correction needs a finished run over the whole set."
+            )
+        if (unscored := said[UNSCORED]) > MAX_UNSCORED * total:
+            return f"The run left {unscored:,} of the {total:,} cases unscored. Retry them first."
+        return None
 
 
 class StageShare(Documented):
@@ -256,20 +265,18 @@ def correct_shares(
         unscored=unscored,
         failed=len(sample.failed),
         left_out=sample.left_out,
-        withheld=_flaw_in_sample(sample) or _flaw_in_run(sample, verdicts, unscored),
+        withheld=sample.flaw(verdicts),
         precision=precision,
     )
     if correction.withheld:
         return correction
-    failures = {case.id: UNDETERMINED for case in sample.failed}
-    rated = rated_outcomes(sample.population, verdicts) | failures
-    raw = count_outcomes([*sample.population, *sample.failed], rated).by(STAGE_OF.get)
+    raw = sample.stages(verdicts, sample.failed)
     seen = count_rows(
         (c.dialogue, (n < sample.size, c.gold, c.disputed, verdicts[c.id]))
         for n, c in enumerate(sample.population)
     )
     shares, fits = {}, []
-    answered = len(sample.population) / (len(sample.population) + len(failures))
+    answered = len(sample.population) / (len(sample.population) + len(sample.failed))
     for stage in STAGES:
         disputes = (None, False, True) if sample.disputed else (None,)
         tables = [seen.by(partial(_cell, stage, dispute)) for dispute in disputes]
@@ -305,8 +312,7 @@ def labelling_need(
     unlabelled = [not (case.gold or case.disputed) for case in sample.rest]
     more = correction.more_cases
     if correction.withheld:
-        rated = rated_outcomes(sample.population, verdicts)
-        stages = count_outcomes(sample.population, rated).by(STAGE_OF.get)
+        stages = sample.stages(verdicts)
         if not any(stages[stage] for stage in FAILURE_STAGES):
             return None
         size = max(MIN_SAMPLE, *(_size_for(stages, each, correction.precision) for each in stages))
@@ -323,43 +329,6 @@ def _size_for(stages: Counts[str], stage: str, precision: float) -> int:
     independent = share * (1 - share) * (Z95 / (precision / 100)) ** 2
     room = 1 - independent * (stages.spread(stage.__eq__).inflation - 1) / total
     return ceil(independent / room) if room > 0 else total
-
-
-def _flaw_in_sample(sample: Sample) -> str | None:
-    judged = sum(case.judged for case in sample.drawn)
-    if not sample.population:
-        return "No case of this set has a trace, and is in a category that the experts label."
-    if not sample.rest:
-        return "The experts have labelled every case, so there is nothing to correct."
-    if sample.imported_only:
-        return (
-            "The sample is not random: the gold was imported, and covers only part of the set. "
-            "Label the set through the queue, whose order is random."
-        )
-    if judged < MIN_SAMPLE:
-        return (
-            f"The random sample is too small: it has {judged} of the {MIN_SAMPLE} cases with gold "
-            "that an interval needs."
-        )
-    if sample.disputed > MAX_DISPUTED * sample.size:
-        return (
-            f"Of the {sample.size:,} sampled cases, {sample.disputed:,} are in dispute, and the "
-            "others alone are not a random sample. Settle the disputes first."
-        )
-    return None
-
-
-def _flaw_in_run(sample: Sample, verdicts: Outcomes, unscored: int) -> str | None:
-    """Runs follow the shuffle too, so what one missed is not independent of the sample."""
-    total = len(sample.population)
-    if missing := sum(case.id not in verdicts for case in sample.population):
-        return (
-            f"The run has no verdict on {missing:,} of the {total:,} cases. "
-            "Correction needs a finished run over the whole set."
-        )
-    if unscored > MAX_UNSCORED * total:
-        return f"The run left {unscored:,} of the {total:,} cases unscored. Retry them first."
-    return None
 
 
 def _cell(stage: str, dispute: bool | None, case: Seen) -> tuple[bool, bool | None, bool]:

@@ -1,10 +1,10 @@
 """Questions about one dialogue share one memory, so they say less than as many independent ones."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from math import atan, cos, fsum, pi, sin, sqrt
+from operator import itemgetter
 from typing import NamedTuple
 
 from annotations.core.same_question import SAMPLES
@@ -24,33 +24,30 @@ class Spread(NamedTuple):
     """Of the t-test of whether the mean is zero."""
 
 
-def spread_of(groups: Iterable[tuple[float, Counter[str]]]) -> Spread:
-    """From each value, with how many cases of each dialogue have it."""
-    sizes, sums, squares = Counter[str](), defaultdict[str, float](float), 0.0
-    for value, dialogues in groups:
-        squares += value**2 * dialogues.total()
-        for name, count in dialogues.items():
-            sizes[name] += count
-            sums[name] += value * count
-    cases, freedom = sizes.total(), len(sizes) - 1
-    if len(sizes) == cases:
+def spread_of(
+    sizes: Mapping[str, int], groups: Iterable[tuple[float, Mapping[str, int]]]
+) -> Spread:
+    """From the cases of each dialogue, and from each value with how many of them have it."""
+    cases, freedom = sum(sizes.values()), len(sizes) - 1
+    few = len(sizes) - ("" in sizes) < FEWEST_DIALOGUES
+    sampled = all(name.startswith(SAMPLES) for name in sizes)
+    if len(sizes) == cases or (few and not sampled):
         return Spread()
+    sums, squares = dict.fromkeys(sizes, 0.0), 0.0
+    for value, dialogues in filter(itemgetter(0), groups):
+        squares += value**2 * sum(dialogues.values())
+        for name, count in dialogues.items():
+            sums[name] += value * count
     mean = fsum(sums.values()) / cases
     independent = squares - cases * mean**2
     clustered = fsum((sums[name] - size * mean) ** 2 for name, size in sizes.items())
-    if count_dialogues(sizes) < FEWEST_DIALOGUES or min(clustered, independent) <= 0:
+    if few or min(clustered, independent) <= 0:
         # Where the spread is unknown, the samples of one question say no more than one of them.
-        if not all(name.startswith(SAMPLES) for name in sizes):
-            return Spread()
-        signs = Counter(total > 0 for total in sums.values() if total)
-        return Spread(cases / len(sizes), sign_test(signs[True], signs[False]))
+        p = sign_test(sum(s > 0 for s in sums.values()), sum(s < 0 for s in sums.values()))
+        return Spread(cases / len(sizes), p) if sampled else Spread()
     clustered *= len(sizes) / freedom
     inflation = clustered / independent * (_student_95(freedom) / Z95) ** 2
     return Spread(max(inflation, 1), student_p(cases * mean / sqrt(clustered), freedom))
-
-
-def count_dialogues(names: Iterable[str]) -> int:
-    return len(set(names) - {""})
 
 
 def dialogues_caveat(names: Iterable[str], which: str = "The intervals") -> str:

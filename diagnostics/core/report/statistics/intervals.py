@@ -6,13 +6,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from math import hypot, sqrt
 from typing import Annotated, Self, TypeVar
 
 from pydantic import ConfigDict, Field, PlainSerializer
 
-from annotations.core.batches import by_key
 from annotations.core.statistics.estimates import (
     Z95,
     Estimate,
@@ -41,32 +40,37 @@ _FEWEST_SIGNIFICANT = 6
 class Counts(Counter[Key]):
     """How many cases have each key. It is never changed, only regrouped."""
 
-    def __init__(self, dialogues: Mapping[Key, Sequence[str]]) -> None:
-        super().__init__({key: len(own) for key, own in dialogues.items()})
-        self.dialogues = dialogues
-        """By key, the dialogue of each of its cases. It is blank where it is not known."""
+    def __init__(self, by_dialogue: Mapping[Key, Mapping[str, int]]) -> None:
+        super().__init__({key: sum(own.values()) for key, own in by_dialogue.items()})
+        self.by_dialogue = by_dialogue
+        """By key, how many of its cases each dialogue has. An unknown dialogue is blank."""
 
     def by(self, regroup: Callable[[Key], Other | None]) -> "Counts[Other]":
         """Under other keys. A case whose new key is None is left out."""
-        dialogues: defaultdict[Other, list[str]] = defaultdict(list)
-        for key, own in self.dialogues.items():
+        found: dict[Other, Mapping[str, int]] = {}
+        for key, own in self.by_dialogue.items():
             if (new := regroup(key)) is not None:
-                dialogues[new] += own
-        return Counts(dialogues)
+                found[new] = _added(found[new], own) if new in found else own
+        return Counts(found)
 
     def only(self, wanted: Callable[[Key], bool]) -> "Counts[Key]":
-        return Counts({key: own for key, own in self.dialogues.items() if wanted(key)})
+        return Counts({key: own for key, own in self.by_dialogue.items() if wanted(key)})
+
+    def within(self, dialogue: str) -> "Counts[Key]":
+        cells = self.by_dialogue.items()
+        return Counts({key: {dialogue: own[dialogue]} for key, own in cells if dialogue in own})
 
     def joined(self, other: "Counts[Key]") -> "Counts[Key]":
-        ours, theirs = self.dialogues, other.dialogues
-        return Counts({key: [*ours.get(key, ()), *theirs.get(key, ())] for key in {*ours, *theirs}})
+        ours, theirs = self.by_dialogue, other.by_dialogue
+        return Counts({k: _added(ours.get(k, {}), theirs.get(k, {})) for k in {*ours, *theirs}})
 
     @cached_property
-    def by_dialogue(self) -> dict[Key, Counter[str]]:
-        return {key: Counter(own) for key, own in self.dialogues.items()}
+    def sizes(self) -> Mapping[str, int]:
+        """The cases of each dialogue."""
+        return reduce(_added, self.by_dialogue.values(), {})
 
     def spread(self, value: Callable[[Key], float]) -> Spread:
-        return spread_of((value(key), own) for key, own in self.by_dialogue.items())
+        return spread_of(self.sizes, ((value(key), own) for key, own in self.by_dialogue.items()))
 
     def p_of_lead(self, first: Key, second: Key) -> float:
         """Whether one key is commoner than the other, both among cases and among dialogues."""
@@ -74,9 +78,22 @@ class Counts(Counter[Key]):
         return max(sign_test(self[first], self[second]), spread.p)
 
 
+def _added(first: Mapping[str, int], second: Mapping[str, int]) -> Mapping[str, int]:
+    """`Counter`'s addition takes many times as long, whether dialogues are few or many."""
+    return {**first, **second, **{n: first[n] + second[n] for n in first.keys() & second.keys()}}
+
+
 def count_rows(rows: Iterable[tuple[str, Key | None]]) -> Counts[Key]:
     """From each case's dialogue and key. A case whose key is None is left out."""
-    return Counts(dict(by_key((key, dialogue) for dialogue, key in rows if key is not None)))
+    found: defaultdict[Key, dict[str, int]] = defaultdict(dict)
+    for (dialogue, key), count in Counter(rows).items():
+        if key is not None:
+            found[key][dialogue] = count
+    return Counts(found)
+
+
+def row_of(table: Counts[tuple[Key, Other]], row: Key) -> Counts[Other]:
+    return table.by(lambda cell: cell[1] if cell[0] == row else None)
 
 
 def on_both_sides(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from heapq import nlargest
+from itertools import chain
 from random import Random
 from statistics import NormalDist, fmean
 
@@ -26,7 +27,7 @@ from diagnostics.core.report.statistics.rows import (
     Rows,
     is_right,
 )
-from diagnostics.core.report.statistics.trait_groups import Group, among, as_bits
+from diagnostics.core.report.statistics.trait_groups import Group, Strata, among, as_bits
 
 FALSE_ALARMS = 0.05
 MOST_CASES = 20_000
@@ -93,7 +94,7 @@ class PatternSearch:
         self._dialogues = [case.dialogue for case in cases]
         self._alike = [case.dialogue + value_of("turns", facts[case.id].traits) for case in cases]
         self._evidence = [
-            [dialogue + turn for turn in value_of("texts", own).split() if dialogue]
+            tuple(dialogue + turn for turn in value_of("texts", own).split() if dialogue)
             for dialogue, own in zip(self._dialogues, traits, strict=True)
         ]
         last = {name: place for place, name in enumerate(self._dialogues)}.values()
@@ -134,14 +135,16 @@ class PatternSearch:
 
     def _significant(self, groups: list[Group], lost: int, pool: int) -> Iterator[Group]:
         """Overall, and also within dialogues or on one question of each, as dialogues differ."""
+        blank = [""] * len(self._cases)
+        designs = (self._dialogues, pool), (self._alike, pool), (blank, pool & self._one_each)
+        by_dialogue, alike, one_each = (Strata(strata, lost, own) for strata, own in designs)
         for group in groups:
             if trait_groups.likelihood_ratio(group.members, lost, pool) <= self._threshold:
                 continue
             # A question that needs more turns has more to lose, so it is compared with its like.
-            within = self._dialogues if group.kind == "several_sessions" else self._alike
-            designs = (within, pool), ([""] * len(within), pool & self._one_each)
-            tests = (trait_groups.mantel_haenszel(s, group.members, lost, of) for s, of in designs)
-            if max(tests) / self._repeats(group, pool) > self._threshold:
+            within = by_dialogue if group.kind == "several_sessions" else alike
+            test = max(each.mantel_haenszel(group.members) for each in (within, one_each))
+            if test > self._threshold and test / self._repeats(group, pool) > self._threshold:
                 yield group
 
     def _repeats(self, group: Group, pool: int) -> float:
@@ -149,8 +152,9 @@ class PatternSearch:
         if group.kind in ("category", "field"):
             return 1
         evidence = list(among(self._evidence, pool & group.members))
-        asked = Counter(turn for turns in evidence for turn in turns)
-        return fmean(max((asked[turn] for turn in turns), default=1) for turns in evidence)
+        asked = Counter(chain.from_iterable(evidence))
+        most = {turns: max(map(asked.__getitem__, turns), default=1) for turns in set(evidence)}
+        return fmean(map(most.__getitem__, evidence))
 
     def _pattern(self, group: Group, stage: str, pool: int, basis: str, rows: Rows) -> LossPattern:
         sides = [list(among(self._cases, pool & side)) for side in (group.members, ~group.members)]

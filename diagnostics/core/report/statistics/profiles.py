@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from annotations.core.batches import by_key
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
-from diagnostics.core.diagnosis import FactSurvival, Repair, ReplayStep, Retrieval
+from diagnostics.core.diagnosis import FactSurvival, Repair, ReplayStep
 from diagnostics.core.report.statistics.accounting import Account
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
@@ -15,6 +15,7 @@ from diagnostics.core.report.statistics.intervals import (
     Match,
     Share,
     count_rows,
+    row_of,
 )
 from diagnostics.core.report.statistics.loss_patterns import LossPattern
 from diagnostics.core.report.statistics.retrieval import AtTopK, against_top_k, part_reached
@@ -154,38 +155,34 @@ def survival_of(
 ) -> Survival:
     # The hits of any question, even an adversarial one, show which sessions can be found.
     dialogues = by_key((case.dialogue, facts[case.id]) for case in whole_set if case.recorded)
-    followed = [case for case in cases if case.id in facts and facts[case.id].followed]
-    fates = [(case.dialogue, facts[case.id]) for case in cases if case.recorded]
-    # Without what is particular to each case, there are few keys to count.
-    alike = {
-        case.id: facts[case.id]._replace(traits="", retrieval=Retrieval()) for case in followed
-    }
-    found = count_rows((case.dialogue, (case.gold, alike[case.id])) for case in followed)
-    every = found.by(lambda key: key[1])
-    ranks = every.by(lambda each: None if each.rank is None else each.rank if each.retrieved else 0)
-    depth = max((each.hits for _, each in fates), default=0)
-
-    def at(stage: str) -> Counts[FactSurvival]:
-        return found.by(lambda key: key[1] if STAGE_OF.get(key[0]) == stage else None)
-
+    traced = [(case, facts[case.id]) for case in cases if case.recorded]
+    followed = [(case, each) for case, each in traced if each.followed]
+    steps = attrgetter(*STEPS)
+    found = count_rows((c.dialogue, (STAGE_OF.get(c.gold), steps(each))) for c, each in followed)
+    ranks = count_rows(
+        (case.dialogue, each.rank if each.retrieved else 0)
+        for case, each in followed
+        if each.rank is not None
+    )
+    depth = max((each.hits for _, each in traced), default=0)
     return Survival(
-        **dict(_reach(every)),
+        **dict(_reach(found.by(itemgetter(1)))),
         recall_at={
             str(k): Share.among(ranks, *range(1, k + 1)).withheld_if(k > depth) for k in RANKS
         },
         followed=len(followed),
         left_out=len(cases) - len(followed),
-        untraced=len(cases) - len(fates),
-        unfollowed_facts=sum(each.unfollowed for _, each in fates),
-        by_gold={stage: _reach(each) for stage in STAGES if (each := at(stage))},
+        untraced=len(cases) - len(traced),
+        unfollowed_facts=sum(each.unfollowed for _, each in traced),
+        by_gold={stage: _reach(each) for stage in STAGES if (each := row_of(found, stage))},
         top_k=depth,
-        at_top_k=against_top_k([each for each in fates if each[1].followed], depth),
+        at_top_k=against_top_k([(case.dialogue, each) for case, each in followed], depth),
         sessions_reached={n: part for n, own in dialogues.items() if (part := part_reached(own))},
     )
 
 
-def _reach(facts: Counts[FactSurvival]) -> Reach:
-    return Reach(**{step: Share.among(facts.by(attrgetter(step)), True) for step in STEPS})
+def _reach(steps: Counts[tuple[bool | None, bool | None, bool | None]]) -> Reach:
+    return Reach(**{s: Share.among(steps.by(itemgetter(n)), True) for n, s in enumerate(STEPS)})
 
 
 class Step(Documented):

@@ -1,6 +1,7 @@
 """What another top-k would retrieve, and whether retrieval reaches the whole dialogue."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from math import comb
 from statistics import fmean, median_low
 
@@ -24,15 +25,15 @@ def against_top_k(followed: Sequence[tuple[str, FactSurvival]], cutoff: int) -> 
         for missed in [each.retrieval.missed_rank]
         if each.rank is not None
     )
-    sizes = [each.retrieval.sizes for _, each in followed if each.rank is not None]
-    depth = max(map(len, sizes), default=1) - 1
+    ranked = (each.retrieval.sizes for _, each in followed if each.rank is not None)
+    sizes = [sum(at_rank) for at_rank in zip_longest(*ranked, fillvalue=0)] or [0]
     return [
         AtTopK(
             k=k,
             retrieved=Share.among(ranks, *(rank for rank in ranks if 0 < rank <= k)),
-            tokens=round(fmean(sum(each[: k + 1]) for each in sizes) / 4),
+            tokens=round(sum(sizes[: k + 1]) / ranks.total() / 4),
         )
-        for k in sorted({min(k, depth) for k in (*TOP_KS, cutoff)} - {0})
+        for k in sorted({min(k, len(sizes) - 1) for k in (*TOP_KS, cutoff)} - {0})
     ]
 
 
@@ -40,7 +41,7 @@ def part_reached(cases: Sequence[FactSurvival]) -> str:
     """Such as "3 of 19", where one dialogue's hits come from few of the sessions asked about."""
     cited = {tuple(session) for each in cases for session in each.retrieval.sessions}
     sessions = sorted(cited, key=lambda session: (session[0], len(session[1]), session[1]))
-    origins = {origin for each in cases for origin in each.retrieval.origins}
+    origins = set[str]().union(*(each.retrieval.origins for each in cases))
     reached = [session for session in sessions if origins.intersection(session)]
     if guessed := not (reached or any(day for day, _ in sessions)):
         # Without the sessions' dates, days can only be counted. One in a far year is the run's.

@@ -1,5 +1,6 @@
 """Which cases need an expert most, and what Stage Match becomes as experts take them over."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -7,8 +8,9 @@ from itertools import combinations
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.comparisons import change_between
 from diagnostics.core.report.statistics.correction import MAX_DISPUTED, MIN_SAMPLE
+from diagnostics.core.report.statistics.intervals import count_rows
 from diagnostics.core.report.statistics.rows import STAGE_OF, UNSCORED, Outcomes, ReportCase
-from diagnostics.core.report.statistics.scoring import Matches, pair_up, score
+from diagnostics.core.report.statistics.scoring import Matches, score
 
 HARD_CATEGORIES = ("multi-hop", "open-domain")
 UNNAMED = "the model of run "
@@ -69,8 +71,15 @@ def experts_curve(
     if sum(case.disputed for case in sample) > MAX_DISPUTED * len(sample):
         return ExpertsCurve(cases=size, withheld="too much of the random sample is in dispute")
     differing = sum(case.id in disagreements for case in cases)
-    points = {}
-    for sent in sorted({differing, *(round(share * size) for share in SHARES_SENT)}):
-        labels = {**verdicts, **{case.id: case.gold for case in cases[:sent]}}
-        points[sent] = Matches(**dict(score(pair_up(cases, labels))))
+    steps = sorted({differing, *(round(share * size) for share in SHARES_SENT)})
+    found = count_rows(
+        (case.dialogue, (bisect(steps, place), case.gold, verdicts[case.id]))
+        for place, case in enumerate(cases)
+    )
+
+    def matches(step: int) -> Matches:
+        pairs = found.by(lambda key: (key[1], key[1] if key[0] <= step else key[2]))
+        return Matches(**dict(score(pairs)))
+
+    points = {sent: matches(step) for step, sent in enumerate(steps)}
     return ExpertsCurve(cases=size, disagreements=differing, by_cases_sent=points)

@@ -7,22 +7,17 @@ only some pages need is a function that returns it, so that the others do not lo
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
-from annotations.core.batches import by_key
+from annotations.core.batches import Item, Key, by_key
 from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
 from annotations.core.taxonomy import FAULTS, Outcome, Stage
 from annotations.core.trace import Documented, Recorded
 from diagnostics.core.diagnosis import FactSurvival, ReplayStep, Standing
-from diagnostics.core.report.statistics.intervals import (
-    Counts,
-    Key,
-    count_rows,
-)
 
 UNJUDGEABLE = Outcome.UNJUDGEABLE.value
 UNDETERMINED = Standing.UNDETERMINED.value
@@ -39,7 +34,6 @@ RIGHT, WRONG = UNPLACED = ("right", "wrong")
 Outcomes = Mapping[int, str]
 """By case: one of `LABELS`, or for a verdict also `undetermined`, `unscored` or `UNPLACED`."""
 
-Item = TypeVar("Item")
 DEFAULT_PRECISION = 3.0
 ILLUSTRATIVE = "Illustrative: the cases are invented, so the figures measure nothing."
 
@@ -127,10 +121,6 @@ def with_failures(cases: Sequence[ReportCase]) -> list[ReportCase]:
     ]
 
 
-def count_outcomes(cases: Iterable[ReportCase], outcomes: Outcomes) -> Counts[str]:
-    return count_rows((case.dialogue, outcomes.get(case.id)) for case in cases)
-
-
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     return dict(by_key((key(item), item) for item in items))
 
@@ -149,6 +139,7 @@ def differ_in_stage(first: str | None, second: str | None) -> bool:
     return first != second and first in FAILURE_STAGES and second in FAILURE_STAGES
 
 
+@cache
 def unplaced(outcome: str) -> str:
     return outcome if outcome == UNSCORED else RIGHT if is_right(outcome) else WRONG
 
@@ -282,3 +273,24 @@ class Rows:
     """By round, the last first. A study's only round has no name."""
     labelling: Callable[[], Labelling] = Labelling
     looks: Callable[[], Sequence[Look]] = tuple
+    _verdicts: dict[str, Outcomes] = field(default_factory=dict)
+
+    def verdicts(self, run: ReportRun) -> Outcomes:
+        if run.name not in self._verdicts:
+            self._verdicts[run.name] = self.as_counted(run, run.verdicts())
+        return self._verdicts[run.name]
+
+    def as_counted(self, run: ReportRun, outcomes: Outcomes) -> Outcomes:
+        """A verdict that had no trace to go by says right or wrong, and no more."""
+        untraced = (case.id for case in self.cases if not case.recorded)
+        bare = outcomes if not run.places_faults else untraced if run.made_here else ()
+        return {**outcomes, **{case: unplaced(outcomes[case]) for case in bare if case in outcomes}}
+
+    def before_looks(self, cases: list[ReportCase]) -> list[ReportCase]:
+        """With the gold that runs are scored against: without a second look's changes."""
+        for look in reversed(self.looks()):
+            cases = [
+                c._replace(gold=look.gold[c.id]) if look.results.get(c.id) == c.gold else c
+                for c in cases
+            ]
+        return cases

@@ -1,8 +1,9 @@
 """How well a run's verdicts match gold, and so how far to trust it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from operator import itemgetter
+from typing import Any
 
-from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.statistics.agreement import cohen_kappa, cross_table
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
@@ -13,6 +14,7 @@ from diagnostics.core.report.statistics.intervals import (
     Share,
     count_rows,
     on_both_sides,
+    row_of,
 )
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
@@ -24,8 +26,9 @@ from diagnostics.core.report.statistics.rows import (
     WRONG,
     Outcomes,
     ReportCase,
+    ReportRun,
+    Rows,
     differ_in_stage,
-    grouped,
     unplaced,
 )
 
@@ -101,8 +104,8 @@ def score(pairs: Pairs) -> Score:
         undetermined=sum(stages[stage, UNDETERMINED] for stage in STAGES),
         unscored_with_gold=pairs.total() - correctness.total(),
         untraced=correctness.total() - labels.total(),
-        accepts_wrong=_share_of_row(correctness, WRONG, RIGHT),
-        rejects_right=_share_of_row(correctness, RIGHT, WRONG),
+        accepts_wrong=Share.among(row_of(correctness, WRONG), RIGHT),
+        rejects_right=Share.among(row_of(correctness, RIGHT), WRONG),
     )
 
 
@@ -117,8 +120,8 @@ def stage_accuracy(stages: Pairs) -> dict[str, StageAccuracy]:
     by_verdict = stages.by(lambda pair: pair[::-1])
     return {
         stage: StageAccuracy(
-            precision=_share_of_row(by_verdict, stage, stage),
-            recall=_share_of_row(stages, stage, stage),
+            precision=Share.among(row_of(by_verdict, stage), stage),
+            recall=Share.among(row_of(stages, stage), stage),
         )
         for stage in STAGES
     }
@@ -133,8 +136,12 @@ def upstream_bias(stages: Pairs) -> Bias:
         earlier=Share.among(earlier, True),
         later=Share.among(earlier, False),
         p=earlier.p_of_lead(True, False) if earlier else None,
-        retrieval_blamed_on_extraction=_share_of_row(stages, retrieval, extraction),
+        retrieval_blamed_on_extraction=Share.among(row_of(stages, retrieval), extraction),
     )
+
+
+def stage_match(cases: Iterable[ReportCase], verdicts: Outcomes) -> Match:
+    return share_matched(stage_pairs(pair_up(cases, verdicts)))
 
 
 def share_matched(pairs: Pairs) -> Match:
@@ -144,10 +151,6 @@ def share_matched(pairs: Pairs) -> Match:
 def _majority(pairs: Pairs) -> Match:
     golds = pairs.by(lambda pair: pair[0])
     return Match.among(golds, *(gold for gold, _ in golds.most_common(1)))
-
-
-def _share_of_row(pairs: Pairs, row: str, column: str) -> Share:
-    return Share.among(pairs.only(lambda pair: pair[0] == row), (row, column))
 
 
 class RunScore(Score):
@@ -202,27 +205,23 @@ def score_run(
 
 
 def evaluate_run(
-    overall: RunScore,
-    cases: Sequence[ReportCase],
-    verdicts: Outcomes,
-    *,
-    votes: Mapping[str, Outcomes],
-    aids: Mapping[int, str],
-    hand_picked: Set[int],
-    experts: StudyAgreement,
+    overall: RunScore, cases: Sequence[ReportCase], run: ReportRun, rows: Rows, picked: Set[int]
 ) -> Evaluation:
-    judged = [case for case in cases if case.judged]
-    compared = [case for case in judged if case.id in verdicts]
-    pairs = pair_up(compared, verdicts)
+    """`picked` has the cases whose gold is outside the random sample."""
+    verdicts, aids, experts = rows.verdicts(run), rows.aids(), next(iter(rows.experts().values()))
+    found = count_rows(
+        (c.dialogue, ((c.gold, said), c.category, c.trace_set, aids.get(c.id), c.id in picked))
+        for c in cases
+        if c.gold in STAGE_OF and (said := verdicts.get(c.id))
+    )
+    pairs = found.by(itemgetter(0))
     stages = stage_pairs(pairs)
 
-    def scores(group: Callable[[ReportCase], str]) -> dict[str, Score]:
-        groups = sorted(grouped(compared, group).items())
-        return {name: score(pair_up(own, verdicts)) for name, own in groups}
+    def scores(group: Callable[[tuple[Any, ...]], str]) -> dict[str, Score]:
+        table = found.by(lambda key: (group(key), key[0]))
+        return {name: score(row_of(table, name)) for name in sorted(dict(table.keys()))}
 
-    def sampling(case: ReportCase) -> str:
-        return "outside" if case.id in hand_picked else "inside"
-
+    votes = {judge: rows.as_counted(run, own) for judge, own in run.votes().items()}
     return Evaluation(
         **dict(overall),
         experts=ExpertAgreement(
@@ -231,9 +230,9 @@ def evaluate_run(
         label_confusion=confusion(label_pairs(pairs)),
         by_stage=stage_accuracy(stages),
         bias=upstream_bias(stages),
-        by_category=scores(lambda case: case.category),
-        by_set=scores(lambda case: case.trace_set),
-        by_judge={judge: score(pair_up(judged, own)) for judge, own in votes.items()},
-        by_aids=scores(lambda case: aids.get(case.id, UNKNOWN_AIDS)),
-        by_sampling=scores(sampling) if hand_picked else {},
+        by_category=scores(itemgetter(1)),
+        by_set=scores(itemgetter(2)),
+        by_aids=scores(lambda key: key[3] or UNKNOWN_AIDS),
+        by_sampling=scores(lambda key: "outside" if key[4] else "inside") if picked else {},
+        by_judge={judge: score(pair_up(cases, own)) for judge, own in votes.items()},
     )

@@ -8,7 +8,7 @@ from annotations.core.statistics.estimates import Estimate, Statistic, Undefined
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.intervals import Figure, Match
 from diagnostics.core.report.statistics.rows import LABELS, STAGE_OF, Look, Outcomes, ReportCase
-from diagnostics.core.report.statistics.scoring import pair_up, share_matched, stage_pairs
+from diagnostics.core.report.statistics.scoring import stage_match
 
 
 class Stratum(Documented):
@@ -50,10 +50,6 @@ def look_findings(
         name: Stratum(cases=len(own), reviewed=len(own & reviewed), changed=len(own & changed))
         for name, own in (("suspects", keys & look.suspects), ("others", keys - look.suspects))
     }
-    scores = {
-        name: [share_matched(stage_pairs(pair_up(own, verdicts))) for own in (before, after)]
-        for name, verdicts in runs.items()
-    }
     wrong = _share_changed([each for each in strata.values() if each.cases])
     if keys & look.undecided:
         # A choice that matches gold counts at once, so the estimate would be too low.
@@ -63,7 +59,10 @@ def look_findings(
         runs=look.runs,
         strata=strata,
         wrong_gold=wrong,
-        stage_match={n: {"before": old, "after": new} for n, (old, new) in scores.items()},
+        stage_match={
+            name: {"before": stage_match(before, verdicts), "after": stage_match(after, verdicts)}
+            for name, verdicts in runs.items()
+        },
     )
 
 

@@ -1,6 +1,6 @@
 """The alternative annotator test of Calderon, Reichart and Dror (arXiv 2501.10970)."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import sqrt
 from statistics import fmean, stdev
@@ -46,9 +46,9 @@ def stand_in(
     leads: defaultdict[int, list[int]] = defaultdict(list)
     for case, given in labels.items():
         if case in said and len(given) > 1:
+            every = list(given.values())
             for annotator, own in given.items():
-                others = Counter(label for who, label in given.items() if who != annotator)
-                ours, theirs = others[own], others[said[case]]
+                ours, theirs = every.count(own) - 1, every.count(said[case]) - (own == said[case])
                 leads[annotator].append((ours > theirs) - (ours < theirs))
     tested = [own for own in leads.values() if len(own) >= FEWEST_CASES]
     if (count := len(tested)) < FEWEST_ANNOTATORS:

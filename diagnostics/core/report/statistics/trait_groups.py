@@ -13,9 +13,8 @@ from math import log
 from operator import or_
 from typing import NamedTuple
 
-from annotations.core.batches import by_key
+from annotations.core.batches import Item, by_key
 from diagnostics.core.evaluators.tracer.traits import SEPARATOR
-from diagnostics.core.report.statistics.rows import Item
 
 FEWEST = 5
 """Of a group's losses, and of the other cases."""
@@ -54,7 +53,8 @@ def as_bits(places: Iterable[int], size: int) -> int:
 
 
 def among(items: Sequence[Item], members: int) -> Iterator[Item]:
-    return compress(items, f"{members:0{len(items)}b}".encode().replace(b"0", b"\0"))
+    digits = f"{members:0{len(items)}b}" if members else ""
+    return compress(items, digits.encode().replace(b"0", b"\0"))
 
 
 def groups_of(traits: Sequence[str]) -> Iterator[Group]:
@@ -97,12 +97,19 @@ def likelihood_ratio(members: int, lost: int, pool: int) -> float:
     return 2 * (apart - likelihood(own + others, size + rest))
 
 
-def mantel_haenszel(strata: Sequence[str], members: int, lost: int, pool: int) -> float:
-    """The statistic for an excess of losses among the members, with the continuity correction."""
-    sizes, own, losses = (Counter(among(strata, pool & each)) for each in (pool, members, lost))
-    excess, variance = (pool & members & lost).bit_count() - 0.5, 0.0
-    for stratum, count in own.items():
-        size, rate = sizes[stratum], losses[stratum] / sizes[stratum]
-        excess -= count * rate
-        variance += count * rate * (1 - rate) * (size - count) / max(size - 1, 1)
-    return excess**2 / variance if excess > 0 and variance else 0
+class Strata:
+    """The cases of a pool by stratum, of which many groups are then tested."""
+
+    def __init__(self, strata: Sequence[str], lost: int, pool: int) -> None:
+        self.strata, self.lost, self.pool = strata, lost & pool, pool
+        self.sizes, self.losses = (Counter(among(strata, each)) for each in (pool, self.lost))
+
+    def mantel_haenszel(self, members: int) -> float:
+        """The statistic for an excess of losses among them, with the continuity correction."""
+        excess, variance = (members & self.lost).bit_count() - 0.5, 0.0
+        for stratum, count in Counter(among(self.strata, members & self.pool)).items():
+            size = self.sizes[stratum]
+            rate = self.losses[stratum] / size
+            excess -= count * rate
+            variance += count * rate * (1 - rate) * (size - count) / max(size - 1, 1)
+        return excess**2 / variance if excess > 0 and variance else 0

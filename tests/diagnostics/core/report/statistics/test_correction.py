@@ -5,9 +5,8 @@ import pytest
 
 from benchmarks.coverage import CELLS, LABEL_OF, Labelling, coverage, simulate
 from diagnostics.core.report.statistics.correction import (
+    Sample,
     correct_shares,
-    draw_sample,
-    sampling_caveats,
 )
 from diagnostics.core.report.statistics.rows import ReportCase
 
@@ -31,7 +30,7 @@ def cases(labelled, *, disputed=(), imported=False):
 
 
 def correct(rows, verdicts=VERDICTS, precision=3, unqueued=()):
-    return correct_shares("set", "run", draw_sample(rows, unqueued), verdicts, precision)
+    return correct_shares("set", "run", Sample(rows, unqueued), verdicts, precision)
 
 
 @pytest.mark.parametrize("labelling", [Labelling.SHUFFLE, Labelling.REVIEW])
@@ -110,7 +109,7 @@ def test_labelling_the_advised_number_of_cases_reaches_about_the_wanted_precisio
 
 
 def test_only_gold_that_is_not_a_random_sample_carries_a_caveat():
-    assert sampling_caveats(draw_sample(cases(range(200)))) == []
-    assert sampling_caveats(draw_sample(cases(range(1540), imported=True))) == []
-    [caveat] = sampling_caveats(draw_sample(cases([*range(200), 900, 901])))
+    assert Sample(cases(range(200))).caveats == []
+    assert Sample(cases(range(1540), imported=True)).caveats == []
+    [caveat] = Sample(cases([*range(200), 900, 901])).caveats
     assert "202 of 1,540 cases and is not a random sample (2 outside it)" in caveat

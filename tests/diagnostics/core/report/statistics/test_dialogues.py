@@ -8,8 +8,8 @@ from annotations.core.importing.dialogues.evidence import find_dialogue
 from benchmarks.dialogues import corrected_covered, difference_covered, gate_fires, share_covered
 from diagnostics.analysis.gate import broken_dialogues
 from diagnostics.core.report.statistics.correction import (
+    Sample,
     correct_shares,
-    draw_sample,
     labelling_need,
 )
 from diagnostics.core.report.statistics.dialogues import student_p
@@ -57,7 +57,7 @@ def test_corrected_shares_hold_the_truth_with_correlated_dialogues():
 def test_the_plan_knows_when_only_more_dialogues_would_do(labelled, dialogues, reachable):
     draw = random.Random(0)
     verdicts = {n: "1.1" if draw.random() < 0.3 + n % 10 / 30 else "correct" for n in range(3000)}
-    sample = draw_sample(
+    sample = Sample(
         [
             ReportCase(n, "set", "", each if n < labelled else "", dialogue=str(n % dialogues))
             for n, each in verdicts.items()

@@ -59,4 +59,4 @@ def test_regrouped_counts_keep_each_cases_dialogue():
 
     stages = on_both_sides(pairs, {"1.1": "1", "1.2": "1", "1.3": "1", "3.1": "3"}.get)
 
-    assert (pairs.total(), stages.dialogues) == (3, {("1", "1"): ["a", "b"]})
+    assert (pairs.total(), stages.by_dialogue) == (3, {("1", "1"): {"a": 1, "b": 1}})
