@@ -20,8 +20,6 @@ class ShownWrite:
     attributes: dict[str, Marked]
     """Those that changed."""
     changes: bool
-    matches: int
-    """How many words of the facts the memory holds after this step."""
     drops_words: bool
     adds_words: bool
 
@@ -57,7 +55,7 @@ def lay_out_chain(
     groups = fold_runs(later, reason)
     if len(earlier) > 1 or (earlier and changes):
         groups.insert(0, Group(earlier, "earlier write"))
-    matches = max(step.matches for step in steps)
+    matches = max(marker.matches(step.state).total() for step in steps)
     return ShownChain(groups, changes, matches, memory.events[-1], marker.mark(*steps[-1].state))
 
 
@@ -86,7 +84,6 @@ def _writes(
             text=_difference(old._replace(text=event.previous_text or old.text), new, marker),
             attributes=attributes,
             changes=old.text != new.text or bool(attributes) or event.operation in ENDINGS,
-            matches=marker.matches(new).total(),
             drops_words=bool(marker.matches(old) - marker.matches(new)),
             adds_words=bool(marker.matches(new) - marker.matches(old)),
         )

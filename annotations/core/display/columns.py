@@ -103,7 +103,8 @@ class Columns:
 
     @cached_property
     def turns(self) -> list[TurnCard]:
-        return [self._turn_card(ref, turn) for ref, turn in self.trace.cited_turns()]
+        sourced = by_key((name, w) for w in self._initial for name in w.event.source_turns)
+        return [self._turn_card(ref, turn, sourced) for ref, turn in self.trace.cited_turns()]
 
     @cached_property
     def initial(self) -> list[Group[InitialCard]]:
@@ -158,17 +159,12 @@ class Columns:
                 best.add(words.index(max(words)))
         return [cards[position] for position in sorted(best)[:_BEST_HITS]]
 
-    @cached_property
-    def _initial_by_source(self) -> dict[str, list[Write]]:
-        return by_key((name, write) for write in self._initial for name in write.event.source_turns)
-
     def _fold(self, marked: Marked, texts: list[str]) -> str:
         holds_fact = any(piece.fact for piece in marked)
         related = not self._topic or holds_fact or any(map(self._topic.touches, texts))
         return "" if related else UNRELATED
 
-    def _turn_card(self, ref: str, turn: Turn) -> TurnCard:
-        sourced = self._initial_by_source
+    def _turn_card(self, ref: str, turn: Turn, sourced: dict[str, list[Write]]) -> TurnCard:
         writes = [*sourced.get(turn.id, ()), *sourced.get(turn.session, ())]
         linked = not self._initial or bool(sourced)
         known = turn.extraction_recorded and self.extraction_recorded and linked
@@ -194,37 +190,29 @@ class Columns:
         )
 
     def _chain_card(self, refs: list[str], initial_refs: set[str]) -> ChainCard:
-        memory = self._memories[refs[0]]
-        return ChainCard(
-            refs=refs,
-            memories=refs,
-            stores=_distinct(self._memories[ref].store for ref in refs),
-            chain=lay_out_chain(
-                refs[0], memory, initial_refs, self._marker, has_facts=bool(self.facts)
-            ),
+        same = [self._memories[ref] for ref in refs]
+        chain = lay_out_chain(
+            refs[0], same[0], initial_refs, self._marker, has_facts=bool(self.facts)
         )
+        return ChainCard(refs, refs, _distinct(each.store for each in same), chain)
 
     def _hit_card(self, hits: dict[str, Hit]) -> HitCard:
         first = next(iter(hits.values()))
         refs = self._originals.of(hits.values())
         stored = [_stored_at(self._memories[ref]) for ref in refs]
-        moved = (
-            first.timestamp and stored and not any(_same_day(first.timestamp, s) for s in stored)
-        )
+        moved = stored and not any(_same_day(first.timestamp, each) for each in stored)
         return HitCard(
             refs=list(hits),
             memories=refs,
             hits=list(hits.values()),
             text=self._marker.mark(first.text, first.timestamp),
-            stored_at=stored[0] if moved else "",
+            stored_at=stored[0] if moved and first.timestamp else "",
         )
 
 
 def _fold_to_end(entries: Iterable[Shown], reason: Callable[[Shown], str]) -> list[Group[Shown]]:
-    groups: dict[str, list[Shown]] = {"": []}
-    for entry in entries:
-        groups.setdefault(reason(entry), []).append(entry)
-    return [Group(members, why) for why, members in groups.items() if members]
+    groups = by_key((reason(entry), entry) for entry in entries)
+    return [Group(groups[why], why) for why in sorted(groups, key=bool)]
 
 
 def _stored_at(memory: Memory) -> str:

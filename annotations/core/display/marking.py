@@ -27,12 +27,11 @@ _LONGEST_SHOWN = 20_000
 _LONGEST_UNCHANGED = 800
 _CONTEXT = 150
 _MATCHES_SHOWN = 50
+_EVIDENCE_WORDS = 2
+_ANSWER_CHARACTERS = 80
 
 Range = tuple[int, int]
 Entry = TypeVar("Entry")
-
-_EVIDENCE_WORDS = 2
-_ANSWER_CHARACTERS = 80
 
 
 class Change(StrEnum):
@@ -79,8 +78,10 @@ class Marker:
         """The new text, with the words that it dropped from the old one struck out in place."""
         pieces: Marked = []
         for kept, old_range, new_range in _changes(old.text, new.text):
-            if kept and new_range[1] - new_range[0] > _LONGEST_UNCHANGED:
-                pieces += self._ends_of(new, *new_range)
+            start, end = new_range
+            if kept and end - start > _LONGEST_UNCHANGED:
+                ends = [(start, start + _CONTEXT), (end - _CONTEXT, end)]
+                pieces += self._folded_between(new, Change.NONE, ends)
                 continue
             if not kept:
                 pieces += self._abridged(old, Change.REMOVED, old_range)
@@ -94,10 +95,6 @@ class Marker:
             for number, fact in enumerate(self._facts, 1)
             for _ in set(map(str.lower, fact.words(passage.text, passage.timestamp)))
         )
-
-    def _ends_of(self, passage: DatedText, start: int, end: int) -> Iterator[Piece]:
-        shown = [(start, start + _CONTEXT), (end - _CONTEXT, end)]
-        return self._folded_between(passage, Change.NONE, shown)
 
     def _abridged(
         self, passage: DatedText, change: Change, part: Range | None = None
@@ -172,9 +169,8 @@ def _changes(old: str, new: str) -> list[tuple[bool, Range, Range]]:
     found = [(True, (0, head), (0, head))] if head else []
     for position, (tag, i1, i2, j1, j2) in enumerate(opcodes):
         stray = 0 < position < len(opcodes) - 1 and old_at[i2] - old_at[i1] <= len("and ")
-        found.append(
-            (tag == "equal" and not stray, (old_at[i1], old_at[i2]), (new_at[j1], new_at[j2]))
-        )
+        kept = tag == "equal" and not stray
+        found.append((kept, (old_at[i1], old_at[i2]), (new_at[j1], new_at[j2])))
     if tail:
         found.append((True, (len(old) - tail, len(old)), (len(new) - tail, len(new))))
     stretches: list[tuple[bool, Range, Range]] = []

@@ -1,7 +1,7 @@
 """Timestamps, and the dates that a text names outright or relative to its timestamp."""
 
 import re
-from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
@@ -37,6 +37,22 @@ _PARTS = {
     "first half": (1, 15),
     "second half": (16, 31),
 }
+_FORMS = (
+    rf"(?P<year>{_YEAR})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)",
+    rf"(?P<month>{_MONTH})-(?P<day>\d\d?)-(?P<year>{_YEAR})",
+    # Those who write dates with dots put the day first.
+    rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>{_YEAR})",
+    rf"(?P<day>\d\d?){_TH}{_UNTIL} ?(?:of )?(?P<month>{_MONTH}){_THEN_YEAR}",
+    rf"(?P<month>{_MONTH}) (?P<day>\d\d?){_TH}{_UNTIL}{_THEN_YEAR}",
+    rf"(?P<part>{'|'.join(_PARTS)})[ -](?:of )?(?P<month>{_MONTH}){_THEN_YEAR}",
+    rf"(?P<month>{_MONTH}),? (?:of )?(?P<year>{_ANY_YEAR})",
+    rf"(?P<season>{_SEASON}),? (?:of )?(?P<year>{_YEAR})",
+    rf"(?P<year>{_YEAR})\b",
+    # Only the capital tells a month from the verbs "may" and "march".
+    rf"(?P<month>(?-i:{'|'.join(MONTHS)}))\b(?! I\b){_THEN_YEAR}",
+)
+"""The most exact come first, so that they win where forms overlap."""
+_WRITTEN = [re.compile(rf"\b{form}", _FLAGS) for form in _FORMS]
 _OFFSET = re.compile(
     rf"\b(?:(?P<count>{_COUNT}) )?(?P<unit>day|night|weekend|week|month|year|{_WEEKDAY})s? "
     r"(?P<way>before|prior to|preceding|after|following|of) (?:the )?$",
@@ -103,12 +119,15 @@ def _written_dates(text: str) -> list[Mention]:
 
 @cached_by_text
 def _in_line(text: str) -> list[Mention]:
+    if not _ANY_DATE.search(text):
+        return []
     found: list[Mention] = []
     taken: set[int] = set()
-    for mention in _plain_dates(text):
-        if taken.isdisjoint(places := range(mention.start, mention.end)):
-            taken.update(places)
-            found.append(mention)
+    for match in (match for form in _WRITTEN for match in form.finditer(text)):
+        if taken.isdisjoint(places := range(*match.span())):
+            with suppress(ValueError):
+                found.append(Mention(*match.span(), _period(match.groupdict())))
+                taken.update(places)
     merged: list[Mention] = []
     for mention in sorted(found, key=lambda mention: mention.start):
         if merged and (joined := _range(text, merged[-1], mention)):
@@ -128,18 +147,6 @@ def _counted(anchor: date, count: str, unit: str, direction: int) -> Period:
     return shifted(anchor, unit, direction * steps)
 
 
-def _plain_dates(text: str) -> Iterator[Mention]:
-    """The most exact forms come first, so that they win where forms overlap."""
-    if not _ANY_DATE.search(text):
-        return
-    for pattern, read in _FORMS:
-        for match in pattern.finditer(text):
-            try:
-                yield Mention(*match.span(), read(match))
-            except ValueError:
-                continue
-
-
 def _with_offset(text: str, mention: Mention) -> Mention:
     match = _OFFSET.search(text, max(0, mention.start - _OFFSET_REACH), mention.start)
     if not match or mention.period.days > 1:
@@ -147,11 +154,10 @@ def _with_offset(text: str, mention: Mention) -> Mention:
     anchor, way = mention.period.first, match["way"].lower()
     unit = match["unit"].lower().replace("night", "day")
     direction = 0 if way == "of" else 1 if way in ("after", "following") else -1
-    try:
+    with suppress(ValueError, OverflowError):
         period = _counted(anchor, match["count"] or "a", unit, direction)
-    except (ValueError, OverflowError):
-        return mention
-    return Mention(match.start(), mention.end, period, anchor)
+        return Mention(match.start(), mention.end, period, anchor)
+    return mention
 
 
 def _range(text: str, opening: Mention, closing: Mention) -> Mention | None:
@@ -167,59 +173,20 @@ def _range(text: str, opening: Mention, closing: Mention) -> Mention | None:
     return Mention(opening.start, closing.end, Period(first.first, last.last))
 
 
-def _year(match: re.Match[str]) -> int:
-    return int(match["year"] or NO_YEAR)
-
-
-def _month(match: re.Match[str]) -> int:
-    month = match["month"]
-    return int(month) if month.isdigit() else _MONTH_NUMBERS[month[:3].lower()]
-
-
-def _days(match: re.Match[str]) -> Period:
-    first = date(_year(match), _month(match), int(match["day"]))
-    last = first.replace(day=int(match.groupdict().get("until") or first.day))
-    return Period(first, max(first, last))
-
-
-def _part_of_month(match: re.Match[str]) -> Period:
-    month = _whole_month(match)
-    first, last = _PARTS[match["part"].lower()]
+def _period(parts: dict[str, str]) -> Period:
+    """From the parts that a form of date has. Raises ValueError for a day that does not exist."""
+    year = int(parts["year"] or NO_YEAR)
+    if "season" in parts:
+        return Period.months(year, SEASONS[parts["season"].lower()], 3)
+    if not (name := parts.get("month")):
+        return Period.months(year, 1, 12)
+    number = int(name) if name.isdigit() else _MONTH_NUMBERS[name[:3].lower()]
+    if "day" in parts:
+        day = date(year, number, int(parts["day"]))
+        return Period(day, max(day, day.replace(day=int(parts.get("until") or day.day))))
+    month = Period.months(year, number)
+    first, last = _PARTS[parts["part"].lower()] if "part" in parts else (1, month.days)
     return Period(month.first.replace(day=first), month.last.replace(day=min(last, month.days)))
-
-
-def _whole_month(match: re.Match[str]) -> Period:
-    return Period.months(_year(match), _month(match))
-
-
-def _season(match: re.Match[str]) -> Period:
-    return Period.months(_year(match), SEASONS[match["season"].lower()], 3)
-
-
-def _whole_year(match: re.Match[str]) -> Period:
-    return Period.months(_year(match), 1, 12)
-
-
-_FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Period]], ...] = tuple(
-    (re.compile(rf"\b{pattern}", _FLAGS), read)
-    for pattern, read in (
-        (rf"(?P<year>{_YEAR})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)", _days),
-        (rf"(?P<month>{_MONTH})-(?P<day>\d\d?)-(?P<year>{_YEAR})", _days),
-        # Those who write dates with dots put the day first.
-        (rf"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>{_YEAR})", _days),
-        (rf"(?P<day>\d\d?){_TH}{_UNTIL} ?(?:of )?(?P<month>{_MONTH}){_THEN_YEAR}", _days),
-        (rf"(?P<month>{_MONTH}) (?P<day>\d\d?){_TH}{_UNTIL}{_THEN_YEAR}", _days),
-        (
-            rf"(?P<part>{'|'.join(_PARTS)})[ -](?:of )?(?P<month>{_MONTH}){_THEN_YEAR}",
-            _part_of_month,
-        ),
-        (rf"(?P<month>{_MONTH}),? (?:of )?(?P<year>{_ANY_YEAR})", _whole_month),
-        (rf"(?P<season>{_SEASON}),? (?:of )?(?P<year>{_YEAR})", _season),
-        (rf"(?P<year>{_YEAR})\b", _whole_year),
-        # Only the capital tells a month from the verbs "may" and "march".
-        (rf"(?P<month>(?-i:{'|'.join(MONTHS)}))\b(?! I\b){_THEN_YEAR}", _whole_month),
-    )
-)
 
 
 @cached_by_text

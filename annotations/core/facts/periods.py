@@ -79,9 +79,12 @@ def shifted(anchor: date, unit: str, steps: int) -> Period:
     if unit == "day":
         return Period.day(anchor + timedelta(steps))
     if unit == "week":
-        return _week(anchor, steps)
+        days = 7 * steps - (6 if steps > 0 else 0) if steps else -anchor.weekday()
+        return Period.starting(anchor + timedelta(days), 7)
+    if unit == "weekend" and steps < 0:
+        return Period.starting(_weekday(anchor, _SATURDAY + 1, steps) - timedelta(1), 2)
     if unit == "weekend":
-        return _weekend(anchor, steps)
+        return Period.starting(_weekday(anchor, _SATURDAY, steps), 2)
     if unit == "month":
         moved = anchor + relativedelta(months=steps)
         return Period.months(moved.year, moved.month)
@@ -90,18 +93,6 @@ def shifted(anchor: date, unit: str, steps: int) -> Period:
     if unit in SEASONS:
         return _season(anchor, SEASONS[unit], steps)
     return Period.day(_weekday(anchor, WEEKDAYS.index(unit), steps))
-
-
-def _week(anchor: date, steps: int) -> Period:
-    if steps == 0:
-        return Period.starting(anchor - timedelta(anchor.weekday()), 7)
-    return Period.starting(anchor + timedelta(7 * steps - (6 if steps > 0 else 0)), 7)
-
-
-def _weekend(anchor: date, steps: int) -> Period:
-    if steps < 0:
-        return Period.starting(_weekday(anchor, _SATURDAY + 1, steps) - timedelta(1), 2)
-    return Period.starting(_weekday(anchor, _SATURDAY, steps), 2)
 
 
 def _weekday(anchor: date, weekday: int, steps: int) -> date:

@@ -34,10 +34,9 @@ class Query:
         """For each entry's ids and text, how well it matches and how many of the words it has."""
         name = self.text.strip(' .,"').casefold()
         named = [bool(name) and name in map(str.casefold, ids) for ids, _ in entries]
-        # The digits of "D1:3" are not looked for, but "3" may be a count as well as an id.
-        only_named = any(named) and not (name.isdecimal() or name.isalpha())
         whole = (Match.ALL, len(self._words))
-        if only_named:
+        # The digits of "D1:3" are not looked for, but "3" may be a count as well as an id.
+        if any(named) and not (name.isdecimal() or name.isalpha()):
             return [whole if is_named else (Match.NONE, 0) for is_named in named]
         pairs = zip(named, entries, strict=True)
         return [whole if is_named else self._score(text) for is_named, (_, text) in pairs]

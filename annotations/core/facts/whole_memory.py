@@ -14,7 +14,6 @@ from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Turn
 
 PREFIX = "s"
-
 _MOST_PREFIXES = 8
 
 
@@ -56,17 +55,14 @@ class WholeMemory:
         written = Originals(Trace(memories=tuple(each.memory for each in self.memories.values())))
         for hit in hits.values():
             if not written.of([hit]):
-                event = Event(
-                    operation=Operation.ADD, **hit.model_dump(include=set(Event.model_fields))
-                )
+                event = Event(operation=Operation.ADD, **hit.model_dump())
                 self._add(Memory(id="", store=hit.store, events=(event,)), None)
 
     def search(self, query: str) -> list[tuple[KnownMemory, bool]]:
         """Those with most of the words first, each with whether it has them all."""
         memories = self.memories.values()
-        scores = Query(query).scores(
-            [([each.ref, *each.turn_ids], each.words) for each in memories]
-        )
+        entries = [([each.ref, *each.turn_ids], each.words) for each in memories]
+        scores = Query(query).scores(entries)
         scored = sorted(zip(scores, memories, strict=True), key=lambda each: each[0], reverse=True)
         return [(known, match is Match.ALL) for (match, _), known in scored if match]
 

@@ -24,6 +24,7 @@ NOT_SPACE = re.compile(r"[^ \t\n\ufeff]")
 UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 LONGEST_TOKEN = len(r"\ud83d\ude00")
 LONGEST_BROKEN_RECORD = 250_000
+NOT_VALID = "this is not valid JSON"
 STOPS_SHORT = "the JSON stops short; the file was cut off or is still being written"
 
 
@@ -99,11 +100,7 @@ class JsonReader:
             pass
         with suppress(JSONDecodeError, BadFile):
             value, length = self._decode(self._text[self._at : self._at + LONGEST_BROKEN_RECORD], 0)
-            if (
-                not self._text[self._at + length : self._at + length + 80]
-                .partition("\n")[0]
-                .strip()
-            ):
+            if not self._text[self._at + length : self._at + length + 80].split("\n")[0].strip():
                 self._at += length
                 return (value,)
         return None
@@ -146,9 +143,7 @@ class JsonReader:
         self._at += 1
 
     def _expected(self, what: str) -> BadFile:
-        return self.bad(
-            f"this is not valid JSON (expecting {what})" if self.peek() else STOPS_SHORT
-        )
+        return self.bad(f"{NOT_VALID} (expecting {what})" if self.peek() else STOPS_SHORT)
 
     def _decode(self, text: str, start: int) -> tuple[Any, int]:
         try:
@@ -156,13 +151,13 @@ class JsonReader:
         except JSONDecodeError:
             raise
         except RecursionError:
-            raise self.bad(limits.nested_too_deeply()) from None
+            raise self.bad(limits.TOO_DEEP) from None
         except ValueError:
             raise self.bad("a number has too many digits") from None
         if end - start > limits.RECORD_CHARACTERS:
             raise self.bad(limits.record_too_large())
         if _is_too_deep(value):
-            raise self.bad(limits.nested_too_deeply())
+            raise self.bad(limits.TOO_DEEP)
         return _storable(value) if UNSTORABLE_ESCAPE.search(text, start, end) else value, end
 
     def _read_more(self) -> bool:
@@ -186,7 +181,7 @@ def _is_cut_off(rest: str) -> bool:
 
 def _not_json(error: JSONDecodeError) -> str:
     found = error.doc[error.pos : error.pos + LONGEST_TOKEN]
-    return f"this is not valid JSON ({error.msg}: {found!r})"
+    return f"{NOT_VALID} ({error.msg}: {found!r})"
 
 
 def _is_too_deep(value: Any) -> bool:

@@ -12,6 +12,7 @@ ARCHIVE_BYTES = 250 * MB
 """What a workbook may unpack to. It is lower because a workbook's strings are held in memory."""
 RECORD_CHARACTERS = 32 * MB
 NESTING = 100
+TOO_DEEP = f"the record is nested deeper than the limit of {NESTING} levels"
 
 
 def size(count: int) -> str:
@@ -20,7 +21,3 @@ def size(count: int) -> str:
 
 def record_too_large() -> str:
     return f"the record is larger than the limit of {size(RECORD_CHARACTERS)}"
-
-
-def nested_too_deeply() -> str:
-    return f"the record is nested deeper than the limit of {NESTING} levels"

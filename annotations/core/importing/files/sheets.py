@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from annotations.core.errors import BadFile
 from annotations.core.exporting.tables import unescape_formula, unescape_xlsx
@@ -107,8 +107,8 @@ def _workbook_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
     """The rows from the header on, of every visible sheet that has one."""
     from openpyxl import load_workbook
 
-    with open_archive(source) as archive:
-        try:
+    try:
+        with open_archive(source) as archive:
             with warnings.catch_warnings(action="ignore"):
                 book = load_workbook(archive, read_only=True, data_only=True, keep_links=False)
             for sheet in book.worksheets:
@@ -116,13 +116,11 @@ def _workbook_rows(source: UserFile, is_header: IsHeader) -> Iterator[SheetRow]:
                     # Some programs state a sheet's size wrongly, and rows past it would be lost.
                     sheet.reset_dimensions()
                     yield from _sheet(sheet.title, sheet.iter_rows(values_only=True), is_header)
-        except BadFile:
-            raise
-        except Exception:  # openpyxl has no one error for a damaged file.
-            raise source.bad(
-                "this is not an xlsx workbook that can be read; unpack a zip archive, and save "
-                "any other workbook as xlsx or CSV"
-            ) from None
+    except BadFile:
+        raise
+    except Exception:  # openpyxl has no one error for a damaged file.
+        advice = "unpack a zip archive, and save any other workbook as xlsx or CSV"
+        raise source.bad(f"this is not an xlsx workbook that can be read; {advice}") from None
 
 
 def _sheet(title: str, rows: Iterator[Sequence[object]], is_header: IsHeader) -> Iterator[SheetRow]:
@@ -164,13 +162,7 @@ def open_archive(source: UserFile) -> Iterator[IO[bytes]]:
             copy.write(chunk)
             if copy.tell() > limits.ARCHIVE_BYTES:
                 raise too_large
-        try:
-            with ZipFile(copy) as archive:
-                # zipfile stops at a member's declared size, so the declaration can be trusted.
-                unpacked = sum(member.file_size for member in archive.infolist())
-        except (BadZipFile, NotImplementedError, OSError, ValueError):
-            raise source.bad("the archive is damaged or stops short") from None
-        if unpacked > limits.ARCHIVE_BYTES:
+        # zipfile stops at a member's declared size, so the declaration can be trusted.
+        if sum(member.file_size for member in ZipFile(copy).infolist()) > limits.ARCHIVE_BYTES:
             raise too_large
-        copy.seek(0)
         yield copy

@@ -124,7 +124,7 @@ def episode_turn(episode: Episode) -> Turn:
 
 
 def edge_memory(
-    edge: Edge, *, timestamp: str = "", ended_by: Episode | None = None, born_ended: bool = False
+    edge: Edge, timestamp: str = "", ended_by: Episode | None = None, *, born_ended: bool = False
 ) -> Memory:
     """A fact's chain: added on reading its episodes, then invalidated if it stopped holding.
 
@@ -227,9 +227,7 @@ class Graph(Value):
             # Without the writes, only a missing expiry shows that no contradiction ended it.
             first_end = first_ends.get(edge.uuid, "" if edge.expired_at else edge.invalid_at)
             born_ended = bool(first_end) and first_end == edge.invalid_at
-            yield edge_memory(
-                edge, timestamp=timestamp, ended_by=ended_by.get(edge.uuid), born_ended=born_ended
-            )
+            yield edge_memory(edge, timestamp, ended_by.get(edge.uuid), born_ended=born_ended)
 
 
 class Wrapper(Value):

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import count, pairwise
 from typing import Any
 
@@ -133,24 +134,19 @@ def _sections(context: str) -> Iterator[tuple[str, str]]:
             starts.clear()
 
 
-def _entries(body: str) -> Iterator[tuple[str, Dates]]:
-    if (listed := _json_list(body)) is not None:
-        for entry in listed:
-            words = (entry.get(name) for name in ("entity_name", "fact", "summary", "content"))
-            text = storable(": ".join(str(part) for part in words if part))
-            yield text, _dates(entry.get("valid_at"), entry.get("invalid_at"))
-        return
+def _entries(body: str) -> list[tuple[str, Dates]]:
+    with suppress(RecursionError, ValueError):
+        if (listed := json.loads(body)) == objects(listed):
+            return list(map(_json_entry, listed))
     body = COMMENT.sub("", body)
     parts = ENTRY_START.split(body) if ENTRY_START.search(body) else body.splitlines()
-    yield from map(_dated, filter(None, map(str.strip, parts)))
+    return list(map(_dated, filter(None, map(str.strip, parts))))
 
 
-def _json_list(body: str) -> list[dict[str, Any]] | None:
-    try:
-        listed = json.loads(body)
-    except (RecursionError, ValueError):
-        return None
-    return listed if isinstance(listed, list) and listed == objects(listed) else None
+def _json_entry(entry: Fields) -> tuple[str, Dates]:
+    words = filter(None, map(entry.get, ("entity_name", "fact", "summary", "content")))
+    text = storable(": ".join(map(str, words)))
+    return text, _dates(entry.get("valid_at"), entry.get("invalid_at"))
 
 
 def _dates(start: object, end: object) -> Dates:
