@@ -8,6 +8,7 @@ from typing import Any
 from unicodedata import normalize
 
 from annotations.core.importing.comparison import quoted
+from annotations.core.importing.inputs import Layout, UnclearLayout
 from annotations.core.importing.traces.failures import is_error_message, with_failure_noted
 from annotations.core.importing.traces.results.finding import Cell, Values, parsed
 from annotations.core.importing.traces.results.names import (
@@ -94,25 +95,21 @@ class Judge:
         given = votes_in(values, self.path) or {"": values.get(self.path)}
         self.words.update(filter(None, map(word_of, given.values())))
 
-    @property
-    def choices(self) -> list[str]:
-        """What the person chooses from, where some verdicts are unknown. Those come first."""
+    def settle(self, layout: Layout) -> None:
+        """If some verdicts are unknown, offer them all, and refuse until the person has chosen."""
         words = [word for word, _ in self.words.most_common() if self._is_given(word)]
         inverted = MEANS_WRONG.fullmatch(last_key(self.path))
-        unknown = [word for word in words if inverted or score_of(word) is None]
-        return list(dict.fromkeys([*unknown, *words]))[:MOST_VOTES] if unknown else []
-
-    def doubt(self) -> str:
-        """Why the verdicts cannot be read yet, if they cannot."""
-        words = self.choices
-        if not words or any(word in self.words or _WORDS.get(word) for word in self.right):
-            return ""
-        listed = [f"{quoted(word)} ({self.words[word]:,})" for word in words[:WORDS_LISTED]]
-        return (
-            f"it is not known which values of {self.path} mean that the response is right. It "
-            f"holds {', '.join(listed)}{' and more' if len(words) > WORDS_LISTED else ''}. Say "
-            "which of them mean right (--right VALUE). Other unknown ones then mean wrong"
-        )
+        if not (unknown := [word for word in words if inverted or score_of(word) is None]):
+            return
+        layout.verdicts = words = list(dict.fromkeys([*unknown, *words]))[:MOST_VOTES]
+        if not any(word in self.words or _WORDS.get(word) for word in self.right):
+            listed = [f"{quoted(word)} ({self.words[word]:,})" for word in words[:WORDS_LISTED]]
+            raise UnclearLayout(
+                layout,
+                f"it is not known which values of {self.path} mean that the response is right. It "
+                f"holds {', '.join(listed)}{' and more' if len(words) > WORDS_LISTED else ''}. Say "
+                "which of them mean right (--right VALUE). Other unknown ones then mean wrong",
+            )
 
     @cached_property
     def graded(self) -> bool:

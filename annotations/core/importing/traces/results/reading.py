@@ -100,7 +100,7 @@ class _Reader:
         """By a record's number, what tells it from an earlier one with its id and its question."""
         self.copies, self.replaced = self._repeats(self._check(noted(notes)))
         self._refuse_blocks(notes)
-        _settle_verdicts(self.judge, self.layout)
+        self.judge.settle(self.layout)
 
     def entries(self) -> Iterator[Result]:
         twice = 0
@@ -257,14 +257,8 @@ def judge_of(source: UserFile, rows: list[Values], options: ReadingOptions) -> t
         raise _unclear(layout, problems)
     for values in rows:
         judge.survey(values)
-    _settle_verdicts(judge, layout)
+    judge.settle(layout)
     return judge, layout
-
-
-def _settle_verdicts(judge: Judge, layout: Layout) -> None:
-    layout.verdicts = judge.choices
-    if doubt := judge.doubt():
-        raise UnclearLayout(layout, doubt)
 
 
 def _named(values: Values, names: re.Pattern[str]) -> tuple[str, ...]:
