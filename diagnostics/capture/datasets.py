@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
@@ -18,10 +18,10 @@ from annotations.core.importing.inputs import Notice
 from annotations.core.importing.kinds import (
     DATASETS,
     LOCOMO_AUDIT,
+    PROBES_OR_COMPLAINTS,
     Holds,
     Kind,
     files_of,
-    has_any,
     kind_of,
 )
 from annotations.core.importing.traces import native
@@ -93,7 +93,8 @@ def _kind_of(source: UserFile) -> Kind:
                 raise file.bad(f"this file holds {kind.name}; name it alone, not its folder")
             return kind
         native.refuse_bare_log(file)
-        if not OWN.matches(first_fields(file)):
+        if kind is not PROBES_OR_COMPLAINTS:
+            first_fields(file)  # A damaged file is refused for its damage.
             raise file.bad(
                 f"this is not {DATASETS} or a file of probes or complaints, each of which has a "
                 "question, a dialogue, and needs or a reference_answer"
@@ -160,9 +161,9 @@ def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
     return case.model_copy(update={"trace": Trace(evidence=evidence or None)})
 
 
-OWN = Kind(
-    native.CONVERSATIONS,
-    has_any("biased_answer", "dialogue", "needs", "avoid"),
-    _conversation,
+OWN = replace(
+    PROBES_OR_COMPLAINTS,
+    name=native.CONVERSATIONS,
+    read=_conversation,
     items=lambda source: chain.from_iterable(map(json_items, files_of(source))),
 )

@@ -69,6 +69,14 @@ class Kind:
     """In the place of `matches`, for a folder or anything else that is not JSON."""
     advice: str = ""
     """For somebody who imports it as something else."""
+    only_among: tuple[Holds | None, ...] = ()
+    """For a kind that a harness's results can resemble: what the file must be wanted as."""
+
+    def is_sought(self, wanted: Holds | None) -> bool:
+        if self.only_among:
+            return wanted in self.only_among
+        # A trace may also carry its label or its dialogue.
+        return wanted in (None, Holds.TRACES) or self.holds is not Holds.TRACES
 
 
 def has(*names: str) -> Matches:
@@ -131,6 +139,12 @@ EVENTS = Kind(
     events.read,
     items=events.log_items,
 )
+PROBES_OR_COMPLAINTS = Kind(
+    "probes or complaints",
+    has_any("biased_answer", "dialogue", "needs", "avoid"),
+    advice="import it as traces (memeval import_traces), or run a system on it (memeval capture)",
+    only_among=(Holds.DIALOGUES,),
+)
 # A kind comes before those that would also match its records.
 KINDS = (
     Kind(
@@ -154,6 +168,7 @@ KINDS = (
         holds=Holds.VERDICTS,
     ),
     Kind("labels", _is_labelled, holds=Holds.LABELS),
+    Kind("a label table", holds=Holds.LABELS, is_file=is_label_table, only_among=(None,)),
     Kind("LoCoMo dialogues", locomo.is_locomo, locomo.read_sample, Holds.DIALOGUES),
     Kind("LoCoMo-style dialogues", locomo.is_like_a_sample, locomo.read_sample, Holds.DIALOGUES),
     Kind(
@@ -200,13 +215,13 @@ KINDS = (
     Kind(SUBJECTS, has("record_id", "records"), read_subjects, items=events.log_items),
     HYPOTHESES,
     LONGMEMEVAL_DIALOGUES,
+    PROBES_OR_COMPLAINTS,
 )
 
 
-def kind_of(source: UserFile, wanted: Holds) -> Kind | None:
+def kind_of(source: UserFile, wanted: Holds | None = None) -> Kind | None:
     """That of the first record that has one. None leaves the file to the general reader."""
-    # A trace may also carry its label or its dialogue.
-    kinds = [kind for kind in KINDS if wanted is Holds.TRACES or kind.holds is not Holds.TRACES]
+    kinds = [kind for kind in KINDS if kind.is_sought(wanted)]
     if found := next((kind for kind in kinds if kind.is_file and kind.is_file(source)), None):
         return found
     seen = Counter[Kind | None]()
@@ -281,8 +296,7 @@ def held_by(paths: Sequence[Path], names: Sequence[str]) -> Holds:
     for source in map(UserFile, paths, names):
         holds = Holds.TRACES
         with suppress(BadFile):
-            kind = kind_of(source, Holds.TRACES)
-            holds = kind.holds if kind else Holds.LABELS if is_label_table(source) else holds
+            holds = kind.holds if (kind := kind_of(source)) else holds
         found[holds if holds in (Holds.LABELS, Holds.DIALOGUES) else Holds.TRACES] = source.name
     if Holds.LABELS in found and len(found) > 1:
         told = "; ".join(f"{name} holds {holds}" for holds, name in found.items())

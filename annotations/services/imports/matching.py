@@ -207,25 +207,42 @@ def _check_response(row: LabelRow, response: str) -> None:
         raise OtherResponse(row.file, row.place, cause)
 
 
-def counterparts(trace_set: TraceSet, arriving: Mapping[str, CaseRecord]) -> dict[str, str]:
-    """For records whose public id no case has, the public id of the case that they belong to.
+class SetIndex:
+    """The cases that a set had before an import of traces, by their question's wording."""
 
-    A failure may lack its question, and a file of retries has positions of its own.
-    """
-    if not trace_set.published:
-        return {}
-    known = Case.with_hidden.filter(public_id__in=arriving).values_list("public_id", flat=True)
-    new = {key: arriving[key] for key in arriving.keys() - set(known)}
-    cases = Case.objects.filter(study=trace_set.study_id, trace_set=trace_set)
-    if all(record.answered for record in new.values()):
-        cases = cases.filter(status=Status.FAILED)
-    alike = Q(source_key__in=[each.id for each in new.values()])
-    alike |= Q(question__in=[each.question for each in new.values()])
-    candidates = list(cases.filter(alike).exclude(public_id__in=arriving).order_by("pk"))
-    held = dict(
-        zip((case.public_id for case in candidates), stored_records(candidates), strict=True)
-    )
-    return dict(_pairs(held, new)) | {ours: theirs for theirs, ours in _pairs(new, held)}
+    def __init__(self, trace_set: TraceSet) -> None:
+        self.cases = Case.objects.filter(study=trace_set.study_id, trace_set=trace_set.pk)
+        asked = self.cases.values_list("question", flat=True)
+        self.spellings = by_key((wording(each), each) for each in asked.iterator())
+
+    def _asking(self, records: Iterable[CaseRecord]) -> Q:
+        spellings = (self.spellings.get(wording(each.question), ()) for each in records)
+        return Q(question__in=set().union(*spellings))
+
+    def other_responses(self, records: list[CaseRecord]) -> int:
+        """How many questions the set answers otherwise, or 0 for the few that dialogues share."""
+        cases = self.cases.exclude(response="")
+        same = cases.filter(self._asking(records))
+        held = by_key((wording(case.question), case.response.split()) for case in same)
+        answers = ((each, held[wording(each.question)]) for each in records if each.answered)
+        differing = sum(each.response.split() not in known for each, known in answers if known)
+        return differing if differing > max(1, min(len(records), cases.count()) / 4) else 0
+
+    def counterparts(self, arriving: Mapping[str, CaseRecord]) -> dict[str, str]:
+        """For records whose public id no case has, the public id of the case that they belong to.
+
+        A failure may lack its question, and a file of retries has positions of its own.
+        """
+        if not self.spellings:
+            return {}
+        known = Case.with_hidden.filter(public_id__in=arriving).values_list("public_id", flat=True)
+        new = {key: arriving[key] for key in arriving.keys() - set(known)}
+        alike = Q(source_key__in=[each.id for each in new.values()]) | self._asking(new.values())
+        if all(record.answered for record in new.values()):
+            alike &= Q(status=Status.FAILED)
+        cases = list(self.cases.filter(alike).exclude(public_id__in=arriving).order_by("pk"))
+        held = dict(zip((case.public_id for case in cases), stored_records(cases), strict=True))
+        return dict(_pairs(held, new)) | {ours: theirs for theirs, ours in _pairs(new, held)}
 
 
 def _pairs(one: Mapping[str, CaseRecord], other: Mapping[str, CaseRecord]) -> list[tuple[str, str]]:

@@ -11,12 +11,11 @@ from typing import Any
 
 from django.utils.text import slugify
 
-from annotations.core.batches import by_key
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import ImportReport
 from annotations.core.probes.marks import Condition
-from annotations.core.records import CaseRecord, Setup
-from annotations.models import Case, Source, Study, TraceSet
+from annotations.core.records import Setup
+from annotations.models import Source, Study, TraceSet
 from annotations.services.imports.staging import DEFAULT_SET, Staging, check_name, free_name
 
 FIELDS = (*Setup.model_fields, "condition", "group")
@@ -69,16 +68,6 @@ def refuse_mixing(trace_set: TraceSet, choice: SetChoice) -> None:
                 f"{value!r}. A set is one configuration of one system: import these traces into "
                 "a set of their own."
             )
-
-
-def other_responses(trace_set: TraceSet, records: list[CaseRecord]) -> int:
-    """How many questions the set answers otherwise, or 0 for the few that dialogues share."""
-    cases = Case.objects.filter(trace_set=trace_set).exclude(response="")
-    same = cases.filter(question__in=[record.question for record in records])
-    held = by_key((case.question, case.response.split()) for case in same)
-    asked = [each for each in records if each.question in held and each.answered]
-    differing = sum(each.response.split() not in held[each.question] for each in asked)
-    return differing if differing > max(1, min(len(records), cases.count()) / 4) else 0
 
 
 def is_unlike(trace_set: TraceSet, file_format: str, setup: Setup | None) -> bool:

@@ -22,7 +22,7 @@ from annotations.services.cases import insert_cases, public_id_of
 from annotations.services.citations import citing_entries
 from annotations.services.imports.claims import stage_amendments
 from annotations.services.imports.harness import HarnessSummary, stage_verdicts
-from annotations.services.imports.matching import counterparts
+from annotations.services.imports.matching import SetIndex
 from annotations.services.imports.staging import Options, Staging, staging
 from annotations.services.imports.trace_sets import (
     SetChoice,
@@ -30,7 +30,6 @@ from annotations.services.imports.trace_sets import (
     is_unlike,
     new_set_name,
     note_description,
-    other_responses,
     refuse_mixing,
     stage_set,
 )
@@ -92,8 +91,8 @@ class _Arrival:
 class _Import:
     def __init__(self, stage: Staging, trace_set: TraceSet, choice: SetChoice) -> None:
         self.stage, self.report = stage, stage.report
-        self.trace_set = trace_set
-        self.choice = choice
+        self.trace_set, self.choice = trace_set, choice
+        self.index = SetIndex(trace_set)
         self.setups: list[Setup] = []
         """Those of the records that add something."""
         self.stated: dict[int, list[Setup]] = defaultdict(list)
@@ -149,7 +148,7 @@ class _Import:
         return _Arrival(public_id_of(self.trace_set, record), bare, trace_columns(record))
 
     def _with_counterparts(self, batch: list[_Arrival]) -> list[_Arrival]:
-        ids = counterparts(self.trace_set, {each.public_id: each.record for each in batch})
+        ids = self.index.counterparts({each.public_id: each.record for each in batch})
         return [replace(e, public_id=ids[e.public_id]) if e.public_id in ids else e for e in batch]
 
     def _classify(
@@ -209,7 +208,7 @@ class _Import:
                 f"set {chosen.name!r} they are a second copy, with no labels.",
                 first=True,
             )
-        elif chosen.published and (count := other_responses(chosen, [e.record for e in first])):
+        elif count := self.index.other_responses([each.record for each in first]):
             report.proposed_set = report.proposed_set or new_set_name(chosen.study, file)
             doubt = (
                 f"{file}: the set {chosen.name!r} has other responses to {count:,} of the file's "

@@ -8,6 +8,7 @@ from annotations.core.importing.files import Fields, Item
 from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces.memeval.shapes import RawQuestion, key_of
 from annotations.core.records import CaseRecord
+from annotations.core.same_question import wording
 from annotations.core.trace import Trace
 
 Record = TypeVar("Record", bound=CaseRecord)
@@ -72,7 +73,7 @@ def marks_of(case: CaseRecord) -> list[tuple[str, ...]]:
     by_key = (case.id,)
     if case.question.startswith(UNKNOWN_QUESTION):
         return [by_key]
-    return [(case.question, case.standard, case.dialogue_name), by_key]
+    return [(wording(case.question), wording(case.standard), case.dialogue_name), by_key]
 
 
 def matches(fields: Fields) -> bool:

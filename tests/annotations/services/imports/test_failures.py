@@ -115,3 +115,10 @@ def test_a_corrected_key_is_told_and_offered(db):
     assert doubt.suggested_answer == "Saturday"
     evaluate(study := Study.objects.get(slug="key"))
     assert accuracies(study, "tracer") == [(1, 2), (2, 2)]
+
+
+def test_a_retry_answers_its_question_in_any_spacing_or_letter_case(study, load):
+    load("first", FIRST)
+
+    assert "0 new, 1 filled in" in load("retry", [row(3, question="where,  3?", gold="porto")])
+    assert gold_progress(study) == GoldProgress(open=2, failed=2)

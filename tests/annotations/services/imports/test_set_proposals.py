@@ -80,3 +80,8 @@ def test_a_command_pools_two_systems_only_in_a_set_that_it_names(run):
     assert Case.with_hidden.count() == 4
     run("import_traces", results("Rex", prefix="b"), "--set", "default")
     assert Case.objects.count() == 8
+
+
+def test_another_systems_answers_are_noticed_in_any_spacing_or_letter_case(run, preview):
+    run("import_traces", results("Max"))
+    assert preview(results("Rex", prefix="b").replace("What is", "what  is")) == ("zep", 4, 0)
