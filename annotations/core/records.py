@@ -3,6 +3,7 @@
 import json
 import re
 from enum import StrEnum
+from zlib import crc32
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator
 
@@ -155,6 +156,8 @@ class CaseRecord(Documented):
     @property
     def dialogue_name(self) -> str:
         """Its dialogue's name, or blank. MemEval's files each number theirs from 0."""
+        if self.is_complaint and self.dialogue and not self.dialogue_id:
+            return f"conversation {crc32(repr(self.dialogue).encode()):08x}"
         if self.dialogue_id or not (key := _DIALOGUE_AND_POSITION.fullmatch(self.id)):
             return self.dialogue_id
         return key[1] or " and ".join(self.trace.stores)[:200]

@@ -264,3 +264,15 @@ def test_the_api_gives_an_annotator_the_lists(file, study, ann, api_of):
     call_command("import_traces", study.slug, file(complaint()))
     case = api_of(ann).post(f"/api/v1/studies/{study.slug}/next/").json()["case"]
     assert (case["needs"], case["avoid"], case["rubric"]) == (["peanut allergy"], ["peanut"], [])
+
+
+@pytest.mark.parametrize(
+    ("different", "causes"), [(5, []), (2, ["because there are fewer than 5."])]
+)
+def test_each_complaint_counts_as_the_dialogue_that_it_brings(file, study, different, causes):
+    greetings = ({"role": "user", "content": f"Hello {n % different}."} for n in range(5))
+    path = file(*(complaint(id=None, dialogue=[each, *MESSAGES]) for each in greetings))
+    call_command("import_traces", study.slug, path)
+    caveats = diagnose(path).report["caveats"]
+    assert [each.partition("only, ")[2] for each in caveats if "dialogue" in each] == causes
+    assert study.cases.values("trace__dialogue").distinct().count() == different

@@ -304,7 +304,7 @@ def build_profile(
             name: shares(own.by(STAGE_OF.get), n, STAGES, name) for name, own, n in categories
         },
         funnel=_funnel(stages, unscored, len(never_retrieved), unrecorded),
-        bottleneck=_bottleneck(labels, unscored),
+        bottleneck=_bottleneck(labels, unscored, unrecorded),
         untraced=account.accuracy.total - labels.total(),
         unrecorded=tuple(unrecorded),
     )
@@ -327,15 +327,15 @@ def _funnel(
     return steps
 
 
-def _bottleneck(labels: Counts[str], unscored: int) -> Bottleneck | None:
+def _bottleneck(labels: Counts[str], unscored: int, unseen: Sequence[str]) -> Bottleneck | None:
     stages = labels.by(STAGE_OF.get)
-    leader, second, *_ = sorted(FAILURE_STAGES, key=lambda stage: -stages[stage])
+    leader, second, *_ = sorted(FAILURE_STAGES, key=lambda key: (-stages[key], key in unseen))
     if not stages[leader]:
         return None
     rival, unknown = None, stages[UNDETERMINED] + unscored
     if unknown and stages[second] + unknown >= stages[leader]:
         rival = UNDETERMINED
-    elif stages.p_of_lead(leader, second) > SIGNIFICANCE:
+    elif second not in unseen and stages.p_of_lead(leader, second) > SIGNIFICANCE:
         rival = second
     failures = stages.only(lambda stage: stage != CORRECT)
     classes = [label for label in LABELS if STAGE_OF[label] == leader]

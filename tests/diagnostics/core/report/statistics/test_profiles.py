@@ -8,11 +8,11 @@ from diagnostics.core.report.statistics.profiles import build_profile
 from diagnostics.core.report.statistics.rows import Checker, ReportCase
 
 
-def profile(counts):
+def profile(counts, unrecorded=()):
     outcomes = dict(enumerate(Counter(counts).elements()))
     cases = [ReportCase(pk, "set", "", "") for pk in outcomes]
     account = account_for(cases, outcomes, Checker.JUDGE, {})
-    return build_profile("set", "run", account, cases, outcomes)
+    return build_profile("set", "run", account, cases, outcomes, unrecorded)
 
 
 def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
@@ -46,3 +46,10 @@ def test_the_funnel_narrows_stage_by_stage_to_the_accuracy():
 )
 def test_a_bottleneck_is_named_only_as_firmly_as_the_cases_allow(counts, ending):
     assert profile_section(profile(counts), "gold", ()).summary.endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("unrecorded", "rival"), [((), "2"), (("2",), "3"), (("2", "3", "4"), None)]
+)
+def test_a_stage_that_was_not_recorded_is_no_rival(unrecorded, rival):
+    assert profile({"1.1": 2}, unrecorded).bottleneck.rival == rival
