@@ -19,10 +19,9 @@ from diagnostics.analysis.cases import Reader, TracedCase, TracedSet
 from diagnostics.client import ModelClient
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import unscored
-from diagnostics.core.evaluators.opinions import ask_opinion
 from diagnostics.core.evaluators.plan import ExpectedCall, JudgeSettings, estimate
 from diagnostics.core.evaluators.protocols import as_diagnosis
-from diagnostics.core.evaluators.questions import answer_question
+from diagnostics.core.evaluators.questions import answer_question, ask_opinion
 from diagnostics.core.evaluators.trace_text import case_block
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.llm.chat import JudgeFailed, Request, T

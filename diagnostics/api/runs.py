@@ -8,10 +8,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.api.cases import CaseRowSerializer
+from annotations.api.cases import FACTORS, STANCES, CaseRowSerializer
 from annotations.api.inputs import TraceSetField, body
 from annotations.api.listing import Listing, Resource
-from annotations.api.serializers import FACTORS, STANCES
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.forms.filters import offer_names
 from annotations.models import Study, choices_of

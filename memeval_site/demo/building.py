@@ -5,6 +5,7 @@ No memory system or answering model produced them.
 """
 
 import hmac
+import tomllib
 from pathlib import Path
 
 from django.conf import settings
@@ -12,20 +13,26 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from filelock import FileLock
 
-from annotations.core.importing.kinds import open_dialogue_files, open_trace_files
+from annotations.core.importing.kinds import open_dialogue_files, open_label_files, open_trace_files
+from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.labelling.assessment import Assessment
 from annotations.core.probes.marks import Condition
-from annotations.models import Role, Study
+from annotations.core.trace import Value
+from annotations.models import Case, Role, Study
+from annotations.selectors.visibility import Access
 from annotations.services.accounts import account_named, add_user
+from annotations.services.decisions import decide_case, publish_precedent
+from annotations.services.discussion import change_position, post_comment, read_discussion
 from annotations.services.imports.dialogues import import_dialogues
 from annotations.services.imports.trace_sets import SetChoice
 from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
+from annotations.services.labels import save_label
 from annotations.services.rounds import RELABEL, open_round
 from annotations.services.studies import create_study, grant_roles
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
-from memeval_site.demo.teamwork import play_discussions, play_labels
 from memeval_site.environment import stored_secret
 
 PASSWORD_LENGTH = 16
@@ -99,3 +106,50 @@ def _fill_diagnosis(study: Study) -> None:
     run = start_run(run=prepare_run(study=study, plan=Plan(strategy=TRACER)))
     assert run.job_id, "a started run has a job"
     run_job(run.job_id)
+
+
+class Move(Value, extra="forbid"):
+    """One person's turn in a discussion."""
+
+    by: str
+    comment: str = ""
+    position: Assessment | None = None
+    decision: Assessment | None = None
+    precedent: str = ""
+
+    def play(self, access: Access, case: Case) -> None:
+        if self.comment:
+            read_discussion(access=access, case=case)
+            post_comment(access=access, case=case, text=self.comment)
+        if self.position:
+            change_position(access=access, case=case, assessment=self.position)
+        if self.decision:
+            decide_case(access=access, case=case, assessment=self.decision)
+        if self.precedent:
+            publish_precedent(access=access, case=case, lesson=self.precedent)
+
+
+def play_labels(study: Study, table: Path) -> None:
+    """One by one, since an import would not tie them to the guideline as the page does."""
+    team, cases = _team(study), _cases(study)
+    for row in open_label_files([table])[0].entries:
+        assert isinstance(row, LabelRow), row
+        case = cases[f"{row.trace_set}/{row.source_key}"]
+        save_label(access=team[row.annotator], case=case, assessment=row.assessment)
+
+
+def play_discussions(study: Study, script: Path) -> None:
+    team, cases = _team(study), _cases(study)
+    for name, moves in tomllib.loads(script.read_text(encoding="utf-8")).items():
+        for move in map(Move.model_validate, moves):
+            move.play(team[move.by], cases[name])
+
+
+def _team(study: Study) -> dict[str, Access]:
+    members = User.objects.filter(memberships__study=study)
+    return {user.username: Access(user, study) for user in members}
+
+
+def _cases(study: Study) -> dict[str, Case]:
+    cases = study.cases.select_related("trace_set")
+    return {f"{case.trace_set.name}/{case.source_key}": case for case in cases}

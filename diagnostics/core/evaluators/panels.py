@@ -12,10 +12,10 @@ from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER, Ballot, Judgement, unscored
-from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult
 from diagnostics.core.evaluators.plan import MAX_PANEL, panel_calls
 from diagnostics.core.evaluators.prompts import prompt
 from diagnostics.core.evaluators.protocols import as_diagnosis
+from diagnostics.core.evaluators.questions import JudgeQuestion, Opinion, StepResult
 from diagnostics.core.evaluators.strategy import Panel, Panelist, Strategy
 from diagnostics.core.evaluators.trace_text import quote, tagged
 from diagnostics.core.llm.chat import JudgeFailed

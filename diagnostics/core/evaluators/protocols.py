@@ -5,8 +5,13 @@ from collections.abc import Callable
 from annotations.core.taxonomy import Outcome, SpelledOut, Stage
 from annotations.core.trace import Operation
 from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, StepResult
-from diagnostics.core.evaluators.questions import QuestionBuilder, recorded_stages
+from diagnostics.core.evaluators.questions import (
+    JudgeQuestion,
+    Opinion,
+    QuestionBuilder,
+    StepResult,
+    recorded_stages,
+)
 
 Decide = Callable[[JudgeQuestion], Opinion]
 

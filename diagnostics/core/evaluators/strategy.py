@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 from annotations.core.records import CaseRecord
 from diagnostics.core.evaluators.judgement import Judgement, unscored
-from diagnostics.core.evaluators.opinions import JudgeQuestion, Opinion, ask_opinion
 from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
 from diagnostics.core.evaluators.protocols import Decide
-from diagnostics.core.evaluators.questions import QuestionBuilder
+from diagnostics.core.evaluators.questions import (
+    JudgeQuestion,
+    Opinion,
+    QuestionBuilder,
+    ask_opinion,
+)
 from diagnostics.core.llm.chat import Chat, JudgeFailed
 
 

@@ -1,20 +1,28 @@
-"""What is lost at a stage: the traits whose facts are lost there far more often than others."""
+"""What is lost at a stage: the traits whose facts are lost there far more often than others.
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
+A set of cases is an integer with a bit for each, because thousands of groups are tried.
+"""
+
+import tomllib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, reduce
 from heapq import nlargest
-from itertools import chain
+from importlib.resources import files
+from itertools import accumulate, chain, compress
+from math import log
+from operator import or_
 from random import Random
 from statistics import NormalDist, fmean
+from typing import NamedTuple
 
 from pydantic import ConfigDict, Field
 
+from annotations.core.batches import Item, by_key
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
 from diagnostics.core.diagnosis import FactSurvival
-from diagnostics.core.evaluators.tracer.traits import UNCAPTIONED, value_of
-from diagnostics.core.report.statistics import trait_groups
+from diagnostics.core.evaluators.tracer.traits import SEPARATOR, UNCAPTIONED, value_of
 from diagnostics.core.report.statistics.intervals import Share, compare_paired, count_rows
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
@@ -27,8 +35,13 @@ from diagnostics.core.report.statistics.rows import (
     Rows,
     is_right,
 )
-from diagnostics.core.report.statistics.trait_groups import Group, Strata, among, as_bits
 
+FEWEST = 5
+"""Of a group's losses, and of the other cases."""
+SMALLEST_GAP = 0.05
+"""In a large set, a smaller difference in the share lost can be significant, and is of no use."""
+_RAREST = 500
+"""A word or a name that fewer than one case in so many has is not tested."""
 FALSE_ALARMS = 0.05
 MOST_CASES = 20_000
 MOST_PATTERNS = 8
@@ -38,6 +51,97 @@ SURVIVAL = "fact survival"
 _ORDER = (UNDETERMINED, *FAILURE_STAGES, CORRECT)
 _WHERE = {str(stage): stage.name.lower() for stage in Stage} | {UNDETERMINED: "an unknown stage"}
 Facts = Mapping[int, FactSurvival]
+
+
+class Group(NamedTuple):
+    """An entry of `traits.toml`, which explains the fields, with its values and their cases."""
+
+    kind: str
+    trait: str
+    subject: str
+    advice: dict[str, str]
+    test: str = "each"
+    values: tuple[str, ...] = ()
+    members: int = 0
+
+    def joined(self, other: "Group") -> "Group":
+        return self._replace(
+            values=self.values + other.values, members=self.members | other.members
+        )
+
+    def worded(self, template: str) -> str:
+        *first, last = self.values
+        return template.format(f"{', '.join(first)} or {last}" if first else last)
+
+
+def as_bits(places: Iterable[int], size: int) -> int:
+    digits = bytearray(b"0" * size)
+    for place in places:
+        digits[place] = ord("1")
+    return int(digits or b"0", 2)
+
+
+def among(items: Sequence[Item], members: int) -> Iterator[Item]:
+    digits = f"{members:0{len(items)}b}" if members else ""
+    return compress(items, digits.encode().replace(b"0", b"\0"))
+
+
+def groups_of(traits: Sequence[str]) -> Iterator[Group]:
+    """From the traits of each case."""
+    size, values = len(traits), defaultdict[str, dict[str, list[int]]](dict)
+    places = by_key((each, n) for n, own in enumerate(traits) for each in own.split(SEPARATOR))
+    for trait, cases in places.items():
+        name, _, value = trait.partition(" ")
+        values[name][value] = cases
+    for group in _catalogue():
+        found, downwards = values[group.trait], group.test == "from"
+        if downwards or group.test == "upto":
+            names = sorted(found, key=int, reverse=downwards)
+            sets = list(accumulate((as_bits(found[name], size) for name in names), or_))
+        else:
+            names = sorted(name for name, cases in found.items() if len(cases) > size / _RAREST)
+            sets = [as_bits(found[name], size) for name in names]
+        for name, members in zip(names, sets, strict=True):
+            if FEWEST <= members.bit_count() <= size - FEWEST:
+                yield group._replace(values=(name,), members=members)
+
+
+@cache
+def _catalogue() -> list[Group]:
+    text = files(__package__).joinpath("traits.toml").read_text(encoding="utf-8")
+    return [Group(**each) for each in tomllib.loads(text)["group"]]
+
+
+def likelihood_ratio(members: int, lost: int, pool: int) -> float:
+    """The G-test's statistic. It is 0 unless the members are lost clearly more often."""
+    size, own = (members & pool).bit_count(), (members & lost & pool).bit_count()
+    rest, others = pool.bit_count() - size, (lost & pool).bit_count() - own
+    if min(own, rest) < FEWEST or own / size - others / rest < SMALLEST_GAP:
+        return 0
+
+    def likelihood(count: int, total: int) -> float:
+        return sum(part * log(part / total) for part in (count, total - count) if part)
+
+    apart = likelihood(own, size) + likelihood(others, rest)
+    return 2 * (apart - likelihood(own + others, size + rest))
+
+
+class Strata:
+    """The cases of a pool by stratum, of which many groups are then tested."""
+
+    def __init__(self, strata: Sequence[str], lost: int, pool: int) -> None:
+        self.strata, self.lost, self.pool = strata, lost & pool, pool
+        self.sizes, self.losses = (Counter(among(strata, each)) for each in (pool, self.lost))
+
+    def mantel_haenszel(self, members: int) -> float:
+        """The statistic for an excess of losses among them, with the continuity correction."""
+        excess, variance = (members & self.lost).bit_count() - 0.5, 0.0
+        for stratum, count in Counter(among(self.strata, members & self.pool)).items():
+            size = self.sizes[stratum]
+            rate = self.losses[stratum] / size
+            excess -= count * rate
+            variance += count * rate * (1 - rate) * (size - count) / max(size - 1, 1)
+        return excess**2 / variance if excess > 0 and variance else 0
 
 
 class LossPattern(Documented):
@@ -90,7 +194,7 @@ class PatternSearch:
         self._lost_at = stages_of_loss(cases, outcomes, facts)
         self._cases = cases = [case for case in cases if case.id in self._lost_at]
         traits = [facts[case.id].traits for case in cases]
-        self._groups = list(trait_groups.groups_of(traits))
+        self._groups = list(groups_of(traits))
         self._dialogues = [case.dialogue for case in cases]
         self._alike = [case.dialogue + value_of("turns", facts[case.id].traits) for case in cases]
         self._evidence = [
@@ -122,7 +226,7 @@ class PatternSearch:
         def fit(group: Group) -> float:
             """Each value that is joined to the first must earn its place."""
             penalty = self._threshold * (len(group.values) - 1)
-            return trait_groups.likelihood_ratio(group.members, lost, pool) - penalty
+            return likelihood_ratio(group.members, lost, pool) - penalty
 
         likely = [group for group in groups if fit(group) > self._threshold]
         for trait in sorted({group.trait for group in likely if group.test == "any"}):
@@ -139,7 +243,7 @@ class PatternSearch:
         designs = (self._dialogues, pool), (self._alike, pool), (blank, pool & self._one_each)
         by_dialogue, alike, one_each = (Strata(strata, lost, own) for strata, own in designs)
         for group in groups:
-            if trait_groups.likelihood_ratio(group.members, lost, pool) <= self._threshold:
+            if likelihood_ratio(group.members, lost, pool) <= self._threshold:
                 continue
             # A question that needs more turns has more to lose, so it is compared with its like.
             within = by_dialogue if group.kind == "several_sessions" else alike
@@ -204,7 +308,7 @@ def pattern_change(pattern: LossPattern, after: Outcomes) -> PatternChange:
     change, usual = compare_paired(pairs), fmean([again[pk] for pk in others if pk in again] or [0])
     old, new = change.first, change.second
     fell = new.count < old.count and (change.p or 0) < FALSE_ALARMS
-    gone: bool | None = fell and (new.low or 0) <= usual + trait_groups.SMALLEST_GAP
+    gone: bool | None = fell and (new.low or 0) <= usual + SMALLEST_GAP
     state = "Gone" if gone else "Smaller, but still there" if fell else "Still there"
     counts = f"{new.count:,} of {new.total:,} now, and {old.count:,} before"
     if 2 * new.total < len(members):
