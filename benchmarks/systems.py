@@ -20,7 +20,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from benchmarks.workload import real_file
-from diagnostics.capture.datasets import open_dataset
+from diagnostics.capture.plan import open_dataset
 from tests.real_data import LOCOMO
 from tests.scripted_server import ScriptedServer
 from tests.systems.environments import PACKAGES, environment, system_of

@@ -13,6 +13,7 @@ from annotations.core.labelling.assessment import Confidence, Flag
 from annotations.core.labelling.settlement import Status
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Label, Study, choices_of
+from annotations.selectors.agreement import Evidence
 from annotations.selectors.cases import (
     categories,
     has_flag,
@@ -21,7 +22,6 @@ from annotations.selectors.cases import (
     labelled_in,
     mentions,
 )
-from annotations.selectors.quality import Evidence
 from annotations.selectors.studies import round_names, tags_by_version
 from annotations.selectors.team import annotators
 

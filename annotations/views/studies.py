@@ -18,11 +18,11 @@ from annotations.forms.filters import CaseFilter
 from annotations.forms.studies import GuidelineForm, NewStudyForm, SettingsForm, TraceSetForm
 from annotations.models import Role
 from annotations.selectors import visibility
+from annotations.selectors.agreement import Evidence
 from annotations.selectors.cases import listed_cases
 from annotations.selectors.dashboard import FEWEST_TIMED, Overview, Throughput, staffing
 from annotations.selectors.disputes import undecidable_disputes
 from annotations.selectors.gold import gold_progress
-from annotations.selectors.quality import Evidence
 from annotations.selectors.studies import deleted_studies
 from annotations.selectors.team import waiting_annotators
 from annotations.selectors.visibility import Access

@@ -9,12 +9,11 @@ from annotations.core.errors import Conflict
 from annotations.core.exporting.tables import FileFormat, csv_chunks
 from annotations.forms.accounts import InvitationForm, MemberForm, TimeForm
 from annotations.models import Role
-from annotations.selectors.agreement import rounds_of
+from annotations.selectors.agreement import annotator_figures, rounds_of
 from annotations.selectors.dashboard import hours_table
 from annotations.selectors.exports import Export, ExportRequest
 from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
 from annotations.selectors.own_labels import held_by_practice
-from annotations.selectors.quality import annotator_figures
 from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import (

@@ -18,8 +18,7 @@ from typing import Any
 from annotations.core.errors import Refused
 from annotations.core.recording.log import Snapshots
 from annotations.core.trace import Turn
-from diagnostics.capture.adapter import Context, MemorySystem
-from diagnostics.capture.model_client import Models
+from diagnostics.capture.adapter import Context, MemorySystem, Models
 from diagnostics.core.llm.chat import spoken_line
 from diagnostics.core.llm.failures import CallFailed, Stopped
 

@@ -19,10 +19,8 @@ from annotations.core.recording.case_file import CaseFile, native_line, read_lin
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace
-from diagnostics.capture.adapter import Context, MemorySystem, explain, open_system
-from diagnostics.capture.datasets import Dataset, DialogueCases
-from diagnostics.capture.model_client import Ledger, Models
-from diagnostics.capture.trace_sets import MemoryOptions, PlannedSet
+from diagnostics.capture.adapter import Context, Ledger, MemorySystem, Models, explain, open_system
+from diagnostics.capture.plan import Dataset, DialogueCases, MemoryOptions, PlannedSet
 from diagnostics.client import ModelClient
 from diagnostics.core.llm.chat import answer_messages, rebuttal_messages
 from diagnostics.core.llm.failures import CallFailed, Remedy, Stopped, StopSignal

@@ -7,9 +7,8 @@ from django.db.models import Q
 
 from annotations.core.labelling.quality import CheckSchedule
 from annotations.models import Case, Check, Gold, Label
-from annotations.selectors.agreement import rounds_of
+from annotations.selectors.agreement import Evidence, rounds_of
 from annotations.selectors.gold import history_rows, label_rows
-from annotations.selectors.quality import Evidence
 from annotations.selectors.queue import progress
 from annotations.selectors.studies import labels_set_aside
 from annotations.services.decisions import publish_precedent, reopen_case

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from annotations.core.trace import Memory, Operation
-from diagnostics.capture.datasets import open_dataset
+from diagnostics.capture.plan import open_dataset
 from tests.diagnostics.capture.inputs import JUNE, MAY, saved
 from tests.samples import read_traces
 from tests.scripted_server import ScriptedServer, error

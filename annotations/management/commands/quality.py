@@ -5,9 +5,8 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from annotations.management.base import WorkbenchCommand
-from annotations.selectors.agreement import rounds_of
+from annotations.selectors.agreement import annotator_figures, rounds_of
 from annotations.selectors.dashboard import hours_table
-from annotations.selectors.quality import annotator_figures
 from annotations.services.studies import find_study
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from annotations.core.importing.traces.mem0 import DATE, dated
 from annotations.core.recording.replies import mem0_hits, note_mem0_add
 from annotations.core.trace import Hit, Turn
-from diagnostics.capture.adapter import Context, UsualCalls
+from diagnostics.capture.adapter import Context, Models, UsualCalls
 from diagnostics.capture.library import (
     EMBEDDABLE_BYTES,
     LibrarySystem,
@@ -21,7 +21,6 @@ from diagnostics.capture.library import (
     split_turn,
     utf8_size,
 )
-from diagnostics.capture.model_client import Models
 from diagnostics.core.llm.chat import dated_message, spoken_line, turn_message
 from diagnostics.core.llm.prompts import prompt
 

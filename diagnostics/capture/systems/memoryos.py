@@ -13,9 +13,8 @@ from typing import Any
 from annotations.core.importing.dialogues.entries import digest
 from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Speaking, Turn
-from diagnostics.capture.adapter import Context, UsualCalls
+from diagnostics.capture.adapter import Context, Models, UsualCalls
 from diagnostics.capture.library import LibrarySystem, embed_openings, installed, model_settings
-from diagnostics.capture.model_client import Models
 from diagnostics.core.llm.chat import turn_message
 
 INSTALL = "pip install faiss-cpu && pip install --no-deps memoryos-pro==0.1.0"

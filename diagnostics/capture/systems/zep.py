@@ -14,9 +14,8 @@ from annotations.core.facts.dates import story_time
 from annotations.core.recording.log import Held
 from annotations.core.recording.replies import graphiti_hits, held_fact
 from annotations.core.trace import Hit, Turn
-from diagnostics.capture.adapter import Context, UsualCalls
+from diagnostics.capture.adapter import Context, Models, UsualCalls
 from diagnostics.capture.library import LibrarySystem, installed, split_turn
-from diagnostics.capture.model_client import Models
 from diagnostics.core.llm.chat import spoken_line
 from diagnostics.core.llm.failures import CallFailed, Remedy, StopSignal, classify_error
 from diagnostics.core.llm.providers import Provider

@@ -15,18 +15,19 @@ from rich.console import Console
 from annotations.core.errors import BadFile, Conflict, printable
 from annotations.core.probes.marks import Condition
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
-from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, load_system
-from diagnostics.capture.datasets import PROBES, Dataset, open_dataset
-from diagnostics.capture.model_client import Models
-from diagnostics.capture.runner import Capture, CaptureBar, SetFile
-from diagnostics.capture.trace_sets import (
+from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, Models, load_system
+from diagnostics.capture.plan import (
     NEUTRAL,
+    PROBES,
+    Dataset,
     MemoryOptions,
     PlannedSet,
     estimate_capture,
+    open_dataset,
     plan_sets,
     recorded_setup,
 )
+from diagnostics.capture.runner import Capture, CaptureBar, SetFile
 from diagnostics.client import ModelClient
 from diagnostics.core.llm.failures import StopSignal
 from diagnostics.core.llm.prices import Budget, money

@@ -5,10 +5,9 @@ from django.db.models import Q
 
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.models import Case, Gold, HistoryEntry, Label, Seat
-from annotations.selectors.agreement import mark_agreements, rounds_of
+from annotations.selectors.agreement import Evidence, mark_agreements, rounds_of
 from annotations.selectors.dashboard import Throughput
 from annotations.selectors.gold import gold_progress, history_rows, label_rows
-from annotations.selectors.quality import Evidence
 from annotations.selectors.queue import Progress, progress
 from annotations.services.discussion import notice_disputes, read_discussion
 from annotations.services.labels import undo_label

@@ -15,7 +15,7 @@ from annotations.selectors.dialogues import dialogue_of
 from annotations.selectors.records import load_record
 from diagnostics.analysis import compare
 from diagnostics.analysis.cases import Reader
-from diagnostics.capture.datasets import open_dataset
+from diagnostics.capture.plan import open_dataset
 from diagnostics.core.evaluators.trace_text import case_block
 from tests import samples
 from tests.diagnostics.capture.inputs import kind_of, model, saved

@@ -7,9 +7,9 @@ import openai
 import pytest
 from django.core.management import CommandError
 
-from diagnostics.capture.datasets import open_dataset
+from diagnostics.capture.adapter import Models
 from diagnostics.capture.library import Gateway
-from diagnostics.capture.model_client import Models
+from diagnostics.capture.plan import open_dataset
 from diagnostics.capture.systems.openclaw import MemoryFiles
 from diagnostics.core.llm.failures import CallFailed, StopSignal
 from diagnostics.management.commands.capture import connect

@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError
 from filelock import FileLock
 
-from diagnostics.capture.datasets import open_dataset
+from diagnostics.capture.plan import open_dataset
 from diagnostics.capture.systems.summary import SummaryMemory
 from tests.diagnostics.capture.inputs import failing, kind_of, locomo, model, probe, saved
 from tests.installation import Installation

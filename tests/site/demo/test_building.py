@@ -11,9 +11,8 @@ from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.probes.marks import Factor
 from annotations.core.taxonomy import Outcome
 from annotations.models import Case, Decision, Gold, HistoryEntry, Label, Role, Study
-from annotations.selectors.agreement import rounds_of
+from annotations.selectors.agreement import Evidence, rounds_of
 from annotations.selectors.dialogues import dialogue_of, evidence_positions
-from annotations.selectors.quality import Evidence
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access, visible_precedents
 from annotations.services.seats import claim_next_case

@@ -10,7 +10,7 @@ import openai
 import pytest
 from django.core.management import CommandError
 
-from diagnostics.capture.datasets import open_dataset
+from diagnostics.capture.plan import open_dataset
 from tests.diagnostics.capture.inputs import locomo, saved
 from tests.scripted_server import error, in_turn
 from tests.systems.writer import Writer

@@ -11,7 +11,7 @@ from annotations.core.facts.words import stems
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Stage
-from diagnostics.capture.datasets import open_dataset
+from diagnostics.capture.plan import open_dataset
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
