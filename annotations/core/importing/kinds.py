@@ -20,7 +20,7 @@ from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels.reading import is_header, is_label_table, open_labels
 from annotations.core.importing.traces import failures, graph, halumem, mem0, native
 from annotations.core.importing.traces.hypotheses import is_hypothesis, open_hypotheses
-from annotations.core.importing.traces.memeval import classic, events, sessions
+from annotations.core.importing.traces.memeval import classic, events
 from annotations.core.importing.traces.memeval.backends import read_subjects
 from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
 from annotations.core.importing.traces.native import latest_items
@@ -104,7 +104,7 @@ def _is_exported_verdicts(source: UserFile) -> object:
 
 
 def _per_session(name: str, matches: Matches, system: str, dataset: str) -> Kind:
-    read = partial(sessions.read, system=system, dataset=dataset)
+    read = partial(classic.read_sessions, system=system, dataset=dataset)
     return Kind(f"MemEval per-session traces ({name})", matches, read)
 
 
@@ -207,8 +207,8 @@ KINDS = (
         read_subjects,
     ),
     _per_session(LONGMEMEVAL, has("qa_question", "answer_session_ids"), MEM0, LONGMEMEVAL),
-    _per_session(OPENCLAW, sessions.is_openclaw, OPENCLAW, LOCOMO),
-    _per_session(LOCOMO, sessions.is_locomo, MEM0, LOCOMO),
+    _per_session(OPENCLAW, classic.is_openclaw, OPENCLAW, LOCOMO),
+    _per_session(LOCOMO, classic.is_locomo, MEM0, LOCOMO),
     CLASSIC,
     EVENTS,
     Kind("HaluMem run", halumem.matches, halumem.read),

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.files.items import objects
 from annotations.core.importing.traces.hits import similarities_only, unscored
-from annotations.core.importing.traces.memeval import classic, sessions
+from annotations.core.importing.traces.memeval import classic
 from annotations.core.importing.traces.memeval.chains import RawWrite, chained, writes
 from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
@@ -145,10 +145,10 @@ def read_subjects(item: Item) -> CaseRecord:
     if not memories or any("event" in memory for memory in memories):
         record = parse(EventRecord, item)
         system, trace = record.traced()
-    elif all(map(sessions.is_session, memories)):
+    elif all(map(classic.is_session, memories)):
         record = parse(EntryRecord, item)
-        system, trace = "", sessions.traced(record.subjects, record.answer_session_ids)
+        system, trace = "", classic.traced_by_session(record.subjects, record.answer_session_ids)
     else:
         record = parse(EntryRecord, item)
-        system, trace = classic.traced(record.subjects)
+        system, trace = classic.traced_by_turn(record.subjects)
     return record.case(key_of(item), trace, Setup(system=system) if system else None, traps=True)

@@ -1,13 +1,15 @@
-"""MemEval's classic files for mem0 and A-mem: an entry for each evidence turn."""
+"""MemEval's files from before 2.0, with an entry for each evidence turn or for each session."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import spoken
-from annotations.core.importing.files import Item, parse
+from annotations.core.importing.files import Fields, Item, parse
 from annotations.core.importing.traces.hits import in_overall_order, looks_like_a_mem, unscored
-from annotations.core.importing.traces.memeval.chains import RawWrite, memories_of, writes
+from annotations.core.importing.traces.memeval.chains import RawWrite, chained, memories_of, writes
 from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
     MEM0,
@@ -23,6 +25,8 @@ from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Memory, Trace, Turn
 
 NOTHING_EXTRACTED = "No memory in that message"
+EVENTLESS = ("", NOTHING_EXTRACTED, "No native OpenCLAW memory file changes")
+EVIDENCE_LINE = re.compile(r"^(D\d+:\d+): ", re.MULTILINE)
 SETUPS = {system: Setup(system=system) for system in (MEM0, A_MEM)}
 Readings = list[tuple[str, Entry]]
 """What each store made of a turn."""
@@ -30,11 +34,11 @@ Readings = list[tuple[str, Entry]]
 
 def read(item: Item) -> CaseRecord:
     record = parse(TwoSpeakers, item)
-    system, trace = traced(record.stores())
+    system, trace = traced_by_turn(record.stores())
     return record.case(key_of(item), trace, SETUPS.get(system), traps=system == A_MEM)
 
 
-def traced(stores: Sequence[Store]) -> tuple[str, Trace]:
+def traced_by_turn(stores: Sequence[Store]) -> tuple[str, Trace]:
     """The memory system, where the content tells, and the trace."""
     hits = retrieved(stores)
     system = _system(stores) or (A_MEM if hits and looks_like_a_mem(hits) else "")
@@ -144,3 +148,79 @@ class Chain:
         alike = self._alike[raw.event, raw.text]
         alike.insert(len(alike) if at else 0, step)
         return step
+
+
+def is_session(entry: Any) -> bool:
+    """Whether an entry, as the file has it, covers a session rather than an evidence turn."""
+    match entry:
+        case {"evidence_sentence": str(line)} if not line or EVIDENCE_LINE.match(line):
+            return True
+    return isinstance(entry, dict) and "session_id" in entry
+
+
+def traced_by_session(stores: Sequence[Store], answer_sessions: Sequence[str] = ()) -> Trace:
+    turns: dict[str, Turn] = {}
+    answering = set(answer_sessions)
+    for session, entry in (each for store in stores for each in _sessions(store)):
+        for turn in _session_turns(session, entry, answering):
+            if turn.id not in turns or not turns[turn.id].extraction_recorded:
+                turns[turn.id] = turn
+    for session in answer_sessions:
+        turns.setdefault(session, Turn(id=session, session=session, extraction_recorded=False))
+    memories = [memory for store in stores for memory in _session_memories(store, turns)]
+    memories.sort(key=lambda m: all(turns.keys().isdisjoint(e.source_turns) for e in m.events))
+    return Trace(
+        evidence=tuple(turns.values()) or None,
+        stores=tuple(store.name for store in stores if store.name),
+        memories=tuple(memories) if any(store.entries for store in stores) else None,
+        retrieved=retrieved(stores),
+    )
+
+
+def _sessions(store: Store) -> Iterator[tuple[str, Entry]]:
+    for number, entry in enumerate(store.entries, 1):
+        yield entry.session_id or f"session_{number}", entry
+
+
+def _session_turns(session: str, entry: Entry, answer_sessions: set[str]) -> list[Turn]:
+    _, *parts = EVIDENCE_LINE.split(entry.evidence_sentence)
+    turns = [
+        spoken(turn_id, line.strip(), timestamp=entry.time_stamp, session=session)
+        for turn_id, line in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    if not turns and (entry.has_answer or session in answer_sessions):
+        turns = [Turn(id=session, session=session, timestamp=entry.time_stamp)]
+    errors = [entry.error, *(raw.error for raw in entry.update_chain)]
+    if all(error in EVENTLESS for error in errors):
+        return turns
+    return [turn.model_copy(update={"extraction_recorded": False}) for turn in turns]
+
+
+def _session_memories(store: Store, turns: dict[str, Turn]) -> list[Memory]:
+    by_session = by_key((turn.session, turn.id) for turn in turns.values())
+    steps: list[RawWrite] = []
+    for session, entry in _sessions(store):
+        sources = tuple(by_session.get(session, [session]))
+        events = writes(entry.update_chain) or writes(entry.initial_results)
+        steps.extend(RawWrite(raw, entry.time_stamp, sources) for raw in events)
+    return chained(store.name, steps, turns)
+
+
+def read_sessions(item: Item, system: str, dataset: str) -> CaseRecord:
+    record = parse(TwoSpeakers, item)
+    trace = traced_by_session(record.stores(), record.answer_session_ids)
+    return record.case(key_of(item), trace, Setup(system=system, dataset=dataset))
+
+
+def is_openclaw(fields: Fields) -> bool:
+    person = fields.get("person1")
+    return "qa_question" in fields and isinstance(person, dict) and "workspace" in person
+
+
+def is_locomo(fields: Fields) -> bool:
+    match fields:
+        case {"qa_question": _, "evidence_memory_traces": _}:
+            return True
+        case {"qa_question": _, "person1": {"memories": [_, *_] as entries}}:
+            return all(map(is_session, entries))
+    return False
