@@ -16,7 +16,7 @@ from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from annotations.admin.lists import OwnStudyFilter, StudyScopedAdmin
+from annotations.admin import OwnStudyFilter, StudyScopedAdmin
 from annotations.core.errors import Refused
 from annotations.selectors.records import load_record
 from annotations.templatetags.workbench import outcome_badge

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
-from annotations.admin.lists import StudyScopedAdmin
+from annotations.admin import StudyScopedAdmin
 from annotations.models import Study
 from diagnostics.models import Findings, SycophancyAudit
 from diagnostics.views import report

@@ -3,8 +3,7 @@ import re
 import pytest
 from django.db import connection
 
-from annotations.admin import lists
-from annotations.admin.lists import StudyScopedAdmin
+from annotations.admin import StudyScopedAdmin
 from annotations.models import PracticeLabel
 from annotations.services.studies import create_study
 from diagnostics.models import Call
@@ -24,7 +23,7 @@ def test_a_long_list_says_that_it_goes_on_and_every_row_is_reached(
 ):
     monkeypatch.setattr(StudyScopedAdmin, "list_per_page", 2)
     monkeypatch.setattr(StudyScopedAdmin, "list_max_show_all", 2)
-    monkeypatch.setattr(lists, "PAGES_AHEAD", 2)
+    monkeypatch.setattr("annotations.admin.PAGES_AHEAD", 2)
     cases, client = add_cases(study, 8), client_of(rhea)
 
     def page(**query):

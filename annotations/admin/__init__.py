@@ -1,2 +1,0 @@
-from annotations.admin import lists as lists
-from annotations.admin import users as users
