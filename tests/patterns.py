@@ -1,7 +1,7 @@
 from collections import Counter, defaultdict
 
 from annotations.core.labelling.agreement import Pattern
-from annotations.models import Gold, Label, PatternCount
+from annotations.models import Label, PatternCount
 
 
 def assert_patterns_hold():
@@ -13,15 +13,14 @@ def assert_patterns_hold():
     columns = ("case__trace_set", "case", "annotator", "blind_outcome", "flags", "round", "blind")
     for row in Label.objects.order_by("annotator").values_list(*columns, named=True):
         by_case[row.case__trace_set, row.case].append(row)
-    gold = dict(Gold.objects.exclude(resolution="single").values_list("case", "outcome"))
     expected = Counter()
-    for (trace_set, case), rows in by_case.items():
+    for (trace_set, _), rows in by_case.items():
         last = max(row.round for row in rows)
         blind = [row for row in rows if (row.round, row.blind) == (last, True)]
         labels = tuple((row.annotator, row.blind_outcome) for row in blind)
         by_model = sum("model_labelled" in row.flags for row in blind)
         others = tuple(row.annotator for row in rows if row not in blind)
-        expected[trace_set, labels, gold.get(case, ""), by_model, last, others] += 1
+        expected[trace_set, labels, by_model, last, others] += 1
     stored = Counter()
     for row in PatternCount.objects.exclude(cases=0):
         labels, *rest, others = Pattern.read(row.pattern)

@@ -33,7 +33,7 @@ def settle_cases(cases: Sequence[Case], cause: str = "A label was changed.") -> 
     if reopened := [case for case in cases if statuses[case] == Status.OPEN != case.status]:
         _end_checks(reopened)
     set_statuses(statuses)
-    count_patterns({case: pattern_of(labels[case.pk], golds[case.pk]) for case in cases})
+    count_patterns({case: pattern_of(labels[case.pk]) for case in cases})
 
 
 def _end_checks(cases: list[Case]) -> None:

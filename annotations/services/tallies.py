@@ -13,8 +13,8 @@ from django.db.models import Count, F, QuerySet
 
 from annotations.core.labelling.agreement import Pattern
 from annotations.core.labelling.assessment import Flag
-from annotations.core.labelling.settlement import Resolution, Status
-from annotations.models import Case, CasePattern, Gold, Label, PatternCount, Source, Tally, TraceSet
+from annotations.core.labelling.settlement import Status
+from annotations.models import Case, CasePattern, Label, PatternCount, Source, Tally, TraceSet
 from annotations.selectors.prepared import Prepared
 
 # The ORM cannot add to a row or insert it in one statement, and this is part of every save.
@@ -90,7 +90,7 @@ def _shift(shifts: Counts) -> None:
             tally.filter(**dict.fromkeys(Status, 0)).delete()
 
 
-def pattern_of(labels: Sequence[Label], gold: Gold | None) -> str:
+def pattern_of(labels: Sequence[Label]) -> str:
     """Blank for a case without labels."""
     if not labels:
         return ""
@@ -98,7 +98,6 @@ def pattern_of(labels: Sequence[Label], gold: Gold | None) -> str:
     blind = [each for each in labels if each.blind and each.round == latest]
     return Pattern(
         sorted((each.annotator_id, each.blind_outcome) for each in blind),
-        gold.outcome if gold and gold.resolution != Resolution.SINGLE else "",
         sum(Flag.MODEL_LABELLED in each.flags for each in blind),
         latest,
         sorted(each.annotator_id for each in labels if each not in blind),

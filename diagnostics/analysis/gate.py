@@ -18,7 +18,6 @@ from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.report.sections.layout import counted, listing
 from diagnostics.core.report.statistics.comparisons import Changes, change_between
-from diagnostics.core.report.statistics.dialogues import dialogues_caveat, student_p
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
@@ -27,8 +26,10 @@ from diagnostics.core.report.statistics.intervals import (
     compare_paired,
     count_rows,
     detectable,
+    dialogues_caveat,
     on_both_sides,
     regressed,
+    student_p,
 )
 from diagnostics.core.report.statistics.loss_patterns import (
     PatternChange,

@@ -83,8 +83,9 @@ def find_topic(name: str) -> Topic:
 def topic_page(request: HttpRequest, access: Access, topic: str = "") -> HttpResponseBase:
     form = requested(request, access)
     shown = find_topic(topic or Topic.SUMMARY)
-    sections = sections_of(form.findings, shown, request.GET.get("section", ""))
-    section = _chosen(sections, request.GET.get("section"))
+    sections = sections_of(form.findings, shown, key := request.GET.get("section", ""))
+    # A key can outlive its section when the filters change; the first with figures stands in.
+    section = min(sections, key=lambda each: (each.key != key, not each.tables), default=None)
     context: dict[str, Any] = {"topic": shown, "sections": sections, "section": section}
     if shown is Topic.SECOND_LOOK:
         waiting = Review.objects.filter(look__study=access.study, choice=None).count()
@@ -146,26 +147,13 @@ def second_look(request: HttpRequest, access: Access) -> HttpResponse:
     if "stop" in request.POST:
         stop_second_look(access=access)
     else:
-        start_second_look(
-            access=access,
-            reviewer=request.POST.get("reviewer", ""),
-            runs=request.POST.getlist("runs"),
-        )
+        reviewer, runs = request.POST.get("reviewer", ""), request.POST.getlist("runs")
+        start_second_look(access=access, reviewer=reviewer, runs=runs)
     return redirect("admin:findings", access.study.slug, Topic.SECOND_LOOK)
 
 
-def _chosen(sections: list[Section], key: str | None) -> Section | None:
-    """A key can outlive its section when the filters change; the first with figures stands in."""
-    ranked = sorted(sections, key=lambda section: (section.key != key, not section.tables))
-    return ranked[0] if ranked else None
-
-
 def _page(
-    request: HttpRequest,
-    template: str,
-    form: ScopeForm,
-    title: str,
-    context: dict[str, Any],
+    request: HttpRequest, template: str, form: ScopeForm, title: str, context: dict[str, Any]
 ) -> TemplateResponse:
     shared = {
         "title": title,

@@ -140,8 +140,6 @@ class Pattern(NamedTuple):
 
     labels: list[tuple[int, str]]
     """Each annotator's id and blind outcome, in that order, from the case's latest round."""
-    gold: str
-    """Blank where there is none, or it is only the one label."""
     by_model: int
     """How many of the labels are model-labelled."""
     round: int = 1

@@ -1,6 +1,6 @@
 """The cases behind a figure, with what experts and evaluator said of each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from annotations.core.batches import by_key
@@ -19,6 +19,7 @@ from diagnostics.core.report.statistics.rows import (
     is_right,
     rated_outcomes,
 )
+from diagnostics.core.report.statistics.set_findings import SetFindings
 from diagnostics.models import Verdict
 
 Entry = tuple[int, ...]
@@ -38,17 +39,17 @@ class Reasons:
 def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
     gold, *others = findings.outcomes_by_source.values()
     verdicts = others[0] if others else {}
+    own = findings.sets.get(selection.in_set or "")
     if selection.unlike:
         return _disputed(findings, selection.unlike)
     if selection.pattern:
-        return [(pk,) for pk in sorted(_of_pattern(findings, selection))]
+        return [(pk,) for pk in sorted(_of_pattern(own, selection))] if own else []
     if selection.figure:
-        return [(pk,) for pk in _replayed(findings, selection, verdicts)]
+        return [(pk,) for pk in sorted(_replayed(own, selection, verdicts))] if own else []
     if selection.change:
         return _changed(findings, selection, verdicts if selection.by_run else gold)
     if selection.gold and selection.verdict:
         gold = {case.id: case.gold for case in findings.before_looks if case.judged}
-    own = findings.sets.get(selection.in_set or "")
     facts = (own.facts if own and selection.missed_step else None) or {}
     return sorted(
         (case.id,)
@@ -103,19 +104,15 @@ def _disputed(findings: Findings, other: str) -> list[Entry]:
     )
 
 
-def _of_pattern(findings: Findings, selection: Selection) -> Iterator[int]:
+def _of_pattern(own: SetFindings, selection: Selection) -> list[int]:
+    profiles = (each for each in own.profiles if bool(each.run) == bool(selection.verdict))
+    patterns = (pattern for each in profiles for pattern in own.full_profile(each).patterns)
     wanted = selection.pattern, selection.verdict or selection.gold
-    for profile in findings.profiles:
-        if (profile.trace_set, bool(profile.run)) == (selection.in_set, bool(selection.verdict)):
-            for each in findings.full_profile(profile).patterns:
-                if (each.subject, each.stage) == wanted:
-                    yield from each.lost
+    return [pk for each in patterns if (each.subject, each.stage) == wanted for pk in each.lost]
 
 
-def _replayed(findings: Findings, selection: Selection, verdicts: Outcomes) -> list[int]:
-    own, run = findings.sets.get(selection.in_set or ""), findings.run
-    cases = own.cases if own else []
+def _replayed(own: SetFindings, selection: Selection, verdicts: Outcomes) -> list[int]:
     if selection.figure != UNANSWERABLE:
-        return sorted(differing_from_gold(cases, verdicts))
-    steps = run.replays() if run and run.replays else {}
-    return sorted(case.id for case in cases if is_unanswerable(steps.get(case.id, ())))
+        return differing_from_gold(own.cases, verdicts)
+    steps = own.run.replays() if own.run and own.run.replays else {}
+    return [case.id for case in own.cases if is_unanswerable(steps.get(case.id, ()))]

@@ -1,7 +1,7 @@
 """A study's rows, as findings need them. The admin, `report` and the API all come through here."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from sys import intern
@@ -11,7 +11,7 @@ from zlib import crc32
 from django.core.cache import caches
 from django.db.models import F, JSONField, TextField, Value
 from django.db.models.functions import Cast, Length, NullIf
-from django.db.models.lookups import Regex
+from django.db.models.lookups import Contains, Regex
 
 from annotations.core.batches import batches
 from annotations.core.importing.dialogues.entries import digest
@@ -44,7 +44,6 @@ from diagnostics.models import StoredFate
 from diagnostics.selectors.report.runs import report_run
 from diagnostics.selectors.report.scope import (
     ReportScope,
-    TraceOutline,
     filtered,
     questions_by_set,
     with_dialogues,
@@ -54,7 +53,8 @@ from diagnostics.selectors.runs import runs_of
 MOST_TRACED_FOR_A_PAGE = 1000
 MOST_UNTRACED = 10_000
 """With more cases without a trace, only a run works out the traits of their facts."""
-_NO_TRACE = TraceOutline(source=0, recorded=0, dialogue="")
+_NO_TRACE = 0, 0, ""
+"""A trace's import, what it records, and its dialogue."""
 _SETTLED = {
     Resolution.UNANIMOUS: "were unanimous",
     Resolution.CONSENSUS: "were agreed in discussion",
@@ -68,12 +68,14 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     """With `may_run_long`, it follows every fact even of a large set, which can take minutes."""
     study = scope.study
     wait_for_change(study)
-    traces = _trace_outlines(study)
+    published = list(study.sources.filter(published=True).values_list("pk", flat=True))
+    stored = StoredTrace.objects.filter(source__in=published)
+    traces = {r[0]: r[1:] for r in stored.values_list("case", "source", "recorded", "dialogue")}
     cases = filtered(scope, _case_rows(scope, traces))
     few_untraced = sum(not case.recorded for case in cases) <= MOST_UNTRACED
 
     def facts(own: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
-        sources = {case.id: traces.get(case.id, _NO_TRACE).source for case in own}
+        sources = {case.id: traces.get(case.id, _NO_TRACE)[0] for case in own}
         found = _stored_survival(study, own[0].trace_set, sources) if own else {}
         missing = [c for c in own if c.id not in found and (c.recorded or few_untraced)]
         if not may_run_long and sum(bool(c.recorded) for c in missing) > MOST_TRACED_FOR_A_PAGE:
@@ -120,16 +122,7 @@ def _runs(scope: ReportScope) -> list[ReportRun]:
     ]
 
 
-def _trace_outlines(study: Study) -> dict[int, TraceOutline]:
-    sources = list(study.sources.filter(published=True).values_list("pk", flat=True))
-    traces = StoredTrace.objects.filter(source__in=sources)
-    return {
-        row[0]: TraceOutline._make(row[1:])
-        for row in traces.values_list("case", *TraceOutline._fields)
-    }
-
-
-def _case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[ReportCase]:
+def _case_rows(scope: ReportScope, traces: Mapping[int, tuple[int, int, str]]) -> list[ReportCase]:
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
@@ -148,8 +141,8 @@ def _case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[R
     else:
         # Most lists are empty, and decoding each would slow a large study's findings.
         tagged = NullIf("gold__tags", Value([], JSONField()))
-        gold = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()), tagged)
-        rows = list(cases.values_list(*own, "status", *gold))
+        settled = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()), tagged)
+        rows = list(cases.values_list(*own, "status", *settled))
     silent = names.keys() - {row[1] for row in rows if row[5]}
     only_errors = sets_with_errors(scope.cases.filter(trace_set__in=silent))
     disputed, imported, by_model = Status.DISPUTED, Resolution.IMPORTED, Flag.MODEL_LABELLED
@@ -159,19 +152,19 @@ def _case_rows(scope: ReportScope, traces: Mapping[int, TraceOutline]) -> list[R
             pk,
             names[owner],
             intern(category),
-            intern(outcome or ""),
+            intern(gold or ""),
             status == disputed,
             how == imported,
             by_model in (flags or ""),
-            (trace := traces.get(pk, _NO_TRACE)).recorded,
-            (reference, response),
+            recorded,
+            (ref, response),
             answered,
             not answered and owner in only_errors,
-            intern(trace.dialogue),
+            intern(dialogue),
             tuple(tags or ()),
         )
-        for pk, owner, category, reference, response, answered, status, *settled in rows
-        for outcome, how, flags, tags in [settled]
+        for pk, owner, category, ref, response, answered, status, gold, how, flags, tags in rows
+        for _, recorded, dialogue in [traces.get(pk, _NO_TRACE)]
     ]
     return with_dialogues(scope, with_failures(found))
 
@@ -187,11 +180,10 @@ def _reading_aids(scope: ReportScope) -> dict[int, str]:
 
 def _blind_stages(scope: ReportScope) -> dict[int, dict[int, str]]:
     labels = Label.objects.filter(case__in=scope.cases, blind=True, blind_outcome__in=STAGE_OF)
-    rows = labels.values_list("case", "annotator", "blind_outcome", Cast("flags", TextField()))
-    stages: dict[int, dict[int, str]] = {}
-    for case, annotator, outcome, flags in rows:
-        if Flag.MODEL_LABELLED not in flags:
-            stages.setdefault(case, {})[annotator] = STAGE_OF[outcome]
+    by_people = labels.exclude(Contains(Cast("flags", TextField()), Flag.MODEL_LABELLED.value))
+    stages = defaultdict[int, dict[int, str]](dict)
+    for case, annotator, outcome in by_people.values_list("case", "annotator", "blind_outcome"):
+        stages[case][annotator] = STAGE_OF[outcome]
     return stages
 
 
@@ -225,16 +217,8 @@ def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
     cases = {case.id for case in shown}
     rated = {case.id for case in shown if case.judged and case.category != ADVERSARIAL}
     labels = Label.objects.filter(case__in=scope.cases)
-    columns = (
-        "case",
-        "annotator",
-        "aids",
-        "revision__source",
-        "flags",
-        "guideline_version",
-        "blind",
-    )
-    rows = [row for row in labels.values_list(*columns, named=True) if row.case in cases]
+    columns = "case", "annotator", "aids", "revision__source", "flags", "guideline_version"
+    rows = [row for row in labels.values_list(*columns, "blind", named=True) if row.case in cases]
     by_people = [row for row in rows if Flag.MODEL_LABELLED not in row.flags]
     here = [row for row in by_people if not row.revision__source]
     versions = sorted({row.guideline_version for row in here} - {None})

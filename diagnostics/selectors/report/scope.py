@@ -60,12 +60,6 @@ class Filters(NamedTuple):
         return (*(each.display for each in self.only), *listed, *filter(None, [self.metadata]))
 
 
-class TraceOutline(NamedTuple):
-    source: int
-    recorded: int
-    dialogue: str
-
-
 @dataclass(frozen=True)
 class ReportScope:
     study: Study
@@ -85,23 +79,20 @@ class ReportScope:
 
 def filtered(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
     only, categories, dialogues, metadata = scope.filters
+    wanted = []
     if metadata:
-        having = set(scope.cases.filter(has_metadata(metadata)).values_list("pk", flat=True))
-        cases = [case for case in cases if case.id in having]
+        wanted.append(set(scope.cases.filter(has_metadata(metadata)).values_list("pk", flat=True)))
     if Only.TRACED in only:
-        cases = [case for case in cases if case.recorded]
+        wanted.append({case.id for case in cases if case.recorded})
     if categories:
-        cases = [case for case in cases if case.category in categories]
+        wanted.append({case.id for case in cases if case.category in categories})
     if Only.SHARED in only:
-        shared = _shared(scope.study)
-        cases = [case for case in cases if case.id in shared]
+        wanted.append(_shared(scope.study))
     if Only.UNDOUBTED in only:
-        doubted = _doubted(scope)
-        cases = [case for case in cases if case.id not in doubted]
+        wanted.append({case.id for case in cases} - _doubted(scope))
     if dialogues:
-        own = {pk for name in dialogues for pk in _asked_of(scope.study, name)}
-        cases = [case for case in cases if case.id in own]
-    return cases
+        wanted.append({pk for name in dialogues for pk in _asked_of(scope.study, name)})
+    return [case for case in cases if all(case.id in ids for ids in wanted)] if wanted else cases
 
 
 def _own_names(study: Study, cases: QuerySet[Case]) -> dict[int, str]:
@@ -166,10 +157,8 @@ def _doubted(scope: ReportScope) -> set[int]:
     doubted = set(scope.cases.filter(by_people).values_list("pk", flat=True))
     doubts = Doubt.objects.filter(study=scope.study, source__published=True)
     audited = by_key((each.question_key, each) for each in doubts.exclude(kind=ONLY_THE_CITATION))
-    cases = scope.cases if audited else Case.objects.none()
-    for case in cases.only(
-        "question", "reference_answer", "source_key", "study", "trace_set"
-    ).iterator():
+    cases = scope.cases.only("question", "reference_answer", "source_key", "study", "trace_set")
+    for case in cases.iterator() if audited else ():
         if any(is_about(doubt, case) for doubt in audited.get(question_key(case.question), ())):
             doubted.add(case.pk)
     return doubted

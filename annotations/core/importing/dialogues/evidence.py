@@ -39,7 +39,7 @@ def choose(key: str, candidates: Sequence[Candidate], question_id: str = "") -> 
 
 def find_dialogue(key: str, category: str, candidates: Sequence[Candidate]) -> str:
     """For a case whose file names none: the dataset's, else what its id tells, else blank."""
-    if question := choose(key, candidates):
+    if candidates and (question := choose(key, candidates)):
         return question.dialogue_key
     if found := _DIALOGUE_IN_KEY.fullmatch(key):
         return found[1]

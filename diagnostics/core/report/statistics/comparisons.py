@@ -1,8 +1,10 @@
 """Trace sets on the questions that they share, and runs on the cases that they share."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, combinations, repeat
+from functools import partial
+from itertools import combinations, repeat
 from math import inf
+from operator import itemgetter
 from typing import Annotated, Literal
 
 from pydantic import Field, PlainSerializer
@@ -143,9 +145,8 @@ def compare_sets(
     sets: Mapping[str, Mapping[int, ReportCase]],
     run: str | None,
     outcomes: Outcomes,
-    *,
-    baseline: str | None = None,
-    unrecorded: Mapping[str, Sequence[str]] | None = None,
+    baseline: str | None,
+    unseen: Mapping[str, Sequence[str]],
 ) -> list[SetPair]:
     """Every pair of sets, or each against the baseline. A set's cases are by question."""
     answered = {
@@ -161,17 +162,13 @@ def compare_sets(
         return count_rows(zip(dialogues.get(first, ()), both, strict=True)).only(all)
 
     others = [(baseline, name) for name in sets if name != baseline] if baseline else []
-    unseen = unrecorded or {}
     pairs = [
         _set_pair(first, second, run, both, {*unseen.get(first, ()), *unseen.get(second, ())})
         for first, second in others or combinations(sets, 2)
         if (both := shared(first, second))
     ]
     adjusted = holm([pair.accuracy for pair in pairs])
-    return [
-        pair.model_copy(update={"accuracy": accuracy})
-        for pair, accuracy in zip(pairs, adjusted, strict=True)
-    ]
+    return [pair.model_copy(update={"accuracy": adjusted[n]}) for n, pair in enumerate(pairs)]
 
 
 def compare_runs(
@@ -196,31 +193,29 @@ def compare_runs(
 
         return holm([compare_paired(table.by(matched)) for table in tables.values()])
 
+    overall, failures = stage_matches(STAGES), stage_matches(FAILURE_STAGES)
     return [
         RunPair(
             first=reference,
             second=name,
-            stage_match=overall,
-            failure_stage_match=failures,
+            stage_match=overall[place],
+            failure_stage_match=failures[place],
             disagree=Share.among(table.by(lambda key: is_right(key[1]) != is_right(key[2])), True),
         )
-        for (name, table), overall, failures in zip(
-            tables.items(), stage_matches(STAGES), stage_matches(FAILURE_STAGES), strict=True
-        )
+        for place, (name, table) in enumerate(tables.items())
     ]
 
 
 def _set_pair(first: str, second: str, run: str | None, pairs: Pairs, unseen: set[str]) -> SetPair:
     stages, changes = stage_pairs(pairs), pairs.by(lambda pair: change_between(*pair))
-    unknown_before, unknown_after = (
-        sum(count for pair, count in stages.items() if pair[side] == UNDETERMINED)
-        for side in (0, 1)
-    )
+    before, after = stages.by(itemgetter(0)), stages.by(itemgetter(1))
 
     def paired(stage: str) -> Paired:
         if stage in unseen:
             return compare_paired(Counts({})).model_copy(update={"difference": NOT_RECORDED})
-        may_belong = (0, 0) if stage == UNDETERMINED else (unknown_before, unknown_after)
+        may_belong = (
+            (0, 0) if stage == UNDETERMINED else (before[UNDETERMINED], after[UNDETERMINED])
+        )
         return compare_paired(on_both_sides(stages, lambda each: each == stage), may_belong)
 
     return SetPair(
@@ -228,9 +223,7 @@ def _set_pair(first: str, second: str, run: str | None, pairs: Pairs, unseen: se
         second=second,
         run=run,
         accuracy=compare_paired(on_both_sides(pairs, is_right)),
-        by_stage={
-            key: paired(key) for key in with_undetermined(FAILURE_STAGES, set(chain(*stages)))
-        },
+        by_stage={key: paired(key) for key in with_undetermined(FAILURE_STAGES, {*before, *after})},
         changes={change: changes[change] for change in Change},
     )
 
@@ -246,30 +239,19 @@ def best_comparison(
     # Gold on a handful of shared questions, or on hand-picked ones, says less than a run on many.
     enough = inf if spot_checked else ENOUGH_SHARED
     best = max(pairs, key=lambda p: (min(p.accuracy.first.total, enough), not p.run), default=None)
-    if baseline in shares and name in shares:
-        gaps = {
-            stage: unpaired_difference(shares[baseline][stage], shares[name][stage])
-            for stage in STAGES
-        }
-        gap = gaps.pop(CORRECT)
-        return Comparison(
-            baseline=baseline,
-            trace_set=name,
-            evidence="corrected",
-            accuracy=gap,
-            by_stage=gaps,
-            corrected=(shares[baseline][CORRECT], shares[name][CORRECT]),
-            pair=best,
-            clear=isinstance(gap, Estimate) and not gap.low <= 0 <= gap.high,
+    compared = partial(Comparison, baseline=baseline, trace_set=name, pair=best)
+    if (ours := shares.get(baseline)) and (theirs := shares.get(name)):
+        gaps = {stage: unpaired_difference(ours[stage], theirs[stage]) for stage in STAGES}
+        gap, sides = gaps.pop(CORRECT), (ours[CORRECT], theirs[CORRECT])
+        clear = isinstance(gap, Estimate) and not gap.low <= 0 <= gap.high
+        return compared(
+            evidence="corrected", accuracy=gap, by_stage=gaps, corrected=sides, clear=clear
         )
     if best is None:
         return None
-    return Comparison(
-        baseline=baseline,
-        trace_set=name,
+    return compared(
         evidence="run" if best.run else "gold",
         accuracy=best.accuracy.difference,
-        pair=best,
         by_stage={stage: each.difference for stage, each in best.by_stage.items()},
         clear=(best.accuracy.adjusted_p or 0) < SIGNIFICANCE,
     )

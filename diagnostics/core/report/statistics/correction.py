@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, product
 from math import ceil
@@ -37,36 +36,25 @@ MAX_DISPUTED = 0.1
 MAX_UNSCORED = 0.02
 
 
-@dataclass(frozen=True)
 class PoweredShare:
-    """Prediction-powered inference (PPI++) for the share of one stage."""
+    """Prediction-powered inference (PPI++) for the share of one stage.
 
-    sample: Table
-    others: int
-    """The cases outside the sample."""
-    others_share: float
-    """How often their verdicts name the stage."""
-    inflation: float = 1.0
-    """By how much dialogues increase the variance."""
+    `others` is the cases outside the sample, and `others_share` how often their verdicts name it.
+    """
 
-    @cached_property
-    def size(self) -> float:
-        return sum(self.sample.values())
+    def __init__(self, sample: Table, others: int, others_share: float) -> None:
+        self.sample, self.others, self.others_share = sample, others, others_share
+        self.inflation = 1.0
+        """By how much dialogues increase the variance."""
+        self.size = sum(sample.values())
+        self.judged = sum(count for (gold, _), count in sample.items() if gold is not None)
+        self.gold_share = sum(count for (gold, _), count in sample.items() if gold) / self.judged
+        self.verdict_share = sum(count for (_, named), count in sample.items() if named) / self.size
+        self.weight = self._best_weight()
+        shifted = self.gold_share + self.weight * (others_share - self.verdict_share)
+        self.value = min(max(shifted, 0.0), 1.0)
 
-    @cached_property
-    def judged(self) -> float:
-        return sum(count for (gold, _), count in self.sample.items() if gold is not None)
-
-    @cached_property
-    def gold_share(self) -> float:
-        return sum(count for (gold, _), count in self.sample.items() if gold) / self.judged
-
-    @cached_property
-    def verdict_share(self) -> float:
-        return sum(count for (_, named), count in self.sample.items() if named) / self.size
-
-    @cached_property
-    def weight(self) -> float:
+    def _best_weight(self) -> float:
         """λ: how far to lean on the verdicts, from not at all to fully."""
         total = self.size + self.others
         named = (self.verdict_share * self.size + self.others_share * self.others) / total
@@ -77,11 +65,6 @@ class PoweredShare:
             n * self._rectified(gold, named, 0) for (gold, named), n in self.sample.items() if named
         )
         return min(max(covariance / self.size / ((1 + self.size / self.others) * spread), 0), 1)
-
-    @property
-    def value(self) -> float:
-        shifted = self.gold_share + self.weight * (self.others_share - self.verdict_share)
-        return min(max(shifted, 0.0), 1.0)
 
     def variance(self, weight: float) -> float:
         sampled = sum(n * self._rectified(*cell, weight) ** 2 for cell, n in self.sample.items())
@@ -98,7 +81,8 @@ class PoweredShare:
         padded = Counter(self.sample)
         padded.update(product((False, True), (False, True)))
         scale = self.size / padded.total()
-        wary = replace(self, sample={cell: count * scale for cell, count in padded.items()})
+        table = {cell: count * scale for cell, count in padded.items()}
+        wary = PoweredShare(table, self.others, self.others_share)
         return self.judged * max(wary.variance(0) / wary.variance(self.weight), 1)
 
     def estimate(self) -> Estimate:
@@ -118,7 +102,7 @@ class PoweredShare:
         """
         inflation = self.inflation + (at_last - self.inflation) * (size - self.size) / self.others
         sample = {cell: count * size / self.size for cell, count in self.sample.items()}
-        grown = replace(self, sample=sample, others=round(self.size) + self.others - size)
+        grown = PoweredShare(sample, round(self.size) + self.others - size, self.others_share)
         low, high = wilson_bounds(self.value, grown.effective_size / inflation)
         return (high - low) / 2
 
@@ -172,6 +156,9 @@ class Sample:
         if self.left_out:
             said.append(f"Categories kept out of the labelling queue: {', '.join(self.left_out)}.")
         return said
+
+    def unlabelled(self, following: int | None = None) -> int:
+        return sum(not (case.gold or case.disputed) for case in self.rest[:following])
 
     def stages(self, verdicts: Outcomes, failed: Sequence[ReportCase] = ()) -> Counts[str]:
         """The population by the run's stage, with the given failures as undetermined."""
@@ -309,17 +296,15 @@ def labelling_need(
     Until the sample can show what the run is worth, this takes the run's shares for the truth, and
     counts on the experts alone.
     """
-    unlabelled = [not (case.gold or case.disputed) for case in sample.rest]
     more = correction.more_cases
     if correction.withheld:
         stages = sample.stages(verdicts)
         if not any(stages[stage] for stage in FAILURE_STAGES):
             return None
         size = max(MIN_SAMPLE, *(_size_for(stages, each, correction.precision) for each in stages))
-        more = (
-            sum(unlabelled[: max(size - sample.size, 0)]) if size < len(sample.population) else None
-        )
-    cases = sum(unlabelled) if more is None else more
+        enough = size < len(sample.population)
+        more = sample.unlabelled(max(size - sample.size, 0)) if enough else None
+    cases = sample.unlabelled() if more is None else more
     return LabellingNeed(cases, more is None, assumed=bool(correction.withheld and cases))
 
 
@@ -342,18 +327,15 @@ def _powered(cells: Counts[tuple[bool, bool | None, bool]]) -> PoweredShare:
     others = cells.by(lambda cell: None if cell[0] else cell[2])
     sample = cells.by(lambda cell: cell[1:] if cell[0] else None)
     share = PoweredShare(sample, others.total(), others[True] / max(others.total(), 1))
-    return replace(share, inflation=cells.spread(lambda cell: share.influence(*cell)).inflation)
+    share.inflation = cells.spread(lambda cell: share.influence(*cell)).inflation
+    return share
 
 
 def _spanning(shares: Sequence[PoweredShare], answered: float) -> Estimate:
     """The first estimate, with an interval that holds them all, as a share of every question."""
     estimates = [share.estimate() for share in shares]
-    return replace(
-        estimates[0],
-        value=answered * estimates[0].value,
-        low=answered * min(each.low for each in estimates),
-        high=answered * max(each.high for each in estimates),
-    )
+    low, high = min(each.low for each in estimates), max(each.high for each in estimates)
+    return Estimate(answered * estimates[0].value, answered * low, answered * high, estimates[0].n)
 
 
 def _cases_needed(
@@ -363,6 +345,4 @@ def _cases_needed(
     more = bisect_left(
         sizes, True, key=lambda size: all(f.margin_at(size, last) <= margin for f, last in fits)
     )
-    if more == len(sizes):
-        return None
-    return sum(not (case.gold or case.disputed) for case in sample.rest[:more])
+    return sample.unlabelled(more) if more < len(sizes) else None

@@ -78,6 +78,11 @@ class Findings:
         self.subject, self.rows, self.run = subject, rows, rows.run
         self.cases = [case for case in rows.cases if case.category != ADVERSARIAL]
         """Without the adversarial ones."""
+        self.before_looks = rows.before_looks(self.cases)
+        self.gold_name = (
+            f"the gold of release {subject.release}" if subject.release else "current gold"
+        )
+        self.run_caveats = self.run.caveats if self.run else ()
         self.verdicts = rows.verdicts
         by_set = grouped(rows.cases, attrgetter("trace_set"))
         self.every_set = {
@@ -85,6 +90,8 @@ class Findings:
         }
         self.sets = {name: own for name, own in self.every_set.items() if own.cases}
         """Without those that have only adversarial cases."""
+        only = self.run and self.run.trace_set
+        self._covered = [own for name, own in self.sets.items() if only in (None, name)]
 
     def report(self) -> Report:
         subject = self.subject
@@ -126,15 +133,6 @@ class Findings:
         return summarise_gold(self.rows.cases)
 
     @property
-    def gold_name(self) -> str:
-        release = self.subject.release
-        return f"the gold of release {release}" if release else "current gold"
-
-    @cached_property
-    def before_looks(self) -> list[ReportCase]:
-        return self.rows.before_looks(self.cases)
-
-    @property
     def scoring_gold(self) -> str:
         return self.gold_name if self.before_looks == self.cases else "gold before the second look"
 
@@ -167,10 +165,6 @@ class Findings:
             if said:
                 caveats.append(said if len(few) == 1 else f"{', '.join(names)}: {said}")
         return caveats
-
-    @property
-    def run_caveats(self) -> tuple[str, ...]:
-        return self.run.caveats if self.run else ()
 
     @property
     def length_caveats(self) -> list[str]:
@@ -294,19 +288,11 @@ class Findings:
 
     def set_pairs(self, baseline: str | None) -> list[SetPair]:
         """Every pair, or each set against the baseline."""
-        if len(self.sets) < 2:
-            return []
-        unrecorded = {name: own.unrecorded for name, own in self.sets.items()}
+        unseen = {name: own.unrecorded for name, own in self.sets.items()}
         return [
             pair
-            for run, outcomes in self.outcomes_by_source.items()
-            for pair in compare_sets(
-                self.questions,
-                run,
-                outcomes,
-                baseline=baseline,
-                unrecorded=unrecorded if run else {},
-            )
+            for run, outcomes in (self.outcomes_by_source.items() if len(self.sets) > 1 else ())
+            for pair in compare_sets(self.questions, run, outcomes, baseline, unseen if run else {})
         ]
 
     @cached_property
@@ -341,17 +327,11 @@ class Findings:
 
     @cached_property
     def corrections(self) -> list[Correction]:
-        return [own.correction(self.run) for own in self.covered] if self.run else []
-
-    @property
-    def covered(self) -> list[SetFindings]:
-        """The sets that the chosen run is about."""
-        run = self.run
-        return [own for name, own in self.sets.items() if run and run.trace_set in (None, name)]
+        return [own.correction(self.run) for own in self._covered] if self.run else []
 
     @property
     def can_correct(self) -> bool:
-        return not all(own.placed_sample.flaw(own.verdicts) for own in self.covered)
+        return not all(own.placed_sample.flaw(own.verdicts) for own in self._covered)
 
     @property
     def second_looks(self) -> list[LookFindings]:

@@ -1,17 +1,20 @@
 """Every share, difference and test of the findings, each from `Counts` of cases.
 
 `Share.among` gives the interval of a share, `compare_paired` that of a paired difference, and
-`Counts.p_of_lead` the test. All allow for dialogues. In JSON, what is undefined is null.
+`Counts.p_of_lead` the test. All allow for dialogues: questions about one dialogue share one memory,
+so they say less than as many independent ones. In JSON, what is undefined is null.
 """
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property, reduce
-from math import hypot, sqrt
-from typing import Annotated, Self, TypeVar
+from functools import cache, cached_property, reduce
+from math import atan, cos, fsum, hypot, pi, sin, sqrt
+from typing import Annotated, NamedTuple, Self, TypeVar
 
 from pydantic import ConfigDict, Field, PlainSerializer
 
+from annotations.core.same_question import SAMPLES
 from annotations.core.statistics.estimates import (
     Z95,
     Estimate,
@@ -21,20 +24,29 @@ from annotations.core.statistics.estimates import (
     wilson_bounds,
 )
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.dialogues import Spread, spread_of
 
 NOT_RECORDED = Undefined("not recorded")
 NOT_MEASURED = Undefined("not measured")
 MOST_UNKNOWN = 0.1
 """With a greater part of the cases unknown, a share is given only as a range."""
-
-
-Key = TypeVar("Key", bound=Hashable)
-Other = TypeVar("Other", bound=Hashable)
+FEWEST_DIALOGUES = 5
+"""With fewer, the spread between dialogues cannot be estimated."""
+_AS_GOOD_AS_NORMAL = 1000
 SIGNIFICANCE = 0.05
 _Z80 = 0.8416
 _FEWEST_SIGNIFICANT = 6
 """With fewer changed cases, no split is significant."""
+Key = TypeVar("Key", bound=Hashable)
+Other = TypeVar("Other", bound=Hashable)
+
+
+class Spread(NamedTuple):
+    """What the differences between dialogues do to the mean of a value."""
+
+    inflation: float = 1.0
+    """The number of cases over the effective number, after Korn and Graubard."""
+    p: float = 0.0
+    """Of the t-test of whether the mean is zero."""
 
 
 class Counts(Counter[Key]):
@@ -70,7 +82,25 @@ class Counts(Counter[Key]):
         return reduce(_added, self.by_dialogue.values(), {})
 
     def spread(self, value: Callable[[Key], float]) -> Spread:
-        return spread_of(self.sizes, ((value(key), own) for key, own in self.by_dialogue.items()))
+        sizes, cases, freedom = self.sizes, self.total(), len(self.sizes) - 1
+        few = len(sizes) - ("" in sizes) < FEWEST_DIALOGUES
+        sampled = all(name.startswith(SAMPLES) for name in sizes)
+        if len(sizes) == cases or (few and not sampled):
+            return Spread()
+        values, sums = {key: value(key) for key in self}, dict.fromkeys(sizes, 0.0)
+        for key in filter(values.get, values):
+            for name, count in self.by_dialogue[key].items():
+                sums[name] += values[key] * count
+        mean = fsum(sums.values()) / cases
+        independent = sum(values[key] ** 2 * count for key, count in self.items()) - cases * mean**2
+        clustered = fsum((sums[name] - size * mean) ** 2 for name, size in sizes.items())
+        if few or min(clustered, independent) <= 0:
+            # Where the spread is unknown, the samples of one question say no more than one of them.
+            p = sign_test(sum(s > 0 for s in sums.values()), sum(s < 0 for s in sums.values()))
+            return Spread(cases / len(sizes), p) if sampled else Spread()
+        clustered *= len(sizes) / freedom
+        inflation = clustered / independent * (_student_95(freedom) / Z95) ** 2
+        return Spread(max(inflation, 1), student_p(cases * mean / sqrt(clustered), freedom))
 
     def p_of_lead(self, first: Key, second: Key) -> float:
         """Whether one key is commoner than the other, both among cases and among dialogues."""
@@ -104,6 +134,33 @@ def on_both_sides(
         return None if first is None or second is None else (first, second)
 
     return pairs.by(regrouped)
+
+
+def dialogues_caveat(names: Iterable[str], which: str = "The intervals") -> str:
+    if len(named := set(names) - {""}) >= FEWEST_DIALOGUES:
+        return ""
+    cause = f"there are fewer than {FEWEST_DIALOGUES}" if named else "no case names its dialogue"
+    sampled = named and all(name.startswith(SAMPLES) for name in named)
+    return (
+        f"{which} hold for these {'questions' if sampled else 'dialogues'} only, because {cause}."
+    )
+
+
+def student_p(t: float, freedom: int) -> float:
+    """Both tails of Student's distribution, by its finite series."""
+    freedom = min(freedom, _AS_GOOD_AS_NORMAL)
+    angle, odd = atan(abs(t) / sqrt(freedom)), freedom % 2
+    series, term = 0.0, sin(angle) * cos(angle) ** odd
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= cos(angle) ** 2 * (power + 1) / (power + 2)
+    return max(1 - (2 / pi * (angle + series) if odd else series), 0)
+
+
+@cache
+def _student_95(freedom: int) -> float:
+    millionths = range(3_000_000)
+    return bisect_left(millionths, True, key=lambda t: student_p(t / 1e6, freedom) <= 0.05) / 1e6
 
 
 class Share(Documented):
@@ -174,9 +231,7 @@ class Interval(Documented):
 
 def as_interval(statistic: Statistic) -> Interval:
     if isinstance(statistic, Estimate):
-        return Interval(
-            value=statistic.value, low=statistic.low, high=statistic.high, n=statistic.n
-        )
+        return Interval(**vars(statistic))
     return Interval(undefined=statistic.reason)
 
 
@@ -239,9 +294,8 @@ def paired_ratio(counts: Counts[tuple[bool, bool]]) -> Statistic:
     # Scaling z by a factor is the same as dividing the sample's size by its square.
     size = either * (apart / paired) ** 2
     size /= counts.spread(lambda pair: pair[1] * first - pair[0] * second).inflation
-    (first_low, first_high), (low, high) = (
-        wilson_bounds(n / either, size) for n in (first, second)
-    )
+    first_low, first_high = wilson_bounds(first / either, size)
+    low, high = wilson_bounds(second / either, size)
     return Estimate(second / first, low / first_high, high / first_low, counts.total())
 
 

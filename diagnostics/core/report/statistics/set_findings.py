@@ -10,7 +10,7 @@ from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.report.statistics import accounting
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
 from diagnostics.core.report.statistics.correction import Correction, Sample, correct_shares
-from diagnostics.core.report.statistics.dialogues import dialogues_caveat
+from diagnostics.core.report.statistics.intervals import dialogues_caveat
 from diagnostics.core.report.statistics.loss_patterns import SURVIVAL, PatternSearch
 from diagnostics.core.report.statistics.profiles import (
     Profile,

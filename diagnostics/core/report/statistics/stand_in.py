@@ -6,8 +6,7 @@ from math import sqrt
 from statistics import fmean, stdev
 
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.dialogues import student_p
-from diagnostics.core.report.statistics.intervals import SIGNIFICANCE
+from diagnostics.core.report.statistics.intervals import SIGNIFICANCE, student_p
 
 EXPERT_MARGIN = 0.2
 FEWEST_CASES = 30

@@ -41,7 +41,7 @@ def test_a_difference_that_the_adjusted_test_rejects_is_not_clear():
         }
         outcomes = {case.id: "correct" for own in questions.values() for case in own.values()}
         outcomes |= dict.fromkeys(range(100, 107), "undetermined")
-        pairs = compare_sets(questions, "run", outcomes, baseline="0")
+        pairs = compare_sets(questions, "run", outcomes, baseline="0", unseen={})
         return best_comparison("0", "1", {}, pairs[:1])
 
     assert (compared(2).clear, compared(20).clear) == (True, False)

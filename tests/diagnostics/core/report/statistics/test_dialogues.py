@@ -12,8 +12,12 @@ from diagnostics.core.report.statistics.correction import (
     correct_shares,
     labelling_need,
 )
-from diagnostics.core.report.statistics.dialogues import student_p
-from diagnostics.core.report.statistics.intervals import Share, compare_paired, count_rows
+from diagnostics.core.report.statistics.intervals import (
+    Share,
+    compare_paired,
+    count_rows,
+    student_p,
+)
 from diagnostics.core.report.statistics.rows import ReportCase
 
 
