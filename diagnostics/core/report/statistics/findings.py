@@ -17,9 +17,11 @@ from diagnostics.core.report.statistics.comparisons import (
     RunEntry,
     RunPair,
     SetPair,
+    StandIn,
     best_comparison,
     compare_runs,
     compare_sets,
+    stand_in,
 )
 from diagnostics.core.report.statistics.correction import Correction
 from diagnostics.core.report.statistics.profiles import Profile
@@ -36,7 +38,6 @@ from diagnostics.core.report.statistics.rows import (
 )
 from diagnostics.core.report.statistics.second_look import LookFindings, look_findings
 from diagnostics.core.report.statistics.set_findings import SetFindings
-from diagnostics.core.report.statistics.stand_in import StandIn, stand_in
 
 AIDED = "Labels made with reading aids share the tracer's rules, and can flatter these runs: {}."
 REVISED = (
