@@ -50,8 +50,8 @@ class Command(FiguresCommand):
                 self.write_json(findings.report().as_json())
                 if not html:
                     return
-            enough_gold = findings.leading_profiles and not findings.spot_checked
-            if not (scope.run or enough_gold) and (run := default_run(found)):
+            lacking = findings.spot_checked or len(findings.leading_profiles) < len(findings.sets)
+            if lacking and not scope.run and (run := default_run(found)):
                 findings = findings_of(replace(scope, run=run), may_run_long=True)
             provenance, full = provenance_of(findings), options["full"]
             sections = all_sections(findings) if html or full else []

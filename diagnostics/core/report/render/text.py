@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 from textwrap import fill, indent
 
 from rich.box import Box
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from annotations.core.batches import by_key
 from annotations.core.errors import printable
 from diagnostics.core.report.sections.layout import (
     Cell,
@@ -58,10 +60,13 @@ def brief_text(provenance: Provenance, sections: Sequence[Section]) -> str:
 
 
 def with_first_patterns(section: Section, most: int) -> Section:
-    if len(section.patterns) <= most:
+    """Each stage's most costly comes before any stage's second, since each needs its own fix."""
+    if len(patterns := section.patterns) <= most:
         return section
-    about = f"{section.about_patterns[:-1]} ({most} of {len(section.patterns)}; --html has all):"
-    first = dict(list(section.patterns.items())[:most])
+    by_stage = by_key((each.stage, cases) for cases, each in patterns.items())
+    shown = list(filter(None, chain(*zip_longest(*by_stage.values()))))[:most]
+    about = f"{section.about_patterns[:-1]} ({most} of {len(patterns)}; --html has all):"
+    first = {cases: each for cases, each in patterns.items() if cases in shown}
     return replace(section, patterns=first, about_patterns=about)
 
 

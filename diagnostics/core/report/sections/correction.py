@@ -1,14 +1,13 @@
 """A run's shares beside the experts' and the corrected ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from diagnostics.core.report.sections.layout import (
     Measure,
     ReportTable,
-    Row,
     Section,
     counted,
-    name_of,
+    stage_row,
 )
 from diagnostics.core.report.statistics.correction import Correction
 
@@ -39,46 +38,34 @@ def _plan(correction: Correction) -> str:
     return f"{size} Labelling about {more} in shuffled order would bring every interval to {aim}."
 
 
-def _caveats(correction: Correction) -> list[str]:
-    notes = []
+def _caveats(correction: Correction) -> Iterator[str]:
     if correction.left_out:
-        names = ", ".join(correction.left_out)
-        notes.append(f"Left out, since the queue does not offer them: {names}.")
+        yield f"Left out, since the queue does not offer them: {', '.join(correction.left_out)}."
     if correction.ends_at:
-        notes.append(
+        yield (
             "The sample ends at the first open case of the shuffle. Gold beyond it is not "
             f"random, and is not used: {counted(correction.outside_sample, 'case')}."
         )
     if correction.withheld:
-        return notes
+        return
     if correction.disputed:
-        notes.append(
+        yield (
             f"Sampled and still in dispute: {correction.disputed:,}. The estimates leave them "
             "out, and the intervals are widened to allow for any way of settling them."
         )
-    if correction.unjudgeable:
-        notes.append(f"Sampled and unjudgeable: {correction.unjudgeable:,}.")
-    if correction.failed:
-        notes.append(f"Failed, and counted as wrong at no stage: {correction.failed:,}.")
-    if correction.unscored:
-        notes.append(f"Unscored, and taken as naming no stage: {correction.unscored:,}.")
-    return notes
+    apart = {
+        "Sampled and unjudgeable": correction.unjudgeable,
+        "Failed, and counted as wrong at no stage": correction.failed,
+        "Unscored, and taken as naming no stage": correction.unscored,
+    }
+    yield from (f"{which}: {count:,}." for which, count in apart.items() if count)
 
 
 def _shares(correction: Correction) -> ReportTable:
-    rows = [
-        Row(
-            name_of(stage),
-            [
-                Measure(share.corrected),
-                Measure(share.expert_only),
-                Measure.of(share.raw),
-                f"{share.narrower:z.0%}".replace("-", "−"),
-            ],
-            stage,
-        )
-        for stage, share in correction.by_stage.items()
-    ]
+    rows = []
+    for stage, share in correction.by_stage.items():
+        estimates = Measure(share.corrected), Measure(share.expert_only), Measure.of(share.raw)
+        rows.append(stage_row(stage, *estimates, f"{share.narrower:z.0%}".replace("-", "−")))
     return ReportTable(
         "corrected",
         "Stage shares",

@@ -1,6 +1,7 @@
 """How far to trust one run, runs side by side, and a second look at their gold."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -19,15 +20,14 @@ from diagnostics.core.report.sections.layout import (
     name_of,
     p_text,
     sentences,
+    stage_row,
 )
 from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair
 from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.intervals import Paired
 from diagnostics.core.report.statistics.routing import ExpertsCurve
 from diagnostics.core.report.statistics.rows import (
     LABELS,
     RIGHT,
-    STAGE_OF,
     STAGES,
     WRONG,
     Selection,
@@ -46,6 +46,7 @@ from diagnostics.core.report.statistics.second_look import LookFindings
 MEASURES = ("Stage Match", "Label Match", "Failure Stage Match", "Correctness Match")
 MATCHED = "Share of the cases that match gold"
 SCORE_COLUMNS = (MEASURES[0], "Majority baseline", *MEASURES[1:], "κ", "Unscored")
+HEADLINE = ("Stage Match", "Majority baseline", "Failure Stage Match", "κ")
 
 
 def run_section(findings: Findings) -> Section:
@@ -87,18 +88,16 @@ def evaluator_section(findings: Findings) -> Section:
         _confusion("labels", "label", run.label_confusion, LABELS),
         *_breakdowns(run),
     ]
-    return replace(section, tables=tables)
+    return replace(section, tables=[table for table in tables if table.rows])
 
 
-def score_row(name: str, score: Score) -> Row:
-    stage_match, *others = _measures(score)
-    baseline = Measure.of(score.baseline.stage_match, "nothing scored")
+def _score_cells(score: Score) -> dict[str, Measure]:
+    """By column. A run that names no stages has only one of them."""
+    cells = dict(zip(MEASURES, _measures(score), strict=True))
     if score.correctness_match.total and not score.stage_match.total:
-        return Row(
-            name, ["names no stages", "", "", "", others[-1], "", Count(score.unscored_with_gold)]
-        )
-    kappa = Measure(score.kappa, Unit.COEFFICIENT)
-    return Row(name, [stage_match, baseline, *others, kappa, Count(score.unscored_with_gold)])
+        return {"Correctness Match": cells["Correctness Match"]}
+    baseline = Measure.of(score.baseline.stage_match, "nothing scored")
+    return cells | {"Majority baseline": baseline, "κ": Measure(score.kappa, Unit.COEFFICIENT)}
 
 
 def _measures(matches: Matches) -> list[Measure]:
@@ -111,11 +110,10 @@ def _measures(matches: Matches) -> list[Measure]:
 
 
 def _headline(run: Score) -> dict[str, Measure]:
-    cells = dict(zip(SCORE_COLUMNS, score_row("", run).cells, strict=True))
-    shown = ["Stage Match", "Majority baseline", "Failure Stage Match", "κ"]
-    if not run.stage_match.total:
-        shown = ["Correctness Match"] if run.correctness_match.total else []
-    return {name: cell for name in shown if isinstance(cell := cells[name], Measure)}
+    cells = _score_cells(run)
+    if run.stage_match.total:
+        return {name: cells[name] for name in HEADLINE}
+    return cells if run.correctness_match.total else {}
 
 
 def _summary(run: RunScore, findings: Findings) -> str:
@@ -168,20 +166,19 @@ def _curve_table(curve: ExpertsCurve) -> ReportTable:
     return ReportTable("experts", title, caption, "Cases sent to experts", columns, rows, (0, 1))
 
 
+def _shares(key: str, title: str, caption: str, of: str, shares: dict[str, Measure]) -> ReportTable:
+    rows = [Row(name, [share]) for name, share in shares.items()]
+    return ReportTable(key, title, caption, of, ["Share"], rows, plotted=(0,))
+
+
 def _correctness(run: Score) -> ReportTable:
     accepted, rejected = Selection(gold=WRONG, verdict=RIGHT), Selection(gold=RIGHT, verdict=WRONG)
-    return ReportTable(
-        "correctness",
-        "Right or wrong",
-        "Each share is of the responses that gold calls so.",
-        "The evaluator",
-        ["Share"],
-        [
-            Row("Accepts what gold calls wrong", [Measure.of(run.accepts_wrong, cases=accepted)]),
-            Row("Rejects what gold calls right", [Measure.of(run.rejects_right, cases=rejected)]),
-        ],
-        plotted=(0,),
-    )
+    shares = {
+        "Accepts what gold calls wrong": Measure.of(run.accepts_wrong, cases=accepted),
+        "Rejects what gold calls right": Measure.of(run.rejects_right, cases=rejected),
+    }
+    caption = "Each share is of the responses that gold calls so."
+    return _shares("correctness", "Right or wrong", caption, "The evaluator", shares)
 
 
 def _agreement(run: Evaluation) -> ReportTable:
@@ -210,18 +207,13 @@ def _confusion(key: str, level: str, matrix: Confusion, keys: Sequence[str]) -> 
     verdicts = with_undetermined(keys, set(chain(*matrix.values())))
     rows = []
     for gold in keys:
-        counts = matrix.get(gold, {})
-        total = sum(counts.values())
-        cells = [
-            Count(
-                count := counts.get(verdict, 0),
-                Selection(gold=gold, verdict=verdict) if count else None,
-                shade=count / max(total, 1),
-                marked=gold == verdict,
-            )
-            for verdict in verdicts
-        ]
-        rows.append(Row(name_of(gold), [*cells, Count(total)], STAGE_OF.get(gold, gold)))
+        counts = Counter(matrix.get(gold, {}))
+        cells = []
+        for verdict in verdicts:
+            count, cases = counts[verdict], Selection(gold=gold, verdict=verdict)
+            shade = count / max(counts.total(), 1)
+            cells.append(Count(count, cases if count else None, shade, marked=gold == verdict))
+        rows.append(stage_row(gold, *cells, Count(counts.total())))
     return ReportTable(
         key,
         f"Confusion by {level}",
@@ -236,140 +228,107 @@ def _confusion(key: str, level: str, matrix: Confusion, keys: Sequence[str]) -> 
 
 
 def _stage_accuracy(run: Evaluation) -> ReportTable:
-    rows = [
-        Row(
-            name_of(stage),
-            [Measure.of(each.precision, "never given"), Measure.of(each.recall, "not in gold")],
-            stage,
-        )
-        for stage, each in run.by_stage.items()
-    ]
-    return ReportTable(
-        "precision-recall",
-        "Precision and recall",
-        "Precision is of the verdicts that name the stage, recall of the gold that does.",
-        "Stage",
-        ["Precision", "Recall"],
-        rows,
-        plotted=(0, 1),
-    )
+    rows = []
+    for stage, each in run.by_stage.items():
+        precision = Measure.of(each.precision, "never given")
+        rows.append(stage_row(stage, precision, Measure.of(each.recall, "not in gold")))
+    title, columns = "Precision and recall", ["Precision", "Recall"]
+    caption = "Precision is of the verdicts that name the stage, recall of the gold that does."
+    return ReportTable("precision-recall", title, caption, "Stage", columns, rows, plotted=(0, 1))
 
 
 def _bias(run: Evaluation) -> ReportTable:
-    bias, never = run.bias, "no misplaced failure"
-    blamed = Measure.of(
-        bias.retrieval_blamed_on_extraction,
-        "no retrieval failure in gold",
-        Selection(gold="3", verdict="1"),
-    )
+    bias, blamed = run.bias, Selection(gold="3", verdict="1")
+    shares = {
+        "Earlier than gold": Measure.of(bias.earlier, "no misplaced failure"),
+        "Later than gold": Measure.of(bias.later, "no misplaced failure"),
+        "Retrieval blamed on extraction": Measure.of(
+            bias.retrieval_blamed_on_extraction, "no retrieval failure in gold", blamed
+        ),
+    }
     test = "" if bias.p is None else f" (sign test, p: {p_text(bias.p)})"
-    return ReportTable(
-        "bias",
-        "Upstream bias",
+    caption = (
         f"Earlier and later are of the failures that gold and verdict place differently{test}. "
-        "The last row is of gold's retrieval failures.",
-        "Verdict",
-        ["Share"],
-        [
-            Row("Earlier than gold", [Measure.of(bias.earlier, never)]),
-            Row("Later than gold", [Measure.of(bias.later, never)]),
-            Row("Retrieval blamed on extraction", [blamed]),
-        ],
-        plotted=(0,),
+        "The last row is of gold's retrieval failures."
     )
+    return _shares("bias", "Upstream bias", caption, "Verdict", shares)
 
 
-def _breakdowns(run: Evaluation) -> list[ReportTable]:
+def _breakdowns(run: Evaluation) -> Iterator[ReportTable]:
     categories = {category_name(name): score for name, score in run.by_category.items()}
-    aids = {} if set(run.by_aids) == {UNKNOWN_AIDS} else run.by_aids
-    breakdowns = [
-        _scores("categories", "Question category", "", categories),
-        _scores("sets", "Trace set", "", run.by_set if len(run.by_set) > 1 else {}),
-        _scores(
-            "judges",
-            "Judge",
-            "Each judge's own vote, or its last word in a discussion, which the others have "
-            "swayed. Where a vote stops early, later judges see only the harder cases.",
-            run.by_judge,
-        ),
-        _scores(
-            "aids",
-            "Reading aids",
-            "Whether the annotators had the aids on. The aids share their rules with the tracer.",
-            aids,
-        ),
-        _scores(
-            "sampling",
-            "Random sample",
-            "Gold from outside the sample, such as the review queue's, may be harder than most.",
-            run.by_sampling if "inside" in run.by_sampling else {},
-        ),
-    ]
-    return [each for each in breakdowns if each.rows]
+    yield _scores("categories", "Question category", "", categories)
+    if len(run.by_set) > 1:
+        yield _scores("sets", "Trace set", "", run.by_set)
+    caption = (
+        "Each judge's own vote, or its last word in a discussion, which the others have "
+        "swayed. Where a vote stops early, later judges see only the harder cases."
+    )
+    yield _scores("judges", "Judge", caption, run.by_judge)
+    if set(run.by_aids) != {UNKNOWN_AIDS}:
+        caption = (
+            "Whether the annotators had the aids on. The aids share their rules with the tracer."
+        )
+        yield _scores("aids", "Reading aids", caption, run.by_aids)
+    if "inside" in run.by_sampling:
+        caption = (
+            "Gold from outside the sample, such as the review queue's, may be harder than most."
+        )
+        yield _scores("sampling", "Random sample", caption, run.by_sampling)
 
 
 def _scores(key: str, heading: str, caption: str, scores: Mapping[str, Score]) -> ReportTable:
-    rows = [score_row(name, score) for name, score in scores.items()]
+    rows = []
+    for name, score in scores.items():
+        cells: dict[str, Cell] = {"Stage Match": "names no stages", **_score_cells(score)}
+        cells["Unscored"] = Count(score.unscored_with_gold)
+        rows.append(Row(name, [cells.get(column, "") for column in SCORE_COLUMNS]))
     title = f"By {heading.lower()}"
     return ReportTable(key, title, caption, heading, SCORE_COLUMNS, rows, (0, 1), across=MATCHED)
 
 
-def runs_section(
-    runs: Sequence[RunEntry], pairs: Sequence[RunPair], gold: str, caveats: Sequence[str]
-) -> Section:
+def runs_section(findings: Findings) -> Section:
+    runs, pairs = findings.run_entries, findings.run_pairs
     caption = "These rows may rest on different cases." if pairs else ""
     scores = _scores("runs", "Run", caption, {run.name: run for run in runs})
     scores = replace(scores, title="Each run on its own cases")
     tables = [scores] if any(run.correctness_match.total for run in runs) else []
     if pairs:
-        overall = {each.second: each.stage_match for each in pairs}
-        failures = {each.second: each.failure_stage_match for each in pairs}
-        tables[:0] = [
-            _paired("paired", "Stage Match", pairs[0].first, overall),
-            _paired("paired-failures", "Failure Stage Match", pairs[0].first, failures),
-        ]
-        tables.append(_disagreements(pairs))
+        overall = _paired("paired", "stage_match", pairs)
+        failures = _paired("paired-failures", "failure_stage_match", pairs)
+        tables = [overall, failures, *tables, _disagreements(pairs)]
     tables = [table for table in (*tables, _costs(runs)) if table.rows]
     said = "\n".join(run.stand_in.sentence(run.name) for run in runs if run.stand_in.annotators)
-    return Section("runs", "Runs", f"each run against {gold}", said, caveats, tables=tables)
+    caveats = [each for run in findings.runs for each in run.caveats]
+    caveats += [*findings.gold_caveats, *findings.aids_caveats(findings.runs)]
+    basis = f"each run against {findings.scoring_gold}"
+    return Section("runs", "Runs", basis, said, caveats, tables=tables)
 
 
 def _disagreements(pairs: Sequence[RunPair]) -> ReportTable:
-    return ReportTable(
-        "disagreements",
-        f"Right or wrong, unlike {pairs[0].first}",
+    shares = {
+        each.second: Measure.of(each.disagree, cases=Selection(unlike=each.second))
+        for each in pairs
+        if each.disagree.total
+    }
+    title = f"Right or wrong, unlike {pairs[0].first}"
+    caption = (
         "Of the cases that both runs scored, with or without gold. The review queue can send "
-        "these to the experts first.",
-        "Run",
-        ["Disagree"],
-        [
-            Row(each.second, [Measure.of(each.disagree, cases=Selection(unlike=each.second))])
-            for each in pairs
-            if each.disagree.total
-        ],
-        plotted=(0,),
+        "these to the experts first."
     )
+    return replace(_shares("disagreements", title, caption, "Run", shares), columns=["Disagree"])
 
 
-def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) -> ReportTable:
-    rows = [
-        Row(
-            name,
-            [
-                Measure.of(pair.second),
-                Measure.of(pair.first),
-                Count(pair.only_second),
-                Count(pair.only_first),
-                p_text(pair.adjusted_p),
-                Measure(pair.difference, Unit.POINTS),
-            ],
-        )
-        for name, pair in pairs.items()
-        if pair.first.total
-    ]
+def _paired(key: str, measure: str, pairs: Sequence[RunPair]) -> ReportTable:
+    rows, reference = [], pairs[0].first
+    for each in pairs:
+        if (pair := getattr(each, measure)).first.total:
+            sides = Measure.of(pair.second), Measure.of(pair.first)
+            changed = Count(pair.only_second), Count(pair.only_first)
+            gap = Measure(pair.difference, Unit.POINTS)
+            rows.append(Row(each.second, [*sides, *changed, p_text(pair.adjusted_p), gap]))
     return ReportTable(
         key,
-        f"{measure} against {reference}",
+        f"{measure.replace('_', ' ').title()} against {reference}",
         "On the cases with gold that both runs scored. McNemar's test, with Holm's "
         "adjustment over the rows; the intervals are not adjusted.",
         "Run",
@@ -380,24 +339,19 @@ def _paired(key: str, measure: str, reference: str, pairs: dict[str, Paired]) ->
 
 
 def _costs(runs: Sequence[RunEntry]) -> ReportTable:
-    return ReportTable(
-        "costs",
-        "Calls and cost",
-        "Over the whole run. Calls include replies reused from earlier runs, which cost nothing.",
-        "Run",
-        ["Verdicts", "Calls", "Calls a case", "Cost"],
-        [Row(run.name, [Count(run.verdicts), *_spending(run)]) for run in runs],
+    rows = []
+    for run in runs:
+        spending: list[Cell] = ["not recorded"] * 3
+        if run.calls is not None:
+            each = f"{run.calls / run.verdicts:.2f}" if run.verdicts else "undefined"
+            cost = "no prices set" if run.cost is None and run.calls else money(run.cost or 0)
+            spending = [Count(run.calls), each, cost]
+        rows.append(Row(run.name, [Count(run.verdicts), *spending]))
+    caption = (
+        "Over the whole run. Calls include replies reused from earlier runs, which cost nothing."
     )
-
-
-def _spending(run: RunEntry) -> list[Cell]:
-    if run.calls is None:
-        return ["not recorded"] * 3
-    return [
-        Count(run.calls),
-        f"{run.calls / run.verdicts:.2f}" if run.verdicts else "undefined",
-        "no prices set" if run.cost is None and run.calls else money(run.cost or 0),
-    ]
+    columns = ["Verdicts", "Calls", "Calls a case", "Cost"]
+    return ReportTable("costs", "Calls and cost", caption, "Run", columns, rows)
 
 
 def look_section(number: int, look: LookFindings) -> Section:

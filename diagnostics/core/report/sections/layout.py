@@ -12,8 +12,9 @@ from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.taxonomy import Outcome, Stage
 from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Match, Share
 from diagnostics.core.report.statistics.loss_patterns import LossPattern
-from diagnostics.core.report.statistics.profiles import UNANSWERABLE
+from diagnostics.core.report.statistics.profiles import UNANSWERABLE, Profile
 from diagnostics.core.report.statistics.rows import (
+    STAGE_OF,
     STAGES,
     UNDETERMINED,
     UNPLACED,
@@ -58,6 +59,11 @@ class Measure:
         decimals = 2 if isinstance(share, Match) and share.total >= TWO_DECIMALS_FROM else 1
         cases = cases if share.count else None
         return cls(statistic, Unit.PERCENT, share.count, cases, decimals, share.only_range)
+
+    @classmethod
+    def opening_losses(cls, share: Share, losses: Selection, if_empty: str = "no cases") -> Self:
+        """It opens the cases that it does not count, which are those worth reading."""
+        return replace(cls.of(share, if_empty), cases=losses if share.count < share.total else None)
 
     @property
     def estimate(self) -> Estimate | None:
@@ -143,6 +149,12 @@ def category_name(category: str) -> str:
     return category or "no category"
 
 
+def cases_of(profile: Profile, key: str, category: str | None = None, **more: object) -> Selection:
+    side = "verdict" if profile.run else "gold"
+    chosen = {side: key, "in_set": profile.trace_set, "category": category}
+    return Selection.model_validate(chosen | more)
+
+
 def selection_title(selection: Selection) -> str:
     if selection.unlike:
         return f"Right or wrong, unlike run {selection.unlike}"
@@ -208,6 +220,10 @@ class Row:
         return ": ".join([self.label, *map(str, words)])
 
 
+def stage_row(stage: str, *cells: Cell) -> Row:
+    return Row(name_of(stage), cells, STAGE_OF.get(stage, stage))
+
+
 @dataclass(frozen=True)
 class Axis:
     ticks: Sequence[float]
@@ -247,6 +263,10 @@ class ReportTable:
     def has_chart(self) -> bool:
         return bool(self.shaded) or self.axis is not None
 
+    def shade(self, across: str) -> Self:
+        """A heat map of all its columns."""
+        return replace(self, shaded=range(len(self.columns)), across=across)
+
     def in_lanes(self, across: str = "") -> Self:
         """A chart of a table with a column for each set. Many sets make a heat map, a row each."""
         if len(self.columns) <= MOST_LANES:
@@ -256,8 +276,7 @@ class ReportTable:
             for place, name in enumerate(self.columns)
         ]
         columns = [row.label for row in self.rows]
-        turned = replace(self, heading="Trace set", columns=columns, rows=rows)
-        return replace(turned, shaded=range(len(columns)), across=self.heading)
+        return replace(self, heading="Trace set", columns=columns, rows=rows).shade(self.heading)
 
     def series(self, row: Row) -> dict[int, Measure]:
         """What the row plots, by lane. A coefficient has no place on an axis of percentages."""

@@ -11,22 +11,22 @@ from diagnostics.core.report.sections.layout import (
     Section,
     Unit,
     accounting,
+    cases_of,
     category_name,
     counted,
     listing,
     name_of,
     sentences,
+    stage_row,
 )
-from diagnostics.core.report.sections.retrieval import retrieval_notes, top_k_tables
+from diagnostics.core.report.sections.survival import sessions_note, survival_tables, top_k_notes
 from diagnostics.core.report.statistics.accounting import Account, GoldSummary
-from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Share
+from diagnostics.core.report.statistics.intervals import NOT_MEASURED, Share
 from diagnostics.core.report.statistics.profiles import (
-    STEPS,
     UNANSWERABLE,
     UNLIKE_GOLD,
     UTILIZATION,
     Profile,
-    Survival,
 )
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
@@ -52,10 +52,9 @@ RUN_ERRORS = "A difference may come from the run's errors, which the intervals i
 
 
 def gold_section(gold: GoldSummary, source: str) -> Section:
-    rows = [Row(name_of(stage), [Count(count)], stage) for stage, count in gold.by_stage.items()]
-    counts = ReportTable(
-        "gold", "Gold by stage", "", "Stage", ["Cases"], [*rows, Row("Total", [Count(gold.total)])]
-    )
+    rows = [stage_row(stage, Count(count)) for stage, count in gold.by_stage.items()]
+    rows.append(Row("Total", [Count(gold.total)]))
+    counts = ReportTable("gold", "Gold by stage", "", "Stage", ["Cases"], rows)
     return Section("gold", "Gold", source, accounting=gold_sentence(gold), tables=[counts])
 
 
@@ -91,7 +90,7 @@ def profile_title(profile: Profile) -> str:
 
 
 def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Section:
-    sure, placed = profile.named_bottleneck, profile.placed
+    placed = profile.placed
     section = Section(
         profile_key(profile),
         profile_title(profile),
@@ -99,43 +98,49 @@ def profile_section(profile: Profile, gold: str, caveats: Sequence[str]) -> Sect
         summary=sentences(
             *accuracy_notes(profile),
             bottleneck_sentence(profile),
-            *retrieval_notes(profile.survival),
+            sessions_note(profile.survival),
+            *top_k_notes(profile.survival),
             replay_sentence(profile),
         ),
         caveats=[*caveats, *_trust(profile), *profile.caveats, *replay_caveats(profile)],
         headline=headline_of(profile),
-        advice=advice_for(profile),
-        examples=sure.examples if sure else (),
-        more_examples=cases_of(profile, sure.stage) if sure else None,
         tables=[
             *replay_tables(profile),
             *([losses_table(profile)] if placed else []),
             *survival_tables(profile),
-            *([classes_table(profile)] if placed else []),
+            *([_classes(profile)] if placed else []),
             *accuracy_tables([profile]),
             *([_tags(profile)] if profile.by_tag else []),
         ],
         accounting=profile_accounting(profile),
     )
-    return with_patterns(section, profile)
+    return with_advice(section, profile)
 
 
-def with_patterns(section: Section, profile: Profile, whose: str = "") -> Section:
+def with_advice(section: Section, profile: Profile, whose: str = "") -> Section:
     """A pattern's advice takes the place of the general advice for its stage."""
-    if not (basis := profile.patterns_rest_on):
-        said = "To look for patterns in so many cases, run the tracer first."
-        return replace(section, about_patterns=said if profile.wrong else "")
-    basis = f"{whose}, by {f'run {profile.run}' if basis == 'run' else basis}"
-    if not profile.patterns:
-        return replace(section, about_patterns=f"No pattern stands out{basis}.")
     patterns = {
         cases_of(profile, each.stage, pattern=each.subject, ids=each.lost): each
         for each in profile.patterns
     }
-    about = f"What is lost{basis}, most costly first:"
-    if (worst := profile.named_bottleneck) and worst.stage in {p.stage for p in profile.patterns}:
-        section = replace(section, advice="", examples=())
-    return replace(section, patterns=patterns, about_patterns=about)
+    section = replace(section, patterns=patterns, about_patterns=_about_patterns(profile, whose))
+    if not (worst := profile.named_bottleneck):
+        return replace(section, advice=advice_for(profile))
+    section = replace(section, more_examples=cases_of(profile, worst.stage))
+    if any(each.stage == worst.stage for each in profile.patterns):
+        return section
+    return replace(section, advice=advice_for(profile), examples=worst.examples)
+
+
+def _about_patterns(profile: Profile, whose: str) -> str:
+    if not (basis := profile.patterns_rest_on):
+        return (
+            "To look for patterns in so many cases, run the tracer first." if profile.wrong else ""
+        )
+    basis = f"{whose}, by {f'run {profile.run}' if basis == 'run' else basis}"
+    if profile.patterns:
+        return f"What is lost{basis}, most costly first:"
+    return f"No pattern stands out{basis}."
 
 
 def headline_of(profile: Profile) -> dict[str, Measure]:
@@ -195,12 +200,6 @@ def advice_for(profile: Profile) -> str:
     )
 
 
-def cases_of(profile: Profile, key: str, category: str | None = None, **more: object) -> Selection:
-    side = "verdict" if profile.run else "gold"
-    chosen = {side: key, "in_set": profile.trace_set, "category": category}
-    return Selection.model_validate(chosen | more)
-
-
 def _leaders(profile: Profile) -> list[str]:
     most = max(profile.by_stage[stage].count for stage in REMEDIES)
     return [stage for stage in REMEDIES if profile.by_stage[stage].count == most]
@@ -251,18 +250,11 @@ def bottleneck_sentence(profile: Profile) -> str:
 
 
 def losses_table(profile: Profile) -> ReportTable:
-    rows = [
-        Row(
-            name_of(stage),
-            [
-                Measure.of(profile.by_stage[stage], cases=cases_of(profile, stage)),
-                Measure.of(step.lost, "none reached it"),
-                Measure.of(step.intact),
-            ],
-            stage,
-        )
-        for stage, step in profile.funnel.items()
-    ]
+    rows = []
+    for stage, step in profile.funnel.items():
+        lost = Measure.of(profile.by_stage[stage], cases=cases_of(profile, stage))
+        of_those_left = Measure.of(step.lost, "none reached it")
+        rows.append(stage_row(stage, lost, of_those_left, Measure.of(step.intact)))
     caption = "A question leaves at the first stage that fails it. What is left is the accuracy"
     caption += (
         f" on the {counted(profile.placed, 'case')} with a trace." if profile.untraced else "."
@@ -289,34 +281,36 @@ def outcome_rows(columns: Sequence[tuple[Profile, str | None]]) -> Iterator[Row]
         return Measure.of(shares.get(key, none), cases=cases_of(profile, key, category))
 
     for stage in dict.fromkeys(stage for profile, _ in columns for stage in profile.by_stage):
-        yield Row(name_of(stage), [share(stage, *column) for column in columns], stage)
+        yield stage_row(stage, *(share(stage, *column) for column in columns))
         for label in (each for each in LABELS[1:] if STAGE_OF[each] == stage):
             cells = [share(label, *column) for column in columns]
             if any(cell.count for cell in cells):
                 yield Row(name_of(label), cells, indented=True)
 
 
-def classes_table(profile: Profile) -> ReportTable:
-    categories = [None, *profile.by_category]
-    return ReportTable(
-        "classes",
-        "Stages and classes by question category",
-        "Shares of each column's questions. Classes that no question has are left out.",
-        "Outcome",
-        ["All", *map(category_name, profile.by_category)],
-        list(outcome_rows([(profile, category) for category in categories])),
-        shaded=range(len(categories)),
-        across="Question category",
+def _classes(profile: Profile) -> ReportTable:
+    title = "Stages and classes by question category"
+    caption = "Shares of each column's questions. Classes that no question has are left out."
+    columns = ["All", *map(category_name, profile.by_category)]
+    rows = list(outcome_rows([(profile, category) for category in (None, *profile.by_category)]))
+    return ReportTable("classes", title, caption, "Outcome", columns, rows).shade(
+        "Question category"
     )
 
 
 def accuracy_tables(profiles: Sequence[Profile]) -> Iterator[ReportTable]:
     """Of sets with one checker."""
+
+    def accuracy(profile: Profile, key: str, name: str) -> Measure:
+        share = getattr(profile, f"accuracy_by_{key}").get(name, Share.of(0, 0))
+        wrong = cases_of(profile, WRONG, **{"in_dialogue" if key == "dialogue" else key: name})
+        return Measure.opening_losses(share, wrong)
+
     sets = [each.trace_set for each in profiles]
     for key, heading in (("category", "Question category"), ("dialogue", "Dialogue")):
         names = set().union(*(getattr(each, f"accuracy_by_{key}") for each in profiles))
         rows = [
-            Row(category_name(name), [_accuracy_within(each, key, name) for each in profiles])
+            Row(category_name(name), [accuracy(each, key, name) for each in profiles])
             for name in sorted(names)
         ]
         if len(rows) > 1:
@@ -324,77 +318,10 @@ def accuracy_tables(profiles: Sequence[Profile]) -> Iterator[ReportTable]:
             yield ReportTable(key, title, "", heading, sets, rows).in_lanes("QA accuracy")
 
 
-def _accuracy_within(profile: Profile, key: str, name: str) -> Measure:
-    """It opens the wrong answers, which are those worth reading."""
-    share = getattr(profile, f"accuracy_by_{key}").get(name, Share.of(0, 0))
-    wrong = cases_of(profile, WRONG, **{"in_dialogue" if key == "dialogue" else key: name})
-    return _opening_losses(share, wrong)
-
-
-def _opening_losses(share: Share, losses: Selection) -> Measure:
-    return replace(Measure.of(share), cases=losses if share.count < share.total else None)
-
-
 def _tags(profile: Profile) -> ReportTable:
     rows = [Row(tag, [*map(Count, counts.values())]) for tag, counts in profile.by_tag.items()]
     caption = "Gold cases with each tag. Labels that are older than a tag do not have it."
     return ReportTable("tags", "Tags by stage", caption, "Tag", [*map(name_of, STAGES)], rows)
-
-
-def survival_tables(profile: Profile) -> list[ReportTable]:
-    if not ((survival := profile.survival) and survival.followed):
-        return []
-    against_gold = [_against_gold(survival)] if survival.by_gold else []
-    return [_survival(survival, profile), *top_k_tables(survival), *against_gold]
-
-
-def reach(share: Share) -> Measure:
-    return Measure.of(share) if share.total else Measure(NOT_RECORDED)
-
-
-def _survival(survival: Survival, profile: Profile) -> ReportTable:
-    steps = []
-    for stage, step in enumerate(STEPS, 1):
-        share, lost = getattr(survival, step), cases_of(profile, WRONG, missed_step=step)
-        cell = _opening_losses(share, lost) if share.total else reach(share)
-        steps.append(Row(step.capitalize(), [cell], str(stage)))
-    ranks = [
-        Row(f"Recall at {k}", [Measure(NOT_MEASURED) if share.rate is None else reach(share)], "3")
-        for k, share in survival.recall_at.items()
-        if share.total
-    ]
-    unfollowed = survival.left_out - survival.untraced
-    untraced = f" Another {survival.untraced:,} have no trace." if survival.untraced else ""
-    return ReportTable(
-        "survival",
-        "Fact survival",
-        "The share of questions whose needed facts came this far, whatever the response was, by "
-        "the tracer's word matching. A paraphrase looks like a loss. Stored and kept count only "
-        "what was written from the evidence; retrieved counts any memory. Left out, since words "
-        f"cannot follow them: {counted(survival.unfollowed_facts, 'fact')}, and "
-        f"{unfollowed:,} of {counted(unfollowed + survival.followed, 'question')}.{untraced}",
-        "Step",
-        ["Questions"],
-        steps + ranks,
-        plotted=(0,),
-    )
-
-
-def _against_gold(survival: Survival) -> ReportTable:
-    return ReportTable(
-        "survival-gold",
-        "Fact survival against gold",
-        "If word matching agreed with gold, a row would fall to 0% at the step that gold blames, "
-        "and be at 100% before it. A correct answer can be a lucky one.",
-        "Gold",
-        [step.capitalize() for step in STEPS],
-        [
-            Row(name_of(stage), [reach(getattr(each, step)) for step in STEPS], stage)
-            for stage, each in survival.by_gold.items()
-        ],
-        shaded=range(len(STEPS)),
-        across="Step",
-    )
 
 
 def replay_sentence(profile: Profile) -> str:
@@ -417,27 +344,23 @@ def replay_caveats(profile: Profile) -> list[str]:
 def replay_tables(profile: Profile) -> list[ReportTable]:
     if not (replay := profile.replay):
         return []
-
-    def listed(count: int, figure: str) -> Selection | None:
-        return Selection(in_set=profile.trace_set, figure=figure) if count else None
-
     gains = [
-        Row(name_of(stage), [_gain(share, cases_of(profile, stage))], stage)
+        stage_row(stage, _gain(share, cases_of(profile, stage)))
         for stage, share in replay.recovered.items()
     ]
-    gains.append(Row(name_of(UTILIZATION), [Measure(NOT_MEASURED)], UTILIZATION))
-    unanswerable = listed(replay.unanswerable.count, figure=UNANSWERABLE)
+    gains.append(stage_row(UTILIZATION, Measure(NOT_MEASURED)))
+    unanswerable, unlike = (
+        Selection(in_set=profile.trace_set, figure=figure) for figure in (UNANSWERABLE, UNLIKE_GOLD)
+    )
+    again = Measure.of(replay.reproduced, "no failure was replayed")
+    never = Measure.of(replay.unanswerable, cases=unanswerable)
     checks = [
-        Row("Failed again, unrepaired", [Measure.of(replay.reproduced, "no failure was replayed")]),
+        Row("Failed again, unrepaired", [again]),
         Row("Right only from the evidence alone, of all questions", [Measure.of(replay.misled)]),
-        Row(
-            "No step answers: the reference may be wrong",
-            [Measure.of(replay.unanswerable, cases=unanswerable)],
-        ),
+        Row("No step answers: the reference may be wrong", [never]),
     ]
     if differing := replay.unlike_gold:
-        cell = Count(differing, listed(differing, figure=UNLIKE_GOLD))
-        checks.append(Row("Placed unlike gold: either may be wrong", [cell]))
+        checks.append(Row("Placed unlike gold: either may be wrong", [Count(differing, unlike)]))
     return [
         ReportTable(
             "repairs",

@@ -1,7 +1,6 @@
 """Trace sets side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, compress
 
 from annotations.core.batches import by_key
@@ -15,6 +14,7 @@ from diagnostics.core.report.sections.layout import (
     Row,
     Section,
     Unit,
+    cases_of,
     listing,
     name_of,
     p_text,
@@ -23,10 +23,10 @@ from diagnostics.core.report.sections.profiles import (
     RUN_ERRORS,
     accuracy_tables,
     basis_name,
-    cases_of,
     outcome_rows,
 )
 from diagnostics.core.report.statistics.comparisons import Comparison, SetPair
+from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.rows import (
     FAILURE_STAGES,
@@ -40,11 +40,24 @@ from diagnostics.core.report.statistics.rows import (
 SETUP_COLUMNS = ("System", "Base model", "Dataset")
 
 
-def baseline_section(
-    comparisons: Sequence[Comparison], leading: Sequence[Profile], caveats: Sequence[str]
-) -> Section:
-    """`leading` has each set's most trustworthy profile."""
-    baseline = comparisons[0].baseline
+def sets_sections(findings: Findings) -> Iterator[Section]:
+    if findings.comparisons:
+        yield _against_baseline(findings)
+    # Gold is never set against a run's verdicts.
+    for run in findings.outcomes_by_source:
+        if len(profiles := [each for each in findings.profiles if each.run == run]) > 1:
+            yield _side_by_side(findings, profiles, run)
+
+
+def _against_baseline(findings: Findings) -> Section:
+    comparisons, leading, baseline = (
+        findings.comparisons,
+        findings.leading_profiles,
+        findings.baseline,
+    )
+    by_run = any(each.evidence != "gold" for each in comparisons) or any(p.run for p in leading)
+    unsure = {each.trace_set for each in comparisons if each.evidence == "run"}
+    used = [p for p in findings.profiles if p in leading or (p.run and p.trace_set in unsure)]
     compared = {baseline, *(each.trace_set for each in comparisons)}
     apart = [each.trace_set for each in leading if each.trace_set not in compared]
     unpaired = f" No scored question in common with {baseline}: {listing(apart)}." if apart else ""
@@ -54,7 +67,7 @@ def baseline_section(
         f"Against {baseline}",
         "the best evidence that each pair has",
         summary=_verdict(comparisons) + unpaired,
-        caveats=caveats,
+        caveats=[*(findings.run_caveats if by_run else ()), *set_caveats(used)],
         tables=[accuracy, _losses(baseline, {c.trace_set: c.by_stage for c in comparisons})],
     )
 
@@ -88,31 +101,20 @@ def bottlenecks_tables(profiles: Sequence[Profile]) -> list[ReportTable]:
     ]
 
 
-def sets_section(
-    profiles: Sequence[Profile],
-    pairs: Sequence[SetPair],
-    setups: Mapping[str, Sequence[str]],
-    gold: str,
-    caveats: Sequence[str],
-) -> Section:
-    """Of profiles that all rest on the same thing: gold is never set against a run's verdicts."""
-    run = profiles[0].run
+def _side_by_side(findings: Findings, profiles: Sequence[Profile], run: str | None) -> Section:
     shares, classes = _shares(profiles)
-    tables = [shares]
-    if pairs:
+    tables, baseline = [shares], findings.baseline
+    if pairs := [pair for pair in findings.baseline_pairs if pair.run == run]:
         changes = {p.second: {k: v.difference for k, v in p.by_stage.items()} for p in pairs}
-        baseline = pairs[0].first
         tables += [_accuracy(baseline, list(map(_paired, pairs))), _losses(baseline, changes)]
-    tables += [*accuracy_tables(profiles), classes]
-    if described := _setups({each.trace_set: setups[each.trace_set] for each in profiles}):
-        tables.append(described)
+    setups = _setups({each.trace_set: findings.rows.setups[each.trace_set] for each in profiles})
     return Section(
         "run" if run else "gold",
         f"Trace sets, by {f'run {run}' if run else 'gold'}",
-        basis_name(profiles[0], gold),
+        basis_name(profiles[0], findings.gold_name),
         summary="" if pairs else "No set shares a question with the baseline, so none is paired.",
-        caveats=[*caveats, *set_caveats(profiles)],
-        tables=[*tables, _cases(profiles)],
+        caveats=[*(findings.run_caveats if run else ()), *set_caveats(profiles)],
+        tables=[*tables, *accuracy_tables(profiles), classes, *setups, _cases(profiles)],
     )
 
 
@@ -155,18 +157,13 @@ def _cases(profiles: Sequence[Profile]) -> ReportTable:
 
 def _shares(profiles: Sequence[Profile]) -> tuple[ReportTable, ReportTable]:
     """By stage, and by class."""
-    rows, columns = list(outcome_rows([(each, None) for each in profiles])), range(len(profiles))
-    table = ReportTable(
-        "classes",
-        "Stages and classes by trace set",
-        "Each set on all its own questions, which may differ from set to set.",
-        "Outcome",
-        [profile.trace_set for profile in profiles],
-        rows,
-    )
+    rows = list(outcome_rows([(each, None) for each in profiles]))
+    title, sets = "Stages and classes by trace set", [each.trace_set for each in profiles]
+    caption = "Each set on all its own questions, which may differ from set to set."
+    classes = ReportTable("classes", title, caption, "Outcome", sets, rows)
     rows = [row for row in rows if not row.indented]
-    stages = replace(table, key="shares", title="Outcomes by trace set", heading="Stage", rows=rows)
-    return stages.in_lanes(), replace(table, shaded=columns, across="Trace set")
+    stages = ReportTable("shares", "Outcomes by trace set", caption, "Stage", sets, rows)
+    return stages.in_lanes(), classes.shade("Trace set")
 
 
 def _accuracy(baseline: str, rows: Sequence[Row]) -> ReportTable:
@@ -221,8 +218,8 @@ def _losses(baseline: str, changes: Mapping[str, Mapping[str, Statistic]]) -> Re
     return ReportTable("stages", title, caption, "Trace set", columns, rows, plotted)
 
 
-def _setups(setups: Mapping[str, Sequence[str]]) -> ReportTable | None:
+def _setups(setups: Mapping[str, Sequence[str]]) -> list[ReportTable]:
     known = [any(column) for column in zip(*setups.values(), strict=True)]
     rows = [Row(name, list(compress(setup, known))) for name, setup in setups.items()]
     columns = list(compress(SETUP_COLUMNS, known))
-    return ReportTable("setups", "The sets", "", "Trace set", columns, rows) if columns else None
+    return [ReportTable("setups", "The sets", "", "Trace set", columns, rows)] if columns else []

@@ -19,25 +19,18 @@ from diagnostics.core.report.sections.layout import (
 from diagnostics.core.report.sections.profiles import (
     WORD_MATCHING,
     accuracy_sentence,
-    advice_for,
     basis_name,
     bottleneck_sentence,
-    cases_of,
     gold_sentence,
     losses_table,
     profile_accounting,
     replay_caveats,
     replay_sentence,
     replay_tables,
-    survival_tables,
-    with_patterns,
+    with_advice,
 )
-from diagnostics.core.report.sections.retrieval import retrieval_notes
-from diagnostics.core.report.sections.sets import (
-    bottlenecks_tables,
-    by_checker,
-    set_caveats,
-)
+from diagnostics.core.report.sections.sets import bottlenecks_tables, by_checker, set_caveats
+from diagnostics.core.report.sections.survival import sessions_note, survival_tables, top_k_notes
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.rows import (
@@ -79,16 +72,8 @@ def summary_section(findings: Findings) -> Section:
     bases = dict.fromkeys(basis_name(each, findings.gold_name) for each in profiles)
     caveats = [*findings.run_caveats] if any(each.run for each in profiles) else []
     caveats += _uncovered(findings)
-    worst = lead.named_bottleneck
-    section = Section(
-        "summary",
-        "Summary",
-        ", and for some sets on ".join(bases),
-        advice=advice_for(lead),
-        examples=worst.examples if worst else (),
-        more_examples=cases_of(lead, worst.stage) if worst else None,
-    )
-    section = with_patterns(section, lead, f" in {lead.trace_set}" if profiles[1:] else "")
+    section = Section("summary", "Summary", ", and for some sets on ".join(bases))
+    section = with_advice(section, lead, f" in {lead.trace_set}" if profiles[1:] else "")
     trust = _trust(findings, profiles)
     if len(profiles) > 1:
         return replace(
@@ -98,10 +83,10 @@ def summary_section(findings: Findings) -> Section:
             advice=section.advice and f"For {lead.trace_set}: {section.advice}",
             tables=bottlenecks_tables(profiles),
         )
-    said = accuracy_sentence(lead), bottleneck_sentence(lead), *retrieval_notes(lead.survival)
+    said = accuracy_sentence(lead), bottleneck_sentence(lead), sessions_note(lead.survival)
     return replace(
         section,
-        summary=sentences(*said, trust),
+        summary=sentences(*said, *top_k_notes(lead.survival), trust),
         caveats=[*caveats, *lead.caveats],
         tables=[losses_table(lead)] if lead.placed else survival_tables(lead)[:1],
         accounting=profile_accounting(lead),
@@ -112,18 +97,14 @@ def _no_findings(findings: Findings) -> Section:
     if not findings.cases:
         return Section("summary", "Summary", "no gold and no run", "There are no cases to count.")
     run, said = findings.run, ["There are no findings yet.", *_handfuls(findings.profiles)]
-    if run and not findings.outcomes_by_source[run.name]:
+    unscored = run and not findings.outcomes_by_source[run.name]
+    if run and unscored:
         said.append(f"Run {run.name} has scored no case.")
     rests_on = (
         "no gold or run that covers a set" if findings.profiles or run else "no gold and no run"
     )
     section = Section("summary", "Summary", rests_on, " ".join(said), findings.run_caveats)
-    if (
-        run
-        and run.strategy == TRACER
-        and not findings.outcomes_by_source[run.name]
-        and findings.verdicts(run)
-    ):
+    if unscored and run and run.strategy == TRACER and findings.verdicts(run):
         return section
     return replace(
         section,
@@ -136,10 +117,8 @@ def _uncovered(findings: Findings) -> Iterator[str]:
     led = {each.trace_set for each in findings.leading_profiles}
     yield from _handfuls([each for each in findings.profiles if each.trace_set not in led])
     if absent := [name for name in findings.sets if name not in led]:
-        yield (
-            f"No gold and no verdict of the chosen run covers {listing(absent)}. Choose another "
-            "run, or start one."
-        )
+        run = f"no verdict of run {findings.run.name}" if findings.run else "no run"
+        yield f"No gold and {run} covers {listing(absent)}. Choose a run that does, or start one."
 
 
 def _handfuls(profiles: Sequence[Profile]) -> list[str]:

@@ -19,7 +19,7 @@ from diagnostics.core.report.sections.profiles import (
     profile_section,
     profile_title,
 )
-from diagnostics.core.report.sections.sets import baseline_section, set_caveats, sets_section
+from diagnostics.core.report.sections.sets import sets_sections
 from diagnostics.core.report.sections.summary import methods_section, summary_section, with_repairs
 from diagnostics.core.report.statistics.findings import Findings
 
@@ -88,6 +88,11 @@ def all_sections(findings: Findings) -> list[Section]:
         each for topic in topics_of(findings) for each in sections_of(findings, topic)
     )
     gold = [gold_section(findings.gold, findings.gold_name)] if findings.gold.total else []
+    # Where one kind of evidence is the best for every pair, its section has the same tables.
+    shown = [table for each in rest if each.key == "baseline" for table in each.tables]
+    for place, each in enumerate(rest):
+        if each.key in ("gold", "run"):
+            rest[place] = replace(each, tables=[t for t in each.tables if t not in shown])
     return [summary, *gold, *rest]
 
 
@@ -116,17 +121,11 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
         case Topic.EVALUATOR if findings.evaluation:
             return [evaluator_section(findings)]
         case Topic.RUNS if findings.run_entries:
-            caveats = [each for run in findings.runs for each in run.caveats]
-            caveats += [*findings.gold_caveats, *findings.aids_caveats(findings.runs)]
-            return [
-                runs_section(
-                    findings.run_entries, findings.run_pairs, findings.scoring_gold, caveats
-                )
-            ]
+            return [runs_section(findings)]
         case Topic.PROFILES:
-            return _profiles(findings, opened)
+            return list(_profiles(findings, opened))
         case Topic.SETS:
-            return _comparisons(findings)
+            return list(sets_sections(findings))
         case Topic.CORRECTED:
             return [corrected_section(each, gold, of_run) for each in findings.corrections]
         case Topic.SECOND_LOOK:
@@ -136,36 +135,12 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
     return []
 
 
-def _profiles(findings: Findings, opened: str | None) -> list[Section]:
-    keys = [profile_key(each) for each in findings.profiles]
-    wanted = keys if opened is None else [opened] if opened in keys else keys[:1]
-    return [
-        profile_section(
-            findings.full_profile(each),
-            findings.gold_name,
-            findings.run_caveats if each.run else (),
-        )
-        if key in wanted
-        else Section(key, profile_title(each), "")
-        for key, each in zip(keys, findings.profiles, strict=True)
-    ]
-
-
-def _comparisons(findings: Findings) -> list[Section]:
-    sections = []
-    if comparisons := findings.comparisons:
-        leading = findings.leading_profiles
-        by_run = any(each.evidence != "gold" for each in comparisons) or any(p.run for p in leading)
-        unsure = {each.trace_set for each in comparisons if each.evidence == "run"}
-        used = [p for p in findings.profiles if p in leading or (p.run and p.trace_set in unsure)]
-        caveats = [*(findings.run_caveats if by_run else ()), *set_caveats(used)]
-        sections.append(baseline_section(comparisons, leading, caveats))
-    for run in findings.outcomes_by_source:
-        profiles = [profile for profile in findings.profiles if profile.run == run]
-        if len(profiles) > 1:
-            pairs = [pair for pair in findings.baseline_pairs if pair.run == run]
-            caveats = list(findings.run_caveats) if run else []
-            sections.append(
-                sets_section(profiles, pairs, findings.rows.setups, findings.gold_name, caveats)
-            )
-    return sections
+def _profiles(findings: Findings, opened: str | None) -> Iterator[Section]:
+    profiles = {profile_key(each): each for each in findings.profiles}
+    wanted = profiles if opened is None else [opened] if opened in profiles else [*profiles][:1]
+    for key, each in profiles.items():
+        if key in wanted:
+            caveats = findings.run_caveats if each.run else ()
+            yield profile_section(findings.full_profile(each), findings.gold_name, caveats)
+        else:
+            yield Section(key, profile_title(each), "")
