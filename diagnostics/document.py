@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 
-from django.template import Context, Engine
+from django.template import Context, Engine, Library
+from django.utils.text import Truncator
 
 from annotations.assets import ASSETS
 from diagnostics.core.report.sections.layout import Provenance, Section
 
 STYLESHEETS = ("tokens.css", "report.css")
+register = Library()
+
+
+@register.filter
+def truncatechars(text: object, length: int) -> str:
+    """Django's own translates its ellipsis, and that needs settings."""
+    return Truncator(text).chars(length, "…")
 
 
 def report_html(
@@ -35,4 +43,4 @@ def _engine() -> Engine:
         "report": "diagnostics.templatetags.report",
         "traces": "annotations.templatetags.traces",
     }
-    return Engine(dirs=[str(ASSETS / "templates")], libraries=libraries)
+    return Engine(dirs=[str(ASSETS / "templates")], libraries=libraries, builtins=[__name__])

@@ -146,7 +146,7 @@ class Result(ABC):
         queues = [own[:most] for own in groups.values()] + [own[:3] for own in lists.values()]
         queues += by_key((tuple(case.outcome for case in e.cases), e) for e in entries).values()
         for entry in dict.fromkeys(filter(None, chain(examples, *zip_longest(*queues)))):
-            link = links[entry.title] = f"#at-{len(cases)}"
+            link = links[entry.title] = links[str(entry.id)] = f"#at-{len(cases)}"
             cases[link] = rendered("analysis/case.html", entry=entry, link=link)
             listed = mentions[entry] * f'<li><a href="{link}">{escape(entry.title)}</a></li>'
             if (room := room - len((cases[link] + listed).encode())) < 0:

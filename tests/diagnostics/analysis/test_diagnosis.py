@@ -87,10 +87,14 @@ def test_the_command_touches_no_home_and_its_page_needs_nothing_else(tmp_path):
     assert set(re.findall(r'(?:href|src)="([^#][^"]*)', page)) == {"data:,"}
 
 
-def test_python_needs_no_settings_even_for_a_notebook():
+def test_python_needs_no_settings_even_for_a_notebook(tmp_path):
+    before, after = tmp_path / "before.jsonl", tmp_path / "after.jsonl"
+    before.write_text(record().model_dump_json())
+    found = {"retrieved": [{"text": "Ann adopted a greyhound"}]}
+    after.write_text(record(response="A greyhound", trace=found).model_dump_json())
     script = f"""
 from diagnostics.analysis import compare, diagnose
-for result in (diagnose({str(EXAMPLE)!r}), compare({str(EXAMPLE)!r}, {str(EXAMPLE)!r})):
+for result in (diagnose({str(EXAMPLE)!r}), compare({str(before)!r}, {str(after)!r})):
     assert "accuracy" in str(result).lower() and "&lt;table" in result._repr_html_()
 from django.conf import settings
 assert not settings.configured

@@ -95,6 +95,47 @@ def test_the_users_own_field_is_a_trait():
     assert pattern["sentence"].startswith("Facts of cases with app = ios are lost at retrieval")
 
 
+def test_sessions_are_numbered_by_their_dates_where_no_turn_names_one():
+    def dated(n, case):
+        turn = case.trace.evidence[0].model_copy(
+            update={"timestamp": f"2023-05-{10 + n // 4}", "text": f"Day {n}. A greyhound."}
+        )
+        trace = case.trace.model_copy(update={"evidence": (turn,)})
+        return case.model_copy(update={"trace": trace})
+
+    lost = cases(lambda n: n < 24, metadata={}, dialogue_id="ann")
+    [pattern] = patterns(dated(n, case) for n, case in enumerate(lost))
+
+    assert pattern["sentence"].startswith("Facts from session 7 onwards are lost at extraction: 16")
+
+
+def three_faults():
+    """Two of extraction, and a smaller one of retrieval."""
+    kinds = ["a"] * 40 + ["b"] * 30 + ["c"] * 20 + ["d"] * 15 + ["e"] * 200
+    for n, kind in enumerate(kinds):
+        case = next(cases(lambda _, k=kind: k > "c", lambda _, k=kind: k != "d"))
+        yield case.model_copy(update={"id": f"q{n}", "metadata": {"app": kind}})
+
+
+def test_the_screen_has_each_stages_first_pattern_and_still_fits():
+    screen = str(diagnose(three_faults()))
+
+    assert "(3 of 4; --html has all)" in screen
+    assert re.findall(r"app = (\w) are lost at (\w+)", screen) == [
+        ("a", "extraction"),
+        ("b", "extraction"),
+        ("d", "retrieval"),
+    ]
+    assert len(screen.splitlines()) <= 40
+
+
+@pytest.mark.parametrize(("stored", "stages"), [(8, ["1"]), (20, ["1", "4"])])
+def test_a_few_late_losses_of_a_large_pattern_are_no_pattern_of_their_own(stored, stages):
+    web = cases(lambda n: n < stored, right=lambda n: False, metadata={"app": "web"})
+    ios = [each.model_copy(update={"id": f"i{each.id}"}) for each in cases(everything, metadata={})]
+    assert sorted(each["stage"] for each in patterns([*web, *ios])) == stages
+
+
 def test_without_responses_they_rest_on_fact_survival():
     [profile] = diagnose(cases(response="")).report["profiles"]
     assert profile["patterns_rest_on"] == "fact survival"
@@ -103,7 +144,8 @@ def test_without_responses_they_rest_on_fact_survival():
 
 def test_a_pattern_opens_its_cases_in_the_file():
     page = diagnose(cases()).html()
-    [target] = re.findall(r'href="#(at-\d+)">All cases of this pattern', page)
+    assert len(re.findall(r'<li><a href="#at-\d+">Which breed', page)) == 3
+    [target] = re.findall(r'href="#(list-\d+)">All cases of this pattern', page)
     assert re.search(rf'id="{target}">\s*<h2>Facts in sentences.*\s*<p[^>]*>20 cases', page)
 
 

@@ -231,7 +231,7 @@ def test_the_summary_and_the_methods_say_what_the_run_left_out(study):
     add_cases(study, [record("bare", trace={})], trace_set="b")
     evaluate(study, trace_set=study.trace_sets.get(name="a"))
     text = words()
-    assert "No gold and no verdict of the chosen run covers b." in text
+    assert "No gold and no verdict of run tracer covers b." in text
     assert "The workbench had no traces of b." in text
     assert "It scored 4 of the 5 cases that count." in text
 
@@ -282,3 +282,15 @@ def test_the_full_report_fits_a_terminal_and_says_general_notes_once(study):
     assert max(map(len, text.splitlines())) <= 100
     notes = "Word matching rejects paraphrases", "the run's errors"
     assert [" ".join(text.split()).count(note) for note in notes] == [1, 1]
+
+
+def test_the_default_report_uses_the_run_for_a_set_that_has_no_gold(study):
+    give_gold(add_cases(study, [record(f"q{n}") for n in range(4)], trace_set="a"), ["1.1"] * 4)
+    add_cases(study, [record(f"q{n}") for n in range(4)], trace_set="b")
+    assert "No gold and no run covers b." in words()
+
+    evaluate(study)
+
+    text = words()
+    assert "For b, this rests on run tracer" in text
+    assert text.count("QA accuracy against a.") == text.count("Losses against a.") == 1

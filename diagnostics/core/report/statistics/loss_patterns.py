@@ -46,7 +46,8 @@ FALSE_ALARMS = 0.05
 MOST_CASES = 20_000
 MOST_PATTERNS = 8
 FEWEST_POINTS = 0.5
-MANY_DIALOGUES = 20
+MANY_DIALOGUES = MANY_QUESTIONS = 20
+ECHO = 3
 SURVIVAL = "fact survival"
 _ORDER = (UNDETERMINED, *FAILURE_STAGES, CORRECT)
 _WHERE = {str(stage): stage.name.lower() for stage in Stage} | {UNDETERMINED: "an unknown stage"}
@@ -185,6 +186,27 @@ def stages_of_loss(cases: Sequence[ReportCase], outcomes: Outcomes, facts: Facts
     return {pk: stage for pk, stage in stages.items() if stage != UNDETERMINED}
 
 
+def _with_dated_sessions(cases: Sequence[ReportCase], facts: Facts) -> list[str]:
+    """Where no turn names its session, the days of a dialogue's evidence are numbered instead."""
+    traits = [facts[case.id].traits for case in cases]
+    if any(value_of("session", own) for own in traits):
+        return traits
+    days = [{day for day, _ in facts[case.id].retrieval.sessions if day} for case in cases]
+    for dialogue, own in by_key((case.dialogue, n) for n, case in enumerate(cases)).items():
+        if dialogue and len(own) >= MANY_QUESTIONS:
+            numbers = {day: k for k, day in enumerate(sorted({d for n in own for d in days[n]}), 1)}
+            for n in own:
+                traits[n] += "".join(f"{SEPARATOR}session {numbers[day]}" for day in days[n])
+    return traits
+
+
+def _is_echo(later: LossPattern, earlier: LossPattern) -> bool:
+    """Word matching places a few of a large pattern's losses too late, with the wrong advice."""
+    same = later.kind == earlier.kind and later.stage > earlier.stage
+    shared = len(set(later.lost).intersection(earlier.sides[0]))
+    return same and earlier.points > ECHO * later.points and 2 * shared > len(later.lost)
+
+
 class PatternSearch:
     """Among the cases of one set."""
 
@@ -193,7 +215,7 @@ class PatternSearch:
         cases = Random(0).sample(cases, MOST_CASES) if self._sampled else cases
         self._lost_at = stages_of_loss(cases, outcomes, facts)
         self._cases = cases = [case for case in cases if case.id in self._lost_at]
-        traits = [facts[case.id].traits for case in cases]
+        traits = _with_dated_sessions(cases, facts)
         self._groups = list(groups_of(traits))
         self._dialogues = [case.dialogue for case in cases]
         self._alike = [case.dialogue + value_of("turns", facts[case.id].traits) for case in cases]
@@ -219,6 +241,8 @@ class PatternSearch:
                 found.append(self._pattern(group, stage, pool, basis, rows))
                 pool &= ~group.members
             reaching &= ~lost
+        if basis == "run":
+            found = [each for each in found if not any(_is_echo(each, other) for other in found)]
         costly = (each for each in found if each.points >= FEWEST_POINTS)
         return nlargest(MOST_PATTERNS, costly, key=lambda each: each.points)
 
