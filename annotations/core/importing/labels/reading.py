@@ -258,10 +258,11 @@ def is_published(fields: Fields) -> bool:
 
 
 def _published_row(item: Item) -> LabelRow:
-    given = dict(parse(Published, item)) | {"file": item.file, "place": item.place}
+    given = dict(parse(Published, item))
     outcome, *others = set(given.pop("labels")) or {Outcome.CORRECT}
     if others:
         raise item.bad("a case takes one label, that of its earliest fault", "labels")
     if outcome is Outcome.UNJUDGEABLE:
         raise item.bad("this format has no room for an unjudgeable case's reason", "labels")
-    return LabelRow(Assessment(outcome=outcome), source_key=item.key or "", **given)
+    given.update(source_key=item.key or "", file=item.file, place=item.place)
+    return LabelRow(Assessment(outcome=outcome), **given)
