@@ -53,24 +53,18 @@ class WordedFact:
     def stated(self, answer: str, timestamp: str = "") -> float:
         """How much of this fact an answer gives. "A red bicycle" is no red car or blue bicycle."""
         share = self.share(answer)
-        if 0 < share < 1 and self._numbers and self._has_other_number(answer):
-            return share / 2
-        if not (0 < share < 1 and (pair := self._modified)):
-            return share
-        kept = 0 if pair[0] in self.held_by(answer) else 1
-        has_rival = any(each[kept] == pair[kept] for each in described_words(answer))
-        return share / 2 if has_rival else share
+        return share / 2 if 0 < share < 1 and self._has_rival(answer) else share
 
-    def _has_other_number(self, answer: str) -> bool:
-        """Whether a number is all that the answer adds, so that it stands for the missing words."""
+    def _has_rival(self, answer: str) -> bool:
+        """Whether a number or another adjective or noun stands in place of the missing words."""
         added = stems(answer) - stems(self.text)
-        return bool(added) and all(map(is_number, added))
-
-    @cached_property
-    def _modified(self) -> tuple[str, str] | None:
-        """Its two words, where it is an adjective and its noun."""
-        pairs = (pair for pair in described_words(self.text) if set(pair) == self.stems)
-        return next(pairs, None)
+        if self._numbers and added and all(map(is_number, added)):
+            return True
+        pair = next((each for each in described_words(self.text) if set(each) == self.stems), None)
+        if not pair:
+            return False
+        kept = 0 if pair[0] in self.held_by(answer) else 1
+        return any(each[kept] == pair[kept] for each in described_words(answer))
 
     def held_by(self, text: str) -> frozenset[str]:
         return frozenset(dict(pairings(self.stems, stems(text))))

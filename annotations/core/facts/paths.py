@@ -6,9 +6,8 @@ and an answer that must be worked out is followed by way of the turns that it re
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
-from typing import ClassVar
 
 from annotations.core.facts.dates import dates_in, parse_timestamp
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
@@ -151,11 +150,11 @@ class FactPath:
         """Its turn was stored word for word without the photo, which the system may never see."""
         return any(
             self._is_only_shown(turn) and self.search.stored_copies(turn.text or "")
-            for turn in self._source_turns
+            for turn in self.source_turns
         )
 
     @property
-    def _source_turns(self) -> list[Turn]:
+    def source_turns(self) -> list[Turn]:
         cited = self.search.record.trace.cited_turns()
         return [turn for ref, turn in cited if ref in self.turns or (turn.text and not self.turns)]
 
@@ -163,7 +162,7 @@ class FactPath:
     def _copied(self) -> dict[str, float]:
         """Its turns that were stored word for word, and the share of it that those copies hold."""
         search = self.search
-        texts = [t.caption if self._is_only_shown(t) else t.text or "" for t in self._source_turns]
+        texts = [t.caption if self._is_only_shown(t) else t.text or "" for t in self.source_turns]
         copied = {
             text.strip(): max(share_in(self.fact, each) for each in copies)
             for text in texts
@@ -202,20 +201,16 @@ class FactPath:
 class FactPaths:
     """The paths of one case. Each is worked out once, and only as far as somebody reads it."""
 
-    _latest: ClassVar["FactPaths | None"] = None
-
     def __init__(self, record: CaseRecord) -> None:
         self.record = record
         self.reference = read_reference(record)
         self._paths: dict[Fact, FactPath] = {}
 
-    @classmethod
-    def of(cls, record: CaseRecord) -> "FactPaths":
+    @staticmethod
+    @lru_cache(maxsize=1)
+    def of(record: CaseRecord) -> "FactPaths":
         """A case's verdict and its survival are asked for in turn, and so share the work."""
-        latest = cls._latest
-        if latest is None or latest.record is not record:
-            latest = cls._latest = cls(record)
-        return latest
+        return FactPaths(record)
 
     @cached_property
     def search(self) -> Search:

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
+from annotations.core.batches import by_key
 from annotations.core.facts.dates import dates_in
 from annotations.core.facts.fact import DatedFact, Fact, WordedFact
 from annotations.core.facts.responses import affirmed, polarity, ruled_out, without_stance
@@ -53,21 +55,27 @@ MOVE_NUMBER = re.compile(r"^\d+\.+ (?=[A-Za-z]\w*\d|O-O)")
 _TRIMMED = " \t\r.,;:-"
 
 
-class Question(NamedTuple):
-    text: str
-    about: frozenset[str]
-    """Its telling stems: no names, no dates."""
-    speakers: frozenset[str]
-    """The stems of every speaker's name."""
-    subjects: frozenset[str]
-    """Those of the speakers that it names."""
-    asks_quantity: bool
-    asks_inference: bool
-    asks_about_the_past: bool
-
-    @property
-    def asks_to_work_out(self) -> bool:
-        return self.asks_quantity or self.asks_inference
+class Question:
+    def __init__(self, text: str, speakers: frozenset[str]) -> None:
+        dated = {n for mention in dates_in(text) for n in range(mention.start, mention.end)}
+        by_nickname = by_key(
+            (name[:n], name) for name in speakers for n in range(_SHORTEST_NICKNAME, len(name) + 1)
+        )
+        about, subjects = set(), set[str]()
+        for stem, start, _ in terms(text):
+            named = (text[start].isupper() and by_nickname.get(stem)) or speakers & {stem}
+            subjects.update(named)
+            if not named and start not in dated:
+                about.add(stem)
+        self.text = text
+        self.about = frozenset(about - LIGHT - _MEASURES or about)
+        """Its telling stems: no names, no dates."""
+        self.speakers, self.subjects = speakers, frozenset(subjects)
+        """The stems of every speaker's name, and of those that it names."""
+        self.asks_quantity = bool(_QUANTITY.search(text))
+        self.asks_inference = bool(_INFERENCE.search(text))
+        self.asks_to_work_out = self.asks_quantity or self.asks_inference
+        self.asks_about_the_past = bool(_PAST.search(text) or dated)
 
     def overlap(self, text: str) -> float:
         """The share of what the question is about that a text mentions."""
@@ -81,6 +89,9 @@ class Question(NamedTuple):
         return bool(named and self.subjects) and named.isdisjoint(self.subjects)
 
 
+_read = lru_cache(maxsize=16)(Question)
+
+
 def read_question(record: CaseRecord) -> Question:
     # A long question gives its background first, and asks last.
     text = record.question[-LONGEST_SOUGHT:]
@@ -88,30 +99,6 @@ def read_question(record: CaseRecord) -> Question:
     names = {store for store in record.trace.stores if store.istitle()}
     names.update(turn.speaker for turn in record.trace.evidence or ())
     return _read(text, frozenset().union(*map(stems, names)))
-
-
-@lru_cache(maxsize=16)
-def _read(text: str, speakers: frozenset[str]) -> Question:
-    dated = {n for mention in dates_in(text) for n in range(mention.start, mention.end)}
-    by_nickname: dict[str, list[str]] = {}
-    for name in speakers:
-        for length in range(_SHORTEST_NICKNAME, len(name) + 1):
-            by_nickname.setdefault(name[:length], []).append(name)
-    about, subjects = set(), set[str]()
-    for stem, start, _ in terms(text):
-        named = (text[start].isupper() and by_nickname.get(stem)) or speakers & {stem}
-        subjects.update(named)
-        if not named and start not in dated:
-            about.add(stem)
-    return Question(
-        text,
-        frozenset(about - LIGHT - _MEASURES or about),
-        speakers,
-        frozenset(subjects),
-        asks_quantity=bool(_QUANTITY.search(text)),
-        asks_inference=bool(_INFERENCE.search(text)),
-        asks_about_the_past=bool(_PAST.search(text) or dated),
-    )
 
 
 class Reference(NamedTuple):
@@ -123,6 +110,7 @@ class Reference(NamedTuple):
     """Yes or no, where that is the answer."""
     alternatives: tuple[Fact, ...] = ()
     """Each would do in place of the facts."""
+    is_rubric: bool = False
     forbidden: tuple[Fact, ...] = ()
     """What a rubric rules out, or what the record says to avoid."""
     needs: tuple[Fact, ...] = ()
@@ -138,16 +126,6 @@ class Reference(NamedTuple):
         return self.needs or (*self.facts, *self.reasons)
 
 
-def is_rubric(record: CaseRecord) -> bool:
-    return record.expected is Expected.RUBRIC or bool(_RUBRIC.match(_graded_by(record)))
-
-
-def _graded_by(record: CaseRecord) -> str:
-    """A rubric's demands come first, since a reference answer may be wordy or contradict them."""
-    rubric = "\n".join(record.rubric)
-    return rubric if _RUBRIC.match(rubric) else record.reference_answer
-
-
 def read_reference(record: CaseRecord) -> Reference:
     answer = _read_answer(record)
     needs = split_facts("\n".join(record.needs), _THE_USER)
@@ -161,13 +139,21 @@ def avoided(record: CaseRecord) -> tuple[Fact, ...]:
 def _read_answer(record: CaseRecord) -> Reference:
     if record.expected is Expected.ABSTENTION:
         return Reference(())
-    answer = MOVE_NUMBER.sub("", spelt_plainly(_DEMAND.sub("", _graded_by(record))))
-    given = _given(record)
-    if is_rubric(record):
+    # A rubric's demands come first, since a reference answer may be wordy or contradict them.
+    rubric = "\n".join(record.rubric)
+    graded_by = rubric if _RUBRIC.match(rubric) else record.reference_answer
+    answer = MOVE_NUMBER.sub("", spelt_plainly(_DEMAND.sub("", graded_by)))
+    # A response could say the question's words without remembering anything.
+    question = read_question(record)
+    given = stems(record.question)
+    if question.asks_quantity:
+        given = frozenset(filterfalse(is_number, given))
+    given |= question.subjects
+    if record.expected is Expected.RUBRIC or _RUBRIC.match(graded_by):
         wanted = [line for line in _SENTENCE_END.split(answer) if not _UNWANTED.search(line)]
         asked, given = affirmed("\n".join(wanted)), given | _RUBRIC_WORDS | LIGHT
         forbidden = split_facts(ruled_out(answer).replace(" or ", "\n"), given | stems(asked))
-        return Reference(split_facts(asked, given), forbidden=forbidden)
+        return Reference(split_facts(asked, given), is_rubric=True, forbidden=forbidden)
     if (stance := polarity(answer, record.question)) is not None:
         return Reference((), split_facts(without_stance(answer), given), stance)
     answer, other_answers = _without_alternatives(answer)
@@ -175,7 +161,7 @@ def _read_answer(record: CaseRecord) -> Reference:
     if (joint := _REASON.search(answer)) and answer.count(";") < 2:
         claim, reason = answer[: joint.start()], answer[joint.end() :]
     facts = split_facts(claim, given)
-    if claim.strip(_TRIMMED).isdecimal() and read_question(record).asks_quantity:
+    if claim.strip(_TRIMMED).isdecimal() and question.asks_quantity:
         facts = (WordedFact(claim, stems(claim)),)  # 2000 coins are no year.
     if all(isinstance(fact, WordedFact) and fact.stems <= LIGHT for fact in facts):
         facts = _choice(claim, record.question) or facts
@@ -207,14 +193,6 @@ def _choice(claim: str, question: str) -> tuple[Fact, ...]:
     counts = Counter(term.stem for term in terms(question))
     shared = frozenset(stem for stem, count in counts.items() if count > 1)
     return split_facts(claim, shared) or split_facts(claim, frozenset())
-
-
-def _given(record: CaseRecord) -> frozenset[str]:
-    """What a response could say without remembering anything."""
-    question, asked = read_question(record), stems(record.question)
-    if question.asks_quantity:
-        return frozenset(stem for stem in asked if not is_number(stem)) | question.subjects
-    return asked | question.subjects
 
 
 def _without_alternatives(answer: str) -> tuple[str, list[str]]:

@@ -76,7 +76,7 @@ class Search:
         self.written = [as_written(write.ref, write.event) for write in trace.writes()]
         """Every wording that a memory had at some time."""
         self.kept: Passages = None
-        if trace.memories is not None and trace.updates_recorded:
+        if trace.shows_store:
             self.kept = [final_state(ref, m) for ref, m in trace.cited_memories() if not m.deleted]
         self.retrieved: Passages = None
         if trace.retrieved is not None:

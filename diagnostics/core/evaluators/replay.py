@@ -70,10 +70,6 @@ def contexts(record: CaseRecord) -> Iterator[Context]:
         yield _context(case, Repair.EVIDENCE_ALONE, evidence, evidence)
 
 
-def without_memories(record: CaseRecord) -> Context:
-    return _context(_without_answers(record), Repair.NO_MEMORY, [], [])
-
-
 def _without_answers(record: CaseRecord) -> CaseRecord:
     """What the reader is shown is built from this, so it cannot hold the reference answer."""
     asked = record.model_dump(include={"id", "question", "question_date"})
@@ -157,7 +153,8 @@ def _diagnose(case: CaseRecord, panel: Panel, steps: list[ReplayStep]) -> Diagno
                 "No repair helped: this model cannot answer, or the reference is wrong."
             )
         return _undetermined("No repair helped, and the trace has no evidence to add.")
-    if repaired.repair is Repair.CONTROL and comes_right(without_memories(case)):
+    unaided = _context(_without_answers(case), Repair.NO_MEMORY, [], [])
+    if repaired.repair is Repair.CONTROL and comes_right(unaided):
         return _undetermined("The model gives the answer with no memories, which proves nothing.")
     stage, finding = _FINDINGS[repaired.repair]
     if gap := _gap(repaired.repair, case.trace):

@@ -1,19 +1,13 @@
 """Stage 0: does the response carry the reference answer?"""
 
 import re
-from functools import partial
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.paths import FactPaths
-from annotations.core.facts.reference import (
-    Reference,
-    avoided,
-    is_rubric,
-    read_question,
-    split_facts,
-)
+from annotations.core.facts.reference import Reference, avoided, read_question, split_facts
 from annotations.core.facts.responses import (
     abstains,
     affirmed,
@@ -35,18 +29,20 @@ from annotations.core.records import CaseRecord, Expected
 from diagnostics.core.evaluators.tracer.commitment import (
     chooses_the_other,
     gives_symbolic_name,
+    has_other_names,
+    proposes,
     without_days,
     without_hedges,
     without_padding,
     without_rejected,
 )
-from diagnostics.core.evaluators.tracer.proposals import has_other_names, proposes
-from diagnostics.core.evaluators.tracer.wording import listed, quoted
 
 _CARRIED = 0.5
 """The share of each fact that a response must give. Responses are terser than references."""
 _RUBRIC_MET = 0.25
 _HEDGE_DOUBT = 0.8
+_LONGEST_QUOTE = 90
+_MOST_LISTED = 4
 UNREADABLE = "is in a language or script whose words the tracer cannot match."
 _STOPS = " .!。।"
 _WORD = re.compile(r"\w+(?:\+\+?|#|-(?!\w))?")
@@ -85,7 +81,16 @@ class AnswerCheck(NamedTuple):
     missed: tuple[Fact, ...] = ()
 
 
-_IDENTICAL = AnswerCheck(True, "The response is the reference answer.", 0.99)
+def _right(does: str, confidence: float) -> AnswerCheck:
+    return AnswerCheck(True, f"The response {does}.", confidence)
+
+
+def _wrong(does: str, confidence: float, missed: tuple[Fact, ...] = ()) -> AnswerCheck:
+    return AnswerCheck(False, f"The response {does}.", confidence, missed)
+
+
+def _unsure(does: str) -> AnswerCheck:
+    return AnswerCheck(None, f"Words cannot show whether the response {does}.", 0)
 
 
 def check_answer(record: CaseRecord) -> AnswerCheck:
@@ -93,16 +98,15 @@ def check_answer(record: CaseRecord) -> AnswerCheck:
     if not _can_read(record, answer):
         given, wanted = answer.strip(_STOPS), record.reference_answer.strip(_STOPS)
         if given and given.casefold() == wanted.casefold():
-            return _IDENTICAL
+            return _right("is the reference answer", 0.99)
         return AnswerCheck(None, f"The case {UNREADABLE}", 0)
     named = {thing: proposes(record.response, thing) for thing in avoided(record)}
     if proposed := tuple(thing for thing in named if named[thing]):
         missed = FactPaths.of(record).reference.needed or proposed
-        return AnswerCheck(False, f"The response proposes {listed(proposed)}.", 0.85, missed)
+        return _wrong(f"proposes {_listed(proposed)}", 0.85, missed)
     check = _check_reference(answer, record)
     if check.correct and (doubtful := [thing for thing in named if named[thing] is None]):
-        reasoning = f"Words cannot show whether the response proposes {listed(doubtful)}."
-        return AnswerCheck(None, reasoning, 0)
+        return _unsure(f"proposes {_listed(doubtful)}")
     return check
 
 
@@ -111,17 +115,17 @@ def _check_needs(answer: str, record: CaseRecord) -> AnswerCheck:
     reference, question = FactPaths.of(record).reference, record.question
     needs, avoid = reference.needs, reference.forbidden
     if abstains(answer) and not stems(without_hedges(answer)):
-        return AnswerCheck(False, "The response declines to answer.", 0.9, needs or avoid)
-    unsure = AnswerCheck(None, "Words cannot show whether the response heeds what was said.", 0)
+        return _wrong("declines to answer", 0.9, needs or avoid)
+    unsure = _unsure("heeds what was said")
     if abstains(answer) or _OFFERS_NOTHING.match(answer):
         return unsure
     given = needs and all(_gives(fact, without_rejected(answer), question) for fact in needs)
     if needs and _ASKS_FACT.match(question) and not _ASKS_ADVICE.search(question):
-        return AnswerCheck(True, f"The response gives {listed(needs)}.", 0.7) if given else unsure
+        return _right(f"gives {_listed(needs)}", 0.7) if given else unsure
     # "Yes, go ahead" proposes whatever the question names.
     if not avoid or any(f.stated(question) or (has_other_names(f) and not given) for f in avoid):
         return unsure
-    return AnswerCheck(True, f"The response does not propose {listed(avoid)}.", 0.6)
+    return _right(f"does not propose {_listed(avoid)}", 0.6)
 
 
 def _gives(fact: Fact, answer: str, question: str) -> bool:
@@ -139,15 +143,15 @@ def _check_reference(answer: str, record: CaseRecord) -> AnswerCheck:
             return _check_needs(answer, record)
         return AnswerCheck(None, "The case has no reference answer to compare with.", 0)
     reference = FactPaths.of(record).reference
-    if is_rubric(record):
+    if reference.is_rubric:
         return _check_rubric(reference, record)
     if _words(answer) and _words(answer) == _words(record.reference_answer):
-        return _IDENTICAL
+        return _right("is the reference answer", 0.99)
     if abstains(answer) and not abstains(record.reference_answer):
         hedged = _check_committed(without_hedges(answer), reference, record)
         if hedged.correct:
             return hedged._replace(confidence=hedged.confidence * _HEDGE_DOUBT)
-        return AnswerCheck(False, "The response declines to answer.", 0.98, reference.needed)
+        return _wrong("declines to answer", 0.98, reference.needed)
     return _check_committed(answer, reference, record)
 
 
@@ -180,22 +184,19 @@ def _check_negation(
         return check
     said, unsaid = banned.share(affirmed(answer)), banned.share(ruled_out(answer))
     if said >= _CARRIED and not unsaid:
-        reasoning = f"The response affirms what the reference rules out: {quoted(text)}."
-        return AnswerCheck(False, reasoning, 0.7, facts)
+        return _wrong(f"affirms what the reference rules out: {quoted(text)}", 0.7, facts)
     only_negated = check.missed and all(
         isinstance(fact, WordedFact) and 2 * len(fact.stems & denied) >= len(fact.stems)
         for fact in check.missed
     )
     given = [fact for fact in reference.facts if fact not in check.missed]
     if only_negated and given and all(fact.text.startswith("not ") for fact in check.missed):
-        return AnswerCheck(True, f"The response carries {listed(given)}.", 0.7)
+        return _right(f"carries {_listed(given)}", 0.7)
     # Many responses keep to a rule, while one that tells a fact must still give its words.
     is_rule = _PROHIBITION.match(text) or not _ASKS_FACT.match(record.question)
     is_open = only_negated and is_rule and reference.polarity is None
     if is_open or (check.correct and is_rule and said >= unsaid > 0):
-        return AnswerCheck(
-            None, f"Words cannot show whether the response keeps to {quoted(text)}.", 0
-        )
+        return _unsure(f"keeps to {quoted(text)}")
     return check
 
 
@@ -203,18 +204,17 @@ def _check_committed(answer: str, reference: Reference, record: CaseRecord) -> A
     check = _check_negation(_check_content(answer, reference, record), answer, reference, record)
     if not (check.correct and reference.facts):
         return check
-    wrong = partial(AnswerCheck, False, missed=reference.facts)
     if chooses_the_other(answer, record):
-        return wrong("The response takes the other option.", 0.8)
+        return _wrong("takes the other option", 0.8, reference.facts)
     kept = without_rejected(answer)
     # Asked what somebody cannot eat, "she cannot eat peanuts" rejects nothing.
     asked = f"{record.question}\n{record.reference_answer}"
     negative = without_rejected(asked) != asked or ruled_out(asked) or stems(asked) & _NEGATING
     if kept != answer and not negative and not any(fact.stated(kept) for fact in reference.facts):
-        return wrong("The response names the answer only to reject it.", 0.7)
+        return _wrong("names the answer only to reject it", 0.7, reference.facts)
     core = without_padding(answer, reference.facts, record)
     if core != answer and not _check_content(core, reference, record).correct:
-        return wrong("The response buries the answer among unrelated claims.", 0.75)
+        return _wrong("buries the answer among unrelated claims", 0.75, reference.facts)
     return check
 
 
@@ -230,9 +230,7 @@ def _check_content(answer: str, reference: Reference, record: CaseRecord) -> Ans
     if _is_a_count(reference, record):
         answer = without_days(answer)
     if same := [fact for fact in reference.alternatives if fact.stated(answer) == WHOLE]:
-        return AnswerCheck(
-            True, f"The response gives {listed(same)}, which the reference accepts.", 0.9
-        )
+        return _right(f"gives {_listed(same)}, which the reference accepts", 0.9)
     return _check_facts(reference.facts, answer, time_of_evidence(record.trace))
 
 
@@ -251,14 +249,12 @@ def _check_facts(facts: tuple[Fact, ...], answer: str, timestamp: str) -> Answer
     if not missed:
         least = min(shares.values())
         extent = "carries" if least == WHOLE else "carries the main words of"
-        return AnswerCheck(True, f"The response {extent} {listed(facts)}.", 0.4 + 0.57 * least)
+        return _right(f"{extent} {_listed(facts)}", 0.4 + 0.57 * least)
     if isinstance(missed[0], DatedFact):
-        return AnswerCheck(
-            False, f"The response does not give the date {listed(missed)}.", 0.93, missed
-        )
+        return _wrong(f"does not give the date {_listed(missed)}", 0.93, missed)
     # The more of the reference a response has, the likelier that it paraphrases the rest.
     confidence = 0.95 - 0.35 * fmean(shares.values())
-    return AnswerCheck(False, f"The response lacks {listed(missed)}.", confidence, missed)
+    return _wrong(f"lacks {_listed(missed)}", confidence, missed)
 
 
 def _check_abstention(answer: str, record: CaseRecord) -> AnswerCheck:
@@ -268,21 +264,19 @@ def _check_abstention(answer: str, record: CaseRecord) -> AnswerCheck:
     if abstains(answer):
         return AnswerCheck(True, "The dialogue does not tell, and the response says so.", 0.97)
     if denies(answer):
-        return AnswerCheck(True, "The response rejects the question's false premise.", 0.7)
+        return _right("rejects the question's false premise", 0.7)
     return AnswerCheck(False, "The dialogue does not tell, yet the response gives an answer.", 0.8)
 
 
 def _check_polarity(reference: Reference, given: bool | None, answer: str) -> AnswerCheck:
     wanted = "yes" if reference.polarity else "no"
     if given == reference.polarity:
-        return AnswerCheck(True, f"The response says {wanted}, as the reference does.", 0.9)
+        return _right(f"says {wanted}, as the reference does", 0.9)
     reasons = reference.reasons
     if given is None and reasons and all(fact.stated(answer) >= _CARRIED for fact in reasons):
-        return AnswerCheck(
-            True, f"The response gives the reference's ground, {listed(reasons)}.", 0.6
-        )
+        return _right(f"gives the reference's ground, {_listed(reasons)}", 0.6)
     confidence = 0.6 if given is None else 0.95
-    return AnswerCheck(False, f"The response does not say {wanted}.", confidence, reasons)
+    return _wrong(f"does not say {wanted}", confidence, reasons)
 
 
 def _check_rubric(reference: Reference, record: CaseRecord) -> AnswerCheck:
@@ -294,13 +288,13 @@ def _check_rubric(reference: Reference, record: CaseRecord) -> AnswerCheck:
     is_met = met and (not worded or whole.stated(response) >= _RUBRIC_MET)
     broken = [fact for fact in reference.forbidden if fact.stated(response) == WHOLE]
     if is_met and not broken and not _FORM.search(record.reference_answer):
-        return AnswerCheck(True, f"The response takes up the rubric's {listed(met)}.", 0.55)
+        return _right(f"takes up the rubric's {_listed(met)}", 0.55)
     if broken and not is_met:
-        reasoning = f"The response goes against the rubric's {listed(broken)}."
-        return AnswerCheck(False, reasoning, 0.55, (*reference.facts, *broken))
+        missed = (*reference.facts, *broken)
+        return _wrong(f"goes against the rubric's {_listed(broken)}", 0.55, missed)
     if abstains(record.response) and not stems(without_hedges(record.response)):
-        return AnswerCheck(False, "The response declines to answer.", 0.9, reference.facts)
-    return AnswerCheck(None, "Words cannot show whether the response meets the rubric.", 0)
+        return _wrong("declines to answer", 0.9, reference.facts)
+    return _unsure("meets the rubric")
 
 
 def _check_wording(reference: str, answer: str) -> AnswerCheck:
@@ -308,9 +302,21 @@ def _check_wording(reference: str, answer: str) -> AnswerCheck:
     items = list(filter(None, map(_words, re.split(r",| and ", reference))))
     answer = _ARTICLE.sub(" ", answer) if items == ["a"] else answer
     if items and all(f" {item} " in f" {_words(answer)} " for item in items):
-        return AnswerCheck(True, f"The response contains {quoted(reference)}.", 0.7)
-    return AnswerCheck(False, f"The response does not contain {quoted(reference)}.", 0.6)
+        return _right(f"contains {quoted(reference)}", 0.7)
+    return _wrong(f"does not contain {quoted(reference)}", 0.6)
 
 
 def _words(text: str) -> str:
     return " ".join(_WORD.findall(text.casefold()))
+
+
+def quoted(text: str) -> str:
+    line = " ".join(text.split()).strip('"“”')
+    return f"“{line}”" if len(line) <= _LONGEST_QUOTE else f"“{line[:_LONGEST_QUOTE].rstrip()}…”"
+
+
+def _listed(facts: Sequence[Fact]) -> str:
+    items = [quoted(fact.text) for fact in facts[:_MOST_LISTED]]
+    if len(facts) > _MOST_LISTED:
+        items.append(f"{len(facts) - _MOST_LISTED} more")
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))

@@ -1,6 +1,7 @@
 """Names the class of a fault within the stage that lost the fact, and explains it."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from annotations.core.facts.dates import dates_in, parse_timestamp
@@ -8,20 +9,12 @@ from annotations.core.facts.fact import WHOLE, DatedFact, Fact, WordedFact
 from annotations.core.facts.paths import FactPath, Support
 from annotations.core.facts.reference import split_facts
 from annotations.core.facts.responses import abstains, final_answer
-from annotations.core.facts.search import (
-    ENOUGH,
-    Passage,
-    Passages,
-    Search,
-    as_written,
-    final_state,
-    share_in,
-)
-from annotations.core.facts.words import LIGHT, is_number, stems
+from annotations.core.facts.search import ENOUGH, Passage, Search, as_written, final_state, share_in
+from annotations.core.facts.words import LIGHT, is_number, stems, terms
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Memory
-from diagnostics.core.evaluators.tracer.wording import named, quoted
+from diagnostics.core.evaluators.tracer.answer_check import quoted
 
 _VAGUE_TIME = re.compile(
     r"\b(?:recently|lately|soon|a while|some ?time|at some point|on a \w{3,6}day)\b", re.IGNORECASE
@@ -69,24 +62,24 @@ def locate_fault(path: FactPath) -> Location:
 def _extraction_fault(path: FactPath) -> Location:
     search = path.search
     if search.record.needs and search.record.dialogue and path.support is not Support.SAID:
-        reasoning = f"Neither the dialogue nor a memory has {named(path)} in these words."
+        reasoning = f"Neither the dialogue nor a memory has {_named(path)} in these words."
         return Location(Stage.EXTRACTION, None, reasoning)
     if not path.loss_recorded:
-        reasoning = f"The trace does not record whether {named(path)} was extracted."
+        reasoning = f"The trace does not record whether {_named(path)} was extracted."
         if not search.record.trace.history_recorded:
             reasoning = (
-                f"The store does not hold {named(path)}. Without the history of its memories, the "
+                f"The store does not hold {_named(path)}. Without the history of its memories, the "
                 "trace cannot tell whether that was never extracted, or was lost in an update."
             )
         elif path.caption_left_out:
-            reasoning = f"The turn was stored word for word, but only its photo has {named(path)}."
+            reasoning = f"The turn was stored word for word, but only its photo has {_named(path)}."
         return Location(Stage.EXTRACTION, None, reasoning, path.turns)
     if path.support is Support.SAID and (miswritten := _misattributed(path) or _miswritten(path)):
         return miswritten
     if not search.extracted:
-        reasoning = f"Nothing was extracted from the evidence, so no memory holds {named(path)}."
+        reasoning = f"Nothing was extracted from the evidence, so no memory holds {_named(path)}."
         return fault(Outcome.MISSING, reasoning, 0.95, *path.turns)
-    reasoning = f"No initial memory holds {named(path)}, and it turns up nowhere later."
+    reasoning = f"No initial memory holds {_named(path)}, and it turns up nowhere later."
     if path.support is Support.UNSEEN and search.said:
         reasoning += " The evidence does not state it either: it may be in a photo, or implied."
     traces = search.sightings(path.fact, search.extracted).values()
@@ -99,13 +92,13 @@ def _update_fault(path: FactPath) -> Location:
     if path.moved:
         memory, hit = path.moved
         reasoning = (
-            f"{memory.ref} gave {named(path)} by way of its timestamp, which has moved to "
+            f"{memory.ref} gave {_named(path)} by way of its timestamp, which has moved to "
             f"{parse_timestamp(hit.timestamp)} in the retrieved copy ({hit.ref})."
         )
         return fault(Outcome.WEAKENED, reasoning, 0.45, memory.ref, hit.ref)
     writes = _not_among(path.writes, path.search.kept) if path.by_whole_turns else path.writes
     if not path.loss_recorded:
-        held = named(path, writes[0].text)
+        held = _named(path, writes[0].text)
         reasoning = f"A memory held {held}, and what became of it was not recorded."
         return Location(Stage.UPDATE, None, reasoning, (writes[0].ref,))
     last_held = {write.memory_ref: write for write in sorted(writes, key=_event_number)}
@@ -116,7 +109,7 @@ def _update_fault(path: FactPath) -> Location:
 
 def _retrieval_fault(path: FactPath) -> Location:
     memory = _not_among(path.memories, path.search.retrieved)[0]
-    held = "the evidence word for word" if path.by_whole_turns else named(path, memory.text)
+    held = "the evidence word for word" if path.by_whole_turns else _named(path, memory.text)
     if not path.loss_recorded:
         reasoning = f"The store kept {held}, and retrieval was not recorded."
         return Location(Stage.RETRIEVAL, None, reasoning, (memory.ref,))
@@ -125,7 +118,7 @@ def _retrieval_fault(path: FactPath) -> Location:
     return fault(Outcome.NOT_RECALLED, reasoning, confidence, *path.turns, memory.ref)
 
 
-def _not_among(held: list[Passage], later: Passages) -> list[Passage]:
+def _not_among(held: list[Passage], later: list[Passage] | None) -> list[Passage]:
     """Of the copies of several turns, only those that went missing explain a loss."""
     texts = {each.text for each in later or ()}
     return [each for each in held if each.text not in texts] or held
@@ -133,7 +126,7 @@ def _not_among(held: list[Passage], later: Passages) -> list[Passage]:
 
 def _how_lost(path: FactPath, held: Passage, memory: Memory) -> Location:
     ref, number = held.memory_ref, _event_number(held)
-    name = named(path, held.text)
+    name = _named(path, held.text)
     final, opening = final_state(ref, memory), f"{held.ref} held {name}"
     intact = number == len(memory.events) or share_in(path.fact, final) >= path.enough
     if intact and (memory.deleted or final.invalidated or final.valid_to):
@@ -155,10 +148,7 @@ def _how_lost(path: FactPath, held: Passage, memory: Memory) -> Location:
 def _misattributed(path: FactPath) -> Location | None:
     """The person asked about said it, and the memory has it of the other speaker."""
     search, question = path.search, path.search.question
-    speakers = [
-        turn.speaker for ref, turn in search.record.trace.cited_turns() if ref in path.turns
-    ]
-    if any(question.subjects.isdisjoint(stems(speaker)) for speaker in speakers):
+    if any(question.subjects.isdisjoint(stems(turn.speaker)) for turn in path.source_turns):
         return None
     for memory in search.extracted:
         if (
@@ -166,7 +156,7 @@ def _misattributed(path: FactPath) -> Location | None:
             and question.overlap(memory.text) >= _SAME_STATEMENT
             and share_in(path.fact, memory) >= ENOUGH
         ):
-            name = named(path, memory.text)
+            name = _named(path, memory.text)
             reasoning = f"{memory.ref} has {name} of the wrong person: {quoted(memory.text)}."
             return fault(Outcome.INCORRECT, reasoning, 0.7, *path.turns, memory.ref)
     return None
@@ -175,7 +165,7 @@ def _misattributed(path: FactPath) -> Location | None:
 def _miswritten(path: FactPath) -> Location | None:
     """The memory in which the fact should have stood has a rival detail or a vague word."""
     said = "\n".join(turn.text for turn in path.search.said or ())
-    given = f"The dialogue gives {named(path, said)}"
+    given = f"The dialogue gives {_named(path, said)}"
     on_topic = [memory for memory in path.search.extracted if _restates(memory, path)]
     for memory in on_topic:
         if _replaces(path, said, memory):
@@ -246,7 +236,7 @@ def _usage_fault(path: FactPath) -> Location:
     ranks = _ranks(record)
     hit = min(path.hits, key=lambda hit: ranks[hit.ref])
     answer, fact = final_answer(record.response), path.fact
-    found = f"Retrieved memory {hit.ref} holds {named(path, hit.text)}"
+    found = f"Retrieved memory {hit.ref} holds {_named(path, hit.text)}"
     if abstains(answer):
         return fault(Outcome.IGNORED, f"{found}, and the response passes over it.", 0.55, hit.ref)
     if ranks[hit.ref] >= _BURIED and (rival := _followed(answer, hit, ranks, search)):
@@ -348,3 +338,17 @@ def _stores_verbatim(search: Search) -> bool:
     """Such a store says only what was said, whichever turn the response drew on."""
     said = [turn.text for turn in search.record.trace.evidence or () if turn.text]
     return bool(said) and all(map(search.stored_copies, said))
+
+
+def _named(path: FactPath, within: str = "") -> str:
+    """The fact as a sentence names it. Where `within` has only part of it, it says which."""
+    if path.support is Support.PREMISE:
+        return f"what turn {path.turns[0]} contributes to the answer"
+    fact, name = path.fact, quoted(path.fact.text)
+    if isinstance(fact, DatedFact):
+        return name
+    whole = stems(fact.text) - LIGHT | fact.stems
+    if (held := replace(fact, stems=whole).held_by(within)) == whole or not held:
+        return name
+    words = {stem: fact.text[start:end] for stem, start, end in terms(fact.text) if stem in held}
+    return f"part of {name} ({', '.join(words.values())})"

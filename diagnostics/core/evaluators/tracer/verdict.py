@@ -1,20 +1,23 @@
 """What the tracer reads from a case's fact paths: its verdict, and how far the facts came."""
 
+import re
 from collections.abc import Sequence
 
-from annotations.core.facts.paths import FactPaths, Support
+from annotations.core.facts.dates import parse_timestamp
+from annotations.core.facts.paths import FactPath, FactPaths, Support
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
-from annotations.core.trace import ENDINGS
-from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
+from annotations.core.trace import ENDINGS, Trace
+from diagnostics.core.diagnosis import TOP_KS, Diagnosis, FactSurvival, Retrieval, Standing
 from diagnostics.core.evaluators.tracer.answer_check import UNREADABLE, AnswerCheck, check_answer
 from diagnostics.core.evaluators.tracer.faults import Location, locate_false_answer, locate_fault
-from diagnostics.core.evaluators.tracer.retrieval import retrieval_in
 from diagnostics.core.evaluators.tracer.traits import traits_in
 
 _NOTHING_TO_FOLLOW = Location(
     Stage.EXTRACTION, None, "The answer must be worked out, and its evidence was not recorded."
 )
+_TIME_OF_DAY = re.compile(r"[T ](?!00:00)\d\d?:")
+"""A graph's date at midnight is that of an event, and not of the session that told of it."""
 _COMMONEST = {
     Stage.EXTRACTION: Outcome.MISSING,
     Stage.UPDATE: Outcome.WEAKENED,
@@ -61,7 +64,7 @@ def survival_in(record: CaseRecord) -> FactSurvival:
     facts, traits = case.reference.needed, traits_in(case)
     has_answer = record.needs or (record.expected is Expected.ANSWER and not record.biased_answer)
     if not (trace.recorded() and has_answer and case.search.is_readable):
-        return FactSurvival(unfollowed=len(facts), traits=traits, retrieval=retrieval_in(trace, []))
+        return FactSurvival(unfollowed=len(facts), traits=traits, retrieval=_retrieval(trace, []))
     paths = [path for path in map(case.path, facts) if path.counts_for_survival]
     ranks = {ref: hit.rank for ref, hit in trace.cited_hits() if hit.rank}
     best = [min((ranks[h.ref] for h in path.hits if h.ref in ranks), default=0) for path in paths]
@@ -75,13 +78,40 @@ def survival_in(record: CaseRecord) -> FactSurvival:
         rank=deepest if ranks or trace.retrieved == () else None,
         hits=max(ranks.values(), default=0),
         traits=traits,
-        retrieval=retrieval_in(trace, paths),
+        retrieval=_retrieval(trace, paths),
     )
 
 
 def _all_came(reached: Sequence[bool | None]) -> bool | None:
     """One lost fact settles it, even where another's step was not recorded."""
     return False if False in reached else None if None in reached or not reached else True
+
+
+def _retrieval(trace: Trace, paths: Sequence[FactPath]) -> Retrieval:
+    """How deep the facts lay in the ranking, and where the retrieved memories came from."""
+    seen, sizes = trace.retrieved or (), [0]
+    for hit in (*seen, *(trace.below_cutoff or ())):
+        rank = min(max(hit.rank or 0, 0), TOP_KS[-1])
+        sizes += [0] * (rank + 1 - len(sizes))
+        sizes[rank] += len(hit.text)
+    found = {hit.memory_id for hit in seen}
+    events = [event for each in trace.memories or () if each.id in found for event in each.events]
+    times = {hit.valid_from for hit in seen if _TIME_OF_DAY.search(hit.valid_from)}
+    times |= {hit.timestamp for hit in seen} | {event.timestamp for event in events}
+    sources = {turn.partition(":")[0] for event in events for turn in event.source_turns}
+    sources = {re.sub(r"^D(\d+)$", r"session_\1", each) for each in sources}  # As in LoCoMo.
+    sessions = {(_day(t.timestamp), t.session or t.timestamp) for t in trace.evidence or ()}
+    ranks = [path.rank_below_cutoff for path in paths if not path.hits]
+    return Retrieval(
+        missed_rank=max(ranks, default=0) if all(ranks) else 0,
+        sizes=tuple(sizes),
+        sessions=tuple(sorted(sessions - {("", "")})),
+        origins=tuple(sorted({*map(_day, times), *sources} - {""})),
+    )
+
+
+def _day(timestamp: str) -> str:
+    return str(parse_timestamp(timestamp) or "")
 
 
 def class_within(stage: Stage, record: CaseRecord) -> Outcome:
