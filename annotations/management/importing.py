@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any
 
 from django.core.management import CommandParser
 from django.core.management.base import OutputWrapper
@@ -12,18 +11,10 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from annotations.core.errors import printable
-from annotations.core.importing import files
 from annotations.core.importing.inputs import ImportReport, InputFile
-from annotations.core.importing.traces.results.mapping import FIELDS
+from annotations.core.importing.kinds import Holds, open_files
+from annotations.core.importing.traces.results.mapping import FIELDS, ReadingOptions
 from annotations.management.base import WorkbenchCommand, file_paths
-
-Entry = TypeVar("Entry", covariant=True)
-
-
-class Opener(Protocol[Entry]):
-    def __call__(
-        self, paths: Sequence[Path], *, progress: files.Progress
-    ) -> Sequence[InputFile[Entry]]: ...
 
 
 def add_reading_arguments(parser: CommandParser) -> None:
@@ -36,7 +27,7 @@ def add_reading_arguments(parser: CommandParser) -> None:
     repeated("--right", metavar="VALUE", help=right)
 
 
-def formats_of(inputs: Sequence[InputFile[Entry]]) -> str:
+def formats_of(inputs: Sequence[InputFile[Any]]) -> str:
     return "; ".join(dict.fromkeys(input_file.format for input_file in inputs))
 
 
@@ -65,12 +56,14 @@ class ImportCommand(WorkbenchCommand):
 
     @contextmanager
     def reading(
-        self, opener: Opener[Entry], names: list[str]
-    ) -> Iterator[Sequence[InputFile[Entry]]]:
+        self, holds: Holds, names: list[str], options: ReadingOptions | None = None
+    ) -> Iterator[Sequence[InputFile[Any]]]:
         """The opened files, with a bar on standard error that follows their reading."""
         bar = progress_bar("Reading", self.stderr)
-        task = bar.add_task("")
-        inputs = opener(file_paths(names), progress=lambda n: bar.update(task, completed=n))
+        task, paths = bar.add_task(""), file_paths(names)
+        inputs = open_files(
+            holds, paths, progress=lambda n: bar.update(task, completed=n), options=options
+        )
         bar.update(task, total=sum(input_file.size for input_file in inputs))
         with bar:
             yield inputs

@@ -11,10 +11,11 @@ from annotations.core.errors import BadFile, Conflict, Refused
 from annotations.core.importing.comparison import same_text
 from annotations.core.importing.files import UserFile
 from annotations.core.importing.inputs import ImportReport, InputFile
+from annotations.core.records import HarnessVerdict
 from annotations.core.same_question import Clues, closest, wording
 from annotations.models import Source, Study, TraceSet
 from annotations.services.deletion.imports import BARE_CASES
-from annotations.services.imports.harness import HarnessVerdicts, harness_run_name
+from annotations.services.imports.harness import harness_run_name
 from annotations.services.imports.matching import (
     CaseIndex,
     NewCase,
@@ -74,13 +75,16 @@ def import_verdicts(
         report.added = len(index.placed.keys() - index.held.keys())
         report.unchanged = len(index.placed) - report.added
         report.created_cases = sum(isinstance(case, NewCase) for case in index.placed)
-        with stage.commit():
-            strategy = next(iter(index.placed.values())).strategy
-            run = _imported_run(stage.study, name) or _create_run(into, name, strategy)
-            run.trace_set = into if run.trace_set == into else None
-            run.case_count = run.verdicts.count() + report.added
-            run.save()
+        strategy = next(iter(index.placed.values())).strategy
+        stage.commit(lambda: _extend_run(into, name, strategy, report.added))
     return report
+
+
+def _extend_run(into: TraceSet, name: str, strategy: str, added: int) -> None:
+    run = _imported_run(into.study, name) or _create_run(into, name, strategy)
+    run.trace_set = into if run.trace_set == into else None
+    run.case_count = run.verdicts.count() + added
+    run.save()
 
 
 class _ResultIndex(CaseIndex):
@@ -136,8 +140,13 @@ class WriteVerdicts(ChangeStep):
         _write(runs_of(study).get(name=self.run), self.source, self.judgements)
 
 
-class WriteHarnessVerdicts(HarnessVerdicts):
-    """Only a failed call's verdict is ever replaced."""
+class WriteHarnessVerdicts(ChangeStep):
+    """Only a failed call's verdict is ever replaced. Others that differ are counted as `kept`."""
+
+    trace_set: int
+    source: int = 0
+    verdicts: dict[str, HarnessVerdict]
+    """By the case's public id."""
 
     def apply(self, study: Study) -> Counter[str]:
         trace_set, runs = study.trace_sets.get(pk=self.trace_set), runs_of(study)

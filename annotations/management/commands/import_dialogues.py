@@ -1,6 +1,6 @@
 from typing import Any
 
-from annotations.core.importing.kinds import open_dialogue_files
+from annotations.core.importing.kinds import Holds
 from annotations.management.importing import ImportCommand, formats_of
 from annotations.services.imports.dialogues import import_dialogues
 
@@ -9,7 +9,7 @@ class Command(ImportCommand):
     help = "Import a dataset's dialogues, such as LoCoMo's, or the LoCoMo audit's errors.json."
 
     def handle(self, *, study: str, **options: Any) -> None:
-        with self.reading(open_dialogue_files, options["files"]) as inputs:
+        with self.reading(Holds.DIALOGUES, options["files"]) as inputs:
             report = import_dialogues(study=study, inputs=inputs)
         heading = f"Dataset records for {study} ({formats_of(inputs)})"
         self.tell(report, {"new": report.added}, heading=heading)

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from annotations.core.errors import printable
-from annotations.core.importing.kinds import open_label_files
+from annotations.core.importing.kinds import Holds
 from annotations.management.importing import ImportCommand
 from annotations.services.imports.labels import import_labels
 
@@ -27,7 +27,7 @@ class Command(ImportCommand):
         add("--skip-invalid", action="store_true", help="leave out bad and conflicting labels")
 
     def handle(self, *, study: str, annotator: str | None, **options: Any) -> None:
-        with self.reading(open_label_files, options["files"]) as inputs:
+        with self.reading(Holds.LABELS, options["files"]) as inputs:
             report = import_labels(
                 study=study,
                 inputs=inputs,

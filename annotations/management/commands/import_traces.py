@@ -1,9 +1,8 @@
-from functools import partial
 from typing import Any
 
 from django.core.management import CommandParser
 
-from annotations.core.importing.kinds import open_trace_files
+from annotations.core.importing.kinds import Holds
 from annotations.core.importing.traces.results.mapping import parse_fields
 from annotations.core.probes.marks import Condition
 from annotations.management.importing import ImportCommand, add_reading_arguments, formats_of
@@ -40,7 +39,7 @@ class Command(ImportCommand):
         reading = reading_options(
             study, options["records"], parse_fields(options["field"]), options["right"]
         )
-        with self.reading(partial(open_trace_files, options=reading), options["files"]) as inputs:
+        with self.reading(Holds.TRACES, options["files"], reading) as inputs:
             report = import_traces(
                 study=study, inputs=inputs, into=into, dry_run=dry_run, skip_invalid=skip_invalid
             )

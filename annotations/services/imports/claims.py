@@ -1,20 +1,19 @@
 """What each import says of a case, and the record that follows from those that remain."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 
-from annotations.core.batches import batches
 from annotations.core.importing.comparison import Difference, compare, merged
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord, ResultRecord
-from annotations.models import Case, Claim, Source, StoredTrace, Study
+from annotations.models import Case, Claim, StoredTrace, Study
 from annotations.models.cases import metadata_column, trace_columns
 from annotations.selectors.records import bare_record
 from annotations.services.cases import lock_cases, note_probes, public_id_of
 from annotations.services.citations import keeping_citations
-from annotations.services.steps import ROWS_A_STEP, ChangeStep, stage_step
+from annotations.services.steps import ChangeStep
 from annotations.services.tallies import recounting
 
 Kind = Claim.Kind
@@ -87,11 +86,6 @@ class AmendCases(ChangeStep):
                 replace_record(case, self.source, record)
         if any(case.biased_answer for case in cases):
             note_probes(study)
-
-
-def stage_amendments(source: Source, lines: Mapping[int, str]) -> None:
-    for batch in batches(lines.items(), ROWS_A_STEP):
-        stage_step(source.study, AmendCases(source=source.pk, lines=dict(batch)))
 
 
 def replace_record(case: Case, source_id: int | None, record: CaseRecord) -> None:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import PurePath
 from typing import Unpack
 
@@ -45,8 +46,7 @@ def import_dialogues(
             source.records = len(source.digests)
         run.report_cases()
         if stage.confirm():
-            with stage.commit():
-                pass
+            stage.commit()
         return stage.report
 
 
@@ -82,15 +82,11 @@ class _Import:
         ]
         digests = list(map(digest, words))
         outline = [[s.name, s.timestamp, d] for s, d in zip(sample.sessions, digests, strict=True)]
-        questions = [
-            (
-                question_key(q.question),
-                EVIDENCE.dump_json(q.evidence, exclude_defaults=True).decode(),
-            )
-            for q in sample.questions
-        ]
+        keys = [question_key(each.question) for each in sample.questions]
+        evidence = (EVIDENCE.dump_json(q.evidence, exclude_defaults=True) for q in sample.questions)
+        questions = list(zip(keys, map(bytes.decode, evidence), strict=True))
         whole = digest(json.dumps([outline, questions]))
-        self.questions.update(key for key, _ in questions)
+        self.questions.update(keys)
         for asked in sample.questions[:1]:
             self.report.sample(asked.question)
         if self.dialogues.get(sample.key, whole) != whole:
@@ -156,19 +152,13 @@ def _store(
 ) -> None:
     dialogue.save()
     owners = {"study": dialogue.study, "source": dialogue.source}
+    row = partial(DatasetQuestion, dialogue=dialogue, **owners)
     known = DialogueSession.objects.filter(study=dialogue.study_id, digest__in=sessions)
     DialogueSession.objects.bulk_create(
         DialogueSession(digest=new, utterances=sessions[new], **owners)
         for new in sessions.keys() - set(known.values_list("digest", flat=True))
     )
     DatasetQuestion.objects.bulk_create(
-        DatasetQuestion(
-            dialogue=dialogue,
-            position=position,
-            question_key=key,
-            evidence=evidence,
-            known=sample.questions[position].known,
-            **owners,
-        )
-        for position, (key, evidence) in enumerate(questions)
+        row(position=n, question_key=key, evidence=evidence, known=sample.questions[n].known)
+        for n, (key, evidence) in enumerate(questions)
     )

@@ -5,21 +5,12 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from annotations.core.batches import batches
-from annotations.core.records import ADVERSARIAL, CaseRecord, HarnessVerdict, ResultRecord
+from annotations.core.records import ADVERSARIAL, CaseRecord, ResultRecord
 from annotations.models import Source, TraceSet
-from annotations.services.steps import ChangeStep, stage_step, step_class
+from annotations.services.steps import stage_step, step_class
 
 BATCH = 150
 MOST_UNSCORED = 0.1
-
-
-class HarnessVerdicts(ChangeStep):
-    """It counts as `kept` the verdicts that the run already has otherwise."""
-
-    trace_set: int
-    source: int = 0
-    verdicts: dict[str, HarnessVerdict]
-    """By the case's public id."""
 
 
 def harness_run_name(trace_set: str) -> str:

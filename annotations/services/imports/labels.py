@@ -1,6 +1,6 @@
 """Importing labels: all are checked and staged, and then committed at one moment."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,7 @@ from django.db import transaction
 from annotations.core.batches import batches, by_key
 from annotations.core.errors import Refused
 from annotations.core.importing.comparison import quoted
-from annotations.core.importing.inputs import ImportReport, InputFile
+from annotations.core.importing.inputs import SAMPLES_KEPT, ImportReport, InputFile
 from annotations.core.importing.labels.rows import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Claim, Source, Study, TraceSet
@@ -34,17 +34,6 @@ PROBLEMS_TOLD = 5
 NAMES_TOLD = 10
 
 
-class OwnerLabels(NamedTuple):
-    """The labels of one person, or the gold."""
-
-    writer: LabelWriter
-    labels: dict[Target, LabelRow]
-    """Those to write."""
-    held: set[Target]
-    """The cases that have their label already."""
-    rows: Matches
-
-
 def import_labels(
     *,
     study: str,
@@ -64,26 +53,19 @@ def import_labels(
             "their cases (--create-cases)."
         )
     with staging(study, **options) as stage:
-        target, report = stage.study, stage.report
         rows = _chosen_rows(stage, inputs, annotator, trace_set, each_annotator=each_annotator)
-        index = LabelIndex(target, rows, trace_set, create=create_missing)
-        by_owner: dict[str | None, Matches] = defaultdict(list)
-        for row, case in _fitted(target, index.match(rows, report), report, any_tags):
-            by_owner[row.annotator if each_annotator else annotator].append((row, case))
-        work = list(_plan(target, by_owner, report))
-        _count(stage, work)
+        run = _Import(stage, LabelIndex(stage.study, rows, trace_set, create=create_missing))
+        matched = _fitted(stage, run.index.match(rows, stage.report), any_tags)
+        owners = (row.annotator if each_annotator else annotator for row, _ in matched)
+        for name, own in by_key(zip(owners, matched, strict=True)).items():
+            run.plan(name, own)
+        run.count()
         if stage.dry_run:
             stage.confirm()
-            return report
-        with watched(target):
-            for name, input_file in {each.name: each for each in inputs}.items():
-                source = stage.add_source(Source.Kind.LABELS, input_file)
-                for each in work:
-                    _stage(stage, index, source, name, each)
-            _count(stage, work)
-            if stage.confirm():
-                _commit(stage)
-    return report
+        else:
+            with watched(stage.study):
+                run.store(inputs)
+    return stage.report
 
 
 def _chosen_rows(
@@ -97,11 +79,15 @@ def _chosen_rows(
     report = stage.report
     rows: list[LabelRow] = []
     for input_file in inputs:
-        own = _rows_of(list(_read(stage, input_file)), "annotator", annotator, report)
+        name, entries = input_file.name, stage.entries(input_file, read_on=True)
+        read = [row if row.file == name else replace(row, file=name) for row in entries]
+        for row in read[:SAMPLES_KEPT]:
+            report.sample(f"{row.assessment.outcome.display}: {row.subject}")
+        own = _rows_of(read, "annotator", annotator, report)
         rows += _rows_of(own, "trace_set", trace_set, report)
         if annotator and any(row.is_gold for row in own):
             report.note(
-                f"{input_file.name}: this is a gold export, and its rows count as {annotator}'s "
+                f"{name}: this is a gold export, and its rows count as {annotator}'s "
                 "blind labels. Unless they were labelled afresh, agreement with the gold, with "
                 "those who made it or with another import of this file is inflated: do not "
                 "report it. Import gold as gold (--gold), and people's own labels from a labels "
@@ -114,12 +100,6 @@ def _chosen_rows(
             "figures. You can store each person's labels as their own instead (--each-annotator)."
         )
     return rows
-
-
-def _read(stage: Staging, input_file: InputFile[LabelRow]) -> Iterator[LabelRow]:
-    for row in stage.entries(input_file, read_on=True):
-        stage.report.sample(f"{row.assessment.outcome.display}: {row.subject}")
-        yield row if row.file == input_file.name else replace(row, file=input_file.name)
 
 
 def _rows_of(
@@ -141,34 +121,8 @@ def _rows_of(
     return kept
 
 
-def _plan(
-    study: Study, by_owner: dict[str | None, Matches], report: ImportReport
-) -> Iterator[OwnerLabels]:
-    """Each person's labels, or the gold, less what cannot be stored."""
-    promised: Counter[int] = Counter()
-    on_new_case: Counter[NewCase] = Counter()
-    for name, matched in by_owner.items():
-        try:
-            writer = WriteGold() if name is None else WriteLabels.of(name)
-        except Refused as error:
-            if matched[0][0].annotator != name:
-                raise
-            for row, _ in matched:
-                report.skip(row.bad(str(error) if name else "it names no annotator"))
-            continue
-        if name and (notice := attribution_notice(study, name)):
-            report.note(notice, first=True)
-        labels = _one_a_case(matched, report)
-        held = _drop_obstructed(labels, writer, promised, report)
-        for case in [case for case in labels if isinstance(case, NewCase)]:
-            on_new_case[case] += 1
-            public_id = public_id_of(TraceSet(study=study, name=case.trace_set), case.record)
-            if on_new_case[case] > required_labels(study, public_id):
-                report.skip(labels.pop(case).conflict(NO_SEAT))
-        yield OwnerLabels(writer, labels, held, matched)
-
-
-def _fitted(study: Study, matched: Matches, report: ImportReport, any_tags: bool) -> Matches:
+def _fitted(stage: Staging, matched: Matches, any_tags: bool) -> Matches:
+    study = stage.study
     probes = study.cases.exclude(biased_answer="").in_bulk() if study.has_probes else {}
     fitted, tags = [], tags_by_version(study).values()
     for row, target in matched:
@@ -181,7 +135,7 @@ def _fitted(study: Study, matched: Matches, report: ImportReport, any_tags: bool
             row.assessment.check_tags([row.assessment.tags] if any_tags else tags)
             fitted.append((row.fitted(probe=bool(probe), evident=evident), target))
         except Refused as error:
-            report.skip(row.bad(str(error)))
+            stage.report.skip(row.bad(str(error)))
     return fitted
 
 
@@ -201,24 +155,112 @@ def _one_a_case(matched: Matches, report: ImportReport) -> dict[Target, LabelRow
     return labels
 
 
-def _drop_obstructed(
-    labels: dict[Target, LabelRow],
-    writer: LabelWriter,
-    promised: Counter[int],
-    report: ImportReport,
-) -> set[Target]:
-    """Returns the cases that have their label already."""
-    held: set[Target] = set()
-    known = {case: row for case, row in labels.items() if isinstance(case, int)}
-    for step in _steps(writer, known):
-        for case, cause in step.obstacles(list(step.cases()), promised):
-            row = labels.pop(case)
-            if cause:
-                report.skip(row.conflict(cause))
-            else:
-                report.unchanged += 1
-                held.add(case)
-    return held
+class _Work(NamedTuple):
+    """The labels of one person, or the gold."""
+
+    writer: LabelWriter
+    rows: Matches
+    labels: dict[Target, LabelRow]
+    """Those to write."""
+    held: set[Target]
+    """The cases that have their label already."""
+
+
+class _Import:
+    def __init__(self, stage: Staging, index: LabelIndex) -> None:
+        self.stage, self.study, self.report, self.index = stage, stage.study, stage.report, index
+        self.work: list[_Work] = []
+        self.promised: Counter[int] = Counter()
+        self.on_new_case: Counter[NewCase] = Counter()
+
+    def plan(self, name: str | None, rows: Matches) -> None:
+        """Add a person's labels, or the gold, less what cannot be stored."""
+        try:
+            writer = WriteGold() if name is None else WriteLabels.of(name)
+        except Refused as error:
+            if rows[0][0].annotator != name:
+                raise
+            for row, _ in rows:
+                self.report.skip(row.bad(str(error) if name else "it names no annotator"))
+            return
+        if name and (notice := attribution_notice(self.study, name)):
+            self.report.note(notice, first=True)
+        labels, held = _one_a_case(rows, self.report), set[Target]()
+        for step in _steps(
+            writer, {case: labels[case] for case in labels if isinstance(case, int)}
+        ):
+            for pk, cause in step.obstacles(list(step.cases()), self.promised):
+                row = labels.pop(pk)
+                if cause:
+                    self.report.skip(row.conflict(cause))
+                else:
+                    self.report.unchanged += 1
+                    held.add(pk)
+        for case in [case for case in labels if isinstance(case, NewCase)]:
+            self.on_new_case[case] += 1
+            public_id = public_id_of(TraceSet(study=self.study, name=case.trace_set), case.record)
+            if self.on_new_case[case] > required_labels(self.study, public_id):
+                self.report.skip(labels.pop(case).conflict(NO_SEAT))
+        self.work.append(_Work(writer, rows, labels, held))
+
+    def count(self) -> None:
+        """Report what the work would add, or refuse it with its first problems."""
+        if self.report.skipped and not self.stage.skip_invalid:
+            told = self.report.problems[:PROBLEMS_TOLD]
+            if rest := self.report.skipped - len(told):
+                told.append(f"… and {rest:,} more.")
+            raise Refused("\n".join(told))
+        cases = [case for each in self.work for case in each.labels]
+        self.report.added = len(cases)
+        self.report.created_cases = len({case for case in cases if isinstance(case, NewCase)})
+
+    def store(self, inputs: Sequence[InputFile[LabelRow]]) -> None:
+        for name, input_file in {each.name: each for each in inputs}.items():
+            source = self.stage.add_source(Source.Kind.LABELS, input_file)
+            for work in self.work:
+                self._stage(source, name, work)
+                self._claim(source, name, work)
+        self.count()
+        if self.stage.confirm() and (overtaken := self.stage.commit()["overtaken"]):
+            self.report.added -= overtaken
+            self.report.unchanged += overtaken
+            self.report.note(
+                f"While the import ran, people labelled or decided {overtaken:,} of its cases "
+                "themselves. Their work stands."
+            )
+
+    def _stage(self, source: Source, file: str, work: _Work) -> None:
+        """A label whose seat somebody took since the check leaves `work`, and is reported."""
+        own = [case for case, row in work.labels.items() if row.file == file]
+        self.index.create(source, own)
+        cases = {self.index.key_of(case): case for case in own}
+        for step in _steps(work.writer, {pk: work.labels[cases[pk]] for pk in cases}, source.pk):
+            with transaction.atomic():
+                for pk in step.reserve():
+                    del step.labels[pk]
+                    self.report.skip(work.labels.pop(cases[pk]).conflict(NO_SEAT))
+                stage_step(self.study, step)
+            give_way()
+            if step.labels:
+                self.stage.adding.add(source.pk)
+
+    def _claim(self, source: Source, file: str, work: _Work) -> None:
+        rows = {
+            self.index.key_of(case): row
+            for row, case in reversed(work.rows)
+            if row.file == file and (case in work.labels or case in work.held)
+        }
+        annotator = work.writer.name if isinstance(work.writer, WriteLabels) else ""
+        source.records += len(rows)
+        source.annotators += [annotator] if annotator and rows else []
+        claim = partial(Claim, source=source, kind=Claim.Kind.LABEL, annotator=annotator)
+        for batch in batches(rows, ROWS_A_STEP):
+            said = {pk: LABEL.dump_json(_label_of(rows[pk]), exclude_defaults=True) for pk in batch}
+            Claim.objects.bulk_create(claim(case_id=pk, content=said[pk].decode()) for pk in batch)
+            sets = TraceSet.with_hidden.filter(cases__in=batch).values_list("name", flat=True)
+            source.sets = sorted({*source.sets, *sets})
+        if self.index.may_create:
+            claim_cases(source, rows)
 
 
 def _steps(
@@ -231,64 +273,3 @@ def _steps(
 
 def _label_of(row: LabelRow) -> ImportedLabel:
     return ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds, row.blind)
-
-
-def _stage(stage: Staging, index: LabelIndex, source: Source, file: str, work: OwnerLabels) -> None:
-    """A label whose seat somebody took since the check leaves `work`, and is reported."""
-    writer, labels, held, rows = work
-    own = [case for case, row in labels.items() if row.file == file]
-    index.create(source, own)
-    cases = {index.key_of(case): case for case in own}
-    for step in _steps(writer, {pk: labels[case] for pk, case in cases.items()}, source.pk):
-        with transaction.atomic():
-            for pk in step.reserve():
-                del step.labels[pk]
-                stage.report.skip(labels.pop(cases[pk]).conflict(NO_SEAT))
-            stage_step(stage.study, step)
-        give_way()
-        if step.labels:
-            stage.adding.add(source.pk)
-    taken = {
-        index.key_of(case): row
-        for row, case in reversed(rows)
-        if row.file == file and (case in labels or case in held)
-    }
-    _claim(source, writer.name if isinstance(writer, WriteLabels) else "", taken)
-    if index.may_create:
-        claim_cases(source, taken)
-
-
-def _claim(source: Source, annotator: str, rows: dict[int, LabelRow]) -> None:
-    source.records += len(rows)
-    source.annotators += [annotator] if annotator and rows else []
-    claim = partial(Claim, source=source, kind=Claim.Kind.LABEL, annotator=annotator)
-    for batch in batches(rows, ROWS_A_STEP):
-        said = {pk: LABEL.dump_json(_label_of(rows[pk]), exclude_defaults=True) for pk in batch}
-        Claim.objects.bulk_create(claim(case_id=pk, content=said[pk].decode()) for pk in batch)
-        sets = TraceSet.with_hidden.filter(cases__in=batch).values_list("name", flat=True)
-        source.sets = sorted({*source.sets, *sets})
-
-
-def _count(stage: Staging, work: list[OwnerLabels]) -> None:
-    """Report what the work would add, or refuse it with its first problems."""
-    report = stage.report
-    if report.skipped and not stage.skip_invalid:
-        told = report.problems[:PROBLEMS_TOLD]
-        if rest := report.skipped - len(told):
-            told.append(f"… and {rest:,} more.")
-        raise Refused("\n".join(told))
-    cases = [case for each in work for case in each.labels]
-    report.added = len(cases)
-    report.created_cases = len({case for case in cases if isinstance(case, NewCase)})
-
-
-def _commit(stage: Staging) -> None:
-    with stage.commit() as counts:
-        report = stage.report
-    if overtaken := counts["overtaken"]:
-        report.added -= overtaken
-        report.unchanged += overtaken
-        report.note(
-            f"While the import ran, people labelled or decided {overtaken:,} of its cases "
-            "themselves. Their work stands."
-        )

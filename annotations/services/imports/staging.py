@@ -1,7 +1,7 @@
 """Imports take turns in a study, and write rows that stay hidden until they are published."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain, count
@@ -89,13 +89,16 @@ class Staging:
         self.report.confirm(self.preview)
         return any(source.records for source in self.sources)
 
-    @contextmanager
-    def commit(self) -> Iterator[Counter[str]]:
-        """Like `commit_steps`, and publishes the sources and any new sets with the steps."""
+    def commit(self, also: Callable[[], object] = lambda: None) -> Counter[str]:
+        """Publish the sources and any new sets in the transaction that commits the steps.
+
+        `also` writes in that transaction. Returns what the steps counted.
+        """
         with commit_steps(self.study) as counts:
             self.report.imports = [self._publish(each) for each in self.sources if each.records]
-            yield counts
+            also()
             TraceSet.with_hidden.filter(study=self.study, published=False).update(published=True)
+        return counts
 
     def _publish(self, source: Source) -> int:
         """Returns the import's id. A file that comes again and adds nothing keeps its first id."""

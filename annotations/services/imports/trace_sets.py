@@ -4,7 +4,8 @@ A set's description follows from what its imports and its researchers said, in o
 `given` values, which replace the set's, and `stated` ones, which only fill its gaps.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import PurePath
 from typing import Any
@@ -110,34 +111,33 @@ def add_description(
     trace_set: TraceSet, source: int, given: Mapping[str, str], setups: Sequence[Setup]
 ) -> None:
     stated = [each.model_dump(exclude_defaults=True) for each in setups]
-    entry = {"source": source, "given": given, "stated": stated}
-    _describe(trace_set.pk, add=[entry])
+    with _descriptions(trace_set.pk) as entries:
+        entries.append({"source": source, "given": given, "stated": stated})
 
 
 def forget_descriptions(source: Source) -> None:
     for trace_set in source.study.trace_sets.all():
-        _describe(trace_set.pk, replace={source.pk: None})
+        with _descriptions(trace_set.pk) as entries:
+            entries[:] = [entry for entry in entries if entry["source"] != source.pk]
 
 
 def restate_dataset(trace_set: int, source: int, dataset: str) -> None:
-    entries = TraceSet.with_hidden.get(pk=trace_set).descriptions
-    for entry in (each for each in entries if each["source"] == source):
-        stated = [setup | {"dataset": dataset} for setup in entry["stated"]]
-        _describe(trace_set, replace={source: entry | {"stated": stated}})
+    with _descriptions(trace_set) as entries:
+        for entry in (each for each in entries if each["source"] == source):
+            entry["stated"] = [setup | {"dataset": dataset} for setup in entry["stated"]]
 
 
-def _describe(
-    key: int, add: Sequence[dict[str, Any]] = (), replace: Mapping[int, Any] | None = None
-) -> None:
-    """`replace` has a new entry, or None, by source."""
-    row = TraceSet.with_hidden.filter(pk=key)
+@contextmanager
+def _descriptions(trace_set: int) -> Iterator[list[dict[str, Any]]]:
+    """Change the entries inside it."""
+    row = TraceSet.with_hidden.filter(pk=trace_set)
     held = row.select_for_update().get()
     entries, expected = held.descriptions, _values(held.descriptions)
     # Whatever the entries do not explain is somebody's edit. A new set has had none.
     edits = {name: getattr(held, name) for name in FIELDS if getattr(held, name) != expected[name]}
     if edits and held.published:
         entries.append({"source": None, "given": edits, "stated": []})
-    entries = [new for old in (*entries, *add) if (new := (replace or {}).get(old["source"], old))]
+    yield entries
     row.update(descriptions=entries, **_values(entries))
 
 

@@ -1,14 +1,16 @@
 """Importing traces: hidden batches, then one short transaction that publishes them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, Unpack
 
 from django.db import transaction
+from django.db.models import F
 from pydantic_core import to_json
 
+from annotations.core.batches import batches
 from annotations.core.errors import Refused
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile
@@ -20,7 +22,7 @@ from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of
 from annotations.services.citations import citing_entries
-from annotations.services.imports.claims import stage_amendments
+from annotations.services.imports.claims import AmendCases, Kind
 from annotations.services.imports.harness import HarnessSummary, stage_verdicts
 from annotations.services.imports.matching import SetIndex
 from annotations.services.imports.staging import Options, Staging, staging
@@ -33,6 +35,7 @@ from annotations.services.imports.trace_sets import (
     refuse_mixing,
     stage_set,
 )
+from annotations.services.steps import ROWS_A_STEP, stage_step
 
 BATCH_CASES = 900
 BATCH_CHARACTERS = 4_000_000
@@ -59,8 +62,11 @@ def import_traces(
                 refuse_mixing(trace_set, choice)
         stage.report.summary = run.harness.text(trace_set.name)
         note_description(trace_set, choice, run.setups, stage.report)
-        if stage.confirm():
-            run.publish()
+        if stage.confirm() and (kept := stage.commit(run.describe_set)["kept"]):
+            stage.report.note(
+                f"The harness's run already had another verdict on {kept:,} cases, and keeps "
+                "those. To take the new ones, delete that run and import the file again."
+            )
         return stage.report
 
 
@@ -107,7 +113,7 @@ class _Import:
         source.sets = [self.trace_set.name]
         self.report.layouts += filter(None, [input_file.layout])
         for number, batch in enumerate(self._batches(input_file)):
-            new, fills, accepted = self._classify(input_file, self._with_counterparts(batch))
+            new, fills, accepted = self._classify(input_file.name, self._with_counterparts(batch))
             self.harness.add(each.record for each in accepted)
             if not number and (new or self.report.conflicting):
                 self._propose_set(input_file, batch, all_new=len(new) == len(batch))
@@ -118,18 +124,12 @@ class _Import:
                     self._write(source, new, fills)
                 self._claim(source, accepted, new)
 
-    def publish(self) -> None:
+    def describe_set(self) -> None:
         given = self.choice.given()
         describes = any(getattr(self.trace_set, name) != given[name] for name in given)
-        with self.stage.commit() as counts:
-            for owner in self.report.imports:
-                if describes or owner in self.stated:
-                    add_description(self.trace_set, owner, given, self.stated.get(owner, []))
-        if kept := counts["kept"]:
-            self.report.note(
-                f"The harness's run already had another verdict on {kept:,} cases, and keeps "
-                "those. To take the new ones, delete that run and import the file again."
-            )
+        for owner in self.report.imports:
+            if describes or owner in self.stated:
+                add_description(self.trace_set, owner, given, self.stated.get(owner, []))
 
     def _batches(self, input_file: InputFile[CaseRecord]) -> Iterator[list[_Arrival]]:
         batch: list[_Arrival] = []
@@ -152,27 +152,27 @@ class _Import:
         return [replace(e, public_id=ids[e.public_id]) if e.public_id in ids else e for e in batch]
 
     def _classify(
-        self, input_file: InputFile[CaseRecord], batch: list[_Arrival]
+        self, file: str, batch: list[_Arrival]
     ) -> tuple[list[_Arrival], dict[Case, _Arrival], list[_Arrival]]:
         """Count the batch, and return its new cases, what fills in known ones, and all accepted."""
         cases = Case.objects if self.stage.dry_run else Case.with_hidden
         known = cases.filter(public_id__in=[each.public_id for each in batch])
         digests = dict(known.values_list("public_id", "trace__digest"))
         differing = [e.public_id for e in batch if digests.get(e.public_id, e.digest) != e.digest]
-        held = self._held(differing)
+        held = _held(differing)
         new, fills, accepted = [], {}, []
         for arrival in batch:
             skipped = self.report.skipped
             self.report.sample(arrival.record.question)
             if earlier := self.unwritten.get(arrival.public_id):
-                self._count_repeat(input_file, arrival, earlier)
+                self._count_repeat(file, arrival, earlier)
             elif arrival.public_id not in digests:
                 self.report.added += 1
                 self._accept(arrival)
                 new.append(arrival)
             elif arrival.public_id not in held:
                 self.report.unchanged += 1
-            elif filled := self._fill(input_file, *held[arrival.public_id], arrival):
+            elif filled := self._fill(file, *held[arrival.public_id], arrival):
                 fills[held[arrival.public_id][0]] = filled
             if skipped == self.report.skipped:
                 accepted.append(arrival)
@@ -189,9 +189,7 @@ class _Import:
         rows = []
         for pk, public_id, digest in known.values_list("pk", "public_id", "trace__digest"):
             arrival = by_id[public_id]
-            kind = (
-                Claim.Kind.RESULT if isinstance(arrival.record, ResultRecord) else Claim.Kind.TRACE
-            )
+            kind = Kind.RESULT if isinstance(arrival.record, ResultRecord) else Kind.TRACE
             content = "" if digest == arrival.digest else arrival.line
             said = {"kind": kind.value, "content": content, "alone": arrival.alone}
             rows.append({"case": pk, "source": source.pk, **said})
@@ -228,43 +226,21 @@ class _Import:
             wanted = {public_id_of(other, each.record): each for each in first}
             if Case.objects.filter(public_id__in=wanted).count() < len(wanted):
                 continue
-            differences = (
-                compare(held, wanted[key].whole())
-                for key, (_, held) in self._held(list(wanted)).items()
-            )
-            if all(isinstance(each, Difference) for each in differences):
+            pairs = ((held, wanted[key].whole()) for key, (_, held) in _held(wanted).items())
+            if all(isinstance(compare(*pair), Difference) for pair in pairs):
                 return other
         return None
 
-    def _held(self, public_ids: list[str]) -> dict[str, tuple[Case, CaseRecord]]:
-        cases = list(Case.with_hidden.filter(public_id__in=public_ids))
-        lines = dict(StoredTrace.objects.filter(case__in=cases).values_list("case", "record"))
-        return {
-            case.public_id: (
-                case,
-                CaseRecord.model_validate_json(line)
-                if (line := lines.get(case.pk))
-                else bare_record(case),
-            )
-            for case in cases
-        }
-
-    def _count_repeat(
-        self, input_file: InputFile[CaseRecord], arrival: _Arrival, earlier: str
-    ) -> None:
+    def _count_repeat(self, file: str, arrival: _Arrival, earlier: str) -> None:
         if earlier == arrival.digest or not arrival.record.answered:
             self.report.unchanged += 1
         elif self.stage.dry_run and earlier in self.failures:
             self.report.filled += 1
         else:
             cause = "an earlier record has the same key and question, and other content"
-            self.stage.reject(
-                ConflictingEntry(input_file.name, f"record {arrival.record.id}", cause)
-            )
+            self.stage.reject(ConflictingEntry(file, f"record {arrival.record.id}", cause))
 
-    def _fill(
-        self, input_file: InputFile[CaseRecord], case: Case, held: CaseRecord, arrival: _Arrival
-    ) -> _Arrival | None:
+    def _fill(self, file: str, case: Case, held: CaseRecord, arrival: _Arrival) -> _Arrival | None:
         arriving = arrival.whole()
         difference = compare(held, arriving)
         if arriving.answered and not held.answered and case.status != Status.FAILED:
@@ -281,7 +257,7 @@ class _Import:
                 f"({quoted(held.question)}) with another {difference}; traces of another system "
                 "or run need a set of their own"
             )
-            self.stage.reject(ConflictingEntry(input_file.name, f"record {held.id}", cause))
+            self.stage.reject(ConflictingEntry(file, f"record {held.id}", cause))
         return None
 
     def _accept(self, arrival: _Arrival) -> None:
@@ -305,13 +281,21 @@ class _Import:
                 amendments[case.pk] = fill.line
             else:
                 traces[case.pk] = fill
-        stage_amendments(source, amendments)
+        for batch in batches(amendments.items(), ROWS_A_STEP):
+            stage_step(source.study, AmendCases(source=source.pk, lines=dict(batch)))
         insert_rows(
             StoredTrace,
             [{"case": pk, "source": source.pk, **each.columns} for pk, each in traces.items()],
         )
         for each in traces.values():
             del self.unwritten[each.public_id]
+
+
+def _held(public_ids: Collection[str]) -> dict[str, tuple[Case, CaseRecord]]:
+    """Also what this import has written, and is still hidden."""
+    cases = Case.with_hidden.filter(public_id__in=public_ids).annotate(line=F("trace__record"))
+    read = CaseRecord.model_validate_json
+    return {c.public_id: (c, read(c.line) if c.line else bare_record(c)) for c in cases}
 
 
 def _note_setup(setups: list[Setup], record: CaseRecord) -> None:
