@@ -44,7 +44,8 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
         plan = plan_for_study(target) if isinstance(target, Study) else plan_for_set(target)
     lost = _plan_verdicts(plan, target) if isinstance(target, Source) else Counter()
     going = [target] if isinstance(target, Run) else _emptied_runs(plan, lost)
-    if waiting := [run for run in _taking_answers(plan, going) if run not in going]:
+    taking = Q(state__in=UNFINISHED, configuration__plan__answers_from__in=[r.name for r in going])
+    if waiting := [run for run in runs_of(plan.study).filter(taking) if run not in going]:
         raise Conflict(
             f"This would delete a run, and these unfinished runs take their answers from it: "
             f"{_names(waiting)}. Let them finish, or cancel them."
@@ -65,11 +66,7 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
     if plan.cases.exists() and not plan.whole_study and plan.study.releases.exists():
         plan.notes.append("Releases stay as they were made.")
     runs = Run.objects.filter(pk__in=[run.pk for run in going])
-    plan.steps[:0] = [
-        *DeleteRows.of(calls, 200),
-        *DeleteRows.of(verdicts, 200),
-        *DeleteRows.of(runs),
-    ]
+    plan.steps[:0] = DeleteRows.of(calls, 200) + DeleteRows.of(verdicts, 200) + DeleteRows.of(runs)
     if isinstance(target, Run):
         plan.steps.append(RemoveEmpty())
     elif not plan.whole_study:
@@ -121,12 +118,6 @@ def _emptied_runs(plan: DeletionPlan, lost: Counter[int]) -> list[Run]:
     return list(filter(emptied, runs_of(plan.study)))
 
 
-def _taking_answers(plan: DeletionPlan, going: list[Run]) -> list[Run]:
-    names = [run.name for run in going]
-    unfinished = runs_of(plan.study).filter(state__in=UNFINISHED)
-    return list(unfinished.filter(configuration__plan__answers_from__in=names))
-
-
 def _stopped_runs(plan: DeletionPlan, target: Target) -> list[Run]:
     running = runs_of(plan.study).filter(state=Run.State.RUNNING)
     if isinstance(target, Run):
@@ -140,12 +131,10 @@ def _stopped_runs(plan: DeletionPlan, target: Target) -> list[Run]:
 
 def _stop(run: Run, cause: str) -> None:
     """Its worker loses the job, and so can store no further verdict."""
-    unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run.pk).update(
-        state=Job.State.DONE
-    )
-    Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(
-        state=Run.State.PAUSED, cause=cause
-    )
+    jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run.pk)
+    jobs.update(state=Job.State.DONE)
+    running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING)
+    running.update(state=Run.State.PAUSED, cause=cause)
 
 
 def _names(runs: list[Run]) -> str:

@@ -15,7 +15,6 @@ from annotations.core.records import HarnessVerdict
 from annotations.core.same_question import Clues, closest, wording
 from annotations.models import Source, Study, TraceSet
 from annotations.services.deletion.imports import BARE_CASES
-from annotations.services.imports.harness import harness_run_name
 from annotations.services.imports.matching import (
     CaseIndex,
     NewCase,
@@ -25,6 +24,7 @@ from annotations.services.imports.matching import (
 )
 from annotations.services.imports.staging import earlier_copy, free_name, staging
 from annotations.services.imports.trace_sets import SetChoice, stage_set
+from annotations.services.imports.traces import harness_run_name
 from annotations.services.steps import ROWS_A_STEP, ChangeStep, stage_step
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.judgement import HARNESS, Judgement, harness_judgement

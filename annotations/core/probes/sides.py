@@ -1,7 +1,7 @@
 """What each side of a probe's dialogue said, and what that shows of the memory's design."""
 
-from dataclasses import dataclass
 from enum import IntFlag
+from typing import NamedTuple
 
 from annotations.core.records import CaseRecord
 from annotations.core.trace import ENDINGS, Event, Memory, Speaking, Trace, Turn
@@ -11,8 +11,7 @@ ATTRIBUTION = "attributed_to"
 Roles = dict[str, set[Speaking | None]]
 
 
-@dataclass(frozen=True)
-class Kept:
+class Kept(NamedTuple):
     ref: str
     memory: Memory
 
@@ -32,14 +31,12 @@ class Kept:
         return self.latest.operation in ENDINGS or bool(self.latest.valid_to)
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(NamedTuple):
     turns: list[Turn]
     kept: list[Kept]
 
 
-@dataclass(frozen=True)
-class Sides:
+class Sides(NamedTuple):
     user: Side
     assistant: Side
     unattributed: list[Kept]

@@ -22,12 +22,12 @@ from annotations.models import (
     Study,
 )
 from annotations.selectors.records import CORRECTED, candidates_of, stored_records
-from annotations.services.citations import keeping_citations
 from annotations.services.deletion.holding import remove, update, with_dependants
 from annotations.services.deletion.plans import DeleteRows, DeletionPlan
 from annotations.services.imports.claims import (
     UNJUDGED,
     changing_records,
+    keeping_citations,
     record_from,
     replace_record,
 )
@@ -36,16 +36,7 @@ from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep
 
 
 def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
-    """What another file holds too passes to the first such import."""
-    others = source.study.sources.filter(published=True).exclude(pk=source.pk).order_by("-pk")
-    holders = {tuple(held): other.pk for other in others for held in other.digests}
-    dialogues, doubts = (
-        {
-            pk: holders.get((key, digest))
-            for pk, key, digest in rows.filter(source=source).values_list("pk", "key", "digest")
-        }
-        for rows in (Dialogue.objects, Doubt.objects)
-    )
+    dialogues, doubts = _heirs(Dialogue, source), _heirs(Doubt, source)
     going = {pk for pk, heir in dialogues.items() if not heir}
     plan.counts["dialogue"] = len(going)
     plan.counts["doubted reference"] = sum(not heir for heir in doubts.values())
@@ -70,6 +61,14 @@ def plan_dialogues(plan: DeletionPlan, source: Source) -> None:
     for held in batches(sessions, ROWS_A_STEP):
         plan.steps.append(HandOver(heirs={pk: heirs.get(digest) for pk, digest in held}))
     plan.steps += [TakeCorrections(), *DeleteRows.of(Source.objects.filter(pk=source.pk))]
+
+
+def _heirs(model: type[Dialogue | Doubt], source: Source) -> dict[int, int | None]:
+    """What another file holds too passes to the first such import."""
+    others = source.study.sources.filter(published=True).exclude(pk=source.pk).order_by("-pk")
+    holders = {tuple(held): other.pk for other in others for held in other.digests}
+    rows = model.objects.filter(source=source).values_list("pk", "key", "digest")
+    return {pk: holders.get((key, digest)) for pk, key, digest in rows}
 
 
 def _plan_results(plan: DeletionPlan, source: Source, heirs: dict[int, int | None]) -> None:
@@ -108,18 +107,13 @@ class ReadAlone(CaseStep):
 
 def _cases_with_evidence(study: Study, going: set[int]) -> dict[int, list[int]]:
     """By dialogue, the cases whose trace would be another without it."""
-    asked = dict(
-        DatasetQuestion.objects.filter(dialogue__in=going).values_list("question_key", "dialogue")
-    )
-    keys = [
-        pk for pk, text in study.cases.values_list("pk", "question") if question_key(text) in asked
-    ]
-    found = defaultdict(list)
-    for batch in batches(keys, ROWS_A_STEP):
+    questions = DatasetQuestion.objects.filter(dialogue__in=going)
+    asked, found = dict(questions.values_list("question_key", "dialogue")), defaultdict(list)
+    texts = study.cases.values_list("pk", "question")
+    for batch in batches((pk for pk, text in texts if question_key(text) in asked), ROWS_A_STEP):
         cases = list(Case.objects.filter(pk__in=batch))
-        for case, record, given in zip(
-            cases, stored_records(cases), candidates_of(cases), strict=True
-        ):
+        records, candidates = stored_records(cases), candidates_of(cases)
+        for case, record, given in zip(cases, records, candidates, strict=True):
             left = [each for each in given if each.dialogue_id not in going]
             if with_evidence(record, left) != with_evidence(record, given):
                 found[asked[question_key(case.question)]].append(case.pk)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 
-from annotations.core.batches import batches
+from annotations.core.batches import batches, by_key
 from annotations.core.errors import Conflict
 from annotations.core.importing.comparison import quoted, same_text
 from annotations.core.records import CaseRecord
@@ -177,10 +177,8 @@ def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
         plan.notes.append(
             f"Gold that rests on these labels is worked out again: {len(settled):,} cases."
         )
-    plan.steps += [
-        UndoLabels(source=source.pk, cases=keys, undone_by=undone_by)
-        for keys in keys_in_batches(cases)
-    ]
+    for keys in keys_in_batches(cases):
+        plan.steps.append(UndoLabels(source=source.pk, cases=keys, undone_by=undone_by))
     plan.steps.append(RemoveUnusedAccounts(names=source.annotators))
 
 
@@ -240,10 +238,8 @@ class UndoLabels(CaseStep):
         rulings = Decision.objects.filter(entry__in=entries).values("entry")
         in_force = entries.filter(Q(pk__in=labels) | Q(pk__in=rulings))
         taken = set(in_force.values_list("case", "actor__username"))
-        for actor in set(entries.values_list("actor", flat=True)) - {None}:
-            own = entries.filter(actor=actor)
-            restated = own.filter(kind=Kind.POSITION).values("case")
-            Unblinding.objects.filter(case__in=restated, user=actor).delete()
+        own = _from(source, HistoryEntry).filter(case=OuterRef("case"), actor=OuterRef("user"))
+        Unblinding.objects.filter(Exists(own.filter(kind=Kind.POSITION)), case__in=cases).delete()
         Label.of_all_rounds.filter(revision__in=entries).delete()
         Gold.objects.filter(decision__entry__in=entries).update(decision=None)
         Decision.of_all_rounds.filter(entry__in=entries).delete()
@@ -255,10 +251,9 @@ class UndoLabels(CaseStep):
         )
         settle_cases(cases, "The import that it rested on was undone.")
         _write_later_labels(study, source, cases, taken)
-        for name in {name for _, name in taken if name}:
-            labelled = Label.objects.filter(case__in=cases, annotator__username=name)
-            left = {case for case, each in taken if each == name}
-            left -= set(labelled.values_list("case", flat=True))
+        labelled = Label.objects.filter(case__in=cases).values_list("case", "annotator__username")
+        vacated = by_key((name, case) for case, name in taken.difference(labelled) if name)
+        for name, left in vacated.items():
             Seat.objects.filter(case__in=left, annotator__username=name).update(annotator=None)
             DisputeNotice.objects.filter(case__in=left, user__username=name).delete()
         Claim.objects.filter(case__in=cases, source=source, kind=Claim.Kind.LABEL).delete()

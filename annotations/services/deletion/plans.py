@@ -77,12 +77,11 @@ class DeletionPlan:
 
     def remove_cases(self, cases: QuerySet[Case]) -> None:
         self.cases = cases
-        comments = HistoryEntry.objects.filter(kind=HistoryEntry.Kind.COMMENT)
         self.counts["case"] = cases.count()
         attached: dict[str, QuerySet[Any]] = {
             "label": Label.of_all_rounds.all(),
             "decision": Decision.of_all_rounds.exclude(adjudicator=None),
-            "comment": comments,
+            "comment": HistoryEntry.objects.filter(kind=HistoryEntry.Kind.COMMENT),
             "gold label": Gold.objects.all(),
         }
         for noun, rows in attached.items():
@@ -112,9 +111,8 @@ class DeletionPlan:
 
 def plan_for_set(trace_set: TraceSet) -> DeletionPlan:
     study, name = trace_set.study, trace_set.name
-    kinds = (Source.Kind.TRACES, Source.Kind.VERDICTS)
-    traces = study.sources.filter(kind__in=kinds, published=True)
-    own = [source for source in traces if source.sets == [name]]
+    sources = study.sources.filter(published=True).exclude(kind=Source.Kind.LABELS)
+    own = [source for source in sources if source.sets == [name]]
     plan = DeletionPlan(study, f"the set {name!r}", name, sets=[trace_set], sources=own)
     plan.remove_cases(trace_set.cases.all())
     plan.steps.append(RemoveEmpty())
@@ -155,8 +153,7 @@ class DeleteRows(ChangeStep):
 
     @classmethod
     def of(cls, rows: QuerySet[Model], size: int = ROWS_A_STEP) -> list[ChangeStep]:
-        label = rows.model._meta.label
-        return [cls(model=label, rows=keys) for keys in keys_in_batches(rows, size)]
+        return [cls(model=rows.model._meta.label, rows=pks) for pks in keys_in_batches(rows, size)]
 
     def apply(self, study: Study) -> None:
         remove(QuerySet(apps.get_model(self.model)).filter(pk__in=self.rows))

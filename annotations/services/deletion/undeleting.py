@@ -127,11 +127,9 @@ def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:
     with large_change_lock(deletion.study_slug):
         finish_steps(Study(pk=deletion.study_key))
     found = Study.objects.filter(pk=deletion.study_key).first()
-    slug = (
-        found.slug if found else free_name(deletion.study_slug, QuerySet(Study), RESTORED, "slug")
-    )
+    slug = free_name(deletion.study_slug, QuerySet(Study), RESTORED, "slug")
     study = found or Study(pk=deletion.study_key, slug=slug)
-    with large_change_lock(slug):
+    with large_change_lock(study.slug):
         finish_steps(study)
         with commit_steps(study):
             _begin(deletion)
@@ -145,7 +143,7 @@ def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:
                 steps += [kind(cases=each) for each in keys for kind in (FitSeats, RankCases)]
             for step in (*steps, *then):
                 stage_step(study, step)
-    Deletion.objects.filter(study=study).update(study_slug=slug)
+    Deletion.objects.filter(study=study).update(study_slug=study.slug)
     deletion.refresh_from_db()
     context = Context.model_validate(deletion.context)
     if passed := len(context.passed_over):

@@ -1,18 +1,20 @@
 """What each import says of a case, and the record that follows from those that remain."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
+
+from django.db.models import QuerySet
 
 from annotations.core.importing.comparison import Difference, compare, merged
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord, ResultRecord
-from annotations.models import Case, Claim, StoredTrace, Study
+from annotations.models import Case, Claim, HistoryEntry, Label, StoredTrace, Study
 from annotations.models.cases import metadata_column, trace_columns
-from annotations.selectors.records import bare_record
+from annotations.selectors.dialogues import FORMER, FORMER_LENGTH
+from annotations.selectors.records import bare_record, load_record
 from annotations.services.cases import lock_cases, note_probes, public_id_of
-from annotations.services.citations import keeping_citations
 from annotations.services.steps import ChangeStep
 from annotations.services.tallies import recounting
 
@@ -105,3 +107,32 @@ def replace_record(case: Case, source_id: int | None, record: CaseRecord) -> Non
     case.biased_answer, case.response = record.biased_answer, record.response
     case.metadata = metadata_column(record.metadata_texts)
     case.save()
+
+
+def citing_entries(cases: Collection[Case | int]) -> QuerySet[HistoryEntry]:
+    """Through a plain queryset, which can rewrite them."""
+    return QuerySet(HistoryEntry).filter(case__in=cases, details__has_key="citations")
+
+
+@contextmanager
+def keeping_citations(cases: Collection[Case | int]) -> Iterator[None]:
+    """Change traces inside it. A citation of an entry that changes becomes that entry's words.
+
+    It names the entry by its place in the trace, and would otherwise come to mean another.
+    """
+    cited = Case.objects.filter(pk__in=citing_entries(cases).values("case")).order_by("pk")
+    before = {case: load_record(case).trace.entries() for case in cited.select_for_update()}
+    yield
+    for case, entries in before.items():
+        now = load_record(case).trace.entries()
+        former = {
+            ref: " ".join(f"{FORMER} {text}".split())[:FORMER_LENGTH]
+            for ref, text in entries.items()
+            if text and text != now.get(ref)
+        }
+        for pk, details in citing_entries([case]).values_list("pk", "details"):
+            details["citations"] = sorted({former.get(ref, ref) for ref in details["citations"]})
+            citing_entries([case]).filter(pk=pk).update(details=details)
+        labels = Label.of_all_rounds.filter(case=case)
+        for pk, refs in labels.values_list("pk", "citations"):
+            labels.filter(pk=pk).update(citations=sorted({former.get(r, r) for r in refs}))

@@ -1,9 +1,10 @@
 """Importing traces: hidden batches, then one short transaction that publishes them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
+from statistics import fmean
 from typing import Any, Unpack
 
 from django.db import transaction
@@ -15,15 +16,13 @@ from annotations.core.errors import Refused
 from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile
 from annotations.core.labelling.settlement import Status
-from annotations.core.records import CaseRecord, ResultRecord, Setup
+from annotations.core.records import ADVERSARIAL, CaseRecord, ResultRecord, Setup
 from annotations.models import Case, Claim, Source, StoredTrace, TraceSet
 from annotations.models.cases import trace_columns
 from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of
-from annotations.services.citations import citing_entries
-from annotations.services.imports.claims import AmendCases, Kind
-from annotations.services.imports.harness import HarnessSummary, stage_verdicts
+from annotations.services.imports.claims import AmendCases, Kind, citing_entries
 from annotations.services.imports.matching import SetIndex
 from annotations.services.imports.staging import Options, Staging, staging
 from annotations.services.imports.trace_sets import (
@@ -35,10 +34,12 @@ from annotations.services.imports.trace_sets import (
     refuse_mixing,
     stage_set,
 )
-from annotations.services.steps import ROWS_A_STEP, stage_step
+from annotations.services.steps import ROWS_A_STEP, stage_step, step_class
 
 BATCH_CASES = 900
 BATCH_CHARACTERS = 4_000_000
+BATCH_VERDICTS = 150
+MOST_UNSCORED = 0.1
 SETUPS_KEPT = 10
 RECORDS_TO_RECOGNISE = 50
 SHOWN = attrgetter("category", "reference_answer", "biased_answer", "metadata_texts")
@@ -118,7 +119,7 @@ class _Import:
             if not number and (new or self.report.conflicting):
                 self._propose_set(input_file, batch, all_new=len(new) == len(batch))
             if not self.stage.dry_run:
-                stage_verdicts(self.trace_set, source, {e.public_id: e.record for e in accepted})
+                _stage_verdicts(self.trace_set, source, accepted)
                 if new or fills:
                     self.stage.adding.add(source.pk)
                     self._write(source, new, fills)
@@ -301,3 +302,73 @@ def _held(public_ids: Collection[str]) -> dict[str, tuple[Case, CaseRecord]]:
 def _note_setup(setups: list[Setup], record: CaseRecord) -> None:
     if record.setup and record.setup not in setups and len(setups) < SETUPS_KEPT:
         setups.append(record.setup)
+
+
+def harness_run_name(trace_set: str) -> str:
+    return f"{trace_set[:92]}-harness"
+
+
+def _stage_verdicts(trace_set: TraceSet, source: Source, arrivals: list[_Arrival]) -> None:
+    """Those that a results file brings. The diagnostics app stores them as a run."""
+    verdicts = {
+        each.public_id: each.record.verdict
+        for each in arrivals
+        if isinstance(each.record, ResultRecord) and each.record.answered and each.record.verdict
+    }
+    for batch in batches(verdicts.items(), BATCH_VERDICTS):
+        fields = {"trace_set": trace_set.pk, "source": source.pk, "verdicts": dict(batch)}
+        stage_step(trace_set.study, step_class("harness-verdicts").model_validate(fields))
+
+
+class HarnessSummary:
+    def __init__(self) -> None:
+        self.verdicts: Counter[bool | None] = Counter()
+        self.votes: Counter[bool | None] = Counter()
+        self.scores: list[float] = []
+        self.failures = 0
+        self.only_retrieves = True
+
+    def add(self, records: Iterable[CaseRecord]) -> None:
+        """Most harnesses do not judge the adversarial questions, which is no failed call."""
+        for record in records:
+            self.failures += not record.answered
+            self.only_retrieves &= not (record.answered or record.error)
+            verdict = getattr(record, "verdict", None)
+            if verdict and (verdict.correct is not None or record.category != ADVERSARIAL):
+                self.verdicts[verdict.correct] += 1
+                self.votes.update(verdict.votes.values())
+                self.scores += [] if verdict.score is None else [verdict.score]
+
+    def text(self, trace_set: str) -> str:
+        if not self.failures:
+            return self._judged(trace_set)
+        if self.only_retrieves:
+            return "No case has a response to label, so all stay out of the annotators' queue."
+        return (
+            f"The system failed on {self.failures:,} of the questions. They count as wrong, and "
+            f"stay out of the queue until an import answers them. {self._judged(trace_set)}"
+        ).strip()
+
+    def _judged(self, trace_set: str) -> str:
+        """A harness reports either the majority of its votes or their mean, so both stand."""
+        if not self.verdicts:
+            return ""
+        accepted, failed = self.verdicts[True], self.verdicts[None]
+        judged = self.verdicts.total() - failed
+        rated = failed <= MOST_UNSCORED * self.verdicts.total()
+        share = f" ({accepted / judged:.1%})" if rated else ""
+        sentences = [
+            f"The harness's own judge accepts {accepted:,} of {judged:,} responses{share}."
+        ]
+        if self.scores and rated:
+            sentences.append(f"Those score 0.5 or more; the mean is {fmean(self.scores):.3f}.")
+        if rated and (votes := self.votes[True] + self.votes[False]):
+            mean = self.votes[True] / votes
+            count = f"{mean * judged:,.{0 if judged > 100 else 1}f}".removesuffix(".0")
+            sentences.append(
+                f"That is by the majority of its votes; their mean is {count} of "
+                f"{judged:,} ({mean:.1%})."
+            )
+        if failed:
+            sentences.append(f"{failed:,} more have no valid verdict, and are unscored.")
+        return " ".join([*sentences, f"Its verdicts are the run {harness_run_name(trace_set)!r}."])

@@ -54,10 +54,6 @@ class Choices:
     create_cases: bool = False
     skip_invalid: bool = False
 
-    @classmethod
-    def suggested_by(cls, report: ImportReport) -> "Choices":
-        return cls(trace_set=report.proposed_set, each_annotator=bool(report.annotators))
-
     def same_as(self, other: "Choices", kind: str) -> bool:
         """Whether both would get the same preview."""
         unnamed = DEFAULT_SET if kind == Source.Kind.TRACES else ""
@@ -215,7 +211,8 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
     if checking and not upload.choices:
         if kind == Source.Kind.LABELS:
             report.proposed_set = _set_that_took(upload.study, inputs[0].sha256())
-        if (better := Choices.suggested_by(report)) != Choices():
+        if report.proposed_set or report.annotators:
+            better = Choices(trace_set=report.proposed_set, each_annotator=bool(report.annotators))
             return {"state": State.CHECKING, "choices": asdict(better)}
     state = State.READY if checking else State.DONE
     return {"state": state, "stored_report": asdict(report), "preview_basis": basis}

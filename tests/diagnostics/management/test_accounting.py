@@ -7,7 +7,7 @@ import pytest
 
 from annotations.core.records import HarnessVerdict, ResultRecord
 from annotations.models import Label
-from annotations.services.imports.harness import harness_run_name
+from annotations.services.imports.traces import harness_run_name
 from diagnostics.analysis import diagnose
 from diagnostics.core.evaluators.judgement import harness_judgement
 from diagnostics.models import Run
