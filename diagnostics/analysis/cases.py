@@ -33,9 +33,12 @@ from diagnostics.core.evaluators.judgement import (
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.report.sections.layout import counted, name_of
 from diagnostics.core.report.statistics.rows import Checker
+from diagnostics.core.two_cores import map_on_two_cores
 
 File = str | PathLike[str]
 Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]
+_Inputs = Sequence[InputFile[CaseRecord]]
+_Read = tuple[str, CaseRecord, Sequence[Candidate]]
 
 _PLACE_IN_A_PART = re.compile(r"\d+_\d+")
 """Each of MemEval's part files has these keys, for other questions."""
@@ -202,12 +205,12 @@ class Reader:
             raise Refused(f"There are no cases in {', '.join(map(str, paths)) or 'the traces'}.")
         return found.with_one_checker()
 
-    def _cases(self, inputs: Sequence[InputFile[CaseRecord]], found: TracedSet) -> list[TracedCase]:
+    def _cases(self, inputs: _Inputs, found: TracedSet) -> list[TracedCase]:
         """An answer in one file takes the place of the same question's failure in another."""
         cases: dict[tuple[str, str], TracedCase] = {}
         failures, answered_in = {}, {}
-        for name, record in self._records(inputs, found.reading):
-            case = _traced(record, self._candidates.get(question_key(record.question), ()))
+        records = self._records(inputs, found.reading)
+        for name, case, marks, setup in map_on_two_cores(_traced, records):
             identity = case.key, case.question
             earlier = cases.setdefault(identity, case)
             if not earlier.answered:
@@ -216,18 +219,16 @@ class Reader:
                 cause = "an earlier record has the same key and question, and other content"
                 self._reject(BadFile(name, f"record {case.key}", cause), found.reading)
             if case.answered:
-                answered_in.update(dict.fromkeys(marks_of(record), name))
-            elif not _PLACE_IN_A_PART.fullmatch((mark := marks_of(record)[0])[0]):
-                failures[identity] = mark, name
-            found.setup = record.setup or found.setup
+                answered_in.update(dict.fromkeys(marks, name))
+            elif not _PLACE_IN_A_PART.fullmatch(marks[0][0]):
+                failures[identity] = marks[0], name
+            found.setup = setup or found.setup
         for identity, (mark, name) in failures.items():
             if answered_in.get(mark, name) != name and not cases[identity].answered:
                 del cases[identity]
         return list(cases.values())
 
-    def _records(
-        self, inputs: Sequence[InputFile[CaseRecord]], report: ImportReport
-    ) -> Iterator[tuple[str, CaseRecord]]:
+    def _records(self, inputs: _Inputs, report: ImportReport) -> Iterator[_Read]:
         for input_file in inputs:
             report.layouts += filter(None, [input_file.layout])
             for entry in input_file.entries:
@@ -236,7 +237,8 @@ class Reader:
                 elif isinstance(entry, Notice):
                     report.note(entry)
                 else:
-                    yield input_file.name, entry
+                    candidates = self._candidates.get(question_key(entry.question), ())
+                    yield input_file.name, entry, candidates
 
     def _reject(self, problem: BadFile, report: ImportReport) -> None:
         if not self.skip_invalid:
@@ -267,12 +269,13 @@ def _diagnosis(record: CaseRecord, verdict: HarnessVerdict | None) -> Diagnosis:
     return with_given_answer(record, given, "The harness's judge", judge).diagnosis
 
 
-def _traced(record: CaseRecord, candidates: Sequence[Candidate]) -> TracedCase:
+def _traced(read: _Read) -> tuple[str, TracedCase, list[tuple[str, ...]], Setup | None]:
+    file, record, candidates = read
     verdict, record = getattr(record, "verdict", None), with_evidence(record, candidates)
     # HaluMem lists the needed facts too, but one question of a benchmark is no test of its own.
     dataset = record.setup.dataset if record.setup else ""
     line = record.model_dump_json(exclude={"whole_store"})
-    return TracedCase(
+    case = TracedCase(
         record.id,
         record.question,
         record.standard,
@@ -287,3 +290,4 @@ def _traced(record: CaseRecord, candidates: Sequence[Candidate]) -> TracedCase:
         dataset.startswith(CONVERSATIONS) or (record.is_complaint and dataset != HALUMEM),
         zlib.compress(line.encode(), 1),
     )
+    return file, case, marks_of(record), record.setup

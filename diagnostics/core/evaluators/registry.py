@@ -1,12 +1,65 @@
-"""The strategies that a run can use."""
+"""The strategies that a run can use, and the judging of one case with them."""
+
+import logging
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from annotations.core.errors import Refused
+from annotations.core.records import CaseRecord
+from diagnostics.core.diagnosis import Diagnosis, FactSurvival
 from diagnostics.core.evaluators import replay, tracer
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.evaluators.judgement import TRACER, Judgement, unscored, with_given_answer
 from diagnostics.core.evaluators.panels import DISCUSSION, SINGLE, VOTING
-from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan
+from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan, Snapshot
+from diagnostics.core.evaluators.strategy import Panel
+from diagnostics.core.llm.chat import Chat
+
+logger = logging.getLogger(__name__)
 
 STRATEGIES = {s.name: s for s in (tracer.STRATEGY, SINGLE, VOTING, DISCUSSION, replay.STRATEGY)}
+
+
+class RunCase(NamedTuple):
+    pk: int
+    record: CaseRecord
+    source: int
+    """The import that its trace came with, or 0."""
+    given: Diagnosis | None
+    """The verdict of the run that the plan takes its answers from."""
+
+
+class Judged(NamedTuple):
+    pk: int
+    source: int
+    judgement: Judgement
+    fate: FactSurvival
+
+
+def judge_case(
+    snapshot: Snapshot,
+    chats: Mapping[str, Chat],
+    case: RunCase,
+    fatal: tuple[type[Exception], ...] = (),
+) -> Judged:
+    """Survival is read right after the verdict, from the same paths, so that reports need not."""
+
+    def judge(correct: bool | None) -> Judgement:
+        return STRATEGIES[plan.strategy].judge(record, Panel(snapshot, chats, correct))
+
+    record, plan = case.record, snapshot.plan
+    try:
+        if plan.answers_from:
+            judgement = with_given_answer(record, case.given, f"The run {plan.answers_from}", judge)
+        else:
+            judgement = judge(None)
+    except fatal:
+        raise
+    except Exception as error:
+        # One odd case must not hold up the thousands behind it.
+        logger.exception("The evaluator failed on case %r.", record.id)
+        cause = f"An unexpected {type(error).__name__}; the worker's log has the details."
+        judgement = Judgement(unscored(cause))
+    return Judged(case.pk, case.source, judgement, tracer.survival_in(record))
 
 
 def check_plan(plan: Plan) -> None:

@@ -1,13 +1,11 @@
 """The job that gives a run's cases their verdicts."""
 
-import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
-from itertools import chain
-from typing import NamedTuple
+from functools import partial
 
 from django.db import Error as DatabaseFailure
 from django.db.models import F, QuerySet
@@ -15,18 +13,14 @@ from django.utils import timezone
 
 from annotations.core.batches import batches
 from annotations.core.errors import Refused
-from annotations.core.records import CaseRecord, Setup
+from annotations.core.records import Setup
 from annotations.models import Case, Job, StoredTrace
 from annotations.selectors.jobs import unfinished_jobs
 from annotations.selectors.records import load_records
 from annotations.services.jobs import Lease
-from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.judgement import Judgement, unscored, with_given_answer
-from diagnostics.core.evaluators.plan import Snapshot
-from diagnostics.core.evaluators.registry import STRATEGIES
-from diagnostics.core.evaluators.strategy import Panel
-from diagnostics.core.evaluators.tracer import survival_in
-from diagnostics.core.llm.chat import Chat
+from diagnostics.core.diagnosis import Standing
+from diagnostics.core.evaluators.registry import Judged, RunCase, judge_case
+from diagnostics.core.two_cores import map_on_two_cores
 from diagnostics.models import Run, Verdict
 from diagnostics.selectors.runs import cases_to_do, check_code_unchanged, find_run
 from diagnostics.services.evaluators.judge_client import (
@@ -37,21 +31,10 @@ from diagnostics.services.evaluators.judge_client import (
 )
 from diagnostics.services.verdicts import record_fates, record_verdicts
 
-logger = logging.getLogger(__name__)
-
 BATCH = 50
 WAIT_FOR_OTHERS = timedelta(seconds=0.5)
 REJECTIONS_IN_A_ROW = 5
 LOSSES_IN_A_ROW = 25
-
-
-class _Case(NamedTuple):
-    pk: int
-    record: CaseRecord
-    source: int | None
-    """The import that its trace came with."""
-    given: Diagnosis | None
-    """The verdict of the run that the plan takes its answers from."""
 
 
 def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
@@ -94,28 +77,18 @@ def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
 
 
 def _work_without_judges(run: Run, lease: Lease, current: QuerySet[Run], to_do: list[int]) -> None:
-    snapshot = run.snapshot
-    for batch in _batches(run, to_do):
+    judged = map_on_two_cores(partial(judge_case, run.snapshot, {}), _cases(run, to_do))
+    for batch in batches(judged, BATCH):
         if lease.should_stop or not current.exists():
             return
-        judged = ((case, _judge(case, snapshot, {})) for case in batch)
-        _record(run, lease, judged, nullcontext())
+        _record(run, lease, batch)
 
 
-def _record(
-    run: Run,
-    lease: Lease,
-    judged: Iterable[tuple[_Case, Judgement]],
-    turn: AbstractContextManager[object],
-) -> None:
-    """Survival is read right after each verdict, from the same paths, so that reports need not."""
-    judgements, sources, fates = {}, {}, {}
-    for case, judgement in judged:
-        judgements[case.pk] = judgement
-        sources[case.pk], fates[case.pk] = case.source or 0, survival_in(case.record)
-    with turn, lease.holding():
-        record_verdicts(run=run, judgements=judgements)
-        record_fates(study=run.study, fates=fates, sources=sources)
+def _record(run: Run, lease: Lease, judged: Sequence[Judged]) -> None:
+    with lease.holding():
+        record_verdicts(run=run, judgements={each.pk: each.judgement for each in judged})
+        fates = {each.pk: each.fate for each in judged}
+        record_fates(study=run.study, fates=fates, sources={c.pk: c.source for c in judged})
 
 
 def _ask_judges(
@@ -125,9 +98,9 @@ def _ask_judges(
     pool = JudgePool()
     clients: dict[str, JudgeClient] = {}
     losses: deque[str] = deque(maxlen=LOSSES_IN_A_ROW)
-    remaining = chain.from_iterable(_batches(run, to_do))
+    remaining = _cases(run, to_do)
 
-    def next_case() -> _Case | None:
+    def next_case() -> RunCase | None:
         with pool.database:
             pool.stop.check()
             return next(remaining, None)
@@ -135,12 +108,13 @@ def _ask_judges(
     def judge_cases() -> None:
         while case := next_case():
             chats = {name: CaseChat(client, case.pk) for name, client in clients.items()}
-            judgement = _judge(case, snapshot, chats)
+            judged = judge_case(snapshot, chats, case, fatal=(DatabaseFailure,))
             failed = [
                 (name, each) for name, chat in chats.items() for each in chat.failures.values()
             ]
-            judgement = replace(judgement, failed_calls=tuple(name for name, _ in failed))
-            _record(run, lease, [(case, judgement)], pool.database)
+            judgement = replace(judged.judgement, failed_calls=tuple(name for name, _ in failed))
+            with pool.database:
+                _record(run, lease, [judged._replace(judgement=judgement)])
             if not any(chat.asked for chat in chats.values()):
                 continue
             if not (failed and judgement.diagnosis.standing is Standing.UNSCORED):
@@ -170,7 +144,7 @@ def _cause_to_pause(losses: Sequence[str]) -> str:
     return f"{LOSSES_IN_A_ROW} cases in a row failed" if len(losses) == LOSSES_IN_A_ROW else ""
 
 
-def _batches(run: Run, case_ids: Sequence[int]) -> Iterator[list[_Case]]:
+def _cases(run: Run, case_ids: Sequence[int]) -> Iterator[RunCase]:
     name = run.snapshot.plan.answers_from
     answers = find_run(run.study, name).verdicts.all() if name else Verdict.objects.none()
     setups = {
@@ -181,30 +155,6 @@ def _batches(run: Run, case_ids: Sequence[int]) -> Iterator[list[_Case]]:
         cases = list(Case.objects.filter(pk__in=wanted).order_by("shuffle_rank"))
         given = {each.case_id: each.diagnosis for each in answers.filter(case__in=wanted)}
         sources = dict(StoredTrace.objects.filter(case__in=wanted).values_list("case", "source"))
-        yield [
-            _Case(
-                case.pk,
-                record.model_copy(update={"setup": setups[case.trace_set_id]}),
-                sources.get(case.pk),
-                given.get(case.pk),
-            )
-            for case, record in zip(cases, load_records(cases), strict=True)
-        ]
-
-
-def _judge(case: _Case, snapshot: Snapshot, chats: Mapping[str, Chat]) -> Judgement:
-    def judge(correct: bool | None) -> Judgement:
-        return STRATEGIES[plan.strategy].judge(record, Panel(snapshot, chats, correct))
-
-    record, plan = case.record, snapshot.plan
-    try:
-        if plan.answers_from:
-            return with_given_answer(record, case.given, f"The run {plan.answers_from}", judge)
-        return judge(None)
-    except DatabaseFailure:
-        raise
-    except Exception as error:
-        # One odd case must not hold up the thousands behind it.
-        logger.exception("The evaluator failed on case %r.", record.id)
-        cause = f"An unexpected {type(error).__name__}; the worker's log has the details."
-        return Judgement(unscored(cause))
+        for case, record in zip(cases, load_records(cases), strict=True):
+            in_set = record.model_copy(update={"setup": setups[case.trace_set_id]})
+            yield RunCase(case.pk, in_set, sources.get(case.pk) or 0, given.get(case.pk))

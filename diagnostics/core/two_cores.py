@@ -1,0 +1,66 @@
+"""Sharing the tracer's work with a second process, which runs this module.
+
+`multiprocessing` would run a script's main module again, and cannot start in a Celery worker.
+"""
+
+import os
+import pickle
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from subprocess import PIPE, Popen
+from typing import Any, TypeVar
+
+from annotations.core.batches import batches
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+ON_ONE_CORE = 200
+"""Shorter work is not worth the start of a process."""
+BATCH, BATCHES_SENT = 16, 3
+BATCHES_AHEAD = 32
+"""A fixed lead, so that what the caller does never depends on the helper's speed."""
+
+
+def map_on_two_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` for a pure function. Past the first items, a second process takes what it can."""
+
+    def received(batch: list[Item]) -> list[Result]:
+        try:
+            return list(pickle.load(helper.stdout))
+        except Exception:
+            # A fault of the function itself is raised again here.
+            helper.kill()
+            helper.stdout.close()
+            return list(map(function, batch))
+
+    rest = iter(items)
+    yield from map(function, islice(rest, ON_ONE_CORE))
+    if not (following := list(islice(rest, 1))):
+        return
+    command, paths = [sys.executable, "-Pm", __name__], {"PYTHONPATH": os.pathsep.join(sys.path)}
+    helper: Any = Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | paths, process_group=0)
+    waiting = deque[Future[list[Result]]]()
+    with helper, ThreadPoolExecutor(1) as sender, ThreadPoolExecutor(1) as receiver:
+        for batch in batches(chain(following, rest), BATCH):
+            if sum(not each.done() for each in waiting) < BATCHES_SENT:
+                sender.submit(helper.stdin.write, pickle.dumps((function, batch)))
+                sender.submit(helper.stdin.flush)
+                waiting.append(receiver.submit(received, batch))
+            else:
+                waiting.append(Future())
+                waiting[-1].set_result(list(map(function, batch)))
+            if len(waiting) > BATCHES_AHEAD:
+                yield from waiting.popleft().result()
+        sender.submit(helper.stdin.close)
+        yield from chain.from_iterable(each.result() for each in waiting)
+
+
+if __name__ == "__main__":
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
+        function, batch = pickle.load(sys.stdin.buffer)
+        pickle.dump(list(map(function, batch)), sys.stdout.buffer)
+        sys.stdout.flush()

@@ -1,0 +1,49 @@
+import math
+import os
+import signal
+import subprocess
+import sys
+from operator import call
+
+import pytest
+
+from diagnostics.core.two_cores import map_on_two_cores
+
+
+def test_results_keep_their_order():
+    assert list(map_on_two_cores(abs, range(0, -2000, -1))) == list(range(2000))
+
+
+@pytest.mark.parametrize(("items", "processes"), [(200, 1), (201, 2)])
+def test_only_long_work_starts_a_second_process(items, processes):
+    assert len(set(map_on_two_cores(call, [os.getpid] * items))) == processes
+
+
+def test_a_fault_in_the_second_process_is_raised_in_the_first():
+    with pytest.raises(ValueError, match=r"domain|nonnegative"):
+        list(map_on_two_cores(math.sqrt, [1] * 200 + [-1]))
+
+
+def number_unless_elsewhere(item):
+    number, parent = item
+    if os.getpid() != parent and number > 220:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return number
+
+
+def test_nothing_is_lost_if_the_second_process_dies():
+    items = [(number, os.getpid()) for number in range(2000)]
+    assert list(map_on_two_cores(number_unless_elsewhere, items)) == list(range(2000))
+
+
+def test_a_script_without_a_main_guard_runs_once_and_its_folder_shadows_nothing(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/diagnostics.py").write_text("raise SystemExit('shadowed')")
+    (tmp_path / "script.py").write_text(
+        "import operator, os\n"
+        "from diagnostics.core.two_cores import map_on_two_cores\n"
+        "print(len(set(map_on_two_cores(operator.call, [os.getpid] * 300))))"
+    )
+    command = [sys.executable, tmp_path / "script.py"]
+    done = subprocess.run(command, cwd=tmp_path / "data", capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("2\n", "")
