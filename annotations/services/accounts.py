@@ -16,7 +16,7 @@ from django.utils import timezone
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.models import ApiToken, Invitation, PasswordReset, Role, Study
 from annotations.models.credentials import new_secret, secret_digest
-from annotations.selectors import team
+from annotations.selectors import links
 from annotations.selectors.visibility import Access
 from annotations.services.studies import grant_roles
 
@@ -118,7 +118,7 @@ def invite(
     access.require(Role.RESEARCHER)
     if not roles:
         raise Refused("An invitation needs at least one role.")
-    if account and not team.unclaimed_accounts(access).contains(account):
+    if account and not links.unclaimed_accounts(access).contains(account):
         raise Forbidden(f"The account {account} is not yours to hand over.")
     secret = new_secret()
     Invitation.objects.create(
@@ -144,14 +144,14 @@ def revoke_invitation(*, access: Access, invitation_id: int) -> None:
 
 @transaction.atomic
 def accept_invitation(*, secret: str, user: User) -> None:
-    invitation = team.find_invitation(secret)
+    invitation = links.find_invitation(secret)
     if invitation.account not in (None, user):
         raise Forbidden(f"This invitation is for {invitation.account}.")
     held = invitation.study.memberships.filter(user=user).values_list("role", flat=True)
     if set(invitation.roles) <= set(held):
         raise Conflict("You have these roles already, so the link is still good for somebody else.")
     if not Invitation.objects.filter(pk=invitation.pk, accepted_by=None).update(accepted_by=user):
-        raise team.DeadLink
+        raise links.DeadLink
     grant_roles(study=invitation.study, user=user, roles=invitation.roles)
 
 
@@ -166,22 +166,22 @@ def sign_up(*, secret: str, name: str, password: str) -> User:
 
 def claim_account(*, secret: str, password: str) -> User:
     """Accept an invitation that hands over an account, and give that its first password."""
-    user = team.find_invitation(secret).account
+    user = links.find_invitation(secret).account
     if user is None:
-        raise team.DeadLink
+        raise links.DeadLink
     unusable = user.password
     user.set_password(password)
     with transaction.atomic():
         accept_invitation(secret=secret, user=user)
         # Of two invitations to one account that are accepted at once, only the first holds.
         if not User.objects.filter(pk=user.pk, password=unusable).update(password=user.password):
-            raise team.DeadLink
+            raise links.DeadLink
     return user
 
 
 def issue_password_reset(*, issuer: User, user: User) -> str:
     """The link replaces any earlier one. The present password works until it is used."""
-    if obstacle := team.reset_obstacle(issuer=issuer, user=user):
+    if obstacle := links.reset_obstacle(issuer=issuer, user=user):
         raise Forbidden(obstacle)
     secret = new_secret()
     PasswordReset.objects.update_or_create(
@@ -198,12 +198,12 @@ def issue_password_reset(*, issuer: User, user: User) -> str:
 
 def reset_password(*, secret: str, password: str) -> User:
     """Whoever had the account before is left with no session and no token."""
-    reset = team.find_password_reset(secret)
+    reset = links.find_password_reset(secret)
     reset.user.set_password(password)
     with transaction.atomic():
         spent, _ = PasswordReset.objects.filter(digest=reset.digest).delete()
         if not spent:
-            raise team.DeadLink
+            raise links.DeadLink
         save_password(reset.user)
         reset.user.api_tokens.all().delete()
         reset.user.used_resets.create(issued_by=reset.issued_by.username)

@@ -15,7 +15,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from annotations.forms.accounts import SignUpForm, TokenForm
-from annotations.selectors import team
+from annotations.selectors import links
+from annotations.selectors.team import blindness_warning
 from annotations.selectors.visibility import Access
 from annotations.services import accounts
 from annotations.views.access import signed_in
@@ -61,7 +62,7 @@ def _account_page(
         "password_form": password_form,
         "token_form": token_form,
         "tokens": user.api_tokens.order_by("pk"),
-        "pending_reset": team.pending_password_reset(user=user),
+        "pending_reset": links.pending_password_reset(user=user),
         "used_resets": user.used_resets.order_by("-pk"),
         "password_came_by_link": user.used_resets.filter(password_replaced=False).exists(),
     }
@@ -72,7 +73,7 @@ def _account_page(
 @never_cache
 @sensitive_post_parameters()
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
-    found, sent = team.find_invitation(secret), request.POST or None
+    found, sent = links.find_invitation(secret), request.POST or None
     form: BaseForm | None = None
     if found.account:
         form = SetPasswordForm(found.account, sent)
@@ -91,7 +92,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     else:
         name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
         _sign_in(request, accounts.sign_up(secret=secret, name=name, password=password))
-    if warning := team.blindness_warning(Access(signed_in(request), found.study)):
+    if warning := blindness_warning(Access(signed_in(request), found.study)):
         messages.warning(request, warning)
     return redirect(found.study)
 
@@ -100,7 +101,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
 @never_cache
 @sensitive_post_parameters()
 def password_reset(request: HttpRequest, secret: str) -> HttpResponse:
-    reset = team.find_password_reset(secret)
+    reset = links.find_password_reset(secret)
     form = SetPasswordForm(reset.user, request.POST or None)
     if not form.is_valid():
         context = {"form": form, "issued_by": reset.issued_by}
