@@ -8,12 +8,13 @@ so they say less than as many independent ones. In JSON, what is undefined is nu
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property
 from math import atan, cos, fsum, hypot, pi, sin, sqrt
 from typing import Annotated, NamedTuple, Self, TypeVar
 
 from pydantic import ConfigDict, Field, PlainSerializer
 
+from annotations.core.batches import by_key
 from annotations.core.same_question import SAMPLES
 from annotations.core.statistics.estimates import (
     Z95,
@@ -59,11 +60,8 @@ class Counts(Counter[Key]):
 
     def by(self, regroup: Callable[[Key], Other | None]) -> "Counts[Other]":
         """Under other keys. A case whose new key is None is left out."""
-        found: dict[Other, Mapping[str, int]] = {}
-        for key, own in self.by_dialogue.items():
-            if (new := regroup(key)) is not None:
-                found[new] = _added(found[new], own) if new in found else own
-        return Counts(found)
+        parts = by_key((regroup(key), own) for key, own in self.by_dialogue.items())
+        return Counts({key: _added(own) for key, own in parts.items() if key is not None})
 
     def only(self, wanted: Callable[[Key], bool]) -> "Counts[Key]":
         return Counts({key: own for key, own in self.by_dialogue.items() if wanted(key)})
@@ -73,13 +71,13 @@ class Counts(Counter[Key]):
         return Counts({key: {dialogue: own[dialogue]} for key, own in cells if dialogue in own})
 
     def joined(self, other: "Counts[Key]") -> "Counts[Key]":
-        ours, theirs = self.by_dialogue, other.by_dialogue
-        return Counts({k: _added(ours.get(k, {}), theirs.get(k, {})) for k in {*ours, *theirs}})
+        parts = by_key([*self.by_dialogue.items(), *other.by_dialogue.items()])
+        return Counts({key: _added(own) for key, own in parts.items()})
 
     @cached_property
     def sizes(self) -> Mapping[str, int]:
         """The cases of each dialogue."""
-        return reduce(_added, self.by_dialogue.values(), {})
+        return _added(self.by_dialogue.values())
 
     def spread(self, value: Callable[[Key], float]) -> Spread:
         sizes, cases, freedom = self.sizes, self.total(), len(self.sizes) - 1
@@ -108,9 +106,12 @@ class Counts(Counter[Key]):
         return max(sign_test(self[first], self[second]), spread.p)
 
 
-def _added(first: Mapping[str, int], second: Mapping[str, int]) -> Mapping[str, int]:
-    """`Counter`'s addition takes many times as long, whether dialogues are few or many."""
-    return {**first, **second, **{n: first[n] + second[n] for n in first.keys() & second.keys()}}
+def _added(parts: Iterable[Mapping[str, int]]) -> Mapping[str, int]:
+    total: dict[str, int] = {}
+    for part in parts:
+        for dialogue, count in part.items():
+            total[dialogue] = total.get(dialogue, 0) + count
+    return total
 
 
 def count_rows(rows: Iterable[tuple[str, Key | None]]) -> Counts[Key]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from operator import attrgetter, itemgetter
 
 from annotations.core.batches import by_key
@@ -266,46 +267,35 @@ def build_profile(
     The undetermined cases may belong to any stage, but `never_retrieved` ones not to utilization.
     """
     found = count_rows((case.dialogue, (case.category, outcomes.get(case.id))) for case in cases)
+    labels = found.by(itemgetter(1))
+    placed = labels.only(STAGE_OF.__contains__)
+    stages, unscored = placed.by(STAGE_OF.get), labels[UNSCORED] if placed else 0
 
-    def counted(category: str | None) -> tuple[Counts[str], int]:
-        """The placed cases by label, and how many are unscored."""
-        own = found.by(lambda key: key[1] if category in (None, key[0]) else None)
-        placed = own.only(STAGE_OF.__contains__)
-        return placed, own[UNSCORED] if placed else 0
-
-    labels, unscored = counted(None)
-    stages = labels.by(STAGE_OF.get)
-
-    def shares(
-        counts: Counts[str], unknown: int, keys: Sequence[str], category: str | None = None
-    ) -> dict[str, Share]:
-        may_belong = dict.fromkeys(FAILURE_STAGES, counts[UNDETERMINED])
+    def shares(keys: Sequence[str], category: str | None = None) -> dict[str, Share]:
+        own = labels if category is None else row_of(found, category)
+        counts = own.by(STAGE_OF.get) if keys == STAGES else own.only(STAGE_OF.__contains__)
+        among = partial(Share.among, counts, unscored=own[UNSCORED] if counts else 0)
+        may_belong = Counter(dict.fromkeys(FAILURE_STAGES, counts[UNDETERMINED]))
         may_belong[UTILIZATION] -= sum(category in (None, c.category) for c in never_retrieved)
-        by_key = {}
-        for key in with_undetermined(keys, labels):
-            stage = STAGE_OF.get(key, key)
-            share = Share.among(
-                counts, key, unscored=unknown, undetermined=may_belong.get(stage, 0)
-            )
-            by_key[key] = share.withheld_if(stage in unrecorded)
-        return by_key
+        return {
+            key: among(key, undetermined=may_belong[stage]).withheld_if(stage in unrecorded)
+            for key in with_undetermined(keys, placed)
+            for stage in [STAGE_OF.get(key, key)]
+        }
 
-    names = sorted({category for category, outcome in found if outcome in STAGE_OF})
-    categories = [(name, *counted(name)) for name in names]
+    categories = sorted({category for category, outcome in found if outcome in STAGE_OF})
     return Profile(
         **dict(account),
         trace_set=trace_set,
         run=run,
         cases=account.rated,
-        by_stage=shares(stages, unscored, STAGES),
-        by_label=shares(labels, unscored, LABELS),
-        by_category={name: shares(own, n, LABELS, name) for name, own, n in categories},
-        stages_by_category={
-            name: shares(own.by(STAGE_OF.get), n, STAGES, name) for name, own, n in categories
-        },
+        by_stage=shares(STAGES),
+        by_label=shares(LABELS),
+        by_category={name: shares(LABELS, name) for name in categories},
+        stages_by_category={name: shares(STAGES, name) for name in categories},
         funnel=_funnel(stages, unscored, len(never_retrieved), unrecorded),
-        bottleneck=_bottleneck(labels, unscored, unrecorded),
-        untraced=account.accuracy.total - labels.total(),
+        bottleneck=_bottleneck(placed, unscored, unrecorded),
+        untraced=account.accuracy.total - placed.total(),
         unrecorded=tuple(unrecorded),
     )
 
