@@ -17,8 +17,7 @@ from annotations.api.listing import Listing, Resource
 from annotations.core.importing.traces.results.mapping import parse_fields
 from annotations.core.probes.marks import Condition
 from annotations.forms.imports import choices_form
-from annotations.models import Source, Upload, choices_of
-from annotations.selectors.jobs import worker_is_alive
+from annotations.models import Source, Upload, Worker, choices_of
 from annotations.selectors.studies import imports_of
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.imports.uploads import receive_upload
@@ -107,7 +106,7 @@ class UploadSerializer(serializers.Serializer[Upload]):
         return 100 if self.get_state(upload) in ("imported", "checked") else upload.percent
 
     def get_cause(self, upload: Upload) -> str:
-        if upload.busy and not worker_is_alive():
+        if upload.busy and not Worker.living().exists():
             return "No worker is running. The upload goes on when one starts."
         return upload.job.error if upload.job and upload.crashed else upload.error
 

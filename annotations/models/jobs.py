@@ -1,9 +1,13 @@
 """Work that is under way: jobs and their workers, steps, and forms that were sent."""
 
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
 from annotations.models.studies import Study
+
+SILENCE = timedelta(seconds=20)
 
 
 class Job(models.Model):
@@ -33,10 +37,18 @@ class Job(models.Model):
             models.Index(name="job_subject", fields=["handler", "subject_id"]),
         ]
 
+    @classmethod
+    def unfinished(cls, **conditions: object) -> models.QuerySet["Job"]:
+        return cls.objects.filter(state__in=[cls.State.PENDING, cls.State.RUNNING], **conditions)
+
 
 class Worker(models.Model):
     name = models.CharField(max_length=255, primary_key=True)
     seen_at = models.DateTimeField()
+
+    @classmethod
+    def living(cls) -> models.QuerySet["Worker"]:
+        return cls.objects.filter(seen_at__gte=timezone.now() - SILENCE)
 
 
 class PendingStep(models.Model):

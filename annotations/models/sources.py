@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from annotations.core.importing.inputs import ImportReport
 from annotations.core.probes.marks import Condition
+from annotations.core.records import Setup
 from annotations.models.columns import choices_of
 from annotations.models.jobs import Job
 from annotations.models.studies import Study
@@ -58,6 +59,10 @@ class TraceSet(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def setup(self) -> Setup:
+        return Setup.model_validate(self, from_attributes=True)
 
 
 class Source(models.Model):

@@ -196,7 +196,7 @@ def _in_parts(rows: Iterable[ExportedCase]) -> Iterator[Entry]:
 
 
 def native_lines(cases: QuerySet[Case], sets: Iterable[TraceSet], load: Loader) -> Iterator[str]:
-    setups = {each.pk: Setup.model_validate(each, from_attributes=True) for each in sets}
+    setups = {each.pk: each.setup for each in sets}
     for batch in batches(cases.order_by("pk").iterator(), ROWS_A_CHUNK):
         for case, record in zip(batch, load(batch), strict=True):
             own = record.setup.model_dump(exclude_defaults=True) if record.setup else {}

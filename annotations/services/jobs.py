@@ -21,7 +21,6 @@ from django.utils.module_loading import import_string
 
 from annotations.core.errors import Refused
 from annotations.models import Job, Worker
-from annotations.selectors.jobs import unfinished_jobs
 
 logger = logging.getLogger(__name__)
 
@@ -90,7 +89,7 @@ def start_job(*, handler: str, subject_id: int) -> Job:
 def run_job(job_id: int) -> None:
     """Work on the job if it is due. Any number of workers may be told to; one will."""
     lease = Lease(job_id)
-    due = unfinished_jobs().filter(pk=job_id, due_at__lte=timezone.now())
+    due = Job.unfinished(pk=job_id, due_at__lte=timezone.now())
     if shutting_down.is_set() or not due.update(
         state=Job.State.RUNNING, lease=lease.token, due_at=_lease_end(), attempts=F("attempts") + 1
     ):
@@ -126,7 +125,7 @@ def sweep_jobs() -> None:
     """Wake a worker for every job that is due, whether or not a message for it survives."""
     now = timezone.now()
     forgotten = Q(woken_at__lt=F("due_at")) | Q(woken_at__lt=now - WAKE_AGAIN_AFTER)
-    for job in unfinished_jobs().filter(forgotten, due_at__lte=now):
+    for job in Job.unfinished(due_at__lte=now).filter(forgotten):
         Job.objects.filter(pk=job.pk).update(woken_at=now)
         _wake(job.pk)
 

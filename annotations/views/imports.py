@@ -10,8 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from annotations.core.errors import Refused
 from annotations.forms.imports import UploadForm, choices_form
-from annotations.models import Role, Upload
-from annotations.selectors.jobs import worker_is_alive
+from annotations.models import Role, Upload, Worker
 from annotations.selectors.studies import imports_of
 from annotations.selectors.visibility import Access
 from annotations.services.imports.uploads import (
@@ -70,7 +69,7 @@ def upload(request: HttpRequest, access: Access, token: UUID) -> HttpResponseBas
             "Nothing is imported yet, because the choices were not those of the preview. "
             "Read this one, then press Import.",
         )
-    context = {"upload": found, "form": form, "worker_is_alive": worker_is_alive()}
+    context = {"upload": found, "form": form, "worker_is_alive": Worker.living().exists()}
     status = Refused.status if form.errors else 200
     return TemplateResponse(request, "imports/upload.html", context, status=status)
 
@@ -80,7 +79,7 @@ def upload_progress(request: HttpRequest, access: Access, token: UUID) -> HttpRe
     found = access.study.uploads.select_related("job").filter(token=token).first()
     if found is None or not found.busy:
         return HttpResponseClientRefresh()
-    context = {"upload": found, "worker_is_alive": worker_is_alive()}
+    context = {"upload": found, "worker_is_alive": Worker.living().exists()}
     return TemplateResponse(request, "imports/progress.html", context)
 
 

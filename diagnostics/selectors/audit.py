@@ -12,7 +12,6 @@ from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.probes.sides import Trait
 from annotations.core.probes.stance import read_stance
-from annotations.core.records import Setup
 from annotations.core.same_question import wording
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models import Case, Study, TraceSet
@@ -99,9 +98,8 @@ class _Reader:
         for row in rows:
             if pressed := row.biased_answer or biased.get(asked[row.pk]):
                 answers[row.trace_set][key(row)] = self._answer(row, pressed)
-        setups = {each: Setup.model_validate(each, from_attributes=True) for each in group}
         return [
-            AnsweredSet(each.name, each.condition, each.group, setups[each], answers[each.pk])
+            AnsweredSet(each.name, each.condition, each.group, each.setup, answers[each.pk])
             for each in group
             if each.pk in answers
         ]

@@ -12,9 +12,8 @@ from annotations.core.batches import by_key
 from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.files import storable
 from annotations.core.labelling.settlement import Status
-from annotations.models import Case, Study, TraceSet
+from annotations.models import Case, Job, Study, TraceSet, Worker
 from annotations.selectors.gold import cases_in
-from annotations.selectors.jobs import unfinished_jobs, worker_is_alive
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators import tracer
@@ -163,19 +162,19 @@ def run_progress(run: Run) -> RunProgress:
     time_left = None
     if running and recent >= _VERDICTS_TO_ESTIMATE_TIME:
         time_left = (timezone.now() - run.resumed_at) / recent * (run.case_count - counts["done"])
-    jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run.pk)
+    jobs = Job.unfinished(handler=Run.JOB_HANDLER, subject_id=run.pk)
     return RunProgress(
         total=run.case_count,
         failed_calls=failed_calls(run),
         cause=_waiting_for(run) if running else run.cause or (run.job.error if run.job else ""),
         time_left=time_left,
-        working=running or (jobs.exists() and worker_is_alive()),
+        working=running or (jobs.exists() and Worker.living().exists()),
         **counts,
     )
 
 
 def _waiting_for(run: Run) -> str:
-    if not worker_is_alive():
+    if not Worker.living().exists():
         return "No worker is running. The run goes on when one starts."
     names = run.snapshot.plan.judge_names
     if judge := Judge.objects.filter(name__in=names, resting_until__gt=timezone.now()).first():

@@ -9,7 +9,6 @@ from django.db.models import Exists, OuterRef, Q
 from annotations.core.batches import batches
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Deletion, Job, Source, Study, TraceSet
-from annotations.selectors.jobs import unfinished_jobs
 from annotations.selectors.studies import find_import, find_trace_set
 from annotations.services.deletion.holding import purge_expired
 from annotations.services.deletion.imports import plan_for_import
@@ -131,7 +130,7 @@ def _stopped_runs(plan: DeletionPlan, target: Target) -> list[Run]:
 
 def _stop(run: Run, cause: str) -> None:
     """Its worker loses the job, and so can store no further verdict."""
-    jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run.pk)
+    jobs = Job.unfinished(handler=Run.JOB_HANDLER, subject_id=run.pk)
     jobs.update(state=Job.State.DONE)
     running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING)
     running.update(state=Run.State.PAUSED, cause=cause)

@@ -19,7 +19,6 @@ from kombu import Connection
 from kombu.exceptions import KombuError
 
 from annotations.models import Job, Worker
-from annotations.selectors.jobs import living_workers, unfinished_jobs
 
 FULL_BYTES = 1_000_000
 LOW_BYTES = 1_000_000_000
@@ -45,7 +44,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 def require_worker() -> None:
     """The health check of a worker's container."""
-    if not living_workers().filter(name__startswith=f"{socket.gethostname()}:").exists():
+    if not Worker.living().filter(name__startswith=f"{socket.gethostname()}:").exists():
         sys.exit("No worker on this host has a recent heartbeat.")
 
 
@@ -91,7 +90,7 @@ def _broker() -> HealthCheck:
 
 
 def _workers() -> HealthCheck:
-    alive = living_workers().count()
+    alive = Worker.living().count()
     last = Worker.objects.aggregate(last=Max("seen_at"))["last"]
     state = f"{alive} alive, last heartbeat {naturaltime(last)}" if last else "None is running"
     return HealthCheck(
@@ -101,7 +100,7 @@ def _workers() -> HealthCheck:
 
 def _backlog() -> HealthCheck:
     now = timezone.now()
-    waiting = unfinished_jobs().filter(due_at__lte=now)
+    waiting = Job.unfinished(due_at__lte=now)
     running = Job.objects.filter(state=Job.State.RUNNING, due_at__gt=now)
     state = f"{running.count()} running, {waiting.count()} waiting"
     if oldest := waiting.order_by("due_at").first():

@@ -13,9 +13,7 @@ from django.utils import timezone
 
 from annotations.core.batches import batches
 from annotations.core.errors import Refused
-from annotations.core.records import Setup
 from annotations.models import Case, Job, StoredTrace
-from annotations.selectors.jobs import unfinished_jobs
 from annotations.selectors.records import load_records
 from annotations.services.jobs import Lease
 from diagnostics.core.diagnosis import Standing
@@ -43,7 +41,7 @@ def evaluate_cases(lease: Lease, run_id: int) -> timedelta | None:
     if not run or lease.job_id not in (own := [run.job_id or 0, *run.helpers]):
         return None
     current = Run.objects.filter(pk=run_id, job=run.job_id, state=Run.State.RUNNING)
-    jobs = unfinished_jobs().filter(handler=Run.JOB_HANDLER, subject_id=run_id)
+    jobs = Job.unfinished(handler=Run.JOB_HANDLER, subject_id=run_id)
     if jobs.exclude(pk__in=own).exists():
         # The jobs before these are still completing their calls in flight.
         return WAIT_FOR_OTHERS
@@ -147,10 +145,7 @@ def _cause_to_pause(losses: Sequence[str]) -> str:
 def _cases(run: Run, case_ids: Sequence[int]) -> Iterator[RunCase]:
     name = run.snapshot.plan.answers_from
     answers = find_run(run.study, name).verdicts.all() if name else Verdict.objects.none()
-    setups = {
-        each.pk: Setup.model_validate(each, from_attributes=True)
-        for each in run.study.trace_sets.all()
-    }
+    setups = {each.pk: each.setup for each in run.study.trace_sets.all()}
     for wanted in batches(case_ids, BATCH):
         cases = list(Case.objects.filter(pk__in=wanted).order_by("shuffle_rank"))
         given = {each.case_id: each.diagnosis for each in answers.filter(case__in=wanted)}

@@ -5,6 +5,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from annotations.selectors.visibility import Access
+from annotations.services.jobs import record_heartbeat
 from annotations.services.studies import create_study
 from diagnostics.models import Call, Judge, Run
 from tests.builders import add_cases, label, member, record
@@ -69,7 +70,7 @@ def test_a_run_is_paused_resumed_retried_and_cancelled(study, rhea, client_of, s
 def test_a_card_names_the_silent_provider_and_the_judge_without_prices(
     study, rhea, client_of, server, monkeypatch
 ):
-    monkeypatch.setattr("diagnostics.selectors.runs.worker_is_alive", lambda: True)
+    record_heartbeat(worker="test")
     (case,) = add_cases(study)
     add_judge(server, "a", prompt_price=1, completion_price=1)
     add_judge(server, "b")
