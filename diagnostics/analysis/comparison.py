@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from annotations.core.records import ADVERSARIAL
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
-from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate
+from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate, Pair, in_points
 from diagnostics.analysis.model_check import with_model
-from diagnostics.analysis.results import Entry, Groups, Result
+from diagnostics.analysis.results import Entry, Groups, Result, findings_in
+from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.layout import (
-    Cell,
     Measure,
     ReportTable,
     Row,
@@ -20,12 +21,33 @@ from diagnostics.core.report.sections.layout import (
     listing,
     name_of,
     p_text,
-    sentences,
 )
-from diagnostics.core.report.statistics.comparisons import Changes
-from diagnostics.core.report.statistics.intervals import SIGNIFICANCE, Paired, detectable, regressed
-from diagnostics.core.report.statistics.rows import RIGHT, Selection
+from diagnostics.core.report.statistics.comparisons import change_between
+from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.core.report.statistics.intervals import (
+    Counts,
+    Paired,
+    as_interval,
+    compare_paired,
+    count_rows,
+    detectable,
+    dialogues_caveat,
+    on_both_sides,
+)
+from diagnostics.core.report.statistics.loss_patterns import (
+    PatternChange,
+    pattern_change,
+    stages_of_loss,
+)
+from diagnostics.core.report.statistics.profiles import STEPS
+from diagnostics.core.report.statistics.rows import FAILURE_STAGES, RIGHT, Change, Selection
 from diagnostics.core.report.statistics.set_findings import EXAMPLES
+
+TRUST = "The stages are the tracer's, and the intervals ignore its errors."
+FROM_THE_GATE = (
+    *("only_before", "only_after", "unscored", "newly_failed", "newly_unscored"),
+    *("verdicts_differed", "doubts", "regressed", "broken_dialogues", "worse_complaints"),
+)
 
 
 def compare(
@@ -48,31 +70,100 @@ class Compared(Result):
             )
         self._gate = gate = Gate(before, after, only_shared=only_shared)
         self.warnings = [*_several_changes(before, after), *gate.caveats()]
-        self._changes = changes = gate.changes(self.warnings)
-        self.passed, self.regressed, self.doubts = changes.passed, changes.regressed, changes.doubts
-        self.verdict = gate_verdict(changes)
+        self.regressed, self.doubts, self.verdict = gate.regressed, gate.doubts, gate.verdict()
+        self.passed = not (gate.regressed or gate.doubts)
+        self._changed: dict[Change, list[Pair]] = {change: [] for change in Change}
+        for old, new in gate.scored:
+            if change := change_between(old.outcome, new.outcome):
+                self._changed[change].append((old, new))
+
+        findings = findings_in({BEFORE: gate.before, AFTER: gate.after})
+        stages = (pair.by_stage for pair in findings.set_pairs(BEFORE) if pair.run)
+        self._by_stage = next(stages, dict.fromkeys(FAILURE_STAGES, compare_paired(Counts({}))))
+        self._survival, self._patterns = _survival(gate.pairs), _pattern_changes(gate, findings)
+        few = dialogues_caveat(a.dialogue or b.dialogue for a, b in gate.scored or gate.pairs)
+        caveats = [*self.warnings, *findings.run_caveats, *findings.length_caveats, few, TRUST]
+        self._caveats = list(filter(None, caveats))
 
     @cached_property
     def report(self) -> dict[str, Any]:
         """What `--json` prints."""
-        cases = {
-            str(change): [_changed_case(*pair) for pair in own]
-            for change, own in self._gate.changed.items()
+        gate = self._gate
+        return {
+            "shared": len(gate.scored),
+            **{name: getattr(gate, name) for name in FROM_THE_GATE},
+            "checked_by": str(gate.before.checked_by),
+            "passed": self.passed,
+            "detectable": detectable(gate.accuracy),
+            "accuracy": _flattened(gate.accuracy),
+            "abstentions": _flattened(gate.abstentions),
+            "by_stage": {stage: _flattened(each) for stage, each in self._by_stage.items()},
+            "survival": {step: _flattened(each) for step, each in self._survival.items()},
+            "patterns": [each.model_dump() for each in self._patterns],
+            "caveats": self._caveats,
+            **{str(k): [_changed_case(*pair) for pair in own] for k, own in self._changed.items()},
         }
-        return self._changes.model_dump(mode="json") | cases
 
     def section(self) -> Section:
-        excerpts: dict[str, dict[str, str]] = {}
+        gate, excerpts = self._gate, dict[str, dict[str, str]]()
         for name, own in self.groups().items():
             more = f" (the first {EXAMPLES}; --json has all)" if own[EXAMPLES:] else ""
             excerpts[f"{name}: {len(own):,}{more}"] = {}
             excerpts |= {each.title: _differences(each) for each in own[:EXAMPLES]}
-        title = f"{self._gate.before.name} → {self._gate.after.name}"
-        return replace(changes_section(title, self._changes), excerpts=excerpts)
+        counts = [f"{len(own):,} {change}" for change, own in self._changed.items()]
+        checker = gate.before.checked_by.display
+        basis = f"{len(gate.scored):,} shared questions, checked by {checker}"
+        detail = f"Cases, with the adversarial: {listing(counts)}."
+        if not gate.scored and (facts := self._survival["retrieved"]).first.total:
+            basis = f"the facts of {facts.first.total:,} shared questions, by word matching"
+            detail = f"The share whose facts were retrieved changed by {in_points(facts)}."
+        return Section(
+            "changes",
+            f"{gate.before.name} → {gate.after.name}",
+            basis,
+            summary="\n".join([self.verdict, detail, *(each.sentence for each in self._patterns)]),
+            caveats=self._caveats,
+            accounting=f"Only before: {gate.only_before:,}; only after: {gate.only_after:,}; "
+            f"unscored: {gate.unscored:,}; newly failed: {gate.newly_failed:,}.",
+            tables=[self._table()],
+            excerpts=excerpts,
+        )
 
     def groups(self) -> Groups:
-        changed = self._gate.changed.items()
+        changed = self._changed.items()
         return {name.capitalize(): [Entry(*pair) for pair in own] for name, own in changed if own}
+
+    def _table(self) -> ReportTable:
+        rows = [_row("Accuracy", self._gate.accuracy, Selection(verdict=RIGHT))]
+        if (abstentions := self._gate.abstentions).first.total:
+            adversarial = Selection(verdict=RIGHT, category=ADVERSARIAL)
+            rows.append(_row("Right abstentions", abstentions, adversarial))
+        for stage, each in self._by_stage.items():
+            rows.append(_row(f"Lost: {name_of(stage).lower()}", each, Selection(verdict=stage)))
+        rows += [_row(f"Facts {step}", each) for step, each in self._survival.items()]
+        caption = (
+            "McNemar's test, allowing for dialogues. Accuracy and abstentions decide the gate."
+        )
+        columns = ["Before", "After", "Change (points)", "p"]
+        return ReportTable("changes", "Paired changes", caption, "Measure", columns, rows, (2,))
+
+
+def _survival(pairs: list[Pair]) -> dict[str, Paired]:
+    facts = count_rows(
+        (old.dialogue or new.dialogue, (old.fate, new.fate))
+        for old, new in pairs
+        if old.category != ADVERSARIAL and old.fate.followed and new.fate.followed
+    )
+    return {step: compare_paired(on_both_sides(facts, attrgetter(step))) for step in STEPS}
+
+
+def _pattern_changes(gate: Gate, findings: Findings) -> list[PatternChange]:
+    earlier = (findings.full_profile(p) for p in findings.profiles if p.trace_set == BEFORE)
+    later = findings.sets.get(AFTER)
+    stages = stages_of_loss(later.cases, later.rated[TRACER], later.facts or {}) if later else {}
+    ids = ((old, len(gate.before.cases) + new) for old, new in gate.places)
+    after = {old: stages[new] for old, new in ids if new in stages}
+    return [pattern_change(each, after) for profile in earlier for each in profile.patterns]
 
 
 def _several_changes(before: TracedSet, after: TracedSet) -> Iterator[str]:
@@ -103,84 +194,16 @@ def _changed_case(old: TracedCase, new: TracedCase) -> dict[str, Any]:
     }
 
 
-def changes_section(title: str, changes: Changes) -> Section:
-    measures = {"Accuracy": (changes.accuracy, Selection(verdict=RIGHT))}
-    if changes.abstentions.first.total:
-        adversarial = Selection(verdict=RIGHT, category=ADVERSARIAL)
-        measures["Right abstentions"] = changes.abstentions, adversarial
-    for stage, each in changes.by_stage.items():
-        measures[f"Lost: {name_of(stage).lower()}"] = each, Selection(verdict=stage)
-    rows = [Row(name, _cells(*each)) for name, each in measures.items()]
-    rows += [Row(f"Facts {step}", _cells(each)) for step, each in changes.survival.items()]
-    table = ReportTable(
-        "changes",
-        "Paired changes",
-        "McNemar's test, allowing for dialogues. Accuracy and abstentions decide the gate.",
-        "Measure",
-        ["Before", "After", "Change (points)", "p"],
-        rows,
-        plotted=(2,),
-    )
-    counts = [f"{count:,} {change}" for change, count in changes.changed.items()]
-    basis = f"{changes.shared:,} shared questions, checked by {changes.checked_by.display}"
-    detail = f"Cases, with the adversarial: {listing(counts)}."
-    if not changes.shared and (facts := changes.survival["retrieved"]).first.total:
-        basis = f"the facts of {facts.first.total:,} shared questions, by word matching"
-        detail = f"The share whose facts were retrieved changed by {_size(facts)}."
-    return Section(
-        "changes",
-        title,
-        basis,
-        summary="\n".join([gate_verdict(changes), detail, *(p.sentence for p in changes.patterns)]),
-        caveats=changes.caveats,
-        accounting=f"Only before: {changes.only_before:,}; only after: {changes.only_after:,}; "
-        f"unscored: {changes.unscored:,}; newly failed: {changes.newly_failed:,}.",
-        tables=[table],
-    )
-
-
-def gate_verdict(changes: Changes) -> str:
-    tested = {
-        "accuracy": changes.accuracy,
-        "the share of right abstentions": changes.abstentions,
-        "accuracy with the abstentions": changes.overall,
-    }
-    if worse := [f"{key} {how}" for key, how in changes.worse_complaints.items()]:
-        return sentences(f"Regressed: complaint {'; '.join(worse[:10])}.", *changes.doubts)
-    for name, change in tested.items():
-        if regressed(change):
-            return sentences(f"Regressed: {name} changed by {_size(change)}.", *changes.doubts)
-    if broken := changes.broken_dialogues:
-        lost = f"Regressed: many right answers are lost in dialogue {listing(broken)}."
-        return sentences(lost, *changes.doubts)
-    if changes.regressed:
-        return sentences("Regressed.", *changes.doubts)
-    if changes.doubts:
-        return sentences("It cannot be told whether accuracy fell.", *changes.doubts)
-    if not changes.responses_changed:
-        return "No response changed."
-    if changes.complaints >= changes.shared + changes.unscored:
-        by_facts = f"For {changes.unscored:,} with an unscored response, that rests on the facts."
-        return sentences("No complaint got worse.", by_facts if changes.unscored else "")
-    accuracy = changes.accuracy if changes.accuracy.first.total else changes.overall
-    size = _size(accuracy)
-    if accuracy.only_second > accuracy.only_first and (accuracy.p or 0) < SIGNIFICANCE:
-        return f"Improved: accuracy changed by {size}."
-    least = detectable(accuracy)
-    found = f"a change of about {100 * least:.1f} points or more" if least else "no change at all"
-    return (
-        f"Accuracy changed by {size}. The sample is too small to tell that from chance: it "
-        f"could have detected {found}."
-    )
-
-
-def _size(change: Paired) -> str:
-    difference = Measure(change.difference, Unit.POINTS)
-    return f"{difference.text} points ({difference.interval})"
-
-
-def _cells(change: Paired, cases: Selection | None = None) -> list[Cell]:
+def _row(name: str, change: Paired, cases: Selection | None = None) -> Row:
     if not change.first.total:
-        return ["", "", "not recorded", ""]
-    before, after = (Measure.of(each).text for each in (change.first, change.second))
-    return [before, after, Measure(change.difference, Unit.POINTS, cases=cases), p_text(change.p)]
+        return Row(name, ["", "", "not recorded", ""])
+    rates = (Measure.of(each).text for each in (change.first, change.second))
+    return Row(
+        name, [*rates, Measure(change.difference, Unit.POINTS, cases=cases), p_text(change.p)]
+    )
+
+
+def _flattened(change: Paired) -> dict[str, float | None]:
+    gap = as_interval(change.difference)
+    rates = {"before": change.first.rate, "after": change.second.rate}
+    return rates | {"difference": gap.value, "low": gap.low, "high": gap.high, "p": change.p}

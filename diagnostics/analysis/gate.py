@@ -1,11 +1,9 @@
 """Two sets of traces on one checker, and whether the second may replace the first."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from math import sqrt
-from operator import attrgetter
 from statistics import fmean
 
 from annotations.core.errors import Refused
@@ -13,12 +11,8 @@ from annotations.core.records import ADVERSARIAL
 from annotations.core.same_question import SAMPLES, number_questions
 from annotations.core.statistics.estimates import sign_test
 from diagnostics.analysis.cases import TracedCase, TracedSet
-from diagnostics.analysis.results import findings_in
-from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.tracer import trace_fault
-from diagnostics.core.report.sections.layout import counted, listing
-from diagnostics.core.report.statistics.comparisons import Changes, change_between
-from diagnostics.core.report.statistics.findings import Findings
+from diagnostics.core.report.sections.layout import Measure, Unit, counted, listing, sentences
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
     Counts,
@@ -26,24 +20,10 @@ from diagnostics.core.report.statistics.intervals import (
     compare_paired,
     count_rows,
     detectable,
-    dialogues_caveat,
-    on_both_sides,
     regressed,
     student_p,
 )
-from diagnostics.core.report.statistics.loss_patterns import (
-    PatternChange,
-    pattern_change,
-    stages_of_loss,
-)
-from diagnostics.core.report.statistics.profiles import STEPS
-from diagnostics.core.report.statistics.rows import (
-    FAILURE_STAGES,
-    UNSCORED,
-    Change,
-    grouped,
-    is_right,
-)
+from diagnostics.core.report.statistics.rows import UNSCORED, is_right
 
 BEFORE, AFTER = SIDES = ("before", "after")
 FEWEST_SHARED = 0.1
@@ -51,7 +31,6 @@ FEWEST_SHARED = 0.1
 MOST_LOST = 0.02
 BROKEN_BY_CHANCE = 0.02
 """Two-sided, so it adds at most 1% to the false alarms."""
-TRUST = "The stages are the tracer's, and the intervals ignore its errors."
 
 Pair = tuple[TracedCase, TracedCase]
 RightInEach = Counts[tuple[bool, bool]]
@@ -62,9 +41,9 @@ class Gate:
 
     def __init__(self, before: TracedSet, after: TracedSet, *, only_shared: bool = False) -> None:
         self.before, self.after, self._only_shared = before, after, only_shared
-        self._places = _pair_questions(before, after)
+        self.places = _pair_questions(before, after)
         self.only_before, self.only_after = (
-            len(each.cases) - len(self._places) for each in (before, after)
+            len(each.cases) - len(self.places) for each in (before, after)
         )
         answered = any(case.answered for case in after.cases)
         self._only_errors = not answered and any(case.error for case in after.cases)
@@ -81,85 +60,65 @@ class Gate:
             for old, new in self.pairs
         )
         self._give_same_responses_one_verdict()
+        self._responses_changed = not all(map(_same_response, self.pairs))
+        self.scored = [pair for pair in self.pairs if all(map(_scored, pair))]
+        self.unscored = len(self.places) - len(self.scored)
+
+        answers = _right_in_each(pair for pair in self.scored if pair[0].category != ADVERSARIAL)
+        traps = _right_in_each(pair for pair in self.scored if pair[0].category == ADVERSARIAL)
+        self.accuracy, self.abstentions, self._overall = three_tests(answers, traps)
+        self.broken_dialogues = broken_dialogues(answers or traps)
+        worse = ((new.key, _how_worse(old, new)) for old, new in self.pairs if new.is_complaint)
+        self.worse_complaints = {key: how for key, how in worse if how}
+        self.regressed, self.doubts = bool(self._regression()), list(self._doubts())
 
     @property
     def pairs(self) -> list[Pair]:
-        return [(self.before.cases[old], self.after.cases[new]) for old, new in self._places]
+        return [(self.before.cases[old], self.after.cases[new]) for old, new in self.places]
 
-    @cached_property
-    def scored(self) -> list[Pair]:
-        return [pair for pair in self.pairs if all(map(_scored, pair))]
-
-    @cached_property
-    def responses_changed(self) -> int:
-        return sum(not _same_response(pair) for pair in self.pairs)
-
-    @cached_property
-    def changed(self) -> dict[Change, list[Pair]]:
-        found = grouped(self.scored, lambda pair: change_between(pair[0].outcome, pair[1].outcome))
-        return {change: found.get(change, []) for change in Change}
-
-    def changes(self, warnings: Sequence[str]) -> Changes:
-        answers = _right_in_each(pair for pair in self.scored if pair[0].category != ADVERSARIAL)
-        traps = _right_in_each(pair for pair in self.scored if pair[0].category == ADVERSARIAL)
-        accuracy, abstentions, overall = tests = three_tests(answers, traps)
-        broken, doubts = broken_dialogues(answers or traps), list(self._doubts())
-        complaints = [(old, new) for old, new in self.pairs if new.is_complaint]
-        worse = {new.key: how for old, new in complaints if (how := _how_worse(old, new))}
-        fell = self._only_errors or bool(broken or worse) or any(map(regressed, tests))
-        findings = findings_in({BEFORE: self.before, AFTER: self.after})
-        stages = (pair.by_stage for pair in findings.set_pairs(BEFORE) if pair.run)
-        facts = count_rows(
-            (_dialogue((old, new)), (old.fate, new.fate))
-            for old, new in self.pairs
-            if old.category != ADVERSARIAL and old.fate.followed and new.fate.followed
+    def verdict(self) -> str:
+        if said := self._regression():
+            return sentences(said, *self.doubts)
+        if self.doubts:
+            return sentences("It cannot be told whether accuracy fell.", *self.doubts)
+        if not self._responses_changed:
+            return "No response changed."
+        if all(new.is_complaint for _, new in self.pairs):
+            by_facts = f"For {self.unscored:,} with an unscored response, that rests on the facts."
+            return sentences("No complaint got worse.", by_facts if self.unscored else "")
+        accuracy = self.accuracy if self.accuracy.first.total else self._overall
+        if accuracy.only_second > accuracy.only_first and (accuracy.p or 0) < SIGNIFICANCE:
+            return f"Improved: accuracy changed by {in_points(accuracy)}."
+        least = detectable(accuracy)
+        found = (
+            f"a change of about {100 * least:.1f} points or more" if least else "no change at all"
         )
-        few = dialogues_caveat(map(_dialogue, self.scored or self.pairs))
-        caveats = [*warnings, *findings.run_caveats, *findings.length_caveats, few, TRUST]
-        return Changes(
-            shared=len(self.scored),
-            only_before=self.only_before,
-            only_after=self.only_after,
-            unscored=len(self.pairs) - len(self.scored),
-            newly_failed=self.newly_failed,
-            newly_unscored=self.newly_unscored,
-            verdicts_differed=self.verdicts_differed,
-            responses_changed=self.responses_changed,
-            changed={change: len(own) for change, own in self.changed.items()},
-            checked_by=self.before.checked_by,
-            passed=not (fell or doubts),
-            regressed=fell,
-            broken_dialogues=broken,
-            complaints=len(complaints),
-            worse_complaints=worse,
-            doubts=doubts,
-            detectable=detectable(accuracy),
-            accuracy=accuracy,
-            abstentions=abstentions,
-            overall=overall,
-            by_stage=next(stages, dict.fromkeys(FAILURE_STAGES, compare_paired(Counts({})))),
-            survival={
-                step: compare_paired(on_both_sides(facts, attrgetter(step))) for step in STEPS
-            },
-            patterns=self._pattern_changes(findings),
-            caveats=list(filter(None, caveats)),
+        return (
+            f"Accuracy changed by {in_points(accuracy)}. The sample is too small to tell that from "
+            f"chance: it could have detected {found}."
         )
 
-    def _pattern_changes(self, findings: Findings) -> list[PatternChange]:
-        earlier = (findings.full_profile(p) for p in findings.profiles if p.trace_set == BEFORE)
-        later = findings.sets.get(AFTER)
-        stages = (
-            stages_of_loss(later.cases, later.rated[TRACER], later.facts or {}) if later else {}
-        )
-        ids = ((old, len(self.before.cases) + new) for old, new in self._places)
-        after = {old: stages[new] for old, new in ids if new in stages}
-        return [pattern_change(each, after) for profile in earlier for each in profile.patterns]
+    def _regression(self) -> str:
+        """Blank if nothing got worse."""
+        if worse := [f"{key} {how}" for key, how in self.worse_complaints.items()]:
+            return f"Regressed: complaint {'; '.join(worse[:10])}."
+        tested = {
+            "accuracy": self.accuracy,
+            "the share of right abstentions": self.abstentions,
+            "accuracy with the abstentions": self._overall,
+        }
+        for name, change in tested.items():
+            if regressed(change):
+                return f"Regressed: {name} changed by {in_points(change)}."
+        if broken := self.broken_dialogues:
+            return f"Regressed: many right answers are lost in dialogue {listing(broken)}."
+        return "Regressed." if self._only_errors else ""
 
     def caveats(self) -> Iterator[str]:
         if self._one_judge:
             yield "Only one side has its harness's verdicts, so the tracer checks both."
         elif self.verdicts_differed:
-            start = "" if self.responses_changed else "No response changed, only the verdicts. "
+            start = "" if self._responses_changed else "No response changed, only the verdicts. "
             yield (
                 f"{start}{counted(self.verdicts_differed, 'verdict')} differed on the same "
                 "response. Both sides now have the earlier one."
@@ -173,7 +132,7 @@ class Gate:
 
     def _give_same_responses_one_verdict(self) -> None:
         before, after = list(self.before.cases), list(self.after.cases)
-        for old, new in self._places:
+        for old, new in self.places:
             if not _same_response((before[old], after[new])):
                 continue
             if _scored(before[old]):
@@ -185,7 +144,7 @@ class Gate:
 
     def _doubts(self) -> Iterator[str]:
         missing = 0 if self._only_shared else self.only_before
-        asked = len(self._places) + missing
+        asked = len(self.places) + missing
         lost = {
             "missing": missing,
             "newly failed": self.newly_failed,
@@ -210,13 +169,18 @@ class Gate:
         elif maybe_broken > MOST_LOST * asked:
             yield f"{maybe_broken:,} of {asked:,} responses were unscored, and may now be worse."
         stricter = sign_test(*self._flipped) < SIGNIFICANCE
-        if self.responses_changed and not self._one_judge and stricter:
+        if self._responses_changed and not self._one_judge and stricter:
             yield "One judge is stricter than the other. Score both files with the same judge."
         if self._lost_its_judge and not self._only_errors:
             yield (
                 f"{self.after.name} has none of the judge's verdicts that {self.before.name} has. "
                 'Add --field "before:judged_correct=" to accept word matching for both.'
             )
+
+
+def in_points(change: Paired) -> str:
+    difference = Measure(change.difference, Unit.POINTS)
+    return f"{difference.text} points ({difference.interval})"
 
 
 def three_tests(answers: RightInEach, traps: RightInEach) -> list[Paired]:
@@ -295,12 +259,8 @@ def _pair_questions(before: TracedSet, after: TracedSet) -> list[tuple[int, int]
 def _right_in_each(pairs: Iterable[Pair]) -> RightInEach:
     both = (pair for pair in pairs if all(map(_scored, pair)))
     return count_rows(
-        (_dialogue((a, b)), (is_right(a.outcome), is_right(b.outcome))) for a, b in both
+        (a.dialogue or b.dialogue, (is_right(a.outcome), is_right(b.outcome))) for a, b in both
     )
-
-
-def _dialogue(pair: Pair) -> str:
-    return pair[0].dialogue or pair[1].dialogue
 
 
 def _with_verdict_of(model: TracedCase, case: TracedCase) -> TracedCase:

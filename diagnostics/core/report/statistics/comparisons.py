@@ -7,9 +7,9 @@ from itertools import combinations, repeat
 from math import inf, sqrt
 from operator import itemgetter
 from statistics import fmean, stdev
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, PlainSerializer
+from pydantic import Field
 
 from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.trace import Documented
@@ -20,7 +20,6 @@ from diagnostics.core.report.statistics.intervals import (
     Figure,
     Paired,
     Share,
-    as_interval,
     compare_paired,
     count_rows,
     holm,
@@ -28,7 +27,6 @@ from diagnostics.core.report.statistics.intervals import (
     student_p,
     unpaired_difference,
 )
-from diagnostics.core.report.statistics.loss_patterns import PatternChange
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
     FAILURE_STAGES,
@@ -38,7 +36,6 @@ from diagnostics.core.report.statistics.rows import (
     UNJUDGEABLE,
     UNSCORED,
     Change,
-    Checker,
     Outcomes,
     ReportCase,
     differ_in_stage,
@@ -149,48 +146,6 @@ class Comparison(Documented):
     corrected: tuple[Figure, Figure] | None = Field(None, exclude=True)
     pair: SetPair | None = Field(exclude=True)
     """The best that the two have, even beside corrected shares, which pair no cases."""
-
-
-def _flattened(change: Paired) -> dict[str, float | None]:
-    gap = as_interval(change.difference)
-    rates = {"before": change.first.rate, "after": change.second.rate}
-    return rates | {"difference": gap.value, "low": gap.low, "high": gap.high, "p": change.p}
-
-
-FlatPaired = Annotated[Paired, PlainSerializer(_flattened)]
-
-
-class Changes(Documented):
-    """From one file to another. With the changed cases, it is what `compare --json` prints."""
-
-    shared: int
-    only_before: int
-    only_after: int
-    unscored: int
-    newly_failed: int
-    newly_unscored: int
-    verdicts_differed: int
-    responses_changed: int = Field(exclude=True)
-    checked_by: Checker
-    changed: dict[Change, int] = Field(exclude=True)
-    doubts: list[str]
-    """Why the gate cannot pass, even where accuracy has not been seen to fall."""
-    regressed: bool
-    broken_dialogues: list[str]
-    """Those that lost half their right answers or more, far beyond how the others changed."""
-    complaints: int = Field(exclude=True)
-    worse_complaints: dict[str, str]
-    """What got worse, by the complaint's key."""
-    passed: bool
-    detectable: float | None
-    accuracy: FlatPaired
-    abstentions: FlatPaired
-    overall: Paired = Field(exclude=True)
-    by_stage: dict[str, FlatPaired]
-    survival: dict[str, FlatPaired]
-    patterns: list[PatternChange]
-    """Those of the earlier file."""
-    caveats: list[str]
 
 
 def change_between(before: str, after: str) -> Change | None:
