@@ -221,7 +221,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
     "ENUM_NAME_OVERRIDES": {
         "OutcomeEnum": "annotations.api.cases.OUTCOMES",
-        "DiagnosedOutcomeEnum": "diagnostics.api.runs.DIAGNOSED",
+        "DiagnosedOutcomeEnum": "diagnostics.api.DIAGNOSED",
         "RunStateEnum": "diagnostics.models.runs.RunState",
         "UploadStateEnum": "annotations.api.imports.UPLOAD_STATES",
         "StanceEnum": "annotations.api.cases.STANCES",
