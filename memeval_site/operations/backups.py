@@ -33,14 +33,7 @@ from annotations.selectors.snapshot import snapshot
 from annotations.selectors.studies import held_deletions
 from annotations.services.bulk import as_json, insert_rows, parameter
 from annotations.services.deletion.holding import purge_expired, reserve_held_keys
-from memeval_site.operations.database import (
-    MigrationKey,
-    copy_embedded_database,
-    holds_data,
-    schema_lock,
-    schema_transaction,
-    unknown_migrations,
-)
+from memeval_site.operations import database
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -63,7 +56,7 @@ class Table(BaseModel):
 class Manifest(BaseModel):
     memeval_backup: int
     created_at: AwareDatetime
-    migrations: list[MigrationKey]
+    migrations: list[database.MigrationKey]
     tables: list[Table]
     deleted: list[str] = []
     """What had been deleted, and is in the backup because it could still be taken back."""
@@ -110,7 +103,7 @@ def write_backup(path: Path) -> Manifest:
         if path.exists() and not (path.is_file() and (is_backup(path) or not path.stat().st_size)):
             raise Refused(f"{path} exists and is not a backup. Choose another name.")
         # A scheduled backup that lacks the server's environment finds a new, empty database.
-        if is_zipfile(path) and not holds_data():
+        if is_zipfile(path) and not database.holds_data():
             raise Refused(
                 f"This installation is empty, so {path} was left as it is. Check that "
                 "MEMEVAL_HOME and DATABASE_URL are the server's."
@@ -177,7 +170,7 @@ class Backup:
             self.manifest = Manifest.model_validate(fields)
         except DAMAGE:
             raise BadFile(name, "", DAMAGED) from None
-        if unknown := unknown_migrations(MigrationLoader(None), self.manifest.migrations):
+        if unknown := database.unknown_migrations(MigrationLoader(None), self.manifest.migrations):
             raise BadFile(name, f"migration {unknown[0]!r}", NEWER)
         for table in self.manifest.tables:
             if not self._is_whole(table):
@@ -209,11 +202,11 @@ def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]
 
 
 def _restore(backup: Backup, replace: bool) -> tuple[Manifest, Path | None]:
-    with schema_lock():
-        keep_copy = replace and connection.vendor == "sqlite" and holds_data()
-        copy = copy_embedded_database("restore") if keep_copy else None
-        with schema_transaction():
-            if not replace and holds_data():
+    with database.schema_lock():
+        keep_copy = replace and connection.vendor == "sqlite" and database.holds_data()
+        copy = database.copy_embedded_database("restore") if keep_copy else None
+        with database.schema_transaction():
+            if not replace and database.holds_data():
                 raise Refused(
                     "This installation already holds data. Back it up, then add --replace to "
                     "put the backup in its place."
@@ -237,7 +230,7 @@ def _drop_tables() -> None:
                 editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
 
 
-def _migrate_to(recorded: list[MigrationKey]) -> ProjectState:
+def _migrate_to(recorded: list[database.MigrationKey]) -> ProjectState:
     executor = MigrationExecutor(connection, _settle_constraints)
     if not set(recorded) <= set(executor.loader.graph.nodes):
         # Some have been squashed since, and only the originals stop at the recorded state.

@@ -8,33 +8,27 @@ from typing import Any
 
 from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
+from diagnostics.capture import library
 from diagnostics.capture.adapter import Context, UsualCalls
-from diagnostics.capture.library import (
-    LibrarySystem,
-    embed_openings,
-    embedding_size,
-    installed,
-    model_settings,
-)
 from diagnostics.core.llm.chat import dated_message
 
 INSTALL = "pip install langmem==0.0.30 orjson"
 NAMESPACE = ("memories",)
 
 
-class LangMemMemory(LibrarySystem):
+class LangMemMemory(library.LibrarySystem):
     name = "langmem"
     usual_calls = UsualCalls(prompt_tokens=1_500)
 
     def __init__(self, context: Context) -> None:
-        installed("orjson", INSTALL)
+        library.installed("orjson", INSTALL)
         settings = {
             "top_k": context.top_k,
             "enable_deletes": True,
             "query_limit": "5 found by the last message",
-            **model_settings(context),
+            **library.model_settings(context),
         }
-        super().__init__(context, installed("langmem", INSTALL), settings)
+        super().__init__(context, library.installed("langmem", INSTALL), settings)
         os.environ.update(
             LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", LANGSMITH_TRACING_V2="false"
         )
@@ -53,8 +47,8 @@ class LangMemMemory(LibrarySystem):
     def _store(self) -> Any:
         from langgraph.store.memory import InMemoryStore
 
-        embed = partial(embed_openings, self.models)
-        return InMemoryStore(index={"dims": embedding_size(self.models), "embed": embed})
+        embed = partial(library.embed_openings, self.models)
+        return InMemoryStore(index={"dims": library.embedding_size(self.models), "embed": embed})
 
     @cached_property
     def _manager(self) -> Any:

@@ -5,35 +5,29 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
 from annotations.services.deletion.holding import reserve_held_keys
-from memeval_site.operations.database import (
-    copy_embedded_database,
-    is_behind,
-    refuse_newer_database,
-    schema_lock,
-    schema_transaction,
-)
+from memeval_site.operations import database
 
 
 class Command(migrate.Command):
     help = "Bring the database up to this version. The embedded one is copied first."
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        with schema_lock():
+        with database.schema_lock():
             return super().execute(*args, **options)
 
     def handle(self, *args: Any, **options: Any) -> None:
         loader = MigrationLoader(connection)
-        refuse_newer_database(loader)
+        database.refuse_newer_database(loader)
         only_looking = options["plan"] or options["check_unapplied"]
-        changing = not only_looking and (is_behind(loader) or options["migration_name"])
+        changing = not only_looking and (database.is_behind(loader) or options["migration_name"])
         if connection.vendor != "sqlite" or not changing:
             super().handle(*args, **options)
             return
         if loader.applied_migrations:
-            copy = copy_embedded_database("migrate")
+            copy = database.copy_embedded_database("migrate")
             self.stderr.write(f"The database as it was is in {copy}.", self.style.WARNING)
         # Django records a migration after committing it, and a kill can fall in between.
-        with schema_transaction():
+        with database.schema_transaction():
             super().handle(*args, **options)
-            if not is_behind(MigrationLoader(connection)):
+            if not database.is_behind(MigrationLoader(connection)):
                 reserve_held_keys()

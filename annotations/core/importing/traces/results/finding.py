@@ -10,16 +10,9 @@ from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
 from annotations.core.errors import BadFile
-from annotations.core.importing.files import Item, UserFile, limits
+from annotations.core.importing.files import Item, UserFile, limits, sheets
 from annotations.core.importing.files.items import Keys, array_items, walk
 from annotations.core.importing.files.json_reader import JsonReader
-from annotations.core.importing.files.sheets import (
-    TOO_MANY_CELLS,
-    IsHeader,
-    is_json,
-    refuse_text_above_json,
-    table_rows,
-)
 from annotations.core.importing.traces.results.lists import SIDE, with_lists_opened
 from annotations.core.importing.traces.results.names import (
     ANSWER,
@@ -85,7 +78,7 @@ class Finder:
         self.question = given.get("question")
 
     def __iter__(self) -> Iterator[Found | BadFile]:
-        if not is_json(self.source):
+        if not sheets.is_json(self.source):
             yield from self._rows()
             return
         for each in walk(self.source, self._search):
@@ -191,11 +184,11 @@ class Finder:
         if not (yield from self._rows_under(lambda names: len(names) > 1 and self.asks(names))):
             yield from self._rows_under(lambda names: len(names) > 2)
 
-    def _rows_under(self, is_header: IsHeader) -> Generator[Found | BadFile, None, bool]:
+    def _rows_under(self, is_header: sheets.IsHeader) -> Generator[Found | BadFile, None, bool]:
         """Returns whether any row is a header."""
         header: dict[int, str] = {}
         sheet = position = 0
-        for row in table_rows(self.source, is_header):
+        for row in sheets.table_rows(self.source, is_header):
             cells = {n: cell for n, cell in row.cells.items() if cell.strip()}
             if row.is_header or {n: cell.strip() for n, cell in cells.items()} == header:
                 header = {n: cell.strip() for n, cell in cells.items()}
@@ -203,7 +196,7 @@ class Finder:
                 if len(set(header.values())) < len(header):
                     raise self.source.bad("two columns have the same name", row.place)
             elif row.overflows(max(header)):
-                yield self.source.bad(TOO_MANY_CELLS, row.place)
+                yield self.source.bad(sheets.TOO_MANY_CELLS, row.place)
             elif len(cells) > 1:
                 record = {name: Cell(cells.get(n, "")) for n, name in header.items()}
                 keys = (f"sheet {sheet}",) if sheet > 1 else ()
@@ -307,8 +300,8 @@ def survey(finder: Finder, records: str, notes: IO[bytes]) -> dict[Keys, Collect
             found.setdefault(family_of(each.keys), Collection()).add(each)
             pickle.dump((number, each.keys, _worth_noting(each.values, finder)), notes)
     if not found:
-        if not (fault or records or is_json(finder.source)):
-            refuse_text_above_json(finder.source)
+        if not (fault or records or sheets.is_json(finder.source)):
+            sheets.refuse_text_above_json(finder.source)
             raise finder.source.bad(
                 "no row is a header with rows under it; results need columns for the question, the "
                 "reference answer and the response"
