@@ -265,8 +265,7 @@ def open_files(
     order, the files count `progress` up to the sum of their sizes.
     """
     options = options or ReadingOptions()
-    shown = names or map(str, paths)
-    given = (UserFile(path, name, progress) for path, name in zip(paths, shown, strict=True))
+    given = map(partial(UserFile, progress=progress), paths, names or map(str, paths))
     sources = [file for each in given for file in files_of(each)]
     kinds = cache(partial(_chosen_kind, wanted=wanted, options=options))
     inputs: list[InputFile[Any]] = []
@@ -281,7 +280,8 @@ def open_files(
             bytes_before += inputs[-1].size
         elif not (kind is LONGMEMEVAL_DIALOGUES and HYPOTHESES in map(kinds, sources)):
             raise refusal(source, kind, wanted)
-        source.close()
+        if len(sources) > 1:  # A folder may have more files than can be open at once.
+            source.close()
     return inputs
 
 
