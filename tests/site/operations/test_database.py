@@ -2,6 +2,8 @@ import re
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.installation import Installation
 
 
@@ -52,8 +54,9 @@ def test_a_damaged_database_gets_a_message(tmp_path):
     )
 
 
-def test_help_leads_with_our_commands_and_makes_no_database(tmp_path):
-    lines = Installation(tmp_path).run("help").stdout.splitlines()
+@pytest.mark.parametrize("asking", [(), ("help",), ("--help",), ("-h",)])
+def test_help_leads_with_our_commands_and_makes_no_database(tmp_path, asking):
+    lines = Installation(tmp_path).run(*asking).stdout.splitlines()
     names = [line.split()[0] for line in lines if line.startswith("  ")]
     assert (names[:2], "restore" in names, "runserver" in names) == (
         ["demo", "diagnose"],
