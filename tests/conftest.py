@@ -8,6 +8,7 @@ from django.conf import settings as django_settings
 from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from hypothesis.internal.conjecture import providers
 
 from annotations.services.accounts import create_token
 from annotations.services.jobs import run_job
@@ -21,6 +22,9 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
 )
 hypothesis_settings.load_profile("seeded")
+# Hypothesis would also draw the literals of every loaded module, so that any edit, or another
+# order of the tests, would give other examples. No setting turns that off.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_collection_finish():

@@ -253,5 +253,4 @@ def test_any_history_keeps_labels_blind_and_gold_right(study):
         lambda: Team(lead, users, reached),
         settings=settings(max_examples=50, stateful_step_count=20),
     )
-    # Hypothesis draws differently when the source changes, so the rarest states are not required.
     assert reached >= {"open", "disputed", "unanimous", "adjudicated", "saw with a label"}
