@@ -27,7 +27,7 @@ from annotations.core.exporting.rows import ExportedGold, ExportedLabel, read_go
 from annotations.core.exporting.tables import csv_chunks, line_chunks
 from annotations.core.importing.files import limits
 from annotations.core.importing.kinds import open_label_files, open_trace_files
-from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.importing.labels import LabelRow
 from annotations.core.labelling.guideline import GuidelineText, default_guideline
 from annotations.core.labelling.settlement import Ruling
 from annotations.core.records import CaseRecord

@@ -14,7 +14,7 @@ from django.db import transaction
 from filelock import FileLock
 
 from annotations.core.importing.kinds import open_dialogue_files, open_label_files, open_trace_files
-from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.importing.labels import LabelRow
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.probes.marks import Condition
 from annotations.core.trace import Value

@@ -17,7 +17,7 @@ from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL
 from annotations.core.importing.files import Fields, Item, Progress, UserFile, json_items, read_each
 from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
-from annotations.core.importing.labels.reading import is_header, is_label_table, open_labels
+from annotations.core.importing.labels import is_header, is_label_table, open_labels
 from annotations.core.importing.traces import failures, graph, halumem, mem0, native
 from annotations.core.importing.traces.hypotheses import is_hypothesis, open_hypotheses
 from annotations.core.importing.traces.memeval import classic, events

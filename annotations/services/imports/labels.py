@@ -12,7 +12,7 @@ from annotations.core.batches import batches, by_key
 from annotations.core.errors import Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.inputs import SAMPLES_KEPT, ImportReport, InputFile
-from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.importing.labels import LabelRow
 from annotations.core.probes.stance import read_stance
 from annotations.models import Claim, Source, Study, TraceSet
 from annotations.selectors.studies import tags_by_version

@@ -11,7 +11,7 @@ from annotations.core.batches import batches, by_key
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.inputs import ImportReport
-from annotations.core.importing.labels.rows import LabelRow, same_cell
+from annotations.core.importing.labels import LabelRow, same_cell
 from annotations.core.importing.traces.failures import marks_of
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord

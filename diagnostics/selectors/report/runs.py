@@ -9,7 +9,7 @@ from sys import intern
 from django.db.models import F, Q, Value
 from django.db.models.functions import Coalesce, NullIf
 
-from annotations.core.importing.labels.reading import PUBLISHED_LABELS
+from annotations.core.importing.labels import PUBLISHED_LABELS
 from annotations.core.records import ADVERSARIAL
 from diagnostics.core.diagnosis import ReplayStep, Standing
 from diagnostics.core.evaluators.judgement import HARNESS, TRACER

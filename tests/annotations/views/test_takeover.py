@@ -6,7 +6,7 @@ from django.test import Client
 from django.urls import reverse
 
 from annotations.core.importing.inputs import InputFile
-from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.importing.labels import LabelRow
 from annotations.core.labelling.assessment import Assessment
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import add_user

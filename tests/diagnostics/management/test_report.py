@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from annotations.core.importing.labels.reading import PUBLISHED_LABELS
+from annotations.core.importing.labels import PUBLISHED_LABELS
 from annotations.core.labelling.assessment import Assessment, Flag
 from annotations.models import Source, Study
 from annotations.services.labels import save_label

@@ -4,7 +4,7 @@ from django.core.management import call_command
 
 from annotations.core.errors import Refused
 from annotations.core.importing.inputs import InputFile
-from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.importing.labels import LabelRow
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Gold, HistoryEntry, Label, Source
 from annotations.services.decisions import reopen_case

@@ -2,7 +2,7 @@ import pytest
 
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.inputs import InputFile
-from annotations.core.importing.labels.rows import LabelRow
+from annotations.core.importing.labels import LabelRow
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.trace import Trace
 from annotations.models import Case, Seat, Source, StoredTrace, Study, Tally, TraceSet

@@ -9,8 +9,7 @@ from openpyxl import Workbook
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.kinds import open_label_files
-from annotations.core.importing.labels.reading import outcome_of
-from annotations.core.importing.labels.rows import same_cell
+from annotations.core.importing.labels import outcome_of, same_cell
 from tests.large import calls
 
 TABLE = "source_key,label,note\n0_1,1.1,Café\n0_2,correct,\n"
