@@ -78,7 +78,10 @@ class StandIn(Documented):
 def stand_in(
     labels: Mapping[int, Mapping[int, str]], said: Mapping[int, str], margin: float = EXPERT_MARGIN
 ) -> StandIn:
-    """`labels` is by case and then annotator, and `said` has the evaluator's label by case."""
+    """The alternative annotator test of Calderon, Reichart and Dror (arXiv 2501.10970).
+
+    `labels` is by case and then annotator, and `said` has the evaluator's label by case.
+    """
     leads: defaultdict[int, list[int]] = defaultdict(list)
     for case, given in labels.items():
         if case in said and len(given) > 1:
