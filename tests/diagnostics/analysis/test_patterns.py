@@ -60,7 +60,8 @@ def test_the_traits_of_a_fact():
     traits = survival_in(asked).traits.split("\t")
 
     assert [each for each in traits if not each.startswith("texts")] == [
-        *("category single-hop", "character 40", "field a = b c", "half", "length 40", "name"),
+        *("category single-hop", "character 40", "field a = b c", "half"),
+        *("holds a question mark", "holds an exclamation mark", "length 40", "name"),
         *("role assistant", "sentence 2", "session 3", "sessions 1", "speaker Bob", "turn 7"),
         *("turns 1/1", "unnamed", 'with "you" or "your"', "with a question mark", 'without "I"'),
         *('without "I" or "my"', "without the first person"),
@@ -202,3 +203,18 @@ def test_the_published_labels_lose_photos_and_facts_from_several_sessions(study)
     assert profile["patterns_rest_on"] == "gold"
     found = {(each["kind"], each["stage"]) for each in profile["patterns"]}
     assert {("photo", "1"), ("several_sessions", "3")} <= found
+
+
+def test_a_filter_on_a_turns_punctuation_is_found_although_the_fact_is_in_another_sentence():
+    def asking(n, case):
+        text = "A greyhound came. And you?" if n % 2 == 0 else "A greyhound came. And there."
+        turn = case.trace.evidence[0].model_copy(update={"text": text})
+        return case.model_copy(
+            update={"trace": case.trace.model_copy(update={"evidence": (turn,)})}
+        )
+
+    [pattern] = patterns(asking(n, case) for n, case in enumerate(cases()))
+
+    assert pattern["sentence"].startswith(
+        "Facts from turns that hold a question mark are lost at e"
+    )

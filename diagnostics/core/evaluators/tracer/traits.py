@@ -29,6 +29,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _TOKEN = re.compile(r"n['’]t|[^\W\d_]+(?=n['’]t)|[^\W\d_]+|[?!]")
 _NAME = re.compile(r"(?<=[\w,] )[\"“']?[A-Z]\w")
 _SESSION = re.compile(r"(?:session|s|d)?[-_ ]?0*(\d{1,3})(?::0*(\d{1,3}))?", re.IGNORECASE)
+_MARKS = {"a question mark": "?", "an exclamation mark": "!"}
 _WORD_GROUPS = {
     '"I" or "my"': {"i", "my"},
     '"I"': {"i"},
@@ -37,8 +38,7 @@ _WORD_GROUPS = {
     '"we" or "our"': {"we", "our"},
     '"you" or "your"': {"you", "your"},
     "a negation": {"no", "not", "never", "n't", "n’t"},
-    "a question mark": {"?"},
-    "an exclamation mark": {"!"},
+    **{name: {mark} for name, mark in _MARKS.items()},
 }
 
 
@@ -81,6 +81,7 @@ def _of_turn(turn: Turn, question: Question) -> Iterator[str]:
         yield f"role {turn.role}"
     if turn.text:
         yield f"length {_in_steps(len(turn.text))}"
+        yield from (f"holds {name}" for name, mark in _MARKS.items() if mark in turn.text)
     if turn.caption:
         yield "captioned"
     place = _SESSION.fullmatch(turn.id) if ":" in turn.id else None
