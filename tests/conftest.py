@@ -27,6 +27,11 @@ hypothesis_settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 
+def pytest_xdist_auto_num_workers():
+    # One more than there are cores, since tests often wait for a lease, a server or the disk.
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_finish():
     # A suite started in the background ignores Ctrl+C, and its commands would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -32,6 +32,8 @@ if POSTGRESQL:
     }
 else:
     DATABASES["default"] |= {"CONN_MAX_AGE": 0, "TEST": {"NAME": MEMEVAL_HOME / "test.sqlite3"}}
+    # This database need not outlive a crash. Those of real processes still wait for the disk.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Otherwise each test's client would first go through every static file.
 WHITENOISE_AUTOREFRESH = True

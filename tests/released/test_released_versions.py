@@ -16,6 +16,11 @@ from tests.released.surface import surface
 pytestmark = pytest.mark.parametrize(
     "version", sorted(path.parent for path in FOLDER.glob("*/surface.txt")), ids=lambda p: p.name
 )
+EXPORT = """
+from django.core.management import call_command
+for arguments in {!r}:
+    call_command("export", *arguments)
+"""
 
 
 def rows(path):
@@ -28,8 +33,9 @@ def records(path):
 
 
 def exports_as_released(installation, version, names):
+    exports = [(*EXPORTS[name], "-o", name) for name in names]
+    installation.run("shell", "--no-imports", "--command", EXPORT.format(exports))
     for name in names:
-        installation.run("export", *EXPORTS[name], "-o", installation.home / name)
         then, now = version / name, installation.home / name
         if name == "release.csv":
             assert now.read_bytes() == then.read_bytes()
