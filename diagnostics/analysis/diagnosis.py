@@ -43,7 +43,6 @@ from diagnostics.core.report.statistics.rows import (
 )
 from diagnostics.core.report.statistics.set_findings import EXAMPLES
 
-WRONG_OUTCOMES = (*LABELS[1:], UNDETERMINED)
 ONE_SCREEN = 40
 SCREENS = ((3, 3), (3, 2), (3, 1), (2, 1), (1, 1), (1, 0))
 """How many patterns and examples to show. The first pair that fits is used."""
@@ -131,7 +130,7 @@ class Diagnosed(Result):
         rated = [each for each in self._entries if each.cases[0].category != ADVERSARIAL]
         groups = {
             name_of(outcome): [each for each in rated if each.cases[0].outcome == outcome]
-            for outcome in (*WRONG_OUTCOMES, UNSCORED)
+            for outcome in (*LABELS[1:], UNDETERMINED, UNSCORED)
         }
         groups["Adversarial and not right, outside the rates"] = [
             Entry(case)

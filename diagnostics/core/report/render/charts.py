@@ -50,33 +50,18 @@ def render_chart(table: ReportTable, note: str, file_format: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure()
         axes = figure.add_axes((0, 0, 1, 1))
-        width, height = (
-            _intervals(axes, table, table.axis) if table.axis else _heat_map(axes, table)
-        )
-        figure.set_size_inches(min(width, MOST_INCHES), min(height, MOST_INCHES))
+        size = _intervals(axes, table, table.axis) if table.axis else _heat_map(axes, table)
+        figure.set_size_inches(*(min(inches, MOST_INCHES) for inches in size))
         file = BytesIO()
-        figure.savefig(
-            file,
-            format=file_format,
-            dpi=200,
-            bbox_inches="tight",
-            pad_inches=0.1,
-            metadata=metadata,
-        )
+        figure.savefig(file, format=file_format, dpi=200, bbox_inches="tight", metadata=metadata)
     return file.getvalue()
 
 
 def _fonts_for(text: str) -> tuple[list[str], set[str]]:
     """The installed families that draw a text between them, and the characters that none has."""
     families, missing = [], set(printable(text))
-    upright = (
-        font
-        for font in fontManager.ttflist
-        if font.style == "normal" and "Last Resort" not in font.name
-    )
-    for font in sorted(
-        upright, key=lambda font: (font.name != FONT, font.weight != 400, font.name)
-    ):
+    fonts = sorted(fontManager.ttflist, key=lambda f: (f.name != FONT, f.weight != 400, f.name))
+    for font in (f for f in fonts if f.style == "normal" and "Last Resort" not in f.name):
         glyphs = FT2Font(font.fname)
         if drawn := {each for each in missing if glyphs.get_char_index(ord(each))}:
             families.append(font.name)
@@ -124,24 +109,18 @@ def _intervals(axes: Axes, table: ReportTable, axis: Axis) -> tuple[float, float
 
 
 def _heat_map(axes: Axes, table: ReportTable) -> tuple[float, float]:
-    shades = [[0.0] * len(table.columns) for _ in table.rows]
-    measured = False
+    shades = [[0 if isinstance(c, str) else c.shade for c in row.cells] for row in table.rows]
+    measured = any(isinstance(cell, Measure) for row in table.rows for cell in row.cells)
     for y, row in enumerate(table.rows):
         for x, cell in enumerate(row.cells):
-            shades[y][x] = cell.shade if isinstance(cell, Measure | Count) else 0
-            text = str(cell)
-            if isinstance(cell, Measure):
-                measured, text = True, f"{cell.text}\n{cell.interval}; {cell.size}"
-            axes.text(
-                x,
-                y,
-                text,
-                ha="center",
-                va="center",
-                color="white" if shades[y][x] > 0.6 else "black",
-                size=6.5 if measured else 8,
-                weight="bold" if isinstance(cell, Count) and cell.marked else "normal",
+            text = (
+                f"{cell.text}\n{cell.interval}; {cell.size}" if isinstance(cell, Measure) else cell
             )
+            label = axes.text(
+                x, y, str(text), ha="center", va="center", size=6.5 if measured else 8
+            )
+            label.set_color("white" if shades[y][x] > 0.6 else "black")
+            label.set_fontweight("bold" if isinstance(cell, Count) and cell.marked else "normal")
     columns, rows = len(table.columns), len(table.rows)
     edges = [[place - 0.5 for place in range(count + 1)] for count in (columns, rows)]
     axes.pcolormesh(*edges, shades, cmap="Blues", vmin=0, vmax=1, edgecolors="white")

@@ -1,7 +1,6 @@
 """A report's table as a CSV or LaTeX file."""
 
 import re
-from collections.abc import Iterator
 from unicodedata import normalize
 
 from annotations.core.errors import printable
@@ -57,32 +56,16 @@ _UNPRINTABLE = re.compile(r"[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĀ-ăĆ-ďĒ-ė
 
 def as_csv(table: ReportTable, note: str) -> bytes:
     """Unrounded, with shares as fractions. Every row has the note, so that no excerpt loses it."""
-    measured = [
-        any(isinstance(row.cells[place], Measure) for row in table.rows)
-        for place in range(len(table.columns))
-    ]
-    columns = [
-        name + part
-        for name, wide in zip(table.columns, measured, strict=True)
-        for part in (_PARTS if wide else _PARTS[:1])
-    ]
-    rows = [
-        [
-            row.label,
-            *(
-                value
-                for cell, wide in zip(row.cells, measured, strict=True)
-                for value in _values(cell, len(_PARTS) if wide else 1)
-            ),
-            note,
-        ]
-        for row in table.rows
-    ]
-    return b"".join(csv_chunks(Table(table.key, [table.heading, *columns, "Note"], rows)))
-
-
-def as_latex(table: ReportTable, note: str) -> bytes:
-    return "\n".join(_latex_lines(table, note)).encode() + b"\n"
+    columns = [table.heading]
+    rows: list[list[CsvCell]] = [[row.label] for row in table.rows]
+    for place, name in enumerate(table.columns):
+        cells = [row.cells[place] for row in table.rows]
+        parts = _PARTS if any(isinstance(cell, Measure) for cell in cells) else _PARTS[:1]
+        columns += [name + part for part in parts]
+        for row, cell in zip(rows, cells, strict=True):
+            row += _values(cell, len(parts))
+    noted = [[*row, note] for row in rows]
+    return b"".join(csv_chunks(Table(table.key, [*columns, "Note"], noted)))
 
 
 def _values(cell: Cell, width: int) -> list[CsvCell]:
@@ -96,23 +79,24 @@ def _values(cell: Cell, width: int) -> list[CsvCell]:
     return values + [None] * (width - len(values))
 
 
-def _latex_lines(table: ReportTable, note: str) -> Iterator[str]:
-    caption = sentences(f"{table.title}.", table.caption, note)
-    yield r"% Needs \usepackage{booktabs,graphicx}"
-    yield r"\begin{table}\centering\small"
-    yield rf"\caption{{{_escape(caption)}}}"
-    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    width = len(table.columns)
+def as_latex(table: ReportTable, note: str) -> bytes:
+    caption, width = sentences(f"{table.title}.", table.caption, note), len(table.columns)
     alignments = "l" * (width - 1) + "p{9cm}" if table.prose else "r" * width
-    yield rf"\begin{{tabular}}{{l{alignments}}}"
-    yield r"\toprule"
-    yield " & ".join(map(_escape, [table.heading, *table.columns])) + r" \\"
-    yield r"\midrule"
-    for row in table.rows:
-        yield " & ".join(map(_latex_cell, [row.label, *row.cells])) + r" \\"
-    yield r"\bottomrule"
-    yield r"\end{tabular}}"
-    yield r"\end{table}"
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table}\centering\small",
+        rf"\caption{{{_escape(caption)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{l{alignments}}}",
+        r"\toprule",
+        " & ".join(map(_escape, [table.heading, *table.columns])) + r" \\",
+        r"\midrule",
+        *(" & ".join(map(_latex_cell, [row.label, *row.cells])) + r" \\" for row in table.rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines).encode() + b"\n"
 
 
 def _latex_cell(cell: Cell) -> str:

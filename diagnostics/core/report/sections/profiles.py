@@ -361,21 +361,15 @@ def replay_tables(profile: Profile) -> list[ReportTable]:
     ]
     if differing := replay.unlike_gold:
         checks.append(Row("Placed unlike gold: either may be wrong", [Count(differing, unlike)]))
-    return [
-        ReportTable(
-            "repairs",
-            "What a repair is worth",
-            "The answers that came right at each stage's repair, in points of accuracy. It is the "
-            "gain from a perfect repair, for this reader, once the later stages are repaired. "
-            "Utilization has none, since replay repairs the memories and not the reader.",
-            "Repaired stage",
-            ["Gain (points)"],
-            gains,
-            plotted=(0,),
-            across="Gain in accuracy (points)",
-        ),
-        ReportTable("replay", "How far to trust the replay", "", "Check", ["Cases"], checks),
-    ]
+    caption = (
+        "The answers that came right at each stage's repair, in points of accuracy. It is the "
+        "gain from a perfect repair, for this reader, once the later stages are repaired. "
+        "Utilization has none, since replay repairs the memories and not the reader."
+    )
+    title, columns = "What a repair is worth", ["Gain (points)"]
+    repairs = ReportTable("repairs", title, caption, "Repaired stage", columns, gains)
+    trust = ReportTable("replay", "How far to trust the replay", "", "Check", ["Cases"], checks)
+    return [repairs.in_lanes("Gain in accuracy (points)"), trust]
 
 
 def _gain(share: Share, cases: Selection | None = None) -> Measure:

@@ -86,7 +86,7 @@ def summary_section(findings: Findings) -> Section:
     said = accuracy_sentence(lead), bottleneck_sentence(lead), sessions_note(lead.survival)
     return replace(
         section,
-        summary=sentences(*said, *top_k_notes(lead.survival), trust),
+        summary=f"{sentences(*said, trust)}\n{sentences(*top_k_notes(lead.survival))}".strip(),
         caveats=[*caveats, *lead.caveats],
         tables=[losses_table(lead)] if lead.placed else survival_tables(lead)[:1],
         accounting=profile_accounting(lead),
@@ -100,10 +100,8 @@ def _no_findings(findings: Findings) -> Section:
     unscored = run and not findings.outcomes_by_source[run.name]
     if run and unscored:
         said.append(f"Run {run.name} has scored no case.")
-    rests_on = (
-        "no gold or run that covers a set" if findings.profiles or run else "no gold and no run"
-    )
-    section = Section("summary", "Summary", rests_on, " ".join(said), findings.run_caveats)
+    basis = "no gold or run that covers a set" if findings.profiles or run else "no gold and no run"
+    section = Section("summary", "Summary", basis, " ".join(said), findings.run_caveats)
     if unscored and run and run.strategy == TRACER and findings.verdicts(run):
         return section
     return replace(
@@ -114,9 +112,9 @@ def _no_findings(findings: Findings) -> Section:
 
 
 def _uncovered(findings: Findings) -> Iterator[str]:
-    led = {each.trace_set for each in findings.leading_profiles}
-    yield from _handfuls([each for each in findings.profiles if each.trace_set not in led])
-    if absent := [name for name in findings.sets if name not in led]:
+    absent = [name for name, own in findings.sets.items() if not own.leading_profile]
+    yield from _handfuls([each for each in findings.profiles if each.trace_set in absent])
+    if absent:
         run = f"no verdict of run {findings.run.name}" if findings.run else "no run"
         yield f"No gold and {run} covers {listing(absent)}. Choose a run that does, or start one."
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
 
-from diagnostics.core.report.sections.correction import corrected_section
 from diagnostics.core.report.sections.evaluation import (
     evaluator_section,
     look_section,
@@ -19,7 +18,7 @@ from diagnostics.core.report.sections.profiles import (
     profile_section,
     profile_title,
 )
-from diagnostics.core.report.sections.sets import sets_sections
+from diagnostics.core.report.sections.sets import corrected_section, sets_sections
 from diagnostics.core.report.sections.summary import methods_section, summary_section, with_repairs
 from diagnostics.core.report.statistics.findings import Findings
 
