@@ -19,12 +19,6 @@ from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import Filters, Only, ReportScope, dialogue_names
 from diagnostics.selectors.runs import runs_of
 
-_WORDING = {
-    "run": ("Run", "None"),
-    "set": ("Trace set", "All sets"),
-    "release": ("Gold", "Current"),
-    "baseline": ("Baseline", "Default"),
-}
 ANSWERS = {Reply.YES.value: "Yes", Reply.NO.value: "No", Reply.UNKNOWN.value: "Take mine back"}
 
 
@@ -51,19 +45,15 @@ class ScopeForm(forms.Form):
     def __init__(self, study: Study, data: Mapping[str, Any], viewer: Access | None = None) -> None:
         super().__init__(data, label_suffix="")
         self.study, self.viewer = study, viewer
-        self.named: dict[str, QuerySet[Any]] = {
-            "run": runs_of(study),
-            "set": study.trace_sets.all(),
-            "release": study.releases.all(),
-            "baseline": study.trace_sets.all(),
+        named: dict[str, tuple[QuerySet[Any], str, str]] = {
+            "run": (runs_of(study), "Run", "None"),
+            "set": (study.trace_sets.all(), "Trace set", "All sets"),
+            "release": (study.releases.all(), "Gold", "Current"),
+            "baseline": (study.trace_sets.all(), "Baseline", "Default"),
         }
-        for name, (label, unchosen) in _WORDING.items():
+        for name, (known, label, unchosen) in named.items():
             self.fields[name] = forms.ModelChoiceField(
-                self.named[name],
-                label=label,
-                empty_label=unchosen,
-                required=False,
-                to_field_name="name",
+                known, label=label, empty_label=unchosen, required=False, to_field_name="name"
             )
         categories = study.cases.exclude(category="").order_by("category").distinct()
         self.names: dict[str, Callable[[], list[str]]] = {
@@ -73,7 +63,7 @@ class ScopeForm(forms.Form):
         }
         for name in ("category", "dialogue"):
             self.fields[name].choices = partial(as_choices, self.names[name])  # type: ignore[attr-defined]
-        self.order_fields(list(self.named))
+        self.order_fields(list(named))
 
     @cached_property
     def findings(self) -> Findings:
@@ -110,7 +100,7 @@ class ScopeForm(forms.Form):
             known = self.names[name]()
             asked = next(each for each in asked if each not in known)
         else:
-            known = list(self.named[name])
+            known = list(self.fields[name].queryset)  # type: ignore[attr-defined]
         noun = {"only": "filter", "baseline": "set"}.get(name, name)
         listed = ", ".join(map(str, [*known[:30], "…"] if len(known) > 30 else known)) or "none"
         nouns = "categories" if noun == "category" else f"{noun}s"

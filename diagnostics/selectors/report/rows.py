@@ -9,11 +9,12 @@ from typing import Any
 from zlib import crc32
 
 from django.core.cache import caches
-from django.db.models import F, JSONField, TextField, Value
+from django.db.models import Case as Switch
+from django.db.models import F, JSONField, TextField, Value, When
 from django.db.models.functions import Cast, Length, NullIf
 from django.db.models.lookups import Contains, Regex
 
-from annotations.core.batches import batches
+from annotations.core.batches import batches, by_key
 from annotations.core.importing.dialogues.entries import digest
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
@@ -171,11 +172,11 @@ def _case_rows(scope: ReportScope, traces: Mapping[int, tuple[int, int, str]]) -
 
 def _reading_aids(scope: ReportScope) -> dict[int, str]:
     """Whether each case's annotators had the aids on, where that was recorded."""
-    cases = Label.objects.filter(case__study=scope.study).values_list("case", flat=True)
-    on, off = set(cases.filter(aids=True)), set(cases.filter(aids=False))
-    found = dict.fromkeys(on, "on") | dict.fromkeys(off, "off") | dict.fromkeys(on & off, "mixed")
+    labels = Label.objects.filter(case__study=scope.study, aids__isnull=False)
     # Probes never have aids, so they would crowd the cases that were drawn to have none.
-    return found | dict.fromkeys(cases.filter(aids=False).exclude(case__biased_answer=""), "probe")
+    state = When(aids=True, then=Value("on")), When(case__biased_answer="", then=Value("off"))
+    states = set(labels.values_list("case", Switch(*state, default=Value("probe"))))
+    return {case: own[0] if len(own) == 1 else "mixed" for case, own in by_key(states).items()}
 
 
 def _blind_stages(scope: ReportScope) -> dict[int, dict[int, str]]:

@@ -130,12 +130,10 @@ def summarise_gold(cases: Sequence[ReportCase]) -> GoldSummary:
     rated = [case for case in cases if case.category != ADVERSARIAL]
     labels = Counter(case.gold for case in rated)
     without_gold, unjudgeable = labels.pop("", 0), labels.pop(UNJUDGEABLE, 0)
+    stages = Counter(map(STAGE_OF.get, labels.elements()))
     return GoldSummary(
         total=labels.total(),
-        by_stage={
-            stage: sum(n for label, n in labels.items() if STAGE_OF[label] == stage)
-            for stage in STAGES
-        },
+        by_stage={stage: stages[stage] for stage in STAGES},
         by_label={label: labels[label] for label in LABELS},
         adversarial=len(cases) - len(rated),
         cases=len(cases),

@@ -266,8 +266,8 @@ def build_profile(
 
     The undetermined cases may belong to any stage, but `never_retrieved` ones not to utilization.
     """
-    found = count_rows((case.dialogue, (case.category, outcomes.get(case.id))) for case in cases)
-    labels = found.by(itemgetter(1))
+    found = count_rows((c.dialogue, (c.category, outcomes.get(c.id, ""))) for c in cases)
+    labels: Counts[str] = found.by(itemgetter(1))
     placed = labels.only(STAGE_OF.__contains__)
     stages, unscored = placed.by(STAGE_OF.get), labels[UNSCORED] if placed else 0
 
