@@ -64,8 +64,17 @@ def redis_server():
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(request):
+    database = django_settings.DATABASES["default"]
     if django_settings.POSTGRESQL:
-        django_settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres").port
+        database["PORT"] = request.getfixturevalue("postgres").port
+    else:
+        shutil.copy(request.getfixturevalue("migrated"), database["TEST"]["NAME"])
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """SQLite's database is a copy that needs no migrating."""
+    return not django_settings.POSTGRESQL
 
 
 @pytest.fixture(scope="session")

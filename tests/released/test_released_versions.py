@@ -2,14 +2,12 @@
 
 import csv
 import json
-import lzma
 from io import StringIO
 
 import pytest
 from django.core.management import call_command
 
 from annotations.models import Gold
-from tests.installation import Installation
 from tests.released.freeze import EXPORTS, FOLDER
 from tests.released.surface import surface
 
@@ -58,10 +56,8 @@ def test_commands_routes_and_fields_are_only_ever_added(version):
         assert int(limits[name]) > int(value), line
 
 
-def test_its_embedded_database_opens_whole(version, tmp_path):
-    database = lzma.decompress((version / "memeval.sqlite3.xz").read_bytes())
-    (tmp_path / "memeval.sqlite3").write_bytes(database)
-    exports_as_released(Installation(tmp_path), version, EXPORTS)
+def test_its_embedded_database_opens_whole(version, upgraded):
+    exports_as_released(upgraded(version.name), version, EXPORTS)
 
 
 def test_its_backup_restores(version, installation):

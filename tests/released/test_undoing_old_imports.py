@@ -1,16 +1,12 @@
 import json
-import lzma
 
 import pytest
 
-from tests.installation import Installation
 from tests.released.freeze import EXPORTS, FOLDER
 
 
-def test_what_version_0_1_imported_names_its_set_and_can_be_undone(tmp_path):
-    database = lzma.decompress((FOLDER / "0.1/memeval.sqlite3.xz").read_bytes())
-    (tmp_path / "memeval.sqlite3").write_bytes(database)
-    run, study = Installation(tmp_path).run, EXPORTS["gold.csv"][0]
+def test_what_version_0_1_imported_names_its_set_and_can_be_undone(upgraded):
+    run, study = upgraded("0.1").run, EXPORTS["gold.csv"][0]
     imports = json.loads(run("imports", study, "--json").stdout)
     traces = [each for each in imports if each["kind"] == "traces"]
     assert all(each["sets"] for each in traces)
@@ -20,10 +16,8 @@ def test_what_version_0_1_imported_names_its_set_and_can_be_undone(tmp_path):
 
 
 @pytest.mark.parametrize("version", ["0.1", "0.2"])
-def test_labels_outlive_an_old_import_whose_cases_a_later_file_holds(tmp_path, version):
-    database = lzma.decompress((FOLDER / version / "memeval.sqlite3.xz").read_bytes())
-    (tmp_path / "memeval.sqlite3").write_bytes(database)
-    run, table = Installation(tmp_path).run, FOLDER / version / "labels.csv"
+def test_labels_outlive_an_old_import_whose_cases_a_later_file_holds(upgraded, version):
+    run, table = upgraded(version).run, FOLDER / version / "labels.csv"
 
     def labels():
         rows = map(

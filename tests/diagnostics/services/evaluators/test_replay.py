@@ -1,5 +1,7 @@
 """Replay with a scripted reader, which knows nothing but its prompt."""
 
+from functools import cache
+
 import pytest
 
 from annotations.core.errors import Conflict
@@ -42,19 +44,21 @@ def replay(study, server, script, **options):
     return evaluate(study, "replay", add_judge(server, temperature=1).name, **options)
 
 
+@cache
+def real_hosts():
+    by_question = {
+        r.question: r
+        for r in real_correct_cases()
+        if can_plant(r)
+        and can_plant(plant(Outcome.IGNORED, r).model_copy(update={"response": r.response}))
+    }
+    return list(by_question.values())[:30]
+
+
 @pytest.mark.parametrize("source", ["invented", "real"])
 @pytest.mark.parametrize("outcome", FAULTS)
 def test_a_fault_planted_at_each_stage_is_found_in_five_calls(study, server, source, outcome):
-    hosts = INVENTED
-    if source == "real":
-        hosts = list(
-            {
-                r.question: r
-                for r in real_correct_cases()
-                if can_plant(r)
-                and can_plant(plant(Outcome.IGNORED, r).model_copy(update={"response": r.response}))
-            }.values()
-        )[:30]
+    hosts = real_hosts() if source == "real" else INVENTED
     cases = [plant(outcome, host).model_copy(update={"id": str(n)}) for n, host in enumerate(hosts)]
     add_cases(study, [type(case).model_validate(case.model_dump(warnings=False)) for case in cases])
 
