@@ -4,9 +4,10 @@ from urllib.parse import urlencode
 from django import template
 from django.template import Context
 from django.urls import reverse
+from django.utils.html import escape, format_html
 
 from diagnostics.core.report.sections import layout
-from diagnostics.core.report.sections.layout import Axis, Count, Measure, ReportTable, Row
+from diagnostics.core.report.sections.layout import Axis, Cell, Count, Measure, ReportTable, Row
 from diagnostics.core.report.statistics.rows import Selection
 
 register = template.Library()
@@ -48,6 +49,24 @@ def cases_url(context: Context, selection: Selection | str | None) -> str:
     if "category" in query:
         query["of_category"] = query.pop("category")
     return report_url(context, "audit-cases" if "audit" in context else "findings-cases", **query)
+
+
+@register.simple_tag(takes_context=True)
+def cell_html(context: Context, cell: Cell) -> str:
+    """A page can have over a thousand cells, and a template for each takes too long."""
+    if isinstance(cell, str):
+        return escape(cell)
+    zero = not cell.value if isinstance(cell, Count) else cell.count == 0 and not cell.only_range
+    if link := cases_url(context, cell.cases):
+        figure = format_html('<a href="{}">{}</a>', link, cell.text)
+    elif zero or (isinstance(cell, Measure) and not cell.estimate):
+        figure = format_html('<span class="report-zero">{}</span>', cell.text)
+    else:
+        figure = format_html("<span>{}</span>", cell.text)
+    if isinstance(cell, Count):
+        return figure
+    detail = "<span>{1}</span> <span>{2}</span>" if cell.estimate else "{1}"
+    return format_html(f"{{0}} <small>{detail}</small>", figure, cell.interval, cell.size)
 
 
 @register.filter
