@@ -220,12 +220,12 @@ SPECTACULAR_SETTINGS = {
     "PARSER_WHITELIST": ["annotations.api.inputs.JSONParser"],
     "SERVE_AUTHENTICATION": [],
     "ENUM_NAME_OVERRIDES": {
-        "OutcomeEnum": "annotations.api.cases.OUTCOMES",
-        "DiagnosedOutcomeEnum": "diagnostics.api.DIAGNOSED",
+        "OutcomeEnum": "annotations.api.serializers.OUTCOMES",
+        "DiagnosedOutcomeEnum": "diagnostics.api.runs.DIAGNOSED",
         "RunStateEnum": "diagnostics.models.runs.RunState",
         "UploadStateEnum": "annotations.api.imports.UPLOAD_STATES",
-        "StanceEnum": "annotations.api.cases.STANCES",
-        "FactorEnum": "annotations.api.cases.FACTORS",
+        "StanceEnum": "annotations.api.serializers.STANCES",
+        "FactorEnum": "annotations.api.serializers.FACTORS",
     },
 }
 

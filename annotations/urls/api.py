@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotations.api import cases, gold, imports, studies
+from annotations.api import cases, gold, imports, labelling, studies
 
 in_study = [
     path("", studies.StudyDetail.as_view(), name="api-study"),
@@ -9,7 +9,7 @@ in_study = [
     path("uploads/", imports.Uploads.as_view(), name="api-uploads"),
     path("uploads/<uuid:upload_id>/", imports.UploadDetail.as_view(), name="api-upload"),
     path("imports/", imports.Imports.as_view(), name="api-imports"),
-    path("next/", cases.NextCase.as_view(), name="api-next"),
+    path("next/", labelling.NextCase.as_view(), name="api-next"),
     path("cases/", cases.Cases.as_view(), name="api-cases"),
     path("labels/", cases.Labels.as_view(), name="api-labels"),
     path("rounds/", studies.Rounds.as_view(), name="api-rounds"),
@@ -23,7 +23,7 @@ in_study = [
 urlpatterns = [
     path("studies/", studies.Studies.as_view(), name="api-studies"),
     path("studies/<slug:study>/", include(in_study)),
-    path("cases/<slug:case_id>/", cases.CaseDetail.as_view(), name="api-case"),
-    path("cases/<slug:case_id>/label/", cases.CaseLabel.as_view(), name="api-label"),
-    path("cases/<slug:case_id>/decision/", cases.CaseDecision.as_view(), name="api-decision"),
+    path("cases/<slug:case_id>/", labelling.CaseDetail.as_view(), name="api-case"),
+    path("cases/<slug:case_id>/label/", labelling.CaseLabel.as_view(), name="api-label"),
+    path("cases/<slug:case_id>/decision/", labelling.CaseDecision.as_view(), name="api-decision"),
 ]

@@ -1,39 +1,29 @@
-"""The API for runs and verdicts, findings, the audit and deletions."""
-
 from functools import cached_property
 from typing import Any
 
 from django.shortcuts import get_object_or_404
 from django_filters import CharFilter, ChoiceFilter, FilterSet
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.api.cases import FACTORS, STANCES, CaseRowSerializer
+from annotations.api.cases import CaseRowSerializer
 from annotations.api.inputs import TraceSetField, body
 from annotations.api.listing import Listing, Resource
-from annotations.core.errors import Refused
+from annotations.api.serializers import FACTORS, STANCES
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.forms.filters import offer_names
-from annotations.models import Deletion, Study, choices_of
+from annotations.models import Study, choices_of
 from annotations.selectors.cases import categories
-from annotations.selectors.snapshot import study_snapshot
 from annotations.views.access import signed_in
-from diagnostics.core.audit.summary import Audit
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, Plan
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
-from diagnostics.core.report.statistics.findings import Report
-from diagnostics.forms.report import ScopeForm
 from diagnostics.models import MAX_CONCURRENCY, Run
-from diagnostics.selectors.audit import audit_study
-from diagnostics.selectors.report.rows import findings_of
-from diagnostics.selectors.report.scope import Only
 from diagnostics.selectors.runs import later_cases, run_progress, runs_of
 from diagnostics.selectors.verdicts import visible_to
-from diagnostics.services.deletion import delete, find_target, plan_deletion
 from diagnostics.services.runs import cancel_run, pause_run, prepare_run, resume_run, start_run
 from diagnostics.services.verdicts import note_reading
 
@@ -264,99 +254,3 @@ class Verdicts(OfARun, Listing):
         rows = self.page(verdicts.prefetch_related("votes", "case__trace_set"), study=self.study)
         note_reading(user=signed_in(request), verdicts=rows)
         return self.respond(VerdictSerializer, rows)
-
-
-class ReportView(Resource):
-    @extend_schema(
-        operation_id="report",
-        parameters=[
-            OpenApiParameter("run", description="Adds this run, and what rests on its verdicts."),
-            OpenApiParameter("set", description="Default: all trace sets."),
-            OpenApiParameter("release", description="Default: current gold."),
-            OpenApiParameter("baseline", description="Compares each set with this one only."),
-            OpenApiParameter("only", many=True, enum=list(map(str, Only)), description="Filters."),
-            OpenApiParameter("category", many=True, description="Default: all categories."),
-            OpenApiParameter("dialogue", many=True, description="Default: all dialogues."),
-            OpenApiParameter("metadata", description="Only cases with this `name=value`."),
-            OpenApiParameter(
-                "precision", float, description="Wanted half-width of corrected shares, in points."
-            ),
-        ],
-        responses=Report,
-    )
-    def get(self, request: Request, study: str) -> Response:
-        """A study's findings, as `report --json` prints them. For its researchers."""
-        scope = ScopeForm(self.study, request.query_params, self.access).scope
-        with study_snapshot(self.study):
-            return Response(findings_of(scope, may_run_long=True).report().as_json())
-
-
-class AuditView(Resource):
-    @extend_schema(
-        operation_id="audit",
-        parameters=[
-            OpenApiParameter(
-                "run", description="Is used for cases without gold. Default: the newest verdicts."
-            )
-        ],
-        responses=Audit,
-    )
-    def get(self, request: Request, study: str) -> Response:
-        """Read the sycophancy audit, as `audit --json` prints it. For its researchers."""
-        audit = audit_study(self.study, request.query_params.get("run"))
-        return Response(audit.model_dump(mode="json"))
-
-
-class NewDeletionSerializer(serializers.Serializer[Any]):
-    set = serializers.CharField(required=False, help_text="A trace set's name.")
-    run = serializers.CharField(required=False, help_text="A run's name.")
-    all = serializers.BooleanField(required=False, help_text="The whole study.")
-    confirm = serializers.CharField(
-        required=False,
-        trim_whitespace=False,
-        help_text="The `name` from the preview. Without it nothing is deleted.",
-    )
-    extent = serializers.IntegerField(
-        required=False, help_text="That of the preview. If more would go by now, nothing does."
-    )
-
-    def get_fields(self) -> dict[str, Any]:
-        source = serializers.IntegerField(required=False, help_text="The id of an import to undo.")
-        return super().get_fields() | {"import": source}
-
-
-class DeletionPlanSerializer(serializers.Serializer[Any]):
-    deleted = serializers.BooleanField()
-    what = serializers.CharField()
-    name = serializers.CharField(help_text="Send it as `confirm` to delete.")
-    extent = serializers.IntegerField()
-    losses = serializers.ListField(child=serializers.CharField())
-    notes = serializers.ListField(child=serializers.CharField())
-
-
-class DeletionSerializer(serializers.Serializer[Deletion]):
-    what = serializers.CharField()
-    losses = serializers.ListField(child=serializers.CharField())
-    deleted_by = serializers.CharField(source="deleted_by.username", allow_null=True)
-    created_at = serializers.DateTimeField()
-
-
-class Deletions(Listing):
-    @extend_schema(responses=DeletionSerializer(many=True))
-    def get(self, request: Request, study: str) -> Response:
-        """List who deleted what."""
-        deletions = self.study.deletions.select_related("deleted_by")
-        return self.respond(DeletionSerializer, self.page(deletions))
-
-    @extend_schema(request=NewDeletionSerializer, responses=DeletionPlanSerializer)
-    def post(self, request: Request, study: str) -> Response:
-        """Say what deleting a set, a run, an import or the study would remove, or do it."""
-        given = body(request, NewDeletionSerializer)
-        target = find_target(self.study, given)
-        plan = plan_deletion(target, self.access.user)
-        if confirmed := "confirm" in given:
-            if given["confirm"] != plan.name:
-                raise Refused(f"Nothing was deleted. To confirm, send the name {plan.name!r}.")
-            plan = delete(target=target, user=self.access.user, seen=given.get("extent"))
-        shown = {"deleted": confirmed, "losses": plan.losses, "extent": plan.extent} | vars(plan)
-        return Response(DeletionPlanSerializer(shown).data)
