@@ -15,7 +15,7 @@ register = Library()
 
 
 @register.filter
-def truncatechars(text: object, length: int) -> str:
+def truncatechars(text: str, length: int) -> str:
     """Django's own translates its ellipsis, and that needs settings."""
     return Truncator(text).chars(length, "…")
 

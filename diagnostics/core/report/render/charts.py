@@ -51,7 +51,7 @@ def render_chart(table: ReportTable, note: str, file_format: str) -> bytes:
         figure = Figure()
         axes = figure.add_axes((0, 0, 1, 1))
         size = _intervals(axes, table, table.axis) if table.axis else _heat_map(axes, table)
-        figure.set_size_inches(*(min(inches, MOST_INCHES) for inches in size))
+        figure.set_size_inches(min(size[0], MOST_INCHES), min(size[1], MOST_INCHES))
         file = BytesIO()
         figure.savefig(file, format=file_format, dpi=200, bbox_inches="tight", metadata=metadata)
     return file.getvalue()
