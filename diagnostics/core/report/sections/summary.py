@@ -171,7 +171,7 @@ def _bottlenecks(profiles: Sequence[Profile]) -> str:
         for stage, own in groups.items()
     )
     if close := [p.trace_set for p in profiles if p.named_bottleneck and p.named_bottleneck.rival]:
-        said += f", though for {listing(close)} that lead could be chance"
+        said += f". The lead could be chance for {listing(close)}"
     if unnamed := [each.trace_set for each in profiles if not each.named_bottleneck]:
         said += f". No bottleneck can be named for {listing(unnamed)}"
     return f"Most is lost {said}."
