@@ -17,7 +17,9 @@ EXPORTS = {
     "gold.csv": ("demo", "gold"),
     "labels.csv": ("demo", "labels"),
     "verdicts.csv": ("demo", "verdicts"),
+    "history.csv": ("demo", "history"),
     "release.csv": ("demo", "--release", "v1"),
+    "release.zip": ("demo", "--release", "v1"),
     "traces.jsonl": ("demo", "traces", "--set", "fact-store"),
 }
 BUILD = """

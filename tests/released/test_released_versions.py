@@ -31,11 +31,12 @@ def records(path):
 
 
 def exports_as_released(installation, version, names):
+    names = [name for name in names if (version / name).exists()]
     exports = [(*EXPORTS[name], "-o", name) for name in names]
     installation.run("shell", "--no-imports", "--command", EXPORT.format(exports))
     for name in names:
         then, now = version / name, installation.home / name
-        if name == "release.csv":
+        if name.startswith("release"):
             assert now.read_bytes() == then.read_bytes()
         elif name.endswith(".csv"):
             # New columns may follow the released ones.
@@ -77,3 +78,7 @@ def test_its_exports_import(version, db, tmp_path):
     call_command("import_labels", "again", labels, gold=True, **quiet)
     outcomes = Gold.objects.order_by("case").values_list("outcome", flat=True)
     assert list(outcomes) == [row[header.index("label")] for row in own] != []
+    # Releases have had an archive since 0.3.
+    for archive in version.glob("release.zip"):
+        call_command("import_release", "published", archive, **quiet)
+        assert Gold.objects.filter(case__study__slug="published").count() == len(gold)
