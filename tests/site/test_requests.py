@@ -149,10 +149,11 @@ def test_no_route_fails_on_a_nul_character(client_of, api_of):
         with transaction.atomic():
             answers = [
                 client.get(url, fields),
-                client.get(url.replace("pets", "pe%00ts")),
                 client.post(url, fields),
                 client.post(url, fields, "application/json"),
             ]
+            if (slug := researcher.study.slug) in url:
+                answers.append(client.get(url.replace(slug, "a%00b")))
             transaction.set_rollback(True)
         failed += [url for answer in answers if answer.status_code >= 500]
     assert failed == []
