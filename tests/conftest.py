@@ -32,6 +32,11 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 1
 
 
+def pytest_collection_modifyitems(items):
+    # It takes longest by far. If it started late, the other workers would have nothing to do.
+    items.sort(key=lambda item: item.name != "test_no_page_has_a_serious_violation")
+
+
 def pytest_collection_finish():
     # A suite started in the background ignores Ctrl+C, and its commands would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
