@@ -199,7 +199,8 @@ function fitResponse() {
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id !== "work") return;
   clipLongTexts(target);
-  fitResponse();
+  // Measuring at once would lay the page out twice, since other listeners still change it.
+  requestAnimationFrame(fitResponse);
 });
 addEventListener("resize", fitResponse);
 clipLongTexts(document);
