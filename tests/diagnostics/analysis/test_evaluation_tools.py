@@ -315,3 +315,16 @@ def test_repeated_ragas_rows_are_samples_of_their_question(saved, names):
     ]
     assert accuracy(saved(rows)) == (4, 6, "harness")
     assert "The intervals hold for these questions only" in str(diagnose(saved(rows)))
+
+
+def test_an_assertions_type_may_be_in_full_width_letters(saved):
+    wide = CONTAINS | {"type": "\uff45\uff51\uff55\uff41\uff4c\uff53"}
+    path = saved({"results": {"results": [result(n, (wide, n < 3)) for n in NUMBERS]}})
+    assert accuracy(path) == (3, 4, "harness")
+
+
+def test_no_break_spaces_do_not_make_one_hit_of_a_cells_list(tmp_path):
+    rows = ["user_input,reference,response,retrieved_contexts"]
+    rows += [f"Where is house {n}?,Porto,Porto,\"['In\xa0Porto',\xa0'Blue']\"" for n in NUMBERS]
+    (path := tmp_path / "ragas.csv").write_text("\n".join(rows), encoding="utf-8")
+    assert [hit.text for hit in records(path)[0].trace.retrieved] == ["In\xa0Porto", "Blue"]

@@ -27,6 +27,7 @@ from annotations.core.importing.traces.results.names import (
 Values = dict[str, Any]
 """A record's values by path, such as `evaluation.is_correct`."""
 
+_SPACE_BETWEEN_VALUES = re.compile(r"""(?<=['"\d\]}][,:])\xa0""")
 _BETWEEN_STRINGS = re.compile(r"""(?<=['"])\s+(?=['"])""")
 DEEPEST_FIELD = 4
 DEEPEST_RECORDS = 6
@@ -215,7 +216,7 @@ class Cell(str):
         if self.lstrip()[:1] in ("[", "{"):
             for parse in (json.loads, _printed):
                 with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                    return parse(self.strip())
+                    return parse(_SPACE_BETWEEN_VALUES.sub(" ", self.strip()))
         return self
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from unicodedata import normalize
 
 
 def _names(words: str) -> frozenset[str]:
@@ -109,7 +110,7 @@ _NOT_THE_HITS = _names(
 @lru_cache(maxsize=4096)
 def plain(key: str) -> str:
     """`Golden Answer` and `goldenAnswer` become `golden_answer`."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key)
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", normalize("NFKC", key))
     return "_".join(re.findall(r"[^\W_]+", parted.casefold()))
 
 
