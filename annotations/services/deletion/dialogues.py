@@ -76,11 +76,12 @@ def _plan_results(plan: DeletionPlan, source: Source, heirs: dict[int, int | Non
     asked = DatasetQuestion.objects.filter(source=source).values_list("question_key", "dialogue")
     until = {key: heirs[dialogue] or inf for key, dialogue in asked}
     aided = Claim.objects.filter(case__study=plan.study, source__gt=source).exclude(alone="")
-    rows = aided.order_by("case").values_list("pk", "case", "source", "case__question", "alone")
-    read = [row for row in rows if row[2] < until.get(question_key(row[3]), 0)]
-    plan.changed |= {case for _, case, _, _, alone in read if json.loads(alone).keys() - UNJUDGED}
+    columns = "pk", "case", "source", "case__question", "alone"
+    rows = aided.order_by("case").values_list(*columns, named=True)
+    read = [row for row in rows if row.source < until.get(question_key(row.case__question), 0)]
+    plan.changed |= {row.case for row in read if json.loads(row.alone).keys() - UNJUDGED}
     for batch in batches(read, ROWS_A_STEP):
-        plan.steps.append(ReadAlone(claims=[r[0] for r in batch], cases=[r[1] for r in batch]))
+        plan.steps.append(ReadAlone(claims=[r.pk for r in batch], cases=[r.case for r in batch]))
 
 
 class ReadAlone(CaseStep):
