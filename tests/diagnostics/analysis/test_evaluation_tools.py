@@ -25,15 +25,6 @@ def records(path):
     return [case.record for case in Reader().read(path).cases]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="results.json"):
-        (tmp_path / name).write_text(json.dumps(content))
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize(
     "name",
     [

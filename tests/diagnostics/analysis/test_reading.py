@@ -1,7 +1,5 @@
 """Every question of a results file is counted once, with its own judge's verdict."""
 
-import json
-
 import pytest
 
 from diagnostics.analysis import Refused, compare, diagnose
@@ -31,15 +29,6 @@ def row(n, **changes):
     asked = {"question_id": f"q{n}", "question": f"Where, {n}?", "gold": "Porto"}
     fields = asked | {"prediction": "Porto"} | changes
     return {name: value for name, value in fields.items() if value is not ...}
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="results.json"):
-        (tmp_path / name).write_text(json.dumps(content))
-        return tmp_path / name
-
-    return save
 
 
 @pytest.mark.parametrize(
