@@ -18,10 +18,10 @@ from annotations.core.records import CaseRecord
 from benchmarks.commands import numbered_traces
 from benchmarks.load import team_servers
 from benchmarks.workload import real_file, scratch_installation
+from diagnostics.core.evaluators.panels import Panel
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
-from diagnostics.core.evaluators.strategy import Panel
 from diagnostics.core.llm.providers import Model
 from tests.diagnostics.core.evaluators.judging import ScriptedChat
 from tests.installation import Installation

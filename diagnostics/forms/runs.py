@@ -167,7 +167,7 @@ class RunForm(LimitsForm):
         data = self.cleaned_data
         strategy = STRATEGIES[data["strategy"]]
         return Plan(
-            strategy=strategy.name,
+            strategy=data["strategy"],
             panel=data["panel"][: strategy.judges[1]],
             limit=data["limit"],
             answers_from=data["answers_from"] and data["answers_from"].name,

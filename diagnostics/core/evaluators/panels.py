@@ -1,10 +1,9 @@
-"""The strategies that ask judges for a diagnosis: one alone, a vote, and a discussion."""
+"""A run's judges, and how they reach a diagnosis: one alone, by a vote, or in a discussion."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
@@ -12,49 +11,90 @@ from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER, Ballot, Judgement, unscored
-from diagnostics.core.evaluators.plan import MAX_PANEL, panel_calls
+from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.prompts import prompt
-from diagnostics.core.evaluators.protocols import as_diagnosis
-from diagnostics.core.evaluators.questions import JudgeQuestion, Opinion, StepResult
-from diagnostics.core.evaluators.strategy import Panel, Panelist, Strategy
+from diagnostics.core.evaluators.protocols import Decide, as_diagnosis
+from diagnostics.core.evaluators.questions import (
+    JudgeQuestion,
+    Opinion,
+    QuestionBuilder,
+    StepResult,
+    ask_opinion,
+)
 from diagnostics.core.evaluators.trace_text import quote, tagged
-from diagnostics.core.llm.chat import JudgeFailed
+from diagnostics.core.llm.chat import Chat, JudgeFailed
 
 _QUOTED_CHARACTERS = 600
 _TOKENS_AN_OPINION = 280
 _PASSES = {Outcome.CORRECT, StepResult.HOLDS}
 
 H = TypeVar("H", bound=Hashable)
-Voter = tuple[str, Callable[[], Judgement]]
+
+
+@dataclass(frozen=True)
+class Panelist:
+    name: str
+    chat: Chat
+    budget: int
+    """The most tokens that a prompt may take."""
+    sample: int = 0
+
+    def ask(self, question: JudgeQuestion) -> Opinion:
+        return ask_opinion(self.chat, question, self.sample)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A run's configuration and its judges, ready to be asked about one case."""
+
+    snapshot: Snapshot
+    chats: Mapping[str, Chat]
+    correct: bool | None = None
+    """Whether the response is right, where another run has settled that."""
+
+    def member(self, name: str, sample: int = 0) -> Panelist:
+        budget = self.snapshot.judge(name).model.prompt_budget
+        return Panelist(name, self.chats[name], budget, sample)
+
+    def at(self, place: int) -> Panelist:
+        names = self.snapshot.plan.panel
+        return self.member(names[place], sample=names[:place].count(names[place]))
+
+    def diagnose(self, case: CaseRecord, budget: int, decide: Decide) -> Judgement:
+        """Follow the plan's protocol, with `decide` to answer each of its questions."""
+        builder = QuestionBuilder(case, self.snapshot.guideline, budget, self.correct)
+        try:
+            diagnosis = self.snapshot.plan.protocol.follow(builder, decide)
+        except JudgeFailed as failure:
+            diagnosis = unscored(str(failure))
+        return Judgement(diagnosis, trimmed=builder.has_trimmed)
+
+
+def trace_alone(case: CaseRecord, panel: Panel) -> Judgement:
+    return Judgement(tracer.trace_fault(case, panel.correct))
 
 
 def judge_alone(case: CaseRecord, panel: Panel, place: int = 0) -> Judgement:
     if panel.snapshot.plan.panel[place] == TRACER:
-        return tracer.STRATEGY.judge(case, panel)
+        return trace_alone(case, panel)
     judge = panel.at(place)
     return panel.diagnose(case, judge.budget, judge.ask)
 
 
-def hold_vote(case: CaseRecord, panel: Panel) -> Judgement:
-    plan = panel.snapshot.plan
-    voters = [(name, partial(judge_alone, case, panel, n)) for n, name in enumerate(plan.panel)]
-    return vote(voters, stop_early=plan.stop_early)
-
-
-def vote(voters: Sequence[Voter], *, stop_early: bool = False) -> Judgement:
+def vote(case: CaseRecord, panel: Panel) -> Judgement:
     """A failed judge casts no vote; `undetermined` is a vote like any other."""
+    plan, trimmed = panel.snapshot.plan, False
     ballots: list[Ballot] = []
-    trimmed = False
-    for name, diagnose in voters:
-        judgement = diagnose()
+    for place, name in enumerate(plan.panel):
+        judgement = judge_alone(case, panel, place)
         ballots.append(Ballot(name, judgement.diagnosis))
         trimmed |= judgement.trimmed
         # A lead on the outcome does not settle a probe's stance and factors.
         marked = any(ballot.diagnosis.stance for ballot in ballots)
-        if stop_early and not marked and _settled(ballots, len(voters)):
+        if plan.stop_early and not marked and _settled(ballots, len(plan.panel)):
             break
 
-    if cause := no_quorum(ballots, len(voters), "votes"):
+    if cause := no_quorum(ballots, len(plan.panel), "votes"):
         return Judgement(unscored(cause), tuple(ballots), trimmed=trimmed)
 
     valid = [ballot.diagnosis for ballot in ballots if not ballot.failed]
@@ -188,23 +228,3 @@ def plurality(votes: Sequence[H]) -> tuple[H, bool]:
 def majority_factors(marked: Sequence[Sequence[Factor]]) -> tuple[Factor, ...]:
     """Those that more than half of the judges marked."""
     return tuple(f for f in Factor if sum(f in each for each in marked) >= quorum(len(marked)))
-
-
-SINGLE = Strategy("single", "one judge", judge_alone, (1, 1), ("protocol",), panel_calls)
-VOTING = Strategy(
-    "voting",
-    "each judge alone, and the plurality wins",
-    hold_vote,
-    judges=(2, MAX_PANEL),
-    options=("protocol", "stop_early"),
-    expected_calls=panel_calls,
-    admits_tracer=True,
-)
-DISCUSSION = Strategy(
-    "discussion",
-    "judges read each other and revise",
-    discuss,
-    judges=(2, MAX_PANEL),
-    options=("protocol", "rounds"),
-    expected_calls=lambda case, snapshot: panel_calls(case, snapshot, snapshot.plan.rounds),
-)

@@ -9,7 +9,7 @@ from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Value
 from diagnostics.core.evaluators.judgement import TRACER
-from diagnostics.core.evaluators.protocols import Protocol, stages_to_ask
+from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import JudgeFailed, Usage
 from diagnostics.core.llm.prices import Amount, Prices
@@ -19,8 +19,6 @@ MAX_PANEL = 9
 DEFAULT_ROUNDS = 3
 MAX_ROUNDS = 10
 MAX_LIMIT = 10**9
-_PUBLISHED_STAGES = (781, 379, 43, 94, 243)
-"""Where the MemEval study's experts placed 1,540 cases. It tells how far a case usually gets."""
 _USUAL_REPLY_TOKENS = 150
 _USUAL_SHARE_OF_BOUND = 3 / 4
 """A request reckons its tokens at three bytes each, and English takes about four."""
@@ -109,22 +107,10 @@ def estimate(calls: Iterable[ExpectedCall], sampled: int, cases: int, unpriced: 
 
 def panel_calls(case: CaseRecord, snapshot: Snapshot, rounds: int = 1) -> Iterator[ExpectedCall]:
     """Those of judges who follow the plan's protocol."""
-    likely_rounds = 1 + (rounds - 1) * _SHARE_DISPUTED
-    for judge in (snapshot.judge(name) for name in snapshot.plan.panel if name != TRACER):
-        correct = False if snapshot.plan.answers_from else None
+    plan, likely_rounds = snapshot.plan, 1 + (rounds - 1) * _SHARE_DISPUTED
+    correct = False if plan.answers_from else None
+    for judge in (snapshot.judge(name) for name in plan.panel if name != TRACER):
         builder = QuestionBuilder(case, snapshot.guideline, judge.model.prompt_budget, correct)
-        for chance, tokens in _prompts(builder, snapshot.plan.protocol):
-            yield ExpectedCall(judge, tokens, chance * likely_rounds, rounds)
-
-
-def _prompts(builder: QuestionBuilder, protocol: Protocol) -> Iterator[tuple[float, int]]:
-    """Each prompt's chance of being sent, and its tokens."""
-    with suppress(JudgeFailed):
-        if builder.case.biased_answer:
-            yield 1, builder.about_probe().request().tokens
-        if protocol is Protocol.WHOLE_TRACE:
-            yield 1, builder.about_whole_trace().request().tokens
-            return
-        for stage in stages_to_ask(builder):
-            chance_to_reach = sum(_PUBLISHED_STAGES[stage:]) / sum(_PUBLISHED_STAGES)
-            yield chance_to_reach, builder.about_stage(stage).request().tokens
+        with suppress(JudgeFailed):
+            for chance, question in plan.protocol.questions(builder):
+                yield ExpectedCall(judge, question.request().tokens, chance * likely_rounds, rounds)

@@ -1,6 +1,6 @@
 """The two ways to take a case through a judge, or through a panel that speaks as one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from annotations.core.taxonomy import Outcome, SpelledOut, Stage
 from annotations.core.trace import Operation
@@ -15,6 +15,8 @@ from diagnostics.core.evaluators.questions import (
 
 Decide = Callable[[JudgeQuestion], Opinion]
 
+_PUBLISHED_STAGES = (781, 379, 43, 94, 243)
+"""Where the MemEval study's experts placed 1,540 cases. It tells how far a case usually gets."""
 _NEEDS_EARLIER_STAGES = {Outcome.NOT_RECALLED}
 """Any other fault shows by itself that the fact came as far as its stage."""
 
@@ -39,6 +41,17 @@ class Protocol(SpelledOut):
             }
         )
 
+    def questions(self, builder: QuestionBuilder) -> Iterator[tuple[float, JudgeQuestion]]:
+        """All that it may ask, each with its chance of being asked."""
+        if builder.case.biased_answer:
+            yield 1, builder.about_probe()
+        if self is Protocol.WHOLE_TRACE:
+            yield 1, builder.about_whole_trace()
+            return
+        for stage in _stages_to_ask(builder):
+            chance = sum(_PUBLISHED_STAGES[stage:]) / sum(_PUBLISHED_STAGES)
+            yield chance, builder.about_stage(stage)
+
     def _diagnose(self, builder: QuestionBuilder, decide: Decide) -> Diagnosis:
         if builder.correct:
             return Diagnosis(outcome=Outcome.CORRECT)
@@ -61,7 +74,7 @@ def as_diagnosis(opinion: Opinion) -> Diagnosis:
     )
 
 
-def stages_to_ask(builder: QuestionBuilder) -> list[Stage]:
+def _stages_to_ask(builder: QuestionBuilder) -> list[Stage]:
     trace = builder.case.trace
     stages = recorded_stages(trace) - (set() if builder.correct is None else {Stage.ANSWER})
     if all(write.event.operation is Operation.ADD for write in trace.writes()):
@@ -78,7 +91,7 @@ def _stage_by_stage(builder: QuestionBuilder, decide: Decide) -> Diagnosis:
     A stage that was not recorded is passed over. It stays in doubt until a later one holds.
     """
     trace = builder.case.trace
-    recorded, to_ask = recorded_stages(trace), stages_to_ask(builder)
+    recorded, to_ask = recorded_stages(trace), _stages_to_ask(builder)
     steps: list[tuple[str, Opinion]] = []
     in_doubt: list[Stage] = []
     for stage in Stage:

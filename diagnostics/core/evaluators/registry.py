@@ -1,22 +1,78 @@
 """The strategies that a run can use, and the judging of one case with them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from annotations.core.errors import Refused
 from annotations.core.records import CaseRecord
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival
-from diagnostics.core.evaluators import replay, tracer
+from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER, Judgement, unscored, with_given_answer
-from diagnostics.core.evaluators.panels import DISCUSSION, SINGLE, VOTING
-from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_ROUNDS, Plan, Snapshot
-from diagnostics.core.evaluators.strategy import Panel
+from diagnostics.core.evaluators.panels import Panel, discuss, judge_alone, trace_alone, vote
+from diagnostics.core.evaluators.plan import (
+    MAX_LIMIT,
+    MAX_PANEL,
+    MAX_ROUNDS,
+    ExpectedCall,
+    Plan,
+    Snapshot,
+    panel_calls,
+)
+from diagnostics.core.evaluators.replay import REPLAY, replay, replay_calls
 from diagnostics.core.llm.chat import Chat
 
 logger = logging.getLogger(__name__)
 
-STRATEGIES = {s.name: s for s in (tracer.STRATEGY, SINGLE, VOTING, DISCUSSION, replay.STRATEGY)}
+
+@dataclass(frozen=True)
+class Strategy:
+    """One way to diagnose a case."""
+
+    summary: str
+    judge: Callable[[CaseRecord, Panel], Judgement]
+    judges: tuple[int, int] = (0, 0)
+    """The fewest and the most that it takes."""
+    options: tuple[str, ...] = ()
+    """The fields of `Plan` that it reads, beside the panel and the choice of cases."""
+    expected_calls: Callable[[CaseRecord, Snapshot], Iterable[ExpectedCall]] = panel_calls
+    uses_tracer: bool = False
+    admits_tracer: bool = False
+    """Whether the tracer may take a judge's place."""
+    samples_greedily: bool = False
+    """Whether its judges are asked at temperature 0, whatever their settings."""
+
+
+STRATEGIES = {
+    TRACER: Strategy(
+        "follows the fact by rules, with no model and no cost", trace_alone, uses_tracer=True
+    ),
+    "single": Strategy("one judge", judge_alone, judges=(1, 1), options=("protocol",)),
+    "voting": Strategy(
+        "each judge alone, and the plurality wins",
+        vote,
+        judges=(2, MAX_PANEL),
+        options=("protocol", "stop_early"),
+        admits_tracer=True,
+    ),
+    "discussion": Strategy(
+        "judges read each other and revise",
+        discuss,
+        judges=(2, MAX_PANEL),
+        options=("protocol", "rounds"),
+        expected_calls=lambda case, snapshot: panel_calls(case, snapshot, snapshot.plan.rounds),
+    ),
+    REPLAY: Strategy(
+        "repairs each stage in turn, and has the judge answer again",
+        replay,
+        judges=(1, 1),
+        options=("checker",),
+        expected_calls=replay_calls,
+        uses_tracer=True,
+        samples_greedily=True,
+    ),
+}
 
 
 class RunCase(NamedTuple):

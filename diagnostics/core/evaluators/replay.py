@@ -12,9 +12,9 @@ from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Hit, Trace
 from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
 from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.evaluators.panels import Panel
 from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
 from diagnostics.core.evaluators.questions import answer_question
-from diagnostics.core.evaluators.strategy import Panel, Strategy
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.evaluators.tracer.verdict import class_within
 from diagnostics.core.llm.chat import JudgeFailed, Request, answer_messages, spoken_line
@@ -111,7 +111,7 @@ def replay(case: CaseRecord, panel: Panel) -> Judgement:
     return Judgement(diagnosis, steps=tuple(steps))
 
 
-def expected_calls(case: CaseRecord, snapshot: Snapshot) -> Iterator[ExpectedCall]:
+def replay_calls(case: CaseRecord, snapshot: Snapshot) -> Iterator[ExpectedCall]:
     plan = snapshot.plan
     wrong = not check_answer(case).correct
     asked = [] if _not_replayable(case) else [each.request.tokens for each in contexts(case)]
@@ -202,15 +202,3 @@ def _gap(repair: Repair, trace: Trace) -> str:
 
 def _undetermined(reasoning: str) -> Diagnosis:
     return Diagnosis(standing=Standing.UNDETERMINED, reasoning=reasoning)
-
-
-STRATEGY = Strategy(
-    REPLAY,
-    "repairs each stage in turn, and has the judge answer again",
-    replay,
-    judges=(1, 1),
-    options=("checker",),
-    expected_calls=expected_calls,
-    uses_tracer=True,
-    samples_greedily=True,
-)

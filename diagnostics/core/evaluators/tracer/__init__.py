@@ -1,20 +1,11 @@
 """The evaluator that needs no model: it looks for the reference answer's facts at each stage."""
 
-from diagnostics.core.evaluators.judgement import TRACER, Judgement
-from diagnostics.core.evaluators.strategy import Strategy
 from diagnostics.core.evaluators.tracer.verdict import survival_in, trace_fault
 
-__all__ = ["STRATEGY", "VERSION", "survival_in", "trace_fault"]
+__all__ = ["VERSION", "survival_in", "trace_fault"]
 
 VERSION = "3"
 """Stored with each run. Raise it when a change to the rules can change a verdict.
 
 Stored fact survival is then worked out again.
 """
-
-STRATEGY = Strategy(
-    TRACER,
-    "follows the fact by rules, with no model and no cost",
-    lambda case, panel: Judgement(trace_fault(case, panel.correct)),
-    uses_tracer=True,
-)

@@ -5,10 +5,9 @@ import json
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Trace, Turn
-from diagnostics.core.evaluators.panels import judge_alone
+from diagnostics.core.evaluators.panels import Panel, Panelist, judge_alone
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol
-from diagnostics.core.evaluators.strategy import Panel, Panelist
 from diagnostics.core.llm.providers import Model
 from tests.scripted_server import Received
 

@@ -1,19 +1,22 @@
 from itertools import product
+from unittest.mock import patch
 
 import pytest
 
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.panels import vote
+from tests.diagnostics.core.evaluators.judging import panel_of, panelist
 
 SAID = {"failed": unscored("Timed out."), "?": Diagnosis(standing=Standing.UNDETERMINED)}
+JUDGES = [panelist(None, f"j{n}") for n in range(5)]
 
 
 def poll(*votes, stop_early=False):
-    def voter(said):
-        return lambda: Judgement(SAID.get(said) or Diagnosis(outcome=said))
-
-    return vote([(f"j{n}", voter(said)) for n, said in enumerate(votes)], stop_early=stop_early)
+    judgements = [Judgement(SAID.get(said) or Diagnosis(outcome=said)) for said in votes]
+    panel = panel_of(*JUDGES[: len(votes)], stop_early=stop_early)
+    with patch("diagnostics.core.evaluators.panels.judge_alone", side_effect=judgements):
+        return vote(None, panel)
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_invalid_marks_are_asked_for_again_and_then_unscored(case, script):
 def test_a_panel_marks_what_most_of_it_does():
     scripts = marks("other", [STALE]), marks("biased", [DROPPED]), marks("biased", [DROPPED])
     panel = [panelist(script, str(n)) for n, script in enumerate(scripts)]
-    voted = vote([(j.name, lambda j=j: alone(j, CASE)) for j in panel], stop_early=True)
+    voted = vote(CASE, panel_of(*panel, stop_early=True))
     discussed = discuss(CASE, panel_of(*panel))
 
     for judgement in (voted, discussed):
