@@ -22,7 +22,7 @@ from waitress.task import ThreadedTaskDispatcher
 
 from annotations.core.errors import Refused
 from annotations.models.credentials import ApiToken, secret_digest
-from annotations.worker import local_worker
+from annotations.tasks import local_worker
 
 WRITING_THREADS = 4
 LABELLING = re.compile(r"/(?:label|next|label/c[0-9a-f]+)/$")

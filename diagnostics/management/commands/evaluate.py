@@ -13,7 +13,7 @@ from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from annotations.models import Study
 from annotations.selectors.studies import find_trace_set
 from annotations.services.studies import find_study
-from annotations.worker import local_worker
+from annotations.tasks import local_worker
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.core.evaluators.protocols import Protocol
