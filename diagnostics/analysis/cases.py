@@ -23,6 +23,7 @@ from annotations.core.importing.traces.native import CONVERSATIONS, completed
 from annotations.core.importing.traces.results.mapping import ReadingOptions, fields_of_side
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from annotations.core.same_question import question_key
+from annotations.core.two_cores import map_on_two_cores
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
 from diagnostics.core.evaluators.judgement import (
     Judgement,
@@ -33,7 +34,6 @@ from diagnostics.core.evaluators.judgement import (
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.report.sections.layout import counted, name_of
 from diagnostics.core.report.statistics.rows import Checker
-from diagnostics.core.two_cores import map_on_two_cores
 
 File = str | PathLike[str]
 Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]

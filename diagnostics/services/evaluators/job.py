@@ -13,12 +13,12 @@ from django.utils import timezone
 
 from annotations.core.batches import batches
 from annotations.core.errors import Refused
+from annotations.core.two_cores import map_on_two_cores
 from annotations.models import Case, Job, StoredTrace
 from annotations.selectors.records import load_records
 from annotations.services.jobs import Lease
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.registry import Judged, RunCase, judge_case
-from diagnostics.core.two_cores import map_on_two_cores
 from diagnostics.models import Run, Verdict
 from diagnostics.selectors.runs import cases_to_do, check_code_unchanged, find_run
 from diagnostics.services.evaluators.judge_client import (

@@ -7,7 +7,7 @@ from operator import call
 
 import pytest
 
-from diagnostics.core.two_cores import map_on_two_cores
+from annotations.core.two_cores import map_on_two_cores
 
 
 def test_results_keep_their_order():
@@ -38,10 +38,10 @@ def test_nothing_is_lost_if_the_second_process_dies():
 
 def test_a_script_without_a_main_guard_runs_once_and_its_folder_shadows_nothing(tmp_path):
     (tmp_path / "data").mkdir()
-    (tmp_path / "data/diagnostics.py").write_text("raise SystemExit('shadowed')")
+    (tmp_path / "data/annotations.py").write_text("raise SystemExit('shadowed')")
     (tmp_path / "script.py").write_text(
         "import operator, os\n"
-        "from diagnostics.core.two_cores import map_on_two_cores\n"
+        "from annotations.core.two_cores import map_on_two_cores\n"
         "print(len(set(map_on_two_cores(operator.call, [os.getpid] * 300))))"
     )
     command = [sys.executable, tmp_path / "script.py"]

@@ -1,4 +1,4 @@
-"""Sharing the tracer's work with a second process, which runs this module.
+"""Sharing long work with a second process, which runs this module.
 
 `multiprocessing` would run a script's main module again, and cannot start in a Celery worker.
 """
@@ -13,7 +13,7 @@ from itertools import chain, islice
 from subprocess import PIPE, Popen
 from typing import Any, TypeVar
 
-from annotations.core.batches import batches
+from annotations.core.batches import batches, up_to
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,8 +25,15 @@ BATCHES_AHEAD = 32
 """A fixed lead, so that what the caller does never depends on the helper's speed."""
 
 
-def map_on_two_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` for a pure function. Past the first items, a second process takes what it can."""
+def map_on_two_cores(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    weight: Callable[[Item], float] = lambda _: 1,
+) -> Iterator[Result]:
+    """`map` for a pure function. Past the first items, a second process takes what it can.
+
+    An item of weight 1 takes about a millisecond.
+    """
 
     def received(batch: list[Item]) -> list[Result]:
         try:
@@ -38,14 +45,14 @@ def map_on_two_cores(function: Callable[[Item], Result], items: Iterable[Item]) 
             return list(map(function, batch))
 
     rest = iter(items)
-    yield from map(function, islice(rest, ON_ONE_CORE))
+    yield from map(function, up_to(rest, ON_ONE_CORE, weight))
     if not (following := list(islice(rest, 1))):
         return
     command, paths = [sys.executable, "-Pm", __name__], {"PYTHONPATH": os.pathsep.join(sys.path)}
     helper: Any = Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | paths, process_group=0)
     waiting = deque[Future[list[Result]]]()
     with helper, ThreadPoolExecutor(1) as sender, ThreadPoolExecutor(1) as receiver:
-        for batch in batches(chain(following, rest), BATCH):
+        for batch in batches(chain(following, rest), BATCH, weight):
             if sum(not each.done() for each in waiting) < BATCHES_SENT:
                 sender.submit(helper.stdin.write, pickle.dumps((function, batch)))
                 sender.submit(helper.stdin.flush)
