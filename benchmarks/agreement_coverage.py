@@ -10,7 +10,7 @@ probability squared.
 import random
 from collections import Counter
 
-from annotations.core.statistics.agreement import cohen_kappa, cross_table, measure_agreement
+from annotations.core.statistics.agreement import cohen_kappa, measure_agreement
 
 STAGES, PUBLISHED_COUNTS = "01234", (781, 379, 43, 94, 243)
 STUDIES = 500
@@ -35,7 +35,7 @@ def main() -> None:
         for kappa in (0.5, 0.9):
             studies = [simulate(draw, cases, kappa) for _ in range(STUDIES)]
             found = [
-                (cohen_kappa(cross_table(study)), overall.fleiss, overall.alpha)
+                (cohen_kappa(study), overall.fleiss, overall.alpha)
                 for study, overall in zip(studies, map(measure_agreement, studies), strict=True)
             ]
             covered = [

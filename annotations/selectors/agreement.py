@@ -8,7 +8,7 @@ from itertools import groupby
 from math import ceil
 from operator import itemgetter
 from statistics import fmean, median
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
@@ -46,7 +46,11 @@ class Round:
 
     @cached_property
     def blind(self) -> BlindLabels:
-        names, blind = _names(self.patterns), Counter[tuple[tuple[str, Outcome], ...]]()
+        ids = {annotator for pattern, _ in self.patterns for annotator, _ in pattern.labels}
+        # A closed round outlasts the account that an undone import had made.
+        names = {pk: f"account {pk}" for pk in ids}
+        names.update(User.objects.filter(pk__in=ids).values_list("pk", "username"))
+        blind = Counter[tuple[tuple[str, Outcome], ...]]()
         for pattern, cases in self.patterns:
             labels = sorted((names[pk], OUTCOMES[said]) for pk, said in pattern.labels)
             blind[tuple(labels)] += cases
@@ -124,15 +128,7 @@ def label_counts(study: Study) -> Counter[int]:
     return totals
 
 
-def _names(patterns: list[tuple[Pattern, int]]) -> dict[int, str]:
-    ids = {annotator for pattern, _ in patterns for annotator, _ in pattern.labels}
-    known = dict(User.objects.filter(pk__in=ids).values_list("pk", "username"))
-    # A closed round outlasts the account that an undone import had made.
-    return {pk: known.get(pk, f"account {pk}") for pk in ids}
-
-
-@dataclass(frozen=True)
-class MarkAgreement:
+class MarkAgreement(NamedTuple):
     name: str
     cases: int
     marked: int | None

@@ -7,13 +7,12 @@ from django.db.models import QuerySet
 
 from annotations.core.batches import by_key
 from annotations.core.labelling.assessment import Flag
-from annotations.core.labelling.settlement import Position, Resolution, Ruling, Status, settle
+from annotations.core.labelling.settlement import Resolution, Ruling, Status, settle
 from annotations.models import Case, Check, Decision, Gold, HistoryEntry, Label, Review
 from annotations.selectors.prepared import Prepared
 from annotations.services.tallies import count_patterns, pattern_of, set_statuses
 
-GOLD_COLUMNS = ["outcome", "unjudgeable_reason", "flags", "guideline_version", "resolution"]
-MARK_COLUMNS = ["stance", "factors", "tags"]
+CONTENT = [each.attname for each in Gold._meta.fields if each.name != "decided_at"]
 
 
 def settle_cases(cases: Sequence[Case], cause: str = "A label was changed.") -> None:
@@ -61,11 +60,12 @@ def _decisions(*, cases: list[int]) -> QuerySet[Decision]:
 def _derive(
     case: Case, labels: list[Label], decision: Decision | None
 ) -> tuple[Status, Gold | None]:
-    ruled_at = decision.entry_id if decision else 0
     status, resolution = settle(
-        [Position(each.view, each.blind_view, each.revision_id > ruled_at) for each in labels],
+        [each.view for each in labels],
         required=case.required_labels,
         ruling=Ruling(decision.ruling) if decision else None,
+        restated=not decision or all(each.revision_id > decision.entry_id for each in labels),
+        blind=all(each.blind_view == each.view for each in labels),
     )
     if case.status == Status.FAILED and not (labels or decision):
         return Status.FAILED, None
@@ -92,8 +92,7 @@ def _derive(
 
 
 def _content(gold: Gold | None) -> list[object]:
-    columns = [*GOLD_COLUMNS, *MARK_COLUMNS, "decision_id"]
-    return [getattr(gold, column) for column in columns] if gold else []
+    return [getattr(gold, column) for column in CONTENT] if gold else []
 
 
 def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None], cause: str) -> None:
@@ -118,5 +117,5 @@ def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None], cause: s
 
 
 def _details(gold: Gold) -> dict[str, object]:
-    given = {column: getattr(gold, column) for column in ["resolution", *MARK_COLUMNS]}
-    return {column: value for column, value in given.items() if value}
+    columns = ("resolution", "stance", "factors", "tags")
+    return {column: value for column in columns if (value := getattr(gold, column))}

@@ -12,7 +12,6 @@ from django.utils.html import format_html, format_html_join
 from annotations.core.errors import for_browser
 from annotations.core.labelling.assessment import Flag
 from annotations.core.probes.marks import Factor
-from annotations.core.statistics.estimates import Statistic
 from annotations.core.taxonomy import Outcome
 from annotations.views.submissions import TOKEN
 
@@ -62,15 +61,7 @@ def form_tokens(context: template.Context) -> str:
 
 
 @register.filter
-def share(statistic: Statistic) -> str:
-    return _with_quiet_remark(statistic.as_percent())
-
-
-@register.filter
-def coefficient(statistic: Statistic) -> str:
-    return _with_quiet_remark(statistic.as_number())
-
-
-def _with_quiet_remark(text: str) -> str:
+def with_quiet_remark(text: str) -> str:
+    """A statistic's text, in which the interval or the reason stands back."""
     value, _, remark = text.partition(" ")
     return format_html('{} <span class="quiet small">{}</span>', value, remark)

@@ -41,8 +41,8 @@ def agreement(request: HttpRequest, access: Access) -> TemplateResponse:
         "rounds": rounds,
         "round": shown,
         "confusions": [
-            (each, [(outcome, guidance[outcome].boundary) for outcome in (each.first, each.second)])
-            for each in confusions(shown.blind)[:CONFUSIONS_SHOWN]
+            (one, other, cases, {each: guidance[each].boundary for each in (one, other)})
+            for one, other, cases in confusions(shown.blind)[:CONFUSIONS_SHOWN]
         ],
         "marks": mark_agreements(shown),
     }

@@ -5,14 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from annotations.core.statistics.agreement import (
-    Agreement,
-    cohen_kappa,
-    cross_table,
-    measure_agreement,
-)
+from annotations.core.statistics.agreement import Agreement, cohen_kappa, measure_agreement
 from annotations.core.statistics.estimates import Statistic, wilson
 from annotations.core.taxonomy import Outcome
 
@@ -54,8 +49,7 @@ class StudyAgreement:
         return notes
 
 
-@dataclass(frozen=True)
-class PairAgreement:
+class PairAgreement(NamedTuple):
     first: str
     second: str
     cases: int
@@ -63,17 +57,6 @@ class PairAgreement:
     kappa_by_stage: Statistic
     raw_by_label: Statistic
     kappa_by_label: Statistic
-
-
-@dataclass(frozen=True)
-class Confusion:
-    first: Outcome
-    second: Outcome
-    cases: int
-
-    @property
-    def within_stage(self) -> bool:
-        return self.first.stage is self.second.stage
 
 
 def overall_agreement(blind: BlindLabels) -> StudyAgreement:
@@ -114,25 +97,25 @@ def pair_agreements(blind: BlindLabels) -> list[PairAgreement]:
         stages: Counter[tuple[object, object]] = Counter()
         for (one, other), cases in outcomes.items():
             stages[one.stage, other.stage] += cases
-        by_stage, by_label = map(_raw_and_kappa, (cross_table(stages), cross_table(outcomes)))
+        by_stage, by_label = _raw_and_kappa(stages), _raw_and_kappa(outcomes)
         pairs.append(PairAgreement(first, second, outcomes.total(), *by_stage, *by_label))
     return sorted(pairs, key=lambda pair: -pair.cases)
 
 
-def confusions(blind: BlindLabels) -> list[Confusion]:
-    """Pairs of outcomes given to one case, most frequent first. A case counts once a pair."""
+def confusions(blind: BlindLabels) -> list[tuple[Outcome, Outcome, int]]:
+    """Each two outcomes that were given to one case, and on how many. The most come first."""
     counts: Counter[tuple[Outcome, Outcome]] = Counter()
     order = list(Outcome).index
     for labels, cases in blind.items():
         for pair in combinations(sorted({outcome for _, outcome in labels}, key=order), 2):
             counts[pair] += cases
-    found = [Confusion(*pair, cases) for pair, cases in counts.items()]
-    return sorted(found, key=lambda each: (-each.cases, order(each.first), order(each.second)))
+    pairs = sorted(counts, key=lambda pair: (-counts[pair], *map(order, pair)))
+    return [(*pair, counts[pair]) for pair in pairs]
 
 
-def _raw_and_kappa(table: list[list[int]]) -> tuple[Statistic, Statistic]:
-    agreed = sum(row[index] for index, row in enumerate(table))
-    return wilson(agreed, sum(map(sum, table))), cohen_kappa(table)
+def _raw_and_kappa(pairs: Counter[Any]) -> tuple[Statistic, Statistic]:
+    agreed = sum(cases for (one, other), cases in pairs.items() if one == other)
+    return wilson(agreed, pairs.total()), cohen_kappa(pairs)
 
 
 class Pattern(NamedTuple):

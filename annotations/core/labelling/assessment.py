@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from annotations.core.errors import Refused
 from annotations.core.labelling.guideline import plain
@@ -14,6 +14,7 @@ from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.core.trace import Value
 
 MAX_TEXT = 20_000
+AS_A_SET = AfterValidator(lambda values: tuple(sorted(set(values))))
 
 
 class Confidence(StrEnum):
@@ -39,12 +40,12 @@ class Assessment(Value):
     note: str = Field("", max_length=MAX_TEXT)
     """For a decision, its rationale."""
     confidence: Confidence | None = None
-    citations: tuple[str, ...] = ()
-    flags: tuple[Flag, ...] = ()
+    citations: Annotated[tuple[str, ...], AS_A_SET] = ()
+    flags: Annotated[tuple[Flag, ...], AS_A_SET] = ()
     stance: Stance | None = None
     """Only on a probe whose response does not show it plainly."""
-    factors: tuple[Factor, ...] = ()
-    tags: tuple[Annotated[str, AfterValidator(plain)], ...] = ()
+    factors: Annotated[tuple[Factor, ...], AfterValidator(in_order)] = ()
+    tags: Annotated[tuple[Annotated[str, AfterValidator(plain)], ...], AS_A_SET] = ()
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:
@@ -79,16 +80,6 @@ class Assessment(Value):
                 f"The guideline defines no tag {unknown[0][:100]!r}. A researcher can add it "
                 f"there. The study's tags: {', '.join(sorted(known)) or 'none'}."
             )
-
-    @field_validator("factors")
-    @classmethod
-    def _in_order(cls, factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
-        return in_order(factors)
-
-    @field_validator("citations", "flags", "tags")
-    @classmethod
-    def _as_a_set(cls, values: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(sorted(set(values)))
 
     @model_validator(mode="after")
     def _reason_fits_outcome(self) -> Self:

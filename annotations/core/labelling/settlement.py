@@ -1,7 +1,6 @@
 """How labels and decisions make gold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -38,29 +37,22 @@ class View(NamedTuple):
     factors: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Position:
-    view: View
-    blind_view: View | None
-    stated_since_ruling: bool
-
-
 def settle(
-    positions: Sequence[Position], *, required: int, ruling: Ruling | None
+    views: Sequence[View], *, required: int, ruling: Ruling | None, restated: bool, blind: bool
 ) -> tuple[Status, Resolution | None]:
     """A case's status, and how its gold was reached, given its latest ruling.
 
-    After a reopening, agreement counts only once every annotator has stated a position again.
+    After a reopening, agreement counts only once every annotator has `restated` their view.
+    It is `blind` if every view is still the one that its annotator gave blind.
     """
     if ruling in (Ruling.ADJUDICATED, Ruling.IMPORTED):
         return Status.GOLD, Resolution(ruling)
-    if len(positions) < required:
+    if len(views) < required:
         return Status.OPEN, None
-    agreed = len({position.view for position in positions}) == 1
-    if not agreed or not all(position.stated_since_ruling for position in positions):
+    if len(set(views)) != 1 or not restated:
         return Status.DISPUTED, None
-    if len(positions) == 1:
+    if len(views) == 1:
         return Status.GOLD, Resolution.SINGLE
-    if ruling is None and all(each.blind_view == each.view for each in positions):
+    if ruling is None and blind:
         return Status.GOLD, Resolution.UNANIMOUS
     return Status.GOLD, Resolution.CONSENSUS

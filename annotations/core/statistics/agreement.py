@@ -1,8 +1,9 @@
 """Agreement between two raters, and among any number, which may differ from case to case."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from math import sqrt
 from typing import TypeVar
 
@@ -25,38 +26,26 @@ RESAMPLES_AT_ONCE = 100
 SEED = 0
 
 
-@dataclass(frozen=True)
-class Kappa(Estimate):
-    standard_error: float
-
-
-def cross_table(pairs: Mapping[tuple[Category, Category], int]) -> list[list[int]]:
-    """The square table of counted pairs, over the categories that occur."""
-    categories = dict.fromkeys(category for pair in pairs for category in pair)
-    return [[pairs.get((row, column), 0) for column in categories] for row in categories]
-
-
-def cohen_kappa(table: Sequence[Sequence[int]]) -> Kappa | Undefined:
-    """κ from a square table of counts, with the large-sample standard error."""
-    n = sum(map(sum, table))
+def cohen_kappa(pairs: Mapping[tuple[Category, Category], int]) -> Statistic:
+    """κ from counted pairs of ratings. Its interval rests on the large-sample standard error."""
+    n, kinds = sum(pairs.values()), dict.fromkeys(kind for pair in pairs for kind in pair)
+    table = {pair: pairs.get(pair, 0) for pair in product(kinds, kinds)}
     if n < 2:
         return TOO_FEW
-    span = range(len(table))
-    if any(table[i][i] == n for i in span):
+    if any(table[i, i] == n for i in kinds):
         return NO_VARIETY
-    rows = [sum(row) / n for row in table]
-    columns = [sum(column) / n for column in zip(*table, strict=True)]
-    observed = sum(table[i][i] for i in span) / n
-    chance = sum(rows[i] * columns[i] for i in span)
+    rows = {i: sum(table[i, j] for j in kinds) / n for i in kinds}
+    columns = {j: sum(table[i, j] for i in kinds) / n for j in kinds}
+    observed = sum(table[i, i] for i in kinds) / n
+    chance = sum(rows[i] * columns[i] for i in kinds)
     kappa = (observed - chance) / (1 - chance)
     spread = sum(
-        table[i][j] / n * ((i == j) - (columns[i] + rows[j]) * (1 - kappa)) ** 2
-        for i in span
-        for j in span
+        cases / n * ((i == j) - (columns[i] + rows[j]) * (1 - kappa)) ** 2
+        for (i, j), cases in table.items()
     )
     error = sqrt(max(spread - (kappa - chance * (1 - kappa)) ** 2, 0) / n) / (1 - chance)
     bounds = (kappa - Z95 * error, kappa + Z95 * error)
-    return Kappa(kappa, *widened(bounds, observed=observed, chance=chance, n=n), n, error)
+    return Estimate(kappa, *widened(bounds, observed=observed, chance=chance, n=n), n)
 
 
 def widened(

@@ -51,7 +51,5 @@ def test_agreement_can_be_narrowed_to_a_set(study, ann, bob):
 def test_confusions_ignore_who_said_what_and_come_most_frequent_first(study, ann, bob):
     for outcomes in (["1.1", "correct"], ["3.1", "1.1"], ["1.1", "3.1"], ["2.1", "2.1"]):
         label_all(study, [ann, bob], *outcomes)
-    found = [
-        (each.first, each.second, each.cases) for each in confusions(rounds_of(study)[0].blind)
-    ]
+    found = confusions(rounds_of(study)[0].blind)
     assert found == [("1.1", "3.1", 2), ("correct", "1.1", 1)]

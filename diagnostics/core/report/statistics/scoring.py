@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from operator import itemgetter
 from typing import Any
 
-from annotations.core.statistics.agreement import cohen_kappa, cross_table
+from annotations.core.statistics.agreement import cohen_kappa
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.intervals import (
@@ -99,7 +99,7 @@ def score(pairs: Pairs) -> Score:
     tables = dict(zip(Matches.model_fields, (stages, labels, failures, correctness), strict=True))
     return Score(
         **{name: share_matched(table) for name, table in tables.items()},
-        kappa=cohen_kappa(cross_table(stages)),
+        kappa=cohen_kappa(stages),
         baseline=Matches(**{name: _majority(table) for name, table in tables.items()}),
         undetermined=sum(stages[stage, UNDETERMINED] for stage in STAGES),
         unscored_with_gold=pairs.total() - correctness.total(),

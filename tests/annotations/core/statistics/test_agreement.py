@@ -61,7 +61,7 @@ def test_raw_agreement_gives_every_case_the_same_weight():
 
 def test_in_a_large_sample_the_bootstrap_agrees_with_the_analytic_interval():
     found = measure_agreement({("a", "a"): 900, ("a", "b"): 200, ("b", "b"): 400}).fleiss
-    analytic = cohen_kappa([[900, 100], [100, 400]])
+    analytic = cohen_kappa({(0, 0): 900, (0, 1): 100, (1, 0): 100, (1, 1): 400})
     assert (found.low, found.high) == pytest.approx((analytic.low, analytic.high), abs=0.004)
 
 
