@@ -21,12 +21,11 @@ from annotations.core.errors import Refused
 from annotations.selectors.records import load_record
 from annotations.templatetags.workbench import outcome_badge
 from annotations.views.access import signed_in
-from diagnostics.core.evaluators.plan import RunEstimate
 from diagnostics.core.llm.prices import money
 from diagnostics.forms.runs import ResumeForm, RunForm
 from diagnostics.models import Call, Run, Verdict
 from diagnostics.selectors.report.runs import missing_answers, starting_caveats
-from diagnostics.selectors.runs import estimate_run, later_cases, run_progress, to_retry
+from diagnostics.selectors.runs import RunProgress, estimate_run, later_cases, to_retry
 from diagnostics.selectors.verdicts import Said, researched_runs, visible_to
 from diagnostics.services.runs import cancel_run, pause_run, resume_run, start_run
 from diagnostics.services.verdicts import note_reading
@@ -72,13 +71,12 @@ class RunAdmin(StudyScopedAdmin[Run]):
         form = RunForm(signed_in(request), request.POST or None, initial=request.GET.dict())
         context: dict[str, Any] = {"title": "Start a run", "form": form}
         if form.is_valid():
-            run = form.run
+            run, warnings = form.run, list(starting_caveats(form.run))
             estimated = request.POST.get("estimated") == form.digest()
-            needs_a_look = run.snapshot.judges or missing_answers(run)
-            if "start" in request.POST and (estimated or not needs_a_look):
+            if "start" in request.POST and (estimated or not (run.snapshot.judges or warnings)):
                 return redirect(start_run(run=run))
-            context |= {"estimate": estimate_run(run), "warnings": list(starting_caveats(run))}
-        return self._page(request, "start.html", context)
+            context |= {"estimate": estimate_run(run), "warnings": warnings}
+        return _page(request, "run/start.html", context)
 
     def change_view(
         self, request: HttpRequest, object_id: str, *arguments: Any, **options: Any
@@ -88,16 +86,16 @@ class RunAdmin(StudyScopedAdmin[Run]):
         context = {
             "title": f"Run “{run}”",
             "run": run,
-            "progress": run_progress(run),
+            "progress": RunProgress(run),
             "limits": ResumeForm(initial=vars(run), label_suffix=""),
             "later": len(later_cases(run)),
             "unanswered": missing_answers(run),
         }
-        return self._page(request, "detail.html", context)
+        return _page(request, "run/detail.html", context)
 
     def progress_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         run = get_object_or_404(self.get_queryset(request), pk=pk)
-        progress = run_progress(run)
+        progress = RunProgress(run)
         if not progress.working or request.GET.get("shown") != run.status:
             return HttpResponseClientRefresh()
         context = {"run": run, "progress": progress}
@@ -112,27 +110,10 @@ class RunAdmin(StudyScopedAdmin[Run]):
                 case "cancel":
                     cancel_run(run=run)
                 case "resume" | "retry" | "extend" as action:
-                    _set_limits(run, request)
-                    more = {"retry_unscored": action == "retry", "extend": action == "extend"}
-                    if action != "resume" and not run.imported and run.snapshot.judges:
-                        estimate = estimate_run(run, **more)
-                        if request.POST.get("estimated") != str(estimate.cases):
-                            return self._estimate_page(request, run, estimate)
-                    resume_run(run=run, **more)
+                    return _resume(request, run, action)
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect(run)
-
-    def _estimate_page(self, request: HttpRequest, run: Run, estimate: RunEstimate) -> HttpResponse:
-        kept = ("action", *ResumeForm.base_fields)
-        sent = {name: request.POST[name] for name in kept if name in request.POST}
-        title = f"{sent['action'].capitalize()} “{run}”"
-        context = {"title": title, "run": run, "estimate": estimate, "sent": sent}
-        return self._page(request, "confirm.html", context)
-
-    def _page(self, request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
-        context = {**self.admin_site.each_context(request), "opts": self.opts, **context}
-        return TemplateResponse(request, f"admin/diagnostics/run/{name}", context)
 
 
 def _reload_when_signed_out(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -147,15 +128,27 @@ def _reload_when_signed_out(view: Callable[..., HttpResponse]) -> Callable[..., 
     return polled
 
 
-def _set_limits(run: Run, request: HttpRequest) -> None:
-    if "spending_cap" not in request.POST:
-        return
+def _resume(request: HttpRequest, run: Run, action: str) -> HttpResponse:
+    """More paid work than the run had left starts only on an estimate that was shown."""
     form = ResumeForm(request.POST, initial=vars(run))
-    if not form.is_valid():
+    if (has_limits := "spending_cap" in request.POST) and not form.is_valid():
         name, problems = next(iter(form.errors.items()))
         raise Refused(f"{form[name].label}: {problems[0]}")
-    run.concurrency = form.cleaned_data["concurrency"] or run.concurrency
-    run.spending_cap = form.cleaned_data["spending_cap"]
+    more = {"retry_unscored": action == "retry", "extend": action == "extend"}
+    if action != "resume" and not run.imported and run.snapshot.judges:
+        estimate = estimate_run(run, **more)
+        if request.POST.get("estimated") != str(estimate.cases):
+            title = f"{action.capitalize()} “{run}”"
+            sent = {k: request.POST[k] for k in ("action", *form.fields) if k in request.POST}
+            context = {"title": title, "run": run, "estimate": estimate, "sent": sent}
+            return _page(request, "run/confirm.html", context)
+    resume_run(run=run, **more, **(form.cleaned_data if has_limits else {}))
+    return redirect(run)
+
+
+def _page(request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
+    context = admin.site.each_context(request) | context
+    return TemplateResponse(request, f"admin/diagnostics/{name}", context)
 
 
 class OwnRunFilter(admin.RelatedFieldListFilter):
@@ -191,8 +184,6 @@ class CaseResultAdmin(StudyScopedAdmin[Said]):
         verdict = row.run.verdicts.filter(case=row.case).first()
         note_reading(user=signed_in(request), verdicts=[verdict] if verdict else [])
         context = {
-            **self.admin_site.each_context(request),
-            "opts": self.opts,
             "title": row.case.question,
             "run": row.run,
             "case": row.case,
@@ -202,7 +193,7 @@ class CaseResultAdmin(StudyScopedAdmin[Said]):
             "calls": row.run.calls.filter(case=row.case).order_by("pk"),
             "chosen_call": row if isinstance(row, Call) else None,
         }
-        return TemplateResponse(request, "admin/diagnostics/verdict/detail.html", context)
+        return _page(request, "verdict/detail.html", context)
 
 
 @admin.register(Verdict)

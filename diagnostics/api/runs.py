@@ -18,11 +18,11 @@ from annotations.models import Study, choices_of
 from annotations.selectors.cases import categories
 from annotations.views.access import signed_in
 from diagnostics.core.diagnosis import Standing
-from diagnostics.core.evaluators.plan import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, Plan
+from diagnostics.core.evaluators.plan import Plan
 from diagnostics.core.evaluators.protocols import Protocol
-from diagnostics.core.evaluators.registry import STRATEGIES
+from diagnostics.core.evaluators.registry import MAX_LIMIT, MAX_PANEL, MAX_ROUNDS, STRATEGIES
 from diagnostics.models import MAX_CONCURRENCY, Run
-from diagnostics.selectors.runs import later_cases, run_progress, runs_of
+from diagnostics.selectors.runs import RunProgress, later_cases, runs_of
 from diagnostics.selectors.verdicts import visible_to
 from diagnostics.services.runs import cancel_run, pause_run, prepare_run, resume_run, start_run
 from diagnostics.services.verdicts import note_reading
@@ -112,7 +112,7 @@ class RunSerializer(RunRowSerializer):
 
     @extend_schema_field(RunProgressSerializer)
     def get_progress(self, run: Run) -> Any:
-        return RunProgressSerializer(run_progress(run)).data
+        return RunProgressSerializer(RunProgress(run)).data
 
 
 class RunFilter(FilterSet):  # type: ignore[misc]
@@ -173,9 +173,8 @@ class RunResume(OfARun):
 
     @extend_schema(request=LimitsSerializer, responses=RunSerializer)
     def post(self, request: Request, study: str, run_id: int) -> Response:
-        for name, limit in body(request, LimitsSerializer).items():
-            setattr(self.run, name, limit)
-        resume_run(run=self.run, retry_unscored=self.retry_unscored, extend=self.extend)
+        limits = body(request, LimitsSerializer)
+        resume_run(run=self.run, retry_unscored=self.retry_unscored, extend=self.extend, **limits)
         return Response(RunSerializer(self.run).data)
 
 
@@ -192,6 +191,9 @@ class RunExtend(RunResume):
 
 
 class DiagnosisSerializer(serializers.Serializer[Any]):
+    label = serializers.ChoiceField(  # type: ignore[assignment]
+        DIAGNOSED, source="diagnosis.outcome", allow_null=True, help_text="Null unless scored."
+    )
     standing = serializers.ChoiceField(choices_of(Standing))
     confidence = serializers.FloatField(allow_null=True)
     reasoning = serializers.CharField(allow_blank=True)
@@ -199,13 +201,6 @@ class DiagnosisSerializer(serializers.Serializer[Any]):
     stance = serializers.ChoiceField(STANCES, allow_blank=True, help_text="On a probe.")
     factors = serializers.ListField(child=serializers.ChoiceField(FACTORS))
     flaw = serializers.CharField(allow_blank=True, help_text="A faulty `reference` or `question`.")
-
-    def get_fields(self) -> dict[str, Any]:
-        # Declared here because `label` is also an attribute of every serializer.
-        label = serializers.ChoiceField(
-            DIAGNOSED, source="diagnosis.outcome", allow_null=True, help_text="Null unless scored."
-        )
-        return {"label": label, **super().get_fields()}
 
 
 class VoteSerializer(DiagnosisSerializer):

@@ -10,9 +10,9 @@ from annotations.forms.editing import EditForm
 from annotations.models import Role, Study, TraceSet, choices_of
 from annotations.selectors.visibility import studies_of
 from diagnostics.core.evaluators.judgement import TRACER
-from diagnostics.core.evaluators.plan import DEFAULT_ROUNDS, MAX_LIMIT, MAX_ROUNDS, Plan
+from diagnostics.core.evaluators.plan import DEFAULT_ROUNDS, Plan
 from diagnostics.core.evaluators.protocols import Protocol
-from diagnostics.core.evaluators.registry import STRATEGIES
+from diagnostics.core.evaluators.registry import MAX_LIMIT, MAX_ROUNDS, STRATEGIES
 from diagnostics.models import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, Judge, Run
 from diagnostics.services.runs import prepare_run
 
@@ -28,40 +28,9 @@ class _StrategyChoice(forms.RadioSelect):
         return option
 
 
-class LimitsForm(forms.Form):
-    concurrency = forms.IntegerField(
-        label="Calls at once",
-        min_value=1,
-        max_value=MAX_CONCURRENCY,
-        initial=DEFAULT_CONCURRENCY,
-        required=False,
-    )
-    spending_cap = forms.FloatField(
-        required=False, help_text="In the currency of the judges' prices. The run pauses below it."
-    )
-
-
-class ResumeForm(EditForm, LimitsForm):
-    pass
-
-
 class _Places(forms.MultiWidget):
-    use_fieldset = True
-
-    def decompress(self, value: list[str] | None) -> list[str]:
-        return value or []
-
-
-class _PanelField(forms.MultiValueField):
-    def __init__(self, names: list[str], **options: Any) -> None:
-        choices = [("", "—"), *((name, name) for name in names)]
-        places = range(1, PANEL_PLACES + 1)
-        widgets = [forms.Select({"aria-label": f"Judge {place}"}, choices) for place in places]
-        fields = [forms.ChoiceField(choices=choices, required=False) for _ in places]
-        super().__init__(fields, widget=_Places(widgets), required=False, **options)
-
-    def compress(self, data_list: list[str]) -> list[str]:
-        return [name for name in data_list if name]
+    def decompress(self, value: object) -> list[str]:
+        return []
 
 
 class _StudyPartField(forms.ModelChoiceField[TraceSet | Run]):
@@ -69,7 +38,7 @@ class _StudyPartField(forms.ModelChoiceField[TraceSet | Run]):
         return f"{obj.study}: {obj}"
 
 
-class RunForm(LimitsForm):
+class RunForm(forms.Form):
     """A valid one holds the unsaved `run`."""
 
     study = forms.ModelChoiceField[Study](None, empty_label=None)
@@ -86,6 +55,8 @@ class RunForm(LimitsForm):
         initial=TRACER,
         widget=_StrategyChoice,
     )
+    panel = forms.Field(label="Judges", required=False)
+    checker = forms.ChoiceField(label="Answers checked by", required=False)
     protocol = forms.ChoiceField(
         choices=choices_of(Protocol),
         required=False,
@@ -107,12 +78,20 @@ class RunForm(LimitsForm):
         empty_label="This run's own check",
         help_text="With another run, such as a harness's judge, this one only places the faults.",
     )
-    checker = forms.ChoiceField(label="Answers checked by", required=False)
+    concurrency = forms.IntegerField(
+        label="Calls at once",
+        min_value=1,
+        max_value=MAX_CONCURRENCY,
+        initial=DEFAULT_CONCURRENCY,
+        required=False,
+    )
+    spending_cap = forms.FloatField(
+        required=False, help_text="In the currency of the judges' prices. The run pauses below it."
+    )
     name = forms.CharField(max_length=100, required=False, help_text="By default, the strategy.")
 
     def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.label_suffix = ""
+        super().__init__(*arguments, label_suffix="", **options)
         self.user = user
         studies = studies_of(user, Role.RESEARCHER)
         sets = TraceSet.objects.filter(study__in=studies).select_related("study")
@@ -122,19 +101,16 @@ class RunForm(LimitsForm):
             field = self.fields[name]
             assert isinstance(field, forms.ModelChoiceField)
             field.queryset = queryset
-        judges = list(Judge.objects.values_list("name", flat=True))
-        self.fields["panel"] = _PanelField(
-            [*judges, TRACER],
-            label="Judges",
-            help_text="On a panel the first judge breaks ties, and one named twice is asked twice."
+        judges = [(name, name) for name in Judge.objects.values_list("name", flat=True)]
+        self.fields["checker"].choices = [("", "The tracer"), *judges]  # type: ignore[attr-defined]
+        choices, places = [("", "—"), *judges, (TRACER, TRACER)], range(1, PANEL_PLACES + 1)
+        lists = [forms.Select({"aria-label": f"Judge {place}"}, choices) for place in places]
+        self.fields["panel"].widget = _Places(lists)
+        self.fields["panel"].help_text = (
+            "On a panel the first judge breaks ties, and one named twice is asked twice."
             if judges
-            else "There are no judges yet. A site administrator adds them under Judges.",
+            else "There are no judges yet. A site administrator adds them under Judges."
         )
-        self.fields["checker"].choices = [("", "The tracer"), *zip(judges, judges, strict=True)]  # type: ignore[attr-defined]
-        order = (
-            "study trace_set limit strategy panel checker protocol rounds stop_early answers_from"
-        )
-        self.order_fields(order.split())
 
     def clean(self) -> None:
         if self.errors:
@@ -143,15 +119,21 @@ class RunForm(LimitsForm):
         for name in ("trace_set", "answers_from"):
             if data[name] and data[name].study != data["study"]:
                 raise ValidationError({name: "This belongs to another study."})
-        asks_models = STRATEGIES[data["strategy"]].judges[1]
+        # The page hides the fields that a strategy has no use for, so they are ignored.
+        strategy = STRATEGIES[data["strategy"]]
+        plan = Plan(
+            panel=[name for name in data["panel"] if name][: strategy.judges[1]],
+            answers_from=data["answers_from"] and data["answers_from"].name,
+            **{name: data[name] for name in ("strategy", "limit", *strategy.options) if data[name]},
+        )
         try:
             self.run: Run = prepare_run(
                 study=data["study"],
-                plan=self._plan(),
+                plan=plan,
                 name=data["name"],
                 trace_set=data["trace_set"],
                 concurrency=data["concurrency"],
-                spending_cap=data["spending_cap"] if asks_models else None,
+                spending_cap=data["spending_cap"] if plan.panel else None,
                 started_by=self.user,
             )
         except Refused as refusal:
@@ -162,14 +144,7 @@ class RunForm(LimitsForm):
         basis = f"{self.run.study.pk} {self.run.trace_set_id} {self.run.snapshot.model_dump_json()}"
         return hashlib.sha256(basis.encode()).hexdigest()
 
-    def _plan(self) -> Plan:
-        """The page hides the fields that a strategy has no use for, so they are ignored."""
-        data = self.cleaned_data
-        strategy = STRATEGIES[data["strategy"]]
-        return Plan(
-            strategy=data["strategy"],
-            panel=data["panel"][: strategy.judges[1]],
-            limit=data["limit"],
-            answers_from=data["answers_from"] and data["answers_from"].name,
-            **{name: data[name] for name in strategy.options if data[name]},
-        )
+
+class ResumeForm(EditForm):
+    concurrency = RunForm.base_fields["concurrency"]
+    spending_cap = RunForm.base_fields["spending_cap"]

@@ -1,7 +1,6 @@
 """What a run would do if it began now, and how far one has come."""
 
 from collections import Counter
-from dataclasses import dataclass
 from datetime import timedelta
 from itertools import chain, islice
 
@@ -20,7 +19,7 @@ from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import HARNESS, TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, RunEstimate, Snapshot, estimate
 from diagnostics.core.evaluators.prompts import prompt_version
-from diagnostics.core.evaluators.registry import STRATEGIES, check_plan
+from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.report.sections.layout import counted
 from diagnostics.core.report.statistics.accounting import is_a_handful
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
@@ -30,29 +29,6 @@ from diagnostics.selectors.report.scope import questions_by_set
 ESTIMATE_SAMPLE = 50
 _VERDICTS_TO_ESTIMATE_TIME = 5
 _LONG_SILENCE = timedelta(seconds=20)
-
-
-@dataclass(frozen=True)
-class RunProgress:
-    total: int
-    done: int
-    undetermined: int
-    unscored: int
-    flagged: int
-    failed_calls: Counter[str]
-    cause: str
-    """Why the run is paused, or what it is waiting for."""
-    time_left: timedelta | None
-    working: bool
-    """Whether anything can still change. Calls in flight are completed after a pause."""
-
-    @property
-    def retriable(self) -> bool:
-        return bool(self.unscored or self.failed_calls)
-
-    @property
-    def scored(self) -> int:
-        return self.done - self.undetermined - self.unscored
 
 
 def runs_of(study: Study) -> QuerySet[Run]:
@@ -77,14 +53,12 @@ def planned_cases(study: Study, trace_set: TraceSet | None, snapshot: Snapshot) 
     return [pk for pk in snapshot.cases if pk in left]
 
 
-def paired_cases(study: Study, limit: int) -> tuple[int, ...] | None:
+def _paired_cases(study: Study, limit: int) -> tuple[int, ...] | None:
     """So many cases, with each question in every set that has it. None for a single set."""
-    questions = _questions(study)
-    sets = study.trace_sets.count()
-    if sets < 2:
+    if (sets := study.trace_sets.count()) < 2:
         return None
     places = {pk: n for n, pk in enumerate(_shuffled(study, None).values_list("pk", flat=True))}
-    questions.sort(key=lambda cases: (len(cases) < sets, places[cases[0]]))
+    questions = sorted(_questions(study), key=lambda cases: (len(cases) < sets, places[cases[0]]))
     return tuple(islice(chain.from_iterable(questions), limit))
 
 
@@ -149,28 +123,33 @@ def _questions(study: Study) -> list[list[int]]:
     return list(by_key(asked for own in sets for asked in own.items()).values())
 
 
-def run_progress(run: Run) -> RunProgress:
-    counts = run.verdicts.aggregate(
-        done=Count("pk"),
-        recent=Count("pk", filter=Q(created_at__gte=run.resumed_at)),
-        undetermined=Count("pk", filter=Q(standing=Standing.UNDETERMINED)),
-        unscored=Count("pk", filter=Q(standing=Standing.UNSCORED)),
-        flagged=Count("pk", filter=~Q(flaw="")),
-    )
-    running = run.status == Run.State.RUNNING
-    recent = counts.pop("recent")
-    time_left = None
-    if running and recent >= _VERDICTS_TO_ESTIMATE_TIME:
-        time_left = (timezone.now() - run.resumed_at) / recent * (run.case_count - counts["done"])
-    jobs = Job.unfinished(handler=Run.JOB_HANDLER, subject_id=run.pk)
-    return RunProgress(
-        total=run.case_count,
-        failed_calls=failed_calls(run),
-        cause=_waiting_for(run) if running else run.cause or (run.job.error if run.job else ""),
-        time_left=time_left,
-        working=running or (jobs.exists() and Worker.living().exists()),
-        **counts,
-    )
+class RunProgress:
+    def __init__(self, run: Run) -> None:
+        counts: dict[str, int] = run.verdicts.aggregate(
+            recent=Count("pk", filter=Q(created_at__gte=run.resumed_at)),
+            flagged=Count("pk", filter=~Q(flaw="")),
+            **{each.value: Count("pk", filter=Q(standing=each)) for each in Standing},
+        )
+        self.run, self.total, self.flagged = run, run.case_count, counts["flagged"]
+        self.scored, self.undetermined, self.unscored = (counts[each] for each in Standing)
+        self.done = self.scored + self.undetermined + self.unscored
+        self.failed_calls = failed_calls(run)
+        self.failures = failures_in_words(self.failed_calls)
+        self.retriable = bool(self.unscored or self.failed_calls)
+        running = run.status == Run.State.RUNNING
+        stopped_by = run.cause or (run.job.error if run.job else "")
+        self.cause = _waiting_for(run) if running else stopped_by
+        self.time_left = None
+        if running and (recent := counts["recent"]) >= _VERDICTS_TO_ESTIMATE_TIME:
+            self.time_left = (timezone.now() - run.resumed_at) / recent * (self.total - self.done)
+        # Calls in flight are completed after a pause, so the figures can still change.
+        jobs = Job.unfinished(handler=Run.JOB_HANDLER, subject_id=run.pk)
+        self.working = running or (jobs.exists() and Worker.living().exists())
+
+    def last_failure(self) -> str:
+        failed = self.run.calls.filter(case__in=to_retry(self.run).values("case")).exclude(error="")
+        call = failed.only("judge_name", "error").last()
+        return f"{call.judge_name}: {call.error}" if call else ""
 
 
 def _waiting_for(run: Run) -> str:
@@ -214,14 +193,7 @@ def failures_in_words(failures: Counter[str]) -> str:
     return " and ".join(f"{judge} failed on {counted(n, 'case')}" for judge, n in failures.items())
 
 
-def last_failure(run: Run) -> str:
-    failed = run.calls.filter(case__in=to_retry(run).values("case")).exclude(error="")
-    call = failed.only("judge_name", "error").last()
-    return f"{call.judge_name}: {call.error}" if call else ""
-
-
-def take_snapshot(study: Study, plan: Plan) -> Snapshot:
-    check_plan(plan)
+def take_snapshot(study: Study, trace_set: TraceSet | None, plan: Plan) -> Snapshot:
     guideline = study.guidelines.latest()
     prompts, rules = _code_versions(plan)
     return Snapshot(
@@ -232,6 +204,7 @@ def take_snapshot(study: Study, plan: Plan) -> Snapshot:
         prompt_version=prompts,
         tracer_version=rules,
         sources=tuple(study.sources.filter(published=True).values_list("pk", flat=True)),
+        cases=_paired_cases(study, plan.limit) if plan.limit and not trace_set else None,
     )
 
 

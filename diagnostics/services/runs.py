@@ -18,6 +18,7 @@ from annotations.services.imports.staging import free_name
 from annotations.services.jobs import start_job
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.plan import Plan
+from diagnostics.core.evaluators.registry import check_plan
 from diagnostics.core.llm.chat import Usage
 from diagnostics.models import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, Call, Run, RunState
 from diagnostics.selectors.runs import (
@@ -26,7 +27,6 @@ from diagnostics.selectors.runs import (
     current_settings,
     find_run,
     later_cases,
-    paired_cases,
     planned_cases,
     runs_of,
     take_snapshot,
@@ -49,7 +49,7 @@ def prepare_run(
     started_by: User | None = None,
 ) -> Run:
     """Check a request, and return its run unsaved, to be estimated or started."""
-    snapshot = take_snapshot(study, plan)
+    check_plan(plan)
     if plan.answers_from:
         source = find_run(study, plan.answers_from)
         if source.state != Run.State.FINISHED:
@@ -57,8 +57,7 @@ def prepare_run(
         if trace_set and source.trace_set not in (None, trace_set):
             raise Refused(f"{source.name!r} judged the set {source.trace_set}, not {trace_set}.")
         trace_set = trace_set or source.trace_set
-    if plan.limit and not trace_set:
-        snapshot = snapshot.model_copy(update={"cases": paired_cases(study, plan.limit)})
+    snapshot = take_snapshot(study, trace_set, plan)
     run = Run(
         study=study,
         name=checked_name(name or free_name(plan.strategy, runs_of(study))),
@@ -103,9 +102,10 @@ def cancel_run(*, run: Run) -> None:
 
 
 @transaction.atomic
-def resume_run(*, run: Run, retry_unscored: bool = False, extend: bool = False) -> None:
-    """Go on with what is left, under the `concurrency` and `spending_cap` now set on `run`."""
-    concurrency, spending_cap = run.concurrency, run.spending_cap
+def resume_run(
+    *, run: Run, retry_unscored: bool = False, extend: bool = False, **limits: Any
+) -> None:
+    """Go on with what is left. `limits` may hold a new `concurrency` and `spending_cap`."""
     run.refresh_from_db(from_queryset=Run.objects.select_for_update())
     if run.imported:
         raise Refused(f"The verdicts of {run.name!r} were imported, so it cannot be resumed.")
@@ -121,7 +121,9 @@ def resume_run(*, run: Run, retry_unscored: bool = False, extend: bool = False) 
     _adopt_new_tracer(run)
     if cases_to_do(run):
         check_code_unchanged(run.snapshot)
-    run.concurrency, run.spending_cap = concurrency, spending_cap
+    if limits.get("concurrency") is not None:
+        run.concurrency = limits["concurrency"]
+    run.spending_cap = limits.get("spending_cap", run.spending_cap)
     _refresh_judge_settings(run)
     _check_limits(run)
     _enqueue(run)

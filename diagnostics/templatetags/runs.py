@@ -16,13 +16,10 @@ from diagnostics.core.report.sections.topics import Topic
 from diagnostics.models import Run, Verdict, VerdictReading
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import ReportScope
-from diagnostics.selectors.runs import failures_in_words, last_failure
 from diagnostics.selectors.verdicts import decided_after_reading, replays_of
 
 register = template.Library()
 register.filter(money)
-register.filter(failures_in_words)
-register.filter(last_failure)
 
 
 @register.filter

@@ -15,10 +15,7 @@ from diagnostics.core.llm.chat import JudgeFailed, Usage
 from diagnostics.core.llm.prices import Amount, Prices
 from diagnostics.core.llm.providers import Model
 
-MAX_PANEL = 9
 DEFAULT_ROUNDS = 3
-MAX_ROUNDS = 10
-MAX_LIMIT = 10**9
 _USUAL_REPLY_TOKENS = 150
 _USUAL_SHARE_OF_BOUND = 3 / 4
 """A request reckons its tokens at three bytes each, and English takes about four."""

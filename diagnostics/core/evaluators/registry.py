@@ -11,19 +11,15 @@ from diagnostics.core.diagnosis import Diagnosis, FactSurvival
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER, Judgement, unscored, with_given_answer
 from diagnostics.core.evaluators.panels import Panel, discuss, judge_alone, trace_alone, vote
-from diagnostics.core.evaluators.plan import (
-    MAX_LIMIT,
-    MAX_PANEL,
-    MAX_ROUNDS,
-    ExpectedCall,
-    Plan,
-    Snapshot,
-    panel_calls,
-)
+from diagnostics.core.evaluators.plan import ExpectedCall, Plan, Snapshot, panel_calls
 from diagnostics.core.evaluators.replay import REPLAY, replay, replay_calls
 from diagnostics.core.llm.chat import Chat
 
 logger = logging.getLogger(__name__)
+
+MAX_PANEL = 9
+MAX_ROUNDS = 10
+MAX_LIMIT = 10**9
 
 
 @dataclass(frozen=True)

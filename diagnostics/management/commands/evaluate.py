@@ -10,7 +10,6 @@ from rich.progress import MofNCompleteColumn, Progress
 from annotations.core.errors import Conflict, Refused, printable
 from annotations.core.importing.files import storable
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
-from annotations.models import Study
 from annotations.selectors.studies import find_trace_set
 from annotations.services.studies import find_study
 from annotations.tasks import local_worker
@@ -22,15 +21,7 @@ from diagnostics.core.llm.prices import money
 from diagnostics.core.report.sections.layout import counted
 from diagnostics.models import Judge, Run
 from diagnostics.selectors.report.runs import dropped_parameters, starting_caveats
-from diagnostics.selectors.runs import (
-    RunProgress,
-    estimate_run,
-    failures_in_words,
-    last_failure,
-    later_cases,
-    run_progress,
-    runs_of,
-)
+from diagnostics.selectors.runs import RunProgress, estimate_run, later_cases, runs_of
 from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_run
 
 POLL_SECONDS = 0.5
@@ -58,16 +49,23 @@ class Command(WorkbenchCommand):
         add("--cap", type=float, metavar="AMOUNT", help="pause before spending more than this")
         add("--dry-run", action="store_true", help="print the estimate, and start nothing")
 
-    def handle(self, *, study: str, dry_run: bool, **options: Any) -> None:
-        run = self._requested_run(find_study(study), options)
+    def handle(self, *, dry_run: bool, **options: Any) -> None:
+        given = {"concurrency": options["concurrency"], "spending_cap": options["cap"]}
+        limits = {name: value for name, value in given.items() if value is not None}
+        run = self._requested_run(options, limits)
         for warning in starting_caveats(run):
             self.warn(warning)
         more = {"retry_unscored": True, "extend": options["extend"]} if run.pk else {}
-        (self.stdout if dry_run else self.stderr).write(_estimate(run, **more), str)
+        estimate, stream = estimate_run(run, **more), self.stdout if dry_run else self.stderr
+        left = " left" if run.pk else ""
+        stream.write(f"Run {run}: {counted(estimate.cases, 'case')}{left}.", str)
+        for title, amount in (("Likely", estimate.likely), ("At most", estimate.most)):
+            if amount.calls:
+                stream.write(f"{title}: {amount}.", str)
         if dry_run:
             return
         if run.pk:
-            resume_run(run=run, **more)
+            resume_run(run=run, **more, **limits)
             if later := later_cases(run):
                 self.warn(
                     f"The run leaves out {counted(len(later), 'case')} imported since it began. "
@@ -88,19 +86,14 @@ class Command(WorkbenchCommand):
                 progress = self._watch(run)
         self._conclude(run, progress)
 
-    def _requested_run(self, study: Study, options: dict[str, Any]) -> Run:
+    def _requested_run(self, options: dict[str, Any], limits: dict[str, Any]) -> Run:
+        study, run_name = find_study(options["study"]), options["run"]
         asked = {name: options[name] for name in Plan.model_fields if options[name] is not None}
         trace_set = find_trace_set(study, options["set_name"]) if options["set_name"] else None
-        run = runs_of(study).filter(name=storable(options["run"])).first()
+        run = runs_of(study).filter(name=storable(run_name)).first()
         if run is None:
-            return prepare_run(
-                study=study,
-                plan=Plan.model_validate(asked),
-                name=options["run"],
-                trace_set=trace_set,
-                concurrency=options["concurrency"],
-                spending_cap=options["cap"],
-            )
+            plan = Plan.model_validate(asked)
+            return prepare_run(study=study, plan=plan, name=run_name, trace_set=trace_set, **limits)
         if run.imported:
             raise Refused(f"The run {run.name!r} holds imported verdicts. Choose another name.")
         planned = run.snapshot.plan.model_dump(mode="json")
@@ -109,10 +102,6 @@ class Command(WorkbenchCommand):
             raise Refused(f"The run {run.name!r} began with {was}. Choose another name.")
         if trace_set and trace_set != run.trace_set:
             raise Refused(f"The run {run.name!r} is over {run.trace_set or 'all sets'}.")
-        if options["concurrency"] is not None:
-            run.concurrency = options["concurrency"]
-        if options["cap"] is not None:
-            run.spending_cap = options["cap"]
         return run
 
     def _watch(self, run: Run) -> RunProgress:
@@ -125,7 +114,7 @@ class Command(WorkbenchCommand):
             task = bar.add_task("Evaluating", total=run.case_count)
             while True:
                 run.refresh_from_db()
-                progress = run_progress(run)
+                progress = RunProgress(run)
                 bar.update(task, completed=progress.done)
                 if not progress.working:
                     return progress
@@ -147,26 +136,17 @@ class Command(WorkbenchCommand):
             )
         for caveat in dropped_parameters(run):
             self.warn(caveat)
-        if progress.failed_calls:
-            self.stdout.write(f"{failures_in_words(progress.failed_calls)}.")
-        again = f"Repeat the command with --run {run.name!r} to"
+        if progress.failures:
+            self.stdout.write(f"{progress.failures}.")
         if run.status == Run.State.CANCELLED:
             raise CommandError("The run was cancelled.", returncode=INCOMPLETE)
         if run.status == Run.State.PAUSED:
-            message = f"Paused. {printable(progress.cause)}\n{again} resume."
-            raise CommandError(message, returncode=INCOMPLETE)
-        if failed := run.verdicts.filter(standing=Standing.UNSCORED).first():
-            message = f"Unscored, for example: {printable(failed.reasoning)}\n{again} retry."
-            raise CommandError(message, returncode=INCOMPLETE)
-        if progress.failed_calls:
-            message = f"Opinions are missing. {printable(last_failure(run))}\n{again} ask for them."
-            raise CommandError(message, returncode=INCOMPLETE)
-
-
-def _estimate(run: Run, **more: bool) -> str:
-    estimate = estimate_run(run, **more)
-    lines = [f"Run {run}: {counted(estimate.cases, 'case')}{' left' if run.pk else ''}."]
-    for title, amount in (("Likely", estimate.likely), ("At most", estimate.most)):
-        if amount.calls:
-            lines.append(f"{title}: {amount}.")
-    return "\n".join(lines)
+            problem, remedy = f"Paused. {progress.cause}", "resume"
+        elif failed := run.verdicts.filter(standing=Standing.UNSCORED).first():
+            problem, remedy = f"Unscored, for example: {failed.reasoning}", "retry"
+        elif progress.failures:
+            problem, remedy = f"Opinions are missing. {progress.last_failure()}", "ask for them"
+        else:
+            return
+        again = f"Repeat the command with --run {run.name!r} to {remedy}."
+        raise CommandError(f"{printable(problem)}\n{again}", returncode=INCOMPLETE)

@@ -10,7 +10,7 @@ from annotations.models import TraceSet
 from annotations.selectors.studies import find_trace_set
 from annotations.services.imports.staging import DEFAULT_SET
 from annotations.services.studies import find_study
-from diagnostics.selectors.runs import find_run, run_progress
+from diagnostics.selectors.runs import RunProgress, find_run
 from diagnostics.services.verdict_import import import_verdicts
 
 
@@ -34,7 +34,7 @@ class Command(ImportCommand):
             files=[UserFile.at(path) for path in file_paths(files)],
             skip_invalid=options["skip_invalid"],
         )
-        if failed := run_progress(find_run(find_study(study), run)).unscored:
+        if failed := RunProgress(find_run(find_study(study), run)).unscored:
             report.summary = f"{failed:,} of the run's verdicts are failed calls, and are unscored."
         counts = {
             "verdicts added": report.added,

@@ -9,7 +9,7 @@ from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.models import Judge
-from diagnostics.selectors.runs import estimate_run, run_progress
+from diagnostics.selectors.runs import RunProgress, estimate_run
 from diagnostics.services.runs import cancel_run, pause_run, resume_run
 from diagnostics.services.verdicts import record_verdicts
 from tests.builders import add_cases, record
@@ -113,7 +113,7 @@ def test_a_run_whose_job_failed_shows_as_paused_and_resumes(study):
     run = start(study)
     Job.objects.update(state="failed", error="The disk is full.")
     run.refresh_from_db()
-    assert (run.status, run_progress(run).cause) == ("paused", "The disk is full.")
+    assert (run.status, RunProgress(run).cause) == ("paused", "The disk is full.")
     assert resume(run).state == "finished"
 
 

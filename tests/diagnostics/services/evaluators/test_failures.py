@@ -169,8 +169,7 @@ def test_a_wide_run_is_shared_among_jobs_within_one_cap(study, server, settings,
     run.refresh_from_db()
     assert (run.state, run.sent_calls) == ("paused", 5)
     run_job(run.job_id)
-    run.spending_cap = None
-    assert resume(run).state == "running"
+    assert resume(run, spending_cap=None).state == "running"
     for job in run.helpers:
         run_job(job)
     run.refresh_from_db()

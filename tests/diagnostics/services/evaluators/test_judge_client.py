@@ -156,8 +156,7 @@ def test_calls_in_flight_never_pass_the_spending_cap(study, server):
     assert (run.state, run.spent, len(server.requests)) == ("paused", 5, 5)
     assert "spending cap of 5.5" in run.cause
 
-    run.spending_cap = 20
-    assert (resume(run).state, run.spent) == ("finished", 12)
+    assert (resume(run, spending_cap=20).state, run.spent) == ("finished", 12)
 
 
 def test_slots_of_a_dead_worker_are_taken_back(study, server):
