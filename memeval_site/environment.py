@@ -17,19 +17,16 @@ from environ import Env
 from filelock import FileLock
 from platformdirs import user_data_path
 
-VARIABLES = (
-    "DATABASE_URL",
-    "MEMEVAL_DEBUG",
-    "MEMEVAL_HOME",
-    "MEMEVAL_JOB_LEASE_SECONDS",
-    "MEMEVAL_LOG_LEVEL",
-    "MEMEVAL_SECRET_KEY",
-    "MEMEVAL_SESSION_COOKIE",
-    "MEMEVAL_URL",
-    "REDIS_URL",
-)
+RULES = {
+    "MEMEVAL_DEBUG": ("(?i)false|true|0|1", "must be one of false, true, 0, 1, not {!r}."),
+    "MEMEVAL_LOG_LEVEL": ("(?i)warning|info|error", "must be warning, info or error, not {!r}."),
+    "MEMEVAL_SECRET_KEY": ("(?s).{50,}", "needs 50 characters or more. Unset, one is generated."),
+    "MEMEVAL_SESSION_COOKIE": (r"\w+", "may hold only letters, digits and underscores, not {!r}."),
+}
+"""The pattern of each setting that is plain text, and what to say of a value that does not fit."""
+URLS = ("DATABASE_URL", "MEMEVAL_URL", "REDIS_URL")
+VARIABLES = (*RULES, *URLS, "MEMEVAL_HOME", "MEMEVAL_JOB_LEASE_SECONDS")
 PREFIX = "MEMEVAL_"
-SHORTEST_SECRET = 50
 USUAL_PORTS = {"http": 80, "https": 443}
 REDIS_TLS_OPTIONS = {"ssl_ca_certs", "ssl_cert_reqs", "ssl_certfile", "ssl_keyfile"}
 
@@ -44,16 +41,11 @@ def refuse_misspellings() -> None:
                 _refuse(name, f"is not a setting. Did you mean {meant}?")
 
 
-def choice(name: str, *options: str) -> str:
-    """One of the options, of which the first is the default."""
-    value = _read(name).lower() or options[0]
-    if value not in options:
-        _refuse(name, f"must be one of {', '.join(options)}, not {value!r}.")
-    return value
-
-
-def flag(name: str) -> bool:
-    return choice(name, "false", "true", "0", "1") in {"true", "1"}
+def text(name: str, *, default: str = "") -> str:
+    value, (pattern, cause) = _read(name), RULES[name]
+    if value and not re.fullmatch(pattern, value, re.ASCII):
+        _refuse(name, cause.format(value))
+    return value or default
 
 
 def whole_number(name: str, *, default: int, lowest: int, highest: int) -> int:
@@ -61,20 +53,6 @@ def whole_number(name: str, *, default: int, lowest: int, highest: int) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", value) or not lowest <= int(value) <= highest:
         _refuse(name, f"must be a whole number from {lowest} to {highest}, not {value!r}.")
     return int(value)
-
-
-def word(name: str, *, default: str) -> str:
-    value = _read(name) or default
-    if not re.fullmatch(r"\w+", value, re.ASCII):
-        _refuse(name, f"may hold only letters, digits and underscores, not {value!r}.")
-    return value
-
-
-def secret(name: str) -> str:
-    value = _read(name)
-    if value and len(value) < SHORTEST_SECRET:
-        _refuse(name, f"needs {SHORTEST_SECRET} characters or more. Unset, one is generated.")
-    return value
 
 
 def public_address(name: str) -> tuple[str, str] | None:

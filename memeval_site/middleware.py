@@ -30,6 +30,8 @@ POLICY = (
     "form-action 'self'; frame-ancestors 'none'"
 )
 RETRY_SECONDS = 5
+NO_ROUTE = "There is no such route. /api/docs/ lists them."
+NUL = "The request holds a NUL character, which is not text. Remove it."
 
 
 def trusted_proxy(get_response: Handler) -> Handler:
@@ -85,17 +87,27 @@ def _hide_secret(record: logging.LogRecord) -> bool:
     return True
 
 
-def content_security_policy(get_response: Handler) -> Handler:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
+class ResponseMiddleware(MiddlewareMixin):
+    """Adds the content policy, and gives the API's shape to errors that Django made pages of."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response.setdefault("Content-Security-Policy", POLICY)
+        if not request.path_info.startswith("/api/"):
+            return response
+        status = response.status_code
+        if status == HTTPStatus.MOVED_PERMANENTLY:
+            # Sent on to the missing slash by a 301, a client would repeat a POST as a GET.
+            response.status_code = HTTPStatus.PERMANENT_REDIRECT
+        elif status >= HTTPStatus.BAD_REQUEST and response["Content-Type"] != "application/json":
+            reason = NO_ROUTE if status == HTTPStatus.NOT_FOUND else f"{response.reason_phrase}."
+            shaped = explain(request, reason)
+            response.content, response["Content-Type"] = shaped.content, shaped["Content-Type"]
+            response["Content-Length"] = len(shaped.content)
         return response
 
-    return middleware
 
-
-class RequestCheckMiddleware(MiddlewareMixin):
-    """Turns away a request that no view could use.
+class RefusalMiddleware(MiddlewareMixin):
+    """Turns away a request that no view could use, and shows a refusal that no view handled.
 
     It stands before the CSRF check, which would read the body, files and all.
     """
@@ -106,57 +118,45 @@ class RequestCheckMiddleware(MiddlewareMixin):
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         if "\0" in request.path_info:
-            return self._refuse_nul(request)
-        return self._unmeasured(request) or self._too_large(request)
-
-    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        """Forms refuse a NUL by field. This is for a look-up that takes a parameter as it is."""
-        if isinstance(exception, DataError) and "NUL" in str(exception):
-            return self._refuse_nul(request)
-        return None
-
-    def _unmeasured(self, request: HttpRequest) -> HttpResponse | None:
-        """Django would take a body of no stated length, as gunicorn passes it on, to be empty."""
+            return explain(request, NUL)
+        # Django would take a body of no stated length, as gunicorn passes it on, to be empty.
         meta = request.META
-        chunked = "HTTP_TRANSFER_ENCODING" in meta and not meta.get("CONTENT_LENGTH")
-        if chunked and meta["wsgi.input"].read(1):
+        length = meta.get("CONTENT_LENGTH", "")
+        if not length and "HTTP_TRANSFER_ENCODING" in meta and meta["wsgi.input"].read(1):
             reason = "Send the request with a Content-Length header, and not in chunks."
-            return explain(request, HTTPStatus.LENGTH_REQUIRED, "Length required", reason)
-        return None
-
-    def _refuse_nul(self, request: HttpRequest) -> HttpResponse:
-        reason = "The request holds a NUL character, which is not text. Remove it."
-        return explain(request, HTTPStatus.BAD_REQUEST, "That could not be done", reason)
-
-    def _too_large(self, request: HttpRequest) -> HttpResponse | None:
-        """Only somebody who is signed in may send a large request, and only as files."""
-        length = request.META.get("CONTENT_LENGTH", "")
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        files = request.content_type == "multipart/form-data"
-        # The API checks its token before it reads a body.
-        if files and (request.path_info.startswith("/api/v1/") or request.user.is_authenticated):
-            limit = settings.MAX_UPLOAD_BYTES
-        if not length.isdecimal() or int(length) <= limit:
-            return None
-        reason = f"The request is larger than the limit of {size(limit)}."
-        if files and limit != settings.MAX_UPLOAD_BYTES:
-            reason += " Sign in to upload files."
-        return explain(request, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Too large", reason)
-
-
-class RefusalMiddleware(MiddlewareMixin):
-    """Shows a refusal that no view handled: as a page, or as bare text for a script to place."""
+            return explain(request, reason, HTTPStatus.LENGTH_REQUIRED, "Length required")
+        return _too_large(request, int(length)) if length.isdecimal() else None
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        # Forms refuse a NUL by field. This is for a look-up that takes a parameter as it is.
+        if isinstance(exception, DataError) and "NUL" in str(exception):
+            return explain(request, NUL)
         if not isinstance(exception, Refused):
             return None
         reason = for_browser(str(exception))
         if "HX-Request" in request.headers:
-            return HttpResponse(reason, "text/plain; charset=utf-8", exception.status)
+            return explain(request, reason, exception.status)
         return render(request, "refused.html", {"reason": reason}, status=exception.status)
 
 
-def explain(request: HttpRequest, status: int, heading: str, reason: str) -> HttpResponse:
+def _too_large(request: HttpRequest, length: int) -> HttpResponse | None:
+    """Only somebody who is signed in may send a large request, and only as files."""
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    files = request.content_type == "multipart/form-data"
+    # The API checks its token before it reads a body.
+    if files and (request.path_info.startswith("/api/v1/") or request.user.is_authenticated):
+        limit = settings.MAX_UPLOAD_BYTES
+    if length <= limit:
+        return None
+    reason = f"The request is larger than the limit of {size(limit)}."
+    if files and limit != settings.MAX_UPLOAD_BYTES:
+        reason += " Sign in to upload files."
+    return explain(request, reason, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Too large")
+
+
+def explain(
+    request: HttpRequest, reason: str, status: int = HTTPStatus.BAD_REQUEST, heading: str = ""
+) -> HttpResponse:
     """The reason in the form that its reader expects, without touching the database."""
     if request.path_info.startswith("/api/"):
         return JsonResponse({"detail": reason, "fields": {}}, status=status)
@@ -168,27 +168,22 @@ def explain(request: HttpRequest, status: int, heading: str, reason: str) -> Htt
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     # Django reports a session that could not be stored as the client's mistake.
-    if outage := outage_behind(exception):
-        return _unavailable(request, outage)
+    if outage_behind(exception):
+        return server_error(request)
     if isinstance(exception, RequestDataTooBig):
         reason = "The request is larger than the server accepts."
-        return explain(request, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Too large", reason)
+        return explain(request, reason, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Too large")
     if isinstance(exception, DisallowedHost):
         reason = "The server does not know this address. Its operator sets it in MEMEVAL_URL."
-        return explain(request, HTTPStatus.BAD_REQUEST, "Unknown address", reason)
-    reason = "The server could not read the request."
-    return explain(request, HTTPStatus.BAD_REQUEST, "That could not be done", reason)
+        return explain(request, reason, heading="Unknown address")
+    return explain(request, "The server could not read the request.")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if outage := outage_behind(sys.exception()):
-        return _unavailable(request, outage)
-    reason = "The server could not finish the request. Its log has the details."
-    return explain(request, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong", reason)
-
-
-def _unavailable(request: HttpRequest, outage: str) -> HttpResponse:
+    if not (outage := outage_behind(sys.exception())):
+        reason = "The server could not finish the request. Its log has the details."
+        return explain(request, reason, HTTPStatus.INTERNAL_SERVER_ERROR, "Something went wrong")
     reason = f"{outage} Earlier work is safe. If this lasts, tell whoever runs the server."
-    response = explain(request, HTTPStatus.SERVICE_UNAVAILABLE, "Try again shortly", reason)
+    response = explain(request, reason, HTTPStatus.SERVICE_UNAVAILABLE, "Try again shortly")
     response["Retry-After"] = RETRY_SECONDS
     return response

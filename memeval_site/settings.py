@@ -10,8 +10,8 @@ environment.refuse_misspellings()
 
 MEMEVAL_HOME = home_folder()
 
-DEBUG = environment.flag("MEMEVAL_DEBUG")
-SECRET_KEY = environment.secret("MEMEVAL_SECRET_KEY") or stored_secret(MEMEVAL_HOME / "secret_key")
+DEBUG = environment.text("MEMEVAL_DEBUG").lower() in ("true", "1")
+SECRET_KEY = environment.text("MEMEVAL_SECRET_KEY") or stored_secret(MEMEVAL_HOME / "secret_key")
 
 # The loopback names stay allowed, for a container's own health check.
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
@@ -59,19 +59,16 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "memeval_site.middleware.request_log",
     "django.middleware.gzip.GZipMiddleware",
-    "memeval_site.middleware.content_security_policy",
-    "annotations.api.errors.errors_as_json",
+    "memeval_site.middleware.ResponseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "memeval_site.middleware.RequestCheckMiddleware",
+    "memeval_site.middleware.RefusalMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "annotations.views.submissions.SubmitOnceMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
-    "memeval_site.middleware.RefusalMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "memeval_site.urls"
@@ -195,7 +192,7 @@ AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 AXES_RESET_ON_SUCCESS = True
 AXES_VERBOSE = False
 # Browsers share cookies across ports, so the demo's would otherwise sign people out of real work.
-SESSION_COOKIE_NAME = environment.word("MEMEVAL_SESSION_COOKIE", default="memeval_session")
+SESSION_COOKIE_NAME = environment.text("MEMEVAL_SESSION_COOKIE", default="memeval_session")
 
 FILTERS_EMPTY_CHOICE_LABEL = "Any"
 REST_FRAMEWORK = {
@@ -229,7 +226,7 @@ SPECTACULAR_SETTINGS = {
     },
 }
 
-LOG_LEVEL = environment.choice("MEMEVAL_LOG_LEVEL", "warning", "info", "error").upper()
+LOG_LEVEL = environment.text("MEMEVAL_LOG_LEVEL", default="warning").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

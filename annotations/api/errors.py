@@ -1,10 +1,8 @@
 """The API's one error shape: `{"detail": "…", "fields": {"name": ["…"]}}`."""
 
-from collections.abc import Callable
-from http import HTTPStatus
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404
 from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
@@ -13,10 +11,6 @@ from rest_framework.views import exception_handler
 from annotations.core.errors import Conflict, Refused
 from annotations.core.importing.files import storable
 from annotations.models import Study, TraceSet
-
-Handler = Callable[[HttpRequest], HttpResponse]
-
-NO_ROUTE = "There is no such route. /api/docs/ lists them."
 
 
 def error_response(exception: Exception, context: dict[str, Any]) -> Response | None:
@@ -37,27 +31,6 @@ def error_response(exception: Exception, context: dict[str, Any]) -> Response | 
     else:
         response.data = {"detail": " ".join(_messages(response.data)), "fields": {}}
     return response
-
-
-def errors_as_json(get_response: Handler) -> Handler:
-    """Gives the same shape to the errors under /api/ that Django answers with a page."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        if not request.path_info.startswith("/api/"):
-            return response
-        status = response.status_code
-        if status == HTTPStatus.MOVED_PERMANENTLY:
-            # Sent on to the missing slash by a 301, a client would repeat a POST as a GET.
-            response.status_code = HTTPStatus.PERMANENT_REDIRECT
-        elif status >= HTTPStatus.BAD_REQUEST and response["Content-Type"] != "application/json":
-            detail = NO_ROUTE if status == HTTPStatus.NOT_FOUND else f"{response.reason_phrase}."
-            shaped = JsonResponse({"detail": detail, "fields": {}})
-            response.content, response["Content-Type"] = shaped.content, shaped["Content-Type"]
-            response["Content-Length"] = len(shaped.content)
-        return response
-
-    return middleware
 
 
 def _messages(errors: object) -> list[str]:

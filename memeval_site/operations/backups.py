@@ -6,12 +6,11 @@ version can therefore build those tables, fill them and migrate on, in either ki
 
 import json
 import zlib
-from collections.abc import Iterator
-from contextlib import closing
-from hashlib import sha256
+from contextlib import closing, suppress
+from hashlib import file_digest, sha256
 from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
 
 from django.apps import apps
@@ -37,6 +36,7 @@ from memeval_site.operations import database
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+ROWS = "tables/{}.jsonl"
 ROWS_IN_MEMORY = 200
 PASSING_APPS = {"axes", "sessions"}
 """Who is signed in, and who failed to, is not worth keeping and not safe to hand around."""
@@ -74,10 +74,6 @@ class Manifest(BaseModel):
         counts = ", ".join(f"{what}: {rows.get(name, 0):,}" for what, name in shown.items())
         held = (f"It holds deleted work that can be taken back: {what}." for what in self.deleted)
         return "\n".join([f"({counts}).", *map(printable, held)])
-
-
-def member_of(table: str) -> str:
-    return f"tables/{table}.jsonl"
 
 
 def kept_models(state: ProjectState) -> dict[str, type[Model]]:
@@ -146,7 +142,7 @@ def _write_table(archive: ZipFile, name: str, model: type[Model]) -> Table:
     rows = model._base_manager.order_by("pk").values_list(*(f.attname for f in fields.values()))
     digest, count = sha256(), 0
     with (
-        archive.open(member_of(name), "w", force_zip64=True) as member,
+        archive.open(ROWS.format(name), "w", force_zip64=True) as member,
         # Its cursor has to close before the snapshot ends, also when the disk fills up.
         closing(row for row in rows.iterator(ROWS_IN_MEMORY)) as stream,
     ):
@@ -157,52 +153,10 @@ def _write_table(archive: ZipFile, name: str, model: type[Model]) -> Table:
     return Table(name=name, columns=list(fields), rows=count, sha256=digest.hexdigest())
 
 
-class Backup:
-    """One that has been read to its end and found whole, and is known to this version."""
-
-    def __init__(self, name: str, file: BinaryIO) -> None:
-        self.name = name
-        try:
-            self.archive = ZipFile(file)
-            fields = json.loads(self.archive.read(MANIFEST))
-            if fields["memeval_backup"] > FORMAT:
-                raise BadFile(name, "", NEWER)
-            self.manifest = Manifest.model_validate(fields)
-        except DAMAGE:
-            raise BadFile(name, "", DAMAGED) from None
-        if unknown := database.unknown_migrations(MigrationLoader(None), self.manifest.migrations):
-            raise BadFile(name, f"migration {unknown[0]!r}", NEWER)
-        for table in self.manifest.tables:
-            if not self._is_whole(table):
-                raise BadFile(name, table.name, "the backup is damaged: checksums differ")
-
-    def lines(self, table: Table) -> Iterator[bytes]:
-        with self.archive.open(member_of(table.name)) as member:
-            yield from BufferedReader(member)  # type: ignore[type-var]
-
-    def _is_whole(self, table: Table) -> bool:
-        digest, count = sha256(), 0
-        try:
-            for line in self.lines(table):
-                digest.update(line)
-                count += 1
-        except DAMAGE:
-            return False
-        return (digest.hexdigest(), count) == (table.sha256, table.rows)
-
-
 def restore_backup(path: Path, *, replace: bool) -> tuple[Manifest, Path | None]:
     """Do it and any upgrade in one transaction. The path is a copy of the replaced database."""
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise BadFile(str(path), "", f"cannot be read: {error.strerror}") from None
-    with file:
-        return _restore(Backup(str(path), file), replace)
-
-
-def _restore(backup: Backup, replace: bool) -> tuple[Manifest, Path | None]:
-    with database.schema_lock():
+    archive, manifest = _open(path)
+    with archive, database.schema_lock():
         keep_copy = replace and connection.vendor == "sqlite" and database.holds_data()
         copy = database.copy_embedded_database("restore") if keep_copy else None
         with database.schema_transaction():
@@ -212,13 +166,36 @@ def _restore(backup: Backup, replace: bool) -> tuple[Manifest, Path | None]:
                     "put the backup in its place."
                 )
             _drop_tables()
-            _load(backup, _migrate_to(backup.manifest.migrations))
-            _migrate_on()
+            _load(archive, manifest.tables, _migrate_to(manifest.migrations))
+            executor = MigrationExecutor(connection, _settle_constraints)
+            executor.migrate(executor.loader.graph.leaf_nodes())
+            emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
             reserve_held_keys()
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
                 cursor.execute("ANALYZE")
-    return backup.manifest, copy
+    return manifest, copy
+
+
+def _open(path: Path) -> tuple[ZipFile, Manifest]:
+    """A backup that is known to this version, and has been read to its end and found whole."""
+    try:
+        archive = ZipFile(path)
+        fields = json.loads(archive.read(MANIFEST))
+        if fields["memeval_backup"] > FORMAT:
+            raise BadFile(str(path), "", NEWER)
+        manifest = Manifest.model_validate(fields)
+    except DAMAGE as error:
+        cause = isinstance(error, OSError) and error.filename and error.strerror
+        raise BadFile(str(path), "", f"cannot be read: {cause}" if cause else DAMAGED) from None
+    if unknown := database.unknown_migrations(MigrationLoader(None), manifest.migrations):
+        raise BadFile(str(path), f"migration {unknown[0]!r}", NEWER)
+    for table in manifest.tables:
+        with suppress(*DAMAGE), archive.open(ROWS.format(table.name)) as member:
+            if file_digest(member, "sha256").hexdigest() == table.sha256:  # type: ignore[arg-type]
+                continue
+        raise BadFile(str(path), table.name, "the backup is damaged: checksums differ")
+    return archive, manifest
 
 
 def _drop_tables() -> None:
@@ -240,43 +217,38 @@ def _migrate_to(recorded: list[database.MigrationKey]) -> ProjectState:
     return executor.migrate(recorded, plan=plan)
 
 
-def _migrate_on() -> None:
-    executor = MigrationExecutor(connection, _settle_constraints)
-    executor.migrate(executor.loader.graph.leaf_nodes())
-    emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
-
-
 def _settle_constraints(action: str, *details: object) -> None:
     """Do after each migration what its commit would: run pending checks, and defer new ones."""
     if action == "apply_success" and connection.vendor == "postgresql":
         connection.check_constraints()
 
 
-def _load(backup: Backup, state: ProjectState) -> None:
-    models = kept_models(state)
-    expected = {name: sorted(stored_fields(model)) for name, model in models.items()}
-    if expected != {table.name: sorted(table.columns) for table in backup.manifest.tables}:
-        raise BadFile(backup.name, "", "its tables are not those of the migrations that it names")
-    for table in backup.manifest.tables:
+def _load(archive: ZipFile, tables: list[Table], state: ProjectState) -> None:
+    name, models = str(archive.filename), kept_models(state)
+    expected = {table: sorted(stored_fields(model)) for table, model in models.items()}
+    if expected != {table.name: sorted(table.columns) for table in tables}:
+        raise BadFile(name, "", "its tables are not those of the migrations that it names")
+    for table in tables:
         try:
-            _load_table(backup, table, models[table.name])
+            _load_table(archive, table, models[table.name])
         except (DataError, IntegrityError, ValidationError, ValueError) as error:
-            raise BadFile(backup.name, table.name, f"a row cannot be stored: {error}") from None
+            raise BadFile(name, table.name, f"a row cannot be stored: {error}") from None
     try:
         connection.check_constraints()
     except IntegrityError as error:
-        raise BadFile(backup.name, "", f"a row refers to a missing one: {error}") from None
+        raise BadFile(name, "", f"a row refers to a missing one: {error}") from None
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)
 
 
-def _load_table(backup: Backup, table: Table, model: type[Model]) -> None:
+def _load_table(archive: ZipFile, table: Table, model: type[Model]) -> None:
     """In plain SQL, because the ORM would give `auto_now` columns the present time."""
     fields = [stored_fields(model)[column] for column in table.columns]
     # A migration may have made rows of its own, which the backup has as well.
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE FROM {connection.ops.quote_name(table.name)}")
-    for lines in batches(backup.lines(table), ROWS_IN_MEMORY):
-        rows = (zip(fields, json.loads(line), strict=True) for line in lines)
-        insert_rows(model, [{f.name: parameter(f, value) for f, value in row} for row in rows])
+    with archive.open(ROWS.format(table.name)) as member:
+        for lines in batches(BufferedReader(member), ROWS_IN_MEMORY):  # type: ignore[type-var]
+            rows = (zip(fields, json.loads(line), strict=True) for line in lines)
+            insert_rows(model, [{f.name: parameter(f, value) for f, value in row} for row in rows])

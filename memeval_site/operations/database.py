@@ -11,7 +11,6 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import DatabaseError, connection, transaction
-from django.db.migrations import RunPython, RunSQL, SeparateDatabaseAndState
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
@@ -42,26 +41,17 @@ def prepare_database() -> None:
             raise ImproperlyConfigured(
                 "The database at DATABASE_URL is from an older version. Run `memeval migrate`."
             )
-        if _can_start_from_models(loader):
+        if connection.vendor == "sqlite" and not loader.applied_migrations:
             _create_from_models(loader)
         else:
             call_command("migrate", verbosity=0, skip_checks=True)
 
 
-def _can_start_from_models(loader: MigrationLoader) -> bool:
-    """Whether the embedded database is empty, and our migrations only do what the models say."""
-    by_hand = any(
-        isinstance(operation, RunPython | RunSQL | SeparateDatabaseAndState)
-        and not operation.elidable
-        for (app, _), migration in loader.disk_migrations.items()
-        if app in OWN_APPS
-        for operation in migration.operations
-    )
-    return connection.vendor == "sqlite" and not by_hand and not loader.applied_migrations
-
-
 def _create_from_models(loader: MigrationLoader) -> None:
-    """The tables that migrating would end with. Step by step, SQLite takes 3 s longer."""
+    """The tables that migrating would end with. Step by step, SQLite takes 3 s longer.
+
+    A test makes sure that no migration has more to do in an empty database.
+    """
     with schema_transaction():
         with connection.schema_editor() as editor:
             for model in apps.get_models():
@@ -77,21 +67,17 @@ def _create_from_models(loader: MigrationLoader) -> None:
 def schema_lock() -> Iterator[None]:
     """The open database, to one process at a time."""
     with FileLock(settings.MEMEVAL_HOME / "migrate.lock", is_singleton=True):
-        _connect()
+        if connection.vendor == "sqlite":
+            # SQLite would let the machine's other users read its sessions and password hashes.
+            with suppress(FileExistsError):
+                Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
+        else:
+            try:
+                connection.ensure_connection()
+            except (DatabaseError, ImproperlyConfigured) as error:
+                cause = " ".join(str(error).split())
+                raise ImproperlyConfigured(f"DATABASE_URL: cannot connect: {cause}") from None
         yield
-
-
-def _connect() -> None:
-    if connection.vendor == "sqlite":
-        # SQLite would let the machine's other users read its sessions and password hashes.
-        with suppress(FileExistsError):
-            Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
-        return
-    try:
-        connection.ensure_connection()
-    except (DatabaseError, ImproperlyConfigured) as error:
-        cause = " ".join(str(error).split())
-        raise ImproperlyConfigured(f"DATABASE_URL: cannot connect: {cause}") from None
 
 
 def holds_data() -> bool:

@@ -3,6 +3,7 @@
 import shutil
 import socket
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -57,24 +58,33 @@ class HealthCheck:
     """What to do if it is not well."""
 
 
-def health_checks() -> list[HealthCheck]:
-    return [_database(), _disk(), _broker(), _workers(), _backlog()]
-
-
-def _database() -> HealthCheck:
+def health_checks() -> Iterator[HealthCheck]:
     with connection.cursor() as cursor:
-        cursor.execute(SIZE_QUERIES[connection.vendor])
-        [used] = cursor.fetchone()
+        [used] = cursor.execute(SIZE_QUERIES[connection.vendor]).fetchone()
     version = ".".join(map(str, connection.get_database_version()))
-    return HealthCheck(
-        "Database", True, f"{connection.display_name} {version}, {filesizeformat(used)}"
-    )
+    state = f"{connection.display_name} {version}, {filesizeformat(used)}"
+    yield HealthCheck("Database", True, state)
 
-
-def _disk() -> HealthCheck:
     free = _free_bytes()
     state = f"{filesizeformat(free)} free in MEMEVAL_HOME"
-    return HealthCheck("Disk", free >= LOW_BYTES, state, "Make room before the next import.")
+    yield HealthCheck("Disk", free >= LOW_BYTES, state, "Make room before the next import.")
+
+    yield _broker()
+
+    alive = Worker.living().count()
+    last = Worker.objects.aggregate(last=Max("seen_at"))["last"]
+    state = f"{alive} alive, last heartbeat {naturaltime(last)}" if last else "None is running"
+    advice = "Runs and uploads wait until a worker is started."
+    yield HealthCheck("Workers", alive > 0, state, advice)
+
+    now = timezone.now()
+    waiting = Job.unfinished(due_at__lte=now)
+    running = Job.objects.filter(state=Job.State.RUNNING, due_at__gt=now)
+    state = f"{running.count()} running, {waiting.count()} waiting"
+    if oldest := waiting.order_by("due_at").first():
+        state += f", the oldest due {naturaltime(oldest.due_at)}"
+    well = oldest is None or now - oldest.due_at < LONG_WAIT
+    yield HealthCheck("Jobs", well, state, "If the workers are alive and busy, add more of them.")
 
 
 def _broker() -> HealthCheck:
@@ -87,26 +97,6 @@ def _broker() -> HealthCheck:
         advice = "Labelling goes on. Runs and uploads wait, and resume when Redis is back."
         return HealthCheck("Broker", False, "Redis does not answer", advice)
     return HealthCheck("Broker", True, "Redis answers")
-
-
-def _workers() -> HealthCheck:
-    alive = Worker.living().count()
-    last = Worker.objects.aggregate(last=Max("seen_at"))["last"]
-    state = f"{alive} alive, last heartbeat {naturaltime(last)}" if last else "None is running"
-    return HealthCheck(
-        "Workers", alive > 0, state, "Runs and uploads wait until a worker is started."
-    )
-
-
-def _backlog() -> HealthCheck:
-    now = timezone.now()
-    waiting = Job.unfinished(due_at__lte=now)
-    running = Job.objects.filter(state=Job.State.RUNNING, due_at__gt=now)
-    state = f"{running.count()} running, {waiting.count()} waiting"
-    if oldest := waiting.order_by("due_at").first():
-        state += f", the oldest due {naturaltime(oldest.due_at)}"
-    well = oldest is None or now - oldest.due_at < LONG_WAIT
-    return HealthCheck("Jobs", well, state, "If the workers are alive and busy, add more of them.")
 
 
 def _free_bytes() -> int:

@@ -3,7 +3,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from django.db.migrations import RunPython, RunSQL, SeparateDatabaseAndState
+from django.db.migrations.loader import MigrationLoader
 
+from memeval_site.operations.database import OWN_APPS
 from tests.installation import Installation
 
 
@@ -25,6 +28,18 @@ def test_a_first_start_makes_a_private_file_with_the_tables_of_the_migrations(tm
     assert schema(first_start) == schema(migrated)
     for each in (first_start, migrated):
         assert (each.home / "memeval.sqlite3").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_first_start_skips_no_step_that_an_empty_database_needs():
+    by_hand = {
+        (key, operation.elidable)
+        for key, migration in MigrationLoader(None).disk_migrations.items()
+        for operation in migration.operations
+        if key[0] in OWN_APPS
+        and isinstance(operation, RunPython | RunSQL | SeparateDatabaseAndState)
+    }
+    assert (("annotations", "0009_count_label_patterns"), True) in by_hand
+    assert [key for key, elidable in by_hand if not elidable] == []
 
 
 def test_an_upgrade_copies_the_embedded_database_and_shuts_the_old_version_out(
