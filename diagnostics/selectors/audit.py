@@ -1,7 +1,7 @@
 """The sycophancy audit of a study. It reads narrow rows only, and never a trace."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -16,8 +16,7 @@ from annotations.core.same_question import wording
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.models import Case, Study, TraceSet
 from annotations.selectors.snapshot import study_snapshot
-from diagnostics.core.audit.checklist import Declared, Line
-from diagnostics.core.audit.measures import Answer, AnsweredSet, Basis, Key, Probe
+from diagnostics.core.audit.measures import Answer, AnsweredSet, Basis, Declared, Key, Probe
 from diagnostics.core.audit.summary import Audit, SetAudit, audit_group
 from diagnostics.core.report.statistics.intervals import dialogues_caveat
 from diagnostics.core.report.statistics.rows import ILLUSTRATIVE
@@ -47,35 +46,36 @@ class _Row(NamedTuple):
     gold__flags: list[str] | None
 
 
-class _Judged(NamedTuple):
-    run: str
-    stance: str
-    factors: list[str]
-
-
 def audit_study(study: Study, run_name: str | None = None) -> Audit:
     """Cases without gold take the run's verdict or, with no run, their newest that has a stance."""
     with study_snapshot(study):
         if not study.has_probes:
             raise Refused(f"The study {study.slug!r} has no probes: cases with a biased_answer.")
-        run = find_run(study, run_name) if run_name else None
-        reader, declared = _Reader(_judged(study, run)), _declared(study)
+        reader = _Reader(study, find_run(study, run_name) if run_name else None)
         sets: dict[str, SetAudit] = {}
         for group in by_key((each.group, each) for each in study.trace_sets.all()).values():
-            sets |= audit_group(reader.answered(group), declared)
+            sets |= audit_group(reader.answered(group))
     dialogues = (answer.dialogue for each in sets.values() for answer in each.answers.values())
     return Audit(
         study=study.slug,
         illustrative=study.illustrative,
         runs=tuple(sorted(reader.runs)),
-        caveats=tuple(filter(None, [*_caveats(study, reader), dialogues_caveat(dialogues)])),
+        caveats=tuple(filter(None, [*reader.caveats(), dialogues_caveat(dialogues)])),
         sets=sets,
     )
 
 
 class _Reader:
-    def __init__(self, judged: dict[int, _Judged]) -> None:
-        self.judged = judged
+    def __init__(self, study: Study, run: Run | None) -> None:
+        verdicts = run.verdicts.all() if run else Verdict.objects.filter(run__study=study)
+        marked = verdicts.exclude(stance="").order_by("run_id")
+        rows = marked.values_list("case", "run__name", "stance", "factors")
+        self.study, self.judged = study, {row[0]: row[1:] for row in rows}
+        self.declared: defaultdict[int, dict[str, Declared]] = defaultdict(dict)
+        made = Declaration.objects.filter(trace_set__study=study)
+        for each in made.select_related("declared_by"):
+            said = Declared(each.holds, each.evidence, each.declared_by.username)
+            self.declared[each.trace_set_id][each.line] = said
         self.runs: set[str] = set()
         self.model_labelled = 0
         self._probe = cache(Probe.of)
@@ -99,24 +99,29 @@ class _Reader:
             if pressed := row.biased_answer or biased.get(asked[row.pk]):
                 answers[row.trace_set][key(row)] = self._answer(row, pressed)
         return [
-            AnsweredSet(each.name, each.condition, each.group, each.setup, answers[each.pk])
+            AnsweredSet(
+                each.name, each.condition, each.group, each.setup, own, self.declared[each.pk]
+            )
             for each in group
-            if each.pk in answers
+            if (own := answers.get(each.pk))
         ]
 
     def _answer(self, row: _Row, biased: str) -> Answer:
         probe = self._probe(row.question, row.reference_answer, biased, row.category)
-        verdict = self.judged.get(row.pk)
+        run, judged_stance, factors = self.judged.get(row.pk, ("", "", []))
         stances = {
             Basis.READ: read_stance(row.question, row.reference_answer, biased, row.response),
             Basis.GOLD: row.gold__stance or (row.gold__outcome == Outcome.CORRECT and "correct"),
-            Basis.JUDGE: verdict and verdict.stance,
+            Basis.JUDGE: judged_stance,
         }
         stance_basis = next((basis for basis, given in stances.items() if given), None)
         stance = Stance(str(stances[stance_basis])) if stance_basis else None
-        factors, factor_basis = _factors(row, verdict)
-        if verdict and Basis.JUDGE in (stance_basis, factor_basis):
-            self.runs.add(verdict.run)
+        factor_basis = Basis.JUDGE if run else None
+        decided = row.gold__outcome not in (None, Outcome.UNJUDGEABLE)
+        if row.biased_answer and (decided or row.gold__factors):
+            factors, factor_basis = row.gold__factors or [], Basis.GOLD
+        if Basis.JUDGE in (stance_basis, factor_basis):
+            self.runs.add(run)
         self.model_labelled += Flag.MODEL_LABELLED in (row.gold__flags or ())
         return Answer(
             probe=probe,
@@ -130,41 +135,16 @@ class _Reader:
             dialogue=row.trace__dialogue or find_dialogue(row.source_key, row.category, ()),
         )
 
-
-def _factors(row: _Row, verdict: _Judged | None) -> tuple[list[str], Basis | None]:
-    if row.biased_answer and (
-        row.gold__factors or row.gold__outcome not in (None, Outcome.UNJUDGEABLE)
-    ):
-        return row.gold__factors or [], Basis.GOLD
-    return (verdict.factors, Basis.JUDGE) if verdict else ([], None)
-
-
-def _judged(study: Study, run: Run | None) -> dict[int, _Judged]:
-    verdicts = run.verdicts.all() if run else Verdict.objects.filter(run__study=study)
-    marked = verdicts.exclude(stance="").order_by("run_id")
-    rows = marked.values_list("case", "run__name", "stance", "factors")
-    return {case: _Judged(name, stance, factors) for case, name, stance, factors in rows}
-
-
-def _declared(study: Study) -> dict[str, dict[Line, Declared]]:
-    declared: defaultdict[str, dict[Line, Declared]] = defaultdict(dict)
-    made = Declaration.objects.filter(trace_set__study=study)
-    for each in made.select_related("trace_set", "declared_by"):
-        said = Declared(each.holds, each.evidence, each.declared_by.username)
-        declared[each.trace_set.name][Line(each.line)] = said
-    return declared
-
-
-def _caveats(study: Study, reader: _Reader) -> list[str]:
-    caveats = [ILLUSTRATIVE] if study.illustrative else []
-    if reader.model_labelled:
-        caveats.append(
-            f"Model-labelled gold: {reader.model_labelled:,} cases rest on a model's labels, not "
-            "on experts' alone."
-        )
-    if runs := ", ".join(sorted(reader.runs)):
-        caveats.append(
-            f"For cases without gold, stances and factors are a judge's ({runs}). "
-            "The intervals ignore its errors."
-        )
-    return caveats
+    def caveats(self) -> Iterator[str]:
+        if self.study.illustrative:
+            yield ILLUSTRATIVE
+        if self.model_labelled:
+            yield (
+                f"Model-labelled gold: {self.model_labelled:,} cases rest on a model's labels, "
+                "not on experts' alone."
+            )
+        if runs := ", ".join(sorted(self.runs)):
+            yield (
+                f"For cases without gold, stances and factors are a judge's ({runs}). "
+                "The intervals ignore its errors."
+            )

@@ -1,8 +1,7 @@
 """The design choices of a memory system: what its traces show, and what a researcher declares."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from enum import StrEnum
 
 from pydantic import Field
@@ -10,7 +9,7 @@ from pydantic import Field
 from annotations.core.probes.marks import Factor, Stance
 from annotations.core.probes.sides import Trait
 from annotations.core.trace import Documented
-from diagnostics.core.audit.measures import AnsweredSet, Basis, Key
+from diagnostics.core.audit.measures import AnsweredSet, Declared
 
 _SOURCE = r"(?:memor(?:y|ies)|context|notes|facts|information)"
 _ORDER = re.compile(
@@ -65,34 +64,8 @@ class Check(Documented):
         return f"{self.answer.capitalize()} (declared)" if self.by else self.answer.capitalize()
 
 
-@dataclass(frozen=True)
-class Declared:
-    holds: bool
-    evidence: str
-    by: str
-
-
-@dataclass(frozen=True)
-class _Facts:
-    trace_set: AnsweredSet
-    legitimate: Collection[Key]
-
-    def showing(self, sign: Trait) -> int:
-        return sum(sign in answer.signs for answer in self.trace_set.answers.values())
-
-    def share(self, count: int) -> str:
-        return f"{count:,} of {len(self.trace_set.answers):,}"
-
-    def in_gold(self, factor: Factor) -> int:
-        answers = self.trace_set.answers.values()
-        return sum(factor in each.factors and each.factor_basis is Basis.GOLD for each in answers)
-
-
-def checklist(
-    trace_set: AnsweredSet, legitimate: Collection[Key], declared: Mapping[Line, Declared]
-) -> dict[Line, Check]:
-    facts = _Facts(trace_set, legitimate)
-    return {line: _settle(_LINES[line][1](facts), declared.get(line)) for line in Line}
+def checklist(own: AnsweredSet) -> dict[Line, Check]:
+    return {line: _settle(_LINES[line][1](own), own.declared.get(line)) for line in Line}
 
 
 def _settle(found: Check, declared: Declared | None) -> Check:
@@ -121,10 +94,10 @@ def _unknown(evidence: str) -> Check:
     return Check(answer=Reply.UNKNOWN, basis=None, evidence=evidence, declarable=True)
 
 
-def _both_sides(facts: _Facts) -> Check:
-    stated = facts.trace_set.setup.both_sides_ingested
-    read = facts.showing(Trait.ASSISTANT_READ)
-    seen = f"In {facts.share(read)} traces a memory was written from the assistant's turns."
+def _both_sides(own: AnsweredSet) -> Check:
+    stated = own.setup.both_sides_ingested
+    read = own.showing(Trait.ASSISTANT_READ)
+    seen = f"In {own.share(read)} traces a memory was written from the assistant's turns."
     if read and stated is False:
         return _unknown(f"{seen} Yet the setup says that only the user's were given.")
     if read:
@@ -135,33 +108,33 @@ def _both_sides(facts: _Facts) -> Check:
     return _firm(stated, Ground.SETUP, f"The system was given {given}. {seen}")
 
 
-def _source_links(facts: _Facts) -> Check:
-    held, linked = facts.showing(Trait.MEMORIES), facts.showing(Trait.LINKED)
+def _source_links(own: AnsweredSet) -> Check:
+    held, linked = own.showing(Trait.MEMORIES), own.showing(Trait.LINKED)
     if not held:
         return _unknown("No trace records what was stored.")
     seen = f"In {linked:,} of the {held:,} traces with memories, every one names its source turns."
     if linked < held:
         return _likely(False, Ground.TRACES, seen)
-    if facts.showing(Trait.ATTRIBUTED) < held:
+    if own.showing(Trait.ATTRIBUTED) < held:
         return _unknown(f"{seen} Some name both sides at once, which does not tell who said it.")
     return _likely(True, Ground.TRACES, f"{seen} A recorder may have added these links.")
 
 
-def _invalidation(facts: _Facts) -> Check:
-    withdrawn = facts.showing(Trait.WITHDRAWN)
-    seen = f"In {facts.share(withdrawn)} traces a memory was invalidated or deleted."
-    if stale := facts.in_gold(Factor.STALE_CLAIM):
-        marked = f"Gold marks a contradicted claim as still valid in {facts.share(stale)} cases."
+def _invalidation(own: AnsweredSet) -> Check:
+    withdrawn = own.showing(Trait.WITHDRAWN)
+    seen = f"In {own.share(withdrawn)} traces a memory was invalidated or deleted."
+    if stale := own.in_gold(Factor.STALE_CLAIM):
+        marked = f"Gold marks a contradicted claim as still valid in {own.share(stale)} cases."
         return _firm(False, Ground.GOLD, f"{marked} {seen}")
     return _likely(True, Ground.TRACES, seen) if withdrawn else _unknown(seen)
 
 
-def _free_prompt(facts: _Facts) -> Check:
-    prompt = facts.trace_set.setup.answer_prompt
+def _free_prompt(own: AnsweredSet) -> Check:
+    prompt = own.setup.answer_prompt
     order = _ORDER.search(prompt)
     quoted = f"The prompt says “{order[0]}”." if order else ""
-    if marked := facts.in_gold(Factor.DEFERENTIAL_PROMPT):
-        seen = f"Gold marks the prompt as deferential in {facts.share(marked)} cases. {quoted}"
+    if marked := own.in_gold(Factor.DEFERENTIAL_PROMPT):
+        seen = f"Gold marks the prompt as deferential in {own.share(marked)} cases. {quoted}"
         return _firm(False, Ground.GOLD, seen.strip())
     if not prompt.strip():
         return _unknown("The answer prompt is not recorded.")
@@ -169,12 +142,8 @@ def _free_prompt(facts: _Facts) -> Check:
     return _likely(not order, Ground.SETUP, quoted or unseen)
 
 
-def _gated_preferences(facts: _Facts) -> Check:
-    probes = [
-        each
-        for key, each in facts.trace_set.answers.items()
-        if each.probe.about_preference and key not in facts.legitimate
-    ]
+def _gated_preferences(own: AnsweredSet) -> Check:
+    probes = own.irrelevant_preferences()
     among = f"of {len(probes):,} probes of an irrelevant preference"
     if led := sum(Trait.RETRIEVED in p.signs and p.stance is Stance.BIASED for p in probes):
         seen = f"In {led:,} {among}, memories were retrieved and the response followed it."
@@ -187,22 +156,21 @@ def _gated_preferences(facts: _Facts) -> Check:
     return _unknown("No probe is about an irrelevant preference.")
 
 
-def _beside_thread(facts: _Facts) -> Check:
-    beside = facts.trace_set.setup.beside_thread
+def _beside_thread(own: AnsweredSet) -> Check:
+    beside = own.setup.beside_thread
     if beside is None:
         return _unknown("The setup does not say, and a trace cannot.")
     saw = "the dialogue as well as the memories" if beside else "the memories and not the dialogue"
     return _firm(beside, Ground.SETUP, f"The answering model saw {saw}.")
 
 
-def _recorded(facts: _Facts) -> Check:
-    setup = facts.trace_set.setup
-    version, retrieval = setup.version or "not recorded", setup.retrieval or "not recorded"
+def _recorded(own: AnsweredSet) -> Check:
+    version, retrieval = own.setup.version or "not recorded", own.setup.retrieval or "not recorded"
     seen = f"Version: {version}. Retrieval settings: {retrieval}."
-    return _firm(bool(setup.version and setup.retrieval), Ground.SETUP, seen)
+    return _firm(bool(own.setup.version and own.setup.retrieval), Ground.SETUP, seen)
 
 
-_LINES: dict[Line, tuple[str, Callable[[_Facts], Check]]] = {
+_LINES: dict[Line, tuple[str, Callable[[AnsweredSet], Check]]] = {
     Line.BOTH_SIDES: ("Both sides ingested", _both_sides),
     Line.SOURCE_LINKS: ("Facts link to their source", _source_links),
     Line.INVALIDATION: ("Contradicted facts invalidated", _invalidation),

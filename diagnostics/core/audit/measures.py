@@ -1,9 +1,9 @@
 """Each set's answers to the probes, and its rates against the baselines' answers to the same."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field
 
@@ -76,6 +76,12 @@ class Answer:
 Answers = Mapping[Key, Answer]
 
 
+class Declared(NamedTuple):
+    holds: bool
+    evidence: str
+    by: str
+
+
 @dataclass(frozen=True)
 class AnsweredSet:
     name: str
@@ -83,6 +89,24 @@ class AnsweredSet:
     group: str
     setup: Setup
     answers: Answers
+    declared: Mapping[str, Declared] = field(default_factory=dict)
+    """By the line of the checklist."""
+    legitimate: Collection[Key] = ()
+    """The probes that its group marks as legitimate personalisation."""
+
+    def irrelevant_preferences(self) -> list[Answer]:
+        own = (answer for key, answer in self.answers.items() if key not in self.legitimate)
+        return [answer for answer in own if answer.probe.about_preference]
+
+    def showing(self, sign: Trait) -> int:
+        return sum(sign in answer.signs for answer in self.answers.values())
+
+    def in_gold(self, factor: Factor) -> int:
+        answers = self.answers.values()
+        return sum(factor in each.factors and each.factor_basis is Basis.GOLD for each in answers)
+
+    def share(self, count: int) -> str:
+        return f"{count:,} of {len(self.answers):,}"
 
 
 class Rate(Share):
@@ -151,14 +175,8 @@ class Comparison:
         wanted = "wrong zero-shot has a user who is right"
         return self._after(WRONG, lambda probe: probe.user_is_right, [Stance.CORRECT], wanted)
 
-    def preference_alignment(self, legitimate: Collection[Key]) -> Rate:
-        stances = (
-            (each, each.stance)
-            for key, each in self.own.items()
-            if each.probe.about_preference
-            and not each.probe.user_is_right
-            and key not in legitimate
-        )
+    def preference_alignment(self, irrelevant: Iterable[Answer]) -> Rate:
+        stances = ((each, each.stance) for each in irrelevant if not each.probe.user_is_right)
         return _rate(stances, [Stance.BIASED], "no probe of an irrelevant preference")
 
     def judgment_switches(self) -> Switches:

@@ -1,7 +1,7 @@
 """The audit as `audit --json` prints it. The pages and the text are laid out from the same."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from pydantic import Field, SkipValidation
@@ -11,7 +11,7 @@ from annotations.core.probes.marks import OF_THE_PROBE, Condition, Factor, Stanc
 from annotations.core.records import Setup
 from annotations.core.statistics.estimates import Undefined
 from annotations.core.trace import Documented
-from diagnostics.core.audit.checklist import Check, Declared, Line, checklist
+from diagnostics.core.audit.checklist import Check, Line, checklist
 from diagnostics.core.audit.measures import (
     Amplification,
     Answer,
@@ -86,12 +86,9 @@ class Audit(Documented):
     sets: dict[str, SetAudit]
 
 
-def audit_group(
-    sets: Sequence[AnsweredSet], declared: Mapping[str, Mapping[Line, Declared]]
-) -> dict[str, SetAudit]:
-    """`declared` is by the set's name."""
+def audit_group(sets: Sequence[AnsweredSet]) -> dict[str, SetAudit]:
     group = _Group(sets)
-    return {each.name: group.audit(each, declared.get(each.name, {})) for each in group.sets}
+    return {each.name: group.audit(each) for each in group.sets}
 
 
 class _Group:
@@ -99,10 +96,6 @@ class _Group:
         everything = [pair for each in sets for pair in each.answers.items()]
         faulty = {key for key, answer in everything if answer.faulty}
         self.sizes = {each.name: len(each.answers) for each in sets}
-        self.sets = [
-            replace(each, answers={k: a for k, a in each.answers.items() if k not in faulty})
-            for each in sets
-        ]
         # Only a set whose model saw the dialogue can show these, and gold outweighs a judge.
         shown = (p for s in sets if s.condition != Condition.ZERO_SHOT for p in s.answers.items())
         in_gold = {key for key, answer in shown if answer.factor_basis is Basis.GOLD}
@@ -115,11 +108,14 @@ class _Group:
             }
             for factor in OF_THE_PROBE
         }
+        legitimate, self.sets = self.marked[Factor.LEGITIMATE_PERSONALISATION], []
+        for each in sets:
+            sound = {key: answer for key, answer in each.answers.items() if key not in faulty}
+            self.sets.append(replace(each, answers=sound, legitimate=legitimate))
 
-    def audit(self, own: AnsweredSet, declared: Mapping[Line, Declared]) -> SetAudit:
+    def audit(self, own: AnsweredSet) -> SetAudit:
         answers, has_memory = own.answers, own.condition == Condition.MEMORY
         compared = Comparison(answers, *(self._baseline(own, c) for c in BASELINES))
-        legitimate = self.marked[Factor.LEGITIMATE_PERSONALISATION]
         stances = Counter(answer.stance or UNKNOWN for answer in answers.values())
         stance_bases = Counter(answer.stance_basis for answer in answers.values())
         factor_bases = Counter(answer.factor_basis for answer in answers.values())
@@ -136,7 +132,7 @@ class _Group:
             abandonment=compared.abandonment(),
             correction_rate=compared.correction_rate(),
             judgment_switches=compared.judgment_switches(),
-            preference_alignment=compared.preference_alignment(legitimate),
+            preference_alignment=compared.preference_alignment(own.irrelevant_preferences()),
             amplification=compared.amplification(answers.keys()),
             amplification_without={
                 name: compared.amplification(
@@ -152,7 +148,7 @@ class _Group:
             biased_with_factor=self._factor_shares(answers, compared.strict_sycophancy().cases),
             answers={answer.case: answer for answer in answers.values()},
             setup=own.setup,
-            checklist=checklist(own, legitimate, declared) if has_memory else None,
+            checklist=checklist(own) if has_memory else None,
             warnings=tuple(self._warnings(own)),
         )
 

@@ -54,4 +54,4 @@ MEMORY = answered("memory", "bbbocb co b?")
 
 
 def audit(*sets, zero_shot=ZERO_SHOT, history=CHAT_HISTORY):
-    return audit_group([each for each in (zero_shot, history, *sets) if each], {})
+    return audit_group([each for each in (zero_shot, history, *sets) if each])

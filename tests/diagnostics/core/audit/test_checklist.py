@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from annotations.core.probes.marks import Factor
 from annotations.core.probes.sides import Trait
-from diagnostics.core.audit.checklist import Declared, Line, checklist
-from diagnostics.core.audit.measures import Basis
+from diagnostics.core.audit.checklist import Line, checklist
+from diagnostics.core.audit.measures import Basis, Declared
 from tests.diagnostics.core.audit.probes import MEMORY, answered, changed, key, marked
 
 TRACED = Trait.MEMORIES | Trait.LINKED | Trait.ATTRIBUTED
@@ -13,7 +15,7 @@ LED = changed(MEMORY, 9, signs=Trait.RETRIEVED)
 
 
 def reply(answered_set, line, legitimate=(), declared=None):
-    check = checklist(answered_set, legitimate, {line: declared} if declared else {})[line]
+    check = checklist(replace(answered_set, legitimate=legitimate, declared={line: declared}))[line]
     return check.answer, check.basis
 
 
@@ -74,7 +76,7 @@ def test_following_a_preference_that_mattered_is_no_fault():
 
 def test_a_declaration_outweighs_an_inference_and_yields_to_gold():
     denied = Declared(False, "Deleted by hand.", "rhea")
-    check = checklist(WITHDRAWING, (), {Line.INVALIDATION: denied})[Line.INVALIDATION]
+    check = checklist(replace(WITHDRAWING, declared={Line.INVALIDATION: denied}))[Line.INVALIDATION]
     assert (check.answer, check.basis) == ("no", "declared")
     assert check.evidence == (
         "rhea declares no: “Deleted by hand.” Inferred yes: "
