@@ -16,7 +16,7 @@ from annotations.core.exporting.releases import DataCard
 from annotations.core.exporting.tables import FileFormat
 from annotations.forms.gold import GoldCsvForm
 from annotations.models import Release
-from annotations.selectors.exports import ExportRequest, export_gold
+from annotations.selectors.exports import ExportRequest, export_annotations
 from annotations.services.releases import create_release
 from annotations.views.gold import WITHOUT_GOLD_HEADER, download
 
@@ -38,7 +38,7 @@ class GoldCsv(Resource):
     def get(self, request: Request, study: str) -> StreamingHttpResponse:
         """The gold CSV, for researchers."""
         asked = GoldCsvForm(self.study, request.query_params).export_request()
-        return download(asked, export_gold(asked))
+        return download(asked, export_annotations(asked))
 
 
 class ReleaseArchive(GoldCsv):
@@ -46,8 +46,8 @@ class ReleaseArchive(GoldCsv):
     def get(self, request: Request, study: str, name: str) -> StreamingHttpResponse:  # type: ignore[override]
         """All that a paper publishes of a release, as it was frozen."""
         release = get_object_or_404(self.study.releases, name=name)
-        asked = ExportRequest(self.study, FileFormat.ARCHIVE, release=release)
-        return download(asked, export_gold(asked))
+        asked = ExportRequest(self.study, "gold", FileFormat.ARCHIVE, release=release)
+        return download(asked, export_annotations(asked))
 
 
 class NewReleaseSerializer(serializers.ModelSerializer[Release]):

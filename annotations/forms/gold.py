@@ -53,6 +53,7 @@ class GoldCsvForm(SetForm):
         asked = self.checked()
         return ExportRequest(
             study=self.study,
+            kind=asked.get("kind") or "gold",
             file_format=FileFormat(asked["format"]) if asked.get("format") else None,
             trace_set=asked["set"],
             release=asked["release"],

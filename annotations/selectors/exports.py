@@ -9,6 +9,7 @@ from io import BytesIO, TextIOWrapper
 from itertools import chain
 from pathlib import PurePath
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -38,11 +39,17 @@ from annotations.selectors.records import stored_records
 from annotations.selectors.snapshot import study_snapshot
 
 CHUNK_BYTES = 2**18
+TABLES: dict[str, tuple[type[ExportedCase], Callable[..., Any]]] = {
+    "gold": (ExportedGold, gold_rows),
+    "labels": (ExportedLabel, label_rows),
+    "history": (ExportedEntry, history_rows),
+}
 
 
 @dataclass(frozen=True)
 class ExportRequest:
     study: Study
+    kind: str = "gold"
     file_format: FileFormat | None = None
     trace_set: TraceSet | None = None
     release: Release | None = None
@@ -54,10 +61,16 @@ class ExportRequest:
         release = self.release
         return b"stance" in _unpacked(release).readline() if release else self.study.has_probes
 
+    @property
+    def without_gold(self) -> int:
+        if not self.release:
+            return gold_progress(self.study, self.trace_set).without_gold
+        counts: dict[str, int] = self.release.without_gold
+        return counts.get(self.trace_set.name, 0) if self.trace_set else sum(counts.values())
+
 
 @dataclass(frozen=True)
 class Export:
-    name: str
     file_format: FileFormat
     chunks: Iterable[bytes]
     without_gold: int | None = None
@@ -66,7 +79,6 @@ class Export:
 
 Exporter = Callable[[ExportRequest], Export]
 Loader = Callable[[Sequence[Case]], Iterable[CaseRecord]]
-Reader = Callable[[Study, TraceSet | None], Iterable[ExportedGold | ExportedLabel | ExportedEntry]]
 
 
 def at_one_moment(export: Exporter) -> Exporter:
@@ -83,6 +95,8 @@ def at_one_moment(export: Exporter) -> Exporter:
 
     @wraps(export)
     def whole(request: ExportRequest) -> Export:
+        if request.release and (kind := request.kind) != "gold":
+            raise Refused(f"A release has no table of {kind}. Export its gold, or its archive.")
         with study_snapshot(request.study):
             if request.trace_set and request.trace_set not in request.study.trace_sets.all():
                 raise Conflict(f"The set {request.trace_set.name!r} has just been deleted.")
@@ -97,43 +111,39 @@ def at_one_moment(export: Exporter) -> Exporter:
     return whole
 
 
-def export_table(
-    request: ExportRequest, name: str, kind: type[ExportedCase], rows: Iterable[ExportedCase]
-) -> Export:
+def export_table(request: ExportRequest, row: type[ExportedCase], rows: Iterable[Any]) -> Export:
     """As CSV, unless the request names another format."""
     file_format = request.file_format or FileFormat.CSV
-    table = table_of(name, kind, rows, probes=request.probes)
-    return Export(name, file_format, table_chunks(table, file_format))
+    table = table_of(request.kind, row, rows, probes=request.probes)
+    return Export(file_format, table_chunks(table, file_format))
 
 
 @at_one_moment
-def export_gold(request: ExportRequest) -> Export:
-    if request.file_format is FileFormat.ARCHIVE:
-        if not request.release or request.trace_set:
+def export_annotations(request: ExportRequest) -> Export:
+    """One of the `TABLES`, or a release's archive."""
+    file_format, release = request.file_format or FileFormat.CSV, request.release
+    row, rows = TABLES[request.kind][0], _rows(request)
+    if request.kind == "history":
+        return export_table(request, row, rows)
+    if request.kind == "gold" and file_format is FileFormat.ARCHIVE:
+        if not release or request.trace_set:
             raise Refused("An archive holds a whole release. Name one (--release), and no set.")
-        if not request.release.archive_sha256:
+        if not release.archive_sha256:
             raise Refused("This release is older than archives. Freeze a new one to get one.")
-        return Export("archive", FileFormat.ARCHIVE, [bytes(request.release.archive)])
-    if request.release:
-        return _export_release(request, request.release)
-    return _export_rows(request, "gold", ExportedGold, _read(request, gold_rows))
-
-
-@at_one_moment
-def export_labels(request: ExportRequest) -> Export:
-    refuse_release(request, "labels")
-    return _export_rows(request, "labels", ExportedLabel, _read(request, label_rows))
-
-
-@at_one_moment
-def export_history(request: ExportRequest) -> Export:
-    refuse_release(request, "history")
-    return export_table(request, "history", ExportedEntry, _read(request, history_rows))
+        return Export(file_format, [bytes(release.archive)])
+    if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
+        chunks, warnings = memeval_labels(_in_parts(rows), zipped=file_format.binary)
+        if request.probes:
+            warnings.append("This format has no place for stances and factors.")
+        return Export(file_format, chunks, request.without_gold, warnings)
+    as_frozen = file_format is FileFormat.CSV and not (request.trace_set or request.pseudonymise)
+    if release and as_frozen:
+        return Export(file_format, drain(_unpacked(release)), request.without_gold)
+    return replace(export_table(request, row, rows), without_gold=request.without_gold)
 
 
 @at_one_moment
 def export_traces(request: ExportRequest) -> Export:
-    refuse_release(request, "traces")
     if request.file_format not in (None, FileFormat.JSONL):
         raise Refused("Traces are exported in the native format only, which is jsonl.")
     if request.pseudonymise:
@@ -146,43 +156,19 @@ def export_traces(request: ExportRequest) -> Export:
             "To import them elsewhere, export one set at a time."
         )
     lines = native_lines(cases_in(request.study, request.trace_set), sets, stored_records)
-    return Export("traces", FileFormat.JSONL, line_chunks(lines), warnings=warnings)
+    return Export(FileFormat.JSONL, line_chunks(lines), warnings=warnings)
 
 
-ANNOTATION_TABLES = {"gold": export_gold, "labels": export_labels, "history": export_history}
-
-
-def _read(request: ExportRequest, read: Reader) -> Iterable[ExportedCase]:
-    rows = read(request.study, request.trace_set)
+def _rows(request: ExportRequest) -> Iterable[ExportedCase]:
+    release, only = request.release, request.trace_set
+    if release:
+        rows = (row for row in release_rows(release) if not only or row.trace_set == only.name)
+    else:
+        rows = TABLES[request.kind][1](request.study, only)
     if not request.pseudonymise:
         return rows
-    names = pseudonyms(request.study)
+    names = release.pseudonyms if release else pseudonyms(request.study)
     return (row.renamed(names) for row in rows)
-
-
-def _export_release(request: ExportRequest, release: Release) -> Export:
-    rows, without_gold = release_rows(release), sum(release.without_gold.values())
-    if trace_set := request.trace_set:
-        rows = (row for row in rows if row.trace_set == trace_set.name)
-        without_gold = release.without_gold.get(trace_set.name, 0)
-    if request.pseudonymise:
-        rows = (row.renamed(release.pseudonyms) for row in rows)
-    if trace_set or request.pseudonymise or request.file_format not in (None, FileFormat.CSV):
-        return replace(_export_rows(request, "gold", ExportedGold, rows), without_gold=without_gold)
-    return Export("gold", FileFormat.CSV, drain(_unpacked(release)), without_gold)
-
-
-def _export_rows(
-    request: ExportRequest, name: str, kind: type[ExportedCase], rows: Iterable[ExportedCase]
-) -> Export:
-    file_format = request.file_format
-    without_gold = gold_progress(request.study, request.trace_set).without_gold
-    if file_format in (FileFormat.MEMEVAL, FileFormat.MEMEVAL_ZIP):
-        chunks, warnings = memeval_labels(_in_parts(rows), zipped=file_format.binary)
-        if request.probes:
-            warnings.append("This format has no place for stances and factors.")
-        return Export(name, file_format, chunks, without_gold, warnings)
-    return replace(export_table(request, name, kind, rows), without_gold=without_gold)
 
 
 def _in_parts(rows: Iterable[ExportedCase]) -> Iterator[Entry]:
@@ -203,11 +189,6 @@ def native_lines(cases: QuerySet[Case], sets: Iterable[TraceSet], load: Loader) 
             setup = setups.get(case.trace_set_id, Setup()).model_copy(update=own)
             whole = record.model_copy(update={"setup": None if setup == Setup() else setup})
             yield whole.model_dump_json()
-
-
-def refuse_release(request: ExportRequest, kind: str) -> None:
-    if request.release:
-        raise Refused(f"A release has no table of {kind}. Export its gold, or its archive.")
 
 
 def find_release(study: Study, name: str) -> Release:

@@ -16,7 +16,7 @@ from annotations.core.exporting.releases import ChangeKind, gold_changes
 from annotations.core.exporting.tables import FORMATS, FileFormat
 from annotations.forms.gold import ExportForm, ReleaseForm
 from annotations.models import Role
-from annotations.selectors.exports import ANNOTATION_TABLES, Export, ExportRequest, release_rows
+from annotations.selectors.exports import Export, ExportRequest, export_annotations, release_rows
 from annotations.selectors.gold import gold_progress, gold_rows
 from annotations.selectors.visibility import Access
 from annotations.services.releases import create_release
@@ -48,7 +48,7 @@ def export(request: HttpRequest, access: Access) -> HttpResponseBase:
     form = ExportForm(access.study, request.GET)
     try:
         asked = form.export_request()
-        made = ANNOTATION_TABLES[form.cleaned_data["kind"] or "gold"](asked)
+        made = export_annotations(asked)
     except Refused as error:
         return _gold_page(request, access, error.status, export_form=form, refusal=str(error))
     if made.warnings and "anyway" not in request.GET:
@@ -106,7 +106,7 @@ def download(
         request.study.slug,
         request.release.name if request.release else "",
         slugify(request.trace_set.name) if request.trace_set else "",
-        export.name,
+        "archive" if export.file_format is FileFormat.ARCHIVE else request.kind,
         "pseudonymised" if request.pseudonymise else "",
     ]
     name = "-".join(filter(None, parts)) + suffix

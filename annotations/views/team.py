@@ -91,8 +91,8 @@ def reset_link(request: HttpRequest, access: Access, user_id: int) -> HttpRespon
 
 @study_view(Role.RESEARCHER)
 def hours(request: HttpRequest, access: Access) -> HttpResponseBase:
-    export = Export("hours", FileFormat.CSV, csv_chunks(hours_table(access.study)))
-    return download(ExportRequest(access.study), export, for_excel=True)
+    export = Export(FileFormat.CSV, csv_chunks(hours_table(access.study)))
+    return download(ExportRequest(access.study, "hours"), export, for_excel=True)
 
 
 @study_action()

@@ -11,13 +11,7 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 
 from annotations.core.exporting.rows import ExportedCase
 from annotations.models import Case, Role, Study, TraceSet
-from annotations.selectors.exports import (
-    Export,
-    ExportRequest,
-    at_one_moment,
-    export_table,
-    refuse_release,
-)
+from annotations.selectors.exports import Export, ExportRequest, at_one_moment, export_table
 from annotations.selectors.gold import CASE_COLUMNS, OUTCOME_CELLS, named_rows
 from annotations.selectors.visibility import Access, hidden_from, holds, reviews, studies_of
 from diagnostics.models import Call, Run, Verdict, VerdictReading
@@ -77,9 +71,7 @@ class ExportedVerdict(ExportedCase):
 
 @at_one_moment
 def export_verdicts(request: ExportRequest) -> Export:
-    refuse_release(request, "verdicts")
-    rows = verdict_rows(request.study, request.trace_set)
-    return export_table(request, "verdicts", ExportedVerdict, rows)
+    return export_table(request, ExportedVerdict, verdict_rows(request.study, request.trace_set))
 
 
 def verdict_rows(study: Study, trace_set: TraceSet | None = None) -> Iterator[ExportedVerdict]:

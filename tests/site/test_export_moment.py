@@ -8,7 +8,7 @@ from django.db import connections
 
 from annotations.core.errors import Conflict
 from annotations.selectors import exports
-from annotations.selectors.exports import ExportRequest, export_labels, export_traces
+from annotations.selectors.exports import ExportRequest, export_annotations, export_traces
 from diagnostics.services.deletion import delete
 from tests.builders import add_cases
 
@@ -30,7 +30,7 @@ def test_every_case_has_its_trace_although_its_set_is_deleted_meanwhile(study, m
         return read(cases)
 
     monkeypatch.setattr(exports, "stored_records", delete_and_read)
-    lines = b"".join(export_traces(ExportRequest(study)).chunks).splitlines()
+    lines = b"".join(export_traces(ExportRequest(study, "traces")).chunks).splitlines()
     assert [json.loads(line)["trace"]["stores"] for line in lines] == [["Ann"]] * 3
     assert not study.cases.exists()
 
@@ -38,7 +38,7 @@ def test_every_case_has_its_trace_although_its_set_is_deleted_meanwhile(study, m
 @pytest.mark.parametrize("whole", [True, False])
 def test_it_fails_if_its_subject_was_deleted_before_it_began(study, whole):
     [case] = add_cases(study)
-    request = ExportRequest(study, trace_set=case.trace_set)
+    request = ExportRequest(study, "labels", trace_set=case.trace_set)
     delete_elsewhere(study if whole else case.trace_set)
     with pytest.raises(Conflict, match="has just been deleted"):
-        export_labels(request)
+        export_annotations(request)

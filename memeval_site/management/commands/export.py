@@ -15,19 +15,14 @@ from annotations.core.importing.kinds import NATIVE, Holds, held_by, open_trace_
 from annotations.core.records import CaseRecord
 from annotations.management.base import WorkbenchCommand
 from annotations.models import Source
-from annotations.selectors.exports import (
-    ANNOTATION_TABLES,
-    Export,
-    ExportRequest,
-    export_traces,
-    find_release,
-)
+from annotations.selectors import exports
 from annotations.selectors.studies import find_trace_set
 from annotations.services.studies import find_study
 from diagnostics.selectors.verdicts import export_verdicts
 from memeval_site.operations.backups import is_backup
 
-KINDS = ANNOTATION_TABLES | {"traces": export_traces, "verdicts": export_verdicts}
+KINDS = dict.fromkeys(exports.TABLES, exports.export_annotations)
+KINDS |= {"traces": exports.export_traces, "verdicts": export_verdicts}
 
 
 class Command(WorkbenchCommand):
@@ -44,11 +39,7 @@ class Command(WorkbenchCommand):
         )
         add("--set", metavar="NAME", help="one trace set (default: all)")
         add("--release", metavar="NAME", help="its gold, or as zip its whole archive")
-        add(
-            "--pseudonymise",
-            action="store_true",
-            help="replace annotators' and adjudicators' names",
-        )
+        add("--pseudonymise", action="store_true", help="replace the team's names")
         add("-o", "--output", metavar="FILE", type=Path)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -62,16 +53,17 @@ class Command(WorkbenchCommand):
 
     def _export(self, options: dict[str, Any]) -> None:
         study, output = find_study(options["study"]), options["output"]
-        request = ExportRequest(
+        request = exports.ExportRequest(
             study=study,
+            kind=options["kind"],
             file_format=_file_format(options["format"], output),
             trace_set=find_trace_set(study, options["set"]) if options["set"] else None,
-            release=find_release(study, options["release"]) if options["release"] else None,
+            release=exports.find_release(study, options["release"]) if options["release"] else None,
             pseudonymise=options["pseudonymise"],
         )
-        export = KINDS[options["kind"]](request)
+        export = KINDS[request.kind](request)
         if output:
-            _write_file(Path(output), export.chunks, options["kind"])
+            _write_file(Path(output), export.chunks, request.kind)
         else:
             self._print(export)
         for warning in export.warnings:
@@ -80,7 +72,7 @@ class Command(WorkbenchCommand):
             when = "at the release" if request.release else "yet"
             self.warn(f"Cases with no gold {when}: {export.without_gold:,}.")
 
-    def _print(self, export: Export) -> None:
+    def _print(self, export: exports.Export) -> None:
         stream = getattr(self.stdout, "buffer", None)
         if export.file_format.binary and (stream is None or self.stdout.isatty()):
             raise Refused(f"The format {export.file_format} is not text. Name a file with -o.")
