@@ -15,7 +15,7 @@ from annotations.core.facts.words import (
     pairings,
     places,
     stems,
-    vocabulary,
+    words_with,
 )
 
 WHOLE = 1.0
@@ -35,7 +35,7 @@ class WordedFact:
     def words(self, text: str, timestamp: str = "") -> set[str]:
         """The different words of a text that match this fact."""
         found = {stem for _, stem in pairings(self.stems, stems(text))}
-        return {word for word, stem in vocabulary(text).items() if stem in found}
+        return words_with(found, text) if found else set()
 
     def spans(self, text: str, timestamp: str = "") -> list[tuple[int, int]]:
         """The character ranges of a text that match this fact, in order and apart."""
@@ -43,10 +43,12 @@ class WordedFact:
 
     def share(self, text: str, timestamp: str = "") -> float:
         """How much of this fact can be read from a text, from 0 to 1."""
+        if not pairings(self.stems, stems(text)):
+            return 0.0
         held = self.held_by(text)
-        share = len(held) / len(self.stems) if held else 0.0
+        share = len(held) / len(self.stems)
         # "Four months" is hardly present in "three months", nor "Lake Como" in "Lake Garda".
-        if 0 < share < 1 and (not self._numbers <= held or self._renamed(text, held)):
+        if share < 1 and (not self._numbers <= held or self._renamed(text, held)):
             return share / 2
         return share
 

@@ -1,6 +1,8 @@
 """The texts of a trace at each stage, and a search that tells a fact in them from chance words."""
 
 from functools import cached_property
+from itertools import islice
+from math import ceil
 from typing import NamedTuple
 
 from annotations.core.facts.dates import parse_timestamp
@@ -50,6 +52,8 @@ def as_hit(ref: str, hit: Hit) -> Passage:
 
 def final_state(ref: str, memory: Memory) -> Passage:
     """Links and invalidations leave the timestamp, as does a write that has none."""
+    if len(memory.events) == 1 and (only := memory.events[0]).operation is Operation.ADD:
+        return Passage(ref, only.text, only.timestamp, only.valid_from, only.valid_to)
     rewrites = [e for e in memory.events if e.operation in (Operation.ADD, Operation.UPDATE)]
     changes = [e for e in memory.events if e.operation is not Operation.LINK] or memory.events
     return Passage(
@@ -73,7 +77,8 @@ class Search:
             for ref, turn in trace.cited_turns()
             if turn.text or turn.caption
         ] or None
-        self.written = [as_written(write.ref, write.event) for write in trace.writes()]
+        self._writes, self._tied = list(trace.writes()), trace.tied_evidence()
+        self.written = [as_written(write.ref, write.event) for write in self._writes]
         """Every wording that a memory had at some time."""
         self.kept: Passages = None
         if trace.shows_store:
@@ -87,13 +92,15 @@ class Search:
     def session_writes(self) -> list[Write]:
         """The initial writes and those made beside them, however the session was cut up."""
         trace = self.record.trace
-        initial = {write.ref for write in trace.initial_writes()}
+        if not self._tied:
+            return trace.initial_writes()
         turns = (turn for turn in trace.evidence or () if turn.session and turn.extraction_recorded)
         times = {turn.timestamp for turn in turns} - {""}
         return [
             write
-            for write in trace.writes()
-            if write.ref in initial or (write.event.source_turns and write.event.timestamp in times)
+            for write in self._writes
+            if (sources := write.event.source_turns)
+            and (write.event.timestamp in times or not self._tied.isdisjoint(sources))
         ]
 
     @cached_property
@@ -107,7 +114,7 @@ class Search:
         trace = self.record.trace
         if Recorded.EXTRACTION not in trace.recorded():
             return []
-        if not trace.tied_evidence():
+        if not self._tied:
             return self.written
         own = {each.ref for each in self.extracted}
         unknown = {ref for ref, m in trace.cited_memories() if not m.events[0].source_turns}
@@ -119,7 +126,9 @@ class Search:
         texts = [
             each.text for part in (self.said, self.kept, self.retrieved) for each in part or ()
         ]
-        return is_english(self.record) and 2 * sum(map(is_readable, texts)) >= len(texts)
+        half = ceil(len(texts) / 2)
+        readable = islice(filter(None, map(is_readable, texts)), half)
+        return is_english(self.record) and sum(readable) == half
 
     def sightings(self, fact: Fact, among: Passages, least: float = 0) -> dict[Passage, float]:
         """The memories that bear on the question, with the share of the fact that each holds."""

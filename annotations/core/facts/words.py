@@ -5,7 +5,7 @@ The word rules know no other language, so this also tells whether a text is in E
 
 import re
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -156,23 +156,25 @@ def all_terms(text: str) -> tuple[Term, ...]:
 
 
 @cached_by_text
-def vocabulary(text: str) -> dict[str, str]:
-    """Each different content word or number, as it is written, with its stem."""
-    # Texts repeat their words, and splitting is much faster than the pattern.
-    return dict(chain.from_iterable(map(_stemmed, text.split())))
-
-
-@cached_by_text
-def _stemmed(word: str) -> list[tuple[str, str]]:
-    return [(word[start:end], stem) for stem, start, end in terms(word)]
-
-
-@cached_by_text
 def stems(text: str) -> frozenset[str]:
-    words = vocabulary(text)
-    if "#" in text or "@" in text or not _NUMBER_WORDS.isdisjoint(map(str.lower, words)):
-        words = vocabulary(spelt_plainly(text))
-    return frozenset(words.values())
+    # Texts repeat their words, and splitting is much faster than the pattern.
+    found = frozenset(chain.from_iterable(map(_stems_of_word, text.split())))
+    if "#" in text or "@" in text or not _NUMBER_STEMS.isdisjoint(found):
+        return frozenset(chain.from_iterable(map(_stems_of_word, spelt_plainly(text).split())))
+    return found
+
+
+@cached_by_text
+def _stems_of_word(word: str) -> tuple[str, ...]:
+    return tuple(term.stem for term in terms(word))
+
+
+def words_with(wanted: Set[str], text: str) -> set[str]:
+    """The different words of a text that have one of these stems, as they are written."""
+    likely = (each for each in set(text.split()) if not wanted.isdisjoint(_stems_of_word(each)))
+    return {
+        each[start:end] for each in likely for stem, start, end in terms(each) if stem in wanted
+    }
 
 
 def spelt_plainly(text: str) -> str:
@@ -193,8 +195,8 @@ def _multiplied(amount: re.Match[str]) -> str:
     return f"{(value + (0.5 if half else 0)) * _MULTIPLES.get(multiple, 1):.12g}"
 
 
-def places(words: Container[str], text: str) -> list[tuple[int, int]]:
-    """The character ranges in which a text has these words of its vocabulary."""
+def places(words: Set[str], text: str) -> list[tuple[int, int]]:
+    """The character ranges in which a text has these words."""
     return [match.span() for match in _TOKEN.finditer(text) if match[0] in words]
 
 
@@ -248,6 +250,7 @@ def _stem(token: str) -> str:
     return str(Stemmer("english").stemWord(_HEADWORDS.get(plain, plain)))
 
 
+_NUMBER_STEMS = frozenset(map(_stem, _NUMBER_WORDS))
 LIGHT = stems(
     """take make feel give want use try help say tell think find see come keep put start mention
     become show stuff way new good great super little big different similar certain specific
@@ -264,28 +267,37 @@ def pairings(wanted: frozenset[str], found: frozenset[str]) -> tuple[tuple[str, 
     Beside equal stems, that is a longer derivation ("counsel", "counselor"), a long word with
     one slip, and a compound that one side writes apart ("ice cream", "icecream").
     """
-    pairs = [(stem, stem) for stem in wanted & found]
-    openings, by_variant = _index(wanted)
+    pairs = []
+    openings, variants = _index(wanted)
     for other in found:
-        if other.startswith(openings):
-            near = {*by_variant.get(other, ()), *wanted.intersection(_shortenings(other))}
-            for stem in near - found:
-                if other.startswith(stem[:2]) and not is_number(stem):
-                    pairs += _near_pairings(stem, other, wanted, found)
+        if not other.startswith(openings):
+            continue
+        if other in wanted:
+            pairs.append((other, other))
+        near = wanted.intersection(_shortenings(other))
+        if other in variants:
+            near = near.union(_by_variant(wanted)[other])
+        for stem in near - found:
+            if other.startswith(stem[:2]) and not is_number(stem):
+                pairs += _near_pairings(stem, other, wanted, found)
     return tuple(pairs)
 
 
 @lru_cache(maxsize=128)
-def _index(wanted: frozenset[str]) -> tuple[tuple[str, ...], dict[str, list[str]]]:
-    """How the stems open, and the stems by their variants, so that no two lists are compared."""
-    words = [stem for stem in wanted if not is_number(stem)]
-    by_variant = by_key((variant, stem) for stem in words for variant in _variants(stem))
-    return tuple({stem[:2] for stem in words}), by_variant
+def _index(wanted: frozenset[str]) -> tuple[tuple[str, ...], set[str]]:
+    """How the stems open, and all their variants, so that no two lists are compared."""
+    return tuple({stem[:2] for stem in wanted}), set().union(*map(_variants, wanted))
 
 
+@lru_cache(maxsize=16)
+def _by_variant(wanted: frozenset[str]) -> dict[str, list[str]]:
+    return by_key((variant, stem) for stem in wanted for variant in _variants(stem))
+
+
+@cached_by_text
 def _variants(stem: str) -> tuple[str, ...]:
     swaps = (stem[:n] + stem[n : n + 2][::-1] + stem[n + 2 :] for n in range(len(stem) - 1))
-    return (*_shortenings(stem), *swaps)
+    return tuple({*_shortenings(stem), *swaps} - {stem})
 
 
 @cached_by_text

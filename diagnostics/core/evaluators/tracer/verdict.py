@@ -1,8 +1,10 @@
 """What the tracer reads from a case's fact paths: its verdict, and how far the facts came."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
+from annotations.core.facts.caching import cached_by_text
 from annotations.core.facts.dates import parse_timestamp
 from annotations.core.facts.paths import FactPath, FactPaths, Support
 from annotations.core.records import CaseRecord, Expected
@@ -89,14 +91,12 @@ def _all_came(reached: Sequence[bool | None]) -> bool | None:
 
 def _retrieval(trace: Trace, paths: Sequence[FactPath]) -> Retrieval:
     """How deep the facts lay in the ranking, and where the retrieved memories came from."""
-    seen, sizes = trace.retrieved or (), [0]
+    seen, sizes = trace.retrieved or (), defaultdict[int, int](int)
     for hit in (*seen, *(trace.below_cutoff or ())):
-        rank = min(max(hit.rank or 0, 0), TOP_KS[-1])
-        sizes += [0] * (rank + 1 - len(sizes))
-        sizes[rank] += len(hit.text)
+        sizes[min(max(hit.rank or 0, 0), TOP_KS[-1])] += len(hit.text)
     found = {hit.memory_id for hit in seen}
     events = [event for each in trace.memories or () if each.id in found for event in each.events]
-    times = {hit.valid_from for hit in seen if _TIME_OF_DAY.search(hit.valid_from)}
+    times = set(filter(_TIME_OF_DAY.search, {hit.valid_from for hit in seen}))
     times |= {hit.timestamp for hit in seen} | {event.timestamp for event in events}
     sources = {turn.partition(":")[0] for event in events for turn in event.source_turns}
     sources = {re.sub(r"^D(\d+)$", r"session_\1", each) for each in sources}  # As in LoCoMo.
@@ -104,12 +104,13 @@ def _retrieval(trace: Trace, paths: Sequence[FactPath]) -> Retrieval:
     ranks = [path.rank_below_cutoff for path in paths if not path.hits]
     return Retrieval(
         missed_rank=max(ranks, default=0) if all(ranks) else 0,
-        sizes=tuple(sizes),
+        sizes=tuple(sizes[rank] for rank in range(max(sizes, default=0) + 1)),
         sessions=tuple(sorted(sessions - {("", "")})),
         origins=tuple(sorted({*map(_day, times), *sources} - {""})),
     )
 
 
+@cached_by_text
 def _day(timestamp: str) -> str:
     return str(parse_timestamp(timestamp) or "")
 
