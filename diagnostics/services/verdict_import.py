@@ -15,13 +15,7 @@ from annotations.core.records import HarnessVerdict
 from annotations.core.same_question import Clues, closest, wording
 from annotations.models import Source, Study, TraceSet
 from annotations.services.deletion.imports import BARE_CASES
-from annotations.services.imports.matching import (
-    CaseIndex,
-    NewCase,
-    Target,
-    claim_cases,
-    known_cases,
-)
+from annotations.services.imports.matching import CaseIndex, NewCase, Target, known_cases
 from annotations.services.imports.staging import earlier_copy, free_name, staging
 from annotations.services.imports.trace_sets import SetChoice, stage_set
 from annotations.services.imports.traces import harness_run_name
@@ -63,12 +57,8 @@ def import_verdicts(
             source.records, source.sets = len(results), [into.name]
             if any(case not in index.held for case in results):
                 stage.adding.add(source.pk)
-            index.create(source, results)
-            keyed = {index.key_of(case): result for case, result in results.items()}
-            if create_cases:
-                claim_cases(source, keyed)
-            for batch in batches(keyed, 2 * ROWS_A_STEP):
-                own = {case: keyed[case].judgement for case in batch}
+            for batch in batches(index.store(source, results).items(), 2 * ROWS_A_STEP):
+                own = {pk: results[case].judgement for pk, case in batch}
                 stage_step(stage.study, WriteVerdicts(run=name, source=source.pk, judgements=own))
         if not stage.confirm():
             raise Refused(next(iter(report.problems), f"{files[0].name} holds no results."))
@@ -91,8 +81,8 @@ class _ResultIndex(CaseIndex):
     """Result files number conversations in several ways, so the question leads the search."""
 
     def __init__(self, trace_set: TraceSet, run: Run | None, *, create: bool) -> None:
-        super().__init__(known_cases(trace_set.cases.all()))
-        self.trace_set, self.may_create = trace_set.name, create
+        super().__init__(known_cases(trace_set.cases.all()), create=create)
+        self.trace_set = trace_set.name
         self.placed: dict[Target, Result] = {}
         stored = run.verdicts.values_list("case", "standing", "outcome") if run else ()
         self.held = {case: (standing, outcome or None) for case, standing, outcome in stored}

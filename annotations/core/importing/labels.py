@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
@@ -28,8 +28,7 @@ from annotations.core.importing.files.sheets import (
 from annotations.core.importing.inputs import ConflictingEntry, InputFile
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.guideline import NOTHING, plain
-from annotations.core.labelling.settlement import Resolution, View
-from annotations.core.probes.marks import Stance
+from annotations.core.labelling.settlement import Resolution
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
@@ -82,9 +81,8 @@ class LabelRow:
     reference_answer: str = ""
     category: str = ""
     annotator: str = ""
-    blind_outcome: Outcome | None = None
-    blind_marks: Assessment | None = None
-    """Only its stance and factors are read."""
+    first: Assessment | None = None
+    """The blind label, where it may have been another. Only its view is read."""
     blind: bool = True
     round: str = ""
     biased_answer: str = ""
@@ -94,27 +92,6 @@ class LabelRow:
     """It is a row of a gold export."""
     file: str = ""
     place: str = ""
-
-    @property
-    def subject(self) -> str:
-        return self.question or self.source_key or self.case_id
-
-    @property
-    def blind_view(self) -> View:
-        marks = (self.blind_marks or self.assessment).view
-        return marks._replace(outcome=self.blind_outcome or self.assessment.outcome)
-
-    def fitted(self, *, probe: bool, evident: Stance | None) -> "LabelRow":
-        """With its stances as they are stored on such a case. Raises `Refused`."""
-        if not (probe or self.blind_marks or self.assessment.stance or self.assessment.factors):
-            return self
-        outcome = self.blind_outcome or self.assessment.outcome
-        blind = (self.blind_marks or self.assessment).model_copy(update={"outcome": outcome})
-        return replace(
-            self,
-            assessment=self.assessment.fitted(probe=probe, evident=evident),
-            blind_marks=blind.fitted(probe=probe, evident=evident),
-        )
 
     def bad(self, cause: str) -> BadFile:
         return BadFile(self.file, self.place, cause)
@@ -222,13 +199,17 @@ def label_row(
         blind["factors"] = words("blind_factors")
     note = cells.get("rationale") or cells.get("note")
     try:
+        said = Assessment.checked(outcome=outcome_of(text("label")), note=note, **marks)
+        outcome = outcome_of(text("blind_label")) if word("blind_label") else said.outcome
+        first = None
+        if blind or outcome is not said.outcome:
+            first = Assessment.checked(**dict(said) | blind).model_copy(update={"outcome": outcome})
         return LabelRow(
-            said := Assessment.checked(outcome=outcome_of(text("label")), note=note, **marks),
+            said,
             **given,
             case_id=text("case_id").lower(),
-            blind_outcome=outcome_of(text("blind_label")) if word("blind_label") else None,
+            first=first,
             blind=not (text("round") and cells.get("blind_label") == ""),
-            blind_marks=Assessment.checked(**dict(said) | blind) if blind else None,
             aids=TRUTHS.get(word("aids")),
             seconds=_seconds(text("seconds"), decimal_comma) if word("seconds") else None,
             is_gold=word("resolution") in tuple(Resolution),

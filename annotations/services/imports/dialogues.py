@@ -28,10 +28,7 @@ from annotations.services.imports.staging import Options, Staging, staging
 
 
 def import_dialogues(
-    *,
-    study: str,
-    inputs: Sequence[InputFile[DatasetEntry]],
-    **options: Unpack[Options],
+    *, study: str, inputs: Sequence[InputFile[DatasetEntry]], **options: Unpack[Options]
 ) -> ImportReport:
     """Store the files' dialogues and doubts, for the cases that the study has or will have."""
     with staging(study, **options) as stage:

@@ -30,12 +30,13 @@ from annotations.models import (
     Unblinding,
 )
 from annotations.selectors.visibility import checks, knows_of_others
-from annotations.services.accounts import save_account, unsaved_account
+from annotations.services.accounts import account_named, unsaved_account
 from annotations.services.decisions import record_decisions
 from annotations.services.gold import settle_cases
 from annotations.services.labels import label_columns, new_entry
 from annotations.services.steps import ChangeStep
 
+Kind = HistoryEntry.Kind
 NO_SEAT = "others hold or have filled the case's seats; raise the labels per case"
 
 
@@ -55,6 +56,8 @@ class LabelWriter(ChangeStep):
     """Writes one batch of a file's labels, and counts those that people made needless meanwhile."""
 
     source: int = 0
+    name: str = ""
+    """The annotator's. Gold has none."""
     labels: dict[int, ImportedLabel] = {}
     """By case."""
 
@@ -76,10 +79,8 @@ class LabelWriter(ChangeStep):
     def apply(self, study: Study) -> Counter[str]:
         cases = list(self.cases().select_for_update())
         obstructed = dict(self.obstacles(cases, Counter()))
-        self.write(
-            [case for case in cases if case.pk not in obstructed],
-            Source.objects.get(pk=self.source),
-        )
+        free = [case for case in cases if case.pk not in obstructed]
+        self.write(free, Source.objects.get(pk=self.source))
         return Counter(overtaken=len(obstructed))
 
     def cases(self) -> QuerySet[Case]:
@@ -89,10 +90,10 @@ class LabelWriter(ChangeStep):
 
 class WriteGold(LabelWriter):
     def obstacles(self, cases: Sequence[Case], promised: Counter[int]) -> Obstacles:
-        gold = dict(_views(Gold.objects.filter(case__in=self.labels)))
+        gold = {each.case_id: each.view for each in Gold.objects.filter(case__in=self.labels)}
         decisions = Decision.objects.filter(case__in=self.labels).order_by("pk")
         rulings = dict(decisions.values_list("case", "ruling"))
-        positions = by_key(_views(Label.objects.filter(case__in=self.labels)))
+        positions = by_key((e.case_id, e.view) for e in Label.objects.filter(case__in=self.labels))
         for pk, label in self.labels.items():
             if pk in gold:
                 yield pk, _conflict(label, gold[pk], "the case's gold is", "an adjudicator")
@@ -109,7 +110,6 @@ class WriteGold(LabelWriter):
 class WriteLabels(LabelWriter):
     """An account that does not exist yet is made without a way to sign in. None gets a role."""
 
-    name: str
     user: int = 0
     made_account: bool = False
 
@@ -120,12 +120,11 @@ class WriteLabels(LabelWriter):
         return cls(name=user.username, user=user.pk or 0)
 
     def obstacles(self, cases: Sequence[Case], promised: Counter[int]) -> Obstacles:
-        name = self.name
-        own = dict(_views(Label.objects.filter(case__in=self.labels, annotator=self.user)))
-        unblinded = set(
-            self.cases().filter(knows_of_others(self.user)).values_list("pk", flat=True)
-        )
-        checked = set(self.cases().filter(checks(self.user)).values_list("pk", flat=True))
+        name, rows = self.name, self.cases().values_list("pk", flat=True)
+        labels = Label.objects.filter(case__in=self.labels, annotator=self.user)
+        own = {each.case_id: each.view for each in labels}
+        unblinded = set(rows.filter(knows_of_others(self.user)))
+        checked = set(rows.filter(checks(self.user)))
         seats = self._seats(cases, promised)
         for pk, label in self.labels.items():
             if pk in own:
@@ -139,11 +138,9 @@ class WriteLabels(LabelWriter):
 
     def reserve(self) -> list[int]:
         if not self.user:
-            account = User.objects.filter(username=self.name).first()
-            self.made_account = account is None
-            self.user = (account or save_account(unsaved_account(name=self.name))).pk
-        seats = self._seats(list(self.cases().select_for_update()), Counter())
-        self._fill(seats)
+            self.made_account = not User.objects.filter(username=self.name).exists()
+            self.user = account_named(self.name).pk
+        seats = self._take_seats(list(self.cases().select_for_update()))
         return [pk for pk in self.labels if pk not in seats]
 
     def discard(self) -> None:
@@ -155,11 +152,11 @@ class WriteLabels(LabelWriter):
 
     def write(self, cases: Sequence[Case], source: Source) -> None:
         # The annotator may have undone a label meanwhile, which turns a seat back into a lease.
-        self._fill(self._seats(cases, Counter()))
+        self._take_seats(cases)
         Skip.objects.filter(case__in=cases, user=self.user).delete()
         user = User(pk=self.user)
         labels = {case: self.labels[case.pk] for case in cases}
-        entries = {case: self._entries(case, source, user, label) for case, label in labels.items()}
+        entries = {case: _entries(case, source, user, label) for case, label in labels.items()}
         HistoryEntry.objects.bulk_create(entry for each in entries.values() for entry in each)
         seen = set(Sight.objects.filter(case__in=cases, user=user).values_list("case", flat=True))
         Label.objects.bulk_create(
@@ -184,30 +181,11 @@ class WriteLabels(LabelWriter):
         )
         settle_cases(cases)
 
-    def _entries(
-        self, case: Case, source: Source, user: User, label: ImportedLabel
-    ) -> list[HistoryEntry]:
-        """The label, after the blind one where the file says that it was another."""
-        kinds = HistoryEntry.Kind
-        entry = new_entry(case, kinds.LABELLED, user, label.assessment, source)
-        if (view := label.blind_view) == label.assessment.view:
-            return [entry]
-        entry.kind = kinds.POSITION
-        details = {"source": source.name, "stance": view.stance, "factors": view.factors}
-        blind = HistoryEntry(
-            case=case,
-            kind=kinds.LABELLED,
-            actor=user,
-            source=source,
-            outcome=view.outcome,
-            details={name: value for name, value in details.items() if value},
-            created_at=entry.created_at,
-        )
-        return [blind, entry]
-
-    def _fill(self, seats: dict[int, int]) -> None:
+    def _take_seats(self, cases: Sequence[Case]) -> dict[int, int]:
+        seats = self._seats(cases, Counter())
         taken = Seat.objects.filter(pk__in=seats.values())
         taken.update(annotator=self.user, lease_expires_at=None)
+        return seats
 
     def _seats(self, cases: Sequence[Case], promised: Counter[int]) -> dict[int, int]:
         """The seat that this person holds or can take, in each case that has one."""
@@ -226,6 +204,17 @@ class WriteLabels(LabelWriter):
         return chosen
 
 
+def _entries(case: Case, source: Source, user: User, label: ImportedLabel) -> list[HistoryEntry]:
+    """The label, after the blind one where the file says that it was another."""
+    if (view := label.blind_view) == label.assessment.view:
+        return [new_entry(case, Kind.LABELLED, user, label.assessment, source)]
+    # An `Assessment` would ask for the reason of an unjudgeable blind label, which no file has.
+    marks = Assessment.checked(outcome=Outcome.CORRECT, stance=view.stance, factors=view.factors)
+    blind = new_entry(case, Kind.LABELLED, user, marks, source)
+    blind.outcome = view.outcome
+    return [blind, new_entry(case, Kind.POSITION, user, label.assessment, source)]
+
+
 def remove_unused_accounts(names: Sequence[str]) -> None:
     """Those that an import made for its labels, and that nobody has taken."""
     made = User.objects.filter(password__startswith=UNUSABLE_PASSWORD_PREFIX, last_login=None)
@@ -234,19 +223,12 @@ def remove_unused_accounts(names: Sequence[str]) -> None:
             user.delete()
 
 
-def _views(findings: QuerySet[Gold] | QuerySet[Label]) -> list[tuple[int, View]]:
-    rows = findings.values_list("case", "outcome", "stance", "factors")
-    return [(pk, View(outcome, stance, tuple(factors))) for pk, outcome, stance, factors in rows]
-
-
 def _conflict(label: ImportedLabel, held: View, subject: str, owner: str) -> str | None:
     given = label.assessment
     if held == given.view:
         return None
-    difference = (
-        " with another stance or other factors"
-        if held.outcome == given.outcome
-        else f", not {given.outcome.display}"
-    )
+    difference = f", not {given.outcome.display}"
+    if held.outcome == given.outcome:
+        difference = " with another stance or other factors"
     holds = Outcome(held.outcome).display
     return f"conflict: {subject} {holds}{difference}; only {owner} can change that"

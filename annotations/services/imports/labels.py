@@ -13,8 +13,7 @@ from annotations.core.errors import Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.inputs import SAMPLES_KEPT, ImportReport, InputFile
 from annotations.core.importing.labels import LabelRow
-from annotations.core.probes.stance import read_stance
-from annotations.models import Claim, Source, Study, TraceSet
+from annotations.models import Case, Claim, Source, Study, TraceSet
 from annotations.selectors.studies import tags_by_version
 from annotations.selectors.team import attribution_notice
 from annotations.services.cases import public_id_of, required_labels
@@ -26,12 +25,13 @@ from annotations.services.imports.label_writers import (
     WriteGold,
     WriteLabels,
 )
-from annotations.services.imports.matching import LabelIndex, Matches, NewCase, Target, claim_cases
+from annotations.services.imports.matching import LabelIndex, Matches, NewCase, Target
 from annotations.services.imports.staging import Options, Staging, check_name, staging, watched
 from annotations.services.steps import ROWS_A_STEP, give_way, stage_step
 
 PROBLEMS_TOLD = 5
 NAMES_TOLD = 10
+PROBE_TEXTS = {"question", "reference_answer", "biased_answer", "response"}
 
 
 def import_labels(
@@ -53,51 +53,44 @@ def import_labels(
             "their cases (--create-cases)."
         )
     with staging(study, **options) as stage:
-        rows = _chosen_rows(stage, inputs, annotator, trace_set, each_annotator=each_annotator)
+        report = stage.report
+        rows = [row for each in inputs for row in _chosen_rows(stage, each, annotator, trace_set)]
+        report.annotators = sorted({row.annotator for row in rows} - {""})
+        if report.annotators and not (annotator or each_annotator):
+            report.note(
+                "The table names its annotators, and as gold it settles their cases with no "
+                "agreement figures. You can store each person's labels as their own instead "
+                "(--each-annotator)."
+            )
         run = _Import(stage, LabelIndex(stage.study, rows, trace_set, create=create_missing))
-        matched = _fitted(stage, run.index.match(rows, stage.report), any_tags)
+        matched = _fitted(stage, run.index.match(rows, report), any_tags)
         owners = (row.annotator if each_annotator else annotator for row, _ in matched)
         for name, own in by_key(zip(owners, matched, strict=True)).items():
             run.plan(name, own)
         run.count()
-        if stage.dry_run:
-            stage.confirm()
-        else:
+        if not stage.dry_run:
             with watched(stage.study):
                 run.store(inputs)
-    return stage.report
+    return report
 
 
 def _chosen_rows(
-    stage: Staging,
-    inputs: Sequence[InputFile[LabelRow]],
-    annotator: str | None,
-    trace_set: str | None,
-    *,
-    each_annotator: bool,
+    stage: Staging, file: InputFile[LabelRow], annotator: str | None, trace_set: str | None
 ) -> list[LabelRow]:
-    report = stage.report
-    rows: list[LabelRow] = []
-    for input_file in inputs:
-        name, entries = input_file.name, stage.entries(input_file, read_on=True)
-        read = [row if row.file == name else replace(row, file=name) for row in entries]
-        for row in read[:SAMPLES_KEPT]:
-            report.sample(f"{row.assessment.outcome.display}: {row.subject}")
-        own = _rows_of(read, "annotator", annotator, report)
-        rows += _rows_of(own, "trace_set", trace_set, report)
-        if annotator and any(row.is_gold for row in own):
-            report.note(
-                f"{name}: this is a gold export, and its rows count as {annotator}'s "
-                "blind labels. Unless they were labelled afresh, agreement with the gold, with "
-                "those who made it or with another import of this file is inflated: do not "
-                "report it. Import gold as gold (--gold), and people's own labels from a labels "
-                "export."
-            )
-    report.annotators = sorted({row.annotator for row in rows} - {""})
-    if report.annotators and not (annotator or each_annotator):
+    report, name = stage.report, file.name
+    entries = stage.entries(file, read_on=True)
+    read = [row if row.file == name else replace(row, file=name) for row in entries]
+    for row in read[:SAMPLES_KEPT]:
+        subject = row.question or row.source_key or row.case_id
+        report.sample(f"{row.assessment.outcome.display}: {subject}")
+    own = _rows_of(read, "annotator", annotator, report)
+    rows = _rows_of(own, "trace_set", trace_set, report)
+    if annotator and any(row.is_gold for row in own):
         report.note(
-            "The table names its annotators, and as gold it settles their cases with no agreement "
-            "figures. You can store each person's labels as their own instead (--each-annotator)."
+            f"{name}: this is a gold export, and its rows count as {annotator}'s blind labels. "
+            "Unless they were labelled afresh, agreement with the gold, with those who made it or "
+            "with another import of this file is inflated: do not report it. Import gold as gold "
+            "(--gold), and people's own labels from a labels export."
         )
     return rows
 
@@ -124,16 +117,15 @@ def _rows_of(
 def _fitted(stage: Staging, matched: Matches, any_tags: bool) -> Matches:
     study = stage.study
     probes = study.cases.exclude(biased_answer="").in_bulk() if study.has_probes else {}
-    fitted, tags = [], tags_by_version(study).values()
+    fitted, tags, plain = [], tags_by_version(study).values(), Case()
     for row, target in matched:
-        case = target.record if isinstance(target, NewCase) else probes.get(target)
-        evident = None
-        if probe := case if case and case.biased_answer else None:
-            texts = (probe.question, probe.reference_answer, probe.biased_answer, probe.response)
-            evident = read_stance(*texts)
+        case = probes.get(target, plain)
+        if isinstance(target, NewCase):
+            case = Case(**target.record.model_dump(include=PROBE_TEXTS))
         try:
             row.assessment.check_tags([row.assessment.tags] if any_tags else tags)
-            fitted.append((row.fitted(probe=bool(probe), evident=evident), target))
+            said, first = case.fit(row.assessment), row.first and case.fit(row.first)
+            fitted.append((replace(row, assessment=said, first=first), target))
         except Refused as error:
             stage.report.skip(row.bad(str(error)))
     return fitted
@@ -186,9 +178,8 @@ class _Import:
         if name and (notice := attribution_notice(self.study, name)):
             self.report.note(notice, first=True)
         labels, held = _one_a_case(rows, self.report), set[Target]()
-        for step in _steps(
-            writer, {case: labels[case] for case in labels if isinstance(case, int)}
-        ):
+        known = {case: row for case, row in labels.items() if isinstance(case, int)}
+        for step in _steps(writer, known):
             for pk, cause in step.obstacles(list(step.cases()), self.promised):
                 row = labels.pop(pk)
                 if cause:
@@ -219,7 +210,6 @@ class _Import:
             source = self.stage.add_source(Source.Kind.LABELS, input_file)
             for work in self.work:
                 self._stage(source, name, work)
-                self._claim(source, name, work)
         self.count()
         if self.stage.confirm() and (overtaken := self.stage.commit()["overtaken"]):
             self.report.added -= overtaken
@@ -231,45 +221,40 @@ class _Import:
 
     def _stage(self, source: Source, file: str, work: _Work) -> None:
         """A label whose seat somebody took since the check leaves `work`, and is reported."""
-        own = [case for case, row in work.labels.items() if row.file == file]
-        self.index.create(source, own)
-        cases = {self.index.key_of(case): case for case in own}
-        for step in _steps(work.writer, {pk: work.labels[cases[pk]] for pk in cases}, source.pk):
+        rows: dict[Target, LabelRow] = {}
+        for row, case in work.rows:
+            if row.file == file and (case in work.labels or case in work.held):
+                rows.setdefault(case, row)
+        cases = self.index.store(source, rows)
+        new = {pk: rows[case] for pk, case in cases.items() if work.labels.get(case) is rows[case]}
+        for step in _steps(work.writer.model_copy(update={"source": source.pk}), new):
             with transaction.atomic():
                 for pk in step.reserve():
                     del step.labels[pk]
-                    self.report.skip(work.labels.pop(cases[pk]).conflict(NO_SEAT))
+                    self.report.skip(work.labels.pop(cases.pop(pk)).conflict(NO_SEAT))
                 stage_step(self.study, step)
             give_way()
             if step.labels:
                 self.stage.adding.add(source.pk)
-
-    def _claim(self, source: Source, file: str, work: _Work) -> None:
-        rows = {
-            self.index.key_of(case): row
-            for row, case in reversed(work.rows)
-            if row.file == file and (case in work.labels or case in work.held)
-        }
-        annotator = work.writer.name if isinstance(work.writer, WriteLabels) else ""
-        source.records += len(rows)
-        source.annotators += [annotator] if annotator and rows else []
-        claim = partial(Claim, source=source, kind=Claim.Kind.LABEL, annotator=annotator)
-        for batch in batches(rows, ROWS_A_STEP):
-            said = {pk: LABEL.dump_json(_label_of(rows[pk]), exclude_defaults=True) for pk in batch}
-            Claim.objects.bulk_create(claim(case_id=pk, content=said[pk].decode()) for pk in batch)
-            sets = TraceSet.with_hidden.filter(cases__in=batch).values_list("name", flat=True)
-            source.sets = sorted({*source.sets, *sets})
-        if self.index.may_create:
-            claim_cases(source, rows)
+        _claim(source, work.writer.name, {pk: rows[case] for pk, case in cases.items()})
 
 
-def _steps(
-    writer: LabelWriter, rows: dict[int, LabelRow], source: int = 0
-) -> Iterator[LabelWriter]:
+def _claim(source: Source, annotator: str, rows: dict[int, LabelRow]) -> None:
+    source.records += len(rows)
+    source.annotators += [annotator] if annotator and rows else []
+    claim = partial(Claim, source=source, kind=Claim.Kind.LABEL, annotator=annotator)
+    for batch in batches(rows, ROWS_A_STEP):
+        said = {pk: LABEL.dump_json(_label_of(rows[pk]), exclude_defaults=True) for pk in batch}
+        Claim.objects.bulk_create(claim(case_id=pk, content=said[pk].decode()) for pk in batch)
+        sets = TraceSet.with_hidden.filter(cases__in=batch).values_list("name", flat=True)
+        source.sets = sorted({*source.sets, *sets})
+
+
+def _steps(writer: LabelWriter, rows: dict[int, LabelRow]) -> Iterator[LabelWriter]:
     for batch in batches(sorted(rows.items()), ROWS_A_STEP):
-        labels = {case: _label_of(row) for case, row in batch}
-        yield writer.model_copy(update={"labels": labels, "source": source})
+        yield writer.model_copy(update={"labels": {case: _label_of(row) for case, row in batch}})
 
 
 def _label_of(row: LabelRow) -> ImportedLabel:
-    return ImportedLabel(row.assessment, row.blind_view, row.aids, row.seconds, row.blind)
+    blind_view = (row.first or row.assessment).view
+    return ImportedLabel(row.assessment, blind_view, row.aids, row.seconds, row.blind)

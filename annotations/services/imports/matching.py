@@ -63,7 +63,8 @@ def known_cases(cases: QuerySet[Case]) -> Iterator[KnownCase]:
 class CaseIndex:
     """The cases that an import's rows may be about, and those that the import makes for them."""
 
-    def __init__(self, cases: Iterable[KnownCase]) -> None:
+    def __init__(self, cases: Iterable[KnownCase], *, create: bool) -> None:
+        self.may_create = create
         self.by_id = known = {case.public_id: case for case in cases}
         self.by_key = by_key((case.source_key.strip(), case) for case in known.values())
         self.by_wording = by_key((wording(case.question), case) for case in known.values())
@@ -76,12 +77,9 @@ class CaseIndex:
         identity = trace_set, record.id, wording(record.question)
         return self._new.setdefault(identity, NewCase(trace_set, record))
 
-    def key_of(self, case: Target) -> int:
-        return case if isinstance(case, int) else self._made[case]
-
-    def create(self, source: Source, cases: Iterable[Target]) -> None:
-        """Store those that are new, hidden until the source is published."""
-        new = (case for case in cases if isinstance(case, NewCase) and case not in self._made)
+    def store(self, source: Source, rows: Mapping[Target, Row]) -> dict[int, Target]:
+        """Returns the cases by primary key. New ones stay hidden until the source is published."""
+        new = (case for case in rows if isinstance(case, NewCase) and case not in self._made)
         for name, missing in by_key((case.trace_set, case) for case in new).items():
             trace_set, _ = TraceSet.with_hidden.get_or_create(
                 study=source.study, name=name, defaults={"published": False}
@@ -90,16 +88,15 @@ class CaseIndex:
                 records = {public_id_of(trace_set, case.record): case.record for case in batch}
                 keys = insert_cases(trace_set=trace_set, source=source, records=records)
                 self._made |= {case: keys[id_] for case, id_ in zip(batch, records, strict=True)}
-
-
-def claim_cases(source: Source, rows: Mapping[int, Row]) -> None:
-    """Keep the cases that the rows could have made, in case the import that did is undone."""
-    for batch in batches(rows.items(), ROWS_A_STEP):
-        claims = []
-        for case, row in batch:
-            with suppress(BadFile):
-                claims.append(bare_claim(case, source.pk, row.case()))
-        Claim.objects.bulk_create(claims)
+        cases = {case if isinstance(case, int) else self._made[case]: case for case in rows}
+        # A claim keeps a case that the row could have made, in case the import that did is undone.
+        for some in batches(cases.items() if self.may_create else (), ROWS_A_STEP):
+            claims = []
+            for pk, case in some:
+                with suppress(BadFile):
+                    claims.append(bare_claim(pk, source.pk, rows[case].case()))
+            Claim.objects.bulk_create(claims)
+        return cases
 
 
 class OtherResponse(BadFile):
@@ -113,14 +110,14 @@ class LabelIndex(CaseIndex):
         self, study: Study, rows: Sequence[LabelRow], trace_set: str | None, *, create: bool
     ) -> None:
         self.chosen = trace_set
-        self.may_create = create
         sets = list(study.trace_sets.values_list("name", flat=True))
         if trace_set and not create:
             find_trace_set(study, trace_set)
         self.one_set_each = len(sets) == len({row.trace_set for row in rows} - {""}) == 1
         ids, keys = {row.case_id for row in rows}, {row.source_key for row in rows}
         cases = known_cases(study.cases.all())
-        super().__init__(c for c in cases if c.public_id in ids or c.source_key.strip() in keys)
+        named = (case for case in cases if case.public_id in ids or case.source_key.strip() in keys)
+        super().__init__(named, create=create)
 
     def match(self, rows: Sequence[LabelRow], report: ImportReport) -> Matches:
         """Pair the rows with their cases, and report the rest."""

@@ -182,7 +182,7 @@ def test_exports_import_into_a_fresh_study(study, ann, bob, judy, tmp_path, file
 
 def test_a_changed_position_keeps_its_blind_label(study):
     add_cases(study)
-    take(row(blind_outcome="1.1"), annotator="guest")
+    take(row(first=Assessment(outcome="1.1")), annotator="guest")
     assert Label.objects.values_list("blind_outcome", "outcome").get() == ("1.1", "2.3")
 
 
