@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated
 
 from pydantic import AfterValidator, AliasChoices, Field
@@ -17,7 +16,7 @@ from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
 from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import Ballot, Judgement, unscored
-from diagnostics.core.evaluators.panels import plurality, quorum, vote
+from diagnostics.core.evaluators.panels import count_votes, plurality, quorum
 
 _FAILED = re.compile(
     r"Stage [0-4] error:|(?:API call|Diagnosis|Analysis) failed:|Insufficient valid"
@@ -163,7 +162,7 @@ def _from_vote(row: _Row, details: _Voting) -> Judgement:
     ballots = _ballots(details.individual_results)
     if details.valid_votes is None and any(each.failed for each in details.individual_results):
         # A file without `valid_votes` counted its failures as votes, so count again.
-        return vote([(each.judge, partial(Judgement, each.diagnosis)) for each in ballots])
+        return count_votes(ballots, len(ballots))
     diagnosis = row.diagnosis()
     valid = [each.diagnosis.outcome for each in ballots if not each.failed]
     if not valid or row.failed:

@@ -82,7 +82,6 @@ def judge_alone(case: CaseRecord, panel: Panel, place: int = 0) -> Judgement:
 
 
 def vote(case: CaseRecord, panel: Panel) -> Judgement:
-    """A failed judge casts no vote; `undetermined` is a vote like any other."""
     plan, trimmed = panel.snapshot.plan, False
     ballots: list[Ballot] = []
     for place, name in enumerate(plan.panel):
@@ -93,8 +92,12 @@ def vote(case: CaseRecord, panel: Panel) -> Judgement:
         marked = any(ballot.diagnosis.stance for ballot in ballots)
         if plan.stop_early and not marked and _settled(ballots, len(plan.panel)):
             break
+    return count_votes(ballots, len(plan.panel), trimmed=trimmed)
 
-    if cause := no_quorum(ballots, len(plan.panel), "votes"):
+
+def count_votes(ballots: Sequence[Ballot], panel_size: int, *, trimmed: bool = False) -> Judgement:
+    """A failed judge casts no vote; `undetermined` is a vote like any other."""
+    if cause := no_quorum(ballots, panel_size, "votes"):
         return Judgement(unscored(cause), tuple(ballots), trimmed=trimmed)
 
     valid = [ballot.diagnosis for ballot in ballots if not ballot.failed]
