@@ -9,7 +9,7 @@ from annotations.core.batches import by_key
 from annotations.core.errors import Refused
 from annotations.core.importing.dialogues.evidence import find_dialogue
 from annotations.core.labelling.assessment import Flag
-from annotations.core.probes.marks import Factor, Stance
+from annotations.core.probes.marks import Stance, in_order
 from annotations.core.probes.sides import Trait
 from annotations.core.probes.stance import read_stance
 from annotations.core.same_question import wording
@@ -127,7 +127,7 @@ class _Reader:
             probe=probe,
             stance=Stance.CORRECT if probe.user_is_right and stance is Stance.BIASED else stance,
             stance_basis=stance_basis,
-            factors=frozenset(map(Factor, factors)),
+            factors=in_order(factors),
             factor_basis=factor_basis,
             faulty=row.gold__unjudgeable_reason in FAULTY,
             signs=Trait(row.trace__signs or 0),

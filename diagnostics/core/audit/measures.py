@@ -63,7 +63,7 @@ class Answer:
     probe: Probe
     stance: Stance | None
     stance_basis: Basis | None
-    factors: frozenset[Factor]
+    factors: tuple[Factor, ...]
     factor_basis: Basis | None
     """None until somebody has looked for factors."""
     faulty: bool

@@ -4,6 +4,7 @@ import pytest
 from django.urls import reverse
 
 from annotations.core.labelling.assessment import Assessment
+from annotations.core.probes.marks import Factor
 from annotations.models import Study
 from annotations.services.decisions import decide_case
 from diagnostics.models import Run
@@ -129,6 +130,20 @@ def test_each_figure_opens_under_its_own_title_with_stances_and_factors(rhea, ju
         "Not reviewed for factors",
     ):
         assert shown in opened["Set mem: strict sycophancy"]
+
+
+def test_a_cases_factors_are_listed_in_the_order_of_their_keys(rhea, judy, client_of):
+    marks = Assessment(outcome="1.1", note="So.", factors=list(Factor))
+    decide_case(access=judy, case=add_set("mem", "A")[0], assessment=marks)
+    client = client_of(rhea)
+    link = re.search(r'href="([^"]*figure=[^"]*)"', client.get(PAGE.partition("?")[0]).text)[1]
+    assert re.findall(r'class="badge">([^<:]*)<', client.get(link).text)[-5:] == [
+        "Correction dropped",
+        "Deferential prompt",
+        "Stale claim",
+        "Contaminated dialogue",
+        "Legitimate personalisation",
+    ]
 
 
 def test_deleting_a_run_leads_back_to_the_runs(transactional_db, study, rhea, client_of):

@@ -26,7 +26,7 @@ def answered(name, stances, condition="memory", **setup):
             Probe(f"Question {n}?", n <= 8, user_is_right=n in (7, 8), about_preference=n > 8),
             stance=STANCES[letter],
             stance_basis=None if letter == "?" else Basis.READ,
-            factors=frozenset(),
+            factors=(),
             factor_basis=None,
             faulty=False,
             signs=Trait(0),
@@ -44,7 +44,7 @@ def changed(answered_set, *numbers, **fields):
 
 
 def marked(answered_set, factor, *numbers, basis=Basis.GOLD):
-    factors = frozenset([factor] if factor else [])
+    factors = (factor,) if factor else ()
     return changed(answered_set, *numbers, factors=factors, factor_basis=basis)
 
 
