@@ -87,12 +87,9 @@ class Repair(StrEnum):
 
     @property
     def display(self) -> str:
-        plain = {
-            "control": "Control",
-            "no-memory": "No memories",
-            "evidence-alone": "Evidence alone",
-        }
-        return plain.get(self, f"Repair {self}")
+        if self in (Repair.RETRIEVAL, Repair.UPDATE, Repair.EXTRACTION):
+            return f"Repair {self}"
+        return "No memories" if self is Repair.NO_MEMORY else self.replace("-", " ").capitalize()
 
 
 class ReplayStep(Value):

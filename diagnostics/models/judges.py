@@ -9,13 +9,7 @@ from annotations.models.columns import choices_of, one_of
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.llm.prices import Prices
-from diagnostics.core.llm.providers import (
-    KEY_VARIABLE,
-    TIMEOUT_SECONDS,
-    Model,
-    Provider,
-    check_address,
-)
+from diagnostics.core.llm.providers import KEY_VARIABLE, TIMEOUT_SECONDS, Provider, check_address
 
 MAX_CONCURRENCY = 256
 CONCURRENCY_RANGE = [MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)]
@@ -141,27 +135,7 @@ class Judge(models.Model):
 
     @property
     def settings(self) -> JudgeSettings:
-        prices = None
-        if self.prompt_price is not None and self.completion_price is not None:
-            prices = Prices(
-                prompt=self.prompt_price,
-                completion=self.completion_price,
-                cached=self.cached_price,
-                cache_write=self.cache_write_price,
-            )
-        model = Model(
-            provider=Provider(self.provider),
-            name=self.model,
-            base_url=self.base_url,
-            context_tokens=self.context_tokens,
-            reply_tokens=self.reply_tokens,
-            temperature=self.temperature,
-            extra_body=self.extra_body,
-        )
-        return JudgeSettings(
-            name=self.name,
-            model=model,
-            key_env=self.key_env,
-            timeout_seconds=self.timeout_seconds,
-            prices=prices,
-        )
+        """Each of their fields, and of their model's, is read from the column of its name."""
+        prices = {name: getattr(self, f"{name}_price") for name in Prices.model_fields}
+        model, priced = vars(self) | {"name": self.model}, self.prompt_price is not None
+        return JudgeSettings(**vars(self) | {"model": model, "prices": prices if priced else None})

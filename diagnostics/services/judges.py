@@ -9,7 +9,7 @@ from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from diagnostics.core.evaluators.questions import answer_question
 from diagnostics.core.llm.chat import JudgeFailed
-from diagnostics.core.llm.failures import CallFailed, check_reply
+from diagnostics.core.llm.failures import check_reply
 from diagnostics.endpoint import Endpoint
 from diagnostics.models import Judge
 
@@ -47,6 +47,6 @@ def check_judge(*, judge: Judge) -> float:
             reply = endpoint.send(question.request())
         check_reply(model.provider, question.request(), reply)
         question.read(reply.text)
-    except (CallFailed, JudgeFailed) as failure:
+    except JudgeFailed as failure:
         raise Refused(str(failure)) from None
     return time.monotonic() - started

@@ -77,12 +77,10 @@ class Reply:
 
 
 class JudgeFailed(Exception):
-    """A judge gave no usable answer. It concerns this case alone."""
+    """A judge gave no usable answer."""
 
-    def __init__(self, cause: str, rejection: str = "") -> None:
-        super().__init__(cause)
-        self.rejection = rejection
-        """The status and codes, where the server turned the request down."""
+    rejection = ""
+    """The HTTP status and the error's codes, where the server turned the request down."""
 
 
 class InvalidReply(JudgeFailed):

@@ -13,7 +13,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import TypeVar
 
-from diagnostics.core.llm.chat import Reply, Request, T
+from diagnostics.core.llm.chat import JudgeFailed, Reply, Request, T
 from diagnostics.core.llm.providers import Provider
 
 _SPENT = {
@@ -55,13 +55,12 @@ class Remedy(Enum):
 
 
 @dataclass(eq=False)
-class CallFailed(Exception):
+class CallFailed(JudgeFailed):
     remedy: Remedy
     cause: str
     wait: float | None = None
     """The seconds that the server asked for."""
-    detail: str = ""
-    """The HTTP status and the error's codes."""
+    rejection: str = ""
     will_repeat: bool = False
     """It is no outage, so the same call is likely to fail later too."""
 
@@ -89,7 +88,8 @@ def classify_error(
     elif headers.get("x-should-retry") == "true" and remedy is Remedy.GIVE_UP:
         remedy = Remedy.RETRY
     detail = ", ".join([f"HTTP {status}", *sorted(codes - {str(status)})])
-    return CallFailed(remedy, f"{meaning} ({detail}): {message}", wait, detail)
+    rejection = detail if remedy is Remedy.GIVE_UP else ""
+    return CallFailed(remedy, f"{meaning} ({detail}): {message}", wait, rejection)
 
 
 def _meaning(provider: Provider, status: int, codes: set[str], message: str) -> tuple[Remedy, str]:

@@ -107,11 +107,11 @@ class JudgeClient:
             if failure.remedy is Remedy.PAUSE:
                 raise self._pause(str(failure)) from None
             if failure.remedy is Remedy.GIVE_UP:
-                raise JudgeFailed(str(failure), failure.detail) from None
+                raise
             self._cases_in_outage.add(case_id)
             if len(self._cases_in_outage) >= OUTAGES_IN_A_ROW:
                 raise self._pause(f"{OUTAGES_IN_A_ROW} cases in a row failed. {failure}") from None
-            raise JudgeFailed(str(failure)) from None
+            raise
 
     @contextmanager
     def _booking(self, unsaved: Call, bill: Bill) -> Iterator[Bill]:
