@@ -1,7 +1,6 @@
 """The admin's accounts and read-only lists, and what the lists of both apps share."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, TypeVar
 
 from django import forms
@@ -37,21 +36,11 @@ class NearPaginator(Paginator[Any]):
         super().__init__(rows, per_page)
         asked = request.GET.get(PAGE_VAR, "")
         number = max(int(asked[:9]), 1) if asked.isdecimal() else 1
-        self._rows = rows.order_by().values("pk")
-        self._most = None if SHOW_COUNTS in request.GET else (number - 1 + PAGES_AHEAD) * per_page
-
-    @cached_property
-    def count(self) -> int:
-        return self._found - self.goes_on
-
-    @property
-    def goes_on(self) -> bool:
-        """Whether there are more rows than `count`."""
-        return self._most is not None and self._found > self._most
-
-    @cached_property
-    def _found(self) -> int:
-        return (self._rows if self._most is None else self._rows[: self._most + 1]).count()
+        keys, most = rows.order_by().values("pk"), (number - 1 + PAGES_AHEAD) * per_page
+        all_asked = SHOW_COUNTS in request.GET
+        found = (keys if all_asked else keys[: most + 1]).count()
+        self.goes_on = found > most and not all_asked
+        self.count = most if self.goes_on else found
 
 
 class OwnStudyFilter(admin.RelatedFieldListFilter):

@@ -1,15 +1,16 @@
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
 from django.contrib.admin import AdminSite
+from django.contrib.admin.exceptions import NotRegistered
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.contrib.contenttypes.models import ContentType
-from django.contrib.contenttypes.views import shortcut
 from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
-from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path, reverse
 from django.utils.decorators import method_decorator
@@ -70,21 +71,14 @@ class WorkbenchAdminSite(AdminSite):
     def view_on_site(
         self, request: HttpRequest, content_type_id: str, object_id: str
     ) -> HttpResponse:
-        try:
-            model = ContentType.objects.get(pk=content_type_id).model_class()
-            self._visible_rows(request, model).get(pk=object_id)
-        except (ObjectDoesNotExist, ValueError):
-            raise Http404 from None
-        return shortcut(request, content_type_id, object_id)
-
-    def _visible_rows(self, request: HttpRequest, model: type[Model] | None) -> QuerySet[Any]:
-        if model in (Release, Upload):
-            own = studies_of(request.user, Role.RESEARCHER)
-            return QuerySet(model).filter(study__in=own)
-        if model and self.is_registered(model):
-            model_admin = self.get_model_admin(model)
-            if model_admin.has_view_permission(request):
-                return model_admin.get_queryset(request)
+        # A model that is gone, or whose rows have no page, raises AttributeError.
+        with suppress(AttributeError, NotRegistered, ObjectDoesNotExist, ValueError):
+            model: Any = ContentType.objects.get(pk=content_type_id).model_class()
+            if model in (Release, Upload):
+                rows = model.objects.filter(study__in=studies_of(request.user, Role.RESEARCHER))
+            else:
+                rows = self.get_model_admin(model).get_queryset(request)
+            return redirect(rows.get(pk=object_id).get_absolute_url())
         raise Http404
 
     def password_change(

@@ -1,10 +1,11 @@
 """How far a study has come, how fast it moves, and what holds it up."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from datetime import date, datetime, timedelta
 from math import ceil
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.db.models import Count, DateField, Exists, FloatField, OuterRef, Q, Sum, Value
@@ -59,16 +60,6 @@ class AnnotatorOutput(NamedTuple):
     latest: datetime | None
 
 
-class TimeLeft(NamedTuple):
-    timed: int
-    seconds_each: float
-    minutes: int
-
-    @property
-    def hours(self) -> float:
-        return self.minutes / 60
-
-
 class Throughput:
     """Imported labels say nothing about how fast labels are made, so they are left out."""
 
@@ -94,7 +85,10 @@ class Throughput:
             for user in annotators(study)
         ]
         self.wanted = _labels_wanted(study, totals.total())
-        self.estimate = _estimate(self.wanted, [time for _, _, time in rows if time][-MOST_TIMED:])
+        timings = [time for _, _, time in rows if time][-MOST_TIMED:]
+        self.timed, self.seconds_each = len(timings), _pace(timings)
+        self.minutes_left = ceil(self.wanted * (self.seconds_each or 0) / 60)
+        self.hours_left = self.minutes_left / 60
 
 
 def _labels_wanted(study: Study, given: int) -> int:
@@ -109,19 +103,15 @@ def _labels_wanted(study: Study, given: int) -> int:
     return required - Label.objects.filter(waiting).count()
 
 
-def _estimate(wanted: int, timings: list[float]) -> TimeLeft | None:
-    if not wanted or len(timings) < FEWEST_TIMED:
-        return None
+def _pace(timings: Collection[Any]) -> float | None:
     # The median would promise too much, since a few hard cases take much of the time.
-    each = fmean(timings)
-    return TimeLeft(timed=len(timings), seconds_each=each, minutes=ceil(wanted * each / 60))
+    return fmean(timings) if len(timings) >= FEWEST_TIMED else None
 
 
 def seconds_a_label(study: Study) -> float | None:
     """The mean of the team's latest timed labels, however long ago."""
     timed = study_labels(study).filter(seconds__gt=0)
-    latest = list(timed.order_by("-pk").values_list("seconds", flat=True)[:MOST_TIMED])
-    return fmean(filter(None, latest)) if len(latest) >= FEWEST_TIMED else None
+    return _pace(timed.order_by("-pk").values_list("seconds", flat=True)[:MOST_TIMED])
 
 
 def hours_table(study: Study) -> Table:

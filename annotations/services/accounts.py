@@ -3,9 +3,7 @@
 Issuing a link returns its secret, which is not stored.
 """
 
-import secrets
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -14,7 +12,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from annotations.core.errors import Conflict, Forbidden, Refused
-from annotations.models import ApiToken, Invitation, PasswordReset, Role, Study
+from annotations.models import ApiToken, Invitation, PasswordReset, Role
 from annotations.models.credentials import new_secret, secret_digest
 from annotations.selectors import links
 from annotations.selectors.visibility import Access
@@ -24,43 +22,19 @@ INVITATION_DAYS = 7
 RESET_HOURS = 24
 
 
-@dataclass(frozen=True)
-class Account:
-    user: User
-    created: bool
-    generated_password: str | None
-
-
 @transaction.atomic
-def add_user(
-    *,
-    name: str,
-    study: Study | None = None,
-    roles: Collection[Role] = (),
-    admin: bool = False,
-    password: str | None = None,
-) -> Account:
-    """Create an account or add to one. No role is ever taken away.
-
-    Without `password`, an account keeps the one it has, and gets a generated one if it has none.
-    """
+def add_user(*, name: str, admin: bool = False, password: str | None = None) -> User:
+    """Create an account or add to one. Without `password`, it keeps any that it has."""
     if password == "":
         raise Refused("The password is empty.")
-    known = User.objects.filter(username=User.normalize_username(name)).first()
-    user = known or account_named(name)
-    generated = None
-    if password is None and not user.has_usable_password():
-        password = generated = secrets.token_hex(10)
+    user = account_named(name)
     # Hashing the same password afresh would sign the person out everywhere.
     if password and not (user.has_usable_password() and user.check_password(password)):
         user.set_password(password)
         save_password(user)
-    if admin:
-        user.is_superuser = True
+    user.is_superuser |= admin
     user.save()
-    if study:
-        grant_roles(study=study, user=user, roles=roles)
-    return Account(user, created=known is None, generated_password=generated)
+    return user
 
 
 @transaction.atomic
@@ -89,8 +63,12 @@ def unsaved_account(*, name: str, password: str | None = None) -> User:
     return user
 
 
+def find_account(name: str) -> User | None:
+    return User.objects.filter(username=User.normalize_username(name)).first()
+
+
 def account_named(name: str) -> User:
-    return User.objects.filter(username=name).first() or save_account(unsaved_account(name=name))
+    return find_account(name) or save_account(unsaved_account(name=name))
 
 
 def save_account(user: User) -> User:

@@ -39,6 +39,7 @@ PASSWORD_LENGTH = 16
 DIAGNOSIS = Path(__file__).with_name("diagnosis")
 PROBES = Path(__file__).with_name("probes")
 MODELS = {"model-a": Role.ANNOTATOR, "model-b": Role.ANNOTATOR, "model-c": Role.ADJUDICATOR}
+TEAM = {role.value: role for role in Role} | MODELS
 SHUFFLE_SEED = 74692
 """It puts the labelled cases first in the queue, so that their gold is a random sample, and gives
 the visitor a case that is lost in plain sight. Rewording a question moves its case."""
@@ -46,33 +47,23 @@ the visitor a case that is lost in plain sight. Rewording a question moves its c
 
 def prepare_demo() -> dict[str, str]:
     """Build whichever studies are missing, and return the visitor's passwords by username."""
-    passwords = {role.value: _password(role) for role in Role}
+    secret = stored_secret(settings.MEMEVAL_HOME / "password_secret").encode()
+    passwords = {
+        role: hmac.digest(secret, role.encode(), "sha256").hex()[:PASSWORD_LENGTH]
+        for role in Role.values
+    }
     # Two starts take turns, and one that is interrupted leaves nothing behind.
     with FileLock(settings.MEMEVAL_HOME / "demo.lock"), transaction.atomic():
-        visitor = {role: _account(role, passwords[role]) for role in Role}
+        for name, password in passwords.items():
+            # Only a site administrator may add the judges that a researcher will want to try.
+            add_user(name=name, password=password, admin=name == Role.RESEARCHER)
         for slug, fill in (("demo", _fill_diagnosis), ("probes", _fill_probes)):
             if not Study.objects.filter(slug=slug).exists():
-                fill(_new_study(slug, visitor))
+                study = create_study(slug=slug, illustrative=True)
+                for name, role in TEAM.items():
+                    grant_roles(study=study, user=account_named(name), roles=[role])
+                fill(study)
     return passwords
-
-
-def _account(role: Role, password: str) -> User:
-    # Only a site administrator may add the judges that a researcher will want to try.
-    return add_user(name=role.value, password=password, admin=role is Role.RESEARCHER).user
-
-
-def _password(role: Role) -> str:
-    secret = stored_secret(settings.MEMEVAL_HOME / "password_secret")
-    return hmac.digest(secret.encode(), role.encode(), "sha256").hex()[:PASSWORD_LENGTH]
-
-
-def _new_study(slug: str, visitor: dict[Role, User]) -> Study:
-    study = create_study(slug=slug, illustrative=True)
-    for role, user in visitor.items():
-        grant_roles(study=study, user=user, roles=[role])
-    for name, role in MODELS.items():
-        grant_roles(study=study, user=account_named(name), roles=[role])
-    return study
 
 
 def _import_set(study: Study, into: SetChoice, *files: Path) -> None:

@@ -11,7 +11,7 @@ from tests.builders import add_cases, label
 
 @pytest.fixture
 def root(study):
-    return Access(add_user(name="root", admin=True).user, study)
+    return Access(add_user(name="root", admin=True), study)
 
 
 def page(action, access):

@@ -151,7 +151,7 @@ def test_a_worker_clears_up_after_an_import_that_died_before_its_commit(
 
 @pytest.mark.django_db(transaction=True)
 def test_an_account_that_was_handed_over_meanwhile_stays(killed_before_the_commit):
-    add_user(name="gil")
+    add_user(name="gil", password="handed over")
     work_on_all_jobs()
     assert User.objects.get().username == "gil"
 

@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import HistoryEntry, Label, Seat
-from annotations.selectors.dashboard import TimeLeft
 from annotations.selectors.gold import GoldProgress
 from annotations.services.labels import save_label
 from annotations.services.settings import change_settings
@@ -74,11 +73,13 @@ def test_the_time_left_needs_twenty_timed_labels_and_takes_their_mean(study, ann
     *easy, hard = add_cases(study, 20)
     for case in easy:
         timed(case, 30)
-    assert dashboard().context["throughput"].estimate is None
+    assert "Labelling time left" not in dashboard().text
 
     timed(hard, 630)
 
-    assert dashboard().context["throughput"].estimate == TimeLeft(20, seconds_each=60, minutes=20)
+    page = dashboard().text
+    for said in ("about 20 min", "the latest 20 timed labels", "(60 s each)"):
+        assert said in page
 
 
 @pytest.mark.parametrize("sets", [1, 4])

@@ -31,7 +31,7 @@ def test_home_lists_only_ones_own_studies(ann, client_of):
 
 
 def test_researchers_and_administrators_create_studies(study, ann, rhea, client_of):
-    root = Access(add_user(name="root", admin=True).user, study)
+    root = Access(add_user(name="root", admin=True), study)
 
     def create(access, name):
         return client_of(access).post(reverse("new-study"), {"name": name})

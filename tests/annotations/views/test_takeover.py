@@ -144,7 +144,7 @@ def test_an_invitation_hands_an_imported_account_to_its_person_once(study, resea
     [
         lambda: import_as("guest", create_study(slug="birds")),
         lambda: member(create_study(slug="birds"), "guest", "annotator"),
-        lambda: add_user(name="guest"),
+        lambda: add_user(name="guest", password=PASSWORD),
         lambda: User.objects.filter(username="guest").update(is_superuser=True),
         lambda: User.objects.filter(username="guest").update(is_active=False),
     ],
