@@ -34,10 +34,10 @@ NO_ROUTE = "There is no such route. /api/docs/ lists them."
 NUL = "The request holds a NUL character, which is not text. Remove it."
 
 
-def trusted_proxy(get_response: Handler) -> Handler:
+class ProxyMiddleware(MiddlewareMixin):
     """Believe what the HTTPS proxy says about the client, and nobody on the open internet."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def process_request(self, request: HttpRequest) -> None:
         meta = request.META
         # A peer with no address is on a Unix socket.
         peer = meta.get("REMOTE_ADDR", "")
@@ -47,9 +47,6 @@ def trusted_proxy(get_response: Handler) -> Handler:
             meta["REMOTE_ADDR"] = client if _is_address(client) else peer
         else:
             meta.pop("HTTP_X_FORWARDED_PROTO", None)
-        return get_response(request)
-
-    return middleware
 
 
 def _is_address(text: str) -> bool:

@@ -53,7 +53,7 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
-    "memeval_site.middleware.trusted_proxy",
+    "memeval_site.middleware.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     # Outside gzip, whose weak ETags WhiteNoise would never match.
     "whitenoise.middleware.WhiteNoiseMiddleware",

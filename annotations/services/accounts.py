@@ -6,6 +6,7 @@ Issuing a link returns its secret, which is not stored.
 from collections.abc import Collection
 from datetime import timedelta
 
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
@@ -48,10 +49,9 @@ def save_password(user: User) -> None:
         user.api_tokens.all().delete()
 
 
-def unsaved_account(*, name: str, password: str | None = None) -> User:
-    """A valid new account. Nobody can sign in to one that has no password."""
-    user = User(username=User.normalize_username(name))
-    user.set_password(password)
+def unsaved_account(*, name: str) -> User:
+    """A valid new account. Nobody can sign in to it until it has a password."""
+    user = User(username=User.normalize_username(name), password=make_password(None))
     try:
         user.clean_fields()
     except ValidationError:
@@ -68,10 +68,11 @@ def find_account(name: str) -> User | None:
 
 
 def account_named(name: str) -> User:
-    return find_account(name) or save_account(unsaved_account(name=name))
+    return find_account(name) or _new_account(name)
 
 
-def save_account(user: User) -> User:
+def _new_account(name: str) -> User:
+    user = unsaved_account(name=name)
     try:
         user.save()
     except IntegrityError:
@@ -134,26 +135,16 @@ def accept_invitation(*, secret: str, user: User) -> None:
 
 
 def sign_up(*, secret: str, name: str, password: str) -> User:
-    """Accept an invitation with a new account, which is not kept if the link is dead."""
+    """Accept an invitation with the account that it hands over, or else a new one of that name."""
     # Hashing takes a while, and a transaction on SQLite keeps every annotator waiting.
-    user = unsaved_account(name=name, password=password)
+    hashed = make_password(password)
     with transaction.atomic():
-        accept_invitation(secret=secret, user=save_account(user))
-    return user
-
-
-def claim_account(*, secret: str, password: str) -> User:
-    """Accept an invitation that hands over an account, and give that its first password."""
-    user = links.find_invitation(secret).account
-    if user is None:
-        raise links.DeadLink
-    unusable = user.password
-    user.set_password(password)
-    with transaction.atomic():
+        user = links.find_invitation(secret).account or _new_account(name)
         accept_invitation(secret=secret, user=user)
         # Of two invitations to one account that are accepted at once, only the first holds.
-        if not User.objects.filter(pk=user.pk, password=unusable).update(password=user.password):
+        if not User.objects.filter(pk=user.pk, password=user.password).update(password=hashed):
             raise links.DeadLink
+    user.password = hashed
     return user
 
 

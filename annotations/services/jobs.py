@@ -117,7 +117,12 @@ def run_job(job_id: int) -> None:
         message = f"{cause}; the worker's log has the details."
         lease.job().update(state=Job.State.FAILED, error=message)
     else:
-        _finish(lease, wait)
+        if wait is None:
+            lease.job().update(state=Job.State.DONE)
+        else:
+            lease.job().update(state=Job.State.PENDING, due_at=timezone.now() + wait, attempts=0)
+        if wait == timedelta(0):
+            _wake(job_id)
         logger.info("Job %s %s.", job, "is done" if wait is None else "is handed back")
 
 
@@ -139,15 +144,6 @@ def record_heartbeat(*, worker: str) -> None:
 
 def forget_worker(*, worker: str) -> None:
     Worker.objects.filter(name=worker).delete()
-
-
-def _finish(lease: Lease, wait: timedelta | None) -> None:
-    if wait is None:
-        lease.job().update(state=Job.State.DONE)
-        return
-    lease.job().update(state=Job.State.PENDING, due_at=timezone.now() + wait, attempts=0)
-    if not wait:
-        _wake(lease.job_id)
 
 
 def _wake(job_id: int) -> None:

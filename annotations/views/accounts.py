@@ -33,7 +33,7 @@ def account(request: HttpRequest) -> HttpResponse:
         update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed, and other browsers are signed out.")
         return redirect("account")
-    return _account_page(request, form, TokenForm())
+    return _account_page(request, password_form=form)
 
 
 @never_cache
@@ -41,7 +41,7 @@ def account(request: HttpRequest) -> HttpResponse:
 def new_token(request: HttpRequest) -> HttpResponse:
     user, form = signed_in(request), TokenForm(request.POST)
     if not form.is_valid():
-        return _account_page(request, PasswordChangeForm(user), form)
+        return _account_page(request, token_form=form)
     name = form.cleaned_data["name"]
     context = {"name": name, "secret": accounts.create_token(user=user, name=name)}
     return SecretResponse(request, "accounts/token.html", context)
@@ -54,19 +54,17 @@ def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
     return redirect("account")
 
 
-def _account_page(
-    request: HttpRequest, password_form: PasswordChangeForm, token_form: TokenForm
-) -> HttpResponse:
+def _account_page(request: HttpRequest, **sent: BaseForm) -> HttpResponse:
     user = signed_in(request)
     context = {
-        "password_form": password_form,
-        "token_form": token_form,
+        "password_form": PasswordChangeForm(user),
+        "token_form": TokenForm(),
         "tokens": user.api_tokens.order_by("pk"),
         "pending_reset": links.pending_password_reset(user=user),
         "used_resets": user.used_resets.order_by("-pk"),
         "password_came_by_link": user.used_resets.filter(password_replaced=False).exists(),
     }
-    return TemplateResponse(request, "accounts/account.html", context)
+    return TemplateResponse(request, "accounts/account.html", context | sent)
 
 
 @login_not_required
@@ -84,13 +82,9 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         return TemplateResponse(request, "accounts/invitation.html", context)
     if form is None:
         accounts.accept_invitation(secret=secret, user=signed_in(request))
-    elif found.account:
-        _sign_in(
-            request,
-            accounts.claim_account(secret=secret, password=form.cleaned_data["new_password1"]),
-        )
     else:
-        name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
+        password = form.cleaned_data["new_password1" if found.account else "password1"]
+        name = form.cleaned_data.get("username", "")
         _sign_in(request, accounts.sign_up(secret=secret, name=name, password=password))
     if warning := blindness_warning(Access(signed_in(request), found.study)):
         messages.warning(request, warning)
@@ -106,9 +100,8 @@ def password_reset(request: HttpRequest, secret: str) -> HttpResponse:
     if not form.is_valid():
         context = {"form": form, "issued_by": reset.issued_by}
         return TemplateResponse(request, "accounts/password_reset.html", context)
-    _sign_in(
-        request, accounts.reset_password(secret=secret, password=form.cleaned_data["new_password1"])
-    )
+    password = form.cleaned_data["new_password1"]
+    _sign_in(request, accounts.reset_password(secret=secret, password=password))
     return redirect("home")
 
 
