@@ -90,8 +90,8 @@ class RunForm(forms.Form):
     )
     name = forms.CharField(max_length=100, required=False, help_text="By default, the strategy.")
 
-    def __init__(self, user: User, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, label_suffix="", **options)
+    def __init__(self, user: User, data: Any, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial, label_suffix="")
         self.user = user
         studies = studies_of(user, Role.RESEARCHER)
         sets = TraceSet.objects.filter(study__in=studies).select_related("study")

@@ -23,12 +23,5 @@ def declare(
         return
     if not evidence.strip():
         raise Refused("Say how you know, such as the setting or the page of the documentation.")
-    Declaration.objects.update_or_create(
-        trace_set=trace_set,
-        line=line,
-        defaults={
-            "holds": answer is Reply.YES,
-            "evidence": evidence.strip(),
-            "declared_by": access.user,
-        },
-    )
+    said = {"holds": answer is Reply.YES, "evidence": evidence.strip(), "declared_by": access.user}
+    Declaration.objects.update_or_create(trace_set=trace_set, line=line, defaults=said)

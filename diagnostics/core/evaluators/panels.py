@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
@@ -32,18 +33,6 @@ H = TypeVar("H", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Panelist:
-    name: str
-    chat: Chat
-    budget: int
-    """The most tokens that a prompt may take."""
-    sample: int = 0
-
-    def ask(self, question: JudgeQuestion) -> Opinion:
-        return ask_opinion(self.chat, question, self.sample)
-
-
-@dataclass(frozen=True)
 class Panel:
     """A run's configuration and its judges, ready to be asked about one case."""
 
@@ -52,13 +41,16 @@ class Panel:
     correct: bool | None = None
     """Whether the response is right, where another run has settled that."""
 
-    def member(self, name: str, sample: int = 0) -> Panelist:
-        budget = self.snapshot.judge(name).model.prompt_budget
-        return Panelist(name, self.chats[name], budget, sample)
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.snapshot.plan.panel
 
-    def at(self, place: int) -> Panelist:
-        names = self.snapshot.plan.panel
-        return self.member(names[place], sample=names[:place].count(names[place]))
+    def budget(self, name: str) -> int:
+        return self.snapshot.judge(name).model.prompt_budget
+
+    def ask(self, place: int, question: JudgeQuestion) -> Opinion:
+        name = self.names[place]
+        return ask_opinion(self.chats[name], question, sample=self.names[:place].count(name))
 
     def diagnose(self, case: CaseRecord, budget: int, decide: Decide) -> Judgement:
         """Follow the plan's protocol, with `decide` to answer each of its questions."""
@@ -75,10 +67,9 @@ def trace_alone(case: CaseRecord, panel: Panel) -> Judgement:
 
 
 def judge_alone(case: CaseRecord, panel: Panel, place: int = 0) -> Judgement:
-    if panel.snapshot.plan.panel[place] == TRACER:
+    if (name := panel.names[place]) == TRACER:
         return trace_alone(case, panel)
-    judge = panel.at(place)
-    return panel.diagnose(case, judge.budget, judge.ask)
+    return panel.diagnose(case, panel.budget(name), partial(panel.ask, place))
 
 
 def vote(case: CaseRecord, panel: Panel) -> Judgement:
@@ -104,10 +95,8 @@ def count_votes(ballots: Sequence[Ballot], panel_size: int, *, trimmed: bool = F
     outcome, tie = plurality([diagnosis.outcome for diagnosis in valid])
     winners = [diagnosis for diagnosis in valid if diagnosis.outcome is outcome]
     flaw = next((each.flaw for each in valid if each.flaw), None)
-    diagnosis = winners[0].model_copy(
-        update={"confidence": len(winners) / len(valid), "flaw": flaw}
-    )
-    split = len(winners) < len(valid)
+    share, split = len(winners) / len(valid), len(winners) < len(valid)
+    diagnosis = winners[0].model_copy(update={"confidence": share, "flaw": flaw})
     if marking := [each for each in valid if each.stance]:
         stance, tied_stances = plurality([each.stance for each in marking])
         factors = majority_factors([each.factors for each in marking])
@@ -131,18 +120,15 @@ def discuss(case: CaseRecord, panel: Panel) -> Judgement:
 
     The ballots are each judge's last word on the step that ended the discussion.
     """
-    plan = panel.snapshot.plan
-    judges = [panel.at(place) for place in range(len(plan.panel))]
-    budget = min(judge.budget for judge in judges) - _TOKENS_AN_OPINION * len(judges)
-    discussion = _Discussion(judges, plan.rounds)
+    budget = min(map(panel.budget, panel.names)) - _TOKENS_AN_OPINION * len(panel.names)
+    discussion = _Discussion(panel)
     found = panel.diagnose(case, budget, discussion.decide)
     return replace(found, ballots=discussion.ballots(), split=discussion.split, tie=discussion.tie)
 
 
 @dataclass
 class _Discussion:
-    panel: Sequence[Panelist]
-    rounds: int
+    panel: Panel
     opinions: dict[int, Opinion] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
     split: bool = False
@@ -150,7 +136,7 @@ class _Discussion:
 
     def decide(self, question: JudgeQuestion) -> Opinion:
         self._first_round(question)
-        for number in range(2, self.rounds + 1):
+        for number in range(2, self.panel.snapshot.plan.rounds + 1):
             if self._agreed():
                 break
             self._revise(question, number)
@@ -160,29 +146,27 @@ class _Discussion:
     def ballots(self) -> tuple[Ballot, ...]:
         said = {place: as_diagnosis(opinion) for place, opinion in self.opinions.items()}
         said |= {place: unscored(cause) for place, cause in self.failures.items()}
-        return tuple(Ballot(self.panel[place].name, said[place]) for place in sorted(said))
+        return tuple(Ballot(self.panel.names[place], said[place]) for place in sorted(said))
 
     def _first_round(self, question: JudgeQuestion) -> None:
         self.opinions, self.failures = {}, {}
-        for place, judge in enumerate(self.panel):
+        for place in range(len(self.panel.names)):
             try:
-                self.opinions[place] = judge.ask(question)
+                self.opinions[place] = self.panel.ask(place, question)
             except JudgeFailed as failure:
                 self.failures[place] = str(failure)
-        if cause := no_quorum(self.ballots(), len(self.panel), "opinions"):
+        if cause := no_quorum(self.ballots(), len(self.panel.names), "opinions"):
             raise JudgeFailed(cause)
 
     def _revise(self, question: JudgeQuestion, number: int) -> None:
-        previous = dict(self.opinions)
+        previous, step = dict(self.opinions), f"{question.step}, round {number}"
         for place in previous:
             lines = (_opinion_line(other, opinion, place) for other, opinion in previous.items())
             others = prompt("discussion", round=str(number - 1), opinions=tagged("opinions", lines))
-            step, record = f"{question.step}, round {number}", f"{question.record}\n\n{others}"
+            again = replace(question, step=step, record=f"{question.record}\n\n{others}")
             # A judge who cannot be reached now stands by the valid opinion that it gave before.
             with suppress(JudgeFailed):
-                self.opinions[place] = self.panel[place].ask(
-                    replace(question, step=step, record=record)
-                )
+                self.opinions[place] = self.panel.ask(place, again)
 
     def _agreed(self) -> bool:
         return len({(opinion.choice, opinion.factors) for opinion in self.opinions.values()}) == 1

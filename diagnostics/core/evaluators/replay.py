@@ -14,7 +14,7 @@ from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.panels import Panel
 from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
-from diagnostics.core.evaluators.questions import answer_question
+from diagnostics.core.evaluators.questions import answer_question, ask_opinion
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.evaluators.tracer.verdict import class_within
 from diagnostics.core.llm.chat import JudgeFailed, Request, answer_messages, spoken_line
@@ -130,13 +130,13 @@ def replay_calls(case: CaseRecord, snapshot: Snapshot) -> Iterator[ExpectedCall]
 
 def _diagnose(case: CaseRecord, panel: Panel, steps: list[ReplayStep]) -> Diagnosis:
     def comes_right(context: Context) -> bool:
-        reader = panel.at(0)
-        if (tokens := context.request.tokens) > reader.budget:
+        [reader] = panel.names
+        if (tokens := context.request.tokens) > panel.budget(reader):
             raise JudgeFailed(
                 f"{context.repair.display} is too long for this reader: about {tokens:,} tokens, "
-                f"with room for {reader.budget:,}."
+                f"with room for {panel.budget(reader):,}."
             )
-        answer = reader.chat.ask(context.request, str.strip)
+        answer = panel.chats[reader].ask(context.request, str.strip)
         right = _is_right(case.model_copy(update={"response": answer}), panel)
         steps.append(
             ReplayStep(repair=context.repair, added=context.added, answer=answer, correct=right)
@@ -170,9 +170,8 @@ def _is_right(case: CaseRecord, panel: Panel) -> bool:
         if (check := check_answer(case)).correct is None:
             raise JudgeFailed(f"{check.reasoning} Name a checker.")
         return check.correct
-    checker = panel.member(name)
-    opinion = checker.ask(answer_question(case, panel.snapshot.guideline, checker.budget))
-    return opinion.choice is Outcome.CORRECT
+    question = answer_question(case, panel.snapshot.guideline, panel.budget(name))
+    return ask_opinion(panel.chats[name], question).choice is Outcome.CORRECT
 
 
 def _not_replayable(case: CaseRecord) -> str:

@@ -1,11 +1,12 @@
 """An invented case, and judges that follow a script without a server."""
 
 import json
+from types import SimpleNamespace
 
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Trace, Turn
-from diagnostics.core.evaluators.panels import Panel, Panelist, judge_alone
+from diagnostics.core.evaluators.panels import Panel, judge_alone
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, Snapshot
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.llm.providers import Model
@@ -49,7 +50,7 @@ class ScriptedChat:
 
 
 def panelist(script, name="judge", budget=100_000):
-    return Panelist(name, ScriptedChat(script), budget)
+    return SimpleNamespace(name=name, chat=ScriptedChat(script), budget=budget)
 
 
 def panel_of(*judges, guideline=None, **plan):
