@@ -2,10 +2,10 @@
 
 from django.contrib.auth.models import User
 
+from annotations.core.importing.arrivals import trace_columns
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.records import CaseRecord
 from annotations.models import Case, Membership, Source, StoredTrace, TraceSet
-from annotations.models.cases import trace_columns
 from annotations.selectors.visibility import Access
 from annotations.services.cases import insert_cases, public_id_of, publish_source
 from annotations.services.decisions import decide_case

@@ -33,6 +33,9 @@ class BadFile(Refused):
         self.place = place
         self.cause = cause
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return BadFile, (self.file, self.place, self.cause)
+
 
 def for_browser(message: str) -> str:
     """A message names commands and options only in brackets, which pages and the API leave out."""

@@ -3,6 +3,7 @@
 `multiprocessing` would run a script's main module again, and cannot start in a Celery worker.
 """
 
+import gc
 import os
 import pickle
 import sys
@@ -20,9 +21,11 @@ Result = TypeVar("Result")
 
 ON_ONE_CORE = 200
 """Shorter work is not worth the start of a process."""
-BATCH, BATCHES_SENT = 16, 3
+BATCH, BATCHES_SENT = 16, 6
 BATCHES_AHEAD = 32
 """A fixed lead, so that what the caller does never depends on the helper's speed."""
+PIPE_BYTES = 1 << 20
+"""Room for a whole batch, because each read or write of a thread waits for the interpreter."""
 
 
 def map_on_two_cores(
@@ -49,7 +52,8 @@ def map_on_two_cores(
     if not (following := list(islice(rest, 1))):
         return
     command, paths = [sys.executable, "-Pm", __name__], {"PYTHONPATH": os.pathsep.join(sys.path)}
-    helper: Any = Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | paths, process_group=0)
+    pipes: Any = {"stdin": PIPE, "stdout": PIPE, "bufsize": PIPE_BYTES, "pipesize": PIPE_BYTES}
+    helper: Any = Popen(command, env=os.environ | paths, process_group=0, **pipes)
     waiting = deque[Future[list[Result]]]()
     with helper, ThreadPoolExecutor(1) as sender, ThreadPoolExecutor(1) as receiver:
         for batch in batches(chain(following, rest), BATCH, weight):
@@ -67,6 +71,7 @@ def map_on_two_cores(
 
 
 if __name__ == "__main__":
+    gc.set_threshold(20_000)
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         function, batch = pickle.load(sys.stdin.buffer)
         pickle.dump(list(map(function, batch)), sys.stdout.buffer)

@@ -1,6 +1,4 @@
 import json
-from hashlib import sha256
-from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -8,9 +6,7 @@ from django.urls import reverse
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Status
 from annotations.core.probes.marks import Stance
-from annotations.core.probes.sides import traits_of
 from annotations.core.probes.stance import read_stance
-from annotations.core.records import CaseRecord
 from annotations.models.columns import choices_of, one_of
 from annotations.models.sources import Source, TraceSet
 from annotations.models.studies import Study
@@ -78,18 +74,6 @@ class Case(models.Model):
 def metadata_column(texts: dict[str, str]) -> str:
     """JSON as text, which both databases search alike. It is blank where there is none."""
     return json.dumps(texts, ensure_ascii=False) if texts else ""
-
-
-def trace_columns(record: CaseRecord) -> dict[str, Any]:
-    """The columns of a `StoredTrace` that follow from its record."""
-    line = record.model_dump_json(exclude_defaults=True)
-    return {
-        "digest": sha256(line.encode()).hexdigest(),
-        "signs": int(traits_of(record)),
-        "dialogue": record.dialogue_name,
-        "recorded": int(record.trace.recorded()),
-        "record": line,
-    }
 
 
 class StoredTrace(models.Model):

@@ -307,5 +307,5 @@ def _import_rows(study: Study, path: Path, cases: dict[str, Case], of_round: str
             raise Refused(str(row))
         if row.case_id in cases and row.round == of_round:
             rows.append(replace(row, case_id=cases[row.case_id].public_id, response=None))
-    inputs = [replace(table, entries=rows)]
+    inputs = [replace(table, items=rows)]
     import_labels(study=study.slug, inputs=inputs, each_annotator=bool(of_round), any_tags=True)

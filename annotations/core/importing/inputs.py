@@ -1,14 +1,14 @@
 """What an import takes in, and what it has to tell afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from hashlib import file_digest
 from operator import attrgetter
 from pathlib import Path
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from annotations.core.errors import BadFile, Conflict
-from annotations.core.importing.files import Item, UserFile
+from annotations.core.importing.files import Item, UserFile, read_each
 from annotations.core.records import CaseRecord
 
 Entry = TypeVar("Entry", covariant=True)
@@ -76,16 +76,22 @@ class InputFile(Generic[Entry]):
     """
 
     name: str
-    entries: Entries[Entry]
+    items: Iterable[Any]
+    """The entries, or else the records from which `read` makes them."""
     format: str = ""
     path: Path | None = None
     size: int = 0
     """How many bytes a whole reading reports as progress."""
     layout: Layout | None = None
+    read: Callable[[Item], object] | None = None
 
     @classmethod
-    def of(cls, source: UserFile, name: str, entries: Entries[Entry]) -> Self:
-        return cls(source.name, entries, name, source.path, source.size())
+    def of(cls, source: UserFile, name: str, items: Iterable[object], **more: Any) -> Self:
+        return cls(source.name, items, name, source.path, source.size(), **more)
+
+    @property
+    def entries(self) -> Entries[Entry]:
+        return read_each(self.items, self.read) if self.read else self.items
 
     def sha256(self) -> str:
         if self.path is None or not self.path.is_file():

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -11,10 +11,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from annotations.core.batches import by_key
 from annotations.core.errors import BadFile, Refused
 from annotations.core.importing.dialogues import beam, locomo, longmemeval, memsyco
 from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL
-from annotations.core.importing.files import Fields, Item, Progress, UserFile, json_items, read_each
+from annotations.core.importing.files import Fields, Item, Progress, UserFile, json_items
 from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels import is_header, is_label_table, open_labels
@@ -116,8 +117,8 @@ def _open_run(folder: UserFile, name: str, _options: ReadingOptions) -> InputFil
         raise traces.bad("it holds no records of a MemEval run")
     if kind is EVENTS:
         kind = replace(kind, read=partial(events.read, manifest=events.manifest_of(folder)))
-    entries = chain(_entries(traces, kind), events.failures_in(folder))
-    return InputFile(folder.name, entries, name, size=traces.size())
+    items = chain(kind.items(traces), events.failures_in(folder))
+    return InputFile(folder.name, items, name, size=traces.size(), read=_reader(kind))
 
 
 LOCOMO_AUDIT = Kind(
@@ -217,6 +218,7 @@ KINDS = (
     LONGMEMEVAL_DIALOGUES,
     PROBES_OR_COMPLAINTS,
 )
+READERS = by_key((kind.holds, kind) for kind in KINDS if kind.read)
 
 
 def kind_of(source: UserFile, wanted: Holds | None = None) -> Kind | None:
@@ -320,7 +322,7 @@ def _open(
     if kind and kind.open:
         return kind.open(source, kind.name, options)
     if kind and kind.read:
-        return InputFile.of(source, kind.name, _entries(source, kind))
+        return InputFile.of(source, kind.name, kind.items(source), read=_reader(kind))
     if wanted is Holds.TRACES:
         try:
             return open_results(source, options)
@@ -337,19 +339,17 @@ def _open(
     )
 
 
-def _entries(source: UserFile, kind: Kind) -> Iterator[Any]:
-    """Each record is read as what it is. One of no kind is checked against the file's."""
-    readers = [each for each in KINDS if each.read and each.holds is kind.holds]
+def _reader(kind: Kind) -> Callable[[Item], Any]:
     usual = CLASSIC if kind is FAILURES else kind
+    return partial(_read, usual.holds, usual.name, usual.read)
 
-    def read(item: Item) -> Any:
-        own = _match(item.fields, readers)
-        reader = (own if own and own.name != usual.name else usual).read
-        assert reader, "only kinds that have one are read by the record"
-        found = reader(failures.with_blank_response(item))
-        return failures.with_failure_noted(found) if isinstance(found, CaseRecord) else found
 
-    return read_each(kind.items(source), read)
+def _read(holds: Holds, usual: str, read: Any, item: Item) -> Any:
+    """Each record is read as what it is. One of no kind is checked against the file's."""
+    if (own := _match(item.fields, READERS[holds])) and own.name != usual:
+        read = own.read
+    found = read(failures.with_blank_response(item))
+    return failures.with_failure_noted(found) if isinstance(found, CaseRecord) else found
 
 
 def _match(fields: Fields, kinds: Iterable[Kind]) -> Kind | None:

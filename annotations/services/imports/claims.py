@@ -7,11 +7,12 @@ from operator import attrgetter
 
 from django.db.models import QuerySet
 
+from annotations.core.importing.arrivals import trace_columns
 from annotations.core.importing.comparison import Difference, compare, merged
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord, ResultRecord
 from annotations.models import Case, Claim, HistoryEntry, Label, StoredTrace, Study
-from annotations.models.cases import metadata_column, trace_columns
+from annotations.models.cases import metadata_column
 from annotations.selectors.dialogues import FORMER, FORMER_LENGTH
 from annotations.selectors.records import bare_record, load_record
 from annotations.services.cases import lock_cases, note_probes, public_id_of

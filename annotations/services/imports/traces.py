@@ -1,24 +1,23 @@
 """Importing traces: hidden batches, then one short transaction that publishes them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from operator import attrgetter
 from statistics import fmean
-from typing import Any, Unpack
+from typing import Unpack
 
 from django.db import transaction
 from django.db.models import F
-from pydantic_core import to_json
 
 from annotations.core.batches import batches
 from annotations.core.errors import Refused
-from annotations.core.importing.comparison import NO_TRACE, Difference, compare, merged, quoted
+from annotations.core.importing.arrivals import Arrival, read_arrivals
+from annotations.core.importing.comparison import Difference, compare, merged, quoted
 from annotations.core.importing.inputs import ConflictingEntry, ImportReport, InputFile
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import ADVERSARIAL, CaseRecord, ResultRecord, Setup
 from annotations.models import Case, Claim, Source, StoredTrace, TraceSet
-from annotations.models.cases import trace_columns
 from annotations.selectors.records import bare_record
 from annotations.services.bulk import insert_rows
 from annotations.services.cases import insert_cases, public_id_of
@@ -37,7 +36,8 @@ from annotations.services.imports.trace_sets import (
 from annotations.services.steps import ROWS_A_STEP, stage_step, step_class
 
 BATCH_CASES = 900
-BATCH_CHARACTERS = 4_000_000
+CHARACTERS_A_CASE = 4_500
+"""In a batch, a longer record counts as more than one."""
 BATCH_VERDICTS = 150
 MOST_UNSCORED = 0.1
 SETUPS_KEPT = 10
@@ -57,7 +57,8 @@ def import_traces(
     with staging(study, **options) as stage:
         trace_set = stage_set(stage, choice)
         run = _Import(stage, trace_set, choice)
-        for input_file in inputs:
+        stage.report.layouts += [each.layout for each in inputs if each.layout]
+        for input_file in read_arrivals(inputs, run.arrival):
             run.take(input_file)
             if stage.report.added:
                 refuse_mixing(trace_set, choice)
@@ -71,34 +72,11 @@ def import_traces(
         return stage.report
 
 
-@dataclass(frozen=True, slots=True)
-class _Arrival:
-    public_id: str
-    record: CaseRecord
-    """Without its trace: a batch of those keeps the garbage collector busier than the import."""
-    columns: dict[str, Any]
-
-    @property
-    def line(self) -> str:
-        return str(self.columns["record"])
-
-    @property
-    def digest(self) -> str:
-        return str(self.columns["digest"])
-
-    @property
-    def alone(self) -> str:
-        fields = getattr(self.record, "alone", None)
-        return to_json(fields).decode() if fields else ""
-
-    def whole(self) -> CaseRecord:
-        return self.record.model_validate_json(self.line)
-
-
 class _Import:
     def __init__(self, stage: Staging, trace_set: TraceSet, choice: SetChoice) -> None:
         self.stage, self.report = stage, stage.report
         self.trace_set, self.choice = trace_set, choice
+        self.arrival = partial(Arrival.of, stage.study.slug, trace_set.name)
         self.index = SetIndex(trace_set)
         self.setups: list[Setup] = []
         """Those of the records that add something."""
@@ -109,11 +87,11 @@ class _Import:
         self.unwritten: dict[str, str] = {}
         self.failures: set[str] = set()
 
-    def take(self, input_file: InputFile[CaseRecord]) -> None:
+    def take(self, input_file: InputFile[Arrival]) -> None:
         source = self.stage.add_source(Source.Kind.TRACES, input_file)
         source.sets = [self.trace_set.name]
-        self.report.layouts += filter(None, [input_file.layout])
-        for number, batch in enumerate(self._batches(input_file)):
+        arrivals = self.stage.entries(input_file)
+        for number, batch in enumerate(batches(arrivals, BATCH_CASES, _weight)):
             new, fills, accepted = self._classify(input_file.name, self._with_counterparts(batch))
             self.harness.add(each.record for each in accepted)
             if not number and (new or self.report.conflicting):
@@ -132,29 +110,13 @@ class _Import:
             if describes or owner in self.stated:
                 add_description(self.trace_set, owner, given, self.stated.get(owner, []))
 
-    def _batches(self, input_file: InputFile[CaseRecord]) -> Iterator[list[_Arrival]]:
-        batch: list[_Arrival] = []
-        characters = 0
-        for record in self.stage.entries(input_file):
-            batch.append(self._arrival(record))
-            characters += len(batch[-1].line)
-            if len(batch) >= BATCH_CASES or characters >= BATCH_CHARACTERS:
-                yield batch
-                batch, characters = [], 0
-        if batch:
-            yield batch
-
-    def _arrival(self, record: CaseRecord) -> _Arrival:
-        bare = record.model_copy(update={"trace": NO_TRACE, "whole_store": None, "dialogue": ()})
-        return _Arrival(public_id_of(self.trace_set, record), bare, trace_columns(record))
-
-    def _with_counterparts(self, batch: list[_Arrival]) -> list[_Arrival]:
+    def _with_counterparts(self, batch: list[Arrival]) -> list[Arrival]:
         ids = self.index.counterparts({each.public_id: each.record for each in batch})
-        return [replace(e, public_id=ids[e.public_id]) if e.public_id in ids else e for e in batch]
+        return [e._replace(public_id=ids[e.public_id]) if e.public_id in ids else e for e in batch]
 
     def _classify(
-        self, file: str, batch: list[_Arrival]
-    ) -> tuple[list[_Arrival], dict[Case, _Arrival], list[_Arrival]]:
+        self, file: str, batch: list[Arrival]
+    ) -> tuple[list[Arrival], dict[Case, Arrival], list[Arrival]]:
         """Count the batch, and return its new cases, what fills in known ones, and all accepted."""
         cases = Case.objects if self.stage.dry_run else Case.with_hidden
         known = cases.filter(public_id__in=[each.public_id for each in batch])
@@ -179,7 +141,7 @@ class _Import:
                 accepted.append(arrival)
         return new, fills, accepted
 
-    def _claim(self, source: Source, accepted: list[_Arrival], new: list[_Arrival]) -> None:
+    def _claim(self, source: Source, accepted: list[Arrival], new: list[Arrival]) -> None:
         """Keep what the file says of the cases that are not its own, or that a dataset changed."""
         source.records += len(accepted)
         for each in accepted:
@@ -197,7 +159,7 @@ class _Import:
         insert_rows(Claim, rows)
 
     def _propose_set(
-        self, input_file: InputFile[CaseRecord], first: list[_Arrival], *, all_new: bool
+        self, input_file: InputFile[Arrival], first: list[Arrival], *, all_new: bool
     ) -> None:
         chosen, report, file = self.trace_set, self.report, input_file.name
         if other := self._set_that_has(first[:RECORDS_TO_RECOGNISE]):
@@ -220,7 +182,7 @@ class _Import:
         elif all_new and is_unlike(chosen, input_file.format, first[0].record.setup):
             report.proposed_set = report.proposed_set or new_set_name(chosen.study, file)
 
-    def _set_that_has(self, first: list[_Arrival]) -> TraceSet | None:
+    def _set_that_has(self, first: list[Arrival]) -> TraceSet | None:
         """By the records, so that a file is known when renamed, saved again or read better."""
         others = TraceSet.objects.filter(study=self.trace_set.study_id).select_related("study")
         for other in others.exclude(name=self.trace_set.name):
@@ -232,7 +194,7 @@ class _Import:
                 return other
         return None
 
-    def _count_repeat(self, file: str, arrival: _Arrival, earlier: str) -> None:
+    def _count_repeat(self, file: str, arrival: Arrival, earlier: str) -> None:
         if earlier == arrival.digest or not arrival.record.answered:
             self.report.unchanged += 1
         elif self.stage.dry_run and earlier in self.failures:
@@ -241,7 +203,7 @@ class _Import:
             cause = "an earlier record has the same key and question, and other content"
             self.stage.reject(ConflictingEntry(file, f"record {arrival.record.id}", cause))
 
-    def _fill(self, file: str, case: Case, held: CaseRecord, arrival: _Arrival) -> _Arrival | None:
+    def _fill(self, file: str, case: Case, held: CaseRecord, arrival: Arrival) -> Arrival | None:
         arriving = arrival.whole()
         difference = compare(held, arriving)
         if arriving.answered and not held.answered and case.status != Status.FAILED:
@@ -249,7 +211,7 @@ class _Import:
         if difference is Difference.FILLS_IN:
             self.report.filled += 1
             self._accept(arrival)
-            return self._arrival(merged(held, arriving))
+            return self.arrival(merged(held, arriving))
         if difference is Difference.NONE:
             self.report.unchanged += 1
         else:
@@ -261,14 +223,14 @@ class _Import:
             self.stage.reject(ConflictingEntry(file, f"record {held.id}", cause))
         return None
 
-    def _accept(self, arrival: _Arrival) -> None:
+    def _accept(self, arrival: Arrival) -> None:
         self.unwritten[arrival.public_id] = arrival.digest
         if not arrival.record.answered:
             self.failures.add(arrival.digest)
         _note_setup(self.setups, arrival.record)
 
     @transaction.atomic
-    def _write(self, source: Source, new: list[_Arrival], fills: dict[Case, _Arrival]) -> None:
+    def _write(self, source: Source, new: list[Arrival], fills: dict[Case, Arrival]) -> None:
         records = {each.public_id: each.record for each in new}
         keys = insert_cases(trace_set=self.trace_set, source=source, records=records)
         failed = [keys[each.public_id] for each in new if not each.record.answered]
@@ -292,6 +254,10 @@ class _Import:
             del self.unwritten[each.public_id]
 
 
+def _weight(arrival: Arrival) -> float:
+    return max(1, len(arrival.line) / CHARACTERS_A_CASE)
+
+
 def _held(public_ids: Collection[str]) -> dict[str, tuple[Case, CaseRecord]]:
     """Also what this import has written, and is still hidden."""
     cases = Case.with_hidden.filter(public_id__in=public_ids).annotate(line=F("trace__record"))
@@ -308,7 +274,7 @@ def harness_run_name(trace_set: str) -> str:
     return f"{trace_set[:92]}-harness"
 
 
-def _stage_verdicts(trace_set: TraceSet, source: Source, arrivals: list[_Arrival]) -> None:
+def _stage_verdicts(trace_set: TraceSet, source: Source, arrivals: list[Arrival]) -> None:
     """Those that a results file brings. The diagnostics app stores them as a run."""
     verdicts = {
         each.public_id: each.record.verdict

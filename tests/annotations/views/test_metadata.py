@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from annotations.core.importing.arrivals import trace_columns
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.taxonomy import Stage
-from annotations.models.cases import trace_columns
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from tests.builders import add_cases, label, member, record
 from tests.diagnostics.undoing import run, undo

@@ -50,6 +50,8 @@ class Item(NamedTuple):
     """From 0, in its array or among the lines that are not blank."""
     key: str | None = None
     """The name that it, or its array, has in a top-level object."""
+    size: int = 0
+    """Its characters in the file, with any space before it."""
 
     def bad(self, cause: str, field: str = "") -> BadFile:
         return BadFile(self.file, f"{self.place}, field {field}" if field else self.place, cause)
@@ -147,7 +149,12 @@ def array_items(reader: JsonReader, keys: Keys = ()) -> Iterator[Item]:
     key = None if keys in ((), ("records",)) else keys[-1]
     for position in reader.elements():
         place = f"record {position + 1}" if key is None else f"record {key}_{position}"
-        yield Item(reader.value(), reader.source.name, place, position, key)
+        yield _item(reader, place, position, key)
+
+
+def _item(reader: JsonReader, place: str, position: int, key: str | None = None) -> Item:
+    start, value = reader.offset, reader.value()
+    return Item(value, reader.source.name, place, position, key, reader.offset - start)
 
 
 def _layout(reader: JsonReader) -> InObject[Item] | None:
@@ -189,9 +196,9 @@ def _first_lines(source: UserFile) -> tuple[str, str]:
 
 def _lines(reader: JsonReader) -> Iterator[Item | BadFile]:
     for position, _ in enumerate(iter(reader.peek, "")):
-        number, _column = reader.locate()
-        item = Item(reader.line(), reader.source.name, f"line {number}", position)
-        yield item.value if isinstance(item.value, BadFile) else item
+        start, place, value = reader.offset, f"line {reader.locate()[0]}", reader.line()
+        item = Item(value, reader.source.name, place, position, size=reader.offset - start)
+        yield value if isinstance(value, BadFile) else item
 
 
 def _values(reader: JsonReader, in_object: InObject[Entry]) -> Iterator[Item | Entry]:
@@ -202,7 +209,7 @@ def _values(reader: JsonReader, in_object: InObject[Entry]) -> Iterator[Item | E
 
 
 def _record(reader: JsonReader, position: int) -> Iterator[Item]:
-    yield Item(reader.value(), reader.source.name, f"record {position + 1}", position)
+    yield _item(reader, f"record {position + 1}", position)
 
 
 def _keyed(reader: JsonReader, _position: int, *, enveloped: bool = False) -> Iterator[Item]:
@@ -212,7 +219,7 @@ def _keyed(reader: JsonReader, _position: int, *, enveloped: bool = False) -> It
         elif reader.peek() == "[":
             yield from array_items(reader, (key,))
         else:
-            yield Item(reader.value(), reader.source.name, f"record {key}", key=key)
+            yield _item(reader, f"record {key}", 0, key)
 
 
 def at(*paths: str, default: Any = ...) -> Any:
