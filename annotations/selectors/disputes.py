@@ -1,6 +1,5 @@
 """Decisions, and the disputes that await adjudicators and annotators."""
 
-from enum import StrEnum
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
@@ -11,55 +10,39 @@ from annotations.models import Case, Decision, HistoryEntry, Label, Review, Role
 from annotations.selectors.visibility import Access, hidden_from, labelled_by, unblinded
 
 
-class Gap(StrEnum):
-    """How far apart the positions are."""
-
-    ACROSS = "across"
-    WITHIN = "within"
-
-    @property
-    def display(self) -> str:
-        return "Different stages" if self is Gap.ACROSS else "Within one stage"
-
-
 def _disputed(access: Access) -> QuerySet[Case]:
-    return Case.objects.filter(study=access.study, status=Status.DISPUTED).order_by(
-        "queue_position"
-    )
+    cases = Case.objects.filter(study=access.study, status=Status.DISPUTED)
+    return cases.order_by("queue_position")
 
 
-def adjudication_queue(access: Access, gap: Gap) -> QuerySet[Case]:
+def adjudication_queues(access: Access) -> dict[str, QuerySet[Case]]:
+    """Disputes across stages, those within one, and reopened cases with too few labels for one."""
+    user = access.user.pk
+    decidable = ~Q(labelled_by(user))
+    if access.study.self_adjudication:
+        decidable |= unblinded(user)
+    if access.annotator:
+        decidable &= ~hidden_from(user)
     # An outcome's first character is its stage, or the letter of "correct" or "unjudgeable".
     labels = Label.objects.annotate(stage=Left("outcome", 1))
     elsewhere = labels.filter(case=OuterRef("case")).exclude(stage=OuterRef("stage"))
     across = Exists(labels.filter(Exists(elsewhere), case=OuterRef("pk")))
-    return _decidable(access, _disputed(access).filter(across if gap is Gap.ACROSS else ~across))
-
-
-def reopened_queue(access: Access) -> QuerySet[Case]:
-    """Reopened cases with too few labels for a dispute, as imported gold has."""
-    reopened = Decision.objects.filter(ruling=Ruling.REOPENED).values("case")
-    cases = Case.objects.filter(study=access.study, status=Status.OPEN, pk__in=reopened)
-    return _decidable(access, cases.order_by("pk"))
-
-
-def _decidable(access: Access, cases: QuerySet[Case]) -> QuerySet[Case]:
-    if access.annotator:
-        cases = cases.exclude(hidden_from(access.user.pk))
-    own = labelled_by(access.user.pk)
-    return cases.filter(
-        ~own | unblinded(access.user.pk) if access.study.self_adjudication else ~own
-    )
+    reopened = Q(pk__in=Decision.objects.filter(ruling=Ruling.REOPENED).values("case"))
+    open_cases = Case.objects.filter(study=access.study, status=Status.OPEN).order_by("pk")
+    return {
+        "across": _disputed(access).filter(across, decidable),
+        "within": _disputed(access).filter(~across, decidable),
+        "reopened": open_cases.filter(reopened, decidable),
+    }
 
 
 def next_dispute(access: Access, *, after: Case) -> Case | None:
     """The next in the queue, disputes across stages first, going round at the end."""
-    queues = [adjudication_queue(access, gap).exclude(pk=after.pk) for gap in Gap]
-    if adjudication_queue(access, Gap.WITHIN).filter(pk=after.pk).exists():
-        queues.reverse()
-    same, other = queues
+    same, other, _ = adjudication_queues(access).values()
+    if other.contains(after):
+        same, other = other, same
     later = same.filter(queue_position__gt=after.queue_position)
-    return later.first() or other.first() or same.first()
+    return later.first() or other.first() or same.exclude(pk=after.pk).first()
 
 
 def unopened_discussions(access: Access) -> QuerySet[Case]:

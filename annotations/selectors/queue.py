@@ -1,12 +1,11 @@
 """What an annotator has left to label."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
 from itertools import product
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Exists, F, Func, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -37,10 +36,10 @@ from annotations.selectors.visibility import Access, hidden_from, labelled_by, u
 # Selected and not filtered on, so that the database starts from the person's rows, not the study's.
 _WHEREABOUTS = ("case__study", "case__trace_set", "case__category", "case__status")
 _PUBLISHED = Q(case__source__published=True, case__trace_set__published=True)
+_LEASED = Q(lease_expires_at__isnull=False) & _PUBLISHED
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(NamedTuple):
     done: int
     left: int
     """Queued cases that still want a label and have none from this annotator."""
@@ -79,15 +78,6 @@ def offered_cases(study: int, excluded: list[str], among: Q | None = None) -> Qu
     return cases.exclude(category__in=excluded).order_by("queue_position")
 
 
-def leases(user: int) -> QuerySet[Seat]:
-    """Seats on lease to this person in any study. An expired one is theirs until it is taken."""
-    return Seat.objects.filter(annotator=user, lease_expires_at__isnull=False)
-
-
-def leased_checks(user: int) -> QuerySet[Check]:
-    return Check.objects.filter(user=user, lease_expires_at__isnull=False)
-
-
 def freshly_held_case(access: Access) -> Case | None:
     """The case that a claim would return, if its lease is too fresh to need renewing."""
     seat = next(iter(held_seats(access)), None)
@@ -111,12 +101,13 @@ def held_seats(access: Access) -> list[Seat | Check]:
 
 @Prepared
 def _leased(*, user: int) -> QuerySet[Seat]:
-    return leases(user).filter(_PUBLISHED).select_related("case")
+    """In any study. An expired lease is the person's until somebody takes the seat."""
+    return Seat.objects.filter(_LEASED, annotator=user).select_related("case")
 
 
 @Prepared
 def _leased_checks(*, user: int) -> QuerySet[Check]:
-    return leased_checks(user).filter(_PUBLISHED).select_related("case")
+    return Check.objects.filter(_LEASED, user=user).select_related("case")
 
 
 class Locking(Enum):
@@ -249,27 +240,22 @@ def queued_counts(study: Study) -> dict[tuple[int, str], int]:
 
 
 def progress(access: Access) -> Progress:
-    plain, schedule = _progress(access), _schedule(access)
-    left = schedule.with_checks(plain.done, plain.left) if schedule else plain.left
-    if (quota := access.terms.quota) is not None:
-        left = min(left, max(quota - plain.done, 0))
-    return Progress(plain.done, left)
-
-
-def _progress(access: Access) -> Progress:
-    queued, labelled = queued_counts(access.study), _label_counts(user=access.user.pk)
+    user, sets, quota = access.user.pk, access.terms.sets, access.terms.quota
+    labelled = _label_counts(user=user)
     done = sum(cases for study, *_, cases in labelled if study == access.study.pk)
     if access.study.round_cases:
-        theirs = own_queue(access).exclude(labelled_by(access.user.pk))
-        return Progress(done, left=theirs.exclude(unblinded(access.user.pk)).count())
-    if sets := access.terms.sets:
-        queued = {place: cases for place, cases in queued.items() if place[0] in sets}
-    not_theirs = sum(
-        cases
-        for _, trace_set, category, status, cases in labelled + _barred_counts(user=access.user.pk)
-        if status == Status.OPEN and (trace_set, category) in queued
-    )
-    return Progress(done, left=sum(queued.values()) - not_theirs)
+        left = own_queue(access).exclude(labelled_by(user)).exclude(unblinded(user)).count()
+    else:
+        queued = queued_counts(access.study)
+        for _, trace_set, category, status, cases in labelled + _barred_counts(user=user):
+            if status == Status.OPEN and (trace_set, category) in queued:
+                queued[trace_set, category] -= cases
+        left = sum(n for (trace_set, _), n in queued.items() if not sets or trace_set in sets)
+    if schedule := _schedule(access):
+        left = schedule.with_checks(done, left)
+    if quota is not None:
+        left = min(left, max(quota - done, 0))
+    return Progress(done, left)
 
 
 @Prepared

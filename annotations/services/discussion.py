@@ -28,10 +28,7 @@ class Discussion:
     labels: list[Label]
     history: list[HistoryEntry]
     gold: Gold | None
-
-    @property
-    def version(self) -> int:
-        return self.history[-1].pk if self.history else 0
+    version: int
 
 
 @transaction.atomic
@@ -41,12 +38,14 @@ def read_discussion(*, access: Access, case: Case) -> Discussion | None:
     if not may_see_opinions(access, case):
         return None
     history = list(shared_history(case).select_related("actor"))
-    if any(_is_opinion_of_another(entry, access) for entry in history):
+    others = {entry.actor_id for entry in history} - {None, access.user.pk}
+    if others or any(entry.kind == HistoryEntry.Kind.IMPORTED for entry in history):
         Unblinding.objects.get_or_create(case=case, user=access.user)
     return Discussion(
         labels=list(case.labels.select_related("annotator").order_by("pk")),
         history=history,
         gold=Gold.objects.filter(case=case).select_related("decision__adjudicator").first(),
+        version=history[-1].pk if history else 0,
     )
 
 
@@ -109,8 +108,3 @@ def _notice(user: User, cases: QuerySet[Case]) -> None:
                 (DisputeNotice(case_id=pk, user=user) for pk in new.select_for_update()),
                 ignore_conflicts=True,
             )
-
-
-def _is_opinion_of_another(entry: HistoryEntry, access: Access) -> bool:
-    imported = entry.kind == HistoryEntry.Kind.IMPORTED
-    return imported or entry.actor_id not in (None, access.user.pk)

@@ -61,13 +61,13 @@ def save_label(
     aids: bool | None = None,
     seconds: float | None = None,
     seen_guideline: int | None = None,
-    seen_revision: int | None = None,
+    seen_version: int | None = None,
     remark: str | None = None,
 ) -> Label:
     """Store an annotator's label or revise it. Saving the same thing again changes nothing.
 
     Once their blind label is fixed, it changes their position and leaves the blind label.
-    With `seen_revision` (0 for none), a label that changed since then is not overwritten.
+    With `seen_version` (0 for none), a label that changed since then is not overwritten.
     A `remark` goes into the history in place of the label's note.
     """
     access.require(Role.ANNOTATOR)
@@ -91,13 +91,11 @@ def save_label(
         # Version 0.1 let a fixed label be undone, and that one must come back as it was.
         fixed = earlier and holds(knows_of_others(access.user.pk), case)
         kind = Kind.POSITION if fixed else Kind.LABELLED
-    elif label.assessment == assessment and not (
-        _reopened_since(label) or _is_imported_and_blind(label)
-    ):
+    elif label.assessment == assessment and not _counts_afresh(label):
         return label
     else:
         _refuse_if_ruled_on(label)
-        if seen_revision not in (None, label.revision_id):
+        if seen_version not in (None, label.revision_id):
             raise LabelledElsewhere(label)
         kind = Kind.POSITION if label.fixed else Kind.REVISED
 
@@ -111,35 +109,19 @@ def save_label(
 
 
 @transaction.atomic
-def undo_label(*, access: Access, case: Case, seen_revision: int | None = None) -> Label | None:
-    """Take back the last save. Returns the earlier label that it restores, or None for none."""
-    access.require(Role.ANNOTATOR)
-    hold_round(access.study)
-    lock_case(case)
-    label = own_label(access, case)
-    if label and seen_revision not in (None, label.revision_id):
-        raise Conflict("This label has changed since the page showed it, so nothing was undone.")
-    saves = saves_in_force(access, case) if label and not label.fixed else []
-    if label is None or len(saves) < 2:
-        withdraw_label(access=access, case=case)
-        return None
-    assessment, version = saves[-2].assessment, saves[-2].details.get("guideline_version")
-    revision = new_entry(
-        case, Kind.REVISED, access.user, assessment, guideline_version=version, undo=True
-    )
-    _write_revision(label, revision, assessment)
-    return label
+def undo_label(*, access: Access, case: Case, seen_version: int | None = None) -> Label | None:
+    """Take back the last save of a blind label, and return the earlier label that it restores.
 
-
-@transaction.atomic
-def withdraw_label(*, access: Access, case: Case) -> Label:
-    """Remove a blind label. The history keeps it, and the annotator keeps the seat on a lease."""
+    Where there is none, the label is withdrawn and its annotator keeps the seat on a lease.
+    """
     access.require(Role.ANNOTATOR)
     hold_round(access.study)
     lock_case(case)
     label = own_label(access, case)
     if label is None:
         raise Conflict("You have no label on this case to undo.")
+    if seen_version not in (None, label.revision_id):
+        raise Conflict("This label has changed since the page showed it, so nothing was undone.")
     _refuse_if_ruled_on(label)
     if label.fixed:
         raise Conflict(
@@ -147,6 +129,13 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
             "dispute, the case has had a ruling, or its round has closed. You can still change "
             "position."
         )
+    if earlier := saves_in_force(access, case)[:-1]:
+        assessment, version = earlier[-1].assessment, earlier[-1].details.get("guideline_version")
+        revision = new_entry(
+            case, Kind.REVISED, access.user, assessment, guideline_version=version, undo=True
+        )
+        _write_revision(label, revision, assessment)
+        return label
     if not label.undoable:
         raise Conflict("This label cannot be withdrawn; revise it instead.")
     take_seat(access=access, case=case, until=lease_end(access.study))
@@ -154,7 +143,7 @@ def withdraw_label(*, access: Access, case: Case) -> Label:
     _record(entry, label)
     label.delete()
     settle_cases([case], "A label was withdrawn.")
-    return label
+    return None
 
 
 def _record(entry: HistoryEntry, label: Label) -> None:
@@ -196,12 +185,13 @@ def check_references(access: Access, case: Case, assessment: Assessment) -> None
         raise Refused(f"The trace has no entry {', '.join(sorted(unknown))}.")
 
 
-def _is_imported_and_blind(label: Label) -> bool:
-    """Saving an imported label makes it the annotator's own, which no undo takes back."""
-    return not label.fixed and label.revision.source_id is not None
+def _counts_afresh(label: Label) -> bool:
+    """Whether saving the same again says something: after a reopening, it restates the position.
 
-
-def _reopened_since(label: Label) -> bool:
+    And it makes an imported label the annotator's own, which no undo of the import takes back.
+    """
+    if not label.fixed and label.revision.source_id is not None:
+        return True
     later = label.case.decisions.filter(entry__gt=label.revision_id).order_by("pk").last()
     return later is not None and later.ruling == Ruling.REOPENED
 

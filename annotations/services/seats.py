@@ -1,9 +1,10 @@
 """Handing out and taking back seats. A seat changes only while its case is locked."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import Conflict, Forbidden
@@ -26,15 +27,9 @@ def claim_next_case(*, access: Access) -> Case | None:
     _require_pass(access)
     # Passing over locked cases keeps annotators from queueing behind each other. Waiting for
     # them afterwards keeps the last free seat from being missed.
-    for locking in (queue.Locking.SKIP_LOCKED, queue.Locking.WAIT):
-        while True:
-            try:
-                if case := _claim(access, locking):
-                    return case
-                break
-            except (Conflict, IntegrityError):
-                continue
-    return None
+    while True:
+        with suppress(Conflict, IntegrityError):
+            return _claim(access, queue.Locking.SKIP_LOCKED) or _claim(access, queue.Locking.WAIT)
 
 
 def _require_pass(access: Access) -> None:
@@ -59,7 +54,7 @@ def _claim(access: Access, locking: queue.Locking) -> Case | None:
                 check.lease_expires_at = lease_end(access.study)
                 check.save()
                 return check.case
-        elif case is None or _occupy(case, access, until=lease_end(access.study)):
+        elif case is None or _occupy(case, access, lease_end(access.study)):
             return case
     raise Conflict("The seat went to somebody else.")
 
@@ -72,7 +67,7 @@ def _lock_annotator(*, study: int, user: int) -> QuerySet[Membership, tuple[int]
 def _resume(access: Access) -> Case | None:
     for seat in queue.held_seats(access):
         lock_case(seat.case)
-        if queue.wants_label(seat) and _renew_lease(access, seat.case):
+        if queue.wants_label(seat) and _move_lease(access, seat.case, lease_end(access.study)):
             return seat.case
         release_seat(access=access, case=seat.case)
     return None
@@ -91,8 +86,7 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> bool:
     if not is_check and not queue.below_quota(study=access.study.pk, user=access.user.pk):
         raise Conflict("You have reached your quota. A researcher can raise it.")
     _require_pass(access)
-    queued = not is_check and queue.own_queue(access).contains(case)
-    if not (is_check or (queued and _occupy(case, access, until=until))):
+    if not (is_check or (queue.own_queue(access).contains(case) and _occupy(case, access, until))):
         raise Conflict(
             "This case has no seat for you: others hold or have filled them, or it has left the "
             "queue. If you had one, its lease ran out. Save again if one comes free, or skip it."
@@ -101,7 +95,7 @@ def take_seat(*, access: Access, case: Case, until: datetime | None) -> bool:
     return is_check
 
 
-def _occupy(case: Case, access: Access, *, until: datetime | None) -> bool:
+def _occupy(case: Case, access: Access, until: datetime | None) -> bool:
     now = timezone.now()
     seats = _seats(case=case.pk)
     free = [seat for seat in seats if seat.is_free(now)]
@@ -121,24 +115,24 @@ def _seats(*, case: int) -> QuerySet[Seat]:
     return Seat.objects.filter(case=case)
 
 
-def _renew_lease(access: Access, case: Case) -> bool:
-    held = queue.leases(access.user.pk), queue.leased_checks(access.user.pk)
-    until = lease_end(access.study)
-    return any(each.filter(case=case).update(lease_expires_at=until) for each in held)
+def _move_lease(access: Access, case: Case, until: datetime | None) -> bool:
+    """Extend the annotator's lease, or with None end it. Returns whether they had one."""
+    leased, user = Q(case=case, lease_expires_at__isnull=False), access.user
+    seat = Seat.objects.filter(leased, annotator=user)
+    if seat.update(annotator=user if until else None, lease_expires_at=until):
+        return True
+    return Check.objects.filter(leased, user=user).update(lease_expires_at=until) > 0
 
 
 @transaction.atomic
 def keep_seat(*, access: Access, case: Case) -> bool:
     """Extend the lease of an annotator who is still reading."""
     lock_case(case)
-    return _renew_lease(access, case)
+    return _move_lease(access, case, lease_end(access.study))
 
 
 def release_seat(*, access: Access, case: Case) -> bool:
-    """Returns whether the annotator held one."""
-    user = access.user.pk
-    freed = queue.leases(user).filter(case=case).update(annotator=None, lease_expires_at=None)
-    return bool(freed or queue.leased_checks(user).filter(case=case).update(lease_expires_at=None))
+    return _move_lease(access, case, None)
 
 
 def release_seats(*, access: Access) -> None:

@@ -9,8 +9,9 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
+from django_htmx.http import HttpResponseClientRedirect
 
-from annotations.forms.assessments import check_page_owner
+from annotations.core.errors import Conflict
 from annotations.models import Case, Role
 from annotations.selectors.cases import case_named
 from annotations.selectors.visibility import Access, find_access
@@ -48,8 +49,7 @@ def _gate(
         @never_cache
         @wraps(view)
         def gated(request: HttpRequest, study: str, **kwargs: Any) -> HttpResponseBase:
-            if owner := request.headers.get("Page-Owner"):
-                check_page_owner(request, owner)
+            _check_page_owner(request)
             access = admit(find_access(signed_in(request), study), roles)
             if "case_id" in kwargs:
                 kwargs["case"] = _case_or_404(access, kwargs.pop("case_id"))
@@ -57,6 +57,9 @@ def _gate(
             if isinstance(response, TemplateResponse):
                 own = response.context_data or {}
                 response.context_data = {"access": access, "study": access.study, **own}
+            elif "Location" in response and "HX-Request" in request.headers:
+                # htmx would follow it, and put the whole page inside the present one.
+                return HttpResponseClientRedirect(response["Location"])
             return response
 
         return gated
@@ -67,6 +70,16 @@ def _gate(
 study_view = partial(_gate, ["GET", "HEAD"])
 study_form = partial(_gate, ["GET", "HEAD", "POST"])
 study_action = partial(_gate, ["POST"])
+
+
+def _check_page_owner(request: HttpRequest) -> None:
+    """An old tab must not read or write in the name of somebody who has signed in since."""
+    owner = request.headers.get("Page-Owner") or request.POST.get("author")
+    if owner and owner != str(request.user.pk):
+        raise Conflict(
+            f"You are now signed in as {request.user}, who did not open this page. "
+            f"Sign in as before in a new tab, or reload to work as {request.user}."
+        )
 
 
 def _case_or_404(access: Access, case_id: str) -> Case:

@@ -3,30 +3,23 @@ from collections.abc import Sequence
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from annotations.core.labelling.settlement import Ruling, Status
 from annotations.core.probes.marks import Factor
-from annotations.forms.assessments import (
-    AssessmentForm,
-    NoteForm,
-    PrecedentForm,
-    VersionedNoteForm,
-    posted,
-)
+from annotations.forms.assessments import AssessmentForm, NoteForm, PrecedentForm
 from annotations.models import Case, Gold, Label, Role
 from annotations.selectors.cases import mentions
 from annotations.selectors.dialogues import cited_texts
 from annotations.selectors.disputes import (
-    Gap,
-    adjudication_queue,
+    adjudication_queues,
     case_version,
     is_party,
     marking_reopened,
     next_dispute,
     open_discussions,
     own_reviews,
-    reopened_queue,
     standing_decision,
     unopened_discussions,
 )
@@ -41,19 +34,24 @@ from annotations.services.discussion import (
 )
 from annotations.views.access import study_action, study_view
 from annotations.views.paging import PAGE_SIZE, page_of
-from annotations.views.reading import TraceContext, go_to
+from annotations.views.reading import TraceContext
 
 MOST_COUNTED = 100
+QUEUES = {
+    "across": "Different stages",
+    "within": "Within one stage",
+    "reopened": "Reopened, and waiting for labels",
+}
 
 
 @study_view(Role.ANNOTATOR, Role.ADJUDICATOR)
 def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     context: dict[str, object] = {}
     if access.adjudicator:
-        queues = [(gap.value, gap.display, adjudication_queue(access, gap)) for gap in Gap]
-        if (reopened := reopened_queue(access)).exists():
-            queues.append(("reopened", "Reopened, and waiting for labels", reopened))
-        context["queues"] = [_queue_page(request, *queue) for queue in queues]
+        queues = adjudication_queues(access)
+        if not queues["reopened"].exists():
+            del queues["reopened"]
+        context["queues"] = [_queue_page(request, *queue) for queue in queues.items()]
         context["reviews_left"] = own_reviews(access).filter(result=None)
         if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
             context["found"] = access.study.cases.filter(mentions(words))[:PAGE_SIZE]
@@ -70,8 +68,8 @@ def open_next_discussion(request: HttpRequest, access: Access) -> HttpResponse:
     case = unopened_discussions(access).first()
     # The address alone names the dispute, whether or not the browser goes there.
     if case and read_discussion(access=access, case=case):
-        return go_to(request, "case", access.study.slug, case.public_id)
-    return go_to(request, "inbox", access.study.slug)
+        return redirect(case)
+    return redirect("inbox", access.study.slug)
 
 
 @study_view()
@@ -115,41 +113,39 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 
 @study_action(Role.ADJUDICATOR)
 def decide(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    said = posted(AssessmentForm, request).statement()
+    said = AssessmentForm(request.POST).statement()
     from_queue = case.status == Status.DISPUTED
     following = next_dispute(access, after=case)
     decision = decide_case(access=access, case=case, **said)
     messages.success(request, f"Decided {case.source_key}: {decision.get_outcome_display()}.")
     if from_queue and not following:
-        return go_to(request, "inbox", access.study.slug)
-    shown = following if from_queue and following else case
-    return go_to(request, "case", access.study.slug, shown.public_id)
+        return redirect("inbox", access.study.slug)
+    return redirect(following if from_queue and following else case)
 
 
 @study_action(Role.ADJUDICATOR)
 def choose(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    choose_blind(access=access, case=case, assessment=posted(AssessmentForm, request).assessment())
-    return go_to(request, "case", access.study.slug, case.public_id)
+    choose_blind(access=access, case=case, assessment=AssessmentForm(request.POST).assessment())
+    return redirect(case)
 
 
 @study_action(Role.ANNOTATOR)
 def take_position(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    change_position(access=access, case=case, **posted(AssessmentForm, request).statement())
-    return go_to(request, "case", access.study.slug, case.public_id)
+    change_position(access=access, case=case, **AssessmentForm(request.POST).statement())
+    return redirect(case)
 
 
 @study_action()
 def comment(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    text = posted(NoteForm, request).cleaned_data["note"]
-    post_comment(access=access, case=case, text=text)
-    return go_to(request, "case", access.study.slug, case.public_id)
+    post_comment(access=access, case=case, text=NoteForm(request.POST).checked()["note"])
+    return redirect(case)
 
 
 @study_action(Role.ADJUDICATOR)
 def reopen(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    data = posted(VersionedNoteForm, request).cleaned_data
+    data = NoteForm(request.POST).checked()
     reopen_case(access=access, case=case, rationale=data["note"], seen_version=data["version"])
-    return go_to(request, "case", access.study.slug, case.public_id)
+    return redirect(case)
 
 
 @study_action(Role.ADJUDICATOR)
@@ -157,19 +153,19 @@ def precedent(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     require_choice(access, case)
     decision = standing_decision(case)
     published = decision.precedent if decision else ""
-    lesson = posted(PrecedentForm, request, note=published).cleaned_data["note"]
+    lesson = PrecedentForm(request.POST, initial={"note": published}).checked()["note"]
     publish_precedent(access=access, case=case, lesson=lesson)
     messages.success(
         request, "The guideline shows it." if lesson else "Taken out of the guideline."
     )
-    return go_to(request, "case", access.study.slug, case.public_id)
+    return redirect(case)
 
 
-def _queue_page(request: HttpRequest, key: str, title: str, cases: QuerySet[Case]) -> object:
+def _queue_page(request: HttpRequest, key: str, cases: QuerySet[Case]) -> object:
     """Each dispute's labels must be read to count it, so a long queue is not counted to its end."""
     counted = cases.values("pk")[: MOST_COUNTED + 1].count()
     page = page_of(request, marking_reopened(cases).prefetch_related("labels"), f"{key}_page")
-    return title, f"over {MOST_COUNTED}" if counted > MOST_COUNTED else str(counted), page
+    return QUEUES[key], f"over {MOST_COUNTED}" if counted > MOST_COUNTED else str(counted), page
 
 
 def _starting_marks(access: Access, discussion: Discussion) -> dict[str, object]:

@@ -9,7 +9,7 @@ from django.template.response import TemplateResponse
 
 from annotations.core.errors import Conflict
 from annotations.core.taxonomy import Outcome
-from annotations.forms.assessments import AssessmentForm, LabelForm, posted
+from annotations.forms.assessments import AssessmentForm, LabelForm
 from annotations.forms.filters import OwnLabelFilter
 from annotations.models import Case, Label, Role, Skip
 from annotations.selectors import queue
@@ -34,13 +34,13 @@ from annotations.services.seats import claim_next_case, keep_seat, restore_skipp
 from annotations.services.studies import note_guideline_read
 from annotations.views.access import study_action, study_form, study_view
 from annotations.views.paging import page_of
-from annotations.views.reading import CHOICES, TraceContext, aids_apply, go_to, render_trace
+from annotations.views.reading import CHOICES, TraceContext, aids_apply, render_trace
 
 
 @study_view(Role.ANNOTATOR)
 def label_next(request: HttpRequest, access: Access) -> HttpResponse:
     if not own_labels(access).exists() and practice_left(access).exists():
-        return go_to(request, "practice", access.study.slug)
+        return redirect("practice", access.study.slug)
     # A reload then writes nothing, and so does not wait for other writers.
     if case := queue.freshly_held_case(access):
         return _show(request, access, case)
@@ -58,9 +58,9 @@ def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse
             )
         if Skip.objects.filter(case=case, user=access.user).exists():
             messages.info(request, "The case that you skipped needs no label from you any more.")
-            return go_to(request, "my-labels", access.study.slug)
+            return redirect("my-labels", access.study.slug)
         raise Http404
-    form = posted(LabelForm, request)
+    form = LabelForm(request.POST)
     try:
         stored = save_label(access=access, case=case, **form.statement())
     except LabelledElsewhere as error:
@@ -81,7 +81,7 @@ def undo(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     seen = request.GET.get("version", "")
     undone = own_label(access, case)
     if not undo_label(
-        access=access, case=case, seen_revision=int(seen) if seen.isdecimal() else None
+        access=access, case=case, seen_version=int(seen) if seen.isdecimal() else None
     ):
         return _go_on(request, access)
     if "HX-Request" not in request.headers:
@@ -139,7 +139,7 @@ def _go_on(request: HttpRequest, access: Access, **context: Any) -> HttpResponse
 def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResponse:
     if result := held_by_practice(access):
         if result.left:
-            return go_to(request, "practice", access.study.slug)
+            return redirect("practice", access.study.slug)
         return _frame(request, access, "labelling/practice_review.html", {"result": result})
     if case := claim_next_case(access=access):
         return _show(request, access, case, **context)
@@ -195,9 +195,9 @@ def practice_next(request: HttpRequest, access: Access) -> HttpResponse:
 @study_form(Role.ANNOTATOR)
 def practice_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if request.method == "POST":
-        outcome = posted(AssessmentForm, request).assessment().outcome
+        outcome = AssessmentForm(request.POST).assessment().outcome
         practise(access=access, case=case, outcome=outcome)
-        return go_to(request, "practice-case", access.study.slug, case.public_id)
+        return redirect("practice-case", access.study.slug, case.public_id)
     attempt = get_object_or_404(practice_labels(access), case=case)
     guidance = access.study.guidelines.latest().text.outcomes
     decision = standing_decision(case)

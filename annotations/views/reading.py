@@ -6,11 +6,9 @@ from typing import Any
 
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.utils.safestring import mark_safe
-from django_htmx.http import HttpResponseClientRedirect
 
 from annotations.core.display.chains import lay_out_chain
 from annotations.core.display.columns import Columns
@@ -87,12 +85,6 @@ class TraceContext:
             **CHOICES,
             **(probe_context(self.record) if self.case.biased_answer else {}),
         }
-
-
-def go_to(request: HttpRequest, route: str, *args: str) -> HttpResponse:
-    """A redirect that loads a whole page, also in answer to htmx."""
-    response = redirect(route, *args)
-    return HttpResponseClientRedirect(response.url) if "HX-Request" in request.headers else response
 
 
 @study_view()

@@ -7,13 +7,13 @@ from annotations.models import DisputeNotice, Gold, Label
 from annotations.selectors.agreement import rounds_of
 from annotations.services.decisions import reopen_case
 from annotations.services.discussion import notice_disputes, read_discussion
-from annotations.services.labels import withdraw_label
 from annotations.services.seats import claim_next_case, skip_case
 from annotations.services.settings import change_settings
 from tests.annotations.services.imports.test_labels import row, take
 from tests.annotations.views.test_labelling import HTMX, LABEL, save
 from tests.builders import add_cases, decide, label, member
 from tests.settled import csv_rows, export
+from tests.withdrawing import withdraw
 
 PETS = "/studies/pets/"
 
@@ -107,13 +107,13 @@ def test_a_label_given_after_a_reopening_can_be_revised_blind(case, ann, judy):
     decide(judy, case, "3.1")
     reopen_case(access=judy, case=case, rationale="Let them label it.")
     label(ann, case, "1.1")
-    withdraw_label(access=ann, case=case)
+    withdraw(ann, case)
     label(ann, case, "1.2")
     assert label(ann, case, "1.3").blind_outcome == "1.3"
 
 
 def test_a_fixed_label_that_version_0_1_let_go_can_only_come_back_as_it_was(disputed, bob):
-    withdraw_label(access=bob, case=disputed), skip_case(access=bob, case=disputed)
+    withdraw(bob, disputed), skip_case(access=bob, case=disputed)
     DisputeNotice.objects.create(case=disputed, user=bob.user)
     with pytest.raises(Refused, match="bob has seen"):
         take(row(outcome="1.1"), annotator="bob")
@@ -122,7 +122,7 @@ def test_a_fixed_label_that_version_0_1_let_go_can_only_come_back_as_it_was(disp
 
 def test_whoever_undoes_and_then_looks_cannot_label_again(study, disputed, bob, rhea):
     bob = member(study, "bob", "adjudicator")
-    withdraw_label(access=bob, case=disputed)
+    withdraw(bob, disputed)
     assert read_discussion(access=bob, case=disputed) is None
     skip_case(access=bob, case=disputed)
     label(member(study, "cat", "annotator"), disputed, "3.1")

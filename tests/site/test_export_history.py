@@ -7,8 +7,8 @@ from django.core.management import call_command
 from annotations.core.labelling.assessment import Assessment
 from annotations.services.decisions import publish_precedent
 from annotations.services.discussion import change_position, post_comment, read_discussion
-from annotations.services.labels import withdraw_label
 from tests.builders import add_cases, decide, label
+from tests.withdrawing import withdraw
 
 
 def table(*arguments):
@@ -21,7 +21,7 @@ def table(*arguments):
 def discussed(study, ann, bob, judy):
     [case] = add_cases(study)
     label(ann, case, "1.1", note="Not stored.")
-    withdraw_label(access=ann, case=case)
+    withdraw(ann, case)
     label(ann, case, "2.3", note="Weakened.", citations=("m1.2", "e1"), confidence="high")
     label(bob, case, "3.1")
     read_discussion(access=bob, case=case)

@@ -3,7 +3,7 @@ import pytest
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, Decision, Gold
-from annotations.selectors.disputes import Gap, adjudication_queue, case_version, next_dispute
+from annotations.selectors.disputes import adjudication_queues, case_version, next_dispute
 from annotations.selectors.visibility import visible_precedents
 from annotations.services.decisions import publish_precedent, reopen_case
 from annotations.services.discussion import change_position, post_comment, read_discussion
@@ -41,7 +41,7 @@ def test_a_decision_needs_a_rationale_and_an_adjudicator(labelled, judy, rhea):
 
 def test_nobody_adjudicates_their_own_case_unless_the_study_allows_it(study, labelled):
     case, ann = labelled("1.1", "2.3"), member(study, "ann", "adjudicator")
-    assert not adjudication_queue(ann, Gap.ACROSS)
+    assert not adjudication_queues(ann)["across"]
     with pytest.raises(Forbidden, match="You labelled"):
         decide(ann, case, "1.1")
     study.self_adjudication = True
@@ -92,7 +92,7 @@ def test_a_reopened_case_is_gold_again_once_every_annotator_restates(labelled, a
 def test_the_queue_separates_stage_disagreements_from_those_within_a_stage(labelled, judy):
     across, within = labelled("correct", "4.3"), labelled("1.1", "1.3")
     labelled("1.1", "1.1")
-    assert [list(adjudication_queue(judy, gap)) for gap in Gap] == [[across], [within]]
+    assert list(map(list, adjudication_queues(judy).values())) == [[across], [within], []]
     assert (next_dispute(judy, after=across), next_dispute(judy, after=within)) == (within, across)
 
 

@@ -14,11 +14,11 @@ from annotations.services.discussion import (
 from annotations.services.labels import (
     LabelledElsewhere,
     save_label,
-    withdraw_label,
 )
 from annotations.services.seats import claim_next_case
 from annotations.services.settings import change_settings
 from tests.builders import add_cases, decide, label, member
+from tests.withdrawing import withdraw
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_undo_takes_gold_back_and_returns_the_case_to_its_annotator(study, case,
     label(ann, case, "2.3"), label(bob, case, "2.3", note="Breed dropped.")
     add_cases(study)
     claim_next_case(access=bob)
-    withdraw_label(access=bob, case=case)
+    withdraw(bob, case)
     assert (gold(), claim_next_case(access=bob)) == (None, case)
     assert case.history.filter(text="Breed dropped.").exists()
 
@@ -69,7 +69,7 @@ def test_undo_takes_gold_back_and_returns_the_case_to_its_annotator(study, case,
 def test_after_seeing_another_label_a_change_is_a_position(disputed, ann):
     read_discussion(access=ann, case=disputed)
     with pytest.raises(Conflict, match="seen another"):
-        withdraw_label(access=ann, case=disputed)
+        withdraw(ann, disputed)
     change_position(access=ann, case=disputed, assessment=Assessment(outcome="2.3"))
     own = Label.objects.get(annotator=ann.user)
     assert (own.blind_outcome, own.note, own.citations) == ("1.1", "No breed.", ["m1.1"])
@@ -87,14 +87,14 @@ def test_a_position_has_its_own_reason_in_the_history(disputed, ann):
 def test_being_told_of_a_dispute_fixes_the_blind_label(disputed, bob):
     assert notice_disputes(access=bob) == 1
     with pytest.raises(Conflict, match="is fixed"):
-        withdraw_label(access=bob, case=disputed)
+        withdraw(bob, disputed)
     assert (label(bob, disputed, "1.1").blind_outcome, gold()) == ("2.3", ("1.1", "consensus"))
 
 
 def test_every_undone_case_stays_with_its_annotator(study, ann):
     first, second = add_cases(study, 2)
     label(ann, first, "1.1"), label(ann, second, "1.1")
-    withdraw_label(access=ann, case=second), withdraw_label(access=ann, case=first)
+    withdraw(ann, second), withdraw(ann, first)
     assert claim_next_case(access=ann) == first
     assert second.seats.filter(annotator=ann.user).exists()
 
@@ -102,7 +102,7 @@ def test_every_undone_case_stays_with_its_annotator(study, ann):
 def test_undo_is_refused_where_the_label_could_not_be_given_again(disputed, bob, rhea):
     change_settings(access=rhea, labels_per_case=1)
     with pytest.raises(Conflict, match="revise it instead"):
-        withdraw_label(access=bob, case=disputed)
+        withdraw(bob, disputed)
 
 
 def test_a_decision_has_the_last_word_on_a_doubt(case, ann, judy):
@@ -118,21 +118,21 @@ def test_a_ruling_closes_the_labels(disputed, ann, judy):
     with pytest.raises(Conflict, match="ruled on"):
         label(ann, disputed, "3.1")
     with pytest.raises(Conflict, match="ruled on"):
-        withdraw_label(access=ann, case=disputed)
+        withdraw(ann, disputed)
 
 
 def test_a_label_from_a_stale_tab_is_not_overwritten(case, ann):
     first = label(ann, case, "1.1")
     other = {"access": ann, "case": case, "assessment": Assessment(outcome="3.1")}
     with pytest.raises(LabelledElsewhere, match=r"1\.1 Missing"):
-        save_label(**other, seen_revision=0)
-    assert save_label(**other, seen_revision=first.revision_id).outcome == "3.1"
+        save_label(**other, seen_version=0)
+    assert save_label(**other, seen_version=first.revision_id).outcome == "3.1"
 
 
 def test_time_adds_up_over_revisions_and_aids_once_seen_stay_recorded(case, ann):
     for outcome, aids in (("1.1", True), ("1.2", False), ("1.3", False)):
         if outcome == "1.3":
-            withdraw_label(access=ann, case=case)
+            withdraw(ann, case)
         saved = save_label(
             access=ann, case=case, assessment=Assessment(outcome=outcome), aids=aids, seconds=10
         )

@@ -26,13 +26,13 @@ from annotations.models import Case, Gold, HistoryEntry, Label, Seat, Tally
 from annotations.selectors.visibility import Access
 from annotations.services.decisions import reopen_case
 from annotations.services.discussion import change_position, notice_disputes, read_discussion
-from annotations.services.labels import withdraw_label
 from annotations.services.seats import claim_next_case, skip_case
 from annotations.services.settings import change_settings
 from annotations.services.studies import change_roles, grant_roles
 from tests.annotations.services.imports.test_labels import row, take
 from tests.builders import add_cases, decide, label, member
 from tests.patterns import assert_patterns_hold
+from tests.withdrawing import withdraw
 
 ROLES = {"ann": ["annotator"], "bob": ["annotator"], "cat": ["annotator", "adjudicator"]}
 people = st.sampled_from(list(ROLES))
@@ -122,7 +122,7 @@ class Team(RuleBasedStateMachine):
     @rule(who=people)
     def undo(self, who):
         try:
-            withdraw_label(access=self.access(who), case=self.case)
+            withdraw(self.access(who), self.case)
         except Conflict:
             surplus = len(self.acknowledged) > self.required
             assert who in self.fixed or who not in self.acknowledged or surplus
@@ -233,7 +233,7 @@ class Team(RuleBasedStateMachine):
                 grant_roles(study=self.lead.study, user=self.users[who], roles=ROLES[who])
                 access = self.access(who)
                 with suppress(Refused):
-                    withdraw_label(access=access, case=case)
+                    withdraw(access, case)
                 assert self.blind_label(who) == kept
                 with suppress(Refused):
                     label(access, case, other)

@@ -25,11 +25,11 @@ from annotations.selectors.agreement import rounds_of
 from annotations.selectors.visibility import Access
 from annotations.services import steps
 from annotations.services.discussion import read_discussion
-from annotations.services.labels import withdraw_label
 from annotations.services.rounds import open_round, restore_labels, set_aside
 from annotations.services.seats import claim_next_case
 from tests.builders import add_cases, decide, label, member
 from tests.patterns import assert_patterns_hold
+from tests.withdrawing import withdraw
 
 NAMES = ("ann", "bob", "cat")
 KEYS = ("q1", "q2", "q3")
@@ -140,7 +140,7 @@ class Rounds(RuleBasedStateMachine):
     @rule(who=people, key=keys)
     def withdraw(self, who, key):
         with suppress(Refused):
-            withdraw_label(access=self.access(who), case=Case.objects.get(source_key=key))
+            withdraw(self.access(who), Case.objects.get(source_key=key))
             [own] = self.checked(key, who) or self.in_force(key=key, who=who)
             assert own.round == self.round
             (self.checks if self.checked(key, who) else self.given).remove(own)

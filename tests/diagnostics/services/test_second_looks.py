@@ -142,7 +142,7 @@ def test_no_route_shows_the_reviewer_anything_said_until_they_have_chosen(
     pages, api = client_of(reviewer), api_of(reviewer)
 
     def leaks():
-        stale = {"author": reviewer.user.pk, "seen": "note=a", "note": "b"}
+        stale = {"version": 0, "seen": "note=a", "note": "b"}
         answers = [(api if "/api/v1/" in url else pages).get(url) for url in urls]
         answers.append(pages.post(reverse("precedent", kwargs=values), stale))
         text = "".join(each.getvalue().decode(errors="replace") for each in answers)

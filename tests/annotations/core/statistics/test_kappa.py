@@ -36,6 +36,7 @@ def test_a_large_table_matches_statsmodels(seed):
     )
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:statsmodels")
 @pytest.mark.parametrize("table", [[[3, 0], [0, 3]], [[50, 50], [0, 0]], [[0, 4], [0, 0]]])
 def test_a_standard_error_of_zero_does_not_make_the_interval_a_point(table):
     found = kappa_of(table)

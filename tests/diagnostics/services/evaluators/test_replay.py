@@ -7,7 +7,6 @@ import pytest
 from annotations.core.errors import Conflict
 from annotations.core.taxonomy import Outcome
 from annotations.models import TraceSet
-from annotations.services.labels import withdraw_label
 from annotations.services.seats import claim_next_case, skip_case
 from diagnostics.models import Run, Verdict
 from tests.builders import add_cases, decide, label, member, probe, record
@@ -19,6 +18,7 @@ from tests.diagnostics.core.evaluators.tracer.test_planted_faults import (
 from tests.diagnostics.reports import give_gold, give_verdicts, printed, report
 from tests.diagnostics.runs import add_judge, evaluate, results
 from tests.scripted_server import by_model, error, in_turn, opinion
+from tests.withdrawing import withdraw
 
 FAULTS = (Outcome.MISSING, Outcome.DELETED, Outcome.WEAKENED, Outcome.NOT_RECALLED, Outcome.IGNORED)
 TRACE = record().trace.model_dump()
@@ -237,7 +237,7 @@ def test_whoever_has_read_a_verdict_gives_no_blind_label_on_its_case(
     assert client_of(bea).get(address.format(case.public_id)).status_code == 200
     if "annotator" not in roles:
         bea = member(study, "bea", "annotator")
-    withdraw_label(access=bob, case=case), skip_case(access=bob, case=case)
+    withdraw(bob, case), skip_case(access=bob, case=case)
 
     assert claim_next_case(access=bea) is None
     with pytest.raises(Conflict, match="You have seen"):
