@@ -22,7 +22,6 @@ from django.template.loader import render_to_string
 
 from annotations.core.batches import batches
 from annotations.core.errors import BadFile, Conflict, Refused
-from annotations.core.exporting.releases import GoldCounts, ReleaseFacts, write_data_card
 from annotations.core.exporting.rows import ExportedGold, ExportedLabel, read_gold_csv, table_of
 from annotations.core.exporting.tables import csv_chunks, line_chunks
 from annotations.core.importing.files import limits
@@ -33,12 +32,12 @@ from annotations.core.labelling.settlement import Ruling
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Trace, Value
 from annotations.models import Case, Decision, HistoryEntry, Release, Study
-from annotations.selectors.agreement import round_agreements, rounds_of
+from annotations.selectors.data_card import CardWriter
 from annotations.selectors.exports import native_lines, pseudonym, pseudonyms
 from annotations.selectors.gold import LABELS_IN_FORCE, gold_progress, gold_rows, label_rows
 from annotations.selectors.records import load_records, stored_records
 from annotations.selectors.snapshot import study_snapshot
-from annotations.selectors.studies import guideline_version, imports_of, labels_set_aside
+from annotations.selectors.studies import guideline_version
 from annotations.services.accounts import account_named
 from annotations.services.decisions import record_reopening
 from annotations.services.gold import settle_cases
@@ -57,6 +56,8 @@ LABEL_FILES = {
 LABEL_COUNT = Count("labels", filter=LABELS_IN_FORCE & Q(labels__is_check=False))
 LETTER = r"[^\W\d_]"
 
+File = tuple[str, Iterable[bytes]]
+
 
 def create_release(
     *,
@@ -73,13 +74,14 @@ def create_release(
     except ValidationError as error:
         raise Refused(f"Cannot name a release {name!r}. {error.messages[0]}") from None
     with study_snapshot(study):
-        counts = _freeze_csv(release, pseudonymise)
-        if not counts.total:
+        cards = CardWriter(release)
+        _freeze_gold(release, cards, pseudonymise)
+        if not release.cases:
             raise Refused(f"The study {study.slug!r} has no gold to release yet.")
-        facts = _describe(release, counts, pseudonymise)
-        release.archive = write_archive(study, facts, traces=not without_traces)
+        card = cards.card(release.sha256, pseudonymised=pseudonymise)
+        release.archive = _zipped(_files(release, cards, traces=not without_traces))
     release.archive_sha256 = sha256(release.archive).hexdigest()
-    release.card = write_data_card(facts).model_dump(mode="json")
+    release.card = card.model_dump(mode="json")
     try:
         with transaction.atomic():
             release.save()
@@ -90,41 +92,18 @@ def create_release(
     return release
 
 
-def _freeze_csv(release: Release, pseudonymise: bool) -> GoldCounts:
-    names, rows = pseudonyms(release.study), gold_rows(release.study)
+def _freeze_gold(release: Release, cards: CardWriter, pseudonymise: bool) -> None:
+    study = release.study
+    names, rows = pseudonyms(study), gold_rows(study)
     if pseudonymise:
         rows = (row.renamed(names) for row in rows)
-    counts, probes = GoldCounts(), release.study.has_probes
-    csv = b"".join(csv_chunks(table_of("gold", ExportedGold, map(counts.add, rows), probes=probes)))
+    table = table_of("gold", ExportedGold, map(cards.count, rows), probes=study.has_probes)
+    csv = b"".join(csv_chunks(table))
     release.gzipped_csv, release.sha256 = gzip.compress(csv, 6, mtime=0), sha256(csv).hexdigest()
-    release.cases = counts.total
-    release.pseudonyms = {name: name if pseudonymise else names[name] for name in counts.people}
-    return counts
-
-
-def _describe(release: Release, counts: GoldCounts, pseudonymised: bool) -> ReleaseFacts:
-    study = release.study
-    progress, sets = gold_progress(study), study.trace_sets.all()
-    release.guideline_version = guideline_version(study)
+    release.cases, release.guideline_version = cards.by["label"].total(), guideline_version(study)
+    release.pseudonyms = {name: name if pseudonymise else names[name] for name in cards.people}
+    sets = study.trace_sets.all()
     release.without_gold = {each.name: gold_progress(study, each).without_gold for each in sets}
-    aside = labels_set_aside(study)
-    return ReleaseFacts(
-        study=study.name,
-        name=release.name,
-        created_at=release.created_at,
-        sha256=release.sha256,
-        guideline_version=release.guideline_version,
-        illustrative=study.illustrative,
-        pseudonymised=pseudonymised,
-        gold=counts,
-        open_cases=progress.open,
-        disputed_cases=progress.disputed,
-        agreements=round_agreements(study),
-        set_aside=[(f"{each.count:,}", str(each.since or "all"), each.reason) for each in aside],
-        model_labels=sum(each.model_labels for each in rounds_of(study)),
-        sets=list(sets.values_list("name", "system", "version", "base_model", "dataset")),
-        sources=list(imports_of(study).values_list("name", "kind", "records", "sha256")),
-    )
 
 
 class Manifest(Value):
@@ -140,10 +119,10 @@ class Manifest(Value):
     """A closed round has its patterns and marks, which stand whatever became of its labels."""
 
 
-def write_archive(study: Study, facts: ReleaseFacts, *, traces: bool) -> bytes:
+def _zipped(files: Iterable[File]) -> bytes:
     packed, hashes = BytesIO(), list[bytes]()
     with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
-        for name, chunks in [*_files(study, facts, traces), (HASHES, hashes)]:
+        for name, chunks in [*files, (HASHES, hashes)]:
             digest = sha256()
             with archive.open(name, "w", force_zip64=True) as member:
                 for chunk in chunks:
@@ -156,9 +135,8 @@ def write_archive(study: Study, facts: ReleaseFacts, *, traces: bool) -> bytes:
     return packed.getvalue()
 
 
-def _files(
-    study: Study, facts: ReleaseFacts, traces: bool
-) -> Iterator[tuple[str, Iterable[bytes]]]:
+def _files(release: Release, cards: CardWriter, *, traces: bool) -> Iterator[File]:
+    study = release.study
     names, unnamed = pseudonyms(study), _name_remover(study)
 
     def table(kind: Any, rows: Iterable[Any], text: str) -> Iterator[bytes]:
@@ -167,15 +145,12 @@ def _files(
         return csv_chunks(table_of("", kind, rows, probes=study.has_probes))
 
     gold = b"".join(table(ExportedGold, gold_rows(study), "rationale"))
-    facts = replace(facts, sha256=sha256(gold).hexdigest(), pseudonymised=True)
-    # A file of labels is often named after its annotator.
-    sources = [("" if s[1] == "labels" else unnamed(s[0]), *s[1:]) for s in facts.sources]
-    facts = replace(facts, set_aside=unnamed(facts.set_aside), sources=sources)
+    card = cards.card(sha256(gold).hexdigest(), pseudonymised=True, unnamed=unnamed)
     manifest = _manifest(study, unnamed(study.guidelines.latest().content))
-    context = {"study": study, "facts": facts, "manifest": manifest, "traces": traces}
+    context = {"study": study, "release": release, "manifest": manifest, "traces": traces}
     for name in ("README.md", "guideline.md"):
         yield name, [render_to_string(f"gold/archive/{name}", context).encode()]
-    yield "data-card.md", [write_data_card(facts).markdown().encode()]
+    yield "data-card.md", [card.markdown().encode()]
     yield MANIFEST, [manifest.model_dump_json().encode()]
     yield GOLD, [gold]
     for name, which in LABEL_FILES.items():
@@ -194,14 +169,11 @@ def _name_remover(study: Study) -> Callable[[Any], Any]:
     words = [f"(?i:{re.escape(name)})" for name in sorted(names, key=len, reverse=True)]
     words += re.findall(f"{LETTER}{{3,}}", " ".join(each.split("@")[0].title() for each in names))
     found = re.compile(f"(?<!{LETTER})(?:{'|'.join(words) or '(?!)'})(?!{LETTER})")
-
     ours = set(default_guideline().parts().values())
 
     def unnamed(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: unnamed(each) for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return list(map(unnamed, value))
         return value if value in ours else found.sub("[name]", value)
 
     return unnamed
