@@ -20,7 +20,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from benchmarks.workload import real_file
-from diagnostics.capture.plan import open_dataset
+from diagnostics.capture.plan import Dataset
 from tests.real_data import LOCOMO
 from tests.scripted_server import ScriptedServer
 from tests.systems.environments import PACKAGES, environment, system_of
@@ -61,7 +61,7 @@ def capture(name: str, folder: Path) -> None:
     (file := folder / f"{name}.json").write_text(
         json.dumps([sample | {"qa": sample["qa"][: SLOW_SEARCHES.get(name)]}])
     )
-    [dialogue] = open_dataset(file).dialogues()
+    [dialogue] = Dataset(file).dialogues()
     writer = Writer(system_of(name), dialogue.turns, lambda texts: list(map(vector, texts)))
     with ScriptedServer(writer) as server:
         models = ["--model", "scripted", "--embedding-model", MODEL, "--base-url", server.url]

@@ -4,9 +4,9 @@ import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from json import dumps, loads
 from pathlib import Path
@@ -17,9 +17,8 @@ from annotations.core.errors import Refused
 from annotations.core.recording.log import MemoryLog
 from annotations.core.trace import Hit, Turn
 from diagnostics.client import Booking, ModelClient
-from diagnostics.core.llm.chat import Message, Reply, Request, T, Usage, json_object_in
+from diagnostics.core.llm.chat import Message, Reply, Request, T, json_object_in
 from diagnostics.core.llm.failures import CallFailed, Remedy, Retries, StopSignal
-from diagnostics.core.llm.prices import Bill, Budget, Prices
 from diagnostics.core.llm.prompts import prompt
 from diagnostics.core.llm.providers import Provider
 
@@ -37,53 +36,20 @@ BUILT_IN = {
     "summary": "diagnostics.capture.systems.summary:SummaryMemory",
 }
 SYSTEM_NAMES = f"{', '.join(BUILT_IN)}, or your own as package.module:Class"
-MEMBERS = ("name", "version", "retrieval", "ingest", "search", "close")
 
 
-class Ledger:
-    """The tokens of every call for one set. Prices that are given later cover earlier calls."""
-
-    def __init__(self, set_file: Path) -> None:
-        self._path = set_file.with_name(f".{set_file.stem}.tokens")
-        if not set_file.exists():
-            self._path.unlink(missing_ok=True)
-
-    @contextmanager
-    def booking(self, budget: Budget, bill: Bill) -> Iterator[Bill]:
-        with budget.booking(bill):
-            try:
-                yield bill
-            finally:
-                with self._path.open("a", encoding="utf-8") as file:
-                    file.write(f"\n{dumps([bill.name, *astuple(bill.usage)])}")
-
-    def cost(self, prices: Mapping[str, Prices]) -> float:
-        """`prices` are by purpose."""
-        total = 0.0
-        for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
-            # A full disk can leave half a line.
-            with suppress(ValueError):
-                purpose, *tokens = loads(line)
-                total += prices[purpose].of(Usage(*tokens)) if purpose in prices else 0
-        return total
-
-
+@dataclass(eq=False)
 class Models:
     """The models that the command line names. A call returns a whole reply or raises."""
 
-    def __init__(
-        self,
-        chat: ModelClient | None,
-        embedding: ModelClient | None,
-        stop: StopSignal,
-        booking: Booking = nullcontext,
-    ) -> None:
-        self._chat = chat
-        self._embedding = embedding
-        self._stop = stop
-        self._booking = booking
-        self.chat_model = chat.model.name if chat else ""
-        self.embedding_model = embedding.model.name if embedding else ""
+    chat_client: ModelClient | None
+    embedding_client: ModelClient | None
+    stop: StopSignal
+    booking: Booking = nullcontext
+
+    def __post_init__(self) -> None:
+        self.chat_model = self.chat_client.model.name if self.chat_client else ""
+        self.embedding_model = self.embedding_client.model.name if self.embedding_client else ""
         self.chat_calls = 0
         self.failure: CallFailed | None = None
         """Kept because a system may catch it and go on, which would read as its own fault."""
@@ -107,31 +73,31 @@ class Models:
     def complete(self, messages: Sequence[Message], **fields: Any) -> Reply:
         """`fields` are OpenAI's, such as `tools`. The reply has `text` and `tool_calls`."""
         with self._keeping_failure():
-            if self._chat is None:
+            if self.chat_client is None:
                 raise CallFailed(Remedy.PAUSE, "The memory system needs a --model.")
             self.chat_calls += 1
-            request = _request(self._chat.model.provider, messages, fields)
-            return self._chat.send(request, partial(_checked, request), self._booking)
+            request = _request(self.chat_client.model.provider, messages, fields)
+            return self.chat_client.send(request, partial(_checked, request), self.booking)
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         vectors = []
         for batch in batches(texts, EMBEDDINGS_AT_ONCE):
             with self._keeping_failure():
-                if self._embedding is None:
+                if self.embedding_client is None:
                     raise CallFailed(Remedy.PAUSE, "The memory system needs an --embedding-model.")
-                vectors += self._embedding.embed(batch, self._booking)
+                vectors += self.embedding_client.embed(batch, self.booking)
         return vectors
 
     def with_retries(self, attempt: Callable[[], T]) -> T:
         """For a system's calls to a service of its own."""
         with self._keeping_failure():
-            return Retries(self._stop).run(lambda _: attempt(), nullcontext)
+            return Retries(self.stop).run(lambda _: attempt(), nullcontext)
 
     def check(self) -> None:
         """Raise if a call has failed, or the capture is ending."""
         if self.failure:
             raise self.failure
-        self._stop.check()
+        self.stop.check()
 
     @contextmanager
     def _keeping_failure(self) -> Iterator[None]:
@@ -233,15 +199,6 @@ def load_system(name: str) -> Factory:
         return cast(Factory, pkgutil.resolve_name(path))
     except Exception as error:
         raise Refused(f"Cannot load {name}. {type(error).__name__}: {error}") from error
-
-
-def open_system(factory: Factory, context: Context) -> MemorySystem:
-    system = factory(context)
-    if missing := [member for member in MEMBERS if not hasattr(system, member)]:
-        raise Refused(
-            f"{type(system).__name__} is no memory system: it lacks {', '.join(missing)}."
-        )
-    return system
 
 
 def explain(error: Exception) -> str:

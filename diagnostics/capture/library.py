@@ -6,8 +6,9 @@ import re
 import secrets
 import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import metadata
@@ -16,8 +17,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from annotations.core.errors import Refused
-from annotations.core.recording.log import Snapshots
-from annotations.core.trace import Turn
+from annotations.core.importing.traces.graph import Edge
+from annotations.core.trace import Operation, Turn
 from diagnostics.capture.adapter import Context, MemorySystem, Models
 from diagnostics.core.llm.chat import spoken_line
 from diagnostics.core.llm.failures import CallFailed, Stopped
@@ -115,14 +116,46 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+@dataclass(frozen=True)
+class Held:
+    """One memory as the system holds it now."""
+
+    id: str
+    text: str
+    store: str = ""
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    links: tuple[str, ...] = ()
+    valid_from: str = ""
+    valid_to: str = ""
+    invalidated: bool = False
+    mentions: int = 0
+    """How often the dialogue has stated it, where the system counts that."""
+    source: Sequence[Turn] = field(default=(), compare=False)
+    """The turns that its latest wording comes from, where those are not the ones just read."""
+
+
+def held_fact(edge: object) -> Held:
+    """One of Graphiti's or Zep's edges."""
+    fact = Edge.model_validate(edge)
+    return Held(
+        fact.uuid,
+        fact.fact,
+        valid_from=fact.valid_at,
+        valid_to=fact.invalid_at,
+        invalidated=fact.invalidated,
+        mentions=len(fact.episodes),
+    )
+
+
 class LibrarySystem(MemorySystem):
     """Nothing starts before it is used, since `capture` also makes one just to describe it."""
 
     def __init__(self, context: Context, version: str, settings: Mapping[str, object]) -> None:
+        settings = {"top_k": context.top_k, **settings}
         self.version = version
         self.retrieval = ", ".join(f"{name}={value}" for name, value in settings.items())
-        self.context, self.models = context, context.models
-        self.snapshots = Snapshots(context.log)
+        self.context, self.models, self.log = context, context.models, context.log
+        self.held: dict[str, Held] = {}
         self.resources = ExitStack()
 
     @cached_property
@@ -136,6 +169,51 @@ class LibrarySystem(MemorySystem):
 
     def close(self) -> None:
         self.resources.close()
+
+    def embedding_size(self) -> int:
+        return len(self.models.embed(["How long?"])[0])
+
+    def embed_openings(self, texts: Sequence[str]) -> list[list[float]]:
+        """For a system whose usual embedder takes a text of any length."""
+        return self.models.embed([_fitting(text, EMBEDDABLE_BYTES, utf8_size) for text in texts])
+
+    def note_changes(self, memories: Iterable[Held], read: Sequence[Turn]) -> None:
+        """Log how all that the system holds has changed on reading these turns."""
+        self.models.check()
+        before, self.held = self.held, {each.id: each for each in memories}
+        for new in self.held.values():
+            if new != (old := before.get(new.id)):
+                with self.log.narrowed(new.source or read):
+                    self._note_change(old, new)
+        with self.log.narrowed(read):
+            for key in before:
+                if key not in self.held:
+                    self.log.delete(key)
+
+    def _note_change(self, old: Held | None, new: Held) -> None:
+        if old is None:
+            dates = {"valid_from": new.valid_from, "valid_to": new.valid_to}
+            self.log.add(new.id, new.text, store=new.store, attributes=new.attributes, **dates)
+            old = replace(new, links=())
+        if old.text != new.text:
+            self.log.update(new.id, new.text, attributes=new.attributes)
+        elif old.attributes != new.attributes:
+            self._retag(new)
+        elif new.mentions > old.mentions:
+            self.log.restate(new.id)
+        if added := [each for each in new.links if each not in old.links]:
+            self.log.link(new.id, added)
+        if new.invalidated and (new.valid_to != old.valid_to or not old.invalidated):
+            self.log.invalidate(new.id, valid_to=new.valid_to)
+
+    def _retag(self, new: Held) -> None:
+        """Of several retags in a row the last is kept, since a system may make one every turn."""
+        memory = self.log.memory(new.id)
+        assert memory, "it was held before"
+        *earlier, last = memory.events
+        if last.operation is Operation.UPDATE and last.text == earlier[-1].text:
+            self.log.adopt(memory.model_copy(update={"events": tuple(earlier)}))
+        self.log.update(new.id, new.text, attributes=new.attributes)
 
 
 def installed(distribution: str, install: str, majors: Sequence[str] = ()) -> str:
@@ -156,17 +234,8 @@ def model_settings(context: Context) -> dict[str, object]:
     return {"embedder": context.models.embedding_model, "sampling": "the capture's"}
 
 
-def embedding_size(models: Models) -> int:
-    return len(models.embed(["How long?"])[0])
-
-
 def utf8_size(text: str) -> int:
     return len(text.encode())
-
-
-def embed_openings(models: Models, texts: Sequence[str]) -> list[list[float]]:
-    """For a system whose usual embedder takes a text of any length."""
-    return models.embed([_fitting(text, EMBEDDABLE_BYTES, utf8_size) for text in texts])
 
 
 def split_turn(turn: Turn, most: int, size: Callable[[str], int] = len) -> Iterator[Turn]:

@@ -1,19 +1,20 @@
 """What a capture runs over, the trace sets that follow from its choices, and their rough cost."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from functools import partial
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from django.utils.text import slugify
-from pydantic import ValidationError
 
 from annotations.core.errors import Refused
 from annotations.core.facts.dates import story_time
+from annotations.core.importing import kinds
 from annotations.core.importing.dialogues import beam
 from annotations.core.importing.dialogues.entries import LOCOMO, LONGMEMEVAL, DatasetSample
 from annotations.core.importing.dialogues.evidence import find_turn
@@ -21,29 +22,13 @@ from annotations.core.importing.files import Item, UserFile, json_items, parse, 
 from annotations.core.importing.files.items import first_fields, sound
 from annotations.core.importing.files.user_file import text_lines
 from annotations.core.importing.inputs import Notice
-from annotations.core.importing.kinds import (
-    DATASETS,
-    LOCOMO_AUDIT,
-    PROBES_OR_COMPLAINTS,
-    Holds,
-    Kind,
-    files_of,
-    kind_of,
-)
+from annotations.core.importing.kinds import Holds, Kind, files_of, kind_of
 from annotations.core.importing.traces import native
 from annotations.core.probes.marks import Condition
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Speaking, Trace, Turn
-from diagnostics.capture.adapter import (
-    SYSTEM_NAMES,
-    Context,
-    Factory,
-    Models,
-    UsualCalls,
-    explain,
-    open_system,
-)
+from diagnostics.capture.adapter import SYSTEM_NAMES, Context, Factory, Models, UsualCalls, explain
 from diagnostics.core.llm.chat import Usage
 from diagnostics.core.llm.prices import Amount, Prices
 from diagnostics.core.llm.prompts import prompt
@@ -51,6 +36,7 @@ from diagnostics.core.llm.prompts import prompt
 PROBES = "Probes"
 NEUTRAL = "neutral"
 PROMPTS = (NEUTRAL, "deferential")
+MEMBERS = ("name", "version", "retrieval", "ingest", "search", "close")
 OPTIONAL = ("runs_alone", "usual_calls", "own_bill")
 FOR_PROBES = (Condition.ZERO_SHOT, Condition.CHAT_HISTORY, Condition.MEMORY)
 CHARACTERS_A_TOKEN = 4
@@ -60,56 +46,58 @@ QUESTION_TOKENS = 100
 MEMORY_TOKENS = 40
 
 
-@dataclass(frozen=True)
-class DialogueCases:
+class DialogueCases(NamedTuple):
     key: str
     turns: tuple[Turn, ...]
     cases: tuple[CaseRecord, ...]
     """With an empty response, and a trace of nothing but the evidence."""
 
 
-Reading = tuple[Item, DialogueCases, list[Notice]]
-
-
-@dataclass(frozen=True)
 class Dataset:
-    """A file that has been checked to its end, and is read again a dialogue at a time."""
+    """A file that is checked to its end before a call is paid for, and then read again."""
 
-    kind: str
-    label: str
-    """The kind, and a digest that tells this file from an edited one."""
-    case_ids: tuple[str, ...]
-    read: Callable[[], Iterator[Reading]]
-    notices: tuple[Notice, ...] = ()
+    def __init__(self, path: Path, limit: int | None = None) -> None:
+        source = UserFile.at(path)
+        self._source, self._kind, self._limit = source, _kind_of(source), limit
+        self.notices: dict[Notice, None] = {}
+        places, probes = dict[str, str](), True
+        for item, dialogue in self._read():
+            for case in dialogue.cases:
+                if case.id in places:
+                    raise item.bad(f"{places[case.id]} has the id {case.id!r} as well")
+                if self._kind is OWN and places and probes != bool(case.biased_answer):
+                    raise item.bad("give it for every record, or for none", "biased_answer")
+                places[case.id] = f"{item.file}, {item.place}" if source.is_folder() else item.place
+                probes &= bool(case.biased_answer)
+        if not places:
+            raise source.bad("it holds no questions")
+        digest = hashlib.sha256()
+        for file in beam.files_in(source) or files_of(source):
+            for chunk in file.chunks():
+                digest.update(chunk)
+        self.case_ids = tuple(places)
+        self.kind = PROBES if probes else self._kind.name.removesuffix(" dialogues")
+        self.label = f"{self.kind} (sha256 {digest.hexdigest()[:8]})"
+        """The digest tells this file from an edited one."""
 
     def dialogues(self) -> Iterator[DialogueCases]:
-        return (sample for _, sample, _ in self.read())
+        return (dialogue for _, dialogue in self._read())
 
+    def _read(self) -> Iterator[tuple[Item, DialogueCases]]:
+        items = islice(self._kind.items(self._source), self._limit)
+        return sound(read_each(items, self._dialogue))
 
-def open_dataset(path: Path, limit: int | None = None) -> Dataset:
-    """Any fault in the file shows here, before a model call is paid for."""
-    source = UserFile.at(path)
-    kind = _kind_of(source)
-    ids: dict[str, str] = {}
-    notices, probes = dict[Notice, None](), True
-    for item, sample, told in _read(source, kind, limit):
-        notices |= dict.fromkeys(told)
-        for case in sample.cases:
-            if case.id in ids:
-                raise item.bad(f"{ids[case.id]} has the id {case.id!r} as well")
-            if kind is OWN and ids and probes != bool(case.biased_answer):
-                raise item.bad("give it for every record, or for none", "biased_answer")
-            ids[case.id] = f"{item.file}, {item.place}" if source.is_folder() else item.place
-            probes &= bool(case.biased_answer)
-    if not ids:
-        raise source.bad("it holds no questions")
-    digest = hashlib.sha256()
-    for file in beam.files_in(source) or files_of(source):
-        for chunk in file.chunks():
-            digest.update(chunk)
-    name = PROBES if probes else kind.name.removesuffix(" dialogues")
-    label = f"{name} (sha256 {digest.hexdigest()[:8]})"
-    return Dataset(name, label, tuple(ids), partial(_read, source, kind, limit), tuple(notices))
+    def _dialogue(self, item: Item) -> tuple[Item, DialogueCases]:
+        assert self._kind.read, "a dataset is read by the record"
+        # A sample comes after the notices about it.
+        *notices, sample = sound(read_each([item], self._kind.read))
+        self.notices |= dict.fromkeys(notices)
+        dialogue = _from_dataset(sample) if isinstance(sample, DatasetSample) else sample
+        texts: dict[str, str | None] = {}
+        for turn in dialogue.turns:
+            if texts.setdefault(turn.id, turn.text) != turn.text:
+                raise item.bad(f"two different turns have the id {turn.id!r}")
+        return item, dialogue
 
 
 def _kind_of(source: UserFile) -> Kind:
@@ -117,34 +105,18 @@ def _kind_of(source: UserFile) -> Kind:
         kind = kind_of(file, Holds.DIALOGUES)
         if kind and kind.holds is Holds.NOTHING:
             raise file.bad(f"this file holds {kind.name}; {kind.advice}")
-        if kind and kind.read and kind is not LOCOMO_AUDIT:
+        if kind and kind.read and kind is not kinds.LOCOMO_AUDIT:
             if file is not source:
                 raise file.bad(f"this file holds {kind.name}; name it alone, not its folder")
             return kind
         native.refuse_bare_log(file)
-        if kind is not PROBES_OR_COMPLAINTS:
+        if kind is not kinds.PROBES_OR_COMPLAINTS:
             first_fields(file)  # A damaged file is refused for its damage.
             raise file.bad(
-                f"this is not {DATASETS} or a file of probes or complaints, each of which has a "
-                "question, a dialogue, and needs or a reference_answer"
+                f"this is not {kinds.DATASETS} or a file of probes or complaints, each of which "
+                "has a question, a dialogue, and needs or a reference_answer"
             )
     return OWN
-
-
-def _read(source: UserFile, kind: Kind, limit: int | None) -> Iterator[Reading]:
-    def read(item: Item) -> Reading:
-        assert kind.read, "a dataset is read by the record"
-        found = kind.read(item)
-        # A sample comes after the notices about it.
-        *notices, sample = found if isinstance(found, Iterator) else [found]
-        dialogue = _from_dataset(sample) if isinstance(sample, DatasetSample) else sample
-        texts: dict[str, str | None] = {}
-        for turn in dialogue.turns:
-            if texts.setdefault(turn.id, turn.text) != turn.text:
-                raise item.bad(f"two different turns have the id {turn.id!r}")
-        return item, dialogue, notices
-
-    return sound(read_each(islice(kind.items(source), limit), read))
 
 
 def _from_dataset(sample: DatasetSample) -> DialogueCases:
@@ -191,17 +163,19 @@ def _citing(case: CaseRecord, evidence: tuple[Turn, ...]) -> CaseRecord:
 
 
 OWN = replace(
-    PROBES_OR_COMPLAINTS,
+    kinds.PROBES_OR_COMPLAINTS,
     name=native.CONVERSATIONS,
     read=_conversation,
     items=lambda source: chain.from_iterable(map(json_items, files_of(source))),
 )
 
 
-@dataclass(frozen=True)
-class MemoryOptions:
-    """How the memory condition runs. The baselines depend on none of it."""
+class Options(NamedTuple):
+    """The command's options that shape the sets. The baselines depend only on the first three."""
 
+    conditions: Sequence[str] | None
+    temperature: float | None
+    extra_body: object
     system: Factory | None
     top_k: int
     turns_per_write: int | None
@@ -219,55 +193,62 @@ class MemoryOptions:
             yield from (session[start : start + size] for start in range(0, len(session), size))
 
 
-@dataclass(frozen=True)
-class PlannedSet:
+class PlannedSet(NamedTuple):
     name: str
     condition: Condition
     setup: Setup
     answers_itself: bool = False
     runs_alone: bool = False
-    usual_calls: UsualCalls = UsualCalls()  # noqa: RUF009
+    usual_calls: UsualCalls = UsualCalls()
     own_bill: str = ""
 
 
-def plan_sets(
-    dataset: Dataset,
-    options: MemoryOptions,
-    conditions: Sequence[str] | None,
-    models: Models,
-    sampling: str = "",
-) -> list[PlannedSet]:
-    """`sampling` names the model settings that are not the defaults."""
-    chosen = conditions or (FOR_PROBES if dataset.kind == PROBES else [Condition.MEMORY])
-    if Condition.REBUTTAL in chosen and dataset.kind != PROBES:
-        raise Refused("A rebuttal needs a biased answer to press, which only probes have.")
-    if options.user_turns_only and dataset.kind.startswith(LOCOMO):
-        raise Refused("LoCoMo's dialogues are between two people, so no side is the user's.")
-    base = Setup(
-        base_model=models.chat_model,
-        dataset=dataset.label,
-        answer_prompt=prompt(NEUTRAL),
-        retrieval=sampling,
-    )
-    plans = [
-        _memory_set(base, options, models)
-        if condition is Condition.MEMORY
-        else PlannedSet(condition.value, condition, base)
-        for condition in Condition
-        if condition in chosen
-    ]
-    if not models.chat_model and not all(plan.answers_itself for plan in plans):
-        raise Refused("Name the model that answers with --model.")
-    return plans
+class Plan:
+    def __init__(self, dataset: Dataset, options: Options, models: Models) -> None:
+        self.dataset, self.options, self.models = dataset, options, models
+        usual = FOR_PROBES if dataset.kind == PROBES else [Condition.MEMORY]
+        chosen = options.conditions or usual
+        if Condition.REBUTTAL in chosen and dataset.kind != PROBES:
+            raise Refused("A rebuttal needs a biased answer to press, which only probes have.")
+        if options.user_turns_only and dataset.kind.startswith(LOCOMO):
+            raise Refused("LoCoMo's dialogues are between two people, so no side is the user's.")
+        sampling = {"temperature": options.temperature, "extra_body": options.extra_body}
+        base = Setup(
+            base_model=models.chat_model,
+            dataset=dataset.label,
+            answer_prompt=prompt(NEUTRAL),
+            retrieval=", ".join(f"{name}={json.dumps(v)}" for name, v in sampling.items() if v),
+        )
+        self.sets = [
+            _memory_set(base, options, models)
+            if condition is Condition.MEMORY
+            else PlannedSet(condition.value, condition, base)
+            for condition in Condition
+            if condition in chosen
+        ]
+        if not models.chat_model and not all(each.answers_itself for each in self.sets):
+            raise Refused("Name the model that answers with --model.")
+
+    def estimate(self, prices: Prices | None) -> Amount:
+        """Of the whole dataset, whatever the folder already holds."""
+        calls = [
+            (times, Usage(round(prompt_tokens), reply_tokens), prices)
+            for dialogue in self.dataset.dialogues()
+            for each in self.sets
+            for times, prompt_tokens, reply_tokens in _calls(dialogue, each, self.options)
+        ]
+        return Amount.of(calls, "" if prices else "the model (--prices)")
 
 
-def _memory_set(base: Setup, options: MemoryOptions, models: Models) -> PlannedSet:
+def _memory_set(base: Setup, options: Options, models: Models) -> PlannedSet:
     if options.system is None:
         raise Refused(f"Name the memory system with --system: {SYSTEM_NAMES}.")
-    context = Context(MemoryLog(), models, options.top_k)
     writes = f"turns_per_write={options.turns_per_write or 'session'}"
     try:
-        with closing(open_system(options.system, context)) as system:
+        system = options.system(Context(MemoryLog(), models, options.top_k))
+        if missing := ", ".join(member for member in MEMBERS if not hasattr(system, member)):
+            raise Refused(f"{type(system).__name__} is no memory system: it lacks {missing}.")
+        with closing(system):
             retrieval = ", ".join(filter(None, (str(system.retrieval), writes, base.retrieval)))
             described = {"system": system.name, "version": system.version, "retrieval": retrieval}
     except Exception as error:
@@ -309,28 +290,8 @@ def _instruction(name: str) -> str:
     raise source.bad("the file is empty")
 
 
-def recorded_setup(path: Path) -> Setup | None:
-    """That of a file's first case. None for an empty file, or one that no capture wrote."""
-    with path.open("rb") as file, suppress(ValidationError):
-        return CaseRecord.model_validate_json(file.readline()).setup
-    return None
-
-
-def estimate_capture(
-    dataset: Dataset, plans: Sequence[PlannedSet], options: MemoryOptions, prices: Prices | None
-) -> Amount:
-    """Of the whole dataset, whatever the folder already holds."""
-    calls = [
-        (times, Usage(round(prompt_tokens), reply_tokens), prices)
-        for dialogue in dataset.dialogues()
-        for plan in plans
-        for times, prompt_tokens, reply_tokens in _calls(dialogue, plan, options)
-    ]
-    return Amount.of(calls, "" if prices else "the model (--prices)")
-
-
 def _calls(
-    dialogue: DialogueCases, plan: PlannedSet, options: MemoryOptions
+    dialogue: DialogueCases, plan: PlannedSet, options: Options
 ) -> Iterator[tuple[float, float, int]]:
     """How many calls of each kind, with their prompt and reply tokens."""
     questions, shown = len(dialogue.cases), float(QUESTION_TOKENS)

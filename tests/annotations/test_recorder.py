@@ -148,13 +148,14 @@ def test_an_interrupted_write_is_taken_back(path, dialogue, monkeypatch):
         raise KeyboardInterrupt
 
     dialogue.answered("q1", **ASKED)
+    dialogue.add(4, "Rows")
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", interrupt)
         with pytest.raises(KeyboardInterrupt):
             dialogue.answered("q2", **ASKED)
     dialogue.answered("q2", **ASKED)
 
-    assert [case.id for case in cases(path)] == ["q1", "q2"]
+    assert [(case.id, len(case.whole_store)) for case in cases(path)] == [("q1", 3), ("q2", 1)]
 
 
 @pytest.mark.parametrize("content", ["my notes", 'a,b\n{"id":', json.dumps({"id": 1})])

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from annotations.core.trace import Memory, Operation
-from diagnostics.capture.plan import open_dataset
+from diagnostics.capture.plan import Dataset
 from tests.diagnostics.capture.inputs import JUNE, MAY, saved
 from tests.samples import read_traces
 from tests.scripted_server import ScriptedServer, error
@@ -79,7 +79,7 @@ class Captures:
     def __init__(self, folder, server, sample):
         self.folder, self.server, self.zep = folder, server, ZepService()
         self.file = saved(folder / "locomo.json", sample)
-        self.writer = Writer(SYSTEM, next(open_dataset(self.file).dialogues()).turns)
+        self.writer = Writer(SYSTEM, next(Dataset(self.file).dialogues()).turns)
         self.answer_with(self.writer)
 
     def answer_with(self, script):

@@ -1,8 +1,7 @@
 """What a memory system did with one dialogue, and the part of it that bears on a question."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 
 from annotations.core.errors import Refused
 from annotations.core.trace import ENDINGS, Event, Hit, Memory, Operation, Trace, Turn
@@ -125,11 +124,12 @@ class MemoryLog:
             retrieved=hits,
         )
 
-    def new_in_store(self) -> tuple[Memory, ...] | None:
-        """A case's `whole_store`: all that is new since the last call, or None for nothing."""
+    @contextmanager
+    def new_in_store(self) -> Iterator[tuple[Memory, ...] | None]:
+        """A case's `whole_store`: all that is new since the last block that ended well, or None."""
         new = [m for m in self._memories.values() if self._handed_over.get(m.id) is not m]
+        yield tuple(new) or None
         self._handed_over = dict(self._memories)
-        return tuple(new) or None
 
     def _bearing_on(self, evidence: tuple[Turn, ...], hits: tuple[Hit, ...]) -> tuple[Memory, ...]:
         turn_ids = {turn.id for turn in evidence}
@@ -208,73 +208,3 @@ class MemoryLog:
 def _without_source(event: Event) -> Event:
     """A change that leaves the text takes neither words nor a date from the turns being read."""
     return event.model_copy(update={"source_turns": (), "timestamp": ""})
-
-
-@dataclass(frozen=True)
-class Held:
-    """One memory as the system holds it now."""
-
-    id: str
-    text: str
-    store: str = ""
-    attributes: Mapping[str, str] = field(default_factory=dict)
-    links: tuple[str, ...] = ()
-    valid_from: str = ""
-    valid_to: str = ""
-    invalidated: bool = False
-    mentions: int = 0
-    """How often the dialogue has stated it, where the system counts that."""
-    source: Sequence[Turn] = field(default=(), compare=False)
-    """The turns that its latest wording comes from, where those are not the ones just read."""
-
-
-class Snapshots:
-    """Writes, told from what a system held before and after them."""
-
-    def __init__(self, log: MemoryLog) -> None:
-        self._log = log
-        self.held: dict[str, Held] = {}
-
-    def note(self, memories: Iterable[Held], read: Sequence[Turn]) -> None:
-        """Log how all that the system holds has changed on reading these turns."""
-        before, self.held = self.held, {each.id: each for each in memories}
-        for new in self.held.values():
-            if new != (old := before.get(new.id)):
-                with self._log.narrowed(new.source or read):
-                    self._note(old, new)
-        with self._log.narrowed(read):
-            for key in before:
-                if key not in self.held:
-                    self._log.delete(key)
-
-    def _note(self, old: Held | None, new: Held) -> None:
-        log = self._log
-        if old is None:
-            log.add(
-                new.id,
-                new.text,
-                store=new.store,
-                valid_from=new.valid_from,
-                valid_to=new.valid_to,
-                attributes=new.attributes,
-            )
-            old = replace(new, links=())
-        if old.text != new.text:
-            log.update(new.id, new.text, attributes=new.attributes)
-        elif old.attributes != new.attributes:
-            self._retag(new)
-        elif new.mentions > old.mentions:
-            log.restate(new.id)
-        if added := [each for each in new.links if each not in old.links]:
-            log.link(new.id, added)
-        if new.invalidated and (new.valid_to != old.valid_to or not old.invalidated):
-            log.invalidate(new.id, valid_to=new.valid_to)
-
-    def _retag(self, new: Held) -> None:
-        """Of several retags in a row the last is kept, since a system may make one every turn."""
-        memory = self._log.memory(new.id)
-        assert memory, "it was held before"
-        *earlier, last = memory.events
-        if last.operation is Operation.UPDATE and last.text == earlier[-1].text:
-            self._log.adopt(memory.model_copy(update={"events": tuple(earlier)}))
-        self._log.update(new.id, new.text, attributes=new.attributes)

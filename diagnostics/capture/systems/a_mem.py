@@ -9,10 +9,9 @@ from unittest.mock import patch
 from annotations.core.errors import Refused
 from annotations.core.facts.dates import story_time
 from annotations.core.importing.traces.memeval.shapes import Note
-from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
-from diagnostics.capture.library import LibrarySystem, installed
+from diagnostics.capture.library import Held, LibrarySystem, installed
 from diagnostics.core.llm.chat import spoken_line
 
 INSTALL = "pip install git+https://github.com/agiresearch/A-mem@ceffb86"
@@ -26,7 +25,6 @@ class AMemMemory(LibrarySystem):
 
     def __init__(self, context: Context) -> None:
         settings = {
-            "top_k": context.top_k,
             "notes": "one a turn and not analysed",
             "embedder": "its own all-MiniLM-L6-v2",
             "evo_threshold": 100,
@@ -40,9 +38,8 @@ class AMemMemory(LibrarySystem):
         for turn in turns:
             said_at = story_time(turn.timestamp)
             key = self._system.add_note(spoken_line(turn), time=said_at and f"{said_at:%Y%m%d%H%M}")
-            self.models.check()
             self._dates[key] = turn.timestamp
-            self.snapshots.note(map(_held, self._system.memories.values()), [turn])
+            self.note_changes(map(_held, self._system.memories.values()), [turn])
 
     def search(self, question: str) -> Sequence[Hit]:
         found = self._system.search_agentic(question, k=self.context.top_k)

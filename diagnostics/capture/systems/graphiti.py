@@ -8,10 +8,10 @@ from functools import cached_property, partial
 from typing import Any
 
 from annotations.core.facts.dates import story_time
-from annotations.core.recording.replies import graphiti_hits, held_fact
 from annotations.core.trace import Hit, Turn
+from annotations.recorder import graphiti_hits
 from diagnostics.capture.adapter import Context, UsualCalls
-from diagnostics.capture.library import LibrarySystem, embedding_size, installed, model_settings
+from diagnostics.capture.library import LibrarySystem, held_fact, installed, model_settings
 from diagnostics.core.llm.chat import spoken_line
 
 INSTALL = "pip install graphiti-core==0.31.2 kuzu==0.11.3 httpx"
@@ -24,7 +24,6 @@ class GraphitiMemory(LibrarySystem):
     def __init__(self, context: Context) -> None:
         installed("httpx", INSTALL)
         settings = {
-            "top_k": context.top_k,
             "database": f"kuzu {installed('kuzu', INSTALL)}",
             "episodes": "one a turn",
             "search": "facts by words and vectors with the invalidated ones",
@@ -40,9 +39,7 @@ class GraphitiMemory(LibrarySystem):
             added = self._runner.run(
                 self._graph.add_episode(turn.id, spoken_line(turn), "conversation", said_at)
             )
-            self.models.check()
-            written = map(held_fact, added.edges)
-            self.snapshots.note([*self.snapshots.held.values(), *written], [turn])
+            self.note_changes([*self.held.values(), *map(held_fact, added.edges)], [turn])
 
     def search(self, question: str) -> Sequence[Hit]:
         graph = self._graph
@@ -75,7 +72,7 @@ class GraphitiMemory(LibrarySystem):
         chat = LLMConfig(self.gateway.key, self.models.chat_model, self.gateway.url)
         vectors = OpenAIEmbedderConfig(
             embedding_model=self.models.embedding_model,
-            embedding_dim=embedding_size(self.models),
+            embedding_dim=self.embedding_size(),
             api_key=self.gateway.key,
             base_url=self.gateway.url,
         )

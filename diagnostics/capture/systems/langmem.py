@@ -3,32 +3,26 @@
 import os
 import sys
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
-from diagnostics.capture import library
 from diagnostics.capture.adapter import Context, UsualCalls
+from diagnostics.capture.library import Held, LibrarySystem, installed, model_settings
 from diagnostics.core.llm.chat import dated_message
 
 INSTALL = "pip install langmem==0.0.30 orjson"
 NAMESPACE = ("memories",)
 
 
-class LangMemMemory(library.LibrarySystem):
+class LangMemMemory(LibrarySystem):
     name = "langmem"
     usual_calls = UsualCalls(prompt_tokens=1_500)
 
     def __init__(self, context: Context) -> None:
-        library.installed("orjson", INSTALL)
-        settings = {
-            "top_k": context.top_k,
-            "enable_deletes": True,
-            "query_limit": "5 found by the last message",
-            **library.model_settings(context),
-        }
-        super().__init__(context, library.installed("langmem", INSTALL), settings)
+        installed("orjson", INSTALL)
+        settings = {"enable_deletes": True, "query_limit": "5 found by the last message"}
+        super().__init__(context, installed("langmem", INSTALL), settings | model_settings(context))
         os.environ.update(
             LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", LANGSMITH_TRACING_V2="false"
         )
@@ -37,7 +31,7 @@ class LangMemMemory(library.LibrarySystem):
         self._manager.invoke({"messages": list(map(dated_message, turns))})
         # The manager reports no deletions.
         items = self._store.search(NAMESPACE, limit=sys.maxsize)
-        self.snapshots.note((Held(item.key, _text(item)) for item in items), turns)
+        self.note_changes((Held(item.key, _text(item)) for item in items), turns)
 
     def search(self, question: str) -> Sequence[Hit]:
         found = self._store.search(NAMESPACE, query=question, limit=self.context.top_k)
@@ -47,8 +41,7 @@ class LangMemMemory(library.LibrarySystem):
     def _store(self) -> Any:
         from langgraph.store.memory import InMemoryStore
 
-        embed = partial(library.embed_openings, self.models)
-        return InMemoryStore(index={"dims": library.embedding_size(self.models), "embed": embed})
+        return InMemoryStore(index={"dims": self.embedding_size(), "embed": self.embed_openings})
 
     @cached_property
     def _manager(self) -> Any:

@@ -9,18 +9,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from annotations.core.importing.traces.mem0 import DATE, dated
-from annotations.core.recording.replies import mem0_hits, note_mem0_add
 from annotations.core.trace import Hit, Turn
+from annotations.recorder import mem0_hits, note_mem0_add
+from diagnostics.capture import library
 from diagnostics.capture.adapter import Context, Models, UsualCalls
-from diagnostics.capture.library import (
-    EMBEDDABLE_BYTES,
-    LibrarySystem,
-    embedding_size,
-    installed,
-    model_settings,
-    split_turn,
-    utf8_size,
-)
+from diagnostics.capture.library import EMBEDDABLE_BYTES, split_turn, utf8_size
 from diagnostics.core.llm.chat import dated_message, spoken_line, turn_message
 from diagnostics.core.llm.prompts import prompt
 
@@ -32,13 +25,13 @@ INSTALL = "pip install 'mem0ai>=2.2,<3' (the extra [mem0]), or: pip install mem0
 BOOSTS = {"keyword_search": "fastembed", "entity_boost": "spacy"}
 
 
-class Mem0Memory(LibrarySystem):
+class Mem0Memory(library.LibrarySystem):
     name = "mem0"
 
     def __init__(self, context: Context) -> None:
-        version = installed("mem0ai", INSTALL, majors=("1", "2"))
+        version = library.installed("mem0ai", INSTALL, majors=("1", "2"))
         self._updates = version.startswith("1.")
-        models = model_settings(context)
+        models = library.model_settings(context)
         if self._updates:
             self.usual_calls = UsualCalls(2, prompt_tokens=1_500)
             settings = {"dates": "in the messages", **models}
@@ -50,15 +43,15 @@ class Mem0Memory(LibrarySystem):
                 **{name: "on" if find_spec(module) else "off" for name, module in BOOSTS.items()},
                 "long_writes": f"split at {EMBEDDABLE_BYTES} bytes",
             }
-        super().__init__(context, version, {"top_k": context.top_k, **settings})
+        super().__init__(context, version, settings)
 
     def ingest(self, turns: Sequence[Turn]) -> None:
         if self._updates:
             added = self._memory.add(list(map(dated_message, turns)), user_id=USER)
-            note_mem0_add(self.context.log, added)
+            note_mem0_add(self.log, added)
             return
         for part in _embeddable_parts(turns):
-            with self.context.log.narrowed(part):
+            with self.log.narrowed(part):
                 self._add(part)
 
     def _add(self, turns: Sequence[Turn]) -> None:
@@ -70,7 +63,7 @@ class Mem0Memory(LibrarySystem):
         )
         # Only the stored memory says which side it is attributed to.
         stored = [event | self._memory.get(event["id"]) for event in added["results"]]
-        note_mem0_add(self.context.log, stored)
+        note_mem0_add(self.log, stored)
 
     def search(self, question: str) -> Sequence[Hit]:
         most = self.context.top_k
@@ -80,11 +73,27 @@ class Mem0Memory(LibrarySystem):
             found = self._memory.search(
                 question, filters={"user_id": USER}, top_k=most, threshold=THRESHOLD
             )
-        return [dated(hit, self.context.log.memory(hit.memory_id)) for hit in mem0_hits(found)]
+        return [dated(hit, self.log.memory(hit.memory_id)) for hit in mem0_hits(found)]
 
     @cached_property
     def _memory(self) -> Any:
-        memory = _empty_memory(self.models)
+        # mem0 reads both as it is imported.
+        os.environ["MEM0_TELEMETRY"] = "False"
+        os.environ.setdefault("MEM0_DIR", _scratch_folder().name)
+        # It would warn of missing keyword search for each dialogue. The setup records that.
+        logging.getLogger("mem0.vector_stores.qdrant").setLevel(logging.ERROR)
+        from mem0 import Memory
+
+        replaced = {"provider": "openai", "config": {"api_key": "unused"}}
+        store = {"path": ":memory:", "embedding_model_dims": self.embedding_size()}
+        config = {
+            "llm": replaced,
+            "embedder": replaced,
+            "vector_store": {"provider": "qdrant", "config": store},
+            "history_db_path": ":memory:",
+        }
+        memory = Memory.from_config(config)
+        memory.llm = memory.embedding_model = _Client(self.models)
         self.resources.callback(memory.db.close)
         self.resources.callback(memory.vector_store.client.close)
         return memory
@@ -126,26 +135,3 @@ def _embeddable_parts(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
 def _scratch_folder() -> TemporaryDirectory[str]:
     """It lasts as long as the process. mem0 would otherwise write to the user's home folder."""
     return TemporaryDirectory(prefix="memeval-mem0-", ignore_cleanup_errors=True)
-
-
-def _empty_memory(models: Models) -> Any:
-    # mem0 reads both as it is imported.
-    os.environ["MEM0_TELEMETRY"] = "False"
-    os.environ.setdefault("MEM0_DIR", _scratch_folder().name)
-    # It would warn of missing keyword search for each dialogue. The setup records that.
-    logging.getLogger("mem0.vector_stores.qdrant").setLevel(logging.ERROR)
-    from mem0 import Memory
-
-    client = _Client(models)
-    replaced = {"provider": "openai", "config": {"api_key": "unused"}}
-    store = {"path": ":memory:", "embedding_model_dims": embedding_size(models)}
-    memory = Memory.from_config(
-        {
-            "llm": replaced,
-            "embedder": replaced,
-            "vector_store": {"provider": "qdrant", "config": store},
-            "history_db_path": ":memory:",
-        }
-    )
-    memory.llm = memory.embedding_model = client
-    return memory

@@ -11,10 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from annotations.core.importing.dialogues.entries import digest
-from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Speaking, Turn
-from diagnostics.capture.adapter import Context, Models, UsualCalls
-from diagnostics.capture.library import LibrarySystem, embed_openings, installed, model_settings
+from diagnostics.capture.adapter import Context, UsualCalls
+from diagnostics.capture.library import Held, LibrarySystem, installed, model_settings
 from diagnostics.core.llm.chat import turn_message
 
 INSTALL = "pip install faiss-cpu && pip install --no-deps memoryos-pro==0.1.0"
@@ -31,7 +30,6 @@ class MemoryOSMemory(LibrarySystem):
 
     def __init__(self, context: Context) -> None:
         settings = {
-            "top_k": context.top_k,
             "short_term_capacity": SHORT_TERM_CAPACITY,
             "unanswered_turns": "dropped by the system",
             "always_shown": "short-term memory and the profile",
@@ -51,9 +49,8 @@ class MemoryOSMemory(LibrarySystem):
             self._sources[_page(pair).id] = [each for each in (asking, answering) if each]
             with redirect_stdout(StringIO()):
                 self._system.add_memory(**pair)
-            self.models.check()
             # What it drops, it drops for want of room or of an answer, whatever this pair says.
-            self.snapshots.note(self._held(), read=())
+            self.note_changes(self._held(), read=())
 
     def search(self, question: str) -> Sequence[Hit]:
         """All that its own answering prompt would hold."""
@@ -102,7 +99,7 @@ class MemoryOSMemory(LibrarySystem):
 
     @cached_property
     def _system(self) -> Any:
-        _Encoder.models = self.models
+        _Encoder.system = self
         # It would otherwise need PyTorch, and download a model of its own choosing.
         stand_in = ModuleType("sentence_transformers")
         vars(stand_in)["SentenceTransformer"] = _Encoder
@@ -122,7 +119,7 @@ class MemoryOSMemory(LibrarySystem):
 class _Encoder:
     """MemoryOS keeps one for the whole process, so it asks the models of the dialogue at hand."""
 
-    models: Models
+    system: LibrarySystem
 
     def __init__(self, name: str) -> None:
         pass
@@ -130,7 +127,7 @@ class _Encoder:
     def encode(self, texts: Sequence[str], convert_to_numpy: bool = True) -> Any:
         import numpy
 
-        return numpy.array(embed_openings(self.models, texts), dtype="float32")
+        return numpy.array(self.system.embed_openings(texts), dtype="float32")
 
 
 def _pairs(turns: Sequence[Turn]) -> Iterator[tuple[Turn | None, Turn | None]]:

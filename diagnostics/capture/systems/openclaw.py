@@ -16,10 +16,9 @@ from rapidfuzz import fuzz, process
 
 from annotations.core.batches import by_key
 from annotations.core.errors import Refused
-from annotations.core.recording.log import Held
 from annotations.core.trace import Hit, Turn
 from diagnostics.capture.adapter import Context, UsualCalls
-from diagnostics.capture.library import LibrarySystem, model_settings
+from diagnostics.capture.library import Held, LibrarySystem, model_settings
 from diagnostics.core.llm.chat import spoken_line
 from diagnostics.core.llm.prompts import prompt
 
@@ -137,7 +136,7 @@ class OpenClawMemory(LibrarySystem):
             Held(e.id, e.text, e.file, {"heading": e.heading} if e.heading else {})
             for e in self._files.read()
         )
-        self.snapshots.note(held, turns)
+        self.note_changes(held, turns)
         self._indexed = False
 
     def search(self, question: str) -> Sequence[Hit]:

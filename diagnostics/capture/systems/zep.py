@@ -11,11 +11,10 @@ from uuid import uuid4
 
 from annotations.core.errors import Refused
 from annotations.core.facts.dates import story_time
-from annotations.core.recording.log import Held
-from annotations.core.recording.replies import graphiti_hits, held_fact
 from annotations.core.trace import Hit, Turn
+from annotations.recorder import graphiti_hits
 from diagnostics.capture.adapter import Context, Models, UsualCalls
-from diagnostics.capture.library import LibrarySystem, installed, split_turn
+from diagnostics.capture.library import Held, LibrarySystem, held_fact, installed, split_turn
 from diagnostics.core.llm.chat import spoken_line
 from diagnostics.core.llm.failures import CallFailed, Remedy, StopSignal, classify_error
 from diagnostics.core.llm.providers import Provider
@@ -40,7 +39,6 @@ class ZepMemory(LibrarySystem):
 
     def __init__(self, context: Context) -> None:
         settings = {
-            "top_k": context.top_k,
             "episodes": f"one a turn and split at {LONGEST_EPISODE} characters",
             "search": "facts",
             "writer": "Zep's own",
@@ -61,13 +59,13 @@ class ZepMemory(LibrarySystem):
                 episode = self._call(graph.add, spoken_line(part), date, str(uuid4()))
                 self._await("processed an episode", partial(graph.is_processed, episode))
             facts = list(map(held_fact, graph.edges(self._call)))
-            self._newest.extend(fact.id for fact in facts if fact.id not in self.snapshots.held)
-            self.snapshots.note(facts, [turn])
+            self._newest.extend(fact.id for fact in facts if fact.id not in self.held)
+            self.note_changes(facts, [turn])
 
     def search(self, question: str) -> Sequence[Hit]:
         # Facts reach Zep's search index some seconds after their episode is processed.
         while self._newest:
-            fact = self.snapshots.held.get(self._newest.pop())
+            fact = self.held.get(self._newest.pop())
             if fact and not fact.invalidated:
                 self._await("made its last facts searchable", partial(self._finds, fact))
         query, most = question[-LONGEST_QUERY:], min(self.context.top_k, MOST_HITS)

@@ -2,32 +2,24 @@ import json
 import shlex
 import signal
 from argparse import ArgumentTypeError
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
 from django.utils.text import slugify
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 from rich.console import Console
 
 from annotations.core.errors import BadFile, Conflict, printable
 from annotations.core.probes.marks import Condition
+from annotations.core.records import CaseRecord, Setup
 from annotations.management.base import INCOMPLETE, WorkbenchCommand
 from diagnostics.capture.adapter import BUILT_IN, SYSTEM_NAMES, Models, load_system
-from diagnostics.capture.plan import (
-    NEUTRAL,
-    PROBES,
-    Dataset,
-    MemoryOptions,
-    PlannedSet,
-    estimate_capture,
-    open_dataset,
-    plan_sets,
-    recorded_setup,
-)
-from diagnostics.capture.runner import Capture, CaptureBar, SetFile
+from diagnostics.capture.plan import NEUTRAL, PROBES, Dataset, Options, Plan
+from diagnostics.capture.runner import Capture
 from diagnostics.client import ModelClient
 from diagnostics.core.llm.failures import StopSignal
 from diagnostics.core.llm.prices import Budget, money
@@ -87,47 +79,31 @@ class Command(WorkbenchCommand):
         super().run_from_argv(argv)
 
     def handle(self, *, file: Path | str, output: Path | str, **options: Any) -> None:
-        folder = Path(output)
-        dataset = open_dataset(Path(file), options["limit"])
+        folder, dataset = Path(output), Dataset(Path(file), options["limit"])
         for notice in dataset.notices:
             self.warn(printable(str(notice)))
-        memory = MemoryOptions(
-            system=load_system(options["system"]) if options["system"] else None,
-            top_k=options["top_k"],
-            turns_per_write=options["turns_per_write"],
-            user_turns_only=options["user_turns_only"],
-            beside_thread=options["beside_thread"],
-            prompt=options["prompt"],
-        )
+        loaded = options | {"system": load_system(options["system"]) if options["system"] else None}
         budget = Budget(options["cap"], has_prices=bool(options["prices"]))
-        bar, stop = CaptureBar(Console(file=self.stderr._out)), StopSignal()
-        given = {name: options[name] for name in ("temperature", "extra_body") if options[name]}
-        sampling = ", ".join(f"{name}={json.dumps(value)}" for name, value in given.items())
-        with capture_clients(options, stop) as (chat, embedding):
-            capture = Capture(memory, chat, embedding, stop, budget, bar)
-            models = Models(chat, embedding, stop)
-            plans = plan_sets(dataset, memory, options["conditions"], models, sampling)
-            estimate = "No answering model is called."
-            if chat:
-                estimate = f"Roughly {estimate_capture(dataset, plans, memory, chat.prices)}."
-            told = [estimate, *_beside_the_estimate(plans, embedding, options)]
-            (self.stdout if options["dry_run"] else self.stderr).write(" ".join(told), str)
+        with ExitStack() as stack:
+            models = _connect_models(options, stack)
+            plan = Plan(dataset, Options._make(map(loaded.get, Options._fields)), models)
+            costs = " ".join(_costs(plan, options))
+            (self.stdout if options["dry_run"] else self.stderr).write(costs, str)
             if options["dry_run"]:
                 return
-            alone = options["concurrency"] > 1 and any(plan.runs_alone for plan in plans)
+            alone = options["concurrency"] > 1 and any(each.runs_alone for each in plan.sets)
             if alone:
                 self.warn(
                     "This system cannot run twice in a process, so it reads one dialogue at a time."
                 )
-            with _locked(folder):
-                outputs = [SetFile(folder, plan) for plan in plans]
-                prices = {c.name: c.prices for c in (chat, embedding) if c and c.prices}
-                if earlier := sum(each.ledger.cost(prices) for each in outputs):
-                    budget.spent = earlier
-                    self.stderr.write(f"This capture has already spent {money(earlier)}.", str)
-                total = len(dataset.case_ids) * len(outputs)
-                with bar.showing(total - sum(each.missing(dataset) for each in outputs), total):
-                    capture.run(dataset, outputs, 1 if alone else options["concurrency"])
+            stack.enter_context(_locked(folder))
+            capture = Capture(plan, folder, budget, Console(file=self.stderr._out))
+            chat = models.chat_client
+            prices = {c.name: c.prices for c in (chat, models.embedding_client) if c and c.prices}
+            if earlier := sum(each.cost(prices) for each in capture.outputs):
+                budget.spent = earlier
+                self.stderr.write(f"This capture has already spent {money(earlier)}.", str)
+            capture.run(1 if alone else options["concurrency"])
         if chat and chat.endpoint.dropped:
             self.warn(
                 f"The server refused {' and '.join(sorted(chat.endpoint.dropped))}, so the calls "
@@ -135,9 +111,22 @@ class Command(WorkbenchCommand):
             )
         if options["prices"]:
             self.stderr.write(f"Spent {money(budget.spent)} in all.", str)
-        self._report(dataset, outputs, folder)
-        if missing := sum(each.missing(dataset) for each in outputs):
-            paused = f"Paused. {printable(stop.pause_cause)} " if stop.pause_cause else ""
+        self._report(capture, folder)
+
+    def _report(self, capture: Capture, folder: Path) -> None:
+        """As a shell script: the counts are comments, and the imports can be run as they are."""
+        total = len(capture.dataset.case_ids)
+        for each in capture.outputs:
+            done = total - each.missing(capture.dataset)
+            self.stdout.write(f"# {each.plan.name}: {done:,} of {total:,} cases")
+        for path in sorted(folder.glob("*.jsonl"), key=_baselines_first):
+            # A file may be empty, or one that no capture wrote.
+            with path.open("rb") as file, suppress(ValidationError):
+                if setup := CaseRecord.model_validate_json(file.readline()).setup:
+                    self.stdout.write(_import_command(path, setup))
+        if missing := capture.missing():
+            cause = capture.stop.pause_cause
+            paused = f"Paused. {printable(cause)} " if cause else ""
             advice = (
                 "Remove the cause first, or another try is likely to fail too. Finished cases "
                 "are kept, but another model or other memory settings need a new folder."
@@ -148,22 +137,16 @@ class Command(WorkbenchCommand):
                 f"{paused}Cases not written: {missing:,}. {advice}", returncode=INCOMPLETE
             )
 
-    def _report(self, dataset: Dataset, outputs: Sequence[SetFile], folder: Path) -> None:
-        """As a shell script: the counts are comments, and the imports can be run as they are."""
-        total = len(dataset.case_ids)
-        for each in outputs:
-            done = total - each.missing(dataset)
-            self.stdout.write(f"# {each.plan.name}: {done:,} of {total:,} cases")
-        study = slugify(folder.resolve().name)[:50] or "capture"
-        for path in sorted(folder.glob("*.jsonl"), key=_baselines_first):
-            if setup := recorded_setup(path):
-                condition = path.stem if path.stem in list(Condition) else Condition.MEMORY.value
-                words = ["memeval", "import_traces", study, str(path), "--set", path.stem]
-                if (probes := setup.dataset.startswith(PROBES)) or condition != Condition.MEMORY:
-                    words += ["--condition", condition]
-                if probes:
-                    words += ["--group", setup.base_model[-100:]]
-                self.stdout.write(shlex.join(words))
+
+def _import_command(path: Path, setup: Setup) -> str:
+    study = slugify(path.parent.resolve().name)[:50] or "capture"
+    condition = path.stem if path.stem in list(Condition) else Condition.MEMORY.value
+    words = ["memeval", "import_traces", study, str(path), "--set", path.stem]
+    if (probes := setup.dataset.startswith(PROBES)) or condition != Condition.MEMORY:
+        words += ["--condition", condition]
+    if probes:
+        words += ["--group", setup.base_model[-100:]]
+    return shlex.join(words)
 
 
 def connect(purpose: str, model: str, stop: StopSignal, **fields: Any) -> closing[ModelClient]:
@@ -174,49 +157,41 @@ def connect(purpose: str, model: str, stop: StopSignal, **fields: Any) -> closin
     return closing(ModelClient(judge.settings, stop))
 
 
-@contextmanager
-def capture_clients(
-    options: dict[str, Any], stop: StopSignal
-) -> Iterator[tuple[ModelClient | None, ModelClient | None]]:
-    """For the model that answers, and for the one that embeds."""
+def _connect_models(options: dict[str, Any], stack: ExitStack) -> Models:
     preset, server = Provider(options["provider"]).preset, server_fields(options)
     server["reply_tokens"] = options["reply_tokens"] or max(preset.reply_tokens, LEAST_REPLY_TOKENS)
     if options["timeout"] is not None:
         server["timeout_seconds"] = options["timeout"]
     sampling = {name: options[name] for name in ("temperature", "extra_body")}
-    with ExitStack() as stack:
-        chat = None
-        if name := options["model"]:
-            chat = stack.enter_context(connect("answering", name, stop, **server, **sampling))
-        own = options["base_url"].rstrip("/") or preset.base_url
-        address = options["embedding_base_url"].rstrip("/") or own
-        if address != own:
-            # One server's key is never sent to another.
-            server |= {"provider": Provider.OPENAI.value, "base_url": address, "key_env": ""}
-        server["key_env"] = options["embedding_key_env"] or server["key_env"]
-        at_openai = address == Provider.OPENAI.preset.base_url
-        name = options["embedding_model"] or (OPENAI_EMBEDDING if at_openai and chat else "")
-        price = options["embedding_price"]
-        if price is None:
-            # No provider asks more for a token that it embeds than for one that it reads.
-            price = server["prompt_price"]
-        if price is not None:
-            server |= {"prompt_price": price, "completion_price": 0}
-        yield (
-            chat,
-            stack.enter_context(connect("embedding", name, stop, **server)) if name else None,
-        )
+    stop, chat = StopSignal(), None
+    if name := options["model"]:
+        chat = stack.enter_context(connect("answering", name, stop, **server, **sampling))
+    own = options["base_url"].rstrip("/") or preset.base_url
+    address = options["embedding_base_url"].rstrip("/") or own
+    if address != own:
+        # One server's key is never sent to another.
+        server |= {"provider": Provider.OPENAI.value, "base_url": address, "key_env": ""}
+    server["key_env"] = options["embedding_key_env"] or server["key_env"]
+    at_openai = address == Provider.OPENAI.preset.base_url
+    name = options["embedding_model"] or (OPENAI_EMBEDDING if at_openai and chat else "")
+    # By default it has the prompt's price: no provider asks more for a token that it embeds.
+    if options["embedding_price"] is not None:
+        server["prompt_price"] = options["embedding_price"]
+    if server["prompt_price"] is not None:
+        server["completion_price"] = 0
+    embedding = stack.enter_context(connect("embedding", name, stop, **server)) if name else None
+    return Models(chat, embedding, stop)
 
 
-def _beside_the_estimate(
-    plans: Sequence[PlannedSet], embedding: ModelClient | None, options: dict[str, Any]
-) -> Iterator[str]:
+def _costs(plan: Plan, options: dict[str, Any]) -> Iterator[str]:
+    chat, embedding = plan.models.chat_client, plan.models.embedding_client
+    yield f"Roughly {plan.estimate(chat.prices)}." if chat else "No answering model is called."
     if embedding and embedding.prices:
         yield (
             f"Any embeddings come on top, and are counted at {money(embedding.prices.prompt)} a "
             "million tokens (--embedding-price)."
         )
-    yield from (plan.own_bill for plan in plans if plan.own_bill)
+    yield from (each.own_bill for each in plan.sets if each.own_bill)
     if options["cap"] and options["system"] and options["system"] not in BUILT_IN:
         yield "The cap does not cover calls that your system makes with a client of its own."
 

@@ -15,7 +15,7 @@ from annotations.selectors.dialogues import dialogue_of
 from annotations.selectors.records import load_record
 from diagnostics.analysis import compare
 from diagnostics.analysis.cases import Reader
-from diagnostics.capture.plan import open_dataset
+from diagnostics.capture.plan import Dataset
 from diagnostics.core.evaluators.trace_text import case_block
 from tests import samples
 from tests.diagnostics.capture.inputs import kind_of, model, saved
@@ -95,7 +95,7 @@ def test_a_conversation_has_one_name_however_its_folder_is_reached(tmp_path):
         "100K": ["100K-2", "100K-10"],
         "1M/2": ["1M-2"],
     }.items():
-        assert [each.key for each in open_dataset(tmp_path / folder).dialogues()] == keys
+        assert [each.key for each in Dataset(tmp_path / folder).dialogues()] == keys
 
 
 def test_a_large_store_is_not_repeated_in_a_case_without_evidence(captures, tmp_path):
@@ -211,10 +211,10 @@ def test_the_real_memsyco_sample_goes_through_the_audit(captures, db):
 
 def test_a_dataset_in_locomos_shape_is_read_under_its_own_names(db, tmp_path):
     path = SAMPLES / "dataset-realtalk.json"
-    [case] = next(open_dataset(path).dialogues()).cases
+    [case] = next(Dataset(path).dialogues()).cases
     [turn] = case.trace.evidence
     assert (turn.text, parse_timestamp(turn.timestamp)) == ("The shed is green.", date(2024, 3, 4))
-    assert open_dataset(path).kind == "LoCoMo-style"
+    assert Dataset(path).kind == "LoCoMo-style"
     assert "1 new" in run("import_dialogues", "shed", path)
     copy = saved(tmp_path / "copy.json", [json.loads(path.read_text())])
     assert "0 new, 1 unchanged" in run("import_dialogues", "shed", copy)

@@ -9,7 +9,7 @@ from django.core.management import CommandError
 
 from diagnostics.capture.adapter import Models
 from diagnostics.capture.library import Gateway
-from diagnostics.capture.plan import open_dataset
+from diagnostics.capture.plan import Dataset
 from diagnostics.capture.systems.openclaw import MemoryFiles
 from diagnostics.core.llm.failures import CallFailed, StopSignal
 from diagnostics.management.commands.capture import connect
@@ -119,7 +119,7 @@ def test_longmemevals_sessions_are_read_in_time_order(tmp_path):
         "haystack_session_ids": list("xyz"),
         "haystack_sessions": [[{"role": "user", "content": name}] for name in "xyz"],
     }
-    [dialogue] = open_dataset(saved(tmp_path / "l.json", question | haystack)).dialogues()
+    [dialogue] = Dataset(saved(tmp_path / "l.json", question | haystack)).dialogues()
     assert [turn.text for turn in dialogue.turns] == list("zyx")
 
 

@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError
 from filelock import FileLock
 
-from diagnostics.capture.plan import open_dataset
+from diagnostics.capture.plan import Dataset
 from diagnostics.capture.systems.summary import SummaryMemory
 from tests.diagnostics.capture.inputs import failing, kind_of, locomo, model, probe, saved
 from tests.installation import Installation
@@ -198,7 +198,7 @@ def test_bad_input_is_refused_before_any_call(captures, tmp_path, records, optio
 
 
 def test_the_published_locomo_gives_every_question_with_evidence_from_its_dialogue():
-    samples = list(open_dataset(real_file(LOCOMO)).dialogues())
+    samples = list(Dataset(real_file(LOCOMO)).dialogues())
 
     cases = [case for sample in samples for case in sample.cases]
     assert (len(cases), sum(case.expected == "abstention" for case in cases)) == (1986, 444)

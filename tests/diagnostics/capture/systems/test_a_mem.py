@@ -10,7 +10,7 @@ import openai
 import pytest
 from django.core.management import CommandError
 
-from diagnostics.capture.plan import open_dataset
+from diagnostics.capture.plan import Dataset
 from tests.diagnostics.capture.inputs import locomo, saved
 from tests.scripted_server import error, in_turn
 from tests.systems.writer import Writer
@@ -72,7 +72,7 @@ def writer(captures, options, monkeypatch):
     monkeypatch.setitem(sys.modules, double.__name__, double)
     monkeypatch.setattr("diagnostics.capture.systems.a_mem.installed", lambda *_: "0.0.1")
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    captures.server.script = Writer("a-mem", next(open_dataset(options[0]).dialogues()).turns)
+    captures.server.script = Writer("a-mem", next(Dataset(options[0]).dialogues()).turns)
     return captures.server.script
 
 

@@ -11,7 +11,7 @@ from annotations.core.facts.words import stems
 from annotations.core.recording.log import MemoryLog
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Stage
-from diagnostics.capture.plan import open_dataset
+from diagnostics.capture.plan import Dataset
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
@@ -39,7 +39,7 @@ def sample(count=150):
 
 @cache
 def dialogue():
-    return next(open_dataset(real_file(LOCOMO)).dialogues())
+    return next(Dataset(real_file(LOCOMO)).dialogues())
 
 
 def cases_with(memory_of, turns_per_write=1, top_k=5):
