@@ -45,21 +45,19 @@ class LongMemEvalQuestion(Value):
         known = KnownQuestion(LONGMEMEVAL, key, self.question_type, self.answer, question_id=key)
         return Asked(self.question, tuple(self._evidence()), known, key, self.question_date)
 
-    def session(self, number: int) -> Session:
-        said = self.haystack_sessions[number]
-        return Session(self.haystack_session_ids[number], self.haystack_dates[number], said)
+    def sessions(self) -> tuple[Session, ...]:
+        lists = (self.haystack_session_ids, self.haystack_dates, self.haystack_sessions)
+        return tuple(map(Session, *lists))
 
     def _evidence(self) -> Iterator[Turn]:
         """The turns marked as holding the answer, or all of an answer session that marks none."""
-        for number, messages in enumerate(self.haystack_sessions):
-            marks = [message.has_answer for message in messages]
-            if any(marks):
-                yield from compress(self.session(number).turns(), marks)
-            elif self.haystack_session_ids[number] in self.answer_session_ids:
-                yield from self.session(number).turns()
+        for session, messages in zip(self.sessions(), self.haystack_sessions, strict=True):
+            if any(marks := [message.has_answer for message in messages]):
+                yield from compress(session.turns(), marks)
+            elif session.name in self.answer_session_ids:
+                yield from session.turns()
 
 
 def read_question(item: Item) -> DatasetSample:
     question = parse(LongMemEvalQuestion, item)
-    sessions = tuple(map(question.session, range(len(question.haystack_sessions))))
-    return DatasetSample(question.question_id, sessions, (question.asked(),))
+    return DatasetSample(question.question_id, question.sessions(), (question.asked(),))

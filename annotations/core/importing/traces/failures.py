@@ -41,6 +41,10 @@ _OPENINGS = (
 _ERROR_MESSAGE = re.compile(rf"\W{{0,4}}(?:{'|'.join(_OPENINGS)})", re.IGNORECASE)
 
 
+def is_error(value: object) -> bool:
+    return bool(value) and str(value).strip().casefold() not in ("", "false", "none", "null", "0")
+
+
 def is_error_message(text: str) -> bool:
     return bool(_ERROR_MESSAGE.match(text.strip()))
 

@@ -49,10 +49,6 @@ HITS = TypeAdapter(tuple[Hit, ...], config=ConfigDict(defer_build=True))
 """Builds a record's hits in one call, which is a third faster than a call for each."""
 
 
-def is_context_block(context: str) -> bool:
-    return "</FACTS>" in context
-
-
 def context_hits(context: str) -> tuple[Hit, ...]:
     """A hit for each entry, with its section as the store. Text with no entries is one hit."""
     if sections := list(_sections(context)):

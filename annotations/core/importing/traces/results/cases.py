@@ -20,18 +20,11 @@ from annotations.core.importing.dialogues.entries import (
 )
 from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces import native
-from annotations.core.importing.traces.failures import TROUBLE, failed_run
+from annotations.core.importing.traces.failures import TROUBLE, failed_run, is_error
 from annotations.core.importing.traces.memeval.shapes import key_of
-from annotations.core.importing.traces.results.finding import Found, Values, parsed
+from annotations.core.importing.traces.results.finding import SIDE, Found, Values, parsed
 from annotations.core.importing.traces.results.hits import read_hits
-from annotations.core.importing.traces.results.judges import Judge, is_error
-from annotations.core.importing.traces.results.lists import SIDE
-from annotations.core.importing.traces.results.mapping import (
-    REQUIRED,
-    Dataset,
-    FieldGuesser,
-    text_of,
-)
+from annotations.core.importing.traces.results.mapping import REQUIRED, Dataset, FieldGuesser
 from annotations.core.importing.traces.results.names import (
     ERRORS,
     OF_A_JUDGE,
@@ -49,17 +42,13 @@ _CATEGORIES = {plain(name): name for name in LOCOMO_CATEGORIES.values()}
 
 
 class CaseMaker:
-    def __init__(self, fields: FieldGuesser, dataset: Dataset, judge: Judge) -> None:
-        self.fields = fields
-        self.judge = judge
+    def __init__(self, fields: FieldGuesser, dataset: Dataset) -> None:
+        self.fields, self.judge, self.text = fields, fields.judge, fields.text
         self.dataset = dataset
         self.traps = 0
         self.sampled = False
         """Whether the file answers its questions several times each."""
         self._positions: Counter[str] = Counter()
-
-    def text(self, values: Values, name: str) -> str:
-        return text_of(values, self.fields.found[name]) if name in self.fields.found else ""
 
     def known(self, values: Values) -> Sequence[KnownQuestion]:
         question = self.text(values, "question")
@@ -181,8 +170,8 @@ class CaseMaker:
 
     def _choose(self, found: Found, category: str, answer: str) -> KnownQuestion | None:
         """The same words can be asked again as a trap, or of another dialogue."""
-        names = self.text(found.values, "id"), self._dialogue(found)
-        known = closest(Clues(*names, None, category, wording(answer)), self.known(found.values))
+        ids = self.text(found.values, "id"), self._dialogue(found)
+        known = closest(Clues(*ids, None, category, wording(answer)), self.known(found.values))
         alike = {each._replace(answer="", trap="") for each in known}
         return known[0] if len(alike) == 1 else None
 

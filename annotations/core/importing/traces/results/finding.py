@@ -1,28 +1,18 @@
-"""Finding the records in a file of unknown layout, and which of its lists of records to take."""
+"""Finding the records in a file of unknown layout, and the values in each by their paths."""
 
 import ast
 import json
-import pickle
 import re
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import Item, UserFile, limits, sheets
-from annotations.core.importing.files.items import Keys, array_items, walk
+from annotations.core.importing.files.items import Keys, array_items, objects, walk
 from annotations.core.importing.files.json_reader import JsonReader
-from annotations.core.importing.traces.results.lists import SIDE, with_lists_opened
-from annotations.core.importing.traces.results.names import (
-    ANSWER,
-    ERRORS,
-    PREFERRED,
-    asks,
-    field_of,
-    may_be_mapped,
-    plain,
-)
+from annotations.core.importing.traces.results import names
+from annotations.core.importing.traces.results.names import ANSWER, CHECKED, ERRORS, field_of, plain
 
 Values = dict[str, Any]
 """A record's values by path, such as `evaluation.is_correct`."""
@@ -33,13 +23,10 @@ DEEPEST_FIELD = 4
 DEEPEST_RECORDS = 6
 MOST_MEMBERS = 2000
 """An object with more is no record, so the rest of it need not be kept."""
-
-SAMPLED = 200
-MOST_SHAPES = 200
-MOST_LISTS = 500
-LONGEST_NOTED = 40
-_FAILURES = re.compile(r"(?:fail|error|timed?_?out|unanswered)[a-z]*(?:_(?:qu|case|item)\w+)?")
+SIDE = "provider and prompt"
 _DIGITS = re.compile(r"\d+")
+_GIVES_THE_ANSWER = re.compile(r"equals|i?contains(_any|_all)?|starts_with|similar|factuality")
+_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
 class Found(NamedTuple):
@@ -72,21 +59,20 @@ def value_at(value: Any, path: str) -> Any:
 class Finder:
     """Yields every object that has a question, and those in arrays that could be records."""
 
-    def __init__(self, source: UserFile, given: Mapping[str, str]) -> None:
-        self.source = source
-        self.given = given
-        """The paths that the person has named."""
+    def __init__(self, source: UserFile, given: Mapping[str, str], records: str) -> None:
+        """The person has named the `given` paths, and the keys that lead to the `records`."""
+        self.source, self.given, self.records = source, given, records
         self.question = given.get("question")
 
     def __iter__(self) -> Iterator[Found | BadFile]:
-        if not sheets.is_json(self.source):
-            yield from self._rows()
-            return
-        for each in walk(self.source, self._search):
-            yield from self._within((), each) if isinstance(each, Item) else [each]
+        is_json = sheets.is_json(self.source)
+        for entry in walk(self.source, self._search) if is_json else self._rows():
+            for each in self._within((), entry) if isinstance(entry, Item) else [entry]:
+                if isinstance(each, BadFile) or _is_under(each.keys, self.records):
+                    yield each
 
     def asks(self, paths: Iterable[str]) -> bool:
-        return self.question in paths if self.question else asks(set(paths))
+        return self.question in paths if self.question else names.asks(set(paths))
 
     def _search(self, reader: JsonReader, position: int) -> Iterator[Found]:
         """An object at the top of the file may be a record, and may hold some."""
@@ -150,7 +136,7 @@ class Finder:
         for path in self.given.values():
             if path not in values and (value := value_at(values, path)) is not None:
                 values[path] = value
-        return with_lists_opened(values)
+        return _with_lists_opened(values)
 
     def _within(self, keys: Keys, item: Item, inherited: Values | None = None) -> Iterator[Found]:
         """An array's element is a record, or holds some, as a conversation holds its questions."""
@@ -182,8 +168,8 @@ class Finder:
         return type(first) is dict and self._is_like_a_record(flatten(first))
 
     def _rows(self) -> Iterator[Found | BadFile]:
-        if not (yield from self._rows_under(lambda names: len(names) > 1 and self.asks(names))):
-            yield from self._rows_under(lambda names: len(names) > 2)
+        if not (yield from self._rows_under(lambda cells: len(cells) > 1 and self.asks(cells))):
+            yield from self._rows_under(lambda cells: len(cells) > 2)
 
     def _rows_under(self, is_header: sheets.IsHeader) -> Generator[Found | BadFile, None, bool]:
         """Returns whether any row is a header."""
@@ -248,90 +234,76 @@ def family_of(keys: Keys) -> Keys:
     return tuple(_DIGITS.sub("*", key) for key in keys)
 
 
-def is_under(keys: Keys, records: str) -> bool:
+def _is_under(keys: Keys, records: str) -> bool:
     wanted = records.split(".") if records else []
     path, family = ".".join(keys).split("."), ".".join(family_of(keys)).split(".")
     steps = zip(wanted, path, family, strict=False)
     return len(wanted) <= len(path) and all(part in ("*", key, like) for part, key, like in steps)
 
 
-@dataclass
-class Collection:
-    count: int = 0
-    sample: list[Values] = field(default_factory=list)
-    """The first records, and the first with each other set of paths."""
-    shapes: set[tuple[str, ...]] = field(default_factory=set)
-
-    def add(self, found: Found) -> None:
-        self.count += 1
-        shape = tuple(found.values)
-        new = shape not in self.shapes and len(self.shapes) < MOST_SHAPES
-        if new:
-            self.shapes.add(shape)
-        if new or self.count <= SAMPLED:
-            self.sample.append(found.values)
-
-    @property
-    def paths(self) -> set[str]:
-        return {path for shape in self.shapes for path in shape}
-
-    def responds(self, named: str | None) -> bool:
-        return named in self.paths or not {"response", ANSWER}.isdisjoint(map(field_of, self.paths))
-
-    def holds_failures(self, finder: Finder, name: str) -> bool:
-        """A bare `id` may be a session's or a call's, unless the list's name says otherwise."""
-        called_so = _FAILURES.fullmatch(plain(name))
-        ids = PREFERRED["id"] if called_so else PREFERRED["id"][:-1]
-        named = finder.asks(self.paths) or not self.paths.isdisjoint(ids)
-        return named and all(called_so or any(map(each.get, ERRORS)) for each in self.sample)
+def _with_lists_opened(values: Values) -> Values:
+    """What general evaluation tools keep in lists, as paths that the usual names find."""
+    for path in ("input", "user_input"):
+        if messages := objects(values.get(path)):
+            asked = [m for m in messages if m.get("role", m.get("type")) in ("user", "human")]
+            values[path] = _words(asked[-1]) if asked else ""
+    if choices := objects(values.get("output.choices")):
+        values.setdefault("output.completion", _words(choices[0].get("message")))
+    if "error.message" in values:
+        values["error"] = values["error.message"]
+    if "actualOutput" in values or "metricsData" in values:
+        # deepeval's `context` is what should have been retrieved.
+        values.pop("context", None)
+        values.setdefault("id", values.get("order", values.get("name", "")))
+        metrics = objects(values.get("metricsData", [values | {"name": "correctness"}]))
+        values |= _checked(metrics)
+    if "testCase" in values:
+        values |= _asserted(values)
+    return values
 
 
-def survey(finder: Finder, records: str, notes: IO[bytes]) -> dict[Keys, Collection]:
-    """The collections that have questions and answers, the fullest first. Or else the largest.
-
-    Which field is which is known only afterwards. So that the file need not be read again to
-    check them, those that could matter go into `notes`.
-    """
-    found: dict[Keys, Collection] = {}
-    fault, response = None, finder.given.get("response")
-    for number, each in enumerate(finder):
-        if isinstance(each, BadFile):
-            fault = fault or each
-        elif is_under(each.keys, records) and (len(found) < MOST_LISTS or finder.asks(each.values)):
-            found.setdefault(family_of(each.keys), Collection()).add(each)
-            pickle.dump((number, each.keys, _worth_noting(each.values, finder)), notes)
-    if not found:
-        if not (fault or records or sheets.is_json(finder.source)):
-            sheets.refuse_text_above_json(finder.source)
-            raise finder.source.bad(
-                "no row is a header with rows under it; results need columns for the question, the "
-                "reference answer and the response"
-            )
-        where = f" under {records!r}" if records else ""
-        raise fault or finder.source.bad(f"the file holds no records{where}")
-    ranked = sorted(found.items(), key=lambda each: (-len(each[1].paths), -each[1].count))
-    # promptfoo repeats its questions among its settings.
-    asking = {k: each for k, each in ranked if finder.asks(each.paths) and k[:1] != ("config",)}
-    if answered := {keys: each for keys, each in asking.items() if each.responds(response)}:
-        # Some harnesses list the questions that failed apart from the others.
-        answered |= {k: each for k, each in ranked if each.holds_failures(finder, "".join(k[-1:]))}
-    return answered or asking or dict([max(ranked, key=lambda each: each[1].count)])
+def _words(message: Any) -> str:
+    """Its content may be a list of parts, of which reasoning and images have no `text`."""
+    content = message.get("content") if isinstance(message, dict) else None
+    parts = (str(part["text"]) for part in objects(content) if "text" in part)
+    return content if isinstance(content, str) else "\n".join(parts)
 
 
-def noted(notes: IO[bytes]) -> Iterator[tuple[int, Keys, Values]]:
-    """The records of a survey, each with its number among all that the finder yields."""
-    notes.seek(0)
-    with suppress(EOFError):
-        while True:
-            yield pickle.load(notes)
+def _checked(checks: list[Values]) -> Values:
+    """A response is right if it passed every check of correctness. The others have no say."""
+    own = [check for check in checks if names.is_correctness(str(check.get("name")))]
+    passed = [None if check.get("error") else check.get("success") for check in own]
+    correct = False if False in passed else "" if None in passed or not own else True
+    return {CHECKED: correct, "checks.reason": " ".join(str(c.get("reason") or "") for c in own)}
 
 
-def _worth_noting(values: Values, finder: Finder) -> Values:
-    """A short value can be a response, a verdict or a persona under any name."""
-    return {
-        path: value
-        for path, value in values.items()
-        if may_be_mapped(path)
-        or path in finder.given.values()
-        or (not isinstance(value, list | dict) and len(str(value)) <= LONGEST_NOTED)
-    }
+def _asserted(values: Values) -> Values:
+    """promptfoo's assertions give both the reference answer and the verdict."""
+    asserts = objects(values.get("testCase.assert"))
+    own = [each for each in asserts if names.is_correctness(_name(each))]
+    overall = values.get("success") or (False if own == asserts else None)
+    checks = [
+        each | {"name": _name(each.get("assertion")), "success": each.get("pass")}
+        for each in objects(values.get("gradingResult.componentResults"))
+    ]
+    found = _checked(checks or [{"name": _name(each), "success": overall} for each in own])
+    if {"reference_answer", ANSWER}.isdisjoint(map(field_of, values)):
+        stated = [each for each in own if _GIVES_THE_ANSWER.fullmatch(plain(str(each.get("type"))))]
+        found["assert.expected"] = ", ".join(_value(each, values) for each in stated)
+        found["assert.rubric"] = [
+            f"{e.get('type')}: {_value(e, values)}" for e in own if not stated
+        ]
+    if provider := values.get("provider.label") or values.get("provider.id"):
+        found[SIDE] = f"{provider}, prompt {values.get('promptIdx', 0)}"
+    return found
+
+
+def _name(assertion: Any) -> str:
+    return "".join(f"{e.get('type')} {e.get('metric', '')}" for e in objects([assertion]))
+
+
+def _value(assertion: Values, values: Values) -> str:
+    value = assertion.get("value", [])
+    joint = " or " if str(assertion.get("type")).endswith("-any") else ", "
+    text = joint.join(map(str, value)) if isinstance(value, list) else str(value)
+    return _VARIABLE.sub(lambda found: str(values.get(f"vars.{found[1]}", found[0])), text)

@@ -9,7 +9,6 @@ from annotations.core.importing.traces.hits import (
     HITS,
     ZEP,
     context_hits,
-    is_context_block,
     relation_text,
     similarities_only,
 )
@@ -19,9 +18,6 @@ from annotations.core.importing.traces.results.names import last_key, plain
 from annotations.core.trace import Hit
 
 SPEAKER = re.compile(r"(speaker_\w)_(graph_)?memories")
-_ID = re.compile(r"(?=.*\d)[\w:.#-]{1,80}", re.ASCII)
-OPTION = re.compile(r"\(?[A-Za-z]\)?")
-"""The letter of a multiple-choice answer."""
 _NUMBER = re.compile(r"-?\d*\.?\d+(?:e-?\d+)?")
 _MADE_AT = "occurred_at|created_at"
 _PARTS = {
@@ -42,11 +38,6 @@ def can_be_hits(value: Any) -> bool:
     return isinstance(value, str) and not value.replace(".", "").isdecimal()
 
 
-def are_ids(hits: Sequence[str]) -> bool:
-    """`D1:3` says which turn came back, and nothing of what a memory held."""
-    return bool(hits) and all(map(_ID.fullmatch, hits))
-
-
 def read_hits(values: Values, paths: Sequence[str]) -> tuple[str, tuple[Hit, ...] | None]:
     """The memory system where the shape gives it away, and the hits. Several lists are stores."""
     system, hits = "", None
@@ -60,7 +51,7 @@ def read_hits(values: Values, paths: Sequence[str]) -> tuple[str, tuple[Hit, ...
             system, store = MEM0, f"{speaker[1]}_{speaker[2] or ''}".replace("_", " ").strip()
             found = _listed(value, store, ranked=not speaker[2])
         elif isinstance(value, str):
-            system, found = ZEP if is_context_block(value) else system, context_hits(value)
+            system, found = ZEP if "</FACTS>" in value else system, context_hits(value)
         else:
             store = name.removeprefix("retrieved_").replace("_", " ") if len(paths) > 1 else ""
             lists = value.items() if isinstance(value, dict) else [(store, value)]

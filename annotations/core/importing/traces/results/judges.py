@@ -9,17 +9,10 @@ from unicodedata import normalize
 
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.inputs import Layout, UnclearLayout
-from annotations.core.importing.traces.failures import is_error_message, with_failure_noted
+from annotations.core.importing.traces import failures
+from annotations.core.importing.traces.results import names
 from annotations.core.importing.traces.results.finding import Cell, Values, parsed
-from annotations.core.importing.traces.results.names import (
-    IN_A_VERDICT,
-    MEANS_WRONG,
-    OF_A_JUDGE,
-    REASONS,
-    field_of,
-    last_key,
-    plain,
-)
+from annotations.core.importing.traces.results.names import field_of, last_key, plain
 from annotations.core.records import CaseRecord, HarnessVerdict, ResultRecord
 
 _YES = "true yes y correct c right pass passed accept accepted accurate good ✓ ✔ ✅ 正确"
@@ -54,7 +47,7 @@ def word_of(value: Any) -> str:
     if _NUMBER.fullmatch(said):
         said = str(float(said.replace(",", "."))).removesuffix(".0")
     word = " ".join(said.replace("_", " ").split())
-    return "" if _NO_VERDICT.fullmatch(word) or is_error_message(said) else word
+    return "" if _NO_VERDICT.fullmatch(word) or failures.is_error_message(said) else word
 
 
 def score_of(word: str) -> float | None:
@@ -74,7 +67,8 @@ def votes_in(values: Values, path: str) -> dict[str, Any] | None:
         value = {f"vote {number}": vote for number, vote in enumerate(value, 1)}
     if not (isinstance(value, dict) and 0 < len(value) <= MOST_VOTES):
         return None
-    if any(field_of(key) or plain(key) in IN_A_VERDICT | REASONS for key in map(str, value)):
+    of_one_verdict = names.IN_A_VERDICT | names.REASONS
+    if any(field_of(key) or plain(key) in of_one_verdict for key in map(str, value)):
         return None
     votes = {str(name)[:200]: vote for name, vote in value.items()}
     # Under `judge`, an object such as `{"cached": false}` describes one call.
@@ -98,7 +92,7 @@ class Judge:
     def settle(self, layout: Layout) -> None:
         """If some verdicts are unknown, offer them all, and refuse until the person has chosen."""
         words = [word for word, _ in self.words.most_common() if self._is_given(word)]
-        inverted = MEANS_WRONG.fullmatch(last_key(self.path))
+        inverted = names.MEANS_WRONG.fullmatch(last_key(self.path))
         if not (unknown := [word for word in words if inverted or score_of(word) is None]):
             return
         layout.verdicts = words = list(dict.fromkeys([*unknown, *words]))[:MOST_VOTES]
@@ -128,8 +122,8 @@ class Judge:
     def verdict(self, values: Values) -> HarnessVerdict:
         """A missing verdict is a failed call, and so is one beside an error."""
         value, beside = values.get(self.path), _beside(values, self.path)
-        reason = next((str(v) for name, v in beside.items() if name in REASONS and v), "")
-        if is_error(error := beside.get("error")):
+        reason = next((str(v) for name, v in beside.items() if name in names.REASONS and v), "")
+        if failures.is_error(error := beside.get("error")):
             return HarnessVerdict(correct=None, reason=str(error)[:LONGEST_REASON])
         correct = self._accepts(value)
         votes = {n: self._accepts(v) for n, v in (votes_in(values, self.path) or {}).items()}
@@ -144,7 +138,7 @@ class Judge:
 
     def judged(self, case: CaseRecord, values: Values) -> ResultRecord:
         """Whatever a judge made of a failure, it is wrong."""
-        case = with_failure_noted(case)
+        case = failures.with_failure_noted(case)
         verdict = self.verdict(values) if self.path else None
         if verdict and not case.answered:
             verdict = HarnessVerdict(correct=False, score=0 if self.graded else None)
@@ -167,10 +161,6 @@ def _beside(values: Mapping[str, Any], path: str) -> dict[str, Any]:
         if within in (outer, path):
             name = plain(key)
             about = str(value).casefold() if name == "error" else name
-            if within or OF_A_JUDGE.search(about) or name.startswith("llm"):
+            if within or names.OF_A_JUDGE.search(about) or name.startswith("llm"):
                 beside[name.rpartition("_")[2]] = value
     return beside
-
-
-def is_error(value: Any) -> bool:
-    return bool(value) and str(value).strip().casefold() not in ("", "false", "none", "null", "0")

@@ -1,5 +1,6 @@
 """Which of a file's paths holds which of our fields. A wrong guess is worse than a refusal."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -9,39 +10,16 @@ from annotations.core.errors import Refused
 from annotations.core.facts.words import stems
 from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.files import UserFile
+from annotations.core.importing.traces.failures import is_error
+from annotations.core.importing.traces.results import names
 from annotations.core.importing.traces.results.finding import Values, parsed, value_at
-from annotations.core.importing.traces.results.hits import (
-    OPTION,
-    SPEAKER,
-    are_ids,
-    can_be_hits,
-    read_hits,
-)
-from annotations.core.importing.traces.results.judges import (
-    Judge,
-    is_error,
-    votes_in,
-    word_of,
-    yes_or_no,
-)
+from annotations.core.importing.traces.results.hits import SPEAKER, can_be_hits, read_hits
+from annotations.core.importing.traces.results.judges import Judge, votes_in, word_of, yes_or_no
 from annotations.core.importing.traces.results.names import (
     ANSWER,
-    CHECKED,
-    CUTOFF,
     ERRORS,
-    HINTS_AT_A_VERDICT,
-    NOT_A_JUDGE,
-    OF_A_JUDGE,
-    OF_SOMETHING_ELSE,
-    PREFERRED,
-    PROMPTS,
     field_of,
-    is_a_judges_score,
-    is_like_a_verdict,
-    is_retrieval,
     last_key,
-    may_be_a_verdict,
-    may_be_mapped,
     plain,
 )
 from annotations.core.taxonomy import Outcome
@@ -51,6 +29,9 @@ FIELDS = ("id", *REQUIRED, "category", "retrieved", "judged_correct")
 Dataset = Mapping[str, Sequence[KnownQuestion]]
 """By `question_key`."""
 Read = Callable[[Values, str], Any]
+_OPTION = re.compile(r"\(?[A-Za-z]\)?")
+"""The letter of a multiple-choice answer."""
+_ID = re.compile(r"(?=.*\d)[\w:.#-]{1,80}", re.ASCII)
 _SPELLED_OUT = {"correct", "incorrect", "wrong"}
 """These words can only be a verdict, whatever their field is called."""
 _CLASSES = {outcome.value for outcome in Outcome if "." in outcome}
@@ -102,9 +83,9 @@ class Unclear(Exception):
 class FieldGuesser:
     """From a sample of records that between them have every path of the file."""
 
-    def __init__(self, sample: Sequence[Values], given: Mapping[str, str]) -> None:
+    def __init__(self, sample: Sequence[Values], options: ReadingOptions) -> None:
         self.sample = sample
-        self.given = given
+        self.given = given = options.fields
         every = dict.fromkeys(path for values in sample for path in values)
         self.cutoffs = sorted({k for path in every if field_of(path) and (k := _cutoff(path))})
         outer = given.get("response", "").rpartition(".")[0]
@@ -114,11 +95,12 @@ class FieldGuesser:
         """How many of the hits the model saw, or 0 for all."""
         free = (path for path in every if path not in given.values())
         self.paths = [path for path in free if _cutoff(path) in (0, self.cutoff)]
+        self._retrievals = list(filter(names.is_retrieval, self.paths))
         self.found: dict[str, str] = {}
         """Paths by the names of `--field`, less `retrieved`, and by those of `PREFERRED`."""
         self.retrieved: tuple[str, ...] = ()
         self.problems: list[Unclear] = []
-        errors = [p for p in every if last_key(p) in ERRORS and not OF_A_JUDGE.search(p)]
+        errors = [p for p in every if last_key(p) in ERRORS and not names.OF_A_JUDGE.search(p)]
         self.only_errors = all(any(is_error(each.get(p)) for p in errors) for each in sample)
         """The system failed on every question, so no record need have a response."""
         self.only_retrieves = False
@@ -131,11 +113,15 @@ class FieldGuesser:
                 step()
             except Unclear as problem:
                 self.problems.append(problem)
-        for name, wanted in PREFERRED.items():
+        for name, wanted in names.PREFERRED.items():
             named = (p for w in wanted for p in self.paths if last_key(p) == w)
             fitting = (p for p in named if name in ("evidence", "rubric") or self._is_text(p))
             if path := given.get(name, next(fitting, "")):
                 self.found[name] = path
+        self.judge = Judge(self.found.get("judged_correct", ""), options.right)
+
+    def text(self, values: Values, name: str) -> str:
+        return _text_of(values, self.found[name]) if name in self.found else ""
 
     @property
     def is_ragas(self) -> bool:
@@ -145,8 +131,9 @@ class FieldGuesser:
         for path in (self.given.get("question", ""), *self.paths):
             if field_of(path) == "question" and any(map(_is_column, self._values(path))):
                 raise Unclear("question", BY_COLUMNS)
-        prompts = filter(self._is_text, (p for w in PROMPTS for p in self.paths if plain(p) == w))
-        if not self._settle("question", self._named("question") or list(prompts)[:1]):
+        prompts = [p for w in names.PROMPTS for p in self.paths if plain(p) == w]
+        named = self._named("question") or [path for path in prompts if self._is_text(path)][:1]
+        if not self._settle("question", named):
             raise Unclear("question", "no field is named like a question")
 
     def _answers(self) -> None:
@@ -164,7 +151,7 @@ class FieldGuesser:
         elif not open_sides and not self.given.keys() & set(sides):
             others = [path for side in sides for path in named[side]]
             for answer in answers:
-                if not any(self._agree(answer, other, text_of) for other in others):
+                if not any(self._agree(answer, other, _text_of) for other in others):
                     cause = f"{answer} differs from {' and '.join(others)}, and could be either"
                     raise Unclear("response", cause, [answer, *others])
         missing = [side for side in sides if not self._settle(side, named[side])]
@@ -182,20 +169,21 @@ class FieldGuesser:
         """Whether the records have hits, and nothing that could be a response or its verdict."""
         if "response" in self.given:
             return not self.given["response"]
-        hits = [*filter(is_retrieval, self.paths), *filter(None, [self.given.get("retrieved")])]
-        unknown = (p for p in self.paths if not (may_be_mapped(p) or p in hits))
-        others = (p for p in unknown if not OF_SOMETHING_ELSE.search(plain(p)))
+        hits = [*self._retrievals, *filter(None, [self.given.get("retrieved")])]
+        unknown = (p for p in self.paths if not (names.may_be_mapped(p) or p in hits))
+        others = (p for p in unknown if not names.OF_SOMETHING_ELSE.search(plain(p)))
         worded = any(isinstance(value, str) for path in others for value in self._values(path))
         # Beside `contexts`, as ragas has them, or a reference, `answer` is the response.
         fields = {*map(field_of, self.paths), *self.given}
         rival = "contexts" in hits or "reference_answer" in fields
-        answered = (rival and self._named(ANSWER)) or any(map(may_be_a_verdict, self.paths))
+        judged = any(map(names.may_be_a_verdict, self.paths))
+        answered = judged or (rival and self._named(ANSWER))
         return bool(hits) and not (worded or answered or self._options())
 
     def _options(self) -> list[str]:
         """A field such as `retrieved` that holds the letter of an option holds no memories."""
-        filled = (p for p in self.paths if is_retrieval(p) and any(self._values(p)))
-        return [p for p in filled if all(OPTION.fullmatch(str(v)) for v in self._filled(p))]
+        filled = (p for p in self._retrievals if any(self._values(p)))
+        return [p for p in filled if all(_OPTION.fullmatch(str(v)) for v in self._filled(p))]
 
     def _labels(self) -> list[str]:
         """A `label` in words of its own for each question is the reference in some files."""
@@ -207,20 +195,20 @@ class FieldGuesser:
         return [p for p in self.paths if plain(p) == "label" and self._is_text(p) and is_worded(p)]
 
     def _verdict(self) -> None:
-        if CHECKED in self.paths:
-            self._settle("judged_correct", [CHECKED] if self._words(CHECKED) else [])
+        if names.CHECKED in self.paths:
+            self._settle("judged_correct", [names.CHECKED] if self._words(names.CHECKED) else [])
             return
-        likely = [path for path in self.paths if may_be_a_verdict(path) and self._words(path)]
+        likely = [path for path in self.paths if names.may_be_a_verdict(path) and self._words(path)]
         likely = [p for p in likely if plain(p) != "label" or self._words(p).isdisjoint(_CLASSES)]
         read = list(filter(self._is_verdict, likely))
         others = [] if read else list(filter(self._could_be_verdicts, self.paths))
-        scores = list(filter(is_a_judges_score, read))
+        scores = list(filter(names.is_a_judges_score, read))
         named = (
             [path for path in read if field_of(path) == "judged_correct"]
-            or [p for p in read if is_like_a_verdict(p) or self._words(p) & _SPELLED_OUT]
+            or [p for p in read if names.is_like_a_verdict(p) or self._words(p) & _SPELLED_OUT]
             or scores
             or [p for p in read if last_key(p) == "value" and self._words(p) <= {"", *"cipn"}]
-            or [p for p in likely if field_of(p) or is_like_a_verdict(p) if self._is_text(p)]
+            or [p for p in likely if field_of(p) or names.is_like_a_verdict(p) if self._is_text(p)]
             or [p for p in read if plain(p) == "score" and self._words(p) <= {"", "0", "1", "-1"}]
             or [p for p in others if "correct" in self._words(p) and self._is_verdict(p)]
         )
@@ -240,18 +228,18 @@ class FieldGuesser:
 
     def _could_be_verdicts(self, path: str) -> bool:
         """Whatever its name, a field is not passed over if its values could be a judge's."""
-        if may_be_mapped(path) or OF_SOMETHING_ELSE.search(plain(path)):
+        if names.may_be_mapped(path) or names.OF_SOMETHING_ELSE.search(plain(path)):
             return False
-        if any(each.startswith(f"{path}.") and NOT_A_JUDGE.search(each) for each in self.paths):
+        if any(p.startswith(f"{path}.") and names.NOT_A_JUDGE.search(p) for p in self.paths):
             return False
         answer, response = (self.found.get(side, "") for side in REQUIRED[1:])
         judge, right = Judge(path), []
         for each in self.sample:
-            if said := text_of(each, response).strip():
+            if said := _text_of(each, response).strip():
                 judge.survey(each)
-                right += [each] if set() < stems(text_of(each, answer)) <= stems(said) else []
+                right += [each] if set() < stems(_text_of(each, answer)) <= stems(said) else []
         read = {word for word in judge.words if yes_or_no(word) is not None}
-        if HINTS_AT_A_VERDICT.search(plain(path)):
+        if names.HINTS_AT_A_VERDICT.search(plain(path)):
             return bool(read) or (len(judge.words) > 1 and self._is_a_scale(path))
         worded = judge.words.keys() == {"0", "1"} or any(word[1:].isalpha() for word in read)
         # Unlike a flag such as `cached`, it accepts the responses that hold the reference answer.
@@ -276,13 +264,7 @@ class FieldGuesser:
         if "retrieved" in self.given:
             self.retrieved = tuple(filter(None, [self.given["retrieved"]]))
             return
-        named = [
-            path
-            for path in filter(is_retrieval, self.paths)
-            if path not in self.found.values()
-            and all(map(can_be_hits, self._values(path)))
-            and not are_ids(self._hits(path))
-        ]
+        named = [p for p in self._retrievals if p not in self.found.values() and self._has_hits(p)]
         named = [p for p in named if not any(other.startswith(f"{p}.") for other in named)]
         speakers = {path for path in named if SPEAKER.fullmatch(last_key(path))}
         stores = [path for path in named if path in speakers or self._is_store(path)]
@@ -298,6 +280,13 @@ class FieldGuesser:
             cause = f"{' and '.join(named)} could each be what was retrieved"
             raise Unclear("retrieved", cause, named)
         self.retrieved = rivals[0] if rivals else ()
+
+    def _has_hits(self, path: str) -> bool:
+        """`D1:3` says which turn came back, and nothing of what a memory held."""
+        if not all(map(can_be_hits, self._values(path))):
+            return False
+        hits = self._hits(path)
+        return not (hits and all(map(_ID.fullmatch, hits)))
 
     def _is_store(self, path: str) -> bool:
         lists = all(isinstance(parsed(value), list) for value in self._values(path))
@@ -332,7 +321,7 @@ class FieldGuesser:
         if field in self.given:
             candidates = [self.given[field]] if self.given[field] else []
         candidates = list(dict.fromkeys(candidates))
-        if not all(self._agree(candidates[0], other, read or text_of) for other in candidates[1:]):
+        if not all(self._agree(candidates[0], other, read or _text_of) for other in candidates[1:]):
             cause = f"{' and '.join(candidates)} could each be the {field.replace('_', ' ')}"
             raise Unclear(field, cause, candidates)
         if candidates:
@@ -344,7 +333,7 @@ class FieldGuesser:
 
 
 def _cutoff(path: str) -> int:
-    return int(found[1]) if (found := CUTOFF.search(path)) else 0
+    return int(found[1]) if (found := names.CUTOFF.search(path)) else 0
 
 
 def _accepted(values: Values, path: str) -> bool | None:
@@ -356,7 +345,7 @@ def _is_column(value: Any) -> bool:
     return (numbered or isinstance(value, list)) and len(value) > 1
 
 
-def text_of(values: Values, path: str) -> str:
+def _text_of(values: Values, path: str) -> str:
     """Of a list of acceptable answers, the first, with the others in brackets."""
     value = values.get(path, "")
     if plain(path).endswith("s") or field_of(path) == "reference_answer":

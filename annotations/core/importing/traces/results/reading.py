@@ -1,11 +1,13 @@
 """Opening a results file: survey it, settle its fields, check them, and then stream its cases."""
 
 import json
+import pickle
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -13,7 +15,7 @@ from typing import IO, Any
 from annotations.core.errors import BadFile
 from annotations.core.importing.comparison import quoted, references_differ
 from annotations.core.importing.dialogues.entries import KnownQuestion
-from annotations.core.importing.files import UserFile, limits, read_each
+from annotations.core.importing.files import UserFile, limits, read_each, sheets
 from annotations.core.importing.files.items import Keys
 from annotations.core.importing.inputs import (
     FieldUse,
@@ -23,26 +25,12 @@ from annotations.core.importing.inputs import (
     Result,
     UnclearLayout,
 )
+from annotations.core.importing.traces import reruns
 from annotations.core.importing.traces.failures import is_error_message
-from annotations.core.importing.traces.reruns import (
-    OFTEN,
-    Lists,
-    Row,
-    copied_lists,
-    replaced_rows,
-    rerun_notice,
-    rival_lists,
-)
+from annotations.core.importing.traces.reruns import Lists, Row
+from annotations.core.importing.traces.results import names
 from annotations.core.importing.traces.results.cases import CaseMaker
-from annotations.core.importing.traces.results.finding import (
-    Finder,
-    Found,
-    Values,
-    family_of,
-    is_under,
-    noted,
-    survey,
-)
+from annotations.core.importing.traces.results.finding import Finder, Found, Values, family_of
 from annotations.core.importing.traces.results.judges import Judge
 from annotations.core.importing.traces.results.mapping import (
     BY_COLUMNS,
@@ -52,12 +40,7 @@ from annotations.core.importing.traces.results.mapping import (
     ReadingOptions,
     Unclear,
 )
-from annotations.core.importing.traces.results.names import (
-    OF_A_DIALOGUE,
-    OF_A_RERUN,
-    OF_A_SYSTEM,
-    plain,
-)
+from annotations.core.importing.traces.results.names import ANSWER, OF_A_DIALOGUE, field_of, plain
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import wording
 
@@ -65,6 +48,11 @@ FORMAT = "a harness's results"
 PATHS_LISTED = 60
 NEARLY_ALL = 0.9
 NOTES_IN_MEMORY = 8 * limits.MB
+SAMPLED = 200
+MOST_SHAPES = 200
+MOST_LISTS = 500
+LONGEST_NOTED = 40
+_FAILURES = re.compile(r"(?:fail|error|timed?_?out|unanswered)[a-z]*(?:_(?:qu|case|item)\w+)?")
 
 
 def open_results(source: UserFile, options: ReadingOptions) -> InputFile[CaseRecord]:
@@ -76,12 +64,11 @@ def open_results(source: UserFile, options: ReadingOptions) -> InputFile[CaseRec
 class _Reader:
     def __init__(self, source: UserFile, options: ReadingOptions, notes: IO[bytes]) -> None:
         self.source, self.options = source, options
-        given, dataset = options.fields, options.dataset()
-        self.collections = survey(Finder(source.quietly(), given), options.records, notes)
+        dataset = options.dataset()
+        self.collections = _survey(Finder(source.quietly(), options.fields, options.records), notes)
         sample = [each for collection in self.collections.values() for each in collection.sample]
-        guess = FieldGuesser(sample, given)
-        self.judge = Judge(guess.found.get("judged_correct", ""), options.right)
-        self.maker = CaseMaker(guess, dataset, self.judge)
+        guess = FieldGuesser(sample, options)
+        self.maker = CaseMaker(guess, dataset)
         self.layout = _layout(source, self.collections, guess)
         problems = guess.problems
         if [each.field for each in problems] == ["reference_answer"] and not problems[0].candidates:
@@ -95,22 +82,23 @@ class _Reader:
             )
         if problems:
             raise _unclear(self.layout, problems)
-        self.notices = list(_readings(guess, given))
+        self.notices = list(_readings(guess))
         self.namesakes: dict[int, str] = {}
         """By a record's number, what tells it from an earlier one with its id and its question."""
-        self.copies, self.replaced = self._repeats(self._check(noted(notes)))
+        self.copies, self.replaced = self._repeats(self._check(_noted(notes)))
         self._refuse_blocks(notes)
-        self.judge.settle(self.layout)
+        self.maker.judge.settle(self.layout)
 
     def entries(self) -> Iterator[Result]:
         twice = 0
         keys: dict[int, str] = {}
-        for number, found in enumerate(Finder(self.source, self.options.fields)):
+        finder = Finder(self.source, self.options.fields, self.options.records)
+        for number, found in enumerate(finder):
             if isinstance(found, BadFile):
                 yield found
             elif family_of(found.keys) in self.copies:
-                twice += is_under(found.keys, self.options.records)
-            elif self._is_read(found.keys):
+                twice += 1
+            elif family_of(found.keys) in self.collections:
                 key = keys.pop(number, "") or self.maker.key(found) + self.namesakes.get(number, "")
                 if number in self.replaced:
                     # A key may be a position, and the case keeps the one that it had first.
@@ -120,7 +108,7 @@ class _Reader:
         if twice:
             self.notices.append(f"{twice:,} records are in the file twice, and are read once")
         if self.replaced:
-            self.notices.append(rerun_notice(len(self.replaced)))
+            self.notices.append(reruns.rerun_notice(len(self.replaced)))
         if traps := self.maker.traps:
             self.notices.append(
                 f"{traps:,} adversarial questions (category 5) have the trap as their reference "
@@ -131,20 +119,17 @@ class _Reader:
     def _case(self, found: Found, key: str) -> Iterator[Result]:
         return read_each([found.item], lambda _: self.maker.case(found, key))
 
-    def _is_read(self, keys: Keys) -> bool:
-        return family_of(keys) in self.collections and is_under(keys, self.options.records)
-
     def _check(self, records: Iterable[tuple[int, Keys, Values]]) -> Lists:
         """Survey the verdicts, compare the references with the dataset's, and list the rows."""
         lists: defaultdict[Keys, list[Row]] = defaultdict(list)
         first_marks: dict[tuple[str, int], str] = {}
         matches, differing = Counter[str](), []
         for number, keys, values in records:
-            if not self._is_read(keys):
+            if family_of(keys) not in self.collections:
                 continue
             question, answer, response = (self.maker.text(values, name) for name in REQUIRED)
             lists[keys].append(row := self._row(number, values, question, answer, response))
-            self.judge.survey(values if row.answered else {})
+            self.maker.judge.survey(values if row.answered else {})
             mark = "_".join(_named(values, OF_A_DIALOGUE)) if row.id else ""
             if mark and first_marks.setdefault((row.id, hash(question)), mark) != mark:
                 self.namesakes[number] = f"_{mark}"
@@ -169,7 +154,7 @@ class _Reader:
             number,
             own_id,
             question=hash(rerun) if question else 0,
-            system=0 if own_id else number if of_ragas else hash(_named(values, OF_A_SYSTEM)),
+            system=0 if own_id else number if of_ragas else hash(_named(values, names.OF_A_SYSTEM)),
             answered=bool(response.strip()) and not is_error_message(response),
             stub=not (response.strip() or self.maker.error(values)),
             asked=hash((dialogue, question, answer, str(values.get("key")))),
@@ -178,23 +163,23 @@ class _Reader:
 
     def _repeats(self, lists: Lists) -> tuple[set[Keys], dict[int, int]]:
         """The collections that are copies, and the rows that a later row replaces."""
-        if rivals := rival_lists(lists):
-            names = [".".join(keys) for keys in rivals]
-            self.layout.records = list(dict.fromkeys([*names, *self.layout.records]))
+        if rivals := reruns.rival_lists(lists):
+            paths = [".".join(keys) for keys in rivals]
+            self.layout.records = list(dict.fromkeys([*paths, *self.layout.records]))
             raise UnclearLayout(
                 self.layout,
-                f"{' and '.join(map(repr, names))} give different responses to the same questions. "
+                f"{' and '.join(map(repr, paths))} give different responses to the same questions. "
                 "Import one at a time, each into a set of its own "
-                f"(--records {shlex.quote(names[0])})",
+                f"(--records {shlex.quote(paths[0])})",
             )
         families: dict[Keys, list[Row]] = {family: [] for family in self.collections}
         for keys, rows in lists.items():
             families[family_of(keys)] += rows
-        copies = copied_lists(families)
-        replaced = replaced_rows({k: lists[k] for k in lists if family_of(k) not in copies})
+        copies = reruns.copied_lists(families)
+        replaced = reruns.replaced_rows({k: lists[k] for k in lists if family_of(k) not in copies})
         read = (row for keys, rows in families.items() if keys not in copies for row in rows)
         asked = [row.asked for row in read if row.number not in replaced]
-        if len(asked) - len(set(asked)) > OFTEN * len(asked):
+        if len(asked) - len(set(asked)) > reruns.OFTEN * len(asked):
             self.maker.sampled = True
             self.notices.append(
                 f"{len(asked):,} rows answer {len(set(asked)):,} questions. The figures pool them, "
@@ -206,13 +191,13 @@ class _Reader:
     def _refuse_blocks(self, notes: IO[bytes]) -> None:
         """Answers are no reruns if a field such as `system` or `tenant` parts them into blocks."""
         wanted = {*self.replaced, *self.replaced.values()}
-        rows = {n: v for n, _, v in noted(notes) if n in wanted and self.maker.text(v, "response")}
+        rows = {n: v for n, _, v in _noted(notes) if n in wanted and self.maker.text(v, "response")}
         pairs = [(rows[a], rows[b]) for a, b in self.replaced.items() if a in rows and b in rows]
         for path in pairs[0][0] if pairs else ():
             parted = [path in old and old[path] != new.get(path, old[path]) for old, new in pairs]
             few = 2 * len({str(each.get(path)) for each in rows.values()}) <= len(rows)
-            other = path in self.maker.fields.found.values() or OF_A_RERUN.search(plain(path))
-            system = OF_A_SYSTEM.fullmatch(plain(path))
+            other = path in self.maker.fields.found.values() or names.OF_A_RERUN.search(plain(path))
+            system = names.OF_A_SYSTEM.fullmatch(plain(path))
             if any(parted) if system else all(parted) and few and not other:
                 raise UnclearLayout(
                     self.layout,
@@ -248,11 +233,92 @@ class _Reader:
             )
 
 
+@dataclass
+class Collection:
+    count: int = 0
+    sample: list[Values] = field(default_factory=list)
+    """The first records, and the first with each other set of paths."""
+    shapes: set[tuple[str, ...]] = field(default_factory=set)
+
+    def add(self, found: Found) -> None:
+        self.count += 1
+        shape = tuple(found.values)
+        new = shape not in self.shapes and len(self.shapes) < MOST_SHAPES
+        if new:
+            self.shapes.add(shape)
+        if new or self.count <= SAMPLED:
+            self.sample.append(found.values)
+
+    @property
+    def paths(self) -> set[str]:
+        return {path for shape in self.shapes for path in shape}
+
+    def responds(self, named: str | None) -> bool:
+        return named in self.paths or not {"response", ANSWER}.isdisjoint(map(field_of, self.paths))
+
+    def holds_failures(self, finder: Finder, name: str) -> bool:
+        """A bare `id` may be a session's or a call's, unless the list's name says otherwise."""
+        called_so = _FAILURES.fullmatch(plain(name))
+        ids = names.PREFERRED["id"] if called_so else names.PREFERRED["id"][:-1]
+        named = finder.asks(self.paths) or not self.paths.isdisjoint(ids)
+        return named and all(called_so or any(map(each.get, names.ERRORS)) for each in self.sample)
+
+
+def _survey(finder: Finder, notes: IO[bytes]) -> dict[Keys, Collection]:
+    """The collections that have questions and answers, the fullest first. Or else the largest.
+
+    Which field is which is known only afterwards. So that the file need not be read again to
+    check them, those that could matter go into `notes`.
+    """
+    found: dict[Keys, Collection] = {}
+    fault, response, records = None, finder.given.get("response"), finder.records
+    for number, each in enumerate(finder):
+        if isinstance(each, BadFile):
+            fault = fault or each
+        elif len(found) < MOST_LISTS or finder.asks(each.values):
+            found.setdefault(family_of(each.keys), Collection()).add(each)
+            pickle.dump((number, each.keys, _worth_noting(each.values, finder)), notes)
+    if not found:
+        if not (fault or records or sheets.is_json(finder.source)):
+            sheets.refuse_text_above_json(finder.source)
+            raise finder.source.bad(
+                "no row is a header with rows under it; results need columns for the question, the "
+                "reference answer and the response"
+            )
+        where = f" under {records!r}" if records else ""
+        raise fault or finder.source.bad(f"the file holds no records{where}")
+    ranked = sorted(found.items(), key=lambda each: (-len(each[1].paths), -each[1].count))
+    # promptfoo repeats its questions among its settings.
+    asking = {k: each for k, each in ranked if finder.asks(each.paths) and k[:1] != ("config",)}
+    if answered := {keys: each for keys, each in asking.items() if each.responds(response)}:
+        # Some harnesses list the questions that failed apart from the others.
+        answered |= {k: each for k, each in ranked if each.holds_failures(finder, "".join(k[-1:]))}
+    return answered or asking or dict([max(ranked, key=lambda each: each[1].count)])
+
+
+def _noted(notes: IO[bytes]) -> Iterator[tuple[int, Keys, Values]]:
+    """The records of a survey, each with its number among all that the finder yields."""
+    notes.seek(0)
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(notes)
+
+
+def _worth_noting(values: Values, finder: Finder) -> Values:
+    """A short value can be a response, a verdict or a persona under any name."""
+    return {
+        path: value
+        for path, value in values.items()
+        if names.may_be_mapped(path)
+        or path in finder.given.values()
+        or (not isinstance(value, list | dict) and len(str(value)) <= LONGEST_NOTED)
+    }
+
+
 def judge_of(source: UserFile, rows: list[Values], options: ReadingOptions) -> tuple[Judge, Layout]:
     """For a file whose other fields are known."""
-    guess = FieldGuesser(rows, options.fields)
-    judge = Judge(guess.found.get("judged_correct", ""), options.right)
-    layout = _layout(source, {}, guess)
+    guess = FieldGuesser(rows, options)
+    judge, layout = guess.judge, _layout(source, {}, guess)
     if problems := [each for each in guess.problems if each.field == "judged_correct"]:
         raise _unclear(layout, problems)
     for values in rows:
@@ -261,11 +327,11 @@ def judge_of(source: UserFile, rows: list[Values], options: ReadingOptions) -> t
     return judge, layout
 
 
-def _named(values: Values, names: re.Pattern[str]) -> tuple[str, ...]:
-    return tuple(str(value) for path, value in values.items() if names.fullmatch(plain(path)))
+def _named(values: Values, pattern: re.Pattern[str]) -> tuple[str, ...]:
+    return tuple(str(value) for path, value in values.items() if pattern.fullmatch(plain(path)))
 
 
-def _readings(guess: FieldGuesser, given: Mapping[str, str]) -> Iterator[str]:
+def _readings(guess: FieldGuesser) -> Iterator[str]:
     """The choices that were made for the person."""
     if guess.only_retrieves:
         yield "the file has no responses, so it gives fact survival and no accuracy"
@@ -274,7 +340,7 @@ def _readings(guess: FieldGuesser, given: Mapping[str, str]) -> Iterator[str]:
             "every record has an error, and no field is named like a response, so all count as "
             f"failed. If there are responses, name their path ({_options({'response': 'PATH'})})"
         )
-    elif len(guess.cutoffs) > 1 and "response" not in given:
+    elif len(guess.cutoffs) > 1 and "response" not in guess.given:
         path, read = guess.found["response"], guess.cutoff
         other = path.replace(str(read), str(guess.cutoffs[0]))
         yield (
