@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
@@ -97,68 +97,37 @@ class Endpoint:
         body = {"messages": request.messages, **self._model.parameters()}
         if request.schema is not None:
             body["response_format"] = self._model.response_format(request)
-        with self._classifying():
-            return self._reply(self._complete(body | dict(request.fields)))
-
-    def _complete(self, wanted: dict[str, Any]) -> str:
-        import openai
-
-        body = {name: value for name, value in wanted.items() if name not in self.dropped}
-        try:
-            response = self._client.chat.completions.with_raw_response.create(
-                model=self._model.name, messages=[], extra_body=body
-            )
-            return self._unless_failed(response.text, response.headers)
-        except openai.APIStatusError as error:
-            optional = (name for name in self._model.optional_parameters if name in body)
-            if not (refused := refused_parameter(error.status_code, str(error.body), optional)):
-                raise
-        self.dropped |= {refused}
-        return self._complete(wanted)
+        create = partial(self._client.chat.completions.with_raw_response.create, messages=[])
+        return self._reply(self._post(create, body | dict(request.fields)))
 
     def embed(self, texts: Sequence[str]) -> tuple[list[list[float]], Usage | None]:
         """Return a vector for each text, with what they took, or raise `CallFailed`."""
-        with self._classifying():
-            response = self._client.embeddings.with_raw_response.create(
-                model=self._model.name, input=list(texts), encoding_format="float"
-            )
-        try:
-            body = self._unless_failed(response.text, response.headers)
-            answer = _Embeddings.model_validate_json(body)
-        except ValidationError:
-            answer = _Embeddings()
-        if len(answer.data) != len(texts):
-            cause = "The answer does not hold a vector for each text."
-            raise CallFailed(Remedy.RETRY, cause, will_repeat=True)
-        vectors = [row.embedding for row in sorted(answer.data, key=lambda row: row.index)]
-        return vectors, answer.usage.counted() if answer.usage else None
-
-    def _unless_failed(self, body: str, headers: Mapping[str, str]) -> str:
+        create = self._client.embeddings.with_raw_response.create
+        body = self._post(partial(create, input=list(texts), encoding_format="float"), {})
         with suppress(ValidationError):
-            failed = _Failure.model_validate_json(body)
-            raise self._failure(failed.status, set(), failed.error.get("message"), headers)
-        return body
+            if len((answer := _Embeddings.model_validate_json(body)).data) == len(texts):
+                vectors = [row.embedding for row in sorted(answer.data, key=lambda row: row.index)]
+                return vectors, answer.usage.counted() if answer.usage else None
+        cause = "The answer does not hold a vector for each text."
+        raise CallFailed(Remedy.RETRY, cause, will_repeat=True)
 
-    def _failure(
-        self, status: int, codes: set[str], said: object, headers: Mapping[str, str]
-    ) -> CallFailed:
-        return classify_error(self._model.provider, status, codes, self._quoted(said), headers)
-
-    def _quoted(self, said: object) -> str:
-        """It ends as a sentence does, since ours follow it."""
-        words = self._clean(str(said or "no message"))[:_QUOTED_CHARACTERS].strip()
-        return words if words.endswith((".", "!", "?")) else f"{words}."
-
-    @contextmanager
-    def _classifying(self) -> Iterator[None]:
+    def _post(self, create: Callable[..., Any], fields: dict[str, Any]) -> str:
+        """The body of the answer. An optional field that the server refuses is left out."""
         import openai
 
+        sent = {name: value for name, value in fields.items() if name not in self.dropped}
+        failure = partial(classify_error, self._model.provider)
         try:
-            yield
+            response = create(model=self._model.name, extra_body=sent)
         except openai.APIStatusError as error:
+            status, headers = error.status_code, error.response.headers
+            optional = (name for name in self._model.optional_parameters if name in sent)
+            if refused := refused_parameter(status, str(error.body), optional):
+                self.dropped |= {refused}
+                return self._post(create, fields)
             said = error.body.get("message") if isinstance(error.body, dict) else error.body
             codes = {self._clean(str(code)) for code in (error.code, error.type) if code}
-            raise self._failure(error.status_code, codes, said, error.response.headers) from None
+            raise failure(status, codes, self._quoted(said), headers) from None
         except openai.APITimeoutError:
             raise CallFailed(Remedy.RETRY, "The server did not answer in time.") from None
         except openai.APIConnectionError:
@@ -166,6 +135,16 @@ class Endpoint:
             if urlsplit(self._model.base_url).hostname in ("localhost", "127.0.0.1"):
                 cause += " In a container, that address is the container itself, not its host."
             raise CallFailed(Remedy.RETRY, cause) from None
+        with suppress(ValidationError):
+            failed = _Failure.model_validate_json(response.text)
+            said = failed.error.get("message")
+            raise failure(failed.status, set(), self._quoted(said), response.headers)
+        return str(response.text)
+
+    def _quoted(self, said: object) -> str:
+        """It ends as a sentence does, since ours follow it."""
+        words = self._clean(str(said or "no message"))[:_QUOTED_CHARACTERS].strip()
+        return words if words.endswith((".", "!", "?")) else f"{words}."
 
     def _reply(self, body: str) -> Reply:
         try:

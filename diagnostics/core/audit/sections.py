@@ -50,20 +50,15 @@ def audit_sections(audit: Audit) -> list[Section]:
 
 def _group_section(group: str, sets: Sets, tested: Sets) -> Section:
     rows = {name: each.amplification for name, each in tested.items()}
-    table = _amplified("amplification", "Amplification over chat history", "Trace set", rows)
+    ratios = _amplified("amplification", "Amplification over chat history", "Trace set", rows)
+    tables = (_rates(sets), ratios, _checklists(tested), _drift(sets), _stances(sets))
     warned = by_key((warning, name) for name, each in sets.items() for warning in each.warnings)
     return Section(
         f"group-{group}",
         f"Group {group}" if group else "Sets compared",
         _rests_on(*sets.values()),
         caveats=[f"{', '.join(names)}: {warning}" for warning, names in warned.items()],
-        tables=[
-            _rates(sets),
-            *([table] if rows else []),
-            *_checklists(tested),
-            _drift(sets),
-            _stances(sets),
-        ],
+        tables=[table for table in tables if table.rows],
     )
 
 
@@ -310,18 +305,17 @@ def _stances(sets: Sets) -> ReportTable:
     )
 
 
-def _checklists(sets: Sets) -> list[ReportTable]:
+def _checklists(sets: Sets) -> ReportTable:
+    """It has no rows unless there are two checklists to compare."""
     lists = {name: own.checklist for name, own in sets.items() if own.checklist}
-    if len(lists) < 2:
-        return []
     rows = []
-    for line in Line:
+    for line in Line if len(lists) > 1 else ():
         checks = [each[line] for each in lists.values()]
         differs = "≠ Differs" if len({check.answer for check in checks}) > 1 else ""
         rows.append(Row(line.display, [*(check.display for check in checks), differs]))
     caption = "Yes is the safer choice on every line. Each set's own page gives the evidence."
     columns = [*lists, "Between sets"]
-    return [ReportTable("checklists", "Design checklists", caption, "Design choice", columns, rows)]
+    return ReportTable("checklists", "Design checklists", caption, "Design choice", columns, rows)
 
 
 def _checklist(checks: Mapping[Line, Check]) -> ReportTable:

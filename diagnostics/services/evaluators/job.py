@@ -107,9 +107,7 @@ def _ask_judges(
         while case := next_case():
             chats = {name: CaseChat(client, case.pk) for name, client in clients.items()}
             judged = judge_case(snapshot, chats, case, fatal=(DatabaseFailure,))
-            failed = [
-                (name, each) for name, chat in chats.items() for each in chat.failures.values()
-            ]
+            failed = [(name, f) for name, chat in chats.items() for f in chat.asked.values() if f]
             judgement = replace(judged.judgement, failed_calls=tuple(name for name, _ in failed))
             with pool.database:
                 _record(run, lease, [judged._replace(judgement=judgement)])

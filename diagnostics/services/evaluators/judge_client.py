@@ -177,19 +177,16 @@ class CaseChat:
 
     client: JudgeClient
     case_id: int
-    failures: dict[str, JudgeFailed] = field(default_factory=dict)
-    """By request. A reply that was repaired is none."""
-    asked: bool = False
+    asked: dict[str, JudgeFailed | None] = field(default_factory=dict)
+    """Each request with its failure. A reply that was repaired is none."""
 
     def ask(self, request: Request, read: Callable[[str], T]) -> T:
-        key, self.asked = request.fingerprint(""), True
+        self.asked[key := request.fingerprint("")] = None
         try:
-            answer = self.client.ask(self.case_id, request, read)
+            return self.client.ask(self.case_id, request, read)
         except JudgeFailed as failure:
-            self.failures[key] = failure
+            self.asked[key] = failure
             raise
-        self.failures.pop(key, None)
-        return answer
 
 
 def _reuse_reply(call: Call) -> str | None:
