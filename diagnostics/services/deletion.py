@@ -1,10 +1,10 @@
 """Deleting a set, an import, a run or a study, and taking that back. Verdicts go with cases."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotations.core.batches import batches
 from annotations.core.errors import Conflict, Refused
@@ -29,7 +29,6 @@ from diagnostics.services.verdict_import import JUDGEMENT
 from diagnostics.services.verdicts import record_verdicts
 
 Target = Study | TraceSet | Source | Run
-KINDS = ("set", "run", "import", "all")
 UNFINISHED = (Run.State.RUNNING, Run.State.PAUSED)
 
 
@@ -66,10 +65,8 @@ def plan_deletion(target: Target, user: User | None = None) -> DeletionPlan:
         plan.notes.append("Releases stay as they were made.")
     runs = Run.objects.filter(pk__in=[run.pk for run in going])
     plan.steps[:0] = DeleteRows.of(calls, 200) + DeleteRows.of(verdicts, 200) + DeleteRows.of(runs)
-    if isinstance(target, Run):
-        plan.steps.append(RemoveEmpty())
-    elif not plan.whole_study:
-        plan.steps.append(RecountRuns())
+    if not plan.whole_study:
+        plan.steps += [RemoveEmpty()] if going == [target] else [RemoveEmpty(), RecountRuns()]
     return plan
 
 
@@ -83,8 +80,12 @@ def delete(*, target: Target, user: User | None = None, seen: int | None = None)
         if seen is not None and plan.extent > seen:
             raise Conflict("More was imported or labelled since you saw what would go. Look again.")
         with commit_deletion(plan, user) as counts:
-            for run in _stopped_runs(plan, target):
-                _stop(run, f"It was stopped to delete {plan.what}. Resume it to judge the rest.")
+            # A worker that loses its job can store no further verdict.
+            runs = _stopped_runs(plan, target)
+            jobs = Job.unfinished(handler=Run.JOB_HANDLER, subject_id__in=runs.values("pk"))
+            jobs.update(state=Job.State.DONE)
+            cause = f"It was stopped to delete {plan.what}. Resume it to judge the rest."
+            runs.update(state=Run.State.PAUSED, cause=cause)
     purge_expired()
     plan.notes = list(plan.exceptions)
     if kept := counts["kept"]:
@@ -117,26 +118,18 @@ def _emptied_runs(plan: DeletionPlan, lost: Counter[int]) -> list[Run]:
     return list(filter(emptied, runs_of(plan.study)))
 
 
-def _stopped_runs(plan: DeletionPlan, target: Target) -> list[Run]:
+def _stopped_runs(plan: DeletionPlan, target: Target) -> QuerySet[Run]:
     running = runs_of(plan.study).filter(state=Run.State.RUNNING)
     if isinstance(target, Run):
-        return list(running.filter(pk=target.pk))
+        return running.filter(pk=target.pk)
     if plan.changed:
-        return list(running)
+        return running
     if not plan.cases.exists():
-        return []
-    return list(running.filter(Q(trace_set=None) | Q(trace_set__in=plan.cases.values("trace_set"))))
+        return running.none()
+    return running.filter(Q(trace_set=None) | Q(trace_set__in=plan.cases.values("trace_set")))
 
 
-def _stop(run: Run, cause: str) -> None:
-    """Its worker loses the job, and so can store no further verdict."""
-    jobs = Job.unfinished(handler=Run.JOB_HANDLER, subject_id=run.pk)
-    jobs.update(state=Job.State.DONE)
-    running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING)
-    running.update(state=Run.State.PAUSED, cause=cause)
-
-
-def _names(runs: list[Run]) -> str:
+def _names(runs: Iterable[Run]) -> str:
     return ", ".join(run.name for run in runs)
 
 
@@ -187,14 +180,8 @@ class WithdrawVerdicts(CaseStep):
 
 
 def find_target(study: Study, given: Mapping[str, object]) -> Target:
-    """`given` has a value for exactly one of `KINDS`."""
-    match [kind for kind in KINDS if given.get(kind)]:
-        case ["set"]:
-            return find_trace_set(study, str(given["set"]))
-        case ["run"]:
-            return find_run(study, str(given["run"]))
-        case ["import"]:
-            return find_import(study, str(given["import"]))
-        case ["all"]:
-            return study
-    raise Refused("Name one thing to delete: a set, a run, an import, or all of the study.")
+    """`given` has a value for exactly one of `set`, `run`, `import` and `all`."""
+    finders = {"set": find_trace_set, "run": find_run, "import": find_import}
+    if len(named := [kind for kind in (*finders, "all") if given.get(kind)]) != 1:
+        raise Refused("Name one thing to delete: a set, a run, an import, or all of the study.")
+    return study if given.get("all") else finders[named[0]](study, str(given[named[0]]))

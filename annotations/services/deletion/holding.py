@@ -161,14 +161,11 @@ class HeldStep(ChangeStep):
 
 def purge(deletions: QuerySet[Deletion]) -> None:
     """Remove for good what these hold, and what any deletion has held for long enough."""
-    held = Deletion.objects.filter(state=Deletion.State.HELD)
-    expired = held.exclude(pk__in=held_deletions())
     # What went before its study did cannot come back without the study.
     studies = deletions.filter(context__whole_study=True).values("study_key")
-    chosen = held.filter(Q(pk__in=deletions) | Q(study_key__in=studies))
-    for ended in (chosen, expired):
-        if ended.exists():
-            ended.update(state=Deletion.State.PURGED, context={})
+    chosen = Q(pk__in=deletions) | Q(study_key__in=studies) | ~Q(pk__in=held_deletions())
+    if (ended := Deletion.objects.filter(chosen, state=Deletion.State.HELD)).exists():
+        ended.update(state=Deletion.State.PURGED, context={})
     rows = HeldRows.objects.filter(deletion__state=Deletion.State.PURGED)
     for key in list(rows.values_list("pk", flat=True)):
         HeldRows.objects.filter(pk=key).delete()

@@ -26,7 +26,7 @@ from annotations.models import (
     Unblinding,
 )
 from annotations.services.deletion.dialogues import plan_dialogues
-from annotations.services.deletion.plans import DeletionPlan, RemoveEmpty, delete_cases
+from annotations.services.deletion.plans import DeleteCases, DeletionPlan
 from annotations.services.gold import settle_cases
 from annotations.services.imports.claims import (
     UNJUDGED,
@@ -58,13 +58,14 @@ def plan_for_import(source: Source, undone_by: str) -> DeletionPlan:
     plan = DeletionPlan(source.study, what, source.name, undone=source)
     if source.kind == Source.Kind.DIALOGUES:
         plan_dialogues(plan, source)
+    elif source.kind == Source.Kind.LABELS:
+        _plan_labels(plan, source, undone_by)
     else:
-        if source.kind == Source.Kind.LABELS:
-            _plan_labels(plan, source, undone_by)
-        else:
-            _plan_traces(plan, source)
-        plan.note_emptied_sets(source.sets)
-        plan.steps.append(RemoveEmpty())
+        _plan_traces(plan, source)
+    for trace_set in source.study.trace_sets.filter(name__in=source.sets):
+        if not trace_set.cases.exclude(pk__in=plan.cases).exists():
+            plan.sets.append(trace_set)
+            plan.notes.append(f"The set {trace_set.name!r} has no other case, and goes too.")
     plan.notes += plan.exceptions
     return plan
 
@@ -83,9 +84,9 @@ def _other_claims(source: Source) -> QuerySet[Claim]:
 def _plan_traces(plan: DeletionPlan, source: Source) -> None:
     cases, others = _cases_of(source), Exists(_other_claims(source).exclude(kind=Claim.Kind.LABEL))
     lost = cases.filter(~others, trace__source=source, source__kind=Source.Kind.TRACES)
-    if named := _named(lost.exclude(source=source).exclude(source__format=BARE_CASES)):
-        cause = "it changed traces whose earlier form was not kept. Delete their set instead"
-        raise Conflict("\n".join([f"This import cannot be undone: {cause}.", *named]))
+    lost = lost.exclude(source=source).exclude(source__format=BARE_CASES)
+    cause = "it changed traces whose earlier form was not kept. Delete their set instead"
+    _keep(plan, lost, lost, cause)
     traced = StoredTrace.objects.filter(case=OuterRef("pk"), source__published=True)
     going = cases.filter(~others, ~Exists(traced.exclude(source=source)), source=source)
     staying = cases.exclude(pk__in=going)
@@ -127,26 +128,23 @@ def _judges_another_response(case: Case, record: CaseRecord) -> bool:
 
 
 class RestoreTraces(CaseStep):
+    """Gives cases what the other imports say, and counts those that had to stay as they are."""
+
     source: int = 0
 
     def apply(self, study: Study) -> Counter[str]:
-        return Counter(kept=_withdraw_records(self.lock(), self.source))
-
-
-def _withdraw_records(cases: Sequence[Case], source: int) -> int:
-    """Give locked cases what the other imports say. Returns how many had to stay as they are."""
-    done = []
-    with changing_records(cases) as claimed:
-        for case, claims in claimed.items():
-            record, author = record_from(case, claims, without=source)
-            if _judges_another_response(case, record):
-                continue
-            done.append(case)
-            replace_record(case, author, record)
-            if case.source_id == source:
-                Case.objects.filter(pk=case.pk).update(source=_heir(case, claims, source))
-    Claim.objects.filter(case__in=done, source=source).delete()
-    return len(cases) - len(done)
+        done = []
+        with changing_records(cases := self.lock()) as claimed:
+            for case, claims in claimed.items():
+                record, author = record_from(case, claims, without=self.source)
+                if _judges_another_response(case, record):
+                    continue
+                done.append(case)
+                replace_record(case, author, record)
+                if case.source_id == self.source:
+                    Case.objects.filter(pk=case.pk).update(source=_heir(case, claims, self.source))
+        Claim.objects.filter(case__in=done, source=self.source).delete()
+        return Counter(kept=len(cases) - len(done))
 
 
 def _heir(case: Case, claims: Sequence[Claim], source: int) -> int:
@@ -230,7 +228,7 @@ class UndoLabels(CaseStep):
         locked, rows = self.lock(), Case.objects.filter(pk__in=self.cases)
         kept = set(rows.filter(_built_on(source)).values_list("pk", flat=True))
         going = set(rows.filter(_nobody_elses(source)).values_list("pk", flat=True)) - kept
-        delete_cases([case for case in locked if case.pk in going])
+        DeleteCases(cases=sorted(going)).apply(study)
         cases = [case for case in locked if case.pk not in kept | going]
         entries = HistoryEntry.objects.filter(source=source, case__in=cases)
         # What has gone out of force holds no seat, and no later import's copy takes its place.
@@ -250,20 +248,19 @@ class UndoLabels(CaseStep):
             for case in cases
         )
         settle_cases(cases, "The import that it rested on was undone.")
-        _write_later_labels(study, source, cases, taken)
+        _write_later_labels(source, cases, taken)
         labelled = Label.objects.filter(case__in=cases).values_list("case", "annotator__username")
         vacated = by_key((name, case) for case, name in taken.difference(labelled) if name)
         for name, left in vacated.items():
             Seat.objects.filter(case__in=left, annotator__username=name).update(annotator=None)
             DisputeNotice.objects.filter(case__in=left, user__username=name).delete()
         Claim.objects.filter(case__in=cases, source=source, kind=Claim.Kind.LABEL).delete()
-        described = list(rows.filter(_described(source)).exclude(pk__in=kept))
-        return Counter(kept=len(kept) + _withdraw_records(described, source.pk))
+        described = rows.filter(_described(source)).exclude(pk__in=kept)
+        restore = RestoreTraces(source=source.pk, cases=[case.pk for case in described])
+        return restore.apply(study) + Counter(kept=len(kept))
 
 
-def _write_later_labels(
-    study: Study, source: Source, cases: Sequence[Case], taken: set[tuple[int, str]]
-) -> None:
+def _write_later_labels(source: Source, cases: list[Case], taken: set[tuple[int, str]]) -> None:
     """Those that later imports had no need to write. `taken` names the labels that have gone."""
     later = Claim.objects.filter(kind=Claim.Kind.LABEL, case__in=cases, source__gt=source)
     files: dict[tuple[int, str], dict[int, ImportedLabel]] = defaultdict(dict)
@@ -279,7 +276,7 @@ def _write_later_labels(
             writer = WriteLabels.of(name).model_copy(update={"labels": labels})
             writer.write(list(writer.cases()), Source.objects.get(pk=heir))
         else:
-            WriteGold(source=heir, labels=labels).apply(study)
+            WriteGold(source=heir, labels=labels).apply(source.study)
 
 
 class RemoveUnusedAccounts(ChangeStep):
@@ -291,17 +288,13 @@ class RemoveUnusedAccounts(ChangeStep):
 
 def _keep(plan: DeletionPlan, cases: QuerySet[Case], kept: QuerySet[Case], cause: str) -> None:
     """Say which of the import's cases stay as they are, and refuse if that is all of them."""
-    if not (named := _named(kept)):
+    if not (count := kept.count()):
         return
-    if (count := kept.count()) == cases.count():
+    first = kept.order_by("pk")[:CASES_NAMED]
+    named = [f"{case.source_key} ({case.public_id}): {quoted(case.question)}" for case in first]
+    if count > CASES_NAMED:
+        named.append(f"… and {count - CASES_NAMED:,} more.")
+    if count == cases.count():
         raise Conflict("\n".join([f"This import cannot be undone: {cause}.", *named]))
     told = f"The import stays on {count:,} of its {cases.count():,} cases, where {cause}:"
     plan.exceptions += [told, *named]
-
-
-def _named(cases: QuerySet[Case]) -> list[str]:
-    first = cases.order_by("pk")[:CASES_NAMED]
-    named = [f"{case.source_key} ({case.public_id}): {quoted(case.question)}" for case in first]
-    if (more := cases.count() - CASES_NAMED) > 0:
-        named.append(f"… and {more:,} more.")
-    return named

@@ -1,7 +1,6 @@
 """What a deletion would remove, and the steps that do it."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -88,12 +87,6 @@ class DeletionPlan:
             self.counts[noun] += rows.filter(case__in=cases).count()
         self.steps += [DeleteCases(cases=keys) for keys in keys_in_batches(cases)]
 
-    def note_emptied_sets(self, names: list[str]) -> None:
-        for trace_set in self.study.trace_sets.filter(name__in=names):
-            if not trace_set.cases.exclude(pk__in=self.cases).exists():
-                self.sets.append(trace_set)
-                self.notes.append(f"The set {trace_set.name!r} has no other case, and goes too.")
-
     def hide(self) -> None:
         """Call it in the transaction that commits the steps."""
         TraceSet.objects.filter(pk__in=[each.pk for each in self.sets]).update(published=False)
@@ -115,7 +108,6 @@ def plan_for_set(trace_set: TraceSet) -> DeletionPlan:
     own = [source for source in sources if source.sets == [name]]
     plan = DeletionPlan(study, f"the set {name!r}", name, sets=[trace_set], sources=own)
     plan.remove_cases(trace_set.cases.all())
-    plan.steps.append(RemoveEmpty())
     return plan
 
 
@@ -136,15 +128,12 @@ def plan_for_study(study: Study) -> DeletionPlan:
     return plan
 
 
-def delete_cases(cases: Sequence[Case]) -> None:
-    """Remove locked cases with all that refers to them."""
-    uncount_cases(cases)
-    remove(Case.with_hidden.filter(pk__in=[case.pk for case in cases]))
-
-
 class DeleteCases(CaseStep):
+    """Removes them with all that refers to them."""
+
     def apply(self, study: Study) -> None:
-        delete_cases(self.lock())
+        uncount_cases(self.lock())
+        remove(Case.with_hidden.filter(pk__in=self.cases))
 
 
 class DeleteRows(ChangeStep):

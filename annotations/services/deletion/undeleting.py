@@ -50,14 +50,7 @@ from annotations.services.deletion.plans import DeletionPlan
 from annotations.services.gold import settle_cases
 from annotations.services.imports.staging import free_name
 from annotations.services.settings import FitSeats, RankCases
-from annotations.services.steps import (
-    ChangeStep,
-    commit_steps,
-    finish_steps,
-    kind_of,
-    large_change_lock,
-    stage_step,
-)
+from annotations.services.steps import ChangeStep, commit_steps, kind_of, large_change, stage_step
 from annotations.services.tallies import recounting
 
 NOT_HELD = "This deletion has been taken back or purged already."
@@ -124,25 +117,23 @@ def take_back(deletion: Deletion, *, then: Sequence[ChangeStep]) -> list[str]:
     """Returns notes on what could not come back exactly as it was."""
     if not (deletion.held_until and deletion.study_key):
         raise Conflict(NOT_HELD)
-    with large_change_lock(deletion.study_slug):
-        finish_steps(Study(pk=deletion.study_key))
-    found = Study.objects.filter(pk=deletion.study_key).first()
-    slug = free_name(deletion.study_slug, QuerySet(Study), RESTORED, "slug")
+    # The deletion itself may have been interrupted, and is then completed first.
+    with large_change(Study(pk=deletion.study_key, slug=deletion.study_slug)):
+        found = Study.objects.filter(pk=deletion.study_key).first()
+        slug = free_name(deletion.study_slug, QuerySet(Study), RESTORED, "slug")
     study = found or Study(pk=deletion.study_key, slug=slug)
-    with large_change_lock(study.slug):
-        finish_steps(study)
-        with commit_steps(study):
-            _begin(deletion)
-            batches = list(deletion.held_rows.defer("changes").order_by("-pk"))
-            if not found:
-                BringBack(rows=batches.pop(0).pk).apply(study)
-            study.refresh_from_db()
-            steps: list[ChangeStep] = [BringBack(rows=each.pk) for each in batches]
-            if _seating(study) != deletion.context["seating"]:
-                keys = [each.cases for each in batches if each.cases]
-                steps += [kind(cases=each) for each in keys for kind in (FitSeats, RankCases)]
-            for step in (*steps, *then):
-                stage_step(study, step)
+    with large_change(study), commit_steps(study):
+        _begin(deletion)
+        batches = list(deletion.held_rows.defer("changes").order_by("-pk"))
+        if not found:
+            BringBack(rows=batches.pop(0).pk).apply(study)
+        study.refresh_from_db()
+        steps: list[ChangeStep] = [BringBack(rows=each.pk) for each in batches]
+        if _seating(study) != deletion.context["seating"]:
+            keys = [each.cases for each in batches if each.cases]
+            steps += [kind(cases=each) for each in keys for kind in (FitSeats, RankCases)]
+        for step in (*steps, *then):
+            stage_step(study, step)
     Deletion.objects.filter(study=study).update(study_slug=study.slug)
     deletion.refresh_from_db()
     context = Context.model_validate(deletion.context)
