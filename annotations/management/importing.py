@@ -68,20 +68,22 @@ class ImportCommand(WorkbenchCommand):
         with bar:
             yield inputs
 
-    def tell(self, report: ImportReport, counts: dict[str, int], *, heading: str) -> None:
-        """Print the warnings, then the first count and whichever others are not zero."""
+    def tell(self, report: ImportReport, heading: str, added: str = "new") -> None:
+        """Print the warnings, then how many were added and whichever other counts are not zero."""
         tell_reading(self, report, self.stdout)
         for problem in report.problems:
             self.warn(f"Skipped {printable(problem)}")
         if report.more_problems:
             self.warn(f"… and {report.more_problems:,} more skipped.")
-        counts |= {
+        counts = {
+            added: report.added,
+            "filled in": report.filled,
+            "of them on new cases without a trace": report.created_cases,
             "unchanged": report.unchanged,
             "conflicting (skipped)": report.conflicting,
             "invalid (skipped)": report.invalid,
         }
-        first = next(iter(counts))
-        told = [f"{count:,} {what}" for what, count in counts.items() if count or what == first]
+        told = [f"{count:,} {what}" for what, count in counts.items() if count or what == added]
         self.stdout.write(f"{heading}: {', '.join(told)}.")
         if report.summary:
             self.stdout.write(printable(report.summary))

@@ -50,14 +50,9 @@ def upload(request: HttpRequest, access: Access, token: UUID) -> HttpResponseBas
     if form.is_bound and found.state != Upload.State.READY:
         return redirect(found)
     if form.is_valid():
-        confirm = "confirm" in request.POST
-        seen = request.POST.get("version", "")
+        confirm, seen = "confirm" in request.POST, request.POST.get("version", "")
         importing = submit_upload(
-            access=access,
-            upload=found,
-            choices=form.choices(),
-            confirm=confirm,
-            seen=int(seen) if seen.isdecimal() else None,
+            access=access, upload=found, choices=form.choices(), confirm=confirm, seen=seen
         )
         if confirm and not importing:
             request.session[_AGAIN] = token.hex

@@ -27,13 +27,13 @@ CHECK_LABELS = "from tests.patterns import assert_patterns_hold as check; assert
 CONFIRM_UPLOAD = """
 from annotations.models import Upload
 from annotations.selectors.visibility import Access
-from annotations.services.imports.uploads import choices_of, renew_stale_preview, submit_upload
+from annotations.services.imports.uploads import Choices, renew_stale_preview, submit_upload
 from annotations.services.jobs import run_job
 renew_stale_preview(upload=Upload.objects.get(state="ready"))
 run_job(Upload.objects.get().job_id)
 upload = Upload.objects.get()
 access = Access(upload.uploaded_by, upload.study)
-submit_upload(access=access, upload=upload, choices=choices_of(upload), confirm=True)
+submit_upload(access=access, upload=upload, choices=Choices(**upload.choices), confirm=True)
 run_job(Upload.objects.get().job_id)
 assert upload.study.cases.count() == 10, Upload.objects.values().get()
 """

@@ -11,5 +11,4 @@ class Command(ImportCommand):
     def handle(self, *, study: str, **options: Any) -> None:
         with self.reading(Holds.DIALOGUES, options["files"]) as inputs:
             report = import_dialogues(study=study, inputs=inputs)
-        heading = f"Dataset records for {study} ({formats_of(inputs)})"
-        self.tell(report, {"new": report.added}, heading=heading)
+        self.tell(report, f"Dataset records for {study} ({formats_of(inputs)})")

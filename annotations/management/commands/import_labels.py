@@ -39,5 +39,4 @@ class Command(ImportCommand):
             )
         people = ", ".join(report.annotators) if options["each_annotator"] else annotator
         whose = "Gold" if options["gold"] else f"Labels by {printable(people or 'nobody')}"
-        counts = {"new": report.added, "of them on new cases without a trace": report.created_cases}
-        self.tell(report, counts, heading=f"{whose} for {study}")
+        self.tell(report, f"{whose} for {study}")

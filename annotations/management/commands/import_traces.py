@@ -44,6 +44,4 @@ class Command(ImportCommand):
                 study=study, inputs=inputs, into=into, dry_run=dry_run, skip_invalid=skip_invalid
             )
         heading = f"Cases for {study}/{into.name} ({formats_of(inputs)})"
-        if dry_run:
-            heading = f"Dry run, nothing written. {heading}"
-        self.tell(report, {"new": report.added, "filled in": report.filled}, heading=heading)
+        self.tell(report, f"Dry run, nothing written. {heading}" if dry_run else heading)

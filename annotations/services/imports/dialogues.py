@@ -92,13 +92,11 @@ class _Import:
             return
         if sample.key in self.dialogues:
             self._take_corrections(file, sample, source)
-        else:
-            self.dialogues[sample.key] = whole
-            if self._add(source):
-                dialogue = Dialogue(
-                    study=self.study, source=source, key=sample.key, digest=whole, sessions=outline
-                )
-                _store(dialogue, dict(zip(digests, words, strict=True)), questions, sample)
+        elif self._add(source):
+            owners = {"study": self.study, "source": source}
+            dialogue = Dialogue(key=sample.key, digest=whole, sessions=outline, **owners)
+            _store(dialogue, dict(zip(digests, words, strict=True)), questions, sample)
+        self.dialogues[sample.key] = whole
         source.digests.append([sample.key, whole])
 
     def take_doubt(self, doubt: entries.Doubt, source: Source) -> None:

@@ -54,14 +54,10 @@ class Choices:
     create_cases: bool = False
     skip_invalid: bool = False
 
-    def same_as(self, other: "Choices", kind: str) -> bool:
-        """Whether both would get the same preview."""
+    def previewed(self, kind: str) -> "Choices":
+        """Without the differences that a preview does not show."""
         unnamed = DEFAULT_SET if kind == Source.Kind.TRACES else ""
-        one, another = (
-            replace(each, trace_set=each.trace_set or unnamed, skip_invalid=False)
-            for each in (self, other)
-        )
-        return one == another
+        return replace(self, trace_set=self.trace_set or unnamed, skip_invalid=False)
 
 
 def receive_upload(
@@ -94,7 +90,7 @@ def receive_upload(
 
 @transaction.atomic
 def submit_upload(
-    *, access: Access, upload: Upload, choices: Choices, confirm: bool, seen: int | None = None
+    *, access: Access, upload: Upload, choices: Choices, confirm: bool, seen: str = ""
 ) -> bool:
     """Import an upload exactly as its preview showed it, or else preview it again.
 
@@ -104,8 +100,8 @@ def submit_upload(
     upload.refresh_from_db(from_queryset=Upload.objects.select_for_update())
     if upload.state != State.READY:
         raise Conflict("This upload is not awaiting confirmation.")
-    shown = choices.same_as(choices_of(upload), upload.kind) and seen in (None, upload.job_id)
-    importing = confirm and shown and upload.report is not None
+    same = choices.previewed(upload.kind) == Choices(**upload.choices).previewed(upload.kind)
+    importing = confirm and same and seen in ("", str(upload.job_id)) and upload.report is not None
     upload.choices = asdict(choices)
     _start(upload, State.IMPORTING if importing else State.CHECKING)
     return importing
@@ -132,10 +128,6 @@ def discard_upload(*, access: Access, upload: Upload) -> None:
         raise Conflict("The import has started, and will end by itself.")
     upload.delete()
     _remove_files(upload)
-
-
-def choices_of(upload: Upload) -> Choices:
-    return Choices(**upload.choices)
 
 
 def work_on_upload(lease: Lease, upload_id: int) -> timedelta | None:
@@ -180,7 +172,7 @@ def _attempt(upload: Upload, meter: _Meter) -> dict[str, Any]:
     """The columns that say how it went. The state `checking` asks for another preview."""
     checking, basis = upload.state == State.CHECKING, _basis(upload.study)
     unreported = {"stored_report": None, "preview_basis": basis}
-    choices = choices_of(upload)
+    choices = Choices(**upload.choices)
     options = reading_options(upload.study.slug, choices.records, choices.paths, choices.right)
     try:
         holds = held_by(upload.paths, upload.names)

@@ -36,11 +36,7 @@ class Command(ImportCommand):
         )
         if failed := RunProgress(find_run(find_study(study), run)).unscored:
             report.summary = f"{failed:,} of the run's verdicts are failed calls, and are unscored."
-        counts = {
-            "verdicts added": report.added,
-            "of them on new cases without a trace": report.created_cases,
-        }
-        self.tell(report, counts, heading=f"Run {run}")
+        self.tell(report, f"Run {run}", "verdicts added")
 
 
 def _set_name(slug: str, name: str | None, create: bool) -> str:
