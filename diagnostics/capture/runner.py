@@ -203,7 +203,7 @@ class Capture:
 
     def _described(self, case: CaseRecord, plan: PlannedSet) -> CaseRecord:
         chat = self.models.chat_client
-        refused = chat.endpoint.dropped if chat else frozenset()
+        refused = chat.dropped if chat else frozenset()
         if plan.condition is not Condition.MEMORY:
             # Only a memory system asks for a format.
             refused -= {"response_format"}

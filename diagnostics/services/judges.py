@@ -7,10 +7,11 @@ from django.db import transaction
 from annotations.core.errors import Refused
 from annotations.core.labelling.guideline import default_guideline
 from annotations.core.records import CaseRecord
+from diagnostics.client import ModelClient
 from diagnostics.core.evaluators.questions import answer_question
 from diagnostics.core.llm.chat import JudgeFailed
-from diagnostics.core.llm.failures import check_reply
-from diagnostics.endpoint import Endpoint
+from diagnostics.core.llm.failures import StopSignal
+from diagnostics.core.llm.prices import Bill
 from diagnostics.models import Judge
 
 _TEST_SECONDS = 60
@@ -38,15 +39,13 @@ def validate_judge(judge: Judge, action: str, *, stored: bool = True) -> None:
 
 def check_judge(*, judge: Judge) -> float:
     """Put one invented answer check to the judge as a run would, and return its seconds."""
-    settings = judge.settings
-    model, timeout = settings.model, min(settings.timeout_seconds, _TEST_SECONDS)
+    timeout = min(judge.timeout_seconds, _TEST_SECONDS)
+    settings = judge.settings.model_copy(update={"timeout_seconds": timeout})
     try:
-        question = answer_question(_TEST_CASE, default_guideline(), model.prompt_budget)
-        with closing(Endpoint(model, settings.key_env, timeout)) as endpoint:
+        question = answer_question(_TEST_CASE, default_guideline(), settings.model.prompt_budget)
+        with closing(ModelClient(settings, StopSignal())) as client:
             started = time.monotonic()
-            reply = endpoint.send(question.request())
-        check_reply(model.provider, question.request(), reply)
-        question.read(reply.text)
+            question.read(client.send_once(question.request(), Bill(judge.name, None, None)).text)
     except JudgeFailed as failure:
         raise Refused(str(failure)) from None
     return time.monotonic() - started

@@ -128,12 +128,6 @@ def json_object_in(text: str) -> str:
     return text[text.find("{") : text.rfind("}") + 1]
 
 
-def billed(request: Request, reply: Reply) -> Usage:
-    """By estimate, where the server does not say."""
-    written = reply.thinking + reply.text + "".join(map(json.dumps, reply.tool_calls))
-    return reply.usage or Usage(request.tokens, estimate_tokens(written))
-
-
 def turn_message(turn: Turn) -> Message:
     """In a dialogue between two people, both are users, told apart by name."""
     speaker = f"{turn.speaker}:" if turn.speaker and not turn.role else ""

@@ -104,9 +104,9 @@ class Command(WorkbenchCommand):
                 budget.spent = earlier
                 self.stderr.write(f"This capture has already spent {money(earlier)}.", str)
             capture.run(1 if alone else options["concurrency"])
-        if chat and chat.endpoint.dropped:
+        if chat and chat.dropped:
             self.warn(
-                f"The server refused {' and '.join(sorted(chat.endpoint.dropped))}, so the calls "
+                f"The server refused {' and '.join(sorted(chat.dropped))}, so the calls "
                 "went without. The traces' setup says so."
             )
         if options["prices"]:

@@ -151,7 +151,7 @@ class JudgeClient:
 
     def _note_dropped(self) -> None:
         known = set(self._run.dropped_parameters.get(self.client.name, ()))
-        if not (dropped := self.client.endpoint.dropped) <= known:
+        if not (dropped := self.client.dropped) <= known:
             self._run.dropped_parameters[self.client.name] = sorted(dropped | known)
             self._run.save(update_fields=["dropped_parameters"])
 

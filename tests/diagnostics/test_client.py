@@ -1,4 +1,4 @@
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -6,12 +6,13 @@ import pytest
 
 from annotations.core.errors import Refused
 from annotations.core.labelling.guideline import default_guideline
+from diagnostics.client import ModelClient
+from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import Usage
-from diagnostics.core.llm.failures import CallFailed, Remedy, check_reply, requested_wait
-from diagnostics.core.llm.prices import Prices
+from diagnostics.core.llm.failures import CallFailed, Remedy, StopSignal, requested_wait
+from diagnostics.core.llm.prices import Bill, Prices
 from diagnostics.core.llm.providers import Model, Provider
-from diagnostics.endpoint import Endpoint
 from diagnostics.models.judges import validate_address
 from tests.diagnostics.core.evaluators.judging import boat_case
 from tests.scripted_server import HANG_UP, Response, completion, error, in_turn
@@ -20,14 +21,19 @@ REQUEST = QuestionBuilder(boat_case(), default_guideline(), 100_000).about_whole
 KEY = "invented-key-0123456789"
 
 
-def send(server, provider="openai", name="m", key_env="", timeout=10):
+def connect(server, provider="openai", name="m", key_env="", timeout=10):
     model = Model(
         provider=provider, name=name, base_url=server.url, context_tokens=9000, reply_tokens=700
     )
-    with closing(Endpoint(model, key_env, timeout)) as endpoint:
-        reply = endpoint.send(REQUEST)
-    check_reply(model.provider, REQUEST, reply)
-    return reply
+    settings = JudgeSettings(
+        name=name, model=model, key_env=key_env, timeout_seconds=timeout, prices=None
+    )
+    return closing(ModelClient(settings, StopSignal()))
+
+
+def send(*arguments, **options):
+    with connect(*arguments, **options) as client:
+        return client.send_once(REQUEST, Bill("m", None, None))
 
 
 def failure(server, response, provider="openai", **options):
@@ -270,13 +276,12 @@ def test_gateways_say_their_failures_in_other_places(server, response, remedy, w
 
 def test_a_withheld_reply_is_billed_and_embeddings_can_be_rate_limited_too(server):
     server.script = in_turn(WITHHELD, IN_THE_BODY)
-    model = Model(
-        provider="openai", name="m", base_url=server.url, context_tokens=9, reply_tokens=7
-    )
-    with closing(Endpoint(model, "", 10)) as endpoint:
-        assert endpoint.send(REQUEST).usage == Usage(900, 0)
+    with connect(server) as client:
+        with pytest.raises(CallFailed, match="withheld"):
+            client.send_once(REQUEST, bill := Bill("m", None, None))
+        assert bill.usage == Usage(900, 0)
         with pytest.raises(CallFailed, match="Rate limited"):
-            endpoint.embed(["word"])
+            client.embed(["word"], nullcontext)
 
 
 def test_a_keys_spent_budget_is_not_blamed_on_the_key(server):
