@@ -9,11 +9,9 @@ from rest_framework import authentication, parsers, serializers
 from rest_framework.exceptions import AuthenticationFailed, ParseError, ValidationError
 from rest_framework.request import Request
 
-from annotations.models import ApiToken, Role, Study, TraceSet
+from annotations.models import ApiToken, Study, TraceSet
 from annotations.models.credentials import secret_digest
 from annotations.selectors.prepared import Prepared
-from annotations.selectors.visibility import Access, find_access
-from annotations.views.access import admit, signed_in
 
 Form = TypeVar("Form", bound=BaseForm)
 
@@ -31,10 +29,6 @@ class TokenAuthentication(authentication.TokenAuthentication):
         if token is None:
             raise AuthenticationFailed("This token is unknown or was revoked.")
         return token.user, token
-
-
-def study_access(request: Request, slug: str, *roles: Role) -> Access:
-    return admit(find_access(signed_in(request), slug), roles)
 
 
 def body(

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotations.api.inputs import refuse_unknown, study_access
+from annotations.api.inputs import refuse_unknown
 from annotations.api.serializers import (
     STANCES,
     DecisionSerializer,
@@ -31,7 +31,7 @@ from annotations.services.decisions import decide_case
 from annotations.services.discussion import Discussion, read_discussion
 from annotations.services.labels import save_label
 from annotations.services.seats import claim_next_case
-from annotations.views.access import admit, signed_in
+from annotations.views.access import admit, signed_in, study_access
 
 
 class DecisionInputSerializer(FindingSerializer):

@@ -12,8 +12,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotations.api.inputs import JSONParser, refuse_unknown, study_access, valid
+from annotations.api.inputs import JSONParser, refuse_unknown, valid
 from annotations.models import Role
+from annotations.views.access import study_access
 
 PAGE_SIZE = 100
 MAX_PAGE_SIZE = 1000

@@ -16,6 +16,11 @@ from annotations.models.deletions import HELD_FOR
 from annotations.selectors.prepared import Prepared
 
 
+@Prepared
+def study_named(*, slug: str) -> QuerySet[Study]:
+    return Study.objects.filter(slug=slug)
+
+
 def guideline_version(study: Study) -> int:
     return max(tags_by_version(study))
 

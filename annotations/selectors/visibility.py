@@ -93,18 +93,6 @@ def _roles(*, study: int, user: int) -> QuerySet[Membership]:
     return Membership.objects.filter(study=study, user=user)
 
 
-@Prepared
-def _study(*, slug: str) -> QuerySet[Study]:
-    return Study.objects.filter(slug=slug)
-
-
-def find_access(user: User, slug: str) -> Access | None:
-    """None where there is no such study and where the person is not in it, alike."""
-    study = _study.first(slug=slug)
-    access = Access(user, study) if study else None
-    return access if access and access.roles else None
-
-
 def studies_of(user: User | AnonymousUser, role: Role | None = None) -> QuerySet[Study]:
     if not isinstance(user, User) or not user.is_active:
         return Study.objects.none()

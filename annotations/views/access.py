@@ -14,7 +14,8 @@ from django_htmx.http import HttpResponseClientRedirect
 from annotations.core.errors import Conflict
 from annotations.models import Case, Role
 from annotations.selectors.cases import case_named
-from annotations.selectors.visibility import Access, find_access
+from annotations.selectors.studies import study_named
+from annotations.selectors.visibility import Access
 from annotations.services.discussion import notice_others_labels
 
 StudyView = Callable[Concatenate[HttpRequest, Access, ...], HttpResponseBase]
@@ -26,9 +27,15 @@ def signed_in(request: HttpRequest) -> User:
     return request.user
 
 
-def admit(access: Access | None, roles: tuple[Role, ...]) -> Access:
-    """An outsider gets 404, and a member with none of the roles 403."""
-    if access is None or not access.roles:
+def study_access(request: HttpRequest, slug: str, *roles: Role) -> Access:
+    if study := study_named.first(slug=slug):
+        return admit(Access(signed_in(request), study), roles)
+    raise Http404
+
+
+def admit(access: Access, roles: tuple[Role, ...]) -> Access:
+    """An outsider gets 404, as if there were no such study, and a member without the roles 403."""
+    if not access.roles:
         raise Http404
     access.require(*roles or Role)
     if Role.RESEARCHER in roles and access.annotator:
@@ -50,7 +57,7 @@ def _gate(
         @wraps(view)
         def gated(request: HttpRequest, study: str, **kwargs: Any) -> HttpResponseBase:
             _check_page_owner(request)
-            access = admit(find_access(signed_in(request), study), roles)
+            access = study_access(request, study, *roles)
             if "case_id" in kwargs:
                 kwargs["case"] = _case_or_404(access, kwargs.pop("case_id"))
             response = view(request, access, **kwargs)

@@ -65,12 +65,16 @@ def member(request: HttpRequest, access: Access, user_id: int) -> HttpResponse:
     form = MemberForm(request.POST or None, person.roles, theirs)
     removing = "remove" in request.POST
     if removing or form.is_valid():
+        given = {"roles": []} if removing else form.cleaned_data
+        browsed = theirs.browses_cases
         try:
-            given = {"roles": []} if removing else form.cleaned_data
-            return _change(request, access, person, **given)
+            change_roles(access=access, user=person.user, **given)
         except Conflict as conflict:
             messages.error(request, str(conflict))
             return redirect(request.path)
+        _announce(request, Access(person.user, access.study), given["roles"], browsed)
+        still_runs_it = Access(access.user, access.study).researcher
+        return redirect("team", access.study.slug) if still_runs_it else redirect("home")
     context = {
         "member": person,
         "form": form,
@@ -102,24 +106,18 @@ def time_spent(request: HttpRequest, access: Access) -> HttpResponse:
     return HttpResponse(status=400 if form.errors else 204)
 
 
-def _change(
-    request: HttpRequest, access: Access, person: Member, roles: list[Role], **terms: object
-) -> HttpResponse:
-    user, study = person.user, access.study
-    browsed = Access(user, study).browses_cases
-    change_roles(access=access, user=user, roles=roles, **terms)
+def _announce(request: HttpRequest, theirs: Access, roles: list[Role], browsed: bool) -> None:
+    user = theirs.user
     if roles:
         messages.success(request, f"Saved. {user} is now {' and '.join(roles)}.")
     else:
-        messages.success(request, f"{user} has left {study}. Their labels stay.")
-    if warning := blindness_warning(Access(user, study)):
+        messages.success(request, f"{user} has left {theirs.study}. Their labels stay.")
+    if warning := blindness_warning(theirs):
         messages.warning(request, warning)
-    elif browsed and Role.ANNOTATOR in roles:
+    elif browsed and theirs.annotator:
         messages.warning(
             request, f"{user} could read others' labels until now, so may not be blind to them."
         )
-    still_runs_it = Access(access.user, study).researcher
-    return redirect("team", study.slug) if still_runs_it else redirect("home")
 
 
 def _member_or_404(access: Access, user_id: int) -> Member:

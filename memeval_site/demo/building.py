@@ -108,21 +108,10 @@ class Move(Value, extra="forbid"):
     decision: Assessment | None = None
     precedent: str = ""
 
-    def play(self, access: Access, case: Case) -> None:
-        if self.comment:
-            read_discussion(access=access, case=case)
-            post_comment(access=access, case=case, text=self.comment)
-        if self.position:
-            change_position(access=access, case=case, assessment=self.position)
-        if self.decision:
-            decide_case(access=access, case=case, assessment=self.decision)
-        if self.precedent:
-            publish_precedent(access=access, case=case, lesson=self.precedent)
-
 
 def play_labels(study: Study, table: Path) -> None:
     """One by one, since an import would not tie them to the guideline as the page does."""
-    team, cases = _team(study), _cases(study)
+    team, cases = _team_and_cases(study)
     for row in open_label_files([table])[0].entries:
         assert isinstance(row, LabelRow), row
         case = cases[f"{row.trace_set}/{row.source_key}"]
@@ -130,17 +119,23 @@ def play_labels(study: Study, table: Path) -> None:
 
 
 def play_discussions(study: Study, script: Path) -> None:
-    team, cases = _team(study), _cases(study)
+    team, cases = _team_and_cases(study)
     for name, moves in tomllib.loads(script.read_text(encoding="utf-8")).items():
         for move in map(Move.model_validate, moves):
-            move.play(team[move.by], cases[name])
+            access, case = team[move.by], cases[name]
+            if move.comment:
+                read_discussion(access=access, case=case)
+                post_comment(access=access, case=case, text=move.comment)
+            if move.position:
+                change_position(access=access, case=case, assessment=move.position)
+            if move.decision:
+                decide_case(access=access, case=case, assessment=move.decision)
+            if move.precedent:
+                publish_precedent(access=access, case=case, lesson=move.precedent)
 
 
-def _team(study: Study) -> dict[str, Access]:
+def _team_and_cases(study: Study) -> tuple[dict[str, Access], dict[str, Case]]:
     members = User.objects.filter(memberships__study=study)
-    return {user.username: Access(user, study) for user in members}
-
-
-def _cases(study: Study) -> dict[str, Case]:
+    team = {user.username: Access(user, study) for user in members}
     cases = study.cases.select_related("trace_set")
-    return {f"{case.trace_set.name}/{case.source_key}": case for case in cases}
+    return team, {f"{case.trace_set.name}/{case.source_key}": case for case in cases}
