@@ -24,27 +24,25 @@ from annotations.core.importing.traces.results.mapping import ReadingOptions, fi
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from annotations.core.same_question import question_key
 from annotations.core.two_cores import map_on_two_cores
-from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
-from diagnostics.core.evaluators.judgement import (
-    Judgement,
-    harness_judgement,
-    unscored,
-    with_given_answer,
-)
-from diagnostics.core.evaluators.tracer import survival_in, trace_fault
+from diagnostics.core.diagnosis import Diagnosis, FactSurvival
+from diagnostics.core.evaluators.file_case import FileCase, diagnosis_of
+from diagnostics.core.evaluators.judgement import unscored
 from diagnostics.core.report.sections.layout import counted, name_of
 from diagnostics.core.report.statistics.rows import Checker
 
 File = str | PathLike[str]
 Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]
 _Inputs = Sequence[InputFile[CaseRecord]]
-_Read = tuple[str, CaseRecord, Sequence[Candidate]]
+_Cases = dict[tuple[str, str], "TracedCase"]
 
 _PLACE_IN_A_PART = re.compile(r"\d+_\d+")
 """Each of MemEval's part files has these keys, for other questions."""
+_UNCOMPRESSED_BYTES = 40_000_000
+"""To compress a record takes a tenth as long as to trace it, so only later ones are compressed."""
+_NOT_TRACED = unscored("The file records no response.")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class TracedCase:
     key: str
     question: str
@@ -54,12 +52,12 @@ class TracedCase:
     category: str
     dialogue: str
     recorded: int
-    diagnosis: Diagnosis
-    fate: FactSurvival
     harness: HarnessVerdict | None
     is_complaint: bool
     packed: bytes
     """The whole record, which is seldom needed again and would fill the memory."""
+    diagnosis: Diagnosis = _NOT_TRACED
+    fate: FactSurvival = field(default_factory=FactSurvival)
 
     @property
     def answered(self) -> bool:
@@ -118,7 +116,7 @@ class TracedSet:
         if not self.judged:
             return self
         cases = [
-            replace(case, diagnosis=_diagnosis(case.record, None), harness=None)
+            replace(case, diagnosis=diagnosis_of(case.record, None), harness=None)
             for case in self.cases
         ]
         return replace(self, cases=cases).with_one_checker()
@@ -126,17 +124,12 @@ class TracedSet:
     def with_one_checker(self) -> "TracedSet":
         """The tracer fills no gap in a harness's verdicts. Retrieval alone is not checked."""
         answering, judged = any(case.answered or case.error for case in self.cases), self.judged
-
-        def checked(case: TracedCase) -> TracedCase:
+        for case in self.cases:
             if not answering:
-                return replace(case, diagnosis=unscored("The file records no response."))
-            if judged and not case.harness:
-                return replace(
-                    case, diagnosis=_diagnosis(case.record, HarnessVerdict(correct=None))
-                )
-            return case
-
-        return replace(self, cases=list(map(checked, self.cases)))
+                case.diagnosis = _NOT_TRACED
+            elif judged and not case.harness:
+                case.diagnosis = diagnosis_of(case.record, HarnessVerdict(correct=None))
+        return self
 
 
 @dataclass
@@ -200,35 +193,43 @@ class Reader:
         found = TracedSet(
             Path(paths[0].name.removesuffix(".gz")).stem if paths else "traces", paths
         )
-        found.cases = self._cases(inputs, found)
+        cases: _Cases = {}
+        for identity, diagnosis, fate in map_on_two_cores(
+            FileCase.traced, self._collect(inputs, found, cases)
+        ):
+            if case := cases.get(identity):
+                case.diagnosis, case.fate = diagnosis, fate
+        found.cases = list(cases.values())
         if not found.cases:
             raise Refused(f"There are no cases in {', '.join(map(str, paths)) or 'the traces'}.")
         return found.with_one_checker()
 
-    def _cases(self, inputs: _Inputs, found: TracedSet) -> list[TracedCase]:
-        """An answer in one file takes the place of the same question's failure in another."""
-        cases: dict[tuple[str, str], TracedCase] = {}
-        failures, answered_in = {}, {}
-        records = self._records(inputs, found.reading)
-        for name, case, marks, setup in map_on_two_cores(_traced, records):
-            identity = case.key, case.question
-            earlier = cases.setdefault(identity, case)
-            if not earlier.answered:
-                cases[identity] = case
-            elif case.answered and earlier.packed != case.packed:
+    def _collect(self, inputs: _Inputs, found: TracedSet, cases: _Cases) -> Iterator[FileCase]:
+        """Fills `cases`. An answer in one file replaces the same question's failure in another."""
+        failures, answered_in, size = {}, {}, 0
+        for name, read in self._records(inputs, found.reading):
+            candidates = self._candidates.get(question_key(read.question), ())
+            record, marks = with_evidence(read, candidates), marks_of(read)
+            line = record.model_dump_json(exclude={"whole_store"}).encode()
+            size += len(line)
+            packed = zlib.compress(line, 1 if size > _UNCOMPRESSED_BYTES else 0)
+            earlier = cases.get(identity := (record.id, record.question))
+            if not (earlier and earlier.answered):
+                case = cases[identity] = _untraced(record, candidates, packed)
+                yield FileCase(identity, case.harness, line, record)
+            elif record.answered and zlib.decompress(earlier.packed) != line:
                 cause = "an earlier record has the same key and question, and other content"
-                self._reject(BadFile(name, f"record {case.key}", cause), found.reading)
-            if case.answered:
+                self._reject(BadFile(name, f"record {record.id}", cause), found.reading)
+            if record.answered:
                 answered_in.update(dict.fromkeys(marks, name))
             elif not _PLACE_IN_A_PART.fullmatch(marks[0][0]):
                 failures[identity] = marks[0], name
-            found.setup = setup or found.setup
+            found.setup = record.setup or found.setup
         for identity, (mark, name) in failures.items():
             if answered_in.get(mark, name) != name and not cases[identity].answered:
                 del cases[identity]
-        return list(cases.values())
 
-    def _records(self, inputs: _Inputs, report: ImportReport) -> Iterator[_Read]:
+    def _records(self, inputs: _Inputs, report: ImportReport) -> Iterator[tuple[str, CaseRecord]]:
         for input_file in inputs:
             report.layouts += filter(None, [input_file.layout])
             for entry in input_file.entries:
@@ -237,8 +238,7 @@ class Reader:
                 elif isinstance(entry, Notice):
                     report.note(entry)
                 else:
-                    candidates = self._candidates.get(question_key(entry.question), ())
-                    yield input_file.name, entry, candidates
+                    yield input_file.name, entry
 
     def _reject(self, problem: BadFile, report: ImportReport) -> None:
         if not self.skip_invalid:
@@ -256,26 +256,10 @@ def _samples(dialogues: File | None) -> Iterator[DatasetSample]:
         yield from (each for each in sound(input_file.entries) if isinstance(each, DatasetSample))
 
 
-def _diagnosis(record: CaseRecord, verdict: HarnessVerdict | None) -> Diagnosis:
-    def judge(correct: bool | None) -> Judgement:
-        return Judgement(trace_fault(record, correct))
-
-    if not record.answered:
-        reasoning = f"The system gave no response. {record.error}".strip()
-        return Diagnosis(standing=Standing.UNDETERMINED, reasoning=reasoning)
-    if not verdict:
-        return trace_fault(record)
-    given = harness_judgement(verdict).diagnosis
-    return with_given_answer(record, given, "The harness's judge", judge).diagnosis
-
-
-def _traced(read: _Read) -> tuple[str, TracedCase, list[tuple[str, ...]], Setup | None]:
-    file, record, candidates = read
-    verdict, record = getattr(record, "verdict", None), with_evidence(record, candidates)
+def _untraced(record: CaseRecord, candidates: Sequence[Candidate], packed: bytes) -> TracedCase:
     # HaluMem lists the needed facts too, but one question of a benchmark is no test of its own.
     dataset = record.setup.dataset if record.setup else ""
-    line = record.model_dump_json(exclude={"whole_store"})
-    case = TracedCase(
+    return TracedCase(
         record.id,
         record.question,
         record.standard,
@@ -284,10 +268,7 @@ def _traced(read: _Read) -> tuple[str, TracedCase, list[tuple[str, ...]], Setup 
         record.category,
         record.dialogue_name or find_dialogue(record.id, record.category, candidates),
         record.trace.recorded(),
-        _diagnosis(record, verdict),
-        survival_in(record),
-        verdict,
+        getattr(record, "verdict", None),
         dataset.startswith(CONVERSATIONS) or (record.is_complaint and dataset != HALUMEM),
-        zlib.compress(line.encode(), 1),
+        packed,
     )
-    return file, case, marks_of(record), record.setup
