@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
@@ -13,15 +14,7 @@ from pydantic import AliasPath, BaseModel, Field, FiniteFloat, NonNegativeInt, V
 from annotations.core.errors import Refused
 from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.llm.chat import Reply, Request, T, Usage, estimate_tokens, split_thinking
-from diagnostics.core.llm.failures import (
-    CallFailed,
-    Remedy,
-    Retries,
-    StopSignal,
-    check_reply,
-    classify_error,
-    refused_parameter,
-)
+from diagnostics.core.llm.failures import CallFailed, Remedy, Retries, StopSignal, classify_error
 from diagnostics.core.llm.prices import Bill
 from diagnostics.core.llm.providers import KEY_VARIABLE, Provider
 
@@ -35,6 +28,8 @@ _NEVER_PROXIED = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::
 _CONNECT_SECONDS = 10
 _QUOTED_CHARACTERS = 300
 _SHORTEST_SECRET = 8
+_MOST_CHARACTERS_A_TOKEN = 6
+_JSON_MODE = re.compile(r"json[ _](?:object|schema|mode)", re.IGNORECASE)
 _detail = partial(AliasPath, "prompt_tokens_details")
 _first = partial(AliasPath, "choices", 0)
 
@@ -122,7 +117,7 @@ class ModelClient:
         bill.reply = reply = self._reply(self._post(create, body | dict(request.fields)))
         written = reply.thinking + reply.text + "".join(map(json.dumps, reply.tool_calls))
         bill.usage = reply.usage or Usage(request.tokens, estimate_tokens(written))
-        check_reply(self.model.provider, request, reply)
+        _check_reply(self.model.provider, request, reply)
         return reply
 
     def embed(self, texts: Sequence[str], booking: Booking) -> list[list[float]]:
@@ -150,8 +145,7 @@ class ModelClient:
             response = create(model=self.model.name, extra_body=sent)
         except openai.APIStatusError as error:
             status, headers = error.status_code, error.response.headers
-            optional = (name for name in self.model.optional_parameters if name in sent)
-            if refused := refused_parameter(status, str(error.body), optional):
+            if status in (400, 422) and (refused := self._refused_field(str(error.body), sent)):
                 self.dropped |= {refused}
                 return self._post(create, fields)
             said = error.body.get("message") if isinstance(error.body, dict) else error.body
@@ -169,6 +163,14 @@ class ModelClient:
             said = failed.error.get("message")
             raise failure(failed.status, set(), self._quoted(said), response.headers)
         return str(response.text)
+
+    def _refused_field(self, complaint: str, sent: dict[str, Any]) -> str | None:
+        """The optional field of the request that an error is about, if any."""
+        if _JSON_MODE.search(complaint):
+            complaint += " response_format"
+        optional = ("temperature", "response_format", *self.model.provider.preset.extra_body)
+        named = (name for name in optional if re.search(rf"\b{name}\b", complaint, re.IGNORECASE))
+        return next((name for name in named if name in sent), None)
 
     def _quoted(self, said: object) -> str:
         """It ends as a sentence does, since ours follow it."""
@@ -198,6 +200,37 @@ class ModelClient:
         text = (text or "").replace("\0", "").encode(errors="replace").decode()
         # Local servers take placeholders such as "x", which would match ordinary text.
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+
+
+def _check_reply(provider: Provider, request: Request, reply: Reply) -> None:
+    """Raise `CallFailed` unless the reply is whole and the model saw the whole prompt."""
+    if reply.refusal:
+        raise CallFailed(Remedy.GIVE_UP, f"The model refused: {reply.refusal}")
+    # Gemini adds its cause, as in "content_filter: PROHIBITED_CONTENT".
+    match reply.finish_reason.partition(":")[0]:
+        case "length":
+            raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the reply limit.")
+        case "content_filter":
+            raise CallFailed(Remedy.GIVE_UP, "The provider's content filter withheld the reply.")
+        case "tool_calls" | "stop" if "tools" in request.fields:
+            pass
+        case "tool_calls":
+            raise CallFailed(Remedy.GIVE_UP, "The model called a tool, and none was offered.")
+        case kind if kind != "stop":
+            reason = reply.finish_reason or "no finish reason"
+            raise CallFailed(Remedy.RETRY, f"The server broke off: {reason}.")
+    if not (reply.text.strip() or "tools" in request.fields):
+        # DeepSeek's JSON mode does this now and then, and answers when asked again.
+        remedy = Remedy.RETRY if provider is Provider.DEEPSEEK else Remedy.GIVE_UP
+        raise CallFailed(remedy, "The reply was empty.")
+    if provider is Provider.OLLAMA and reply.usage:
+        sent = sum(map(len, request.texts))
+        if 0 < reply.usage.prompt_tokens * _MOST_CHARACTERS_A_TOKEN < sent:
+            raise CallFailed(
+                Remedy.GIVE_UP,
+                f"Ollama read only {reply.usage.prompt_tokens} tokens of the prompt. "
+                "Raise OLLAMA_CONTEXT_LENGTH.",
+            )
 
 
 def _client(address: str, key: str, timeout: float) -> "OpenAI":

@@ -5,7 +5,7 @@ import random
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import TypeVar
 
-from diagnostics.core.llm.chat import JudgeFailed, Reply, Request, T
+from diagnostics.core.llm.chat import JudgeFailed, T
 from diagnostics.core.llm.providers import Provider
 
 _SPENT = {
@@ -27,14 +27,12 @@ _SPENT = {
 }
 _BAD_SETTINGS = {"unsupported_parameter", "unsupported_value", "model_not_found"}
 _TOO_LONG = {"context_length_exceeded", "exceed_context_size_error"}
-_MOST_CHARACTERS_A_TOKEN = 6
 # Some causes share their status with others, and show only in the server's words.
 _BAD_KEY = re.compile(r"api[ _-]?key", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"credit balance is too low", re.IGNORECASE)
 _MODERATED = re.compile(r"moderat|flagged", re.IGNORECASE)
 _REPLY_LIMIT = re.compile(r"max_(?:completion_)?tokens|can only afford", re.IGNORECASE)
 _OVER_BATCH = re.compile(r"batch size", re.IGNORECASE)
-_JSON_MODE = re.compile(r"json[ _](?:object|schema|mode)", re.IGNORECASE)
 ATTEMPTS = 4
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 60
@@ -115,17 +113,6 @@ def _meaning(provider: Provider, status: int, codes: set[str], message: str) -> 
     return Remedy.GIVE_UP, "The server rejected the request"
 
 
-def refused_parameter(status: int, complaint: str, optional: Iterable[str]) -> str | None:
-    """The optional field of a request that an error is about, if any."""
-    if status not in (400, 422):
-        return None
-    if _JSON_MODE.search(complaint):
-        complaint += " response_format"
-    return next(
-        (name for name in optional if re.search(rf"\b{name}\b", complaint, re.IGNORECASE)), None
-    )
-
-
 def requested_wait(headers: Mapping[str, str]) -> float | None:
     for header, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(ValueError):
@@ -137,37 +124,6 @@ def requested_wait(headers: Mapping[str, str]) -> float | None:
         return None
     until = until.replace(tzinfo=until.tzinfo or UTC)
     return max(0, (until - datetime.now(UTC)).total_seconds())
-
-
-def check_reply(provider: Provider, request: Request, reply: Reply) -> None:
-    """Raise `CallFailed` unless the reply is whole and the model saw the whole prompt."""
-    if reply.refusal:
-        raise CallFailed(Remedy.GIVE_UP, f"The model refused: {reply.refusal}")
-    # Gemini adds its cause, as in "content_filter: PROHIBITED_CONTENT".
-    match reply.finish_reason.partition(":")[0]:
-        case "length":
-            raise CallFailed(Remedy.GIVE_UP, "The reply was cut off at the reply limit.")
-        case "content_filter":
-            raise CallFailed(Remedy.GIVE_UP, "The provider's content filter withheld the reply.")
-        case "tool_calls" | "stop" if "tools" in request.fields:
-            pass
-        case "tool_calls":
-            raise CallFailed(Remedy.GIVE_UP, "The model called a tool, and none was offered.")
-        case kind if kind != "stop":
-            reason = reply.finish_reason or "no finish reason"
-            raise CallFailed(Remedy.RETRY, f"The server broke off: {reason}.")
-    if not (reply.text.strip() or "tools" in request.fields):
-        # DeepSeek's JSON mode does this now and then, and answers when asked again.
-        remedy = Remedy.RETRY if provider is Provider.DEEPSEEK else Remedy.GIVE_UP
-        raise CallFailed(remedy, "The reply was empty.")
-    if provider is Provider.OLLAMA and reply.usage:
-        sent = sum(map(len, request.texts))
-        if 0 < reply.usage.prompt_tokens * _MOST_CHARACTERS_A_TOKEN < sent:
-            raise CallFailed(
-                Remedy.GIVE_UP,
-                f"Ollama read only {reply.usage.prompt_tokens} tokens of the prompt. "
-                "Raise OLLAMA_CONTEXT_LENGTH.",
-            )
 
 
 class Stopped(BaseException):

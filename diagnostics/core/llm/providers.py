@@ -136,11 +136,6 @@ class Model(Value):
         fields = {"model": self.name, preset.length_parameter: self.reply_tokens}
         return fields | {"temperature": self.temperature or 0} | preset.extra_body | self.extra_body
 
-    @property
-    def optional_parameters(self) -> tuple[str, ...]:
-        """Those to go on without, where a server refuses them."""
-        return ("temperature", "response_format", *self.provider.preset.extra_body)
-
     def response_format(self, request: Request) -> dict[str, Any]:
         if not (request.schema and self.provider.preset.takes_schema):
             return {"type": "json_object"}

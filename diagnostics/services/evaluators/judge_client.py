@@ -79,7 +79,7 @@ class JudgeClient:
 
     def __init__(self, run: Run, judge: JudgeSettings, pool: JudgePool) -> None:
         self._run = run
-        self._row = find_judge(judge.name)
+        self._judge_id = find_judge(judge.name).pk
         self._pool = pool
         self._slot_lock = threading.Lock()
         self._cases_in_outage: set[int] = set()
@@ -89,7 +89,7 @@ class JudgeClient:
         call = Call(
             run_id=self._run.pk,
             case_id=case_id,
-            judge_id=self._row.pk,
+            judge_id=self._judge_id,
             judge_name=self.client.name,
             model=self.client.model.name,
             step=request.step + (f" (vote {request.sample + 1})" if request.sample else ""),
@@ -147,7 +147,7 @@ class JudgeClient:
         until = timezone.now() + timedelta(seconds=seconds)
         sooner = Q(resting_until=None) | Q(resting_until__lt=until)
         with self._pool.database:
-            Judge.objects.filter(sooner, pk=self._row.pk).update(resting_until=until)
+            Judge.objects.filter(sooner, pk=self._judge_id).update(resting_until=until)
 
     def _note_dropped(self) -> None:
         known = set(self._run.dropped_parameters.get(self.client.name, ()))
@@ -160,11 +160,8 @@ class JudgeClient:
             while True:
                 with self._pool.database:
                     self._pool.stop.check()
-                    try:
-                        if _open_call(call, self._row, self._run.spending_cap):
-                            return
-                    except Judge.DoesNotExist:
-                        raise self._pause("This judge was deleted.") from None
+                    if _open_call(call, self._run.spending_cap):
+                        return
                 self._pool.stop.check(after=SLOT_POLL_SECONDS)
 
     def _pause(self, cause: str) -> Stopped:
@@ -207,9 +204,11 @@ def _reuse_reply(call: Call) -> str | None:
     return call.reply
 
 
-def _open_call(call: Call, judge: Judge, cap: float | None) -> bool:
+def _open_call(call: Call, cap: float | None) -> bool:
     """Save the call in a free slot. False means that it must wait for the judge or for the cap."""
-    judge.refresh_from_db(fields=["concurrency", "resting_until"])
+    judge = Judge.objects.only("concurrency", "resting_until").filter(pk=call.judge_id or 0).first()
+    if not judge:
+        raise CallFailed(Remedy.PAUSE, "This judge was deleted.")
     if judge.resting_until and judge.resting_until > timezone.now():
         return False
     booked = Call.objects.filter(judge=judge, slot__isnull=False)

@@ -159,6 +159,17 @@ def test_calls_in_flight_never_pass_the_spending_cap(study, server):
     assert (resume(run, spending_cap=20).state, run.spent) == ("finished", 12)
 
 
+def test_a_judge_that_is_deleted_before_a_call_pauses_the_run(study, server, monkeypatch):
+    def delete_judge(call):
+        Judge.objects.all().delete()
+
+    add_cases(study)
+    add_judge(server)
+    monkeypatch.setattr(judge_client, "_reuse_reply", delete_judge)
+    run = evaluate(study, "single", "a")
+    assert (run.state, run.cause, results(run)) == ("paused", "a: This judge was deleted.", [])
+
+
 def test_slots_of_a_dead_worker_are_taken_back(study, server):
     (case,) = add_cases(study)
     judge = add_judge(server, concurrency=1)
