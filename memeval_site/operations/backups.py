@@ -192,7 +192,7 @@ def _open(path: Path) -> tuple[ZipFile, Manifest]:
         raise BadFile(str(path), f"migration {unknown[0]!r}", NEWER)
     for table in manifest.tables:
         with suppress(*DAMAGE), archive.open(ROWS.format(table.name)) as member:
-            if file_digest(member, "sha256").hexdigest() == table.sha256:  # type: ignore[arg-type]
+            if file_digest(member, "sha256").hexdigest() == table.sha256:  # type: ignore[call-overload]
                 continue
         raise BadFile(str(path), table.name, "the backup is damaged: checksums differ")
     return archive, manifest
