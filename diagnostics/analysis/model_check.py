@@ -21,7 +21,7 @@ from diagnostics.core.diagnosis import Diagnosis, Standing
 from diagnostics.core.evaluators.judgement import unscored
 from diagnostics.core.evaluators.plan import ExpectedCall, JudgeSettings, estimate
 from diagnostics.core.evaluators.protocols import as_diagnosis
-from diagnostics.core.evaluators.questions import answer_question, ask_opinion
+from diagnostics.core.evaluators.questions import answer_question
 from diagnostics.core.evaluators.trace_text import case_block
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.core.llm.chat import JudgeFailed, Request, T
@@ -78,10 +78,10 @@ class _Checker:
     def _check(self, case: TracedCase) -> Diagnosis:
         try:
             budget = self._judge.model.prompt_budget
-            opinion = ask_opinion(self, answer_question(case.record, default_guideline(), budget))
+            opinion = answer_question(case.record, default_guideline(), budget).put_to(self)
         except Stopped:
             return unscored(self._stop.pause_cause)
-        except (CallFailed, JudgeFailed) as failure:
+        except JudgeFailed as failure:
             self._failures += 1
             is_lasting = isinstance(failure, CallFailed) and failure.remedy is Remedy.PAUSE
             if is_lasting or self._failures >= FAILURES_IN_A_ROW:

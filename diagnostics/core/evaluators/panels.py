@@ -9,25 +9,17 @@ from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
 from annotations.core.records import CaseRecord
-from annotations.core.taxonomy import Outcome
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER, Ballot, Judgement, unscored
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.prompts import prompt
 from diagnostics.core.evaluators.protocols import Decide, as_diagnosis
-from diagnostics.core.evaluators.questions import (
-    JudgeQuestion,
-    Opinion,
-    QuestionBuilder,
-    StepResult,
-    ask_opinion,
-)
+from diagnostics.core.evaluators.questions import JudgeQuestion, Opinion, QuestionBuilder
 from diagnostics.core.evaluators.trace_text import quote, tagged
 from diagnostics.core.llm.chat import Chat, JudgeFailed
 
 _QUOTED_CHARACTERS = 600
 _TOKENS_AN_OPINION = 280
-_PASSES = {Outcome.CORRECT, StepResult.HOLDS}
 
 H = TypeVar("H", bound=Hashable)
 
@@ -50,7 +42,7 @@ class Panel:
 
     def ask(self, place: int, question: JudgeQuestion) -> Opinion:
         name = self.names[place]
-        return ask_opinion(self.chats[name], question, sample=self.names[:place].count(name))
+        return question.put_to(self.chats[name], sample=self.names[:place].count(name))
 
     def diagnose(self, case: CaseRecord, budget: int, decide: Decide) -> Judgement:
         """Follow the plan's protocol, with `decide` to answer each of its questions."""
@@ -174,8 +166,8 @@ class _Discussion:
     def _tally(self) -> Opinion:
         """First whether the step passes, so that judges who differ only on the fault prevail."""
         opinions = list(self.opinions.values())
-        passes, tied_sides = plurality([opinion.choice in _PASSES for opinion in opinions])
-        side = [opinion for opinion in opinions if (opinion.choice in _PASSES) == passes]
+        passes, tied_sides = plurality([opinion.passes for opinion in opinions])
+        side = [opinion for opinion in opinions if opinion.passes == passes]
         choice, tied_choices = plurality([opinion.choice for opinion in side])
         self.tie |= tied_sides or tied_choices
         winners = [opinion for opinion in side if opinion.choice is choice]

@@ -69,6 +69,10 @@ class Opinion:
     factors: tuple[Factor, ...] = ()
     flaw: Flaw | None = None
 
+    @property
+    def passes(self) -> bool:
+        return self.choice in (Outcome.CORRECT, StepResult.HOLDS)
+
 
 class _Fields(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
     reasoning: str
@@ -134,6 +138,16 @@ class JudgeQuestion:
         messages = (message("system", self.instructions), message("user", self.record))
         return Request(self.step, messages, self.form.schema(), sample)
 
+    def put_to(self, chat: Chat, sample: int = 0) -> Opinion:
+        """Ask, and after an invalid reply ask once more, saying what was wrong with it."""
+        request = self.request(sample)
+        try:
+            return chat.ask(request, self.read)
+        except InvalidReply as invalid:
+            quoted = message("assistant", invalid.text[:_QUOTED_IN_REPAIR])
+            repair = quoted, message("user", prompt("repair", problem=invalid.problem))
+        return chat.ask(replace(request, step=f"{self.step}, repair", repair=repair), self.read)
+
     def read(self, text: str) -> Opinion:
         fields = _parse(text)
         choice = next((c for c in self.form.choices if c == fields.choice.lower()), None)
@@ -160,19 +174,6 @@ def _factors(text: str, fields: _Fields) -> tuple[Factor, ...]:
     if unknown := [name for name in named if name not in list(Factor)]:
         raise InvalidReply(text, f"there is no factor {json.dumps(unknown[0][:40])}.")
     return in_order(named)
-
-
-def ask_opinion(chat: Chat, question: JudgeQuestion, sample: int = 0) -> Opinion:
-    """Ask, and after an invalid reply ask once more, saying what was wrong with it."""
-    request = question.request(sample)
-    try:
-        return chat.ask(request, question.read)
-    except InvalidReply as invalid:
-        repair = (
-            message("assistant", invalid.text[:_QUOTED_IN_REPAIR]),
-            message("user", prompt("repair", problem=invalid.problem)),
-        )
-    return chat.ask(replace(request, step=f"{request.step}, repair", repair=repair), question.read)
 
 
 def _parse(text: str) -> _Fields:

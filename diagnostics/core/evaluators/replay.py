@@ -14,7 +14,7 @@ from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
 from diagnostics.core.evaluators.judgement import Judgement, unscored
 from diagnostics.core.evaluators.panels import Panel
 from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
-from diagnostics.core.evaluators.questions import answer_question, ask_opinion
+from diagnostics.core.evaluators.questions import answer_question
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.evaluators.tracer.verdict import class_within
 from diagnostics.core.llm.chat import JudgeFailed, Request, answer_messages, spoken_line
@@ -171,7 +171,7 @@ def _is_right(case: CaseRecord, panel: Panel) -> bool:
             raise JudgeFailed(f"{check.reasoning} Name a checker.")
         return check.correct
     question = answer_question(case, panel.snapshot.guideline, panel.budget(name))
-    return ask_opinion(panel.chats[name], question).choice is Outcome.CORRECT
+    return question.put_to(panel.chats[name]).choice is Outcome.CORRECT
 
 
 def _not_replayable(case: CaseRecord) -> str:
