@@ -84,15 +84,12 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
-        if not secrets.compare_digest(
-            self.headers.get("Authorization", "").encode(), f"Bearer {self.server.key}".encode()
-        ):
+        gateway, given = self.server, self.headers.get("Authorization", "")
+        if not secrets.compare_digest(given.encode(), f"Bearer {gateway.key}".encode()):
             self._send(401, json.dumps({"error": {"message": "This is not the capture's key."}}))
             return
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = (
-            self.server.embeddings if self.path.endswith("/embeddings") else self.server.completion
-        )
+        answer = gateway.embeddings if self.path.endswith("/embeddings") else gateway.completion
         try:
             text = json.dumps(answer(body))
         except (CallFailed, Stopped) as failure:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, replace
 from functools import partial
@@ -109,11 +109,14 @@ class Capture:
             try:
                 for dialogue in self.dataset.dialogues():
                     # Handing over only what can start keeps a large dataset out of memory.
-                    running = _await(running, concurrency - 1)
+                    if len(running) == concurrency:
+                        running.remove(finished := next(as_completed(running)))
+                        finished.result()
                     if self.stop.is_set():
                         break
                     running.add(pool.submit(self._fill, dialogue))
-                _await(running, 0)
+                for finished in as_completed(running):
+                    finished.result()
             except KeyboardInterrupt:
                 self._say("Stopping after the calls under way. Run it again to go on.")
                 raise
@@ -263,11 +266,3 @@ def _without_memory(case: CaseRecord, condition: Condition) -> CaseRecord:
     seen = case.trace.evidence or () if condition is Condition.CHAT_HISTORY else ()
     turns = tuple(turn.model_copy(update={"extraction_recorded": False}) for turn in seen)
     return case.model_copy(update={"trace": Trace(evidence=turns or None)})
-
-
-def _await(running: set[Future[None]], most: int) -> set[Future[None]]:
-    while len(running) > most:
-        done, running = wait(running, return_when=FIRST_COMPLETED)
-        for future in done:
-            future.result()
-    return running

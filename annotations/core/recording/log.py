@@ -65,9 +65,7 @@ class MemoryLog:
         """`text` is the whole memory after the change."""
         last = self._known(memory_id).events[-1]
         event = self._event(Operation.UPDATE, text, attributes, last.valid_from)
-        if text == last.text and last.operation not in ENDINGS:
-            event = _without_source(event)
-        self._extend(memory_id, event)
+        self._extend(memory_id, event, sourced=text != last.text or last.operation in ENDINGS)
 
     def delete(self, memory_id: object) -> None:
         last = self._known(memory_id).events[-1]
@@ -84,7 +82,7 @@ class MemoryLog:
         last = self._known(memory_id).events[-1]
         attributes = {**last.attributes, "links": ", ".join(others)}
         event = self._event(Operation.LINK, last.text, attributes, last.valid_from)
-        self._extend(memory_id, _without_source(event))
+        self._extend(memory_id, event, sourced=False)
 
     def restate(self, memory_id: object) -> None:
         """The system found the fact in these turns too, and wrote nothing because it had it."""
@@ -200,11 +198,9 @@ class MemoryLog:
             valid_to=str(valid_to or ""),
         )
 
-    def _extend(self, memory_id: object, event: Event) -> None:
+    def _extend(self, memory_id: object, event: Event, *, sourced: bool = True) -> None:
+        """A change that leaves the text takes neither words nor a date from the turns in hand."""
+        if not sourced:
+            event = event.model_copy(update={"source_turns": (), "timestamp": ""})
         memory = self._known(memory_id)
         self.adopt(memory.model_copy(update={"events": (*memory.events, event)}))
-
-
-def _without_source(event: Event) -> Event:
-    """A change that leaves the text takes neither words nor a date from the turns being read."""
-    return event.model_copy(update={"source_turns": (), "timestamp": ""})

@@ -31,6 +31,3 @@ class SummaryMemory(MemorySystem):
 
     def search(self, question: str) -> Sequence[Hit]:
         return self._summaries
-
-    def close(self) -> None:
-        self._summaries = []

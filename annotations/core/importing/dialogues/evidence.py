@@ -7,7 +7,7 @@ from typing import NamedTuple
 from annotations.core.importing.dialogues.entries import EVIDENCE, LONGMEMEVAL_CATEGORY, Evidence
 from annotations.core.records import CaseRecord
 from annotations.core.same_question import Clues, closest
-from annotations.core.trace import Trace, Turn
+from annotations.core.trace import Turn
 
 _DIALOGUE_IN_KEY = re.compile(
     r"(.*\d|.+(?=[-_:/#]qa?\d))(?:[-_:/#.]+|(?=q))(?:(?:qa?|question)[-_]?)?\d{1,4}(?:_[a-z_]+)?",
@@ -47,13 +47,10 @@ def find_dialogue(key: str, category: str, candidates: Sequence[Candidate]) -> s
 
 
 def with_evidence(record: CaseRecord, candidates: Sequence[Candidate]) -> CaseRecord:
-    if question := choose(record.id, candidates, record.question_id or record.dialogue_id):
-        return record.model_copy(update={"trace": completed(record.trace, question.evidence)})
-    return record
-
-
-def completed(trace: Trace, dataset: Evidence) -> Trace:
     """Entries keep their positions and ids, because labels and events cite them by those."""
+    if not (question := choose(record.id, candidates, record.question_id or record.dialogue_id)):
+        return record
+    trace, dataset = record.trace, question.evidence
     own = trace.evidence or ()
     partners = partners_of(own, dataset)
     turns = [_filled(turn, partner) for turn, partner in zip(own, partners, strict=True)]
@@ -63,7 +60,8 @@ def completed(trace: Trace, dataset: Evidence) -> Trace:
     for turn in lacking.values():
         read = not ingested.isdisjoint({turn.id, turn.session})
         turns.append(turn.model_copy(update={"extraction_recorded": read}))
-    return trace.model_copy(update={"evidence": tuple(turns) or trace.evidence})
+    trace = trace.model_copy(update={"evidence": tuple(turns) or trace.evidence})
+    return record.model_copy(update={"trace": trace})
 
 
 def partners_of(own: Sequence[Turn], dataset: Evidence) -> list[Turn | None]:

@@ -1,6 +1,5 @@
 """LongMemEval's questions, each with a dialogue of its own made of shared sessions."""
 
-from collections.abc import Iterator
 from itertools import compress
 from typing import Self
 
@@ -40,24 +39,19 @@ class LongMemEvalQuestion(Value):
             raise ValueError("the three haystack lists differ in length")
         return self
 
-    def asked(self) -> Asked:
-        key = self.question_id
-        known = KnownQuestion(LONGMEMEVAL, key, self.question_type, self.answer, question_id=key)
-        return Asked(self.question, tuple(self._evidence()), known, key, self.question_date)
-
-    def sessions(self) -> tuple[Session, ...]:
-        lists = (self.haystack_session_ids, self.haystack_dates, self.haystack_sessions)
-        return tuple(map(Session, *lists))
-
-    def _evidence(self) -> Iterator[Turn]:
-        """The turns marked as holding the answer, or all of an answer session that marks none."""
-        for session, messages in zip(self.sessions(), self.haystack_sessions, strict=True):
-            if any(marks := [message.has_answer for message in messages]):
-                yield from compress(session.turns(), marks)
-            elif session.name in self.answer_session_ids:
-                yield from session.turns()
-
 
 def read_question(item: Item) -> DatasetSample:
-    question = parse(LongMemEvalQuestion, item)
-    return DatasetSample(question.question_id, question.sessions(), (question.asked(),))
+    """Its evidence is the turns with `has_answer`, or all of an answer session that marks none."""
+    raw = parse(LongMemEvalQuestion, item)
+    haystack = raw.haystack_sessions
+    sessions = tuple(map(Session, raw.haystack_session_ids, raw.haystack_dates, haystack))
+    evidence: list[Turn] = []
+    for session, messages in zip(sessions, haystack, strict=True):
+        if any(marks := [message.has_answer for message in messages]):
+            evidence += compress(session.turns(), marks)
+        elif session.name in raw.answer_session_ids:
+            evidence += session.turns()
+    key = raw.question_id
+    known = KnownQuestion(LONGMEMEVAL, key, raw.question_type, raw.answer, question_id=key)
+    asked = Asked(raw.question, tuple(evidence), known, key, raw.question_date)
+    return DatasetSample(key, sessions, (asked,))

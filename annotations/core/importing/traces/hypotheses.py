@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from annotations.core.importing.dialogues.longmemeval import LongMemEvalQuestion
+from annotations.core.importing.dialogues.longmemeval import read_question
 from annotations.core.importing.files import Fields, Item, UserFile, json_items, parse, read_each
 from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice, Result
@@ -65,7 +65,7 @@ def _cases(datasets: list[UserFile], waiting: dict[str, Item], judge: Judge) -> 
     def answer(question: Item) -> Iterator[CaseRecord]:
         if answered := waiting.pop(str(question.fields.get("question_id")), None):
             given = parse(Hypothesis, answered)
-            case = parse(LongMemEvalQuestion, question).asked().case(given.hypothesis)
+            case = read_question(question).questions[0].case(given.hypothesis)
             case = case if case.answered else failed(case, given.error)
             yield judge.judged(case, flatten(answered.value))
 

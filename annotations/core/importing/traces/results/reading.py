@@ -239,19 +239,15 @@ class Collection:
     sample: list[Values] = field(default_factory=list)
     """The first records, and the first with each other set of paths."""
     shapes: set[tuple[str, ...]] = field(default_factory=set)
+    paths: set[str] = field(default_factory=set)
 
-    def add(self, found: Found) -> None:
+    def add(self, values: Values) -> None:
         self.count += 1
-        shape = tuple(found.values)
-        new = shape not in self.shapes and len(self.shapes) < MOST_SHAPES
-        if new:
-            self.shapes.add(shape)
+        if new := tuple(values) not in self.shapes and len(self.shapes) < MOST_SHAPES:
+            self.shapes.add(tuple(values))
+            self.paths.update(values)
         if new or self.count <= SAMPLED:
-            self.sample.append(found.values)
-
-    @property
-    def paths(self) -> set[str]:
-        return {path for shape in self.shapes for path in shape}
+            self.sample.append(values)
 
     def responds(self, named: str | None) -> bool:
         return named in self.paths or not {"response", ANSWER}.isdisjoint(map(field_of, self.paths))
@@ -276,7 +272,7 @@ def _survey(finder: Finder, notes: IO[bytes]) -> dict[Keys, Collection]:
         if isinstance(each, BadFile):
             fault = fault or each
         elif len(found) < MOST_LISTS or finder.asks(each.values):
-            found.setdefault(family_of(each.keys), Collection()).add(each)
+            found.setdefault(family_of(each.keys), Collection()).add(each.values)
             pickle.dump((number, each.keys, _worth_noting(each.values, finder)), notes)
     if not found:
         if not (fault or records or sheets.is_json(finder.source)):
