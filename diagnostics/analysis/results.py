@@ -31,7 +31,6 @@ from diagnostics.core.report.statistics.rows import (
     Subject,
     fits,
     unplaced,
-    with_failures,
 )
 
 NO_PASSAGE = Passage("", "")
@@ -180,6 +179,7 @@ def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
     """A case's id is its place among those of all the sets, which must have one checker."""
     owners = [name for name, each in sets.items() for _ in each.cases]
     traced = [case for each in sets.values() for case in each.cases]
+    answering = {owners[pk] for pk, case in enumerate(traced) if case.answered or case.error}
     cases = [
         ReportCase(
             pk,
@@ -187,9 +187,10 @@ def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
             case.category,
             gold="",
             recorded=case.recorded,
-            lengths=(len(case.reference_answer), len(case.response)),
+            reference_length=len(case.reference_answer),
+            response_length=len(case.response),
             answered=case.answered,
-            failed=bool(case.error) and not case.answered,
+            failed=not case.answered and owners[pk] in answering,
             dialogue=case.dialogue,
         )
         for pk, case in enumerate(traced)
@@ -208,7 +209,7 @@ def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
         scores=lambda: scores,
     )
     rows = Rows(
-        cases=with_failures(cases),
+        cases=cases,
         setups=dict.fromkeys(sets, ()),
         run=run,
         runs=lambda: [run],
@@ -220,6 +221,6 @@ def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
             NamedCase(case_id=str(pk), source_key=traced[pk].key, question=traced[pk].question)
             for pk in ids
         ],
-        facts=lambda own: {case.id: traced[case.id].fate for case in own},
+        facts=lambda own, _: {case.id: traced[case.id].fate for case in own},
     )
     return Findings(Subject(study=" and ".join(sets)), rows)

@@ -1,7 +1,7 @@
 """A study's rows, as findings need them. The admin, `report` and the API all come through here."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from sys import intern
@@ -10,16 +10,26 @@ from zlib import crc32
 
 from django.core.cache import caches
 from django.db.models import Case as Switch
-from django.db.models import F, JSONField, TextField, Value, When
-from django.db.models.functions import Cast, Length, NullIf
-from django.db.models.lookups import Contains, Regex
+from django.db.models import Expression, F, TextField, Value, When
+from django.db.models.functions import Cast, JSONArray, Length, Ord
+from django.db.models.lookups import Contains, Range, Regex
 
 from annotations.core.batches import batches, by_key
 from annotations.core.importing.dialogues.entries import digest
+from annotations.core.labelling.agreement import Pattern
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.records import ADVERSARIAL
-from annotations.models import Case, Gold, Label, SecondLook, Source, StoredTrace, Study
+from annotations.models import (
+    Case,
+    CasePattern,
+    Gold,
+    Label,
+    SecondLook,
+    Source,
+    StoredTrace,
+    Study,
+)
 from annotations.selectors.agreement import round_agreements
 from annotations.selectors.disputes import with_results
 from annotations.selectors.exports import release_rows
@@ -32,14 +42,15 @@ from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import (
     STAGE_OF,
+    Facts,
     Labelling,
     Look,
     NamedCase,
     ReportCase,
     ReportRun,
     Rows,
+    Said,
     Subject,
-    with_failures,
 )
 from diagnostics.models import StoredFate
 from diagnostics.selectors.report.runs import report_run
@@ -56,6 +67,7 @@ MOST_UNTRACED = 10_000
 """With more cases without a trace, only a run works out the traits of their facts."""
 _NO_TRACE = 0, 0, ""
 """A trace's import, what it records, and its dialogue."""
+Traces = Mapping[int, tuple[int, int, str]]
 _SETTLED = {
     Resolution.UNANIMOUS: "were unanimous",
     Resolution.CONSENSUS: "were agreed in discussion",
@@ -75,13 +87,13 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     cases = filtered(scope, _case_rows(scope, traces))
     few_untraced = sum(not case.recorded for case in cases) <= MOST_UNTRACED
 
-    def facts(own: Sequence[ReportCase]) -> Mapping[int, FactSurvival] | None:
-        sources = {case.id: traces.get(case.id, _NO_TRACE)[0] for case in own}
-        found = _stored_survival(study, own[0].trace_set, sources) if own else {}
+    def facts(own: Sequence[ReportCase], in_detail: Sequence[ReportCase]) -> Facts | None:
+        found = _stored_survival(study, own, in_detail, traces)
         missing = [c for c in own if c.id not in found and (c.recorded or few_untraced)]
         if not may_run_long and sum(bool(c.recorded) for c in missing) > MOST_TRACED_FOR_A_PAGE:
             return None
-        return found | _followed(study, {case.id: sources[case.id] for case in missing})
+        found |= _followed(study, {case.id: traces.get(case.id, _NO_TRACE)[0] for case in missing})
+        return found
 
     subject = Subject(
         study=study.slug,
@@ -93,14 +105,15 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         baseline=scope.baseline.name if scope.baseline else None,
         precision=scope.precision,
     )
+    chosen = report_run(scope.run) if scope.run else None
     rows = Rows(
         cases=cases,
         setups={
             each.name: (f"{each.system} {each.version}".strip(), each.base_model, each.dataset)
             for each in study.trace_sets.all()
         },
-        run=report_run(scope.run) if scope.run else None,
-        runs=partial(_runs, scope),
+        run=chosen,
+        runs=partial(_runs, scope, chosen),
         questions=partial(questions_by_set, study, scope.cases),
         named=_named_cases,
         facts=facts,
@@ -114,60 +127,75 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     return Findings(subject, rows)
 
 
-def _runs(scope: ReportScope) -> list[ReportRun]:
+def _runs(scope: ReportScope, chosen: ReportRun | None) -> list[ReportRun]:
     only = scope.trace_set
     return [
-        report_run(run)
+        chosen if chosen and run == scope.run else report_run(run)
         for run in runs_of(scope.study).select_related("trace_set", "job", "study")
         if not only or run.trace_set_id in (None, only.pk) or run == scope.run
     ]
 
 
-def _case_rows(scope: ReportScope, traces: Mapping[int, tuple[int, int, str]]) -> list[ReportCase]:
+def _packed(*columns: str | Expression) -> Cast:
+    """Columns as one text. Most rows repeat another's, so that few texts need to be decoded."""
+    return Cast(JSONArray(*columns), TextField())
+
+
+def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
-    lengths = Length("reference_answer"), Length("response")
-    own = ("pk", "trace_set", "category", *lengths, Regex(F("response"), r"\S"))
+    own = "pk", Length("reference_answer"), Length("response")
+    # SQLite leaves a regular expression to Python, and the first character mostly settles it.
+    plain = Range(Ord("response"), (ord("!"), ord("~")))
+    answered = Switch(When(plain, then=True), default=Regex(F("response"), r"\S"))
     rows: list[tuple[Any, ...]]
     if scope.release:
         frozen = {
-            row.case_id: (row.label, row.resolution, row.flags, row.tags and row.tags.split("|"))
+            row.case_id: (row.label, row.resolution, row.flags, json.dumps(_tags(row.tags)))
             for row in release_rows(scope.release)
         }
+        columns = cases.values_list("public_id", *own, "trace_set", "category", answered)
         rows = [
-            (*case, None, *frozen.get(public_id, (None,) * 4))
-            for public_id, *case in cases.values_list("public_id", *own)
+            (*row[1:4], json.dumps([*row[4:], None, *frozen.get(row[0], (None,) * 4)]))
+            for row in columns
         ]
     else:
-        # Most lists are empty, and decoding each would slow a large study's findings.
-        tagged = NullIf("gold__tags", Value([], JSONField()))
-        settled = ("gold__outcome", "gold__resolution", Cast("gold__flags", TextField()), tagged)
-        rows = list(cases.values_list(*own, "status", *settled))
-    silent = names.keys() - {row[1] for row in rows if row[5]}
+        lists = Cast("gold__flags", TextField()), Cast("gold__tags", TextField())
+        settled = "status", "gold__outcome", "gold__resolution", *lists
+        rows = list(cases.values_list(*own, _packed("trace_set", "category", answered, *settled)))
+    kinds = {text: json.loads(text) for text in {row[3] for row in rows}}
+    silent = names.keys() - {owner for owner, _, has_answer, *_ in kinds.values() if has_answer}
     only_errors = sets_with_errors(scope.cases.filter(trace_set__in=silent))
-    disputed, imported, by_model = Status.DISPUTED, Resolution.IMPORTED, Flag.MODEL_LABELLED
-    # Texts that repeat are interned, because counting them is then several times as fast.
-    found = [
-        ReportCase(
-            pk,
+
+    @cache
+    def shared(text: str, trace: tuple[int, int, str]) -> tuple[Any, ...]:
+        owner, category, has_answer, status, gold, how, flags, tags = kinds[text]
+        # Texts that repeat are interned, because counting them is then several times as fast.
+        return ReportCase(
+            0,
             names[owner],
             intern(category),
             intern(gold or ""),
-            status == disputed,
-            how == imported,
-            by_model in (flags or ""),
-            recorded,
-            (ref, response),
-            answered,
-            not answered and owner in only_errors,
-            intern(dialogue),
-            tuple(tags or ()),
-        )
-        for pk, owner, category, ref, response, answered, status, gold, how, flags, tags in rows
-        for _, recorded, dialogue in [traces.get(pk, _NO_TRACE)]
+            disputed=status == Status.DISPUTED,
+            imported=how == Resolution.IMPORTED,
+            model_labelled=Flag.MODEL_LABELLED in (flags or ""),
+            recorded=trace[1],
+            answered=bool(has_answer),
+            failed=not has_answer and (owner not in silent or owner in only_errors),
+            dialogue=intern(trace[2]),
+            tags=tuple(json.loads(tags or "[]")),
+        )[1:-2]
+
+    found = [
+        ReportCase._make((pk, *shared(text, traces.get(pk, _NO_TRACE)), reference, response))
+        for pk, reference, response, text in rows
     ]
-    return with_dialogues(scope, with_failures(found))
+    return with_dialogues(scope, found)
+
+
+def _tags(text: str) -> list[str]:
+    return text.split("|") if text else []
 
 
 def _reading_aids(scope: ReportScope) -> dict[int, str]:
@@ -179,13 +207,24 @@ def _reading_aids(scope: ReportScope) -> dict[int, str]:
     return {case: own[0] if len(own) == 1 else "mixed" for case, own in by_key(states).items()}
 
 
-def _blind_stages(scope: ReportScope) -> dict[int, dict[int, str]]:
-    labels = Label.objects.filter(case__in=scope.cases, blind=True, blind_outcome__in=STAGE_OF)
-    by_people = labels.exclude(Contains(Cast("flags", TextField()), Flag.MODEL_LABELLED.value))
-    stages = defaultdict[int, dict[int, str]](dict)
-    for case, annotator, outcome in by_people.values_list("case", "annotator", "blind_outcome"):
-        stages[case][annotator] = STAGE_OF[outcome]
-    return stages
+def _blind_stages(scope: ReportScope) -> dict[int, Said]:
+    """From the cases' patterns, which are quicker to read than their labels."""
+    sets = [scope.trace_set] if scope.trace_set else scope.study.trace_sets.all()
+    texts = dict(
+        CasePattern.objects.filter(case__trace_set__in=sets).values_list("case", "pattern")
+    )
+    patterns = {text: Pattern.read(text) for text in set(texts.values()) if text}
+    stages = {
+        text: frozenset((by, STAGE_OF[said]) for by, said in pattern.labels if said in STAGE_OF)
+        for text, pattern in patterns.items()
+    }
+    found = {case: stages[text] for case, text in texts.items() if text}
+    if any(pattern.by_model for pattern in patterns.values()):
+        flagged = Contains(Cast("flags", TextField()), Flag.MODEL_LABELLED.value)
+        by_model = Label.objects.filter(flagged, case__in=scope.cases)
+        for case, model in by_model.values_list("case", "annotator"):
+            found[case] = frozenset(label for label in found[case] if label[0] != model)
+    return found
 
 
 def _hidden_cases(scope: ReportScope) -> set[int]:
@@ -246,21 +285,32 @@ def fate_basis(study: Study) -> int:
 
 
 def _stored_survival(
-    study: Study, trace_set: str, sources: Mapping[int, int]
+    study: Study, cases: Sequence[ReportCase], in_detail: Sequence[ReportCase], traces: Traces
 ) -> dict[int, FactSurvival]:
-    """Runs store it. `sources` has the import of each case's trace, or 0 if it has none."""
-    stored = StoredFate.objects.filter(
-        case__trace_set__in=study.trace_sets.filter(name=trace_set), basis=fate_basis(study)
-    )
-    columns = "case", "trace_source", *FactSurvival._fields[:-1], Cast("retrieval", TextField())
-    rows = list(stored.values_list(*columns))
-    # Decoding each row's JSON by itself takes twice as long.
-    retrievals = json.loads(f"[{','.join(row[-1] for row in rows)}]")
-    return {
-        case: FactSurvival._make([*row, Retrieval._make(retrieval)])
-        for (case, source, *row, _), retrieval in zip(rows, retrievals, strict=True)
-        if sources.get(case) == source
+    """Runs store it. It no longer holds for a case whose trace is now from another import."""
+    stored = StoredFate.objects.filter(basis=fate_basis(study))
+    of_set = stored.filter(case__trace_set__in=study.trace_sets.filter(name=cases[0].trace_set))
+    missed_rank = Switch(When(retrieved=False, then="retrieval__0"))
+    columns = "case", "trace_source", _packed(*FactSurvival._fields[:-2], missed_rank)
+
+    @cache
+    def outline(text: str) -> FactSurvival:
+        followed, unfollowed, *steps, rank, hits, missed_rank = json.loads(text)
+        steps = [step if step is None else bool(step) for step in steps]  # SQLite gives 0 or 1.
+        return FactSurvival._make(
+            (followed, unfollowed, *steps, rank, hits, "", Retrieval(missed_rank or 0))
+        )
+
+    found = {
+        case: outline(text)
+        for case, source, text in of_set.values_list(*columns)
+        if traces.get(case, _NO_TRACE)[0] == source
     }
+    for batch in batches(sorted(case.id for case in in_detail if case.id in found), 900):
+        rows = stored.filter(case__in=batch).values_list("case", "traits", "retrieval")
+        for case, traits, retrieval in rows:
+            found[case] = FactSurvival._make((*found[case][:-2], traits, Retrieval(*retrieval)))
+    return found
 
 
 def _followed(study: Study, sources: Mapping[int, int]) -> dict[int, FactSurvival]:

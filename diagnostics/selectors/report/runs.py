@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import dropwhile
 from sys import intern
 
-from django.db.models import F, Q, Value
+from django.db.models import Q, Value
 from django.db.models.functions import Coalesce, NullIf
 
 from annotations.core.importing.labels import PUBLISHED_LABELS
@@ -65,10 +65,10 @@ def _evaluators_in(run: Run) -> frozenset[str]:
     return frozenset(map(str.casefold, names or [f"{UNNAMED}{run.pk}"]))
 
 
-def _doubts_of(run: Run) -> list[int]:
+def _doubts_of(run: Run) -> dict[int, tuple[bool, float]]:
     unsure = run.verdicts.filter(Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE) | ~Q(flaw=""))
-    order = "-split", F("confidence").asc(nulls_last=True), "case__shuffle_rank"
-    return list(unsure.order_by(*order).values_list("case", flat=True))
+    rows = unsure.values_list("case", "split", Coalesce("confidence", Value(2.0)))
+    return {case: (not split, confidence) for case, split, confidence in rows}
 
 
 def _gaps_in(run: Run, verdicts: Callable[[], Outcomes]) -> set[int]:
@@ -83,8 +83,9 @@ def _gaps_in(run: Run, verdicts: Callable[[], Outcomes]) -> set[int]:
 
 
 def _scores_of(run: Run) -> dict[int, float]:
-    rows = _checking_run(run).verdicts.filter(score__isnull=False).values_list("case", "score")
-    return {case: score for case, score in rows if score is not None}
+    harness = _checking_run(run)
+    rows = harness.verdicts.exclude(score=None).values_list("case", "score")
+    return {case: score for case, score in rows if score is not None} if harness.imported else {}
 
 
 def _votes_of(run: Run) -> dict[str, Outcomes]:

@@ -1,7 +1,7 @@
 """Which of a study's cases findings are about."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -113,10 +113,13 @@ def _own_names(study: Study, cases: QuerySet[Case]) -> dict[int, str]:
 
 def with_dialogues(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
     """A dialogue takes the name under which an earlier set asked the same questions."""
+    seen = {(case.trace_set, case.dialogue) for case in cases}
+    if all(name for _, name in seen) and not _differ(seen):
+        return cases
     names, first = {case.id: case.dialogue for case in cases}, dict[int, str]()
     if not all(names.values()):
         names |= _own_names(scope.study, scope.cases)
-    differ = len({*map(frozenset, by_key((c.trace_set, names[c.id]) for c in cases).values())}) > 1
+    differ = _differ((case.trace_set, names[case.id]) for case in cases)
     for own in questions_by_set(scope.study, scope.cases).values() if differ else ():
         ours = {question: name for question, pk in own.items() if (name := names.get(pk))}
         sizes, shared = Counter(ours.values()), Counter((ours[q], first.get(q)) for q in ours)
@@ -126,6 +129,10 @@ def with_dialogues(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCa
         names |= {own[question]: same.get(name, name) for question, name in ours.items()}
         first = {question: names[own[question]] for question in ours} | first
     return [c if c.dialogue == names[c.id] else c._replace(dialogue=names[c.id]) for c in cases]
+
+
+def _differ(sets_and_dialogues: Iterable[tuple[str, str]]) -> bool:
+    return len({*map(frozenset, by_key(sets_and_dialogues).values())}) > 1
 
 
 def dialogue_names(study: Study) -> list[str]:

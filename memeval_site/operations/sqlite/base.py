@@ -10,7 +10,7 @@ import threading
 from time import monotonic, sleep
 from typing import Any, Self
 
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, features
 
 BEGIN = "BEGIN IMMEDIATE"
 BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_BUSY_RECOVERY)
@@ -53,7 +53,14 @@ class WaitingCursor(base.SQLiteCursorWrapper):
         return True
 
 
+class Features(features.DatabaseFeatures):
+    # Django would try it out in a transaction, which takes the write lock, and fails in a snapshot.
+    supports_json_field = True
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    features_class = Features
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
         connection: sqlite3.Connection = super().get_new_connection(conn_params)
         connection.execute("PRAGMA busy_timeout = 0")

@@ -5,6 +5,7 @@ import pytest
 from annotations.core.display.columns import Columns
 from annotations.core.records import CaseRecord
 from diagnostics.analysis import diagnose
+from diagnostics.core.report.statistics import set_findings
 from tests import real_data
 from tests.builders import add_cases
 from tests.diagnostics.reports import printed, report
@@ -36,7 +37,11 @@ def survival(found):
     return found["profiles"][0]["survival"]
 
 
-def test_files_and_studies_give_the_curve_and_the_k_that_brings_most_of_the_gain(study):
+@pytest.mark.parametrize("in_detail", [8, 3], ids=["whole", "sampled"])
+def test_files_and_studies_give_the_curve_and_the_k_that_brings_most_of_the_gain(
+    study, monkeypatch, in_detail
+):
+    monkeypatch.setattr(set_findings, "MOST_IN_DETAIL", in_detail)
     cases = at_ranks(2, 6, 9, 12, 15, 28, None, None)
     add_cases(study, cases)
     evaluate(study)

@@ -7,6 +7,7 @@ import pytest
 
 from annotations.core.labelling.assessment import Assessment
 from annotations.selectors.queue import queued_cases
+from annotations.services.gold import settle_cases
 from annotations.services.labels import save_label
 from diagnostics.core.report.statistics.comparisons import stand_in
 from diagnostics.core.report.statistics.routing import count_disagreements
@@ -129,7 +130,8 @@ def test_the_alternative_annotator_test_gives_the_published_values(data, margin,
     for annotator, own in people.items():
         for item, given in own.items():
             labels.setdefault(item, {})[annotator] = given
-    found = stand_in(labels, models[model], margin)
+    said = models[model]
+    found = stand_in(((frozenset(labels[item].items()), said[item]) for item in labels), margin)
     assert (round(found.winning_rate, 2), round(found.advantage, 2)) == published
 
 
@@ -153,6 +155,7 @@ def test_each_run_is_tested_against_three_peoples_blind_labels(study, ann, bob):
     assert "Run good can stand in for an annotator" in text.split("Methods")[-1]
     for unfit in ({"blind": False}, {"blind": True, "flags": ["model_labelled"]}):
         cases[0].labels.filter(annotator=cy.user).update(**unfit)
+        settle_cases(cases[:1])
         assert "too, and has 2." in words("report", "pets", "--run", "good")
 
 

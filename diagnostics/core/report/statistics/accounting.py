@@ -164,7 +164,8 @@ def verdicts_with_failures(
     """A failure is wrong whatever the run said. Nothing is right or wrong without responses."""
     name, ids = cases[0].trace_set, [case.id for case in cases]
     outcomes = {pk: said for pk in ids if (said := verdicts.get(pk))}
-    outcomes |= dict.fromkeys(run.gaps() & set(ids), UNSCORED)
+    if len(outcomes) < len(ids):
+        outcomes |= dict.fromkeys(run.gaps() & set(ids), UNSCORED)
     # No evaluator is given a failure, and a run may cover only a sample of the rest.
     all_failed = all(case.failed for case in cases) and run.trace_set in (None, name)
     outcomes |= dict.fromkeys(ids if all_failed else _in_proportion(cases, outcomes), WRONG)

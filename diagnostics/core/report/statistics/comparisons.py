@@ -1,7 +1,7 @@
 """Trace sets on the questions that they share, and runs on the cases that they share."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import combinations, repeat
 from math import inf, sqrt
@@ -38,6 +38,7 @@ from diagnostics.core.report.statistics.rows import (
     Change,
     Outcomes,
     ReportCase,
+    Said,
     differ_in_stage,
     is_right,
     with_undetermined,
@@ -75,20 +76,17 @@ class StandIn(Documented):
         )
 
 
-def stand_in(
-    labels: Mapping[int, Mapping[int, str]], said: Mapping[int, str], margin: float = EXPERT_MARGIN
-) -> StandIn:
+def stand_in(cases: Iterable[tuple[Said, str]], margin: float = EXPERT_MARGIN) -> StandIn:
     """The alternative annotator test of Calderon, Reichart and Dror (arXiv 2501.10970).
 
-    `labels` is by case and then annotator, and `said` has the evaluator's label by case.
+    Each case has its annotators' labels, and then the evaluator's.
     """
     leads: defaultdict[int, list[int]] = defaultdict(list)
-    for case, given in labels.items():
-        if case in said and len(given) > 1:
-            every = list(given.values())
-            for annotator, own in given.items():
-                ours, theirs = every.count(own) - 1, every.count(said[case]) - (own == said[case])
-                leads[annotator].append((ours > theirs) - (ours < theirs))
+    for (given, said), alike in Counter(cases).items():
+        every = [own for _, own in given]
+        for annotator, own in given if len(given) > 1 else ():
+            ours, theirs = every.count(own) - 1, every.count(said) - (own == said)
+            leads[annotator] += [(ours > theirs) - (ours < theirs)] * alike
     tested = [own for own in leads.values() if len(own) >= FEWEST_CASES]
     if (count := len(tested)) < FEWEST_ANNOTATORS:
         return StandIn(annotators=count)

@@ -28,13 +28,13 @@ from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.rows import (
     ILLUSTRATIVE,
     STAGE_OF,
+    UNJUDGEABLE,
     Outcomes,
     ReportCase,
     ReportRun,
     Rows,
     Subject,
     grouped,
-    rated_outcomes,
 )
 from diagnostics.core.report.statistics.second_look import LookFindings, look_findings
 from diagnostics.core.report.statistics.set_findings import SetFindings
@@ -184,7 +184,7 @@ class Findings:
     def aids_caveats(self, runs: Iterable[ReportRun | None]) -> list[str]:
         traced = [run.name for run in runs if run and TRACER in run.evaluators()]
         aids = self.rows.aids() if traced else {}
-        aided = any(aids.get(case.id) in ("on", "mixed") for case in self.cases if case.judged)
+        aided = aids and any(aids.get(c.id) in ("on", "mixed") for c in self.cases if c.judged)
         return [AIDED.format(", ".join(traced))] if aided else []
 
     @cached_property
@@ -204,13 +204,13 @@ class Findings:
 
     @cached_property
     def disagreements(self) -> Counter[int]:
-        runs = filter(None, [*reversed(self.runs), self.run])
+        runs = filter(None, [*reversed(self.runs), self.run] if len(self.runs) > 1 else ())
         said = ((run.evaluators(), self.verdicts(run)) for run in runs)
         return routing.count_disagreements(said, self.run.evaluators() if self.run else None)
 
     @cached_property
     def doubtful(self) -> list[ReportCase]:
-        doubts = self.run.doubts() if self.run else ()
+        doubts = self.run.doubts() if self.run else {}
         return routing.doubtful_first(self.cases, self.disagreements, doubts)
 
     @cached_property
@@ -223,9 +223,13 @@ class Findings:
         return routing.experts_curve(queue, self.verdicts(run), self.disagreements)
 
     def stand_in(self, run: ReportRun) -> StandIn:
-        rated = rated_outcomes(self.cases, self.verdicts(run))
-        stages = {case: STAGE_OF[said] for case, said in rated.items() if said in STAGE_OF}
-        return stand_in(self.rows.blind_stages(), stages)
+        labels, verdicts = self.rows.blind_stages(), self.verdicts(run)
+        return stand_in(
+            (given, said)
+            for case in self.cases
+            if case.gold != UNJUDGEABLE and (given := labels.get(case.id))
+            if (said := STAGE_OF.get(verdicts.get(case.id, "")))
+        )
 
     @cached_property
     def evaluation(self) -> scoring.Evaluation | None:
@@ -234,13 +238,18 @@ class Findings:
         picked = {case.id for own in self.sets.values() for case in own.sample.hand_picked}
         return scoring.evaluate_run(self.score, self.before_looks, run, self.rows, picked)
 
+    def _score_of(self, run: ReportRun) -> scoring.Score:
+        if self.score and self.score.name == run.name:
+            return scoring.Score(**dict(self.score))
+        return scoring.score(scoring.pair_up(self.before_looks, self.verdicts(run)))
+
     @cached_property
     def run_entries(self) -> list[RunEntry]:
         return [
             RunEntry(
-                **dict(scoring.score(scoring.pair_up(self.before_looks, self.verdicts(run)))),
+                **dict(self._score_of(run)),
                 name=run.name,
-                verdicts=len(self.verdicts(run)),
+                verdicts=len(run.verdicts()),
                 calls=run.calls,
                 cost=run.cost,
                 stand_in=self.stand_in(run),

@@ -5,15 +5,15 @@ A set of cases is an integer with a bit for each, because thousands of groups ar
 
 import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, reduce
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property, reduce
 from heapq import nlargest
 from importlib.resources import files
-from itertools import accumulate, chain, compress
+from itertools import accumulate, compress
 from math import log
 from operator import or_
-from random import Random
 from statistics import NormalDist, fmean
+from sys import intern
 from typing import NamedTuple
 
 from pydantic import ConfigDict, Field
@@ -21,7 +21,6 @@ from pydantic import ConfigDict, Field
 from annotations.core.batches import Item, by_key
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
-from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.evaluators.tracer.traits import SEPARATOR, UNCAPTIONED, value_of
 from diagnostics.core.report.statistics.intervals import Share, compare_paired, count_rows
 from diagnostics.core.report.statistics.rows import (
@@ -29,6 +28,7 @@ from diagnostics.core.report.statistics.rows import (
     FAILURE_STAGES,
     STAGE_OF,
     UNDETERMINED,
+    Facts,
     NamedCase,
     Outcomes,
     ReportCase,
@@ -43,7 +43,6 @@ SMALLEST_GAP = 0.05
 _RAREST = 500
 """A word or a name that fewer than one case in so many has is not tested."""
 FALSE_ALARMS = 0.05
-MOST_CASES = 20_000
 MOST_PATTERNS = 8
 FEWEST_POINTS = 0.5
 MANY_DIALOGUES = MANY_QUESTIONS = 20
@@ -51,7 +50,6 @@ ECHO = 3
 SURVIVAL = "fact survival"
 _ORDER = (UNDETERMINED, *FAILURE_STAGES, CORRECT)
 _WHERE = {str(stage): stage.name.lower() for stage in Stage} | {UNDETERMINED: "an unknown stage"}
-Facts = Mapping[int, FactSurvival]
 
 
 class Group(NamedTuple):
@@ -76,21 +74,24 @@ class Group(NamedTuple):
 
 
 def as_bits(places: Iterable[int], size: int) -> int:
-    digits = bytearray(b"0" * size)
+    digits, one = bytearray(b"0" * size), ord("1")
     for place in places:
-        digits[place] = ord("1")
+        digits[place] = one
     return int(digits or b"0", 2)
 
 
 def among(items: Sequence[Item], members: int) -> Iterator[Item]:
     digits = f"{members:0{len(items)}b}" if members else ""
-    return compress(items, digits.encode().replace(b"0", b"\0"))
+    return compress(items, digits.encode().translate(bytes.maketrans(b"0", b"\0")))
 
 
 def groups_of(traits: Sequence[str]) -> Iterator[Group]:
     """From the traits of each case."""
     size, values = len(traits), defaultdict[str, dict[str, list[int]]](dict)
-    places = by_key((each, n) for n, own in enumerate(traits) for each in own.split(SEPARATOR))
+    places = defaultdict[str, list[int]](list)
+    for place, own in enumerate(traits):
+        for trait in own.split(SEPARATOR):
+            places[trait].append(place)
     for trait, cases in places.items():
         name, _, value = trait.partition(" ")
         values[name][value] = cases
@@ -113,33 +114,46 @@ def _catalogue() -> list[Group]:
     return [Group(**each) for each in tomllib.loads(text)["group"]]
 
 
-def likelihood_ratio(members: int, lost: int, pool: int) -> float:
-    """The G-test's statistic. It is 0 unless the members are lost clearly more often."""
-    size, own = (members & pool).bit_count(), (members & lost & pool).bit_count()
-    rest, others = pool.bit_count() - size, (lost & pool).bit_count() - own
-    if min(own, rest) < FEWEST or own / size - others / rest < SMALLEST_GAP:
-        return 0
+class Pool:
+    """The cases among which many groups are tested, and those of them that were lost."""
 
-    def likelihood(count: int, total: int) -> float:
-        return sum(part * log(part / total) for part in (count, total - count) if part)
+    def __init__(self, cases: int, lost: int) -> None:
+        self.cases, self.lost = cases, lost & cases
+        self.size, self.losses = cases.bit_count(), self.lost.bit_count()
 
-    apart = likelihood(own, size) + likelihood(others, rest)
-    return 2 * (apart - likelihood(own + others, size + rest))
+    def likelihood_ratio(self, members: int) -> float:
+        """The G-test's statistic. It is 0 unless the members are lost clearly more often."""
+        if (own := (members & self.lost).bit_count()) < FEWEST:
+            return 0
+        size = (members & self.cases).bit_count()
+        rest, others = self.size - size, self.losses - own
+        if rest < FEWEST or own / size - others / rest < SMALLEST_GAP:
+            return 0
+        apart = _likelihood(own, size) + _likelihood(others, rest)
+        return 2 * (apart - _likelihood(self.losses, self.size))
+
+
+def _likelihood(count: int, total: int) -> float:
+    rest = total - count
+    return count * log(count / total) + rest * log(rest / total) if count and rest else 0
 
 
 class Strata:
-    """The cases of a pool by stratum, of which many groups are then tested."""
+    """A pool by stratum."""
 
     def __init__(self, strata: Sequence[str], lost: int, pool: int) -> None:
         self.strata, self.lost, self.pool = strata, lost & pool, pool
-        self.sizes, self.losses = (Counter(among(strata, each)) for each in (pool, self.lost))
+
+    @cached_property
+    def _totals(self) -> list[Counter[str]]:
+        return [Counter(among(self.strata, each)) for each in (self.pool, self.lost)]
 
     def mantel_haenszel(self, members: int) -> float:
         """The statistic for an excess of losses among them, with the continuity correction."""
         excess, variance = (members & self.lost).bit_count() - 0.5, 0.0
         for stratum, count in Counter(among(self.strata, members & self.pool)).items():
-            size = self.sizes[stratum]
-            rate = self.losses[stratum] / size
+            sizes, losses = self._totals
+            size, rate = sizes[stratum], losses[stratum] / sizes[stratum]
             excess -= count * rate
             variance += count * rate * (1 - rate) * (size - count) / max(size - 1, 1)
         return excess**2 / variance if excess > 0 and variance else 0
@@ -210,19 +224,19 @@ def _is_echo(later: LossPattern, earlier: LossPattern) -> bool:
 class PatternSearch:
     """Among the cases of one set."""
 
-    def __init__(self, cases: Sequence[ReportCase], outcomes: Outcomes, facts: Facts) -> None:
-        self._sampled = " in a sample" if len(cases) > MOST_CASES else ""
-        cases = Random(0).sample(cases, MOST_CASES) if self._sampled else cases
+    def __init__(
+        self, cases: Sequence[ReportCase], outcomes: Outcomes, facts: Facts, sampled: bool = False
+    ) -> None:
+        self._sampled = " in a sample" if sampled else ""
         self._lost_at = stages_of_loss(cases, outcomes, facts)
         self._cases = cases = [case for case in cases if case.id in self._lost_at]
         traits = _with_dated_sessions(cases, facts)
         self._groups = list(groups_of(traits))
         self._dialogues = [case.dialogue for case in cases]
-        self._alike = [case.dialogue + value_of("turns", facts[case.id].traits) for case in cases]
-        self._evidence = [
-            tuple(dialogue + turn for turn in value_of("texts", own).split() if dialogue)
-            for dialogue, own in zip(self._dialogues, traits, strict=True)
-        ]
+        # Equal values are one object, which makes them several times as quick to count.
+        self._alike = [intern(c.dialogue + value_of("turns", facts[c.id].traits)) for c in cases]
+        turns = cache(lambda name, texts: frozenset(name + turn for turn in texts.split() if name))
+        self._evidence = [turns(c.dialogue, value_of("texts", facts[c.id].traits)) for c in cases]
         last = {name: place for place, name in enumerate(self._dialogues)}.values()
         self._one_each = as_bits(last, len(cases)) if len(last) >= MANY_DIALOGUES else 0
         stages = set(self._lost_at.values()) - {CORRECT}
@@ -247,10 +261,11 @@ class PatternSearch:
         return nlargest(MOST_PATTERNS, costly, key=lambda each: each.points)
 
     def _best(self, groups: list[Group], lost: int, pool: int) -> Group | None:
+        ratio = Pool(pool, lost).likelihood_ratio
+
         def fit(group: Group) -> float:
             """Each value that is joined to the first must earn its place."""
-            penalty = self._threshold * (len(group.values) - 1)
-            return likelihood_ratio(group.members, lost, pool) - penalty
+            return ratio(group.members) - self._threshold * (len(group.values) - 1)
 
         likely = [group for group in groups if fit(group) > self._threshold]
         for trait in sorted({group.trait for group in likely if group.test == "any"}):
@@ -266,8 +281,9 @@ class PatternSearch:
         blank = [""] * len(self._cases)
         designs = (self._dialogues, pool), (self._alike, pool), (blank, pool & self._one_each)
         by_dialogue, alike, one_each = (Strata(strata, lost, own) for strata, own in designs)
+        ratio = Pool(pool, lost).likelihood_ratio
         for group in groups:
-            if likelihood_ratio(group.members, lost, pool) <= self._threshold:
+            if ratio(group.members) <= self._threshold:
                 continue
             # A question that needs more turns has more to lose, so it is compared with its like.
             within = by_dialogue if group.kind == "several_sessions" else alike
@@ -279,10 +295,12 @@ class PatternSearch:
         """One lost turn fails every question about it, and is still only one sign of a pattern."""
         if group.kind in ("category", "field"):
             return 1
-        evidence = list(among(self._evidence, pool & group.members))
-        asked = Counter(chain.from_iterable(evidence))
-        most = {turns: max(map(asked.__getitem__, turns), default=1) for turns in set(evidence)}
-        return fmean(map(most.__getitem__, evidence))
+        evidence, asked = Counter(among(self._evidence, pool & group.members)), Counter[str]()
+        for turns, questions in evidence.items():
+            for turn in turns:
+                asked[turn] += questions
+        most = [max(map(asked.__getitem__, turns), default=1) for turns in evidence]
+        return fmean(most, evidence.values())
 
     def _pattern(self, group: Group, stage: str, pool: int, basis: str, rows: Rows) -> LossPattern:
         sides = [list(among(self._cases, pool & side)) for side in (group.members, ~group.members)]

@@ -8,7 +8,7 @@ from operator import attrgetter, itemgetter
 from annotations.core.batches import by_key
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
-from diagnostics.core.diagnosis import FactSurvival, Repair, ReplayStep
+from diagnostics.core.diagnosis import FactSurvival, Repair, ReplayStep, Retrieval
 from diagnostics.core.report.statistics.accounting import Account
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
@@ -28,6 +28,7 @@ from diagnostics.core.report.statistics.rows import (
     STAGES,
     UNDETERMINED,
     UNSCORED,
+    Facts,
     NamedCase,
     Outcomes,
     ReportCase,
@@ -152,38 +153,45 @@ class Survival(Reach):
 
 
 def survival_of(
-    cases: Sequence[ReportCase], facts: Mapping[int, FactSurvival], whole_set: Sequence[ReportCase]
+    cases: Sequence[ReportCase], facts: Facts, in_detail: Sequence[ReportCase]
 ) -> Survival:
-    # The hits of any question, even an adversarial one, show which sessions can be found.
-    dialogues = by_key((case.dialogue, facts[case.id]) for case in whole_set if case.recorded)
-    traced = [(case, facts[case.id]) for case in cases if case.recorded]
-    followed = [(case, each) for case, each in traced if each.followed]
-    steps = attrgetter(*STEPS)
-    found = count_rows((c.dialogue, (STAGE_OF.get(c.gold), steps(each))) for c, each in followed)
-    ranks = count_rows(
-        (case.dialogue, each.rank if each.retrieved else 0)
-        for case, each in followed
-        if each.rank is not None
+    """`in_detail` is from the whole set: any question's hits show which sessions can be found."""
+    alike = count_rows(
+        (case.dialogue, (case.gold, fate[:-2], fate.retrieval.missed_rank))
+        for case in cases
+        if case.recorded
+        for fate in [facts[case.id]]
     )
-    depth = max((each.hits for _, each in traced), default=0)
+    traced = alike.by(lambda key: FactSurvival(*key[1], retrieval=Retrieval(key[2])))
+    followed = traced.only(attrgetter("followed"))
+    by_gold = alike.by(lambda key: (STAGE_OF.get(key[0]), FactSurvival(*key[1])))
+    ranked = followed.only(lambda fate: fate.rank is not None)
+    ranks = ranked.by(lambda fate: fate.rank if fate.retrieved else 0)
+    depth = max((fate.hits for fate in traced), default=0)
+    detailed = [(case, facts[case.id]) for case in in_detail if case.recorded]
+    dialogues = by_key((case.dialogue, fate) for case, fate in detailed)
     return Survival(
-        **dict(_reach(found.by(itemgetter(1)))),
+        **dict(_reach(followed)),
         recall_at={
             str(k): Share.among(ranks, *range(1, k + 1)).withheld_if(k > depth) for k in RANKS
         },
-        followed=len(followed),
-        left_out=len(cases) - len(followed),
-        untraced=len(cases) - len(traced),
-        unfollowed_facts=sum(each.unfollowed for _, each in traced),
-        by_gold={stage: _reach(each) for stage in STAGES if (each := row_of(found, stage))},
+        followed=followed.total(),
+        left_out=len(cases) - followed.total(),
+        untraced=len(cases) - traced.total(),
+        unfollowed_facts=sum(fate.unfollowed * count for fate, count in traced.items()),
+        by_gold={
+            stage: _reach(own)
+            for stage in STAGES
+            if (own := row_of(by_gold, stage).only(attrgetter("followed")))
+        },
         top_k=depth,
-        at_top_k=against_top_k([(case.dialogue, each) for case, each in followed], depth),
+        at_top_k=against_top_k(ranked, [fate for case, fate in detailed if case.is_rated], depth),
         sessions_reached={n: part for n, own in dialogues.items() if (part := part_reached(own))},
     )
 
 
-def _reach(steps: Counts[tuple[bool | None, bool | None, bool | None]]) -> Reach:
-    return Reach(**{s: Share.among(steps.by(itemgetter(n)), True) for n, s in enumerate(STEPS)})
+def _reach(fates: Counts[FactSurvival]) -> Reach:
+    return Reach(**{step: Share.among(fates.by(attrgetter(step)), True) for step in STEPS})
 
 
 class Step(Documented):

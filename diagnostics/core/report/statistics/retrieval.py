@@ -7,7 +7,7 @@ from statistics import fmean, median_low
 
 from annotations.core.trace import Documented
 from diagnostics.core.diagnosis import TOP_KS, FactSurvival
-from diagnostics.core.report.statistics.intervals import Share, count_rows
+from diagnostics.core.report.statistics.intervals import Counts, Share
 
 
 class AtTopK(Documented):
@@ -17,21 +17,21 @@ class AtTopK(Documented):
     """The mean size of the first k hits, at four characters a token."""
 
 
-def against_top_k(followed: Sequence[tuple[str, FactSurvival]], cutoff: int) -> list[AtTopK]:
-    """Each question comes after its dialogue."""
-    ranks = count_rows(
-        (name, (each.rank or cutoff) if each.retrieved else missed and max(missed, cutoff + 1))
-        for name, each in followed
-        for missed in [each.retrieval.missed_rank]
-        if each.rank is not None
-    )
-    ranked = (each.retrieval.sizes for _, each in followed if each.rank is not None)
-    sizes = [sum(at_rank) for at_rank in zip_longest(*ranked, fillvalue=0)] or [0]
+def against_top_k(
+    ranked: Counts[FactSurvival], in_detail: Sequence[FactSurvival], cutoff: int
+) -> list[AtTopK]:
+    def rank(fate: FactSurvival) -> int:
+        missed = fate.retrieval.missed_rank
+        return (fate.rank or cutoff) if fate.retrieved else missed and max(missed, cutoff + 1)
+
+    ranks = ranked.by(rank)
+    hits = [fate.retrieval.sizes for fate in in_detail if fate.followed and fate.rank is not None]
+    sizes = [sum(at_rank) for at_rank in zip_longest(*hits, fillvalue=0)] or [0]
     return [
         AtTopK(
             k=k,
             retrieved=Share.among(ranks, *(rank for rank in ranks if 0 < rank <= k)),
-            tokens=round(sum(sizes[: k + 1]) / ranks.total() / 4),
+            tokens=round(sum(sizes[: k + 1]) / len(hits) / 4),
         )
         for k in sorted({min(k, len(sizes) - 1) for k in (*TOP_KS, cutoff)} - {0})
     ]

@@ -2,8 +2,9 @@
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
+from math import inf
 
 from annotations.core.trace import Documented
 from diagnostics.core.report.statistics.comparisons import change_between
@@ -39,16 +40,17 @@ def count_disagreements(
 
 
 def doubtful_first(
-    shuffled: Iterable[ReportCase], disagreements: Counter[int], doubts: Sequence[int]
+    shuffled: Iterable[ReportCase],
+    disagreements: Counter[int],
+    doubts: Mapping[int, tuple[bool, float]],
 ) -> list[ReportCase]:
     """The review queue's order. Cases that raise no doubt are left out."""
-    places = {case: place for place, case in enumerate(doubts)}
 
-    def rank(case: ReportCase) -> tuple[int, bool, float]:
+    def rank(case: ReportCase) -> tuple[int, bool, bool, float]:
         easy = case.category not in HARD_CATEGORIES
-        return -disagreements[case.id], easy, places.get(case.id, len(places))
+        return -disagreements.get(case.id, 0), easy, *doubts.get(case.id, (True, inf))
 
-    return sorted((c for c in shuffled if c.id in disagreements or c.id in places), key=rank)
+    return sorted((c for c in shuffled if c.id in disagreements or c.id in doubts), key=rank)
 
 
 class ExpertsCurve(Documented):

@@ -15,6 +15,7 @@ from pydantic import Field, field_validator
 
 from annotations.core.batches import Item, Key, by_key
 from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
+from annotations.core.records import ADVERSARIAL
 from annotations.core.taxonomy import FAULTS, Outcome, Stage
 from annotations.core.trace import Documented, Recorded
 from diagnostics.core.diagnosis import FactSurvival, ReplayStep, Standing
@@ -33,6 +34,10 @@ RIGHT, WRONG = UNPLACED = ("right", "wrong")
 
 Outcomes = Mapping[int, str]
 """By case: one of `LABELS`, or for a verdict also `undetermined`, `unscored` or `UNPLACED`."""
+
+Facts = Mapping[int, FactSurvival]
+Said = frozenset[tuple[int, str]]
+"""The annotators of one case, each with the stage of their blind label."""
 
 DEFAULT_PRECISION = 3.0
 ILLUSTRATIVE = "Illustrative: the cases are invented, so the figures measure nothing."
@@ -56,8 +61,6 @@ class ReportCase(NamedTuple):
     imported: bool = False
     model_labelled: bool = False
     recorded: int = Recorded.ALL
-    lengths: tuple[int, int] = (0, 0)
-    """Of the reference answer and of the response."""
     answered: bool = True
     failed: bool = False
     """It has no response, in a set that records responses or errors."""
@@ -65,10 +68,16 @@ class ReportCase(NamedTuple):
     """Blank where it is not known."""
     tags: tuple[str, ...] = ()
     """Those of its gold."""
+    reference_length: int = 0
+    response_length: int = 0
 
     @property
     def judged(self) -> bool:
         return self.gold in STAGE_OF
+
+    @property
+    def is_rated(self) -> bool:
+        return self.category != ADVERSARIAL and self.gold != UNJUDGEABLE
 
 
 class NamedCase(Documented):
@@ -110,15 +119,6 @@ class Selection(Documented):
         if self.missed_step and getattr(facts, self.missed_step, None) is not False:
             return False
         return self.in_dialogue in (None, dialogue)
-
-
-def with_failures(cases: Sequence[ReportCase]) -> list[ReportCase]:
-    """Of whole sets, since a filter may keep nothing but the failures."""
-    answering = {case.trace_set for case in cases if case.answered or case.failed}
-    return [
-        case._replace(failed=True) if not case.answered and case.trace_set in answering else case
-        for case in cases
-    ]
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -213,8 +213,8 @@ class ReportRun:
     caveats: tuple[str, ...] = ()
     evaluators: Callable[[], frozenset[str]] = frozenset
     """Its models, and the tracer if that takes part. Runs that share none are independent."""
-    doubts: Callable[[], Sequence[int]] = tuple
-    """The cases of which it is unsure, the most doubtful first."""
+    doubts: Callable[[], Mapping[int, tuple[bool, float]]] = dict
+    """The cases of which it is unsure, each with a key that sorts the most doubtful first."""
     votes: Callable[[], Mapping[str, Outcomes]] = dict
     """By judge."""
     scores: Callable[[], Mapping[int, float]] = dict
@@ -263,12 +263,15 @@ class Rows:
     questions: Callable[[], Mapping[str, Mapping[int, int]]]
     """Each set's cases, by a number that is the same for the same question in any set."""
     named: Callable[[Sequence[int]], list[NamedCase]]
-    facts: Callable[[Sequence[ReportCase]], Mapping[int, FactSurvival] | None]
-    """For cases of one set. None where they would take too long to follow."""
+    facts: Callable[[Sequence[ReportCase], Sequence[ReportCase]], Facts | None]
+    """For cases of one set, or None where they would take too long to follow.
+
+    Only the second group, a part of the first, needs its traits and all of its `Retrieval`.
+    """
     hidden: Callable[[], Set[int]] = set
     """The cases that the reader must not meet under an outcome."""
     aids: Callable[[], Mapping[int, str]] = dict
-    blind_stages: Callable[[], Mapping[int, Mapping[int, str]]] = dict
+    blind_stages: Callable[[], Mapping[int, Said]] = dict
     experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": overall_agreement({})}
     """By round, the last first. A study's only round has no name."""
     labelling: Callable[[], Labelling] = Labelling
@@ -282,9 +285,13 @@ class Rows:
 
     def as_counted(self, run: ReportRun, outcomes: Outcomes) -> Outcomes:
         """A verdict that had no trace to go by says right or wrong, and no more."""
-        untraced = (case.id for case in self.cases if not case.recorded)
-        bare = outcomes if not run.places_faults else untraced if run.made_here else ()
-        return {**outcomes, **{case: unplaced(outcomes[case]) for case in bare if case in outcomes}}
+        placed, saw_its_own = run.places_faults, not run.made_here
+        # In the cases' order, in which a large study's verdicts are then twice as quick to look up.
+        return {
+            case.id: said if placed and (case.recorded or saw_its_own) else unplaced(said)
+            for case in self.cases
+            if (said := outcomes.get(case.id))
+        }
 
     def before_looks(self, cases: list[ReportCase]) -> list[ReportCase]:
         """With the gold that runs are scored against: without a second look's changes."""

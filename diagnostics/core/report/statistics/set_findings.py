@@ -1,8 +1,8 @@
 """The findings about one trace set. A `run` is the chosen run's name, or None for gold."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from itertools import islice
+from random import Random
 from statistics import median
 
 from annotations.core.records import ADVERSARIAL
@@ -26,6 +26,7 @@ from diagnostics.core.report.statistics.rows import (
     UNPLACED,
     UNSCORED,
     Checker,
+    Facts,
     Outcomes,
     ReportCase,
     ReportRun,
@@ -39,6 +40,7 @@ from diagnostics.core.report.statistics.scoring import stage_match
 EXAMPLES = 3
 FAR_LONGER = 20
 LONG_RESPONSE = 400
+MOST_IN_DETAIL = 10_000
 
 
 class SetFindings:
@@ -66,8 +68,14 @@ class SetFindings:
         return {run: rated_outcomes(self.cases, each) for run, each in self.outcomes.items()}
 
     @cached_property
-    def facts(self) -> Mapping[int, FactSurvival] | None:
-        return self.rows.facts(self.whole)
+    def _in_detail(self) -> list[ReportCase]:
+        """The cases whose traits and hits are read. Of a very large set, a sample says as much."""
+        too_many = len(self.whole) > MOST_IN_DETAIL
+        return Random(0).sample(self.whole, MOST_IN_DETAIL) if too_many else self.whole
+
+    @cached_property
+    def facts(self) -> Facts | None:
+        return self.rows.facts(self.whole, self._in_detail)
 
     @cached_property
     def unrecorded(self) -> tuple[str, ...]:
@@ -79,7 +87,9 @@ class SetFindings:
         if not (run and self.run):
             return accounting.account_for(self.whole, self.outcomes[None], Checker.GOLD, {})
         scores = self.run.scores()
-        graded = {c.id: scores[c.id] for c in self.whole if c.id in scores and c.answered}
+        graded = scores and {
+            c.id: scores[c.id] for c in self.whole if c.id in scores and c.answered
+        }
         return accounting.account_for(self.whole, self.outcomes[run], self.run.checked_by, graded)
 
     @cached_property
@@ -152,10 +162,11 @@ class SetFindings:
         if self._survival:
             more["survival"] = self._survival
             more["never_retrieved"] = len(self._never_retrieved(profile.run))
-        if (facts := self.facts) and all(case.id in facts for case in cases):
+        searched = [case for case in self._in_detail if case.is_rated]
+        if (facts := self.facts) and all(case.id in facts for case in searched):
             basis = SURVIVAL if not profile.accuracy.total else "run" if profile.run else "gold"
-            patterns = PatternSearch(cases, outcomes, facts).patterns(basis, self.rows)
-            more |= {"patterns": patterns, "patterns_rest_on": basis}
+            search = PatternSearch(searched, outcomes, facts, self._in_detail is not self.whole)
+            more |= {"patterns": search.patterns(basis, self.rows), "patterns_rest_on": basis}
         if profile.run and self.run and self.run.replays:
             more["replay"] = replayed(cases, outcomes, self.run.replays())
         return more
@@ -163,12 +174,13 @@ class SetFindings:
     @cached_property
     def _survival(self) -> Survival | None:
         facts = self.facts
-        return None if facts is None else survival_of(self.judgeable, facts, self.whole)
+        return None if facts is None else survival_of(self.judgeable, facts, self._in_detail)
 
     def _never_retrieved(self, run: str | None) -> list[ReportCase]:
         """The undetermined failures in which a needed fact did not reach the model."""
         unknown = {pk for pk, outcome in self.rated[run].items() if outcome == UNDETERMINED}
-        facts = (self.facts if unknown else None) or {}
+        if not (unknown and (facts := self.facts)):
+            return []
         found = ((c, facts.get(c.id, FactSurvival())) for c in self.cases if c.id in unknown)
         return [case for case, each in found if each.followed and each.retrieved is False]
 
@@ -214,8 +226,8 @@ class SetFindings:
 
     @cached_property
     def length_caveat(self) -> str:
-        reference = max(median([case.lengths[0] for case in self.cases]), 1)
-        response = median([case.lengths[1] for case in self.cases])
+        reference = max(median([case.reference_length for case in self.cases]), 1)
+        response = median([case.response_length for case in self.cases])
         if response < max(FAR_LONGER * reference, LONG_RESPONSE):
             return ""
         return (

@@ -9,7 +9,8 @@ from benchmarks import planted
 from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.report.statistics.loss_patterns import PatternSearch
-from diagnostics.core.report.statistics.rows import ReportCase
+from diagnostics.core.report.statistics.rows import ReportCase, Rows, Subject
+from diagnostics.core.report.statistics.set_findings import SetFindings
 from tests import real_data
 
 NO_NAMES = SimpleNamespace(named=lambda ids: [], hidden=set)
@@ -78,10 +79,16 @@ def test_wrong_answers_without_a_stage_have_patterns_too():
 
 
 def test_a_very_large_set_is_searched_in_a_sample():
-    [pattern] = found(*some("date", missing=3_000), *some("", right=27_000))
-    assert pattern.with_trait.total + pattern.without.total == 20_000
+    cases = [ReportCase(pk, "set", "", "correct" if pk % 10 else "1.1") for pk in range(30_000)]
+    facts = {pk: FactSurvival(traits="" if pk % 10 else "date") for pk in range(30_000)}
+    rows = Rows(cases, {}, None, list, dict, named=lambda ids: [], facts=lambda *_: facts)
+    own = SetFindings(cases, Subject("study"), rows)
+
+    [pattern] = own.full_profile(own.profiles[0]).patterns
+
+    assert pattern.with_trait.total + pattern.without.total == 10_000
     assert "in a sample" in pattern.sentence
-    assert pattern.points == pytest.approx(10, abs=0.5)
+    assert pattern.points == pytest.approx(10, abs=0.7)
 
 
 @cache
