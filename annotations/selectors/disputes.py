@@ -50,12 +50,12 @@ def unopened_discussions(access: Access) -> QuerySet[Case]:
     return _disputed(access).filter(labelled_by(access.user.pk), ~unblinded(access.user.pk))
 
 
-def open_discussions(access: Access) -> QuerySet[Case]:
-    """Adds `last_speaker`, the id of whoever last commented or took a position."""
+def open_discussions(access: Access) -> QuerySet[Any]:
+    """Adds `reopened` and `last_speaker`, the id of whoever last commented or took a position."""
     kinds = [HistoryEntry.Kind.COMMENT, HistoryEntry.Kind.POSITION, HistoryEntry.Kind.REOPENED]
     said = HistoryEntry.objects.filter(case=OuterRef("pk"), kind__in=kinds).order_by("-pk")
     cases = _disputed(access).filter(labelled_by(access.user.pk), unblinded(access.user.pk))
-    return cases.annotate(last_speaker=Subquery(said.values("actor")[:1]))
+    return marking_reopened(cases).annotate(last_speaker=Subquery(said.values("actor")[:1]))
 
 
 def marking_reopened(cases: QuerySet[Case]) -> QuerySet[Any]:

@@ -1,7 +1,6 @@
 """An annotator's own work, with nothing that hints at anybody else's."""
 
 from datetime import datetime
-from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -95,18 +94,12 @@ def practice_left(access: Access) -> QuerySet[Case]:
     ).order_by("pk")
 
 
-class PracticeResult(NamedTuple):
-    tried: int
-    matched: int
-    left: int
-    mistakes: list[PracticeLabel]
-
-
-def practice_result(access: Access) -> PracticeResult:
-    attempts = practice_labels(access).select_related("case").order_by("pk")
-    mistakes = [each for each in attempts if each.outcome != each.gold_outcome]
-    left = practice_left(access).count()
-    return PracticeResult(len(attempts), len(attempts) - len(mistakes), left, mistakes)
+class PracticeResult:
+    def __init__(self, access: Access) -> None:
+        attempts = practice_labels(access).select_related("case").order_by("pk")
+        self.mistakes = [each for each in attempts if each.outcome != each.gold_outcome]
+        self.tried, self.matched = len(attempts), len(attempts) - len(self.mistakes)
+        self.left = practice_left(access).count()
 
 
 def held_by_practice(access: Access) -> PracticeResult | None:
@@ -114,7 +107,7 @@ def held_by_practice(access: Access) -> PracticeResult | None:
     mark = access.study.pass_mark
     if not mark or access.terms.passed:
         return None
-    result = practice_result(access)
+    result = PracticeResult(access)
     if not result.tried and own_labels(access).exists():
         return None
     return result if result.left or 100 * result.matched < mark * result.tried else None

@@ -6,15 +6,13 @@ label needs twenty. Use this on the path from one case to the next, and plain qu
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
-from django.db.models.sql.compiler import SQLCompiler
 
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
@@ -23,16 +21,8 @@ Shape = tuple[tuple[str, int | None], ...]
 """Each argument's name, and its length if it is a list."""
 
 
-@dataclass(frozen=True)
-class _Slot:
-    position: int
-
-
-class _Statement(NamedTuple):
-    queryset: QuerySet[Any, Any]
-    compiler: SQLCompiler
-    sql: str
-    parameters: tuple[Any, ...]
+class _Slot(int):
+    """The place of a value among the arguments' values."""
 
 
 class Prepared(Generic[Arguments, Row]):
@@ -45,10 +35,9 @@ class Prepared(Generic[Arguments, Row]):
 
     def __init__(self, build: Callable[Arguments, QuerySet[Any, Row]]) -> None:
         self.build: Callable[..., QuerySet[Any, Row]] = build
-        self._statement = lru_cache(maxsize=16)(self._compile)
+        self._compiled = lru_cache(maxsize=16)(self._compile)
 
     def __call__(self, *_: Arguments.args, **arguments: Arguments.kwargs) -> list[Row]:
-        connection = connections[DEFAULT_DB_ALIAS]
         shape = []
         values: list[object] = []
         for name, value in arguments.items():
@@ -57,24 +46,15 @@ class Prepared(Generic[Arguments, Row]):
         if None in values:
             raise TypeError("A prepared query takes no None, for which the ORM writes other SQL.")
         try:
-            statement = self._statement(tuple(shape))
+            run = self._compiled(tuple(shape))
         except EmptyResultSet:
             return []
-        adapt = connection.ops.adapt_unknown_value
-        parameters = tuple(
-            adapt(values[each.position]) if isinstance(each, _Slot) else each
-            for each in statement.parameters
-        )
-        # The ORM still runs the query and makes the rows, on copies that are this thread's own.
-        compiler, rows = copy(statement.compiler), statement.queryset.all()
-        vars(compiler).update(connection=connection, as_sql=lambda: (statement.sql, parameters))
-        vars(rows.query).update(get_compiler=lambda *_, **__: compiler)
-        return list(rows)
+        return run(values)
 
     def first(self, *_: Arguments.args, **arguments: Arguments.kwargs) -> Row | None:
         return next(iter(self(*_, **arguments)), None)
 
-    def _compile(self, shape: Shape) -> _Statement:
+    def _compile(self, shape: Shape) -> Callable[[list[object]], list[Row]]:
         placeholders: dict[str, object] = {}
         used = 0
         for name, length in shape:
@@ -89,4 +69,15 @@ class Prepared(Generic[Arguments, Row]):
         converters = compiler.get_converters([column for column, *_ in compiler.select])
         vars(compiler).update(get_converters=lambda _: converters)
         queryset.query.clear_where()  # Each call would copy the conditions for nothing.
-        return _Statement(queryset, compiler, sql, parameters)
+
+        def run(values: list[object]) -> list[Row]:
+            connection = connections[DEFAULT_DB_ALIAS]
+            adapt = connection.ops.adapt_unknown_value
+            given = tuple(adapt(values[p]) if isinstance(p, _Slot) else p for p in parameters)
+            # The ORM still runs the query and makes the rows, on copies that are this thread's own.
+            own, rows = copy(compiler), queryset.all()
+            vars(own).update(connection=connection, as_sql=lambda: (sql, given))
+            vars(rows.query).update(get_compiler=lambda *_, **__: own)
+            return list(rows)
+
+        return run

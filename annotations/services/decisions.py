@@ -28,13 +28,13 @@ def decide_case(
     """
     _begin_ruling(access, case, assessment.note)
     check_references(access, case, assessment)
-    assessment = case.fit(assessment)
-    doubt = Flag.DOUBTFUL_REFERENCE
-    if "flags" not in assessment.model_fields_set and case.labels.filter(flags__icontains=doubt):
-        assessment = assessment.model_copy(update={"flags": (doubt,)})
-    if "tags" not in assessment.model_fields_set:
-        tags = {tag for label in case.labels.all() for tag in label.tags}
-        assessment = assessment.model_copy(update={"tags": tuple(sorted(tags))})
+    labels, doubt = case.labels.all(), Flag.DOUBTFUL_REFERENCE
+    theirs = {
+        "flags": (doubt,) if any(doubt in each.flags for each in labels) else (),
+        "tags": tuple(sorted({tag for each in labels for tag in each.tags})),
+    }
+    kept = {name: theirs[name] for name in theirs.keys() - assessment.model_fields_set}
+    assessment = case.fit(assessment).model_copy(update=kept)
     standing = standing_decision(case)
     said = _decision_columns(assessment) | {"adjudicator": access.user}
     if standing and all(getattr(standing, name) == value for name, value in said.items()):
@@ -43,7 +43,7 @@ def decide_case(
         raise Conflict(f"{_just_decided(standing)} To overrule it, send the case's version.")
     _refuse_stale_view(case, seen_version)
     release_seat(access=access, case=case)
-    if case.labels.exclude(annotator=access.user).exists():
+    if any(each.annotator_id != access.user.pk for each in labels):
         # The decision can take a flag from their labels, and so tell its author of it.
         Unblinding.objects.get_or_create(case=case, user=access.user)
     [decision] = record_decisions(

@@ -10,19 +10,9 @@ from annotations.core.labelling.settlement import Ruling, Status
 from annotations.core.probes.marks import Factor
 from annotations.forms.assessments import AssessmentForm, NoteForm, PrecedentForm
 from annotations.models import Case, Gold, Label, Role
+from annotations.selectors import disputes
 from annotations.selectors.cases import mentions
 from annotations.selectors.dialogues import cited_texts
-from annotations.selectors.disputes import (
-    adjudication_queues,
-    case_version,
-    is_party,
-    marking_reopened,
-    next_dispute,
-    open_discussions,
-    own_reviews,
-    standing_decision,
-    unopened_discussions,
-)
 from annotations.selectors.visibility import Access, holds, require_choice, unblinded
 from annotations.services.decisions import choose_blind, decide_case, publish_precedent, reopen_case
 from annotations.services.discussion import (
@@ -48,24 +38,24 @@ QUEUES = {
 def inbox(request: HttpRequest, access: Access) -> HttpResponse:
     context: dict[str, object] = {}
     if access.adjudicator:
-        queues = adjudication_queues(access)
+        queues = disputes.adjudication_queues(access)
         if not queues["reopened"].exists():
             del queues["reopened"]
         context["queues"] = [_queue_page(request, *queue) for queue in queues.items()]
-        context["reviews_left"] = own_reviews(access).filter(result=None)
+        context["reviews_left"] = disputes.own_reviews(access).filter(result=None)
         if words := request.GET.get("q", "").replace("\0", "").strip()[:200]:
             context["found"] = access.study.cases.filter(mentions(words))[:PAGE_SIZE]
     if access.annotator:
         context["unopened"] = notice_disputes(access=access)
-        unopened = marking_reopened(unopened_discussions(access))
+        unopened = disputes.marking_reopened(disputes.unopened_discussions(access))
         context["reopened"] = unopened.filter(reopened=True).count()
-        context["discussions"] = page_of(request, marking_reopened(open_discussions(access)))
+        context["discussions"] = page_of(request, disputes.open_discussions(access))
     return TemplateResponse(request, "discussion/inbox.html", context)
 
 
 @study_action(Role.ANNOTATOR)
 def open_next_discussion(request: HttpRequest, access: Access) -> HttpResponse:
-    case = unopened_discussions(access).first()
+    case = disputes.unopened_discussions(access).first()
     # The address alone names the dispute, whether or not the browser goes there.
     if case and read_discussion(access=access, case=case):
         return redirect(case)
@@ -75,38 +65,38 @@ def open_next_discussion(request: HttpRequest, access: Access) -> HttpResponse:
 @study_view()
 def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     discussion = read_discussion(access=access, case=case)
-    labels = discussion.labels if discussion else []
+    labels, history = (discussion.labels, discussion.history) if discussion else ([], [])
     decision = discussion and discussion.gold and discussion.gold.decision
     labelled = any(label.annotator == access.user for label in labels)
+    reviews = disputes.own_reviews(access)
     reading = TraceContext(access, case)
-    if (review := own_reviews(access).filter(case=case).last()) and not review.choice:
+    if (review := reviews.filter(case=case).last()) and not review.choice:
         # The aids follow the tracer's rules, so they would hint at its verdict.
         reading.aids = False
-    history = discussion.history if discussion else []
-    refs = {ref for entry in history for ref in entry.details.get("citations", ())}
-    entries = cited_texts(case, refs)
+    cites = {entry.pk: entry.details.get("citations", ()) for entry in history}
+    entries = cited_texts(case, set().union(*cites.values()))
     ruling = next((entry for entry in reversed(history) if entry.kind in list(Ruling)), None)
     reopened = ruling and case.status != Status.GOLD and case.decisions.exists()
     may_restate = access.annotator and labelled and not decision
-    last_said = {entry.kind: entry.pk for entry in history if entry.actor == access.user}
+
+    def with_texts(refs: list[str]) -> list[tuple[str, str]]:
+        return [(ref, entries.get(ref, "")) for ref in refs]
+
     context = reading.context() | {
         "discussion": discussion,
         "tags": access.guideline_tags[max(access.guideline_tags)],
-        "version": discussion.version if discussion else case_version(case),
-        "positions": [
-            (label, [(ref, entries.get(ref, "")) for ref in label.citations]) for label in labels
-        ],
+        "version": discussion.version if discussion else disputes.case_version(case),
+        "positions": [(label, with_texts(label.citations)) for label in labels],
         "decision": decision,
-        "decision_cites": decision
-        and [(ref, entries.get(ref, "")) for ref in decision.entry.details.get("citations", ())],
+        "decision_cites": decision and with_texts(cites[decision.entry_id]),
         "reopening": reopened and ruling,
-        "last_said": last_said,
+        "last_said": {entry.kind: entry.pk for entry in history if entry.actor == access.user},
         "given": discussion and _starting_marks(access, discussion),
-        "may_rule": access.adjudicator and not is_party(access, case),
+        "may_rule": access.adjudicator and not disputes.is_party(access, case),
         "may_restate": may_restate and holds(unblinded(access.user.pk), case),
-        "next_case": access.adjudicator and next_dispute(access, after=case),
+        "next_case": access.adjudicator and disputes.next_dispute(access, after=case),
         "review": review,
-        "reviews_left": own_reviews(access).filter(result=None),
+        "reviews_left": reviews.filter(result=None),
     }
     return TemplateResponse(request, "discussion/case.html", context)
 
@@ -115,7 +105,7 @@ def case_page(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 def decide(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     said = AssessmentForm(request.POST).statement()
     from_queue = case.status == Status.DISPUTED
-    following = next_dispute(access, after=case)
+    following = disputes.next_dispute(access, after=case)
     decision = decide_case(access=access, case=case, **said)
     messages.success(request, f"Decided {case.source_key}: {decision.get_outcome_display()}.")
     if from_queue and not following:
@@ -151,7 +141,7 @@ def reopen(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 @study_action(Role.ADJUDICATOR)
 def precedent(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     require_choice(access, case)
-    decision = standing_decision(case)
+    decision = disputes.standing_decision(case)
     published = decision.precedent if decision else ""
     lesson = PrecedentForm(request.POST, initial={"note": published}).checked()["note"]
     publish_precedent(access=access, case=case, lesson=lesson)
@@ -164,8 +154,9 @@ def precedent(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 def _queue_page(request: HttpRequest, key: str, cases: QuerySet[Case]) -> object:
     """Each dispute's labels must be read to count it, so a long queue is not counted to its end."""
     counted = cases.values("pk")[: MOST_COUNTED + 1].count()
-    page = page_of(request, marking_reopened(cases).prefetch_related("labels"), f"{key}_page")
-    return QUEUES[key], f"over {MOST_COUNTED}" if counted > MOST_COUNTED else str(counted), page
+    length = f"over {MOST_COUNTED}" if counted > MOST_COUNTED else str(counted)
+    rows = disputes.marking_reopened(cases).prefetch_related("labels")
+    return QUEUES[key], length, page_of(request, rows, f"{key}_page")
 
 
 def _starting_marks(access: Access, discussion: Discussion) -> dict[str, object]:

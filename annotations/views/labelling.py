@@ -17,13 +17,13 @@ from annotations.selectors.dialogues import cited_from_store
 from annotations.selectors.disputes import standing_decision
 from annotations.selectors.own_labels import (
     SAVES,
+    PracticeResult,
     held_by_practice,
     own_entries,
     own_label,
     own_labels,
     practice_labels,
     practice_left,
-    practice_result,
     previous_case,
     skipped_cases,
 )
@@ -53,9 +53,8 @@ def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse
         if label := own_label(access, case):
             return _show(request, access, case, label=label)
         if skipped := skipped_cases(access).filter(case=case).first():
-            return _show(
-                request, access, case, skip=skipped, seat_is_free=queue.has_free_seat(access, case)
-            )
+            free = queue.has_free_seat(access, case)
+            return _show(request, access, case, skip=skipped, seat_is_free=free)
         if Skip.objects.filter(case=case, user=access.user).exists():
             messages.info(request, "The case that you skipped needs no label from you any more.")
             return redirect("my-labels", access.study.slug)
@@ -78,11 +77,9 @@ def skip(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 
 @study_action(Role.ANNOTATOR)
 def undo(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    seen = request.GET.get("version", "")
-    undone = own_label(access, case)
-    if not undo_label(
-        access=access, case=case, seen_version=int(seen) if seen.isdecimal() else None
-    ):
+    seen, undone = request.GET.get("version", ""), own_label(access, case)
+    version = int(seen) if seen.isdecimal() else None
+    if not undo_label(access=access, case=case, seen_version=version):
         return _go_on(request, access)
     if "HX-Request" not in request.headers:
         return redirect("label-case", access.study.slug, case.public_id)
@@ -201,18 +198,15 @@ def practice_case(request: HttpRequest, access: Access, case: Case) -> HttpRespo
     attempt = get_object_or_404(practice_labels(access), case=case)
     guidance = access.study.guidelines.latest().text.outcomes
     decision = standing_decision(case)
-    return _page(
-        request,
-        access,
-        case,
-        attempt=attempt,
-        gold_guidance=guidance[Outcome(attempt.gold_outcome)],
-        own_guidance=guidance[Outcome(attempt.outcome)],
-        rationale=decision and decision.outcome == attempt.gold_outcome and decision.rationale,
-    )
+    feedback = {
+        "gold_guidance": guidance[Outcome(attempt.gold_outcome)],
+        "own_guidance": guidance[Outcome(attempt.outcome)],
+        "rationale": decision and decision.outcome == attempt.gold_outcome and decision.rationale,
+    }
+    return _page(request, access, case, attempt=attempt, **feedback)
 
 
 def _page(request: HttpRequest, access: Access, case: Case, **context: object) -> HttpResponse:
     context |= TraceContext(access, case).context()
-    context |= {"result": practice_result(access), "held": held_by_practice(access)}
+    context |= {"result": PracticeResult(access), "held": held_by_practice(access)}
     return TemplateResponse(request, "labelling/practice.html", context)

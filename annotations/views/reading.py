@@ -91,7 +91,9 @@ class TraceContext:
 def dialogue(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     refs = {position: ref for ref, position in dialogues.evidence_positions(case).items()}
     query, turns = Query(request.GET.get("q", "")), dialogues.dialogue_of(case) or []
-    matches, marker = _matches(query, turns), Marker([query], aids=False)
+    texts = (f"{t.speaker}\n{t.caption}\n{with_dates(t.text or '', t.timestamp)}" for t in turns)
+    entries = [([turn.id], text) for turn, text in zip(turns, texts, strict=True)]
+    matches, marker = [match for match, _ in query.scores(entries)], Marker([query], aids=False)
     # Turns with only some of the words are shown where none has them all.
     least = max([Match.SOME, *matches])
     rows: list[dict[str, Any]] = []
@@ -111,14 +113,6 @@ def dialogue(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     only_turns = request.headers.get("HX-Target") == "dialogue"
     template = "trace/dialogue_turns.html" if only_turns else "trace/dialogue.html"
     return TemplateResponse(request, template, context)
-
-
-def _matches(query: Query, turns: list[Turn]) -> list[Match]:
-    entries = [
-        ([t.id], f"{t.speaker}\n{t.caption}\n{with_dates(t.text or '', t.timestamp)}")
-        for t in turns
-    ]
-    return [match for match, _ in query.scores(entries)]
 
 
 def render_trace(access: Access, case: Case, given: Assessment | None = None) -> str:

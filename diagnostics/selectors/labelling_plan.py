@@ -1,6 +1,6 @@
 """How much more labelling a useful precision needs, and which cases a run would put first."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db.models import Count, QuerySet
 
@@ -17,8 +17,7 @@ from diagnostics.selectors.report.scope import ReportScope
 from diagnostics.selectors.runs import runs_of
 
 
-@dataclass(frozen=True)
-class SetPlan:
+class SetPlan(NamedTuple):
     trace_set: str
     run: Run
     need: LabellingNeed
