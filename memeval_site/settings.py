@@ -217,12 +217,12 @@ SPECTACULAR_SETTINGS = {
     "PARSER_WHITELIST": ["annotations.api.inputs.JSONParser"],
     "SERVE_AUTHENTICATION": [],
     "ENUM_NAME_OVERRIDES": {
-        "OutcomeEnum": "annotations.api.serializers.OUTCOMES",
+        "OutcomeEnum": "annotations.api.labelling.OUTCOMES",
         "DiagnosedOutcomeEnum": "diagnostics.api.runs.DIAGNOSED",
         "RunStateEnum": "diagnostics.models.runs.RunState",
         "UploadStateEnum": "annotations.api.imports.UPLOAD_STATES",
-        "StanceEnum": "annotations.api.serializers.STANCES",
-        "FactorEnum": "annotations.api.serializers.FACTORS",
+        "StanceEnum": "annotations.api.labelling.STANCES",
+        "FactorEnum": "annotations.api.labelling.FACTORS",
     },
 }
 

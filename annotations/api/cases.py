@@ -1,13 +1,12 @@
 """A study's cases, labels and gold. All three lists page through the cases that pass the filter."""
 
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotations.api.labelling import GoldSerializer, LabelSerializer
 from annotations.api.listing import Listing
-from annotations.api.serializers import GoldSerializer, LabelSerializer
 from annotations.core.labelling.settlement import Status
 from annotations.forms.filters import CaseFilter
 from annotations.models import Case, choices_of
@@ -40,15 +39,12 @@ class GoldRowSerializer(GoldSerializer):
 class CaseListing(Listing):
     filters = CaseFilter
 
-    def cases(self, candidates: QuerySet[Case]) -> list[Case]:
-        return self.page(candidates, study=self.study)
-
 
 class Cases(CaseListing):
     @extend_schema(responses=CaseRowSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the cases, in import order and without their traces."""
-        cases = self.cases(self.study.cases.prefetch_related("trace_set"))
+        cases = self.page(self.study.cases.prefetch_related("trace_set"), study=self.study)
         return self.respond(CaseRowSerializer, cases)
 
 
@@ -59,7 +55,7 @@ class Labels(CaseListing):
 
         With `annotator`, only that person's labels are given.
         """
-        cases = self.cases(listed_cases(self.study).filter(has_label()))
+        cases = self.page(listed_cases(self.study).filter(has_label()), study=self.study)
         labels = [label for case in cases for label in case.labels.all()]
         if name := request.query_params.get("annotator"):
             labels = [label for label in labels if label.annotator.username == name]
@@ -70,5 +66,5 @@ class Gold(CaseListing):
     @extend_schema(responses=GoldRowSerializer(many=True))
     def get(self, request: Request, study: str) -> Response:
         """List the current gold."""
-        cases = self.cases(gold_cases(self.study))
+        cases = self.page(gold_cases(self.study), study=self.study)
         return self.respond(GoldRowSerializer, [case.gold for case in cases])

@@ -1,5 +1,6 @@
 """Every rule about who may see what, who is blind, and whose blind label is fixed."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,13 +53,10 @@ class Access:
         return tags_by_version(self.study)
 
     @cached_property
-    def roles(self) -> frozenset[str]:
-        roles = frozenset(self.memberships)
-        return roles | {Role.RESEARCHER} if self.user.is_superuser else roles
-
-    @property
-    def roles_in_order(self) -> list[Role]:
-        return [role for role in Role if role in self.roles]
+    def roles(self) -> Set[Role]:
+        """In their usual order."""
+        held = {*self.memberships, Role.RESEARCHER} if self.user.is_superuser else self.memberships
+        return dict.fromkeys(role for role in Role if role in held).keys()
 
     @property
     def annotator(self) -> bool:

@@ -10,8 +10,8 @@ from rest_framework.response import Response
 
 from annotations.api.cases import CaseRowSerializer
 from annotations.api.inputs import TraceSetField, body
+from annotations.api.labelling import FACTORS, STANCES
 from annotations.api.listing import Listing, Resource
-from annotations.api.serializers import FACTORS, STANCES
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.forms.filters import offer_names
 from annotations.models import Study, choices_of
