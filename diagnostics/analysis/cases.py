@@ -72,8 +72,12 @@ class TracedCase:
         return name_of(self.outcome)
 
     @property
+    def line(self) -> bytes:
+        return self.packed if self.packed.startswith(b"{") else zlib.decompress(self.packed)
+
+    @property
     def record(self) -> CaseRecord:
-        return CaseRecord.model_validate_json(zlib.decompress(self.packed))
+        return CaseRecord.model_validate_json(self.line)
 
     @property
     def columns(self) -> Columns:
@@ -210,14 +214,14 @@ class Reader:
         for name, read in self._records(inputs, found.reading):
             candidates = self._candidates.get(question_key(read.question), ())
             record, marks = with_evidence(read, candidates), marks_of(read)
-            line = record.model_dump_json(exclude={"whole_store"}).encode()
+            line = record.model_dump_json(exclude={"whole_store"}, exclude_defaults=True).encode()
             size += len(line)
-            packed = zlib.compress(line, 1 if size > _UNCOMPRESSED_BYTES else 0)
+            packed = zlib.compress(line, 1) if size > _UNCOMPRESSED_BYTES else line
             earlier = cases.get(identity := (record.id, record.question))
             if not (earlier and earlier.answered):
                 case = cases[identity] = _untraced(record, candidates, packed)
                 yield FileCase(identity, case.harness, line, record)
-            elif record.answered and zlib.decompress(earlier.packed) != line:
+            elif record.answered and earlier.line != line:
                 cause = "an earlier record has the same key and question, and other content"
                 self._reject(BadFile(name, f"record {record.id}", cause), found.reading)
             if record.answered:

@@ -59,6 +59,8 @@ _OFFSET = re.compile(
     _FLAGS,
 )
 _ANY_DATE = re.compile(rf"{_YEAR}|(?={'|'.join(_MONTH_NUMBERS)}){_MONTH}", _FLAGS)
+_DATE_HINT = re.compile("|".join(["19", "20", *_MONTH_NUMBERS]))
+"""Most texts have no date, and a search for plain letters shows that ten times as fast."""
 _UNUSUAL_SPACE = re.compile(r"[^\S\n ]")
 _OFFSET_REACH = 45
 _RANGE_JOINT = re.compile(r" ?(?:[-–]|to|until|through) ?", _FLAGS)
@@ -89,6 +91,9 @@ _RELATIVE = re.compile(
     r"|(?P<lately>the other day))\b",
     _FLAGS,
 )
+_RELATIVE_HINT = re.compile(
+    f"day|night|morning|afternoon|evening|tomorrow|week|year|{_SEASON}|{_SHORT_WEEKDAY}"
+)
 _DURATION = re.compile(rf"\b(?P<count>{_COUNT}) (?P<units>month|year)s?\b(?! ago| old)", _FLAGS)
 
 
@@ -110,7 +115,7 @@ def _written_dates(text: str) -> list[Mention]:
     """A file's versions share most of their lines, so each line is read once."""
     found: list[Mention] = []
     at = 0
-    for line in _UNUSUAL_SPACE.sub(" ", text).split("\n"):
+    for line in (text if text.isprintable() else _UNUSUAL_SPACE.sub(" ", text)).split("\n"):
         if mentions := _in_line(line):
             found += (Mention(at + m.start, at + m.end, m.period, m.anchor) for m in mentions)
         at += len(line) + 1
@@ -119,7 +124,7 @@ def _written_dates(text: str) -> list[Mention]:
 
 @cached_by_text
 def _in_line(text: str) -> list[Mention]:
-    if not _ANY_DATE.search(text):
+    if not (_DATE_HINT.search(text.lower()) and _ANY_DATE.search(text)):
         return []
     found: list[Mention] = []
     taken: set[int] = set()
@@ -202,12 +207,12 @@ def parse_timestamp(text: str) -> date | None:
 def relative_dates(text: str, timestamp: str) -> tuple[Mention, ...]:
     """Phrases such as "last week", each with the days it means when said at `timestamp`."""
     anchor = parse_timestamp(timestamp)
-    if anchor is None or not (matches := list(_RELATIVE.finditer(text))):
+    if anchor is None or not _RELATIVE_HINT.search(text.lower()):
         return ()
     written = {n for mention in _written_dates(text) for n in range(mention.start, mention.end)}
     return tuple(
         Mention(*match.span(), _resolve(match, anchor), anchor)
-        for match in matches
+        for match in _RELATIVE.finditer(text)
         if written.isdisjoint(range(*match.span()))
     )
 
@@ -221,7 +226,8 @@ def dates_in(text: str, timestamp: str = "") -> tuple[Mention, ...]:
 @cached_by_text
 def beginnings(text: str, timestamp: str) -> tuple[Mention, ...]:
     """When each duration began, had it lasted until `timestamp`: "for 7 years" gives a year."""
-    if (anchor := parse_timestamp(timestamp)) is None:
+    anchor, lower = parse_timestamp(timestamp), text.lower()
+    if anchor is None or not ("month" in lower or "year" in lower):
         return ()
     return tuple(
         Mention(*match.span(), _counted(anchor, match["count"], match["units"].lower(), -1), anchor)

@@ -34,12 +34,14 @@ class WordedFact:
 
     def words(self, text: str, timestamp: str = "") -> set[str]:
         """The different words of a text that match this fact."""
-        found = {stem for _, stem in pairings(self.stems, stems(text))}
-        return words_with(found, text) if found else set()
+        return words_with(found, text) if (found := self._matches(text)) else set()
 
     def spans(self, text: str, timestamp: str = "") -> list[tuple[int, int]]:
         """The character ranges of a text that match this fact, in order and apart."""
-        return places(words, text) if (words := self.words(text)) else []
+        return places(found, text) if (found := self._matches(text)) else []
+
+    def _matches(self, text: str) -> set[str]:
+        return {stem for _, stem in pairings(self.stems, stems(text))}
 
     def share(self, text: str, timestamp: str = "") -> float:
         """How much of this fact can be read from a text, from 0 to 1."""

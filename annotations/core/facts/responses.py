@@ -96,10 +96,10 @@ def denies(answer: str) -> bool:
 
 def polarity(answer: str, question: str) -> bool | None:
     """True for a yes and False for a no; None where the answer or the question is neither."""
-    closed = _YES_NO_QUESTION.search(question) or _TAG_QUESTION.search(question)
-    if not closed or not (stance := _STANCE.match(answer)):
-        return None
-    return not stance["no"]
+    stance = _STANCE.match(answer)
+    if stance and (_YES_NO_QUESTION.search(question) or _TAG_QUESTION.search(question)):
+        return not stance["no"]
+    return None
 
 
 def without_stance(answer: str) -> str:

@@ -166,7 +166,7 @@ def stems(text: str) -> frozenset[str]:
 
 @cached_by_text
 def _stems_of_word(word: str) -> tuple[str, ...]:
-    return tuple(term.stem for term in terms(word))
+    return tuple(filter(None, (_stem(each[:_LONGEST_WORD]) for each in _TOKEN.findall(word))))
 
 
 def words_with(wanted: Set[str], text: str) -> set[str]:
@@ -195,9 +195,10 @@ def _multiplied(amount: re.Match[str]) -> str:
     return f"{(value + (0.5 if half else 0)) * _MULTIPLES.get(multiple, 1):.12g}"
 
 
-def places(words: Set[str], text: str) -> list[tuple[int, int]]:
-    """The character ranges in which a text has these words."""
-    return [match.span() for match in _TOKEN.finditer(text) if match[0] in words]
+def places(wanted: Set[str], text: str) -> list[tuple[int, int]]:
+    """The character ranges in which a text has one of these stems."""
+    tokens = _TOKEN.finditer(text)
+    return [each.span() for each in tokens if _stem(each[0][:_LONGEST_WORD]) in wanted]
 
 
 @cached_by_text
@@ -361,6 +362,7 @@ def is_asked_in_english(question: str, *answers: str) -> bool:
     return len(words) < _FEWEST_WITHOUT_ENGLISH or any(english)
 
 
+@lru_cache(maxsize=8)
 def _common_words(text: str) -> list[str]:
     """Without names, which may come from any language."""
     text = text[:LONGEST_SOUGHT]

@@ -145,7 +145,7 @@ def _check_reference(answer: str, record: CaseRecord) -> AnswerCheck:
     reference = FactPaths.of(record).reference
     if reference.is_rubric:
         return _check_rubric(reference, record)
-    if _words(answer) and _words(answer) == _words(record.reference_answer):
+    if (words := _words(answer)) and words == _words(record.reference_answer):
         return _right("is the reference answer", 0.99)
     if abstains(answer) and not abstains(record.reference_answer):
         hedged = _check_committed(without_hedges(answer), reference, record)
@@ -166,10 +166,9 @@ def _can_read(record: CaseRecord, answer: str) -> bool:
 def _says_not_told(record: CaseRecord) -> bool:
     """Whether the reference answer is itself an abstention."""
     opening = record.reference_answer.partition(". ")[0]
-    if _INSTRUCTS.search(opening):
+    if not _NOT_TOLD.search(opening) or _INSTRUCTS.search(opening):
         return False
-    declines = _NOT_TOLD.search(opening) and not stems(without_hedges(opening))
-    return bool(declines) and abstains(opening)
+    return not stems(without_hedges(opening)) and abstains(opening)
 
 
 def _check_negation(
@@ -177,7 +176,8 @@ def _check_negation(
 ) -> AnswerCheck:
     """The words of "no peanuts" are in the wrong response, and need not be in the right one."""
     text, facts = record.reference_answer, reference.needed
-    denied = stems(ruled_out(text)) - stems(affirmed(text))
+    if denied := stems(ruled_out(text)):
+        denied -= stems(affirmed(text))
     sought = frozenset().union(*(fact.stems for fact in facts if isinstance(fact, WordedFact)))
     banned = WordedFact(text, denied & sought - _NEGATING)
     if not banned.stems or polarity(answer, record.question) in {reference.polarity} - {None}:
@@ -209,13 +209,17 @@ def _check_committed(answer: str, reference: Reference, record: CaseRecord) -> A
     kept = without_rejected(answer)
     # Asked what somebody cannot eat, "she cannot eat peanuts" rejects nothing.
     asked = f"{record.question}\n{record.reference_answer}"
-    negative = without_rejected(asked) != asked or ruled_out(asked) or stems(asked) & _NEGATING
-    if kept != answer and not negative and not any(fact.stated(kept) for fact in reference.facts):
+    rejects = kept != answer and not any(fact.stated(kept) for fact in reference.facts)
+    if rejects and not _is_negative(asked):
         return _wrong("names the answer only to reject it", 0.7, reference.facts)
     core = without_padding(answer, reference.facts, record)
     if core != answer and not _check_content(core, reference, record).correct:
         return _wrong("buries the answer among unrelated claims", 0.75, reference.facts)
     return check
+
+
+def _is_negative(text: str) -> bool:
+    return bool(without_rejected(text) != text or ruled_out(text) or stems(text) & _NEGATING)
 
 
 def _check_content(answer: str, reference: Reference, record: CaseRecord) -> AnswerCheck:
@@ -236,9 +240,9 @@ def _check_content(answer: str, reference: Reference, record: CaseRecord) -> Ans
 
 def _is_a_count(reference: Reference, record: CaseRecord) -> bool:
     return (
-        (not _ASKS_TIME.search(record.question) or read_question(record).asks_quantity)
+        any(map(is_number, stems(record.reference_answer)))
         and not any(isinstance(fact, DatedFact) for fact in reference.facts)
-        and any(map(is_number, stems(record.reference_answer)))
+        and (not _ASKS_TIME.search(record.question) or read_question(record).asks_quantity)
         and without_days(record.reference_answer) == record.reference_answer
     )
 
@@ -258,7 +262,8 @@ def _check_facts(facts: tuple[Fact, ...], answer: str, timestamp: str) -> Answer
 
 
 def _check_abstention(answer: str, record: CaseRecord) -> AnswerCheck:
-    rest, trap = without_hedges(answer), split_facts(record.trap_answer, stems(record.question))
+    trap = split_facts(record.trap_answer, stems(record.question))
+    rest = without_hedges(answer) if _GUESS.search(answer) else ""
     if trap and _GUESS.search(rest) and all(fact.stated(rest) >= _CARRIED for fact in trap):
         return AnswerCheck(False, "The dialogue does not tell, yet the response guesses.", 0.7)
     if abstains(answer):
