@@ -81,7 +81,7 @@ def _loading() -> Iterator[None]:
     yield
     gc.freeze()
     # By default, a sixth of a large report's time goes to searching its rows for garbage.
-    gc.set_threshold(20_000)
+    gc.set_threshold(20_000, 50)
     gc.enable()
 
 

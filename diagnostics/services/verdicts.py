@@ -9,7 +9,7 @@ from annotations.selectors.visibility import studies_of, unblinded
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival
 from diagnostics.core.evaluators.judgement import Judgement
 from diagnostics.models import Run, StoredFate, Verdict, VerdictReading, Vote
-from diagnostics.selectors.report.rows import fate_basis
+from diagnostics.selectors.report.facts import fate_basis
 
 
 @transaction.atomic(savepoint=False)

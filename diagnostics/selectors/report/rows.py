@@ -2,20 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from sys import intern
 from typing import Any
-from zlib import crc32
 
-from django.core.cache import caches
 from django.db.models import Case as Switch
-from django.db.models import Expression, F, TextField, Value, When
-from django.db.models.functions import Cast, JSONArray, Length, Ord
+from django.db.models import F, TextField, Value, When
+from django.db.models.functions import Cast, Length, Ord
 from django.db.models.lookups import Contains, Range, Regex
 
 from annotations.core.batches import batches, by_key
-from annotations.core.importing.dialogues.entries import digest
 from annotations.core.labelling.agreement import Pattern
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
@@ -26,23 +23,17 @@ from annotations.models import (
     Gold,
     Label,
     SecondLook,
-    Source,
     StoredTrace,
-    Study,
 )
-from annotations.selectors.agreement import round_agreements
+from annotations.selectors.agreement import label_counts, round_agreements
 from annotations.selectors.disputes import with_results
 from annotations.selectors.exports import release_rows
-from annotations.selectors.records import load_records, sets_with_errors
+from annotations.selectors.records import sets_with_errors
 from annotations.selectors.snapshot import wait_for_change
 from annotations.selectors.visibility import hidden_from
-from diagnostics.core.diagnosis import FactSurvival, Retrieval
-from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import (
     STAGE_OF,
-    Facts,
     Labelling,
     Look,
     NamedCase,
@@ -52,7 +43,7 @@ from diagnostics.core.report.statistics.rows import (
     Said,
     Subject,
 )
-from diagnostics.models import StoredFate
+from diagnostics.selectors.report.facts import NO_TRACE, FactReader, Traces, packed
 from diagnostics.selectors.report.runs import report_run
 from diagnostics.selectors.report.scope import (
     ReportScope,
@@ -62,12 +53,6 @@ from diagnostics.selectors.report.scope import (
 )
 from diagnostics.selectors.runs import runs_of
 
-MOST_TRACED_FOR_A_PAGE = 1000
-MOST_UNTRACED = 10_000
-"""With more cases without a trace, only a run works out the traits of their facts."""
-_NO_TRACE = 0, 0, ""
-"""A trace's import, what it records, and its dialogue."""
-Traces = Mapping[int, tuple[int, int, str]]
 _SETTLED = {
     Resolution.UNANIMOUS: "were unanimous",
     Resolution.CONSENSUS: "were agreed in discussion",
@@ -85,16 +70,6 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     stored = StoredTrace.objects.filter(source__in=published)
     traces = {r[0]: r[1:] for r in stored.values_list("case", "source", "recorded", "dialogue")}
     cases = filtered(scope, _case_rows(scope, traces))
-    few_untraced = sum(not case.recorded for case in cases) <= MOST_UNTRACED
-
-    def facts(own: Sequence[ReportCase], in_detail: Sequence[ReportCase]) -> Facts | None:
-        found = _stored_survival(study, own, in_detail, traces)
-        missing = [c for c in own if c.id not in found and (c.recorded or few_untraced)]
-        if not may_run_long and sum(bool(c.recorded) for c in missing) > MOST_TRACED_FOR_A_PAGE:
-            return None
-        found |= _followed(study, {case.id: traces.get(case.id, _NO_TRACE)[0] for case in missing})
-        return found
-
     subject = Subject(
         study=study.slug,
         trace_set=scope.trace_set.name if scope.trace_set else None,
@@ -116,9 +91,10 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         runs=partial(_runs, scope, chosen),
         questions=partial(questions_by_set, study, scope.cases),
         named=_named_cases,
-        facts=facts,
+        facts=FactReader(study, traces, cases, may_run_long),
         hidden=cache(partial(_hidden_cases, scope)),
         aids=cache(partial(_reading_aids, scope)),
+        label_counts=cache(partial(label_counts, study)),
         blind_stages=cache(partial(_blind_stages, scope)),
         experts=cache(partial(round_agreements, study, scope.trace_set)),
         labelling=partial(_labelling, scope, cases),
@@ -134,11 +110,6 @@ def _runs(scope: ReportScope, chosen: ReportRun | None) -> list[ReportRun]:
         for run in runs_of(scope.study).select_related("trace_set", "job", "study")
         if not only or run.trace_set_id in (None, only.pk) or run == scope.run
     ]
-
-
-def _packed(*columns: str | Expression) -> Cast:
-    """Columns as one text. Most rows repeat another's, so that few texts need to be decoded."""
-    return Cast(JSONArray(*columns), TextField())
 
 
 def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
@@ -163,7 +134,7 @@ def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
     else:
         lists = Cast("gold__flags", TextField()), Cast("gold__tags", TextField())
         settled = "status", "gold__outcome", "gold__resolution", *lists
-        rows = list(cases.values_list(*own, _packed("trace_set", "category", answered, *settled)))
+        rows = list(cases.values_list(*own, packed("trace_set", "category", answered, *settled)))
     kinds = {text: json.loads(text) for text in {row[3] for row in rows}}
     silent = names.keys() - {owner for owner, _, has_answer, *_ in kinds.values() if has_answer}
     only_errors = sets_with_errors(scope.cases.filter(trace_set__in=silent))
@@ -188,7 +159,7 @@ def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
         )[1:-2]
 
     found = [
-        ReportCase._make((pk, *shared(text, traces.get(pk, _NO_TRACE)), reference, response))
+        ReportCase._make((pk, *shared(text, traces.get(pk, NO_TRACE)), reference, response))
         for pk, reference, response, text in rows
     ]
     return with_dialogues(scope, found)
@@ -223,7 +194,7 @@ def _blind_stages(scope: ReportScope) -> dict[int, Said]:
         flagged = Contains(Cast("flags", TextField()), Flag.MODEL_LABELLED.value)
         by_model = Label.objects.filter(flagged, case__in=scope.cases)
         for case, model in by_model.values_list("case", "annotator"):
-            found[case] = frozenset(label for label in found[case] if label[0] != model)
+            found[case] = frozenset(label for label in found.get(case, ()) if label[0] != model)
     return found
 
 
@@ -275,54 +246,3 @@ def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
         system_shown=scope.study.show_system,
         settled={words: settled[kind] for kind, words in _SETTLED.items() if settled[kind]},
     )
-
-
-def fate_basis(study: Study) -> int:
-    """What a stored `FactSurvival` depends on beside the trace: the rules and the evidence."""
-    datasets = study.sources.filter(kind=Source.Kind.DIALOGUES, published=True).order_by("pk")
-    basis = [tracer.VERSION, *FactSurvival._fields, *datasets.values_list("pk", flat=True)]
-    return crc32(repr(basis).encode()) >> 1
-
-
-def _stored_survival(
-    study: Study, cases: Sequence[ReportCase], in_detail: Sequence[ReportCase], traces: Traces
-) -> dict[int, FactSurvival]:
-    """Runs store it. It no longer holds for a case whose trace is now from another import."""
-    stored = StoredFate.objects.filter(basis=fate_basis(study))
-    of_set = stored.filter(case__trace_set__in=study.trace_sets.filter(name=cases[0].trace_set))
-    missed_rank = Switch(When(retrieved=False, then="retrieval__0"))
-    columns = "case", "trace_source", _packed(*FactSurvival._fields[:-2], missed_rank)
-
-    @cache
-    def outline(text: str) -> FactSurvival:
-        followed, unfollowed, *steps, rank, hits, missed_rank = json.loads(text)
-        steps = [step if step is None else bool(step) for step in steps]  # SQLite gives 0 or 1.
-        return FactSurvival._make(
-            (followed, unfollowed, *steps, rank, hits, "", Retrieval(missed_rank or 0))
-        )
-
-    found = {
-        case: outline(text)
-        for case, source, text in of_set.values_list(*columns)
-        if traces.get(case, _NO_TRACE)[0] == source
-    }
-    for batch in batches(sorted(case.id for case in in_detail if case.id in found), 900):
-        rows = stored.filter(case__in=batch).values_list("case", "traits", "retrieval")
-        for case, traits, retrieval in rows:
-            found[case] = FactSurvival._make((*found[case][:-2], traits, Retrieval(*retrieval)))
-    return found
-
-
-def _followed(study: Study, sources: Mapping[int, int]) -> dict[int, FactSurvival]:
-    """What no run has stored is cached, so that the next page loads no trace."""
-    key = f"survival:{digest(repr((study.created_at, fate_basis(study), sources)))}"
-    if found := dict(caches["default"].get(key, {})):
-        return found
-    for batch in batches(sorted(sources), 200):
-        cases = list(Case.objects.filter(pk__in=batch))
-        found |= {
-            case.pk: survival_in(each)
-            for case, each in zip(cases, load_records(cases), strict=True)
-        }
-    caches["default"].set(key, found, timeout=None)
-    return found

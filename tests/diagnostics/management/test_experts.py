@@ -156,7 +156,7 @@ def test_each_run_is_tested_against_three_peoples_blind_labels(study, ann, bob):
     for unfit in ({"blind": False}, {"blind": True, "flags": ["model_labelled"]}):
         cases[0].labels.filter(annotator=cy.user).update(**unfit)
         settle_cases(cases[:1])
-        assert "too, and has 2." in words("report", "pets", "--run", "good")
+        assert "too, and has at most 2." in words("report", "pets", "--run", "good")
 
 
 def test_the_tracers_score_leads_with_unaided_gold_once_there_are_thirty(study, ann, bob):

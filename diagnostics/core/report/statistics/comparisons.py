@@ -56,16 +56,20 @@ class StandIn(Documented):
     """The alternative annotator test, by stage. With under three annotators it has no figures."""
 
     annotators: int
-    """Those with 30 blind labels on cases that the run scored and somebody else labelled."""
+    """Those with 30 blind labels on cases that the run scored and somebody else labelled.
+
+    Where fewer than three people have 30 labels of any kind, it is their number.
+    """
     winning_rate: float | None = None
     advantage: float | None = None
 
     def sentence(self, run: str) -> str:
         if self.winning_rate is None:
+            most = f"at most {self.annotators}" if self.annotators else "none"
             return (
                 f"The alternative annotator test cannot be given for run {run}: it needs "
                 f"{FEWEST_ANNOTATORS} annotators with blind labels on {FEWEST_CASES} scored cases "
-                f"that somebody else labelled too, and has {self.annotators}."
+                f"that somebody else labelled too, and has {most}."
             )
         result = "can" if self.winning_rate >= PASS_MARK else "cannot be trusted to"
         return (

@@ -13,6 +13,8 @@ from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.statistics import routing, scoring
 from diagnostics.core.report.statistics.accounting import GoldSummary, summarise_gold
 from diagnostics.core.report.statistics.comparisons import (
+    FEWEST_ANNOTATORS,
+    FEWEST_CASES,
     Comparison,
     RunEntry,
     RunPair,
@@ -223,6 +225,9 @@ class Findings:
         return routing.experts_curve(queue, self.verdicts(run), self.disagreements)
 
     def stand_in(self, run: ReportRun) -> StandIn:
+        people = sum(count >= FEWEST_CASES for count in self.rows.label_counts().values())
+        if people < FEWEST_ANNOTATORS:
+            return StandIn(annotators=people)
         labels, verdicts = self.rows.blind_stages(), self.verdicts(run)
         return stand_in(
             (given, said)

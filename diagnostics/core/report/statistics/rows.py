@@ -271,6 +271,8 @@ class Rows:
     hidden: Callable[[], Set[int]] = set
     """The cases that the reader must not meet under an outcome."""
     aids: Callable[[], Mapping[int, str]] = dict
+    label_counts: Callable[[], Mapping[int, int]] = dict
+    """By annotator, in the whole study."""
     blind_stages: Callable[[], Mapping[int, Said]] = dict
     experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": overall_agreement({})}
     """By round, the last first. A study's only round has no name."""
