@@ -30,8 +30,17 @@ def dialogue_of(case: Case) -> list[Turn] | None:
     """Every turn in order, each with its session and timestamp."""
     if own := stored_records([case])[0].dialogue:
         return list(turns_of(own))
-    question = dataset_question_of(case)
-    return _turns(question) if question else None
+    if not (question := dataset_question_of(case)):
+        return None
+    dialogue = Dialogue.objects.get(pk=question.dialogue_id)
+    digests = [digest for _, _, digest in dialogue.sessions]
+    stored = DialogueSession.objects.filter(study=dialogue.study_id, digest__in=digests)
+    words = dict(stored.values_list("digest", "utterances"))
+    return [
+        turn
+        for name, timestamp, digest in dialogue.sessions
+        for turn in Session(name, timestamp, UTTERANCES.validate_json(words[digest])).turns()
+    ]
 
 
 def evidence_positions(case: Case) -> dict[str, int]:
@@ -70,18 +79,6 @@ def dataset_question_of(case: Case) -> Candidate | None:
     asked = stored_records([case])[0] if len(candidates) > 1 else None
     named = (asked.question_id or asked.dialogue_id) if asked else ""
     return choose(case.source_key, candidates, named)
-
-
-def _turns(question: Candidate) -> list[Turn]:
-    dialogue = Dialogue.objects.get(pk=question.dialogue_id)
-    digests = [digest for _, _, digest in dialogue.sessions]
-    stored = DialogueSession.objects.filter(study=dialogue.study_id, digest__in=digests)
-    words = dict(stored.values_list("digest", "utterances"))
-    return [
-        turn
-        for name, timestamp, digest in dialogue.sessions
-        for turn in Session(name, timestamp, UTTERANCES.validate_json(words[digest])).turns()
-    ]
 
 
 def whole_memory(case: Case) -> WholeMemory:

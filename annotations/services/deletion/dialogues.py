@@ -99,8 +99,7 @@ class ReadAlone(CaseStep):
                     claim.save()
                     if setup := alone.get("setup"):
                         datasets[case.trace_set_id, claim.source_id] = setup["dataset"]
-                record, author = record_from(case, claims)
-                replace_record(case, author, record)
+                replace_record(case, *record_from(case, claims))
         for (trace_set, source), dataset in datasets.items():
             if not Claim.objects.filter(source=source).exclude(alone="").exists():
                 restate_dataset(trace_set, source, dataset)

@@ -140,7 +140,7 @@ class RestoreTraces(CaseStep):
                 if _judges_another_response(case, record):
                     continue
                 done.append(case)
-                replace_record(case, author, record)
+                replace_record(case, record, author)
                 if case.source_id == self.source:
                     Case.objects.filter(pk=case.pk).update(source=_heir(case, claims, self.source))
         Claim.objects.filter(case__in=done, source=self.source).delete()

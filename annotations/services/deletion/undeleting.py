@@ -156,29 +156,27 @@ class BringBack(ChangeStep):
 
     def apply(self, study: Study) -> None:
         held = HeldRows.objects.select_related("deletion").get(pk=self.rows)
-        _Reversal(study, held).run()
+        context = Context.model_validate(held.deletion.context)
+        list(lock_cases(held.cases))
+        with recounting(held.cases):
+            _Reversal(study, held, context).run()
+            _restore_seats_and_statuses(held.cases)
+        cases = list(lock_cases(held.cases))
+        settle_cases(cases, "A deletion was taken back.")
+        if any(case.biased_answer for case in cases):
+            note_probes(study)
+        Deletion.objects.filter(pk=held.deletion_id).update(context=context.model_dump(mode="json"))
         held.delete()
 
 
 class _Reversal:
-    def __init__(self, study: Study, held: HeldRows) -> None:
-        self.study, self.deletion, self.cases = study, held.deletion, held.cases
-        self.context = Context.model_validate(held.deletion.context)
+    """Puts back the rows of one transaction."""
+
+    def __init__(self, study: Study, held: HeldRows, context: Context) -> None:
+        self.study, self.cases, self.context = study, held.cases, context
         self.changes, self.time = held_changes(held), held.created_at
 
     def run(self) -> None:
-        list(lock_cases(self.cases))
-        with recounting(self.cases):
-            self._restore_rows()
-            self._restore_seats_and_statuses()
-        cases = list(lock_cases(self.cases))
-        settle_cases(cases, "A deletion was taken back.")
-        if any(case.biased_answer for case in cases):
-            note_probes(self.study)
-        self.deletion.context = self.context.model_dump(mode="json")
-        self.deletion.save(update_fields=["context"])
-
-    def _restore_rows(self) -> None:
         worked_on = self._worked_on()
         self._keep_later_work(worked_on)
         self._find_people()
@@ -320,22 +318,23 @@ class _Reversal:
                 else:
                     remove(orphans)
 
-    def _restore_seats_and_statuses(self) -> None:
-        """Each label has a seat, and a case has the status gold exactly when it has gold."""
-        seats = Seat.objects.filter(case=OuterRef("case"), annotator=OuterRef("annotator"))
-        labels = Label.objects.filter(case__in=self.cases)
-        for label in labels.exclude(Exists(seats.filter(lease_expires_at=None))):
-            own = Seat.objects.filter(case=label.case_id)
-            seat = own.filter(annotator=label.annotator_id).first()
-            seat = seat or own.filter(annotator=None).first()
-            last = own.aggregate(last=Max("number", default=0))["last"]
-            seat = seat or Seat(case_id=label.case_id, number=last + 1)
-            seat.annotator_id, seat.lease_expires_at = label.annotator_id, None
-            seat.save()
-        own_cases = Case.with_hidden.filter(pk__in=self.cases)
-        gold = Exists(Gold.objects.filter(case=OuterRef("pk")))
-        own_cases.filter(gold).update(status=Status.GOLD)
-        own_cases.filter(~gold, status=Status.GOLD).update(status=Status.OPEN)
+
+def _restore_seats_and_statuses(cases: list[int]) -> None:
+    """Each label has a seat, and a case has the status gold exactly when it has gold."""
+    seats = Seat.objects.filter(case=OuterRef("case"), annotator=OuterRef("annotator"))
+    labels = Label.objects.filter(case__in=cases)
+    for label in labels.exclude(Exists(seats.filter(lease_expires_at=None))):
+        own = Seat.objects.filter(case=label.case_id)
+        seat = own.filter(annotator=label.annotator_id).first()
+        seat = seat or own.filter(annotator=None).first()
+        last = own.aggregate(last=Max("number", default=0))["last"]
+        seat = seat or Seat(case_id=label.case_id, number=last + 1)
+        seat.annotator_id, seat.lease_expires_at = label.annotator_id, None
+        seat.save()
+    own_cases = Case.with_hidden.filter(pk__in=cases)
+    gold = Exists(Gold.objects.filter(case=OuterRef("pk")))
+    own_cases.filter(gold).update(status=Status.GOLD)
+    own_cases.filter(~gold, status=Status.GOLD).update(status=Status.OPEN)
 
 
 def _key(model: type[Model], row: Row) -> Any:

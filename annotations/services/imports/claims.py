@@ -86,12 +86,12 @@ class AmendCases(ChangeStep):
         with changing_records(cases):
             for case in cases:
                 record = CaseRecord.model_validate_json(self.lines[case.pk])
-                replace_record(case, self.source, record)
+                replace_record(case, record, self.source)
         if any(case.biased_answer for case in cases):
             note_probes(study)
 
 
-def replace_record(case: Case, source_id: int | None, record: CaseRecord) -> None:
+def replace_record(case: Case, record: CaseRecord, source_id: int | None) -> None:
     """Call it inside `changing_records`. A case that is given no source has no trace."""
     if source_id:
         columns = trace_columns(record) | {"source_id": source_id}
