@@ -1,7 +1,6 @@
 from annotations.models.cases import Case, CasePattern, Claim, PatternCount, StoredTrace, Tally
 from annotations.models.columns import choices_of
 from annotations.models.credentials import ApiToken, Invitation, PasswordReset, UsedPasswordReset
-from annotations.models.deletions import Deletion, HeldRows
 from annotations.models.dialogues import DatasetQuestion, Dialogue, DialogueSession, Doubt
 from annotations.models.jobs import Job, PendingStep, Submission, Worker
 from annotations.models.labels import Decision, Gold, HistoryEntry, Label, Review, SecondLook
@@ -18,7 +17,9 @@ from annotations.models.seats import (
 from annotations.models.sources import Source, TraceSet, Upload
 from annotations.models.studies import (
     ClosedRound,
+    Deletion,
     Guideline,
+    HeldRows,
     Membership,
     Role,
     SetAside,

@@ -12,7 +12,7 @@ from annotations.core.errors import Refused
 from annotations.core.importing.files import storable
 from annotations.core.labelling.guideline import Tag, read_tags
 from annotations.models import Deletion, Guideline, Source, Study, TraceSet
-from annotations.models.deletions import HELD_FOR
+from annotations.models.studies import HELD_FOR
 from annotations.selectors.prepared import Prepared
 
 
