@@ -1,7 +1,7 @@
 """Deleting a set, an import, a run or a study, and taking that back. Verdicts go with cases."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -29,6 +29,8 @@ from diagnostics.services.verdict_import import JUDGEMENT
 from diagnostics.services.verdicts import record_verdicts
 
 Target = Study | TraceSet | Source | Run
+Finder = Callable[[Study, str], Target]
+FINDERS: dict[str, Finder] = {"set": find_trace_set, "run": find_run, "import": find_import}
 UNFINISHED = (Run.State.RUNNING, Run.State.PAUSED)
 
 
@@ -181,7 +183,6 @@ class WithdrawVerdicts(CaseStep):
 
 def find_target(study: Study, given: Mapping[str, object]) -> Target:
     """`given` has a value for exactly one of `set`, `run`, `import` and `all`."""
-    finders = {"set": find_trace_set, "run": find_run, "import": find_import}
-    if len(named := [kind for kind in (*finders, "all") if given.get(kind)]) != 1:
+    if len(named := [kind for kind in (*FINDERS, "all") if given.get(kind)]) != 1:
         raise Refused("Name one thing to delete: a set, a run, an import, or all of the study.")
-    return study if given.get("all") else finders[named[0]](study, str(given[named[0]]))
+    return study if given.get("all") else FINDERS[named[0]](study, str(given[named[0]]))

@@ -46,7 +46,7 @@ def import_verdicts(
         into, report = stage_set(stage, SetChoice(trace_set)), stage.report
         index = _ResultIndex(into, _imported_run(stage.study, name), create=create_cases)
         for file in files:
-            opened = InputFile(file.name, read_results(file), BARE_CASES, file.path)
+            opened = InputFile[Result](file.name, read_results(file), BARE_CASES, file.path)
             results = {}
             for result in stage.entries(opened):
                 try:
