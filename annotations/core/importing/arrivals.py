@@ -1,6 +1,7 @@
 """Reading an import's records, on two cores, into what the database stores of them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from hashlib import sha256
 from itertools import chain
@@ -12,22 +13,23 @@ from annotations.core.errors import BadFile
 from annotations.core.identity import case_id
 from annotations.core.importing.comparison import NO_TRACE
 from annotations.core.importing.files import Item, read_each
+from annotations.core.importing.files.json_reader import DECODER
 from annotations.core.importing.inputs import InputFile
 from annotations.core.probes.sides import traits_of
 from annotations.core.records import CaseRecord
 from annotations.core.two_cores import map_on_two_cores
 
 CHARACTERS_A_MILLISECOND = 40_000
-LEAST_MILLISECONDS = 0.1
 
 
 class _Job(NamedTuple):
-    item: object
-    read: Callable[[Item], object] | None
+    item: Any
+    read: Callable[[Item], object] | None = None
+    text: str = ""
+    """In the place of the item's value, which costs more to keep and send than to parse again."""
 
     def weight(self) -> float:
-        size = self.item.size if isinstance(self.item, Item) else 0
-        return LEAST_MILLISECONDS + size / CHARACTERS_A_MILLISECOND
+        return 0.1 + len(self.text) / CHARACTERS_A_MILLISECOND if self.text else 1
 
 
 class _End(NamedTuple):
@@ -86,22 +88,25 @@ def read_arrivals(
     work, jobs = partial(_work, arrive), _jobs(inputs)
     # A record that has been read already takes longer to send than to finish here.
     unread = all(input_file.read for input_file in inputs)
-    results = map_on_two_cores(work, jobs, _Job.weight) if unread else map(work, jobs)
-    entries = chain.from_iterable(results)
-    for input_file in inputs:
-        yield InputFile(input_file.name, _up_to_end(entries), input_file.format, input_file.path)
+    results = map_on_two_cores(work, jobs, _Job.weight) if unread else (work(job) for job in jobs)
+    with closing(results):
+        entries = chain.from_iterable(results)
+        yield from (InputFile(f.name, _up_to_end(entries), f.format, f.path) for f in inputs)
 
 
 def _jobs(inputs: Sequence[InputFile[CaseRecord]]) -> Iterator[_Job]:
     try:
-        for each in inputs:
-            yield from (_Job(item, each.read) for item in chain(each.items, [_End()]))
+        for input_file in inputs:
+            for item in chain(input_file.items, [_End()]):
+                text = item.text if isinstance(item, Item) else ""
+                yield _Job(item._replace(value=None) if text else item, input_file.read, text)
     except BadFile as fault:
-        yield _Job(_End(fault), None)
+        yield _Job(_End(fault))
 
 
 def _work(arrive: Callable[[CaseRecord], Arrival], job: _Job) -> list[object]:
-    entries = read_each([job.item], job.read) if job.read else [job.item]
+    item = job.item._replace(value=DECODER.decode(job.text)) if job.text else job.item
+    entries = read_each([item], job.read) if job.read else [item]
     return [arrive(each) if isinstance(each, CaseRecord) else each for each in entries]
 
 

@@ -50,8 +50,8 @@ class Item(NamedTuple):
     """From 0, in its array or among the lines that are not blank."""
     key: str | None = None
     """The name that it, or its array, has in a top-level object."""
-    size: int = 0
-    """Its characters in the file, with any space before it."""
+    text: str = ""
+    """Its JSON, where it was parsed alone."""
 
     def bad(self, cause: str, field: str = "") -> BadFile:
         return BadFile(self.file, f"{self.place}, field {field}" if field else self.place, cause)
@@ -149,12 +149,7 @@ def array_items(reader: JsonReader, keys: Keys = ()) -> Iterator[Item]:
     key = None if keys in ((), ("records",)) else keys[-1]
     for position in reader.elements():
         place = f"record {position + 1}" if key is None else f"record {key}_{position}"
-        yield _item(reader, place, position, key)
-
-
-def _item(reader: JsonReader, place: str, position: int, key: str | None = None) -> Item:
-    start, value = reader.offset, reader.value()
-    return Item(value, reader.source.name, place, position, key, reader.offset - start)
+        yield Item(reader.value(), reader.source.name, place, position, key, reader.parsed)
 
 
 def _layout(reader: JsonReader) -> InObject[Item] | None:
@@ -196,9 +191,9 @@ def _first_lines(source: UserFile) -> tuple[str, str]:
 
 def _lines(reader: JsonReader) -> Iterator[Item | BadFile]:
     for position, _ in enumerate(iter(reader.peek, "")):
-        start, place, value = reader.offset, f"line {reader.locate()[0]}", reader.line()
-        item = Item(value, reader.source.name, place, position, size=reader.offset - start)
-        yield value if isinstance(value, BadFile) else item
+        place = f"line {reader.locate()[0]}"
+        item = Item(reader.line(), reader.source.name, place, position, text=reader.parsed)
+        yield item.value if isinstance(item.value, BadFile) else item
 
 
 def _values(reader: JsonReader, in_object: InObject[Entry]) -> Iterator[Item | Entry]:
@@ -209,7 +204,8 @@ def _values(reader: JsonReader, in_object: InObject[Entry]) -> Iterator[Item | E
 
 
 def _record(reader: JsonReader, position: int) -> Iterator[Item]:
-    yield _item(reader, f"record {position + 1}", position)
+    place = f"record {position + 1}"
+    yield Item(reader.value(), reader.source.name, place, position, text=reader.parsed)
 
 
 def _keyed(reader: JsonReader, _position: int, *, enveloped: bool = False) -> Iterator[Item]:
@@ -219,7 +215,7 @@ def _keyed(reader: JsonReader, _position: int, *, enveloped: bool = False) -> It
         elif reader.peek() == "[":
             yield from array_items(reader, (key,))
         else:
-            yield _item(reader, f"record {key}", 0, key)
+            yield Item(reader.value(), reader.source.name, f"record {key}", 0, key, reader.parsed)
 
 
 def at(*paths: str, default: Any = ...) -> Any:

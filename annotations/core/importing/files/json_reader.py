@@ -16,12 +16,13 @@ from typing import Any
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import limits
-from annotations.core.importing.files.user_file import CHUNK_BYTES, UserFile, storable, text_chunks
+from annotations.core.importing.files.user_file import CHUNK_BYTES, UserFile, text_chunks
 
 DECODER = JSONDecoder(parse_constant=lambda _: None, strict=False)
 # Files that were joined end to end keep their byte order marks.
 NOT_SPACE = re.compile(r"[^ \t\n\ufeff]")
-UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+# The group is a NUL or a lone surrogate. An escaped backslash and a pair are passed over.
+ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u0000|u[dD][89a-fA-F]..))")
 LONGEST_TOKEN = len(r"\ud83d\ude00")
 LONGEST_BROKEN_RECORD = 250_000
 NOT_VALID = "this is not valid JSON"
@@ -33,6 +34,8 @@ class JsonReader:
 
     def __init__(self, source: UserFile) -> None:
         self.source = source
+        self.parsed = ""
+        """The JSON of the last value."""
         self._chunks = text_chunks(source)
         self._text = ""
         self._at = 0
@@ -127,9 +130,13 @@ class JsonReader:
 
     def locate(self) -> tuple[int, int]:
         """The line and the column that have been reached."""
-        before, line_feed, last = self._text[self._located : self._at].rpartition("\n")
-        self._line += before.count("\n") + len(line_feed)
-        self._column = len(last) + (1 if line_feed else self._column)
+        if (last := self._text.rfind("\n", self._located, self._at)) < 0:
+            self._column += self._at - self._located
+        else:
+            # Finding is far quicker than counting, and a long line has nothing to count.
+            first = self._text.find("\n", self._located)
+            self._line += self._text.count("\n", first, last + 1)
+            self._column = self._at - last
         self._located = self._at
         return self._line, self._column
 
@@ -158,7 +165,9 @@ class JsonReader:
             raise self.bad(limits.record_too_large())
         if _is_too_deep(value):
             raise self.bad(limits.TOO_DEEP)
-        return _storable(value) if UNSTORABLE_ESCAPE.search(text, start, end) else value, end
+        written = text[start:end]
+        self.parsed = ESCAPE.sub(lambda found: r"\ufffd" if found[1] else found[0], written)
+        return value if self.parsed == written else DECODER.decode(self.parsed), end
 
     def _read_more(self) -> bool:
         """Drop what was consumed and double the rest, so that retries stay linear in cost."""
@@ -191,13 +200,3 @@ def _is_too_deep(value: Any) -> bool:
         if not (level := get_referents(*level)):
             return False
     return any(isinstance(each, dict | list) for each in level)
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, str):
-        return storable(value)
-    if isinstance(value, list):
-        return [_storable(child) for child in value]
-    if isinstance(value, dict):
-        return {storable(key): _storable(child) for key, child in value.items()}
-    return value

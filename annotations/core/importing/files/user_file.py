@@ -194,10 +194,15 @@ def _pieces(file: BufferedReader) -> Iterator[bytes]:
 
 def storable(text: str) -> str:
     """The text with U+FFFD for NUL and for lone surrogates, which PostgreSQL refuses."""
-    # Encoding drops lone surrogates, and finds them six times as fast as the pattern does.
-    if "\0" not in text and len(text.encode("utf-32", "ignore")) == 4 * (len(text) + 1):
-        return text
     return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def _replace_surrogate(error: UnicodeError) -> tuple[str, int]:
+    """Any other fault is raised. Searching the text afterwards takes longer than decoding it."""
+    return "\N{REPLACEMENT CHARACTER}", codecs.lookup_error("surrogatepass")(error)[1]
+
+
+codecs.register_error("replace-surrogates", _replace_surrogate)
 
 
 def text_lines(source: UserFile) -> Iterator[str]:
@@ -212,7 +217,7 @@ def text_lines(source: UserFile) -> Iterator[str]:
     yield from StringIO(rest)
 
 
-def text_chunks(source: UserFile, errors: str = "surrogatepass") -> Iterator[str]:
+def text_chunks(source: UserFile, errors: str = "replace-surrogates") -> Iterator[str]:
     """Only Unicode is read, since a few short notes are too little to tell code pages apart."""
     head = source.head()
     encoding = json.detect_encoding(head)
@@ -232,4 +237,4 @@ def text_chunks(source: UserFile, errors: str = "surrogatepass") -> Iterator[str
             raise source.bad(cause, f"line {line}") from None
         line += text.count("\n")
         if text:
-            yield storable(text)
+            yield text.replace("\0", "\N{REPLACEMENT CHARACTER}")

@@ -1,9 +1,11 @@
 """The native format: each record is a `CaseRecord`, and may bring its own conversation."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from heapq import nlargest
+from itertools import chain, islice
 from pathlib import Path
 from textwrap import shorten
 
@@ -42,6 +44,7 @@ _ONLY_MESSAGES = (
     '"needs": ["peanut allergy"], "dialogue": [{"role": "user", "content": "I have a peanut '
     'allergy."}]}'
 )
+_OPENING_ID = re.compile(rb'\{"id": ?(?:"([^"\\]+)"|(\d+)),')
 _MOST_TURNS = 5
 """For each fact. A long dialogue may repeat one very often."""
 REQUIRED = {"id", "question", "reference_answer", "response"}
@@ -108,28 +111,51 @@ def traced(case: CaseRecord, system: str, trace: Trace) -> CaseRecord:
 
 def latest_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:
     """The records, less those whose id was run again later."""
-    lists: defaultdict[Keys, list[Row]] = defaultdict(list)
+    replaced = {} if _opens_each_line_with_another_id(source) else _run_again(source)
     seen, ignored = set[str](), set[str]()
-    # The second reading meets a fault again, after the sound records that come before it.
-    with suppress(BadFile):
-        for number, item in enumerate(json_items(source.quietly())):
-            if isinstance(item, Item) and "id" in (item := _with_defaults(item)).fields:
-                if number < RECORDS_SEARCHED or item.fields.keys() - seen:
-                    seen.update(item.fields)
-                    ignored |= _ignored_fields(item.fields) - READ_ELSEWHERE
-                get = item.fields.get
-                key, question = str(get("id")), hash(f"{get('question') or ''}{get('key') or ''}")
-                setup, answered = hash(str(get("setup"))), bool(get("response"))
-                stub = not (answered or get("error"))
-                lists[(item.key or "",)].append(Row(number, key, question, setup, answered, stub))
-    replaced = replaced_rows(lists)
-    yield from (item for number, item in enumerate(json_items(source)) if number not in replaced)
+    for number, item in enumerate(json_items(source)):
+        fields = _with_defaults(item).fields if isinstance(item, Item) else {}
+        if "id" in fields and (number < RECORDS_SEARCHED or fields.keys() - seen):
+            seen.update(fields)
+            ignored |= _ignored_fields(fields) - READ_ELSEWHERE
+        if number not in replaced:
+            yield item
     if replaced:
         yield Notice(source.name, "", rerun_notice(len(replaced)))
     if ignored:
         names = shorten(", ".join(sorted(ignored)), 300, placeholder=" …")
         advice = "To keep values of your own, put them under `metadata`."
         yield Notice(source.name, "", f"these fields were ignored: {names}. {advice}")
+
+
+def _opens_each_line_with_another_id(source: UserFile) -> bool:
+    """Most files do, which rules out a rerun without parsing them twice."""
+    ids, start = set[bytes](), b""
+    with suppress(BadFile):
+        for chunk in chain(source.quietly().chunks(), [b"\n"]):
+            *lines, rest = (start + chunk).replace(b"\r", b"\n").split(b"\n")
+            start = rest[:1000]
+            for found in map(_OPENING_ID.match, filter(None, lines)):
+                if not found or (key := found[1] or found[2]) in ids:
+                    return False
+                ids.add(key)
+        # An envelope may open with an id as well.
+        return any(each.place == "line 1" for each in islice(json_items(source.ahead()), 1))
+    return False
+
+
+def _run_again(source: UserFile) -> dict[int, int]:
+    lists: defaultdict[Keys, list[Row]] = defaultdict(list)
+    # The second reading meets a fault again, after the sound records that come before it.
+    with suppress(BadFile):
+        for number, item in enumerate(json_items(source.quietly())):
+            if isinstance(item, Item) and "id" in (fields := _with_defaults(item).fields):
+                get = fields.get
+                key, question = str(get("id")), hash(f"{get('question') or ''}{get('key') or ''}")
+                setup, answered = hash(str(get("setup"))), bool(get("response"))
+                stub = not (answered or get("error"))
+                lists[(item.key or "",)].append(Row(number, key, question, setup, answered, stub))
+    return replaced_rows(lists)
 
 
 def _ignored_fields(fields: Fields) -> set[str]:

@@ -245,7 +245,7 @@ def log_items(source: UserFile) -> Iterator[Item | BadFile | Notice]:
             # Those of `legacy_traces.jsonl` get the keys that they have in `legacy_trace.json`.
             key = str(item.fields.get("conversation_id", ""))
             for position, record in enumerate(records, positions[key]):
-                yield Item(record, item.file, item.place, position, key, item.size // len(records))
+                yield Item(record, item.file, item.place, position, key)
             positions[key] += len(records)
         else:
             yield item

@@ -59,7 +59,7 @@ def test_one_pretty_printed_record_is_not_taken_for_a_collection(tmp_path):
 
 
 def test_items_know_their_place(tmp_path):
-    assert items(tmp_path, '{"7": [1, 2]}')[1] == Item(2, "upload.json", "record 7_1", 1, "7", 2)
+    assert items(tmp_path, '{"7": [1, 2]}')[1] == Item(2, "upload.json", "record 7_1", 1, "7", "2")
     assert items(tmp_path, "[1, 2]")[1].place == "record 2"
     assert items(tmp_path, '{"a": 1}\n\n{"a": 2}')[1].place == "line 3"
 

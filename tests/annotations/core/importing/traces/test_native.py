@@ -130,3 +130,22 @@ def test_the_fields_that_are_ignored_are_named_once(tmp_path):
     assert notice.startswith(
         "these fields were ignored: ticket, trace.retreived, trace.retrieved.distance. To keep"
     )
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "again", ['"id": "7"', '"id":7', r'"id": "\u0037"', '"error": "", "id": 7']
+)
+def test_a_rerun_replaces_its_row_however_its_id_is_written(tmp_path, again, line_end):
+    asked = '"question": "Year?", "reference_answer": "2019", "trace": {}'
+    rows = [('"id": "7"', "first"), ('"id": "8"', "other"), (again, "second")]
+    lines = [f'{{{key}, {asked}, "response": "{response}"}}' for key, response in rows]
+    (path := tmp_path / "own.jsonl").write_bytes(line_end.join(lines).encode())
+    found = [each.response for each in read_traces(path) if isinstance(each, CaseRecord)]
+    assert found == ["other", "second"]
+
+
+def test_a_rerun_replaces_its_row_in_an_envelope_that_has_an_id(read):
+    rows = [LEAST | {"response": response} for response in ("first", "second")]
+    case, _notice = read({"id": "run-1", "records": rows})
+    assert case.response == "second"
