@@ -20,10 +20,11 @@ from annotations.core.importing.files.items import first_fields
 from annotations.core.importing.inputs import InputFile, Notice
 from annotations.core.importing.labels import is_header, is_label_table, open_labels
 from annotations.core.importing.traces import failures, graph, halumem, mem0, native
+from annotations.core.importing.traces.hits import MEM0
 from annotations.core.importing.traces.hypotheses import is_hypothesis, open_hypotheses
 from annotations.core.importing.traces.memeval import classic, events
 from annotations.core.importing.traces.memeval.backends import read_subjects
-from annotations.core.importing.traces.memeval.shapes import MEM0, OPENCLAW
+from annotations.core.importing.traces.memeval.shapes import OPENCLAW
 from annotations.core.importing.traces.native import latest_items
 from annotations.core.importing.traces.results.mapping import ReadingOptions
 from annotations.core.importing.traces.results.names import is_result

@@ -8,8 +8,7 @@ from annotations.core.batches import by_key
 from annotations.core.importing.files import Fields, Item, parse
 from annotations.core.importing.files.items import at
 from annotations.core.importing.traces import native
-from annotations.core.importing.traces.hits import relation_text, similarities_only
-from annotations.core.importing.traces.memeval.shapes import MEM0
+from annotations.core.importing.traces.hits import MEM0, relation_text, similarities_only
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Event, Hit, Memory, Operation, Trace, Value
 

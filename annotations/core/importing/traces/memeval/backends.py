@@ -9,12 +9,11 @@ from pydantic import model_validator
 
 from annotations.core.importing.files import Item, parse
 from annotations.core.importing.files.items import objects
-from annotations.core.importing.traces.hits import similarities_only, unscored
+from annotations.core.importing.traces.hits import MEM0, similarities_only, unscored
 from annotations.core.importing.traces.memeval import classic
 from annotations.core.importing.traces.memeval.chains import RawWrite, chained, writes
 from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
-    MEM0,
     OPENCLAW,
     Note,
     RawEvent,

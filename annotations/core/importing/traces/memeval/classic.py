@@ -8,11 +8,15 @@ from typing import Any
 from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.entries import spoken
 from annotations.core.importing.files import Fields, Item, parse
-from annotations.core.importing.traces.hits import in_overall_order, looks_like_a_mem, unscored
+from annotations.core.importing.traces.hits import (
+    MEM0,
+    in_overall_order,
+    looks_like_a_mem,
+    unscored,
+)
 from annotations.core.importing.traces.memeval.chains import RawWrite, chained, memories_of, writes
 from annotations.core.importing.traces.memeval.shapes import (
     A_MEM,
-    MEM0,
     Entry,
     Note,
     RawEvent,

@@ -18,7 +18,6 @@ from annotations.core.importing.traces.hits import HITS
 from annotations.core.records import CaseRecord, Setup
 from annotations.core.trace import Hit, Trace, Value
 
-MEM0 = "mem0"
 A_MEM = "A-mem"
 OPENCLAW = "OpenClaw"
 

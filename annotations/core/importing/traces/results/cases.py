@@ -21,9 +21,9 @@ from annotations.core.importing.dialogues.entries import (
 from annotations.core.importing.inputs import Notice
 from annotations.core.importing.traces import native
 from annotations.core.importing.traces.failures import TROUBLE, failed_run, is_error
+from annotations.core.importing.traces.hits import read_hits
 from annotations.core.importing.traces.memeval.shapes import key_of
 from annotations.core.importing.traces.results.finding import SIDE, Found, Values, parsed
-from annotations.core.importing.traces.results.hits import read_hits
 from annotations.core.importing.traces.results.mapping import REQUIRED, Dataset, FieldGuesser
 from annotations.core.importing.traces.results.names import (
     ERRORS,

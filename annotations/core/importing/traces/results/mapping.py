@@ -11,9 +11,9 @@ from annotations.core.facts.words import stems
 from annotations.core.importing.dialogues.entries import KnownQuestion
 from annotations.core.importing.files import UserFile
 from annotations.core.importing.traces.failures import is_error
+from annotations.core.importing.traces.hits import SPEAKER, can_be_hits, read_hits
 from annotations.core.importing.traces.results import names
 from annotations.core.importing.traces.results.finding import Values, parsed, value_at
-from annotations.core.importing.traces.results.hits import SPEAKER, can_be_hits, read_hits
 from annotations.core.importing.traces.results.judges import Judge, votes_in, word_of, yes_or_no
 from annotations.core.importing.traces.results.names import (
     ANSWER,
