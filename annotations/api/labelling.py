@@ -17,10 +17,10 @@ from annotations.core.records import Expected
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.core.trace import Trace
 from annotations.models import Case, Label, Role, choices_of
+from annotations.selectors import own_work
 from annotations.selectors.cases import case_named
 from annotations.selectors.dialogues import FORMER_LENGTH
 from annotations.selectors.disputes import case_version
-from annotations.selectors.own_labels import own_label
 from annotations.selectors.queue import others_hold_work
 from annotations.selectors.records import load_record
 from annotations.selectors.visibility import Access
@@ -176,7 +176,7 @@ class CaseDetail(APIView):
         """The case, with the labels that you may see. Seeing others' fixes your blind label."""
         access, case = _case_access(request, case_id)
         shown = _shown(access, case, discussion := read_discussion(access=access, case=case))
-        if not discussion and (label := own_label(access, case)):
+        if not discussion and (label := own_work.label_on(access, case)):
             shown["labels"] = [label]
         return Response(CaseDetailSerializer(shown).data)
 

@@ -20,7 +20,7 @@ def adjudication_queues(access: Access) -> dict[str, QuerySet[Case]]:
     user = access.user.pk
     decidable = ~Q(labelled_by(user))
     if access.study.self_adjudication:
-        decidable |= unblinded(user)
+        decidable |= Q(unblinded(user))
     if access.annotator:
         decidable &= ~hidden_from(user)
     # An outcome's first character is its stage, or the letter of "correct" or "unjudgeable".
@@ -55,7 +55,7 @@ def open_discussions(access: Access) -> QuerySet[Any]:
     kinds = [HistoryEntry.Kind.COMMENT, HistoryEntry.Kind.POSITION, HistoryEntry.Kind.REOPENED]
     said = HistoryEntry.objects.filter(case=OuterRef("pk"), kind__in=kinds).order_by("-pk")
     cases = _disputed(access).filter(labelled_by(access.user.pk), unblinded(access.user.pk))
-    return marking_reopened(cases).annotate(last_speaker=Subquery(said.values("actor")[:1]))
+    return marking_reopened(cases.annotate(last_speaker=Subquery(said.values("actor")[:1])))
 
 
 def marking_reopened(cases: QuerySet[Case]) -> QuerySet[Any]:

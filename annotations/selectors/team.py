@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotations.core.batches import by_key
 from annotations.models import Label, Membership, Role, Study
 from annotations.selectors.cases import study_labels
-from annotations.selectors.own_labels import held_by_practice
+from annotations.selectors.own_work import held_by_practice
 from annotations.selectors.visibility import Access, studies_of
 
 

@@ -218,11 +218,6 @@ def visible_precedents(access: Access) -> QuerySet[Decision]:
     labelling = Seat.objects.filter(
         case=OuterRef("case"), annotator=access.user, lease_expires_at__isnull=False
     )
-    return (
-        Decision.objects.filter(case__study=access.study, case__gold__decision=F("pk"))
-        .exclude(precedent="")
-        .filter(
-            ~Exists(labelling), ~checks(access.user.pk, "case"), ~reviews(access.user.pk, "case")
-        )
-        .order_by("pk")
-    )
+    standing = Decision.objects.filter(case__study=access.study, case__gold__decision=F("pk"))
+    at_work = Exists(labelling) | checks(access.user.pk, "case") | reviews(access.user.pk, "case")
+    return standing.exclude(precedent="").exclude(at_work).order_by("pk")

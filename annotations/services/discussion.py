@@ -8,15 +8,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment
 from annotations.models import Case, DisputeNotice, Gold, HistoryEntry, Label, Study, Unblinding
+from annotations.selectors import own_work
 from annotations.selectors.disputes import shared_history, unopened_discussions
-from annotations.selectors.own_labels import own_label
-from annotations.selectors.visibility import (
-    Access,
-    holds,
-    knows_of_others,
-    may_see_opinions,
-    unblinded,
-)
+from annotations.selectors.visibility import Access, knows_of_others, may_see_opinions
 from annotations.services.cases import lock_case
 from annotations.services.labels import save_label
 
@@ -68,8 +62,8 @@ def change_position(
 ) -> None:
     """Restate a label in the discussion. The note says why; the label keeps its blind one."""
     lock_case(case)
-    label = own_label(access, case)
-    if label is None or not holds(unblinded(access.user.pk), case):
+    label = own_work.label_on(access, case)
+    if label is None or not Unblinding.objects.filter(case=case, user=access.user).exists():
         raise Forbidden("Only a case's annotators take positions, once its discussion is open.")
     restated = {"outcome", "unjudgeable_reason", "stance", "factors"}
     restated |= {"flags", "tags"} & assessment.model_fields_set

@@ -9,25 +9,10 @@ from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Ruling
 from annotations.core.taxonomy import Outcome
-from annotations.models import (
-    Case,
-    Gold,
-    HistoryEntry,
-    Label,
-    PracticeLabel,
-    Role,
-    Source,
-    Unblinding,
-)
+from annotations.models import Case, HistoryEntry, Label, PracticeLabel, Role, Source, Unblinding
+from annotations.selectors import own_work
 from annotations.selectors.dialogues import cited_texts
 from annotations.selectors.disputes import standing_decision
-from annotations.selectors.own_labels import (
-    own_label,
-    own_revisions,
-    practice_labels,
-    practice_left,
-    saves_in_force,
-)
 from annotations.selectors.studies import guideline_version, seen_before_deletions
 from annotations.selectors.visibility import Access, has_sight, holds, knows_of_others
 from annotations.services.cases import hold_round, lock_case
@@ -75,7 +60,7 @@ def save_label(
     assessment = case.fit(assessment)
     open_round = hold_round(access.study)
     lock_case(case)
-    label = own_label(access, case)
+    label = own_work.label_on(access, case)
     if label is None:
         is_check = take_seat(access=access, case=case, until=None)
         deleted = filter(None, seen_before_deletions(slug=access.study.slug))
@@ -84,7 +69,7 @@ def save_label(
         label = Label(
             case=case, annotator=access.user, round=open_round, blind=blind, is_check=is_check
         )
-        earlier = own_revisions(access, case)
+        earlier = own_work.revisions(access, case)
         # A label that was undone keeps the time spent on it, and what was said blind.
         for entry in earlier:
             _note_blind_work(label, entry, entry.assessment)
@@ -117,7 +102,7 @@ def undo_label(*, access: Access, case: Case, seen_version: int | None = None) -
     access.require(Role.ANNOTATOR)
     hold_round(access.study)
     lock_case(case)
-    label = own_label(access, case)
+    label = own_work.label_on(access, case)
     if label is None:
         raise Conflict("You have no label on this case to undo.")
     if seen_version not in (None, label.revision_id):
@@ -129,7 +114,7 @@ def undo_label(*, access: Access, case: Case, seen_version: int | None = None) -
             "dispute, the case has had a ruling, or its round has closed. You can still change "
             "position."
         )
-    if earlier := saves_in_force(access, case)[:-1]:
+    if earlier := own_work.saves_in_force(access, case)[:-1]:
         assessment, version = earlier[-1].assessment, earlier[-1].details.get("guideline_version")
         revision = new_entry(
             case, Kind.REVISED, access.user, assessment, guideline_version=version, undo=True
@@ -206,14 +191,13 @@ def practise(*, access: Access, case: Case, outcome: Outcome) -> None:
     """Record a first attempt. Its feedback shows gold, so the person can never label the case."""
     access.require(Role.ANNOTATOR)
     lock_case(case)
-    if practice_labels(access).filter(case=case).exists():
+    if own_work.practice_labels(access).filter(case=case).exists():
         return
-    if not practice_left(access).filter(pk=case.pk).exists():
+    left = own_work.practice_left(access).filter(pk=case.pk)
+    gold = left.values_list("gold__outcome", flat=True).first()
+    if gold is None:
         raise Conflict("This is not one of your practice cases. Reload to go on.")
-    gold = Gold.objects.get(case=case)
-    PracticeLabel.objects.create(
-        case=case, user=access.user, outcome=outcome, gold_outcome=gold.outcome
-    )
+    PracticeLabel.objects.create(case=case, user=access.user, outcome=outcome, gold_outcome=gold)
     Unblinding.objects.get_or_create(case=case, user=access.user)
 
 

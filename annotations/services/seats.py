@@ -11,7 +11,7 @@ from annotations.core.errors import Conflict, Forbidden
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Check, Membership, Role, Seat, Skip, Study
 from annotations.selectors import queue
-from annotations.selectors.own_labels import held_by_practice
+from annotations.selectors.own_work import held_by_practice
 from annotations.selectors.prepared import Prepared
 from annotations.selectors.visibility import Access, holds, unblinded
 from annotations.services.cases import lock_case

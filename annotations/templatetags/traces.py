@@ -6,8 +6,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 
-from annotations.core.display.columns import Card
-from annotations.core.display.fact_table import Presence
+from annotations.core.display.columns import Card, Presence
 from annotations.core.display.marking import Marked, Piece
 from annotations.core.facts.caching import cached_by_text
 from annotations.core.facts.dates import parse_timestamp

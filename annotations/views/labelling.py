@@ -12,21 +12,9 @@ from annotations.core.taxonomy import Outcome
 from annotations.forms.assessments import AssessmentForm, LabelForm
 from annotations.forms.filters import OwnLabelFilter
 from annotations.models import Case, Label, Role, Skip
-from annotations.selectors import queue
+from annotations.selectors import own_work, queue
 from annotations.selectors.dialogues import cited_from_store
 from annotations.selectors.disputes import standing_decision
-from annotations.selectors.own_labels import (
-    SAVES,
-    PracticeResult,
-    held_by_practice,
-    own_entries,
-    own_label,
-    own_labels,
-    practice_labels,
-    practice_left,
-    previous_case,
-    skipped_cases,
-)
 from annotations.selectors.studies import guideline_changes
 from annotations.selectors.visibility import Access, with_state
 from annotations.services.labels import LabelledElsewhere, practise, save_label, undo_label
@@ -39,7 +27,7 @@ from annotations.views.reading import CHOICES, TraceContext, aids_apply, render_
 
 @study_view(Role.ANNOTATOR)
 def label_next(request: HttpRequest, access: Access) -> HttpResponse:
-    if not own_labels(access).exists() and practice_left(access).exists():
+    if not own_work.labels(access).exists() and own_work.practice_left(access).exists():
         return redirect("practice", access.study.slug)
     # A reload then writes nothing, and so does not wait for other writers.
     if case := queue.freshly_held_case(access):
@@ -50,9 +38,9 @@ def label_next(request: HttpRequest, access: Access) -> HttpResponse:
 @study_form(Role.ANNOTATOR)
 def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     if request.method != "POST":
-        if label := own_label(access, case):
+        if label := own_work.label_on(access, case):
             return _show(request, access, case, label=label)
-        if skipped := skipped_cases(access).filter(case=case).first():
+        if skipped := own_work.skipped_cases(access).filter(case=case).first():
             free = queue.has_free_seat(access, case)
             return _show(request, access, case, skip=skipped, seat_is_free=free)
         if Skip.objects.filter(case=case, user=access.user).exists():
@@ -66,7 +54,7 @@ def label_case(request: HttpRequest, access: Access, case: Case) -> HttpResponse
         headers = {"Label-Version": error.revision}
         return HttpResponse(str(error), "text/plain; charset=utf-8", error.status, headers=headers)
     unchanged = stored.revision_id == form.cleaned_data["version"]
-    return _go_on(request, access, saved=own_label(access, case), unchanged=unchanged)
+    return _go_on(request, access, saved=own_work.label_on(access, case), unchanged=unchanged)
 
 
 @study_action(Role.ANNOTATOR)
@@ -77,13 +65,13 @@ def skip(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
 
 @study_action(Role.ANNOTATOR)
 def undo(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
-    seen, undone = request.GET.get("version", ""), own_label(access, case)
+    seen, undone = request.GET.get("version", ""), own_work.label_on(access, case)
     version = int(seen) if seen.isdecimal() else None
     if not undo_label(access=access, case=case, seen_version=version):
         return _go_on(request, access)
     if "HX-Request" not in request.headers:
         return redirect("label-case", access.study.slug, case.public_id)
-    return _show(request, access, case, label=own_label(access, case), restored=undone)
+    return _show(request, access, case, label=own_work.label_on(access, case), restored=undone)
 
 
 @study_action(Role.ANNOTATOR)
@@ -116,13 +104,13 @@ def read_ahead(request: HttpRequest, access: Access) -> HttpResponse:
 
 @study_view(Role.ANNOTATOR)
 def my_labels(request: HttpRequest, access: Access) -> HttpResponse:
-    filters = OwnLabelFilter(request.GET, with_state(own_labels(access)))
+    filters = OwnLabelFilter(request.GET, with_state(own_work.labels(access)))
     context = {
         "form": filters.form,
         "page": page_of(request, filters.qs),
         "progress": queue.progress(access),
-        "practice_left": practice_left(access).count(),
-        "skipped": page_of(request, skipped_cases(access), "skipped_page"),
+        "practice_left": own_work.practice_left(access).count(),
+        "skipped": page_of(request, own_work.skipped_cases(access), "skipped_page"),
     }
     return TemplateResponse(request, "labelling/my_labels.html", context)
 
@@ -134,13 +122,13 @@ def _go_on(request: HttpRequest, access: Access, **context: Any) -> HttpResponse
 
 
 def _next_case(request: HttpRequest, access: Access, **context: Any) -> HttpResponse:
-    if result := held_by_practice(access):
+    if result := own_work.held_by_practice(access):
         if result.left:
             return redirect("practice", access.study.slug)
         return _frame(request, access, "labelling/practice_review.html", {"result": result})
     if case := claim_next_case(access=access):
         return _show(request, access, case, **context)
-    context["skipped"] = skipped_cases(access).count()
+    context["skipped"] = own_work.skipped_cases(access).count()
     return _frame(request, access, "labelling/queue_empty.html", context)
 
 
@@ -152,8 +140,8 @@ def _show(
     if known and not label and (changes := guideline_changes(access.study, known)):
         context["changes"] = changes
         return _frame(request, access, "labelling/guideline_changes.html", context)
-    history = own_entries(access, case)
-    earlier = [each for each in history if each.kind in SAVES]
+    history = own_work.entries(access, case)
+    earlier = [each for each in history if each.kind in own_work.SAVES]
     given = label.assessment if label else earlier[-1].assessment if earlier else None
     context |= CHOICES | {
         "case": case,
@@ -175,7 +163,7 @@ def _frame(
     context |= {
         "work": work,
         "progress": queue.progress(access),
-        "previous": saved.case if saved else previous_case(access, shown_at),
+        "previous": saved.case if saved else own_work.previous_case(access, shown_at),
     }
     # Undo is offered only for a label on show or just saved, so a stray key cannot reach far back.
     context["latest"] = None if context.get("unchanged") else label or saved
@@ -185,7 +173,7 @@ def _frame(
 
 @study_view(Role.ANNOTATOR)
 def practice_next(request: HttpRequest, access: Access) -> HttpResponse:
-    case = practice_left(access).first()
+    case = own_work.practice_left(access).first()
     return _page(request, access, case) if case else redirect("label", access.study.slug)
 
 
@@ -195,7 +183,7 @@ def practice_case(request: HttpRequest, access: Access, case: Case) -> HttpRespo
         outcome = AssessmentForm(request.POST).assessment().outcome
         practise(access=access, case=case, outcome=outcome)
         return redirect("practice-case", access.study.slug, case.public_id)
-    attempt = get_object_or_404(practice_labels(access), case=case)
+    attempt = get_object_or_404(own_work.practice_labels(access), case=case)
     guidance = access.study.guidelines.latest().text.outcomes
     decision = standing_decision(case)
     feedback = {
@@ -207,6 +195,6 @@ def practice_case(request: HttpRequest, access: Access, case: Case) -> HttpRespo
 
 
 def _page(request: HttpRequest, access: Access, case: Case, **context: object) -> HttpResponse:
-    context |= TraceContext(access, case).context()
-    context |= {"result": PracticeResult(access), "held": held_by_practice(access)}
+    held, trace = own_work.held_by_practice(access), TraceContext(access, case).context()
+    context |= trace | {"held": held, "result": held or own_work.PracticeResult(access)}
     return TemplateResponse(request, "labelling/practice.html", context)

@@ -13,7 +13,7 @@ from annotations.selectors.agreement import annotator_figures, rounds_of
 from annotations.selectors.dashboard import hours_table
 from annotations.selectors.exports import Export, ExportRequest
 from annotations.selectors.links import open_invitations, reset_obstacle, unclaimed_accounts
-from annotations.selectors.own_labels import held_by_practice
+from annotations.selectors.own_work import held_by_practice
 from annotations.selectors.team import Member, blindness_warning, members, outside_annotators
 from annotations.selectors.visibility import Access
 from annotations.services.accounts import (

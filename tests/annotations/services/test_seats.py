@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from annotations.core.errors import Conflict, Forbidden
 from annotations.models import Case, Label, Seat, Source, Tally, TraceSet
-from annotations.selectors.own_labels import skipped_cases
+from annotations.selectors.own_work import skipped_cases
 from annotations.selectors.queue import Progress, progress
 from annotations.services.seats import claim_next_case, keep_seat, restore_skipped, skip_case
 from tests.builders import add_cases, decide, label, member, record

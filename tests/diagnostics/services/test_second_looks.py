@@ -8,7 +8,7 @@ from annotations.core.errors import Conflict, Forbidden, Refused
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Ruling
 from annotations.models import Case, Gold, Review, SecondLook
-from annotations.selectors.own_labels import practice_left
+from annotations.selectors.own_work import practice_left
 from annotations.services.decisions import choose_blind, publish_precedent
 from annotations.services.discussion import post_comment, read_discussion
 from annotations.services.rounds import RELABEL, open_round

@@ -1,4 +1,4 @@
-from annotations.core.display.fact_table import fact_rows
+from annotations.core.display.columns import fact_rows
 from annotations.core.display.marking import Topic
 from annotations.core.facts.paths import FactPaths
 from tests.annotations.core.facts.cases import LATER, case, hit, intact, memory, turn, update

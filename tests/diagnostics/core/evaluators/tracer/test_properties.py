@@ -4,7 +4,7 @@ from itertools import groupby
 
 import pytest
 
-from annotations.core.display.fact_table import fact_rows
+from annotations.core.display.columns import fact_rows
 from annotations.core.display.marking import Topic
 from annotations.core.facts.paths import FactPaths
 from annotations.core.facts.words import stems

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotations.core.display.fact_table import fact_rows
+from annotations.core.display.columns import fact_rows
 from annotations.core.facts.dates import relative_dates
 from annotations.core.facts.paths import FactPaths
 from annotations.core.records import Expected

@@ -14,13 +14,13 @@ Kind = HistoryEntry.Kind
 SAVES = (Kind.LABELLED, Kind.REVISED, Kind.POSITION)
 
 
-def own_labels(access: Access) -> QuerySet[Label]:
+def labels(access: Access) -> QuerySet[Label]:
     """The latest first."""
-    labels = study_labels(access.study, Label.with_checks).filter(annotator=access.user)
-    return labels.select_related("case").order_by("-revision")
+    own = study_labels(access.study, Label.with_checks).filter(annotator=access.user)
+    return own.select_related("case").order_by("-revision")
 
 
-def own_label(access: Access, case: Case) -> Label | None:
+def label_on(access: Access, case: Case) -> Label | None:
     if label := _label.first(case=case.pk, user=access.user.pk):
         label.case, label.annotator = case, access.user
     return label
@@ -31,22 +31,22 @@ def _label(*, case: int, user: int) -> QuerySet[Label]:
     return with_state(Label.with_checks.filter(case=case, annotator=user))
 
 
-def own_entries(access: Access, case: Case) -> list[HistoryEntry]:
+def entries(access: Access, case: Case) -> list[HistoryEntry]:
     """The person's part of the case's history since a label of theirs last went out of force."""
     own = [each for each in _history(case=case.pk) if each.actor_id == access.user.pk]
     ends = (n for n, each in enumerate(own) if each.kind in (Kind.SENT_BACK, Kind.SET_ASIDE))
     return own[max(ends, default=0) :]
 
 
-def own_revisions(access: Access, case: Case) -> list[HistoryEntry]:
+def revisions(access: Access, case: Case) -> list[HistoryEntry]:
     """Everything that the annotator has saved as their label on the case, oldest first."""
-    return [each for each in own_entries(access, case) if each.kind in SAVES]
+    return [each for each in entries(access, case) if each.kind in SAVES]
 
 
 def saves_in_force(access: Access, case: Case) -> list[HistoryEntry]:
     """The saves that Undo can go back through, the present label last."""
     saves: list[HistoryEntry] = []
-    for entry in own_entries(access, case):
+    for entry in entries(access, case):
         if entry.kind == Kind.WITHDRAWN:
             saves.clear()
         elif entry.details.get("undo"):
@@ -70,11 +70,11 @@ def skipped_cases(access: Access) -> QuerySet[Skip]:
 
 def previous_case(access: Access, before: datetime | None) -> Case | None:
     """The one that the annotator last labelled or skipped, before that moment."""
-    labels, skips = own_labels(access).select_related("revision"), skipped_cases(access)
+    saved, skips = labels(access).select_related("revision"), skipped_cases(access)
     if before:
-        labels = labels.filter(revision__created_at__lt=before)
+        saved = saved.filter(revision__created_at__lt=before)
         skips = skips.filter(created_at__lt=before)
-    visits = [(each.revision.created_at, each.case) for each in labels[:1]]
+    visits = [(each.revision.created_at, each.case) for each in saved[:1]]
     visits += [(each.created_at, each.case) for each in skips[:1]]
     return max(visits, key=lambda visit: visit[0])[1] if visits else None
 
@@ -108,6 +108,6 @@ def held_by_practice(access: Access) -> PracticeResult | None:
     if not mark or access.terms.passed:
         return None
     result = PracticeResult(access)
-    if not result.tried and own_labels(access).exists():
+    if not result.tried and labels(access).exists():
         return None
     return result if result.left or 100 * result.matched < mark * result.tried else None
