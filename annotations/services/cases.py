@@ -5,35 +5,42 @@ from collections.abc import Iterable, Mapping
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
-from annotations.core import identity
 from annotations.core.errors import Conflict
+from annotations.core.identity import RANKS, case_id, draw
 from annotations.core.records import CaseRecord
+from annotations.core.same_question import wording
 from annotations.models import Case, Seat, Source, Study, TraceSet
 from annotations.models.cases import metadata_column
 from annotations.selectors.prepared import Prepared
 from annotations.services.bulk import insert_rows
 from annotations.services.tallies import count_import
 
+_TOGETHER = 2**16
+
 
 def required_labels(study: Study, public_id: str, in_round: bool | None = None) -> int:
-    """A new case is in the open round, unless that is limited."""
+    """A new case is in the open round, unless that is limited.
+
+    The draw for the overlap is independent of the shuffle, and raising it only ever adds cases.
+    """
     if study.round_labels and (not study.round_cases if in_round is None else in_round):
         return study.round_labels
-    return identity.required_labels(
-        seed=study.shuffle_seed,
-        public_id=public_id,
-        labels_per_case=study.labels_per_case,
-        overlap=study.overlap,
-    )
+    seed, overlap = study.shuffle_seed, study.overlap
+    drawn = overlap == 100 or draw("overlap", seed, public_id) * 100 < overlap * RANKS
+    return study.labels_per_case if drawn else 1
 
 
 def shuffle_rank(study: Study, public_id: str, question: str) -> int:
-    shared = question if study.paired_order else None
-    return identity.shuffle_rank(seed=study.shuffle_seed, public_id=public_id, question=shared)
+    """In paired order, a question's cases in all sets come together."""
+    rank = draw("rank", study.shuffle_seed, public_id)
+    if not study.paired_order:
+        return rank
+    place = draw("question", study.shuffle_seed, wording(question))
+    return place - place % _TOGETHER + rank % _TOGETHER
 
 
 def public_id_of(trace_set: TraceSet, record: CaseRecord) -> str:
-    return identity.case_id(
+    return case_id(
         study=trace_set.study.slug,
         trace_set=trace_set.name,
         source_key=record.id,
