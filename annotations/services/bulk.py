@@ -3,14 +3,12 @@
 import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from datetime import date, time, timedelta
-from decimal import Decimal
+from datetime import date
 from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import Field, JSONField, Model
-from django.utils.duration import duration_string
 
 
 def insert_rows(model: type[Model], rows: Sequence[Mapping[str, Any]], conflict: str = "") -> None:
@@ -57,13 +55,10 @@ def parameter(field: Field[Any, Any], value: object) -> object:
 
 def _text_of(value: object) -> str:
     """What the field's `to_python` reads back. Django's own encoder drops microseconds."""
-    match value:
-        case date() | time():
-            return value.isoformat()
-        case timedelta():
-            return duration_string(value)
-        case bytes() | memoryview():
-            return b64encode(value).decode()
-        case UUID() | Decimal():
-            return str(value)
+    if isinstance(value, bytes | memoryview):
+        return b64encode(value).decode()
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, UUID):
+        return str(value)
     raise TypeError(f"A {type(value).__name__} cannot be stored as JSON.")

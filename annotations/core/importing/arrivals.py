@@ -54,6 +54,8 @@ class Arrival(NamedTuple):
     public_id: str
     record: CaseRecord
     """Without its trace: a batch of those keeps the garbage collector busier than the import."""
+    line: str
+    digest: str
     columns: dict[str, Any]
 
     @classmethod
@@ -62,19 +64,12 @@ class Arrival(NamedTuple):
         public_id = case_id(
             study=study, trace_set=trace_set, source_key=record.id, question=record.question
         )
-        return cls(public_id, bare, trace_columns(record))
-
-    @property
-    def line(self) -> str:
-        return str(self.columns["record"])
-
-    @property
-    def digest(self) -> str:
-        return str(self.columns["digest"])
+        columns = trace_columns(record)
+        return cls(public_id, bare, columns["record"], columns["digest"], columns)
 
     @property
     def alone(self) -> str:
-        fields = getattr(self.record, "alone", None)
+        fields = vars(self.record).get("alone")
         return to_json(fields).decode() if fields else ""
 
     def whole(self) -> CaseRecord:

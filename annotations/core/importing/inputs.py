@@ -55,7 +55,6 @@ class Layout:
     """The values of its judge's field, where the person must say which mean right."""
 
 
-Entries = Iterable[Entry | BadFile | Notice]
 Result = CaseRecord | BadFile | Notice
 """What a reader of traces yields."""
 
@@ -90,7 +89,7 @@ class InputFile(Generic[Entry]):
         return cls(source.name, items, name, source.path, source.size(), **more)
 
     @property
-    def entries(self) -> Entries[Entry]:
+    def entries(self) -> Iterable[Entry | BadFile | Notice]:
         return read_each(self.items, self.read) if self.read else self.items
 
     def sha256(self) -> str:
@@ -138,7 +137,7 @@ class ImportReport:
         """Call it last before anything becomes visible."""
         counts = attrgetter("added", "filled", "unchanged", "conflicting", "invalid", "notices")
         if preview and counts(self) != counts(preview):
-            raise PreviewOutdated(
+            raise Conflict(
                 "The study has changed since the preview. This is what an import would do now."
             )
 
@@ -160,10 +159,6 @@ class ImportReport:
     def sample(self, text: str) -> None:
         if text and len(self.samples) < SAMPLES_KEPT:
             self.samples.append(text[:300])
-
-
-class PreviewOutdated(Conflict):
-    """An import would now do something else than its preview showed."""
 
 
 class ConflictingEntry(BadFile):

@@ -10,7 +10,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 from django.contrib.auth.models import User
 from django.db import Error, transaction
-from django.db.models import Model, ProtectedError, QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import BadFile, Refused
@@ -30,7 +30,6 @@ from annotations.services.studies import create_study
 
 DEFAULT_SET = "default"
 ROWS_PER_DELETE = 200
-
 
 Entry = TypeVar("Entry")
 
@@ -130,8 +129,8 @@ def staging(slug: str, **options: Unpack[Options]) -> Iterator[Staging]:
             # Where the database itself has failed, the next import clears up.
             with suppress(Error):
                 _purge(study)
-                if not existing:
-                    _drop_if_unused(study)
+                if not (existing or study.sources.exists() or study.memberships.exists()):
+                    study.delete()
 
 
 @contextmanager
@@ -185,9 +184,3 @@ def _purge(study: Study) -> None:
                 give_way()
         source.delete()
     TraceSet.with_hidden.filter(study=study, published=False).delete()
-
-
-def _drop_if_unused(study: Study) -> None:
-    if not (study.sources.exists() or study.memberships.exists()):
-        with suppress(ProtectedError):
-            study.delete()

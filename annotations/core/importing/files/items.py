@@ -226,10 +226,8 @@ def at(*paths: str, default: Any = ...) -> Any:
 
 def parse(model: type[Model], item: Item) -> Model:
     """The item as the model, or a raised `BadFile`. A null counts as a field left out."""
-    try:
+    with suppress(ValidationError):
         return model.model_validate(item.value)
-    except ValidationError:
-        pass
     try:
         return model.model_validate(_without_nulls(item.value))
     except ValidationError as error:
