@@ -83,9 +83,8 @@ def read_arrivals(
     work, jobs = partial(_work, arrive), _jobs(inputs)
     # A record that has been read already takes longer to send than to finish here.
     unread = all(input_file.read for input_file in inputs)
-    results = map_on_two_cores(work, jobs, _Job.weight) if unread else (work(job) for job in jobs)
-    with closing(results):
-        entries = chain.from_iterable(results)
+    results = map_on_two_cores(work, jobs, _Job.weight) if unread else map(work, jobs)
+    with closing(entry for found in results for entry in found) as entries:
         yield from (InputFile(f.name, _up_to_end(entries), f.format, f.path) for f in inputs)
 
 
@@ -93,8 +92,10 @@ def _jobs(inputs: Sequence[InputFile[CaseRecord]]) -> Iterator[_Job]:
     try:
         for input_file in inputs:
             for item in chain(input_file.items, [_End()]):
-                text = item.text if isinstance(item, Item) else ""
-                yield _Job(item._replace(value=None) if text else item, input_file.read, text)
+                if isinstance(item, Item) and item.text:
+                    yield _Job(item._replace(value=None), input_file.read, item.text)
+                else:
+                    yield _Job(item, input_file.read)
     except BadFile as fault:
         yield _Job(_End(fault))
 

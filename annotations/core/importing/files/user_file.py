@@ -13,6 +13,7 @@ from functools import partial
 from io import SEEK_END, BufferedReader, IncrementalNewlineDecoder, StringIO
 from itertools import chain, count, islice
 from pathlib import Path
+from typing import Any
 
 from annotations.core.errors import BadFile
 from annotations.core.importing.files import limits
@@ -197,7 +198,7 @@ def storable(text: str) -> str:
     return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def _replace_surrogate(error: UnicodeError) -> tuple[str, int]:
+def _replace_surrogate(error: Any) -> tuple[str, int]:
     """Any other fault is raised. Searching the text afterwards takes longer than decoding it."""
     return "\N{REPLACEMENT CHARACTER}", codecs.lookup_error("surrogatepass")(error)[1]
 

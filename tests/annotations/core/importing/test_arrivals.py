@@ -33,3 +33,8 @@ def test_two_processes_read_long_files_and_each_fault_keeps_its_place(tmp_path):
     assert [next(rest)[0], next(rest)[0]] == ["x", "y"]
     with pytest.raises(BadFile, match=r"b: line 1, .* stops short"):
         next(rest)
+
+    files.close()
+    [helper] = {process for _, process in entries} - {os.getpid()}
+    with pytest.raises(ProcessLookupError):
+        os.kill(helper, 0)
