@@ -76,3 +76,4 @@ if __name__ == "__main__":
         function, batch = pickle.load(sys.stdin.buffer)
         pickle.dump(list(map(function, batch)), sys.stdout.buffer)
         sys.stdout.flush()
+    os._exit(0)  # The caller would wait while everything is freed.

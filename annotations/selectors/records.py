@@ -42,6 +42,12 @@ def stored_records(cases: Sequence[Case]) -> list[CaseRecord]:
     ]
 
 
+def stored_lines(cases: Sequence[Case]) -> list[str]:
+    """The same as JSON, for a process that parses them itself."""
+    stored = dict(_traces(cases=[case.pk for case in cases]))
+    return [stored.get(case.pk) or bare_record(case).model_dump_json() for case in cases]
+
+
 @Prepared
 def _traces(*, cases: list[int]) -> QuerySet[StoredTrace, tuple[int, str]]:
     traces = StoredTrace.objects.filter(case__in=cases, source__published=True)

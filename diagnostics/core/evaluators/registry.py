@@ -1,12 +1,13 @@
 """The strategies that a run can use, and the judging of one case with them."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from annotations.core.errors import Refused
-from annotations.core.records import CaseRecord
+from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
+from annotations.core.records import CaseRecord, Setup
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.judgement import TRACER, Judgement, unscored, with_given_answer
@@ -73,7 +74,10 @@ STRATEGIES = {
 
 class RunCase(NamedTuple):
     pk: int
-    record: CaseRecord
+    line: str
+    """Its stored record, which is parsed by the process that judges it."""
+    candidates: Sequence[Candidate]
+    setup: Setup
     source: int
     """The import that its trace came with, or 0."""
     given: Diagnosis | None
@@ -98,7 +102,8 @@ def judge_case(
     def judge(correct: bool | None) -> Judgement:
         return STRATEGIES[plan.strategy].judge(record, Panel(snapshot, chats, correct))
 
-    record, plan = case.record, snapshot.plan
+    record = with_evidence(CaseRecord.model_validate_json(case.line), case.candidates)
+    record, plan = record.model_copy(update={"setup": case.setup}), snapshot.plan
     try:
         if plan.answers_from:
             judgement = with_given_answer(record, case.given, f"The run {plan.answers_from}", judge)

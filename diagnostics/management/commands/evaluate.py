@@ -24,7 +24,7 @@ from diagnostics.selectors.report.runs import dropped_parameters, starting_cavea
 from diagnostics.selectors.runs import RunProgress, estimate_run, later_cases, runs_of
 from diagnostics.services.runs import pause_run, prepare_run, resume_run, start_run
 
-POLL_SECONDS = 0.5
+POLL_SECONDS, LOOKS_PER_POLL = 0.5, 5
 QUIET_SECONDS = 5
 
 
@@ -120,7 +120,11 @@ class Command(WorkbenchCommand):
                     return progress
                 if progress.cause not in ("", told, run.cause) and time.monotonic() > quiet_until:
                     console.print(told := progress.cause, markup=False, highlight=False)
-                time.sleep(POLL_SECONDS)
+                # The end is looked for more often than the verdicts are counted.
+                for _ in range(LOOKS_PER_POLL):
+                    time.sleep(POLL_SECONDS / LOOKS_PER_POLL)
+                    if Run.objects.filter(pk=run.pk, state=Run.State.FINISHED).exists():
+                        break
 
     def _conclude(self, run: Run, progress: RunProgress) -> None:
         self.stdout.write(

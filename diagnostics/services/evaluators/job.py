@@ -15,7 +15,7 @@ from annotations.core.batches import batches
 from annotations.core.errors import Refused
 from annotations.core.two_cores import map_on_two_cores
 from annotations.models import Case, Job, StoredTrace
-from annotations.selectors.records import load_records
+from annotations.selectors.records import candidates_of, stored_lines
 from annotations.services.jobs import Lease
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.registry import Judged, RunCase, judge_case
@@ -148,6 +148,6 @@ def _cases(run: Run, case_ids: Sequence[int]) -> Iterator[RunCase]:
         cases = list(Case.objects.filter(pk__in=wanted).order_by("shuffle_rank"))
         given = {each.case_id: each.diagnosis for each in answers.filter(case__in=wanted)}
         sources = dict(StoredTrace.objects.filter(case__in=wanted).values_list("case", "source"))
-        for case, record in zip(cases, load_records(cases), strict=True):
-            in_set = record.model_copy(update={"setup": setups[case.trace_set_id]})
-            yield RunCase(case.pk, in_set, sources.get(case.pk) or 0, given.get(case.pk))
+        for case, line, known in zip(cases, stored_lines(cases), candidates_of(cases), strict=True):
+            setup, source = setups[case.trace_set_id], sources.get(case.pk) or 0
+            yield RunCase(case.pk, line, known, setup, source, given.get(case.pk))
