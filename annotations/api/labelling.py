@@ -16,7 +16,7 @@ from annotations.core.probes.marks import Factor, Stance
 from annotations.core.records import Expected
 from annotations.core.taxonomy import Outcome, UnjudgeableReason
 from annotations.core.trace import Trace
-from annotations.models import Case, Label, Role, choices_of
+from annotations.models import Case, Role, choices_of
 from annotations.selectors import own_work
 from annotations.selectors.cases import case_named
 from annotations.selectors.dialogues import FORMER_LENGTH
@@ -66,15 +66,6 @@ class LabelInputSerializer(FindingSerializer):
         required=False,
         help_text="Entries of the trace: `e1`, `m3`, `m3.2`, `r5`.",
     )
-
-    def get_fields(self) -> dict[str, Any]:
-        """Any other field of an `Assessment` is taken as its column on `Label` describes it."""
-        declared, builder = super().get_fields(), serializers.ModelSerializer[Label]()
-        for column in Label._meta.fields:
-            if column.name in Assessment.model_fields.keys() - {"outcome", *declared}:
-                kind, options = builder.build_standard_field(column.name, column)
-                declared[column.name] = kind(**options)
-        return declared
 
 
 class LabelSerializer(LabelInputSerializer):
@@ -197,12 +188,8 @@ class CaseDecision(APIView):
         """Rule on the case. Overruling another adjudicator needs the case's `version`."""
         access, case = _case_access(request, case_id, Role.ADJUDICATOR)
         given = _finding(request, DecisionInputSerializer(), DecisionSerializer())
-        decision = decide_case(
-            access=access,
-            case=case,
-            assessment=Assessment.checked(**given),
-            seen_version=given.get("version"),
-        )
+        assessment, seen = Assessment.checked(**given), given.get("version")
+        decision = decide_case(access=access, case=case, assessment=assessment, seen_version=seen)
         return Response(DecisionSerializer(decision).data)
 
 

@@ -14,12 +14,7 @@ from django.contrib.auth.models import User
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 
 from annotations.core.batches import batches
-from annotations.core.labelling.agreement import (
-    BlindLabels,
-    Pattern,
-    StudyAgreement,
-    overall_agreement,
-)
+from annotations.core.labelling.agreement import BlindLabels, Pattern, StudyAgreement
 from annotations.core.labelling.quality import CHOICES, STAGES, Compared, Concern, concerns, matches
 from annotations.core.probes.marks import Factor
 from annotations.core.statistics.agreement import Agreement, measure_agreement
@@ -58,7 +53,7 @@ class Round:
 
     @cached_property
     def agreement(self) -> StudyAgreement:
-        return overall_agreement(self.blind)
+        return StudyAgreement.of(self.blind)
 
     @property
     def cases(self) -> int:

@@ -23,9 +23,8 @@ def case_named(*, public_id: str) -> QuerySet[Case]:
 def listed_cases(study: Study) -> QuerySet[Case]:
     """The study's cases in import order, each with its set, gold and labels."""
     labels = Label.objects.select_related("annotator").order_by("pk")
-    return marking_reopened(study.cases.order_by("pk")).prefetch_related(
-        "trace_set", "gold", Prefetch("labels", labels)
-    )
+    cases = study.cases.prefetch_related("trace_set", "gold", Prefetch("labels", labels))
+    return marking_reopened(cases.order_by("pk"))
 
 
 def gold_cases(study: Study) -> QuerySet[Case]:
@@ -40,9 +39,8 @@ def counted_sets(study: Study) -> QuerySet[TraceSet]:
 
 
 def categories(study: Study) -> list[str]:
-    return sorted(
-        set(Tally.objects.filter(trace_set__study=study).values_list("category", flat=True))
-    )
+    tallies = Tally.objects.filter(trace_set__study=study)
+    return sorted(set(tallies.values_list("category", flat=True)))
 
 
 def study_labels(study: Study | int, labels: Manager[Label] = Label.objects) -> QuerySet[Label]:

@@ -38,11 +38,6 @@ def entries(access: Access, case: Case) -> list[HistoryEntry]:
     return own[max(ends, default=0) :]
 
 
-def revisions(access: Access, case: Case) -> list[HistoryEntry]:
-    """Everything that the annotator has saved as their label on the case, oldest first."""
-    return [each for each in entries(access, case) if each.kind in SAVES]
-
-
 def saves_in_force(access: Access, case: Case) -> list[HistoryEntry]:
     """The saves that Undo can go back through, the present label last."""
     saves: list[HistoryEntry] = []

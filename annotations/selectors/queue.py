@@ -232,11 +232,8 @@ def has_free_seat(access: Access, case: Case) -> bool:
 
 def queued_counts(study: Study) -> dict[tuple[int, str], int]:
     """How many cases are in the queue, by trace set and category."""
-    return {
-        (trace_set, category): cases
-        for trace_set, category, cases in _open_tallies(study=study.pk)
-        if category not in study.excluded_categories
-    }
+    rows = _open_tallies(study=study.pk, excluded=study.excluded_categories)
+    return {(trace_set, category): cases for trace_set, category, cases in rows}
 
 
 def progress(access: Access) -> Progress:
@@ -259,9 +256,9 @@ def progress(access: Access) -> Progress:
 
 
 @Prepared
-def _open_tallies(*, study: int) -> QuerySet[Tally, tuple[int, str, int]]:
+def _open_tallies(*, study: int, excluded: list[str]) -> QuerySet[Tally, tuple[int, str, int]]:
     tallies = Tally.objects.filter(trace_set__study=study, trace_set__queued=True)
-    return tallies.values_list("trace_set", "category", "open")
+    return tallies.exclude(category__in=excluded).values_list("trace_set", "category", "open")
 
 
 @Prepared

@@ -164,9 +164,8 @@ def hidden_from(annotator: int) -> Q:
 def unseen_gold(access: Access) -> QuerySet[Case]:
     """The cases that the person has had no part in, and knows from no page or precedent."""
     part = Exists(HistoryEntry.objects.filter(case=OuterRef("pk"), actor=access.user))
-    return access.study.cases.exclude(
-        part | unblinded(access.user.pk) | Q(gold__decision__precedent__gt="")
-    )
+    precedent = Q(gold__decision__precedent__gt="")
+    return access.study.cases.exclude(part | unblinded(access.user.pk) | precedent)
 
 
 def holds(condition: Q | Exists, case: Case) -> bool:

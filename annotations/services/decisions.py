@@ -28,7 +28,7 @@ def decide_case(
     """
     _begin_ruling(access, case, assessment.note)
     check_references(access, case, assessment)
-    labels, doubt = case.labels.all(), Flag.DOUBTFUL_REFERENCE
+    labels, doubt = case.labels.order_by("pk"), Flag.DOUBTFUL_REFERENCE
     theirs = {
         "flags": (doubt,) if any(doubt in each.flags for each in labels) else (),
         "tags": tuple(sorted({tag for each in labels for tag in each.tags})),
@@ -46,13 +46,8 @@ def decide_case(
     if any(each.annotator_id != access.user.pk for each in labels):
         # The decision can take a flag from their labels, and so tell its author of it.
         Unblinding.objects.get_or_create(case=case, user=access.user)
-    [decision] = record_decisions(
-        {case: assessment},
-        ruling=Ruling.ADJUDICATED,
-        adjudicator=access.user,
-        version=guideline_version(access.study),
-    )
-    return decision
+    version = guideline_version(access.study)
+    return record_decisions({case: assessment}, Ruling.ADJUDICATED, access.user, version)[0]
 
 
 @transaction.atomic
@@ -74,7 +69,6 @@ def choose_blind(*, access: Access, case: Case, assessment: Assessment) -> None:
 
 def record_decisions(
     assessments: Mapping[Case, Assessment],
-    *,
     ruling: Ruling,
     adjudicator: User | None = None,
     version: int | None = None,
@@ -85,15 +79,9 @@ def record_decisions(
         new_entry(case, ruling, adjudicator, assessment, guideline_version=version, source=source)
         for case, assessment in assessments.items()
     )
+    shared = {"ruling": ruling, "adjudicator": adjudicator, "guideline_version": version}
     decisions = Decision.objects.bulk_create(
-        Decision(
-            case=case,
-            ruling=ruling,
-            adjudicator=adjudicator,
-            entry=entry,
-            **_decision_columns(assessment),
-            guideline_version=version,
-        )
+        Decision(case=case, entry=entry, **shared, **_decision_columns(assessment))
         for (case, assessment), entry in zip(assessments.items(), entries, strict=True)
     )
     settle_cases(list(assessments))

@@ -99,9 +99,8 @@ def _write_gold(before: dict[int, Gold], after: dict[int, Gold | None], cause: s
     changed = {pk: gold for pk, gold in after.items() if _content(gold) != _content(before.get(pk))}
     if replaced := changed.keys() & before.keys():
         Gold.objects.filter(pk__in=replaced).delete()
-        Review.objects.filter(
-            case__in=[pk for pk in replaced if not after[pk]], choice=None
-        ).delete()
+        lost = [pk for pk in replaced if not after[pk]]
+        Review.objects.filter(case__in=lost, choice=None).delete()
     Gold.objects.bulk_create(gold for gold in changed.values() if gold)
     # A decision has an entry of its own, which says all that one from here would.
     HistoryEntry.objects.bulk_create(

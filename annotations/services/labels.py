@@ -69,7 +69,7 @@ def save_label(
         label = Label(
             case=case, annotator=access.user, round=open_round, blind=blind, is_check=is_check
         )
-        earlier = own_work.revisions(access, case)
+        earlier = [each for each in own_work.entries(access, case) if each.kind in own_work.SAVES]
         # A label that was undone keeps the time spent on it, and what was said blind.
         for entry in earlier:
             _note_blind_work(label, entry, entry.assessment)

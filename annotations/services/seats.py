@@ -135,11 +135,6 @@ def release_seat(*, access: Access, case: Case) -> bool:
     return _move_lease(access, case, None)
 
 
-def release_seats(*, access: Access) -> None:
-    for seat in queue.held_seats(access):
-        release_seat(access=access, case=seat.case)
-
-
 @transaction.atomic
 def skip_case(*, access: Access, case: Case) -> None:
     access.require(Role.ANNOTATOR)

@@ -1,6 +1,6 @@
 """What a researcher can change about a study, and the steps that fit its cases to it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import connection, transaction
 from django.db.models import Count, Model
 
+from annotations.core.batches import by_key
 from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Role, Seat, Study, TraceSet
@@ -41,13 +42,11 @@ class FitSeats(CaseStep):
 
 def resize_cases(wanted: Mapping[int, int]) -> None:
     """Give each case that number of seats."""
-    for required in set(wanted.values()):
-        keys = [pk for pk, number in wanted.items() if number == required]
+    for required, keys in by_key((number, pk) for pk, number in wanted.items()).items():
         Case.objects.filter(pk__in=keys).update(required_labels=required)
-    seats = defaultdict(list)
-    rows = Seat.objects.filter(case__in=wanted).order_by("case", "-number")
-    for seat in rows.values_list("pk", "case_id", "number", "annotator_id", named=True):
-        seats[seat.case_id].append(seat)
+    ordered = Seat.objects.filter(case__in=wanted).order_by("case", "-number")
+    rows = ordered.values_list("pk", "case_id", "number", "annotator_id", named=True)
+    seats = by_key((seat.case_id, seat) for seat in rows)
     added, surplus = [], []
     for case_id, required in wanted.items():
         present = seats[case_id]

@@ -9,10 +9,11 @@ from django.db import transaction
 from annotations.core.errors import Conflict, Refused
 from annotations.core.labelling.guideline import GuidelineText, default_guideline, read_tags
 from annotations.models import Guideline, Membership, Role, Study
+from annotations.selectors.queue import held_seats
 from annotations.selectors.studies import guideline_version
 from annotations.selectors.team import studies_run_only_by
 from annotations.selectors.visibility import Access
-from annotations.services.seats import release_seats
+from annotations.services.seats import release_seat
 from annotations.services.steps import complete_change
 
 
@@ -96,7 +97,8 @@ def change_roles(*, access: Access, user: User, roles: Collection[Role], **terms
     grant_roles(study=study, user=user, roles=roles)
     held.filter(role=Role.ANNOTATOR).update(**terms)
     if Role.ANNOTATOR not in roles:
-        release_seats(access=Access(user, study))
+        for seat in held_seats(former := Access(user, study)):
+            release_seat(access=former, case=seat.case)
 
 
 def note_time(*, access: Access, **spent: object) -> None:

@@ -129,8 +129,7 @@ def render_trace(access: Access, case: Case, given: Assessment | None = None) ->
         [doubt.digest for doubt in reading.doubts],
         given.citations if given else (),
     )
-    digest = sha256(repr(shown).encode()).hexdigest()
-    key = f"trace:{digest}"
+    key = f"trace:{sha256(repr(shown).encode()).hexdigest()}"
     html: str | None = cache.get(key)
     if html is None:
         context = reading.context() | {"study": access.study, "given": given}

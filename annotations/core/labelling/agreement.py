@@ -27,6 +27,32 @@ class StudyAgreement:
     unjudgeable_cases: int
     """Cases with several labels, but fewer than two that are not `unjudgeable`."""
 
+    @classmethod
+    def of(cls, blind: BlindLabels) -> Self:
+        stages: Counter[tuple[str, ...]] = Counter()
+        outcomes: Counter[tuple[str, ...]] = Counter()
+        raters: Counter[int] = Counter()
+        single = unjudgeable_labels = unjudgeable_cases = 0
+        for labels, cases in blind.items():
+            judged = tuple(outcome for _, outcome in labels if outcome is not Outcome.UNJUDGEABLE)
+            unjudgeable_labels += (len(labels) - len(judged)) * cases
+            if len(labels) == 1:
+                single += cases
+            elif len(judged) < 2:
+                unjudgeable_cases += cases
+            else:
+                raters[len(judged)] += cases
+                outcomes[judged] += cases
+                stages[tuple(str(outcome.stage) for outcome in judged)] += cases
+        return cls(
+            by_stage=measure_agreement(stages),
+            by_label=measure_agreement(outcomes),
+            cases_by_raters=dict(sorted(raters.items())),
+            single_cases=single,
+            unjudgeable_labels=unjudgeable_labels,
+            unjudgeable_cases=unjudgeable_cases,
+        )
+
     @property
     def cases(self) -> int:
         return sum(self.cases_by_raters.values())
@@ -57,32 +83,6 @@ class PairAgreement(NamedTuple):
     kappa_by_stage: Statistic
     raw_by_label: Statistic
     kappa_by_label: Statistic
-
-
-def overall_agreement(blind: BlindLabels) -> StudyAgreement:
-    stages: Counter[tuple[str, ...]] = Counter()
-    outcomes: Counter[tuple[str, ...]] = Counter()
-    raters: Counter[int] = Counter()
-    single = unjudgeable_labels = unjudgeable_cases = 0
-    for labels, cases in blind.items():
-        judged = tuple(outcome for _, outcome in labels if outcome is not Outcome.UNJUDGEABLE)
-        unjudgeable_labels += (len(labels) - len(judged)) * cases
-        if len(labels) == 1:
-            single += cases
-        elif len(judged) < 2:
-            unjudgeable_cases += cases
-        else:
-            raters[len(judged)] += cases
-            outcomes[judged] += cases
-            stages[tuple(str(outcome.stage) for outcome in judged)] += cases
-    return StudyAgreement(
-        by_stage=measure_agreement(stages),
-        by_label=measure_agreement(outcomes),
-        cases_by_raters=dict(sorted(raters.items())),
-        single_cases=single,
-        unjudgeable_labels=unjudgeable_labels,
-        unjudgeable_cases=unjudgeable_cases,
-    )
 
 
 def pair_agreements(blind: BlindLabels) -> list[PairAgreement]:

@@ -85,9 +85,8 @@ def measure_agreement(ratings: Mapping[tuple[str, ...], int]) -> Agreement:
         return Agreement(raw, TOO_FEW, TOO_FEW)
     if len(set().union(*patterns)) < 2:
         return Agreement(raw, NO_VARIETY, NO_VARIETY)
-    return Agreement(
-        raw, _coefficient(patterns, by_rating=False), _coefficient(patterns, by_rating=True)
-    )
+    fleiss, alpha = _coefficient(patterns, by_rating=False), _coefficient(patterns, by_rating=True)
+    return Agreement(raw, fleiss, alpha)
 
 
 def _agreeing(pattern: tuple[str, ...]) -> float:

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field, field_validator
 
 from annotations.core.batches import Item, Key, by_key
-from annotations.core.labelling.agreement import StudyAgreement, overall_agreement
+from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.records import ADVERSARIAL
 from annotations.core.taxonomy import FAULTS, Outcome, Stage
 from annotations.core.trace import Documented, Recorded
@@ -274,7 +274,7 @@ class Rows:
     label_counts: Callable[[], Mapping[int, int]] = dict
     """By annotator, in the whole study."""
     blind_stages: Callable[[], Mapping[int, Said]] = dict
-    experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": overall_agreement({})}
+    experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": StudyAgreement.of({})}
     """By round, the last first. A study's only round has no name."""
     labelling: Callable[[], Labelling] = Labelling
     looks: Callable[[], Sequence[Look]] = tuple
