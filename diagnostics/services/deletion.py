@@ -20,13 +20,10 @@ from annotations.services.deletion.plans import (
     plan_for_study,
 )
 from annotations.services.deletion.undeleting import commit_deletion, take_back
-from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep, large_change
-from diagnostics.core.diagnosis import Standing
-from diagnostics.core.evaluators.judgement import Judgement
-from diagnostics.models import Call, Run, StoredFate, Verdict, VerdictClaim
+from annotations.services.steps import ROWS_A_STEP, ChangeStep, large_change
+from diagnostics.models import Call, Run, Verdict, VerdictClaim
 from diagnostics.selectors.runs import find_run, planned_cases, runs_of
-from diagnostics.services.verdict_import import JUDGEMENT
-from diagnostics.services.verdicts import record_verdicts
+from diagnostics.services.verdict_import import WithdrawVerdicts
 
 Target = Study | TraceSet | Source | Run
 Finder = Callable[[Study, str], Target]
@@ -156,29 +153,6 @@ def _plan_verdicts(plan: DeletionPlan, source: Source) -> Counter[int]:
         WithdrawVerdicts(source=source.pk, cases=c) for c in batches(cases, ROWS_A_STEP)
     ]
     return +lost
-
-
-class WithdrawVerdicts(CaseStep):
-    """A run gets the verdict that it would have from the other imports, or none."""
-
-    source: int
-
-    def apply(self, study: Study) -> None:
-        StoredFate.objects.filter(case__in=self.cases).delete()
-        for run in runs_of(study).filter(configuration__isnull=True):
-            claims = run.claims.filter(case__in=self.cases).order_by("source")
-            owners = dict(claims.filter(written=True).values_list("case", "source"))
-            own = [case for case, owner in owners.items() if owner == self.source]
-            run.verdicts.filter(case__in=own).delete()
-            claims.filter(source=self.source).delete()
-            held = run.verdicts.filter(case__in=self.cases).values("case")
-            heirs: dict[int, tuple[int, Judgement]] = {}
-            for claim in claims.exclude(case__in=held).exclude(judgement=""):
-                heir = heirs.get(claim.case_id)
-                if not heir or claim.written or heir[1].diagnosis.standing is Standing.UNSCORED:
-                    heirs[claim.case_id] = claim.pk, JUDGEMENT.validate_json(claim.judgement)
-            claims.filter(pk__in=[pk for pk, _ in heirs.values()]).update(written=True)
-            record_verdicts(run=run, judgements={case: heirs[case][1] for case in heirs})
 
 
 def find_target(study: Study, given: Mapping[str, object]) -> Target:

@@ -19,11 +19,11 @@ from annotations.services.imports.matching import CaseIndex, NewCase, Target, kn
 from annotations.services.imports.staging import earlier_copy, free_name, staging
 from annotations.services.imports.trace_sets import SetChoice, stage_set
 from annotations.services.imports.traces import harness_run_name
-from annotations.services.steps import ROWS_A_STEP, ChangeStep, stage_step
+from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep, stage_step
 from diagnostics.core.diagnosis import Standing
 from diagnostics.core.evaluators.judgement import HARNESS, Judgement, harness_judgement
 from diagnostics.core.evaluators.memeval_results import Result, read_results
-from diagnostics.models import Run, VerdictClaim
+from diagnostics.models import Run, StoredFate, VerdictClaim
 from diagnostics.selectors.runs import runs_of
 from diagnostics.services.runs import checked_name
 from diagnostics.services.verdicts import record_verdicts
@@ -173,6 +173,29 @@ def _write(run: Run, source: int, judgements: dict[int, Judgement]) -> dict[int,
         run.claims.filter(source=owner, case__in=new).delete()
         VerdictClaim.objects.bulk_create(claims, ignore_conflicts=True)
     return held
+
+
+class WithdrawVerdicts(CaseStep):
+    """A run gets the verdict that it would have from the other imports, or none."""
+
+    source: int
+
+    def apply(self, study: Study) -> None:
+        StoredFate.objects.filter(case__in=self.cases).delete()
+        for run in runs_of(study).filter(configuration__isnull=True):
+            claims = run.claims.filter(case__in=self.cases).order_by("source")
+            owners = dict(claims.filter(written=True).values_list("case", "source"))
+            own = [case for case, owner in owners.items() if owner == self.source]
+            run.verdicts.filter(case__in=own).delete()
+            claims.filter(source=self.source).delete()
+            held = run.verdicts.filter(case__in=self.cases).values("case")
+            heirs: dict[int, tuple[int, Judgement]] = {}
+            for claim in claims.exclude(case__in=held).exclude(judgement=""):
+                heir = heirs.get(claim.case_id)
+                if not heir or claim.written or heir[1].diagnosis.standing is Standing.UNSCORED:
+                    heirs[claim.case_id] = claim.pk, JUDGEMENT.validate_json(claim.judgement)
+            claims.filter(pk__in=[pk for pk, _ in heirs.values()]).update(written=True)
+            record_verdicts(run=run, judgements={case: heirs[case][1] for case in heirs})
 
 
 def _imported_run(study: Study, name: str) -> Run | None:

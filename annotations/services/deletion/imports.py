@@ -1,21 +1,28 @@
-"""Undoing one import."""
+"""Undoing one import: of traces or verdicts, of labels, or of dialogues."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import chain
+from math import inf
 from typing import Any
 
+from django.apps import apps
 from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 
 from annotations.core.batches import batches, by_key
 from annotations.core.errors import Conflict
-from annotations.core.importing.comparison import quoted, same_text
-from annotations.core.records import CaseRecord
+from annotations.core.importing.comparison import quoted
+from annotations.core.importing.dialogues.entries import KnownQuestion
+from annotations.core.importing.dialogues.evidence import with_evidence
+from annotations.core.same_question import question_key
 from annotations.models import (
     Case,
     Claim,
+    DatasetQuestion,
     Decision,
+    Dialogue,
+    DialogueSession,
     DisputeNotice,
+    Doubt,
     Gold,
     HistoryEntry,
     Label,
@@ -25,23 +32,18 @@ from annotations.models import (
     Study,
     Unblinding,
 )
-from annotations.services.deletion.dialogues import plan_dialogues
-from annotations.services.deletion.plans import DeleteCases, DeletionPlan
+from annotations.selectors.records import CORRECTED, candidates_of, stored_records
+from annotations.services.deletion.holding import remove, update, with_dependants
+from annotations.services.deletion.plans import DeleteCases, DeleteRows, DeletionPlan
 from annotations.services.gold import settle_cases
 from annotations.services.imports.claims import (
     UNJUDGED,
-    changing_records,
-    record_claims,
-    record_from,
-    replace_record,
+    ReadAlone,
+    RestoreTraces,
+    effects_of_undoing,
+    keeping_citations,
 )
-from annotations.services.imports.label_writers import (
-    LABEL,
-    ImportedLabel,
-    WriteGold,
-    WriteLabels,
-    remove_unused_accounts,
-)
+from annotations.services.imports.label_writers import RemoveUnusedAccounts, write_later_labels
 from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep, keys_in_batches
 
 Kind = HistoryEntry.Kind
@@ -57,7 +59,7 @@ def plan_for_import(source: Source, undone_by: str) -> DeletionPlan:
     what = f"the import of {source.contents} from {source.name!r}"
     plan = DeletionPlan(source.study, what, source.name, undone=source)
     if source.kind == Source.Kind.DIALOGUES:
-        plan_dialogues(plan, source)
+        _plan_dialogues(plan, source)
     elif source.kind == Source.Kind.LABELS:
         _plan_labels(plan, source, undone_by)
     else:
@@ -81,6 +83,20 @@ def _other_claims(source: Source) -> QuerySet[Claim]:
     return Claim.objects.filter(case=OuterRef("pk"), source__published=True).exclude(source=source)
 
 
+def _keep(plan: DeletionPlan, cases: QuerySet[Case], kept: QuerySet[Case], cause: str) -> None:
+    """Say which of the import's cases stay as they are, and refuse if that is all of them."""
+    if not (count := kept.count()):
+        return
+    first = kept.order_by("pk")[:CASES_NAMED]
+    named = [f"{case.source_key} ({case.public_id}): {quoted(case.question)}" for case in first]
+    if count > CASES_NAMED:
+        named.append(f"… and {count - CASES_NAMED:,} more.")
+    if count == cases.count():
+        raise Conflict("\n".join([f"This import cannot be undone: {cause}.", *named]))
+    told = f"The import stays on {count:,} of its {cases.count():,} cases, where {cause}:"
+    plan.exceptions += [told, *named]
+
+
 def _plan_traces(plan: DeletionPlan, source: Source) -> None:
     cases, others = _cases_of(source), Exists(_other_claims(source).exclude(kind=Claim.Kind.LABEL))
     lost = cases.filter(~others, trace__source=source, source__kind=Source.Kind.TRACES)
@@ -90,7 +106,7 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
     traced = StoredTrace.objects.filter(case=OuterRef("pk"), source__published=True)
     going = cases.filter(~others, ~Exists(traced.exclude(source=source)), source=source)
     staying = cases.exclude(pk__in=going)
-    plan.kept = _plan_records(plan, source, staying)
+    plan.kept, plan.staying, plan.changed = effects_of_undoing(source.pk, staying)
     _keep(plan, cases, staying.filter(pk__in=plan.kept), "people have labelled its responses")
     plan.kept_records = len(plan.kept)
     plan.remove_cases(going)
@@ -106,54 +122,6 @@ def _plan_traces(plan: DeletionPlan, source: Source) -> None:
     plan.steps += [RestoreTraces(source=source.pk, cases=each) for each in keys]
 
 
-def _plan_records(plan: DeletionPlan, source: Source, staying: QuerySet[Case]) -> list[int]:
-    """Note which records change. Returns the cases whose labels judge a response that would go."""
-    labelled = []
-    for keys in keys_in_batches(staying):
-        for case, claims in record_claims(list(Case.objects.filter(pk__in=keys))).items():
-            after, _ = record_from(case, claims, without=source.pk)
-            if _judges_another_response(case, after):
-                labelled.append(case.pk)
-                continue
-            plan.staying.add(case.pk)
-            before, _ = record_from(case, claims)
-            if before.model_dump(exclude=UNJUDGED) != after.model_dump(exclude=UNJUDGED):
-                plan.changed.add(case.pk)
-    return labelled
-
-
-def _judges_another_response(case: Case, record: CaseRecord) -> bool:
-    differs = not same_text(case.response, record.response)
-    return differs and case.history.exclude(actor=None, source=None).exists()
-
-
-class RestoreTraces(CaseStep):
-    """Gives cases what the other imports say, and counts those that had to stay as they are."""
-
-    source: int = 0
-
-    def apply(self, study: Study) -> Counter[str]:
-        done = []
-        with changing_records(cases := self.lock()) as claimed:
-            for case, claims in claimed.items():
-                record, author = record_from(case, claims, without=self.source)
-                if _judges_another_response(case, record):
-                    continue
-                done.append(case)
-                replace_record(case, record, author)
-                if case.source_id == self.source:
-                    Case.objects.filter(pk=case.pk).update(source=_heir(case, claims, self.source))
-        Claim.objects.filter(case__in=done, source=self.source).delete()
-        return Counter(kept=len(cases) - len(done))
-
-
-def _heir(case: Case, claims: Sequence[Claim], source: int) -> int:
-    """The first other import to describe the case, or else to label it. Without one, this one."""
-    describing = (claim.source_id for claim in claims)
-    labelling = case.history.order_by("pk").values_list("source", flat=True)
-    return next((each for each in chain(describing, labelling) if each and each != source), source)
-
-
 def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
     touched = _cases_of(source)
     kept, cases = touched.filter(_built_on(source)), touched.exclude(_built_on(source))
@@ -161,7 +129,8 @@ def _plan_labels(plan: DeletionPlan, source: Source, undone_by: str) -> None:
     entries = HistoryEntry.objects.filter(source=source, case__in=kept)
     plan.kept_records = entries.values("case", "actor").distinct().count()
     plan.cases = cases.filter(_nobody_elses(source))
-    _plan_records(plan, source, cases.filter(_described(source)).exclude(_nobody_elses(source)))
+    described = cases.filter(_described(source)).exclude(_nobody_elses(source))
+    _, plan.staying, plan.changed = effects_of_undoing(source.pk, described)
     labels = Label.of_all_rounds.filter(revision__source=source, case__in=cases)
     rulings = Decision.of_all_rounds.filter(entry__source=source, case__in=cases)
     later = Claim.objects.filter(kind=Claim.Kind.LABEL, case=OuterRef("case"), source__gt=source)
@@ -248,7 +217,7 @@ class UndoLabels(CaseStep):
             for case in cases
         )
         settle_cases(cases, "The import that it rested on was undone.")
-        _write_later_labels(source, cases, taken)
+        write_later_labels(source, cases, taken)
         labelled = Label.objects.filter(case__in=cases).values_list("case", "annotator__username")
         vacated = by_key((name, case) for case, name in taken.difference(labelled) if name)
         for name, left in vacated.items():
@@ -260,41 +229,96 @@ class UndoLabels(CaseStep):
         return restore.apply(study) + Counter(kept=len(kept))
 
 
-def _write_later_labels(source: Source, cases: list[Case], taken: set[tuple[int, str]]) -> None:
-    """Those that later imports had no need to write. `taken` names the labels that have gone."""
-    later = Claim.objects.filter(kind=Claim.Kind.LABEL, case__in=cases, source__gt=source)
-    files: dict[tuple[int, str], dict[int, ImportedLabel]] = defaultdict(dict)
-    wanted, written = set(taken), {case for case, _ in taken}
-    for claim in later.filter(source__published=True).order_by("source", "pk"):
-        key = claim.case_id, claim.annotator
-        if key in wanted or (not claim.annotator and claim.case_id in written):
-            wanted.discard(key)
-            label = LABEL.validate_json(claim.content)
-            files[claim.source_id, claim.annotator][claim.case_id] = label
-    for (heir, name), labels in files.items():
-        if name:
-            writer = WriteLabels.of(name).model_copy(update={"labels": labels})
-            writer.write(list(writer.cases()), Source.objects.get(pk=heir))
-        else:
-            WriteGold(source=heir, labels=labels).apply(source.study)
+def _plan_dialogues(plan: DeletionPlan, source: Source) -> None:
+    dialogues, doubts = _heirs(Dialogue, source), _heirs(Doubt, source)
+    going = {pk for pk, heir in dialogues.items() if not heir}
+    plan.counts["dialogue"] = len(going)
+    plan.counts["doubted reference"] = sum(not heir for heir in doubts.values())
+    plan.notes.append(
+        "Cases and labels stay. What only these dialogues gave them goes, except the reference "
+        "answers of results that have none of their own."
+    )
+    losing = _cases_with_evidence(plan.study, going)
+    plan.changed |= {case for cases in losing.values() for case in cases}
+    _plan_results(plan, source, dialogues)
+    for pk, heir in dialogues.items():
+        plan.steps.append(HandOver(model=Dialogue._meta.label, heirs={pk: heir}, cases=losing[pk]))
+    for batch in batches(doubts.items(), ROWS_A_STEP):
+        plan.steps.append(HandOver(model=Doubt._meta.label, heirs=dict(batch)))
+    staying = Dialogue.objects.filter(study=plan.study).exclude(pk__in=going)
+    heirs = {
+        digest: dialogues.get(pk, owner)
+        for pk, owner, sessions in staying.values_list("pk", "source", "sessions")
+        for _, _, digest in sessions
+    }
+    sessions = DialogueSession.objects.filter(source=source).values_list("pk", "digest")
+    for held in batches(sessions, ROWS_A_STEP):
+        plan.steps.append(HandOver(heirs={pk: heirs.get(digest) for pk, digest in held}))
+    plan.steps += [TakeCorrections(), *DeleteRows.of(Source.objects.filter(pk=source.pk))]
 
 
-class RemoveUnusedAccounts(ChangeStep):
-    names: list[str]
+def _heirs(model: type[Dialogue | Doubt], source: Source) -> dict[int, int | None]:
+    """What another file holds too passes to the first such import."""
+    others = source.study.sources.filter(published=True).exclude(pk=source.pk).order_by("-pk")
+    holders = {tuple(held): other.pk for other in others for held in other.digests}
+    rows = model.objects.filter(source=source).values_list("pk", "key", "digest")
+    return {pk: holders.get((key, digest)) for pk, key, digest in rows}
+
+
+def _plan_results(plan: DeletionPlan, source: Source, heirs: dict[int, int | None]) -> None:
+    """For those that were read with these dialogues, before any other file brought them."""
+    asked = DatasetQuestion.objects.filter(source=source).values_list("question_key", "dialogue")
+    until = {key: heirs[dialogue] or inf for key, dialogue in asked}
+    aided = Claim.objects.filter(case__study=plan.study, source__gt=source).exclude(alone="")
+    columns = "pk", "case", "source", "case__question", "alone"
+    rows = aided.order_by("case").values_list(*columns, named=True)
+    read = [row for row in rows if row.source < until.get(question_key(row.case__question), 0)]
+    plan.changed |= {row.case for row in read if json.loads(row.alone).keys() - UNJUDGED}
+    for batch in batches(read, ROWS_A_STEP):
+        plan.steps.append(ReadAlone(claims=[r.pk for r in batch], cases=[r.case for r in batch]))
+
+
+def _cases_with_evidence(study: Study, going: set[int]) -> dict[int, list[int]]:
+    """By dialogue, the cases whose trace would be another without it."""
+    questions = DatasetQuestion.objects.filter(dialogue__in=going)
+    asked, found = dict(questions.values_list("question_key", "dialogue")), defaultdict(list)
+    texts = study.cases.values_list("pk", "question")
+    for batch in batches((pk for pk, text in texts if question_key(text) in asked), ROWS_A_STEP):
+        cases = list(Case.objects.filter(pk__in=batch))
+        records, candidates = stored_records(cases), candidates_of(cases)
+        for case, record, given in zip(cases, records, candidates, strict=True):
+            left = [each for each in given if each.dialogue_id not in going]
+            if with_evidence(record, left) != with_evidence(record, given):
+                found[asked[question_key(case.question)]].append(case.pk)
+    return found
+
+
+class HandOver(CaseStep):
+    """What two files hold is stored once. Each row passes to the import given for it, or goes."""
+
+    model: str = DialogueSession._meta.label
+    heirs: dict[int, int | None]
 
     def apply(self, study: Study) -> None:
-        remove_unused_accounts(self.names)
+        # The cases are those that lose evidence.
+        with keeping_citations(self.cases):
+            for heir in set(self.heirs.values()):
+                keys = [pk for pk, each in self.heirs.items() if each == heir]
+                rows = apps.get_model(self.model).objects.filter(pk__in=keys)
+                if heir is None:
+                    remove(rows)
+                    continue
+                for model, own in with_dependants(rows).items():
+                    update(QuerySet(model).filter(pk__in=own), source=heir)
 
 
-def _keep(plan: DeletionPlan, cases: QuerySet[Case], kept: QuerySet[Case], cause: str) -> None:
-    """Say which of the import's cases stay as they are, and refuse if that is all of them."""
-    if not (count := kept.count()):
-        return
-    first = kept.order_by("pk")[:CASES_NAMED]
-    named = [f"{case.source_key} ({case.public_id}): {quoted(case.question)}" for case in first]
-    if count > CASES_NAMED:
-        named.append(f"… and {count - CASES_NAMED:,} more.")
-    if count == cases.count():
-        raise Conflict("\n".join([f"This import cannot be undone: {cause}.", *named]))
-    told = f"The import stays on {count:,} of its {cases.count():,} cases, where {cause}:"
-    plan.exceptions += [told, *named]
+class TakeCorrections(ChangeStep):
+    """Once a question has passed to the file that corrected it, the correction is its answer."""
+
+    def apply(self, study: Study) -> None:
+        for doubt in Doubt.objects.filter(study=study, kind=CORRECTED):
+            own = DatasetQuestion.objects.filter(source=doubt.source_id, known__isnull=False)
+            for pk, known in own.filter(question_key=doubt.question_key).values_list("pk", "known"):
+                if (asked := KnownQuestion._make(known or ())).answer == doubt.reference_answer:
+                    update(own.filter(pk=pk), known=asked._replace(answer=doubt.suggested_answer))
+                    remove(Doubt.objects.filter(pk=doubt.pk))

@@ -1,14 +1,16 @@
 """What each import says of a case, and the record that follows from those that remain."""
 
-from collections import defaultdict
+import json
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from operator import attrgetter
 
 from django.db.models import QuerySet
 
 from annotations.core.importing.arrivals import trace_columns
-from annotations.core.importing.comparison import Difference, compare, merged
+from annotations.core.importing.comparison import Difference, compare, merged, same_text
 from annotations.core.labelling.settlement import Status
 from annotations.core.records import CaseRecord, ResultRecord
 from annotations.models import Case, Claim, HistoryEntry, Label, StoredTrace, Study
@@ -16,7 +18,8 @@ from annotations.models.cases import metadata_column
 from annotations.selectors.dialogues import FORMER, FORMER_LENGTH
 from annotations.selectors.records import bare_record, load_record
 from annotations.services.cases import lock_cases, note_probes, public_id_of
-from annotations.services.steps import ChangeStep
+from annotations.services.imports.trace_sets import restate_dataset
+from annotations.services.steps import CaseStep, ChangeStep, keys_in_batches
 from annotations.services.tallies import recounting
 
 Kind = Claim.Kind
@@ -29,7 +32,7 @@ def bare_claim(case: int, source: int, record: CaseRecord) -> Claim:
     return Claim(case_id=case, source_id=source, kind=Kind.BARE, content=content)
 
 
-def record_claims(cases: Sequence[Case]) -> dict[Case, list[Claim]]:
+def _record_claims(cases: Sequence[Case]) -> dict[Case, list[Claim]]:
     """Oldest first and with their content, including those that the case and its trace imply."""
     published = {"case__in": cases, "source__published": True}
     traces = {each.case_id: each for each in StoredTrace.objects.filter(**published)}
@@ -49,16 +52,16 @@ def record_claims(cases: Sequence[Case]) -> dict[Case, list[Claim]]:
 
 
 @contextmanager
-def changing_records(cases: Sequence[Case]) -> Iterator[dict[Case, list[Claim]]]:
+def _changing_records(cases: Sequence[Case]) -> Iterator[dict[Case, list[Claim]]]:
     """Replace locked cases' records inside it. It stores their claims in full, and yields them."""
-    found = record_claims(cases)
+    found = _record_claims(cases)
     Claim.objects.filter(case__in=cases, source__published=True).exclude(kind=Kind.LABEL).delete()
     Claim.objects.bulk_create(claim for claims in found.values() for claim in claims)
     with recounting([case.pk for case in cases]), keeping_citations(cases):
         yield found
 
 
-def record_from(
+def _record_from(
     case: Case, claims: Sequence[Claim], *, without: int = 0
 ) -> tuple[CaseRecord, int | None]:
     """The record that these imports leave, less one, and the last that added to its trace."""
@@ -83,16 +86,85 @@ class AmendCases(ChangeStep):
 
     def apply(self, study: Study) -> None:
         cases = list(lock_cases(self.lines))
-        with changing_records(cases):
+        with _changing_records(cases):
             for case in cases:
                 record = CaseRecord.model_validate_json(self.lines[case.pk])
-                replace_record(case, record, self.source)
+                _replace_record(case, record, self.source)
         if any(case.biased_answer for case in cases):
             note_probes(study)
 
 
-def replace_record(case: Case, record: CaseRecord, source_id: int | None) -> None:
-    """Call it inside `changing_records`. A case that is given no source has no trace."""
+def effects_of_undoing(source: int, cases: QuerySet[Case]) -> tuple[list[int], set[int], set[int]]:
+    """The cases whose labels judge a response that would go, the rest, and those that change."""
+    labelled, others, changed = [], set(), set()
+    for keys in keys_in_batches(cases):
+        for case, claims in _record_claims(list(Case.objects.filter(pk__in=keys))).items():
+            after, _ = _record_from(case, claims, without=source)
+            if _judges_another_response(case, after):
+                labelled.append(case.pk)
+                continue
+            others.add(case.pk)
+            before, _ = _record_from(case, claims)
+            if before.model_dump(exclude=UNJUDGED) != after.model_dump(exclude=UNJUDGED):
+                changed.add(case.pk)
+    return labelled, others, changed
+
+
+def _judges_another_response(case: Case, record: CaseRecord) -> bool:
+    differs = not same_text(case.response, record.response)
+    return differs and case.history.exclude(actor=None, source=None).exists()
+
+
+class RestoreTraces(CaseStep):
+    """Gives cases what the other imports say, and counts those that had to stay as they are."""
+
+    source: int = 0
+
+    def apply(self, study: Study) -> Counter[str]:
+        done = []
+        with _changing_records(cases := self.lock()) as claimed:
+            for case, claims in claimed.items():
+                record, author = _record_from(case, claims, without=self.source)
+                if _judges_another_response(case, record):
+                    continue
+                done.append(case)
+                _replace_record(case, record, author)
+                if case.source_id == self.source:
+                    Case.objects.filter(pk=case.pk).update(source=_heir(case, claims, self.source))
+        Claim.objects.filter(case__in=done, source=self.source).delete()
+        return Counter(kept=len(cases) - len(done))
+
+
+def _heir(case: Case, claims: Sequence[Claim], source: int) -> int:
+    """The first other import to describe the case, or else to label it. Without one, this one."""
+    describing = (claim.source_id for claim in claims)
+    labelling = case.history.order_by("pk").values_list("source", flat=True)
+    return next((each for each in chain(describing, labelling) if each and each != source), source)
+
+
+class ReadAlone(CaseStep):
+    """Makes results what they would be if they had been read without their dataset."""
+
+    claims: list[int]
+
+    def apply(self, study: Study) -> None:
+        datasets = {}
+        with _changing_records(self.lock()) as claimed:
+            for case, claims in claimed.items():
+                for claim in (each for each in claims if each.pk in self.claims):
+                    alone, claim.alone = json.loads(claim.alone), ""
+                    claim.content = json.dumps(json.loads(claim.content) | alone)
+                    claim.save()
+                    if setup := alone.get("setup"):
+                        datasets[case.trace_set_id, claim.source_id] = setup["dataset"]
+                _replace_record(case, *_record_from(case, claims))
+        for (trace_set, source), dataset in datasets.items():
+            if not Claim.objects.filter(source=source).exclude(alone="").exists():
+                restate_dataset(trace_set, source, dataset)
+
+
+def _replace_record(case: Case, record: CaseRecord, source_id: int | None) -> None:
+    """Call it inside `_changing_records`. A case that is given no source has no trace."""
     if source_id:
         columns = trace_columns(record) | {"source_id": source_id}
         StoredTrace.objects.update_or_create(case=case, defaults=columns)

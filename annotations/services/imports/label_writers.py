@@ -1,9 +1,10 @@
 """The two things that a file's labels can become: gold, or one annotator's work."""
 
 from abc import abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Self
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
@@ -12,12 +13,14 @@ from django.db.models import Exists, OuterRef, ProtectedError, QuerySet
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from annotations.core.batches import by_key
+from annotations.core.batches import batches, by_key
+from annotations.core.importing.labels import LabelRow
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Ruling, View
 from annotations.core.taxonomy import Outcome
 from annotations.models import (
     Case,
+    Claim,
     Decision,
     Gold,
     HistoryEntry,
@@ -27,6 +30,7 @@ from annotations.models import (
     Skip,
     Source,
     Study,
+    TraceSet,
     Unblinding,
 )
 from annotations.selectors.visibility import checks, knows_of_others
@@ -34,7 +38,7 @@ from annotations.services.accounts import account_named, unsaved_account
 from annotations.services.decisions import record_decisions
 from annotations.services.gold import settle_cases
 from annotations.services.labels import label_columns, new_entry
-from annotations.services.steps import ChangeStep
+from annotations.services.steps import ROWS_A_STEP, ChangeStep
 
 Kind = HistoryEntry.Kind
 NO_SEAT = "others hold or have filled the case's seats; raise the labels per case"
@@ -46,6 +50,11 @@ class ImportedLabel(NamedTuple):
     aids: bool | None
     seconds: float | None
     blind: bool = True
+
+    @classmethod
+    def of(cls, row: LabelRow) -> Self:
+        blind_view = (row.first or row.assessment).view
+        return cls(row.assessment, blind_view, row.aids, row.seconds, row.blind)
 
 
 LABEL = TypeAdapter(ImportedLabel)
@@ -60,6 +69,22 @@ class LabelWriter(ChangeStep):
     """The annotator's. Gold has none."""
     labels: dict[int, ImportedLabel] = {}
     """By case."""
+
+    def steps(self, rows: dict[int, LabelRow], source: int = 0) -> Iterator[Self]:
+        for batch in batches(sorted(rows), ROWS_A_STEP):
+            labels = {case: ImportedLabel.of(rows[case]) for case in batch}
+            yield self.model_copy(update={"labels": labels, "source": source})
+
+    def claim(self, source: Source, rows: dict[int, LabelRow]) -> None:
+        """Keep what the file says, also of the cases that have their label already."""
+        source.records += len(rows)
+        source.annotators += [self.name] if self.name and rows else []
+        claim = partial(Claim, source=source, kind=Claim.Kind.LABEL, annotator=self.name)
+        for labels in (step.labels for step in self.steps(rows)):
+            said = {pk: LABEL.dump_json(labels[pk], exclude_defaults=True) for pk in labels}
+            Claim.objects.bulk_create(claim(case_id=pk, content=said[pk].decode()) for pk in said)
+            sets = TraceSet.with_hidden.filter(cases__in=said).values_list("name", flat=True)
+            source.sets = sorted({*source.sets, *sets})
 
     @abstractmethod
     def obstacles(self, cases: Sequence[Case], promised: Counter[int]) -> Obstacles:
@@ -113,12 +138,6 @@ class WriteLabels(LabelWriter):
     user: int = 0
     made_account: bool = False
 
-    @classmethod
-    def of(cls, name: str) -> Self:
-        known = User.objects.filter(username=User.normalize_username(name)).first()
-        user = known or unsaved_account(name=name)
-        return cls(name=user.username, user=user.pk or 0)
-
     def obstacles(self, cases: Sequence[Case], promised: Counter[int]) -> Obstacles:
         name, rows = self.name, self.cases().values_list("pk", flat=True)
         labels = Label.objects.filter(case__in=self.labels, annotator=self.user)
@@ -148,7 +167,7 @@ class WriteLabels(LabelWriter):
         seats = Seat.objects.filter(~Exists(labelled), case__in=self.labels, annotator=self.user)
         seats.filter(lease_expires_at=None).update(annotator=None)
         if self.made_account:
-            remove_unused_accounts([self.name])
+            RemoveUnusedAccounts(names=[self.name]).apply()
 
     def write(self, cases: Sequence[Case], source: Source) -> None:
         # The annotator may have undone a label meanwhile, which turns a seat back into a lease.
@@ -204,6 +223,33 @@ class WriteLabels(LabelWriter):
         return chosen
 
 
+def writer_for(name: str | None) -> LabelWriter:
+    if name is None:
+        return WriteGold()
+    known = User.objects.filter(username=User.normalize_username(name)).first()
+    user = known or unsaved_account(name=name)
+    return WriteLabels(name=user.username, user=user.pk or 0)
+
+
+def write_later_labels(source: Source, cases: list[Case], taken: set[tuple[int, str]]) -> None:
+    """Those that later imports had no need to write. `taken` names the labels that have gone."""
+    later = Claim.objects.filter(kind=Claim.Kind.LABEL, case__in=cases, source__gt=source)
+    files: dict[tuple[int, str], dict[int, ImportedLabel]] = defaultdict(dict)
+    wanted, written = set(taken), {case for case, _ in taken}
+    for claim in later.filter(source__published=True).order_by("source", "pk"):
+        key = claim.case_id, claim.annotator
+        if key in wanted or (not claim.annotator and claim.case_id in written):
+            wanted.discard(key)
+            label = LABEL.validate_json(claim.content)
+            files[claim.source_id, claim.annotator][claim.case_id] = label
+    for (heir, name), labels in files.items():
+        writer = writer_for(name or None).model_copy(update={"labels": labels, "source": heir})
+        if name:
+            writer.write(list(writer.cases()), Source.objects.get(pk=heir))
+        else:
+            writer.apply(source.study)
+
+
 def _entries(case: Case, source: Source, user: User, label: ImportedLabel) -> list[HistoryEntry]:
     """The label, after the blind one where the file says that it was another."""
     if (view := label.blind_view) == label.assessment.view:
@@ -215,12 +261,16 @@ def _entries(case: Case, source: Source, user: User, label: ImportedLabel) -> li
     return [blind, new_entry(case, Kind.POSITION, user, label.assessment, source)]
 
 
-def remove_unused_accounts(names: Sequence[str]) -> None:
+class RemoveUnusedAccounts(ChangeStep):
     """Those that an import made for its labels, and that nobody has taken."""
-    made = User.objects.filter(password__startswith=UNUSABLE_PASSWORD_PREFIX, last_login=None)
-    for user in made.filter(username__in=names, memberships=None, api_tokens=None):
-        with suppress(ProtectedError):
-            user.delete()
+
+    names: list[str]
+
+    def apply(self, study: Study | None = None) -> None:
+        made = User.objects.filter(password__startswith=UNUSABLE_PASSWORD_PREFIX, last_login=None)
+        for user in made.filter(username__in=self.names, memberships=None, api_tokens=None):
+            with suppress(ProtectedError):
+                user.delete()
 
 
 def _conflict(label: ImportedLabel, held: View, subject: str, owner: str) -> str | None:

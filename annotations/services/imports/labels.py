@@ -1,33 +1,25 @@
 """Importing labels: all are checked and staged, and then committed at one moment."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple, Unpack
 
 from django.db import transaction
 
-from annotations.core.batches import batches, by_key
+from annotations.core.batches import by_key
 from annotations.core.errors import Refused
 from annotations.core.importing.comparison import quoted
 from annotations.core.importing.inputs import SAMPLES_KEPT, ImportReport, InputFile
 from annotations.core.importing.labels import LabelRow
-from annotations.models import Case, Claim, Source, Study, TraceSet
+from annotations.models import Case, Source, Study, TraceSet
 from annotations.selectors.studies import tags_by_version
 from annotations.selectors.team import attribution_notice
 from annotations.services.cases import public_id_of, required_labels
-from annotations.services.imports.label_writers import (
-    LABEL,
-    NO_SEAT,
-    ImportedLabel,
-    LabelWriter,
-    WriteGold,
-    WriteLabels,
-)
+from annotations.services.imports.label_writers import NO_SEAT, LabelWriter, writer_for
 from annotations.services.imports.matching import LabelIndex, Matches, NewCase, Target
 from annotations.services.imports.staging import Options, Staging, check_name, staging, watched
-from annotations.services.steps import ROWS_A_STEP, give_way, stage_step
+from annotations.services.steps import give_way, stage_step
 
 PROBLEMS_TOLD = 5
 NAMES_TOLD = 10
@@ -168,7 +160,7 @@ class _Import:
     def plan(self, name: str | None, rows: Matches) -> None:
         """Add a person's labels, or the gold, less what cannot be stored."""
         try:
-            writer = WriteGold() if name is None else WriteLabels.of(name)
+            writer = writer_for(name)
         except Refused as error:
             if rows[0][0].annotator != name:
                 raise
@@ -179,7 +171,7 @@ class _Import:
             self.report.note(notice, first=True)
         labels, held = _one_a_case(rows, self.report), set[Target]()
         known = {case: row for case, row in labels.items() if isinstance(case, int)}
-        for step in _steps(writer, known):
+        for step in writer.steps(known):
             for pk, cause in step.obstacles(list(step.cases()), self.promised):
                 row = labels.pop(pk)
                 if cause:
@@ -227,7 +219,7 @@ class _Import:
                 rows.setdefault(case, row)
         cases = self.index.store(source, rows)
         new = {pk: rows[case] for pk, case in cases.items() if work.labels.get(case) is rows[case]}
-        for step in _steps(work.writer.model_copy(update={"source": source.pk}), new):
+        for step in work.writer.steps(new, source.pk):
             with transaction.atomic():
                 for pk in step.reserve():
                     del step.labels[pk]
@@ -236,25 +228,4 @@ class _Import:
             give_way()
             if step.labels:
                 self.stage.adding.add(source.pk)
-        _claim(source, work.writer.name, {pk: rows[case] for pk, case in cases.items()})
-
-
-def _claim(source: Source, annotator: str, rows: dict[int, LabelRow]) -> None:
-    source.records += len(rows)
-    source.annotators += [annotator] if annotator and rows else []
-    claim = partial(Claim, source=source, kind=Claim.Kind.LABEL, annotator=annotator)
-    for batch in batches(rows, ROWS_A_STEP):
-        said = {pk: LABEL.dump_json(_label_of(rows[pk]), exclude_defaults=True) for pk in batch}
-        Claim.objects.bulk_create(claim(case_id=pk, content=said[pk].decode()) for pk in batch)
-        sets = TraceSet.with_hidden.filter(cases__in=batch).values_list("name", flat=True)
-        source.sets = sorted({*source.sets, *sets})
-
-
-def _steps(writer: LabelWriter, rows: dict[int, LabelRow]) -> Iterator[LabelWriter]:
-    for batch in batches(sorted(rows.items()), ROWS_A_STEP):
-        yield writer.model_copy(update={"labels": {case: _label_of(row) for case, row in batch}})
-
-
-def _label_of(row: LabelRow) -> ImportedLabel:
-    blind_view = (row.first or row.assessment).view
-    return ImportedLabel(row.assessment, blind_view, row.aids, row.seconds, row.blind)
+        work.writer.claim(source, {pk: rows[case] for pk, case in cases.items()})

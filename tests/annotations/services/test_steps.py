@@ -12,8 +12,7 @@ from annotations.core.importing.inputs import InputFile
 from annotations.models import Case, Gold, Job, Label, PendingStep, Seat, Study, Tally, TraceSet
 from annotations.services import steps
 from annotations.services.accounts import add_user
-from annotations.services.imports import labels as label_import
-from annotations.services.imports import staging
+from annotations.services.imports import label_writers, staging
 from annotations.services.imports.traces import import_traces
 from annotations.services.jobs import run_job
 from annotations.services.releases import create_release
@@ -35,7 +34,7 @@ def rows(count):
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    monkeypatch.setattr(label_import, "ROWS_A_STEP", 2)
+    monkeypatch.setattr(label_writers, "ROWS_A_STEP", 2)
 
 
 @pytest.fixture
