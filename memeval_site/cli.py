@@ -69,7 +69,7 @@ def _run(arguments: list[str]) -> None:
         sys.stderr.write(f"There is no command {command!r}.\n\n{overview()}")
         sys.exit(2)
     asks_for_help = {"-h", "--help"} & set(arguments)
-    if command in get_commands() and command not in WITHOUT_DATABASE and not asks_for_help:
+    if command not in WITHOUT_DATABASE and not asks_for_help:
         prepare_database()
     execute_from_command_line()
 

@@ -4,10 +4,10 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from annotations.core.display.columns import Columns
 from annotations.core.errors import BadFile, Refused
@@ -32,6 +32,7 @@ from diagnostics.core.report.statistics.rows import Checker
 
 File = str | PathLike[str]
 Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]
+_ONE = (str, PathLike, CaseRecord)
 _Inputs = Sequence[InputFile[CaseRecord]]
 _Cases = dict[tuple[str, str], "TracedCase"]
 
@@ -66,6 +67,10 @@ class TracedCase:
     @property
     def outcome(self) -> str:
         return str(self.diagnosis.outcome or self.diagnosis.standing)
+
+    @property
+    def score(self) -> float | None:
+        return self.harness.score if self.harness else None
 
     @property
     def verdict(self) -> str:
@@ -116,16 +121,12 @@ class TracedSet:
         if self.gap:
             yield self.gap
 
-    def by_tracer_alone(self) -> "TracedSet":
-        if not self.judged:
-            return self
-        cases = [
-            replace(case, diagnosis=diagnosis_of(case.record, None), harness=None)
-            for case in self.cases
-        ]
-        return replace(self, cases=cases).with_one_checker()
+    def forget_harness(self) -> None:
+        for case in self.cases:
+            case.diagnosis, case.harness = diagnosis_of(case.record, None), None
+        self.keep_one_checker()
 
-    def with_one_checker(self) -> "TracedSet":
+    def keep_one_checker(self) -> None:
         """The tracer fills no gap in a harness's verdicts. Retrieval alone is not checked."""
         answering, judged = any(case.answered or case.error for case in self.cases), self.judged
         for case in self.cases:
@@ -133,7 +134,6 @@ class TracedSet:
                 case.diagnosis = _NOT_TRACED
             elif judged and not case.harness:
                 case.diagnosis = diagnosis_of(case.record, HarnessVerdict(correct=None))
-        return self
 
 
 @dataclass
@@ -161,10 +161,9 @@ class Reader:
         self._known: defaultdict[str, list[KnownQuestion]] = defaultdict(list)
         for number, sample in enumerate(_samples(self.dialogues)):
             for position, asked in enumerate(sample.questions):
-                key, evidence = question_key(asked.question), EVIDENCE.dump_json(asked.evidence)
-                self._candidates[key].append(
-                    Candidate(number, sample.key, position, evidence.decode())
-                )
+                key, turns = question_key(asked.question), EVIDENCE.dump_json(asked.evidence)
+                candidate = Candidate(number, sample.key, position, turns.decode())
+                self._candidates[key].append(candidate)
                 self._known[key].append(asked.known)
 
     def import_options(self) -> Iterator[str]:
@@ -179,34 +178,27 @@ class Reader:
             yield "--skip-invalid"
 
     def read(self, traces: Traces, side: str = "", progress: Progress | None = None) -> TracedSet:
-        given: list[Any] = (
-            list(traces) if isinstance(traces, Iterable) and not _is_one(traces) else [traces]
-        )
-        if odd := [each for each in given if not _is_one(each)]:
+        is_many = isinstance(traces, Iterable) and not isinstance(traces, _ONE)
+        given = list(cast(Iterable[Any], traces)) if is_many else [traces]
+        if odd := [each for each in given if not isinstance(each, _ONE)]:
             raise Refused(f"Give paths or CaseRecords, not a {type(odd[0]).__name__}.")
         paths = [Path(each) for each in given if not isinstance(each, CaseRecord)]
         fields = fields_of_side(self.fields or {}, side)
         dataset = [UserFile.at(Path(self.dialogues))] if self.dialogues else []
         options = ReadingOptions(self.records, fields, self._known.copy, self.right, dataset)
         inputs = open_trace_files(paths, progress=progress, options=options)
-        inputs.append(
-            InputFile(
-                "the records", [completed(each) for each in given if isinstance(each, CaseRecord)]
-            )
-        )
-        found = TracedSet(
-            Path(paths[0].name.removesuffix(".gz")).stem if paths else "traces", paths
-        )
-        cases: _Cases = {}
-        for identity, diagnosis, fate in map_on_two_cores(
-            FileCase.traced, self._collect(inputs, found, cases)
-        ):
+        records = [completed(each) for each in given if isinstance(each, CaseRecord)]
+        name = Path(paths[0].name.removesuffix(".gz")).stem if paths else "traces"
+        found, cases = TracedSet(name, paths), _Cases()
+        to_trace = self._collect([*inputs, InputFile("the records", records)], found, cases)
+        for identity, diagnosis, fate in map_on_two_cores(FileCase.traced, to_trace):
             if case := cases.get(identity):
                 case.diagnosis, case.fate = diagnosis, fate
         found.cases = list(cases.values())
         if not found.cases:
             raise Refused(f"There are no cases in {', '.join(map(str, paths)) or 'the traces'}.")
-        return found.with_one_checker()
+        found.keep_one_checker()
+        return found
 
     def _collect(self, inputs: _Inputs, found: TracedSet, cases: _Cases) -> Iterator[FileCase]:
         """Fills `cases`. An answer in one file replaces the same question's failure in another."""
@@ -249,10 +241,6 @@ class Reader:
             raise problem
         report.skip(problem)
         report.note(f"Skipped {problem}")
-
-
-def _is_one(given: object) -> bool:
-    return isinstance(given, str | PathLike | CaseRecord)
 
 
 def _samples(dialogues: File | None) -> Iterator[DatasetSample]:

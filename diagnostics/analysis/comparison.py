@@ -1,7 +1,6 @@
 """What changed from one set of traces to another, question by question."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from annotations.core.records import ADVERSARIAL
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate, Pair, in_points
-from diagnostics.analysis.model_check import with_model
+from diagnostics.analysis.model_check import check_with_model
 from diagnostics.analysis.results import Entry, Groups, Result, findings_in
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.sections.layout import (
@@ -55,20 +54,19 @@ def compare(
 ) -> "Compared":
     """Each side, and the other options, are what `diagnose` takes."""
     reader = Reader(**options)
-    sides = with_model(reader, reader.read(before, BEFORE), reader.read(after, AFTER))
-    return Compared(*sides, only_shared=only_shared)
+    return Compared(reader, reader.read(before, BEFORE), reader.read(after, AFTER), only_shared)
 
 
 class Compared(Result):
     title = "Comparison"
 
-    def __init__(self, before: TracedSet, after: TracedSet, *, only_shared: bool = False) -> None:
+    def __init__(self, reader: Reader, before: TracedSet, after: TracedSet, shared: bool) -> None:
+        """With `shared`, it does not count against `after` that it lacks questions."""
+        check_with_model(reader, before, after)
         if before.name == after.name:
-            before, after = (
-                replace(each, name=str(each.paths[0]) if each.paths else side)
-                for side, each in zip(SIDES, (before, after), strict=True)
-            )
-        self._gate = gate = Gate(before, after, only_shared=only_shared)
+            for side, each in zip(SIDES, (before, after), strict=True):
+                each.name = str(each.paths[0]) if each.paths else side
+        self._gate = gate = Gate(before, after, only_shared=shared)
         self.warnings = [*_several_changes(before, after), *gate.caveats()]
         self.regressed, self.doubts, self.verdict = gate.regressed, gate.doubts, gate.verdict()
         self.passed = not (gate.regressed or gate.doubts)
@@ -77,7 +75,7 @@ class Compared(Result):
             if change := change_between(old.outcome, new.outcome):
                 self._changed[change].append((old, new))
 
-        findings = findings_in({BEFORE: gate.before, AFTER: gate.after})
+        findings = findings_in({BEFORE: before, AFTER: after})
         stages = (pair.by_stage for pair in findings.set_pairs(BEFORE) if pair.run)
         self._by_stage = next(stages, dict.fromkeys(FAILURE_STAGES, compare_paired(Counts({}))))
         self._survival, self._patterns = _survival(gate.pairs), _pattern_changes(gate, findings)
@@ -198,9 +196,8 @@ def _row(name: str, change: Paired, cases: Selection | None = None) -> Row:
     if not change.first.total:
         return Row(name, ["", "", "not recorded", ""])
     rates = (Measure.of(each).text for each in (change.first, change.second))
-    return Row(
-        name, [*rates, Measure(change.difference, Unit.POINTS, cases=cases), p_text(change.p)]
-    )
+    difference = Measure(change.difference, Unit.POINTS, cases=cases)
+    return Row(name, [*rates, difference, p_text(change.p)])
 
 
 def _flattened(change: Paired) -> dict[str, float | None]:

@@ -12,7 +12,7 @@ from annotations.core.errors import printable
 from annotations.core.facts.search import Search
 from annotations.core.records import ADVERSARIAL
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
-from diagnostics.analysis.model_check import with_model
+from diagnostics.analysis.model_check import check_with_model
 from diagnostics.analysis.results import Entry, Groups, Result, findings_in, is_behind, path_of
 from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.report.render.text import section_text, with_first_patterns
@@ -53,13 +53,14 @@ WORDS_ONLY = f"{TRACER_TRUST}. It matches words, so a paraphrase can look like a
 def diagnose(traces: Traces, **options: Any) -> "Diagnosed":
     """`traces` is a path, several, or `CaseRecord`s. The options are the fields of `Reader`."""
     reader = Reader(**options)
-    return Diagnosed(with_model(reader, reader.read(traces))[0], reader)
+    return Diagnosed(reader, reader.read(traces))
 
 
 class Diagnosed(Result):
     title = "Diagnosis"
 
-    def __init__(self, traced: TracedSet, reader: Reader) -> None:
+    def __init__(self, reader: Reader, traced: TracedSet) -> None:
+        check_with_model(reader, traced)
         self._traced, self._reader = traced, reader
         self._findings = findings_in({traced.name: traced})
         self._rated = [case for case in traced.cases if case.category != ADVERSARIAL]

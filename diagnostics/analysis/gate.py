@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from math import sqrt
 from statistics import fmean
 
@@ -37,14 +36,14 @@ RightInEach = Counts[tuple[bool, bool]]
 
 
 class Gate:
-    """`before` and `after` are the sets as they are compared."""
+    """It changes the verdicts of both sets to those that are compared."""
 
     def __init__(self, before: TracedSet, after: TracedSet, *, only_shared: bool = False) -> None:
         self.before, self.after, self._only_shared = before, after, only_shared
         self.places = _pair_questions(before, after)
-        self.only_before, self.only_after = (
-            len(each.cases) - len(self.places) for each in (before, after)
-        )
+        self.pairs = [(before.cases[old], after.cases[new]) for old, new in self.places]
+        self.only_before = len(before.cases) - len(self.pairs)
+        self.only_after = len(after.cases) - len(self.pairs)
         answered = any(case.answered for case in after.cases)
         self._only_errors = not answered and any(case.error for case in after.cases)
         self._lost_its_judge = bool(before.judged and not after.judged)
@@ -53,13 +52,14 @@ class Gate:
         self.verdicts_differed = sum(self._flipped)
         self._one_judge = bool(before.judged) != bool(after.judged)
         if self._one_judge:
-            self.before, self.after = before.by_tracer_alone(), after.by_tracer_alone()
+            (before if before.judged else after).forget_harness()
         self.newly_failed = sum(old.answered and not new.answered for old, new in self.pairs)
         self.newly_unscored = sum(
             _scored(old) and new.answered and not _scored(new) and not _is_no_worse(old, new)
             for old, new in self.pairs
         )
-        self._give_same_responses_one_verdict()
+        for old, new in filter(_same_response, self.pairs):
+            _give_one_verdict(*((old, new) if _scored(old) else (new, old)))
         self._responses_changed = not all(map(_same_response, self.pairs))
         self.scored = [pair for pair in self.pairs if all(map(_scored, pair))]
         self.unscored = len(self.places) - len(self.scored)
@@ -71,10 +71,6 @@ class Gate:
         worse = ((new.key, _how_worse(old, new)) for old, new in self.pairs if new.is_complaint)
         self.worse_complaints = {key: how for key, how in worse if how}
         self.regressed, self.doubts = bool(self._regression()), list(self._doubts())
-
-    @property
-    def pairs(self) -> list[Pair]:
-        return [(self.before.cases[old], self.after.cases[new]) for old, new in self.places]
 
     def verdict(self) -> str:
         if said := self._regression():
@@ -123,24 +119,10 @@ class Gate:
                 f"{start}{counted(self.verdicts_differed, 'verdict')} differed on the same "
                 "response. Both sides now have the earlier one."
             )
-        scores = [
-            (a.harness.score, b.harness.score) for a, b in self.scored if a.harness and b.harness
-        ]
+        scores = ((old.score, new.score) for old, new in self.scored)
         if graded := [(old, new) for old, new in scores if old is not None and new is not None]:
             old, new = map(fmean, zip(*graded, strict=True))
             yield f"The mean score went from {old:.3f} to {new:.3f}; 0.5 or more counts as right."
-
-    def _give_same_responses_one_verdict(self) -> None:
-        before, after = list(self.before.cases), list(self.after.cases)
-        for old, new in self.places:
-            if not _same_response((before[old], after[new])):
-                continue
-            if _scored(before[old]):
-                after[new] = _with_verdict_of(before[old], after[new])
-            elif _scored(after[new]):
-                before[old] = _with_verdict_of(after[new], before[old])
-        self.before = replace(self.before, cases=before)
-        self.after = replace(self.after, cases=after)
 
     def _doubts(self) -> Iterator[str]:
         missing = 0 if self._only_shared else self.only_before
@@ -263,11 +245,10 @@ def _right_in_each(pairs: Iterable[Pair]) -> RightInEach:
     )
 
 
-def _with_verdict_of(model: TracedCase, case: TracedCase) -> TracedCase:
+def _give_one_verdict(model: TracedCase, case: TracedCase) -> None:
     right = is_right(model.outcome)
-    if _scored(case) and is_right(case.outcome) == right:
-        return case
-    return replace(case, diagnosis=trace_fault(case.record, right))
+    if _scored(model) and not (_scored(case) and is_right(case.outcome) == right):
+        case.diagnosis = trace_fault(case.record, right)
 
 
 def _same_response(pair: Pair) -> bool:

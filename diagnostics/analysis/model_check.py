@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
-from functools import partial
 from math import inf
 from multiprocessing.pool import ThreadPool
 from sys import maxsize
@@ -34,17 +32,21 @@ FAILURES_IN_A_ROW = 25
 ESTIMATE_SAMPLE = 50
 
 
-def with_model(reader: Reader, *sets: TracedSet) -> Sequence[TracedSet]:
-    """The sets with the verdicts of the reader's model, if it has one, in place of any others."""
+def check_with_model(reader: Reader, *sets: TracedSet) -> None:
+    """The verdicts of the reader's model, if it has one, take the place of any others."""
     if not reader.model:
-        return sets
+        return
     distinct = {key: case for each in sets for case in each.cases if (key := _key(case.record))}
     said = _Checker(reader).check_all(list(distinct.values()))
     verdicts, gap = dict(zip(distinct, said, strict=True)), ""
     if causes := [each.reasoning for each in said if each.standing is Standing.UNSCORED]:
         gap = f"{counted(len(causes), 'response')} could not be checked. {causes[-1]}"
-    placed = partial(_placed, verdicts)
-    return [replace(s, model=reader.model, gap=gap, cases=list(map(placed, s.cases))) for s in sets]
+    for each in sets:
+        each.model, each.gap = reader.model, gap
+        for case in each.cases:
+            case.harness = None
+            if case.answered:
+                case.diagnosis = _placed(verdicts, case.record)
 
 
 class _Checker:
@@ -122,11 +124,10 @@ def _key(record: CaseRecord) -> str:
     return record.expected + case_block(spaced)
 
 
-def _placed(verdicts: Mapping[str, Diagnosis], case: TracedCase) -> TracedCase:
-    record = case.record
+def _placed(verdicts: Mapping[str, Diagnosis], record: CaseRecord) -> Diagnosis:
     verdict = verdicts.get(_key(record)) or unscored("The case has no reference answer.")
-    if verdict.standing is not Standing.UNSCORED:
-        found = trace_fault(record, verdict.outcome is Outcome.CORRECT)
-        reasoning = f"The model says: {verdict.reasoning} {found.reasoning}".strip()
-        verdict = found.model_copy(update={"reasoning": reasoning})
-    return replace(case, diagnosis=verdict if case.answered else case.diagnosis, harness=None)
+    if verdict.standing is Standing.UNSCORED:
+        return verdict
+    found = trace_fault(record, verdict.outcome is Outcome.CORRECT)
+    reasoning = f"The model says: {verdict.reasoning} {found.reasoning}".strip()
+    return found.model_copy(update={"reasoning": reasoning})

@@ -196,8 +196,6 @@ def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
         for pk, case in enumerate(traced)
     ]
     [checker] = {each.checked_by for each in sets.values()}
-    verdicts = enumerate(case.harness for case in traced)
-    scores = {pk: each.score for pk, each in verdicts if each and each.score is not None}
     run = ReportRun(
         name=TRACER,
         strategy=TRACER,
@@ -206,7 +204,7 @@ def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
         verdicts=lambda: {pk: case.outcome for pk, case in enumerate(traced)},
         cost=0,
         caveats=tuple(dict.fromkeys(said for each in sets.values() for said in each.caveats)),
-        scores=lambda: scores,
+        scores=lambda: {pk: c.score for pk, c in enumerate(traced) if c.score is not None},
     )
     rows = Rows(
         cases=cases,

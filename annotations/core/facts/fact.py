@@ -45,9 +45,9 @@ class WordedFact:
 
     def share(self, text: str, timestamp: str = "") -> float:
         """How much of this fact can be read from a text, from 0 to 1."""
-        if not pairings(self.stems, stems(text)):
+        if not (pairs := pairings(self.stems, stems(text))):
             return 0.0
-        held = self.held_by(text)
+        held = frozenset(dict(pairs))
         share = len(held) / len(self.stems)
         # "Four months" is hardly present in "three months", nor "Lake Como" in "Lake Garda".
         if share < 1 and (not self._numbers <= held or self._renamed(text, held)):

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from itertools import islice
-from math import ceil
 from typing import NamedTuple
 
 from annotations.core.facts.dates import parse_timestamp
@@ -123,11 +122,9 @@ class Search:
     @cached_property
     def is_readable(self) -> bool:
         """Whether the case and most of its trace are in the language that the word rules know."""
-        texts = [
-            each.text for part in (self.said, self.kept, self.retrieved) for each in part or ()
-        ]
-        half = ceil(len(texts) / 2)
-        readable = islice(filter(None, map(is_readable, texts)), half)
+        passages = [*(self.said or ()), *(self.kept or ()), *(self.retrieved or ())]
+        half = (len(passages) + 1) // 2
+        readable = islice((1 for each in passages if is_readable(each.text)), half)
         return is_english(self.record) and sum(readable) == half
 
     def sightings(self, fact: Fact, among: Passages, least: float = 0) -> dict[Passage, float]:

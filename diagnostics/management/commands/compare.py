@@ -6,7 +6,6 @@ from annotations.core.errors import printable
 from annotations.management.base import INCOMPLETE
 from diagnostics.analysis import Compared
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES
-from diagnostics.analysis.model_check import with_model
 from diagnostics.management.trace_files import TraceFilesCommand
 
 GATE_FAILED = 4
@@ -25,9 +24,8 @@ class Command(TraceFilesCommand):
 
     def handle(self, *, before: str, after: str, gate: bool, **options: Any) -> None:
         reader = self.reader(options, SIDES)
-        sides = self.read(reader, [before], BEFORE), self.read(reader, [after], AFTER)
-        old, new = with_model(reader, *sides)
-        compared = Compared(old, new, only_shared=bool(options["only"]))
+        old, new = self.read(reader, [before], BEFORE), self.read(reader, [after], AFTER)
+        compared = Compared(reader, old, new, shared=bool(options["only"]))
         for warning in compared.warnings:
             self.warn(printable(warning))
         self.show(compared, options)

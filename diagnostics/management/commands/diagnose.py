@@ -3,7 +3,6 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from diagnostics.analysis import Diagnosed
-from diagnostics.analysis.model_check import with_model
 from diagnostics.management.trace_files import TraceFilesCommand
 
 
@@ -16,6 +15,6 @@ class Command(TraceFilesCommand):
 
     def handle(self, *, files: list[str], **options: Any) -> None:
         reader = self.reader(options)
-        [traced] = with_model(reader, self.read(reader, files))
-        self.show(Diagnosed(traced, reader), options)
+        traced = self.read(reader, files)
+        self.show(Diagnosed(reader, traced), options)
         self.require_whole(traced)
