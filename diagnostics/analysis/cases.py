@@ -179,7 +179,7 @@ class Reader:
 
     def read(self, traces: Traces, side: str = "", progress: Progress | None = None) -> TracedSet:
         is_many = isinstance(traces, Iterable) and not isinstance(traces, _ONE)
-        given = list(cast(Iterable[Any], traces)) if is_many else [traces]
+        given: list[Any] = list(cast(Iterable[Any], traces)) if is_many else [traces]
         if odd := [each for each in given if not isinstance(each, _ONE)]:
             raise Refused(f"Give paths or CaseRecords, not a {type(odd[0]).__name__}.")
         paths = [Path(each) for each in given if not isinstance(each, CaseRecord)]
