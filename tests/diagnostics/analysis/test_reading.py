@@ -1,5 +1,7 @@
 """Every question of a results file is counted once, with its own judge's verdict."""
 
+import json
+
 import pytest
 
 from diagnostics.analysis import Refused, compare, diagnose
@@ -223,3 +225,16 @@ def test_one_cutoff_is_read_with_only_its_hits(fields, hits, right):
 def test_a_letter_is_no_memory(fields):
     found = cases(RESULTS / "letter-called-retrieved.json", **fields)
     assert [case.record.trace.retrieved for case in found] == [None] * 4
+
+
+def test_a_long_file_keeps_each_record_with_its_own_verdict(tmp_path, monkeypatch):
+    monkeypatch.setattr("diagnostics.analysis.cases._UNCOMPRESSED_BYTES", 10_000)
+    asked = {"question": "Where does Ana live?", "reference_answer": "Porto"}
+    trace = {"retrieved": [{"text": "Ana lives in Porto."}]}
+    responses = ["Porto", "I don't know."] * 150
+    records = [asked | {"id": n, "response": r, "trace": trace} for n, r in enumerate(responses)]
+    path = tmp_path / "long.jsonl"
+    path.write_text("\n".join(map(json.dumps, records)))
+    found = Reader().read([path, path]).cases
+    assert [case.outcome for case in found] == ["correct", "4.1"] * 150
+    assert [case.record.response for case in found] == responses
