@@ -5240,8 +5240,10 @@ components:
         it has no figures.
       properties:
         annotators:
-          description: Those with 30 blind labels on cases that the run scored and
-            somebody else labelled.
+          description: |-
+            Those with 30 blind labels on cases that the run scored and somebody else labelled.
+
+            Where fewer than three people have 30 labels of any kind, it is their number.
           title: Annotators
           type: integer
         winning_rate:
