@@ -218,6 +218,8 @@ class SetIndex:
 
     def other_responses(self, records: list[CaseRecord]) -> int:
         """How many questions the set answers otherwise, or 0 for the few that dialogues share."""
+        if not self.spellings:
+            return 0
         cases = self.cases.exclude(response="")
         same = cases.filter(self._asking(records))
         held = by_key((wording(case.question), case.response.split()) for case in same)
