@@ -133,12 +133,9 @@ class Diagnosed(Result):
             name_of(outcome): [each for each in rated if each.cases[0].outcome == outcome]
             for outcome in (*LABELS[1:], UNDETERMINED, UNSCORED)
         }
-        groups["Adversarial and not right, outside the rates"] = [
-            Entry(case)
-            for case in self._traced.cases
-            if case.category == ADVERSARIAL and not is_right(case.outcome)
-        ]
-        return groups
+        traps = (case for case in self._traced.cases if case.category == ADVERSARIAL)
+        fallen = [Entry(case) for case in traps if not is_right(case.outcome)]
+        return groups | {"Adversarial and not right, outside the rates": fallen}
 
     def _examples(self, lost: Selection | None) -> list[TracedCase]:
         own = (each.cases[0] for each in self._entries if lost and is_behind(lost, each))

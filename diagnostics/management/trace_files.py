@@ -1,6 +1,7 @@
 """What `diagnose` and `compare` share."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,6 @@ from diagnostics.analysis.cases import Reader, TracedSet
 from diagnostics.management.figures import FiguresCommand
 from diagnostics.management.model_options import add_server_arguments
 
-PLAIN_OPTIONS = ("dialogues", "records", "right", "skip_invalid")
-MODEL_OPTIONS = ("model", "provider", "base_url", "key_env", "prices", "cap")
 LONG_WORK_BYTES = 20_000_000
 
 
@@ -33,8 +32,8 @@ class TraceFilesCommand(FiguresCommand):
         add("--cap", type=float, metavar="AMOUNT", help="the most that the model may cost")
 
     def reader(self, options: dict[str, Any], sides: Sequence[str] = ()) -> Reader:
-        plain = {name: options[name] for name in (*PLAIN_OPTIONS, *MODEL_OPTIONS)}
-        return Reader(fields=parse_fields(options["field"], sides), **plain)
+        given = options | {"fields": parse_fields(options["field"], sides)}
+        return Reader(**{each.name: given[each.name] for each in fields(Reader)})
 
     def require_whole(self, traced: TracedSet) -> None:
         if traced.gap:

@@ -36,7 +36,7 @@ class ShownChain:
 
 
 def lay_out_chain(
-    ref: str, memory: Memory, initial_refs: Container[str], marker: Marker, *, has_facts: bool
+    ref: str, memory: Memory, initial_refs: Container[str], marker: Marker
 ) -> ShownChain:
     steps = list(_writes(ref, memory, initial_refs, marker))
     start = next((n for n, step in enumerate(steps) if step.initial), 0)
@@ -48,7 +48,7 @@ def lay_out_chain(
     def reason(step: ShownWrite) -> str:
         if step.event.operation in ENDINGS or step.drops_words or step.adds_words:
             return ""
-        if has_facts and changes > _SHORT_CHAIN:
+        if marker.facts and changes > _SHORT_CHAIN:
             return "other update"
         return "" if step.changes else "no-change update"
 

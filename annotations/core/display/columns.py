@@ -20,7 +20,7 @@ from annotations.core.facts.responses import final_answer
 from annotations.core.facts.search import ENOUGH, Passages, share_in, time_of_evidence
 from annotations.core.facts.whole_memory import Originals
 from annotations.core.records import CaseRecord, Expected
-from annotations.core.trace import Event, Hit, Memory, Operation, Turn, Write
+from annotations.core.trace import Event, Hit, Operation, Turn, Write
 
 _BEST_HITS = 3
 _SOME = 0.3
@@ -198,15 +198,14 @@ class Columns:
 
     def _chain_card(self, refs: list[str], initial_refs: set[str]) -> ChainCard:
         same = [self._memories[ref] for ref in refs]
-        chain = lay_out_chain(
-            refs[0], same[0], initial_refs, self._marker, has_facts=bool(self.facts)
-        )
+        chain = lay_out_chain(refs[0], same[0], initial_refs, self._marker)
         return ChainCard(refs, refs, _distinct(each.store for each in same), chain)
 
     def _hit_card(self, hits: dict[str, Hit]) -> HitCard:
         first = next(iter(hits.values()))
         refs = self._originals.of(hits.values())
-        stored = [_stored_at(self._memories[ref]) for ref in refs]
+        chains = (self._memories[ref].events for ref in refs)
+        stored = [next((e.timestamp for e in events if e.timestamp), "") for events in chains]
         moved = stored and not any(_same_day(first.timestamp, each) for each in stored)
         return HitCard(
             refs=list(hits),
@@ -220,10 +219,6 @@ class Columns:
 def _fold_to_end(entries: Iterable[Shown], reason: Callable[[Shown], str]) -> list[Group[Shown]]:
     groups = by_key((reason(entry), entry) for entry in entries)
     return [Group(groups[why], why) for why in sorted(groups, key=bool)]
-
-
-def _stored_at(memory: Memory) -> str:
-    return next((event.timestamp for event in memory.events if event.timestamp), "")
 
 
 def _same_day(retrieved_at: str, stored_at: str) -> bool:
@@ -276,6 +271,7 @@ def _row(fact: Fact, path: FactPath) -> FactRow:
     said = _said(fact, path)
     is_seen = said is not Presence.NO or bool(path.hits or path.memories or path.writes)
     in_the_end = bool(path.hits or (path.memories and not path.moved))
+    answered = fact.stated(final_answer(record.response), time_of_evidence(record.trace))
     return FactRow(
         fact,
         followed=is_seen and not (path.must_be_worked_out or path.by_whole_turns),
@@ -283,9 +279,7 @@ def _row(fact: Fact, path: FactPath) -> FactRow:
         extracted=_sign(path, path.stored, search.from_evidence, in_the_end or bool(path.writes)),
         kept=_sign(path, path.kept, search.kept, in_the_end),
         retrieved=_sign(path, path.retrieved, search.retrieved, elsewhere=False),
-        answered=_graded(
-            fact.stated(final_answer(record.response), time_of_evidence(record.trace))
-        ),
+        answered=_graded(answered),
         rank_below_cutoff=0 if path.hits else path.rank_below_cutoff,
     )
 

@@ -65,7 +65,7 @@ class Marker:
     """Marks the words of a case's facts and resolves relative dates, unless the aids are off."""
 
     def __init__(self, facts: Sequence[Fact | Query], *, aids: bool) -> None:
-        self._facts = facts
+        self.facts = facts
         self._aids = aids
         # A turn that was stored word for word stands in every column.
         self._marked = cache(lambda passage: list(self._abridged(passage, Change.NONE)))
@@ -92,7 +92,7 @@ class Marker:
         """For each fact, how many different words of the passage match it."""
         return Counter(
             number
-            for number, fact in enumerate(self._facts, 1)
+            for number, fact in enumerate(self.facts, 1)
             for _ in set(map(str.lower, fact.words(passage.text, passage.timestamp)))
         )
 
@@ -104,7 +104,7 @@ class Marker:
         if end - start <= _LONGEST_SHOWN:
             return self._pieces(passage, start, end, change)
         text, edge = passage.text[start:end], _LONGEST_SHOWN // 10
-        words = {word for fact in self._facts for word in fact.words(text, passage.timestamp)}
+        words = {word for fact in self.facts for word in fact.words(text, passage.timestamp)}
         shown = [(start, start + edge), (end - edge, end)]
         for word in sorted(words)[:_MATCHES_SHOWN]:
             if found := re.search(rf"\b{re.escape(word)}\b", text):
@@ -134,7 +134,7 @@ class Marker:
         start, end = start - offset, end - offset
         facts: list[int | None] = [None] * len(text)
         cuts = {start, end}
-        for number, fact in reversed(list(enumerate(self._facts, 1))):
+        for number, fact in reversed(list(enumerate(self.facts, 1))):
             for first, last in fact.spans(text, timestamp):
                 facts[first:last] = [number] * (last - first)
                 cuts |= {first, last}

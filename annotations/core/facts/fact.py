@@ -6,8 +6,7 @@ from functools import cached_property
 from itertools import product
 
 from annotations.core.batches import by_key
-from annotations.core.facts.dates import beginnings, dates_in, parse_timestamp
-from annotations.core.facts.periods import Period
+from annotations.core.facts.dates import Period, beginnings, dates_in, parse_timestamp
 from annotations.core.facts.words import (
     described_words,
     is_number,
@@ -114,7 +113,7 @@ class DatedFact:
         periods = {mention.period for mention in (*mentions, *beginnings(text, timestamp))}
         shares = list(map(self._implied_by, periods))
         day = parse_timestamp(timestamp)
-        if day and not mentions and self.period.shared_days(Period.day(day)):
+        if day and not mentions and self.period.shared_days(Period(day, day)):
             shares.append(NEAR if self.anchor else WHOLE)
         return max(shares, default=0.0)
 

@@ -90,12 +90,8 @@ _PLAIN_ADJECTIVES = """
     cheap cold dark fast fresh heavy hot light slow soft spicy sweet warm wild
     leather steel wooden woollen french german greek thai homemade handmade
 """
-_ADJECTIVE = re.compile(
-    "|".join(
-        [*_PLAIN_ADJECTIVES.split(), r"\w{3,}(?:ic|ical|ous|ful|less|ish|ian|ese)|\w{2,}(\w)\1y"]
-    ),
-    re.IGNORECASE,
-)
+_BY_ENDING = r"\w{3,}(?:ic|ical|ous|ful|less|ish|ian|ese)|\w{2,}(\w)\1y"
+_ADJECTIVE = re.compile("|".join([*_PLAIN_ADJECTIVES.split(), _BY_ENDING]), re.IGNORECASE)
 _TAG = re.compile(r"(?<!\w)[#@]\w+")
 _INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
@@ -172,9 +168,7 @@ def _stems_of_word(word: str) -> tuple[str, ...]:
 def words_with(wanted: Set[str], text: str) -> set[str]:
     """The different words of a text that have one of these stems, as they are written."""
     likely = (each for each in set(text.split()) if not wanted.isdisjoint(_stems_of_word(each)))
-    return {
-        each[start:end] for each in likely for stem, start, end in terms(each) if stem in wanted
-    }
+    return {each[start:end] for each in likely for start, end in places(wanted, each)}
 
 
 def spelt_plainly(text: str) -> str:

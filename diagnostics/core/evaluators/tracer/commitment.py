@@ -180,9 +180,8 @@ def chooses_the_other(answer: str, record: CaseRecord) -> bool:
 def _options(question: str, wanted: frozenset[str]) -> tuple[frozenset[str], frozenset[str]] | None:
     """The telling stems of the right option, and of the wrong one."""
     # The pattern tries every start, which is slow where there is nothing to find.
-    if not (
-        offered := (" or " in question or "between " in question) and _OPTIONS.search(question)
-    ):
+    offered = (" or " in question or "between " in question) and _OPTIONS.search(question)
+    if not offered:
         return None
     second, before = stems(offered[3]), [each.stem for each in terms(offered[1] or offered[2])]
     # Nothing marks where the first option begins, so it is taken to be as long as the second.

@@ -215,9 +215,8 @@ def _replaces(path: FactPath, before: str, memory: Passage) -> bool:
 def _blurs(fact: Fact, before: str, memory: Passage) -> bool:
     if isinstance(fact, DatedFact):
         return bool(_VAGUE_TIME.search(memory.text))
-    return any(
-        word.casefold() not in before.casefold() for word in _VAGUE_THING.findall(memory.text)
-    )
+    vague = _VAGUE_THING.findall(memory.text)
+    return any(word.casefold() not in before.casefold() for word in vague)
 
 
 def _reads(memory: Passage) -> str:
@@ -326,11 +325,8 @@ def _asserts(memory: Passage, claims: tuple[Fact, ...], search: Search) -> bool:
 def _was_said_by_subject(hit: Passage, search: Search) -> bool:
     """Then the memory is true, and it is the response that stretches it."""
     own = stems(hit.text) - search.question.speakers
-    spoken = (
-        stems(turn.text)
-        for turn in search.record.trace.evidence or ()
-        if turn.text and not search.question.is_about_another(turn.speaker)
-    )
+    turns, is_another = search.record.trace.evidence or (), search.question.is_about_another
+    spoken = (stems(turn.text) for turn in turns if turn.text and not is_another(turn.speaker))
     return any(len(own & said) >= _SAME_CLAIM * min(len(own), len(said)) > 0 for said in spoken)
 
 

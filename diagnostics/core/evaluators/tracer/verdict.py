@@ -121,9 +121,8 @@ def class_within(stage: Stage, record: CaseRecord) -> Outcome:
     for each in sorted(locations, key=lambda each: -each.confidence):
         if each.stage is stage and each.outcome:
             return each.outcome
-    ended = any(
-        write.memory.events[-1].operation in ENDINGS for write in record.trace.initial_writes()
-    )
+    latest = (write.memory.events[-1] for write in record.trace.initial_writes())
+    ended = any(event.operation in ENDINGS for event in latest)
     return Outcome.DELETED if stage is Stage.UPDATE and ended else _COMMONEST[stage]
 
 
