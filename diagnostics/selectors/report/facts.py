@@ -66,7 +66,7 @@ class FactReader:
         columns = "case", "trace_source", packed(*FactSurvival._fields[:-2], missed_rank)
         found = {
             case: _outline(text)
-            for case, source, text in of_set.values_list(*columns)
+            for case, source, text in of_set.values_list(*columns).iterator()
             if self.traces.get(case, NO_TRACE)[0] == source
         }
         for batch in batches(sorted(case.id for case in in_detail if case.id in found), 900):

@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from sys import intern
 from typing import Any
@@ -68,7 +69,8 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     wait_for_change(study)
     published = list(study.sources.filter(published=True).values_list("pk", flat=True))
     stored = StoredTrace.objects.filter(source__in=published)
-    traces = {r[0]: r[1:] for r in stored.values_list("case", "source", "recorded", "dialogue")}
+    outlines, alike = stored.values_list("case", "source", "recorded", "dialogue"), cache(tuple)
+    traces = {row[0]: alike(row[1:]) for row in outlines.iterator()}
     cases = filtered(scope, _case_rows(scope, traces))
     subject = Subject(
         study=study.slug,
@@ -120,48 +122,51 @@ def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
     # SQLite leaves a regular expression to Python, and the first character mostly settles it.
     plain = Range(Ord("response"), (ord("!"), ord("~")))
     answered = Switch(When(plain, then=True), default=Regex(F("response"), r"\S"))
-    rows: list[tuple[Any, ...]]
+    rows: Iterable[tuple[Any, ...]]
     if scope.release:
         frozen = {
             row.case_id: (row.label, row.resolution, row.flags, json.dumps(_tags(row.tags)))
             for row in release_rows(scope.release)
         }
-        columns = cases.values_list("public_id", *own, "trace_set", "category", answered)
-        rows = [
+        rows = (
             (*row[1:4], json.dumps([*row[4:], None, *frozen.get(row[0], (None,) * 4)]))
-            for row in columns
-        ]
+            for row in cases.values_list("public_id", *own, "trace_set", "category", answered)
+        )
     else:
         lists = Cast("gold__flags", TextField()), Cast("gold__tags", TextField())
         settled = "status", "gold__outcome", "gold__resolution", *lists
-        rows = list(cases.values_list(*own, packed("trace_set", "category", answered, *settled)))
-    kinds = {text: json.loads(text) for text in {row[3] for row in rows}}
-    silent = names.keys() - {owner for owner, _, has_answer, *_ in kinds.values() if has_answer}
-    only_errors = sets_with_errors(scope.cases.filter(trace_set__in=silent))
+        rows = cases.values_list(
+            *own, packed("trace_set", "category", answered, *settled)
+        ).iterator()
+    answering = set()
 
     @cache
     def shared(text: str, trace: tuple[int, int, str]) -> tuple[Any, ...]:
-        owner, category, has_answer, status, gold, how, flags, tags = kinds[text]
-        # Texts that repeat are interned, because counting them is then several times as fast.
-        return ReportCase(
-            0,
+        """The fields between id and lengths. Interned texts are several times as quick to count."""
+        owner, category, has_answer, status, gold, how, flags, tags = json.loads(text)
+        answering.update([owner] if has_answer else [])
+        return (
             names[owner],
             intern(category),
             intern(gold or ""),
-            disputed=status == Status.DISPUTED,
-            imported=how == Resolution.IMPORTED,
-            model_labelled=Flag.MODEL_LABELLED in (flags or ""),
-            recorded=trace[1],
-            answered=bool(has_answer),
-            failed=not has_answer and (owner not in silent or owner in only_errors),
-            dialogue=intern(trace[2]),
-            tags=tuple(json.loads(tags or "[]")),
-        )[1:-2]
+            status == Status.DISPUTED,
+            how == Resolution.IMPORTED,
+            Flag.MODEL_LABELLED in (flags or ""),
+            trace[1],
+            bool(has_answer),
+            not has_answer,
+            intern(trace[2]),
+            tuple(json.loads(tags or "[]")),
+        )
 
     found = [
-        ReportCase._make((pk, *shared(text, traces.get(pk, NO_TRACE)), reference, response))
+        ReportCase(pk, *shared(text, traces.get(pk, NO_TRACE)), reference, response)
         for pk, reference, response, text in rows
     ]
+    silent = names.keys() - answering
+    silent -= sets_with_errors(scope.cases.filter(trace_set__in=silent))
+    if unasked := {names[owner] for owner in silent}:
+        found = [replace(c, failed=False) if c.trace_set in unasked else c for c in found]
     return with_dialogues(scope, found)
 
 
@@ -171,6 +176,9 @@ def _tags(text: str) -> list[str]:
 
 def _reading_aids(scope: ReportScope) -> dict[int, str]:
     """Whether each case's annotators had the aids on, where that was recorded."""
+    # Imported labels seldom record it, and reading the table through is quicker than the join.
+    if not Label.of_all_rounds.filter(aids__isnull=False).exists():
+        return {}
     labels = Label.objects.filter(case__study=scope.study, aids__isnull=False)
     # Probes never have aids, so they would crowd the cases that were drawn to have none.
     state = When(aids=True, then=Value("on")), When(case__biased_answer="", then=Value("off"))

@@ -51,7 +51,7 @@ def report_run(run: Run) -> ReportRun:
 
 def _verdicts_of(run: Run) -> Outcomes:
     said = Coalesce(NullIf("outcome", Value("")), "standing")
-    return {case: intern(each) for case, each in run.verdicts.order_by().values_list("case", said)}
+    return {case: intern(each) for case, each in run.verdicts.values_list("case", said).iterator()}
 
 
 def _evaluators_in(run: Run) -> frozenset[str]:

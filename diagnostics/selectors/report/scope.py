@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -128,7 +128,7 @@ def with_dialogues(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCa
         same = {new: old for old, new in {b: a for a, b in fits if b and b not in sizes}.items()}
         names |= {own[question]: same.get(name, name) for question, name in ours.items()}
         first = {question: names[own[question]] for question in ours} | first
-    return [c if c.dialogue == names[c.id] else c._replace(dialogue=names[c.id]) for c in cases]
+    return [c if c.dialogue == names[c.id] else replace(c, dialogue=names[c.id]) for c in cases]
 
 
 def _differ(sets_and_dialogues: Iterable[tuple[str, str]]) -> bool:

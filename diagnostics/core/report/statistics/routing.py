@@ -66,7 +66,7 @@ def experts_curve(
     sample: Sequence[ReportCase], verdicts: Outcomes, disagreements: Counter[int]
 ) -> ExpertsCurve:
     """The sample is in the order in which experts would get it."""
-    cases = [case for case in sample if case.judged and verdicts.get(case.id) in STAGE_OF]
+    cases = [case for case in sample if case.gold in STAGE_OF and verdicts.get(case.id) in STAGE_OF]
     if (size := len(cases)) < MIN_SAMPLE:
         lack = f"the random sample has {size} of the {MIN_SAMPLE} scored cases that it needs"
         return ExpertsCurve(cases=size, withheld=lack)

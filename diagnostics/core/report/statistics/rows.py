@@ -5,7 +5,7 @@ only some pages need is a function that returns it, so that the others do not lo
 """
 
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache, reduce
 from operator import or_
@@ -51,7 +51,10 @@ class Change(StrEnum):
     MOVED = "moved"
 
 
-class ReportCase(NamedTuple):
+@dataclass(slots=True)
+class ReportCase:
+    """It is never changed. A frozen class or a named tuple would slow a large study's findings."""
+
     id: int
     trace_set: str
     category: str
@@ -299,7 +302,7 @@ class Rows:
         """With the gold that runs are scored against: without a second look's changes."""
         for look in reversed(self.looks()):
             cases = [
-                c._replace(gold=look.gold[c.id]) if look.results.get(c.id) == c.gold else c
+                replace(c, gold=look.gold[c.id]) if look.results.get(c.id) == c.gold else c
                 for c in cases
             ]
         return cases

@@ -1,6 +1,7 @@
 """How often gold is wrong. Suspects and other cases are strata, each weighted by its size."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from math import hypot
 from random import Random
 
@@ -42,8 +43,8 @@ def draw(cases: Iterable[int], suspects: Set[int], random: Random) -> list[int]:
 def look_findings(
     look: Look, cases: Sequence[ReportCase], runs: Mapping[str, Outcomes]
 ) -> LookFindings:
-    before = [case._replace(gold=look.gold[case.id]) for case in cases if case.id in look.gold]
-    after = [case._replace(gold=look.results.get(case.id, case.gold)) for case in before]
+    before = [replace(case, gold=look.gold[case.id]) for case in cases if case.id in look.gold]
+    after = [replace(case, gold=look.results.get(case.id, case.gold)) for case in before]
     keys, reviewed = {case.id for case in before}, look.results.keys()
     changed = {pk for pk in reviewed if look.results[pk] != look.gold[pk]}
     strata = {

@@ -21,6 +21,7 @@ from diagnostics.core.report.statistics.profiles import (
     survival_of,
 )
 from diagnostics.core.report.statistics.rows import (
+    STAGE_OF,
     UNDETERMINED,
     UNJUDGEABLE,
     UNPLACED,
@@ -212,14 +213,12 @@ class SetFindings:
 
     @property
     def dialogues_caveat(self) -> str:
-        cases = self.cases
+        seen = {(case.dialogue, case.gold in STAGE_OF, case.recorded) for case in self.cases}
         parts = {
-            "The intervals": {case.dialogue for case in cases},
-            "Intervals from gold": {case.dialogue for case in cases if case.judged},
-            "Intervals that need a trace": {case.dialogue for case in cases if case.recorded},
-            "Intervals that need gold and a trace": {
-                case.dialogue for case in cases if case.recorded and case.judged
-            },
+            "The intervals": {name for name, _, _ in seen},
+            "Intervals from gold": {name for name, judged, _ in seen if judged},
+            "Intervals that need a trace": {name for name, _, traced in seen if traced},
+            "Intervals that need gold and a trace": {name for name, *both in seen if all(both)},
         }
         said = (dialogues_caveat(own, which) for which, own in parts.items() if own)
         return next(filter(None, said), "")
