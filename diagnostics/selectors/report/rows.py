@@ -114,11 +114,17 @@ def _runs(scope: ReportScope, chosen: ReportRun | None) -> list[ReportRun]:
     ]
 
 
+class _Length(Length):
+    def get_db_converters(self, connection: object) -> list[Any]:
+        """Django would rebuild every row, to make an integer of what is one already."""
+        return []
+
+
 def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
-    own = "pk", Length("reference_answer"), Length("response")
+    own = "pk", _Length("reference_answer"), _Length("response")
     # SQLite leaves a regular expression to Python, and the first character mostly settles it.
     plain = Range(Ord("response"), (ord("!"), ord("~")))
     answered = Switch(When(plain, then=True), default=Regex(F("response"), r"\S"))

@@ -179,10 +179,11 @@ class SetFindings:
 
     def _never_retrieved(self, run: str | None) -> list[ReportCase]:
         """The undetermined failures in which a needed fact did not reach the model."""
-        unknown = {pk for pk, outcome in self.rated[run].items() if outcome == UNDETERMINED}
-        if not (unknown and (facts := self.facts)):
+        rated = self.rated[run]
+        if not (UNDETERMINED in rated.values() and (facts := self.facts)):
             return []
-        found = ((c, facts.get(c.id, FactSurvival())) for c in self.cases if c.id in unknown)
+        unknown = (case for case in self.cases if rated.get(case.id) == UNDETERMINED)
+        found = ((case, facts.get(case.id, FactSurvival())) for case in unknown)
         return [case for case, each in found if each.followed and each.retrieved is False]
 
     @cached_property
