@@ -24,9 +24,8 @@ from annotations.core.importing.traces.results.mapping import ReadingOptions, fi
 from annotations.core.records import CaseRecord, HarnessVerdict, Setup
 from annotations.core.same_question import question_key
 from annotations.core.two_cores import map_on_two_cores
-from diagnostics.core.diagnosis import Diagnosis, FactSurvival
+from diagnostics.core.diagnosis import Diagnosis, FactSurvival, unscored
 from diagnostics.core.evaluators.file_case import FileCase, diagnosis_of
-from diagnostics.core.evaluators.judgement import unscored
 from diagnostics.core.report.sections.layout import counted, name_of
 from diagnostics.core.report.statistics.rows import Checker
 

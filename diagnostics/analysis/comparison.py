@@ -10,7 +10,7 @@ from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate, Pair, in_points
 from diagnostics.analysis.model_check import check_with_model
 from diagnostics.analysis.results import Entry, Groups, Result, findings_in
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.report.sections.layout import (
     Measure,
     ReportTable,

@@ -14,7 +14,7 @@ from annotations.core.records import ADVERSARIAL
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.model_check import check_with_model
 from diagnostics.analysis.results import Entry, Groups, Result, findings_in, is_behind, path_of
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.report.render.text import section_text, with_first_patterns
 from diagnostics.core.report.sections.layout import (
     Section,

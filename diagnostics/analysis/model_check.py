@@ -15,8 +15,7 @@ from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome
 from diagnostics.analysis.cases import Reader, TracedCase, TracedSet
 from diagnostics.client import ModelClient
-from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.judgement import unscored
+from diagnostics.core.diagnosis import Diagnosis, Standing, unscored
 from diagnostics.core.evaluators.plan import ExpectedCall, JudgeSettings, estimate
 from diagnostics.core.evaluators.protocols import as_diagnosis
 from diagnostics.core.evaluators.questions import answer_question

@@ -16,8 +16,8 @@ from annotations.core.records import ADVERSARIAL, CaseRecord
 from annotations.core.same_question import number_questions
 from annotations.core.taxonomy import Stage
 from diagnostics.analysis.cases import TracedCase, TracedSet
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.judgement import TRACER
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
 from diagnostics.core.report.render.text import section_text
 from diagnostics.core.report.sections.layout import Provenance, Section

@@ -9,7 +9,7 @@ from annotations.core.errors import Refused
 from annotations.forms.editing import EditForm
 from annotations.models import Role, Study, TraceSet, choices_of
 from annotations.selectors.visibility import studies_of
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.evaluators.plan import DEFAULT_ROUNDS, Plan
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import MAX_LIMIT, MAX_ROUNDS, STRATEGIES

@@ -6,7 +6,7 @@ from django.db import models
 
 from annotations.core.errors import Refused
 from annotations.models.columns import choices_of, one_of
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings
 from diagnostics.core.llm.prices import Prices
 from diagnostics.core.llm.providers import KEY_VARIABLE, TIMEOUT_SECONDS, Provider, check_address

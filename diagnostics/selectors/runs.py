@@ -14,9 +14,8 @@ from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Job, Study, TraceSet, Worker
 from annotations.selectors.gold import cases_in
 from annotations.selectors.records import load_records
-from diagnostics.core.diagnosis import Standing
+from diagnostics.core.diagnosis import HARNESS, TRACER, Standing
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.judgement import HARNESS, TRACER
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, RunEstimate, Snapshot, estimate
 from diagnostics.core.evaluators.prompts import prompt_version
 from diagnostics.core.evaluators.registry import STRATEGIES

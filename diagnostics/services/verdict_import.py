@@ -20,8 +20,7 @@ from annotations.services.imports.staging import earlier_copy, free_name, stagin
 from annotations.services.imports.trace_sets import SetChoice, stage_set
 from annotations.services.imports.traces import harness_run_name
 from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep, stage_step
-from diagnostics.core.diagnosis import Standing
-from diagnostics.core.evaluators.judgement import HARNESS, Judgement, harness_judgement
+from diagnostics.core.diagnosis import HARNESS, Judgement, Standing, harness_judgement
 from diagnostics.core.evaluators.memeval_results import Result, read_results
 from diagnostics.models import Run, StoredFate, VerdictClaim
 from diagnostics.selectors.runs import runs_of

@@ -6,8 +6,7 @@ from django.db import transaction
 
 from annotations.models import Case, Role, Study, Unblinding
 from annotations.selectors.visibility import studies_of, unblinded
-from diagnostics.core.diagnosis import Diagnosis, FactSurvival
-from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Judgement
 from diagnostics.models import Run, StoredFate, Verdict, VerdictReading, Vote
 from diagnostics.selectors.report.facts import fate_basis
 

@@ -13,7 +13,7 @@ from annotations.selectors.visibility import Access
 from annotations.views.access import study_form, study_view
 from diagnostics.core.audit.sections import audit_sections, set_key
 from diagnostics.core.audit.summary import Audit
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.report.sections.layout import Provenance, Section
 from diagnostics.core.report.statistics.rows import Selection
 from diagnostics.forms.report import DeclarationForm

@@ -30,7 +30,7 @@ from annotations.services.jobs import run_job
 from annotations.services.labels import save_label
 from annotations.services.rounds import RELABEL, open_round
 from annotations.services.studies import create_study, grant_roles
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.evaluators.plan import Plan
 from diagnostics.services.runs import prepare_run, start_run
 from memeval_site.environment import stored_secret

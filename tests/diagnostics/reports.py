@@ -8,8 +8,7 @@ from django.core.management import call_command
 from annotations.core.labelling.assessment import Assessment
 from annotations.core.labelling.settlement import Ruling
 from annotations.services.decisions import record_decisions
-from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.diagnosis import Diagnosis, Judgement, Standing
 from diagnostics.models import Run
 from diagnostics.services.verdicts import record_verdicts
 from tests.builders import add_cases, record

@@ -3,8 +3,14 @@
 from typing import Any, NamedTuple
 
 from annotations.core.records import CaseRecord, HarnessVerdict
-from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Standing
-from diagnostics.core.evaluators.judgement import Judgement, harness_judgement, with_given_answer
+from diagnostics.core.diagnosis import (
+    Diagnosis,
+    FactSurvival,
+    Judgement,
+    Standing,
+    harness_judgement,
+    with_given_answer,
+)
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 
 

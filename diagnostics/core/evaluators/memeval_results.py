@@ -14,8 +14,7 @@ from annotations.core.importing.kinds import Holds, kind_of, refusal
 from annotations.core.records import CaseRecord
 from annotations.core.taxonomy import FAULTS, Outcome
 from annotations.core.trace import Value
-from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.judgement import Ballot, Judgement, unscored
+from diagnostics.core.diagnosis import Ballot, Diagnosis, Judgement, Standing, unscored
 from diagnostics.core.evaluators.panels import count_votes, plurality, quorum
 
 _FAILED = re.compile(

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from annotations.core.probes.marks import Factor
 from annotations.core.records import CaseRecord
+from diagnostics.core.diagnosis import TRACER, Ballot, Judgement, unscored
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.judgement import TRACER, Ballot, Judgement, unscored
 from diagnostics.core.evaluators.plan import Snapshot
 from diagnostics.core.evaluators.prompts import prompt
 from diagnostics.core.evaluators.protocols import Decide, as_diagnosis

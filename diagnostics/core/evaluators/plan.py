@@ -8,7 +8,7 @@ from typing import NamedTuple
 from annotations.core.labelling.guideline import GuidelineText
 from annotations.core.records import CaseRecord
 from annotations.core.trace import Value
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.questions import QuestionBuilder
 from diagnostics.core.llm.chat import JudgeFailed, Usage

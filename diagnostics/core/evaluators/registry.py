@@ -8,9 +8,15 @@ from typing import NamedTuple
 from annotations.core.errors import Refused
 from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
 from annotations.core.records import CaseRecord, Setup
-from diagnostics.core.diagnosis import Diagnosis, FactSurvival
+from diagnostics.core.diagnosis import (
+    TRACER,
+    Diagnosis,
+    FactSurvival,
+    Judgement,
+    unscored,
+    with_given_answer,
+)
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.evaluators.judgement import TRACER, Judgement, unscored, with_given_answer
 from diagnostics.core.evaluators.panels import Panel, discuss, judge_alone, trace_alone, vote
 from diagnostics.core.evaluators.plan import ExpectedCall, Plan, Snapshot, panel_calls
 from diagnostics.core.evaluators.replay import REPLAY, replay, replay_calls

@@ -10,8 +10,7 @@ from annotations.core.facts.search import Passage, Search
 from annotations.core.records import CaseRecord, Expected
 from annotations.core.taxonomy import Outcome, Stage
 from annotations.core.trace import Hit, Trace
-from diagnostics.core.diagnosis import Diagnosis, Repair, ReplayStep, Standing
-from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.diagnosis import Diagnosis, Judgement, Repair, ReplayStep, Standing, unscored
 from diagnostics.core.evaluators.panels import Panel
 from diagnostics.core.evaluators.plan import ExpectedCall, Snapshot
 from diagnostics.core.evaluators.questions import answer_question

@@ -11,8 +11,7 @@ from django.db.models.functions import Coalesce, NullIf
 
 from annotations.core.importing.labels import PUBLISHED_LABELS
 from annotations.core.records import ADVERSARIAL
-from diagnostics.core.diagnosis import ReplayStep, Standing
-from diagnostics.core.evaluators.judgement import HARNESS, TRACER
+from diagnostics.core.diagnosis import HARNESS, TRACER, ReplayStep, Standing
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.replay import REPLAY
 from diagnostics.core.report.sections.layout import counted, listing

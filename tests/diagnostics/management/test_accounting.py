@@ -9,7 +9,7 @@ from annotations.core.records import HarnessVerdict, ResultRecord
 from annotations.models import Label
 from annotations.services.imports.traces import harness_run_name
 from diagnostics.analysis import diagnose
-from diagnostics.core.evaluators.judgement import harness_judgement
+from diagnostics.core.diagnosis import harness_judgement
 from diagnostics.models import Run
 from tests.builders import add_cases, label, record
 from tests.diagnostics.reports import give_gold, give_verdicts, plant, printed, report, shuffled

@@ -9,7 +9,7 @@ from annotations.models import Source, Study
 from annotations.services.labels import save_label
 from annotations.services.releases import create_release
 from benchmarks.coverage import CELLS, LABEL_OF
-from diagnostics.core.evaluators.judgement import Ballot, Judgement
+from diagnostics.core.diagnosis import Ballot, Judgement
 from diagnostics.models import Run
 from tests.builders import add_cases, label, record
 from tests.diagnostics.reports import give_gold, give_verdicts, plant, printed, report, said

@@ -3,7 +3,7 @@ import pytest
 from annotations.core.errors import Forbidden
 from annotations.selectors.queue import queued_cases
 from annotations.services.seats import claim_next_case
-from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.diagnosis import Judgement
 from diagnostics.services.reviews import queue_for_review, restore_shuffle
 from tests.builders import add_cases, record
 from tests.diagnostics.reports import give_gold, give_verdicts, report, said, shuffled

@@ -4,8 +4,7 @@ from django.core.management import CommandError, call_command
 from annotations.core.errors import Conflict, Refused
 from annotations.models import Job
 from annotations.services.jobs import run_job
-from diagnostics.core.diagnosis import Diagnosis
-from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.diagnosis import Diagnosis, Judgement
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.tracer import trace_fault
 from diagnostics.models import Judge

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from annotations.models import Study
 from annotations.services.studies import create_study
-from diagnostics.core.evaluators.judgement import Judgement
+from diagnostics.core.diagnosis import Judgement
 from diagnostics.core.report.sections.topics import Topic
 from diagnostics.models import Run
 from tests.builders import add_cases, member

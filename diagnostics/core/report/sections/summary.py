@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.report.sections.evaluation import unaided_sentence
 from diagnostics.core.report.sections.layout import (
     MOST_LANES,

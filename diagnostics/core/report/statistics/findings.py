@@ -9,7 +9,7 @@ from typing import Any
 from annotations.core.records import ADVERSARIAL
 from annotations.core.statistics.estimates import Statistic
 from annotations.core.trace import Documented
-from diagnostics.core.evaluators.judgement import TRACER
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.report.statistics import routing, scoring
 from diagnostics.core.report.statistics.accounting import GoldSummary, summarise_gold
 from diagnostics.core.report.statistics.comparisons import (

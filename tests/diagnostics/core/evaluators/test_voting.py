@@ -3,8 +3,7 @@ from unittest.mock import patch
 
 import pytest
 
-from diagnostics.core.diagnosis import Diagnosis, Standing
-from diagnostics.core.evaluators.judgement import Judgement, unscored
+from diagnostics.core.diagnosis import Diagnosis, Judgement, Standing, unscored
 from diagnostics.core.evaluators.panels import vote
 from tests.diagnostics.core.evaluators.judging import panel_of, panelist
 
