@@ -145,7 +145,7 @@ def memory(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     whole = dialogues.whole_memory(case)
     found = whole.search(query.text)
     page = page_of(request, found, size=25)
-    marker = Marker([query], aids=aids_apply(access, case))
+    marker = Marker([query] if query.text else [], aids=aids_apply(access, case))
     turns = {turn.id: turn for turn in dialogues.dialogue_of(case) or ()} if whole.is_whole else {}
     context = {
         "case": case,
@@ -158,7 +158,7 @@ def memory(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
             {
                 "known": known,
                 "complete": complete,
-                "chain": lay_out_chain(known.ref, known.memory, (), marker, has_facts=False),
+                "chain": lay_out_chain(known.ref, known.memory, (), marker),
                 "attributes": _matching_attributes(known, query, marker),
                 "sources": _sources(known, turns)[:SOURCES_SHOWN],
             }

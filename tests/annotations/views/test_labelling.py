@@ -219,3 +219,16 @@ def test_every_real_case_renders_with_no_entry_out_of_reach(name):
             steps = {ref.split(".")[1] for ref in reached if ref.startswith(f"{card.refs[0]}.")}
             reached |= {f"{ref}.{step}" for ref in card.refs for step in {"1", *steps}}
         assert reached >= each.trace.entries().keys()
+
+
+def test_the_whole_memory_folds_updates_only_where_they_miss_the_search(study, ann, client_of):
+    events = [{"operation": "add", "text": "Ann has a greyhound"}] + [
+        {"operation": "update", "text": f"Ann has a greyhound and {number} cats"}
+        for number in range(2, 6)
+    ]
+    [case] = add_cases(study, [record(trace={"memories": [{"id": "a", "events": events}]})])
+    client, address = client_of(ann), f"/studies/pets/cases/{case.public_id}/memory/"
+    client.get(LABEL)
+    whole, searched = client.get(address).text, client.get(address, {"q": "greyhound"}).text
+    assert ("4 changes" in whole, "other update" in whole) == (True, False)
+    assert "4 other updates" in searched
