@@ -32,7 +32,7 @@ class TraceFilesCommand(FiguresCommand):
         add("--cap", type=float, metavar="AMOUNT", help="the most that the model may cost")
 
     def reader(self, options: dict[str, Any], sides: Sequence[str] = ()) -> Reader:
-        given = options | {"fields": parse_fields(options["field"], sides)}
+        given: dict[str, Any] = options | {"fields": parse_fields(options["field"], sides)}
         return Reader(**{each.name: given[each.name] for each in fields(Reader)})
 
     def require_whole(self, traced: TracedSet) -> None:
