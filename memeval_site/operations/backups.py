@@ -209,9 +209,6 @@ def _drop_tables() -> None:
 
 def _migrate_to(recorded: list[database.MigrationKey]) -> ProjectState:
     executor = MigrationExecutor(connection, _settle_constraints)
-    if not set(recorded) <= set(executor.loader.graph.nodes):
-        # Some have been squashed since, and only the originals stop at the recorded state.
-        executor.loader = MigrationLoader(connection, replace_migrations=False)
     whole = executor.migration_plan(executor.loader.graph.leaf_nodes())
     plan = [step for step in whole if (step[0].app_label, step[0].name) in recorded]
     return executor.migrate(recorded, plan=plan)

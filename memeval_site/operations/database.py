@@ -58,7 +58,7 @@ def _create_from_models(loader: MigrationLoader) -> None:
                 if model._meta.can_migrate(connection):
                     editor.create_model(model)
         recorder = MigrationRecorder(connection)
-        for app, name in sorted(_known_migrations(loader)):
+        for app, name in sorted(loader.disk_migrations):
             recorder.record_applied(app, name)
         emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
@@ -94,12 +94,7 @@ def is_behind(loader: MigrationLoader) -> bool:
 
 
 def unknown_migrations(loader: MigrationLoader, keys: Iterable[MigrationKey]) -> list[str]:
-    return sorted(".".join(key) for key in set(keys) - _known_migrations(loader))
-
-
-def _known_migrations(loader: MigrationLoader) -> set[MigrationKey]:
-    squashed = (migration.replaces for migration in loader.disk_migrations.values())
-    return set(loader.disk_migrations).union(*squashed)
+    return sorted(".".join(key) for key in set(keys) - loader.disk_migrations.keys())
 
 
 def refuse_newer_database(loader: MigrationLoader) -> None:

@@ -25,30 +25,16 @@ class Migration(migrations.Migration):
     dependencies = [("annotations", "9001_shout")]
     operations = [migrations.AddField("HistoryEntry", "later", models.IntegerField(null=True))]
 """
-SQUASHED_MIGRATION = """
-from importlib import import_module
-from django.db import migrations
-
-NAMES = {names}
-PARTS = [import_module("later_migrations." + name).Migration for name in NAMES]
-
-class Migration(migrations.Migration):
-    replaces = [("annotations", name) for name in NAMES]
-    dependencies = PARTS[0].dependencies
-    operations = [operation for part in PARTS for operation in part.operations]
-"""
 
 
 @pytest.fixture
 def later_version(tmp_path):
-    """The environment of a version with two more migrations, of data and tables, all squashed."""
+    """The environment of a version with two more migrations, of data and tables."""
     folder = tmp_path / "later"
     shutil.copytree(ROOT / "annotations/migrations", folder / "later_migrations")
     last = max(path.stem for path in (folder / "later_migrations").glob("0*.py"))
     (folder / "later_migrations/9001_shout.py").write_text(LATER_MIGRATION.format(last=last))
     (folder / "later_migrations/9002_widen.py").write_text(LAST_MIGRATION)
-    names = sorted(path.stem for path in (folder / "later_migrations").glob("[0-9]*.py"))
-    (folder / "later_migrations/squashed.py").write_text(SQUASHED_MIGRATION.format(names=names))
     (folder / "later_settings.py").write_text(
         "from memeval_site.settings import *\n"
         "MIGRATION_MODULES = {'annotations': 'later_migrations'}"
