@@ -134,6 +134,34 @@ class Judgement:
     score: float | None = None
     """From 0 to 1, where a harness's judge grades."""
 
+    @classmethod
+    def of_harness(cls, verdict: HarnessVerdict) -> Self:
+        ballots = tuple(Ballot(name, _diagnosis(vote, "")) for name, vote in verdict.votes.items())
+        split = {True, False} <= set(verdict.votes.values())
+        return cls(_diagnosis(verdict.correct, verdict.reason), ballots, split, score=verdict.score)
+
+    @classmethod
+    def with_given_answer(
+        cls,
+        case: CaseRecord,
+        given: Diagnosis | None,
+        source: str,
+        judge: Callable[[bool | None], Self],
+    ) -> Self:
+        """`given` is the verdict of `source`. `judge` is told whether the response is right."""
+        if case.trap_answer:
+            # Several harnesses score repeating the trap as right.
+            return judge(None)
+        if given is None or given.standing is Standing.UNSCORED:
+            return cls(unscored(f"{source} does not say whether the response is right."))
+        correct = given.outcome is Outcome.CORRECT
+        judgement = judge(correct)
+        if (found := judgement.diagnosis).standing is Standing.UNSCORED:
+            return judgement
+        said = f"{source} calls the response {'right' if correct else 'wrong'}."
+        reasoning = f"{said} {found.reasoning}".strip()
+        return replace(judgement, diagnosis=found.model_copy(update={"reasoning": reasoning}))
+
     @property
     def failures(self) -> Counter[str]:
         """The opinions that are missing, by judge."""
@@ -143,36 +171,6 @@ class Judgement:
 
 def unscored(cause: str) -> Diagnosis:
     return Diagnosis(standing=Standing.UNSCORED, reasoning=cause)
-
-
-def with_given_answer(
-    case: CaseRecord,
-    given: Diagnosis | None,
-    source: str,
-    judge: Callable[[bool | None], Judgement],
-) -> Judgement:
-    """`given` is the verdict of `source`. `judge` is told whether the response is right."""
-    if case.trap_answer:
-        # Several harnesses score repeating the trap as right.
-        return judge(None)
-    if given is None or given.standing is Standing.UNSCORED:
-        return Judgement(unscored(f"{source} does not say whether the response is right."))
-    correct = given.outcome is Outcome.CORRECT
-    judgement = judge(correct)
-    if judgement.diagnosis.standing is Standing.UNSCORED:
-        return judgement
-    said = f"{source} calls the response {'right' if correct else 'wrong'}."
-    reasoning = f"{said} {judgement.diagnosis.reasoning}".strip()
-    return replace(
-        judgement, diagnosis=judgement.diagnosis.model_copy(update={"reasoning": reasoning})
-    )
-
-
-def harness_judgement(verdict: HarnessVerdict) -> Judgement:
-    ballots = tuple(Ballot(name, _diagnosis(vote, "")) for name, vote in verdict.votes.items())
-    split = {True, False} <= set(verdict.votes.values())
-    diagnosis = _diagnosis(verdict.correct, verdict.reason)
-    return Judgement(diagnosis, ballots, split, score=verdict.score)
 
 
 def _diagnosis(correct: bool | None, reason: str) -> Diagnosis:

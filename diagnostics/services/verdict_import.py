@@ -20,7 +20,7 @@ from annotations.services.imports.staging import earlier_copy, free_name, stagin
 from annotations.services.imports.trace_sets import SetChoice, stage_set
 from annotations.services.imports.traces import harness_run_name
 from annotations.services.steps import ROWS_A_STEP, CaseStep, ChangeStep, stage_step
-from diagnostics.core.diagnosis import HARNESS, Judgement, Standing, harness_judgement
+from diagnostics.core.diagnosis import HARNESS, Judgement, Standing
 from diagnostics.core.evaluators.memeval_results import Result, read_results
 from diagnostics.models import Run, StoredFate, VerdictClaim
 from diagnostics.selectors.runs import runs_of
@@ -144,7 +144,7 @@ class WriteHarnessVerdicts(ChangeStep):
             trace_set, free_name(harness_run_name(trace_set.name), runs), HARNESS
         )
         cases = study.cases.filter(public_id__in=self.verdicts).values_list("pk", "public_id")
-        arriving = {pk: harness_judgement(self.verdicts[public_id]) for pk, public_id in cases}
+        arriving = {pk: Judgement.of_harness(self.verdicts[public_id]) for pk, public_id in cases}
         run.verdicts.filter(case__in=arriving, standing=Standing.UNSCORED).delete()
         held = _write(run, self.source, arriving)
         Run.objects.filter(pk=run.pk).update(case_count=run.verdicts.count())

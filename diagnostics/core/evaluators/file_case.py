@@ -3,14 +3,7 @@
 from typing import Any, NamedTuple
 
 from annotations.core.records import CaseRecord, HarnessVerdict
-from diagnostics.core.diagnosis import (
-    Diagnosis,
-    FactSurvival,
-    Judgement,
-    Standing,
-    harness_judgement,
-    with_given_answer,
-)
+from diagnostics.core.diagnosis import Diagnosis, FactSurvival, Judgement, Standing
 from diagnostics.core.evaluators.tracer import survival_in, trace_fault
 
 
@@ -38,5 +31,5 @@ def diagnosis_of(record: CaseRecord, verdict: HarnessVerdict | None) -> Diagnosi
         return Diagnosis(standing=Standing.UNDETERMINED, reasoning=reasoning)
     if not verdict:
         return trace_fault(record)
-    given = harness_judgement(verdict).diagnosis
-    return with_given_answer(record, given, "The harness's judge", judge).diagnosis
+    given = Judgement.of_harness(verdict).diagnosis
+    return Judgement.with_given_answer(record, given, "The harness's judge", judge).diagnosis

@@ -8,14 +8,7 @@ from typing import NamedTuple
 from annotations.core.errors import Refused
 from annotations.core.importing.dialogues.evidence import Candidate, with_evidence
 from annotations.core.records import CaseRecord, Setup
-from diagnostics.core.diagnosis import (
-    TRACER,
-    Diagnosis,
-    FactSurvival,
-    Judgement,
-    unscored,
-    with_given_answer,
-)
+from diagnostics.core.diagnosis import TRACER, Diagnosis, FactSurvival, Judgement, unscored
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.panels import Panel, discuss, judge_alone, trace_alone, vote
 from diagnostics.core.evaluators.plan import ExpectedCall, Plan, Snapshot, panel_calls
@@ -112,7 +105,9 @@ def judge_case(
     record, plan = record.model_copy(update={"setup": case.setup}), snapshot.plan
     try:
         if plan.answers_from:
-            judgement = with_given_answer(record, case.given, f"The run {plan.answers_from}", judge)
+            judgement = Judgement.with_given_answer(
+                record, case.given, f"The run {plan.answers_from}", judge
+            )
         else:
             judgement = judge(None)
     except fatal:

@@ -9,7 +9,7 @@ from annotations.core.records import HarnessVerdict, ResultRecord
 from annotations.models import Label
 from annotations.services.imports.traces import harness_run_name
 from diagnostics.analysis import diagnose
-from diagnostics.core.diagnosis import harness_judgement
+from diagnostics.core.diagnosis import Judgement
 from diagnostics.models import Run
 from tests.builders import add_cases, label, record
 from tests.diagnostics.reports import give_gold, give_verdicts, plant, printed, report, shuffled
@@ -44,7 +44,7 @@ def harness_run(cases, verdicts):
         trace_set=own,
         state="finished",
     )
-    return give_verdicts(cases, [each and harness_judgement(each) for each in verdicts], run=run)
+    return give_verdicts(cases, [each and Judgement.of_harness(each) for each in verdicts], run=run)
 
 
 def test_a_question_on_which_the_system_failed_is_wrong_in_a_file_and_in_a_study(study):
