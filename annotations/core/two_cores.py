@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 ON_ONE_CORE = 200
 """Shorter work is not worth the start of a process."""
-BATCH, BATCHES_SENT = 16, 6
+BATCH = 16
 BATCHES_AHEAD = 32
 """A fixed lead, so that what the caller does never depends on the helper's speed."""
 PIPE_BYTES = 1 << 20
@@ -32,6 +32,7 @@ def map_on_two_cores(
     function: Callable[[Item], Result],
     items: Iterable[Item],
     weight: Callable[[Item], float] = lambda _: 1,
+    batches_sent: int = 6,
 ) -> Iterator[Result]:
     """`map` for a pure function. Past the first items, a second process takes what it can.
 
@@ -57,7 +58,7 @@ def map_on_two_cores(
     waiting = deque[Future[list[Result]]]()
     with helper, ThreadPoolExecutor(1) as sender, ThreadPoolExecutor(1) as receiver:
         for batch in batches(chain(following, rest), BATCH, weight):
-            if sum(not each.done() for each in waiting) < BATCHES_SENT:
+            if sum(not each.done() for each in waiting) < batches_sent:
                 sender.submit(helper.stdin.write, pickle.dumps((function, batch)))
                 sender.submit(helper.stdin.flush)
                 waiting.append(receiver.submit(received, batch))

@@ -20,6 +20,8 @@ from annotations.core.records import CaseRecord
 from annotations.core.two_cores import map_on_two_cores
 
 CHARACTERS_A_MILLISECOND = 40_000
+BATCHES_SENT = 10
+"""They keep the second process busy while the first writes."""
 
 
 class _Job(NamedTuple):
@@ -83,7 +85,7 @@ def read_arrivals(
     work, jobs = partial(_work, arrive), _jobs(inputs)
     # A record that has been read already takes longer to send than to finish here.
     unread = all(input_file.read for input_file in inputs)
-    results = map_on_two_cores(work, jobs, _Job.weight) if unread else map(work, jobs)
+    results = map_on_two_cores(work, jobs, _Job.weight, BATCHES_SENT) if unread else map(work, jobs)
     with closing(entry for found in results for entry in found) as entries:
         yield from (InputFile(f.name, _up_to_end(entries), f.format, f.path) for f in inputs)
 
