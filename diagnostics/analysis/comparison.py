@@ -33,11 +33,7 @@ from diagnostics.core.report.statistics.intervals import (
     dialogues_caveat,
     on_both_sides,
 )
-from diagnostics.core.report.statistics.loss_patterns import (
-    PatternChange,
-    pattern_change,
-    stages_of_loss,
-)
+from diagnostics.core.report.statistics.loss_patterns import pattern_change, stages_of_loss
 from diagnostics.core.report.statistics.profiles import STEPS
 from diagnostics.core.report.statistics.rows import FAILURE_STAGES, RIGHT, Change, Selection
 from diagnostics.core.report.statistics.set_findings import EXAMPLES
@@ -97,7 +93,7 @@ class Compared(Result):
             "abstentions": _flattened(gate.abstentions),
             "by_stage": {stage: _flattened(each) for stage, each in self._by_stage.items()},
             "survival": {step: _flattened(each) for step, each in self._survival.items()},
-            "patterns": [each.model_dump() for each in self._patterns],
+            "patterns": self._patterns,
             "caveats": self._caveats,
             **{str(k): [_changed_case(*pair) for pair in own] for k, own in self._changed.items()},
         }
@@ -119,7 +115,7 @@ class Compared(Result):
             "changes",
             f"{gate.before.name} → {gate.after.name}",
             basis,
-            summary="\n".join([self.verdict, detail, *(each.sentence for each in self._patterns)]),
+            summary="\n".join([self.verdict, detail, *(p["sentence"] for p in self._patterns)]),
             caveats=self._caveats,
             accounting=f"Only before: {gate.only_before:,}; only after: {gate.only_after:,}; "
             f"unscored: {gate.unscored:,}; newly failed: {gate.newly_failed:,}.",
@@ -155,7 +151,7 @@ def _survival(pairs: list[Pair]) -> dict[str, Paired]:
     return {step: compare_paired(on_both_sides(facts, attrgetter(step))) for step in STEPS}
 
 
-def _pattern_changes(gate: Gate, findings: Findings) -> list[PatternChange]:
+def _pattern_changes(gate: Gate, findings: Findings) -> list[dict[str, Any]]:
     earlier = (findings.full_profile(p) for p in findings.profiles if p.trace_set == BEFORE)
     later = findings.sets.get(AFTER)
     stages = stages_of_loss(later.cases, later.rated[TRACER], later.facts or {}) if later else {}

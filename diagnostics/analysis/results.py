@@ -221,4 +221,6 @@ def findings_in(sets: Mapping[str, TracedSet]) -> Findings:
         ],
         facts=lambda own, _: {case.id: traced[case.id].fate for case in own},
     )
-    return Findings(Subject(study=" and ".join(sets)), rows)
+    name = " and ".join(sets)
+    subject = Subject(study=name, trace_set=None, release=None, filters=(), illustrative=False)
+    return Findings(subject, rows)

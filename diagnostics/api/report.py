@@ -20,7 +20,7 @@ class ReportView(Resource):
             OpenApiParameter("set", description="Default: all trace sets."),
             OpenApiParameter("release", description="Default: current gold."),
             OpenApiParameter("baseline", description="Compares each set with this one only."),
-            OpenApiParameter("only", many=True, enum=list(map(str, Only)), description="Filters."),
+            OpenApiParameter("only", many=True, enum=Only.values, description="Filters."),
             OpenApiParameter("category", many=True, description="Default: all categories."),
             OpenApiParameter("dialogue", many=True, description="Default: all dialogues."),
             OpenApiParameter("metadata", description="Only cases with this `name=value`."),

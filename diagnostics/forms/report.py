@@ -1,6 +1,6 @@
 """The forms of the findings and the audit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from diagnostics.core.audit.checklist import Check, Line, Reply
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION
 from diagnostics.selectors.report.rows import findings_of
-from diagnostics.selectors.report.scope import Filters, Only, ReportScope, dialogue_names
+from diagnostics.selectors.report.scope import Only, ReportScope, dialogue_names
 from diagnostics.selectors.runs import runs_of
 
 ANSWERS = {Reply.YES.value: "Yes", Reply.NO.value: "No", Reply.UNKNOWN.value: "Take mine back"}
@@ -26,7 +26,7 @@ class ScopeForm(forms.Form):
     """What findings are about. The admin, the API and `report` all take these."""
 
     only = forms.TypedMultipleChoiceField(
-        choices=[(each.value, each.display.capitalize()) for each in Only],
+        choices=[(each.value, each.label.capitalize()) for each in Only],
         coerce=Only,
         required=False,
         widget=forms.CheckboxSelectMultiple,
@@ -56,13 +56,11 @@ class ScopeForm(forms.Form):
                 known, label=label, empty_label=unchosen, required=False, to_field_name="name"
             )
         categories = study.cases.exclude(category="").order_by("category").distinct()
-        self.names: dict[str, Callable[[], list[str]]] = {
-            "only": lambda: list(map(str, Only)),
-            "category": cache(lambda: list(categories.values_list("category", flat=True))),
-            "dialogue": cache(partial(dialogue_names, study)),
-        }
-        for name in ("category", "dialogue"):
-            self.fields[name].choices = partial(as_choices, self.names[name])  # type: ignore[attr-defined]
+        for name, read in (
+            ("category", lambda: categories.values_list("category", flat=True)),
+            ("dialogue", partial(dialogue_names, study)),
+        ):
+            self.fields[name].choices = partial(as_choices, cache(read))  # type: ignore[attr-defined]
         self.order_fields(list(named))
 
     @cached_property
@@ -73,18 +71,8 @@ class ScopeForm(forms.Form):
     def scope(self) -> ReportScope:
         if not self.is_valid():
             raise Refused(self._problem(next(iter(self.errors))))
-        chosen = self.cleaned_data
-        only, categories, dialogues = (tuple(dict.fromkeys(chosen[name])) for name in self.names)
-        return ReportScope(
-            self.study,
-            chosen["set"],
-            chosen["run"],
-            chosen["release"],
-            self.viewer,
-            Filters(only, categories, dialogues, chosen["metadata"]),
-            chosen["baseline"],
-            chosen["precision"] or DEFAULT_PRECISION,
-        )
+        chosen = {name: value for name, value in self.cleaned_data.items() if value}
+        return ReportScope(self.study, chosen.pop("set", None), viewer=self.viewer, **chosen)
 
     def query(self) -> dict[str, Any]:
         """For links that keep the choices. An empty `run` is one: it means none."""
@@ -96,13 +84,11 @@ class ScopeForm(forms.Form):
         if name == "metadata":
             return str(self.errors[name][0])
         asked = self[name].data
-        if name in self.names:
-            known = self.names[name]()
+        known = [str(value) for value, _ in self.fields[name].choices if value]  # type: ignore[attr-defined]
+        if not isinstance(asked, str):
             asked = next(each for each in asked if each not in known)
-        else:
-            known = list(self.fields[name].queryset)  # type: ignore[attr-defined]
         noun = {"only": "filter", "baseline": "set"}.get(name, name)
-        listed = ", ".join(map(str, [*known[:30], "…"] if len(known) > 30 else known)) or "none"
+        listed = ", ".join([*known[:30], "…"] if len(known) > 30 else known) or "none"
         nouns = "categories" if noun == "category" else f"{noun}s"
         return f"The study {self.study.slug!r} has no {noun} {asked!r}. Its {nouns}: {listed}."
 

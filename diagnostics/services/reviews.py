@@ -11,7 +11,7 @@ from annotations.models import Case, Review, Role, TraceSet
 from annotations.selectors.team import reviewers
 from annotations.selectors.visibility import Access, unseen_gold
 from annotations.services.studies import lock_study
-from diagnostics.core.report.statistics.second_look import draw, is_suspect
+from diagnostics.core.report.statistics.reviews import draw, is_suspect
 from diagnostics.models import Run
 from diagnostics.selectors.labelling_plan import moved_cases, still_waiting
 from diagnostics.selectors.report.rows import findings_of

@@ -1,4 +1,4 @@
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlencode
 
 from django import template
@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils.html import escape, format_html
 
 from diagnostics.core.report.sections import layout
-from diagnostics.core.report.sections.layout import Axis, Cell, Count, Measure, ReportTable, Row
+from diagnostics.core.report.sections.layout import Cell, Count, Measure, ReportTable, Row
 from diagnostics.core.report.statistics.rows import Selection
 
 register = template.Library()
@@ -17,20 +17,6 @@ LANE_HEIGHT = 12
 ROW_HEIGHT = 44
 SERIES = 6
 SHADES = 6
-FORMATS = {"csv": "CSV", "tex": "LaTeX"}
-CHART_FORMATS = {"svg": "SVG", "png": "PNG", "pdf": "PDF"}
-
-
-class Mark(NamedTuple):
-    """One estimate in a row's plot. Places along the axis are in per cent."""
-
-    series: int
-    title: str
-    y: int
-    only_range: bool
-    value: float
-    low: float
-    high: float
 
 
 @register.simple_tag(takes_context=True)
@@ -70,11 +56,6 @@ def cell_html(context: Context, cell: Cell) -> str:
 
 
 @register.filter
-def formats(table: ReportTable) -> list[tuple[str, str]]:
-    return list(((CHART_FORMATS if table.has_chart else {}) | FORMATS).items())
-
-
-@register.filter
 def shade(cell: Measure | Count) -> int:
     """A square root, so that rare outcomes still show."""
     return round(cell.shade**0.5 * SHADES + 0.49) if cell.shade else 0
@@ -88,24 +69,19 @@ def series_of(table: ReportTable, column: int) -> int:
     return 0
 
 
-@register.filter
-def ticks(axis: Axis) -> list[tuple[float, str]]:
-    return [(axis.place(tick), axis.label(tick)) for tick in axis.ticks]
-
-
 @register.inclusion_tag("admin/diagnostics/report/plot.html")
 def row_plot(table: ReportTable, row: Row) -> dict[str, Any]:
     assert table.axis
     lanes, place = len(table.plotted), table.axis.place
     height = max(ROW_HEIGHT, (lanes + 1) * LANE_HEIGHT)
     marks = [
-        Mark(
-            lane % SERIES + 1,
-            f"{table.columns[table.plotted[lane]]}: {measure}",
-            (height + (2 * lane + 1 - lanes) * LANE_HEIGHT) // 2,
-            measure.only_range,
-            *map(place, (estimate.value, estimate.low, estimate.high)),
-        )
+        {
+            "series": lane % SERIES + 1,
+            "title": f"{table.columns[table.plotted[lane]]}: {measure}",
+            "y": (height + (2 * lane + 1 - lanes) * LANE_HEIGHT) // 2,
+            "only_range": measure.only_range,
+            **{part: place(getattr(estimate, part)) for part in ("value", "low", "high")},
+        }
         for lane, measure in table.series(row).items()
         if (estimate := measure.estimate)
     ]

@@ -54,11 +54,10 @@ def replay_link(access: Access, case: Case) -> dict[str, Any]:
 def run_scores(run: Run) -> dict[str, Any]:
     findings = findings_of(ReportScope(run.study, run.trace_set, run))
     only = {"set": run.trace_set.name} if run.trace_set else {}
-    own = [each for each in findings.profiles if each.run and findings.may_lead(each)]
     return {
         "study": run.study,
         "repairs": with_repairs(Section("summary", "Replay", f"run {run.name}"), findings),
-        "accuracy": accuracy_summary(own),
+        "accuracy": accuracy_summary(findings.run_profiles),
         "topic": Topic.EVALUATOR if findings.gold.total else Topic.SUMMARY,
         "scope_query": {"run": run.name, **only},
         "caveats": findings.caveats,

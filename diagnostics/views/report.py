@@ -225,9 +225,10 @@ def table_download(
     key: str,
     suffix: str,
 ) -> HttpResponse:
+    wanted = request.GET.get("section"), key
     for section in sections:
         for table in section.tables:
-            if (section.key, table.key) == (request.GET.get("section"), key):
+            if (section.key, table.key) == wanted and suffix in table.formats:
                 content = _content(table, provenance.note(section), suffix)
                 words = re.sub(r"[\s/\\:*?\"<>|,.%]+", "-", printable(f"{section.title} {key}"))
                 name = f"{access.study.slug}-{words.lower()}"
@@ -246,8 +247,6 @@ def document_download(
 def _content(table: ReportTable, note: str, suffix: str) -> bytes:
     if suffix in TABLE_WRITERS:
         return TABLE_WRITERS[suffix](table, note)
-    if suffix not in MEDIA_TYPES or not table.has_chart:
-        raise Http404
     from diagnostics.core.report.render.charts import render_chart
 
     return render_chart(table, note, suffix)

@@ -28,7 +28,7 @@ class Command(FiguresCommand):
         add("--set", metavar="NAME", help="default: all sets")
         add("--release", metavar="NAME", help="default: current gold")
         add("--baseline", metavar="NAME", help="the set that the others are compared with")
-        add("--only", action="append", choices=list(map(str, Only)), help="keep only such cases")
+        add("--only", action="append", choices=Only.values, help="keep only such cases")
         add("--category", action="append", metavar="C", help="once for each that you want")
         add("--dialogue", action="append", metavar="NAME", help="once for each that you want")
         add("--metadata", metavar="NAME=VALUE", help="keep only cases whose metadata has it")

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from sys import intern
@@ -14,28 +14,21 @@ from django.db.models.functions import Cast, Length, Ord
 from django.db.models.lookups import Contains, Range, Regex
 
 from annotations.core.batches import batches, by_key
-from annotations.core.labelling.agreement import Pattern
+from annotations.core.labelling.agreement import Pattern, StudyAgreement
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
 from annotations.core.records import ADVERSARIAL
-from annotations.models import (
-    Case,
-    CasePattern,
-    Gold,
-    Label,
-    SecondLook,
-    StoredTrace,
-)
+from annotations.models import Case, CasePattern, Gold, Label, SecondLook, StoredTrace
 from annotations.selectors.agreement import label_counts, round_agreements
 from annotations.selectors.disputes import with_results
 from annotations.selectors.exports import release_rows
 from annotations.selectors.records import sets_with_errors
 from annotations.selectors.snapshot import wait_for_change
 from annotations.selectors.visibility import hidden_from
+from diagnostics.core.report.sections.layout import Measure, Unit, counted, listing
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.rows import (
     STAGE_OF,
-    Labelling,
     Look,
     NamedCase,
     ReportCase,
@@ -54,6 +47,7 @@ from diagnostics.selectors.report.scope import (
 )
 from diagnostics.selectors.runs import runs_of
 
+_AIDS = {True: "on", False: "off", None: "not recorded"}
 _SETTLED = {
     Resolution.UNANIMOUS: "were unanimous",
     Resolution.CONSENSUS: "were agreed in discussion",
@@ -76,13 +70,11 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         study=study.slug,
         trace_set=scope.trace_set.name if scope.trace_set else None,
         release=scope.release.name if scope.release else None,
-        filters=scope.filters.in_words(),
+        filters=scope.filters,
         illustrative=study.illustrative,
-        unqueued_categories=study.excluded_categories,
-        baseline=scope.baseline.name if scope.baseline else None,
-        precision=scope.precision,
     )
     chosen = report_run(scope.run) if scope.run else None
+    experts = cache(partial(round_agreements, study, scope.trace_set))
     rows = Rows(
         cases=cases,
         setups={
@@ -94,12 +86,15 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         questions=partial(questions_by_set, study, scope.cases),
         named=_named_cases,
         facts=FactReader(study, traces, cases, may_run_long),
+        unqueued_categories=study.excluded_categories,
+        baseline=scope.baseline.name if scope.baseline else None,
+        precision=scope.precision,
         hidden=cache(partial(_hidden_cases, scope)),
         aids=cache(partial(_reading_aids, scope)),
         label_counts=cache(partial(label_counts, study)),
         blind_stages=cache(partial(_blind_stages, scope)),
-        experts=cache(partial(round_agreements, study, scope.trace_set)),
-        labelling=partial(_labelling, scope, cases),
+        experts=experts,
+        labelling=partial(_labelling, scope, cases, experts),
         looks=cache(lambda: [_look(each) for each in study.second_looks.order_by("pk")]),
     )
     return Findings(subject, rows)
@@ -166,7 +161,7 @@ def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
         )
 
     found = [
-        ReportCase(pk, *shared(text, traces.get(pk, NO_TRACE)), reference, response)
+        ReportCase(pk, *shared(text, traces.get(pk, NO_TRACE)), reference, response)  # type: ignore[call-arg]
         for pk, reference, response, text in rows
     ]
     silent = names.keys() - answering
@@ -238,25 +233,49 @@ def _named_cases(ids: Sequence[int]) -> list[NamedCase]:
     return [found[pk] for pk in ids]
 
 
-def _labelling(scope: ReportScope, shown: Sequence[ReportCase]) -> Labelling:
+def _labelling(
+    scope: ReportScope,
+    shown: Sequence[ReportCase],
+    experts: Callable[[], dict[str, StudyAgreement]],
+) -> Iterator[str]:
     cases = {case.id for case in shown}
-    rated = {case.id for case in shown if case.judged and case.category != ADVERSARIAL}
+    rated = {case.id: case for case in shown if case.judged and case.category != ADVERSARIAL}
     labels = Label.objects.filter(case__in=scope.cases)
     columns = "case", "annotator", "aids", "revision__source", "flags", "guideline_version"
     rows = [row for row in labels.values_list(*columns, "blind", named=True) if row.case in cases]
     by_people = [row for row in rows if Flag.MODEL_LABELLED not in row.flags]
-    here = [row for row in by_people if not row.revision__source]
-    versions = sorted({row.guideline_version for row in here} - {None})
+    if here := [row for row in by_people if not row.revision__source]:
+        people = counted(len({row.annotator for row in here}), "annotator")
+        versions = map(str, sorted({row.guideline_version for row in here} - {None}))
+        yield (
+            f"{people} gave {counted(len(here), 'label')} in the workbench, blind to each other "
+            f"and to all verdicts, under version {' and '.join(versions)} of the guideline. "
+            f"The system's name was {'shown' if scope.study.show_system else 'hidden'}."
+        )
+        if not_blind := sum(not row.blind for row in here):
+            yield f"Not blind, and so left out of agreement, were {not_blind:,} of those."
+        aids = Counter(row.aids for row in here)
+        states = listing([f"{name} for {aids[on]:,}" for on, name in _AIDS.items() if aids[on]])
+        yield f"Reading aids that share the tracer's rules were {states} of the labels."
+    if imported := len(by_people) - len(here):
+        yield f"{counted(imported, 'label')} came from files, and their blindness is not recorded."
+    by_model, its_gold = len(rows) - len(by_people), sum(c.model_labelled for c in rated.values())
+    if by_model or its_gold:
+        yield (
+            f"Model-labelled were {counted(by_model, 'label')} and "
+            f"{counted(its_gold, 'gold case')}."
+        )
+    for name, agreement in experts().items():
+        when = f"In round {name}, before" if name else "Before"
+        raw, kappa = agreement.by_stage.raw, Measure(agreement.by_stage.fleiss, Unit.COEFFICIENT)
+        if agreement.cases:
+            yield (
+                f"{when} any discussion, agreement on the stage was {Measure(raw)}, "
+                f"and Fleiss' κ {kappa}."
+            )
     gold = Gold.objects.filter(case__in=scope.cases).values_list("case", "resolution")
-    settled = Counter(resolution for case, resolution in gold if case in rated)
-    return Labelling(
-        annotators=len({row.annotator for row in here}),
-        made_here=len(here),
-        aids=Counter(row.aids for row in here),
-        imported=len(by_people) - len(here),
-        by_model=len(rows) - len(by_people),
-        not_blind=sum(not row.blind for row in here),
-        guideline=f"version {' and '.join(map(str, versions))} of the guideline",
-        system_shown=scope.study.show_system,
-        settled={words: settled[kind] for kind, words in _SETTLED.items() if settled[kind]},
-    )
+    if scope.release:
+        yield f"Gold is that of release {scope.release}."
+    elif settled := Counter(resolution for case, resolution in gold if case in rated):
+        ways = [f"{settled[kind]:,} {how}" for kind, how in _SETTLED.items() if settled[kind]]
+        yield f"Of the gold labels that count, {listing(ways, len(ways))}."

@@ -1,12 +1,10 @@
 """Which of a study's cases findings are about."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextChoices
 
 from annotations.core.batches import by_key
 from annotations.core.importing.dialogues.evidence import Candidate, find_dialogue
@@ -34,30 +32,10 @@ ONLY_THE_CITATION = "Wrong citation"
 """The audit finds the evidence misnumbered, and the reference answer right."""
 
 
-class Only(StrEnum):
-    TRACED = "traced"
-    SHARED = "shared"
-    UNDOUBTED = "undoubted"
-
-    @property
-    def display(self) -> str:
-        return {
-            "traced": "cases with a trace",
-            "shared": "questions that all sets share",
-            "undoubted": "references that no audit or annotator doubts",
-        }[self]
-
-
-class Filters(NamedTuple):
-    only: tuple[Only, ...] = ()
-    categories: tuple[str, ...] = ()
-    dialogues: tuple[str, ...] = ()
-    metadata: str = ""
-
-    def in_words(self) -> tuple[str, ...]:
-        named = (("category", self.categories), ("dialogue", self.dialogues))
-        listed = (f"{what} {' or '.join(names)}" for what, names in named if names)
-        return (*(each.display for each in self.only), *listed, *filter(None, [self.metadata]))
+class Only(TextChoices):
+    TRACED = "traced", "cases with a trace"
+    SHARED = "shared", "questions that all sets share"
+    UNDOUBTED = "undoubted", "references that no audit or annotator doubts"
 
 
 @dataclass(frozen=True)
@@ -68,7 +46,10 @@ class ReportScope:
     release: Release | None = None
     viewer: Access | None = None
     """Whose blindness to keep. The command line has nobody's."""
-    filters: Filters = field(default_factory=Filters)
+    only: Sequence[Only] = ()
+    category: Sequence[str] = ()
+    dialogue: Sequence[str] = ()
+    metadata: str = ""
     baseline: TraceSet | None = None
     precision: float = DEFAULT_PRECISION
 
@@ -76,22 +57,29 @@ class ReportScope:
     def cases(self) -> QuerySet[Case]:
         return cases_in(self.study, self.trace_set)
 
+    @property
+    def filters(self) -> tuple[str, ...]:
+        """In words."""
+        named = (("category", self.category), ("dialogue", self.dialogue))
+        listed = (f"{what} {' or '.join(dict.fromkeys(names))}" for what, names in named if names)
+        only = dict.fromkeys(each.label for each in self.only)
+        return (*only, *listed, *filter(None, [self.metadata]))
+
 
 def filtered(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
-    only, categories, dialogues, metadata = scope.filters
     wanted = []
-    if metadata:
+    if metadata := scope.metadata:
         wanted.append(set(scope.cases.filter(has_metadata(metadata)).values_list("pk", flat=True)))
-    if Only.TRACED in only:
+    if Only.TRACED in scope.only:
         wanted.append({case.id for case in cases if case.recorded})
-    if categories:
-        wanted.append({case.id for case in cases if case.category in categories})
-    if Only.SHARED in only:
+    if scope.category:
+        wanted.append({case.id for case in cases if case.category in scope.category})
+    if Only.SHARED in scope.only:
         wanted.append(_shared(scope.study))
-    if Only.UNDOUBTED in only:
+    if Only.UNDOUBTED in scope.only:
         wanted.append({case.id for case in cases} - _doubted(scope))
-    if dialogues:
-        wanted.append({pk for name in dialogues for pk in _asked_of(scope.study, name)})
+    if scope.dialogue:
+        wanted.append({pk for name in scope.dialogue for pk in _asked_of(scope.study, name)})
     return [case for case in cases if all(case.id in ids for ids in wanted)] if wanted else cases
 
 

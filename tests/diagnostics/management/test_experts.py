@@ -10,7 +10,7 @@ from annotations.selectors.queue import queued_cases
 from annotations.services.gold import settle_cases
 from annotations.services.labels import save_label
 from diagnostics.core.report.statistics.comparisons import stand_in
-from diagnostics.core.report.statistics.routing import count_disagreements
+from diagnostics.core.report.statistics.reviews import count_disagreements
 from diagnostics.selectors.report.runs import report_run
 from diagnostics.services.reviews import queue_for_review
 from tests.builders import add_cases, label, member

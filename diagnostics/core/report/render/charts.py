@@ -99,7 +99,7 @@ def _intervals(axes: Axes, table: ReportTable, axis: Axis) -> tuple[float, float
     axes.set(xlabel=f"{across}, with 95% intervals", ylabel=_label(table.heading))
     if axis.signed:
         axes.axvline(0, color="#565e6c", linewidth=0.8)
-    axes.set_xticks(axis.ticks, [axis.label(tick) for tick in axis.ticks])
+    axes.set_xticks(axis.ticks, axis.labels.values())
     axes.set_yticks(range(len(rows)), [_label(row.label) for row in rows])
     axes.set(xlim=(axis.ticks[0], axis.ticks[-1]), ylim=(len(rows) - 0.5, -0.5), axisbelow=True)
     axes.grid(axis="x", color="#e3e6eb")

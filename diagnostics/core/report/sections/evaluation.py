@@ -24,7 +24,7 @@ from diagnostics.core.report.sections.layout import (
 )
 from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair
 from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.routing import ExpertsCurve
+from diagnostics.core.report.statistics.reviews import ExpertsCurve, LookFindings
 from diagnostics.core.report.statistics.rows import (
     LABELS,
     RIGHT,
@@ -41,7 +41,6 @@ from diagnostics.core.report.statistics.scoring import (
     RunScore,
     Score,
 )
-from diagnostics.core.report.statistics.second_look import LookFindings
 
 MEASURES = ("Stage Match", "Label Match", "Failure Stage Match", "Correctness Match")
 MATCHED = "Share of the cases that match gold"

@@ -233,10 +233,13 @@ class Axis:
         """In per cent of the axis."""
         return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
 
-    def label(self, tick: float) -> str:
+    @cached_property
+    def labels(self) -> dict[float, str]:
+        """Of the ticks, by their place."""
         if not self.signed:
-            return f"{tick:.0%}"
-        return f"{tick * 100:+.0f}".replace("-", "−") if tick else "0"
+            return {self.place(tick): f"{tick:.0%}" for tick in self.ticks}
+        points = {self.place(tick): round(tick * 100) for tick in self.ticks}
+        return {place: f"{n:+}".replace("-", "−") if n else "0" for place, n in points.items()}
 
 
 @dataclass(frozen=True)
@@ -260,8 +263,10 @@ class ReportTable:
     """The name of a chart's horizontal axis: what is plotted, or what a heat map's columns are."""
 
     @property
-    def has_chart(self) -> bool:
-        return bool(self.shaded) or self.axis is not None
+    def formats(self) -> dict[str, str]:
+        """The files that it can be saved as, by suffix."""
+        charts = {"svg": "SVG", "png": "PNG", "pdf": "PDF"} if self.shaded or self.axis else {}
+        return charts | {"csv": "CSV", "tex": "LaTeX"}
 
     def shade(self, across: str) -> Self:
         """A heat map of all its columns."""

@@ -36,7 +36,6 @@ from diagnostics.core.report.statistics.rows import (
     UNDETERMINED,
     Checker,
     Selection,
-    grouped,
     with_undetermined,
 )
 
@@ -53,11 +52,8 @@ def sets_sections(findings: Findings) -> Iterator[Section]:
 
 
 def _against_baseline(findings: Findings) -> Section:
-    comparisons, leading, baseline = (
-        findings.comparisons,
-        findings.leading_profiles,
-        findings.baseline,
-    )
+    comparisons, leading = findings.comparisons, findings.leading_profiles
+    baseline = findings.baseline
     by_run = any(each.evidence != "gold" for each in comparisons) or any(p.run for p in leading)
     unsure = {each.trace_set for each in comparisons if each.evidence == "run"}
     used = [p for p in findings.profiles if p in leading or (p.run and p.trace_set in unsure)]
@@ -77,7 +73,7 @@ def _against_baseline(findings: Findings) -> Section:
 
 def by_checker(profiles: Sequence[Profile]) -> dict[Checker, list[Profile]]:
     """The groups whose accuracies may stand side by side."""
-    return grouped((each for each in profiles if each.accuracy.total), lambda each: each.checked_by)
+    return by_key((each.checked_by, each) for each in profiles if each.accuracy.total)
 
 
 def bottlenecks_tables(profiles: Sequence[Profile]) -> list[ReportTable]:
@@ -142,7 +138,7 @@ def _verdict(comparisons: Sequence[Comparison]) -> str:
 
     return " ".join(
         f"{words} {own[0].baseline}: {listing([each.trace_set for each in own])}."
-        for words, own in sorted(grouped(comparisons, side).items())
+        for words, own in sorted(by_key((side(each), each) for each in comparisons).items())
     )
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
+from annotations.core.batches import by_key
 from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.report.sections.evaluation import unaided_sentence
 from diagnostics.core.report.sections.layout import (
     MOST_LANES,
     Measure,
     Section,
-    Unit,
     counted,
     listing,
     name_of,
@@ -33,12 +33,7 @@ from diagnostics.core.report.sections.sets import bottlenecks_tables, by_checker
 from diagnostics.core.report.sections.survival import sessions_note, survival_tables, top_k_notes
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import (
-    FAILURE_STAGES,
-    Checker,
-    grouped,
-    unrecorded_stages,
-)
+from diagnostics.core.report.statistics.rows import FAILURE_STAGES, Checker, unrecorded_stages
 
 TRACER_TRUST = (
     "The tracer names the experts' stage for about four cases in five on the traces that it was "
@@ -48,8 +43,8 @@ TRACER_TRUST = (
 
 def with_repairs(section: Section, findings: Findings) -> Section:
     """A replay leads with what a repair is worth, even in a set whose profile rests on gold."""
-    replayed = findings.profiles if findings.run and findings.run.replays else []
-    own = [findings.full_profile(p) for p in replayed if p.run and findings.may_lead(p)]
+    replayed = findings.run_profiles if findings.run and findings.run.replays else []
+    own = list(map(findings.full_profile, replayed))
     for each in reversed(list(filter(replay_sentence, own))):
         table, name = replay_tables(each)[0], each.trace_set
         title = f"{table.title} in {name}, by run {each.run}"
@@ -130,8 +125,7 @@ def _handfuls(profiles: Sequence[Profile]) -> list[str]:
 
 def _by_bottleneck(profiles: Sequence[Profile]) -> dict[str, list[Profile]]:
     """Of those that name one. The commonest comes first."""
-    groups = grouped(profiles, lambda each: worst.stage if (worst := each.named_bottleneck) else "")
-    groups.pop("", None)
+    groups = by_key((worst.stage, each) for each in profiles if (worst := each.named_bottleneck))
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
@@ -192,7 +186,7 @@ def _trust(findings: Findings, profiles: Sequence[Profile]) -> str:
 
 
 def methods_section(findings: Findings) -> Section:
-    said = [*_data(findings), *_labelling(findings), *_evaluator(findings), *_looks(findings)]
+    said = [*_data(findings), *findings.rows.labelling(), *_evaluator(findings), *_looks(findings)]
     said.append("Intervals are 95% Wilson intervals unless stated. With five dialogues or more,")
     said.append("they use an effective sample size that allows for dialogues (Korn and Graubard).")
     return Section("methods", "Methods", "the study's settings and labels", sentences(*said))
@@ -209,7 +203,7 @@ def _data(findings: Findings) -> Iterator[str]:
         "extraction, update, retrieval and utilization that failed, with MemEval Workbench "
         f"{version('memeval-workbench')}."
     )
-    unseen = grouped(findings.sets, lambda name: unrecorded_stages(findings.sets[name].cases))
+    unseen = by_key((unrecorded_stages(own.cases), name) for name, own in findings.sets.items())
     for stages, names in unseen.items():
         if len(stages) == len(FAILURE_STAGES):
             yield f"The workbench had no traces of {listing(names, 8)}."
@@ -222,41 +216,6 @@ def _data(findings: Findings) -> Iterator[str]:
     yield "Adversarial and unjudgeable cases count towards no rate."
     if failed := sum(case.failed for case in findings.cases):
         yield f"The system gave no response to {counted(failed, 'question')}, counted as wrong."
-
-
-def _labelling(findings: Findings) -> Iterator[str]:
-    work = findings.rows.labelling()
-    if work.made_here:
-        yield (
-            f"{counted(work.annotators, 'annotator')} gave {counted(work.made_here, 'label')} in "
-            f"the workbench, blind to each other and to all verdicts, under {work.guideline}. "
-            f"The system's name was {'shown' if work.system_shown else 'hidden'}."
-        )
-        if work.not_blind:
-            yield f"Not blind, and so left out of agreement, were {work.not_blind:,} of those."
-        names = {True: "on", False: "off", None: "not recorded"}
-        states = listing([f"{names[on]} for {work.aids[on]:,}" for on in names if on in work.aids])
-        yield f"Reading aids that share the tracer's rules were {states} of the labels."
-    if work.imported:
-        labels = counted(work.imported, "label")
-        yield f"{labels} came from files, and their blindness is not recorded."
-    if work.by_model or findings.gold.model_labelled:
-        yield (
-            f"Model-labelled were {counted(work.by_model, 'label')} and "
-            f"{counted(findings.gold.model_labelled, 'gold case')}."
-        )
-    for name, agreement in findings.rows.experts().items():
-        when = f"In round {name}, before" if name else "Before"
-        raw, kappa = agreement.by_stage.raw, Measure(agreement.by_stage.fleiss, Unit.COEFFICIENT)
-        if agreement.cases:
-            yield (
-                f"{when} any discussion, agreement on the stage was {Measure(raw)}, "
-                f"and Fleiss' κ {kappa}."
-            )
-    if release := findings.subject.release:
-        yield f"Gold is that of release {release}."
-    elif settled := [f"{count:,} {how}" for how, count in work.settled.items()]:
-        yield f"Of the gold labels that count, {listing(settled, len(settled))}."
 
 
 def _evaluator(findings: Findings) -> Iterator[str]:

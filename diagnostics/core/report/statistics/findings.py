@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
+from annotations.core.batches import by_key
 from annotations.core.records import ADVERSARIAL
 from annotations.core.statistics.estimates import Statistic
-from annotations.core.trace import Documented
 from diagnostics.core.diagnosis import TRACER
-from diagnostics.core.report.statistics import routing, scoring
+from diagnostics.core.report.statistics import reviews, scoring
 from diagnostics.core.report.statistics.accounting import GoldSummary, summarise_gold
 from diagnostics.core.report.statistics.comparisons import (
     FEWEST_ANNOTATORS,
@@ -36,9 +35,7 @@ from diagnostics.core.report.statistics.rows import (
     ReportRun,
     Rows,
     Subject,
-    grouped,
 )
-from diagnostics.core.report.statistics.second_look import LookFindings, look_findings
 from diagnostics.core.report.statistics.set_findings import SetFindings
 
 AIDED = "Labels made with reading aids share the tracer's rules, and can flatter these runs: {}."
@@ -48,19 +45,13 @@ REVISED = (
 )
 
 
-class Report(Documented):
-    study: str
-    trace_set: str | None
-    release: str | None
-    filters: tuple[str, ...]
-    """In words. Every figure is of the cases that pass them."""
-    illustrative: bool
+class Report(Subject):
     caveats: tuple[str, ...]
     """What must be said wherever one of these figures is quoted."""
     gold: GoldSummary
     run: scoring.Evaluation | None = None
     """Present only where a run was named."""
-    with_experts: routing.ExpertsCurve | None
+    with_experts: reviews.ExpertsCurve | None
     runs: list[RunEntry]
     run_pairs: list[RunPair]
     profiles: list[Profile]
@@ -68,7 +59,7 @@ class Report(Documented):
     comparisons: list[Comparison]
     """Each set against the baseline, on the best evidence that both have."""
     corrected: list[Correction]
-    second_looks: list[LookFindings]
+    second_looks: list[reviews.LookFindings]
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude=None if self.run else {"run"})
@@ -87,17 +78,14 @@ class Findings:
         )
         self.run_caveats = self.run.caveats if self.run else ()
         self.verdicts = rows.verdicts
-        by_set = grouped(rows.cases, attrgetter("trace_set"))
-        self.every_set = {
-            n: SetFindings(by_set[n], subject, rows) for n in rows.setups if n in by_set
-        }
+        by_set = by_key((case.trace_set, case) for case in rows.cases)
+        self.every_set = {n: SetFindings(by_set[n], rows) for n in rows.setups if n in by_set}
         self.sets = {name: own for name, own in self.every_set.items() if own.cases}
         """Without those that have only adversarial cases."""
         only = self.run and self.run.trace_set
         self._covered = [own for name, own in self.sets.items() if only in (None, name)]
 
     def report(self) -> Report:
-        subject = self.subject
         chosen = self.run.name if self.run else None
         other_runs = [each for run in self.runs if run.name != chosen for each in run.caveats]
         # Where the run could score nothing, a program still finds the set and its accounting.
@@ -105,11 +93,7 @@ class Findings:
         profiles = [self.full_profile(each) for each in (*self.profiles, *unscored)]
         doubts = {each.trace_set: each.replay.doubt for each in profiles if each.replay}
         return Report(
-            study=subject.study,
-            trace_set=subject.trace_set,
-            release=subject.release,
-            filters=subject.filters,
-            illustrative=subject.illustrative,
+            **dict(self.subject),
             caveats=(
                 *self.caveats,
                 *self.run_caveats,
@@ -125,7 +109,7 @@ class Findings:
             runs=self.run_entries,
             run_pairs=self.run_pairs,
             profiles=profiles,
-            set_pairs=self.baseline_pairs if subject.baseline else self.set_pairs(None),
+            set_pairs=self.baseline_pairs if self.rows.baseline else self.set_pairs(None),
             comparisons=self.comparisons,
             corrected=self.corrections,
             second_looks=self.second_looks,
@@ -163,7 +147,7 @@ class Findings:
             )
         if self.subject.filters:
             caveats.append(f"Filtered to {'; '.join(self.subject.filters)}.")
-        few = grouped(self.sets, lambda name: self.sets[name].dialogues_caveat)
+        few = by_key((own.dialogues_caveat, name) for name, own in self.sets.items())
         for said, names in few.items():
             if said:
                 caveats.append(said if len(few) == 1 else f"{', '.join(names)}: {said}")
@@ -208,21 +192,21 @@ class Findings:
     def disagreements(self) -> Counter[int]:
         runs = filter(None, [*reversed(self.runs), self.run] if len(self.runs) > 1 else ())
         said = ((run.evaluators(), self.verdicts(run)) for run in runs)
-        return routing.count_disagreements(said, self.run.evaluators() if self.run else None)
+        return reviews.count_disagreements(said, self.run.evaluators() if self.run else None)
 
     @cached_property
     def doubtful(self) -> list[ReportCase]:
         doubts = self.run.doubts() if self.run else {}
-        return routing.doubtful_first(self.cases, self.disagreements, doubts)
+        return reviews.doubtful_first(self.cases, self.disagreements, doubts)
 
     @cached_property
-    def experts_curve(self) -> routing.ExpertsCurve | None:
+    def experts_curve(self) -> reviews.ExpertsCurve | None:
         if not (run := self.run):
             return None
         drawn = {case.id for own in self.sets.values() for case in own.placed_sample.drawn}
         ordered = {case.id: case for case in (*self.doubtful, *self.before_looks)}
         queue = [case for case in ordered.values() if case.id in drawn]
-        return routing.experts_curve(queue, self.verdicts(run), self.disagreements)
+        return reviews.experts_curve(queue, self.verdicts(run), self.disagreements)
 
     def stand_in(self, run: ReportRun) -> StandIn:
         people = sum(count >= FEWEST_CASES for count in self.rows.label_counts().values())
@@ -278,8 +262,10 @@ class Findings:
     def leading_profiles(self) -> list[Profile]:
         return [lead for own in self.sets.values() if (lead := own.leading_profile)]
 
-    def may_lead(self, profile: Profile) -> bool:
-        return profile in self.sets[profile.trace_set].may_lead
+    @property
+    def run_profiles(self) -> list[Profile]:
+        """Those that can speak for their sets."""
+        return [each for own in self.sets.values() for each in own.may_lead if each.run]
 
     @cached_property
     def spot_checked(self) -> set[str]:
@@ -291,8 +277,8 @@ class Findings:
     @cached_property
     def baseline(self) -> str:
         """By default the first of the sets that share questions with the most others."""
-        if self.subject.baseline or len(self.sets) < 2:
-            return self.subject.baseline or next(iter(self.sets), "")
+        if self.rows.baseline or len(self.sets) < 2:
+            return self.rows.baseline or next(iter(self.sets), "")
         rated = {case for outcomes in self.outcomes_by_source.values() for case in outcomes}
         asked = {
             name: [question for question, case in self.questions[name].items() if case.id in rated]
@@ -349,6 +335,6 @@ class Findings:
         return not all(own.placed_sample.flaw(own.verdicts) for own in self._covered)
 
     @property
-    def second_looks(self) -> list[LookFindings]:
+    def second_looks(self) -> list[reviews.LookFindings]:
         runs = {run.name: self.verdicts(run) for run in self.runs if run.places_faults}
-        return [look_findings(look, self.cases, runs) for look in self.rows.looks()]
+        return [reviews.look_findings(look, self.cases, runs) for look in self.rows.looks()]

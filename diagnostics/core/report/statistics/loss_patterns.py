@@ -14,7 +14,7 @@ from math import log
 from operator import or_
 from statistics import NormalDist, fmean
 from sys import intern
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field
 
@@ -330,18 +330,11 @@ class PatternSearch:
         )
 
 
-class PatternChange(Documented):
-    """What became of a pattern, on its questions that reach the stage both before and after."""
+def pattern_change(pattern: LossPattern, after: Outcomes) -> dict[str, Any]:
+    """What became of a pattern, on its questions that reach the stage both before and after.
 
-    kind: str
-    stage: str
-    gone: bool | None
-    """Null where fewer than half of them are seen to reach the stage afterwards."""
-    sentence: str
-
-
-def pattern_change(pattern: LossPattern, after: Outcomes) -> PatternChange:
-    """`after` has the later stage of loss, by the id that each question had before."""
+    `after` has the later stage of loss, by the id that each question had before.
+    """
     stage, (members, others), lost = pattern.stage, pattern.sides, set(pattern.lost)
     reaching = _ORDER[_ORDER.index(stage) :]
     losing = reaching[:-1] if stage == UNDETERMINED else [stage]
@@ -356,4 +349,4 @@ def pattern_change(pattern: LossPattern, after: Outcomes) -> PatternChange:
     if 2 * new.total < len(members):
         gone, state, counts = None, "Cannot tell", "too few are seen to reach that stage now"
     said = f"{state}. {pattern.subject} were lost at {_WHERE[stage]}: {counts}."
-    return PatternChange(kind=pattern.kind, stage=stage, gone=gone, sentence=said)
+    return {"kind": pattern.kind, "stage": stage, "gone": gone, "sentence": said}

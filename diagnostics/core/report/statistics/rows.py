@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
-from annotations.core.batches import Item, Key, by_key
 from annotations.core.labelling.agreement import StudyAgreement
 from annotations.core.records import ADVERSARIAL
 from annotations.core.taxonomy import FAULTS, Outcome, Stage
@@ -124,10 +123,6 @@ class Selection(Documented):
         return self.in_dialogue in (None, dialogue)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    return dict(by_key((key(item), item) for item in items))
-
-
 def with_undetermined(keys: Sequence[str], seen: Container[str]) -> list[str]:
     """`undetermined` gets a row or a column only where some case has it."""
     return [*keys, UNDETERMINED] if UNDETERMINED in seen else list(keys)
@@ -186,16 +181,13 @@ class Checker(StrEnum):
         }[self]
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Documented):
     study: str
-    trace_set: str | None = None
-    release: str | None = None
-    filters: tuple[str, ...] = ()
-    illustrative: bool = False
-    unqueued_categories: Collection[str] = ()
-    baseline: str | None = None
-    precision: float = DEFAULT_PRECISION
+    trace_set: str | None
+    release: str | None
+    filters: tuple[str, ...]
+    """In words. Every figure is of the cases that pass them."""
+    illustrative: bool
 
 
 @dataclass(frozen=True)
@@ -228,21 +220,6 @@ class ReportRun:
     """The cases that it has passed and that have no verdict, because they changed afterwards."""
 
 
-@dataclass(frozen=True)
-class Labelling:
-    annotators: int = 0
-    made_here: int = 0
-    """Labels, as are the next four."""
-    aids: Mapping[bool | None, int] = field(default_factory=dict)
-    imported: int = 0
-    by_model: int = 0
-    not_blind: int = 0
-    guideline: str = ""
-    system_shown: bool = False
-    settled: Mapping[str, int] = field(default_factory=dict)
-    """Gold by how it came about, in words."""
-
-
 class Look(NamedTuple):
     name: str
     runs: list[str]
@@ -271,6 +248,9 @@ class Rows:
 
     Only the second group, a part of the first, needs its traits and all of its `Retrieval`.
     """
+    unqueued_categories: Collection[str] = ()
+    baseline: str | None = None
+    precision: float = DEFAULT_PRECISION
     hidden: Callable[[], Set[int]] = set
     """The cases that the reader must not meet under an outcome."""
     aids: Callable[[], Mapping[int, str]] = dict
@@ -279,7 +259,8 @@ class Rows:
     blind_stages: Callable[[], Mapping[int, Said]] = dict
     experts: Callable[[], Mapping[str, StudyAgreement]] = lambda: {"": StudyAgreement.of({})}
     """By round, the last first. A study's only round has no name."""
-    labelling: Callable[[], Labelling] = Labelling
+    labelling: Callable[[], Iterable[str]] = tuple
+    """How the labels and the gold were made, in sentences."""
     looks: Callable[[], Sequence[Look]] = tuple
     _verdicts: dict[str, Outcomes] = field(default_factory=dict)
 

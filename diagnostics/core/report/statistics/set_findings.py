@@ -32,7 +32,6 @@ from diagnostics.core.report.statistics.rows import (
     ReportCase,
     ReportRun,
     Rows,
-    Subject,
     rated_outcomes,
     unrecorded_stages,
 )
@@ -45,9 +44,9 @@ MOST_IN_DETAIL = 10_000
 
 
 class SetFindings:
-    def __init__(self, whole: list[ReportCase], subject: Subject, rows: Rows) -> None:
+    def __init__(self, whole: list[ReportCase], rows: Rows) -> None:
         self.name, self.whole = whole[0].trace_set, whole
-        self.subject, self.rows, self.run = subject, rows, rows.run
+        self.rows, self.run = rows, rows.run
         self.cases = [case for case in whole if case.category != ADVERSARIAL]
         self.judgeable = [case for case in self.cases if case.gold != UNJUDGEABLE]
         self._full_profiles: dict[str | None, Profile] = {}
@@ -188,7 +187,7 @@ class SetFindings:
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample(self.cases, self.subject.unqueued_categories)
+        return Sample(self.cases, self.rows.unqueued_categories)
 
     @cached_property
     def placed_sample(self) -> Sample:
@@ -201,10 +200,10 @@ class SetFindings:
             or (verdicts.get(case.id) not in UNPLACED and (case.recorded or saw_its_own))
         ]
         whole = len(placed) == len(self.cases)
-        return self.sample if whole else Sample(placed, self.subject.unqueued_categories)
+        return self.sample if whole else Sample(placed, self.rows.unqueued_categories)
 
     def correction(self, run: ReportRun) -> Correction:
-        sample, precision = self.placed_sample, self.subject.precision
+        sample, precision = self.placed_sample, self.rows.precision
         found = correct_shares(
             self.name, run.name, sample, self.verdicts, precision, self.unrecorded
         )

@@ -9,7 +9,7 @@ from benchmarks import planted
 from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.evaluators.tracer import survival_in
 from diagnostics.core.report.statistics.loss_patterns import PatternSearch
-from diagnostics.core.report.statistics.rows import ReportCase, Rows, Subject
+from diagnostics.core.report.statistics.rows import ReportCase, Rows
 from diagnostics.core.report.statistics.set_findings import SetFindings
 from tests import real_data
 
@@ -82,7 +82,7 @@ def test_a_very_large_set_is_searched_in_a_sample():
     cases = [ReportCase(pk, "set", "", "correct" if pk % 10 else "1.1") for pk in range(30_000)]
     facts = {pk: FactSurvival(traits="" if pk % 10 else "date") for pk in range(30_000)}
     rows = Rows(cases, {}, None, list, dict, named=lambda ids: [], facts=lambda *_: facts)
-    own = SetFindings(cases, Subject("study"), rows)
+    own = SetFindings(cases, rows)
 
     [pattern] = own.full_profile(own.profiles[0]).patterns
 
