@@ -34,9 +34,9 @@ from diagnostics.core.report.statistics.intervals import (
     on_both_sides,
 )
 from diagnostics.core.report.statistics.loss_patterns import pattern_change, stages_of_loss
-from diagnostics.core.report.statistics.profiles import STEPS
 from diagnostics.core.report.statistics.rows import FAILURE_STAGES, RIGHT, Change, Selection
 from diagnostics.core.report.statistics.set_findings import EXAMPLES
+from diagnostics.core.report.statistics.survival import STEPS
 
 TRUST = "The stages are the tracer's, and the intervals ignore its errors."
 FROM_THE_GATE = (

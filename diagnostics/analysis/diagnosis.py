@@ -32,7 +32,7 @@ from diagnostics.core.report.sections.profiles import (
 from diagnostics.core.report.sections.summary import TRACER_TRUST
 from diagnostics.core.report.sections.survival import reach, sessions_note, top_k_notes
 from diagnostics.core.report.statistics.intervals import Share
-from diagnostics.core.report.statistics.profiles import STEPS, Profile
+from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.rows import (
     LABELS,
     STAGE_OF,
@@ -42,6 +42,7 @@ from diagnostics.core.report.statistics.rows import (
     is_right,
 )
 from diagnostics.core.report.statistics.set_findings import EXAMPLES
+from diagnostics.core.report.statistics.survival import STEPS
 
 ONE_SCREEN = 40
 SCREENS = ((3, 3), (3, 2), (3, 1), (2, 1), (1, 1), (1, 0))

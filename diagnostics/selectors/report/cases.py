@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from annotations.core.batches import by_key
-from annotations.models import Case, Gold, Label
+from django.db.models import Prefetch
+
+from annotations.models import Case, Label
 from diagnostics.core.report.statistics.comparisons import change_between
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import (
@@ -31,8 +32,6 @@ class Reasons:
     case: Case
     gold: str
     """From the release, where one was chosen."""
-    settled: Gold | None
-    labels: list[Label]
     verdict: Verdict | None
 
 
@@ -64,18 +63,14 @@ def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
 
 def reasons_for(findings: Findings, entries: Sequence[Entry]) -> list[list[Reasons]]:
     ids = [pk for entry in entries for pk in entry]
-    cases = Case.objects.select_related("trace_set").in_bulk(ids)
+    labels = Prefetch("labels", Label.objects.select_related("annotator").order_by("pk"))
+    related = Case.objects.select_related("trace_set", "gold__decision__adjudicator")
+    cases = related.prefetch_related(labels).in_bulk(ids)
     gold = {case.id: case.gold for case in findings.rows.cases}
-    settled = Gold.objects.select_related("decision__adjudicator").in_bulk(ids)
-    given = Label.objects.filter(case__in=ids).select_related("annotator").order_by("pk")
-    labels = by_key((label.case_id, label) for label in given)
     run = findings.run.name if findings.run else None
     said = Verdict.objects.filter(run__name=run, case__in=ids).prefetch_related("votes")
     verdicts = {verdict.case_id: verdict for verdict in said}
-    return [
-        [Reasons(cases[pk], gold[pk], settled.get(pk), labels[pk], verdicts.get(pk)) for pk in each]
-        for each in entries
-    ]
+    return [[Reasons(cases[pk], gold[pk], verdicts.get(pk)) for pk in each] for each in entries]
 
 
 def _changed(findings: Findings, selection: Selection, outcomes: Outcomes) -> list[Entry]:

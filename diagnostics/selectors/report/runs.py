@@ -125,20 +125,14 @@ def _checker_of(run: Run) -> Checker:
 
 def _method_of(run: Run) -> str:
     if run.imported:
-        return (
-            "the harness's own judge"
-            if run.strategy == HARNESS
-            else f"an imported {run.strategy} run"
-        )
+        by_harness = run.strategy == HARNESS
+        return Checker.HARNESS.display if by_harness else f"an imported {run.strategy} run"
     snapshot = run.snapshot
-    plan, options = snapshot.plan, STRATEGIES[snapshot.plan.strategy].options
+    plan = snapshot.plan
+    options = {name: getattr(plan, name) for name in STRATEGIES[plan.strategy].options}
     settings = [
         " and ".join(judge.model.name for judge in snapshot.judges),
-        *(
-            f"{name.replace('_', ' ')} {value}"
-            for name in options
-            if (value := getattr(plan, name))
-        ),
+        *(f"{name.replace('_', ' ')} {value}" for name, value in options.items() if value),
         snapshot.prompt_version and f"prompts {snapshot.prompt_version}",
         snapshot.tracer_version and f"tracer version {snapshot.tracer_version}",
     ]

@@ -22,18 +22,14 @@ from diagnostics.core.report.sections.layout import (
 from diagnostics.core.report.sections.survival import sessions_note, survival_tables, top_k_notes
 from diagnostics.core.report.statistics.accounting import Account, GoldSummary
 from diagnostics.core.report.statistics.intervals import NOT_MEASURED, Share
-from diagnostics.core.report.statistics.profiles import (
-    UNANSWERABLE,
-    UNLIKE_GOLD,
-    UTILIZATION,
-    Profile,
-)
+from diagnostics.core.report.statistics.profiles import UNANSWERABLE, UNLIKE_GOLD, Profile
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
     LABELS,
     STAGE_OF,
     STAGES,
     UNDETERMINED,
+    UTILIZATION,
     WRONG,
     Checker,
     Selection,
@@ -293,9 +289,8 @@ def _classes(profile: Profile) -> ReportTable:
     caption = "Shares of each column's questions. Classes that no question has are left out."
     columns = ["All", *map(category_name, profile.by_category)]
     rows = list(outcome_rows([(profile, category) for category in (None, *profile.by_category)]))
-    return ReportTable("classes", title, caption, "Outcome", columns, rows).shade(
-        "Question category"
-    )
+    table = ReportTable("classes", title, caption, "Outcome", columns, rows)
+    return table.shade("Question category")
 
 
 def accuracy_tables(profiles: Sequence[Profile]) -> Iterator[ReportTable]:

@@ -13,8 +13,9 @@ from diagnostics.core.report.sections.layout import (
     stage_row,
 )
 from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Share
-from diagnostics.core.report.statistics.profiles import RANKS, STEPS, Profile, Survival
+from diagnostics.core.report.statistics.profiles import Profile
 from diagnostics.core.report.statistics.rows import WRONG
+from diagnostics.core.report.statistics.survival import RANKS, STEPS, Survival
 
 MOST_OF_THE_GAIN = 0.8
 

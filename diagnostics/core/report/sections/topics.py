@@ -5,21 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
 
-from diagnostics.core.report.sections.evaluation import (
-    evaluator_section,
-    look_section,
-    run_section,
-    runs_section,
-)
+from diagnostics.core.report.sections import evaluation, profiles, sets, summary
 from diagnostics.core.report.sections.layout import Provenance, Section
-from diagnostics.core.report.sections.profiles import (
-    gold_section,
-    profile_key,
-    profile_section,
-    profile_title,
-)
-from diagnostics.core.report.sections.sets import corrected_section, sets_sections
-from diagnostics.core.report.sections.summary import methods_section, summary_section, with_repairs
 from diagnostics.core.report.statistics.findings import Findings
 
 
@@ -83,16 +70,14 @@ def topics_of(findings: Findings) -> list[Topic]:
 
 
 def all_sections(findings: Findings) -> list[Section]:
-    summary, *rest = (
-        each for topic in topics_of(findings) for each in sections_of(findings, topic)
-    )
-    gold = [gold_section(findings.gold, findings.gold_name)] if findings.gold.total else []
+    first, *rest = (each for topic in topics_of(findings) for each in sections_of(findings, topic))
+    gold = [profiles.gold_section(findings.gold, findings.gold_name)] if findings.gold.total else []
     # Where one kind of evidence is the best for every pair, its section has the same tables.
     shown = [table for each in rest if each.key == "baseline" for table in each.tables]
     for place, each in enumerate(rest):
         if each.key in ("gold", "run"):
             rest[place] = replace(each, tables=[t for t in each.tables if t not in shown])
-    return [summary, *gold, *rest]
+    return [first, *gold, *rest]
 
 
 def main_sections(findings: Findings) -> Iterator[Section]:
@@ -100,11 +85,11 @@ def main_sections(findings: Findings) -> Iterator[Section]:
     topics, lead = topics_of(findings), findings.leading_profiles
     yield replace(sections_of(findings, Topic.SUMMARY)[0], examples=())
     if Topic.EVALUATOR in topics:
-        yield replace(run_section(findings), tables=())
+        yield replace(evaluation.run_section(findings), tables=())
     wanted = [Topic.SETS] if len(lead) > 1 else [Topic.PROFILES, Topic.CORRECTED]
     wanted += [Topic.RUNS] if len(findings.runs) > bool(findings.run) else []
     for topic in filter(topics.__contains__, [*wanted, Topic.SECOND_LOOK]):
-        for each in sections_of(findings, topic, profile_key(lead[0]) if lead else ""):
+        for each in sections_of(findings, topic, profiles.profile_key(lead[0]) if lead else ""):
             if topic is Topic.PROFILES:
                 each = Section(each.key, each.title, each.rests_on, tables=each.tables)
             if tables := [table for table in each.tables if table.key in _MAIN_TABLES][:1]:
@@ -116,30 +101,31 @@ def sections_of(findings: Findings, topic: Topic, opened: str | None = None) -> 
     gold, of_run = findings.gold_name, findings.run_caveats
     match topic:
         case Topic.SUMMARY:
-            return [with_repairs(summary_section(findings), findings)]
+            return [summary.with_repairs(summary.summary_section(findings), findings)]
         case Topic.EVALUATOR if findings.evaluation:
-            return [evaluator_section(findings)]
+            return [evaluation.evaluator_section(findings)]
         case Topic.RUNS if findings.run_entries:
-            return [runs_section(findings)]
+            return [evaluation.runs_section(findings)]
         case Topic.PROFILES:
             return list(_profiles(findings, opened))
         case Topic.SETS:
-            return list(sets_sections(findings))
+            return list(sets.sets_sections(findings))
         case Topic.CORRECTED:
-            return [corrected_section(each, gold, of_run) for each in findings.corrections]
+            return [sets.corrected_section(each, gold, of_run) for each in findings.corrections]
         case Topic.SECOND_LOOK:
-            return [look_section(*each) for each in enumerate(findings.second_looks, 1)][::-1]
+            looks = enumerate(findings.second_looks, 1)
+            return [evaluation.look_section(*each) for each in looks][::-1]
         case Topic.METHODS if findings.profiles:
-            return [methods_section(findings)]
+            return [summary.methods_section(findings)]
     return []
 
 
 def _profiles(findings: Findings, opened: str | None) -> Iterator[Section]:
-    profiles = {profile_key(each): each for each in findings.profiles}
-    wanted = profiles if opened is None else [opened] if opened in profiles else [*profiles][:1]
-    for key, each in profiles.items():
+    keyed = {profiles.profile_key(each): each for each in findings.profiles}
+    wanted = keyed if opened is None else [opened] if opened in keyed else [*keyed][:1]
+    for key, each in keyed.items():
         if key in wanted:
             caveats = findings.run_caveats if each.run else ()
-            yield profile_section(findings.full_profile(each), findings.gold_name, caveats)
+            yield profiles.profile_section(findings.full_profile(each), findings.gold_name, caveats)
         else:
-            yield Section(key, profile_title(each), "")
+            yield Section(key, profiles.profile_title(each), "")

@@ -61,9 +61,8 @@ class Account(Documented):
     @property
     def is_a_handful(self) -> bool:
         """Whether it rests on too few of the set's cases to speak for the set."""
-        return is_a_handful(
-            self.accuracy.total, self.left_out.get(NO_GOLD, 0) + self.left_out.get(NO_VERDICT, 0)
-        )
+        unchecked = self.left_out.get(NO_GOLD, 0) + self.left_out.get(NO_VERDICT, 0)
+        return is_a_handful(self.accuracy.total, unchecked)
 
     @property
     def wrong(self) -> int:

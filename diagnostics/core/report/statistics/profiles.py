@@ -1,14 +1,12 @@
-"""Where one memory system loses facts, how far they came, and what a repair is worth."""
+"""Where one memory system loses facts, and what a repair is worth."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 
-from annotations.core.batches import by_key
-from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
-from diagnostics.core.diagnosis import FactSurvival, Repair, ReplayStep, Retrieval
+from diagnostics.core.diagnosis import Repair, ReplayStep
 from diagnostics.core.report.statistics.accounting import Account
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
@@ -19,7 +17,6 @@ from diagnostics.core.report.statistics.intervals import (
     row_of,
 )
 from diagnostics.core.report.statistics.loss_patterns import LossPattern
-from diagnostics.core.report.statistics.retrieval import AtTopK, against_top_k, part_reached
 from diagnostics.core.report.statistics.rows import (
     CORRECT,
     FAILURE_STAGES,
@@ -28,7 +25,7 @@ from diagnostics.core.report.statistics.rows import (
     STAGES,
     UNDETERMINED,
     UNSCORED,
-    Facts,
+    UTILIZATION,
     NamedCase,
     Outcomes,
     ReportCase,
@@ -36,13 +33,11 @@ from diagnostics.core.report.statistics.rows import (
     unrecorded_stages,
     with_undetermined,
 )
+from diagnostics.core.report.statistics.survival import Survival
 
 FEWEST_REPRODUCED = 30
 UNANSWERABLE, UNLIKE_GOLD = "unanswerable", "unlike-gold"
 REPAIRED = ("1", "2", "3")
-STEPS = ("stored", "kept", "retrieved")
-RANKS = (1, 3, 5, 10)
-UTILIZATION = str(Stage.UTILIZATION)
 
 
 class Replayed(Documented):
@@ -121,77 +116,6 @@ def _has_evidence(steps: Sequence[ReplayStep]) -> bool:
 def is_unanswerable(steps: Sequence[ReplayStep]) -> bool:
     """The model had the evidence itself, and still did not give the reference answer."""
     return _has_evidence(steps) and _first_right(steps) is None
-
-
-class Reach(Documented):
-    """Of the questions whose trace records the step, those with every followed fact there."""
-
-    stored: Share
-    kept: Share
-    retrieved: Share
-
-
-class Survival(Reach):
-    """By the tracer's word matching."""
-
-    recall_at: dict[str, Share]
-    """Without a rate where no question retrieved that many memories."""
-    followed: int
-    """Questions with at least one fact that words can follow."""
-    left_out: int
-    """The other questions."""
-    untraced: int
-    """Those of them that have no trace."""
-    unfollowed_facts: int
-    by_gold: dict[str, Reach]
-    """The same among the questions that gold puts at each stage."""
-    top_k: int
-    """The last rank that the model saw."""
-    at_top_k: list[AtTopK]
-    sessions_reached: dict[str, str]
-    """Such as "3 of 19", for each dialogue whose hits come from only some of its sessions."""
-
-
-def survival_of(
-    cases: Sequence[ReportCase], facts: Facts, in_detail: Sequence[ReportCase]
-) -> Survival:
-    """`in_detail` is from the whole set: any question's hits show which sessions can be found."""
-    alike = count_rows(
-        (case.dialogue, (case.gold, fate[:-2], fate.retrieval.missed_rank))
-        for case in cases
-        if case.recorded
-        for fate in [facts[case.id]]
-    )
-    traced = alike.by(lambda key: FactSurvival(*key[1], retrieval=Retrieval(key[2])))
-    followed = traced.only(attrgetter("followed"))
-    by_gold = alike.by(lambda key: (STAGE_OF.get(key[0]), FactSurvival(*key[1])))
-    ranked = followed.only(lambda fate: fate.rank is not None)
-    ranks = ranked.by(lambda fate: fate.rank if fate.retrieved else 0)
-    depth = max((fate.hits for fate in traced), default=0)
-    detailed = [(case, facts[case.id]) for case in in_detail if case.recorded]
-    dialogues = by_key((case.dialogue, fate) for case, fate in detailed)
-    return Survival(
-        **dict(_reach(followed)),
-        recall_at={
-            str(k): Share.among(ranks, *range(1, k + 1)).withheld_if(k > depth) for k in RANKS
-        },
-        followed=followed.total(),
-        left_out=len(cases) - followed.total(),
-        untraced=len(cases) - traced.total(),
-        unfollowed_facts=sum(fate.unfollowed * count for fate, count in traced.items()),
-        by_gold={
-            stage: _reach(own)
-            for stage in STAGES
-            if (own := row_of(by_gold, stage).only(attrgetter("followed")))
-        },
-        top_k=depth,
-        at_top_k=against_top_k(ranked, [fate for case, fate in detailed if case.is_rated], depth),
-        sessions_reached={n: part for n, own in dialogues.items() if (part := part_reached(own))},
-    )
-
-
-def _reach(fates: Counts[FactSurvival]) -> Reach:
-    return Reach(**{step: Share.among(fates.by(attrgetter(step)), True) for step in STEPS})
 
 
 class Step(Documented):

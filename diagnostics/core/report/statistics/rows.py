@@ -26,6 +26,7 @@ UNSCORED = Standing.UNSCORED.value
 LABELS = tuple(outcome.value for outcome in (Outcome.CORRECT, *FAULTS))
 STAGES = tuple(str(stage) for stage in Stage)
 CORRECT, *FAILURE_STAGES = STAGES
+UTILIZATION = str(Stage.UTILIZATION)
 STAGE_OF = {label: str(Outcome(label).stage) for label in LABELS} | {UNDETERMINED: UNDETERMINED}
 
 RIGHT, WRONG = UNPLACED = ("right", "wrong")

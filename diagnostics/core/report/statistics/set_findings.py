@@ -12,14 +12,7 @@ from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
 from diagnostics.core.report.statistics.correction import Correction, Sample, correct_shares
 from diagnostics.core.report.statistics.intervals import dialogues_caveat
 from diagnostics.core.report.statistics.loss_patterns import SURVIVAL, PatternSearch
-from diagnostics.core.report.statistics.profiles import (
-    Profile,
-    Survival,
-    build_profile,
-    count_tags,
-    replayed,
-    survival_of,
-)
+from diagnostics.core.report.statistics.profiles import Profile, build_profile, count_tags, replayed
 from diagnostics.core.report.statistics.rows import (
     STAGE_OF,
     UNDETERMINED,
@@ -36,6 +29,7 @@ from diagnostics.core.report.statistics.rows import (
     unrecorded_stages,
 )
 from diagnostics.core.report.statistics.scoring import stage_match
+from diagnostics.core.report.statistics.survival import Survival, survival_of
 
 EXAMPLES = 3
 FAR_LONGER = 20
