@@ -46,12 +46,7 @@ from diagnostics.selectors.report.cases import Entry, reasons_for, select_cases
 from diagnostics.selectors.report.runs import LOW_CONFIDENCE
 from diagnostics.selectors.runs import default_run
 from diagnostics.selectors.verdicts import replays_of
-from diagnostics.services.reviews import (
-    queue_for_review,
-    restore_shuffle,
-    start_second_look,
-    stop_second_look,
-)
+from diagnostics.services import reviews
 from diagnostics.services.verdicts import note_reading
 
 CASES_A_PAGE = 20
@@ -127,11 +122,12 @@ def review_page(request: HttpRequest, access: Access) -> HttpResponseBase:
     run, trace_set = form.scope.run, form.scope.trace_set
     review = ReviewForm(request.POST if request.method == "POST" else None, label_suffix="")
     if "restore" in request.POST:
-        moved = counted(restore_shuffle(access=access), "case")
+        moved = counted(reviews.restore_shuffle(access=access), "case")
         messages.success(request, f"Put {moved} back in shuffled order.")
         return redirect(request.get_full_path())
     if run and review.is_valid():
-        count = queue_for_review(access=access, run=run, trace_set=trace_set, **review.cleaned_data)
+        limit = review.cleaned_data["limit"]
+        count = reviews.queue_for_review(access=access, run=run, trace_set=trace_set, limit=limit)
         messages.success(request, f"Moved {counted(count, 'case')} to the front of the queue.")
         return redirect(request.get_full_path())
     context = {
@@ -145,10 +141,10 @@ def review_page(request: HttpRequest, access: Access) -> HttpResponseBase:
 @study_action(Role.RESEARCHER)
 def second_look(request: HttpRequest, access: Access) -> HttpResponse:
     if "stop" in request.POST:
-        stop_second_look(access=access)
+        reviews.stop_second_look(access=access)
     else:
         reviewer, runs = request.POST.get("reviewer", ""), request.POST.getlist("runs")
-        start_second_look(access=access, reviewer=reviewer, runs=runs)
+        reviews.start_second_look(access=access, reviewer=reviewer, runs=runs)
     return redirect("admin:findings", access.study.slug, Topic.SECOND_LOOK)
 
 

@@ -41,10 +41,9 @@ def select_cases(findings: Findings, selection: Selection) -> list[Entry]:
     own = findings.sets.get(selection.in_set or "")
     if selection.unlike:
         return _disputed(findings, selection.unlike)
-    if selection.pattern:
-        return [(pk,) for pk in sorted(_of_pattern(own, selection))] if own else []
-    if selection.figure:
-        return [(pk,) for pk in sorted(_replayed(own, selection, verdicts))] if own else []
+    if selection.pattern or selection.figure:
+        behind = _of_pattern if selection.pattern else _replayed
+        return [(pk,) for pk in sorted(behind(own, selection))] if own else []
     if selection.change:
         return _changed(findings, selection, verdicts if selection.by_run else gold)
     if selection.gold and selection.verdict:
@@ -106,8 +105,8 @@ def _of_pattern(own: SetFindings, selection: Selection) -> list[int]:
     return [pk for each in patterns if (each.subject, each.stage) == wanted for pk in each.lost]
 
 
-def _replayed(own: SetFindings, selection: Selection, verdicts: Outcomes) -> list[int]:
+def _replayed(own: SetFindings, selection: Selection) -> list[int]:
     if selection.figure != UNANSWERABLE:
-        return differing_from_gold(own.cases, verdicts)
+        return differing_from_gold(own.cases, own.rated[own.run.name]) if own.run else []
     steps = own.run.replays() if own.run and own.run.replays else {}
     return [case.id for case in own.cases if is_unanswerable(steps.get(case.id, ()))]
