@@ -15,9 +15,9 @@ from enum import Enum
 from statistics import fmean
 
 from annotations.core.statistics.estimates import Estimate, wilson
-from diagnostics.core.report.sections.layout import name_of
+from diagnostics.core.report.layout import name_of
+from diagnostics.core.report.rows import DEFAULT_PRECISION, STAGES, ReportCase
 from diagnostics.core.report.statistics.correction import Sample, correct_shares
-from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, STAGES, ReportCase
 
 CONFUSION = (
     (745, 18, 2, 4, 12),

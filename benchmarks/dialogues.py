@@ -13,6 +13,7 @@ from statistics import fmean
 
 from benchmarks.coverage import CELLS, CONFUSION, LABEL_OF, LABELS
 from diagnostics.analysis.gate import RightInEach, broken_dialogues, three_tests
+from diagnostics.core.report.rows import DEFAULT_PRECISION, ReportCase
 from diagnostics.core.report.statistics.correction import Sample, correct_shares
 from diagnostics.core.report.statistics.intervals import (
     Share,
@@ -20,7 +21,6 @@ from diagnostics.core.report.statistics.intervals import (
     count_rows,
     regressed,
 )
-from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, ReportCase
 
 SIZES = (152, 81, 152, 199, 178, 123, 150, 191, 156, 158)
 TRAPS = 0.3

@@ -8,7 +8,7 @@ from django.template import Context, Engine, Library
 from django.utils.text import Truncator
 
 from annotations.assets import ASSETS
-from diagnostics.core.report.sections.layout import Provenance, Section
+from diagnostics.core.report.layout import Provenance, Section
 
 STYLESHEETS = ("tokens.css", "report.css")
 register = Library()

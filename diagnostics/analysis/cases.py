@@ -26,8 +26,8 @@ from annotations.core.same_question import question_key
 from annotations.core.two_cores import map_on_two_cores
 from diagnostics.core.diagnosis import Diagnosis, FactSurvival, unscored
 from diagnostics.core.evaluators.file_case import FileCase, diagnosis_of
-from diagnostics.core.report.sections.layout import counted, name_of
-from diagnostics.core.report.statistics.rows import Checker
+from diagnostics.core.report.layout import counted, name_of
+from diagnostics.core.report.rows import Checker
 
 File = str | PathLike[str]
 Traces = File | CaseRecord | Iterable[File] | Iterable[CaseRecord]

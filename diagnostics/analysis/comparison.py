@@ -11,7 +11,7 @@ from diagnostics.analysis.gate import AFTER, BEFORE, SIDES, Gate, Pair, in_point
 from diagnostics.analysis.model_check import check_with_model
 from diagnostics.analysis.results import Entry, Groups, Result, findings_in
 from diagnostics.core.diagnosis import TRACER
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     Measure,
     ReportTable,
     Row,
@@ -21,6 +21,7 @@ from diagnostics.core.report.sections.layout import (
     name_of,
     p_text,
 )
+from diagnostics.core.report.rows import FAILURE_STAGES, RIGHT, Change, Selection
 from diagnostics.core.report.statistics.comparisons import change_between
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.intervals import (
@@ -34,7 +35,6 @@ from diagnostics.core.report.statistics.intervals import (
     on_both_sides,
 )
 from diagnostics.core.report.statistics.loss_patterns import pattern_change, stages_of_loss
-from diagnostics.core.report.statistics.rows import FAILURE_STAGES, RIGHT, Change, Selection
 from diagnostics.core.report.statistics.set_findings import EXAMPLES
 from diagnostics.core.report.statistics.survival import STEPS
 

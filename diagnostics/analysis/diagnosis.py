@@ -15,14 +15,22 @@ from diagnostics.analysis.cases import Reader, TracedCase, TracedSet, Traces
 from diagnostics.analysis.model_check import check_with_model
 from diagnostics.analysis.results import Entry, Groups, Result, findings_in, is_behind, path_of
 from diagnostics.core.diagnosis import TRACER
-from diagnostics.core.report.render.text import section_text, with_first_patterns
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     Section,
     accounting,
     cases_of,
     counted,
     name_of,
     sentences,
+)
+from diagnostics.core.report.render.text import section_text, with_first_patterns
+from diagnostics.core.report.rows import (
+    LABELS,
+    STAGE_OF,
+    UNDETERMINED,
+    UNSCORED,
+    Selection,
+    is_right,
 )
 from diagnostics.core.report.sections.profiles import (
     accuracy_notes,
@@ -33,14 +41,6 @@ from diagnostics.core.report.sections.summary import TRACER_TRUST
 from diagnostics.core.report.sections.survival import reach, sessions_note, top_k_notes
 from diagnostics.core.report.statistics.intervals import Share
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import (
-    LABELS,
-    STAGE_OF,
-    UNDETERMINED,
-    UNSCORED,
-    Selection,
-    is_right,
-)
 from diagnostics.core.report.statistics.set_findings import EXAMPLES
 from diagnostics.core.report.statistics.survival import STEPS
 

@@ -11,7 +11,8 @@ from annotations.core.same_question import SAMPLES, number_questions
 from annotations.core.statistics.estimates import sign_test
 from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.core.evaluators.tracer import trace_fault
-from diagnostics.core.report.sections.layout import Measure, Unit, counted, listing, sentences
+from diagnostics.core.report.layout import Measure, Unit, counted, listing, sentences
+from diagnostics.core.report.rows import UNSCORED, is_right
 from diagnostics.core.report.statistics.intervals import (
     SIGNIFICANCE,
     Counts,
@@ -22,7 +23,6 @@ from diagnostics.core.report.statistics.intervals import (
     regressed,
     student_p,
 )
-from diagnostics.core.report.statistics.rows import UNSCORED, is_right
 
 BEFORE, AFTER = SIDES = ("before", "after")
 FEWEST_SHARED = 0.1

@@ -25,7 +25,7 @@ from diagnostics.core.llm.chat import JudgeFailed, Request, T
 from diagnostics.core.llm.failures import CallFailed, Remedy, Stopped, StopSignal
 from diagnostics.core.llm.prices import Budget, CapReached, Prices, money
 from diagnostics.core.llm.providers import TIMEOUT_SECONDS, Model, Provider, check_address
-from diagnostics.core.report.sections.layout import counted
+from diagnostics.core.report.layout import counted
 
 FAILURES_IN_A_ROW = 25
 ESTIMATE_SAMPLE = 50

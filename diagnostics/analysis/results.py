@@ -19,10 +19,9 @@ from diagnostics.analysis.cases import TracedCase, TracedSet
 from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.tracer.answer_check import check_answer
+from diagnostics.core.report.layout import Provenance, Section
 from diagnostics.core.report.render.text import section_text
-from diagnostics.core.report.sections.layout import Provenance, Section
-from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     NamedCase,
     ReportCase,
     ReportRun,
@@ -32,6 +31,7 @@ from diagnostics.core.report.statistics.rows import (
     fits,
     unplaced,
 )
+from diagnostics.core.report.statistics.findings import Findings
 
 NO_PASSAGE = Passage("", "")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")

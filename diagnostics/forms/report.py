@@ -13,8 +13,8 @@ from annotations.forms.filters import NAME_AND_VALUE, as_choices
 from annotations.models import Study, choices_of
 from annotations.selectors.visibility import Access
 from diagnostics.core.audit.checklist import Check, Line, Reply
+from diagnostics.core.report.rows import DEFAULT_PRECISION
 from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import Only, ReportScope, dialogue_names
 from diagnostics.selectors.runs import runs_of

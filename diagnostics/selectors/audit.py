@@ -18,8 +18,8 @@ from annotations.models import Case, Study, TraceSet
 from annotations.selectors.snapshot import study_snapshot
 from diagnostics.core.audit.measures import Answer, AnsweredSet, Basis, Declared, Key, Probe
 from diagnostics.core.audit.summary import Audit, SetAudit, audit_group
+from diagnostics.core.report.rows import ILLUSTRATIVE
 from diagnostics.core.report.statistics.intervals import dialogues_caveat
-from diagnostics.core.report.statistics.rows import ILLUSTRATIVE
 from diagnostics.models import Declaration, Run, Verdict
 from diagnostics.selectors.runs import find_run
 

@@ -8,9 +8,9 @@ from annotations.core.labelling.settlement import Status
 from annotations.models import Case, Label, Study, TraceSet
 from annotations.selectors.dashboard import seconds_a_label
 from annotations.selectors.queue import queued_cases
+from diagnostics.core.report.rows import ReportCase
 from diagnostics.core.report.statistics.correction import LabellingNeed, labelling_need
 from diagnostics.core.report.statistics.reviews import HARD_CATEGORIES
-from diagnostics.core.report.statistics.rows import ReportCase
 from diagnostics.models import Run
 from diagnostics.selectors.report.rows import findings_of
 from diagnostics.selectors.report.scope import ReportScope

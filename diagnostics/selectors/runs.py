@@ -19,7 +19,7 @@ from diagnostics.core.evaluators import tracer
 from diagnostics.core.evaluators.plan import JudgeSettings, Plan, RunEstimate, Snapshot, estimate
 from diagnostics.core.evaluators.prompts import prompt_version
 from diagnostics.core.evaluators.registry import STRATEGIES
-from diagnostics.core.report.sections.layout import counted
+from diagnostics.core.report.layout import counted
 from diagnostics.core.report.statistics.accounting import is_a_handful
 from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
 from diagnostics.models import Call, Judge, Run, Verdict

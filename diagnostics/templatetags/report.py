@@ -6,9 +6,9 @@ from django.template import Context
 from django.urls import reverse
 from django.utils.html import escape, format_html
 
-from diagnostics.core.report.sections import layout
-from diagnostics.core.report.sections.layout import Cell, Count, Measure, ReportTable, Row
-from diagnostics.core.report.statistics.rows import Selection
+from diagnostics.core.report import layout
+from diagnostics.core.report.layout import Cell, Count, Measure, ReportTable, Row
+from diagnostics.core.report.rows import Selection
 
 register = template.Library()
 register.filter(layout.selection_title)

@@ -8,8 +8,8 @@ from annotations.models import Case
 from annotations.selectors.visibility import Access
 from diagnostics.core.diagnosis import ReplayStep
 from diagnostics.core.llm.prices import money
+from diagnostics.core.report.layout import Section
 from diagnostics.core.report.sections.evaluation import run_section
-from diagnostics.core.report.sections.layout import Section
 from diagnostics.core.report.sections.profiles import gold_sentence
 from diagnostics.core.report.sections.summary import accuracy_summary, with_repairs
 from diagnostics.core.report.sections.topics import Topic

@@ -14,8 +14,8 @@ from annotations.views.access import study_form, study_view
 from diagnostics.core.audit.sections import audit_sections, set_key
 from diagnostics.core.audit.summary import Audit
 from diagnostics.core.diagnosis import TRACER
-from diagnostics.core.report.sections.layout import Provenance, Section
-from diagnostics.core.report.statistics.rows import Selection
+from diagnostics.core.report.layout import Provenance, Section
+from diagnostics.core.report.rows import Selection
 from diagnostics.forms.report import DeclarationForm
 from diagnostics.selectors.audit import audit_study
 from diagnostics.selectors.report.rows import findings_of

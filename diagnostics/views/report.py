@@ -21,14 +21,15 @@ from annotations.selectors.team import reviewers
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
 from annotations.views.access import study_action, study_form, study_view
-from diagnostics.core.report.render.files import as_csv, as_latex
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     Provenance,
     ReportTable,
     Section,
     counted,
     selection_title,
 )
+from diagnostics.core.report.render.files import as_csv, as_latex
+from diagnostics.core.report.rows import DEFAULT_PRECISION, Selection
 from diagnostics.core.report.sections.profiles import gold_sentence
 from diagnostics.core.report.sections.topics import (
     Topic,
@@ -38,7 +39,6 @@ from diagnostics.core.report.sections.topics import (
     topics_of,
 )
 from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, Selection
 from diagnostics.document import report_html
 from diagnostics.forms.report import ReviewForm, ScopeForm
 from diagnostics.selectors.labelling_plan import labelling_plan, review_counts

@@ -11,8 +11,8 @@ from diagnostics.core.audit.checklist import Check, Line
 from diagnostics.core.audit.measures import Amplification, Basis, Rate
 from diagnostics.core.audit.summary import BASELINES, NO_FACTOR, UNREVIEWED, Audit, SetAudit, Switch
 from diagnostics.core.llm.prompts import prompt
-from diagnostics.core.report.sections.layout import Count, Measure, ReportTable, Row, Section, Unit
-from diagnostics.core.report.statistics.rows import Selection
+from diagnostics.core.report.layout import Count, Measure, ReportTable, Row, Section, Unit
+from diagnostics.core.report.rows import Selection
 
 Sets = Mapping[str, SetAudit]
 

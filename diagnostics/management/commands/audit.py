@@ -4,8 +4,8 @@ from django.core.management import CommandParser
 
 from annotations.services.studies import find_study
 from diagnostics.core.audit.sections import audit_sections
+from diagnostics.core.report.layout import Provenance
 from diagnostics.core.report.render.text import report_text
-from diagnostics.core.report.sections.layout import Provenance
 from diagnostics.management.figures import FiguresCommand
 from diagnostics.selectors.audit import audit_study
 

@@ -18,7 +18,7 @@ from diagnostics.core.evaluators.plan import Plan
 from diagnostics.core.evaluators.protocols import Protocol
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.llm.prices import money
-from diagnostics.core.report.sections.layout import counted
+from diagnostics.core.report.layout import counted
 from diagnostics.models import Judge, Run
 from diagnostics.selectors.report.runs import dropped_parameters, starting_caveats
 from diagnostics.selectors.runs import RunProgress, estimate_run, later_cases, runs_of

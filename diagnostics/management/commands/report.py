@@ -7,8 +7,8 @@ from django.core.management import CommandParser
 from annotations.selectors.snapshot import study_snapshot
 from annotations.services.studies import find_study
 from diagnostics.core.report.render.text import brief_text, report_text
+from diagnostics.core.report.rows import DEFAULT_PRECISION
 from diagnostics.core.report.sections.topics import all_sections, main_sections, provenance_of
-from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION
 from diagnostics.document import report_html
 from diagnostics.forms.report import ScopeForm
 from diagnostics.management.figures import FiguresCommand

@@ -6,19 +6,13 @@ from dataclasses import dataclass
 from django.db.models import Prefetch
 
 from annotations.models import Case, Label
+from diagnostics.core.report.rows import Outcomes, Selection, fits, is_right, rated_outcomes
 from diagnostics.core.report.statistics.comparisons import change_between
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import (
     UNANSWERABLE,
     differing_from_gold,
     is_unanswerable,
-)
-from diagnostics.core.report.statistics.rows import (
-    Outcomes,
-    Selection,
-    fits,
-    is_right,
-    rated_outcomes,
 )
 from diagnostics.core.report.statistics.set_findings import SetFindings
 from diagnostics.models import Verdict

@@ -16,7 +16,7 @@ from annotations.models import Case, Source, Study
 from annotations.selectors.records import load_records
 from diagnostics.core.diagnosis import FactSurvival, Retrieval
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.report.statistics.rows import Facts, ReportCase
+from diagnostics.core.report.rows import Facts, ReportCase
 from diagnostics.models import StoredFate
 
 MOST_TRACED_FOR_A_PAGE = 1000

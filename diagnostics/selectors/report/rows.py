@@ -25,9 +25,8 @@ from annotations.selectors.exports import release_rows
 from annotations.selectors.records import sets_with_errors
 from annotations.selectors.snapshot import wait_for_change
 from annotations.selectors.visibility import hidden_from
-from diagnostics.core.report.sections.layout import Measure, Unit, counted, listing
-from diagnostics.core.report.statistics.findings import Findings
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.layout import Measure, Unit, counted, listing
+from diagnostics.core.report.rows import (
     STAGE_OF,
     Look,
     NamedCase,
@@ -37,6 +36,7 @@ from diagnostics.core.report.statistics.rows import (
     Said,
     Subject,
 )
+from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.selectors.report.facts import NO_TRACE, FactReader, Traces, packed
 from diagnostics.selectors.report.runs import report_run
 from diagnostics.selectors.report.scope import (

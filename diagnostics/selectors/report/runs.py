@@ -14,9 +14,9 @@ from annotations.core.records import ADVERSARIAL
 from diagnostics.core.diagnosis import HARNESS, TRACER, ReplayStep, Standing
 from diagnostics.core.evaluators.registry import STRATEGIES
 from diagnostics.core.evaluators.replay import REPLAY
-from diagnostics.core.report.sections.layout import counted, listing
+from diagnostics.core.report.layout import counted, listing
+from diagnostics.core.report.rows import Checker, Outcomes, ReportRun
 from diagnostics.core.report.statistics.reviews import UNNAMED
-from diagnostics.core.report.statistics.rows import Checker, Outcomes, ReportRun
 from diagnostics.models import Run, Vote
 from diagnostics.selectors.runs import failed_calls, failures_in_words, planned_cases, runs_of
 from diagnostics.selectors.verdicts import decided_after_reading

@@ -25,7 +25,7 @@ from annotations.selectors.cases import has_flag, has_label, has_metadata
 from annotations.selectors.dialogues import is_about
 from annotations.selectors.gold import cases_in
 from annotations.selectors.visibility import Access
-from diagnostics.core.report.statistics.rows import DEFAULT_PRECISION, ReportCase
+from diagnostics.core.report.rows import DEFAULT_PRECISION, ReportCase
 from diagnostics.models import Run
 
 ONLY_THE_CITATION = "Wrong citation"

@@ -7,7 +7,7 @@ import pytest
 
 from annotations.core.labelling.assessment import Flag
 from diagnostics.core.evaluators import tracer
-from diagnostics.core.report.statistics.rows import LABELS
+from diagnostics.core.report.rows import LABELS
 from diagnostics.models import StoredFate
 from tests import real_data
 from tests.builders import add_cases, label, record

@@ -12,7 +12,7 @@ from annotations.selectors.own_work import practice_left
 from annotations.services.decisions import choose_blind, publish_precedent
 from annotations.services.discussion import post_comment, read_discussion
 from annotations.services.rounds import RELABEL, open_round
-from diagnostics.core.report.statistics.rows import Selection
+from diagnostics.core.report.rows import Selection
 from diagnostics.models import Run, Verdict
 from diagnostics.selectors.report.cases import select_cases
 from diagnostics.selectors.report.rows import findings_of

@@ -14,7 +14,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.ft2font import FT2Font
 
 from annotations.core.errors import printable
-from diagnostics.core.report.sections.layout import Axis, Count, Measure, ReportTable, sentences
+from diagnostics.core.report.layout import Axis, Count, Measure, ReportTable, sentences
 
 COLOURS = ("#2456c9", "#c96a12", "#6b7484", "#13866f", "#a62664", "#703bbd")
 MARKERS = "osD^vP"

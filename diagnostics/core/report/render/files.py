@@ -6,14 +6,7 @@ from unicodedata import normalize
 from annotations.core.errors import printable
 from annotations.core.exporting.tables import Cell as CsvCell
 from annotations.core.exporting.tables import Table, csv_chunks
-from diagnostics.core.report.sections.layout import (
-    Cell,
-    Count,
-    Measure,
-    ReportTable,
-    Unit,
-    sentences,
-)
+from diagnostics.core.report.layout import Cell, Count, Measure, ReportTable, Unit, sentences
 
 _PARTS = ("", " low", " high", " count", " n")
 _LATEX = str.maketrans(

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from annotations.core.batches import by_key
 from annotations.core.errors import printable
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     Cell,
     Measure,
     Provenance,

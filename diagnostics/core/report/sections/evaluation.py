@@ -7,7 +7,7 @@ from itertools import chain
 
 from annotations.core.statistics.estimates import Statistic
 from diagnostics.core.llm.prices import money
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     Cell,
     Count,
     Measure,
@@ -22,17 +22,10 @@ from diagnostics.core.report.sections.layout import (
     sentences,
     stage_row,
 )
+from diagnostics.core.report.rows import LABELS, RIGHT, STAGES, WRONG, Selection, with_undetermined
 from diagnostics.core.report.statistics.comparisons import RunEntry, RunPair
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.reviews import ExpertsCurve, LookFindings
-from diagnostics.core.report.statistics.rows import (
-    LABELS,
-    RIGHT,
-    STAGES,
-    WRONG,
-    Selection,
-    with_undetermined,
-)
 from diagnostics.core.report.statistics.scoring import (
     UNKNOWN_AIDS,
     Confusion,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     Count,
     Measure,
     ReportTable,
@@ -19,11 +19,7 @@ from diagnostics.core.report.sections.layout import (
     sentences,
     stage_row,
 )
-from diagnostics.core.report.sections.survival import sessions_note, survival_tables, top_k_notes
-from diagnostics.core.report.statistics.accounting import Account, GoldSummary
-from diagnostics.core.report.statistics.intervals import NOT_MEASURED, Share
-from diagnostics.core.report.statistics.profiles import UNANSWERABLE, UNLIKE_GOLD, Profile
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     CORRECT,
     LABELS,
     STAGE_OF,
@@ -34,6 +30,10 @@ from diagnostics.core.report.statistics.rows import (
     Checker,
     Selection,
 )
+from diagnostics.core.report.sections.survival import sessions_note, survival_tables, top_k_notes
+from diagnostics.core.report.statistics.accounting import Account, GoldSummary
+from diagnostics.core.report.statistics.intervals import NOT_MEASURED, Share
+from diagnostics.core.report.statistics.profiles import UNANSWERABLE, UNLIKE_GOLD, Profile
 
 REMEDIES = {
     "1": "Change what gets written: keep more detail, or store the source turn beside each memory.",

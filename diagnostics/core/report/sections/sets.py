@@ -5,7 +5,7 @@ from itertools import chain, compress
 
 from annotations.core.batches import by_key
 from annotations.core.statistics.estimates import Estimate, Statistic
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     MOST_LANES,
     Cell,
     Count,
@@ -21,6 +21,13 @@ from diagnostics.core.report.sections.layout import (
     p_text,
     stage_row,
 )
+from diagnostics.core.report.rows import (
+    FAILURE_STAGES,
+    UNDETERMINED,
+    Checker,
+    Selection,
+    with_undetermined,
+)
 from diagnostics.core.report.sections.profiles import (
     RUN_ERRORS,
     accuracy_tables,
@@ -31,13 +38,6 @@ from diagnostics.core.report.statistics.comparisons import Comparison, SetPair
 from diagnostics.core.report.statistics.correction import Correction
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import (
-    FAILURE_STAGES,
-    UNDETERMINED,
-    Checker,
-    Selection,
-    with_undetermined,
-)
 
 SETUP_COLUMNS = ("System", "Base model", "Dataset")
 

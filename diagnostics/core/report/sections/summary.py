@@ -6,8 +6,7 @@ from importlib.metadata import version
 
 from annotations.core.batches import by_key
 from diagnostics.core.diagnosis import TRACER
-from diagnostics.core.report.sections.evaluation import unaided_sentence
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     MOST_LANES,
     Measure,
     Section,
@@ -16,6 +15,8 @@ from diagnostics.core.report.sections.layout import (
     name_of,
     sentences,
 )
+from diagnostics.core.report.rows import FAILURE_STAGES, Checker, unrecorded_stages
+from diagnostics.core.report.sections.evaluation import unaided_sentence
 from diagnostics.core.report.sections.profiles import (
     WORD_MATCHING,
     accuracy_sentence,
@@ -33,7 +34,6 @@ from diagnostics.core.report.sections.sets import bottlenecks_tables, by_checker
 from diagnostics.core.report.sections.survival import sessions_note, survival_tables, top_k_notes
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import FAILURE_STAGES, Checker, unrecorded_stages
 
 TRACER_TRUST = (
     "The tracer names the experts' stage for about four cases in five on the traces that it was "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diagnostics.core.report.sections.layout import (
+from diagnostics.core.report.layout import (
     Count,
     Measure,
     ReportTable,
@@ -12,9 +12,9 @@ from diagnostics.core.report.sections.layout import (
     listing,
     stage_row,
 )
+from diagnostics.core.report.rows import WRONG
 from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Share
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import WRONG
 from diagnostics.core.report.statistics.survival import RANKS, STEPS, Survival
 
 MOST_OF_THE_GAIN = 0.8

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
 
+from diagnostics.core.report.layout import Provenance, Section
 from diagnostics.core.report.sections import evaluation, profiles, sets, summary
-from diagnostics.core.report.sections.layout import Provenance, Section
 from diagnostics.core.report.statistics.findings import Findings
 
 

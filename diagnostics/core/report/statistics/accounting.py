@@ -7,9 +7,7 @@ from statistics import fmean
 
 from annotations.core.records import ADVERSARIAL
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
-from diagnostics.core.report.statistics.intervals import Counts, Share, count_rows, row_of
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     LABELS,
     RIGHT,
     STAGE_OF,
@@ -25,6 +23,8 @@ from diagnostics.core.report.statistics.rows import (
     ReportRun,
     unplaced,
 )
+from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
+from diagnostics.core.report.statistics.intervals import Counts, Share, count_rows, row_of
 
 MOST_DIALOGUES = 100
 NO_RESPONSE, NO_VERDICT, NO_GOLD = "without a response", "without a verdict", "without gold"

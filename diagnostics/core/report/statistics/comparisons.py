@@ -13,21 +13,7 @@ from pydantic import Field
 
 from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.intervals import (
-    NOT_RECORDED,
-    SIGNIFICANCE,
-    Counts,
-    Figure,
-    Paired,
-    Share,
-    compare_paired,
-    count_rows,
-    holm,
-    on_both_sides,
-    student_p,
-    unpaired_difference,
-)
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     CORRECT,
     FAILURE_STAGES,
     STAGE_OF,
@@ -42,6 +28,20 @@ from diagnostics.core.report.statistics.rows import (
     differ_in_stage,
     is_right,
     with_undetermined,
+)
+from diagnostics.core.report.statistics.intervals import (
+    NOT_RECORDED,
+    SIGNIFICANCE,
+    Counts,
+    Figure,
+    Paired,
+    Share,
+    compare_paired,
+    count_rows,
+    holm,
+    on_both_sides,
+    student_p,
+    unpaired_difference,
 )
 from diagnostics.core.report.statistics.scoring import Pairs, Score, stage_pairs
 

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from annotations.core.statistics.estimates import Z95, Estimate, wilson_bounds
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.intervals import Counts, Figure, Share, count_rows
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     FAILURE_STAGES,
     STAGE_OF,
     STAGES,
@@ -23,6 +22,7 @@ from diagnostics.core.report.statistics.rows import (
     Outcomes,
     ReportCase,
 )
+from diagnostics.core.report.statistics.intervals import Counts, Figure, Share, count_rows
 
 Table = Mapping[tuple[bool | None, bool], float]
 """Sampled cases by whether gold, and whether the verdict, name the stage.

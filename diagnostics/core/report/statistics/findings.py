@@ -9,6 +9,16 @@ from annotations.core.batches import by_key
 from annotations.core.records import ADVERSARIAL
 from annotations.core.statistics.estimates import Statistic
 from diagnostics.core.diagnosis import TRACER
+from diagnostics.core.report.rows import (
+    ILLUSTRATIVE,
+    STAGE_OF,
+    UNJUDGEABLE,
+    Outcomes,
+    ReportCase,
+    ReportRun,
+    Rows,
+    Subject,
+)
 from diagnostics.core.report.statistics import reviews, scoring
 from diagnostics.core.report.statistics.accounting import GoldSummary, summarise_gold
 from diagnostics.core.report.statistics.comparisons import (
@@ -26,16 +36,6 @@ from diagnostics.core.report.statistics.comparisons import (
 )
 from diagnostics.core.report.statistics.correction import Correction
 from diagnostics.core.report.statistics.profiles import Profile
-from diagnostics.core.report.statistics.rows import (
-    ILLUSTRATIVE,
-    STAGE_OF,
-    UNJUDGEABLE,
-    Outcomes,
-    ReportCase,
-    ReportRun,
-    Rows,
-    Subject,
-)
 from diagnostics.core.report.statistics.set_findings import SetFindings
 
 AIDED = "Labels made with reading aids share the tracer's rules, and can flatter these runs: {}."

@@ -22,8 +22,7 @@ from annotations.core.batches import Item, by_key
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
 from diagnostics.core.evaluators.tracer.traits import SEPARATOR, UNCAPTIONED, value_of
-from diagnostics.core.report.statistics.intervals import Share, compare_paired, count_rows
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     CORRECT,
     FAILURE_STAGES,
     STAGE_OF,
@@ -35,6 +34,7 @@ from diagnostics.core.report.statistics.rows import (
     Rows,
     is_right,
 )
+from diagnostics.core.report.statistics.intervals import Share, compare_paired, count_rows
 
 FEWEST = 5
 """Of a group's losses, and of the other cases."""

@@ -7,17 +7,7 @@ from operator import itemgetter
 
 from annotations.core.trace import Documented
 from diagnostics.core.diagnosis import Repair, ReplayStep
-from diagnostics.core.report.statistics.accounting import Account
-from diagnostics.core.report.statistics.intervals import (
-    SIGNIFICANCE,
-    Counts,
-    Match,
-    Share,
-    count_rows,
-    row_of,
-)
-from diagnostics.core.report.statistics.loss_patterns import LossPattern
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     CORRECT,
     FAILURE_STAGES,
     LABELS,
@@ -33,6 +23,16 @@ from diagnostics.core.report.statistics.rows import (
     unrecorded_stages,
     with_undetermined,
 )
+from diagnostics.core.report.statistics.accounting import Account
+from diagnostics.core.report.statistics.intervals import (
+    SIGNIFICANCE,
+    Counts,
+    Match,
+    Share,
+    count_rows,
+    row_of,
+)
+from diagnostics.core.report.statistics.loss_patterns import LossPattern
 from diagnostics.core.report.statistics.survival import Survival
 
 FEWEST_REPRODUCED = 30

@@ -10,17 +10,10 @@ from random import Random
 
 from annotations.core.statistics.estimates import Estimate, Statistic, Undefined, wilson_bounds
 from annotations.core.trace import Documented
+from diagnostics.core.report.rows import LABELS, STAGE_OF, UNSCORED, Look, Outcomes, ReportCase
 from diagnostics.core.report.statistics.comparisons import change_between
 from diagnostics.core.report.statistics.correction import MAX_DISPUTED, MIN_SAMPLE
 from diagnostics.core.report.statistics.intervals import Figure, Match, count_rows
-from diagnostics.core.report.statistics.rows import (
-    LABELS,
-    STAGE_OF,
-    UNSCORED,
-    Look,
-    Outcomes,
-    ReportCase,
-)
 from diagnostics.core.report.statistics.scoring import Matches, score, stage_match
 
 HARD_CATEGORIES = ("multi-hop", "open-domain")

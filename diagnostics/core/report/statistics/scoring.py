@@ -7,16 +7,7 @@ from typing import Any
 from annotations.core.statistics.agreement import cohen_kappa
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
-from diagnostics.core.report.statistics.intervals import (
-    Counts,
-    Figure,
-    Match,
-    Share,
-    count_rows,
-    on_both_sides,
-    row_of,
-)
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     CORRECT,
     RIGHT,
     STAGE_OF,
@@ -30,6 +21,15 @@ from diagnostics.core.report.statistics.rows import (
     Rows,
     differ_in_stage,
     unplaced,
+)
+from diagnostics.core.report.statistics.intervals import (
+    Counts,
+    Figure,
+    Match,
+    Share,
+    count_rows,
+    on_both_sides,
+    row_of,
 )
 
 Pairs = Counts[tuple[str, str]]

@@ -7,13 +7,7 @@ from statistics import median
 
 from annotations.core.records import ADVERSARIAL
 from diagnostics.core.diagnosis import FactSurvival
-from diagnostics.core.report.statistics import accounting
-from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
-from diagnostics.core.report.statistics.correction import Correction, Sample, correct_shares
-from diagnostics.core.report.statistics.intervals import dialogues_caveat
-from diagnostics.core.report.statistics.loss_patterns import SURVIVAL, PatternSearch
-from diagnostics.core.report.statistics.profiles import Profile, build_profile, count_tags, replayed
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     STAGE_OF,
     UNDETERMINED,
     UNJUDGEABLE,
@@ -28,6 +22,12 @@ from diagnostics.core.report.statistics.rows import (
     rated_outcomes,
     unrecorded_stages,
 )
+from diagnostics.core.report.statistics import accounting
+from diagnostics.core.report.statistics.comparisons import ENOUGH_SHARED
+from diagnostics.core.report.statistics.correction import Correction, Sample, correct_shares
+from diagnostics.core.report.statistics.intervals import dialogues_caveat
+from diagnostics.core.report.statistics.loss_patterns import SURVIVAL, PatternSearch
+from diagnostics.core.report.statistics.profiles import Profile, build_profile, count_tags, replayed
 from diagnostics.core.report.statistics.scoring import stage_match
 from diagnostics.core.report.statistics.survival import Survival, survival_of
 

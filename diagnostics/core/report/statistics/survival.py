@@ -9,8 +9,8 @@ from statistics import fmean, median_low
 from annotations.core.batches import by_key
 from annotations.core.trace import Documented
 from diagnostics.core.diagnosis import TOP_KS, FactSurvival, Retrieval
+from diagnostics.core.report.rows import STAGE_OF, STAGES, Facts, ReportCase
 from diagnostics.core.report.statistics.intervals import Counts, Share, count_rows, row_of
-from diagnostics.core.report.statistics.rows import STAGE_OF, STAGES, Facts, ReportCase
 
 STEPS = ("stored", "kept", "retrieved")
 RANKS = (1, 3, 5, 10)

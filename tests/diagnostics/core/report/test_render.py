@@ -4,17 +4,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from diagnostics.core.report.layout import Count, Measure, Provenance, ReportTable, Row, Section
 from diagnostics.core.report.render.charts import render_chart
 from diagnostics.core.report.render.files import as_csv, as_latex
 from diagnostics.core.report.render.text import report_text
-from diagnostics.core.report.sections.layout import (
-    Count,
-    Measure,
-    Provenance,
-    ReportTable,
-    Row,
-    Section,
-)
 from diagnostics.core.report.statistics.intervals import Share
 
 ODD = "=[bold]$\\x{$ & <b>_%\x1b[2J"

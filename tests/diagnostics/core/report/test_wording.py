@@ -1,10 +1,10 @@
 """Sentences that a paper could quote."""
 
+from diagnostics.core.report.rows import Checker, ReportCase
 from diagnostics.core.report.sections.profiles import advice_for, bottleneck_sentence, headline_of
 from diagnostics.core.report.statistics.accounting import account_for
 from diagnostics.core.report.statistics.comparisons import best_comparison, compare_sets
 from diagnostics.core.report.statistics.profiles import build_profile
-from diagnostics.core.report.statistics.rows import Checker, ReportCase
 
 
 def profile(*outcomes, unrecorded=()):

@@ -4,11 +4,8 @@ from statistics import fmean
 import pytest
 
 from benchmarks.coverage import CELLS, LABEL_OF, Labelling, coverage, simulate
-from diagnostics.core.report.statistics.correction import (
-    Sample,
-    correct_shares,
-)
-from diagnostics.core.report.statistics.rows import ReportCase
+from diagnostics.core.report.rows import ReportCase
+from diagnostics.core.report.statistics.correction import Sample, correct_shares
 
 SHUFFLED = random.Random(0).sample(CELLS, len(CELLS))
 VERDICTS = {rank: LABEL_OF[verdict] for rank, (_, verdict) in enumerate(SHUFFLED)}

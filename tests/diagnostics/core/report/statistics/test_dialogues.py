@@ -7,18 +7,14 @@ from scipy.stats import t, ttest_1samp
 from annotations.core.importing.dialogues.evidence import find_dialogue
 from benchmarks.dialogues import corrected_covered, difference_covered, gate_fires, share_covered
 from diagnostics.analysis.gate import broken_dialogues
-from diagnostics.core.report.statistics.correction import (
-    Sample,
-    correct_shares,
-    labelling_need,
-)
+from diagnostics.core.report.rows import ReportCase
+from diagnostics.core.report.statistics.correction import Sample, correct_shares, labelling_need
 from diagnostics.core.report.statistics.intervals import (
     Share,
     compare_paired,
     count_rows,
     student_p,
 )
-from diagnostics.core.report.statistics.rows import ReportCase
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 4, 9, 200])

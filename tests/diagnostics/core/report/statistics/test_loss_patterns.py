@@ -8,8 +8,8 @@ from annotations.core.records import ADVERSARIAL, CaseRecord
 from benchmarks import planted
 from diagnostics.core.diagnosis import FactSurvival
 from diagnostics.core.evaluators.tracer import survival_in
+from diagnostics.core.report.rows import ReportCase, Rows
 from diagnostics.core.report.statistics.loss_patterns import PatternSearch
-from diagnostics.core.report.statistics.rows import ReportCase, Rows
 from diagnostics.core.report.statistics.set_findings import SetFindings
 from tests import real_data
 

@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
+from diagnostics.core.report.rows import Checker, ReportCase
 from diagnostics.core.report.sections.profiles import profile_section
 from diagnostics.core.report.statistics.accounting import account_for
 from diagnostics.core.report.statistics.profiles import build_profile
-from diagnostics.core.report.statistics.rows import Checker, ReportCase
 
 
 def profile(counts, unrecorded=()):

@@ -3,8 +3,8 @@ from statistics import fmean
 
 import pytest
 
+from diagnostics.core.report.rows import Look, ReportCase
 from diagnostics.core.report.statistics.reviews import draw, is_suspect, look_findings
-from diagnostics.core.report.statistics.rows import Look, ReportCase
 
 
 def findings(gold, suspects, results, **runs):

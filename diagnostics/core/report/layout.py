@@ -10,10 +10,7 @@ from typing import Self
 
 from annotations.core.statistics.estimates import Estimate, Statistic
 from annotations.core.taxonomy import Outcome, Stage
-from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Match, Share
-from diagnostics.core.report.statistics.loss_patterns import LossPattern
-from diagnostics.core.report.statistics.profiles import UNANSWERABLE, Profile
-from diagnostics.core.report.statistics.rows import (
+from diagnostics.core.report.rows import (
     STAGE_OF,
     STAGES,
     UNDETERMINED,
@@ -22,6 +19,9 @@ from diagnostics.core.report.statistics.rows import (
     NamedCase,
     Selection,
 )
+from diagnostics.core.report.statistics.intervals import NOT_MEASURED, NOT_RECORDED, Match, Share
+from diagnostics.core.report.statistics.loss_patterns import LossPattern
+from diagnostics.core.report.statistics.profiles import UNANSWERABLE, Profile
 
 TWO_DECIMALS_FROM = 1000
 """From this many cases on, one decimal would give two runs with different scores the same."""
