@@ -6,12 +6,11 @@ from django.template import Context
 from django.urls import reverse
 from django.utils.html import escape, format_html
 
-from diagnostics.core.report import layout
-from diagnostics.core.report.layout import Cell, Count, Measure, ReportTable, Row
+from diagnostics.core.report.layout import Cell, Count, Measure, ReportTable, Row, selection_title
 from diagnostics.core.report.rows import Selection
 
 register = template.Library()
-register.filter(layout.selection_title)
+register.filter(selection_title)
 
 LANE_HEIGHT = 12
 ROW_HEIGHT = 44

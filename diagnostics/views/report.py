@@ -21,14 +21,8 @@ from annotations.selectors.team import reviewers
 from annotations.selectors.visibility import Access
 from annotations.services.discussion import read_discussion
 from annotations.views.access import study_action, study_form, study_view
-from diagnostics.core.report.layout import (
-    Provenance,
-    ReportTable,
-    Section,
-    counted,
-    selection_title,
-)
-from diagnostics.core.report.render.files import as_csv, as_latex
+from diagnostics.core.report.layout import Provenance, Section, counted, selection_title
+from diagnostics.core.report.render.files import as_file
 from diagnostics.core.report.rows import DEFAULT_PRECISION, Selection
 from diagnostics.core.report.sections.profiles import gold_sentence
 from diagnostics.core.report.sections.topics import (
@@ -50,7 +44,6 @@ from diagnostics.services import reviews
 from diagnostics.services.verdicts import note_reading
 
 CASES_A_PAGE = 20
-TABLE_WRITERS = {"csv": as_csv, "tex": as_latex}
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "tex": "application/x-tex; charset=utf-8",
@@ -225,7 +218,7 @@ def table_download(
     for section in sections:
         for table in section.tables:
             if (section.key, table.key) == wanted and suffix in table.formats:
-                content = _content(table, provenance.note(section), suffix)
+                content = as_file(table, provenance.note(section), suffix)
                 words = re.sub(r"[\s/\\:*?\"<>|,.%]+", "-", printable(f"{section.title} {key}"))
                 name = f"{access.study.slug}-{words.lower()}"
                 return _attachment(content, f"{name}.{suffix}", MEDIA_TYPES[suffix])
@@ -238,14 +231,6 @@ def document_download(
     html = report_html(f"{title}: {access.study.name}", provenance, sections)
     name = f"{access.study.slug}-{slugify(title)}.html"
     return _attachment(html.encode(), name, "text/html; charset=utf-8")
-
-
-def _content(table: ReportTable, note: str, suffix: str) -> bytes:
-    if suffix in TABLE_WRITERS:
-        return TABLE_WRITERS[suffix](table, note)
-    from diagnostics.core.report.render.charts import render_chart
-
-    return render_chart(table, note, suffix)
 
 
 def _attachment(content: bytes, name: str, media_type: str) -> HttpResponse:

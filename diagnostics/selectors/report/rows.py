@@ -39,12 +39,7 @@ from diagnostics.core.report.rows import (
 from diagnostics.core.report.statistics.findings import Findings
 from diagnostics.selectors.report.facts import NO_TRACE, FactReader, Traces, packed
 from diagnostics.selectors.report.runs import report_run
-from diagnostics.selectors.report.scope import (
-    ReportScope,
-    filtered,
-    questions_by_set,
-    with_dialogues,
-)
+from diagnostics.selectors.report.scope import ReportScope, in_scope, questions_by_set
 from diagnostics.selectors.runs import runs_of
 
 _AIDS = {True: "on", False: "off", None: "not recorded"}
@@ -65,7 +60,7 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     stored = StoredTrace.objects.filter(source__in=published)
     outlines, alike = stored.values_list("case", "source", "recorded", "dialogue"), cache(tuple)
     traces = {row[0]: alike(row[1:]) for row in outlines.iterator()}
-    cases = filtered(scope, _case_rows(scope, traces))
+    cases = in_scope(scope, _case_rows(scope, traces))
     subject = Subject(
         study=study.slug,
         trace_set=scope.trace_set.name if scope.trace_set else None,
@@ -167,8 +162,8 @@ def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
     silent = names.keys() - answering
     silent -= sets_with_errors(scope.cases.filter(trace_set__in=silent))
     if unasked := {names[owner] for owner in silent}:
-        found = [replace(c, failed=False) if c.trace_set in unasked else c for c in found]
-    return with_dialogues(scope, found)
+        return [replace(c, failed=False) if c.trace_set in unasked else c for c in found]
+    return found
 
 
 def _tags(text: str) -> list[str]:

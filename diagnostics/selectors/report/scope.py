@@ -66,8 +66,9 @@ class ReportScope:
         return (*only, *listed, *filter(None, [self.metadata]))
 
 
-def filtered(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
-    wanted = []
+def in_scope(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
+    """Those that pass the filters, with their dialogues named."""
+    cases, wanted = _with_dialogues(scope, cases), []
     if metadata := scope.metadata:
         wanted.append(set(scope.cases.filter(has_metadata(metadata)).values_list("pk", flat=True)))
     if Only.TRACED in scope.only:
@@ -99,7 +100,7 @@ def _own_names(study: Study, cases: QuerySet[Case]) -> dict[int, str]:
     return found
 
 
-def with_dialogues(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
+def _with_dialogues(scope: ReportScope, cases: list[ReportCase]) -> list[ReportCase]:
     """A dialogue takes the name under which an earlier set asked the same questions."""
     seen = {(case.trace_set, case.dialogue) for case in cases}
     if all(name for _, name in seen) and not _differ(seen):

@@ -1,4 +1,4 @@
-"""A report's table as a CSV or LaTeX file."""
+"""A report's table as a file: CSV, LaTeX or a chart."""
 
 import re
 from unicodedata import normalize
@@ -45,6 +45,14 @@ _LATEX = str.maketrans(
     }
 )
 _UNPRINTABLE = re.compile(r"[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĀ-ăĆ-ďĒ-ėĚ-ğĹĺĽľŁ-ńŇňŌ-ŕŘ-ťŪ-űŴ-ž]")
+
+
+def as_file(table: ReportTable, note: str, suffix: str) -> bytes:
+    if write := {"csv": as_csv, "tex": as_latex}.get(suffix):
+        return write(table, note)
+    from diagnostics.core.report.render.charts import render_chart
+
+    return render_chart(table, note, suffix)
 
 
 def as_csv(table: ReportTable, note: str) -> bytes:

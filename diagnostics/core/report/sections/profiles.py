@@ -130,9 +130,8 @@ def with_advice(section: Section, profile: Profile, whose: str = "") -> Section:
 
 def _about_patterns(profile: Profile, whose: str) -> str:
     if not (basis := profile.patterns_rest_on):
-        return (
-            "To look for patterns in so many cases, run the tracer first." if profile.wrong else ""
-        )
+        too_many = "To look for patterns in so many cases, run the tracer first."
+        return too_many if profile.wrong else ""
     basis = f"{whose}, by {f'run {profile.run}' if basis == 'run' else basis}"
     if profile.patterns:
         return f"What is lost{basis}, most costly first:"

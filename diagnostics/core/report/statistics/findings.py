@@ -183,10 +183,7 @@ class Findings:
 
     @cached_property
     def score(self) -> scoring.RunScore | None:
-        if not (run := self.run):
-            return None
-        aids = self.rows.aids() if TRACER in run.evaluators() else {}
-        return scoring.score_run(run.name, self.before_looks, self.verdicts(run), aids)
+        return scoring.score_run(self.before_looks, self.run, self.rows) if self.run else None
 
     @cached_property
     def disagreements(self) -> Counter[int]:

@@ -7,6 +7,7 @@ from typing import Any
 from annotations.core.statistics.agreement import cohen_kappa
 from annotations.core.taxonomy import Stage
 from annotations.core.trace import Documented
+from diagnostics.core.diagnosis import TRACER
 from diagnostics.core.report.rows import (
     CORRECT,
     RIGHT,
@@ -185,9 +186,8 @@ class Evaluation(RunScore):
     """Inside and outside the random sample. Empty where all gold is inside."""
 
 
-def score_run(
-    name: str, cases: Sequence[ReportCase], verdicts: Outcomes, aids: Mapping[int, str]
-) -> RunScore:
+def score_run(cases: Sequence[ReportCase], run: ReportRun, rows: Rows) -> RunScore:
+    verdicts, aids = rows.verdicts(run), rows.aids() if TRACER in run.evaluators() else {}
     every = count_rows((case.dialogue, (case.gold, verdicts.get(case.id, ""))) for case in cases)
     judged = every.only(lambda pair: pair[0] in STAGE_OF)
     pairs = judged.only(all)
@@ -196,7 +196,7 @@ def score_run(
     leads = FEWEST_UNAIDED <= unaided.stage_match.total < scores.stage_match.total
     return RunScore(
         **dict(scores),
-        name=name,
+        name=run.name,
         unscored=scores.unscored_with_gold + every["", UNSCORED],
         gold_without_verdict=judged.total() - pairs.total(),
         confusion=confusion(stage_pairs(pairs)),
