@@ -22,10 +22,6 @@ FORMER = "Earlier trace:"
 FORMER_LENGTH = 500
 
 
-def has_dialogue(case: Case) -> bool:
-    return dataset_question_of(case) is not None
-
-
 def dialogue_of(case: Case) -> list[Turn] | None:
     """Every turn in order, each with its session and timestamp."""
     if own := stored_records([case])[0].dialogue:

@@ -74,7 +74,7 @@ class TraceContext:
         self.case, self.record = case, load_record(case)
         self.aids = aids_apply(access, case)
         self.doubts = dialogues.doubts_about(case)
-        self.has_dialogue = bool(self.record.dialogue) or dialogues.has_dialogue(case)
+        self.has_dialogue = bool(self.record.dialogue or dialogues.dataset_question_of(case))
 
     def context(self) -> dict[str, Any]:
         return {
@@ -142,11 +142,11 @@ def render_trace(access: Access, case: Case, given: Assessment | None = None) ->
 @study_view()
 def memory(request: HttpRequest, access: Access, case: Case) -> HttpResponse:
     query = Query(request.GET.get("q", ""))
-    whole = dialogues.whole_memory(case)
-    found = whole.search(query.text)
+    whole, dialogue = dialogues.whole_memory(case), dialogues.dialogue_of(case) or []
+    found = whole.search(query.text, dialogue)
     page = page_of(request, found, size=25)
     marker = Marker([query] if query.text else [], aids=aids_apply(access, case))
-    turns = {turn.id: turn for turn in dialogues.dialogue_of(case) or ()} if whole.is_whole else {}
+    turns = {turn.id: turn for turn in dialogue} if whole.is_whole else {}
     context = {
         "case": case,
         "query": query.text,

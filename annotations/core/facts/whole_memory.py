@@ -38,6 +38,9 @@ class KnownMemory:
         events = self.memory.events
         return list(dict.fromkeys(name for event in events for name in event.source_turns))
 
+    def names(self, ids_by_text: dict[str | None, str]) -> list[str]:
+        return [self.ref, *self.turn_ids, *(ids_by_text.get(t.text, "") for t in self.sources)]
+
 
 class WholeMemory:
     def __init__(self, records: Iterable[CaseRecord]) -> None:
@@ -58,11 +61,12 @@ class WholeMemory:
                 event = Event(operation=Operation.ADD, **hit.model_dump())
                 self._add(Memory(id="", store=hit.store, events=(event,)), None)
 
-    def search(self, query: str) -> list[tuple[KnownMemory, bool]]:
+    def search(self, query: str, dialogue: Iterable[Turn] = ()) -> list[tuple[KnownMemory, bool]]:
         """Those with most of the words first, each with whether it has them all."""
-        memories = self.memories.values()
-        entries = [([each.ref, *each.turn_ids], each.words) for each in memories]
-        scores = Query(query).scores(entries)
+        memories, ids = self.memories.values(), {turn.text: turn.id for turn in dialogue}
+        entries = [(each.names(ids), each.words) for each in memories]
+        # The last entry keeps the id of a turn that wrote no memory from being taken for words.
+        *scores, _ = Query(query).scores([*entries, (ids.values(), "")])
         scored = sorted(zip(scores, memories, strict=True), key=lambda each: each[0], reverse=True)
         return [(known, match is Match.ALL) for (match, _), known in scored if match]
 

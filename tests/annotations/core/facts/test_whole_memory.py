@@ -1,6 +1,7 @@
 import pytest
 
 from annotations.core.facts.whole_memory import WholeMemory
+from annotations.core.trace import Turn
 from tests.builders import record
 
 TEXTS = [
@@ -44,3 +45,11 @@ def test_which_memories_have_all_the_words(typed, expected):
     ]
     found = WholeMemory([record("q", trace={"memories": memories})]).search(typed)
     assert [int(known.memory.id) for known, complete in found if complete] == expected
+
+
+@pytest.mark.parametrize(("typed", "expected"), [("D1:3", ["a"]), ("D1:1", [])])
+def test_the_dialogue_gives_the_ids_of_turns_that_a_trace_only_quotes(typed, expected):
+    other = {"id": "b", "events": [{"operation": "add", "text": "Ann has 1 cat and 3 fish"}]}
+    dialogue = [Turn(id="D1:1", text="Hello!"), Turn(id="D1:3", text="I adopted a greyhound.")]
+    whole = WholeMemory([record("q"), record("r", trace={"memories": [other]})])
+    assert [known.memory.id for known, _ in whole.search(typed, dialogue)] == expected

@@ -8,7 +8,6 @@ from annotations.selectors.dialogues import (
     dialogue_of,
     doubts_about,
     evidence_positions,
-    has_dialogue,
 )
 from annotations.selectors.records import load_record, load_records, stored_records
 from tests.builders import MAY, add_cases, record
@@ -57,7 +56,7 @@ def texts(case):
 
 def test_omitted_words_and_captions_are_filled_in_place(study, attach):
     case = case_with(study, {"id": "a", "text": WORDS[1]}, {"id": "b"})
-    assert (has_dialogue(case), dialogue_of(case), evidence_positions(case)) == (False, None, {})
+    assert (dialogue_of(case), evidence_positions(case)) == (None, {})
     attach(locomo("D1:2", "D1:3"))
     said, shown = load_record(case).trace.evidence
     assert (said.id, said.from_dataset) == ("a", False)
@@ -99,7 +98,7 @@ def test_an_entry_for_an_id_that_names_no_turn_stays_empty(study, attach):
 def test_a_question_in_two_dialogues_is_told_by_position_and_never_guessed(study, attach):
     attach(locomo("D1:2"), locomo("D1:3", key="s2", before=[{"question": "Who?"}]))
     assert texts(case_with(study, key="0_1")) == [WORDS[2]]
-    assert not has_dialogue(case_with(study, key="unplaced"))
+    assert dialogue_of(case_with(study, key="unplaced")) is None
 
 
 def test_shared_sessions_are_stored_once_and_keep_each_dialogues_dates(study, attach):
