@@ -155,14 +155,15 @@ def finish_steps(study: Study) -> Counter[str]:
 def give_way() -> None:
     """Pause between two of many transactions, and for longer while other people are writing."""
     for pause in PAUSES:
-        before = _others_commits()
+        before = others_commits()
         sleep(pause)
         with transaction.atomic():
-            if _others_commits() == before:
+            if others_commits() == before:
                 return
 
 
-def _others_commits() -> object:
+def others_commits() -> object:
+    """It changes whenever somebody else has written to SQLite."""
     with connection.cursor() as cursor:
         return connection.vendor == "sqlite" and cursor.execute("PRAGMA data_version").fetchone()
 

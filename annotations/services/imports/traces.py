@@ -33,9 +33,10 @@ from annotations.services.imports.trace_sets import (
     refuse_mixing,
     stage_set,
 )
-from annotations.services.steps import ROWS_A_STEP, stage_step, step_class
+from annotations.services.steps import ROWS_A_STEP, give_way, others_commits, stage_step, step_class
 
 BATCH_CASES = 900
+CASES_A_TURN = 300
 CHARACTERS_A_CASE = 4_500
 """In a batch, a longer record counts as more than one."""
 BATCH_VERDICTS = 150
@@ -77,6 +78,7 @@ class _Import:
         self.stage, self.report = stage, stage.report
         self.trace_set, self.choice = trace_set, choice
         self.arrival = partial(Arrival.of, stage.study.slug, trace_set.name)
+        self.commits_before = others_commits()
         self.index = SetIndex(trace_set)
         self.setups: list[Setup] = []
         """Those of the records that add something."""
@@ -100,7 +102,7 @@ class _Import:
                 _stage_verdicts(self.trace_set, source, accepted)
                 if new or fills:
                     self.stage.adding.add(source.pk)
-                    self._write(source, new, fills)
+                    self._write_in_turns(source, new, fills)
                 self._claim(source, accepted, new)
 
     def describe_set(self) -> None:
@@ -228,6 +230,17 @@ class _Import:
         if not arrival.record.answered:
             self.failures.add(arrival.digest)
         _note_setup(self.setups, arrival.record)
+
+    def _write_in_turns(
+        self, source: Source, new: list[Arrival], fills: dict[Case, Arrival]
+    ) -> None:
+        """One transaction is quicker, but keeps people waiting if they are saving labels."""
+        alone = others_commits() == self.commits_before
+        *earlier, last = [new] if alone or not new else batches(new, CASES_A_TURN, _weight)
+        for turn in earlier:
+            self._write(source, turn, {})
+            give_way()
+        self._write(source, last, fills)
 
     @transaction.atomic
     def _write(self, source: Source, new: list[Arrival], fills: dict[Case, Arrival]) -> None:

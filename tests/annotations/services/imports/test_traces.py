@@ -93,6 +93,15 @@ def test_skipping_reports_what_it_leaves_out():
     assert (report.added, report.invalid, report.problems) == (1, 1, [str(BAD)])
 
 
+def test_an_import_writes_in_short_turns_while_others_are_writing(monkeypatch):
+    written = []
+    monkeypatch.setattr(traces, "CASES_A_TURN", 1)
+    monkeypatch.setattr(traces, "others_commits", object)
+    monkeypatch.setattr(traces, "give_way", lambda: written.append(Case.with_hidden.count()))
+    assert take(*map(record, "abcde")).added == 5
+    assert (written, StoredTrace.objects.count()) == ([1, 3], 5)
+
+
 def test_a_dry_run_writes_nothing():
     assert take(record("a"), dry_run=True).added == 1
     assert not any(rows())
