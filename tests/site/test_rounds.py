@@ -131,14 +131,16 @@ def test_each_annotator_is_shown_every_change_that_they_have_not_read(study, ann
     assert changed(client) == []
 
 
-def test_methods_report_the_rounds_apart_and_lead_with_the_last(cases, ann, bob):
+def test_methods_report_the_rounds_apart_and_lead_with_the_last(transactional_db, cases, ann, bob):
     read_discussion(access=ann, case=cases[3])
     run("new_round", "pets", "main", "--relabel", "all")
     for case, outcome in zip(cases, ["1.1", "1.1", "2.3", "2.3"], strict=True):
         label(ann, case, outcome)
         label(bob, case, outcome)
-    methods = " ".join(run("report", "pets", "--full").split())
-    assert "Not blind, and so left out of agreement, were 1 of those." in methods
+    run("evaluate", "pets", "--strategy", "tracer")
+    methods = " ".join(run("report", "pets", "--full", "--run", "tracer").split())
+    assert "Agreement leaves out 1 of those labels, as not blind." in methods
+    assert "The experts are compared on all blind labels of their latest round" in methods
     told = re.findall(r"In round ([^,]+), before any discussion, .*? was ([\d.]+%)", methods)
     assert told == [("main (cases sent back: 4)", "100.0%"), ("1", "75.0%")]
 

@@ -248,7 +248,7 @@ def _labelling(
             f"The system's name was {'shown' if scope.study.show_system else 'hidden'}."
         )
         if not_blind := sum(not row.blind for row in here):
-            yield f"Not blind, and so left out of agreement, were {not_blind:,} of those."
+            yield f"Agreement leaves out {not_blind:,} of those labels, as not blind."
         aids = Counter(row.aids for row in here)
         states = listing([f"{name} for {aids[on]:,}" for on, name in _AIDS.items() if aids[on]])
         yield f"Reading aids that share the tracer's rules were {states} of the labels."

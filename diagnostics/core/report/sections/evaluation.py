@@ -186,8 +186,8 @@ def _agreement(run: Evaluation) -> ReportTable:
     return ReportTable(
         "agreement",
         "Agreement with gold",
-        "The baseline always gives gold's commonest answer. The experts are compared with each "
-        "other, on all their blind labels; their κ is Fleiss', the evaluator's Cohen's.",
+        "The baseline always gives gold's commonest answer. The experts are compared on all blind "
+        "labels of their latest round; their κ is Fleiss', the evaluator's Cohen's.",
         "Measure",
         ["Evaluator", "Majority baseline", "Between experts"][:width],
         [*rows, Row("κ on stages", (own, "", among)[:width])],
