@@ -252,6 +252,7 @@ class Rows:
     unqueued_categories: Collection[str] = ()
     baseline: str | None = None
     precision: float = DEFAULT_PRECISION
+    caveats: Sequence[str] = ()
     hidden: Callable[[], Set[int]] = set
     """The cases that the reader must not meet under an outcome."""
     aids: Callable[[], Mapping[int, str]] = dict

@@ -14,6 +14,7 @@ from django.db.models.functions import Cast, Length, Ord
 from django.db.models.lookups import Contains, Range, Regex
 
 from annotations.core.batches import batches, by_key
+from annotations.core.exporting.rows import ExportedGold
 from annotations.core.labelling.agreement import Pattern, StudyAgreement
 from annotations.core.labelling.assessment import Flag
 from annotations.core.labelling.settlement import Resolution, Status
@@ -60,7 +61,9 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
     stored = StoredTrace.objects.filter(source__in=published)
     outlines, alike = stored.values_list("case", "source", "recorded", "dialogue"), cache(tuple)
     traces = {row[0]: alike(row[1:]) for row in outlines.iterator()}
-    cases = in_scope(scope, _case_rows(scope, traces))
+    released = list(release_rows(scope.release)) if scope.release else []
+    unfiltered = _case_rows(scope, traces, released)
+    cases = in_scope(scope, unfiltered)
     subject = Subject(
         study=study.slug,
         trace_set=scope.trace_set.name if scope.trace_set else None,
@@ -84,6 +87,7 @@ def findings_of(scope: ReportScope, *, may_run_long: bool = False) -> Findings:
         unqueued_categories=study.excluded_categories,
         baseline=scope.baseline.name if scope.baseline else None,
         precision=scope.precision,
+        caveats=list(_deleted_since(scope, released, unfiltered)) if released else (),
         hidden=cache(partial(_hidden_cases, scope)),
         aids=cache(partial(_reading_aids, scope)),
         label_counts=cache(partial(label_counts, study)),
@@ -110,7 +114,9 @@ class _Length(Length):
         return []
 
 
-def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
+def _case_rows(
+    scope: ReportScope, traces: Traces, released: list[ExportedGold]
+) -> list[ReportCase]:
     """In shuffled order. A release records no disputes: there, a case without gold is open."""
     names = dict(scope.study.trace_sets.values_list("pk", "name"))
     cases = scope.cases.order_by("shuffle_rank", "pk")
@@ -122,7 +128,7 @@ def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
     if scope.release:
         frozen = {
             row.case_id: (row.label, row.resolution, row.flags, json.dumps(_tags(row.tags)))
-            for row in release_rows(scope.release)
+            for row in released
         }
         rows = (
             (*row[1:4], json.dumps([*row[4:], None, *frozen.get(row[0], (None,) * 4)]))
@@ -164,6 +170,18 @@ def _case_rows(scope: ReportScope, traces: Traces) -> list[ReportCase]:
     if unasked := {names[owner] for owner in silent}:
         return [replace(c, failed=False) if c.trace_set in unasked else c for c in found]
     return found
+
+
+def _deleted_since(
+    scope: ReportScope, released: list[ExportedGold], cases: list[ReportCase]
+) -> Iterator[str]:
+    only = scope.trace_set
+    frozen = sum(not only or row.trace_set == only.name for row in released)
+    if (gone := frozen - sum(bool(case.gold) for case in cases)) > 0:
+        yield (
+            f"Of the release's {counted(frozen, 'case')}, the figures leave out {gone:,} that the "
+            "study has deleted since, so they are not those of the whole release."
+        )
 
 
 def _tags(text: str) -> list[str]:

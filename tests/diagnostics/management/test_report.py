@@ -107,6 +107,20 @@ def test_a_release_keeps_its_figures_when_gold_changes(study):
     assert report(study, "--run", "judge")["run"]["confusion"]["2"] == {"1": 1}
 
 
+def test_a_release_says_when_some_of_its_cases_were_deleted(study):
+    give_gold(add_cases(study, 2, trace_set="kept"), ["1.1", "correct"])
+    give_gold(add_cases(study, 3, trace_set="gone"), ["3.1", "3.1", None])
+    create_release(study=study, name="v1")
+    assert "deleted" not in printed("report", "pets", "--release", "v1")
+
+    printed("delete", "pets", "--set", "gone", "--yes")
+
+    said = "Of the release's 4 cases, the figures leave out 2 that the study has deleted since"
+    assert said in printed("report", "pets", "--release", "v1")
+    assert said in report(study, "--release", "v1")["caveats"][0]
+    assert "deleted" not in printed("report", "pets", "--release", "v1", "--set", "kept")
+
+
 def test_scores_split_by_category_judge_and_reading_aids_beside_the_experts(study, ann, bob):
     cases = add_cases(study, [record("a"), record("b", category="temporal"), record("c")])
     for case, aids in zip(cases, [(True, True), (False, False), (True, False)], strict=True):

@@ -140,6 +140,7 @@ class Findings:
     def caveats(self) -> list[str]:
         """Those that hold for every figure."""
         caveats = [ILLUSTRATIVE] if self.subject.illustrative else []
+        caveats += self.rows.caveats
         if count := self.gold.model_labelled:
             caveats.append(
                 f"Model-labelled gold: {count:,} of {self.gold.total:,} cases rest on a model's "
