@@ -17,6 +17,7 @@ from diagnostics.core.report.layout import (
     Row,
     Section,
     Unit,
+    counted,
     listing,
     name_of,
     p_text,
@@ -106,10 +107,12 @@ class Compared(Result):
             excerpts |= {each.title: _differences(each) for each in own[:EXAMPLES]}
         counts = [f"{len(own):,} {change}" for change, own in self._changed.items()]
         checker = gate.before.checked_by.display
-        basis = f"{len(gate.scored):,} shared questions, checked by {checker}"
+        basis = f"{counted(len(gate.scored), 'shared question')}, checked by {checker}"
         detail = f"Cases, with the adversarial: {listing(counts)}."
         if not gate.scored and (facts := self._survival["retrieved"]).first.total:
-            basis = f"the facts of {facts.first.total:,} shared questions, by word matching"
+            basis = (
+                f"the facts of {counted(facts.first.total, 'shared question')}, by word matching"
+            )
             detail = f"The share whose facts were retrieved changed by {in_points(facts)}."
         return Section(
             "changes",

@@ -109,6 +109,7 @@ def test_a_complaint_gets_its_stage_and_then_fails_the_gate(shell):
     assert "Lost in retrieval: 100.0% (20.7–100.0; 1/1)" in " ".join(shell(first).split())
     printed = " ".join(shell(second).split())
     assert "Regressed: complaint t77-1 no longer retrieves what it needs." in printed
+    assert "Rests on 1 shared question, checked" in printed
     assert "The gate exits with 4." in printed
 
 
