@@ -41,6 +41,7 @@ def main() -> None:
                 with _explaining_failures():
                     _run(arguments)
     except KeyboardInterrupt:
+        sys.stderr.write("The command was interrupted.\n")
         sys.exit(130)
 
 
