@@ -10,8 +10,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from itertools import chain, islice
-from subprocess import PIPE, Popen
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, TypeVar
 
 from annotations.core.batches import batches, up_to
@@ -52,11 +53,18 @@ def map_on_two_cores(
     yield from map(function, up_to(rest, ON_ONE_CORE, weight))
     if not (following := list(islice(rest, 1))):
         return
-    command, paths = [sys.executable, "-Pm", __name__], {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-Pm", __name__]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(p for p in sys.path if isinstance(p, str))}
     pipes: Any = {"stdin": PIPE, "stdout": PIPE, "bufsize": PIPE_BYTES, "pipesize": PIPE_BYTES}
-    helper: Any = Popen(command, env=os.environ | paths, process_group=0, **pipes)
+    try:
+        helper: Any = Popen(command, env=env, stderr=DEVNULL, process_group=0, **pipes)
+    except OSError:  # The system may refuse another process, or pipes of this size.
+        yield from map(function, chain(following, rest))
+        return
     waiting = deque[Future[list[Result]]]()
-    with helper, ThreadPoolExecutor(1) as sender, ThreadPoolExecutor(1) as receiver:
+    sender, receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+    # To flush what a dead helper left unread would raise, and hide the fault that ends the work.
+    with helper, closing(helper.stdin.raw), sender, receiver:
         for batch in batches(chain(following, rest), BATCH, weight):
             if sum(not each.done() for each in waiting) < batches_sent:
                 sender.submit(helper.stdin.write, pickle.dumps((function, batch)))

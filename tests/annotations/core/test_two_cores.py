@@ -36,6 +36,31 @@ def test_nothing_is_lost_if_the_second_process_dies():
     assert list(map_on_two_cores(number_unless_elsewhere, items)) == list(range(2000))
 
 
+def test_a_bad_item_keeps_its_message_after_the_second_process_has_died():
+    def items():
+        yield from ((number, os.getpid()) for number in range(2000))
+        raise ValueError("line 2001")
+
+    with pytest.raises(ValueError, match="line 2001"):
+        list(map_on_two_cores(number_unless_elsewhere, items()))
+
+
+def test_the_second_process_prints_no_traceback(capfd):
+    with pytest.raises(ZeroDivisionError):
+        list(map_on_two_cores((1).__truediv__, [1] * 200 + [0]))
+    assert capfd.readouterr().err == ""
+
+
+def test_one_process_does_it_all_if_no_second_can_start(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
+    assert list(map_on_two_cores(abs, range(0, -300, -1))) == list(range(300))
+
+
+def test_a_script_may_have_put_a_path_object_on_the_search_path(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    assert len(set(map_on_two_cores(call, [os.getpid] * 201))) == 2
+
+
 def test_a_script_without_a_main_guard_runs_once_and_its_folder_shadows_nothing(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/annotations.py").write_text("raise SystemExit('shadowed')")
