@@ -11,7 +11,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis.internal.conjecture import providers
 
 from annotations.services.accounts import create_token
-from annotations.services.jobs import run_job
+from annotations.services.jobs import run_job, shutting_down
 from annotations.services.studies import create_study
 from memeval_site.celery import app as celery_app
 from tests.builders import member
@@ -51,6 +51,17 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("MEMEVAL_TEST_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"No test may skip here. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def no_worker_in_this_process():
+    """Once a command's own worker has stopped, no later test could run a job."""
+    yield
+    stopped = shutting_down.is_set()
+    shutting_down.clear()
+    assert not stopped, (
+        "Use tests.diagnostics.runs.evaluate, or run the command in an Installation."
+    )
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from annotations.services.rounds import set_aside
 from annotations.services.studies import revise_guideline
 from tests.annotations.services.imports.test_labels import row, take
 from tests.builders import add_cases, label, member, record
+from tests.diagnostics.runs import evaluate
 from tests.diagnostics.services.test_undeletion import run
 from tests.site.test_export_history import table
 
@@ -137,7 +138,7 @@ def test_methods_report_the_rounds_apart_and_lead_with_the_last(transactional_db
     for case, outcome in zip(cases, ["1.1", "1.1", "2.3", "2.3"], strict=True):
         label(ann, case, outcome)
         label(bob, case, outcome)
-    run("evaluate", "pets", "--strategy", "tracer")
+    evaluate(ann.study, name="tracer")
     methods = " ".join(run("report", "pets", "--full", "--run", "tracer").split())
     assert "Agreement leaves out 1 of those labels, as not blind." in methods
     assert "The experts are compared on all blind labels of their latest round" in methods
