@@ -1,12 +1,14 @@
 """A run as findings need it: its verdicts, how they were made, and what must be said of them."""
 
+import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from itertools import dropwhile
+from math import inf
 from sys import intern
 
-from django.db.models import Q, Value
+from django.db.models import Case, Q, Value, When
 from django.db.models.functions import Coalesce, NullIf
 
 from annotations.core.importing.labels import PUBLISHED_LABELS
@@ -18,6 +20,7 @@ from diagnostics.core.report.layout import counted, listing
 from diagnostics.core.report.rows import Checker, Outcomes, ReportRun
 from diagnostics.core.report.statistics.reviews import UNNAMED
 from diagnostics.models import Run, Vote
+from diagnostics.selectors.report.facts import packed
 from diagnostics.selectors.runs import failed_calls, failures_in_words, planned_cases, runs_of
 from diagnostics.selectors.verdicts import decided_after_reading
 
@@ -25,13 +28,13 @@ LOW_CONFIDENCE = 0.6
 
 
 def report_run(run: Run) -> ReportRun:
-    verdicts = cache(partial(_verdicts_of, run))
+    read = cache(partial(_verdicts_and_doubts, run))
     return ReportRun(
         name=run.name,
         strategy=run.strategy,
         method=_method_of(run),
         checked_by=_checker_of(run),
-        verdicts=verdicts,
+        verdicts=lambda: read()[0],
         made_here=not run.imported,
         places_faults=run.strategy != HARNESS,
         cancelled=run.state == Run.State.CANCELLED,
@@ -40,17 +43,31 @@ def report_run(run: Run) -> ReportRun:
         cost=run.spent,
         caveats=tuple(_caveats(run)),
         evaluators=cache(partial(_evaluators_in, run)),
-        doubts=partial(_doubts_of, run),
+        doubts=lambda: read()[1],
         votes=partial(_votes_of, run),
         scores=cache(partial(_scores_of, run)),
         replays=cache(partial(_replay_steps, run)) if run.strategy == REPLAY else None,
-        gaps=cache(partial(_gaps_in, run, verdicts)),
+        gaps=cache(lambda: _gaps_in(run, read()[0])),
     )
 
 
-def _verdicts_of(run: Run) -> Outcomes:
+def _verdicts_and_doubts(run: Run) -> tuple[Outcomes, dict[int, tuple[bool, float]]]:
+    """In one reading, since the reasoning makes the table long."""
     said = Coalesce(NullIf("outcome", Value("")), "standing")
-    return {case: intern(each) for case, each in run.verdicts.values_list("case", said).iterator()}
+    unsure = Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE) | ~Q(flaw="")
+    doubt = Case(When(unsure, then=packed("split", "confidence")))
+
+    @cache
+    def order(text: str) -> tuple[bool, float]:
+        split, confidence = json.loads(text)
+        return not split, inf if confidence is None else confidence
+
+    verdicts, doubts = {}, {}
+    for case, outcome, text in run.verdicts.values_list("case", said, doubt).iterator():
+        verdicts[case] = intern(outcome)
+        if text:
+            doubts[case] = order(text)
+    return verdicts, doubts
 
 
 def _evaluators_in(run: Run) -> frozenset[str]:
@@ -64,21 +81,14 @@ def _evaluators_in(run: Run) -> frozenset[str]:
     return frozenset(map(str.casefold, names or [f"{UNNAMED}{run.pk}"]))
 
 
-def _doubts_of(run: Run) -> dict[int, tuple[bool, float]]:
-    unsure = run.verdicts.filter(Q(split=True) | Q(confidence__lt=LOW_CONFIDENCE) | ~Q(flaw=""))
-    rows = unsure.values_list("case", "split", Coalesce("confidence", Value(2.0)))
-    return {case: (not split, confidence) for case, split, confidence in rows}
-
-
-def _gaps_in(run: Run, verdicts: Callable[[], Outcomes]) -> set[int]:
+def _gaps_in(run: Run, judged: Outcomes) -> set[int]:
     """What a run has not reached yet is a random part of its cases. These are not."""
     if run.imported:
         return set()
     planned = planned_cases(run.study, run.trace_set, run.snapshot)
-    judged = verdicts().keys()
     if run.state != Run.State.FINISHED or run.snapshot.plan.limit:
         planned = list(dropwhile(lambda case: case not in judged, reversed(planned)))
-    return set(planned) - judged
+    return set(planned).difference(judged)
 
 
 def _scores_of(run: Run) -> dict[int, float]:

@@ -202,8 +202,9 @@ class Findings:
         if not (run := self.run):
             return None
         drawn = {case.id for own in self.sets.values() for case in own.placed_sample.drawn}
-        ordered = {case.id: case for case in (*self.doubtful, *self.before_looks)}
-        queue = [case for case in ordered.values() if case.id in drawn]
+        sample = [case for case in self.before_looks if case.id in drawn]
+        queue = reviews.doubtful_first(sample, self.disagreements, doubts := run.doubts())
+        queue += [c for c in sample if c.id not in doubts and c.id not in self.disagreements]
         return reviews.experts_curve(queue, self.verdicts(run), self.disagreements)
 
     def stand_in(self, run: ReportRun) -> StandIn:

@@ -270,10 +270,8 @@ class PatternSearch:
         likely = [group for group in groups if fit(group) > self._threshold]
         for trait in sorted({group.trait for group in likely if group.test == "any"}):
             kin = [group for group in groups if (group.trait, group.test) == (trait, "any")]
-            joined, more = (
-                kin[0]._replace(values=(), members=0),
-                [*self._significant(kin, lost, pool)],
-            )
+            joined = kin[0]._replace(values=(), members=0)
+            more = list(self._significant(kin, lost, pool))
             # Those that have just failed would fail again below.
             likely = [g for g in likely if (g.trait, g.test) != (trait, "any") or g in more]
             while more:

@@ -75,7 +75,7 @@ def experts_curve(
         return ExpertsCurve(cases=size, withheld=lack)
     if sum(case.disputed for case in sample) > MAX_DISPUTED * len(sample):
         return ExpertsCurve(cases=size, withheld="too much of the random sample is in dispute")
-    differing = sum(case.id in disagreements for case in cases)
+    differing = sum(case.id in disagreements for case in cases) if disagreements else 0
     steps = sorted({differing, *(round(share * size) for share in SHARES_SENT)})
     found = count_rows(
         (case.dialogue, (bisect(steps, place), case.gold, verdicts[case.id]))
